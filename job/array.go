@@ -1,0 +1,190 @@
+package job
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Array ties a job to its array. Elements that wait share the record whose ID is
+// the array's; each leaves it when it starts or is changed, and the last takes its ID.
+type Array struct {
+	ID      ID      `json:"id"`
+	Index   int     `json:"index,omitzero"`   // Of a single element.
+	Waiting Indexes `json:"waiting,omitzero"` // Set only on the shared record.
+	Limit   int     `json:"limit,omitzero"`   // How many may run at once; zero is any number.
+
+	// The array as submitted.
+	Count int `json:"count,omitzero"`
+	Min   int `json:"min,omitzero"`
+	Max   int `json:"max,omitzero"`
+	Step  int `json:"step,omitzero"`
+}
+
+// Shared reports whether this is the record of an array's waiting elements. It accepts nil.
+func (a *Array) Shared() bool { return a != nil && len(a.Waiting) > 0 }
+
+func (a *Array) label() string {
+	switch {
+	case !a.Shared():
+		return strconv.Itoa(a.Index)
+	case a.Limit > 0:
+		return fmt.Sprintf("[%s%%%d]", a.Waiting, a.Limit)
+	}
+	return "[" + a.Waiting.String() + "]"
+}
+
+// ParseArray reads the value of --array, such as "1-9:2,20%4".
+func ParseArray(text string) (*Array, error) {
+	list, limit, limited := strings.Cut(text, "%")
+	waiting, err := ParseIndexes(list)
+	if err != nil {
+		return nil, err
+	}
+	a := &Array{Waiting: waiting, Count: waiting.Len(), Min: waiting[0].First, Max: waiting[len(waiting)-1].Last, Step: 1}
+	if len(waiting) == 1 {
+		a.Step = waiting[0].Step
+	}
+	if limited {
+		if a.Limit, err = strconv.Atoi(strings.TrimSpace(limit)); err != nil || a.Limit < 0 {
+			return nil, fmt.Errorf("%.40q after %% is not a count; write an array like 1-100%%10", limit)
+		}
+	}
+	return a, nil
+}
+
+// Indexes is a set of array indexes, as rising ranges. No method changes it.
+type Indexes []IndexRange
+
+// IndexRange is First, First+Step and so on, up to and including Last.
+type IndexRange struct {
+	_     struct{} `cbor:",toarray"`
+	First int      `json:"first"`
+	Last  int      `json:"last"`
+	Step  int      `json:"step"`
+}
+
+func (r IndexRange) len() int { return (r.Last-r.First)/r.Step + 1 }
+
+// ParseIndexes reads a list such as "1-9:2,20", with or without brackets.
+func ParseIndexes(text string) (Indexes, error) {
+	var all []int
+	for part := range strings.SplitSeq(strings.Trim(text, "[] "), ",") {
+		span, stride, stepped := strings.Cut(part, ":")
+		from, to, isRange := strings.Cut(span, "-")
+		if !isRange {
+			to = from
+		}
+		if !stepped {
+			stride = "1"
+		}
+		first, err1 := strconv.Atoi(strings.TrimSpace(from))
+		last, err2 := strconv.Atoi(strings.TrimSpace(to))
+		step, err3 := strconv.Atoi(strings.TrimSpace(stride))
+		switch {
+		case cmp.Or(err1, err2, err3) != nil || first < 0 || last < first || step < 1 || step > MaxArrayIndex:
+			return nil, fmt.Errorf("%.40q is not an index or a rising range; write an array like 1-10, 1,3,5 or 0-20:2", part)
+		case last > MaxArrayIndex:
+			return nil, fmt.Errorf("the array index %d is over the limit of %d", last, MaxArrayIndex)
+		case len(all)+(last-first)/step >= MaxArraySize:
+			return nil, fmt.Errorf("an array may have at most %d elements; submit it in parts", MaxArraySize)
+		}
+		for i := first; i <= last; i += step {
+			all = append(all, i)
+		}
+	}
+	return IndexesOf(all), nil
+}
+
+// IndexesOf makes a set. It sorts its argument.
+func IndexesOf(all []int) Indexes {
+	slices.Sort(all)
+	all = slices.Compact(all)
+	// As in Slurm, a stride shows only when the whole set has it.
+	if n := len(all); n > 2 {
+		whole := IndexRange{First: all[0], Last: all[n-1], Step: all[1] - all[0]}
+		if whole.len() == n && !slices.ContainsFunc(all, func(i int) bool { return (i-whole.First)%whole.Step != 0 }) {
+			return Indexes{whole}
+		}
+	}
+	var set Indexes
+	for _, i := range all {
+		if n := len(set); n > 0 && set[n-1].Last == i-1 {
+			set[n-1].Last = i
+		} else {
+			set = append(set, IndexRange{First: i, Last: i, Step: 1})
+		}
+	}
+	return set
+}
+
+// Len counts the indexes.
+func (s Indexes) Len() (n int) {
+	for _, r := range s {
+		n += r.len()
+	}
+	return n
+}
+
+// All yields the indexes in rising order.
+func (s Indexes) All() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for _, r := range s {
+			for i := r.First; i <= r.Last; i += r.Step {
+				if !yield(i) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (s Indexes) find(index int) (int, bool) {
+	at, _ := slices.BinarySearchFunc(s, index, func(r IndexRange, i int) int { return cmp.Compare(r.Last, i) })
+	return at, at < len(s) && index >= s[at].First && (index-s[at].First)%s[at].Step == 0
+}
+
+// Has reports whether index is in the set.
+func (s Indexes) Has(index int) bool {
+	_, found := s.find(index)
+	return found
+}
+
+// Without returns the set less one index.
+func (s Indexes) Without(index int) Indexes {
+	at, found := s.find(index)
+	if !found {
+		return s
+	}
+	r := s[at]
+	if at == 0 && r.len() == 1 {
+		return s[1:]
+	}
+	var parts Indexes
+	if index > r.First {
+		parts = append(parts, IndexRange{First: r.First, Last: index - r.Step, Step: r.Step})
+	}
+	if index < r.Last {
+		parts = append(parts, IndexRange{First: index + r.Step, Last: r.Last, Step: r.Step})
+	}
+	return slices.Concat(s[:at], parts, s[at+1:])
+}
+
+// String is the form that --array takes.
+func (s Indexes) String() string {
+	parts := make([]string, len(s))
+	for i, r := range s {
+		switch {
+		case r.len() == 1:
+			parts[i] = strconv.Itoa(r.First)
+		case r.Step == 1:
+			parts[i] = fmt.Sprintf("%d-%d", r.First, r.Last)
+		default:
+			parts[i] = fmt.Sprintf("%d-%d:%d", r.First, r.Last, r.Step)
+		}
+	}
+	return strings.Join(parts, ",")
+}

@@ -1,0 +1,258 @@
+// Package bus carries all traffic between nodes over one port.
+//
+// A [Bus] gives direct streams, which have flow control and lose nothing. Only
+// holders of the cluster's secret can open one, or learn anything about the
+// node that listens. A [Hub] is the NATS server inside the leader, and a
+// [Client] is a node's connection to it over such a stream. Messages through
+// the hub may be dropped, so whoever needs an answer must resend.
+package bus
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// Peer is one node.
+type Peer struct {
+	ID   string `json:"id"` // Random, and new whenever the node's disk is wiped.
+	Name string `json:"name"`
+	Addr string `json:"addr"` // HOST:PORT. Empty in a cluster of one.
+}
+
+// Config describes the local node.
+type Config struct {
+	Secret []byte // Empty means no network: the node can only dial itself.
+	ID     string
+	Name   string
+	Addr   string // HOST:PORT to listen on. Port 0 picks a free one.
+}
+
+// Bus is this node's port.
+type Bus struct {
+	id        string
+	tls       *tls.Config
+	packetKey []byte
+	streams   net.Listener
+	packets   *net.UDPConn
+	ctx       context.Context
+	stop      context.CancelFunc
+	accepting sync.WaitGroup
+
+	mu       sync.Mutex
+	self     Peer
+	cluster  string
+	handlers map[string]func(net.Conn, Peer)
+	open     map[*Conn]struct{} // Nil once closed.
+}
+
+// Listen opens the port, for TCP and UDP.
+func Listen(config Config) (*Bus, error) {
+	b := &Bus{
+		id:       config.ID,
+		self:     Peer{ID: config.ID, Name: config.Name},
+		handlers: map[string]func(net.Conn, Peer){},
+		open:     map[*Conn]struct{}{},
+	}
+	if len(config.Secret) > 0 {
+		var err error
+		if b.tls, b.packetKey, err = deriveKeys(config.Secret); err != nil {
+			return nil, err
+		}
+		if b.streams, b.packets, err = bind(config.Addr); err != nil {
+			return nil, fmt.Errorf("cannot open the cluster's port: %w", err)
+		}
+		b.self.Addr = b.streams.Addr().String()
+	}
+	b.ctx, b.stop = context.WithCancel(context.Background())
+	if b.streams != nil {
+		b.accepting.Go(b.accept)
+	}
+	return b, nil
+}
+
+func bind(addr string) (net.Listener, *net.UDPConn, error) {
+	_, port, _ := net.SplitHostPort(addr) // Listen reports a bad address.
+	for attempt := 0; ; attempt++ {
+		streams, err := net.Listen("tcp", addr)
+		if err != nil {
+			return nil, nil, err
+		}
+		packets, err := net.ListenUDP("udp", net.UDPAddrFromAddrPort(streams.Addr().(*net.TCPAddr).AddrPort()))
+		if err == nil {
+			return streams, packets, nil
+		}
+		_ = streams.Close()
+		// A port that the kernel picked for TCP may be taken for UDP.
+		if port != "0" || attempt == 10 {
+			return nil, nil, err
+		}
+	}
+}
+
+// Self is the local node as others know it.
+func (b *Bus) Self() Peer {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.self
+}
+
+// Advertise sets the address that this node gives to others.
+func (b *Bus) Advertise(addr string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.self.Addr = addr
+}
+
+// SetCluster makes the bus refuse nodes that have another cluster id. Nodes
+// that have none yet may talk to anyone who holds the secret.
+func (b *Bus) SetCluster(id string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.cluster = id
+}
+
+// Packets is the UDP side of the port, and the key with which to seal what is
+// sent on it. Both are nil without a secret.
+func (b *Bus) Packets() (socket *net.UDPConn, key []byte) { return b.packets, b.packetKey }
+
+// Handle has handler called, in a goroutine of its own, for each stream of the
+// protocol. The handler owns the connection, a [*Conn]: it must close it, and may keep
+// it after returning.
+func (b *Bus) Handle(protocol string, handler func(conn net.Conn, from Peer)) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.handlers[protocol] = handler
+}
+
+// Dial opens a stream, a [*Conn], and fails unless the node that answers has
+// the peer's id. With no id it takes whichever node is at the address. The
+// context bounds only the opening.
+func (b *Bus) Dial(ctx context.Context, to Peer, protocol string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
+	defer cancel()
+	conn, err := b.connect(ctx, to)
+	if err != nil {
+		return nil, err
+	}
+	abort := context.AfterFunc(ctx, func() { _ = conn.Close() })
+	err = b.greet(conn, to, protocol)
+	if !abort() {
+		err = fmt.Errorf("no answer from %s: %w", to.Addr, ctx.Err())
+	}
+	if err != nil {
+		_ = conn.Close()
+		return nil, err
+	}
+	return conn, nil
+}
+
+func (b *Bus) connect(ctx context.Context, to Peer) (*Conn, error) {
+	if to.ID == b.id {
+		near, far, err := socketPair()
+		if err != nil {
+			return nil, err
+		}
+		go b.answer(b.track(far, far))
+		return b.track(near, near), nil
+	}
+	if b.tls == nil {
+		return nil, fmt.Errorf("cannot reach %s from a cluster of one", to.Name)
+	}
+	socket, err := new(net.Dialer).DialContext(ctx, "tcp", to.Addr)
+	if err != nil {
+		return nil, err
+	}
+	return b.track(tls.Client(socket, b.tls), socket), nil
+}
+
+// socketPair is a stream within the process. Unlike net.Pipe it buffers and can be half closed.
+func socketPair() (near, far net.Conn, err error) {
+	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, nil, os.NewSyscallError("socketpair", err)
+	}
+	nearFile, farFile := os.NewFile(uintptr(fds[0]), "bus"), os.NewFile(uintptr(fds[1]), "bus")
+	defer func() { _, _ = nearFile.Close(), farFile.Close() }()
+	if near, err = net.FileConn(nearFile); err != nil {
+		return nil, nil, err
+	}
+	if far, err = net.FileConn(farFile); err != nil {
+		return nil, nil, errors.Join(err, near.Close())
+	}
+	return near, far, nil
+}
+
+func (b *Bus) accept() {
+	for {
+		socket, err := b.streams.Accept()
+		if err == nil {
+			conn := b.track(tls.Server(socket, b.tls), socket)
+			go b.answer(conn)
+			continue
+		}
+		select {
+		case <-b.ctx.Done():
+			return
+		case <-time.After(50 * time.Millisecond): // Out of descriptors, which may pass.
+		}
+	}
+}
+
+// Close closes the port and every stream.
+func (b *Bus) Close() {
+	b.stop()
+	if b.streams != nil {
+		_, _ = b.streams.Close(), b.packets.Close()
+	}
+	b.accepting.Wait()
+	b.mu.Lock()
+	open := b.open
+	b.open = nil
+	b.mu.Unlock()
+	for conn := range open {
+		_ = conn.Close()
+	}
+}
+
+// Conn is a stream between two nodes.
+type Conn struct {
+	net.Conn
+	socket net.Conn
+	bus    *Bus
+	peer   Peer
+}
+
+func (b *Bus) track(stream, socket net.Conn) *Conn {
+	conn := &Conn{Conn: stream, socket: socket, bus: b}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.open == nil {
+		_ = socket.Close()
+	} else {
+		b.open[conn] = struct{}{}
+	}
+	return conn
+}
+
+// Peer is the node at the other end.
+func (c *Conn) Peer() Peer { return c.peer }
+
+// CloseWrite ends this direction: the other end reads io.EOF and can still reply.
+func (c *Conn) CloseWrite() error {
+	return c.Conn.(interface{ CloseWrite() error }).CloseWrite()
+}
+
+// Close never blocks. It skips TLS's farewell, which would wait for a frozen peer.
+func (c *Conn) Close() error {
+	c.bus.mu.Lock()
+	delete(c.bus.open, c)
+	c.bus.mu.Unlock()
+	return c.socket.Close()
+}

@@ -1,0 +1,57 @@
+package api
+
+import (
+	"time"
+
+	"skerry/job"
+	"skerry/launch"
+)
+
+// The calls on steps.
+const (
+	CreateStep Call[NewStep, CreatedStep] = "create_step"
+	// AwaitStep returns the step once it has ended or has been told to stop.
+	AwaitStep Call[StepOf, *job.Step] = "await_step"
+	// Attach connects its caller to the tasks of a step on one node.
+	Attach Stream[Attachment] = "attach"
+	// Stats asks the nodes of a running job what it uses now. A node that does not answer is left out.
+	Stats Call[job.ID, map[string]launch.Live] = "stats"
+	// Adopt moves a login into its user's newest job on this node.
+	Adopt Call[Adoption, job.ID] = "adopt"
+	// Script returns the batch script of a job that has not left the queue.
+	Script Call[job.Ref, string] = "script"
+)
+
+// NewStep asks for a step, which ends if its caller dies.
+type NewStep struct {
+	Job     job.ID          `json:"job"`
+	Request job.StepRequest `json:"request"`
+	Program job.Program     `json:"program"`
+	// Patience is how long to wait for other steps to make room. Zero is for ever.
+	Patience time.Duration `json:"patience,omitzero"`
+}
+
+// CreatedStep has the new Step or, when Patience ran out, the steps in the way.
+type CreatedStep struct {
+	Job       *job.Job     `json:"job"` // Without its steps.
+	Step      *job.Step    `json:"step,omitzero"`
+	BlockedBy []job.StepID `json:"blocked_by,omitzero"`
+}
+
+// StepOf names a step.
+type StepOf struct {
+	Run  job.Run    `json:"run"`
+	Step job.StepID `json:"step"`
+}
+
+// Attachment names a step's part on one node.
+type Attachment struct {
+	StepOf
+	Node string `json:"node"`
+}
+
+// Adoption names a process of a login that is being set up. Only root may ask.
+type Adoption struct {
+	UID uint32 `json:"uid"`
+	PID int    `json:"pid"`
+}

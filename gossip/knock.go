@@ -1,0 +1,255 @@
+package gossip
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"skerry/bus"
+	"skerry/job/wire"
+)
+
+const (
+	knockProtocol = "gossip.knock"
+	knockTimeout  = 2 * time.Second
+
+	// Each round tries the first listed peers, and as many of the rest. A file
+	// that lists every node must not make every pair meet.
+	seedsPerRound = 3
+)
+
+var errNotTried = errors.New("it has not answered yet")
+
+// Seed is a listed peer, and the outcome of the last knock at it.
+type Seed struct {
+	Listed string
+	Peer   bus.Peer // Who answered, which may be this node.
+	Err    error
+}
+
+// Seeds reports on the listed peers, in their order.
+func (g *Gossip) Seeds() []Seed {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return slices.Clone(g.seeds)
+}
+
+// Remember names more nodes to knock at whenever they are missing, in place of the last such list.
+func (g *Gossip) Remember(peers []bus.Peer) {
+	g.mu.Lock()
+	g.remembered = peers
+	g.mu.Unlock()
+	g.knockSoon()
+}
+
+// Meet knocks once at a node that is known to be up, unless gossip knows that too.
+func (g *Gossip) Meet(peer bus.Peer) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if !g.present(peer) {
+		g.strangers[peer.Name] = peer
+		g.knockSoon()
+	}
+}
+
+func (g *Gossip) present(peer bus.Peer) bool {
+	member, ok := g.lookup(peer.Name)
+	return ok && !member.Quiet() && member.ID == peer.ID
+}
+
+func (g *Gossip) knockSoon() {
+	select {
+	case g.wake <- struct{}{}:
+	default:
+	}
+}
+
+// keepKnocking runs for as long as the node does, because memberlist never redials a dead member.
+func (g *Gossip) keepKnocking(roundDone func()) {
+	const shortestPause = 20 * time.Millisecond
+	var busy sync.Map // One slow peer must not hold up the next try at the others.
+	for pause := shortestPause; ; pause = min(2*pause, 2*g.config.Probe) {
+		var round sync.WaitGroup
+		for _, peer := range g.missing() {
+			if _, running := busy.LoadOrStore(peer, true); !running {
+				round.Go(func() {
+					defer busy.Delete(peer)
+					g.visit(peer)
+				})
+			}
+		}
+		g.workers.Go(func() { round.Wait(); roundDone() })
+		select {
+		case <-g.ctx.Done():
+			return
+		case <-time.After(pause):
+		case <-g.wake:
+			time.Sleep(shortestPause) // Merges a burst of arrivals.
+		}
+	}
+}
+
+// missing lists where to knock now.
+func (g *Gossip) missing() []string {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	var first, rest []string
+	for i, seed := range g.seeds {
+		switch {
+		case seed.Err == nil && g.present(seed.Peer):
+		case i < seedsPerRound:
+			first = append(first, seed.Listed)
+		case !g.namesLiveMember(seed.Listed):
+			rest = append(rest, seed.Listed)
+		}
+	}
+	rand.Shuffle(len(rest), func(i, j int) { rest[i], rest[j] = rest[j], rest[i] })
+	peers := append(first, rest[:min(len(rest), seedsPerRound)]...)
+	for _, peer := range g.remembered {
+		if member, ok := g.lookup(peer.Name); (!ok || member.Quiet()) && peer.Addr != "" {
+			peers = append(peers, peer.Addr)
+		}
+	}
+	for _, peer := range g.strangers {
+		if !g.present(peer) {
+			peers = append(peers, peer.Addr)
+		}
+	}
+	clear(g.strangers)
+	for _, twin := range g.members[g.self.Name] {
+		if twin.Addr != g.self.Addr && !twin.Quiet() {
+			peers = append(peers, twin.Addr)
+		}
+	}
+	return peers
+}
+
+func (g *Gossip) namesLiveMember(peer string) bool {
+	for name := range g.members {
+		if member, ok := g.lookup(name); ok && !member.Quiet() && g.names(peer, name, member.Addr) {
+			return true
+		}
+	}
+	return false
+}
+
+func (g *Gossip) visit(peer string) {
+	who, err := g.join(peer)
+	g.mu.Lock()
+	changed := false
+	for i, seed := range g.seeds {
+		if seed.Listed == peer {
+			changed = changed || seed.Peer != who || (seed.Err == nil) != (err == nil)
+			if refused(err) && !refused(seed.Err) {
+				g.config.Log.Warn("a listed peer cannot be joined", "peer", peer, "error", err)
+			}
+			g.seeds[i] = Seed{Listed: peer, Peer: who, Err: err}
+		}
+	}
+	g.mu.Unlock()
+	if changed {
+		g.config.Changed()
+	}
+}
+
+// Refused reports whether the peer is up and will not talk to this node.
+func (s Seed) Refused() bool { return refused(s.Err) }
+
+func refused(err error) bool {
+	return errors.Is(err, bus.ErrWrongSecret) || errors.Is(err, bus.ErrOtherCluster)
+}
+
+// join swaps member lists with the peer, once sure that this node's name is free.
+func (g *Gossip) join(peer string) (bus.Peer, error) {
+	ctx, cancel := context.WithTimeout(g.ctx, 5*knockTimeout) // Name servers can be slow.
+	defer cancel()
+	addrs, err := g.resolve(ctx, peer)
+	for _, addr := range addrs {
+		var reply knockReply
+		if reply, err = g.knock(addr); err != nil {
+			continue
+		}
+		if g.isSelf(reply.Member) {
+			return reply.Member.Peer, nil
+		}
+		for _, twin := range reply.Twins {
+			if _, err := g.knock(twin); errors.Is(err, ErrNameTaken) {
+				return bus.Peer{}, err
+			}
+		}
+		_, err = g.currentList().Join([]string{addr})
+		return reply.Member.Peer, err
+	}
+	// A node that listens on one address may not be reachable by its own name.
+	if self := g.config.Bus.Self(); g.names(peer, self.Name, self.Addr) && !refused(err) && !errors.Is(err, ErrNameTaken) {
+		return self, nil
+	}
+	return bus.Peer{}, err
+}
+
+// ErrNameTaken means that another running machine has had this node's name for longer.
+var ErrNameTaken = errors.New("two machines have one name")
+
+type knockReply struct {
+	Member Member        `json:"member"`
+	Uptime time.Duration `json:"uptime"`
+	Twins  []string      `json:"twins,omitempty"` // Addresses of live members with the caller's name.
+}
+
+func (g *Gossip) isSelf(m Member) bool {
+	return m.ID == g.config.Bus.Self().ID && m.Started == g.started.UnixNano()
+}
+
+func (g *Gossip) knock(addr string) (reply knockReply, err error) {
+	ctx, cancel := context.WithTimeout(g.ctx, knockTimeout)
+	defer cancel()
+	conn, err := g.config.Bus.Dial(ctx, bus.Peer{Addr: addr}, knockProtocol)
+	if err != nil {
+		return reply, err
+	}
+	context.AfterFunc(ctx, func() { _ = conn.Close() })
+	if err := wire.Read(conn, 64<<10, &reply); err != nil || g.isSelf(reply.Member) {
+		return reply, err
+	}
+	self := g.config.Bus.Self()
+	if reply.Member.Name != self.Name {
+		g.confirmAddress(conn)
+		return reply, nil
+	}
+	// Uptimes decide who yields, since clocks may be hours apart.
+	if reply.Uptime < time.Since(g.started) {
+		return reply, fmt.Errorf("a second machine named %s runs at %s", self.Name, addr)
+	}
+	err = fmt.Errorf("%w: %s is already running at %s; give this machine another host name, or start it with --name",
+		ErrNameTaken, self.Name, addr)
+	g.fail(err)
+	return reply, err
+}
+
+func (g *Gossip) fail(err error) {
+	select {
+	case g.failed <- err:
+	default:
+	}
+}
+
+func (g *Gossip) serveKnock(conn net.Conn, from bus.Peer) {
+	defer func() { _ = conn.Close() }()
+	if from.Name != g.config.Bus.Self().Name {
+		g.confirmAddress(conn)
+	}
+	g.mu.Lock()
+	reply := knockReply{Member: g.self, Uptime: time.Since(g.started)}
+	for _, run := range g.members[from.Name] {
+		if !run.Quiet() && run.Addr != from.Addr {
+			reply.Twins = append(reply.Twins, run.Addr)
+		}
+	}
+	g.mu.Unlock()
+	_ = wire.Write(conn, reply) // The caller knocks again.
+}

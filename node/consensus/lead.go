@@ -1,0 +1,195 @@
+package consensus
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/hashicorp/raft"
+
+	"skerry/bus"
+	"skerry/gossip"
+	"skerry/job/wire"
+)
+
+// lead runs a Term whenever raft makes this replica the leader.
+func (r *replica) lead(ctx context.Context) {
+	for leader := false; ctx.Err() == nil; {
+		var serving sync.WaitGroup
+		elected, deposed := context.WithCancel(ctx)
+		if leader {
+			number := r.raft.CurrentTerm()
+			serving.Go(func() {
+				// A term can end while raft still leads, as when a handover fails.
+				for r.serve(elected, number); pause(elected, nil, r.timeout); {
+					r.serve(elected, number)
+				}
+			})
+		}
+		select {
+		case <-ctx.Done():
+		case leader = <-r.raft.LeaderCh(): // Even "true" means that the last term is over.
+		}
+		deposed()
+		serving.Wait()
+	}
+}
+
+func (r *replica) serve(elected context.Context, number uint64) {
+	m := r.member
+	r.transport.forgetFollowers()
+	if await(elected, r.raft.Barrier(0)) != nil || r.raft.CurrentTerm() != number {
+		return
+	}
+	hub, err := bus.StartHub()
+	if err != nil {
+		m.log.Error("cannot lead", "error", err)
+		return
+	}
+	t := &Term{
+		Cluster: m.dir.identity().Cluster, Epoch: r.epoch, Number: number, Hub: hub,
+		r: r, queued: make(chan struct{}, 1), removals: make(chan removal),
+	}
+	t.ctx, t.end = context.WithCancel(elected)
+	r.leading.Store(t)
+	var workers sync.WaitGroup
+	workers.Go(t.propose)
+	var successor *seat
+	if err := t.open(); err != nil {
+		m.log.Error("cannot lead", "error", err)
+	} else {
+		m.log.Info("this node leads", "term", number)
+		successor = t.steer(sync.OnceFunc(func() { workers.Go(t.deliver) }))
+		m.log.Info("this node no longer leads", "term", number)
+	}
+
+	t.end()
+	t.abandonPending()
+	r.leading.Store(nil)
+	m.mu.Lock()
+	m.term = nil
+	m.mu.Unlock()
+	hub.Close()
+	m.advertise(func(meta *gossip.Meta) { meta.Term = 0 })
+	workers.Wait()
+	if successor != nil {
+		_ = await(elected, r.raft.LeadershipTransferToServer(successor.server.ID, successor.server.Address)) // If not, it leads on.
+	}
+}
+
+// open lets nodes connect, and tells them to.
+func (t *Term) open() error {
+	m := t.r.member
+	t.publishView()
+	err := errors.Join(
+		t.Hub.Serve(refreshSubject, func(_ []byte, reply func([]byte)) { reply(wire.Marshal(t.currentView())) }),
+		t.Hub.Serve(lookupSubject, func(name []byte, reply func([]byte)) {
+			var member gossip.Member
+			if m.gossip != nil {
+				member, _ = m.gossip.Lookup(string(name))
+			}
+			reply(wire.Marshal(member.Peer))
+		}))
+	if err != nil {
+		return err
+	}
+	m.mu.Lock()
+	m.term = t
+	m.mu.Unlock()
+	m.changes.fire()
+	m.advertise(func(meta *gossip.Meta) { meta.Term = t.Number })
+	if m.gossip != nil {
+		m.gossip.Tell(wire.Marshal(view{Cluster: t.Cluster, Epoch: t.Epoch, Term: t.Number, Leader: m.bus.Self()}))
+	}
+	return nil
+}
+
+func (t *Term) deliver() {
+	select {
+	case t.r.member.terms <- t:
+	case <-t.ctx.Done():
+	}
+}
+
+// publishView tells every node who the replicas are, if that has changed.
+func (t *Term) publishView() {
+	m := t.r.member
+	var voters, others []Replica
+	for _, server := range t.r.servers() {
+		_, node := splitAddress(server.Address)
+		if server.Suffrage == raft.Voter {
+			voters = append(voters, Replica{Peer: m.locate(node), Voter: true})
+		} else {
+			others = append(others, Replica{Peer: m.locate(node)})
+		}
+	}
+	slices.SortFunc(voters, func(a, b Replica) int { return cmp.Compare(a.Name, b.Name) })
+	replicas := append(voters, others...)
+	if slices.Equal(replicas, t.currentView().Replicas) {
+		return
+	}
+	v := view{
+		Cluster: t.Cluster, Epoch: t.Epoch, Term: t.Number, Serial: m.currentView().Serial + 1,
+		Leader: m.bus.Self(), Replicas: replicas,
+	}
+	t.mu.Lock()
+	t.view = v
+	t.mu.Unlock()
+	m.learn(v)
+	_ = t.Hub.Publish(viewSubject, wire.Marshal(v)) // A node that misses it asks when it reconnects.
+}
+
+// awaitSecondCopy holds an entry of a sole voter until a live replica has it
+// too. Raft itself never waits for a replica that has no vote.
+func (r *replica) awaitSecondCopy(ctx context.Context, index uint64) {
+	for {
+		servers := r.servers()
+		if len(servers) == 1 || len(votersOf(servers)) > 1 {
+			return
+		}
+		progressed, live := r.transport.progress.next(), false
+		for _, server := range servers {
+			if server.Suffrage == raft.Voter {
+				continue
+			}
+			stored, silence := r.transport.status(server.ID)
+			if stored >= index {
+				return
+			}
+			live = live || silence < r.patience() && silence != filling
+		}
+		if !live || !pause(ctx, progressed, r.timeout/10) {
+			return
+		}
+	}
+}
+
+// handOver spares the cluster an election before a clean stop. The only voter
+// of two nodes gives up its vote as well, so that the other can go on alone.
+func (r *replica) handOver() {
+	r.resign()
+	<-r.led
+	if r.raft.State() != raft.Leader {
+		return
+	}
+	ctx, cancel := context.WithTimeout(r.ctx, 3*r.timeout)
+	defer cancel()
+	seats := r.seats(r.member.members())
+	heir, ok := heirOf(seats)
+	if !ok {
+		return
+	}
+	var err error
+	if heir.voter {
+		err = await(ctx, r.raft.LeadershipTransferToServer(heir.server.ID, heir.server.Address))
+	} else if len(seats) == 2 {
+		if err = r.promote(ctx, heir); err == nil {
+			err = await(ctx, r.raft.DemoteVoter(raft.ServerID(r.id), 0, 0))
+		}
+	}
+	if err != nil {
+		r.member.log.Warn("could not hand over the lead", "to", heir.node.Name, "error", err)
+	}
+}

@@ -1,0 +1,242 @@
+package consensus
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"skerry/gossip"
+	"skerry/node/consensus/raftlog"
+)
+
+// watch acts on what the node has learned: it joins the cluster, follows a
+// recovery, remembers the replicas, and reopens its own after a fault.
+func (m *Member) watch() {
+	var refused <-chan error
+	if m.gossip != nil {
+		refused = m.gossip.Failed()
+	}
+	for {
+		changed := m.changes.next()
+		for _, member := range m.members() {
+			hint := view{Cluster: member.Cluster, Epoch: member.Epoch}
+			if member.Term != 0 && !member.Quiet() {
+				hint.Term, hint.Leader = member.Term, member.Peer
+			}
+			m.learn(hint)
+		}
+		var retry <-chan time.Time
+		if err := m.catchUp(); err != nil {
+			_ = m.noteWrite(err)
+			retry = time.After(m.config.Timeout)
+		}
+		select {
+		case <-m.ctx.Done():
+			return
+		case err := <-refused:
+			m.fail(err)
+			m.client.Close()
+			return
+		case <-changed:
+		case <-retry:
+		}
+	}
+}
+
+func (m *Member) catchUp() error {
+	m.lifecycle.Lock()
+	defer m.lifecycle.Unlock()
+	known := m.currentView()
+	if err := m.adopt(known.Cluster, known.Epoch); err != nil {
+		return err
+	}
+	if r := m.currentReplica(); r != nil && r.ctx.Err() != nil {
+		m.log.Error("the replica stopped, and will be reopened", "error", context.Cause(r.ctx))
+		m.closeReplica()
+		pause(m.ctx, nil, m.config.Timeout) // A fault that lasts must not spin.
+	}
+	if m.currentReplica() == nil && m.dir.hasReplica() && m.ctx.Err() == nil && m.dir.identity().Cluster != "" {
+		if err := m.resumeReplica(); err != nil {
+			if !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) {
+				m.fail(err)
+			}
+			return err
+		}
+	}
+	if len(known.Replicas) == 0 || slices.Equal(known.Replicas, m.dir.identity().Replicas) {
+		return nil
+	}
+	if m.gossip != nil {
+		m.gossip.Remember(peersOf(known.Replicas))
+	}
+	return m.noteWrite(m.dir.update(func(self *identity) { self.Replicas = known.Replicas }))
+}
+
+// The caller of every method below holds m.lifecycle.
+
+// adopt joins the cluster if the node has none, and gives up a replica that a recovery has left behind.
+func (m *Member) adopt(cluster string, epoch uint64) error {
+	self := m.dir.identity()
+	if self.Cluster != "" && self.Cluster != cluster {
+		return errors.New("this node belongs to a different cluster")
+	}
+	if cluster == "" || epoch <= self.Epoch {
+		return nil
+	}
+	if self.Cluster == "" {
+		m.log.Info("joining the cluster", "cluster", m.config.Cluster, "id", cluster)
+	} else {
+		m.log.Warn("the cluster was recovered on another node; following it")
+	}
+	m.closeReplica()
+	if err := m.dir.setAside(); err != nil {
+		return err
+	}
+	err := m.dir.update(func(self *identity) {
+		self.Diverged = self.Cluster != ""
+		self.Cluster, self.Epoch, self.Shared, self.Pledge, self.Awaited = cluster, epoch, true, "", nil
+	})
+	if m.noteWrite(err) != nil {
+		return err
+	}
+	m.announceCluster()
+	return m.resetMachine()
+}
+
+func (m *Member) announceCluster() {
+	self := m.dir.identity()
+	m.bus.SetCluster(self.Cluster)
+	m.advertise(func(meta *gossip.Meta) { meta.Cluster, meta.Epoch = self.Cluster, self.Epoch })
+	m.learn(view{Cluster: self.Cluster, Epoch: self.Epoch})
+	m.changes.fire()
+}
+
+// resumeReplica runs the replica that is on disk, or sets it aside if it is damaged and others can do without it.
+func (m *Member) resumeReplica() error {
+	s, err := openStorage(m.dir.replicaPath())
+	if errors.Is(err, raftlog.ErrDamaged) {
+		if !replaceable(m.dir.identity(), m.currentView().Replicas) {
+			return fmt.Errorf("%w, and the cluster has no majority without this node; run `skerry recover` on another replica, "+
+				"or here with a backup, or here without one to keep what precedes the damage", err)
+		}
+		m.log.Error("this node's copy of the state is set aside, and it rejoins without one", "error", err, "kept", m.dir.asidePath())
+		return errors.Join(m.dir.setAside(), m.resetMachine())
+	}
+	if err != nil {
+		return err
+	}
+	if s.number(epochKey) != m.dir.identity().Epoch {
+		return errors.Join(fmt.Errorf("a recovery of %s was interrupted; run `skerry recover` again", m.dir.path), s.log.Close())
+	}
+	if err := m.resetMachine(); err != nil {
+		return errors.Join(err, s.log.Close())
+	}
+	if err := m.prepareMachine(); err != nil {
+		return errors.Join(err, s.log.Close())
+	}
+	r, err := startReplica(m, s)
+	if err != nil {
+		return err
+	}
+	m.mu.Lock()
+	m.replica = r
+	m.mu.Unlock()
+	m.advertise(func(meta *gossip.Meta) { meta.Replica = r.id })
+	r.campaignIfAlone()
+	m.changes.fire()
+	return nil
+}
+
+// replaceable reports whether the other voters are a majority.
+func replaceable(self identity, replicas []Replica) bool {
+	voters, others := 0, 0
+	for _, replica := range replicas {
+		if replica.Voter {
+			voters++
+			if replica.ID != self.ID {
+				others++
+			}
+		}
+	}
+	return self.Shared && 2*others > voters
+}
+
+// prepareMachine runs the hooks that are due before entries are applied.
+func (m *Member) prepareMachine() error {
+	if m.blank == nil {
+		if m.config.OnReplica != nil {
+			if err := m.config.OnReplica(); err != nil {
+				return err
+			}
+		}
+		blank := bytes.NewBuffer([]byte{})
+		if err := m.config.Machine.Snapshot()(blank); err != nil {
+			return err
+		}
+		m.blank = blank.Bytes()
+	}
+	if m.dir.identity().Diverged && m.config.OnDiverged != nil {
+		if err := m.config.OnDiverged(); err != nil {
+			return err
+		}
+	}
+	return m.dir.update(func(self *identity) { self.Diverged = false })
+}
+
+// resetMachine undoes all that an earlier replica applied.
+func (m *Member) resetMachine() error {
+	if m.blank == nil {
+		return nil
+	}
+	return m.config.Machine.Restore(bytes.NewReader(m.blank))
+}
+
+func (m *Member) closeReplica() {
+	m.mu.Lock()
+	r := m.replica
+	m.replica = nil
+	m.mu.Unlock()
+	if r != nil {
+		r.close()
+		m.advertise(func(meta *gossip.Meta) { meta.Replica = "" })
+	}
+}
+
+// enlist makes this node a replica, if it is not one, and returns the replica's id.
+func (m *Member) enlist(cluster string, epoch uint64) (string, error) {
+	if err := m.adopt(cluster, epoch); err != nil {
+		return "", err
+	}
+	if epoch != m.dir.identity().Epoch {
+		return "", errors.New("the cluster has been recovered since that leader was elected")
+	}
+	if !m.dir.hasReplica() {
+		if err := m.noteWrite(m.dir.createReplica(epoch, func(*storage) error { return nil })); err != nil {
+			return "", err
+		}
+		if err := m.resumeReplica(); err != nil {
+			return "", err
+		}
+	}
+	if r := m.currentReplica(); r != nil {
+		return r.id, nil
+	}
+	return "", errors.New("its replica cannot be opened")
+}
+
+// retire deletes a replica that is no longer in the cluster. A later leader may
+// have taken it back, so the word of an earlier one does not count.
+func (m *Member) retire(id string, term uint64) error {
+	r := m.currentReplica()
+	if r == nil || r.id != id || r.raft.CurrentTerm() > term {
+		return nil
+	}
+	m.log.Info("this node is no longer a replica")
+	m.closeReplica()
+	return errors.Join(m.dir.setAside(), os.RemoveAll(m.dir.asidePath()), m.resetMachine())
+}

@@ -1,0 +1,242 @@
+package consensus
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"skerry/bus"
+	"skerry/gossip"
+)
+
+var errBehind = errors.New("it has not caught up")
+
+// patience is how long a follower may take nothing before it counts as silent.
+func (r *replica) patience() time.Duration { return 2 * r.timeout }
+
+// seats joins raft's configuration with what the transport and gossip know.
+func (r *replica) seats(members []gossip.Member) (seats []seat) {
+	for _, server := range r.servers() {
+		id, node := splitAddress(server.Address)
+		s := seat{server: server, node: r.member.locate(node), voter: server.Suffrage == raft.Voter, leader: id == r.id, eligible: true}
+		var silence time.Duration
+		if !s.leader {
+			s.stored, silence = r.transport.status(server.ID)
+		}
+		s.silent, s.lost = silence > r.patience(), silence > max(r.member.config.Grace, r.patience())
+		for _, member := range members {
+			if member.ID == node {
+				s.eligible = member.Voter
+			}
+			if member.Name == s.node.Name && !member.Quiet() && member.Replica != id && s.silent {
+				// A node that is starting has no replica for a moment. Then it is merely enlisted again.
+				s.lost = true
+			}
+		}
+		seats = append(seats, s)
+	}
+	return seats
+}
+
+// steering is the leader's loop over the voters.
+type steering struct {
+	*Term
+	shunned map[string]time.Time // Nodes that could not be enlisted, and until when to pass them over.
+}
+
+// steer keeps the right voters until the term ends, or returns the seat that should lead instead.
+// It calls founded whenever the founders have had their votes.
+func (t *Term) steer(founded func()) *seat {
+	m := t.r.member
+	s := steering{t, map[string]time.Time{}}
+	const shortestPause = 2 * time.Millisecond
+	for retry := shortestPause; t.ctx.Err() == nil; {
+		changed := m.changes.next()
+		members := m.members()
+		seats := t.r.seats(members)
+		next := nextMove(seats, s.spares(seats, members))
+		t.publishView()
+		if s.foundingDone(seats, members, next) {
+			founded()
+		}
+		wait := t.r.timeout
+		switch next.action {
+		case abdicate:
+			return &next.seat
+		case rest:
+			s.retireStrays(seats, members)
+		default:
+			if s.make(next) == nil {
+				retry = shortestPause
+				continue
+			}
+			wait, retry = retry, min(2*retry, t.r.timeout)
+		}
+		select {
+		case <-t.ctx.Done():
+		case <-changed:
+		case <-time.After(wait):
+		case request := <-t.removals:
+			request.done <- s.remove(request.name, seats)
+		}
+	}
+	return nil
+}
+
+func (s steering) spares(seats []seat, members []gossip.Member) (spares []bus.Peer) {
+	maps.DeleteFunc(s.shunned, func(_ string, until time.Time) bool { return time.Now().After(until) })
+	founders := s.r.member.dir.identity().Awaited
+	for _, member := range members {
+		_, shunned := s.shunned[member.ID]
+		seated := slices.ContainsFunc(seats, func(seat seat) bool {
+			return seat.node.ID == member.ID && (!seat.lost || string(seat.server.ID) == member.Replica)
+		})
+		if !member.Voter || member.Quiet() || shunned || seated {
+			continue
+		}
+		if slices.Contains(founders, member.Name) {
+			spares = slices.Insert(spares, 0, member.Peer)
+		} else {
+			spares = append(spares, member.Peer)
+		}
+	}
+	return spares
+}
+
+// foundingDone holds back a new cluster's first job while only one disk would have it.
+func (s steering) foundingDone(seats []seat, members []gossip.Member, next move) bool {
+	dir := s.r.member.dir
+	founders := dir.identity().Awaited
+	if len(founders) == 0 {
+		return true
+	}
+	if count(seats, func(s seat) bool { return s.voter }) < maxFounders {
+		if next.action != rest || len(unseated(founders, s.currentView().Replicas, members)) > 0 {
+			return false
+		}
+	}
+	return s.r.member.noteWrite(dir.update(func(self *identity) { self.Awaited = nil })) == nil
+}
+
+// unseated lists the founders that should be replicas and are not.
+func unseated(founders []string, replicas []Replica, members []gossip.Member) []string {
+	return slices.DeleteFunc(slices.Clone(founders), func(name string) bool {
+		return slices.ContainsFunc(replicas, func(r Replica) bool { return r.Name == name }) ||
+			slices.ContainsFunc(members, func(m gossip.Member) bool { return m.Name == name && !m.Voter })
+	})
+}
+
+func (s steering) make(next move) (err error) {
+	r, name := s.r, next.seat.node.Name
+	var done string
+	switch next.action {
+	case enlist:
+		name, done, err = next.node.Name, "added a replica", s.enlist(next.node)
+	case promote:
+		done, err = "gave a replica a vote", r.promote(s.ctx, next.seat)
+	case demote:
+		done, err = "took a replica's vote", await(s.ctx, r.raft.DemoteVoter(next.seat.server.ID, 0, 0))
+	case dismiss:
+		done, err = "removed a replica", await(s.ctx, r.raft.RemoveServer(next.seat.server.ID, 0, 0))
+	case rest, abdicate:
+	}
+	if err == nil {
+		r.member.log.Info(done, "node", name)
+	}
+	return err
+}
+
+func (s steering) enlist(node bus.Peer) error {
+	m := s.r.member
+	a, err := m.call(s.ctx, node, call{Ask: askEnlist, Cluster: s.Cluster, Epoch: s.Epoch})
+	id := raft.ServerID(a.Replica)
+	if err == nil && slices.ContainsFunc(s.r.servers(), func(server raft.Server) bool { return server.ID == id }) {
+		err = errors.New("it is one already")
+	}
+	if err != nil {
+		m.log.Debug("cannot add a replica", "node", node.Name, "error", err)
+		s.shunned[node.ID] = time.Now().Add(s.r.patience())
+		return err
+	}
+	s.r.transport.note(id, func(f *follower) { *f = follower{answered: time.Now()} })
+	return await(s.ctx, s.r.raft.AddNonvoter(id, raftAddress(a.Replica, node.ID), 0, 0))
+}
+
+// promote gives a vote to a replica that has caught up. Raft's AddVoter does not wait for that.
+func (r *replica) promote(ctx context.Context, s seat) error {
+	catchUp, cancel := context.WithTimeout(ctx, r.timeout)
+	defer cancel()
+	for target := r.raft.LastIndex(); ; {
+		progressed := r.transport.progress.next()
+		if stored, _ := r.transport.status(s.server.ID); stored >= target {
+			break
+		}
+		if !pause(catchUp, progressed, r.timeout) {
+			return errBehind
+		}
+	}
+	if _, err := r.member.call(ctx, s.node, call{Ask: askReady, Replica: string(s.server.ID)}); err != nil {
+		return err
+	}
+	return await(ctx, r.raft.AddVoter(s.server.ID, s.server.Address, 0, 0))
+}
+
+// retireStrays tells nodes that run a replica with no seat to delete it.
+func (s steering) retireStrays(seats []seat, members []gossip.Member) {
+	for _, member := range members {
+		seated := slices.ContainsFunc(seats, func(seat seat) bool { return string(seat.server.ID) == member.Replica })
+		if _, shunned := s.shunned[member.ID]; member.Replica == "" || member.Quiet() || seated || shunned || member.Epoch != s.Epoch {
+			continue
+		}
+		// Whatever comes of it, gossip needs time to tell.
+		s.shunned[member.ID] = time.Now().Add(s.r.patience())
+		if s.Verify() == nil {
+			_, _ = s.r.member.call(s.ctx, member.Peer, call{Ask: askRetire, Replica: member.Replica, Term: s.Number})
+		}
+	}
+}
+
+type removal struct {
+	name string
+	done chan error
+}
+
+// Remove takes a stopped node out of the voters and the members for good, even
+// if fewer than three voters remain. Only the leader can; others get [ErrNotLeader].
+// It may block for seconds.
+func (m *Member) Remove(name string) error {
+	t := m.currentTerm()
+	if t == nil {
+		return ErrNotLeader
+	}
+	if peer, ok := m.Lookup(name); ok {
+		if _, err := m.call(t.ctx, peer, call{Ask: askView}); err == nil {
+			return fmt.Errorf("%s is still running and would join again; stop its daemon first", name)
+		}
+	}
+	request := removal{name, make(chan error, 1)}
+	select {
+	case t.removals <- request:
+		return <-request.done
+	case <-t.ctx.Done():
+		return ErrNotLeader
+	}
+}
+
+func (s steering) remove(name string, seats []seat) error {
+	for _, seat := range seats {
+		if seat.node.Name != name || seat.leader {
+			continue
+		}
+		if err := await(s.ctx, s.r.raft.RemoveServer(seat.server.ID, 0, 0)); err != nil {
+			return fmt.Errorf("removing the voter %s: %w", name, err)
+		}
+	}
+	s.r.member.forget(name)
+	return s.Hub.Publish(forgetSubject, []byte(name))
+}

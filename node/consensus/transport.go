@@ -1,0 +1,246 @@
+package consensus
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/raft"
+
+	"skerry/bus"
+	"skerry/job/wire"
+)
+
+const (
+	raftProtocol = "raft"
+	rpcTimeout   = 3 * time.Second
+	pooledConns  = 2 // One for entries and one for heartbeats.
+)
+
+// A raft address names a replica and its node, and no host: the node may move.
+func raftAddress(replica, node string) raft.ServerAddress {
+	return raft.ServerAddress(replica + "@" + node)
+}
+
+func splitAddress(address raft.ServerAddress) (replica, node string) {
+	replica, node, _ = strings.Cut(string(address), "@")
+	return replica, node
+}
+
+// transport is raft's own, on the bus, and also keeps track of the followers.
+type transport struct {
+	*raft.NetworkTransport
+	r        *replica
+	streams  *streams
+	progress signal
+
+	mu        sync.Mutex
+	followers map[raft.ServerID]follower
+}
+
+// follower is what the leader knows of another replica.
+type follower struct {
+	stored     uint64    // The last index that it holds.
+	answered   time.Time // When it last accepted entries, or was first seen.
+	installing bool      // A snapshot is on its way.
+}
+
+func newTransport(r *replica, logger hclog.Logger) *transport {
+	s := &streams{r: r, accepted: make(chan net.Conn), open: map[*stream]struct{}{}}
+	return &transport{
+		NetworkTransport: raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
+			Stream: s, Logger: logger, MaxPool: pooledConns, Timeout: rpcTimeout,
+			// With one request at a time, entries gather while a follower syncs, and share its next sync.
+			MaxRPCsInFlight: 1,
+		}),
+		r: r, streams: s, followers: map[raft.ServerID]follower{},
+	}
+}
+
+func (t *transport) hangUp() { _ = t.Close() } // Never fails.
+
+func (t *transport) note(id raft.ServerID, change func(*follower)) follower {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	f, ok := t.followers[id]
+	if !ok {
+		f.answered = time.Now()
+	}
+	change(&f)
+	t.followers[id] = f
+	return f
+}
+
+// filling is the silence of a follower that is receiving a snapshot, which may take long.
+const filling time.Duration = -1
+
+// status says how far a follower has come, and for how long it has taken nothing.
+func (t *transport) status(id raft.ServerID) (stored uint64, silence time.Duration) {
+	f := t.note(id, func(*follower) {})
+	if f.installing {
+		return f.stored, filling
+	}
+	return f.stored, time.Since(f.answered)
+}
+
+func (t *transport) forgetFollowers() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	clear(t.followers)
+}
+
+// AppendEntries keeps trying a follower that is down. Raft would back off for
+// up to 10 s, and commit nothing meanwhile if the majority hung on that follower.
+func (t *transport) AppendEntries(id raft.ServerID, to raft.ServerAddress, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) error {
+	if heartbeat := request.PrevLogEntry == 0 && len(request.Entries) == 0; heartbeat {
+		return t.NetworkTransport.AppendEntries(id, to, request, response)
+	}
+	request.LeaderCommitIndex = min(request.LeaderCommitIndex, t.r.storage.log.Synced())
+	for {
+		err := t.NetworkTransport.AppendEntries(id, to, request, response)
+		if err == nil {
+			break
+		}
+		if !pause(t.r.ctx, nil, t.r.timeout/5) || !t.stillLeads(id, request.Term) {
+			return err
+		}
+	}
+	if response.Success {
+		t.note(id, func(f *follower) {
+			f.stored, f.answered = request.PrevLogEntry+uint64(len(request.Entries)), time.Now()
+		})
+		t.progress.fire()
+	}
+	return nil
+}
+
+func (t *transport) stillLeads(id raft.ServerID, term uint64) bool {
+	running := t.r.running.Load()
+	return running != nil && running.State() == raft.Leader && running.CurrentTerm() == term &&
+		slices.ContainsFunc(t.r.servers(), func(s raft.Server) bool { return s.ID == id })
+}
+
+func (t *transport) InstallSnapshot(id raft.ServerID, to raft.ServerAddress, request *raft.InstallSnapshotRequest, response *raft.InstallSnapshotResponse, data io.Reader) error {
+	// Only a follower that has just answered is credited with the time that this takes.
+	t.note(id, func(f *follower) { f.installing = time.Since(f.answered) < rpcTimeout })
+	err := t.NetworkTransport.InstallSnapshot(id, to, request, response, data)
+	t.note(id, func(f *follower) {
+		f.installing = false
+		if err == nil && response.Success {
+			f.stored, f.answered = request.LastLogIndex, time.Now()
+		}
+	})
+	return err
+}
+
+func (t *transport) RequestVote(id raft.ServerID, to raft.ServerAddress, request *raft.RequestVoteRequest, response *raft.RequestVoteResponse) error {
+	return pastStaleConns(func() error { return t.NetworkTransport.RequestVote(id, to, request, response) })
+}
+
+func (t *transport) RequestPreVote(id raft.ServerID, to raft.ServerAddress, request *raft.RequestPreVoteRequest, response *raft.RequestPreVoteResponse) error {
+	return pastStaleConns(func() error { return t.NetworkTransport.RequestPreVote(id, to, request, response) })
+}
+
+// pastStaleConns keeps connections from before a voter's restart from costing an election each.
+func pastStaleConns(call func() error) (err error) {
+	for range pooledConns + 1 {
+		if err = call(); err == nil {
+			break
+		}
+	}
+	return err
+}
+
+// streams is raft's listener and dialer. Closing it also cuts every connection.
+type streams struct {
+	r        *replica
+	accepted chan net.Conn
+
+	mu   sync.Mutex
+	open map[*stream]struct{} // Nil once closed.
+}
+
+type stream struct {
+	net.Conn
+	owner *streams
+}
+
+func (s *stream) Close() error {
+	s.owner.mu.Lock()
+	delete(s.owner.open, s)
+	s.owner.mu.Unlock()
+	return s.Conn.Close()
+}
+
+func (s *streams) track(conn net.Conn) net.Conn {
+	tracked := &stream{conn, s}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.open == nil {
+		_ = conn.Close()
+	} else {
+		s.open[tracked] = struct{}{}
+	}
+	return tracked
+}
+
+func (s *streams) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for tracked := range s.open {
+		_ = tracked.Conn.Close()
+	}
+	s.open = nil
+	return nil
+}
+
+func (s *streams) Addr() net.Addr {
+	return &net.UnixAddr{Net: raftProtocol, Name: string(raftAddress(s.r.id, s.r.member.ID()))}
+}
+
+func (s *streams) Accept() (net.Conn, error) {
+	select {
+	case conn := <-s.accepted:
+		return conn, nil
+	case <-s.r.ctx.Done():
+		return nil, net.ErrClosed
+	}
+}
+
+// Dial first names the replica that it wants, because raft never checks who
+// answers. Otherwise a wiped voter would vote as its old self, and could elect
+// a leader that lacks acknowledged entries.
+func (s *streams) Dial(address raft.ServerAddress, timeout time.Duration) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(s.r.ctx, timeout)
+	defer cancel()
+	replica, node := splitAddress(address)
+	conn, err := s.r.member.bus.Dial(ctx, s.r.member.locate(node), raftProtocol)
+	if err != nil {
+		return nil, err
+	}
+	conn = s.track(conn)
+	if err := wire.Write(conn, replica); err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	return conn, nil
+}
+
+func (m *Member) serveRaft(conn net.Conn, _ bus.Peer) {
+	var wanted string
+	err := errors.Join(conn.SetDeadline(time.Now().Add(rpcTimeout)), wire.Read(conn, maxCall, &wanted), conn.SetDeadline(time.Time{}))
+	if r := m.currentReplica(); err == nil && r != nil && r.id == wanted {
+		conn = r.transport.streams.track(conn)
+		select {
+		case r.transport.streams.accepted <- conn:
+			return
+		case <-r.ctx.Done():
+		}
+	}
+	_ = conn.Close()
+}

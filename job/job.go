@@ -47,6 +47,7 @@ type Process struct {
 type Job struct {
 	ID      ID       `json:"id"`
 	Attempt int      `json:"attempt,omitzero"` // How often it was requeued.
+	Mishaps int      `json:"mishaps,omitzero"` // How many of those were for a node's fault.
 	User    User     `json:"user,omitzero"`
 	Request Request  `json:"request,omitzero"`
 	Array   *Array   `json:"array,omitzero"`

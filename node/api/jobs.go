@@ -54,6 +54,8 @@ type JobFilter struct {
 	Nodes      []string    `json:"nodes,omitzero"`
 
 	Steps bool `json:"steps,omitzero"` // Send each job's steps too.
+	// Estimates works out a start time for as many waiting jobs as it can.
+	Estimates bool `json:"estimates,omitzero"`
 	// Brief sends only what the default listings need: no paths, files, groups, command or samples.
 	Brief bool `json:"brief,omitzero"`
 }

@@ -1,0 +1,148 @@
+package job
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"skerry/topology"
+)
+
+// Environment lists the job-level SLURM_* variables of a job that has its
+// allocation, as salloc exports them. What was not asked for stays unset.
+func (j *Job) Environment(cluster string) []string {
+	env := make([]string, 0, 48)
+	text := func(value string, names ...string) {
+		for _, name := range names {
+			if value != "" {
+				env = append(env, "SLURM_"+name+"="+value)
+			}
+		}
+	}
+	number := func(value int64, names ...string) { text(strconv.FormatInt(value, 10), names...) }
+	given := func(value int, name string) {
+		if value > 0 {
+			number(int64(value), name)
+		}
+	}
+	gpus := func(count int, name string) {
+		if kind := j.Request.Shape.GPUType; count > 0 && kind != "" {
+			text(kind+":"+strconv.Itoa(count), name)
+		} else {
+			given(count, name)
+		}
+	}
+
+	r, shape := &j.Request, &j.Request.Shape
+	number(int64(j.ID), "JOB_ID", "JOBID")
+	text(r.Name, "JOB_NAME")
+	text(cluster, "CLUSTER_NAME")
+	text(j.Partition, "JOB_PARTITION")
+	text(j.User.Name, "JOB_USER")
+	number(int64(j.User.UID), "JOB_UID")
+	number(int64(j.User.GID), "JOB_GID")
+	text(r.Account, "JOB_ACCOUNT")
+	text(r.QOS, "JOB_QOS")
+	text(r.Reservation, "JOB_RESERVATION")
+	text(r.SubmitDir, "SUBMIT_DIR")
+	text(r.SubmitHost, "SUBMIT_HOST")
+	given(j.Attempt, "RESTART_COUNT")
+	if !j.Started.IsZero() {
+		number(j.Started.Unix(), "JOB_START_TIME")
+		if j.TimeLimit > 0 {
+			number(j.Started.Add(j.TimeLimit).Unix(), "JOB_END_TIME")
+		}
+	}
+	if a := j.Array; a != nil {
+		number(int64(a.ID), "ARRAY_JOB_ID")
+		number(int64(a.Index), "ARRAY_TASK_ID")
+		number(int64(a.Count), "ARRAY_TASK_COUNT")
+		number(int64(a.Min), "ARRAY_TASK_MIN")
+		number(int64(a.Max), "ARRAY_TASK_MAX")
+		number(int64(a.Step), "ARRAY_TASK_STEP")
+	}
+
+	var cpus, tasks []int
+	for i := range j.Allocation {
+		s := &j.Allocation[i]
+		cpus, tasks = append(cpus, len(s.CPUs)-len(s.Idle)), append(tasks, s.Tasks)
+	}
+	text(topology.Compress(j.Allocation.Nodes()), "JOB_NODELIST", "NODELIST")
+	number(int64(len(j.Allocation)), "JOB_NUM_NODES", "NNODES")
+	text(RunLength(cpus), "JOB_CPUS_PER_NODE")
+	text(RunLength(tasks), "TASKS_PER_NODE")
+	if shape.Tasks > 0 || shape.TasksPerNode > 0 || shape.TasksPerGPU > 0 {
+		number(int64(j.Allocation.Total().Tasks), "NTASKS", "NPROCS")
+	}
+	given(shape.TasksPerNode, "NTASKS_PER_NODE")
+	given(shape.TasksPerCore, "NTASKS_PER_CORE")
+	given(shape.TasksPerSock, "NTASKS_PER_SOCKET")
+	given(shape.TasksPerGPU, "NTASKS_PER_GPU")
+	given(shape.CPUsPerTask, "CPUS_PER_TASK")
+	given(shape.CPUsPerGPU, "CPUS_PER_GPU")
+	given(shape.ThreadsPerCore, "THREADS_PER_CORE")
+	gpus(shape.GPUs, "GPUS")
+	gpus(shape.GPUsPerNode, "GPUS_PER_NODE")
+	gpus(shape.GPUsPerTask, "GPUS_PER_TASK")
+	text(string(shape.Layout.Kind), "DISTRIBUTION")
+	given(shape.Layout.Plane, "DIST_PLANESIZE")
+	if shape.Overcommit {
+		text("1", "OVERCOMMIT")
+	}
+
+	switch {
+	case shape.MemPerNode > 0:
+		number(shape.MemPerNode.MiB(), "MEM_PER_NODE")
+	case shape.MemPerCPU > 0:
+		number(shape.MemPerCPU.MiB(), "MEM_PER_CPU")
+	case shape.MemPerGPU > 0:
+		number(shape.MemPerGPU.MiB(), "MEM_PER_GPU")
+	case len(j.Allocation) > 0:
+		// Nodes may differ, so give the figure that holds on all of them.
+		perNode, perCPU := topology.PiB, topology.PiB
+		for i := range j.Allocation {
+			memory := j.Allocation[i].Memory
+			perNode, perCPU = min(perNode, memory), min(perCPU, memory/Bytes(max(1, cpus[i])))
+		}
+		if shape.AllMemory {
+			number(int64(perNode/topology.MiB), "MEM_PER_NODE")
+		} else {
+			number(int64(perCPU/topology.MiB), "MEM_PER_CPU")
+		}
+	}
+	return env
+}
+
+// DescribesJob reports whether an environment entry, or its name, tells of one
+// job, step or task. A job submitted from inside another must not inherit those.
+func DescribesJob(entry string) bool {
+	name, _, _ := strings.Cut(entry, "=")
+	name, ours := strings.CutPrefix(name, "SLURM_")
+	if !ours {
+		return name == "SLURMD_NODENAME"
+	}
+	switch name {
+	case "JOBID", "CLUSTER_NAME", "RESTART_COUNT", "NODELIST", "NNODES", "TASKS_PER_NODE", "NPROCS", "THREADS_PER_CORE",
+		"DISTRIBUTION", "DIST_PLANESIZE", "OVERCOMMIT", "PROCID", "LOCALID", "NODEID", "GTIDS", "TMPDIR", "TASK_PID":
+		return true
+	}
+	return slices.ContainsFunc([]string{"JOB_", "STEP", "ARRAY_", "SUBMIT_", "NTASKS", "CPUS_", "GPUS", "MEM_PER_"},
+		func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
+// RunLength writes a count for each node as Slurm does: "2,5(x2)".
+func RunLength(counts []int) string {
+	var parts []string
+	for len(counts) > 0 {
+		n := 1
+		for n < len(counts) && counts[n] == counts[0] {
+			n++
+		}
+		part := strconv.Itoa(counts[0])
+		if n > 1 {
+			part += "(x" + strconv.Itoa(n) + ")"
+		}
+		parts, counts = append(parts, part), counts[n:]
+	}
+	return strings.Join(parts, ",")
+}

@@ -1,0 +1,116 @@
+package job
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"skerry/topology"
+)
+
+// Sentence says on one line what happened to j or its step, and what to do about it.
+func (c *Cause) Sentence(j *Job) string {
+	whole := "job " + j.Label()
+	part := whole
+	switch {
+	case c.Step == nil:
+	case *c.Step == BatchStep:
+		part = "the batch script of " + whole
+	default:
+		part = "step " + c.Step.String() + " of " + whole
+	}
+	node, on := "its node", ""
+	if c.Node != "" {
+		node, on = "node "+c.Node, " on "+c.Node
+	}
+	detail := ""
+	if c.Detail != "" {
+		detail = ": " + strings.TrimRight(c.Detail, ". \n")
+	}
+	by := cmp.Or(c.By, "uid "+strconv.FormatUint(uint64(c.ByUID), 10))
+
+	var s string
+	switch c.Kind {
+	case ByCancel:
+		s = part + " was cancelled by " + by + detail
+	case ByRequeue:
+		s = whole + " was put back in the queue by " + by + detail
+	case ByPreemption:
+		s = whole + " was preempted"
+		if c.Job != 0 {
+			s += fmt.Sprintf(" to make room for job %d", c.Job)
+		}
+		s += "; use a partition that is not preemptible to avoid that"
+	case ByTimeLimit:
+		flag := "--time"
+		if c.Step != nil && *c.Step >= 0 {
+			flag = "srun's --time"
+		}
+		s = fmt.Sprintf("%s reached its time limit of %s; raise %s", part, FormatDuration(cmp.Or(c.Time, j.TimeLimit)), flag)
+	case ByCPUTime:
+		s = fmt.Sprintf("%s used up its CPU time of %s; raise --cpu-time", whole, FormatDuration(cmp.Or(c.Time, j.Request.CPUTime)))
+	case ByMemory:
+		s = part + " ran out of memory" + on + c.memoryDetail(j)
+	case ByNodeSilence:
+		s = whole + " was given up because " + node + " went silent"
+		if c.Time > 0 {
+			s += " for " + FormatDuration(c.Time)
+		}
+		s += "; submit with --requeue to have it run again elsewhere"
+	case ByNodeLoss:
+		s = whole + " was lost with " + node + detail
+	case ByLease:
+		s = whole + " was killed because " + node + " lost touch with the cluster's leader, and --requeue lets it run again elsewhere"
+	case ByNodeFault:
+		s = part + " could not start because of a fault on " + node + detail
+	case ByBadLaunch:
+		s = part + " could not start" + on + detail
+	case ByOwnerDeath:
+		s = part + " was ended because the srun or salloc that started it is gone"
+	case ByTask:
+		s = part + " was ended because a task failed" + on + detail
+		if c.Exit != nil && c.Detail == "" {
+			s += fmt.Sprintf(" with status %d", c.Exit.Status())
+		}
+	case ByJobEnd:
+		s = part + " was still running when the job ended; end the script with `wait` to let its steps finish"
+	case ByDependency:
+		s = whole + " was cancelled because its dependency can never be met" + detail
+	case ByDeadline:
+		s = whole + " could not finish by its deadline; move --deadline or lower --time"
+	default: // From a newer release.
+		s = fmt.Sprintf("%s was ended (%s)%s", part, c.Kind, detail)
+	}
+	// Names and details are users' text, and this goes to terminals and mail.
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, strings.ToUpper(s[:1])+s[1:]+".")
+}
+
+func (c *Cause) memoryDetail(j *Job) string {
+	victim := cmp.Or(c.Process, "a process")
+	peak := ""
+	if c.Peak > 0 {
+		peak = " at a peak of " + c.Peak.String()
+	}
+	// A kill well short of the limit is the kernel's answer to a whole node that is full.
+	if c.Limit == 0 || c.Peak > 0 && c.Peak < c.Limit/2 {
+		return fmt.Sprintf(": %s was killed%s because the node itself had none left", victim, peak)
+	}
+	owner, flag, asked := "job", "--mem", c.Limit
+	switch shape := &j.Request.Shape; {
+	case c.StepLimit:
+		owner, flag = "step", "srun's --mem"
+	case shape.MemPerCPU > 0:
+		flag, asked = "--mem-per-cpu", shape.MemPerCPU
+	case shape.MemPerGPU > 0:
+		flag, asked = "--mem-per-gpu", shape.MemPerGPU
+	}
+	return fmt.Sprintf(": %s was killed%s, against the %s's limit of %s; raise %s above %s",
+		victim, peak, owner, c.Limit, flag, max(asked, topology.MiB))
+}

@@ -1,0 +1,145 @@
+package launch
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"skerry/job"
+	"skerry/job/wire"
+)
+
+const (
+	// format numbers the supervisor's messages and its journal. Adding a field does not change it.
+	format = 1
+	// maxMessage leaves room for the largest script, environment and layout together.
+	maxMessage = 256 << 20
+
+	socketName  = "supervisor.sock"
+	lockName    = "supervisor.lock"
+	logName     = "supervisor.log"
+	journalName = "journal"
+)
+
+// greeting opens a connection to the supervisor. Without Attach it is the
+// daemon's one line of commands, and the answer is a welcome.
+type greeting struct {
+	Format int      `json:"format"`
+	Attach *stepKey `json:"attach,omitzero"`
+}
+
+type stepKey struct {
+	Run  job.Run    `json:"run"`
+	Step job.StepID `json:"step"`
+}
+
+// welcome is followed by reports, starting with every event that was not forgotten.
+type welcome struct {
+	Format int    `json:"format"`
+	PID    int    `json:"pid"`
+	Held   []Held `json:"held,omitzero"`
+	Gaps   []Gap  `json:"gaps,omitzero"`
+}
+
+type verb string
+
+const (
+	startRun   verb = "start_run"
+	startStep  verb = "start_step"
+	setTerms   verb = "set_terms"
+	stopStep   verb = "stop_step"
+	signalRun  verb = "signal"
+	renewLease verb = "renew"
+	forgetStep verb = "forget_step"
+	forgetRun  verb = "forget"
+
+	// These are answered.
+	askLive     verb = "live"
+	askStreams  verb = "has_streams"
+	askAdopt    verb = "adopt"
+	askBusy     verb = "busy"
+	askShutdown verb = "shutdown"
+)
+
+// command goes from the daemon to the supervisor. Its verb says which fields count.
+type command struct {
+	Verb     verb       `json:"verb"`
+	Question uint64     `json:"question,omitzero"`
+	Run      job.Run    `json:"run,omitzero"`
+	StepID   job.StepID `json:"step_id,omitzero"`
+
+	Job     *job.Job      `json:"job,omitzero"`
+	Host    *Host         `json:"host,omitzero"`
+	Env     []string      `json:"env,omitzero"`
+	Terms   Terms         `json:"terms,omitzero"`
+	Step    *job.Step     `json:"step,omitzero"`
+	Program *job.Program  `json:"program,omitzero"`
+	Cause   *job.Cause    `json:"cause,omitzero"`
+	Signal  Signal        `json:"signal,omitzero"`
+	PID     int           `json:"pid,omitzero"`
+	Moment  time.Duration `json:"moment,omitzero"` // On bootClock: when the run began, or when its lease ends.
+}
+
+// report goes from the supervisor to the daemon: an event, or the answer to a question.
+type report struct {
+	Event    *Event `json:"event,omitzero"`
+	Question uint64 `json:"question,omitzero"`
+	Error    string `json:"error,omitzero"`
+	Live     Live   `json:"live,omitzero"`
+	Busy     bool   `json:"busy,omitzero"`
+}
+
+func checkFormat(what string, found int) error {
+	if found > format {
+		return fmt.Errorf("%s has format %d, and this skerry knows only up to %d; run the newer release on this node", what, found, format)
+	}
+	return nil
+}
+
+// queue passes values in order and never blocks the sender. What it holds is
+// bounded by the runs and steps that the node has been given and not told to forget.
+type queue[T any] struct {
+	mu    sync.Mutex
+	items []T
+	ready chan struct{} // Has a token whenever there are items.
+}
+
+func newQueue[T any]() *queue[T] { return &queue[T]{ready: make(chan struct{}, 1)} }
+
+func (q *queue[T]) put(item T) {
+	q.mu.Lock()
+	q.items = append(q.items, item)
+	q.mu.Unlock()
+	wake(q.ready)
+}
+
+func (q *queue[T]) take() []T {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	items := q.items
+	q.items = nil
+	return items
+}
+
+func wake(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+const streamBuffer = 64 << 10
+
+func bufferedReader(r io.Reader) *bufio.Reader { return bufio.NewReaderSize(r, streamBuffer) }
+
+// writeAll sends a batch in as few writes as it fits in.
+func writeAll[T any](w *bufio.Writer, messages []T) error {
+	for i := range messages {
+		if err := wire.Write(w, &messages[i]); err != nil {
+			return err
+		}
+	}
+	return w.Flush()
+}

@@ -101,7 +101,10 @@ func (t *transport) AppendEntries(id raft.ServerID, to raft.ServerAddress, reque
 	if heartbeat := request.PrevLogEntry == 0 && len(request.Entries) == 0; heartbeat {
 		return t.NetworkTransport.AppendEntries(id, to, request, response)
 	}
-	request.LeaderCommitIndex = min(request.LeaderCommitIndex, t.r.storage.log.Synced())
+	last, _ := t.r.storage.log.LastIndex()
+	if synced := t.r.storage.log.Synced(); synced < last {
+		request.LeaderCommitIndex = min(request.LeaderCommitIndex, synced) // See StoreLogs.
+	}
 	for {
 		err := t.NetworkTransport.AppendEntries(id, to, request, response)
 		if err == nil {

@@ -91,14 +91,14 @@ func nextMove(seats []seat, spares []bus.Peer) move {
 // shed takes the vote from the voter that is least use.
 func shed(seats []seat, want int) move {
 	for _, unwanted := range []func(seat) bool{
-		func(s seat) bool { return s.lost },
 		func(s seat) bool { return !s.eligible },
+		func(s seat) bool { return s.lost },
 		func(s seat) bool { return s.silent },
 		func(s seat) bool { return !s.leader },
 	} {
 		i := slices.IndexFunc(seats, func(s seat) bool { return s.voter && unwanted(s) })
 		switch {
-		case i < 0:
+		case i < 0, !majorityAnswers(slices.Delete(slices.Clone(seats), i, i+1)):
 		case seats[i].leader:
 			if heir, ok := heirOf(seats); ok && heir.voter {
 				return move{action: abdicate, seat: heir}
@@ -111,6 +111,10 @@ func shed(seats []seat, want int) move {
 		}
 	}
 	return move{}
+}
+
+func majorityAnswers(seats []seat) bool {
+	return 2*count(seats, func(s seat) bool { return s.voter && !s.silent }) > count(seats, func(s seat) bool { return s.voter })
 }
 
 // heirOf is the replica that is best placed to lead next.

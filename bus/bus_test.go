@@ -1,0 +1,175 @@
+package bus
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"sync/atomic"
+	"testing"
+)
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func listen(t testing.TB, secret, name string) *Bus {
+	b, err := Listen(Config{Secret: []byte(secret), ID: "id-" + name, Name: name, Addr: "127.0.0.1:0"})
+	must(t, err)
+	t.Cleanup(b.Close)
+	b.Handle("echo", func(conn net.Conn, from Peer) {
+		data, _ := io.ReadAll(conn)
+		_, _ = conn.Write(append([]byte(from.Name+": "), data...))
+		_ = conn.Close()
+	})
+	return b
+}
+
+func TestHalfClosedStreamGetsItsReply(t *testing.T) {
+	a, b, alone := listen(t, "s", "a"), listen(t, "s", "b"), listen(t, "", "a")
+	for _, pair := range [][2]*Bus{{a, b}, {a, a}, {alone, alone}} {
+		conn, err := pair[0].Dial(t.Context(), pair[1].Self(), "echo")
+		must(t, err)
+		_, err = conn.Write([]byte("hi"))
+		must(t, errors.Join(err, conn.(*Conn).CloseWrite()))
+		if reply, err := io.ReadAll(conn); err != nil || string(reply) != "a: hi" {
+			t.Errorf("got %q, %v", reply, err)
+		}
+	}
+	if socket, _ := alone.Packets(); socket != nil || alone.Self().Addr != "" {
+		t.Error("a cluster of one opened a port")
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	server, stranger, foreign := listen(t, "s", "server"), listen(t, "other", "stranger"), listen(t, "s", "foreign")
+	server.Handle("private", func(net.Conn, Peer) { t.Error("a refused stream was served") })
+	server.SetCluster("one")
+	foreign.SetCluster("two")
+	blank := listen(t, "s", "blank")
+	for _, c := range []struct {
+		from *Bus
+		id   string
+		want error
+	}{{stranger, "", ErrWrongSecret}, {foreign, "", ErrOtherCluster}, {blank, "id-before-wipe", ErrWrongPeer}} {
+		if _, err := c.from.Dial(t.Context(), Peer{ID: c.id, Addr: server.Self().Addr}, "private"); !errors.Is(err, c.want) {
+			t.Errorf("got %v, want %v", err, c.want)
+		}
+	}
+	if _, err := blank.Dial(t.Context(), server.Self(), "unknown"); err == nil {
+		t.Error("an unknown protocol was accepted")
+	}
+}
+
+func TestWrongSecretLearnsNothingEvenIfItTrustsTheServer(t *testing.T) {
+	server, stranger := listen(t, "s", "server"), listen(t, "other", "stranger")
+	stranger.tls.VerifyConnection = func(state tls.ConnectionState) error {
+		if bytes.Contains(state.PeerCertificates[0].Raw, []byte("server")) {
+			t.Error("the certificate names the node")
+		}
+		return nil
+	}
+	if _, err := stranger.Dial(t.Context(), server.Self(), "echo"); err == nil {
+		t.Error("the server answered")
+	}
+}
+
+// hubs is a client of whichever hub was started last.
+type hubs struct {
+	*Client
+	latest atomic.Pointer[Hub]
+}
+
+func newHubs(t testing.TB) *hubs {
+	h, leader, node := &hubs{}, listen(t, "s", "leader"), listen(t, "s", "node")
+	h.start(t)
+	leader.Handle("hub", func(conn net.Conn, _ Peer) { h.latest.Load().Attach(conn) })
+	h.Client = NewClient(func(ctx context.Context) (net.Conn, error) { return node.Dial(ctx, leader.Self(), "hub") })
+	t.Cleanup(h.Close)
+	must(t, h.Wait(t.Context()))
+	return h
+}
+
+func (h *hubs) start(t testing.TB) *Hub {
+	hub, err := StartHub()
+	must(t, err)
+	t.Cleanup(hub.Close)
+	must(t, hub.Serve("echo", func(data []byte, reply func([]byte)) { go reply(data) }))
+	h.latest.Store(hub)
+	return hub
+}
+
+func TestPayloadLimit(t *testing.T) {
+	h := newHubs(t)
+	if reply, err := h.Request(t.Context(), "echo", make([]byte, MaxPayload)); err != nil || len(reply) != MaxPayload {
+		t.Errorf("got %d bytes, %v", len(reply), err)
+	}
+	if _, err := h.Request(t.Context(), "echo", make([]byte, MaxPayload+1)); !errors.Is(err, ErrTooLarge) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestRequestFailsWithItsConnectionAndSubscriptionsMoveOn(t *testing.T) {
+	h := newHubs(t)
+	must(t, h.Subscribe("node", func(data []byte, reply func([]byte)) { reply(data) }))
+	connects := h.Connects()
+	<-connects
+	for _, drop := range []func(*Hub){(*Hub).Close, func(*Hub) { h.Reconnect() }} {
+		old := h.latest.Load()
+		next := h.start(t)
+		must(t, old.Serve("never", func([]byte, func([]byte)) { go drop(old) }))
+		if _, err := h.Request(t.Context(), "never", nil); !errors.Is(err, ErrDisconnected) {
+			t.Fatalf("got %v", err)
+		}
+		<-connects
+		_, err := h.Request(t.Context(), "echo", nil)
+		must(t, err)
+		if reply, err := next.Request(t.Context(), "node", []byte("x")); err != nil || string(reply) != "x" {
+			t.Fatalf("got %q, %v", reply, err)
+		}
+	}
+}
+
+func BenchmarkRequest(b *testing.B) {
+	h := newHubs(b)
+	for b.Loop() {
+		_, err := h.Request(b.Context(), "echo", nil)
+		must(b, err)
+	}
+}
+
+func BenchmarkStream(b *testing.B) {
+	from, to := listen(b, "s", "from"), listen(b, "s", "to")
+	to.Handle("sink", func(conn net.Conn, _ Peer) { _, _ = io.Copy(io.Discard, conn) })
+	conn, err := from.Dial(b.Context(), to.Self(), "sink")
+	must(b, err)
+	block := make([]byte, 64<<10)
+	b.SetBytes(int64(len(block)))
+	for b.Loop() {
+		_, err := conn.Write(block)
+		must(b, err)
+	}
+}
+
+func BenchmarkThousandClients(b *testing.B) {
+	h := newHubs(b)
+	for b.Loop() {
+		clients := make([]*Client, 1000)
+		for i := range clients {
+			clients[i] = NewClient(h.dial)
+		}
+		for _, client := range clients {
+			must(b, client.Wait(b.Context()))
+			_, err := client.Request(b.Context(), "echo", nil)
+			must(b, err)
+		}
+		for _, client := range clients {
+			client.Close()
+		}
+	}
+}

@@ -1,0 +1,122 @@
+package gossip
+
+import (
+	"errors"
+	"log/slog"
+	"net/netip"
+	"testing"
+	"time"
+
+	"skerry/bus"
+)
+
+func tryStart(t *testing.T, name, id string, peers ...string) (*Gossip, error) {
+	b, err := bus.Listen(bus.Config{Secret: []byte("s"), ID: id, Name: name, Addr: "127.0.0.1:0"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(b.Close)
+	g, err := Start(Config{
+		Bus: b, Peers: peers, Probe: 100 * time.Millisecond, Log: slog.New(slog.DiscardHandler),
+		Changed: func() {}, Heard: func([]byte) {},
+	})
+	if err == nil {
+		t.Cleanup(g.Close)
+	}
+	return g, err
+}
+
+func start(t *testing.T, name, id string, peers ...string) *Gossip {
+	g, err := tryStart(t, name, id, peers...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return g
+}
+
+func (g *Gossip) addr() string { return g.config.Bus.Self().Addr }
+
+func sees(t *testing.T, g *Gossip, name string, want func(Member) bool) {
+	t.Helper()
+	for deadline := time.Now().Add(20 * time.Second); ; time.Sleep(5 * time.Millisecond) {
+		member, ok := g.Lookup(name)
+		if ok && want(member) {
+			return
+		}
+		if time.Now().After(deadline) {
+			t.Fatalf("%s is %+v", name, member)
+		}
+	}
+}
+
+func TestMetaSpreadsAndSilenceShows(t *testing.T) {
+	a := start(t, "a", "1")
+	b, c := start(t, "b", "2", a.addr()), start(t, "c", "3", a.addr())
+	c.Update(func(meta *Meta) { meta.Term = 7 })
+	sees(t, b, "c", func(m Member) bool { return m.Term == 7 && !m.Quiet() })
+	c.config.Bus.Close()
+	sees(t, b, "c", Member.Quiet)
+	b.Forget("c")
+	if members := b.Members(); len(members) != 2 {
+		t.Errorf("members are %+v", members)
+	}
+}
+
+func TestNodeComesBackElsewhere(t *testing.T) {
+	a := start(t, "a", "1")
+	b := start(t, "b", "2", a.addr())
+	for _, id := range []string{"2", "wiped"} {
+		b.config.Bus.Close()
+		b = start(t, "b", id, a.addr())
+		sees(t, a, "b", func(m Member) bool { return m.ID == id && m.Addr == b.addr() && !m.Quiet() })
+	}
+}
+
+func TestSecondMachineWithANameIsTurnedAway(t *testing.T) {
+	a := start(t, "a", "1")
+	b := start(t, "b", "2", a.addr())
+	sees(t, a, "b", func(Member) bool { return true })
+	// The last has the first's id too, as a cloned disk would.
+	for _, twin := range [][2]string{{"a", "3"}, {"b", "3"}, {"b", "2"}} {
+		g, err := tryStart(t, twin[0], twin[1], a.addr())
+		if err == nil {
+			err = <-g.Failed()
+		}
+		if !errors.Is(err, ErrNameTaken) {
+			t.Errorf("%v: got %v", twin, err)
+		}
+	}
+	if member, _ := a.Lookup("b"); member.Addr != b.addr() || len(a.Failed())+len(b.Failed()) > 0 {
+		t.Errorf("the first machines were disturbed: %+v", member)
+	}
+}
+
+func TestGuessedAddressGivesWayToOneThatWorks(t *testing.T) {
+	a := start(t, "a", "1")
+	works := a.addr()
+	a.listMu.Lock()
+	_ = a.list.Shutdown()
+	list, err := a.newList(netip.MustParseAddr("127.0.0.2"))
+	a.list, a.guessed = list, true
+	a.listMu.Unlock()
+	if err != nil {
+		t.Fatal(err)
+	}
+	sees(t, start(t, "b", "2", works), "a", func(m Member) bool { return m.Addr == works })
+}
+
+func TestPickAddress(t *testing.T) {
+	var local []netip.Addr
+	for _, ip := range []string{"127.0.0.1", "fe80::1", "172.17.0.1", "10.1.2.3"} {
+		local = append(local, netip.MustParseAddr(ip))
+	}
+	if ip, guessed, _ := pickAddress(local, netip.Prefix{}); ip != local[2] || !guessed {
+		t.Errorf("with no network: %v, %v", ip, guessed)
+	}
+	if ip, guessed, _ := pickAddress(local, netip.MustParsePrefix("10.1.0.0/16")); ip != local[3] || guessed {
+		t.Errorf("with a network: %v, %v", ip, guessed)
+	}
+	if _, _, err := pickAddress(local, netip.MustParsePrefix("192.168.0.0/16")); err == nil {
+		t.Error("a network that the machine is not on was accepted")
+	}
+}

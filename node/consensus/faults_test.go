@@ -1,0 +1,278 @@
+package consensus
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"skerry/job/testneed"
+)
+
+func TestFailoverAndLostMajority(t *testing.T) {
+	l := running(t, 4, "n1 n2 n3")
+	bystander := l.nodes[3]
+	leader, _ := l.roles()
+	term := leader.currentTerm()
+	must(t, term.Verify())
+	leader.crash()
+	bystander.add("after")
+	if _, err := term.Commit([]byte("late")).Wait(); !errors.Is(err, ErrUnknown) || term.Verify() == nil || term.Context().Err() == nil {
+		t.Errorf("the old term lives on: %v", err)
+	}
+
+	second, _ := l.roles()
+	second.crash()
+	missing := []string{leader.config.Name, second.config.Name}
+	slices.Sort(missing)
+	bystander.awaitWords("missing: " + strings.Join(missing, ", "))
+	leader.start()
+	bystander.add("again")
+	leader.awaitAcked()
+}
+
+func TestCommitsKeepTheirOrderAndSurviveACrashOfAll(t *testing.T) {
+	l := running(t, 3, "n1 n2 n3")
+	leader, _ := l.roles()
+	term := leader.currentTerm()
+	var futures []Future
+	for i := range 2000 {
+		futures = append(futures, term.Commit(fmt.Append(nil, i)))
+	}
+	previous := 0
+	for i, future := range futures {
+		if result, err := future.Wait(); err == nil {
+			if previous > 0 && result != previous+1 {
+				t.Fatalf("entry %d was applied as number %v, after %d", i, result, previous)
+			}
+			previous, l.acked = result.(int), append(l.acked, fmt.Sprint(i))
+		}
+	}
+	each(l.nodes, (*node).crash)
+	each(l.nodes, (*node).start)
+	each(l.nodes, (*node).awaitAcked)
+}
+
+func TestDeadVoterIsReplacedFromASnapshot(t *testing.T) {
+	t.Parallel()
+	l := newLab(t, 4)
+	each(l.nodes, func(n *node) { n.config.Grace = time.Second })
+	each(l.nodes[:3], (*node).start)
+	l.nodes[0].add("first")
+	l.nodes[0].add(strings.Repeat("x", 1<<20))
+	each(l.nodes[:3], func(n *node) {
+		n.awaitAcked()
+		r := n.currentReplica()
+		config := r.raft.ReloadableConfig()
+		config.TrailingLogs = 0
+		must(t, errors.Join(r.raft.ReloadConfig(config), r.raft.Snapshot().Error()))
+	})
+	dead, spare := l.nodes[1], l.nodes[3]
+	spare.start()
+	spare.list.behind.Store(true)
+	dead.crash()
+	spare.awaitAcked()
+	l.nodes[0].add("second")
+	spare.awaitAcked()
+	l.awaitVoters("n1 n2 n3")
+	spare.list.behind.Store(false)
+	l.awaitVoters("n1 n3 n4")
+
+	dead.start()
+	l.await("n2 to drop its replica", func() bool { return !dead.dir.hasReplica() && len(dead.list.all()) == 0 })
+	dead.add("third")
+}
+
+// The stale voter and the wiped one are a majority by count, and neither has the last entries.
+func TestWipedVoterDoesNotPassForItsOldSelf(t *testing.T) {
+	for name, wiped := range map[string]string{"disk": "", "replica": "raft"} {
+		t.Run(name, func(t *testing.T) {
+			l := running(t, 3, "n1 n2 n3")
+			leader, others := l.roles()
+			others[0].crash()
+			leader.add("held by two")
+			each(l.nodes, (*node).crash)
+			must(t, os.RemoveAll(filepath.Join(others[1].config.Dir, wiped)))
+			each(others, (*node).start)
+			others[0].staysUnserved()
+			leader.start()
+			each(l.nodes, (*node).awaitAcked)
+			l.awaitVoters("n1 n2 n3")
+		})
+	}
+}
+
+func TestTwoNodes(t *testing.T) {
+	l := running(t, 2, "n1")
+	first, second := l.nodes[0], l.nodes[1]
+	for i := range 20 {
+		first.add(fmt.Sprint(i))
+		if held, written := second.currentReplica().storage.log.Synced(), first.currentReplica().raft.LastIndex(); held < written {
+			t.Fatalf("entry %d was acknowledged while the replica had only %d", written, held)
+		}
+	}
+	second.crash()
+	first.add("without the replica")
+	second.start()
+	second.awaitAcked()
+	first.add("with it again")
+	first.stop()
+	second.add("without the first voter")
+	first.start()
+	first.awaitAcked()
+	l.awaitVoters("n2")
+}
+
+func TestCleanStopNeedsNoElectionTimeout(t *testing.T) {
+	l := running(t, 3, "n1 n2 n3")
+	leader, others := l.roles()
+	each(others, func(n *node) {
+		r := n.currentReplica()
+		config := r.raft.ReloadableConfig()
+		config.HeartbeatTimeout, config.ElectionTimeout = time.Hour, time.Hour
+		must(t, r.raft.ReloadConfig(config))
+	})
+	leader.stop()
+	others[0].add("after")
+}
+
+func TestRemove(t *testing.T) {
+	l := running(t, 3, "n1 n2 n3")
+	leader, others := l.roles()
+	name := others[0].config.Name
+	wantError(t, leader.Remove(name), "still running")
+	others[0].stop()
+	if err := others[1].Remove(name); !errors.Is(err, ErrNotLeader) {
+		t.Errorf("got %v", err)
+	}
+	must(t, leader.Remove(name))
+	l.awaitVoters(leader.config.Name)
+	others[1].crash()
+	leader.add("alone")
+}
+
+// flip changes one bit of the text in the node's files that match.
+func (n *node) flip(pattern, text string) {
+	paths, err := filepath.Glob(filepath.Join(n.config.Dir, "raft", pattern))
+	must(n.lab.t, err)
+	data, err := os.ReadFile(paths[0])
+	must(n.lab.t, err)
+	data[bytes.Index(data, []byte(text))] ^= 1
+	must(n.lab.t, os.WriteFile(paths[0], data, 0o600))
+}
+
+func TestDamagedReplicaRejoins(t *testing.T) {
+	for name, pattern := range map[string]string{"entry": "*.log", "snapshot": "snapshots/*/state.bin"} {
+		t.Run(name, func(t *testing.T) {
+			l := running(t, 3, "n1 n2 n3")
+			n := l.nodes[1]
+			n.awaitAcked()
+			must(t, n.currentReplica().raft.Snapshot().Error())
+			id, replica := n.ID(), n.currentReplica().id
+			n.crash()
+			n.flip(pattern, "first")
+			n.start()
+			n.awaitAcked()
+			if _, err := os.Stat(n.dir.asidePath()); err != nil || n.ID() != id || n.currentReplica().id == replica {
+				t.Errorf("want the same node, a new replica and the old one kept: %v", err)
+			}
+			l.awaitVoters("n1 n2 n3")
+		})
+	}
+}
+
+func TestDamagedOnlyCopyWaitsForRecover(t *testing.T) {
+	t.Parallel()
+	n := newLab(t, 1).nodes[0]
+	n.config.Secret = nil
+	n.start()
+	n.add("sound")
+	n.add("rotten")
+	n.stop()
+	n.flip("*.log", "rotten")
+	wantError(t, n.tryStart(), "skerry recover")
+	done, err := Recover(n.config.Dir, nil)
+	must(t, err)
+	n.start()
+	n.add("later")
+	if got := n.list.all(); done.Damage == nil || !slices.Equal(got, []string{"sound", "later"}) {
+		t.Errorf("got %q after %+v", got, done)
+	}
+}
+
+func TestRecoverFencesOldVoters(t *testing.T) {
+	t.Parallel()
+	l := newLab(t, 4)
+	survivor, bystander := l.nodes[2], l.nodes[3]
+	bystander.config.Voter = false
+	each(l.nodes, (*node).start)
+	bystander.add("in the snapshot")
+	survivor.awaitAcked()
+	must(t, survivor.currentReplica().raft.Snapshot().Error())
+	bystander.add("in the log")
+	survivor.awaitAcked()
+	survivor.crash()
+	bystander.add("lost")
+	l.acked = l.acked[:2]
+	each(l.nodes[:2], (*node).crash)
+
+	_, err := Recover(survivor.config.Dir, nil)
+	must(t, err)
+	survivor.start()
+	bystander.add("recovered")
+	each(l.nodes[:2], (*node).start)
+	l.nodes[0].awaitAcked()
+	l.await("three voters", func() bool { return len(survivor.Status().Voters) == 3 })
+	if first := l.nodes[0]; slices.Contains(first.list.all(), "lost") || first.list.diverged.Load() != 1 || first.Status().Epoch <= 1 {
+		t.Errorf("n1 holds %q in %+v", first.list.all(), first.Status())
+	}
+}
+
+func TestRecoverFromABackupOnABlankDisk(t *testing.T) {
+	l := running(t, 4, "n1 n2 n3")
+	leader, _ := l.roles()
+	var saved bytes.Buffer
+	must(t, leader.list.Snapshot()(&saved))
+	backup := &Backup{Snapshot: &saved, Cluster: leader.Status().Cluster}
+	each(l.nodes[:3], (*node).wipe)
+	_, err := Recover(l.nodes[0].config.Dir, backup)
+	must(t, err)
+	l.nodes[0].start()
+	l.nodes[3].add("recovered")
+	each(l.up(), (*node).awaitAcked)
+}
+
+func TestFullDisk(t *testing.T) {
+	testneed.Root(t)
+	t.Parallel()
+	n := newLab(t, 1).nodes[0]
+	n.config.Secret = nil
+	must(t, os.Mkdir(n.config.Dir, 0o700))
+	if err := syscall.Mount("tmpfs", n.config.Dir, "tmpfs", 0, "size=4m"); err != nil {
+		testneed.Lacks(t, "the right to mount a tmpfs")
+	}
+	t.Cleanup(func() { must(t, syscall.Unmount(n.config.Dir, syscall.MNT_DETACH)) })
+	n.start()
+	n.add("before")
+	filler := filepath.Join(n.config.Dir, "filler")
+	if err := os.WriteFile(filler, make([]byte, 4<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
+		t.Fatalf("the disk did not fill: %v", err)
+	}
+	large := strings.Repeat("x", 1<<20)
+	if n.tryAdd(large, 4*n.config.Timeout) == nil {
+		t.Fatal("an entry that cannot fit was acknowledged")
+	}
+	n.crash()
+	n.start()
+	must(t, os.Remove(filler))
+	n.add(large)
+	n.crash()
+	n.start()
+	n.awaitAcked()
+}

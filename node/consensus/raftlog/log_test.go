@@ -1,0 +1,126 @@
+package raftlog
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/hashicorp/raft"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func entry(index uint64, size int) *raft.Log {
+	return &raft.Log{Index: index, Term: index/3 + 1, Data: bytes.Repeat([]byte{byte(index)}, size), Extensions: []byte("x")}
+}
+
+func add(t *testing.T, l *Log, from, to uint64, size int) {
+	t.Helper()
+	for i := from; i <= to; i++ {
+		must(t, errors.Join(l.Append([]*raft.Log{entry(i, size)}), l.Sync(i)))
+	}
+}
+
+func reopen(t *testing.T, l *Log, wantFirst, wantLast uint64, size int) *Log {
+	t.Helper()
+	must(t, l.Close())
+	l, err := Open(l.dir)
+	must(t, err)
+	t.Cleanup(func() { _ = l.Close() })
+	first, _ := l.FirstIndex()
+	if last, _ := l.LastIndex(); first != wantFirst || last != wantLast {
+		t.Fatalf("holds %d to %d, want %d to %d", first, last, wantFirst, wantLast)
+	}
+	for i := max(first, 1); i <= wantLast; i++ {
+		var got raft.Log
+		must(t, l.GetLog(i, &got))
+		if want := entry(i, size); got.Term != want.Term || !bytes.Equal(got.Data, want.Data) || string(got.Extensions) != "x" {
+			t.Fatalf("entry %d changed", i)
+		}
+	}
+	return l
+}
+
+func TestTrimmingBothEnds(t *testing.T) {
+	const size = segmentSize / 4
+	l := reopen(t, &Log{dir: t.TempDir()}, 0, 0, 0)
+	add(t, l, 1, 10, size)
+	must(t, l.DeleteRange(1, 6))
+	l = reopen(t, l, 5, 10, size)
+	must(t, l.DeleteRange(7, 10))
+	if l.Synced() != 6 || !errors.Is(l.GetLog(7, new(raft.Log)), raft.ErrLogNotFound) {
+		t.Error("dropped entries linger")
+	}
+	add(t, l, 7, 7, size)
+	l = reopen(t, l, 5, 7, size)
+	add(t, l, 50, 50, size) // As after a snapshot.
+	reopen(t, l, 50, 50, size)
+}
+
+// written is a log of three synced entries, with its file's path and used bytes.
+func written(t *testing.T, size int) (l *Log, path string, data []byte) {
+	l = reopen(t, &Log{dir: t.TempDir()}, 0, 0, 0)
+	add(t, l, 1, 3, size)
+	path = l.tail().file.Name()
+	data, err := os.ReadFile(path)
+	must(t, err)
+	return l, path, data[:l.tail().end()]
+}
+
+func TestEveryFlippedByteIsDamage(t *testing.T) {
+	l, path, data := written(t, 21)
+	for i := range data {
+		data[i] ^= 4
+		must(t, os.WriteFile(path, data, 0o600))
+		if _, err := Open(l.dir); !errors.Is(err, ErrDamaged) {
+			t.Errorf("byte %d: got %v", i, err)
+		}
+		if err := l.GetLog(uint64(i*3/len(data)+1), new(raft.Log)); !errors.Is(err, ErrDamaged) {
+			t.Errorf("byte %d, while open: got %v", i, err)
+		}
+		data[i] ^= 4
+	}
+}
+
+func TestBlankSectorIsATornWriteOnlyAtTheEnd(t *testing.T) {
+	const size = 4 * sectorSize
+	l, path, data := written(t, size)
+	clear(data[10*sectorSize:][:sectorSize])
+	must(t, os.WriteFile(path, data, 0o600))
+	l = reopen(t, l, 1, 2, size)
+	add(t, l, 3, 3, size)
+	reopen(t, l, 1, 3, size)
+
+	l, path, data = written(t, size)
+	clear(data[6*sectorSize:][:sectorSize])
+	must(t, os.WriteFile(path, data, 0o600))
+	salvaged, damage, err := Salvage(l.dir)
+	must(t, err)
+	if last, _ := salvaged.LastIndex(); last != 1 || !errors.Is(damage, ErrDamaged) {
+		t.Errorf("kept %d entries, with %v", last, damage)
+	}
+	must(t, salvaged.Close())
+}
+
+func TestVoteIsKeptAndChecked(t *testing.T) {
+	dir := t.TempDir()
+	must(t, NewVote(dir).Set(map[string][]byte{"term": {7}}))
+	vote, err := OpenVote(dir)
+	must(t, err)
+	if !bytes.Equal(vote.Get("term"), []byte{7}) {
+		t.Errorf("got %v", vote.Get("term"))
+	}
+	sector, err := os.ReadFile(filepath.Join(dir, "vote"))
+	must(t, err)
+	must(t, os.WriteFile(filepath.Join(dir, "vote"), bytes.Replace(sector, []byte("term"), []byte("tarm"), 1), 0o600))
+	if _, err := OpenVote(dir); !errors.Is(err, ErrDamaged) {
+		t.Errorf("got %v", err)
+	}
+}

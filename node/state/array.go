@@ -1,0 +1,136 @@
+package state
+
+import (
+	"maps"
+	"slices"
+
+	"skerry/job"
+)
+
+// tally follows an array as a whole. It outlives elements that have been forgotten.
+type tally struct {
+	failed map[int]struct{} // The indexes of elements that ended badly.
+	worst  *job.Job         // The ended element with the worst exit.
+
+	// Derived from the array's records.
+	records, shared idSet
+	elements        map[int]job.ID
+	waiting, open   int // Elements that have not started, and have not ended.
+}
+
+func (s *State) tallyOf(array job.ID) *tally {
+	if s.arrays[array] == nil {
+		s.arrays[array] = &tally{failed: map[int]struct{}{}, records: idSet{}, shared: idSet{}, elements: map[int]job.ID{}}
+	}
+	return s.arrays[array]
+}
+
+// indexesOf lists the elements that a record of an array stands for.
+func indexesOf(j *job.Job) job.Indexes {
+	if j.Array.Shared() {
+		return j.Array.Waiting
+	}
+	return job.IndexesOf([]int{j.Array.Index})
+}
+
+func (s *State) indexElement(j *job.Job, present bool) {
+	if j.Array == nil {
+		return
+	}
+	t, count := s.tallyOf(j.Array.ID), indexesOf(j).Len()
+	switch {
+	case present && j.Array.Shared():
+		t.records[j.ID], t.shared[j.ID] = struct{}{}, struct{}{}
+	case present:
+		t.records[j.ID], t.elements[j.Array.Index] = struct{}{}, j.ID
+	default:
+		count = -count
+		delete(t.records, j.ID)
+		delete(t.shared, j.ID)
+		if !j.Array.Shared() {
+			delete(t.elements, j.Array.Index)
+		}
+	}
+	if j.State == job.Pending {
+		t.waiting += count
+	}
+	if !j.State.Ended() {
+		t.open += count
+	}
+}
+
+// countElements notes how elements ended, and takes that back when they are requeued or corrected.
+func (s *State) countElements(old, j *job.Job) {
+	if j.Array == nil || !j.State.Ended() && (old == nil || !old.State.Ended()) {
+		return
+	}
+	t := s.arrays[j.Array.ID]
+	for i := range indexesOf(j).All() {
+		if delete(t.failed, i); j.State.Ended() && j.State != job.Completed {
+			t.failed[i] = struct{}{}
+		}
+	}
+	if t.worst != nil && t.worst.ID == j.ID {
+		t.worst = nil
+	}
+	if j.State.Ended() && (t.worst == nil || badness(j) > badness(t.worst)) {
+		t.worst = edit(j)
+		t.worst.Steps = nil
+	}
+}
+
+func badness(j *job.Job) int {
+	if j.State == job.Completed {
+		return 0
+	}
+	return 1 + j.Exit.Status()
+}
+
+// EndedArray returns the worst element of an array whose elements have all ended.
+func (s *State) EndedArray(id job.ID) (worst *job.Job, isArray bool) {
+	t := s.arrays[id]
+	if t == nil || t.open > 0 {
+		return nil, t != nil
+	}
+	if t.worst == nil {
+		return s.jobs[t.records.sorted()[0]], true
+	}
+	return t.worst, true
+}
+
+func (t *tally) failures() []int { return slices.Sorted(maps.Keys(t.failed)) }
+
+// detach gives elements of a shared record a record of their own, which the caller must put.
+// With them all, that is the same record. Any other job it only copies.
+func (s *State) detach(j *job.Job, indexes job.Indexes) *job.Job {
+	part := edit(j)
+	if !j.Array.Shared() {
+		return part
+	}
+	array, left := *j.Array, *j.Array
+	part.Array, array.Waiting = &array, indexes
+	if indexes.Len() == 1 {
+		array.Index, array.Waiting = indexes[0].First, nil
+		left.Waiting = left.Waiting.Without(array.Index)
+	} else {
+		left.Waiting = job.IndexesOf(slices.DeleteFunc(slices.Collect(left.Waiting.All()), indexes.Has))
+	}
+	if len(left.Waiting) > 0 {
+		rest := edit(j)
+		rest.Array = &left
+		s.put(rest)
+		s.LastJob++
+		part.ID = s.LastJob
+		s.programs[part.ID] = maps.Clone(s.programs[j.ID])
+	}
+	return part
+}
+
+// detachSelected is detach for a result of Select.
+func (s *State) detachSelected(selected *job.Job) *job.Job {
+	j := s.jobs[selected.ID]
+	if j == selected {
+		return edit(j)
+	}
+	return s.detach(j, indexesOf(selected))
+}

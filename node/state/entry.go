@@ -1,0 +1,143 @@
+package state
+
+import (
+	"time"
+
+	"skerry/job"
+	"skerry/launch"
+	"skerry/node/api"
+	"skerry/node/config"
+	"skerry/sched"
+	"skerry/topology"
+)
+
+// Entry is one record of the log. It holds at most one event; with none, it only proves a majority.
+type Entry struct {
+	Format int       `json:"format"`
+	At     time.Time `json:"at"` // Stamped by the leader, so replicas agree.
+	// Call is the id of the user's call behind it. A second entry with that id changes nothing.
+	Call string `json:"call,omitzero"`
+	By   Caller `json:"by,omitzero"`
+
+	Began        *Began           `json:"began,omitzero"`
+	Configured   *config.Settings `json:"configured,omitzero"`
+	ClockShifted time.Duration    `json:"clock_shifted,omitzero"`
+	Upgraded     int              `json:"upgraded,omitzero"` // Every node now reads this format.
+
+	NodeJoined   *Joined      `json:"node_joined,omitzero"`
+	NodeLost     string       `json:"node_lost,omitzero"` // It has been silent for too long.
+	NodesOrdered *NodeOrder   `json:"nodes_ordered,omitzero"`
+	Reported     *Report      `json:"reported,omitzero"`
+	Reserved     *Reservation `json:"reserved,omitzero"`
+
+	Submitted   *Submission     `json:"submitted,omitzero"`
+	Planned     *Plan           `json:"planned,omitzero"`
+	StepCreated *NewStep        `json:"step_created,omitzero"`
+	Cancelled   *api.JobFilter  `json:"cancelled,omitzero"`
+	Controlled  *api.JobControl `json:"controlled,omitzero"`
+	Updated     *Update         `json:"updated,omitzero"`
+	Released    *api.Released   `json:"released,omitzero"`
+	Stopped     *Stop           `json:"stopped,omitzero"`
+	Forgotten   []job.ID        `json:"forgotten,omitzero"` // Ended long enough ago to leave the queue.
+}
+
+// Caller is who made a call.
+type Caller struct {
+	UID   uint32 `json:"uid,omitzero"`
+	Name  string `json:"name,omitzero"`
+	Admin bool   `json:"admin,omitzero"`
+}
+
+// Owns reports whether the caller may change a job and read its private parts.
+func (c Caller) Owns(j *job.Job) bool { return c.Admin || c.UID == j.User.UID }
+
+// Began opens a leader's term.
+type Began struct {
+	Epoch uint64 `json:"epoch,omitzero"`
+	Alone bool   `json:"alone,omitzero"`
+	// Settings are the leader's file. They count only at a founding, or in a cluster of one.
+	Settings *config.Settings `json:"settings,omitzero"`
+}
+
+// Joined is a node's greeting.
+type Joined struct {
+	Name string `json:"name"`
+	// Journal identifies the node's record of runs. A new one means that the old is lost, with what ran.
+	Journal string           `json:"journal"`
+	Address string           `json:"address,omitzero"`
+	Machine topology.Machine `json:"machine"`
+	Version string           `json:"version,omitzero"`
+	Format  int              `json:"format"`
+	Booted  time.Time        `json:"booted,omitzero"`
+	Holds   []job.Run        `json:"holds,omitzero"`
+}
+
+// NodeOrder is an admin's order. Silent names those of its nodes that cannot speak for themselves.
+type NodeOrder struct {
+	api.NodeUpdate
+	Silent []string `json:"silent,omitzero"`
+}
+
+// Report is what happened on a node. Applying one twice changes nothing.
+type Report struct {
+	Node       string         `json:"node"`
+	Events     []launch.Event `json:"events,omitzero"`
+	Departures []Departure    `json:"departures,omitzero"`
+}
+
+// Departure is the end of a watched process.
+type Departure struct {
+	Job     job.ID      `json:"job"`
+	Process job.Process `json:"process"`
+	Exit    *job.Exit   `json:"exit,omitzero"` // Nil when the kernel cannot tell.
+}
+
+// Reservation sets the reservation of its name, or deletes it.
+type Reservation struct {
+	job.Reservation
+	Delete bool `json:"delete,omitzero"`
+}
+
+// Submission is a job that the leader has admitted.
+type Submission struct {
+	Job     job.Job      `json:"job"` // With no id yet.
+	Program *job.Program `json:"program,omitzero"`
+	Past    Pasts        `json:"past,omitzero"`
+}
+
+// Plan is the scheduler's decisions, made when the state had seen that many Edits.
+type Plan struct {
+	Edits   uint64             `json:"edits,omitzero"`
+	Starts  []sched.Start      `json:"starts,omitzero"`
+	Preempt []sched.Preemption `json:"preempt,omitzero"`
+}
+
+// NewStep is a step that the leader has laid out.
+type NewStep struct {
+	Run     job.Run     `json:"run"`
+	Step    job.Step    `json:"step"` // With no id yet.
+	Program job.Program `json:"program"`
+}
+
+// Update is a change that the leader has admitted for each of its targets.
+type Update struct {
+	Change  api.JobUpdate `json:"change"`
+	Targets []Target      `json:"targets"`
+	Past    Pasts         `json:"past,omitzero"`
+	Refused []*api.Error  `json:"refused,omitzero"` // For the answer.
+}
+
+// Target is one job to update, as it stood when the leader looked, and its terms afterwards.
+type Target struct {
+	Run       job.Run       `json:"run"`
+	Indexes   job.Indexes   `json:"indexes,omitzero"` // Of an array's shared record.
+	State     job.State     `json:"state"`
+	Partition string        `json:"partition"`
+	TimeLimit time.Duration `json:"time_limit,omitzero"`
+}
+
+// Stop ends a job for a cause that the leader found.
+type Stop struct {
+	Run   job.Run   `json:"run"`
+	Cause job.Cause `json:"cause"`
+}

@@ -1,0 +1,257 @@
+package state
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"skerry/job"
+	"skerry/launch"
+	"skerry/node/api"
+	"skerry/node/config"
+	"skerry/sched"
+	"skerry/topology"
+)
+
+const (
+	// maxFaults is how many launches in a row may fail for a node's own reasons before it is drained.
+	maxFaults = 3
+	// recoverySkip moves job ids past any that were given out and then lost with the majority.
+	recoverySkip = 100_000
+)
+
+// Node is a machine that has joined.
+type Node struct {
+	Joined   `json:"joined"`
+	JoinedAt time.Time `json:"joined_at"`
+	Epoch    uint64    `json:"epoch,omitzero"`    // In which it last joined.
+	HadGPUs  int       `json:"had_gpus,omitzero"` // The most that it has detected since an admin last resumed it.
+	OffGPUs  []int     `json:"off_gpus,omitzero"`
+	Faults   int       `json:"faults,omitzero"`
+	// Lost is set from a silence of NodeTimeout until it joins again.
+	Lost  *api.Notice `json:"lost,omitzero"`
+	Down  *api.Notice `json:"down,omitzero"` // By an admin, like Drain until resumed.
+	Drain *api.Notice `json:"drain,omitzero"`
+
+	// The rest follows from the machine and the settings.
+	Settings config.Node       `json:"-"`
+	Hardware topology.Hardware `json:"-"`
+	Island   string            `json:"-"`
+	Switch   int               `json:"-"`
+	Misfit   string            `json:"-"` // Why the settings do not suit the machine.
+}
+
+// Unavailable says why the record keeps work off the node, or nothing.
+func (n *Node) Unavailable() string {
+	switch {
+	case n.Down != nil:
+		return "down: " + n.Down.Reason
+	case n.Lost != nil:
+		return "down: " + n.Lost.Reason
+	case n.Drain != nil:
+		return "drained: " + n.Drain.Reason
+	}
+	return n.Sickness()
+}
+
+// Sickness is what is wrong with the machine as it last described itself, or nothing.
+func (n *Node) Sickness() string {
+	if have := len(n.Machine.GPUs); have < n.HadGPUs && n.Settings.Overrides.GPUs == nil {
+		return fmt.Sprintf("it has %d of its %d GPUs; if that is right, run `scontrol update NodeName=%s State=RESUME`", have, n.HadGPUs, n.Name)
+	}
+	return n.Misfit
+}
+
+// ForScheduler describes the node to package sched.
+func (n *Node) ForScheduler() sched.Node {
+	return sched.Node{
+		Name: n.Name, Island: n.Island, Switch: n.Switch, Hardware: n.Hardware,
+		Features: n.Settings.Features, Unavailable: n.Unavailable(), OffGPUs: n.OffGPUs,
+	}
+}
+
+// Cluster is the scheduler's view as far as the state knows it, without who is silent or sick just now.
+func (s *State) Cluster() *sched.Cluster {
+	if s.cluster == nil {
+		var nodes []sched.Node
+		for _, n := range s.Nodes() {
+			nodes = append(nodes, n.ForScheduler())
+		}
+		s.cluster = sched.NewCluster(nodes, s.Settings.Policy, s.Reservations)
+	}
+	return s.cluster
+}
+
+func (s *State) putNode(n Node) {
+	s.storeNode(n)
+	s.clusterChanged()
+}
+
+func (s *State) storeNode(n Node) {
+	n.Settings, n.Misfit = s.Settings.Node(n.Name), ""
+	n.Island, n.Switch = s.Settings.Locate(n.Name)
+	var err error
+	if n.Hardware, err = topology.Offer(n.Machine, n.Settings.Overrides); err != nil {
+		n.Misfit = err.Error()
+		n.Hardware, _ = topology.Offer(n.Machine, topology.Overrides{SMT: n.Settings.Overrides.SMT}) // With no sizes given, it cannot fail.
+	}
+	s.nodes[n.Name] = &n
+}
+
+func (s *State) begin(b *Began) {
+	if s.Settings != nil && b.Epoch > s.Epoch {
+		s.LastJob += recoverySkip
+	}
+	if s.Settings == nil || s.Alone {
+		s.configure(b.Settings)
+	}
+	s.Epoch, s.Alone = b.Epoch, b.Alone
+}
+
+func (s *State) configure(settings *config.Settings) {
+	s.Settings = settings
+	for _, n := range s.nodes {
+		s.storeNode(*n)
+	}
+	s.clusterChanged()
+}
+
+func (s *State) join(joined *Joined) {
+	var n Node
+	if old := s.nodes[joined.Name]; old != nil {
+		n = *old
+	}
+	wiped := n.Journal != joined.Journal
+	n.Joined, n.JoinedAt, n.Epoch, n.Lost = *joined, s.now, s.Epoch, nil
+	n.Holds, n.HadGPUs = nil, max(n.HadGPUs, len(joined.Machine.GPUs))
+	s.putNode(n)
+	if wiped {
+		s.speakFor(n.Name, &job.Cause{Kind: job.ByNodeLoss, Node: n.Name, Detail: "it came back without its data"})
+	}
+	// After a recovery, a node may have run a job whose start was lost. Only its owner can say whether to run it again.
+	for _, run := range joined.Holds {
+		if j := s.current(run); j != nil && j.State == job.Pending && !j.Array.Shared() {
+			j = edit(j)
+			j.Attempt, j.Hold = j.Attempt+1, job.HeldByUser
+			j.Cause = &job.Cause{Kind: job.ByNodeLoss, Node: n.Name, Detail: "the record of its start there was lost in a recovery"}
+			s.put(j)
+		}
+	}
+	// A cluster of one is that machine, whatever it is called today.
+	for _, other := range s.Nodes() {
+		if s.Alone && other.Journal == n.Journal && other.Name != n.Name {
+			s.speakFor(other.Name, &job.Cause{Kind: job.ByNodeLoss, Node: other.Name, Detail: "it was renamed"})
+			delete(s.nodes, other.Name)
+		}
+	}
+}
+
+func (s *State) isLost(node string) bool { return s.nodes[node] == nil || s.nodes[node].Lost != nil }
+
+func (s *State) silence(node string) *job.Cause {
+	return &job.Cause{Kind: job.ByNodeSilence, Node: node, Time: s.Settings.NodeTimeout}
+}
+
+// eachBooked calls visit with a copy of each job that has an unreleased share of the node.
+func (s *State) eachBooked(node string, visit func(*job.Job)) {
+	for _, id := range s.Involving(node) {
+		if share := s.jobs[id].Allocation.On(node); share != nil && !share.Released {
+			visit(edit(s.jobs[id]))
+		}
+	}
+}
+
+// speakFor ends everything on a node that cannot say so itself.
+func (s *State) speakFor(node string, cause *job.Cause) {
+	s.eachBooked(node, func(j *job.Job) { s.runEnded(j, node, &launch.RunResult{Cause: cause}) })
+	s.giveUpProcesses(node)
+}
+
+func (s *State) giveUpProcesses(node string) {
+	for _, id := range s.Involving(node) {
+		for _, p := range Watched(s.jobs[id]) {
+			if p.Node == node {
+				s.depart(Departure{Job: id, Process: p})
+			}
+		}
+	}
+}
+
+// lose gives up on a silent node. Silence proves nothing, so only a job whose lease has run out is known to be over.
+func (s *State) lose(name string) {
+	if s.isLost(name) {
+		return
+	}
+	n := *s.nodes[name]
+	n.Lost = &api.Notice{Reason: "Not responding", At: s.now}
+	s.putNode(n)
+	s.eachBooked(name, func(j *job.Job) {
+		if j.Request.Requeue == job.RequeueLeased {
+			s.runEnded(j, name, &launch.RunResult{Cause: s.silence(name)})
+			return
+		}
+		if stoppable(j) {
+			s.beginToEnd(j, s.silence(name))
+		}
+		s.settle(j)
+	})
+	s.giveUpProcesses(name)
+}
+
+// judgeNode drains a node that asks for it, or whose launches keep failing.
+func (s *State) judgeNode(name string, result *launch.RunResult) {
+	faulty := result.Cause != nil && result.Cause.Kind == job.ByNodeFault && result.Cause.Node == name
+	old := s.nodes[name]
+	if old == nil || !faulty && old.Faults == 0 && result.Drain == "" {
+		return
+	}
+	n, reason := *old, result.Drain
+	if n.Faults++; !faulty {
+		n.Faults = 0
+	} else if n.Faults >= maxFaults {
+		reason = cmp.Or(reason, "launches keep failing: "+result.Cause.Detail)
+	}
+	if reason != "" && n.Drain == nil {
+		n.Drain = &api.Notice{Reason: reason, At: s.now}
+	}
+	s.putNode(n)
+}
+
+func (s *State) orderNodes(o *NodeOrder, by Caller) *api.Error {
+	for _, name := range o.Names {
+		n := s.nodes[name]
+		if n == nil {
+			return api.Errorf(api.Invalid, "there is no node %q; sinfo -N lists them", name)
+		}
+		if i := slices.IndexFunc(o.GPUs, func(id int) bool { return id < 0 || id >= len(n.Hardware.GPUs) }); i >= 0 {
+			return api.Errorf(api.Invalid, "%s has %d GPUs, numbered from 0, so there is no GPU %d", name, len(n.Hardware.GPUs), o.GPUs[i])
+		}
+	}
+	notice := &api.Notice{Reason: o.Reason, By: by.Name, At: s.now}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(o.Names))) {
+		n := *s.nodes[name]
+		switch {
+		case len(o.GPUs) > 0 && o.Verb == api.ResumeNode:
+			n.OffGPUs = slices.DeleteFunc(slices.Clone(n.OffGPUs), func(id int) bool { return slices.Contains(o.GPUs, id) })
+		case len(o.GPUs) > 0:
+			n.OffGPUs = slices.Compact(slices.Sorted(slices.Values(slices.Concat(n.OffGPUs, o.GPUs))))
+		case o.Verb == api.ResumeNode:
+			n.Drain, n.Down, n.Faults, n.HadGPUs = nil, nil, 0, len(n.Machine.GPUs)
+		case o.Verb == api.DrainNode:
+			n.Drain = notice
+		default:
+			n.Down = notice
+			cause := &job.Cause{Kind: job.ByNodeLoss, Node: name, Detail: by.Name + " took it down"}
+			if slices.Contains(o.Silent, name) {
+				s.speakFor(name, cause)
+			} else {
+				s.eachBooked(name, func(j *job.Job) { s.stop(j, cause) })
+			}
+		}
+		if s.putNode(n); o.Verb == api.DeleteNode {
+			delete(s.nodes, name)
+		}
+	}
+	return nil
+}

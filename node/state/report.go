@@ -1,0 +1,105 @@
+package state
+
+import (
+	"cmp"
+	"slices"
+
+	"skerry/job"
+	"skerry/launch"
+)
+
+func (s *State) report(r *Report) {
+	// An mpirun ends before the script that ran it, so its status goes in first.
+	for _, d := range r.Departures {
+		s.depart(d)
+	}
+	for _, e := range r.Events {
+		j := s.current(e.Run)
+		if j == nil {
+			continue
+		}
+		if share := j.Allocation.On(r.Node); share == nil || share.Released {
+			continue
+		}
+		switch {
+		case e.StepEnded != nil:
+			s.stepEnded(edit(j), r.Node, e.StepEnded)
+		case e.Stopping != nil && e.Stopping.Kind != job.ByJobEnd:
+			s.stop(j, e.Stopping)
+		case e.Ended != nil:
+			s.judgeNode(r.Node, e.Ended)
+			s.runEnded(edit(j), r.Node, e.Ended)
+		}
+	}
+}
+
+func (s *State) stepEnded(j *job.Job, node string, e *launch.StepEnd) {
+	step := j.Step(e.Step)
+	if e.Step == job.ExternStep && (step == nil || step.On(node) == nil) {
+		step = s.widenExtern(j, node)
+	}
+	if step == nil || step.On(node) == nil || step.On(node).Result != nil {
+		return
+	}
+	s.recordResult(j, step, node, e.Result)
+	if e.Step == job.BatchStep {
+		s.scriptEnded(j, node, e.Result)
+	}
+	s.put(j)
+}
+
+// widenExtern adds a node to the extern step, which exists only where a login was adopted.
+func (s *State) widenExtern(j *job.Job, node string) *job.Step {
+	added := s.wholeStep(job.ExternStep, job.Allocation{*j.Allocation.On(node)})
+	step := j.Step(job.ExternStep)
+	if step == nil {
+		added.Started = j.Started
+		j.Steps = append(slices.Clip(j.Steps), added)
+		return added
+	}
+	step = editStep(j, step)
+	added.Shares[0].Ranks = []int{len(step.Shares)}
+	step.Shares = append(step.Shares, added.Shares[0])
+	return step
+}
+
+func (s *State) scriptEnded(j *job.Job, node string, result job.StepResult) {
+	// A kill for memory or a bad launch is the script's own failure; other causes stopped the whole run.
+	stoppedBy := result.Cause
+	if stoppedBy != nil && (stateFor(stoppedBy.Kind) == job.Failed || stoppedBy.Kind == job.ByMemory) {
+		stoppedBy = nil
+	}
+	if stoppable(j) {
+		s.beginToEnd(j, stoppedBy)
+	}
+	// A script that ended by itself, before a stop that nobody asked for reached it, keeps its result.
+	if c := j.Cause; c != nil && stoppedBy == nil {
+		unasked := stateFor(c.Kind) == job.NodeFail || c.Kind == job.ByPreemption
+		if unasked && result.Exit == (job.Exit{}) || c.Kind == job.ByNodeSilence && c.Node == node {
+			j.Cause = nil
+		}
+	}
+	if j.Cause == nil {
+		j.Exit = result.Exit
+	}
+	if result.Elapsed > 0 {
+		j.Ended = j.Started.Add(j.SuspendedFor + result.Elapsed)
+	}
+	if j.State.Ended() {
+		j.State, j.Cause = outcome(j)
+	} else {
+		j.Outcome, _ = outcome(j)
+	}
+}
+
+// runEnded takes a node's word, or the word of someone who may speak for it, that nothing of a run remains there.
+func (s *State) runEnded(j *job.Job, node string, result *launch.RunResult) {
+	if stoppable(j) {
+		s.beginToEnd(j, cmp.Or(result.Cause, &job.Cause{Kind: job.ByNodeLoss, Node: node, Detail: "it ended the job unasked"}))
+	}
+	s.endSteps(j, node, result.Cause)
+	j.Allocation = slices.Clone(j.Allocation)
+	share := j.Allocation.On(node)
+	share.Released, share.Usage, share.Samples = true, result.Usage, result.Samples
+	s.settle(j)
+}

@@ -1,0 +1,127 @@
+package state
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"unique"
+
+	"skerry/job"
+	"skerry/job/wire"
+	"skerry/node/api"
+)
+
+// A snapshot is a frame with the Header, and then a frame for each record.
+type record struct {
+	Node     *Node           `json:"node,omitzero"`
+	Text     *string         `json:"text,omitzero"` // A script or an environment, numbered from 0 and written once.
+	Job      *job.Job        `json:"job,omitzero"`
+	Programs []storedProgram `json:"programs,omitzero"` // Of Job.
+	Array    *storedTally    `json:"array,omitzero"`
+	Call     string          `json:"call,omitzero"`
+	Answer   Answer          `json:"answer,omitzero"` // To Call.
+	End      bool            `json:"end,omitzero"`
+}
+
+type storedProgram struct {
+	Step   job.StepID  `json:"step"`
+	Script int         `json:"script,omitzero"`
+	Env    int         `json:"env,omitzero"`
+	Rest   job.Program `json:"rest,omitzero"`
+
+	script, env unique.Handle[string]
+}
+
+type storedTally struct {
+	ID     job.ID   `json:"id"`
+	Failed []int    `json:"failed,omitzero"`
+	Worst  *job.Job `json:"worst,omitzero"`
+}
+
+const maxRecord = 1 << 30
+
+// Snapshot captures the state. The function that it returns writes it out, and needs no lock.
+// Equal states give equal records in the same order.
+func (s *State) Snapshot() func(io.Writer) error {
+	header := s.Header
+	var records []record
+	for _, n := range s.Nodes() {
+		records = append(records, record{Node: n})
+	}
+	for _, j := range slices.Concat(s.Pending(), s.Booked(), s.Ended()) {
+		r := record{Job: j}
+		for step, p := range s.programs[j.ID] {
+			r.Programs = append(r.Programs, storedProgram{Step: step, Rest: *p.rest, script: p.script, env: p.env})
+		}
+		records = append(records, r)
+	}
+	for _, id := range slices.Sorted(maps.Keys(s.arrays)) {
+		records = append(records, record{Array: &storedTally{ID: id, Failed: s.arrays[id].failures(), Worst: s.arrays[id].worst}})
+	}
+	for _, call := range s.answers.order {
+		records = append(records, record{Call: call, Answer: s.answers.byID[call]})
+	}
+	return func(w io.Writer) error { return writeSnapshot(w, header, append(records, record{End: true})) }
+}
+
+func writeSnapshot(to io.Writer, header Header, records []record) error {
+	w := bufio.NewWriter(to)
+	write := func(v any) { _ = wire.Write(w, v) } // The buffer keeps its first error for Flush.
+	numbers := map[unique.Handle[string]]int{}
+	number := func(text unique.Handle[string]) int {
+		if _, written := numbers[text]; !written {
+			numbers[text] = len(numbers)
+			write(record{Text: new(text.Value())})
+		}
+		return numbers[text]
+	}
+	write(header)
+	for _, r := range records {
+		slices.SortFunc(r.Programs, func(a, b storedProgram) int { return int(a.Step - b.Step) })
+		for i := range r.Programs {
+			p := &r.Programs[i]
+			p.Script, p.Env, p.Rest.Script, p.Rest.Env = number(p.script), number(p.env), "", ""
+		}
+		write(r)
+	}
+	return w.Flush()
+}
+
+// Restore reads a snapshot, and nothing past its end.
+func Restore(from io.Reader) (*State, error) {
+	s := New()
+	err := wire.Read(from, maxRecord, &s.Header)
+	if s.Format > api.Format {
+		return nil, newerFormat(s.Format)
+	}
+	var texts []string
+	for err == nil {
+		var r record
+		switch err = wire.Read(from, maxRecord, &r); {
+		case err != nil:
+		case r.End:
+			return s, nil
+		case r.Node != nil:
+			s.storeNode(*r.Node)
+		case r.Text != nil:
+			texts = append(texts, *r.Text)
+		case r.Job != nil:
+			s.store(nil, r.Job)
+			for _, p := range r.Programs {
+				p.Rest.Script, p.Rest.Env = texts[p.Script], job.Environ(texts[p.Env])
+				s.keepProgram(r.Job.ID, p.Step, p.Rest)
+			}
+		case r.Array != nil:
+			t := s.tallyOf(r.Array.ID)
+			t.worst = r.Array.Worst
+			for _, i := range r.Array.Failed {
+				t.failed[i] = struct{}{}
+			}
+		default:
+			s.answers.remember(r.Call, r.Answer)
+		}
+	}
+	return nil, fmt.Errorf("reading a snapshot of the state: %w", err)
+}

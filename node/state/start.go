@@ -1,0 +1,150 @@
+package state
+
+import (
+	"slices"
+	"unique"
+
+	"skerry/job"
+	"skerry/node/api"
+	"skerry/sched"
+)
+
+// program holds a job.Program with its bulky parts interned: a sweep of
+// 100,000 jobs has one script and one environment.
+type program struct {
+	script, env unique.Handle[string]
+	rest        *job.Program
+}
+
+func (s *State) keepProgram(id job.ID, step job.StepID, p job.Program) {
+	stored := program{script: unique.Make(p.Script), env: unique.Make(string(p.Env)), rest: &p}
+	p.Script, p.Env = stored.script.Value(), job.Environ(stored.env.Value())
+	if s.programs[id] == nil {
+		s.programs[id] = map[job.StepID]program{}
+	}
+	s.programs[id][step] = stored
+}
+
+// Program finds what a batch script or a live step runs, or returns nil.
+func (s *State) Program(id job.ID, step job.StepID) *job.Program { return s.programs[id][step].rest }
+
+func (s *State) submit(sub *Submission) job.ID {
+	s.LastJob++
+	j := edit(&sub.Job)
+	j.ID, j.State, j.Submitted = s.LastJob, job.Pending, s.now
+	if j.Request.Hold {
+		j.Hold = job.HeldByUser
+	}
+	if j.Array != nil {
+		array := *j.Array
+		j.Array, array.ID = &array, j.ID
+	}
+	if sub.Program != nil {
+		s.keepProgram(j.ID, job.BatchStep, *sub.Program)
+	}
+	s.put(j)
+	s.judgeAnew(j.ID, sub.Past)
+	return j.ID
+}
+
+func (s *State) carryOut(p *Plan) {
+	if p.Edits != s.Edits {
+		return
+	}
+	for _, start := range p.Starts {
+		s.start(start)
+	}
+	for _, preemption := range p.Preempt {
+		if j := s.current(preemption.Victim); j != nil {
+			s.stop(j, &job.Cause{Kind: job.ByPreemption, Job: preemption.For})
+		}
+	}
+}
+
+func (s *State) start(start sched.Start) {
+	j := s.jobs[start.Job]
+	if j == nil || j.State != job.Pending || j.Hold != "" || !s.isFree(start.Allocation) {
+		return
+	}
+	var element job.Indexes
+	if j.Array.Shared() {
+		if start.Index == nil || !j.Array.Waiting.Has(*start.Index) {
+			return
+		}
+		element = job.IndexesOf([]int{*start.Index})
+	}
+	j = s.detach(j, element)
+	j.State, j.Started, j.Cause = job.Running, s.now, nil
+	j.Partition, j.TimeLimit, j.Allocation = start.Partition, start.TimeLimit, start.Allocation
+	if j.Request.Batch {
+		batch := s.wholeStep(job.BatchStep, j.Allocation[:1])
+		batch.Options = job.StepOptions{WorkDir: j.Request.WorkDir, Files: j.Request.Files}
+		j.Steps = append(j.Steps, batch)
+	}
+	if s.Settings.AlwaysExtern {
+		j.Steps = append(j.Steps, s.wholeStep(job.ExternStep, j.Allocation))
+	}
+	s.put(j)
+}
+
+// wholeStep makes a step that has one task on each of the shares, and all of their resources.
+func (s *State) wholeStep(id job.StepID, shares job.Allocation) *job.Step {
+	step := &job.Step{ID: id, Name: id.String(), State: job.Running, Started: s.now, Overlap: true}
+	for rank, share := range shares {
+		step.Shares = append(step.Shares, job.StepShare{Node: share.Node, Ranks: []int{rank}, CPUs: share.CPUs, GPUs: share.GPUs})
+	}
+	return step
+}
+
+// isFree is the last guard against booking anything twice.
+func (s *State) isFree(a job.Allocation) bool {
+	for _, want := range a {
+		n := s.nodes[want.Node]
+		if n == nil || n.Down != nil {
+			return false
+		}
+		memory := want.Memory
+		for id := range s.involved[want.Node] {
+			held := s.jobs[id].Allocation.On(want.Node)
+			if held == nil || held.Released {
+				continue
+			}
+			if intersect(held.CPUs, want.CPUs) || intersect(held.GPUs, want.GPUs) {
+				return false
+			}
+			memory += held.Memory
+		}
+		if memory > n.Hardware.Memory {
+			return false
+		}
+	}
+	return len(a) > 0
+}
+
+func intersect(a, b []int) bool {
+	return slices.ContainsFunc(a, func(id int) bool { return slices.Contains(b, id) })
+}
+
+// StepsCreated counts the steps that srun has made in this run, which is the next one's id.
+func StepsCreated(j *job.Job) job.StepID {
+	for _, step := range slices.Backward(j.Steps) {
+		if step.ID >= 0 {
+			return step.ID + 1
+		}
+	}
+	return 0
+}
+
+func (s *State) createStep(n *NewStep) Answer {
+	j := s.current(n.Run)
+	if j == nil || j.State != job.Running || !sched.StepFits(j, &n.Step) {
+		return Answer{Error: api.Errorf(api.Invalid, "job %d changed while the step was being made", n.Run.Job)}
+	}
+	step := n.Step
+	step.ID, step.State, step.Started = StepsCreated(j), job.Running, s.now
+	j = edit(j)
+	j.Steps = append(slices.Clip(j.Steps), &step)
+	s.keepProgram(j.ID, step.ID, n.Program)
+	s.put(j)
+	return Answer{Job: j.ID, Step: step.ID}
+}

@@ -61,6 +61,7 @@ type Gossip struct {
 	mu         sync.Mutex
 	self       Member
 	members    map[string]map[string]Member // By name, then key.
+	foremost   Member
 	seeds      []Seed
 	remembered []bus.Peer
 	strangers  map[string]bus.Peer // By name; each is knocked at once.

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -70,28 +71,62 @@ func (g *Gossip) knockSoon() {
 }
 
 // keepKnocking runs for as long as the node does, because memberlist never redials a dead member.
+// It knocks at one peer after another, since the first to answer usually tells
+// of the rest, but moves on while a slow one keeps it waiting.
 func (g *Gossip) keepKnocking(roundDone func()) {
 	const shortestPause = 20 * time.Millisecond
-	var busy sync.Map // One slow peer must not hold up the next try at the others.
-	for pause := shortestPause; ; pause = min(2*pause, 2*g.config.Probe) {
-		var round sync.WaitGroup
+	var busy sync.Map
+	for pause := shortestPause; g.ctx.Err() == nil; pause = min(2*pause, 2*g.config.Probe) {
 		for _, peer := range g.missing() {
-			if _, running := busy.LoadOrStore(peer, true); !running {
-				round.Go(func() {
-					defer busy.Delete(peer)
-					g.visit(peer)
-				})
+			if g.met(peer) {
+				continue
+			}
+			if _, running := busy.LoadOrStore(peer, true); running {
+				continue
+			}
+			done := make(chan struct{})
+			g.workers.Go(func() {
+				defer close(done)
+				defer busy.Delete(peer)
+				who, err := g.join(peer)
+				g.noteSeed(Seed{Listed: peer, Peer: who, Err: err})
+			})
+			select {
+			case <-done:
+			case <-time.After(g.config.Probe):
 			}
 		}
-		g.workers.Go(func() { round.Wait(); roundDone() })
+		roundDone()
 		select {
 		case <-g.ctx.Done():
-			return
 		case <-time.After(pause):
 		case <-g.wake:
 			time.Sleep(shortestPause) // Merges a burst of arrivals.
 		}
 	}
+}
+
+// met reports whether a peer is a live member under another name than this node's.
+func (g *Gossip) met(peer string) bool {
+	host, port := splitPeer(peer, g.config.Port)
+	short, _, _ := strings.Cut(host, ".")
+	addr := net.JoinHostPort(host, port)
+	g.mu.Lock()
+	member, ok := g.lookup(short)
+	if ok = ok && g.names(peer, member.Name, member.Addr); !ok {
+		for name := range g.members {
+			if member, ok = g.lookup(name); ok && member.Addr == addr {
+				break
+			}
+			ok = false
+		}
+	}
+	ok = ok && !member.Quiet() && member.Name != g.self.Name
+	g.mu.Unlock()
+	if ok {
+		g.noteSeed(Seed{Listed: peer, Peer: member.Peer})
+	}
+	return ok
 }
 
 // missing lists where to knock now.
@@ -104,11 +139,13 @@ func (g *Gossip) missing() []string {
 		case seed.Err == nil && g.present(seed.Peer):
 		case i < seedsPerRound:
 			first = append(first, seed.Listed)
-		case !g.namesLiveMember(seed.Listed):
+		default:
 			rest = append(rest, seed.Listed)
 		}
 	}
-	rand.Shuffle(len(rest), func(i, j int) { rest[i], rest[j] = rest[j], rest[i] })
+	for _, peers := range [][]string{first, rest} {
+		rand.Shuffle(len(peers), func(i, j int) { peers[i], peers[j] = peers[j], peers[i] })
+	}
 	peers := append(first, rest[:min(len(rest), seedsPerRound)]...)
 	for _, peer := range g.remembered {
 		if member, ok := g.lookup(peer.Name); (!ok || member.Quiet()) && peer.Addr != "" {
@@ -116,7 +153,7 @@ func (g *Gossip) missing() []string {
 		}
 	}
 	for _, peer := range g.strangers {
-		if !g.present(peer) {
+		if !g.present(peer) && len(peers) < 2*seedsPerRound { // Gossip brings the rest.
 			peers = append(peers, peer.Addr)
 		}
 	}
@@ -129,26 +166,16 @@ func (g *Gossip) missing() []string {
 	return peers
 }
 
-func (g *Gossip) namesLiveMember(peer string) bool {
-	for name := range g.members {
-		if member, ok := g.lookup(name); ok && !member.Quiet() && g.names(peer, name, member.Addr) {
-			return true
-		}
-	}
-	return false
-}
-
-func (g *Gossip) visit(peer string) {
-	who, err := g.join(peer)
+func (g *Gossip) noteSeed(latest Seed) {
 	g.mu.Lock()
 	changed := false
 	for i, seed := range g.seeds {
-		if seed.Listed == peer {
-			changed = changed || seed.Peer != who || (seed.Err == nil) != (err == nil)
-			if refused(err) && !refused(seed.Err) {
-				g.config.Log.Warn("a listed peer cannot be joined", "peer", peer, "error", err)
+		if seed.Listed == latest.Listed {
+			changed = changed || seed.Peer != latest.Peer || (seed.Err == nil) != (latest.Err == nil)
+			if latest.Refused() && !seed.Refused() {
+				g.config.Log.Warn("a listed peer cannot be joined", "peer", seed.Listed, "error", latest.Err)
 			}
-			g.seeds[i] = Seed{Listed: peer, Peer: who, Err: err}
+			g.seeds[i] = latest
 		}
 	}
 	g.mu.Unlock()

@@ -65,12 +65,34 @@ func (g *Gossip) lookup(name string) (latest Member, found bool) {
 		return g.self, true
 	}
 	for _, run := range g.members[name] {
-		foreign := run.Cluster != "" && g.self.Cluster != "" && run.Cluster != g.self.Cluster
-		if !foreign && (!found || run.Started > latest.Started) {
+		if !g.foreign(run) && (!found || run.Started > latest.Started) {
 			latest, found = run, true
 		}
 	}
 	return latest, found
+}
+
+func (g *Gossip) foreign(m Member) bool {
+	return m.Cluster != "" && g.self.Cluster != "" && m.Cluster != g.self.Cluster
+}
+
+// LookupID is like Lookup, by id.
+func (g *Gossip) LookupID(id string) (Member, bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for name := range g.members {
+		if member, ok := g.lookup(name); ok && member.ID == id {
+			return member, true
+		}
+	}
+	return Member{}, false
+}
+
+// Foremost is the member that has claimed the highest epoch and term, as it was then.
+func (g *Gossip) Foremost() Member {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.foremost
 }
 
 // Forget drops a node from the list until it is heard from again.
@@ -104,16 +126,21 @@ func (g *Gossip) record(node *memberlist.Node, alive bool) {
 			}
 		}
 		runs[member.key()] = member
+		ahead := cmp.Or(cmp.Compare(member.Epoch, g.foremost.Epoch), cmp.Compare(member.Term, g.foremost.Term)) > 0
+		if !g.foreign(member) && (ahead || g.foreign(g.foremost)) {
+			g.foremost = member
+		}
 	case known && len(runs) == 1:
 		member.QuietSince = time.Now()
 		runs[member.key()] = member
 	default:
 		delete(runs, member.key())
 	}
+	few := len(g.members) <= 2*seedsPerRound
 	g.mu.Unlock()
 	g.config.Changed()
-	if alive && !known {
-		g.knockSoon()
+	if alive && !known && (member.Name == g.config.Bus.Self().Name || few) {
+		g.knockSoon() // It may be a founder that has just started, or a second machine with this name.
 	}
 }
 

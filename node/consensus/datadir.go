@@ -165,6 +165,15 @@ func (d *dataDir) hasReplica() bool {
 	return err == nil
 }
 
+// replicaID is empty if there is no replica, or none that can say who it is.
+func (d *dataDir) replicaID() string {
+	vote, err := raftlog.OpenVote(d.replicaPath())
+	if err != nil {
+		return ""
+	}
+	return string(vote.Get(idKey))
+}
+
 // createReplica makes a replica with a new id, all at once, and sets aside any that was there.
 func (d *dataDir) createReplica(epoch uint64, fill func(*storage) error) error {
 	draft := d.replicaPath() + ".new"

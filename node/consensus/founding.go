@@ -105,7 +105,7 @@ func (m *Member) foundWith(founders []bus.Peer) error {
 		return err
 	}
 	m.log.Info("founded the cluster", "cluster", m.config.Cluster, "id", cluster, "founders", names)
-	m.announceCluster() // Wakes watch, which opens the replica.
+	m.announce() // Wakes watch, which opens the replica.
 	return nil
 }
 

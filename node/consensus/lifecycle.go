@@ -23,9 +23,10 @@ func (m *Member) watch() {
 	}
 	for {
 		changed := m.changes.next()
-		for _, member := range m.members() {
+		if m.gossip != nil {
+			member := m.gossip.Foremost()
 			hint := view{Cluster: member.Cluster, Epoch: member.Epoch}
-			if member.Term != 0 && !member.Quiet() {
+			if member.Term != 0 {
 				hint.Term, hint.Leader = member.Term, member.Peer
 			}
 			m.learn(hint)
@@ -104,14 +105,16 @@ func (m *Member) adopt(cluster string, epoch uint64) error {
 	if m.noteWrite(err) != nil {
 		return err
 	}
-	m.announceCluster()
+	m.announce()
 	return m.resetMachine()
 }
 
-func (m *Member) announceCluster() {
-	self := m.dir.identity()
+// announce tells others what is on disk. The leader gives up on a silent
+// replica as soon as its node claims another, so one that is merely closed still counts.
+func (m *Member) announce() {
+	self, replica := m.dir.identity(), m.dir.replicaID()
 	m.bus.SetCluster(self.Cluster)
-	m.advertise(func(meta *gossip.Meta) { meta.Cluster, meta.Epoch = self.Cluster, self.Epoch })
+	m.advertise(func(meta *gossip.Meta) { meta.Cluster, meta.Epoch, meta.Replica = self.Cluster, self.Epoch, replica })
 	m.learn(view{Cluster: self.Cluster, Epoch: self.Epoch})
 	m.changes.fire()
 }
@@ -125,6 +128,7 @@ func (m *Member) resumeReplica() error {
 				"or here with a backup, or here without one to keep what precedes the damage", err)
 		}
 		m.log.Error("this node's copy of the state is set aside, and it rejoins without one", "error", err, "kept", m.dir.asidePath())
+		defer m.announce()
 		return errors.Join(m.dir.setAside(), m.resetMachine())
 	}
 	if err != nil {
@@ -146,9 +150,8 @@ func (m *Member) resumeReplica() error {
 	m.mu.Lock()
 	m.replica = r
 	m.mu.Unlock()
-	m.advertise(func(meta *gossip.Meta) { meta.Replica = r.id })
+	m.announce()
 	r.campaignIfAlone()
-	m.changes.fire()
 	return nil
 }
 
@@ -203,7 +206,6 @@ func (m *Member) closeReplica() {
 	m.mu.Unlock()
 	if r != nil {
 		r.close()
-		m.advertise(func(meta *gossip.Meta) { meta.Replica = "" })
 	}
 }
 
@@ -238,5 +240,6 @@ func (m *Member) retire(id string, term uint64) error {
 	}
 	m.log.Info("this node is no longer a replica")
 	m.closeReplica()
+	defer m.announce()
 	return errors.Join(m.dir.setAside(), os.RemoveAll(m.dir.asidePath()), m.resetMachine())
 }

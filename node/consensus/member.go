@@ -185,7 +185,7 @@ func (m *Member) startGossip(self identity) (err error) {
 		Network: network,
 		Meta: gossip.Meta{
 			Version: m.config.Version, Format: m.config.Format, Voter: m.config.Voter,
-			Cluster: self.Cluster, Epoch: self.Epoch,
+			Cluster: self.Cluster, Epoch: self.Epoch, Replica: m.dir.replicaID(),
 		},
 		Changed: m.changes.fire,
 		Heard:   m.hear,

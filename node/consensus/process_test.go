@@ -150,6 +150,7 @@ func BenchmarkLargeCluster(b *testing.B) {
 	observer.start()
 	each(l.nodes[:size-1], func(n *node) { n.spawn() })
 	observer.add("first")
+	b.ReportMetric(time.Since(began).Seconds(), "serve-s")
 	l.await("every member", func() bool { time.Sleep(50 * time.Millisecond); return len(observer.Status().Members) == size })
 	b.ReportMetric(time.Since(began).Seconds(), "form-s")
 	used := func() time.Duration {

@@ -34,7 +34,6 @@ func (r *replica) seats(members []gossip.Member) (seats []seat) {
 				s.eligible = member.Voter
 			}
 			if member.Name == s.node.Name && !member.Quiet() && member.Replica != id && s.silent {
-				// A node that is starting has no replica for a moment. Then it is merely enlisted again.
 				s.lost = true
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math/rand/v2"
 	"net"
 	"slices"
 	"sync"
@@ -130,10 +131,12 @@ func (m *Member) dialHub(ctx context.Context) (net.Conn, error) {
 }
 
 // askForLeader keeps asking one replica after another, without waiting for any.
+// It slows down, since a leader that is merely busy is not helped by it.
 func (m *Member) askForLeader(ctx context.Context) {
 	var calls sync.WaitGroup
 	defer calls.Wait()
-	for turn := 0; pause(ctx, nil, m.config.Timeout/3); turn++ {
+	offset := rand.IntN(1 << 10)
+	for turn := 0; pause(ctx, nil, time.Duration(min(turn+1, 4))*m.config.Timeout); turn++ {
 		var peers []bus.Peer
 		for _, member := range m.members() {
 			if member.Replica != "" && !member.Quiet() && member.ID != m.ID() {
@@ -144,7 +147,7 @@ func (m *Member) askForLeader(ctx context.Context) {
 			continue
 		}
 		calls.Go(func() {
-			if a, err := m.call(ctx, peers[turn%len(peers)], call{Ask: askView}); err == nil {
+			if a, err := m.call(ctx, peers[(offset+turn)%len(peers)], call{Ask: askView}); err == nil {
 				m.learn(a.View)
 			}
 		})
@@ -182,8 +185,11 @@ func (m *Member) serveHub(conn net.Conn, from bus.Peer) {
 
 // locate gives the latest known name and address of the node with this id.
 func (m *Member) locate(id string) bus.Peer {
-	for _, member := range m.members() {
-		if member.ID == id {
+	if self := m.bus.Self(); self.ID == id {
+		return self
+	}
+	if m.gossip != nil {
+		if member, ok := m.gossip.LookupID(id); ok {
 			return member.Peer
 		}
 	}

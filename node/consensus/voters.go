@@ -67,7 +67,7 @@ func nextMove(seats []seat, spares []bus.Peer) move {
 		}
 	}
 	if voters > want && sound >= min(want, sound+len(waiting)+len(spares)) && sound > 0 {
-		if m := shed(seats, want); m.action != rest {
+		if m := shed(seats, want, sound > want); m.action != rest {
 			return m
 		}
 	}
@@ -88,13 +88,13 @@ func nextMove(seats []seat, spares []bus.Peer) move {
 	return move{}
 }
 
-// shed takes the vote from the voter that is least use.
-func shed(seats []seat, want int) move {
+// shed takes the vote from the voter that is least use. A sound one goes only if there is a surplus of them.
+func shed(seats []seat, want int, surplus bool) move {
 	for _, unwanted := range []func(seat) bool{
 		func(s seat) bool { return !s.eligible },
 		func(s seat) bool { return s.lost },
-		func(s seat) bool { return s.silent },
-		func(s seat) bool { return !s.leader },
+		func(s seat) bool { return surplus && s.silent },
+		func(s seat) bool { return surplus && !s.leader },
 	} {
 		i := slices.IndexFunc(seats, func(s seat) bool { return s.voter && unwanted(s) })
 		switch {

@@ -39,6 +39,10 @@ func TestMovesSettleSafely(t *testing.T) {
 			}
 		}
 		voters := count(seats, func(s seat) bool { return s.voter })
+		if withdrawn && slices.ContainsFunc(seats, func(s seat) bool { return s.silent && !s.lost }) ||
+			count(seats, seat.healthy) == 0 {
+			continue // The unwilling must stay until somebody can take over.
+		}
 		if voters%2 == 0 || voters > 5 || before >= 3 && voters < 3 && !withdrawn {
 			t.Fatalf("seed %d: %d voters became %+v", seed, before, seats)
 		}

@@ -90,6 +90,8 @@ type Step struct {
 	// Overlap is set on a step that neither waits for CPUs nor makes others wait.
 	Overlap  bool      `json:"overlap,omitzero"`
 	Launcher *Launcher `json:"launcher,omitzero"`
+	// SharedGPUs is set on a step that sees its job's GPUs without having asked for any, and so keeps no other off them.
+	SharedGPUs bool `json:"shared_gpus,omitzero"`
 
 	State   State     `json:"state"`
 	Started time.Time `json:"started,omitzero"`

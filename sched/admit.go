@@ -1,0 +1,225 @@
+package sched
+
+import (
+	"cmp"
+	"fmt"
+	"math/bits"
+	"slices"
+	"time"
+
+	"skerry/job"
+)
+
+// Admit refuses a job that can never run, with the numbers and the flag to change. Nodes that are down
+// or drained still count. It returns the first partition that would take the job, and its time limit there.
+//
+// The snapshot's jobs are read only if the cluster [Cluster.CountsQueued].
+func Admit(now time.Time, s Snapshot, j *job.Job) (partition string, limit time.Duration, err error) {
+	c := s.Cluster
+	for _, name := range partitionNames(j) {
+		if c.partition(name) == nil {
+			return "", 0, c.noPartition(name).error
+		}
+	}
+	t := &timeline{Cluster: c, now: now}
+	for _, name := range partitionNames(j) {
+		d, refused := t.admit(j, name)
+		if refused == nil && c.countsQueued {
+			refused = checkQueued(s, j, d.partition)
+		}
+		if refused == nil {
+			return d.partition.Name, orZero(d.limit), nil
+		}
+		err = cmp.Or(err, refused)
+	}
+	return "", 0, err
+}
+
+func (t *timeline) admit(j *job.Job, partition string) (*demand, error) {
+	d, refused := t.demandOf(t.now, j, partition)
+	if refused != nil {
+		return nil, refused.error
+	}
+	if err := t.checkTimes(d); err != nil {
+		return nil, err
+	}
+	if d.SwitchWait > 0 {
+		d.switches = many
+	}
+	v := &view{anyState: true}
+	spots := t.place(d, v)
+	if spots == nil {
+		return nil, t.misfit(d, v)
+	}
+	if q := t.quotaOf(&j.User); q != nil {
+		if _, reason := t.within(q, d, v, spots); reason != "" {
+			d.lean, d.widest = true, false
+			amount := t.grant(d, v, t.place(d, v), false).amount
+			m, _ := q.exceeded(d.partition, amount, 0)
+			flags := [...]string{"ask an admin to raise the limit", "lower --ntasks or --cpus-per-task", "lower --gpus or --gres", "lower --mem"}[m]
+			if d.Exclusive != "" && m != runningJobs {
+				flags += ", or drop --exclusive"
+			}
+			return nil, fmt.Errorf("the job takes %s, but %s may have %s at once; %s",
+				m.text(loadOf(amount)[m]), j.User.Name, m.text(q.bounds[d.partition.index][m].most), flags)
+		}
+	}
+	return d, nil
+}
+
+func (t *timeline) checkTimes(d *demand) error {
+	r := &d.job.Request
+	if r.TimeMin > d.limit {
+		return fmt.Errorf("--time-min=%s is over the time limit of %s; lower it, or raise --time", timeText(r.TimeMin), timeText(d.limit))
+	}
+	start := t.now
+	if r.Begin.After(start) {
+		start = r.Begin
+	}
+	if res := d.reservation; res != nil {
+		if res.Start.After(start) {
+			start = res.Start
+		}
+		if left := endOf(res, start); left <= 0 {
+			return fmt.Errorf("reservation %s ends at %s, before the job may begin; change --begin", res.Name, momentText(res.End))
+		} else if length := endOf(res, res.Start); r.TimeLimit > 0 && d.shortest > length {
+			return fmt.Errorf("the job asks for %s, but reservation %s lasts %s; lower --time", timeText(d.shortest), res.Name, timeText(length))
+		}
+	}
+	if !r.Deadline.IsZero() && r.Deadline.Sub(start) < orZero(d.shortest) {
+		return fmt.Errorf("the job cannot end by its deadline, %s; lower --time, or move --deadline", momentText(r.Deadline))
+	}
+	return nil
+}
+
+// misfit says why a job does not fit even on empty nodes.
+func (t *timeline) misfit(d *demand, v *view) error {
+	where := "partition " + d.partition.Name
+	if len(d.eligible) < len(d.partition.nodes) {
+		where = "the part of " + where + " that it may use"
+	}
+	spots := slices.Clone(t.candidates(d, v))
+	for _, n := range d.eligible {
+		if d.requires(n) && t.spot(d, n, v).units == 0 {
+			return t.nodeMisfit(d, []int{n}, "--nodelist")
+		}
+	}
+	if len(spots) == 0 {
+		return t.nodeMisfit(d, d.eligible, where)
+	}
+	if err := d.shortfall(spots, where); err != nil {
+		return err
+	}
+	relaxed := *d
+	if relaxed.switches = many; t.place(&relaxed, v) != nil {
+		return fmt.Errorf("the job does not fit under %s; raise --switches", switchesText(d.switches))
+	}
+	if relaxed.SpanIslands {
+		return fmt.Errorf("no %s in %s hold both its tasks and its GPUs; lower --ntasks or --gpus", count(d.maxNodes, "node"), where)
+	}
+	var best []spot
+	for island := range runs(spots, islandOf) {
+		if a, b := tallyOf(island), tallyOf(best); cmp.Or(a.required-b.required, a.units-b.units) > 0 {
+			best = island
+		}
+	}
+	if tallyOf(best).required < len(d.required) {
+		return fmt.Errorf("--nodelist names nodes of several islands, with no fast link between them; name one island's, or add --span-islands")
+	}
+	if err := d.shortfall(best, islandText(t.islands[best[0].island])+", the largest for it,"); err != nil {
+		return fmt.Errorf("%w, or add --span-islands", err)
+	}
+	return fmt.Errorf("no %s of one island hold both its tasks and its GPUs; lower --ntasks or --gpus", count(d.maxNodes, "node"))
+}
+
+// shortfall says what some nodes lack in sum, if anything.
+func (d *demand) shortfall(spots []spot, where string) error {
+	if len(spots) < d.minNodes {
+		return fmt.Errorf("the job needs %d nodes, but %s has %d that can hold its part; lower --nodes or --ntasks", d.minNodes, where, len(spots))
+	}
+	nodes := min(len(spots), d.maxNodes)
+	most := func(of func(spot) int) (total int) {
+		sorted := slices.SortedFunc(slices.Values(spots), func(a, b spot) int { return of(b) - of(a) })
+		for _, s := range sorted[:nodes] {
+			total += of(s)
+		}
+		return total
+	}
+	on := ""
+	if nodes < len(spots) {
+		on = " on the " + count(nodes, "node") + " that it may take"
+	}
+	if units := most(func(s spot) int { return s.units }); units < d.units {
+		return fmt.Errorf("the job has %s of %s each, but %s can hold only %d%s; lower --ntasks, or what each task asks for",
+			count(d.units*d.tasksPerUnit, "task"), d.taskText(), where, units*d.tasksPerUnit, on)
+	}
+	if gpus := most(func(s spot) int { return s.pooled }); gpus < d.pooledGPUs {
+		return fmt.Errorf("the job needs %s, but %s can give it only %d%s; lower --gpus", count(d.pooledGPUs, "GPU"), where, gpus, on)
+	}
+	return nil
+}
+
+func (d *demand) taskText() string {
+	parts := []string{count(max(1, d.CPUsPerTask), "CPU")}
+	if d.MemPerCPU > 0 {
+		parts = append(parts, times(d.MemPerCPU, max(1, d.CPUsPerTask)).String())
+	}
+	if d.GPUsPerTask > 0 {
+		parts = append(parts, count(d.GPUsPerTask, "GPU"))
+	}
+	return joinWords(parts, "and")
+}
+
+// nodeMisfit says why none of some nodes can hold the least that the job puts on one.
+func (t *timeline) nodeMisfit(d *demand, nodes []int, where string) error {
+	best := func(of func(*node) int64) (*node, int64) {
+		n := &t.nodes[slices.MaxFunc(nodes, func(a, b int) int { return cmp.Compare(of(&t.nodes[a]), of(&t.nodes[b])) })]
+		return n, of(n)
+	}
+	units := max(d.least, d.required[nodes[0]])
+	gpus := d.gpusFor(units, min(1, d.pooledGPUs))
+	n, most := best(func(n *node) int64 { return int64(bits.OnesCount64(d.usableGPUs(n, n.all.gpus))) })
+	if most == 0 && gpus > 0 {
+		var models []string
+		for _, gpu := range t.gpuModels {
+			models = append(models, cmp.Or(gpu.Model, "GPUs of no known model"))
+		}
+		if d.GPUType != "" && len(models) > 0 {
+			return fmt.Errorf("no node in %s has a GPU of type %.40q (the cluster has %s); change --gres or --gpus", where, d.GPUType, joinWords(models, "and"))
+		}
+		return fmt.Errorf("the job needs %s on a node, but no node in %s has any; drop --gres or --gpus, or change --partition", count(gpus, "GPU"), where)
+	}
+	lacks := func(need string, has any, flags string) error {
+		return fmt.Errorf("the job needs %s on one node, but the largest in %s, %s, has %v; %s", need, where, n.Name, has, flags)
+	}
+	if int64(gpus) > most {
+		return lacks(count(gpus, "GPU"), most, "lower --gres or --gpus")
+	}
+	n, most = best(func(n *node) int64 { return int64(n.all.cpus) })
+	cpus := t.cpusFor(d, n, units, gpus)
+	if int64(cpus) > most {
+		return lacks(count(cpus, "CPU"), most, "lower --cpus-per-task or the tasks on each node, or raise --nodes")
+	}
+	n, most = best(func(n *node) int64 { return int64(n.all.memory) })
+	memory := d.MemPerNode + times(d.MemPerCPU, cpus) + times(d.MemPerGPU, gpus)
+	if int64(memory) > most {
+		flags := [...]string{"lower --mem", "lower --mem-per-cpu", "lower --mem-per-gpu"}[flag(d.MemPerCPU > 0)+2*flag(d.MemPerGPU > 0)]
+		return lacks(fmt.Sprintf("%dM of memory", memory.MiB()), fmt.Sprintf("%dM", n.all.memory.MiB()), flags)
+	}
+	if d.ThreadsPerCore+d.TasksPerCore+d.TasksPerSock > 0 {
+		return fmt.Errorf("no node in %s has the cores and sockets for %s; ask for fewer, or relax --threads-per-core, --hint, --ntasks-per-core or --ntasks-per-socket",
+			where, count(cpus, "CPU"))
+	}
+	return fmt.Errorf("no node in %s has %s together; lower --cpus-per-task, --mem or --gres", where, amountText(job.Amount{CPUs: cpus, GPUs: gpus, Memory: memory}))
+}
+
+func amountText(a job.Amount) string {
+	parts := []string{count(a.CPUs, "CPU")}
+	if a.GPUs > 0 {
+		parts = append(parts, count(a.GPUs, "GPU"))
+	}
+	if a.Memory > 0 {
+		parts = append(parts, a.Memory.String()+" of memory")
+	}
+	return joinWords(parts, "and")
+}

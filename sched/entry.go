@@ -1,0 +1,206 @@
+package sched
+
+import (
+	"math/bits"
+	"time"
+
+	"skerry/job"
+)
+
+// entry is what a pass needs of a waiting job in order to rank it, and to rule it out without looking at nodes.
+type entry struct {
+	index       int // In the snapshot's Pending.
+	user        int
+	class       int64
+	left, taken int // Elements still to be considered, and those started or held in this pass.
+	started     int
+	position    int     // How many of its owner's jobs are older,
+	ahead       float64 // and their weight.
+
+	partition       *partition // The first that it names.
+	limit, shortest time.Duration
+	need            job.Amount
+	nodeCPUs        int // The least that its fullest node must have.
+	kind            fingerprint
+	line            int32
+	exclusive       bool
+	throttled       bool // Its array has a limit.
+	unusual         bool // It has several partitions or a reservation, so need and partition are not the whole story.
+}
+
+// line is the jobs that compete for the same nodes. The first in each that has to wait gets a reserved start.
+type line struct {
+	closed bool
+	best   rank
+	seen   bool
+}
+
+// enter makes entries of the jobs that may start as far as they themselves are concerned.
+func (p *pass) enter() {
+	p.entries = make([]entry, 0, len(p.snapshot.Pending))
+	lines := map[fingerprint]int32{}
+	var last struct {
+		uid  uint32
+		user int
+		key  fingerprint
+		line int32
+	}
+	for i, j := range p.snapshot.Pending {
+		wait := &p.plan.Waits[i]
+		if id := preemptedFor(j); id != 0 {
+			if p.owed == nil {
+				p.owed = map[job.ID]bool{}
+			}
+			p.owed[id] = true
+		}
+		var z size
+		s, part := &j.Request.Shape, p.firstPartition(j)
+		if wait.Reason = p.unready(j, wait); wait.Reason != "" {
+			wait.Priority = int64(flag(j.Hold == ""))
+			continue
+		}
+		if wait.Priority = 1; part == nil {
+			wait.Reason = PartitionConfig
+			continue
+		}
+		if z.resolve(s) != nil {
+			wait.Reason = BadConstraints
+			continue
+		}
+		wait.Reason = Priority
+		key := lineKey(j, part, &z)
+		if len(p.entries) == 0 || last.uid != j.User.UID {
+			last.uid, last.user = j.User.UID, p.userOf(j)
+		}
+		if len(p.entries) == 0 || last.key != key {
+			var known bool
+			if last.line, known = lines[key]; !known {
+				last.line, lines[key], p.lines = int32(len(p.lines)), int32(len(p.lines)), append(p.lines, line{})
+			}
+			last.key = key
+		}
+		p.entries = append(p.entries, entry{
+			index: i, user: last.user, class: overrides(j, part.Preemptible), left: elements(j), partition: part,
+			need: z.need(s), line: last.line, exclusive: s.Exclusive == job.ExclusiveNode,
+			throttled: j.Array != nil && j.Array.Limit > 0, unusual: len(j.Request.Partitions) > 1 || j.Request.Reservation != "",
+		})
+		e := &p.entries[len(p.entries)-1]
+		e.limit, e.shortest = part.timeFor(j)
+		e.nodeCPUs = max(s.CPUsPerTask, ceilDiv(e.need.CPUs, z.maxNodes))
+		e.kind = p.kindOf(j, e, key)
+	}
+}
+
+func (p *pass) firstPartition(j *job.Job) *partition {
+	if len(j.Request.Partitions) == 0 {
+		return p.partition(j.Partition)
+	}
+	for _, name := range j.Request.Partitions {
+		if part := p.partition(name); part != nil {
+			return part
+		}
+	}
+	return nil
+}
+
+// unready is why a job may not start however much room there is, or none.
+func (p *pass) unready(j *job.Job, wait *job.Wait) job.Reason {
+	switch verdict := j.Request.Dependency.Verdict(); {
+	case j.Hold == job.HeldByAdmin:
+		return HeldByAdmin
+	case j.Hold != "":
+		return HeldByUser
+	case verdict == job.Never:
+		return DependencyNever
+	case verdict != job.Met:
+		return Dependency
+	case j.Allocation.Booked():
+		return Cleaning
+	case !j.Request.Begin.IsZero() && j.Request.Begin.After(p.now):
+		wait.Start = j.Request.Begin
+		p.wakeIn(wait.Start.Sub(p.now))
+		return BeginTime
+	}
+	if j.Request.Reservation != "" {
+		if r := p.reservation(j.Request.Reservation); r == nil || endOf(r, p.now) <= 0 {
+			return ReservationDeleted
+		} else if r.Start.After(p.now) {
+			wait.Start = r.Start
+			return Reservation
+		}
+	}
+	return ""
+}
+
+// barred gives a job its reason if its array or its owner is at a limit.
+func (p *pass) barred(e *entry) bool {
+	var reason job.Reason
+	if e.throttled {
+		if a := p.snapshot.Pending[e.index].Array; p.arrays[a.ID] >= a.Limit {
+			reason = ArrayLimit
+		}
+	}
+	if q := p.users[e.user].quota; reason == "" && q != nil && !e.unusual {
+		reason = q.refuses(e.partition, e.need, 0)
+	}
+	if reason != "" {
+		p.setReason(e, reason)
+	}
+	return reason != ""
+}
+
+// fingerprint is a 64-bit hash that stands for part of a request during one pass.
+type fingerprint uint64
+
+func (f fingerprint) with(n int) fingerprint {
+	high, low := bits.Mul64(uint64(f)^uint64(n)^0x9e3779b97f4a7c15, 0xd1342543de82ef95)
+	return fingerprint(high ^ low)
+}
+
+func (f fingerprint) withText(texts ...string) fingerprint {
+	for _, text := range texts {
+		for i := range len(text) {
+			f = f.with(int(text[i]))
+		}
+		f = f.with(-1)
+	}
+	return f.with(-2)
+}
+
+func lineKey(j *job.Job, part *partition, z *size) fingerprint {
+	s := &j.Request.Shape
+	f := fingerprint(0).with(part.index<<1 | flag(z.wantsGPUs()))
+	if len(j.Request.Partitions) > 1 {
+		f = f.withText(j.Request.Partitions...)
+	}
+	if len(j.Request.Reservation)+len(s.GPUType)+len(s.Constraint)+len(s.Nodes)+len(s.Exclude)+len(s.Layout.Hosts) > 0 {
+		f = f.withText(j.Request.Reservation, s.GPUType, s.Constraint).withText(s.Nodes...).withText(s.Exclude...).withText(s.Layout.Hosts...)
+	}
+	return f
+}
+
+// kindOf is equal for jobs that fit in exactly the same places, given the same time.
+func (p *pass) kindOf(j *job.Job, e *entry, f fingerprint) fingerprint {
+	s := &j.Request.Shape
+	three := func(a, b, c int) int { return a<<42 | b<<21 | c } // Counts take 21 bits.
+	f = f.with(three(s.MinNodes, s.MaxNodes, s.Tasks)).with(three(s.TasksPerNode, s.CPUsPerTask, s.MinCPUs)).
+		with(three(s.GPUs, s.GPUsPerNode, s.GPUsPerTask)).with(int(s.MemPerNode)).with(int(s.MemPerCPU)).
+		with(flag(s.Overcommit) | flag(s.AllMemory)<<1 | flag(s.SpanIslands)<<2 | flag(s.Spread)<<3 | flag(s.Layout.Kind == job.Arbitrary)<<4)
+	if s.TasksPerCore+s.TasksPerSock+s.TasksPerGPU+s.CPUsPerGPU+s.ThreadsPerCore+s.Switches+len(s.Exclusive) > 0 || s.MemPerGPU > 0 {
+		switches := s.Switches
+		if left := s.SwitchWait - p.waited(e); s.SwitchWait > 0 && left <= 0 {
+			switches = 0
+		} else if s.SwitchWait > 0 {
+			p.wakeIn(left)
+		}
+		f = f.with(three(s.TasksPerCore, s.TasksPerSock, s.TasksPerGPU)).with(three(s.CPUsPerGPU, s.ThreadsPerCore, switches)).
+			with(int(s.MemPerGPU)).withText(string(s.Exclusive))
+	}
+	if e.unusual || e.limit > e.partition.maxTime() {
+		f = f.with(int(j.Request.TimeLimit)).with(int(j.Request.TimeMin))
+	}
+	if e.unusual || p.limited || len(e.partition.Groups) > 0 || s.Exclusive == job.ExclusiveUser {
+		f = f.with(int(j.User.UID))
+	}
+	return f
+}

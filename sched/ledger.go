@@ -1,0 +1,130 @@
+package sched
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"skerry/job"
+)
+
+const (
+	halfLife = 7 * 24 * time.Hour
+	// forgetAfter bounds the ledger: by then nothing is left of a user's usage.
+	forgetAfter = 52 * halfLife
+)
+
+// Ledger is each user's past usage and latest run times. Its zero value is empty, and no method changes it.
+type Ledger struct {
+	Accounts []*Account `json:"accounts,omitzero"` // By rising UID.
+	Total    Decaying   `json:"total,omitzero"`
+}
+
+// Account is one user's line in the ledger.
+type Account struct {
+	UID       uint32    `json:"uid"`
+	User      string    `json:"user"`
+	Usage     Decaying  `json:"usage"`
+	LastStart time.Time `json:"last_start"`
+	Recent    []PastRun `json:"recent,omitzero"` // Of the two jobs submitted last.
+}
+
+// PastRun is how long a job ran.
+type PastRun struct {
+	Job     job.ID        `json:"job"`
+	Elapsed time.Duration `json:"elapsed"`
+}
+
+// Decaying is CPU-seconds that halve every week.
+type Decaying struct {
+	Seconds float64   `json:"seconds"`
+	At      time.Time `json:"at"`
+}
+
+func (u Decaying) at(now time.Time) float64 {
+	return u.Seconds * math.Exp2(-max(0, float64(now.Sub(u.At)))/float64(halfLife))
+}
+
+func (u Decaying) plus(o Decaying) Decaying {
+	if o.At.Before(u.At) {
+		u, o = o, u
+	}
+	return Decaying{u.at(o.At) + o.Seconds, o.At}
+}
+
+// weight is the CPUs that an amount is charged as: its largest fraction of the cluster's CPUs, memory and GPUs.
+func (c *Cluster) weight(a job.Amount) float64 {
+	fraction := max(float64(a.Memory)/float64(max(c.total.Memory, a.Memory, 1)), float64(a.GPUs)/float64(max(c.total.GPUs, a.GPUs, 1)))
+	return max(float64(a.CPUs), fraction*float64(c.total.CPUs))
+}
+
+// accrued is the usage of one CPU over a run that ends now, whose early part has already decayed.
+func accrued(elapsed time.Duration) float64 {
+	lifetime := halfLife.Seconds() / math.Ln2
+	return -lifetime * math.Expm1(-elapsed.Seconds()/lifetime)
+}
+
+func (l Ledger) find(uid uint32) (int, bool) {
+	return slices.BinarySearchFunc(l.Accounts, uid, func(a *Account, uid uint32) int { return cmp.Compare(a.UID, uid) })
+}
+
+// Charged returns the ledger after a run has ended. The job must still have that run's Allocation, Started and Ended.
+func (l Ledger) Charged(c *Cluster, j *job.Job) Ledger {
+	if j.Started.IsZero() || j.Ended.IsZero() {
+		return l
+	}
+	elapsed := j.Elapsed(j.Ended)
+	used := Decaying{c.weight(j.Allocation.Total()) * accrued(elapsed), j.Ended}
+	a := Account{UID: j.User.UID}
+	at, found := l.find(a.UID)
+	accounts := slices.Clone(l.Accounts)
+	if found {
+		a, accounts[at] = *accounts[at], &a
+	} else {
+		accounts = slices.DeleteFunc(slices.Insert(accounts, at, &a), func(old *Account) bool {
+			return old != &a && j.Ended.Sub(old.Usage.At) > forgetAfter
+		})
+	}
+	a.User, a.Usage = j.User.Name, a.Usage.plus(used)
+	if j.Started.After(a.LastStart) {
+		a.LastStart = j.Started
+	}
+	if preemptedFor(j) == 0 { // A run that was cut short says nothing of the next.
+		a.Recent = append([]PastRun{{j.ID, elapsed}}, a.Recent...)
+		slices.SortStableFunc(a.Recent, func(x, y PastRun) int { return cmp.Compare(y.Job, x.Job) })
+		a.Recent = a.Recent[:min(2, len(a.Recent))]
+	}
+	return Ledger{accounts, l.Total.plus(used)}
+}
+
+// unbilled reports whether a job of a snapshot's Running is still adding to its owner's usage.
+func unbilled(j *job.Job) bool { return j.State.Active() && j.Ended.IsZero() }
+
+// Standings lists everyone with usage or jobs, by name.
+func Standings(now time.Time, s Snapshot) []Standing {
+	byUID, total := map[uint32]Standing{}, 0.0
+	add := func(uid uint32, name string, usage float64) {
+		byUID[uid] = Standing{User: name, UID: uid, Usage: byUID[uid].Usage + usage}
+		total += usage
+	}
+	for _, a := range s.Ledger.Accounts {
+		add(a.UID, a.User, a.Usage.at(now))
+	}
+	for _, j := range s.Running {
+		if unbilled(j) {
+			add(j.User.UID, j.User.Name, s.Cluster.weight(j.Allocation.Total())*accrued(j.Elapsed(now)))
+		}
+	}
+	for _, j := range s.Pending {
+		add(j.User.UID, j.User.Name, 0)
+	}
+	list := slices.SortedFunc(maps.Values(byUID), func(a, b Standing) int { return cmp.Or(cmp.Compare(a.User, b.User), cmp.Compare(a.UID, b.UID)) })
+	for i := range list {
+		if total > 0 {
+			list[i].Fraction = list[i].Usage / total
+		}
+	}
+	return list
+}

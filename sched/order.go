@@ -1,0 +1,267 @@
+package sched
+
+import (
+	"math"
+	"time"
+
+	"skerry/job"
+)
+
+const (
+	// overdue is how long a job waits before it goes first, whatever its owner's usage.
+	overdue = 48 * time.Hour
+	// usagePenalty is how many times dearer a job is for someone who has had the whole cluster.
+	usagePenalty = 20
+	// leastGuess keeps differences of seconds from outweighing fair share.
+	leastGuess = time.Minute
+	// lookAhead is how long a sweep's running and earlier jobs are taken to run, so that sweeps take turns.
+	lookAhead = time.Hour
+)
+
+// sweepSize is how many waiting jobs make a sweep.
+var sweepSize = 16
+
+// tier sorts jobs before their cost does.
+type tier int64
+
+const (
+	tierOverdue  tier = iota // A user's oldest job, once it is overdue.
+	tierNewcomer             // The oldest job of a user who has nothing running.
+	tierOrdinary
+	tierSweep
+)
+
+// rank is a job's place in the queue. Lower goes first.
+type rank struct {
+	class int64 // The overrides, and then the tier in the lowest two bits.
+	cost  float64
+	entry int // Rises with the job's id.
+}
+
+func (a rank) before(b rank) bool {
+	if a.class != b.class {
+		return a.class < b.class
+	}
+	return a.cost < b.cost || a.cost == b.cost && a.entry < b.entry
+}
+
+// The bits of a rank's class, above the tier.
+const (
+	niceShift, maxNice         = 2, 1<<24 - 1
+	priorityShift, maxPriority = 27, 1<<32 - 1
+	preemptibleBit             = 1 << 60 // Such jobs take only what others leave.
+	unowedBit                  = 1 << 61 // Clear on a job for which others were preempted.
+)
+
+func overrides(j *job.Job, preemptible bool) int64 {
+	priority, nice := min(max(j.Priority, -maxPriority), maxPriority), min(max(j.Request.Nice, -maxNice), maxNice)
+	return unowedBit | preemptibleBit*int64(flag(preemptible)) | (maxPriority-priority)<<priorityShift | int64(maxNice+nice)<<niceShift
+}
+
+// user is what a pass knows of someone with waiting jobs.
+type user struct {
+	quota     *quota
+	usage     float64
+	running   float64       // The weight of the running jobs.
+	guess     time.Duration // Zero if no job has finished.
+	lastStart time.Time
+
+	backlog int // Waiting jobs that could start.
+	oldest  int // The entry of the first of them.
+	// sweeping is set when the backlog is a sweep that is being served, and heavy if it has had more than its share.
+	sweeping, heavy bool
+	penalty         float64
+
+	ranked int     // How many of the backlog have been ranked,
+	ahead  float64 // and their weight.
+}
+
+func (p *pass) userOf(j *job.Job) int {
+	at, known := p.userIndex[j.User.UID]
+	if known {
+		return at
+	}
+	u := user{quota: p.quotaOf(&j.User), oldest: -1}
+	if i, found := p.snapshot.Ledger.find(j.User.UID); found && p.fair() {
+		a := p.snapshot.Ledger.Accounts[i]
+		u.usage, u.lastStart = a.Usage.at(p.now), a.LastStart
+		for _, run := range a.Recent {
+			u.guess += max(run.Elapsed, time.Second) / time.Duration(len(a.Recent))
+		}
+	}
+	p.userIndex[j.User.UID], p.users = len(p.users), append(p.users, u)
+	return len(p.users) - 1
+}
+
+func (p *pass) fair() bool { return p.policy.Order != EASY && p.policy.Order != FCFS }
+
+// countRunning adds the running jobs to their owners' usage and limits, and to their arrays' counts.
+func (p *pass) countRunning() {
+	p.usage = p.snapshot.Ledger.Total.at(p.now)
+	for _, j := range p.snapshot.Running {
+		if !j.State.Active() {
+			continue
+		}
+		if j.Array != nil {
+			p.arrays[j.Array.ID]++
+		}
+		amount := j.Allocation.Total()
+		weight, usage := 0.0, 0.0
+		if p.fair() && unbilled(j) {
+			weight = p.weight(amount)
+			usage = weight * accrued(j.Elapsed(p.now))
+			p.usage += usage
+		}
+		if at, waits := p.userIndex[j.User.UID]; waits {
+			u := &p.users[at]
+			u.quota.charge(p.partition(j.Partition), amount)
+			u.usage, u.running = u.usage+usage, u.running+weight
+			if j.Started.After(u.lastStart) {
+				u.lastStart = j.Started
+			}
+		}
+	}
+}
+
+// rankAll puts the entries that could start in the queue.
+func (p *pass) rankAll() {
+	p.queue = make(queue, 0, len(p.entries))
+	contenders, theirUsage := 0, 0.0
+	for i := range p.entries {
+		e := &p.entries[i]
+		if p.barred(e) {
+			continue
+		}
+		u := &p.users[e.user]
+		if u.oldest < 0 {
+			contenders, theirUsage = contenders+1, theirUsage+u.usage
+		}
+		if u.backlog += e.left; u.oldest < 0 || e.class < p.entries[u.oldest].class {
+			u.oldest = i
+		}
+		p.queue = append(p.queue, rank{entry: i})
+	}
+	for i := range p.users {
+		u := &p.users[i]
+		u.sweeping = u.backlog >= sweepSize && p.now.Sub(u.lastStart) < overdue
+		u.heavy = u.sweeping && u.usage > theirUsage/float64(contenders)
+		if u.penalty = 1; p.usage > 0 {
+			u.penalty += usagePenalty * u.usage / p.usage
+		}
+	}
+	for i, r := range p.queue {
+		e := &p.entries[r.entry]
+		u := &p.users[e.user]
+		e.position, e.ahead = u.ranked, u.ahead
+		u.ranked, u.ahead = u.ranked+e.left, u.ahead+float64(e.left)*p.weight(e.need)
+		p.queue[i] = p.rank(r.entry, true)
+		p.plan.Waits[e.index].Priority = p.queue[i].priority()
+	}
+	p.queue.init()
+}
+
+// rank works out an entry's place. Only a user's oldest job is promoted, and not while backfilling.
+func (p *pass) rank(entry int, promote bool) rank {
+	e := &p.entries[entry]
+	u := &p.users[e.user]
+	r, level := rank{class: e.class, entry: entry}, tierOrdinary
+	if len(p.leaving)+len(p.owed) > 0 {
+		if j := p.snapshot.Pending[e.index]; e.taken < p.leaving[j.ID] || p.owed[j.ID] && !j.Array.Shared() {
+			r.class &^= unowedBit
+		}
+	}
+	switch {
+	case !p.fair():
+	case u.heavy || e.position+e.taken >= sweepSize:
+		ahead := u.running + e.ahead + float64(e.taken)*p.weight(e.need)
+		level, r.cost = tierSweep, u.usage+ahead*lookAhead.Seconds()
+	case p.policy.Order == FairAge:
+		r.cost = u.penalty * overdue.Seconds() / (1 + p.waited(e).Hours()/24)
+	default:
+		r.cost = u.penalty * u.runTime(e.limit).Seconds()
+	}
+	if promote && p.fair() && entry == u.oldest && e.taken == 0 {
+		if waited := p.waited(e); waited >= overdue && !u.sweeping {
+			level, r.cost = tierOverdue, 1e12/waited.Seconds()
+		} else if waited < overdue && p.backfills() {
+			p.wakeIn(overdue - waited)
+		}
+		if level == tierOrdinary && u.running == 0 {
+			level = tierNewcomer
+		}
+	}
+	r.class |= int64(level)
+	return r
+}
+
+func (p *pass) backfills() bool { return p.policy.Order != FCFS }
+
+func (p *pass) waited(e *entry) time.Duration {
+	return max(0, p.now.Sub(waitingSince(p.snapshot.Pending[e.index])))
+}
+
+// runTime guesses how long the user's next job will run. It decides only the order, never a promise.
+func (u *user) runTime(limit time.Duration) time.Duration {
+	if u.guess == 0 {
+		return max(leastGuess, orZero(limit))
+	}
+	return max(leastGuess, min(u.guess, limit))
+}
+
+// priority shows a rank as Slurm does, with higher going first. Jobs that tie go by id.
+func (r rank) priority() int64 {
+	const band = 1_000_000
+	byCost := int64(math.Float64bits(1+r.cost)-math.Float64bits(1)) >> 38 // About the logarithm.
+	n := (5-r.class&3)*band - 1 - min(byCost, band-1)
+	if nice := r.class>>niceShift&(2*maxNice+1) - maxNice; nice > 0 {
+		n = max(10, band-nice)
+	} else if nice < 0 {
+		n = min(10*band-1, 5*band-nice)
+	}
+	if set := maxPriority - r.class>>priorityShift&(2*maxPriority+1); set > 0 {
+		n = min(maxPriority-1, 10*band+set)
+	} else if set < 0 {
+		n = 1
+	}
+	if r.class&preemptibleBit != 0 {
+		n = max(1, n/100)
+	}
+	return n
+}
+
+// queue is a heap of ranks. A pass looks at few of the jobs, so sorting them all would be wasted.
+type queue []rank
+
+func (q queue) init() {
+	for i := len(q)/2 - 1; i >= 0; i-- {
+		q.down(i)
+	}
+}
+
+func (q queue) down(i int) {
+	for child := 2*i + 1; child < len(q); i, child = child, 2*child+1 {
+		if child+1 < len(q) && q[child+1].before(q[child]) {
+			child++
+		}
+		if !q[child].before(q[i]) {
+			return
+		}
+		q[i], q[child] = q[child], q[i]
+	}
+}
+
+func (q *queue) pop() rank {
+	h := *q
+	first := h[0]
+	h[0], *q = h[len(h)-1], h[:len(h)-1]
+	q.down(0)
+	return first
+}
+
+func (q *queue) push(r rank) {
+	h := append(*q, r)
+	for i := len(h) - 1; i > 0 && h[i].before(h[(i-1)/2]); i = (i - 1) / 2 {
+		h[i], h[(i-1)/2] = h[(i-1)/2], h[i]
+	}
+	*q = h
+}

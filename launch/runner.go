@@ -3,7 +3,7 @@
 // The daemon holds a [Runner], which passes its orders to the supervisor: one
 // process, started on demand, that is the parent of every task and outlives the
 // daemon. The supervisor enforces limits by itself and keeps the node's record.
-// A start is on disk before anything is forked, and a result before it is
+// A run's start is on disk before anything is forked, and a result before it is
 // reported, so a run that the record does not know never ran here.
 //
 // The daemon must keep reading [Runner.Events], must expect to see an event again
@@ -168,7 +168,7 @@ func (r *Runner) Attach(ctx context.Context, run job.Run, step job.StepID) (net.
 func (r *Runner) Close() error { return r.end(askBusy) }
 
 // Shutdown kills every run and returns when nothing of them or the supervisor
-// remains. The next Open reports them as lost.
+// remains. On record they end by job.ByNodeLoss.
 func (r *Runner) Shutdown() error { return r.end(askShutdown) }
 
 func (r *Runner) end(last verb) (err error) {
@@ -178,7 +178,7 @@ func (r *Runner) end(last verb) (err error) {
 		answer, errAsk := r.ask(ctx, command{Verb: last})
 		close(r.closing)
 		r.workers.Wait()
-		if errAsk == nil && !answer.Busy {
+		if last == askShutdown || errAsk == nil && !answer.Busy { // One that shuts down may exit before it answers.
 			errAsk = r.awaitExit(ctx)
 		}
 		err = errors.Join(errAsk, r.dir.Close())

@@ -1,15 +1,225 @@
 package launch
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"log/slog"
+	"net"
 	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"skerry/job"
+	"skerry/launch/cgroup"
+	"skerry/launch/stepio"
+	"skerry/topology"
 )
 
 // SupervisorName is the argv[0] under which the binary must call Supervise.
 const SupervisorName = "skerry-supervisor"
 
+// The descriptors that a supervisor is started with.
+const (
+	lockFD = 3 + iota
+	listenerFD
+)
+
+// supervisor is the parent of every task on the node.
+type supervisor struct {
+	cluster, node string
+	log           *slog.Logger
+	journal       *journal
+	tree          *cgroup.Tree
+	victims       *cgroup.Victims
+	gpus          func() []topology.GPU // All that the machine has, offered or not.
+	shuttingDown  context.Context
+	shutDown      context.CancelFunc
+	changed       chan struct{} // Has a token when it may be time to exit.
+	turn          sync.Mutex    // Held by the session that is being served.
+
+	mu       sync.Mutex
+	runs     map[job.Run]*run // Nil for a run on record that an earlier supervisor started.
+	streams  map[stepKey]*stepio.Step
+	cgroups  map[string]bool // Names in use.
+	work     int             // Runs, drains and clean-ups under way.
+	sessions int
+	awaited  bool // The daemon that started it has yet to call.
+	exiting  bool
+	reports  *queue[report] // Of the session, if there is one.
+}
+
 // Supervise is the supervisor's main function. It takes the arguments after argv[0].
 func Supervise(args []string) int {
-	fmt.Fprintln(os.Stderr, "this build cannot supervise jobs yet")
-	return 1
+	if err := supervise(args); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	return 0
+}
+
+func supervise(args []string) error {
+	socket := os.NewFile(listenerFD, socketName)
+	listener, err := net.FileListener(socket)
+	if len(args) != 3 || err != nil {
+		return errors.New(SupervisorName + " is started by `skerry serve`, not by hand")
+	}
+	unix.CloseOnExec(lockFD)
+	if err := errors.Join(socket.Close(), prepareProcess()); err != nil {
+		return err
+	}
+	s := &supervisor{
+		cluster: args[1], node: args[2], log: slog.New(slog.NewTextHandler(os.Stderr, nil)),
+		victims: cgroup.WatchVictims(), gpus: sync.OnceValue(topology.DetectGPUs), changed: make(chan struct{}, 1),
+		runs: map[job.Run]*run{}, streams: map[stepKey]*stepio.Step{}, cgroups: map[string]bool{}, awaited: true,
+	}
+	s.shuttingDown, s.shutDown = signal.NotifyContext(context.Background(), unix.SIGTERM, unix.SIGINT)
+	defer s.shutDown()
+	signal.Ignore(unix.SIGHUP)
+	if s.journal, err = openJournal(args[0], s.log); err != nil {
+		return err
+	}
+	s.tree = cgroup.Open(s.name(), privileged())
+	s.recoverRuns()
+	go s.accept(listener)
+	s.awaitIdle()
+	s.journal.close()
+	return errors.Join(listener.Close(), s.tree.Close())
+}
+
+// prepareProcess sets what tasks inherit, and what makes their orphans this process's children.
+func prepareProcess() error {
+	// Enough that threads waiting in the kernel hold nothing up, and few enough for a large machine.
+	runtime.GOMAXPROCS(6)
+	debug.SetGCPercent(200)
+	unix.Umask(0o022)
+	_ = os.WriteFile("/proc/self/comm", []byte(SupervisorName), 0) // Only for ps, which would say "exe".
+	// A daemon that is spared by the kernel's OOM killer must not pass that on to jobs.
+	if adjust, _ := os.ReadFile("/proc/self/oom_score_adj"); strings.HasPrefix(string(adjust), "-") {
+		if err := os.WriteFile("/proc/self/oom_score_adj", []byte("0"), 0); err != nil {
+			return err
+		}
+	}
+	// InfiniBand locks its buffers in memory.
+	if limit := (unix.Rlimit{Cur: unix.RLIM_INFINITY, Max: unix.RLIM_INFINITY}); unix.Setrlimit(unix.RLIMIT_MEMLOCK, &limit) != nil {
+		limit.Max = hardLimits()[unix.RLIMIT_MEMLOCK]
+		limit.Cur = limit.Max
+		if err := unix.Setrlimit(unix.RLIMIT_MEMLOCK, &limit); err != nil {
+			return os.NewSyscallError("setrlimit", err)
+		}
+	}
+	return os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
+}
+
+// name starts every path that the node makes outside its own directory.
+func (s *supervisor) name() string {
+	return strings.ReplaceAll("skerry."+s.cluster+"."+s.node, "/", "_")
+}
+
+// awaitIdle returns when there is no work, and no daemon that could bring any.
+func (s *supervisor) awaitIdle() {
+	unclaimed, shutdown := time.After(patience), s.shuttingDown.Done()
+	for {
+		select {
+		case <-s.changed:
+		case <-unclaimed:
+			s.update(func() { s.awaited = false })
+		case <-shutdown:
+			shutdown = nil
+			for _, r := range s.liveRuns() {
+				r.kill(lostWith(s.node, "it was shut down"))
+			}
+		}
+		s.mu.Lock()
+		s.exiting = s.work == 0 && (shutdown == nil || s.sessions == 0 && !s.awaited)
+		exiting := s.exiting
+		s.mu.Unlock()
+		if exiting {
+			return
+		}
+	}
+}
+
+func (s *supervisor) update(change func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if change(); s.work == 0 {
+		wake(s.changed)
+	}
+}
+
+// background runs something that the supervisor must not exit during.
+func (s *supervisor) background(f func()) {
+	s.update(func() { s.work++ })
+	go func() {
+		f()
+		s.update(func() { s.work-- })
+	}()
+}
+
+func (s *supervisor) liveRuns() (live []*run) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, r := range s.runs {
+		if r != nil {
+			live = append(live, r)
+		}
+	}
+	return live
+}
+
+// claimCgroup gives a run the name job_ID, unless something that has yet to die holds it.
+func (s *supervisor) claimCgroup(id job.ID) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	name := fmt.Sprintf("job_%d", id)
+	for n := 2; s.cgroups[name]; n++ {
+		name = fmt.Sprintf("job_%d.%d", id, n)
+	}
+	s.cgroups[name] = true
+	return name
+}
+
+// emit records an event and then reports it. A result that the disk refuses is
+// still reported: a crash can then only turn it into a loss.
+func (s *supervisor) emit(e Event, hurry bool) {
+	s.journal.add(entry{Run: e.Run, Event: &e}, hurry, func(error) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.reports != nil {
+			s.reports.put(report{Event: &e})
+		}
+	})
+}
+
+func (s *supervisor) gaps() (gaps []Gap) {
+	remedy := "run the daemon as root, with a writable /sys/fs/cgroup"
+	if privileged() {
+		remedy = "mount /sys/fs/cgroup writable, and delegate this controller to the daemon"
+	}
+	for _, g := range []struct {
+		ability         cgroup.Ability
+		instead, remedy string
+	}{
+		{cgroup.Memory, "memory is checked only once a second, and swap is not limited", remedy},
+		{cgroup.Swap, "a job may swap without limit", "boot with swapaccount=1, or turn swap off"},
+		{cgroup.Cpuset, "tasks start on their own CPUs but can leave them", remedy},
+		{cgroup.Pids, "a job may start any number of processes", remedy},
+		{cgroup.Devices, "only variables keep a job off other jobs' GPUs", remedy},
+		{cgroup.Freezer, "jobs are suspended with SIGSTOP", remedy},
+		{cgroup.CPUTime, "the CPU time of short-lived daemonised processes is missed", remedy},
+		{cgroup.Restart, "restarting the daemon's unit kills its jobs", "see systemd's log with journalctl"},
+	} {
+		if err := s.tree.Gaps[g.ability]; err != nil {
+			why := strings.ReplaceAll(err.Error(), "\n", "; ")
+			gaps = append(gaps, Gap{What: string(g.ability), Why: g.instead + " (" + why + ")", Remedy: g.remedy})
+		}
+	}
+	return gaps
 }

@@ -1,0 +1,244 @@
+package launch
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"skerry/job"
+	"skerry/job/testneed"
+)
+
+func TestScriptRunsAsItsUserWithItsSettings(t *testing.T) {
+	t.Parallel()
+	n := newNode(t)
+	j := n.job()
+	j.Request.Files = job.Files{Stdout: "logs/deep/%x-%j.out", Stderr: "err"}
+	p := program(`#!/bin/bash -u
+echo "uid $(id -u) in $PWD with $1, umask $(umask), files $(ulimit -n), stack $(ulimit -s)"
+echo "groups $(id -G)"
+echo "scratch [$(ls -A "$SLURM_TMPDIR")] $(stat -c %u:%a "$SLURM_TMPDIR")"
+echo "descriptors" $(ls /proc/self/fd)
+[[ $(ulimit -l) == $(ulimit -H -l) ]] && echo "memlock at its ceiling"
+grep -E '^Sig(Blk|Ign)' /proc/self/status
+env >env
+echo complaint >&2
+exit 3`, "two words")
+	p.Umask = 0o027
+	p.Rlimits = []job.Rlimit{{Resource: unix.RLIMIT_NOFILE, Soft: 123}, {Resource: unix.RLIMIT_STACK, Soft: 4 << 20}, {Resource: unix.RLIMIT_MEMLOCK, Soft: 4096}}
+	p.Env, p.LoginEnv = job.JoinEnviron([]string{
+		"COLOUR=red", "BASH_FUNC_module%%=() { :; }", "SLURM_TIME_FORMAT=relative", "SLURM_JOB_ID=99",
+		"SLURM_STEP_ID=4", "SLURM_NTASKS=9", "SLURM_ARRAY_TASK_ID=2", "PMI_PORT=x", "PMIX_SERVER_URI41=x",
+	}), true
+	n.startProgram(j, Terms{}, p)
+	step, run := n.stepEnd(j, job.BatchStep), n.end(j)
+
+	equal(t, "the exit", step.Exit, job.Exit{Code: 3})
+	equal(t, "the step's cause", step.Cause, nil)
+	equal(t, "the run's cause", run.Cause, nil)
+	const out = "logs/deep/test-1.out"
+	n.contains(out, fmt.Sprintf("uid %d in %s with two words, umask 0027, files 123, stack 4096", n.user.UID, n.dir),
+		fmt.Sprintf("scratch [] %d:700", n.user.UID), "descriptors 0 1 2 3\n", "memlock at its ceiling",
+		"SigBlk:\t0000000000000000", "SigIgn:\t0000000000000000")
+	if privileged() {
+		n.contains(out, "groups 65534 4242\n")
+	}
+	equal(t, "the error file", n.read("err"), "complaint")
+	for name, mode := range map[string]uint32{out: 0o640, "logs": 0o750} {
+		var stat unix.Stat_t
+		must(t, unix.Stat(n.dir+"/"+name, &stat))
+		equal(t, name+"'s owner and mode", [2]uint32{stat.Uid, stat.Mode & 0o777}, [2]uint32{n.user.UID, mode})
+	}
+	n.contains("env", "COLOUR=red", "BASH_FUNC_module%%", "SLURM_TIME_FORMAT=", "SLURM_JOB_ID=1\n", "USER=tester", "SLURM_PROCID=0", "SLURMD_NODENAME=n1")
+	for _, stale := range []string{"SLURM_STEP_ID", "SLURM_NTASKS", "SLURM_ARRAY", "PMI", "=99\n"} {
+		if strings.Contains(n.read("env"), stale) {
+			t.Errorf("the script inherited %q", stale)
+		}
+	}
+	equal(t, "what is left of scratch", len(n.scratch()), 0)
+}
+
+func TestOutputIsEmptiedUnlessAppendedTo(t *testing.T) {
+	t.Parallel()
+	n := newNode(t)
+	n.run(n.job(), "echo a long first line")
+	n.run(n.job(), "echo two")
+	j := n.job()
+	j.Request.Files.Append = true
+	step, _ := n.run(j, "echo three >&2; kill -KILL $$")
+	equal(t, "the output", n.read("out"), "two\nthree")
+	equal(t, "the exit", step.Exit, job.Exit{Signal: 9})
+	equal(t, "the cause of a KILL that was not for memory", step.Cause, nil)
+}
+
+func TestNoProcessOutlivesItsJob(t *testing.T) {
+	t.Parallel()
+	n := newNode(t)
+	bystander := n.start(n.job(), "echo $$ >bystander; exec sleep 600")
+	n.run(n.job(), `
+(env -i setsid /bin/sh -c 'trap "" TERM; echo $$ >daemon; exec /bin/sleep 600' &)
+hop() { echo >>hops; hop & }; hop
+until [[ -s daemon ]]; do sleep 0.01; done`)
+	equal(t, "whether the daemonised child lives", alive(n.pid("daemon")), false)
+	equal(t, "whether another job lives", alive(n.pid("bystander")), true)
+	n.Forget(bystander.Run())
+	n.until("the forgotten job is dead", func() bool { return !alive(n.pid("bystander")) })
+	n.sync()
+	equal(t, "the events of a forgotten job", len(n.Events()), 0)
+}
+
+func TestLaunchFailuresNameTheirCause(t *testing.T) {
+	t.Parallel()
+	n := newNode(t)
+	n.touch("file")
+	for _, c := range []struct {
+		change       func(*job.Request)
+		script, want string
+		code         int
+	}{
+		{func(r *job.Request) { r.WorkDir += "/missing" }, "", "working directory " + n.dir + "/missing is unusable", 1},
+		{func(r *job.Request) { r.Files.Stdout = "file/out" }, "", "output file " + n.dir + "/file/out is unusable", 1},
+		{func(r *job.Request) { r.Files.Stdin = "absent" }, "", "choose another with --input", 1},
+		{func(r *job.Request) { r.Files.Stdout = "/proc/self/fd/2" }, "", "output file /proc/self/fd/2 is unusable", 1},
+		{func(*job.Request) {}, "#!/no/python\n", `interpreter "/no/python" was not found`, 2},
+	} {
+		j := n.job()
+		j.Request.Files.Stderr = n.dir + "/err"
+		c.change(&j.Request)
+		n.startProgram(j, Terms{}, program(c.script))
+		step := n.stepEnd(j, job.BatchStep)
+		if kind(step.Cause) != job.ByBadLaunch || !strings.Contains(step.Cause.Detail, c.want) || step.Exit.Code != c.code {
+			t.Errorf("got %+v and %+v, want %q and %d", step.Cause, step.Exit, c.want, c.code)
+		}
+		equal(t, "the reason to drain", n.end(j).Drain, "")
+		n.contains("err", c.want)
+	}
+	equal(t, "whether the working directory was made", n.exists("missing"), false)
+}
+
+func TestRootLendsTheUserNothing(t *testing.T) {
+	testneed.Root(t)
+	t.Parallel()
+	n := newNode(t)
+	must(t, os.Mkdir(n.dir+"/private", 0o700))
+	must(t, os.WriteFile(n.dir+"/private/secret", []byte("kept"), 0o666))
+	must(t, os.Symlink("private/secret", n.dir+"/link"))
+	j := n.job()
+	j.Request.Files.Stdout = "link"
+	step, _ := n.run(j, "echo overwritten")
+	equal(t, "the cause", kind(step.Cause), job.ByBadLaunch)
+	if _, err := OpenAs(n.user, n.dir+"/link"); !os.IsPermission(err) {
+		t.Errorf("OpenAs through the link gave %v", err)
+	}
+
+	n.run(n.job(), `ln -s "$PWD/private" "$SLURM_TMPDIR/link"`)
+	must(t, os.Chmod(n.host.ScratchDir, 0o777|os.ModeSticky))
+	step, _ = n.run(n.job(), `rmdir "$SLURM_TMPDIR" && ln -s "$PWD/private" "$SLURM_TMPDIR"`)
+	equal(t, "the exit of the job that swapped its scratch for a link", step.Exit, job.Exit{})
+	equal(t, "the secret", n.read("private/secret"), "kept")
+
+	must(t, os.WriteFile(n.dir+"/shared", []byte("for the group"), 0o640))
+	must(t, os.Chown(n.dir+"/shared", 0, 4242))
+	f, err := OpenAs(n.user, n.dir+"/shared")
+	must(t, err)
+	must(t, f.Close())
+}
+
+func TestScratchIsRemovedWhateverItsModes(t *testing.T) {
+	t.Parallel()
+	n := newNode(t)
+	step, _ := n.run(n.job(), `cd "$SLURM_TMPDIR" && mkdir -p a/b && touch a/b/c && chmod 500 a/b && chmod 0 a`)
+	equal(t, "the exit", step.Exit, job.Exit{})
+	equal(t, "what is left", len(n.scratch()), 0)
+}
+
+func TestHungOutputStallsOnlyItsOwnJob(t *testing.T) {
+	t.Parallel()
+	n := newNode(t)
+	must(t, unix.Mkfifo(n.dir+"/fifo", 0o666)) // Opening it blocks until someone reads.
+	must(t, os.Chmod(n.dir+"/fifo", 0o666))
+	hung := n.job()
+	hung.Request.Files.Stdout = "fifo"
+	n.start(hung, "touch ran")
+	n.run(n.job(), "echo fine")
+	equal(t, "the other job's output", n.read("out"), "fine")
+	n.SetTerms(hung.Run(), Terms{Stop: &job.Cause{Kind: job.ByCancel}})
+	equal(t, "the cause", kind(n.end(hung).Cause), job.ByCancel)
+	equal(t, "whether it ran", n.exists("ran"), false)
+}
+
+func TestPrologAndEpilog(t *testing.T) {
+	t.Parallel()
+	n := newNode(t)
+	n.host.Prolog, n.host.Epilog = n.dir+"/hook", n.dir+"/hook"
+	must(t, os.WriteFile(n.host.Prolog, []byte(`#!/bin/sh
+cd "$SLURM_JOB_WORK_DIR"
+echo "$SLURM_SCRIPT_CONTEXT $SLURM_JOB_ID $(id -u) [$COLOUR]" >>order; chmod 666 order
+case $SLURM_SCRIPT_CONTEXT$SLURM_JOB_ID in prolog_slurmd2 | epilog_slurmd3) echo "the GPU is on fire"; exit 4; esac`), 0o755))
+	j := n.job()
+	p := program("#!/bin/sh\necho script >>order")
+	p.Env += "\x00COLOUR=red"
+	n.startProgram(j, Terms{}, p)
+	equal(t, "the reason to drain", n.end(j).Drain, "")
+	equal(t, "the order", n.read("order"), fmt.Sprintf("prolog_slurmd 1 %d []\nscript\nepilog_slurmd 1 %[1]d []", os.Getuid()))
+
+	step, run := n.run(n.job(), "touch ran")
+	equal(t, "the causes", [2]job.CauseKind{kind(step.Cause), kind(run.Cause)}, [2]job.CauseKind{job.ByNodeFault, job.ByNodeFault})
+	equal(t, "the reason to drain", run.Drain, "the prolog "+n.host.Prolog+" exited with 4: the GPU is on fire")
+	equal(t, "whether the script ran", n.exists("ran"), false)
+
+	_, run = n.run(n.job(), "true")
+	equal(t, "the cause", run.Cause, nil)
+	equal(t, "the reason to drain", run.Drain, "the epilog "+n.host.Epilog+" exited with 4: the GPU is on fire")
+}
+
+func TestOnlyAbandonedMPISegmentsAreSwept(t *testing.T) {
+	t.Parallel()
+	n := newNode(t)
+	names := map[string]string{}
+	for what, prefix := range map[string]string{"abandoned": "sm_segment.a", "in use": "sm_segment.b", "staged": "dataset"} {
+		names[what] = fmt.Sprintf("/dev/shm/%s.%s", prefix, n.config.Cluster)
+		t.Cleanup(func() { _ = os.Remove(names[what]) })
+	}
+	n.start(n.job(), fmt.Sprintf("exec 5>%s; echo $$ >holder; exec sleep 600", names["in use"]))
+	n.pid("holder")
+	n.run(n.job(), fmt.Sprintf("touch %s %s", names["abandoned"], names["staged"]))
+	for what, name := range names {
+		_, err := os.Stat(name)
+		equal(t, "whether the "+what+" file is kept", err == nil, what != "abandoned")
+	}
+}
+
+// BenchmarkJobs runs trivial batch jobs, so many at a time, with cgroups and syncs.
+func BenchmarkJobs(b *testing.B) {
+	for _, width := range []int{1, 8, 32} {
+		b.Run(fmt.Sprint(width, "-at-once"), func(b *testing.B) {
+			n := newNode(b)
+			p, started := program("#!/bin/sh\ntrue"), 0
+			start := func() {
+				if started++; started <= b.N {
+					j := n.job()
+					j.Request.Files.Stdout, j.Allocation[0].CPUs = os.DevNull, []int{started % len(n.host.Hardware.CPUs)}
+					n.startProgram(j, Terms{TimeLimit: time.Hour}, p)
+				}
+			}
+			b.ResetTimer()
+			for range width {
+				start()
+			}
+			for ended := 0; ended < b.N; {
+				if e := <-n.Events(); e.Ended != nil {
+					equal(b, "the cause", e.Ended.Cause, nil)
+					n.Forget(e.Run)
+					ended++
+					start()
+				}
+			}
+			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "jobs/s")
+		})
+	}
+}

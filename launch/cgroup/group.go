@@ -1,0 +1,313 @@
+package cgroup
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/containerd/cgroups/v3/cgroup2"
+	"github.com/opencontainers/runtime-spec/specs-go"
+	"golang.org/x/sys/unix"
+
+	"skerry/topology"
+)
+
+// Limits holds a group in. A zero field leaves that to its parent.
+type Limits struct {
+	Threads   []int // The cpuset.
+	Memory    topology.Bytes
+	Swap      topology.Bytes // On top of Memory. It counts, zero or not, whenever Memory is set.
+	Processes int
+	Denied    []Device
+}
+
+// Device is a character device.
+type Device struct{ Major, Minor int64 }
+
+// Group is the processes of a job, or of one of its steps. Only steps hold
+// processes themselves. After Make, its methods may be called from any goroutine.
+type Group struct {
+	Location        // Where it is, or would be, in each hierarchy.
+	parent   *Group // Nil for a job.
+	mark     Mark
+	// shared is the v1 hierarchies in which it has no limit to set, and so no directory.
+	shared map[Ability]bool
+}
+
+// Job names a job's group, which need not exist. Where the location cannot track processes, mark does.
+func (l Location) Job(name string, mark Mark) *Group {
+	g := &Group{Location: l, mark: mark}
+	g.Dirs = make(map[Ability]string, len(l.Dirs))
+	for a, dir := range l.Dirs {
+		g.Dirs[a] = dir + "/" + name
+	}
+	return g
+}
+
+// Step names the group of a step. No two steps of a job may have the same index, counted from 0.
+func (g *Group) Step(name string, index int) *Group {
+	step := g.Job(name, g.mark.step(index))
+	step.parent = g
+	return step
+}
+
+// Make creates the group. If it fails, Remove clears what it made.
+func (g *Group) Make(l Limits) error {
+	if g.Unified {
+		return g.makeUnified(l)
+	}
+	g.shared = map[Ability]bool{Freezer: g.parent != nil, Cpuset: len(l.Threads) == 0, Devices: len(l.Denied) == 0}
+	for _, a := range controllers {
+		if !g.Can(a) || g.shared[a] {
+			continue
+		}
+		if g.parent != nil && g.parent.shared[a] { // The job had no limit of this kind, and the step has.
+			if err := os.Mkdir(g.parent.Dirs[a], 0o755); err != nil && !errors.Is(err, os.ErrExist) {
+				return err
+			}
+		}
+		if err := os.Mkdir(g.Dirs[a], 0o755); err != nil {
+			return err
+		}
+		if err := g.limitLegacy(a, l); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (g *Group) limitLegacy(a Ability, l Limits) (err error) {
+	dir := g.Dirs[a]
+	switch {
+	case a == Pids && l.Processes > 0:
+		return write(dir, "pids.max", strconv.Itoa(l.Processes))
+	case a == Cpuset:
+		return write(dir, "cpuset.cpus", threadList(l.Threads))
+	case a == Memory && l.Memory > 0:
+		err = write(dir, "memory.limit_in_bytes", fmt.Sprint(int64(l.Memory)))
+		if g.Can(Swap) {
+			err = errors.Join(err, write(dir, "memory.memsw.limit_in_bytes", fmt.Sprint(int64(l.Memory+l.Swap))))
+		} else if l.Swap == 0 {
+			err = errors.Join(err, write(dir, "memory.swappiness", "0"))
+		}
+	case a == Devices:
+		for _, d := range l.Denied {
+			err = errors.Join(err, write(dir, "devices.deny", fmt.Sprintf("c %d:%d rwm", d.Major, d.Minor)))
+		}
+	}
+	return err
+}
+
+func (g *Group) makeUnified(l Limits) error {
+	dir := g.unifiedDir()
+	if dir == "" {
+		return nil
+	}
+	var r cgroup2.Resources
+	if g.Can(Memory) && l.Memory > 0 {
+		r.Memory = &cgroup2.Memory{Max: new(int64(l.Memory))}
+		if g.Can(Swap) {
+			r.Memory.Swap = new(int64(l.Swap))
+		}
+	}
+	if g.Can(Pids) && l.Processes > 0 {
+		r.Pids = &cgroup2.Pids{Max: int64(l.Processes)}
+	}
+	if g.Can(Devices) && len(l.Denied) > 0 {
+		// The filter denies whatever no rule allows.
+		r.Devices = []specs.LinuxDeviceCgroup{{Allow: true, Type: "a", Major: new(int64(-1)), Minor: new(int64(-1)), Access: "rwm"}}
+		for _, d := range l.Denied {
+			r.Devices = append(r.Devices, specs.LinuxDeviceCgroup{Type: "c", Major: &d.Major, Minor: &d.Minor, Access: "rwm"})
+		}
+	}
+	if err := os.Mkdir(dir, 0o755); err != nil {
+		return err
+	}
+	// As its own mount point, it keeps the library from enabling controllers in every ancestor.
+	manager, err := cgroup2.Load("/", cgroup2.WithMountpoint(dir))
+	if err == nil {
+		err = manager.Update(&r)
+	}
+	if err == nil && g.Can(Cpuset) && len(l.Threads) > 0 {
+		err = write(dir, "cpuset.cpus", threadList(l.Threads))
+	}
+	var enable []string
+	for _, a := range delegated {
+		if g.parent == nil && g.Can(a) {
+			enable = append(enable, "+"+string(a))
+		}
+	}
+	if err == nil && len(enable) > 0 {
+		err = write(dir, "cgroup.subtree_control", strings.Join(enable, " "))
+	}
+	return err
+}
+
+func (l Location) unifiedDir() string { return cmp.Or(l.Dirs[CPUTime], l.Dirs[Devices]) }
+
+func threadList(threads []int) string {
+	words := make([]string, len(threads))
+	for i, thread := range threads {
+		words[i] = strconv.Itoa(thread)
+	}
+	return strings.Join(words, ",")
+}
+
+// homes lists the directories that a step's processes belong in.
+func (g *Group) homes() (dirs []string) {
+	if g.Unified {
+		return g.distinct()
+	}
+	for _, a := range controllers {
+		holder := g
+		for holder != nil && holder.shared[a] {
+			holder = holder.parent
+		}
+		if holder != nil && g.Can(a) {
+			dirs = append(dirs, holder.Dirs[a])
+		}
+	}
+	return dirs
+}
+
+// Entrance is what a new process needs to start inside a step.
+type Entrance struct {
+	Dir  *os.File   // A v2 cgroup to be born in,
+	Join []*os.File // or files to write 0 to.
+	Mark Mark       // If set, the soft limit to give it for MarkLimit.
+}
+
+// Entrance opens the way in. The caller closes it.
+func (g *Group) Entrance() (e Entrance, err error) {
+	if g.tracker() == "" {
+		e.Mark = g.mark
+	}
+	for _, dir := range g.homes() {
+		// On v1, moving one thread spares the wait that moving a process has.
+		f, err := open(dir+"/"+g.pick("tasks", "cgroup.procs"), unix.O_WRONLY)
+		if err == nil {
+			if e.Join = append(e.Join, f); g.Unified {
+				e.Dir, err = open(dir, unix.O_RDONLY|unix.O_DIRECTORY)
+			}
+		}
+		if err != nil {
+			return Entrance{}, errors.Join(err, e.Close())
+		}
+	}
+	return e, nil
+}
+
+// Close frees its files.
+func (e Entrance) Close() (err error) {
+	for _, f := range append(e.Join, e.Dir) {
+		if f != nil {
+			err = errors.Join(err, f.Close())
+		}
+	}
+	return err
+}
+
+// Add moves a running process into a step.
+func (g *Group) Add(pid int) error {
+	for _, dir := range g.homes() {
+		if err := write(dir, "cgroup.procs", strconv.Itoa(pid)); err != nil {
+			return err
+		}
+	}
+	if g.tracker() == "" {
+		return g.mark.put(pid)
+	}
+	return nil
+}
+
+// tracker is the directory that lists the group's processes, if one does.
+func (g *Group) tracker() string { return cmp.Or(g.Dirs[Pids], g.Dirs[CPUTime], g.Dirs[Memory]) }
+
+// Processes lists the living processes of the group and all beneath it.
+func (g *Group) Processes() []int {
+	switch dir := g.tracker(); {
+	case dir == "":
+		return g.mark.find()
+	case g.Unified && sum(read(dir, "cgroup.events"), "populated") == 0,
+		!g.Unified && g.Can(Pids) && read(dir, "pids.current") == "0":
+		return nil
+	default:
+		return listed(dir)
+	}
+}
+
+func listed(dir string) []int {
+	pids := numbers(read(dir, "cgroup.procs"))
+	for _, child := range subdirs(dir) {
+		pids = append(pids, listed(child)...)
+	}
+	return pids
+}
+
+// Signal signals every process once.
+func (g *Group) Signal(signal unix.Signal) { signalAll(g.Processes(), signal) }
+
+func signalAll(pids []int, signal unix.Signal) {
+	for _, pid := range pids {
+		if pid > 0 { // Zero stands for a process of another PID namespace.
+			_ = unix.Kill(pid, signal) // It may have exited. One that cannot be killed stays listed.
+		}
+	}
+}
+
+// Kill kills what is in the group, and returns what it found. It must be repeated until that is nothing.
+// On v1, the group's processes can never fork again.
+func (g *Group) Kill() []int {
+	pids := g.Processes()
+	if len(pids) == 0 || g.Unified && g.tracker() != "" && write(g.tracker(), "cgroup.kill", "1") == nil {
+		return pids
+	}
+	if g.Can(Pids) && write(g.Dirs[Pids], "pids.max", "0") == nil {
+		pids = g.Processes()
+	}
+	signalAll(pids, unix.SIGKILL)
+	return pids
+}
+
+// Freeze suspends or resumes a job. On v1, a frozen process does not die until it is resumed.
+func (g *Group) Freeze(frozen bool) error {
+	switch {
+	case g.Can(Freezer) && frozen:
+		return write(g.Dirs[Freezer], g.pick("freezer.state", "cgroup.freeze"), g.pick("FROZEN", "1"))
+	case g.Can(Freezer):
+		return write(g.Dirs[Freezer], g.pick("freezer.state", "cgroup.freeze"), g.pick("THAWED", "0"))
+	case frozen:
+		g.Signal(unix.SIGSTOP)
+		g.Signal(unix.SIGSTOP) // For those born during the first round.
+	default:
+		g.Signal(unix.SIGCONT)
+	}
+	return nil
+}
+
+// Remove deletes the group and all beneath it. It fails with EBUSY while a process is inside.
+func (g *Group) Remove() (err error) {
+	for _, dir := range g.distinct() {
+		err = errors.Join(err, removeDir(dir))
+	}
+	return err
+}
+
+func removeDir(dir string) error {
+	err := unix.Rmdir(dir)
+	if errors.Is(err, unix.EBUSY) {
+		for _, child := range subdirs(dir) {
+			if err := removeDir(child); err != nil {
+				return err
+			}
+		}
+		err = unix.Rmdir(dir)
+	}
+	if err != nil && !errors.Is(err, unix.ENOENT) {
+		return &os.PathError{Op: "remove", Path: dir, Err: err}
+	}
+	return nil
+}

@@ -1,0 +1,110 @@
+package cgroup
+
+import (
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"skerry/topology"
+)
+
+// tick is the unit of CPU time in /proc, the same on every Linux.
+const tick = 10 * time.Millisecond
+
+// CPU is the time used by every process that has been in the group. It needs the ability CPUTime.
+func (g *Group) CPU() (user, system time.Duration) {
+	dir := g.Dirs[CPUTime]
+	if g.Unified {
+		text := read(dir, "cpu.stat")
+		return time.Duration(sum(text, "user_usec")) * time.Microsecond, time.Duration(sum(text, "system_usec")) * time.Microsecond
+	}
+	// The total is exact, and its split is known only in ticks.
+	total := time.Duration(number(read(dir, "cpuacct.usage")))
+	if total < tick {
+		return total, 0
+	}
+	text := read(dir, "cpuacct.stat")
+	system = time.Duration(float64(total) * float64(sum(text, "system")) / float64(max(1, sum(text, "user", "system"))))
+	return total - system, system
+}
+
+// MemoryUse is a group's memory at one moment.
+type MemoryUse struct {
+	Held  topology.Bytes // What cannot be dropped: anonymous and shared memory.
+	Cache topology.Bytes
+	Peak  topology.Bytes // The most of everything so far. Zero on v2 before Linux 5.19.
+}
+
+// MemoryUse needs the ability Memory.
+func (g *Group) MemoryUse() MemoryUse {
+	dir := g.Dirs[Memory]
+	peak := number(read(dir, g.pick("memory.max_usage_in_bytes", "memory.peak")))
+	text := read(dir, "memory.stat")
+	return MemoryUse{
+		Held:  topology.Bytes(sum(text, g.pick("total_rss", "anon"), g.pick("total_shmem", "shmem"))),
+		Cache: topology.Bytes(sum(text, g.pick("total_active_file", "active_file"), g.pick("total_inactive_file", "inactive_file"))),
+		Peak:  topology.Bytes(peak),
+	}
+}
+
+// HasPeak reports whether MemoryUse knows the peak.
+func (l Location) HasPeak() bool { return l.Can(Memory) && !l.NoPeak }
+
+// MemoryKills counts the processes of a step that the kernel has killed for memory.
+func (g *Group) MemoryKills() int {
+	if !g.Can(Memory) {
+		return 0
+	}
+	return int(sum(read(g.Dirs[Memory], g.pick("memory.oom_control", "memory.events")), "oom_kill"))
+}
+
+// Process is what /proc says of a process.
+type Process struct {
+	PID          int
+	Name         string
+	Zombie       bool          // All of its threads have exited.
+	Started      int64         // In ticks after boot, which tell a reused pid apart.
+	Own          time.Duration // Its own CPU time.
+	User, System time.Duration // With that of the children that it has waited for.
+	Virtual      topology.Bytes
+	Resident     topology.Bytes
+}
+
+// Inspect reports false for a process that is gone.
+func Inspect(pid int) (Process, bool) {
+	text := read("/proc/"+strconv.Itoa(pid), "stat")
+	from, to := strings.IndexByte(text, '('), strings.LastIndexByte(text, ')')
+	fields := strings.Fields(text[to+1:])
+	if from < 0 || to < from || len(fields) < 22 {
+		return Process{}, false
+	}
+	at := func(n int) int64 { return number(fields[n-3]) } // Numbered as in proc_pid_stat(5).
+	return Process{
+		PID: pid, Name: text[from+1 : to], Zombie: fields[0] == "Z" && at(20) <= 1, Started: at(22),
+		Own: time.Duration(at(14)+at(15)) * tick, User: time.Duration(at(14)+at(16)) * tick, System: time.Duration(at(15)+at(17)) * tick,
+		Virtual: topology.Bytes(at(23)), Resident: topology.Bytes(at(24) * int64(os.Getpagesize())),
+	}, true
+}
+
+// Share is the process's part of the anonymous and shared memory that it uses.
+// It is slow, and unlike Resident it counts no page twice.
+func (p Process) Share() topology.Bytes {
+	return topology.Bytes(sum(read("/proc/"+strconv.Itoa(p.PID), "smaps_rollup"), "Pss_Anon:", "Pss_Shmem:")) * topology.KiB
+}
+
+// AllProcesses lists every process that the caller can see.
+func AllProcesses() (pids []int) {
+	dir, err := os.Open("/proc")
+	if err != nil {
+		return nil
+	}
+	defer dir.Close()
+	names, _ := dir.Readdirnames(0) // What it read before an error still counts.
+	for _, name := range names {
+		if name[0] <= '9' {
+			pids = append(pids, int(number(name)))
+		}
+	}
+	return pids
+}

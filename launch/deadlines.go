@@ -1,0 +1,146 @@
+package launch
+
+import (
+	"time"
+
+	"skerry/job"
+)
+
+const (
+	defaultKillWait = 30 * time.Second
+	// leaseCheck bounds a timer that guards a lease, because timers stand still while the machine sleeps.
+	leaseCheck = time.Second / 2
+)
+
+// deadlines is the part of a run that time acts on. Its methods need the run's lock unless they take it.
+type deadlines struct {
+	watch     stopwatch
+	suspended bool
+	timer     *time.Timer
+
+	timeLimit time.Duration
+	warned    bool
+	graceEnd  time.Duration // On watch; zero without a grace period.
+	leaseEnd  time.Duration // On bootClock; zero without a lease.
+	// killWait replaces the host's, when the grace period is the wait after TERM.
+	killWait time.Duration
+}
+
+func (r *run) setTerms(t Terms) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if isClosed(r.ending) {
+		return
+	}
+	if t.TimeLimit != r.timeLimit {
+		// A job that is given more time is warned again, unless its new warning is due already.
+		r.timeLimit = t.TimeLimit
+		r.warned = r.warned && r.timeLimit > 0 && r.warningDue() <= r.watch.elapsed()
+	}
+	r.setSuspended(t.Suspended && t.Stop == nil && r.cause == nil)
+	switch {
+	case t.Stop == nil:
+	case t.Grace <= 0 || len(r.steps) == 0:
+		r.cause = t.Stop // It overrides the cause of a grace period.
+		r.end(t.Stop)
+	case r.job.Request.Warning == nil:
+		r.killWait = max(t.Grace, r.host.KillWait)
+		r.end(t.Stop)
+	case r.graceEnd == 0:
+		r.cause, r.graceEnd = t.Stop, r.watch.elapsed()+t.Grace
+		r.warn()
+	}
+	r.checkDeadlines()
+}
+
+func (r *run) renew(leaseEnd time.Duration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.checkDeadlines() // A lease that has run out stays so, however late the timer is.
+	r.leaseEnd = leaseEnd
+	r.checkDeadlines()
+}
+
+func (r *run) setSuspended(suspended bool) {
+	if suspended != r.suspended {
+		r.suspended = suspended
+		r.watch.setPaused(suspended)
+		r.freeze()
+	}
+}
+
+func (r *run) freeze() {
+	if !r.prepared {
+		return
+	}
+	if err := r.group.Freeze(r.suspended); err != nil {
+		r.log.Error("suspending or resuming a job", "job", r.id.Job, "error", err)
+	}
+}
+
+// warningDue leaves a job whose whole limit is shorter than its warning a moment to set up its handler.
+func (r *run) warningDue() time.Duration {
+	return max(r.timeLimit-r.job.Request.Warning.Before, min(r.timeLimit/2, time.Second))
+}
+
+func (r *run) warn() {
+	w := r.job.Request.Warning
+	r.warned = true
+	r.signalLocked(Signal{Number: w.Signal, Script: w.Batch, Steps: !w.Batch})
+}
+
+// checkDeadlines acts on what is due, and sets the timer for what comes next.
+func (r *run) checkDeadlines() {
+	if r.disarm(); r.over {
+		return
+	}
+	var next time.Duration
+	within := func(d time.Duration) {
+		if next == 0 || d < next {
+			next = d
+		}
+	}
+	now := r.watch.elapsed()
+	due := func(at time.Duration) bool {
+		if at > now && !r.suspended {
+			within(at - now)
+		}
+		return at <= now
+	}
+	if r.leaseEnd != 0 {
+		if left := r.leaseEnd - bootClock(); left > 0 {
+			within(min(left, leaseCheck))
+		} else {
+			r.killLocked(&job.Cause{Kind: job.ByLease, Node: r.node})
+		}
+	}
+	if !isClosed(r.ending) {
+		if r.timeLimit > 0 && r.job.Request.Warning != nil && !r.warned && due(r.warningDue()) {
+			r.warn()
+		}
+		if r.timeLimit > 0 && due(r.timeLimit) {
+			r.enforce(&job.Cause{Kind: job.ByTimeLimit, Node: r.node, Time: r.timeLimit})
+		}
+		if r.graceEnd != 0 && due(r.graceEnd) {
+			r.end(r.cause)
+		}
+		for id, s := range r.steps {
+			if limit := s.spec.Options.TimeLimit; limit > 0 && id >= 0 && due(s.began+limit) {
+				s.stop(&job.Cause{Kind: job.ByTimeLimit, Node: r.node, Step: &id, Time: limit})
+			}
+		}
+	}
+	if next > 0 {
+		r.timer = time.AfterFunc(next, func() {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.checkDeadlines()
+		})
+	}
+}
+
+func (r *run) disarm() {
+	if r.timer != nil {
+		r.timer.Stop()
+	}
+}

@@ -1,0 +1,154 @@
+package launch
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"skerry/job"
+	"skerry/launch/cgroup"
+)
+
+// plan names everything that a run will make, so that it is on record first.
+func (s *supervisor) plan(j *job.Job, host *Host) *footprint {
+	f := &footprint{
+		Job:    &job.Job{ID: j.ID, Attempt: j.Attempt, User: job.User{UID: j.User.UID, GID: j.User.GID, Groups: j.User.Groups}},
+		Tree:   s.tree.Location,
+		Cgroup: s.claimCgroup(j.ID),
+		Mark:   cgroup.NewMark(),
+		// Others may write beside it, so its name must not be guessed.
+		Scratch: filepath.Join(cmp.Or(host.ScratchDir, "/tmp"), fmt.Sprintf("%s.%d.%.8s", s.name(), j.ID, rand.Text())),
+		Epilog:  host.Epilog,
+	}
+	if j.Array != nil {
+		f.Job.Array = &job.Array{ID: j.Array.ID, Index: j.Array.Index}
+	}
+	if len(j.Allocation) > 0 && j.Allocation[0].Node == s.node {
+		_, f.ErrorFile = j.OutputPaths()
+	}
+	if host.Prolog != "" || host.Epilog != "" {
+		f.HookEnv = append(j.Environment(s.cluster), "PATH="+standardPath, "SLURMD_NODENAME="+s.node,
+			"SLURM_TMPDIR="+f.Scratch, "SLURM_JOB_WORK_DIR="+j.Request.WorkDir)
+		if share := j.Allocation.On(s.node); share != nil && len(share.GPUs) > 0 {
+			f.HookEnv = append(f.HookEnv, "SLURM_JOB_GPUS="+joinNumbers(share.GPUs))
+		}
+	}
+	return f
+}
+
+// clearFootprint follows the death of a run's last process. It returns the reason to drain the node, if any.
+func (s *supervisor) clearFootprint(f *footprint) (drain string) {
+	if err := runHook("epilog", f.Epilog, f.HookEnv, nil); err != nil {
+		drain = oneLine(err.Error())
+	}
+	sweepSharedMemory(f.Job.User.UID)
+	if err := errors.Join(removeTree(scriptPath(f.Scratch)), removeScratch(f.Scratch)); err != nil {
+		s.log.Error("removing a job's scratch directory", "job", f.Job.ID, "error", err)
+	}
+	return drain
+}
+
+// scriptPath is beside the scratch directory, which the job expects to find empty.
+func scriptPath(scratch string) string { return scratch + ".script" }
+
+func makeScratch(dir string, user job.User) error {
+	err := os.Mkdir(dir, 0o700)
+	if errors.Is(err, os.ErrNotExist) {
+		if err = os.MkdirAll(filepath.Dir(dir), 0o755); err == nil {
+			err = os.Mkdir(dir, 0o700)
+		}
+	}
+	if err == nil && privileged() {
+		err = os.Lchown(dir, int(user.UID), int(user.GID))
+	}
+	if err != nil {
+		return fmt.Errorf("it cannot make a scratch directory: %w", err)
+	}
+	return nil
+}
+
+func removeScratch(dir string) error {
+	if unix.Rmdir(dir) == nil {
+		return nil
+	}
+	return removeTree(dir)
+}
+
+// removeTree follows no link, which os.RemoveAll and os.Root both promise.
+func removeTree(path string) error {
+	if err := os.RemoveAll(path); !errors.Is(err, os.ErrPermission) || privileged() {
+		return err
+	}
+	// Without root, directories that the job made read-only must be opened up first.
+	root, err := os.OpenRoot(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	err = fs.WalkDir(root.FS(), filepath.Base(path), func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			err = root.Chmod(name, 0o700)
+		}
+		return err
+	})
+	return errors.Join(err, os.RemoveAll(path))
+}
+
+const sharedMemoryDir = "/dev/shm"
+
+// segmentPrefixes start the names of what MPI libraries and their transports leave there after a crash.
+var segmentPrefixes = []string{
+	"sm_segment.", "vader_segment.", "osc_sm.", "osc_rdma.", "open_mpi.", "mpich_shar_tmp", "mpich_shm", "mpich_vci", "Intel_MPI_",
+	"shm-col-space-", "ucx_shm_posix_", "psm_shm.", "psm2_shm.", "psm3_shm.", "nccl-", "mv2_shm",
+}
+
+// sweepSharedMemory deletes a user's segments that no process has open or
+// mapped. Other files stay, since people stage data there for their next job.
+func sweepSharedMemory(uid uint32) {
+	entries, _ := os.ReadDir(sharedMemoryDir) // A machine without it has nothing to sweep.
+	var segments []string
+	for _, e := range entries {
+		for _, prefix := range segmentPrefixes {
+			var stat unix.Stat_t
+			if path := sharedMemoryDir + "/" + e.Name(); strings.HasPrefix(e.Name(), prefix) && unix.Lstat(path, &stat) == nil && stat.Uid == uid {
+				segments = append(segments, path)
+			}
+		}
+	}
+	if len(segments) == 0 {
+		return
+	}
+	var inUse strings.Builder
+	for _, pid := range cgroup.AllProcesses() {
+		dir := "/proc/" + strconv.Itoa(pid)
+		var stat unix.Stat_t
+		if unix.Stat(dir, &stat) != nil || stat.Uid != uid {
+			continue
+		}
+		// Descriptors first: a library maps its segment before it closes it. Errors mean that the process has gone.
+		fds, _ := os.ReadDir(dir + "/fd")
+		for _, fd := range fds {
+			target, _ := os.Readlink(dir + "/fd/" + fd.Name())
+			inUse.WriteString(target + "\n")
+		}
+		maps, _ := os.ReadFile(dir + "/maps")
+		for line := range strings.Lines(string(maps)) {
+			if strings.Contains(line, sharedMemoryDir) {
+				inUse.WriteString(line)
+			}
+		}
+	}
+	for _, path := range segments {
+		if !strings.Contains(inUse.String(), path+"\n") {
+			_ = unix.Unlink(path) // It follows no link. Another step's sweep may have come first.
+		}
+	}
+}

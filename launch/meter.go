@@ -1,0 +1,239 @@
+package launch
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"skerry/job"
+	"skerry/launch/cgroup"
+	"skerry/topology"
+)
+
+// sampleEvery is also how long a job lives before it is first looked at.
+const sampleEvery = time.Second
+
+// runMeter has a lock of its own, taken before the run's, so that a slow reading delays no deadline.
+type runMeter struct {
+	sync.Mutex
+	timer  *time.Timer
+	memory memoryGauge
+	ended  job.Usage // Of the steps that are over.
+	steps  int
+	series series
+	spike  job.Bytes // The most since the last sample.
+	done   bool
+}
+
+// stepMeter is guarded by its run's meter.
+type stepMeter struct {
+	usage    job.Usage
+	memory   memoryGauge
+	programs programs
+	largest  cgroup.Process
+	// The CPU time of tasks that have exited, which counts where no cgroup does.
+	exitedUser, exitedSystem time.Duration
+	kill                     *job.Cause // For memory.
+	done                     bool
+}
+
+func (r *run) startMetering() {
+	r.meter.Lock()
+	defer r.meter.Unlock()
+	r.meter.timer = time.AfterFunc(sampleEvery, func() {
+		used := r.measure(true).Usage.CPU()
+		if limit := r.job.Request.CPUTime; limit > 0 && used >= limit {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.enforce(&job.Cause{Kind: job.ByCPUTime, Node: r.node, Time: limit})
+		}
+	})
+}
+
+// measure looks at every step. A sample also goes into the series, and sets the timer for the next.
+func (r *run) measure(sample bool) Live {
+	m := &r.meter
+	m.Lock()
+	defer m.Unlock()
+	r.mu.Lock()
+	steps, elapsed, suspended := slices.Collect(maps.Values(r.steps)), r.watch.elapsed(), r.suspended
+	r.mu.Unlock()
+
+	live := Live{Usage: m.ended, Steps: map[job.StepID]job.Usage{}}
+	steps = slices.DeleteFunc(steps, func(s *step) bool { return !isClosed(s.made) || s.meter.done })
+	var held, virtual job.Bytes
+	for _, s := range steps {
+		s.read(true)
+		u := s.meter.usage
+		live.Steps[s.spec.ID], live.Usage = u, live.Usage.With(u)
+		held, virtual = held+u.Memory, virtual+u.PeakVirtual
+	}
+	if m.timer != nil && !m.done {
+		r.readMemory(held)
+		m.ended.PeakVirtual = max(m.ended.PeakVirtual, virtual)
+		if !r.group.Can(cgroup.Memory) {
+			r.killForMemory(steps, held)
+		}
+		if sample && !suspended {
+			m.series.add(job.Sample{At: elapsed, Memory: m.spike, CPU: live.Usage.CPU()})
+			m.spike = 0
+		}
+		if sample {
+			m.timer.Reset(sampleEvery)
+		}
+	}
+	live.Usage, live.Samples = r.withMemory(live.Usage), slices.Clone(m.series.points)
+	return live
+}
+
+func (r *run) readMemory(held job.Bytes) {
+	use := cgroup.MemoryUse{Held: held}
+	if r.group.Can(cgroup.Memory) {
+		use = r.group.MemoryUse()
+	}
+	r.meter.spike = max(r.meter.spike, r.meter.memory.read(use))
+}
+
+func (r *run) withMemory(u job.Usage) job.Usage {
+	m := &r.meter
+	return u.With(job.Usage{PeakMemory: m.memory.peak, KernelPeak: m.memory.kernelPeak, Memory: m.memory.now, PeakVirtual: m.ended.PeakVirtual})
+}
+
+func (r *run) finishMetering() (job.Usage, []job.Sample) {
+	m := &r.meter
+	m.Lock()
+	defer m.Unlock()
+	if m.done = true; m.timer != nil {
+		m.timer.Stop()
+	}
+	if m.steps > 1 { // A lone step's figures are the job's.
+		r.readMemory(0)
+	}
+	m.memory.now = 0
+	if len(m.series.points) > 0 {
+		r.mu.Lock()
+		m.series.add(job.Sample{At: r.watch.elapsed(), Memory: m.spike, CPU: m.ended.CPU()})
+		r.mu.Unlock()
+	}
+	return r.withMemory(m.ended), m.series.points
+}
+
+// read brings a step's meter up to date. It needs the lock of the run's meter.
+func (s *step) read(inspect bool) {
+	m, g := &s.meter, s.group
+	user, system := m.exitedUser, m.exitedSystem
+	var use cgroup.MemoryUse
+	if inspect {
+		var virtual job.Bytes
+		var processes []cgroup.Process
+		m.largest = cgroup.Process{}
+		for _, pid := range g.Processes() {
+			p, alive := cgroup.Inspect(pid)
+			if !alive {
+				continue
+			}
+			if len(p.Name) == maxComm {
+				executable, _ := os.Readlink("/proc/" + strconv.Itoa(pid) + "/exe") // Without it the short name stays.
+				p.Name = fullName(p.Name, executable)
+			}
+			if !g.Can(cgroup.Memory) {
+				use.Held += cmp.Or(p.Share(), p.Resident)
+			}
+			if p.Resident >= m.largest.Resident {
+				m.largest = p
+			}
+			processes, user, system, virtual = append(processes, p), user+p.User, system+p.System, virtual+p.Virtual
+		}
+		m.programs.add(processes)
+		m.usage.PeakVirtual = max(m.usage.PeakVirtual, virtual)
+	}
+	if g.Can(cgroup.CPUTime) {
+		user, system = g.CPU()
+	}
+	if user+system > m.usage.CPU() {
+		m.usage.UserCPU, m.usage.SystemCPU = user, system
+	}
+	if g.Can(cgroup.Memory) {
+		use = g.MemoryUse()
+	}
+	s.run.meter.spike = max(s.run.meter.spike, m.memory.read(use))
+	m.usage.Memory, m.usage.PeakMemory, m.usage.KernelPeak = m.memory.now, m.memory.peak, m.memory.kernelPeak
+	if m.kill == nil {
+		if kills := g.MemoryKills(); kills > 0 {
+			s.noteMemoryKill(s.run.victims.Last(g), kills)
+		}
+	}
+}
+
+// countExit takes from a task's exit what no cgroup can tell.
+func (s *step) countExit(usage *unix.Rusage, exit job.Exit) {
+	m := &s.meter
+	s.run.meter.Lock()
+	defer s.run.meter.Unlock()
+	m.exitedUser += time.Duration(usage.Utime.Nano())
+	m.exitedSystem += time.Duration(usage.Stime.Nano())
+	// A kill for memory is told before the others fail of it. Counters outlast the task, but not the cgroup.
+	if killed := exit.Status() == 128+int(unix.SIGKILL); killed || !s.group.Can(cgroup.CPUTime) {
+		s.read(!s.group.Can(cgroup.CPUTime))
+	}
+	// A child's figure starts from this process's own, so only a higher one means anything.
+	var own unix.Rusage
+	if !s.group.HasPeak() && unix.Getrusage(unix.RUSAGE_SELF, &own) == nil && usage.Maxrss > own.Maxrss {
+		m.memory.peak = max(m.memory.peak, job.Bytes(usage.Maxrss)*topology.KiB)
+	}
+}
+
+func (s *step) finishMetering() (usage job.Usage, busiest string) {
+	m := &s.run.meter
+	m.Lock()
+	defer m.Unlock()
+	s.read(false)
+	s.meter.done, s.meter.usage.Memory = true, 0
+	m.ended, m.steps = m.ended.With(s.meter.usage), m.steps+1
+	return s.meter.usage, s.meter.programs.busiest()
+}
+
+// noteMemoryKill needs the lock of the run's meter.
+func (s *step) noteMemoryKill(process string, kills int) {
+	r, m := s.run, &s.meter
+	cause := &job.Cause{Kind: job.ByMemory, Node: r.node, Step: &s.spec.ID, Process: cmp.Or(process, m.largest.Name), Peak: m.memory.peak}
+	// The kernel acts a few pages short of a limit.
+	if own := s.grant.Memory; own > 0 && (max(m.memory.peak, m.memory.kernelPeak) >= own-own/20 || !s.group.HasPeak()) {
+		cause.Limit, cause.StepLimit = own, true
+	} else {
+		r.readMemory(r.meter.memory.now)
+		cause.Limit, cause.Peak = r.grant.memory, max(cause.Peak, r.meter.memory.peak)
+	}
+	if s.group.Can(cgroup.Memory) && !s.group.HasPeak() { // The samples have most likely missed it.
+		cause.Peak = max(cause.Peak, cause.Limit)
+	}
+	m.kill = cause
+	s.change(func() { s.notice(memoryLine(r.job, s.spec.ID, kills), sentenceLine(r.job, cause)) })
+}
+
+func (s *step) memoryCause() *job.Cause {
+	s.run.meter.Lock()
+	defer s.run.meter.Unlock()
+	return s.meter.kill
+}
+
+// killForMemory does the kernel's work where there is no memory controller: it kills the largest process.
+func (r *run) killForMemory(steps []*step, held job.Bytes) {
+	over := func(used job.Bytes, l cgroup.Limits) bool { return l.Memory > 0 && used > l.Memory+l.Swap }
+	if !over(held, r.grant.Limits) {
+		steps = slices.DeleteFunc(steps, func(s *step) bool { return !over(s.meter.usage.Memory, s.grant.Limits) })
+	}
+	if len(steps) == 0 {
+		return
+	}
+	s := slices.MaxFunc(steps, func(a, b *step) int { return cmp.Compare(a.meter.largest.Resident, b.meter.largest.Resident) })
+	if victim := s.meter.largest; victim.PID > 0 && unix.Kill(victim.PID, unix.SIGKILL) == nil && s.meter.kill == nil {
+		s.noteMemoryKill(victim.Name, 1)
+	}
+}

@@ -1,0 +1,359 @@
+package slurm
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"skerry/cli/slurm/column"
+	"skerry/cli/slurm/usage"
+	"skerry/job"
+	"skerry/sched"
+	"skerry/topology"
+)
+
+func reportField(name string, width int, text func(jobRow) string) jobField {
+	return jobField{Name: name, Width: width, Text: text}
+}
+
+// jobOnlyField is empty on the rows of steps.
+func jobOnlyField(name string, width int, text func(jobRow) string) jobField {
+	return reportField(name, width, func(r jobRow) string {
+		if r.step != nil {
+			return ""
+		}
+		return text(r)
+	})
+}
+
+// blankFields are those of Slurm's that skerry has nothing for, as "NAME:WIDTH" or "NAME:WIDTH:VALUE".
+func blankFields[R any](specs string) column.Fields[R] {
+	var fields column.Fields[R]
+	for spec := range strings.FieldsSeq(specs) {
+		name, rest, _ := strings.Cut(spec, ":")
+		digits, value, _ := strings.Cut(rest, ":")
+		f := fixedField[R](0, name, "", value)
+		f.Width, _ = parseInteger(digits) // The specs are constants.
+		fields = append(fields, f)
+	}
+	return fields
+}
+
+// accountingFields are in the order of their names, which decides what an abbreviation means.
+// Here Detail marks the fields of a job that are made from its steps.
+func accountingFields() column.Fields[jobRow] {
+	fields := slices.Concat(identityFields(), timeFields(), sizeFields(), usageFields(), blankFields[jobRow](`
+		AdminComment:15 AssocID:7:0 BlockID:16 Container:19 DBIndex:10:0 Extra:15 Flags:19 Licenses:10 McsLabel:12
+		QOSRAW:6:1 ReservationId:8 SystemComment:15 WCKeyID:10:0`))
+	slices.SortFunc(fields, byName)
+	return fields
+}
+
+// recordedState is a state as accounting has it, where a job runs until it has ended.
+func recordedState(state job.State) job.State {
+	if state == job.Completing {
+		return job.Running
+	}
+	return state
+}
+
+func (r jobRow) accountedState() string {
+	state, cause := r.State, r.Cause
+	if r.step != nil {
+		if state, cause = r.step.State, r.step.Cause; r.step.ID < 0 || r.State == job.Cancelled {
+			cause = nil
+		}
+	}
+	if state == job.Cancelled && cause != nil && cause.Kind == job.ByCancel {
+		return "CANCELLED by " + itoa(cause.ByUID)
+	}
+	return string(recordedState(state))
+}
+
+func (r jobRow) waitReason() string {
+	if r.State != job.Pending {
+		return "None"
+	}
+	return r.reason()
+}
+
+func identityFields() column.Fields[jobRow] {
+	return slices.Concat(column.Fields[jobRow]{
+		reportField("JobID", -12, jobRow.label),
+		reportField("JobIDRaw", -12, func(r jobRow) string { return itoa(r.ID) + r.stepSuffix() }),
+		reportField("JobName", 10, jobRow.name),
+		reportField("State", 10, jobRow.accountedState),
+		reportField("ExitCode", 8, func(r jobRow) string {
+			if r.step != nil {
+				return exitCode(r.step.Exit)
+			}
+			return exitCode(r.Exit)
+		}),
+		reportField("Account", 10, func(r jobRow) string { return r.Request.Account }),
+		reportField("Cluster", 10, func(r jobRow) string { return r.cluster }),
+		reportField("NodeList", 15, func(r jobRow) string { return cmp.Or(r.nodeList(), "None assigned") }),
+		reportField("SubmitLine", 20, func(r jobRow) string {
+			if r.step != nil {
+				return strings.Join(r.step.Command, " ")
+			}
+			return r.Request.SubmitLine
+		}),
+		reportField("Layout", 9, func(r jobRow) string {
+			if r.step == nil {
+				return ""
+			}
+			return layoutName(r.step)
+		}),
+		jobOnlyField("Partition", 10, jobRow.partitions),
+		jobOnlyField("User", 9, jobRow.userName),
+		jobOnlyField("UID", 6, func(r jobRow) string { return itoa(r.User.UID) }),
+		jobOnlyField("Group", 9, jobRow.groupName),
+		jobOnlyField("GID", 6, func(r jobRow) string { return itoa(r.User.GID) }),
+		jobOnlyField("QOS", 10, jobRow.qos),
+		jobOnlyField("WCKey", 10, func(r jobRow) string { return r.Request.WCKey }),
+		jobOnlyField("Comment", 14, func(r jobRow) string { return r.Request.Comment }),
+		jobOnlyField("Constraints", 19, func(r jobRow) string { return r.Request.Shape.Constraint }),
+		jobOnlyField("Reservation", 20, func(r jobRow) string { return r.Request.Reservation }),
+		jobOnlyField("Priority", 10, func(r jobRow) string { return itoa(r.priority()) }),
+		jobOnlyField("Reason", 22, jobRow.waitReason),
+		jobOnlyField("Restarts", 8, func(r jobRow) string { return itoa(r.Attempt) }),
+		jobOnlyField("WorkDir", 20, func(r jobRow) string { return r.Request.WorkDir }),
+		jobOnlyField("StdIn", 20, jobRow.stdin),
+		jobOnlyField("StdOut", 20, jobRow.stdout),
+		jobOnlyField("StdErr", 20, jobRow.stderr),
+		jobOnlyField("FailedNode", 10, func(r jobRow) string {
+			if r.State != job.NodeFail || r.Cause == nil {
+				return ""
+			}
+			return r.Cause.Node
+		}),
+	}, detailed(jobOnlyField("DerivedExitCode", 15, func(r jobRow) string { return exitCode(r.derivedExit()) })))
+}
+
+func layoutName(s *job.Step) string {
+	if s.ID < 0 {
+		return "Unknown"
+	}
+	kind := string(cmp.Or(s.Layout.Kind, job.Block))
+	return strings.ToUpper(kind[:1]) + kind[1:]
+}
+
+func timeFields() column.Fields[jobRow] {
+	moment := func(name string, ofJob func(jobRow) time.Time, ofStep func(*job.Step) time.Time) jobField {
+		return reportField(name, 19, func(r jobRow) string {
+			if r.step != nil {
+				return r.moment(ofStep(r.step), "Unknown")
+			}
+			return r.moment(ofJob(r), "Unknown")
+		})
+	}
+	stepStart := func(s *job.Step) time.Time { return s.Started }
+	start := moment("Start", func(r jobRow) time.Time { return r.Started }, stepStart)
+	started := start.Text
+	start.Text = func(r jobRow) string {
+		if r.Started.IsZero() && r.State.Ended() {
+			return "None"
+		}
+		return started(r)
+	}
+	waited := func(r jobRow) time.Duration {
+		until := firstTime(r.Started, r.Ended, r.now)
+		return max(0, until.Sub(firstTime(r.eligible(), until))).Truncate(time.Second)
+	}
+	waitedCPU := func(r jobRow) time.Duration { return waited(r) * time.Duration(r.amount().CPUs) }
+	cpuTime := func(r jobRow) time.Duration {
+		return r.elapsed().Truncate(time.Second) * time.Duration(r.amount().CPUs)
+	}
+	fields := column.Fields[jobRow]{
+		start,
+		moment("Submit", func(r jobRow) time.Time { return r.Submitted }, stepStart),
+		moment("Eligible", jobRow.eligible, stepStart),
+		moment("End", func(r jobRow) time.Time { return r.Ended }, func(s *job.Step) time.Time { return s.Ended }),
+		reportField("Elapsed", 10, func(r jobRow) string { return clock(r.elapsed()) }),
+		reportField("ElapsedRaw", 10, func(r jobRow) string { return seconds(r.elapsed()) }),
+		reportField("CPUTime", 10, func(r jobRow) string { return clock(cpuTime(r)) }),
+		reportField("CPUTimeRAW", 10, func(r jobRow) string { return seconds(cpuTime(r)) }),
+		reportField("Suspended", 10, func(r jobRow) string { return clock(r.SuspendedFor) }),
+		jobOnlyField("Timelimit", 10, func(r jobRow) string { return limitOr(r.TimeLimit, clock, "UNLIMITED") }),
+		jobOnlyField("TimelimitRaw", 10, func(r jobRow) string { return countOr(int(r.TimeLimit/time.Minute), "UNLIMITED") }),
+	}
+	for _, names := range [][3]string{{"Planned", "PlannedCPU", "PlannedCPURAW"}, {"Reserved", "ResvCPU", "ResvCPURAW"}} { // Before and after Slurm 23.02.
+		fields = append(fields,
+			jobOnlyField(names[0], 10, func(r jobRow) string { return clock(waited(r)) }),
+			jobOnlyField(names[1], 10, func(r jobRow) string { return clock(waitedCPU(r)) }),
+			jobOnlyField(names[2], 10, func(r jobRow) string { return seconds(waitedCPU(r)) }))
+	}
+	return fields
+}
+
+func sizeFields() column.Fields[jobRow] {
+	count := func(name string, width int, of func(job.Amount) int) jobField {
+		return reportField(name, width, func(r jobRow) string { return itoa(of(r.amount())) })
+	}
+	asked := func(name string, of func(job.Amount) int) jobField {
+		return reportField(name, 8, func(r jobRow) string {
+			if r.step != nil {
+				return itoa(of(r.amount()))
+			}
+			return itoa(of(sched.Need(r.Job)))
+		})
+	}
+	cpus, nodes := func(a job.Amount) int { return a.CPUs }, func(a job.Amount) int { return a.Nodes }
+	// Accounting sorts resources by name.
+	resources := func(r jobRow, a job.Amount) string {
+		return strings.Join(slices.Sorted(strings.SplitSeq(r.resources(a, r.step == nil), ",")), ",")
+	}
+	return column.Fields[jobRow]{
+		count("AllocCPUS", 10, cpus), count("NCPUS", 10, cpus), count("NNodes", 8, nodes), asked("ReqCPUS", cpus), asked("ReqNodes", nodes),
+		reportField("AllocNodes", 10, func(r jobRow) string {
+			if !r.placed() {
+				return "0"
+			}
+			return itoa(r.amount().Nodes)
+		}),
+		reportField("AllocTRES", 10, func(r jobRow) string {
+			if !r.placed() {
+				return ""
+			}
+			return resources(r, r.amount())
+		}),
+		jobOnlyField("ReqTRES", 10, func(r jobRow) string { return resources(r, r.requested()) }),
+		jobOnlyField("ReqMem", 10, func(r jobRow) string { return r.memory(r.requested().Memory) }),
+	}
+}
+
+// cpuClock shows milliseconds in times under an hour: "00:00.002".
+func cpuClock(d time.Duration) string {
+	if d < time.Millisecond || d >= time.Hour {
+		return clock(d)
+	}
+	return fmt.Sprintf("%02d:%02d.%03d", int(d.Minutes()), int(d.Seconds())%60, d.Milliseconds()%1000)
+}
+
+// nodeUsage is what a step used on one node.
+type nodeUsage struct {
+	job.Usage
+	node        string
+	task, tasks int // Its first rank there, and how many it has.
+}
+
+// usages lists the nodes that have reported on the row's step.
+func (r jobRow) usages() []nodeUsage {
+	if r.step == nil {
+		return nil
+	}
+	var all []nodeUsage
+	for _, share := range r.step.Shares {
+		u, reported := r.live[share.Node]
+		if share.Result != nil {
+			u, reported = share.Result.Usage, true
+		}
+		if !reported {
+			continue
+		}
+		one := nodeUsage{Usage: u, node: share.Node, tasks: 1}
+		if len(share.Ranks) > 0 {
+			one.task, one.tasks = share.Ranks[0], len(share.Ranks)
+		}
+		all = append(all, one)
+	}
+	return all
+}
+
+// measure is one of the things that are measured of a step.
+type measure struct {
+	key  string // In the TRESUsage fields.
+	of   func(nodeUsage) int64
+	text func(*view, int64) string
+}
+
+// summary is a measure over a step's nodes.
+type summary struct {
+	most, least    nodeUsage
+	total, average int64
+}
+
+func (m measure) summarize(all []nodeUsage) (s summary) {
+	tasks := 0
+	for _, u := range all {
+		s.total, tasks = s.total+m.of(u), tasks+u.tasks
+	}
+	order := func(a, b nodeUsage) int { return cmp.Compare(m.of(a), m.of(b)) }
+	s.most, s.least, s.average = slices.MaxFunc(all, order), slices.MinFunc(all, order), s.total/int64(tasks)
+	return s
+}
+
+// usageFields are those that sacct and sstat share.
+func usageFields() column.Fields[jobRow] {
+	size := func(v *view, n int64) string { return v.size(job.Bytes(n), topology.KiB) }
+	cpu := measure{"cpu", func(u nodeUsage) int64 { return int64(u.CPU()) }, func(_ *view, n int64) string { return clock(time.Duration(n)) }}
+	memory := measure{"mem", func(u nodeUsage) int64 { return int64(max(u.PeakMemory, u.Memory)) }, size}
+	virtual := measure{"vmem", func(u nodeUsage) int64 { return int64(u.PeakVirtual) }, size}
+	statistics := map[string]func(*view, measure, summary) string{
+		"Ave":     func(v *view, m measure, s summary) string { return m.text(v, s.average) },
+		"Tot":     func(v *view, m measure, s summary) string { return m.text(v, s.total) },
+		"Max":     func(v *view, m measure, s summary) string { return m.text(v, m.of(s.most)) },
+		"MaxNode": func(_ *view, _ measure, s summary) string { return s.most.node },
+		"MaxTask": func(_ *view, _ measure, s summary) string { return itoa(s.most.task) },
+		"Min":     func(v *view, m measure, s summary) string { return m.text(v, m.of(s.least)/int64(s.least.tasks)) },
+		"MinNode": func(_ *view, _ measure, s summary) string { return s.least.node },
+		"MinTask": func(_ *view, _ measure, s summary) string { return itoa(s.least.task) },
+	}
+	// With several measures, a field lists them by key.
+	field := func(name string, width int, statistic string, measures ...measure) jobField {
+		return reportField(name, width, func(r jobRow) string {
+			all := r.usages()
+			if len(all) == 0 {
+				return ""
+			}
+			parts := make([]string, len(measures))
+			for i, m := range measures {
+				if parts[i] = statistics[statistic](r.view, m, m.summarize(all)); len(measures) > 1 {
+					parts[i] = m.key + "=" + parts[i]
+				}
+			}
+			return strings.Join(parts, ",")
+		})
+	}
+	fields := column.Fields[jobRow]{
+		field("AveCPU", 10, "Ave", cpu), field("MinCPU", 10, "Min", cpu), field("MinCPUNode", 10, "MinNode", cpu), field("MinCPUTask", 10, "MinTask", cpu),
+		field("AveRSS", 10, "Ave", memory), field("MaxRSS", 10, "Max", memory), field("MaxRSSNode", 10, "MaxNode", memory), field("MaxRSSTask", 10, "MaxTask", memory),
+		field("AveVMSize", 10, "Ave", virtual), field("MaxVMSize", 10, "Max", virtual), field("MaxVMSizeNode", 14, "MaxNode", virtual), field("MaxVMSizeTask", 14, "MaxTask", virtual),
+		reportField("NTasks", 8, func(r jobRow) string {
+			if r.step == nil {
+				return ""
+			}
+			return itoa(max(1, r.amount().Tasks))
+		}),
+	}
+	for statistic := range strings.FieldsSeq("Ave Max MaxNode MaxTask Min MinNode MinTask Tot") {
+		in, out := "TRESUsageIn"+statistic, "TRESUsageOut"+statistic
+		fields = append(fields, field(in, len(in), statistic, cpu, memory, virtual), reportField(out, len(out), func(jobRow) string { return "" }))
+	}
+	return slices.Concat(fields, cpuTimeFields(), blankFields[jobRow](`
+		AveCPUFreq:10 ReqCPUFreq:10:Unknown ReqCPUFreqGov:13:Unknown ReqCPUFreqMax:13:Unknown ReqCPUFreqMin:13:Unknown
+		ConsumedEnergy:14:0 ConsumedEnergyRaw:17:0 AvePages:10 MaxPages:8 MaxPagesNode:12 MaxPagesTask:14
+		AveDiskRead:14 MaxDiskRead:12 MaxDiskReadNode:15 MaxDiskReadTask:15 AveDiskWrite:14 MaxDiskWrite:12 MaxDiskWriteNode:16 MaxDiskWriteTask:16`))
+}
+
+func cpuTimeFields() column.Fields[jobRow] {
+	field := func(name string, part func(job.Usage) time.Duration) jobField {
+		return reportField(name, 10, func(r jobRow) string {
+			if r.step == nil {
+				return cpuClock(part(usage.Of(r.Job)))
+			}
+			var total job.Usage
+			for _, u := range r.usages() {
+				total = total.With(u.Usage)
+			}
+			return cpuClock(part(total))
+		})
+	}
+	return detailed(
+		field("TotalCPU", job.Usage.CPU),
+		field("UserCPU", func(u job.Usage) time.Duration { return u.UserCPU }),
+		field("SystemCPU", func(u job.Usage) time.Duration { return u.SystemCPU }),
+	)
+}

@@ -1,0 +1,188 @@
+package slurm
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"skerry/cli/slurm/option"
+	"skerry/job"
+	"skerry/node/api"
+)
+
+func sbatchOptions() option.Table[order] {
+	file := func(spec, help string, field func(*job.Files) *string) option.Option[order] {
+		return option.Parsed(spec, help, parseFileName, func(o *order) *string { return field(&o.Files) })
+	}
+	requeue := func(spec, help string, choice job.Requeue) option.Option[order] {
+		return option.New(spec, help, func(o *order, _ string) error {
+			o.Requeue = choice
+			return nil
+		})
+	}
+	return slices.Concat(jobOptions("SBATCH"), launchOptions("$SBATCH_EXPORT", "$SBATCH_OPEN_MODE"), option.Table[order]{
+		option.Parsed("-a --array=INDEXES $SBATCH_ARRAY_INX", "Submit an array, such as 1-100, 1,3,5 or 0-20:2; with %N, at most N run at once.", job.ParseArray, func(o *order) **job.Array { return &o.array }),
+		file("-o --output=PATTERN $SBATCH_OUTPUT", "File for standard output (default slurm-%j.out, or slurm-%A_%a.out).", func(f *job.Files) *string { return &f.Stdout }),
+		file("-e --error=PATTERN $SBATCH_ERROR", "File for standard error (default: with the output).", func(f *job.Files) *string { return &f.Stderr }),
+		file("-i --input=PATTERN $SBATCH_INPUT", "File for standard input (default /dev/null).", func(f *job.Files) *string { return &f.Stdin }),
+		option.New("--wrap=COMMAND", "Run this line with sh, in place of a script.", func(o *order, text string) error {
+			o.wrap = &text
+			return nil
+		}),
+		option.Flag("--parsable", "Print only the job's id.", func(o *order) *bool { return &o.parsable }),
+		option.Flag("-W --wait $SBATCH_WAIT", "Wait for the job to end, and exit with its status.", func(o *order) *bool { return &o.wait }),
+		requeue("--requeue $SBATCH_REQUEUE", "Let the job run again even while a node of it is silent.", job.RequeueLeased),
+		requeue("--no-requeue $SBATCH_NO_REQUEUE", "Never run the job again.", job.RequeueNever),
+		option.New("--kill-on-invalid-dep=yes|no", "Whether to cancel the job when its dependency can never be met (default yes).", func(o *order, text string) error {
+			kill, err := parseYes(text)
+			o.keepOnBadDependency = !kill
+			return err
+		}),
+		option.Text("--export-file=FILE|FD", "Take the variables from NAME=VALUE entries separated by NUL.", func(o *order) *string { return &o.exportFile }),
+		option.Flag("--get-user-env[=MODE] $SBATCH_GET_USER_ENV", "Add HOME, USER, LOGNAME, SHELL and PATH where they are missing. No login script is run.", func(o *order) *bool { return &o.loginEnv }),
+		option.Flag("--ignore-pbs $SBATCH_IGNORE_PBS", "Do not read #PBS lines.", func(o *order) *bool { return &o.ignorePBS }),
+		option.New("--priority=N|TOP", "Put the job ahead of others. As in Slurm, it is ignored unless you are an admin.", func(o *order, text string) error {
+			priority, err := parsePriority(text)
+			if o.Hold = o.Hold || priority == 0; priority > 0 {
+				o.priority = &priority
+			}
+			return err
+		}),
+		option.Ignore[order]("--wait-all-nodes=0|1", "A job starts only on nodes that are ready."),
+		option.Refuse[order]("--batch=FEATURES", "the script runs on the job's first node; use --constraint"),
+	})
+}
+
+func sbatchDetails() string {
+	return `Options may also stand in #SBATCH lines, before the script's first command. These #PBS options are
+read there too: -a -A -d -e -h -j -J -l -m -M -N -o -p -q -r -t -v -V -w -W -z. Of -l: walltime cput
+mem pmem nodes (ppn, gpus) select (ncpus, mpiprocs, ompthreads, mem, ngpus) ncpus procs place nice.
+File names may hold %j (job), %A and %a (array and index), %x (name), %u (user), %N (node) and %%.
+A script may take 4 MiB, the environment and arguments 2 MiB, and an array 1,000,000 elements.
+`
+}
+
+func parseFileName(text string) (string, error) {
+	if strings.EqualFold(text, "none") {
+		return os.DevNull, nil
+	}
+	return text, nil
+}
+
+const topPriority = 1<<32 - 3
+
+func parsePriority(text string) (int64, error) {
+	if strings.EqualFold(text, "TOP") {
+		return topPriority, nil
+	}
+	var priority uint32
+	if _, err := fmt.Sscanln(text, &priority); err != nil {
+		return 0, fmt.Errorf("%.40q is not a priority; write a whole number from 0 up, or TOP", text)
+	}
+	return int64(priority), nil
+}
+
+func sbatch(c *call) error {
+	o, submission, err := readBatchJob(c)
+	if err != nil {
+		return err
+	}
+	cluster, err := c.checkClusters(o.clusters)
+	if err != nil {
+		return err
+	}
+	if o.testOnly {
+		return c.estimate(submission)
+	}
+	accepted, err := c.submit(submission)
+	if err != nil {
+		return fmt.Errorf("Batch job submission failed: %w", err)
+	}
+	lead, joint := "Submitted batch job ", " on cluster "
+	if o.parsable {
+		lead, joint = "", ";"
+	}
+	if cluster == "" {
+		joint = ""
+	}
+	if !o.Quiet || o.parsable {
+		fmt.Fprintf(c.out, "%s%d%s%s\n", lead, accepted.ID, joint, cluster)
+	}
+	if err := c.out.Flush(); err != nil {
+		return fmt.Errorf("job %d was submitted, but its id could not be printed: %w", accepted.ID, err)
+	}
+	if o.priority != nil {
+		c.prioritize(accepted.ID, o.priority)
+	}
+	if o.wait {
+		return c.awaitEnd(accepted.ID)
+	}
+	return nil
+}
+
+// readBatchJob turns the command line, the variables and the script into a submission.
+func readBatchJob(c *call) (*order, api.Submission, error) {
+	table := sbatchOptions()
+	given, operands, err := table.ParseLeading(c.args)
+	if err != nil {
+		return nil, api.Submission{}, err
+	}
+	inherited := table.Environment(c.lookupEnv)
+	// A first reading tells where the script is, and how to read it.
+	first := &order{now: c.now}
+	if err := first.apply(inherited, given); err != nil {
+		return nil, api.Submission{}, err
+	}
+	script, err := loadScript(c, first.wrap, operands)
+	if err != nil {
+		return nil, api.Submission{}, err
+	}
+	sbatchLines, pbsLines, err := script.directives(c, table, first.ignorePBS)
+	if err != nil {
+		return nil, api.Submission{}, err
+	}
+	o := &order{now: c.now, Request: job.Request{Batch: true}}
+	if err := o.apply(pbsLines, sbatchLines, inherited, given); err != nil {
+		return nil, api.Submission{}, err
+	}
+	if err := o.settle(c, filepath.Base(script.name)); err != nil {
+		return nil, api.Submission{}, err
+	}
+	var args []string
+	if len(operands) > 0 {
+		args = operands[1:]
+		o.Command = shorten(strings.Join(append([]string{resolve(o.SubmitDir, script.name)}, args...), " "))
+	}
+	program, err := o.program(c, args)
+	program.Script = script.text
+	return o, api.Submission{Request: o.Request, Array: o.array, Program: &program}, err
+}
+
+func (c *call) prioritize(id job.ID, priority *int64) {
+	changed, err := api.Update.Do(c.ctx, c.client, api.JobUpdate{Filter: api.JobFilter{Refs: []job.Ref{{ID: id}}}, Priority: priority})
+	if err == nil && len(changed.Failures) > 0 {
+		err = changed.Failures[0]
+	}
+	if err != nil {
+		c.hint("warning: --priority had no effect: %v", err)
+	}
+}
+
+// awaitEnd gives the job's exit status, or 1 if it ended badly without one.
+func (c *call) awaitEnd(id job.ID) error {
+	client := c.client
+	client.Patient = true
+	list, err := api.Await.Do(c.ctx, client, api.Awaited{Job: id, Until: api.Ended})
+	switch {
+	case err != nil:
+		return fmt.Errorf("waiting for job %d: %w", id, err)
+	case len(list.Jobs) == 0:
+		return errors.New("the job ended, but its record is gone")
+	case list.Jobs[0].State == job.Completed:
+		return nil
+	}
+	return exitStatus(max(1, list.Jobs[0].Exit.Code))
+}

@@ -1,0 +1,152 @@
+package slurm
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"syscall"
+
+	"skerry/cli/slurm/option"
+	"skerry/job"
+	"skerry/node/api"
+)
+
+type cancelQuery struct {
+	api.Cancellation
+	clusters, qos, reservations, wckeys []string
+	me, ask, quiet, verbose             bool
+}
+
+func scancelOptions() option.Table[cancelQuery] {
+	type q = cancelQuery
+	return append(standardOptions[q]("--help"),
+		option.Parsed("-s --signal=SIGNAL", "Send this signal to the steps, instead of ending the job.", parseSignal, func(q *q) *int { return &q.Signal }),
+		option.Flag("-b --batch $SCANCEL_BATCH", "Signal only the batch script.", func(q *q) *bool { return &q.Batch }),
+		option.Flag("-f --full $SCANCEL_FULL", "Signal the script, its children and the steps.", func(q *q) *bool { return &q.Full }),
+		option.New("-u --user=USER $SCANCEL_USER", "Only this user's jobs.", func(q *q, text string) error { return addUsers(&q.Filter, text) }),
+		option.Flag("--me", "Only your jobs.", func(q *q) *bool { return &q.me }),
+		option.New("-n --name=NAME --jobname $SCANCEL_NAME", "Only jobs with this name.", func(q *q, name string) error {
+			q.Filter.Names = append(q.Filter.Names, name)
+			return nil
+		}),
+		appendOption("-t --state=STATE $SCANCEL_STATE", "Only jobs that are PENDING, RUNNING or SUSPENDED.", parseStates, func(q *q) *[]job.State { return &q.Filter.States }),
+		listOption("-p --partition=NAME $SCANCEL_PARTITION", "Only jobs in this partition.", func(q *q) *[]string { return &q.Filter.Partitions }),
+		listOption("-A --account=NAME $SCANCEL_ACCOUNT", "Only jobs with this account.", func(q *q) *[]string { return &q.Filter.Accounts }),
+		listOption("-q --qos=NAME $SCANCEL_QOS", "Only jobs with this QOS label.", func(q *q) *[]string { return &q.qos }),
+		listOption("-R --reservation=NAME", "Only jobs of this reservation.", func(q *q) *[]string { return &q.reservations }),
+		listOption("--wckey=NAME $SCANCEL_WCKEY", "Only jobs with this key.", func(q *q) *[]string { return &q.wckeys }),
+		appendOption("-w --nodelist=HOSTS", "Only jobs on these nodes.", parseHosts, func(q *q) *[]string { return &q.Filter.Nodes }),
+		listOption("-M --clusters=NAMES --cluster $SLURM_CLUSTERS", "Must be this cluster's name, or all.", func(q *q) *[]string { return &q.clusters }),
+		option.Flag("-i --interactive $SCANCEL_INTERACTIVE", "Ask before each job.", func(q *q) *bool { return &q.ask }),
+		option.Flag("-Q --quiet", "Say nothing of jobs that are unknown.", func(q *q) *bool { return &q.quiet }),
+		option.Flag("-v --verbose $SCANCEL_VERBOSE", "Say how many jobs were reached.", func(q *q) *bool { return &q.verbose }),
+		option.Ignore[q]("--ctld", "Every request goes through the leader."),
+		option.Ignore[q]("-H --hurry", "There are no burst buffers."),
+		option.Ignore[q]("-c --cron", "There is no scrontab."),
+		option.Refuse[q]("--sibling=CLUSTER", "there is no federation"),
+	)
+}
+
+func scancel(c *call) error {
+	var q cancelQuery
+	operands, err := readOptions(c, scancelOptions(), &q)
+	if err != nil {
+		return err
+	}
+	f := &q.Filter
+	if f.Refs, err = job.ParseRefs(strings.Join(operands, ",")); err != nil {
+		return fmt.Errorf("Invalid job id: %w", err)
+	}
+	if q.me {
+		f.UIDs = append(f.UIDs, c.uid)
+	}
+	byLabel := len(q.qos)+len(q.reservations)+len(q.wckeys) > 0
+	if len(f.Refs)+len(f.UIDs)+len(f.Users)+len(f.States)+len(f.Names)+len(f.Partitions)+len(f.Accounts)+len(f.Nodes) == 0 && !byLabel {
+		return errors.New("No job identification provided; give job ids, or an option such as --me")
+	}
+	if _, err := c.checkClusters(q.clusters); err != nil {
+		return err
+	}
+	// To Slurm, KILL for a whole job is the same as no signal.
+	if q.Signal == int(syscall.SIGKILL) && !q.Batch && !q.Full && !slices.ContainsFunc(f.Refs, func(r job.Ref) bool { return r.Step != nil }) {
+		q.Signal = 0
+	}
+	if byLabel || q.ask {
+		if f.Refs, err = q.pick(c); err != nil || len(f.Refs) == 0 {
+			return err
+		}
+	}
+	changed, err := api.Cancel.Do(c.ctx, c.client, q.Cancellation)
+	if err != nil {
+		return contactError(err)
+	}
+	if q.verbose {
+		c.say("reached %d jobs", changed.Count)
+	}
+	// Clients cancel jobs that may have ended long ago, and expect success.
+	changed.Failures = slices.DeleteFunc(changed.Failures, func(failure *api.Error) bool {
+		unknown := failure.Code == api.UnknownJob
+		if unknown && !q.quiet && (c.watched || q.verbose) {
+			c.say("warning: %v", inSlurmsWords(failure))
+		}
+		return unknown
+	})
+	return c.reportFailures(changed)
+}
+
+// pick names the jobs one by one, for the choices that a filter cannot make.
+func (q *cancelQuery) pick(c *call) ([]job.Ref, error) {
+	list, err := c.loadJobs(withoutSteps(q.Filter))
+	if err != nil {
+		return nil, err
+	}
+	var refs []job.Ref
+	answers, verb := bufio.NewScanner(c.stdin), "Cancel"
+	if q.Signal != 0 {
+		verb = "Signal"
+	}
+	for _, j := range list.Jobs {
+		if j.State.Ended() || !allows(q.qos, jobRow{Job: j}.qos()) || !allows(q.reservations, j.Request.Reservation) || !allows(q.wckeys, j.Request.WCKey) {
+			continue
+		}
+		if q.ask {
+			fmt.Fprintf(c.out, "%s job_id=%s name=%s partition=%s [y/n]? ", verb, j.Label(), job.Printable(j.Request.Name), j.Partition)
+			if err := c.out.Flush(); err != nil {
+				return nil, err
+			}
+			if !answers.Scan() || !strings.HasPrefix(strings.ToLower(answers.Text()), "y") {
+				continue
+			}
+		}
+		refs = append(refs, refsWithin(q.Filter.Refs, j)...)
+	}
+	return refs, nil
+}
+
+// refTo names exactly the jobs of one record.
+func refTo(j *job.Job) job.Ref {
+	switch {
+	case j.Array == nil:
+		return job.Ref{ID: j.ID}
+	case j.Array.Shared():
+		return job.Ref{ID: j.Array.ID, Indexes: j.Array.Waiting}
+	}
+	return job.Ref{ID: j.Array.ID, Indexes: job.IndexesOf([]int{j.Array.Index})}
+}
+
+// refsWithin names a record, or just those of its steps that the user named.
+func refsWithin(named []job.Ref, j *job.Job) []job.Ref {
+	if namesStep(named, j, nil) {
+		return []job.Ref{refTo(j)}
+	}
+	var refs []job.Ref
+	for _, ref := range named {
+		if step := refTo(j); ref.Select(j) != nil {
+			step.Step = ref.Step
+			refs = append(refs, step)
+		}
+	}
+	return refs
+}

@@ -1,0 +1,194 @@
+package slurm
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os/exec"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"skerry/cli/slurm/option"
+)
+
+// batchScript is a script as sbatch read it.
+type batchScript struct {
+	name    string // Its path, or the name that a job without one gets.
+	text    string
+	wrapped bool
+}
+
+func loadScript(c *call, wrap *string, operands []string) (s batchScript, err error) {
+	switch {
+	case wrap != nil && len(operands) > 0:
+		return s, fmt.Errorf("--wrap takes the place of a script, but %.40q follows; quote the whole command", operands[0])
+	case wrap != nil:
+		return batchScript{name: "wrap", text: "#!/bin/sh\n" + *wrap + "\n", wrapped: true}, nil
+	case len(operands) > 0 && operands[0] == ":":
+		return s, errHeterogeneous
+	case len(operands) == 0:
+		s.name = "sbatch"
+		s.text, err = readAll(c.stdin, "the script")
+	case operands[0] == "/dev/stdin": // It cannot be opened again if it is a socket or another user's pipe.
+		s.name = operands[0]
+		s.text, err = readAll(c.stdin, "the script")
+	default:
+		s.name = operands[0]
+		if s.text, err = readFile(s.name); errors.Is(err, fs.ErrNotExist) {
+			if s.name, _ = exec.LookPath(s.name); s.name == "" {
+				return s, fmt.Errorf("Unable to open file %s: it does not exist", operands[0])
+			}
+			s.text, err = readFile(s.name)
+		}
+	}
+	if err != nil {
+		return s, err
+	}
+	return s, s.check()
+}
+
+var errHeterogeneous = errors.New("heterogeneous jobs (hetjob, or : between options) are not supported; submit one job for each part, or use srun --multi-prog")
+
+func (s batchScript) check() error {
+	switch {
+	case strings.TrimSpace(s.text) == "":
+		return errors.New("Batch script is empty!")
+	case strings.HasPrefix(s.text, "\xff\xfe"), strings.HasPrefix(s.text, "\xfe\xff"):
+		return errors.New("the script is saved as UTF-16; save it as UTF-8, or run dos2unix on it")
+	case strings.HasPrefix(s.text, byteOrderMark):
+		return errors.New("the script starts with a byte-order mark, which hides its #! line; save it as UTF-8 without one, or run dos2unix on it")
+	case strings.Contains(s.text, "\x00"):
+		return errors.New("this is a binary file, not a batch script; run a program with --wrap")
+	case strings.Contains(s.text, "\r\n"):
+		return errors.New(`Batch script contains DOS line breaks (\r\n); run dos2unix on it, or sed -i 's/\r$//'`)
+	case strings.Contains(s.text, "\r") && !strings.Contains(s.text, "\n"):
+		return errors.New(`the script's lines end in \r; convert it with tr '\r' '\n'`)
+	case !strings.HasPrefix(s.text, "#!"):
+		return errors.New("This does not look like a batch script. Its first line must start with #! and name an interpreter, as in #!/bin/bash")
+	}
+	return nil
+}
+
+// directives reads the #SBATCH and #PBS lines before the first command.
+func (s batchScript) directives(c *call, table option.Table[order], ignorePBS bool) (sbatchLines, pbsLines []option.Setting[order], err error) {
+	if s.wrapped {
+		return nil, nil, nil
+	}
+	var errPBS error
+	pbs, firstCommand := &pbsReader{}, 0
+	for number, line := range numberedLines(s.text) {
+		trimmed := strings.TrimSpace(line)
+		marker, rest := cutMarker(trimmed)
+		switch {
+		case trimmed != "" && trimmed[0] != '#' && firstCommand == 0:
+			firstCommand = number
+		case marker == "#SBATCH" && firstCommand > 0:
+			c.hint("warning: line %d is ignored: #SBATCH lines must come before the first command, on line %d", number, firstCommand)
+		case marker == "#SBATCH" && line[0] != '#':
+			c.hint("warning: line %d is ignored: #SBATCH must be at the very start of its line", number)
+		case marker == "#SBATCH":
+			settings, err := readDirective(table, number, rest, nil)
+			if err != nil {
+				return nil, nil, err
+			}
+			sbatchLines = append(sbatchLines, settings...)
+		case marker == "#PBS" && firstCommand == 0 && line[0] == '#' && errPBS == nil:
+			var settings []option.Setting[order]
+			settings, errPBS = readDirective(table, number, rest, pbs.translate)
+			pbsLines = append(pbsLines, settings...)
+		}
+	}
+	if ignorePBS || slices.ContainsFunc(sbatchLines, func(s option.Setting[order]) bool { return s.Name() == "--ignore-pbs" }) {
+		return sbatchLines, nil, nil
+	}
+	if errPBS != nil {
+		return nil, nil, fmt.Errorf("%w (--ignore-pbs skips #PBS lines)", errPBS)
+	}
+	if pbs.joined {
+		pbsLines = slices.DeleteFunc(pbsLines, func(s option.Setting[order]) bool { return s.Name() == "--error" })
+	}
+	return sbatchLines, pbsLines, nil
+}
+
+func cutMarker(line string) (marker, rest string) {
+	for _, marker := range []string{"#SBATCH", "#PBS"} {
+		if rest, found := strings.CutPrefix(line, marker); found && strings.IndexFunc(rest, func(r rune) bool { return r == '-' || unicode.IsSpace(r) }) == 0 {
+			return marker, rest
+		}
+	}
+	return "", ""
+}
+
+// readDirective reads one line's options, after translating them if they are another system's.
+func readDirective(table option.Table[order], number int, line string, translate func([]string) ([]string, error)) ([]option.Setting[order], error) {
+	fail := func(err error) ([]option.Setting[order], error) {
+		return nil, fmt.Errorf("line %d of the script: %w", number, err)
+	}
+	words, err := splitWords(line)
+	if err == nil && translate != nil {
+		words, err = translate(words)
+	}
+	if err != nil {
+		return fail(err)
+	}
+	settings, stray, err := table.Parse(words)
+	switch {
+	case err != nil:
+		return fail(err)
+	case slices.Contains(stray, "hetjob") || slices.Contains(stray, "packjob"):
+		return fail(errHeterogeneous)
+	case len(stray) > 0:
+		return fail(fmt.Errorf("Invalid directive: %+.40q is not an option; quote a value that holds spaces, and put none around =", stray[0]))
+	}
+	for i := range settings {
+		settings[i].Source = fmt.Sprintf("line %d of the script: %s", number, settings[i].Source)
+	}
+	return settings, nil
+}
+
+// splitWords cuts a line at spaces, honouring quotes and backslashes. Outside quotes, # starts a remark.
+func splitWords(line string) ([]string, error) {
+	var words []string
+	var word strings.Builder
+	var quote rune
+	inWord, escaped := false, false
+	for at, r := range line {
+		switch {
+		case escaped:
+			escaped = false
+			word.WriteString(runeAt(line, at))
+		case r == '\\' && quote != '\'':
+			inWord, escaped = true, true
+		case quote != 0 && r == quote:
+			quote = 0
+		case quote == 0 && (r == '"' || r == '\''):
+			inWord, quote = true, r
+		case quote == 0 && (r == '#' || unicode.IsSpace(r)):
+			if inWord {
+				words, inWord = append(words, word.String()), false
+				word.Reset()
+			}
+			if r == '#' {
+				return words, nil
+			}
+		default:
+			inWord = true
+			word.WriteString(runeAt(line, at))
+		}
+	}
+	if quote != 0 {
+		return nil, fmt.Errorf("a %c is not closed", quote)
+	}
+	if inWord {
+		words = append(words, word.String())
+	}
+	return words, nil
+}
+
+// runeAt is the bytes of one character, which are kept even if they are not UTF-8.
+func runeAt(text string, at int) string {
+	_, size := utf8.DecodeRuneInString(text[at:])
+	return text[at : at+size]
+}

@@ -1,0 +1,252 @@
+package slurm
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"skerry/cli/slurm/column"
+	"skerry/cli/slurm/option"
+	"skerry/job"
+	"skerry/node/api"
+)
+
+// listingQuery is the options that squeue, sinfo and sprio share.
+type listingQuery struct {
+	clusters       []string
+	letters, names string // -o and -O.
+	sort           string
+	noHeader, long bool
+	interval       int
+}
+
+func listingOptions[T any](prefix string, query func(*T) *listingQuery) option.Table[T] {
+	return append(queryOptions("--help", func(to *T) *[]string { return &query(to).clusters }),
+		option.New("-o --format=FORMAT $"+prefix+"_FORMAT", "Columns by letter, each %[.][WIDTH]LETTER; the dot aligns right.", func(to *T, text string) error {
+			query(to).letters, query(to).names = text, ""
+			return nil
+		}),
+		option.New("-O --Format=FIELDS $"+prefix+"_FORMAT2", "Columns by name, each NAME[:[.][WIDTH][SUFFIX]], separated by commas.", func(to *T, text string) error {
+			query(to).letters, query(to).names = "", text
+			return nil
+		}),
+		option.Text("-S --sort=LETTERS $"+prefix+"_SORT", "Sort by these columns; - before a letter reverses it.", func(to *T) *string { return &query(to).sort }),
+		option.Flag("-h --noheader", "Print no header.", func(to *T) *bool { return &query(to).noHeader }),
+		option.New("-l --long", "Print more columns.", func(to *T, _ string) error {
+			query(to).long = true
+			return nil
+		}),
+	)
+}
+
+// chooseLayout reads the format and the order that the user gave, or else the command's own.
+func chooseLayout[R any](c *call, fields column.Fields[R], q *listingQuery, format, sort string) (*column.Layout[R], column.Order[R], error) {
+	layout := fields.Letters(cmp.Or(q.letters, format))
+	if q.names != "" {
+		layout = fields.Names(q.names)
+	}
+	for _, unknown := range layout.Unknown {
+		c.say("error: Invalid format specification: %s; --help lists the fields", unknown)
+	}
+	order, err := fields.Order(cmp.Or(q.sort, sort))
+	return layout, order, err
+}
+
+// preamble prints the lines that Slurm puts above a header.
+func (q *listingQuery) preamble(c *call, v *view) {
+	if len(q.clusters) > 0 && !q.noHeader {
+		fmt.Fprintf(c.out, "CLUSTER: %s\n", v.cluster)
+	}
+	if (q.long || q.interval > 0) && !q.noHeader {
+		fmt.Fprintln(c.out, v.now.Format("Mon Jan 02 15:04:05 2006"))
+	}
+}
+
+type queueQuery struct {
+	listingQuery
+	filter                               api.JobFilter
+	qos, reservations, licenses          []string
+	me, steps, start, elements, perQueue bool
+	noConvert, onlyState                 bool
+}
+
+func squeueOptions() option.Table[queueQuery] {
+	type q = queueQuery
+	return append(listingOptions("SQUEUE", func(q *q) *listingQuery { return &q.listingQuery }),
+		appendOption("-j --jobs[=JOBS]", "Only these jobs.", job.ParseRefs, func(q *q) *[]job.Ref { return &q.filter.Refs }),
+		option.New("-s --steps[=STEPS]", "List running steps instead of jobs.", func(q *q, text string) error {
+			refs, err := job.ParseRefs(text)
+			q.steps, q.filter.Refs = true, append(q.filter.Refs, refs...)
+			return err
+		}),
+		option.New("-u --user=USERS --users $SQUEUE_USERS", "Only these users' jobs.", func(q *q, text string) error { return addUsers(&q.filter, text) }),
+		option.Flag("--me", "Only your jobs.", func(q *q) *bool { return &q.me }),
+		appendOption("-t --states=STATES $SQUEUE_STATES", "Only jobs in these states, or all. By default, those that have not ended.", parseStates, func(q *q) *[]job.State { return &q.filter.States }),
+		listOption("-n --name=NAMES $SQUEUE_NAMES", "Only jobs with these names.", func(q *q) *[]string { return &q.filter.Names }),
+		listOption("-p --partition=NAMES --partitions $SQUEUE_PARTITION", "Only jobs in these partitions.", func(q *q) *[]string { return &q.filter.Partitions }),
+		listOption("-A --account=NAMES --accounts $SQUEUE_ACCOUNT", "Only jobs with these accounts.", func(q *q) *[]string { return &q.filter.Accounts }),
+		listOption("-q --qos=NAMES $SQUEUE_QOS", "Only jobs with these QOS labels.", func(q *q) *[]string { return &q.qos }),
+		listOption("-R --reservation=NAME", "Only jobs of this reservation.", func(q *q) *[]string { return &q.reservations }),
+		listOption("-L --licenses=NAMES $SQUEUE_LICENSES", "Only jobs with these licenses, which is none.", func(q *q) *[]string { return &q.licenses }),
+		appendOption("-w --nodelist=HOSTS --nodes", "Only jobs on these nodes.", parseHosts, func(q *q) *[]string { return &q.filter.Nodes }),
+		option.Flag("-r --array $SQUEUE_ARRAY", "Give each element of an array its own line.", func(q *q) *bool { return &q.elements }),
+		option.Flag("-P --priority $SQUEUE_PRIORITY", "List a waiting job once for each of its partitions.", func(q *q) *bool { return &q.perQueue }),
+		option.Flag("--start", "List waiting jobs with their expected start.", func(q *q) *bool { return &q.start }),
+		option.Flag("--only-job-state", "By default, print only ids and states.", func(q *q) *bool { return &q.onlyState }),
+		option.Flag("--noconvert", "Print memory in MiB.", func(q *q) *bool { return &q.noConvert }),
+		option.Parsed("-i --iterate=SECONDS", "Repeat at this interval.", parseCount, func(q *q) *int { return &q.interval }),
+		option.Ignore[q]("-a --all", "No partition is hidden."),
+		option.Ignore[q]("--hide", "No partition is hidden."),
+		option.Ignore[q]("--array-unique", "An array's waiting elements always share a line."),
+		option.Ignore[q]("--expand-patterns", "File names are always expanded."),
+	)
+}
+
+func squeueDetails() string {
+	return listFields("Fields of jobs", queueFields()) + listFields("Fields of steps", stepFields())
+}
+
+func squeue(c *call) error {
+	var q queueQuery
+	operands, err := readOptions(c, squeueOptions(), &q)
+	if err != nil {
+		return err
+	}
+	// The value of -j and -s is optional, so one that stands apart arrives here.
+	refs, err := job.ParseRefs(strings.Join(operands, ","))
+	if err != nil {
+		return fmt.Errorf("Invalid job id: %w", err)
+	}
+	if q.filter.Refs = append(q.filter.Refs, refs...); q.me {
+		q.filter.UIDs = append(q.filter.UIDs, c.uid)
+	}
+	if _, err := c.checkClusters(q.clusters); err != nil {
+		return err
+	}
+	fields, format, sort := q.defaults()
+	layout, order, err := chooseLayout(c, fields, &q.listingQuery, format, sort)
+	if err != nil {
+		return err
+	}
+	q.filter.Steps, q.filter.Brief = q.steps, !layout.Detailed() && !order.Detailed() && !q.steps
+	q.filter.Estimates = !q.steps && (layout.Has("StartTime") || layout.Has("SchedNodes"))
+	return c.repeat(q.interval, func() error {
+		list, err := c.loadJobs(withoutSteps(q.filter))
+		if err != nil {
+			return err
+		}
+		if len(q.filter.Refs) == 1 && len(list.Unknown) == 1 {
+			return errUnknownJob
+		}
+		v := c.viewOf(list)
+		v.noConvert = q.noConvert
+		rows := q.rows(list.Jobs, v)
+		order.Sort(rows)
+		q.preamble(c, v)
+		layout.Print(c.out, rows, !q.noHeader)
+		return nil
+	})
+}
+
+// defaults also fills in the states.
+func (q *queueQuery) defaults() (fields column.Fields[jobRow], format, sort string) {
+	states := []job.State{job.Pending, job.Running, job.Suspended, job.Completing}
+	fields, format, sort = queueFields(), "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R", "P,t,-p"
+	switch {
+	case q.steps:
+		fields, format, sort = stepFields(), "%.15i %.8j %.9P %.8u %.9M %N", "P"
+	case q.start:
+		states, format, sort = states[:1], "%.18i %.9P %.8j %.8u %.2t %.19S %.6D %20Y %R", "S"
+	case q.onlyState:
+		format = "%.18i %.2t"
+	case q.long:
+		format = "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R"
+	}
+	if len(q.filter.States) == 0 {
+		q.filter.States = states
+	}
+	return fields, format, sort
+}
+
+// withoutSteps widens a filter's references from steps to their jobs.
+func withoutSteps(filter api.JobFilter) api.JobFilter {
+	filter.Refs = slices.Clone(filter.Refs)
+	for i := range filter.Refs {
+		filter.Refs[i].Step = nil
+	}
+	return filter
+}
+
+// namesStep reports whether the references take in this step of a job that they name. With nil, it asks about the job itself.
+func namesStep(refs []job.Ref, j *job.Job, s *job.Step) bool {
+	if !slices.ContainsFunc(refs, func(ref job.Ref) bool { return ref.Step != nil }) {
+		return true
+	}
+	return slices.ContainsFunc(refs, func(ref job.Ref) bool {
+		return (ref.Step == nil || s != nil && *ref.Step == s.ID) && ref.Select(j) != nil
+	})
+}
+
+func allows(list []string, value string) bool { return len(list) == 0 || slices.Contains(list, value) }
+
+// rows are in the order of their ids.
+func (q *queueQuery) rows(jobs []*job.Job, v *view) []jobRow {
+	rows := make([]jobRow, 0, len(jobs))
+	for _, j := range jobs {
+		row := jobRow{Job: j, view: v}
+		switch {
+		case !allows(q.qos, row.qos()) || !allows(q.reservations, j.Request.Reservation) || len(q.licenses) > 0:
+		case q.steps:
+			rows = append(rows, runningSteps(row, q.filter.Refs)...)
+		case q.perQueue && j.State == job.Pending && len(j.Request.Partitions) > 1:
+			for _, partition := range j.Request.Partitions {
+				single := *j
+				single.Partition, single.Request.Partitions = partition, nil
+				rows = appendJob(rows, jobRow{Job: &single, view: v}, q.elements)
+			}
+		default:
+			rows = appendJob(rows, row, q.elements)
+		}
+	}
+	sortByID(rows)
+	return rows
+}
+
+func sortByID(rows []jobRow) {
+	slices.SortStableFunc(rows, func(a, b jobRow) int { return cmp.Compare(a.rank(), b.rank()) })
+}
+
+// appendJob adds a job's row or, with elements, one for each element that its record stands for.
+func appendJob(rows []jobRow, row jobRow, elements bool) []jobRow {
+	if !elements || !row.Array.Shared() {
+		return append(rows, row)
+	}
+	for index := range row.Array.Waiting.All() {
+		element, array := *row.Job, *row.Array
+		element.Array, array.Waiting, array.Index = &array, nil, index
+		rows = append(rows, jobRow{Job: &element, view: row.view})
+	}
+	return rows
+}
+
+// runningSteps lists the numbered steps first, as Slurm's live views do.
+func runningSteps(row jobRow, refs []job.Ref) []jobRow {
+	var numbered, special []jobRow
+	for _, row.step = range row.Steps {
+		switch {
+		case row.step.State.Ended() || !namesStep(refs, row.Job, row.step):
+		case row.step.ID >= 0:
+			numbered = append(numbered, row)
+		default:
+			special = append(special, row)
+		}
+	}
+	return append(numbered, special...)
+}
+
+func fraction(value float64, digits int) string { return strconv.FormatFloat(value, 'f', digits, 64) }
+
+func seconds(d time.Duration) string { return itoa(d / time.Second) }

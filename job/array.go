@@ -188,3 +188,18 @@ func (s Indexes) String() string {
 	}
 	return strings.Join(parts, ",")
 }
+
+// Check refuses a set that ParseIndexes could not have made.
+func (s Indexes) Check() error {
+	last, count := -1, 0
+	for _, r := range s {
+		if r.First <= last || r.Last < r.First || r.Last > MaxArrayIndex || r.Step < 1 || (r.Last-r.First)%r.Step != 0 {
+			return fmt.Errorf("array indexes must rise, up to %d", MaxArrayIndex)
+		}
+		last, count = r.Last, count+r.len()
+	}
+	if count > MaxArraySize {
+		return fmt.Errorf("an array may have at most %d elements; submit it in parts", MaxArraySize)
+	}
+	return nil
+}

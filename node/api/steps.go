@@ -27,6 +27,8 @@ type NewStep struct {
 	Job     job.ID          `json:"job"`
 	Request job.StepRequest `json:"request"`
 	Program job.Program     `json:"program"`
+	// Command is what the record shows in place of the program's arguments: the command line of an mpirun.
+	Command []string `json:"command,omitzero"`
 	// Patience is how long to wait for other steps to make room. Zero is for ever.
 	Patience time.Duration `json:"patience,omitzero"`
 }

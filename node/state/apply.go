@@ -14,6 +14,7 @@ type Answer struct {
 	Error   *api.Error  `json:"error,omitzero"`
 	Job     job.ID      `json:"job,omitzero"`
 	Step    job.StepID  `json:"step,omitzero"`
+	Name    string      `json:"name,omitzero"` // Of a reservation.
 	Changed api.Changed `json:"changed,omitzero"`
 }
 
@@ -84,6 +85,7 @@ func (s *State) dispatch(e *Entry) (a Answer) {
 		s.report(e.Reported)
 	case e.Reserved != nil:
 		s.reserve(e.Reserved)
+		a.Name = e.Reserved.Name
 	case e.Submitted != nil:
 		a.Job = s.submit(e.Submitted)
 	case e.Planned != nil:

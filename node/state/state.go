@@ -79,6 +79,9 @@ func (s *State) Job(id job.ID) *job.Job { return s.jobs[id] }
 // Pending lists the waiting jobs by id. Like Booked and Ended, its result never changes.
 func (s *State) Pending() []*job.Job { return s.pending.list() }
 
+// Waiting counts the records of Pending, without listing them.
+func (s *State) Waiting() int { return len(s.pending.ids) - s.pending.holes }
+
 // Booked lists the jobs that hold a share of some node.
 func (s *State) Booked() []*job.Job { return s.booked.list() }
 

@@ -43,7 +43,7 @@ linters:
         api: {list-mode: lax, files: ["**/node/api/**"], deny: *siblings, allow: [skerry/node/config]}
         state: {list-mode: lax, files: ["**/node/state/**"], deny: *siblings, allow: [skerry/node/config, skerry/node/api]}
         history: {list-mode: lax, files: ["**/node/history/**"], deny: *siblings, allow: [skerry/node/config, skerry/node/api, skerry/node/state]}
-        consensus: {list-mode: lax, files: ["**/node/consensus/**"], deny: *siblings, allow: [skerry/node/config, skerry/node/api, skerry/node/state, skerry/node/history]}
+        consensus: {list-mode: lax, files: ["**/node/consensus/**"], deny: *siblings, allow: [skerry/node/config, skerry/node/api, skerry/node/state, skerry/node/history, skerry/node/consensus/raftlog]}
         leader:
           list-mode: lax
           files: ["**/node/leader/**"]

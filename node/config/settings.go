@@ -53,7 +53,6 @@ type Settings struct {
 	MaxExtension time.Duration `json:"max_extension,omitzero"` // What owners may add to a running job's limit.
 	KillWait     time.Duration `json:"kill_wait"`
 	NodeTimeout  time.Duration `json:"node_timeout"`          // Silence after which a node's jobs fail.
-	VoterTimeout time.Duration `json:"voter_timeout"`         // Silence after which a voter is replaced.
 	KeepEnded    time.Duration `json:"keep_ended"`            // In squeue and scontrol.
 	KeepHistory  time.Duration `json:"keep_history,omitzero"` // Zero is for ever.
 	MailCommand  []string      `json:"mail_command,omitzero"` // Takes a message as `sendmail -t` does.

@@ -116,6 +116,8 @@ type Membership struct {
 	Members []Member `json:"members"`
 	// Waiting says in words what the cluster lacks, such as a founder or a majority.
 	Waiting string `json:"waiting,omitzero"`
+	// Problems is what an admin should look at, even while the cluster serves.
+	Problems []string `json:"problems,omitzero"`
 }
 
 // Member is a daemon that gossip knows of.

@@ -1,0 +1,137 @@
+package leader
+
+import (
+	"time"
+
+	"skerry/job"
+	"skerry/job/wire"
+	"skerry/node/api"
+	"skerry/node/state"
+)
+
+// Archive is the history that the leader reads. It does I/O, so only an Answer may use it.
+type Archive interface {
+	Query(f *api.HistoryFilter, after uint64) (jobs []*job.Job, next uint64, err error)
+	Each(ref job.Ref, visit func(*job.Job)) error
+}
+
+// Answer makes a call's reply. It runs without the lock, so it may be slow, and may use only what never changes.
+type Answer func(Archive) Reply
+
+// Responder takes a call's answer, once.
+type Responder interface {
+	Respond(Answer)
+	// Continue runs work without the lock, and then what it returns with the lock.
+	Continue(work func(Archive) func(now time.Time))
+}
+
+// call is a Call being handled.
+type call struct {
+	*Call
+	Responder
+	by state.Caller
+}
+
+// key ties the call's id to its caller, so that nobody can have another's answer.
+func (c *call) key() string { return c.User.Name + " " + c.ID }
+
+func (c *call) reply(body any) {
+	c.Respond(func(Archive) Reply { return Reply{Body: wire.Marshal(body)} })
+}
+
+func (c *call) fail(err *api.Error) { c.Respond(func(Archive) Reply { return Reply{Error: err} }) }
+
+func (c *call) again() { c.Respond(func(Archive) Reply { return Reply{Again: true} }) }
+
+type handler func(l *Logic, now time.Time, c *call)
+
+// handle ties a method to the operation whose request it takes.
+func handle[Q, R any](op api.Call[Q, R], method func(*Logic, time.Time, *call, *Q)) (string, handler) {
+	return string(op), func(l *Logic, now time.Time, c *call) {
+		request := new(Q)
+		if err := wire.Unmarshal(c.Body, request); err != nil {
+			c.fail(invalid("the request cannot be read (%v); use the commands of this cluster's skerry", err))
+			return
+		}
+		method(l, now, c, request)
+	}
+}
+
+func handlers() map[string]handler {
+	all := map[string]handler{}
+	add := func(op string, h handler) { all[op] = h }
+	add(handle(api.Submit, (*Logic).submit))
+	add(handle(api.Cancel, (*Logic).cancel))
+	add(handle(api.Control, (*Logic).control))
+	add(handle(api.Update, (*Logic).update))
+	add(handle(api.Release, (*Logic).release))
+	add(handle(api.CreateStep, (*Logic).createStep))
+	add(handle(api.Await, (*Logic).await))
+	add(handle(api.AwaitStep, (*Logic).awaitStep))
+	add(handle(api.Jobs, (*Logic).listJobs))
+	add(handle(api.History, (*Logic).listHistory))
+	add(handle(api.Why, (*Logic).why))
+	add(handle(api.Script, (*Logic).script))
+	add(handle(api.Shares, (*Logic).shares))
+	add(handle(api.Cluster, (*Logic).describeCluster))
+	add(handle(api.UpdateNodes, (*Logic).updateNodes))
+	add(handle(api.Reserve, (*Logic).reserve))
+	add(handle(Configure, (*Logic).configure))
+	add(string(api.Backup), func(_ *Logic, _ time.Time, c *call) {
+		if c.needAdmin("make a backup") {
+			c.reply(api.None{})
+		}
+	})
+	return all
+}
+
+// Call handles a user's call. The answer may come much later, or never if the term ends.
+func (l *Logic) Call(now time.Time, c *Call, responder Responder) {
+	if !l.ready() {
+		if len(l.early) < maxEarly {
+			l.early = append(l.early, func(now time.Time) { l.Call(now, c, responder) })
+		}
+		return
+	}
+	handled := &call{Call: c, Responder: responder, by: l.caller(c)}
+	switch h := l.handlers[c.Op]; {
+	case c.Withdrawn:
+		l.withdraw(handled.key())
+	case h == nil:
+		handled.fail(invalid("the leader, %s, does not know the call %.40q; upgrade skerry on every node", l.self.Name, c.Op))
+	default:
+		h(l, now, handled)
+	}
+}
+
+// carryOut commits a call's entry, and passes the answer to then. A repeated call gets the first answer.
+func (l *Logic) carryOut(now time.Time, c *call, e state.Entry, then func(state.Answer)) {
+	e.Call, e.By = c.key(), c.by
+	l.commit(now, e, func(_ time.Time, effects *state.Effects) {
+		switch {
+		case effects == nil:
+			c.again()
+		case effects.Answer.Error != nil:
+			c.fail(effects.Answer.Error)
+		default:
+			then(effects.Answer)
+		}
+	})
+}
+
+// repeated answers a call that was carried out before, which judging it again might now refuse.
+// It goes through the log all the same, since the first entry may not be safe on a second disk yet.
+func (l *Logic) repeated(now time.Time, c *call, then func(state.Answer)) bool {
+	_, found := l.state.Answered(c.key())
+	if found {
+		l.carryOut(now, c, state.Entry{}, then)
+	}
+	return found
+}
+
+func (c *call) needAdmin(what string) bool {
+	if !c.by.Admin {
+		c.fail(api.Errorf(api.Denied, "Access/permission denied: only root, or a group named under admins in the config file, may %s", what))
+	}
+	return c.by.Admin
+}

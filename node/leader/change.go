@@ -1,0 +1,158 @@
+package leader
+
+import (
+	"cmp"
+	"time"
+
+	"skerry/job"
+	"skerry/launch"
+	"skerry/node/api"
+	"skerry/node/state"
+	"skerry/sched"
+)
+
+// maxSignal is the highest signal number of Linux.
+const maxSignal = 64
+
+// checkFilter bounds the work that a filter can ask for. It reports whether the call goes on.
+func (c *call) checkFilter(f *api.JobFilter) bool {
+	elements := 0
+	for _, ref := range f.Refs {
+		if err := ref.Indexes.Check(); err != nil {
+			c.fail(invalid("%v", err))
+			return false
+		}
+		elements += 1 + ref.Indexes.Len()
+	}
+	if elements > 2*job.MaxArraySize {
+		c.fail(invalid("the call names %d jobs, which is too many at once; name a whole array by its id alone", elements))
+	}
+	return elements <= 2*job.MaxArraySize
+}
+
+func (c *call) replyChanged(a state.Answer) { c.reply(a.Changed) }
+
+func (l *Logic) cancel(now time.Time, c *call, cancellation *api.Cancellation) {
+	const kill = 9
+	switch number := cancellation.Signal; {
+	case !c.checkFilter(&cancellation.Filter):
+	case number < 0 || number > maxSignal:
+		c.fail(invalid("there is no signal %d", number))
+	case number == 0:
+		l.carryOut(now, c, state.Entry{Cancelled: &cancellation.Filter}, c.replyChanged)
+	case number == kill && !cancellation.Batch:
+		// As in Slurm, KILL also cancels. The cancel goes first, so that the record says why the job died.
+		l.carryOut(now, c, state.Entry{Cancelled: &cancellation.Filter}, func(a state.Answer) {
+			cancellation.Full, cancellation.Filter.States = true, []job.State{job.Running, job.Completing}
+			l.signalJobs(now, c, cancellation)
+			c.replyChanged(a)
+		})
+	default:
+		c.reply(l.signalJobs(now, c, cancellation))
+	}
+}
+
+func (l *Logic) signalJobs(now time.Time, c *call, cancellation *api.Cancellation) api.Changed {
+	return l.state.Each(&cancellation.Filter, c.by, func(j *job.Job, step *job.StepID) *api.Error {
+		signal := launch.Signal{Number: cancellation.Signal, Steps: !cancellation.Batch || cancellation.Full, Script: cancellation.Batch || cancellation.Full}
+		if step != nil {
+			signal = launch.Signal{Number: cancellation.Signal, Step: step}
+		}
+		switch {
+		case j.State == job.Pending && len(cancellation.Filter.Refs) > 0 && j.Array == nil:
+			return invalid("job %s has not started, so there is nothing to signal", j.Label())
+		case step != nil && j.Step(*step) == nil:
+			return api.Errorf(api.UnknownJob, "Invalid job id specified: job %s has no step %s", j.Label(), step)
+		case !l.signal(now, j, signal):
+			return invalid("too many signals are waiting for the nodes of job %s; try again later", j.Label())
+		}
+		return nil
+	})
+}
+
+func (l *Logic) control(now time.Time, c *call, control *api.JobControl) {
+	if c.checkFilter(&control.Filter) && (control.Verb != api.Suspend && control.Verb != api.Resume || c.needAdmin("suspend and resume jobs")) {
+		l.carryOut(now, c, state.Entry{Controlled: control}, c.replyChanged)
+	}
+}
+
+func (l *Logic) release(now time.Time, c *call, released *api.Released) {
+	l.carryOut(now, c, state.Entry{Released: released}, func(state.Answer) { c.reply(api.None{}) })
+}
+
+func (l *Logic) update(now time.Time, c *call, u *api.JobUpdate) {
+	if !c.checkFilter(&u.Filter) || l.repeated(now, c, c.replyChanged) {
+		return
+	}
+	dependency := cmp.Or(u.Dependency, &job.Dependency{})
+	if err := checkRequest(&job.Request{Dependency: *dependency}); err != nil {
+		c.fail(err)
+		return
+	}
+	l.withPasts(now, c, dependency, func(now time.Time, pasts state.Pasts) {
+		update := &state.Update{Change: *u, Past: pasts}
+		update.Refused = l.state.Each(&u.Filter, c.by, func(old *job.Job, _ *job.StepID) *api.Error {
+			j, err := l.judgeUpdate(now, old, u, c.by)
+			if err == nil {
+				update.Targets = append(update.Targets, state.TargetOf(j))
+			}
+			return err
+		}).Failures
+		l.carryOut(now, c, state.Entry{Updated: update}, c.replyChanged)
+	})
+}
+
+func (l *Logic) judgeUpdate(now time.Time, old *job.Job, u *api.JobUpdate, by state.Caller) (*job.Job, *api.Error) {
+	j, err := state.Edited(old, u, by)
+	if err != nil {
+		return nil, err
+	}
+	request := j.Request
+	request.Dependency = job.Dependency{}
+	if err := checkRequest(&request); err != nil {
+		return nil, err
+	}
+	if u.Dependency != nil && l.dependsOn(u.Dependency, j, map[job.ID]bool{}) {
+		return nil, invalid("Circular job dependency: job %s would wait for itself", j.Label())
+	}
+	if j.State == job.Pending {
+		return j, l.admit(now, j)
+	}
+	if longer := old.TimeLimit > 0 && (j.TimeLimit == 0 || j.TimeLimit > old.TimeLimit); longer && !by.Admin {
+		return j, l.judgeExtension(now, old, j.TimeLimit)
+	}
+	return j, nil
+}
+
+func (l *Logic) dependsOn(d *job.Dependency, target *job.Job, seen map[job.ID]bool) bool {
+	for _, c := range d.Conditions {
+		if c.Kind == job.Singleton || c.Status != "" {
+			continue
+		}
+		for _, on := range l.state.Select(c.On) {
+			if on.ID == target.ID {
+				return true
+			}
+			if !seen[on.ID] && on.State == job.Pending {
+				if seen[on.ID] = true; l.dependsOn(&on.Request.Dependency, target, seen) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+// judgeExtension says whether an owner may raise the limit of their running job.
+func (l *Logic) judgeExtension(now time.Time, j *job.Job, limit time.Duration) *api.Error {
+	switch left := l.state.Settings.MaxExtension - j.Extended; {
+	case l.state.Settings.MaxExtension == 0:
+		return api.Errorf(api.Denied, "Access/permission denied: only an admin may extend a running job, unless the config file sets max_extension")
+	case limit == 0 || limit-j.TimeLimit > left:
+		return api.Errorf(api.Denied, "Access/permission denied: you may extend job %s by %s more; ask an admin for longer", j.Label(), job.FormatDuration(max(0, left)))
+	}
+	if err := sched.CanExtend(now, l.snapshot(), j.ID, limit); err != nil {
+		return invalid("%v", err)
+	}
+	return nil
+}

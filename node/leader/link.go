@@ -1,0 +1,214 @@
+package leader
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"skerry/job"
+	"skerry/node/state"
+)
+
+// link is what the leader knows of a node beyond the state.
+type link struct {
+	heard              time.Time
+	silent             bool
+	vitals             Vitals
+	offset, lastOffset time.Duration // Of its clock: as believed, and as last seen.
+	sickAt             time.Time
+
+	session string
+	hello   *Hello
+	open    bool // The session's Hello is committed.
+	outbox
+}
+
+// unavailable says why the node can take no work just now, or nothing. It accepts nil.
+func (k *link) unavailable() string {
+	switch {
+	case k == nil || !k.open || k.silent:
+		return "not responding"
+	case k.vitals.Unchecked:
+		return "its health has not been checked yet"
+	case k.vitals.Strays > 0:
+		return "it is ending jobs that outlived their booking"
+	}
+	return k.vitals.Sick
+}
+
+func (l *Logic) link(now time.Time, name string) *link {
+	if l.links[name] == nil {
+		l.links[name] = &link{heard: now}
+	}
+	return l.links[name]
+}
+
+// changeLink makes a change that may decide whether the node takes work.
+func (l *Logic) changeLink(k *link, change func()) {
+	before := k.unavailable()
+	if change(); k.unavailable() != before {
+		l.planner.touch(true)
+	}
+}
+
+// Report handles a node's message.
+func (l *Logic) Report(now time.Time, r *Report) {
+	if !l.began {
+		if r.Hello != nil && len(l.greetings) < maxEarly {
+			l.greetings = append(l.greetings, r)
+		}
+		return
+	}
+	k := l.link(now, r.Node)
+	if r.Session != k.session && !l.greet(now, k, r) {
+		return
+	}
+	l.changeLink(k, func() {
+		k.heard, k.silent = now, false
+		if v := r.Vitals; v != nil {
+			if v.Sick != k.vitals.Sick {
+				k.sickAt = now
+			}
+			k.vitals = *v
+			l.compareClocks(now, r.Node, k)
+		}
+	})
+	if !k.open {
+		return
+	}
+	l.acknowledge(r.Node, k, r.Acked)
+	if len(r.Events)+len(r.Departures) > 0 {
+		l.commitReport(now, r)
+	}
+	if r.Vitals != nil {
+		l.checkCPUTime(now, r.Vitals.CPUTime)
+	}
+	if r.Lease != 0 {
+		l.grantLease(now, k, r)
+	}
+}
+
+// ClockSlack is the most by which clocks may differ, or one may jump, unnoticed.
+const ClockSlack = 3 * time.Second
+
+// compareClocks believes an offset only when two heartbeats agree on it, since one may have been held up.
+func (l *Logic) compareClocks(now time.Time, node string, k *link) {
+	seen := k.vitals.Clock.Sub(now.Round(0))
+	steady := (seen - k.lastOffset).Abs() < HeartbeatEvery/4
+	if k.lastOffset = seen; seen.Abs() < ClockSlack {
+		seen = 0
+	}
+	if steady && (seen-k.offset).Abs() > time.Second {
+		k.offset, k.setupChecked, l.unsent[node] = seen, false, struct{}{}
+	}
+}
+
+// greet starts the session of a report, and reports whether it did.
+func (l *Logic) greet(now time.Time, k *link, r *Report) bool {
+	if r.Hello == nil {
+		l.world.Send(r.Node, &Orders{Session: r.Session, Greet: true})
+		return false
+	}
+	if why := l.refusal(now, k, r.Hello); why != "" {
+		l.world.Send(r.Node, &Orders{Session: r.Session, Refused: why})
+		return false
+	}
+	l.changeLink(k, func() { k.session, k.hello, k.open, k.outbox = r.Session, r.Hello, false, k.restart() })
+	l.commit(now, state.Entry{NodeJoined: &r.Hello.Joined}, func(now time.Time, effects *state.Effects) {
+		if effects == nil || k.session != r.Session || l.state.Node(r.Node) == nil {
+			return
+		}
+		l.changeLink(k, func() { k.open = true })
+		l.unsent[r.Node] = struct{}{}
+		for _, id := range l.state.Involving(r.Node) {
+			l.markDirty(r.Node, id)
+		}
+		for _, run := range r.Hello.Holds {
+			l.markDirty(r.Node, run.Job)
+		}
+		l.releaseEarly(now)
+	})
+	return true
+}
+
+func (l *Logic) refusal(now time.Time, k *link, h *Hello) string {
+	if h.Format < l.state.Format {
+		return fmt.Sprintf("the cluster uses format %d, and this node's skerry reads only %d; upgrade skerry on it", l.state.Format, h.Format)
+	}
+	// A newcomer with another disk takes the name only from a node that has fallen silent.
+	if n := l.state.Node(h.Name); n != nil && n.Journal != h.Journal && n.Lost == nil && now.Sub(k.heard) < silentAfter && n.Address != h.Address {
+		return fmt.Sprintf("the machine at %s is already called %s; give this one another name with --name", n.Address, h.Name)
+	}
+	return ""
+}
+
+func (l *Logic) commitReport(now time.Time, r *Report) {
+	report := &state.Report{Node: r.Node, Events: r.Events, Departures: r.Departures}
+	l.commit(now, state.Entry{Reported: report}, func(time.Time, *state.Effects) {
+		// The orders that follow are the acknowledgement, also of a repeat that changed nothing.
+		for _, e := range r.Events {
+			l.markDirty(r.Node, e.Run.Job)
+		}
+		for _, d := range r.Departures {
+			l.markDirty(r.Node, d.Job)
+		}
+	})
+}
+
+// grantLease answers only after an empty entry has shown that this leader still has its majority.
+func (l *Logic) grantLease(now time.Time, k *link, r *Report) {
+	l.commit(now, state.Entry{}, func(_ time.Time, effects *state.Effects) {
+		if effects != nil && k.session == r.Session {
+			k.lease = max(k.lease, r.Lease)
+			l.unsent[r.Node] = struct{}{}
+		}
+	})
+}
+
+// checkCPUTime ends a job whose nodes have together used up its --cpu-time.
+func (l *Logic) checkCPUTime(now time.Time, reported []CPUTime) {
+	for _, report := range reported {
+		j := l.state.Job(report.Run.Job)
+		if j == nil || j.Run() != report.Run || j.State != job.Running {
+			continue
+		}
+		var used time.Duration
+		for _, share := range j.Allocation {
+			for _, c := range l.link(now, share.Node).vitals.CPUTime {
+				if c.Run == report.Run {
+					used += c.Used
+				}
+			}
+		}
+		if limit := j.Request.CPUTime; used >= limit {
+			l.chore(now, fmt.Sprint("cpu time ", j.ID), state.Entry{Stopped: &state.Stop{Run: report.Run, Cause: job.Cause{Kind: job.ByCPUTime, Time: limit}}})
+		}
+	}
+}
+
+func (l *Logic) tickLinks(now time.Time) {
+	for _, name := range slices.Sorted(maps.Keys(l.links)) {
+		k, n := l.links[name], l.state.Node(name)
+		quiet := now.Sub(k.heard)
+		// An order left unanswered shows a silence sooner than a missed heartbeat does.
+		if unanswered := k.flight != nil && now.Sub(k.flight.sent) >= ResendAfter; unanswered || quiet >= silentAfter {
+			l.changeLink(k, func() { k.silent = quiet >= ResendAfter })
+			if unanswered {
+				k.takeBack()
+				l.unsent[name] = struct{}{}
+			}
+		}
+		if quiet < cmp.Or(l.state.Settings.NodeTimeout, silentAfter) {
+			continue
+		}
+		// With the session goes any lease that was still on its way.
+		k.session, k.open = "", false
+		if n == nil {
+			delete(l.links, name)
+		} else if n.Lost == nil {
+			l.chore(now, "lost "+name, state.Entry{NodeLost: name})
+		}
+	}
+}

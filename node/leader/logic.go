@@ -1,0 +1,246 @@
+// Package leader turns users' calls and nodes' reports into events, and the committed state into orders.
+//
+// [Logic] decides. It takes the time and each message as arguments and acts only
+// through its [World], so a seeded simulation can drive it. [Replica] and [Serve]
+// put it to work on a real log and hub. All that Logic keeps is soft: a new leader
+// starts from the state and hears the rest from the nodes.
+package leader
+
+import (
+	"time"
+
+	"skerry/job"
+	"skerry/node/api"
+	"skerry/node/config"
+	"skerry/node/state"
+	"skerry/sched"
+)
+
+// World is what Logic acts on. No method may block or call back at once.
+type World interface {
+	// Commit appends to the log. The result comes to [Logic.Committed] with the same ticket, in order.
+	Commit(entry *state.Entry, ticket Ticket)
+	Send(node string, orders *Orders)
+	// Changed is told of each committed change to a job, for mail.
+	Changed(change state.Change)
+	// Remove takes deleted nodes out of the voters.
+	Remove(nodes []string)
+}
+
+// Ticket is what to do when an entry has been applied. Effects is nil if its fate is unknown.
+type Ticket func(now time.Time, effects *state.Effects)
+
+// Identity is who leads, and with what to found a cluster.
+type Identity struct {
+	Name     string
+	Epoch    uint64
+	Alone    bool
+	Format   int
+	Settings *config.Settings
+}
+
+// Logic is one term's decisions. It is not safe for concurrent use, nor while its State is being changed.
+type Logic struct {
+	self     Identity
+	state    *state.State
+	world    World
+	handlers map[string]handler
+	began    bool
+
+	links  map[string]*link
+	unsent map[string]struct{} // The links that may have orders to send.
+	// setupsStale says that any node's settings may have changed.
+	setupsStale bool
+	signalsSent uint64
+
+	// What came before the leader could answer.
+	greetings []*Report
+	early     []func(time.Time)
+
+	waiting map[job.ID][]*waiter
+	held    map[string]job.ID // Where each waiter is, by its call.
+	// stepping marks the jobs that have a step on its way through the log.
+	stepping map[job.ID]bool
+	planner  planner
+	// chores marks the housekeeping entries that are in the log, so that none goes twice.
+	chores    map[string]bool
+	lastSweep time.Time
+}
+
+// NewLogic begins a term. The clock has moved by shift since the last leader's, if that is known.
+func NewLogic(now time.Time, self Identity, s *state.State, world World, shift time.Duration) *Logic {
+	l := &Logic{
+		self: self, state: s, world: world, handlers: handlers(),
+		links: map[string]*link{}, unsent: map[string]struct{}{}, waiting: map[job.ID][]*waiter{},
+		held: map[string]job.ID{}, stepping: map[job.ID]bool{}, chores: map[string]bool{},
+	}
+	l.ShiftClock(now, shift)
+	l.begin(now)
+	return l
+}
+
+func (l *Logic) begin(now time.Time) {
+	began := &state.Began{Epoch: l.self.Epoch, Alone: l.self.Alone, Settings: l.self.Settings}
+	l.commit(now, state.Entry{Began: began}, func(now time.Time, effects *state.Effects) {
+		if effects == nil {
+			return // The term is over.
+		}
+		l.began = true
+		l.planner.touch(true)
+		for _, n := range l.state.Nodes() {
+			l.link(now, n.Name) // Silence counts anew from each election.
+		}
+		for _, r := range l.greetings {
+			l.Report(now, r)
+		}
+		l.greetings = nil
+		l.releaseEarly(now)
+	})
+}
+
+// ShiftClock keeps the ages of jobs right when the leader's wall clock has jumped.
+func (l *Logic) ShiftClock(now time.Time, by time.Duration) {
+	if by != 0 {
+		l.commit(now, state.Entry{ClockShifted: by}, nil)
+	}
+}
+
+func (l *Logic) commit(now time.Time, e state.Entry, then Ticket) {
+	e.Format, e.At = l.state.Format, now
+	l.world.Commit(&e, then)
+}
+
+// chore commits an entry unless one of that name is still on its way.
+func (l *Logic) chore(now time.Time, name string, e state.Entry) {
+	if !l.chores[name] {
+		l.chores[name] = true
+		l.commit(now, e, func(time.Time, *state.Effects) { delete(l.chores, name) })
+	}
+}
+
+// Committed acts on an applied entry. The state may be further on by now.
+func (l *Logic) Committed(now time.Time, ticket Ticket, effects *state.Effects) {
+	if effects != nil {
+		l.follow(now, effects)
+	}
+	if ticket != nil {
+		ticket(now, effects)
+	}
+}
+
+func (l *Logic) follow(now time.Time, effects *state.Effects) {
+	if effects.Cluster {
+		l.planner.touch(true)
+		l.setupsStale = true
+	}
+	for _, change := range effects.Changes {
+		j := change.New
+		if j == nil {
+			continue
+		}
+		for _, node := range state.Involved(change.Old) {
+			l.markDirty(node, j.ID)
+		}
+		for _, node := range state.Involved(j) {
+			l.markDirty(node, j.ID)
+		}
+		if old := change.Old; old == nil || j.State != job.Running || old.State != job.Running || j.TimeLimit != old.TimeLimit {
+			l.planner.touch(false)
+		}
+		l.wake(now, j.ID)
+		if j.Array != nil && j.Array.ID != j.ID {
+			l.wake(now, j.Array.ID)
+		}
+		l.world.Changed(change)
+	}
+}
+
+// maxEarly bounds what waits for a term to begin. The sender of anything more repeats it.
+const maxEarly = 10_000
+
+// ready reports whether calls can be answered. A new cluster must know at least its own node.
+func (l *Logic) ready() bool { return l.began && l.state.Node(l.self.Name) != nil }
+
+func (l *Logic) releaseEarly(now time.Time) {
+	if early := l.early; l.ready() {
+		l.early = nil
+		for _, call := range early {
+			call(now)
+		}
+	}
+}
+
+// sweepEvery is how often ended jobs and reservations are cleared away.
+const sweepEvery = 2 * time.Second
+
+// TickEvery is how often Tick must be called.
+const TickEvery = 200 * time.Millisecond
+
+// Tick does what time alone calls for.
+func (l *Logic) Tick(now time.Time) {
+	if !l.began {
+		return
+	}
+	l.tickLinks(now)
+	l.tickWaiters(now)
+	if now.Sub(l.lastSweep) < sweepEvery {
+		return
+	}
+	l.lastSweep = now
+	l.forgetEnded(now)
+	l.upgradeFormat(now)
+	for _, r := range l.state.Reservations {
+		if now.After(r.End) {
+			l.chore(now, "reservation", state.Entry{Reserved: &state.Reservation{Reservation: job.Reservation{Name: r.Name}, Delete: true}})
+		}
+	}
+	for _, j := range l.state.Pending() {
+		if r := &j.Request; !r.Deadline.IsZero() && now.Add(leastTime(j)).After(r.Deadline) {
+			l.commit(now, state.Entry{Stopped: &state.Stop{Run: j.Run(), Cause: job.Cause{Kind: job.ByDeadline}}}, nil)
+		}
+	}
+}
+
+func leastTime(j *job.Job) time.Duration {
+	if j.Request.TimeMin > 0 {
+		return j.Request.TimeMin
+	}
+	return j.TimeLimit
+}
+
+// maxEnded bounds the ended jobs in memory. Past it, the oldest leave early; history has them.
+const maxEnded = 50_000
+
+func (l *Logic) forgetEnded(now time.Time) {
+	var old []job.ID
+	ended := l.state.Ended()
+	for i, j := range ended {
+		if len(ended)-i > maxEnded || now.Sub(j.Ended).Abs() > l.state.Settings.KeepEnded {
+			old = append(old, j.ID)
+		}
+	}
+	if len(old) > 0 {
+		l.chore(now, "forget", state.Entry{Forgotten: old})
+	}
+}
+
+// upgradeFormat lets the log use a newer format once every node, also one that is off, has shown that it reads it.
+func (l *Logic) upgradeFormat(now time.Time) {
+	format := l.self.Format
+	for _, n := range l.state.Nodes() {
+		format = min(format, n.Format)
+	}
+	if format > l.state.Format && l.ready() {
+		l.chore(now, "format", state.Entry{Upgraded: format})
+	}
+}
+
+func (l *Logic) caller(c *Call) state.Caller {
+	return state.Caller{UID: c.User.UID, Name: c.User.Name, Admin: c.Root || c.User.InAny(l.state.Settings.Admins)}
+}
+
+func (l *Logic) snapshot() sched.Snapshot {
+	return sched.Snapshot{Cluster: l.cluster(), Running: l.state.Booked(), Pending: l.state.Pending(), Ledger: l.state.Ledger}
+}
+
+func invalid(format string, args ...any) *api.Error { return api.Errorf(api.Invalid, format, args...) }

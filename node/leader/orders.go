@@ -1,0 +1,244 @@
+package leader
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"skerry/job"
+	"skerry/launch"
+	"skerry/node/state"
+)
+
+const (
+	// ordersBudget is the bytes of programs after which the rest waits for the next Orders.
+	// With one program at its limits on top, a message still fits the hub.
+	ordersBudget = 512 << 10
+	// maxSignals bounds the signals that wait for one node. More are refused.
+	maxSignals = 10_000
+)
+
+// outbox is what a session still has to be told. One Orders is in flight at a time.
+type outbox struct {
+	seq          uint64
+	flight       *flight
+	dirty        map[job.ID]struct{}
+	known        map[job.ID]acknowledged
+	setup        *Setup // As last acknowledged.
+	setupChecked bool   // Against the state, since that last changed.
+	signals      []SignalOrder
+	lease        time.Duration
+}
+
+type flight struct {
+	sent   time.Time
+	orders *Orders
+}
+
+// acknowledged is the bulky parts of a run that a node has been seen to receive.
+type acknowledged struct {
+	attempt int
+	steps   []job.StepID
+}
+
+// restart keeps only the signals, which no state would bring back.
+func (o *outbox) restart() outbox {
+	return outbox{dirty: map[job.ID]struct{}{}, known: map[job.ID]acknowledged{}, signals: o.signals}
+}
+
+// takeBack gives up on the Orders in flight. What replaces them is made afresh.
+func (o *outbox) takeBack() {
+	for _, order := range o.flight.orders.Jobs {
+		o.dirty[order.Run.Job] = struct{}{}
+		delete(o.known, order.Run.Job) // It may have arrived, and told the node to forget.
+	}
+	o.lease, o.flight = max(o.lease, o.flight.orders.Lease), nil
+}
+
+func (l *Logic) markDirty(node string, id job.ID) {
+	if k := l.links[node]; k != nil && k.open {
+		k.dirty[id], l.unsent[node] = struct{}{}, struct{}{}
+	}
+}
+
+func (l *Logic) acknowledge(node string, k *link, seq uint64) {
+	if k.flight == nil || k.flight.orders.Seq != seq {
+		return
+	}
+	orders := k.flight.orders
+	k.flight, l.unsent[node] = nil, struct{}{}
+	if orders.Setup != nil {
+		k.setup = orders.Setup
+	}
+	k.signals = k.signals[len(orders.Signals):]
+	for _, order := range orders.Jobs {
+		if !order.Booked {
+			delete(k.known, order.Run.Job)
+			continue
+		}
+		known := acknowledged{attempt: order.Run.Attempt}
+		for _, step := range order.Steps {
+			known.steps = append(known.steps, step.ID)
+		}
+		k.known[order.Run.Job] = known
+	}
+}
+
+// Flush sends what the calls so far have made necessary. Calling it after several gives fewer, larger messages.
+func (l *Logic) Flush(now time.Time) {
+	if l.setupsStale {
+		for name, k := range l.links {
+			k.setupChecked, l.unsent[name] = false, struct{}{}
+		}
+		l.setupsStale = false
+	}
+	if len(l.unsent) == 0 {
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(l.unsent)) {
+		k, n := l.links[name], l.state.Node(name)
+		switch {
+		case k == nil || !k.open || k.flight != nil:
+		case n == nil: // Deleted while it ran, so it joins as a new node.
+			k.session, k.open = "", false
+		default:
+			l.sendOrders(now, k, n)
+		}
+	}
+	clear(l.unsent)
+}
+
+func (l *Logic) sendOrders(now time.Time, k *link, n *state.Node) {
+	orders := &Orders{Session: k.session, Seq: k.seq + 1, Lease: k.lease}
+	if !k.setupChecked || k.setup == nil {
+		if setup := l.setupOf(k, n); !reflect.DeepEqual(setup, k.setup) {
+			orders.Setup = setup
+		} else {
+			k.setupChecked = true
+		}
+	}
+	budget := ordersBudget
+	for _, id := range slices.Sorted(maps.Keys(k.dirty)) {
+		if budget <= 0 {
+			break
+		}
+		order, whole := l.orderFor(now, k, n.Name, id, &budget)
+		if orders.Jobs = append(orders.Jobs, order); whole {
+			delete(k.dirty, id)
+		}
+	}
+	if len(k.dirty) == 0 { // A signal must not overtake the start of its step.
+		orders.Signals = slices.Clip(k.signals)
+	}
+	if orders.Setup == nil && len(orders.Jobs)+len(orders.Signals) == 0 && orders.Lease == 0 {
+		return
+	}
+	k.seq, k.lease, k.flight = orders.Seq, 0, &flight{now, orders}
+	l.world.Send(n.Name, orders)
+}
+
+func (l *Logic) setupOf(k *link, n *state.Node) *Setup {
+	s := &Setup{
+		Host: n.Settings.Host, Health: n.Settings.Health, OffGPUs: n.OffGPUs, Admins: l.state.Settings.Admins,
+		ClockOffset: k.offset, Lease: l.state.Settings.NodeTimeout / 2,
+	}
+	s.Host.Hardware = n.Hardware
+	return s
+}
+
+// orderFor derives an order from the state. It is not whole if some step's program had to wait.
+func (l *Logic) orderFor(now time.Time, k *link, node string, id job.ID, budget *int) (order Order, whole bool) {
+	const overhead = 1 << 10
+	*budget -= overhead
+	j := l.state.Job(id)
+	if j == nil {
+		return Order{Run: job.Run{Job: id}}, true
+	}
+	order = Order{Run: j.Run()}
+	for _, p := range state.Watched(j) {
+		if p.Node == node {
+			order.Watch = append(order.Watch, p)
+		}
+	}
+	if share := j.Allocation.On(node); share == nil || share.Released {
+		return order, true
+	}
+	order.Booked, order.Elapsed, order.Terms, order.Created = true, j.Elapsed(now), l.termsOf(j), state.StepsCreated(j)
+	known, seen := k.known[id]
+	if !seen || known.attempt != j.Attempt {
+		order.Job, known = withoutSteps(j), acknowledged{}
+		*budget -= overhead / 8 * len(j.Allocation)
+	}
+	whole, first := true, true
+	for _, step := range j.Steps {
+		if step.State != job.Running && !j.State.Ended() {
+			continue
+		}
+		share := step.On(node)
+		if share == nil || share.Result != nil || step.ID == job.ExternStep {
+			continue
+		}
+		o := StepOrder{ID: step.ID, Stop: step.Stop}
+		if !slices.Contains(known.steps, step.ID) {
+			if o.Step, o.Program = step, l.state.Program(id, step.ID); !first && *budget <= 0 {
+				// Still listed, or a node that has it running would take it for unwanted.
+				order.Later, order.Created, whole = append(order.Later, step.ID), min(order.Created, max(0, step.ID)), false
+				continue
+			}
+			*budget, first = *budget-sizeOf(o.Program)-8*step.Tasks(), false
+		}
+		order.Steps = append(order.Steps, o)
+	}
+	return order, whole
+}
+
+func sizeOf(p *job.Program) int {
+	if p == nil {
+		return 0
+	}
+	size := len(p.Script) + len(p.Env)
+	for _, argv := range append(slices.Clip(p.RankArgv), p.Argv) {
+		for _, word := range argv {
+			size += len(word) + 1
+		}
+	}
+	return size
+}
+
+func (l *Logic) termsOf(j *job.Job) launch.Terms {
+	terms := launch.Terms{TimeLimit: j.TimeLimit, Suspended: j.State == job.Suspended}
+	if j.State == job.Running || j.State == job.Suspended {
+		return terms
+	}
+	if terms.Stop = j.Cause; terms.Stop == nil {
+		terms.Stop = &job.Cause{Kind: job.ByJobEnd}
+	}
+	if terms.Stop.Kind == job.ByPreemption {
+		terms.Grace = l.state.Settings.Policy.PreemptGrace
+	}
+	return terms
+}
+
+func withoutSteps(j *job.Job) *job.Job {
+	c := *j
+	c.Steps = nil
+	return &c
+}
+
+// signal queues a signal for each node that has a part in it.
+func (l *Logic) signal(now time.Time, j *job.Job, signal launch.Signal) bool {
+	for _, share := range j.Allocation {
+		if share.Released {
+			continue
+		}
+		k := l.link(now, share.Node)
+		if len(k.signals) >= maxSignals {
+			return false
+		}
+		l.signalsSent++
+		k.signals = append(k.signals, SignalOrder{Number: l.signalsSent, Run: j.Run(), Signal: signal})
+		l.unsent[share.Node] = struct{}{}
+	}
+	return true
+}

@@ -1,0 +1,113 @@
+package leader
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"skerry/job"
+	"skerry/node/state"
+	"skerry/sched"
+)
+
+// planner runs one pass at a time: the next begins when the last one's starts are committed.
+type planner struct {
+	cluster *sched.Cluster // Nil when nodes have changed.
+	stale   bool           // Something has changed since the last pass began.
+	busy    bool
+	edits   uint64
+	wake    time.Time
+
+	waits waits
+	// Listings wait for a pass that began after they were asked for, so that every job has its reason.
+	next, current []func(time.Time)
+}
+
+// waits is a pass's word on each waiting job.
+type waits struct {
+	jobs  []*job.Job
+	waits []job.Wait
+}
+
+func (w waits) of(id job.ID) job.Wait {
+	if i, found := slices.BinarySearchFunc(w.jobs, id, func(j *job.Job, id job.ID) int { return cmp.Compare(j.ID, id) }); found {
+		return w.waits[i]
+	}
+	return job.Wait{}
+}
+
+func (p *planner) touch(nodesToo bool) {
+	if p.stale = true; nodesToo {
+		p.cluster = nil
+	}
+}
+
+// afterPass calls then once the reasons for waiting are up to date.
+func (p *planner) afterPass(now time.Time, then func(time.Time)) {
+	switch {
+	case p.stale:
+		p.next = append(p.next, then)
+	case p.busy:
+		p.current = append(p.current, then)
+	default:
+		then(now)
+	}
+}
+
+// cluster is the scheduler's view, with the nodes that cannot take work just now.
+func (l *Logic) cluster() *sched.Cluster {
+	if l.planner.cluster != nil {
+		return l.planner.cluster
+	}
+	all := l.state.Nodes()
+	// A node that has not reported since a recovery may be running jobs that the state has as waiting.
+	recovering := slices.ContainsFunc(all, func(n *state.Node) bool { return n.Epoch < l.state.Epoch && n.Lost == nil && n.Down == nil })
+	nodes := make([]sched.Node, len(all))
+	for i, n := range all {
+		nodes[i] = n.ForScheduler()
+		nodes[i].Unavailable = cmp.Or(nodes[i].Unavailable, l.links[n.Name].unavailable())
+		if recovering {
+			nodes[i].Unavailable = cmp.Or(nodes[i].Unavailable, "waiting for every node to report after the recovery")
+		}
+	}
+	l.planner.cluster = sched.NewCluster(nodes, l.state.Settings.Policy, l.state.Reservations)
+	return l.planner.cluster
+}
+
+// PassDue reports whether NextPass would begin one.
+func (l *Logic) PassDue(now time.Time) bool {
+	p := &l.planner
+	return l.began && !p.busy && (p.stale || !p.wake.IsZero() && !now.Before(p.wake))
+}
+
+// NextPass begins a pass, if one is due. The caller runs sched.Pass, which needs no lock, and calls Passed.
+func (l *Logic) NextPass(now time.Time) (sched.Snapshot, bool) {
+	if !l.PassDue(now) {
+		return sched.Snapshot{}, false
+	}
+	p := &l.planner
+	p.stale, p.busy, p.edits = false, true, l.state.Edits
+	p.current, p.next = p.next, nil
+	return l.snapshot(), true
+}
+
+// Passed commits what a pass decided.
+func (l *Logic) Passed(now time.Time, snapshot sched.Snapshot, plan sched.Plan) {
+	p := &l.planner
+	p.waits, p.wake = waits{snapshot.Pending, plan.Waits}, plan.Wake
+	done := func(now time.Time, _ *state.Effects) {
+		listings := p.current
+		p.busy, p.current = false, nil
+		for _, list := range listings {
+			list(now)
+		}
+	}
+	if len(plan.Starts)+len(plan.Preempt) == 0 {
+		done(now, nil)
+		return
+	}
+	l.commit(now, state.Entry{Planned: &state.Plan{Edits: p.edits, Starts: plan.Starts, Preempt: plan.Preempt}}, func(now time.Time, _ *state.Effects) {
+		p.stale = true // Also when the state has moved on and refused the plan.
+		done(now, nil)
+	})
+}

@@ -1,0 +1,165 @@
+package leader
+
+import (
+	"time"
+
+	"skerry/job"
+	"skerry/job/wire"
+	"skerry/launch"
+	"skerry/node/api"
+	"skerry/node/config"
+	"skerry/node/state"
+)
+
+// The subjects of the hub.
+const (
+	ReportSubject = "report" // Report, from a node.
+	CallSubject   = "call"   // Call, from a node's daemon, answered with Reply.
+)
+
+// OrdersSubject is where a node hears Orders.
+func OrdersSubject(node string) string { return "orders." + node }
+
+// The pace of the exchange between the leader and a node.
+const (
+	HeartbeatEvery = 2 * time.Second
+	// ResendAfter is how long either side waits for its word to take effect before repeating it.
+	ResendAfter = time.Second
+	// MaxHold is how long the leader keeps a call that waits for something, before it answers Again.
+	MaxHold = 20 * time.Second
+
+	silentAfter = 5 * HeartbeatEvery / 2
+)
+
+// Report is all that a node says to the leader. It may be lost, repeated or late.
+//
+// A node opens a session with a Hello whenever it reaches a leader. The leader
+// commits that before it gives any order, which proves that its state is no older
+// than that of any leader whom the node has obeyed.
+type Report struct {
+	Node    string `json:"node"`
+	Session string `json:"session"`
+	Hello   *Hello `json:"hello,omitzero"`
+	Acked   uint64 `json:"acked,omitzero"` // The Seq of the latest Orders.
+
+	// These are repeated until Orders no longer ask for what they are about.
+	Events     []launch.Event    `json:"events,omitzero"`
+	Departures []state.Departure `json:"departures,omitzero"`
+
+	Vitals *Vitals `json:"vitals,omitzero"`
+	// Lease asks for a lease, and is the time of asking on the node's own clock.
+	Lease time.Duration `json:"lease,omitzero"`
+}
+
+// Hello opens a session.
+type Hello struct {
+	state.Joined
+	Gaps []launch.Gap `json:"gaps,omitzero"`
+}
+
+// Vitals is how a node is now. The leader keeps the latest, in memory.
+type Vitals struct {
+	Clock time.Time `json:"clock"`
+	// Unchecked is set until its health has been checked, and Sick says what the check found.
+	Unchecked bool     `json:"unchecked,omitzero"`
+	Sick      string   `json:"sick,omitzero"`
+	Stuck     []string `json:"stuck,omitzero"`
+	// Strays counts runs that the leader does not want and that have yet to die.
+	Strays     int       `json:"strays,omitzero"`
+	CPUTime    []CPUTime `json:"cpu_time,omitzero"` // Of the runs that have such a limit on several nodes.
+	Load       float64   `json:"load,omitzero"`
+	FreeMemory job.Bytes `json:"free_memory,omitzero"`
+	Digest     string    `json:"digest,omitzero"` // Of the settings in the node's own file.
+}
+
+// CPUTime is what a run has used on one node so far.
+type CPUTime struct {
+	Run  job.Run       `json:"run"`
+	Used time.Duration `json:"used"`
+}
+
+// Orders is all that the leader says to a node. Each is made afresh from the
+// committed state, and a node ignores one that is not newer than the last. So
+// nothing that a node has been told to forget can be started again by a late message.
+type Orders struct {
+	Session string `json:"session"`
+	Seq     uint64 `json:"seq,omitzero"`
+	// Greet asks for a new Hello, and Refused says why the last was not accepted.
+	Greet   bool   `json:"greet,omitzero"`
+	Refused string `json:"refused,omitzero"`
+
+	Setup   *Setup        `json:"setup,omitzero"`
+	Jobs    []Order       `json:"jobs,omitzero"`
+	Signals []SignalOrder `json:"signals,omitzero"`
+	// Lease grants the one asked for at that time.
+	Lease time.Duration `json:"lease,omitzero"`
+}
+
+// Setup is a node's committed settings.
+type Setup struct {
+	Host    launch.Host   `json:"host"`
+	Health  config.Health `json:"health"`
+	OffGPUs []int         `json:"off_gpus,omitzero"`
+	Admins  []string      `json:"admins,omitzero"`
+	// ClockOffset is how far the node's clock is ahead of the leader's, if that is more than seconds.
+	ClockOffset time.Duration `json:"clock_offset,omitzero"`
+	// Lease is how long a lease lasts: half of the silence after which the leader reruns a leased job.
+	Lease time.Duration `json:"lease"`
+}
+
+// Order is all that the leader wants of a node about one job.
+type Order struct {
+	Run job.Run `json:"run"`
+	// Booked says that the run has a share here. Without it, nothing of the job should remain.
+	Booked bool `json:"booked,omitzero"`
+	// Job, without its steps, comes until the node has acknowledged it.
+	Job     *job.Job      `json:"job,omitzero"`
+	Elapsed time.Duration `json:"elapsed,omitzero"`
+	Terms   launch.Terms  `json:"terms,omitzero"`
+	Steps   []StepOrder   `json:"steps,omitzero"`   // Those with no result from this node yet.
+	Created job.StepID    `json:"created,omitzero"` // Steps below this id exist, or did.
+	Later   []job.StepID  `json:"later,omitzero"`   // More such steps, for which this message had no room.
+	Watch   []job.Process `json:"watch,omitzero"`
+}
+
+// StepOrder is one step that should run. Step and Program come until they are acknowledged.
+type StepOrder struct {
+	ID      job.StepID   `json:"id,omitzero"`
+	Stop    *job.Cause   `json:"stop,omitzero"`
+	Step    *job.Step    `json:"step,omitzero"`
+	Program *job.Program `json:"program,omitzero"`
+}
+
+// SignalOrder is a signal to deliver once. Numbers rise within a session.
+type SignalOrder struct {
+	Number uint64        `json:"number"`
+	Run    job.Run       `json:"run"`
+	Signal launch.Signal `json:"signal"`
+}
+
+// Call is a user's call, with what their daemon knows of them.
+type Call struct {
+	api.Request
+	User    job.User      `json:"user"`
+	Process job.Process   `json:"process"`
+	Parent  *job.Process  `json:"parent,omitzero"` // The mpirun of a step.
+	Waited  time.Duration `json:"waited,omitzero"` // Since the user made it.
+	// Root is set for root, and for the user who runs a daemon without root.
+	Root bool `json:"root,omitzero"`
+	// Stream says that the reply goes over a direct stream, and may be of any size.
+	Stream bool `json:"stream,omitzero"`
+	// Withdrawn says that the caller of the call with this id has hung up.
+	Withdrawn bool `json:"withdrawn,omitzero"`
+}
+
+// Reply answers a Call.
+type Reply struct {
+	Error *api.Error `json:"error,omitzero"`
+	Body  wire.Raw   `json:"body,omitzero"`
+	// Again says to repeat the call, and Large to repeat it over a direct stream.
+	Again bool `json:"again,omitzero"`
+	Large bool `json:"large,omitzero"`
+}
+
+// Configure is the call behind api.Reload. Only a daemon makes it.
+const Configure api.Call[config.Settings, []string] = "configure"

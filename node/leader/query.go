@@ -1,0 +1,210 @@
+package leader
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+	"time"
+
+	"skerry/job"
+	"skerry/job/wire"
+	"skerry/node/api"
+	"skerry/node/history"
+	"skerry/node/state"
+	"skerry/sched"
+)
+
+// A listing beyond either size takes a direct stream, since the hub drops what a slow reader cannot take.
+const (
+	largeCount = 200
+	largeBytes = 1 << 20
+)
+
+func (l *Logic) newList(now time.Time) api.JobList {
+	return api.JobList{Now: now, Cluster: l.state.Settings.Cluster}
+}
+
+// listing encodes a body that holds jobs, or asks for a direct stream.
+func (c *call) listing(body any, jobs []*job.Job, err error) Reply {
+	if err != nil {
+		return Reply{Error: invalid("%v", err)}
+	}
+	if !c.Stream && len(jobs) > largeCount {
+		return Reply{Large: true}
+	}
+	reply := Reply{Body: wire.Marshal(body)}
+	if !c.Stream && len(reply.Body) > largeBytes {
+		return Reply{Large: true}
+	}
+	return reply
+}
+
+// view is the copy of a job that a caller gets.
+func (c *call) view(j *job.Job, f *api.JobFilter, w waits) *job.Job {
+	v := *j
+	if !f.Steps {
+		v.Steps = nil
+	}
+	if j.State == job.Pending {
+		v.Wait = w.of(j.ID)
+	}
+	if r := &j.Request; f.Brief {
+		v.Owner, v.User = nil, job.User{UID: j.User.UID, Name: j.User.Name}
+		v.Request = job.Request{
+			Name: r.Name, Batch: r.Batch, Shape: r.Shape, Partitions: r.Partitions, Reservation: r.Reservation,
+			Account: r.Account, QOS: r.QOS, Nice: r.Nice, Begin: r.Begin, TimeLimit: r.TimeLimit,
+		}
+	}
+	if !c.by.Owns(j) && (len(v.Steps) > 0 || !f.Brief) {
+		return v.Public()
+	}
+	return &v
+}
+
+func (c *call) views(jobs []*job.Job, f *api.JobFilter, w waits) []*job.Job {
+	if !c.Stream && len(jobs) > largeCount {
+		return jobs // They are not sent.
+	}
+	for i, j := range jobs {
+		jobs[i] = c.view(j, f, w)
+	}
+	return jobs
+}
+
+// gather lists, in parts that never change, the jobs in the state that a filter might pick.
+func (l *Logic) gather(f *api.JobFilter, ended bool) (parts [][]*job.Job, unknown []job.Ref) {
+	if len(f.Refs) == 0 {
+		parts = [][]*job.Job{l.state.Pending(), l.state.Booked()}
+		if ended && (len(f.States) == 0 || slices.ContainsFunc(f.States, job.State.Ended)) {
+			parts = append(parts, l.state.Ended())
+		}
+	}
+	for _, ref := range f.Refs {
+		if selected := l.state.Select(ref); len(selected) > 0 {
+			parts = append(parts, selected)
+		} else {
+			unknown = append(unknown, ref)
+		}
+	}
+	return parts, unknown
+}
+
+// merge puts the jobs that pass in the order of their ids, each once.
+func merge(parts [][]*job.Job, passes func(*job.Job) bool) []*job.Job {
+	var jobs []*job.Job
+	for _, part := range parts {
+		for _, j := range part {
+			if passes(j) {
+				jobs = append(jobs, j)
+			}
+		}
+	}
+	order := func(a, b *job.Job) int {
+		if a.ID != b.ID || a == b {
+			return cmp.Compare(a.ID, b.ID)
+		}
+		return cmp.Compare(a.Label(), b.Label()) // Two selections from one shared record.
+	}
+	slices.SortFunc(jobs, order)
+	return slices.CompactFunc(jobs, func(a, b *job.Job) bool { return order(a, b) == 0 })
+}
+
+func (l *Logic) listJobs(now time.Time, c *call, f *api.JobFilter) {
+	if !c.checkFilter(f) {
+		return
+	}
+	l.planner.afterPass(now, func(now time.Time) {
+		list, w := l.newList(now), l.planner.waits
+		var parts [][]*job.Job
+		parts, list.Unknown = l.gather(f, true)
+		var snapshot sched.Snapshot
+		if f.Estimates {
+			snapshot = l.snapshot()
+		}
+		c.Respond(func(Archive) Reply {
+			jobs := merge(parts, f.Passes)
+			if f.Estimates && (c.Stream || len(jobs) <= largeCount) {
+				w = waits{snapshot.Pending, sched.Estimates(now, snapshot)}
+			}
+			list.Jobs = c.views(jobs, f, w)
+			return c.listing(list, list.Jobs, nil)
+		})
+	})
+}
+
+// listHistory reads the live jobs first, so one that ends meanwhile comes twice and never goes missing.
+func (l *Logic) listHistory(now time.Time, c *call, f *api.HistoryFilter) {
+	if !c.checkFilter(&f.JobFilter) {
+		return
+	}
+	page, w := api.HistoryPage{JobList: l.newList(now)}, l.planner.waits
+	var parts [][]*job.Job
+	after, _ := binary.Uvarint(f.Cursor)
+	if after == 0 {
+		parts, _ = l.gather(&f.JobFilter, false)
+	}
+	c.Respond(func(archive Archive) Reply {
+		live := merge(parts, func(j *job.Job) bool { return !j.State.Ended() && history.Pick(f, j) != nil })
+		ended, next, err := archive.Query(f, after)
+		if next != 0 {
+			page.Next = binary.AppendUvarint(nil, next)
+		}
+		page.Jobs = c.views(append(live, ended...), &f.JobFilter, w)
+		return c.listing(page, page.Jobs, err)
+	})
+}
+
+func (l *Logic) why(now time.Time, c *call, ref *job.Ref) {
+	f := &api.JobFilter{Refs: []job.Ref{*ref}, Steps: true}
+	if !c.checkFilter(f) {
+		return
+	}
+	l.planner.afterPass(now, func(now time.Time) {
+		answer, w := api.Explained{JobList: l.newList(now)}, l.planner.waits
+		live, snapshot := l.state.Select(*ref), l.snapshot()
+		c.Respond(func(archive Archive) Reply {
+			var err error
+			jobs := live
+			if len(live) == 0 || live[0].Array != nil { // Elements may have left the state.
+				inState := map[job.ID]bool{}
+				for _, j := range live {
+					inState[j.ID] = true
+				}
+				err = archive.Each(*ref, func(j *job.Job) {
+					if !inState[j.ID] {
+						jobs = append(jobs, j)
+					}
+				})
+			}
+			if jobs = merge([][]*job.Job{jobs}, f.Passes); err == nil && len(jobs) == 0 {
+				return Reply{Error: state.UnknownJob(*ref)}
+			}
+			if i := slices.IndexFunc(jobs, func(j *job.Job) bool { return j.State == job.Pending }); i >= 0 {
+				answer.Waiting = new(sched.Explain(now, snapshot, jobs[i].ID))
+			}
+			answer.Jobs = c.views(jobs, f, w)
+			return c.listing(answer, answer.Jobs, err)
+		})
+	})
+}
+
+func (l *Logic) script(_ time.Time, c *call, ref *job.Ref) {
+	if !c.checkFilter(&api.JobFilter{Refs: []job.Ref{*ref}}) {
+		return
+	}
+	switch jobs := l.state.Select(*ref); {
+	case len(jobs) == 0:
+		c.fail(state.UnknownJob(*ref))
+	case !c.by.Owns(jobs[0]):
+		c.fail(state.Denied(jobs[0]))
+	case !jobs[0].Request.Batch:
+		c.fail(invalid("job %s is not a batch job, so it has no script", jobs[0].Label()))
+	default:
+		c.reply(l.state.Program(jobs[0].ID, job.BatchStep).Script)
+	}
+}
+
+func (l *Logic) shares(now time.Time, c *call, _ *api.None) {
+	snapshot := l.snapshot()
+	c.Respond(func(Archive) Reply { return Reply{Body: wire.Marshal(sched.Standings(now, snapshot))} })
+}

@@ -1,0 +1,106 @@
+package leader
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"io"
+	"log/slog"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"skerry/node/history"
+	"skerry/node/state"
+)
+
+// Replica is this node's copy of the state and of history: the machine that the log drives.
+// On a node that is no replica it stays empty, and opens no file.
+type Replica struct {
+	dir     string
+	log     *slog.Logger
+	fail    context.CancelCauseFunc
+	history atomic.Pointer[history.Store]
+
+	mu     sync.Mutex // Also guards the Logic of a term.
+	state  *state.State
+	index  uint64
+	broken error
+}
+
+// NewReplica makes an empty replica, which calls fail if it meets data that it cannot read.
+func NewReplica(dir string, log *slog.Logger, fail context.CancelCauseFunc) *Replica {
+	return &Replica{dir: dir, log: log, fail: fail, state: state.New()}
+}
+
+func historyPath(dir string) string { return filepath.Join(dir, "history.db") }
+
+// Open opens the history, when the node becomes a replica.
+func (r *Replica) Open() error {
+	store, err := history.Open(historyPath(r.dir))
+	if err == nil {
+		r.history.Store(store)
+	}
+	return err
+}
+
+// Diverged drops a history that a recovery elsewhere has disowned.
+func (r *Replica) Diverged() error { return r.history.Load().Clear() }
+
+// Close closes the history, after the log has stopped.
+func (r *Replica) Close() error {
+	if store := r.history.Load(); store != nil {
+		return store.Close()
+	}
+	return nil
+}
+
+// Apply applies one entry, and returns its *state.Effects.
+func (r *Replica) Apply(index uint64, data []byte) any {
+	entry, err := state.Decode(data)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.broken = cmp.Or(r.broken, err); r.broken != nil {
+		r.fail(r.broken) // Skipping the entry would fork this copy from the others.
+		return nil
+	}
+	effects := r.state.Apply(entry)
+	r.index = index
+	r.history.Load().Add(effects.Rows)
+	return &effects
+}
+
+// Snapshot captures the state. It is written only once history has every row that the log before it made.
+func (r *Replica) Snapshot() func(io.Writer) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	write, broken, store := r.state.Snapshot(), r.broken, r.history.Load()
+	return func(w io.Writer) error {
+		if broken == nil && store != nil {
+			broken = store.Flush()
+		}
+		if broken != nil {
+			return broken
+		}
+		return write(w)
+	}
+}
+
+// Restore replaces the state.
+func (r *Replica) Restore(from io.Reader) error {
+	restored, err := state.Restore(bufio.NewReader(from))
+	if err != nil {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.state = restored
+	r.history.Load().Expect(restored.LastRow)
+	return nil
+}
+
+// Ready reports whether history is whole.
+func (r *Replica) Ready() bool {
+	store := r.history.Load()
+	return store != nil && store.Gap().Empty()
+}

@@ -1,0 +1,261 @@
+package leader
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"skerry/bus"
+	"skerry/job/wire"
+	"skerry/node/api"
+	"skerry/node/config"
+	"skerry/node/consensus"
+	"skerry/node/state"
+	"skerry/sched"
+)
+
+// CallProtocol carries one Call and its Reply over a direct stream. For api.Backup, the file follows.
+const CallProtocol = "call"
+
+// Candidate is a node that leads whenever it is elected.
+type Candidate struct {
+	Identity Identity
+	Replica  *Replica
+	Member   *consensus.Member
+	Log      *slog.Logger
+	// ClockOffset is how far this node's clock was ahead of the last leader's.
+	ClockOffset func() time.Duration
+	// Changed is told of each committed change to a job while this node leads. It must not block.
+	Changed func(state.Change, *config.Settings)
+
+	serving atomic.Pointer[server]
+}
+
+// Serve leads in each term that the node wins, until ctx ends.
+func (c *Candidate) Serve(ctx context.Context) {
+	c.Member.Bus().Handle(CallProtocol, c.serveStream)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case term := <-c.Member.Terms():
+			c.lead(ctx, term)
+		}
+	}
+}
+
+// server is the World of one term's Logic.
+type server struct {
+	*Candidate
+	ctx  context.Context
+	term *consensus.Term
+	work sync.WaitGroup
+
+	// The replica's lock guards these.
+	logic    *Logic
+	over     bool
+	lastNow  time.Time
+	commits  []pendingCommit
+	commitUp chan struct{}
+	passDue  chan struct{}
+}
+
+type pendingCommit struct {
+	future consensus.Future
+	ticket Ticket
+}
+
+func (c *Candidate) lead(ctx context.Context, term *consensus.Term) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(term.Context(), cancel)()
+	s := &server{Candidate: c, ctx: ctx, term: term, lastNow: time.Now(), commitUp: make(chan struct{}, 1), passDue: make(chan struct{}, 1)}
+	self, shift := c.Identity, c.ClockOffset()
+	self.Epoch = term.Epoch
+	c.Replica.mu.Lock()
+	s.logic = NewLogic(s.lastNow, self, c.Replica.state, s, shift)
+	c.Replica.mu.Unlock()
+
+	if err := errors.Join(term.Hub.Serve(ReportSubject, s.onReport), term.Hub.Serve(CallSubject, s.onCall)); err != nil {
+		c.Log.Warn("the term ended before it began", "error", err)
+	}
+	c.serving.Store(s)
+	s.work.Go(s.followCommits)
+	s.work.Go(s.runPasses)
+	tick := time.NewTicker(TickEvery)
+	defer tick.Stop()
+	for ctx.Err() == nil {
+		select {
+		case <-tick.C:
+			s.locked(s.logic.Tick)
+		case <-ctx.Done():
+		}
+	}
+	c.serving.Store(nil)
+	c.Replica.mu.Lock()
+	s.over = true
+	c.Replica.mu.Unlock()
+	s.work.Wait()
+}
+
+// locked runs a part of the logic, and then sends what it led to.
+func (s *server) locked(do func(now time.Time)) {
+	s.Replica.mu.Lock()
+	defer s.Replica.mu.Unlock()
+	if s.over || s.ctx.Err() != nil {
+		return
+	}
+	now := time.Now()
+	if jump := now.Round(0).Sub(s.lastNow.Round(0)) - now.Sub(s.lastNow); jump.Abs() > ClockSlack {
+		s.logic.ShiftClock(now, jump)
+	}
+	s.lastNow = now
+	do(now)
+	s.logic.Flush(now)
+	if s.logic.PassDue(now) {
+		nudge(s.passDue)
+	}
+}
+
+func nudge(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+func (s *server) Commit(entry *state.Entry, ticket Ticket) {
+	s.commits = append(s.commits, pendingCommit{s.term.Commit(wire.Marshal(entry)), ticket})
+	nudge(s.commitUp)
+}
+
+func (s *server) Send(node string, orders *Orders) {
+	if err := s.term.Hub.Publish(OrdersSubject(node), wire.Marshal(orders)); errors.Is(err, bus.ErrTooLarge) {
+		s.Log.Error("orders cannot be sent", "node", node, "error", err) // Any other loss is made good by resending.
+	}
+}
+
+func (s *server) Changed(change state.Change) { s.Candidate.Changed(change, s.Replica.state.Settings) }
+
+func (s *server) Remove(nodes []string) {
+	s.work.Go(func() {
+		for _, name := range nodes {
+			if err := s.Member.Remove(name); err != nil {
+				s.Log.Warn("a deleted node is still among the members", "node", name, "error", err)
+			}
+		}
+	})
+}
+
+// followCommits hands the results of the log to the logic, in order and as many at a time as are ready.
+func (s *server) followCommits() {
+	for {
+		var next <-chan struct{} = s.commitUp
+		s.locked(func(now time.Time) {
+			for len(s.commits) > 0 {
+				c := s.commits[0]
+				select {
+				case <-c.future.Done():
+				default:
+					next = c.future.Done()
+					return
+				}
+				s.commits[0], s.commits = pendingCommit{}, s.commits[1:]
+				result, _ := c.future.Wait() // A failure leaves no effects, which is how the logic hears of it.
+				effects, _ := result.(*state.Effects)
+				s.logic.Committed(now, c.ticket, effects)
+			}
+		})
+		select {
+		case <-next:
+		case <-s.ctx.Done():
+			return
+		}
+	}
+}
+
+// runPasses rests after each long pass, so that a huge queue leaves the machine to calls and jobs.
+func (s *server) runPasses() {
+	for {
+		select {
+		case <-s.passDue:
+		case <-s.ctx.Done():
+			return
+		}
+		var snapshot sched.Snapshot
+		var began time.Time
+		due := false
+		s.locked(func(now time.Time) { snapshot, due = s.logic.NextPass(now); began = now })
+		if !due {
+			continue
+		}
+		plan := sched.Pass(began, snapshot)
+		took := time.Since(began)
+		s.locked(func(now time.Time) { s.logic.Passed(now, snapshot, plan) })
+		if took > 2*time.Millisecond {
+			select {
+			case <-time.After(took):
+			case <-s.ctx.Done():
+			}
+		}
+	}
+}
+
+func (s *server) onReport(data []byte, _ func([]byte)) {
+	report := new(Report)
+	if err := wire.Unmarshal(data, report); err != nil {
+		s.Log.Warn("a node's report cannot be read", "error", err)
+		return
+	}
+	s.locked(func(now time.Time) { s.logic.Report(now, report) })
+}
+
+func (s *server) onCall(data []byte, reply func([]byte)) {
+	call := new(Call)
+	if err := wire.Unmarshal(data, call); err != nil {
+		reply(wire.Marshal(Reply{Error: invalid("the call cannot be read: %v", err)}))
+		return
+	}
+	s.locked(func(now time.Time) { s.logic.Call(now, call, responder{s, func(r Reply) { reply(wire.Marshal(r)) }}) })
+}
+
+type responder struct {
+	*server
+	deliver func(Reply)
+}
+
+func (r responder) Respond(answer Answer) {
+	r.work.Go(func() { r.deliver(answer(r.Replica.history.Load())) })
+}
+
+func (r responder) Continue(work func(Archive) func(time.Time)) {
+	r.work.Go(func() { r.locked(work(r.Replica.history.Load())) })
+}
+
+// streamTimeout bounds how long a call over a direct stream may tie up the leader's memory.
+const streamTimeout = time.Minute
+
+func (c *Candidate) serveStream(conn net.Conn, _ bus.Peer) {
+	defer conn.Close()
+	s, call := c.serving.Load(), new(Call)
+	if s == nil || conn.SetDeadline(time.Now().Add(streamTimeout)) != nil || wire.Read(conn, bus.MaxPayload, call) != nil {
+		return // The caller tries again, with whoever leads.
+	}
+	defer context.AfterFunc(s.ctx, func() { _ = conn.Close() })()
+	replies := make(chan Reply, 1)
+	s.locked(func(now time.Time) { s.logic.Call(now, call, responder{s, func(r Reply) { replies <- r }}) })
+	select {
+	case <-s.ctx.Done():
+	case reply := <-replies:
+		if wire.Write(conn, reply) != nil || reply.Error != nil || call.Op != string(api.Backup) {
+			return
+		}
+		if err := errors.Join(conn.SetDeadline(time.Time{}), c.Replica.writeBackup(conn, s.term)); err != nil {
+			c.Log.Warn("a backup was cut short", "error", err)
+		}
+	}
+}

@@ -1,0 +1,309 @@
+package agent
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"skerry/bus"
+	"skerry/job"
+	"skerry/job/wire"
+	"skerry/launch"
+	"skerry/node/api"
+	"skerry/node/leader"
+	"skerry/node/state"
+)
+
+// Config is what an Agent works with.
+type Config struct {
+	Joined state.Joined
+	Runner *launch.Runner
+	Held   []launch.Held
+	Client *bus.Client
+	// Socket is passed on to jobs unless it is the default, so that their commands reach this daemon.
+	Socket string
+	// Digest gives that of the settings in this node's file.
+	Digest func() string
+	Log    *slog.Logger
+}
+
+// Agent runs a Logic against the real launcher and the leader's hub.
+type Agent struct {
+	config       Config
+	joined       state.Joined // Only the health check changes it.
+	ctx          context.Context
+	work         sync.WaitGroup
+	setup        atomic.Pointer[leader.Setup]
+	reconfigured chan struct{}
+	woken        chan struct{}
+
+	mu      sync.Mutex
+	logic   *Logic
+	over    bool
+	idle    bool
+	changed chan struct{} // If not nil, it is closed after the next orders.
+	cpuTime []leader.CPUTime
+	// gone remembers whose the latest forgotten runs were, since srun may still come for their output.
+	gone []launch.Held
+}
+
+const maxGone = 1024
+
+// New makes an agent that does nothing until Run, which it needs the context of.
+func New(ctx context.Context, c Config) *Agent {
+	a := &Agent{config: c, joined: c.Joined, ctx: ctx, reconfigured: make(chan struct{}, 1), woken: make(chan struct{}, 1)}
+	a.logic = NewLogic(world{c.Runner, a}, leader.Hello{Joined: c.Joined, Gaps: c.Runner.Gaps()}, c.Held)
+	return a
+}
+
+// refusalPatience outlasts the refusal of a node whose wiped former self has not yet been silent for long.
+const refusalPatience = 15 * time.Second
+
+// busyTick is the pace while anything runs. An idle node wakes only for its heartbeat.
+const busyTick = 250 * time.Millisecond
+
+// Run works until the agent's context ends, or the leader refuses the node for good.
+func (a *Agent) Run() error {
+	ctx, cancel := context.WithCancel(a.ctx)
+	a.mu.Lock()
+	a.ctx = ctx
+	a.mu.Unlock()
+	defer func() {
+		cancel()
+		a.mu.Lock()
+		a.over = true
+		a.mu.Unlock()
+		a.work.Wait()
+	}()
+	if err := a.config.Client.Subscribe(leader.OrdersSubject(a.joined.Name), a.onOrders); err != nil {
+		return err
+	}
+	a.work.Go(func() { a.watchHealth(ctx) })
+	a.work.Go(func() { a.meter(ctx) })
+	connects, events := a.config.Client.Connects(), a.config.Runner.Events()
+	tick, accepted := time.NewTimer(busyTick), time.Now()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-connects:
+			a.locked(a.logic.Connected)
+		case e := <-events:
+			a.locked(func(now time.Duration) { a.takeEvents(now, e, events) })
+		case <-a.woken:
+			tick.Reset(busyTick)
+		case <-tick.C:
+			var refused string
+			a.locked(func(now time.Duration) {
+				a.logic.Tick(now)
+				if refused, a.idle = a.logic.Refused(), !a.logic.Busy(); a.idle {
+					a.logic.Beat(now)
+					tick.Reset(leader.HeartbeatEvery)
+				} else {
+					tick.Reset(busyTick)
+				}
+			})
+			if refused == "" {
+				accepted = time.Now()
+			} else if time.Since(accepted) > refusalPatience {
+				return errors.New("the cluster refuses this node: " + refused)
+			}
+		}
+	}
+}
+
+// takeEvents takes all that are ready, so that they share a report.
+func (a *Agent) takeEvents(now time.Duration, e launch.Event, more <-chan launch.Event) {
+	for ready := true; ready; {
+		a.logic.Event(now, e)
+		select {
+		case e, ready = <-more:
+		default:
+			ready = false
+		}
+	}
+}
+
+// uptime is the clock of leases: it never steps, and counts the time that the machine sleeps.
+func uptime() time.Duration {
+	var t unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &t) // Every supported kernel has this clock.
+	return time.Duration(t.Nano())
+}
+
+func (a *Agent) locked(do func(now time.Duration)) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.over {
+		return
+	}
+	now := uptime()
+	do(now)
+	a.logic.Flush(now)
+	if a.idle && a.logic.Busy() {
+		a.idle = false
+		nudge(a.woken)
+	}
+}
+
+func nudge(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+func (a *Agent) onOrders(data []byte, _ func([]byte)) {
+	orders := new(leader.Orders)
+	if err := wire.Unmarshal(data, orders); err != nil {
+		a.config.Log.Error("the leader's orders cannot be read", "error", err)
+		return
+	}
+	a.locked(func(now time.Duration) {
+		if a.logic.Orders(now, orders); a.changed != nil {
+			close(a.changed)
+			a.changed = nil
+		}
+	})
+}
+
+// meter reports the CPU time of runs that share a limit with other nodes, often enough to stop them within a second.
+func (a *Agent) meter(ctx context.Context) {
+	for wait := leader.HeartbeatEvery; pause(ctx, wait); {
+		var runs []job.Run
+		a.locked(func(time.Duration) { runs = a.logic.Metered() })
+		var used []leader.CPUTime
+		for _, run := range runs {
+			if live, err := a.config.Runner.Live(ctx, run); err == nil {
+				used = append(used, leader.CPUTime{Run: run, Used: live.Usage.CPU()})
+			}
+		}
+		a.locked(func(now time.Duration) {
+			if a.cpuTime, wait = used, leader.HeartbeatEvery; len(used) > 0 {
+				a.logic.Beat(now)
+			}
+			if !a.idle {
+				wait = busyTick
+			}
+		})
+	}
+}
+
+// Setup is the node's committed settings, or nil until it has first reached a leader.
+func (a *Agent) Setup() *leader.Setup { return a.setup.Load() }
+
+// attachPatience is how long srun may be ahead of its step's launch. Then it asks again.
+const attachPatience = 5 * time.Second
+
+// Attach connects a caller to the streams of a step on this node.
+func (a *Agent) Attach(ctx context.Context, of api.StepOf, by state.Caller) (net.Conn, error) {
+	patience, cancel := context.WithTimeout(ctx, attachPatience)
+	defer cancel()
+	for {
+		a.mu.Lock()
+		uid, known, early := a.logic.Access(of.Run, of.Step)
+		if i := slices.IndexFunc(a.gone, func(h launch.Held) bool { return h.Run == of.Run }); !known && i >= 0 {
+			uid, known, early = a.gone[i].UID, true, false
+		}
+		if a.changed == nil {
+			a.changed = make(chan struct{})
+		}
+		changed := a.changed
+		a.mu.Unlock()
+		switch {
+		case known && uid != by.UID && !by.Admin:
+			return nil, api.Errorf(api.Denied, "Access/permission denied: job %d belongs to another user", of.Run.Job)
+		case !early:
+			return a.config.Runner.Attach(ctx, of.Run, of.Step)
+		}
+		select {
+		case <-changed:
+		case <-patience.Done():
+			return nil, api.Errorf(api.Unreachable, "step %d.%s has not been launched on %s", of.Run.Job, of.Step, a.config.Joined.Name)
+		}
+	}
+}
+
+// Running reports whether a run goes on here.
+func (a *Agent) Running(run job.Run) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.logic.Running(run)
+}
+
+// Adopt moves a process into its user's newest job on this node.
+func (a *Agent) Adopt(ctx context.Context, login api.Adoption) (job.ID, error) {
+	a.mu.Lock()
+	run, found := a.logic.Newest(login.UID)
+	a.mu.Unlock()
+	if !found {
+		return 0, api.Errorf(api.UnknownJob, "you have no job running on %s", a.config.Joined.Name)
+	}
+	if err := a.config.Runner.Adopt(ctx, run, login.PID); err != nil {
+		return 0, fmt.Errorf("moving the login into job %d: %w", run.Job, err)
+	}
+	return run.Job, nil
+}
+
+// world is the World of a real node. The agent's lock is held whenever it is called.
+type world struct {
+	*launch.Runner
+	agent *Agent
+}
+
+func (w world) StartStep(run job.Run, step *job.Step, p *job.Program) {
+	const variable = "SKERRY_SOCKET="
+	if socket := w.agent.config.Socket; socket != api.DefaultSocket || strings.Contains(string(p.Env), variable) {
+		env := slices.DeleteFunc(p.Env.Entries(), func(entry string) bool { return strings.HasPrefix(entry, variable) })
+		p.Env = job.JoinEnviron(append(env, variable+socket))
+	}
+	w.Runner.StartStep(run, step, p)
+}
+
+func (w world) Forget(run job.Run) {
+	uid, _, _ := w.agent.logic.Access(run, 0)
+	w.agent.gone = append(w.agent.gone[max(0, len(w.agent.gone)-maxGone):], launch.Held{Run: run, UID: uid})
+	w.Runner.Forget(run)
+}
+
+func (w world) Send(r *leader.Report) {
+	_ = w.agent.config.Client.Publish(leader.ReportSubject, wire.Marshal(r)) // What is lost is repeated.
+}
+
+func (w world) Watch(id job.ID, p job.Process) (stop func()) {
+	a := w.agent
+	ctx, stop := context.WithCancel(a.ctx)
+	a.work.Go(func() {
+		if exit := awaitExit(ctx, p); ctx.Err() == nil {
+			a.locked(func(time.Duration) { a.logic.Departed(state.Departure{Job: id, Process: p, Exit: exit}) })
+		}
+	})
+	return stop
+}
+
+func (w world) Configure(setup *leader.Setup) {
+	if old := w.agent.setup.Swap(setup); !reflect.DeepEqual(old, setup) {
+		nudge(w.agent.reconfigured)
+	}
+}
+
+func (w world) Measure(v *leader.Vitals) {
+	v.Clock, v.CPUTime, v.Digest = time.Now(), w.agent.cpuTime, w.agent.config.Digest()
+	var info unix.Sysinfo_t
+	if unix.Sysinfo(&info) == nil {
+		v.Load, v.FreeMemory = float64(info.Loads[0])/(1<<unix.SI_LOAD_SHIFT), job.Bytes(info.Freeram)*job.Bytes(info.Unit)
+	}
+}
+
+func (world) NewSession() string { return rand.Text() }

@@ -1,0 +1,239 @@
+// Package agent brings this node's runs in line with what the leader wants, and reports what became of them.
+//
+// [Logic] decides. It takes the time and each message as arguments and acts only
+// through its [World], so a seeded simulation can drive it. [Agent] puts it to
+// work. Nothing here is stored: package launch keeps the record of runs, and
+// every fact in it is repeated until the leader's orders show that it is committed.
+package agent
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"skerry/job"
+	"skerry/launch"
+	"skerry/node/leader"
+	"skerry/node/state"
+)
+
+// Launcher is the part of launch.Runner that Logic drives.
+type Launcher interface {
+	StartRun(j *job.Job, host launch.Host, terms launch.Terms, elapsed time.Duration)
+	StartStep(run job.Run, step *job.Step, p *job.Program)
+	SetTerms(run job.Run, terms launch.Terms)
+	StopStep(run job.Run, step job.StepID, cause *job.Cause)
+	Signal(run job.Run, s launch.Signal)
+	Renew(run job.Run, remaining time.Duration)
+	ForgetStep(run job.Run, step job.StepID)
+	Forget(run job.Run)
+}
+
+// World is what Logic acts on. No method may block or call back at once.
+type World interface {
+	Launcher
+	Send(*leader.Report)
+	// Watch has [Logic.Departed] called when the process ends, unless stop is called first.
+	Watch(id job.ID, p job.Process) (stop func())
+	// Configure has the node's health checked against a new setup, and [Logic.Checked] called.
+	Configure(*leader.Setup)
+	// Measure adds what only the machine knows.
+	Measure(*leader.Vitals)
+	NewSession() string
+}
+
+// Logic is the node's side of the exchange with the leader. It is not safe for concurrent use.
+// Its times are on a clock that never steps and that counts a machine's sleep.
+type Logic struct {
+	world World
+	hello leader.Hello
+
+	session    string
+	open       bool // Orders have come in this session.
+	seq, acked uint64
+	lastSignal uint64
+	refused    string
+	setup      *leader.Setup
+	checked    bool
+	sick       string
+
+	runs    map[job.ID][]*run // Nearly always one: an older attempt lingers only while it dies.
+	watches map[job.ID][]*watch
+	unsent  map[job.ID]struct{}
+
+	lease, leaseAsked time.Duration // When it ends, and when it was last asked for.
+	beatDue           time.Duration
+}
+
+// NewLogic starts from the runs that the node has on record.
+func NewLogic(world World, hello leader.Hello, held []launch.Held) *Logic {
+	l := &Logic{world: world, hello: hello, runs: map[job.ID][]*run{}, watches: map[job.ID][]*watch{}, unsent: map[job.ID]struct{}{}}
+	for _, h := range held {
+		r := &run{id: h.Run, uid: h.UID, started: true, steps: map[job.StepID]*step{}}
+		for _, id := range h.Steps {
+			r.steps[id] = &step{started: true}
+		}
+		l.runs[h.Run.Job] = append(l.runs[h.Run.Job], r)
+	}
+	return l
+}
+
+// Connected opens a new session, with whoever leads now.
+func (l *Logic) Connected(now time.Duration) {
+	l.session, l.open, l.seq, l.acked, l.lastSignal, l.beatDue = l.world.NewSession(), false, 0, 0, 0, now
+	// What was only wanted came from the last leader. The new one says so again if it still holds.
+	for id, runs := range l.runs {
+		l.keep(id, slices.DeleteFunc(runs, func(r *run) bool { return !r.started }))
+	}
+}
+
+// Redescribe tells the leader of a change in the machine.
+func (l *Logic) Redescribe(now time.Duration, joined state.Joined) {
+	l.hello.Joined = joined
+	l.Connected(now)
+}
+
+// Checked takes the result of a health check: what is wrong, or nothing.
+func (l *Logic) Checked(now time.Duration, sick string) {
+	if !l.checked || sick != l.sick {
+		l.checked, l.sick, l.beatDue = true, sick, now
+	}
+}
+
+// Refused is why the leader will not have this node, or nothing.
+func (l *Logic) Refused() string { return l.refused }
+
+// Orders handles the leader's message.
+func (l *Logic) Orders(now time.Duration, o *leader.Orders) {
+	switch {
+	case o.Session != l.session:
+		return
+	case o.Greet:
+		l.Connected(now)
+		return
+	case o.Refused != "":
+		l.refused = o.Refused
+		return
+	case o.Seq <= l.seq:
+		return
+	}
+	if l.seq, l.refused = o.Seq, ""; o.Setup != nil {
+		l.setup = o.Setup
+		l.world.Configure(o.Setup)
+	}
+	if o.Lease != 0 {
+		l.renew(now, o.Lease)
+	}
+	for i := range o.Jobs {
+		l.follow(now, &o.Jobs[i])
+	}
+	for _, s := range o.Signals {
+		if r := l.find(s.Run); s.Number > l.lastSignal && r != nil && r.started {
+			l.world.Signal(s.Run, s.Signal)
+		}
+		l.lastSignal = max(l.lastSignal, s.Number)
+	}
+	if !l.open {
+		l.open, l.beatDue = true, now
+		l.resend(now, 0)
+	}
+}
+
+// Tick repeats what the leader has not acted on. It must be called at least every leader.ResendAfter.
+func (l *Logic) Tick(now time.Duration) {
+	l.resend(now, leader.ResendAfter)
+}
+
+// Beat sends the vitals with the next Flush.
+func (l *Logic) Beat(now time.Duration) { l.beatDue = now }
+
+// Flush sends what the calls so far have made necessary. Calling it after several gives fewer, larger messages.
+func (l *Logic) Flush(now time.Duration) {
+	if l.session == "" {
+		return
+	}
+	r := &leader.Report{Node: l.hello.Name, Session: l.session, Acked: l.seq}
+	if now >= l.beatDue {
+		r.Vitals, l.beatDue = l.vitals(), now+leader.HeartbeatEvery
+		if !l.open {
+			r.Hello, l.beatDue = l.greeting(), now+leader.ResendAfter/4
+		}
+	}
+	if l.open {
+		l.addFacts(now, r)
+		l.askForLease(now, r)
+	}
+	if r.Vitals != nil || l.acked != l.seq || len(r.Events)+len(r.Departures) > 0 || r.Lease != 0 {
+		l.acked = l.seq
+		l.world.Send(r)
+	}
+}
+
+// Busy reports whether anything may need repeating before the next heartbeat.
+func (l *Logic) Busy() bool { return !l.open || len(l.runs)+len(l.watches) > 0 }
+
+func (l *Logic) eachRun(visit func(*run)) {
+	for _, id := range slices.Sorted(maps.Keys(l.runs)) {
+		for _, r := range slices.Clone(l.runs[id]) {
+			visit(r)
+		}
+	}
+}
+
+func (l *Logic) greeting() *leader.Hello {
+	hello := l.hello
+	l.eachRun(func(r *run) { hello.Holds = append(hello.Holds, r.id) })
+	return &hello
+}
+
+func (l *Logic) vitals() *leader.Vitals {
+	v := &leader.Vitals{Unchecked: !l.open || !l.checked, Sick: l.sick}
+	l.eachRun(func(r *run) {
+		if r.stuck != "" && r.ended == nil {
+			v.Stuck = append(v.Stuck, r.stuck)
+		}
+		if r.stray {
+			v.Strays++
+		}
+	})
+	l.world.Measure(v)
+	return v
+}
+
+// Metered lists the runs whose limit on CPU time only the leader can enforce, since they span nodes.
+func (l *Logic) Metered() (runs []job.Run) {
+	l.eachRun(func(r *run) {
+		if r.job != nil && r.job.Request.CPUTime > 0 && len(r.job.Allocation) > 1 && r.started && r.ended == nil {
+			runs = append(runs, r.id)
+		}
+	})
+	return runs
+}
+
+// askForLease keeps at least four fifths of a lease in hand while any run needs one.
+func (l *Logic) askForLease(now time.Duration, r *leader.Report) {
+	if l.lease-now > l.setup.Lease*4/5 || l.leaseAsked != 0 && now-l.leaseAsked < leader.ResendAfter {
+		return
+	}
+	for _, runs := range l.runs {
+		if slices.ContainsFunc(runs, (*run).leased) {
+			l.leaseAsked = cmp.Or(now, 1)
+			r.Lease = l.leaseAsked
+			return
+		}
+	}
+}
+
+// renew counts a lease from when it was asked for, so that no delay can lengthen it.
+func (l *Logic) renew(now, asked time.Duration) {
+	if l.lease = max(l.lease, asked+l.setup.Lease); l.lease <= now {
+		return
+	}
+	l.eachRun(func(r *run) {
+		if r.leased() && r.started && !r.stray {
+			l.world.Renew(r.id, l.lease-now)
+		}
+		l.reconcile(now, r)
+	})
+}

@@ -1,0 +1,203 @@
+// Package node is the daemon. It only wires its children together, and serves the local socket.
+package node
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/google/renameio/v2"
+	"golang.org/x/sys/unix"
+
+	"skerry/launch"
+	"skerry/node/agent"
+	"skerry/node/api"
+	"skerry/node/config"
+	"skerry/node/consensus"
+	"skerry/node/leader"
+	"skerry/node/state"
+	"skerry/topology"
+)
+
+// Options is how to run the daemon. Empty fields take their defaults.
+type Options struct {
+	Config  string // The default may be missing, which makes a cluster of one.
+	State   string
+	Name    string
+	Listen  string
+	Socket  string
+	Version string
+	// Throwaway ends every job when the daemon stops, instead of leaving them to the next one.
+	Throwaway bool
+	Log       *slog.Logger
+}
+
+type daemon struct {
+	Options
+	file    *ownFile
+	cluster string
+	member  *consensus.Member
+	runner  *launch.Runner
+	agent   *agent.Agent
+	users   directory
+}
+
+// Serve runs the daemon until ctx ends. Jobs go on without it.
+func Serve(ctx context.Context, o Options) (err error) {
+	d := &daemon{Options: o}
+	file, machine, err := d.prepare()
+	if err != nil {
+		return err
+	}
+	d.cluster = file.Settings.Cluster
+	stopping := ctx
+	ctx, fail := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer fail(nil)
+
+	replica := leader.NewReplica(d.State, d.Log, fail)
+	defer func() { err = errors.Join(err, replica.Close()) }()
+	if d.member, err = consensus.Start(consensus.Config{
+		Dir: d.State, Cluster: file.Settings.Cluster, Name: d.Name, Secret: file.Local.Secret, Peers: file.Local.Peers,
+		Listen: d.Listen, Port: file.Local.Port, Network: file.Local.Network, Voter: file.Settings.Node(d.Name).Voter,
+		Version: d.Version, Format: api.Format, Machine: replica, OnReplica: replica.Open, OnDiverged: replica.Diverged,
+		Grace: file.Settings.NodeTimeout * 2 / 5, Log: d.Log,
+	}); err != nil {
+		return err
+	}
+	closeMember := sync.OnceFunc(d.member.Close)
+	defer closeMember()
+	listener, err := listen(d.Socket)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	if err := d.openAgent(ctx, file, machine); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, d.closeRunner()) }()
+
+	candidate := &leader.Candidate{
+		Identity: leader.Identity{Name: d.Name, Alone: file.Local.Secret == nil, Format: api.Format, Settings: &file.Settings},
+		Replica:  replica, Member: d.member, Log: d.Log, ClockOffset: d.clockOffset, Changed: func(state.Change, *config.Settings) {},
+	}
+	d.member.Bus().Handle(peerProtocol, d.servePeer(ctx))
+	var parts sync.WaitGroup
+	parts.Go(func() { candidate.Serve(ctx) })
+	parts.Go(func() { replica.KeepHistory(ctx, d.member) })
+	parts.Go(func() { fail(d.agent.Run()) })
+	parts.Go(func() { d.serveSocket(ctx, listener) })
+	go d.file.watch(ctx.Done()) // Not waited for, since a hung mount could hold it for ever.
+	d.Log.Info("serving", "node", d.Name, "cluster", file.Settings.Cluster, "version", d.Version, "socket", d.Socket)
+
+	select {
+	case <-stopping.Done():
+	case err = <-d.member.Failed():
+	case <-ctx.Done():
+		err = context.Cause(ctx)
+	}
+	fail(nil)
+	parts.Wait()
+	closeMember()
+	return err
+}
+
+// prepare fills in the defaults, and checks the file against the machine.
+func (d *daemon) prepare() (file *config.File, machine topology.Machine, err error) {
+	host, err := os.Hostname()
+	if err != nil {
+		return nil, machine, err
+	}
+	d.Name, d.Socket = topology.ShortName(cmp.Or(d.Name, host)), cmp.Or(d.Socket, api.Local().Socket)
+	if err := config.CheckName(d.Name); err != nil {
+		return nil, machine, fmt.Errorf("%w; give the node one with --name", err)
+	}
+	if d.State, err = filepath.Abs(cmp.Or(d.State, config.DefaultStateDir)); err != nil {
+		return nil, machine, err
+	}
+	d.file = &ownFile{path: cmp.Or(d.Config, config.DefaultPath), optional: d.Config == ""}
+	if file, err = d.file.load(); err != nil {
+		return nil, machine, err
+	}
+	if machine, err = topology.Detect(); err != nil {
+		return nil, machine, err
+	}
+	if _, err := topology.Offer(machine, file.Settings.Node(d.Name).Overrides); err != nil {
+		return nil, machine, fmt.Errorf("%s: for %s, %w", d.file.path, d.Name, err)
+	}
+	if err := os.MkdirAll(d.State, 0o755); errors.Is(err, os.ErrPermission) {
+		return nil, machine, fmt.Errorf("%w; run as root, or name a directory of your own with --state", err)
+	} else if err != nil {
+		return nil, machine, err
+	}
+	return file, machine, nil
+}
+
+func (d *daemon) openAgent(ctx context.Context, file *config.File, machine topology.Machine) error {
+	dir := filepath.Join(d.State, "runs")
+	runner, held, err := launch.Open(launch.Config{Dir: dir, Cluster: file.Settings.Cluster, Node: d.Name, Log: d.Log})
+	if err != nil {
+		return err
+	}
+	d.runner = runner
+	journal, err := journalID(dir)
+	if err != nil {
+		return errors.Join(err, d.closeRunner())
+	}
+	var info unix.Sysinfo_t
+	_ = unix.Sysinfo(&info) // It fails only on a bad pointer.
+	d.agent = agent.New(ctx, agent.Config{
+		Joined: state.Joined{
+			Name: d.Name, Journal: journal, Address: d.member.Bus().Self().Addr, Machine: machine,
+			Version: d.Version, Format: api.Format, Booted: time.Now().Add(-time.Duration(info.Uptime) * time.Second),
+		},
+		Runner: runner, Held: held, Client: d.member.Client(), Socket: d.Socket, Digest: d.file.digest, Log: d.Log,
+	})
+	return nil
+}
+
+// journalID names the record of runs in dir. It lives in there, so that both are lost together.
+func journalID(dir string) (string, error) {
+	path := filepath.Join(dir, "id")
+	id, err := os.ReadFile(path)
+	if errors.Is(err, os.ErrNotExist) {
+		id = []byte(rand.Text())
+		err = renameio.WriteFile(path, id, 0o600)
+	}
+	return string(id), err
+}
+
+func (d *daemon) closeRunner() error {
+	if d.Throwaway {
+		return d.runner.Shutdown()
+	}
+	return d.runner.Close()
+}
+
+func (d *daemon) clockOffset() time.Duration {
+	if setup := d.agent.Setup(); setup != nil {
+		return setup.ClockOffset
+	}
+	return 0
+}
+
+// Found makes a data directory the first of a new cluster. It keeps the jobs of a cluster of one.
+func Found(dir string) error { return consensus.Found(dir) }
+
+// Recovery is what Recover did.
+type Recovery = consensus.Recovery
+
+// Recover makes a stopped node the only voter of its cluster, from its own state or, if that is not nil, from a backup.
+func Recover(dir string, backup io.Reader) (Recovery, error) {
+	if backup != nil {
+		return leader.RecoverFrom(dir, backup)
+	}
+	return consensus.Recover(dir, nil)
+}

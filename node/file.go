@@ -1,0 +1,58 @@
+package node
+
+import (
+	"errors"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"skerry/node/config"
+)
+
+// ownFile is this node's copy of the config file.
+type ownFile struct {
+	path     string
+	optional bool
+	sum      atomic.Pointer[string]
+}
+
+func (f *ownFile) load() (*config.File, error) {
+	file, err := config.Load(f.path)
+	if f.optional && errors.Is(err, os.ErrNotExist) {
+		return config.Default(), nil
+	}
+	return file, err
+}
+
+// digest is that of the settings in the file as it is now, so that status names a node whose copy is stale.
+// It never waits for the file, which may be on a hung mount.
+func (f *ownFile) digest() string {
+	if sum := f.sum.Load(); sum != nil {
+		return *sum
+	}
+	return ""
+}
+
+// watchEvery is how soon status notices an edit.
+const watchEvery = 2 * time.Second
+
+// watch keeps the digest current until done is closed.
+func (f *ownFile) watch(done <-chan struct{}) {
+	var seen os.FileInfo
+	for first := true; ; first = false {
+		info, _ := os.Stat(f.path) // A missing file is one more state of it.
+		if first || (info == nil) != (seen == nil) || info != nil && (info.ModTime() != seen.ModTime() || !os.SameFile(info, seen)) {
+			sum := "unreadable"
+			if file, err := f.load(); err == nil {
+				sum = file.Settings.Digest()
+			}
+			f.sum.Store(&sum)
+		}
+		seen = info
+		select {
+		case <-done:
+			return
+		case <-time.After(watchEvery):
+		}
+	}
+}

@@ -1,0 +1,132 @@
+package node
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"net"
+	"time"
+
+	"skerry/bus"
+	"skerry/job/wire"
+	"skerry/node/api"
+	"skerry/node/leader"
+)
+
+const (
+	// leaderPatience is how long a call waits for a leader: several elections.
+	leaderPatience = 12 * time.Second
+	// replyPatience is how long an answer may take before the call is taken for lost, and repeated.
+	replyPatience = 4 * time.Second
+	maxReply      = 1 << 30
+)
+
+// forward has the leader answer a call, following elections. The leader may keep it for up to hold at a time.
+func (d *daemon) forward(ctx context.Context, call leader.Call, hold time.Duration) (wire.Raw, error) {
+	client, began := d.member.Client(), time.Now()
+	for answered := began; ; {
+		connected, cancel := context.WithDeadline(ctx, answered.Add(leaderPatience))
+		err := cmp.Or(connected.Err(), client.Wait(connected))
+		if cancel(); ctx.Err() != nil {
+			call.Withdrawn, call.Body = true, nil
+			_ = client.Publish(leader.CallSubject, wire.Marshal(call)) // If it is lost, the call only lapses later.
+			return nil, ctx.Err()
+		} else if err != nil {
+			return nil, d.noLeader()
+		}
+		call.Waited = time.Since(began)
+		reply, err := d.ask(ctx, call, hold)
+		switch {
+		case errors.Is(err, bus.ErrTooLarge):
+			return nil, err
+		case err != nil:
+			if hold > 0 && errors.Is(err, bus.ErrDisconnected) {
+				answered = time.Now() // The leader was there until now.
+			}
+			pause(ctx, 20*time.Millisecond)
+		case reply.Large:
+			call.Stream = true
+		case reply.Again && hold > 0:
+			answered = time.Now()
+			pause(ctx, time.Millisecond)
+		case reply.Again:
+			pause(ctx, 20*time.Millisecond)
+		case reply.Error != nil:
+			return nil, reply.Error
+		default:
+			return reply.Body, nil
+		}
+	}
+}
+
+func (d *daemon) noLeader() error {
+	return api.Errorf(api.Unreachable, "%s", cmp.Or(d.member.Status().Waiting, "the leader does not answer; see `skerry status`"))
+}
+
+func (d *daemon) ask(ctx context.Context, call leader.Call, hold time.Duration) (reply leader.Reply, err error) {
+	if call.Stream {
+		ctx, cancel := context.WithTimeout(ctx, replyTimeout)
+		defer cancel()
+		reply, _, err = d.askByStream(ctx, call)
+		return reply, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, hold+replyPatience)
+	defer cancel()
+	data, err := d.member.Client().Request(ctx, leader.CallSubject, wire.Marshal(call))
+	if err != nil {
+		return reply, err
+	}
+	return reply, wire.Unmarshal(data, &reply)
+}
+
+// askByStream also returns the stream, which closes with ctx, or when another node takes the lead.
+func (d *daemon) askByStream(ctx context.Context, call leader.Call) (reply leader.Reply, conn net.Conn, err error) {
+	peer, connected := d.member.Leader()
+	if !connected {
+		return reply, nil, bus.ErrDisconnected
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	go func() { // It ends with ctx. A frozen leader would otherwise keep the call until its timeout.
+		for now := peer; now.ID == peer.ID && ctx.Err() == nil; now, _ = d.member.Leader() {
+			pause(ctx, 200*time.Millisecond)
+		}
+		cancel()
+	}()
+	if conn, err = d.member.Bus().Dial(ctx, peer, leader.CallProtocol); err != nil {
+		return reply, nil, err
+	}
+	context.AfterFunc(ctx, func() { _ = conn.Close() })
+	if err = wire.Write(conn, call); err == nil {
+		err = wire.Read(conn, maxReply, &reply)
+	}
+	return reply, conn, err
+}
+
+// askLeader makes a call of the daemon's own, with the rights of the caller of another.
+func askLeader[Q, R any](ctx context.Context, d *daemon, as leader.Call, op api.Call[Q, R], request Q) (reply R, err error) {
+	as.Request = api.Request{Format: api.Format, Op: string(op), ID: rand.Text(), Body: wire.Marshal(request)}
+	body, err := d.forward(ctx, as, 0)
+	if err != nil {
+		return reply, err
+	}
+	return reply, wire.Unmarshal(body, &reply)
+}
+
+func (d *daemon) backup(ctx context.Context, c *localCall) {
+	c.rest()
+	// Over the hub, the leader only says whether the caller may; that also waits out an election.
+	if _, err := d.forward(ctx, c.Call, 0); err != nil {
+		respond(c.conn, nil, err)
+		return
+	}
+	c.Stream = true
+	reply, conn, err := d.askByStream(ctx, c.Call)
+	if err == nil && reply.Error != nil {
+		err = reply.Error
+	}
+	if respond(c.conn, nil, err) {
+		_, _ = io.Copy(c.conn, conn) // The file's own checksum tells the caller if it was cut short.
+	}
+}

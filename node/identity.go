@@ -1,0 +1,122 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"net"
+	"os/exec"
+	"os/user"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"skerry/job"
+)
+
+// credentials is what the kernel says of the process at the other end of a socket.
+type credentials struct {
+	unix.Ucred
+	groups []uint32
+}
+
+func peerCredentials(conn *net.UnixConn) (c credentials, err error) {
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return c, err
+	}
+	errControl := raw.Control(func(fd uintptr) {
+		var cred *unix.Ucred
+		if cred, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil {
+			c.Ucred = *cred
+			c.groups, err = peerGroups(fd)
+		}
+	})
+	return c, errors.Join(errControl, err)
+}
+
+func peerGroups(fd uintptr) ([]uint32, error) {
+	for size := uint32(64 * 4); ; { // With ERANGE, the kernel sets the size that it needs.
+		groups := make([]uint32, size/4)
+		_, _, errno := unix.Syscall6(unix.SYS_GETSOCKOPT, fd, unix.SOL_SOCKET, unix.SO_PEERGROUPS,
+			uintptr(unsafe.Pointer(&groups[0])), uintptr(unsafe.Pointer(&size)), 0)
+		if errno == 0 {
+			return groups[:size/4], nil
+		} else if errno != unix.ERANGE {
+			return nil, errno
+		}
+	}
+}
+
+const (
+	// Names are remembered briefly, since a directory server can take longer than the whole submission.
+	rememberNames = time.Minute
+	maxNames      = 10_000
+	lookupTimeout = 10 * time.Second
+)
+
+// directory finds the names of users and groups, also of those known only through NSS.
+type directory struct {
+	mu      sync.Mutex
+	entries map[string]*entry
+}
+
+type entry struct {
+	made   time.Time
+	fields func() []string
+}
+
+func (d *directory) user(c credentials) job.User {
+	u := job.User{UID: c.Uid, GID: c.Gid, Groups: c.groups, Name: strconv.Itoa(int(c.Uid)), Home: "/", Shell: "/bin/sh"}
+	if fields := d.lookup("passwd", c.Uid); len(fields) >= 7 {
+		u.Name, u.Home, u.Shell = fields[0], fields[5], fields[6]
+	}
+	for _, gid := range append([]uint32{c.Gid}, c.groups...) {
+		name := strconv.Itoa(int(gid))
+		if fields := d.lookup("group", gid); len(fields) > 0 {
+			name = fields[0]
+		}
+		if !slices.Contains(u.GroupNames, name) {
+			u.GroupNames = append(u.GroupNames, name)
+		}
+	}
+	u.Group = u.GroupNames[0]
+	return u
+}
+
+// lookup returns the fields of a line of the passwd or group database. A slow one holds up only those who need it.
+func (d *directory) lookup(database string, id uint32) []string {
+	number := strconv.Itoa(int(id))
+	d.mu.Lock()
+	e := d.entries[database+number]
+	if e == nil || time.Since(e.made) > rememberNames {
+		if d.entries == nil || len(d.entries) >= maxNames {
+			d.entries = map[string]*entry{}
+		}
+		e = &entry{made: time.Now(), fields: sync.OnceValue(func() []string { return query(database, number) })}
+		d.entries[database+number] = e
+	}
+	d.mu.Unlock()
+	return e.fields()
+}
+
+// query asks getent, since a static binary cannot load NSS modules. A bare container has only the files.
+func query(database, id string) []string {
+	ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)
+	defer cancel()
+	if line, err := exec.CommandContext(ctx, "getent", database, id).Output(); err == nil {
+		return strings.Split(strings.TrimSpace(string(line)), ":")
+	}
+	if database == "group" {
+		if g, err := user.LookupGroupId(id); err == nil {
+			return []string{g.Name}
+		}
+	} else if u, err := user.LookupId(id); err == nil {
+		return []string{u.Username, "", u.Uid, u.Gid, u.Name, u.HomeDir, "/bin/sh"}
+	}
+	return nil
+}

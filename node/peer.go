@@ -1,0 +1,195 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"skerry/bus"
+	"skerry/job"
+	"skerry/job/wire"
+	"skerry/launch"
+	"skerry/node/api"
+	"skerry/node/state"
+)
+
+// peerProtocol is how one daemon asks another about the jobs on its node: a
+// peerRequest, an api.Response, and for Attach and Logs the bytes that follow.
+const peerProtocol = "peer"
+
+const peerTimeout = 3 * time.Second
+
+type peerRequest struct {
+	By     state.Caller `json:"by"`
+	Attach *api.StepOf  `json:"attach,omitzero"`
+	Live   *job.Run     `json:"live,omitzero"`
+	Logs   *logFile     `json:"logs,omitzero"`
+}
+
+func (d *daemon) servePeer(ctx context.Context) func(net.Conn, bus.Peer) {
+	return func(conn net.Conn, _ bus.Peer) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		context.AfterFunc(ctx, func() { _ = conn.Close() })
+		var request peerRequest
+		if errors.Join(conn.SetReadDeadline(time.Now().Add(requestTimeout)), wire.Read(conn, api.MaxRequest, &request), conn.SetReadDeadline(time.Time{})) == nil {
+			d.answerPeer(ctx, conn, request)
+		}
+	}
+}
+
+func (d *daemon) answerPeer(ctx context.Context, conn net.Conn, request peerRequest) {
+	switch {
+	case request.Attach != nil:
+		step, err := d.agent.Attach(ctx, *request.Attach, request.By)
+		if ctx.Err() == nil && respond(conn, nil, err) {
+			splice(conn, step)
+		} else if step != nil {
+			_ = step.Close()
+		}
+	case request.Live != nil:
+		live, err := d.runner.Live(ctx, *request.Live)
+		respond(conn, wire.Marshal(live), err)
+	case request.Logs != nil:
+		d.sendLog(ctx, conn, request.Logs)
+	default:
+		respond(conn, nil, api.Errorf(api.Invalid, "%s does not know this request; upgrade skerry on it", d.Name))
+	}
+}
+
+// dialPeer sends a request to another node. The stream closes with ctx.
+func (d *daemon) dialPeer(ctx context.Context, node string, request peerRequest) (net.Conn, error) {
+	peer, found := d.member.Lookup(node)
+	if !found {
+		return nil, api.Errorf(api.Unreachable, "no node called %.63q has been heard of here", node)
+	}
+	dialing, cancel := context.WithTimeout(ctx, peerTimeout)
+	defer cancel()
+	conn, err := d.member.Bus().Dial(dialing, peer, peerProtocol)
+	if err == nil {
+		context.AfterFunc(ctx, func() { _ = conn.Close() })
+		err = wire.Write(conn, request)
+	}
+	if err != nil {
+		return nil, api.Errorf(api.Unreachable, "%s does not answer: %v", node, err)
+	}
+	return conn, nil
+}
+
+// relay lets a node answer the caller directly, response and all.
+func (d *daemon) relay(ctx context.Context, c *localCall, node string, request peerRequest) {
+	c.rest()
+	if request.By = d.caller(c); node == d.Name {
+		d.answerPeer(ctx, c.conn, request)
+		return
+	}
+	if conn, err := d.dialPeer(ctx, node, request); err == nil {
+		splice(c.conn, conn)
+	} else if ctx.Err() == nil {
+		respond(c.conn, nil, err)
+	}
+}
+
+// spliceBuffers are large enough that output moves in few system calls.
+var spliceBuffers = sync.Pool{New: func() any { return new([128 << 10]byte) }}
+
+// splice copies both ways until either side ends, and closes both.
+func splice(a, b net.Conn) {
+	pump := func(to, from net.Conn) {
+		buffer := spliceBuffers.Get().(*[128 << 10]byte)
+		defer spliceBuffers.Put(buffer)
+		// The wrappers keep the copy to this buffer. A reader that has gone leaves the other direction to drain.
+		writer := &writeWatcher{Writer: to}
+		_, _ = io.CopyBuffer(writer, struct{ io.Reader }{from}, buffer[:])
+		if !writer.failed {
+			_, _ = to.Close(), from.Close()
+		}
+	}
+	var back sync.WaitGroup
+	back.Go(func() { pump(a, b) })
+	pump(b, a)
+	back.Wait()
+	_, _ = a.Close(), b.Close()
+}
+
+type writeWatcher struct {
+	io.Writer
+	failed bool
+}
+
+func (w *writeWatcher) Write(p []byte) (int, error) {
+	n, err := w.Writer.Write(p)
+	w.failed = err != nil
+	return n, err
+}
+
+func (d *daemon) attach(ctx context.Context, c *localCall) {
+	var to api.Attachment
+	if err := wire.Unmarshal(c.Body, &to); err != nil {
+		respond(c.conn, nil, err)
+		return
+	}
+	d.relay(ctx, c, to.Node, peerRequest{Attach: &to.StepOf})
+}
+
+// statsAtOnce bounds the nodes that one call asks at a time.
+const statsAtOnce = 32
+
+func (d *daemon) stats(ctx context.Context, c *localCall) (map[string]launch.Live, error) {
+	var id job.ID
+	if err := wire.Unmarshal(c.Body, &id); err != nil {
+		return nil, err
+	}
+	ref := job.Ref{ID: id}
+	list, err := askLeader(ctx, d, c.Call, api.Jobs, api.JobFilter{Refs: []job.Ref{ref}, Brief: true})
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(list.Jobs, func(j *job.Job) bool { return j.ID == id })
+	if i < 0 {
+		return nil, state.UnknownJob(ref)
+	}
+	var mu sync.Mutex
+	var asking errgroup.Group
+	asking.SetLimit(statsAtOnce)
+	all := map[string]launch.Live{}
+	for _, share := range list.Jobs[i].Allocation {
+		if share.Released {
+			continue
+		}
+		asking.Go(func() error {
+			if live, err := d.liveOn(ctx, share.Node, list.Jobs[i].Run()); err == nil {
+				mu.Lock()
+				defer mu.Unlock()
+				all[share.Node] = live
+			}
+			return nil
+		})
+	}
+	return all, asking.Wait()
+}
+
+func (d *daemon) liveOn(ctx context.Context, node string, run job.Run) (live launch.Live, err error) {
+	ctx, cancel := context.WithTimeout(ctx, peerTimeout)
+	defer cancel()
+	if node == d.Name {
+		return d.runner.Live(ctx, run)
+	}
+	conn, err := d.dialPeer(ctx, node, peerRequest{Live: &run})
+	if err != nil {
+		return live, err
+	}
+	var response api.Response
+	if err := wire.Read(conn, maxReply, &response); err != nil {
+		return live, err
+	} else if response.Error != nil {
+		return live, response.Error
+	}
+	return live, wire.Unmarshal(response.Body, &live)
+}

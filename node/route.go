@@ -1,0 +1,105 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strconv"
+	"syscall"
+
+	"skerry/job"
+	"skerry/job/wire"
+	"skerry/node/agent"
+	"skerry/node/api"
+	"skerry/node/leader"
+)
+
+// route answers the calls that concern this node, and passes the others to the leader.
+func (d *daemon) route(ctx context.Context, c *localCall) {
+	var body any
+	var err error
+	switch c.Op {
+	case string(api.Attach):
+		d.attach(ctx, c)
+		return
+	case string(api.Logs):
+		d.logs(ctx, c)
+		return
+	case string(api.Backup):
+		d.backup(ctx, c)
+		return
+	case string(api.Members):
+		body = d.membership()
+	case string(api.Stats):
+		body, err = d.stats(ctx, c)
+	case string(api.Adopt):
+		body, err = d.adopt(ctx, c)
+	case string(api.Reload):
+		body, err = d.reload(ctx, c)
+	case string(leader.Configure):
+		err = api.Errorf(api.Denied, "settings come only from the daemon's file; use `skerry reload`")
+	case string(api.CreateStep), string(api.Await), string(api.AwaitStep):
+		c.rest()
+		d.findLauncher(c)
+		body, err = d.forward(c.untilHangUp(ctx), c.Call, leader.MaxHold)
+	default:
+		body, err = d.forward(ctx, c.Call, 0)
+	}
+	if ctx.Err() == nil { // A daemon that is stopping only hangs up, so that the command asks the next one.
+		respond(c.conn, wire.Marshal(body), err)
+	}
+}
+
+// findLauncher identifies the mpirun that a new step names, which must be the caller's own.
+func (d *daemon) findLauncher(c *localCall) {
+	var step struct {
+		Request struct {
+			Launcher *job.Launcher `json:"launcher"`
+		} `json:"request"`
+	}
+	if c.Op != string(api.CreateStep) || wire.Unmarshal(c.Body, &step) != nil || step.Request.Launcher == nil {
+		return
+	}
+	pid := step.Request.Launcher.Process.PID
+	info, err := os.Stat("/proc/" + strconv.Itoa(pid))
+	if err != nil || info.Sys().(*syscall.Stat_t).Uid != c.User.UID {
+		return
+	}
+	if process, err := agent.Identify(d.Name, pid); err == nil {
+		c.Parent = &process
+	}
+}
+
+func (d *daemon) membership() api.Membership {
+	status := d.member.Status()
+	m := api.Membership{Cluster: d.cluster, Self: d.Name, Leader: status.Leader, Voters: status.Voters, Waiting: status.Waiting, Problems: status.Problems}
+	for _, member := range status.Members {
+		m.Members = append(m.Members, api.Member{Name: member.Name, Address: member.Addr, Version: member.Version, Alive: member.Alive})
+	}
+	return m
+}
+
+func (d *daemon) adopt(ctx context.Context, c *localCall) (job.ID, error) {
+	var login api.Adoption
+	if err := wire.Unmarshal(c.Body, &login); err != nil {
+		return 0, err
+	}
+	if !c.Root {
+		return 0, api.Errorf(api.Denied, "only root may move a login into a job; `skerry adopt` is for pam_exec")
+	}
+	return d.agent.Adopt(ctx, login)
+}
+
+func (d *daemon) reload(ctx context.Context, c *localCall) (wire.Raw, error) {
+	// The leader checks too, but an error about the file could quote it.
+	if !d.caller(c).Admin {
+		return nil, api.Errorf(api.Denied, "Access/permission denied: only root, or a group named under admins in the config file, may reload the settings")
+	}
+	file, err := d.file.load()
+	if err != nil {
+		return nil, fmt.Errorf("%w; nothing was changed", err)
+	}
+	call := c.Call
+	call.Op, call.Body = string(leader.Configure), wire.Marshal(file.Settings)
+	return d.forward(ctx, call, 0)
+}

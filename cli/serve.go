@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/urfave/cli/v3"
+
+	"skerry/node"
+	"skerry/node/config"
+)
+
+func serveCommand() *cli.Command {
+	o := node.Options{Version: version(), Log: slog.New(slog.NewTextHandler(os.Stderr, nil))}
+	return &cli.Command{
+		Name:  "serve",
+		Usage: "run this node's daemon, in the foreground",
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "config", Usage: "the config `FILE`; with none, the node is a cluster of one", DefaultText: config.DefaultPath, Destination: &o.Config},
+			&cli.StringFlag{Name: "state", Usage: "the `DIR` for this node's data", DefaultText: config.DefaultStateDir, Destination: &o.State},
+			&cli.StringFlag{Name: "name", Usage: "this node's `NAME`", DefaultText: "the short host name", Destination: &o.Name},
+			&cli.StringFlag{Name: "listen", Usage: "the `HOST:PORT` for other nodes", DefaultText: "every address, at the file's port", Destination: &o.Listen},
+			&cli.BoolFlag{Name: "throwaway", Hidden: true, Destination: &o.Throwaway}, // For the sandbox.
+		},
+		Action: func(ctx context.Context, _ *cli.Command) error {
+			ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM)
+			defer stop()
+			return node.Serve(ctx, o)
+		},
+	}
+}

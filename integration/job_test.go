@@ -1,0 +1,69 @@
+package integration
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"skerry/integration/lab"
+)
+
+func TestJobsShareANodeAndRunAsTheirUser(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(2), CPUs: 2})
+	ann, bob := c.Host("n1").As(4001, 4100), c.Host("n2").As(4002)
+	a := ann.Submit(`-w n2 -o a.out --wrap 'echo $(id -u) $(id -G); gate go'`)
+	b := bob.Submit(`-w n2 -o b.out --wrap 'echo $(id -u) $(id -G); gate go'`)
+	waits := bob.Submit(`-w n2 --wrap true`)
+	ann.Becomes("cat a.out b.out", "4001 4001 4100\n4002 4002")
+	ann.Prints("stat -c %u a.out b.out", "4001\n4002")
+	ann.Prints(`squeue -h -S i -o '%i %T %R'`, fmt.Sprintf("%s RUNNING n2\n%s RUNNING n2\n%s PENDING (Resources)", a, b, waits))
+	ann.Must("touch go")
+	ann.Reaches(waits, "COMPLETED")
+}
+
+func TestAJobIsHeldToItsCPUsAndMemory(t *testing.T) {
+	t.Parallel()
+	n1 := lab.Start(t, lab.Options{Hosts: lab.Names(1)}).Host("n1")
+	n1.Must("sbatch -W -c1 -o cpus.out --wrap nproc")
+	n1.Prints("cat cpus.out", "1")
+	id := n1.Submit(`--mem=50M -o memory.out --wrap 'exec dd if=/dev/zero of=/dev/null bs=200M count=1'`)
+	n1.Reaches(id, "OUT_OF_MEMORY")
+	n1.Says("cat memory.out", "50M", "--mem")
+}
+
+func TestNothingRemainsOfAnEndedJob(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(1)})
+	n1 := c.Host("n1")
+	id := n1.Submit(`--wrap 'setsid -f sh -c "echo \$\$ >pid.new; mv pid.new pid; exec sleep 1000"; echo $SLURM_TMPDIR >scratch; gate pid'`)
+	n1.Reaches(id, "COMPLETED")
+	n1.Must(`! grep -sv ') Z' /proc/$(<pid)/stat && test -s scratch && test ! -e "$(<scratch)"`)
+	for _, dir := range c.Cgroups() {
+		if strings.Contains(dir, "/job_") {
+			t.Errorf("%s remains", dir)
+		}
+	}
+}
+
+func TestBadInputGetsOneClearMessage(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(1)})
+	c.Write("work/dos.sh", "#!/bin/sh\r\ntrue\r\n")
+	c.Write("work/typo.sh", "#!/bin/sh\n#SBATCH --time=soon\ntrue\n")
+	c.Write("work/typo.toml", "cluster = \"lab\"\n\n[[nodes]]\nmemroy = \"4G\"\n")
+	for script, phrases := range map[string][]string{
+		"sbatch --no-such-option --wrap true":         {"--no-such-option"},
+		"sbatch --mem=lots --wrap true":               {"--mem", "lots"},
+		"sbatch -c 9 --wrap true":                     {"9", "8"},
+		"sbatch dos.sh":                               {"dos.sh", "line"},
+		"sbatch typo.sh":                              {"soon", "2"},
+		"skerry serve --config typo.toml --state s":   {"typo.toml, line 4", `"memroy"`, `"memory"`},
+		"skerry serve --config absent.toml --state s": {"absent.toml"},
+	} {
+		c.Host("n1").Refuses(script, phrases...)
+		if r := c.Host("n1").Run(script); strings.Count(r.Stderr, "\n") != 1 || r.Stdout != "" {
+			t.Errorf("%s: want one line of error, got %s", script, r)
+		}
+	}
+}

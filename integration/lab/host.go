@@ -1,0 +1,214 @@
+package lab
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// Patience bounds any one command or wait. It is long, because it only ends a test that has failed.
+const Patience = 90 * time.Second
+
+// Host is one test host, as one user sees it.
+type Host struct {
+	Name    string
+	Address string
+
+	network *Network
+	t       testing.TB
+	holder  *exec.Cmd
+	port    string   // Its link's other end, in the hub.
+	user    []string // The command that changes to the user.
+}
+
+// As is the host as another user sees it, whose primary group has the same number.
+func (h *Host) As(uid int, groups ...int) *Host {
+	other := *h
+	list := strconv.Itoa(uid)
+	for _, g := range groups {
+		list += "," + strconv.Itoa(g)
+	}
+	other.user = []string{"setpriv", "--reuid", strconv.Itoa(uid), "--regid", strconv.Itoa(uid), "--groups", list}
+	return &other
+}
+
+// In is the host as a subtest uses it.
+func (h *Host) In(t testing.TB) *Host {
+	other := *h
+	other.t = t
+	return &other
+}
+
+// Command prepares a program to run on the host. The process that it starts is the program's own.
+func (h *Host) Command(argv ...string) *exec.Cmd {
+	n := h.network
+	enter := []string{"-t", strconv.Itoa(h.holder.Process.Pid), "-n", "-u", "-m", "env", "-C", n.Path("work")}
+	cmd := exec.Command("nsenter", slices.Concat(enter, h.user, argv)...)
+	cmd.Env = append([]string{
+		"PATH=" + n.Path("bin") + ":" + os.Getenv("PATH") + ":/usr/sbin:/sbin", "HOME=" + n.Path("work"), "PWD=" + n.Path("work"),
+		"LC_ALL=C.UTF-8", "TZ=UTC", "TERM=xterm",
+	}, n.Env...)
+	return cmd
+}
+
+// Result is how a script ended.
+type Result struct {
+	Stdout, Stderr string
+	Status         int // -1 if it was killed, as after Patience.
+}
+
+func (r Result) String() string {
+	return fmt.Sprintf("status %d\nstdout: %s\nstderr: %s", r.Status, r.Stdout, r.Stderr)
+}
+
+// Run runs a bash script that stops at its first failure. Its output loses the final line end.
+// It may be called from any goroutine.
+func (h *Host) Run(script string) Result {
+	var stdout, stderr strings.Builder
+	cmd := h.Command("bash", "-e", "-o", "pipefail", "-c", script)
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, time.Second
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if err := cmd.Start(); err != nil {
+		return Result{Stderr: err.Error(), Status: -1}
+	}
+	timeout := time.AfterFunc(Patience, func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) })
+	defer timeout.Stop()
+	_ = cmd.Wait() // The status says it all.
+	return Result{strings.TrimSuffix(stdout.String(), "\n"), stderr.String(), cmd.ProcessState.ExitCode()}
+}
+
+// Must returns the output of a script that has to succeed.
+func (h *Host) Must(script string) string {
+	h.t.Helper()
+	r := h.Run(script)
+	if r.Status != 0 {
+		h.t.Fatalf("%s$ %s\n%s", h.Name, script, r)
+	}
+	return r.Stdout
+}
+
+// Prints requires a script to succeed with exactly this output.
+func (h *Host) Prints(script, want string) {
+	h.t.Helper()
+	if got := h.Must(script); got != want {
+		h.t.Fatalf("%s$ %s\ngot:\n%s\nwant:\n%s", h.Name, script, got, want)
+	}
+}
+
+// Says requires a script to succeed, with each phrase somewhere in its output.
+func (h *Host) Says(script string, phrases ...string) {
+	h.t.Helper()
+	h.requirePhrases(script, h.Must(script), phrases)
+}
+
+// Refuses requires a script to fail, with each phrase somewhere in its error output.
+func (h *Host) Refuses(script string, phrases ...string) {
+	h.t.Helper()
+	r := h.Run(script)
+	if r.Status <= 0 {
+		h.t.Fatalf("%s$ %s\nwant a refusal, got %s", h.Name, script, r)
+	}
+	h.requirePhrases(script, r.Stderr, phrases)
+}
+
+func (h *Host) requirePhrases(script, text string, phrases []string) {
+	h.t.Helper()
+	for _, phrase := range phrases {
+		if !strings.Contains(text, phrase) {
+			h.t.Fatalf("%s$ %s\n%q is not in:\n%s", h.Name, script, phrase, text)
+		}
+	}
+}
+
+// Becomes repeats a script until it succeeds with exactly this output.
+func (h *Host) Becomes(script, want string) {
+	h.t.Helper()
+	Eventually(h.t, func() error {
+		if r := h.Run(script); r.Status != 0 || r.Stdout != want {
+			return fmt.Errorf("%s$ %s\nwant: %s\ngot %s", h.Name, script, want, r)
+		}
+		return nil
+	})
+}
+
+// Submit runs sbatch with these words of a shell, and returns the job's id.
+func (h *Host) Submit(args string) string {
+	h.t.Helper()
+	return h.Must("sbatch --parsable " + args)
+}
+
+// Reaches waits until a job is in the state, as sacct gives its first word.
+func (h *Host) Reaches(id, state string) {
+	h.t.Helper()
+	h.Becomes("sacct -XnP -o State -j "+id+" | cut -d' ' -f1 | sort -u", state)
+}
+
+// Eventually repeats try until it returns nil, and fails the test with its last error after Patience.
+func Eventually(t testing.TB, try func() error) {
+	t.Helper()
+	deadline := time.Now().Add(Patience)
+	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
+		err := try()
+		if err == nil {
+			return
+		}
+		if time.Now().After(deadline) {
+			t.Fatalf("after %s: %v", Patience, err)
+		}
+		time.Sleep(pause)
+	}
+}
+
+// Cut unplugs the host's cable, and Heal plugs it back in.
+func (h *Host) Cut() { h.network.hub.In(h.t).Must("ip link set dev " + h.port + " nomaster") }
+
+// Heal undoes Cut.
+func (h *Host) Heal() { h.network.hub.In(h.t).Must("ip link set dev " + h.port + " master br0") }
+
+// Processes lists what runs on the host.
+func (h *Host) Processes() []int { return processesOn(h) }
+
+func processesOn(hosts ...*Host) (pids []int) {
+	ours, holders := map[string]bool{}, map[int]bool{}
+	for _, h := range hosts {
+		if ns, err := os.Readlink(fmt.Sprintf("/proc/%d/ns/net", h.holder.Process.Pid)); err == nil {
+			ours[ns], holders[h.holder.Process.Pid] = true, true
+		}
+	}
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil || holders[pid] {
+			continue
+		}
+		if ns, _ := os.Readlink("/proc/" + entry.Name() + "/ns/net"); ours[ns] {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+// killAll stops every process of the hosts before it kills any, so that none sees another die.
+func killAll(hosts ...*Host) {
+	for range 100 { // A frozen process outlasts this; removing its cgroup deals with it.
+		pids := processesOn(hosts...)
+		for _, signal := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGKILL} {
+			for _, pid := range pids {
+				if err := syscall.Kill(pid, signal); err != nil && !errors.Is(err, syscall.ESRCH) {
+					panic(err)
+				}
+			}
+		}
+		if len(pids) == 0 {
+			return
+		}
+		time.Sleep(10 * time.Millisecond)
+	}
+}

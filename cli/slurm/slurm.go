@@ -26,6 +26,8 @@ import (
 // slurmVersion is the release whose behaviour launchers should assume.
 const slurmVersion = "24.05.8"
 
+const versionLine = "slurm " + slurmVersion + " (skerry)\n"
+
 // Manual describes one command, for man pages and shell completions.
 type Manual struct {
 	Name     string
@@ -56,6 +58,12 @@ func commands() []command {
 		{"sacct", "list past and present jobs with their steps", "", sacctDetails, describe(sacctOptions), sacct},
 		{"sstat", "show what running steps use", "", sstatDetails, describe(sstatOptions), sstat},
 		{"scancel", "cancel or signal jobs and steps", "[JOB[_INDEX][.STEP]...]", nil, describe(scancelOptions), scancel},
+		{"scontrol", "show and change jobs, nodes and reservations", "[COMMAND]", scontrolDetails, describe(scontrolOptions), scontrol},
+		{"sacctmgr", "list users, limits and the cluster as Slurm's accounting does", "show ENTITY [NAME] [format=FIELDS]", sacctmgrDetails, describe(sacctmgrOptions), sacctmgr},
+		{"sprio", "list waiting jobs with their priorities", "", sprioDetails, describe(sprioOptions), sprio},
+		{"sshare", "list each user's recent usage", "", sshareDetails, describe(sshareOptions), sshare},
+		{"sreport", "sum up the cluster's use over a period", "cluster REPORT [start=WHEN] [end=WHEN]", sreportDetails, describe(sreportOptions), sreport},
+		{"seff", "say how well a job used its CPUs and memory", "JOB", nil, describe(seffOptions), seff},
 	}
 }
 
@@ -143,7 +151,7 @@ func (c *call) run() int {
 	case errors.Is(err, wantHelp):
 		_, err = c.out.WriteString(all[at].manual().help())
 	case errors.Is(err, wantVersion):
-		_, err = fmt.Fprintf(c.out, "slurm %s (skerry)\n", slurmVersion)
+		_, err = c.out.WriteString(versionLine)
 	}
 	if errFlush := c.out.Flush(); err == nil {
 		err = errFlush

@@ -10,6 +10,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"skerry/cli/sandbox"
 	"skerry/cli/simulate"
 	"skerry/cli/slurm"
 	"skerry/job"
@@ -42,6 +43,8 @@ func root() *cli.Command {
 		Usage:          "a workload manager for small clusters, with Slurm's commands",
 		Version:        version(),
 		ExitErrHandler: func(context.Context, *cli.Command, error) {}, // Run reports errors, once.
-		Commands:       []*cli.Command{serveCommand(), linkCommand(), simulate.Command()},
+		Commands: []*cli.Command{
+			serveCommand(), initCommand(), linkCommand(), sandbox.Command(), simulate.Command(),
+		},
 	}
 }

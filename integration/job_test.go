@@ -56,7 +56,7 @@ func TestBadInputGetsOneClearMessage(t *testing.T) {
 		"sbatch --no-such-option --wrap true":         {"--no-such-option"},
 		"sbatch --mem=lots --wrap true":               {"--mem", "lots"},
 		"sbatch -c 9 --wrap true":                     {"9", "8"},
-		"sbatch dos.sh":                               {"dos.sh", "line"},
+		"sbatch dos.sh":                               {"DOS line breaks", "dos2unix"},
 		"sbatch typo.sh":                              {"soon", "2"},
 		"skerry serve --config typo.toml --state s":   {"typo.toml, line 4", `"memroy"`, `"memory"`},
 		"skerry serve --config absent.toml --state s": {"absent.toml"},

@@ -3,7 +3,6 @@ package lab
 import (
 	"cmp"
 	"crypto/rand"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +15,8 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+
+	"skerry/node/config"
 )
 
 // Options shapes a cluster. The zero value gives n1 to n4, with 8 CPUs and 16000 MB each.
@@ -59,9 +60,7 @@ func Start(t testing.TB, o Options) *Cluster {
 	if o.Hosts == nil {
 		o.Hosts = Names(4)
 	}
-	key := make([]byte, 32)
-	_, _ = rand.Read(key) // It never fails.
-	c := &Cluster{Name: "lab" + strings.ToLower(rand.Text()[:8]), secret: base64.StdEncoding.EncodeToString(key), daemons: map[string]*daemon{}}
+	c := &Cluster{Name: "lab" + strings.ToLower(rand.Text()[:8]), secret: config.NewSecret(), daemons: map[string]*daemon{}}
 	c.Network = NewNetwork(t, o.Hosts...)
 	t.Cleanup(c.stop)
 	check(t, os.Symlink(Binary(t), c.Path("bin/skerry")))

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"crypto/rand"
 	"encoding/base64"
 	"fmt"
 	"io"
@@ -18,6 +19,13 @@ import (
 
 // SecretSize is the length of the cluster's secret, in bytes.
 const SecretSize = 32
+
+// NewSecret makes a secret, as a file gives it.
+func NewSecret() string {
+	secret := make([]byte, SecretSize)
+	_, _ = rand.Read(secret) // It never fails.
+	return base64.StdEncoding.EncodeToString(secret)
+}
 
 const maxFile = 1 << 20
 

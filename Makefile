@@ -1,0 +1,44 @@
+export CGO_ENABLED := 0
+
+COMMIT  := $(shell git describe --always --dirty --abbrev=12 2>/dev/null)
+BUILD   := go build -trimpath -ldflags '-s -w -X skerry/cli.commit=$(COMMIT)'
+LINTER  := .tools/golangci-lint-v2.12.2
+
+.PHONY: skerry cross demo test test-long lint bench clean
+
+# GOARCH=arm64 builds it for the other processor.
+skerry:
+	$(BUILD) -o $@ .
+
+cross:
+	GOARCH=amd64 $(BUILD) -o /dev/null .
+	GOARCH=arm64 $(BUILD) -o /dev/null .
+
+demo: skerry
+	./skerry sandbox -- scripts/demo
+
+test:
+	scripts/packages test
+	scripts/test
+
+test-long:
+	scripts/packages test long
+	scripts/test long
+
+bench:
+	scripts/packages test
+	go test -trimpath -tags long -p 1 -timeout 2h -run '^$$' -bench . -benchtime 1x ./integration/bench
+	go test -trimpath -p 1 -run '^$$' -bench . ./sched ./node/history
+
+lint: $(LINTER)
+	scripts/packages lint
+	go vet -trimpath -tags long ./...
+	GOFLAGS=-trimpath $(LINTER) run
+	scripts/lint-scripts
+
+$(LINTER):
+	GOBIN=$(CURDIR)/.tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(subst .tools/golangci-lint-,,$@)
+	mv .tools/golangci-lint $@
+
+clean:
+	rm -rf skerry dist .tools

@@ -41,6 +41,7 @@ linters:
           files: ["**/node/config/**"]
           deny: &siblings [{pkg: skerry/node/, desc: see the order of packages in docs/architecture.md}]
         api: {list-mode: lax, files: ["**/node/api/**"], deny: *siblings, allow: [skerry/node/config]}
+        report: {list-mode: lax, files: ["**/node/report/**"], deny: *siblings, allow: [skerry/node/config, skerry/node/api]}
         state: {list-mode: lax, files: ["**/node/state/**"], deny: *siblings, allow: [skerry/node/config, skerry/node/api]}
         history: {list-mode: lax, files: ["**/node/history/**"], deny: *siblings, allow: [skerry/node/config, skerry/node/api, skerry/node/state]}
         consensus: {list-mode: lax, files: ["**/node/consensus/**"], deny: *siblings, allow: [skerry/node/config, skerry/node/api, skerry/node/state, skerry/node/history, skerry/node/consensus/raftlog]}
@@ -57,7 +58,7 @@ linters:
             - {pkg: skerry/bus, desc: commands reach a cluster only through node/api}
             - {pkg: skerry/gossip, desc: commands reach a cluster only through node/api}
             - {pkg: skerry/cli$, desc: no package imports its parent}
-          allow: [skerry/node/api, skerry/node/config]
+          allow: [skerry/node/api, skerry/node/config, skerry/node/report]
   exclusions:
     rules:
       # A close that only frees a descriptor has nothing to report. Writers check theirs explicitly.

@@ -44,7 +44,8 @@ func root() *cli.Command {
 		Version:        version(),
 		ExitErrHandler: func(context.Context, *cli.Command, error) {}, // Run reports errors, once.
 		Commands: []*cli.Command{
-			serveCommand(), initCommand(), linkCommand(), sandbox.Command(), simulate.Command(),
+			statusCommand(), sandbox.Command(),
+			serveCommand(), initCommand(), linkCommand(), reloadCommand(), backupCommand(), recoverCommand(), simulate.Command(),
 		},
 	}
 }

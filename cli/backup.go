@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/google/renameio/v2"
+	"github.com/urfave/cli/v3"
+
+	"skerry/node"
+	"skerry/node/api"
+	"skerry/node/config"
+)
+
+func backupCommand() *cli.Command {
+	return &cli.Command{
+		Name: "backup", Usage: "save the state and history of the live cluster to one file", ArgsUsage: "FILE",
+		Description: "The file holds users' scripts and environments, and not the config file or the secret.",
+		Action: func(ctx context.Context, c *cli.Command) error {
+			if c.NArg() != 1 {
+				return errors.New("name one file, as in: skerry backup /srv/skerry.backup")
+			}
+			return backup(ctx, c.Args().First())
+		},
+	}
+}
+
+// backup replaces the file only with a whole one.
+func backup(ctx context.Context, path string) error {
+	stream, err := api.Backup.Open(ctx, api.Local(), api.None{})
+	if err != nil {
+		return err
+	}
+	defer stream.Close()
+	file, err := renameio.NewPendingFile(path, renameio.WithPermissions(0o600), renameio.WithTempDir(filepath.Dir(path)))
+	if err != nil {
+		return err
+	}
+	content, err := gzip.NewReader(io.TeeReader(stream, file))
+	if err == nil {
+		_, err = io.Copy(io.Discard, content) // This checks its length and checksum.
+	}
+	if err != nil {
+		return errors.Join(fmt.Errorf("the backup was cut short (%w), and %s is as it was; try again", err, path), file.Cleanup())
+	}
+	if err := errors.Join(file.CloseAtomicallyReplace(), file.Cleanup()); err != nil {
+		return err
+	}
+	fmt.Printf("Saved the cluster to %s.\n", path)
+	return nil
+}
+
+func recoverCommand() *cli.Command {
+	return &cli.Command{
+		Name: "recover", Usage: "restart a cluster from this node, when most voters are lost for good", ArgsUsage: "[BACKUP]",
+		Description: `Stop skerry on this node, run this, and start it again. The other nodes follow by themselves.
+Run it on one node only: a surviving voter or, with a file from "skerry backup", any node.
+Changes that only the lost voters held are gone, so never use it for an outage that will pass.`,
+		Flags: []cli.Flag{&cli.StringFlag{Name: "state", Value: config.DefaultStateDir, Usage: "the `DIR` of this node's data"}},
+		Action: func(_ context.Context, c *cli.Command) error {
+			var from io.Reader
+			if c.NArg() > 1 {
+				return errors.New("name at most one backup file")
+			} else if c.NArg() == 1 {
+				file, err := os.Open(c.Args().First())
+				if err != nil {
+					return err
+				}
+				defer file.Close()
+				from = file
+			}
+			recovery, err := node.Recover(c.String("state"), from)
+			if err == nil {
+				describeRecovery(recovery)
+			}
+			return err
+		},
+	}
+}
+
+func describeRecovery(r node.Recovery) {
+	fmt.Println("This node is now the cluster's only voter. Start skerry on it.")
+	if r.Damage != nil {
+		fmt.Printf("Its log was damaged, and was cut there: %v\n", r.Damage)
+	}
+	if r.Kept != "" {
+		fmt.Printf("Its earlier state is kept in %s.\n", r.Kept)
+	}
+	fmt.Println(`Warning: the latest submissions and results may be lost, so new job ids skip ahead.
+Waiting jobs start once every node has reported or is down. For a node that is gone: scontrol delete NodeName=NAME`)
+}

@@ -1,0 +1,129 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"skerry/job"
+	"skerry/launch"
+	"skerry/node/api"
+	"skerry/topology"
+)
+
+// Problem is something wrong, said once for all the nodes that it concerns.
+type Problem struct {
+	Nodes  []string `json:"nodes,omitzero"`
+	What   string   `json:"what"`
+	Remedy string   `json:"remedy,omitzero"`
+}
+
+type problemList []Problem
+
+// add notes a problem of a node. In the remedy, NODES stands for all that have it.
+func (l *problemList) add(node, what, remedy string) {
+	i := slices.IndexFunc(*l, func(p Problem) bool { return p.What == what })
+	if i < 0 {
+		i, *l = len(*l), append(*l, Problem{What: what, Remedy: remedy})
+	}
+	if node != "" {
+		(*l)[i].Nodes = append((*l)[i].Nodes, node)
+	}
+}
+
+func problems(members api.Membership, view *api.ClusterView, jobs []*job.Job) []Problem {
+	l := problemList{}
+	if view == nil {
+		l.add("", "there is no leader: "+members.Waiting, "running jobs go on; start the missing nodes, or if most voters are lost for good, see `skerry recover --help`")
+	}
+	for _, what := range members.Problems {
+		l.add("", what, "")
+	}
+	if view == nil {
+		return l
+	}
+	for _, name := range absentVoters(members, view) {
+		l.add(name, "holds a vote and is absent", "bring it back; another node takes the vote after a while, if there is one to spare")
+	}
+	for _, check := range []func(*problemList, *api.Node, *api.ClusterView){outOfService, misconfigured, unenforced} {
+		for i := range view.Nodes {
+			check(&l, &view.Nodes[i], view)
+		}
+	}
+	for _, j := range jobs {
+		if c := j.Cause; j.State == job.Completing && c != nil && c.Kind == job.ByPreemption {
+			l.add("", fmt.Sprintf("job %s is being preempted for job %d", j.Label(), c.Job), "")
+		}
+	}
+	for i := range l {
+		l[i].Remedy = strings.ReplaceAll(l[i].Remedy, "NODES", topology.Compress(l[i].Nodes))
+	}
+	return l
+}
+
+func absentVoters(members api.Membership, view *api.ClusterView) []string {
+	return slices.DeleteFunc(slices.Clone(members.Voters), func(name string) bool {
+		return slices.ContainsFunc(view.Nodes, func(n api.Node) bool { return n.Name == name && !n.Silent })
+	})
+}
+
+func outOfService(l *problemList, n *api.Node, _ *api.ClusterView) {
+	const resume = "when it is fit: scontrol update NodeName=NODES State=RESUME"
+	switch {
+	case n.Down != nil && n.Down.By != "":
+		l.add(n.Name, fmt.Sprintf("set down by %s: %s", n.Down.By, n.Down.Reason), resume)
+	case n.Down != nil:
+		l.add(n.Name, "down, after a long silence", "it returns by itself when skerry runs on it; if it is gone for good: scontrol delete NodeName=NODES")
+	case n.Silent:
+		l.add(n.Name, "not responding, and gets no new work", "check its power, its network and `systemctl status skerry` there")
+	}
+	if n.Drain != nil && n.Drain.By != "" {
+		l.add(n.Name, fmt.Sprintf("drained by %s: %s", n.Drain.By, n.Drain.Reason), resume)
+	} else if n.Drain != nil {
+		l.add(n.Name, "drained: "+n.Drain.Reason, resume)
+	}
+	if n.Sick != nil {
+		l.add(n.Name, "sick: "+n.Sick.Reason, "it returns by itself once that is in order")
+	}
+	for _, id := range n.OffGPUs {
+		l.add(n.Name, fmt.Sprintf("GPU %d is out of service", id), fmt.Sprintf("%s GPU=%d", resume, id))
+	}
+	for _, process := range n.Stuck {
+		l.add(n.Name, "a process will not die: "+process, "its job's resources stay booked until it goes; look for a hung file system or driver")
+	}
+}
+
+func misconfigured(l *problemList, n *api.Node, view *api.ClusterView) {
+	if n.FileDiffers {
+		l.add(n.Name, "its config file differs from the settings in force", "run `skerry reload` on the node with the right file, and copy that file to the others")
+	}
+	if len(view.Settings.Islands) > 0 && n.Island == "" && n.CPUs > 0 {
+		l.add(n.Name, "in no declared island, so in one of their own", "list them under [islands], and run `skerry reload`")
+	}
+	if n.ClockOffset != 0 {
+		way := map[bool]string{true: "ahead of", false: "behind"}[n.ClockOffset > 0]
+		l.add(n.Name, fmt.Sprintf("its clock is %s %s the leader's", n.ClockOffset.Abs().Round(time.Second), way), "limits and elapsed times stay right, but dates do not; run NTP on every node")
+	}
+	if slices.ContainsFunc(view.Nodes, func(other api.Node) bool { return other.Version != n.Version }) {
+		l.add(n.Name, "runs version "+n.Version, "")
+	}
+}
+
+func unenforced(l *problemList, n *api.Node, _ *api.ClusterView) {
+	// Gaps with one cause, such as having no root, make one line.
+	for i, gap := range n.Gaps {
+		var whats []string
+		for _, other := range n.Gaps {
+			if other.Why == gap.Why {
+				whats = append(whats, other.What)
+			}
+		}
+		if slices.IndexFunc(n.Gaps, func(other launch.Gap) bool { return other.Why == gap.Why }) == i {
+			l.add(n.Name, fmt.Sprintf("cannot enforce %s: %s", strings.Join(whats, ", "), gap.Why), gap.Remedy)
+		}
+	}
+	if n.Pretend {
+		l.add(n.Name, "offers more CPUs or memory than exist, so jobs share them", "that is for tests; otherwise remove pretend_hardware")
+	}
+}

@@ -186,8 +186,8 @@ case $SLURM_SCRIPT_CONTEXT$SLURM_JOB_ID in prolog_slurmd2 | epilog_slurmd3) echo
 	equal(t, "the reason to drain", n.end(j).Drain, "")
 	equal(t, "the order", n.read("order"), fmt.Sprintf("prolog_slurmd 1 %d []\nscript\nepilog_slurmd 1 %[1]d []", os.Getuid()))
 
-	step, run := n.run(n.job(), "touch ran")
-	equal(t, "the causes", [2]job.CauseKind{kind(step.Cause), kind(run.Cause)}, [2]job.CauseKind{job.ByNodeFault, job.ByNodeFault})
+	run := n.end(n.start(n.job(), "touch ran"))
+	equal(t, "the cause", kind(run.Cause), job.ByNodeFault)
 	equal(t, "the reason to drain", run.Drain, "the prolog "+n.host.Prolog+" exited with 4: the GPU is on fire")
 	equal(t, "whether the script ran", n.exists("ran"), false)
 

@@ -3,6 +3,7 @@ package launch
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -34,6 +35,8 @@ func TestMain(m *testing.M) {
 		os.Exit(Supervise(os.Args[1:]))
 	case "hog":
 		hog(os.Args[1], os.Args[2])
+	case "daemon":
+		serveOnce(os.Args[1])
 	default:
 		os.Exit(m.Run())
 	}
@@ -126,11 +129,13 @@ func (n *node) open() (held []Held) {
 
 // cgroups finds the node's trees.
 func (n *node) cgroups() (dirs []string) {
-	for depth := range 6 {
-		found, err := filepath.Glob("/sys/fs/cgroup/" + strings.Repeat("[^j]*[^0-9]/", min(depth, 1)) + strings.Repeat("*/", max(0, depth-1)) + "skerry." + n.config.Cluster + ".*")
-		must(n.t, err)
-		dirs = append(dirs, found...)
-	}
+	_ = filepath.WalkDir("/sys/fs/cgroup", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.Name() != "skerry."+n.config.Cluster+"."+testNode {
+			return nil // Others come and go during the walk.
+		}
+		dirs = append(dirs, path)
+		return fs.SkipDir
+	})
 	return dirs
 }
 

@@ -23,7 +23,7 @@ func (s *supervisor) recoverRuns() {
 	for _, name := range s.tree.Jobs() {
 		if !s.cgroups[name] {
 			s.cgroups[name] = true
-			s.log.Warn("killing a job that is not on record", "cgroup", name)
+			s.log.Warn("clearing a cgroup that is not on record", "cgroup", name)
 			cleanups = append(cleanups, func() { s.destroy(s.tree.Job(name, 0), name, func(string) {}) })
 		}
 	}

@@ -46,7 +46,11 @@ func (s *supervisor) startRun(c *command) {
 	}
 	r.watch = stopwatch{before: max(0, bootClock()-c.Moment), since: time.Now()}
 	r.footprint = s.plan(c.Job, c.Host)
-	r.group = s.tree.Job(r.Cgroup, r.Mark)
+	if r.ErrorFile != "" {
+		r.group = s.tree.ScriptJob(r.Cgroup, r.Mark, stepCgroup(job.BatchStep))
+	} else {
+		r.group = s.tree.Job(r.Cgroup, r.Mark)
+	}
 	recorded := make(chan error, 1)
 	s.journal.add(entry{Run: r.id, Started: r.footprint}, true, func(err error) { recorded <- err })
 	s.update(func() { s.runs[r.id] = r })

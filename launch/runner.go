@@ -100,7 +100,7 @@ func (r *Runner) StartRun(j *job.Job, host Host, terms Terms, elapsed time.Durat
 }
 
 // StartStep starts a step's tasks on this node. The end of job.BatchStep ends the run.
-// A step that comes too late for its run gets a StepEnded only if the run has had no Ended.
+// A run's Ended stands for any step that has had no StepEnded, such as one that came too late for it.
 func (r *Runner) StartStep(run job.Run, step *job.Step, p *job.Program) {
 	r.commands.put(command{Verb: startStep, Run: run, Step: step, Program: p})
 }

@@ -43,10 +43,12 @@ type step struct {
 	finished  bool
 }
 
+func stepCgroup(id job.StepID) string { return "step_" + id.String() }
+
 // newStep needs r.mu.
 func (r *run) newStep(spec *job.Step, p *job.Program) {
 	s := &step{
-		run: r, spec: spec, program: p, group: r.group.Step("step_"+spec.ID.String(), len(r.seen)), began: r.watch.elapsed(),
+		run: r, spec: spec, program: p, group: r.group.Step(stepCgroup(spec.ID), len(r.seen)), began: r.watch.elapsed(),
 		made: make(chan struct{}), stopped: make(chan struct{}), killed: make(chan struct{}), changed: make(chan struct{}, 1),
 		launching: true,
 	}

@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"runtime"
 	"runtime/debug"
 	"strings"
@@ -99,7 +100,10 @@ func prepareProcess() error {
 	runtime.GOMAXPROCS(6)
 	debug.SetGCPercent(200)
 	unix.Umask(0o022)
-	_ = os.WriteFile("/proc/self/comm", []byte(SupervisorName), 0) // Only for ps, which would say "exe".
+	threads, _ := filepath.Glob("/proc/self/task/*/comm") // The pattern is well formed.
+	for _, name := range threads {
+		_ = os.WriteFile(name, []byte(SupervisorName), 0) // Only for ps, which would say "exe".
+	}
 	// A daemon that is spared by the kernel's OOM killer must not pass that on to jobs.
 	if adjust, _ := os.ReadFile("/proc/self/oom_score_adj"); strings.HasPrefix(string(adjust), "-") {
 		if err := os.WriteFile("/proc/self/oom_score_adj", []byte("0"), 0); err != nil {

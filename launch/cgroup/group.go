@@ -7,6 +7,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/containerd/cgroups/v3/cgroup2"
 	"github.com/opencontainers/runtime-spec/specs-go"
@@ -32,14 +33,17 @@ type Device struct{ Major, Minor int64 }
 type Group struct {
 	Location        // Where it is, or would be, in each hierarchy.
 	parent   *Group // Nil for a job.
+	name     string
 	mark     Mark
+	lease    *lease
+	marred   atomic.Bool // It has had a kill or a freeze, which leave traces.
 	// shared is the v1 hierarchies in which it has no limit to set, and so no directory.
 	shared map[Ability]bool
 }
 
 // Job names a job's group, which need not exist. Where the location cannot track processes, mark does.
 func (l Location) Job(name string, mark Mark) *Group {
-	g := &Group{Location: l, mark: mark}
+	g := &Group{Location: l, name: name, mark: mark}
 	g.Dirs = make(map[Ability]string, len(l.Dirs))
 	for a, dir := range l.Dirs {
 		g.Dirs[a] = dir + "/" + name
@@ -47,10 +51,13 @@ func (l Location) Job(name string, mark Mark) *Group {
 	return g
 }
 
-// Step names the group of a step. No two steps of a job may have the same index, counted from 0.
+// Step names the group of a step. No two steps of a job may have the same index, counted from 0,
+// and calls for one job must not overlap.
 func (g *Group) Step(name string, index int) *Group {
 	step := g.Job(name, g.mark.step(index))
-	step.parent = g
+	if step.parent = g; g.lease != nil {
+		g.lease.steps++
+	}
 	return step
 }
 
@@ -60,6 +67,13 @@ func (g *Group) Make(l Limits) error {
 		return g.makeUnified(l)
 	}
 	g.shared = map[Ability]bool{Freezer: g.parent != nil, Cpuset: len(l.Threads) == 0, Devices: len(l.Denied) == 0}
+	if g.lease != nil {
+		if reused, err := g.reuse(l); reused {
+			return err
+		}
+	} else if lease := g.leased(); lease != nil && lease.reused {
+		return nil
+	}
 	for _, a := range controllers {
 		if !g.Can(a) || g.shared[a] {
 			continue
@@ -265,7 +279,7 @@ func (g *Group) Kill() []int {
 	if len(pids) == 0 || g.Unified && g.tracker() != "" && write(g.tracker(), "cgroup.kill", "1") == nil {
 		return pids
 	}
-	if g.Can(Pids) && write(g.Dirs[Pids], "pids.max", "0") == nil {
+	if g.marred.Store(true); g.Can(Pids) && write(g.Dirs[Pids], "pids.max", "0") == nil {
 		pids = g.Processes()
 	}
 	signalAll(pids, unix.SIGKILL)
@@ -274,7 +288,7 @@ func (g *Group) Kill() []int {
 
 // Freeze suspends or resumes a job. On v1, a frozen process does not die until it is resumed.
 func (g *Group) Freeze(frozen bool) error {
-	switch {
+	switch g.marred.Store(true); {
 	case g.Can(Freezer) && frozen:
 		return write(g.Dirs[Freezer], g.pick("freezer.state", "cgroup.freeze"), g.pick("FROZEN", "1"))
 	case g.Can(Freezer):
@@ -289,7 +303,14 @@ func (g *Group) Freeze(frozen bool) error {
 }
 
 // Remove deletes the group and all beneath it. It fails with EBUSY while a process is inside.
-func (g *Group) Remove() (err error) {
+func (g *Group) Remove() error {
+	if g.retire() {
+		return nil
+	}
+	return g.removeAll()
+}
+
+func (g *Group) removeAll() (err error) {
 	for _, dir := range g.distinct() {
 		err = errors.Join(err, removeDir(dir))
 	}

@@ -24,8 +24,8 @@ func (g *Group) CPU() (user, system time.Duration) {
 	if total < tick {
 		return total, 0
 	}
-	text := read(dir, "cpuacct.stat")
-	system = time.Duration(float64(total) * float64(sum(text, "system")) / float64(max(1, sum(text, "user", "system"))))
+	inUser, inSystem := number(read(dir, "cpuacct.usage_user")), number(read(dir, "cpuacct.usage_sys"))
+	system = time.Duration(float64(total) * float64(inSystem) / float64(max(1, inUser+inSystem)))
 	return total - system, system
 }
 
@@ -56,7 +56,11 @@ func (g *Group) MemoryKills() int {
 	if !g.Can(Memory) {
 		return 0
 	}
-	return int(sum(read(g.Dirs[Memory], g.pick("memory.oom_control", "memory.events")), "oom_kill"))
+	kills := int(sum(read(g.Dirs[Memory], g.pick("memory.oom_control", "memory.events")), "oom_kill"))
+	if kills > 0 {
+		g.marred.Store(true)
+	}
+	return kills
 }
 
 // Process is what /proc says of a process.

@@ -49,8 +49,9 @@ type Tree struct {
 	Location
 	Gaps map[Ability]error // Why each missing ability is missing.
 
-	base string // On v2, the cgroup that the tree is in.
-	lock *os.File
+	base   string // On v2, the cgroup that the tree is in.
+	lock   *os.File
+	spares spares
 }
 
 // Open makes the named tree beneath the caller's cgroup. Under systemd, root
@@ -268,6 +269,7 @@ func (l Location) Abandon() {
 
 // Close removes the tree, which must be empty, and undoes what Open did around it.
 func (t *Tree) Close() (err error) {
+	t.spares.clear()
 	for _, dir := range t.distinct() {
 		err = errors.Join(err, os.Remove(dir))
 	}

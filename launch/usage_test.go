@@ -1,0 +1,43 @@
+package launch
+
+import (
+	"testing"
+	"time"
+
+	"skerry/job"
+	"skerry/launch/cgroup"
+)
+
+func TestGaugeSeesSpikesAndNotCache(t *testing.T) {
+	var g memoryGauge
+	equal(t, "a reading with much cache", g.read(cgroup.MemoryUse{Held: 20, Cache: 300, Peak: 320}), 20)
+	equal(t, "one after a spike", g.read(cgroup.MemoryUse{Held: 20, Cache: 300, Peak: 520}), 220)
+	equal(t, "one after the cache was dropped", g.read(cgroup.MemoryUse{Held: 30, Peak: 520}), 30)
+	equal(t, "the peak", g.peak, 220)
+}
+
+func TestSeriesIsBoundedEvenAndKeepsItsPeak(t *testing.T) {
+	var s series
+	const readings = 5000
+	for i := range readings {
+		s.add(job.Sample{At: time.Duration(i + 1), Memory: choose[job.Bytes](i == 1234, 99, 1)})
+	}
+	n, peak := len(s.points), job.Bytes(0)
+	if n > job.MaxSamples || n <= job.MaxSamples/2 || s.points[n-1].At != readings {
+		t.Fatalf("the series is %v", s.points)
+	}
+	for i, p := range s.points[:n-1] {
+		equal(t, "a point's time", p.At, time.Duration(i+1)*s.points[0].At)
+		peak = max(peak, p.Memory)
+	}
+	equal(t, "the peak", peak, 99)
+}
+
+func TestBusiestProgramSumsItsProcesses(t *testing.T) {
+	var p programs
+	p.add([]cgroup.Process{{PID: 1, Name: "mpirun", Own: 50}, {PID: 2, Name: "setup", Own: 9}, {PID: 3, Name: "ring", Own: 4}})
+	p.add([]cgroup.Process{{PID: 2, Name: "setup", Own: 9}, {PID: 3, Name: "ring", Own: 6}})
+	equal(t, "the busiest so far", p.busiest(), "setup")
+	p.add([]cgroup.Process{{PID: 3, Started: 7, Name: "ring", Own: 4}})
+	equal(t, "the busiest once a pid is reused", p.busiest(), "ring")
+}

@@ -53,7 +53,7 @@ func (rec record) apply(e *entry) {
 		r.steps[*e.StepStarted] = nil
 	case e.ForgetStep != nil && r.steps[*e.ForgetStep] != nil:
 		delete(r.steps, *e.ForgetStep)
-	case e.Event == nil:
+	case e.Event == nil || r.ended != nil:
 	case e.Event.StepEnded != nil:
 		r.steps[e.Event.StepEnded.Step] = e.Event
 	case e.Event.Stopping != nil:

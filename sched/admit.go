@@ -198,7 +198,7 @@ func (t *timeline) nodeMisfit(d *demand, nodes []int, where string) error {
 	n, most = best(func(n *node) int64 { return int64(n.all.cpus) })
 	cpus := t.cpusFor(d, n, units, gpus)
 	if int64(cpus) > most {
-		return lacks(count(cpus, "CPU"), most, "lower --cpus-per-task or the tasks on each node, or raise --nodes")
+		return lacks(count(cpus, "CPU"), most, "lower --cpus-per-task, --ntasks or --ntasks-per-node, or raise --nodes")
 	}
 	n, most = best(func(n *node) int64 { return int64(n.all.memory) })
 	memory := d.MemPerNode + times(d.MemPerCPU, cpus) + times(d.MemPerGPU, gpus)

@@ -2,6 +2,7 @@ package sched
 
 import (
 	"math/bits"
+	"slices"
 	"time"
 
 	"skerry/job"
@@ -20,7 +21,9 @@ type entry struct {
 	partition       *partition // The first that it names.
 	limit, shortest time.Duration
 	need            job.Amount
-	nodeCPUs        int // The least that its fullest node must have.
+	nodeCPUs        int       // The least that its fullest node must have,
+	nodeMemory      job.Bytes // and the memory that goes with them.
+	weight          float64
 	kind            fingerprint
 	line            int32
 	exclusive       bool
@@ -30,14 +33,15 @@ type entry struct {
 
 // line is the jobs that compete for the same nodes. The first in each that has to wait gets a reserved start.
 type line struct {
-	closed bool
-	best   rank
-	seen   bool
+	closed   bool
+	best     rank // The first in it, if one was seen.
+	seen     bool
+	ceilings []ceiling
 }
 
 // enter makes entries of the jobs that may start as far as they themselves are concerned.
 func (p *pass) enter() {
-	p.entries = make([]entry, 0, len(p.snapshot.Pending))
+	p.entries = slices.Grow(p.entries, len(p.snapshot.Pending))
 	lines := map[fingerprint]int32{}
 	var last struct {
 		uid  uint32
@@ -46,6 +50,9 @@ func (p *pass) enter() {
 		line int32
 	}
 	for i, j := range p.snapshot.Pending {
+		if i%batch == 0 {
+			p.warmth += warm(p.snapshot.Pending[i:min(i+batch, len(p.snapshot.Pending))])
+		}
 		wait := &p.plan.Waits[i]
 		if id := preemptedFor(j); id != 0 {
 			if p.owed == nil {
@@ -79,16 +86,32 @@ func (p *pass) enter() {
 			}
 			last.key = key
 		}
-		p.entries = append(p.entries, entry{
-			index: i, user: last.user, class: overrides(j, part.Preemptible), left: elements(j), partition: part,
-			need: z.need(s), line: last.line, exclusive: s.Exclusive == job.ExclusiveNode,
-			throttled: j.Array != nil && j.Array.Limit > 0, unusual: len(j.Request.Partitions) > 1 || j.Request.Reservation != "",
-		})
+		p.entries = append(p.entries, entry{})
 		e := &p.entries[len(p.entries)-1]
+		e.index, e.user, e.line, e.partition = i, last.user, last.line, part
+		e.class, e.left, e.need = overrides(j, part.Preemptible), elements(j), z.need(s)
+		e.exclusive, e.throttled = s.Exclusive == job.ExclusiveNode, j.Array != nil && j.Array.Limit > 0
+		e.unusual = len(j.Request.Partitions) > 1 || j.Request.Reservation != ""
 		e.limit, e.shortest = part.timeFor(j)
 		e.nodeCPUs = max(s.CPUsPerTask, ceilDiv(e.need.CPUs, z.maxNodes))
+		e.nodeMemory, e.weight = s.MemPerNode+times(s.MemPerCPU, e.nodeCPUs), p.weight(e.need)
 		e.kind = p.kindOf(j, e, key)
 	}
+}
+
+// batch is how many jobs are warmed at a time.
+const batch = 32
+
+// warm reads a word from each part of some jobs that enter needs. The processor then waits
+// for their cache lines together and not one by one, which is most of the cost of a long queue.
+func warm(jobs []*job.Job) (sum int) {
+	for _, j := range jobs {
+		r, s := &j.Request, &j.Request.Shape
+		sum += int(j.User.UID) + s.MinNodes + s.CPUsPerGPU + s.GPUs + len(s.Constraint) + len(s.Exclude) + s.Switches + len(s.Layout.Hosts) +
+			len(r.Reservation) + r.Nice + len(r.Dependency.Conditions) + flag(j.Array == nil) + int(j.Priority) +
+			len(j.Partition) + len(j.Allocation) + flag(j.Cause == nil)
+	}
+	return sum
 }
 
 func (p *pass) firstPartition(j *job.Job) *partition {

@@ -3,7 +3,6 @@ package sched
 import (
 	"cmp"
 	"fmt"
-	"math/bits"
 	"slices"
 	"strings"
 	"time"
@@ -159,84 +158,6 @@ func (x *explainer) sayLimit(d *demand) {
 	}
 }
 
-// sayIslands reports what each island has free for the job, and when the job could start there.
-func (x *explainer) sayIslands(d *demand) {
-	now := x.starting(soon) // What is free, whoever it is held for.
-	now.noReservations = true
-	for rest := d.eligible; len(rest) > 0; {
-		island, n := x.nodes[rest[0]].island, 1
-		for n < len(rest) && x.nodes[rest[n]].island == island {
-			n++
-		}
-		there := *d
-		there.eligible, rest = rest[:n], rest[n:]
-		r := IslandRoom{Name: x.islands[island], Nodes: n}
-		for _, index := range there.eligible {
-			if node, free := &x.nodes[index], x.free[index]; node.Unavailable == "" {
-				s := x.spot(d, index, now)
-				r.IdleNodes += flag(free == node.all)
-				r.Free = sum(r.Free, job.Amount{
-					Nodes: flag(s.units > 0), Tasks: s.units * d.tasksPerUnit, CPUs: max(0, free.cpus),
-					GPUs: bits.OnesCount64(d.usableGPUs(node, free.gpus&node.working)), Memory: max(0, free.memory),
-				})
-			}
-		}
-		outlook := x.outlook(&there, &r)
-		place := islandText(r.Name)
-		if len(x.islands) == 1 {
-			place = "the partition"
-		}
-		x.say("%s has %s free, with %d of the %s that it may use idle and %d with room for its part%s.",
-			place, amountText(r.Free), r.IdleNodes, count(r.Nodes, "node"), r.Free.Nodes, outlook)
-		x.Islands = append(x.Islands, r)
-	}
-}
-
-// outlook fills in an island's start and blockers, and says them.
-func (x *explainer) outlook(d *demand, r *IslandRoom) string {
-	if x.place(d, &view{}) == nil {
-		if d.SpanIslands || x.place(d, &view{anyState: true}) != nil {
-			return ""
-		}
-		return "; the job can never fit there"
-	}
-	nodes, until := d.eligible, never
-	if g := x.earliest(d, 0, false); g != nil {
-		nodes, until = nil, g.bookings[0].start
-		r.Start = x.now.Add(until)
-		for _, b := range g.bookings {
-			nodes = append(nodes, b.node)
-		}
-	}
-	for _, n := range nodes {
-		for at := x.lanes[n].first; at > 0; at = x.running[at-1].next {
-			if b := &x.running[at-1]; b.end <= until || b.preemptible {
-				r.Blockers = append(r.Blockers, b.job.ID)
-			}
-		}
-		for _, h := range x.lanes[n].holds {
-			if h.end <= until {
-				r.Blockers = append(r.Blockers, h.job.ID)
-			}
-		}
-	}
-	r.Blockers = sortedIDs(r.Blockers)
-	x.Blockers = sortedIDs(append(x.Blockers, r.Blockers...))
-	text := ""
-	if len(r.Blockers) > 0 {
-		text = "; in the way: " + jobsText(r.Blockers)
-	}
-	if len(x.islands) > 1 && until < never {
-		text += "; there is room at " + momentText(r.Start)
-	}
-	return text
-}
-
-func sortedIDs(ids []job.ID) []job.ID {
-	slices.Sort(ids)
-	return slices.Compact(ids)
-}
-
 func (x *explainer) sayObstacle(d *demand, whole *pass) {
 	switch x.Wait.Reason {
 	case NodesDown:
@@ -327,60 +248,4 @@ func (x *explainer) sayStart(reached bool) {
 	default:
 		x.say("Its start is unknown, because what is ahead of it has no known end.")
 	}
-}
-
-// sayAlternatives names the nearest requests, each with one option changed, that would start now.
-func (x *explainer) sayAlternatives(d *demand) {
-	if x.backfilling && !x.backfills() {
-		return
-	}
-	q := x.users[x.userOf(x.job)].quota
-	starts := func(change func(*job.Shape)) bool {
-		trial := *x.job
-		change(&trial.Request.Shape)
-		other, refused := x.demandOf(x.now, &trial, d.partition.Name)
-		if refused != nil {
-			return false
-		}
-		v, spots := x.longestNow(other, other.shortest)
-		g, _ := x.within(q, other, v, spots)
-		return g != nil
-	}
-	var options []string
-	if v, spots := x.longestNow(d, time.Minute); spots != nil && v.to < d.shortest {
-		options = append(options, "--time="+timeText(roundedDown(v.to)))
-	} else if r := x.obstructing(d); r != nil && r.Start.Sub(x.now) >= time.Minute {
-		x.say("It could run before the reservation with --time=%s or less, if nodes came free in time.", timeText(roundedDown(r.Start.Sub(x.now))))
-	}
-	lower := func(format string, from int, set func(*job.Shape, int)) {
-		if n := largest(1, from-1, func(n int) bool { return starts(func(s *job.Shape) { set(s, n) }) }); n > 0 {
-			options = append(options, fmt.Sprintf(format, n))
-		}
-	}
-	lower("--nodes=%d", d.MinNodes, func(s *job.Shape, n int) { s.MinNodes, s.MaxNodes = n, n })
-	lower("--ntasks=%d", d.Tasks, func(s *job.Shape, n int) { s.Tasks = n })
-	lower("--ntasks-per-node=%d", d.TasksPerNode*flag(d.Tasks == 0), func(s *job.Shape, n int) { s.TasksPerNode = n })
-	lower("--cpus-per-task=%d", d.CPUsPerTask, func(s *job.Shape, n int) { s.CPUsPerTask = n })
-	lower("--gpus=%d", d.GPUs, func(s *job.Shape, n int) { s.GPUs = n })
-	lower("--gpus-per-node=%d", d.GPUsPerNode, func(s *job.Shape, n int) { s.GPUsPerNode = n })
-	lower("--mem-per-cpu=%dM", int(d.MemPerCPU.MiB()), func(s *job.Shape, n int) { s.MemPerCPU = job.Bytes(n) * topology.MiB })
-	if d.MemPerCPU+d.MemPerGPU == 0 {
-		lower("--mem=%dM", cmp.Or(int(d.MemPerNode.MiB()), int(x.total.Memory.MiB())), func(s *job.Shape, n int) {
-			s.MemPerNode, s.AllMemory = job.Bytes(n)*topology.MiB, false
-		})
-	}
-	if !d.SpanIslands && starts(func(s *job.Shape) { s.SpanIslands = true }) {
-		options = append(options, "--span-islands")
-	}
-	if d.Exclusive != "" && starts(func(s *job.Shape) { s.Exclusive = "" }) {
-		options = append(options, "no --exclusive")
-	}
-	if len(options) > 0 && !starts(func(*job.Shape) {}) {
-		x.say("It would start now with %s.", joinWords(options, "or"))
-	}
-}
-
-// roundedDown gives whole minutes, so that the advice still holds when it is followed.
-func roundedDown(limit time.Duration) time.Duration {
-	return max(time.Minute, (limit - 10*time.Second).Truncate(time.Minute))
 }

@@ -188,6 +188,10 @@ func (p *stepPlanner) misfit(slots []slot, nodes int) error {
 	if memory := times(p.MemPerNode, nodes) + times(p.MemPerCPU, tasks*p.taskCPUs) + times(p.MemPerGPU, p.gpusFor(tasks)); memory > 0 {
 		asks, flags = append(asks, memory.String()+" of memory"), append(flags, "--mem")
 	}
-	return fmt.Errorf("the step needs %s on %s, but job %d has %s on %s; lower %s, or add --overcommit to share CPUs",
-		joinWords(asks, "and"), count(nodes, "node"), p.job.ID, amountText(has), topology.Compress(names), joinWords(flags, "or"))
+	remedy := "lower " + joinWords(flags, "or")
+	if tasks*p.taskCPUs > has.CPUs {
+		remedy += ", or add --overcommit to share CPUs"
+	}
+	return fmt.Errorf("the step needs %s on %s, but job %d has %s on %s; %s",
+		joinWords(asks, "and"), count(nodes, "node"), p.job.ID, amountText(has), topology.Compress(names), remedy)
 }

@@ -2,6 +2,7 @@ package sched
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"skerry/job"
@@ -13,13 +14,19 @@ const (
 	// usagePenalty is how many times dearer a job is for someone who has had the whole cluster.
 	usagePenalty = 20
 	// leastGuess keeps differences of seconds from outweighing fair share.
-	leastGuess = time.Minute
+	leastGuess = 10 * time.Second
+)
+
+// A sweep is many waiting jobs of one user. Guessed run times and age would both
+// put it ahead of everyone else for as long as it lasts, so it gets neither.
+const (
+	sweepSize = 16  // This many waiting jobs are a sweep.
+	hugeSweep = 200 // One this large goes by usage alone, even if its owner has had under half of all usage.
+	// stalled is how long a sweep must stand still before its age counts again.
+	stalled = 30 * time.Minute
 	// lookAhead is how long a sweep's running and earlier jobs are taken to run, so that sweeps take turns.
 	lookAhead = time.Hour
 )
-
-// sweepSize is how many waiting jobs make a sweep.
-var sweepSize = 16
 
 // tier sorts jobs before their cost does.
 type tier int64
@@ -28,7 +35,7 @@ const (
 	tierOverdue  tier = iota // A user's oldest job, once it is overdue.
 	tierNewcomer             // The oldest job of a user who has nothing running.
 	tierOrdinary
-	tierSweep
+	tierSweep // Ordered by usage alone.
 )
 
 // rank is a job's place in the queue. Lower goes first.
@@ -65,6 +72,7 @@ type user struct {
 	running   float64       // The weight of the running jobs.
 	guess     time.Duration // Zero if no job has finished.
 	lastStart time.Time
+	lastEnd   time.Time
 
 	backlog int // Waiting jobs that could start.
 	oldest  int // The entry of the first of them.
@@ -84,7 +92,7 @@ func (p *pass) userOf(j *job.Job) int {
 	u := user{quota: p.quotaOf(&j.User), oldest: -1}
 	if i, found := p.snapshot.Ledger.find(j.User.UID); found && p.fair() {
 		a := p.snapshot.Ledger.Accounts[i]
-		u.usage, u.lastStart = a.Usage.at(p.now), a.LastStart
+		u.usage, u.lastStart, u.lastEnd = a.Usage.at(p.now), a.LastStart, a.Usage.At
 		for _, run := range a.Recent {
 			u.guess += max(run.Elapsed, time.Second) / time.Duration(len(a.Recent))
 		}
@@ -125,7 +133,7 @@ func (p *pass) countRunning() {
 
 // rankAll puts the entries that could start in the queue.
 func (p *pass) rankAll() {
-	p.queue = make(queue, 0, len(p.entries))
+	p.queue = slices.Grow(p.queue, len(p.entries))
 	contenders, theirUsage := 0, 0.0
 	for i := range p.entries {
 		e := &p.entries[i]
@@ -143,8 +151,8 @@ func (p *pass) rankAll() {
 	}
 	for i := range p.users {
 		u := &p.users[i]
-		u.sweeping = u.backlog >= sweepSize && p.now.Sub(u.lastStart) < overdue
-		u.heavy = u.sweeping && u.usage > theirUsage/float64(contenders)
+		u.sweeping = u.backlog >= sweepSize && (u.running > 0 || p.now.Sub(u.lastEnd) < overdue)
+		u.heavy = u.sweeping && (u.backlog >= hugeSweep || u.usage > p.usage/2) && u.usage > theirUsage/float64(contenders)
 		if u.penalty = 1; p.usage > 0 {
 			u.penalty += usagePenalty * u.usage / p.usage
 		}
@@ -153,7 +161,7 @@ func (p *pass) rankAll() {
 		e := &p.entries[r.entry]
 		u := &p.users[e.user]
 		e.position, e.ahead = u.ranked, u.ahead
-		u.ranked, u.ahead = u.ranked+e.left, u.ahead+float64(e.left)*p.weight(e.need)
+		u.ranked, u.ahead = u.ranked+e.left, u.ahead+float64(e.left)*e.weight
 		p.queue[i] = p.rank(r.entry, true)
 		p.plan.Waits[e.index].Priority = p.queue[i].priority()
 	}
@@ -172,8 +180,8 @@ func (p *pass) rank(entry int, promote bool) rank {
 	}
 	switch {
 	case !p.fair():
-	case u.heavy || e.position+e.taken >= sweepSize:
-		ahead := u.running + e.ahead + float64(e.taken)*p.weight(e.need)
+	case u.heavy || u.backlog >= hugeSweep && e.position+e.taken >= sweepSize:
+		ahead := u.running + e.ahead + float64(e.taken)*e.weight
 		level, r.cost = tierSweep, u.usage+ahead*lookAhead.Seconds()
 	case p.policy.Order == FairAge:
 		r.cost = u.penalty * overdue.Seconds() / (1 + p.waited(e).Hours()/24)
@@ -181,9 +189,9 @@ func (p *pass) rank(entry int, promote bool) rank {
 		r.cost = u.penalty * u.runTime(e.limit).Seconds()
 	}
 	if promote && p.fair() && entry == u.oldest && e.taken == 0 {
-		if waited := p.waited(e); waited >= overdue && !u.sweeping {
+		if waited := p.waited(e); waited >= overdue && (!u.sweeping || p.passedOver(u)) {
 			level, r.cost = tierOverdue, 1e12/waited.Seconds()
-		} else if waited < overdue && p.backfills() {
+		} else if waited < overdue {
 			p.wakeIn(overdue - waited)
 		}
 		if level == tierOrdinary && u.running == 0 {
@@ -192,6 +200,20 @@ func (p *pass) rank(entry int, promote bool) rank {
 	}
 	r.class |= int64(level)
 	return r
+}
+
+// passedOver reports whether a sweep has stood still for a while, as someone with no sweep started a job.
+// Only then does its age count: otherwise an old sweep would be ahead of everyone until its last job.
+func (p *pass) passedOver(u *user) bool {
+	if min(p.now.Sub(u.lastStart), p.now.Sub(u.lastEnd)) < stalled {
+		return false
+	}
+	overtook := func(uid uint32, start time.Time) bool {
+		at, waits := p.userIndex[uid]
+		return start.After(u.lastStart) && (!waits || !p.users[at].sweeping)
+	}
+	return slices.ContainsFunc(p.snapshot.Running, func(j *job.Job) bool { return overtook(j.User.UID, j.Started) }) ||
+		slices.ContainsFunc(p.snapshot.Ledger.Accounts, func(a *Account) bool { return overtook(a.UID, a.LastStart) })
 }
 
 func (p *pass) backfills() bool { return p.policy.Order != FCFS }

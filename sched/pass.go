@@ -3,6 +3,7 @@ package sched
 import (
 	"cmp"
 	"slices"
+	"sync"
 	"time"
 
 	"skerry/job"
@@ -13,7 +14,7 @@ const (
 	maxStarts = 512
 	maxHolds  = 16 // Reserved starts, apart from those of preemption.
 	// maxEffort is in nodes looked at. Jobs that a pass does not reach wait for Priority.
-	maxEffort = 300_000
+	maxEffort = 200_000
 )
 
 // Snapshot is everything that a decision depends on. Both lists are in the order of their ids.
@@ -52,8 +53,8 @@ type pass struct {
 	backfilling bool
 	held        int
 	considered  int
+	warmth      int // Keeps the compiler from dropping warm.
 	failures    map[fingerprint]failure
-	ceilings    []ceiling
 
 	// For Explain.
 	stopAt   int  // The index of a job at whose turn to stop.
@@ -68,12 +69,28 @@ func Pass(now time.Time, s Snapshot) Plan {
 	}
 	p := newPass(now, s)
 	p.run()
+	workspaces.Put(&workspace{p.entries[:0], p.queue[:0], p.running[:0], p.scratch[:0]})
 	return p.plan
 }
 
+// workspace is the large slices of a pass, emptied. Making them afresh would take much of its time.
+type workspace struct {
+	entries []entry
+	queue   queue
+	running []booking
+	scratch []spot
+}
+
+var workspaces sync.Pool
+
 func newPass(now time.Time, s Snapshot) *pass {
-	p := &pass{timeline: newTimeline(now, s.Cluster, s.Running), snapshot: s, stopAt: -1}
-	p.userIndex, p.arrays = map[uint32]int{}, map[job.ID]int{}
+	p := &pass{timeline: &timeline{Cluster: s.Cluster, now: now}, snapshot: s, stopAt: -1}
+	if w, found := workspaces.Get().(*workspace); found {
+		p.entries, p.queue, p.running, p.scratch = w.entries, w.queue, w.running, w.scratch
+	}
+	p.bookRunning(s.Running)
+	users := min(len(s.Pending), 32)
+	p.users, p.userIndex, p.arrays = make([]user, 0, users), make(map[uint32]int, users), map[job.ID]int{}
 	p.plan.Waits = make([]job.Wait, len(s.Pending))
 	for i := range p.reservations {
 		p.wakeIn(p.reservations[i].Start.Sub(now))
@@ -150,7 +167,7 @@ func (p *pass) demands(j *job.Job) (list []*demand, first *refusal) {
 // consider gives a job its turn, and reports whether it got room: now, or by preemption.
 func (p *pass) consider(e *entry) bool {
 	p.considered++
-	p.effort += 16
+	p.effort += 16 + len(p.nodes)/8
 	j, q := p.snapshot.Pending[e.index], p.users[e.user].quota
 	demands, refused := p.demands(j)
 	if len(demands) == 0 {
@@ -188,6 +205,7 @@ func (p *pass) consider(e *entry) bool {
 	if p.leaving[j.ID] == 0 { // Unlike jobs of its kind, it was not free to preempt.
 		p.remember(e, reason)
 	}
+	p.measure(e, unlimited[0])
 	if p.lines[e.line].closed && !p.backfilling {
 		p.beginBackfill()
 	}
@@ -195,6 +213,9 @@ func (p *pass) consider(e *entry) bool {
 }
 
 func (p *pass) start(e *entry, d *demand, g *grant, limit time.Duration) {
+	if limit < d.limit { // A reservation or --time-min has cut it.
+		limit = max(time.Second, limit.Truncate(time.Second))
+	}
 	start := Start{Job: d.job.ID, Partition: d.partition.Name, TimeLimit: orZero(limit), Allocation: g.shares}
 	if a := d.job.Array; a.Shared() {
 		start.Index = new(nth(a.Waiting, e.started))
@@ -248,7 +269,9 @@ func (p *pass) makeRoom(e *entry, d *demand) bool {
 func (p *pass) hold(e *entry, d *demand, g *grant, reason job.Reason) {
 	start := g.bookings[0].start
 	p.bookAll(g)
-	p.users[e.user].quota.hold(d.partition, g.amount, start)
+	// At a limit it would lose its reserved start, so its owner's other jobs leave room for it from
+	// now on. One that waits out a reservation, perhaps for days, does not stop them meanwhile.
+	p.users[e.user].quota.hold(d.partition, g.amount, start*time.Duration(flag(reason != Resources)))
 	if w := &p.plan.Waits[e.index]; w.Nodes == nil {
 		if start == soon && p.promised[d.job.ID] {
 			start = cmp.Or(p.policy.PreemptGrace, defaultGrace)
@@ -256,96 +279,6 @@ func (p *pass) hold(e *entry, d *demand, g *grant, reason job.Reason) {
 		w.Reason, w.Start, w.Nodes = reason, p.now.Add(start), g.shares.Nodes()
 		p.note(e, d, g)
 	}
-}
-
-// open reports whether a job would get a reserved start if it had to wait.
-func (p *pass) open(e *entry) bool { return !p.lines[e.line].closed && p.held < maxHolds }
-
-// wait finds why a job does not fit, and keeps room for it if it is first in its line.
-func (p *pass) wait(e *entry, demands []*demand) job.Reason {
-	open := p.open(e)
-	if !open && !p.careful() {
-		return Priority
-	}
-	var reason job.Reason
-	var viable []*demand
-	for _, d := range demands {
-		why := p.diagnose(d, p.users[e.user].quota)
-		if reason == "" || why == Resources {
-			reason = why
-		}
-		if why == Resources || why == Maintenance || why == NodesReserved {
-			viable = append(viable, d)
-		}
-	}
-	switch {
-	case reason == Resources && !open:
-		return Priority
-	case len(viable) == 0 || !open || reason != Resources && p.held >= maxHolds/2:
-		return reason
-	}
-	// A job that waits out a reservation leaves its line open for one that fits before.
-	p.held++
-	p.lines[e.line].closed = reason == Resources
-	if d, g := p.soonest(viable, 0); g != nil {
-		p.hold(e, d, g, reason)
-	} else if d := viable[0]; reason == Resources && p.claim(d, p.waited(e) >= overdue) {
-		p.users[e.user].quota.hold(d.partition, e.need, horizon)
-	}
-	return reason
-}
-
-// soonest is the earliest sure start in any of a job's partitions.
-func (p *pass) soonest(demands []*demand, notBefore time.Duration) (best *demand, first *grant) {
-	for _, d := range demands {
-		if g := p.earliest(d, notBefore, p.detailed); g != nil && (first == nil || g.bookings[0].start < first.bookings[0].start) {
-			best, first = d, g
-		}
-	}
-	return best, first
-}
-
-// diagnose is the most lasting thing that keeps a job from starting.
-func (p *pass) diagnose(d *demand, q *quota) job.Reason {
-	empty := &view{}
-	spots := p.place(d, empty)
-	switch {
-	case spots == nil && p.place(d, &view{anyState: true}) == nil:
-		return BadConstraints
-	case spots == nil:
-		return NodesDown
-	}
-	if q != nil {
-		if _, reason := p.within(q, d, empty, spots); reason != "" {
-			return reason
-		}
-	}
-	switch r := p.obstructing(d); {
-	case r == nil:
-		return Resources
-	case r.Maintenance:
-		return Maintenance
-	}
-	return NodesReserved
-}
-
-// obstructing finds the first reservation that keeps a job from starting now, or even once the nodes are empty.
-func (t *timeline) obstructing(d *demand) (first *job.Reservation) {
-	if len(t.reservations) == 0 {
-		return nil
-	}
-	to, _ := t.window(d, 0, d.shortest)
-	v := &view{to: to}
-	spots := t.place(d, &view{to: to, base: t.free, noReservations: true})
-	if spots == nil && t.place(d, v) == nil {
-		spots = t.place(d, &view{})
-	}
-	for _, at := range spots {
-		if r := t.reserved(d, &t.nodes[at.node], v); r != nil && (first == nil || r.Start.Before(first.Start)) {
-			first = r
-		}
-	}
-	return first
 }
 
 // beginBackfill reorders the queue by cost alone. The first of each other line keeps its place, for its reserved start.

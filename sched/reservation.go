@@ -26,7 +26,8 @@ func PlaceReservation(now time.Time, s Snapshot, r job.Reservation, count int, p
 	case len(r.Nodes) == 0 && count <= 0 && partition == "":
 		return nil, errors.New("a reservation needs nodes; give Nodes, NodeCnt or PartitionName")
 	}
-	t := newTimeline(now, c, s.Running)
+	t := &timeline{Cluster: c, now: now}
+	t.bookRunning(s.Running)
 	if len(r.Nodes) == 0 && count > 0 {
 		return t.pickReserved(&r, part, count, ignoreJobs)
 	}

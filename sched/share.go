@@ -68,10 +68,18 @@ func (d *demand) memoryFor(n *node, used, booked, gpus int) job.Bytes {
 	switch {
 	case d.MemPerNode+d.MemPerCPU+d.MemPerGPU > 0:
 		return d.MemPerNode + times(d.MemPerCPU, used) + times(d.MemPerGPU, gpus)
-	case d.AllMemory || booked >= n.all.cpus:
+	case d.AllMemory:
 		return n.all.memory
 	}
-	return n.all.memory / topology.MiB * job.Bytes(booked) / job.Bytes(n.all.cpus) * topology.MiB
+	return n.memoryOf(booked)
+}
+
+// memoryOf is some CPUs' fraction of the node's memory, in whole MiB.
+func (n *node) memoryOf(cpus int) job.Bytes {
+	if cpus >= n.all.cpus {
+		return n.all.memory
+	}
+	return n.all.memory / topology.MiB * job.Bytes(cpus) / job.Bytes(n.all.cpus) * topology.MiB
 }
 
 // take works out what a job books in order to use some CPUs and GPUs of an offer.

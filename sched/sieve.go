@@ -17,14 +17,15 @@ type failure struct {
 	reason job.Reason
 }
 
-// ceiling is the most that any job longer than some time can get.
+// ceiling is the most that a job of some line can get if it is longer than some time.
 type ceiling struct {
-	longer      time.Duration
-	preemptible bool
-	free        job.Amount
-	idleNodes   int
-	nodeCPUs    int
-	nodeMemory  job.Bytes
+	longer    time.Duration
+	free      job.Amount
+	idleNodes int
+	// memory[n] is the most memory beside n CPUs on any one node.
+	memory []job.Bytes
+	// plainCPUs is the most CPUs that any one node has together with their fraction of its memory.
+	plainCPUs int
 }
 
 // carefulJobs is how many jobs get an exact reason, instead of Priority, when nodes are down or reserved.
@@ -42,9 +43,9 @@ func (p *pass) ruledOut(e *entry) bool {
 	if p.barred(e) {
 		return true
 	}
-	if !e.unusual && !p.open(e) && !p.careful() && p.leaving[p.snapshot.Pending[e.index].ID] == 0 {
-		for i := range p.ceilings {
-			if c := &p.ceilings[i]; e.shortest > c.longer && c.preemptible == e.partition.Preemptible && c.excludes(e) {
+	if !p.open(e) && !p.careful() && (len(p.leaving) == 0 || p.leaving[p.snapshot.Pending[e.index].ID] == 0) {
+		for i := range p.lines[e.line].ceilings {
+			if c := &p.lines[e.line].ceilings[i]; e.shortest > c.longer && c.excludes(e) {
 				return true
 			}
 		}
@@ -57,52 +58,70 @@ func (p *pass) ruledOut(e *entry) bool {
 }
 
 func (c *ceiling) excludes(e *entry) bool {
-	return e.need.CPUs > c.free.CPUs || e.nodeCPUs > c.nodeCPUs || e.need.Nodes > c.free.Nodes || e.need.GPUs > c.free.GPUs ||
-		e.exclusive && e.need.Nodes > c.idleNodes || e.need.Memory > c.free.Memory ||
-		e.need.Nodes == 1 && e.nodeCPUs == e.need.CPUs && e.need.GPUs <= 1 && e.need.Memory > c.nodeMemory
+	if e.exclusive {
+		return e.need.Nodes > c.idleNodes
+	}
+	return e.need.Nodes > c.free.Nodes || e.need.CPUs > c.free.CPUs || e.need.GPUs > c.free.GPUs || e.need.Memory > c.free.Memory ||
+		e.nodeCPUs >= len(c.memory) || e.nodeMemory > c.memory[e.nodeCPUs] || e.need.Memory == 0 && e.nodeCPUs > c.plainCPUs
 }
 
-// remember notes that a job did not fit, and measures the ceiling for jobs of its length afresh.
+// remember notes that a kind of job did not fit.
 func (p *pass) remember(e *entry, reason job.Reason) {
 	if reason == Resources {
 		reason = Priority
-	}
-	if len(p.queue) == 0 {
-		return
 	}
 	if p.failures == nil {
 		p.failures = map[fingerprint]failure{}
 	}
 	p.failures[e.kind] = failure{e.shortest, reason}
-	if e.unusual {
+}
+
+// measure takes the ceiling afresh for jobs as long as one that did not fit.
+func (p *pass) measure(e *entry, failed *demand) {
+	if len(p.queue) == 0 || e.unusual || len(failed.required) > 0 {
 		return
 	}
-	c := ceiling{preemptible: e.partition.Preemptible}
+	var c ceiling
 	for _, moment := range p.obstacles() {
 		if moment < e.shortest {
 			c.longer = moment
 		}
 	}
-	// The plainest of jobs: anything that a node offers to another, it offers to this one.
-	plain := &demand{Shape: &job.Shape{}, job: &job.Job{}, partition: e.partition}
 	v := p.starting(c.longer + 1)
-	if p.possible && !c.preemptible {
+	if p.possible && !failed.partition.Preemptible {
 		v = &view{from: soon, to: max(c.longer, soon) + 1, gone: func(b *booking) bool { return b.preemptible || b.end <= soon }}
 		v.base = p.without(v.gone)
 	}
-	for index := range p.nodes {
-		n := &p.nodes[index]
-		if v.base[index].cpus <= 0 || n.Unavailable != "" || p.reserved(plain, n, v) != nil {
-			continue
-		}
-		if r, _ := p.throughout(plain, index, v); r.cpus > 0 && r.memory >= 0 {
-			c.free = sum(c.free, job.Amount{Nodes: 1, CPUs: r.cpus, GPUs: bits.OnesCount64(r.gpus & n.working), Memory: r.memory})
-			c.idleNodes += flag(r.cpus == n.all.cpus)
-			c.nodeCPUs, c.nodeMemory = max(c.nodeCPUs, r.cpus), max(c.nodeMemory, r.memory)
+	for _, index := range failed.eligible {
+		if n := &p.nodes[index]; v.base[index].cpus > 0 && n.Unavailable == "" && p.reserved(failed, n, v) == nil {
+			r, _ := p.throughout(failed, index, v)
+			c.add(failed, n, r)
 		}
 	}
-	p.effort += len(p.nodes) / 2
-	p.ceilings = append(slices.DeleteFunc(p.ceilings, func(old ceiling) bool { return old.longer == c.longer && old.preemptible == c.preemptible }), c)
+	for cpus := len(c.memory) - 2; cpus >= 0; cpus-- {
+		c.memory[cpus] = max(c.memory[cpus], c.memory[cpus+1])
+	}
+	p.effort += len(failed.eligible) / 2
+	l := &p.lines[e.line]
+	l.ceilings = append(slices.DeleteFunc(l.ceilings, func(old ceiling) bool { return old.longer == c.longer }), c)
+}
+
+// add counts a node's room as far as the jobs of a demand's line can use it.
+func (c *ceiling) add(d *demand, n *node, r room) {
+	c.idleNodes += flag(r.cpus == n.all.cpus)
+	gpus := bits.OnesCount64(d.usableGPUs(n, r.gpus&n.working))
+	if d.keeps {
+		r.cpus = n.slack(r)
+	}
+	if r.cpus <= 0 || r.memory < 0 || gpus == 0 && d.wantsGPUs() {
+		return
+	}
+	c.free = sum(c.free, job.Amount{Nodes: 1, CPUs: r.cpus, GPUs: gpus, Memory: r.memory})
+	if more := r.cpus + 1 - len(c.memory); more > 0 {
+		c.memory = append(c.memory, make([]job.Bytes, more)...)
+	}
+	c.memory[r.cpus] = max(c.memory[r.cpus], r.memory)
+	c.plainCPUs = max(c.plainCPUs, largest(c.plainCPUs+1, r.cpus, func(cpus int) bool { return n.memoryOf(cpus) <= r.memory }))
 }
 
 // sift drops every job that is ruled out, which is cheaper than meeting each in its turn.

@@ -143,7 +143,7 @@ func checkRanges(s *job.Shape) error {
 		s.CPUsPerGPU, s.MinCPUs, s.ThreadsPerCore, s.GPUs, s.GPUsPerNode, s.GPUsPerTask, s.Switches, s.Layout.Plane,
 		s.MinNodes * s.TasksPerNode, max(s.GPUs, s.GPUsPerNode*max(1, s.MinNodes)) * s.TasksPerGPU, len(s.Layout.Hosts),
 	} {
-		if n < 0 || n > job.MaxTasks {
+		if uint(n) > job.MaxTasks {
 			return fmt.Errorf("%d is out of range: a count of nodes, tasks, CPUs or GPUs is at most %d", n, job.MaxTasks)
 		}
 	}

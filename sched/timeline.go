@@ -79,14 +79,15 @@ type timeline struct {
 	scratch []spot
 }
 
-func newTimeline(now time.Time, c *Cluster, running []*job.Job) *timeline {
-	t := &timeline{Cluster: c, now: now, free: make([]room, len(c.nodes)), lanes: make([]lane, len(c.nodes))}
-	t.running = make([]booking, 0, len(running)+8)
+// bookRunning begins the timeline.
+func (t *timeline) bookRunning(running []*job.Job) {
+	c := t.Cluster
+	t.free, t.lanes, t.running = make([]room, len(c.nodes)), make([]lane, len(c.nodes)), slices.Grow(t.running, len(running))
 	for i := range c.nodes {
 		t.free[i] = c.nodes[i].all
 	}
 	for _, j := range running {
-		p, end := c.partition(j.Partition), expectedEnd(now, j)
+		p, end := c.partition(j.Partition), expectedEnd(t.now, j)
 		for i := range j.Allocation {
 			s := &j.Allocation[i]
 			index, known := c.byName[s.Node]
@@ -105,7 +106,6 @@ func newTimeline(now time.Time, c *Cluster, running []*job.Job) *timeline {
 			})
 		}
 	}
-	return t
 }
 
 // expectedEnd is when a job's room can be counted on. It is never a guess.

@@ -1,0 +1,176 @@
+package simulate
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"skerry/sched"
+)
+
+func line(number, submit, run, size, limit, user int) string {
+	return fmt.Sprintf("%d %d -1 %d %d -1 -1 %d %d -1 1 %d -1 -1 -1 -1 -1 -1\n", number, submit, run, size, size, limit, user)
+}
+
+// simulate runs the command on a log, and returns what it prints and the schedule.
+func simulate(t *testing.T, name string, log []byte, args ...string) (out, schedule string, err error) {
+	dir := t.TempDir()
+	path, schedulePath := filepath.Join(dir, name), filepath.Join(dir, "schedule")
+	if err := os.WriteFile(path, log, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	var printed bytes.Buffer
+	cmd := Command()
+	cmd.Writer = &printed
+	if err = cmd.Run(context.Background(), append([]string{"simulate", path, "--schedule", schedulePath}, args...)); err != nil {
+		return "", "", err
+	}
+	written, err := os.ReadFile(schedulePath)
+	return printed.String(), string(written), err
+}
+
+// Job 3 can be backfilled, job 4 runs past its limit, and job 5 is wider than the machine.
+var smallLog = "; MaxProcs: 4\n" + line(1, 0, 100, 3, 100, 1) + line(2, 1, 50, 4, 60, 2) + line(3, 2, 20, 1, 90, 3) + line(4, 3, 900, 1, 200, 3) + line(5, 4, 10, 5, 10, 1)
+
+func TestCommand(t *testing.T) {
+	var zipped bytes.Buffer
+	z := gzip.NewWriter(&zipped)
+	if _, err := z.Write([]byte(smallLog)); cmp.Or(err, z.Close()) != nil {
+		t.Fatal("cannot compress")
+	}
+	for name, log := range map[string][]byte{
+		"plain.swf": []byte(smallLog), "log.swf.gz": zipped.Bytes(), "windows.swf": []byte("\uFEFF" + strings.ReplaceAll(smallLog, "\n", "\r\n")),
+	} {
+		out, schedule, err := simulate(t, name, log, "--policy", "easy", "--json")
+		if err != nil || schedule != "1,0\n2,100\n3,2\n4,150\n" || !strings.Contains(out, `"jobs":4,"dropped":1,"mean_wait_minutes":1.025,`) {
+			t.Errorf("%s: %v\n%s%s", name, err, out, schedule)
+		}
+	}
+	out, schedule, err := simulate(t, "log.swf", []byte(smallLog), "--policy", "fcfs")
+	if err != nil || schedule != "1,0\n2,100\n3,150\n4,150\n" || !strings.Contains(out, "mean bounded slowdown  3.5\n") {
+		t.Errorf("%v\n%s%s", err, out, schedule)
+	}
+}
+
+func TestBadInput(t *testing.T) {
+	for _, c := range []struct{ name, log, policy, want string }{
+		{"a.swf", smallLog, "best", "set --policy"},
+		{"a.swf.gz", smallLog, "easy", "drop .gz"},
+		{"a.swf", line(1, 0, 1, 1, 1, 1), "easy", "MaxProcs"},
+		{"a.swf", "; MaxProcs: 99999999999\n", "easy", "MaxProcs"},
+		{"a.swf", "; MaxProcs: 4\n", "easy", "none of its 0 jobs"},
+		{"a.swf", smallLog + "6 7 8\n", "easy", "line 7: a job has 18 fields, not 3"},
+		{"a.swf", strings.Replace(smallLog, "900", "NaN", 1), "easy", "line 5: field 4"},
+	} {
+		if _, _, err := simulate(t, c.name, []byte(c.log), "--policy", c.policy); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("got %v, want %q", err, c.want)
+		}
+	}
+}
+
+// generate makes a log that keeps a machine about 80% busy. Each user's jobs run about equally long.
+func generate(jobs, processors int) *trace {
+	t, random, now := &trace{processors: processors}, rand.New(rand.NewPCG(3, 4)), int64(0)
+	for i := range jobs {
+		user := random.IntN(20)
+		r := record{number: int64(i + 1), submit: now, user: uint32(user), size: int(math.Pow(float64(processors), random.Float64()))}
+		r.run = int64(30 * math.Pow(1.35, float64(user)) * (0.5 + random.Float64()))
+		r.limit = r.run * int64(1+random.IntN(8))
+		t.jobs = append(t.jobs, r)
+		now += int64(random.ExpFloat64() * 480)
+	}
+	return t
+}
+
+func mustReplay(t *testing.T, tr *trace, order sched.Order) []int64 {
+	starts, err := replay(context.Background(), tr, order)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return starts
+}
+
+// referenceEASY is EASY backfilling as published, on a bare count of processors.
+func referenceEASY(t *trace) []int64 {
+	starts, free := make([]int64, len(t.jobs)), t.processors
+	var running, waiting []int
+	for next, now := 0, int64(0); next < len(t.jobs) || len(waiting) > 0; {
+		if now = math.MaxInt64; next < len(t.jobs) {
+			now = t.jobs[next].submit
+		}
+		for _, i := range running {
+			now = min(now, starts[i]+t.jobs[i].run)
+		}
+		running = slices.DeleteFunc(running, func(i int) bool {
+			ended := starts[i]+t.jobs[i].run == now
+			if ended {
+				free += t.jobs[i].size
+			}
+			return ended
+		})
+		for ; next < len(t.jobs) && t.jobs[next].submit == now; next++ {
+			waiting = append(waiting, next)
+		}
+		shadow, spare := int64(math.MaxInt64), 0
+		due := func(i int) int64 { return starts[i] + t.jobs[i].limit }
+		waiting = slices.DeleteFunc(waiting, func(i int) bool {
+			j := t.jobs[i]
+			if long := now+j.limit > shadow; j.size <= free && (!long || j.size <= spare) {
+				if starts[i], free, running = now, free-j.size, append(running, i); long {
+					spare -= j.size
+				}
+				return true
+			}
+			if shadow == math.MaxInt64 {
+				slices.SortFunc(running, func(a, b int) int { return cmp.Compare(due(a), due(b)) })
+				spare = free - j.size
+				for _, r := range running {
+					if spare < 0 || due(r) == shadow {
+						shadow, spare = due(r), spare+t.jobs[r].size
+					}
+				}
+			}
+			return false
+		})
+	}
+	return starts
+}
+
+func checkAgainstReference(t *testing.T, tr *trace) {
+	easy := mustReplay(t, tr, sched.EASY)
+	if !slices.Equal(easy, referenceEASY(tr)) {
+		t.Error("EASY does not give the reference's schedule")
+	}
+	if standard, easy := measure(tr, "", mustReplay(t, tr, "")), measure(tr, "", easy); standard.Slowdown > 0.8*easy.Slowdown {
+		t.Errorf("the default's slowdown is %.1f, against EASY's %.1f", standard.Slowdown, easy.Slowdown)
+	}
+}
+
+func TestAGeneratedLog(t *testing.T) { checkAgainstReference(t, generate(3000, 64)) }
+
+func TestColleaguesDoNotWaitBehindAnOldSweep(t *testing.T) {
+	const run, days = 1800, 86400
+	for _, order := range []sched.Order{sched.FairShort, sched.FairAge} {
+		tr := &trace{processors: 4}
+		for range 1000 {
+			tr.jobs = append(tr.jobs, record{run: run, limit: run, size: 1, user: 1})
+		}
+		for i, submit := range []int64{100, 3 * days, 3 * days, 4 * days} {
+			tr.jobs = append(tr.jobs, record{submit: submit + 1, run: 4 * run, limit: days, size: []int{1, 1, 2, 4}[i], user: 2})
+		}
+		for i, start := range mustReplay(t, tr, order)[1000:] {
+			if wait := start - tr.jobs[1000+i].submit; wait > run {
+				t.Errorf("%s: the colleague's job %d waits %d s", order, i, wait)
+			}
+		}
+	}
+}

@@ -1,0 +1,107 @@
+package sched
+
+import (
+	"fmt"
+	"math/bits"
+	"slices"
+	"time"
+
+	"skerry/job"
+)
+
+// sayIslands reports what each island has free for the job, and when the job could start there.
+func (x *explainer) sayIslands(d *demand) {
+	now := x.starting(soon) // What is free, whoever it is held for.
+	now.noReservations = true
+	for rest := d.eligible; len(rest) > 0; {
+		island, n := x.nodes[rest[0]].island, 1
+		for n < len(rest) && x.nodes[rest[n]].island == island {
+			n++
+		}
+		there := *d
+		there.eligible, rest = rest[:n], rest[n:]
+		r := IslandRoom{Name: x.islands[island], Nodes: n}
+		for _, index := range there.eligible {
+			if node, free := &x.nodes[index], x.free[index]; node.Unavailable == "" {
+				s := x.spot(d, index, now)
+				r.IdleNodes += flag(free == node.all)
+				r.Free = sum(r.Free, job.Amount{
+					Nodes: flag(s.units > 0), Tasks: s.units * d.tasksPerUnit, CPUs: max(0, free.cpus),
+					GPUs: bits.OnesCount64(d.usableGPUs(node, free.gpus&node.working)), Memory: max(0, free.memory),
+				})
+			}
+		}
+		outlook := x.outlook(&there, &r)
+		place := islandText(r.Name)
+		if len(x.islands) == 1 {
+			place = "where it may run"
+		}
+		if d.maxNodes > 1 {
+			outlook = fmt.Sprintf("; %d could take part of it%s", r.Free.Nodes, outlook)
+		}
+		x.say("%s: %d of %s idle, with %s free%s.", place, r.IdleNodes, count(r.Nodes, "node"), amountText(r.Free), outlook)
+		x.Islands = append(x.Islands, r)
+	}
+}
+
+// outlook fills in an island's start and blockers, and says them.
+func (x *explainer) outlook(d *demand, r *IslandRoom) string {
+	if x.place(d, &view{}) == nil {
+		if d.SpanIslands || x.place(d, &view{anyState: true}) != nil {
+			return ""
+		}
+		return "; the job can never fit there"
+	}
+	nodes, until := d.eligible, never
+	planned := slices.DeleteFunc(slices.Clone(d.eligible), func(n int) bool { return x.Planned.On(x.nodes[n].Name) == nil })
+	if len(planned) > 0 {
+		nodes, until, r.Start = planned, x.Wait.Start.Sub(x.now), x.Wait.Start
+	} else if g := x.earliest(d, 0, false); g != nil {
+		nodes, until = nil, g.bookings[0].start
+		r.Start = x.now.Add(until)
+		for _, b := range g.bookings {
+			nodes = append(nodes, b.node)
+		}
+	}
+	for _, n := range nodes {
+		r.Blockers = append(r.Blockers, x.blockersOn(d, n, until)...)
+	}
+	r.Blockers = sortedIDs(r.Blockers)
+	x.Blockers = sortedIDs(append(x.Blockers, r.Blockers...))
+	text := ""
+	if len(r.Blockers) > 0 {
+		text = "; in the way: " + jobsText(r.Blockers)
+	}
+	if len(x.islands) > 1 && until < never {
+		text += "; there is room at " + momentText(r.Start)
+	}
+	return text
+}
+
+// blockersOn lists the jobs, running or held, that have part of what the job needs of a node and leave by some time.
+func (x *explainer) blockersOn(d *demand, n int, until time.Duration) (ids []job.ID) {
+	now, empty := x.spot(d, n, &view{to: d.limit, base: x.free, noReservations: true}), x.spot(d, n, &view{})
+	if now.units == empty.units && now.pooled == empty.pooled {
+		return nil
+	}
+	lacksGPUs := d.wantsGPUs() && d.usableGPUs(&x.nodes[n], x.free[n].gpus) == 0
+	note := func(b *booking) {
+		if (b.end <= until || b.preemptible) && (b.use.gpus != 0 || !lacksGPUs) {
+			ids = append(ids, b.job.ID)
+		}
+	}
+	for at := x.lanes[n].first; at > 0; at = x.running[at-1].next {
+		note(&x.running[at-1])
+	}
+	for _, h := range x.lanes[n].holds {
+		if !h.preemptible {
+			note(h)
+		}
+	}
+	return ids
+}
+
+func sortedIDs(ids []job.ID) []job.ID {
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}

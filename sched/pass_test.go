@@ -1,0 +1,201 @@
+package sched
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"reflect"
+	"slices"
+	"testing"
+	"time"
+
+	"skerry/job"
+	"skerry/job/wire"
+	"skerry/topology"
+)
+
+func oneNode(t *testing.T, cpus int, jobs ...job.Job) *world {
+	w := newWorld()
+	w.nodes = []Node{{Name: "n1", Hardware: hardware(cpus, 1, 1, 0, "")}}
+	for _, j := range jobs {
+		if _, err := w.submit(j); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return w
+}
+
+func TestAPassThatStopsAtItsBoundAsksForAnother(t *testing.T) {
+	w := oneNode(t, maxStarts+10, job.Job{Array: must(job.ParseArray("0-9999"))})
+	plan := Pass(w.now, w.snapshot())
+	if len(plan.Starts) != maxStarts || !plan.Wake.Equal(w.now) || *plan.Starts[maxStarts-1].Index != maxStarts-1 {
+		t.Fatalf("%d starts, wake at %v", len(plan.Starts), plan.Wake)
+	}
+	w.commit(plan)
+	if plan = Pass(w.now, w.snapshot()); len(plan.Starts) != 10 || plan.Wake.Equal(w.now) {
+		t.Fatalf("then %d starts, wake at %v", len(plan.Starts), plan.Wake)
+	}
+}
+
+func TestSharesMayNameWhatIsGone(t *testing.T) {
+	w := oneNode(t, 2, job.Job{}, job.Job{})
+	w.running = []*job.Job{{ID: 9, State: job.NodeFail, Partition: "gone", Allocation: job.Allocation{
+		{Node: "gone", CPUs: []int{0}}, {Node: "n1", CPUs: []int{0, 7}, GPUs: []int{3, 99}},
+	}}}
+	plan := Pass(w.now, w.snapshot())
+	if len(plan.Starts) != 1 || !slices.Equal(plan.Starts[0].Allocation[0].CPUs, []int{1}) || !plan.Waits[1].Start.IsZero() {
+		t.Fatalf("%+v", plan)
+	}
+	if x := Explain(w.now, Snapshot{Cluster: NewCluster(nil, Policy{}, nil), Pending: w.pending}, 1); x.Wait.Reason != PartitionConfig {
+		t.Fatalf("with no nodes: %+v", x)
+	}
+}
+
+func TestASuspendedJobKeepsItsRoomForNoKnownTime(t *testing.T) {
+	hour := job.Job{Request: job.Request{TimeLimit: time.Hour}}
+	w := oneNode(t, 1, hour, hour)
+	w.commit(Pass(w.now, w.snapshot()))
+	w.running[0].State, w.running[0].SuspendedAt = job.Suspended, w.now
+	if wait := Pass(w.now, w.snapshot()).Waits[0]; wait.Reason != Resources || !wait.Start.IsZero() {
+		t.Fatalf("%+v", wait)
+	}
+}
+
+func TestAGPUOutOfServiceIsWaitedFor(t *testing.T) {
+	w := newWorld()
+	w.nodes = []Node{{Name: "g1", Hardware: hardware(8, 1, 1, 2, ""), OffGPUs: []int{0}}}
+	for _, gpus := range []int{2, 1} {
+		must(w.submit(job.Job{Request: job.Request{Shape: job.Shape{GPUs: gpus}}}))
+	}
+	plan := Pass(w.now, w.snapshot())
+	if plan.Waits[0].Reason != NodesDown || len(plan.Starts) != 1 || !slices.Equal(plan.Starts[0].Allocation[0].GPUs, []int{1}) {
+		t.Fatalf("%+v", plan)
+	}
+}
+
+func TestPrioritiesFallInTheOrderOfTheQueue(t *testing.T) {
+	nice := func(n int) job.Job { return job.Job{Request: job.Request{Nice: n}} }
+	w := oneNode(t, 1, job.Job{Priority: 5}, job.Job{Priority: 1}, nice(-5), nice(0), nice(10), nice(1000), job.Job{Hold: job.HeldByUser})
+	waits := Pass(w.now, w.snapshot()).Waits
+	for i := 1; i < len(waits); i++ {
+		if waits[i].Priority >= waits[i-1].Priority || waits[len(waits)-1].Priority != 0 {
+			t.Fatalf("%+v", waits)
+		}
+	}
+}
+
+func TestTheLedgerIsAValue(t *testing.T) {
+	w := oneNode(t, 2, job.Job{User: userNamed("ann")}, job.Job{User: userNamed("ann")})
+	w.commit(Pass(w.now, w.snapshot()))
+	w.now = w.now.Add(time.Hour)
+	w.end(1)
+	old, stored := w.ledger, wire.Marshal(w.ledger)
+	w.end(2)
+	if !slices.Equal(stored, wire.Marshal(old)) {
+		t.Error("charging changed the old ledger")
+	}
+	s := w.snapshot()
+	want := Standings(w.now, s)
+	s.Ledger = Ledger{}
+	if err := wire.Unmarshal(wire.Marshal(w.ledger), &s.Ledger); err != nil || !reflect.DeepEqual(Standings(w.now, s), want) || want[0].Usage < 7000 {
+		t.Errorf("%v: %+v became %+v", err, want, Standings(w.now, s))
+	}
+}
+
+func TestNeed(t *testing.T) {
+	for _, c := range []struct {
+		shape job.Shape
+		want  job.Amount
+	}{
+		{job.Shape{}, job.Amount{Nodes: 1, Tasks: 1, CPUs: 1}},
+		{job.Shape{MinNodes: 2, MaxNodes: 4, TasksPerNode: 3, CPUsPerTask: 2, MemPerNode: 5}, job.Amount{Nodes: 2, Tasks: 6, CPUs: 12, Memory: 10}},
+		{job.Shape{Tasks: 5, TasksPerNode: 2, GPUsPerNode: 1}, job.Amount{Nodes: 3, Tasks: 5, CPUs: 5, GPUs: 3}},
+		{job.Shape{Nodes: []string{"a", "b", "a"}, GPUs: 4, CPUsPerGPU: 3}, job.Amount{Nodes: 2, Tasks: 2, CPUs: 12, GPUs: 4}},
+	} {
+		if got := Need(&job.Job{Request: job.Request{Shape: c.shape}}); got != c.want {
+			t.Errorf("%+v needs %+v, not %+v", c.shape, c.want, got)
+		}
+	}
+}
+
+// busyCluster has nodes of 64 CPUs in four islands, with GPUs on every tenth. It is filled
+// with jobs of 50 users; then a few end, so that a pass has starts, holds and backfill to decide.
+func busyCluster(nodes, waiting int) *world {
+	w, random := newWorld(), rand.New(rand.NewPCG(1, 2))
+	for i := range nodes {
+		w.nodes = append(w.nodes, Node{Name: fmt.Sprint("n", i), Island: fmt.Sprint(i / 250), Switch: i / 25, Hardware: hardware(64, 2, 2, 4*flag(i%10 == 0), "")})
+	}
+	add := func() {
+		s := job.Shape{CPUsPerTask: 1 + random.IntN(32), MemPerNode: job.Bytes(1+random.IntN(64)) * topology.GiB, GPUsPerNode: flag(random.IntN(20) == 0)}
+		if random.IntN(10) == 0 {
+			s.MinNodes = 1 + random.IntN(min(16, nodes))
+			s.MaxNodes, s.Exclusive, s.GPUsPerNode = s.MinNodes, job.ExclusiveNode, 0
+		}
+		w.lastID++
+		w.pending = append(w.pending, &job.Job{
+			ID: w.lastID, State: job.Pending, Submitted: w.now, User: userNamed(fmt.Sprint("u", random.IntN(50))),
+			Request: job.Request{Shape: s, TimeLimit: time.Duration(10+random.IntN(2000)) * time.Minute},
+		})
+	}
+	for range 4 * nodes {
+		add()
+	}
+	for len(w.commit(Pass(w.now, w.snapshot()))) > 0 {
+		w.now = w.now.Add(time.Second)
+	}
+	for _, j := range w.running[:len(w.running)/100+1] {
+		w.end(j.ID)
+	}
+	for w.pending = nil; len(w.pending) < waiting; {
+		add()
+	}
+	return w
+}
+
+func BenchmarkPass(b *testing.B) {
+	for _, size := range [][2]int{{4, 10}, {1000, 10_000}, {1000, 100_000}} {
+		b.Run(fmt.Sprintf("nodes=%d/waiting=%d", size[0], size[1]), func(b *testing.B) {
+			w := busyCluster(size[0], size[1])
+			s, starts := w.snapshot(), 0
+			b.ReportAllocs()
+			for b.Loop() {
+				starts = len(Pass(w.now, s).Starts)
+			}
+			b.ReportMetric(float64(starts), "starts")
+		})
+	}
+}
+
+func BenchmarkAnswers(b *testing.B) {
+	w := busyCluster(1000, 100_000)
+	s := w.snapshot()
+	b.Run("Admit", func(b *testing.B) {
+		for b.Loop() {
+			if _, _, err := Admit(w.now, s, w.pending[0]); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
+	b.Run("Explain", func(b *testing.B) {
+		for b.Loop() {
+			Explain(w.now, s, w.lastID)
+		}
+	})
+	b.Run("Estimates", func(b *testing.B) {
+		for b.Loop() {
+			Estimates(w.now, s)
+		}
+	})
+}
+
+func BenchmarkPlanStepAfter10000(b *testing.B) {
+	w := busyCluster(4, 0)
+	j, c := *w.running[0], w.snapshot().Cluster
+	for id := range job.StepID(10_000) {
+		j.Steps = append(j.Steps, &job.Step{ID: id, State: job.Completed})
+	}
+	for b.Loop() {
+		if step, _, err := PlanStep(c, &j, job.StepRequest{}); step == nil {
+			b.Fatal(err)
+		}
+	}
+}

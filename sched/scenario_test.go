@@ -1,0 +1,325 @@
+package sched
+
+import (
+	"cmp"
+	flags "flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"skerry/job"
+	"skerry/topology"
+)
+
+var update = flags.Bool("update", false, "rewrite the scenarios' expected output")
+
+// TestScenarios runs each file in testdata. A line is a command, a # comment, or
+// output after "> ". A command is a verb, then words and KEY=VALUE options; see script.do.
+func TestScenarios(t *testing.T) {
+	for _, path := range must(filepath.Glob("testdata/*.txt")) {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			want := string(must(os.ReadFile(path)))
+			s := &script{world: newWorld()}
+			for line := range strings.Lines(want) {
+				if strings.HasPrefix(line, ">") {
+					continue
+				}
+				s.out.WriteString(line)
+				if words := strings.Fields(line); len(words) > 0 && words[0] != "#" {
+					s.do(words[0], words[1:])
+				}
+			}
+			if got := s.out.String(); *update {
+				if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
+					t.Fatal(err)
+				}
+			} else if got != want {
+				t.Errorf("the output differs; run with -update and read the diff. Got:\n%s", got)
+			}
+		})
+	}
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+type script struct {
+	*world
+	out strings.Builder
+}
+
+func (s *script) print(format string, args ...any) { fmt.Fprintf(&s.out, "> "+format+"\n", args...) }
+
+// options gives each value once, so that any left over is a mistake in the script.
+type options map[string]string
+
+func (o options) text(key string) string {
+	defer delete(o, key)
+	return o[key]
+}
+func (o options) on(key string) bool        { return o.text(key) != "" }
+func (o options) number(key string) int     { return must(strconv.Atoi(cmp.Or(o.text(key), "0"))) }
+func (o options) hosts(key string) []string { return must(topology.Expand(o.text(key))) }
+func (o options) size(key string) job.Bytes {
+	return must(topology.ParseBytes(cmp.Or(o.text(key), "0")))
+}
+
+func (o options) length(key string) time.Duration {
+	return must(time.ParseDuration(cmp.Or(o.text(key), "0")))
+}
+
+func optional[T any](o options, key string, read func(string) T) *T {
+	if o[key] == "" {
+		return nil
+	}
+	return new(read(key))
+}
+
+func (o options) limits() Limits {
+	n := func(key string) *int { return optional(o, key, o.number) }
+	return Limits{n("nodes-per-job"), n("running"), n("queued"), n("cpus"), n("gpus"), optional(o, "memory", o.size)}
+}
+
+func (o options) shape() job.Shape {
+	s := job.Shape{
+		Tasks: o.number("n"), CPUsPerTask: o.number("c"), TasksPerNode: o.number("ntasks-per-node"), TasksPerGPU: o.number("ntasks-per-gpu"),
+		TasksPerCore: o.number("ntasks-per-core"), TasksPerSock: o.number("ntasks-per-socket"), ThreadsPerCore: o.number("threads-per-core"),
+		MemPerNode: o.size("mem"), MemPerCPU: o.size("mem-per-cpu"), MemPerGPU: o.size("mem-per-gpu"), AllMemory: o.on("all-memory"),
+		GPUs: o.number("gpus"), GPUsPerNode: o.number("gres"), GPUsPerTask: o.number("gpus-per-task"), GPUType: o.text("type"),
+		CPUsPerGPU: o.number("cpus-per-gpu"), Constraint: o.text("C"), Nodes: o.hosts("w"), Exclude: o.hosts("x"),
+		Exclusive: job.Exclusive(o.text("exclusive")), Overcommit: o.on("overcommit"), SpanIslands: o.on("span-islands"),
+		Switches: o.number("switches"), SwitchWait: o.length("switch-wait"), Spread: o.on("spread"),
+		Layout: job.Layout{Kind: job.LayoutKind(o.text("m")), Plane: o.number("plane"), Hosts: o.hosts("hosts")},
+	}
+	least, most, _ := strings.Cut(cmp.Or(o.text("N"), "0"), "-")
+	s.MinNodes, s.MaxNodes = must(strconv.Atoi(least)), must(strconv.Atoi(cmp.Or(most, least)))
+	return s
+}
+
+func (s *script) do(verb string, words []string) {
+	o := options{}
+	var args []string
+	for i, word := range words {
+		key, value, keyed := strings.Cut(word, "=")
+		if !keyed && (i == 0 && verb != "submit" && verb != "pass" || verb == "end") {
+			args = append(args, word)
+		} else {
+			o[key] = cmp.Or(value, "yes")
+		}
+	}
+	id := func(i int) job.ID { return job.ID(must(strconv.Atoi(args[i]))) }
+	switch verb {
+	case "reset":
+		s.world = newWorld()
+	case "nodes":
+		n := Node{Island: o.text("island"), Switch: o.number("switch"), Features: o.hosts("features")}
+		n.Hardware = hardware(o.number("cpus"), max(1, o.number("threads")), max(1, o.number("sockets")), o.number("gpus"), o.text("model"))
+		for _, n.Name = range must(topology.Expand(args[0])) {
+			s.nodes = append(s.nodes, n)
+		}
+	case "drain", "resume":
+		for i := range s.nodes {
+			if slices.Contains(must(topology.Expand(args[0])), s.nodes[i].Name) {
+				s.nodes[i].Unavailable = map[string]string{"drain": "drained: bad disk"}[verb]
+			}
+		}
+	case "partition":
+		s.policy.Partitions = append(s.policy.Partitions, Partition{
+			Name: args[0], Nodes: o.hosts("nodes"), DefaultTime: o.length("default-time"), MaxTime: o.length("max-time"),
+			MaxNodes: o.number("max-nodes"), Groups: o.hosts("groups"), Preemptible: o.on("preemptible"), Limits: o.limits(),
+		})
+	case "limits":
+		if user, group := o.text("user"), o.text("group"); user != "" {
+			s.policy.UserLimits = map[string]Limits{user: o.limits()}
+		} else if group != "" {
+			s.policy.GroupLimits = map[string]Limits{group: o.limits()}
+		} else {
+			s.policy.Limits = o.limits()
+		}
+	case "order":
+		s.policy.Order = Order(args[0])
+	case "reserve":
+		s.reserve(args[0], o)
+	case "submit":
+		s.submitJobs(o)
+	case "pass":
+		s.pass(o)
+	case "sleep":
+		s.now = s.now.Add(must(time.ParseDuration(args[0])))
+	case "end":
+		for i := range args {
+			s.end(id(i))
+		}
+	case "why":
+		for _, line := range Explain(s.now, s.snapshot(), id(0)).Lines {
+			s.print("%s", line)
+		}
+	case "estimates":
+		s.printWaits(Estimates(s.now, s.snapshot()))
+	case "extend":
+		s.print("%v", CanExtend(s.now, s.snapshot(), id(0), o.length("t")))
+	case "shares":
+		for _, standing := range Standings(s.now, s.snapshot()) {
+			s.print("%s used %.1f CPU-hours, %.0f%%", standing.User, standing.Usage/3600, 100*standing.Fraction)
+		}
+	case "step":
+		s.step(s.running[findJob(s.running, id(0))], o)
+	case "end-steps":
+		for _, step := range s.running[findJob(s.running, id(0))].Steps {
+			step.State = job.Completed
+		}
+	default:
+		panic("no command " + verb)
+	}
+	if len(o) > 0 {
+		panic(fmt.Sprintf("%s does not take %v", verb, o))
+	}
+}
+
+func (s *script) reserve(name string, o options) {
+	r := job.Reservation{Name: name, Start: s.now.Add(o.length("in")), Nodes: o.hosts("nodes"), Users: o.hosts("users"), Maintenance: o.on("maintenance")}
+	r.End = r.Start.Add(o.length("for"))
+	var err error
+	if r.Nodes, err = PlaceReservation(s.now, s.snapshot(), r, o.number("count"), o.text("p"), o.on("ignore-jobs")); err != nil {
+		s.print("refused: %v", err)
+		return
+	}
+	s.reservations = append(s.reservations, r)
+	s.print("%s holds %s", name, topology.Compress(r.Nodes))
+}
+
+func (s *script) submitJobs(o options) {
+	j := job.Job{User: userNamed(cmp.Or(o.text("user"), "ann")), Priority: int64(o.number("priority")), Hold: job.Hold(o.text("hold"))}
+	j.Request = job.Request{
+		Batch: !o.on("srun"), Shape: o.shape(), Partitions: o.hosts("p"), Reservation: o.text("reservation"), Nice: o.number("nice"),
+		TimeLimit: o.length("t"), TimeMin: o.length("time-min"), Begin: s.now.Add(o.length("begin")), Dependency: must(job.ParseDependency(o.text("dependency"))),
+	}
+	if array := o.text("array"); array != "" {
+		j.Array = must(job.ParseArray(array))
+	}
+	for range max(1, o.number("copies")) {
+		if _, err := s.submit(j); err != nil {
+			s.print("refused: %v", err)
+		}
+	}
+}
+
+func idsText(ids []int) string {
+	return job.IndexesOf(slices.Clone(ids)).String()
+}
+
+// pass prints starts as NODE:TASKS/CPUS, with `ids` in full, and nothing with `quiet`.
+func (s *script) pass(o options) {
+	plan, ids := Pass(s.now, s.snapshot()), o.on("ids")
+	before := *s.world
+	started := s.commit(plan)
+	if o.on("quiet") {
+		return
+	}
+	for _, j := range started {
+		var shares []string
+		for _, sh := range j.Allocation {
+			text := fmt.Sprintf("%s:%d/%d", sh.Node, sh.Tasks, len(sh.CPUs))
+			if ids {
+				text += " cpus=" + idsText(sh.CPUs) + labelled("idle", idsText(sh.Idle)) + " mem=" + sh.Memory.String()
+				if sh.Asked != nil {
+					text += fmt.Sprintf(" asked=%s,%s", idsText(sh.Asked.CPUs), sh.Asked.Memory)
+				}
+			}
+			shares = append(shares, text+labelled("gpus", idsText(sh.GPUs)))
+		}
+		if j.Request.TimeLimit != j.TimeLimit {
+			shares = append(shares, "for "+timeText(j.TimeLimit))
+		}
+		s.print("%s starts on %s", j.Label(), strings.Join(shares, " "))
+	}
+	for _, p := range plan.Preempt {
+		s.print("%d is preempted for %d", p.Victim.Job, p.For)
+	}
+	after := s.pending
+	s.pending = before.pending
+	s.printWaits(plan.Waits)
+	s.pending = after
+	if wake := plan.Wake.Sub(s.now); !plan.Wake.IsZero() && wake < 24*time.Hour {
+		s.print("wake in %v", wake)
+	}
+}
+
+func labelled(label, text string) string {
+	if text == "" {
+		return ""
+	}
+	return " " + label + "=" + text
+}
+
+// printWaits folds the jobs that wait alike into one line.
+func (s *script) printWaits(waits []job.Wait) {
+	var texts []string
+	ids := map[string][]int{}
+	for i, w := range waits {
+		text := string(w.Reason)
+		if !w.Start.IsZero() {
+			text += fmt.Sprintf(", in %v", w.Start.Sub(s.now).Round(time.Second)) + labelled("nodes", topology.Compress(w.Nodes))
+		}
+		if w.Reason != "" {
+			if ids[text] = append(ids[text], int(s.pending[i].ID)); len(ids[text]) == 1 {
+				texts = append(texts, text)
+			}
+		}
+	}
+	for _, text := range texts {
+		s.print("%s waits: %s", idsText(ids[text]), text)
+	}
+}
+
+// step prints each share as NODE:RANKS. The step stays live if it says `keep`.
+func (s *script) step(j *job.Job, o options) {
+	yes := func(key string) bool { return o.text(key) == "yes" }
+	r := job.StepRequest{
+		Shape: o.shape(), NoGPUs: o.on("no-gpus"), Relative: optional(o, "relative", o.number),
+		Exact: optional(o, "exact", yes), Overlap: optional(o, "overlap", yes),
+	}
+	if o.on("launcher") {
+		r.Launcher = &job.Launcher{}
+	}
+	if o.on("pty") {
+		r.Options.Terminal = &job.Terminal{}
+	}
+	keep := o.on("keep")
+	step, blockedBy, err := PlanStep(s.snapshot().Cluster, j, r)
+	switch {
+	case err != nil:
+		s.print("refused: %v", err)
+		return
+	case step == nil:
+		s.print("waits for steps %v", blockedBy)
+		return
+	case !StepFits(j, step):
+		s.print("StepFits disagrees")
+	}
+	var shares []string
+	for _, sh := range step.Shares {
+		text := fmt.Sprintf("%s:%s cpus=%s", sh.Node, idsText(sh.Ranks), idsText(sh.CPUs)) + labelled("gpus", idsText(sh.GPUs))
+		if sh.Memory > 0 {
+			text += " mem=" + sh.Memory.String()
+		}
+		shares = append(shares, text)
+	}
+	s.print("%s", strings.Join(shares, " | "))
+	if keep {
+		step.ID, step.State = job.StepID(len(j.Steps)), job.Running
+		j.Steps = append(j.Steps, step)
+		if twin := *step; StepFits(j, &twin) != step.Overlap {
+			s.print("StepFits lets it be booked twice")
+		}
+	}
+}

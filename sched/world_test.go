@@ -1,0 +1,112 @@
+package sched
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"skerry/job"
+	"skerry/topology"
+)
+
+var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// world is the least of a leader: it keeps jobs, and commits what passes decide.
+type world struct {
+	now          time.Time
+	nodes        []Node
+	policy       Policy
+	reservations []job.Reservation
+	running      []*job.Job
+	pending      []*job.Job
+	ledger       Ledger
+	lastID       job.ID
+}
+
+func newWorld() *world { return &world{now: epoch} }
+
+func (w *world) snapshot() Snapshot {
+	return Snapshot{Cluster: NewCluster(w.nodes, w.policy, w.reservations), Running: w.running, Pending: w.pending, Ledger: w.ledger}
+}
+
+// hardware has 2G for each CPU. Each socket is a NUMA domain, and the GPUs alternate between them.
+func hardware(cpus, threads, sockets, gpus int, model string) topology.Hardware {
+	h := topology.Hardware{Memory: job.Bytes(cpus) * 2 * topology.GiB}
+	for i := range cpus {
+		socket := i / threads * sockets / ceilDiv(cpus, threads)
+		h.CPUs = append(h.CPUs, topology.CPU{Core: i / threads, Socket: socket, NUMA: socket})
+	}
+	for i := range gpus {
+		h.GPUs = append(h.GPUs, topology.GPU{Model: model, NUMA: i % sockets})
+	}
+	return h
+}
+
+func userNamed(name string) job.User {
+	return job.User{UID: 1 + uint32(fingerprint(0).withText(name))>>1, Name: name, GroupNames: []string{name + "s"}}
+}
+
+func insert(jobs []*job.Job, j *job.Job) []*job.Job {
+	at, _ := slices.BinarySearchFunc(jobs, j, func(a, b *job.Job) int { return cmp.Compare(a.ID, b.ID) })
+	return slices.Insert(slices.Clone(jobs), at, j)
+}
+
+func remove(jobs []*job.Job, id job.ID) ([]*job.Job, job.Job) {
+	at := findJob(jobs, id)
+	if at < 0 {
+		panic(fmt.Sprintf("job %d is not in the list", id))
+	}
+	return slices.Delete(slices.Clone(jobs), at, at+1), *jobs[at]
+}
+
+func (w *world) submit(j job.Job) (job.ID, error) {
+	j.ID, j.State, j.Submitted = w.lastID+1, job.Pending, w.now
+	if j.Array != nil {
+		j.Array = new(*j.Array)
+		j.Array.ID = j.ID
+	}
+	var err error
+	if j.Partition, j.TimeLimit, err = Admit(w.now, w.snapshot(), &j); err != nil {
+		return 0, err
+	}
+	w.lastID, w.pending = j.ID, append(w.pending, &j)
+	return j.ID, nil
+}
+
+// commit applies a plan, and returns the jobs that it started.
+func (w *world) commit(plan Plan) (started []*job.Job) {
+	for _, s := range plan.Starts {
+		var j job.Job
+		w.pending, j = remove(w.pending, s.Job)
+		if s.Index != nil {
+			rest := j
+			rest.Array, j.Array = new(*j.Array), &job.Array{ID: j.Array.ID, Index: *s.Index, Limit: j.Array.Limit}
+			if rest.Array.Waiting = rest.Array.Waiting.Without(*s.Index); rest.Array.Shared() {
+				w.lastID++
+				w.pending, j.ID = insert(w.pending, &rest), w.lastID
+			}
+		}
+		j.State, j.Started, j.Cause, j.Partition, j.TimeLimit, j.Allocation = job.Running, w.now, nil, s.Partition, s.TimeLimit, s.Allocation
+		w.running, started = insert(w.running, &j), append(started, &j)
+	}
+	for _, p := range plan.Preempt {
+		var j job.Job
+		w.running, j = remove(w.running, p.Victim.Job)
+		j.State, j.Cause = job.Completing, &job.Cause{Kind: job.ByPreemption, Job: p.For}
+		w.running = insert(w.running, &j)
+	}
+	return started
+}
+
+// end releases a job's nodes. A preempted one waits again.
+func (w *world) end(id job.ID) {
+	var j job.Job
+	w.running, j = remove(w.running, id)
+	j.Ended = w.now
+	w.ledger = w.ledger.Charged(w.snapshot().Cluster, &j)
+	if preemptedFor(&j) != 0 {
+		j.State, j.Started, j.Ended, j.Allocation = job.Pending, time.Time{}, time.Time{}, nil
+		w.pending = insert(w.pending, &j)
+	}
+}

@@ -55,6 +55,10 @@ type StepOptions struct {
 	WaitAfterExit time.Duration `json:"wait_after_exit,omitzero"`
 	NoMPI         bool          `json:"no_mpi,omitzero"`   // --mpi=none
 	CPUBind       string        `json:"cpu_bind,omitzero"` // In Slurm's syntax; ParseCPUBind reads it.
+	// InputRank, OutputRank and ErrorRank keep one of srun's own streams to a single task, as in --input=0.
+	InputRank  *int `json:"input_rank,omitzero"`
+	OutputRank *int `json:"output_rank,omitzero"`
+	ErrorRank  *int `json:"error_rank,omitzero"`
 }
 
 // Terminal is the size of a terminal.

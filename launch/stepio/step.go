@@ -1,12 +1,15 @@
-// Package stepio serves the standard streams of one srun step on one node.
+// Package stepio joins the tasks of a step to their srun: standard streams,
+// signals, exits and MPI's start-up. A [Step] is the end on each node, and a
+// [Session] is srun's, through which passes all that goes between nodes. Either
+// outlasts a broken connection, and loses and repeats nothing.
 //
-// The supervisor makes a [Step] with [Open] when it hears of the step. For each
+// The supervisor makes a Step with [Open] when it hears of the step. For each
 // local task in turn it calls Task and then Started or Failed, and later Exited
 // for each that started. A step that is stopped early leaves its remaining tasks
 // out, and one that the node cannot start has no tasks at all. When no process
 // of the step remains it calls Finish, reports the result, and calls Drain.
 //
-// Methods may be called from any goroutine. Only Task and Drain may block.
+// Methods may be called from any goroutine. Only Task, Exited and Drain may block.
 package stepio
 
 import (
@@ -15,9 +18,13 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"slices"
 	"sync"
+	"time"
 
 	"skerry/job"
+	"skerry/job/wire"
+	"skerry/launch/stepio/link"
 )
 
 // Config is what a step's streams are made for.
@@ -57,20 +64,50 @@ type Request struct {
 	Kill *job.Cause
 }
 
+// absencePatience is how long the output of a finished step waits for an srun that is not connected.
+const absencePatience = 5 * time.Minute
+
 // Step is the streams of a step's tasks on this node.
 type Step struct {
 	config   Config
+	node     int // Its place among the step's shares.
+	ranks    []int
+	routes   [3]route
+	link     *link.Link
 	requests chan Request
+	launched chan struct{} // Closed when every task has started.
+	finished chan struct{}
+	pumps    sync.WaitGroup
+	sinks    map[string]*sink // By path. Task fills it under mu.
 
-	mu      sync.Mutex
-	files   map[int][]*os.File // By local id, until the task has them.
-	written map[string]bool    // Paths that an earlier task has emptied.
+	mu       sync.Mutex
+	tasks    []taskFiles // By local id.
+	started  int
+	terminal *os.File // The master side.
+	size     *job.Terminal
+	unread   [3]bool
+	result   *job.StepResult
 }
 
 // Open makes a step's streams. It does no I/O, so that srun can attach, and be
 // told what went wrong, however far the launch gets.
 func Open(c Config) *Step {
-	return &Step{config: c, requests: make(chan Request), files: map[int][]*os.File{}, written: map[string]bool{}}
+	s := &Step{
+		config: c, link: newLink(c.Step), sinks: map[string]*sink{}, size: c.Step.Options.Terminal,
+		requests: make(chan Request), launched: make(chan struct{}), finished: make(chan struct{}),
+	}
+	s.node = slices.IndexFunc(c.Step.Shares, func(share job.StepShare) bool { return share.Node == c.Node })
+	s.ranks = c.Step.Shares[s.node].Ranks
+	s.tasks = make([]taskFiles, len(s.ranks))
+	for stream := range s.routes {
+		s.routes[stream] = routeOf(c.Job, c.Step, stream)
+	}
+	// Both end when Drain closes the link.
+	go s.link.Receive(controlLane, s.obey)
+	if !s.routes[stdin].onNode {
+		go s.link.Receive(inputLane, s.feed)
+	}
+	return s
 }
 
 // Task prepares the task with this local id. An error ends the step as
@@ -78,95 +115,165 @@ func Open(c Config) *Step {
 //
 // It may hang on the user's file system. If the step is stopped meanwhile, the
 // supervisor goes on to Finish and Drain without it, and calls Failed should it return a Task.
-func (s *Step) Task(local int) (Task, error) {
-	c := &s.config
-	options := &c.Step.Options
-	at := job.Place{Step: c.Step.ID, Node: c.Node, Rank: c.Step.On(c.Node).Ranks[local]}
-	for c.Step.Shares[at.NodeID].Node != c.Node {
-		at.NodeID++
+func (s *Step) Task(local int) (task Task, err error) {
+	if s.config.Step.Options.Terminal != nil && s.ranks[local] == 0 {
+		task, err = s.openTerminal(local)
+	} else {
+		task, err = s.openStreams(local)
 	}
-	names := []string{options.Files.Stdin, options.Files.Stdout, options.Files.Stderr}
-	if names[2] == "" {
-		names[2] = names[1]
+	if err != nil {
+		s.release(local)
 	}
-	var files []*os.File
-	for fd, name := range names {
-		path, flag := os.DevNull, os.O_RDONLY
-		if name != "" {
-			path = job.ExpandPath(options.WorkDir, name, c.Job, at)
-		}
-		if fd > 0 {
-			flag = os.O_WRONLY | os.O_CREATE | os.O_APPEND
-			if !options.Files.Append && !s.written[path] {
-				flag |= os.O_TRUNC
-			}
-			s.written[path] = true
-		}
-		f, err := c.OpenFile(path, flag)
-		if err != nil {
-			return Task{}, errors.Join(err, closeAll(files))
-		}
-		files = append(files, f)
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.files[local] = files
-	return Task{Stdin: files[0], Stdout: files[1], Stderr: files[2]}, nil
+	return task, err
 }
 
 // Started says that a task is running its program.
-func (s *Step) Started(local, pid int) { s.release(local) }
+func (s *Step) Started(local, _ int) {
+	s.release(local)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.started++; s.started == len(s.ranks) {
+		close(s.launched)
+	}
+}
 
-// Failed says that a task which Task prepared will not run. Exit is what it
-// counts as, such as 2 for a program that was not found. The reason follows as a Notice.
-func (s *Step) Failed(local int, exit job.Exit) { s.release(local) }
+// Failed says that a task which Task prepared will not run. The reason follows as a Notice.
+func (s *Step) Failed(local int, _ job.Exit) { s.release(local) }
 
 // Exited says that a task has ended. Its children may still hold its streams, until Finish.
-func (s *Step) Exited(local int, exit job.Exit) {}
+func (s *Step) Exited(local int, exit job.Exit) {
+	s.closeInput(local)
+	s.report(report{Exit: &TaskExit{Rank: s.ranks[local], Exit: exit}})
+}
 
 // Notice adds a line, given without its newline, to what the user sees on stderr.
 // None comes after Finish.
-func (s *Step) Notice(line string) {
-	s.config.Log.Info("step notice", "job", s.config.Job.ID, "step", s.config.Step.ID, "text", line)
-}
+func (s *Step) Notice(line string) { s.report(report{Notice: line}) }
+
+func (s *Step) report(r report) { s.link.Post(controlLane, 0, wire.Marshal(r)) }
 
 // Attach hands over a connection from srun, whose owner has been checked. It may
 // come at any time from Open on, even after Drain, and again after a connection broke.
 // The Step closes it.
 func (s *Step) Attach(conn net.Conn) {
-	if err := conn.Close(); err != nil {
-		s.config.Log.Warn("closing an attachment", "error", err)
-	}
+	go func() { // It ends with the link, at the latest.
+		if err := s.link.Serve(conn); errors.Is(err, link.ErrProtocol) {
+			s.warn("serving srun", err)
+		}
+	}()
 }
 
 // Requests is read from Open until shortly before Finish, so a sender must also
 // watch for Finish. It is never closed.
 func (s *Step) Requests() <-chan Request { return s.requests }
 
+func (s *Step) request(r Request) {
+	select {
+	case s.requests <- r:
+	case <-s.finished:
+	}
+}
+
+func (s *Step) obey(_ int32, data []byte) bool {
+	var o order
+	switch err := wire.Unmarshal(data, &o); {
+	case err != nil:
+		s.warn("reading an order from srun", err)
+	case o.Kill != nil:
+		s.request(Request{Kill: s.vet(o.Kill)})
+	case o.Stop != nil:
+		s.request(Request{Stop: s.vet(o.Stop)})
+	case o.Signal > 0:
+		s.request(Request{Signal: o.Signal})
+	case o.Resize != nil:
+		s.resize(*o.Resize)
+	case o.Unread == stdout || o.Unread == stderr:
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.unread[o.Unread] = true
+	}
+	return true
+}
+
+// vet keeps to what srun may say, as it runs as the user: it cannot blame a node, or another person.
+func (s *Step) vet(c *job.Cause) *job.Cause {
+	const longest = 1000
+	vetted := &job.Cause{Kind: c.Kind, Step: &s.config.Step.ID, Detail: c.Detail[:min(len(c.Detail), longest)], Exit: c.Exit}
+	if s.config.Step.On(c.Node) != nil {
+		vetted.Node = c.Node
+	}
+	if user := &s.config.Job.User; c.Kind != job.ByTask && c.Kind != job.ByBadLaunch {
+		vetted.Kind, vetted.By, vetted.ByUID = job.ByCancel, user.Name, user.UID
+	}
+	return vetted
+}
+
 // Finish says that no process of the step remains, and how it ended on this node.
-func (s *Step) Finish(result job.StepResult) {}
+func (s *Step) Finish(result job.StepResult) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.result = &result
+	close(s.finished)
+	for local := range s.tasks {
+		for _, f := range s.tasks[local].outputs {
+			hurry(f)
+		}
+	}
+}
 
 // Drain returns once the output has been delivered and everything is closed.
 // Nothing waits for it but the supervisor's own exit, so it may take as long as a
-// live srun reads; it must give up by itself on one that is gone or never came.
+// live srun reads; it gives up by itself on one that is gone or never came.
 // The context ends only when the node is shut down.
-func (s *Step) Drain(ctx context.Context) {}
-
-func (s *Step) release(local int) {
-	s.mu.Lock()
-	files := s.files[local]
-	delete(s.files, local)
-	s.mu.Unlock()
-	go func() { // A close can wait for the user's file system.
-		if err := closeAll(files); err != nil {
-			s.config.Log.Warn("closing a task's files", "error", err)
-		}
+func (s *Step) Drain(ctx context.Context) {
+	defer s.link.Close()
+	for local := range s.tasks {
+		s.closeInput(local)
+	}
+	if c := s.result.Cause; c != nil && c.Kind == job.ByOwnerDeath {
+		s.link.Close()
+	}
+	flushed := make(chan struct{})
+	go func() { // Only a hung file system keeps it after the link is closed.
+		s.pumps.Wait()
+		s.closeSinks()
+		s.link.Post(outputLane, endTag, nil)
+		s.link.Post(errorLane, endTag, nil)
+		s.report(report{Result: s.result})
+		close(flushed)
 	}()
+	s.awaitSrun(ctx)
+	s.link.Close()
+	select {
+	case <-flushed:
+	case <-time.After(time.Second):
+	}
 }
 
-func closeAll(files []*os.File) (err error) {
-	for _, f := range files {
-		err = errors.Join(err, f.Close())
+// awaitSrun returns when srun has closed the link, or has been away for too long.
+func (s *Step) awaitSrun(ctx context.Context) {
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for seen := time.Now(); time.Since(seen) < absencePatience; {
+		select {
+		case <-s.link.Done():
+			return
+		case <-ticker.C:
+		case <-ctx.Done():
+			select { // A moment for srun to hear why its step has ended.
+			case <-s.link.Done():
+			case <-time.After(time.Second / 5):
+			}
+			return
+		}
+		if s.link.Connected() {
+			seen = time.Now()
+		}
 	}
-	return err
+}
+
+func (s *Step) warn(doing string, err error) {
+	if err != nil {
+		s.config.Log.Warn(doing, "job", s.config.Job.ID, "step", s.config.Step.ID, "error", err)
+	}
 }

@@ -1,0 +1,174 @@
+package stepio
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"skerry/job"
+)
+
+const (
+	// maxHeld bounds the unfinished lines that srun holds for one file.
+	maxHeld = 32 << 20
+	// maxMessages bounds the messages that wait for a stalled stderr, and those remembered as said. More are dropped.
+	maxMessages = 4096
+)
+
+// console is where a step's streams end on srun's machine.
+type console struct {
+	input    io.Reader   // Nil if the nodes open it themselves.
+	printers [3]*printer // By stream; both may be one.
+	own      *printer    // Of srun's stderr, which may be one of those.
+	opened   []*os.File
+	newline  string
+	lost     atomic.Bool
+
+	mu      sync.Mutex
+	said    map[string]bool
+	queue   []string
+	talking chan struct{} // Closed when the queue has been printed.
+}
+
+// openConsole calls unread with each stream whose reader goes away.
+func openConsole(c SessionConfig, unread func(stream int)) (*console, error) {
+	k := &console{said: map[string]bool{}, newline: "\n"}
+	if c.Step.Options.Terminal != nil {
+		k.newline = "\r\n" // srun's terminal is raw.
+	}
+	var failure error
+	files, writers := [3]*os.File{stdout: c.Stdout, stderr: c.Stderr}, [3]int{}
+	for stream := range files {
+		r := routeOf(c.Job, c.Step, stream)
+		if writers[stream] = c.Step.Tasks(); r.rank != nil {
+			writers[stream] = 1
+		}
+		if stream == stdin && r.pattern == "" {
+			k.input = c.Stdin
+		}
+		if r.pattern == "" || r.onNode {
+			continue
+		}
+		f, err := openMakingDirs(r.path(c.Job, c.Step, job.Place{}), openFlag(c.Step, stream))
+		if err != nil {
+			failure = err
+			continue
+		}
+		if k.opened, files[stream] = append(k.opened, f), f; stream == stdin {
+			k.input = f
+		}
+	}
+	if sameFile(files[stdout], files[stderr]) {
+		k.printers[stdout] = newPrinter(c.Step, max(writers[stdout], writers[stderr]), maxHeld, k.writer(files[stdout], func() { unread(stdout); unread(stderr) }))
+		k.printers[stderr] = k.printers[stdout]
+	} else {
+		for _, stream := range []int{stdout, stderr} {
+			k.printers[stream] = newPrinter(c.Step, writers[stream], maxHeld, k.writer(files[stream], func() { unread(stream) }))
+		}
+	}
+	if k.own = k.printers[stderr]; files[stderr] != c.Stderr {
+		k.own = newPrinter(c.Step, 1, maxHeld, k.writer(c.Stderr, func() {}))
+	}
+	return k, failure
+}
+
+func openMakingDirs(path string, flag int) (*os.File, error) {
+	if dir, _ := filepath.Split(path); flag&os.O_CREATE != 0 && dir != "" {
+		if err := os.MkdirAll(dir, 0o777); err != nil {
+			return nil, err
+		}
+	}
+	return os.OpenFile(path, flag, 0o666)
+}
+
+func sameFile(a, b *os.File) bool {
+	first, errFirst := a.Stat()
+	second, errSecond := b.Stat()
+	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
+}
+
+// writer carries on after an error, as a full disk may clear.
+func (k *console) writer(f *os.File, unread func()) func([]byte) {
+	unread = sync.OnceFunc(unread)
+	return func(text []byte) {
+		if _, err := f.Write(text); errors.Is(err, unix.EPIPE) {
+			unread()
+		} else if err != nil && !k.lost.Swap(true) {
+			k.Say(job.Printable(fmt.Sprintf("srun: error: output is being lost: %v", err)))
+		}
+	}
+}
+
+// Say prints a line on srun's stderr between the tasks' lines, unless it has been said before. It never blocks.
+func (k *console) Say(line string) { k.say(line, true) }
+
+// SayAgain is Say for a line that may repeat.
+func (k *console) SayAgain(line string) { k.say(line, false) }
+
+func (k *console) say(line string, once bool) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if once && k.said[line] || len(k.queue) >= maxMessages {
+		return
+	}
+	if len(k.said) < maxMessages {
+		k.said[line] = true
+	}
+	if k.queue = append(k.queue, line); k.talking == nil {
+		k.talking = make(chan struct{})
+		go k.talk()
+	}
+}
+
+func (k *console) talk() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for len(k.queue) > 0 {
+		line := k.queue[0]
+		k.queue = k.queue[1:]
+		k.mu.Unlock()
+		k.own.print(ownLines, []byte(line+k.newline))
+		k.mu.Lock()
+	}
+	close(k.talking)
+	k.talking = nil
+}
+
+func (k *console) awaitSilence() {
+	k.mu.Lock()
+	talking := k.talking
+	k.mu.Unlock()
+	if talking != nil {
+		<-talking
+	}
+}
+
+func (k *console) close(ctx context.Context) (complete bool) {
+	done := make(chan struct{})
+	go func() { // It is left behind only by an srun that is about to exit.
+		defer close(done)
+		k.printers[stdout].close()
+		k.printers[stderr].close()
+		for _, f := range k.opened {
+			if err := f.Close(); err != nil {
+				k.lost.Store(true)
+				k.Say(job.Printable(fmt.Sprintf("srun: error: output may be lost: %v", err)))
+			}
+		}
+		k.awaitSilence()
+		k.own.close()
+	}()
+	select {
+	case <-done:
+		return !k.lost.Load()
+	case <-ctx.Done():
+		return false
+	}
+}

@@ -190,7 +190,9 @@ func timeFields() column.Fields[jobRow] {
 
 func sizeFields() column.Fields[jobRow] {
 	count := func(name string, width int, of func(job.Amount) int) jobField {
-		return reportField(name, width, func(r jobRow) string { return itoa(of(r.amount())) })
+		f := reportField(name, width, func(r jobRow) string { return itoa(of(r.amount())) })
+		f.Shorten = overflowIf(func(text string) bool { return text != name })
+		return f
 	}
 	asked := func(name string, of func(job.Amount) int) jobField {
 		return reportField(name, 8, func(r jobRow) string {

@@ -58,7 +58,7 @@ func sbatchOptions() option.Table[order] {
 
 func sbatchDetails() string {
 	return `Options may also stand in #SBATCH lines, before the script's first command. These #PBS options are
-read there too: -a -A -d -e -h -j -J -l -m -M -N -o -p -q -r -t -v -V -w -W -z. Of -l: walltime cput
+read there too, and as in Slurm they win: -a -A -d -e -h -j -J -l -m -M -N -o -p -q -r -t -v -V -w -W -z. Of -l: walltime cput
 mem pmem nodes (ppn, gpus) select (ncpus, mpiprocs, ompthreads, mem, ngpus) ncpus procs place nice.
 File names may hold %j (job), %A and %a (array and index), %x (name), %u (user), %N (node) and %%.
 A script may take 4 MiB, the environment and arguments 2 MiB, and an array 1,000,000 elements.
@@ -145,7 +145,7 @@ func readBatchJob(c *call) (*order, api.Submission, error) {
 		return nil, api.Submission{}, err
 	}
 	o := &order{now: c.now, Request: job.Request{Batch: true}}
-	if err := o.apply(pbsLines, sbatchLines, inherited, given); err != nil {
+	if err := o.apply(sbatchLines, pbsLines, inherited, given); err != nil {
 		return nil, api.Submission{}, err
 	}
 	if err := o.settle(c, filepath.Base(script.name)); err != nil {

@@ -46,7 +46,7 @@ func printEfficiency(c *call, r jobRow) {
 	line := func(format string, args ...any) { fmt.Fprintln(c.out, job.Printable(fmt.Sprintf(format, args...))) }
 	line("Job ID: %d", r.ID)
 	if r.Array != nil {
-		line("Array Job ID: %s", r.Label())
+		line("Array Job ID: %s", r.label())
 	}
 	line("Cluster: %s", r.cluster)
 	line("User/Group: %s/%s", r.userName(), r.groupName())

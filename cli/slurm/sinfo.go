@@ -97,9 +97,9 @@ func (q *nodeQuery) defaults() (format, sort string) {
 	case q.summary:
 		return "%#P %.5a %.10l %.16F %N", "P"
 	case q.byNode && q.long:
-		return "%#N %.6D %.#P %.11T %4c %.8z %.6m %.8d %.6w %.8f %20E", "N"
+		return "%#9N %.6D %.#P %.11T %4c %.8z %.6m %.8d %.6w %.8f %20E", "N"
 	case q.byNode:
-		return "%#N %.6D %.#P %6t", "N"
+		return "%#9N %.6D %.#P %6t", "N"
 	case q.reasons && q.long:
 		return "%20E %12U %19H %6t %N", "N"
 	case q.reasons:

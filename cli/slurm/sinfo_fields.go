@@ -47,6 +47,12 @@ func partitionFields() column.Fields[*nodeGroup] {
 		}
 		return p.Name
 	})
+	starred.Shorten = func(text string, size int, _ bool) string {
+		if strings.HasSuffix(text, "*") {
+			return column.FirstRunes(text, size-1) + "*"
+		}
+		return column.FirstRunes(text, size)
+	}
 	starred.Rank = func(g *nodeGroup) int64 { return int64(g.position) }
 	return column.Fields[*nodeGroup]{
 		starred,
@@ -193,7 +199,7 @@ func countFields() column.Fields[*nodeGroup] {
 	}
 	sockets := func(n *api.Node) int { return n.Sockets }
 	return column.Fields[*nodeGroup]{
-		{Letter: 'N', Name: "NodeList", Header: "NODELIST", Text: func(g *nodeGroup) string {
+		{Letter: 'N', Name: "NodeList", Header: "NODELIST", Shorten: overflowIf(func(text string) bool { return text == "NODELIST" }), Text: func(g *nodeGroup) string {
 			names := make([]string, len(g.members))
 			for i, m := range g.members {
 				names[i] = m.Name

@@ -49,7 +49,25 @@ func durationField(letter byte, name, header string, duration func(jobRow) time.
 		}
 		return "UNLIMITED"
 	})
+	f.Shorten = overflowIf(func(text string) bool { return text != header })
 	return ranked(f, func(r jobRow) int64 { return int64(duration(r)) & math.MaxInt64 }) // Without its sign, unlimited is the longest.
+}
+
+// overflowIf lets some texts run over a column that is aligned right, as Slurm does.
+func overflowIf(may func(text string) bool) func(string, int, bool) string {
+	return func(text string, size int, right bool) string {
+		if right && may(text) {
+			return text
+		}
+		return column.FirstRunes(text, size)
+	}
+}
+
+// hostsField is a list of nodes or, in parentheses, the reason for having none.
+func hostsField(letter byte, name, header string, text func(jobRow) string) jobField {
+	f := textField(letter, name, header, text)
+	f.Shorten = overflowIf(func(text string) bool { return text[0] != '(' })
+	return f
 }
 
 func ranked(f jobField, rank func(jobRow) int64) jobField {
@@ -72,7 +90,7 @@ func commonFields() column.Fields[jobRow] {
 		textField('u', "UserName", "USER", jobRow.userName),
 		numberField('U', "UserID", "UID", func(r jobRow) uint32 { return r.User.UID }),
 		textField('P', "Partition", "PARTITION", jobRow.partitions),
-		textField('N', "NodeList", "NODELIST", jobRow.nodeList),
+		hostsField('N', "NodeList", "NODELIST", jobRow.nodeList),
 		durationField('M', "TimeUsed", "TIME", jobRow.elapsed),
 		momentField('S', "StartTime", "START_TIME", jobRow.start),
 		numberField('F', "ArrayJobID", "ARRAY_JOB_ID", jobRow.arrayID),
@@ -109,7 +127,7 @@ func queueStateFields() column.Fields[jobRow] {
 		textField('t', "StateCompact", "ST", func(r jobRow) string { return stateCode(r.State) }),
 		textField('T', "State", "STATE", func(r jobRow) string { return string(r.State) }),
 		textField('r', "Reason", "REASON", jobRow.reason),
-		textField('R', "ReasonList", "NODELIST(REASON)", func(r jobRow) string {
+		hostsField('R', "ReasonList", "NODELIST(REASON)", func(r jobRow) string {
 			if reason := r.reason(); r.State == job.Pending || reason != "None" {
 				return "(" + reason + ")"
 			}

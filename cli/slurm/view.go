@@ -188,7 +188,12 @@ func (r jobRow) minCPUs() int {
 }
 
 // label is the id with its array index and its step: "7_3.0".
-func (r jobRow) label() string { return r.Label() + r.stepSuffix() }
+func (r jobRow) label() string {
+	if r.Array.Shared() {
+		return itoa(r.Array.ID) + "_[" + r.arrayIndexes() + "]"
+	}
+	return r.Label() + r.stepSuffix()
+}
 
 func (r jobRow) stepSuffix() string {
 	if r.step == nil {
@@ -231,11 +236,22 @@ func (r jobRow) arrayID() job.ID {
 }
 
 func (r jobRow) arrayIndexes() string {
-	if r.Array == nil {
+	const mostListed = 10 // Slurm writes a stride only for more elements than this.
+	a := r.Array
+	switch {
+	case a == nil:
 		return "N/A"
+	case !a.Shared():
+		return itoa(a.Index)
 	}
-	_, indexes, _ := strings.Cut(r.Label(), "_")
-	return strings.Trim(indexes, "[]")
+	indexes := a.Waiting.String()
+	if a.Waiting.Len() <= mostListed {
+		indexes = idRanges(slices.Collect(a.Waiting.All()))
+	}
+	if a.Limit > 0 {
+		indexes += "%" + itoa(a.Limit)
+	}
+	return indexes
 }
 
 // rank orders rows by id, with an array's elements together.

@@ -25,6 +25,8 @@ type Field[R any] struct {
 	Width  int    // The default in a Report; negative aligns left.
 	Text   func(R) string
 	Rank   func(R) int64 // Its order in a sort; nil sorts by Text.
+	// Shorten, if set, decides what is left of a value or header that is too long for its column.
+	Shorten func(text string, size int, right bool) string
 	// Detail marks a field that needs more of a record than the default listings do.
 	Detail bool
 }
@@ -37,7 +39,7 @@ type Column[R any] struct {
 	*Field[R]
 	Size   int // Zero is as wide as each value.
 	Right  bool
-	Fit    bool // Size is to be that of the widest value.
+	Fit    bool // Size grows to that of the widest value.
 	Suffix string
 }
 
@@ -66,7 +68,7 @@ func (l *Layout[R]) Has(name string) bool {
 func (l *Layout[R]) Print(w *bufio.Writer, rows []R, header bool) {
 	for i := range l.Columns {
 		if c := &l.Columns[i]; c.Fit {
-			c.Size = len(c.heading())
+			c.Size = max(c.Size, len(c.heading()))
 			for _, row := range rows {
 				c.Size = max(c.Size, utf8.RuneCountInString(job.Printable(c.Text(row))))
 			}
@@ -99,17 +101,20 @@ func (c *Column[R]) appendCell(line []byte, text string, markCut bool) []byte {
 	switch {
 	case c.Size == 0 || room == 0:
 		return append(line, text...)
+	case room < 0 && c.Shorten != nil:
+		return append(line, c.Shorten(text, c.Size, c.Right)...)
 	case room < 0 && markCut:
-		return append(append(line, firstRunes(text, c.Size-1)...), '+')
+		return append(append(line, FirstRunes(text, c.Size-1)...), '+')
 	case room < 0:
-		return append(line, firstRunes(text, c.Size)...)
+		return append(line, FirstRunes(text, c.Size)...)
 	case c.Right:
 		return append(appendSpaces(line, room), text...)
 	}
 	return appendSpaces(append(line, text...), room)
 }
 
-func firstRunes(text string, n int) string {
+// FirstRunes cuts text to n characters.
+func FirstRunes(text string, n int) string {
 	for at := range text {
 		if n--; n < 0 {
 			return text[:at]

@@ -35,21 +35,13 @@ func (f Fields[R]) abbreviated(name string) *Field[R] {
 	}))
 }
 
-// readSize takes "[.][DIGITS]" off the front of text. "#" for the digits fits the column to its values.
+// readSize takes "[.][#][DIGITS]" off the front of text. With "#", the column grows to fit its values.
 func (c *Column[R]) readSize(text string) (rest string) {
 	text, c.Right = strings.CutPrefix(text, ".")
 	text, c.Fit = strings.CutPrefix(text, "#")
-	text, negative := strings.CutPrefix(text, "-")
 	rest = strings.TrimLeft(text, "0123456789")
 	size, _ := strconv.Atoi(text[:len(text)-len(rest)]) // No digits give 0, and too many the largest int.
-	switch {
-	case negative && len(rest) == len(text):
-		return "-" + rest
-	case negative: // Slurm prints the whole value and a space.
-		c.Suffix = " "
-	default:
-		c.Size = min(size, maxSize)
-	}
+	c.Size = min(size, maxSize)
 	return rest
 }
 
@@ -103,8 +95,7 @@ func (f Fields[R]) Names(format string) *Layout[R] {
 		name, shape, shaped := strings.Cut(word, ":")
 		c := Column[R]{Field: f.named(strings.TrimSpace(name)), Size: 20}
 		if shaped {
-			suffix := c.readSize(shape)
-			c.Suffix += suffix
+			c.Suffix = c.readSize(shape)
 		}
 		if c.Field == nil {
 			l.Unknown = append(l.Unknown, name)

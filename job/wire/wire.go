@@ -3,6 +3,7 @@
 // Fields are keyed by their json tags, so a struct has the same names in every
 // form. A reader ignores fields that it does not know, which lets releases mix.
 // Strings pass byte for byte, valid UTF-8 or not, as environments and paths must.
+// Times keep every nanosecond, so that replicas agree, and the zone of their writer.
 package wire
 
 import (
@@ -18,7 +19,7 @@ import (
 type Raw = cbor.RawMessage
 
 var (
-	encoder = must(cbor.EncOptions{Time: cbor.TimeUnixMicro}.EncMode())
+	encoder = must(cbor.EncOptions{Time: cbor.TimeRFC3339Nano}.EncMode())
 	decoder = must(cbor.DecOptions{
 		UTF8:             cbor.UTF8DecodeInvalid,
 		MaxArrayElements: math.MaxInt32, // Frames are bounded in bytes instead.

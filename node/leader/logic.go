@@ -40,6 +40,7 @@ type Identity struct {
 }
 
 // Logic is one term's decisions. It is not safe for concurrent use, nor while its State is being changed.
+// Its times must carry monotonic readings, as those of time.Now do: silence is measured by them.
 type Logic struct {
 	self     Identity
 	state    *state.State

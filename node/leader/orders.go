@@ -42,9 +42,9 @@ type acknowledged struct {
 	steps   []job.StepID
 }
 
-// restart keeps only the signals, which no state would bring back.
+// restart keeps the signals, which no state would bring back, and the count, in case a late Hello revives a session.
 func (o *outbox) restart() outbox {
-	return outbox{dirty: map[job.ID]struct{}{}, known: map[job.ID]acknowledged{}, signals: o.signals}
+	return outbox{seq: o.seq, dirty: map[job.ID]struct{}{}, known: map[job.ID]acknowledged{}, signals: o.signals}
 }
 
 // takeBack gives up on the Orders in flight. What replaces them is made afresh.

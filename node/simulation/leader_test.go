@@ -1,0 +1,191 @@
+package simulation
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	"skerry/job"
+	"skerry/job/wire"
+	"skerry/node/api"
+	"skerry/node/history"
+	"skerry/node/leader"
+	"skerry/node/state"
+	"skerry/sched"
+)
+
+// log stands for raft: one order of entries, applied to two copies of the state.
+type log struct {
+	*sim
+	state    *state.State
+	follower *state.State  // Restarted from its own snapshots now and then.
+	skew     time.Duration // Of the clock that the state's times are on.
+	rows     map[job.Run]state.Row
+}
+
+func newLog(s *sim) *log {
+	return &log{sim: s, state: state.New(), follower: state.New(), rows: map[job.Run]state.Row{}}
+}
+
+func (l *log) apply(data []byte) *state.Effects {
+	var effects state.Effects
+	for _, replica := range []*state.State{l.follower, l.state} {
+		entry, err := state.Decode(data)
+		if err != nil {
+			l.broken("%v", err)
+		}
+		if effects = replica.Apply(entry); replica == l.state {
+			l.skew += entry.ClockShifted
+		}
+	}
+	if *story {
+		entry, _ := state.Decode(data)
+		text, _ := json.Marshal(entry)
+		l.t.Log(l.now, "committed", string(text))
+	}
+	for _, row := range effects.Rows {
+		l.rows[row.Job.Run()] = row
+	}
+	l.checkChanges(effects.Changes)
+	return &effects
+}
+
+func (l *log) copyOf(s *state.State) *state.State {
+	var snapshot bytes.Buffer
+	if err := s.Snapshot()(&snapshot); err != nil {
+		l.broken("%v", err)
+	}
+	restored, err := state.Restore(&snapshot)
+	if err != nil {
+		l.broken("%v", err)
+	}
+	return restored
+}
+
+func (l *log) restartFollower() { l.follower = l.copyOf(l.follower) }
+
+func (l *log) checkReplicasAgree() {
+	records := func(s *state.State) (all []any) {
+		var snapshot bytes.Buffer
+		err := s.Snapshot()(&snapshot)
+		for err == nil && snapshot.Len() > 0 {
+			var record any
+			err = wire.Read(&snapshot, 1<<30, &record)
+			all = append(all, record)
+		}
+		if err != nil {
+			l.broken("%v", err)
+		}
+		return all
+	}
+	a, b := records(l.state), records(l.follower)
+	for i := range max(len(a), len(b)) {
+		if i >= min(len(a), len(b)) || !reflect.DeepEqual(a[i], b[i]) {
+			l.broken("the replicas differ at record %d of %d and %d:\n%v\n%v", i, len(a), len(b), a[min(i, len(a)-1)], b[min(i, len(b)-1)])
+		}
+	}
+}
+
+func (l *log) Query(f *api.HistoryFilter, _ uint64) (jobs []*job.Job, _ uint64, _ error) {
+	for _, row := range slices.SortedFunc(maps.Values(l.rows), func(a, b state.Row) int { return int(a.Number) - int(b.Number) }) {
+		if j := history.Pick(f, row.Job); j != nil && !row.Rerun {
+			jobs = append(jobs, j)
+		}
+	}
+	return jobs, 0, nil
+}
+
+func (l *log) Each(ref job.Ref, visit func(*job.Job)) error {
+	jobs, _, err := l.Query(&api.HistoryFilter{JobFilter: api.JobFilter{Refs: []job.Ref{ref}}}, 0)
+	for _, j := range jobs {
+		visit(j)
+	}
+	return err
+}
+
+// term is one leader. Once deposed it commits nothing, but it talks on for a while from the state that it had.
+type term struct {
+	*sim
+	on        *node
+	state     *state.State
+	logic     *leader.Logic
+	proposals []proposal
+	deposed   bool
+	dead      bool
+}
+
+type proposal struct {
+	data   []byte
+	ticket leader.Ticket
+}
+
+func (s *sim) elect(n *node) {
+	if old := s.term; old != nil {
+		// Some of what it proposed is committed, though it never hears so.
+		s.log.state = s.log.copyOf(old.state)
+		for _, p := range old.proposals[:s.rand.IntN(len(old.proposals)+1)] {
+			s.log.apply(p.data)
+		}
+		old.deposed, old.proposals = true, nil
+		s.after(s.upTo(20*time.Second), func() { old.dead = true })
+	}
+	t := &term{sim: s, on: n, state: s.log.state}
+	s.term = t
+	t.logic = leader.NewLogic(n.wall(), leader.Identity{Name: n.name, Epoch: 1, Format: api.Format, Settings: s.settings}, t.state, t, n.skew-s.log.skew)
+	s.every(leader.TickEvery, func() bool {
+		t.drive(t.logic.Tick)
+		return !t.dead
+	})
+}
+
+func (t *term) drive(do func(now time.Time)) {
+	if t.dead {
+		return
+	}
+	now := t.on.wall()
+	do(now)
+	t.logic.Flush(now)
+	if snapshot, due := t.logic.NextPass(now); due {
+		plan := sched.Pass(now, snapshot)
+		t.after(t.upTo(10*time.Millisecond), func() { t.drive(func(now time.Time) { t.logic.Passed(now, snapshot, plan) }) })
+	}
+}
+
+func (t *term) Commit(entry *state.Entry, ticket leader.Ticket) {
+	if t.deposed {
+		return
+	}
+	t.proposals = append(t.proposals, proposal{wire.Marshal(entry), ticket})
+	t.after(t.upTo(20*time.Millisecond), func() {
+		if t.deposed {
+			return
+		}
+		p := t.proposals[0]
+		t.proposals = t.proposals[1:]
+		effects := t.log.apply(p.data)
+		t.drive(func(now time.Time) { t.logic.Committed(now, p.ticket, effects) })
+	})
+}
+
+func (t *term) Send(name string, orders *leader.Orders) {
+	n := t.node(name)
+	send(t.sim, t.on, n, orders, func(o *leader.Orders) { n.drive(func() { n.logic.Orders(n.now, o) }) })
+}
+
+func (*term) Changed(state.Change) {}
+
+func (*term) Remove([]string) {}
+
+type responder struct {
+	*term
+	deliver func(*leader.Reply)
+}
+
+func (r responder) Respond(answer leader.Answer) { r.deliver(new(answer(r.log))) }
+
+func (r responder) Continue(work func(leader.Archive) func(time.Time)) {
+	r.after(r.upTo(50*time.Millisecond), func() { r.drive(work(r.log)) })
+}

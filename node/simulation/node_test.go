@@ -1,0 +1,271 @@
+package simulation
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"syscall"
+	"time"
+
+	"skerry/job"
+	"skerry/launch"
+	"skerry/node/agent"
+	"skerry/node/api"
+	"skerry/node/leader"
+	"skerry/node/state"
+	"skerry/topology"
+)
+
+// node is a machine: an agent's logic over a launcher that only pretends to run things.
+type node struct {
+	*sim
+	name, journal string
+	skew          time.Duration
+	cut, faulty   bool
+
+	logic *agent.Logic // Nil while the daemon is down.
+	hub   *term
+	runs  map[job.Run]*fakeRun
+	// news is when the latest event reaches the daemon, so that events keep their order.
+	news time.Duration
+}
+
+// fakeRun is the launcher's record, which outlives daemons and reboots.
+type fakeRun struct {
+	job     *job.Job
+	started time.Duration
+	lease   time.Duration
+	stop    *job.Cause
+	ended   bool
+	steps   map[job.StepID]*fakeStep
+	events  []launch.Event
+}
+
+type fakeStep struct {
+	started          time.Duration
+	ended, forgotten bool
+}
+
+const fastestClock = 3 * time.Hour
+
+func newNode(s *sim, name string) *node {
+	n := &node{sim: s, name: name, journal: "disk", runs: map[job.Run]*fakeRun{}}
+	if s.oneIn(4) {
+		n.skew = pick(s, []time.Duration{-5 * time.Hour, fastestClock})
+	}
+	s.after(0, n.startDaemon)
+	s.every(250*time.Millisecond, func() bool {
+		n.drive(func() { n.logic.Tick(n.now) })
+		if n.hub != s.term && (s.calm || s.oneIn(8)) {
+			n.drive(func() { n.hub = s.term; n.logic.Connected(n.now) })
+		}
+		return true
+	})
+	return n
+}
+
+func (n *node) wall() time.Time { return epoch.Add(n.now + n.skew) }
+
+func (n *node) drive(do func()) {
+	if n.logic != nil {
+		do()
+		n.logic.Flush(n.now)
+	}
+}
+
+func (n *node) sortedRuns() []job.Run {
+	return slices.SortedFunc(maps.Keys(n.runs), func(a, b job.Run) int { return cmp.Or(int(a.Job-b.Job), a.Attempt-b.Attempt) })
+}
+
+func (n *node) startDaemon() {
+	var held []launch.Held
+	for _, id := range n.sortedRuns() {
+		h := launch.Held{Run: id, UID: n.runs[id].job.User.UID}
+		for step, s := range n.runs[id].steps {
+			if !s.forgotten {
+				h.Steps = append(h.Steps, step)
+			}
+		}
+		held = append(held, h)
+	}
+	machine := topology.Machine{Memory: 8 * topology.GiB, GPUs: []topology.GPU{{Path: "/dev/gpu0"}}}
+	for i := range 4 {
+		machine.Cores = append(machine.Cores, topology.Core{Threads: []int{i}})
+	}
+	joined := state.Joined{Name: n.name, Journal: n.journal, Address: n.name, Machine: machine, Format: api.Format}
+	n.logic, n.hub = agent.NewLogic(n, leader.Hello{Joined: joined}, held), nil
+	for _, id := range n.sortedRuns() {
+		for _, e := range n.runs[id].events {
+			if e.StepEnded == nil || !n.runs[id].steps[e.StepEnded.Step].forgotten {
+				n.tell(e)
+			}
+		}
+	}
+}
+
+func (n *node) stopDaemon(span time.Duration) {
+	n.logic = nil
+	n.after(span, n.startDaemon)
+	if n.term.on == n {
+		n.term.dead = true
+		n.elect(pick(n.sim, n.nodes))
+	}
+}
+
+// powerOff ends every process. The launcher says so when the daemon is back.
+func (n *node) powerOff() {
+	for _, id := range n.sortedRuns() {
+		n.finish(id, n.runs[id], &job.Cause{Kind: job.ByNodeLoss, Node: n.name})
+	}
+	n.users.killAllOn(n)
+}
+
+func (n *node) tell(e launch.Event) {
+	logic := n.logic
+	n.news = max(n.news, n.now+n.upTo(3*time.Millisecond))
+	n.after(n.news-n.now, func() {
+		if n.logic == logic {
+			n.drive(func() { n.logic.Event(n.now, e) })
+		}
+	})
+}
+
+func (n *node) record(r *fakeRun, e launch.Event) {
+	r.events = append(r.events, e)
+	n.tell(e)
+}
+
+func (n *node) endStep(run job.Run, r *fakeRun, id job.StepID, exit job.Exit, cause *job.Cause) {
+	if s := r.steps[id]; !s.ended {
+		s.ended = true
+		n.record(r, launch.Event{Run: run, StepEnded: &launch.StepEnd{Step: id, Result: job.StepResult{Exit: exit, Cause: cause, Elapsed: n.now - s.started}}})
+	}
+}
+
+func (n *node) finish(run job.Run, r *fakeRun, cause *job.Cause) {
+	if r.ended {
+		return
+	}
+	for _, id := range slices.Sorted(maps.Keys(r.steps)) {
+		n.endStep(run, r, id, job.Exit{Signal: int(syscall.SIGKILL)}, cmp.Or(cause, &job.Cause{Kind: job.ByJobEnd}))
+	}
+	r.ended = true
+	n.record(r, launch.Event{Run: run, Ended: &launch.RunResult{Cause: cause, Elapsed: n.now - r.started}})
+}
+
+func (n *node) stopRun(run job.Run, r *fakeRun, cause *job.Cause, within time.Duration) {
+	if r.stop == nil && !r.ended {
+		r.stop = cause
+		n.record(r, launch.Event{Run: run, Stopping: cause})
+		n.after(n.upTo(within), func() { n.finish(run, r, cause) })
+	}
+}
+
+func (n *node) StartRun(j *job.Job, _ launch.Host, terms launch.Terms, elapsed time.Duration) {
+	run := j.Run()
+	if n.runs[run] != nil {
+		n.broken("%s was told twice to start %v", n.name, run)
+	}
+	r := &fakeRun{job: j, started: n.now, steps: map[job.StepID]*fakeStep{}}
+	n.runs[run] = r
+	if n.faulty {
+		n.finish(run, r, &job.Cause{Kind: job.ByNodeFault, Node: n.name})
+		return
+	}
+	n.note("run started", n.name, run)
+	n.checkStart(n, j)
+	if terms.TimeLimit > 0 {
+		n.after(max(0, terms.TimeLimit-elapsed), func() { n.stopRun(run, r, &job.Cause{Kind: job.ByTimeLimit}, time.Second) })
+	}
+}
+
+func (n *node) StartStep(run job.Run, step *job.Step, p *job.Program) {
+	r := n.runs[run]
+	if r.ended || r.stop != nil {
+		return
+	}
+	r.steps[step.ID] = &fakeStep{started: n.now}
+	n.checkStepStart(n, r.job, step.ID)
+	var span time.Duration
+	var exit job.Exit
+	if _, err := fmt.Sscan(string(p.Env), &span, &exit.Code); err != nil {
+		n.broken("the program of %v.%s arrived as %+v", run, step.ID, p)
+	}
+	n.after(span, func() {
+		if r.ended || r.stop != nil || r.steps[step.ID].ended {
+			return
+		}
+		if n.endStep(run, r, step.ID, exit, nil); step.ID == job.BatchStep {
+			n.users.finished[run] = finish{exit, n, n.journal}
+			n.finish(run, r, nil)
+		}
+	})
+}
+
+func (n *node) SetTerms(run job.Run, terms launch.Terms) {
+	if terms.Stop != nil {
+		n.stopRun(run, n.runs[run], terms.Stop, terms.Grace+n.settings.KillWait)
+	}
+}
+
+func (n *node) StopStep(run job.Run, id job.StepID, cause *job.Cause) {
+	if r := n.runs[run]; !r.ended {
+		r.steps[id] = cmp.Or(r.steps[id], &fakeStep{started: n.now})
+		n.endStep(run, r, id, job.Exit{Signal: int(syscall.SIGTERM)}, cause)
+	}
+}
+
+func (n *node) Renew(run job.Run, remaining time.Duration) {
+	r := n.runs[run]
+	r.lease = n.now + remaining
+	n.after(remaining, func() {
+		if r.lease <= n.now && !r.ended {
+			n.note("lease ran out", n.name, run)
+			n.finish(run, r, &job.Cause{Kind: job.ByLease, Node: n.name})
+		}
+	})
+}
+
+func (n *node) ForgetStep(run job.Run, id job.StepID) {
+	if s := n.runs[run].steps[id]; s != nil {
+		s.forgotten = true
+	}
+}
+
+func (n *node) Forget(run job.Run) {
+	if !n.runs[run].ended {
+		n.broken("%s forgot %v while it ran", n.name, run)
+	}
+	delete(n.runs, run)
+}
+
+func (*node) Signal(job.Run, launch.Signal) {}
+
+func (n *node) Send(r *leader.Report) {
+	t := n.hub
+	send(n.sim, n, t.on, r, func(r *leader.Report) { t.drive(func(now time.Time) { t.logic.Report(now, r) }) })
+}
+
+func (n *node) Watch(id job.ID, p job.Process) (stop func()) {
+	logic, stopped := n.logic, false
+	n.every(300*time.Millisecond, func() bool {
+		if stopped || n.logic != logic {
+			return false
+		}
+		if n.users.alive[p] {
+			return true
+		}
+		n.drive(func() { n.logic.Departed(state.Departure{Job: id, Process: p}) })
+		return false
+	})
+	return func() { stopped = true }
+}
+
+func (n *node) Configure(*leader.Setup) {
+	n.after(0, func() { n.drive(func() { n.logic.Checked(n.now, "") }) })
+}
+
+func (n *node) Measure(v *leader.Vitals) { v.Clock = n.wall() }
+
+func (n *node) NewSession() string { return fmt.Sprint("session", n.next()) }

@@ -1,0 +1,202 @@
+package simulation
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"skerry/job"
+	"skerry/node/api"
+	"skerry/node/state"
+)
+
+var seeds = flag.Uint64("seeds", 200, "how many seeds to simulate")
+
+func TestPromises(t *testing.T) {
+	tally := map[string]int{}
+	ran := uint64(0)
+	for seed := range *seeds {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			s := newSim(t, seed, tally)
+			for range 60 {
+				if s.act(); s.oneIn(4) {
+					s.fault()
+				}
+				s.run(s.upTo(3 * time.Second))
+			}
+			s.log.checkReplicasAgree()
+			s.calmDown()
+			s.checkOutcome()
+			s.log.checkReplicasAgree()
+			ran++
+		})
+	}
+	t.Log(tally)
+	for _, what := range []string{
+		"accepted", "run started", "step created", "reservation", "lease ran out", "rerun", "late correction",
+		"ended COMPLETED", "ended FAILED", "ended CANCELLED", "ended TIMEOUT", "ended NODE_FAIL", "ended PREEMPTED",
+	} {
+		if ran == *seeds && tally[what] == 0 {
+			t.Errorf("no seed led to %q, so the simulation no longer covers it", what)
+		}
+	}
+}
+
+func sharesCollide(a, b *job.Share) bool {
+	common := func(x, y []int) bool {
+		return slices.ContainsFunc(x, func(id int) bool { return slices.Contains(y, id) })
+	}
+	return common(a.CPUs, b.CPUs) || common(a.GPUs, b.GPUs)
+}
+
+// checkChanges runs after every entry of the log.
+func (l *log) checkChanges(changes []state.Change) {
+	for _, c := range changes {
+		switch j := c.New; {
+		case j == nil:
+			if row, kept := l.rows[c.Old.Run()]; !kept || row.Job.State != c.Old.State {
+				l.broken("job %d left the state as %s, and history has %+v", c.Old.ID, c.Old.State, row.Job)
+			}
+		case c.Old == nil && j.State == job.Pending && (j.Array == nil || j.Array.ID == j.ID):
+			if first, again := l.users.submissions[j.Request.Name]; again {
+				l.broken("one submission became the jobs %d and %d", first, j.ID)
+			}
+			l.users.submissions[j.Request.Name] = j.ID
+		case j.State == job.Running && (c.Old == nil || c.Old.State == job.Pending):
+			l.checkBooking(j)
+		case c.Old == nil:
+		case j.Attempt > c.Old.Attempt:
+			l.note("rerun", j.ID)
+		case c.Old.State.Ended() && j.State != c.Old.State:
+			l.note("late correction", j.ID, j.State)
+		case j.State.Ended() && !c.Old.State.Ended():
+			l.note("ended "+string(j.State), j.ID)
+		case j.Cause != nil && j.Cause.Kind == job.ByPreemption && j.Partition != "spare":
+			l.broken("job %d of %s was preempted", j.ID, j.Partition)
+		}
+	}
+}
+
+func (l *log) checkBooking(j *job.Job) {
+	if j.Request.Dependency.Verdict() != job.Met {
+		l.broken("job %d started before %s", j.ID, &j.Request.Dependency)
+	}
+	for _, share := range j.Allocation {
+		memory := share.Memory
+		for _, other := range l.state.Booked() {
+			if held := other.Allocation.On(share.Node); other.ID != j.ID && held != nil && !held.Released {
+				if memory += held.Memory; sharesCollide(&share, held) || memory > l.state.Node(share.Node).Hardware.Memory {
+					l.broken("%s is booked twice, for the jobs %d and %d", share.Node, j.ID, other.ID)
+				}
+			}
+		}
+		for _, r := range l.state.Reservations {
+			const passTime = time.Second // Between deciding and committing.
+			if reaches := j.TimeLimit == 0 || j.Started.Add(j.TimeLimit-passTime).After(r.Start); reaches && j.Started.Before(r.End) && slices.Contains(r.Nodes, share.Node) {
+				l.broken("job %d, with the limit %s, runs into the reservation %+v", j.ID, j.TimeLimit, r)
+			}
+		}
+	}
+}
+
+// checkStart looks at what really runs, whatever the state believes.
+func (s *sim) checkStart(on *node, j *job.Job) {
+	for _, n := range s.nodes {
+		for id, r := range n.runs {
+			switch {
+			case r.ended || id == j.Run():
+			case id.Job == j.ID:
+				s.broken("%v starts on %s while %v runs on %s", j.Run(), on.name, id, n.name)
+			case n == on && sharesCollide(j.Allocation.On(n.name), r.job.Allocation.On(n.name)):
+				s.broken("%v starts on the CPUs or GPUs of %v, on %s", j.Run(), id, n.name)
+			}
+		}
+	}
+}
+
+func (s *sim) checkStepStart(on *node, j *job.Job, step job.StepID) {
+	key := fmt.Sprint(on.name, j.Run(), step)
+	if s.users.launched[key] {
+		s.broken("step %s of %v was launched twice on %s", step, j.Run(), on.name)
+	}
+	if s.users.launched[key] = true; step == job.BatchStep {
+		if s.users.scripts[j.ID]++; s.users.scripts[j.ID] > 1 && j.Request.Requeue == job.RequeueNever {
+			s.broken("job %d ran again in spite of --no-requeue", j.ID)
+		}
+	}
+}
+
+// calmDown ends the faults, and waits for all work to finish.
+func (s *sim) calmDown() {
+	s.calm = true
+	// Every clock steps to the fastest, since a reservation is by the calendar and would otherwise be hours away.
+	s.term.dead = true // Its timers would step too, since a fake time has no monotonic reading.
+	everyone := api.NodeUpdate{Verb: api.ResumeNode}
+	for _, n := range s.nodes {
+		everyone.Names, n.skew = append(everyone.Names, n.name), fastestClock
+	}
+	s.elect(s.term.on)
+	const longestFault = 80 * time.Second
+	for waited := time.Duration(0); ; waited += 20 * time.Second {
+		held := 0
+		for _, n := range s.nodes {
+			held += len(n.runs)
+		}
+		left := slices.Concat(s.log.state.Pending(), s.log.state.Booked())
+		if waited > longestFault && len(left)+held+s.users.open == 0 {
+			return
+		}
+		if waited > 2*time.Hour {
+			for _, j := range left {
+				do(s, s.nodes[0], admin, api.Why, job.Ref{ID: j.ID}, func(why api.Explained, _ *api.Error) { s.t.Logf("%s is %s: %+v", j.Label(), j.State, why.Waiting) })
+			}
+			s.run(time.Second)
+			s.broken("%d jobs are stuck, nodes hold %d runs, and %d calls have no answer", len(left), held, s.users.open)
+		}
+		// An admin puts back what was drained, and what was held for too many mishaps.
+		do(s, s.nodes[0], admin, api.UpdateNodes, everyone, ignore)
+		if slices.ContainsFunc(left, func(j *job.Job) bool { return j.Hold != "" }) {
+			do(s, s.nodes[0], admin, api.Control, api.JobControl{Verb: api.Unhold}, ignore)
+		}
+		s.run(20 * time.Second)
+	}
+}
+
+func (s *sim) checkOutcome() {
+	for _, id := range s.users.accepted {
+		records, elements := 0, 0
+		_ = s.log.Each(job.Ref{ID: id}, func(j *job.Job) {
+			if records, elements = records+1, elements+1; j.Array.Shared() {
+				elements += j.Array.Waiting.Len() - 1
+			}
+			s.checkRecord(j, s.users.touched[id])
+		})
+		if elements != s.users.elements[id] {
+			s.broken("job %d was accepted with %d elements, and history has %d in %d records", id, s.users.elements[id], elements, records)
+		}
+	}
+}
+
+func (s *sim) checkRecord(j *job.Job, touched bool) {
+	const longestRun = 10 * time.Minute
+	if elapsed := j.Ended.Sub(j.Started); !j.Started.IsZero() && (elapsed < 0 || elapsed > longestRun) {
+		s.broken("job %d is said to have run for %s", j.ID, elapsed)
+	}
+	for _, step := range j.Steps {
+		if !step.State.Ended() {
+			s.broken("step %d.%s is still %s", j.ID, step.ID, step.State)
+		}
+	}
+	truth, finished := s.users.finished[j.Run()]
+	if j.State == job.Completed && j.Request.Batch && (!finished || truth.exit != job.Exit{}) {
+		s.broken("job %d is COMPLETED, but its script did not succeed", j.ID)
+	}
+	// On one node whose disk was kept, a script that ran to its end has its own exit on record, however late that came.
+	if finished && !touched && len(j.Allocation) == 1 && truth.journal == truth.on.journal && j.State != job.Preempted && j.Request.Requeue != job.RequeueLeased {
+		if want := map[bool]job.State{true: job.Completed, false: job.Failed}[truth.exit == job.Exit{}]; j.State != want || j.Exit != truth.exit {
+			s.broken("job %d exited with %v, and is recorded as %s %v (%+v)", j.ID, truth.exit, j.State, j.Exit, j.Cause)
+		}
+	}
+}

@@ -1,0 +1,195 @@
+package simulation
+
+import (
+	"container/heap"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"skerry/job"
+	"skerry/job/wire"
+	"skerry/node/config"
+)
+
+var story = flag.Bool("story", false, "log what happens in each seed")
+
+const settingsText = `
+node_timeout = "40s"
+keep_ended = "20s"
+kill_wait = "2s"
+[scheduling]
+preempt_grace = "2s"
+[partitions.main]
+default = true
+[partitions.spare]
+preemptible = true
+`
+
+var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+
+type sim struct {
+	t        *testing.T
+	rand     *rand.Rand
+	now      time.Duration
+	agenda   agenda
+	order    int
+	calm     bool // No more faults, and the network loses nothing.
+	settings *config.Settings
+
+	log     *log
+	term    *term
+	nodes   []*node
+	users   users
+	counter int
+	tally   map[string]int // What has happened, so that the test can tell that it covers something.
+}
+
+type appointment struct {
+	at    time.Duration
+	order int
+	do    func()
+}
+
+type agenda []appointment
+
+func (a agenda) Len() int { return len(a) }
+func (a agenda) Less(i, j int) bool {
+	return a[i].at < a[j].at || a[i].at == a[j].at && a[i].order < a[j].order
+}
+func (a agenda) Swap(i, j int) { a[i], a[j] = a[j], a[i] }
+func (a *agenda) Push(x any)   { *a = append(*a, x.(appointment)) }
+func (a *agenda) Pop() any {
+	last := (*a)[len(*a)-1]
+	*a = (*a)[:len(*a)-1]
+	return last
+}
+
+func newSim(t *testing.T, seed uint64, tally map[string]int) *sim {
+	file, err := config.Parse("settings", []byte(settingsText))
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := &sim{t: t, rand: rand.New(rand.NewPCG(seed, 0)), now: time.Hour, settings: &file.Settings, tally: tally}
+	s.log, s.users = newLog(s), newUsers()
+	for i := range 3 + s.rand.IntN(2) {
+		s.nodes = append(s.nodes, newNode(s, fmt.Sprint("n", i+1)))
+	}
+	s.elect(s.nodes[0])
+	return s
+}
+
+func (s *sim) after(d time.Duration, do func()) {
+	s.order++
+	heap.Push(&s.agenda, appointment{s.now + d, s.order, do})
+}
+
+// every repeats do until it returns false.
+func (s *sim) every(d time.Duration, do func() bool) {
+	s.after(d, func() {
+		if do() {
+			s.every(d, do)
+		}
+	})
+}
+
+func (s *sim) run(span time.Duration) {
+	for end := s.now + span; s.agenda[0].at <= end; {
+		next := heap.Pop(&s.agenda).(appointment)
+		s.now = next.at
+		next.do()
+	}
+}
+
+func (s *sim) upTo(d time.Duration) time.Duration { return time.Duration(s.rand.Int64N(int64(d))) }
+
+func (s *sim) oneIn(n int) bool { return s.rand.IntN(n) == 0 }
+
+func (s *sim) next() int {
+	s.counter++
+	return s.counter
+}
+
+func pick[T any](s *sim, from []T) T { return from[s.rand.IntN(len(from))] }
+
+func (s *sim) note(what string, about ...any) {
+	s.tally[what]++
+	if *story {
+		s.t.Log(s.now, what, about)
+	}
+}
+
+func (s *sim) broken(format string, args ...any) {
+	s.t.Fatalf("at %s: %s", s.now, fmt.Sprintf(format, args...))
+}
+
+// send carries a message between a node and a leader, through its real encoding. It may be lost, repeated or very late.
+func send[T any](s *sim, a, b *node, message *T, receive func(*T)) {
+	data, copies := wire.Marshal(message), 1
+	if !s.calm {
+		copies = pick(s, []int{0, 2, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1})
+	}
+	for range copies {
+		delay := s.upTo(5 * time.Millisecond)
+		if !s.calm && s.oneIn(15) {
+			delay = s.upTo(pick(s, []time.Duration{time.Second, 5 * time.Second, time.Minute}))
+		}
+		// A message dies with its connection, and so with the disk that a node had.
+		journals := a.journal + b.journal
+		s.after(delay, func() {
+			if a != b && (a.cut || b.cut) || journals != a.journal+b.journal {
+				return
+			}
+			received := new(T)
+			if err := wire.Unmarshal(data, received); err != nil {
+				s.broken("%v", err)
+			}
+			receive(received)
+		})
+	}
+}
+
+func (s *sim) node(name string) *node {
+	for _, n := range s.nodes {
+		if n.name == name {
+			return n
+		}
+	}
+	s.broken("there is no node %s", name)
+	return nil
+}
+
+// fault does one random harm, and arranges for it to pass.
+func (s *sim) fault() {
+	n, span := pick(s, s.nodes), s.upTo(pick(s, []time.Duration{3 * time.Second, 15 * time.Second, 70 * time.Second}))
+	switch kind := s.rand.IntN(7); {
+	case kind == 0:
+		s.note("election")
+		s.elect(pick(s, s.nodes))
+	case kind == 1 && !n.cut:
+		s.note("cut", n.name, span)
+		n.cut = true
+		s.after(span, func() { n.cut = false })
+	case n.logic == nil:
+	case kind == 2:
+		s.note("daemon killed", n.name, span)
+		n.stopDaemon(span)
+	case kind == 3:
+		s.note("reboot", n.name, span)
+		n.powerOff()
+		n.stopDaemon(span)
+	case kind == 4 && s.oneIn(2):
+		s.note("wipe", n.name, span)
+		n.powerOff()
+		n.runs, n.journal = map[job.Run]*fakeRun{}, fmt.Sprint("disk", s.next())
+		n.stopDaemon(span)
+	case kind == 5:
+		s.note("restart from a snapshot")
+		s.log.restartFollower()
+	case kind == 6:
+		s.note("launches fail", n.name)
+		n.faulty = true
+		s.after(span, func() { n.faulty = false })
+	}
+}

@@ -1,0 +1,30 @@
+package job
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestStepExtentCountsTheWholeRunOfAnMpirun(t *testing.T) {
+	j := &Job{}
+	var helpers []StepShare
+	for rank, node := range []string{"n1", "n2", "n3", "n4"} {
+		j.Allocation = append(j.Allocation, Share{Node: node, Tasks: 2, CPUs: []int{0, 1}, Memory: 100})
+		helpers = append(helpers, StepShare{Node: node, Ranks: []int{rank}, CPUs: []int{0, 1}})
+	}
+	whole, onFirst := Amount{Nodes: 4, Tasks: 8, CPUs: 8, Memory: 400}, Process{Node: "n1"}
+	for name, c := range map[string]struct {
+		step  Step
+		nodes string
+		total Amount
+	}{
+		"srun":                   {Step{Shares: []StepShare{{Node: "n2", Ranks: []int{0}, CPUs: []int{1}, Memory: 10}}}, "n2", Amount{Nodes: 1, Tasks: 1, CPUs: 1, Memory: 10}},
+		"helpers on every node":  {Step{Shares: helpers, Launcher: &Launcher{Process: onFirst}}, "n1 n2 n3 n4", whole},
+		"ranks beside mpirun":    {Step{Shares: helpers[1:], Launcher: &Launcher{Local: true, Process: onFirst}}, "n1 n2 n3 n4", whole},
+		"mpirun on a login node": {Step{Shares: helpers[2:], Launcher: &Launcher{Local: true, Ranks: 3, Process: Process{Node: "login"}}}, "n3 n4", Amount{Nodes: 2, Tasks: 3, CPUs: 4, Memory: 200}},
+	} {
+		if nodes, total := j.StepExtent(&c.step); strings.Join(nodes, " ") != c.nodes || total != c.total {
+			t.Errorf("%s: got %v, %+v; want %s, %+v", name, nodes, total, c.nodes, c.total)
+		}
+	}
+}

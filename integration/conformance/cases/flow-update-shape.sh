@@ -1,0 +1,16 @@
+# scontrol changes what a waiting job asks for.
+submit A -H -J before -t 10 --wrap true
+t 'scontrol update JobId=$A NumNodes=2 NumTasks=2 MinMemoryNode=1024 ExcNodeList=n1 Nice=50 Requeue=0 StdOut=$PWD/other'
+t 'job $A NumTasks MinMemoryNode ExcNodeList Nice Requeue StdOut'
+t 'squeue -h -j $A -o %D'
+t 'scontrol update job $A name=after'
+t 'scontrol update JobId=$A TimeLimit+=20'
+t 'scontrol update JobId=$A TimeLimit=-5'
+t 'job $A JobName TimeLimit'
+t 'scontrol update JobName=after Comment=found'
+t 'job $A Comment'
+t 'scontrol write batch_script $A - | tail -n 1'
+t 'echo "show hostnames n[1-2]" | scontrol | grep -o "n[12]$"'
+t 'scancel --name=after --state=PENDING'
+t 'job $A JobState'
+t 'sacct -X -n -P -j $A -o NodeList,Elapsed'

@@ -55,6 +55,12 @@ func scancel(c *call) error {
 	if err != nil {
 		return err
 	}
+	// An unset shell variable must not lift a restriction, and so cancel more than was meant.
+	if slices.ContainsFunc(c.args, func(arg string) bool {
+		return strings.Trim(arg, `"', `) == "" || arg[0] == '-' && strings.HasSuffix(arg, "=")
+	}) {
+		return errors.New("an argument is empty, so nothing was cancelled; is a shell variable unset?")
+	}
 	f := &q.Filter
 	if f.Refs, err = job.ParseRefs(strings.Join(operands, ",")); err != nil {
 		return fmt.Errorf("Invalid job id: %w", err)

@@ -1,0 +1,234 @@
+package slurm
+
+import (
+	"os"
+	"os/exec"
+	"reflect"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"skerry/job"
+	"skerry/node/api"
+	"skerry/topology"
+)
+
+func same[V any](t *testing.T, what string, got, want V) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("%s:\n got %+v\nwant %+v", what, got, want)
+	}
+}
+
+func writeFile(t *testing.T, name, text string) {
+	t.Helper()
+	if err := os.WriteFile(name, []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestOptionsMakeTheShape(t *testing.T) {
+	d := startDaemon(t)
+	t.Chdir(t.TempDir())
+	writeFile(t, "hosts", byteOrderMark+"n2*2 # twice\r\nn[3-4]\r\n")
+	for options, want := range map[string]job.Shape{
+		"-N2-4 --tasks-per-node 3 -c2":                       {MinNodes: 2, MaxNodes: 4, TasksPerNode: 3, CPUsPerTask: 2},
+		"-N 3 -n 2":                                          {MinNodes: 2, MaxNodes: 2, Tasks: 2},
+		"-N 2-4 --use-min-nodes":                             {MinNodes: 2, MaxNodes: 2},
+		"--mem=1500k":                                        {MemPerNode: 2 * topology.MiB},
+		"--mem=0 --exclusive=numa":                           {AllMemory: true, Exclusive: job.ExclusiveNUMA},
+		"--gres=gpu":                                         {GPUsPerNode: 1},
+		"--gres=gpu:a100":                                    {GPUsPerNode: 1, GPUType: "a100"},
+		"--gres gres/gpu:a100:2":                             {GPUsPerNode: 2, GPUType: "a100"},
+		"-G v100:4 --cpus-per-gpu=6":                         {GPUs: 4, GPUType: "v100", CPUsPerGPU: 6},
+		"--tres-per-task=cpu=4,gres/gpu=1":                   {CPUsPerTask: 4, GPUsPerTask: 1},
+		"--gpus-per-socket=2 -B 2:*:1":                       {GPUsPerNode: 4, ThreadsPerCore: 1},
+		"--hint=nomultithread --switches=1@10 --span-island": {ThreadsPerCore: 1, Switches: 1, SwitchWait: 10 * time.Minute, SpanIslands: true},
+		"-m plane=2:cyclic -x 'n1 n2'":                       {Layout: job.Layout{Kind: job.Plane, Plane: 2}, Exclude: []string{"n1", "n2"}},
+		"-m arbitrary -w ./hosts":                            {Tasks: 4, Nodes: []string{"n2", "n3", "n4"}, Layout: job.Layout{Kind: job.Arbitrary, Hosts: []string{"n2", "n2", "n3", "n4"}}},
+	} {
+		d.mustRun(t, "sbatch --wrap true "+options, "")
+		same(t, options, last(t, d, api.Submit).Request.Shape, want)
+	}
+}
+
+func TestStrongerSourcesWin(t *testing.T) {
+	d := startDaemon(t)
+	script := "#!/bin/sh\n#SBATCH -J line -t 5 -p line --mem=1G --signal B:USR2@30 -a 0-9%2\n"
+	d.mustRun(t, "SBATCH_TIMELIMIT=0:61 SBATCH_JOB_NAME=variable SBATCH_EXCLUSIVE= SBATCH_WAIT=0 sbatch -J flag --mem-per-cpu=2G", script)
+	s := last(t, d, api.Submit)
+	same(t, "name, time and partition", []any{s.Request.Name, s.Request.TimeLimit, s.Request.Partitions}, []any{"flag", 2 * time.Minute, []string{"line"}})
+	same(t, "shape", s.Request.Shape, job.Shape{MemPerCPU: 2 * topology.GiB, Exclusive: job.ExclusiveNode})
+	same(t, "warning", *s.Request.Warning, job.Warning{Signal: int(syscall.SIGUSR2), Before: 30 * time.Second, Batch: true})
+	same(t, "array and script", []any{s.Array.Count, s.Array.Limit, s.Program.Script}, []any{10, 2, script})
+}
+
+func TestPBSLines(t *testing.T) {
+	d := startDaemon(t)
+	for lines, want := range map[string]job.Shape{
+		"-l nodes=2:ppn=4:gpus=1,pmem=2gb":            {MinNodes: 2, MaxNodes: 2, Tasks: 8, GPUsPerNode: 1, MemPerCPU: 2 * topology.GiB},
+		"-l nodes=n1:ppn=2+n2:ppn=3":                  {MinNodes: 2, MaxNodes: 2, Tasks: 5, Nodes: []string{"n1", "n2"}},
+		"-l select=2:ncpus=8:mpiprocs=4:mem=1048576b": {MinNodes: 2, MaxNodes: 2, MinCPUs: 8, TasksPerNode: 4, CPUsPerTask: 2, MemPerNode: topology.MiB},
+		"-l ncpus=16 -l place=scatter:exclhost -V":    {MinCPUs: 16, Exclusive: job.ExclusiveNode},
+		"-l place=excl":                               {Exclusive: job.ExclusiveNode},
+	} {
+		d.mustRun(t, "sbatch", "#!/bin/sh\n#PBS "+lines+"\n")
+		same(t, lines, last(t, d, api.Submit).Request.Shape, want)
+	}
+	d.mustRun(t, "sbatch", "#!/bin/sh\n#PBS -e err -o host:logs/ -m abe\n#PBS -j oe -a 1530 -r n -W depend=afterok:7 -l cput=1:00:30\n")
+	r := last(t, d, api.Submit).Request
+	same(t, "the rest", []any{r.Files, r.MailTypes, r.Begin.UTC(), r.Requeue, r.Dependency.String(), r.CPUTime},
+		[]any{job.Files{Stdout: "logs/%x.o%j"}, []string{"FAIL", "BEGIN", "END"}, noon.Add(210 * time.Minute), job.RequeueNever, "afterok:7(unfulfilled)", 3630 * time.Second})
+}
+
+func TestRefusalsNameTheCause(t *testing.T) {
+	d := startDaemon(t)
+	for _, c := range []struct{ line, script, want string }{
+		{"sbatch", "#!/bin/sh\r\ntrue\r\n", "dos2unix"},
+		{"sbatch", byteOrderMark + "#!/bin/sh\n", "byte-order mark"},
+		{"sbatch", "\xff\xfe#\x00!\x00", "UTF-16"},
+		{"sbatch", "#!/bin/sh\n" + strings.Repeat("x", job.MaxScript), "over the limit of 4M"},
+		{"sbatch", "#!/bin/sh\n\n#SBATCH --time=soon\n", `line 3 of the script: --time: "soon" is not a time`},
+		{"sbatch", "#!/bin/sh\n#SBATCH –N 2\n", `"\u2013N" is not an option`},
+		{"sbatch", "#!/bin/sh\n#SBATCH --partiton=x\n", "did you mean --partition?"},
+		{"sbatch", "#!/bin/sh\n#SBATCH hetjob\n", "heterogeneous"},
+		{"sbatch", "#!/bin/sh\n#PBS -I\n", "--ignore-pbs"},
+		{"sbatch --wrap true -L matlab", "", "--licenses: not supported"},
+		{"sbatch --wrap true --mem=1 --mem-per-cpu=1", "", "exclude each other"},
+		{"sbatch --wrap true --gres=fpga:1", "", "the only resource is gpu"},
+		{"sbatch --wrap true -n 0", "", "not a count"},
+		{"SBATCH_TIMELIMIT=x sbatch --wrap true", "", "$SBATCH_TIMELIMIT"},
+		{"srun -n 2", "", "No command given"},
+		{"srun --cpu_bind=tight true", "", "--cpu-bind"},
+	} {
+		if o := d.run(t, c.line, c.script); o.status != 1 || !strings.Contains(o.stderr.String(), c.want) {
+			t.Errorf("%s with %.40q: status %d, %q; want %q", c.line, c.script, o.status, &o.stderr, c.want)
+		}
+	}
+}
+
+func TestHintsGoOnlyToAPerson(t *testing.T) {
+	d := startDaemon(t)
+	for _, watched := range []bool{false, true} {
+		c, o := d.prepare(t, "sbatch", "#!/bin/sh\ntrue\n#SBATCH -t 5\n")
+		c.watched = watched
+		same(t, "status and output", []any{c.run(), o.stdout.String()}, []any{0, "Submitted batch job 42\n"})
+		same(t, "warned", strings.Contains(o.stderr.String(), "line 3 is ignored"), watched)
+	}
+}
+
+func TestExport(t *testing.T) {
+	d := startDaemon(t)
+	for export, want := range map[string][]string{
+		"":                          {"A=1", "B=x y", "SLURM_TIME_FORMAT=%s"},
+		"--export=NONE":             {"SLURM_TIME_FORMAT=%s", "SLURM_EXPORT_ENV=NONE"},
+		"--export=B,C=3,MISSING":    {"SLURM_TIME_FORMAT=%s", "SLURM_EXPORT_ENV=B,C=3,MISSING", "B=x y", "C=3"},
+		`'--export=A="2,3",ALL,C='`: {"B=x y", "SLURM_TIME_FORMAT=%s", `SLURM_EXPORT_ENV=A="2,3",ALL,C=`, "A=2,3", "C="},
+	} {
+		d.mustRun(t, "A=1 'B=x y' SLURM_NTASKS=9 SLURM_TIME_FORMAT=%s sbatch --wrap true "+export, "")
+		p := last(t, d, api.Submit).Program
+		same(t, export, p.Env.Entries(), want)
+		same(t, export+" needs a login's variables", p.LoginEnv, export != "" && !strings.Contains(export, "ALL"))
+	}
+}
+
+func TestWaitGivesTheJobsStatus(t *testing.T) {
+	d := startDaemon(t)
+	for want, j := range map[int]*job.Job{0: {State: job.Completed}, 7: {State: job.Failed, Exit: job.Exit{Code: 7}}, 1: {State: job.Timeout}} {
+		d.reply(string(api.Await), api.JobList{Jobs: []*job.Job{j}})
+		same(t, string(j.State), d.run(t, "sbatch -W --wrap true", "").status, want)
+	}
+}
+
+// The Go runtime raises this limit before any code of ours runs.
+func TestOpenFileLimitIsTheSubmittersOwn(t *testing.T) {
+	if os.Getenv("CHECK_LIMIT") != "" {
+		same(t, "limits", softLimits([]int{syscall.RLIMIT_NOFILE}), []job.Rlimit{{Resource: syscall.RLIMIT_NOFILE, Soft: 200}})
+		return
+	}
+	out, err := exec.Command("sh", "-c", `ulimit -Sn 200 && CHECK_LIMIT=1 exec "$0" -test.run "$1"`, os.Args[0], t.Name()).CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+}
+
+func TestStepTakesOnlyWhatSrunWasGiven(t *testing.T) {
+	d := startDaemon(t)
+	for line, want := range map[string]job.Shape{
+		"srun true":                                          {},
+		"SRUN_CPUS_PER_TASK=2 srun -n1 true":                 {Tasks: 1},
+		"SRUN_CPUS_PER_TASK=1 srun true":                     {CPUsPerTask: 1},
+		"SLURM_NTASKS=3 SLURM_DISTRIBUTION=cyclic srun true": {Tasks: 3, Layout: job.Layout{Kind: job.Cyclic}},
+		"SLURM_NTASKS=3 srun --ntasks=2 --mem=1G true":       {Tasks: 2, MemPerNode: topology.GiB},
+		"SLURM_NTASKS=3 srun --jobid=5 true":                 {},
+		"SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=1 SLURM_NTASKS=1 SLURM_CPUS_PER_TASK=1 srun true": {},
+	} {
+		c, _ := d.prepare(t, line, "")
+		c.environ = append(c.environ, d.jobs[1].Environment("lab")...)
+		o, err := readSrun(c)
+		if err != nil || o.srun.Job == nil || o.srun.New != nil {
+			t.Fatalf("%s: %v", line, err)
+		}
+		same(t, line, []any{o.srun.Step.Shape, o.srun.Step.Name}, []any{want, "true"})
+	}
+}
+
+func TestSrunOrder(t *testing.T) {
+	d := startDaemon(t)
+	read := func(line string) *order {
+		c, _ := d.prepare(t, line, "")
+		o, err := readSrun(c)
+		if err != nil {
+			t.Fatalf("%s: %v", line, err)
+		}
+		return o
+	}
+	s := read("SLURM_OVERLAP=1 srun --jobid 7 --exclusive -t 1 -I -i 0 -o none -K /bin/sh -n 2").srun
+	same(t, "step", s.Step, job.StepRequest{Name: "sh", Exact: new(true), Overlap: new(false), Options: job.StepOptions{
+		WorkDir: s.Step.Options.WorkDir, TimeLimit: time.Minute, KillOnBadExit: true, Files: job.Files{Stdout: os.DevNull},
+	}})
+	same(t, "the rest", []any{s.Program.Argv, s.Immediate, *s.InputRank}, []any{[]string{"/bin/sh", "-n", "2"}, time.Second, 0})
+
+	s = read("SLURM_NTASKS=3 srun --exclusive --pty bash").srun
+	same(t, "new job", []any{s.New.Request.Name, s.New.Request.Shape, s.Step.Shape, s.PTY}, []any{"bash", job.Shape{Tasks: 3, Exclusive: job.ExclusiveNode}, job.Shape{}, true})
+
+	t.Chdir(t.TempDir())
+	writeFile(t, "tasks", "# ranks\r\n0 leader\r\n1,3 worker 'a b' \\\r\n %t/%o\r\n")
+	s = read("srun --multi-prog tasks -x").srun
+	commands, err := s.MultiProg(2)
+	same(t, "commands", []any{commands, err, s.Tasks}, []any{[][]string{{"leader", "-x"}, {"worker", "a b", "1/0", "-x"}}, nil, 4})
+	if _, err := s.MultiProg(4); err == nil || !strings.Contains(err.Error(), "rank 2") {
+		t.Errorf("a rank with no command gave %v", err)
+	}
+}
+
+func TestSallocOrder(t *testing.T) {
+	for line, want := range map[string][]any{
+		"SHELL=/bin/zsh salloc -N1":     {"interactive", []string{"/bin/zsh"}, false, 0},
+		"salloc --no-shell":             {"no-shell", []string(nil), true, 0},
+		"salloc -KHUP ./run.sh --quiet": {"run.sh", []string{"./run.sh", "--quiet"}, false, int(syscall.SIGHUP)},
+	} {
+		c, _ := (&daemon{}).prepare(t, line, "")
+		s, err := readSalloc(c)
+		same(t, line, []any{err, s.New.Request.Name, s.Argv, s.New.Detached, s.KillSignal}, slices.Concat([]any{nil}, want))
+	}
+}
+
+// No script may crash sbatch, and one that is accepted arrives unchanged.
+func FuzzScript(f *testing.F) {
+	for _, line := range []string{"#SBATCH -N2 -t 1-0 -J 'a b' --begin=noon", "#PBS -l select=2:ncpus=4 -a 1200", "#SBATCH --export=A='1,2' --signal=B:1@2 --gres=gpu:x:1 -B 1:2"} {
+		f.Add(line)
+	}
+	f.Fuzz(func(t *testing.T, lines string) {
+		if strings.Contains(lines, "/") {
+			return // It could name any file of the machine as a host list.
+		}
+		script := "#!/bin/sh\n" + lines
+		c, _ := (&daemon{}).prepare(t, "sbatch --export-file=/dev/null", script)
+		if _, s, err := readBatchJob(c); err == nil && s.Program.Script != script {
+			t.Errorf("the script became %q", s.Program.Script)
+		}
+	})
+}

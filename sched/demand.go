@@ -55,7 +55,7 @@ func (c *Cluster) demandOf(now time.Time, j *job.Job, partitionName string) (*de
 	if err := d.resolve(d.Shape); err != nil {
 		return nil, &refusal{err, BadConstraints}
 	}
-	if !d.wantsGPUs() && (d.MemPerGPU > 0 || d.Shape.CPUsPerGPU > 0) {
+	if !d.wantsGPUs() && (d.MemPerGPU > 0 || d.CPUsPerGPU > 0) {
 		return nil, &refusal{errors.New("--mem-per-gpu and --cpus-per-gpu need GPUs; add --gpus"), BadConstraints}
 	}
 	if d.limit, d.shortest = p.timeFor(j); d.limit > p.maxTime() {

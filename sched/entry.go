@@ -89,7 +89,8 @@ func (p *pass) enter() {
 		p.entries = append(p.entries, entry{})
 		e := &p.entries[len(p.entries)-1]
 		e.index, e.user, e.line, e.partition = i, last.user, last.line, part
-		e.class, e.left, e.need = overrides(j, part.Preemptible), elements(j), z.need(s)
+		e.class, e.left = overrides(j, part.Preemptible), elements(j)
+		z.count(s, &e.need)
 		e.exclusive, e.throttled = s.Exclusive == job.ExclusiveNode, j.Array != nil && j.Array.Limit > 0
 		e.unusual = len(j.Request.Partitions) > 1 || j.Request.Reservation != ""
 		e.limit, e.shortest = part.timeFor(j)

@@ -70,7 +70,7 @@ func (x *explainer) say(format string, args ...any) {
 }
 
 func (x *explainer) sayNeed(d *demand) {
-	need := d.need(d.Shape)
+	need := Need(x.job)
 	nodes := count(d.minNodes, "node")
 	if d.Exclusive == job.ExclusiveNode {
 		nodes = count(d.minNodes, "whole node")

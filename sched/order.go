@@ -43,13 +43,14 @@ type rank struct {
 	class int64 // The overrides, and then the tier in the lowest two bits.
 	cost  float64
 	entry int // Rises with the job's id.
+	line  int32
 }
 
-func (a rank) before(b rank) bool {
-	if a.class != b.class {
-		return a.class < b.class
+func (r rank) before(o rank) bool {
+	if r.class != o.class {
+		return r.class < o.class
 	}
-	return a.cost < b.cost || a.cost == b.cost && a.entry < b.entry
+	return r.cost < o.cost || r.cost == o.cost && r.entry < o.entry
 }
 
 // The bits of a rank's class, above the tier.
@@ -172,7 +173,7 @@ func (p *pass) rankAll() {
 func (p *pass) rank(entry int, promote bool) rank {
 	e := &p.entries[entry]
 	u := &p.users[e.user]
-	r, level := rank{class: e.class, entry: entry}, tierOrdinary
+	r, level := rank{class: e.class, entry: entry, line: e.line}, tierOrdinary
 	if len(p.leaving)+len(p.owed) > 0 {
 		if j := p.snapshot.Pending[e.index]; e.taken < p.leaving[j.ID] || p.owed[j.ID] && !j.Array.Shared() {
 			r.class &^= unowedBit
@@ -249,41 +250,4 @@ func (r rank) priority() int64 {
 		n = max(1, n/100)
 	}
 	return n
-}
-
-// queue is a heap of ranks. A pass looks at few of the jobs, so sorting them all would be wasted.
-type queue []rank
-
-func (q queue) init() {
-	for i := len(q)/2 - 1; i >= 0; i-- {
-		q.down(i)
-	}
-}
-
-func (q queue) down(i int) {
-	for child := 2*i + 1; child < len(q); i, child = child, 2*child+1 {
-		if child+1 < len(q) && q[child+1].before(q[child]) {
-			child++
-		}
-		if !q[child].before(q[i]) {
-			return
-		}
-		q[i], q[child] = q[child], q[i]
-	}
-}
-
-func (q *queue) pop() rank {
-	h := *q
-	first := h[0]
-	h[0], *q = h[len(h)-1], h[:len(h)-1]
-	q.down(0)
-	return first
-}
-
-func (q *queue) push(r rank) {
-	h := append(*q, r)
-	for i := len(h) - 1; i > 0 && h[i].before(h[(i-1)/2]); i = (i - 1) / 2 {
-		h[i], h[(i-1)/2] = h[(i-1)/2], h[i]
-	}
-	*q = h
 }

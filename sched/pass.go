@@ -188,7 +188,7 @@ func (p *pass) consider(e *entry) bool {
 			}
 		}
 		if limited = cmp.Or(limited, reason); reason == "" {
-			d.lean = true
+			d.lean, d.widest = true, false // Room is kept only for what it cannot do without.
 			unlimited = append(unlimited, d)
 		}
 	}
@@ -288,12 +288,12 @@ func (p *pass) beginBackfill() {
 		return
 	}
 	for _, r := range p.queue {
-		if l := &p.lines[p.entries[r.entry].line]; !l.closed && (!l.seen || r.before(l.best)) {
+		if l := &p.lines[r.line]; !l.closed && (!l.seen || r.before(l.best)) {
 			l.best, l.seen = r, true
 		}
 	}
 	for i, r := range p.queue {
-		if l := &p.lines[p.entries[r.entry].line]; tier(r.class&3) < tierOrdinary && (l.closed || l.best != r) {
+		if l := &p.lines[r.line]; tier(r.class&3) < tierOrdinary && (l.closed || l.best != r) {
 			p.queue[i] = p.rank(r.entry, false)
 		}
 	}

@@ -126,7 +126,14 @@ func (c *ceiling) add(d *demand, n *node, r room) {
 
 // sift drops every job that is ruled out, which is cheaper than meeting each in its turn.
 func (p *pass) sift() {
-	p.effort += len(p.queue) / 4
-	p.queue = slices.DeleteFunc(p.queue, func(r rank) bool { return p.ruledOut(&p.entries[r.entry]) })
+	p.effort += len(p.queue)/4 + len(p.entries)/64
+	stays := make([]bool, len(p.entries))
+	for _, r := range p.queue {
+		stays[r.entry] = true
+	}
+	for i := range stays { // In this order the entries come from memory far faster than in the heap's.
+		stays[i] = stays[i] && !p.ruledOut(&p.entries[i])
+	}
+	p.queue = slices.DeleteFunc(p.queue, func(r rank) bool { return !stays[r.entry] })
 	p.queue.init()
 }

@@ -37,11 +37,9 @@ func (z *size) resolve(s *job.Shape) error {
 	if err := checkRanges(s); err != nil {
 		return err
 	}
-	*z = size{
-		minNodes: max(1, s.MinNodes), maxNodes: cmp.Or(s.MaxNodes, many),
-		units: s.Tasks, most: s.TasksPerNode, tasksPerUnit: 1,
-		gpusPerUnit: s.GPUsPerTask, gpusPerNode: s.GPUsPerNode, pooledGPUs: s.GPUs,
-	}
+	z.minNodes, z.maxNodes = max(1, s.MinNodes), s.MaxNodes+many*flag(s.MaxNodes == 0)
+	z.units, z.most, z.tasksPerUnit = s.Tasks, s.TasksPerNode, 1
+	z.gpusPerUnit, z.gpusPerNode, z.pooledGPUs = s.GPUsPerTask, s.GPUsPerNode, s.GPUs
 	if z.minNodes > z.maxNodes {
 		return fmt.Errorf("--nodes=%d-%d is not a rising range", s.MinNodes, s.MaxNodes)
 	}
@@ -138,6 +136,12 @@ func (z *size) resolveGPUs(s *job.Shape) error {
 
 // checkRanges keeps later products from overflowing, and refuses options that exclude each other.
 func checkRanges(s *job.Shape) error {
+	const small = 1 << 6 // Nearly every request is, and a pass checks them all.
+	counts := s.MinNodes | s.MaxNodes | s.Tasks | s.TasksPerNode | s.TasksPerCore | s.TasksPerSock | s.TasksPerGPU | s.CPUsPerTask |
+		s.CPUsPerGPU | s.MinCPUs | s.ThreadsPerCore | s.GPUs | s.GPUsPerNode | s.GPUsPerTask | s.Switches | s.Layout.Plane | len(s.Layout.Hosts)
+	if uint(counts) < small && s.MemPerCPU|s.MemPerGPU == 0 && !s.AllMemory && uint64(s.MemPerNode) <= uint64(topology.PiB) {
+		return nil
+	}
 	for _, n := range [...]int{
 		s.MinNodes, s.MaxNodes, s.Tasks, s.TasksPerNode, s.TasksPerCore, s.TasksPerSock, s.TasksPerGPU, s.CPUsPerTask,
 		s.CPUsPerGPU, s.MinCPUs, s.ThreadsPerCore, s.GPUs, s.GPUsPerNode, s.GPUsPerTask, s.Switches, s.Layout.Plane,
@@ -171,37 +175,46 @@ func arbitraryHosts(s *job.Shape) ([]string, error) {
 }
 
 // Need is the least that a waiting job asks for. Memory is zero unless the job names it.
-func Need(j *job.Job) job.Amount {
+func Need(j *job.Job) (least job.Amount) {
 	var z size
 	if z.resolve(&j.Request.Shape) != nil {
 		return job.Amount{Nodes: 1, Tasks: 1, CPUs: 1}
 	}
-	return z.need(&j.Request.Shape)
+	z.count(&j.Request.Shape, &least)
+	return least
 }
 
-func (z *size) need(s *job.Shape) job.Amount {
-	units := cmp.Or(z.units, z.minNodes*z.most)
-	a := job.Amount{Nodes: z.minNodes, Tasks: units * z.tasksPerUnit}
-	a.GPUs = max(z.pooledGPUs, z.minNodes*z.gpusPerNode, units*z.gpusPerUnit)
-	busy := a.Tasks
-	if s.Overcommit {
-		busy = a.Nodes
+// count writes the least that the job needs into a.
+func (z *size) count(s *job.Shape, a *job.Amount) {
+	units := z.units
+	if units == 0 {
+		units = z.minNodes * z.most
 	}
-	a.CPUs = max(busy*max(1, s.CPUsPerTask), a.Nodes*s.MinCPUs, a.GPUs*s.CPUsPerGPU)
-	a.Memory = times(s.MemPerNode, a.Nodes) + times(s.MemPerCPU, a.CPUs) + times(s.MemPerGPU, a.GPUs)
-	return a
+	nodes, tasks := z.minNodes, units*z.tasksPerUnit
+	gpus, busy := max(z.pooledGPUs, nodes*z.gpusPerNode, units*z.gpusPerUnit), tasks
+	if s.Overcommit {
+		busy = nodes
+	}
+	cpus := max(busy*max(1, s.CPUsPerTask), nodes*s.MinCPUs, gpus*s.CPUsPerGPU)
+	a.Nodes, a.Tasks, a.CPUs, a.GPUs = nodes, tasks, cpus, gpus
+	a.Memory = times(s.MemPerNode, nodes) + times(s.MemPerCPU, cpus) + times(s.MemPerGPU, gpus)
 }
 
 // times multiplies, and stops at more memory than any cluster has.
 func times(each job.Bytes, n int) job.Bytes {
 	const most = 1 << 60
-	if float64(each)*float64(n) > most {
+	if each != 0 && float64(each)*float64(n) > most {
 		return most
 	}
 	return each * job.Bytes(n)
 }
 
-func ceilDiv(a, b int) int { return (a + b - 1) / b }
+func ceilDiv(a, b int) int {
+	if b == 1 {
+		return a
+	}
+	return (a + b - 1) / b
+}
 
 // flag makes a condition a sort key or a summand.
 func flag(b bool) int {

@@ -32,14 +32,19 @@ func (p *pass) wait(e *entry, demands []*demand) job.Reason {
 	case len(viable) == 0 || !open || reason != Resources && p.held >= maxHolds/2:
 		return reason
 	}
+	q := p.users[e.user].quota
+	if d, g := p.soonest(viable, 0); g != nil {
+		// Whole nodes or default memory can come to more there than the least that it needs.
+		if limited := q.refuses(d.partition, g.amount, 0); limited != "" {
+			return limited
+		}
+		p.hold(e, d, g, reason)
+	} else if d := viable[0]; reason == Resources && p.claim(d, p.waited(e) >= overdue) {
+		q.hold(d.partition, e.need, horizon)
+	}
 	// A job that waits out a reservation leaves its line open for one that fits before.
 	p.held++
 	p.lines[e.line].closed = reason == Resources
-	if d, g := p.soonest(viable, 0); g != nil {
-		p.hold(e, d, g, reason)
-	} else if d := viable[0]; reason == Resources && p.claim(d, p.waited(e) >= overdue) {
-		p.users[e.user].quota.hold(d.partition, e.need, horizon)
-	}
 	return reason
 }
 

@@ -156,6 +156,9 @@ func (s *step) watch() {
 		s.errors.flush() // So that the reason comes before the program's last words.
 	}
 	s.group.Signal(unix.SIGTERM)
+	if s.spec.Options.Terminal != nil && s.cause.Kind == job.ByOwnerDeath { // An interactive shell ignores TERM.
+		s.group.Signal(unix.SIGHUP)
+	}
 	s.group.Signal(unix.SIGCONT)
 	var wait time.Duration
 	s.change(func() { wait = cmp.Or(s.run.killWait, s.run.host.KillWait, defaultKillWait) })
@@ -233,7 +236,9 @@ func (s *step) change(f func()) {
 func (s *step) stop(cause *job.Cause) {
 	if s.cause == nil && !s.closed {
 		s.cause = cause
-		s.announce(cause)
+		if s.announce(cause); s.streams != nil {
+			s.streams.Stopping()
+		}
 		close(s.stopped)
 	}
 }

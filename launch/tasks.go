@@ -93,7 +93,7 @@ func (s *step) startTasks() error {
 		if c.Argv, c.Threads = s.program.Argv, bound[local]; rank < len(s.program.RankArgv) {
 			c.Argv = s.program.RankArgv[rank]
 		}
-		if len(c.Argv) == 0 {
+		if len(c.Argv) == 0 || len(s.program.RankArgv) > 0 && rank >= len(s.program.RankArgv) {
 			return badLaunch{fmt.Sprintf("task %d has no command", rank), 1}
 		}
 		task, err := s.streams.Task(local)

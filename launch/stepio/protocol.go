@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"skerry/job"
+	"skerry/launch/pmi"
 	"skerry/launch/stepio/link"
 )
 
@@ -32,7 +33,7 @@ const endTag = -1
 const (
 	maxChunk   = 256 << 10
 	inputChunk = 64 << 10 // What a pipe holds, so that a task which is not reading yet keeps no other from it.
-	maxControl = 128 << 20
+	maxControl = pmi.MaxExchange + 1<<20
 )
 
 // newLink shares srun's memory for each stream among the step's nodes.
@@ -48,6 +49,7 @@ type order struct {
 	Stop   *job.Cause    `json:"stop,omitzero"`
 	Kill   *job.Cause    `json:"kill,omitzero"`
 	Resize *job.Terminal `json:"resize,omitzero"`
+	MPI    *pmi.Message  `json:"mpi,omitzero"`
 	// Unread is a stream whose reader has gone, so that its writers should get SIGPIPE.
 	Unread int `json:"unread,omitzero"`
 }
@@ -56,6 +58,7 @@ type order struct {
 type report struct {
 	Exit   *TaskExit       `json:"exit,omitzero"`
 	Notice string          `json:"notice,omitzero"`
+	MPI    *pmi.Message    `json:"mpi,omitzero"`
 	Result *job.StepResult `json:"result,omitzero"` // The last.
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"skerry/job"
 	"skerry/job/wire"
+	"skerry/launch/pmi"
 	"skerry/launch/stepio/link"
 )
 
@@ -30,6 +31,8 @@ type SessionConfig struct {
 type Event struct {
 	Node int // Its place among the step's shares.
 	Exit *TaskExit
+	// Failure is an MPI rank that the others cannot do without. The caller should Kill the step at once.
+	Failure *job.Cause
 	// Result is the node's last word, and comes when all of its output has been printed.
 	Result *job.StepResult
 	// Refusal is why a connection could not be had. The session tries again until Abandon.
@@ -44,6 +47,7 @@ type Session struct {
 	ctx     context.Context // Ends with Close.
 	cancel  context.CancelFunc
 	serving sync.WaitGroup
+	relay   relay
 	*console
 }
 
@@ -56,7 +60,7 @@ type remote struct {
 // Connect starts to carry a step's streams. The error is about a file that the
 // step names for them; the session works even so, that the step may be stopped.
 func Connect(c SessionConfig) (*Session, error) {
-	s := &Session{config: c, events: make(chan Event)}
+	s := &Session{config: c, events: make(chan Event), relay: relay{hub: pmi.NewHub(c.Step.Shares)}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	dialing := make([]context.Context, len(c.Step.Shares))
 	for i := range c.Step.Shares {
@@ -128,7 +132,10 @@ func (s *Session) listen(n *remote) {
 		switch err := wire.Unmarshal(data, &r); {
 		case err != nil:
 			s.Say(fmt.Sprintf("srun: error: %s sent a report that cannot be read: %v", s.config.Step.Shares[n.index].Node, err))
+		case r.MPI != nil:
+			s.relayMPI(n.index, *r.MPI)
 		case r.Exit != nil:
+			s.noteExit(r.Exit)
 			s.emit(Event{Node: n.index, Exit: r.Exit})
 		case r.Notice != "":
 			s.Say(r.Notice)

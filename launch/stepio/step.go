@@ -77,6 +77,7 @@ type Step struct {
 	requests chan Request
 	launched chan struct{} // Closed when every task has started.
 	finished chan struct{}
+	mpi      nodeMPI
 	pumps    sync.WaitGroup
 	sinks    map[string]*sink // By path. Task fills it under mu.
 
@@ -96,6 +97,8 @@ func Open(c Config) *Step {
 		config: c, link: newLink(c.Step), sinks: map[string]*sink{}, size: c.Step.Options.Terminal,
 		requests: make(chan Request), launched: make(chan struct{}), finished: make(chan struct{}),
 	}
+	s.mpi.judged = make(chan struct{})
+	s.mpi.judge = sync.OnceFunc(func() { close(s.mpi.judged) })
 	s.node = slices.IndexFunc(c.Step.Shares, func(share job.StepShare) bool { return share.Node == c.Node })
 	s.ranks = c.Step.Shares[s.node].Ranks
 	s.tasks = make([]taskFiles, len(s.ranks))
@@ -116,6 +119,10 @@ func Open(c Config) *Step {
 // It may hang on the user's file system. If the step is stopped meanwhile, the
 // supervisor goes on to Finish and Drain without it, and calls Failed should it return a Task.
 func (s *Step) Task(local int) (task Task, err error) {
+	server, err := s.pmiServer()
+	if err != nil {
+		return task, err
+	}
 	if s.config.Step.Options.Terminal != nil && s.ranks[local] == 0 {
 		task, err = s.openTerminal(local)
 	} else {
@@ -123,6 +130,8 @@ func (s *Step) Task(local int) (task Task, err error) {
 	}
 	if err != nil {
 		s.release(local)
+	} else if server != nil {
+		task.Env = server.Env(s.ranks[local])
 	}
 	return task, err
 }
@@ -141,9 +150,11 @@ func (s *Step) Started(local, _ int) {
 func (s *Step) Failed(local int, _ job.Exit) { s.release(local) }
 
 // Exited says that a task has ended. Its children may still hold its streams, until Finish.
+// For a failed MPI rank it takes up to a second, in which a Request to end the step comes.
 func (s *Step) Exited(local int, exit job.Exit) {
 	s.closeInput(local)
 	s.report(report{Exit: &TaskExit{Rank: s.ranks[local], Exit: exit}})
+	s.exitMPI(s.ranks[local], exit)
 }
 
 // Notice adds a line, given without its newline, to what the user sees on stderr.
@@ -181,6 +192,10 @@ func (s *Step) obey(_ int32, data []byte) bool {
 		s.warn("reading an order from srun", err)
 	case o.Kill != nil:
 		s.request(Request{Kill: s.vet(o.Kill)})
+	case o.MPI != nil:
+		if server, _ := s.pmiServer(); server != nil {
+			server.Deliver(*o.MPI)
+		}
 	case o.Stop != nil:
 		s.request(Request{Stop: s.vet(o.Stop)})
 	case o.Signal > 0:
@@ -235,6 +250,7 @@ func (s *Step) Drain(ctx context.Context) {
 	}
 	flushed := make(chan struct{})
 	go func() { // Only a hung file system keeps it after the link is closed.
+		s.closeMPI()
 		s.pumps.Wait()
 		s.closeSinks()
 		s.link.Post(outputLane, endTag, nil)

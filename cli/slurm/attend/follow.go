@@ -20,6 +20,8 @@ import (
 const (
 	// reportWait gathers the tasks that fail together into one line, and lets their last words come first.
 	reportWait = 300 * time.Millisecond
+	// blameWait is how long the failures of MPI ranks count as one event.
+	blameWait = 50 * time.Millisecond
 	// launchWait lets other nodes meet the same fault by themselves, so that the record has its code and not a kill.
 	launchWait = 500 * time.Millisecond
 )
@@ -38,6 +40,7 @@ type follower struct {
 	left    int // Nodes that are not done.
 	anyExit bool
 	worst   job.Exit
+	suspect *job.Cause // The MPI rank that failed first.
 	verdict *job.Cause // Why srun ended the step, if it did.
 
 	record        recordState
@@ -112,6 +115,8 @@ func (f *follower) handle(e stepio.Event) {
 	case n.done:
 	case e.Exit != nil:
 		f.taskExited(e.Node, *e.Exit)
+	case e.Failure != nil:
+		f.rankFailed(e.Failure)
 	case e.Result != nil:
 		f.nodeDone(e.Node, *e.Result)
 	case e.Refusal != nil:
@@ -137,12 +142,29 @@ func (f *follower) taskExited(node int, task stepio.TaskExit) {
 	if len(n.failed) == 0 {
 		f.after(reportWait, func() { f.reportFailures(node) })
 	}
+	if f.suspect != nil && f.verdict != nil && task.Exit.Signal == int(unix.SIGKILL) { // That was srun's own doing.
+		return
+	}
 	n.failed[task.Exit] = append(n.failed[task.Exit], task.Rank)
 	if options.KillOnBadExit && f.step.Tasks() > 1 && !f.cancelled {
 		f.end(f.session.Stop, &job.Cause{
 			Kind: job.ByTask, Node: f.step.Shares[node].Node, Exit: &task.Exit,
 			Detail: fmt.Sprintf("task %d ended with status %d, and --kill-on-bad-exit is set", task.Rank, task.Exit.Status()),
 		})
+	}
+}
+
+// rankFailed ends the step for the failure that came first. Ranks abort when a
+// peer crashes, and that news can outrun the crash's own, so a crash is given a moment.
+func (f *follower) rankFailed(cause *job.Cause) {
+	crashed := func(c *job.Cause) bool {
+		return c.Exit.Signal != 0 && c.Exit.Signal != int(unix.SIGABRT) && c.Exit.Signal != int(unix.SIGPIPE)
+	}
+	if f.suspect == nil {
+		f.after(blameWait, func() { f.end(f.session.Kill, f.suspect) })
+	}
+	if f.suspect == nil || crashed(cause) && !crashed(f.suspect) {
+		f.suspect = cause
 	}
 }
 

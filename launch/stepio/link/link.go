@@ -113,11 +113,14 @@ func (l *Link) Send(lane int, tag int32, data []byte) error {
 	return nil
 }
 
-// Post queues data itself, and never waits: the caller must bound what it posts. A closed link drops it.
+// Post queues data itself, and never waits. A closed link drops it. If the other
+// end is behind by twice what the lane's limits add up to, it closes the link instead.
 func (l *Link) Post(lane int, tag int32, data []byte) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if !l.closed {
+	if n := &l.lanes[lane]; n.queued > 2*(n.Window+n.Message) {
+		l.close()
+	} else if !l.closed {
 		l.queue(lane, message{tag: tag, data: data})
 	}
 }
@@ -190,6 +193,10 @@ const farewellWait = time.Second
 func (l *Link) Close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.close()
+}
+
+func (l *Link) close() {
 	if l.closed {
 		return
 	}

@@ -1,0 +1,319 @@
+package pmi
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// The commands that are served. Any other is answered as not supported.
+const (
+	commandJobInfo    = 0
+	commandAbort      = 1
+	commandCommit     = 2
+	commandFence      = 3
+	commandGet        = 4
+	commandFinalize   = 5
+	commandRegister   = 13
+	commandDeregister = 14
+	commandJobControl = 18
+	commandConstruct  = 24
+	commandDestruct   = 28
+)
+
+const (
+	statusSuccess      = 0
+	statusNotFound     = -46
+	statusNotSupported = -47
+)
+
+const (
+	scopeLocal  = 1
+	scopeRemote = 2
+	everyRank   = 0xfffffffe
+
+	headerSize   = 16
+	maxHandshake = 4 << 10
+	maxRequest   = 8 << 20
+	// leftoversPerRank bounds the files that ranks may leave to the server to delete.
+	leftoversPerRank = 256
+)
+
+// readFrame needs the byte order because the handshake's header is in the host's.
+func readFrame(r io.Reader, order binary.ByteOrder, limit uint32) (tag uint32, body *decoder, err error) {
+	var header [headerSize]byte
+	if _, err := io.ReadFull(r, header[:]); err != nil {
+		return 0, nil, err
+	}
+	size := order.Uint32(header[8:])
+	if size > limit {
+		return 0, nil, fmt.Errorf("a PMIx message of %d bytes is over the limit of %d", size, limit)
+	}
+	body = &decoder{data: make([]byte, size)}
+	_, err = io.ReadFull(r, body.data)
+	return order.Uint32(header[4:]), body, err
+}
+
+// request is one message of a rank, and the way to answer it.
+type request struct {
+	*decoder
+	client *client
+	tag    uint32
+}
+
+func (r request) reply(parts ...[]byte) {
+	var header encoder
+	size := 0
+	for _, part := range parts {
+		size += len(part)
+	}
+	for _, word := range []uint32{0, r.tag, uint32(size), 0} {
+		header.u32(word)
+	}
+	r.client.reply(append([][]byte{header.data}, parts...)...)
+}
+
+func (r request) replyStatus(status int32) { r.reply(encodeStatus(status).data) }
+
+func (s *Server) servePMIx(c *client, reader io.Reader) error {
+	if err := s.greetPMIx(c, reader); err != nil {
+		return err
+	}
+	for {
+		tag, body, err := readFrame(reader, binary.BigEndian, maxRequest)
+		if err == nil {
+			err = s.answerPMIx(request{body, c, tag})
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (s *Server) greetPMIx(c *client, reader io.Reader) error {
+	_, d, err := readFrame(reader, binary.NativeEndian, maxHandshake)
+	if err != nil {
+		return err
+	}
+	d.bareText()        // The kind of credential,
+	d.take(d.number(4)) // and the credential, which is only a claim.
+	role, namespace, number := d.number(1), d.bareText(), d.number(4)
+	version, encoding := d.bareText(), d.bareText()
+	switch {
+	case d.err != nil:
+		return d.err
+	case role != 0 || namespace != s.config.Name:
+		return fmt.Errorf("it is no rank of this step, but of %.60q in role %d", namespace, role)
+	case encoding != "v21":
+		return fmt.Errorf("PMIx %.20q speaks the encoding %.20q in place of v21", version, encoding)
+	}
+	if err := s.greet(c, int(number)); err != nil {
+		return err
+	}
+	var welcome encoder
+	welcome.u32(statusSuccess)
+	welcome.u32(uint32(number))
+	c.reply(welcome.data)
+	return nil
+}
+
+func (s *Server) answerPMIx(r request) error {
+	command := r.field().number(1)
+	if r.err != nil {
+		return r.err
+	}
+	if command == commandJobInfo { // It may wait for the file system, so it has no lock.
+		info, err := s.jobInfo()
+		if err == nil {
+			r.reply(info)
+		}
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch command {
+	case commandAbort:
+		s.abort(r.client, int(int32(r.field().number(4))))
+	case commandCommit:
+		if err := s.commitPMIx(r); err != nil {
+			return err
+		}
+	case commandFence:
+		return s.fence(r, "fence", func([]int, uint32) { r.replyStatus(statusSuccess) })
+	case commandConstruct:
+		return s.fence(r, fmt.Sprintf("group %.256q", r.field().text()), func(members []int, id uint32) { r.reply(s.describeGroup(members, id)) })
+	case commandGet:
+		return s.get(r)
+	case commandJobControl:
+		return s.controlJob(r)
+	case commandFinalize:
+		s.finalize(r.client)
+	case commandRegister, commandDestruct:
+	case commandDeregister:
+		return nil
+	default:
+		r.replyStatus(statusNotSupported)
+		return nil
+	}
+	r.replyStatus(statusSuccess)
+	return r.err
+}
+
+func (s *Server) commitPMIx(r request) error {
+	var more commit
+	for len(r.data) > 0 && r.err == nil {
+		scope := r.field().number(1)
+		r.field().take(1) // The kind of the nested buffer.
+		switch data := r.blob(); scope {
+		case scopeLocal:
+			more.local = append(more.local, data...)
+		case scopeRemote:
+			more.remote = append(more.remote, data...)
+		}
+	}
+	if r.err != nil {
+		return r.err
+	}
+	return s.commit(r.client.rank, more)
+}
+
+// readMembers gives nil for all ranks. It is not ok if the list reaches beyond the step, or leaves out the asker.
+func (s *Server) readMembers(r request) (members []int, ok bool) {
+	all, foreign := false, false
+	r.list(func() {
+		namespace, number := r.text(), r.number(4)
+		all = all || number == everyRank
+		foreign = foreign || namespace != s.config.Name || number != everyRank && number >= uint64(s.size)
+		members = append(members, int(number))
+	})
+	slices.Sort(members)
+	if members = slices.Compact(members); all || len(members) == 0 || len(members) == s.size {
+		return nil, !foreign
+	}
+	return members, !foreign && slices.Contains(members, r.client.rank)
+}
+
+func (s *Server) fence(r request, kind string, release func(members []int, id uint32)) error {
+	members, ok := s.readMembers(r)
+	if r.err != nil {
+		return r.err
+	}
+	if !ok {
+		r.replyStatus(statusNotSupported)
+		return nil
+	}
+	return s.enter(r.client, kind, members, func(id uint32) { release(members, id) })
+}
+
+func (s *Server) describeGroup(members []int, id uint32) []byte {
+	e, count := encodeStatus(statusSuccess), cmp.Or(len(members), s.size)
+	e.field().size(count)
+	e.u32(uint32(count))
+	for i := range count {
+		if members != nil {
+			i = members[i]
+		}
+		e.proc(s.config.Name, i)
+	}
+	e.field().size(int(id))
+	return e.data
+}
+
+// get answers with all that the rank has committed, and the client picks out its key.
+func (s *Server) get(r request) error {
+	namespace, number := r.field().text(), int(r.field().number(4))
+	if r.err != nil {
+		return r.err
+	}
+	r.infos(func(string, string) {})
+	key := r.field().text() // Some clients send none, or directives that cannot be skipped. It is then empty.
+	answer := func() {
+		data, _ := s.dataOf(number)
+		var owner encoder
+		owner.field().proc(namespace, number)
+		e := encodeStatus(statusSuccess)
+		e.field().size(len(owner.data) + len(data))
+		r.reply(e.data, owner.data, data)
+	}
+	switch _, found := s.dataOf(number); {
+	case namespace != s.config.Name || number >= s.size:
+		r.replyStatus(statusNotFound)
+	case found:
+		answer()
+	case strings.HasPrefix(key, "pmix"): // Such keys are the launcher's, so no commit will bring them.
+		r.replyStatus(statusNotFound)
+	default:
+		return s.watch(r.client, number, answer)
+	}
+	return nil
+}
+
+// controlJob serves only the requests to delete files at the end, which Open MPI makes for its shared memory.
+func (s *Server) controlJob(r request) error {
+	status := int32(statusNotSupported)
+	s.readMembers(r)
+	r.infos(func(key, paths string) {
+		if key != "pmix.reg.cleanup" {
+			return
+		}
+		for path := range strings.SplitSeq(paths, ",") {
+			if filepath.IsAbs(path) && len(path) < unix.PathMax && len(s.leftovers) < leftoversPerRank*len(s.ranks) {
+				s.leftovers[strings.Clone(path)], status = true, statusSuccess
+			}
+		}
+	})
+	if r.err != nil && !errors.Is(r.err, errUnknownType) {
+		return r.err
+	}
+	r.replyStatus(status)
+	return nil
+}
+
+// describeJob is what every rank asks first.
+func (s *Server) describeJob() ([]byte, error) {
+	c := &s.config
+	s.mu.Lock()
+	s.madeDir = true
+	s.mu.Unlock()
+	if err := c.AsUser(func() error { return os.MkdirAll(c.Dir, 0o700) }); err != nil {
+		return nil, err
+	}
+	var peers []string
+	for _, number := range c.Shares[c.Node].Ranks {
+		peers = append(peers, strconv.Itoa(number))
+	}
+	var e encoder
+	e.field().text(c.Name)
+	for _, key := range []string{"pmix.job.size", "pmix.univ.size", "pmix.max.size"} {
+		e.key(key, typeUint32).u32(uint32(s.size))
+	}
+	e.key("pmix.num.nodes", typeUint32).u32(uint32(len(c.Shares)))
+	e.key("pmix.local.size", typeUint32).u32(uint32(len(peers)))
+	e.key("pmix.lpeers", typeString).text(strings.Join(peers, ","))
+	e.key("pmix.tmpdir", typeString).text(c.Dir)
+	e.key("pmix.nsdir", typeString).text(c.Dir)
+	e.key("pmix.tdir.rmclean", typeBool)
+	e.data = append(e.data, 1)
+	var own encoder
+	for number, node := range s.nodeOf() {
+		local, _ := slices.BinarySearch(c.Shares[node].Ranks, number)
+		own.data = own.data[:0]
+		own.field().u32(uint32(number))
+		own.key("pmix.lrank", typeUint16).u16(uint16(local))
+		own.key("pmix.nrank", typeUint16).u16(uint16(local))
+		own.key("pmix.appnum", typeUint32).u32(0)
+		own.key("pmix.nodeid", typeUint32).u32(uint32(node))
+		own.key("pmix.hname", typeString).text(c.Shares[node].Node)
+		e.key("pmix.pblob", typeBlob).blob(own.data)
+	}
+	return e.data, nil
+}

@@ -4,8 +4,6 @@ package usage
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 	"strconv"
 	"time"
 
@@ -157,15 +155,7 @@ func ByAccount(j *job.Job) string { return j.Request.Account }
 
 // Sum clips each run to the period and adds it to its group. Groups are in the order of their names.
 func Sum(runs []*job.Job, p Period, now time.Time, name func(*job.Job) string) []Group {
-	totals := map[string]Total{}
-	for _, j := range runs {
-		if t := Clip(j, p, now); t.Runs > 0 {
-			totals[name(j)] = totals[name(j)].Plus(t)
-		}
-	}
-	var groups []Group
-	for _, name := range slices.Sorted(maps.Keys(totals)) {
-		groups = append(groups, Group{name, totals[name]})
-	}
-	return groups
+	t := NewTally(p, name)
+	t.Add(runs, now)
+	return t.Groups()
 }

@@ -26,6 +26,10 @@ func TestSumClipsRunsToThePeriod(t *testing.T) {
 	live := run("bob", 11, 11)
 	live.State, live.Ended, live.Allocation[0].Usage = job.Running, time.Time{}, job.Usage{}
 	runs := []*job.Job{live, run("ada", 8, 12), run("ada", 1, 2), run("eve", 14, 15), {State: job.Pending}}
+	for i, j := range runs {
+		j.ID = job.ID(i + 1)
+	}
+	runs = append(runs, runs[1]) // History repeats a record that was corrected while it was being read.
 	got := Sum(runs, Period{at(10), at(14)}, at(12), ByUser)
 	want := []Group{
 		{"ada", Total{Runs: 1, NodeHours: 2, CPUHours: 8, GPUHours: 2, GiBHours: 16, EndedCPUHours: 8, EndedGiBHours: 16, UsedCPUHours: 4, PeakGiBHours: 4}},

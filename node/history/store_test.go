@@ -1,0 +1,154 @@
+package history
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"skerry/job"
+	"skerry/node/api"
+	"skerry/node/state"
+)
+
+var origin = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// rowOf makes job n, of one of ten users. It runs for an hour, and ends n times the spacing after the origin.
+func rowOf(n int, spacing time.Duration) state.Row {
+	ended := origin.Add(time.Duration(n) * spacing)
+	return state.Row{Number: uint64(n), Job: &job.Job{
+		ID: job.ID(n), State: job.Completed, User: job.User{UID: uint32(n % 10), Name: "someone"},
+		Request:   job.Request{Name: fmt.Sprint("job-", n), Batch: true, WorkDir: "/home/someone/project", Command: "/home/someone/project/run.sh"},
+		Submitted: ended.Add(-time.Hour), Started: ended.Add(-time.Hour), Ended: ended,
+		Allocation: job.Allocation{{Node: "n1", CPUs: []int{0}, Memory: 1 << 30, Released: true}},
+		Steps:      []*job.Step{{ID: job.BatchStep, Name: "batch", State: job.Completed, Shares: []job.StepShare{{Node: "n1", Result: &job.StepResult{}}}}},
+	}}
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func open(t testing.TB, path string) *Store {
+	s, err := Open(path)
+	must(t, err)
+	t.Cleanup(func() { must(t, s.Close()) })
+	return s
+}
+
+func filled(t testing.TB, count int, spacing time.Duration) (*Store, string) {
+	path := filepath.Join(t.TempDir(), "history.db")
+	s := open(t, path)
+	for n := 1; n <= count; n++ {
+		if s.Add([]state.Row{rowOf(n, spacing)}); n%20_000 == 0 || n == count {
+			must(t, s.Flush())
+		}
+	}
+	return s, path
+}
+
+func ids(t testing.TB, s *Store, f api.HistoryFilter) (found []job.ID) {
+	t.Helper()
+	for after := uint64(0); ; {
+		jobs, next, err := s.Query(&f, after)
+		must(t, err)
+		for _, j := range jobs {
+			found = append(found, j.ID)
+		}
+		if after = next; next == 0 {
+			return found
+		}
+	}
+}
+
+func expect(t *testing.T, got []job.ID, want ...job.ID) {
+	t.Helper()
+	if !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func byRef(refs ...job.Ref) api.HistoryFilter {
+	return api.HistoryFilter{JobFilter: api.JobFilter{Refs: refs}}
+}
+
+func TestQueriesByIDUserAndTime(t *testing.T) {
+	s, _ := filled(t, pageRows+100, time.Hour)
+	expect(t, ids(t, s, byRef(job.Ref{ID: 77}, job.Ref{ID: 5}, job.Ref{ID: 99999})), 5, 77)
+	day := api.HistoryFilter{Since: origin.Add(48 * time.Hour), Until: origin.Add(72 * time.Hour)}
+	if got := ids(t, s, day); len(got) != 26 || got[0] != 48 || got[25] != 73 {
+		t.Errorf("the jobs that overlap the third day are %v", got)
+	}
+	day.UIDs = []uint32{3}
+	expect(t, ids(t, s, day), 53, 63, 73)
+	if got := ids(t, s, api.HistoryFilter{}); len(got) != pageRows+100 || !slices.IsSorted(got) {
+		t.Errorf("paging gave %d rows", len(got))
+	}
+}
+
+func TestLaterRowsCorrectEarlierOnesAndReplayIsHarmless(t *testing.T) {
+	s, _ := filled(t, 3, time.Hour)
+	corrected, second := rowOf(2, time.Hour), rowOf(2, time.Hour)
+	corrected.Number, corrected.Rerun, corrected.Job.State = 4, true, job.Requeued
+	second.Number, second.Job.Attempt = 5, 1
+	s.Add([]state.Row{corrected, second, rowOf(1, time.Hour), rowOf(2, time.Hour)})
+	expect(t, ids(t, s, api.HistoryFilter{}), 1, 3, 2)
+	expect(t, ids(t, s, api.HistoryFilter{Duplicates: true, JobFilter: api.JobFilter{States: []job.State{job.Requeued}}}), 2)
+	expect(t, ids(t, s, api.HistoryFilter{Duplicates: true}), 1, 3, 2, 2)
+}
+
+func TestAGapIsFilledFromAnotherReplica(t *testing.T) {
+	whole, _ := filled(t, 6, time.Hour)
+	s, _ := filled(t, 2, time.Hour)
+	s.Expect(5)
+	s.Add([]state.Row{rowOf(6, time.Hour)})
+	if gap := s.Gap(); gap != (Range{2, 5}) || s.Has(gap) || !whole.Has(gap) {
+		t.Fatalf("the gap is %v", gap)
+	}
+	rows, covered, err := whole.Rows(s.Gap())
+	must(t, errors.Join(err, s.Fill(rows, covered)))
+	if expect(t, ids(t, s, api.HistoryFilter{}), 1, 2, 3, 4, 5, 6); !s.Gap().Empty() {
+		t.Errorf("the gap is still %v", s.Gap())
+	}
+}
+
+func TestADamagedRowIsReportedAndFetchedAgain(t *testing.T) {
+	whole, path := filled(t, 50, time.Hour)
+	data, err := os.ReadFile(path)
+	must(t, err)
+	must(t, os.WriteFile(path+".copy", bytes.ReplaceAll(data, []byte("job-27"), []byte("job-72")), 0o600))
+	s := open(t, path+".copy")
+	if _, _, err := s.Query(&api.HistoryFilter{}, 0); !errors.Is(err, ErrDamaged) || s.Gap() != (Range{26, 27}) {
+		t.Fatalf("got %v, and the gap %v", err, s.Gap())
+	}
+	rows, covered, err := whole.Rows(s.Gap())
+	must(t, errors.Join(err, s.Fill(rows, covered)))
+	expect(t, ids(t, s, api.HistoryFilter{JobFilter: api.JobFilter{Names: []string{"job-27"}}}), 27)
+}
+
+func TestPruneRemovesOnlyOldJobs(t *testing.T) {
+	s, _ := filled(t, 5, time.Hour)
+	_, err := s.Prune(origin.Add(4 * time.Hour))
+	must(t, err)
+	expect(t, ids(t, s, api.HistoryFilter{}), 4, 5)
+	expect(t, ids(t, s, byRef(job.Ref{ID: 1})))
+}
+
+func TestANewerFormatIsRefused(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "history.db")
+	s, err := Open(path)
+	must(t, err)
+	s.meta.Format, s.dirty = api.Format+1, true
+	must(t, s.Close())
+	if _, err := Open(path); err == nil || !strings.Contains(err.Error(), "upgrade skerry") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -139,12 +139,23 @@ func (s *State) judgeAnew(id job.ID, pasts Pasts) {
 			continue
 		}
 		for i := range j.Array.Waiting.All() {
-			if s.progress(job.Ref{ID: c.On.ID, Indexes: job.IndexesOf([]int{i})}, pasts).ended {
+			if s.spans(c.On.ID, i) && s.progress(job.Ref{ID: c.On.ID, Indexes: job.IndexesOf([]int{i})}, pasts).ended {
 				s.separate(id, i, pasts)
 			}
 		}
 	}
 	s.judge(id, pasts)
+}
+
+// spans is false for an index outside an array's range. Its element has no counterpart, so it waits for the whole array.
+func (s *State) spans(array job.ID, index int) bool {
+	if t := s.arrays[array]; t != nil {
+		for id := range t.records {
+			a := s.jobs[id].Array
+			return a.Min <= index && index <= a.Max
+		}
+	}
+	return true
 }
 
 // separate judges one element of a shared record by itself, if it is still in there.

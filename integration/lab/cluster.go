@@ -101,11 +101,17 @@ func (c *Cluster) AwaitIdle() {
 // StartDaemon starts a host's daemon, with more arguments if any, and waits for its socket. Its log is log/NAME.log.
 func (c *Cluster) StartDaemon(name string, args ...string) {
 	c.t.Helper()
+	c.StartDaemonAs([]string{"skerry"}, name, args...)
+}
+
+// StartDaemonAs is StartDaemon with another binary, or with a program in front that ends by executing skerry.
+func (c *Cluster) StartDaemonAs(program []string, name string, args ...string) {
+	c.t.Helper()
 	h := c.Host(name)
 	log, err := os.OpenFile(c.Path("log/"+name+".log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
 	check(c.t, err)
 	defer log.Close()
-	cmd := h.Command(append([]string{"skerry", "serve", "--config", c.Path("etc/skerry.toml"), "--state", c.Path("state/" + name)}, args...)...)
+	cmd := h.Command(slices.Concat(program, []string{"serve", "--config", c.Path("etc/skerry.toml"), "--state", c.Path("state/" + name)}, args)...)
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, &syscall.SysProcAttr{Setsid: true}
 	check(c.t, cmd.Start())
 	d := &daemon{pid: cmd.Process.Pid, exited: make(chan struct{})}

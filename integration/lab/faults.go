@@ -1,0 +1,108 @@
+package lab
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"skerry/job/testneed"
+)
+
+// Deafen makes the host drop what these others send it, while what it sends still arrives.
+func (h *Host) Deafen(to ...*Host) {
+	h.t.Helper()
+	testneed.Programs(h.t, "nft")
+	var addresses []string
+	for _, other := range to {
+		addresses = append(addresses, other.Address)
+	}
+	h.Must(fmt.Sprintf("nft 'table ip deaf { chain input { type filter hook input priority 0; ip saddr { %s } drop; }; }'", strings.Join(addresses, ", ")))
+}
+
+// Hear undoes Deafen.
+func (h *Host) Hear() { h.t.Helper(); h.Must("nft delete table ip deaf") }
+
+// Move gives the host another address in 10.77.0.0/16, and its name follows.
+func (h *Host) Move(address string) {
+	h.t.Helper()
+	h.Must("ip addr flush dev eth0; ip addr add " + address + "/16 dev eth0")
+	h.network.Write("etc/hosts", strings.Replace(h.network.Read("etc/hosts"), "\n"+h.Address+" ", "\n"+address+" ", 1))
+	h.Address = address
+}
+
+// Hang mounts a file system on the host that never answers, until the host crashes.
+func (h *Host) Hang(dir string) {
+	h.t.Helper()
+	if _, err := os.Stat("/dev/fuse"); err != nil {
+		testneed.Lacks(h.t, "/dev/fuse")
+	}
+	h.Must("mkdir -p " + dir + `; exec 3<>/dev/fuse
+		mount -i -t fuse -o fd=3,rootmode=40000,user_id=0,group_id=0,allow_other hung ` + dir + `
+		setsid -f sleep infinity >/dev/null 2>&1`)
+}
+
+// Reboot cuts the hosts' power at the same moment, and starts their daemons again.
+func (c *Cluster) Reboot(names ...string) {
+	c.t.Helper()
+	c.Crash(names...)
+	for _, name := range names {
+		c.StartDaemon(name)
+	}
+}
+
+// Wipe removes a stopped host's data directory.
+func (c *Cluster) Wipe(name string) {
+	c.t.Helper()
+	check(c.t, os.RemoveAll(c.Path("state/"+name)))
+}
+
+// Damage flips a bit in each copy of the text in those of a host's data files that match the pattern.
+func (c *Cluster) Damage(name, pattern, text string) {
+	c.t.Helper()
+	paths, err := filepath.Glob(c.Path("state/" + name + "/" + pattern))
+	check(c.t, err)
+	damaged := false
+	for _, path := range paths {
+		data, err := os.ReadFile(path)
+		check(c.t, err)
+		damaged = damaged || bytes.Contains(data, []byte(text))
+		check(c.t, os.WriteFile(path, bytes.ReplaceAll(data, []byte(text), append([]byte{text[0] ^ 1}, text[1:]...)), 0o600))
+	}
+	if !damaged {
+		c.t.Fatalf("%q is in none of %v", text, paths)
+	}
+}
+
+// AwaitExit waits until a host's daemon has stopped by itself, and returns its log.
+func (c *Cluster) AwaitExit(name string) string {
+	c.t.Helper()
+	c.awaitExit(name)
+	return c.Read("log/" + name + ".log")
+}
+
+// AwaitLog waits until the log of a host's daemon has the phrase.
+func (c *Cluster) AwaitLog(name, phrase string) {
+	c.t.Helper()
+	Eventually(c.t, func() error {
+		if !strings.Contains(c.Read("log/"+name+".log"), phrase) {
+			return fmt.Errorf("the log of %s lacks %q", name, phrase)
+		}
+		return nil
+	})
+}
+
+// ComesToSay repeats a script until its output, with its errors, has every phrase.
+func (h *Host) ComesToSay(script string, phrases ...string) {
+	h.t.Helper()
+	Eventually(h.t, func() error {
+		r := h.Run(script)
+		for _, phrase := range phrases {
+			if !strings.Contains(r.Stdout+r.Stderr, phrase) {
+				return fmt.Errorf("%s$ %s\n%q is not in: %s", h.Name, script, phrase, r)
+			}
+		}
+		return nil
+	})
+}

@@ -44,7 +44,7 @@ func root() *cli.Command {
 		Version:        version(),
 		ExitErrHandler: func(context.Context, *cli.Command, error) {}, // Run reports errors, once.
 		Commands: []*cli.Command{
-			statusCommand(), usageCommand(), sandbox.Command(),
+			statusCommand(), whyCommand(), showCommand(), logsCommand(), usageCommand(), sandbox.Command(),
 			serveCommand(), initCommand(), linkCommand(), reloadCommand(), backupCommand(), recoverCommand(), simulate.Command(),
 		},
 	}

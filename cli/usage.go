@@ -19,8 +19,8 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"skerry/cli/slurm"
-	"skerry/cli/slurm/usage"
 	"skerry/job"
+	"skerry/job/usage"
 	"skerry/node/api"
 )
 

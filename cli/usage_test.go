@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"skerry/cli/slurm/usage"
+	"skerry/job/usage"
 )
 
 func sampleUsage() usageReport {

@@ -5,22 +5,17 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"syscall"
 	"unicode"
+
+	"golang.org/x/sys/unix"
 
 	"skerry/topology"
 )
 
 // Sentence says on one line what happened to j or its step, and what to do about it.
 func (c *Cause) Sentence(j *Job) string {
-	whole := "job " + j.Label()
-	part := whole
-	switch {
-	case c.Step == nil:
-	case *c.Step == BatchStep:
-		part = "the batch script of " + whole
-	default:
-		part = "step " + c.Step.String() + " of " + whole
-	}
+	whole, part := subject(j, nil), subject(j, c.Step)
 	node, on := "its node", ""
 	if c.Node != "" {
 		node, on = "node "+c.Node, " on "+c.Node
@@ -83,6 +78,47 @@ func (c *Cause) Sentence(j *Job) string {
 	default: // From a newer release.
 		s = fmt.Sprintf("%s was ended (%s)%s", part, c.Kind, detail)
 	}
+	return asSentence(s)
+}
+
+func subject(j *Job, step *StepID) string {
+	switch {
+	case step == nil:
+		return "job " + j.Label()
+	case *step == BatchStep:
+		return "the batch script of job " + j.Label()
+	}
+	return "step " + step.String() + " of job " + j.Label()
+}
+
+// Sentence says how the program of j or its step ended, when skerry had no part in that.
+func (e Exit) Sentence(j *Job, step *StepID) string {
+	const notRunnable, notFound, bySignal = 126, 127, 128
+	s := subject(j, step)
+	if e.Signal != 0 {
+		return asSentence(s + " was killed by " + signalText(e.Signal))
+	}
+	s += " exited with status " + strconv.Itoa(e.Code)
+	switch {
+	case e.Code == notFound:
+		s += ", which a shell gives when a program is not found; check its name and PATH"
+	case e.Code == notRunnable:
+		s += ", which a shell gives when a program cannot be run; check its permissions"
+	case e.Code > bySignal && unix.SignalName(syscall.Signal(e.Code-bySignal)) != "":
+		s += ", which a shell gives when a program is killed by " + signalText(e.Code-bySignal)
+	}
+	return asSentence(s)
+}
+
+func signalText(number int) string {
+	signal := syscall.Signal(number)
+	if name := unix.SignalName(signal); name != "" {
+		return fmt.Sprintf("signal %d (%s, %s)", number, name, signal)
+	}
+	return fmt.Sprintf("signal %d", number)
+}
+
+func asSentence(s string) string {
 	// Names and details are users' text, and this goes to terminals and mail.
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
@@ -92,14 +128,21 @@ func (c *Cause) Sentence(j *Job) string {
 	}, strings.ToUpper(s[:1])+s[1:]+".")
 }
 
+// nodeWasFull reports a kill well short of the limit, which is the kernel's answer to a whole node that is full.
+func (c *Cause) nodeWasFull() bool { return c.Limit == 0 || c.Peak > 0 && c.Peak < c.Limit/2 }
+
+// AtJobMemoryLimit reports a kill that more memory for the job would have avoided. It accepts nil.
+func (c *Cause) AtJobMemoryLimit() bool {
+	return c != nil && c.Kind == ByMemory && !c.StepLimit && !c.nodeWasFull()
+}
+
 func (c *Cause) memoryDetail(j *Job) string {
 	victim := cmp.Or(c.Process, "a process")
 	peak := ""
 	if c.Peak > 0 {
 		peak = " at a peak of " + c.Peak.String()
 	}
-	// A kill well short of the limit is the kernel's answer to a whole node that is full.
-	if c.Limit == 0 || c.Peak > 0 && c.Peak < c.Limit/2 {
+	if c.nodeWasFull() {
 		return fmt.Sprintf(": %s was killed%s because the node itself had none left", victim, peak)
 	}
 	owner, flag, asked := "job", "--mem", c.Limit

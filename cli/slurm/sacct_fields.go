@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"skerry/cli/slurm/column"
-	"skerry/cli/slurm/usage"
 	"skerry/job"
+	"skerry/job/usage"
 	"skerry/sched"
 	"skerry/topology"
 )

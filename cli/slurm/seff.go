@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"skerry/cli/slurm/option"
-	"skerry/cli/slurm/usage"
 	"skerry/job"
+	"skerry/job/usage"
 	"skerry/node/api"
 	"skerry/topology"
 )

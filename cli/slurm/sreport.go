@@ -13,8 +13,8 @@ import (
 
 	"skerry/cli/slurm/column"
 	"skerry/cli/slurm/option"
-	"skerry/cli/slurm/usage"
 	"skerry/job"
+	"skerry/job/usage"
 	"skerry/node/api"
 )
 

@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/urfave/cli/v3"
+
+	"skerry/job"
+	"skerry/launch"
+	"skerry/node/api"
+	"skerry/node/report"
+)
+
+func showCommand() *cli.Command {
+	return &cli.Command{
+		Name: "show", Usage: "report on a job: its steps, what they used, and what to ask for next time", ArgsUsage: "JOB",
+		Flags: []cli.Flag{jsonFlag()},
+		Action: func(ctx context.Context, c *cli.Command) error {
+			found, step, err := findJob(ctx, c)
+			if err != nil {
+				return err
+			}
+			var page interface{ Text(report.Palette) string }
+			if report.IsArray(found.Jobs) {
+				page = report.NewArray(found.Jobs, found.Now)
+			} else {
+				r := report.NewJob(found.Jobs[0], found.Now, liveUsage(ctx, found.Jobs[0]))
+				r.Steps = slices.DeleteFunc(r.Steps, func(s report.Step) bool { return step != nil && s.ID != step.ID.String() })
+				page = r
+			}
+			if c.Bool("json") {
+				return printJSON(page)
+			}
+			_, err = fmt.Print(page.Text(palette()))
+			return err
+		},
+	}
+}
+
+func liveUsage(ctx context.Context, j *job.Job) map[string]launch.Live {
+	if !j.State.Active() {
+		return nil
+	}
+	live, _ := api.Stats.Do(ctx, api.Local(), j.ID) // Without it, the report has the steps that have ended.
+	return live
+}

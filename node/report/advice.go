@@ -1,0 +1,132 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"skerry/job"
+	"skerry/topology"
+)
+
+// Advice is what to ask for next time. Only a run that completed shows what
+// the job needs; one that hit a limit shows only that it needs more.
+type Advice struct {
+	Memory  job.Bytes `json:"memory,omitzero"` // The value of the memory option in Options.
+	Time    float64   `json:"time_seconds,omitzero"`
+	Options string    `json:"options"` // As sbatch takes them.
+}
+
+const (
+	// A completed run's figures get a quarter on top, and a limit that was hit is doubled.
+	headroom    = 1.25
+	afterLimit  = 2
+	leastMemory = 50 * topology.MiB
+)
+
+// advise covers all the runs: one job, or the elements of an array. It is nil when they show nothing.
+func advise(runs ...*job.Job) *Advice {
+	var memory job.Bytes
+	var length time.Duration
+	flag := ""
+	for _, j := range runs {
+		if option, needed := memoryNeeded(j); needed > memory {
+			flag, memory = option, needed
+		}
+		length = max(length, timeNeeded(j))
+	}
+	var a Advice
+	var options []string
+	if memory > 0 {
+		a.Memory = roundMemory(memory)
+		size := fmt.Sprintf("%dM", a.Memory.MiB())
+		if a.Memory%topology.GiB == 0 {
+			size = fmt.Sprintf("%dG", a.Memory/topology.GiB)
+		}
+		options = append(options, flag+"="+size)
+	}
+	if length > 0 {
+		length = roundTime(length)
+		a.Time = length.Seconds()
+		options = append(options, "--time="+job.FormatDuration(length))
+	}
+	if a.Options = strings.Join(options, " "); a.Options == "" {
+		return nil
+	}
+	return &a
+}
+
+// memoryNeeded answers in the option that the job used, since sbatch takes only one of them.
+func memoryNeeded(j *job.Job) (flag string, most job.Bytes) {
+	starved := ranOutOfMemory(j)
+	if !starved && (j.State != job.Completed || hasStarvedStep(j)) {
+		return "", 0
+	}
+	for _, share := range j.Allocation {
+		needed := job.Bytes(float64(share.Usage.PeakMemory) * headroom)
+		if starved {
+			needed = afterLimit * share.Memory
+		}
+		units := 1
+		switch shape := &j.Request.Shape; {
+		case shape.MemPerCPU > 0:
+			flag, units = "--mem-per-cpu", len(share.CPUs)-len(share.Idle)
+		case shape.MemPerGPU > 0:
+			flag, units = "--mem-per-gpu", len(share.GPUs)
+		default:
+			flag = "--mem"
+		}
+		most = max(most, needed/job.Bytes(max(1, units)))
+	}
+	return flag, most
+}
+
+// ranOutOfMemory reports a kill at the job's own limit, which a step's --mem or a full node is not.
+func ranOutOfMemory(j *job.Job) bool {
+	for _, s := range j.Steps {
+		if s.Cause.AtJobMemoryLimit() {
+			return j.State.Ended()
+		}
+	}
+	return j.State == job.OutOfMemory && j.Cause.AtJobMemoryLimit()
+}
+
+func hasStarvedStep(j *job.Job) bool {
+	for _, s := range j.Steps {
+		if s.State == job.OutOfMemory {
+			return true
+		}
+	}
+	return false
+}
+
+func timeNeeded(j *job.Job) time.Duration {
+	switch {
+	case j.State == job.Completed && !hasStarvedStep(j):
+		return max(time.Second, time.Duration(float64(j.Elapsed(j.Ended))*headroom))
+	case j.State == job.Timeout && j.Cause != nil && j.Cause.Kind == job.ByTimeLimit:
+		return afterLimit * j.TimeLimit
+	}
+	return 0
+}
+
+func roundMemory(b job.Bytes) job.Bytes {
+	switch {
+	case b > 4*topology.GiB:
+		return roundUp(b, topology.GiB)
+	case b > 500*topology.MiB && b%topology.GiB != 0:
+		return roundUp(b, 100*topology.MiB)
+	case b > 500*topology.MiB:
+		return b
+	}
+	return max(leastMemory, roundUp(b, 10*topology.MiB))
+}
+
+func roundTime(d time.Duration) time.Duration {
+	if d > time.Hour {
+		return roundUp(d, 15*time.Minute)
+	}
+	return roundUp(d, time.Minute)
+}
+
+func roundUp[N ~int64](n, unit N) N { return (n + unit - 1) / unit * unit }

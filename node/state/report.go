@@ -82,8 +82,11 @@ func (s *State) scriptEnded(j *job.Job, node string, result job.StepResult) {
 	if j.Cause == nil {
 		j.Exit = result.Exit
 	}
-	if result.Elapsed > 0 {
-		j.Ended = j.Started.Add(j.SuspendedFor + result.Elapsed)
+	if elapsed := result.Elapsed; elapsed > 0 {
+		if c := j.Cause; c != nil && c.Kind == job.ByTimeLimit { // The limit also counts the time before the script began.
+			elapsed = max(elapsed, c.Time)
+		}
+		j.Ended = j.Started.Add(j.SuspendedFor + elapsed)
 	}
 	if j.State.Ended() {
 		j.State, j.Cause = outcome(j)

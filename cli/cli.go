@@ -10,6 +10,8 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"skerry/cli/check"
+	"skerry/cli/importer"
 	"skerry/cli/sandbox"
 	"skerry/cli/simulate"
 	"skerry/cli/slurm"
@@ -45,7 +47,7 @@ func root() *cli.Command {
 		ExitErrHandler: func(context.Context, *cli.Command, error) {}, // Run reports errors, once.
 		Commands: []*cli.Command{
 			statusCommand(), whyCommand(), showCommand(), logsCommand(), usageCommand(), sandbox.Command(),
-			serveCommand(), initCommand(), linkCommand(), reloadCommand(), backupCommand(), recoverCommand(), simulate.Command(),
+			serveCommand(), initCommand(), importer.Command(), check.Command(), linkCommand(), reloadCommand(), backupCommand(), recoverCommand(), simulate.Command(),
 		},
 	}
 }

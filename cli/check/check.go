@@ -1,0 +1,141 @@
+// Package check is `skerry check`: whether a config file is sound, and this machine ready to be a node of it.
+//
+// It changes nothing, and works both before the daemon's first start and beside a running one.
+package check
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/urfave/cli/v3"
+
+	"skerry/job"
+	"skerry/node/api"
+	"skerry/node/config"
+	"skerry/topology"
+)
+
+// patience bounds each group of questions to the network.
+const patience = 5 * time.Second
+
+// Command is `skerry check`.
+func Command() *cli.Command {
+	return &cli.Command{
+		Name:        "check",
+		Usage:       "check the config file, and that this machine is ready to be a node",
+		ArgsUsage:   "[FILE]",
+		Description: "Each fault comes with its remedy, and makes the exit status 1. A warning does not.",
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "config", DefaultText: config.DefaultPath, Usage: "the config `FILE`"},
+			&cli.StringFlag{Name: "state", Value: config.DefaultStateDir, Usage: "the `DIR` for this node's data"},
+			&cli.StringFlag{Name: "name", DefaultText: "the short host name", Usage: "this node's `NAME`"},
+			&cli.BoolFlag{Name: "file-only", Usage: "check the file alone, on a machine that is not a node"},
+		},
+		Action: func(ctx context.Context, c *cli.Command) error {
+			host, err := os.Hostname()
+			if err != nil {
+				return err
+			}
+			k := &checker{name: topology.ShortName(cmp.Or(c.String("name"), host)), state: c.String("state")}
+			if k.checkFile(cmp.Or(c.Args().First(), c.String("config"))); k.file != nil && !c.Bool("file-only") {
+				k.checkNode(ctx)
+			}
+			if k.faults > 0 {
+				return cli.Exit(fmt.Sprintf("faults found: %d", k.faults), 1)
+			}
+			return nil
+		},
+	}
+}
+
+type checker struct {
+	name, state string
+	file        *config.File
+	serving     bool      // This node's daemon answers.
+	self        *api.Node // As the cluster sees it, if it has a leader.
+	faults      int
+}
+
+func (k *checker) say(verdict, subject, what, remedy string) {
+	fmt.Printf("%-7s  %-8s  %s\n", verdict, subject, job.Printable(what))
+	if remedy != "" {
+		fmt.Printf("%19s%s\n", "", job.Printable("remedy: "+remedy))
+	}
+}
+
+func (k *checker) ok(subject, what string)           { k.say("ok", subject, what, "") }
+func (k *checker) warn(subject, what, remedy string) { k.say("warning", subject, what, remedy) }
+
+func (k *checker) fault(subject, what, remedy string) {
+	k.faults++
+	k.say("FAULT", subject, what, remedy)
+}
+
+func (k *checker) checkFile(given string) {
+	path := cmp.Or(given, config.DefaultPath)
+	file, err := config.Load(path)
+	switch {
+	case err == nil:
+		k.file = file
+		k.ok("file", path)
+	case errors.Is(err, fs.ErrNotExist) && given == "":
+		k.file = config.Default()
+		k.ok("file", "there is no "+path+", so this node is a cluster of one")
+	case errors.Is(err, fs.ErrNotExist):
+		k.fault("file", err.Error(), "correct the path, or write a file with `skerry init` or `skerry import`")
+	case errors.Is(err, fs.ErrPermission):
+		k.fault("file", err.Error(), "run this with sudo")
+	default:
+		k.fault("file", err.Error(), "") // The message has the remedy.
+	}
+}
+
+func (k *checker) checkNode(ctx context.Context) {
+	if err := config.CheckName(k.name); err != nil {
+		k.fault("name", err.Error(), "change the host name, or give the daemon --name")
+	}
+	k.askDaemon(ctx)
+	settings := k.file.Settings.Node(k.name)
+	k.checkHardware(settings)
+	k.checkPaths(settings)
+	k.checkState()
+	k.checkCgroups()
+	k.checkPorts()
+	k.checkNames(ctx)
+	k.checkPeers(ctx)
+	k.checkClock()
+	k.checkCommands()
+}
+
+func (k *checker) askDaemon(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	client := api.Local()
+	if _, err := os.Stat(client.Socket); err != nil {
+		return
+	}
+	members, err := api.Members.Do(ctx, client, api.None{})
+	if k.serving = err == nil; !k.serving {
+		return
+	}
+	view, err := api.Cluster.Do(ctx, client, api.None{})
+	if err != nil {
+		k.fault("daemon", "it runs, but has no leader: "+members.Waiting, "start the missing nodes; `skerry status` says more")
+		return
+	}
+	for i := range view.Nodes {
+		if view.Nodes[i].Name == members.Self {
+			k.self = &view.Nodes[i]
+		}
+	}
+	if changes := config.Differences(&view.Settings, &k.file.Settings); len(changes) > 0 {
+		k.warn("daemon", fmt.Sprintf("the file differs from the settings in force, first in: %.200s", changes[0]), "if the file is right, run `skerry reload`")
+	} else {
+		k.ok("daemon", "it runs with these settings, and "+view.Leader+" leads")
+	}
+}

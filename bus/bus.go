@@ -169,6 +169,7 @@ func (b *Bus) connect(ctx context.Context, to Peer) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	socket = &batcher{Conn: socket}
 	return b.track(tls.Client(socket, b.tls), socket), nil
 }
 
@@ -193,6 +194,7 @@ func (b *Bus) accept() {
 	for {
 		socket, err := b.streams.Accept()
 		if err == nil {
+			socket = &batcher{Conn: socket}
 			conn := b.track(tls.Server(socket, b.tls), socket)
 			go b.answer(conn)
 			continue
@@ -227,6 +229,8 @@ type Conn struct {
 	socket net.Conn
 	bus    *Bus
 	peer   Peer
+
+	reading, writing sync.Mutex
 }
 
 func (b *Bus) track(stream, socket net.Conn) *Conn {

@@ -71,6 +71,7 @@ type Job struct {
 	Extended   time.Duration `json:"extended,omitzero"` // How much of the limit its owner added while it ran.
 	Allocation Allocation    `json:"allocation,omitzero"`
 	Steps      []*Step       `json:"steps,omitzero"` // In order of creation.
+	sifted     sifted
 
 	// Outcome is the state that a COMPLETING job will end in.
 	Outcome State `json:"outcome,omitzero"`

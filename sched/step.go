@@ -89,7 +89,7 @@ func blocks(s *job.Step) bool {
 }
 
 func blockingSteps(j *job.Job) (live []*job.Step) {
-	for _, s := range j.Steps {
+	for s := range j.OpenSteps() {
 		if s.State == job.Running && blocks(s) {
 			live = append(live, s)
 		}

@@ -171,7 +171,7 @@ func (l *Logic) orderFor(now time.Time, k *link, node string, id job.ID, budget 
 		*budget -= overhead / 8 * len(j.Allocation)
 	}
 	whole, first := true, true
-	for _, step := range j.Steps {
+	for step := range j.OpenSteps() {
 		if step.State != job.Running && !j.State.Ended() {
 			continue
 		}

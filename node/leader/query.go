@@ -113,7 +113,7 @@ func (l *Logic) listJobs(now time.Time, c *call, f *api.JobFilter) {
 	if !c.checkFilter(f) {
 		return
 	}
-	l.planner.afterPass(now, func(now time.Time) {
+	answer := func(now time.Time) {
 		list, w := l.newList(now), l.planner.waits
 		var parts [][]*job.Job
 		parts, list.Unknown = l.gather(f, true)
@@ -129,7 +129,15 @@ func (l *Logic) listJobs(now time.Time, c *call, f *api.JobFilter) {
 			list.Jobs = c.views(jobs, f, w)
 			return c.listing(list, list.Jobs, nil)
 		})
-	})
+	}
+	// Every srun asks about its running job, on which the scheduler has nothing to say.
+	if len(f.Refs) == 1 {
+		if j := l.state.Job(f.Refs[0].ID); j != nil && j.State == job.Running && (j.Array == nil || j.Array.ID != j.ID) {
+			answer(now)
+			return
+		}
+	}
+	l.planner.afterPass(now, answer)
 }
 
 // listHistory reads the live jobs first, so one that ends meanwhile comes twice and never goes missing.

@@ -49,6 +49,7 @@ func (s *State) store(old, j *job.Job) {
 		delete(s.jobs, old.ID)
 	}
 	if j != nil {
+		j.SiftSteps()
 		s.index(j, true)
 		s.rosterOf(j).set(j)
 		s.jobs[j.ID] = j
@@ -96,7 +97,7 @@ func Watched(j *job.Job) []job.Process {
 	if j.Owner != nil && stoppable(j) {
 		watched = append(watched, *j.Owner)
 	}
-	for _, step := range j.Steps {
+	for step := range j.OpenSteps() {
 		if step.Owner != nil && step.State == job.Running && step.Stop == nil {
 			watched = append(watched, *step.Owner)
 		}

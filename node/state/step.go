@@ -115,12 +115,12 @@ func (s *State) depart(d Departure) {
 	}
 	j = edit(j)
 	died := &job.Cause{Kind: job.ByOwnerDeath, Node: d.Process.Node}
-	for i, step := range j.Steps {
+	for step := range j.OpenSteps() {
 		if step.Owner != nil && *step.Owner == d.Process {
 			stopStep(j, step, died)
 		}
 		if l := step.Launcher; l != nil && l.Process == d.Process && !l.Gone {
-			step = editStep(j, j.Steps[i])
+			step = editStep(j, j.Step(step.ID))
 			gone := *l
 			gone.Gone, gone.Exit = true, d.Exit
 			if step.Launcher = &gone; step.State != job.Running {
@@ -137,7 +137,7 @@ func (s *State) depart(d Departure) {
 
 // endSteps gives a result to each step that has none from a node which holds nothing any more.
 func (s *State) endSteps(j *job.Job, node string, cause *job.Cause) {
-	for _, step := range j.Steps {
+	for step := range j.OpenSteps() {
 		if share := step.On(node); share != nil && share.Result == nil {
 			s.recordResult(j, step, node, job.StepResult{
 				Cause:   cmp.Or(cause, j.Cause, &job.Cause{Kind: job.ByJobEnd}),

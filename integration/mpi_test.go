@@ -74,16 +74,16 @@ func TestAnMPIJobRunsFromAnyNodeBeforeAndAfterTheLeaderIsKilled(t *testing.T) {
 
 func TestDebiansMPILibraries(t *testing.T) {
 	t.Parallel()
-	testLibraries(t, "openmpi4", "mpich4")
+	testLibraries(t, nobody, "openmpi4", "mpich4")
 }
 
-func testLibraries(t *testing.T, libraries ...string) {
+func testLibraries(t *testing.T, uid int, libraries ...string) {
 	c := startMPI(t, lab.Options{Hosts: lab.Names(2), CPUs: 3}, libraries...)
 	for _, library := range libraries {
 		t.Run(library, func(t *testing.T) {
 			for name, check := range map[string]func(*testing.T, *lab.Host, string){"srun": checkSrun, "mpirun": checkMpirun, "faults": checkFaults} {
 				t.Run(name, func(t *testing.T) {
-					check(t, c.Host("n2").In(t).As(nobody), library)
+					check(t, c.Host("n2").In(t).As(uid), library)
 					for _, h := range c.Hosts() {
 						h.In(t).Becomes("squeue -h; ls /dev/shm", "")
 					}
@@ -158,5 +158,5 @@ func TestAOneNodeOpenMPIRunIsNamedInItsScript(t *testing.T) {
 	n1.Becomes("sstat -nP -o AveCPU -j "+id+".batch | grep -vc '^00:00[:.]00' ", "1")
 	n1.Must("scancel " + id)
 	n1.Reaches(id, "CANCELLED")
-	n1.Becomes("skerry show "+id+" | grep -c 'batch.*sha256sum'", "1")
+	n1.Becomes("skerry show "+id+" | grep -c '^batch .*sha256sum'", "1")
 }

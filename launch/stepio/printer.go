@@ -67,8 +67,10 @@ func newPrinter(step *job.Step, writers, limit int, write func([]byte)) *printer
 func (p *printer) print(from source, data []byte) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	ended := len(data) == 0
-	whole := bytes.LastIndexByte(data, '\n') + 1
+	ended, whole := len(data) == 0, 0
+	if bytes.IndexByte(data, '\n') >= 0 { // Far faster than the search backwards, where there is none.
+		whole = bytes.LastIndexByte(data, '\n') + 1
+	}
 	switch mine := p.open != nil && *p.open == from; {
 	case ended && mine:
 		p.leaveLine()

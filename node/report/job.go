@@ -112,6 +112,10 @@ type Step struct {
 	Extent
 	Usage   *Usage   `json:"usage,omitzero"`
 	Command []string `json:"command,omitzero"` // [Public] drops it.
+	// Busiest is the program with the most CPU time in a batch script, launchers and shells aside.
+	Busiest string `json:"busiest,omitzero"`
+	// Unverified marks the step of an mpirun whose own status is not known. Exit is then that of its helpers.
+	Unverified bool `json:"unverified,omitzero"`
 }
 
 // NewJob reports on one record. Live is the answer of api.Stats for a job that runs, or nil.
@@ -181,7 +185,10 @@ func newStep(j *job.Job, s *job.Step, now time.Time, live map[string]launch.Live
 		Extent:   extent(j.StepExtent(s)), Usage: measured(used, elapsed),
 	}
 	if s.State.Ended() {
-		r.Exit = new(Exit(s.Exit))
+		r.Exit, r.Unverified = new(Exit(s.Exit)), s.Launcher != nil && s.Launcher.Exit == nil
+	}
+	if s.ID == job.BatchStep && len(s.Shares) > 0 && s.Shares[0].Result != nil {
+		r.Busiest = s.Shares[0].Result.Busiest
 	}
 	return r
 }

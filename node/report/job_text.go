@@ -136,21 +136,31 @@ func (j Job) writeSteps(s *sheet) {
 	}
 	ran := [][]string{{"STEP", "NAME", "STATE", "EXIT", "START", "END", "ELAPSED", "NODELIST", "COMMAND"}}
 	used := [][]string{{"STEP", "NODES", "TASKS", "CPUS", "REQMEM", "USERCPU", "SYSCPU", "LOAD", "MAXRSS", "MAXVM"}}
+	unverified := false
 	for _, step := range j.Steps {
 		exit, figures := "-", []string{"-", "-", "-", "-", "-"}
 		if step.Exit != nil {
 			exit = step.Exit.String()
+		}
+		if step.Unverified {
+			exit, unverified = exit+"?", true
+		}
+		command := strings.Join(step.Command, " ")
+		if step.Busiest != "" {
+			command = "(mostly " + step.Busiest + ")"
 		}
 		if u := step.Usage; u != nil {
 			figures = []string{length(u.UserCPU), length(u.SystemCPU), fmt.Sprintf("%.2f", u.CPULoad), size(u.PeakMemory), size(u.PeakVirtual)}
 		}
 		ran = append(ran, []string{
 			step.ID, step.Name, string(step.State), exit, j.clock(step.Started), j.clock(step.Ended), length(step.Elapsed),
-			step.NodeList, cmp.Or(strings.Join(step.Command, " "), "-"),
+			step.NodeList, cmp.Or(command, "-"),
 		})
 		used = append(used, append([]string{step.ID, fmt.Sprint(step.Nodes), fmt.Sprint(step.Tasks), fmt.Sprint(step.CPUs), size(step.Memory)}, figures...))
 	}
-	s.table(ran)
+	if s.table(ran); unverified {
+		s.WriteString("? Unverified: this is how mpirun's helpers ended. The kernel did not give mpirun's own status; that takes Linux 6.15.\n")
+	}
 	s.table(used)
 }
 

@@ -3,6 +3,7 @@ package bus
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"crypto/tls"
 	"errors"
 	"io"
@@ -43,6 +44,21 @@ func TestHalfClosedStreamGetsItsReply(t *testing.T) {
 	}
 	if socket, _ := alone.Packets(); socket != nil || alone.Self().Addr != "" {
 		t.Error("a cluster of one opened a port")
+	}
+}
+
+func TestDataOfAnySizeArrivesWhole(t *testing.T) {
+	a, b := listen(t, "s", "a"), listen(t, "s", "b")
+	for _, size := range []int{recordData, recordData + 1, batchData, 20*batchData + 1} {
+		data := make([]byte, size)
+		_, _ = rand.Read(data) // It never fails.
+		conn, err := a.Dial(t.Context(), b.Self(), "echo")
+		must(t, err)
+		_, err = conn.Write(data)
+		must(t, errors.Join(err, conn.(*Conn).CloseWrite()))
+		if reply, err := io.ReadAll(conn); err != nil || string(reply) != "a: "+string(data) {
+			t.Errorf("%d bytes came back as %d, %v", size, len(reply), err)
+		}
 	}
 }
 

@@ -1,0 +1,177 @@
+package integration
+
+import (
+	"fmt"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"skerry/integration/lab"
+)
+
+// impatient shortens the wait for a silent node to 10 s, for a voter to 4 s, and a lease to 5 s.
+const impatient = `node_timeout = "10s"`
+
+// tallied is a job that adds a line to its own file, so that a second run shows.
+const tallied = `-o /dev/null --wrap 'echo ran >>ran.$SLURM_JOB_ID'`
+
+// requireRanOnce waits until each job has completed, and checks that it ran once.
+func requireRanOnce(h *lab.Host, ids ...string) {
+	h.Becomes("sacct -XnP -o State -j "+strings.Join(ids, ",")+" | grep -cx COMPLETED", fmt.Sprint(len(ids)))
+	h.Prints("grep -cH ran ran."+strings.Join(ids, " ran.")+" | grep -v ':1$' || true", "")
+}
+
+// leaderFault takes a leader away, and later gives it back.
+type leaderFault struct {
+	name         string
+	strike, mend func(c *lab.Cluster, name string)
+}
+
+func leaderFaults() []leaderFault {
+	return []leaderFault{
+		{"killed", func(c *lab.Cluster, n string) { c.Signal(n, syscall.SIGKILL) }, func(c *lab.Cluster, n string) { c.StartDaemon(n) }},
+		{"frozen", func(c *lab.Cluster, n string) { c.Signal(n, syscall.SIGSTOP) }, func(c *lab.Cluster, n string) { c.Signal(n, syscall.SIGCONT) }},
+		{"cut off", func(c *lab.Cluster, n string) { c.Host(n).Cut() }, func(c *lab.Cluster, n string) { c.Host(n).Heal() }},
+		{"deaf", func(c *lab.Cluster, n string) { c.Host(n).Deafen(c.Hosts()...) }, func(c *lab.Cluster, n string) { c.Host(n).Hear() }},
+	}
+}
+
+// submitThrough strikes the leader, and at once submits a job on every other host. It returns how long the slowest took.
+func submitThrough(t *testing.T, c *lab.Cluster, leader string, fault leaderFault) (ids []string, took time.Duration) {
+	t.Helper()
+	results := make(chan lab.Result, len(c.Hosts()))
+	fault.strike(c, leader)
+	began := time.Now()
+	for _, h := range c.Hosts() {
+		if h.Name != leader {
+			go func() { results <- h.Run("sbatch --parsable " + tallied) }()
+		}
+	}
+	for range len(c.Hosts()) - 1 {
+		r := <-results
+		if r.Status != 0 || r.Stderr != "" {
+			t.Fatalf("sbatch with the leader %s: %s", fault.name, r)
+		}
+		ids = append(ids, r.Stdout)
+	}
+	return ids, time.Since(began)
+}
+
+func TestCommandsAndJobsOutlastTheLeader(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{})
+	total := 0
+	for i, fault := range leaderFaults() {
+		leader := c.AwaitLeader("n1", 3).Leader
+		h := c.Host(c.Other(leader))
+		// Each node's task counts to 100: half before the fault, and the rest under it.
+		h.Must(fmt.Sprintf(`(srun -l -N4 sh -c 'seq 50; gate go%d; seq 51 100' >out%[1]d 2>&1; echo $? >status%[1]d) </dev/null >/dev/null 2>&1 &`, i))
+		h.Becomes(fmt.Sprintf("wc -l <out%d", i), "200")
+		ids, took := submitThrough(t, c, leader, fault)
+		t.Logf("leader %s: sbatch took %s", fault.name, took)
+		requireRanOnce(h, ids...)
+		h.Must(fmt.Sprint("touch go", i))
+		h.Becomes(fmt.Sprintf("test $(wc -l <out%d) -ge 350", i), "")
+		fault.mend(c, leader)
+		h.Becomes(fmt.Sprintf("cat status%d", i), "0")
+		h.Prints(fmt.Sprintf("for rank in 0 1 2 3; do sed -n \"s/^$rank: //p\" out%d | diff - <(seq 100); done; wc -l <out%[1]d", i), "400")
+		c.AwaitIdle()
+		total += len(ids) + 1
+		c.Host(leader).Prints("sacct -XnP -o State | uniq -c | xargs", fmt.Sprint(total, " COMPLETED"))
+	}
+}
+
+func TestJobsKeepTheirLimitsAndExitCodesWithoutADaemon(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(1)})
+	n1 := c.Host("n1")
+	start := func(options, then string) string {
+		return n1.Submit(options + ` -o /dev/null --wrap 'echo $$ >pid.$SLURM_JOB_ID; gate go; ` + then + `'`)
+	}
+	exits, grows := start("", "exit 42"), start("--mem=50M", "exec dd if=/dev/zero of=/dev/null bs=200M count=1")
+	spins, stays := start("--cpu-time=0:01", "while :; do :; done"), start("", "gate end; srun nproc >cpus")
+	n1.Becomes("cat pid.* | wc -l", "4")
+	c.Signal("n1", syscall.SIGKILL)
+	n1.Must("touch go")
+	for _, id := range []string{exits, grows, spins} {
+		n1.Becomes("test ! -e /proc/$(<pid."+id+")", "")
+	}
+	n1.Must("touch end")
+	c.StartDaemon("n1")
+	for id, state := range map[string]string{exits: "FAILED", grows: "OUT_OF_MEMORY", spins: "TIMEOUT", stays: "COMPLETED"} {
+		n1.Reaches(id, state)
+	}
+	n1.Prints("sacct -XnP -o ExitCode -j "+exits+"; cat cpus", "42:0\n1")
+}
+
+func TestEveryNodeLosesPowerUnderLoad(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(3), CPUs: 2})
+	n1 := c.Host("n1")
+	c.AwaitLeader("n1", 3)
+	for _, h := range c.Hosts() {
+		h.Must(`while sbatch --parsable --no-requeue ` + tallied + ` >>acknowledged; do :; done >/dev/null 2>&1 &`)
+	}
+	n1.Becomes("test $(ls ran.* | wc -l) -ge 30", "")
+	n1.Must("sacct -XnP -s COMPLETED -S 2020-01-01 -E now -o JobID,Start,End,NodeList >before; test -s before")
+	c.Reboot(lab.Names(3)...)
+	n1.Becomes("squeue -h | wc -l", "0")
+	n1.Must("sacct -XnP -o JobID,Start,End,NodeList >after; sacct -XnP -o JobID,State >states")
+	n1.Prints("grep -vxFf after before || true", "")
+	n1.Prints("grep -vxFf <(cut -d'|' -f1 states) acknowledged || true", "")
+	n1.Prints("sort acknowledged | uniq -d; grep -cH ran ran.* | grep -v ':[01]$' || true", "")
+	// Only a job that was on one of the 6 CPUs may have failed with its node.
+	n1.Prints("grep -Ev 'COMPLETED|NODE_FAIL' states || true; test $(grep -c NODE_FAIL states) -le 6", "")
+	n1.Prints(`sed -n 's/|COMPLETED//p' states | while read id; do test -s ran.$id || echo $id; done`, "")
+}
+
+func TestAPartitionedNodeRunsNothingTwice(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(3), Top: impatient, Tables: "[partitions.all]\nnodes = \"n[1-3]\"\ndefault = true"})
+	leader := c.AwaitLeader("n1", 3).Leader
+	lone := c.Host(leader)
+	h := c.Host(c.Other(leader))
+	others := strings.Join([]string{h.Name, c.Other(leader, h.Name)}, ",")
+	h.Must("scontrol update NodeName=" + others + " State=DRAIN Reason=test")
+	plain := h.Submit(`-o /dev/null --wrap 'echo ran >>ran.$SLURM_JOB_ID; gate go; exit 7'`)
+	leased := h.Submit(`--requeue -o /dev/null --wrap 'flock -n lock sh -c "hostname >>hosts; gate go" || { [ $? != 1 ] || touch overlap; }'`)
+	h.Becomes("cat hosts ran."+plain, leader+"\nran")
+	h.Must("scontrol update NodeName=" + others + " State=RESUME")
+	lone.Cut()
+
+	// The old leader acknowledges nothing, and does not pass off what it knows as the queue.
+	refusals := make(chan lab.Result, 2)
+	for _, command := range []string{"sbatch --wrap true", "sleep 1; squeue"} {
+		go func() { refusals <- lone.Run(command) }()
+	}
+	h.Reaches(plain, "NODE_FAIL")
+	h.Becomes("wc -l <hosts", "2")
+	h.Says("skerry status", leader+": down")
+	for range 2 {
+		r := <-refusals
+		if r.Status <= 0 || r.Stdout != "" || !strings.Contains(r.Stderr, "missing: "+strings.ReplaceAll(others, ",", ", ")) {
+			t.Errorf("want a refusal that names %s, got %s", others, r)
+		}
+	}
+	h.Must("touch go")
+	h.Reaches(leased, "COMPLETED")
+	lone.Heal()
+	h.Reaches(plain, "FAILED") // The late report corrects the record.
+	c.AwaitIdle()
+	h.Prints("sacct -XnP -o JobID,ExitCode; cat ran.*; wc -l <hosts; test ! -e overlap", plain+"|7:0\n"+leased+"|0:0\nran\n2")
+}
+
+func TestANodeThatCannotHearOnlyTheLeaderUnseatsNobody(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(3)})
+	leader := c.Host(c.AwaitLeader("n1", 3).Leader)
+	deaf := c.Host(c.Other(leader.Name))
+	deaf.Deafen(leader)
+	leader.ComesToSay("skerry status", deaf.Name+": not responding")
+	requireRanOnce(leader, leader.Submit(tallied), leader.Submit(tallied))
+	deaf.ComesToSay("skerry status", "the leader, "+leader.Name+", cannot be reached from "+deaf.Name)
+	deaf.Hear()
+	c.AwaitIdle()
+	requireRanOnce(deaf, deaf.Submit("-w "+deaf.Name+" "+tallied))
+}

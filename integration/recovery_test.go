@@ -1,0 +1,326 @@
+package integration
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"skerry/integration/lab"
+)
+
+// witnesses are a finished job and a held one, which must survive whatever a test does next.
+type witnesses struct{ finished, held string }
+
+func leaveWitnesses(h *lab.Host) witnesses {
+	w := witnesses{h.Submit("-J witness " + tallied), h.Submit("-H " + tallied)}
+	requireRanOnce(h, w.finished)
+	return w
+}
+
+func (w witnesses) call(h *lab.Host) {
+	h.Becomes("squeue -h -o %T -j "+w.held, "PENDING")
+	h.Must("scontrol release " + w.held)
+	requireRanOnce(h, w.finished, w.held)
+}
+
+func awaitVoters(t *testing.T, c *lab.Cluster, from string, want ...string) {
+	t.Helper()
+	slices.Sort(want)
+	lab.Eventually(t, func() error {
+		if got := c.AwaitLeader(from, 1).Voters; !slices.Equal(got, want) {
+			return fmt.Errorf("the voters are %v, and should be %v", got, want)
+		}
+		return nil
+	})
+}
+
+func without(names []string, name string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(other string) bool { return other == name })
+}
+
+func TestALostVoterIsReplacedAndDeleted(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Top: impatient})
+	s := c.AwaitLeader("n1", 3)
+	lost, spare := s.Leader, c.Host(c.Other(s.Voters...))
+	w := leaveWitnesses(spare)
+	stranded := spare.Submit("-w " + lost + " --no-requeue --wrap 'touch began; gate never'")
+	spare.Becomes("ls began", "began")
+	spare.Refuses("scontrol delete NodeName="+lost, "stop skerry on it first")
+	c.Crash(lost)
+	rest := without(lab.Names(4), lost)
+	awaitVoters(t, c, spare.Name, rest...)
+	spare.Becomes("scontrol delete NodeName="+lost, "")
+	spare.Reaches(stranded, "NODE_FAIL")
+	spare.Prints("sinfo -hN -o %N | xargs; skerry status | grep -w "+lost+" || true", strings.Join(rest, " "))
+
+	// The new voter is a real one: the cluster takes a second loss.
+	c.Crash(without(rest, spare.Name)[0])
+	w.call(spare)
+}
+
+// A wiped voter that passed for its old self would, with a stale one, elect a leader that lacks acknowledged jobs.
+func TestAWipedVoterAndAStaleOneElectNobody(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(3)})
+	leader := c.AwaitLeader("n1", 3).Leader
+	stale := c.Other(leader)
+	wiped := c.Other(leader, stale)
+	c.Signal(stale, syscall.SIGTERM)
+	c.Host(leader).ComesToSay("skerry status", stale+": not responding")
+	w := leaveWitnesses(c.Host(leader))
+	rerun := c.Host(leader).Submit("-w " + wiped + ` --wrap 'echo ran >>rerun; gate go'`)
+	c.Host(leader).Becomes("cat rerun", "ran")
+	c.Crash(leader, wiped)
+	c.Wipe(wiped)
+	c.StartDaemon(wiped)
+	c.StartDaemon(stale)
+	c.Host(stale).Refuses("squeue", "no leader", leader)
+	c.Host(wiped).Refuses("skerry status >&2", "no leader", leader)
+	c.StartDaemon(leader)
+	w.call(c.Host(wiped))
+	c.Host(wiped).Must("touch go")
+	c.Host(wiped).Reaches(rerun, "COMPLETED")
+	c.Host(wiped).Prints("cat rerun", "ran\nran")
+	c.Host(wiped).ComesToSay("skerry status", "it can take 1 failure")
+}
+
+func TestAFullDiskStopsOnlyItsNode(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(3), Unstarted: true})
+	for _, h := range c.Hosts() {
+		h.Must("mkdir ../state/$HOSTNAME; mount -t tmpfs -o size=24M tmpfs ../state/$HOSTNAME")
+		c.StartDaemon(h.Name)
+	}
+	c.AwaitIdle()
+	full := c.Host(c.AwaitLeader("n1", 3).Leader)
+	h := c.Host(c.Other(full.Name))
+	w := leaveWitnesses(h)
+	running := h.Submit("-w " + full.Name + " --wrap 'touch began; gate go; exit 3'")
+	h.Becomes("ls began", "began")
+	full.Refuses("cat /dev/zero >../state/$HOSTNAME/filler", "No space left")
+
+	// Each script is larger than the room that the log keeps ahead of itself.
+	h.Must(`{ echo '#!/bin/sh'; echo 'echo ran >>ran.$SLURM_JOB_ID'; printf '#%0300000d\n'; } >large.sh`)
+	var ids []string
+	for range 6 {
+		ids = append(ids, full.Submit("-o /dev/null large.sh"))
+	}
+	requireRanOnce(h, ids...)
+	h.ComesToSay("skerry status", full.Name+": sick", "no space left")
+	h.Must("touch go")
+	h.Reaches(running, "FAILED")
+
+	c.Signal(full.Name, syscall.SIGKILL)
+	c.StartDaemon(full.Name)
+	requireRanOnce(full, full.Submit(tallied))
+	full.Must("rm ../state/$HOSTNAME/filler")
+	requireRanOnce(h, h.Submit("-w "+full.Name+" "+tallied))
+	c.Crash(h.Name) // Now every entry needs the node that was full.
+	w.call(full)
+}
+
+func TestDamagedFilesAreReplacedFromOtherNodes(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(3)})
+	w := leaveWitnesses(c.Host("n1"))
+	for _, damage := range []func(name string){
+		func(name string) { c.Damage(name, "raft/*.log", "witness") },
+		func(name string) { c.Damage(name, "history.db", "witness") },
+		func(name string) { c.Write("state/"+name+"/history.db", strings.Repeat("no database ", 10_000)) },
+	} {
+		// Every node has its turn, so that in the end no copy is an original.
+		for _, h := range c.Hosts() {
+			h.ComesToSay("skerry status", "it can take 1 failure")
+			h.Becomes("grep -c -m1 witness ../state/$HOSTNAME/history.db", "1")
+			c.Signal(h.Name, syscall.SIGTERM)
+			damage(h.Name)
+			c.StartDaemon(h.Name)
+			h.Becomes("sacct -XnP -o JobName -j "+w.finished, "witness")
+			h.Becomes("cat ../state/$HOSTNAME/raft/*.log | grep -ac -m1 witness; grep -c -m1 witness ../state/$HOSTNAME/history.db", "1\n1")
+		}
+	}
+	w.call(c.Host("n1"))
+}
+
+func TestTwoNodes(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(2)})
+	first := c.Host(c.AwaitLeader("n1", 1).Leader)
+	second := c.Host(c.Other(first.Name))
+	second.Says("skerry status", "failover needs 3 nodes")
+	c.Crash(second.Name)
+	requireRanOnce(first, first.Submit("-w "+first.Name+" "+tallied))
+	c.StartDaemon(second.Name)
+	requireRanOnce(second, second.Submit("-w "+second.Name+" "+tallied))
+
+	// A clean stop hands the vote over.
+	c.Signal(first.Name, syscall.SIGTERM)
+	requireRanOnce(second, second.Submit("-w "+second.Name+" "+tallied))
+	c.StartDaemon(first.Name)
+	c.AwaitIdle()
+
+	// If the voter is lost for good, the other has all that was acknowledged.
+	w := leaveWitnesses(first)
+	c.Crash(second.Name)
+	first.ComesToSay("skerry status", "missing: "+second.Name)
+	recoverOn(c, first, "")
+	first.Becomes("scontrol delete NodeName="+second.Name, "")
+	w.call(first)
+}
+
+func recoverOn(c *lab.Cluster, h *lab.Host, backup string) {
+	c.Signal(h.Name, syscall.SIGTERM)
+	h.Says("skerry recover --state ../state/$HOSTNAME "+backup, "only voter", "may be lost")
+	c.StartDaemon(h.Name)
+}
+
+func TestRecoverAfterTheMajorityIsLost(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(3), Top: impatient})
+	leader := c.AwaitLeader("n1", 3).Leader
+	survivor := c.Host(c.Other(leader))
+	third := c.Other(leader, survivor.Name)
+	w := leaveWitnesses(survivor)
+	running := survivor.Submit("-w " + survivor.Name + " --wrap 'echo ran >>ran.$SLURM_JOB_ID; gate go'")
+	survivor.Becomes("cat ran."+running, "ran")
+	survivor.Refuses("skerry recover --state ../state/$HOSTNAME", "stop it first")
+	c.Crash(leader, third)
+	missing := "missing: " + strings.Join(without(lab.Names(3), survivor.Name), ", ")
+	survivor.Prints(`for command in squeue sinfo sacct 'sbatch --wrap true' 'scancel 1'; do
+		{ $command >>printed || echo failed; } 2>&1 & done | grep -c -e '`+missing+`' -e '^failed'; cat printed`, "10")
+
+	recoverOn(c, survivor, "")
+	survivor.Must("touch go")
+	requireRanOnce(survivor, running)
+	next := survivor.Submit(tallied)
+	if id, _ := strconv.Atoi(next); id < 1000 {
+		t.Errorf("job %s may have the id of one that was lost", next)
+	}
+
+	// The old voters are a majority of the old cluster, and must follow the new one all the same.
+	c.StartDaemon(leader)
+	c.StartDaemon(third)
+	survivor.ComesToSay("skerry status", "it can take 1 failure")
+	requireRanOnce(survivor, next)
+	c.Crash(survivor.Name)
+	w.call(c.Host(leader))
+}
+
+func TestABackupRebuildsAClusterOnBlankDisks(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(3)})
+	h := c.Host(c.Other(c.AwaitLeader("n1", 3).Leader))
+	w := leaveWitnesses(h)
+	h.As(4001).Refuses("skerry backup stolen", "permission denied")
+	h.Prints("skerry backup saved >/dev/null; stat -c %a saved; head -c -20 saved >short", "600")
+	c.Crash(lab.Names(3)...)
+	for _, name := range lab.Names(3) {
+		c.Wipe(name)
+	}
+	h.Refuses("skerry recover --state ../state/$HOSTNAME short", "not a whole backup")
+	h.Refuses("skerry recover --state ../state/$HOSTNAME", "no copy of the state")
+	recoverOn(c, h, "saved")
+	for _, name := range without(lab.Names(3), h.Name) {
+		c.StartDaemon(name)
+	}
+	h.ComesToSay("skerry status", "it can take 1 failure")
+	c.AwaitIdle()
+	c.Crash(h.Name)
+	w.call(c.Host(c.Other(h.Name)))
+}
+
+func TestARebootedNodeReturnsWithANewAddressAndLessMemory(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(3), Unstarted: true})
+	detected := strings.NewReplacer("memory = \"16000M\"", "").Replace(c.Read("etc/skerry.toml"))
+	c.Write("etc/skerry.toml", detected)
+	for _, h := range c.Hosts() {
+		c.StartDaemon(h.Name)
+	}
+	c.AwaitIdle()
+	moved := c.Host(c.AwaitLeader("n1", 3).Leader)
+	h := c.Host(c.Other(moved.Name))
+	id := h.Submit("-w " + moved.Name + " --wrap 'echo ran >>runs; gate go'")
+	once := h.Submit("-w " + moved.Name + " --no-requeue --wrap 'echo ran >>once; gate go'")
+	h.Becomes("cat runs once", "ran\nran")
+	memory := "sinfo -hN -o %m -n " + moved.Name
+	before := h.Must(memory)
+	c.Crash(moved.Name)
+	moved.Move("10.77.9.9")
+	moved.Must(`awk '/^MemTotal/ { $2 -= 200000 } 1' /proc/meminfo >/run/meminfo; mount --bind /run/meminfo /proc/meminfo; touch go`)
+	c.StartDaemon(moved.Name)
+	h.Reaches(id, "COMPLETED")
+	h.Reaches(once, "NODE_FAIL")
+	c.AwaitIdle()
+	h.Prints("cat runs once | wc -l; test $("+memory+") -lt "+before+"; srun -w "+moved.Name+" hostname", "3\n"+moved.Name)
+	c.Crash(h.Name) // It has kept its vote.
+	requireRanOnce(moved, moved.Submit("-w "+moved.Name+" "+tallied))
+}
+
+func TestASecondMachineWithANameIsTurnedAway(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(2)})
+	n1 := c.Host("n1")
+	id := n1.Submit("-w n2 --wrap 'echo ran >>ran.$SLURM_JOB_ID; gate go'")
+	n1.Becomes("cat ran."+id, "ran")
+	for twin, prepare := range map[string]string{"blank": "true", "cloned": "mkdir ../state/cloned; cp -r ../state/n2/{node.json,raft} ../state/cloned; mkdir ../state/cloned/runs; cp ../state/n2/runs/id ../state/cloned/runs"} {
+		c.AddHost(twin).Must(prepare)
+		c.StartDaemon(twin, "--name", "n2")
+		if log := c.AwaitExit(twin); !strings.Contains(log, "n2 is already running at "+c.Host("n2").Address) {
+			t.Errorf("the %s machine says: %s", twin, log)
+		}
+	}
+	n1.Must("touch go")
+	requireRanOnce(n1, id)
+}
+
+func TestReloadChangesTheClusterAndAStaleFileDoesNot(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(3)})
+	h := c.Host(c.Other(c.AwaitLeader("n1", 3).Leader))
+	h.Must("cp -p ../etc/skerry.toml ../etc/stale.toml")
+	running := h.Submit("-N3 --wrap 'echo ran >>ran.$SLURM_JOB_ID; gate go'")
+	h.Reaches(running, "RUNNING")
+	c.Configure(lab.Options{Tables: `[islands]
+		east = "n1"
+		west = "n[2-3]"
+		[partitions.main]
+		nodes = "n[1-3]"
+		default = true
+		[partitions.debug]
+		nodes = "n1"
+		max_time = "1h"
+		[limits]
+		nodes_per_job = 2`})
+	h.Says("skerry reload", "east", "debug", "nodes_per_job")
+	inForce := func(h *lab.Host) {
+		h.Becomes("sinfo -h -p debug -o '%N %l'", "n1 1:00:00")
+		h.Refuses("sbatch -N3 --wrap true", "2")
+		h.Says("skerry status", "east", "west")
+	}
+	inForce(h)
+	h.Says("skerry reload", "Nothing changed")
+
+	good := c.Read("etc/skerry.toml")
+	c.Write("etc/skerry.toml", strings.Replace(good, "= 2", "= 3", 1)+"nodes_per_jb = 3\n")
+	h.Refuses("skerry reload", "nodes_per_jb", "nothing was changed")
+	inForce(h)
+	c.Write("etc/skerry.toml", good)
+
+	// Whoever leads after this has the stale file, as has the node that joins.
+	c.AddHost("n4")
+	for _, name := range lab.Names(4) {
+		c.Signal(name, syscall.SIGTERM)
+	}
+	for _, name := range lab.Names(4) {
+		c.StartDaemon(name, "--config", c.Path("etc/stale.toml"))
+	}
+	inForce(c.Host("n4"))
+	h.ComesToSay("skerry status", "n[1-4]: its config file differs", "n4: in no declared island")
+	h.Must("touch go")
+	requireRanOnce(h, running)
+}

@@ -44,6 +44,7 @@ type Bus struct {
 	ctx       context.Context
 	stop      context.CancelFunc
 	accepting sync.WaitGroup
+	strangers *strangers
 
 	mu       sync.Mutex
 	self     Peer
@@ -55,10 +56,11 @@ type Bus struct {
 // Listen opens the port, for TCP and UDP.
 func Listen(config Config) (*Bus, error) {
 	b := &Bus{
-		id:       config.ID,
-		self:     Peer{ID: config.ID, Name: config.Name},
-		handlers: map[string]func(net.Conn, Peer){},
-		open:     map[*Conn]struct{}{},
+		id:        config.ID,
+		strangers: newStrangers(),
+		self:      Peer{ID: config.ID, Name: config.Name},
+		handlers:  map[string]func(net.Conn, Peer){},
+		open:      map[*Conn]struct{}{},
 	}
 	if len(config.Secret) > 0 {
 		var err error
@@ -196,6 +198,7 @@ func (b *Bus) accept() {
 		if err == nil {
 			socket = &batcher{Conn: socket}
 			conn := b.track(tls.Server(socket, b.tls), socket)
+			b.strangers.add(conn)
 			go b.answer(conn)
 			continue
 		}

@@ -107,6 +107,7 @@ func (b *Bus) greet(conn *Conn, to Peer, protocol string) error {
 
 func (b *Bus) answer(conn *Conn) {
 	handler, err := b.admit(conn)
+	b.strangers.remove(conn)
 	if err != nil {
 		_ = conn.Close() // The dialer has the reason, and a stranger's knock is not worth a log line.
 		return

@@ -24,6 +24,7 @@ func serveCommand() *cli.Command {
 			&cli.StringFlag{Name: "name", Usage: "this node's `NAME`", DefaultText: "the short host name", Destination: &o.Name},
 			&cli.StringFlag{Name: "listen", Usage: "the `HOST:PORT` for other nodes", DefaultText: "every address, at the file's port", Destination: &o.Listen},
 			&cli.BoolFlag{Name: "throwaway", Hidden: true, Destination: &o.Throwaway}, // For the sandbox.
+			&cli.DurationFlag{Name: "pretend-clock", Hidden: true, Destination: &o.PretendClock},
 		},
 		Action: func(ctx context.Context, _ *cli.Command) error {
 			ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM)

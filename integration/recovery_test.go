@@ -110,7 +110,7 @@ func TestAFullDiskStopsOnlyItsNode(t *testing.T) {
 		ids = append(ids, full.Submit("-o /dev/null large.sh"))
 	}
 	requireRanOnce(h, ids...)
-	h.ComesToSay("skerry status", full.Name+": sick", "no space left")
+	h.ComesToSay("skerry status", full.Name+": sick", "no space left", "it can take no more failures")
 	h.Must("touch go")
 	h.Reaches(running, "FAILED")
 
@@ -127,22 +127,29 @@ func TestDamagedFilesAreReplacedFromOtherNodes(t *testing.T) {
 	t.Parallel()
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(3)})
 	w := leaveWitnesses(c.Host("n1"))
-	for _, damage := range []func(name string){
-		func(name string) { c.Damage(name, "raft/*.log", "witness") },
-		func(name string) { c.Damage(name, "history.db", "witness") },
-		func(name string) { c.Write("state/"+name+"/history.db", strings.Repeat("no database ", 10_000)) },
-	} {
-		// Every node has its turn, so that in the end no copy is an original.
-		for _, h := range c.Hosts() {
-			h.ComesToSay("skerry status", "it can take 1 failure")
-			h.Becomes("grep -c -m1 witness ../state/$HOSTNAME/history.db", "1")
-			c.Signal(h.Name, syscall.SIGTERM)
-			damage(h.Name)
-			c.StartDaemon(h.Name)
-			h.Becomes("sacct -XnP -o JobName -j "+w.finished, "witness")
-			h.Becomes("cat ../state/$HOSTNAME/raft/*.log | grep -ac -m1 witness; grep -c -m1 witness ../state/$HOSTNAME/history.db", "1\n1")
-		}
+	restart := func(h *lab.Host, meanwhile func()) {
+		h.ComesToSay("skerry status", "it can take 1 failure")
+		c.Signal(h.Name, syscall.SIGTERM)
+		meanwhile()
+		c.StartDaemon(h.Name)
 	}
+	const witness = "sacct -XnP -o JobName --name witness"
+	// Every node has its turn, so that in the end no copy is an original.
+	for _, h := range c.Hosts() {
+		restart(h, func() {
+			c.Damage(h.Name, "raft/*.log", "witness")
+			c.Write("state/"+h.Name+"/history.db", strings.Repeat("no database ", 10_000))
+		})
+		c.AwaitLog(h.Name, "is damaged")
+		h.Becomes("cd ../state/$HOSTNAME; grep -l witness raft/*.log history.db | wc -l", "2")
+		h.Prints(witness, "witness")
+	}
+	// A bad row is found by the leader that reads it, so the node with the good one must not lead.
+	for _, h := range c.Hosts()[:2] {
+		restart(h, func() { c.Damage(h.Name, "history.db", "witness") })
+	}
+	restart(c.Host("n3"), func() { c.AwaitLeader("n1", 3, "n3") })
+	c.Host("n3").Becomes(witness, "witness")
 	w.call(c.Host("n1"))
 }
 

@@ -37,7 +37,9 @@ type Options struct {
 	Version string
 	// Throwaway ends every job when the daemon stops, instead of leaving them to the next one.
 	Throwaway bool
-	Log       *slog.Logger
+	// PretendClock is added to the time, for tests whose nodes share one kernel's clock.
+	PretendClock time.Duration
+	Log          *slog.Logger
 }
 
 type daemon struct {
@@ -48,6 +50,7 @@ type daemon struct {
 	runner  *launch.Runner
 	agent   *agent.Agent
 	users   directory
+	reads   reads
 }
 
 // Serve runs the daemon until ctx ends. Jobs go on without it.
@@ -86,7 +89,7 @@ func Serve(ctx context.Context, o Options) (err error) {
 
 	candidate := &leader.Candidate{
 		Identity: leader.Identity{Name: d.Name, Alone: file.Local.Secret == nil, Format: api.Format, Settings: &file.Settings},
-		Replica:  replica, Member: d.member, Log: d.Log, ClockOffset: d.clockOffset, Changed: func(state.Change, *config.Settings) {},
+		Replica:  replica, Member: d.member, Log: d.Log, Now: d.now, Changed: func(state.Change, *config.Settings) {},
 	}
 	d.member.Bus().Handle(peerProtocol, d.servePeer(ctx))
 	var parts sync.WaitGroup
@@ -155,10 +158,11 @@ func (d *daemon) openAgent(ctx context.Context, file *config.File, machine topol
 	_ = unix.Sysinfo(&info) // It fails only on a bad pointer.
 	d.agent = agent.New(ctx, agent.Config{
 		Joined: state.Joined{
-			Name: d.Name, Journal: journal, Address: d.member.Bus().Self().Addr, Machine: machine,
-			Version: d.Version, Format: api.Format, Booted: time.Now().Add(-time.Duration(info.Uptime) * time.Second),
+			Name: d.Name, Journal: journal, Machine: machine,
+			Version: d.Version, Format: api.Format, Booted: d.now().Add(-time.Duration(info.Uptime) * time.Second),
 		},
-		Runner: runner, Held: held, Client: d.member.Client(), Socket: d.Socket, Digest: d.file.digest, Log: d.Log,
+		Runner: runner, Held: held, Client: d.member.Client(), Socket: d.Socket, Digest: d.file.digest, Now: d.now, Dir: d.State, Log: d.Log,
+		Address: func() string { return d.member.Bus().Self().Addr },
 	})
 	return nil
 }
@@ -181,12 +185,7 @@ func (d *daemon) closeRunner() error {
 	return d.runner.Close()
 }
 
-func (d *daemon) clockOffset() time.Duration {
-	if setup := d.agent.Setup(); setup != nil {
-		return setup.ClockOffset
-	}
-	return 0
-}
+func (d *daemon) now() time.Time { return time.Now().Add(d.PretendClock) }
 
 // Found makes a data directory the first of a new cluster. It keeps the jobs of a cluster of one.
 func Found(dir string) error { return consensus.Found(dir) }

@@ -72,7 +72,10 @@ func (d *daemon) findLauncher(c *localCall) {
 
 func (d *daemon) membership() api.Membership {
 	status := d.member.Status()
-	m := api.Membership{Cluster: d.cluster, Self: d.Name, Leader: status.Leader, Voters: status.Voters, Waiting: status.Waiting, Problems: status.Problems}
+	m := api.Membership{
+		Cluster: d.cluster, Self: d.Name, Leader: status.Leader, Voters: status.Voters,
+		Stalled: status.Stalled, Waiting: status.Waiting, Problems: status.Problems,
+	}
 	for _, member := range status.Members {
 		m.Members = append(m.Members, api.Member{Name: member.Name, Address: member.Addr, Version: member.Version, Alive: member.Alive})
 	}

@@ -19,12 +19,7 @@ import (
 	"skerry/node/state"
 )
 
-// Each user has their own allowance, so that one cannot starve another.
 const (
-	// maxConnections has room for an srun on thousands of nodes, or thousands of sruns.
-	maxConnections = 8192
-	// maxActive is the calls of one user that are being read or answered at once. Others queue behind them.
-	maxActive      = 16
 	requestTimeout = 10 * time.Second
 	replyTimeout   = time.Minute
 )
@@ -52,44 +47,11 @@ func listen(path string) (*net.UnixListener, error) {
 	return listener, nil
 }
 
-// allowance is one user's share of the daemon.
-type allowance struct {
-	connections int
-	active      chan struct{}
-}
-
-type allowances struct {
-	mu    sync.Mutex
-	users map[uint32]*allowance
-}
-
-func (a *allowances) enter(uid uint32) (*allowance, bool) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.users[uid] == nil {
-		a.users[uid] = &allowance{active: make(chan struct{}, maxActive)}
-	}
-	user := a.users[uid]
-	if user.connections >= maxConnections {
-		return nil, false
-	}
-	user.connections++
-	return user, true
-}
-
-func (a *allowances) leave(uid uint32) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.users[uid].connections--; a.users[uid].connections == 0 {
-		delete(a.users, uid)
-	}
-}
-
 func (d *daemon) serveSocket(ctx context.Context, listener *net.UnixListener) {
 	var calls sync.WaitGroup
 	defer calls.Wait()
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
-	users := &allowances{users: map[uint32]*allowance{}}
+	users := newAllowances()
 	for ctx.Err() == nil {
 		conn, err := listener.AcceptUnix()
 		if err != nil {
@@ -130,7 +92,7 @@ func (d *daemon) serveConnection(ctx context.Context, conn *net.UnixConn, users 
 	}
 	user, allowed := users.enter(peer.Uid)
 	if !allowed {
-		respond(conn, nil, api.Errorf(api.Invalid, "you have %d connections to the daemon, which is the limit; let some commands end", maxConnections))
+		respond(conn, nil, api.Errorf(api.Invalid, "you have %d connections to the daemon, which is the limit; let some commands end", users.maxConnections))
 		return
 	}
 	defer users.leave(peer.Uid)
@@ -145,6 +107,12 @@ func (d *daemon) serveConnection(ctx context.Context, conn *net.UnixConn, users 
 		respond(conn, nil, err)
 		return
 	}
+	release, err := user.hold(ctx, c)
+	if err != nil {
+		respond(conn, nil, err)
+		return
+	}
+	defer release()
 	c.User, c.Root = d.users.user(peer), peer.Uid == self
 	if c.Op == string(api.Submit) || c.Op == string(api.CreateStep) {
 		if c.Process, err = agent.Identify(d.Name, int(peer.Pid)); err != nil {

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -35,7 +36,11 @@ type Config struct {
 	Socket string
 	// Digest gives that of the settings in this node's file.
 	Digest func() string
-	Log    *slog.Logger
+	// Address gives the one that other nodes use, which takes the place of that in Joined.
+	Address func() string
+	Now     func() time.Time
+	Dir     string // The data directory, which must have room.
+	Log     *slog.Logger
 }
 
 // Agent runs a Logic against the real launcher and the leader's hub.
@@ -149,6 +154,7 @@ func (a *Agent) locked(do func(now time.Duration)) {
 		return
 	}
 	now := uptime()
+	a.logic.Readdress(now, a.config.Address())
 	do(now)
 	a.logic.Flush(now)
 	if a.idle && a.logic.Busy() {
@@ -299,7 +305,8 @@ func (w world) Configure(setup *leader.Setup) {
 }
 
 func (w world) Measure(v *leader.Vitals) {
-	v.Clock, v.CPUTime, v.Digest = time.Now(), w.agent.cpuTime, w.agent.config.Digest()
+	v.Clock, v.CPUTime, v.Digest = w.agent.config.Now(), w.agent.cpuTime, w.agent.config.Digest()
+	v.Sick = cmp.Or(v.Sick, lackOfRoom(w.agent.config.Dir))
 	var info unix.Sysinfo_t
 	if unix.Sysinfo(&info) == nil {
 		v.Load, v.FreeMemory = float64(info.Loads[0])/(1<<unix.SI_LOAD_SHIFT), job.Bytes(info.Freeram)*job.Bytes(info.Unit)

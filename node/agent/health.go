@@ -55,7 +55,7 @@ func (a *Agent) watchHealth(ctx context.Context) {
 func (a *Agent) redetectGPUs() {
 	if gpus := topology.DetectGPUs(); !slices.Equal(gpus, a.joined.Machine.GPUs) {
 		a.joined.Machine.GPUs = gpus
-		a.locked(func(now time.Duration) { a.logic.Redescribe(now, a.joined) })
+		a.locked(func(now time.Duration) { a.logic.Redescribe(now, a.joined.Machine) })
 	}
 }
 
@@ -64,6 +64,24 @@ func missingGPU(setup *leader.Setup) string {
 		if _, err := os.Stat(gpu.Path); err != nil && !slices.Contains(setup.OffGPUs, id) {
 			return fmt.Sprintf("GPU %d, %s, is missing", id, gpu.Path)
 		}
+	}
+	return ""
+}
+
+// leastRoom lets the record of runs be written anew. With less, launches would fail until the node is drained.
+const leastRoom = 8 * topology.MiB
+
+func lackOfRoom(dir string) string {
+	var disk syscall.Statfs_t
+	if syscall.Statfs(dir, &disk) != nil || disk.Blocks == 0 {
+		return "" // It does not say, and a launch will tell.
+	}
+	free := disk.Bavail
+	if os.Geteuid() == 0 {
+		free = disk.Bfree
+	}
+	if job.Bytes(free)*job.Bytes(disk.Bsize) < leastRoom || disk.Files > 0 && disk.Ffree == 0 {
+		return "there is no space left for " + dir
 	}
 	return ""
 }

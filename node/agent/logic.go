@@ -15,7 +15,7 @@ import (
 	"skerry/job"
 	"skerry/launch"
 	"skerry/node/leader"
-	"skerry/node/state"
+	"skerry/topology"
 )
 
 // Launcher is the part of launch.Runner that Logic drives.
@@ -89,9 +89,17 @@ func (l *Logic) Connected(now time.Duration) {
 }
 
 // Redescribe tells the leader of a change in the machine.
-func (l *Logic) Redescribe(now time.Duration, joined state.Joined) {
-	l.hello.Joined = joined
+func (l *Logic) Redescribe(now time.Duration, machine topology.Machine) {
+	l.hello.Machine = machine
 	l.Connected(now)
+}
+
+// Readdress tells the leader if the node's address has changed, as a guessed one does when a peer is first met.
+func (l *Logic) Readdress(now time.Duration, address string) {
+	if address != l.hello.Address {
+		l.hello.Address = address
+		l.Connected(now)
+	}
 }
 
 // Checked takes the result of a health check: what is wrong, or nothing.

@@ -113,6 +113,7 @@ type Membership struct {
 	Self    string   `json:"self"`
 	Leader  string   `json:"leader"` // Empty when there is none.
 	Voters  []string `json:"voters"`
+	Stalled []string `json:"stalled,omitzero"` // The voters that take no entries from the leader.
 	Members []Member `json:"members"`
 	// Waiting says in words what the cluster lacks, such as a founder or a majority.
 	Waiting string `json:"waiting,omitzero"`

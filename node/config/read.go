@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/google/shlex"
@@ -78,7 +79,8 @@ func Parse(name string, text []byte) (*File, error) {
 }
 
 func exposed(path string) error {
-	return &Error{Path: path, Message: "it holds the secret, which is as good as root on every node, and other users can read or change it; run: chmod 600 " + path}
+	return &Error{Path: path, Message: "it holds the secret, which is as good as root on every node, and other users can read or change it; run: " +
+		fmt.Sprintf("chmod 600 %s; chown %d %[1]s", path, os.Geteuid())}
 }
 
 func readFile(path string) (text []byte, private bool, err error) {
@@ -94,7 +96,8 @@ func readFile(path string) (text []byte, private bool, err error) {
 	if text, err = io.ReadAll(io.LimitReader(f, maxFile+1)); len(text) > maxFile {
 		err = &Error{Path: path, Message: "it is over the limit of 1 MiB; host lists such as n[1-1000] keep a file short"}
 	}
-	return text, info.Mode().Perm()&0o066 == 0, err
+	owner := int(info.Sys().(*syscall.Stat_t).Uid)
+	return text, info.Mode().Perm()&0o066 == 0 && (owner == 0 || owner == os.Geteuid()), err
 }
 
 func decodeSecret(text string) ([]byte, error) {

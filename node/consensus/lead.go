@@ -117,22 +117,22 @@ func (t *Term) deliver() {
 func (t *Term) publishView() {
 	m := t.r.member
 	var voters, others []Replica
-	for _, server := range t.r.servers() {
-		_, node := splitAddress(server.Address)
-		if server.Suffrage == raft.Voter {
-			voters = append(voters, Replica{Peer: m.locate(node), Voter: true})
-		} else {
-			others = append(others, Replica{Peer: m.locate(node)})
+	var stalled []string
+	for _, seat := range t.r.seats(nil) {
+		if !seat.voter {
+			others = append(others, Replica{Peer: seat.node})
+		} else if voters = append(voters, Replica{Peer: seat.node, Voter: true}); seat.silent {
+			stalled = append(stalled, seat.node.Name)
 		}
 	}
 	slices.SortFunc(voters, func(a, b Replica) int { return cmp.Compare(a.Name, b.Name) })
 	replicas := append(voters, others...)
-	if slices.Equal(replicas, t.currentView().Replicas) {
+	if last := t.currentView(); slices.Equal(replicas, last.Replicas) && slices.Equal(stalled, last.Stalled) {
 		return
 	}
 	v := view{
 		Cluster: t.Cluster, Epoch: t.Epoch, Term: t.Number, Serial: m.currentView().Serial + 1,
-		Leader: m.bus.Self(), Replicas: replicas,
+		Leader: m.bus.Self(), Replicas: replicas, Stalled: stalled,
 	}
 	t.mu.Lock()
 	t.view = v

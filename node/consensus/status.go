@@ -14,6 +14,7 @@ type Status struct {
 	Term     uint64
 	Leader   string   // Empty while this node is connected to none.
 	Voters   []string // As last known.
+	Stalled  []string // The voters that take no entries from the leader.
 	Replicas []string // The voters, then those without a vote.
 	Members  []MemberStatus
 	Waiting  string   // Why the cluster does not serve this node; empty if it does.
@@ -35,10 +36,14 @@ type MemberStatus struct {
 func (m *Member) Status() Status {
 	known, members := m.currentView(), m.members()
 	leader, _ := m.Leader()
-	status := Status{Cluster: known.Cluster, Epoch: known.Epoch, Term: known.Term, Leader: leader.Name}
+	status := Status{Cluster: known.Cluster, Epoch: known.Epoch, Term: known.Term, Leader: leader.Name, Stalled: known.Stalled}
 	alive := map[string]bool{}
+	var unreachable string
 	for _, member := range members {
 		alive[member.ID] = !member.Quiet()
+		if !member.Quiet() && member.Term != 0 && member.ID == known.Leader.ID && member.ID != m.ID() {
+			unreachable = member.Name
+		}
 		status.Members = append(status.Members, MemberStatus{
 			Name: member.Name, ID: member.ID, Addr: member.Addr, Version: member.Version, Format: member.Format,
 			Alive: !member.Quiet(), QuietSince: member.QuietSince,
@@ -64,10 +69,12 @@ func (m *Member) Status() Status {
 		status.Waiting = founding
 	case leads && len(awaited) > 0:
 		status.Waiting = "the new cluster takes no jobs until its founders hold its state; waiting for " + strings.Join(awaited, " and ")
-	case status.Leader == "":
+	case status.Leader != "":
+	case unreachable != "" && 2*len(missing) < len(status.Voters):
+		status.Waiting = fmt.Sprintf("the leader, %s, cannot be reached from %s; check the network between them, and that it lets TCP through to %s",
+			unreachable, m.config.Name, known.Leader.Addr)
+	default:
 		status.Waiting = explainNoLeader(status.Voters, missing)
-	case len(missing) > 0:
-		status.Problems = append(status.Problems, "voters that have gone quiet: "+strings.Join(missing, ", "))
 	}
 	if diskErr != nil {
 		status.Problems = append(status.Problems, fmt.Sprintf("%s cannot write its state: %v", m.config.Name, diskErr))

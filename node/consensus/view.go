@@ -44,6 +44,7 @@ type view struct {
 	Serial   uint64    `json:"serial,omitempty"` // Orders the views of one term.
 	Leader   bus.Peer  `json:"leader"`
 	Replicas []Replica `json:"replicas,omitempty"`
+	Stalled  []string  `json:"stalled,omitempty"` // The voters that take no entries.
 }
 
 func compareTerms(a, b view) int {
@@ -61,7 +62,14 @@ func (m *Member) learn(v view) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	foreign := v.Cluster == "" || m.view.Cluster != "" && v.Cluster != m.view.Cluster
-	if foreign || cmp.Or(compareTerms(v, m.view), cmp.Compare(v.Serial, m.view.Serial)) <= 0 {
+	if foreign {
+		return
+	}
+	if cmp.Or(compareTerms(v, m.view), cmp.Compare(v.Serial, m.view.Serial)) <= 0 {
+		// A blank node that has found no leader can at least say which voters it waits for.
+		if len(m.view.Replicas) == 0 && v.Epoch == m.view.Epoch {
+			m.view.Replicas = v.Replicas
+		}
 		return
 	}
 	if len(v.Replicas) == 0 {

@@ -21,7 +21,7 @@ const (
 
 func (s *Store) view(read func(tables) error) error {
 	_ = s.Flush() // With a full disk, what is stored can still be read; the periodic flush reports it.
-	return s.db.View(func(tx *bolt.Tx) error {
+	return s.read(func(tx *bolt.Tx) error {
 		t, err := tablesOf(tx)
 		if err != nil {
 			return err
@@ -165,7 +165,7 @@ func (s *Store) Has(want Range) bool {
 // Abandon gives up on the gap, when no replica has its rows, and removes any damaged row in it.
 func (s *Store) Abandon() error {
 	gap := s.Gap()
-	err := s.db.Update(func(tx *bolt.Tx) error {
+	err := s.update(func(tx *bolt.Tx) error {
 		t, err := tablesOf(tx)
 		if err != nil {
 			return err

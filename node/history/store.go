@@ -10,10 +10,12 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"runtime/debug"
 	"sync"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
 
 	"skerry/job/wire"
 	"skerry/node/api"
@@ -33,7 +35,7 @@ const (
 // maxUnflushed bounds the rows that wait while the disk is full. Past it they become a gap, to fetch again.
 const maxUnflushed = 200_000
 
-// ErrDamaged means that a row is not as it was written.
+// ErrDamaged means that a row or the file is not as it was written.
 var ErrDamaged = errors.New("the history file is damaged")
 
 type meta struct {
@@ -69,16 +71,42 @@ type Store struct {
 	dirty     bool
 }
 
-// Open opens or creates the file.
+// guarded turns the panics and bus errors with which bbolt meets a damaged page into errors.
+func guarded(path string, use func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%w (%v); stop skerry on the node, move %s away and start it again, to fetch the rows from the other nodes", ErrDamaged, cause, path)
+		}
+	}()
+	return use()
+}
+
+func (s *Store) update(change func(*bolt.Tx) error) error {
+	return guarded(s.db.Path(), func() error { return s.db.Update(change) })
+}
+
+func (s *Store) read(look func(*bolt.Tx) error) error {
+	return guarded(s.db.Path(), func() error { return s.db.View(look) })
+}
+
+// Open opens or creates the file. One that cannot be read at all gives [ErrDamaged].
 func Open(path string) (*Store, error) {
-	// The large mapping costs no memory, and lets the file grow while it is being read.
-	db, err := bolt.Open(path, 0o600, &bolt.Options{Timeout: time.Second, FreelistType: bolt.FreelistMapType, InitialMmapSize: 1 << 30})
+	var db *bolt.DB
+	err := guarded(path, func() (err error) {
+		// The large mapping costs no memory, and lets the file grow while it is being read.
+		db, err = bolt.Open(path, 0o600, &bolt.Options{Timeout: time.Second, FreelistType: bolt.FreelistMapType, InitialMmapSize: 1 << 30})
+		return err
+	})
+	if errors.Is(err, bolterrors.ErrInvalid) || errors.Is(err, bolterrors.ErrChecksum) || errors.Is(err, bolterrors.ErrVersionMismatch) {
+		err = fmt.Errorf("%w: %w", ErrDamaged, err)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("opening %s: %w", path, err)
 	}
 	db.AllocSize = 1 << 20
 	s := &Store{db: db, meta: meta{Format: 1}}
-	err = db.View(func(tx *bolt.Tx) error {
+	err = s.read(func(tx *bolt.Tx) error {
 		if b := tx.Bucket([]byte(metaBucket)); b != nil {
 			return wire.Unmarshal(b.Get([]byte(metaBucket)), &s.meta)
 		}
@@ -156,7 +184,7 @@ func (s *Store) Clear() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.meta, s.unflushed = meta{Format: s.meta.Format}, nil
-	return s.db.Update(func(tx *bolt.Tx) error {
+	return s.update(func(tx *bolt.Tx) error {
 		for _, name := range []string{rowBucket, runBucket, arrayBucket, timeBucket, dayBucket} {
 			if err := tx.DeleteBucket([]byte(name)); err != nil {
 				return err
@@ -177,7 +205,7 @@ func (s *Store) Flush() error {
 	if !dirty {
 		return nil
 	}
-	err := s.db.Update(func(tx *bolt.Tx) error { return write(tx, m, rows) })
+	err := s.update(func(tx *bolt.Tx) error { return write(tx, m, rows) })
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err != nil {

@@ -79,7 +79,7 @@ const pruneBatch = 5000
 
 // Prune removes a batch of the oldest jobs that ended before a time, and reports whether more may remain.
 func (s *Store) Prune(before time.Time) (more bool, err error) {
-	err = s.db.Update(func(tx *bolt.Tx) error {
+	err = s.update(func(tx *bolt.Tx) error {
 		t, err := tablesOf(tx)
 		if err != nil {
 			return err

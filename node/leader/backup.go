@@ -55,8 +55,11 @@ func RecoverFrom(dir string, backup io.Reader) (consensus.Recovery, error) {
 		return consensus.Recovery{}, err
 	}
 	b, err := readBackup(backup, aside)
+	if err != nil && !errors.Is(err, errNewerBackup) {
+		err = fmt.Errorf("the file is not a whole backup made by `skerry backup`: %w", err)
+	}
 	if err != nil {
-		return consensus.Recovery{}, errors.Join(fmt.Errorf("the file is not a whole backup made by `skerry backup`: %w", err), os.RemoveAll(aside))
+		return consensus.Recovery{}, errors.Join(err, os.RemoveAll(aside))
 	}
 	recovery, err := consensus.Recover(dir, b)
 	if err != nil {
@@ -67,6 +70,8 @@ func RecoverFrom(dir string, backup io.Reader) (consensus.Recovery, error) {
 	}
 	return recovery, os.Rename(aside, historyPath(dir))
 }
+
+var errNewerBackup = errors.New("a newer release made the backup")
 
 func readBackup(from io.Reader, historyFile string) (_ *consensus.Backup, err error) {
 	unzipped, err := gzip.NewReader(from)
@@ -79,7 +84,7 @@ func readBackup(from io.Reader, historyFile string) (_ *consensus.Backup, err er
 		return nil, err
 	}
 	if header.Format > api.Format {
-		return nil, fmt.Errorf("it is in format %d, and this skerry reads up to %d; upgrade skerry", header.Format, api.Format)
+		return nil, fmt.Errorf("%w: it is in format %d, and this skerry reads up to %d; upgrade skerry", errNewerBackup, header.Format, api.Format)
 	}
 	var snapshot bytes.Buffer
 	if _, err := state.Restore(io.TeeReader(r, &snapshot)); err != nil {

@@ -1,6 +1,7 @@
 package leader
 
 import (
+	"strconv"
 	"time"
 
 	"skerry/job"
@@ -33,7 +34,7 @@ type call struct {
 }
 
 // key ties the call's id to its caller, so that nobody can have another's answer.
-func (c *call) key() string { return c.User.Name + " " + c.ID }
+func (c *call) key() string { return strconv.Itoa(int(c.User.UID)) + " " + c.ID }
 
 func (c *call) reply(body any) {
 	c.Respond(func(Archive) Reply { return Reply{Body: wire.Marshal(body)} })

@@ -13,11 +13,11 @@ import (
 
 // link is what the leader knows of a node beyond the state.
 type link struct {
-	heard              time.Time
-	silent             bool
-	vitals             Vitals
-	offset, lastOffset time.Duration // Of its clock: as believed, and as last seen.
-	sickAt             time.Time
+	heard      time.Time
+	silent     bool
+	vitals     Vitals
+	lastOffset time.Duration // Of its clock, as last seen.
+	sickAt     time.Time
 
 	session string
 	hello   *Hello
@@ -100,8 +100,8 @@ func (l *Logic) compareClocks(now time.Time, node string, k *link) {
 	if k.lastOffset = seen; seen.Abs() < ClockSlack {
 		seen = 0
 	}
-	if steady && (seen-k.offset).Abs() > time.Second {
-		k.offset, k.setupChecked, l.unsent[node] = seen, false, struct{}{}
+	if n := l.state.Node(node); steady && n != nil && ((seen-n.ClockOffset).Abs() > time.Second || seen == 0 && n.ClockOffset != 0) {
+		l.chore(now, "clock "+node, state.Entry{ClockSeen: &state.Clock{Node: node, Ahead: seen}})
 	}
 }
 

@@ -47,6 +47,8 @@ type Logic struct {
 	world    World
 	handlers map[string]handler
 	began    bool
+	// shifting counts the clock's jumps that the state has yet to follow. Until then the ages of jobs are wrong.
+	shifting int
 
 	links  map[string]*link
 	unsent map[string]struct{} // The links that may have orders to send.
@@ -102,7 +104,8 @@ func (l *Logic) begin(now time.Time) {
 // ShiftClock keeps the ages of jobs right when the leader's wall clock has jumped.
 func (l *Logic) ShiftClock(now time.Time, by time.Duration) {
 	if by != 0 {
-		l.commit(now, state.Entry{ClockShifted: by}, nil)
+		l.shifting++
+		l.commit(now, state.Entry{ClockAdopted: &state.Clock{Node: l.self.Name, Ahead: by}}, func(time.Time, *state.Effects) { l.shifting-- })
 	}
 }
 
@@ -227,11 +230,7 @@ func (l *Logic) forgetEnded(now time.Time) {
 
 // upgradeFormat lets the log use a newer format once every node, also one that is off, has shown that it reads it.
 func (l *Logic) upgradeFormat(now time.Time) {
-	format := l.self.Format
-	for _, n := range l.state.Nodes() {
-		format = min(format, n.Format)
-	}
-	if format > l.state.Format && l.ready() {
+	if format := min(l.self.Format, l.state.CommonFormat()); format > l.state.Format && l.ready() {
 		l.chore(now, "format", state.Entry{Upgraded: format})
 	}
 }

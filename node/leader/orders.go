@@ -93,7 +93,7 @@ func (l *Logic) Flush(now time.Time) {
 		}
 		l.setupsStale = false
 	}
-	if len(l.unsent) == 0 {
+	if len(l.unsent) == 0 || l.shifting > 0 {
 		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.unsent)) {
@@ -112,7 +112,7 @@ func (l *Logic) Flush(now time.Time) {
 func (l *Logic) sendOrders(now time.Time, k *link, n *state.Node) {
 	orders := &Orders{Session: k.session, Seq: k.seq + 1, Lease: k.lease}
 	if !k.setupChecked || k.setup == nil {
-		if setup := l.setupOf(k, n); !reflect.DeepEqual(setup, k.setup) {
+		if setup := l.setupOf(n); !reflect.DeepEqual(setup, k.setup) {
 			orders.Setup = setup
 		} else {
 			k.setupChecked = true
@@ -138,10 +138,10 @@ func (l *Logic) sendOrders(now time.Time, k *link, n *state.Node) {
 	l.world.Send(n.Name, orders)
 }
 
-func (l *Logic) setupOf(k *link, n *state.Node) *Setup {
+func (l *Logic) setupOf(n *state.Node) *Setup {
 	s := &Setup{
 		Host: n.Settings.Host, Health: n.Settings.Health, OffGPUs: n.OffGPUs, Admins: l.state.Settings.Admins,
-		ClockOffset: k.offset, Lease: l.state.Settings.NodeTimeout / 2,
+		Lease: l.state.Settings.NodeTimeout / 2,
 	}
 	s.Host.Hardware = n.Hardware
 	return s

@@ -101,8 +101,6 @@ type Setup struct {
 	Health  config.Health `json:"health"`
 	OffGPUs []int         `json:"off_gpus,omitzero"`
 	Admins  []string      `json:"admins,omitzero"`
-	// ClockOffset is how far the node's clock is ahead of the leader's, if that is more than seconds.
-	ClockOffset time.Duration `json:"clock_offset,omitzero"`
 	// Lease is how long a lease lasts: half of the silence after which the leader reruns a leased job.
 	Lease time.Duration `json:"lease"`
 }

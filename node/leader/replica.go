@@ -4,8 +4,10 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -35,9 +37,16 @@ func NewReplica(dir string, log *slog.Logger, fail context.CancelCauseFunc) *Rep
 
 func historyPath(dir string) string { return filepath.Join(dir, "history.db") }
 
-// Open opens the history, when the node becomes a replica.
+// Open opens the history, when the node becomes a replica. The log and the other replicas make good a damaged file.
 func (r *Replica) Open() error {
-	store, err := history.Open(historyPath(r.dir))
+	path := historyPath(r.dir)
+	store, err := history.Open(path)
+	if errors.Is(err, history.ErrDamaged) {
+		r.log.Error("this node's history is set aside, and is fetched anew", "error", err, "kept", path+".damaged")
+		if err = os.Rename(path, path+".damaged"); err == nil {
+			store, err = history.Open(path)
+		}
+	}
 	if err == nil {
 		r.history.Store(store)
 	}

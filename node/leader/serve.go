@@ -27,8 +27,7 @@ type Candidate struct {
 	Replica  *Replica
 	Member   *consensus.Member
 	Log      *slog.Logger
-	// ClockOffset is how far this node's clock was ahead of the last leader's.
-	ClockOffset func() time.Duration
+	Now      func() time.Time
 	// Changed is told of each committed change to a job while this node leads. It must not block.
 	Changed func(state.Change, *config.Settings)
 
@@ -73,10 +72,14 @@ func (c *Candidate) lead(ctx context.Context, term *consensus.Term) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(term.Context(), cancel)()
-	s := &server{Candidate: c, ctx: ctx, term: term, lastNow: time.Now(), commitUp: make(chan struct{}, 1), passDue: make(chan struct{}, 1)}
-	self, shift := c.Identity, c.ClockOffset()
+	s := &server{Candidate: c, ctx: ctx, term: term, lastNow: c.Now(), commitUp: make(chan struct{}, 1), passDue: make(chan struct{}, 1)}
+	self := c.Identity
 	self.Epoch = term.Epoch
 	c.Replica.mu.Lock()
+	var shift time.Duration
+	if n := c.Replica.state.Node(self.Name); n != nil {
+		shift = n.ClockOffset
+	}
 	s.logic = NewLogic(s.lastNow, self, c.Replica.state, s, shift)
 	c.Replica.mu.Unlock()
 
@@ -109,7 +112,7 @@ func (s *server) locked(do func(now time.Time)) {
 	if s.over || s.ctx.Err() != nil {
 		return
 	}
-	now := time.Now()
+	now := s.Now()
 	if jump := now.Round(0).Sub(s.lastNow.Round(0)) - now.Sub(s.lastNow); jump.Abs() > ClockSlack {
 		s.logic.ShiftClock(now, jump)
 	}
@@ -194,7 +197,7 @@ func (s *server) runPasses() {
 			continue
 		}
 		plan := sched.Pass(began, snapshot)
-		took := time.Since(began)
+		took := s.Now().Sub(began)
 		s.locked(func(now time.Time) { s.logic.Passed(now, snapshot, plan) })
 		if took > 2*time.Millisecond {
 			select {

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -35,7 +36,7 @@ func (l *problemList) add(node, what, remedy string) {
 func problems(members api.Membership, view *api.ClusterView, jobs []*job.Job) []Problem {
 	l := problemList{}
 	if view == nil {
-		l.add("", "there is no leader: "+members.Waiting, "running jobs go on; start the missing nodes, or if most voters are lost for good, see `skerry recover --help`")
+		l.add("", cmp.Or(members.Waiting, "the leader does not answer"), "running jobs go on meanwhile")
 	}
 	for _, what := range members.Problems {
 		l.add("", what, "")
@@ -44,7 +45,7 @@ func problems(members api.Membership, view *api.ClusterView, jobs []*job.Job) []
 		return l
 	}
 	for _, name := range absentVoters(members, view) {
-		l.add(name, "holds a vote and is absent", "bring it back; another node takes the vote after a while, if there is one to spare")
+		l.add(name, "holds a vote, and is absent or cannot store entries", "bring it back, or free its disk; another node takes the vote after a while, if there is one to spare")
 	}
 	for _, check := range []func(*problemList, *api.Node, *api.ClusterView){outOfService, misconfigured, unenforced} {
 		for i := range view.Nodes {
@@ -64,7 +65,8 @@ func problems(members api.Membership, view *api.ClusterView, jobs []*job.Job) []
 
 func absentVoters(members api.Membership, view *api.ClusterView) []string {
 	return slices.DeleteFunc(slices.Clone(members.Voters), func(name string) bool {
-		return slices.ContainsFunc(view.Nodes, func(n api.Node) bool { return n.Name == name && !n.Silent })
+		answers := slices.ContainsFunc(view.Nodes, func(n api.Node) bool { return n.Name == name && !n.Silent })
+		return answers && !slices.Contains(members.Stalled, name)
 	})
 }
 

@@ -37,8 +37,8 @@ func (l *log) apply(data []byte) *state.Effects {
 		if err != nil {
 			l.broken("%v", err)
 		}
-		if effects = replica.Apply(entry); replica == l.state {
-			l.skew += entry.ClockShifted
+		if effects = replica.Apply(entry); replica == l.state && entry.ClockAdopted != nil {
+			l.skew += entry.ClockAdopted.Ahead
 		}
 	}
 	if *story {

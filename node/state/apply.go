@@ -71,10 +71,12 @@ func (s *State) dispatch(e *Entry) (a Answer) {
 		s.begin(e.Began)
 	case e.Configured != nil:
 		s.configure(e.Configured)
-	case e.ClockShifted != 0:
-		s.shiftClock(e.ClockShifted)
+	case e.ClockSeen != nil:
+		s.noteClock(e.ClockSeen.Node, e.ClockSeen.Ahead)
+	case e.ClockAdopted != nil:
+		s.adoptClock(e.ClockAdopted)
 	case e.Upgraded != 0:
-		s.Format = max(s.Format, e.Upgraded)
+		s.Format = max(s.Format, min(e.Upgraded, s.CommonFormat())) // An older node may have joined meanwhile.
 	case e.NodeJoined != nil:
 		s.join(e.NodeJoined)
 	case e.NodeLost != "":

@@ -169,29 +169,3 @@ func (s *State) release(r *api.Released, by Caller) *api.Error {
 	}
 	return nil
 }
-
-// shiftClock moves the times of unfinished jobs along with the leader's clock, so that their ages stay right.
-func (s *State) shiftClock(by time.Duration) {
-	shift := func(times ...*time.Time) {
-		for _, t := range times {
-			if !t.IsZero() {
-				*t = t.Add(by)
-			}
-		}
-	}
-	for _, j := range slices.Concat(s.Pending(), s.Booked()) {
-		if j.State.Ended() {
-			continue
-		}
-		j = edit(j)
-		shift(&j.Submitted, &j.Started, &j.Ended, &j.SuspendedAt)
-		j.Steps = slices.Clone(j.Steps)
-		for i, step := range j.Steps {
-			moved := *step
-			shift(&moved.Started, &moved.Ended)
-			j.Steps[i] = &moved
-		}
-		s.put(j)
-	}
-	s.Edits++
-}

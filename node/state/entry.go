@@ -21,8 +21,9 @@ type Entry struct {
 
 	Began        *Began           `json:"began,omitzero"`
 	Configured   *config.Settings `json:"configured,omitzero"`
-	ClockShifted time.Duration    `json:"clock_shifted,omitzero"`
-	Upgraded     int              `json:"upgraded,omitzero"` // Every node now reads this format.
+	ClockSeen    *Clock           `json:"clock_seen,omitzero"`
+	ClockAdopted *Clock           `json:"clock_adopted,omitzero"` // From now on, times are on this clock.
+	Upgraded     int              `json:"upgraded,omitzero"`      // Every node now reads this format.
 
 	NodeJoined   *Joined      `json:"node_joined,omitzero"`
 	NodeLost     string       `json:"node_lost,omitzero"` // It has been silent for too long.
@@ -57,6 +58,12 @@ type Began struct {
 	Alone bool   `json:"alone,omitzero"`
 	// Settings are the leader's file. They count only at a founding, or in a cluster of one.
 	Settings *config.Settings `json:"settings,omitzero"`
+}
+
+// Clock is how far a node's clock is ahead of the one that the state's times are on.
+type Clock struct {
+	Node  string        `json:"node"`
+	Ahead time.Duration `json:"ahead"`
 }
 
 // Joined is a node's greeting.

@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -29,6 +30,8 @@ type Node struct {
 	HadGPUs  int       `json:"had_gpus,omitzero"` // The most that it has detected since an admin last resumed it.
 	OffGPUs  []int     `json:"off_gpus,omitzero"`
 	Faults   int       `json:"faults,omitzero"`
+	// ClockOffset is how far its clock is ahead of the leader's, if that is more than seconds.
+	ClockOffset time.Duration `json:"clock_offset,omitzero"`
 	// Lost is set from a silence of NodeTimeout until it joins again.
 	Lost  *api.Notice `json:"lost,omitzero"`
 	Down  *api.Notice `json:"down,omitzero"` // By an admin, like Drain until resumed.
@@ -81,6 +84,15 @@ func (s *State) Cluster() *sched.Cluster {
 		s.cluster = sched.NewCluster(nodes, s.Settings.Policy, s.Reservations)
 	}
 	return s.cluster
+}
+
+// CommonFormat is the newest format that every node reads, those that are off included.
+func (s *State) CommonFormat() int {
+	format := math.MaxInt
+	for _, n := range s.nodes {
+		format = min(format, n.Format)
+	}
+	return format
 }
 
 func (s *State) putNode(n Node) {

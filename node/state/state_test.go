@@ -272,7 +272,7 @@ func TestRecoverySkipsIDsAndHoldsWhatMayHaveRun(t *testing.T) {
 func TestANewerFormatIsRefused(t *testing.T) {
 	_, errEntry := Decode(wire.Marshal(Entry{Format: api.Format + 1}))
 	r := newRig(t)
-	r.do(Entry{Upgraded: api.Format + 1})
+	r.Format = api.Format + 1
 	var snapshot bytes.Buffer
 	if err := r.Snapshot()(&snapshot); err != nil {
 		t.Fatal(err)

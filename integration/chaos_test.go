@@ -1,0 +1,341 @@
+//go:build long
+
+package integration
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os/exec"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"skerry/integration/lab"
+	"skerry/job/testneed"
+)
+
+var (
+	chaosSeed   = flag.Uint64("chaos.seed", 1, "the seed of the chaos test's faults")
+	chaosFaults = flag.Int("chaos.faults", 200, "how many faults the chaos test makes, each under 50 jobs")
+)
+
+const jobsPerFault = 50
+
+// chaosScript notes each start in the job's own file, whose lock shows a run that is still alive.
+const chaosScript = `#!/bin/sh
+exec 9>>"jobs/$SLURM_JOB_NAME"
+flock -n 9 || echo overlap >&9
+echo "$SLURM_JOB_ID.${SLURM_RESTART_COUNT:-0}" >&9
+exec "$@"
+`
+
+// chaosKinds are the options of the jobs, in turn. A name ends in the letter of its rule for reruns.
+var chaosKinds = []struct{ rule, words string }{
+	{"d", "chaos.sh true"}, {"n", "--no-requeue chaos.sh true"}, {"l", "--requeue chaos.sh true"},
+	{"d", "chaos.sh sleep 0.5"}, {"n", "--no-requeue chaos.sh sleep 0.5"}, {"l", "--requeue chaos.sh sleep 1"},
+	{"d", "chaos.sh true"}, {"n", "--no-requeue chaos.sh true"}, {"d", "chaos.sh true"}, {"d", "-N2 chaos.sh srun true"},
+}
+
+type chaos struct {
+	*lab.Cluster
+	t      *testing.T
+	rand   *rand.Rand
+	orders chan struct{} // One for each job that is due.
+	serial atomic.Int64
+	faults map[string]int
+
+	mu           sync.Mutex
+	harmed       map[string]harm
+	acknowledged map[string]string // Job ids by name.
+}
+
+type harm struct {
+	until time.Time
+	mend  func()
+}
+
+func TestChaos(t *testing.T) {
+	began := time.Now()
+	c := &chaos{
+		Cluster: lab.Start(t, lab.Options{Hosts: lab.Names(5), Top: impatient}), t: t, rand: rand.New(rand.NewPCG(*chaosSeed, 0)),
+		orders: make(chan struct{}, *chaosFaults*jobsPerFault), faults: map[string]int{}, harmed: map[string]harm{}, acknowledged: map[string]string{},
+	}
+	c.Write("work/chaos.sh", chaosScript)
+	c.Host("n1").Must("mkdir jobs")
+	var submitters sync.WaitGroup
+	t.Cleanup(submitters.Wait)
+	for range 8 {
+		submitters.Go(c.submit)
+	}
+	for range *chaosFaults {
+		for range jobsPerFault {
+			c.orders <- struct{}{}
+		}
+		c.strike()
+		next := time.Now().Add(c.upTo(2 * time.Second))
+		c.mendUntil(func() bool { return time.Now().After(next) && len(c.orders) < 2*jobsPerFault && len(c.harmed) < 3 })
+	}
+	c.mendUntil(func() bool { return len(c.harmed)+len(c.orders) == 0 })
+	close(c.orders)
+	submitters.Wait()
+	c.audit()
+	c.AwaitIdle()
+	t.Logf("seed %d, %s, faults %v", *chaosSeed, time.Since(began).Round(time.Second), c.faults)
+}
+
+func (c *chaos) upTo(d time.Duration) time.Duration { return time.Duration(c.rand.Int64N(int64(d))) }
+
+func (c *chaos) sound() (hosts []*lab.Host) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, h := range c.Hosts() {
+		if _, harmed := c.harmed[h.Name]; !harmed {
+			hosts = append(hosts, h)
+		}
+	}
+	return hosts
+}
+
+// submit gets a job acknowledged for each order. One whose sbatch fails may exist or not, so the next try has another name.
+func (c *chaos) submit() {
+	for c.t.Context().Err() == nil {
+		select {
+		case _, more := <-c.orders:
+			if !more {
+				return
+			}
+		case <-c.t.Context().Done():
+		}
+		for !c.submitOne() && c.t.Context().Err() == nil {
+			time.Sleep(100 * time.Millisecond)
+		}
+	}
+}
+
+func (c *chaos) submitOne() bool {
+	serial, hosts := int(c.serial.Add(1)), c.sound()
+	kind := chaosKinds[serial%len(chaosKinds)]
+	name := strconv.Itoa(serial) + kind.rule
+	id, err := hosts[rand.IntN(len(hosts))].Command(strings.Fields("sbatch --parsable -o /dev/null -J " + name + " " + kind.words)...).Output()
+	if err == nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.acknowledged[name] = strings.TrimSpace(string(id))
+	}
+	return err == nil
+}
+
+func (c *chaos) mendUntil(enough func() bool) {
+	c.t.Helper()
+	lab.Eventually(c.t, func() error {
+		for name, harm := range c.harmed {
+			if time.Now().After(harm.until) {
+				harm.mend()
+				c.mu.Lock()
+				delete(c.harmed, name)
+				c.mu.Unlock()
+			}
+		}
+		if !enough() {
+			return fmt.Errorf("%d jobs have yet to be submitted", len(c.orders))
+		}
+		return nil
+	})
+}
+
+// strike makes one fault. The seed decides them all, except which node leads or is harmed at the time.
+func (c *chaos) strike() {
+	kind, pick, atLeader := c.rand.IntN(40), c.rand.IntN(60), c.rand.IntN(2) == 0
+	span := c.upTo([]time.Duration{time.Second, 3 * time.Second, 3 * time.Second, 6 * time.Second, 15 * time.Second}[c.rand.IntN(5)])
+	if kind < 3 { // A disk may be lost only while the others hold everything.
+		c.mendUntil(func() bool { return len(c.harmed) == 0 })
+		c.Host("n1").ComesToSay("skerry status", "it can take 2 failures")
+	}
+	hosts := c.sound()
+	h := hosts[pick%len(hosts)]
+	if atLeader {
+		h = c.leaderAmong(hosts, h)
+	}
+	start := func() { c.StartDaemon(h.Name) }
+	what, mend := "", start
+	switch {
+	case kind == 0:
+		what = "wipe"
+		c.Crash(h.Name)
+		c.Wipe(h.Name)
+	case kind == 1:
+		what = "damaged log"
+		c.Signal(h.Name, syscall.SIGKILL)
+		h.Must("log=$(ls ../state/$HOSTNAME/raft/*.log | head -1); printf damage | dd of=$log bs=1 seek=100 conv=notrunc")
+	case kind == 2:
+		c.faults["power cut of all"]++
+		c.Reboot(lab.Names(5)...)
+		return
+	case kind < 9:
+		what = "power cut"
+		c.Crash(h.Name)
+	case kind < 13:
+		what = "stopped"
+		c.Signal(h.Name, syscall.SIGTERM)
+	case kind < 17:
+		what, mend = "deaf to one", h.Hear
+		h.Deafen(c.Host(c.Other(h.Name)))
+	default:
+		fault := leaderFaults()[kind%len(leaderFaults())]
+		what, mend = fault.name, func() { fault.mend(c.Cluster, h.Name) }
+		fault.strike(c.Cluster, h.Name)
+	}
+	c.faults[what]++
+	c.Write("log/faults", c.Read("log/faults")+fmt.Sprintln(time.Now().UTC().Format("15:04:05.000"), h.Name, what, span))
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.harmed[h.Name] = harm{time.Now().Add(span), mend}
+}
+
+// leaderAmong goes by the logs, since asking would wait out an election.
+func (c *chaos) leaderAmong(hosts []*lab.Host, otherwise *lab.Host) *lab.Host {
+	for _, h := range hosts {
+		log := c.Read("log/" + h.Name + ".log")
+		if strings.LastIndex(log, "this node leads") > max(strings.LastIndex(log, "no longer leads"), strings.LastIndex(log, "msg=serving")) {
+			return h
+		}
+	}
+	return otherwise
+}
+
+// drain waits for the queue to empty for as long as it keeps shrinking, and returns what is left.
+func (c *chaos) drain() (stuck []string) {
+	least := -1
+	for moved := time.Now(); time.Since(moved) < time.Minute && least != 0; time.Sleep(time.Second) {
+		if r := c.Host("n1").Run("squeue -h -o %i/%T/%r/%N"); r.Status == 0 {
+			if stuck = strings.Fields(r.Stdout); least < 0 || len(stuck) < least {
+				least, moved = len(stuck), time.Now()
+			}
+		}
+	}
+	return stuck
+}
+
+func (c *chaos) audit() {
+	stuck := c.drain()
+	ids, states := map[string]map[string]bool{}, map[string][]string{} // By name; a state for each run.
+	for line := range strings.Lines(c.Host("n1").Must("sacct -DXnP -S 2020-01-01 -o JobName,JobID,State")) {
+		row := strings.Split(strings.TrimSpace(line), "|")
+		if ids[row[0]] == nil {
+			ids[row[0]] = map[string]bool{}
+		}
+		ids[row[0]][row[1]], states[row[0]] = true, append(states[row[0]], row[2])
+	}
+	var lost, twice, wrong []string
+	for name, id := range c.acknowledged {
+		if !ids[name][id] {
+			lost = append(lost, name+": job "+id+" is not on record")
+		}
+	}
+	ends := map[string]int{}
+	for name, runs := range states {
+		starts, last := strings.Fields(c.Read("work/jobs/"+name)), runs[len(runs)-1]
+		story := fmt.Sprint(name, ": ", runs, " started as ", starts)
+		ends[last]++
+		ends["rerun"] += len(runs) - 1
+		switch {
+		case len(ids[name]) > 1 || ranTwice(name, starts, runs):
+			twice = append(twice, story)
+		case last == "COMPLETED" && len(starts) == 0:
+			lost = append(lost, story)
+		case last != "COMPLETED" && last != "NODE_FAIL":
+			wrong = append(wrong, story)
+		}
+	}
+	c.t.Logf("%d jobs acknowledged: %d lost, %d run twice, %d stuck, %d ended wrongly; %v", len(c.acknowledged), len(lost), len(twice), len(stuck), len(wrong), ends)
+	for what, jobs := range map[string][]string{"lost": lost, "run twice": twice, "stuck": stuck, "ended wrongly": wrong} {
+		if len(jobs) > 0 {
+			c.t.Errorf("%s:\n%s", what, strings.Join(jobs[:min(len(jobs), 10)], "\n"))
+		}
+	}
+}
+
+// ranTwice allows a job another start only under a new attempt, alone, and after the last is on record as having failed with its node.
+func ranTwice(name string, starts, runs []string) bool {
+	seen := map[string]bool{}
+	for _, start := range starts {
+		if seen[start] || start == "overlap" {
+			return true
+		}
+		seen[start] = true
+	}
+	for _, state := range runs[:len(runs)-1] {
+		if state != "NODE_FAIL" {
+			return true
+		}
+	}
+	return len(starts) > len(runs) || len(starts) > 1 && strings.HasSuffix(name, "n")
+}
+
+func TestFailoverTakesUnderFiveSeconds(t *testing.T) {
+	c := lab.Start(t, lab.Options{})
+	for _, fault := range leaderFaults() {
+		var slowest time.Duration
+		for range 5 {
+			c.Host("n1").ComesToSay("skerry status", "it can take 1 failure")
+			leader := c.AwaitLeader("n1", 3).Leader
+			_, took := submitThrough(t, c, leader, fault)
+			slowest = max(slowest, took)
+			fault.mend(c, leader)
+			c.AwaitIdle()
+		}
+		if t.Logf("leader %s: the slowest sbatch took %s", fault.name, slowest); slowest > 5*time.Second {
+			t.Fail()
+		}
+	}
+}
+
+// The test steps the clock of a virtual machine, and never that of the real one.
+func TestAClockStepsDuringAJob(t *testing.T) {
+	const script = `
+		cd /tmp; mkdir bin; "$1" link bin; PATH=$PWD/bin:$PATH
+		"$1" serve --state state 2>log &
+		until sinfo >/dev/null 2>&1; do sleep 1; done
+		stays=$(sbatch --parsable -t 30 --mem=50M --wrap 'touch began; until [ -e go ]; do sleep 1; done')
+		until [ -e began ]; do sleep 1; done
+		for step in '+6 hours' '-12 hours'; do
+			date -s "$step" >/dev/null; sleep 2
+			sacct -XnP -o State,ElapsedRaw -j $stays
+		done
+		touch go; expires=$(sbatch --parsable -t 1 --mem=50M --wrap 'touch again; sleep 1000')
+		until [ -e again ]; do sleep 1; done
+		date -s '-3 hours' >/dev/null
+		while [ -n "$(squeue -h)" ]; do sleep 1; done
+		sacct -XnP -o State,ElapsedRaw -j $stays,$expires`
+	output := inVirtualMachine(t, script)
+	rows := strings.Fields(output)
+	want := []string{"RUNNING", "RUNNING", "COMPLETED", "TIMEOUT"}
+	if len(rows) != len(want) {
+		t.Fatal(output)
+	}
+	for i, row := range rows {
+		state, elapsed, _ := strings.Cut(row, "|")
+		if seconds, _ := strconv.Atoi(elapsed); state != want[i] || seconds < 1 || seconds > 120 || state == "TIMEOUT" && seconds < 59 {
+			t.Errorf("want %s after a minute or two at most, got %s", want[i], row)
+		}
+	}
+}
+
+func inVirtualMachine(t *testing.T, script string) string {
+	t.Helper()
+	testneed.Root(t)
+	testneed.Programs(t, "qemu-system-x86_64")
+	var complaints strings.Builder
+	cmd := exec.CommandContext(t.Context(), "vm/cgroup2-vm", "--smp", "1x2x1", "--", "bash", "-ec", script, "-", lab.Binary(t))
+	cmd.Stderr = &complaints
+	output, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%v\n%s%s", err, output, &complaints)
+	}
+	return string(output)
+}

@@ -1,0 +1,124 @@
+package node
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sync/semaphore"
+)
+
+// Each user has their own allowance, so that one cannot starve another.
+const (
+	// maxConnections has room for an srun on thousands of nodes, or thousands of sruns.
+	maxConnections = 8192
+	// maxActive is the calls of one user that are being read or answered at once. Others queue behind them.
+	maxActive = 16
+	// maxHeld is the bytes of one user's unanswered requests.
+	maxHeld = 512 << 20
+	// A request over largeRequest is slow for the leader to decode, so a user has one under way at a time.
+	largeRequest = 1 << 20
+	// maxReads is the output files that one user is reading on this node. Each may tie up a thread on a hung mount.
+	maxReads = 128
+)
+
+// allowance is one user's share of the daemon.
+type allowance struct {
+	connections int
+	active      chan struct{}
+	held, large *semaphore.Weighted
+}
+
+type allowances struct {
+	maxConnections int
+
+	mu    sync.Mutex
+	users map[uint32]*allowance
+}
+
+// newAllowances gives no user more than a quarter of the descriptors. A connection may take two.
+func newAllowances() *allowances {
+	var files syscall.Rlimit
+	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files) // It fails only on a bad pointer.
+	return &allowances{maxConnections: int(min(maxConnections, files.Cur/8)), users: map[uint32]*allowance{}}
+}
+
+func (a *allowances) enter(uid uint32) (*allowance, bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.users[uid] == nil {
+		a.users[uid] = &allowance{active: make(chan struct{}, maxActive), held: semaphore.NewWeighted(maxHeld), large: semaphore.NewWeighted(1)}
+	}
+	user := a.users[uid]
+	if user.connections >= a.maxConnections {
+		return nil, false
+	}
+	user.connections++
+	return user, true
+}
+
+func (a *allowances) leave(uid uint32) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.users[uid].connections--; a.users[uid].connections == 0 {
+		delete(a.users, uid)
+	}
+}
+
+// hold charges the user for a call's request until it is released.
+func (a *allowance) hold(ctx context.Context, c *localCall) (release func(), err error) {
+	size := int64(len(c.Body))
+	if !a.held.TryAcquire(size) {
+		return nil, fmt.Errorf("your waiting commands take %d MiB of the daemon, which is the limit; let some end", maxHeld>>20)
+	}
+	if size <= largeRequest {
+		return func() { a.held.Release(size) }, nil
+	}
+	c.rest() // The call that it queues behind may be waiting for a small one.
+	if err := a.large.Acquire(ctx, 1); err != nil {
+		a.held.Release(size)
+		return nil, err
+	}
+	return func() { a.large.Release(1); a.held.Release(size) }, nil
+}
+
+// reads counts the files that each user is reading.
+type reads struct {
+	mu    sync.Mutex
+	users map[uint32]int
+}
+
+// run calls read, and returns when that does or ctx ends. Nothing can interrupt a
+// read of a hung mount, so it is left behind, and counts against its user until it returns.
+func (r *reads) run(ctx context.Context, uid uint32, read func()) error {
+	if !r.add(uid, 1) {
+		return fmt.Errorf("you are reading %d files on that node, which is the limit; is their file system hung?", maxReads)
+	}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		defer r.add(uid, -1)
+		read()
+	}()
+	select {
+	case <-done:
+	case <-ctx.Done():
+	}
+	return nil
+}
+
+func (r *reads) add(uid uint32, n int) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.users[uid]+n > maxReads {
+		return false
+	}
+	if r.users == nil {
+		r.users = map[uint32]int{}
+	}
+	if r.users[uid] += n; r.users[uid] == 0 {
+		delete(r.users, uid)
+	}
+	return true
+}

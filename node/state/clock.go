@@ -1,0 +1,49 @@
+package state
+
+import (
+	"slices"
+	"time"
+)
+
+// noteClock keeps a node's offset, so that it is known when that node comes to lead, also after a restart of all.
+func (s *State) noteClock(name string, ahead time.Duration) {
+	if old := s.nodes[name]; old != nil {
+		n := *old
+		n.ClockOffset = ahead
+		s.nodes[name] = &n
+	}
+}
+
+func (s *State) adoptClock(c *Clock) {
+	for name, n := range s.nodes {
+		s.noteClock(name, n.ClockOffset-c.Ahead)
+	}
+	s.noteClock(c.Node, 0)
+	s.shiftClock(c.Ahead)
+}
+
+// shiftClock moves the times of unfinished jobs along with the leader's clock, so that their ages stay right.
+func (s *State) shiftClock(by time.Duration) {
+	shift := func(times ...*time.Time) {
+		for _, t := range times {
+			if !t.IsZero() {
+				*t = t.Add(by)
+			}
+		}
+	}
+	for _, j := range slices.Concat(s.Pending(), s.Booked()) {
+		if j.State.Ended() {
+			continue
+		}
+		j = edit(j)
+		shift(&j.Submitted, &j.Started, &j.Ended, &j.SuspendedAt)
+		j.Steps = slices.Clone(j.Steps)
+		for i, step := range j.Steps {
+			moved := *step
+			shift(&moved.Started, &moved.Ended)
+			j.Steps[i] = &moved
+		}
+		s.put(j)
+	}
+	s.Edits++
+}

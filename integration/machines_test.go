@@ -98,7 +98,7 @@ func TestUsersKnownOnlyThroughNSS(t *testing.T) {
 		printf '%s: files extrausers\n' passwd group >/run/nsswitch.conf; mount --bind /run/nsswitch.conf /etc/nsswitch.conf`)
 	c.StartDaemon("n1")
 	remote := n1.As(4001, 4100)
-	id := remote.Submit(`--export=NONE -o out --wrap 'echo $USER $SLURM_JOB_USER $HOME $(id -Gn); gate go'`)
+	id := remote.Submit(`--export=NONE -o out --wrap 'echo $USER $SLURM_JOB_USER $HOME $(id -Gn); sleep 1000'`)
 	remote.Becomes("cat out", "remote remote /var/tmp/remote visitors wardens")
 	n1.Prints("squeue -h -u remote -o '%i %u %g'; sacct -XnP -u remote -o User,Group", id+" remote visitors\nremote|visitors")
 	remote.Must("scontrol update NodeName=n1 State=DRAIN Reason=test")

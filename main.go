@@ -7,12 +7,16 @@ import (
 
 	"skerry/cli"
 	"skerry/launch"
+	"skerry/node"
 )
 
 func main() {
 	name, args := filepath.Base(os.Args[0]), os.Args[1:]
-	if name == launch.SupervisorName {
+	switch name {
+	case launch.SupervisorName:
 		os.Exit(launch.Supervise(args))
+	case node.ReaderName:
+		os.Exit(node.Read(args))
 	}
 	os.Exit(cli.Run(name, args))
 }

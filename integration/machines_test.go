@@ -129,7 +129,7 @@ func TestAHungFileSystemStallsOnlyThoseWhoUseIt(t *testing.T) {
 	n1.Hang("hung")
 	stalled := ann.Submit("-o " + c.Path("work/hung/out") + " --wrap true")
 	ann.Reaches(stalled, "RUNNING")
-	ann.Must("for i in {1..130}; do skerry logs " + earlier + " 2>>complaints & done >/dev/null 2>&1")
+	ann.Must("for i in {1..33}; do skerry logs " + earlier + " 2>>complaints & done >/dev/null 2>&1")
 	ann.ComesToSay("cat complaints", "which is the limit")
 	id := bob.Submit("-W -o out --wrap 'srun echo served'")
 	bob.Prints("skerry logs "+id, "served")
@@ -141,4 +141,7 @@ func TestAHungFileSystemStallsOnlyThoseWhoUseIt(t *testing.T) {
 	ann.Must("scancel " + stalled)
 	ann.Reaches(stalled, "CANCELLED")
 	c.Signal("n1", syscall.SIGTERM)
+	c.Configure(lab.Options{})
+	c.StartDaemon("n1")
+	requireRanOnce(bob, bob.Submit(tallied))
 }

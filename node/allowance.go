@@ -19,8 +19,6 @@ const (
 	maxHeld = 512 << 20
 	// A request over largeRequest is slow for the leader to decode, so a user has one under way at a time.
 	largeRequest = 1 << 20
-	// maxReads is the output files that one user is reading on this node. Each may tie up a thread on a hung mount.
-	maxReads = 128
 )
 
 // allowance is one user's share of the daemon.
@@ -81,44 +79,4 @@ func (a *allowance) hold(ctx context.Context, c *localCall) (release func(), err
 		return nil, err
 	}
 	return func() { a.large.Release(1); a.held.Release(size) }, nil
-}
-
-// reads counts the files that each user is reading.
-type reads struct {
-	mu    sync.Mutex
-	users map[uint32]int
-}
-
-// run calls read, and returns when that does or ctx ends. Nothing can interrupt a
-// read of a hung mount, so it is left behind, and counts against its user until it returns.
-func (r *reads) run(ctx context.Context, uid uint32, read func()) error {
-	if !r.add(uid, 1) {
-		return fmt.Errorf("you are reading %d files on that node, which is the limit; is their file system hung?", maxReads)
-	}
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		defer r.add(uid, -1)
-		read()
-	}()
-	select {
-	case <-done:
-	case <-ctx.Done():
-	}
-	return nil
-}
-
-func (r *reads) add(uid uint32, n int) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.users[uid]+n > maxReads {
-		return false
-	}
-	if r.users == nil {
-		r.users = map[uint32]int{}
-	}
-	if r.users[uid] += n; r.users[uid] == 0 {
-		delete(r.users, uid)
-	}
-	return true
 }

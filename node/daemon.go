@@ -50,7 +50,7 @@ type daemon struct {
 	runner  *launch.Runner
 	agent   *agent.Agent
 	users   directory
-	reads   reads
+	readers readers
 }
 
 // Serve runs the daemon until ctx ends. Jobs go on without it.

@@ -57,9 +57,7 @@ func (d *daemon) answerPeer(ctx context.Context, conn net.Conn, request peerRequ
 		live, err := d.runner.Live(ctx, *request.Live)
 		respond(conn, wire.Marshal(live), err)
 	case request.Logs != nil:
-		if err := d.reads.run(ctx, request.By.UID, func() { d.sendLog(ctx, conn, request.Logs) }); err != nil {
-			respond(conn, nil, err)
-		}
+		d.sendLog(ctx, conn, request.By.UID, request.Logs)
 	default:
 		respond(conn, nil, api.Errorf(api.Invalid, "%s does not know this request; upgrade skerry on it", d.Name))
 	}

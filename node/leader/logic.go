@@ -64,7 +64,9 @@ type Logic struct {
 	held    map[string]job.ID // Where each waiter is, by its call.
 	// stepping marks the jobs that have a step on its way through the log.
 	stepping map[job.ID]bool
-	planner  planner
+	// blocked is the last step that had to wait, which spares planning the thousand like it that a loop has started.
+	blocked stepTrial
+	planner planner
 	// chores marks the housekeeping entries that are in the log, so that none goes twice.
 	chores    map[string]bool
 	lastSweep time.Time

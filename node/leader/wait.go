@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"skerry/job"
+	"skerry/job/wire"
 	"skerry/node/api"
 	"skerry/node/state"
 	"skerry/sched"
@@ -155,13 +156,14 @@ func (l *Logic) createStep(now time.Time, c *call, n *api.NewStep) {
 	if n.Patience > 0 {
 		n.Patience = max(n.Patience, exitGrace)
 	}
+	needs := needsOf(n.Request)
 	l.hold(now, c, n.Job, n.Patience, func(now time.Time, last bool) bool {
 		j := l.state.Job(n.Job)
 		if err := stepRefusal(j, n.Job, c.by); err != nil {
 			c.fail(err)
 			return true
 		}
-		if l.stepping[j.ID] || j.State == job.Suspended {
+		if l.stepping[j.ID] || j.State == job.Suspended || !last && l.blocked == (stepTrial{j, needs}) {
 			return false
 		}
 		step, blockedBy, err := sched.PlanStep(l.state.Cluster(), j, n.Request)
@@ -173,10 +175,22 @@ func (l *Logic) createStep(now time.Time, c *call, n *api.NewStep) {
 		case last:
 			c.reply(api.CreatedStep{Job: withoutSteps(j), BlockedBy: blockedBy})
 		default:
+			l.blocked = stepTrial{j, needs}
 			return false
 		}
 		return true
 	})
+}
+
+// stepTrial is what the plan of a step depends on. Every change to a job makes a new record.
+type stepTrial struct {
+	job   *job.Job
+	needs string
+}
+
+func needsOf(r job.StepRequest) string {
+	r.Name, r.Options = "", job.StepOptions{Terminal: r.Options.Terminal}
+	return string(wire.Marshal(r))
 }
 
 // commitStep keeps the job's other steps back until this one is in the state that they are planned on.

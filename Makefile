@@ -27,7 +27,7 @@ test-long:
 
 bench:
 	scripts/packages test
-	go test -trimpath -tags long -p 1 -timeout 2h -run '^$$' -bench . -benchtime 1x ./integration/bench
+	go test -trimpath -tags long -p 1 -timeout 2h -run '^$$' -bench . -benchtime 1x ./integration ./integration/bench
 	go test -trimpath -p 1 -run '^$$' -bench . ./sched ./node/history
 
 lint: $(LINTER)

@@ -139,7 +139,7 @@ func checkFaults(t *testing.T, h *lab.Host, library string) {
 	}
 }
 
-func TestMPIStartsThatCannotSucceedEndTheirStep(t *testing.T) {
+func TestMPIInUnusualSteps(t *testing.T) {
 	t.Parallel()
 	c := startMPI(t, lab.Options{Hosts: lab.Names(2)}, "openmpi4", "mpich4")
 	n1 := c.Host("n1")
@@ -147,6 +147,8 @@ func TestMPIStartsThatCannotSucceedEndTheirStep(t *testing.T) {
 		n1.Refuses(`srun -N2 sh -c '[ $SLURM_PROCID = 0 ] || exit 3; exec ring-`+library+`'`, "on n2: rank 1 exited with code 3 while the other ranks still wait")
 	}
 	n1.Refuses(`srun -N2 sh -c 'fault-mpich4 1 quit; sleep 1000'`, "on n2: rank 1 ended its program without calling MPI_Finalize")
+	shell := openScreen(t, n1)
+	shell.answers("srun --pty sh -c 'fault-openmpi4 0 abort; echo status=$?; fault-mpich4 0 abort; echo status=$?; ring-openmpi4'\n", "status=7", "status=7", "sum=0")
 	n1.Prints(`srun -n2 --mpi=none sh -c 'env | grep -c ^PMI || true'`, "0\n0")
 	n1.Prints(`srun sbatch -Q -W -o env.out --wrap 'env | grep -c -e ^PMI -e ^SLURM_STEP || true' >/dev/null; cat env.out`, "0")
 }

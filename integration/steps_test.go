@@ -60,6 +60,9 @@ func TestStepLayouts(t *testing.T) {
 			n1.Must(srun + " true; " + srun + " --mem=20M true")
 			n1.Refuses(srun+" --mem=30M true", "busy with step")
 		},
+		"many steps take turns": func(n1 *lab.Host) {
+			n1.Prints(`salloc -Q -N1 -n3 bash -c 'for i in {1..20}; do srun -Q -n1 -c$((i%2+1)) echo $i & done; wait' | sort -n`, n1.Must("seq 20"))
+		},
 		"live steps are listed": func(n1 *lab.Host) {
 			id := holdStep(n1, "-N2 -n4", "-J nap")
 			n1.Prints("squeue -hs -o '%i %j %N' -j "+id+" | sort", id+".0 nap n[1-2]\n"+id+".batch batch n1")
@@ -196,12 +199,18 @@ func TestSrunAndSallocOutliveTheirDaemons(t *testing.T) {
 	c.Host("n3").Becomes("sacct -nP -o State", "COMPLETED\nCOMPLETED\nCOMPLETED")
 }
 
-func TestAnAllocationEndsWithTheNodeOfItsSalloc(t *testing.T) {
+func TestADeadNodeHoldsNoAllocationAndNoSrun(t *testing.T) {
 	t.Parallel()
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(3), Top: `node_timeout = "10s"`})
-	login := c.Other(c.AwaitLeader("n1", 3).Leader)
-	worker := c.Host(c.Other(login))
-	c.Host(login).Must("setsid -f salloc -w " + worker.Name + " srun sh -c 'touch up; exec sleep 1000' &>/dev/null; gate up")
-	c.Crash(login)
-	worker.Becomes("squeue -h; sinfo -h -o %t -n "+worker.Name, "idle")
+	dead := c.Other(c.AwaitLeader("n1", 3).Leader)
+	alive := c.Host(c.Other(dead))
+	c.Host(dead).Must("setsid -f salloc -w " + alive.Name + " srun sh -c 'touch first; exec sleep 1000' &>/dev/null; gate first")
+	done := make(chan lab.Result, 1)
+	go func() { done <- alive.Run("srun -w " + dead + " sh -c 'touch second; exec sleep 1000'") }()
+	alive.Must("gate second")
+	c.Crash(dead)
+	if r := <-done; r.Status <= 0 || !strings.Contains(r.Stderr, dead+" went silent") {
+		t.Errorf("want a failure that names the node, got %s", r)
+	}
+	alive.Becomes("squeue -h -w "+alive.Name+"; sinfo -h -o %t -n "+alive.Name, "idle")
 }

@@ -46,7 +46,7 @@ func root() *cli.Command {
 		Version:        version(),
 		ExitErrHandler: func(context.Context, *cli.Command, error) {}, // Run reports errors, once.
 		Commands: []*cli.Command{
-			statusCommand(), whyCommand(), showCommand(), logsCommand(), usageCommand(), sandbox.Command(),
+			statusCommand(), whyCommand(), showCommand(), logsCommand(), adoptCommand(), usageCommand(), sandbox.Command(),
 			serveCommand(), initCommand(), importer.Command(), check.Command(), linkCommand(), reloadCommand(), backupCommand(), recoverCommand(), simulate.Command(),
 		},
 	}

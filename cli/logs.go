@@ -1,16 +1,23 @@
 package cli
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"strings"
+	"time"
 
 	"github.com/urfave/cli/v3"
 
+	"skerry/job"
 	"skerry/node/api"
+	"skerry/node/report"
 )
+
+const lookAgainAfter = 250 * time.Millisecond
 
 func logsCommand() *cli.Command {
 	return &cli.Command{
@@ -20,22 +27,96 @@ func logsCommand() *cli.Command {
 			&cli.BoolFlag{Name: "stderr", Aliases: []string{"e"}, Usage: "print its error file instead"},
 		},
 		Action: func(ctx context.Context, c *cli.Command) error {
-			ref, err := jobArgument(c)
+			found, step, err := findJob(ctx, c)
 			if err != nil {
 				return err
 			}
-			if ref.Step != nil {
+			if step != nil {
 				return errors.New("a step's output goes to its srun; name the job alone")
 			}
-			conn, err := api.Logs.Open(ctx, api.Local(), api.LogsOf{Job: ref, Stderr: c.Bool("stderr"), Follow: c.Bool("follow")})
-			if err != nil {
+			j := found.Jobs[0]
+			ref, _ := jobArgument(c) // findJob has checked it.
+			log := logCopy{LogsOf: api.LogsOf{Job: ref, Stderr: c.Bool("stderr")}, escape: onTerminal() && int(j.User.UID) != os.Getuid()}
+			if c.Bool("follow") && j.Request.Batch && !report.IsArray(found.Jobs) {
+				return log.follow(ctx, j)
+			}
+			return log.print(ctx)
+		},
+	}
+}
+
+// logCopy is a job's output on its way to stdout. Its Offset is how far it has got.
+type logCopy struct {
+	api.LogsOf
+	escape bool // Keeps another user's job from driving the reader's terminal.
+}
+
+// follow outlasts a wait in the queue, a requeue, and the restart of either daemon.
+func (l *logCopy) follow(ctx context.Context, j *job.Job) error {
+	if j.State == job.Pending && onTerminal() {
+		fmt.Fprintf(os.Stderr, "skerry: waiting for job %s to start\n", j.Label())
+	}
+	truncates := !j.Request.Files.Append
+	for attempt := j.Attempt; ; {
+		if j.Attempt != attempt && truncates {
+			attempt, l.Offset = j.Attempt, 0
+		}
+		if l.Follow = !j.State.Ended(); j.State != job.Pending {
+			if err := l.print(ctx); !l.Follow || err != nil && !api.Is(err, api.Unreachable) {
 				return err
 			}
-			defer conn.Close()
-			if _, err = io.Copy(os.Stdout, conn); err != nil {
-				return fmt.Errorf("copying the output of job %s: %w", ref, err)
+		}
+		time.Sleep(lookAgainAfter)
+		patient := api.Local()
+		patient.Patient = true
+		list, err := api.Jobs.Do(ctx, patient, api.JobFilter{Refs: []job.Ref{l.Job}, Brief: true})
+		if err != nil {
+			return err
+		}
+		if len(list.Jobs) == 0 { // It ended long enough ago to have left the queue.
+			l.Follow = false
+			return l.print(ctx)
+		}
+		j = list.Jobs[0]
+	}
+}
+
+func (l *logCopy) print(ctx context.Context) error {
+	conn, err := api.Logs.Open(ctx, api.Local(), l.LogsOf)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	copyBytes := io.Copy
+	if l.escape {
+		copyBytes = copyEscaped
+	}
+	n, err := copyBytes(os.Stdout, conn)
+	if l.Offset += n; err != nil {
+		return fmt.Errorf("copying the output of job %s: %w", l.Job, err)
+	}
+	return nil
+}
+
+// copyEscaped writes control characters as escapes, except those that lay out lines. It counts what it read.
+func copyEscaped(to io.Writer, from io.Reader) (n int64, err error) {
+	in, out := bufio.NewReader(from), bufio.NewWriter(to)
+	for {
+		if in.Buffered() == 0 {
+			if err := out.Flush(); err != nil {
+				return n, err
 			}
-			return nil
-		},
+		}
+		r, size, err := in.ReadRune()
+		if errors.Is(err, io.EOF) {
+			return n, out.Flush()
+		} else if err != nil {
+			return n, err
+		}
+		text := string(r)
+		if n += int64(size); !strings.ContainsRune("\n\r\t", r) {
+			text = job.Printable(text)
+		}
+		_, _ = out.WriteString(text) // Flush reports the error.
 	}
 }

@@ -93,21 +93,30 @@ func subject(j *Job, step *StepID) string {
 
 // Sentence says how the program of j or its step ended, when skerry had no part in that.
 func (e Exit) Sentence(j *Job, step *StepID) string {
-	const notRunnable, notFound, bySignal = 126, 127, 128
-	s := subject(j, step)
 	if e.Signal != 0 {
-		return asSentence(s + " was killed by " + signalText(e.Signal))
+		return asSentence(subject(j, step) + " was killed by " + signalText(e.Signal))
 	}
-	s += " exited with status " + strconv.Itoa(e.Code)
-	switch {
-	case e.Code == notFound:
-		s += ", which a shell gives when a program is not found; check its name and PATH"
-	case e.Code == notRunnable:
-		s += ", which a shell gives when a program cannot be run; check its permissions"
-	case e.Code > bySignal && unix.SignalName(syscall.Signal(e.Code-bySignal)) != "":
-		s += ", which a shell gives when a program is killed by " + signalText(e.Code-bySignal)
+	s := subject(j, step) + " exited with status " + strconv.Itoa(e.Code)
+	if meaning := shellMeaning(e.Code); meaning != "" {
+		s += ", which a shell gives when a program " + meaning
 	}
 	return asSentence(s)
+}
+
+// Unplanned reports an exit that a program is unlikely to have chosen, and so has not explained itself.
+func (e Exit) Unplanned() bool { return e.Signal != 0 || shellMeaning(e.Code) != "" }
+
+func shellMeaning(status int) string {
+	const notRunnable, notFound, bySignal = 126, 127, 128
+	switch {
+	case status == notFound:
+		return "is not found; check its name and PATH"
+	case status == notRunnable:
+		return "cannot be run; check its permissions"
+	case status > bySignal && unix.SignalName(syscall.Signal(status-bySignal)) != "":
+		return "is killed by " + signalText(status-bySignal)
+	}
+	return ""
 }
 
 func signalText(number int) string {
@@ -131,9 +140,15 @@ func asSentence(s string) string {
 // nodeWasFull reports a kill well short of the limit, which is the kernel's answer to a whole node that is full.
 func (c *Cause) nodeWasFull() bool { return c.Limit == 0 || c.Peak > 0 && c.Peak < c.Limit/2 }
 
-// AtJobMemoryLimit reports a kill that more memory for the job would have avoided. It accepts nil.
-func (c *Cause) AtJobMemoryLimit() bool {
-	return c != nil && c.Kind == ByMemory && !c.StepLimit && !c.nodeWasFull()
+// hadWholeNode reports a kill at a limit that is all the node offers, which no flag can raise.
+func (c *Cause) hadWholeNode(j *Job) bool {
+	share, shape := j.Allocation.On(c.Node), &j.Request.Shape
+	return !c.StepLimit && (shape.AllMemory || shape.Exclusive == ExclusiveNode && share != nil && (share.Asked == nil || c.Limit > share.Asked.Memory))
+}
+
+// WantsMoreMemory reports a kill that asking for more memory for j would have avoided. It accepts nil.
+func (c *Cause) WantsMoreMemory(j *Job) bool {
+	return c != nil && c.Kind == ByMemory && !c.StepLimit && !c.nodeWasFull() && !c.hadWholeNode(j)
 }
 
 func (c *Cause) memoryDetail(j *Job) string {
@@ -144,6 +159,9 @@ func (c *Cause) memoryDetail(j *Job) string {
 	}
 	if c.nodeWasFull() {
 		return fmt.Sprintf(": %s was killed%s because the node itself had none left", victim, peak)
+	}
+	if c.hadWholeNode(j) {
+		return fmt.Sprintf(": %s was killed%s, against the %s that the node offers; use a larger node, or more nodes", victim, peak, c.Limit)
 	}
 	owner, flag, asked := "job", "--mem", c.Limit
 	switch shape := &j.Request.Shape; {

@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -65,39 +64,7 @@ func TestWithoutRoot(t *testing.T) {
 	}
 }
 
-// TestOnCgroupV2 boots one machine with SMT, NUMA and swap. There the tests run
-// under systemd, and again as in a container: in a cgroup namespace, beside other processes, with no systemd in sight.
-func TestOnCgroupV2(t *testing.T) {
-	testneed.Root(t)
-	testneed.Programs(t, "apt-get", "go")
-	if runtime.GOARCH != "amd64" {
-		testneed.Lacks(t, "an amd64 machine")
-	}
-	if testing.Short() {
-		t.Skip("-short leaves out the emulated machine")
-	}
-	vm, err := filepath.Abs("../integration/vm/cgroup2-vm")
-	must(t, err)
-	// Built anew, because the emulated machine cannot bear the race detector.
-	binary := t.TempDir() + "/launch.test"
-	build := exec.Command("go", "test", "-c", "-race=false", "-o", binary)
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, output)
-	}
-	const script = `set -e
-cp "$0" /run/launch.test
-SKERRY_TEST_MACHINE=systemd /run/launch.test -test.v -test.parallel=2 -test.run "$1"
-unshare --cgroup --mount sh -ec '
-	mount -t tmpfs none /run/systemd; umount /sys/fs/cgroup; mount -t cgroup2 none /sys/fs/cgroup
-	SKERRY_TEST_MACHINE=container /run/launch.test -test.v -test.parallel=2 -test.run "$0"
-	test -z "$(find /sys/fs/cgroup -mindepth 1 -type d)$(cat /sys/fs/cgroup/cgroup.subtree_control)"' "$2"`
-	rerun(t, exec.Command(vm, "--systemd", "--", "sh", "-c", script, binary,
-		"OnThisMachine|DeadSupervisor|KillForMemory|OwnGPUs",
-		"ScriptRuns|NoProcessOutlives|CPUTime|Suspension|Adopted|Shutdown|KillForMemory|PeakIs|ProcessCount|HeldToTheirCPUs"))
-}
-
-// TestOnThisMachine holds the checks that need one of the machines above.
+// TestOnThisMachine holds the checks that need a special machine: the one above, or that of the integration tests' TestOnCgroupV2.
 func TestOnThisMachine(t *testing.T) {
 	switch os.Getenv(machineVariable) {
 	case "rootless":

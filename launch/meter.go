@@ -29,6 +29,8 @@ type runMeter struct {
 	series series
 	spike  job.Bytes // The most since the last sample.
 	done   bool
+	// written is what all its steps have written to files.
+	written job.Bytes
 }
 
 // stepMeter is guarded by its run's meter.
@@ -39,8 +41,11 @@ type stepMeter struct {
 	largest  cgroup.Process
 	// The CPU time of tasks that have exited, which counts where no cgroup does.
 	exitedUser, exitedSystem time.Duration
-	kill                     *job.Cause // For memory.
-	done                     bool
+	exitedWritten            job.Bytes
+	// mappedFiles is the most by which its largest process outweighed all that it held.
+	mappedFiles job.Bytes
+	kill        *job.Cause // For memory.
+	done        bool
 }
 
 func (r *run) startMetering() {
@@ -97,7 +102,7 @@ func (r *run) readMemory(held job.Bytes) {
 	if r.group.Can(cgroup.Memory) {
 		use = r.group.MemoryUse()
 	}
-	r.meter.spike = max(r.meter.spike, r.meter.memory.read(use))
+	r.meter.spike = max(r.meter.spike, r.meter.memory.read(use, r.meter.written))
 }
 
 func (r *run) withMemory(u job.Usage) job.Usage {
@@ -127,7 +132,7 @@ func (r *run) finishMetering() (job.Usage, []job.Sample) {
 // read brings a step's meter up to date. It needs the lock of the run's meter.
 func (s *step) read(inspect bool) {
 	m, g := &s.meter, s.group
-	user, system := m.exitedUser, m.exitedSystem
+	user, system, written := m.exitedUser, m.exitedSystem, m.exitedWritten
 	var use cgroup.MemoryUse
 	if inspect {
 		var virtual job.Bytes
@@ -144,6 +149,8 @@ func (s *step) read(inspect bool) {
 			}
 			if !g.Can(cgroup.Memory) {
 				use.Held += cmp.Or(p.Share(), p.Resident)
+			} else {
+				written += p.Written()
 			}
 			if p.Resident >= m.largest.Resident {
 				m.largest = p
@@ -162,7 +169,11 @@ func (s *step) read(inspect bool) {
 	if g.Can(cgroup.Memory) {
 		use = g.MemoryUse()
 	}
-	s.run.meter.spike = max(s.run.meter.spike, m.memory.read(use))
+	if inspect {
+		m.mappedFiles = max(m.mappedFiles, m.largest.Resident-use.Held)
+	}
+	s.run.meter.written += max(0, written-m.memory.written)
+	s.run.meter.spike = max(s.run.meter.spike, m.memory.read(use, written))
 	m.usage.Memory, m.usage.PeakMemory, m.usage.KernelPeak = m.memory.now, m.memory.peak, m.memory.kernelPeak
 	if m.kill == nil {
 		if kills := g.MemoryKills(); kills > 0 {
@@ -178,15 +189,22 @@ func (s *step) countExit(usage *unix.Rusage, exit job.Exit) {
 	defer s.run.meter.Unlock()
 	m.exitedUser += time.Duration(usage.Utime.Nano())
 	m.exitedSystem += time.Duration(usage.Stime.Nano())
+	const block = 512
+	m.exitedWritten += job.Bytes(usage.Oublock) * block
 	// A kill for memory is told before the others fail of it. Counters outlast the task, but not the cgroup.
 	if killed := exit.Status() == 128+int(unix.SIGKILL); killed || !s.group.Can(cgroup.CPUTime) {
 		s.read(!s.group.Can(cgroup.CPUTime))
 	}
 	// A child's figure starts from this process's own, so only a higher one means anything.
 	var own unix.Rusage
-	if !s.group.HasPeak() && unix.Getrusage(unix.RUSAGE_SELF, &own) == nil && usage.Maxrss > own.Maxrss {
-		m.memory.peak = max(m.memory.peak, job.Bytes(usage.Maxrss)*topology.KiB)
+	if unix.Getrusage(unix.RUSAGE_SELF, &own) != nil || usage.Maxrss <= own.Maxrss {
+		return
 	}
+	largest := job.Bytes(usage.Maxrss)*topology.KiB - m.mappedFiles
+	if s.group.HasPeak() {
+		largest = largestProcess(usage, m.mappedFiles, s.group.MemoryUse())
+	}
+	m.memory.peak = max(m.memory.peak, largest)
 }
 
 func (s *step) finishMetering() (usage job.Usage, busiest string) {

@@ -3,6 +3,8 @@ package launch
 import (
 	"maps"
 	"slices"
+	"sync"
+	"time"
 
 	"skerry/job"
 	"skerry/launch/cgroup"
@@ -20,15 +22,34 @@ func (s *supervisor) recoverRuns() {
 		open := slices.DeleteFunc(slices.Sorted(maps.Keys(r.steps)), func(step job.StepID) bool { return r.steps[step] != nil })
 		cleanups = append(cleanups, func() { s.endLostRun(id, r.footprint, open) })
 	}
-	for _, name := range s.tree.Jobs() {
-		if !s.cgroups[name] {
+	var strays sync.WaitGroup
+	for _, tree := range append(s.tree.Forsaken(), s.tree.Location) {
+		for _, name := range tree.Jobs() {
+			if s.cgroups[name] {
+				continue
+			}
 			s.cgroups[name] = true
 			s.log.Warn("clearing a cgroup that is not on record", "cgroup", name)
-			cleanups = append(cleanups, func() { s.destroy(s.tree.Job(name, 0), name, func(string) {}) })
+			strays.Add(1)
+			cleanups = append(cleanups, func() {
+				defer strays.Done()
+				s.destroy(tree.Job(name, 0), name, func(process string) { s.log.Error("a process will not die", "cgroup", name, "process", process) })
+				s.tree.Abandon(tree)
+			})
 		}
 	}
 	for _, cleanup := range cleanups {
 		s.background(cleanup)
+	}
+	// Nothing books what a stray holds, so it goes before any work is taken. One that outlasts KILL runs no more code.
+	gone := make(chan struct{})
+	go func() {
+		strays.Wait()
+		close(gone)
+	}()
+	select {
+	case <-gone:
+	case <-time.After(stuckAfter):
 	}
 }
 
@@ -42,7 +63,7 @@ func (s *supervisor) endLostRun(id job.Run, f *footprint, steps []job.StepID) {
 		}
 	}
 	s.destroy(f.Tree.Job(f.Cgroup, f.Mark), f.Cgroup, func(process string) { emit(Event{Stuck: &process}) })
-	f.Tree.Abandon()
+	s.tree.Abandon(f.Tree)
 	cause := lostWith(s.node, lostSupervisor)
 	if f.ErrorFile != "" && slices.Contains(steps, job.BatchStep) {
 		file := errorFile{user: f.Job.User, path: f.ErrorFile, umask: 0o077}

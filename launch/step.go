@@ -197,6 +197,9 @@ func (s *step) finish(result job.StepResult) {
 	// Whatever stopped the step after a kill for memory most likely followed from it.
 	result.Cause = cmp.Or(s.memoryCause(), result.Cause)
 	if s.errors != nil {
+		if result.Cause == nil && result.Exit.Unplanned() {
+			s.errors.add("skerry: " + result.Exit.Sentence(r.job, &id))
+		}
 		s.errors.flush()
 	}
 	if s.streams != nil {

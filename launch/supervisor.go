@@ -83,6 +83,7 @@ func supervise(args []string) error {
 	s.shuttingDown, s.shutDown = signal.NotifyContext(context.Background(), unix.SIGTERM, unix.SIGINT)
 	defer s.shutDown()
 	signal.Ignore(unix.SIGHUP)
+	dismissPredecessors(args, s.log)
 	if s.journal, err = openJournal(args[0], s.log); err != nil {
 		return err
 	}

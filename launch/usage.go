@@ -2,29 +2,45 @@ package launch
 
 import (
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"skerry/job"
 	"skerry/launch/cgroup"
+	"skerry/topology"
 )
 
 // memoryGauge estimates a peak without page cache, which the kernel's own peak includes.
 type memoryGauge struct {
-	now, peak, kernelPeak, cache job.Bytes
+	now, peak, kernelPeak, cache, written job.Bytes
 }
 
 // read takes a reading and returns the most that was held since the last. A rise
-// of the kernel's peak betrays a spike between readings, less what was cache.
-func (m *memoryGauge) read(use cgroup.MemoryUse) job.Bytes {
+// of the kernel's peak betrays a spike between readings, less what may have been
+// cache. Written is all that has gone into files so far, which may be deleted again.
+func (m *memoryGauge) read(use cgroup.MemoryUse, written job.Bytes) job.Bytes {
 	most := use.Held
 	if use.Peak > m.kernelPeak {
-		most = max(most, use.Peak-max(m.cache, use.Cache))
+		most = max(most, use.Peak-max(m.cache+max(0, written-m.written), use.Cache))
 	}
-	*m = memoryGauge{now: use.Held, peak: max(m.peak, most), kernelPeak: max(m.kernelPeak, use.Peak), cache: use.Cache}
+	*m = memoryGauge{
+		now: use.Held, peak: max(m.peak, most), kernelPeak: max(m.kernelPeak, use.Peak),
+		cache: use.Cache, written: max(m.written, written),
+	}
 	return most
+}
+
+// largestProcess estimates the most that any one process of a task held, from the task's exit.
+// It finds the spike that page cache hides from the gauge. The resident size also counts mapped files,
+// so those that were seen come off. The count of faults bounds the rest: files map many pages to a fault.
+func largestProcess(exit *unix.Rusage, mappedFiles job.Bytes, use cgroup.MemoryUse) job.Bytes {
+	faulted := job.Bytes(exit.Minflt)*job.Bytes(os.Getpagesize()) + use.Huge
+	return min(job.Bytes(exit.Maxrss)*topology.KiB-mappedFiles, faulted, use.Peak)
 }
 
 // series keeps at most job.MaxSamples points of any length of time, by halving their rate as it fills.

@@ -10,9 +10,10 @@ import (
 
 func TestGaugeSeesSpikesAndNotCache(t *testing.T) {
 	var g memoryGauge
-	equal(t, "a reading with much cache", g.read(cgroup.MemoryUse{Held: 20, Cache: 300, Peak: 320}), 20)
-	equal(t, "one after a spike", g.read(cgroup.MemoryUse{Held: 20, Cache: 300, Peak: 520}), 220)
-	equal(t, "one after the cache was dropped", g.read(cgroup.MemoryUse{Held: 30, Peak: 520}), 30)
+	equal(t, "a reading with much cache", g.read(cgroup.MemoryUse{Held: 20, Cache: 300, Peak: 320}, 0), 20)
+	equal(t, "one after a spike", g.read(cgroup.MemoryUse{Held: 20, Cache: 300, Peak: 520}, 0), 220)
+	equal(t, "one after the cache was dropped", g.read(cgroup.MemoryUse{Held: 30, Peak: 520}, 0), 30)
+	equal(t, "one after a file was written and deleted", g.read(cgroup.MemoryUse{Held: 30, Peak: 930}, 900), 30)
 	equal(t, "the peak", g.peak, 220)
 }
 

@@ -50,12 +50,13 @@ type daemon struct {
 	runner  *launch.Runner
 	agent   *agent.Agent
 	users   directory
+	outbox  outbox
 	readers readers
 }
 
 // Serve runs the daemon until ctx ends. Jobs go on without it.
 func Serve(ctx context.Context, o Options) (err error) {
-	d := &daemon{Options: o}
+	d := &daemon{Options: o, outbox: outbox{letters: make(chan letter, maxLetters)}}
 	file, machine, err := d.prepare()
 	if err != nil {
 		return err
@@ -89,13 +90,14 @@ func Serve(ctx context.Context, o Options) (err error) {
 
 	candidate := &leader.Candidate{
 		Identity: leader.Identity{Name: d.Name, Alone: file.Local.Secret == nil, Format: api.Format, Settings: &file.Settings},
-		Replica:  replica, Member: d.member, Log: d.Log, Now: d.now, Changed: func(state.Change, *config.Settings) {},
+		Replica:  replica, Member: d.member, Log: d.Log, Now: d.now, Changed: d.noteChange,
 	}
 	d.member.Bus().Handle(peerProtocol, d.servePeer(ctx))
 	var parts sync.WaitGroup
 	parts.Go(func() { candidate.Serve(ctx) })
 	parts.Go(func() { replica.KeepHistory(ctx, d.member) })
 	parts.Go(func() { fail(d.agent.Run()) })
+	parts.Go(func() { d.sendMail(ctx) })
 	parts.Go(func() { d.serveSocket(ctx, listener) })
 	go d.file.watch(ctx.Done()) // Not waited for, since a hung mount could hold it for ever.
 	d.Log.Info("serving", "node", d.Name, "cluster", file.Settings.Cluster, "version", d.Version, "socket", d.Socket)

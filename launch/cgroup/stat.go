@@ -34,6 +34,8 @@ type MemoryUse struct {
 	Held  topology.Bytes // What cannot be dropped: anonymous and shared memory.
 	Cache topology.Bytes
 	Peak  topology.Bytes // The most of everything so far. Zero on v2 before Linux 5.19.
+	// Huge is all that it has ever faulted in as huge pages. Only v2 counts that.
+	Huge topology.Bytes
 }
 
 // MemoryUse needs the ability Memory.
@@ -45,6 +47,7 @@ func (g *Group) MemoryUse() MemoryUse {
 		Held:  topology.Bytes(sum(text, g.pick("total_rss", "anon"), g.pick("total_shmem", "shmem"))),
 		Cache: topology.Bytes(sum(text, g.pick("total_active_file", "active_file"), g.pick("total_inactive_file", "inactive_file"))),
 		Peak:  topology.Bytes(peak),
+		Huge:  topology.Bytes(sum(text, "thp_fault_alloc")) * 2 * topology.MiB,
 	}
 }
 
@@ -95,6 +98,11 @@ func Inspect(pid int) (Process, bool) {
 // It is slow, and unlike Resident it counts no page twice.
 func (p Process) Share() topology.Bytes {
 	return topology.Bytes(sum(read("/proc/"+strconv.Itoa(p.PID), "smaps_rollup"), "Pss_Anon:", "Pss_Shmem:")) * topology.KiB
+}
+
+// Written is how much it has put in the page cache by writing, with the children that it has waited for.
+func (p Process) Written() topology.Bytes {
+	return topology.Bytes(sum(read("/proc/"+strconv.Itoa(p.PID), "io"), "write_bytes:"))
 }
 
 // AllProcesses lists every process that the caller can see.

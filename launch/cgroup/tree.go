@@ -50,6 +50,7 @@ type Tree struct {
 	Gaps map[Ability]error // Why each missing ability is missing.
 
 	base   string // On v2, the cgroup that the tree is in.
+	scope  string // The systemd scope that it is in, if it asked for one.
 	lock   *os.File
 	spares spares
 }
@@ -60,7 +61,7 @@ type Tree struct {
 func Open(name string, root bool) *Tree {
 	t := &Tree{Gaps: map[Ability]error{}}
 	if _, err := os.Stat("/run/systemd/system"); err == nil && root {
-		if err := enterScope(name); err != nil {
+		if t.scope, err = enterScope(name); err != nil {
 			t.Gaps[Restart] = err
 		}
 	}
@@ -232,8 +233,8 @@ func (l Location) pick(legacy, unified string) string {
 }
 
 // Jobs names the groups in the tree, such as those that an earlier process left.
-func (t *Tree) Jobs() (names []string) {
-	for _, dir := range t.distinct() {
+func (l Location) Jobs() (names []string) {
+	for _, dir := range l.distinct() {
 		for _, child := range subdirs(dir) {
 			names = append(names, filepath.Base(child))
 		}
@@ -249,22 +250,6 @@ func (l Location) distinct() (dirs []string) {
 		}
 	}
 	return dirs
-}
-
-// Abandon removes a tree that an earlier process made elsewhere, unless it is in use.
-func (l Location) Abandon() {
-	dirs := l.distinct()
-	if len(dirs) == 0 {
-		return
-	}
-	lock, err := lockDir(dirs[0], unix.LOCK_NB)
-	if err != nil {
-		return
-	}
-	defer lock.Close()
-	for _, dir := range dirs {
-		_ = unix.Rmdir(dir) // It fails while another job is left, whose turn comes later.
-	}
 }
 
 // Close removes the tree, which must be empty, and undoes what Open did around it.

@@ -27,12 +27,12 @@ const hostLeaf = "skerry-host"
 
 var delegated = []Ability{Pids, Memory, Cpuset}
 
-func enterScope(name string) error {
+func enterScope(name string) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
 	defer cancel()
 	conn, err := systemd.NewSystemdConnectionContext(ctx)
 	if err != nil {
-		return fmt.Errorf("reaching systemd: %w", err)
+		return "", fmt.Errorf("reaching systemd: %w", err)
 	}
 	defer conn.Close()
 	// The scope of a supervisor that was killed lasts as long as its jobs, so each has its own name.
@@ -45,16 +45,16 @@ func enterScope(name string) error {
 		{Name: "TasksMax", Value: dbus.MakeVariant(uint64(math.MaxUint64))},
 		{Name: "CollectMode", Value: dbus.MakeVariant("inactive-or-failed")},
 	}, done); err != nil {
-		return fmt.Errorf("asking systemd for %s: %w", scope, err)
+		return "", fmt.Errorf("asking systemd for %s: %w", scope, err)
 	}
 	select {
 	case result := <-done:
 		if result != "done" {
-			return fmt.Errorf("systemd's start of %s ended as %q", scope, result)
+			return "", fmt.Errorf("systemd's start of %s ended as %q", scope, result)
 		}
-		return nil
+		return scope, nil
 	case <-ctx.Done():
-		return fmt.Errorf("waiting for %s: %w", scope, ctx.Err())
+		return "", fmt.Errorf("waiting for %s: %w", scope, ctx.Err())
 	}
 }
 

@@ -256,6 +256,9 @@ func (a *Agent) Adopt(ctx context.Context, login api.Adoption) (job.ID, error) {
 	if !found {
 		return 0, api.Errorf(api.UnknownJob, "you have no job running on %s", a.config.Joined.Name)
 	}
+	if login.PID == 0 {
+		return run.Job, nil
+	}
 	if err := a.config.Runner.Adopt(ctx, run, login.PID); err != nil {
 		return 0, fmt.Errorf("moving the login into job %d: %w", run.Job, err)
 	}

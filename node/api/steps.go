@@ -55,5 +55,5 @@ type Attachment struct {
 // Adoption names a process of a login that is being set up. Only root may ask.
 type Adoption struct {
 	UID uint32 `json:"uid"`
-	PID int    `json:"pid"`
+	PID int    `json:"pid"` // Zero only asks which job it would be.
 }

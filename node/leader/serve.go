@@ -12,7 +12,6 @@ import (
 	"skerry/bus"
 	"skerry/job/wire"
 	"skerry/node/api"
-	"skerry/node/config"
 	"skerry/node/consensus"
 	"skerry/node/state"
 	"skerry/sched"
@@ -28,8 +27,8 @@ type Candidate struct {
 	Member   *consensus.Member
 	Log      *slog.Logger
 	Now      func() time.Time
-	// Changed is told of each committed change to a job while this node leads. It must not block.
-	Changed func(state.Change, *config.Settings)
+	// Changed is told of each committed change to a job while this node leads. It must not block, or keep the state.
+	Changed func(state.Change, *state.State)
 
 	serving atomic.Pointer[server]
 }
@@ -142,7 +141,7 @@ func (s *server) Send(node string, orders *Orders) {
 	}
 }
 
-func (s *server) Changed(change state.Change) { s.Candidate.Changed(change, s.Replica.state.Settings) }
+func (s *server) Changed(change state.Change) { s.Candidate.Changed(change, s.Replica.state) }
 
 func (s *server) Remove(nodes []string) {
 	s.work.Go(func() {

@@ -1,7 +1,9 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -58,46 +60,31 @@ func advise(runs ...*job.Job) *Advice {
 
 // memoryNeeded answers in the option that the job used, since sbatch takes only one of them.
 func memoryNeeded(j *job.Job) (flag string, most job.Bytes) {
-	starved := ranOutOfMemory(j)
-	if !starved && (j.State != job.Completed || hasStarvedStep(j)) {
-		return "", 0
-	}
-	for _, share := range j.Allocation {
-		needed := job.Bytes(float64(share.Usage.PeakMemory) * headroom)
-		if starved {
-			needed = afterLimit * share.Memory
-		}
+	flag, shape := "--mem", &j.Request.Shape
+	consider := func(share *job.Share, needed job.Bytes) {
 		units := 1
-		switch shape := &j.Request.Shape; {
-		case shape.MemPerCPU > 0:
-			flag, units = "--mem-per-cpu", len(share.CPUs)-len(share.Idle)
-		case shape.MemPerGPU > 0:
-			flag, units = "--mem-per-gpu", len(share.GPUs)
-		default:
-			flag = "--mem"
+		if asked := cmp.Or(share.Asked, share); shape.MemPerCPU > 0 {
+			flag, units = "--mem-per-cpu", len(asked.CPUs)-len(asked.Idle)
+		} else if shape.MemPerGPU > 0 {
+			flag, units = "--mem-per-gpu", len(asked.GPUs)
 		}
 		most = max(most, needed/job.Bytes(max(1, units)))
+	}
+	for _, s := range j.Steps {
+		if s.Cause.WantsMoreMemory(j) && j.State.Ended() && j.Allocation.On(s.Cause.Node) != nil {
+			consider(j.Allocation.On(s.Cause.Node), afterLimit*s.Cause.Limit)
+		}
+	}
+	if j.State == job.Completed && !hasStarvedStep(j) {
+		for i, share := range j.Allocation {
+			consider(&j.Allocation[i], job.Bytes(float64(share.Usage.PeakMemory)*headroom))
+		}
 	}
 	return flag, most
 }
 
-// ranOutOfMemory reports a kill at the job's own limit, which a step's --mem or a full node is not.
-func ranOutOfMemory(j *job.Job) bool {
-	for _, s := range j.Steps {
-		if s.Cause.AtJobMemoryLimit() {
-			return j.State.Ended()
-		}
-	}
-	return j.State == job.OutOfMemory && j.Cause.AtJobMemoryLimit()
-}
-
 func hasStarvedStep(j *job.Job) bool {
-	for _, s := range j.Steps {
-		if s.State == job.OutOfMemory {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(j.Steps, func(s *job.Step) bool { return s.State == job.OutOfMemory })
 }
 
 func timeNeeded(j *job.Job) time.Duration {

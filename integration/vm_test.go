@@ -1,0 +1,73 @@
+package integration
+
+import (
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"testing"
+
+	"skerry/integration/lab"
+	"skerry/job/testneed"
+)
+
+// machineVariable tells a test binary that it runs in the virtual machine.
+const machineVariable = "SKERRY_TEST_MACHINE"
+
+// againOnV2 picks the tests of this package that run a second time in the virtual machine.
+const againOnV2 = "^(TestScenarioC|TestPeakMemoryIsTrue|TestOnCgroupV2)"
+
+// onlyInTheVM holds the tests that need real systemd, or a machine that they may change. They run one at a time.
+func onlyInTheVM(t *testing.T) {
+	t.Run("WipedUnderSystemd", testWipedUnderSystemd)
+}
+
+// vmScript takes this package's tests and those of launch, each with a pattern. Those of launch run under systemd,
+// and again as in a container: in a cgroup namespace, beside other processes, with no systemd in sight.
+const vmScript = `set -e
+cp "$SKERRY_BINARY" /var/skerry; cp "$0" /var/integration.test; cp "$2" /var/launch.test
+export SKERRY_BINARY=/var/skerry SKERRY_TEST_MACHINE=systemd
+status=0
+TMPDIR=/disk /var/integration.test -test.v -test.parallel=2 -test.run "$1" || status=1
+cd /
+/var/launch.test -test.v -test.parallel=2 -test.run "$3" || status=1
+SKERRY_TEST_MACHINE=container systemd-run -q --scope -p Delegate=yes unshare --cgroup --mount sh -ec '
+	mount -t tmpfs none /run/systemd; umount /sys/fs/cgroup; mount -t cgroup2 none /sys/fs/cgroup
+	/var/launch.test -test.v -test.parallel=2 -test.run "$0"
+	test -z "$(find /sys/fs/cgroup -mindepth 1 -type d)$(cat /sys/fs/cgroup/cgroup.subtree_control)"' "$4"
+exit $status`
+
+// TestOnCgroupV2 boots one machine with systemd, SMT, NUMA and swap, for every test that needs one.
+func TestOnCgroupV2(t *testing.T) {
+	if os.Getenv(machineVariable) != "" {
+		onlyInTheVM(t)
+		return
+	}
+	t.Parallel()
+	testneed.Root(t)
+	testneed.Programs(t, "apt-get", "go")
+	if runtime.GOARCH != "amd64" {
+		testneed.Lacks(t, "an amd64 machine")
+	}
+	if testing.Short() {
+		t.Skip("-short leaves out the emulated machine")
+	}
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	launch := t.TempDir() + "/launch.test"
+	build := exec.Command("go", "test", "-c", "-trimpath", "-ldflags=-s -w", "-o", launch, "skerry/launch")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	output, err := exec.Command("vm/cgroup2-vm", "--systemd", "--timeout", "900", "--",
+		"env", "SKERRY_BINARY="+lab.Binary(t), "sh", "-c", vmScript, self, againOnV2, launch,
+		"OnThisMachine|DeadSupervisor|OwnGPUs",
+		"ScriptRuns|NoProcessOutlives|CPUTime|Suspension|Adopted|Shutdown|KillForMemory|ProcessCount|HeldToTheirCPUs").CombinedOutput()
+	// Indented, so that nothing takes the guest's verdicts for this binary's own.
+	if t.Log(strings.ReplaceAll("\n"+string(output), "\n", "\n| ")); err != nil || strings.Contains(string(output), "--- SKIP") {
+		t.Errorf("in the virtual machine, a test failed or was skipped: %v", err)
+	}
+}

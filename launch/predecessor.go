@@ -1,0 +1,64 @@
+package launch
+
+import (
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"skerry/launch/cgroup"
+)
+
+// dismissPredecessors ends any supervisor of this node whose directory was deleted
+// or moved from under it. No daemon can reach it any more, and the cluster will
+// take its jobs for over, so they must be before this node says a word.
+func dismissPredecessors(args []string, log *slog.Logger) {
+	for _, pid := range cgroup.AllProcesses() {
+		if !isPredecessor(pid, args) {
+			continue
+		}
+		fd, err := unix.PidfdOpen(pid, 0)
+		if err != nil {
+			continue // It has exited.
+		}
+		log.Warn("ending the jobs of a supervisor whose record is gone", "pid", pid)
+		// On TERM it kills its jobs and tidies up. What it leaves after KILL is found in the cgroups.
+		for _, signal := range []unix.Signal{unix.SIGTERM, unix.SIGKILL} {
+			if unix.PidfdSendSignal(fd, signal, nil, 0) != nil || exitsWithin(fd, stuckAfter/2) {
+				break
+			}
+		}
+		_ = unix.Close(fd) // Nothing was written.
+	}
+}
+
+func isPredecessor(pid int, args []string) bool {
+	proc := fmt.Sprintf("/proc/%d", pid)
+	// The name comes first, because reading the command line of a hung process hangs too.
+	if name, _ := os.ReadFile(proc + "/comm"); !strings.HasPrefix(string(name), SupervisorName[:maxComm]) || pid == os.Getpid() {
+		return false
+	}
+	var owner unix.Stat_t
+	argv, _ := os.ReadFile(proc + "/cmdline") // Empty for one that has exited.
+	if string(argv) != strings.Join(slices.Concat([]string{SupervisorName}, args), "\x00")+"\x00" || unix.Stat(proc, &owner) != nil || int(owner.Uid) != os.Getuid() {
+		return false
+	}
+	// One in a container may have the same arguments, and a directory of its own.
+	held, errHeld := os.Stat(fmt.Sprintf("%s/fd/%d", proc, lockFD))
+	current, err := os.Stat(filepath.Join(proc, "root", args[0], lockName))
+	return errHeld == nil && err == nil && !os.SameFile(held, current)
+}
+
+func exitsWithin(pidfd int, limit time.Duration) bool {
+	for deadline := time.Now().Add(limit); time.Now().Before(deadline); {
+		if n, _ := unix.Poll([]unix.PollFd{{Fd: int32(pidfd), Events: unix.POLLIN}}, int(time.Until(deadline).Milliseconds())+1); n > 0 {
+			return true
+		}
+	}
+	return false
+}

@@ -9,19 +9,37 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"skerry/integration/lab"
+	"skerry/job"
 	"skerry/job/testneed"
+	"skerry/node/api"
 )
+
+// limitTime gives a held job a limit that the commands would round up to a minute, and releases it.
+func limitTime(t *testing.T, c *lab.Cluster, id string, limit time.Duration) string {
+	t.Helper()
+	ref, err := job.ParseRef(id)
+	if err == nil {
+		daemon := api.Client{Socket: fmt.Sprintf("/proc/%d/root%s", c.PID("n1"), api.DefaultSocket)}
+		_, err = api.Update.Do(t.Context(), daemon, api.JobUpdate{Filter: api.JobFilter{Refs: []job.Ref{ref}}, TimeLimit: &limit})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	c.Host("n1").In(t).Must("scontrol release " + id)
+	return id
+}
 
 func TestLimits(t *testing.T) {
 	t.Parallel()
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(2), CPUs: 16, Top: `kill_wait = "1s"`, Nodes: "max_processes = 200"})
 	root := c.Host("n1")
 	subtests(t, root, map[string]func(*testing.T, *lab.Host){
-		"time warns, terms and kills": func(_ *testing.T, h *lab.Host) {
-			id := h.Submit(`-t 0:03 --signal=B:USR1@1 -o time.out -e /dev/null --wrap 'trap "echo warned" USR1; trap "echo termed" TERM; while :; do sleep 0.05; done'`)
-			h.Reaches(id, "TIMEOUT")
+		"time warns, terms and kills": func(t *testing.T, h *lab.Host) {
+			id := h.Submit(`-H --signal=B:USR1@1 -o time.out -e /dev/null --wrap 'trap "echo warned" USR1; trap "echo termed" TERM; while :; do sleep 0.05; done'`)
+			h.Reaches(limitTime(t, c, id, 3*time.Second), "TIMEOUT")
 			h.Prints("cat time.out; sacct -nP -o ExitCode -j "+id+".batch", "warned\ntermed\n0:9")
 			h.Says("skerry show "+id, "Next time   --time=1:00")
 		},

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -80,7 +81,7 @@ func TestReports(t *testing.T) {
 	n1 := c.Host("n1")
 	subtests(t, n1, map[string]func(*testing.T, *lab.Host){
 		"a kill for memory":   testKillForMemoryIsReported,
-		"each cause":          testEachCauseIsASentence,
+		"each cause":          func(t *testing.T, h *lab.Host) { testEachCauseIsASentence(t, c, h) },
 		"a job with steps":    testShowGivesEveryStep,
 		"an array":            testShowSumsUpAnArray,
 		"a job that waits":    testWhyAJobWaits,
@@ -107,10 +108,10 @@ func testKillForMemoryIsReported(t *testing.T, h *lab.Host) {
 	}
 }
 
-func testEachCauseIsASentence(t *testing.T, h *lab.Host) {
+func testEachCauseIsASentence(t *testing.T, c *lab.Cluster, h *lab.Host) {
 	cases := []struct{ args, state, phrase, id string }{
 		{args: `--wrap 'echo up >&2; sleep 1000'`, state: "CANCELLED", phrase: "was cancelled by " + h.Must("id -u")},
-		{args: `-t 0:01 --wrap 'sleep 1000'`, state: "TIMEOUT", phrase: "reached its time limit of 0:01; raise --time"},
+		{args: `-H --wrap 'sleep 1000'`, state: "TIMEOUT", phrase: "reached its time limit of 0:01; raise --time"},
 		{args: `--wrap 'kill -SEGV $$'`, state: "FAILED", phrase: "was killed by signal 11 (SIGSEGV"},
 		{args: `--wrap no-such-program`, state: "FAILED", phrase: "a program is not found"},
 		{args: `<<<'#!/no/such/shell'`, state: "FAILED", phrase: `"/no/such/shell" was not found`},
@@ -120,6 +121,7 @@ func testEachCauseIsASentence(t *testing.T, h *lab.Host) {
 	for i := range cases {
 		cases[i].id = h.Submit(`-e "$PWD/%j.err" ` + cases[i].args)
 	}
+	limitTime(t, c, cases[1].id, time.Second)
 	h.Becomes("cat "+cases[0].id+".err", "up")
 	h.Must("scancel " + cases[0].id)
 	for _, c := range cases {

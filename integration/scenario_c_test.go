@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"skerry/integration/lab"
 	"skerry/job/testneed"
@@ -78,7 +79,7 @@ func TestScenarioCExclusiveJobOnAnEmptyHost(t *testing.T) {
 	t.Run("with none it has the machine, and still its limits of time", func(t *testing.T) {
 		h := n.offer(t, offered, `exclusive_limits = "none"`)
 		fits(t, h, "-n1 --exclusive", n.threads, "80 160")
-		wall := h.Submit("--exclusive -t 0:01 --wrap 'sleep 1000'")
+		wall := limitTime(t, n.Cluster, h.Submit("-H --exclusive --wrap 'sleep 1000'"), time.Second)
 		cpu := h.Submit("--exclusive --cpu-time=0:01 --wrap 'while :; do :; done'")
 		h.Reaches(wall+","+cpu, "TIMEOUT")
 		h.Says("skerry why "+cpu, "used up its CPU time of 0:01")

@@ -236,6 +236,11 @@ func (s *script) write(c *Command, bornInCgroup bool) error {
 	for i := range c.Paths {
 		s.add("", unix.SYS_EXECVE, paths[i], argvAt, envAt)
 	}
+	// Exec gives EACCES both for a file that may not be run and for a directory that may not be searched.
+	here := unix.AT_FDCWD
+	for i := range c.Paths {
+		s.add("", unix.SYS_FACCESSAT, uintptr(here), paths[i], unix.F_OK)
+	}
 	s.add("", unix.SYS_EXIT_GROUP, 127)
 	pin(s, &s.calls[0])
 	return nil
@@ -249,10 +254,12 @@ func (s *script) failure(paths []string) *Error {
 		}
 	}
 	worst := &Error{Stage: Exec, Errno: unix.ENOENT}
+	execs := s.calls[len(s.calls)-1-2*len(paths):]
 	for i, path := range paths {
-		switch errno := errnoOf(s.calls[len(s.calls)-1-len(paths)+i].result); {
+		switch errno := errnoOf(execs[i].result); {
 		case errno == 0:
 			return nil
+		case errno == unix.EACCES && len(paths) > 1 && errnoOf(execs[len(paths)+i].result) != 0:
 		case errno != unix.ENOENT && errno != unix.ENOTDIR && (worst.Path == "" || worst.Errno == unix.EACCES && errno != unix.EACCES):
 			worst.Errno, worst.Path = errno, path
 		}

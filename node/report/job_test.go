@@ -1,0 +1,131 @@
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/mail"
+	"strings"
+	"testing"
+	"time"
+
+	"skerry/job"
+	"skerry/launch"
+	"skerry/node/api"
+	"skerry/topology"
+)
+
+func noon() time.Time { return time.Date(2026, 3, 10, 12, 0, 0, 0, time.UTC) }
+
+// completedJob ran for an hour of its two on 4 CPUs and 8G, and used half of the CPUs and 2G.
+func completedJob() *job.Job {
+	used := job.Usage{UserCPU: 2 * time.Hour, PeakMemory: 2 * topology.GiB}
+	end := noon().Add(time.Hour)
+	return &job.Job{
+		ID: 7, User: job.User{Name: "ann"}, State: job.Completed, Submitted: noon(), Started: noon(), Ended: end, TimeLimit: 2 * time.Hour,
+		Request:    job.Request{Name: "fit", Batch: true, WorkDir: "/secret/dir", Command: "/secret/run.sh", SubmitLine: "sbatch secret"},
+		Allocation: job.Allocation{{Node: "n1", Tasks: 1, CPUs: []int{0, 1, 2, 3}, Memory: 8 * topology.GiB, Released: true, Usage: used}},
+		Steps: []*job.Step{{
+			Name: "fit", Command: []string{"fit", "--token=secret"}, State: job.Completed, Started: noon(), Ended: end,
+			Shares: []job.StepShare{{Node: "n1", Ranks: []int{0}, CPUs: []int{0, 1, 2, 3}, Result: &job.StepResult{Usage: used}}},
+		}},
+	}
+}
+
+func starve(j *job.Job, c job.Cause) {
+	c.Kind, c.Node, c.Peak = job.ByMemory, "n1", c.Limit
+	j.State, j.Cause, j.Steps[0].State, j.Steps[0].Cause = job.OutOfMemory, &c, job.OutOfMemory, &c
+}
+
+func TestAdviceFollowsHowTheJobEnded(t *testing.T) {
+	whole := job.Cause{Limit: 8 * topology.GiB}
+	for name, c := range map[string]struct {
+		change func(*job.Job)
+		want   string
+	}{
+		"completed":       {func(*job.Job) {}, "--mem=2600M --time=1:15:00"},
+		"by the CPU":      {func(j *job.Job) { j.Request.Shape.MemPerCPU = 2 * topology.GiB }, "--mem-per-cpu=700M --time=1:15:00"},
+		"failed":          {func(j *job.Job) { j.State = job.Failed }, ""},
+		"out of time":     {func(j *job.Job) { j.State, j.Cause = job.Timeout, &job.Cause{Kind: job.ByTimeLimit} }, "--time=4:00:00"},
+		"out of CPU time": {func(j *job.Job) { j.State, j.Cause = job.Timeout, &job.Cause{Kind: job.ByCPUTime} }, ""},
+		"out of memory":   {func(j *job.Job) { starve(j, whole) }, "--mem=16G"},
+		"past a kill":     {func(j *job.Job) { starve(j, whole); j.State, j.Cause = job.Completed, nil }, "--mem=16G"},
+		"a step's limit":  {func(j *job.Job) { starve(j, job.Cause{Limit: topology.GiB, StepLimit: true}) }, ""},
+		"the whole node":  {func(j *job.Job) { starve(j, whole); j.Request.Shape.AllMemory = true }, ""},
+	} {
+		j, got := completedJob(), ""
+		c.change(j)
+		if a := NewJob(j, noon(), nil).Advice; a != nil {
+			got = a.Options
+		}
+		if got != c.want {
+			t.Errorf("%s: the advice is %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func TestARunningJobHasItsNodesFigures(t *testing.T) {
+	j := completedJob()
+	j.State, j.Ended, j.Allocation[0].Released, j.Allocation[0].Usage = job.Running, time.Time{}, false, job.Usage{}
+	j.Steps[0].State, j.Steps[0].Ended, j.Steps[0].Shares[0].Result = job.Running, time.Time{}, nil
+	now := noon().Add(20 * time.Second)
+	if r := NewJob(j, now, nil); r.Usage != nil || r.Exit != nil || r.Steps[0].Usage != nil {
+		t.Errorf("with no word from its node, the report is %+v", r)
+	}
+	used := job.Usage{UserCPU: 40 * time.Second, PeakMemory: 4 * topology.GiB}
+	r := NewJob(j, now, map[string]launch.Live{"n1": {
+		Usage: used, Steps: map[job.StepID]job.Usage{0: used},
+		Samples: []job.Sample{{At: 10 * time.Second, Memory: 1, CPU: 10 * time.Second}, {At: 20 * time.Second, Memory: 2, CPU: 40 * time.Second}},
+	}})
+	if got := fmt.Sprint(*r.Efficiency, r.Steps[0].Usage.CPULoad, r.Shares[0].Samples[0].CPULoad, r.Shares[0].Samples[1].CPULoad); got != "{0.5 0.5} 2 1 3" {
+		t.Errorf("the efficiency and loads are %s", got)
+	}
+	if j.Allocation[0].Samples != nil {
+		t.Error("the record was changed")
+	}
+}
+
+func TestPublicReportsHaveNoCommandOrPath(t *testing.T) {
+	j := completedJob()
+	j.State, j.Request.Files.Stdout, j.Array = job.Failed, "/secret/out", &job.Array{ID: 7}
+	j.Cause = &job.Cause{Kind: job.ByBadLaunch, Detail: "/secret/out is unusable"}
+	j.Steps[0].Cause = &job.Cause{Kind: job.ByTask, Detail: "secret"}
+	mentions := func(jobs []*job.Job) int {
+		text, err := json.Marshal([]any{NewJob(jobs[0], noon(), nil), NewArray(jobs, noon()), NewWhy(api.Explained{JobList: api.JobList{Jobs: jobs}})})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return strings.Count(string(text), "secret")
+	}
+	private := mentions([]*job.Job{j})
+	if public := mentions(Public([]*job.Job{j})); public != 0 || private == 0 || mentions([]*job.Job{j}) != private {
+		t.Errorf("the private report has %d secrets, and the public one %d", private, public)
+	}
+}
+
+func TestAnArrayCountsElementsThatShareARecord(t *testing.T) {
+	done, cancelled, waiting := completedJob(), &job.Job{State: job.Cancelled}, &job.Job{State: job.Pending}
+	done.Array = &job.Array{ID: 7, Index: 1}
+	cancelled.Array = &job.Array{ID: 7, Waiting: job.IndexesOf([]int{2, 4, 6})}
+	waiting.Array = &job.Array{ID: 7, Waiting: job.IndexesOf([]int{3, 5})}
+	a := NewArray([]*job.Job{waiting, cancelled, done}, noon())
+	if got := fmt.Sprint(a.Elements, " ", a.tally(), " ", a.Failed, " ", *a.Efficiency); got != "6 3 CANCELLED, 2 PENDING, 1 COMPLETED 2-6:2 {0.5 0.25}" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestUsersTextStaysTextInAMail(t *testing.T) {
+	for address, want := range map[string]string{
+		"": "ann", "a@lab.example,b": "a@lab.example, b", "a@lab.example\nBcc: c": "ann", "|program": "ann", "/a/file": "ann", "-option": "ann", "<you>": "ann",
+	} {
+		j := completedJob()
+		j.Request.MailUser, j.Request.Name, j.Steps[0].Name = address, "é\nBcc: c\x1b[2J", "\n.\n"
+		text := Mail(MailEnded, api.JobList{Cluster: "lab", Jobs: []*job.Job{j}})
+		message, err := mail.ReadMessage(strings.NewReader(text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if h := message.Header; h.Get("To") != want || h.Get("Bcc") != "" || strings.Contains(text, "\x1b") || strings.Contains(text, "\n.\n") {
+			t.Errorf("--mail-user=%q gives:\n%s", address, text)
+		}
+	}
+}

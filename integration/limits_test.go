@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -15,6 +16,7 @@ import (
 	"skerry/job"
 	"skerry/job/testneed"
 	"skerry/node/api"
+	"skerry/topology"
 )
 
 // limitTime gives a held job a limit that the commands would round up to a minute, and releases it.
@@ -109,6 +111,41 @@ echo "opens=$(for i in 0 1 2; do cat /run/gpu$i 2>&1 | grep -q 'No such device' 
 		h.Prints("CUDA_VISIBLE_DEVICES=7 sbatch -QW -o out "+args+"; cat out", want)
 	}
 	h.Refuses("sbatch --gres=gpu:h100:1 --wrap true", "h100")
+}
+
+// fakeDrivers shows a host what the drivers of two NVIDIA GPUs and one of AMD's would, in its own mount namespace.
+// The second NVIDIA GPU is in the last NUMA domain.
+const fakeDrivers = `
+mkdir /run/dev; mount -t tmpfs -o mode=755 tmpfs /run/dev; cp -a /dev/{null,zero,urandom,fd} /run/dev; mount --move /run/dev /dev
+mount -t tmpfs tmpfs /proc/driver; mount -t tmpfs tmpfs /sys/bus
+put() { mkdir -p "${1%/*}"; printf "$2\n" >"$1"; }
+put /proc/driver/nvidia/gpus/0000:07:00.0/information 'Model: NVIDIA A10\nDevice Minor: 0'
+put /proc/driver/nvidia/gpus/0000:87:00.0/information 'Model: NVIDIA A100-SXM4-80GB\nDevice Minor: 1'
+put /sys/bus/pci/devices/0000:87:00.0/numa_node "$last"
+put /sys/bus/pci/drivers/amdgpu/0000:c1:00.0/product_name 'AMD Instinct MI210'
+mkdir -p /sys/bus/pci/drivers/amdgpu/0000:c1:00.0/drm/renderD128 /dev/dri; touch /dev/kfd
+mknod -m 666 /dev/nvidia0 c 60 0; mknod -m 666 /dev/nvidia1 c 60 1; mknod -m 666 /dev/dri/renderD128 c 60 2`
+
+func TestGPUsAreDetectedWithTheirModelAndPlace(t *testing.T) {
+	t.Parallel()
+	machine, err := topology.Detect()
+	if err != nil {
+		t.Fatal(err)
+	}
+	last := machine.Cores[len(machine.Cores)-1].NUMA
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(1), Unstarted: true, CPUs: runtime.NumCPU()})
+	c.Host("n1").Must(fmt.Sprint("last=", last, fakeDrivers))
+	c.Write("bin/look", `#!/bin/sh
+echo $(for gpu in /dev/nvidia? /dev/dri/*; do cat $gpu 2>&1 | grep -q 'No such device' && echo $gpu; done) \
+	"cuda=$CUDA_VISIBLE_DEVICES rocr=$ROCR_VISIBLE_DEVICES"
+cpu=$(sed -n 's/^Cpus_allowed_list:\s*\([0-9]*\).*/\1/p' /proc/self/status)
+basename /sys/devices/system/cpu/cpu$cpu/node* >domain
+`)
+	c.StartDaemon("n1")
+	c.AwaitIdle()
+	h := c.Host("n1").As(4001)
+	h.Prints("sbatch -QW -o out --gres=gpu:mi210:1 --wrap look; cat out", "/dev/dri/renderD128 cuda= rocr=0")
+	h.Prints("sbatch -QW -o out --gres=gpu:a100:1 -c1 --wrap look; cat out domain", fmt.Sprint("/dev/nvidia1 cuda=0 rocr=\nnode", last))
 }
 
 func TestAFailingHookDrainsItsNode(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 const machineVariable = "SKERRY_TEST_MACHINE"
 
 // againOnV2 picks the tests of this package that run a second time in the virtual machine.
-const againOnV2 = "^(TestScenarioC|TestPeakMemoryIsTrue|TestOnCgroupV2)"
+const againOnV2 = "^(TestScenarioC|TestPeakMemoryIsTrue|TestGPUsAreDetected|TestOnCgroupV2)"
 
 // onlyInTheVM holds the tests that need real systemd, or a machine that they may change. They run one at a time.
 func onlyInTheVM(t *testing.T) {

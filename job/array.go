@@ -72,7 +72,7 @@ func (r IndexRange) len() int { return (r.Last-r.First)/r.Step + 1 }
 // ParseIndexes reads a list such as "1-9:2,20", with or without brackets.
 func ParseIndexes(text string) (Indexes, error) {
 	var all []int
-	for part := range strings.SplitSeq(strings.Trim(text, "[] "), ",") {
+	for part := range strings.SplitSeq(strings.Trim(text, "[], "), ",") {
 		span, stride, stepped := strings.Cut(part, ":")
 		from, to, isRange := strings.Cut(span, "-")
 		if !isRange {

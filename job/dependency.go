@@ -110,6 +110,22 @@ func (c Condition) String() string {
 	return fmt.Sprintf("%s:%s", c.Kind, c.On)
 }
 
+// Text is the whole dependency, as --dependency takes it. It is cut short before it could be too long for a variable.
+func (d *Dependency) Text() string {
+	var parts []string
+	for _, c := range d.Conditions[:min(len(d.Conditions), 1000)] {
+		parts = append(parts, c.String())
+	}
+	return d.join(parts)
+}
+
+func (d *Dependency) join(parts []string) string {
+	if d.Any {
+		return strings.Join(parts, "?")
+	}
+	return strings.Join(parts, ",")
+}
+
 // String lists what is still outstanding, as Slurm shows it: "afterok:7(unfulfilled)".
 func (d *Dependency) String() string {
 	if d.Verdict() == Met {
@@ -124,8 +140,5 @@ func (d *Dependency) String() string {
 			parts = append(parts, c.String()+"(unfulfilled)")
 		}
 	}
-	if d.Any {
-		return strings.Join(parts, "?")
-	}
-	return strings.Join(parts, ",")
+	return d.join(parts)
 }

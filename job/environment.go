@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,7 +43,8 @@ func (j *Job) Environment(cluster string) []string {
 	number(int64(j.User.UID), "JOB_UID")
 	number(int64(j.User.GID), "JOB_GID")
 	text(r.Account, "JOB_ACCOUNT")
-	text(r.QOS, "JOB_QOS")
+	text(cmp.Or(r.QOS, DefaultQOS), "JOB_QOS")
+	text(r.Dependency.Text(), "JOB_DEPENDENCY")
 	text(r.Reservation, "JOB_RESERVATION")
 	text(r.SubmitDir, "SUBMIT_DIR")
 	text(r.SubmitHost, "SUBMIT_HOST")
@@ -62,16 +64,25 @@ func (j *Job) Environment(cluster string) []string {
 		number(int64(a.Step), "ARRAY_TASK_STEP")
 	}
 
+	if r.PBS {
+		env = append(env, j.pbsEnvironment()...)
+	}
+
+	counted := shape.Tasks > 0 || shape.TasksPerNode > 0 || shape.TasksPerGPU > 0
+	// mpirun starts as many ranks as TASKS_PER_NODE says, so a job that asks for CPUs and not for tasks has room for one on each.
+	fills := !counted && shape.GPUsPerTask == 0 && (shape.Exclusive == ExclusiveNode || shape.Exclusive == ExclusiveNUMA || shape.MinCPUs+shape.CPUsPerGPU > 0)
 	var cpus, tasks []int
 	for i := range j.Allocation {
 		s := &j.Allocation[i]
-		cpus, tasks = append(cpus, len(s.CPUs)-len(s.Idle)), append(tasks, s.Tasks)
+		if cpus, tasks = append(cpus, len(s.CPUs)-len(s.Idle)), append(tasks, s.Tasks); fills {
+			tasks[i] = max(s.Tasks, cpus[i]/max(1, shape.CPUsPerTask))
+		}
 	}
 	text(topology.Compress(j.Allocation.Nodes()), "JOB_NODELIST", "NODELIST")
 	number(int64(len(j.Allocation)), "JOB_NUM_NODES", "NNODES")
 	text(RunLength(cpus), "JOB_CPUS_PER_NODE")
 	text(RunLength(tasks), "TASKS_PER_NODE")
-	if shape.Tasks > 0 || shape.TasksPerNode > 0 || shape.TasksPerGPU > 0 {
+	if counted {
 		number(int64(j.Allocation.Total().Tasks), "NTASKS", "NPROCS")
 	}
 	given(shape.TasksPerNode, "NTASKS_PER_NODE")
@@ -109,6 +120,17 @@ func (j *Job) Environment(cluster string) []string {
 		} else {
 			number(int64(perCPU/topology.MiB), "MEM_PER_CPU")
 		}
+	}
+	return env
+}
+
+// pbsEnvironment leaves out PBS_NODEFILE and PBS_ENVIRONMENT, which would make MPI launchers look for a PBS.
+func (j *Job) pbsEnvironment() []string {
+	r := &j.Request
+	env := []string{"PBS_JOBID=" + strconv.FormatInt(int64(j.ID), 10), "PBS_JOBNAME=" + r.Name, "PBS_O_WORKDIR=" + r.SubmitDir, "PBS_O_HOST=" + r.SubmitHost, "PBS_QUEUE=" + j.Partition}
+	if j.Array != nil {
+		index := strconv.Itoa(j.Array.Index)
+		env = append(env, "PBS_ARRAYID="+index, "PBS_ARRAY_INDEX="+index)
 	}
 	return env
 }

@@ -16,6 +16,9 @@ const (
 	MaxSteps       = 100_000 // In one run of a job.
 )
 
+// DefaultQOS is the label of a job that names none.
+const DefaultQOS = "normal"
+
 // Unlimited is the TimeLimit of a request that asks for none, as opposed to the default.
 const Unlimited time.Duration = -1
 
@@ -23,6 +26,7 @@ const Unlimited time.Duration = -1
 type Request struct {
 	Name  string `json:"name,omitzero"`
 	Batch bool   `json:"batch,omitzero"` // From sbatch, not srun or salloc.
+	PBS   bool   `json:"pbs,omitzero"`   // The script has #PBS lines, and so expects PBS's variables too.
 	Shape Shape  `json:"shape,omitzero"`
 
 	Partitions  []string `json:"partitions,omitzero"` // Any one will do. Empty means the default.

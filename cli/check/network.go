@@ -88,18 +88,10 @@ func (k *checker) checkNames(ctx context.Context) {
 	if k.file.Local.Secret == nil {
 		return
 	}
-	names, settings := []string{k.name}, &k.file.Settings
-	for _, table := range settings.Nodes {
-		names = append(names, table.Names...)
+	names := k.file.Settings.NamedNodes()
+	if !slices.Contains(names, k.name) {
+		names = append(names, k.name)
 	}
-	for _, partition := range settings.Policy.Partitions {
-		names = append(names, partition.Nodes...)
-	}
-	for _, island := range settings.Islands {
-		names = append(names, slices.Concat(island.Switches...)...)
-	}
-	slices.SortFunc(names, topology.CompareNames)
-	names = slices.Compact(names)
 	var unknown, looped []string
 	for i, err := range each(ctx, names, func(ctx context.Context, name string) error {
 		addresses, err := net.DefaultResolver.LookupNetIP(ctx, "ip", name)

@@ -138,7 +138,8 @@ func (d *daemon) prepare(t testing.TB, line, stdin string) (*call, *outcome) {
 	}
 	at, o := slices.IndexFunc(words, func(word string) bool { return !strings.Contains(word, "=") }), &outcome{}
 	return &call{
-		ctx: t.Context(), name: words[at], args: words[at+1:], environ: words[:at], client: api.Client{Socket: d.socket},
+		login: func(*call) ([]string, error) { return []string{"B=profile", "MODULEPATH=/opt"}, nil },
+		ctx:   t.Context(), name: words[at], args: words[at+1:], environ: words[:at], client: api.Client{Socket: d.socket},
 		uid: 1000, now: noon, stdin: strings.NewReader(stdin), out: bufio.NewWriter(&o.stdout), stderr: &o.stderr,
 	}, o
 }

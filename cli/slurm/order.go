@@ -182,15 +182,26 @@ func (o *order) environment(c *call) (env []string, whole bool, err error) {
 			set = append(set, item+"="+value)
 		}
 	}
-	if o.Batch && o.export != "" { // The job's srun then passes on the same variables.
+	// The job's srun then passes on the same variables, and opens its files in the same way.
+	if o.Batch && o.export != "" {
 		set = append([]string{"SLURM_EXPORT_ENV=" + o.export}, set...)
+	}
+	if o.Batch && o.Files.Append {
+		set = append(set, "SLURM_OPEN_MODE=a")
 	}
 	env = slices.DeleteFunc(slices.Clone(c.environ), func(entry string) bool {
 		return o.Batch && job.DescribesJob(entry) || !whole && !strings.HasPrefix(entry, "SLURM_") && !strings.HasPrefix(entry, "SKERRY_")
 	})
-	for _, entry := range set {
-		name := entry[:strings.IndexByte(entry, '=')+1]
-		env = append(slices.DeleteFunc(env, func(old string) bool { return strings.HasPrefix(old, name) }), entry)
+	if o.Batch && (o.loginEnv || !whole && o.exportFile == "" && !strings.EqualFold(o.export, "NIL")) {
+		login, err := c.login(c)
+		if err != nil {
+			c.hint("warning: the job gets only HOME, USER, LOGNAME, SHELL and PATH of your login environment: %v", err)
+		}
+		env = withVariables(login, env...)
+	}
+	env = withVariables(env, set...)
+	if !slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "TMPDIR=") }) {
+		env = append(env, "TMPDIR=/tmp") // Scripts count on it, as in "cd $TMPDIR".
 	}
 	return env, whole, nil
 }
@@ -214,6 +225,9 @@ func splitExport(text string) []string {
 
 // submit hands a job to the cluster.
 func (c *call) submit(s api.Submission) (api.Submitted, error) {
+	if err := c.checkNodes("--exclude", s.Request.Shape.Exclude); err != nil {
+		return api.Submitted{}, err
+	}
 	accepted, err := api.Submit.Do(c.ctx, c.client, s)
 	return accepted, contactError(err)
 }

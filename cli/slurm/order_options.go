@@ -281,7 +281,7 @@ func foreignOptions() option.Table[order] {
 // launchOptions are those that sbatch and srun share.
 func launchOptions(exportVariables, openModeVariable string) option.Table[order] {
 	return option.Table[order]{
-		option.Text("--export=ALL|NONE|[ALL,]NAME[=VALUE],... "+exportVariables, "Which variables to pass on (default ALL).", func(o *order) *string { return &o.export }),
+		option.Text("--export=ALL|NONE|[ALL,]NAME[=VALUE],... "+exportVariables, "Which variables to pass on (default ALL). Without ALL, a batch job also gets those of your login shell, unless you say NIL.", func(o *order) *string { return &o.export }),
 		option.Parsed("--propagate[=LIMITS]", "Which ulimits to pass on: ALL (the default), NONE or names such as STACK.", parsePropagate, func(o *order) *[]int { return &o.ulimits }),
 		option.New("--open-mode=append|truncate "+openModeVariable, "What to do with an output file that exists (default truncate).", func(o *order, text string) error {
 			text = strings.ToLower(text)

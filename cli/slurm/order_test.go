@@ -100,6 +100,9 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		{"sbatch --wrap true --gres=fpga:1", "", "the only resource is gpu"},
 		{"sbatch --wrap true -n 0", "", "not a count"},
 		{"SBATCH_TIMELIMIT=x sbatch --wrap true", "", "$SBATCH_TIMELIMIT"},
+		{"sbatch --wrap true -x n77", "", "there is no node n77"},
+		{"sbatch", "#!/bin/sh\n#SBATCH: -n 2\n", `":" is not an option`},
+		{"sbatch", "#!/bin/sh\n#BSUB -R span\n", "--ignore-pbs"},
 		{"srun -n 2", "", "No command given"},
 		{"srun --cpu_bind=tight true", "", "--cpu-bind"},
 	} {
@@ -122,10 +125,12 @@ func TestHintsGoOnlyToAPerson(t *testing.T) {
 func TestExport(t *testing.T) {
 	d := startDaemon(t)
 	for export, want := range map[string][]string{
-		"":                          {"A=1", "B=x y", "SLURM_TIME_FORMAT=%s"},
-		"--export=NONE":             {"SLURM_TIME_FORMAT=%s", "SLURM_EXPORT_ENV=NONE"},
-		"--export=B,C=3,MISSING":    {"SLURM_TIME_FORMAT=%s", "SLURM_EXPORT_ENV=B,C=3,MISSING", "B=x y", "C=3"},
-		`'--export=A="2,3",ALL,C='`: {"B=x y", "SLURM_TIME_FORMAT=%s", `SLURM_EXPORT_ENV=A="2,3",ALL,C=`, "A=2,3", "C="},
+		"":                                  {"A=1", "B=x y", "SLURM_TIME_FORMAT=%s", "TMPDIR=/tmp"},
+		"--open-mode=append --get-user-env": {"MODULEPATH=/opt", "A=1", "B=x y", "SLURM_TIME_FORMAT=%s", "SLURM_OPEN_MODE=a", "TMPDIR=/tmp"},
+		"--export=NIL":                      {"SLURM_TIME_FORMAT=%s", "SLURM_EXPORT_ENV=NIL", "TMPDIR=/tmp"},
+		"--export=NONE":                     {"B=profile", "MODULEPATH=/opt", "SLURM_TIME_FORMAT=%s", "SLURM_EXPORT_ENV=NONE", "TMPDIR=/tmp"},
+		"--export=B,TMPDIR=/x,MISSING":      {"MODULEPATH=/opt", "SLURM_TIME_FORMAT=%s", "SLURM_EXPORT_ENV=B,TMPDIR=/x,MISSING", "B=x y", "TMPDIR=/x"},
+		`'--export=A="2,3",ALL,C='`:         {"B=x y", "SLURM_TIME_FORMAT=%s", `SLURM_EXPORT_ENV=A="2,3",ALL,C=`, "A=2,3", "C=", "TMPDIR=/tmp"},
 	} {
 		d.mustRun(t, "A=1 'B=x y' SLURM_NTASKS=9 SLURM_TIME_FORMAT=%s sbatch --wrap true "+export, "")
 		p := last(t, d, api.Submit).Program

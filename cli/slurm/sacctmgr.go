@@ -183,7 +183,7 @@ func clusterRows(_ *call, cluster *api.ClusterView, w ledgerWords) ([]ledgerRow,
 	if !allows(w.names, cluster.Settings.Cluster) {
 		return nil, nil
 	}
-	row := ledgerRow{"Cluster": cluster.Settings.Cluster, "Name": cluster.Settings.Cluster, "Share": "1", "QOS": defaultQOS}
+	row := ledgerRow{"Cluster": cluster.Settings.Cluster, "Name": cluster.Settings.Cluster, "Share": "1", "QOS": job.DefaultQOS}
 	if at := slices.IndexFunc(cluster.Nodes, func(n api.Node) bool { return n.Name == cluster.Leader }); at >= 0 {
 		row["ControlHost"], row["ControlPort"] = address(&cluster.Nodes[at])
 	}
@@ -191,11 +191,11 @@ func clusterRows(_ *call, cluster *api.ClusterView, w ledgerWords) ([]ledgerRow,
 }
 
 func qosRows(c *call, cluster *api.ClusterView, w ledgerWords) ([]ledgerRow, error) {
-	if !allows(w.names, defaultQOS) {
+	if !allows(w.names, job.DefaultQOS) {
 		return nil, nil
 	}
 	row := limitCells(c.newView(cluster.Now), cluster.Settings.Policy.Limits)
-	row["Name"], row["ID"], row["Priority"], row["GraceTime"], row["PreemptMode"], row["UsageFactor"] = defaultQOS, "1", "0", "00:00:00", "cluster", "1.000000"
+	row["Name"], row["ID"], row["Priority"], row["GraceTime"], row["PreemptMode"], row["UsageFactor"] = job.DefaultQOS, "1", "0", "00:00:00", "cluster", "1.000000"
 	return []ledgerRow{row}, nil
 }
 

@@ -42,8 +42,8 @@ func sbatchOptions() option.Table[order] {
 			return err
 		}),
 		option.Text("--export-file=FILE|FD", "Take the variables from NAME=VALUE entries separated by NUL.", func(o *order) *string { return &o.exportFile }),
-		option.Flag("--get-user-env[=MODE] $SBATCH_GET_USER_ENV", "Add HOME, USER, LOGNAME, SHELL and PATH where they are missing. No login script is run.", func(o *order) *bool { return &o.loginEnv }),
-		option.Flag("--ignore-pbs $SBATCH_IGNORE_PBS", "Do not read #PBS lines.", func(o *order) *bool { return &o.ignorePBS }),
+		option.Flag("--get-user-env[=MODE] $SBATCH_GET_USER_ENV", "Add the variables that your login shell has on this machine, as an --export without ALL does.", func(o *order) *bool { return &o.loginEnv }),
+		option.Flag("--ignore-pbs $SBATCH_IGNORE_PBS", "Do not read #PBS and #BSUB lines.", func(o *order) *bool { return &o.ignorePBS }),
 		option.New("--priority=N|TOP", "Put the job ahead of others. As in Slurm, it is ignored unless you are an admin.", func(o *order, text string) error {
 			priority, err := parsePriority(text)
 			if o.Hold = o.Hold || priority == 0; priority > 0 {
@@ -60,6 +60,7 @@ func sbatchDetails() string {
 	return `Options may also stand in #SBATCH lines, before the script's first command. These #PBS options are
 read there too, and as in Slurm they win: -a -A -d -e -h -j -J -l -m -M -N -o -p -q -r -t -v -V -w -W -z. Of -l: walltime cput
 mem pmem nodes (ppn, gpus) select (ncpus, mpiprocs, ompthreads, mem, ngpus) ncpus procs place nice.
+So are these #BSUB options: -cwd -e -J -m -M -n -o -q -W -x.
 File names may hold %j (job), %A and %a (array and index), %x (name), %u (user), %N (node) and %%.
 A script may take 4 MiB, the environment and arguments 2 MiB, and an array 1,000,000 elements.
 `
@@ -144,7 +145,7 @@ func readBatchJob(c *call) (*order, api.Submission, error) {
 	if err != nil {
 		return nil, api.Submission{}, err
 	}
-	o := &order{now: c.now, Request: job.Request{Batch: true}}
+	o := &order{now: c.now, Request: job.Request{Batch: true, PBS: len(pbsLines) > 0 && strings.Contains(script.text, "\n#PBS")}}
 	if err := o.apply(sbatchLines, pbsLines, inherited, given); err != nil {
 		return nil, api.Submission{}, err
 	}

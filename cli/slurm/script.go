@@ -71,7 +71,7 @@ func (s batchScript) check() error {
 	return nil
 }
 
-// directives reads the #SBATCH and #PBS lines before the first command.
+// directives reads the #SBATCH lines before the first command, and those of PBS and LSF.
 func (s batchScript) directives(c *call, table option.Table[order], ignorePBS bool) (sbatchLines, pbsLines []option.Setting[order], err error) {
 	if s.wrapped {
 		return nil, nil, nil
@@ -94,9 +94,13 @@ func (s batchScript) directives(c *call, table option.Table[order], ignorePBS bo
 				return nil, nil, err
 			}
 			sbatchLines = append(sbatchLines, settings...)
-		case marker == "#PBS" && firstCommand == 0 && line[0] == '#' && errPBS == nil:
+		case marker != "" && firstCommand == 0 && line[0] == '#' && errPBS == nil:
+			translate := pbs.translate
+			if marker == "#BSUB" {
+				translate = translateBSUB
+			}
 			var settings []option.Setting[order]
-			settings, errPBS = readDirective(table, number, rest, pbs.translate)
+			settings, errPBS = readDirective(table, number, rest, translate)
 			pbsLines = append(pbsLines, settings...)
 		}
 	}
@@ -104,7 +108,7 @@ func (s batchScript) directives(c *call, table option.Table[order], ignorePBS bo
 		return sbatchLines, nil, nil
 	}
 	if errPBS != nil {
-		return nil, nil, fmt.Errorf("%w (--ignore-pbs skips #PBS lines)", errPBS)
+		return nil, nil, fmt.Errorf("%w (--ignore-pbs skips #PBS and #BSUB lines)", errPBS)
 	}
 	if pbs.joined {
 		pbsLines = slices.DeleteFunc(pbsLines, func(s option.Setting[order]) bool { return s.Name() == "--error" })
@@ -113,9 +117,12 @@ func (s batchScript) directives(c *call, table option.Table[order], ignorePBS bo
 }
 
 func cutMarker(line string) (marker, rest string) {
-	for _, marker := range []string{"#SBATCH", "#PBS"} {
-		if rest, found := strings.CutPrefix(line, marker); found && strings.IndexFunc(rest, func(r rune) bool { return r == '-' || unicode.IsSpace(r) }) == 0 {
-			return marker, rest
+	if rest, found := strings.CutPrefix(line, "#SBATCH"); found {
+		return "#SBATCH", rest
+	}
+	for _, marker := range []string{"#SLURM", "#PBS", "#BSUB"} { // These also start remarks, such as "#SLURM options".
+		if rest, found := strings.CutPrefix(line, marker); found && strings.HasPrefix(strings.TrimSpace(rest), "-") {
+			return strings.Replace(marker, "#SLURM", "#SBATCH", 1), rest
 		}
 	}
 	return "", ""
@@ -126,7 +133,7 @@ func readDirective(table option.Table[order], number int, line string, translate
 	fail := func(err error) ([]option.Setting[order], error) {
 		return nil, fmt.Errorf("line %d of the script: %w", number, err)
 	}
-	words, err := splitWords(line)
+	words, err := splitWords(strings.TrimSuffix(line, ` \`)) // No shell continues a remark, but people try.
 	if err == nil && translate != nil {
 		words, err = translate(words)
 	}

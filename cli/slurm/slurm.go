@@ -21,6 +21,7 @@ import (
 	"skerry/cli/slurm/option"
 	"skerry/job"
 	"skerry/node/api"
+	"skerry/topology"
 )
 
 // slurmVersion is the release whose behaviour launchers should assume.
@@ -97,7 +98,7 @@ func (c command) manual() Manual {
 func Run(name string, args []string) int {
 	c := &call{
 		ctx: context.Background(), name: name, args: args, client: api.Local(),
-		environ: os.Environ(), uid: uint32(os.Getuid()), now: time.Now(),
+		environ: os.Environ(), login: loginEnvironment, uid: uint32(os.Getuid()), now: time.Now(),
 		stdin: os.Stdin, out: bufio.NewWriterSize(os.Stdout, 64<<10), stderr: os.Stderr,
 		watched: term.IsTerminal(int(os.Stderr.Fd())),
 	}
@@ -111,6 +112,7 @@ type call struct {
 	args    []string
 	client  api.Client
 	environ []string
+	login   func(*call) ([]string, error) // Finds the variables of the caller's login shell.
 	uid     uint32
 	now     time.Time
 	stdin   io.Reader
@@ -256,6 +258,28 @@ func (c *call) checkClusters(names []string) (string, error) {
 		return "", fmt.Errorf("--clusters: no cluster is named %.40q; this one is %q", names[0], members.Cluster)
 	}
 	return members.Cluster, nil
+}
+
+// checkNodes refuses a misspelt name where it would otherwise do nothing in silence.
+func (c *call) checkNodes(option string, names []string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	cluster, err := c.loadCluster()
+	if err != nil {
+		return err
+	}
+	known := map[string]bool{}
+	for i := range cluster.Nodes {
+		known[cluster.Nodes[i].Name] = true
+	}
+	for _, name := range cluster.Settings.NamedNodes() { // These may have yet to join.
+		known[name] = true
+	}
+	if at := slices.IndexFunc(names, func(name string) bool { return !known[topology.ShortName(name)] }); at >= 0 {
+		return fmt.Errorf("%s: Invalid node name specified: there is no node %s; sinfo -N lists them", option, names[at])
+	}
+	return nil
 }
 
 // reportFailures prints what went wrong in a call on several jobs.

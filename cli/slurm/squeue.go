@@ -126,6 +126,9 @@ func squeue(c *call) error {
 	if _, err := c.checkClusters(q.clusters); err != nil {
 		return err
 	}
+	if err := c.checkNodes("--nodelist", q.filter.Nodes); err != nil {
+		return err
+	}
 	fields, format, sort := q.defaults()
 	layout, order, err := chooseLayout(c, fields, &q.listingQuery, format, sort)
 	if err != nil {

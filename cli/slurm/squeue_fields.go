@@ -235,6 +235,7 @@ func queueFixedFields() column.Fields[jobRow] {
 	return column.Fields[jobRow]{
 		fixed('d', "MinTmpDisk", "MIN_TMP_DISK", "0"), fixed('H', "Sockets", "SOCKETS_PER_NODE", "*"),
 		fixed('I', "Cores", "CORES_PER_SOCKET", "*"), fixed('O', "Contiguous", "CONTIGUOUS", "0"),
+		fixed('s', "SelectJobInfo", " ", ""), // Blank in Slurm too, but it has its place in %all.
 		fixed('W', "Licenses", "LICENSES", "(null)"), fixed('X', "CoreSpec", "CORE_SPEC", "N/A"),
 		fixed(0, "admin_comment", "ADMIN_COMMENT", "(null)"), fixed(0, "system_comment", "SYSTEM_COMMENT", "(null)"),
 		fixed(0, "AllocSID", "ALLOC_SID", "0"), fixed(0, "AssocID", "ASSOC_ID", "0"), fixed(0, "DerivedEC", "DERIVED_EC", "0"),

@@ -217,9 +217,7 @@ func (r jobRow) userName() string {
 }
 
 func (r jobRow) groupName() string { return cmp.Or(r.User.Group, itoa(r.User.GID)) }
-func (r jobRow) qos() string       { return cmp.Or(r.Request.QOS, defaultQOS) }
-
-const defaultQOS = "normal"
+func (r jobRow) qos() string       { return cmp.Or(r.Request.QOS, job.DefaultQOS) }
 
 func (r jobRow) partitions() string {
 	if r.State == job.Pending && len(r.Request.Partitions) > 1 {
@@ -236,7 +234,6 @@ func (r jobRow) arrayID() job.ID {
 }
 
 func (r jobRow) arrayIndexes() string {
-	const mostListed = 10 // Slurm writes a stride only for more elements than this.
 	a := r.Array
 	switch {
 	case a == nil:
@@ -245,7 +242,8 @@ func (r jobRow) arrayIndexes() string {
 		return itoa(a.Index)
 	}
 	indexes := a.Waiting.String()
-	if a.Waiting.Len() <= mostListed {
+	// Slurm writes a stride only for over 5 elements that span over 10.
+	if a.Waiting.Len() <= 5 || a.Waiting[len(a.Waiting)-1].Last-a.Waiting[0].First <= 10 {
 		indexes = idRanges(slices.Collect(a.Waiting.All()))
 	}
 	if a.Limit > 0 {

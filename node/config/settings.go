@@ -142,6 +142,21 @@ func (s *Settings) Locate(name string) (island string, leaf int) {
 	return "", 0
 }
 
+// NamedNodes lists, in order, the nodes that the settings mention.
+func (s *Settings) NamedNodes() (names []string) {
+	for _, table := range s.Nodes {
+		names = append(names, table.Names...)
+	}
+	for _, partition := range s.Policy.Partitions {
+		names = append(names, partition.Nodes...)
+	}
+	for _, island := range s.Islands {
+		names = append(names, slices.Concat(island.Switches...)...)
+	}
+	slices.SortFunc(names, topology.CompareNames)
+	return slices.Compact(names)
+}
+
 // Digest is equal for files that say the same, however they are written.
 func (s *Settings) Digest() string {
 	text, err := json.Marshal(s) // Unlike the wire encoding, this sorts maps.

@@ -114,9 +114,16 @@ func Ignore[T any](spec, why string) Option[T] {
 	return o
 }
 
-// Refuse makes an option that is an error to use.
+// Refuse makes an option that is an error to use, unless a template left its value empty.
 func Refuse[T any](spec, why string) Option[T] {
-	o := New(spec, why, func(*T, string) error { return fmt.Errorf("not supported: %s", why) })
+	o := New[T](spec, why, nil)
+	needsValue := o.Value != "" && !o.Optional
+	o.set = func(_ *T, text string) error {
+		if needsValue && text == "" {
+			return nil
+		}
+		return fmt.Errorf("not supported: %s", why)
+	}
 	o.Support = Refused
 	return o
 }

@@ -1,0 +1,33 @@
+package slurm
+
+import (
+	"cmp"
+	"strings"
+
+	"skerry/cli/slurm/option"
+)
+
+// translateBSUB turns the options of an LSF line into sbatch's. It takes those that Slurm takes.
+func translateBSUB(words []string) (args []string, err error) {
+	as := func(spec, name string, value func(string) string) option.Option[[]string] {
+		return option.New(spec, "", func(args *[]string, text string) error {
+			*args = append(*args, "--"+name+"="+value(text))
+			return nil
+		})
+	}
+	same := func(text string) string { return text }
+	if len(words) > 0 && words[0] == "-cwd" {
+		words[0] = "-c"
+	}
+	settings, stray, err := option.Table[[]string]{
+		as("-c=DIR", "chdir", same), as("-e=FILE", "error", same), as("-o=FILE", "output", same), as("-J=NAME", "job-name", same),
+		as("-m=HOSTS", "nodelist", same), as("-M=MEGABYTES", "mem-per-cpu", same), as("-q=QUEUE", "partition", same), as("-x", "exclusive", same),
+		as("-n=MIN[,MAX]", "ntasks", func(text string) string { return text[strings.IndexByte(text, ',')+1:] }),
+		as("-W=[HOURS:]MINUTES", "time", func(text string) string { return text + ":00" }),
+	}.Parse(words)
+	if err = cmp.Or(err, noOperands(stray)); err != nil {
+		return nil, err
+	}
+	err = option.Apply(&args, settings)
+	return args, err
+}

@@ -175,3 +175,32 @@ func TestANodeThatCannotHearOnlyTheLeaderUnseatsNobody(t *testing.T) {
 	c.AwaitIdle()
 	requireRanOnce(deaf, deaf.Submit("-w "+deaf.Name+" "+tallied))
 }
+
+// Gossip may miss a change of leader, so a node must also find the new one by asking.
+func TestANodeFindsTheNewLeaderWithoutGossip(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{})
+	s := c.AwaitLeader("n1", 3)
+	h := c.Host(c.Other(s.Voters...))
+	h.Must("nft 'table ip quiet { chain input { type filter hook input priority 0; meta l4proto udp drop; }; }'")
+	c.Signal(s.Leader, syscall.SIGSTOP)
+	requireRanOnce(h, h.Submit("-w "+h.Name+" "+tallied))
+}
+
+func TestNoSecondClusterIsFounded(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(3), Unstarted: true})
+	n1 := c.Host("n1")
+	c.StartDaemon("n1")
+	c.StartDaemon("n2")
+	n1.ComesToSay("skerry status", "waiting for n3")
+	c.StartDaemon("n3")
+	w := leaveWitnesses(n1)
+	c.Crash(lab.Names(3)...)
+	n1.Refuses("touch empty.toml; skerry serve --config empty.toml --state ../state/n1", "belongs to a cluster", "restore the config file")
+	c.Wipe("n1")
+	for _, name := range lab.Names(3) {
+		c.StartDaemon(name)
+	}
+	w.call(n1)
+}

@@ -127,6 +127,7 @@ func TestAHungFileSystemStallsOnlyThoseWhoUseIt(t *testing.T) {
 	ann.Must("mkdir hung")
 	earlier := ann.Submit("-W -o hung/out --wrap 'echo hello'")
 	n1.Hang("hung")
+	ann.Must("touch hung/first >/dev/null 2>&1 &") // It holds the directory's lock, and whoever waits for that cannot be killed.
 	stalled := ann.Submit("-o " + c.Path("work/hung/out") + " --wrap true")
 	ann.Reaches(stalled, "RUNNING")
 	ann.Must("for i in {1..33}; do skerry logs " + earlier + " 2>>complaints & done >/dev/null 2>&1")

@@ -331,3 +331,21 @@ func TestReloadChangesTheClusterAndAStaleFileDoesNot(t *testing.T) {
 	h.Must("touch go")
 	requireRanOnce(h, running)
 }
+
+func TestRecoveryDoesNotRerunAJobThatEndedAfterTheBackup(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(1)})
+	n1 := c.Host("n1")
+	const script = ` --wrap 'echo ran >>ran.$SLURM_JOB_ID; gate $SLURM_JOB_NAME'`
+	ends, once, stays := n1.Submit("-J go"+script), n1.Submit("-J go --no-requeue"+script), n1.Submit("-J later"+script)
+	n1.Becomes("cat ran.* | wc -l", "3")
+	n1.Must("skerry backup saved; touch go")
+	requireRanOnce(n1, ends, once)
+	requireRanOnce(n1, n1.Submit(tallied)) // With its launch, the node has been told to forget those.
+	recoverOn(c, n1, "saved")
+	n1.Becomes("squeue -h -o '%T %r' -j "+ends, "PENDING JobHeldUser")
+	n1.Reaches(once, "NODE_FAIL")
+	n1.Must("touch later")
+	requireRanOnce(n1, stays)
+	n1.Prints("cat ran.* | wc -l", "4")
+}

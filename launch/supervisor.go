@@ -92,7 +92,8 @@ func supervise(args []string) error {
 	go s.accept(listener)
 	s.awaitIdle()
 	s.journal.close()
-	return errors.Join(listener.Close(), s.tree.Close())
+	// A thread that waits for a hung mount may keep this process, and its lock, from ever going.
+	return errors.Join(listener.Close(), s.tree.Close(), unix.Close(lockFD))
 }
 
 // prepareProcess sets what tasks inherit, and what makes their orphans this process's children.

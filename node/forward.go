@@ -26,7 +26,7 @@ const (
 // forward has the leader answer a call, following elections. The leader may keep it for up to hold at a time.
 func (d *daemon) forward(ctx context.Context, call leader.Call, hold time.Duration) (wire.Raw, error) {
 	client, began := d.member.Client(), time.Now()
-	for answered := began; ; {
+	for answered, sent := began, false; ; sent = true {
 		connected, cancel := context.WithDeadline(ctx, answered.Add(leaderPatience))
 		err := cmp.Or(connected.Err(), client.Wait(connected))
 		if cancel(); ctx.Err() != nil {
@@ -34,7 +34,7 @@ func (d *daemon) forward(ctx context.Context, call leader.Call, hold time.Durati
 			_ = client.Publish(leader.CallSubject, wire.Marshal(call)) // If it is lost, the call only lapses later.
 			return nil, ctx.Err()
 		} else if err != nil {
-			return nil, d.noLeader()
+			return nil, d.noLeader(sent && call.Op == string(api.Submit))
 		}
 		call.Waited = time.Since(began)
 		reply, err := d.ask(ctx, call, hold)
@@ -61,8 +61,12 @@ func (d *daemon) forward(ctx context.Context, call leader.Call, hold time.Durati
 	}
 }
 
-func (d *daemon) noLeader() error {
-	return api.Errorf(api.Unreachable, "%s", cmp.Or(d.member.Status().Waiting, "the leader does not answer; see `skerry status`"))
+func (d *daemon) noLeader(submitted bool) error {
+	why := cmp.Or(d.member.Status().Waiting, "the leader does not answer; see `skerry status`")
+	if submitted {
+		why += ". The job may have been accepted all the same, so look for it in sacct before you submit it again"
+	}
+	return api.Errorf(api.Unreachable, "%s", why)
 }
 
 func (d *daemon) ask(ctx context.Context, call leader.Call, hold time.Duration) (reply leader.Reply, err error) {

@@ -134,10 +134,13 @@ func (s *State) join(joined *Joined) {
 	if old := s.nodes[joined.Name]; old != nil {
 		n = *old
 	}
-	wiped := n.Journal != joined.Journal
+	wiped, recovered := n.Journal != joined.Journal, n.Epoch < s.Epoch
 	n.Joined, n.JoinedAt, n.Epoch, n.Lost = *joined, s.now, s.Epoch, nil
 	n.Holds, n.HadGPUs = nil, max(n.HadGPUs, len(joined.Machine.GPUs))
 	s.putNode(n)
+	if recovered {
+		s.holdUnaccounted(joined)
+	}
 	if wiped {
 		s.speakFor(n.Name, &job.Cause{Kind: job.ByNodeLoss, Node: n.Name, Detail: "it came back without its data"})
 	}
@@ -157,6 +160,17 @@ func (s *State) join(joined *Joined) {
 			delete(s.nodes, other.Name)
 		}
 	}
+}
+
+// holdUnaccounted deals with the runs that a recovered state has on a node, and the node has not.
+// They may have run to an end that was lost, so launching them would run them twice.
+func (s *State) holdUnaccounted(joined *Joined) {
+	s.eachBooked(joined.Name, func(j *job.Job) {
+		if !slices.Contains(joined.Holds, j.Run()) {
+			j.Hold = cmp.Or(j.Hold, job.HeldByUser)
+			s.runEnded(j, joined.Name, &launch.RunResult{Cause: &job.Cause{Kind: job.ByNodeLoss, Node: joined.Name, Detail: "the record of its end there was lost in a recovery"}})
+		}
+	})
 }
 
 func (s *State) isLost(node string) bool { return s.nodes[node] == nil || s.nodes[node].Lost != nil }

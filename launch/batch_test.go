@@ -70,7 +70,7 @@ func TestOutputIsEmptiedUnlessAppendedTo(t *testing.T) {
 	j := n.job()
 	j.Request.Files.Append = true
 	step, _ := n.run(j, "echo three >&2; kill -KILL $$")
-	equal(t, "the output", n.read("out"), "two\nthree")
+	equal(t, "the output", n.read("out"), "two\nthree\nskerry: The batch script of job 3 was killed by signal 9 (SIGKILL, killed).")
 	equal(t, "the exit", step.Exit, job.Exit{Signal: 9})
 	equal(t, "the cause of a KILL that was not for memory", step.Cause, nil)
 }

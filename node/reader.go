@@ -58,6 +58,9 @@ func (d *daemon) sendLog(ctx context.Context, conn net.Conn, caller uint32, log 
 		_, _ = io.CopyN(io.Discard, conn, 1)
 		hungUp()
 	}()
+	if log.Follow {
+		d.awaitScript(ctx, log.Run)
+	}
 	if !d.readers.add(caller, 1) {
 		respond(conn, nil, fmt.Errorf("you are reading %d files on %s, which is the limit; is their file system hung?", maxReaders, d.Name))
 		return
@@ -87,11 +90,21 @@ func (d *daemon) sendLog(ctx context.Context, conn net.Conn, caller uint32, log 
 	_, _ = io.Copy(conn, output)
 }
 
-// awaitEnd allows a run a second to arrive, since the leader may know of its start before this node does.
-func (d *daemon) awaitEnd(ctx context.Context, run job.Run) {
+// awaitScript waits out the prolog, during which the file is still that of an earlier job.
+// It allows a run a second to arrive, since the leader may know of its start before this node does.
+func (d *daemon) awaitScript(ctx context.Context, run job.Run) {
 	for grace := time.Now().Add(time.Second); ctx.Err() == nil && !d.agent.Running(run) && time.Now().Before(grace); {
 		pause(ctx, followEvery)
 	}
+	for ; ctx.Err() == nil && d.agent.Running(run); pause(ctx, followEvery) {
+		live, _ := d.runner.Live(ctx, run) // A run that the supervisor has yet to hear of has no script either.
+		if _, started := live.Steps[job.BatchStep]; started {
+			return
+		}
+	}
+}
+
+func (d *daemon) awaitEnd(ctx context.Context, run job.Run) {
 	for ctx.Err() == nil && d.agent.Running(run) {
 		pause(ctx, followEvery)
 	}

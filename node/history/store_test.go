@@ -152,3 +152,23 @@ func TestANewerFormatIsRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+// BenchmarkQuery asks of ten users who each end 1,000 jobs a day.
+func BenchmarkQuery(b *testing.B) {
+	const spacing = 24 * time.Hour / 10_000
+	for _, count := range []int{100_000, 1_000_000} {
+		s, _ := filled(b, count, spacing)
+		for name, f := range map[string]api.HistoryFilter{
+			"job":       {JobFilter: api.JobFilter{Refs: []job.Ref{{ID: job.ID(count / 2)}}}},
+			"first-day": {JobFilter: api.JobFilter{UIDs: []uint32{3}}, Since: origin, Until: origin.Add(24 * time.Hour)},
+		} {
+			b.Run(fmt.Sprintf("rows=%d/%s", count, name), func(b *testing.B) {
+				for b.Loop() {
+					if len(ids(b, s, f)) == 0 {
+						b.Fatal("found nothing")
+					}
+				}
+			})
+		}
+	}
+}

@@ -1,0 +1,133 @@
+//go:build long
+
+package bench
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"skerry/integration/lab"
+)
+
+// A measure runs on n1 of an idle cluster of four, and uses only Slurm's commands.
+type measure struct {
+	name, unit string
+	take       func() float64
+}
+
+func measures() []measure {
+	return []measure{
+		{"submit", "ms", func() float64 { return medianMillis(func() { sbatch("--hold", "--wrap", "true") }, nil) }},
+		{"start", "ms", func() float64 {
+			await := installBell()
+			return medianMillis(func() { sbatch("--wrap", ring); await(1) }, awaitEmptyQueue)
+		}},
+		{"srun", "ms", func() float64 { return medianMillis(func() { run("srun", "-N4", "true") }, awaitEmptyQueue) }},
+		{"step", "ms", func() float64 {
+			await, id := installBell(), sbatch("-N4", "--wrap", ring+"; sleep 300")
+			await(1)
+			return medianMillis(func() { run("srun", "--jobid", id, "-N4", "true") }, nil)
+		}},
+		{"jobs", "per-s", func() float64 { return jobsPerSecond(func(n int) { sbatchMany(n, "--wrap", ring) }) }},
+		{"array", "per-s", func() float64 {
+			return jobsPerSecond(func(n int) { sbatch(fmt.Sprint("--array=1-", n), "--wrap", ring) })
+		}},
+		{"output", "MB-per-s", func() float64 {
+			const script = "test $(srun -w n2 head -c 200000000 /dev/zero | wc -c) = 200000000"
+			return 200 * 1000 / medianMillis(func() { run("sh", "-c", script) }, nil)
+		}},
+		{"squeue", "ms", func() float64 {
+			const depth = 5000
+			if sbatchMany(depth, "--hold", "--wrap", "true"); strings.Count(run("squeue"), "\n") != depth {
+				panic("squeue does not list every job")
+			}
+			return medianMillis(func() { run("squeue") }, nil)
+		}},
+	}
+}
+
+// BenchmarkCommands takes each measure of both systems in turn, so that they meet the same noise.
+func BenchmarkCommands(b *testing.B) {
+	skerry, slurm := lab.Start(b, lab.Options{}), startSlurm(b)
+	skerry.AwaitLeader("n1", 3)
+	for _, m := range measures() {
+		b.Run(m.name, func(b *testing.B) {
+			ours := figureFrom(b, skerry.Host("n1"), m.name)
+			if report(b, map[string]float64{"skerry-" + m.unit: ours}); slurm == nil {
+				return
+			}
+			theirs := figureFrom(b, slurm, m.name)
+			ratio := ours / theirs
+			if m.unit == "ms" {
+				ratio = 1 / ratio
+			}
+			report(b, map[string]float64{"slurm-" + m.unit: theirs, "times-faster": ratio})
+		})
+	}
+}
+
+func takeMeasure(name string) float64 {
+	check(os.Chdir(must(os.MkdirTemp(".", name))))
+	all := measures()
+	figure := all[slices.IndexFunc(all, func(m measure) bool { return m.name == name })].take()
+	run("scancel", "-u", strconv.Itoa(os.Getuid()))
+	awaitEmptyQueue()
+	return figure
+}
+
+func sbatch(args ...string) string {
+	return run(append([]string{"sbatch", "--parsable", "-o", os.DevNull, "-t", "5"}, args...)...)
+}
+
+func sbatchMany(count int, args ...string) {
+	const submitters = 4
+	var all sync.WaitGroup
+	for range submitters {
+		all.Go(func() {
+			for range count / submitters {
+				sbatch(args...)
+			}
+		})
+	}
+	all.Wait()
+}
+
+func awaitEmptyQueue() {
+	for run("squeue", "-h", "-o", "%i") != "" {
+		time.Sleep(50 * time.Millisecond)
+	}
+}
+
+// ring is the line by which a job tells that it runs.
+const ring = "echo >bell"
+
+func installBell() (await func(rings int)) {
+	check(syscall.Mkfifo("bell", 0o600))
+	bell := must(os.OpenFile("bell", os.O_RDWR, 0))
+	return func(rings int) {
+		check(bell.SetReadDeadline(time.Now().Add(10 * time.Minute)))
+		must(io.CopyN(io.Discard, bell, int64(rings)))
+	}
+}
+
+// jobsPerSecond doubles the batch until it takes long enough to time, and counts until the last job has ended.
+func jobsPerSecond(launch func(count int)) float64 {
+	await := installBell()
+	for count := 64; ; count *= 2 {
+		began := time.Now()
+		launch(count)
+		await(count)
+		awaitEmptyQueue()
+		if took := time.Since(began); took > measuring/2 || count == 4096 {
+			return float64(count) / took.Seconds()
+		}
+	}
+}

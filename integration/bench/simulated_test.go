@@ -1,0 +1,115 @@
+//go:build long
+
+package bench
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+
+	"skerry/bus"
+	"skerry/job"
+	"skerry/job/wire"
+	"skerry/launch"
+	"skerry/node/agent"
+	"skerry/node/api"
+	"skerry/node/config"
+	"skerry/node/leader"
+	"skerry/node/state"
+	"skerry/topology"
+)
+
+// simulatedNode has a real NATS client and the real agent's logic, and launches nothing:
+// a job "runs" for the duration in its comment, and then succeeds.
+type simulatedNode struct {
+	client *bus.Client
+	born   time.Time
+	mu     sync.Mutex
+	logic  *agent.Logic
+}
+
+const simulatedCPUs = 32
+
+// simulateNodes joins s1 to sCOUNT to a leader, and never returns.
+func simulateNodes(configPath, leaderAddress, listen string, count int) {
+	port := must(bus.Listen(bus.Config{Secret: must(config.Load(configPath)).Local.Secret, ID: rand.Text(), Name: "simulator", Addr: listen}))
+	dial := func(ctx context.Context) (net.Conn, error) {
+		conn, err := port.Dial(ctx, bus.Peer{Addr: leaderAddress}, "hub")
+		if err != nil {
+			return nil, err
+		}
+		if err := wire.Read(conn, bus.MaxPayload, new(wire.Raw)); err != nil { // Who leads, which is known.
+			return nil, errors.Join(err, conn.Close())
+		}
+		return conn, nil
+	}
+	machine := topology.Machine{Memory: 128 * topology.GiB}
+	for cpu := range simulatedCPUs {
+		machine.Cores = append(machine.Cores, topology.Core{Threads: []int{cpu}})
+	}
+	for i := range count {
+		name := fmt.Sprint("s", i+1)
+		n := &simulatedNode{client: bus.NewClient(dial), born: time.Now()}
+		n.logic = agent.NewLogic(n, leader.Hello{Joined: state.Joined{Name: name, Journal: name, Machine: machine, Format: api.Format}}, nil)
+		go n.serve(name)
+	}
+	select {}
+}
+
+func (n *simulatedNode) serve(name string) {
+	check(n.client.Subscribe(leader.OrdersSubject(name), func(data []byte, _ func([]byte)) {
+		orders := new(leader.Orders)
+		check(wire.Unmarshal(data, orders))
+		n.locked(func(now time.Duration) { n.logic.Orders(now, orders) })
+	}))
+	for connects, tick := n.client.Connects(), time.Tick(leader.ResendAfter); ; {
+		select {
+		case <-connects:
+			n.locked(n.logic.Connected)
+		case <-tick:
+			n.locked(n.logic.Tick)
+		}
+	}
+}
+
+func (n *simulatedNode) locked(do func(now time.Duration)) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	now := time.Since(n.born)
+	do(now)
+	n.logic.Flush(now)
+}
+
+func (n *simulatedNode) StartRun(j *job.Job, _ launch.Host, _ launch.Terms, _ time.Duration) {
+	took := must(time.ParseDuration(j.Request.Comment))
+	usage := job.Usage{UserCPU: took, PeakMemory: topology.GiB}
+	time.AfterFunc(took, func() {
+		n.locked(func(now time.Duration) {
+			n.logic.Event(now, launch.Event{Run: j.Run(), StepEnded: &launch.StepEnd{Step: job.BatchStep, Result: job.StepResult{Elapsed: took, Usage: usage}}})
+			n.logic.Event(now, launch.Event{Run: j.Run(), Ended: &launch.RunResult{Elapsed: took, Usage: usage}})
+		})
+	})
+}
+
+func (n *simulatedNode) Configure(*leader.Setup) {
+	go n.locked(func(now time.Duration) { n.logic.Checked(now, "") })
+}
+
+func (n *simulatedNode) Send(r *leader.Report) {
+	_ = n.client.Publish(leader.ReportSubject, wire.Marshal(r)) // What is lost is repeated.
+}
+
+func (*simulatedNode) Measure(v *leader.Vitals)                   { v.Clock = time.Now() }
+func (*simulatedNode) NewSession() string                         { return rand.Text() }
+func (*simulatedNode) Watch(job.ID, job.Process) func()           { return func() {} }
+func (*simulatedNode) StartStep(job.Run, *job.Step, *job.Program) {}
+func (*simulatedNode) SetTerms(job.Run, launch.Terms)             {}
+func (*simulatedNode) StopStep(job.Run, job.StepID, *job.Cause)   {}
+func (*simulatedNode) Signal(job.Run, launch.Signal)              {}
+func (*simulatedNode) Renew(job.Run, time.Duration)               {}
+func (*simulatedNode) ForgetStep(job.Run, job.StepID)             {}
+func (*simulatedNode) Forget(job.Run)                             {}

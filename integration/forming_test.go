@@ -1,0 +1,54 @@
+package integration
+
+import (
+	"slices"
+	"testing"
+
+	"skerry/integration/lab"
+)
+
+func TestNodesFormAClusterInAnyOrderAndALateOneJoins(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Unstarted: true})
+	for _, name := range []string{"n4", "n2", "n3", "n1"} {
+		c.StartDaemon(name)
+	}
+	c.AwaitIdle()
+	first := c.AwaitLeader("n4", 3)
+	if !slices.Contains(first.Voters, first.Leader) {
+		t.Errorf("the leader is no voter: %+v", first)
+	}
+	late := c.AddHost("late")
+	c.StartDaemon("late")
+	c.AwaitIdle()
+	late.Prints("srun -w n1 hostname", "n1")
+	c.Host("n1").Prints("srun -w late hostname", "late")
+}
+
+func TestInitWritesTheOneFileThatEveryNodeNeeds(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(3), Unstarted: true})
+	n1 := c.Host("n1")
+	initialise := "skerry init --cluster " + c.Name + " --config ../etc/skerry.toml --state ../state/n1"
+	n1.Refuses(initialise, "exists", "copy that file")
+	n1.Says("rm ../etc/skerry.toml; "+initialise, "port 7680", "skerry install")
+	n1.Prints("stat -c %a ../etc/skerry.toml", "600")
+	for _, name := range []string{"n3", "n1", "n2"} {
+		c.StartDaemon(name)
+	}
+	c.AwaitIdle()
+	c.AwaitLeader("n2", 3)
+	c.Host("n2").Prints("srun -N3 hostname | sort | xargs", "n1 n2 n3")
+}
+
+func TestWithNoFileANodeIsAClusterOfOne(t *testing.T) {
+	t.Parallel()
+	h := lab.Start(t, lab.Options{Hosts: lab.Names(1), Unstarted: true}).Host("n1")
+	h.Refuses("squeue", "skerry serve")
+	h.Must("test ! -e /etc/skerry/skerry.toml")
+	h.Prints(`skerry serve --state ../state/alone --name alone$$ 2>../log/n1.log & daemon=$!
+		trap 'kill $daemon; wait $daemon' EXIT
+		until sinfo -h -t idle 2>/dev/null | grep -q idle; do sleep 0.05; done
+		test "$(sinfo -h -o '%P %c')" = "main* $(nproc --all)"
+		srun echo ran`, "ran")
+}

@@ -8,6 +8,8 @@ import (
 
 const (
 	defaultKillWait = 30 * time.Second
+	// afterGrace is the wait between TERM and KILL for a job that has had its warning and its grace period.
+	afterGrace = time.Second
 	// leaseCheck bounds a timer that guards a lease, because timers stand still while the machine sleeps.
 	leaseCheck = time.Second / 2
 )
@@ -22,7 +24,7 @@ type deadlines struct {
 	warned    bool
 	graceEnd  time.Duration // On watch; zero without a grace period.
 	leaseEnd  time.Duration // On bootClock; zero without a lease.
-	// killWait replaces the host's, when the grace period is the wait after TERM.
+	// killWait replaces the host's when there is a grace period, since another job has been promised its end.
 	killWait time.Duration
 }
 
@@ -44,10 +46,10 @@ func (r *run) setTerms(t Terms) {
 		r.cause = t.Stop // It overrides the cause of a grace period.
 		r.end(t.Stop)
 	case r.job.Request.Warning == nil:
-		r.killWait = max(t.Grace, r.host.KillWait)
+		r.killWait = t.Grace
 		r.end(t.Stop)
 	case r.graceEnd == 0:
-		r.cause, r.graceEnd = t.Stop, r.watch.elapsed()+t.Grace
+		r.cause, r.graceEnd, r.killWait = t.Stop, r.watch.elapsed()+t.Grace, afterGrace
 		r.warn()
 	}
 	r.checkDeadlines()

@@ -152,7 +152,9 @@ func (x *explainer) sayLimit(d *demand) {
 			where = " in partition " + b.scope.Name
 		}
 		x.say("The limit for %s%s is %s at once, with %s in use.", owner.Name, where, m.text(b.most), m.text(q.used[d.partition.index][m]))
-		if len(x.Blockers) > 0 {
+		if len(x.Blockers) == 1 {
+			x.say("It can start once %s has ended; until then its start is unknown.", jobsText(x.Blockers))
+		} else if len(x.Blockers) > 1 {
 			x.say("It can start once enough of %s have ended; until then its start is unknown.", jobsText(x.Blockers))
 		}
 	}

@@ -2,6 +2,7 @@ package slurm
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"skerry/job"
@@ -129,12 +130,19 @@ func (r *record) addShape(j jobRow, details bool) {
 	r.add("Socks/Node=* NtasksPerN:B:S:C=%d:0:%s:%s CoreSpec=*", shape.TasksPerNode, countOr(shape.TasksPerSock, "*"), countOr(shape.TasksPerCore, "*"))
 	if details && j.placed() {
 		r.add("JOB_GRES=%s", orNull(strings.TrimPrefix(j.gpus(total.GPUs), "gres/")))
-		for _, share := range j.Allocation {
+		describe := func(share job.Share) string {
 			gpus := strings.TrimPrefix(j.gpus(len(share.GPUs)), "gres/")
 			if gpus != "" {
 				gpus += "(IDX:" + idRanges(share.GPUs) + ")"
 			}
-			r.add("  Nodes=%s CPU_IDs=%s Mem=%d GRES=%s", share.Node, idRanges(share.CPUs), share.Memory.MiB(), gpus)
+			return fmt.Sprintf("CPU_IDs=%s Mem=%d GRES=%s", idRanges(share.CPUs), share.Memory.MiB(), gpus)
+		}
+		var alike []string // Neighbours with equal shares take one line.
+		for i, share := range j.Allocation {
+			if alike = append(alike, share.Node); i+1 == len(j.Allocation) || describe(j.Allocation[i+1]) != describe(share) {
+				r.add("  Nodes=%s %s", topology.Compress(alike), describe(share))
+				alike = nil
+			}
 		}
 	}
 	memory, perCPU := j.minMemory()

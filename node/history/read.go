@@ -80,9 +80,10 @@ func (t tables) candidates(f *api.HistoryFilter, after uint64) iter.Seq[uint64] 
 	if len(f.Refs) > 0 {
 		return slices.Values(t.numbersOf(f.Refs, after))
 	}
+	anyone, uids := len(f.UIDs)+len(f.Users) == 0, t.uidsOf(&f.JobFilter)
 	var owner uint64
-	if len(f.UIDs) == 1 && len(f.Users) == 0 {
-		owner = uint64(f.UIDs[0]) + 1
+	if len(uids) == 1 {
+		owner = uids[0] + 1
 	}
 	since, until := seconds(f.Since), uint64(math.MaxUint64)
 	if !f.Until.IsZero() {
@@ -96,11 +97,23 @@ func (t tables) candidates(f *api.HistoryFilter, after uint64) iter.Seq[uint64] 
 	return func(yield func(uint64) bool) {
 		c := t.times.Cursor()
 		for k, span := c.Seek(key(owner, max(first, after+1))); k != nil && numberAt(k, 0) == owner; k, span = c.Next() {
-			if numberAt(span, 0) <= until && numberAt(span, 1) >= since && !yield(numberAt(k, 1)) {
+			picked := numberAt(span, 0) <= until && numberAt(span, 1) >= since && (anyone || slices.Contains(uids, numberAt(span, 2)))
+			if picked && !yield(numberAt(k, 1)) {
 				return
 			}
 		}
 	}
+}
+
+// uidsOf lists the users whom a filter names and who have had a job. A name may have stood for several over time.
+func (t tables) uidsOf(f *api.JobFilter) (uids []uint64) {
+	c := t.users.Cursor()
+	for k, _ := c.First(); k != nil; k, _ = c.Next() {
+		if uid := numberAt(k, 0); slices.Contains(f.UIDs, uint32(uid)) || slices.Contains(f.Users, string(k[8:])) {
+			uids = append(uids, uid)
+		}
+	}
+	return slices.Compact(uids)
 }
 
 func (t tables) numbersOf(refs []job.Ref, after uint64) []uint64 {

@@ -28,7 +28,8 @@ const (
 	rowBucket   = "rows"   // n: a checksum, then the wire encoding of a state.Row.
 	runBucket   = "runs"   // job id, attempt: n.
 	arrayBucket = "arrays" // array id, n: nothing.
-	timeBucket  = "times"  // uid + 1 or 0 for everyone, n: submitted and ended, in Unix seconds.
+	timeBucket  = "times"  // uid + 1 or 0 for everyone, n: submitted and ended in Unix seconds, and the uid.
+	userBucket  = "users"  // uid, the user's name: nothing.
 	dayBucket   = "days"   // day: the lowest n of a job that ended on it.
 )
 
@@ -185,7 +186,7 @@ func (s *Store) Clear() error {
 	defer s.mu.Unlock()
 	s.meta, s.unflushed = meta{Format: s.meta.Format}, nil
 	return s.update(func(tx *bolt.Tx) error {
-		for _, name := range []string{rowBucket, runBucket, arrayBucket, timeBucket, dayBucket} {
+		for _, name := range []string{rowBucket, runBucket, arrayBucket, timeBucket, userBucket, dayBucket} {
 			if err := tx.DeleteBucket([]byte(name)); err != nil {
 				return err
 			}

@@ -94,6 +94,20 @@ func TestQueriesByIDUserAndTime(t *testing.T) {
 	}
 }
 
+func TestUsersAreFoundByNameOrNumber(t *testing.T) {
+	s, _ := filled(t, 3, time.Hour)
+	renamed, renumbered := rowOf(13, time.Hour), rowOf(14, time.Hour)
+	renamed.Number, renamed.Job.User.Name, renumbered.Number, renumbered.Job.User.Name = 4, "ann", 5, "ann"
+	s.Add([]state.Row{renamed, renumbered})
+	of := func(names []string, uids ...uint32) []job.ID {
+		return ids(t, s, api.HistoryFilter{JobFilter: api.JobFilter{Users: names, UIDs: uids}})
+	}
+	expect(t, of([]string{"ann"}), 13, 14)
+	expect(t, of([]string{"3"}, 3), 3, 13)
+	expect(t, of([]string{"ann"}, 1), 1, 13, 14)
+	expect(t, of([]string{"bob"}))
+}
+
 func TestLaterRowsCorrectEarlierOnesAndReplayIsHarmless(t *testing.T) {
 	s, _ := filled(t, 3, time.Hour)
 	corrected, second := rowOf(2, time.Hour), rowOf(2, time.Hour)

@@ -12,11 +12,12 @@ import (
 )
 
 // tables is the buckets of one transaction.
-type tables struct{ meta, rows, runs, arrays, times, days *bolt.Bucket }
+type tables struct{ meta, rows, runs, arrays, times, users, days *bolt.Bucket }
 
 func tablesOf(tx *bolt.Tx) (t tables, err error) {
 	for name, bucket := range map[string]**bolt.Bucket{
-		metaBucket: &t.meta, rowBucket: &t.rows, runBucket: &t.runs, arrayBucket: &t.arrays, timeBucket: &t.times, dayBucket: &t.days,
+		metaBucket: &t.meta, rowBucket: &t.rows, runBucket: &t.runs, arrayBucket: &t.arrays,
+		timeBucket: &t.times, userBucket: &t.users, dayBucket: &t.days,
 	} {
 		if *bucket = tx.Bucket([]byte(name)); *bucket == nil {
 			if *bucket, err = tx.CreateBucket([]byte(name)); err != nil {
@@ -52,13 +53,16 @@ func (t tables) insert(row state.Row) error {
 			return err
 		}
 	}
-	span := key(seconds(j.Submitted), seconds(j.Ended))
+	span := key(seconds(j.Submitted), seconds(j.Ended), uint64(j.User.UID))
 	err := errors.Join(
 		t.rows.Put(key(n), encode(row)), t.runs.Put(runKey(j), key(n)),
 		t.times.Put(key(0, n), span), t.times.Put(key(uint64(j.User.UID)+1, n), span),
 	)
 	if j.Array != nil {
 		err = errors.Join(err, t.arrays.Put(key(uint64(j.Array.ID), n), nil))
+	}
+	if user := append(key(uint64(j.User.UID)), j.User.Name...); t.users.Get(user) == nil {
+		err = errors.Join(err, t.users.Put(user, []byte{}))
 	}
 	if first := t.days.Get(key(dayOf(j.Ended))); first == nil || n < numberAt(first, 0) {
 		err = errors.Join(err, t.days.Put(key(dayOf(j.Ended)), key(n)))

@@ -78,10 +78,17 @@ func (n *Network) AddHost(name string) *Host {
 	return h
 }
 
-// hold starts a process that keeps new namespaces alive until its input closes, as it does when the test dies.
+// The input closes only if the test dies, and then all that runs on the host goes with it.
+const holding = `
+echo ready
+read -r _ || for p in /proc/[0-9]*; do
+	[[ $p != /proc/$$ && $p/ns/net -ef /proc/$$/ns/net ]] && kill -KILL "${p#/proc/}" || true
+done`
+
+// hold starts a process that keeps new namespaces alive.
 func (n *Network) hold(name, setUp string) *Host {
 	n.t.Helper()
-	cmd := exec.Command("bash", "-ec", setUp+"\necho ready; exec cat", "-", n.Dir, name)
+	cmd := exec.Command("bash", "-ec", setUp+holding, "-", n.Dir, name)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNET | syscall.CLONE_NEWUTS | syscall.CLONE_NEWNS, Setsid: true}
 	var complaint strings.Builder
 	cmd.Stderr = &complaint

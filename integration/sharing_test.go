@@ -79,7 +79,7 @@ memory = "3G"`})
 		root.Says("skerry why "+again, "preempted")
 		ann.Must("touch done")
 		root.Becomes("grep -e ^run -e ^warned again.out | xargs", "run 0 warned run 1")
-		root.Prints("sacct -DXnP -o State -j "+again, "REQUEUED\nRUNNING")
+		root.Prints("sacct -DXnP -o State -j "+again, "PREEMPTED\nRUNNING")
 
 		ann.Must("srun -w n2 true")
 		root.Reaches(once, "PREEMPTED")

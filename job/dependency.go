@@ -25,6 +25,7 @@ type Condition struct {
 	On     Ref           `json:"on,omitzero"`
 	Delay  time.Duration `json:"delay,omitzero"` // After: how long past the start.
 	Status Verdict       `json:"status,omitzero"`
+	Whole  bool          `json:"whole,omitzero"` // On is found to be a whole array.
 }
 
 // ConditionKind is one of Slurm's dependency types.
@@ -101,13 +102,17 @@ func ParseDependency(text string) (Dependency, error) {
 }
 
 func (c Condition) String() string {
+	on := c.On.String()
+	if c.Whole {
+		on += "_*"
+	}
 	switch {
 	case c.Kind == Singleton:
 		return string(c.Kind)
 	case c.Delay > 0:
-		return fmt.Sprintf("%s:%s+%d", c.Kind, c.On, c.Delay/time.Minute)
+		return fmt.Sprintf("%s:%s+%d", c.Kind, on, c.Delay/time.Minute)
 	}
-	return fmt.Sprintf("%s:%s", c.Kind, c.On)
+	return fmt.Sprintf("%s:%s", c.Kind, on)
 }
 
 // Text is the whole dependency, as --dependency takes it. It is cut short before it could be too long for a variable.

@@ -21,7 +21,8 @@ func translateBSUB(words []string) (args []string, err error) {
 	}
 	settings, stray, err := option.Table[[]string]{
 		as("-c=DIR", "chdir", same), as("-e=FILE", "error", same), as("-o=FILE", "output", same), as("-J=NAME", "job-name", same),
-		as("-m=HOSTS", "nodelist", same), as("-M=MEGABYTES", "mem-per-cpu", same), as("-q=QUEUE", "partition", same), as("-x", "exclusive", same),
+		as("-m=HOSTS", "nodelist", same), as("-q=QUEUE", "partition", same), as("-x", "exclusive", same),
+		as("-M=KILOBYTES", "mem-per-cpu", func(text string) string { return text + "K" }),
 		as("-n=MIN[,MAX]", "ntasks", func(text string) string { return text[strings.IndexByte(text, ',')+1:] }),
 		as("-W=[HOURS:]MINUTES", "time", func(text string) string { return text + ":00" }),
 	}.Parse(words)

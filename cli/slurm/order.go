@@ -2,10 +2,12 @@ package slurm
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -199,11 +201,31 @@ func (o *order) environment(c *call) (env []string, whole bool, err error) {
 		}
 		env = withVariables(login, env...)
 	}
+	if !o.Batch {
+		host := c.ownAddress() // Recipes for distributed training meet there.
+		set = append(set, "SLURM_LAUNCH_NODE_IPADDR="+host, "SLURM_SRUN_COMM_HOST="+host)
+	}
 	env = withVariables(env, set...)
 	if !slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "TMPDIR=") }) {
 		env = append(env, "TMPDIR=/tmp") // Scripts count on it, as in "cd $TMPDIR".
 	}
 	return env, whole, nil
+}
+
+// ownAddress is where other nodes reach this one. It does not wait for a daemon that is away.
+func (c *call) ownAddress() string {
+	ctx, cancel := context.WithTimeout(c.ctx, time.Second)
+	defer cancel()
+	members, _ := api.Members.Do(ctx, c.client, api.None{}) // The calls that follow report a failure.
+	for _, m := range members.Members {
+		if host, _, err := net.SplitHostPort(m.Address); err == nil && m.Name == members.Self {
+			return host
+		}
+	}
+	if host, err := os.Hostname(); err == nil && members.Self == "" {
+		return host
+	}
+	return "127.0.0.1"
 }
 
 // splitExport cuts at commas, except in a value that is quoted: A="1,2",B.

@@ -142,12 +142,19 @@ func layoutName(s *job.Step) string {
 
 func timeFields() column.Fields[jobRow] {
 	moment := func(name string, ofJob func(jobRow) time.Time, ofStep func(*job.Step) time.Time) jobField {
-		return reportField(name, 19, func(r jobRow) string {
+		f := reportField(name, 19, func(r jobRow) string {
 			if r.step != nil {
 				return r.moment(ofStep(r.step), "Unknown")
 			}
 			return r.moment(ofJob(r), "Unknown")
 		})
+		f.Shorten = overflowIf(func(string) bool { return false }) // With no "+": people write Start%16 to drop the seconds.
+		return f
+	}
+	whole := func(name string, text func(jobRow) string) jobField {
+		f := reportField(name, 10, text)
+		f.Shorten = overflowIf(func(text string) bool { return text != name })
+		return f
 	}
 	stepStart := func(s *job.Step) time.Time { return s.Started }
 	start := moment("Start", func(r jobRow) time.Time { return r.Started }, stepStart)
@@ -171,11 +178,11 @@ func timeFields() column.Fields[jobRow] {
 		moment("Submit", func(r jobRow) time.Time { return r.Submitted }, stepStart),
 		moment("Eligible", jobRow.eligible, stepStart),
 		moment("End", func(r jobRow) time.Time { return r.Ended }, func(s *job.Step) time.Time { return s.Ended }),
-		reportField("Elapsed", 10, func(r jobRow) string { return clock(r.elapsed()) }),
+		whole("Elapsed", func(r jobRow) string { return clock(r.elapsed()) }),
 		reportField("ElapsedRaw", 10, func(r jobRow) string { return seconds(r.elapsed()) }),
-		reportField("CPUTime", 10, func(r jobRow) string { return clock(cpuTime(r)) }),
+		whole("CPUTime", func(r jobRow) string { return clock(cpuTime(r)) }),
 		reportField("CPUTimeRAW", 10, func(r jobRow) string { return seconds(cpuTime(r)) }),
-		reportField("Suspended", 10, func(r jobRow) string { return clock(r.SuspendedFor) }),
+		whole("Suspended", func(r jobRow) string { return clock(r.SuspendedFor) }),
 		jobOnlyField("Timelimit", 10, func(r jobRow) string { return limitOr(r.TimeLimit, clock, "UNLIMITED") }),
 		jobOnlyField("TimelimitRaw", 10, func(r jobRow) string { return countOr(int(r.TimeLimit/time.Minute), "UNLIMITED") }),
 	}

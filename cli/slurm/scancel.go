@@ -84,6 +84,7 @@ func scancel(c *call) error {
 			return err
 		}
 	}
+	c.outliveOwnJob()
 	changed, err := api.Cancel.Do(c.ctx, c.client, q.Cancellation)
 	if err != nil {
 		return contactError(err)

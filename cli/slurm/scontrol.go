@@ -15,6 +15,7 @@ import (
 	"skerry/cli/slurm/option"
 	"skerry/job"
 	"skerry/node/api"
+	"skerry/topology"
 )
 
 // control is one run of scontrol.
@@ -48,7 +49,8 @@ func scontrolDetails() string {
   delete ReservationName=NAME | NodeName=HOSTS
   write batch_script JOB [FILE|-]
   wait_job JOB
-  ping | reconfigure | version
+  top JOBS   (for admins)
+  completing | ping | reconfigure | version
 Keys of a job:
 ` + wrap("  ", keyNames(jobKeys())) + "Keys of a reservation:\n" + wrap("  ", keyNames(reservationKeys()))
 }
@@ -121,6 +123,7 @@ func (s *control) do(words []string) error {
 		{"show", 3, s.show}, {"update", 1, s.update}, {"create", 2, s.create}, {"delete", 3, s.delete}, {"write", 2, s.write},
 		verb("hold", 4, api.Hold), verb("uhold", 2, api.UserHold), verb("holdu", 5, api.UserHold), verb("release", 3, api.Unhold),
 		verb("requeue", 3, api.Requeue), verb("requeuehold", 8, api.RequeueHold), verb("suspend", 2, api.Suspend), verb("resume", 3, api.Resume),
+		{"top", 3, s.top}, {"completing", 3, s.completing},
 		{"ping", 3, s.ping}, {"reconfigure", 3, s.reconfigure}, {"wait_job", 2, s.waitJob},
 		{"version", 4, func([]string) error { return s.print(versionLine) }},
 		{"help", 2, func([]string) error { return s.print(scontrolDetails()) }},
@@ -163,11 +166,26 @@ func (s *control) control(verb api.Verb, args []string) error {
 	if len(order.Filter.Refs)+len(order.Filter.Names) == 0 {
 		return fmt.Errorf("%s needs job ids, as in: scontrol %s 42", verb, verb)
 	}
+	s.outliveOwnJob()
 	changed, err := api.Control.Do(s.ctx, s.client, order)
 	if err != nil {
 		return inSlurmsWords(err)
 	}
 	return s.reportFailures(changed)
+}
+
+func (s *control) top(args []string) error {
+	return s.updateJobs([]string{"JobId=" + strings.Join(args, ","), "Priority=TOP"})
+}
+
+func (s *control) completing([]string) error {
+	rows, _, err := s.rowsFor("", api.JobFilter{States: []job.State{job.Completing}})
+	for _, row := range rows {
+		held := slices.DeleteFunc(slices.Clone(row.Allocation), func(share job.Share) bool { return share.Released })
+		fmt.Fprintf(s.out, "JobId=%d EndTime=%s CompletingTime=%s Nodes(COMPLETING)=%s\n",
+			row.ID, row.moment(row.Ended, "Unknown"), clock(max(0, row.now.Sub(row.Ended))), topology.Compress(held.Nodes()))
+	}
+	return err
 }
 
 func (s *control) ping([]string) error {

@@ -239,15 +239,21 @@ func (s *control) showConfig(cluster *api.ClusterView, v *view, only string) err
 	if at := slices.IndexFunc(settings.Policy.Partitions, func(p sched.Partition) bool { return p.Default }); at >= 0 {
 		defaultMemory = memoryPerCPU(cluster.Nodes, settings.Policy.Partitions[at].Name)
 	}
+	preemption := [2]string{"OFF", "preempt/none"}
+	if slices.ContainsFunc(settings.Policy.Partitions, func(p sched.Partition) bool { return p.Preemptible }) {
+		preemption = [2]string{"REQUEUE", "preempt/partition_prio"}
+	}
 	if only == "" {
 		fmt.Fprintf(s.out, "Configuration data as of %s\n", v.moment(v.now, ""))
 	}
 	for _, pair := range [][2]string{
-		{"AccountingStorageEnforce", "none"}, {"AccountingStorageType", "accounting_storage/slurmdbd"}, {"AccountingStoreFlags", "job_comment"},
+		{"AccountingStorageEnforce", "none"}, {"AccountingStorageTRES", "cpu,mem,node,billing,gres/gpu"},
+		{"AccountingStorageType", "accounting_storage/slurmdbd"}, {"AccountingStoreFlags", "job_comment"},
 		{"ClusterName", settings.Cluster}, {"DefMemPerCPU", itoa(defaultMemory.MiB())}, {"EnforcePartLimits", "ANY"}, {"GresTypes", "gpu"},
 		{"JobAcctGatherType", "jobacct_gather/cgroup"}, {"JobRequeue", "1"}, {"KillWait", inSeconds(settings.KillWait)},
 		{"MaxArraySize", itoa(job.MaxArraySize + 1)}, {"MaxMemPerNode", "UNLIMITED"}, {"MaxStepCount", itoa(job.MaxSteps)},
-		{"MinJobAge", inSeconds(settings.KeepEnded)}, {"MpiDefault", "pmix"}, {"PriorityType", "priority/multifactor"},
+		{"MinJobAge", inSeconds(settings.KeepEnded)}, {"MpiDefault", "pmix"}, {"OverTimeLimit", "0 min"},
+		{"PreemptMode", preemption[0]}, {"PreemptType", preemption[1]}, {"PriorityType", "priority/multifactor"}, {"PrivateData", "none"},
 		{"ProctrackType", "proctrack/cgroup"}, {"SchedulerType", "sched/backfill"}, {"SelectType", "select/cons_tres"},
 		{"SelectTypeParameters", "CR_CPU_MEMORY"}, {"SlurmctldHost[0]", cluster.Leader}, {"SlurmdTimeout", inSeconds(settings.NodeTimeout)},
 		{"SLURM_VERSION", slurmVersion}, {"TaskPlugin", "task/cgroup,task/affinity"}, {"TopologyPlugin", "topology/tree"},

@@ -12,8 +12,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"golang.org/x/term"
@@ -54,6 +56,7 @@ func commands() []command {
 		{"sbatch", "submit a batch script", "[SCRIPT [ARGUMENT...]]", sbatchDetails, describe(sbatchOptions), sbatch},
 		{"srun", "run tasks in parallel, in a job or in a new one", "PROGRAM [ARGUMENT...]", nil, describe(srunOptions), srun},
 		{"salloc", "run a command or a shell that holds an allocation", "[COMMAND [ARGUMENT...]]", nil, describe(sallocOptions), salloc},
+		{"sbcast", "copy a file to each node of a job", "FILE DESTINATION", nil, describe(sbcastOptions), sbcast},
 		{"squeue", "list waiting and running jobs", "", squeueDetails, describe(squeueOptions), squeue},
 		{"sinfo", "list partitions and nodes", "", sinfoDetails, describe(sinfoOptions), sinfo},
 		{"sacct", "list past and present jobs with their steps", "", sacctDetails, describe(sacctOptions), sacct},
@@ -280,6 +283,17 @@ func (c *call) checkNodes(option string, names []string) error {
 		return fmt.Errorf("%s: Invalid node name specified: there is no node %s; sinfo -N lists them", option, names[at])
 	}
 	return nil
+}
+
+// outliveOwnJob lets a command that may end the job it runs in get its answer, which the job's TERM can overtake.
+// submitit takes a killed `scontrol requeue` for a failure.
+func (c *call) outliveOwnJob() {
+	if c.getenv("SLURM_JOB_ID") == "" {
+		return
+	}
+	const grace = 5 * time.Second
+	terminated, _ := signal.NotifyContext(context.Background(), syscall.SIGTERM) // It lasts as long as the process.
+	context.AfterFunc(terminated, func() { time.AfterFunc(grace, func() { os.Exit(128 + int(syscall.SIGTERM)) }) })
 }
 
 // reportFailures prints what went wrong in a call on several jobs.

@@ -141,7 +141,7 @@ func squeue(c *call) error {
 		if err != nil {
 			return err
 		}
-		if len(q.filter.Refs) == 1 && len(list.Unknown) == 1 {
+		if len(q.filter.Refs) == 1 && len(list.Unknown) == 1 && !c.knowsArray(list.Unknown[0]) {
 			return errUnknownJob
 		}
 		v := c.viewOf(list)
@@ -152,6 +152,15 @@ func squeue(c *call) error {
 		layout.Print(c.out, rows, !q.noHeader)
 		return nil
 	})
+}
+
+// knowsArray reports whether an unknown element is of a known array, which Slurm takes for no error.
+func (c *call) knowsArray(element job.Ref) bool {
+	if len(element.Indexes) == 0 {
+		return false
+	}
+	list, err := c.loadJobs(api.JobFilter{Refs: []job.Ref{{ID: element.ID}}, States: []job.State{job.Suspended}, Brief: true}) // The state keeps the answer short.
+	return err == nil && len(list.Unknown) == 0
 }
 
 // defaults also fills in the states.

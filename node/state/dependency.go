@@ -102,14 +102,15 @@ func (s *State) judge(id job.ID, pasts Pasts) {
 		if c.Status != "" {
 			continue
 		}
-		if c.Status = s.verdict(j, c, pasts); c.Status == "" {
+		c.Status, c.Whole = s.verdict(j, c, pasts), s.arrays[c.On.ID] != nil && len(c.On.Indexes) == 0
+		if c.Status == "" && c.Whole == d.Conditions[i].Whole {
 			continue
 		}
 		if !changed {
 			d.Conditions, changed = slices.Clone(d.Conditions), true
 		}
 		d.Conditions[i] = c
-		if c.Delay > 0 {
+		if c.Delay > 0 && c.Status != "" {
 			from := s.now
 			if on := s.jobs[c.On.ID]; on != nil && !on.Started.IsZero() {
 				from = on.Started

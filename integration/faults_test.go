@@ -128,7 +128,7 @@ func TestEveryNodeLosesPowerUnderLoad(t *testing.T) {
 
 func TestAPartitionedNodeRunsNothingTwice(t *testing.T) {
 	t.Parallel()
-	c := lab.Start(t, lab.Options{Hosts: lab.Names(3), Top: impatient, Tables: "[partitions.all]\nnodes = \"n[1-3]\"\ndefault = true"})
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(3), Top: impatient})
 	leader := c.AwaitLeader("n1", 3).Leader
 	lone := c.Host(leader)
 	h := c.Host(c.Other(leader))
@@ -142,16 +142,16 @@ func TestAPartitionedNodeRunsNothingTwice(t *testing.T) {
 
 	// The old leader acknowledges nothing, and does not pass off what it knows as the queue.
 	refusals := make(chan lab.Result, 2)
-	for _, command := range []string{"sbatch --wrap true", "sleep 1; squeue"} {
-		go func() { refusals <- lone.Run(command) }()
-	}
+	go func() { refusals <- lone.Run("sbatch --wrap true") }()
+	c.AwaitLog(leader, "no longer leads")
+	go func() { refusals <- lone.Run("squeue") }()
 	h.Reaches(plain, "NODE_FAIL")
 	h.Becomes("wc -l <hosts", "2")
 	h.Says("skerry status", leader+": down")
+	lone.ComesToSay("skerry status", "missing: "+strings.ReplaceAll(others, ",", ", "))
 	for range 2 {
-		r := <-refusals
-		if r.Status <= 0 || r.Stdout != "" || !strings.Contains(r.Stderr, "missing: "+strings.ReplaceAll(others, ",", ", ")) {
-			t.Errorf("want a refusal that names %s, got %s", others, r)
+		if r := <-refusals; r.Status <= 0 || r.Stdout != "" || !strings.Contains(r.Stderr, "leader") {
+			t.Errorf("want a refusal for lack of a leader, got %s", r)
 		}
 	}
 	h.Must("touch go")

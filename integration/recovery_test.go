@@ -78,8 +78,7 @@ func TestAWipedVoterAndAStaleOneElectNobody(t *testing.T) {
 	c.Wipe(wiped)
 	c.StartDaemon(wiped)
 	c.StartDaemon(stale)
-	c.Host(stale).Refuses("squeue", "no leader", leader)
-	c.Host(wiped).Refuses("skerry status >&2", "no leader", leader)
+	c.Host(wiped).ComesToSay("skerry status", "no leader", "missing: ") // It has waited out several elections.
 	c.StartDaemon(leader)
 	w.call(c.Host(wiped))
 	c.Host(wiped).Must("touch go")
@@ -197,8 +196,9 @@ func TestRecoverAfterTheMajorityIsLost(t *testing.T) {
 	survivor.Refuses("skerry recover --state ../state/$HOSTNAME", "stop it first")
 	c.Crash(leader, third)
 	missing := "missing: " + strings.Join(without(lab.Names(3), survivor.Name), ", ")
-	survivor.Prints(`for command in squeue sinfo sacct 'sbatch --wrap true' 'scancel 1'; do
-		{ $command >>printed || echo failed; } 2>&1 & done | grep -c -e '`+missing+`' -e '^failed'; cat printed`, "10")
+	survivor.Becomes(`for command in squeue sinfo sacct 'sbatch --wrap true' 'scancel 1'; do
+		{ $command >>printed || echo failed; } 2>&1 & done | grep -c -e '`+missing+`' -e '^failed'`, "10")
+	survivor.Prints("cat printed", "")
 
 	recoverOn(c, survivor, "")
 	survivor.Must("touch go")

@@ -1,13 +1,13 @@
 package integration
 
 import (
-	"context"
 	"crypto/rand"
 	"fmt"
 	"net"
 	"os"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 
 	"skerry/integration/lab"
@@ -100,6 +100,18 @@ func TestAWrongSecretLearnsAndChangesNothing(t *testing.T) {
 	outsider.ComesToSay("skerry status", "n1", "different secret", "none known yet")
 	outsider.Prints("grep -c cluster ../state/outsider/node.json || true", "0")
 	n1.Prints("sinfo -hN -o '%N %T'; srun -w n2 hostname", "n1 idle\nn2 idle\nn2")
+
+	// To change the secret is to stop every daemon and start it with the new one.
+	id := n1.Submit("-N2 --wrap 'touch began; gate go; srun true'")
+	n1.Becomes("ls began", "began")
+	for _, name := range []string{"outsider", "n1", "n2"} {
+		c.Signal(name, syscall.SIGTERM)
+	}
+	for _, name := range lab.Names(2) {
+		c.StartDaemon(name, "--config", c.Path("etc/wrong.toml"))
+	}
+	n1.Must("touch go")
+	n1.Reaches(id, "COMPLETED")
 }
 
 func TestRootLendsAUserNothing(t *testing.T) {
@@ -153,7 +165,7 @@ func TestRootLendsAUserNothing(t *testing.T) {
 				skerry status; skerry show $id; skerry show $bad; skerry why $id; skerry why $bad; seff $id; sbatch -p "$x" --wrap true
 			}
 			scontrol update NodeName=n1 State=DRAIN "Reason=$x"
-			{ look; scancel $id; sleep 0.2; look; cat ../../log/n1.log; } >../shown 2>&1
+			{ look; scancel $id; while squeue -h -j $id | grep -q .; do sleep 0.05; done; look; cat ../../log/n1.log; } >../shown 2>&1
 			grep -q title ../shown || echo the names are not shown; grep -a -e $'[\e\a\r]' -e ^forged ../shown | cat -v; true`, "")
 	})
 }
@@ -179,7 +191,7 @@ func TestOneUsersFloodStarvesNobody(t *testing.T) {
 
 	bob.Refuses("{ echo '#!/bin/sh'; printf '#%05000000d'; } | sbatch", "limit")
 	bob.Refuses("sbatch -J $(printf %05000d) --wrap true", "4096")
-	conn, err := new(net.Dialer).DialContext(context.Background(), "unix", fmt.Sprintf("/proc/%d/root%s", c.PID("n1"), api.DefaultSocket))
+	conn, err := new(net.Dialer).DialContext(t.Context(), "unix", fmt.Sprintf("/proc/%d/root%s", c.PID("n1"), api.DefaultSocket))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -35,11 +35,11 @@ func adoptCommand() *cli.Command {
 				return fmt.Errorf("adopt belongs in PAM's account and session stages, not in %q", stage)
 			}
 			err := adopt(ctx, user, stage == "open_session")
-			if api.Is(err, api.UnknownJob) {
-				if !c.Bool("require-job") {
-					return nil
-				}
+			switch required := c.Bool("require-job"); {
+			case api.Is(err, api.UnknownJob) && required:
 				return fmt.Errorf("%w; start one with salloc or sbatch first", err)
+			case api.Is(err, api.UnknownJob), api.Is(err, api.Unreachable) && !required:
+				return nil
 			}
 			return err
 		},
@@ -50,7 +50,7 @@ func adopt(ctx context.Context, user string, move bool) error {
 	if user == "root" { // Without asking anyone, so that root gets in when everything is broken.
 		return nil
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, adoptPatience, errors.New("the skerry daemon does not answer"))
+	ctx, cancel := context.WithTimeoutCause(ctx, adoptPatience, api.Errorf(api.Unreachable, "the skerry daemon does not answer"))
 	defer cancel()
 	// A static binary cannot load NSS modules, and pam_exec sets no PATH.
 	text, err := exec.CommandContext(ctx, "/usr/bin/id", "-u", "--", user).Output()

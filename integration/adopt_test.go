@@ -17,6 +17,7 @@ mount --bind ../etc/passwd /etc/passwd
 mount -t tmpfs -o mode=755 tmpfs /etc/pam.d
 cat >/etc/pam.d/sshd <<END
 auth    required pam_deny.so
+account [success=1 default=ignore] pam_succeed_if.so quiet user ingroup wheel
 account required pam_exec.so quiet stdout $(command -v skerry) adopt --require-job
 session required pam_exec.so quiet stdout $(command -v skerry) adopt
 END
@@ -60,6 +61,10 @@ func TestSSHLoginJoinsItsUsersNewestJob(t *testing.T) {
 	n1.Refuses("PAM_USER=ann PAM_TYPE=auth skerry adopt", "account and session")
 	n1.Refuses("skerry adopt", "pam_exec")
 	n1.Must("PAM_USER=nobody PAM_TYPE=open_session skerry adopt")
+	const noDaemon = "SKERRY_SOCKET=absent PAM_TYPE=open_session "
+	n1.Must(noDaemon + "PAM_USER=ann skerry adopt")
+	n1.Must(noDaemon + "PAM_USER=root skerry adopt --require-job")
+	n1.Refuses(noDaemon+"PAM_USER=ann skerry adopt --require-job", "no skerry daemon answers")
 	for _, dir := range c.Cgroups() {
 		if _, err := os.Stat(dir); err == nil && strings.Contains(dir, "/job_"+newer) {
 			t.Errorf("%s remains", dir)

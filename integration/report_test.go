@@ -273,3 +273,17 @@ func TestFollowingALogOutlastsAPrologARestartAndARequeue(t *testing.T) {
 	n1.Must("scontrol requeue " + id)
 	next("again\n", true)
 }
+
+func TestALostNodeIsToldOfThroughSendmail(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(1)})
+	c.Write("bin/sendmail", "#!/bin/sh\n{ echo \"$@\"; cat; } >"+c.Path("work/mail")+"\n")
+	n1 := c.Host("n1")
+	id := n1.Submit("--no-requeue --mail-type=FAIL -o out --wrap 'touch started; sleep 1000'")
+	n1.Must("gate started")
+	c.Reboot("n1")
+	n1.Reaches(id, "NODE_FAIL")
+	sentence := n1.Must("skerry why " + id)
+	n1.Says("cat out", sentence, "was lost with node n1")
+	n1.ComesToSay("cat mail", "-i -t\nTo: root\n", "ended: NODE_FAIL", sentence)
+}

@@ -30,7 +30,7 @@ func causeOfStep(j *job.Job, s *job.Step) *Cause {
 		return causeOfExit(j, &s.ID, s.Exit)
 	}
 	c := *s.Cause
-	if c.Kind == job.ByJobEnd { // Its node ends all steps at once, and names none.
+	if c.Step == nil && (j.Cause == nil || j.Cause.Kind != c.Kind) { // It befell the step, and not the job.
 		c.Step = &s.ID
 	}
 	return newCause(j, &c)

@@ -63,6 +63,17 @@ func TestAdviceFollowsHowTheJobEnded(t *testing.T) {
 	}
 }
 
+func TestWhyTellsAStepsEndFromItsJobs(t *testing.T) {
+	j, cancel := completedJob(), &job.Cause{Kind: job.ByCancel, By: "bob"}
+	j.Steps[0].State, j.Steps[0].Cause = job.Cancelled, cancel
+	for _, want := range []string{"Job 7 completed on n1 after 1:00:00.\nStep 0 of job 7 was cancelled by bob.\n", "Job 7 was cancelled by bob.\n"} {
+		if got := NewWhy(api.Explained{JobList: api.JobList{Jobs: []*job.Job{j}}}).Text(); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+		j.State, j.Cause = job.Cancelled, cancel
+	}
+}
+
 func TestARunningJobHasItsNodesFigures(t *testing.T) {
 	j := completedJob()
 	j.State, j.Ended, j.Allocation[0].Released, j.Allocation[0].Usage = job.Running, time.Time{}, false, job.Usage{}

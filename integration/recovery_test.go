@@ -43,7 +43,9 @@ func without(names []string, name string) []string {
 
 func TestALostVoterIsReplacedAndDeleted(t *testing.T) {
 	t.Parallel()
-	c := lab.Start(t, lab.Options{Top: impatient})
+	c := lab.Start(t, lab.Options{})
+	c.Configure(lab.Options{Top: impatient}) // The time that counts is the one in force, and not that of a daemon's start.
+	c.Host("n1").Must("skerry reload")
 	s := c.AwaitLeader("n1", 3)
 	lost, spare := s.Leader, c.Host(c.Other(s.Voters...))
 	w := leaveWitnesses(spare)

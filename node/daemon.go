@@ -72,7 +72,7 @@ func Serve(ctx context.Context, o Options) (err error) {
 		Dir: d.State, Cluster: file.Settings.Cluster, Name: d.Name, Secret: file.Local.Secret, Peers: file.Local.Peers,
 		Listen: d.Listen, Port: file.Local.Port, Network: file.Local.Network, Voter: file.Settings.Node(d.Name).Voter,
 		Version: d.Version, Format: api.Format, Machine: replica, OnReplica: replica.Open, OnDiverged: replica.Diverged,
-		Grace: file.Settings.NodeTimeout * 2 / 5, Log: d.Log,
+		Log: d.Log,
 	}); err != nil {
 		return err
 	}

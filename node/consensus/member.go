@@ -20,6 +20,7 @@ import (
 	"net/netip"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"skerry/bus"
@@ -73,7 +74,7 @@ type Config struct {
 	OnDiverged func() error
 
 	Timeout time.Duration // Of silence from the leader before an election. Zero means 700 ms.
-	Grace   time.Duration // Of silence from a voter before it is replaced. Zero means 2 minutes.
+	Grace   time.Duration // Until SetGrace is called. Zero means 2 minutes.
 	Log     *slog.Logger
 }
 
@@ -92,6 +93,7 @@ type Member struct {
 	stop    context.CancelFunc
 	workers sync.WaitGroup
 	closing sync.Once
+	grace   atomic.Int64
 
 	// lifecycle is held while the replica or the cluster id changes, and is taken before mu.
 	lifecycle sync.Mutex
@@ -123,6 +125,7 @@ func Start(config Config) (*Member, error) {
 		return nil, err
 	}
 	m := &Member{config: config, log: config.Log, dir: dir, terms: make(chan *Term), failed: make(chan error, 1)}
+	m.SetGrace(config.Grace)
 	m.ctx, m.stop = context.WithCancel(context.Background())
 	if err := m.start(); err != nil {
 		m.Close()
@@ -197,6 +200,9 @@ func (m *Member) startGossip(self identity) (err error) {
 	}
 	return err
 }
+
+// SetGrace sets how long a voter may be silent before it is replaced.
+func (m *Member) SetGrace(grace time.Duration) { m.grace.Store(int64(grace)) }
 
 func (m *Member) alone() bool { return len(m.config.Secret) == 0 }
 

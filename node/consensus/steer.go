@@ -28,7 +28,7 @@ func (r *replica) seats(members []gossip.Member) (seats []seat) {
 		if !s.leader {
 			s.stored, silence = r.transport.status(server.ID)
 		}
-		s.silent, s.lost = silence > r.patience(), silence > max(r.member.config.Grace, r.patience())
+		s.silent, s.lost = silence > r.patience(), silence > max(time.Duration(r.member.grace.Load()), r.patience())
 		for _, member := range members {
 			if member.ID == node {
 				s.eligible = member.Voter

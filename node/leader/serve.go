@@ -93,7 +93,7 @@ func (c *Candidate) lead(ctx context.Context, term *consensus.Term) {
 	for ctx.Err() == nil {
 		select {
 		case <-tick.C:
-			s.locked(s.logic.Tick)
+			s.locked(s.tick)
 		case <-ctx.Done():
 		}
 	}
@@ -102,6 +102,13 @@ func (c *Candidate) lead(ctx context.Context, term *consensus.Term) {
 	s.over = true
 	c.Replica.mu.Unlock()
 	s.work.Wait()
+}
+
+func (s *server) tick(now time.Time) {
+	if settings := s.Replica.state.Settings; settings != nil {
+		s.Member.SetGrace(settings.NodeTimeout * 2 / 5)
+	}
+	s.logic.Tick(now)
 }
 
 // locked runs a part of the logic, and then sends what it led to.

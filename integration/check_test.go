@@ -31,7 +31,7 @@ func TestMovingInFromSlurm(t *testing.T) {
 		t.Helper()
 		r := n3.Run("sed -E '" + edit + "' " + file + " >edited.toml; chmod 600 edited.toml; SKERRY_SOCKET=none " + check + "edited.toml")
 		for _, phrase := range phrases {
-			if r.Status != 1 || !strings.Contains(r.Stdout, phrase) {
+			if r.Status != 1 || !strings.Contains(r.Stdout+r.Stderr, phrase) {
 				t.Errorf("after %s, want %q in %s", edit, phrase, r)
 			}
 		}

@@ -42,7 +42,10 @@ func Command() *cli.Command {
 				return err
 			}
 			k := &checker{name: topology.ShortName(cmp.Or(c.String("name"), host)), state: c.String("state")}
-			if k.checkFile(cmp.Or(c.Args().First(), c.String("config"))); k.file != nil && !c.Bool("file-only") {
+			if err := k.checkFile(cmp.Or(c.Args().First(), c.String("config"))); err != nil {
+				return err
+			}
+			if !c.Bool("file-only") {
 				k.checkNode(ctx)
 			}
 			if k.faults > 0 {
@@ -76,7 +79,8 @@ func (k *checker) fault(subject, what, remedy string) {
 	k.say("FAULT", subject, what, remedy)
 }
 
-func (k *checker) checkFile(given string) {
+// checkFile's fault ends the check, since all the rest depends on the file.
+func (k *checker) checkFile(given string) error {
 	path := cmp.Or(given, config.DefaultPath)
 	file, err := config.Load(path)
 	switch {
@@ -87,12 +91,13 @@ func (k *checker) checkFile(given string) {
 		k.file = config.Default()
 		k.ok("file", "there is no "+path+", so this node is a cluster of one")
 	case errors.Is(err, fs.ErrNotExist):
-		k.fault("file", err.Error(), "correct the path, or write a file with `skerry init` or `skerry import`")
+		return fmt.Errorf("%w; correct the path, or write a file with `skerry init` or `skerry import`", err)
 	case errors.Is(err, fs.ErrPermission):
-		k.fault("file", err.Error(), "run this with sudo")
+		return fmt.Errorf("%w; run this with sudo", err)
 	default:
-		k.fault("file", err.Error(), "") // The message has the remedy.
+		return err
 	}
+	return nil
 }
 
 func (k *checker) checkNode(ctx context.Context) {

@@ -122,6 +122,7 @@ func TestFaultsNameTheirLine(t *testing.T) {
 		"NodeName=n1\nNodeName=n[1-2]":                       "line 2: NodeName: n1 is defined twice",
 		"NodeName=n1 Gres=gpu:999999999":                     "from 0 to 256 GPUs",
 		"NodeName=n1 Feature=\"a":                            `a " is not closed`,
+		"NodeName=\nNodeName=n1":                             "line 1: NodeName: it names no node",
 		"Include slurm.conf":                                 "does a file include itself?",
 		"Include nodes.conf":                                 `line 1: there is no file "nodes.conf"`,
 		"NodeName=n1\nPartitionName=p Nodes=n1 MaxTime=soon": `line 2: MaxTime: "soon" is not a time`,

@@ -19,6 +19,9 @@ func (s *site) readNodes() {
 	seen := map[string]bool{}
 	for _, l := range withDefaults(s.nodeLines) {
 		names, addresses, hostNames := s.hosts(l[0], l[0].value), []string(nil), l.take("NodeHostname")
+		if len(names) == 0 {
+			s.fail(l[0].fault("it names no node"))
+		}
 		if len(s.nodes)+len(names) > topology.MaxHosts {
 			s.fail(l[0].fault("there are over %d nodes", topology.MaxHosts))
 			return

@@ -83,6 +83,8 @@ func TestFaultsNameTheirLineAndRemedy(t *testing.T) {
 		"[[nodes]]\ncpus = 1\n[[nodes]]\n\ncpu = 2":            `line 5: unknown key "cpu"; the nearest known key is "cpus"`,
 		"[partition.a]\ndefault = true":                        `line 1: unknown key "partition"; the nearest known key is "partitions"`,
 		"[steps]\npeers = \"n1\"":                              `line 2: unknown key "peers"; it belongs at the top`,
+		"\ncluster =\u00a0\"a\"":                               `line 2: "cluster =\u00a0\"a\"" has a no-break space`,
+		"port = 1\rcluster = \"a\"\r":                          `line 1: the lines end in \r alone`,
 		"cluster = lab":                                        `line 1: `,
 		"[[nodes]]\r\nmemory = \"lots\"":                       `line 2: memory: "lots" is not a size`,
 		"[[nodes]]\nnames = \"n[1-999999999]\"":                `line 2: names: host list "n[1-999999999]": it names more than 65536 hosts`,

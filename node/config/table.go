@@ -53,6 +53,13 @@ func parseDocument(text []byte) (*table, *Error) {
 		fault := &Error{Message: strings.TrimPrefix(err.Error(), "toml: ") + `; write each key once, as key = "text" or key = 12`}
 		if decoding, ok := errors.AsType[*toml.DecodeError](err); ok {
 			fault.Line, _ = decoding.Position()
+			lines := strings.Split(string(text), "\n")
+			switch line := strings.TrimSpace(lines[min(fault.Line, len(lines))-1]); {
+			case strings.Contains(line, "\r"):
+				fault.Message = `the lines end in \r alone; convert the file with tr '\r' '\n'`
+			case strings.ContainsAny(line, "\u00a0“”‘’"):
+				fault.Message = fmt.Sprintf("%+.80q has a no-break space or a curly quote, as text copied from a page does; type the line again", line)
+			}
 		}
 		return nil, fault
 	}

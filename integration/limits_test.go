@@ -235,7 +235,7 @@ func TestAWipedNodeKillsWhatIsLeftBeforeItTakesWork(t *testing.T) {
 
 // Under systemd each supervisor has a scope of its own, so what is left is not in the new one's cgroups.
 func testWipedUnderSystemd(t *testing.T) {
-	script := `export SKERRY_SOCKET=$PWD/socket PATH=$PWD:$PATH; "$SKERRY_BINARY" link .
+	script := `export SKERRY_SOCKET=$PWD/socket PATH=$PWD:$PATH; "$SKERRY_BINARY" link . >/dev/null
 		serve() { systemd-run -q --collect --unit=wiped -p DefaultDependencies=no -E SKERRY_SOCKET "$SKERRY_BINARY" serve --state "$PWD/state"; }
 		serve; until sinfo >/dev/null 2>&1; do sleep 0.1; done
 		sbatch -Q ` + longJob + `; until test -s pid; do sleep 0.1; done

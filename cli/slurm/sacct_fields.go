@@ -66,6 +66,18 @@ func (r jobRow) accountedState() string {
 			cause = nil
 		}
 	}
+	if r.step != nil && r.step.ID == job.BatchStep && len(r.step.Shares) > 0 && (state == job.Cancelled || state == job.Failed) {
+		// Slurm judges a script by its exit alone, and calls death by any signal a cancellation.
+		switch result := r.step.Shares[0].Result; {
+		case result == nil:
+		case result.Exit.Signal != 0:
+			state = job.Cancelled
+		case result.Exit.Code != 0:
+			state = job.Failed
+		case state == job.Cancelled && result.Elapsed > 0:
+			state = job.Completed
+		}
+	}
 	if state == job.Cancelled && cause != nil && cause.Kind == job.ByCancel {
 		return "CANCELLED by " + itoa(cause.ByUID)
 	}

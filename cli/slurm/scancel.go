@@ -92,15 +92,35 @@ func scancel(c *call) error {
 	if q.verbose {
 		c.say("reached %d jobs", changed.Count)
 	}
-	// Clients cancel jobs that may have ended long ago, and expect success.
-	changed.Failures = slices.DeleteFunc(changed.Failures, func(failure *api.Error) bool {
-		unknown := failure.Code == api.UnknownJob
-		if unknown && !q.quiet && (c.watched || q.verbose) {
-			c.say("warning: %v", inSlurmsWords(failure))
-		}
-		return unknown
-	})
+	// Clients cancel jobs that may have ended long ago, and expect success. An id that no job ever had is a mistake.
+	failed := len(changed.Failures)
+	changed.Failures = slices.DeleteFunc(changed.Failures, func(failure *api.Error) bool { return failure.Code == api.UnknownJob })
+	if len(changed.Failures) < failed && !q.quiet {
+		changed.Failures = append(changed.Failures, c.neverSubmitted(f.Refs)...)
+	}
 	return c.reportFailures(changed)
+}
+
+// neverSubmitted has an error for each id that history lacks too.
+func (c *call) neverSubmitted(refs []job.Ref) (failures []*api.Error) {
+	var whole api.HistoryFilter
+	for _, ref := range refs {
+		whole.Refs = append(whole.Refs, job.Ref{ID: ref.ID})
+	}
+	list, err := api.ReadHistory(c.ctx, c.client, whole)
+	if err != nil {
+		return nil // The cancellation itself went through.
+	}
+	known := map[job.ID]bool{}
+	for _, j := range list.Jobs {
+		known[j.ID], known[jobRow{Job: j}.arrayID()] = true, true
+	}
+	for _, ref := range refs {
+		if !known[ref.ID] {
+			failures = append(failures, api.Errorf(api.UnknownJob, "there is no job %d", ref.ID))
+		}
+	}
+	return failures
 }
 
 // pick names the jobs one by one, for the choices that a filter cannot make.

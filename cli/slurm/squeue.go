@@ -2,6 +2,7 @@ package slurm
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -115,6 +116,9 @@ func squeue(c *call) error {
 	if err != nil {
 		return err
 	}
+	if slices.Contains(operands, "") { // Listing every job would keep a script that waits for one waiting for ever.
+		return errors.New("Invalid job id: an argument is empty; is a shell variable unset?")
+	}
 	// The value of -j and -s is optional, so one that stands apart arrives here.
 	refs, err := job.ParseRefs(strings.Join(operands, ","))
 	if err != nil {
@@ -128,6 +132,14 @@ func squeue(c *call) error {
 	}
 	if err := c.checkNodes("--nodelist", q.filter.Nodes); err != nil {
 		return err
+	}
+	if q.long || q.start || q.steps { // These ask for their own columns, over those that a profile sets.
+		if q.letters == c.getenv("SQUEUE_FORMAT") {
+			q.letters = ""
+		}
+		if q.names == c.getenv("SQUEUE_FORMAT2") {
+			q.names = ""
+		}
 	}
 	fields, format, sort := q.defaults()
 	layout, order, err := chooseLayout(c, fields, &q.listingQuery, format, sort)

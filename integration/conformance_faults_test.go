@@ -1,0 +1,47 @@
+package integration
+
+import (
+	"testing"
+
+	"skerry/integration/lab"
+)
+
+// The conformance cases leave out what Slurm does badly. This is what skerry does instead.
+func TestSlurmsFaultsAreNotRepeated(t *testing.T) {
+	t.Parallel()
+	n1 := lab.Start(t, lab.Options{Hosts: lab.Names(2), Top: `keep_ended = "1s"`}).Host("n1")
+	n1.Refuses("sbatch -N 3 --wrap true", "Batch job submission failed")
+	n1.Refuses("sbatch -n 17 --wrap true", "Batch job submission failed")
+	n1.Refuses("sbatch -d afterok:999 --wrap true", "no job 999")
+	n1.Refuses("scancel 999", "Invalid job id specified")
+	n1.Must("scancel --quiet 999")
+	n1.Refuses("scontrol show hostnames 'n[1-'", "has no ]")
+	n1.Refuses("squeue -j ''", "an argument is empty")
+
+	failed := n1.Submit("-J short --wrap 'exit 200'")
+	n1.Prints("sacct -XnP -o JobName,Partition -j "+failed, "short|main")
+	doomed := n1.Submit("-d afterok:" + failed + " --wrap true")
+	n1.Reaches(doomed, "CANCELLED")
+	n1.Prints("sacct -XnP -o ExitCode -j "+failed, "200:0")
+
+	astray := n1.Submit("-D /absent -o $PWD/astray --wrap true")
+	n1.Reaches(astray, "FAILED")
+	n1.Says("skerry why "+astray, "/absent")
+	n1.Prints("sbatch -QW -o new/out -c 4 --wrap 'srun --exact printenv SLURM_CPUS_ON_NODE'; cat new/out", "4")
+	n1.Must("sbatch -QW -n 2 --mem=1G --wrap 'srun -n1 --exact gate second & srun -n1 --exact touch second; wait'")
+	n1.Must("sbatch -QW --wrap 'srun gate overlapped & srun --overlap touch overlapped; wait'")
+
+	again := n1.Submit(`--wrap '[ "$SLURM_RESTART_COUNT" ] || { scontrol requeue $SLURM_JOB_ID; sleep 600; }'`)
+	n1.Reaches(again, "COMPLETED")
+
+	// Clients cancel jobs that have long left the queue.
+	n1.Becomes("squeue -j "+failed+" 2>&1 || true", "slurm_load_jobs error: Invalid job id specified")
+	n1.Must("scancel " + failed)
+}
+
+func TestPBSScriptHasItsVariables(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(1)})
+	c.Write("work/job.pbs", "#!/bin/sh\n#PBS -N fit -J 7-7 -o out\necho $PBS_JOBNAME $PBS_ARRAY_INDEX $PBS_O_WORKDIR\n")
+	c.Host("n1").Prints("sbatch -QW job.pbs; cat out", "fit 7 "+c.Path("work"))
+}

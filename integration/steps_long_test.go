@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"skerry/integration/lab"
+	"skerry/launch/cgroup"
 )
 
 func TestAStepEndsAtItsOwnTimeLimit(t *testing.T) {
@@ -21,19 +22,27 @@ func TestAStepEndsAtItsOwnTimeLimit(t *testing.T) {
 // The time of a step is reported for the first and the last thousand, which should be alike.
 func BenchmarkTenThousandSteps(b *testing.B) {
 	const rounds, steps = 10, 1000
-	n1 := lab.Start(b, lab.Options{}).Host("n1")
+	n1 := lab.Start(b, lab.Options{Hosts: lab.Names(1)}).Host("n1")
+	nodeCPU := func() (total time.Duration) { // Between steps, that is the daemon's and the supervisor's.
+		for _, pid := range n1.Processes() {
+			p, _ := cgroup.Inspect(pid)
+			total += p.Own
+		}
+		return total
+	}
 	for b.Loop() {
-		id := n1.Submit("-N4 --wrap 'sleep infinity'")
+		id := n1.Submit("--wrap 'sleep infinity'")
 		n1.Reaches(id, "RUNNING")
-		var took []float64
+		var took, used []float64
 		for range rounds {
-			began := time.Now()
+			began, before := time.Now(), nodeCPU()
 			for range 10 {
 				n1.Must(fmt.Sprintf("for _ in {1..%d}; do SLURM_JOB_ID=%s srun true; done", steps/10, id))
 			}
 			took = append(took, time.Since(began).Seconds()*1000/steps)
+			used = append(used, (nodeCPU()-before).Seconds()*1000/steps)
 		}
-		b.Logf("ms for a step, by thousands: %.1f", took)
+		b.Logf("ms for a step, by thousands: %.1f; of the node's CPU time: %.1f", took, used)
 		b.ReportMetric(took[0], "first-ms/step")
 		b.ReportMetric(took[rounds-1], "last-ms/step")
 		n1.Must("scancel " + id)

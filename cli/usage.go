@@ -20,8 +20,8 @@ import (
 
 	"skerry/cli/slurm"
 	"skerry/job"
-	"skerry/job/usage"
 	"skerry/node/api"
+	"skerry/usage"
 )
 
 func usageCommand() *cli.Command {

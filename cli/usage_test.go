@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"skerry/job/usage"
+	"skerry/usage"
 )
 
 func sampleUsage() usageReport {

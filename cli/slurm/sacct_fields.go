@@ -9,9 +9,9 @@ import (
 
 	"skerry/cli/slurm/column"
 	"skerry/job"
-	"skerry/job/usage"
 	"skerry/sched"
 	"skerry/topology"
+	"skerry/usage"
 )
 
 func reportField(name string, width int, text func(jobRow) string) jobField {

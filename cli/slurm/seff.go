@@ -7,9 +7,9 @@ import (
 
 	"skerry/cli/slurm/option"
 	"skerry/job"
-	"skerry/job/usage"
 	"skerry/node/api"
 	"skerry/topology"
+	"skerry/usage"
 )
 
 func seffOptions() option.Table[struct{}] {

@@ -14,8 +14,8 @@ import (
 	"skerry/cli/slurm/column"
 	"skerry/cli/slurm/option"
 	"skerry/job"
-	"skerry/job/usage"
 	"skerry/node/api"
+	"skerry/usage"
 )
 
 type reportQuery struct {

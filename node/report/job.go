@@ -5,10 +5,10 @@ import (
 	"time"
 
 	"skerry/job"
-	"skerry/job/usage"
 	"skerry/launch"
 	"skerry/sched"
 	"skerry/topology"
+	"skerry/usage"
 )
 
 // Job is all that is known of one job. Sizes are in bytes and lengths of time in seconds.

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -52,6 +53,8 @@ type daemon struct {
 	users   directory
 	outbox  outbox
 	readers readers
+
+	pageTrouble atomic.Pointer[string]
 }
 
 // Serve runs the daemon until ctx ends. Jobs go on without it.
@@ -99,6 +102,7 @@ func Serve(ctx context.Context, o Options) (err error) {
 	parts.Go(func() { fail(d.agent.Run()) })
 	parts.Go(func() { d.sendMail(ctx) })
 	parts.Go(func() { d.serveSocket(ctx, listener) })
+	parts.Go(func() { d.servePage(ctx, file.Local.WebListen) })
 	go d.file.watch(ctx.Done()) // Not waited for, since a hung mount could hold it for ever.
 	d.Log.Info("serving", "node", d.Name, "cluster", file.Settings.Cluster, "version", d.Version, "socket", d.Socket)
 

@@ -76,6 +76,9 @@ func (d *daemon) membership() api.Membership {
 		Cluster: d.cluster, Self: d.Name, Leader: status.Leader, Voters: status.Voters,
 		Stalled: status.Stalled, Waiting: status.Waiting, Problems: status.Problems,
 	}
+	if trouble := d.pageTrouble.Load(); trouble != nil {
+		m.Problems = append(m.Problems, *trouble)
+	}
 	for _, member := range status.Members {
 		m.Members = append(m.Members, api.Member{Name: member.Name, Address: member.Addr, Version: member.Version, Alive: member.Alive})
 	}

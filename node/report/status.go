@@ -51,7 +51,8 @@ type Gauge struct {
 	Total int64 `json:"total"`
 }
 
-func (g Gauge) plus(o Gauge) Gauge { return Gauge{g.Used + o.Used, g.Total + o.Total} }
+// Plus adds up two gauges.
+func (g Gauge) Plus(o Gauge) Gauge { return Gauge{g.Used + o.Used, g.Total + o.Total} }
 
 // UserQueue is one user's jobs. Each element of an array counts.
 type UserQueue struct {
@@ -64,8 +65,9 @@ type UserQueue struct {
 	Reasons map[job.Reason]int `json:"reasons"`
 }
 
-// NewStatus sums up the cluster. With no leader there is no view, and no job is known.
-func NewStatus(members api.Membership, view *api.ClusterView, jobs []*job.Job) Status {
+// NewStatus sums up the cluster.
+func NewStatus(o api.Overview) Status {
+	members, view, jobs := o.Members, o.View, o.Jobs
 	s := Status{
 		Cluster: members.Cluster, Voters: list(members.Voters), Nodes: []Node{}, Queue: queueByUser(jobs),
 		Reservations: []job.Reservation{}, Problems: problems(members, view, jobs),
@@ -92,7 +94,7 @@ func Nodes(view *api.ClusterView) []Node {
 		}
 		for id, gpu := range n.GPUs {
 			if used := slices.Contains(n.UsedGPUs, id); used {
-				v.GPUs = v.GPUs.plus(Gauge{1, 1})
+				v.GPUs = v.GPUs.Plus(Gauge{1, 1})
 			} else if !slices.Contains(n.OffGPUs, id) {
 				v.GPUs.Total++
 			}

@@ -96,7 +96,7 @@ func (s Status) rows() []row {
 			i, rows = len(rows), append(rows, row{island: n.Island, state: n.State})
 		}
 		r := &rows[i]
-		r.names, r.cpus, r.memory, r.gpus = append(r.names, n.Name), r.cpus.plus(n.CPUs), r.memory.plus(n.Memory), r.gpus.plus(n.GPUs)
+		r.names, r.cpus, r.memory, r.gpus = append(r.names, n.Name), r.cpus.Plus(n.CPUs), r.memory.Plus(n.Memory), r.gpus.Plus(n.GPUs)
 	}
 	slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(a.island, b.island) })
 	return rows

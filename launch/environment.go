@@ -118,12 +118,18 @@ func (s *step) environment() environment {
 // filter must let a step's tasks reach each other's, or NCCL fails.
 func (s *step) taskVariables(local, rank int) []string {
 	gpus := s.grant.gpus
-	if each, sharing := s.spec.GPUsPerTask, s.run.job.Request.Shape.TasksPerGPU; s.spec.ID >= 0 && len(gpus) > 0 && each+sharing > 0 {
-		first := choose(each > 0, local*each, local/max(1, sharing))
-		gpus = nil
-		for i := range max(1, each) {
-			gpus = append(gpus, s.grant.gpus[(first+i)%len(s.grant.gpus)])
-		}
+	if s.spec.ID >= 0 && len(gpus) > 0 {
+		gpus = s.gpuBind().Pick(gpus, local)
 	}
 	return append(s.grant.gpuVariables(gpus, s.group.Can(cgroup.Devices)), "SLURM_PROCID="+strconv.Itoa(rank), "SLURM_LOCALID="+strconv.Itoa(local))
+}
+
+// gpuBind is what --gpu-bind says or, without it, what the counts of GPUs imply.
+func (s *step) gpuBind() job.GPUBind {
+	_, rest, _ := strings.Cut("\x00"+string(s.program.Env), "\x00"+job.GPUBindVariable+"=")
+	text, _, _ := strings.Cut(rest, "\x00")
+	if bind, _ := job.ParseGPUBind(text); bind != nil { // srun has refused a bad one.
+		return *bind
+	}
+	return job.GPUBind{PerTask: s.spec.GPUsPerTask, Sharing: s.run.job.Request.Shape.TasksPerGPU}
 }

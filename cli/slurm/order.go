@@ -41,6 +41,7 @@ type order struct {
 
 	export     string
 	exportFile string
+	gpuBind    string
 	loginEnv   bool
 	ulimits    []int // Nil means all.
 
@@ -88,6 +89,10 @@ func (o *order) settleShape(c *call) (err error) {
 		}
 	}
 	s.Nodes = distinct(o.hosts)
+	if o.Batch && s.MinNodes == 0 && s.Tasks > 0 && len(s.Nodes) > s.Tasks {
+		c.hint("warning: %d tasks cannot fill the %d nodes of --nodelist, so this takes the first %[1]d", s.Tasks, len(s.Nodes))
+		s.Nodes = s.Nodes[:s.Tasks]
+	}
 	if o.gpusPerSocket > 0 {
 		if o.sockets == 0 {
 			return errors.New("--gpus-per-socket needs --sockets-per-node too")
@@ -200,6 +205,9 @@ func (o *order) environment(c *call) (env []string, whole bool, err error) {
 			c.hint("warning: the job gets only HOME, USER, LOGNAME, SHELL and PATH of your login environment: %v", err)
 		}
 		env = withVariables(login, env...)
+	}
+	if o.gpuBind != "" {
+		set = append(set, job.GPUBindVariable+"="+o.gpuBind)
 	}
 	if !o.Batch {
 		host := c.ownAddress() // Recipes for distributed training meet there.

@@ -90,7 +90,17 @@ func sizeOptions() option.Table[order] {
 		gpuOption("--gpus-per-task=[TYPE:]N $*_GPUS_PER_TASK", "GPUs for each task.", parseGPUs, func(o *order) *int { return &o.Shape.GPUsPerTask }),
 		gpuOption("--gpus-per-socket=[TYPE:]N", "GPUs for each of --sockets-per-node.", parseGPUs, func(o *order) *int { return &o.gpusPerSocket }),
 		option.New("--tres-per-task=LIST", "CPUs and GPUs for each task, as in cpu=4,gres/gpu=1.", setTaskResources),
+		option.New("--gpu-bind=KIND $*_GPU_BIND", "Which of a step's GPUs each task is told of: none (all of them), single:TASKS, per_task:GPUS, map_gpu:LIST or mask_gpu:LIST. closest has no effect.", setGPUBind),
+		option.New("--tres-bind=gres/gpu:KIND", "As --gpu-bind.", func(o *order, text string) error {
+			return setGPUBind(o, strings.TrimPrefix(text, "gres/gpu:"))
+		}),
 	}
+}
+
+func setGPUBind(o *order, text string) error {
+	o.gpuBind = text
+	_, err := job.ParseGPUBind(text)
+	return err
 }
 
 func setHint(o *order, text string) error {
@@ -238,7 +248,6 @@ func foreignOptions() option.Table[order] {
 		noContainer = "start the container from the job itself, with apptainer or podman"
 		noSpecial   = "A node keeps CPUs for itself through its cpus setting."
 		noPower     = "Clock rates and power are left to the node."
-		nearGPUs    = "A step's tasks all see its GPUs, and its cores are picked near them."
 	)
 	return option.Table[order]{
 		ignore("--acctg-freq=LIST", "Peaks and totals come from the kernel, not from samples."),
@@ -252,9 +261,7 @@ func foreignOptions() option.Table[order] {
 		ignore("--power=FLAGS", noPower),
 		ignore("--delay-boot=MINUTES", "Nodes are never rebooted for a job."),
 		ignore("--extra=TEXT", "Use --comment to record text."),
-		ignore("--gpu-bind=KIND", nearGPUs),
-		ignore("--tres-bind=KIND", nearGPUs),
-		ignore("--gres-flags=FLAGS", nearGPUs),
+		ignore("--gres-flags=FLAGS", "A job's cores are always picked near its GPUs."),
 		ignore("--mcs-label=LABEL", "There are no security categories."),
 		ignore("--mem-bind=KIND --mem_bind", "The kernel places memory near the job's cores."),
 		ignore("--network=KIND", "Networks are not managed."),

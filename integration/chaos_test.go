@@ -161,8 +161,8 @@ func (c *chaos) strike() {
 	if atLeader {
 		h = c.leaderAmong(hosts, h)
 	}
-	start := func() { c.StartDaemon(h.Name) }
-	what, mend := "", start
+	var what string
+	mend := func() { c.StartDaemon(h.Name) }
 	switch {
 	case kind == 0:
 		what = "wipe"
@@ -298,7 +298,7 @@ func TestFailoverTakesUnderFiveSeconds(t *testing.T) {
 // The test steps the clock of a virtual machine, and never that of the real one.
 func TestAClockStepsDuringAJob(t *testing.T) {
 	const script = `
-		cd /tmp; mkdir bin; "$1" link bin; PATH=$PWD/bin:$PATH
+		cd /tmp; mkdir bin; "$1" link bin >/dev/null; PATH=$PWD/bin:$PATH
 		"$1" serve --state state 2>log &
 		until sinfo >/dev/null 2>&1; do sleep 1; done
 		stays=$(sbatch --parsable -t 30 --mem=50M --wrap 'touch began; until [ -e go ]; do sleep 1; done')

@@ -18,7 +18,7 @@ const tallied = `-o /dev/null --wrap 'echo ran >>ran.$SLURM_JOB_ID'`
 
 // requireRanOnce waits until each job has completed, and checks that it ran once.
 func requireRanOnce(h *lab.Host, ids ...string) {
-	h.Becomes("sacct -XnP -o State -j "+strings.Join(ids, ",")+" | grep -cx COMPLETED", fmt.Sprint(len(ids)))
+	h.Becomes("sacct -XnP -o State -j "+strings.Join(ids, ",")+" | sort | uniq -c | xargs", fmt.Sprint(len(ids), " COMPLETED"))
 	h.Prints("grep -cH ran ran."+strings.Join(ids, " ran.")+" | grep -v ':1$' || true", "")
 }
 

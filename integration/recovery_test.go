@@ -20,9 +20,10 @@ func leaveWitnesses(h *lab.Host) witnesses {
 	return w
 }
 
+// call runs the held job on h, since a node that has only just died would still be given work.
 func (w witnesses) call(h *lab.Host) {
 	h.Becomes("squeue -h -o %T -j "+w.held, "PENDING")
-	h.Must("scontrol release " + w.held)
+	h.Must("scontrol update JobId=" + w.held + " NodeList=" + h.Name + "; scontrol release " + w.held)
 	requireRanOnce(h, w.finished, w.held)
 }
 

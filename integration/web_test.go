@@ -73,7 +73,7 @@ func TestWebPage(t *testing.T) {
 	})
 
 	b := h.Browse()
-	b.Call("Emulation.setDeviceMetricsOverride", `{"width": 1100, "height": 760, "deviceScaleFactor": 1, "mobile": false}`, nil)
+	b.Call("Emulation.setDeviceMetricsOverride", `{"width": 1100, "height": 850, "deviceScaleFactor": 1, "mobile": false}`, nil)
 	b.Call("Page.navigate", `{"url": "http://127.0.0.1:7681/"}`, nil)
 	const all = "[...document.querySelectorAll(%q)].map(e => e.innerText.split(/\\s+/).join(' ')).join('|')"
 	b.Shows(fmt.Sprintf(all, ".island h2"), "Island east|Island west")
@@ -88,11 +88,11 @@ func TestWebPage(t *testing.T) {
 	}
 
 	const name = `<img src=x onerror="document.title=1"><b>`
-	marked := bob.Submit("--hold -J '" + name + "' --wrap true")
+	bob.Submit("--hold --array=1-9%2 -J '" + name + "' --wrap true")
 	b.Shows("document.querySelector('#queue tr:last-child .name').innerText", name)
 	b.Shows("document.images.length", "0")
 	b.Shows("performance.getEntriesByType('resource').every(r => r.name.startsWith(location.origin))", "true")
-	b.Call("Page.navigate", `{"url": "http://127.0.0.1:7681/jobs/`+marked+`"}`, nil)
+	b.Call("Runtime.evaluate", `{"expression": "document.querySelector('#queue tr:last-child a').click()"}`, nil)
 	b.Shows("document.querySelector('h1').innerText.split(' · ')[1]", name)
 
 	b.Call("Page.navigate", `{"url": "http://127.0.0.1:7681/jobs/`+climate+`"}`, nil)

@@ -5,6 +5,7 @@ import (
 	"embed"
 	"fmt"
 	"html/template"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -20,7 +21,7 @@ var assets embed.FS
 
 func parsePages() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"text": job.Printable, "join": strings.Join, "hosts": topology.Compress,
+		"text": job.Printable, "path": url.PathEscape, "hosts": topology.Compress,
 		"bytes":   func(n int64) job.Bytes { return job.Bytes(n) },
 		"length":  length,
 		"percent": func(fraction float64) string { return fmt.Sprintf("%.0f%%", 100*fraction) },
@@ -89,6 +90,7 @@ func newClusterPage(o api.Overview) clusterPage {
 			running = append(running, j)
 		}
 	}
+	slices.SortStableFunc(running, func(a, b *job.Job) int { return topology.CompareNames(a.Label(), b.Label()) })
 	slices.SortStableFunc(waiting, func(a, b *job.Job) int { return cmp.Compare(b.Wait.Priority, a.Wait.Priority) })
 	for _, j := range slices.Concat(running[:min(len(running), maxRows)], waiting[:min(len(waiting), maxRows)]) {
 		p.Jobs = append(p.Jobs, report.NewJob(j, o.View.Now, nil))

@@ -63,7 +63,7 @@ memory = "3G"`})
 	t.Run("preemption", func(t *testing.T) {
 		root := idle(t, c)
 		ann, bob := root.As(4001), root.As(4002)
-		c.Write("work/soak", "#!/bin/bash\ntrap 'echo warned' USR1\ntrap '' TERM\necho run ${SLURM_RESTART_COUNT:-0}\nwhile :; do sleep 0.1; done 2>/dev/null")
+		c.Write("work/soak", "#!/bin/bash\ntrap 'echo warned' USR1\ntrap '' TERM\necho run ${SLURM_RESTART_COUNT:-0}\nuntil [ -e stop ]; do sleep 0.1; done 2>/dev/null")
 		again := bob.Submit("-p spare -w n1 -c4 --signal=B:USR1 --open-mode=append -o again.out soak")
 		once := bob.Submit("-p spare -w n2 -c4 --no-requeue" + forever)
 		spared := bob.Submit("-p spare -w n3 -c2" + forever)
@@ -85,7 +85,7 @@ memory = "3G"`})
 		root.Reaches(once, "PREEMPTED")
 		root.Says("skerry why "+once, "preempted")
 		root.Reaches(spared, "RUNNING")
-		root.Must("scancel -s KILL " + again)
+		root.Must("touch stop")
 	})
 
 	t.Run("limits for a user, a group and a partition", func(t *testing.T) {

@@ -18,6 +18,10 @@ func TestMovingInFromSlurm(t *testing.T) {
 	n1.Must("rm " + file + "; skerry import slurm.conf >" + file)
 	check := "skerry check --state " + c.Path("state/new") + " "
 	n1.Says(check+file, "7680 is free", "n[1-3] can be looked up", "no daemon listens on n[1-3]")
+	if r := n1.As(4321).Run("skerry check --state /proc/state"); r.Status != 1 ||
+		!strings.Contains(r.Stdout, "cannot write to /proc") || !strings.Contains(r.Stdout, "run the daemon, and this check, as root") {
+		t.Errorf("without root: %s", r)
+	}
 
 	for _, name := range lab.Names(3) {
 		c.StartDaemon(name)

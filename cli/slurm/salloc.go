@@ -2,11 +2,13 @@ package slurm
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"strings"
 
 	"skerry/cli/slurm/attend"
 	"skerry/cli/slurm/option"
+	"skerry/job"
 )
 
 func sallocOptions() option.Table[order] {
@@ -57,7 +59,9 @@ func readSalloc(c *call) (attend.SallocOrder, error) {
 		s.Argv, name = argv, filepath.Base(argv[0])
 	}
 	s.Dir, o.Command = o.WorkDir, shorten(strings.Join(s.Argv, " "))
-	err = o.settle(c, name)
+	if err = o.settle(c, name); err == nil && o.gpuBind != "" {
+		err = os.Setenv(job.GPUBindVariable, o.gpuBind) // For the command's sruns.
+	}
 	s.Manner, s.New.Request = o.Manner, o.Request
 	return s, err
 }

@@ -323,10 +323,10 @@ func (r jobRow) end() time.Time {
 func (r jobRow) reason() string {
 	switch r.State {
 	case job.Pending:
-		switch {
-		case r.Hold == job.HeldByUser:
+		switch r.Hold {
+		case job.HeldByUser:
 			return string(sched.HeldByUser)
-		case r.Hold == job.HeldByAdmin:
+		case job.HeldByAdmin:
 			return string(sched.HeldByAdmin)
 		}
 		return cmp.Or(string(r.Wait.Reason), "None")

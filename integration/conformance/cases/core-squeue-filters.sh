@@ -16,7 +16,7 @@ t 'list -j $A,9999999'
 t 'list -p nowhere'
 t 'list -S j,-i'
 t 'squeue --start -j $D | ids 18'
-t 'squeue -h -j $C -O ArrayTaskID:,JobArrayID: | sed "s/$C/C/"'
+t 'squeue -h -j $C -O ArrayTaskID:,JobArrayID: | sed "s/${C}_/C_/"'
 submit E -H --array=0-40:2%3 --wrap true
 t 'list -j $E'
 fails 'squeue -t sleeping'

@@ -2,16 +2,19 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v3"
 
 	"skerry/cli/check"
 	"skerry/cli/importer"
+	"skerry/cli/install"
 	"skerry/cli/sandbox"
 	"skerry/cli/simulate"
 	"skerry/cli/slurm"
@@ -26,7 +29,10 @@ func Run(name string, args []string) int {
 	if len(args) > 0 && slices.Contains(slurm.Names(), args[0]) {
 		return slurm.Run(args[0], args[1:])
 	}
-	err := root().Run(context.Background(), append([]string{"skerry"}, args...))
+	if len(args) == 2 && args[0] == "help" && slices.Contains(slurm.Names(), args[1]) {
+		return slurm.Run(args[1], []string{"--help"})
+	}
+	err := runOwn(args)
 	if err == nil {
 		return 0
 	}
@@ -39,15 +45,38 @@ func Run(name string, args []string) int {
 	return 1
 }
 
+func runOwn(args []string) error {
+	var unknown error
+	command := root()
+	command.OnUsageError = usageError
+	command.CommandNotFound = func(_ context.Context, _ *cli.Command, name string) { unknown = unknownCommand(command, name) }
+	for _, sub := range command.Commands {
+		sub.OnUsageError = usageError
+		// The library takes the operand in `skerry why 42 --help` for a topic.
+		sub.CommandNotFound = func(ctx context.Context, _ *cli.Command, _ string) {
+			unknown = cli.ShowCommandHelp(ctx, command, sub.Name)
+		}
+	}
+	err := command.Run(context.Background(), append([]string{"skerry"}, args...))
+	return cmp.Or(err, unknown)
+}
+
+func usageError(_ context.Context, c *cli.Command, err error, _ bool) error {
+	return fmt.Errorf("%w; `%s --help` lists the options", err, c.FullName())
+}
+
 func root() *cli.Command {
 	return &cli.Command{
 		Name:           "skerry",
 		Usage:          "a workload manager for small clusters, with Slurm's commands",
+		Description:    "Slurm's commands work by their own names once linked, and always as in `skerry sbatch`:\n" + strings.Join(slurm.Names(), " "),
+		StopOnNthArg:   new(1), // So that the options of a misspelt command are not the complaint.
 		Version:        version(),
 		ExitErrHandler: func(context.Context, *cli.Command, error) {}, // Run reports errors, once.
 		Commands: []*cli.Command{
 			statusCommand(), whyCommand(), showCommand(), logsCommand(), adoptCommand(), usageCommand(), sandbox.Command(),
-			serveCommand(), initCommand(), importer.Command(), check.Command(), linkCommand(), reloadCommand(), backupCommand(), recoverCommand(), simulate.Command(),
+			serveCommand(), initCommand(), install.Command(), install.UninstallCommand(), importer.Command(), check.Command(), linkCommand(), reloadCommand(), backupCommand(), recoverCommand(), simulate.Command(),
+			versionCommand(), install.ManualCommand(),
 		},
 	}
 }

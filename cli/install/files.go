@@ -1,0 +1,134 @@
+package install
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/google/renameio/v2"
+
+	"skerry/cli/manual"
+	"skerry/cli/slurm"
+)
+
+// prefix is a directory with bin and share beneath it.
+type prefix string
+
+const (
+	local prefix = "/usr/local"
+	// packaged is the binary of the deb and the rpm, which runs where it is.
+	packaged = "/usr/bin/skerry"
+	// aside ends the name of a command that made way for a link.
+	aside = ".before-skerry"
+)
+
+func (p prefix) bin(name string) string   { return filepath.Join(string(p), "bin", name) }
+func (p prefix) share(name string) string { return filepath.Join(string(p), "share", name) }
+
+// put replaces a file in one step, so that a program running from it is not disturbed.
+func put(path string, content []byte, mode fs.FileMode) error {
+	dir := filepath.Dir(path)
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	// A file made in /tmp would keep the SELinux label of that place.
+	return renameio.WriteFile(path, content, mode, renameio.WithTempDir(dir), renameio.WithStaticPermissions(mode))
+}
+
+func removeIfThere(path string) error {
+	if err := os.Remove(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func (p prefix) putBinary(source string) error {
+	content, err := os.ReadFile(source)
+	if err != nil {
+		return err
+	}
+	return put(p.bin("skerry"), content, 0o755)
+}
+
+func isLink(path string) bool { return slurm.IsLink(path, packaged) }
+
+// findSlurm names a command that a link would replace or hide. Names that are already links were settled before.
+func (p prefix) findSlurm(searchPath string) string {
+	dirs := slices.Concat([]string{p.bin("")}, filepath.SplitList(searchPath))
+	for _, name := range slurm.Names() {
+		if isLink(p.bin(name)) {
+			continue
+		}
+		for _, dir := range dirs {
+			if path := filepath.Join(dir, name); filepath.IsAbs(dir) && exists(path) && !isLink(path) {
+				return path
+			}
+		}
+	}
+	return ""
+}
+
+// link takes Slurm's names, and keeps what had them for unlink to put back.
+func (p prefix) link(binary string) error {
+	for _, name := range slurm.Names() {
+		if path := p.bin(name); exists(path) && !isLink(path) {
+			if err := os.Rename(path, path+aside); err != nil {
+				return err
+			}
+		}
+	}
+	return slurm.Link(p.bin(""), binary, false)
+}
+
+func (p prefix) unlink() (err error) {
+	for _, name := range slurm.Names() {
+		path := p.bin(name)
+		if isLink(path) {
+			err = errors.Join(err, os.Remove(path))
+		}
+		if !exists(path) && exists(path+aside) {
+			err = errors.Join(err, os.Rename(path+aside, path))
+		}
+	}
+	return err
+}
+
+// putManual makes these the only generated files beneath the prefix. A file that another wrote always stays.
+func (p prefix) putManual(sets ...manual.Set) (err error) {
+	for _, dir := range manual.Dirs() {
+		entries, _ := os.ReadDir(p.share(dir)) // A missing directory holds none.
+		for _, entry := range entries {
+			if path := filepath.Join(p.share(dir), entry.Name()); entry.Type().IsRegular() && isGenerated(path) {
+				err = errors.Join(err, os.Remove(path))
+			}
+		}
+	}
+	for _, set := range sets {
+		for name, text := range set {
+			if path := p.share(name); err == nil && !exists(path) && !exists(path+".gz") {
+				err = put(path, []byte(text), 0o644)
+			}
+		}
+	}
+	return err
+}
+
+func isGenerated(path string) bool {
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	const twoLines = 128
+	head, _ := io.ReadAll(io.LimitReader(f, twoLines)) // What cannot be read has no mark.
+	return bytes.Contains(head, []byte(manual.Mark))
+}

@@ -1,0 +1,76 @@
+package install
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"skerry/cli/manual"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func holds(t *testing.T, path, want string) {
+	t.Helper()
+	if got, err := os.ReadFile(path); string(got) != want {
+		t.Errorf("%s holds %q (%v), want %q", path, got, err, want)
+	}
+}
+
+func TestSlurmIsFoundWhereALinkWouldReplaceOrHideIt(t *testing.T) {
+	p, other := prefix(t.TempDir()), t.TempDir()
+	must(t, os.Symlink("/opt/skerry", filepath.Join(other, "sbatch")))
+	if found := p.findSlurm(other); found != "" {
+		t.Errorf("took %s, a link to a skerry, for Slurm's", found)
+	}
+	for _, path := range []string{filepath.Join(other, "squeue"), p.bin("srun")} {
+		must(t, put(path, nil, 0o755))
+		if found := p.findSlurm(other); found != path {
+			t.Errorf("found %q, want %s", found, path)
+		}
+	}
+	must(t, p.link(p.bin("skerry")))
+	if found := p.findSlurm(other); found != "" {
+		t.Errorf("an upgrade would stop at %s, though the names were taken before", found)
+	}
+}
+
+func TestACommandThatMadeWayComesBack(t *testing.T) {
+	p := prefix(t.TempDir())
+	must(t, put(p.bin("skerry"), []byte("skerry"), 0o755))
+	must(t, put(p.bin("sbatch"), []byte("Slurm's"), 0o755))
+	for range 2 {
+		must(t, p.link(p.bin("skerry")))
+		holds(t, p.bin("sbatch"), "skerry")
+	}
+	for range 2 {
+		must(t, p.unlink())
+		holds(t, p.bin("sbatch"), "Slurm's")
+	}
+	if left, _ := os.ReadDir(p.bin("")); len(left) != 2 {
+		t.Errorf("left %v", left)
+	}
+}
+
+func TestOnlyGeneratedPagesAreReplacedOrRemoved(t *testing.T) {
+	const plain, packed, stale, fresh = "man/man1/sbatch.1", "man/man1/srun.1", "man/man1/skerry-old.1", "man/man1/skerry.1"
+	p := prefix(t.TempDir())
+	must(t, put(p.share(plain), []byte("Slurm's"), 0o644))
+	must(t, put(p.share(packed+".gz"), []byte("Slurm's"), 0o644))
+	must(t, p.putManual(manual.Set{stale: manual.Mark, fresh: manual.Mark}))
+	must(t, p.putManual(manual.Set{plain: manual.Mark, packed: manual.Mark, fresh: manual.Mark + " 2"}))
+	holds(t, p.share(fresh), manual.Mark+" 2")
+	if exists(p.share(stale)) || exists(p.share(packed)) {
+		t.Error("an old page was left, or one was put beside Slurm's")
+	}
+	must(t, p.putManual())
+	holds(t, p.share(plain), "Slurm's")
+	if left, _ := os.ReadDir(p.share("man/man1")); len(left) != 2 {
+		t.Errorf("left %v", left)
+	}
+}

@@ -1,0 +1,124 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"skerry/job"
+	"skerry/node/api"
+)
+
+const (
+	unitName = "skerry.service"
+	unitPath = "/etc/systemd/system/" + unitName
+
+	// answerPatience is long because a daemon reads its whole log before it answers.
+	answerPatience = 2 * time.Minute
+	// leaderPatience is short because the other nodes may not be installed yet.
+	leaderPatience = 8 * time.Second
+	askPatience    = 2 * time.Second
+	askEvery       = 100 * time.Millisecond
+)
+
+// Jobs inherit what the unit sets, so it confines nothing.
+const unitText = `# skerry install rewrites this file. Make your changes with: systemctl edit skerry
+[Unit]
+Description=skerry workload manager
+Documentation=man:skerry(1)
+Wants=network-online.target
+After=network-online.target remote-fs.target nss-user-lookup.target
+StartLimitIntervalSec=0
+
+[Service]
+Type=exec
+ExecStart=%s serve
+Restart=on-failure
+RestartSec=3
+# Jobs run in a scope of their own, which stopping this unit leaves alone.
+KillMode=mixed
+TasksMax=infinity
+
+[Install]
+WantedBy=multi-user.target
+`
+
+func systemctl(args ...string) error {
+	if output, err := exec.Command("systemctl", args...).CombinedOutput(); err != nil {
+		return fmt.Errorf("systemctl %s: %w: %s", strings.Join(args, " "), err, strings.TrimSpace(string(output)))
+	}
+	return nil
+}
+
+func serviceRuns() bool { return systemctl("is-active", "--quiet", unitName) == nil }
+
+func writeUnit(binary string) error { return put(unitPath, fmt.Appendf(nil, unitText, binary), 0o644) }
+
+// daemon is the service's, whatever the caller's $SKERRY_SOCKET says.
+func daemon() api.Client { return api.Client{Socket: api.DefaultSocket} }
+
+func askDaemon(ctx context.Context) (api.Membership, error) {
+	ctx, cancel := context.WithTimeout(ctx, askPatience)
+	defer cancel()
+	return api.Members.Do(ctx, daemon(), api.None{})
+}
+
+// startService starts or restarts the daemon. If that fails, it shows the daemon's log.
+func startService(ctx context.Context) (members api.Membership, err error) {
+	if err := systemctl("enable", unitName); err != nil { // This reloads the unit too.
+		return members, err
+	}
+	began := time.Now()
+	if err = systemctl("restart", unitName); err == nil {
+		members, err = awaitDaemon(ctx)
+	}
+	if err != nil {
+		showLog(began)
+		return members, fmt.Errorf("%w; systemd keeps trying. `journalctl -u skerry` has the whole log, and `skerry check` finds common faults", err)
+	}
+	return members, nil
+}
+
+// awaitDaemon waits for an answer, and then a little for a leader.
+func awaitDaemon(ctx context.Context) (api.Membership, error) {
+	deadline, answered := time.Now().Add(answerPatience), false
+	for ; ; time.Sleep(askEvery) {
+		members, err := askDaemon(ctx)
+		if err == nil && !answered {
+			deadline, answered = time.Now().Add(leaderPatience), true
+		}
+		switch late := time.Now().After(deadline); {
+		case !serviceRuns():
+			return members, errors.New("the daemon exited as it started")
+		case err == nil && (members.Leader != "" || late):
+			return members, nil
+		case late:
+			return members, fmt.Errorf("the daemon does not answer at %s", api.DefaultSocket)
+		}
+	}
+}
+
+func showLog(since time.Time) {
+	_ = exec.Command("journalctl", "--sync").Run() // Without it, only the last lines may be missing.
+	// Its own complaint, if it has one, is shown in the log's place.
+	log, _ := exec.Command("journalctl", "--unit", unitName, "--since", fmt.Sprintf("@%d", since.Unix()), "--lines=15", "--output=cat", "--quiet").CombinedOutput()
+	for line := range strings.Lines(string(log)) {
+		fmt.Fprintln(os.Stderr, "  |", job.Printable(strings.TrimSpace(line)))
+	}
+}
+
+func removeService() error {
+	if !exists(unitPath) {
+		return nil
+	}
+	if err := systemctl("disable", "--now", unitName); err != nil {
+		return err
+	}
+	_ = systemctl("reset-failed", unitName) // It refuses a unit that has not failed and is already unloaded.
+	// With the socket there, commands would wait for the daemon to come back.
+	return errors.Join(os.Remove(unitPath), removeIfThere(api.DefaultSocket), systemctl("daemon-reload"))
+}

@@ -59,8 +59,8 @@ type Request struct {
 	Files      Files  `json:"files,omitzero"` // Of the batch script.
 
 	// Only the owner and admins may read these.
-	Command    string `json:"command,omitzero"` // The script's path and arguments.
-	SubmitLine string `json:"submit_line,omitzero"`
+	Command    string      `json:"command,omitzero"` // The script's path and arguments.
+	SubmitLine CommandLine `json:"submit_line,omitzero"`
 }
 
 // Shape is the resources that a job or a step asks for. Zero always means "not given".

@@ -121,7 +121,7 @@ func (o *order) settle(c *call, defaultName string) error {
 	host, err := os.Hostname()
 	o.SubmitDir, o.SubmitHost, o.WorkDir = dir, topology.ShortName(host), resolve(dir, o.WorkDir)
 	o.Name, o.Dependency.Keep = cmp.Or(o.Name, defaultName), o.keepOnBadDependency
-	o.SubmitLine = shorten(c.name + " " + strings.Join(c.args, " "))
+	o.SubmitLine = shorten(job.JoinCommand(append([]string{c.name}, c.args...)...))
 	return err
 }
 
@@ -133,11 +133,11 @@ func resolve(dir, path string) string {
 }
 
 // shorten cuts a line that is kept only for the record.
-func shorten(line string) string {
+func shorten[T ~string](line T) T {
 	if len(line) <= job.MaxText {
 		return line
 	}
-	return strings.ToValidUTF8(line[:job.MaxText-3], "") + "..."
+	return T(strings.ToValidUTF8(string(line[:job.MaxText-3]), "") + "...")
 }
 
 // program is the surroundings that the job's processes start in.

@@ -110,7 +110,7 @@ func identityFields() column.Fields[jobRow] {
 			if r.step != nil {
 				return strings.Join(r.step.Command, " ")
 			}
-			return r.Request.SubmitLine
+			return r.Request.SubmitLine.Plain()
 		}),
 		reportField("Layout", 9, func(r jobRow) string {
 			if r.step == nil {

@@ -166,7 +166,7 @@ func checkRequest(r *job.Request) *api.Error {
 
 const maxNames = 256
 
-func cut(text string) string { return text[:min(len(text), job.MaxText)] }
+func cut[T ~string](text T) T { return text[:min(len(text), job.MaxText)] }
 
 func checkTexts(texts ...string) *api.Error {
 	for _, text := range texts {

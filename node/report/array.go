@@ -54,7 +54,7 @@ func NewArray(jobs []*job.Job, now time.Time) Array {
 	first := jobs[0]
 	a := Array{
 		ID: first.Array.ID, Name: first.Request.Name, User: usage.ByUser(first), Advice: advise(jobs...),
-		Command: first.Request.Command, SubmitLine: first.Request.SubmitLine, WorkDir: first.Request.WorkDir,
+		Command: first.Request.Command, SubmitLine: first.Request.SubmitLine.Quoted(), WorkDir: first.Request.WorkDir,
 	}
 	indexes, examples := map[job.State][]int{}, map[job.State]*job.Job{}
 	var failed []int

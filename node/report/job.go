@@ -126,7 +126,7 @@ func NewJob(j *job.Job, now time.Time, live map[string]launch.Live) Job {
 		Submitted: j.Submitted, TimeLimit: j.TimeLimit.Seconds(), Reason: j.Wait.Reason, ExpectedStart: j.Wait.Start,
 		Progress: Progress{Started: j.Started, Ended: j.Ended, Elapsed: j.Elapsed(now).Seconds(), Cause: causeOfJob(j)},
 		Shares:   []Share{}, Steps: []Step{},
-		Command: j.Request.Command, SubmitLine: j.Request.SubmitLine, WorkDir: j.Request.WorkDir,
+		Command: j.Request.Command, SubmitLine: j.Request.SubmitLine.Quoted(), WorkDir: j.Request.WorkDir,
 	}
 	if j.Array != nil {
 		r.ArrayID = j.Array.ID

@@ -145,7 +145,7 @@ func (j Job) writeSteps(s *sheet) {
 		if step.Unverified {
 			exit, unverified = exit+"?", true
 		}
-		command := strings.Join(step.Command, " ")
+		command := job.JoinCommand(step.Command...).Quoted()
 		if step.Busiest != "" {
 			command = "(mostly " + step.Busiest + ")"
 		}

@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -104,18 +105,24 @@ func (d *directory) lookup(database string, id uint32) []string {
 	return e.fields()
 }
 
-// query asks getent, since a static binary cannot load NSS modules. A bare container has only the files.
+// query asks getent for a number or a name, since a static binary cannot load NSS modules. A bare container has only the files.
 func query(database, id string) []string {
 	ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)
 	defer cancel()
-	if line, err := exec.CommandContext(ctx, "getent", database, id).Output(); err == nil {
+	if line, err := exec.CommandContext(ctx, "getent", "--", database, id).Output(); err == nil {
 		return strings.Split(strings.TrimSpace(string(line)), ":")
 	}
 	if database == "group" {
-		if g, err := user.LookupGroupId(id); err == nil {
+		byID, _ := user.LookupGroupId(id) // A failure gives nil.
+		byName, _ := user.LookupGroup(id)
+		if g := cmp.Or(byID, byName); g != nil {
 			return []string{g.Name}
 		}
-	} else if u, err := user.LookupId(id); err == nil {
+		return nil
+	}
+	byID, _ := user.LookupId(id)
+	byName, _ := user.Lookup(id)
+	if u := cmp.Or(byID, byName); u != nil {
 		return []string{u.Username, "", u.Uid, u.Gid, u.Name, u.HomeDir, "/bin/sh"}
 	}
 	return nil

@@ -36,6 +36,8 @@ func (d *daemon) route(ctx context.Context, c *localCall) {
 		body, err = d.adopt(ctx, c)
 	case string(api.Reload):
 		body, err = d.reload(ctx, c)
+	case string(api.Reserve):
+		body, err = d.reserve(ctx, c)
 	case string(leader.Configure):
 		err = api.Errorf(api.Denied, "settings come only from the daemon's file; use `skerry reload`")
 	case string(api.CreateStep), string(api.Await), string(api.AwaitStep):

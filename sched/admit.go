@@ -94,10 +94,7 @@ func (t *timeline) checkTimes(d *demand) error {
 
 // misfit says why a job does not fit even on empty nodes.
 func (t *timeline) misfit(d *demand, v *view) error {
-	where := "partition " + d.partition.Name
-	if len(d.eligible) < len(d.partition.nodes) {
-		where = "the part of " + where + " that it may use"
-	}
+	where := d.whereText()
 	spots := slices.Clone(t.candidates(d, v))
 	for _, n := range d.eligible {
 		if d.requires(n) && t.spot(d, n, v).units == 0 {
@@ -132,10 +129,40 @@ func (t *timeline) misfit(d *demand, v *view) error {
 	return fmt.Errorf("no %s of one island hold both its tasks and its GPUs; lower --ntasks or --gpus", count(d.maxNodes, "node"))
 }
 
+// whereText names the nodes that a job may use, by the options that narrow them.
+func (d *demand) whereText() string {
+	var narrowing []string
+	for option, given := range map[string]bool{
+		"--constraint": d.Constraint != "", "--exclude": len(d.Exclude) > 0, "--nodelist": len(d.required) == d.maxNodes, "--reservation": d.reservation != nil,
+	} {
+		if given {
+			narrowing = append(narrowing, option)
+		}
+	}
+	if slices.Sort(narrowing); len(d.eligible) == len(d.partition.nodes) {
+		return "partition " + d.partition.Name
+	}
+	return "partition " + d.partition.Name + " under " + joinWords(narrowing, "and")
+}
+
+// lowerText is the remedy that names those of some options that the job gave.
+func (d *demand) lowerText(options ...string) string {
+	given := map[string]bool{
+		"--nodes": d.MinNodes > 1, "--ntasks": d.Tasks > 1, "--ntasks-per-node": d.TasksPerNode > 1, "--ntasks-per-gpu": d.TasksPerGPU > 1,
+		"--cpus-per-task": d.CPUsPerTask > 1, "--cpus-per-gpu": d.CPUsPerGPU > 0, "--mincpus": d.MinCPUs > 1, "--gpus": d.GPUs > 0,
+		"--gres": d.GPUsPerNode > 0, "--mem": d.MemPerNode > 0, "--mem-per-cpu": d.MemPerCPU > 0, "--mem-per-gpu": d.MemPerGPU > 0,
+	}
+	if named := slices.DeleteFunc(slices.Clone(options), func(option string) bool { return !given[option] }); len(named) > 0 {
+		return "lower " + joinWords(named, "or")
+	}
+	return "lower " + options[0]
+}
+
 // shortfall says what some nodes lack in sum, if anything.
 func (d *demand) shortfall(spots []spot, where string) error {
 	if len(spots) < d.minNodes {
-		return fmt.Errorf("the job needs %d nodes, but %s has %d that can hold its part; lower --nodes or --ntasks", d.minNodes, where, len(spots))
+		return fmt.Errorf("the job needs %d nodes, but %s has %d that can hold its part; %s", d.minNodes, where, len(spots),
+			d.lowerText("--nodes", "--ntasks", "--ntasks-per-node", "--cpus-per-task", "--gpus", "--gres", "--mem", "--mem-per-cpu"))
 	}
 	nodes := min(len(spots), d.maxNodes)
 	most := func(of func(spot) int) (total int) {
@@ -154,7 +181,8 @@ func (d *demand) shortfall(spots []spot, where string) error {
 			count(d.units*d.tasksPerUnit, "task"), d.taskText(), where, units*d.tasksPerUnit, on)
 	}
 	if gpus := most(func(s spot) int { return s.pooled }); gpus < d.pooledGPUs {
-		return fmt.Errorf("the job needs %s, but %s can give it only %d%s; lower --gpus", count(d.pooledGPUs, "GPU"), where, gpus, on)
+		return fmt.Errorf("the job needs %s, but %s can give it only %d%s; %s", count(d.pooledGPUs, "GPU"), where, gpus, on,
+			d.lowerText("--gpus", "--cpus-per-gpu", "--mem-per-gpu"))
 	}
 	return nil
 }
@@ -198,7 +226,11 @@ func (t *timeline) nodeMisfit(d *demand, nodes []int, where string) error {
 	n, most = best(func(n *node) int64 { return int64(n.all.cpus) })
 	cpus := t.cpusFor(d, n, units, gpus)
 	if int64(cpus) > most {
-		return lacks(count(cpus, "CPU"), most, "lower --cpus-per-task, --ntasks or --ntasks-per-node, or raise --nodes")
+		remedy := d.lowerText("--cpus-per-task", "--ntasks", "--ntasks-per-node", "--ntasks-per-gpu", "--cpus-per-gpu", "--mincpus")
+		if d.units > 0 && units > 1 {
+			remedy += ", or raise --nodes"
+		}
+		return lacks(count(cpus, "CPU"), most, remedy)
 	}
 	n, most = best(func(n *node) int64 { return int64(n.all.memory) })
 	memory := d.MemPerNode + times(d.MemPerCPU, cpus) + times(d.MemPerGPU, gpus)

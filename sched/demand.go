@@ -29,6 +29,7 @@ type demand struct {
 	keeps       bool // It leaves CPUs for idle GPUs.
 	keepsTested bool // It is known whether it can ever run if it does.
 	lean        bool // Give it no CPUs beyond those that it needs.
+	mostPerGPU  int  // If not zero, the most CPUs that it is given unasked for each GPU.
 }
 
 // refusal is why a job cannot run as things are set up.

@@ -99,13 +99,13 @@ func (x *explainer) sayBar(d *demand) {
 	j := x.job
 	switch x.Wait.Reason {
 	case HeldByUser:
-		x.say("It is held, and will not start until `scontrol release %d`.", j.ID)
+		x.say("It is held, and will not start until `scontrol release %s`.", refText(j))
 	case HeldByAdmin:
-		x.say("An admin holds it, and it will not start until one runs `scontrol release %d`.", j.ID)
+		x.say("An admin holds it, and it will not start until one runs `scontrol release %s`.", refText(j))
 	case Dependency:
 		x.say("It waits for its dependency, %s, so its start is unknown.", j.Request.Dependency.String())
 	case DependencyNever:
-		x.say("Its dependency, %s, can never be met. Cancel it, or run `scontrol update JobId=%d Dependency=`.", j.Request.Dependency.String(), j.ID)
+		x.say("Its dependency, %s, can never be met. Cancel it, or run `scontrol update JobId=%s Dependency=`.", j.Request.Dependency.String(), refText(j))
 	case Cleaning:
 		x.say("It will wait until its last run has left its nodes.")
 	case BeginTime, Reservation:
@@ -153,9 +153,9 @@ func (x *explainer) sayLimit(d *demand) {
 		}
 		x.say("The limit for %s%s is %s at once, with %s in use.", owner.Name, where, m.text(b.most), m.text(q.used[d.partition.index][m]))
 		if len(x.Blockers) == 1 {
-			x.say("It can start once %s has ended; until then its start is unknown.", jobsText(x.Blockers))
+			x.say("It can start once %s has ended; until then its start is unknown.", x.snapshot.jobsText(x.Blockers))
 		} else if len(x.Blockers) > 1 {
-			x.say("It can start once enough of %s have ended; until then its start is unknown.", jobsText(x.Blockers))
+			x.say("It can start once enough of %s have ended; until then its start is unknown.", x.snapshot.jobsText(x.Blockers))
 		}
 	}
 }
@@ -167,7 +167,7 @@ func (x *explainer) sayObstacle(d *demand, whole *pass) {
 		var causes []string
 		for _, index := range slices.Sorted(slices.Values(d.eligible)) {
 			n := &x.nodes[index]
-			if cause := cmp.Or(n.Unavailable, "a GPU is out of service"); n.Unavailable != "" || d.wantsGPUs() && n.working != n.all.gpus {
+			if cause := cmp.Or(n.Unavailable, "some of its GPUs"); n.Unavailable != "" || d.wantsGPUs() && n.working != n.all.gpus {
 				if byCause[cause] = append(byCause[cause], n.Name); len(byCause[cause]) == 1 {
 					causes = append(causes, cause)
 				}
@@ -176,7 +176,7 @@ func (x *explainer) sayObstacle(d *demand, whole *pass) {
 		for i, cause := range causes {
 			causes[i] = fmt.Sprintf("%s (%s)", topology.Compress(byCause[cause]), cause)
 		}
-		x.say("It cannot run without some of %s.", joinWords(causes, "and"))
+		x.say("It needs what is out of service: %s.", joinWords(causes, "and"))
 	case Maintenance, NodesReserved:
 		if r := x.obstructing(d); r != nil {
 			x.sayReservation(r)
@@ -194,7 +194,7 @@ func (x *explainer) sayObstacle(d *demand, whole *pass) {
 			held = append(held, h.job.ID)
 		}
 		if len(held) > 0 {
-			x.say("It is behind %s, and may not delay %s, for which room is kept.", count(max(1, ahead), "waiting job"), jobsText(sortedIDs(held)))
+			x.say("It is behind %s, and may not delay %s, for which room is kept.", count(max(1, ahead), "waiting job"), x.snapshot.jobsText(sortedIDs(held)))
 		}
 	}
 	var victims []job.ID
@@ -205,7 +205,7 @@ func (x *explainer) sayObstacle(d *demand, whole *pass) {
 		}
 	}
 	if len(victims) > 0 {
-		x.say("To make room, skerry is preempting %s.", jobsText(victims))
+		x.say("To make room, skerry is preempting %s.", x.snapshot.jobsText(victims))
 	}
 	if d.keeps && x.place(d, x.starting(soon)) == nil {
 		greedy := *d
@@ -242,11 +242,11 @@ func (x *explainer) sayStart(reached bool) {
 		x.say("It should start at %s (in %s) on %s, or sooner if jobs end early.",
 			momentText(x.Wait.Start), timeText(x.Wait.Start.Sub(x.now)), topology.Compress(x.Planned.Nodes()))
 	case x.Wait.Reason == NodesDown:
-		x.say("Its start is unknown until they are back.")
+		x.say("Its start is unknown until enough of that is back.")
 	case !reached:
 		x.say("Its start is unknown, because too many jobs are ahead of it to plan that far.")
 	case len(endless) > 0:
-		x.say("Its start is unknown, because there is no time limit in force on %s.", jobsText(endless))
+		x.say("Its start is unknown, because there is no time limit in force on %s.", x.snapshot.jobsText(endless))
 	default:
 		x.say("Its start is unknown, because what is ahead of it has no known end.")
 	}

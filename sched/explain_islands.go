@@ -9,6 +9,8 @@ import (
 	"skerry/job"
 )
 
+const neverFits = "; the job can never fit there"
+
 // sayIslands reports what each island has free for the job, and when the job could start there.
 func (x *explainer) sayIslands(d *demand) {
 	now := x.starting(soon) // What is free, whoever it is held for.
@@ -36,7 +38,7 @@ func (x *explainer) sayIslands(d *demand) {
 		if len(x.islands) == 1 {
 			place = "where it may run"
 		}
-		if d.maxNodes > 1 {
+		if d.maxNodes > 1 && outlook != neverFits {
 			outlook = fmt.Sprintf("; %d could take part of it%s", r.Free.Nodes, outlook)
 		}
 		x.say("%s: %d of %s idle, with %s free%s.", place, r.IdleNodes, count(r.Nodes, "node"), amountText(r.Free), outlook)
@@ -50,7 +52,7 @@ func (x *explainer) outlook(d *demand, r *IslandRoom) string {
 		if d.SpanIslands || x.place(d, &view{anyState: true}) != nil {
 			return ""
 		}
-		return "; the job can never fit there"
+		return neverFits
 	}
 	nodes, until := d.eligible, never
 	planned := slices.DeleteFunc(slices.Clone(d.eligible), func(n int) bool { return x.Planned.On(x.nodes[n].Name) == nil })
@@ -70,7 +72,7 @@ func (x *explainer) outlook(d *demand, r *IslandRoom) string {
 	x.Blockers = sortedIDs(append(x.Blockers, r.Blockers...))
 	text := ""
 	if len(r.Blockers) > 0 {
-		text = "; in the way: " + jobsText(r.Blockers)
+		text = "; in the way: " + x.snapshot.jobsText(r.Blockers)
 	}
 	if len(x.islands) > 1 && until < never {
 		text += "; there is room at " + momentText(r.Start)
@@ -80,11 +82,19 @@ func (x *explainer) outlook(d *demand, r *IslandRoom) string {
 
 // blockersOn lists the jobs, running or held, that have part of what the job needs of a node and leave by some time.
 func (x *explainer) blockersOn(d *demand, n int, until time.Duration) (ids []job.ID) {
-	now, empty := x.spot(d, n, &view{to: d.limit, base: x.free, noReservations: true}), x.spot(d, n, &view{})
-	if now.units == empty.units && now.pooled == empty.pooled {
+	empty := x.spot(d, n, &view{})
+	asGoodAsEmpty := func() bool {
+		now := x.spot(d, n, &view{to: d.limit, base: x.free, noReservations: true})
+		return now.units == empty.units && now.pooled == empty.pooled
+	}
+	if asGoodAsEmpty() {
 		return nil
 	}
-	lacksGPUs := d.wantsGPUs() && d.usableGPUs(&x.nodes[n], x.free[n].gpus) == 0
+	// Jobs without GPUs are not in the way where GPUs are all that it lacks, or where none is free.
+	free := x.free[n].gpus
+	x.free[n].gpus = x.nodes[n].all.gpus
+	lacksGPUs := d.wantsGPUs() && (d.usableGPUs(&x.nodes[n], free) == 0 || asGoodAsEmpty())
+	x.free[n].gpus = free
 	note := func(b *booking) {
 		if (b.end <= until || b.preemptible) && (b.use.gpus != 0 || !lacksGPUs) {
 			ids = append(ids, b.job.ID)

@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"time"
@@ -186,6 +187,8 @@ func (t *timeline) within(q *quota, d *demand, v *view, spots []spot) (*grant, j
 	for lean := *d; g != nil; g = t.grant(&lean, v, t.place(&lean, v), true) {
 		reason := q.refuses(d.partition, g.amount, v.to)
 		switch {
+		case reason == "" && lean.lean && g.amount.GPUs > 0:
+			return cmp.Or(t.fattest(q, lean, v), g), ""
 		case reason == "":
 			return g, ""
 		case !lean.lean:
@@ -200,6 +203,17 @@ func (t *timeline) within(q *quota, d *demand, v *view, spots []spot) (*grant, j
 		}
 	}
 	return nil, ""
+}
+
+// fattest gives a GPU job that names no CPUs as many for each GPU as its owner's limits leave, or returns nil.
+func (t *timeline) fattest(q *quota, d demand, v *view) *grant {
+	d.lean = false
+	for d.mostPerGPU = mostPerGPU; d.mostPerGPU > 0; d.mostPerGPU-- {
+		if g := t.grant(&d, v, t.place(&d, v), true); g != nil && q.refuses(d.partition, g.amount, v.to) == "" {
+			return g
+		}
+	}
+	return nil
 }
 
 // checkQueued refuses a job that would put its owner over the limit on waiting jobs.

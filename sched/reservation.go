@@ -66,19 +66,20 @@ func (t *timeline) checkReservable(r *job.Reservation, index int, ignoreJobs boo
 		if b.end < never {
 			until = "until " + momentText(t.now.Add(b.end))
 		}
-		return fmt.Errorf("node %s runs job %d %s; start later, or add Flags=IGNORE_JOBS", n.Name, b.job.ID, until)
+		return fmt.Errorf("node %s runs job %s %s; start later, or add Flags=IGNORE_JOBS", n.Name, b.job.Label(), until)
 	}
 	return nil
 }
 
 // pickReserved takes nodes from one island if it can. It keeps those of the reservation that
-// is being replaced, and otherwise prefers idle nodes without GPUs.
+// is being replaced, first where its jobs run, and otherwise prefers idle nodes without GPUs.
 func (t *timeline) pickReserved(r *job.Reservation, part *partition, want int, ignoreJobs bool) ([]string, error) {
 	var all []spot
 	for _, index := range part.nodes {
 		if n := &t.nodes[index]; n.Unavailable == "" && t.checkReservable(r, index, ignoreJobs) == nil {
 			kept := slices.ContainsFunc(n.reservations, func(old *job.Reservation) bool { return old.Name == r.Name })
-			all = append(all, spot{node: index, island: n.island, leaf: n.leaf, cost: 4*flag(!kept) + 2*flag(t.free[index] != n.all) + flag(n.all.gpus != 0)})
+			cost := 8*flag(!t.runsJobOf(r, index)) + 4*flag(!kept) + 2*flag(t.free[index] != n.all) + flag(n.all.gpus != 0)
+			all = append(all, spot{node: index, island: n.island, leaf: n.leaf, cost: cost})
 		}
 	}
 	if len(all) < want {
@@ -106,6 +107,15 @@ func (t *timeline) pickReserved(r *job.Reservation, part *partition, want int, i
 	}
 	slices.SortFunc(names, topology.CompareNames)
 	return names, nil
+}
+
+func (t *timeline) runsJobOf(r *job.Reservation, index int) bool {
+	for at := t.lanes[index].first; at > 0; at = t.running[at-1].next {
+		if t.running[at-1].job.Request.Reservation == r.Name {
+			return true
+		}
+	}
+	return false
 }
 
 // CanExtend reports why a running job may not have a new time limit: it would
@@ -145,8 +155,8 @@ func CanExtend(now time.Time, s Snapshot, id job.ID, newLimit time.Duration) err
 	s.Running[at] = &longer
 	for i, then := range Pass(now, s).Waits {
 		if was := before[i]; was.Nodes != nil && (then.Start.IsZero() || then.Start.After(was.Start)) {
-			return fmt.Errorf("that would delay job %d, which is to start at %s; the time limit can be at most %s",
-				s.Pending[i].ID, momentText(was.Start), fitting(was.Start.Sub(now)))
+			return fmt.Errorf("that would delay job %s, which is to start at %s; the time limit can be at most %s",
+				s.Pending[i].Label(), momentText(was.Start), fitting(was.Start.Sub(now)))
 		}
 	}
 	return nil

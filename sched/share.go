@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"cmp"
 	"math/bits"
 	"sort"
 
@@ -136,13 +137,14 @@ func largest(least, most int, ok func(int) bool) int {
 	return least + sort.Search(most-least-1, func(i int) bool { return !ok(least + 1 + i) })
 }
 
+const mostPerGPU = 8
+
 // comfortableCPUs raises the CPUs of a GPU job that names none, as far as the offer and other GPUs allow.
 func (c *Cluster) comfortableCPUs(d *demand, n *node, o offer, cpus, gpus int, near uint64) int {
 	if gpus == 0 || d.lean || d.namesCPUs() || c.policy.CPUsPerGPU > 0 {
 		return cpus
 	}
-	const mostPerGPU = 8
-	perGPU := min(mostPerGPU, max(1, n.keptPerGPU, n.all.cpus/(2*len(n.gpuModels))))
+	perGPU := min(cmp.Or(d.mostPerGPU, mostPerGPU), max(1, n.keptPerGPU, n.all.cpus/(2*len(n.gpuModels))))
 	o.slack = min(o.slack, max(0, n.slack(o.room)))
 	return max(cpus, largest(cpus, gpus*perGPU, func(more int) bool {
 		_, _, ok := d.take(n, &o, more, gpus, near)

@@ -2,10 +2,12 @@ package sched
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"skerry/job"
+	"skerry/topology"
 )
 
 // count writes a number with its noun: "1 node", "2 nodes".
@@ -32,20 +34,35 @@ func islandText(name string) string {
 	return "island " + name
 }
 
-// jobsText lists the first few of some jobs: "jobs 3, 4 and 7 more".
-func jobsText(ids []job.ID) string {
+// jobsText lists the first few of some jobs, as squeue names them: "jobs 3, 4_1 and 7 more".
+// The id of an array's last element also stands for the whole array, so it is not safe to show.
+func (s *Snapshot) jobsText(ids []job.ID) string {
 	const shown = 6
 	var words []string
 	for _, id := range ids[:min(len(ids), shown)] {
-		words = append(words, fmt.Sprint(id))
+		word := fmt.Sprint(id)
+		if at := findJob(s.Running, id); at >= 0 {
+			word = s.Running[at].Label()
+		} else if at := s.pending(id); at >= 0 {
+			word = s.Pending[at].Label()
+		}
+		words = append(words, word)
 	}
-	if len(ids) == 1 {
+	if slices.SortFunc(words, topology.CompareNames); len(ids) == 1 {
 		return "job " + words[0]
 	}
 	if len(ids) > shown {
 		words = append(words, fmt.Sprintf("%d more", len(ids)-shown))
 	}
 	return "jobs " + joinWords(words, "and")
+}
+
+// refText names a record in a command, without naming the rest of an element's array.
+func refText(j *job.Job) string {
+	if j.Array.Shared() {
+		return fmt.Sprint(j.Array.ID)
+	}
+	return j.Label()
 }
 
 func joinWords(words []string, conjunction string) string {

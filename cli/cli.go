@@ -51,7 +51,9 @@ func runOwn(args []string) error {
 	command.OnUsageError = usageError
 	command.CommandNotFound = func(_ context.Context, _ *cli.Command, name string) { unknown = unknownCommand(command, name) }
 	for _, sub := range command.Commands {
-		sub.OnUsageError = usageError
+		if sub.OnUsageError = usageError; sub.ArgsUsage == "" {
+			sub.Before = refuseOperands
+		}
 		// The library takes the operand in `skerry why 42 --help` for a topic.
 		sub.CommandNotFound = func(ctx context.Context, _ *cli.Command, _ string) {
 			unknown = cli.ShowCommandHelp(ctx, command, sub.Name)
@@ -59,6 +61,13 @@ func runOwn(args []string) error {
 	}
 	err := command.Run(context.Background(), append([]string{"skerry"}, args...))
 	return cmp.Or(err, unknown)
+}
+
+func refuseOperands(ctx context.Context, c *cli.Command) (context.Context, error) {
+	if c.Args().Present() {
+		return ctx, usageError(ctx, c, fmt.Errorf("%s takes only options, not %.40q", c.Name, c.Args().First()), true)
+	}
+	return ctx, nil
 }
 
 func usageError(_ context.Context, c *cli.Command, err error, _ bool) error {

@@ -32,7 +32,7 @@ func logsCommand() *cli.Command {
 				return err
 			}
 			if step != nil {
-				return errors.New("a step's output goes to its srun; name the job alone")
+				return errors.New("a step has no output of its own here; name the job alone")
 			}
 			j := found.Jobs[0]
 			ref, _ := jobArgument(c) // findJob has checked it.
@@ -91,7 +91,8 @@ func (l *logCopy) print(ctx context.Context) error {
 	if l.escape {
 		copyBytes = copyEscaped
 	}
-	n, err := copyBytes(os.Stdout, conn)
+	// Hiding ReadFrom keeps to plain writes, which end the command quietly when its reader is `head`.
+	n, err := copyBytes(struct{ io.Writer }{os.Stdout}, conn)
 	if l.Offset += n; err != nil {
 		return fmt.Errorf("copying the output of job %s: %w", l.Job, err)
 	}

@@ -18,8 +18,12 @@ func statusCommand() *cli.Command {
 		Name: "status", Usage: "show the cluster at a glance, and anything that is wrong",
 		Flags: []cli.Flag{jsonFlag(), &cli.BoolFlag{Name: "watch", Aliases: []string{"w"}, Usage: "show it again every second"}},
 		Action: func(ctx context.Context, c *cli.Command) error {
-			for ; ; time.Sleep(watchEvery) {
+			for cluster := "(unknown)"; ; time.Sleep(watchEvery) {
 				overview, err := api.ReadOverview(ctx, api.Local(), false)
+				if err != nil && c.Bool("watch") { // A restart of the daemon is just what one watches.
+					overview, err = api.Overview{Members: api.Membership{Cluster: cluster, Waiting: err.Error()}}, nil
+				}
+				cluster = overview.Members.Cluster
 				status := report.NewStatus(overview)
 				switch {
 				case err != nil:

@@ -15,6 +15,7 @@ func TestAMistypedCommandGetsTheNearestName(t *testing.T) {
 		"x":                        "`skerry help` lists them",
 		"manuel":                   "`skerry help` lists them",
 		strings.Repeat("s", 1<<20): "`skerry help` lists them",
+		"usage ann":                "only options, not \"ann\"",
 		"status --jsno":            "`skerry status --help` lists the options",
 	} {
 		if err := runOwn(strings.Fields(line)); err == nil || !strings.Contains(err.Error(), want) || len(err.Error()) > 120 {

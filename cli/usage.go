@@ -30,7 +30,7 @@ func usageCommand() *cli.Command {
 		Description: "A job that crosses an edge of the period counts only for its part inside.\n" +
 			"Times are as in sacct: 2026-01-31, 2026-01-31T09:00, today or now-7days.",
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "since", Aliases: []string{"start", "S"}, Value: "now-30days", Usage: "the `TIME` at which the period starts"},
+			&cli.StringFlag{Name: "since", Aliases: []string{"start", "S"}, DefaultText: "30 days before its end", Usage: "the `TIME` at which the period starts"},
 			&cli.StringFlag{Name: "until", Aliases: []string{"end", "E"}, Value: "now", Usage: "the `TIME` at which it ends"},
 			&cli.StringFlag{Name: "by", Value: "user", Usage: "a line for each `user` or account"},
 			&cli.StringSliceFlag{Name: "user", Aliases: []string{"u"}, Usage: "count only the jobs of these `NAMES`"},
@@ -80,8 +80,11 @@ func readUsage(ctx context.Context, c *cli.Command) (usageReport, error) {
 		return usageReport{}, fmt.Errorf("--by takes user or account, not %.40q", c.String("by"))
 	}
 	now := time.Now()
-	since, errSince := slurm.ParseTime(c.String("since"), now, true)
+	since, errSince := slurm.ParseTime(cmp.Or(c.String("since"), "now"), now, true)
 	until, errUntil := slurm.ParseTime(c.String("until"), now, true)
+	if c.String("since") == "" {
+		since = until.AddDate(0, 0, -30)
+	}
 	if err := cmp.Or(errSince, errUntil); err != nil {
 		return usageReport{}, err
 	}

@@ -60,7 +60,7 @@ health_interval = "1s"`, c.Path("work/complaint"))})
 	n3.Prints("srun --gres=gpu:1 printenv SLURM_STEP_GPUS", "1")
 	both := n3.Submit("--gres=gpu:2 --wrap true")
 	n3.Says("skerry why "+both, "out of service")
-	n3.Says("skerry status", "GPU 0 is out of service", "drained by root: fan")
+	n3.Says("skerry status", "GPU 0 is out of service, drained by root: ecc", "drained by root: fan")
 	n3.Must("scontrol update NodeName=n3 GPU=0 State=RESUME")
 	n3.Reaches(both, "COMPLETED")
 }

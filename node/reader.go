@@ -125,7 +125,7 @@ func Read(args []string) int {
 	}()
 	file, err := openLog(running, &log)
 	if err != nil {
-		_ = wire.Write(os.Stdout, api.Response{Error: api.Errorf(api.Invalid, "on %s: %v", args[0], err)})
+		_ = wire.Write(os.Stdout, api.Response{Error: api.Errorf(api.Invalid, "on %s: %v; the job's --output chose that file", args[0], err)})
 		return 1
 	}
 	for err = wire.Write(os.Stdout, api.Response{}); err == nil; pause(running, followEvery) {

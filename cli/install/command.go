@@ -67,9 +67,6 @@ func ManualCommand() *cli.Command {
 }
 
 func checkCaller(c *cli.Command) error {
-	if c.NArg() > 0 {
-		return fmt.Errorf("%s takes no arguments, and got %.40q", c.Name, c.Args().First())
-	}
 	if os.Geteuid() != 0 {
 		return fmt.Errorf("%s needs root, so run it with sudo; `skerry sandbox` gives a cluster to try without", c.Name)
 	}

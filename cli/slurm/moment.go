@@ -16,7 +16,11 @@ func ParseTime(text string, now time.Time, past bool) (time.Time, error) {
 	if t, ok := parseMoment(strings.ToLower(strings.TrimSpace(text)), now, past); ok {
 		return t, nil
 	}
-	return time.Time{}, fmt.Errorf("Invalid time specification %.40q; write one like 2026-01-31T09:00, 16:00, tomorrow or now+2hours", text)
+	examples := "2026-01-31T09:00, 16:00, tomorrow or now+2hours"
+	if past {
+		examples = "2026-01-31, 2026-01-31T09:00, today or now-7days"
+	}
+	return time.Time{}, fmt.Errorf("Invalid time specification %.40q; write one like %s", text, examples)
 }
 
 func parseMoment(text string, now time.Time, past bool) (time.Time, bool) {

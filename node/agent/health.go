@@ -134,7 +134,7 @@ func (a *Agent) runHealthCommand(ctx context.Context, command string) string {
 	case line == "":
 		return fmt.Sprintf("the health command failed (%v)", cmd.ProcessState)
 	default:
-		return "the health command says: " + job.Printable(line)
+		return job.Printable(line) + ", says the health command" // sinfo -R shows only the start.
 	}
 }
 

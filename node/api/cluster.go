@@ -46,6 +46,8 @@ type Node struct {
 	GPUs    []topology.GPU `json:"gpus,omitzero"`
 	OffGPUs []int          `json:"off_gpus,omitzero"`
 	Pretend bool           `json:"pretend,omitzero"`
+	// GPUDrains says who took each of OffGPUs out, and why.
+	GPUDrains map[int]Notice `json:"gpu_drains,omitzero"`
 
 	UsedCPUs   int       `json:"used_cpus"`
 	UsedMemory job.Bytes `json:"used_memory"`

@@ -89,7 +89,11 @@ func outOfService(l *problemList, n *api.Node, _ *api.ClusterView) {
 		l.add(n.Name, "sick: "+n.Sick.Reason, "it returns by itself once that is in order")
 	}
 	for _, id := range n.OffGPUs {
-		l.add(n.Name, fmt.Sprintf("GPU %d is out of service", id), fmt.Sprintf("%s GPU=%d", resume, id))
+		what := fmt.Sprintf("GPU %d is out of service", id)
+		if drain := n.GPUDrains[id]; drain.Reason != "" {
+			what += fmt.Sprintf(", drained by %s: %s", drain.By, drain.Reason)
+		}
+		l.add(n.Name, what, fmt.Sprintf("%s GPU=%d", resume, id))
 	}
 	for _, process := range n.Stuck {
 		l.add(n.Name, "a process will not die: "+process, "its job's resources stay booked until it goes; look for a hung file system or driver")
@@ -113,15 +117,18 @@ func misconfigured(l *problemList, n *api.Node, view *api.ClusterView) {
 }
 
 func unenforced(l *problemList, n *api.Node, _ *api.ClusterView) {
-	// Gaps with one cause, such as having no root, make one line.
+	// Gaps with one remedy, such as running as root, make one line.
 	for i, gap := range n.Gaps {
 		var whats []string
 		for _, other := range n.Gaps {
-			if other.Why == gap.Why {
+			if other.Remedy == gap.Remedy {
 				whats = append(whats, other.What)
 			}
 		}
-		if slices.IndexFunc(n.Gaps, func(other launch.Gap) bool { return other.Why == gap.Why }) == i {
+		if slices.IndexFunc(n.Gaps, func(other launch.Gap) bool { return other.Remedy == gap.Remedy }) == i {
+			if len(whats) > 1 {
+				gap.Why, gap.Remedy = "for one, "+gap.Why, gap.Remedy+"; `skerry check` there explains each"
+			}
 			l.add(n.Name, fmt.Sprintf("cannot enforce %s: %s", strings.Join(whats, ", "), gap.Why), gap.Remedy)
 		}
 	}

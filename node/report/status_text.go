@@ -15,10 +15,11 @@ import (
 
 // To fit one screen, longer lists are folded or cut.
 const (
-	maxNodeRows = 16
-	maxUserRows = 6
-	maxProblems = 8
-	barWidth    = 8
+	maxNodeRows     = 16
+	maxUserRows     = 6
+	maxProblems     = 8
+	maxReservations = 4
+	barWidth        = 8
 )
 
 // Palette colours text, or with false leaves it plain.
@@ -44,18 +45,27 @@ func (s Status) Text(p Palette) string {
 		s.writeNodes(&b, p)
 		s.writeQueue(&b)
 	}
-	for i, r := range s.Reservations {
-		if i == 0 {
+	s.writeReservations(&b)
+	s.writeProblems(&b, p)
+	return b.String()
+}
+
+func (s Status) writeReservations(b *strings.Builder) {
+	soonestFirst := slices.SortedStableFunc(slices.Values(s.Reservations), func(a, b job.Reservation) int { return a.Start.Compare(b.Start) })
+	for i, r := range soonestFirst {
+		switch i {
+		case 0:
 			b.WriteString("\n")
+		case maxReservations:
+			fmt.Fprintf(b, "and %s; `sinfo -T` lists them all\n", counted(len(s.Reservations)-i, "later reservation"))
+			return
 		}
 		who := cmp.Or(strings.Join(slices.Concat(r.Users, r.Groups), ","), "nobody")
 		if r.Maintenance {
 			who = "maintenance"
 		}
-		fmt.Fprintln(&b, job.Printable(fmt.Sprintf("Reservation %s: %s for %s, %s to %s", r.Name, hosts(r.Nodes), who, minute(r.Start), minute(r.End))))
+		fmt.Fprintln(b, job.Printable(fmt.Sprintf("Reservation %s: %s for %s, %s to %s", r.Name, hosts(r.Nodes), who, minute(r.Start), minute(r.End))))
 	}
-	s.writeProblems(&b, p)
-	return b.String()
 }
 
 func minute(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
@@ -81,21 +91,38 @@ func (s Status) tolerance(p Palette) string {
 	return p.paint(yellow, "it can take no more failures")
 }
 
-// row is one node, or several of an island that are in one state.
+// row is one node, or several of an island.
 type row struct {
 	island, state      string
 	names              []string
 	cpus, memory, gpus Gauge
 }
 
-func (s Status) rows() []row {
+// rows folds no more than it must: first the nodes of an island that are in one state, then all of it.
+func (s Status) rows() (rows []row) {
+	for _, together := range []func(row, Node) bool{
+		func(row, Node) bool { return false },
+		func(r row, n Node) bool { return r.island == n.Island && r.state == n.State },
+		func(r row, n Node) bool { return r.island == n.Island },
+	} {
+		if rows = s.fold(together); len(rows) <= maxNodeRows {
+			break
+		}
+	}
+	return rows
+}
+
+func (s Status) fold(together func(row, Node) bool) []row {
 	var rows []row
 	for _, n := range s.Nodes {
-		i := slices.IndexFunc(rows, func(r row) bool { return len(s.Nodes) > maxNodeRows && r.island == n.Island && r.state == n.State })
+		i := slices.IndexFunc(rows, func(r row) bool { return together(r, n) })
 		if i < 0 {
 			i, rows = len(rows), append(rows, row{island: n.Island, state: n.State})
 		}
 		r := &rows[i]
+		if r.state != n.State {
+			r.state = "various" // Nodes that are out of service are named among the problems.
+		}
 		r.names, r.cpus, r.memory, r.gpus = append(r.names, n.Name), r.cpus.Plus(n.CPUs), r.memory.Plus(n.Memory), r.gpus.Plus(n.GPUs)
 	}
 	slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(a.island, b.island) })
@@ -123,7 +150,7 @@ func (s Status) writeNodes(b *strings.Builder, p Palette) {
 		if len(names) > widest {
 			names = fmt.Sprintf("%s... (%d)", names[:widest-9], len(r.names))
 		}
-		colour := map[string]int{"idle": green, "mixed": plain, "allocated": plain, "reserved": yellow, "drained": yellow}[r.state]
+		colour := map[string]int{"idle": green, "mixed": plain, "various": plain, "allocated": plain, "reserved": yellow, "drained": yellow}[r.state]
 		count := func(n int64) string { return fmt.Sprint(n) }
 		size := func(n int64) string { return job.Bytes(n).String() }
 		line(cmp.Or(r.island, "-"), names, p.paint(cmp.Or(colour, red), r.state), p.bar(r.cpus, count), p.bar(r.memory, size), p.bar(r.gpus, count))

@@ -3,6 +3,7 @@ package state
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -29,7 +30,9 @@ type Node struct {
 	Epoch    uint64    `json:"epoch,omitzero"`    // In which it last joined.
 	HadGPUs  int       `json:"had_gpus,omitzero"` // The most that it has detected since an admin last resumed it.
 	OffGPUs  []int     `json:"off_gpus,omitzero"`
-	Faults   int       `json:"faults,omitzero"`
+	// GPUDrains says who took each of OffGPUs out, and why.
+	GPUDrains map[int]api.Notice `json:"gpu_drains,omitzero"`
+	Faults    int                `json:"faults,omitzero"`
 	// ClockOffset is how far its clock is ahead of the leader's, if that is more than seconds.
 	ClockOffset time.Duration `json:"clock_offset,omitzero"`
 	// Lost is set from a silence of NodeTimeout until it joins again.
@@ -259,9 +262,16 @@ func (s *State) orderNodes(o *NodeOrder, by Caller) *api.Error {
 		n := *s.nodes[name]
 		switch {
 		case len(o.GPUs) > 0 && o.Verb == api.ResumeNode:
-			n.OffGPUs = slices.DeleteFunc(slices.Clone(n.OffGPUs), func(id int) bool { return slices.Contains(o.GPUs, id) })
+			n.OffGPUs, n.GPUDrains = slices.DeleteFunc(slices.Clone(n.OffGPUs), func(id int) bool { return slices.Contains(o.GPUs, id) }), maps.Clone(n.GPUDrains)
+			maps.DeleteFunc(n.GPUDrains, func(id int, _ api.Notice) bool { return slices.Contains(o.GPUs, id) })
 		case len(o.GPUs) > 0:
 			n.OffGPUs = slices.Compact(slices.Sorted(slices.Values(slices.Concat(n.OffGPUs, o.GPUs))))
+			drains := map[int]api.Notice{}
+			maps.Copy(drains, n.GPUDrains)
+			for _, id := range o.GPUs {
+				drains[id] = *notice
+			}
+			n.GPUDrains = drains
 		case o.Verb == api.ResumeNode:
 			n.Drain, n.Down, n.Faults, n.HadGPUs = nil, nil, 0, len(n.Machine.GPUs)
 		case o.Verb == api.DrainNode:

@@ -1,0 +1,35 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"skerry/job"
+	"skerry/launch"
+	"skerry/node/api"
+	"skerry/topology"
+)
+
+func TestStatusOfABusyLabFitsAScreen(t *testing.T) {
+	view, now := &api.ClusterView{Leader: "n0"}, time.Now()
+	gaps := []launch.Gap{{What: "memory", Why: "a", Remedy: "be root"}, {What: "pids", Why: "b", Remedy: "be root"}}
+	for i := range 140 {
+		view.Nodes = append(view.Nodes, api.Node{Name: fmt.Sprint("n", i), Island: fmt.Sprint("rack", i/20), CPUs: 2, UsedCPUs: i % 3, Gaps: gaps})
+	}
+	n := &view.Nodes[7]
+	n.GPUs, n.OffGPUs, n.GPUDrains = make([]topology.GPU, 2), []int{1}, map[int]api.Notice{1: {By: "ann", Reason: "ECC errors"}}
+	for week := 12; week > 0; week-- {
+		view.Reservations = append(view.Reservations, job.Reservation{Name: fmt.Sprint("week", week), Start: now.AddDate(0, 0, 7*week)})
+	}
+	text := NewStatus(api.Overview{View: view}).Text(false)
+	if strings.Count(text, "\n") > 24 {
+		t.Errorf("it is over 24 lines:\n%s", text)
+	}
+	for _, want := range []string{"rack6", "Reservation week1:", "8 later reservations", "cannot enforce memory, pids", "n7: GPU 1 is out of service, drained by ann: ECC errors"} {
+		if !strings.Contains(text, want) {
+			t.Errorf("it lacks %q:\n%s", want, text)
+		}
+	}
+}

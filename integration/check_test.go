@@ -44,6 +44,7 @@ func TestMovingInFromSlurm(t *testing.T) {
 	finds("s/^memory/memroy/", "edited.toml, line ", `nearest known key is "memory"`)
 	finds(`s/^cpus = 1/cpus = 9999/`, "cpus = 9999, but the machine has")
 	finds(`s|^cpus = 1|gpus = "/dev/absent"\nprolog = "/absent"\nmounts = "/absent"|`, "GPU /dev/absent is missing", "prolog /absent cannot be run", "/absent is not mounted")
+	finds(`$a [limits.groups.studnets]`, `n3 knows no group "studnets", which limits.groups names`)
 	finds(`s/^secret.*/secret = "`+strings.Repeat("A", 43)+`="/`, "n1 has a different secret")
 	finds(`s/^peers.*/peers = "nowhere,192.0.2.1"/`, "nowhere has no address", "192.0.2.1 cannot be reached")
 }

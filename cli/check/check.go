@@ -108,6 +108,7 @@ func (k *checker) checkNode(ctx context.Context) {
 	settings := k.file.Settings.Node(k.name)
 	k.checkHardware(settings)
 	k.checkPaths(settings)
+	k.checkPeople(ctx)
 	k.checkState()
 	k.checkCgroups()
 	k.checkPorts()

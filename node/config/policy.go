@@ -16,7 +16,7 @@ func readPolicy(top, limits, steps *table) sched.Policy {
 		Order:          choice(scheduling, "order", sched.FairShort, sched.FairAge, sched.EASY, sched.FCFS),
 		CPUsPerGPU:     or(scheduling.count("cpus_per_gpu"), 0),
 		CPUsKeptPerGPU: scheduling.count("cpus_kept_per_gpu"),
-		PreemptGrace:   scheduling.span("preempt_grace", 30*time.Second),
+		PreemptGrace:   scheduling.period("preempt_grace", time.Second, 30*time.Second),
 		Partitions:     readPartitions(top.sub("partitions")),
 		Limits:         readLimits(limits),
 		GroupLimits:    readNamedLimits(limits.sub("groups")),

@@ -171,6 +171,9 @@ func (d *document) finish() *Error {
 }
 
 func (d *document) suggest(t *table, key string) string {
+	if _, isTable := t.values[key].(map[string]any); isTable && slices.Equal(t.path, []string{"limits"}) {
+		return "write [limits.users.NAME] or [limits.groups.NAME]"
+	}
 	if len(t.path) > 0 && slices.Contains(d.tables[0].known, key) {
 		return "it belongs at the top of the file, before the first [table]"
 	}

@@ -92,11 +92,13 @@ func (t *table) span(key string, fallback time.Duration) time.Duration {
 	return max(0, or(parsed(t, key, job.ParseDuration), fallback))
 }
 
-// period reads a time that must be finite.
+// period reads a time that must be finite, and have a unit: a bare 30 would be minutes, where Slurm's keys count seconds.
 func (t *table) period(key string, least, fallback time.Duration) time.Duration {
 	return or(parsed(t, key, func(s string) (time.Duration, error) {
 		d, err := job.ParseDuration(s)
-		if err == nil && d < least {
+		if err == nil && d >= least && strings.Trim(s, "0123456789") == "" {
+			err = fmt.Errorf(`it needs a unit; write "%ss" or "%[1]sm"`, s)
+		} else if err == nil && d < least {
 			err = fmt.Errorf("it must be finite and at least %s", least)
 		}
 		return d, err

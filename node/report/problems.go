@@ -10,6 +10,7 @@ import (
 	"skerry/job"
 	"skerry/launch"
 	"skerry/node/api"
+	"skerry/sched"
 	"skerry/topology"
 )
 
@@ -57,10 +58,27 @@ func problems(members api.Membership, view *api.ClusterView, jobs []*job.Job) []
 			l.add("", fmt.Sprintf("job %s is being preempted for job %d", j.Label(), c.Job), "")
 		}
 	}
+	stranded(&l, jobs)
 	for i := range l {
 		l[i].Remedy = strings.ReplaceAll(l[i].Remedy, "NODES", topology.Compress(l[i].Nodes))
 	}
 	return l
+}
+
+// stranded counts the jobs that would wait for ever, as after a reload that removed their partition.
+func stranded(l *problemList, jobs []*job.Job) {
+	hopeless := []job.Reason{
+		sched.BadConstraints, sched.PartitionConfig, sched.PartitionTimeLimit, sched.PartitionNodeLimit, sched.NodeLimit, sched.ReservationDeleted, sched.DependencyNever,
+	}
+	jobs = slices.DeleteFunc(slices.Clone(jobs), func(j *job.Job) bool { return j.State != job.Pending || !slices.Contains(hopeless, j.Wait.Reason) })
+	if len(jobs) == 0 {
+		return
+	}
+	what := "job " + jobs[0].Label()
+	if len(jobs) > 1 {
+		what += fmt.Sprintf(" and %d more", len(jobs)-1)
+	}
+	l.add("", what+" can never start as things are set up", "`skerry why JOB` says what to change")
 }
 
 func absentVoters(members api.Membership, view *api.ClusterView) []string {

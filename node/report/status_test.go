@@ -9,6 +9,7 @@ import (
 	"skerry/job"
 	"skerry/launch"
 	"skerry/node/api"
+	"skerry/sched"
 	"skerry/topology"
 )
 
@@ -31,5 +32,18 @@ func TestStatusOfABusyLabFitsAScreen(t *testing.T) {
 		if !strings.Contains(text, want) {
 			t.Errorf("it lacks %q:\n%s", want, text)
 		}
+	}
+}
+
+func TestStatusNamesJobsThatCanNeverStart(t *testing.T) {
+	var jobs []*job.Job
+	for i, reason := range []job.Reason{sched.Resources, sched.PartitionConfig, sched.HeldByUser, sched.ReservationDeleted} {
+		j := &job.Job{ID: job.ID(i + 1), State: job.Pending}
+		j.Wait.Reason = reason
+		jobs = append(jobs, j)
+	}
+	got := NewStatus(api.Overview{View: &api.ClusterView{}, Jobs: jobs}).Problems
+	if len(got) != 1 || got[0].What != "job 2 and 1 more can never start as things are set up" {
+		t.Errorf("got %v", got)
 	}
 }

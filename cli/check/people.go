@@ -1,0 +1,32 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os/exec"
+	"slices"
+)
+
+// checkPeople finds mistyped users and groups, whose limits or rights would apply to nobody.
+func (k *checker) checkPeople(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	look := func(database, noun, key string, names []string) {
+		for _, name := range names {
+			const notFound = 2 // Any other failure says nothing about the name.
+			err := exec.CommandContext(ctx, "getent", "--", database, name).Run()
+			if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == notFound {
+				k.warn("people", fmt.Sprintf("%s knows no %s %q, which %s names", k.name, noun, name, key), "correct the file, or add the "+noun)
+			}
+		}
+	}
+	policy := &k.file.Settings.Policy
+	look("passwd", "user", "limits.users", slices.Sorted(maps.Keys(policy.UserLimits)))
+	look("group", "group", "limits.groups", slices.Sorted(maps.Keys(policy.GroupLimits)))
+	look("group", "group", "admins", k.file.Settings.Admins)
+	for _, p := range policy.Partitions {
+		look("group", "group", "partitions."+p.Name, p.Groups)
+	}
+}

@@ -1,10 +1,11 @@
 export CGO_ENABLED := 0
 
-COMMIT  := $(shell git describe --always --dirty --abbrev=12 2>/dev/null)
+COMMIT  := $(shell git describe --always --long --dirty --abbrev=12 2>/dev/null)
 BUILD   := go build -trimpath -ldflags '-s -w -X skerry/cli.commit=$(COMMIT)'
 LINTER  := .tools/golangci-lint-v2.12.2
+NFPM    := .tools/nfpm-v2.46.3
 
-.PHONY: skerry cross demo test test-long lint bench clean
+.PHONY: skerry cross dist demo test test-long lint bench clean
 
 # GOARCH=arm64 builds it for the other processor.
 skerry:
@@ -13,6 +14,13 @@ skerry:
 cross:
 	GOARCH=amd64 $(BUILD) -o /dev/null .
 	GOARCH=arm64 $(BUILD) -o /dev/null .
+
+# VERSION=1.2.3 numbers the packages, which otherwise get the commit's time and hash.
+dist: skerry $(NFPM)
+	rm -rf dist
+	GOARCH=amd64 $(BUILD) -o dist/amd64/skerry .
+	GOARCH=arm64 $(BUILD) -o dist/arm64/skerry .
+	packaging/dist $(NFPM)
 
 demo: skerry
 	./skerry sandbox -- scripts/demo
@@ -39,6 +47,10 @@ lint: $(LINTER)
 $(LINTER):
 	GOBIN=$(CURDIR)/.tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(subst .tools/golangci-lint-,,$@)
 	mv .tools/golangci-lint $@
+
+$(NFPM):
+	GOBIN=$(CURDIR)/.tools go install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(subst .tools/nfpm-,,$@)
+	mv .tools/nfpm $@
 
 clean:
 	rm -rf skerry dist .tools

@@ -1,0 +1,66 @@
+# shellcheck shell=bash
+# What the scripts of this directory share. They change the machine, so they run only in the virtual one.
+set -Eeuo pipefail
+if [[ $(uname -n) != cgroup2-vm ]]; then
+	echo "run this with integration/vm/cgroup2-vm --systemd" >&2
+	exit 2
+fi
+trap 'echo "failed at line $LINENO: $BASH_COMMAND"; journalctl -q -n 20 -u skerry' ERR
+export PATH=/usr/local/bin:/usr/bin:/usr/sbin:/bin:/sbin
+# The guest starts with the host's files, which may include a skerry or a Slurm.
+mount -t tmpfs -o mode=755 none /usr/local
+rm -rf /etc/skerry /var/lib/skerry /usr/bin/{skerry,sbatch,srun,salloc,sbcast,squeue,sinfo,sacct,sstat,scancel,scontrol,sacctmgr,sprio,sshare,sreport,seff}
+cd /disk
+
+# exits STATUS COMMAND...: the command must end so. Its output is shown, and kept for said.
+exits() {
+	local status=0
+	echo "[$SECONDS s] \$ ${*:2}"
+	output=$("${@:2}" 2>&1) || status=$?
+	echo "$output"
+	hash -r
+	((status == $1))
+}
+
+# said PHRASE...: each must be in that output.
+said() {
+	for phrase; do
+		[[ $output == *"$phrase"* ]] || { echo "missing: $phrase"; return 1; }
+	done
+}
+
+# eventually COMMAND...
+eventually() {
+	local deadline=$((SECONDS + 120))
+	until "$@"; do
+		((SECONDS < deadline)) || { echo "never: $*"; return 1; }
+		sleep 0.3
+	done
+}
+
+as_user() { setpriv --reuid 65534 --regid 65534 --clear-groups "$@"; }
+
+# start_job NAME: a job that, once NAME.go exists, runs a step and exits with 7. Sets job and pid.
+start_job() {
+	job=$(as_user sbatch --parsable --mem=100M -o "$1.out" --wrap "echo \$\$ >$1.pid; until test -e $1.go; do sleep 1; done; srun echo stepped; exit 7")
+	eventually test -s "$1.pid"
+	pid=$(<"$1.pid")
+}
+
+# still_limited: that job's process lives, in a scope, under its memory limit.
+still_limited() {
+	local cgroup
+	cgroup=$(cut -d: -f3 "/proc/$pid/cgroup")
+	[[ $cgroup == *.scope/*/job_$job/* && $(<"/sys/fs/cgroup${cgroup%/*}/memory.max") == $((100 << 20)) ]]
+}
+
+recorded() { [[ $(sacct -XnP -o State,ExitCode -j "$job") == "FAILED|7:0" ]]; }
+
+# finish_job NAME
+finish_job() {
+	touch "$1.go"
+	eventually recorded
+	[[ $(<"$1.out") == stepped ]]
+}
+
+no_units() { [[ -z $(systemctl list-units --all --no-legend 'skerry*') ]]; }

@@ -2,6 +2,7 @@ package integration
 
 import (
 	"slices"
+	"syscall"
 	"testing"
 
 	"skerry/integration/lab"
@@ -51,4 +52,22 @@ func TestWithNoFileANodeIsAClusterOfOne(t *testing.T) {
 		until sinfo -h -t idle 2>/dev/null | grep -q idle; do sleep 0.05; done
 		test "$(sinfo -h -o '%P %c')" = "main* $(nproc --all)"
 		srun echo ran`, "ran")
+}
+
+func TestAFormerClusterOfOneIsToldHowToJoin(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(2), Unstarted: true})
+	c.Configure(lab.Options{Hosts: []string{"n2"}})
+	c.StartDaemon("n2")
+	c.AwaitLeader("n2", 1)
+	c.Signal("n2", syscall.SIGTERM)
+	c.Host("n1").Must("rm ../etc/skerry.toml; skerry init --cluster " + c.Name + " --config ../etc/skerry.toml --state ../state/n1")
+	c.StartDaemon("n1")
+	c.AwaitLeader("n1", 1)
+	c.StartDaemon("n2")
+	c.Host("n2").Becomes("skerry status | xargs | grep -c 'different cluster; to join it, stop skerry on n2 and move "+c.Path("state/n2")+" away'", "1")
+	c.Signal("n2", syscall.SIGTERM)
+	c.Host("n2").Must("mv ../state/n2 ../state/n2.alone")
+	c.StartDaemon("n2")
+	c.AwaitIdle()
 }

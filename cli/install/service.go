@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"strings"
@@ -119,6 +120,13 @@ func removeService() error {
 		return err
 	}
 	_ = systemctl("reset-failed", unitName) // It refuses a unit that has not failed and is already unloaded.
-	// With the socket there, commands would wait for the daemon to come back.
-	return errors.Join(os.Remove(unitPath), removeIfThere(api.DefaultSocket), systemctl("daemon-reload"))
+	return errors.Join(os.Remove(unitPath), removeDeadSocket(), systemctl("daemon-reload"))
+}
+
+// removeDeadSocket spares commands the wait for a daemon that is not coming back.
+func removeDeadSocket() error {
+	if conn, err := net.Dial("unix", api.DefaultSocket); err == nil {
+		return conn.Close() // One that was started by hand.
+	}
+	return removeIfThere(api.DefaultSocket)
 }

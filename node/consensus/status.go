@@ -1,10 +1,13 @@
 package consensus
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
+
+	"skerry/bus"
 )
 
 // Status is the cluster as one node sees it.
@@ -82,7 +85,11 @@ func (m *Member) Status() Status {
 	if m.gossip != nil {
 		for _, seed := range m.gossip.Seeds() {
 			if seed.Refused() {
-				status.Problems = append(status.Problems, fmt.Sprintf("the peer %s cannot be joined: %v", seed.Listed, seed.Err))
+				problem := fmt.Sprintf("the peer %s cannot be joined: %v", seed.Listed, seed.Err)
+				if errors.Is(seed.Err, bus.ErrOtherCluster) {
+					problem += fmt.Sprintf("; to join it, stop skerry on %s and move %s away, with the jobs recorded there", m.config.Name, m.config.Dir)
+				}
+				status.Problems = append(status.Problems, problem)
 			}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"skerry/node/config"
+	"skerry/node/leader"
 )
 
 // ownFile is this node's copy of the config file.
@@ -33,9 +34,6 @@ func (f *ownFile) digest() string {
 	return ""
 }
 
-// watchEvery is how soon status notices an edit.
-const watchEvery = 2 * time.Second
-
 // watch keeps the digest current until done is closed.
 func (f *ownFile) watch(done <-chan struct{}) {
 	var seen os.FileInfo
@@ -52,7 +50,7 @@ func (f *ownFile) watch(done <-chan struct{}) {
 		select {
 		case <-done:
 			return
-		case <-time.After(watchEvery):
+		case <-time.After(leader.ReadFileEvery):
 		}
 	}
 }

@@ -150,6 +150,7 @@ func (l *Logic) configure(now time.Time, c *call, settings *config.Settings) {
 		c.fail(invalid("the file names the cluster %q, but it is %q; a running cluster keeps its name", settings.Cluster, old.Cluster))
 		return
 	}
+	l.forgetDigests(now)
 	differences := config.Differences(old, settings)
 	if len(differences) == 0 {
 		c.reply(differences)

@@ -18,6 +18,8 @@ type link struct {
 	vitals     Vitals
 	lastOffset time.Duration // Of its clock, as last seen.
 	sickAt     time.Time
+	// Until digestDue, the digest in the vitals may be from before the edit that was last reloaded.
+	digestDue time.Time
 
 	session string
 	hello   *Hello
@@ -71,7 +73,9 @@ func (l *Logic) Report(now time.Time, r *Report) {
 			if v.Sick != k.vitals.Sick {
 				k.sickAt = now
 			}
-			k.vitals = *v
+			if k.vitals = *v; now.Before(k.digestDue) {
+				k.vitals.Digest = ""
+			}
 			l.compareClocks(now, r.Node, k)
 		}
 	})
@@ -87,6 +91,13 @@ func (l *Logic) Report(now time.Time, r *Report) {
 	}
 	if r.Lease != 0 {
 		l.grantLease(now, k, r)
+	}
+}
+
+// forgetDigests drops what nodes have said of their files, until each has had time to look again.
+func (l *Logic) forgetDigests(now time.Time) {
+	for _, k := range l.links {
+		k.vitals.Digest, k.digestDue = "", now.Add(ReadFileEvery+ResendAfter)
 	}
 }
 

@@ -27,6 +27,8 @@ const (
 	ResendAfter = time.Second
 	// MaxHold is how long the leader keeps a call that waits for something, before it answers Again.
 	MaxHold = 20 * time.Second
+	// ReadFileEvery is how often a node looks whether its config file was edited.
+	ReadFileEvery = 2 * time.Second
 
 	silentAfter = 5 * HeartbeatEvery / 2
 )

@@ -1,0 +1,52 @@
+package leader
+
+import (
+	"testing"
+	"time"
+
+	"skerry/job/wire"
+	"skerry/node/api"
+	"skerry/node/config"
+	"skerry/node/state"
+)
+
+type unheard struct{ Responder }
+
+func (unheard) Respond(Answer) {}
+
+func TestAReloadBlamesOnlyFilesReadAfterIt(t *testing.T) {
+	now, w, s := time.Now(), &instantLog{}, state.New()
+	old, edited := &config.Default().Settings, &config.Default().Settings
+	edited.MaxExtension += time.Hour
+	l := NewLogic(now, Identity{Name: "n1", Epoch: 1, Format: api.Format, Settings: old}, s, w, 0)
+	w.settle(now, l)
+	beat := func(name string, file *config.Settings) {
+		hello := &Hello{Joined: state.Joined{Name: name, Journal: name, Format: api.Format}}
+		l.Report(now, &Report{Node: name, Session: name, Hello: hello, Vitals: &Vitals{Clock: now, Digest: file.Digest()}})
+		w.settle(now, l)
+	}
+	require := func(name string, differs bool, when string) {
+		t.Helper()
+		if got := l.describeNode(now, s.Node(name), s.Settings.Digest()).FileDiffers; got != differs {
+			t.Errorf("%s, the file of %s is said to differ: %v", when, name, got)
+		}
+	}
+	beat("n1", old)
+	beat("n2", old)
+	l.Call(now, &Call{Request: api.Request{Op: string(Configure), ID: "reload", Body: wire.Marshal(edited)}, Root: true}, unheard{})
+	if w.settle(now, l); s.Settings.Digest() != edited.Digest() {
+		t.Fatal("the reload changed nothing")
+	}
+	require("n1", false, "right after the reload")
+
+	now = now.Add(ReadFileEvery)
+	beat("n1", old)
+	require("n1", false, "before it has looked again")
+
+	now = now.Add(HeartbeatEvery)
+	require("n1", false, "while its heartbeat is late")
+	beat("n1", edited)
+	beat("n2", old)
+	require("n1", false, "once it has looked")
+	require("n2", true, "once it has looked")
+}

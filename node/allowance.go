@@ -74,7 +74,8 @@ func (a *allowance) hold(ctx context.Context, c *localCall) (release func(), err
 		return func() { a.held.Release(size) }, nil
 	}
 	c.rest() // The call that it queues behind may be waiting for a small one.
-	if err := a.large.Acquire(ctx, 1); err != nil {
+	// It may wait for long behind an srun, and must not be carried out after its user has given up.
+	if err := a.large.Acquire(c.untilHangUp(ctx), 1); err != nil {
 		a.held.Release(size)
 		return nil, err
 	}

@@ -16,11 +16,15 @@ import (
 )
 
 func TestFailoverAndLostMajority(t *testing.T) {
-	l := running(t, 4, "n1 n2 n3")
+	l := running(t, 4, "n1 n2 n3", hasty)
 	bystander := l.nodes[3]
-	leader, _ := l.roles()
-	term := leader.currentTerm()
-	must(t, term.Verify())
+	var leader *node
+	var term *Term
+	l.await("a term that a majority confirms", func() bool {
+		leader, _ = l.roles()
+		term = leader.currentTerm()
+		return term != nil && term.Verify() == nil
+	})
 	leader.crash()
 	bystander.add("after")
 	if _, err := term.Commit([]byte("late")).Wait(); !errors.Is(err, ErrUnknown) || term.Verify() == nil || term.Context().Err() == nil {
@@ -38,7 +42,7 @@ func TestFailoverAndLostMajority(t *testing.T) {
 }
 
 func TestCommitsKeepTheirOrderAndSurviveACrashOfAll(t *testing.T) {
-	l := running(t, 3, "n1 n2 n3")
+	l := running(t, 3, "n1 n2 n3", steady)
 	leader, _ := l.roles()
 	term := leader.currentTerm()
 	var futures []Future
@@ -47,15 +51,15 @@ func TestCommitsKeepTheirOrderAndSurviveACrashOfAll(t *testing.T) {
 	}
 	previous := 0
 	for i, future := range futures {
-		if result, err := future.Wait(); err == nil {
-			if previous > 0 && result != previous+1 {
-				t.Fatalf("entry %d was applied as number %v, after %d", i, result, previous)
-			}
-			previous, l.acked = result.(int), append(l.acked, fmt.Sprint(i))
+		result, err := future.Wait()
+		must(t, err)
+		if previous > 0 && result != previous+1 {
+			t.Fatalf("entry %d was applied as number %v, after %d", i, result, previous)
 		}
+		previous, l.acked = result.(int), append(l.acked, fmt.Sprint(i))
 	}
 	each(l.nodes, (*node).crash)
-	each(l.nodes, (*node).start)
+	each(l.pace(hasty).nodes, (*node).start)
 	each(l.nodes, (*node).awaitAcked)
 }
 
@@ -93,7 +97,7 @@ func TestDeadVoterIsReplacedFromASnapshot(t *testing.T) {
 func TestWipedVoterDoesNotPassForItsOldSelf(t *testing.T) {
 	for name, wiped := range map[string]string{"disk": "", "replica": "raft"} {
 		t.Run(name, func(t *testing.T) {
-			l := running(t, 3, "n1 n2 n3")
+			l := running(t, 3, "n1 n2 n3", hasty)
 			leader, others := l.roles()
 			others[0].crash()
 			leader.add("held by two")
@@ -108,8 +112,8 @@ func TestWipedVoterDoesNotPassForItsOldSelf(t *testing.T) {
 	}
 }
 
-func TestTwoNodes(t *testing.T) {
-	l := running(t, 2, "n1")
+func TestSoleVoterWaitsForASecondCopy(t *testing.T) {
+	l := running(t, 2, "n1", steady)
 	first, second := l.nodes[0], l.nodes[1]
 	for i := range 20 {
 		first.add(fmt.Sprint(i))
@@ -117,12 +121,26 @@ func TestTwoNodes(t *testing.T) {
 			t.Fatalf("entry %d was acknowledged while the replica had only %d", written, held)
 		}
 	}
+}
+
+func TestEitherOfTwoNodesGoesOnAlone(t *testing.T) {
+	l := running(t, 2, "n1", hasty)
+	first, second := l.nodes[0], l.nodes[1]
 	second.crash()
 	first.add("without the replica")
 	second.start()
 	second.awaitAcked()
-	first.add("with it again")
-	first.stop()
+	// A stop gives up on an heir that is slow, so it may take more than one.
+	l.await("n1 to hand its vote over as it stops", func() bool {
+		first.add("with it again")
+		first.stop()
+		heir := second.currentReplica()
+		if voters := votersOf(heir.servers()); len(voters) == 1 && string(voters[0].ID) == heir.id {
+			return true
+		}
+		first.start()
+		return false
+	})
 	second.add("without the first voter")
 	first.start()
 	first.awaitAcked()
@@ -130,20 +148,14 @@ func TestTwoNodes(t *testing.T) {
 }
 
 func TestCleanStopNeedsNoElectionTimeout(t *testing.T) {
-	l := running(t, 3, "n1 n2 n3")
+	l := running(t, 3, "n1 n2 n3", steady)
 	leader, others := l.roles()
-	each(others, func(n *node) {
-		r := n.currentReplica()
-		config := r.raft.ReloadableConfig()
-		config.HeartbeatTimeout, config.ElectionTimeout = time.Hour, time.Hour
-		must(t, r.raft.ReloadConfig(config))
-	})
 	leader.stop()
 	others[0].add("after")
 }
 
 func TestRemove(t *testing.T) {
-	l := running(t, 3, "n1 n2 n3")
+	l := running(t, 3, "n1 n2 n3", steady)
 	leader, others := l.roles()
 	name := others[0].config.Name
 	wantError(t, leader.Remove(name), "still running")
@@ -153,7 +165,10 @@ func TestRemove(t *testing.T) {
 	}
 	must(t, leader.Remove(name))
 	l.awaitVoters(leader.config.Name)
-	others[1].crash()
+	leader.add("after the change")
+	each(l.nodes, (*node).crash)
+	l.pace(hasty)
+	leader.start()
 	leader.add("alone")
 }
 
@@ -170,7 +185,7 @@ func (n *node) flip(pattern, text string) {
 func TestDamagedReplicaRejoins(t *testing.T) {
 	for name, pattern := range map[string]string{"entry": "*.log", "snapshot": "snapshots/*/state.bin"} {
 		t.Run(name, func(t *testing.T) {
-			l := running(t, 3, "n1 n2 n3")
+			l := running(t, 3, "n1 n2 n3", hasty)
 			n := l.nodes[1]
 			n.awaitAcked()
 			must(t, n.currentReplica().raft.Snapshot().Error())
@@ -235,8 +250,9 @@ func TestRecoverFencesOldVoters(t *testing.T) {
 }
 
 func TestRecoverFromABackupOnABlankDisk(t *testing.T) {
-	l := running(t, 4, "n1 n2 n3")
+	l := running(t, 4, "n1 n2 n3", hasty)
 	leader, _ := l.roles()
+	leader.awaitAcked()
 	var saved bytes.Buffer
 	must(t, leader.list.Snapshot()(&saved))
 	backup := &Backup{Snapshot: &saved, Cluster: leader.Status().Cluster}

@@ -42,7 +42,7 @@ func (m *Member) found() {
 		m.mu.Lock()
 		m.founding = waiting
 		m.mu.Unlock()
-		if !pause(m.ctx, changed, m.config.Timeout/7) {
+		if !pause(m.ctx, changed, m.poll()/7) {
 			return
 		}
 	}

@@ -14,7 +14,7 @@ func TestFoundersStartInAnyOrder(t *testing.T) {
 	t.Parallel()
 	for _, order := range [][]int{{0, 1, 2, 3}, {3, 2, 1, 0}, {1, 3, 0, 2}} {
 		t.Run(fmt.Sprint(order), func(t *testing.T) {
-			l := newLab(t, 4)
+			l := newLab(t, 4).pace(steady)
 			for _, i := range order {
 				l.nodes[i].start()
 			}
@@ -45,7 +45,7 @@ func TestAbsentFounderIsNamedAndAwaited(t *testing.T) {
 }
 
 func TestWipedFirstFounderFoundsNothing(t *testing.T) {
-	l := running(t, 3, "n1 n2 n3")
+	l := running(t, 3, "n1 n2 n3", hasty)
 	cluster := l.nodes[0].Status().Cluster
 	each(l.nodes[:2], (*node).wipe)
 	l.nodes[2].crash()
@@ -109,7 +109,7 @@ func TestUnwillingFounderHandsOver(t *testing.T) {
 
 func TestStrangersStayOut(t *testing.T) {
 	t.Parallel()
-	l := newLab(t, 6)
+	l := newLab(t, 6).pace(steady)
 	each(l.nodes[:3], (*node).start)
 	l.awaitVoters("n1 n2 n3")
 	wrongSecret, foreign, twin := l.nodes[3], l.nodes[4], l.nodes[5]

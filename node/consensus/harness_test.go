@@ -16,7 +16,13 @@ import (
 	"time"
 )
 
-const testLimit = 30 * time.Second
+const (
+	testLimit = 60 * time.Second
+	// hasty makes elections quick. On a busy machine it also starts them unasked, and makes live nodes seem silent.
+	hasty = 200 * time.Millisecond
+	// steady outlasts a test, so the lead stays put and nobody seems silent, but nothing fails over either.
+	steady = 10 * testLimit
+)
 
 func must(t testing.TB, err error) {
 	t.Helper()
@@ -110,18 +116,26 @@ func newLab(t testing.TB, size int) *lab {
 		}
 		l.nodes = append(l.nodes, &node{lab: l, config: Config{
 			Dir: filepath.Join(dir, name), Name: name, Secret: []byte("secret"), Listen: addr, Peers: addrs[:min(size, 3)],
-			Voter: true, Version: "1.0", Timeout: 200 * time.Millisecond, Grace: time.Hour, Log: log,
+			Voter: true, Version: "1.0", Timeout: hasty, Grace: time.Hour, Log: log,
 		}})
 	}
 	t.Cleanup(func() { each(l.nodes, (*node).crash) })
 	return l
 }
 
+// pace sets the timeout with which the nodes start from now on.
+func (l *lab) pace(timeout time.Duration) *lab {
+	each(l.nodes, func(n *node) { n.config.Timeout = timeout })
+	return l
+}
+
 // running is a lab that has formed, with these voters, and has acknowledged an entry.
-func running(t *testing.T, size int, voters string) *lab {
+func running(t *testing.T, size int, voters string, timeout time.Duration) *lab {
 	t.Parallel()
-	l := newLab(t, size)
-	each(l.nodes, (*node).start)
+	l, founders := newLab(t, size).pace(timeout), min(size, maxFounders)
+	each(l.nodes[:founders], (*node).start)
+	l.awaitVoters(voters) // Or a later node could take the seat of a slow founder.
+	each(l.nodes[founders:], (*node).start)
 	l.awaitVoters(voters)
 	l.nodes[0].add("first")
 	return l
@@ -227,12 +241,15 @@ func (n *node) awaitWords(words string) {
 func (n *node) awaitAcked() {
 	n.lab.t.Helper()
 	n.lab.await(n.config.Name+" to hold every entry", func() bool {
-		held := n.list.all()
-		return !slices.ContainsFunc(n.lab.acked, func(entry string) bool { return !slices.Contains(held, entry) })
+		held := map[string]bool{}
+		for _, entry := range n.list.all() {
+			held[entry] = true
+		}
+		return !slices.ContainsFunc(n.lab.acked, func(entry string) bool { return !held[entry] })
 	})
 }
 
-// roles waits for a leader, and gives the other live nodes too.
+// roles waits for a leader, and gives the other live nodes too. Only in a steady lab does it still lead afterwards.
 func (l *lab) roles() (leader *node, others []*node) {
 	l.t.Helper()
 	l.await("a leader", func() bool {

@@ -30,6 +30,8 @@ import (
 // DefaultPort is the cluster's port, for TCP and UDP.
 const DefaultPort = 7680
 
+const defaultTimeout = 700 * time.Millisecond
+
 // maxLabel keeps the name and version within what gossip can carry.
 const maxLabel = 128
 
@@ -113,7 +115,7 @@ type Member struct {
 func Start(config Config) (*Member, error) {
 	config.Port = cmp.Or(config.Port, DefaultPort)
 	config.Listen = cmp.Or(config.Listen, net.JoinHostPort("", strconv.Itoa(config.Port)))
-	config.Timeout = cmp.Or(config.Timeout, 700*time.Millisecond)
+	config.Timeout = cmp.Or(config.Timeout, defaultTimeout)
 	config.Grace = cmp.Or(config.Grace, 2*time.Minute)
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
 	config.Version = config.Version[:min(len(config.Version), maxLabel)]
@@ -192,7 +194,7 @@ func (m *Member) startGossip(self identity) (err error) {
 		},
 		Changed: m.changes.fire,
 		Heard:   m.hear,
-		Probe:   m.config.Timeout * 10 / 7,
+		Probe:   m.poll() * 10 / 7,
 		Log:     m.log,
 	})
 	if err == nil {
@@ -203,6 +205,9 @@ func (m *Member) startGossip(self identity) (err error) {
 
 // SetGrace sets how long a voter may be silent before it is replaced.
 func (m *Member) SetGrace(grace time.Duration) { m.grace.Store(int64(grace)) }
+
+// poll paces the loops that look for news. A long timeout makes a node slow to give up on others, not to find them.
+func (m *Member) poll() time.Duration { return min(m.config.Timeout, defaultTimeout) }
 
 func (m *Member) alone() bool { return len(m.config.Secret) == 0 }
 

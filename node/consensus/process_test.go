@@ -54,8 +54,7 @@ func (n *node) spawn() *os.Process {
 
 // spawnVoters runs three founders in processes, and a fourth node here.
 func spawnVoters(t testing.TB, timeout time.Duration) (voters map[string]*os.Process, bystander *node) {
-	l := newLab(t, 4)
-	each(l.nodes, func(n *node) { n.config.Timeout = timeout })
+	l := newLab(t, 4).pace(timeout)
 	voters = map[string]*os.Process{}
 	each(l.nodes[:3], func(n *node) { voters[n.config.Name] = n.spawn() })
 	l.nodes[3].start()
@@ -79,7 +78,7 @@ func freezeLeader(t testing.TB, voters map[string]*os.Process, bystander *node) 
 
 func TestFrozenLeaderIsLeft(t *testing.T) {
 	t.Parallel()
-	voters, bystander := spawnVoters(t, 200*time.Millisecond)
+	voters, bystander := spawnVoters(t, hasty)
 	for range 2 {
 		before := bystander.Status().Term
 		freezeLeader(t, voters, bystander)

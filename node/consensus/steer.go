@@ -63,7 +63,7 @@ func (t *Term) steer(founded func()) *seat {
 		if s.foundingDone(seats, members, next) {
 			founded()
 		}
-		wait := t.r.timeout
+		wait := m.poll()
 		switch next.action {
 		case abdicate:
 			return &next.seat
@@ -74,7 +74,7 @@ func (t *Term) steer(founded func()) *seat {
 				retry = shortestPause
 				continue
 			}
-			wait, retry = retry, min(2*retry, t.r.timeout)
+			wait, retry = retry, min(2*retry, m.poll())
 		}
 		select {
 		case <-t.ctx.Done():

@@ -102,7 +102,7 @@ func (m *Member) dialLeader(ctx context.Context) (net.Conn, error) {
 		if conn, err := m.dialHub(ctx); err == nil {
 			return conn, nil
 		}
-		if !pause(ctx, changed, m.config.Timeout/3) {
+		if !pause(ctx, changed, m.poll()/3) {
 			return nil, ctx.Err()
 		}
 	}
@@ -144,7 +144,7 @@ func (m *Member) askForLeader(ctx context.Context) {
 	var calls sync.WaitGroup
 	defer calls.Wait()
 	offset := rand.IntN(1 << 10)
-	for turn := 0; pause(ctx, nil, time.Duration(min(turn+1, 4))*m.config.Timeout); turn++ {
+	for turn := 0; pause(ctx, nil, time.Duration(min(turn+1, 4))*m.poll()); turn++ {
 		var peers []bus.Peer
 		for _, member := range m.members() {
 			if member.Replica != "" && !member.Quiet() && member.ID != m.ID() {

@@ -179,3 +179,11 @@ func TestAdoptedLoginEndsWithTheJob(t *testing.T) {
 		t.Error("a job that has ended adopted a process")
 	}
 }
+
+func TestAStepShorterThanASampleHasVirtualMemory(t *testing.T) {
+	t.Parallel()
+	n := newNode(t)
+	if step, _ := n.run(n.job(), `sleep 0.8`); step.Usage.PeakVirtual == 0 {
+		t.Errorf("it used %+v", step.Usage)
+	}
+}

@@ -182,6 +182,30 @@ func (s *step) read(inspect bool) {
 	}
 }
 
+// firstGlance is how long a step's tasks run before its first glance. Any sooner, they are still loading their libraries.
+const firstGlance = 10 * time.Millisecond
+
+// glanceAfter reads the virtual memory of a young step, ever less often until the samples take over.
+// No cgroup counts it and no exit reports it, so a short step would otherwise have none.
+func (s *step) glanceAfter(wait time.Duration) {
+	time.AfterFunc(wait, func() {
+		s.run.meter.Lock()
+		defer s.run.meter.Unlock()
+		if s.meter.done {
+			return
+		}
+		var virtual job.Bytes
+		for _, pid := range s.group.Processes() {
+			p, _ := cgroup.Inspect(pid) // One that has gone counts as nothing.
+			virtual += p.Virtual
+		}
+		s.meter.usage.PeakVirtual = max(s.meter.usage.PeakVirtual, virtual)
+		if next := 3 * wait; next < sampleEvery/2 {
+			s.glanceAfter(next)
+		}
+	})
+}
+
 // countExit takes from a task's exit what no cgroup can tell.
 func (s *step) countExit(usage *unix.Rusage, exit job.Exit) {
 	m := &s.meter

@@ -31,6 +31,7 @@ func (s *step) launch() {
 	var err error
 	if s.spec.ID != job.ExternStep {
 		err = s.startTasks()
+		s.glanceAfter(firstGlance)
 	}
 	var bad badLaunch
 	if errors.As(err, &bad) {

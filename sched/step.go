@@ -39,6 +39,9 @@ func PlanStep(c *Cluster, j *job.Job, r job.StepRequest) (step *job.Step, blocke
 	if step, err = p.layOut(slots); err != nil {
 		return nil, nil, err
 	}
+	if err = checkStreamRanks(&r.Options, step.Tasks()); err != nil {
+		return nil, nil, err
+	}
 	step.Overlap = c.policy.OverlapSteps
 	if r.Overlap != nil {
 		step.Overlap = *r.Overlap
@@ -62,6 +65,17 @@ func PlanStep(c *Cluster, j *job.Job, r job.StepRequest) (step *job.Step, blocke
 		}
 	}
 	return nil, blockedBy, nil
+}
+
+// checkStreamRanks refuses to keep a stream to a task that does not exist, which would silently lose it.
+func checkStreamRanks(o *job.StepOptions, tasks int) error {
+	flags := [...]string{"input", "output", "error"}
+	for i, rank := range [...]*int{o.InputRank, o.OutputRank, o.ErrorRank} {
+		if rank != nil && *rank >= tasks {
+			return fmt.Errorf("--%s=%d is outside the step's %s, which count from 0; for a file of that name, write ./%[2]d", flags[i], *rank, count(tasks, "task"))
+		}
+	}
+	return nil
 }
 
 // StepFits reports whether a planned step still has its CPUs, GPUs and memory to itself.

@@ -56,9 +56,10 @@ func openConsole(c SessionConfig, unread func(stream int)) (*console, error) {
 		if r.pattern == "" || r.onNode {
 			continue
 		}
-		f, err := openMakingDirs(r.path(c.Job, c.Step, job.Place{}), openFlag(c.Step, stream))
+		path := r.path(c.Job, c.Step, job.Place{})
+		f, err := openMakingDirs(path, openFlag(c.Step, stream))
 		if err != nil {
-			failure = err
+			failure = unusableFile(stream, path, err)
 			continue
 		}
 		if k.opened, files[stream] = append(k.opened, f), f; stream == stdin {

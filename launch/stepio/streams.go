@@ -41,12 +41,22 @@ func (s *Step) openStreams(local int) (Task, error) {
 		}
 		f, err := s.openStream(local, stream, paths[stream])
 		if err != nil {
-			return Task{}, err
+			return Task{}, unusableFile(stream, paths[stream], err)
 		}
 		files[stream] = f
 		s.lend(local, f)
 	}
 	return Task{Stdin: files[stdin], Stdout: files[stdout], Stderr: files[stderr]}, nil
+}
+
+// unusableFile words a failure to open a stream's file for the user. Other errors pass unchanged.
+func unusableFile(stream int, path string, err error) error {
+	withPath, ok := errors.AsType[*os.PathError](err)
+	if !ok {
+		return err
+	}
+	option := [...]string{"input", "output", "error"}[stream]
+	return fmt.Errorf("its %s file %s is unusable (%w); choose another with --%[1]s", option, path, withPath.Err)
 }
 
 // openStream returns the task's side of a stream, which leads to srun if it has no path.

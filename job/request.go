@@ -50,7 +50,7 @@ type Request struct {
 	WCKey   string `json:"wckey,omitzero"`
 	Comment string `json:"comment,omitzero"`
 
-	MailTypes []string `json:"mail_types,omitzero"` // Of BEGIN, END, FAIL, REQUEUE, TIME_LIMIT and ARRAY_TASKS.
+	MailTypes []string `json:"mail_types,omitzero"` // Slurm's names for the events, with ALL spelled out.
 	MailUser  string   `json:"mail_user,omitzero"`
 
 	WorkDir    string `json:"work_dir,omitzero"` // Absolute.

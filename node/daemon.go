@@ -101,6 +101,7 @@ func Serve(ctx context.Context, o Options) (err error) {
 	parts.Go(func() { replica.KeepHistory(ctx, d.member) })
 	parts.Go(func() { fail(d.agent.Run()) })
 	parts.Go(func() { d.sendMail(ctx) })
+	parts.Go(func() { d.watchTimeMarks(ctx, replica) })
 	parts.Go(func() { d.serveSocket(ctx, listener) })
 	parts.Go(func() { d.servePage(ctx, file.Local.WebListen) })
 	go d.file.watch(ctx.Done()) // Not waited for, since a hung mount could hold it for ever.

@@ -11,6 +11,7 @@ import (
 
 	"skerry/job"
 	"skerry/node/api"
+	"skerry/node/config"
 	"skerry/node/leader"
 	"skerry/node/report"
 	"skerry/node/state"
@@ -43,10 +44,13 @@ type outbox struct {
 // noteChange runs in the leader's loop, so it only decides.
 func (d *daemon) noteChange(change state.Change, s *state.State) {
 	l, due := d.outbox.letterFor(change, s.EndedArray)
-	if !due {
-		return
+	if due {
+		d.queueLetter(l, s.Settings)
 	}
-	l.cluster, l.command = s.Settings.Cluster, s.Settings.MailCommand
+}
+
+func (d *daemon) queueLetter(l letter, settings *config.Settings) {
+	l.cluster, l.command = settings.Cluster, settings.MailCommand
 	select {
 	case d.outbox.letters <- l:
 	default:

@@ -222,7 +222,7 @@ func queueOptions() option.Table[order] {
 		option.Text("-q --qos=NAME $*_QOS", "A label that is recorded; any name is accepted.", func(o *order) *string { return &o.QOS }),
 		option.Text("--wckey=NAME $*_WCKEY", "A label that is recorded.", func(o *order) *string { return &o.WCKey }),
 		option.Text("--comment=TEXT", "A remark that is recorded.", func(o *order) *string { return &o.Comment }),
-		option.New("--mail-type=EVENTS", "Send mail on BEGIN, END, FAIL, REQUEUE, TIME_LIMIT, ARRAY_TASKS, ALL or NONE. Slurm's other events are accepted and send nothing.", func(o *order, text string) error {
+		option.New("--mail-type=EVENTS", "Send mail on "+mailEvents+". STAGE_OUT has no effect.", func(o *order, text string) error {
 			types, err := parseMailTypes(text)
 			if strings.EqualFold(text, "NONE") {
 				o.MailTypes = nil

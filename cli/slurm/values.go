@@ -205,6 +205,8 @@ func distinct(names []string) []string {
 	})
 }
 
+const mailEvents = "BEGIN, END, FAIL, REQUEUE, INVALID_DEPEND, TIME_LIMIT, TIME_LIMIT_50, TIME_LIMIT_80, TIME_LIMIT_90, ARRAY_TASKS, ALL or NONE"
+
 func parseMailTypes(text string) ([]string, error) {
 	var types []string
 	for _, kind := range splitList(strings.ToUpper(text)) {
@@ -212,11 +214,11 @@ func parseMailTypes(text string) ([]string, error) {
 		case "NONE":
 		case "ALL":
 			types = append(types, "BEGIN", "END", "FAIL", "REQUEUE")
-		case "BEGIN", "END", "FAIL", "REQUEUE", "TIME_LIMIT", "ARRAY_TASKS":
+		case "BEGIN", "END", "FAIL", "REQUEUE", "INVALID_DEPEND", "TIME_LIMIT", "TIME_LIMIT_50", "TIME_LIMIT_80", "TIME_LIMIT_90", "ARRAY_TASKS":
 			types = append(types, kind)
-		case "INVALID_DEPEND", "STAGE_OUT", "TIME_LIMIT_90", "TIME_LIMIT_80", "TIME_LIMIT_50": // Never sent.
+		case "STAGE_OUT": // There are no burst buffers, so it never happens.
 		default:
-			return nil, fmt.Errorf("%.40q is not an event; write BEGIN, END, FAIL, REQUEUE, TIME_LIMIT, ARRAY_TASKS, ALL or NONE", kind)
+			return nil, fmt.Errorf("%.40q is not an event; write %s", kind, mailEvents)
 		}
 	}
 	return distinct(types), nil

@@ -108,6 +108,13 @@ func (r *Replica) Restore(from io.Reader) error {
 	return nil
 }
 
+// Read calls look with the state, which it must neither keep nor change.
+func (r *Replica) Read(look func(*state.State)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	look(r.state)
+}
+
 // Ready reports whether history is whole.
 func (r *Replica) Ready() bool {
 	store := r.history.Load()

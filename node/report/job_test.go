@@ -140,3 +140,12 @@ func TestUsersTextStaysTextInAMail(t *testing.T) {
 		}
 	}
 }
+
+func TestInvalidDependMailsOnlyForADependency(t *testing.T) {
+	for kind, want := range map[job.CauseKind]bool{job.ByDependency: true, job.ByCancel: false} {
+		j := &job.Job{State: job.Cancelled, Cause: &job.Cause{Kind: kind}, Request: job.Request{MailTypes: []string{"INVALID_DEPEND"}}}
+		if got := MailEnded.Wanted(j); got != want {
+			t.Errorf("%s: got %v, want %v", kind, got, want)
+		}
+	}
+}

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"mime"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"skerry/job"
 	"skerry/node/api"
@@ -42,9 +44,28 @@ func (e MailEvent) Wanted(j *job.Job) bool {
 	case MailRequeued:
 		return asks("REQUEUE")
 	case MailEnded:
-		return asks("END") || asks("FAIL") && j.State != job.Completed || asks("TIME_LIMIT") && j.State == job.Timeout
+		return asks("END") || asks("FAIL") && j.State != job.Completed || asks("TIME_LIMIT") && j.State == job.Timeout ||
+			asks("INVALID_DEPEND") && j.Cause != nil && j.Cause.Kind == job.ByDependency
 	}
 	return false
+}
+
+// TimeMark is the highest percentage of its time limit that a job has reached and asks to hear of, or 0.
+func TimeMark(j *job.Job, now time.Time) int {
+	if j.TimeLimit <= 0 || len(j.Request.MailTypes) == 0 {
+		return 0
+	}
+	for _, mark := range []int{90, 80, 50} {
+		if j.Elapsed(now) >= j.TimeLimit/100*time.Duration(mark) && slices.Contains(j.Request.MailTypes, "TIME_LIMIT_"+strconv.Itoa(mark)) {
+			return mark
+		}
+	}
+	return 0
+}
+
+// MailTimeUsed is the event of reaching a [TimeMark].
+func MailTimeUsed(mark int) MailEvent {
+	return MailEvent(fmt.Sprintf("has used %d%% of its time limit", mark))
 }
 
 const (

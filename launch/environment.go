@@ -8,6 +8,7 @@ import (
 
 	"skerry/job"
 	"skerry/launch/cgroup"
+	"skerry/launch/spawn"
 	"skerry/topology"
 )
 
@@ -121,7 +122,8 @@ func (s *step) taskVariables(local, rank int) []string {
 	if s.spec.ID >= 0 && len(gpus) > 0 {
 		gpus = s.gpuBind().Pick(gpus, local)
 	}
-	return append(s.grant.gpuVariables(gpus, s.group.Can(cgroup.Devices)), "SLURM_PROCID="+strconv.Itoa(rank), "SLURM_LOCALID="+strconv.Itoa(local))
+	return append(s.grant.gpuVariables(gpus, s.group.Can(cgroup.Devices)),
+		"SLURM_PROCID="+strconv.Itoa(rank), "SLURM_LOCALID="+strconv.Itoa(local), "SLURM_TASK_PID="+spawn.OwnPID)
 }
 
 // gpuBind is what --gpu-bind says or, without it, what the counts of GPUs imply.

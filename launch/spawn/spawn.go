@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -42,6 +43,9 @@ type Command struct {
 	Cgroup *os.File
 	Join   []*os.File
 }
+
+// OwnPID, at the end of one entry of Env, stands for the id of the new process. No real value holds a NUL.
+const OwnPID = "\x00pid"
 
 // Stage is what a child was doing when it failed.
 type Stage string
@@ -180,16 +184,35 @@ func (s *script) texts(all []string) ([]uintptr, error) {
 	return addresses, nil
 }
 
+// environment is texts with OwnPID filled in. The child cannot format a number, so it reads its id from a link's name.
+func (s *script) environment(entries []string) ([]uintptr, error) {
+	const digits = 10
+	at := slices.IndexFunc(entries, func(entry string) bool { return strings.HasSuffix(entry, OwnPID) })
+	if at < 0 {
+		return s.texts(entries)
+	}
+	start := strings.TrimSuffix(entries[at], OwnPID)
+	addresses, err := s.texts(slices.Replace(slices.Clone(entries), at, at+1, "/proc/self"))
+	if err != nil {
+		return nil, err
+	}
+	entry := append([]byte(start), make([]byte, digits+1)...)
+	link, here := addresses[at], unix.AT_FDCWD
+	addresses[at] = pin(s, &entry[0])
+	s.add("", unix.SYS_READLINKAT, uintptr(here), link, addresses[at]+uintptr(len(start)), digits)
+	return addresses, nil
+}
+
 func (s *script) write(c *Command, bornInCgroup bool) error {
 	const signals, signalSetSize, maxThreads = 64, 8, 8192
+	s.calls, s.stages = make([]call, 0, 128), make([]Stage, 0, 128)
 	argv, err1 := s.texts(c.Argv)
-	env, err2 := s.texts(c.Env)
+	env, err2 := s.environment(c.Env)
 	paths, err3 := s.texts(c.Paths)
 	words, err4 := s.texts([]string{c.Dir, "0"})
 	if err := errors.Join(err1, err2, err3, err4); err != nil {
 		return err
 	}
-	s.calls, s.stages = make([]call, 0, 128), make([]Stage, 0, 128)
 	if !bornInCgroup {
 		for _, f := range c.Join {
 			s.add("entering its cgroup", unix.SYS_WRITE, f.Fd(), words[1], 1)

@@ -33,8 +33,8 @@ func wantExit(t *testing.T, c *Command, want int) {
 func TestEachChildGetsItsOwnSettingsAndStatus(t *testing.T) {
 	var all sync.WaitGroup
 	for i := range 64 {
-		c := shell(t, `test "$(umask) $(ulimit -n)" = "$WANT" && exit $CODE`)
-		c.Env = []string{fmt.Sprintf("WANT=%04o %d", i, 100+i), fmt.Sprint("CODE=", 2+i)}
+		c := shell(t, `test "$(umask) $(ulimit -n) $$" = "$WANT $PID" && exit $CODE`)
+		c.Env = []string{fmt.Sprintf("WANT=%04o %d", i, 100+i), "PID=" + OwnPID, fmt.Sprint("CODE=", 2+i)}
 		c.Umask, c.Rlimits = uint32(i), map[int]unix.Rlimit{unix.RLIMIT_NOFILE: {Cur: uint64(100 + i), Max: 200}}
 		all.Go(func() { wantExit(t, c, 2+i) })
 		all.Go(runtime.GC)

@@ -29,6 +29,8 @@ func TestMovingInFromSlurm(t *testing.T) {
 	n1.Becomes(`sinfo -h -o '%P %l %c %m %f %t %N'`, "short* 30:00 1 500 old idle n[2-3]")
 	n1.Prints("srun -C old -w n3 hostname", "n3")
 	n3.Says(check+file, "it runs with these settings", "answers on n[1-3]", "agrees with the leader's")
+	n3.Says("skerry check", file, c.Path("state/n3"), "it runs with these settings")
+	n3.Says("umask 077; sed s/old/new/ "+file+" >draft.toml; skerry check draft.toml", "copy it to "+file+" and run `skerry reload`")
 
 	// Without its socket, the daemon is just a program that holds the port.
 	finds := func(edit string, phrases ...string) {

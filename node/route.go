@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strconv"
 	"syscall"
 
@@ -76,7 +77,10 @@ func (d *daemon) membership() api.Membership {
 	status := d.member.Status()
 	m := api.Membership{
 		Cluster: d.cluster, Self: d.Name, Leader: status.Leader, Voters: status.Voters,
-		Stalled: status.Stalled, Waiting: status.Waiting, Problems: status.Problems,
+		Stalled: status.Stalled, Waiting: status.Waiting, Problems: status.Problems, StateDir: d.State,
+	}
+	if d.Config != "" {
+		m.ConfigFile, _ = filepath.Abs(d.Config) // Without a working directory, there is no such file either.
 	}
 	if trouble := d.pageTrouble.Load(); trouble != nil {
 		m.Problems = append(m.Problems, *trouble)

@@ -26,13 +26,14 @@ const patience = 5 * time.Second
 // Command is `skerry check`.
 func Command() *cli.Command {
 	return &cli.Command{
-		Name:        "check",
-		Usage:       "check the config file, and that this machine is ready to be a node",
-		ArgsUsage:   "[FILE]",
-		Description: "Each fault comes with its remedy, and makes the exit status 1. A warning does not.",
+		Name:      "check",
+		Usage:     "check the config file, and that this machine is ready to be a node",
+		ArgsUsage: "[FILE]",
+		Description: "Each fault comes with its remedy, and makes the exit status 1. A warning does not.\n" +
+			"Beside a running daemon, the file, the directory and the name default to the daemon's.",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "config", DefaultText: config.DefaultPath, Usage: "the config `FILE`"},
-			&cli.StringFlag{Name: "state", Value: config.DefaultStateDir, Usage: "the `DIR` for this node's data"},
+			&cli.StringFlag{Name: "state", DefaultText: config.DefaultStateDir, Usage: "the `DIR` for this node's data"},
 			&cli.StringFlag{Name: "name", DefaultText: "the short host name", Usage: "this node's `NAME`"},
 			&cli.BoolFlag{Name: "file-only", Usage: "check the file alone, on a machine that is not a node"},
 		},
@@ -41,8 +42,14 @@ func Command() *cli.Command {
 			if err != nil {
 				return err
 			}
-			k := &checker{name: topology.ShortName(cmp.Or(c.String("name"), host)), state: c.String("state")}
-			if err := k.checkFile(cmp.Or(c.Args().First(), c.String("config"))); err != nil {
+			k := &checker{}
+			given := cmp.Or(c.Args().First(), c.String("config"))
+			if given == "" || !c.Bool("file-only") {
+				k.findDaemon(ctx)
+			}
+			k.name = topology.ShortName(cmp.Or(c.String("name"), k.daemon.Self, host))
+			k.state = cmp.Or(c.String("state"), k.daemon.StateDir, config.DefaultStateDir)
+			if err := k.checkFile(cmp.Or(given, k.daemon.ConfigFile)); err != nil {
 				return err
 			}
 			if !c.Bool("file-only") {
@@ -58,9 +65,11 @@ func Command() *cli.Command {
 
 type checker struct {
 	name, state string
+	path        string // Of the file.
 	file        *config.File
-	serving     bool      // This node's daemon answers.
-	self        *api.Node // As the cluster sees it, if it has a leader.
+	serving     bool           // This node's daemon answers,
+	daemon      api.Membership // with this.
+	self        *api.Node      // As the cluster sees it, if it has a leader.
 	faults      int
 }
 
@@ -83,7 +92,7 @@ func (k *checker) fault(subject, what, remedy string) {
 func (k *checker) checkFile(given string) error {
 	path := cmp.Or(given, config.DefaultPath)
 	file, err := config.Load(path)
-	switch {
+	switch k.path = path; {
 	case err == nil:
 		k.file = file
 		k.ok("file", path)
@@ -118,7 +127,7 @@ func (k *checker) checkNode(ctx context.Context) {
 	k.checkCommands()
 }
 
-func (k *checker) askDaemon(ctx context.Context) {
+func (k *checker) findDaemon(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	client := api.Local()
@@ -126,22 +135,38 @@ func (k *checker) askDaemon(ctx context.Context) {
 		return
 	}
 	members, err := api.Members.Do(ctx, client, api.None{})
-	if k.serving = err == nil; !k.serving {
+	k.daemon, k.serving = members, err == nil
+}
+
+func (k *checker) askDaemon(ctx context.Context) {
+	if !k.serving {
 		return
 	}
-	view, err := api.Cluster.Do(ctx, client, api.None{})
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	view, err := api.Cluster.Do(ctx, api.Local(), api.None{})
 	if err != nil {
-		k.fault("daemon", "it runs, but has no leader: "+members.Waiting, "start the missing nodes; `skerry status` says more")
+		k.fault("daemon", "it runs, but has no leader: "+k.daemon.Waiting, "start the missing nodes; `skerry status` says more")
 		return
 	}
 	for i := range view.Nodes {
-		if view.Nodes[i].Name == members.Self {
+		if view.Nodes[i].Name == k.daemon.Self {
 			k.self = &view.Nodes[i]
 		}
 	}
 	if changes := config.Differences(&view.Settings, &k.file.Settings); len(changes) > 0 {
-		k.warn("daemon", fmt.Sprintf("the file differs from the settings in force, first in: %.200s", changes[0]), "if the file is right, run `skerry reload`")
+		k.warn("daemon", fmt.Sprintf("the file differs from the settings in force, first in: %.200s", changes[0]), k.howToReload())
 	} else {
 		k.ok("daemon", "it runs with these settings, and "+view.Leader+" leads")
 	}
+}
+
+// howToReload minds that a reload reads the daemon's file, which need not be the one that was checked.
+func (k *checker) howToReload() string {
+	own := cmp.Or(k.daemon.ConfigFile, config.DefaultPath)
+	checked, _ := os.Stat(k.path) // A missing file is the same as no other.
+	if read, _ := os.Stat(own); k.path != own && !os.SameFile(checked, read) {
+		return "if the file is right, copy it to " + own + " and run `skerry reload`"
+	}
+	return "if the file is right, run `skerry reload`"
 }

@@ -117,6 +117,9 @@ type Membership struct {
 	Voters  []string `json:"voters"`
 	Stalled []string `json:"stalled,omitzero"` // The voters that take no entries from the leader.
 	Members []Member `json:"members"`
+	// ConfigFile and StateDir are this daemon's own. ConfigFile is empty unless it was given --config.
+	ConfigFile string `json:"config_file,omitzero"`
+	StateDir   string `json:"state_dir,omitzero"`
 	// Waiting says in words what the cluster lacks, such as a founder or a majority.
 	Waiting string `json:"waiting,omitzero"`
 	// Problems is what an admin should look at, even while the cluster serves.

@@ -31,6 +31,14 @@ func TestSlurmsFaultsAreNotRepeated(t *testing.T) {
 	n1.Must("sbatch -QW -n 2 --mem=1G --wrap 'srun -n1 --exact gate second & srun -n1 --exact touch second; wait'")
 	n1.Must("sbatch -QW --wrap 'srun gate overlapped & srun --overlap touch overlapped; wait'")
 
+	const ownPID = `test $SLURM_TASK_PID = $$`
+	n1.Must("sbatch -QW -n2 --wrap '" + ownPID + "'; srun -n2 sh -c '" + ownPID + "'")
+	stepped := n1.Submit("--wrap 'srun -n1 --label echo -n hi'")
+	n1.Reaches(stepped, "COMPLETED")
+	n1.Prints("sacct -nP -o SubmitLine -j "+stepped+".0 | tail -1", "srun -n1 --label echo -n hi")
+	n1.As(4321).Prints("sacct -anP -o JobID,SubmitLine -j "+stepped+".0 | tail -1", stepped+".0|")
+	n1.Refuses("scontrol notify "+stepped+" hello", "notify is not supported: signal the job")
+
 	again := n1.Submit(`--wrap '[ "$SLURM_RESTART_COUNT" ] || { scontrol requeue $SLURM_JOB_ID; sleep 600; }'`)
 	n1.Reaches(again, "COMPLETED")
 

@@ -124,7 +124,7 @@ func (j *Job) Public() *Job {
 	c.Steps = nil
 	for _, s := range j.Steps {
 		public := *s
-		public.Command = nil
+		public.Command, public.Invocation = nil, ""
 		c.Steps = append(c.Steps, &public)
 	}
 	return &c

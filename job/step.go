@@ -38,6 +38,8 @@ type StepRequest struct {
 	Overlap *bool `json:"overlap,omitzero"`
 
 	Options StepOptions `json:"options,omitzero"`
+	// Invocation is srun and its options: the words before the program.
+	Invocation CommandLine `json:"invocation,omitzero"`
 	// Launcher is set when srun starts the helper of an mpirun.
 	Launcher *Launcher `json:"launcher,omitzero"`
 }
@@ -86,6 +88,8 @@ type Step struct {
 	Command []string    `json:"command,omitzero"` // Private, and cut to MaxText in all.
 	Options StepOptions `json:"options,omitzero"`
 	Owner   *Process    `json:"owner,omitzero"` // The srun whose death ends it.
+	// Invocation is the words before Command, and as private. A step with a Launcher has none.
+	Invocation CommandLine `json:"invocation,omitzero"`
 
 	Shares      []StepShare `json:"shares"`
 	CPUsPerTask int         `json:"cpus_per_task,omitzero"` // Zero when neither step nor job gave one.

@@ -92,7 +92,9 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		{"sbatch", "\xff\xfe#\x00!\x00", "UTF-16"},
 		{"sbatch", "#!/bin/sh\n" + strings.Repeat("x", job.MaxScript), "over the limit of 4M"},
 		{"sbatch", "#!/bin/sh\n\n#SBATCH --time=soon\n", `line 3 of the script: --time: "soon" is not a time`},
-		{"sbatch", "#!/bin/sh\n#SBATCH –N 2\n", `"\u2013N" is not an option`},
+		{"sbatch", "#!/bin/sh\n#SBATCH –N 2\n", `"\u2013N" is not an option; the line has a typeset dash`},
+		{"sbatch", "#!/bin/sh\n#SBATCH -J “my job”\n", "typeset dash or quote"},
+		{"sbatch", "#!/bin/sh\n#SBATCH --cpu_bind=cores\n", "an option of srun"},
 		{"sbatch", "#!/bin/sh\n#SBATCH --partiton=x\n", "did you mean --partition?"},
 		{"sbatch", "#!/bin/sh\n#SBATCH hetjob\n", "heterogeneous"},
 		{"sbatch", "#!/bin/sh\n#PBS -I\n", "--ignore-pbs"},
@@ -191,8 +193,9 @@ func TestSrunOrder(t *testing.T) {
 		}
 		return o
 	}
-	s := read("SLURM_OVERLAP=1 srun --jobid 7 --exclusive -t 1 -I -i 0 -o none -K /bin/sh -n 2").srun
-	same(t, "step", s.Step, job.StepRequest{Name: "sh", Exact: new(true), Overlap: new(false), Options: job.StepOptions{
+	const invocation = "srun --jobid 7 --exclusive -t 1 -I -i 0 -o none -K"
+	s := read("SLURM_OVERLAP=1 " + invocation + " /bin/sh -n 2").srun
+	same(t, "step", s.Step, job.StepRequest{Name: "sh", Invocation: job.JoinCommand(strings.Fields(invocation)...), Exact: new(true), Overlap: new(false), Options: job.StepOptions{
 		WorkDir: s.Step.Options.WorkDir, TimeLimit: time.Minute, KillOnBadExit: true, Files: job.Files{Stdout: os.DevNull},
 	}})
 	same(t, "the rest", []any{s.Program.Argv, s.Immediate, *s.InputRank}, []any{[]string{"/bin/sh", "-n", "2"}, time.Second, 0})

@@ -108,7 +108,7 @@ func identityFields() column.Fields[jobRow] {
 		reportField("NodeList", 15, func(r jobRow) string { return cmp.Or(r.nodeList(), "None assigned") }),
 		reportField("SubmitLine", 20, func(r jobRow) string {
 			if r.step != nil {
-				return strings.Join(r.step.Command, " ")
+				return strings.TrimPrefix(r.step.Invocation.Plain()+" "+strings.Join(r.step.Command, " "), " ")
 			}
 			return r.Request.SubmitLine.Plain()
 		}),

@@ -52,6 +52,8 @@ func sbatchOptions() option.Table[order] {
 			return err
 		}),
 		option.Ignore[order]("--wait-all-nodes=0|1", "A job starts only on nodes that are ready."),
+		option.Refuse[order]("--cpu-bind=KIND --cpu_bind", "it is an option of srun; move it to the script's srun line"),
+		option.Refuse[order]("--mpi=KIND", "it is an option of srun, which needs none to start an MPI program; leave it out"),
 		option.Refuse[order]("--batch=FEATURES", "the script runs on the job's first node; use --constraint"),
 	})
 }

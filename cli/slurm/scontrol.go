@@ -51,8 +51,21 @@ func scontrolDetails() string {
   wait_job JOB
   top JOBS   (for admins)
   completing | ping | reconfigure | version
+Refused, as is any other command:
+  listpids | pidinfo | notify | reboot | shutdown
 Keys of a job:
 ` + wrap("  ", keyNames(jobKeys())) + "Keys of a reservation:\n" + wrap("  ", keyNames(reservationKeys()))
+}
+
+// missingCommands are those of Slurm's that scripts use, each with what to do instead.
+func missingCommands() []keyword[string] {
+	return []keyword[string]{
+		{"listpids", 1, "/proc/PID/cgroup names a process's job and step, and sstat has their totals"},
+		{"pidinfo", 3, "/proc/PID/cgroup names a process's job and step"},
+		{"notify", 3, "signal the job with scancel --signal, or leave a remark with scontrol update JobId=JOB Comment=TEXT"},
+		{"reboot", 3, "drain the node with scontrol update NodeName=HOSTS State=DRAIN Reason=TEXT, reboot it, then set State=RESUME"},
+		{"shutdown", 8, "run systemctl stop skerry on the node; its jobs keep running"},
+	}
 }
 
 func scontrol(c *call) error {
@@ -128,7 +141,9 @@ func (s *control) do(words []string) error {
 		{"version", 4, func([]string) error { return s.print(versionLine) }},
 		{"help", 2, func([]string) error { return s.print(scontrolDetails()) }},
 	})
-	if !found {
+	if missing, known := findKeyword(words[0], missingCommands()); !found && known {
+		return fmt.Errorf("%s is not supported: %s", words[0], missing)
+	} else if !found {
 		return fmt.Errorf("the command %.40q is not supported; --help lists those that are", words[0])
 	}
 	return run(words[1:])

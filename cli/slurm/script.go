@@ -128,6 +128,9 @@ func cutMarker(line string) (marker, rest string) {
 	return "", ""
 }
 
+// typesetMarks are what web pages and word processors make of hyphens and quotes.
+const typesetMarks = "\u2010\u2011\u2013\u2014\u2212\u2018\u2019\u201c\u201d"
+
 // readDirective reads one line's options, after translating them if they are another system's.
 func readDirective(table option.Table[order], number int, line string, translate func([]string) ([]string, error)) ([]option.Setting[order], error) {
 	fail := func(err error) ([]option.Setting[order], error) {
@@ -146,6 +149,8 @@ func readDirective(table option.Table[order], number int, line string, translate
 		return fail(err)
 	case slices.Contains(stray, "hetjob") || slices.Contains(stray, "packjob"):
 		return fail(errHeterogeneous)
+	case len(stray) > 0 && strings.ContainsAny(strings.Join(stray, ""), typesetMarks):
+		return fail(fmt.Errorf(`Invalid directive: %+.40q is not an option; the line has a typeset dash or quote, as from a web page, so retype it with - and "`, stray[0]))
 	case len(stray) > 0:
 		return fail(fmt.Errorf("Invalid directive: %+.40q is not an option; quote a value that holds spaces, and put none around =", stray[0]))
 	}

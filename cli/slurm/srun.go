@@ -232,6 +232,7 @@ func (o *order) settleStep(c *call, argv []string) (err error) {
 		}
 	}
 	s.Manner, s.Tasks, s.Step.Name = o.Manner, o.Shape.Tasks, o.Name
+	s.Step.Invocation = shorten(job.JoinCommand(append([]string{c.name}, c.args[:len(c.args)-len(argv)]...)...))
 	s.Step.Options.WorkDir, s.Step.Options.Files = o.WorkDir, o.Files
 	o.Files, o.Command = job.Files{}, shorten(strings.Join(argv, " "))
 	if s.Job == nil {

@@ -249,6 +249,8 @@ func describeStep(step job.Step, n *api.NewStep, c *call) job.Step {
 		if len(n.Command) > 0 {
 			command = n.Command
 		}
+	} else {
+		step.Invocation = cut(n.Request.Invocation)
 	}
 	room := job.MaxText
 	for _, word := range command {

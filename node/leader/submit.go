@@ -145,7 +145,7 @@ func checkSubmission(s *api.Submission, by state.Caller) *api.Error {
 func checkRequest(r *job.Request) *api.Error {
 	texts := slices.Concat(r.Partitions, r.MailTypes, []string{
 		r.Name, r.Reservation, r.Account, r.QOS, r.WCKey, r.Comment, r.MailUser, r.WorkDir, r.SubmitDir, r.SubmitHost,
-		r.Files.Stdin, r.Files.Stdout, r.Files.Stderr,
+		r.Files.Stdin, r.Files.Stdout, r.Files.Stderr, string(r.Requeue),
 	})
 	if err := cmp.Or(checkTexts(texts...), checkShape(&r.Shape)); err != nil {
 		return err
@@ -159,6 +159,9 @@ func checkRequest(r *job.Request) *api.Error {
 		c := &r.Dependency.Conditions[i]
 		if c.Status = ""; c.On.Indexes.Check() != nil {
 			return invalid("a dependency names impossible array indexes")
+		}
+		if err := checkTexts(string(c.Kind)); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -189,7 +192,13 @@ func checkShape(s *job.Shape) *api.Error {
 	if slices.Min(sizes) < 0 || slices.Max(sizes) > topology.PiB {
 		return invalid("a size of memory must be between 0 and 1024T")
 	}
-	return checkTexts(s.Constraint, s.GPUType)
+	if max(len(s.Nodes), len(s.Exclude)) > topology.MaxHosts {
+		return invalid("a list of nodes may have at most %d names", topology.MaxHosts)
+	}
+	return cmp.Or(
+		checkTexts(s.Constraint, s.GPUType, string(s.Exclusive), string(s.Layout.Kind)),
+		checkTexts(s.Nodes...), checkTexts(s.Exclude...), checkTexts(s.Layout.Hosts...),
+	)
 }
 
 func checkProgram(p *job.Program) *api.Error {

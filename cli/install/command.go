@@ -4,6 +4,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,16 +78,13 @@ func checkCaller(c *cli.Command) error {
 }
 
 func install(ctx context.Context, root *cli.Command, force bool) error {
-	// A daemon that runs must not be stopped for one that cannot start.
-	file, err := config.Load(config.DefaultPath)
-	if errors.Is(err, fs.ErrNotExist) {
-		file, err = config.Default(), nil
-	}
-	if err != nil {
-		return fmt.Errorf("%w; nothing was changed", err)
-	}
-	if _, err := askDaemon(ctx); err == nil && !serviceRuns() {
+	running, err := askDaemon(ctx)
+	if err == nil && !serviceRuns() {
 		return fmt.Errorf("a daemon that is not %s serves %s; stop it first, and its jobs will pass to the service", unitName, api.DefaultSocket)
+	}
+	// A daemon that runs must not be stopped for one that cannot start.
+	if _, err := loadFile(running.ConfigFile); err != nil {
+		return fmt.Errorf("%w; nothing was changed", err)
 	}
 	if err := placeFiles(root, force); err != nil {
 		return err
@@ -96,8 +94,21 @@ func install(ctx context.Context, root *cli.Command, force bool) error {
 		return err
 	}
 	fmt.Printf("Started %s, which also starts at boot.\n", unitName)
+	file, err := loadFile(members.ConfigFile)
+	if err != nil {
+		return err
+	}
 	report(members, &file.Local)
 	return nil
+}
+
+// loadFile reads what a daemon with this --config reads. An admin may have given the unit one.
+func loadFile(given string) (*config.File, error) {
+	file, err := config.Load(cmp.Or(given, config.DefaultPath))
+	if given == "" && errors.Is(err, fs.ErrNotExist) {
+		return config.Default(), nil
+	}
+	return file, err
 }
 
 func placeFiles(root *cli.Command, force bool) error {
@@ -165,7 +176,7 @@ func uninstall(ctx context.Context, force bool) error {
 	if err := removeIfThere(local.bin("skerry")); err != nil { // Last, so that a failure above can be tried again.
 		return err
 	}
-	fmt.Printf("Uninstalled. The data in %s and any %s are kept.\n", config.DefaultStateDir, config.DefaultPath)
+	fmt.Printf("Uninstalled. The data in %s and any %s are kept.\n", cmp.Or(members.StateDir, config.DefaultStateDir), cmp.Or(members.ConfigFile, config.DefaultPath))
 	if len(members.Members) > 1 {
 		fmt.Printf("If this node is gone for good, run on another: scontrol delete NodeName=%s\n", members.Self)
 	}

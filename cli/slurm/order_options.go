@@ -277,6 +277,7 @@ func foreignOptions() option.Table[order] {
 		refuse("--bbf=FILE", noBuffers),
 		refuse("--container=BUNDLE", noContainer),
 		refuse("--container-id=ID", noContainer),
+		refuse("--container-image=IMAGE --container-mounts --container-name --container-workdir", "there is no Pyxis; "+noContainer),
 		refuse("--uid=USER", asYourself),
 		refuse("--gid=GROUP", asYourself),
 		refuse("-L --licenses=LIST", "licenses are not counted; cap an array with %N, or use --dependency=singleton"),

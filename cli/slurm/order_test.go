@@ -107,6 +107,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		{"sbatch", "#!/bin/sh\n#SBATCH: -n 2\n", `":" is not an option`},
 		{"sbatch", "#!/bin/sh\n#BSUB -R span\n", "--ignore-pbs"},
 		{"srun -n 2", "", "No command given"},
+		{"srun --container-mounts=/data:/data true", "", "no Pyxis"},
 		{"srun --cpu_bind=tight true", "", "--cpu-bind"},
 	} {
 		if o := d.run(t, c.line, c.script); o.status != 1 || !strings.Contains(o.stderr.String(), c.want) {

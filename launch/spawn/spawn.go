@@ -44,7 +44,7 @@ type Command struct {
 	Join   []*os.File
 }
 
-// OwnPID, at the end of one entry of Env, stands for the id of the new process. No real value holds a NUL.
+// OwnPID stands for the id of the new process, at the end of one entry of Env. No real value holds a NUL.
 const OwnPID = "\x00pid"
 
 // Stage is what a child was doing when it failed.

@@ -51,6 +51,7 @@ type Bus struct {
 	cluster  string
 	handlers map[string]func(net.Conn, Peer)
 	open     map[*Conn]struct{} // Nil once closed.
+	spares   []spare
 }
 
 // Listen opens the port, for TCP and UDP.
@@ -125,7 +126,7 @@ func (b *Bus) SetCluster(id string) {
 func (b *Bus) Packets() (socket *net.UDPConn, key []byte) { return b.packets, b.packetKey }
 
 // Handle has handler called, in a goroutine of its own, for each stream of the
-// protocol. The handler owns the connection, a [*Conn]: it must close it, and may keep
+// protocol. The handler owns the connection, a [*Conn] unless it is brief: it must close it, and may keep
 // it after returning.
 func (b *Bus) Handle(protocol string, handler func(conn net.Conn, from Peer)) {
 	b.mu.Lock()
@@ -137,22 +138,36 @@ func (b *Bus) Handle(protocol string, handler func(conn net.Conn, from Peer)) {
 // the peer's id. With no id it takes whichever node is at the address. The
 // context bounds only the opening.
 func (b *Bus) Dial(ctx context.Context, to Peer, protocol string) (net.Conn, error) {
+	conn, err := b.dial(ctx, to, hello{To: to.ID, Protocol: protocol})
+	if err != nil {
+		return nil, err
+	}
+	return conn, nil
+}
+
+func (b *Bus) dial(ctx context.Context, to Peer, call hello) (*Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
 	conn, err := b.connect(ctx, to)
 	if err != nil {
 		return nil, err
 	}
+	return conn, b.introduce(ctx, conn, to, call)
+}
+
+// introduce closes the connection if it fails.
+func (b *Bus) introduce(ctx context.Context, conn *Conn, to Peer, call hello) error {
+	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
+	defer cancel()
 	abort := context.AfterFunc(ctx, func() { _ = conn.Close() })
-	err = b.greet(conn, to, protocol)
+	err := b.greet(conn, to, call)
 	if !abort() {
 		err = fmt.Errorf("no answer from %s: %w", to.Addr, ctx.Err())
 	}
 	if err != nil {
 		_ = conn.Close()
-		return nil, err
 	}
-	return conn, nil
+	return err
 }
 
 func (b *Bus) connect(ctx context.Context, to Peer) (*Conn, error) {

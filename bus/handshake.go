@@ -71,6 +71,7 @@ type hello struct {
 	Cluster  string `json:"cluster,omitempty"`
 	To       string `json:"to,omitempty"`       // The id that the dialer wants.
 	Protocol string `json:"protocol,omitempty"` // Echoed if it is served.
+	Brief    bool   `json:"brief,omitempty"`
 }
 
 // check is why a stream must not open, or nil. Both ends decide by it.
@@ -86,9 +87,9 @@ func check(call, reply hello) error {
 	return nil
 }
 
-func (b *Bus) greet(conn *Conn, to Peer, protocol string) error {
+func (b *Bus) greet(conn *Conn, to Peer, call hello) error {
 	b.mu.Lock()
-	call := hello{From: b.self, Cluster: b.cluster, To: to.ID, Protocol: protocol}
+	call.From, call.Cluster = b.self, b.cluster
 	b.mu.Unlock()
 	var reply hello
 	err := wire.Write(conn, call)
@@ -130,6 +131,9 @@ func (b *Bus) admit(conn *Conn) (func(net.Conn, Peer), error) {
 	if handler != nil {
 		reply.Protocol = call.Protocol
 	}
-	conn.peer = call.From
+	if conn.peer = call.From; handler != nil && call.Brief {
+		serve := handler
+		handler = func(_ net.Conn, from Peer) { serve(&brief{Conn: conn, conn: conn, parted: b.answer}, from) }
+	}
 	return handler, errors.Join(wire.Write(conn, reply), check(call, reply), conn.SetDeadline(time.Time{}))
 }

@@ -11,10 +11,10 @@ import (
 )
 
 // bareHost has the binary and no daemon.
-func bareHost(t *testing.T) (*lab.Cluster, *lab.Host) {
+func bareHost(t *testing.T) *lab.Host {
 	c := lab.Start(t, lab.Options{Hosts: []string{"laptop"}, Unstarted: true})
 	c.Env = append(c.Env, "TMPDIR=/var/tmp") // The host's own, so whatever is left there is the sandbox's.
-	return c, c.Host("laptop")
+	return c.Host("laptop")
 }
 
 func requireNothingLeft(t *testing.T, h *lab.Host) {
@@ -30,7 +30,7 @@ func requireNothingLeft(t *testing.T, h *lab.Host) {
 
 func TestSandboxRunsACommandAndLeavesNothing(t *testing.T) {
 	t.Parallel()
-	_, root := bareHost(t)
+	root := bareHost(t)
 	for _, h := range []*lab.Host{root, root.As(4001)} {
 		r := h.Run(`skerry sandbox --nodes 3 --cpus 2 -- sh -c '
 			sinfo -h -o "%N %c"; srun -N3 sh -c "echo \$SLURMD_NODENAME" | sort | xargs
@@ -50,7 +50,7 @@ func TestSandboxRunsACommandAndLeavesNothing(t *testing.T) {
 
 func TestAKilledSandboxLeavesNothing(t *testing.T) {
 	t.Parallel()
-	_, root := bareHost(t)
+	root := bareHost(t)
 	cmd := root.As(4001).Command("skerry", "sandbox", "--", "srun", "-N4", "sh", "-c", "touch up.$SLURM_PROCID; exec sleep 1000")
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
@@ -65,7 +65,7 @@ func TestAKilledSandboxLeavesNothing(t *testing.T) {
 
 func TestDemo(t *testing.T) {
 	t.Parallel()
-	_, h := bareHost(t)
+	h := bareHost(t)
 	script, err := filepath.Abs("../scripts/demo")
 	if err != nil {
 		t.Fatal(err)

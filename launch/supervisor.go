@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"skerry/job"
+	"skerry/job/sysmon"
 	"skerry/launch/cgroup"
 	"skerry/launch/stepio"
 	"skerry/topology"
@@ -100,6 +101,7 @@ func supervise(args []string) error {
 func prepareProcess() error {
 	// Enough that threads waiting in the kernel hold nothing up, and few enough for a large machine.
 	runtime.GOMAXPROCS(6)
+	sysmon.Slow()
 	debug.SetGCPercent(200)
 	unix.Umask(0o022)
 	threads, _ := filepath.Glob("/proc/self/task/*/comm") // The pattern is well formed.

@@ -98,7 +98,11 @@ func sameFile(a, b *os.File) bool {
 // writer carries on after an error, as a full disk may clear.
 func (k *console) writer(f *os.File, unread func()) func([]byte) {
 	unread = sync.OnceFunc(unread)
+	widen := sync.OnceFunc(func() { widenPipe(f) })
 	return func(text []byte) {
+		if len(text) >= maxChunk/2 {
+			widen()
+		}
 		if _, err := f.Write(text); errors.Is(err, unix.EPIPE) {
 			unread()
 		} else if err != nil && !k.lost.Swap(true) {

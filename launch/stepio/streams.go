@@ -254,17 +254,21 @@ func (s *Step) pump(f *os.File, deliver func([]byte) bool) {
 		}
 		if n == len(buffer) && n < maxChunk {
 			if buffer = make([]byte, 4*n); len(buffer) == maxChunk {
-				// A larger pipe only saves context switches, so the kernel is free to refuse.
-				_ = control(f, func(fd int) error {
-					_, err := unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, 2*maxChunk)
-					return err
-				})
+				widenPipe(f)
 			}
 		}
 	}
 	if s.warn("closing a task's output", f.Close()); spoke {
 		deliver(nil)
 	}
+}
+
+// widenPipe only saves context switches, so the kernel is free to refuse, and f need be no pipe.
+func widenPipe(f *os.File) {
+	_ = control(f, func(fd int) error {
+		_, err := unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, 2*maxChunk)
+		return err
+	})
 }
 
 // hurry keeps a pump from waiting on a descriptor that was passed to a process outside the step.

@@ -215,7 +215,7 @@ func leastTime(j *job.Job) time.Duration {
 }
 
 // maxEnded bounds the ended jobs in memory. Past it, the oldest leave early; history has them.
-const maxEnded = 50_000
+const maxEnded = 20_000
 
 func (l *Logic) forgetEnded(now time.Time) {
 	var old []job.ID

@@ -95,11 +95,11 @@ func (r *rig) starts(ref string, nodes ...string) {
 	r.do(Entry{Planned: &Plan{Edits: r.Edits, Starts: []sched.Start{start}}})
 }
 
-func (r *rig) says(node, ref string, events ...launch.Event) {
+func (r *rig) says(ref string, events ...launch.Event) {
 	for i := range events {
 		events[i].Run = r.Select(r.ref(ref))[0].Run()
 	}
-	r.do(Entry{Reported: &Report{Node: node, Events: events}})
+	r.do(Entry{Reported: &Report{Node: "n1", Events: events}})
 }
 
 func exited(code int) launch.Event {
@@ -115,7 +115,7 @@ func over(kind job.CauseKind, node string) launch.Event {
 
 func (r *rig) runs(ref string, code int) {
 	r.starts(ref, "n1")
-	r.says("n1", ref, exited(code), over("", ""))
+	r.says(ref, exited(code), over("", ""))
 }
 
 // has compares every job, in the order of their ids. A waiting one shows its dependency, or READY.
@@ -226,7 +226,7 @@ func TestSilenceIsNotDeath(t *testing.T) {
 		t.Fatal("the silent node's share must stay booked")
 	}
 	r.joins("n1", "disk")
-	r.says("n1", "1", exited(3), over("", ""))
+	r.says("1", exited(3), over("", ""))
 	if r.has("1 FAILED, 2 READY"); len(r.Booked()) != 0 || r.Job(1).Exit.Code != 3 {
 		t.Fatalf("the late report gave %+v", r.Job(1))
 	}
@@ -240,7 +240,7 @@ func TestARerunWaitsForEveryNode(t *testing.T) {
 	r.starts("2", "n2")
 	r.joins("n2", "new disk")
 	r.has("1 COMPLETING, 2 NODE_FAIL")
-	r.says("n1", "1", over(job.ByNodeLoss, "n2"))
+	r.says("1", over(job.ByNodeLoss, "n2"))
 	r.has("1 READY, 2 NODE_FAIL")
 }
 
@@ -252,7 +252,7 @@ func TestLaunchesThatKeepFailingDrainTheNode(t *testing.T) {
 			t.Fatal("drained too soon")
 		}
 		r.starts("1", "n1")
-		r.says("n1", "1", over(job.ByNodeFault, "n1"))
+		r.says("1", over(job.ByNodeFault, "n1"))
 	}
 	r.joins("n1", "disk")
 	if r.has("1 READY"); r.Node("n1").Drain == nil {

@@ -18,13 +18,12 @@ func editStep(j *job.Job, step *job.Step) *job.Step {
 }
 
 // recordResult notes how a step ended on one node, and ends the step if that was the last.
-func (s *State) recordResult(j *job.Job, step *job.Step, node string, result job.StepResult) *job.Step {
+func (s *State) recordResult(j *job.Job, step *job.Step, node string, result job.StepResult) {
 	step = editStep(j, step)
 	step.On(node).Result = &result
 	if step.State != job.Running || !slices.ContainsFunc(step.Shares, func(sh job.StepShare) bool { return sh.Result == nil }) {
 		s.concludeStep(j, step)
 	}
-	return step
 }
 
 // abandonStep ends a step that some silent node has not reported on. A late result corrects it.

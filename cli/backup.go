@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"compress/gzip"
 	"context"
 	"errors"
@@ -32,6 +33,9 @@ func backupCommand() *cli.Command {
 
 // backup replaces the file only with a whole one.
 func backup(ctx context.Context, path string) error {
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() { // Root's rename would replace even /dev/stdout.
+		return fmt.Errorf("%s is not a plain file; name one, as in: skerry backup /srv/skerry.backup", path)
+	}
 	stream, err := api.Backup.Open(ctx, api.Local(), api.None{})
 	if err != nil {
 		return err
@@ -39,7 +43,7 @@ func backup(ctx context.Context, path string) error {
 	defer stream.Close()
 	file, err := renameio.NewPendingFile(path, renameio.WithPermissions(0o600), renameio.WithTempDir(filepath.Dir(path)))
 	if err != nil {
-		return err
+		return fmt.Errorf("cannot make a file in %s: %w", filepath.Dir(path), cmp.Or(errors.Unwrap(err), err))
 	}
 	content, err := gzip.NewReader(io.TeeReader(stream, file))
 	if err == nil {

@@ -36,11 +36,12 @@ func (f *ownFile) digest() string {
 
 // watch keeps the digest current until done is closed.
 func (f *ownFile) watch(done <-chan struct{}) {
+	const unreadable = "unreadable" // Its remedy may be a chmod, or in secret_file, and leave no mark on this file.
 	var seen os.FileInfo
 	for first := true; ; first = false {
 		info, _ := os.Stat(f.path) // A missing file is one more state of it.
-		if first || (info == nil) != (seen == nil) || info != nil && (info.ModTime() != seen.ModTime() || !os.SameFile(info, seen)) {
-			sum := "unreadable"
+		if first || f.digest() == unreadable || (info == nil) != (seen == nil) || info != nil && (info.ModTime() != seen.ModTime() || !os.SameFile(info, seen)) {
+			sum := unreadable
 			if file, err := f.load(); err == nil {
 				sum = file.Settings.Digest()
 			}

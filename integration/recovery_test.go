@@ -226,6 +226,8 @@ func TestABackupRebuildsAClusterOnBlankDisks(t *testing.T) {
 	h := c.Host(c.Other(c.AwaitLeader("n1", 3).Leader))
 	w := leaveWitnesses(h)
 	h.As(4001).Refuses("skerry backup stolen", "permission denied")
+	h.Refuses("mkfifo pipe; skerry backup pipe", "not a plain file")
+	h.Refuses("skerry backup absent/saved", "in absent: no such file")
 	h.Prints("skerry backup saved >/dev/null; stat -c %a saved; head -c -20 saved >short", "600")
 	c.Crash(lab.Names(3)...)
 	for _, name := range lab.Names(3) {
@@ -319,6 +321,8 @@ func TestReloadChangesTheClusterAndAStaleFileDoesNot(t *testing.T) {
 	c.Write("etc/skerry.toml", strings.Replace(good, "= 2", "= 3", 1)+"nodes_per_jb = 3\n")
 	h.Refuses("skerry reload", "nodes_per_jb", "nothing was changed")
 	inForce(h)
+	c.Write("etc/skerry.toml", "port = 7000\n"+good)
+	h.Says("skerry reload", "port has changed, and is not in force")
 	c.Write("etc/skerry.toml", good)
 
 	// Whoever leads after this has the stale file, as has the node that joins.

@@ -46,6 +46,7 @@ type Options struct {
 type daemon struct {
 	Options
 	file    *ownFile
+	local   config.Local // As it was at the start.
 	cluster string
 	member  *consensus.Member
 	runner  *launch.Runner
@@ -64,7 +65,7 @@ func Serve(ctx context.Context, o Options) (err error) {
 	if err != nil {
 		return err
 	}
-	d.cluster = file.Settings.Cluster
+	d.cluster, d.local = file.Settings.Cluster, file.Local
 	stopping := ctx
 	ctx, fail := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer fail(nil)

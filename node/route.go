@@ -12,6 +12,7 @@ import (
 	"skerry/job/wire"
 	"skerry/node/agent"
 	"skerry/node/api"
+	"skerry/node/config"
 	"skerry/node/leader"
 )
 
@@ -102,7 +103,7 @@ func (d *daemon) adopt(ctx context.Context, c *localCall) (job.ID, error) {
 	return d.agent.Adopt(ctx, login)
 }
 
-func (d *daemon) reload(ctx context.Context, c *localCall) (wire.Raw, error) {
+func (d *daemon) reload(ctx context.Context, c *localCall) ([]string, error) {
 	// The leader checks too, but an error about the file could quote it.
 	if !d.caller(c).Admin {
 		return nil, api.Errorf(api.Denied, "Access/permission denied: only root, or a group named under admins in the config file, may reload the settings")
@@ -111,7 +112,9 @@ func (d *daemon) reload(ctx context.Context, c *localCall) (wire.Raw, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; nothing was changed", err)
 	}
-	call := c.Call
-	call.Op, call.Body = string(leader.Configure), wire.Marshal(file.Settings)
-	return d.forward(ctx, call, 0)
+	differences, err := askLeader(ctx, d, c.Call, leader.Configure, file.Settings)
+	for _, key := range config.Unapplied(&d.local, &file.Local) {
+		differences = append(differences, fmt.Sprintf("! %s has changed, and is not in force until skerry restarts on %s", key, d.Name))
+	}
+	return differences, err
 }

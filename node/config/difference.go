@@ -36,6 +36,20 @@ func Differences(old, updated *Settings) []string {
 	return lines
 }
 
+// Unapplied names the keys that differ and that no reload changes. It gives no values, since one is the secret.
+func Unapplied(started, updated *Local) (keys []string) {
+	for key, same := range map[string]bool{
+		"secret": slices.Equal(started.Secret, updated.Secret), "peers": slices.Equal(started.Peers, updated.Peers),
+		"port": started.Port == updated.Port, "network": started.Network == updated.Network, "web.listen": started.WebListen == updated.WebListen,
+	} {
+		if !same {
+			keys = append(keys, key)
+		}
+	}
+	slices.Sort(keys)
+	return keys
+}
+
 // Keys gives the settings that are in force by the keys of the file, such as "partitions.debug.max_time".
 func (s *Settings) Keys() map[string]string {
 	k, p := keyTexts{}, &s.Policy

@@ -100,10 +100,30 @@ type node struct {
 	list    *list
 }
 
+// testOutput drops what a slow goroutine logs after its test, which would otherwise panic.
+type testOutput struct {
+	mu sync.Mutex
+	to io.Writer
+}
+
+func (o *testOutput) Write(line []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.to.Write(line)
+}
+
+func (o *testOutput) close() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.to = io.Discard
+}
+
 var labs atomic.Int32
 
 func newLab(t testing.TB, size int) *lab {
 	l, dir, number := &lab{t: t}, t.TempDir(), labs.Add(1)
+	output := &testOutput{to: t.Output()}
+	t.Cleanup(output.close)
 	var addrs []string
 	for i := range size {
 		addrs = append(addrs, fmt.Sprintf("127.%d.%d.%d:%d", 1+os.Getpid()%250, number%250, i+1, 10000+os.Getpid()%20000))
@@ -112,7 +132,7 @@ func newLab(t testing.TB, size int) *lab {
 		name := fmt.Sprintf("n%d", i+1)
 		log := slog.New(slog.DiscardHandler)
 		if _, ok := t.(*testing.T); ok {
-			log = slog.New(slog.NewTextHandler(t.Output(), nil)).With("on", name)
+			log = slog.New(slog.NewTextHandler(output, nil)).With("on", name)
 		}
 		l.nodes = append(l.nodes, &node{lab: l, config: Config{
 			Dir: filepath.Join(dir, name), Name: name, Secret: []byte("secret"), Listen: addr, Peers: addrs[:min(size, 3)],

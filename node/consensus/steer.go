@@ -87,6 +87,8 @@ func (t *Term) steer(founded func()) *seat {
 	return nil
 }
 
+func (s steering) shun(node string) { s.shunned[node] = time.Now().Add(2 * s.r.member.poll()) }
+
 func (s steering) spares(seats []seat, members []gossip.Member) (spares []bus.Peer) {
 	maps.DeleteFunc(s.shunned, func(_ string, until time.Time) bool { return time.Now().After(until) })
 	founders := s.r.member.dir.identity().Awaited
@@ -159,7 +161,7 @@ func (s steering) enlist(node bus.Peer) error {
 	}
 	if err != nil {
 		m.log.Debug("cannot add a replica", "node", node.Name, "error", err)
-		s.shunned[node.ID] = time.Now().Add(s.r.patience())
+		s.shun(node.ID)
 		return err
 	}
 	s.r.transport.note(id, func(f *follower) { *f = follower{answered: time.Now()} })
@@ -193,7 +195,7 @@ func (s steering) retireStrays(seats []seat, members []gossip.Member) {
 			continue
 		}
 		// Whatever comes of it, gossip needs time to tell.
-		s.shunned[member.ID] = time.Now().Add(s.r.patience())
+		s.shun(member.ID)
 		if s.Verify() == nil {
 			_, _ = s.r.member.call(s.ctx, member.Peer, call{Ask: askRetire, Replica: member.Replica, Term: s.Number})
 		}

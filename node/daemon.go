@@ -105,6 +105,7 @@ func Serve(ctx context.Context, o Options) (err error) {
 	parts.Go(func() { d.watchTimeMarks(ctx, replica) })
 	parts.Go(func() { d.serveSocket(ctx, listener) })
 	parts.Go(func() { d.servePage(ctx, file.Local.WebListen) })
+	parts.Go(func() { tendHeap(ctx) })
 	go d.file.watch(ctx.Done()) // Not waited for, since a hung mount could hold it for ever.
 	d.Log.Info("serving", "node", d.Name, "cluster", file.Settings.Cluster, "version", d.Version, "socket", d.Socket)
 

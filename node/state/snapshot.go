@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 	"unique"
 
 	"skerry/job"
@@ -16,7 +17,7 @@ import (
 // A snapshot is a frame with the Header, and then a frame for each record.
 type record struct {
 	Node     *Node           `json:"node,omitzero"`
-	Text     *string         `json:"text,omitzero"` // A script or an environment, numbered from 0 and written once.
+	Text     *string         `json:"text,omitzero"` // A script or a piece of an environment, numbered from 0 and written once.
 	Job      *job.Job        `json:"job,omitzero"`
 	Programs []storedProgram `json:"programs,omitzero"` // Of Job.
 	Array    *storedTally    `json:"array,omitzero"`
@@ -26,12 +27,12 @@ type record struct {
 }
 
 type storedProgram struct {
-	Step   job.StepID  `json:"step"`
-	Script int         `json:"script,omitzero"`
-	Env    int         `json:"env,omitzero"`
-	Rest   job.Program `json:"rest,omitzero"`
+	Step   job.StepID   `json:"step"`
+	Script int          `json:"script,omitzero"`
+	Env    []int        `json:"env,omitzero"`
+	Rest   *job.Program `json:"rest"`
 
-	script, env unique.Handle[string]
+	kept program
 }
 
 type storedTally struct {
@@ -53,7 +54,7 @@ func (s *State) Snapshot() func(io.Writer) error {
 	for _, j := range slices.Concat(s.Pending(), s.Booked(), s.Ended()) {
 		r := record{Job: j}
 		for step, p := range s.programs[j.ID] {
-			r.Programs = append(r.Programs, storedProgram{Step: step, Rest: *p.rest, script: p.script, env: p.env})
+			r.Programs = append(r.Programs, storedProgram{Step: step, Rest: p.rest, kept: p})
 		}
 		records = append(records, r)
 	}
@@ -80,9 +81,13 @@ func writeSnapshot(to io.Writer, header Header, records []record) error {
 	write(header)
 	for _, r := range records {
 		slices.SortFunc(r.Programs, func(a, b storedProgram) int { return int(a.Step - b.Step) })
+		r.Programs = slices.Clone(r.Programs) // So that the numbers are not kept once they are written.
 		for i := range r.Programs {
 			p := &r.Programs[i]
-			p.Script, p.Env, p.Rest.Script, p.Rest.Env = number(p.script), number(p.env), "", ""
+			p.Script = number(p.kept.script)
+			for _, piece := range p.kept.env {
+				p.Env = append(p.Env, number(piece))
+			}
 		}
 		write(r)
 	}
@@ -110,8 +115,12 @@ func Restore(from io.Reader) (*State, error) {
 		case r.Job != nil:
 			s.store(nil, r.Job)
 			for _, p := range r.Programs {
-				p.Rest.Script, p.Rest.Env = texts[p.Script], job.Environ(texts[p.Env])
-				s.keepProgram(r.Job.ID, p.Step, p.Rest)
+				var env strings.Builder
+				for _, piece := range p.Env {
+					env.WriteString(texts[piece])
+				}
+				p.Rest.Script, p.Rest.Env = texts[p.Script], job.Environ(env.String())
+				s.keepProgram(r.Job.ID, p.Step, *p.Rest)
 			}
 		case r.Array != nil:
 			t := s.tallyOf(r.Array.ID)

@@ -2,31 +2,11 @@ package state
 
 import (
 	"slices"
-	"unique"
 
 	"skerry/job"
 	"skerry/node/api"
 	"skerry/sched"
 )
-
-// program holds a job.Program with its bulky parts interned: a sweep of
-// 100,000 jobs has one script and one environment.
-type program struct {
-	script, env unique.Handle[string]
-	rest        *job.Program
-}
-
-func (s *State) keepProgram(id job.ID, step job.StepID, p job.Program) {
-	stored := program{script: unique.Make(p.Script), env: unique.Make(string(p.Env)), rest: &p}
-	p.Script, p.Env = stored.script.Value(), job.Environ(stored.env.Value())
-	if s.programs[id] == nil {
-		s.programs[id] = map[job.StepID]program{}
-	}
-	s.programs[id][step] = stored
-}
-
-// Program finds what a batch script or a live step runs, or returns nil.
-func (s *State) Program(id job.ID, step job.StepID) *job.Program { return s.programs[id][step].rest }
 
 func (s *State) submit(sub *Submission) job.ID {
 	s.LastJob++

@@ -1,0 +1,22 @@
+package node
+
+import (
+	"context"
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+// tendHeap collects a large heap more often than Go would, which lets it double: the leader shares its node with jobs.
+func tendHeap(ctx context.Context) {
+	const garbage, leastPercent = 64 << 20, 33
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	for set := 100; os.Getenv("GOGC") == "" && ctx.Err() == nil; pause(ctx, 2*time.Second) {
+		metrics.Read(live)
+		if percent := max(leastPercent, int(100*garbage/max(garbage, live[0].Value.Uint64()))); percent != set {
+			set = percent
+			debug.SetGCPercent(percent)
+		}
+	}
+}

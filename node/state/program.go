@@ -1,0 +1,56 @@
+package state
+
+import (
+	"strings"
+	"unique"
+
+	"skerry/job"
+)
+
+// program holds a job.Program with its bulky parts interned. The jobs of a sweep
+// have one script, and environments that differ in a variable or two.
+type program struct {
+	script unique.Handle[string]
+	env    []unique.Handle[string]
+	rest   *job.Program
+}
+
+// leastPiece keeps an environment of many short variables from costing more in pieces than whole.
+const leastPiece = 256
+
+// internPieces cuts only between variables, so that the pieces after a longer value are soon the same again.
+func internPieces(env string) (pieces []unique.Handle[string]) {
+	for env != "" {
+		end := min(leastPiece, len(env))
+		if next := strings.IndexByte(env[end:], 0); next >= 0 {
+			end += next
+		} else {
+			end = len(env)
+		}
+		pieces, env = append(pieces, unique.Make(env[:end])), env[end:]
+	}
+	return pieces
+}
+
+func (s *State) keepProgram(id job.ID, step job.StepID, p job.Program) {
+	stored := program{script: unique.Make(p.Script), env: internPieces(string(p.Env)), rest: &p}
+	p.Script, p.Env = "", ""
+	if s.programs[id] == nil {
+		s.programs[id] = map[job.StepID]program{}
+	}
+	s.programs[id][step] = stored
+}
+
+// Program finds what a batch script or a live step runs, or returns nil.
+func (s *State) Program(id job.ID, step job.StepID) *job.Program {
+	stored, found := s.programs[id][step]
+	if !found {
+		return nil
+	}
+	p, pieces := *stored.rest, make([]string, len(stored.env))
+	for i, piece := range stored.env {
+		pieces[i] = piece.Value()
+	}
+	p.Script, p.Env = stored.script.Value(), job.Environ(strings.Join(pieces, ""))
+	return &p
+}

@@ -67,7 +67,8 @@ func (h *Hub) Attach(conn net.Conn) {
 		return
 	}
 	relay := func(to, from net.Conn) {
-		_, _ = io.Copy(to, from) // However it ends, the client reconnects.
+		// Each node has two of these buffers. However the copy ends, the client reconnects.
+		_, _ = io.CopyBuffer(to, from, make([]byte, 8<<10))
 		_, _ = to.Close(), from.Close()
 	}
 	go relay(pipe, conn)

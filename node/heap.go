@@ -10,7 +10,7 @@ import (
 
 // tendHeap collects a large heap more often than Go would, which lets it double: the leader shares its node with jobs.
 func tendHeap(ctx context.Context) {
-	const garbage, leastPercent = 64 << 20, 33
+	const garbage, leastPercent = 64 << 20, 25
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	for set := 100; os.Getenv("GOGC") == "" && ctx.Err() == nil; pause(ctx, 2*time.Second) {
 		metrics.Read(live)

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -56,8 +57,10 @@ func peerGroups(fd uintptr) ([]uint32, error) {
 const (
 	// Names are remembered briefly, since a directory server can take longer than the whole submission.
 	rememberNames = time.Minute
-	maxNames      = 10_000
-	lookupTimeout = 10 * time.Second
+	// A miss may be only a directory server's hiccup.
+	rememberMisses = 2 * time.Second
+	maxNames       = 10_000
+	lookupTimeout  = 10 * time.Second
 )
 
 // directory finds the names of users and groups, also of those known only through NSS.
@@ -69,6 +72,7 @@ type directory struct {
 type entry struct {
 	made   time.Time
 	fields func() []string
+	missed atomic.Bool
 }
 
 func (d *directory) user(c credentials) job.User {
@@ -94,7 +98,7 @@ func (d *directory) lookup(database string, id uint32) []string {
 	number := strconv.Itoa(int(id))
 	d.mu.Lock()
 	e := d.entries[database+number]
-	if e == nil || time.Since(e.made) > rememberNames {
+	if e == nil || time.Since(e.made) > rememberNames || e.missed.Load() && time.Since(e.made) > rememberMisses {
 		if d.entries == nil || len(d.entries) >= maxNames {
 			d.entries = map[string]*entry{}
 		}
@@ -102,7 +106,9 @@ func (d *directory) lookup(database string, id uint32) []string {
 		d.entries[database+number] = e
 	}
 	d.mu.Unlock()
-	return e.fields()
+	fields := e.fields()
+	e.missed.Store(fields == nil)
+	return fields
 }
 
 // query asks getent for a number or a name, since a static binary cannot load NSS modules. A bare container has only the files.

@@ -219,13 +219,16 @@ func (s *State) indexDependency(j *job.Job, present bool) {
 	}
 	name := nameOf(j)
 	if s.namesakes[name] == nil {
-		s.namesakes[name] = &namesakes{records: map[job.ID]int{}, waiting: map[job.ID]idSet{}}
+		s.namesakes[name] = &namesakes{records: map[job.ID]int{}}
 	}
 	n := s.namesakes[name]
 	for _, c := range j.Request.Dependency.Conditions {
 		switch {
 		case c.Status != "" || j.State != job.Pending:
 		case c.Kind == job.Singleton:
+			if n.waiting == nil {
+				n.waiting = map[job.ID]idSet{}
+			}
 			mark(n.waiting, origin(j), j.ID, present)
 		default:
 			mark(s.waiters, c.On.ID, j.ID, present)

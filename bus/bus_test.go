@@ -135,7 +135,12 @@ func TestRequestFailsWithItsConnectionAndSubscriptionsMoveOn(t *testing.T) {
 	must(t, h.Subscribe("node", func(data []byte, reply func([]byte)) { reply(data) }))
 	connects := h.Connects()
 	<-connects
-	for _, drop := range []func(*Hub){(*Hub).Close, func(*Hub) { h.Reconnect() }} {
+	hangUp := func(*Hub) {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.hangUp()
+	}
+	for _, drop := range []func(*Hub){(*Hub).Close, hangUp} {
 		old := h.latest.Load()
 		next := h.start(t)
 		must(t, old.Serve("never", func([]byte, func([]byte)) { go drop(old) }))

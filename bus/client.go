@@ -238,13 +238,6 @@ func (c *Client) Subscribe(subject string, handler Handler) error {
 	return nil
 }
 
-// Reconnect drops the connection, or the attempt at one, and dials again.
-func (c *Client) Reconnect() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.hangUp()
-}
-
 // Close disconnects for good.
 func (c *Client) Close() {
 	c.stop()

@@ -21,10 +21,10 @@ const (
 	noArrayIndex = 4294967294
 )
 
-// ExpandPattern fills in Slurm's file name pattern: %A, %a, %b, %J, %j, %N, %n,
+// expandPattern fills in Slurm's file name pattern: %A, %a, %b, %J, %j, %N, %n,
 // %s, %t, %u, %x and %%, where a width such as %4a pads a number with zeros. Any
 // other letter stays as written. A backslash anywhere turns expansion off and is dropped.
-func ExpandPattern(pattern string, j *Job, at Place) string {
+func expandPattern(pattern string, j *Job, at Place) string {
 	if strings.Contains(pattern, `\`) {
 		return strings.NewReplacer(`\\`, `\`, `\`, "").Replace(pattern)
 	}
@@ -85,12 +85,12 @@ func ExpandPattern(pattern string, j *Job, at Place) string {
 	}
 }
 
-// ExpandPath is ExpandPattern made absolute from dir. The name "none" means /dev/null.
+// ExpandPath is expandPattern made absolute from dir. The name "none" means /dev/null.
 func ExpandPath(dir, pattern string, j *Job, at Place) string {
 	if strings.EqualFold(pattern, "none") {
 		return "/dev/null"
 	}
-	name := ExpandPattern(pattern, j, at)
+	name := expandPattern(pattern, j, at)
 	if strings.HasPrefix(name, "/") {
 		return name
 	}

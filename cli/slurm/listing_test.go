@@ -77,7 +77,7 @@ func TestOptionsPage(t *testing.T) {
 	if err != nil && !*update {
 		t.Fatal(err)
 	}
-	checkFile(t, path, old, OptionsPage())
+	checkFile(t, path, old, optionsPage())
 }
 
 func TestEveryCommandHasHelpAVersionAndDistinctOptions(t *testing.T) {

@@ -113,7 +113,7 @@ func (a *Agent) Run() error {
 			a.locked(func(now time.Duration) {
 				a.logic.Tick(now)
 				if refused, a.idle = a.logic.Refused(), !a.logic.Busy(); a.idle {
-					a.logic.Beat(now)
+					a.logic.beat(now)
 					tick.Reset(leader.HeartbeatEvery)
 				} else {
 					tick.Reset(busyTick)
@@ -154,7 +154,7 @@ func (a *Agent) locked(do func(now time.Duration)) {
 		return
 	}
 	now := uptime()
-	a.logic.Readdress(now, a.config.Address())
+	a.logic.readdress(now, a.config.Address())
 	do(now)
 	a.logic.Flush(now)
 	if a.idle && a.logic.Busy() {
@@ -188,7 +188,7 @@ func (a *Agent) onOrders(data []byte, _ func([]byte)) {
 func (a *Agent) meter(ctx context.Context) {
 	for wait := leader.HeartbeatEvery; pause(ctx, wait); {
 		var runs []job.Run
-		a.locked(func(time.Duration) { runs = a.logic.Metered() })
+		a.locked(func(time.Duration) { runs = a.logic.metered() })
 		var used []leader.CPUTime
 		for _, run := range runs {
 			if live, err := a.config.Runner.Live(ctx, run); err == nil {
@@ -197,7 +197,7 @@ func (a *Agent) meter(ctx context.Context) {
 		}
 		a.locked(func(now time.Duration) {
 			if a.cpuTime, wait = used, leader.HeartbeatEvery; len(used) > 0 {
-				a.logic.Beat(now)
+				a.logic.beat(now)
 			}
 			if !a.idle {
 				wait = busyTick
@@ -251,7 +251,7 @@ func (a *Agent) Running(run job.Run) bool {
 // Adopt moves a process into its user's newest job on this node.
 func (a *Agent) Adopt(ctx context.Context, login api.Adoption) (job.ID, error) {
 	a.mu.Lock()
-	run, found := a.logic.Newest(login.UID)
+	run, found := a.logic.newestRun(login.UID)
 	a.mu.Unlock()
 	if !found {
 		return 0, api.Errorf(api.UnknownJob, "you have no job running on %s", a.config.Joined.Name)

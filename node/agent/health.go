@@ -55,7 +55,7 @@ func (a *Agent) watchHealth(ctx context.Context) {
 func (a *Agent) redetectGPUs() {
 	if gpus := topology.DetectGPUs(); !slices.Equal(gpus, a.joined.Machine.GPUs) {
 		a.joined.Machine.GPUs = gpus
-		a.locked(func(now time.Duration) { a.logic.Redescribe(now, a.joined.Machine) })
+		a.locked(func(now time.Duration) { a.logic.redescribe(now, a.joined.Machine) })
 	}
 }
 

@@ -88,14 +88,14 @@ func (l *Logic) Connected(now time.Duration) {
 	}
 }
 
-// Redescribe tells the leader of a change in the machine.
-func (l *Logic) Redescribe(now time.Duration, machine topology.Machine) {
+// redescribe tells the leader of a change in the machine.
+func (l *Logic) redescribe(now time.Duration, machine topology.Machine) {
 	l.hello.Machine = machine
 	l.Connected(now)
 }
 
-// Readdress tells the leader if the node's address has changed, as a guessed one does when a peer is first met.
-func (l *Logic) Readdress(now time.Duration, address string) {
+// readdress tells the leader if the node's address has changed, as a guessed one does when a peer is first met.
+func (l *Logic) readdress(now time.Duration, address string) {
 	if address != l.hello.Address {
 		l.hello.Address = address
 		l.Connected(now)
@@ -153,8 +153,8 @@ func (l *Logic) Tick(now time.Duration) {
 	l.resend(now, leader.ResendAfter)
 }
 
-// Beat sends the vitals with the next Flush.
-func (l *Logic) Beat(now time.Duration) { l.beatDue = now }
+// beat sends the vitals with the next Flush.
+func (l *Logic) beat(now time.Duration) { l.beatDue = now }
 
 // Flush sends what the calls so far have made necessary. Calling it after several gives fewer, larger messages.
 func (l *Logic) Flush(now time.Duration) {
@@ -209,8 +209,8 @@ func (l *Logic) vitals() *leader.Vitals {
 	return v
 }
 
-// Metered lists the runs whose limit on CPU time only the leader can enforce, since they span nodes.
-func (l *Logic) Metered() (runs []job.Run) {
+// metered lists the runs whose limit on CPU time only the leader can enforce, since they span nodes.
+func (l *Logic) metered() (runs []job.Run) {
 	l.eachRun(func(r *run) {
 		if r.job != nil && r.job.Request.CPUTime > 0 && len(r.job.Allocation) > 1 && r.started && r.ended == nil {
 			runs = append(runs, r.id)

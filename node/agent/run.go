@@ -210,8 +210,8 @@ func (l *Logic) Running(id job.Run) bool {
 	return r != nil && r.ended == nil
 }
 
-// Newest finds the latest started of a user's runs that go on here.
-func (l *Logic) Newest(uid uint32) (newest job.Run, found bool) {
+// newestRun finds the latest started of a user's runs that go on here.
+func (l *Logic) newestRun(uid uint32) (newest job.Run, found bool) {
 	var at time.Duration
 	l.eachRun(func(r *run) {
 		live := r.started && !r.stray && r.ended == nil && r.stopping == nil && r.want.Stop == nil

@@ -18,12 +18,12 @@ import (
 	"skerry/topology"
 )
 
-// SecretSize is the length of the cluster's secret, in bytes.
-const SecretSize = 32
+// secretSize is the length of the cluster's secret, in bytes.
+const secretSize = 32
 
 // NewSecret makes a secret, as a file gives it.
 func NewSecret() string {
-	secret := make([]byte, SecretSize)
+	secret := make([]byte, secretSize)
 	_, _ = rand.Read(secret) // It never fails.
 	return base64.StdEncoding.EncodeToString(secret)
 }
@@ -102,8 +102,8 @@ func readFile(path string) (text []byte, private bool, err error) {
 
 func decodeSecret(text string) ([]byte, error) {
 	secret, err := base64.StdEncoding.DecodeString(text)
-	if err != nil || len(secret) != SecretSize {
-		return nil, fmt.Errorf("a secret is %d random bytes in base64; make one with `skerry init`, or `head -c %[1]d /dev/urandom | base64`", SecretSize)
+	if err != nil || len(secret) != secretSize {
+		return nil, fmt.Errorf("a secret is %d random bytes in base64; make one with `skerry init`, or `head -c %[1]d /dev/urandom | base64`", secretSize)
 	}
 	return secret, nil
 }

@@ -127,7 +127,7 @@ func TestASecretThatOthersCanReadIsRefused(t *testing.T) {
 		write("key", NewSecret()+"\r\n", mode)
 		for _, path := range []string{referring, write("inline.toml", fullText(t), mode)} {
 			f, err := Load(path)
-			if allowed && (err != nil || len(f.Local.Secret) != SecretSize) || !allowed && (err == nil || !strings.Contains(err.Error(), "chmod 600")) {
+			if allowed && (err != nil || len(f.Local.Secret) != secretSize) || !allowed && (err == nil || !strings.Contains(err.Error(), "chmod 600")) {
 				t.Errorf("%s with mode %o: %v", path, mode, err)
 			}
 		}

@@ -23,11 +23,11 @@ func TestFailoverAndLostMajority(t *testing.T) {
 	l.await("a term that a majority confirms", func() bool {
 		leader, _ = l.roles()
 		term = leader.currentTerm()
-		return term != nil && term.Verify() == nil
+		return term != nil && term.verify() == nil
 	})
 	leader.crash()
 	bystander.add("after")
-	if _, err := term.Commit([]byte("late")).Wait(); !errors.Is(err, ErrUnknown) || term.Verify() == nil || term.Context().Err() == nil {
+	if _, err := term.Commit([]byte("late")).Wait(); !errors.Is(err, ErrUnknown) || term.verify() == nil || term.Context().Err() == nil {
 		t.Errorf("the old term lives on: %v", err)
 	}
 

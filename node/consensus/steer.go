@@ -196,7 +196,7 @@ func (s steering) retireStrays(seats []seat, members []gossip.Member) {
 		}
 		// Whatever comes of it, gossip needs time to tell.
 		s.shun(member.ID)
-		if s.Verify() == nil {
+		if s.verify() == nil {
 			_, _ = s.r.member.call(s.ctx, member.Peer, call{Ask: askRetire, Replica: member.Replica, Term: s.Number})
 		}
 	}

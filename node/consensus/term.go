@@ -136,8 +136,8 @@ func (t *Term) abandonPending() {
 	t.pending, t.unsent = nil, nil
 }
 
-// Verify asks a majority whether this node still leads.
-func (t *Term) Verify() error {
+// verify asks a majority whether this node still leads.
+func (t *Term) verify() error {
 	var check raft.Future
 	if servers := t.r.servers(); len(servers) > 2 && len(votersOf(servers)) < len(servers) {
 		check = t.r.raft.Barrier(0) // VerifyLeader would count replicas that have no vote.

@@ -101,14 +101,14 @@ func (l *Logic) forgetDigests(now time.Time) {
 	}
 }
 
-// ClockSlack is the most by which clocks may differ, or one may jump, unnoticed.
-const ClockSlack = 3 * time.Second
+// clockSlack is the most by which clocks may differ, or one may jump, unnoticed.
+const clockSlack = 3 * time.Second
 
 // compareClocks believes an offset only when two heartbeats agree on it, since one may have been held up.
 func (l *Logic) compareClocks(now time.Time, node string, k *link) {
 	seen := k.vitals.Clock.Sub(now.Round(0))
 	steady := (seen - k.lastOffset).Abs() < HeartbeatEvery/4
-	if k.lastOffset = seen; seen.Abs() < ClockSlack {
+	if k.lastOffset = seen; seen.Abs() < clockSlack {
 		seen = 0
 	}
 	if n := l.state.Node(node); steady && n != nil && ((seen-n.ClockOffset).Abs() > time.Second || seen == 0 && n.ClockOffset != 0) {

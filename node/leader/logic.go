@@ -79,7 +79,7 @@ func NewLogic(now time.Time, self Identity, s *state.State, world World, shift t
 		links: map[string]*link{}, unsent: map[string]struct{}{}, waiting: map[job.ID][]*waiter{},
 		held: map[string]job.ID{}, stepping: map[job.ID]bool{}, chores: map[string]bool{},
 	}
-	l.ShiftClock(now, shift)
+	l.shiftClock(now, shift)
 	l.begin(now)
 	return l
 }
@@ -103,8 +103,8 @@ func (l *Logic) begin(now time.Time) {
 	})
 }
 
-// ShiftClock keeps the ages of jobs right when the leader's wall clock has jumped.
-func (l *Logic) ShiftClock(now time.Time, by time.Duration) {
+// shiftClock keeps the ages of jobs right when the leader's wall clock has jumped.
+func (l *Logic) shiftClock(now time.Time, by time.Duration) {
 	if by != 0 {
 		l.shifting++
 		l.commit(now, state.Entry{ClockAdopted: &state.Clock{Node: l.self.Name, Ahead: by}}, func(time.Time, *state.Effects) { l.shifting-- })

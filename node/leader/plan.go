@@ -74,15 +74,15 @@ func (l *Logic) cluster() *sched.Cluster {
 	return l.planner.cluster
 }
 
-// PassDue reports whether NextPass would begin one.
-func (l *Logic) PassDue(now time.Time) bool {
+// passDue reports whether NextPass would begin one.
+func (l *Logic) passDue(now time.Time) bool {
 	p := &l.planner
 	return l.began && !p.busy && (p.stale || !p.wake.IsZero() && !now.Before(p.wake))
 }
 
 // NextPass begins a pass, if one is due. The caller runs sched.Pass, which needs no lock, and calls Passed.
 func (l *Logic) NextPass(now time.Time) (sched.Snapshot, bool) {
-	if !l.PassDue(now) {
+	if !l.passDue(now) {
 		return sched.Snapshot{}, false
 	}
 	p := &l.planner

@@ -119,13 +119,13 @@ func (s *server) locked(do func(now time.Time)) {
 		return
 	}
 	now := s.Now()
-	if jump := now.Round(0).Sub(s.lastNow.Round(0)) - now.Sub(s.lastNow); jump.Abs() > ClockSlack {
-		s.logic.ShiftClock(now, jump)
+	if jump := now.Round(0).Sub(s.lastNow.Round(0)) - now.Sub(s.lastNow); jump.Abs() > clockSlack {
+		s.logic.shiftClock(now, jump)
 	}
 	s.lastNow = now
 	do(now)
 	s.logic.Flush(now)
-	if s.logic.PassDue(now) {
+	if s.logic.passDue(now) {
 		nudge(s.passDue)
 	}
 }

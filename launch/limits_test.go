@@ -60,7 +60,8 @@ func TestPeakIsTrue(t *testing.T) {
 	near(t, "the job's", run.Usage.PeakMemory, 200*topology.MiB)
 
 	// Reading a sparse file fills the page cache, except on a file system in memory.
-	_, run = n.run(n.job(), "truncate -s 150M big; cat big >/dev/null; ./hog 100 50ms")
+	// dd holds its buffer and little else, while under the race detector the hog itself takes 19M.
+	_, run = n.run(n.job(), "truncate -s 150M big; cat big >/dev/null; dd if=/dev/zero of=/dev/null bs=100M count=1")
 	near(t, "the peak beside page cache", run.Usage.PeakMemory, 100*topology.MiB)
 	var fs unix.Statfs_t
 	must(t, unix.Statfs(n.dir, &fs))

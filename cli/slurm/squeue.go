@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -149,6 +150,7 @@ func squeue(c *call) error {
 	q.filter.Steps, q.filter.Brief = q.steps, !layout.Detailed() && !order.Detailed() && !q.steps
 	q.filter.Estimates = !q.steps && (layout.Has("StartTime") || layout.Has("SchedNodes"))
 	return c.repeat(q.interval, func() error {
+		defer debug.SetGCPercent(debug.SetGCPercent(-1)) // Nearly all that a listing allocates is needed to its end.
 		list, err := c.loadJobs(withoutSteps(q.filter))
 		if err != nil {
 			return err

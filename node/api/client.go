@@ -101,7 +101,11 @@ func (c Call[Q, R]) Do(ctx context.Context, client Client, request Q) (reply R, 
 		return reply, err
 	}
 	_ = conn.Close() // The answer is already here.
-	return reply, wire.Unmarshal(body, &reply)
+	err = wire.Unmarshal(body, &reply)
+	if list, folded := any(&reply).(*JobList); folded {
+		list.unfold()
+	}
+	return reply, err
 }
 
 // Stream is an operation after whose response the connection carries plain bytes.

@@ -39,9 +39,9 @@ func (c *call) listing(body any, jobs []*job.Job, err error) Reply {
 	return reply
 }
 
-// view is the copy of a job that a caller gets.
-func (c *call) view(j *job.Job, f *api.JobFilter, w waits) *job.Job {
-	v := *j
+// view makes, in v if it can, the copy of a job that a caller gets.
+func (c *call) view(v, j *job.Job, f *api.JobFilter, w waits) *job.Job {
+	*v = *j
 	if !f.Steps {
 		v.Steps = nil
 	}
@@ -58,7 +58,7 @@ func (c *call) view(j *job.Job, f *api.JobFilter, w waits) *job.Job {
 	if !c.by.Owns(j) && (len(v.Steps) > 0 || !f.Brief) {
 		return v.Public()
 	}
-	return &v
+	return v
 }
 
 func (c *call) views(jobs []*job.Job, f *api.JobFilter, w waits) []*job.Job {
@@ -66,7 +66,7 @@ func (c *call) views(jobs []*job.Job, f *api.JobFilter, w waits) []*job.Job {
 		return jobs // They are not sent.
 	}
 	for i, j := range jobs {
-		jobs[i] = c.view(j, f, w)
+		jobs[i] = c.view(new(job.Job), j, f, w)
 	}
 	return jobs
 }
@@ -126,8 +126,15 @@ func (l *Logic) listJobs(now time.Time, c *call, f *api.JobFilter) {
 			if f.Estimates && (c.Stream || len(jobs) <= largeCount) {
 				w = waits{snapshot.Pending, sched.Estimates(now, snapshot)}
 			}
-			list.Jobs = c.views(jobs, f, w)
-			return c.listing(list, list.Jobs, nil)
+			if c.Stream && f.Brief {
+				scratch := new(job.Job)
+				for _, j := range jobs {
+					list.Add(c.view(scratch, j, f, w))
+				}
+			} else {
+				list.Jobs = c.views(jobs, f, w)
+			}
+			return c.listing(list, jobs, nil)
 		})
 	}
 	// Every srun asks about its running job, on which the scheduler has nothing to say.

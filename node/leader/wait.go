@@ -95,7 +95,7 @@ func (l *Logic) await(now time.Time, c *call, a *api.Awaited) {
 		}
 		reached := j.State.Ended() || a.Until == api.Started && j.State.Active() || a.Until == api.Stopping && j.State == job.Completing
 		if reached || last {
-			list.Jobs = []*job.Job{c.view(j, &api.JobFilter{}, l.planner.waits)}
+			list.Jobs = []*job.Job{c.view(new(job.Job), j, &api.JobFilter{}, l.planner.waits)}
 			c.reply(list)
 		}
 		return reached || last
@@ -113,7 +113,7 @@ func worstInHistory(archive Archive, c *call, list api.JobList, id job.ID) Reply
 		return Reply{Error: state.UnknownJob(job.Ref{ID: id})}
 	}
 	if err == nil {
-		list.Jobs = []*job.Job{c.view(worst, &api.JobFilter{}, waits{})}
+		list.Jobs = []*job.Job{c.view(new(job.Job), worst, &api.JobFilter{}, waits{})}
 	}
 	return c.listing(list, list.Jobs, err)
 }

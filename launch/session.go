@@ -28,7 +28,7 @@ const (
 )
 
 // idleTime is how long a supervisor is kept with no run on record.
-var idleTime = 2 * time.Minute
+var idleTime = 30 * time.Second
 
 // session is one connection of the daemon to a supervisor. The supervisor exits
 // only when it has neither a session nor work, so no command can miss it by chance.

@@ -11,6 +11,8 @@ import (
 // tendHeap collects a large heap more often than Go would, which lets it double: the leader shares its node with jobs.
 func tendHeap(ctx context.Context) {
 	const garbage, leastPercent = 64 << 20, 25
+	// An idle node would keep the garbage of joining for minutes.
+	defer time.AfterFunc(30*time.Second, debug.FreeOSMemory).Stop()
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	for set := 100; os.Getenv("GOGC") == "" && ctx.Err() == nil; pause(ctx, 2*time.Second) {
 		metrics.Read(live)

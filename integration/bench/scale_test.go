@@ -19,7 +19,7 @@ import (
 	"skerry/node/api"
 )
 
-// BenchmarkForming starts real daemons, and then watches an idle one that is no voter, with its supervisor if it has one.
+// BenchmarkForming starts real daemons, and then watches an idle one that is no voter. By then its supervisor has exited.
 func BenchmarkForming(b *testing.B) {
 	for _, count := range []int{14, 140} {
 		b.Run(fmt.Sprint(count, "-daemons"), func(b *testing.B) {
@@ -33,15 +33,14 @@ func BenchmarkForming(b *testing.B) {
 			c.AwaitIdle()
 			formed := time.Since(began)
 
-			const settling, watching = 20 * time.Second, 30 * time.Second
+			const settling, watching = 35 * time.Second, 15 * time.Second
 			time.Sleep(settling)
-			pids := c.Host(c.Other(c.AwaitLeader("n1", 3).Voters...)).Processes()
+			pids := c.Host(c.Other(append(c.AwaitLeader("n1", 3).Voters, lab.Names(count/2)...)...)).Processes()
 			before := cpuTime(pids...)
 			time.Sleep(watching)
 			report(b, map[string]float64{
 				"s-to-form": formed.Seconds(), "idle-%-of-core": 100 * (cpuTime(pids...) - before).Seconds() / watching.Seconds(),
-				// The daemon and its supervisor map the same binary, which counts once.
-				"idle-MB": megabytes("RssAnon", pids...) + max(megabytes("RssFile", pids[0]), megabytes("RssFile", pids[len(pids)-1])), "idle-heap-MB": megabytes("RssAnon", pids...),
+				"idle-MB": megabytes("VmRSS", pids...), "idle-heap-MB": megabytes("RssAnon", pids...),
 			})
 		})
 	}

@@ -74,6 +74,16 @@ func hosts(names []string) string {
 	return topology.Compress(slices.SortedFunc(slices.Values(names), topology.CompareNames))
 }
 
+// shortHosts cuts a long list, and says how many nodes it has.
+func shortHosts(names []string) string {
+	const widest = 28
+	text := hosts(names)
+	if len(text) > widest {
+		return fmt.Sprintf("%s... (%d)", text[:widest-9], len(names))
+	}
+	return text
+}
+
 func counted(n int, noun string) string {
 	if n != 1 {
 		noun += "s"
@@ -145,11 +155,7 @@ func (s Status) writeNodes(b *strings.Builder, p Palette) {
 	}
 	line("ISLAND", "NODES", p.paint(plain, "STATE"), p.paint(plain, "CPUS"), p.paint(plain, "MEMORY"), "GPUS")
 	for _, r := range s.rows() {
-		const widest = 28
-		names := topology.Compress(r.names)
-		if len(names) > widest {
-			names = fmt.Sprintf("%s... (%d)", names[:widest-9], len(r.names))
-		}
+		names := shortHosts(r.names)
 		colour := map[string]int{"idle": green, "mixed": plain, "various": plain, "allocated": plain, "reserved": yellow, "drained": yellow}[r.state]
 		count := func(n int64) string { return fmt.Sprint(n) }
 		size := func(n int64) string { return job.Bytes(n).String() }
@@ -200,7 +206,7 @@ func (s Status) writeProblems(b *strings.Builder, p Palette) {
 			return
 		}
 		if len(problem.Nodes) > 0 {
-			problem.What = hosts(problem.Nodes) + ": " + problem.What
+			problem.What = shortHosts(problem.Nodes) + ": " + problem.What
 		}
 		fmt.Fprintln(b, p.paint(yellow, "!"), job.Printable(problem.What))
 		if problem.Remedy != "" {

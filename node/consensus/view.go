@@ -151,14 +151,19 @@ func (m *Member) askForLeader(ctx context.Context) {
 				peers = append(peers, member.Peer)
 			}
 		}
-		if len(peers) == 0 {
-			continue
-		}
-		calls.Go(func() {
-			if a, err := m.call(ctx, peers[(offset+turn)%len(peers)], call{Ask: askView}); err == nil {
-				m.learn(a.View)
+		// Gossip may be the very thing that fails, so the replicas that the last leader named are asked too.
+		for _, named := range peersOf(m.currentView().Replicas) {
+			if named.ID != m.ID() && !slices.ContainsFunc(peers, func(p bus.Peer) bool { return p.ID == named.ID }) {
+				peers = append(peers, m.locate(named.ID))
 			}
-		})
+		}
+		for i := range min(2, len(peers)) { // One of them may be the leader that was lost.
+			calls.Go(func() {
+				if a, err := m.call(ctx, peers[(offset+2*turn+i)%len(peers)], call{Ask: askView}); err == nil {
+					m.learn(a.View)
+				}
+			})
+		}
 	}
 }
 

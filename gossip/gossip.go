@@ -132,8 +132,7 @@ func (g *Gossip) newList(ip netip.Addr) (*memberlist.Memberlist, error) {
 	_, c.SecretKey = g.config.Bus.Packets()
 	c.Delegate, c.Events = delegate{g}, delegate{g}
 	c.Logger = slog.NewLogLogger(g.config.Log.Handler(), slog.LevelDebug)
-	// Nothing urgent waits for gossip, and at its default pace it crowds out the election when many nodes start at once.
-	c.ProbeInterval, c.ProbeTimeout, c.GossipInterval = g.config.Probe, g.config.Probe/2, g.config.Probe
+	c.ProbeInterval, c.ProbeTimeout, c.GossipInterval = g.config.Probe, g.config.Probe/2, g.config.Probe/5
 	c.PushPullInterval = 15 * g.config.Probe
 	c.SuspicionMaxTimeoutMult = 3
 	c.TCPTimeout = 3 * time.Second

@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"slices"
 	"syscall"
 
 	"github.com/urfave/cli/v3"
@@ -34,21 +33,6 @@ func Command() *cli.Command {
 				return err
 			}
 			return install(ctx, c.Root(), c.Bool("force"))
-		},
-	}
-}
-
-// UninstallCommand is `skerry uninstall`.
-func UninstallCommand() *cli.Command {
-	return &cli.Command{
-		Name:  "uninstall",
-		Usage: "stop the service and undo install, but keep the config file and the data",
-		Flags: []cli.Flag{&cli.BoolFlag{Name: "force", Usage: "go ahead though jobs run on this node; they are not killed"}},
-		Action: func(ctx context.Context, c *cli.Command) error {
-			if err := checkCaller(c); err != nil {
-				return err
-			}
-			return uninstall(ctx, c.Bool("force"))
 		},
 	}
 }
@@ -159,39 +143,4 @@ func report(members api.Membership, file *config.Local) {
 	} else {
 		fmt.Printf("Open port %d between the nodes, for TCP and UDP. MPI jobs use other ports too.\n", file.Port)
 	}
-}
-
-func uninstall(ctx context.Context, force bool) error {
-	self, members := ownNode(ctx)
-	if len(self.Jobs) > 0 && !force {
-		return fmt.Errorf("jobs still run on %s (%d of them); wait for them after `scontrol update NodeName=%[1]s State=DRAIN Reason=leaving`, "+
-			"end them with `scancel -w %[1]s`, or leave them running with --force", self.Name, len(self.Jobs))
-	}
-	if err := removeService(); err != nil {
-		return err
-	}
-	if err := errors.Join(local.unlink(), local.putManual()); err != nil {
-		return err
-	}
-	if err := removeIfThere(local.bin("skerry")); err != nil { // Last, so that a failure above can be tried again.
-		return err
-	}
-	fmt.Printf("Uninstalled. The data in %s and any %s are kept.\n", cmp.Or(members.StateDir, config.DefaultStateDir), cmp.Or(members.ConfigFile, config.DefaultPath))
-	if len(members.Members) > 1 {
-		fmt.Printf("If this node is gone for good, run on another: scontrol delete NodeName=%s\n", members.Self)
-	}
-	return nil
-}
-
-// ownNode is this node as the cluster sees it. It is empty without a daemon or a leader, since uninstall must work then too.
-func ownNode(ctx context.Context) (api.Node, api.Membership) {
-	members, err := askDaemon(ctx)
-	if err != nil || members.Leader == "" {
-		return api.Node{}, members
-	}
-	view, _ := api.Cluster.Do(ctx, daemon(), api.None{})
-	if i := slices.IndexFunc(view.Nodes, func(n api.Node) bool { return n.Name == members.Self }); i >= 0 {
-		return view.Nodes[i], members
-	}
-	return api.Node{}, members
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"skerry/job"
-	"skerry/node/api"
 	"skerry/sched"
 	"skerry/topology"
 )
@@ -73,17 +72,6 @@ func (r jobRow) defaultMemoryPerCPU() job.Bytes {
 		return r.Allocation[0].Memory / job.Bytes(max(1, len(r.Allocation[0].CPUs)))
 	}
 	return memoryPerCPU(r.nodes(), r.Partition)
-}
-
-// memoryPerCPU is the least that a job which names no memory gets for a CPU in a partition.
-func memoryPerCPU(nodes []api.Node, partition string) (least job.Bytes) {
-	for i := range nodes {
-		if n := &nodes[i]; n.CPUs > 0 && slices.Contains(n.Partitions, partition) {
-			share := n.Memory / job.Bytes(n.CPUs) / topology.MiB * topology.MiB
-			least = min(cmp.Or(least, share), share)
-		}
-	}
-	return least
 }
 
 // minMemory is the memory option that the job gave or got, and whether it counts for each CPU.

@@ -52,19 +52,3 @@ func loginEnvironment(c *call) ([]string, error) {
 	}
 	return env, nil
 }
-
-// withVariables sets entries, in place of those with the same names.
-func withVariables(env []string, entries ...string) []string {
-	last := map[string]int{}
-	nameOf := func(entry string) string { return entry[:strings.IndexByte(entry, '=')+1] }
-	for i, entry := range entries {
-		last[nameOf(entry)] = i + 1
-	}
-	env = slices.DeleteFunc(env, func(old string) bool { return last[nameOf(old)] > 0 })
-	for i, entry := range entries {
-		if last[nameOf(entry)] == i+1 {
-			env = append(env, entry)
-		}
-	}
-	return env
-}

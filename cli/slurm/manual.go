@@ -8,55 +8,30 @@ import (
 	"skerry/cli/slurm/option"
 )
 
-// standardOptions are those of every command. In some, -h means --noheader.
-func standardOptions[T any](helpSpec string) option.Table[T] {
-	return option.Table[T]{
-		option.New(helpSpec+" --usage", "Print this help.", func(*T, string) error { return wantHelp }),
-		option.New("-V --version", "Print the version of Slurm that skerry stands in for.", func(*T, string) error { return wantVersion }),
-	}
+// Manual describes one command, for man pages and shell completions.
+type Manual struct {
+	Name     string
+	Summary  string // A phrase with no full stop.
+	Operands string // What follows the options on a command line.
+	Details  string // Further lines of plain text; may be empty.
+	Options  []option.Description
 }
 
-// queryOptions are those that the commands which only read have in common.
-func queryOptions[T any](helpSpec string, clusters func(*T) *[]string) option.Table[T] {
-	const noFederation = "There is one cluster and no federation."
-	const noJSON = "skerry status, why and show have --json"
-	return append(standardOptions[T](helpSpec),
-		listOption("-M --clusters=NAMES --cluster $SLURM_CLUSTERS", "Must be this cluster's name, or all.", clusters),
-		option.Ignore[T]("-v --verbose", "There is nothing more to print."),
-		option.Ignore[T]("--federation", noFederation),
-		option.Ignore[T]("--local", noFederation),
-		option.Ignore[T]("--sibling", noFederation),
-		option.Refuse[T]("--json[=PARSER]", noJSON),
-		option.Refuse[T]("--yaml[=PARSER]", noJSON),
-	)
+// Manuals describes every command, in the order of Names.
+func Manuals() []Manual {
+	var manuals []Manual
+	for _, c := range commands() {
+		manuals = append(manuals, c.manual())
+	}
+	return manuals
 }
 
-// reportStyle is the layout options of the accounting commands.
-type reportStyle struct {
-	column.Style
-	noHeader bool
-}
-
-func styleOptions[T any](style func(*T) *reportStyle) option.Table[T] {
-	parsable := func(trailing bool) func(*T, string) error {
-		return func(to *T, _ string) error {
-			style(to).Parsable, style(to).Trailing = true, trailing
-			return nil
-		}
+func (c command) manual() Manual {
+	m := Manual{Name: c.name, Summary: c.summary, Operands: c.operands, Options: c.options()}
+	if c.details != nil {
+		m.Details = c.details()
 	}
-	return option.Table[T]{
-		option.Flag("-n --noheader", "Print no header.", func(to *T) *bool { return &style(to).noHeader }),
-		option.New("-p --parsable", "Put | after every value, with no padding.", parsable(true)),
-		option.New("-P --parsable2", "Put | between values, with no padding.", parsable(false)),
-	}
-}
-
-func printReport[R any](c *call, fields column.Fields[R], format string, style reportStyle, rows []R) error {
-	layout, err := fields.Report(format, style.Style)
-	if err == nil {
-		layout.Print(c.out, rows, !style.noHeader)
-	}
-	return err
+	return m
 }
 
 func (m Manual) help() string {

@@ -3,11 +3,14 @@ package slurm
 import (
 	"cmp"
 	"fmt"
+	"net"
 	"slices"
 	"strings"
 
 	"skerry/job"
 	"skerry/node/api"
+	"skerry/node/config"
+	"skerry/topology"
 )
 
 // nodeState is a node's state in Slurm's terms.
@@ -148,3 +151,35 @@ func idRanges(ids []int) string {
 func coresPerSocket(n *api.Node) int { return n.Cores / max(1, n.Sockets) }
 func threadsPerCore(n *api.Node) int { return max(1, n.CPUs/max(1, n.Cores)) }
 func features(n *api.Node) string    { return orNull(strings.Join(n.Features, ",")) }
+
+// capacity lists the nodes that a test picks, and sums what they offer.
+func capacity(nodes []api.Node, picks func(*api.Node) bool) (names []string, total job.Amount) {
+	for i := range nodes {
+		if n := &nodes[i]; picks(n) {
+			names = append(names, n.Name)
+			total = job.Amount{Nodes: len(names), CPUs: total.CPUs + n.CPUs, GPUs: total.GPUs + len(n.GPUs), Memory: total.Memory + n.Memory}
+		}
+	}
+	return names, total
+}
+
+func address(n *api.Node) (host, port string) {
+	host, port, err := net.SplitHostPort(n.Address)
+	if err != nil {
+		return cmp.Or(n.Address, n.Name), itoa(config.DefaultPort)
+	}
+	return host, port
+}
+
+func author(n *api.Notice) string { return cmp.Or(n.By, "skerry") }
+
+// memoryPerCPU is the least that a job which names no memory gets for a CPU in a partition.
+func memoryPerCPU(nodes []api.Node, partition string) (least job.Bytes) {
+	for i := range nodes {
+		if n := &nodes[i]; n.CPUs > 0 && slices.Contains(n.Partitions, partition) {
+			share := n.Memory / job.Bytes(n.CPUs) / topology.MiB * topology.MiB
+			least = min(cmp.Or(least, share), share)
+		}
+	}
+	return least
+}

@@ -187,14 +187,6 @@ func setSwitches(o *order, text string) (err error) {
 	return err
 }
 
-// parseBound reads a time for which "unlimited" is the same as none.
-func parseBound(parse func(string) (time.Duration, error)) func(string) (time.Duration, error) {
-	return func(text string) (time.Duration, error) {
-		d, err := parse(text)
-		return max(0, d), err
-	}
-}
-
 func queueOptions() option.Table[order] {
 	moment := func(spec, help string, field func(*order) *time.Time) option.Option[order] {
 		return option.New(spec, help, func(o *order, text string) (err error) {

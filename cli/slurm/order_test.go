@@ -3,7 +3,6 @@ package slurm
 import (
 	"os"
 	"os/exec"
-	"reflect"
 	"slices"
 	"strings"
 	"syscall"
@@ -14,20 +13,6 @@ import (
 	"skerry/node/api"
 	"skerry/topology"
 )
-
-func same[V any](t *testing.T, what string, got, want V) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s:\n got %+v\nwant %+v", what, got, want)
-	}
-}
-
-func writeFile(t *testing.T, name, text string) {
-	t.Helper()
-	if err := os.WriteFile(name, []byte(text), 0o644); err != nil {
-		t.Fatal(err)
-	}
-}
 
 func TestOptionsMakeTheShape(t *testing.T) {
 	d := startDaemon(t)

@@ -290,5 +290,3 @@ func printScripts(c *call, refs []job.Ref) error {
 	}
 	return nil
 }
-
-func rule() string { return strings.Repeat("-", 80) }

@@ -3,7 +3,6 @@ package slurm
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -66,26 +65,6 @@ So are these #BSUB options: -cwd -e -J -m -M -n -o -q -W -x.
 File names may hold %j (job), %A and %a (array and index), %x (name), %u (user), %N (node) and %%.
 A script may take 4 MiB, the environment and arguments 2 MiB, and an array 1,000,000 elements.
 `
-}
-
-func parseFileName(text string) (string, error) {
-	if strings.EqualFold(text, "none") {
-		return os.DevNull, nil
-	}
-	return text, nil
-}
-
-const topPriority = 1<<32 - 3
-
-func parsePriority(text string) (int64, error) {
-	if strings.EqualFold(text, "TOP") {
-		return topPriority, nil
-	}
-	var priority uint32
-	if _, err := fmt.Sscanln(text, &priority); err != nil {
-		return 0, fmt.Errorf("%.40q is not a priority; write a whole number from 0 up, or TOP", text)
-	}
-	return int64(priority), nil
 }
 
 func sbatch(c *call) error {

@@ -151,29 +151,3 @@ func (q *cancelQuery) pick(c *call) ([]job.Ref, error) {
 	}
 	return refs, nil
 }
-
-// refTo names exactly the jobs of one record.
-func refTo(j *job.Job) job.Ref {
-	switch {
-	case j.Array == nil:
-		return job.Ref{ID: j.ID}
-	case j.Array.Shared():
-		return job.Ref{ID: j.Array.ID, Indexes: j.Array.Waiting}
-	}
-	return job.Ref{ID: j.Array.ID, Indexes: job.IndexesOf([]int{j.Array.Index})}
-}
-
-// refsWithin names a record, or just those of its steps that the user named.
-func refsWithin(named []job.Ref, j *job.Job) []job.Ref {
-	if namesStep(named, j, nil) {
-		return []job.Ref{refTo(j)}
-	}
-	var refs []job.Ref
-	for _, ref := range named {
-		if step := refTo(j); ref.Select(j) != nil {
-			step.Step = ref.Step
-			refs = append(refs, step)
-		}
-	}
-	return refs
-}

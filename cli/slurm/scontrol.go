@@ -109,23 +109,6 @@ func (s *control) converse() (status error) {
 	}
 }
 
-// keyword is one of the words that may stand in a place. It may be cut to its first least letters.
-type keyword[V any] struct {
-	word  string
-	least int
-	value V
-}
-
-func findKeyword[V any](word string, keywords []keyword[V]) (value V, found bool) {
-	word = strings.ToLower(word)
-	for _, k := range keywords {
-		if len(word) >= k.least && strings.HasPrefix(k.word, word) {
-			return k.value, true
-		}
-	}
-	return value, false
-}
-
 type action = keyword[func(args []string) error]
 
 func (s *control) do(words []string) error {

@@ -152,24 +152,6 @@ func nodeRecord(n *api.Node, state nodeState, v *view, details bool) (r record) 
 	return r
 }
 
-// capacity lists the nodes that a test picks, and sums what they offer.
-func capacity(nodes []api.Node, picks func(*api.Node) bool) (names []string, total job.Amount) {
-	for i := range nodes {
-		if n := &nodes[i]; picks(n) {
-			names = append(names, n.Name)
-			total = job.Amount{Nodes: len(names), CPUs: total.CPUs + n.CPUs, GPUs: total.GPUs + len(n.GPUs), Memory: total.Memory + n.Memory}
-		}
-	}
-	return names, total
-}
-
-func yesNo(yes bool) string {
-	if yes {
-		return "YES"
-	}
-	return "NO"
-}
-
 func (s *control) showPartitions(cluster *api.ClusterView, v *view, name string) error {
 	policy, found := &cluster.Settings.Policy, false
 	for i := range policy.Partitions {

@@ -7,8 +7,6 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"skerry/cli/slurm/option"
 )
@@ -158,49 +156,4 @@ func readDirective(table option.Table[order], number int, line string, translate
 		settings[i].Source = fmt.Sprintf("line %d of the script: %s", number, settings[i].Source)
 	}
 	return settings, nil
-}
-
-// splitWords cuts a line at spaces, honouring quotes and backslashes. Outside quotes, # starts a remark.
-func splitWords(line string) ([]string, error) {
-	var words []string
-	var word strings.Builder
-	var quote rune
-	inWord, escaped := false, false
-	for at, r := range line {
-		switch {
-		case escaped:
-			escaped = false
-			word.WriteString(runeAt(line, at))
-		case r == '\\' && quote != '\'':
-			inWord, escaped = true, true
-		case quote != 0 && r == quote:
-			quote = 0
-		case quote == 0 && (r == '"' || r == '\''):
-			inWord, quote = true, r
-		case quote == 0 && (r == '#' || unicode.IsSpace(r)):
-			if inWord {
-				words, inWord = append(words, word.String()), false
-				word.Reset()
-			}
-			if r == '#' {
-				return words, nil
-			}
-		default:
-			inWord = true
-			word.WriteString(runeAt(line, at))
-		}
-	}
-	if quote != 0 {
-		return nil, fmt.Errorf("a %c is not closed", quote)
-	}
-	if inWord {
-		words = append(words, word.String())
-	}
-	return words, nil
-}
-
-// runeAt is the bytes of one character, which are kept even if they are not UTF-8.
-func runeAt(text string, at int) string {
-	_, size := utf8.DecodeRuneInString(text[at:])
-	return text[at : at+size]
 }

@@ -3,7 +3,6 @@ package slurm
 import (
 	"cmp"
 	"fmt"
-	"net"
 	"os/user"
 	"slices"
 	"strings"
@@ -11,7 +10,6 @@ import (
 	"skerry/cli/slurm/column"
 	"skerry/job"
 	"skerry/node/api"
-	"skerry/node/config"
 	"skerry/sched"
 	"skerry/topology"
 )
@@ -128,21 +126,11 @@ func memberFields() column.Fields[*nodeGroup] {
 	}
 }
 
-func author(n *api.Notice) string { return cmp.Or(n.By, "skerry") }
-
 func withUID(name string) string {
 	if u, err := user.Lookup(name); err == nil {
 		return name + "(" + u.Uid + ")"
 	}
 	return name
-}
-
-func address(n *api.Node) (host, port string) {
-	host, port, err := net.SplitHostPort(n.Address)
-	if err != nil {
-		return cmp.Or(n.Address, n.Name), itoa(config.DefaultPort)
-	}
-	return host, port
 }
 
 // span is the least and the most of something among a line's nodes.

@@ -1,71 +1,17 @@
 package slurm
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"runtime/debug"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"skerry/cli/slurm/column"
 	"skerry/cli/slurm/option"
 	"skerry/job"
 	"skerry/node/api"
 )
-
-// listingQuery is the options that squeue, sinfo and sprio share.
-type listingQuery struct {
-	clusters       []string
-	letters, names string // -o and -O.
-	sort           string
-	noHeader, long bool
-	interval       int
-}
-
-func listingOptions[T any](prefix string, query func(*T) *listingQuery) option.Table[T] {
-	return append(queryOptions("--help", func(to *T) *[]string { return &query(to).clusters }),
-		option.New("-o --format=FORMAT $"+prefix+"_FORMAT", "Columns by letter, each %[.][WIDTH]LETTER; the dot aligns right.", func(to *T, text string) error {
-			query(to).letters, query(to).names = text, ""
-			return nil
-		}),
-		option.New("-O --Format=FIELDS $"+prefix+"_FORMAT2", "Columns by name, each NAME[:[.][WIDTH][SUFFIX]], separated by commas.", func(to *T, text string) error {
-			query(to).letters, query(to).names = "", text
-			return nil
-		}),
-		option.Text("-S --sort=LETTERS $"+prefix+"_SORT", "Sort by these columns; - before a letter reverses it.", func(to *T) *string { return &query(to).sort }),
-		option.Flag("-h --noheader", "Print no header.", func(to *T) *bool { return &query(to).noHeader }),
-		option.New("-l --long", "Print more columns.", func(to *T, _ string) error {
-			query(to).long = true
-			return nil
-		}),
-	)
-}
-
-// chooseLayout reads the format and the order that the user gave, or else the command's own.
-func chooseLayout[R any](c *call, fields column.Fields[R], q *listingQuery, format, sort string) (*column.Layout[R], column.Order[R], error) {
-	layout := fields.Letters(cmp.Or(q.letters, format))
-	if q.names != "" {
-		layout = fields.Names(q.names)
-	}
-	for _, unknown := range layout.Unknown {
-		c.say("error: Invalid format specification: %s; --help lists the fields", unknown)
-	}
-	order, err := fields.Order(cmp.Or(q.sort, sort))
-	return layout, order, err
-}
-
-// preamble prints the lines that Slurm puts above a header.
-func (q *listingQuery) preamble(c *call, v *view) {
-	if len(q.clusters) > 0 && !q.noHeader {
-		fmt.Fprintf(c.out, "CLUSTER: %s\n", v.cluster)
-	}
-	if (q.long || q.interval > 0) && !q.noHeader {
-		fmt.Fprintln(c.out, v.now.Format("Mon Jan 02 15:04:05 2006"))
-	}
-}
 
 type queueQuery struct {
 	listingQuery
@@ -197,27 +143,6 @@ func (q *queueQuery) defaults() (fields column.Fields[jobRow], format, sort stri
 	return fields, format, sort
 }
 
-// withoutSteps widens a filter's references from steps to their jobs.
-func withoutSteps(filter api.JobFilter) api.JobFilter {
-	filter.Refs = slices.Clone(filter.Refs)
-	for i := range filter.Refs {
-		filter.Refs[i].Step = nil
-	}
-	return filter
-}
-
-// namesStep reports whether the references take in this step of a job that they name. With nil, it asks about the job itself.
-func namesStep(refs []job.Ref, j *job.Job, s *job.Step) bool {
-	if !slices.ContainsFunc(refs, func(ref job.Ref) bool { return ref.Step != nil }) {
-		return true
-	}
-	return slices.ContainsFunc(refs, func(ref job.Ref) bool {
-		return (ref.Step == nil || s != nil && *ref.Step == s.ID) && ref.Select(j) != nil
-	})
-}
-
-func allows(list []string, value string) bool { return len(list) == 0 || slices.Contains(list, value) }
-
 // rows are in the order of their ids.
 func (q *queueQuery) rows(jobs []*job.Job, v *view) []jobRow {
 	rows := make([]jobRow, 0, len(jobs))
@@ -240,39 +165,3 @@ func (q *queueQuery) rows(jobs []*job.Job, v *view) []jobRow {
 	sortByID(rows)
 	return rows
 }
-
-func sortByID(rows []jobRow) {
-	slices.SortStableFunc(rows, func(a, b jobRow) int { return cmp.Compare(a.rank(), b.rank()) })
-}
-
-// appendJob adds a job's row or, with elements, one for each element that its record stands for.
-func appendJob(rows []jobRow, row jobRow, elements bool) []jobRow {
-	if !elements || !row.Array.Shared() {
-		return append(rows, row)
-	}
-	for index := range row.Array.Waiting.All() {
-		element, array := *row.Job, *row.Array
-		element.Array, array.Waiting, array.Index = &array, nil, index
-		rows = append(rows, jobRow{Job: &element, view: row.view})
-	}
-	return rows
-}
-
-// runningSteps lists the numbered steps first, as Slurm's live views do.
-func runningSteps(row jobRow, refs []job.Ref) []jobRow {
-	var numbered, special []jobRow
-	for _, row.step = range row.Steps {
-		switch {
-		case row.step.State.Ended() || !namesStep(refs, row.Job, row.step):
-		case row.step.ID >= 0:
-			numbered = append(numbered, row)
-		default:
-			special = append(special, row)
-		}
-	}
-	return append(numbered, special...)
-}
-
-func fraction(value float64, digits int) string { return strconv.FormatFloat(value, 'f', digits, 64) }
-
-func seconds(d time.Duration) string { return itoa(d / time.Second) }

@@ -3,13 +3,10 @@ package slurm
 import (
 	"cmp"
 	"math"
-	"os/user"
 	"slices"
-	"strings"
 
 	"skerry/cli/slurm/column"
 	"skerry/cli/slurm/option"
-	"skerry/node/api"
 	"skerry/sched"
 )
 
@@ -82,20 +79,6 @@ func shareFields() column.Fields[shareRow] {
 	}, blankFields[shareRow]("ID:6 Partition:12 GrpTRESMins:30 GrpTRESRaw:30 TRESRunMins:30")...)
 }
 
-// standings lists the users with recent usage, and the caller, in the order of their names.
-func (c *call) standings() ([]sched.Standing, error) {
-	all, err := api.Shares.Do(c.ctx, c.client, api.None{})
-	if !slices.ContainsFunc(all, func(s sched.Standing) bool { return s.UID == c.uid }) {
-		name := cmp.Or(c.getenv("USER"), itoa(c.uid))
-		if u, err := user.LookupId(itoa(c.uid)); err == nil {
-			name = u.Username
-		}
-		all = append(all, sched.Standing{User: name, UID: c.uid})
-	}
-	slices.SortFunc(all, func(a, b sched.Standing) int { return strings.Compare(a.User, b.User) })
-	return all, contactError(err)
-}
-
 func sshare(c *call) error {
 	var q shareQuery
 	operands, err := readOptions(c, sshareOptions(), &q)
@@ -129,17 +112,4 @@ func sshare(c *call) error {
 		format = "Account,User,RawShares,NormShares,RawUsage,NormUsage,EffectvUsage,FairShare,LevelFS,GrpTRESMins,TRESRunMins"
 	}
 	return printFilled(c, shareFields(), cmp.Or(q.format, format), q.style, rows)
-}
-
-// printFilled leaves out rows that would be blank. Asked for a user's accounts,
-// clients take no output to mean that any account will do, which is so.
-func printFilled[R any](c *call, fields column.Fields[R], format string, style reportStyle, rows []R) error {
-	layout, err := fields.Report(format, style.Style)
-	if err != nil {
-		return err
-	}
-	layout.Print(c.out, slices.DeleteFunc(rows, func(row R) bool {
-		return !slices.ContainsFunc(layout.Columns, func(c column.Column[R]) bool { return c.Text(row) != "" })
-	}), !style.noHeader)
-	return nil
 }

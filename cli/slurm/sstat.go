@@ -46,10 +46,6 @@ func statFields() column.Fields[jobRow] {
 	return fields
 }
 
-func byName(a, b jobField) int {
-	return strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name))
-}
-
 func sstat(c *call) error {
 	var q statQuery
 	operands, errOptions := readOptions(c, sstatOptions(), &q)

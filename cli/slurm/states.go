@@ -44,3 +44,11 @@ func parseStates(text string) ([]job.State, error) {
 	}
 	return states, nil
 }
+
+// recordedState is a state as accounting has it, where a job runs until it has ended.
+func recordedState(state job.State) job.State {
+	if state == job.Completing {
+		return job.Running
+	}
+	return state
+}

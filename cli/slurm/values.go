@@ -1,18 +1,15 @@
 package slurm
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
-	"skerry/cli/slurm/option"
 	"skerry/job"
 	"skerry/node/api"
 	"skerry/topology"
@@ -27,19 +24,6 @@ func splitList(text string) []string {
 		}
 	}
 	return items
-}
-
-// listOption makes an option whose lists add up.
-func listOption[T any](spec, help string, field func(*T) *[]string) option.Option[T] {
-	return appendOption(spec, help, func(text string) ([]string, error) { return splitList(text), nil }, field)
-}
-
-func appendOption[T, V any](spec, help string, parse func(string) ([]V, error), field func(*T) *[]V) option.Option[T] {
-	return option.New(spec, help, func(to *T, text string) error {
-		items, err := parse(text)
-		*field(to) = append(*field(to), items...)
-		return err
-	})
 }
 
 // addUsers takes names and numeric ids.
@@ -156,45 +140,6 @@ func parseWarning(text string) (*job.Warning, error) {
 	return w, err
 }
 
-// parseHosts reads a host list or, if it holds a slash, the file of that name.
-func parseHosts(text string) ([]string, error) {
-	if strings.Contains(text, "/") {
-		return readHostFile(text)
-	}
-	return topology.Expand(text)
-}
-
-// readHostFile reads host lists, any of which may end in "*COUNT" to repeat it.
-func readHostFile(path string) ([]string, error) {
-	text, err := readText(path)
-	if err != nil {
-		return nil, err
-	}
-	var hosts []string
-	for number, line := range numberedLines(text) {
-		line, _, _ = strings.Cut(line, "#")
-		for line != "" {
-			list, rest, repeated := strings.Cut(line, "*")
-			count := "1"
-			if line = strings.TrimLeft(rest, "0123456789"); repeated {
-				count = rest[:len(rest)-len(line)]
-			}
-			names, errNames := topology.Expand(list)
-			times, errCount := parseCount(count)
-			if err := cmp.Or(errNames, errCount); err != nil {
-				return nil, fmt.Errorf("%s, line %d: %w", path, number, err)
-			}
-			if len(hosts)+len(names)+times-1 > job.MaxTasks {
-				return nil, fmt.Errorf("%s names over %d hosts", path, job.MaxTasks)
-			}
-			if len(names) > 0 {
-				hosts = slices.Concat(hosts, names, slices.Repeat(names[len(names)-1:], times-1))
-			}
-		}
-	}
-	return hosts, nil
-}
-
 // distinct drops repeats and keeps the order.
 func distinct(names []string) []string {
 	seen := map[string]bool{}
@@ -278,41 +223,33 @@ func parseLayout(text string) (job.Layout, error) {
 	return job.Layout{}, fmt.Errorf("%.40q is not a distribution; write block, cyclic, plane=SIZE or arbitrary", text)
 }
 
-// parsePropagate lists the ulimits named. Locked memory is always as high as the node allows.
-func parsePropagate(text string) ([]int, error) {
-	names := []string{"AS", "CORE", "CPU", "DATA", "FSIZE", "NOFILE", "NPROC", "RSS", "STACK"}
-	all := []int{
-		unix.RLIMIT_AS, unix.RLIMIT_CORE, unix.RLIMIT_CPU, unix.RLIMIT_DATA, unix.RLIMIT_FSIZE,
-		unix.RLIMIT_NOFILE, unix.RLIMIT_NPROC, unix.RLIMIT_RSS, unix.RLIMIT_STACK,
+func asText(text string) (string, error)   { return text, nil }
+func asList(text string) ([]string, error) { return splitList(text), nil }
+
+func parseFileName(text string) (string, error) {
+	if strings.EqualFold(text, "none") {
+		return os.DevNull, nil
 	}
-	resources := []int{}
-	for _, name := range splitList(strings.ToUpper(cmp.Or(text, "ALL"))) {
-		switch at := slices.Index(names, strings.TrimPrefix(name, "RLIMIT_")); {
-		case name == "ALL":
-			return all, nil
-		case at >= 0:
-			resources = append(resources, all[at])
-		case name != "NONE" && name != "MEMLOCK":
-			return nil, fmt.Errorf("%.40q is not a limit; write ALL, NONE or some of %s", name, strings.Join(names, ","))
-		}
-	}
-	return resources, nil
+	return text, nil
 }
 
-// softLimits reads this process's ulimits as its parent set them.
-func softLimits(resources []int) []job.Rlimit {
-	// Go raises the limit on open files at start-up, and only an exec brings the old one back, even one that fails.
-	var raised syscall.Rlimit
-	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &raised) == nil {
-		_ = syscall.Exec(os.DevNull, nil, nil)
-		defer func() { _ = syscall.Setrlimit(syscall.RLIMIT_NOFILE, &raised) }() // It held a moment ago.
+const topPriority = 1<<32 - 3
+
+func parsePriority(text string) (int64, error) {
+	if strings.EqualFold(text, "TOP") {
+		return topPriority, nil
 	}
-	var limits []job.Rlimit
-	for _, resource := range resources {
-		var limit syscall.Rlimit
-		if syscall.Getrlimit(resource, &limit) == nil {
-			limits = append(limits, job.Rlimit{Resource: resource, Soft: limit.Cur})
-		}
+	var priority uint32
+	if _, err := fmt.Sscanln(text, &priority); err != nil {
+		return 0, fmt.Errorf("%.40q is not a priority; write a whole number from 0 up, or TOP", text)
 	}
-	return limits
+	return int64(priority), nil
+}
+
+// parseBound reads a time for which "unlimited" is the same as none.
+func parseBound(parse func(string) (time.Duration, error)) func(string) (time.Duration, error) {
+	return func(text string) (time.Duration, error) {
+		d, err := parse(text)
+		return max(0, d), err
+	}
 }

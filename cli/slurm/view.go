@@ -127,3 +127,14 @@ func limitOr(d time.Duration, format func(time.Duration) string, none string) st
 	}
 	return format(d)
 }
+
+func fraction(value float64, digits int) string { return strconv.FormatFloat(value, 'f', digits, 64) }
+
+func seconds(d time.Duration) string { return itoa(d / time.Second) }
+
+func yesNo(yes bool) string {
+	if yes {
+		return "YES"
+	}
+	return "NO"
+}

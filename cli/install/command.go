@@ -63,18 +63,27 @@ func checkCaller(c *cli.Command) error {
 
 func install(ctx context.Context, root *cli.Command, force bool) error {
 	running, err := askDaemon(ctx)
-	if err == nil && !serviceRuns() {
+	upgrading := err == nil
+	if upgrading && !serviceRuns() {
 		return fmt.Errorf("a daemon that is not %s serves %s; stop it first, and its jobs will pass to the service", unitName, api.DefaultSocket)
 	}
 	// A daemon that runs must not be stopped for one that cannot start.
 	if _, err := loadFile(running.ConfigFile); err != nil {
 		return fmt.Errorf("%w; nothing was changed", err)
 	}
+	if upgrading {
+		if err := local.keepBinary(); err != nil {
+			return err
+		}
+	}
 	if err := placeFiles(root, force); err != nil {
-		return err
+		return withWayBack(err)
 	}
 	members, err := startService(ctx)
 	if err != nil {
+		return withWayBack(err)
+	}
+	if err := removeIfThere(local.bin(previous)); err != nil {
 		return err
 	}
 	fmt.Printf("Started %s, which also starts at boot.\n", unitName)
@@ -84,6 +93,13 @@ func install(ctx context.Context, root *cli.Command, force bool) error {
 	}
 	report(members, &file.Local)
 	return nil
+}
+
+func withWayBack(err error) error {
+	if path := local.bin(previous); exists(path) {
+		return fmt.Errorf("%w. To go back to the binary that ran before: sudo %s install", err, path)
+	}
+	return err
 }
 
 // loadFile reads what a daemon with this --config reads. An admin may have given the unit one.

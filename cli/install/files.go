@@ -24,6 +24,8 @@ const (
 	packaged = "/usr/bin/skerry"
 	// aside ends the name of a command that made way for a link.
 	aside = ".before-skerry"
+	// previous is the name of the binary that last worked, for as long as an upgrade has not succeeded.
+	previous = "skerry.previous"
 )
 
 func (p prefix) bin(name string) string   { return filepath.Join(string(p), "bin", name) }
@@ -57,6 +59,14 @@ func (p prefix) putBinary(source string) error {
 		return err
 	}
 	return put(p.bin("skerry"), content, 0o755)
+}
+
+// keepBinary saves the installed binary from an upgrade. One that was saved before is the one that worked, and stays.
+func (p prefix) keepBinary() error {
+	if !exists(p.bin("skerry")) || exists(p.bin(previous)) {
+		return nil
+	}
+	return os.Link(p.bin("skerry"), p.bin(previous))
 }
 
 func isLink(path string) bool { return slurm.IsLink(path, packaged) }

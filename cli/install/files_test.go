@@ -57,6 +57,15 @@ func TestACommandThatMadeWayComesBack(t *testing.T) {
 	}
 }
 
+func TestTheBinaryThatWorkedOutlastsFailedUpgrades(t *testing.T) {
+	p := prefix(t.TempDir())
+	for _, version := range []string{"working", "broken", "broken again"} {
+		must(t, p.keepBinary())
+		must(t, put(p.bin("skerry"), []byte(version), 0o755))
+	}
+	holds(t, p.bin(previous), "working")
+}
+
 func TestOnlyGeneratedPagesAreReplacedOrRemoved(t *testing.T) {
 	const plain, packed, stale, fresh = "man/man1/sbatch.1", "man/man1/srun.1", "man/man1/skerry-old.1", "man/man1/skerry.1"
 	p := prefix(t.TempDir())

@@ -37,7 +37,7 @@ func uninstall(ctx context.Context, force bool) error {
 	if err := removeService(); err != nil {
 		return err
 	}
-	if err := errors.Join(local.unlink(), local.putManual()); err != nil {
+	if err := errors.Join(local.unlink(), local.putManual(), removeIfThere(local.bin(previous))); err != nil {
 		return err
 	}
 	if err := removeIfThere(local.bin("skerry")); err != nil { // Last, so that a failure above can be tried again.

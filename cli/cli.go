@@ -83,9 +83,10 @@ func root() *cli.Command {
 		Version:        version(),
 		ExitErrHandler: func(context.Context, *cli.Command, error) {}, // Run reports errors, once.
 		Commands: []*cli.Command{
-			statusCommand(), whyCommand(), showCommand(), logsCommand(), adoptCommand(), usageCommand(), sandbox.Command(),
-			serveCommand(), initCommand(), install.Command(), install.UninstallCommand(), importer.Command(), check.Command(), linkCommand(), reloadCommand(), backupCommand(), recoverCommand(), simulate.Command(),
-			versionCommand(), install.ManualCommand(),
+			statusCommand(), whyCommand(), showCommand(), logsCommand(), usageCommand(), sandbox.Command(),
+			initCommand(), install.Command(), install.UninstallCommand(), importer.Command(), check.Command(),
+			reloadCommand(), backupCommand(), recoverCommand(), serveCommand(), linkCommand(), adoptCommand(),
+			simulate.Command(), versionCommand(), install.ManualCommand(),
 		},
 	}
 }

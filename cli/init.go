@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/urfave/cli/v3"
@@ -76,12 +78,18 @@ func initCluster(path, stateDir, cluster, address string) error {
 	if err != nil {
 		return errors.Join(err, os.Remove(path))
 	}
-	host, _, _ := strings.Cut(address, ":")
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		host, port = address, strconv.Itoa(config.DefaultPort)
+	}
 	fmt.Printf(`Wrote %s, with %s as the first node.
 
   1. Copy that file (mode 600) and the skerry binary to each node.
-  2. Open port %d between the nodes, for TCP and UDP. MPI jobs use other ports too.
+  2. Open port %s between the nodes, for TCP and UDP. MPI jobs use other ports too.
   3. On each node, this one included, run: sudo skerry install
-`, path, host, config.DefaultPort)
+`, path, host, port)
+	if port != strconv.Itoa(config.DefaultPort) {
+		fmt.Printf("\nA daemon listens on port %d unless told otherwise, so first add to the file: port = %s\n", config.DefaultPort, port)
+	}
 	return nil
 }

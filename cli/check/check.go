@@ -38,6 +38,9 @@ func Command() *cli.Command {
 			&cli.BoolFlag{Name: "file-only", Usage: "check the file alone, on a machine that is not a node"},
 		},
 		Action: func(ctx context.Context, c *cli.Command) error {
+			if c.NArg() > 1 || c.NArg() == 1 && c.IsSet("config") {
+				return errors.New("name at most one file, as in: skerry check skerry.toml")
+			}
 			host, err := os.Hostname()
 			if err != nil {
 				return err

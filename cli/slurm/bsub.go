@@ -2,6 +2,7 @@ package slurm
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"skerry/cli/slurm/option"
@@ -16,8 +17,8 @@ func translateBSUB(words []string) (args []string, err error) {
 		})
 	}
 	same := func(text string) string { return text }
-	if len(words) > 0 && words[0] == "-cwd" {
-		words[0] = "-c"
+	if at := slices.Index(words, "-cwd"); at >= 0 {
+		words[at] = "-c"
 	}
 	settings, stray, err := option.Table[[]string]{
 		as("-c=DIR", "chdir", same), as("-e=FILE", "error", same), as("-o=FILE", "output", same), as("-J=NAME", "job-name", same),

@@ -96,6 +96,9 @@ func TestReservationChanges(t *testing.T) {
 		"update Reservation=course StartTime=15:00 Users+=bob Nodes=n[2-3]": {
 			Reservation: job.Reservation{Name: "course", Start: at(3), End: at(5), Nodes: []string{"n2", "n3"}, Users: []string{"ada", "bob"}}, Replace: true,
 		},
+		"update reservation ReservationName=course Duration=60": {
+			Reservation: job.Reservation{Name: "course", Start: at(1), End: at(2), Nodes: []string{"n1"}, Users: []string{"ada"}}, Replace: true,
+		},
 		"delete reservation course": {Reservation: job.Reservation{Name: "course"}, Delete: true},
 	} {
 		d.mustRun(t, "scontrol "+line, "")

@@ -42,7 +42,7 @@ func readHostFile(path string) ([]string, error) {
 				return nil, fmt.Errorf("%s names over %d hosts", path, job.MaxTasks)
 			}
 			if len(names) > 0 {
-				hosts = slices.Concat(hosts, names, slices.Repeat(names[len(names)-1:], times-1))
+				hosts = append(append(hosts, names...), slices.Repeat(names[len(names)-1:], times-1)...)
 			}
 		}
 	}

@@ -1,7 +1,6 @@
 package slurm
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,7 +13,7 @@ import (
 func Link(dir, binary string, force bool) error {
 	for _, name := range Names() {
 		path := filepath.Join(dir, name)
-		if _, err := os.Lstat(path); !errors.Is(err, os.ErrNotExist) && !force && !IsLink(path, binary) {
+		if _, err := os.Lstat(path); err == nil && !force && !IsLink(path, binary) {
 			return fmt.Errorf("%s exists and is not skerry's; name another directory, or replace it with --force", path)
 		}
 	}

@@ -30,10 +30,7 @@ func listingOptions[T any](prefix string, query func(*T) *listingQuery) option.T
 		}),
 		option.Text("-S --sort=LETTERS $"+prefix+"_SORT", "Sort by these columns; - before a letter reverses it.", func(to *T) *string { return &query(to).sort }),
 		option.Flag("-h --noheader", "Print no header.", func(to *T) *bool { return &query(to).noHeader }),
-		option.New("-l --long", "Print more columns.", func(to *T, _ string) error {
-			query(to).long = true
-			return nil
-		}),
+		option.Flag("-l --long", "Print more columns.", func(to *T) *bool { return &query(to).long }),
 	)
 }
 

@@ -23,7 +23,7 @@ func readMultiProg(path string, extra []string) (commandsFor func(tasks int) ([]
 	}
 	var lines []rankCommand
 	continued := ""
-	for number, line := range numberedLines(text) {
+	for number, line := range numberedLines(text + "\n\n") { // A blank line ends one that was continued.
 		if start, goesOn := strings.CutSuffix(line, `\`); goesOn {
 			continued += start
 			continue

@@ -52,7 +52,7 @@ func queryOptions[T any](helpSpec string, clusters func(*T) *[]string) option.Ta
 
 // listOption makes an option whose lists add up.
 func listOption[T any](spec, help string, field func(*T) *[]string) option.Option[T] {
-	return appendOption(spec, help, func(text string) ([]string, error) { return splitList(text), nil }, field)
+	return appendOption(spec, help, asList, field)
 }
 
 func appendOption[T, V any](spec, help string, parse func(string) ([]V, error), field func(*T) *[]V) option.Option[T] {

@@ -143,10 +143,7 @@ func setTaskResources(o *order, text string) (err error) {
 
 func placeOptions() option.Table[order] {
 	return option.Table[order]{
-		option.New("-p --partition=NAMES $*_PARTITION", "Partitions, any one of which will do.", func(o *order, text string) error {
-			o.Partitions = splitList(text)
-			return nil
-		}),
+		option.Parsed("-p --partition=NAMES $*_PARTITION", "Partitions, any one of which will do.", asList, func(o *order) *[]string { return &o.Partitions }),
 		option.Text("--reservation=NAME $*_RESERVATION", "Run inside this reservation.", func(o *order) *string { return &o.Reservation }),
 		option.Parsed("-w --nodelist=HOSTS", "Nodes that must be among those used; a file if it holds a slash.", parseHosts, func(o *order) *[]string { return &o.hosts }),
 		option.Parsed("-F --nodefile=FILE", "As --nodelist, from a file.", readHostFile, func(o *order) *[]string { return &o.hosts }),
@@ -159,10 +156,7 @@ func placeOptions() option.Table[order] {
 		option.Flag("--spread-job $*_SPREAD_JOB", "Use as many nodes as possible.", func(o *order) *bool { return &o.Shape.Spread }),
 		option.Flag("--span-islands $*_SPAN_ISLANDS", "Allow nodes of several islands. This option is skerry's own.", func(o *order) *bool { return &o.Shape.SpanIslands }),
 		option.New("--switches=N[@TIME] $*_REQ_SWITCH", "Use at most N leaf switches, waiting up to TIME for that.", setSwitches),
-		option.New("-M --clusters=NAMES --cluster $SLURM_CLUSTERS $*_CLUSTERS", "Must be this cluster's name, or all.", func(o *order, text string) error {
-			o.clusters = splitList(text)
-			return nil
-		}),
+		option.Parsed("-M --clusters=NAMES --cluster $SLURM_CLUSTERS $*_CLUSTERS", "Must be this cluster's name, or all.", asList, func(o *order) *[]string { return &o.clusters }),
 	}
 }
 

@@ -69,6 +69,13 @@ func TestPBSLines(t *testing.T) {
 		[]any{job.Files{Stdout: "logs/%x.o%j"}, []string{"FAIL", "BEGIN", "END"}, noon.Add(210 * time.Minute), job.RequeueNever, "afterok:7(unfulfilled)", 3630 * time.Second})
 }
 
+func TestBSUBLines(t *testing.T) {
+	d := startDaemon(t)
+	d.mustRun(t, "sbatch", "#!/bin/sh\n#BSUB -J fit -cwd /data -W 1:30\n")
+	r := last(t, d, api.Submit).Request
+	same(t, "request", []any{r.Name, r.WorkDir, r.TimeLimit}, []any{"fit", "/data", 90 * time.Minute})
+}
+
 func TestRefusalsNameTheCause(t *testing.T) {
 	d := startDaemon(t)
 	for _, c := range []struct{ line, script, want string }{
@@ -91,6 +98,8 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		{"sbatch --wrap true -x n77", "", "there is no node n77"},
 		{"sbatch", "#!/bin/sh\n#SBATCH: -n 2\n", `":" is not an option`},
 		{"sbatch", "#!/bin/sh\n#BSUB -R span\n", "--ignore-pbs"},
+		{"scontrol update JobId= Name=held TimeLimit=1", "", "names no job"},
+		{"sacct --units=", "", "not one of K"},
 		{"srun -n 2", "", "No command given"},
 		{"srun --container-mounts=/data:/data true", "", "no Pyxis"},
 		{"srun --cpu_bind=tight true", "", "--cpu-bind"},
@@ -191,6 +200,8 @@ func TestSrunOrder(t *testing.T) {
 
 	t.Chdir(t.TempDir())
 	writeFile(t, "tasks", "# ranks\r\n0 leader\r\n1,3 worker 'a b' \\\r\n %t/%o\r\n")
+	writeFile(t, "cut", "0-1 worker \\")
+	same(t, "tasks of a continued last line", read("srun --multi-prog cut").srun.Tasks, 2)
 	s = read("srun --multi-prog tasks -x").srun
 	commands, err := s.MultiProg(2)
 	same(t, "commands", []any{commands, err, s.Tasks}, []any{[][]string{{"leader", "-x"}, {"worker", "a b", "1/0", "-x"}}, nil, 4})

@@ -117,7 +117,7 @@ func sacctDetails() string {
 
 func parseUnit(text string) (job.Bytes, error) {
 	at := strings.Index(sizeLetters, strings.ToUpper(text[:min(1, len(text))]))
-	if at < 0 {
+	if at < 0 || text == "" {
 		return 0, fmt.Errorf("%.40q is not one of K, M, G, T and P", text)
 	}
 	return topology.KiB << (10 * at), nil

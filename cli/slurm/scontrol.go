@@ -173,6 +173,9 @@ func (s *control) control(verb api.Verb, args []string) error {
 }
 
 func (s *control) top(args []string) error {
+	if len(args) == 0 {
+		return errors.New("top needs job ids, as in: scontrol top 42")
+	}
 	return s.updateJobs([]string{"JobId=" + strings.Join(args, ","), "Priority=TOP"})
 }
 

@@ -109,9 +109,6 @@ func (s *control) createReservation(args []string) error {
 	if err != nil {
 		return err
 	}
-	if !strings.Contains(args[0], "=") { // The word "reservation".
-		args = args[1:]
-	}
 	name, err := s.book(&booking{cluster: &cluster, now: s.now}, args)
 	if err != nil {
 		return err

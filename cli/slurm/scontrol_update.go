@@ -26,6 +26,14 @@ func subject(args []string) string {
 	return ""
 }
 
+// keysOnly drops the word that may come before the keys, as in "create reservation Users=ada".
+func keysOnly(args []string) []string {
+	if strings.Contains(args[0], "=") {
+		return args
+	}
+	return args[1:]
+}
+
 var errPartitionsInFile = errors.New("partitions are set in the config file; edit it, and run scontrol reconfigure")
 
 func (s *control) update(args []string) error {
@@ -39,7 +47,7 @@ func (s *control) update(args []string) error {
 	case "node":
 		return s.updateNodes(args)
 	case "reservation":
-		return s.updateReservation(args)
+		return s.updateReservation(keysOnly(args))
 	case "partition":
 		return errPartitionsInFile
 	}
@@ -49,7 +57,7 @@ func (s *control) update(args []string) error {
 func (s *control) create(args []string) error {
 	switch subject(args) {
 	case "reservation":
-		return s.createReservation(args)
+		return s.createReservation(keysOnly(args))
 	case "partition":
 		return errPartitionsInFile
 	case "node":

@@ -47,7 +47,7 @@ func jobKeys() []key[jobChange] {
 		}}
 	}
 	return append([]key[jobChange]{
-		valueKey("JobId Job", job.ParseRefs, func(c *jobChange) *[]job.Ref { return &c.Filter.Refs }),
+		valueKey("JobId Job", parseSomeJobs, func(c *jobChange) *[]job.Ref { return &c.Filter.Refs }),
 		changeKey("JobName Name", asText, func(c *jobChange) **string { return &c.name }),
 		{"UserId", func(c *jobChange, text string) error { return addUsers(&c.Filter, text) }},
 		changeKey("Comment", asText, func(c *jobChange) **string { return &c.Comment }),
@@ -72,6 +72,15 @@ func jobKeys() []key[jobChange] {
 		file("StdOut", func(f *job.Files) *string { return &f.Stdout }),
 		file("StdErr", func(f *job.Files) *string { return &f.Stderr }),
 	}, shapeKeys()...)
+}
+
+// parseSomeJobs refuses an empty list, after which Name= would pick other jobs rather than rename these.
+func parseSomeJobs(text string) ([]job.Ref, error) {
+	refs, err := job.ParseRefs(text)
+	if err == nil && len(refs) == 0 {
+		return nil, errors.New("it names no job; is a shell variable unset?")
+	}
+	return refs, err
 }
 
 func shapeKeys() []key[jobChange] {
@@ -162,7 +171,7 @@ func (s *control) updateJobs(args []string) error {
 	case change.name != nil:
 		change.Filter.Names = []string{*change.name}
 	default:
-		return errors.New("JobId= names no job")
+		return errors.New("say which jobs to update with JobId= or JobName=")
 	}
 	updates, err := change.fit(s.call)
 	if err != nil {

@@ -20,9 +20,8 @@ import (
 // attendedOptions are those that srun and salloc share.
 func attendedOptions(prefix string) option.Table[order] {
 	return append(jobOptions(prefix),
-		option.New("-I --immediate[=SECONDS] $"+prefix+"_IMMEDIATE", "Fail unless there is room within this time (default 1).", func(o *order, text string) error {
-			seconds, err := parseAmount(cmp.Or(text, "1"))
-			o.Immediate = time.Duration(seconds) * time.Second
+		option.New("-I --immediate[=SECONDS] $"+prefix+"_IMMEDIATE", "Fail unless there is room within this time (default 1).", func(o *order, text string) (err error) {
+			o.Immediate, err = parseSeconds(cmp.Or(text, "1"))
 			return err
 		}),
 		option.Ignore[order]("--priority=N", "An admin can set it with scontrol update while the job waits."),
@@ -72,11 +71,7 @@ func srunOptions() option.Table[order] {
 		option.Flag("-u --unbuffered $SLURM_UNBUFFEREDIO", "Pass output on without waiting for a line's end.", func(o *order) *bool { return &o.srun.Step.Options.Unbuffered }),
 		option.Flag("--pty", "Give rank 0 a terminal.", func(o *order) *bool { return &o.srun.PTY }),
 		option.Parsed("-K --kill-on-bad-exit[=0|1] $SLURM_KILL_BAD_EXIT", "End the step when a task fails.", parseYes, func(o *order) *bool { return &o.srun.Step.Options.KillOnBadExit }),
-		option.New("-W --wait=SECONDS $SLURM_WAIT", "End the step this long after its first task exits; 0 is never.", func(o *order, text string) error {
-			seconds, err := parseAmount(text)
-			o.srun.Step.Options.WaitAfterExit = time.Duration(seconds) * time.Second
-			return err
-		}),
+		option.Parsed("-W --wait=SECONDS $SLURM_WAIT", "End the step this long after its first task exits; 0 is never.", parseSeconds, func(o *order) *time.Duration { return &o.srun.Step.Options.WaitAfterExit }),
 		option.New("--cpu-bind=KIND --cpu_bind $SLURM_CPU_BIND", "Bind tasks: none, threads, cores, sockets, ldoms, rank, map_cpu:LIST or mask_cpu:LIST.", func(o *order, text string) error {
 			o.srun.Step.Options.CPUBind = text
 			_, err := job.ParseCPUBind(text)

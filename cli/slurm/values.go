@@ -60,6 +60,11 @@ func parseCount(text string) (int, error) {
 	return n, nil
 }
 
+func parseSeconds(text string) (time.Duration, error) {
+	n, err := parseAmount(text)
+	return time.Duration(n) * time.Second, err
+}
+
 // parseSpan reads "N" or "MIN-MAX".
 func parseSpan(text string) (least, most int, err error) {
 	from, to, isRange := strings.Cut(text, "-")

@@ -44,21 +44,26 @@ cluster = %q
 secret  = %q
 # Where a new node knocks. Name a few more nodes, as in "n[1-3]", so that one can join while this one is off.
 peers   = %q
+port    = %s
 
 # CPUs, memory and GPUs are detected, and the partition "main" holds every node.
 # docs/configuration.md lists the other keys. After an edit, run: skerry reload
 `
 
 func initCluster(path, stateDir, cluster, address string) error {
-	text := fmt.Sprintf(firstFile, cluster, config.NewSecret(), address)
+	if strings.ContainsAny(address, ", \n") {
+		return errors.New("--address takes this node's address alone; add other peers to the file afterwards")
+	}
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		host, port = address, strconv.Itoa(config.DefaultPort)
+	}
+	text := fmt.Sprintf(firstFile, cluster, config.NewSecret(), address, port)
 	if _, err := config.Parse("the file that these options give", []byte(text)); err != nil {
 		return err
 	}
-	if strings.ContainsAny(address, ", ") {
-		return errors.New("--address takes this node's address alone; add other peers to the file afterwards")
-	}
 	// The file comes first, because its creation is what refuses a second init.
-	err := os.MkdirAll(filepath.Dir(path), 0o755)
+	err = os.MkdirAll(filepath.Dir(path), 0o755)
 	var f *os.File
 	if err == nil {
 		f, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
@@ -78,18 +83,11 @@ func initCluster(path, stateDir, cluster, address string) error {
 	if err != nil {
 		return errors.Join(err, os.Remove(path))
 	}
-	host, port, err := net.SplitHostPort(address)
-	if err != nil {
-		host, port = address, strconv.Itoa(config.DefaultPort)
-	}
 	fmt.Printf(`Wrote %s, with %s as the first node.
 
   1. Copy that file (mode 600) and the skerry binary to each node.
   2. Open port %s between the nodes, for TCP and UDP. MPI jobs use other ports too.
   3. On each node, this one included, run: sudo skerry install
 `, path, host, port)
-	if port != strconv.Itoa(config.DefaultPort) {
-		fmt.Printf("\nA daemon listens on port %d unless told otherwise, so first add to the file: port = %s\n", config.DefaultPort, port)
-	}
 	return nil
 }

@@ -1,7 +1,5 @@
 package job
 
-import "time"
-
 // Allocation is what a job was granted, a Share for each node, in the order of
 // their names. The environment, the cgroups and the accounting all derive from it.
 type Allocation []Share
@@ -57,7 +55,7 @@ func (a Allocation) Booked() bool {
 func (a Allocation) Total() (t Amount) {
 	for i := range a {
 		s := &a[i]
-		t = Amount{t.Nodes + 1, t.Tasks + s.Tasks, t.CPUs + len(s.CPUs), t.GPUs + len(s.GPUs), t.Memory + s.Memory}
+		t = t.Plus(Amount{1, s.Tasks, len(s.CPUs), len(s.GPUs), s.Memory})
 	}
 	return t
 }
@@ -71,34 +69,7 @@ type Amount struct {
 	Memory Bytes `json:"memory"`
 }
 
-// Usage is what a step or a job used on one node.
-type Usage struct {
-	UserCPU     time.Duration `json:"user_cpu,omitzero"`
-	SystemCPU   time.Duration `json:"system_cpu,omitzero"`
-	PeakMemory  Bytes         `json:"peak_memory,omitzero"` // Without page cache.
-	KernelPeak  Bytes         `json:"kernel_peak,omitzero"` // The kernel's figure, with page cache.
-	PeakVirtual Bytes         `json:"peak_virtual,omitzero"`
-	Memory      Bytes         `json:"memory,omitzero"` // Now, while it runs.
-}
-
-// CPU is user and system time together.
-func (u Usage) CPU() time.Duration { return u.UserCPU + u.SystemCPU }
-
-// With combines the usage of two nodes: times add up, and memory is the larger.
-func (u Usage) With(o Usage) Usage {
-	return Usage{
-		u.UserCPU + o.UserCPU, u.SystemCPU + o.SystemCPU, max(u.PeakMemory, o.PeakMemory),
-		max(u.KernelPeak, o.KernelPeak), max(u.PeakVirtual, o.PeakVirtual), max(u.Memory, o.Memory),
-	}
-}
-
-// MaxSamples bounds a job's series on one node. A longer job keeps coarser samples.
-const MaxSamples = 64
-
-// Sample is a point of a job's use of one node over time.
-type Sample struct {
-	_      struct{}      `cbor:",toarray"`
-	At     time.Duration `json:"at"`     // Since the job's start.
-	Memory Bytes         `json:"memory"` // The most since the sample before.
-	CPU    time.Duration `json:"cpu"`    // In all so far.
+// Plus adds two amounts.
+func (a Amount) Plus(b Amount) Amount {
+	return Amount{a.Nodes + b.Nodes, a.Tasks + b.Tasks, a.CPUs + b.CPUs, a.GPUs + b.GPUs, a.Memory + b.Memory}
 }

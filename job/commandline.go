@@ -5,7 +5,7 @@ import "strings"
 // CommandLine is a command's words joined by NUL, so that it is known where each ends.
 type CommandLine string
 
-// JoinCommand packs words.
+// JoinCommand makes a CommandLine.
 func JoinCommand(words ...string) CommandLine { return CommandLine(strings.Join(words, "\x00")) }
 
 // Plain has spaces between the words and no quotes, as Slurm prints it.

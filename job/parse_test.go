@@ -1,6 +1,7 @@
 package job
 
 import (
+	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -158,4 +159,20 @@ func TestPrintable(t *testing.T) {
 			t.Fatalf("got %q", got)
 		}
 	})
+}
+
+func TestCheckRefusesIndexesThatParsingCannotMake(t *testing.T) {
+	for _, set := range []Indexes{
+		{{First: 1, Last: 1, Step: math.MaxInt}}, // Stepping past its end would wrap round to negative indexes.
+		{{First: 1, Last: 4, Step: 2}},
+		{{First: 2, Last: 3, Step: 1}, {First: 3, Last: 4, Step: 1}},
+		{{First: 0, Last: MaxArraySize, Step: 1}},
+	} {
+		if set.Check() == nil {
+			t.Errorf("%#v was accepted", set)
+		}
+	}
+	if err := IndexesOf([]int{0, 1, 5, MaxArrayIndex}).Check(); err != nil {
+		t.Error(err)
+	}
 }

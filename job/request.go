@@ -1,9 +1,6 @@
 package job
 
-import (
-	"strings"
-	"time"
-)
+import "time"
 
 // Limits on one submission, set well above real use.
 const (
@@ -63,72 +60,6 @@ type Request struct {
 	SubmitLine CommandLine `json:"submit_line,omitzero"`
 }
 
-// Shape is the resources that a job or a step asks for. Zero always means "not given".
-type Shape struct {
-	MinNodes     int  `json:"min_nodes,omitzero"`
-	MaxNodes     int  `json:"max_nodes,omitzero"` // "-N 2" sets both.
-	Tasks        int  `json:"tasks,omitzero"`
-	TasksPerNode int  `json:"tasks_per_node,omitzero"`
-	TasksPerCore int  `json:"tasks_per_core,omitzero"`
-	TasksPerSock int  `json:"tasks_per_socket,omitzero"`
-	TasksPerGPU  int  `json:"tasks_per_gpu,omitzero"`
-	CPUsPerTask  int  `json:"cpus_per_task,omitzero"`
-	CPUsPerGPU   int  `json:"cpus_per_gpu,omitzero"`
-	MinCPUs      int  `json:"min_cpus,omitzero"` // On each node.
-	Overcommit   bool `json:"overcommit,omitzero"`
-	// ThreadsPerCore of 1, also --hint=nomultithread, books whole cores and counts each as one CPU.
-	ThreadsPerCore int `json:"threads_per_core,omitzero"`
-
-	MemPerNode Bytes `json:"mem_per_node,omitzero"`
-	MemPerCPU  Bytes `json:"mem_per_cpu,omitzero"`
-	MemPerGPU  Bytes `json:"mem_per_gpu,omitzero"`
-	AllMemory  bool  `json:"all_memory,omitzero"` // --mem=0
-
-	GPUs        int    `json:"gpus,omitzero"`          // In all.
-	GPUsPerNode int    `json:"gpus_per_node,omitzero"` // Also --gres=gpu:N.
-	GPUsPerTask int    `json:"gpus_per_task,omitzero"`
-	GPUType     string `json:"gpu_type,omitzero"`
-
-	Constraint string    `json:"constraint,omitzero"` // Features joined by &, | and parentheses.
-	Nodes      []string  `json:"nodes,omitzero"`      // All of these must be among its nodes.
-	Exclude    []string  `json:"exclude,omitzero"`
-	Exclusive  Exclusive `json:"exclusive,omitzero"` // Jobs only.
-
-	SpanIslands bool          `json:"span_islands,omitzero"`
-	Switches    int           `json:"switches,omitzero"`    // At most this many leaf switches,
-	SwitchWait  time.Duration `json:"switch_wait,omitzero"` // until it has waited this long (zero: for ever).
-	Spread      bool          `json:"spread,omitzero"`      // --spread-job
-	Layout      Layout        `json:"layout,omitzero"`      // -m
-}
-
-// Layout is how ranks are dealt to nodes.
-type Layout struct {
-	Kind  LayoutKind `json:"kind,omitzero"`
-	Plane int        `json:"plane,omitzero"`
-	Hosts []string   `json:"hosts,omitzero"` // For Arbitrary: the node of each rank.
-}
-
-// LayoutKind is the first part of Slurm's --distribution. Empty means Block.
-type LayoutKind string
-
-// The kinds of layout.
-const (
-	Block     LayoutKind = "block"
-	Cyclic    LayoutKind = "cyclic"
-	Plane     LayoutKind = "plane"
-	Arbitrary LayoutKind = "arbitrary"
-)
-
-// Exclusive is what a job keeps other jobs off.
-type Exclusive string
-
-// The forms of --exclusive.
-const (
-	ExclusiveNode Exclusive = "node"
-	ExclusiveNUMA Exclusive = "numa"
-	ExclusiveUser Exclusive = "user" // Its nodes run only its owner's jobs.
-)
-
 // Requeue is when a job may run again. The default reruns it only on its node's or an admin's word.
 type Requeue string
 
@@ -152,36 +83,4 @@ type Files struct {
 	Stdout string `json:"stdout,omitzero"` // For a batch script, empty means slurm-%j.out or slurm-%A_%a.out.
 	Stderr string `json:"stderr,omitzero"` // Empty means with Stdout.
 	Append bool   `json:"append,omitzero"`
-}
-
-// Program is what a step runs. It is private, and is dropped once it cannot run again.
-type Program struct {
-	Script   string     `json:"script,omitzero"`    // Of a batch job, which gets Argv as its arguments.
-	Argv     []string   `json:"argv,omitzero"`      // Otherwise the command, found on the task's own PATH.
-	RankArgv [][]string `json:"rank_argv,omitzero"` // With --multi-prog, each rank's command instead.
-	Env      Environ    `json:"env,omitzero"`       // After --export, and before the SLURM_* variables.
-	// LoginEnv adds the user's HOME, USER, LOGNAME, SHELL and a standard PATH where Env lacks them.
-	LoginEnv bool     `json:"login_env,omitzero"`
-	Umask    uint32   `json:"umask,omitzero"`
-	Rlimits  []Rlimit `json:"rlimits,omitzero"`
-}
-
-// Rlimit is a soft ulimit of the submitter.
-type Rlimit struct {
-	Resource int    `json:"resource,omitzero"`
-	Soft     uint64 `json:"soft,omitzero"`
-}
-
-// Environ is NAME=VALUE entries joined by NUL. As one string, jobs can share it.
-type Environ string
-
-// JoinEnviron packs entries.
-func JoinEnviron(entries []string) Environ { return Environ(strings.Join(entries, "\x00")) }
-
-// Entries unpacks it.
-func (e Environ) Entries() []string {
-	if e == "" {
-		return nil
-	}
-	return strings.Split(string(e), "\x00")
 }

@@ -20,8 +20,3 @@ type Reservation struct {
 func (r *Reservation) Admits(u User) bool {
 	return slices.Contains(r.Users, u.Name) || u.InAny(r.Groups)
 }
-
-// InAny reports whether the user belongs to one of the named groups.
-func (u User) InAny(groups []string) bool {
-	return slices.ContainsFunc(groups, func(g string) bool { return slices.Contains(u.GroupNames, g) })
-}

@@ -124,23 +124,3 @@ func (d *demand) deal(chosen []spot) {
 		chosen[i].units, chosen[i].pooled = units[i], pooled[i]
 	}
 }
-
-// spread shares total out as evenly as the capacities allow. The first places get the odd ones.
-func spread(total int, capacities []int) []int {
-	filled := func(level int) (n int) {
-		for _, c := range capacities {
-			n += min(c, level)
-		}
-		return n
-	}
-	level := largest(1, total, func(level int) bool { return filled(level) <= total })
-	odd := total - filled(level)
-	parts := make([]int, len(capacities))
-	for i, c := range capacities {
-		if parts[i] = min(c, level); c > level && odd > 0 {
-			parts[i]++
-			odd--
-		}
-	}
-	return parts
-}

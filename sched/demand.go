@@ -123,7 +123,7 @@ func (c *Cluster) boundNodes(d *demand) *refusal {
 	}
 	most := int(min(c.bound(&d.job.User, p, nodesPerJob).most, many))
 	if d.minNodes > most {
-		return refuse(NodeLimit, "the job needs %s, but %s may use %d in one job; lower --nodes", count(d.minNodes, "node"), d.job.User.Name, most)
+		return refuse(NodeLimit, "the job needs %s, but %s may use %d in one job; lower --nodes", job.Counted(d.minNodes, "node"), d.job.User.Name, most)
 	}
 	d.maxNodes = min(d.maxNodes, most)
 	return nil
@@ -175,6 +175,15 @@ func (c *Cluster) findEligible(d *demand) *refusal {
 	return c.findRequired(d)
 }
 
+// eligibleMarks is a flag for each node, set for those that the job may use.
+func (c *Cluster) eligibleMarks(d *demand) []bool {
+	marks := make([]bool, len(c.nodes))
+	for _, n := range d.eligible {
+		marks[n] = true
+	}
+	return marks
+}
+
 func (c *Cluster) findRequired(d *demand) *refusal {
 	names, fixed := d.Nodes, d.Layout.Kind == job.Arbitrary
 	if fixed {
@@ -183,10 +192,7 @@ func (c *Cluster) findRequired(d *demand) *refusal {
 	if len(names) == 0 {
 		return nil
 	}
-	allowed := make([]bool, len(c.nodes))
-	for _, n := range d.eligible {
-		allowed[n] = true
-	}
+	allowed := c.eligibleMarks(d)
 	d.required = map[int]int{}
 	for _, name := range names {
 		n, known := c.byName[name]

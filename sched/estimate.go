@@ -27,8 +27,7 @@ func (p *pass) planAhead(last int) bool {
 	p.queue = p.queue[:0]
 	for i := range p.entries {
 		e := &p.entries[i]
-		switch w := &p.plan.Waits[e.index]; w.Reason {
-		case Resources, Priority, Maintenance, NodesReserved:
+		if w := &p.plan.Waits[e.index]; waitsForRoom(w.Reason) {
 			if w.Nodes != nil && e.taken == e.started { // Its first element has a reserved start.
 				e.left, e.taken = e.left-1, e.taken+1
 			}

@@ -11,6 +11,28 @@ import (
 	"skerry/topology"
 )
 
+// Explanation is why a job waits, in full.
+type Explanation struct {
+	Wait job.Wait `json:"wait"`
+	// Lines are a few plain sentences: the need, what stands in the way, the start, and what would start now.
+	Lines    []string     `json:"lines"`
+	Islands  []IslandRoom `json:"islands,omitzero"`
+	Blockers []job.ID     `json:"blockers,omitzero"`
+	// Planned is where it would run, when that is known.
+	Planned   job.Allocation `json:"planned,omitzero"`
+	Partition string         `json:"partition,omitzero"`
+}
+
+// IslandRoom is what one island has free for a job.
+type IslandRoom struct {
+	Name      string     `json:"name"`
+	Nodes     int        `json:"nodes"`
+	IdleNodes int        `json:"idle_nodes"`
+	Free      job.Amount `json:"free"` // Nodes and Tasks count only what this job could use.
+	Start     time.Time  `json:"start,omitzero"`
+	Blockers  []job.ID   `json:"blockers,omitzero"`
+}
+
 // explainer puts one job's wait into words.
 type explainer struct {
 	Explanation
@@ -25,7 +47,7 @@ func Explain(now time.Time, s Snapshot, id job.ID) Explanation {
 		return Explanation{}
 	}
 	whole := newPass(now, s)
-	whole.detailed, whole.planned = true, map[int]Start{}
+	whole.planned = map[int]Start{}
 	whole.run()
 	reached := !waitsForRoom(whole.plan.Waits[index].Reason) || whole.planAhead(index)
 
@@ -60,10 +82,6 @@ func Explain(now time.Time, s Snapshot, id job.ID) Explanation {
 	return x.Explanation
 }
 
-func waitsForRoom(r job.Reason) bool {
-	return r == Resources || r == Priority || r == Maintenance || r == NodesReserved
-}
-
 func (x *explainer) say(format string, args ...any) {
 	line := fmt.Sprintf(format, args...)
 	x.Lines = append(x.Lines, strings.ToUpper(line[:1])+line[1:])
@@ -71,9 +89,9 @@ func (x *explainer) say(format string, args ...any) {
 
 func (x *explainer) sayNeed(d *demand) {
 	need := Need(x.job)
-	nodes := count(d.minNodes, "node")
+	nodes := job.Counted(d.minNodes, "node")
 	if d.Exclusive == job.ExclusiveNode {
-		nodes = count(d.minNodes, "whole node")
+		nodes = job.Counted(d.minNodes, "whole node")
 	}
 	if d.maxNodes > d.minNodes {
 		nodes += " or more"
@@ -119,7 +137,7 @@ func (x *explainer) sayBar(d *demand) {
 		}
 	case ArrayLimit:
 		x.say("Its array may run %s at once, so the next starts when one ends. `scontrol update JobId=%d ArrayTaskThrottle=N` changes that.",
-			count(j.Array.Limit, "element"), j.Array.ID)
+			job.Counted(j.Array.Limit, "element"), j.Array.ID)
 		x.blockers(func(other *job.Job) bool { return other.Array != nil && other.Array.ID == j.Array.ID })
 	case BadConstraints:
 		x.say("It cannot start as things are set up: %v.", x.misfit(d, &view{anyState: true}))
@@ -186,7 +204,7 @@ func (x *explainer) sayObstacle(d *demand, whole *pass) {
 		mine := whole.plan.Waits[x.stopAt].Priority
 		for i, w := range whole.plan.Waits {
 			if waitsForRoom(w.Reason) && (w.Priority > mine || w.Priority == mine && i < x.stopAt) {
-				ahead += elements(x.snapshot.Pending[i])
+				ahead += x.snapshot.Pending[i].Elements()
 			}
 		}
 		var held []job.ID
@@ -194,7 +212,7 @@ func (x *explainer) sayObstacle(d *demand, whole *pass) {
 			held = append(held, h.job.ID)
 		}
 		if len(held) > 0 {
-			x.say("It is behind %s, and may not delay %s, for which room is kept.", count(max(1, ahead), "waiting job"), x.snapshot.jobsText(sortedIDs(held)))
+			x.say("It is behind %s, and may not delay %s, for which room is kept.", job.Counted(max(1, ahead), "waiting job"), x.snapshot.jobsText(sortedIDs(held)))
 		}
 	}
 	var victims []job.ID

@@ -27,7 +27,7 @@ func (x *explainer) sayIslands(d *demand) {
 			if node, free := &x.nodes[index], x.free[index]; node.Unavailable == "" {
 				s := x.spot(d, index, now)
 				r.IdleNodes += flag(free == node.all)
-				r.Free = sum(r.Free, job.Amount{
+				r.Free = r.Free.Plus(job.Amount{
 					Nodes: flag(s.units > 0), Tasks: s.units * d.tasksPerUnit, CPUs: max(0, free.cpus),
 					GPUs: bits.OnesCount64(d.usableGPUs(node, free.gpus&node.working)), Memory: max(0, free.memory),
 				})
@@ -41,7 +41,7 @@ func (x *explainer) sayIslands(d *demand) {
 		if d.maxNodes > 1 && outlook != neverFits {
 			outlook = fmt.Sprintf("; %d could take part of it%s", r.Free.Nodes, outlook)
 		}
-		x.say("%s: %d of %s idle, with %s free%s.", place, r.IdleNodes, count(r.Nodes, "node"), amountText(r.Free), outlook)
+		x.say("%s: %d of %s idle, with %s free%s.", place, r.IdleNodes, job.Counted(r.Nodes, "node"), amountText(r.Free), outlook)
 		x.Islands = append(x.Islands, r)
 	}
 }
@@ -100,8 +100,8 @@ func (x *explainer) blockersOn(d *demand, n int, until time.Duration) (ids []job
 			ids = append(ids, b.job.ID)
 		}
 	}
-	for at := x.lanes[n].first; at > 0; at = x.running[at-1].next {
-		note(&x.running[at-1])
+	for b := range x.runningOn(n) {
+		note(b)
 	}
 	for _, h := range x.lanes[n].holds {
 		if !h.preemptible {

@@ -94,7 +94,7 @@ func (c *Cluster) indexNode(n *node) {
 		n.keptPerGPU = max(min(2, cpus/(2*gpus)), min(4, cpus/(4*gpus)))
 	}
 	if cpus > 0 {
-		c.total = sum(c.total, job.Amount{Nodes: 1, CPUs: cpus, GPUs: gpus, Memory: hw.Memory})
+		c.total = c.total.Plus(job.Amount{Nodes: 1, CPUs: cpus, GPUs: gpus, Memory: hw.Memory})
 		c.degraded = c.degraded || n.Unavailable != "" || n.working != n.all.gpus
 	}
 }
@@ -176,8 +176,4 @@ func partitionNames(j *job.Job) []string {
 		return j.Request.Partitions
 	}
 	return []string{j.Partition}
-}
-
-func sum(a, b job.Amount) job.Amount {
-	return job.Amount{Nodes: a.Nodes + b.Nodes, Tasks: a.Tasks + b.Tasks, CPUs: a.CPUs + b.CPUs, GPUs: a.GPUs + b.GPUs, Memory: a.Memory + b.Memory}
 }

@@ -102,6 +102,15 @@ func (l Ledger) Charged(c *Cluster, j *job.Job) Ledger {
 // unbilled reports whether a job of a snapshot's Running is still adding to its owner's usage.
 func unbilled(j *job.Job) bool { return j.State.Active() && j.Ended.IsZero() }
 
+// Standing is one user's recent usage, for sshare and sprio.
+type Standing struct {
+	User string `json:"user"`
+	UID  uint32 `json:"uid"`
+	// Usage is decayed CPU-seconds, with each job charged by its largest fraction of CPUs, memory and GPUs.
+	Usage    float64 `json:"usage"`
+	Fraction float64 `json:"fraction"` // Of everyone's usage.
+}
+
 // Standings lists everyone with usage or jobs, by name.
 func Standings(now time.Time, s Snapshot) []Standing {
 	byUID, total := map[uint32]Standing{}, 0.0

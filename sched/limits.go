@@ -44,7 +44,7 @@ func (m measure) text(n int64) string {
 	if m == runningMemory {
 		return job.Bytes(n).String() + " of memory"
 	}
-	return count(int(n), [...]string{"running job", "CPU", "GPU"}[m])
+	return job.Counted(int(n), [...]string{"running job", "CPU", "GPU"}[m])
 }
 
 func (c *Cluster) indexLimits() {
@@ -235,19 +235,11 @@ func checkQueued(s Snapshot, j *job.Job, p *partition) error {
 		if other.ID == j.ID || other.Array != nil && j.Array != nil && other.Array.ID == j.Array.ID {
 			return nil // An update, which adds no job.
 		}
-		waiting += elements(other)
+		waiting += other.Elements()
 	}
-	if int64(waiting+elements(j)) > b.most {
+	if int64(waiting+j.Elements()) > b.most {
 		return fmt.Errorf("%s may have %s and has %d, so there is no room for %d more; submit fewer, or wait for some to start",
-			j.User.Name, count(int(b.most), "waiting job"), waiting, elements(j))
+			j.User.Name, job.Counted(int(b.most), "waiting job"), waiting, j.Elements())
 	}
 	return nil
-}
-
-// elements is how many jobs a waiting record stands for.
-func elements(j *job.Job) int {
-	if j.Array.Shared() {
-		return j.Array.Waiting.Len()
-	}
-	return 1
 }

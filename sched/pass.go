@@ -57,10 +57,12 @@ type pass struct {
 	failures    map[fingerprint]failure
 
 	// For Explain.
-	stopAt   int  // The index of a job at whose turn to stop.
-	detailed bool // Keep where each job is planned.
-	planned  map[int]Start
+	stopAt  int           // The index of a job at whose turn to stop.
+	planned map[int]Start // If not nil, it gets where each job would run, by its index.
 }
+
+// detailed reports whether holds need their CPUs' ids.
+func (p *pass) detailed() bool { return p.planned != nil }
 
 // Pass decides which jobs start now, which are preempted, and why the others wait.
 func Pass(now time.Time, s Snapshot) Plan {
@@ -223,7 +225,7 @@ func (p *pass) start(e *entry, d *demand, g *grant, limit time.Duration) {
 	p.bookAll(g)
 	p.users[e.user].quota.charge(d.partition, g.amount)
 	p.plan.Starts = append(p.plan.Starts, start)
-	if e.started++; e.started == elements(d.job) {
+	if e.started++; e.started == d.job.Elements() {
 		w := &p.plan.Waits[e.index]
 		w.Reason, w.Start = "", p.now
 		p.note(e, d, g)
@@ -240,7 +242,7 @@ func nth(set job.Indexes, n int) int {
 }
 
 func (p *pass) note(e *entry, d *demand, g *grant) {
-	if p.detailed {
+	if p.detailed() {
 		p.planned[e.index] = Start{Partition: d.partition.Name, Allocation: g.shares}
 	}
 }

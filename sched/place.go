@@ -213,25 +213,3 @@ func (t *timeline) chooseSwitches(d *demand, spots []spot) (chosen []spot, switc
 	}
 	return nil, 0
 }
-
-// subsets yields up to limit choices of k of the numbers below n. It reuses the slice.
-func subsets(n, k, limit int) iter.Seq[[]int] {
-	return func(yield func([]int) bool) {
-		set := make([]int, k)
-		for i := range set {
-			set[i] = i
-		}
-		for ; limit > 0 && k <= n && yield(set); limit-- {
-			i := k - 1
-			for i >= 0 && set[i] == n-k+i {
-				i--
-			}
-			if i < 0 {
-				return
-			}
-			for set[i]++; i+1 < k; i++ {
-				set[i+1] = set[i] + 1
-			}
-		}
-	}
-}

@@ -31,34 +31,3 @@ type Preemption struct {
 	Victim job.Run `json:"victim"`
 	For    job.ID  `json:"for"`
 }
-
-// Explanation is why a job waits, in full.
-type Explanation struct {
-	Wait job.Wait `json:"wait"`
-	// Lines are a few plain sentences: the need, what stands in the way, the start, and what would start now.
-	Lines    []string     `json:"lines"`
-	Islands  []IslandRoom `json:"islands,omitzero"`
-	Blockers []job.ID     `json:"blockers,omitzero"`
-	// Planned is where it would run, when that is known.
-	Planned   job.Allocation `json:"planned,omitzero"`
-	Partition string         `json:"partition,omitzero"`
-}
-
-// IslandRoom is what one island has free for a job.
-type IslandRoom struct {
-	Name      string     `json:"name"`
-	Nodes     int        `json:"nodes"`
-	IdleNodes int        `json:"idle_nodes"`
-	Free      job.Amount `json:"free"` // Nodes and Tasks count only what this job could use.
-	Start     time.Time  `json:"start,omitzero"`
-	Blockers  []job.ID   `json:"blockers,omitzero"`
-}
-
-// Standing is one user's recent usage, for sshare and sprio.
-type Standing struct {
-	User string `json:"user"`
-	UID  uint32 `json:"uid"`
-	// Usage is decayed CPU-seconds, with each job charged by its largest fraction of CPUs, memory and GPUs.
-	Usage    float64 `json:"usage"`
-	Fraction float64 `json:"fraction"` // Of everyone's usage.
-}

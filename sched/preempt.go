@@ -68,7 +68,7 @@ func (p *pass) vacated(d *demand, victim func(*booking) bool) *view {
 func (p *pass) preempt(d *demand, mayStop bool) (*grant, []*job.Job) {
 	v := p.vacated(d, func(*booking) bool { return false })
 	if spots := p.place(d, v); spots != nil || !mayStop {
-		return p.grant(d, v, spots, p.detailed), nil
+		return p.grant(d, v, spots, p.detailed()), nil
 	}
 	all := p.vacated(d, func(*booking) bool { return true })
 	jobsOn := make([]int, len(p.nodes))
@@ -82,7 +82,7 @@ func (p *pass) preempt(d *demand, mayStop bool) (*grant, []*job.Job) {
 	}
 	search := newVictimSearch(p.timeline, d, v)
 	victims := search.fewest(spots)
-	return p.grant(d, v, p.place(d, v), p.detailed), victims
+	return p.grant(d, v, p.place(d, v), p.detailed()), victims
 }
 
 // victimSearch changes a view by stopping and sparing jobs.
@@ -97,10 +97,7 @@ type victimSearch struct {
 
 func newVictimSearch(t *timeline, d *demand, v *view) *victimSearch {
 	s := &victimSearch{timeline: t, demand: d, view: v, shares: map[*job.Job][]*booking{}, stopped: map[*job.Job]bool{}}
-	eligible, cpus := make([]bool, len(t.nodes)), map[*job.Job]int{}
-	for _, n := range d.eligible {
-		eligible[n] = true
-	}
+	eligible, cpus := t.eligibleMarks(d), map[*job.Job]int{}
 	for i := range t.running {
 		if b := &t.running[i]; b.preemptible && eligible[b.node] && !v.gone(b) {
 			if s.shares[b.job] == nil {

@@ -2,9 +2,7 @@ package sched
 
 import (
 	"cmp"
-	flags "flag"
 	"fmt"
-	"os"
 	"reflect"
 	"slices"
 	"testing"
@@ -16,14 +14,6 @@ import (
 	"skerry/job/wire"
 	"skerry/topology"
 )
-
-// TestMain makes the property tests repeatable. -rapid.seed and -rapid.checks override it.
-func TestMain(m *testing.M) {
-	if err := cmp.Or(flags.Set("rapid.seed", "1"), flags.Set("rapid.checks", "1500"), flags.Set("rapid.nofailfile", "true")); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
 
 type drawer struct{ *rapid.T }
 
@@ -99,7 +89,7 @@ func bruteForce(nodes []Node, running []*job.Job, s job.Shape, usable func(Node)
 		free[i] = job.Amount{CPUs: len(n.Hardware.CPUs), GPUs: len(n.Hardware.GPUs), Memory: n.Hardware.Memory}
 		for _, j := range running {
 			if share := j.Allocation.On(n.Name); share != nil {
-				free[i] = sum(free[i], job.Amount{Tasks: 1, CPUs: -len(share.CPUs), GPUs: -len(share.GPUs), Memory: -share.Memory})
+				free[i] = free[i].Plus(job.Amount{Tasks: 1, CPUs: -len(share.CPUs), GPUs: -len(share.GPUs), Memory: -share.Memory})
 			}
 		}
 	}
@@ -113,7 +103,7 @@ func bruteForce(nodes []Node, running []*job.Job, s job.Shape, usable func(Node)
 			memory := cmp.Or(s.MemPerNode, cmp.Or(s.MemPerCPU, 2*topology.GiB)*job.Bytes(cpus))
 			if (s.Tasks > 0 || tasks == cmp.Or(s.TasksPerNode, 1)) && (s.Exclusive == "" || free[i].Tasks == 0) &&
 				cpus <= free[i].CPUs && memory <= free[i].Memory && gpusWanted(s, tasks) <= free[i].GPUs &&
-				try(i+1, sum(total, job.Amount{Tasks: tasks, GPUs: free[i].GPUs}), append(slices.Clip(used), nodes[i])) {
+				try(i+1, total.Plus(job.Amount{Tasks: tasks, GPUs: free[i].GPUs}), append(slices.Clip(used), nodes[i])) {
 				return true
 			}
 		}

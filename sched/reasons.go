@@ -32,3 +32,7 @@ const (
 	MemoryLimit job.Reason = "QOSMaxMemoryPerUser"
 	NodeLimit   job.Reason = "QOSMaxNodePerJobLimit"
 )
+
+func waitsForRoom(r job.Reason) bool {
+	return r == Resources || r == Priority || r == Maintenance || r == NodesReserved
+}

@@ -12,7 +12,7 @@ import (
 )
 
 // PlaceReservation checks the nodes that a reservation names. If it names none, it picks count
-// nodes of the partition, or all of them if count is 0. A reservation of the same name is being replaced.
+// nodes of the partition, or all of them if count is 0. It must have a name, and replaces any other of that name.
 //
 // Maintenance may overlap other reservations. Jobs that would still run are in the way unless ignoreJobs is set.
 func PlaceReservation(now time.Time, s Snapshot, r job.Reservation, count int, partition string, ignoreJobs bool) ([]string, error) {
@@ -57,9 +57,8 @@ func (t *timeline) checkReservable(r *job.Reservation, index int, ignoreJobs boo
 			return fmt.Errorf("node %s is in reservation %s from %s; choose other nodes or another time", n.Name, other.Name, momentText(other.Start))
 		}
 	}
-	for at := t.lanes[index].first; at > 0 && !ignoreJobs; at = t.running[at-1].next {
-		b := &t.running[at-1]
-		if b.end <= max(soon, r.Start.Sub(t.now)) || !b.job.State.Active() || r.Name != "" && b.job.Request.Reservation == r.Name {
+	for b := range t.runningOn(index) {
+		if ignoreJobs || b.end <= max(soon, r.Start.Sub(t.now)) || !b.job.State.Active() || b.job.Request.Reservation == r.Name {
 			continue
 		}
 		until := "with no time limit"
@@ -83,7 +82,7 @@ func (t *timeline) pickReserved(r *job.Reservation, part *partition, want int, i
 		}
 	}
 	if len(all) < want {
-		return nil, fmt.Errorf("partition %s has %s free for that time, not %d; lower NodeCnt, start later, or add Flags=IGNORE_JOBS", part.Name, count(len(all), "node"), want)
+		return nil, fmt.Errorf("partition %s has %s free for that time, not %d; lower NodeCnt, start later, or add Flags=IGNORE_JOBS", part.Name, job.Counted(len(all), "node"), want)
 	}
 	cheapest := func(spots []spot) []spot {
 		return slices.SortedStableFunc(slices.Values(spots), func(a, b spot) int { return a.cost - b.cost })[:want]
@@ -110,54 +109,10 @@ func (t *timeline) pickReserved(r *job.Reservation, part *partition, want int, i
 }
 
 func (t *timeline) runsJobOf(r *job.Reservation, index int) bool {
-	for at := t.lanes[index].first; at > 0; at = t.running[at-1].next {
-		if t.running[at-1].job.Request.Reservation == r.Name {
+	for b := range t.runningOn(index) {
+		if b.job.Request.Reservation == r.Name {
 			return true
 		}
 	}
 	return false
-}
-
-// CanExtend reports why a running job may not have a new time limit: it would
-// run into a reservation, or delay a reserved start. A limit of zero is none.
-func CanExtend(now time.Time, s Snapshot, id job.ID, newLimit time.Duration) error {
-	at := findJob(s.Running, id)
-	if at < 0 {
-		return fmt.Errorf("job %d is not running", id)
-	}
-	j := s.Running[at]
-	if orNever(newLimit) <= orNever(j.TimeLimit) {
-		return nil
-	}
-	elapsed := j.Elapsed(now)
-	fitting := func(end time.Duration) string {
-		return timeText(max(j.TimeLimit, (elapsed + end).Truncate(time.Second)))
-	}
-	for _, share := range j.Allocation {
-		n, known := s.Cluster.byName[share.Node]
-		if !known {
-			continue
-		}
-		for _, r := range s.Cluster.nodes[n].reservations {
-			edge, verb := r.Start.Sub(now), "begins"
-			if r.Name == j.Request.Reservation {
-				edge, verb = endOf(r, now), "ends"
-			}
-			if orNever(newLimit)-elapsed > edge && endOf(r, now) > 0 {
-				return fmt.Errorf("reservation %s %s on %s at %s, so the time limit can be at most %s", r.Name, verb, share.Node, momentText(now.Add(edge)), fitting(edge))
-			}
-		}
-	}
-	before := Pass(now, s).Waits
-	longer := *j
-	longer.TimeLimit = max(0, newLimit)
-	s.Running = slices.Clone(s.Running)
-	s.Running[at] = &longer
-	for i, then := range Pass(now, s).Waits {
-		if was := before[i]; was.Nodes != nil && (then.Start.IsZero() || then.Start.After(was.Start)) {
-			return fmt.Errorf("that would delay job %s, which is to start at %s; the time limit can be at most %s",
-				s.Pending[i].Label(), momentText(was.Start), fitting(was.Start.Sub(now)))
-		}
-	}
-	return nil
 }

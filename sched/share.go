@@ -3,7 +3,6 @@ package sched
 import (
 	"cmp"
 	"math/bits"
-	"sort"
 
 	"skerry/job"
 	"skerry/topology"
@@ -122,19 +121,6 @@ func (c *Cluster) capacity(d *demand, index int, o *offer) (units, pooled int) {
 		return units, 0
 	}
 	return units, largest(1, min(d.pooledGPUs, maxGPUs), func(g int) bool { return fits(least, g) })
-}
-
-// largest is the greatest number from least to most that is ok, or 0. Whatever is ok must be ok when smaller.
-func largest(least, most int, ok func(int) bool) int {
-	switch {
-	case most < least:
-		return 0
-	case ok(most):
-		return most
-	case most == least || !ok(least):
-		return 0
-	}
-	return least + sort.Search(most-least-1, func(i int) bool { return !ok(least + 1 + i) })
 }
 
 const mostPerGPU = 8

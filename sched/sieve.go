@@ -116,7 +116,7 @@ func (c *ceiling) add(d *demand, n *node, r room) {
 	if r.cpus <= 0 || r.memory < 0 || gpus == 0 && d.wantsGPUs() {
 		return
 	}
-	c.free = sum(c.free, job.Amount{Nodes: 1, CPUs: r.cpus, GPUs: gpus, Memory: r.memory})
+	c.free = c.free.Plus(job.Amount{Nodes: 1, CPUs: r.cpus, GPUs: gpus, Memory: r.memory})
 	if more := r.cpus + 1 - len(c.memory); more > 0 {
 		c.memory = append(c.memory, make([]job.Bytes, more)...)
 	}

@@ -69,7 +69,7 @@ func (z *size) resolve(s *job.Shape) error {
 		z.most = cmp.Or(z.most, z.units)
 		if z.most*z.maxNodes < z.units {
 			return fmt.Errorf("%s with at most %s on each cannot hold %d; raise --nodes or --ntasks-per-node, or lower --ntasks",
-				count(z.maxNodes, "node"), count(z.most*z.tasksPerUnit, "task"), z.units*z.tasksPerUnit)
+				job.Counted(z.maxNodes, "node"), job.Counted(z.most*z.tasksPerUnit, "task"), z.units*z.tasksPerUnit)
 		}
 		z.minNodes = max(z.minNodes, ceilDiv(z.units, z.most))
 	}
@@ -127,7 +127,7 @@ func (z *size) resolveGPUs(s *job.Shape) error {
 	if z.gpusPerNode > 0 {
 		units := z.gpusPerNode / z.gpusPerUnit
 		if units == 0 || z.units == 0 && z.most > units {
-			return fmt.Errorf("a node's tasks need more than the %s asked for on each node; raise --gpus-per-node or drop it", count(z.gpusPerNode, "GPU"))
+			return fmt.Errorf("a node's tasks need more than the %s asked for on each node; raise --gpus-per-node or drop it", job.Counted(z.gpusPerNode, "GPU"))
 		}
 		z.most = min(cmp.Or(z.most, units), units)
 	}
@@ -169,7 +169,7 @@ func arbitraryHosts(s *job.Shape) ([]string, error) {
 	hosts := s.Layout.Hosts
 	if len(hosts) < max(1, s.Tasks) {
 		return nil, fmt.Errorf("an arbitrary distribution names a node for each of %s, but the list has %d; lengthen --nodelist or SLURM_HOSTFILE",
-			count(max(1, s.Tasks), "task"), len(hosts))
+			job.Counted(max(1, s.Tasks), "task"), len(hosts))
 	}
 	return hosts[:cmp.Or(s.Tasks, len(hosts))], nil
 }
@@ -198,30 +198,6 @@ func (z *size) count(s *job.Shape, a *job.Amount) {
 	cpus := max(busy*max(1, s.CPUsPerTask), nodes*s.MinCPUs, gpus*s.CPUsPerGPU)
 	a.Nodes, a.Tasks, a.CPUs, a.GPUs = nodes, tasks, cpus, gpus
 	a.Memory = times(s.MemPerNode, nodes) + times(s.MemPerCPU, cpus) + times(s.MemPerGPU, gpus)
-}
-
-// times multiplies, and stops at more memory than any cluster has.
-func times(each job.Bytes, n int) job.Bytes {
-	const most = 1 << 60
-	if each != 0 && float64(each)*float64(n) > most {
-		return most
-	}
-	return each * job.Bytes(n)
-}
-
-func ceilDiv(a, b int) int {
-	if b == 1 {
-		return a
-	}
-	return (a + b - 1) / b
-}
-
-// flag makes a condition a sort key or a summand.
-func flag(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
 }
 
 func distinct(names []string) []string {

@@ -51,7 +51,7 @@ func (p *pass) wait(e *entry, demands []*demand) job.Reason {
 // soonest is the earliest sure start in any of a job's partitions.
 func (p *pass) soonest(demands []*demand, notBefore time.Duration) (best *demand, first *grant) {
 	for _, d := range demands {
-		if g := p.earliest(d, notBefore, p.detailed); g != nil && (first == nil || g.bookings[0].start < first.bookings[0].start) {
+		if g := p.earliest(d, notBefore, p.detailed()); g != nil && (first == nil || g.bookings[0].start < first.bookings[0].start) {
 			best, first = d, g
 		}
 	}

@@ -10,14 +10,6 @@ import (
 	"skerry/topology"
 )
 
-// count writes a number with its noun: "1 node", "2 nodes".
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
 func timeText(limit time.Duration) string {
 	if limit == never {
 		return "unlimited time"
@@ -77,4 +69,15 @@ func switchesText(n int) string {
 		return "1 leaf switch"
 	}
 	return fmt.Sprintf("%d leaf switches", n)
+}
+
+func amountText(a job.Amount) string {
+	parts := []string{job.Counted(a.CPUs, "CPU")}
+	if a.GPUs > 0 {
+		parts = append(parts, job.Counted(a.GPUs, "GPU"))
+	}
+	if a.Memory > 0 {
+		parts = append(parts, a.Memory.String()+" of memory")
+	}
+	return joinWords(parts, "and")
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"time"
 
 	"skerry/job"
@@ -42,3 +43,24 @@ func (t *Tally) Groups() (groups []Group) {
 	}
 	return groups
 }
+
+// Sum clips each run to the period and adds it to its group. Groups are in the order of their names.
+func Sum(runs []*job.Job, p Period, now time.Time, name func(*job.Job) string) []Group {
+	t := NewTally(p, name)
+	t.Add(runs, now)
+	return t.Groups()
+}
+
+// Group is the total of the runs that share a name.
+type Group struct {
+	Name string `json:"name"`
+	Total
+}
+
+// ByUser names a run after its owner.
+func ByUser(j *job.Job) string {
+	return cmp.Or(j.User.Name, strconv.FormatUint(uint64(j.User.UID), 10))
+}
+
+// ByAccount gives the empty name to a job with no account.
+func ByAccount(j *job.Job) string { return j.Request.Account }

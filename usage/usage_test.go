@@ -65,3 +65,13 @@ func TestEfficiencyCountsStepsUntilANodeReleases(t *testing.T) {
 		t.Errorf("got %+v", e)
 	}
 }
+
+func TestAWideAndLongRunDoesNotOverflow(t *testing.T) {
+	const nodes, hours = 3000, 14 * 24
+	j := run("ada", 0, hours)
+	j.Allocation = slices.Repeat(j.Allocation, nodes)
+	total := Clip(j, Period{End: at(hours + 1)}, at(hours))
+	if cpu := EfficiencyOf(j, at(hours)).CPU(); cpu != 0.5 || total.UsedCPUHours != 2*nodes*hours {
+		t.Errorf("the efficiency is %v, with %v CPU-hours used", cpu, total.UsedCPUHours)
+	}
+}

@@ -3,6 +3,8 @@
 package testneed
 
 import (
+	"cmp"
+	"flag"
 	"os"
 	"os/exec"
 	"testing"
@@ -33,4 +35,12 @@ func Programs(t testing.TB, names ...string) {
 			Lacks(t, "the program "+name)
 		}
 	}
+}
+
+// Seeded is the TestMain of a package with property tests, which it makes repeatable. -rapid.seed overrides it.
+func Seeded(m *testing.M) {
+	if err := cmp.Or(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
+		panic(err)
+	}
+	m.Run()
 }

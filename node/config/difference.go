@@ -56,7 +56,10 @@ func (s *Settings) Keys() map[string]string {
 	k.add("", "cluster", s.Cluster, "pretend_hardware", s.Pretend, "admins", s.Admins, "kill_wait", s.KillWait, "node_timeout", s.NodeTimeout,
 		"keep_ended", s.KeepEnded, "keep_history", s.KeepHistory, "mail_command", s.MailCommand)
 	k.add("scheduling.", "order", string(p.Order), "cpus_per_gpu", p.CPUsPerGPU, "cpus_kept_per_gpu", p.CPUsKeptPerGPU, "preempt_grace", p.PreemptGrace)
-	k.add("steps.", "share", map[bool]string{true: "exact"}[p.ExactSteps], "overlap", p.OverlapSteps, "always_extern", s.AlwaysExtern)
+	if p.ExactSteps {
+		k.add("steps.", "share", "exact")
+	}
+	k.add("steps.", "overlap", p.OverlapSteps, "always_extern", s.AlwaysExtern)
 	k.add("limits.", "max_extension", s.MaxExtension)
 	k.addLimits("limits.", p.Limits)
 	for name, limits := range p.GroupLimits {

@@ -33,7 +33,7 @@ func readPartitions(all *table) []sched.Partition {
 		t := all.sub(name)
 		p := sched.Partition{
 			Name: name, Nodes: t.words("nodes", nodeNames), Default: or(t.flag("default"), len(all.values) == 1),
-			DefaultTime: t.span("default_time", 0), MaxTime: t.span("max_time", 0),
+			DefaultTime: t.span("default_time"), MaxTime: t.span("max_time"),
 			MinNodes: or(t.count("min_nodes"), 0), MaxNodes: or(t.count("max_nodes"), 0),
 			Groups: t.words("groups", splitWords), Preemptible: or(t.flag("preemptible"), false), Limits: readLimits(t.sub("limits")),
 		}

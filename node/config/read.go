@@ -1,32 +1,13 @@
 package config
 
 import (
-	"crypto/rand"
-	"encoding/base64"
 	"fmt"
 	"io"
-	"net"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
-	"time"
-
-	"github.com/google/shlex"
-
-	"skerry/topology"
 )
-
-// secretSize is the length of the cluster's secret, in bytes.
-const secretSize = 32
-
-// NewSecret makes a secret, as a file gives it.
-func NewSecret() string {
-	secret := make([]byte, secretSize)
-	_, _ = rand.Read(secret) // It never fails.
-	return base64.StdEncoding.EncodeToString(secret)
-}
 
 const maxFile = 1 << 20
 
@@ -100,14 +81,6 @@ func readFile(path string) (text []byte, private bool, err error) {
 	return text, info.Mode().Perm()&0o066 == 0 && (owner == 0 || owner == os.Geteuid()), err
 }
 
-func decodeSecret(text string) ([]byte, error) {
-	secret, err := base64.StdEncoding.DecodeString(text)
-	if err != nil || len(secret) != secretSize {
-		return nil, fmt.Errorf("a secret is %d random bytes in base64; make one with `skerry init`, or `head -c %[1]d /dev/urandom | base64`", secretSize)
-	}
-	return secret, nil
-}
-
 func parse(text []byte) (f *File, secretFile string, fault *Error) {
 	top, fault := parseDocument(text)
 	if fault != nil {
@@ -115,6 +88,7 @@ func parse(text []byte) (f *File, secretFile string, fault *Error) {
 	}
 	f = &File{Local: readLocal(top), Settings: readSettings(top)}
 	secretFile = or(top.text("secret_file"), "")
+	const needsPeers = `a secret needs peers, as in peers = "n[1-3]"; with neither, the node is a cluster of one`
 	_, inline := top.values["secret"]
 	switch _, joins := top.values["peers"]; {
 	case inline && secretFile != "":
@@ -122,131 +96,9 @@ func parse(text []byte) (f *File, secretFile string, fault *Error) {
 	case joins && !inline && secretFile == "":
 		top.fail("peers", "peers needs a secret; `skerry init` writes a file with one")
 	case len(f.Local.Peers) == 0 && inline:
-		top.fail("secret", `a secret needs peers, as in peers = "n[1-3]"; with neither, the node is a cluster of one`)
+		top.fail("secret", needsPeers)
 	case len(f.Local.Peers) == 0 && secretFile != "":
-		top.fail("secret_file", `a secret needs peers, as in peers = "n[1-3]"; with neither, the node is a cluster of one`)
+		top.fail("secret_file", needsPeers)
 	}
 	return f, secretFile, top.doc.finish()
-}
-
-func readLocal(top *table) Local {
-	return Local{
-		Secret: or(parsed(top, "secret", decodeSecret), nil),
-		Peers:  top.words("peers", peerAddresses),
-		Port:   or(parsed(top, "port", between(1, 65535)), DefaultPort),
-		Network: or(parsed(top, "network", func(s string) (string, error) {
-			if _, err := netip.ParsePrefix(s); err != nil {
-				return "", fmt.Errorf("%q is not a network; write one like 10.1.0.0/16", s)
-			}
-			return s, nil
-		}), ""),
-		WebListen: or(parsed(top.sub("web"), "listen", func(s string) (string, error) {
-			if _, port, err := net.SplitHostPort(s); err != nil || !isPort(port) {
-				return "", fmt.Errorf("%q is not an address; write one like 127.0.0.1:7681", s)
-			}
-			return s, nil
-		}), ""),
-	}
-}
-
-func isPort(text string) bool {
-	_, err := between(1, 65535)(text)
-	return err == nil
-}
-
-func peerAddresses(list string) ([]string, error) {
-	if _, err := netip.ParseAddrPort(list); err == nil { // Its brackets may be those of IPv6.
-		return []string{list}, nil
-	}
-	peers, err := topology.Expand(list)
-	for _, peer := range peers {
-		if host, port, _ := net.SplitHostPort(peer); strings.Count(peer, ":") == 1 && (host == "" || !isPort(port)) {
-			return nil, fmt.Errorf("%q is neither HOST nor HOST:PORT", peer)
-		}
-	}
-	return peers, err
-}
-
-func readSettings(top *table) Settings {
-	limits, steps := top.sub("limits"), top.sub("steps")
-	s := Settings{
-		Cluster:      or(parsed(top, "cluster", func(s string) (string, error) { return s, CheckName(s) }), "skerry"),
-		Pretend:      or(top.flag("pretend_hardware"), false),
-		Admins:       top.words("admins", splitWords),
-		Islands:      readIslands(top.sub("islands")),
-		Policy:       readPolicy(top, limits, steps),
-		AlwaysExtern: or(steps.flag("always_extern"), false),
-		MaxExtension: limits.period("max_extension", time.Second, 0),
-		KillWait:     top.period("kill_wait", time.Second, 30*time.Second),
-		NodeTimeout:  top.period("node_timeout", 10*time.Second, 300*time.Second),
-		KeepEnded:    top.period("keep_ended", time.Second, 300*time.Second),
-		KeepHistory:  top.span("keep_history", 0),
-		MailCommand:  or(parsed(top, "mail_command", shlex.Split), nil),
-	}
-	for _, t := range top.subs("nodes") {
-		s.Nodes = append(s.Nodes, readNodes(t))
-	}
-	return s
-}
-
-func readIslands(t *table) []Island {
-	var islands []Island
-	home := map[string]string{}
-	for _, name := range t.keys() {
-		if err := CheckName(name); err != nil {
-			t.fail(name, "%v", err)
-		}
-		island := Island{Name: name, Switches: each(t, name, func(list string) ([]string, error) {
-			nodes, err := nodeNames(list)
-			for _, node := range nodes {
-				if other, listed := home[node]; listed {
-					return nil, fmt.Errorf("%s is already in the island %s; list each node once", node, other)
-				}
-				if home[node] = name; len(home) > topology.MaxHosts {
-					return nil, fmt.Errorf("the islands have more than %d nodes", topology.MaxHosts)
-				}
-			}
-			return nodes, err
-		})}
-		islands = append(islands, island)
-	}
-	return islands
-}
-
-// maxCPUs bounds what a test may pretend to have.
-const maxCPUs = 1 << 16
-
-func readNodes(t *table) NodeTable {
-	return NodeTable{
-		Names: t.words("names", nodeNames),
-		Overrides: topology.Overrides{
-			CPUs:   parsed(t, "cpus", between(0, maxCPUs)),
-			Memory: parsed(t, "memory", topology.ParseBytes),
-			SMT:    choice(t, "smt", topology.EachThread, topology.WholeCores, topology.FirstThread),
-			GPUs: each(t, "gpus", func(entry string) (string, error) {
-				if !strings.HasPrefix(entry, "/") && !strings.Contains(entry, ":/") {
-					return "", fmt.Errorf(`%q is not a device; write "/dev/nvidia0", or with a type, "a100:/dev/nvidia0"`, entry)
-				}
-				return entry, nil
-			}),
-		},
-		Voter:           t.flag("voter"),
-		ExclusiveLimits: choice(t, "exclusive_limits", "node", "request", "none"),
-		SwapPercent: parsed(t, "swap", func(s string) (int, error) {
-			number, marked := strings.CutSuffix(s, "%")
-			percent, err := between(0, 10_000)(strings.TrimSpace(number))
-			if err != nil || !marked && percent != 0 {
-				return 0, fmt.Errorf(`%q is not a share of a job's memory; write one like "10%%"`, s)
-			}
-			return percent, nil
-		}),
-		MaxProcesses:   or(t.count("max_processes"), 0),
-		Features:       t.words("features", splitWords),
-		Scratch:        or(t.file("scratch"), ""),
-		Prolog:         t.file("prolog"),
-		Epilog:         t.file("epilog"),
-		Mounts:         each(t, "mounts", absolute),
-		HealthCommand:  t.text("health_command"),
-		HealthInterval: t.period("health_interval", time.Second, 0),
-	}
 }

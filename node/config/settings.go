@@ -6,14 +6,14 @@
 package config
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"slices"
 	"time"
 
-	"skerry/launch"
+	"github.com/google/shlex"
+
 	"skerry/sched"
 	"skerry/topology"
 )
@@ -29,15 +29,6 @@ const (
 type File struct {
 	Local    Local
 	Settings Settings
-}
-
-// Local is what a daemon takes from its own copy of the file.
-type Local struct {
-	Secret    []byte   // Nil in a cluster of one.
-	Peers     []string // Each is HOST or HOST:PORT.
-	Port      int
-	Network   string // A CIDR that picks the interface; empty lets the node choose.
-	WebListen string
 }
 
 // Settings are the same for the whole cluster.
@@ -58,88 +49,26 @@ type Settings struct {
 	MailCommand  []string      `json:"mail_command,omitzero"` // Takes a message as `sendmail -t` does.
 }
 
-// Island is nodes that share a fast network.
-type Island struct {
-	Name     string     `json:"name"`
-	Switches [][]string `json:"switches"` // The nodes behind each leaf switch.
-}
-
-// NodeTable is one [[nodes]] table. Nil and empty fields leave a setting as it was.
-type NodeTable struct {
-	Names []string `json:"names,omitzero"` // Nil means every node.
-	topology.Overrides
-	Voter           *bool         `json:"voter,omitzero"`
-	ExclusiveLimits string        `json:"exclusive_limits,omitzero"`
-	SwapPercent     *int          `json:"swap_percent,omitzero"`
-	MaxProcesses    int           `json:"max_processes,omitzero"`
-	Features        []string      `json:"features"`
-	Scratch         string        `json:"scratch,omitzero"`
-	Prolog          *string       `json:"prolog,omitzero"`
-	Epilog          *string       `json:"epilog,omitzero"`
-	Mounts          []string      `json:"mounts"`
-	HealthCommand   *string       `json:"health_command,omitzero"`
-	HealthInterval  time.Duration `json:"health_interval,omitzero"`
-}
-
-// Node is the settings of one node, with every table that names it applied.
-type Node struct {
-	Overrides topology.Overrides `json:"overrides"`
-	// Host lacks its Hardware, which topology.Offer makes from the machine and Overrides.
-	Host     launch.Host `json:"host"`
-	Voter    bool        `json:"voter"`
-	Features []string    `json:"features,omitzero"`
-	Health   Health      `json:"health,omitzero"`
-}
-
-// Health is what must be in order for a node to take work.
-type Health struct {
-	Mounts   []string      `json:"mounts,omitzero"`
-	Command  string        `json:"command,omitzero"`
-	Interval time.Duration `json:"interval"`
-}
-
-// Node resolves the settings of the named node.
-func (s *Settings) Node(name string) Node {
-	n := Node{
-		Overrides: topology.Overrides{Pretend: s.Pretend},
-		Host:      launch.Host{ExclusiveLimits: "node", KillWait: s.KillWait, ScratchDir: "/tmp"},
-		Voter:     true,
-		Health:    Health{Interval: 30 * time.Second},
+func readSettings(top *table) Settings {
+	limits, steps := top.sub("limits"), top.sub("steps")
+	s := Settings{
+		Cluster:      or(parsed(top, "cluster", func(s string) (string, error) { return s, CheckName(s) }), "skerry"),
+		Pretend:      or(top.flag("pretend_hardware"), false),
+		Admins:       top.words("admins", splitWords),
+		Islands:      readIslands(top.sub("islands")),
+		Policy:       readPolicy(top, limits, steps),
+		AlwaysExtern: or(steps.flag("always_extern"), false),
+		MaxExtension: limits.period("max_extension", time.Second, 0),
+		KillWait:     top.period("kill_wait", time.Second, 30*time.Second),
+		NodeTimeout:  top.period("node_timeout", 10*time.Second, 300*time.Second),
+		KeepEnded:    top.period("keep_ended", time.Second, 300*time.Second),
+		KeepHistory:  top.span("keep_history"),
+		MailCommand:  or(parsed(top, "mail_command", shlex.Split), nil),
 	}
-	for _, t := range s.Nodes {
-		if t.Names != nil && !slices.Contains(t.Names, name) {
-			continue
-		}
-		o, h := &n.Overrides, &n.Host
-		o.CPUs, o.Memory, o.SMT = cmp.Or(t.CPUs, o.CPUs), cmp.Or(t.Memory, o.Memory), cmp.Or(t.SMT, o.SMT)
-		h.ExclusiveLimits, h.ScratchDir = cmp.Or(t.ExclusiveLimits, h.ExclusiveLimits), cmp.Or(t.Scratch, h.ScratchDir)
-		h.MaxProcesses, h.SwapPercent = cmp.Or(t.MaxProcesses, h.MaxProcesses), *cmp.Or(t.SwapPercent, &h.SwapPercent)
-		h.Prolog, h.Epilog = *cmp.Or(t.Prolog, &h.Prolog), *cmp.Or(t.Epilog, &h.Epilog)
-		n.Voter = *cmp.Or(t.Voter, &n.Voter)
-		n.Health.Command, n.Health.Interval = *cmp.Or(t.HealthCommand, &n.Health.Command), cmp.Or(t.HealthInterval, n.Health.Interval)
-		replaceList(&o.GPUs, t.GPUs)
-		replaceList(&n.Features, t.Features)
-		replaceList(&n.Health.Mounts, t.Mounts)
+	for _, t := range top.subs("nodes") {
+		s.Nodes = append(s.Nodes, readNodes(t))
 	}
-	return n
-}
-
-func replaceList(list *[]string, with []string) {
-	if with != nil {
-		*list = with
-	}
-}
-
-// Locate finds a node's island and leaf switch. An unlisted node has the empty island.
-func (s *Settings) Locate(name string) (island string, leaf int) {
-	for _, island := range s.Islands {
-		for leaf, names := range island.Switches {
-			if slices.Contains(names, name) {
-				return island.Name, leaf
-			}
-		}
-	}
-	return "", 0
+	return s
 }
 
 // NamedNodes lists, in order, the nodes that the settings mention.

@@ -88,8 +88,8 @@ func choice[T ~string](t *table, key string, choices ...T) T {
 }
 
 // span reads a time for which zero stands for no limit.
-func (t *table) span(key string, fallback time.Duration) time.Duration {
-	return max(0, or(parsed(t, key, job.ParseDuration), fallback))
+func (t *table) span(key string) time.Duration {
+	return max(0, or(parsed(t, key, job.ParseDuration), 0))
 }
 
 // period reads a time that must be finite, and have a unit: a bare 30 would be minutes, where Slurm's keys count seconds.

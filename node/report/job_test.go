@@ -3,7 +3,6 @@ package report
 import (
 	"encoding/json"
 	"fmt"
-	"net/mail"
 	"strings"
 	"testing"
 	"time"
@@ -124,28 +123,12 @@ func TestAnArrayCountsElementsThatShareARecord(t *testing.T) {
 	}
 }
 
-func TestUsersTextStaysTextInAMail(t *testing.T) {
-	for address, want := range map[string]string{
-		"": "ann", "a@lab.example,b": "a@lab.example, b", "a@lab.example\nBcc: c": "ann", "|program": "ann", "/a/file": "ann", "-option": "ann", "<you>": "ann",
-	} {
-		j := completedJob()
-		j.Request.MailUser, j.Request.Name, j.Steps[0].Name = address, "é\nBcc: c\x1b[2J", "\n.\n"
-		text := Mail(MailEnded, api.JobList{Cluster: "lab", Jobs: []*job.Job{j}})
-		message, err := mail.ReadMessage(strings.NewReader(text))
-		if err != nil {
-			t.Fatal(err)
-		}
-		if h := message.Header; h.Get("To") != want || h.Get("Bcc") != "" || strings.Contains(text, "\x1b") || strings.Contains(text, "\n.\n") {
-			t.Errorf("--mail-user=%q gives:\n%s", address, text)
-		}
-	}
-}
-
-func TestInvalidDependMailsOnlyForADependency(t *testing.T) {
-	for kind, want := range map[job.CauseKind]bool{job.ByDependency: true, job.ByCancel: false} {
-		j := &job.Job{State: job.Cancelled, Cause: &job.Cause{Kind: kind}, Request: job.Request{MailTypes: []string{"INVALID_DEPEND"}}}
-		if got := MailEnded.Wanted(j); got != want {
-			t.Errorf("%s: got %v, want %v", kind, got, want)
+func TestAnMpirunOfUnknownStatusIsMarked(t *testing.T) {
+	for launcher, marked := range map[*job.Launcher]bool{nil: false, {Gone: true, Exit: &job.Exit{}}: false, {Gone: true}: true} {
+		j := &job.Job{State: job.Completed, Started: time.Unix(1, 0), Allocation: job.Allocation{{Node: "n1"}}, Steps: []*job.Step{{State: job.Completed, Launcher: launcher}}}
+		text := NewJob(j, time.Time{}, nil).Text(false)
+		if strings.Contains(text, "0:0?") != marked || strings.Contains(text, "Unverified") != marked {
+			t.Errorf("with %+v:\n%s", launcher, text)
 		}
 	}
 }

@@ -5,45 +5,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"skerry/job"
 )
-
-// sheet is a page of labelled lines and tables. It makes every cell printable.
-type sheet struct {
-	strings.Builder
-}
-
-// field leaves out a line that has nothing to say.
-func (s *sheet) field(label, text string) {
-	if text != "" {
-		fmt.Fprintf(s, "%-11s %s\n", label, job.Printable(text))
-	}
-}
-
-func (s *sheet) table(rows [][]string) {
-	s.WriteString("\n")
-	w := tabwriter.NewWriter(s, 0, 0, 2, ' ', 0)
-	for _, cells := range rows {
-		for i := range cells {
-			cells[i] = job.Printable(cells[i])
-		}
-		fmt.Fprintln(w, strings.Join(cells, "\t"))
-	}
-	_ = w.Flush() // A Builder takes everything.
-}
-
-func (p Palette) state(s job.State) string {
-	switch {
-	case s == job.Completed || s == job.Running:
-		return p.paint(green, string(s))
-	case s.Ended():
-		return p.paint(red, string(s))
-	}
-	return p.paint(yellow, string(s))
-}
 
 // Text is the report for a terminal or a mail.
 func (j Job) Text(p Palette) string {
@@ -80,9 +45,9 @@ func (j Job) Text(p Palette) string {
 func (e Exit) String() string { return fmt.Sprintf("%d:%d", e.Code, e.Signal) }
 
 func (e Extent) amounts() string {
-	parts := []string{counted(e.Nodes, "node"), counted(e.Tasks, "task"), counted(e.CPUs, "CPU")}
+	parts := []string{job.Counted(e.Nodes, "node"), job.Counted(e.Tasks, "task"), job.Counted(e.CPUs, "CPU")}
 	if e.GPUs > 0 {
-		parts = append(parts, counted(e.GPUs, "GPU"))
+		parts = append(parts, job.Counted(e.GPUs, "GPU"))
 	}
 	if e.Memory > 0 {
 		parts = append(parts, e.Memory.String()+" of memory")
@@ -114,7 +79,7 @@ func (j Job) writeUsage(s *sheet) {
 		return
 	}
 	s.field("CPU", fmt.Sprintf("%s efficient: %.2f of %s busy, %s user and %s system",
-		percent(j.Efficiency.CPU), u.CPULoad, counted(j.CPUs, "CPU"), length(u.UserCPU), length(u.SystemCPU)))
+		percent(j.Efficiency.CPU), u.CPULoad, job.Counted(j.CPUs, "CPU"), length(u.UserCPU), length(u.SystemCPU)))
 	fullest := slices.MaxFunc(j.Shares, func(a, b Share) int { return cmp.Compare(a.peak(), b.peak()) })
 	s.field("Memory", fmt.Sprintf("%s efficient: a peak of %s of %s on %s", percent(j.Efficiency.Memory), u.PeakMemory, fullest.Memory, fullest.Node))
 	if j.Advice != nil {
@@ -171,56 +136,3 @@ func (j Job) clock(t time.Time) string {
 	}
 	return t.Local().Format("01-02T15:04:05")
 }
-
-// Text is the summary for a terminal or a mail.
-func (a Array) Text(p Palette) string {
-	var s sheet
-	fmt.Fprintf(&s, "Array %d (%s) of %s: %s\n\n", a.ID, job.Printable(a.Name), job.Printable(a.User), counted(a.Elements, "element"))
-	s.field("Command", cmp.Or(a.SubmitLine, a.Command))
-	s.field("Directory", a.WorkDir)
-	if a.Elapsed != nil {
-		s.field("Time", a.Elapsed.text(length))
-		s.field("Peak memory", a.PeakMemory.text(func(b float64) string { return job.Bytes(b).String() }))
-		s.field("Efficiency", fmt.Sprintf("%s of the CPUs, %s of the memory", percent(a.Efficiency.CPU), percent(a.Efficiency.Memory)))
-	}
-	if a.Advice != nil {
-		s.field("Next time", a.Advice.Options)
-	}
-	if a.Failed != "" {
-		s.field("Run again", "--array="+a.Failed)
-	}
-	for _, g := range a.States {
-		fmt.Fprintf(&s, "\n%d %s: %s", g.Count, p.state(g.State), g.Indexes)
-		if g.Example != nil {
-			s.WriteString("\n  " + job.Printable(g.Example.Sentence))
-		}
-	}
-	return s.String() + "\n"
-}
-
-func (s Spread) text(format func(float64) string) string {
-	return fmt.Sprintf("%s to %s, median %s", format(s.Min), format(s.Max), format(s.Median))
-}
-
-func moment(t time.Time) string {
-	if t.IsZero() {
-		return ""
-	}
-	return t.Local().Format(time.DateTime)
-}
-
-func length(seconds float64) string {
-	if seconds < 60 {
-		return fmt.Sprintf("%.2fs", seconds)
-	}
-	return job.FormatDuration(time.Duration(seconds * float64(time.Second)))
-}
-
-func size(b job.Bytes) string {
-	if b == 0 {
-		return "-"
-	}
-	return b.String()
-}
-
-func percent(fraction float64) string { return fmt.Sprintf("%.0f%%", 100*fraction) }

@@ -90,7 +90,7 @@ func Mail(event MailEvent, about api.JobList) string {
 			subject += ": " + string(r.State)
 		}
 		if left := len(r.Steps) - maxMailSteps; left > 0 {
-			r.Steps, body = r.Steps[:maxMailSteps], fmt.Sprintf("\n`skerry show %s` lists %s.\n", r.Label, counted(left, "more step"))
+			r.Steps, body = r.Steps[:maxMailSteps], fmt.Sprintf("\n`skerry show %s` lists %s.\n", r.Label, job.Counted(left, "more step"))
 		}
 		body = r.Text(false) + body
 	}

@@ -48,10 +48,15 @@ func problems(members api.Membership, view *api.ClusterView, jobs []*job.Job) []
 	for _, name := range absentVoters(members, view) {
 		l.add(name, "holds a vote, and is absent or cannot store entries", "bring it back, or free its disk; another node takes the vote after a while, if there is one to spare")
 	}
-	for _, check := range []func(*problemList, *api.Node, *api.ClusterView){outOfService, misconfigured, unenforced} {
-		for i := range view.Nodes {
-			check(&l, &view.Nodes[i], view)
-		}
+	mixedVersions := slices.ContainsFunc(view.Nodes, func(n api.Node) bool { return n.Version != view.Nodes[0].Version })
+	for i := range view.Nodes {
+		outOfService(&l, &view.Nodes[i])
+	}
+	for i := range view.Nodes {
+		misconfigured(&l, &view.Nodes[i], len(view.Settings.Islands) > 0, mixedVersions)
+	}
+	for i := range view.Nodes {
+		unenforced(&l, &view.Nodes[i])
 	}
 	for _, j := range jobs {
 		if c := j.Cause; j.State == job.Completing && c != nil && c.Kind == job.ByPreemption {
@@ -88,7 +93,7 @@ func absentVoters(members api.Membership, view *api.ClusterView) []string {
 	})
 }
 
-func outOfService(l *problemList, n *api.Node, _ *api.ClusterView) {
+func outOfService(l *problemList, n *api.Node) {
 	const resume = "when it is fit: scontrol update NodeName=NODES State=RESUME"
 	switch {
 	case n.Down != nil && n.Down.By != "":
@@ -118,23 +123,26 @@ func outOfService(l *problemList, n *api.Node, _ *api.ClusterView) {
 	}
 }
 
-func misconfigured(l *problemList, n *api.Node, view *api.ClusterView) {
+func misconfigured(l *problemList, n *api.Node, hasIslands, mixedVersions bool) {
 	if n.FileDiffers {
 		l.add(n.Name, "its config file differs from the settings in force", "run `skerry reload` on the node with the right file, and copy that file to the others")
 	}
-	if len(view.Settings.Islands) > 0 && n.Island == "" && n.CPUs > 0 {
+	if hasIslands && n.Island == "" && n.CPUs > 0 {
 		l.add(n.Name, "in no declared island, so in one of their own", "list them under [islands], and run `skerry reload`")
 	}
 	if n.ClockOffset != 0 {
-		way := map[bool]string{true: "ahead of", false: "behind"}[n.ClockOffset > 0]
+		way := "ahead of"
+		if n.ClockOffset < 0 {
+			way = "behind"
+		}
 		l.add(n.Name, fmt.Sprintf("its clock is %s %s the leader's", n.ClockOffset.Abs().Round(time.Second), way), "limits and elapsed times stay right, but dates do not; run NTP on every node")
 	}
-	if slices.ContainsFunc(view.Nodes, func(other api.Node) bool { return other.Version != n.Version }) {
+	if mixedVersions {
 		l.add(n.Name, "runs version "+n.Version, "")
 	}
 }
 
-func unenforced(l *problemList, n *api.Node, _ *api.ClusterView) {
+func unenforced(l *problemList, n *api.Node) {
 	// Gaps with one remedy, such as running as root, make one line.
 	for i, gap := range n.Gaps {
 		var whats []string

@@ -144,10 +144,7 @@ func queueByUser(jobs []*job.Job) []UserQueue {
 		if held := j.Allocation.Total(); j.State != job.Pending {
 			q.Running, q.CPUs, q.GPUs = q.Running+1, q.CPUs+held.CPUs, q.GPUs+held.GPUs
 		} else {
-			count := 1
-			if j.Array.Shared() {
-				count = j.Array.Waiting.Len()
-			}
+			count := j.Elements()
 			q.Waiting += count
 			q.Reasons[cmp.Or(j.Wait.Reason, "None")] += count
 		}

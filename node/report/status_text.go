@@ -7,10 +7,8 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
-	"time"
 
 	"skerry/job"
-	"skerry/topology"
 )
 
 // To fit one screen, longer lists are folded or cut.
@@ -22,26 +20,13 @@ const (
 	barWidth        = 8
 )
 
-// Palette colours text, or with false leaves it plain.
-type Palette bool
-
-const red, green, yellow, plain = 31, 32, 33, 39
-
-// paint adds the same number of bytes for every colour, so that columns still line up.
-func (p Palette) paint(colour int, text string) string {
-	if !p {
-		return text
-	}
-	return fmt.Sprintf("\x1b[%dm%s\x1b[0m", colour, text)
-}
-
 // Text is the status for a terminal.
 func (s Status) Text(p Palette) string {
 	var b strings.Builder
 	if s.Leader == "" {
 		fmt.Fprintf(&b, "Cluster %s: %s. Voters: %s.\n", s.Cluster, p.paint(red, "no leader"), cmp.Or(hosts(s.Voters), "none known yet"))
 	} else {
-		fmt.Fprintf(&b, "Cluster %s: %s, leader %s. Voters %s: %s.\n\n", s.Cluster, counted(len(s.Nodes), "node"), s.Leader, hosts(s.Voters), s.tolerance(p))
+		fmt.Fprintf(&b, "Cluster %s: %s, leader %s. Voters %s: %s.\n\n", s.Cluster, job.Counted(len(s.Nodes), "node"), s.Leader, hosts(s.Voters), s.tolerance(p))
 		s.writeNodes(&b, p)
 		s.writeQueue(&b)
 	}
@@ -57,7 +42,7 @@ func (s Status) writeReservations(b *strings.Builder) {
 		case 0:
 			b.WriteString("\n")
 		case maxReservations:
-			fmt.Fprintf(b, "and %s; `sinfo -T` lists them all\n", counted(len(s.Reservations)-i, "later reservation"))
+			fmt.Fprintf(b, "and %s; `sinfo -T` lists them all\n", job.Counted(len(s.Reservations)-i, "later reservation"))
 			return
 		}
 		who := cmp.Or(strings.Join(slices.Concat(r.Users, r.Groups), ","), "nobody")
@@ -66,12 +51,6 @@ func (s Status) writeReservations(b *strings.Builder) {
 		}
 		fmt.Fprintln(b, job.Printable(fmt.Sprintf("Reservation %s: %s for %s, %s to %s", r.Name, hosts(r.Nodes), who, minute(r.Start), minute(r.End))))
 	}
-}
-
-func minute(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
-
-func hosts(names []string) string {
-	return topology.Compress(slices.SortedFunc(slices.Values(names), topology.CompareNames))
 }
 
 // shortHosts cuts a long list, and says how many nodes it has.
@@ -84,17 +63,10 @@ func shortHosts(names []string) string {
 	return text
 }
 
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
 func (s Status) tolerance(p Palette) string {
 	switch {
 	case s.CanLose > 0:
-		return p.paint(green, "it can take "+counted(s.CanLose, "failure"))
+		return p.paint(green, "it can take "+job.Counted(s.CanLose, "failure"))
 	case len(s.Voters) < 3:
 		return "it can take no failure; failover needs 3 nodes"
 	}
@@ -155,11 +127,10 @@ func (s Status) writeNodes(b *strings.Builder, p Palette) {
 	}
 	line("ISLAND", "NODES", p.paint(plain, "STATE"), p.paint(plain, "CPUS"), p.paint(plain, "MEMORY"), "GPUS")
 	for _, r := range s.rows() {
-		names := shortHosts(r.names)
 		colour := map[string]int{"idle": green, "mixed": plain, "various": plain, "allocated": plain, "reserved": yellow, "drained": yellow}[r.state]
 		count := func(n int64) string { return fmt.Sprint(n) }
 		size := func(n int64) string { return job.Bytes(n).String() }
-		line(cmp.Or(r.island, "-"), names, p.paint(cmp.Or(colour, red), r.state), p.bar(r.cpus, count), p.bar(r.memory, size), p.bar(r.gpus, count))
+		line(cmp.Or(r.island, "-"), shortHosts(r.names), p.paint(cmp.Or(colour, red), r.state), p.bar(r.cpus, count), p.bar(r.memory, size), p.bar(r.gpus, count))
 	}
 	_ = table.Flush() // A Builder takes everything.
 }
@@ -192,7 +163,7 @@ func (s Status) writeQueue(b *strings.Builder) {
 	}
 	_ = table.Flush() // A Builder takes everything.
 	if more := len(s.Queue) - maxUserRows; more > 0 {
-		fmt.Fprintf(b, "and %s; squeue lists every job\n", counted(more, "more user"))
+		fmt.Fprintf(b, "and %s; squeue lists every job\n", job.Counted(more, "more user"))
 	}
 }
 

@@ -135,13 +135,13 @@ func (w *Why) sayFailedSteps(j *job.Job) {
 		}
 	}
 	if failed > maxStepLines {
-		w.say("`skerry show %s` lists %s that did not complete.", j.Label(), counted(failed-maxStepLines, "more step"))
+		w.say("`skerry show %s` lists %s that did not complete.", j.Label(), job.Counted(failed-maxStepLines, "more step"))
 	}
 }
 
 func (w *Why) sayArray(a Array) {
 	w.Job, w.State = fmt.Sprint(a.ID), a.States[0].State
-	w.say("Array %d has %s: %s.", a.ID, counted(a.Elements, "element"), a.tally())
+	w.say("Array %d has %s: %s.", a.ID, job.Counted(a.Elements, "element"), a.tally())
 	for _, g := range a.States {
 		if g.Example != nil {
 			w.Cause = cmp.Or(w.Cause, g.Example)
@@ -151,12 +151,4 @@ func (w *Why) sayArray(a Array) {
 	if a.Failed != "" {
 		w.say("To run those that did not complete again, submit with --array=%s", a.Failed)
 	}
-}
-
-func (a Array) tally() string {
-	parts := make([]string, len(a.States))
-	for i, g := range a.States {
-		parts[i] = fmt.Sprintf("%d %s", g.Count, g.State)
-	}
-	return strings.Join(parts, ", ")
 }

@@ -168,9 +168,7 @@ func (s *sim) checkOutcome() {
 	for _, id := range s.users.accepted {
 		records, elements := 0, 0
 		_ = s.log.Each(job.Ref{ID: id}, func(j *job.Job) {
-			if records, elements = records+1, elements+1; j.Array.Shared() {
-				elements += j.Array.Waiting.Len() - 1
-			}
+			records, elements = records+1, elements+j.Elements()
 			s.checkRecord(j, s.users.touched[id])
 		})
 		if elements != s.users.elements[id] {

@@ -2,7 +2,6 @@ package web
 
 import (
 	"context"
-	"strings"
 	"sync"
 	"time"
 
@@ -58,9 +57,6 @@ type foundJob struct {
 }
 
 func (s *source) job(ctx context.Context, id string) (foundJob, error) {
-	if before, _, throttled := strings.Cut(id, "%"); throttled { // As in the label 7_[4-9%2].
-		id = before + "]"
-	}
 	ref, err := job.ParseRef(id)
 	if err != nil || ref.Step != nil {
 		return foundJob{}, api.Errorf(api.Invalid, "%.40q is not a job; write one like 42 or 42_7", id)

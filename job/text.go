@@ -29,3 +29,11 @@ func Printable(text string) string {
 func unprintable(r rune) bool {
 	return unicode.IsControl(r) || r > unicode.MaxLatin1 && (r == utf8.RuneError || unicode.Is(unicode.Bidi_Control, r))
 }
+
+// Counted writes a number with its noun: "1 node", "2 nodes".
+func Counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}

@@ -61,18 +61,6 @@ func (p *stepPlanner) capacity(s *slot) int {
 	})
 }
 
-// holds is how many tasks a slot takes if each of its cores or sockets takes at most `each`.
-func (s *slot) holds(each int, part func(topology.CPU) int) int {
-	if each == 0 || s.hardware == nil {
-		return many
-	}
-	seen := map[int]bool{}
-	for _, id := range s.cpus {
-		seen[part(s.hardware.CPUs[id])] = true
-	}
-	return each * len(seen)
-}
-
 // layOut chooses among the slots and deals the ranks to them.
 func (p *stepPlanner) layOut(slots []slot) (*job.Step, error) {
 	var able []spot
@@ -178,12 +166,12 @@ func (p *stepPlanner) misfit(slots []slot, nodes int) error {
 	var has job.Amount
 	var names []string
 	for _, s := range slots {
-		has, names = sum(has, job.Amount{Tasks: s.share.Tasks, CPUs: len(s.cpus), GPUs: len(s.gpus), Memory: s.memory}), append(names, s.share.Node)
+		has, names = has.Plus(job.Amount{Tasks: s.share.Tasks, CPUs: len(s.cpus), GPUs: len(s.gpus), Memory: s.memory}), append(names, s.share.Node)
 	}
 	tasks := cmp.Or(p.Tasks, p.TasksPerNode*nodes, has.Tasks)
-	asks, flags := []string{fmt.Sprintf("%s of %s each", count(tasks, "task"), count(p.taskCPUs, "CPU"))}, []string{"--ntasks", "--cpus-per-task"}
+	asks, flags := []string{fmt.Sprintf("%s of %s each", job.Counted(tasks, "task"), job.Counted(p.taskCPUs, "CPU"))}, []string{"--ntasks", "--cpus-per-task"}
 	if gpus := max(p.GPUs, p.GPUsPerNode*nodes, p.gpusFor(tasks)); gpus > 0 {
-		asks, flags = append(asks, count(gpus, "GPU")), append(flags, "--gpus")
+		asks, flags = append(asks, job.Counted(gpus, "GPU")), append(flags, "--gpus")
 	}
 	if memory := times(p.MemPerNode, nodes) + times(p.MemPerCPU, tasks*p.taskCPUs) + times(p.MemPerGPU, p.gpusFor(tasks)); memory > 0 {
 		asks, flags = append(asks, memory.String()+" of memory"), append(flags, "--mem")
@@ -193,5 +181,5 @@ func (p *stepPlanner) misfit(slots []slot, nodes int) error {
 		remedy += ", or add --overcommit to share CPUs"
 	}
 	return fmt.Errorf("the step needs %s on %s, but job %d has %s on %s; %s",
-		joinWords(asks, "and"), count(nodes, "node"), p.job.ID, amountText(has), topology.Compress(names), remedy)
+		joinWords(asks, "and"), job.Counted(nodes, "node"), p.job.ID, amountText(has), topology.Compress(names), remedy)
 }

@@ -1,0 +1,50 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+
+	"skerry/topology"
+)
+
+// Island is nodes that share a fast network.
+type Island struct {
+	Name     string     `json:"name"`
+	Switches [][]string `json:"switches"` // The nodes behind each leaf switch.
+}
+
+func readIslands(t *table) []Island {
+	var islands []Island
+	home := map[string]string{}
+	for _, name := range t.keys() {
+		if err := CheckName(name); err != nil {
+			t.fail(name, "%v", err)
+		}
+		island := Island{Name: name, Switches: each(t, name, func(list string) ([]string, error) {
+			nodes, err := nodeNames(list)
+			for _, node := range nodes {
+				if other, listed := home[node]; listed {
+					return nil, fmt.Errorf("%s is already in the island %s; list each node once", node, other)
+				}
+				if home[node] = name; len(home) > topology.MaxHosts {
+					return nil, fmt.Errorf("the islands have more than %d nodes", topology.MaxHosts)
+				}
+			}
+			return nodes, err
+		})}
+		islands = append(islands, island)
+	}
+	return islands
+}
+
+// Locate finds a node's island and leaf switch. An unlisted node has the empty island.
+func (s *Settings) Locate(name string) (island string, leaf int) {
+	for _, island := range s.Islands {
+		for leaf, names := range island.Switches {
+			if slices.Contains(names, name) {
+				return island.Name, leaf
+			}
+		}
+	}
+	return "", 0
+}

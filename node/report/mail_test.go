@@ -1,0 +1,36 @@
+package report
+
+import (
+	"net/mail"
+	"strings"
+	"testing"
+
+	"skerry/job"
+	"skerry/node/api"
+)
+
+func TestUsersTextStaysTextInAMail(t *testing.T) {
+	for address, want := range map[string]string{
+		"": "ann", "a@lab.example,b": "a@lab.example, b", "a@lab.example\nBcc: c": "ann", "|program": "ann", "/a/file": "ann", "-option": "ann", "<you>": "ann",
+	} {
+		j := completedJob()
+		j.Request.MailUser, j.Request.Name, j.Steps[0].Name = address, "é\nBcc: c\x1b[2J", "\n.\n"
+		text := Mail(MailEnded, api.JobList{Cluster: "lab", Jobs: []*job.Job{j}})
+		message, err := mail.ReadMessage(strings.NewReader(text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if h := message.Header; h.Get("To") != want || h.Get("Bcc") != "" || strings.Contains(text, "\x1b") || strings.Contains(text, "\n.\n") {
+			t.Errorf("--mail-user=%q gives:\n%s", address, text)
+		}
+	}
+}
+
+func TestInvalidDependMailsOnlyForADependency(t *testing.T) {
+	for kind, want := range map[job.CauseKind]bool{job.ByDependency: true, job.ByCancel: false} {
+		j := &job.Job{State: job.Cancelled, Cause: &job.Cause{Kind: kind}, Request: job.Request{MailTypes: []string{"INVALID_DEPEND"}}}
+		if got := MailEnded.Wanted(j); got != want {
+			t.Errorf("%s: got %v, want %v", kind, got, want)
+		}
+	}
+}

@@ -1,0 +1,16 @@
+package sched
+
+import (
+	flags "flag"
+	"testing"
+
+	"skerry/job/testneed"
+)
+
+// TestMain asks for more cases than usual, since few random jobs reach a corner. -rapid.checks overrides it.
+func TestMain(m *testing.M) {
+	if err := flags.Set("rapid.checks", "1500"); err != nil {
+		panic(err)
+	}
+	testneed.Seeded(m)
+}

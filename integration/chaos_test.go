@@ -6,7 +6,6 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"os/exec"
 	"strconv"
 	"strings"
 	"sync"
@@ -16,7 +15,6 @@ import (
 	"time"
 
 	"skerry/integration/lab"
-	"skerry/job/testneed"
 )
 
 var (
@@ -275,67 +273,4 @@ func ranTwice(name string, starts, runs []string) bool {
 		}
 	}
 	return len(starts) > len(runs) || len(starts) > 1 && strings.HasSuffix(name, "n")
-}
-
-func TestFailoverTakesUnderFiveSeconds(t *testing.T) {
-	c := lab.Start(t, lab.Options{})
-	for _, fault := range leaderFaults() {
-		var slowest time.Duration
-		for range 5 {
-			c.Host("n1").ComesToSay("skerry status", "it can take 1 failure")
-			leader := c.AwaitLeader("n1", 3).Leader
-			_, took := submitThrough(t, c, leader, fault)
-			slowest = max(slowest, took)
-			fault.mend(c, leader)
-			c.AwaitIdle()
-		}
-		if t.Logf("leader %s: the slowest sbatch took %s", fault.name, slowest); slowest > 5*time.Second {
-			t.Fail()
-		}
-	}
-}
-
-// The test steps the clock of a virtual machine, and never that of the real one.
-func TestAClockStepsDuringAJob(t *testing.T) {
-	const script = `
-		cd /tmp; mkdir bin; "$1" link bin >/dev/null; PATH=$PWD/bin:$PATH
-		"$1" serve --state state 2>log &
-		until sinfo >/dev/null 2>&1; do sleep 1; done
-		stays=$(sbatch --parsable -t 30 --mem=50M --wrap 'touch began; until [ -e go ]; do sleep 1; done')
-		until [ -e began ]; do sleep 1; done
-		for step in '+6 hours' '-12 hours'; do
-			date -s "$step" >/dev/null; sleep 2
-			sacct -XnP -o State,ElapsedRaw -j $stays
-		done
-		touch go; expires=$(sbatch --parsable -t 1 --mem=50M --wrap 'touch again; sleep 1000')
-		until [ -e again ]; do sleep 1; done
-		date -s '-3 hours' >/dev/null
-		while [ -n "$(squeue -h)" ]; do sleep 1; done
-		sacct -XnP -o State,ElapsedRaw -j $stays,$expires`
-	output := inVirtualMachine(t, script)
-	rows := strings.Fields(output)
-	want := []string{"RUNNING", "RUNNING", "COMPLETED", "TIMEOUT"}
-	if len(rows) != len(want) {
-		t.Fatal(output)
-	}
-	for i, row := range rows {
-		state, elapsed, _ := strings.Cut(row, "|")
-		if seconds, _ := strconv.Atoi(elapsed); state != want[i] || seconds < 1 || seconds > 120 || state == "TIMEOUT" && seconds < 59 {
-			t.Errorf("want %s after a minute or two at most, got %s", want[i], row)
-		}
-	}
-}
-
-func inVirtualMachine(t *testing.T, script string) string {
-	t.Helper()
-	testneed.Root(t)
-	testneed.Programs(t, "qemu-system-x86_64")
-	var complaints strings.Builder
-	cmd := exec.CommandContext(t.Context(), "vm/cgroup2-vm", "--smp", "1x2x1", "--", "bash", "-ec", script, "-", lab.Binary(t))
-	cmd.Stderr = &complaints
-	output, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("%v\n%s%s", err, output, &complaints)
-	}
-	return string(output)
 }

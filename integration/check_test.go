@@ -23,9 +23,7 @@ func TestMovingInFromSlurm(t *testing.T) {
 		t.Errorf("without root: %s", r)
 	}
 
-	for _, name := range lab.Names(3) {
-		c.StartDaemon(name)
-	}
+	c.StartDaemons()
 	n1.Becomes(`sinfo -h -o '%P %l %c %m %f %t %N'`, "short* 30:00 1 500 old idle n[2-3]")
 	n1.Prints("srun -C old -w n3 hostname", "n3")
 	n3.Says(check+file, "it runs with these settings", "answers on n[1-3]", "agrees with the leader's")

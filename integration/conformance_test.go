@@ -16,10 +16,7 @@ func TestConformance(t *testing.T) {
 	t.Parallel()
 	const clusters = 5
 	testneed.Programs(t, "awk", "timeout")
-	runner, err := filepath.Abs("conformance/run")
-	if err != nil {
-		t.Fatal(err)
-	}
+	runner := absolute(t, "conformance/run")
 	scripts, _ := filepath.Glob("conformance/cases/*.sh") // The pattern is sound.
 	if len(scripts) == 0 {
 		t.Fatal("there are no cases")

@@ -13,15 +13,6 @@ import (
 // impatient shortens the wait for a silent node to 10 s, for a voter to 4 s, and a lease to 5 s.
 const impatient = `node_timeout = "10s"`
 
-// tallied is a job that adds a line to its own file, so that a second run shows.
-const tallied = `-o /dev/null --wrap 'echo ran >>ran.$SLURM_JOB_ID'`
-
-// requireRanOnce waits until each job has completed, and checks that it ran once.
-func requireRanOnce(h *lab.Host, ids ...string) {
-	h.Becomes("sacct -XnP -o State -j "+strings.Join(ids, ",")+" | sort | uniq -c | xargs", fmt.Sprint(len(ids), " COMPLETED"))
-	h.Prints("grep -cH ran ran."+strings.Join(ids, " ran.")+" | grep -v ':1$' || true", "")
-}
-
 // leaderFault takes a leader away, and later gives it back.
 type leaderFault struct {
 	name         string
@@ -185,22 +176,4 @@ func TestANodeFindsTheNewLeaderWithoutGossip(t *testing.T) {
 	h.Must("nft 'table ip quiet { chain input { type filter hook input priority 0; meta l4proto udp drop; }; }'")
 	c.Signal(s.Leader, syscall.SIGSTOP)
 	requireRanOnce(h, h.Submit("-w "+h.Name+" "+tallied))
-}
-
-func TestNoSecondClusterIsFounded(t *testing.T) {
-	t.Parallel()
-	c := lab.Start(t, lab.Options{Hosts: lab.Names(3), Unstarted: true})
-	n1 := c.Host("n1")
-	c.StartDaemon("n1")
-	c.StartDaemon("n2")
-	n1.ComesToSay("skerry status", "waiting for n3")
-	c.StartDaemon("n3")
-	w := leaveWitnesses(n1)
-	c.Crash(lab.Names(3)...)
-	n1.Refuses("touch empty.toml; skerry serve --config empty.toml --state ../state/n1", "belongs to a cluster", "restore the config file")
-	c.Wipe("n1")
-	for _, name := range lab.Names(3) {
-		c.StartDaemon(name)
-	}
-	w.call(n1)
 }

@@ -106,10 +106,7 @@ func makeFixture(t *testing.T, dir string) {
 
 func TestTheFilesOfEveryReleaseStillOpen(t *testing.T) {
 	t.Parallel()
-	releases, err := filepath.Abs("testdata/releases")
-	if err != nil {
-		t.Fatal(err)
-	}
+	releases := absolute(t, "testdata/releases")
 	if *newFixture != "" {
 		t.Run("making", func(t *testing.T) { makeFixture(t, filepath.Join(releases, *newFixture)) })
 	}

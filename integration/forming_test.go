@@ -2,6 +2,7 @@ package integration
 
 import (
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -50,7 +51,7 @@ func TestWithNoFileANodeIsAClusterOfOne(t *testing.T) {
 	h.Prints(`skerry serve --state ../state/alone --name alone$$ 2>../log/n1.log & daemon=$!
 		trap 'kill $daemon; wait $daemon' EXIT
 		until sinfo -h -t idle 2>/dev/null | grep -q idle; do sleep 0.05; done
-		test "$(sinfo -h -o '%P %c')" = "main* $(nproc --all)"
+		test "$(sinfo -h -o '%P %c')" = "main* $(nproc)"
 		srun echo ran`, "ran")
 }
 
@@ -70,4 +71,37 @@ func TestAFormerClusterOfOneIsToldHowToJoin(t *testing.T) {
 	c.Host("n2").Must("mv ../state/n2 ../state/n2.alone")
 	c.StartDaemon("n2")
 	c.AwaitIdle()
+}
+
+func TestASecondMachineWithANameIsTurnedAway(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(2)})
+	n1 := c.Host("n1")
+	id := n1.Submit("-w n2 --wrap 'echo ran >>ran.$SLURM_JOB_ID; gate go'")
+	n1.Becomes("cat ran."+id, "ran")
+	for twin, prepare := range map[string]string{"blank": "true", "cloned": "mkdir ../state/cloned; cp -r ../state/n2/{node.json,raft} ../state/cloned; mkdir ../state/cloned/runs; cp ../state/n2/runs/id ../state/cloned/runs"} {
+		c.AddHost(twin).Must(prepare)
+		c.StartDaemon(twin, "--name", "n2")
+		if log := c.AwaitExit(twin); !strings.Contains(log, "n2 is already running at "+c.Host("n2").Address) {
+			t.Errorf("the %s machine says: %s", twin, log)
+		}
+	}
+	n1.Must("touch go")
+	requireRanOnce(n1, id)
+}
+
+func TestNoSecondClusterIsFounded(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(3), Unstarted: true})
+	n1 := c.Host("n1")
+	c.StartDaemon("n1")
+	c.StartDaemon("n2")
+	n1.ComesToSay("skerry status", "waiting for n3")
+	c.StartDaemon("n3")
+	w := leaveWitnesses(n1)
+	c.Crash(lab.Names(3)...)
+	n1.Refuses("touch empty.toml; skerry serve --config empty.toml --state ../state/n1", "belongs to a cluster", "restore the config file")
+	c.Wipe("n1")
+	c.StartDaemons()
+	w.call(n1)
 }

@@ -21,9 +21,7 @@ mounts = ["/var/tmp/data"]
 scratch = "/var/tmp/scratch"
 health_command = "! cat %s 2>/dev/null"
 health_interval = "1s"`, c.Path("work/complaint"))})
-	for _, name := range lab.Names(3) {
-		c.StartDaemon(name)
-	}
+	c.StartDaemons()
 	c.AwaitIdle()
 
 	for _, fault := range []struct{ cause, cure, reason string }{
@@ -63,4 +61,26 @@ health_interval = "1s"`, c.Path("work/complaint"))})
 	n3.Says("skerry status", "GPU 0 is out of service, drained by root: ecc", "drained by root: fan")
 	n3.Must("scontrol update NodeName=n3 GPU=0 State=RESUME")
 	n3.Reaches(both, "COMPLETED")
+}
+
+func TestAFailingHookDrainsItsNode(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(1), Unstarted: true})
+	for _, hook := range []string{"prolog", "epilog"} {
+		c.Write("bin/"+hook, fmt.Sprintf("#!/bin/sh\ncd %s\necho %s $SLURM_JOB_ID $(id -u) >>hooks\nif rm %[2]s.fails; then echo the disk is full; exit 4; fi\n", c.Path("work"), hook))
+	}
+	c.Configure(lab.Options{Nodes: fmt.Sprintf("prolog = %q\nepilog = %q", c.Path("bin/prolog"), c.Path("bin/epilog"))})
+	c.StartDaemon("n1")
+	n1, ann := c.Host("n1"), c.Host("n1").As(4001)
+	ann.Must("touch epilog.fails; sbatch -W --wrap true")
+	n1.Prints("cat hooks", "prolog 1 0\nepilog 1 0")
+	n1.ComesToSay("sinfo -h -o '%T %E'", "drained", "epilog", "exited with 4: the disk is full")
+
+	n1.Must("touch prolog.fails; scontrol update nodename=n1 state=resume")
+	id := ann.Submit("--wrap 'echo ran >>ran'")
+	n1.ComesToSay("skerry status", "prolog exited with 4: the disk is full")
+	ann.ComesToSay("skerry why "+id, "could not start because of a fault on node n1", "the disk is full", "is waiting")
+	n1.Must("scontrol update nodename=n1 state=resume")
+	ann.Reaches(id, "COMPLETED")
+	ann.Prints("cat ran", "ran")
 }

@@ -32,20 +32,6 @@ func TestAJobIsHeldToItsCPUsAndMemory(t *testing.T) {
 	n1.Says("cat memory.out", "50M", "--mem")
 }
 
-func TestNothingRemainsOfAnEndedJob(t *testing.T) {
-	t.Parallel()
-	c := lab.Start(t, lab.Options{Hosts: lab.Names(1)})
-	n1 := c.Host("n1")
-	id := n1.Submit(`--wrap 'setsid -f sh -c "echo \$\$ >pid.new; mv pid.new pid; exec sleep 1000"; echo $SLURM_TMPDIR >scratch; gate pid'`)
-	n1.Reaches(id, "COMPLETED")
-	n1.Must(`! grep -sv ') Z' /proc/$(<pid)/stat && test -s scratch && test ! -e "$(<scratch)"`)
-	for _, dir := range c.Cgroups() {
-		if strings.Contains(dir, "/job_") {
-			t.Errorf("%s remains", dir)
-		}
-	}
-}
-
 func TestBadInputGetsOneClearMessage(t *testing.T) {
 	t.Parallel()
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(1)})

@@ -74,9 +74,7 @@ func TestNodesJoinByAnAddressThatWorks(t *testing.T) {
 	c.Configure(lab.Options{Top: `network = "10.99.0.0/24"`})
 	c.Host("n1").Refuses("skerry serve --config ../etc/skerry.toml --state ../state/n1", "10.99.0.0/24", "10.88.0.1")
 	c.Configure(lab.Options{Top: `network = "10.88.0.0/24"`})
-	for _, h := range c.Hosts() {
-		c.StartDaemon(h.Name)
-	}
+	c.StartDaemons()
 	for i, h := range c.Hosts() {
 		h.Becomes(addressOf(h.Name), fmt.Sprint("NodeAddr=10.88.0.", i+1))
 		h.Prints("srun -N3 hostname | sort | xargs", "n1 n2 n3")

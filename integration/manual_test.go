@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -26,13 +25,7 @@ func TestManPagesAndCompletions(t *testing.T) {
 	dir := t.TempDir()
 	run := func(t *testing.T, line string, argv ...string) string {
 		t.Helper()
-		cmd := exec.Command("env", append([]string{"HOME=" + dir, "LINE=" + line, "timeout", "90"}, argv...)...)
-		cmd.Dir = dir
-		output, err := cmd.CombinedOutput()
-		if err != nil {
-			t.Fatalf("%s: %v\n%s", argv[0], err, output)
-		}
-		return string(output)
+		return runTool(t, dir, append([]string{"env", "HOME=" + dir, "LINE=" + line, "timeout", "90"}, argv...)...)
 	}
 	run(t, "", lab.Binary(t), "manual", ".")
 	t.Run("man", func(t *testing.T) {

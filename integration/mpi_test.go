@@ -2,9 +2,6 @@ package integration
 
 import (
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,15 +25,9 @@ var crowdedMPI = strings.Fields(`
 func startMPI(t *testing.T, o lab.Options, libraries ...string) *lab.Cluster {
 	t.Helper()
 	testneed.Programs(t, "mpicc.openmpi", "mpirun.openmpi", "mpicc.mpich", "mpirun.mpich")
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		t.Fatal(err)
-	}
 	c := lab.Start(t, o)
 	c.Env = crowdedMPI
-	if output, err := exec.Command("mpi/setup", append([]string{c.Path("bin"), filepath.Join(cache, "skerry/mpi")}, libraries...)...).CombinedOutput(); err != nil {
-		t.Fatalf("mpi/setup: %v\n%s", err, output)
-	}
+	runTool(t, ".", append([]string{"mpi/setup", c.Path("bin"), cached(t, "mpi")}, libraries...)...)
 	return c
 }
 

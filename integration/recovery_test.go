@@ -11,22 +11,6 @@ import (
 	"skerry/integration/lab"
 )
 
-// witnesses are a finished job and a held one, which must survive whatever a test does next.
-type witnesses struct{ finished, held string }
-
-func leaveWitnesses(h *lab.Host) witnesses {
-	w := witnesses{h.Submit("-J witness " + tallied), h.Submit("-H " + tallied)}
-	requireRanOnce(h, w.finished)
-	return w
-}
-
-// call runs the held job on h, since a node that has only just died would still be given work.
-func (w witnesses) call(h *lab.Host) {
-	h.Becomes("squeue -h -o %T -j "+w.held, "PENDING")
-	h.Must("scontrol update JobId=" + w.held + " NodeList=" + h.Name + "; scontrol release " + w.held)
-	requireRanOnce(h, w.finished, w.held)
-}
-
 func awaitVoters(t *testing.T, c *lab.Cluster, from string, want ...string) {
 	t.Helper()
 	slices.Sort(want)
@@ -250,9 +234,7 @@ func TestARebootedNodeReturnsWithANewAddressAndLessMemory(t *testing.T) {
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(3), Unstarted: true})
 	detected := strings.NewReplacer("memory = \"16000M\"", "").Replace(c.Read("etc/skerry.toml"))
 	c.Write("etc/skerry.toml", detected)
-	for _, h := range c.Hosts() {
-		c.StartDaemon(h.Name)
-	}
+	c.StartDaemons()
 	c.AwaitIdle()
 	moved := c.Host(c.AwaitLeader("n1", 3).Leader)
 	h := c.Host(c.Other(moved.Name))
@@ -271,72 +253,6 @@ func TestARebootedNodeReturnsWithANewAddressAndLessMemory(t *testing.T) {
 	h.Prints("cat runs once | wc -l; test $("+memory+") -lt "+before+"; srun -w "+moved.Name+" hostname", "3\n"+moved.Name)
 	c.Crash(h.Name) // It has kept its vote.
 	requireRanOnce(moved, moved.Submit("-w "+moved.Name+" "+tallied))
-}
-
-func TestASecondMachineWithANameIsTurnedAway(t *testing.T) {
-	t.Parallel()
-	c := lab.Start(t, lab.Options{Hosts: lab.Names(2)})
-	n1 := c.Host("n1")
-	id := n1.Submit("-w n2 --wrap 'echo ran >>ran.$SLURM_JOB_ID; gate go'")
-	n1.Becomes("cat ran."+id, "ran")
-	for twin, prepare := range map[string]string{"blank": "true", "cloned": "mkdir ../state/cloned; cp -r ../state/n2/{node.json,raft} ../state/cloned; mkdir ../state/cloned/runs; cp ../state/n2/runs/id ../state/cloned/runs"} {
-		c.AddHost(twin).Must(prepare)
-		c.StartDaemon(twin, "--name", "n2")
-		if log := c.AwaitExit(twin); !strings.Contains(log, "n2 is already running at "+c.Host("n2").Address) {
-			t.Errorf("the %s machine says: %s", twin, log)
-		}
-	}
-	n1.Must("touch go")
-	requireRanOnce(n1, id)
-}
-
-func TestReloadChangesTheClusterAndAStaleFileDoesNot(t *testing.T) {
-	t.Parallel()
-	c := lab.Start(t, lab.Options{Hosts: lab.Names(3)})
-	h := c.Host(c.Other(c.AwaitLeader("n1", 3).Leader))
-	h.Must("cp -p ../etc/skerry.toml ../etc/stale.toml")
-	running := h.Submit("-N3 --wrap 'echo ran >>ran.$SLURM_JOB_ID; gate go'")
-	h.Reaches(running, "RUNNING")
-	c.Configure(lab.Options{Tables: `[islands]
-		east = "n1"
-		west = "n[2-3]"
-		[partitions.main]
-		nodes = "n[1-3]"
-		default = true
-		[partitions.debug]
-		nodes = "n1"
-		max_time = "1h"
-		[limits]
-		nodes_per_job = 2`})
-	h.Says("skerry reload", "east", "debug", "nodes_per_job")
-	inForce := func(h *lab.Host) {
-		h.Becomes("sinfo -h -p debug -o '%N %l'", "n1 1:00:00")
-		h.Refuses("sbatch -N3 --wrap true", "2")
-		h.Says("skerry status", "east", "west")
-	}
-	inForce(h)
-	h.Says("skerry reload", "Nothing changed")
-
-	good := c.Read("etc/skerry.toml")
-	c.Write("etc/skerry.toml", strings.Replace(good, "= 2", "= 3", 1)+"nodes_per_jb = 3\n")
-	h.Refuses("skerry reload", "nodes_per_jb", "nothing was changed")
-	inForce(h)
-	c.Write("etc/skerry.toml", "port = 7000\n"+good)
-	h.Says("skerry reload", "port has changed, and is not in force")
-	c.Write("etc/skerry.toml", good)
-
-	// Whoever leads after this has the stale file, as has the node that joins.
-	c.AddHost("n4")
-	for _, name := range lab.Names(4) {
-		c.Signal(name, syscall.SIGTERM)
-	}
-	for _, name := range lab.Names(4) {
-		c.StartDaemon(name, "--config", c.Path("etc/stale.toml"))
-	}
-	inForce(c.Host("n4"))
-	h.ComesToSay("skerry status", "n[1-4]: its config file differs", "n4: in no declared island")
-	h.Must("touch go")
-	requireRanOnce(h, running)
 }
 
 func TestRecoveryDoesNotRerunAJobThatEndedAfterTheBackup(t *testing.T) {

@@ -2,12 +2,9 @@ package integration
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -186,104 +183,4 @@ func testWhyAJobWaits(_ *testing.T, h *lab.Host) {
 	h.Says("skerry why "+first, "is waiting (JobHeldUser)", "scontrol release "+first)
 	h.Says("skerry why --json "+second, `"reason": "Dependency"`, "afterok:"+first)
 	h.Says("skerry show "+second, "PENDING (Dependency)", "Needs       1 node")
-}
-
-func testMail(_ *testing.T, h *lab.Host) {
-	quiet := h.Submit("-W -J quiet --mail-type=FAIL,TIME_LIMIT --wrap true")
-	id := h.Submit(`-J loud --mail-type=ALL --mail-user=ann@lab.example --wrap 'gate mailed; exit 3'`)
-	subjects := func(id string) string { return "sed -n 's/^Subject: .* Job " + id + " //p' mail" }
-	h.Becomes(subjects(id), "(loud) began")
-	h.Must("scontrol requeue " + id)
-	h.Becomes(subjects(id), "(loud) began\n(loud) was requeued\n(loud) began")
-	h.Must("touch mailed")
-	h.ComesToSay("sed -n '/Job "+id+" (loud) ended: FAILED/,/END OF MAIL/p' mail", "exited with status 3", "MAXRSS")
-	h.Says("cat mail", "To: ann@lab.example\n")
-	h.Prints(subjects(quiet), "")
-}
-
-func testMailAboutAnArray(_ *testing.T, h *lab.Host) {
-	whole := h.Submit(`-a 1-3 -J whole --mail-type=BEGIN,END --wrap 'sleep 1000'`)
-	h.Reaches(whole, "RUNNING")
-	h.Must("scancel " + whole)
-	h.Reaches(whole, "CANCELLED")
-	// Mail goes in order, so once these have come, all about the first array has.
-	h.Submit(`-a 1-3 -J each --mail-type=FAIL,ARRAY_TASKS --wrap 'exit $((SLURM_ARRAY_TASK_ID % 2))'`)
-	h.Becomes(`grep -c '^Subject:.*_[13] (each) ended: FAILED' mail`, "2")
-	h.Prints(`sed -n 's/^Subject:.*(whole) //p' mail`, "began\nended: 3 CANCELLED")
-}
-
-func testLogs(t *testing.T, h, root *lab.Host) {
-	// Each host has a /var/tmp of its own.
-	id := h.Submit(`-H -w n2 -o /var/tmp/out -e /var/tmp/err --wrap 'echo one; echo bad >&2; gate logged; echo two'`)
-	h.Refuses("skerry logs "+id, "has not run")
-	next := followLog(t, h, id, func() { h.Must("scontrol release " + id) })
-	h.Prints("test ! -e /var/tmp/out; skerry logs "+id, "one")
-	h.Must("touch logged")
-	next("two\n", true)
-	h.Prints("skerry logs -e "+id, "bad")
-	root.Prints("skerry logs -f "+id, "one\ntwo")
-	h.As(4999).Refuses("skerry logs "+id, "denied")
-
-	// The file is opened as its job's owner, whoever asks.
-	id = h.Submit(`-W -o unreadable --wrap 'chmod 0 unreadable'`)
-	root.Refuses("skerry logs "+id, "permission denied")
-}
-
-// followLog returns once `skerry logs -f` has printed "one". What it returns requires more output, and after the last a clean exit.
-func followLog(t *testing.T, h *lab.Host, id string, begin func()) (next func(want string, last bool)) {
-	cmd := h.Command("timeout", "90", "skerry", "logs", "-f", id)
-	out, err := cmd.StdoutPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	next = func(want string, last bool) {
-		got := make([]byte, len(want))
-		_, err := io.ReadFull(out, got)
-		if last {
-			rest, errRest := io.ReadAll(out)
-			got, err = append(got, rest...), errors.Join(err, errRest, cmd.Wait())
-		}
-		if err != nil || string(got) != want {
-			t.Fatalf("it printed %q, want %q: %v", got, want, err)
-		}
-	}
-	begin()
-	next("one\n", false)
-	return next
-}
-
-func TestFollowingALogOutlastsAPrologARestartAndARequeue(t *testing.T) {
-	t.Parallel()
-	c := lab.Start(t, lab.Options{Hosts: lab.Names(1), Unstarted: true})
-	// The prolog goes on once the follower has been started, and has had a moment to read the wrong file.
-	c.Write("bin/prolog", fmt.Sprintf("#!/bin/sh\n%s %s; sleep 0.3\n", c.Path("bin/gate"), c.Path("work/following")))
-	c.Configure(lab.Options{Nodes: fmt.Sprintf("prolog = %q", c.Path("bin/prolog"))})
-	c.StartDaemon("n1")
-	n1 := c.Host("n1")
-	c.Write("work/out", "the output of an earlier job\n")
-	id := n1.Submit(`-o out -e /dev/null --wrap 'test -e done && exec echo again; echo one; gate go; echo two; touch done; sleep 1000'`)
-	next := followLog(t, n1, id, func() { n1.Must("touch following") })
-	c.Signal("n1", syscall.SIGKILL)
-	n1.Must("touch go; gate done")
-	c.StartDaemon("n1")
-	next("two\n", false)
-	n1.Must("scontrol requeue " + id)
-	next("again\n", true)
-}
-
-func TestALostNodeIsToldOfThroughSendmail(t *testing.T) {
-	t.Parallel()
-	c := lab.Start(t, lab.Options{Hosts: lab.Names(1)})
-	c.Write("bin/sendmail", "#!/bin/sh\n{ echo \"$@\"; cat; } >"+c.Path("work/mail")+"\n")
-	n1 := c.Host("n1")
-	id := n1.Submit("--no-requeue --mail-type=FAIL -o out --wrap 'touch started; sleep 1000'")
-	n1.Must("gate started")
-	c.Reboot("n1")
-	n1.Reaches(id, "NODE_FAIL")
-	sentence := n1.Must("skerry why " + id)
-	n1.Says("cat out", sentence, "was lost with node n1")
-	n1.ComesToSay("cat mail", "-i -t\nTo: root\n", "ended: NODE_FAIL", sentence)
 }

@@ -2,7 +2,6 @@ package integration
 
 import (
 	"fmt"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -66,10 +65,7 @@ func TestAKilledSandboxLeavesNothing(t *testing.T) {
 func TestDemo(t *testing.T) {
 	t.Parallel()
 	h := bareHost(t)
-	script, err := filepath.Abs("../scripts/demo")
-	if err != nil {
-		t.Fatal(err)
-	}
+	script := absolute(t, "../scripts/demo")
 	h.Says("skerry sandbox -- "+script, "task 3 runs on n4", "1: 1000000", "COMPLETED")
 	requireNothingLeft(t, h)
 }

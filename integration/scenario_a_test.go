@@ -68,10 +68,3 @@ func TestScenarioATheFileSetsTheDefaultsOfSteps(t *testing.T) {
 	n1.Must(srun + "true")
 	n1.Refuses(srun+"--exclusive true", "busy with step")
 }
-
-// holdStep starts a job whose step 0 runs until it is cancelled, and which outlasts that.
-func holdStep(h *lab.Host, jobOptions, stepOptions string) (id string) {
-	id = h.Submit(jobOptions + " --wrap 'srun " + stepOptions + " sleep 1000; sleep 1000'")
-	h.Becomes("squeue -hs -o %i -j "+id+" | grep -v batch", id+".0")
-	return id
-}

@@ -15,11 +15,6 @@ import (
 // reachableCPUs counts the threads that a job has after asking for all of them.
 const reachableCPUs = `taskset -pc 0-1023 $$ >/dev/null; nproc`
 
-// hold is a command that fills so many megabytes of memory, and frees them at once.
-func hold(megabytes int) string {
-	return fmt.Sprintf("dd if=/dev/zero of=/dev/null count=1 bs=%dM status=none", megabytes)
-}
-
 // realNode is one node that offers some of this machine's own CPUs, and 120M.
 type realNode struct {
 	*lab.Cluster

@@ -16,10 +16,6 @@ func idle(t *testing.T, c *lab.Cluster) *lab.Host {
 	return root
 }
 
-const forever = " -o /dev/null --wrap 'exec sleep 1000'"
-
-func waitsFor(h *lab.Host, id, reason string) { h.Becomes("squeue -h -t PD -o %r -j "+id, reason) }
-
 func TestScheduling(t *testing.T) {
 	t.Parallel()
 	c := lab.Start(t, lab.Options{CPUs: 4, Tables: `

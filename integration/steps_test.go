@@ -204,7 +204,7 @@ func TestSrunAndSallocOutliveTheirDaemons(t *testing.T) {
 
 func TestADeadNodeHoldsNoAllocationAndNoSrun(t *testing.T) {
 	t.Parallel()
-	c := lab.Start(t, lab.Options{Hosts: lab.Names(3), Top: `node_timeout = "10s"`})
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(3), Top: impatient})
 	dead := c.Other(c.AwaitLeader("n1", 3).Leader)
 	alive := c.Host(c.Other(dead))
 	c.Host(dead).Must("setsid -f salloc -w " + alive.Name + " srun sh -c 'touch first; exec sleep 1000' &>/dev/null; gate first")

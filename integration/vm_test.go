@@ -11,16 +11,25 @@ import (
 	"skerry/job/testneed"
 )
 
+// virtualMachine prepares a run of vm/cgroup2-vm, or ends a test that cannot have one.
+func virtualMachine(t *testing.T, args ...string) *exec.Cmd {
+	t.Helper()
+	testneed.Root(t)
+	testneed.Programs(t, "apt-get")
+	if runtime.GOARCH != "amd64" {
+		testneed.Lacks(t, "an amd64 machine")
+	}
+	if testing.Short() {
+		t.Skip("-short leaves out the emulated machine")
+	}
+	return exec.Command("vm/cgroup2-vm", args...)
+}
+
 // machineVariable tells a test binary that it runs in the virtual machine.
 const machineVariable = "SKERRY_TEST_MACHINE"
 
 // againOnV2 picks the tests of this package that run a second time in the virtual machine.
 const againOnV2 = "^(TestScenarioC|TestPeakMemoryIsTrue|TestGPUsAreDetected|TestOnCgroupV2)"
-
-// onlyInTheVM holds the tests that need real systemd, or a machine that they may change. They run one at a time.
-func onlyInTheVM(t *testing.T) {
-	t.Run("WipedUnderSystemd", testWipedUnderSystemd)
-}
 
 // vmScript takes this package's tests and those of launch, each with a pattern. Those of launch run under systemd,
 // and again as in a container: in a cgroup namespace, beside other processes, with no systemd in sight.
@@ -40,32 +49,22 @@ exit $status`
 // TestOnCgroupV2 boots one machine with systemd, SMT, NUMA and swap, for every test that needs one.
 func TestOnCgroupV2(t *testing.T) {
 	if os.Getenv(machineVariable) != "" {
-		onlyInTheVM(t)
+		t.Run("WipedUnderSystemd", testWipedUnderSystemd)
 		return
 	}
 	t.Parallel()
-	testneed.Root(t)
-	testneed.Programs(t, "apt-get", "go")
-	if runtime.GOARCH != "amd64" {
-		testneed.Lacks(t, "an amd64 machine")
-	}
-	if testing.Short() {
-		t.Skip("-short leaves out the emulated machine")
-	}
+	testneed.Programs(t, "go")
 	self, err := os.Executable()
 	if err != nil {
 		t.Fatal(err)
 	}
 	launch := t.TempDir() + "/launch.test"
-	build := exec.Command("go", "test", "-c", "-trimpath", "-ldflags=-s -w", "-o", launch, "skerry/launch")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, output)
-	}
-	output, err := exec.Command("vm/cgroup2-vm", "--systemd", "--timeout", "900", "--",
+	machine := virtualMachine(t, "--systemd", "--timeout", "900", "--",
 		"env", "SKERRY_BINARY="+lab.Binary(t), "sh", "-c", vmScript, self, againOnV2, launch,
 		"OnThisMachine|DeadSupervisor|OwnGPUs",
-		"ScriptRuns|NoProcessOutlives|CPUTime|Suspension|Adopted|Shutdown|KillForMemory|ProcessCount|HeldToTheirCPUs").CombinedOutput()
+		"ScriptRuns|NoProcessOutlives|CPUTime|Suspension|Adopted|Shutdown|KillForMemory|ProcessCount|HeldToTheirCPUs")
+	runTool(t, ".", "env", "CGO_ENABLED=0", "go", "test", "-c", "-trimpath", "-ldflags=-s -w", "-o", launch, "skerry/launch")
+	output, err := machine.CombinedOutput()
 	// Indented, so that nothing takes the guest's verdicts for this binary's own.
 	if t.Log(strings.ReplaceAll("\n"+string(output), "\n", "\n| ")); err != nil || strings.Contains(string(output), "--- SKIP") {
 		t.Errorf("in the virtual machine, a test failed or was skipped: %v", err)

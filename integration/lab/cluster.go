@@ -8,12 +8,10 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 
 	"skerry/node/config"
@@ -41,11 +39,6 @@ type Cluster struct {
 	daemons map[string]*daemon
 }
 
-type daemon struct {
-	pid    int
-	exited chan struct{}
-}
-
 // Names makes n1 to nN.
 func Names(count int) (names []string) {
 	for i := range count {
@@ -68,9 +61,7 @@ func Start(t testing.TB, o Options) *Cluster {
 	c.Write("bin/gate", "#!/bin/sh\n# Returns once the file exists.\nuntil [ -e \"$1\" ]; do sleep 0.05; done\n")
 	c.Configure(o)
 	if !o.Unstarted {
-		for _, h := range c.hosts {
-			c.StartDaemon(h.Name)
-		}
+		c.StartDaemons()
 		c.AwaitIdle()
 	}
 	return c
@@ -96,96 +87,6 @@ func (c *Cluster) Configure(o Options) {
 func (c *Cluster) AwaitIdle() {
 	c.t.Helper()
 	c.hosts[0].Becomes("sinfo -h -N -r -t idle -o %N | sort -u | wc -l", fmt.Sprint(len(c.hosts)))
-}
-
-// StartDaemon starts a host's daemon, with more arguments if any, and waits for its socket. Its log is log/NAME.log.
-func (c *Cluster) StartDaemon(name string, args ...string) {
-	c.t.Helper()
-	c.StartDaemonAs([]string{"skerry"}, name, args...)
-}
-
-// StartDaemonAs is StartDaemon with another binary, or with a program in front that ends by executing skerry.
-func (c *Cluster) StartDaemonAs(program []string, name string, args ...string) {
-	c.t.Helper()
-	h := c.Host(name)
-	log, err := os.OpenFile(c.Path("log/"+name+".log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
-	check(c.t, err)
-	defer log.Close()
-	cmd := h.Command(slices.Concat(program, []string{"serve", "--config", c.Path("etc/skerry.toml"), "--state", c.Path("state/" + name)}, args)...)
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, &syscall.SysProcAttr{Setsid: true}
-	check(c.t, cmd.Start())
-	d := &daemon{pid: cmd.Process.Pid, exited: make(chan struct{})}
-	go func() {
-		_ = cmd.Wait() // Tests kill it, and read its log.
-		close(d.exited)
-	}()
-	c.mu.Lock()
-	c.daemons[name] = d
-	c.mu.Unlock()
-	Eventually(c.t, func() error {
-		_, err := os.Stat(fmt.Sprintf("/proc/%d/root/run/skerry/skerry.sock", h.holder.Process.Pid))
-		if !c.Serving(name) {
-			return nil
-		}
-		return err
-	})
-}
-
-func (c *Cluster) daemon(name string) *daemon {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.daemons[name]
-}
-
-// PID is that of a host's daemon.
-func (c *Cluster) PID(name string) int { return c.daemon(name).pid }
-
-// Serving reports whether a host's daemon has been started and has not exited.
-func (c *Cluster) Serving(name string) bool {
-	d := c.daemon(name)
-	if d == nil {
-		return false
-	}
-	select {
-	case <-d.exited:
-		return false
-	default:
-		return true
-	}
-}
-
-// Signal signals a host's daemon. After KILL or TERM, it waits for the daemon to exit.
-func (c *Cluster) Signal(name string, signal syscall.Signal) {
-	c.t.Helper()
-	if c.Serving(name) {
-		check(c.t, syscall.Kill(c.PID(name), signal))
-	}
-	if signal == syscall.SIGKILL || signal == syscall.SIGTERM {
-		c.awaitExit(name)
-	}
-}
-
-func (c *Cluster) awaitExit(name string) {
-	c.t.Helper()
-	Eventually(c.t, func() error {
-		if c.Serving(name) {
-			return fmt.Errorf("the daemon of %s is still running", name)
-		}
-		return nil
-	})
-}
-
-// Crash kills everything on the hosts at once, as a power cut would, though what was written stays.
-func (c *Cluster) Crash(names ...string) {
-	c.t.Helper()
-	var hosts []*Host
-	for _, name := range names {
-		hosts = append(hosts, c.Host(name))
-	}
-	killAll(hosts...)
-	for _, name := range names {
-		c.awaitExit(name)
-	}
 }
 
 // Status is the part of `skerry status --json` that says who holds the state.
@@ -255,41 +156,5 @@ func (c *Cluster) stop() {
 		if lines := strings.Split(log, "\n"); c.t.Failed() && len(c.hosts) <= 10 {
 			c.t.Logf("the log of %s ends:\n%s", h.Name, strings.Join(lines[max(0, len(lines)-40):], "\n"))
 		}
-	}
-}
-
-var built struct {
-	once sync.Once
-	dir  string
-	err  error
-}
-
-// Binary is a skerry built from this tree, or else $SKERRY_BINARY. Any user can run it.
-func Binary(t testing.TB) string {
-	t.Helper()
-	if path := os.Getenv("SKERRY_BINARY"); path != "" {
-		return path
-	}
-	built.once.Do(func() {
-		if built.dir, built.err = os.MkdirTemp("/tmp", "skerry-build-"); built.err != nil {
-			return
-		}
-		cmd := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", built.dir, "skerry")
-		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
-		if output, err := cmd.CombinedOutput(); err != nil {
-			built.err = fmt.Errorf("building skerry: %w\n%s", err, output)
-			return
-		}
-		built.err = os.Chmod(built.dir, 0o755)
-	})
-	check(t, built.err)
-	return filepath.Join(built.dir, "skerry")
-}
-
-// Main is the TestMain of a package that uses Binary.
-func Main(m *testing.M) {
-	m.Run()
-	if built.dir != "" {
-		_ = os.RemoveAll(built.dir) // The tests are over, and nothing can be done about it.
 	}
 }

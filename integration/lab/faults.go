@@ -10,6 +10,12 @@ import (
 	"skerry/job/testneed"
 )
 
+// Cut unplugs the host's cable.
+func (h *Host) Cut() { h.network.hub.In(h.t).Must("ip link set dev " + h.port + " nomaster") }
+
+// Heal undoes Cut.
+func (h *Host) Heal() { h.network.hub.In(h.t).Must("ip link set dev " + h.port + " master br0") }
+
 // Deafen makes the host drop what these others send it, while what it sends still arrives.
 func (h *Host) Deafen(to ...*Host) {
 	h.t.Helper()
@@ -43,6 +49,19 @@ func (h *Host) Hang(dir string) {
 		setsid -f sleep infinity >/dev/null 2>&1`)
 }
 
+// Crash kills everything on the hosts at once, as a power cut would, though what was written stays.
+func (c *Cluster) Crash(names ...string) {
+	c.t.Helper()
+	var hosts []*Host
+	for _, name := range names {
+		hosts = append(hosts, c.Host(name))
+	}
+	killAll(hosts...)
+	for _, name := range names {
+		c.awaitExit(name)
+	}
+}
+
 // Reboot cuts the hosts' power at the same moment, and starts their daemons again.
 func (c *Cluster) Reboot(names ...string) {
 	c.t.Helper()
@@ -73,36 +92,4 @@ func (c *Cluster) Damage(name, pattern, text string) {
 	if !damaged {
 		c.t.Fatalf("%q is in none of %v", text, paths)
 	}
-}
-
-// AwaitExit waits until a host's daemon has stopped by itself, and returns its log.
-func (c *Cluster) AwaitExit(name string) string {
-	c.t.Helper()
-	c.awaitExit(name)
-	return c.Read("log/" + name + ".log")
-}
-
-// AwaitLog waits until the log of a host's daemon has the phrase.
-func (c *Cluster) AwaitLog(name, phrase string) {
-	c.t.Helper()
-	Eventually(c.t, func() error {
-		if !strings.Contains(c.Read("log/"+name+".log"), phrase) {
-			return fmt.Errorf("the log of %s lacks %q", name, phrase)
-		}
-		return nil
-	})
-}
-
-// ComesToSay repeats a script until its output, with its errors, has every phrase.
-func (h *Host) ComesToSay(script string, phrases ...string) {
-	h.t.Helper()
-	Eventually(h.t, func() error {
-		r := h.Run(script)
-		for _, phrase := range phrases {
-			if !strings.Contains(r.Stdout+r.Stderr, phrase) {
-				return fmt.Errorf("%s$ %s\n%q is not in: %s", h.Name, script, phrase, r)
-			}
-		}
-		return nil
-	})
 }

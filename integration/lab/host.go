@@ -1,7 +1,6 @@
 package lab
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -138,6 +137,20 @@ func (h *Host) Becomes(script, want string) {
 	})
 }
 
+// ComesToSay repeats a script until its output, with its errors, has every phrase.
+func (h *Host) ComesToSay(script string, phrases ...string) {
+	h.t.Helper()
+	Eventually(h.t, func() error {
+		r := h.Run(script)
+		for _, phrase := range phrases {
+			if !strings.Contains(r.Stdout+r.Stderr, phrase) {
+				return fmt.Errorf("%s$ %s\n%q is not in: %s", h.Name, script, phrase, r)
+			}
+		}
+		return nil
+	})
+}
+
 // Submit runs sbatch with these words of a shell, and returns the job's id.
 func (h *Host) Submit(args string) string {
 	h.t.Helper()
@@ -163,52 +176,5 @@ func Eventually(t testing.TB, try func() error) {
 			t.Fatalf("after %s: %v", Patience, err)
 		}
 		time.Sleep(pause)
-	}
-}
-
-// Cut unplugs the host's cable, and Heal plugs it back in.
-func (h *Host) Cut() { h.network.hub.In(h.t).Must("ip link set dev " + h.port + " nomaster") }
-
-// Heal undoes Cut.
-func (h *Host) Heal() { h.network.hub.In(h.t).Must("ip link set dev " + h.port + " master br0") }
-
-// Processes lists what runs on the host.
-func (h *Host) Processes() []int { return processesOn(h) }
-
-func processesOn(hosts ...*Host) (pids []int) {
-	ours, holders := map[string]bool{}, map[int]bool{}
-	for _, h := range hosts {
-		if ns, err := os.Readlink(fmt.Sprintf("/proc/%d/ns/net", h.holder.Process.Pid)); err == nil {
-			ours[ns], holders[h.holder.Process.Pid] = true, true
-		}
-	}
-	entries, _ := os.ReadDir("/proc")
-	for _, entry := range entries {
-		pid, err := strconv.Atoi(entry.Name())
-		if err != nil || holders[pid] {
-			continue
-		}
-		if ns, _ := os.Readlink("/proc/" + entry.Name() + "/ns/net"); ours[ns] {
-			pids = append(pids, pid)
-		}
-	}
-	return pids
-}
-
-// killAll stops every process of the hosts before it kills any, so that none sees another die.
-func killAll(hosts ...*Host) {
-	for range 100 { // A frozen process outlasts this; removing its cgroup deals with it.
-		pids := processesOn(hosts...)
-		for _, signal := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGKILL} {
-			for _, pid := range pids {
-				if err := syscall.Kill(pid, signal); err != nil && !errors.Is(err, syscall.ESRCH) {
-					panic(err)
-				}
-			}
-		}
-		if len(pids) == 0 {
-			return
-		}
-		time.Sleep(10 * time.Millisecond)
 	}
 }

@@ -1,0 +1,28 @@
+//go:build long
+
+package integration
+
+import (
+	"testing"
+	"time"
+
+	"skerry/integration/lab"
+)
+
+func TestFailoverTakesUnderFiveSeconds(t *testing.T) {
+	c := lab.Start(t, lab.Options{})
+	for _, fault := range leaderFaults() {
+		var slowest time.Duration
+		for range 5 {
+			c.Host("n1").ComesToSay("skerry status", "it can take 1 failure")
+			leader := c.AwaitLeader("n1", 3).Leader
+			_, took := submitThrough(t, c, leader, fault)
+			slowest = max(slowest, took)
+			fault.mend(c, leader)
+			c.AwaitIdle()
+		}
+		if t.Logf("leader %s: the slowest sbatch took %s", fault.name, slowest); slowest > 5*time.Second {
+			t.Fail()
+		}
+	}
+}

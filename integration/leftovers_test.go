@@ -1,0 +1,95 @@
+package integration
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"skerry/integration/lab"
+	"skerry/job/testneed"
+)
+
+func TestAProcessThatWillNotDieKeepsItsResources(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(1), CPUs: 1})
+	n1 := c.Host("n1")
+	id := n1.Submit(`--wrap 'sleep 1000 & echo $! >child.new; mv child.new child; gate go'`)
+	pid := n1.Must("gate child; cat child")
+	ice := ""
+	for _, dir := range c.Cgroups() {
+		if _, err := os.Stat(dir + "/freezer.state"); err == nil && filepath.Base(dir) == "job_"+id {
+			ice = dir + "/ice"
+		}
+	}
+	if ice == "" {
+		testneed.Lacks(t, "cgroup v1, whose freezer can hold off KILL")
+	}
+	n1.Must(fmt.Sprintf("mkdir %s; echo %s >%[1]s/cgroup.procs; echo FROZEN >%[1]s/freezer.state; touch go", ice, pid))
+	next := n1.Submit("--wrap true")
+	n1.ComesToSay("skerry status", "(pid "+pid+")")
+	n1.Prints("squeue -h -o %T -j "+next, "PENDING")
+	n1.Must("echo THAWED >" + ice + "/freezer.state")
+	n1.Reaches(id+","+next, "COMPLETED")
+	n1.Becomes("skerry status | grep -c '(pid' || true", "0")
+}
+
+// leftBehind prints the state of the process that the first job started, if it is still there.
+const leftBehind = `sbatch -QW -o out --wrap 'grep -s State /proc/$(cat pid)/status | grep -v zombie; echo looked'; cat out`
+
+const longJob = `--wrap 'echo $$ $PPID >pids; cut -d" " -f1 pids >pid; exec sleep 1000'`
+
+func TestAWipedNodeKillsWhatIsLeftBeforeItTakesWork(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(1)})
+	n1 := c.Host("n1")
+	for _, supervisorToo := range []bool{false, true} {
+		n1.Must("rm -f pid")
+		n1.Submit(longJob)
+		supervisor, err := strconv.Atoi(n1.Must("gate pid; cut -d' ' -f2 pids"))
+		c.Signal("n1", syscall.SIGKILL)
+		if err == nil && supervisorToo {
+			err = syscall.Kill(supervisor, syscall.SIGKILL)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		c.Wipe("n1")
+		c.StartDaemon("n1")
+		n1.Prints(leftBehind, "looked")
+	}
+}
+
+// Under systemd each supervisor has a scope of its own, so what is left is not in the new one's cgroups.
+func testWipedUnderSystemd(t *testing.T) {
+	script := `export SKERRY_SOCKET=$PWD/socket PATH=$PWD:$PATH; "$SKERRY_BINARY" link . >/dev/null
+		serve() { systemd-run -q --collect --unit=wiped -p DefaultDependencies=no -E SKERRY_SOCKET "$SKERRY_BINARY" serve --state "$PWD/state"; }
+		serve; until sinfo >/dev/null 2>&1; do sleep 0.1; done
+		sbatch -Q ` + longJob + `; until test -s pid; do sleep 0.1; done
+		grep -q '\.scope/' /proc/$(cat pid)/cgroup
+		systemctl stop wiped; kill -KILL $(cut -d' ' -f2 pids); rm -r state; kill -0 $(cat pid)
+		serve; ` + leftBehind + `; systemctl stop wiped`
+	cmd := exec.Command("timeout", "120", "sh", "-ec", script)
+	cmd.Dir = t.TempDir()
+	if output, err := cmd.CombinedOutput(); err != nil || string(output) != "looked\n" {
+		t.Errorf("%v: %s", err, output)
+	}
+}
+
+func TestNothingRemainsOfAnEndedJob(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(1)})
+	n1 := c.Host("n1")
+	id := n1.Submit(`--wrap 'setsid -f sh -c "echo \$\$ >pid.new; mv pid.new pid; exec sleep 1000"; echo $SLURM_TMPDIR >scratch; gate pid'`)
+	n1.Reaches(id, "COMPLETED")
+	n1.Must(`! grep -sv ') Z' /proc/$(<pid)/stat && test -s scratch && test ! -e "$(<scratch)"`)
+	for _, dir := range c.Cgroups() {
+		if strings.Contains(dir, "/job_") {
+			t.Errorf("%s remains", dir)
+		}
+	}
+}

@@ -3,6 +3,7 @@ package bus
 import (
 	"bufio"
 	"net"
+	"slices"
 	"sync"
 )
 
@@ -73,15 +74,24 @@ func (c *Conn) Read(p []byte) (n int, err error) {
 }
 
 // Write sends several records at once. The greeting, and so the handshake, is too short for that.
-func (c *Conn) Write(p []byte) (n int, err error) {
+func (c *Conn) Write(p []byte) (int, error) { return c.writeAfter(nil, p) }
+
+// writeAfter sends a short prefix in the same system call as the start of p, and does not count it.
+func (c *Conn) writeAfter(prefix, p []byte) (n int, err error) {
 	b, batched := c.socket.(*batcher)
 	c.writing.Lock()
 	defer c.writing.Unlock()
 	if !batched || len(p) <= recordData {
-		return c.Conn.Write(p)
+		if len(prefix) > 0 {
+			p = slices.Concat(prefix, p)
+		}
+		n, err = c.Conn.Write(p)
+		return max(0, n-len(prefix)), err
 	}
 	for n < len(p) {
-		b.hold()
+		if b.hold(); n == 0 && len(prefix) > 0 {
+			_, _ = c.Conn.Write(prefix) // TLS keeps an error for the next write.
+		}
 		sealed, err := c.Conn.Write(p[n:min(len(p), n+batchData)])
 		if errFlush := b.flush(); errFlush != nil {
 			return n, errFlush

@@ -37,7 +37,7 @@ func (b *Bus) DialBrief(ctx context.Context, to Peer, protocol string) (net.Conn
 			return nil, err
 		}
 	}
-	return &brief{Conn: conn, conn: conn, parted: b.keepSpare}, nil
+	return &brief{conn: conn, parted: b.keepSpare}, nil
 }
 
 func (b *Bus) takeSpare(to Peer) *Conn {
@@ -72,7 +72,6 @@ func (b *Bus) keepSpare(conn *Conn) {
 
 // brief sends frames: a length and that many bytes. An empty one ends its direction.
 type brief struct {
-	net.Conn
 	conn   *Conn
 	parted func(*Conn) // Takes the connection once both directions have ended.
 
@@ -124,18 +123,15 @@ func (s *brief) Write(p []byte) (int, error) {
 	} else if len(p) == 0 {
 		return 0, nil
 	}
-	// The header shares a record with what fits, and bulk data is not copied.
-	first := p[:min(len(p), recordData-frameHeader)]
-	_, err := s.conn.Write(append(binary.BigEndian.AppendUint32(make([]byte, 0, frameHeader+len(first)), uint32(len(p))), first...))
-	if err == nil && len(p) > len(first) {
-		_, err = s.conn.Write(p[len(first):])
-	}
+	_, err := s.conn.writeAfter(binary.BigEndian.AppendUint32(nil, uint32(len(p))), p)
 	if s.broken = s.broken || err != nil; err != nil {
 		return 0, err
 	}
 	return len(p), nil
 }
 
+func (s *brief) LocalAddr() net.Addr                { return s.conn.LocalAddr() }
+func (s *brief) RemoteAddr() net.Addr               { return s.conn.RemoteAddr() }
 func (s *brief) SetDeadline(t time.Time) error      { return s.whileOpen(s.conn.SetDeadline, t) }
 func (s *brief) SetReadDeadline(t time.Time) error  { return s.whileOpen(s.conn.SetReadDeadline, t) }
 func (s *brief) SetWriteDeadline(t time.Time) error { return s.whileOpen(s.conn.SetWriteDeadline, t) }

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"skerry/job/wake"
+
 	"github.com/nats-io/nats.go"
 )
 
@@ -63,10 +65,7 @@ func NewClient(dial func(context.Context) (net.Conn, error)) *Client {
 		defer close(c.done)
 		for c.ctx.Err() == nil {
 			if err := c.stayConnected(); err != nil {
-				select {
-				case <-c.ctx.Done():
-				case <-time.After(redialPause):
-				}
+				wake.After(c.ctx, redialPause)
 			}
 		}
 	}()
@@ -122,10 +121,7 @@ func (c *Client) install(l *link) error {
 	close(c.linked)
 	c.linked = make(chan struct{})
 	for _, listener := range c.listeners {
-		select {
-		case listener <- struct{}{}:
-		default:
-		}
+		wake.Nudge(listener)
 	}
 	return nil
 }
@@ -197,10 +193,7 @@ func (c *Client) Request(ctx context.Context, subject string, data []byte) ([]by
 		case !errors.Is(err, nats.ErrNoResponders):
 			return nil, sendError(err)
 		}
-		select {
-		case <-attempt.Done():
-		case <-time.After(pause):
-		}
+		wake.After(attempt, pause)
 	}
 }
 

@@ -133,7 +133,7 @@ func (b *Bus) admit(conn *Conn) (func(net.Conn, Peer), error) {
 	}
 	if conn.peer = call.From; handler != nil && call.Brief {
 		serve := handler
-		handler = func(_ net.Conn, from Peer) { serve(&brief{Conn: conn, conn: conn, parted: b.answer}, from) }
+		handler = func(_ net.Conn, from Peer) { serve(&brief{conn: conn, parted: b.answer}, from) }
 	}
 	return handler, errors.Join(wire.Write(conn, reply), check(call, reply), conn.SetDeadline(time.Time{}))
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 )
@@ -19,6 +20,8 @@ const (
 	maxHeld = 512 << 20
 	// A request over largeRequest is slow for the leader to decode, so a user has one under way at a time.
 	largeRequest = 1 << 20
+	// largeTurn ends the turn of one that is still unanswered, such as a step that waits for room.
+	largeTurn = replyPatience
 )
 
 // allowance is one user's share of the daemon.
@@ -74,10 +77,12 @@ func (a *allowance) hold(ctx context.Context, c *localCall) (release func(), err
 		return func() { a.held.Release(size) }, nil
 	}
 	c.rest() // The call that it queues behind may be waiting for a small one.
-	// It may wait for long behind an srun, and must not be carried out after its user has given up.
+	// It may wait for long behind others, and must not be carried out after its user has given up.
 	if err := a.large.Acquire(c.untilHangUp(ctx), 1); err != nil {
 		a.held.Release(size)
 		return nil, err
 	}
-	return func() { a.large.Release(1); a.held.Release(size) }, nil
+	passed := sync.OnceFunc(func() { a.large.Release(1) })
+	decoded := time.AfterFunc(largeTurn, passed)
+	return func() { decoded.Stop(); passed(); a.held.Release(size) }, nil
 }

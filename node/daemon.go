@@ -7,7 +7,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -195,17 +194,3 @@ func (d *daemon) closeRunner() error {
 }
 
 func (d *daemon) now() time.Time { return time.Now().Add(d.PretendClock) }
-
-// Found makes a data directory the first of a new cluster. It keeps the jobs of a cluster of one.
-func Found(dir string) error { return consensus.Found(dir) }
-
-// Recovery is what Recover did.
-type Recovery = consensus.Recovery
-
-// Recover makes a stopped node the only voter of its cluster, from its own state or, if that is not nil, from a backup.
-func Recover(dir string, backup io.Reader) (Recovery, error) {
-	if backup != nil {
-		return leader.RecoverFrom(dir, backup)
-	}
-	return consensus.Recover(dir, nil)
-}

@@ -9,6 +9,8 @@ import (
 	"net"
 	"time"
 
+	"skerry/job/wake"
+
 	"skerry/bus"
 	"skerry/job/wire"
 	"skerry/node/api"
@@ -45,14 +47,14 @@ func (d *daemon) forward(ctx context.Context, call leader.Call, hold time.Durati
 			if hold > 0 && errors.Is(err, bus.ErrDisconnected) {
 				answered = time.Now() // The leader was there until now.
 			}
-			pause(ctx, 20*time.Millisecond)
+			wake.After(ctx, 20*time.Millisecond)
 		case reply.Large:
 			call.Stream = true
 		case reply.Again && hold > 0:
 			answered = time.Now()
-			pause(ctx, time.Millisecond)
+			wake.After(ctx, time.Millisecond)
 		case reply.Again:
-			pause(ctx, 20*time.Millisecond)
+			wake.After(ctx, 20*time.Millisecond)
 		case reply.Error != nil:
 			return nil, reply.Error
 		default:
@@ -94,7 +96,7 @@ func (d *daemon) askByStream(ctx context.Context, call leader.Call) (reply leade
 	ctx, cancel := context.WithCancel(ctx)
 	go func() { // It ends with ctx. A frozen leader would otherwise keep the call until its timeout.
 		for now := peer; now.ID == peer.ID && ctx.Err() == nil; now, _ = d.member.Leader() {
-			pause(ctx, 200*time.Millisecond)
+			wake.After(ctx, 200*time.Millisecond)
 		}
 		cancel()
 	}()
@@ -115,7 +117,7 @@ func askLeader[Q, R any](ctx context.Context, d *daemon, as leader.Call, op api.
 	if err != nil {
 		return reply, err
 	}
-	return reply, wire.Unmarshal(body, &reply)
+	return op.Decode(body)
 }
 
 func (d *daemon) backup(ctx context.Context, c *localCall) {

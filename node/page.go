@@ -6,13 +6,15 @@ import (
 	"net"
 	"time"
 
+	"skerry/job/wake"
+
 	"skerry/node/api"
 	"skerry/node/web"
 )
 
 // servePage keeps trying, since the address may come up late. Jobs matter more, so a failure never stops the daemon.
 func (d *daemon) servePage(ctx context.Context, address string) {
-	for ; address != "" && ctx.Err() == nil; pause(ctx, 5*time.Second) {
+	for ; address != "" && ctx.Err() == nil; wake.After(ctx, 5*time.Second) {
 		listener, err := net.Listen("tcp", address)
 		if err == nil {
 			d.pageTrouble.Store(nil)

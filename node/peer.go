@@ -3,18 +3,12 @@ package node
 import (
 	"context"
 	"errors"
-	"io"
 	"net"
-	"slices"
-	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"skerry/bus"
 	"skerry/job"
 	"skerry/job/wire"
-	"skerry/launch"
 	"skerry/node/api"
 	"skerry/node/state"
 )
@@ -96,39 +90,6 @@ func (d *daemon) relay(ctx context.Context, c *localCall, node string, request p
 	}
 }
 
-// spliceBuffers are large enough that output moves in few system calls.
-var spliceBuffers = sync.Pool{New: func() any { return new([128 << 10]byte) }}
-
-// splice copies both ways until either side ends, and closes both.
-func splice(a, b net.Conn) {
-	pump := func(to, from net.Conn) {
-		buffer := spliceBuffers.Get().(*[128 << 10]byte)
-		defer spliceBuffers.Put(buffer)
-		// The wrappers keep the copy to this buffer. A reader that has gone leaves the other direction to drain.
-		writer := &writeWatcher{Writer: to}
-		_, _ = io.CopyBuffer(writer, struct{ io.Reader }{from}, buffer[:])
-		if !writer.failed {
-			_, _ = to.Close(), from.Close()
-		}
-	}
-	var back sync.WaitGroup
-	back.Go(func() { pump(a, b) })
-	pump(b, a)
-	back.Wait()
-	_, _ = a.Close(), b.Close()
-}
-
-type writeWatcher struct {
-	io.Writer
-	failed bool
-}
-
-func (w *writeWatcher) Write(p []byte) (int, error) {
-	n, err := w.Writer.Write(p)
-	w.failed = err != nil
-	return n, err
-}
-
 func (d *daemon) attach(ctx context.Context, c *localCall) {
 	var to api.Attachment
 	if err := wire.Unmarshal(c.Body, &to); err != nil {
@@ -136,60 +97,4 @@ func (d *daemon) attach(ctx context.Context, c *localCall) {
 		return
 	}
 	d.relay(ctx, c, to.Node, peerRequest{Attach: &to.StepOf})
-}
-
-// statsAtOnce bounds the nodes that one call asks at a time.
-const statsAtOnce = 32
-
-func (d *daemon) stats(ctx context.Context, c *localCall) (map[string]launch.Live, error) {
-	var id job.ID
-	if err := wire.Unmarshal(c.Body, &id); err != nil {
-		return nil, err
-	}
-	ref := job.Ref{ID: id}
-	list, err := askLeader(ctx, d, c.Call, api.Jobs, api.JobFilter{Refs: []job.Ref{ref}, Brief: true})
-	if err != nil {
-		return nil, err
-	}
-	i := slices.IndexFunc(list.Jobs, func(j *job.Job) bool { return j.ID == id })
-	if i < 0 {
-		return nil, state.UnknownJob(ref)
-	}
-	var mu sync.Mutex
-	var asking errgroup.Group
-	asking.SetLimit(statsAtOnce)
-	all := map[string]launch.Live{}
-	for _, share := range list.Jobs[i].Allocation {
-		if share.Released {
-			continue
-		}
-		asking.Go(func() error {
-			if live, err := d.liveOn(ctx, share.Node, list.Jobs[i].Run()); err == nil {
-				mu.Lock()
-				defer mu.Unlock()
-				all[share.Node] = live
-			}
-			return nil
-		})
-	}
-	return all, asking.Wait()
-}
-
-func (d *daemon) liveOn(ctx context.Context, node string, run job.Run) (live launch.Live, err error) {
-	ctx, cancel := context.WithTimeout(ctx, peerTimeout)
-	defer cancel()
-	if node == d.Name {
-		return d.runner.Live(ctx, run)
-	}
-	conn, err := d.dialPeer(ctx, node, peerRequest{Live: &run})
-	if err != nil {
-		return live, err
-	}
-	var response api.Response
-	if err := wire.Read(conn, maxReply, &response); err != nil {
-		return live, err
-	} else if response.Error != nil {
-		return live, response.Error
-	}
-	return live, wire.Unmarshal(response.Body, &live)
 }

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"skerry/job/wake"
+
 	"skerry/job"
 	"skerry/job/wire"
 	"skerry/launch"
@@ -94,9 +96,9 @@ func (d *daemon) sendLog(ctx context.Context, conn net.Conn, caller uint32, log 
 // It allows a run a second to arrive, since the leader may know of its start before this node does.
 func (d *daemon) awaitScript(ctx context.Context, run job.Run) {
 	for grace := time.Now().Add(time.Second); ctx.Err() == nil && !d.agent.Running(run) && time.Now().Before(grace); {
-		pause(ctx, followEvery)
+		wake.After(ctx, followEvery)
 	}
-	for ; ctx.Err() == nil && d.agent.Running(run); pause(ctx, followEvery) {
+	for ; ctx.Err() == nil && d.agent.Running(run); wake.After(ctx, followEvery) {
 		live, _ := d.runner.Live(ctx, run) // A run that the supervisor has yet to hear of has no script either.
 		if _, started := live.Steps[job.BatchStep]; started {
 			return
@@ -106,7 +108,7 @@ func (d *daemon) awaitScript(ctx context.Context, run job.Run) {
 
 func (d *daemon) awaitEnd(ctx context.Context, run job.Run) {
 	for ctx.Err() == nil && d.agent.Running(run) {
-		pause(ctx, followEvery)
+		wake.After(ctx, followEvery)
 	}
 }
 
@@ -128,7 +130,7 @@ func Read(args []string) int {
 		_ = wire.Write(os.Stdout, api.Response{Error: api.Errorf(api.Invalid, "on %s: %v; the job's --output chose that file", args[0], err)})
 		return 1
 	}
-	for err = wire.Write(os.Stdout, api.Response{}); err == nil; pause(running, followEvery) {
+	for err = wire.Write(os.Stdout, api.Response{}); err == nil; wake.After(running, followEvery) {
 		more := log.Follow && running.Err() == nil
 		if _, err = io.Copy(os.Stdout, file); err == nil && !more {
 			return 0
@@ -140,7 +142,7 @@ func Read(args []string) int {
 func openLog(running context.Context, log *logFile) (*os.File, error) {
 	file, err := launch.OpenAs(log.Owner, log.Path)
 	for errors.Is(err, os.ErrNotExist) && log.Follow && running.Err() == nil { // The script has yet to make it.
-		pause(running, followEvery)
+		wake.After(running, followEvery)
 		file, err = launch.OpenAs(log.Owner, log.Path)
 	}
 	if err == nil {

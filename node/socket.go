@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"skerry/job/wake"
+
 	"skerry/job"
 	"skerry/job/wire"
 	"skerry/node/agent"
@@ -55,17 +57,10 @@ func (d *daemon) serveSocket(ctx context.Context, listener *net.UnixListener) {
 	for ctx.Err() == nil {
 		conn, err := listener.AcceptUnix()
 		if err != nil {
-			pause(ctx, 50*time.Millisecond) // Out of descriptors, or stopping.
+			wake.After(ctx, 50*time.Millisecond) // Out of descriptors, or stopping.
 			continue
 		}
 		calls.Go(func() { d.serveConnection(ctx, conn, users) })
-	}
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"skerry/job"
+	"skerry/job/wake"
 	"skerry/node/leader"
 	"skerry/node/report"
 	"skerry/node/state"
@@ -23,14 +24,7 @@ type timeMarks struct {
 // Every replica keeps count, so that a new leader repeats nothing.
 func (d *daemon) watchTimeMarks(ctx context.Context, replica *leader.Replica) {
 	var marks timeMarks
-	tick := time.NewTicker(timeMarksEvery)
-	defer tick.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick.C:
-		}
+	for wake.After(ctx, timeMarksEvery) {
 		head, _ := d.member.Leader()
 		leads, now := head.ID == d.member.ID(), d.now()
 		replica.Read(func(s *state.State) {

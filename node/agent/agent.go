@@ -1,21 +1,18 @@
 package agent
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
-	"reflect"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"skerry/job/wake"
 
 	"skerry/bus"
 	"skerry/job"
@@ -140,33 +137,19 @@ func (a *Agent) takeEvents(now time.Duration, e launch.Event, more <-chan launch
 	}
 }
 
-// uptime is the clock of leases: it never steps, and counts the time that the machine sleeps.
-func uptime() time.Duration {
-	var t unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &t) // Every supported kernel has this clock.
-	return time.Duration(t.Nano())
-}
-
 func (a *Agent) locked(do func(now time.Duration)) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.over {
 		return
 	}
-	now := uptime()
+	now := launch.BootClock()
 	a.logic.readdress(now, a.config.Address())
 	do(now)
 	a.logic.Flush(now)
 	if a.idle && a.logic.Busy() {
 		a.idle = false
-		nudge(a.woken)
-	}
-}
-
-func nudge(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
+		wake.Nudge(a.woken)
 	}
 }
 
@@ -186,7 +169,7 @@ func (a *Agent) onOrders(data []byte, _ func([]byte)) {
 
 // meter reports the CPU time of runs that share a limit with other nodes, often enough to stop them within a second.
 func (a *Agent) meter(ctx context.Context) {
-	for wait := leader.HeartbeatEvery; pause(ctx, wait); {
+	for wait := leader.HeartbeatEvery; wake.After(ctx, wait); {
 		var runs []job.Run
 		a.locked(func(time.Duration) { runs = a.logic.metered() })
 		var used []leader.CPUTime
@@ -263,57 +246,6 @@ func (a *Agent) Adopt(ctx context.Context, login api.Adoption) (job.ID, error) {
 		return 0, fmt.Errorf("moving the login into job %d: %w", run.Job, err)
 	}
 	return run.Job, nil
-}
-
-// world is the World of a real node. The agent's lock is held whenever it is called.
-type world struct {
-	*launch.Runner
-	agent *Agent
-}
-
-func (w world) StartStep(run job.Run, step *job.Step, p *job.Program) {
-	const variable = "SKERRY_SOCKET="
-	if socket := w.agent.config.Socket; socket != api.DefaultSocket || strings.Contains(string(p.Env), variable) {
-		env := slices.DeleteFunc(p.Env.Entries(), func(entry string) bool { return strings.HasPrefix(entry, variable) })
-		p.Env = job.JoinEnviron(append(env, variable+socket))
-	}
-	w.Runner.StartStep(run, step, p)
-}
-
-func (w world) Forget(run job.Run) {
-	uid, _, _ := w.agent.logic.Access(run, 0)
-	w.agent.gone = append(w.agent.gone[max(0, len(w.agent.gone)-maxGone):], launch.Held{Run: run, UID: uid})
-	w.Runner.Forget(run)
-}
-
-func (w world) Send(r *leader.Report) {
-	_ = w.agent.config.Client.Publish(leader.ReportSubject, wire.Marshal(r)) // What is lost is repeated.
-}
-
-func (w world) Watch(id job.ID, p job.Process) (stop func()) {
-	a := w.agent
-	ctx, stop := context.WithCancel(a.ctx)
-	a.work.Go(func() {
-		if exit := awaitExit(ctx, p); ctx.Err() == nil {
-			a.locked(func(time.Duration) { a.logic.Departed(state.Departure{Job: id, Process: p, Exit: exit}) })
-		}
-	})
-	return stop
-}
-
-func (w world) Configure(setup *leader.Setup) {
-	if old := w.agent.setup.Swap(setup); !reflect.DeepEqual(old, setup) {
-		nudge(w.agent.reconfigured)
-	}
-}
-
-func (w world) Measure(v *leader.Vitals) {
-	v.Clock, v.CPUTime, v.Digest = w.agent.config.Now(), w.agent.cpuTime, w.agent.config.Digest()
-	v.Sick = cmp.Or(v.Sick, lackOfRoom(w.agent.config.Dir))
-	var info unix.Sysinfo_t
-	if unix.Sysinfo(&info) == nil {
-		v.Load, v.FreeMemory = float64(info.Loads[0])/(1<<unix.SI_LOAD_SHIFT), job.Bytes(info.Freeram)*job.Bytes(info.Unit)
-	}
 }
 
 func (world) NewSession() string { return rand.Text() }

@@ -1,14 +1,15 @@
 package agent
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"os"
-	"strconv"
 	"syscall"
 	"time"
 	"unsafe"
+
+	"skerry/job/wake"
+	"skerry/launch/cgroup"
 
 	"golang.org/x/sys/unix"
 
@@ -17,18 +18,11 @@ import (
 
 // Identify names a process of this node in a way that outlasts the reuse of its pid.
 func Identify(node string, pid int) (job.Process, error) {
-	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
-	if err != nil {
-		return job.Process{}, err
-	}
-	// The fields are counted from after the command's name, which may hold anything.
-	const startTimeField = 19
-	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-	if len(fields) <= startTimeField {
+	p, found := cgroup.Inspect(pid)
+	if !found {
 		return job.Process{}, fmt.Errorf("process %d has gone", pid)
 	}
-	started, err := strconv.ParseUint(string(fields[startTimeField]), 10, 64)
-	return job.Process{Node: node, PID: pid, Started: started}, err
+	return job.Process{Node: node, PID: pid, Started: uint64(p.Started)}, nil
 }
 
 func isAlive(p job.Process) bool {
@@ -40,7 +34,7 @@ func isAlive(p job.Process) bool {
 func awaitExit(ctx context.Context, p job.Process) *job.Exit {
 	fd, err := unix.PidfdOpen(p.PID, 0)
 	if err != nil { // It is gone, or the kernel or a container's filter has no pidfds.
-		for isAlive(p) && pause(ctx, time.Second) {
+		for isAlive(p) && wake.After(ctx, time.Second) {
 		}
 		return nil
 	}
@@ -59,7 +53,7 @@ func awaitExit(ctx context.Context, p job.Process) *job.Exit {
 	// The status appears only once the parent has reaped the process, which is nearly always at once.
 	for wait := 100 * time.Microsecond; err == nil && wait < time.Second; wait *= 2 {
 		exit, supported := exitOf(fd)
-		if exit != nil || !supported || !pause(ctx, wait) {
+		if exit != nil || !supported || !wake.After(ctx, wait) {
 			return exit
 		}
 	}
@@ -84,14 +78,4 @@ func exitOf(pidfd int) (exit *job.Exit, supported bool) {
 		return &job.Exit{Signal: int(info.status.Signal())}, true
 	}
 	return &job.Exit{Code: info.status.ExitStatus()}, true
-}
-
-// pause reports whether the time passed before ctx ended.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

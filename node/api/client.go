@@ -17,6 +17,7 @@ import (
 	"syscall"
 	"time"
 
+	"skerry/job/wake"
 	"skerry/job/wire"
 )
 
@@ -101,6 +102,11 @@ func (c Call[Q, R]) Do(ctx context.Context, client Client, request Q) (reply R, 
 		return reply, err
 	}
 	_ = conn.Close() // The answer is already here.
+	return c.Decode(body)
+}
+
+// Decode reads the body of the call's response.
+func (Call[Q, R]) Decode(body wire.Raw) (reply R, err error) {
 	err = wire.Unmarshal(body, &reply)
 	if list, folded := any(&reply).(*JobList); folded {
 		list.unfold()
@@ -138,10 +144,7 @@ func (c Client) open(ctx context.Context, op string, body any) (*net.UnixConn, w
 		case giveUp.IsZero():
 			giveUp = time.Now().Add(restartPatience)
 		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(pause):
-		}
+		wake.After(ctx, pause)
 	}
 }
 

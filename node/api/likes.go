@@ -24,7 +24,7 @@ func (l *like) applyTo(j *job.Job) {
 	j.ID, j.Submitted, j.Wait.Priority, j.Request.Name = l.ID, time.Unix(0, l.Submitted), l.Priority, l.Name
 }
 
-// Add appends a copy of j, which it may change, in a shorter form if it can. [Call.Do] gives every job back whole.
+// Add appends a copy of j, which it may change, in a shorter form if it can. [Call.Decode] gives every job back whole.
 func (l *JobList) Add(j *job.Job) {
 	if n := len(l.Jobs); n > 0 && j.State == job.Pending {
 		last, submitted := l.Jobs[n-1], j.Submitted

@@ -10,7 +10,6 @@ import (
 
 	"skerry/job"
 	"skerry/node/api"
-	"skerry/node/state"
 )
 
 // A page ends at either bound, so that memory and the length of a transaction do not grow with history.
@@ -145,60 +144,4 @@ func (s *Store) Each(ref job.Ref, visit func(*job.Job)) error {
 			return err
 		}
 	}
-}
-
-// Rows returns a page from the start of a range, and the part of the range that it covers.
-func (s *Store) Rows(want Range) (rows []state.Row, covered Range, err error) {
-	covered = want
-	err = s.view(func(t tables) error {
-		c, size := t.rows.Cursor(), 0
-		for k, v := c.Seek(key(want.After + 1)); k != nil && numberAt(k, 0) <= want.Last; k, v = c.Next() {
-			row, err := s.decode(numberAt(k, 0), v)
-			if err != nil {
-				return err
-			}
-			if rows, size = append(rows, row), size+len(v); len(rows) == pageRows || size > pageBytes {
-				covered.Last = row.Number
-				break
-			}
-		}
-		return nil
-	})
-	return rows, covered, err
-}
-
-// Has reports whether the store is sure to have every row of a range.
-func (s *Store) Has(want Range) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	gap := s.meta.Gap
-	return s.meta.Last >= want.Last && (gap.Empty() || gap.Last <= want.After || gap.After >= want.Last)
-}
-
-// Abandon gives up on the gap, when no replica has its rows, and removes any damaged row in it.
-func (s *Store) Abandon() error {
-	gap := s.Gap()
-	err := s.update(func(tx *bolt.Tx) error {
-		t, err := tablesOf(tx)
-		if err != nil {
-			return err
-		}
-		var damaged []uint64
-		c := t.rows.Cursor()
-		for k, v := c.Seek(key(gap.After + 1)); k != nil && numberAt(k, 0) <= gap.Last; k, v = c.Next() {
-			if _, err := s.decode(numberAt(k, 0), v); err != nil {
-				damaged = append(damaged, numberAt(k, 0))
-			}
-		}
-		for _, n := range damaged {
-			if err := t.rows.Delete(key(n)); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	return s.Fill(nil, gap)
 }

@@ -45,22 +45,6 @@ type meta struct {
 	Gap    Range  `json:"gap,omitzero"`
 }
 
-// Range is the rows numbered above After, up to and including Last.
-type Range struct {
-	After uint64 `json:"after,omitzero"`
-	Last  uint64 `json:"last,omitzero"`
-}
-
-// Empty reports whether the range holds no row.
-func (r Range) Empty() bool { return r.Last <= r.After }
-
-func (r Range) join(o Range) Range {
-	if r.Empty() {
-		return o
-	}
-	return Range{min(r.After, o.After), max(r.Last, o.Last)}
-}
-
 // Store is one replica's history. It is safe for concurrent use.
 type Store struct {
 	db      *bolt.DB
@@ -143,39 +127,6 @@ func (s *Store) Add(rows []state.Row) {
 			s.unflushed, s.meta.Last, s.dirty = append(s.unflushed, row), row.Number, true
 		}
 	}
-}
-
-// Expect says that rows up to last exist, as a snapshot does. Those that the store lacks become its gap.
-func (s *Store) Expect(last uint64) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.expect(last)
-}
-
-func (s *Store) expect(last uint64) {
-	if last > s.meta.Last {
-		s.meta.Gap, s.meta.Last, s.dirty = s.meta.Gap.join(Range{s.meta.Last, last}), last, true
-	}
-}
-
-// Gap is the rows that the store may lack.
-func (s *Store) Gap() Range {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.meta.Gap
-}
-
-// Fill adds all that another replica has of a range at the start of the gap.
-func (s *Store) Fill(rows []state.Row, covered Range) error {
-	s.mu.Lock()
-	s.unflushed, s.dirty = append(s.unflushed, rows...), true
-	if gap := &s.meta.Gap; covered.After <= gap.After {
-		if gap.After = max(gap.After, covered.Last); gap.Empty() {
-			*gap = Range{}
-		}
-	}
-	s.mu.Unlock()
-	return s.Flush()
 }
 
 // Clear drops everything, for a replica whose log turned out not to be the cluster's.

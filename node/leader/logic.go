@@ -1,7 +1,7 @@
 // Package leader turns users' calls and nodes' reports into events, and the committed state into orders.
 //
 // [Logic] decides. It takes the time and each message as arguments and acts only
-// through its [World], so a seeded simulation can drive it. [Replica] and [Serve]
+// through its [World], so a seeded simulation can drive it. [Replica] and [Candidate]
 // put it to work on a real log and hub. All that Logic keeps is soft: a new leader
 // starts from the state and hears the rest from the nodes.
 package leader

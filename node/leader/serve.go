@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"skerry/job/wake"
+
 	"skerry/bus"
 	"skerry/job/wire"
 	"skerry/node/api"
@@ -88,14 +90,8 @@ func (c *Candidate) lead(ctx context.Context, term *consensus.Term) {
 	c.serving.Store(s)
 	s.work.Go(s.followCommits)
 	s.work.Go(s.runPasses)
-	tick := time.NewTicker(TickEvery)
-	defer tick.Stop()
-	for ctx.Err() == nil {
-		select {
-		case <-tick.C:
-			s.locked(s.tick)
-		case <-ctx.Done():
-		}
+	for wake.After(ctx, TickEvery) {
+		s.locked(s.tick)
 	}
 	c.serving.Store(nil)
 	c.Replica.mu.Lock()
@@ -126,20 +122,13 @@ func (s *server) locked(do func(now time.Time)) {
 	do(now)
 	s.logic.Flush(now)
 	if s.logic.passDue(now) {
-		nudge(s.passDue)
-	}
-}
-
-func nudge(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
+		wake.Nudge(s.passDue)
 	}
 }
 
 func (s *server) Commit(entry *state.Entry, ticket Ticket) {
 	s.commits = append(s.commits, pendingCommit{s.term.Commit(wire.Marshal(entry)), ticket})
-	nudge(s.commitUp)
+	wake.Nudge(s.commitUp)
 }
 
 func (s *server) Send(node string, orders *Orders) {
@@ -206,10 +195,7 @@ func (s *server) runPasses() {
 		took := s.Now().Sub(began)
 		s.locked(func(now time.Time) { s.logic.Passed(now, snapshot, plan) })
 		if took > 2*time.Millisecond {
-			select {
-			case <-time.After(took):
-			case <-s.ctx.Done():
-			}
+			wake.After(s.ctx, took)
 		}
 	}
 }

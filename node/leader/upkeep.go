@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"skerry/bus"
+	"skerry/job/wake"
 	"skerry/job/wire"
 	"skerry/node/consensus"
 	"skerry/node/history"
@@ -32,14 +33,7 @@ func (r *Replica) KeepHistory(ctx context.Context, member *consensus.Member) {
 	var pruned time.Time
 	var kept time.Duration
 	var failing bool
-	tick := time.NewTicker(time.Second)
-	defer tick.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-tick.C:
-		}
+	for wake.After(ctx, time.Second) {
 		store := r.history.Load()
 		if store == nil {
 			continue

@@ -1,17 +1,13 @@
 package leader
 
 import (
-	"cmp"
 	"maps"
-	"path"
 	"slices"
 	"time"
 
 	"skerry/job"
-	"skerry/job/wire"
 	"skerry/node/api"
 	"skerry/node/state"
-	"skerry/sched"
 )
 
 // waiter is a call that is held until a job changes.
@@ -133,132 +129,4 @@ func (l *Logic) awaitStep(now time.Time, c *call, of *api.StepOf) {
 		}
 		return true
 	})
-}
-
-// exitGrace lets --immediate outwait a step that has exited and whose report is still on its way.
-const exitGrace = 300 * time.Millisecond
-
-func (l *Logic) createStep(now time.Time, c *call, n *api.NewStep) {
-	created := func(a state.Answer) {
-		if j := l.state.Job(a.Job); j != nil && j.Step(a.Step) != nil {
-			c.reply(api.CreatedStep{Job: withoutSteps(j), Step: j.Step(a.Step)})
-		} else {
-			c.fail(invalid("job %d has ended", a.Job))
-		}
-	}
-	if l.repeated(now, c, created) {
-		return
-	}
-	if err := checkStep(n); err != nil {
-		c.fail(err)
-		return
-	}
-	if n.Patience > 0 {
-		n.Patience = max(n.Patience, exitGrace)
-	}
-	needs := needsOf(n.Request)
-	l.hold(now, c, n.Job, n.Patience, func(now time.Time, last bool) bool {
-		j := l.state.Job(n.Job)
-		if err := stepRefusal(j, n.Job, c.by); err != nil {
-			c.fail(err)
-			return true
-		}
-		if l.stepping[j.ID] || j.State == job.Suspended || !last && l.blocked == (stepTrial{j, needs}) {
-			return false
-		}
-		step, blockedBy, err := sched.PlanStep(l.state.Cluster(), j, n.Request)
-		switch {
-		case err != nil:
-			c.fail(invalid("%v", err))
-		case step != nil:
-			l.commitStep(now, c, &state.NewStep{Run: j.Run(), Step: describeStep(*step, n, c), Program: n.Program}, created)
-		case last:
-			c.reply(api.CreatedStep{Job: withoutSteps(j), BlockedBy: blockedBy})
-		default:
-			l.blocked = stepTrial{j, needs}
-			return false
-		}
-		return true
-	})
-}
-
-// stepTrial is what the plan of a step depends on. Every change to a job makes a new record.
-type stepTrial struct {
-	job   *job.Job
-	needs string
-}
-
-func needsOf(r job.StepRequest) string {
-	r.Name, r.Options = "", job.StepOptions{Terminal: r.Options.Terminal}
-	return string(wire.Marshal(r))
-}
-
-// commitStep keeps the job's other steps back until this one is in the state that they are planned on.
-func (l *Logic) commitStep(now time.Time, c *call, n *state.NewStep, created func(state.Answer)) {
-	id := n.Run.Job
-	l.stepping[id] = true
-	l.commit(now, state.Entry{Call: c.key(), By: c.by, StepCreated: n}, func(now time.Time, effects *state.Effects) {
-		delete(l.stepping, id)
-		if effects == nil || effects.Answer.Error != nil {
-			c.again() // Planned anew, it gets the real reason.
-		} else {
-			created(effects.Answer)
-		}
-		l.wake(now, id)
-	})
-}
-
-func stepRefusal(j *job.Job, id job.ID, by state.Caller) *api.Error {
-	switch {
-	case j == nil:
-		return state.UnknownJob(job.Ref{ID: id})
-	case !by.Owns(j):
-		return state.Denied(j)
-	case j.State != job.Running && j.State != job.Suspended:
-		return invalid("job %s is %s, and steps need a running job", j.Label(), j.State)
-	case len(j.Steps) >= job.MaxSteps:
-		return invalid("job %s has had %d steps, which is the limit; split the work into more jobs", j.Label(), job.MaxSteps)
-	}
-	return nil
-}
-
-func checkStep(n *api.NewStep) *api.Error {
-	r := &n.Request
-	texts := []string{r.Name, r.Options.WorkDir, r.Options.CPUBind, r.Options.Files.Stdin, r.Options.Files.Stdout, r.Options.Files.Stderr}
-	if r.Launcher != nil {
-		texts = append(texts, r.Launcher.Program)
-	}
-	if len(n.Program.Argv) == 0 && len(n.Program.RankArgv) == 0 || n.Program.Script != "" {
-		return invalid("a step needs a command")
-	}
-	return cmp.Or(checkTexts(texts...), checkShape(&r.Shape), checkProgram(&n.Program))
-}
-
-// describeStep adds to a layout what the record says about the step.
-func describeStep(step job.Step, n *api.NewStep, c *call) job.Step {
-	step.Name, step.Options, step.Owner = n.Request.Name, n.Request.Options, &c.Process
-	command := n.Program.Argv
-	if asked := n.Request.Launcher; asked != nil {
-		step.Launcher = &job.Launcher{Program: asked.Program, Ranks: asked.Ranks, Local: asked.Local, Gone: c.Parent == nil}
-		if c.Parent != nil {
-			step.Launcher.Process = *c.Parent
-		}
-		if asked.Program != "" {
-			step.Name = path.Base(asked.Program)
-		}
-		if len(n.Command) > 0 {
-			command = n.Command
-		}
-	} else {
-		step.Invocation = cut(n.Request.Invocation)
-	}
-	room := job.MaxText
-	for _, word := range command {
-		if room -= len(word) + 1; room < 0 {
-			step.Command = append(step.Command, "...")
-			break
-		}
-		step.Command = append(step.Command, word)
-	}
-	return step
 }

@@ -1,0 +1,44 @@
+package bus
+
+import (
+	"net"
+	"sync"
+)
+
+// Conn is a stream between two nodes.
+type Conn struct {
+	net.Conn
+	socket net.Conn
+	bus    *Bus
+	peer   Peer
+
+	reading, writing sync.Mutex
+}
+
+func (b *Bus) track(stream, socket net.Conn) *Conn {
+	conn := &Conn{Conn: stream, socket: socket, bus: b}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.open == nil {
+		_ = socket.Close()
+	} else {
+		b.open[conn] = struct{}{}
+	}
+	return conn
+}
+
+// Peer is the node at the other end.
+func (c *Conn) Peer() Peer { return c.peer }
+
+// CloseWrite ends this direction: the other end reads io.EOF and can still reply.
+func (c *Conn) CloseWrite() error {
+	return c.Conn.(interface{ CloseWrite() error }).CloseWrite()
+}
+
+// Close never blocks. It skips TLS's farewell, which would wait for a frozen peer.
+func (c *Conn) Close() error {
+	c.bus.mu.Lock()
+	delete(c.bus.open, c)
+	c.bus.mu.Unlock()
+	return c.socket.Close()
+}

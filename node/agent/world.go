@@ -1,0 +1,72 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"skerry/job/wake"
+
+	"golang.org/x/sys/unix"
+
+	"skerry/job"
+	"skerry/job/wire"
+	"skerry/launch"
+	"skerry/node/api"
+	"skerry/node/leader"
+	"skerry/node/state"
+)
+
+// world is the World of a real node. The agent's lock is held whenever it is called.
+type world struct {
+	*launch.Runner
+	agent *Agent
+}
+
+func (w world) StartStep(run job.Run, step *job.Step, p *job.Program) {
+	const variable = "SKERRY_SOCKET="
+	if socket := w.agent.config.Socket; socket != api.DefaultSocket || strings.Contains(string(p.Env), variable) {
+		env := slices.DeleteFunc(p.Env.Entries(), func(entry string) bool { return strings.HasPrefix(entry, variable) })
+		p.Env = job.JoinEnviron(append(env, variable+socket))
+	}
+	w.Runner.StartStep(run, step, p)
+}
+
+func (w world) Forget(run job.Run) {
+	uid, _, _ := w.agent.logic.Access(run, 0)
+	w.agent.gone = append(w.agent.gone[max(0, len(w.agent.gone)-maxGone):], launch.Held{Run: run, UID: uid})
+	w.Runner.Forget(run)
+}
+
+func (w world) Send(r *leader.Report) {
+	_ = w.agent.config.Client.Publish(leader.ReportSubject, wire.Marshal(r)) // What is lost is repeated.
+}
+
+func (w world) Watch(id job.ID, p job.Process) (stop func()) {
+	a := w.agent
+	ctx, stop := context.WithCancel(a.ctx)
+	a.work.Go(func() {
+		if exit := awaitExit(ctx, p); ctx.Err() == nil {
+			a.locked(func(time.Duration) { a.logic.Departed(state.Departure{Job: id, Process: p, Exit: exit}) })
+		}
+	})
+	return stop
+}
+
+func (w world) Configure(setup *leader.Setup) {
+	if old := w.agent.setup.Swap(setup); !reflect.DeepEqual(old, setup) {
+		wake.Nudge(w.agent.reconfigured)
+	}
+}
+
+func (w world) Measure(v *leader.Vitals) {
+	v.Clock, v.CPUTime, v.Digest = w.agent.config.Now(), w.agent.cpuTime, w.agent.config.Digest()
+	v.Sick = cmp.Or(v.Sick, lackOfRoom(w.agent.config.Dir))
+	var info unix.Sysinfo_t
+	if unix.Sysinfo(&info) == nil {
+		v.Load, v.FreeMemory = float64(info.Loads[0])/(1<<unix.SI_LOAD_SHIFT), job.Bytes(info.Freeram)*job.Bytes(info.Unit)
+	}
+}

@@ -1,0 +1,65 @@
+package leader
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"skerry/job"
+	"skerry/node/api"
+	"skerry/node/state"
+)
+
+func (l *Logic) describeCluster(now time.Time, c *call, _ *api.None) {
+	view := api.ClusterView{Now: now, Leader: l.self.Name, Settings: *l.state.Settings, Reservations: l.state.Reservations}
+	digest := view.Settings.Digest()
+	for _, n := range l.state.Nodes() {
+		view.Nodes = append(view.Nodes, l.describeNode(now, n, digest))
+	}
+	c.Respond(func(Archive) Reply { return c.listing(view, nil, nil) })
+}
+
+func (l *Logic) describeNode(now time.Time, n *state.Node, digest string) api.Node {
+	k, h := l.link(now, n.Name), &n.Hardware
+	v := api.Node{
+		Name: n.Name, Address: n.Address, Island: n.Island, Features: n.Settings.Features,
+		CPUs: len(h.CPUs), Memory: h.Memory, GPUs: h.GPUs, OffGPUs: n.OffGPUs, GPUDrains: n.GPUDrains, Pretend: h.Pretend,
+		Load: k.vitals.Load, FreeMemory: k.vitals.FreeMemory, Booted: n.Booted, Joined: n.JoinedAt,
+		Silent: !k.open || k.silent || k.vitals.Unchecked, Down: cmp.Or(n.Down, n.Lost), Drain: n.Drain,
+		Version: n.Version, Stuck: k.vitals.Stuck, ClockOffset: n.ClockOffset,
+		FileDiffers: k.vitals.Digest != "" && k.vitals.Digest != digest,
+	}
+	if k.hello != nil {
+		v.Gaps = k.hello.Gaps
+	}
+	if sickness := n.Sickness(); sickness != "" {
+		v.Sick = &api.Notice{Reason: sickness, At: n.JoinedAt}
+	} else if why := k.unavailable(); why != "" && !v.Silent {
+		v.Sick = &api.Notice{Reason: why, At: cmp.Or(k.sickAt, n.JoinedAt)}
+	}
+	sockets, cores := map[int]bool{}, map[int]bool{}
+	for _, cpu := range h.CPUs {
+		sockets[cpu.Socket], cores[cpu.Core] = true, true
+	}
+	v.Sockets, v.Cores = len(sockets), len(cores)
+	for _, p := range l.state.Settings.Policy.Partitions {
+		if p.Nodes == nil || slices.Contains(p.Nodes, n.Name) {
+			v.Partitions = append(v.Partitions, p.Name)
+		}
+	}
+	for _, r := range l.state.Reservations {
+		if !now.Before(r.Start) && now.Before(r.End) && slices.Contains(r.Nodes, n.Name) {
+			v.Reservation = r.Name
+		}
+	}
+	for _, id := range l.state.Involving(n.Name) {
+		j := l.state.Job(id)
+		if share := j.Allocation.On(n.Name); share != nil && !share.Released {
+			v.Jobs, v.UsedGPUs = append(v.Jobs, id), append(v.UsedGPUs, share.GPUs...)
+			v.UsedCPUs, v.UsedMemory = v.UsedCPUs+len(share.CPUs), v.UsedMemory+share.Memory
+			v.Completing = v.Completing || j.State == job.Completing
+		}
+	}
+	slices.Sort(v.UsedGPUs)
+	return v
+}

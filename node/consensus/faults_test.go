@@ -128,19 +128,12 @@ func TestEitherOfTwoNodesGoesOnAlone(t *testing.T) {
 	first, second := l.nodes[0], l.nodes[1]
 	second.crash()
 	first.add("without the replica")
-	second.start()
-	second.awaitAcked()
-	// A stop gives up on an heir that is slow, so it may take more than one.
-	l.await("n1 to hand its vote over as it stops", func() bool {
-		first.add("with it again")
-		first.stop()
-		heir := second.currentReplica()
-		if voters := votersOf(heir.servers()); len(voters) == 1 && string(voters[0].ID) == heir.id {
-			return true
-		}
-		first.start()
-		return false
+	// The stop comes before raft has noticed that the other is back.
+	l.await("n2 to count as silent", func() bool {
+		return slices.ContainsFunc(first.currentReplica().seats(nil), func(s seat) bool { return s.silent })
 	})
+	second.start()
+	first.stop()
 	second.add("without the first voter")
 	first.start()
 	first.awaitAcked()

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"skerry/job/wake"
+
 	"skerry/bus"
 )
 
@@ -42,7 +44,7 @@ func (m *Member) found() {
 		m.mu.Lock()
 		m.founding = waiting
 		m.mu.Unlock()
-		if !pause(m.ctx, changed, m.poll()/7) {
+		if !wake.On(m.ctx, changed, m.poll()/7) {
 			return
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 
+	"skerry/job/wake"
+
 	"github.com/hashicorp/raft"
 
 	"skerry/bus"
@@ -23,7 +25,7 @@ func (r *replica) lead(ctx context.Context) {
 			number := r.raft.CurrentTerm()
 			serving.Go(func() {
 				// A term can end while raft still leads, as when a handover fails.
-				for r.serve(elected, number); pause(elected, nil, r.timeout); {
+				for r.serve(elected, number); wake.After(elected, r.timeout); {
 					r.serve(elected, number)
 				}
 			})
@@ -160,36 +162,8 @@ func (r *replica) awaitSecondCopy(ctx context.Context, index uint64) {
 			}
 			live = live || silence < r.patience() && silence != filling
 		}
-		if !live || !pause(ctx, progressed, r.timeout/10) {
+		if !live || !wake.On(ctx, progressed, r.timeout/10) {
 			return
 		}
-	}
-}
-
-// handOver spares the cluster an election before a clean stop. The only voter
-// of two nodes gives up its vote as well, so that the other can go on alone.
-func (r *replica) handOver() {
-	r.resign()
-	<-r.led
-	if r.raft.State() != raft.Leader {
-		return
-	}
-	ctx, cancel := context.WithTimeout(r.ctx, 3*r.timeout)
-	defer cancel()
-	seats := r.seats(r.member.members())
-	heir, ok := heirOf(seats)
-	if !ok {
-		return
-	}
-	var err error
-	if heir.voter {
-		err = await(ctx, r.raft.LeadershipTransferToServer(heir.server.ID, heir.server.Address))
-	} else if len(seats) == 2 {
-		if err = r.promote(ctx, heir); err == nil {
-			err = await(ctx, r.raft.DemoteVoter(raft.ServerID(r.id), 0, 0))
-		}
-	}
-	if err != nil {
-		r.member.log.Warn("could not hand over the lead", "to", heir.node.Name, "error", err)
 	}
 }

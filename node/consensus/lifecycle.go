@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"time"
 
+	"skerry/job/wake"
+
 	"skerry/gossip"
 	"skerry/node/consensus/raftlog"
 )
@@ -59,7 +61,7 @@ func (m *Member) catchUp() error {
 	if r := m.currentReplica(); r != nil && r.ctx.Err() != nil {
 		m.log.Error("the replica stopped, and will be reopened", "error", context.Cause(r.ctx))
 		m.closeReplica()
-		pause(m.ctx, nil, m.config.Timeout) // A fault that lasts must not spin.
+		wake.After(m.ctx, m.config.Timeout) // A fault that lasts must not spin.
 	}
 	if m.currentReplica() == nil && m.dir.hasReplica() && m.ctx.Err() == nil && m.dir.identity().Cluster != "" {
 		if err := m.resumeReplica(); err != nil {

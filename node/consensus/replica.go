@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"skerry/job/wake"
+
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 )
@@ -131,7 +133,7 @@ func (r *replica) syncLog() {
 func (r *replica) logged(bytes int) {
 	if r.logBytes.Add(int64(bytes)) > snapshotBytes {
 		r.logBytes.Store(0)
-		nudge(r.oversized)
+		wake.Nudge(r.oversized)
 	}
 }
 

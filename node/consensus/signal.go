@@ -1,9 +1,7 @@
 package consensus
 
 import (
-	"context"
 	"sync"
-	"time"
 )
 
 // signal wakes everyone who waits for something to change. Take next before
@@ -29,14 +27,4 @@ func (s *signal) fire() {
 		close(s.waiting)
 		s.waiting = nil
 	}
-}
-
-// pause waits for a change or for the limit, and reports whether the context is still live.
-func pause(ctx context.Context, changed <-chan struct{}, limit time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-changed:
-	case <-time.After(limit):
-	}
-	return ctx.Err() == nil
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"sync"
 
+	"skerry/job/wake"
+
 	"github.com/hashicorp/raft"
 
 	"skerry/bus"
@@ -86,7 +88,7 @@ func (t *Term) Commit(entry []byte) Future {
 	}
 	t.pending = append(t.pending, o)
 	t.unsent = append(t.unsent, raft.Log{Data: entry, Extensions: stamp(t.Number, o.serial)})
-	nudge(t.queued)
+	wake.Nudge(t.queued)
 	return Future{o}
 }
 

@@ -42,16 +42,17 @@ type Config struct {
 
 // Gossip is this node's part in the membership protocol.
 type Gossip struct {
-	config  Config
-	started time.Time
-	bound   netip.AddrPort
-	packets chan *memberlist.Packet
-	streams chan net.Conn
-	wake    chan struct{}
-	failed  chan error
-	ctx     context.Context
-	stop    context.CancelFunc
-	workers sync.WaitGroup
+	config   Config
+	started  time.Time
+	bound    netip.AddrPort
+	packets  chan *memberlist.Packet
+	streams  chan net.Conn
+	knockDue chan struct{}
+	news     chan struct{}
+	failed   chan error
+	ctx      context.Context
+	stop     context.CancelFunc
+	workers  sync.WaitGroup
 
 	// listMu guards the next two. It is taken before memberlist's locks, and mu after them.
 	listMu  sync.Mutex
@@ -60,6 +61,7 @@ type Gossip struct {
 
 	mu         sync.Mutex
 	self       Member
+	latest     *memberlist.Memberlist       // The list again, for spread, which must go on while Close holds listMu.
 	members    map[string]map[string]Member // By name, then key.
 	foremost   Member
 	seeds      []Seed
@@ -81,7 +83,8 @@ func Start(config Config) (*Gossip, error) {
 		bound:     bound,
 		packets:   make(chan *memberlist.Packet),
 		streams:   make(chan net.Conn),
-		wake:      make(chan struct{}, 1),
+		knockDue:  make(chan struct{}, 1),
+		news:      make(chan struct{}, 1),
 		failed:    make(chan error, 1),
 		members:   map[string]map[string]Member{},
 		strangers: map[string]bus.Peer{},
@@ -102,6 +105,7 @@ func Start(config Config) (*Gossip, error) {
 	config.Bus.Handle(streamProtocol, g.serveStream)
 	config.Bus.Handle(knockProtocol, g.serveKnock)
 	g.workers.Go(g.readPackets)
+	g.workers.Go(g.spread)
 	firstRound := make(chan struct{})
 	g.workers.Go(func() { g.keepKnocking(sync.OnceFunc(func() { close(firstRound) })) })
 	select {
@@ -132,7 +136,7 @@ func (g *Gossip) newList(ip netip.Addr) (*memberlist.Memberlist, error) {
 	_, c.SecretKey = g.config.Bus.Packets()
 	c.Delegate, c.Events = delegate{g}, delegate{g}
 	c.Logger = slog.NewLogLogger(g.config.Log.Handler(), slog.LevelDebug)
-	c.ProbeInterval, c.ProbeTimeout, c.GossipInterval = g.config.Probe, g.config.Probe/2, g.config.Probe/5
+	c.ProbeInterval, c.ProbeTimeout, c.GossipInterval = g.config.Probe, g.config.Probe/2, g.config.Probe
 	c.PushPullInterval = 15 * g.config.Probe
 	c.SuspicionMaxTimeoutMult = 3
 	c.TCPTimeout = 3 * time.Second
@@ -141,6 +145,9 @@ func (g *Gossip) newList(ip netip.Addr) (*memberlist.Memberlist, error) {
 	if err != nil {
 		return nil, fmt.Errorf("starting gossip: %w", err)
 	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.latest = list
 	return list, nil
 }
 

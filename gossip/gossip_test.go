@@ -10,24 +10,32 @@ import (
 	"skerry/bus"
 )
 
-func tryStart(t *testing.T, name, id string, peers ...string) (*Gossip, error) {
+const quick = 100 * time.Millisecond
+
+func tryStart(t *testing.T, probe time.Duration, name, id string, peers ...string) (*Gossip, error) {
 	b, err := bus.Listen(bus.Config{Secret: []byte("s"), ID: id, Name: name, Addr: "127.0.0.1:0"})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(b.Close)
 	g, err := Start(Config{
-		Bus: b, Peers: peers, Probe: 100 * time.Millisecond, Log: slog.New(slog.DiscardHandler),
+		Bus: b, Peers: peers, Probe: probe, Log: slog.New(slog.DiscardHandler),
 		Changed: func() {}, Heard: func([]byte) {},
 	})
-	if err == nil {
+	if err == nil && probe == quick {
 		t.Cleanup(g.Close)
+	} else if err == nil {
+		t.Cleanup(g.stop) // Close could wait for a part of the probe interval.
 	}
 	return g, err
 }
 
 func start(t *testing.T, name, id string, peers ...string) *Gossip {
-	g, err := tryStart(t, name, id, peers...)
+	return startAt(t, quick, name, id, peers...)
+}
+
+func startAt(t *testing.T, probe time.Duration, name, id string, peers ...string) *Gossip {
+	g, err := tryStart(t, probe, name, id, peers...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -62,6 +70,15 @@ func TestMetaSpreadsAndSilenceShows(t *testing.T) {
 	}
 }
 
+func TestNewsDoesNotWaitForTheNextRound(t *testing.T) {
+	const never = time.Hour
+	a := startAt(t, never, "a", "1")
+	b, c := startAt(t, never, "b", "2", a.addr()), startAt(t, never, "c", "3", a.addr())
+	sees(t, b, "c", func(Member) bool { return true })
+	c.Update(func(meta *Meta) { meta.Term = 7 })
+	sees(t, b, "c", func(m Member) bool { return m.Term == 7 })
+}
+
 func TestNodeComesBackElsewhere(t *testing.T) {
 	a := start(t, "a", "1")
 	b := start(t, "b", "2", a.addr())
@@ -78,7 +95,7 @@ func TestSecondMachineWithANameIsTurnedAway(t *testing.T) {
 	sees(t, a, "b", func(Member) bool { return true })
 	// The last has the first's id too, as a cloned disk would.
 	for _, twin := range [][2]string{{"a", "3"}, {"b", "3"}, {"b", "2"}} {
-		g, err := tryStart(t, twin[0], twin[1], a.addr())
+		g, err := tryStart(t, quick, twin[0], twin[1], a.addr())
 		if err == nil {
 			err = <-g.Failed()
 		}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"skerry/bus"
+	"skerry/job/wake"
 	"skerry/job/wire"
 )
 
@@ -63,12 +64,7 @@ func (g *Gossip) present(peer bus.Peer) bool {
 	return ok && !member.Quiet() && member.ID == peer.ID
 }
 
-func (g *Gossip) knockSoon() {
-	select {
-	case g.wake <- struct{}{}:
-	default:
-	}
-}
+func (g *Gossip) knockSoon() { wake.Nudge(g.knockDue) }
 
 // keepKnocking runs for as long as the node does, because memberlist never redials a dead member.
 // It knocks at one peer after another, since the first to answer usually tells
@@ -100,7 +96,7 @@ func (g *Gossip) keepKnocking(roundDone func()) {
 		select {
 		case <-g.ctx.Done():
 		case <-time.After(pause):
-		case <-g.wake:
+		case <-g.knockDue:
 			time.Sleep(shortestPause) // Merges a burst of arrivals.
 		}
 	}

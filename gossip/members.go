@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/memberlist"
 
 	"skerry/bus"
+	"skerry/job/wake"
 	"skerry/job/wire"
 )
 
@@ -136,10 +137,12 @@ func (g *Gossip) record(node *memberlist.Node, alive bool) {
 	default:
 		delete(runs, member.key())
 	}
-	few := len(g.members) <= 2*seedsPerRound
+	own, size := member.Name == g.self.Name, len(g.members)
 	g.mu.Unlock()
-	g.config.Changed()
-	if alive && !known && (member.Name == g.config.Bus.Self().Name || few) {
+	if g.config.Changed(); own || size <= smallCluster {
+		wake.Nudge(g.news)
+	}
+	if alive && !known && (own || size <= 2*seedsPerRound) {
 		g.knockSoon() // It may be a founder that has just started, or a second machine with this name.
 	}
 }

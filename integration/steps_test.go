@@ -45,6 +45,7 @@ func TestStepLayouts(t *testing.T) {
 			n1.Refuses("salloc -N2 srun -r2 true", "--relative=2")
 			n1.Refuses("srun -n2 -o 2 echo lost", "--output=2 is outside the step's 2 tasks", "write ./2")
 			n1.Refuses("srun -n2 -i absent cat", "absent is unusable (no such file or directory); choose another with --input")
+			n1.Prints("srun -n2 -o /proc/out sleep 60 2>&1 | grep -o -e 'with --.*' -e Killed", "with --output")
 			n1.Refuses("srun -n2 -o /dev/null/%t true", "is unusable (not a directory); choose another with --output")
 			n1.Refuses("srun --jobid=9999 true", "Invalid job id")
 		},

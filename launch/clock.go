@@ -6,8 +6,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// bootClock is the time since boot, sleep included. All processes of a node agree on it.
-func bootClock() time.Duration {
+// BootClock is the time since boot, sleep included. It never steps, and all processes of a node agree on it.
+func BootClock() time.Duration {
 	var now unix.Timespec
 	if err := unix.ClockGettime(unix.CLOCK_BOOTTIME, &now); err != nil {
 		panic(err) // Every kernel that Go runs on has this clock.

@@ -23,7 +23,7 @@ type deadlines struct {
 	timeLimit time.Duration
 	warned    bool
 	graceEnd  time.Duration // On watch; zero without a grace period.
-	leaseEnd  time.Duration // On bootClock; zero without a lease.
+	leaseEnd  time.Duration // On BootClock; zero without a lease.
 	// killWait replaces the host's when there is a grace period, since another job has been promised its end.
 	killWait time.Duration
 }
@@ -110,7 +110,7 @@ func (r *run) checkDeadlines() {
 		return at <= now
 	}
 	if r.leaseEnd != 0 {
-		if left := r.leaseEnd - bootClock(); left > 0 {
+		if left := r.leaseEnd - BootClock(); left > 0 {
 			within(min(left, leaseCheck))
 		} else {
 			r.killLocked(&job.Cause{Kind: job.ByLease, Node: r.node})

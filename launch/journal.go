@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"skerry/job/wake"
+
 	"golang.org/x/sys/unix"
 
 	"skerry/job/wire"
@@ -27,7 +29,7 @@ const (
 	minRoom = 64 << 10
 	maxRoom = 4 << 20
 	// lazyDelay is how long an entry that is in no hurry waits for company.
-	lazyDelay = 5 * time.Millisecond
+	lazyDelay = 20 * time.Millisecond
 )
 
 // journal keeps the record on disk. Entries that arrive during one sync share the next.
@@ -69,7 +71,7 @@ func openJournal(dir string, log *slog.Logger) (*journal, error) {
 		}
 		j.record.apply(&entries[i])
 	}
-	j.lazy = time.AfterFunc(time.Hour, func() { wake(j.work) })
+	j.lazy = time.AfterFunc(time.Hour, func() { wake.Nudge(j.work) })
 	go j.commitAll()
 	return j, nil
 }
@@ -114,7 +116,7 @@ func (j *journal) add(e entry, hurry bool, then func(error)) {
 		j.waiting = append(j.waiting, then)
 	}
 	if hurry {
-		wake(j.work)
+		wake.Nudge(j.work)
 	}
 }
 
@@ -124,14 +126,14 @@ func (j *journal) snapshot(then func([]entry)) {
 	defer j.mu.Unlock()
 	entries := j.record.entries()
 	j.waiting = append(j.waiting, func(error) { then(entries) })
-	wake(j.work)
+	wake.Nudge(j.work)
 }
 
 func (j *journal) close() {
 	j.mu.Lock()
 	j.closing = true
 	j.mu.Unlock()
-	wake(j.work)
+	wake.Nudge(j.work)
 	<-j.stopped
 }
 

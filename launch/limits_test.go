@@ -94,6 +94,31 @@ func TestJobInheritsNothingFromTheLast(t *testing.T) {
 	}
 }
 
+func TestStepInheritsNoLimitFromTheLastJobs(t *testing.T) {
+	t.Parallel()
+	n := newNode(t)
+	n.need("memory")
+	n.withHog()
+	for _, c := range []struct {
+		limit  job.Bytes
+		script string
+		want   job.CauseKind
+	}{
+		{0, "true", ""},
+		{30 * topology.MiB, "true", ""},
+		{0, "exec ./hog 60 0s", ""},
+		{30 * topology.MiB, "exec ./hog 60 0s", job.ByMemory},
+	} {
+		j := n.allocate(n.job())
+		s := srunStep(j, 0, 1)
+		s.Shares[0].Memory = c.limit
+		n.startStep(j, s, c.script)
+		equal(t, fmt.Sprint("the cause of ", c), kind(n.stepEnd(j, 0).Cause), c.want)
+		n.SetTerms(j.Run(), Terms{Stop: &job.Cause{Kind: job.ByJobEnd}})
+		n.end(j)
+	}
+}
+
 func TestProcessCountIsLimited(t *testing.T) {
 	t.Parallel()
 	n := newNode(t)

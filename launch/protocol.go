@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"sync"
 	"time"
 
 	"skerry/job"
@@ -79,7 +78,7 @@ type command struct {
 	Cause   *job.Cause    `json:"cause,omitzero"`
 	Signal  Signal        `json:"signal,omitzero"`
 	PID     int           `json:"pid,omitzero"`
-	Moment  time.Duration `json:"moment,omitzero"` // On bootClock: when the run began, or when its lease ends.
+	Moment  time.Duration `json:"moment,omitzero"` // On BootClock: when the run began, or when its lease ends.
 }
 
 // report goes from the supervisor to the daemon: an event, or the answer to a question.
@@ -96,38 +95,6 @@ func checkFormat(what string, found int) error {
 		return fmt.Errorf("%s has format %d, and this skerry knows only up to %d; run the newer release on this node", what, found, format)
 	}
 	return nil
-}
-
-// queue passes values in order and never blocks the sender. What it holds is
-// bounded by the runs and steps that the node has been given and not told to forget.
-type queue[T any] struct {
-	mu    sync.Mutex
-	items []T
-	ready chan struct{} // Has a token whenever there are items.
-}
-
-func newQueue[T any]() *queue[T] { return &queue[T]{ready: make(chan struct{}, 1)} }
-
-func (q *queue[T]) put(item T) {
-	q.mu.Lock()
-	q.items = append(q.items, item)
-	q.mu.Unlock()
-	wake(q.ready)
-}
-
-func (q *queue[T]) take() []T {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	items := q.items
-	q.items = nil
-	return items
-}
-
-func wake(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }
 
 const streamBuffer = 64 << 10

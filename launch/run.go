@@ -44,13 +44,9 @@ func (s *supervisor) startRun(c *command) {
 		ready: make(chan struct{}), ending: make(chan struct{}), settled: make(chan struct{}, 1),
 		steps: map[job.StepID]*step{}, seen: map[job.StepID]bool{},
 	}
-	r.watch = stopwatch{before: max(0, bootClock()-c.Moment), since: time.Now()}
+	r.watch = stopwatch{before: max(0, BootClock()-c.Moment), since: time.Now()}
 	r.footprint = s.plan(c.Job, c.Host)
-	if r.ErrorFile != "" {
-		r.group = s.tree.ScriptJob(r.Cgroup, r.Mark, stepCgroup(job.BatchStep))
-	} else {
-		r.group = s.tree.Job(r.Cgroup, r.Mark)
-	}
+	r.group = s.tree.NewJob(r.Cgroup, r.Mark, stepCgroup(choose(r.ErrorFile != "", job.BatchStep, 0)))
 	recorded := make(chan error, 1)
 	s.journal.add(entry{Run: r.id, Started: r.footprint}, true, func(err error) { recorded <- err })
 	s.update(func() { s.runs[r.id] = r })

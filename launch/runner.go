@@ -96,7 +96,7 @@ func (r *Runner) Gaps() []Gap {
 // StartRun sets up the job's share of this node. It has already run for elapsed.
 // Once a run has been forgotten, this would start it anew.
 func (r *Runner) StartRun(j *job.Job, host Host, terms Terms, elapsed time.Duration) {
-	r.commands.put(command{Verb: startRun, Run: j.Run(), Job: j, Host: &host, Env: r.config.Env, Terms: terms, Moment: bootClock() - elapsed})
+	r.commands.put(command{Verb: startRun, Run: j.Run(), Job: j, Host: &host, Env: r.config.Env, Terms: terms, Moment: BootClock() - elapsed})
 }
 
 // StartStep starts a step's tasks on this node. The end of job.BatchStep ends the run.
@@ -123,7 +123,7 @@ func (r *Runner) Signal(run job.Run, s Signal) {
 // Renew sets the run's lease to end that long from now. If it does end, the run
 // is killed by job.ByLease. Time that the machine spends asleep counts.
 func (r *Runner) Renew(run job.Run, remaining time.Duration) {
-	r.commands.put(command{Verb: renewLease, Run: run, Moment: max(1, bootClock()+remaining)})
+	r.commands.put(command{Verb: renewLease, Run: run, Moment: max(1, BootClock()+remaining)})
 }
 
 // ForgetStep drops the result of a step that has ended. The step still cannot start again.

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"time"
 
+	"skerry/job/wake"
+
 	"golang.org/x/sys/unix"
 
 	"skerry/job"
@@ -209,13 +211,14 @@ func (s *step) finish(result job.StepResult) {
 
 	r.mu.Lock()
 	delete(r.steps, id)
-	// A lone script's result shares one sync with that of its run.
-	r.report(Event{StepEnded: &StepEnd{Step: id, Result: result}}, id != job.BatchStep)
+	// The run ends with its script, or with the step of the srun that made it, so their results share one sync.
+	last := id == job.BatchStep || r.job.Owner != nil && s.spec.Owner != nil && *r.job.Owner == *s.spec.Owner
+	r.report(Event{StepEnded: &StepEnd{Step: id, Result: result}}, !last)
 	if id == job.BatchStep {
 		r.end(s.cause)
 	}
 	r.mu.Unlock()
-	wake(r.settled)
+	wake.Nudge(r.settled)
 
 	if s.streams != nil {
 		s.streams.Drain(r.shuttingDown)
@@ -310,7 +313,7 @@ func (s *step) enter() bool {
 
 func (s *step) leave() {
 	s.change(func() { s.busy-- })
-	wake(s.changed)
+	wake.Nudge(s.changed)
 }
 
 func (s *step) adopt(pid int) error {

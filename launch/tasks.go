@@ -7,8 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"strings"
-	"sync"
 	"syscall"
+
+	"skerry/job/wake"
 
 	"golang.org/x/sys/unix"
 
@@ -45,7 +46,7 @@ func (s *step) launch() {
 			send()
 		}
 	})
-	wake(s.changed)
+	wake.Nudge(s.changed)
 }
 
 func exitFor(err error) job.Exit {
@@ -117,10 +118,10 @@ func (s *step) startTask(local int, c *spawn.Command, task stepio.Task) error {
 	c.Paths = candidates(c.Argv[0], c.Env)
 	p, err := s.start(c)
 	if p == nil {
-		s.streams.Failed(local, choose(err == nil, terminated, exitFor(err)))
+		s.streams.Failed(local)
 		return err
 	}
-	s.streams.Started(local, p.PID())
+	s.streams.Started(local)
 	go s.reap(local, p)
 	return nil
 }
@@ -243,28 +244,4 @@ func (s *step) openFile(path string, flag int) (f *os.File, err error) {
 		return err
 	})
 	return f, err
-}
-
-// hardLimits is the node's ceiling on each ulimit.
-var hardLimits = sync.OnceValue(func() map[int]uint64 {
-	limits := map[int]uint64{}
-	var limit unix.Rlimit
-	for resource := 0; unix.Getrlimit(resource, &limit) == nil; resource++ {
-		limits[resource] = limit.Max
-	}
-	return limits
-})
-
-// rlimits gives a task its submitter's soft limits, as far as the node's hard ones go.
-func rlimits(wanted []job.Rlimit, mark cgroup.Mark) map[int]unix.Rlimit {
-	limits := make(map[int]unix.Rlimit, len(wanted)+1)
-	for _, w := range wanted {
-		if hard, known := hardLimits()[w.Resource]; known && w.Resource != unix.RLIMIT_MEMLOCK && w.Resource != cgroup.MarkLimit {
-			limits[w.Resource] = unix.Rlimit{Cur: min(w.Soft, hard), Max: hard}
-		}
-	}
-	if mark != 0 {
-		limits[cgroup.MarkLimit] = unix.Rlimit{Cur: uint64(mark), Max: unix.RLIM_INFINITY}
-	}
-	return limits
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"reflect"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -36,7 +37,7 @@ type Group struct {
 	name     string
 	mark     Mark
 	lease    *lease
-	marred   atomic.Bool // It has had a kill or a freeze, which leave traces.
+	marred   atomic.Bool // It has had a kill, a freeze or, as a step, limits, which all leave traces.
 	// shared is the v1 hierarchies in which it has no limit to set, and so no directory.
 	shared map[Ability]bool
 }
@@ -71,7 +72,11 @@ func (g *Group) Make(l Limits) error {
 		if reused, err := g.reuse(l); reused {
 			return err
 		}
-	} else if lease := g.leased(); lease != nil && lease.reused {
+	}
+	reused := g.leased() != nil && g.leased().reused
+	if g.parent != nil && !reflect.ValueOf(l).IsZero() {
+		g.marred.Store(true)
+	} else if reused {
 		return nil
 	}
 	for _, a := range controllers {
@@ -83,7 +88,7 @@ func (g *Group) Make(l Limits) error {
 				return err
 			}
 		}
-		if err := os.Mkdir(g.Dirs[a], 0o755); err != nil {
+		if err := os.Mkdir(g.Dirs[a], 0o755); err != nil && (!reused || !errors.Is(err, os.ErrExist)) {
 			return err
 		}
 		if err := g.limitLegacy(a, l); err != nil {
@@ -168,138 +173,6 @@ func threadList(threads []int) string {
 		words[i] = strconv.Itoa(thread)
 	}
 	return strings.Join(words, ",")
-}
-
-// homes lists the directories that a step's processes belong in.
-func (g *Group) homes() (dirs []string) {
-	if g.Unified {
-		return g.distinct()
-	}
-	for _, a := range controllers {
-		holder := g
-		for holder != nil && holder.shared[a] {
-			holder = holder.parent
-		}
-		if holder != nil && g.Can(a) {
-			dirs = append(dirs, holder.Dirs[a])
-		}
-	}
-	return dirs
-}
-
-// Entrance is what a new process needs to start inside a step.
-type Entrance struct {
-	Dir  *os.File   // A v2 cgroup to be born in,
-	Join []*os.File // or files to write 0 to.
-	Mark Mark       // If set, the soft limit to give it for MarkLimit.
-}
-
-// Entrance opens the way in. The caller closes it.
-func (g *Group) Entrance() (e Entrance, err error) {
-	if g.tracker() == "" {
-		e.Mark = g.mark
-	}
-	for _, dir := range g.homes() {
-		// On v1, moving one thread spares the wait that moving a process has.
-		f, err := open(dir+"/"+g.pick("tasks", "cgroup.procs"), unix.O_WRONLY)
-		if err == nil {
-			if e.Join = append(e.Join, f); g.Unified {
-				e.Dir, err = open(dir, unix.O_RDONLY|unix.O_DIRECTORY)
-			}
-		}
-		if err != nil {
-			return Entrance{}, errors.Join(err, e.Close())
-		}
-	}
-	return e, nil
-}
-
-// Close frees its files.
-func (e Entrance) Close() (err error) {
-	for _, f := range append(e.Join, e.Dir) {
-		if f != nil {
-			err = errors.Join(err, f.Close())
-		}
-	}
-	return err
-}
-
-// Add moves a running process into a step.
-func (g *Group) Add(pid int) error {
-	for _, dir := range g.homes() {
-		if err := write(dir, "cgroup.procs", strconv.Itoa(pid)); err != nil {
-			return err
-		}
-	}
-	if g.tracker() == "" {
-		return g.mark.put(pid)
-	}
-	return nil
-}
-
-// tracker is the directory that lists the group's processes, if one does.
-func (g *Group) tracker() string { return cmp.Or(g.Dirs[Pids], g.Dirs[CPUTime], g.Dirs[Memory]) }
-
-// Processes lists the living processes of the group and all beneath it.
-func (g *Group) Processes() []int {
-	switch dir := g.tracker(); {
-	case dir == "":
-		return g.mark.find()
-	case g.Unified && sum(read(dir, "cgroup.events"), "populated") == 0,
-		!g.Unified && g.Can(Pids) && read(dir, "pids.current") == "0":
-		return nil
-	default:
-		return listed(dir)
-	}
-}
-
-func listed(dir string) []int {
-	pids := numbers(read(dir, "cgroup.procs"))
-	for _, child := range subdirs(dir) {
-		pids = append(pids, listed(child)...)
-	}
-	return pids
-}
-
-// Signal signals every process once.
-func (g *Group) Signal(signal unix.Signal) { signalAll(g.Processes(), signal) }
-
-func signalAll(pids []int, signal unix.Signal) {
-	for _, pid := range pids {
-		if pid > 0 { // Zero stands for a process of another PID namespace.
-			_ = unix.Kill(pid, signal) // It may have exited. One that cannot be killed stays listed.
-		}
-	}
-}
-
-// Kill kills what is in the group, and returns what it found. It must be repeated until that is nothing.
-// On v1, the group's processes can never fork again.
-func (g *Group) Kill() []int {
-	pids := g.Processes()
-	if len(pids) == 0 || g.Unified && g.tracker() != "" && write(g.tracker(), "cgroup.kill", "1") == nil {
-		return pids
-	}
-	if g.marred.Store(true); g.Can(Pids) && write(g.Dirs[Pids], "pids.max", "0") == nil {
-		pids = g.Processes()
-	}
-	signalAll(pids, unix.SIGKILL)
-	return pids
-}
-
-// Freeze suspends or resumes a job. On v1, a frozen process does not die until it is resumed.
-func (g *Group) Freeze(frozen bool) error {
-	switch g.marred.Store(true); {
-	case g.Can(Freezer) && frozen:
-		return write(g.Dirs[Freezer], g.pick("freezer.state", "cgroup.freeze"), g.pick("FROZEN", "1"))
-	case g.Can(Freezer):
-		return write(g.Dirs[Freezer], g.pick("freezer.state", "cgroup.freeze"), g.pick("THAWED", "0"))
-	case frozen:
-		g.Signal(unix.SIGSTOP)
-		g.Signal(unix.SIGSTOP) // For those born during the first round.
-	default:
-		g.Signal(unix.SIGCONT)
-	}
-	return nil
 }
 
 // Remove deletes the group and all beneath it. It fails with EBUSY while a process is inside.

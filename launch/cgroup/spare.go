@@ -13,7 +13,7 @@ import (
 	"skerry/topology"
 )
 
-// On v1 a job and its script take eight directories, and making and removing
+// On v1 a job and its first step take eight directories, and making and removing
 // them costs more than all else that a short job needs. So the directories of a
 // job that left no trace are renamed, and renamed again for the next with the same limits.
 const (
@@ -36,12 +36,12 @@ type lease struct {
 	step   string // The step whose directories come along.
 	limits Limits
 	reused bool // That step's directories are there already.
-	intact bool // That step has ended, and needed no kill.
+	intact bool // That step has ended, and had neither a kill nor limits of its own.
 	steps  int
 }
 
-// ScriptJob is Job for one that will have the named step, with no limits of its own, and most often no other.
-func (t *Tree) ScriptJob(name string, mark Mark, step string) *Group {
+// NewJob is Job for one that is about to be made. Most often it has the named step and no other.
+func (t *Tree) NewJob(name string, mark Mark, step string) *Group {
 	g := t.Job(name, mark)
 	if !t.Unified && t.Can(Pids) && t.Can(Memory) && t.Can(CPUTime) {
 		g.lease = &lease{tree: t, step: step}
@@ -49,13 +49,13 @@ func (t *Tree) ScriptJob(name string, mark Mark, step string) *Group {
 	return g
 }
 
-func (s *spares) take(l Limits) *Group {
+func (s *spares) take(l Limits, step string) *Group {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	best := -1
 	for i, g := range s.groups {
 		had := &g.lease.limits
-		if had.Memory == l.Memory && had.Swap == l.Swap && had.Processes == l.Processes &&
+		if g.lease.step == step && had.Memory == l.Memory && had.Swap == l.Swap && had.Processes == l.Processes &&
 			slices.Equal(had.Denied, l.Denied) && (len(had.Threads) == 0) == (len(l.Threads) == 0) {
 			if best = i; slices.Equal(had.Threads, l.Threads) {
 				break
@@ -73,7 +73,7 @@ func (s *spares) take(l Limits) *Group {
 // reuse makes a job out of a spare, if there is one that fits.
 func (g *Group) reuse(l Limits) (bool, error) {
 	g.lease.limits = l
-	spare := g.lease.tree.spares.take(l)
+	spare := g.lease.tree.spares.take(l, g.lease.step)
 	if spare == nil {
 		return false, nil
 	}
@@ -130,7 +130,7 @@ func (g *Group) retire() bool {
 	}
 	s.named++
 	spare := l.tree.Job("spare_"+strconv.Itoa(os.Getpid())+"_"+strconv.Itoa(s.named), 0)
-	spare.shared, spare.lease = g.shared, &lease{limits: l.limits}
+	spare.shared, spare.lease = g.shared, &lease{step: l.step, limits: l.limits}
 	if g.rename(spare) != nil {
 		_ = spare.removeAll() // If this fails too, so does the tree's Close, which tells of it.
 		return false

@@ -5,6 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"skerry/job/wake"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -67,10 +69,7 @@ func (r *reaper) born(p *Process) {
 		r.running[p.PID()] = p
 	}
 	delete(r.starting, p)
-	select {
-	case r.more <- struct{}{}:
-	default:
-	}
+	wake.Nudge(r.more)
 }
 
 func (r *reaper) reap() {

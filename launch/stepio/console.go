@@ -1,6 +1,7 @@
 package stepio
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -59,7 +60,7 @@ func openConsole(c SessionConfig, unread func(stream int)) (*console, error) {
 		path := r.path(c.Job, c.Step, job.Place{})
 		f, err := openMakingDirs(path, openFlag(c.Step, stream))
 		if err != nil {
-			failure = unusableFile(stream, path, err)
+			failure = cmp.Or(failure, unusableFile(stream, path, err))
 			continue
 		}
 		if k.opened, files[stream] = append(k.opened, f), f; stream == stdin {

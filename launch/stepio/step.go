@@ -137,7 +137,7 @@ func (s *Step) Task(local int) (task Task, err error) {
 }
 
 // Started says that a task is running its program.
-func (s *Step) Started(local, _ int) {
+func (s *Step) Started(local int) {
 	s.release(local)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -147,7 +147,7 @@ func (s *Step) Started(local, _ int) {
 }
 
 // Failed says that a task which Task prepared will not run. The reason follows as a Notice.
-func (s *Step) Failed(local int, _ job.Exit) { s.release(local) }
+func (s *Step) Failed(local int) { s.release(local) }
 
 // Exited says that a task has ended. Its children may still hold its streams, until Finish.
 // For a failed MPI rank it takes up to a second, in which a Request to end the step comes.

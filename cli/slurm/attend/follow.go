@@ -142,7 +142,7 @@ func (f *follower) taskExited(node int, task stepio.TaskExit) {
 	if len(n.failed) == 0 {
 		f.after(reportWait, func() { f.reportFailures(node) })
 	}
-	if f.suspect != nil && f.verdict != nil && task.Exit.Signal == int(unix.SIGKILL) { // That was srun's own doing.
+	if v := f.verdict; v != nil && (f.suspect != nil || v.Kind == job.ByBadLaunch) && task.Exit.Signal == int(unix.SIGKILL) { // That was srun's own doing.
 		return
 	}
 	n.failed[task.Exit] = append(n.failed[task.Exit], task.Rank)

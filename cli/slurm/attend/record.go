@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"skerry/job"
+	"skerry/job/wake"
 	"skerry/launch/stepio/link"
 	"skerry/node/api"
 )
@@ -40,10 +41,7 @@ func (f *follower) watchRecord() {
 				})
 				return
 			}
-			select {
-			case <-time.After(recordPoll):
-			case <-f.ctx.Done():
-			}
+			wake.After(f.ctx, recordPoll)
 		}
 	}()
 }

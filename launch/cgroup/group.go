@@ -10,8 +10,6 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/containerd/cgroups/v3/cgroup2"
-	"github.com/opencontainers/runtime-spec/specs-go"
 	"golang.org/x/sys/unix"
 
 	"skerry/topology"
@@ -125,30 +123,17 @@ func (g *Group) makeUnified(l Limits) error {
 	if dir == "" {
 		return nil
 	}
-	var r cgroup2.Resources
-	if g.Can(Memory) && l.Memory > 0 {
-		r.Memory = &cgroup2.Memory{Max: new(int64(l.Memory))}
-		if g.Can(Swap) {
-			r.Memory.Swap = new(int64(l.Swap))
+	err := os.Mkdir(dir, 0o755)
+	if err == nil && g.Can(Memory) && l.Memory > 0 {
+		if err = write(dir, "memory.max", fmt.Sprint(int64(l.Memory))); err == nil && g.Can(Swap) {
+			err = write(dir, "memory.swap.max", fmt.Sprint(int64(l.Swap)))
 		}
 	}
-	if g.Can(Pids) && l.Processes > 0 {
-		r.Pids = &cgroup2.Pids{Max: int64(l.Processes)}
+	if err == nil && g.Can(Pids) && l.Processes > 0 {
+		err = write(dir, "pids.max", strconv.Itoa(l.Processes))
 	}
-	if g.Can(Devices) && len(l.Denied) > 0 {
-		// The filter denies whatever no rule allows.
-		r.Devices = []specs.LinuxDeviceCgroup{{Allow: true, Type: "a", Major: new(int64(-1)), Minor: new(int64(-1)), Access: "rwm"}}
-		for _, d := range l.Denied {
-			r.Devices = append(r.Devices, specs.LinuxDeviceCgroup{Type: "c", Major: &d.Major, Minor: &d.Minor, Access: "rwm"})
-		}
-	}
-	if err := os.Mkdir(dir, 0o755); err != nil {
-		return err
-	}
-	// As its own mount point, it keeps the library from enabling controllers in every ancestor.
-	manager, err := cgroup2.Load("/", cgroup2.WithMountpoint(dir))
-	if err == nil {
-		err = manager.Update(&r)
+	if err == nil && g.Can(Devices) && len(l.Denied) > 0 {
+		err = denyUnified(dir, l.Denied)
 	}
 	if err == nil && g.Can(Cpuset) && len(l.Threads) > 0 {
 		err = write(dir, "cpuset.cpus", threadList(l.Threads))

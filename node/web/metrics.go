@@ -1,30 +1,34 @@
 package web
 
 import (
+	"fmt"
 	"maps"
 	"net/http"
 	"slices"
 	"strings"
 
-	dto "github.com/prometheus/client_model/go"
-	"github.com/prometheus/common/expfmt"
-
 	"skerry/node/report"
 )
 
-// gauges does without client_golang, whose start-up every sbatch would pay for.
-type gauges map[string]*dto.MetricFamily
+// gauges is the lines of each metric in Prometheus's text format. Every sbatch would pay for the start-up of its libraries.
+type gauges map[string][]string
+
+var escape = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 
 // set takes labels as names and values in turn.
 func (g gauges) set(name, help string, value float64, labels ...string) {
-	if g[name] == nil {
-		g[name] = &dto.MetricFamily{Name: new("skerry_" + name), Help: &help, Type: dto.MetricType_GAUGE.Enum()}
+	if name = "skerry_" + name; g[name] == nil {
+		g[name] = []string{"# HELP " + name + " " + help, "# TYPE " + name + " gauge"}
 	}
-	m := &dto.Metric{Gauge: &dto.Gauge{Value: &value}}
+	var pairs []string
 	for pair := range slices.Chunk(labels, 2) {
-		m.Label = append(m.Label, &dto.LabelPair{Name: &pair[0], Value: new(strings.ToValidUTF8(pair[1], "?"))})
+		pairs = append(pairs, pair[0]+`="`+escape.Replace(strings.ToValidUTF8(pair[1], "?"))+`"`)
 	}
-	g[name].Metric = append(g[name].Metric, m)
+	series := name
+	if len(pairs) > 0 {
+		series += "{" + strings.Join(pairs, ",") + "}"
+	}
+	g[name] = append(g[name], fmt.Sprintf("%s %g", series, value))
 }
 
 func metricsOf(s report.Status) gauges {
@@ -61,10 +65,10 @@ func metricsOf(s report.Status) gauges {
 }
 
 func writeMetrics(w http.ResponseWriter, s report.Status) error {
-	w.Header().Set("Content-Type", string(expfmt.NewFormat(expfmt.TypeTextPlain)))
+	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
 	g := metricsOf(s)
 	for _, name := range slices.Sorted(maps.Keys(g)) {
-		if _, err := expfmt.MetricFamilyToText(w, g[name]); err != nil {
+		if _, err := fmt.Fprintln(w, strings.Join(g[name], "\n")); err != nil {
 			return err
 		}
 	}

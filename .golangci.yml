@@ -30,9 +30,9 @@ linters:
           list-mode: lax
           files: ["**/sched/**", "**/node/state/**", "!$test"]
           deny: [{pkg: os, desc: decisions do no I/O}, {pkg: net, desc: decisions do no I/O}]
-        bus: {list-mode: lax, files: ["**/bus/**"], deny: *project, allow: [skerry/topology, skerry/job]}
+        bus: {list-mode: lax, files: ["**/bus/**"], deny: *project, allow: [skerry/topology, skerry/job, skerry/bus/tunnel]}
         gossip: {list-mode: lax, files: ["**/gossip/**"], deny: *project, allow: [skerry/topology, skerry/job, skerry/bus]}
-        launch: {list-mode: lax, files: ["**/launch/**"], deny: *project, allow: [skerry/topology, skerry/job, skerry/launch/]}
+        launch: {list-mode: lax, files: ["**/launch/**"], deny: *project, allow: [skerry/topology, skerry/job, skerry/bus/tunnel, skerry/launch/]}
         node:
           list-mode: lax
           files: ["**/node/**"]
@@ -59,7 +59,7 @@ linters:
             - {pkg: skerry/bus, desc: commands reach a cluster only through node/api}
             - {pkg: skerry/gossip, desc: commands reach a cluster only through node/api}
             - {pkg: skerry/cli$, desc: no package imports its parent}
-          allow: [skerry/node/api, skerry/node/config, skerry/node/report]
+          allow: [skerry/node/api, skerry/node/config, skerry/node/report, skerry/bus/tunnel]
   exclusions:
     rules:
       # A close that only frees a descriptor has nothing to report. Writers check theirs explicitly.

@@ -20,6 +20,8 @@ const (
 	// partingTime is how long the other end gets to end its direction too.
 	partingTime = 5 * time.Second
 	frameHeader = 4
+	// sharedWrite is how much of a frame is copied, to go in one write with its header.
+	sharedWrite = 4 << 10
 )
 
 type spare struct {
@@ -123,7 +125,11 @@ func (s *brief) Write(p []byte) (int, error) {
 	} else if len(p) == 0 {
 		return 0, nil
 	}
-	_, err := s.conn.writeAfter(binary.BigEndian.AppendUint32(nil, uint32(len(p))), p)
+	first := p[:min(len(p), sharedWrite)]
+	_, err := s.conn.Write(append(binary.BigEndian.AppendUint32(nil, uint32(len(p))), first...))
+	if err == nil && len(p) > len(first) {
+		_, err = s.conn.Write(p[len(first):])
+	}
 	if s.broken = s.broken || err != nil; err != nil {
 		return 0, err
 	}

@@ -32,7 +32,7 @@ func TestBriefStreamsShareAConnectionAndNothingElse(t *testing.T) {
 	a, b := listen(t, "s", "a"), listen(t, "s", "b")
 	b.Handle("mirror", mirror)
 	connections := map[*Conn]bool{}
-	sizes := []int{1, recordData - frameHeader, recordData, 3*batchData + 1, 2, 3}
+	sizes := []int{1, sharedWrite, sharedWrite + 1, 400 << 10, 2, 3}
 	for _, size := range sizes {
 		conn, err := a.DialBrief(t.Context(), b.Self(), "mirror")
 		must(t, err)
@@ -73,6 +73,6 @@ func TestABriefStreamEndsForBothSidesAndOutlivesItsSpare(t *testing.T) {
 			t.Fatalf("got %q, %v", text, err)
 		}
 		must(t, conn.Close())
-		must(t, awaitSpare(a).socket.Close()) // As when the other node restarts.
+		must(t, awaitSpare(a).Conn.Close()) // As when the other node restarts.
 	}
 }

@@ -9,7 +9,8 @@ package bus
 
 import (
 	"context"
-	"crypto/tls"
+	"crypto/hkdf"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net"
@@ -18,6 +19,7 @@ import (
 	"syscall"
 	"time"
 
+	"skerry/bus/tunnel"
 	"skerry/job/wake"
 )
 
@@ -39,7 +41,7 @@ type Config struct {
 // Bus is this node's port.
 type Bus struct {
 	id        string
-	tls       *tls.Config
+	key       *tunnel.Key
 	packetKey []byte
 	streams   net.Listener
 	packets   *net.UDPConn
@@ -54,6 +56,7 @@ type Bus struct {
 	handlers map[string]func(net.Conn, Peer)
 	open     map[*Conn]struct{} // Nil once closed.
 	spares   []spare
+	tickets  map[[ticketSize]byte]func(*os.File)
 }
 
 // Listen opens the port, for TCP and UDP.
@@ -64,10 +67,14 @@ func Listen(config Config) (*Bus, error) {
 		self:      Peer{ID: config.ID, Name: config.Name},
 		handlers:  map[string]func(net.Conn, Peer){},
 		open:      map[*Conn]struct{}{},
+		tickets:   map[[ticketSize]byte]func(*os.File){},
 	}
 	if len(config.Secret) > 0 {
 		var err error
-		if b.tls, b.packetKey, err = deriveKeys(config.Secret); err != nil {
+		if b.key, err = tunnel.NewKey(config.Secret); err != nil {
+			return nil, err
+		}
+		if b.packetKey, err = hkdf.Key(sha256.New, config.Secret, nil, "skerry gossip", 32); err != nil {
 			return nil, err
 		}
 		if b.streams, b.packets, err = bind(config.Addr); err != nil {
@@ -178,18 +185,17 @@ func (b *Bus) connect(ctx context.Context, to Peer) (*Conn, error) {
 		if err != nil {
 			return nil, err
 		}
-		go b.answer(b.track(far, far))
-		return b.track(near, near), nil
+		go b.answer(b.track(far))
+		return b.track(near), nil
 	}
-	if b.tls == nil {
+	if b.key == nil {
 		return nil, fmt.Errorf("cannot reach %s from a cluster of one", to.Name)
 	}
 	socket, err := new(net.Dialer).DialContext(ctx, "tcp", to.Addr)
 	if err != nil {
 		return nil, err
 	}
-	socket = &batcher{Conn: socket}
-	return b.track(tls.Client(socket, b.tls), socket), nil
+	return b.track(b.key.Client(socket)), nil
 }
 
 // socketPair is a stream within the process. Unlike net.Pipe it buffers and can be half closed.
@@ -213,10 +219,9 @@ func (b *Bus) accept() {
 	for {
 		socket, err := b.streams.Accept()
 		if err == nil {
-			socket = &batcher{Conn: socket}
-			conn := b.track(tls.Server(socket, b.tls), socket)
+			conn := b.track(b.key.Server(socket))
 			b.strangers.add(conn)
-			go b.answer(conn)
+			go b.receive(conn, socket.(*net.TCPConn))
 		} else if !wake.After(b.ctx, 50*time.Millisecond) { // Out of descriptors, which may pass.
 			return
 		}

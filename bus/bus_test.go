@@ -3,13 +3,19 @@ package bus
 import (
 	"bytes"
 	"context"
+	"crypto/ed25519"
 	"crypto/rand"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"io"
 	"net"
+	"os"
+	"slices"
 	"sync/atomic"
 	"testing"
+
+	"skerry/job/wire"
 )
 
 func must(t testing.TB, err error) {
@@ -49,7 +55,8 @@ func TestHalfClosedStreamGetsItsReply(t *testing.T) {
 
 func TestDataOfAnySizeArrivesWhole(t *testing.T) {
 	a, b := listen(t, "s", "a"), listen(t, "s", "b")
-	for _, size := range []int{recordData, recordData + 1, batchData, 20*batchData + 1} {
+	const record, batch = 16 << 10, 256 << 10 // Of the tunnel.
+	for _, size := range []int{record, record + 1, batch, 20*batch + 1} {
 		data := make([]byte, size)
 		_, _ = rand.Read(data) // It never fails.
 		conn, err := a.Dial(t.Context(), b.Self(), "echo")
@@ -83,15 +90,43 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestWrongSecretLearnsNothingEvenIfItTrustsTheServer(t *testing.T) {
-	server, stranger := listen(t, "s", "server"), listen(t, "other", "stranger")
-	stranger.tls.VerifyConnection = func(state tls.ConnectionState) error {
-		if bytes.Contains(state.PeerCertificates[0].Raw, []byte("server")) {
-			t.Error("the certificate names the node")
-		}
-		return nil
+	server := listen(t, "s", "server")
+	_, private, _ := ed25519.GenerateKey(nil)
+	own, err := x509.CreateCertificate(rand.Reader, &x509.Certificate{}, &x509.Certificate{}, private.Public(), private)
+	must(t, err)
+	conn, err := tls.Dial("tcp", server.Self().Addr, &tls.Config{
+		InsecureSkipVerify: true, Certificates: []tls.Certificate{{Certificate: [][]byte{own}, PrivateKey: private}},
+	})
+	must(t, err)
+	defer conn.Close()
+	if bytes.Contains(conn.ConnectionState().PeerCertificates[0].Raw, []byte("server")) {
+		t.Error("the certificate names the node")
 	}
-	if _, err := stranger.Dial(t.Context(), server.Self(), "echo"); err == nil {
-		t.Error("the server answered")
+	_ = wire.Write(conn, hello{Protocol: "echo"})
+	if said, _ := io.ReadAll(conn); len(said) > 0 {
+		t.Errorf("the server answered %q", said)
+	}
+}
+
+func TestATicketAdmitsOneConnectionAndLeavesItUnread(t *testing.T) {
+	b := listen(t, "s", "server")
+	ticket, err := b.Expect(func(socket *os.File) { _, _ = io.CopyN(socket, socket, 5) })
+	must(t, err)
+	forged := slices.Clone(ticket)
+	forged[len(forged)-1]++
+	for _, c := range []struct {
+		name   string
+		ticket []byte
+		want   string
+	}{{"a forged", forged, ""}, {"the right", ticket, "hello"}, {"a used", ticket, ""}} {
+		conn, err := net.Dial("tcp", b.Self().Addr)
+		must(t, err)
+		_, err = conn.Write(slices.Concat(c.ticket, []byte("hello")))
+		must(t, err)
+		if got, _ := io.ReadAll(conn); string(got) != c.want {
+			t.Errorf("%s ticket got %q", c.name, got)
+		}
+		must(t, conn.Close())
 	}
 }
 

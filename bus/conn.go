@@ -2,25 +2,21 @@ package bus
 
 import (
 	"net"
-	"sync"
 )
 
 // Conn is a stream between two nodes.
 type Conn struct {
 	net.Conn
-	socket net.Conn
-	bus    *Bus
-	peer   Peer
-
-	reading, writing sync.Mutex
+	bus  *Bus
+	peer Peer
 }
 
-func (b *Bus) track(stream, socket net.Conn) *Conn {
-	conn := &Conn{Conn: stream, socket: socket, bus: b}
+func (b *Bus) track(stream net.Conn) *Conn {
+	conn := &Conn{Conn: stream, bus: b}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.open == nil {
-		_ = socket.Close()
+		_ = stream.Close()
 	} else {
 		b.open[conn] = struct{}{}
 	}
@@ -35,10 +31,10 @@ func (c *Conn) CloseWrite() error {
 	return c.Conn.(interface{ CloseWrite() error }).CloseWrite()
 }
 
-// Close never blocks. It skips TLS's farewell, which would wait for a frozen peer.
+// Close never blocks.
 func (c *Conn) Close() error {
 	c.bus.mu.Lock()
 	delete(c.bus.open, c)
 	c.bus.mu.Unlock()
-	return c.socket.Close()
+	return c.Conn.Close()
 }

@@ -1,71 +1,28 @@
 package bus
 
 import (
-	"crypto/ed25519"
-	"crypto/hkdf"
-	"crypto/rand"
-	"crypto/sha256"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"time"
 
+	"skerry/bus/tunnel"
 	"skerry/job/wire"
 )
 
 const (
-	// alpn names this version of the handshake.
-	alpn = "skerry/1"
-
 	handshakeTimeout = 5 * time.Second
 	maxHello         = 4 << 10
 )
 
 // The reasons for which Dial refuses the node that answered.
 var (
-	ErrWrongSecret  = errors.New("it has a different secret")
+	ErrWrongSecret  = tunnel.ErrWrongSecret
 	ErrOtherCluster = errors.New("it belongs to a different cluster")
 	ErrWrongPeer    = errors.New("another node has that address now")
 )
 
-// deriveKeys turns the secret into one TLS identity, which every node presents
-// and demands. A server shows its certificate to anyone, so the certificate
-// says nothing: nodes introduce themselves once both have proved the key.
-func deriveKeys(secret []byte) (config *tls.Config, packetKey []byte, err error) {
-	seed, err := hkdf.Key(sha256.New, secret, nil, "skerry tls", ed25519.SeedSize)
-	if err != nil {
-		return nil, nil, err
-	}
-	if packetKey, err = hkdf.Key(sha256.New, secret, nil, "skerry gossip", 32); err != nil {
-		return nil, nil, err
-	}
-	private := ed25519.NewKeyFromSeed(seed)
-	public := private.Public().(ed25519.PublicKey)
-	blank := &x509.Certificate{}
-	certificate, err := x509.CreateCertificate(rand.Reader, blank, blank, public, private)
-	if err != nil {
-		return nil, nil, err
-	}
-	return &tls.Config{
-		MinVersion:             tls.VersionTLS13,
-		NextProtos:             []string{alpn},
-		Certificates:           []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: private}},
-		ClientAuth:             tls.RequireAnyClientCert,
-		SessionTicketsDisabled: true,
-		// The key is pinned below in place of a chain, so no clock matters.
-		InsecureSkipVerify: true,
-		VerifyConnection: func(state tls.ConnectionState) error {
-			if len(state.PeerCertificates) == 0 || !public.Equal(state.PeerCertificates[0].PublicKey) {
-				return ErrWrongSecret
-			}
-			return nil
-		},
-	}, packetKey, nil
-}
-
-// hello is the first frame in each direction.
+// hello is the first frame in each direction. Nodes introduce themselves only once both have proved the secret.
 type hello struct {
 	From     Peer   `json:"from"`
 	Cluster  string `json:"cluster,omitempty"`

@@ -2,18 +2,21 @@ package bus
 
 import (
 	"context"
-	"crypto/tls"
+	"net"
+
+	"skerry/bus/tunnel"
 )
 
 // Probe reports whether a node with this secret answers at the address. It joins nothing.
 func Probe(ctx context.Context, secret []byte, addr string) error {
-	config, _, err := deriveKeys(secret)
+	key, err := tunnel.NewKey(secret)
 	if err != nil {
 		return err
 	}
-	conn, err := (&tls.Dialer{Config: config}).DialContext(ctx, "tcp", addr)
+	socket, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
 	if err != nil {
 		return err
 	}
-	return conn.Close()
+	defer socket.Close()
+	return key.Client(socket).HandshakeContext(ctx)
 }

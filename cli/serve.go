@@ -9,7 +9,6 @@ import (
 
 	"github.com/urfave/cli/v3"
 
-	"skerry/job/sysmon"
 	"skerry/node"
 	"skerry/node/config"
 )
@@ -30,7 +29,6 @@ func serveCommand() *cli.Command {
 		Action: func(ctx context.Context, _ *cli.Command) error {
 			ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM)
 			defer stop()
-			sysmon.Slow()
 			return node.Serve(ctx, o)
 		},
 	}

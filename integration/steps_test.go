@@ -45,7 +45,7 @@ func TestStepLayouts(t *testing.T) {
 			n1.Refuses("salloc -N2 srun -r2 true", "--relative=2")
 			n1.Refuses("srun -n2 -o 2 echo lost", "--output=2 is outside the step's 2 tasks", "write ./2")
 			n1.Refuses("srun -n2 -i absent cat", "absent is unusable (no such file or directory); choose another with --input")
-			n1.Prints("srun -n2 -o /proc/out sleep 60 2>&1 | grep -o -e 'with --.*' -e Killed", "with --output")
+			n1.Prints("srun -n2 -o /proc/out sleep 60 2>&1 | grep -o -e 'with --[a-z]*' -e Killed || true", "with --output")
 			n1.Refuses("srun -n2 -o /dev/null/%t true", "is unusable (not a directory); choose another with --output")
 			n1.Refuses("srun --jobid=9999 true", "Invalid job id")
 		},
@@ -74,6 +74,26 @@ func TestStepLayouts(t *testing.T) {
 			n1.Becomes("sstat -nP -o JobID,NTasks,MaxRSS -j "+id+" | sed -E 's/[|][1-9][0-9.]*[KM]$//'", id+".0|4")
 		},
 	})
+}
+
+// The output is far more than srun takes through the daemons, and must lose no byte as it changes its way.
+func TestBulkOutputLeavesTheDaemonsOut(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(2)})
+	ann := c.Host("n1").As(4001)
+	ann.Must(`head -c 20000000 /dev/urandom >noise
+		{ srun -w n2 sh -c 'cat noise; gate go; cat noise' >got; echo $? >status; } >/dev/null 2>&1 &`)
+	ann.Becomes("cmp got noise && ss -Hte 'dport = 7680' | grep -c uid:4001", "1")
+	c.Signal("n1", syscall.SIGSTOP)
+	c.Signal("n2", syscall.SIGSTOP)
+	ann.Becomes("touch go; cat noise noise | cmp - got && echo whole", "whole")
+	c.Signal("n1", syscall.SIGCONT)
+	c.Signal("n2", syscall.SIGCONT)
+	ann.Becomes("cat status", "0")
+
+	// Where users may not connect to the port, it goes on through the daemons.
+	c.Host("n1").Must("ip rule add uidrange 4001-4001 prohibit")
+	ann.Must("srun -w n2 cat noise | cmp - noise")
 }
 
 func TestStepStreams(t *testing.T) {

@@ -27,6 +27,7 @@ const (
 type greeting struct {
 	Format int      `json:"format"`
 	Attach *stepKey `json:"attach,omitzero"`
+	Secret []byte   `json:"secret,omitzero"` // With it, the socket to attach follows.
 }
 
 type stepKey struct {

@@ -153,11 +153,20 @@ func (r *Runner) Attach(ctx context.Context, run job.Run, step job.StepID) (net.
 	if _, err := r.ask(ctx, command{Verb: askStreams, Run: run, StepID: step}); err != nil {
 		return nil, err
 	}
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", r.socketPath())
+	conn, err := r.dialStep(greeting{Attach: &stepKey{run, step}})
+	if err != nil {
+		return nil, err
+	}
+	return conn, nil
+}
+
+func (r *Runner) dialStep(g greeting) (*net.UnixConn, error) {
+	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Net: "unix", Name: r.socketPath()})
 	if err != nil {
 		return nil, fmt.Errorf("reaching the supervisor: %w", err)
 	}
-	if err := wire.Write(conn, greeting{Format: format, Attach: &stepKey{run, step}}); err != nil {
+	g.Format = format
+	if err := wire.Write(conn, g); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
 	return conn, nil

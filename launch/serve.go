@@ -58,8 +58,16 @@ func (s *supervisor) receive(conn net.Conn) error {
 	if streams == nil {
 		return conn.Close()
 	}
-	streams.Attach(conn)
-	return nil
+	if g.Secret == nil {
+		streams.Attach(conn)
+		return nil
+	}
+	direct, err := takeOver(conn.(*net.UnixConn), g.Secret)
+	if err != nil {
+		return err
+	}
+	streams.Attach(direct)
+	return conn.Close()
 }
 
 // checkPeer admits only the supervisor's own user, whatever the mode of its directory.

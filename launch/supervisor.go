@@ -9,18 +9,17 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"runtime"
 	"runtime/debug"
 	"strings"
 	"sync"
 	"time"
 
+	"skerry/job/tuning"
 	"skerry/job/wake"
 
 	"golang.org/x/sys/unix"
 
 	"skerry/job"
-	"skerry/job/sysmon"
 	"skerry/launch/cgroup"
 	"skerry/launch/stepio"
 	"skerry/topology"
@@ -86,6 +85,7 @@ func supervise(args []string) error {
 	s.shuttingDown, s.shutDown = signal.NotifyContext(context.Background(), unix.SIGTERM, unix.SIGINT)
 	defer s.shutDown()
 	signal.Ignore(unix.SIGHUP)
+	go tuning.Keep(s.shuttingDown)
 	dismissPredecessors(args, s.log)
 	if s.journal, err = openJournal(args[0], s.log); err != nil {
 		return err
@@ -101,9 +101,6 @@ func supervise(args []string) error {
 
 // prepareProcess sets what tasks inherit, and what makes their orphans this process's children.
 func prepareProcess() error {
-	// Enough that threads waiting in the kernel hold nothing up, and few enough for a large machine.
-	runtime.GOMAXPROCS(6)
-	sysmon.Slow()
 	debug.SetGCPercent(200)
 	unix.Umask(0o022)
 	threads, _ := filepath.Glob("/proc/self/task/*/comm") // The pattern is well formed.

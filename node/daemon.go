@@ -17,6 +17,7 @@ import (
 	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
 
+	"skerry/job/tuning"
 	"skerry/launch"
 	"skerry/node/agent"
 	"skerry/node/api"
@@ -104,7 +105,7 @@ func Serve(ctx context.Context, o Options) (err error) {
 	parts.Go(func() { d.watchTimeMarks(ctx, replica) })
 	parts.Go(func() { d.serveSocket(ctx, listener) })
 	parts.Go(func() { d.servePage(ctx, file.Local.WebListen) })
-	parts.Go(func() { tendHeap(ctx) })
+	parts.Go(func() { tuning.Keep(ctx) })
 	go d.file.watch(ctx.Done()) // Not waited for, since a hung mount could hold it for ever.
 	d.Log.Info("serving", "node", d.Name, "cluster", file.Settings.Cluster, "version", d.Version, "socket", d.Socket)
 

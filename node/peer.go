@@ -20,10 +20,11 @@ const peerProtocol = "peer"
 const peerTimeout = 3 * time.Second
 
 type peerRequest struct {
-	By     state.Caller `json:"by"`
-	Attach *api.StepOf  `json:"attach,omitzero"`
-	Live   *job.Run     `json:"live,omitzero"`
-	Logs   *logFile     `json:"logs,omitzero"`
+	By       state.Caller `json:"by"`
+	Attach   *api.StepOf  `json:"attach,omitzero"`
+	Shortcut *api.StepOf  `json:"shortcut,omitzero"`
+	Live     *job.Run     `json:"live,omitzero"`
+	Logs     *logFile     `json:"logs,omitzero"`
 }
 
 func (d *daemon) servePeer(ctx context.Context) func(net.Conn, bus.Peer) {
@@ -41,12 +42,19 @@ func (d *daemon) servePeer(ctx context.Context) func(net.Conn, bus.Peer) {
 func (d *daemon) answerPeer(ctx context.Context, conn net.Conn, request peerRequest) {
 	switch {
 	case request.Attach != nil:
-		step, err := d.agent.Attach(ctx, *request.Attach, request.By)
+		var step net.Conn
+		err := d.agent.Admit(ctx, *request.Attach, request.By)
+		if err == nil {
+			step, err = d.runner.Attach(ctx, request.Attach.Run, request.Attach.Step)
+		}
 		if ctx.Err() == nil && respond(conn, nil, err) {
 			splice(conn, step)
 		} else if step != nil {
 			_ = step.Close()
 		}
+	case request.Shortcut != nil:
+		offer, err := d.offerShortcut(ctx, *request.Shortcut, request.By)
+		respond(conn, wire.Marshal(offer), err)
 	case request.Live != nil:
 		live, err := d.runner.Live(ctx, *request.Live)
 		respond(conn, wire.Marshal(live), err)
@@ -92,9 +100,14 @@ func (d *daemon) relay(ctx context.Context, c *localCall, node string, request p
 
 func (d *daemon) attach(ctx context.Context, c *localCall) {
 	var to api.Attachment
-	if err := wire.Unmarshal(c.Body, &to); err != nil {
+	switch err := wire.Unmarshal(c.Body, &to); {
+	case err != nil:
 		respond(c.conn, nil, err)
-		return
+	case c.Op == string(api.Attach):
+		d.relay(ctx, c, to.Node, peerRequest{Attach: &to.StepOf})
+	case to.Node == d.Name:
+		respond(c.conn, nil, errors.New("within one node, no way is shorter"))
+	default:
+		d.relay(ctx, c, to.Node, peerRequest{Shortcut: &to.StepOf})
 	}
-	d.relay(ctx, c, to.Node, peerRequest{Attach: &to.StepOf})
 }

@@ -21,7 +21,7 @@ func (d *daemon) route(ctx context.Context, c *localCall) {
 	var body any
 	var err error
 	switch c.Op {
-	case string(api.Attach):
+	case string(api.Attach), string(api.Shortcut):
 		d.attach(ctx, c)
 		return
 	case string(api.Logs):

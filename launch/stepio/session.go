@@ -22,7 +22,9 @@ type SessionConfig struct {
 	Job  *job.Job
 	Step *job.Step
 	// Dial reaches Step.Attach on a node. It is called again whenever it or its connection fails.
-	Dial           func(ctx context.Context, node string) (net.Conn, error)
+	Dial func(ctx context.Context, node string) (net.Conn, error)
+	// Shortcut is a way that costs more to open and less to use. It may fail.
+	Shortcut       func(ctx context.Context, node string) (net.Conn, error)
 	Stdin          io.Reader
 	Stdout, Stderr *os.File
 }
@@ -53,8 +55,9 @@ type Session struct {
 
 type remote struct {
 	*link.Link
-	index  int
-	cancel context.CancelFunc
+	index    int
+	cancel   context.CancelFunc
+	shortcut shortcut
 }
 
 // Connect starts to carry a step's streams. The error is about a file that the
@@ -64,7 +67,7 @@ func Connect(c SessionConfig) (*Session, error) {
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	dialing := make([]context.Context, len(c.Step.Shares))
 	for i := range c.Step.Shares {
-		n := &remote{Link: newLink(c.Step), index: i}
+		n := &remote{Link: newLink(c.Step), index: i, shortcut: shortcut{due: make(chan struct{}, 1)}}
 		dialing[i], n.cancel = context.WithCancel(s.ctx)
 		s.nodes = append(s.nodes, n)
 	}
@@ -96,7 +99,7 @@ func (s *Session) keepConnected(ctx context.Context, n *remote) {
 		conn, err := s.config.Dial(ctx, s.config.Step.Shares[n.index].Node)
 		if err == nil {
 			began := time.Now()
-			if err = n.Serve(conn); !errors.Is(err, link.ErrProtocol) {
+			if err = s.serve(ctx, n, conn); !errors.Is(err, link.ErrProtocol) {
 				err = nil
 			}
 			if time.Since(began) > longest {
@@ -119,7 +122,7 @@ func (s *Session) listen(n *remote) {
 	for _, stream := range []int{stdout, stderr} {
 		printing.Go(func() {
 			n.Receive(laneOf(stream), func(rank int32, data []byte) bool {
-				if rank != endTag {
+				if n.shortcut.count(len(data)); rank != endTag {
 					s.printers[stream].print(source{int(rank), stream}, data)
 				}
 				return rank != endTag

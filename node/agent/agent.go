@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -195,8 +194,8 @@ func (a *Agent) Setup() *leader.Setup { return a.setup.Load() }
 // attachPatience is how long srun may be ahead of its step's launch. Then it asks again.
 const attachPatience = 5 * time.Second
 
-// Attach connects a caller to the streams of a step on this node.
-func (a *Agent) Attach(ctx context.Context, of api.StepOf, by state.Caller) (net.Conn, error) {
+// Admit returns nil once the step has been launched here, if the caller may reach its streams.
+func (a *Agent) Admit(ctx context.Context, of api.StepOf, by state.Caller) error {
 	patience, cancel := context.WithTimeout(ctx, attachPatience)
 	defer cancel()
 	for {
@@ -212,14 +211,14 @@ func (a *Agent) Attach(ctx context.Context, of api.StepOf, by state.Caller) (net
 		a.mu.Unlock()
 		switch {
 		case known && uid != by.UID && !by.Admin:
-			return nil, api.Errorf(api.Denied, "Access/permission denied: job %d belongs to another user", of.Run.Job)
+			return api.Errorf(api.Denied, "Access/permission denied: job %d belongs to another user", of.Run.Job)
 		case !early:
-			return a.config.Runner.Attach(ctx, of.Run, of.Step)
+			return nil
 		}
 		select {
 		case <-changed:
 		case <-patience.Done():
-			return nil, api.Errorf(api.Unreachable, "step %d.%s has not been launched on %s", of.Run.Job, of.Step, a.config.Joined.Name)
+			return api.Errorf(api.Unreachable, "step %d.%s has not been launched on %s", of.Run.Job, of.Step, a.config.Joined.Name)
 		}
 	}
 }

@@ -14,6 +14,8 @@ const (
 	AwaitStep Call[StepOf, *job.Step] = "await_step"
 	// Attach connects its caller to the tasks of a step on one node.
 	Attach Stream[Attachment] = "attach"
+	// Shortcut offers a way to the same streams that passes through no daemon.
+	Shortcut Call[Attachment, Offer] = "shortcut"
 	// Stats asks the nodes of a running job what it uses now. A node that does not answer is left out.
 	Stats Call[job.ID, map[string]launch.Live] = "stats"
 	// Adopt moves a login into its user's newest job on this node.
@@ -50,6 +52,13 @@ type StepOf struct {
 type Attachment struct {
 	StepOf
 	Node string `json:"node"`
+}
+
+// Offer is good for one TCP connection, for some seconds. The caller sends the ticket, and then speaks package tunnel.
+type Offer struct {
+	Address string `json:"address"`
+	Ticket  []byte `json:"ticket"`
+	Secret  []byte `json:"secret"`
 }
 
 // Adoption names a process of a login that is being set up. Only root may ask.

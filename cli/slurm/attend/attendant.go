@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -27,6 +28,7 @@ type attendant struct {
 }
 
 func newAttendant(name string, m Manner) *attendant {
+	runtime.GOMAXPROCS(1) // It only passes messages on, which is cheapest within one thread.
 	a := &attendant{Manner: m, name: name, client: api.Local(), signals: make(chan os.Signal, 16)}
 	for _, sig := range []os.Signal{unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2} {
 		if !signal.Ignored(sig) { // As under nohup.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/signal"
 	"time"
@@ -14,7 +13,6 @@ import (
 
 	"skerry/job"
 	"skerry/launch/stepio"
-	"skerry/node/api"
 )
 
 const (
@@ -70,7 +68,7 @@ func (a *attendant) follow(o *SrunOrder, j *job.Job, step *job.Step) ending {
 		defer a.makeRaw()()
 	}
 	var err error
-	f.session, err = stepio.Connect(stepio.SessionConfig{Job: j, Step: step, Dial: f.dial, Stdin: standardInput(), Stdout: os.Stdout, Stderr: os.Stderr})
+	f.session, err = stepio.Connect(stepio.SessionConfig{Job: j, Step: step, Dial: f.dial, Shortcut: f.dialShortcut, Stdin: standardInput(), Stdout: os.Stdout, Stderr: os.Stderr})
 	if err != nil {
 		f.end(f.session.Kill, &job.Cause{Kind: job.ByBadLaunch, Detail: err.Error(), Exit: &job.Exit{Code: 1}})
 	}
@@ -90,10 +88,6 @@ func (a *attendant) follow(o *SrunOrder, j *job.Job, step *job.Step) ending {
 		}
 	}
 	return f.conclude()
-}
-
-func (f *follower) dial(ctx context.Context, node string) (net.Conn, error) {
-	return api.Attach.Open(ctx, f.client, api.Attachment{StepOf: api.StepOf{Run: f.job.Run(), Step: f.step.ID}, Node: node})
 }
 
 // post has the follower's goroutine act, unless it has finished.

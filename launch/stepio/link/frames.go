@@ -84,9 +84,9 @@ func (l *Link) write(conn net.Conn) error {
 			l.work.Wait()
 			continue
 		}
-		last, unwritten := l.closed, batch
+		last := l.closed
 		l.mu.Unlock()
-		_, err := unwritten.WriteTo(conn)
+		err := writeAll(conn, batch)
 		l.mu.Lock()
 		if last || err != nil && l.closed {
 			return errors.Join(err, conn.Close())
@@ -95,6 +95,14 @@ func (l *Link) write(conn net.Conn) error {
 		}
 	}
 	return nil
+}
+
+func writeAll(conn net.Conn, batch net.Buffers) error {
+	if together, ok := conn.(interface{ WriteAll(...[]byte) error }); ok {
+		return together.WriteAll(batch...)
+	}
+	_, err := batch.WriteTo(conn)
+	return err
 }
 
 // gather lists every frame that may be written now, lower lanes first.

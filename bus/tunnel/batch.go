@@ -1,16 +1,16 @@
-package bus
+package tunnel
 
 import (
 	"bufio"
+	"errors"
 	"net"
-	"slices"
 	"sync"
 )
 
 const (
 	recordData = 16 << 10         // The most that a TLS record holds,
 	recordSize = recordData + 261 // and the most that it takes on the wire.
-	batchData  = 8 * recordData
+	batchData  = 16 * recordData
 )
 
 // batcher lies beneath TLS, which would make a system call for each record of a bulk transfer.
@@ -38,8 +38,10 @@ func (b *batcher) Write(p []byte) (int, error) {
 	if !b.holding {
 		return b.Conn.Write(p)
 	}
-	b.out = append(b.out, p...)
-	return len(p), nil
+	if b.out = append(b.out, p...); len(b.out) < batchData {
+		return len(p), nil
+	}
+	return len(p), b.send()
 }
 
 func (b *batcher) hold() {
@@ -48,12 +50,19 @@ func (b *batcher) hold() {
 	b.holding = true
 }
 
-// flush closes the socket if it fails, since TLS takes the records for sent.
 func (b *batcher) flush() error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if b.holding = false; len(b.out) == 0 {
+		return nil
+	}
+	return b.send()
+}
+
+// send closes the socket if it fails, since TLS takes the records for sent.
+func (b *batcher) send() error {
 	_, err := b.Conn.Write(b.out)
-	if b.out, b.holding = b.out[:0], false; err != nil {
+	if b.out = b.out[:0]; err != nil {
 		_ = b.Close()
 	}
 	return err
@@ -61,44 +70,41 @@ func (b *batcher) flush() error {
 
 // Read goes on for as long as a whole record has arrived.
 func (c *Conn) Read(p []byte) (n int, err error) {
-	b, batched := c.socket.(*batcher)
 	c.reading.Lock()
 	defer c.reading.Unlock()
 	for more := true; more; {
 		var got int
 		got, err = c.Conn.Read(p[n:])
 		n += got
-		more = batched && err == nil && n < len(p) && b.in != nil && b.in.Buffered() >= recordSize
+		more = err == nil && n < len(p) && c.socket.in != nil && c.socket.in.Buffered() >= recordSize
 	}
 	return n, err
 }
 
-// Write sends several records at once. The greeting, and so the handshake, is too short for that.
-func (c *Conn) Write(p []byte) (int, error) { return c.writeAfter(nil, p) }
+// Write sends several records at once.
+func (c *Conn) Write(p []byte) (int, error) {
+	if err := c.WriteAll(p); err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}
 
-// writeAfter sends a short prefix in the same system call as the start of p, and does not count it.
-func (c *Conn) writeAfter(prefix, p []byte) (n int, err error) {
-	b, batched := c.socket.(*batcher)
+// WriteAll is Write for several pieces, which share system calls.
+func (c *Conn) WriteAll(pieces ...[]byte) error {
+	if err := c.Handshake(); err != nil { // Its messages must not be held back.
+		return err
+	}
 	c.writing.Lock()
 	defer c.writing.Unlock()
-	if !batched || len(p) <= recordData {
-		if len(prefix) > 0 {
-			p = slices.Concat(prefix, p)
-		}
-		n, err = c.Conn.Write(p)
-		return max(0, n-len(prefix)), err
+	if len(pieces) == 1 && len(pieces[0]) <= recordData {
+		_, err := c.Conn.Write(pieces[0])
+		return err
 	}
-	for n < len(p) {
-		if b.hold(); n == 0 && len(prefix) > 0 {
-			_, _ = c.Conn.Write(prefix) // TLS keeps an error for the next write.
-		}
-		sealed, err := c.Conn.Write(p[n:min(len(p), n+batchData)])
-		if errFlush := b.flush(); errFlush != nil {
-			return n, errFlush
-		}
-		if n += sealed; err != nil {
-			return n, err
+	c.socket.hold()
+	for _, piece := range pieces {
+		if _, err := c.Conn.Write(piece); err != nil {
+			return errors.Join(err, c.socket.flush())
 		}
 	}
-	return n, nil
+	return c.socket.flush()
 }

@@ -1,0 +1,16 @@
+package tuning
+
+import "testing"
+
+func TestThreadsFollowTheLoadWithoutFlapping(t *testing.T) {
+	threads := 1
+	for _, look := range []struct {
+		cores float64
+		heap  uint64
+		want  int
+	}{{0.01, 0, 1}, {0.5, 0, 1}, {0.9, 0, 8}, {0.5, 0, 8}, {0.1, 0, 1}, {0, 2 * largeHeap, 8}} {
+		if threads = threadsFor(look.cores, look.heap, threads, 8); threads != look.want {
+			t.Fatalf("%d threads at %+v", threads, look)
+		}
+	}
+}

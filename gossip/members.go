@@ -139,7 +139,7 @@ func (g *Gossip) record(node *memberlist.Node, alive bool) {
 	}
 	own, size := member.Name == g.self.Name, len(g.members)
 	g.mu.Unlock()
-	if g.config.Changed(); own || size <= smallCluster {
+	if g.config.Changed(); size <= smallCluster || own && (!alive || member.Replica != "") {
 		wake.Nudge(g.news)
 	}
 	if alive && !known && (own || size <= 2*seedsPerRound) {

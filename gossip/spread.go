@@ -11,7 +11,7 @@ import (
 // memberlist has one pace for any size. One that is quick enough for a small cluster swamps a large
 // one as it starts, and keeps idle nodes awake. So it goes slowly, and news that matters is hurried.
 const (
-	// smallCluster is the size up to which a node also hurries what it hears of others.
+	// smallCluster is the size up to which all news is hurried. Past it, only a goodbye and news of a replica are.
 	smallCluster = 16
 	// fanOut is how often memberlist repeats a piece of news among fewer than ten nodes.
 	fanOut = 4

@@ -39,7 +39,10 @@ func dismissPredecessors(args []string, log *slog.Logger) {
 
 func isPredecessor(pid int, args []string) bool {
 	proc := fmt.Sprintf("/proc/%d", pid)
-	// The name comes first, because reading the command line of a hung process hangs too.
+	if lock, _ := os.Readlink(fmt.Sprintf("%s/fd/%d", proc, lockFD)); !strings.Contains(lock, lockName) { // The cheapest test.
+		return false
+	}
+	// The name comes next, because reading the command line of a hung process hangs too.
 	if name, _ := os.ReadFile(proc + "/comm"); !strings.HasPrefix(string(name), SupervisorName[:maxComm]) || pid == os.Getpid() {
 		return false
 	}

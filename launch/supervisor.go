@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"runtime/debug"
 	"strings"
 	"sync"
 	"time"
@@ -101,7 +100,6 @@ func supervise(args []string) error {
 
 // prepareProcess sets what tasks inherit, and what makes their orphans this process's children.
 func prepareProcess() error {
-	debug.SetGCPercent(200)
 	unix.Umask(0o022)
 	threads, _ := filepath.Glob("/proc/self/task/*/comm") // The pattern is well formed.
 	for _, name := range threads {

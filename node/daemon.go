@@ -69,6 +69,7 @@ func Serve(ctx context.Context, o Options) (err error) {
 	stopping := ctx
 	ctx, fail := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer fail(nil)
+	go tuning.Keep(ctx) // It ends with ctx.
 
 	replica := leader.NewReplica(d.State, d.Log, fail)
 	defer func() { err = errors.Join(err, replica.Close()) }()
@@ -105,7 +106,6 @@ func Serve(ctx context.Context, o Options) (err error) {
 	parts.Go(func() { d.watchTimeMarks(ctx, replica) })
 	parts.Go(func() { d.serveSocket(ctx, listener) })
 	parts.Go(func() { d.servePage(ctx, file.Local.WebListen) })
-	parts.Go(func() { tuning.Keep(ctx) })
 	go d.file.watch(ctx.Done()) // Not waited for, since a hung mount could hold it for ever.
 	d.Log.Info("serving", "node", d.Name, "cluster", file.Settings.Cluster, "version", d.Version, "socket", d.Socket)
 

@@ -16,9 +16,6 @@ import (
 
 const (
 	lookEvery = time.Second
-	// garbage is what a large heap may hold beside its live data, unless that is under leastPercent of it.
-	garbage      = 64 << 20
-	leastPercent = 25
 	// largeHeap means a long queue, whose passes and collections must not hold up calls.
 	largeHeap = 32 << 20
 )
@@ -35,8 +32,9 @@ func Keep(ctx context.Context) {
 	for before, percent := cpuTime(), 100; wake.After(ctx, lookEvery); {
 		metrics.Read(heap)
 		live, used := heap[0].Value.Uint64(), cpuTime()
-		runtime.GOMAXPROCS(threadsFor(float64(used-before)/float64(lookEvery), live, runtime.GOMAXPROCS(0), most))
-		if next := max(leastPercent, int(100*garbage/max(garbage, live))); next != percent && os.Getenv("GOGC") == "" {
+		cores := float64(used-before) / float64(lookEvery)
+		runtime.GOMAXPROCS(threadsFor(cores, live, runtime.GOMAXPROCS(0), most))
+		if next := garbageFor(cores, live); next != percent && os.Getenv("GOGC") == "" {
 			percent = next
 			debug.SetGCPercent(percent)
 		}
@@ -54,6 +52,15 @@ func threadsFor(cores float64, heap uint64, now, most int) int {
 		return 1
 	}
 	return now
+}
+
+// garbageFor is the garbage to allow, in percent of the heap. Go's own 100 suits only a small heap in use.
+func garbageFor(cores float64, heap uint64) int {
+	const leastPercent, enough = 25, 64 << 20
+	if cores < 0.01 && heap < largeHeap {
+		return 2 * leastPercent
+	}
+	return max(leastPercent, int(100*enough/max(enough, heap)))
 }
 
 func cpuTime() time.Duration {

@@ -52,6 +52,19 @@ func ParseIndexes(text string) (Indexes, error) {
 	return IndexesOf(all), nil
 }
 
+// Spans writes rising numbers as in "0-3,8", with no steps.
+func Spans(numbers []int) string {
+	var spans Indexes
+	for _, n := range numbers {
+		if last := len(spans) - 1; last >= 0 && spans[last].Last == n-1 {
+			spans[last].Last = n
+		} else {
+			spans = append(spans, IndexRange{First: n, Last: n, Step: 1})
+		}
+	}
+	return spans.String()
+}
+
 // IndexesOf makes a set. It sorts its argument.
 func IndexesOf(all []int) Indexes {
 	slices.Sort(all)

@@ -1,6 +1,9 @@
 package job
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Program is what a step runs. It is private, and is dropped once it cannot run again.
 type Program struct {
@@ -22,6 +25,12 @@ type Rlimit struct {
 
 // Environ is NAME=VALUE entries joined by NUL. As one string, jobs can share it.
 type Environ string
+
+// With gives a variable a value, in place of any that it has.
+func (e Environ) With(name, value string) Environ {
+	others := slices.DeleteFunc(e.Entries(), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+	return JoinEnviron(append(others, name+"="+value))
+}
 
 // JoinEnviron packs entries.
 func JoinEnviron(entries []string) Environ { return Environ(strings.Join(entries, "\x00")) }

@@ -2,15 +2,11 @@ package slurm
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"net"
-	"os"
 	"os/user"
 	"slices"
 	"strings"
-	"time"
 
 	"skerry/node/api"
 	"skerry/sched"
@@ -99,22 +95,6 @@ func (c *call) reportFailures(changed api.Changed) error {
 		return exitStatus(1)
 	}
 	return nil
-}
-
-// ownAddress is where other nodes reach this one. It does not wait for a daemon that is away.
-func (c *call) ownAddress() string {
-	ctx, cancel := context.WithTimeout(c.ctx, time.Second)
-	defer cancel()
-	members, _ := api.Members.Do(ctx, c.client, api.None{}) // The calls that follow report a failure.
-	for _, m := range members.Members {
-		if host, _, err := net.SplitHostPort(m.Address); err == nil && m.Name == members.Self {
-			return host
-		}
-	}
-	if host, err := os.Hostname(); err == nil && members.Self == "" {
-		return host
-	}
-	return "127.0.0.1"
 }
 
 // submit hands a job to the cluster.

@@ -79,10 +79,6 @@ func (o *order) environment(c *call) (env []string, whole bool, err error) {
 	if o.gpuBind != "" {
 		set = append(set, job.GPUBindVariable+"="+o.gpuBind)
 	}
-	if !o.Batch {
-		host := c.ownAddress() // Recipes for distributed training meet there.
-		set = append(set, "SLURM_LAUNCH_NODE_IPADDR="+host, "SLURM_SRUN_COMM_HOST="+host)
-	}
 	env = withVariables(env, set...)
 	if !slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "TMPDIR=") }) {
 		env = append(env, "TMPDIR=/tmp") // Scripts count on it, as in "cd $TMPDIR".

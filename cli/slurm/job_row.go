@@ -148,7 +148,7 @@ func (r jobRow) arrayIndexes() string {
 	indexes := a.Waiting.String()
 	// Slurm writes a stride only for over 5 elements that span over 10.
 	if a.Waiting.Len() <= 5 || a.Waiting[len(a.Waiting)-1].Last-a.Waiting[0].First <= 10 {
-		indexes = idRanges(slices.Collect(a.Waiting.All()))
+		indexes = job.Spans(slices.Collect(a.Waiting.All()))
 	}
 	if a.Limit > 0 {
 		indexes += "%" + itoa(a.Limit)

@@ -125,7 +125,7 @@ func gres(n *api.Node, used bool) string {
 		}
 		switch {
 		case used:
-			parts = append(parts, fmt.Sprintf("gpu:%s:%d(IDX:%s)", orNull(model), len(ids), cmp.Or(idRanges(ids), "N/A")))
+			parts = append(parts, fmt.Sprintf("gpu:%s:%d(IDX:%s)", orNull(model), len(ids), cmp.Or(job.Spans(ids), "N/A")))
 		case model == "":
 			parts = append(parts, "gpu:"+itoa(len(ids)))
 		default:
@@ -133,19 +133,6 @@ func gres(n *api.Node, used bool) string {
 		}
 	}
 	return orNull(strings.Join(parts, ","))
-}
-
-// idRanges writes rising ids as "0-3,6".
-func idRanges(ids []int) string {
-	var ranges job.Indexes
-	for _, id := range ids {
-		if last := len(ranges) - 1; last >= 0 && ranges[last].Last == id-1 {
-			ranges[last].Last = id
-		} else {
-			ranges = append(ranges, job.IndexRange{First: id, Last: id, Step: 1})
-		}
-	}
-	return ranges.String()
 }
 
 func coresPerSocket(n *api.Node) int { return n.Cores / max(1, n.Sockets) }

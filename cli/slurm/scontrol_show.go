@@ -127,7 +127,7 @@ func nodeRecord(n *api.Node, state nodeState, v *view, details bool) (r record) 
 	r.add("ActiveFeatures=%s", features(n))
 	r.add("Gres=%s", gres(n, false))
 	if len(n.OffGPUs) > 0 {
-		r.add("GresDrain=gpu:%d(IDX:%s)", len(n.OffGPUs), idRanges(n.OffGPUs))
+		r.add("GresDrain=gpu:%d(IDX:%s)", len(n.OffGPUs), job.Spans(n.OffGPUs))
 	}
 	if details {
 		r.add("GresUsed=%s", gres(n, true))

@@ -133,9 +133,9 @@ func (r *record) addShape(j jobRow, details bool) {
 		describe := func(share job.Share) string {
 			gpus := strings.TrimPrefix(j.gpus(len(share.GPUs)), "gres/")
 			if gpus != "" {
-				gpus += "(IDX:" + idRanges(share.GPUs) + ")"
+				gpus += "(IDX:" + job.Spans(share.GPUs) + ")"
 			}
-			return fmt.Sprintf("CPU_IDs=%s Mem=%d GRES=%s", idRanges(share.CPUs), share.Memory.MiB(), gpus)
+			return fmt.Sprintf("CPU_IDs=%s Mem=%d GRES=%s", job.Spans(share.CPUs), share.Memory.MiB(), gpus)
 		}
 		var alike []string // Neighbours with equal shares take one line.
 		for i, share := range j.Allocation {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"reflect"
-	"slices"
 	"strings"
 	"time"
 
@@ -27,10 +26,9 @@ type world struct {
 }
 
 func (w world) StartStep(run job.Run, step *job.Step, p *job.Program) {
-	const variable = "SKERRY_SOCKET="
-	if socket := w.agent.config.Socket; socket != api.DefaultSocket || strings.Contains(string(p.Env), variable) {
-		env := slices.DeleteFunc(p.Env.Entries(), func(entry string) bool { return strings.HasPrefix(entry, variable) })
-		p.Env = job.JoinEnviron(append(env, variable+socket))
+	const variable = "SKERRY_SOCKET"
+	if socket := w.agent.config.Socket; socket != api.DefaultSocket || strings.Contains(string(p.Env), variable+"=") {
+		p.Env = p.Env.With(variable, socket)
 	}
 	w.Runner.StartStep(run, step, p)
 }

@@ -40,6 +40,8 @@ type Submitted struct {
 	ID       job.ID             `json:"id"`
 	Cluster  string             `json:"cluster"`
 	Estimate *sched.Explanation `json:"estimate,omitzero"` // With TestOnly.
+	// Started is the job of an srun or salloc, without steps, if it did not have to wait.
+	Started *job.Job `json:"started,omitzero"`
 }
 
 // JobFilter picks jobs. An empty field picks all.

@@ -1,6 +1,7 @@
 package leader
 
 import (
+	"net/netip"
 	"path"
 	"time"
 
@@ -47,7 +48,7 @@ func (l *Logic) createStep(now time.Time, c *call, n *api.NewStep) {
 		case err != nil:
 			c.fail(invalid("%v", err))
 		case step != nil:
-			l.commitStep(now, c, &state.NewStep{Run: j.Run(), Step: describeStep(*step, n, c), Program: n.Program}, created)
+			l.commitStep(now, c, &state.NewStep{Run: j.Run(), Step: describeStep(*step, n, c), Program: l.withOrigin(n.Program, c)}, created)
 		case last:
 			c.reply(api.CreatedStep{Job: withoutSteps(j), BlockedBy: blockedBy})
 		default:
@@ -56,6 +57,18 @@ func (l *Logic) createStep(now time.Time, c *call, n *api.NewStep) {
 		}
 		return true
 	})
+}
+
+// withOrigin tells a step's tasks where their srun is. Recipes for distributed training meet there.
+func (l *Logic) withOrigin(p job.Program, c *call) job.Program {
+	host := "127.0.0.1" // In a cluster of one.
+	if n := l.state.Node(c.Process.Node); n != nil {
+		if addr, err := netip.ParseAddrPort(n.Address); err == nil {
+			host = addr.Addr().String()
+		}
+	}
+	p.Env = p.Env.With("SLURM_LAUNCH_NODE_IPADDR", host).With("SLURM_SRUN_COMM_HOST", host)
+	return p
 }
 
 // stepTrial is what the plan of a step depends on. Every change to a job makes a new record.

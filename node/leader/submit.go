@@ -15,7 +15,19 @@ import (
 const maxWaiting = 500_000
 
 func (l *Logic) submit(now time.Time, c *call, s *api.Submission) {
-	accepted := func(a state.Answer) { c.reply(api.Submitted{ID: a.Job, Cluster: l.state.Settings.Cluster}) }
+	accepted := func(a state.Answer) {
+		reply := api.Submitted{ID: a.Job, Cluster: l.state.Settings.Cluster}
+		if s.Request.Batch {
+			c.reply(reply)
+			return
+		}
+		l.planner.afterPass(now, func(time.Time) { // Its caller would only ask for this next.
+			if j := l.state.Job(a.Job); j != nil && j.State == job.Running {
+				reply.Started = withoutSteps(j)
+			}
+			c.reply(reply)
+		})
+	}
 	if l.repeated(now, c, accepted) {
 		return
 	}

@@ -102,7 +102,9 @@ func (a *attendant) allocate(submission api.Submission, refusal string) (got all
 			return fmt.Errorf("%s: %w", refusal, err)
 		}
 		id, a.client.Patient = submitted.ID, true
-		got, err = a.awaitStart(ctx, id)
+		if got = (allocation{Job: submitted.Started, cluster: submitted.Cluster}); got.Job == nil {
+			got, err = a.awaitStart(ctx, id)
+		}
 		return err
 	})
 	if err != nil && id != 0 {

@@ -117,17 +117,5 @@ func nameTasks(ranks []int) string {
 	if slices.Sort(ranks); len(ranks) == 1 {
 		return fmt.Sprintf("task %d", ranks[0])
 	}
-	var spans []string
-	for len(ranks) > 0 {
-		n := 1
-		for n < len(ranks) && ranks[n] == ranks[0]+n {
-			n++
-		}
-		span := fmt.Sprint(ranks[0])
-		if n > 1 {
-			span += fmt.Sprint("-", ranks[n-1])
-		}
-		spans, ranks = append(spans, span), ranks[n:]
-	}
-	return "tasks " + strings.Join(spans, ",")
+	return "tasks " + job.Spans(ranks)
 }

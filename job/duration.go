@@ -72,12 +72,14 @@ func parseUnits(text string) (time.Duration, bool) {
 }
 
 // FormatDuration writes whole seconds as squeue does: "5:00", "1:30:00" or "2-12:00:00".
-func FormatDuration(d time.Duration) string {
-	s := int64(d / time.Second)
+func FormatDuration(d time.Duration) string { return FormatSeconds(int64(d / time.Second)) }
+
+// FormatSeconds is FormatDuration for lengths that a Duration may not hold, such as a wide job's CPU time.
+func FormatSeconds(s int64) string {
 	switch {
-	case d >= day:
+	case s >= 86400:
 		return fmt.Sprintf("%d-%02d:%02d:%02d", s/86400, s/3600%24, s/60%60, s%60)
-	case d >= time.Hour:
+	case s >= 3600:
 		return fmt.Sprintf("%d:%02d:%02d", s/3600, s/60%60, s%60)
 	}
 	return fmt.Sprintf("%d:%02d", s/60, s%60)

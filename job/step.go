@@ -155,13 +155,3 @@ func (s *Step) Tasks() (n int) {
 	}
 	return n
 }
-
-// Usage combines the results so far.
-func (s *Step) Usage() (u Usage) {
-	for i := range s.Shares {
-		if r := s.Shares[i].Result; r != nil {
-			u = u.With(r.Usage)
-		}
-	}
-	return u
-}

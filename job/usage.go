@@ -15,7 +15,7 @@ type Usage struct {
 // CPU is user and system time together.
 func (u Usage) CPU() time.Duration { return u.UserCPU + u.SystemCPU }
 
-// With combines the usage of two nodes: times add up, and memory is the larger.
+// With combines two usages of one node: times add up, and memory is the larger. For several nodes, see usage.Combined.
 func (u Usage) With(o Usage) Usage {
 	return Usage{
 		u.UserCPU + o.UserCPU, u.SystemCPU + o.SystemCPU, max(u.PeakMemory, o.PeakMemory),

@@ -21,8 +21,7 @@ func (p Period) Overlap(start, end time.Time) time.Duration {
 	return max(0, end.Sub(start))
 }
 
-// Total is what some runs held and used within a period. The hours are floats,
-// because a large cluster's CPU time overflows a time.Duration within weeks.
+// Total is what some runs held and used within a period.
 type Total struct {
 	Runs      int     `json:"runs"`
 	NodeHours float64 `json:"node_hours"`
@@ -56,7 +55,7 @@ func Clip(j *job.Job, p Period, now time.Time) Total {
 	}
 	if j.State.Ended() {
 		t.EndedCPUHours, t.EndedGiBHours = t.CPUHours, t.GiBHours
-		t.UsedCPUHours, t.PeakGiBHours = e.usedHours*inside, t.GiBHours*e.Memory()
+		t.UsedCPUHours, t.PeakGiBHours = e.CPUUsed.Seconds()/time.Hour.Seconds()*inside, t.GiBHours*e.Memory()
 	}
 	return t
 }

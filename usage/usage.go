@@ -9,11 +9,11 @@ import (
 	"skerry/job"
 )
 
-// Of is what a run has used on all its nodes: CPU time in all, and the peak memory of the fullest node.
+// Of is what a run has used on all its nodes.
 // A node that has not released its share counts only the steps that have ended there, if j has its steps.
-func Of(j *job.Job) (total job.Usage) {
+func Of(j *job.Job) (total Combined) {
 	for _, u := range onEachNode(j) {
-		total = total.With(u)
+		total.Add(u)
 	}
 	return total
 }
@@ -38,30 +38,26 @@ func onEachNode(j *job.Job) []job.Usage {
 // Efficiency sets what a run used against what it held.
 type Efficiency struct {
 	Elapsed    time.Duration
-	CPUUsed    time.Duration
-	CPUHeld    time.Duration // Its CPUs times Elapsed.
-	MemoryUsed job.Bytes     // The sum of each node's peak.
+	CPUUsed    CPUTime
+	CPUHeld    CPUTime   // Its CPUs times Elapsed.
+	MemoryUsed job.Bytes // The sum of each node's peak.
 	MemoryHeld job.Bytes
-
-	// The same CPU times in hours. A Duration ends at 292 years, which 10,000 CPUs reach in 11 days.
-	usedHours, heldHours float64
 }
 
 // EfficiencyOf measures a run, up to now if it has not ended.
 func EfficiencyOf(j *job.Job, now time.Time) Efficiency {
 	held := j.Allocation.Total()
 	e := Efficiency{Elapsed: j.Elapsed(now), MemoryHeld: held.Memory}
-	e.CPUHeld, e.heldHours = e.Elapsed*time.Duration(held.CPUs), e.Elapsed.Hours()*float64(held.CPUs)
+	e.CPUHeld = Times(held.CPUs, e.Elapsed)
 	for _, u := range onEachNode(j) {
-		e.CPUUsed += u.CPU()
-		e.usedHours += u.CPU().Hours()
+		e.CPUUsed += Times(1, u.CPU())
 		e.MemoryUsed += u.PeakMemory
 	}
 	return e
 }
 
 // CPU is the fraction of the held CPU time that was used, or zero if none was held.
-func (e Efficiency) CPU() float64 { return ratio(e.usedHours, e.heldHours) }
+func (e Efficiency) CPU() float64 { return ratio(float64(e.CPUUsed), float64(e.CPUHeld)) }
 
 // Memory is the peak as a fraction of the held memory, or zero if none was held.
 func (e Efficiency) Memory() float64 { return ratio(float64(e.MemoryUsed), float64(e.MemoryHeld)) }

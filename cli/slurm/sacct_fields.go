@@ -9,6 +9,7 @@ import (
 	"skerry/cli/slurm/column"
 	"skerry/job"
 	"skerry/sched"
+	"skerry/usage"
 )
 
 // accountingFields are in the order of their names, which decides what an abbreviation means.
@@ -143,10 +144,8 @@ func timeFields() column.Fields[jobRow] {
 		until := firstTime(r.Started, r.Ended, r.now)
 		return max(0, until.Sub(firstTime(r.eligible(), until))).Truncate(time.Second)
 	}
-	waitedCPU := func(r jobRow) time.Duration { return waited(r) * time.Duration(r.amount().CPUs) }
-	cpuTime := func(r jobRow) time.Duration {
-		return r.elapsed().Truncate(time.Second) * time.Duration(r.amount().CPUs)
-	}
+	waitedCPU := func(r jobRow) usage.CPUTime { return usage.Times(r.amount().CPUs, waited(r)) }
+	cpuTime := func(r jobRow) usage.CPUTime { return usage.Times(r.amount().CPUs, r.elapsed().Truncate(time.Second)) }
 	fields := column.Fields[jobRow]{
 		start,
 		moment("Submit", func(r jobRow) time.Time { return r.Submitted }, stepStart),
@@ -154,8 +153,8 @@ func timeFields() column.Fields[jobRow] {
 		moment("End", func(r jobRow) time.Time { return r.Ended }, func(s *job.Step) time.Time { return s.Ended }),
 		whole("Elapsed", func(r jobRow) string { return clock(r.elapsed()) }),
 		reportField("ElapsedRaw", 10, func(r jobRow) string { return seconds(r.elapsed()) }),
-		whole("CPUTime", func(r jobRow) string { return clock(cpuTime(r)) }),
-		reportField("CPUTimeRAW", 10, func(r jobRow) string { return seconds(cpuTime(r)) }),
+		whole("CPUTime", func(r jobRow) string { return cpuClock(cpuTime(r)) }),
+		reportField("CPUTimeRAW", 10, func(r jobRow) string { return itoa(cpuTime(r) / usage.Second) }),
 		whole("Suspended", func(r jobRow) string { return clock(r.SuspendedFor) }),
 		jobOnlyField("Timelimit", 10, func(r jobRow) string { return limitOr(r.TimeLimit, clock, "UNLIMITED") }),
 		jobOnlyField("TimelimitRaw", 10, func(r jobRow) string { return countOr(int(r.TimeLimit/time.Minute), "UNLIMITED") }),
@@ -163,8 +162,8 @@ func timeFields() column.Fields[jobRow] {
 	for _, names := range [][3]string{{"Planned", "PlannedCPU", "PlannedCPURAW"}, {"Reserved", "ResvCPU", "ResvCPURAW"}} { // Before and after Slurm 23.02.
 		fields = append(fields,
 			jobOnlyField(names[0], 10, func(r jobRow) string { return clock(waited(r)) }),
-			jobOnlyField(names[1], 10, func(r jobRow) string { return clock(waitedCPU(r)) }),
-			jobOnlyField(names[2], 10, func(r jobRow) string { return seconds(waitedCPU(r)) }))
+			jobOnlyField(names[1], 10, func(r jobRow) string { return cpuClock(waitedCPU(r)) }),
+			jobOnlyField(names[2], 10, func(r jobRow) string { return itoa(waitedCPU(r) / usage.Second) }))
 	}
 	return fields
 }

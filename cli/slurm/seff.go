@@ -71,8 +71,8 @@ func printEfficiency(c *call, r jobRow) {
 	if size, perCPU := r.minMemory(); perCPU {
 		each = decimalSize(size) + "/core"
 	}
-	line("CPU Utilized: %s", clock(e.CPUUsed))
-	line("CPU Efficiency: %.2f%% of %s core-walltime", 100*e.CPU(), clock(e.CPUHeld))
+	line("CPU Utilized: %s", cpuClock(e.CPUUsed))
+	line("CPU Efficiency: %.2f%% of %s core-walltime", 100*e.CPU(), cpuClock(e.CPUHeld))
 	line("Job Wall-clock time: %s", clock(e.Elapsed))
 	line("Memory Utilized: %s", decimalSize(e.MemoryUsed))
 	line("Memory Efficiency: %.2f%% of %s (%s)", 100*e.Memory(), decimalSize(e.MemoryHeld), each)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"skerry/cli/slurm/column"
 	"skerry/job"
@@ -69,7 +68,7 @@ func (m measure) summarize(all []nodeUsage) (s summary) {
 // usageFields are those that sacct and sstat share.
 func usageFields() column.Fields[jobRow] {
 	size := func(v *view, n int64) string { return v.size(job.Bytes(n), topology.KiB) }
-	cpu := measure{"cpu", func(u nodeUsage) int64 { return int64(u.CPU()) }, func(_ *view, n int64) string { return clock(time.Duration(n)) }}
+	cpu := measure{"cpu", func(u nodeUsage) int64 { return int64(usage.Times(1, u.CPU())) }, func(_ *view, n int64) string { return cpuClock(usage.CPUTime(n)) }}
 	memory := measure{"mem", func(u nodeUsage) int64 { return int64(max(u.PeakMemory, u.Memory)) }, size}
 	virtual := measure{"vmem", func(u nodeUsage) int64 { return int64(u.PeakVirtual) }, size}
 	statistics := map[string]func(*view, measure, summary) string{
@@ -120,29 +119,29 @@ func usageFields() column.Fields[jobRow] {
 }
 
 func cpuTimeFields() column.Fields[jobRow] {
-	field := func(name string, part func(job.Usage) time.Duration) jobField {
+	field := func(name string, part func(usage.Combined) usage.CPUTime) jobField {
 		return reportField(name, 10, func(r jobRow) string {
 			if r.step == nil {
-				return cpuClock(part(usage.Of(r.Job)))
+				return fineClock(part(usage.Of(r.Job)))
 			}
-			var total job.Usage
+			var total usage.Combined
 			for _, u := range r.usages() {
-				total = total.With(u.Usage)
+				total.Add(u.Usage)
 			}
-			return cpuClock(part(total))
+			return fineClock(part(total))
 		})
 	}
 	return detailed(
-		field("TotalCPU", job.Usage.CPU),
-		field("UserCPU", func(u job.Usage) time.Duration { return u.UserCPU }),
-		field("SystemCPU", func(u job.Usage) time.Duration { return u.SystemCPU }),
+		field("TotalCPU", usage.Combined.CPU),
+		field("UserCPU", func(u usage.Combined) usage.CPUTime { return u.UserCPU }),
+		field("SystemCPU", func(u usage.Combined) usage.CPUTime { return u.SystemCPU }),
 	)
 }
 
-// cpuClock shows milliseconds in times under an hour: "00:00.002".
-func cpuClock(d time.Duration) string {
-	if d < time.Millisecond || d >= time.Hour {
-		return clock(d)
+// fineClock shows milliseconds in times under an hour: "00:00.002".
+func fineClock(t usage.CPUTime) string {
+	if t < usage.Millisecond || t >= 3600*usage.Second {
+		return cpuClock(t)
 	}
-	return fmt.Sprintf("%02d:%02d.%03d", int(d.Minutes()), int(d.Seconds())%60, d.Milliseconds()%1000)
+	return fmt.Sprintf("%02d:%02d.%03d", t/usage.Second/60, t/usage.Second%60, t/usage.Millisecond%1000)
 }

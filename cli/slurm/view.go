@@ -10,6 +10,7 @@ import (
 	"skerry/job"
 	"skerry/node/api"
 	"skerry/topology"
+	"skerry/usage"
 )
 
 // view is what every row of one listing is printed with.
@@ -113,11 +114,15 @@ func bit(on bool) string {
 }
 
 // clock writes a duration as sacct and scontrol do: "00:05:00" or "2-12:00:00".
-func clock(d time.Duration) string {
-	if s := int64(d / time.Second); d < 24*time.Hour {
+func clock(d time.Duration) string { return clockOfSeconds(int64(d / time.Second)) }
+
+func cpuClock(t usage.CPUTime) string { return clockOfSeconds(int64(t / usage.Second)) }
+
+func clockOfSeconds(s int64) string {
+	if s < 86400 {
 		return fmt.Sprintf("%02d:%02d:%02d", s/3600, s/60%60, s%60)
 	}
-	return job.FormatDuration(d)
+	return job.FormatSeconds(s)
 }
 
 // limitOr writes a time limit, or the word for none.

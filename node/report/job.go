@@ -147,9 +147,11 @@ func NewJob(j *job.Job, now time.Time, live map[string]launch.Live) Job {
 		r.Efficiency, r.Advice = &Efficiency{CPU: e.CPU(), Memory: e.Memory()}, advise(j)
 	}
 	for _, s := range j.Allocation {
+		var used usage.Combined
+		used.Add(s.Usage)
 		r.Shares = append(r.Shares, Share{
 			Node: s.Node, Tasks: s.Tasks, CPUs: len(s.CPUs), GPUs: len(s.GPUs), Memory: s.Memory,
-			Usage: measured(s.Usage, j.Elapsed(now)), Samples: series(s.Samples),
+			Usage: measured(used, j.Elapsed(now)), Samples: series(s.Samples),
 		})
 	}
 	for _, s := range j.Steps {
@@ -173,10 +175,12 @@ func withLive(j *job.Job, live map[string]launch.Live) *job.Job {
 
 func newStep(j *job.Job, s *job.Step, now time.Time, live map[string]launch.Live) Step {
 	elapsed := max(0, cmp.Or(s.Ended, now).Sub(s.Started))
-	used := s.Usage()
+	var used usage.Combined
 	for _, share := range s.Shares {
 		if share.Result == nil {
-			used = used.With(live[share.Node].Steps[s.ID])
+			used.Add(live[share.Node].Steps[s.ID])
+		} else {
+			used.Add(share.Result.Usage)
 		}
 	}
 	r := Step{
@@ -198,17 +202,17 @@ func extent(nodes []string, a job.Amount) Extent {
 }
 
 // measured is nil when no node has reported, which is not the same as having used nothing.
-func measured(u job.Usage, elapsed time.Duration) *Usage {
-	if u == (job.Usage{}) {
+func measured(u usage.Combined, elapsed time.Duration) *Usage {
+	if u == (usage.Combined{}) {
 		return nil
 	}
 	return &Usage{
 		UserCPU: u.UserCPU.Seconds(), SystemCPU: u.SystemCPU.Seconds(), CPULoad: load(u.CPU(), elapsed),
-		PeakMemory: max(u.PeakMemory, u.Memory), PeakVirtual: u.PeakVirtual,
+		PeakMemory: u.PeakMemory, PeakVirtual: u.PeakVirtual,
 	}
 }
 
-func load(cpu, elapsed time.Duration) float64 {
+func load(cpu usage.CPUTime, elapsed time.Duration) float64 {
 	if elapsed <= 0 {
 		return 0
 	}
@@ -219,7 +223,7 @@ func series(samples []job.Sample) []Sample {
 	points := make([]Sample, len(samples))
 	var last job.Sample
 	for i, s := range samples {
-		points[i], last = Sample{At: s.At.Seconds(), Memory: s.Memory, CPULoad: load(s.CPU-last.CPU, s.At-last.At)}, s
+		points[i], last = Sample{At: s.At.Seconds(), Memory: s.Memory, CPULoad: load(usage.Times(1, s.CPU-last.CPU), s.At-last.At)}, s
 	}
 	return points
 }

@@ -3,6 +3,7 @@ package report
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -130,5 +131,14 @@ func TestAnMpirunOfUnknownStatusIsMarked(t *testing.T) {
 		if strings.Contains(text, "0:0?") != marked || strings.Contains(text, "Unverified") != marked {
 			t.Errorf("with %+v:\n%s", launcher, text)
 		}
+	}
+}
+
+func TestCPUTimeOfCenturies(t *testing.T) {
+	j := completedJob()
+	j.Allocation[0].Usage.UserCPU, j.Steps[0].Shares[0].Result.Usage.UserCPU = 750*24*time.Hour, 750*24*time.Hour
+	j.Allocation, j.Steps[0].Shares = slices.Repeat(j.Allocation, 200), slices.Repeat(j.Steps[0].Shares, 200)
+	if text := NewJob(j, j.Ended, nil).Text(false); strings.Count(text, " 150000-00:00:00 ") != 2 {
+		t.Errorf("the job and its step should each show 150000 days:\n%s", text)
 	}
 }

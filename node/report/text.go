@@ -75,7 +75,7 @@ func length(seconds float64) string {
 	if seconds < 60 {
 		return fmt.Sprintf("%.2fs", seconds)
 	}
-	return job.FormatDuration(time.Duration(seconds * float64(time.Second)))
+	return job.FormatSeconds(int64(seconds))
 }
 
 func size(b job.Bytes) string {

@@ -41,7 +41,7 @@ func parsePages() *template.Template {
 	}).ParseFS(assets, "assets/*.html"))
 }
 
-func length(seconds float64) string { return job.FormatDuration(time.Duration(seconds) * time.Second) }
+func length(seconds float64) string { return job.FormatSeconds(int64(seconds)) }
 
 // A page lists this many running jobs, and as many waiting ones or steps.
 const maxRows = 100

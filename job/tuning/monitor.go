@@ -6,6 +6,7 @@ import "os"
 //
 // While a process has work, that thread wakes every 20 µs. skerry's daemons do a little work very
 // often, so on a virtual machine those wake-ups were an eighth of their CPU time.
+// The threads that it makes inherit the setting, so package spawn undoes it for jobs.
 func slowMonitor() {
 	threads, err := os.Open("/proc/self/task")
 	if err != nil {

@@ -10,6 +10,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// usualTimerSlack is the kernel's default, in nanoseconds.
+const usualTimerSlack = 50_000
+
 // script is a child's calls, and what they point to.
 type script struct {
 	calls  []call
@@ -103,6 +106,8 @@ func (s *script) write(c *Command, bornInCgroup bool) error {
 		s.add("setting a ulimit", unix.SYS_PRLIMIT64, 0, uintptr(resource), pin(s, &limit), 0)
 	}
 	s.add("", unix.SYS_UMASK, uintptr(c.Umask))
+	// Some of the caller's threads have lax timers, which would make each short sleep of a job last a millisecond.
+	s.add("", unix.SYS_PRCTL, unix.PR_SET_TIMERSLACK, usualTimerSlack)
 	if u := c.User; u != nil {
 		groups := append([]uint32{u.Gid}, u.Groups...)
 		s.add("setgroups", unix.SYS_SETGROUPS, uintptr(len(u.Groups)), pin(s, &groups[0])+unsafe.Sizeof(u.Gid))

@@ -42,6 +42,14 @@ func TestEachChildGetsItsOwnSettingsAndStatus(t *testing.T) {
 	all.Wait()
 }
 
+func TestAChildDoesNotInheritLaxTimers(t *testing.T) {
+	runtime.LockOSThread() // The thread ends with the test.
+	if err := unix.Prctl(unix.PR_SET_TIMERSLACK, 1_000_000, 0, 0, 0); err != nil {
+		t.Fatal(err)
+	}
+	wantExit(t, shell(t, `read slack </proc/self/timerslack_ns; test $slack = 50000`), 0)
+}
+
 func TestTerminalBecomesTheControllingOne(t *testing.T) {
 	master, terminal, err := pty.Open()
 	if err != nil {

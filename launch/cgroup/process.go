@@ -4,6 +4,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"skerry/topology"
@@ -19,14 +20,25 @@ type Process struct {
 	User, System time.Duration // With that of the children that it has waited for.
 	Virtual      topology.Bytes
 	Resident     topology.Bytes
+	layout       [3]int64 // Where its code and its stack are, which tells address spaces apart.
 }
 
 // Inspect reports false for a process that is gone.
 func Inspect(pid int) (Process, bool) {
+	p, found := inspect(pid)
+	if self, _ := inspectSelf(); p.layout == self.layout && pid != self.PID {
+		p.Virtual, p.Resident = 0, 0 // Until it runs its program, a child has only a loan of the caller's memory.
+	}
+	return p, found
+}
+
+var inspectSelf = sync.OnceValues(func() (Process, bool) { return inspect(os.Getpid()) })
+
+func inspect(pid int) (Process, bool) {
 	text := read("/proc/"+strconv.Itoa(pid), "stat")
 	from, to := strings.IndexByte(text, '('), strings.LastIndexByte(text, ')')
 	fields := strings.Fields(text[to+1:])
-	if from < 0 || to < from || len(fields) < 22 {
+	if from < 0 || to < from || len(fields) < 26 {
 		return Process{}, false
 	}
 	at := func(n int) int64 { return number(fields[n-3]) } // Numbered as in proc_pid_stat(5).
@@ -34,6 +46,7 @@ func Inspect(pid int) (Process, bool) {
 		PID: pid, Name: text[from+1 : to], Zombie: fields[0] == "Z" && at(20) <= 1, Started: at(22),
 		Own: time.Duration(at(14)+at(15)) * tick, User: time.Duration(at(14)+at(16)) * tick, System: time.Duration(at(15)+at(17)) * tick,
 		Virtual: topology.Bytes(at(23)), Resident: topology.Bytes(at(24) * int64(os.Getpagesize())),
+		layout: [...]int64{at(26), at(27), at(28)},
 	}, true
 }
 

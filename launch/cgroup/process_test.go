@@ -1,0 +1,59 @@
+package cgroup
+
+import (
+	"os"
+	"os/exec"
+	"runtime"
+	"strconv"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"skerry/launch/spawn"
+)
+
+func TestAChildThatHasYetToRunItsProgramHasNoMemory(t *testing.T) {
+	// The child stops on its way into a "cgroup" that is a full pipe.
+	var ends [2]int
+	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
+		t.Fatal(err)
+	}
+	out, in := os.NewFile(uintptr(ends[0]), "out"), os.NewFile(uintptr(ends[1]), "in")
+	defer out.Close()
+	defer in.Close()
+	size, _ := unix.FcntlInt(in.Fd(), unix.F_GETPIPE_SZ, 0)
+	if _, err := in.Write(make([]byte, size)); err != nil {
+		t.Fatal(err)
+	}
+	sleep, _ := exec.LookPath("sleep")
+	started := make(chan error)
+	go func() {
+		_, err := spawn.Start(&spawn.Command{Paths: []string{sleep}, Argv: []string{"sleep", "60"}, Dir: "/", Streams: [3]*os.File{out, in, in}, Join: []*os.File{in}})
+		started <- err
+	}()
+	child := 0
+	for ; child == 0; runtime.Gosched() {
+		for _, pid := range AllProcesses() {
+			if strings.Contains(read("/proc/"+strconv.Itoa(pid), "status"), "\nPPid:\t"+strconv.Itoa(os.Getpid())+"\n") {
+				child = pid
+			}
+		}
+	}
+	defer signalAll([]int{child}, unix.SIGKILL)
+	if p, found := Inspect(child); !found || p.Virtual != 0 || p.Resident != 0 {
+		t.Errorf("before its program, it is %+v", p)
+	}
+	if _, err := out.Read(make([]byte, size)); err != nil {
+		t.Fatal(err)
+	}
+	if err := <-started; err != nil {
+		t.Fatal(err)
+	}
+	for p := (Process{}); p.Name != "sleep" || p.Virtual == 0; runtime.Gosched() {
+		var found bool
+		if p, found = Inspect(child); !found {
+			t.Fatal("its program never had any memory")
+		}
+	}
+}

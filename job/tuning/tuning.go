@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -17,7 +18,8 @@ import (
 const (
 	lookEvery = time.Second
 	// largeHeap means a long queue, whose passes and collections must not hold up calls.
-	largeHeap = 32 << 20
+	largeHeap   = 32 << 20
+	someThreads = 4
 )
 
 // Keep adjusts the runtime to the load until ctx ends.
@@ -26,19 +28,50 @@ func Keep(ctx context.Context) {
 	// An idle node would keep the garbage of its start for minutes.
 	defer time.AfterFunc(30*time.Second, debug.FreeOSMemory).Stop()
 	// Some threads may be waiting in the kernel, and a large machine would only have more of them look for work.
-	most := min(max(4, runtime.GOMAXPROCS(0)), 16)
+	most := min(max(someThreads, runtime.GOMAXPROCS(0)), 16)
 	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	runtime.GOMAXPROCS(1)
+	setThreads(1)
 	for before, percent := cpuTime(), 100; wake.After(ctx, lookEvery); {
 		metrics.Read(heap)
 		live, used := heap[0].Value.Uint64(), cpuTime()
 		cores := float64(used-before) / float64(lookEvery)
-		runtime.GOMAXPROCS(threadsFor(cores, live, runtime.GOMAXPROCS(0), most))
+		setThreads(threadsFor(cores, live, runtime.GOMAXPROCS(0), most))
 		if next := garbageFor(cores, live); next != percent && os.Getenv("GOGC") == "" {
 			percent = next
 			debug.SetGCPercent(percent)
 		}
 		before = used
+	}
+}
+
+// mapped counts the calls of Mapped that are under way.
+var mapped struct {
+	sync.Mutex
+	readers int
+}
+
+// Mapped runs a function that reads a mapped file. Unlike a system call, a page
+// fault keeps its thread, so with only one a slow disk would hold up everything.
+func Mapped(read func() error) error {
+	mapped.Lock()
+	if mapped.readers++; runtime.GOMAXPROCS(0) == 1 {
+		runtime.GOMAXPROCS(someThreads)
+	}
+	mapped.Unlock()
+	defer func() {
+		mapped.Lock()
+		defer mapped.Unlock()
+		mapped.readers--
+	}()
+	return read()
+}
+
+// setThreads does nothing during Mapped, since a change stops the program until each page fault is over.
+func setThreads(count int) {
+	mapped.Lock()
+	defer mapped.Unlock()
+	if mapped.readers == 0 {
+		runtime.GOMAXPROCS(count)
 	}
 }
 

@@ -1,6 +1,9 @@
 package tuning
 
-import "testing"
+import (
+	"runtime"
+	"testing"
+)
 
 func TestThreadsFollowTheLoadWithoutFlapping(t *testing.T) {
 	threads := 1
@@ -12,5 +15,18 @@ func TestThreadsFollowTheLoadWithoutFlapping(t *testing.T) {
 		if threads = threadsFor(look.cores, look.heap, threads, 8); threads != look.want {
 			t.Fatalf("%d threads at %+v", threads, look)
 		}
+	}
+}
+
+func TestAMappedFileIsNotReadOnTheOnlyThread(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	_ = Mapped(func() error {
+		if setThreads(1); runtime.GOMAXPROCS(0) == 1 {
+			t.Error("there is one thread during the read")
+		}
+		return nil
+	})
+	if setThreads(1); runtime.GOMAXPROCS(0) != 1 {
+		t.Error("the threads stay after the read")
 	}
 }

@@ -17,6 +17,7 @@ import (
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
+	"skerry/job/tuning"
 	"skerry/job/wire"
 	"skerry/node/api"
 	"skerry/node/state"
@@ -72,7 +73,7 @@ func (s *Store) update(change func(*bolt.Tx) error) error {
 }
 
 func (s *Store) read(look func(*bolt.Tx) error) error {
-	return guarded(s.db.Path(), func() error { return s.db.View(look) })
+	return tuning.Mapped(func() error { return guarded(s.db.Path(), func() error { return s.db.View(look) }) })
 }
 
 // Open opens or creates the file. One that cannot be read at all gives [ErrDamaged].

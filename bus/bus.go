@@ -56,7 +56,8 @@ type Bus struct {
 	handlers map[string]func(net.Conn, Peer)
 	open     map[*Conn]struct{} // Nil once closed.
 	spares   []spare
-	tickets  map[[ticketSize]byte]func(*os.File)
+	tickets  map[[ticketSize]byte]guest
+	guests   map[uint32]int // By user.
 }
 
 // Listen opens the port, for TCP and UDP.
@@ -67,7 +68,8 @@ func Listen(config Config) (*Bus, error) {
 		self:      Peer{ID: config.ID, Name: config.Name},
 		handlers:  map[string]func(net.Conn, Peer){},
 		open:      map[*Conn]struct{}{},
-		tickets:   map[[ticketSize]byte]func(*os.File){},
+		tickets:   map[[ticketSize]byte]guest{},
+		guests:    map[uint32]int{},
 	}
 	if len(config.Secret) > 0 {
 		var err error

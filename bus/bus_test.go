@@ -14,6 +14,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"skerry/job/wire"
 )
@@ -110,7 +111,7 @@ func TestWrongSecretLearnsNothingEvenIfItTrustsTheServer(t *testing.T) {
 
 func TestATicketAdmitsOneConnectionAndLeavesItUnread(t *testing.T) {
 	b := listen(t, "s", "server")
-	ticket, err := b.Expect(func(socket *os.File) { _, _ = io.CopyN(socket, socket, 5) })
+	ticket, err := b.Expect(0, func(socket *os.File) { _, _ = io.CopyN(socket, socket, 5) })
 	must(t, err)
 	forged := slices.Clone(ticket)
 	forged[len(forged)-1]++
@@ -127,6 +128,30 @@ func TestATicketAdmitsOneConnectionAndLeavesItUnread(t *testing.T) {
 			t.Errorf("%s ticket got %q", c.name, got)
 		}
 		must(t, conn.Close())
+	}
+}
+
+func TestOneUserCannotTakeEveryTicket(t *testing.T) {
+	const greedy, other = 1, 2
+	b := listen(t, "s", "server")
+	taken, done := make(chan struct{}), make(chan struct{})
+	for range maxTickets {
+		ticket, err := b.Expect(greedy, func(*os.File) { taken <- struct{}{}; <-done })
+		must(t, err)
+		conn, err := net.Dial("tcp", b.Self().Addr)
+		must(t, err)
+		_, err = conn.Write(ticket)
+		must(t, errors.Join(err, conn.Close()))
+		<-taken
+	}
+	if _, err := b.Expect(greedy, nil); err == nil {
+		t.Error("connections that were still being taken did not count")
+	}
+	_, err := b.Expect(other, nil)
+	must(t, err)
+	close(done)
+	for _, err := b.Expect(greedy, nil); err != nil; _, err = b.Expect(greedy, nil) {
+		time.Sleep(time.Millisecond)
 	}
 }
 

@@ -16,29 +16,51 @@ import (
 const (
 	ticketMark = 'T' // Its first byte, with which no TLS record starts.
 	ticketSize = 32
-	maxTickets = 1024
+	// maxTickets is how many one user may have that are unused or whose connections are being taken.
+	maxTickets = 64
 )
 
-// Expect makes a ticket. If a connection to the port starts with it within some seconds,
+// guest is whom a ticket was made for.
+type guest struct {
+	user uint32
+	take func(socket *os.File)
+}
+
+// Expect makes a ticket for a user. If a connection to the port starts with it within some seconds,
 // take is called with the socket, which is closed when take returns.
-func (b *Bus) Expect(take func(socket *os.File)) ([]byte, error) {
+func (b *Bus) Expect(user uint32, take func(socket *os.File)) ([]byte, error) {
 	ticket := [ticketSize]byte{ticketMark}
 	_, _ = rand.Read(ticket[1:]) // It never fails.
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if len(b.tickets) >= maxTickets {
-		return nil, errors.New("too many connections are expected already")
+	if b.guests[user] >= maxTickets {
+		return nil, errors.New("too many of your connections are expected already")
 	}
-	b.tickets[ticket] = take
-	time.AfterFunc(handshakeTimeout, func() { b.redeem(ticket) })
+	b.guests[user]++
+	b.tickets[ticket] = guest{user, take}
+	time.AfterFunc(handshakeTimeout, func() {
+		if g, unused := b.redeem(ticket); unused {
+			b.dismiss(g)
+		}
+	})
 	return ticket[:], nil
 }
 
-func (b *Bus) redeem(ticket [ticketSize]byte) func(*os.File) {
+// redeem uses a ticket up. The caller must dismiss the guest.
+func (b *Bus) redeem(ticket [ticketSize]byte) (guest, bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	defer delete(b.tickets, ticket)
-	return b.tickets[ticket]
+	g, valid := b.tickets[ticket]
+	delete(b.tickets, ticket)
+	return g, valid
+}
+
+func (b *Bus) dismiss(g guest) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.guests[g.user]--; b.guests[g.user] == 0 {
+		delete(b.guests, g.user)
+	}
 }
 
 // receive serves a connection to the port, which comes from a node or with a ticket.
@@ -53,10 +75,14 @@ func (b *Bus) receive(conn *Conn, socket *net.TCPConn) {
 	var ticket [ticketSize]byte
 	_, err := io.ReadFull(socket, ticket[:])
 	b.strangers.remove(conn)
-	if take := b.redeem(ticket); err == nil && take != nil {
+	if err != nil {
+		return
+	}
+	if g, valid := b.redeem(ticket); valid {
+		defer b.dismiss(g)
 		if file, err := socket.File(); err == nil {
 			defer file.Close()
-			take(file)
+			g.take(file)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"time"
@@ -17,13 +18,19 @@ import (
 const tunnelPatience = 5 * time.Second
 
 // HandOver is Attach for a socket that srun has connected itself. The supervisor
-// serves it once the other end has proved the secret. The caller still closes its copy.
+// serves it once the other end has proved the secret. It returns when that has been settled
+// either way, so that the caller can bound such handshakes. The caller still closes its copy.
 func (r *Runner) HandOver(run job.Run, step job.StepID, socket *os.File, secret []byte) error {
 	conn, err := r.dialStep(greeting{Attach: &stepKey{run, step}, Secret: secret})
 	if err != nil {
 		return err
 	}
-	_, _, err = conn.WriteMsgUnix([]byte{0}, unix.UnixRights(int(socket.Fd())), nil)
+	if _, _, err = conn.WriteMsgUnix([]byte{0}, unix.UnixRights(int(socket.Fd())), nil); err == nil {
+		err = conn.SetReadDeadline(time.Now().Add(2 * tunnelPatience))
+	}
+	if err == nil {
+		_, err = io.Copy(io.Discard, conn)
+	}
 	return errors.Join(err, conn.Close())
 }
 

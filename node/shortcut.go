@@ -16,7 +16,7 @@ func (d *daemon) offerShortcut(ctx context.Context, to api.StepOf, by state.Call
 	}
 	offer = api.Offer{Address: d.member.Bus().Self().Addr, Secret: []byte(rand.Text())}
 	secret := offer.Secret
-	offer.Ticket, err = d.member.Bus().Expect(func(socket *os.File) {
+	offer.Ticket, err = d.member.Bus().Expect(by.UID, func(socket *os.File) {
 		if err := d.runner.HandOver(to.Run, to.Step, socket, secret); err != nil {
 			d.Log.Warn("a step's output goes on through the daemons", "job", to.Run.Job, "error", err)
 		}

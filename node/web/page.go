@@ -22,8 +22,8 @@ var assets embed.FS
 func parsePages() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"text": job.Printable, "path": url.PathEscape, "hosts": topology.Compress,
-		"bytes":   func(n int64) job.Bytes { return job.Bytes(n) },
-		"length":  length,
+		"bytes":  func(n int64) job.Bytes { return job.Bytes(n) },
+		"length": length, "counted": job.Counted,
 		"percent": func(fraction float64) string { return fmt.Sprintf("%.0f%%", 100*fraction) },
 		"moment": func(t time.Time) string {
 			if t.IsZero() {
@@ -92,7 +92,8 @@ func newClusterPage(o api.Overview) clusterPage {
 	}
 	slices.SortStableFunc(running, func(a, b *job.Job) int { return topology.CompareNames(a.Label(), b.Label()) })
 	slices.SortStableFunc(waiting, func(a, b *job.Job) int { return cmp.Compare(b.Wait.Priority, a.Wait.Priority) })
-	for _, j := range slices.Concat(running[:min(len(running), maxRows)], waiting[:min(len(waiting), maxRows)]) {
+	owner := func(j *job.Job) uint32 { return j.User.UID }
+	for _, j := range slices.Concat(byTurns(running, maxRows, owner), byTurns(waiting, maxRows, owner)) {
 		p.Jobs = append(p.Jobs, report.NewJob(j, o.View.Now, nil))
 	}
 	p.Unlisted, p.Timeline = len(o.Jobs)-len(p.Jobs), newTimeline(p.Jobs, o.View.Now)

@@ -11,9 +11,10 @@ import (
 
 // timeline's positions are percentages of its width.
 type timeline struct {
-	Now   float64
-	Ticks []tick
-	Bars  []bar
+	Now     float64
+	Ticks   []tick
+	Bars    []bar
+	Partial bool // There are more jobs than bars.
 }
 
 type tick struct {
@@ -46,7 +47,9 @@ func newTimeline(jobs []report.Job, now time.Time) timeline {
 	}
 	slices.SortStableFunc(running, func(a, b bar) int { return b.Job.CPUs - a.Job.CPUs })
 	slices.SortStableFunc(planned, func(a, b bar) int { return start(a).Compare(start(b)) })
-	t := timeline{Bars: slices.Concat(running[:min(len(running), maxBars)], planned[:min(len(planned), maxBars)])}
+	owner := func(b bar) string { return b.Job.User }
+	t := timeline{Bars: slices.Concat(byTurns(running, maxBars, owner), byTurns(planned, maxBars, owner))}
+	t.Partial = len(t.Bars) < len(running)+len(planned)
 
 	const ticksAhead = 7
 	var step time.Duration

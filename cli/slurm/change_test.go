@@ -1,6 +1,8 @@
 package slurm
 
 import (
+	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -106,4 +108,14 @@ func TestReservationChanges(t *testing.T) {
 		got.Reservation.Start, got.Reservation.End = got.Reservation.Start.UTC(), got.Reservation.End.UTC()
 		same(t, line, got, want)
 	}
+}
+
+func TestSomeoneElsesArrayIsRefusedInAFewLines(t *testing.T) {
+	d := startDaemon(t)
+	denials := slices.Repeat([]*api.Error{api.Errorf(api.Denied, "not yours")}, 50)
+	d.reply(string(api.Cancel), api.Changed{Failures: append(denials, api.Errorf(api.Invalid, "another cause"))})
+	o := d.run(t, "scancel 8", "")
+	same(t, "status", o.status, 1)
+	same(t, "errors", o.stderr.String(), strings.Repeat("scancel: error: not yours\n", 3)+
+		"scancel: error: another cause\nscancel: error: Access/permission denied for further jobs too\n")
 }

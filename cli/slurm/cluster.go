@@ -88,8 +88,19 @@ func (c *call) checkNodes(option string, names []string) error {
 
 // reportFailures prints what went wrong in a call on several jobs.
 func (c *call) reportFailures(changed api.Changed) error {
+	// A mistyped id may be someone's array, which is refused element by element.
+	const maxDenials = 3
+	denials := 0
 	for _, failure := range changed.Failures {
+		if failure.Code == api.Denied {
+			if denials++; denials > maxDenials {
+				continue
+			}
+		}
 		c.complain(inSlurmsWords(failure))
+	}
+	if denials > maxDenials {
+		c.complain(errors.New("Access/permission denied for further jobs too"))
 	}
 	if len(changed.Failures) > 0 {
 		return exitStatus(1)

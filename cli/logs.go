@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,11 +39,28 @@ func logsCommand() *cli.Command {
 			ref, _ := jobArgument(c) // findJob has checked it.
 			log := logCopy{LogsOf: api.LogsOf{Job: ref, Stderr: c.Bool("stderr")}, escape: onTerminal() && int(j.User.UID) != os.Getuid()}
 			if c.Bool("follow") && j.Request.Batch && !report.IsArray(found.Jobs) {
-				return log.follow(ctx, j)
+				err = log.follow(ctx, j)
+			} else {
+				err = log.print(ctx)
 			}
-			return log.print(ctx)
+			if api.Is(err, api.Invalid) {
+				return cmp.Or(failedLaunch(ctx, ref), err)
+			}
+			return err
 		},
 	}
+}
+
+// failedLaunch says why a job never got to write its file, which is then not the file's fault. It is nil for other jobs.
+func failedLaunch(ctx context.Context, ref job.Ref) error {
+	found, err := api.Why.Do(ctx, api.Local(), ref)
+	if err != nil || report.IsArray(found.Jobs) {
+		return nil
+	}
+	if c := found.Jobs[0].Cause; c == nil || c.Kind != job.ByBadLaunch {
+		return nil
+	}
+	return errors.New(report.NewWhy(found).Lines[0])
 }
 
 // logCopy is a job's output on its way to stdout. Its Offset is how far it has got.

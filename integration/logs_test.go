@@ -25,6 +25,9 @@ func testLogs(t *testing.T, h, root *lab.Host) {
 	// The file is opened as its job's owner, whoever asks.
 	id = h.Submit(`-W -o unreadable --wrap 'chmod 0 unreadable'`)
 	root.Refuses("skerry logs "+id, "permission denied")
+
+	id = h.Submit(`-D /nowhere --wrap true`)
+	h.Refuses("skerry logs -f "+id, "could not start", "--chdir")
 }
 
 // followLog returns once `skerry logs -f` has printed "one". What it returns requires more output, and after the last a clean exit.

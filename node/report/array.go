@@ -29,6 +29,8 @@ type Array struct {
 	Command    string `json:"command,omitzero"`
 	SubmitLine string `json:"submit_line,omitzero"`
 	WorkDir    string `json:"work_dir,omitzero"`
+
+	submitted int // The elements of the whole array.
 }
 
 // Group is the elements in one state.
@@ -55,6 +57,7 @@ func NewArray(jobs []*job.Job, now time.Time) Array {
 	a := Array{
 		ID: first.Array.ID, Name: first.Request.Name, User: usage.ByUser(first), Advice: advise(jobs...),
 		Command: first.Request.Command, SubmitLine: first.Request.SubmitLine.Quoted(), WorkDir: first.Request.WorkDir,
+		submitted: first.Array.Count,
 	}
 	indexes, examples := map[job.State][]int{}, map[job.State]*job.Job{}
 	var failed []int

@@ -11,7 +11,7 @@ import (
 // Text is the summary for a terminal or a mail.
 func (a Array) Text(p Palette) string {
 	var s sheet
-	fmt.Fprintf(&s, "Array %d (%s) of %s: %s\n\n", a.ID, job.Printable(a.Name), job.Printable(a.User), job.Counted(a.Elements, "element"))
+	fmt.Fprintf(&s, "Array %d (%s) of %s: %s\n\n", a.ID, job.Printable(a.Name), job.Printable(a.User), a.size())
 	s.field("Command", cmp.Or(a.SubmitLine, a.Command))
 	s.field("Directory", a.WorkDir)
 	if a.Elapsed != nil {
@@ -26,12 +26,28 @@ func (a Array) Text(p Palette) string {
 		s.field("Run again", "--array="+a.Failed)
 	}
 	for _, g := range a.States {
-		fmt.Fprintf(&s, "\n%d %s: %s", g.Count, p.state(g.State), g.Indexes)
+		fmt.Fprintf(&s, "\n%d %s: %s", g.Count, p.state(g.State), abridged(g.Indexes))
 		if g.Example != nil {
 			s.WriteString("\n  " + job.Printable(g.Example.Sentence))
 		}
 	}
 	return s.String() + "\n"
+}
+
+func (a Array) size() string {
+	if a.Elements < a.submitted {
+		return fmt.Sprintf("%d of its %d elements", a.Elements, a.submitted)
+	}
+	return job.Counted(a.Elements, "element")
+}
+
+// abridged keeps a list of indexes to a line. The JSON has them all.
+func abridged(indexes string) string {
+	const width = 60
+	if len(indexes) <= width {
+		return indexes
+	}
+	return indexes[:strings.LastIndexByte(indexes[:width], ',')+1] + "..."
 }
 
 func (s Spread) text(format func(float64) string) string {

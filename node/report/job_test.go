@@ -142,3 +142,15 @@ func TestCPUTimeOfCenturies(t *testing.T) {
 		t.Errorf("the job and its step should each show 150000 days:\n%s", text)
 	}
 }
+
+func TestPartOfALargeArrayIsNamedAsPartAndFitsALine(t *testing.T) {
+	var indexes []int
+	for i := range 100 {
+		indexes = append(indexes, i*i)
+	}
+	jobs := []*job.Job{{State: job.Pending, Array: &job.Array{ID: 7, Waiting: job.IndexesOf(indexes), Count: 10000}}}
+	text := NewArray(jobs, noon()).Text(false) + NewWhy(api.Explained{JobList: api.JobList{Jobs: jobs}}).Text()
+	if strings.Count(text, "100 of its 10000 elements") != 2 || !strings.Contains(text, ",256,289,...\n") {
+		t.Errorf("got:\n%s", text)
+	}
+}

@@ -141,7 +141,7 @@ func (w *Why) sayFailedSteps(j *job.Job) {
 
 func (w *Why) sayArray(a Array) {
 	w.Job, w.State = fmt.Sprint(a.ID), a.States[0].State
-	w.say("Array %d has %s: %s.", a.ID, job.Counted(a.Elements, "element"), a.tally())
+	w.say("Array %d, %s: %s.", a.ID, a.size(), a.tally())
 	for _, g := range a.States {
 		if g.Example != nil {
 			w.Cause = cmp.Or(w.Cause, g.Example)

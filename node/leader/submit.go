@@ -17,7 +17,7 @@ const maxWaiting = 500_000
 func (l *Logic) submit(now time.Time, c *call, s *api.Submission) {
 	accepted := func(a state.Answer) {
 		reply := api.Submitted{ID: a.Job, Cluster: l.state.Settings.Cluster}
-		if s.Request.Batch {
+		if s.Request.Batch || s.Detached { // These outlive their caller, which must soon know what to cancel.
 			c.reply(reply)
 			return
 		}

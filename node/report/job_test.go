@@ -154,3 +154,11 @@ func TestPartOfALargeArrayIsNamedAsPartAndFitsALine(t *testing.T) {
 		t.Errorf("got:\n%s", text)
 	}
 }
+
+func TestAnUnmeasuredPeakIsNotShownAsZero(t *testing.T) {
+	j := completedJob()
+	j.Allocation[0].Usage.PeakMemory = 0
+	if text := NewJob(j, j.Ended, nil).Text(false); !strings.Contains(text, "Memory      not measured") || !strings.Contains(text, "Next time   --time=") {
+		t.Errorf("got:\n%s", text)
+	}
+}

@@ -80,8 +80,12 @@ func (j Job) writeUsage(s *sheet) {
 	}
 	s.field("CPU", fmt.Sprintf("%s efficient: %.2f of %s busy, %s user and %s system",
 		percent(j.Efficiency.CPU), u.CPULoad, job.Counted(j.CPUs, "CPU"), length(u.UserCPU), length(u.SystemCPU)))
-	fullest := slices.MaxFunc(j.Shares, func(a, b Share) int { return cmp.Compare(a.peak(), b.peak()) })
-	s.field("Memory", fmt.Sprintf("%s efficient: a peak of %s of %s on %s", percent(j.Efficiency.Memory), u.PeakMemory, fullest.Memory, fullest.Node))
+	if u.PeakMemory == 0 {
+		s.field("Memory", "not measured: no sample caught it")
+	} else {
+		fullest := slices.MaxFunc(j.Shares, func(a, b Share) int { return cmp.Compare(a.peak(), b.peak()) })
+		s.field("Memory", fmt.Sprintf("%s efficient: a peak of %s of %s on %s", percent(j.Efficiency.Memory), u.PeakMemory, fullest.Memory, fullest.Node))
+	}
 	if j.Advice != nil {
 		s.field("Next time", j.Advice.Options)
 	}

@@ -52,8 +52,11 @@ func (f *follower) refused(node int) {
 		f.end(f.session.Kill, &job.Cause{Kind: job.ByBadLaunch, Node: f.step.Shares[node].Node, Detail: err.Error(), Exit: &job.Exit{Code: 1}})
 		f.giveUp(node, job.StepResult{})
 	} else if f.record.ended && f.record.step != nil && f.record.step.Shares[node].Result != nil {
-		f.say("error: %s: %v", f.step.Shares[node].Node, err)
-		f.giveUp(node, *f.record.step.Shares[node].Result)
+		result := f.record.step.Shares[node].Result
+		if !lostWithNode(result) { // Its cause says it better.
+			f.say("error: %s: %v", f.step.Shares[node].Node, err)
+		}
+		f.giveUp(node, *result)
 	}
 	f.watchRecord()
 }
@@ -72,7 +75,7 @@ func (f *follower) review() {
 			f.giveUp(i, job.StepResult{Exit: job.Exit{Code: 1}, Cause: cmp.Or(f.record.step.Cause, &job.Cause{Kind: job.ByNodeSilence, Node: name})})
 		case f.session.Connected(i):
 			n.absent = time.Time{}
-		case result != nil && result.Cause != nil && (result.Cause.Kind == job.ByNodeLoss || result.Cause.Kind == job.ByNodeSilence):
+		case result != nil && lostWithNode(result):
 			f.giveUp(i, *result)
 		case n.absent.IsZero():
 			n.absent = time.Now()
@@ -83,6 +86,10 @@ func (f *follower) review() {
 		}
 	}
 	f.after(recordPoll, f.review)
+}
+
+func lostWithNode(result *job.StepResult) bool {
+	return result.Cause != nil && (result.Cause.Kind == job.ByNodeLoss || result.Cause.Kind == job.ByNodeSilence)
 }
 
 func (f *follower) giveUp(node int, result job.StepResult) {

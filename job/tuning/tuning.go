@@ -89,7 +89,7 @@ func threadsFor(cores float64, heap uint64, now, most int) int {
 
 // garbageFor is the garbage to allow, in percent of the heap. Go's own 100 suits only a small heap in use.
 func garbageFor(cores float64, heap uint64) int {
-	const leastPercent, idlePercent, enough = 15, 50, 64 << 20
+	const leastPercent, idlePercent, enough = 20, 50, 64 << 20
 	if cores < 0.01 && heap < largeHeap {
 		return idlePercent
 	}

@@ -7,6 +7,7 @@
 package wire
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -19,7 +20,7 @@ import (
 type Raw = cbor.RawMessage
 
 var (
-	encoder = must(cbor.EncOptions{Time: cbor.TimeRFC3339Nano}.EncMode())
+	encoder = must(cbor.EncOptions{Time: cbor.TimeRFC3339Nano}.UserBufferEncMode())
 	decoder = must(cbor.DecOptions{
 		UTF8:             cbor.UTF8DecodeInvalid,
 		MaxArrayElements: math.MaxInt32, // Frames are bounded in bytes instead.
@@ -42,10 +43,10 @@ func Unmarshal(data []byte, v any) error { return decoder.Unmarshal(data, v) }
 
 // Write sends v as one frame, in one write: four bytes of length, then the encoding.
 func Write(w io.Writer, v any) error {
-	body := Marshal(v)
-	frame := make([]byte, 4, 4+len(body))
-	binary.BigEndian.PutUint32(frame, uint32(len(body)))
-	_, err := w.Write(append(frame, body...))
+	frame := bytes.NewBuffer(make([]byte, 4, 1<<10))
+	must(frame, encoder.MarshalToBuffer(v, frame))
+	binary.BigEndian.PutUint32(frame.Bytes(), uint32(frame.Len()-4))
+	_, err := w.Write(frame.Bytes())
 	return err
 }
 

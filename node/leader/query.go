@@ -152,6 +152,10 @@ func (l *Logic) listHistory(now time.Time, c *call, f *api.HistoryFilter) {
 	if !c.checkFilter(&f.JobFilter) {
 		return
 	}
+	if !c.Stream && len(f.Refs) == 0 { // It may well be large, and would then be read twice.
+		c.Respond(func(Archive) Reply { return Reply{Large: true} })
+		return
+	}
 	page, w := api.HistoryPage{JobList: l.newList(now)}, l.planner.waits
 	var parts [][]*job.Job
 	after, _ := binary.Uvarint(f.Cursor)

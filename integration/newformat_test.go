@@ -16,10 +16,7 @@ import (
 
 // buildNextFormat builds this tree as a release that has raised the format.
 func buildNextFormat(t *testing.T, binary string) {
-	source, err := filepath.Abs("../node/api/client.go")
-	if err != nil {
-		t.Fatal(err)
-	}
+	source := absolute(t, "../node/api/client.go")
 	dir, declare := t.TempDir(), func(format int) string { return fmt.Sprintf("const Format = %d\n", format) }
 	for name, text := range map[string]string{
 		"client.go":    strings.Replace(runTool(t, ".", "cat", source), declare(api.Format), declare(api.Format+1), 1),

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"skerry/job"
 	"skerry/topology"
 )
 
@@ -102,7 +103,7 @@ func (g *Group) limitLegacy(a Ability, l Limits) (err error) {
 	case a == Pids && l.Processes > 0:
 		return write(dir, "pids.max", strconv.Itoa(l.Processes))
 	case a == Cpuset:
-		return write(dir, "cpuset.cpus", threadList(l.Threads))
+		return write(dir, "cpuset.cpus", job.Spans(l.Threads))
 	case a == Memory && l.Memory > 0:
 		err = write(dir, "memory.limit_in_bytes", fmt.Sprint(int64(l.Memory)))
 		if g.Can(Swap) {
@@ -136,7 +137,7 @@ func (g *Group) makeUnified(l Limits) error {
 		err = denyUnified(dir, l.Denied)
 	}
 	if err == nil && g.Can(Cpuset) && len(l.Threads) > 0 {
-		err = write(dir, "cpuset.cpus", threadList(l.Threads))
+		err = write(dir, "cpuset.cpus", job.Spans(l.Threads))
 	}
 	var enable []string
 	for _, a := range delegated {
@@ -151,14 +152,6 @@ func (g *Group) makeUnified(l Limits) error {
 }
 
 func (l Location) unifiedDir() string { return cmp.Or(l.Dirs[CPUTime], l.Dirs[Devices]) }
-
-func threadList(threads []int) string {
-	words := make([]string, len(threads))
-	for i, thread := range threads {
-		words[i] = strconv.Itoa(thread)
-	}
-	return strings.Join(words, ",")
-}
 
 // Remove deletes the group and all beneath it. It fails with EBUSY while a process is inside.
 func (g *Group) Remove() error {

@@ -174,7 +174,7 @@ func (f *follower) nodeDone(node int, result job.StepResult) {
 			f.verdict = &job.Cause{Kind: job.ByTask, Node: c.Node, Detail: "it could not start", Exit: &result.Exit}
 			f.after(launchWait, func() { f.session.Kill(f.verdict) })
 		}
-	case c.Kind == job.ByMemory || c.Kind == job.ByNodeLoss || c.Kind == job.ByNodeSilence:
+	case c.Kind == job.ByMemory || lostWithNode(&result):
 		f.worst = f.worst.Worse(job.Exit{Code: 1})
 	}
 }

@@ -20,6 +20,10 @@ type Cause struct {
 	Time      time.Duration `json:"time,omitzero"` // The time limit that was reached.
 	Detail    string        `json:"detail,omitzero"`
 	Exit      *Exit         `json:"exit,omitzero"`
+	// NodeFull says that the kernel killed for a limit above the job's: the node's memory, or a cgroup around skerry.
+	NodeFull bool `json:"node_full,omitzero" format:"2,optional"`
+	// Path is the directory or file that the node could not use, when that kept the whole step from starting there.
+	Path string `json:"path,omitzero" format:"2,optional"`
 }
 
 // CauseKind sorts causes.
@@ -32,13 +36,13 @@ const (
 	ByPreemption  CauseKind = "preempted"   // Job
 	ByTimeLimit   CauseKind = "time_limit"  // Time; Step only for a step's own limit
 	ByCPUTime     CauseKind = "cpu_time"    // Time
-	ByMemory      CauseKind = "memory"      // Process, Limit, Peak, StepLimit
+	ByMemory      CauseKind = "memory"      // Process, Limit, Peak, StepLimit, NodeFull
 	ByNodeSilence CauseKind = "node_silent" // Time
 	ByNodeLoss    CauseKind = "node_lost"   // Detail: it rebooted, lost its supervisor, or an admin said so
 	ByLease       CauseKind = "lease"       // A --requeue job that heard from no leader
 	ByNodeFault   CauseKind = "node_fault"  // Detail: the node's own reason, such as its prolog; nothing of the user's ran
-	ByBadLaunch   CauseKind = "launch"      // Detail: program not found, output file or directory unusable
-	ByOwnerDeath  CauseKind = "owner_died"  // Its srun or salloc is gone
+	ByBadLaunch   CauseKind = "launch"      // Detail, Path: program not found, output file or directory unusable
+	ByOwnerDeath  CauseKind = "owner_died"  // Detail: its srun or salloc is gone, or gave it up
 	ByTask        CauseKind = "task"        // Detail, Exit: a rank aborted or failed, and took the step with it
 	ByJobEnd      CauseKind = "job_ended"   // A step that still ran when its job's script ended
 	ByDependency  CauseKind = "dependency"  // Detail: it can never be met

@@ -101,7 +101,7 @@ func (j *Job) Step(id StepID) *Step {
 // Public is a copy without what only the owner and admins may read.
 func (j *Job) Public() *Job {
 	c := *j
-	c.Request.Command, c.Request.SubmitLine = "", ""
+	c.Request.Command, c.Request.SubmitLine, c.Request.Unread = "", "", nil
 	c.Steps = nil
 	for _, s := range j.Steps {
 		public := *s

@@ -58,6 +58,8 @@ type Request struct {
 	// Only the owner and admins may read these.
 	Command    string      `json:"command,omitzero"` // The script's path and arguments.
 	SubmitLine CommandLine `json:"submit_line,omitzero"`
+	// Unread lists the script's lines that look like directives and were not read, each with its number and the reason.
+	Unread []string `json:"unread,omitzero" format:"2,optional"`
 }
 
 // Requeue is when a job may run again. The default reruns it only on its node's or an admin's word.
@@ -83,4 +85,6 @@ type Files struct {
 	Stdout string `json:"stdout,omitzero"` // For a batch script, empty means slurm-%j.out or slurm-%A_%a.out.
 	Stderr string `json:"stderr,omitzero"` // Empty means with Stdout.
 	Append bool   `json:"append,omitzero"`
+	// Truncate is an explicit --open-mode=truncate. Without it, a file that may hold the job's own output is appended to.
+	Truncate bool `json:"truncate,omitzero" format:"2"`
 }

@@ -63,7 +63,7 @@ func (c *Cause) Sentence(j *Job) string {
 	case ByBadLaunch:
 		s = part + " could not start" + on + detail
 	case ByOwnerDeath:
-		s = part + " was ended because the srun or salloc that started it is gone"
+		s = part + " was ended because " + cmp.Or(c.Detail, "the srun or salloc that started it is gone")
 	case ByTask:
 		s = part + " was ended because a task failed" + on + detail
 		if c.Exit != nil && c.Detail == "" {
@@ -138,7 +138,9 @@ func asSentence(s string) string {
 }
 
 // nodeWasFull reports a kill well short of the limit, which is the kernel's answer to a whole node that is full.
-func (c *Cause) nodeWasFull() bool { return c.Limit == 0 || c.Peak > 0 && c.Peak < c.Limit/2 }
+func (c *Cause) nodeWasFull() bool {
+	return c.NodeFull || c.Limit == 0 || c.Peak > 0 && c.Peak < c.Limit/2
+}
 
 // hadWholeNode reports a kill at a limit that is all the node offers, which no flag can raise.
 func (c *Cause) hadWholeNode(j *Job) bool {

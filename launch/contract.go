@@ -35,6 +35,16 @@ type Signal struct {
 	Step   *job.StepID `json:"step,omitzero"`   // One step's tasks. Otherwise:
 	Steps  bool        `json:"steps,omitzero"`  // the tasks of every srun step,
 	Script bool        `json:"script,omitzero"` // and the batch script; with Steps, its children too.
+	// Serial rises with each signal of a run, from 1. One that is not above the last delivered is a repeat, and is dropped.
+	// Zero is always delivered.
+	Serial int `json:"serial,omitzero"`
+}
+
+// Trouble is something wrong on a node, for `skerry status`.
+type Trouble struct {
+	What   string `json:"what"`
+	Remedy string `json:"remedy,omitzero"`
+	Unfit  bool   `json:"unfit,omitzero"` // The node must take no new work meanwhile.
 }
 
 // RunResult says that nothing of a run remains on this node.

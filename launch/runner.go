@@ -49,6 +49,7 @@ type Runner struct {
 
 	mu           sync.Mutex
 	gaps         []Gap
+	troubles     []Trouble
 	questions    map[uint64]chan report
 	lastQuestion uint64
 }

@@ -4,7 +4,6 @@ package node
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -14,7 +13,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
 
 	"skerry/job/tuning"
@@ -159,7 +157,7 @@ func (d *daemon) openAgent(ctx context.Context, file *config.File, machine topol
 		return err
 	}
 	d.runner = runner
-	journal, err := journalID(dir)
+	journal, err := runner.JournalID()
 	if err != nil {
 		return errors.Join(err, d.closeRunner())
 	}
@@ -171,20 +169,9 @@ func (d *daemon) openAgent(ctx context.Context, file *config.File, machine topol
 			Version: d.Version, Format: api.Format, Booted: d.now().Add(-time.Duration(info.Uptime) * time.Second),
 		},
 		Runner: runner, Held: held, Client: d.member.Client(), Socket: d.Socket, Digest: d.file.digest, Now: d.now, Dir: d.State, Log: d.Log,
-		Address: func() string { return d.member.Bus().Self().Addr },
+		Address: func() string { return d.member.Bus().Self().Addr }, Troubles: d.troubles,
 	})
 	return nil
-}
-
-// journalID names the record of runs in dir. It lives in there, so that both are lost together.
-func journalID(dir string) (string, error) {
-	path := filepath.Join(dir, "id")
-	id, err := os.ReadFile(path)
-	if errors.Is(err, os.ErrNotExist) {
-		id = []byte(rand.Text())
-		err = renameio.WriteFile(path, id, 0o600)
-	}
-	return string(id), err
 }
 
 func (d *daemon) closeRunner() error {

@@ -34,9 +34,11 @@ type Config struct {
 	Digest func() string
 	// Address gives the one that other nodes use, which takes the place of that in Joined.
 	Address func() string
-	Now     func() time.Time
-	Dir     string // The data directory, which must have room.
-	Log     *slog.Logger
+	// Troubles gives what is wrong with the node just now.
+	Troubles func() []launch.Trouble
+	Now      func() time.Time
+	Dir      string // The data directory, which must have room.
+	Log      *slog.Logger
 }
 
 // Agent runs a Logic against the real launcher and the leader's hub.

@@ -63,6 +63,12 @@ func (w world) Configure(setup *leader.Setup) {
 func (w world) Measure(v *leader.Vitals) {
 	v.Clock, v.CPUTime, v.Digest = w.agent.config.Now(), w.agent.cpuTime, w.agent.config.Digest()
 	v.Sick = cmp.Or(v.Sick, lackOfRoom(w.agent.config.Dir))
+	v.Troubles = w.agent.config.Troubles()
+	for _, trouble := range v.Troubles {
+		if trouble.Unfit {
+			v.Sick = cmp.Or(v.Sick, trouble.What)
+		}
+	}
 	var info unix.Sysinfo_t
 	if unix.Sysinfo(&info) == nil {
 		v.Load, v.FreeMemory = float64(info.Loads[0])/(1<<unix.SI_LOAD_SHIFT), job.Bytes(info.Freeram)*job.Bytes(info.Unit)

@@ -66,11 +66,12 @@ type Node struct {
 	// Reservation names the one that holds it now.
 	Reservation string `json:"reservation,omitzero"`
 
-	Version     string        `json:"version,omitzero"`
-	Gaps        []launch.Gap  `json:"gaps,omitzero"`
-	Stuck       []string      `json:"stuck,omitzero"` // Processes that will not die.
-	FileDiffers bool          `json:"file_differs,omitzero"`
-	ClockOffset time.Duration `json:"clock_offset,omitzero"` // Ahead of the leader's.
+	Version     string           `json:"version,omitzero"`
+	Gaps        []launch.Gap     `json:"gaps,omitzero"`
+	Stuck       []string         `json:"stuck,omitzero"` // Processes that will not die.
+	Troubles    []launch.Trouble `json:"troubles,omitzero"`
+	FileDiffers bool             `json:"file_differs,omitzero"`
+	ClockOffset time.Duration    `json:"clock_offset,omitzero"` // Ahead of the leader's.
 }
 
 // Notice is why a node is out of service.

@@ -115,6 +115,9 @@ type Cancellation struct {
 	Signal int       `json:"signal,omitzero"` // Zero ends them.
 	Batch  bool      `json:"batch,omitzero"`  // Signal the script alone.
 	Full   bool      `json:"full,omitzero"`   // Signal the script, its children and the steps.
+	// Abandoned is set when srun or salloc gives up for a reason that its user did not choose.
+	// It completes the sentence "Job 7 was ended because".
+	Abandoned string `json:"abandoned,omitzero"`
 }
 
 // Changed is the outcome of a call on several jobs.

@@ -39,7 +39,7 @@ func (l *Logic) cancel(now time.Time, c *call, cancellation *api.Cancellation) {
 	case number < 0 || number > maxSignal:
 		c.fail(invalid("there is no signal %d", number))
 	case number == 0:
-		l.carryOut(now, c, state.Entry{Cancelled: &cancellation.Filter}, c.replyChanged)
+		l.carryOut(now, c, state.Entry{Cancelled: &cancellation.Filter, Abandoned: cut(cancellation.Abandoned)}, c.replyChanged)
 	case number == kill && !cancellation.Batch:
 		// As in Slurm, KILL also cancels. The cancel goes first, so that the record says why the job died.
 		l.carryOut(now, c, state.Entry{Cancelled: &cancellation.Filter}, func(a state.Answer) {

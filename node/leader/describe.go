@@ -26,7 +26,7 @@ func (l *Logic) describeNode(now time.Time, n *state.Node, digest string) api.No
 		CPUs: len(h.CPUs), Memory: h.Memory, GPUs: h.GPUs, OffGPUs: n.OffGPUs, GPUDrains: n.GPUDrains, Pretend: h.Pretend,
 		Load: k.vitals.Load, FreeMemory: k.vitals.FreeMemory, Booted: n.Booted, Joined: n.JoinedAt,
 		Silent: !k.open || k.silent || k.vitals.Unchecked, Down: cmp.Or(n.Down, n.Lost), Drain: n.Drain,
-		Version: n.Version, Stuck: k.vitals.Stuck, ClockOffset: n.ClockOffset,
+		Version: n.Version, Stuck: k.vitals.Stuck, Troubles: k.vitals.Troubles, ClockOffset: n.ClockOffset,
 		FileDiffers: k.vitals.Digest != "" && k.vitals.Digest != digest,
 	}
 	if k.hello != nil {

@@ -95,7 +95,7 @@ func (s *State) dispatch(e *Entry) (a Answer) {
 	case e.StepCreated != nil:
 		return s.createStep(e.StepCreated)
 	case e.Cancelled != nil:
-		a.Changed = s.cancel(e.Cancelled, e.By)
+		a.Changed = s.cancel(e.Cancelled, e.By, e.Abandoned)
 	case e.Controlled != nil:
 		a.Changed = s.control(e.Controlled, e.By)
 	case e.Updated != nil:

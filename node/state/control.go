@@ -61,7 +61,11 @@ func (s *State) Each(f *api.JobFilter, by Caller, act func(*job.Job, *job.StepID
 	return c
 }
 
-func (s *State) cancel(f *api.JobFilter, by Caller) api.Changed {
+func (s *State) cancel(f *api.JobFilter, by Caller, abandoned string) api.Changed {
+	cause := cancelledBy(by)
+	if abandoned != "" {
+		cause = &job.Cause{Kind: job.ByOwnerDeath, Detail: abandoned}
+	}
 	return s.Each(f, by, func(j *job.Job, stepID *job.StepID) *api.Error {
 		switch {
 		case stepID != nil && *stepID != job.BatchStep:
@@ -71,15 +75,15 @@ func (s *State) cancel(f *api.JobFilter, by Caller) api.Changed {
 			}
 			if step.State == job.Running {
 				j = edit(j)
-				stopStep(j, step, cancelledBy(by))
+				stopStep(j, step, cause)
 				s.put(j)
 			}
 		case j.State == job.Completing && runsAgain(j):
 			j = edit(j)
-			j.Cause, j.Outcome = cancelledBy(by), job.Cancelled
+			j.Cause, j.Outcome = cause, job.Cancelled
 			s.put(j)
 		case stoppable(j):
-			s.stop(s.detachSelected(j), cancelledBy(by))
+			s.stop(s.detachSelected(j), cause)
 		}
 		return nil
 	})

@@ -40,6 +40,9 @@ type Entry struct {
 	Released    *api.Released   `json:"released,omitzero"`
 	Stopped     *Stop           `json:"stopped,omitzero"`
 	Forgotten   []job.ID        `json:"forgotten,omitzero"` // Ended long enough ago to leave the queue.
+
+	// Abandoned goes with Cancelled, when srun or salloc gave up for this reason and its user did not cancel.
+	Abandoned string `json:"abandoned,omitzero" format:"2,optional"`
 }
 
 // Caller is who made a call.

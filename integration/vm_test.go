@@ -29,12 +29,13 @@ func virtualMachine(t *testing.T, args ...string) *exec.Cmd {
 const machineVariable = "SKERRY_TEST_MACHINE"
 
 // againOnV2 picks the tests of this package that run a second time in the virtual machine.
-const againOnV2 = "^(TestScenarioC|TestPeakMemoryIsTrue|TestGPUsAreDetected|TestOnCgroupV2)"
+const againOnV2 = "^(TestScenarioC|TestPeakMemoryIsTrue|TestGPUsAreDetected|TestAFullNode|TestOnCgroupV2)"
 
-// vmScript takes this package's tests and those of launch, each with a pattern. Those of launch run under systemd,
-// and again as in a container: in a cgroup namespace, beside other processes, with no systemd in sight.
+// vmScript takes this package's tests and those of launch, each with a pattern, and those of cgroup. Those of launch
+// run under systemd, and again as in a container: in a cgroup namespace, beside other processes, with no systemd in
+// sight. At the end, stray v1 mounts take two controllers from v2.
 const vmScript = `set -e
-cp "$SKERRY_BINARY" /var/skerry; cp "$0" /var/integration.test; cp "$2" /var/launch.test
+cp "$SKERRY_BINARY" /var/skerry; cp "$0" /var/integration.test; cp "$2" /var/launch.test; cp "$5" /var/cgroup.test
 export SKERRY_BINARY=/var/skerry SKERRY_TEST_MACHINE=systemd
 status=0
 TMPDIR=/disk /var/integration.test -test.v -test.parallel=2 -test.run "$1" || status=1
@@ -44,6 +45,14 @@ SKERRY_TEST_MACHINE=container systemd-run -q --scope -p Delegate=yes unshare --c
 	mount -t tmpfs none /run/systemd; umount /sys/fs/cgroup; mount -t cgroup2 none /sys/fs/cgroup
 	/var/launch.test -test.v -test.parallel=2 -test.run "$0"
 	test -z "$(find /sys/fs/cgroup -mindepth 1 -type d)$(cat /sys/fs/cgroup/cgroup.subtree_control)"' "$4"
+scoped() { systemd-run -q --scope -p Delegate=yes "$@"; }
+scoped /var/cgroup.test -test.v || status=1
+find /sys/fs/cgroup -depth -type d -exec sh -c 'echo -cpuset >"$0/cgroup.subtree_control"' {} ';'
+for controller in cpuset freezer; do
+	mkdir /run/stray-$controller; mount -t cgroup -o $controller none /run/stray-$controller
+done
+scoped /var/cgroup.test -test.v -test.run 'Limits|Frozen' || status=1
+/var/launch.test -test.v -test.run 'HeldToTheirCPUs|ProcessCount' || status=1
 exit $status`
 
 // TestOnCgroupV2 boots one machine with systemd, SMT, NUMA and swap, for every test that needs one.
@@ -58,12 +67,14 @@ func TestOnCgroupV2(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	launch := t.TempDir() + "/launch.test"
+	launch, cgroup := t.TempDir()+"/launch.test", t.TempDir()+"/cgroup.test"
 	machine := virtualMachine(t, "--systemd", "--timeout", "900", "--",
 		"env", "SKERRY_BINARY="+lab.Binary(t), "sh", "-c", vmScript, self, againOnV2, launch,
 		"OnThisMachine|DeadSupervisor|OwnGPUs",
-		"ScriptRuns|NoProcessOutlives|CPUTime|Suspension|Adopted|Shutdown|KillForMemory|ProcessCount|HeldToTheirCPUs")
-	runTool(t, ".", "env", "CGO_ENABLED=0", "go", "test", "-c", "-trimpath", "-ldflags=-s -w", "-o", launch, "skerry/launch")
+		"ScriptRuns|NoProcessOutlives|CPUTime|Suspension|Adopted|Shutdown|KillForMemory|ProcessCount|HeldToTheirCPUs", cgroup)
+	for binary, pkg := range map[string]string{launch: "skerry/launch", cgroup: "skerry/launch/cgroup"} {
+		runTool(t, ".", "env", "CGO_ENABLED=0", "go", "test", "-c", "-trimpath", "-ldflags=-s -w", "-o", binary, pkg)
+	}
 	output, err := machine.CombinedOutput()
 	// Indented, so that nothing takes the guest's verdicts for this binary's own.
 	if t.Log(strings.ReplaceAll("\n"+string(output), "\n", "\n| ")); err != nil || strings.Contains(string(output), "--- SKIP") {

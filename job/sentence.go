@@ -137,7 +137,8 @@ func asSentence(s string) string {
 	}, strings.ToUpper(s[:1])+s[1:]+".")
 }
 
-// nodeWasFull reports a kill well short of the limit, which is the kernel's answer to a whole node that is full.
+// nodeWasFull reports a kill for a limit above the job's. Older releases did not record that, so in their causes a
+// peak well short of the limit stands for it.
 func (c *Cause) nodeWasFull() bool {
 	return c.NodeFull || c.Limit == 0 || c.Peak > 0 && c.Peak < c.Limit/2
 }
@@ -160,7 +161,8 @@ func (c *Cause) memoryDetail(j *Job) string {
 		peak = " at a peak of " + c.Peak.String()
 	}
 	if c.nodeWasFull() {
-		return fmt.Sprintf(": %s was killed%s because the node itself had none left", victim, peak)
+		return fmt.Sprintf(": %s was killed%s because the node itself had none left; "+
+			"run the job again, and have an admin set the node's memory to what it can really give", victim, peak)
 	}
 	if c.hadWholeNode(j) {
 		return fmt.Sprintf(": %s was killed%s, against the %s that the node offers; use a larger node, or more nodes", victim, peak, c.Limit)

@@ -22,7 +22,9 @@ func TestEveryCauseHasItsSentence(t *testing.T) {
 			Kind: ByMemory, Node: "n2", Step: new(BatchStep), Process: "fit", Limit: limit, Peak: limit},
 		"Step 0 of job 42 ran out of memory: a process was killed, against the step's limit of 2G; raise srun's --mem above 2G.": {
 			Kind: ByMemory, Step: step, Limit: limit, StepLimit: true},
-		"Job 42 ran out of memory: a process was killed at a peak of 512M because the node itself had none left.": {Kind: ByMemory, Limit: limit, Peak: limit / 4},
+		"Job 42 ran out of memory: a process was killed at a peak of 512M because the node itself had none left; " +
+			"run the job again, and have an admin set the node's memory to what it can really give.": {
+			Kind: ByMemory, Limit: limit, Peak: limit / 4},
 		"Job 42 was given up because node n2 went silent for 5:00; submit with --requeue to have it run again elsewhere.": {
 			Kind: ByNodeSilence, Node: "n2", Time: 5 * time.Minute},
 		"Job 42 was lost with node n2: it rebooted.": {Kind: ByNodeLoss, Node: "n2", Detail: "it rebooted."},

@@ -70,7 +70,6 @@ func TestPeakIsTrue(t *testing.T) {
 	}
 }
 
-// On v1, a job may get the renamed cgroups of the one before.
 func TestJobInheritsNothingFromTheLast(t *testing.T) {
 	t.Parallel()
 	n := newNode(t)

@@ -1,7 +1,7 @@
 package launch
 
 import (
-	"cmp"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -45,6 +45,7 @@ type stepMeter struct {
 	// mappedFiles is the most by which its largest process outweighed all that it held.
 	mappedFiles job.Bytes
 	kill        *job.Cause // For memory.
+	warned      bool       // A reading has failed.
 	done        bool
 }
 
@@ -100,7 +101,11 @@ func (r *run) measure(sample bool) Live {
 func (r *run) readMemory(held job.Bytes) {
 	use := cgroup.MemoryUse{Held: held}
 	if r.group.Can(cgroup.Memory) {
-		use = r.group.MemoryUse()
+		var err error
+		use, err = r.group.MemoryUse()
+		if err != nil { // Its steps have their own readings, and the kernel's peak keeps until the next.
+			return
+		}
 	}
 	r.meter.spike = max(r.meter.spike, r.meter.memory.read(use, r.meter.written))
 }
@@ -140,7 +145,7 @@ func (s *step) read(inspect bool) {
 		m.largest = cgroup.Process{}
 		for _, pid := range g.Processes() {
 			p, alive := cgroup.Inspect(pid)
-			if !alive {
+			if !alive || p.Unreadable {
 				continue
 			}
 			if len(p.Name) == maxComm {
@@ -148,7 +153,7 @@ func (s *step) read(inspect bool) {
 				p.Name = fullName(p.Name, executable)
 			}
 			if !g.Can(cgroup.Memory) {
-				use.Held += cmp.Or(p.Share(), p.Resident)
+				use.Held += p.Share()
 			} else {
 				written += p.Written()
 			}
@@ -161,13 +166,20 @@ func (s *step) read(inspect bool) {
 		m.usage.PeakVirtual = max(m.usage.PeakVirtual, virtual)
 	}
 	if g.Can(cgroup.CPUTime) {
-		user, system = g.CPU()
+		var err error
+		user, system, err = g.CPU()
+		s.warnUnread(err)
 	}
 	if user+system > m.usage.CPU() {
 		m.usage.UserCPU, m.usage.SystemCPU = user, system
 	}
 	if g.Can(cgroup.Memory) {
-		use = g.MemoryUse()
+		var err error
+		use, err = g.MemoryUse()
+		if err != nil {
+			s.warnUnread(err)
+			return
+		}
 	}
 	if inspect {
 		m.mappedFiles = max(m.mappedFiles, m.largest.Resident-use.Held)
@@ -175,11 +187,21 @@ func (s *step) read(inspect bool) {
 	s.run.meter.written += max(0, written-m.memory.written)
 	s.run.meter.spike = max(s.run.meter.spike, m.memory.read(use, written))
 	m.usage.Memory, m.usage.PeakMemory, m.usage.KernelPeak = m.memory.now, m.memory.peak, m.memory.kernelPeak
-	if m.kill == nil {
-		if kills := g.MemoryKills(); kills > 0 {
-			s.noteMemoryKill(s.run.victims.Last(g), kills)
-		}
+	if m.kill == nil && use.Kills > 0 {
+		s.noteMemoryKill(s.run.victims.Explain(g), use.Kills)
 	}
+}
+
+// warnUnread tells once of a reading that failed, and accepts nil. The meter keeps its last figures meanwhile.
+func (s *step) warnUnread(err error) {
+	if err == nil || s.meter.warned {
+		return
+	}
+	s.meter.warned = true
+	s.run.log.Warn("a step's usage could not be read", "job", s.run.id.Job, "step", s.spec.ID, "error", err)
+	line := fmt.Sprintf("skerry: %s could not read the usage of step %s, so a kill for memory may go unreported: %v",
+		s.run.node, s.spec.ID, err)
+	s.change(func() { s.notice(line) })
 }
 
 // firstGlance is how long a step's tasks run before its first glance. Any sooner, they are still loading their libraries.
@@ -226,7 +248,9 @@ func (s *step) countExit(usage *unix.Rusage, exit job.Exit) {
 	}
 	largest := job.Bytes(usage.Maxrss)*topology.KiB - m.mappedFiles
 	if s.group.HasPeak() {
-		largest = largestProcess(usage, m.mappedFiles, s.group.MemoryUse())
+		if use, err := s.group.MemoryUse(); err == nil {
+			largest = largestProcess(usage, m.mappedFiles, use)
+		}
 	}
 	m.memory.peak = max(m.memory.peak, largest)
 }

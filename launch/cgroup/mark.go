@@ -4,7 +4,6 @@ import (
 	"errors"
 	"math/rand/v2"
 	"os"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -31,29 +30,44 @@ func (m Mark) put(pid int) error {
 	return unix.Prlimit(pid, MarkLimit, &unix.Rlimit{Cur: uint64(m), Max: unix.RLIM_INFINITY}, nil)
 }
 
-func (m Mark) find() (pids []int) {
+// find lists the living processes that have the mark. With an error, there may be more.
+func (m Mark) find() (pids []int, err error) {
 	seen := map[int]bool{}
 	// A process may fork and exit between the listing and its turn. A second listing has the child.
 	for pass := 0; pass < 2 && len(pids) == 0; pass++ {
-		for _, pid := range AllProcesses() {
-			if !seen[pid] && m.covers(markOf(pid)) {
-				if p, ok := Inspect(pid); ok && !p.Zombie {
-					pids = append(pids, pid)
-				}
+		all, errList := ListProcesses()
+		err = errors.Join(err, errList)
+		for _, pid := range all {
+			if seen[pid] {
+				continue
 			}
 			seen[pid] = true
+			mark, errMark := markOf(pid)
+			err = errors.Join(err, errMark)
+			if !m.covers(mark) {
+				continue
+			}
+			if p, found := Inspect(pid); found && !p.Zombie {
+				pids = append(pids, pid)
+			}
 		}
 	}
-	return pids
+	return pids, err
 }
 
-func markOf(pid int) Mark {
+// markOf is zero for a process that is gone, or that the caller cannot have started.
+func markOf(pid int) (Mark, error) {
 	var limit unix.Rlimit
-	if err := unix.Prlimit(pid, MarkLimit, nil, &limit); errors.Is(err, unix.EPERM) && os.Getuid() == 0 {
-		// Root in a container may kill processes whose limits it may not ask for.
-		_, rest, _ := strings.Cut(read("/proc/"+strconv.Itoa(pid), "limits"), "Max file locks")
-		soft, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
-		return Mark(number(soft))
+	err := unix.Prlimit(pid, MarkLimit, nil, &limit)
+	if !errors.Is(err, unix.EPERM) || os.Getuid() != 0 {
+		return Mark(limit.Cur), nil
 	}
-	return Mark(limit.Cur)
+	// Root in a container may kill processes whose limits it may not ask for.
+	limits, err := read(procDir(pid), "limits")
+	if isGone(err) || errors.Is(err, os.ErrPermission) {
+		return 0, nil
+	}
+	_, rest, _ := strings.Cut(limits, "Max file locks")
+	soft, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
+	return Mark(number(soft)), err
 }

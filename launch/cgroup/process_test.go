@@ -35,12 +35,13 @@ func TestAChildThatHasYetToRunItsProgramHasNoMemory(t *testing.T) {
 	child := 0
 	for ; child == 0; runtime.Gosched() {
 		for _, pid := range AllProcesses() {
-			if strings.Contains(read("/proc/"+strconv.Itoa(pid), "status"), "\nPPid:\t"+strconv.Itoa(os.Getpid())+"\n") {
+			status, _ := read(procDir(pid), "status") // It may have exited.
+			if strings.Contains(status, "\nPPid:\t"+strconv.Itoa(os.Getpid())+"\n") {
 				child = pid
 			}
 		}
 	}
-	defer signalAll([]int{child}, unix.SIGKILL)
+	defer unix.Kill(child, unix.SIGKILL) //nolint:errcheck // It only tidies up.
 	if p, found := Inspect(child); !found || p.Virtual != 0 || p.Resident != 0 {
 		t.Errorf("before its program, it is %+v", p)
 	}

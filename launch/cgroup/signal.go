@@ -1,42 +1,89 @@
 package cgroup
 
 import (
-	"cmp"
+	"errors"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
 
-// tracker is the directory that lists the group's processes, if one does.
-func (g *Group) tracker() string { return cmp.Or(g.Dirs[Pids], g.Dirs[CPUTime], g.Dirs[Memory]) }
+// unknownPID stands for a process of another PID namespace, or for those that a list would have had if it could be read.
+const unknownPID = 0
 
-// Processes lists the living processes of the group and all beneath it.
-func (g *Group) Processes() []int {
-	switch dir := g.tracker(); {
-	case dir == "":
-		return g.mark.find()
-	case g.Unified && sum(read(dir, "cgroup.events"), "populated") == 0,
-		!g.Unified && g.Can(Pids) && read(dir, "pids.current") == "0":
-		return nil
-	default:
-		return listed(dir)
+// tracker is the controller whose cgroup lists the group's processes, or "" if there is none.
+func (g *Group) tracker() Ability {
+	for _, a := range []Ability{Pids, CPUTime, Memory} {
+		if g.Can(a) {
+			return a
+		}
 	}
+	return ""
 }
 
-func listed(dir string) []int {
-	pids := numbers(read(dir, "cgroup.procs"))
-	for _, child := range subdirs(dir) {
-		pids = append(pids, listed(child)...)
+// Processes lists the living processes of the group and all beneath it.
+// If it cannot list them all, the list includes 0, so that the group does not pass for empty.
+func (g *Group) Processes() []int {
+	pids, err := g.list()
+	if err != nil {
+		logFailure("listing the processes of a job", err)
+		return append(pids, unknownPID)
 	}
 	return pids
 }
 
-// Signal signals every process once.
-func (g *Group) Signal(signal unix.Signal) { signalAll(g.Processes(), signal) }
+func (g *Group) list() (pids []int, err error) {
+	a := g.tracker()
+	dir := g.Dirs[a]
+	switch {
+	case a == "":
+		return g.mark.find()
+	case g.onV2(a) && isEmptyV2(dir), g.onV1(Pids) && isEmptyV1(dir): // These cost far less than a listing.
+		return nil, nil
+	}
+	// The library gives up when a cgroup beneath goes during its walk, as that of a step that ends does.
+	for range 10 {
+		if g.onV2(a) {
+			pids, err = listV2(dir, true)
+		} else {
+			pids, err = listV1(a, dir)
+		}
+		if !isGone(err) {
+			break
+		}
+		if isAbsent(dir) {
+			return nil, nil
+		}
+	}
+	return pids, err
+}
 
-func signalAll(pids []int, signal unix.Signal) {
-	for _, pid := range pids {
-		if pid > 0 { // Zero stands for a process of another PID namespace.
-			_ = unix.Kill(pid, signal) // It may have exited. One that cannot be killed stays listed.
+// Signal signals every process once.
+func (g *Group) Signal(signal unix.Signal) { g.signalListed(g.Processes(), signal) }
+
+// signalListed spares a stranger who has got the pid of a listed process that has exited since.
+// A pidfd stays with its process, so one that is opened before the pid is seen in the group again is safe to use.
+func (g *Group) signalListed(pids []int, signal unix.Signal) {
+	const atOnce = 512 // This bounds the descriptors.
+	for batch := range slices.Chunk(pids, atOnce) {
+		pidfds := map[int]int{}
+		for _, pid := range batch {
+			if _, opened := pidfds[pid]; opened || pid == unknownPID {
+				continue
+			}
+			fd, err := unix.PidfdOpen(pid, 0)
+			if err == nil {
+				pidfds[pid] = fd
+			} else if !errors.Is(err, unix.ESRCH) { // The kernel has no pidfds, or there is none to spare.
+				_ = unix.Kill(pid, signal) // One that cannot be killed stays listed.
+			}
+		}
+		again, err := g.list()
+		slices.Sort(again)
+		for pid, fd := range pidfds {
+			if _, listed := slices.BinarySearch(again, pid); listed || err != nil {
+				_ = unix.PidfdSendSignal(fd, signal, nil, 0) // It may have exited.
+			}
+			_ = unix.Close(fd) // Nothing was written.
 		}
 	}
 }
@@ -45,23 +92,35 @@ func signalAll(pids []int, signal unix.Signal) {
 // On v1, the group's processes can never fork again.
 func (g *Group) Kill() []int {
 	pids := g.Processes()
-	if len(pids) == 0 || g.Unified && g.tracker() != "" && write(g.tracker(), "cgroup.kill", "1") == nil {
+	if len(pids) == 0 {
+		return nil
+	}
+	if a := g.tracker(); g.onV2(a) && killV2(g.Dirs[a]) {
 		return pids
 	}
-	if g.marred.Store(true); g.Can(Pids) && write(g.Dirs[Pids], "pids.max", "0") == nil {
+	if g.stopForks() {
 		pids = g.Processes()
 	}
-	signalAll(pids, unix.SIGKILL)
+	g.signalListed(pids, unix.SIGKILL)
 	return pids
 }
 
-// Freeze suspends or resumes a job. On v1, a frozen process does not die until it is resumed.
+// stopForks keeps a group from outrunning a kill of one process after another. It reports whether it could.
+func (g *Group) stopForks() bool {
+	if g.onV2(Pids) {
+		return stopForksV2(g.Dirs[Pids]) == nil
+	}
+	return g.Can(Pids) && stopForksV1(g.Dirs[Pids]) == nil
+}
+
+// Freeze suspends or resumes a job, and waits at most a moment for its processes.
+// On v1, a frozen process does not die until it is resumed.
 func (g *Group) Freeze(frozen bool) error {
-	switch g.marred.Store(true); {
-	case g.Can(Freezer) && frozen:
-		return write(g.Dirs[Freezer], g.pick("freezer.state", "cgroup.freeze"), g.pick("FROZEN", "1"))
-	case g.Can(Freezer):
-		return write(g.Dirs[Freezer], g.pick("freezer.state", "cgroup.freeze"), g.pick("THAWED", "0"))
+	switch {
+	case g.onV2(Freezer):
+		return freezeV2(g.Dirs[Freezer], frozen)
+	case g.onV1(Freezer):
+		return freezeV1(g.Dirs[Freezer], frozen)
 	case frozen:
 		g.Signal(unix.SIGSTOP)
 		g.Signal(unix.SIGSTOP) // For those born during the first round.

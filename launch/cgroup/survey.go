@@ -2,33 +2,44 @@ package cgroup
 
 import (
 	"errors"
-	"fmt"
+	"path/filepath"
 	"slices"
-	"strings"
-
-	"golang.org/x/sys/unix"
 )
 
 // Survey foresees the gaps of a tree that the caller would open, and changes nothing.
 func Survey() map[Ability]error {
 	gaps := map[Ability]error{}
-	own, unified, err := ownDirs()
-	offering := unified
-	if exists("/run/systemd/system") { // The tree's scope will get all that systemd has.
-		offering = "/sys/fs/cgroup"
-	}
+	own, err := ownLocation()
 	for _, a := range controllers {
-		dir := own[a] + unified
-		switch {
-		case err != nil:
-			gaps[a] = err
-		case dir == "":
-			gaps[a] = fmt.Errorf("the %s controller has no mount of its own", a)
-		case unix.Access(dir+"/cgroup.procs", unix.W_OK) != nil:
-			gaps[a] = errors.New("this user cannot write to its cgroup")
-		case unified != "" && slices.Contains(delegated, a) && !slices.Contains(strings.Fields(read(offering, "cgroup.controllers")), string(a)):
-			gaps[a] = fmt.Errorf("the %s controller is not delegated to %s", a, offering)
+		gap := err
+		if gap == nil {
+			gap = own.foresee(a)
+		}
+		if gap != nil {
+			gaps[a] = gap
 		}
 	}
 	return gaps
+}
+
+func (l Location) foresee(a Ability) error {
+	switch {
+	case !l.Can(a):
+		return errNotMounted(a)
+	case checkWritable(l.Dirs[a]) != nil:
+		return errors.New("this user cannot write to its cgroup")
+	case l.onV1(a) || !slices.Contains(delegated, a):
+		return nil
+	}
+	dir := l.Dirs[a]
+	if underSystemd() { // The tree's scope will get all that systemd has, which is at the top of the mount.
+		for !isAbsent(filepath.Dir(dir)+"/cgroup.controllers") && dir != "/" {
+			dir = filepath.Dir(dir)
+		}
+	}
+	offered, err := offeredV2(dir)
+	if err == nil && !slices.Contains(offered, string(a)) {
+		return errNotDelegated(a, dir)
+	}
+	return err
 }

@@ -1,0 +1,68 @@
+package cgroup
+
+import (
+	"reflect"
+	"testing"
+
+	"github.com/moby/sys/mountinfo"
+)
+
+func TestEachControllerIsUsedWhereItIsMounted(t *testing.T) {
+	v1 := func(point, options string) *mountinfo.Info {
+		return &mountinfo.Info{FSType: "cgroup", Root: "/", Mountpoint: point, VFSOptions: "rw," + options}
+	}
+	v2 := &mountinfo.Info{FSType: "cgroup2", Root: "/", Mountpoint: "/v2"}
+	onV2Except := func(others map[Ability]string) map[Ability]string {
+		dirs := map[Ability]string{}
+		for _, a := range controllers {
+			dirs[a] = "/v2/unit"
+			if dir, found := others[a]; found {
+				dirs[a] = dir
+			}
+			if dirs[a] == "" {
+				delete(dirs, a)
+			}
+		}
+		return dirs
+	}
+	for name, c := range map[string]struct {
+		mounts []*mountinfo.Info
+		bound  []Ability // To v1.
+		want   Location
+	}{
+		"v2 alone": {[]*mountinfo.Info{v2}, nil, Location{Unified: true, Dirs: onV2Except(nil)}},
+		"a stray mount of what v2 has anyway": {
+			[]*mountinfo.Info{v2, v1("/stray", "freezer")}, []Ability{Freezer},
+			Location{Unified: true, Dirs: onV2Except(nil)},
+		},
+		"a stray mount that takes a controller from v2": {
+			[]*mountinfo.Info{v2, v1("/stray", "cpuset")}, []Ability{Cpuset},
+			Location{Unified: true, Legacy: []Ability{Cpuset}, Dirs: onV2Except(map[Ability]string{Cpuset: "/stray/own"})},
+		},
+		"such a mount in another namespace": {
+			[]*mountinfo.Info{v2}, []Ability{Cpuset},
+			Location{Unified: true, Dirs: onV2Except(map[Ability]string{Cpuset: ""})},
+		},
+		"v1 with shared mounts, beside an empty v2": {
+			[]*mountinfo.Info{v2, v1("/a", "cpu,cpuacct,cpuset,memory"), v1("/b", "pids,freezer,devices")}, controllers,
+			Location{Dirs: map[Ability]string{
+				CPUTime: "/a/own", Cpuset: "/a/own", Memory: "/a/own", Pids: "/b/own", Freezer: "/b/own", Devices: "/b/own",
+			}},
+		},
+		"a container's mounts, of its own cgroup and of another": {
+			[]*mountinfo.Info{
+				{FSType: "cgroup", Root: "/own", Mountpoint: "/a", VFSOptions: "memory"},
+				{FSType: "cgroup", Root: "/other", Mountpoint: "/b", VFSOptions: "pids"},
+			},
+			controllers, Location{Dirs: map[Ability]string{Memory: "/a"}},
+		},
+	} {
+		paths := map[string]string{}
+		for _, a := range c.bound {
+			paths[string(a)] = "/own"
+		}
+		if got := locate(c.mounts, paths, "/unit"); !reflect.DeepEqual(got, c.want) {
+			t.Errorf("%s:\ngot  %+v\nwant %+v", name, got, c.want)
+		}
+	}
+}

@@ -1,0 +1,52 @@
+package cgroup
+
+import (
+	"fmt"
+	"testing"
+
+	"skerry/topology"
+)
+
+func TestAKillIsBlamedOnTheLimitThatCausedIt(t *testing.T) {
+	const tight, loose = 30 * topology.MiB, 34 * topology.MiB
+	const hog = "dd if=/dev/zero of=/dev/null bs=60M count=1"
+	for name, victims := range map[string]*Victims{"with the log": WatchVictims(), "without": {fd: -1}} {
+		for want, limits := range map[Limit][3]topology.Bytes{
+			NodeLimit: {tight, loose + 4*topology.MiB, loose},
+			JobLimit:  {loose, tight, 0},
+			StepLimit: {loose + 4*topology.MiB, loose, tight},
+		} {
+			t.Run(fmt.Sprint(name, "/", want), func(t *testing.T) {
+				tree := openTree(t, newName())
+				around := &Group{Location: tree.Location, limits: Limits{Memory: limits[0]}}
+				if tree.onV1(Memory) {
+					must(t, around.makeV1(Memory))
+				} else {
+					must(t, around.makeV2())
+				}
+				step := makeStep(t, tree, "job_1", Limits{Memory: limits[1]}, Limits{Memory: limits[2]})
+				run(t, step, hog)
+				use, err := step.MemoryUse()
+				must(t, err)
+				if got := victims.Explain(step); use.Kills == 0 || got.Limit != want {
+					t.Errorf("%d kills are explained as %+v", use.Kills, got)
+				}
+			})
+		}
+	}
+}
+
+func TestTheKernelsRecordOfAKill(t *testing.T) {
+	for full, want := range map[string]Limit{
+		"oom_memcg=/unit/tree/job_1/step_0": StepLimit,
+		"oom_memcg=/unit/tree/job_1":        JobLimit,
+		"oom_memcg=/unit":                   NodeLimit,
+		"global_oom":                        NodeLimit,
+	} {
+		got, _ := parseVictim("6,1,2,-;oom-kill:constraint=C,nodemask=(null),cpuset=/,mems_allowed=0," + full +
+			",task_memcg=/unit/tree/job_1/step_0,task=a,b,pid=7,uid=0\n")
+		if got != (victim{"/unit/tree/job_1/step_0", Kill{"a,b", want}}) {
+			t.Errorf("%s: got %+v", full, got)
+		}
+	}
+}

@@ -115,10 +115,27 @@ func (c Condition) String() string {
 	return fmt.Sprintf("%s:%s", c.Kind, on)
 }
 
-// Text is the whole dependency, as --dependency takes it. It is cut short before it could be too long for a variable.
+// maxDependencyText keeps a dependency's text far below the 128 KiB that Linux allows a variable.
+const maxDependencyText = 16 << 10
+
+// Head returns as many of the first conditions as a variable can hold.
+func (d *Dependency) Head() Dependency {
+	head := *d
+	size := 0
+	for i, c := range d.Conditions {
+		size += len(c.String()) + 1
+		if size > maxDependencyText {
+			head.Conditions = d.Conditions[:i]
+			break
+		}
+	}
+	return head
+}
+
+// Text is the Head of the dependency, as --dependency takes it.
 func (d *Dependency) Text() string {
 	var parts []string
-	for _, c := range d.Conditions[:min(len(d.Conditions), 1000)] {
+	for _, c := range d.Head().Conditions {
 		parts = append(parts, c.String())
 	}
 	return d.join(parts)

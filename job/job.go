@@ -37,6 +37,10 @@ type Job struct {
 	State    State `json:"state"`
 	Hold     Hold  `json:"hold,omitzero"`
 	Priority int64 `json:"priority,omitzero"` // An admin's override: higher goes first, and 0 is none.
+	// Recovered says that it is held because the cluster was recovered, and may have lost what became of it.
+	Recovered bool `json:"recovered,omitzero" format:"2,optional"`
+	// Avoid lists the nodes on which its script could not start for a path.
+	Avoid []string `json:"avoid,omitzero" format:"2"`
 
 	Submitted time.Time `json:"submitted,omitzero"`
 	Started   time.Time `json:"started,omitzero"`
@@ -54,6 +58,8 @@ type Job struct {
 	Steps      []*Step       `json:"steps,omitzero"` // In order of creation.
 	sifted     sifted
 
+	// NeverStarted says that the run was given up for a node before its script had begun.
+	NeverStarted bool `json:"never_started,omitzero" format:"2"`
 	// Outcome is the state that a COMPLETING job will end in.
 	Outcome State `json:"outcome,omitzero"`
 	Exit    Exit  `json:"exit,omitzero"`

@@ -88,21 +88,16 @@ func (r Ref) Select(j *Job) *Job {
 	case !inArray || !j.Array.Shared():
 		return nil
 	}
-	var named []int
-	for i := range r.Indexes.All() {
-		if j.Array.Waiting.Has(i) {
-			named = append(named, i)
-		}
-	}
+	named := r.Indexes.Intersect(j.Array.Waiting)
 	if len(named) == 0 {
 		return nil
 	}
 	part, array := *j, *j.Array
 	part.Array, array.Waiting = &array, nil
-	if len(named) == 1 {
-		array.Index = named[0]
+	if named.Len() == 1 {
+		array.Index = named[0].First
 	} else {
-		array.Waiting = IndexesOf(named)
+		array.Waiting = named
 	}
 	return &part
 }

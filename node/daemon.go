@@ -100,6 +100,7 @@ func Serve(ctx context.Context, o Options) (err error) {
 	parts.Go(func() { candidate.Serve(ctx) })
 	parts.Go(func() { replica.KeepHistory(ctx, d.member) })
 	parts.Go(func() { fail(d.agent.Run()) })
+	parts.Go(func() { d.markAlive(ctx) })
 	parts.Go(func() { d.sendMail(ctx) })
 	parts.Go(func() { d.watchTimeMarks(ctx, replica) })
 	parts.Go(func() { d.serveSocket(ctx, listener) })
@@ -166,6 +167,7 @@ func (d *daemon) openAgent(ctx context.Context, file *config.File, machine topol
 	d.agent = agent.New(ctx, agent.Config{
 		Joined: state.Joined{
 			Name: d.Name, Journal: journal, Machine: machine,
+			Stopped: d.lastStop(),
 			Version: d.Version, Format: api.Format, Booted: d.now().Add(-time.Duration(info.Uptime) * time.Second),
 		},
 		Runner: runner, Held: held, Client: d.member.Client(), Socket: d.Socket, Digest: d.file.digest, Now: d.now, Dir: d.State, Log: d.Log,

@@ -39,7 +39,7 @@ func (d *daemon) forward(ctx context.Context, call leader.Call, hold time.Durati
 			return nil, d.noLeader(sent && call.Op == string(api.Submit))
 		}
 		call.Waited = time.Since(began)
-		reply, err := d.ask(ctx, call, hold)
+		reply, err := d.ask(ctx, call.ForLeader(), hold)
 		switch {
 		case errors.Is(err, bus.ErrTooLarge):
 			return nil, err
@@ -84,7 +84,8 @@ func (d *daemon) ask(ctx context.Context, call leader.Call, hold time.Duration) 
 	if err != nil {
 		return reply, err
 	}
-	return reply, wire.Unmarshal(data, &reply)
+	err = wire.Unmarshal(data, &reply)
+	return reply, err
 }
 
 // askByStream also returns the stream, which closes with ctx, or when another node takes the lead.
@@ -112,7 +113,7 @@ func (d *daemon) askByStream(ctx context.Context, call leader.Call) (reply leade
 
 // askLeader makes a call of the daemon's own, with the rights of the caller of another.
 func askLeader[Q, R any](ctx context.Context, d *daemon, as leader.Call, op api.Call[Q, R], request Q) (reply R, err error) {
-	as.Request = api.Request{Format: api.Format, Op: string(op), ID: rand.Text(), Body: wire.Marshal(request)}
+	as.Request = api.Request{Format: wire.FormatOf(request), Op: string(op), ID: rand.Text(), Body: wire.Marshal(request)}
 	body, err := d.forward(ctx, as, 0)
 	if err != nil {
 		return reply, err

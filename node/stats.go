@@ -48,7 +48,8 @@ func (d *daemon) stats(ctx context.Context, c *localCall) (map[string]launch.Liv
 			return nil
 		})
 	}
-	return all, asking.Wait()
+	err = asking.Wait()
+	return all, err
 }
 
 func (d *daemon) liveOn(ctx context.Context, node string, run job.Run) (live launch.Live, err error) {
@@ -67,5 +68,6 @@ func (d *daemon) liveOn(ctx context.Context, node string, run job.Run) (live lau
 	} else if response.Error != nil {
 		return live, response.Error
 	}
-	return live, wire.Unmarshal(response.Body, &live)
+	err = wire.Unmarshal(response.Body, &live)
+	return live, err
 }

@@ -26,7 +26,8 @@ func Admit(now time.Time, s Snapshot, j *job.Job) (partition string, limit time.
 			refused = checkQueued(s, j, d.partition)
 		}
 		if refused == nil {
-			return d.partition.Name, orZero(d.limit), nil
+			limit, _ = d.partition.timeFor(j) // A deadline cuts it only once the start is known.
+			return d.partition.Name, orZero(limit), nil
 		}
 		err = cmp.Or(err, refused)
 	}
@@ -67,8 +68,8 @@ func (t *timeline) admit(j *job.Job, partition string) (*demand, error) {
 
 func (t *timeline) checkTimes(d *demand) error {
 	r := &d.job.Request
-	if r.TimeMin > d.limit {
-		return fmt.Errorf("--time-min=%s is over the time limit of %s; lower it, or raise --time", timeText(r.TimeMin), timeText(d.limit))
+	if limit, _ := d.partition.timeFor(d.job); r.TimeMin > limit {
+		return fmt.Errorf("--time-min=%s is over the time limit of %s; lower it, or raise --time", timeText(r.TimeMin), timeText(limit))
 	}
 	start := t.now
 	if r.Begin.After(start) {
@@ -84,7 +85,7 @@ func (t *timeline) checkTimes(d *demand) error {
 			return fmt.Errorf("the job asks for %s, but reservation %s lasts %s; lower --time", timeText(d.shortest), res.Name, timeText(length))
 		}
 	}
-	if !r.Deadline.IsZero() && r.Deadline.Sub(start) < orZero(d.shortest) {
+	if MissesDeadline(start, d.job) {
 		return fmt.Errorf("the job cannot end by its deadline, %s; lower --time, or move --deadline", momentText(r.Deadline))
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"skerry/job"
+	"skerry/topology"
 )
 
 // demand is a job's request as it applies in one partition.
@@ -63,6 +64,7 @@ func (c *Cluster) demandOf(now time.Time, j *job.Job, partitionName string) (*de
 		return nil, refuse(PartitionTimeLimit, "the job asks for %s, but partition %s allows at most %s; lower --time",
 			timeText(d.limit), p.Name, timeText(p.MaxTime))
 	}
+	d.limit, d.shortest = cutToDeadline(now, j, d.limit, d.shortest)
 	if d.Switches > 0 && (d.SwitchWait == 0 || now.Sub(waitingSince(j)) < d.SwitchWait) {
 		d.switches = d.Switches
 	}
@@ -170,6 +172,13 @@ func (c *Cluster) findEligible(d *demand) *refusal {
 	if len(d.Exclude) > 0 {
 		if excluded := c.marked(d.Exclude); !narrow(func(n int) bool { return !excluded[n] }) {
 			return refuse(BadConstraints, "--exclude leaves no node in partition %s; exclude fewer", d.partition.Name)
+		}
+	}
+	if avoid := d.job.Avoid; len(avoid) > 0 {
+		avoided := c.marked(avoid)
+		if !narrow(func(n int) bool { return !avoided[n] }) {
+			return refuse(BadConstraints, "its paths could not be used on %s, and it has no other node; "+
+				"mend them, and have an admin resume those nodes", topology.Compress(avoid))
 		}
 	}
 	return c.findRequired(d)

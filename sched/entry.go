@@ -93,6 +93,7 @@ func (p *pass) enter() {
 		e.exclusive, e.throttled = s.Exclusive == job.ExclusiveNode, j.Array != nil && j.Array.Limit > 0
 		e.unusual = len(j.Request.Partitions) > 1 || j.Request.Reservation != ""
 		e.limit, e.shortest = part.timeFor(j)
+		e.limit, e.shortest = cutToDeadline(p.now, j, e.limit, e.shortest)
 		e.nodeCPUs = max(s.CPUsPerTask, ceilDiv(e.need.CPUs, z.maxNodes))
 		e.nodeMemory, e.weight = s.MemPerNode+times(s.MemPerCPU, e.nodeCPUs), p.weight(e.need)
 		e.kind = p.kindOf(j, e, key)
@@ -139,6 +140,8 @@ func (p *pass) unready(j *job.Job, wait *job.Wait) job.Reason {
 		return Dependency
 	case j.Allocation.Booked():
 		return Cleaning
+	case MissesDeadline(p.now, j):
+		return DeadlineMissed
 	case !j.Request.Begin.IsZero() && j.Request.Begin.After(p.now):
 		wait.Start = j.Request.Begin
 		p.wakeIn(wait.Start.Sub(p.now))

@@ -68,6 +68,9 @@ func Explain(now time.Time, s Snapshot, id job.ID) Explanation {
 		}
 	}
 	x.sayNeed(d)
+	if avoid := x.job.Avoid; len(avoid) > 0 {
+		x.say("It keeps off %s, where its paths could not be used; see `skerry status`.", topology.Compress(avoid))
+	}
 	switch reason := x.Wait.Reason; {
 	case reason == "":
 		x.say("It can start now, on %s.", topology.Compress(x.Planned.Nodes()))
@@ -117,6 +120,11 @@ func (x *explainer) sayBar(d *demand) {
 	j := x.job
 	switch x.Wait.Reason {
 	case HeldByUser:
+		if j.Recovered {
+			x.say("The cluster was recovered from a backup or an older copy, and since then the job may have run or been cancelled.")
+			x.say("Look at its output. Then `scontrol release %s` runs it, and `scancel %[1]s` drops it.", refText(j))
+			return
+		}
 		x.say("It is held, and will not start until `scontrol release %s`.", refText(j))
 	case HeldByAdmin:
 		x.say("An admin holds it, and it will not start until one runs `scontrol release %s`.", refText(j))
@@ -124,6 +132,8 @@ func (x *explainer) sayBar(d *demand) {
 		x.say("It waits for its dependency, %s, so its start is unknown.", j.Request.Dependency.String())
 	case DependencyNever:
 		x.say("Its dependency, %s, can never be met. Cancel it, or run `scontrol update JobId=%s Dependency=`.", j.Request.Dependency.String(), refText(j))
+	case DeadlineMissed:
+		x.say("It can no longer end by its deadline, %s.", momentText(j.Request.Deadline))
 	case Cleaning:
 		x.say("It will wait until its last run has left its nodes.")
 	case BeginTime, Reservation:

@@ -2,6 +2,7 @@ package sched
 
 import (
 	"fmt"
+	"maps"
 	"math/bits"
 	"slices"
 	"time"
@@ -64,6 +65,8 @@ func (x *explainer) outlook(d *demand, r *IslandRoom) string {
 		for _, b := range g.bookings {
 			nodes = append(nodes, b.node)
 		}
+	} else if x.claimRequired(d, &view{gone: func(*booking) bool { return false }}, 0) != nil {
+		nodes = slices.Sorted(maps.Keys(d.required)) // It waits only for the nodes that it names.
 	}
 	for _, n := range nodes {
 		r.Blockers = append(r.Blockers, x.blockersOn(d, n, until)...)

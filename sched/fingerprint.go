@@ -33,6 +33,9 @@ func lineKey(j *job.Job, part *partition, z *size) fingerprint {
 	if len(j.Request.Reservation)+len(s.GPUType)+len(s.Constraint)+len(s.Nodes)+len(s.Exclude)+len(s.Layout.Hosts) > 0 {
 		f = f.withText(j.Request.Reservation, s.GPUType, s.Constraint).withText(s.Nodes...).withText(s.Exclude...).withText(s.Layout.Hosts...)
 	}
+	if len(j.Avoid) > 0 {
+		f = f.withText("avoid").withText(j.Avoid...)
+	}
 	return f
 }
 
@@ -53,11 +56,13 @@ func (p *pass) kindOf(j *job.Job, e *entry, f fingerprint) fingerprint {
 		f = f.with(three(s.TasksPerCore, s.TasksPerSock, s.TasksPerGPU)).with(three(s.CPUsPerGPU, s.ThreadsPerCore, switches)).
 			with(int(s.MemPerGPU)).withText(string(s.Exclusive))
 	}
-	if e.unusual || e.limit > e.partition.maxTime() {
-		f = f.with(int(j.Request.TimeLimit)).with(int(j.Request.TimeMin))
+	if asked, _ := e.partition.timeFor(j); e.unusual || asked > e.partition.maxTime() {
+		f = f.with(int(j.Request.TimeLimit)).with(int(j.Request.TimeMin)).with(int(j.Request.Deadline.Unix()))
 	}
-	if e.unusual || p.limited || len(e.partition.Groups) > 0 || s.Exclusive == job.ExclusiveUser {
-		f = f.with(int(j.User.UID))
+	if e.unusual || p.limited || len(e.partition.Groups) > 0 {
+		f = f.withText(j.User.GroupNames...)
 	}
+	// Any job's --exclusive=user, even one that starts later in this pass, tells one owner from another.
+	f = f.with(int(j.User.UID))
 	return f
 }

@@ -3,18 +3,14 @@ package sched
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
 	"time"
 
 	"skerry/job"
 )
 
-const (
-	halfLife = 7 * 24 * time.Hour
-	// forgetAfter bounds the ledger: by then nothing is left of a user's usage.
-	forgetAfter = 52 * halfLife
-)
+// forgetAfter bounds the ledger: by then nothing is left of a user's usage.
+const forgetAfter = 52 * halfLife
 
 // Ledger is each user's past usage and latest run times. Its zero value is empty, and no method changes it.
 type Ledger struct {
@@ -43,15 +39,14 @@ type Decaying struct {
 	At      time.Time `json:"at"`
 }
 
-func (u Decaying) at(now time.Time) float64 {
-	return u.Seconds * math.Exp2(-max(0, float64(now.Sub(u.At)))/float64(halfLife))
-}
+func (u Decaying) at(now time.Time) float64 { return u.Seconds * remaining(now.Sub(u.At)) }
 
-func (u Decaying) plus(o Decaying) Decaying {
-	if o.At.Before(u.At) {
-		u, o = o, u
+func (d decay) sum(earlier, later Decaying) Decaying {
+	if later.At.Before(earlier.At) {
+		earlier, later = later, earlier
 	}
-	return Decaying{u.at(o.At) + o.Seconds, o.At}
+	left := float64(earlier.Seconds * d.remaining(later.At.Sub(earlier.At)))
+	return Decaying{left + later.Seconds, later.At}
 }
 
 // weight is the CPUs that an amount is charged as: its largest fraction of the cluster's CPUs, memory and GPUs.
@@ -60,23 +55,22 @@ func (c *Cluster) weight(a job.Amount) float64 {
 	return max(float64(a.CPUs), fraction*float64(c.total.CPUs))
 }
 
-// accrued is the usage of one CPU over a run that ends now, whose early part has already decayed.
-func accrued(elapsed time.Duration) float64 {
-	lifetime := halfLife.Seconds() / math.Ln2
-	return -lifetime * math.Expm1(-elapsed.Seconds()/lifetime)
-}
-
 func (l Ledger) find(uid uint32) (int, bool) {
 	return slices.BinarySearchFunc(l.Accounts, uid, func(a *Account, uid uint32) int { return cmp.Compare(a.UID, uid) })
 }
 
 // Charged returns the ledger after a run has ended. The job must still have that run's Allocation, Started and Ended.
-func (l Ledger) Charged(c *Cluster, j *job.Job) Ledger {
+func (l Ledger) Charged(c *Cluster, j *job.Job) Ledger { return l.charged(c, j, portableDecay) }
+
+// ChargedInFormat1 is Charged for a log entry of format 1, whose result may differ between processors.
+func (l Ledger) ChargedInFormat1(c *Cluster, j *job.Job) Ledger { return l.charged(c, j, format1Decay) }
+
+func (l Ledger) charged(c *Cluster, j *job.Job, d decay) Ledger {
 	if j.Started.IsZero() || j.Ended.IsZero() {
 		return l
 	}
 	elapsed := j.Elapsed(j.Ended)
-	used := Decaying{c.weight(j.Allocation.Total()) * accrued(elapsed), j.Ended}
+	used := Decaying{float64(c.weight(j.Allocation.Total()) * d.accrued(elapsed)), j.Ended}
 	a := Account{UID: j.User.UID}
 	at, found := l.find(a.UID)
 	accounts := slices.Clone(l.Accounts)
@@ -87,7 +81,7 @@ func (l Ledger) Charged(c *Cluster, j *job.Job) Ledger {
 			return old != &a && j.Ended.Sub(old.Usage.At) > forgetAfter
 		})
 	}
-	a.User, a.Usage = j.User.Name, a.Usage.plus(used)
+	a.User, a.Usage = j.User.Name, d.sum(a.Usage, used)
 	if j.Started.After(a.LastStart) {
 		a.LastStart = j.Started
 	}
@@ -96,7 +90,7 @@ func (l Ledger) Charged(c *Cluster, j *job.Job) Ledger {
 		slices.SortStableFunc(a.Recent, func(x, y PastRun) int { return cmp.Compare(y.Job, x.Job) })
 		a.Recent = a.Recent[:min(2, len(a.Recent))]
 	}
-	return Ledger{accounts, l.Total.plus(used)}
+	return Ledger{accounts, d.sum(l.Total, used)}
 }
 
 // unbilled reports whether a job of a snapshot's Running is still adding to its owner's usage.

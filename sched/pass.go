@@ -56,6 +56,9 @@ type pass struct {
 	warmth      int // Keeps the compiler from dropping warm.
 	failures    map[fingerprint]failure
 
+	// exhaustive gives every job its turn, with nothing ruled out beforehand. Tests compare the two ways.
+	exhaustive bool
+
 	// For Explain.
 	stopAt  int           // The index of a job at whose turn to stop.
 	planned map[int]Start // If not nil, it gets where each job would run, by its index.
@@ -222,7 +225,7 @@ func (p *pass) start(e *entry, d *demand, g *grant, limit time.Duration) {
 	if a := d.job.Array; a.Shared() {
 		start.Index = new(nth(a.Waiting, e.started))
 	}
-	p.bookAll(g)
+	p.bookGrant(g)
 	p.users[e.user].quota.charge(d.partition, g.amount)
 	p.plan.Starts = append(p.plan.Starts, start)
 	if e.started++; e.started == d.job.Elements() {
@@ -270,7 +273,7 @@ func (p *pass) makeRoom(e *entry, d *demand) bool {
 // hold books a job's reserved start.
 func (p *pass) hold(e *entry, d *demand, g *grant, reason job.Reason) {
 	start := g.bookings[0].start
-	p.bookAll(g)
+	p.bookGrant(g)
 	// At a limit it would lose its reserved start, so its owner's other jobs leave room for it from
 	// now on. One that waits out a reservation, perhaps for days, does not stop them meanwhile.
 	p.users[e.user].quota.hold(d.partition, g.amount, start*time.Duration(flag(reason != Resources)))

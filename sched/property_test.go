@@ -372,3 +372,61 @@ func TestALongQueueHidesNoJobThatFits(t *testing.T) {
 		}
 	})
 }
+
+// busyJob draws from few shapes and several owners, so that jobs of one kind meet what sets them apart.
+func (t drawer) busyJob(w *world, shapes []job.Shape) job.Job {
+	j := t.job(w)
+	r := &j.Request
+	r.Shape = shapes[t.upTo(len(shapes)-1)]
+	r.Partitions = [][]string{{"main"}, {"idle"}, {"main", "idle"}}[t.rarely(2)]
+	r.TimeMin = time.Duration(t.rarely(1)) * time.Hour
+	if t.rarely(1) > 0 {
+		j.User.GroupNames = []string{"staff"}
+	}
+	if hours := t.rarely(8); hours > 0 {
+		r.Deadline = w.now.Add(time.Duration(hours) * time.Hour)
+	}
+	if t.rarely(2) == 1 {
+		j.Avoid = []string{"n0"}
+	}
+	return j
+}
+
+func TestRulingJobsOutChangesNoDecision(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		d := drawer{t}
+		w := d.world(d.upTo(1) == 0)
+		w.policy.CPUsKeptPerGPU = new(d.rarely(2))
+		w.policy.Limits.CPUs = new(cmp.Or(2*d.rarely(5), NoLimit))
+		if d.rarely(1) > 0 {
+			w.policy.Limits = Limits{}
+		}
+		plain := job.Shape{CPUsPerTask: 1 + d.rarely(2), Nodes: []string{"n0"}[:d.upTo(1)]}
+		ownNode := plain
+		ownNode.Exclusive = job.ExclusiveUser
+		shapes := []job.Shape{plain, plain, ownNode, d.shape(w), d.shape(w)}
+		for range 4 {
+			for range d.upTo(8) {
+				_, _ = w.submit(d.busyJob(w, shapes)) // Those that can never run are of no interest here.
+			}
+			if d.rarely(2) == 1 {
+				w.policy.Partitions[0].Groups = []string{"staff"}
+			}
+			if len(w.pending) == 0 {
+				continue
+			}
+			plan := Pass(w.now, w.snapshot())
+			full := newPass(w.now, w.snapshot())
+			full.exhaustive = true
+			full.run()
+			if !reflect.DeepEqual(plan.Starts, full.plan.Starts) || !reflect.DeepEqual(plan.Preempt, full.plan.Preempt) {
+				t.Fatalf("the pass gives\n%+v\nand with every job considered\n%+v", plan, full.plan)
+			}
+			for _, j := range w.commit(plan) {
+				if deadline := j.Request.Deadline; !deadline.IsZero() && orNever(j.TimeLimit) > deadline.Sub(w.now) {
+					t.Fatalf("job %d has the limit %v, and a deadline in %v", j.ID, j.TimeLimit, deadline.Sub(w.now))
+				}
+			}
+		}
+	})
+}

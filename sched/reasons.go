@@ -13,6 +13,7 @@ const (
 	DependencyNever job.Reason = "DependencyNeverSatisfied"
 	ArrayLimit      job.Reason = "JobArrayTaskLimit"
 	Cleaning        job.Reason = "Cleaning"        // Its last run has not left its nodes.
+	DeadlineMissed  job.Reason = "DeadLine"        // The leader is about to end it.
 	Reservation     job.Reason = "Reservation"     // Its own reservation is not open.
 	NodesDown       job.Reason = "ReqNodeNotAvail" // It needs nodes that are down or drained.
 	NodesReserved   job.Reason = "ReqNodeNotAvail, May be reserved for other job"

@@ -203,6 +203,9 @@ func (s *script) submitJobs(o options) {
 		Batch: !o.on("srun"), Shape: o.shape(), Partitions: o.hosts("p"), Reservation: o.text("reservation"), Nice: o.number("nice"),
 		TimeLimit: o.length("t"), TimeMin: o.length("time-min"), Begin: s.now.Add(o.length("begin")), Dependency: must(job.ParseDependency(o.text("dependency"))),
 	}
+	if left := o.length("deadline"); left > 0 {
+		j.Request.Deadline = s.now.Add(left)
+	}
 	if array := o.text("array"); array != "" {
 		j.Array = must(job.ParseArray(array))
 	}

@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"maps"
 	"math/bits"
 	"slices"
 	"time"
@@ -11,10 +12,12 @@ import (
 // Room only shrinks during a pass, so what did not fit once will not fit later.
 // That lets a pass rule most of a long queue out without looking at any node.
 
-// failure is the shortest time for which a kind of job did not fit.
+// failure is the times for which a kind of job did not fit. A start needs only the
+// shortest that the job accepts, while preemption and a reserved start need its whole limit.
 type failure struct {
-	limit  time.Duration
-	reason job.Reason
+	shortest, limit time.Duration
+	reason          job.Reason
+	wantsGPUs       bool
 }
 
 // ceiling is the most that a job of some line can get if it is longer than some time.
@@ -43,6 +46,9 @@ func (p *pass) ruledOut(e *entry) bool {
 	if p.barred(e) {
 		return true
 	}
+	if p.exhaustive {
+		return false
+	}
 	if !p.open(e) && !p.careful() && (len(p.leaving) == 0 || p.leaving[p.snapshot.Pending[e.index].ID] == 0) {
 		for i := range p.lines[e.line].ceilings {
 			if c := &p.lines[e.line].ceilings[i]; e.shortest > c.longer && c.excludes(e) {
@@ -51,7 +57,7 @@ func (p *pass) ruledOut(e *entry) bool {
 		}
 	}
 	f, failed := p.failures[e.kind]
-	if failed = failed && e.shortest >= f.limit; failed {
+	if failed = failed && e.shortest >= f.shortest && e.limit >= f.limit; failed {
 		p.setReason(e, f.reason)
 	}
 	return failed
@@ -73,7 +79,16 @@ func (p *pass) remember(e *entry, reason job.Reason) {
 	if p.failures == nil {
 		p.failures = map[fingerprint]failure{}
 	}
-	p.failures[e.kind] = failure{e.shortest, reason}
+	p.failures[e.kind] = failure{e.shortest, e.limit, reason, e.need.GPUs > 0}
+}
+
+// bookGrant makes a grant's bookings. Taking a GPU frees the CPUs that were kept for it, which is the one way
+// in which room grows during a pass, so what did not fit before must be tried again.
+func (p *pass) bookGrant(g *grant) {
+	p.bookAll(g)
+	if slices.ContainsFunc(g.bookings, func(b booking) bool { return b.use.gpus != 0 && p.nodes[b.node].keptPerGPU > 0 }) {
+		maps.DeleteFunc(p.failures, func(_ fingerprint, f failure) bool { return !f.wantsGPUs })
+	}
 }
 
 // measure takes the ceiling afresh for jobs as long as one that did not fit.
@@ -106,13 +121,11 @@ func (p *pass) measure(e *entry, failed *demand) {
 	l.ceilings = append(slices.DeleteFunc(l.ceilings, func(old ceiling) bool { return old.longer == c.longer }), c)
 }
 
-// add counts a node's room as far as the jobs of a demand's line can use it.
+// add counts a node's room as far as the jobs of a demand's line can use it. That includes
+// the CPUs kept for idle GPUs, which a job may take if it could never run without them.
 func (c *ceiling) add(d *demand, n *node, r room) {
 	c.idleNodes += flag(r.cpus == n.all.cpus)
 	gpus := bits.OnesCount64(d.usableGPUs(n, r.gpus&n.working))
-	if d.keeps {
-		r.cpus = n.slack(r)
-	}
 	if r.cpus <= 0 || r.memory < 0 || gpus == 0 && d.wantsGPUs() {
 		return
 	}

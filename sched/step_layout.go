@@ -66,6 +66,9 @@ func (p *stepPlanner) layOut(slots []slot) (*job.Step, error) {
 	var able []spot
 	for i := range slots {
 		s := spot{node: i, units: p.capacity(&slots[i]), pooled: len(slots[i].gpus), required: slots[i].required}
+		if p.request.Relative == nil { // With --relative, the order of the nodes is the point.
+			s.cost = slots[i].tasks
+		}
 		if s.units > 0 {
 			able = append(able, s)
 		} else if s.required {
@@ -113,7 +116,7 @@ func (p *stepPlanner) layOut(slots []slot) (*job.Step, error) {
 	return step, nil
 }
 
-// choose takes the first nodes if they will do, and otherwise the roomiest. Without --nodes it may take more.
+// choose takes the least used nodes if they will do, and otherwise the roomiest. Without --nodes it may take more.
 func (p *stepPlanner) choose(able []spot) []spot {
 	if len(able) < p.least {
 		return nil
@@ -125,7 +128,7 @@ func (p *stepPlanner) choose(able []spot) []spot {
 	}
 	for n := most; n <= limit; n++ {
 		for _, key := range []func(spot) int{
-			func(s spot) int { return s.node }, func(s spot) int { return -s.units }, func(s spot) int { return -s.pooled },
+			func(s spot) int { return s.cost }, func(s spot) int { return -s.units }, func(s spot) int { return -s.pooled },
 		} {
 			slices.SortFunc(able, func(a, b spot) int { return cmp.Or(flag(b.required)-flag(a.required), key(a)-key(b), a.node-b.node) })
 			if have := tallyOf(able[:n]); n > 0 && have.units >= p.Tasks && have.pooled >= p.GPUs {

@@ -18,6 +18,7 @@ type slot struct {
 	memory     job.Bytes
 	required   bool
 	fixed      int  // The tasks that an arbitrary layout puts here.
+	tasks      int  // Of the job's steps that run here.
 	shared     bool // Another step has some of its CPUs.
 }
 
@@ -91,6 +92,12 @@ func (p *stepPlanner) slots() ([]slot, error) {
 
 func (p *stepPlanner) slotOf(s *job.Share) slot {
 	free := slot{share: s, cpus: except(s.CPUs, s.Idle), gpus: s.GPUs, memory: s.Memory}
+	for other := range p.job.OpenSteps() {
+		// A shell, or the helpers of an mpirun, say nothing of how busy a node is.
+		if theirs := liveOn(other, s.Node); theirs != nil && other.ID >= 0 && other.Launcher == nil && other.Options.Terminal == nil {
+			free.tasks += len(theirs.Ranks)
+		}
+	}
 	n, known := p.cluster.byName[s.Node]
 	if !known {
 		return free

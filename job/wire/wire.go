@@ -21,12 +21,21 @@ type Raw = cbor.RawMessage
 
 var (
 	encoder = must(cbor.EncOptions{Time: cbor.TimeRFC3339Nano}.UserBufferEncMode())
-	decoder = must(cbor.DecOptions{
-		UTF8:             cbor.UTF8DecodeInvalid,
-		MaxArrayElements: math.MaxInt32, // Frames are bounded in bytes instead.
-		MaxMapPairs:      math.MaxInt32,
-	}.DecMode())
+	// numericEncoder writes times as seconds, which holds those that RFC 3339 cannot, such as the year 10000.
+	numericEncoder = must(cbor.EncOptions{Time: cbor.TimeUnixDynamic}.UserBufferEncMode())
+
+	decoder       = newDecoder(cbor.ExtraDecErrorNone)
+	strictDecoder = newDecoder(cbor.ExtraDecErrorUnknownField)
 )
+
+func newDecoder(errors cbor.ExtraDecErrorCond) cbor.DecMode {
+	return must(cbor.DecOptions{
+		UTF8:              cbor.UTF8DecodeInvalid,
+		MaxArrayElements:  math.MaxInt32, // Frames are bounded in bytes instead.
+		MaxMapPairs:       math.MaxInt32,
+		ExtraReturnErrors: errors,
+	}.DecMode())
+}
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -36,15 +45,29 @@ func must[T any](value T, err error) T {
 }
 
 // Marshal encodes v. It panics on a type with no encoding, which is a bug and not bad input.
-func Marshal(v any) []byte { return must(encoder.Marshal(v)) }
+func Marshal(v any) []byte {
+	if data, err := encoder.Marshal(v); err == nil {
+		return data
+	}
+	return must(numericEncoder.Marshal(v))
+}
+
+// Size is the length of the encoding of v.
+func Size(v any) int { return len(Marshal(v)) }
 
 // Unmarshal decodes data into v.
 func Unmarshal(data []byte, v any) error { return decoder.Unmarshal(data, v) }
 
+// UnmarshalStrictly is Unmarshal for data of which nothing may be skipped: a field that v lacks is an error.
+func UnmarshalStrictly(data []byte, v any) error { return strictDecoder.Unmarshal(data, v) }
+
 // Write sends v as one frame, in one write: four bytes of length, then the encoding.
 func Write(w io.Writer, v any) error {
 	frame := bytes.NewBuffer(make([]byte, 4, 1<<10))
-	must(frame, encoder.MarshalToBuffer(v, frame))
+	if encoder.MarshalToBuffer(v, frame) != nil {
+		frame.Truncate(4)
+		frame.Write(Marshal(v))
+	}
 	binary.BigEndian.PutUint32(frame.Bytes(), uint32(frame.Len()-4))
 	_, err := w.Write(frame.Bytes())
 	return err

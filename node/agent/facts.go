@@ -6,13 +6,11 @@ import (
 	"time"
 
 	"skerry/job"
+	"skerry/job/wire"
 	"skerry/launch"
 	"skerry/node/leader"
 	"skerry/node/state"
 )
-
-// maxFacts keeps one report, and so one entry of the log, small. The rest follows with the next.
-const maxFacts = 500
 
 // watch is a user's process whose end the leader wants to hear of.
 type watch struct {
@@ -68,45 +66,61 @@ func (l *Logic) resend(now, age time.Duration) {
 	}
 }
 
+// addFacts fills a report up to the budget of a message. The rest follows with the next.
 func (l *Logic) addFacts(now time.Duration, report *leader.Report) {
+	budget := leader.MessageBudget
 	for _, id := range slices.Sorted(maps.Keys(l.unsent)) {
-		if len(report.Events)+len(report.Departures) >= maxFacts {
+		if budget <= 0 {
 			return
 		}
 		delete(l.unsent, id)
 		for _, w := range l.watches[id] {
 			if w.sendAll {
 				report.Departures, w.sent, w.sendAll = append(report.Departures, *w.departure), now, false
+				budget -= wire.Size(w.departure)
 			}
 		}
 		for _, r := range l.runs[id] {
 			if !r.stray {
-				report.Events = r.appendFacts(now, report.Events)
+				r.addDelivery(report)
+				r.addEvents(now, report, &budget)
 			}
 		}
 	}
 }
 
-// appendFacts never lets a run's end travel without its steps' results, which the leader would otherwise make up.
-func (r *run) appendFacts(now time.Duration, events []launch.Event) []launch.Event {
-	before := len(events)
-	if r.sendAll && r.stopping != nil {
-		events = append(events, launch.Event{Run: r.id, Stopping: r.stopping})
+// addEvents never lets a run's end travel without its steps' results, which the leader would otherwise make up.
+// What the budget leaves out goes when the run's facts are repeated, by when the first are acknowledged.
+func (r *run) addEvents(now time.Duration, report *leader.Report, budget *int) {
+	added := false
+	add := func(e launch.Event) {
+		e.Run = r.id
+		report.Events = append(report.Events, e)
+		*budget -= wire.Size(e)
+		added = true
 	}
-	repeats := false
+	if r.sendAll && r.stopping != nil {
+		add(launch.Event{Stopping: r.stopping})
+	}
+	leftOut := false
 	for _, id := range slices.Sorted(maps.Keys(r.steps)) {
-		if s := r.steps[id]; s.end != nil && (r.sendAll || !s.sent) {
-			events, s.sent = append(events, launch.Event{Run: r.id, StepEnded: s.end}), true
-		} else if s.end != nil {
-			repeats = true
+		switch s := r.steps[id]; {
+		case s.end == nil:
+		case s.sent && !r.sendAll, added && *budget <= 0:
+			leftOut = true
+		default:
+			add(launch.Event{StepEnded: s.end})
+			s.sent = true
 		}
 	}
-	if r.sendAll && r.ended != nil {
-		events = append(events, launch.Event{Run: r.id, Ended: r.ended})
+	if r.sendAll && r.ended != nil && !leftOut {
+		add(launch.Event{Ended: r.ended})
+		if !r.started {
+			report.NotStarted = append(report.NotStarted, r.id)
+		}
 	}
-	if len(events) > before && !repeats { // New facts must not put off the repeat of older ones.
+	if added && !leftOut { // New facts must not put off the repeat of older ones.
 		r.sent = now
 	}
 	r.sendAll = false
-	return events
 }

@@ -150,6 +150,7 @@ func (l *Logic) Orders(now time.Duration, o *leader.Orders) {
 
 // Tick repeats what the leader has not acted on. It must be called at least every leader.ResendAfter.
 func (l *Logic) Tick(now time.Duration) {
+	l.eachRun(func(r *run) { r.signalsSettled = r.signalled })
 	l.resend(now, leader.ResendAfter)
 }
 
@@ -172,7 +173,7 @@ func (l *Logic) Flush(now time.Duration) {
 		l.addFacts(now, r)
 		l.askForLease(now, r)
 	}
-	if r.Vitals != nil || l.acked != l.seq || len(r.Events)+len(r.Departures) > 0 || r.Lease != 0 {
+	if r.Vitals != nil || l.acked != l.seq || r.HasFacts() || r.Lease != 0 {
 		l.acked = l.seq
 		l.world.Send(r)
 	}

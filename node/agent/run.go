@@ -26,6 +26,10 @@ type run struct {
 	termsKnown bool         // False for a run that an earlier daemon started.
 	steps      map[job.StepID]*step
 
+	// Of the signals that are ordered, those up to signalled are passed on, and up to signalsSettled before the last Tick.
+	signals                   []launch.Signal
+	signalled, signalsSettled int
+
 	stopping *job.Cause
 	stuck    string
 	ended    *launch.RunResult
@@ -80,6 +84,7 @@ func (l *Logic) follow(now time.Duration, o *leader.Order) {
 		}
 	}
 	r.want, r.startedAt, r.created = o.Terms, now-o.Elapsed, o.Created
+	r.signals = o.Signals
 	if r.want.Stop != nil {
 		r.stopping = nil
 	}
@@ -144,6 +149,7 @@ func (l *Logic) reconcile(now time.Duration, r *run) {
 			s.order = leader.StepOrder{}
 		}
 	}
+	l.deliverSignals(r)
 }
 
 // start reports whether the run could be handed to the launcher.

@@ -22,7 +22,7 @@ import (
 )
 
 // Format is the version of everything that this release sends and stores.
-const Format = 1
+const Format = 2
 
 // DefaultSocket is where the daemon listens unless $SKERRY_SOCKET says otherwise.
 const DefaultSocket = "/run/skerry/skerry.sock"
@@ -38,6 +38,7 @@ const (
 
 // Request is the first frame of a call.
 type Request struct {
+	// Format is the oldest that holds the request, so that a newer command works with an older daemon where it can.
 	Format int      `json:"format"`
 	Op     string   `json:"op"`
 	ID     string   `json:"id"`
@@ -124,7 +125,7 @@ func (s Stream[Q]) Open(ctx context.Context, client Client, request Q) (*net.Uni
 }
 
 func (c Client) open(ctx context.Context, op string, body any) (*net.UnixConn, wire.Raw, error) {
-	request := Request{Format: Format, Op: op, ID: rand.Text(), Body: wire.Marshal(body)}
+	request := Request{Format: wire.FormatOf(body), Op: op, ID: rand.Text(), Body: wire.Marshal(body)}
 	if len(request.Body) > MaxRequest-1024 {
 		return nil, nil, Errorf(Invalid, "the request takes %d bytes, over the limit of %d; shorten the script, the arguments or the environment", len(request.Body), MaxRequest)
 	}

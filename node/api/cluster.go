@@ -14,6 +14,8 @@ const (
 	Cluster     Call[None, ClusterView]         = "cluster"
 	UpdateNodes Call[NodeUpdate, None]          = "update_nodes"
 	Reserve     Call[ReservationChange, string] = "reserve" // Replies with the reservation's name.
+	// Outages replies, by node, with times that are in order and apart. One that goes on ends now.
+	Outages Call[None, map[string][]Outage] = "outages"
 	// Members is answered by the local daemon, with or without a leader.
 	Members Call[None, Membership] = "members"
 	// Reload commits the local daemon's file and replies with the differences, a line each.
@@ -26,6 +28,7 @@ const (
 type ClusterView struct {
 	Now          time.Time         `json:"now"`
 	Leader       string            `json:"leader"`
+	Format       int               `json:"format,omitzero"` // Of the log.
 	Settings     config.Settings   `json:"settings"`
 	Nodes        []Node            `json:"nodes"` // In the order of their names.
 	Reservations []job.Reservation `json:"reservations,omitzero"`
@@ -67,6 +70,8 @@ type Node struct {
 	Reservation string `json:"reservation,omitzero"`
 
 	Version     string           `json:"version,omitzero"`
+	Format      int              `json:"format,omitzero"` // The newest that it reads.
+	PathFault   *PathFault       `json:"path_fault,omitzero"`
 	Gaps        []launch.Gap     `json:"gaps,omitzero"`
 	Stuck       []string         `json:"stuck,omitzero"` // Processes that will not die.
 	Troubles    []launch.Trouble `json:"troubles,omitzero"`
@@ -79,6 +84,19 @@ type Notice struct {
 	Reason string    `json:"reason"`
 	By     string    `json:"by,omitzero"` // Empty when skerry decided.
 	At     time.Time `json:"at"`
+}
+
+// PathFault is a path that kept a job's script from starting on a node, when there were others to try.
+type PathFault struct {
+	Path string    `json:"path"`
+	Job  job.ID    `json:"job"`
+	At   time.Time `json:"at"`
+}
+
+// Outage is a time in which a node was off, down or drained.
+type Outage struct {
+	Start time.Time `json:"start"`
+	End   time.Time `json:"end"`
 }
 
 // NodeUpdate is an admin's order about nodes.

@@ -187,6 +187,8 @@ type Explained struct {
 	JobList
 	// Waiting explains the first of Jobs that waits.
 	Waiting *sched.Explanation `json:"waiting,omitzero"`
+	// Obstacles says, by node, what is wrong with those that still hold a part of Jobs.
+	Obstacles map[string]string `json:"obstacles,omitzero"`
 }
 
 // LogsOf names a job's output.

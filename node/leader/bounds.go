@@ -3,8 +3,10 @@ package leader
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"skerry/job"
+	"skerry/job/wire"
 	"skerry/node/api"
 	"skerry/node/state"
 	"skerry/topology"
@@ -25,6 +27,11 @@ func checkSubmission(s *api.Submission, by state.Caller) *api.Error {
 		if err := s.Array.Waiting.Check(); err != nil {
 			return invalid("%v", err)
 		}
+		s.Array.ID = 0 // It would make the job part of another's array to the checks that follow.
+		s.Array.Min, s.Array.Max = s.Array.Waiting[0].First, s.Array.Waiting[len(s.Array.Waiting)-1].Last
+	}
+	if size := wire.Size(s.Program); size > maxStepBytes-MessageBudget {
+		return invalid("the script, arguments and environment take %d bytes together, which is too many to send; shorten one", size)
 	}
 	return cmp.Or(checkRequest(&s.Request), checkProgram(s.Program))
 }
@@ -34,11 +41,15 @@ func checkRequest(r *job.Request) *api.Error {
 		r.Name, r.Reservation, r.Account, r.QOS, r.WCKey, r.Comment, r.MailUser, r.WorkDir, r.SubmitDir, r.SubmitHost,
 		r.Files.Stdin, r.Files.Stdout, r.Files.Stderr, string(r.Requeue),
 	})
-	if err := cmp.Or(checkTexts(texts...), checkShape(&r.Shape)); err != nil {
+	if err := cmp.Or(checkTexts(texts...), checkShape(&r.Shape), checkTimes(r.Begin, r.Deadline)); err != nil {
 		return err
 	}
 	// These two are only shown, and a --wrap can be as long as a script.
 	r.Command, r.SubmitLine = cut(r.Command), cut(r.SubmitLine)
+	r.Unread = slices.Clone(r.Unread[:min(len(r.Unread), maxUnread)])
+	for i, line := range r.Unread {
+		r.Unread[i] = line[:min(len(line), maxUnreadBytes)]
+	}
 	if len(r.Partitions)+len(r.MailTypes) > maxNames || len(r.Dependency.Conditions) > job.MaxConditions {
 		return invalid("the request names more than %d partitions or %d dependencies", maxNames, job.MaxConditions)
 	}
@@ -54,7 +65,11 @@ func checkRequest(r *job.Request) *api.Error {
 	return nil
 }
 
-const maxNames = 256
+const (
+	maxNames                  = 256
+	maxUnread, maxUnreadBytes = 20, 200
+	maxRlimits                = 64
+)
 
 func cut[T ~string](text T) T { return text[:min(len(text), job.MaxText)] }
 
@@ -91,10 +106,35 @@ func checkShape(s *job.Shape) *api.Error {
 func checkProgram(p *job.Program) *api.Error {
 	switch {
 	case p == nil:
+	case len(p.Rlimits) > maxRlimits:
+		return invalid("a program may have at most %d ulimits", maxRlimits)
 	case len(p.Script) > job.MaxScript:
 		return invalid("the script has %d bytes, over the limit of %d; keep data in a file of its own", len(p.Script), job.MaxScript)
 	case sizeOf(p)-len(p.Script) > job.MaxEnvironment:
 		return invalid("the environment and arguments take %d bytes, over the limit of %d; unset large variables, or use --export", sizeOf(p)-len(p.Script), job.MaxEnvironment)
+	}
+	return nil
+}
+
+// sizeOf is the bytes that a program's limits count.
+func sizeOf(p *job.Program) int {
+	size := len(p.Script) + len(p.Env)
+	for _, argv := range append(slices.Clip(p.RankArgv), p.Argv) {
+		for _, word := range argv {
+			size += len(word) + 1
+		}
+	}
+	return size
+}
+
+// checkTimes keeps to the years that leave room for any time limit, in every format that times are printed in.
+func checkTimes(times ...time.Time) *api.Error {
+	const firstYear, lastYear = 1970, 9000
+	for _, t := range times {
+		_, offset := t.Zone()
+		if year := t.Year(); !t.IsZero() && (year < firstYear || year > lastYear || max(offset, -offset) >= 24*60*60) {
+			return invalid("a time must lie in the years %d to %d, in a zone of this world; one is in %d", firstYear, lastYear, year)
+		}
 	}
 	return nil
 }

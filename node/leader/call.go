@@ -36,8 +36,9 @@ type call struct {
 // key ties the call's id to its caller, so that nobody can have another's answer.
 func (c *call) key() string { return strconv.Itoa(int(c.User.UID)) + " " + c.ID }
 
+// reply answers with a body of any size: one that the hub cannot carry takes a direct stream.
 func (c *call) reply(body any) {
-	c.Respond(func(Archive) Reply { return Reply{Body: wire.Marshal(body)} })
+	c.Respond(func(Archive) Reply { return c.listing(body, nil, nil) })
 }
 
 func (c *call) fail(err *api.Error) { c.Respond(func(Archive) Reply { return Reply{Error: err} }) }
@@ -75,6 +76,7 @@ func handlers() map[string]handler {
 	add(handle(api.Script, (*Logic).script))
 	add(handle(api.Shares, (*Logic).shares))
 	add(handle(api.Cluster, (*Logic).describeCluster))
+	add(handle(api.Outages, (*Logic).outages))
 	add(handle(api.UpdateNodes, (*Logic).updateNodes))
 	add(handle(api.Reserve, (*Logic).reserve))
 	add(handle(Configure, (*Logic).configure))
@@ -95,9 +97,14 @@ func (l *Logic) Call(now time.Time, c *Call, responder Responder) {
 		return
 	}
 	handled := &call{Call: c, Responder: responder, by: l.caller(c)}
-	switch h := l.handlers[c.Op]; {
+	op, format := c.operation()
+	switch h := l.handlers[op]; {
 	case c.Withdrawn:
 		l.withdraw(handled.key())
+	case format > l.state.Format:
+		handled.fail(l.needsUpgrade("an option of this request, such as --open-mode=truncate,"))
+	case len(l.turns.queue) >= maxEarly:
+		handled.again()
 	case h == nil:
 		handled.fail(invalid("the leader, %s, does not know the call %.40q; upgrade skerry on every node", l.self.Name, c.Op))
 	default:

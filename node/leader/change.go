@@ -5,14 +5,10 @@ import (
 	"time"
 
 	"skerry/job"
-	"skerry/launch"
 	"skerry/node/api"
 	"skerry/node/state"
 	"skerry/sched"
 )
-
-// maxSignal is the highest signal number of Linux.
-const maxSignal = 64
 
 // checkFilter bounds the work that a filter can ask for. It reports whether the call goes on.
 func (c *call) checkFilter(f *api.JobFilter) bool {
@@ -32,44 +28,6 @@ func (c *call) checkFilter(f *api.JobFilter) bool {
 
 func (c *call) replyChanged(a state.Answer) { c.reply(a.Changed) }
 
-func (l *Logic) cancel(now time.Time, c *call, cancellation *api.Cancellation) {
-	const kill = 9
-	switch number := cancellation.Signal; {
-	case !c.checkFilter(&cancellation.Filter):
-	case number < 0 || number > maxSignal:
-		c.fail(invalid("there is no signal %d", number))
-	case number == 0:
-		l.carryOut(now, c, state.Entry{Cancelled: &cancellation.Filter, Abandoned: cut(cancellation.Abandoned)}, c.replyChanged)
-	case number == kill && !cancellation.Batch:
-		// As in Slurm, KILL also cancels. The cancel goes first, so that the record says why the job died.
-		l.carryOut(now, c, state.Entry{Cancelled: &cancellation.Filter}, func(a state.Answer) {
-			cancellation.Full, cancellation.Filter.States = true, []job.State{job.Running, job.Completing}
-			l.signalJobs(now, c, cancellation)
-			c.replyChanged(a)
-		})
-	default:
-		c.reply(l.signalJobs(now, c, cancellation))
-	}
-}
-
-func (l *Logic) signalJobs(now time.Time, c *call, cancellation *api.Cancellation) api.Changed {
-	return l.state.Each(&cancellation.Filter, c.by, func(j *job.Job, step *job.StepID) *api.Error {
-		signal := launch.Signal{Number: cancellation.Signal, Steps: !cancellation.Batch || cancellation.Full, Script: cancellation.Batch || cancellation.Full}
-		if step != nil {
-			signal = launch.Signal{Number: cancellation.Signal, Step: step}
-		}
-		switch {
-		case j.State == job.Pending && len(cancellation.Filter.Refs) > 0 && j.Array == nil:
-			return invalid("job %s has not started, so there is nothing to signal", j.Label())
-		case step != nil && j.Step(*step) == nil:
-			return api.Errorf(api.UnknownJob, "Invalid job id specified: job %s has no step %s", j.Label(), step)
-		case !l.signal(now, j, signal):
-			return invalid("too many signals are waiting for the nodes of job %s; try again later", j.Label())
-		}
-		return nil
-	})
-}
-
 func (l *Logic) control(now time.Time, c *call, control *api.JobControl) {
 	if c.checkFilter(&control.Filter) && (control.Verb != api.Suspend && control.Verb != api.Resume || c.needAdmin("suspend and resume jobs")) {
 		l.carryOut(now, c, state.Entry{Controlled: control}, c.replyChanged)
@@ -81,7 +39,7 @@ func (l *Logic) release(now time.Time, c *call, released *api.Released) {
 }
 
 func (l *Logic) update(now time.Time, c *call, u *api.JobUpdate) {
-	if !c.checkFilter(&u.Filter) || l.repeated(now, c, c.replyChanged) {
+	if !c.checkFilter(&u.Filter) {
 		return
 	}
 	dependency := cmp.Or(u.Dependency, &job.Dependency{})
@@ -89,7 +47,7 @@ func (l *Logic) update(now time.Time, c *call, u *api.JobUpdate) {
 		c.fail(err)
 		return
 	}
-	l.withPasts(now, c, dependency, func(now time.Time, pasts state.Pasts) {
+	l.withPasts(now, c, always(exclusive), c.replyChanged, dependency, func(now time.Time, pasts state.Pasts) {
 		update := &state.Update{Change: *u, Past: pasts}
 		update.Refused = l.state.Each(&u.Filter, c.by, func(old *job.Job, _ *job.StepID) *api.Error {
 			j, err := l.judgeUpdate(now, old, u, c.by)
@@ -107,6 +65,9 @@ func (l *Logic) judgeUpdate(now time.Time, old *job.Job, u *api.JobUpdate, by st
 	if err != nil {
 		return nil, err
 	}
+	if err := checkNewLimit(now, old, j, u); err != nil {
+		return nil, err
+	}
 	request := j.Request
 	request.Dependency = job.Dependency{}
 	if err := checkRequest(&request); err != nil {
@@ -122,6 +83,24 @@ func (l *Logic) judgeUpdate(now time.Time, old *job.Job, u *api.JobUpdate, by st
 		return j, l.judgeExtension(now, old, j.TimeLimit)
 	}
 	return j, nil
+}
+
+// checkNewLimit refuses to take away more time than a job has left, or to let it run past its deadline.
+func checkNewLimit(now time.Time, old, j *job.Job, u *api.JobUpdate) *api.Error {
+	left := old.TimeLimit - old.Elapsed(now)
+	if u.TimeLimit == nil && u.AddTime < 0 && left+u.AddTime <= 0 {
+		return invalid("job %s has %s left, so %s cannot be taken off its time limit; take off less, or end it with scancel",
+			old.Label(), job.FormatDuration(max(0, left)), job.FormatDuration(-u.AddTime))
+	}
+	deadline := j.Request.Deadline
+	if j.State == job.Pending || deadline.IsZero() || j.TimeLimit == old.TimeLimit {
+		return nil
+	}
+	if j.TimeLimit == 0 || j.TimeLimit > old.TimeLimit && j.TimeLimit-j.Elapsed(now) > deadline.Sub(now) {
+		return invalid("job %s would then run past its deadline, which is in %s; give a shorter TimeLimit",
+			j.Label(), job.FormatDuration(max(0, deadline.Sub(now))))
+	}
+	return nil
 }
 
 func (l *Logic) dependsOn(d *job.Dependency, target *job.Job, seen map[job.ID]bool) bool {

@@ -46,6 +46,10 @@ func (l *Logic) configure(now time.Time, c *call, settings *config.Settings) {
 	if !c.needAdmin("reload the settings") {
 		return
 	}
+	l.inTurn(now, always(exclusive), func(now time.Time) { l.decideSettings(now, c, settings) })
+}
+
+func (l *Logic) decideSettings(now time.Time, c *call, settings *config.Settings) {
 	old := l.state.Settings
 	if settings.Cluster != old.Cluster {
 		c.fail(invalid("the file names the cluster %q, but it is %q; a running cluster keeps its name", settings.Cluster, old.Cluster))

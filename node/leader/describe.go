@@ -11,7 +11,7 @@ import (
 )
 
 func (l *Logic) describeCluster(now time.Time, c *call, _ *api.None) {
-	view := api.ClusterView{Now: now, Leader: l.self.Name, Settings: *l.state.Settings, Reservations: l.state.Reservations}
+	view := api.ClusterView{Now: now, Leader: l.self.Name, Format: l.state.Format, Settings: *l.state.Settings, Reservations: l.state.Reservations}
 	digest := view.Settings.Digest()
 	for _, n := range l.state.Nodes() {
 		view.Nodes = append(view.Nodes, l.describeNode(now, n, digest))
@@ -26,7 +26,7 @@ func (l *Logic) describeNode(now time.Time, n *state.Node, digest string) api.No
 		CPUs: len(h.CPUs), Memory: h.Memory, GPUs: h.GPUs, OffGPUs: n.OffGPUs, GPUDrains: n.GPUDrains, Pretend: h.Pretend,
 		Load: k.vitals.Load, FreeMemory: k.vitals.FreeMemory, Booted: n.Booted, Joined: n.JoinedAt,
 		Silent: !k.open || k.silent || k.vitals.Unchecked, Down: cmp.Or(n.Down, n.Lost), Drain: n.Drain,
-		Version: n.Version, Stuck: k.vitals.Stuck, Troubles: k.vitals.Troubles, ClockOffset: n.ClockOffset,
+		Version: n.Version, Format: n.Format, PathFault: n.PathFault, Stuck: k.vitals.Stuck, Troubles: k.vitals.Troubles, ClockOffset: n.ClockOffset,
 		FileDiffers: k.vitals.Digest != "" && k.vitals.Digest != digest,
 	}
 	if k.hello != nil {
@@ -62,4 +62,32 @@ func (l *Logic) describeNode(now time.Time, n *state.Node, digest string) api.No
 	}
 	slices.Sort(v.UsedGPUs)
 	return v
+}
+
+func (l *Logic) outages(now time.Time, c *call, _ *api.None) {
+	byNode := map[string][]api.Outage{}
+	for _, n := range l.state.Nodes() {
+		byNode[n.Name] = n.OutagesUntil(now)
+	}
+	c.reply(byNode)
+}
+
+// obstacles says what is wrong with the nodes that still hold a part of some jobs.
+func (l *Logic) obstacles(jobs []*job.Job) map[string]string {
+	found := map[string]string{}
+	for _, j := range jobs {
+		for _, share := range j.Allocation {
+			k := l.links[share.Node]
+			switch {
+			case share.Released:
+			case k == nil || !k.open || k.silent:
+				found[share.Node] = "it is not responding"
+			case k.vitals.Sick != "":
+				found[share.Node] = k.vitals.Sick
+			case len(k.vitals.Stuck) > 0 && j.State == job.Completing:
+				found[share.Node] = "a process will not die"
+			}
+		}
+	}
+	return found
 }

@@ -56,9 +56,7 @@ func TestANewFormatWaitsForEveryNode(t *testing.T) {
 
 	// An old node's greeting is in the log just ahead of the upgrade.
 	greet("n2", 2)
-	w.settle(now, l)
 	greet("n3", 1)
-	l.Tick(now)
 	require(1, "after an old node has joined")
 	greet("n3", 2)
 	require(2, "once every node reads 2")

@@ -83,7 +83,8 @@ func (l *Logic) Report(now time.Time, r *Report) {
 		return
 	}
 	l.acknowledge(r.Node, k, r.Acked)
-	if len(r.Events)+len(r.Departures) > 0 {
+	l.settleDirectSignals(now)
+	if r.HasFacts() {
 		l.commitReport(now, r)
 	}
 	if r.Vitals != nil {
@@ -139,7 +140,6 @@ func (l *Logic) greet(now time.Time, k *link, r *Report) bool {
 		for _, run := range r.Hello.Holds {
 			l.markDirty(r.Node, run.Job)
 		}
-		l.releaseEarly(now)
 	})
 	return true
 }
@@ -156,15 +156,29 @@ func (l *Logic) refusal(now time.Time, k *link, h *Hello) string {
 }
 
 func (l *Logic) commitReport(now time.Time, r *Report) {
-	report := &state.Report{Node: r.Node, Events: r.Events, Departures: r.Departures}
-	l.commit(now, state.Entry{Reported: report}, func(time.Time, *state.Effects) {
-		// The orders that follow are the acknowledgement, also of a repeat that changed nothing.
+	report := &state.Report{
+		Node: r.Node, Events: r.Events, Departures: r.Departures, Deliveries: r.Deliveries, NotStarted: r.NotStarted,
+	}
+	// The orders that follow are the acknowledgement, also of a repeat that changed nothing.
+	acknowledge := func(time.Time, *state.Effects) {
 		for _, e := range r.Events {
 			l.markDirty(r.Node, e.Run.Job)
 		}
 		for _, d := range r.Departures {
 			l.markDirty(r.Node, d.Job)
 		}
+		for _, d := range r.Deliveries {
+			l.markDirty(r.Node, d.Run.Job)
+		}
+	}
+	if l.state.Format < 2 || !slices.ContainsFunc(r.Events, failedForPath) {
+		l.commit(now, state.Entry{Reported: report}, acknowledge)
+		return
+	}
+	// Otherwise two nodes' reports could each leave only the other node to try.
+	l.inTurn(now, always(exclusive), func(now time.Time) {
+		report.Retries = l.retries(now, report)
+		l.commit(now, state.Entry{Reported: report}, acknowledge)
 	})
 }
 

@@ -7,6 +7,7 @@
 package leader
 
 import (
+	"slices"
 	"time"
 
 	"skerry/job"
@@ -53,8 +54,10 @@ type Logic struct {
 	links  map[string]*link
 	unsent map[string]struct{} // The links that may have orders to send.
 	// setupsStale says that any node's settings may have changed.
-	setupsStale bool
-	signalsSent uint64
+	setupsStale   bool
+	signalsSent   uint64
+	directSignals []directSignal
+	turns         turns
 
 	// What came before the leader could answer.
 	greetings []*Report
@@ -80,6 +83,7 @@ func NewLogic(now time.Time, self Identity, s *state.State, world World, shift t
 		held: map[string]job.ID{}, stepping: map[job.ID]bool{}, chores: map[string]bool{},
 	}
 	l.shiftClock(now, shift)
+	l.holdAfterRecovery(now)
 	l.begin(now)
 	return l
 }
@@ -99,7 +103,6 @@ func (l *Logic) begin(now time.Time) {
 			l.Report(now, r)
 		}
 		l.greetings = nil
-		l.releaseEarly(now)
 	})
 }
 
@@ -113,7 +116,8 @@ func (l *Logic) shiftClock(now time.Time, by time.Duration) {
 
 func (l *Logic) commit(now time.Time, e state.Entry, then Ticket) {
 	e.Format, e.At = l.state.Format, now
-	l.world.Commit(&e, then)
+	l.turns.proposed++
+	l.world.Commit(l.inLogFormat(&e), then)
 }
 
 // chore commits an entry unless one of that name is still on its way.
@@ -131,6 +135,12 @@ func (l *Logic) Committed(now time.Time, ticket Ticket, effects *state.Effects) 
 	}
 	if ticket != nil {
 		ticket(now, effects)
+	}
+	l.turns.settled++
+	l.takeTurns(now)
+	if l.began {
+		l.upgradeFormat(now)
+		l.releaseEarly(now)
 	}
 }
 
@@ -164,11 +174,12 @@ func (l *Logic) follow(now time.Time, effects *state.Effects) {
 // maxEarly bounds what waits for a term to begin. The sender of anything more repeats it.
 const maxEarly = 10_000
 
-// ready reports whether calls can be answered. A new cluster must know at least its own node.
-func (l *Logic) ready() bool { return l.began && l.state.Node(l.self.Name) != nil }
+// ready reports whether calls can be answered. A new cluster must know at least its own node,
+// and no call should meet the rules of an older format than is needed.
+func (l *Logic) ready() bool { return l.began && l.state.Node(l.self.Name) != nil && !l.upgradeDue() }
 
 func (l *Logic) releaseEarly(now time.Time) {
-	if early := l.early; l.ready() {
+	if early := l.early; len(early) > 0 && l.ready() {
 		l.early = nil
 		for _, call := range early {
 			call(now)
@@ -189,29 +200,28 @@ func (l *Logic) Tick(now time.Time) {
 	}
 	l.tickLinks(now)
 	l.tickWaiters(now)
+	l.settleDirectSignals(now)
 	if now.Sub(l.lastSweep) < sweepEvery {
 		return
 	}
 	l.lastSweep = now
 	l.forgetEnded(now)
-	l.upgradeFormat(now)
-	for _, r := range l.state.Reservations {
-		if now.After(r.End) {
-			l.chore(now, "reservation", state.Entry{Reserved: &state.Reservation{Reservation: job.Reservation{Name: r.Name}, Delete: true}})
-		}
-	}
-	for _, j := range l.state.Pending() {
-		if r := &j.Request; !r.Deadline.IsZero() && now.Add(leastTime(j)).After(r.Deadline) {
-			l.commit(now, state.Entry{Stopped: &state.Stop{Run: j.Run(), Cause: job.Cause{Kind: job.ByDeadline}}}, nil)
-		}
-	}
+	l.dropEndedReservations(now)
+	l.stopJobsPastDeadline(now)
 }
 
-func leastTime(j *job.Job) time.Duration {
-	if j.Request.TimeMin > 0 {
-		return j.Request.TimeMin
+// stopJobsPastDeadline takes a turn, since a start or a new deadline may be on its way.
+func (l *Logic) stopJobsPastDeadline(now time.Time) {
+	if !slices.ContainsFunc(l.state.Pending(), func(j *job.Job) bool { return sched.MissesDeadline(now, j) }) {
+		return
 	}
-	return j.TimeLimit
+	l.inTurn(now, always(exclusive), func(now time.Time) {
+		for _, j := range l.state.Pending() {
+			if sched.MissesDeadline(now, j) {
+				l.commit(now, state.Entry{Stopped: &state.Stop{Run: j.Run(), Cause: job.Cause{Kind: job.ByDeadline}}}, nil)
+			}
+		}
+	})
 }
 
 // maxEnded bounds the ended jobs in memory. Past it, the oldest leave early; history has them.
@@ -227,13 +237,6 @@ func (l *Logic) forgetEnded(now time.Time) {
 	}
 	if len(old) > 0 {
 		l.chore(now, "forget", state.Entry{Forgotten: old})
-	}
-}
-
-// upgradeFormat lets the log use a newer format once every node, also one that is off, has shown that it reads it.
-func (l *Logic) upgradeFormat(now time.Time) {
-	if format := min(l.self.Format, l.state.CommonFormat()); format > l.state.Format && l.ready() {
-		l.chore(now, "format", state.Entry{Upgraded: format})
 	}
 }
 

@@ -7,17 +7,13 @@ import (
 	"time"
 
 	"skerry/job"
+	"skerry/job/wire"
 	"skerry/launch"
 	"skerry/node/state"
 )
 
-const (
-	// ordersBudget is the bytes of programs after which the rest waits for the next Orders.
-	// With one program at its limits on top, a message still fits the hub.
-	ordersBudget = 512 << 10
-	// maxSignals bounds the signals that wait for one node. More are refused.
-	maxSignals = 10_000
-)
+// maxSignalOrders is how many go in one message. Each takes under 100 bytes.
+const maxSignalOrders = 1000
 
 // outbox is what a session still has to be told. One Orders is in flight at a time.
 type outbox struct {
@@ -71,7 +67,10 @@ func (l *Logic) acknowledge(node string, k *link, seq uint64) {
 	if orders.Setup != nil {
 		k.setup = orders.Setup
 	}
-	k.signals = k.signals[len(orders.Signals):]
+	if n := len(orders.Signals); n > 0 {
+		arrived := func(o SignalOrder) bool { return o.Number <= orders.Signals[n-1].Number }
+		k.signals = slices.DeleteFunc(slices.Clone(k.signals), arrived)
+	}
 	for _, order := range orders.Jobs {
 		if !order.Booked {
 			delete(k.known, order.Run.Job)
@@ -118,7 +117,7 @@ func (l *Logic) sendOrders(now time.Time, k *link, n *state.Node) {
 			k.setupChecked = true
 		}
 	}
-	budget := ordersBudget
+	budget := MessageBudget
 	for _, id := range slices.Sorted(maps.Keys(k.dirty)) {
 		if budget <= 0 {
 			break
@@ -129,7 +128,7 @@ func (l *Logic) sendOrders(now time.Time, k *link, n *state.Node) {
 		}
 	}
 	if len(k.dirty) == 0 { // A signal must not overtake the start of its step.
-		orders.Signals = slices.Clip(k.signals)
+		orders.Signals = slices.Clip(k.signals[:min(len(k.signals), maxSignalOrders)])
 	}
 	if orders.Setup == nil && len(orders.Jobs)+len(orders.Signals) == 0 && orders.Lease == 0 {
 		return
@@ -147,13 +146,14 @@ func (l *Logic) setupOf(n *state.Node) *Setup {
 	return s
 }
 
-// orderFor derives an order from the state. It is not whole if some step's program had to wait.
+// orderFor derives an order from the state, and takes its encoded size from the budget.
+// It is not whole if some step had to wait for the next message.
 func (l *Logic) orderFor(now time.Time, k *link, node string, id job.ID, budget *int) (order Order, whole bool) {
-	const overhead = 1 << 10
-	*budget -= overhead
 	j := l.state.Job(id)
 	if j == nil {
-		return Order{Run: job.Run{Job: id}}, true
+		order = Order{Run: job.Run{Job: id}}
+		*budget -= wire.Size(order)
+		return order, true
 	}
 	order = Order{Run: j.Run()}
 	for _, p := range state.Watched(j) {
@@ -162,15 +162,27 @@ func (l *Logic) orderFor(now time.Time, k *link, node string, id job.ID, budget 
 		}
 	}
 	if share := j.Allocation.On(node); share == nil || share.Released {
+		*budget -= wire.Size(order)
 		return order, true
 	}
 	order.Booked, order.Elapsed, order.Terms, order.Created = true, j.Elapsed(now), l.termsOf(j), state.StepsCreated(j)
 	known, seen := k.known[id]
 	if !seen || known.attempt != j.Attempt {
-		order.Job, known = withoutSteps(j), acknowledged{}
-		*budget -= overhead / 8 * len(j.Allocation)
+		order.Job, known = forLaunch(j), acknowledged{}
 	}
-	whole, first := true, true
+	order.Signals = l.state.SignalsFor(id, node)
+	*budget -= wire.Size(order)
+	l.addSteps(&order, j, node, known.steps, budget)
+	if len(order.Later) > 0 {
+		order.Signals = nil // A signal must not overtake the start of its step.
+	}
+	return order, len(order.Later) == 0
+}
+
+// addSteps lists the steps that should run on a node. Those that it does not know yet come whole, while the budget lasts.
+func (l *Logic) addSteps(order *Order, j *job.Job, node string, known []job.StepID, budget *int) {
+	// An order without its job is a later one, and must bring at least one step so that every step gets through.
+	mustAdd := order.Job == nil
 	for step := range j.OpenSteps() {
 		if step.State != job.Running && !j.State.Ended() {
 			continue
@@ -180,30 +192,29 @@ func (l *Logic) orderFor(now time.Time, k *link, node string, id job.ID, budget 
 			continue
 		}
 		o := StepOrder{ID: step.ID, Stop: step.Stop}
-		if !slices.Contains(known.steps, step.ID) {
-			if o.Step, o.Program = step, l.state.Program(id, step.ID); !first && *budget <= 0 {
+		if !slices.Contains(known, step.ID) {
+			if *budget <= 0 && !mustAdd {
 				// Still listed, or a node that has it running would take it for unwanted.
-				order.Later, order.Created, whole = append(order.Later, step.ID), min(order.Created, max(0, step.ID)), false
+				order.Later = append(order.Later, step.ID)
+				order.Created = min(order.Created, max(0, step.ID))
 				continue
 			}
-			*budget, first = *budget-sizeOf(o.Program)-8*step.Tasks(), false
+			o.Step, o.Program = step, l.state.Program(j.ID, step.ID)
+			mustAdd = false
 		}
+		*budget -= wire.Size(o)
 		order.Steps = append(order.Steps, o)
 	}
-	return order, whole
 }
 
-func sizeOf(p *job.Program) int {
-	if p == nil {
-		return 0
-	}
-	size := len(p.Script) + len(p.Env)
-	for _, argv := range append(slices.Clip(p.RankArgv), p.Argv) {
-		for _, word := range argv {
-			size += len(word) + 1
-		}
-	}
-	return size
+// forLaunch copies a job without its steps, and without the lists that only the scheduler needs. Those can be huge.
+func forLaunch(j *job.Job) *job.Job {
+	c := withoutSteps(j)
+	r := &c.Request
+	r.Dependency = r.Dependency.Head()
+	r.Shape.Nodes, r.Shape.Exclude, r.Shape.Layout.Hosts = nil, nil, nil
+	r.Partitions, r.MailTypes, r.Unread, c.Avoid = nil, nil, nil, nil
+	return c
 }
 
 func (l *Logic) termsOf(j *job.Job) launch.Terms {
@@ -224,21 +235,4 @@ func withoutSteps(j *job.Job) *job.Job {
 	c := *j
 	c.Steps = nil
 	return &c
-}
-
-// signal queues a signal for each node that has a part in it.
-func (l *Logic) signal(now time.Time, j *job.Job, signal launch.Signal) bool {
-	for _, share := range j.Allocation {
-		if share.Released {
-			continue
-		}
-		k := l.link(now, share.Node)
-		if len(k.signals) >= maxSignals {
-			return false
-		}
-		l.signalsSent++
-		k.signals = append(k.signals, SignalOrder{Number: l.signalsSent, Run: j.Run(), Signal: signal})
-		l.unsent[share.Node] = struct{}{}
-	}
-	return true
 }

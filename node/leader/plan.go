@@ -106,8 +106,12 @@ func (l *Logic) Passed(now time.Time, snapshot sched.Snapshot, plan sched.Plan) 
 		done(now, nil)
 		return
 	}
-	l.commit(now, state.Entry{Planned: &state.Plan{Edits: p.edits, Starts: plan.Starts, Preempt: plan.Preempt}}, func(now time.Time, _ *state.Effects) {
-		p.stale = true // Also when the state has moved on and refused the plan.
-		done(now, nil)
+	// An exclusive decision that goes first voids the plan, if it bears on it.
+	l.inTurn(now, always(shared), func(now time.Time) {
+		planned := &state.Plan{Edits: p.edits, Starts: plan.Starts, Preempt: plan.Preempt}
+		l.commit(now, state.Entry{Planned: planned}, func(now time.Time, _ *state.Effects) {
+			p.stale = true // Also when the state has moved on and refused the plan.
+			done(now, nil)
+		})
 	})
 }

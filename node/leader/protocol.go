@@ -3,6 +3,7 @@ package leader
 import (
 	"time"
 
+	"skerry/bus"
 	"skerry/job"
 	"skerry/job/wire"
 	"skerry/launch"
@@ -30,6 +31,11 @@ const (
 	// ReadFileEvery is how often a node looks whether its config file was edited.
 	ReadFileEvery = 2 * time.Second
 
+	// MessageBudget is the encoded bytes of jobs, steps or events after which the rest waits for the next message.
+	MessageBudget = 512 << 10
+	// maxStepBytes bounds a step with its program. With a full budget before it, a message still fits the hub.
+	maxStepBytes = bus.MaxPayload - 2*MessageBudget
+
 	silentAfter = 5 * HeartbeatEvery / 2
 )
 
@@ -47,11 +53,16 @@ type Report struct {
 	// These are repeated until Orders no longer ask for what they are about.
 	Events     []launch.Event    `json:"events,omitzero"`
 	Departures []state.Departure `json:"departures,omitzero"`
+	Deliveries []state.Delivery  `json:"deliveries,omitzero"`
+	NotStarted []job.Run         `json:"not_started,omitzero"` // As in state.Report.
 
 	Vitals *Vitals `json:"vitals,omitzero"`
 	// Lease asks for a lease, and is the time of asking on the node's own clock.
 	Lease time.Duration `json:"lease,omitzero"`
 }
+
+// HasFacts reports whether there is anything to commit.
+func (r *Report) HasFacts() bool { return len(r.Events)+len(r.Departures)+len(r.Deliveries) > 0 }
 
 // Hello opens a session.
 type Hello struct {
@@ -114,14 +125,15 @@ type Order struct {
 	Run job.Run `json:"run"`
 	// Booked says that the run has a share here. Without it, nothing of the job should remain.
 	Booked bool `json:"booked,omitzero"`
-	// Job, without its steps, comes until the node has acknowledged it.
-	Job     *job.Job      `json:"job,omitzero"`
-	Elapsed time.Duration `json:"elapsed,omitzero"`
-	Terms   launch.Terms  `json:"terms,omitzero"`
-	Steps   []StepOrder   `json:"steps,omitzero"`   // Those with no result from this node yet.
-	Created job.StepID    `json:"created,omitzero"` // Steps below this id exist, or did.
-	Later   []job.StepID  `json:"later,omitzero"`   // More such steps, for which this message had no room.
-	Watch   []job.Process `json:"watch,omitzero"`
+	// Job, with only what a launch needs, comes until the node has acknowledged it.
+	Job     *job.Job        `json:"job,omitzero"`
+	Elapsed time.Duration   `json:"elapsed,omitzero"`
+	Terms   launch.Terms    `json:"terms,omitzero"`
+	Steps   []StepOrder     `json:"steps,omitzero"`   // Those with no result from this node yet.
+	Created job.StepID      `json:"created,omitzero"` // Steps below this id exist, or did.
+	Later   []job.StepID    `json:"later,omitzero"`   // More such steps, for which this message had no room.
+	Watch   []job.Process   `json:"watch,omitzero"`
+	Signals []launch.Signal `json:"signals,omitzero"` // Those that the node has not said it delivered.
 }
 
 // StepOrder is one step that should run. Step and Program come until they are acknowledged.
@@ -132,7 +144,7 @@ type StepOrder struct {
 	Program *job.Program `json:"program,omitzero"`
 }
 
-// SignalOrder is a signal to deliver once. Numbers rise within a session.
+// SignalOrder is a signal to deliver once, while the log is of format 1. Numbers rise within a session.
 type SignalOrder struct {
 	Number uint64        `json:"number"`
 	Run    job.Run       `json:"run"`

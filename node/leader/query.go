@@ -181,6 +181,7 @@ func (l *Logic) why(now time.Time, c *call, ref *job.Ref) {
 	l.planner.afterPass(now, func(now time.Time) {
 		answer, w := api.Explained{JobList: l.newList(now)}, l.planner.waits
 		live, snapshot := l.state.Select(*ref), l.snapshot()
+		answer.Obstacles = l.obstacles(live)
 		c.Respond(func(archive Archive) Reply {
 			var err error
 			jobs := live
@@ -225,5 +226,5 @@ func (l *Logic) script(_ time.Time, c *call, ref *job.Ref) {
 
 func (l *Logic) shares(now time.Time, c *call, _ *api.None) {
 	snapshot := l.snapshot()
-	c.Respond(func(Archive) Reply { return Reply{Body: wire.Marshal(sched.Standings(now, snapshot))} })
+	c.Respond(func(Archive) Reply { return c.listing(sched.Standings(now, snapshot), nil, nil) })
 }

@@ -14,9 +14,20 @@ import (
 const maxReservations = 1000
 
 func (l *Logic) reserve(now time.Time, c *call, change *api.ReservationChange) {
+	if !c.needAdmin("change reservations") {
+		return
+	}
+	if err := checkTimes(change.Reservation.Start, change.Reservation.End); err != nil {
+		c.fail(err)
+		return
+	}
+	l.inTurn(now, always(exclusive), func(now time.Time) { l.decideReservation(now, c, change) })
+}
+
+func (l *Logic) decideReservation(now time.Time, c *call, change *api.ReservationChange) {
 	r := change.Reservation
 	done := func(a state.Answer) { c.reply(a.Name) }
-	if !c.needAdmin("change reservations") || l.repeated(now, c, done) {
+	if l.repeated(now, c, done) {
 		return
 	}
 	exists := func(name string) bool {
@@ -49,4 +60,19 @@ func (l *Logic) reserve(now time.Time, c *call, change *api.ReservationChange) {
 		return
 	}
 	l.carryOut(now, c, state.Entry{Reserved: &state.Reservation{Reservation: r, Delete: change.Delete}}, done)
+}
+
+// dropEndedReservations takes a turn, since an extension may be on its way.
+func (l *Logic) dropEndedReservations(now time.Time) {
+	if !slices.ContainsFunc(l.state.Reservations, func(r job.Reservation) bool { return now.After(r.End) }) {
+		return
+	}
+	l.inTurn(now, always(exclusive), func(now time.Time) {
+		for _, r := range l.state.Reservations {
+			if now.After(r.End) {
+				ended := &state.Reservation{Reservation: job.Reservation{Name: r.Name}, Delete: true}
+				l.commit(now, state.Entry{Reserved: ended}, nil)
+			}
+		}
+	})
 }

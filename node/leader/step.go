@@ -40,7 +40,7 @@ func (l *Logic) createStep(now time.Time, c *call, n *api.NewStep) {
 			c.fail(err)
 			return true
 		}
-		if l.stepping[j.ID] || j.State == job.Suspended || !last && l.blocked == (stepTrial{j, needs}) {
+		if l.stepping[j.ID] || j.State == job.Suspended || !last && l.blocked == (stepTrial{j, l.state.Cluster(), needs}) {
 			return false
 		}
 		step, blockedBy, err := sched.PlanStep(l.state.Cluster(), j, n.Request)
@@ -52,7 +52,7 @@ func (l *Logic) createStep(now time.Time, c *call, n *api.NewStep) {
 		case last:
 			c.reply(api.CreatedStep{Job: withoutSteps(j), BlockedBy: blockedBy})
 		default:
-			l.blocked = stepTrial{j, needs}
+			l.blocked = stepTrial{j, l.state.Cluster(), needs}
 			return false
 		}
 		return true
@@ -73,8 +73,9 @@ func (l *Logic) withOrigin(p job.Program, c *call) job.Program {
 
 // stepTrial is what the plan of a step depends on. Every change to a job makes a new record.
 type stepTrial struct {
-	job   *job.Job
-	needs string
+	job     *job.Job
+	cluster *sched.Cluster
+	needs   string
 }
 
 func needsOf(r job.StepRequest) string {
@@ -84,6 +85,10 @@ func needsOf(r job.StepRequest) string {
 
 // commitStep keeps the job's other steps back until this one is in the state that they are planned on.
 func (l *Logic) commitStep(now time.Time, c *call, n *state.NewStep, created func(state.Answer)) {
+	if size := wire.Size(n); size > maxStepBytes {
+		c.fail(invalid("the step's layout, arguments and environment take %d bytes, over the limit of %d; use fewer tasks", size, maxStepBytes))
+		return
+	}
 	id := n.Run.Job
 	l.stepping[id] = true
 	l.commit(now, state.Entry{Call: c.key(), By: c.by, StepCreated: n}, func(now time.Time, effects *state.Effects) {

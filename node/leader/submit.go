@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"skerry/job"
-	"skerry/job/wire"
 	"skerry/node/api"
 	"skerry/node/state"
 	"skerry/sched"
@@ -28,18 +27,16 @@ func (l *Logic) submit(now time.Time, c *call, s *api.Submission) {
 			c.reply(reply)
 		})
 	}
-	if l.repeated(now, c, accepted) {
-		return
-	}
 	if err := checkSubmission(s, c.by); err != nil {
 		c.fail(err)
 		return
 	}
-	j := job.Job{ID: l.state.LastJob + 1, User: c.User, Request: s.Request, Array: s.Array, State: job.Pending, Submitted: now}
+	j := job.Job{User: c.User, Request: s.Request, Array: s.Array, State: job.Pending, Submitted: now}
 	if !s.Request.Batch && !s.Detached {
 		j.Owner = &c.Process
 	}
-	l.withPasts(now, c, &j.Request.Dependency, func(now time.Time, pasts state.Pasts) {
+	l.withPasts(now, c, l.submissionAccess, accepted, &j.Request.Dependency, func(now time.Time, pasts state.Pasts) {
+		j.ID = l.state.LastJob + 1
 		switch err := l.admit(now, &j); {
 		case err != nil:
 			c.fail(err)
@@ -53,6 +50,15 @@ func (l *Logic) submit(now time.Time, c *call, s *api.Submission) {
 	})
 }
 
+// submissionAccess is shared unless submissions that are on their way could together pass a limit on waiting jobs.
+func (l *Logic) submissionAccess() access {
+	onTheirWay := int(l.turns.proposed - l.turns.settled)
+	if l.state.Cluster().CountsQueued() || l.state.Waiting()+onTheirWay >= maxWaiting {
+		return exclusive
+	}
+	return shared
+}
+
 // admit has the scheduler judge a waiting job, and sets its partition and time limit.
 func (l *Logic) admit(now time.Time, j *job.Job) *api.Error {
 	// What can ever run does not depend on who is silent just now.
@@ -64,71 +70,87 @@ func (l *Logic) admit(now time.Time, j *job.Job) *api.Error {
 	if j.Partition, j.TimeLimit, err = sched.Admit(now, snapshot, j); err != nil {
 		return invalid("%v", err)
 	}
-	if d := j.Request.Deadline; !d.IsZero() && now.Add(leastTime(j)).After(d) {
-		return invalid("the job cannot end by its deadline; move --deadline, or lower --time or --time-min")
-	}
 	return nil
 }
 
 func (l *Logic) estimate(now time.Time, c *call, j *job.Job) {
 	snapshot, cluster := l.snapshot(), l.state.Settings.Cluster
-	j.ID = l.state.LastJob + 1
 	c.Respond(func(Archive) Reply {
 		snapshot.Pending = append(slices.Clip(snapshot.Pending), j)
-		return Reply{Body: wire.Marshal(api.Submitted{ID: j.ID, Cluster: cluster, Estimate: new(sched.Explain(now, snapshot, j.ID))})}
+		return c.listing(api.Submitted{ID: j.ID, Cluster: cluster, Estimate: new(sched.Explain(now, snapshot, j.ID))}, nil, nil)
 	})
 }
 
-// withPasts finds how the ended targets of a dependency ended, in history if need be, and refuses unknown ones.
-func (l *Logic) withPasts(now time.Time, c *call, d *job.Dependency, then func(time.Time, state.Pasts)) {
+// withPasts calls decide in its turn, with how the ended targets of a dependency ended. It looks in history
+// if need be, between turns, and refuses unknown targets. A repeated call gets its first answer instead.
+func (l *Logic) withPasts(
+	now time.Time, c *call, access func() access, answer func(state.Answer), d *job.Dependency, decide func(time.Time, state.Pasts),
+) {
 	pasts := state.Pasts{}
-	var resume func(now time.Time)
-	resume = func(now time.Time) {
-		var missing []job.ID
-		for _, condition := range d.Conditions {
-			id := condition.On.ID
-			if past, known := l.state.PastOf(id); past != nil {
-				pasts[id] = *past
-			} else if _, found := pasts[id]; !known && !found && condition.Kind != job.Singleton {
-				missing = append(missing, id)
-			}
-		}
-		if len(missing) == 0 {
-			then(now, pasts)
+	var try func(now time.Time)
+	try = func(now time.Time) {
+		if l.repeated(now, c, answer) {
 			return
 		}
+		missing := l.findPasts(d, pasts)
+		if len(missing) == 0 {
+			decide(now, pasts)
+			return
+		}
+		format := l.state.Format
 		c.Continue(func(archive Archive) func(time.Time) {
 			for _, id := range missing {
-				past, err := readPast(archive, id)
+				past, err := readPast(archive, id, format)
 				if err != nil {
 					return func(time.Time) { c.fail(err) }
 				}
 				pasts[id] = past
 			}
-			return resume // Another target may have been forgotten meanwhile.
+			// Another target may have been forgotten meanwhile.
+			return func(now time.Time) { l.inTurn(now, access, try) }
 		})
 	}
-	resume(now)
+	l.inTurn(now, access, try)
 }
 
-func readPast(archive Archive, id job.ID) (past state.Past, _ *api.Error) {
-	found := false
+// findPasts adds what the state knows to pasts, and returns the targets that are in neither.
+func (l *Logic) findPasts(d *job.Dependency, pasts state.Pasts) (missing []job.ID) {
+	seen := map[job.ID]bool{}
+	for _, condition := range d.Conditions {
+		id := condition.On.ID
+		if seen[id] || condition.Kind == job.Singleton {
+			continue
+		}
+		seen[id] = true
+		past, known := l.state.PastOf(id)
+		if past != nil {
+			pasts[id] = *past
+		}
+		if _, found := pasts[id]; !known && !found {
+			missing = append(missing, id)
+		}
+	}
+	return missing
+}
+
+func readPast(archive Archive, id job.ID, format int) (state.Past, *api.Error) {
+	found, failed := false, false
+	var failures []job.Indexes
 	err := archive.Each(job.Ref{ID: id}, func(j *job.Job) {
-		if found = true; j.State == job.Completed {
+		found = true
+		if j.State == job.Completed {
 			return
 		}
-		if past.Failed = true; j.Array.Shared() {
-			past.Indexes = slices.AppendSeq(past.Indexes, j.Array.Waiting.All())
-		} else if j.Array != nil && j.Array.ID == id {
-			past.Indexes = append(past.Indexes, j.Array.Index)
+		failed = true
+		if j.Array != nil && (j.Array.ID == id || j.Array.Shared()) {
+			failures = append(failures, state.RefTo(j).Indexes)
 		}
 	})
-	slices.Sort(past.Indexes)
 	switch {
 	case err != nil:
-		return past, invalid("looking up job %d: %v", id, err)
+		return state.Past{}, invalid("looking up job %d: %v", id, err)
 	case !found:
-		return past, invalid("Job dependency problem: there is no job %d to depend on; check --dependency", id)
+		return state.Past{}, invalid("Job dependency problem: there is no job %d to depend on; check --dependency", id)
 	}
-	return past, nil
+	return state.NewPast(format, failed, job.Union(failures...)), nil
 }

@@ -63,11 +63,55 @@ func problems(members api.Membership, view *api.ClusterView, jobs []*job.Job) []
 			l.add("", fmt.Sprintf("job %s is being preempted for job %d", j.Label(), c.Job), "")
 		}
 	}
+	badPaths(&l, view)
+	oldFormat(&l, view)
 	stranded(&l, jobs)
+	heldSinceRecovery(&l, jobs)
 	for i := range l {
 		l[i].Remedy = strings.ReplaceAll(l[i].Remedy, "NODES", topology.Compress(l[i].Nodes))
 	}
 	return l
+}
+
+// pathFaultShown is how long a node is named for a path that no job has tried there since.
+const pathFaultShown = 24 * time.Hour
+
+func badPaths(l *problemList, view *api.ClusterView) {
+	for _, n := range view.Nodes {
+		if f := n.PathFault; f != nil && view.Now.Sub(f.At) < pathFaultShown {
+			l.add(n.Name, fmt.Sprintf("job %d could not use %s, so it was sent elsewhere", f.Job, f.Path),
+				"check that the file system is mounted there; then: scontrol update NodeName=NODES State=RESUME")
+		}
+	}
+}
+
+// oldFormat names the nodes that keep the cluster from the leader's release.
+func oldFormat(l *problemList, view *api.ClusterView) {
+	if !slices.ContainsFunc(view.Nodes, func(n api.Node) bool { return n.Format > view.Format }) {
+		return
+	}
+	for _, n := range view.Nodes {
+		if n.Format == view.Format {
+			l.add(n.Name, fmt.Sprintf("holds the cluster at format %d, so some of the newer release's rules are not in force", view.Format),
+				"upgrade skerry there; if it is gone for good: scontrol delete NodeName=NODES")
+		}
+	}
+}
+
+func heldSinceRecovery(l *problemList, jobs []*job.Job) {
+	const mostNamed = 50
+	var held []string
+	for _, j := range jobs {
+		if j.Recovered && j.State == job.Pending && j.Hold != "" {
+			held = append(held, j.Label())
+		}
+	}
+	if len(held) == 0 {
+		return
+	}
+	what := fmt.Sprintf("%s held since the recovery, and may have run or been cancelled before it", job.Counted(len(held), "job"))
+	named := strings.Join(held[:min(len(held), mostNamed)], " ")
+	l.add("", what, "look at each one's output, and `scontrol release` or `scancel` it: "+named)
 }
 
 // stranded counts the jobs that would wait for ever, as after a reload that removed their partition.

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -49,6 +50,9 @@ func NewWhy(e api.Explained) Why {
 		w.sayArray(NewArray(e.Jobs, e.Now))
 	} else {
 		w.sayJob(j, e.Now)
+	}
+	for _, node := range slices.Sorted(maps.Keys(e.Obstacles)) {
+		w.say("It may be held up on %s: %s. `skerry status` has the remedy.", node, e.Obstacles[node])
 	}
 	if i := slices.IndexFunc(e.Jobs, func(j *job.Job) bool { return j.State == job.Pending }); i >= 0 && e.Waiting != nil {
 		w.sayWait(e.Jobs[i], e.Waiting)

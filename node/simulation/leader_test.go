@@ -24,6 +24,7 @@ type log struct {
 	follower *state.State  // Restarted from its own snapshots now and then.
 	skew     time.Duration // Of the clock that the state's times are on.
 	rows     map[job.Run]state.Row
+	onStart  func(*job.Job) // If set, it is told of each start.
 }
 
 func newLog(s *sim) *log {
@@ -50,6 +51,7 @@ func (l *log) apply(data []byte) *state.Effects {
 		l.rows[row.Job.Run()] = row
 	}
 	l.checkChanges(effects.Changes)
+	l.checkRules(data, &effects)
 	return &effects
 }
 
@@ -134,7 +136,7 @@ func (s *sim) elect(n *node) {
 	}
 	t := &term{sim: s, on: n, state: s.log.state}
 	s.term = t
-	t.logic = leader.NewLogic(n.wall(), leader.Identity{Name: n.name, Epoch: 1, Format: api.Format, Settings: s.settings}, t.state, t, n.skew-s.log.skew)
+	t.logic = leader.NewLogic(n.wall(), leader.Identity{Name: n.name, Epoch: s.epoch, Format: api.Format, Settings: s.settings}, t.state, t, n.skew-s.log.skew)
 	s.every(leader.TickEvery, func() bool {
 		t.drive(t.logic.Tick)
 		return !t.dead

@@ -23,6 +23,9 @@ type node struct {
 	name, journal string
 	skew          time.Duration
 	cut, faulty   bool
+	unmounted     bool // Scripts cannot start for a path.
+	format        int  // Of the release that its next daemon runs.
+	setup         *leader.Setup
 
 	logic *agent.Logic // Nil while the daemon is down.
 	hub   *term
@@ -40,6 +43,9 @@ type fakeRun struct {
 	ended   bool
 	steps   map[job.StepID]*fakeStep
 	events  []launch.Event
+
+	suspended  bool
+	lastSignal int // Its serial.
 }
 
 type fakeStep struct {
@@ -50,13 +56,16 @@ type fakeStep struct {
 const fastestClock = 3 * time.Hour
 
 func newNode(s *sim, name string) *node {
-	n := &node{sim: s, name: name, journal: "disk", runs: map[job.Run]*fakeRun{}}
+	n := &node{sim: s, name: name, journal: "disk", format: api.Format, runs: map[job.Run]*fakeRun{}}
 	if s.oneIn(4) {
 		n.skew = pick(s, []time.Duration{-5 * time.Hour, fastestClock})
 	}
 	s.after(0, n.startDaemon)
 	s.every(250*time.Millisecond, func() bool {
 		n.drive(func() { n.logic.Tick(n.now) })
+		if n.logic != nil && n.logic.Refused() != "" { // Its admin upgrades it.
+			n.stopDaemon(time.Second)
+		}
 		if n.hub != s.term && (s.calm || s.oneIn(8)) {
 			n.drive(func() { n.hub = s.term; n.logic.Connected(n.now) })
 		}
@@ -93,7 +102,8 @@ func (n *node) startDaemon() {
 	for i := range 4 {
 		machine.Cores = append(machine.Cores, topology.Core{Threads: []int{i}})
 	}
-	joined := state.Joined{Name: n.name, Journal: n.journal, Address: n.name, Machine: machine, Format: api.Format}
+	joined := state.Joined{Name: n.name, Journal: n.journal, Address: n.name, Machine: machine, Format: n.format}
+	n.format = api.Format
 	n.logic, n.hub = agent.NewLogic(n, leader.Hello{Joined: joined}, held), nil
 	for _, id := range n.sortedRuns() {
 		for _, e := range n.runs[id].events {
@@ -167,7 +177,7 @@ func (n *node) StartRun(j *job.Job, _ launch.Host, terms launch.Terms, elapsed t
 	if n.runs[run] != nil {
 		n.broken("%s was told twice to start %v", n.name, run)
 	}
-	r := &fakeRun{job: j, started: n.now, steps: map[job.StepID]*fakeStep{}}
+	r := &fakeRun{job: j, started: n.now, suspended: terms.Suspended, steps: map[job.StepID]*fakeStep{}}
 	n.runs[run] = r
 	if n.faulty {
 		n.finish(run, r, &job.Cause{Kind: job.ByNodeFault, Node: n.name})
@@ -186,24 +196,44 @@ func (n *node) StartStep(run job.Run, step *job.Step, p *job.Program) {
 		return
 	}
 	r.steps[step.ID] = &fakeStep{started: n.now}
+	if step.ID == job.BatchStep && n.unmounted {
+		n.endStep(run, r, step.ID, job.Exit{Code: 1}, &job.Cause{Kind: job.ByBadLaunch, Node: n.name, Path: "/shared"})
+		n.finish(run, r, nil)
+		return
+	}
 	n.checkStepStart(n, r.job, step.ID)
 	var span time.Duration
 	var exit job.Exit
 	if _, err := fmt.Sscan(string(p.Env), &span, &exit.Code); err != nil {
 		n.broken("the program of %v.%s arrived as %+v", run, step.ID, p)
 	}
-	n.after(span, func() {
-		if r.ended || r.stop != nil || r.steps[step.ID].ended {
-			return
+	mayEnd := func() bool { return !r.suspended }
+	if step.ID == job.BatchStep && r.job.Request.Comment == awaitsSignal && n.log.state.Format > 1 {
+		sent := n.signalOnce(run)
+		mayEnd = func() bool { return !r.suspended && n.users.delivered[delivery{n.name, sent}] }
+	}
+	var end func()
+	end = func() {
+		switch {
+		case r.ended || r.stop != nil || r.steps[step.ID].ended:
+		case !mayEnd():
+			n.after(time.Second, end)
+		default:
+			n.endStep(run, r, step.ID, exit, nil)
+			if step.ID == job.BatchStep {
+				n.users.finished[run] = finish{exit, n, n.journal}
+				n.finish(run, r, nil)
+			}
 		}
-		if n.endStep(run, r, step.ID, exit, nil); step.ID == job.BatchStep {
-			n.users.finished[run] = finish{exit, n, n.journal}
-			n.finish(run, r, nil)
-		}
-	})
+	}
+	n.after(span, end)
 }
 
 func (n *node) SetTerms(run job.Run, terms launch.Terms) {
+	if terms.Suspended {
+		n.note("suspended", n.name, run)
+	}
+	n.runs[run].suspended = terms.Suspended
 	if terms.Stop != nil {
 		n.stopRun(run, n.runs[run], terms.Stop, terms.Grace+n.settings.KillWait)
 	}
@@ -240,7 +270,22 @@ func (n *node) Forget(run job.Run) {
 	delete(n.runs, run)
 }
 
-func (*node) Signal(job.Run, launch.Signal) {}
+func (n *node) Signal(run job.Run, signal launch.Signal) {
+	r := n.runs[run]
+	if signal.Serial <= r.lastSignal {
+		n.note("repeated signal dropped", n.name, run)
+		return
+	}
+	r.lastSignal = signal.Serial
+	n.checkSignal(n, sentSignal{run.Job, signal.Number})
+	if logic := n.logic; !n.calm && n.oneIn(30) { // The daemon dies before it can say that it has delivered this.
+		n.after(0, func() {
+			if n.logic == logic {
+				n.stopDaemon(time.Second)
+			}
+		})
+	}
+}
 
 func (n *node) Send(r *leader.Report) {
 	t := n.hub
@@ -262,7 +307,8 @@ func (n *node) Watch(id job.ID, p job.Process) (stop func()) {
 	return func() { stopped = true }
 }
 
-func (n *node) Configure(*leader.Setup) {
+func (n *node) Configure(setup *leader.Setup) {
+	n.setup = setup
 	n.after(0, func() { n.drive(func() { n.logic.Checked(n.now, "") }) })
 }
 

@@ -20,12 +20,7 @@ func TestPromises(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			s := newSim(t, seed, tally)
-			for range 60 {
-				if s.act(); s.oneIn(4) {
-					s.fault()
-				}
-				s.run(s.upTo(3 * time.Second))
-			}
+			s.storm(60)
 			s.log.checkReplicasAgree()
 			s.calmDown()
 			s.checkOutcome()
@@ -36,11 +31,24 @@ func TestPromises(t *testing.T) {
 	t.Log(tally)
 	for _, what := range []string{
 		"accepted", "run started", "step created", "reservation", "lease ran out", "rerun", "late correction",
+		"signal delivered", "repeated signal dropped", "large message", "suspended", "reloaded", "at the limit on waiting jobs",
+		"tried elsewhere", "never started", "upgraded under jobs",
 		"ended COMPLETED", "ended FAILED", "ended CANCELLED", "ended TIMEOUT", "ended NODE_FAIL", "ended PREEMPTED",
 	} {
 		if ran == *seeds && tally[what] == 0 {
 			t.Errorf("no seed led to %q, so the simulation no longer covers it", what)
 		}
+	}
+}
+
+// storm has users act while faults strike.
+func (s *sim) storm(actions int) {
+	for range actions {
+		s.act()
+		if s.oneIn(4) {
+			s.fault()
+		}
+		s.run(s.upTo(3 * time.Second))
 	}
 }
 
@@ -116,8 +124,10 @@ func (s *sim) checkStart(on *node, j *job.Job) {
 	}
 }
 
+func launchKey(node string, run job.Run, step job.StepID) string { return fmt.Sprint(node, run, step) }
+
 func (s *sim) checkStepStart(on *node, j *job.Job, step job.StepID) {
-	key := fmt.Sprint(on.name, j.Run(), step)
+	key := launchKey(on.name, j.Run(), step)
 	if s.users.launched[key] {
 		s.broken("step %s of %v was launched twice on %s", step, j.Run(), on.name)
 	}
@@ -155,10 +165,16 @@ func (s *sim) calmDown() {
 			s.run(time.Second)
 			s.broken("%d jobs are stuck, nodes hold %d runs, and %d calls have no answer", len(left), held, s.users.open)
 		}
+		if waited > longestFault {
+			s.checkNodesFollow()
+		}
 		// An admin puts back what was drained, and what was held for too many mishaps.
 		do(s, s.nodes[0], admin, api.UpdateNodes, everyone, ignore)
 		if slices.ContainsFunc(left, func(j *job.Job) bool { return j.Hold != "" }) {
 			do(s, s.nodes[0], admin, api.Control, api.JobControl{Verb: api.Unhold}, ignore)
+		}
+		if waited > longestFault { // A resume may have overtaken its suspension.
+			do(s, s.nodes[0], admin, api.Control, api.JobControl{Verb: api.Resume}, ignore)
 		}
 		s.run(20 * time.Second)
 	}

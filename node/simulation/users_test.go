@@ -3,11 +3,14 @@ package simulation
 import (
 	"fmt"
 	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"skerry/job"
 	"skerry/job/wire"
 	"skerry/node/api"
+	"skerry/node/config"
 	"skerry/node/leader"
 )
 
@@ -23,7 +26,25 @@ type users struct {
 	scripts     map[job.ID]int    // How often each job's script began.
 	finished    map[job.Run]finish
 	touched     map[job.ID]bool // Cancelled or requeued by hand, so that its own exit need not stand.
+
+	signalled map[job.ID]int // How many signals each job was sent.
+	delivered map[delivery]bool
+	reserved  map[string]bool // The reservations that were made and not deleted.
 }
+
+// sentSignal names one call of scancel: each that a job gets has a number of its own.
+type sentSignal struct {
+	job    job.ID
+	number int
+}
+
+type delivery struct {
+	node string
+	sentSignal
+}
+
+// awaitsSignal is the comment of a job whose script ends only once it has had a signal.
+const awaitsSignal = "awaits a signal"
 
 type finish struct {
 	exit    job.Exit
@@ -35,6 +56,7 @@ func newUsers() users {
 	return users{
 		elements: map[job.ID]int{}, alive: map[job.Process]bool{}, submissions: map[string]job.ID{}, launched: map[string]bool{},
 		scripts: map[job.ID]int{}, finished: map[job.Run]finish{}, touched: map[job.ID]bool{},
+		signalled: map[job.ID]int{}, delivered: map[delivery]bool{}, reserved: map[string]bool{},
 	}
 }
 
@@ -47,7 +69,8 @@ func do[Q, R any](s *sim, from *node, as leader.Call, op api.Call[Q, R], request
 	as.Request = api.Request{Op: string(op), ID: fmt.Sprint("call", s.next()), Body: wire.Marshal(request)}
 	answered, began := false, s.now
 	receive := func(reply *leader.Reply) {
-		if answered || reply.Again {
+		as.Stream = as.Stream || reply.Large
+		if answered || reply.Again || reply.Large {
 			return
 		}
 		var body R
@@ -64,7 +87,9 @@ func do[Q, R any](s *sim, from *node, as leader.Call, op api.Call[Q, R], request
 			as.Waited = s.now - began
 			send(s, from, t.on, &as, func(c *leader.Call) {
 				t.drive(func(now time.Time) {
-					t.logic.Call(now, c, responder{t, func(r *leader.Reply) { send(s, t.on, from, r, receive) }})
+					t.logic.Call(now, c, responder{t, func(r *leader.Reply) {
+						send(s, t.on, from, &streamed{r, c.Stream}, func(m *streamed) { receive(m.Reply) })
+					}})
 				})
 			})
 		}
@@ -99,9 +124,9 @@ func (s *sim) act() {
 		some.ID = pick(s, s.users.accepted[max(0, len(s.users.accepted)-8):])
 	}
 	filter := api.JobFilter{Refs: []job.Ref{some}}
-	switch kind := s.rand.IntN(20); {
+	switch kind := s.rand.IntN(23); {
 	case kind < 12 || some.ID == 0:
-		s.submit(n, some)
+		s.submitAs(s.someone(n), n, some)
 	case kind < 15:
 		s.step(n, some.ID)
 	case kind == 15:
@@ -114,10 +139,31 @@ func (s *sim) act() {
 		do(s, n, admin, api.Update, api.JobUpdate{Filter: filter, Nice: new(s.rand.IntN(5))}, ignore)
 	case kind == 18:
 		do(s, n, admin, api.UpdateNodes, api.NodeUpdate{Names: []string{pick(s, s.nodes).name}, Verb: pick(s, []api.NodeVerb{api.DrainNode, api.ResumeNode}), Reason: "test"}, ignore)
+	case kind == 19:
+		do(s, n, admin, api.Control, api.JobControl{Filter: filter, Verb: api.Suspend}, ignore)
+		s.after(s.upTo(time.Minute), func() { do(s, n, admin, api.Control, api.JobControl{Filter: filter, Verb: api.Resume}, ignore) })
+	case kind == 20:
+		do(s, n, admin, leader.Configure, *pick(s, []*config.Settings{s.settings, s.limited}), ignore)
+	case kind == 21:
+		who := s.someone(n)
+		for range 4 { // Together, these may be more than the user may queue.
+			s.submitAs(who, pick(s, s.nodes), some)
+		}
 	default:
-		start := s.term.on.wall().Add(s.upTo(time.Minute))
-		r := job.Reservation{Start: start, End: start.Add(s.upTo(time.Minute)), Users: []string{"nobody"}}
-		do(s, n, admin, api.Reserve, api.ReservationChange{Reservation: r, NodeCount: 1, IgnoreJobs: true}, func(_ string, err *api.Error) {
+		s.reserve()
+	}
+}
+
+// reserve asks several times at once for the same nodes and time.
+func (s *sim) reserve() {
+	start := s.term.on.wall().Add(s.upTo(time.Minute))
+	r := job.Reservation{Start: start, End: start.Add(s.upTo(time.Minute)), Users: []string{"nobody"}}
+	change := api.ReservationChange{Reservation: r, NodeCount: 1, IgnoreJobs: s.oneIn(2)}
+	if !change.IgnoreJobs {
+		change.Reservation.Users = []string{mindsJobs}
+	}
+	for range 1 + s.rand.IntN(3) {
+		do(s, pick(s, s.nodes), admin, api.Reserve, change, func(_ string, err *api.Error) {
 			if err == nil {
 				s.note("reservation")
 			}
@@ -125,8 +171,37 @@ func (s *sim) act() {
 	}
 }
 
-func (s *sim) submit(n *node, other job.Ref) {
-	who, nodes := s.someone(n), pick(s, []int{1, 1, 1, 2, 3})
+// mindsJobs is the user of the reservations that are made without IGNORE_JOBS.
+const mindsJobs = "careful"
+
+// signalOnce has the owner of a run that has just started signal it, with one call that is repeated until it is answered.
+func (s *sim) signalOnce(run job.Run) sentSignal {
+	s.users.signalled[run.Job]++
+	sent := sentSignal{run.Job, 10 + s.users.signalled[run.Job]}
+	request := api.Cancellation{Filter: api.JobFilter{Refs: []job.Ref{{ID: run.Job}}}, Signal: sent.number, Batch: true}
+	s.after(s.upTo(5*time.Second), func() { do(s, pick(s, s.nodes), admin, api.Cancel, request, ignore) })
+	return sent
+}
+
+// largeEvery keeps the large submissions few, since they take most of the simulation's time.
+const largeEvery = 1000
+
+// enlarge makes a submission as large as it may be, in one of the ways that once kept orders from a node.
+func (s *sim) enlarge(sub *api.Submission, other job.Ref) {
+	if s.oneIn(2) {
+		sub.Program.Script += strings.Repeat("#", job.MaxScript-len(sub.Program.Script))
+		sub.Request.Shape.Exclude = slices.Repeat([]string{strings.Repeat("x", 200)}, 10_000)
+	} else {
+		sub.Request.Dependency.Conditions = slices.Repeat([]job.Condition{{Kind: job.After, On: other}}, job.MaxConditions)
+	}
+	sub.Array, _ = job.ParseArray("1-6")
+	sub.Request.Shape.MinNodes, sub.Request.Shape.MaxNodes, sub.Request.Shape.CPUsPerTask = 1, 1, 1
+	sub.Request.Shape.GPUsPerNode, sub.Request.Comment = 0, ""
+}
+
+func (s *sim) submitAs(who leader.Call, n *node, other job.Ref) {
+	who.Process = s.someone(n).Process
+	nodes := pick(s, []int{1, 1, 1, 2, 3})
 	sub := api.Submission{Request: job.Request{
 		Name: fmt.Sprint("job", s.next()), Batch: !s.oneIn(6),
 		Shape:      job.Shape{MinNodes: nodes, MaxNodes: nodes, CPUsPerTask: 1 + s.rand.IntN(4), GPUsPerNode: s.rand.IntN(4) / 3},
@@ -144,6 +219,13 @@ func (s *sim) submit(n *node, other job.Ref) {
 		p.Script, sub.Program = "#!/bin/sh", &p
 		if s.oneIn(5) {
 			sub.Array, _ = job.ParseArray(pick(s, []string{"1-3", "1-4%2"}))
+		} else if s.oneIn(4) {
+			sub.Request.Comment = awaitsSignal
+		}
+		if other.ID != 0 && s.oneIn(largeEvery) {
+			s.enlarge(&sub, other)
+		}
+		if sub.Array != nil {
 			elements = sub.Array.Count
 		}
 	} else {

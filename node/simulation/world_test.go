@@ -8,9 +8,11 @@ import (
 	"testing"
 	"time"
 
+	"skerry/bus"
 	"skerry/job"
 	"skerry/job/wire"
 	"skerry/node/config"
+	"skerry/node/leader"
 )
 
 var story = flag.Bool("story", false, "log what happens in each seed")
@@ -27,6 +29,15 @@ default = true
 preemptible = true
 `
 
+// limitsText is what a reload adds or takes away.
+const limitsText = `
+[limits]
+queued_jobs = 6
+cpus = 12
+[[nodes]]
+max_processes = 500
+`
+
 var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
 type sim struct {
@@ -37,6 +48,8 @@ type sim struct {
 	order    int
 	calm     bool // No more faults, and the network loses nothing.
 	settings *config.Settings
+	limited  *config.Settings // The same with limitsText.
+	epoch    uint64           // Raised by a recovery.
 
 	log     *log
 	term    *term
@@ -67,14 +80,21 @@ func (a *agenda) Pop() any {
 }
 
 func newSim(t *testing.T, seed uint64, tally map[string]int) *sim {
-	file, err := config.Parse("settings", []byte(settingsText))
-	if err != nil {
-		t.Fatal(err)
+	parse := func(text string) *config.Settings {
+		file, err := config.Parse("settings", []byte(text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return &file.Settings
 	}
-	s := &sim{t: t, rand: rand.New(rand.NewPCG(seed, 0)), now: time.Hour, settings: &file.Settings, tally: tally}
+	s := &sim{t: t, rand: rand.New(rand.NewPCG(seed, 0)), now: time.Hour, tally: tally, epoch: 1}
+	s.settings, s.limited = parse(settingsText), parse(settingsText+limitsText)
 	s.log, s.users = newLog(s), newUsers()
 	for i := range 3 + s.rand.IntN(2) {
 		s.nodes = append(s.nodes, newNode(s, fmt.Sprint("n", i+1)))
+	}
+	if s.oneIn(4) { // The leader's own node holds the cluster at format 1 until its daemon next starts.
+		s.nodes[0].format = 1
 	}
 	s.elect(s.nodes[0])
 	return s
@@ -124,9 +144,21 @@ func (s *sim) broken(format string, args ...any) {
 	s.t.Fatalf("at %s: %s", s.now, fmt.Sprintf(format, args...))
 }
 
+// streamed is a reply, and whether it goes over a direct stream, which has no limit on size.
+type streamed struct {
+	Reply  *leader.Reply
+	Direct bool
+}
+
 // send carries a message between a node and a leader, through its real encoding. It may be lost, repeated or very late.
 func send[T any](s *sim, a, b *node, message *T, receive func(*T)) {
 	data, copies := wire.Marshal(message), 1
+	if reply, direct := any(message).(*streamed); len(data) > bus.MaxPayload && (!direct || !reply.Direct) {
+		s.broken("a %T of %d bytes does not fit the hub", message, len(data))
+	}
+	if len(data) > leader.MessageBudget {
+		s.note("large message")
+	}
 	if !s.calm {
 		copies = pick(s, []int{0, 2, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1})
 	}
@@ -163,7 +195,7 @@ func (s *sim) node(name string) *node {
 // fault does one random harm, and arranges for it to pass.
 func (s *sim) fault() {
 	n, span := pick(s, s.nodes), s.upTo(pick(s, []time.Duration{3 * time.Second, 15 * time.Second, 70 * time.Second}))
-	switch kind := s.rand.IntN(7); {
+	switch kind := s.rand.IntN(8); {
 	case kind == 0:
 		s.note("election")
 		s.elect(pick(s, s.nodes))
@@ -191,5 +223,9 @@ func (s *sim) fault() {
 		s.note("launches fail", n.name)
 		n.faulty = true
 		s.after(span, func() { n.faulty = false })
+	case kind == 7:
+		s.note("a file system is missing", n.name)
+		n.unmounted = true
+		s.after(span, func() { n.unmounted = false })
 	}
 }

@@ -37,14 +37,22 @@ type Row struct {
 	Job    *job.Job `json:"job"`
 }
 
-// Decode reads an entry of the log.
+// Decode reads an entry of the log. An event or a field that this release does not know is an
+// error, since a voter that skipped it would no longer agree with the others.
 func Decode(data []byte) (*Entry, error) {
 	e := new(Entry)
-	err := wire.Unmarshal(data, e)
-	if e.Format > api.Format {
-		return nil, newerFormat(e.Format)
+	err := wire.UnmarshalStrictly(data, e)
+	if err == nil && e.Format <= api.Format {
+		return e, nil
 	}
-	return e, err
+	var head struct {
+		Format int `json:"format"`
+	}
+	if wire.Unmarshal(data, &head) == nil && head.Format > api.Format {
+		return nil, newerFormat(head.Format)
+	}
+	return nil, fmt.Errorf("an entry of the log holds something that this skerry does not know (%w); "+
+		"upgrade skerry on this node to the release that the leader runs", err)
 }
 
 func newerFormat(format int) error {
@@ -56,7 +64,10 @@ func (s *State) Apply(e *Entry) Effects {
 	if answer, repeated := s.Answered(e.Call); repeated {
 		return Effects{Answer: answer}
 	}
-	s.now, s.effects = e.At, Effects{}
+	if err := s.validate(e); err != nil {
+		return Effects{Answer: Answer{Error: api.Errorf(api.Invalid, "the change cannot be made: %v", err)}}
+	}
+	s.now, s.entryFormat, s.effects = e.At, e.Format, Effects{}
 	s.effects.Answer = s.dispatch(e)
 	s.settleDependencies()
 	if e.Call != "" && s.effects.Answer.Error == nil {
@@ -76,7 +87,7 @@ func (s *State) dispatch(e *Entry) (a Answer) {
 	case e.ClockAdopted != nil:
 		s.adoptClock(e.ClockAdopted)
 	case e.Upgraded != 0:
-		s.Format = max(s.Format, min(e.Upgraded, s.CommonFormat())) // An older node may have joined meanwhile.
+		s.Format = max(s.Format, min(e.Upgraded, s.CommonFormat(), api.Format)) // An older node may have joined meanwhile.
 	case e.NodeJoined != nil:
 		s.join(e.NodeJoined)
 	case e.NodeLost != "":
@@ -96,8 +107,13 @@ func (s *State) dispatch(e *Entry) (a Answer) {
 		return s.createStep(e.StepCreated)
 	case e.Cancelled != nil:
 		a.Changed = s.cancel(e.Cancelled, e.By, e.Abandoned)
+		if e.Signalled != nil {
+			s.signal(e.Signalled, e.By)
+		}
+	case e.Signalled != nil:
+		a.Changed = s.signal(e.Signalled, e.By)
 	case e.Controlled != nil:
-		a.Changed = s.control(e.Controlled, e.By)
+		a.Changed = s.control(e.Controlled, e.By, e.Recovered)
 	case e.Updated != nil:
 		a.Changed = s.update(e.Updated, e.By)
 	case e.Released != nil:
@@ -106,7 +122,7 @@ func (s *State) dispatch(e *Entry) (a Answer) {
 		if j := s.current(e.Stopped.Run); j != nil {
 			s.stop(j, &e.Stopped.Cause)
 		}
-	default:
+	case e.Forgotten != nil:
 		s.forget(e.Forgotten)
 	}
 	return a

@@ -2,15 +2,16 @@ package state
 
 import (
 	"maps"
-	"slices"
 
 	"skerry/job"
 )
 
 // tally follows an array as a whole. It outlives elements that have been forgotten.
 type tally struct {
-	failed map[int]struct{} // The indexes of elements that ended badly.
-	worst  *job.Job         // The ended element with the worst exit.
+	failed indexSet // The indexes of elements that ended badly.
+	worst  *job.Job // The ended element with the worst exit.
+	// pathFailures counts, by node, the elements in a row that failed there for a path. It is never changed in place.
+	pathFailures map[string]int
 
 	// Derived from the array's records.
 	records, shared idSet
@@ -20,7 +21,7 @@ type tally struct {
 
 func (s *State) tallyOf(array job.ID) *tally {
 	if s.arrays[array] == nil {
-		s.arrays[array] = &tally{failed: map[int]struct{}{}, records: idSet{}, shared: idSet{}, elements: map[int]job.ID{}}
+		s.arrays[array] = &tally{failed: indexSet{}, records: idSet{}, shared: idSet{}, elements: map[int]job.ID{}}
 	}
 	return s.arrays[array]
 }
@@ -65,10 +66,10 @@ func (s *State) countElements(old, j *job.Job) {
 		return
 	}
 	t := s.arrays[j.Array.ID]
-	for i := range indexesOf(j).All() {
-		if delete(t.failed, i); j.State.Ended() && j.State != job.Completed {
-			t.failed[i] = struct{}{}
-		}
+	if j.State.Ended() && j.State != job.Completed {
+		t.failed.add(indexesOf(j))
+	} else {
+		t.failed.remove(indexesOf(j))
 	}
 	if t.worst != nil && t.worst.ID == j.ID {
 		t.worst = nil
@@ -99,7 +100,13 @@ func (s *State) EndedArray(id job.ID) (worst *job.Job, isArray bool) {
 	return t.worst, true
 }
 
-func (t *tally) failures() []int { return slices.Sorted(maps.Keys(t.failed)) }
+// RefTo names a record and no other: of an array, only the elements that it stands for.
+func RefTo(j *job.Job) job.Ref {
+	if j.Array == nil {
+		return job.Ref{ID: j.ID}
+	}
+	return job.Ref{ID: j.Array.ID, Indexes: indexesOf(j)}
+}
 
 // detach gives elements of a shared record a record of their own, which the caller must put.
 // With them all, that is the same record. Any other job it only copies.
@@ -114,7 +121,7 @@ func (s *State) detach(j *job.Job, indexes job.Indexes) *job.Job {
 		array.Index, array.Waiting = indexes[0].First, nil
 		left.Waiting = left.Waiting.Without(array.Index)
 	} else {
-		left.Waiting = job.IndexesOf(slices.DeleteFunc(slices.Collect(left.Waiting.All()), indexes.Has))
+		left.Waiting = left.Waiting.Subtract(indexes)
 	}
 	if len(left.Waiting) > 0 {
 		rest := edit(j)

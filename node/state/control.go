@@ -15,6 +15,10 @@ func UnknownJob(ref job.Ref) *api.Error {
 	return api.Errorf(api.UnknownJob, "Invalid job id specified: there is no job %s", ref)
 }
 
+func noSuchStep(j *job.Job, step job.StepID) *api.Error {
+	return api.Errorf(api.UnknownJob, "Invalid job id specified: job %s has no step %s", j.Label(), step)
+}
+
 // Denied is the error for touching someone else's job.
 func Denied(j *job.Job) *api.Error {
 	return api.Errorf(api.Denied, "Access/permission denied: job %s belongs to %s", j.Label(), j.User.Name)
@@ -71,7 +75,7 @@ func (s *State) cancel(f *api.JobFilter, by Caller, abandoned string) api.Change
 		case stepID != nil && *stepID != job.BatchStep:
 			step := j.Step(*stepID)
 			if step == nil {
-				return api.Errorf(api.UnknownJob, "Invalid job id specified: job %s has no step %s", j.Label(), stepID)
+				return noSuchStep(j, *stepID)
 			}
 			if step.State == job.Running {
 				j = edit(j)
@@ -82,6 +86,11 @@ func (s *State) cancel(f *api.JobFilter, by Caller, abandoned string) api.Change
 			j = edit(j)
 			j.Cause, j.Outcome = cause, job.Cancelled
 			s.put(j)
+		case j.State == job.NodeFail && j.Allocation.Booked() && !s.inFormat1():
+			// Its silent node may yet say that it never started, and it must not run then.
+			j = edit(j)
+			j.Hold = job.HeldByUser
+			s.put(j)
 		case stoppable(j):
 			s.stop(s.detachSelected(j), cause)
 		}
@@ -89,12 +98,12 @@ func (s *State) cancel(f *api.JobFilter, by Caller, abandoned string) api.Change
 	})
 }
 
-func (s *State) control(c *api.JobControl, by Caller) api.Changed {
+func (s *State) control(c *api.JobControl, by Caller, recovered bool) api.Changed {
 	s.Edits++
 	return s.Each(&c.Filter, by, func(j *job.Job, _ *job.StepID) *api.Error {
 		switch c.Verb {
 		case api.Hold, api.UserHold, api.Unhold:
-			return s.hold(j, c.Verb, by)
+			return s.hold(j, c.Verb, by, recovered)
 		case api.Requeue, api.RequeueHold:
 			return s.requeueByHand(j, c.Verb == api.RequeueHold, by)
 		case api.Suspend, api.Resume:
@@ -115,7 +124,7 @@ func holdBy(by Caller) job.Hold {
 	return job.HeldByUser
 }
 
-func (s *State) hold(j *job.Job, verb api.Verb, by Caller) *api.Error {
+func (s *State) hold(j *job.Job, verb api.Verb, by Caller, recovered bool) *api.Error {
 	if j.State.Ended() {
 		return wrongState(j, "can no longer be held or released")
 	}
@@ -124,6 +133,7 @@ func (s *State) hold(j *job.Job, verb api.Verb, by Caller) *api.Error {
 	}
 	j = s.detachSelected(j)
 	j.Hold = map[api.Verb]job.Hold{api.Hold: holdBy(by), api.UserHold: job.HeldByUser}[verb]
+	j.Recovered = recovered
 	s.put(j)
 	return nil
 }
@@ -135,7 +145,7 @@ func (s *State) requeueByHand(j *job.Job, hold bool, by Caller) *api.Error {
 	case j.Request.Requeue == job.RequeueNever:
 		return api.Errorf(api.Invalid, "job %s was submitted with --no-requeue; allow it with `scontrol update JobId=%d Requeue=1`", j.Label(), j.ID)
 	case j.State == job.Pending && hold:
-		return s.hold(j, api.UserHold, by)
+		return s.hold(j, api.UserHold, by, false)
 	case j.State == job.Pending:
 		return nil
 	case j.State.Ended() && j.Allocation.Booked():

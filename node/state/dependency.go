@@ -10,8 +10,41 @@ import (
 // Past is how a job or a whole array ended. The leader puts it in an event,
 // since the job may be gone from the state, and Apply never reads history.
 type Past struct {
-	Failed  bool  `json:"failed,omitzero"`
-	Indexes []int `json:"indexes,omitzero"` // Of an array: the elements that failed, rising.
+	Failed bool `json:"failed,omitzero"`
+	// Failures is the elements of an array that failed. In format 1 they are listed one by one, as Indexes.
+	Failures job.Indexes `json:"failures,omitzero" format:"2"`
+	Indexes  []int       `json:"indexes,omitzero"`
+}
+
+// NewPast describes an end in the given format.
+func NewPast(format int, failed bool, failures job.Indexes) Past {
+	if format < 2 {
+		return Past{Failed: failed, Indexes: slices.Collect(failures.All())}
+	}
+	return Past{Failed: failed, Failures: failures}
+}
+
+func (p Past) failures() job.Indexes {
+	if len(p.Indexes) > 0 {
+		return job.IndexesOf(slices.Clone(p.Indexes))
+	}
+	return p.Failures
+}
+
+// failedAmong reports whether any of some elements failed. With none named or none known, it goes by the whole.
+func (p Past) failedAmong(indexes job.Indexes) bool {
+	if len(indexes) == 0 || len(p.Indexes)+len(p.Failures) == 0 {
+		return p.Failed
+	}
+	if len(p.Failures) > 0 {
+		return len(indexes.Intersect(p.Failures)) > 0
+	}
+	for i := range indexes.All() {
+		if _, failed := slices.BinarySearch(p.Indexes, i); failed {
+			return true
+		}
+	}
+	return false
 }
 
 // Pasts is by job or array id.
@@ -21,7 +54,7 @@ type Pasts map[job.ID]Past
 func (s *State) PastOf(id job.ID) (past *Past, known bool) {
 	if t := s.arrays[id]; t != nil {
 		if t.open == 0 {
-			past = &Past{Failed: len(t.failed) > 0, Indexes: t.failures()}
+			past = new(NewPast(s.Format, len(t.failed) > 0, t.failed.ranges()))
 		}
 		return past, true
 	}
@@ -45,25 +78,13 @@ func (s *State) progress(on job.Ref, pasts Pasts) progress {
 	case t == nil && j != nil:
 		return progressOf(j)
 	case t == nil:
-		past := pasts[on.ID]
-		if len(on.Indexes) > 0 && len(past.Indexes) > 0 {
-			past.Failed = false
-			for i := range on.Indexes.All() {
-				_, failed := slices.BinarySearch(past.Indexes, i)
-				past.Failed = past.Failed || failed
-			}
-		}
-		return progress{true, true, past.Failed}
+		return progress{true, true, pasts[on.ID].failedAmong(on.Indexes)}
 	case len(on.Indexes) == 0:
 		return progress{t.waiting == 0, t.open == 0, len(t.failed) > 0}
 	}
-	p := progress{started: true, ended: true}
+	p := progress{started: true, ended: true, failed: t.failed.hasAny(on.Indexes)}
 	for _, j := range s.Select(on) {
 		p.started, p.ended = p.started && progressOf(j).started, p.ended && progressOf(j).ended
-	}
-	for i := range on.Indexes.All() {
-		_, failed := t.failed[i]
-		p.failed = p.failed || failed
 	}
 	return p
 }
@@ -120,51 +141,35 @@ func (s *State) judge(id job.ID, pasts Pasts) {
 			}
 		}
 	}
-	switch {
-	case d.Verdict() == job.Never && !d.Keep:
-		s.stop(j, &job.Cause{Kind: job.ByDependency, Detail: d.String()})
-	case changed:
-		s.put(j)
+	if changed {
+		s.putJudged(j)
 	}
+}
+
+// putJudged stores a job whose conditions have changed, or cancels it if it can never start.
+func (s *State) putJudged(j *job.Job) {
+	d := &j.Request.Dependency
+	if d.Verdict() != job.Never || d.Keep {
+		s.put(j)
+		return
+	}
+	detail := d.String()
+	if len(detail) > job.MaxText && !s.inFormat1() {
+		detail = detail[:job.MaxText] + "..."
+	}
+	s.stop(j, &job.Cause{Kind: job.ByDependency, Detail: detail})
 }
 
 // judgeAnew is judge for a dependency that has just been set. The elements of an
 // array whose counterparts have already ended get records of their own.
 func (s *State) judgeAnew(id job.ID, pasts Pasts) {
-	j := s.jobs[id]
-	for _, c := range j.Request.Dependency.Conditions {
-		if c.Kind != job.AfterCorr || !j.Array.Shared() {
-			continue
-		}
-		if whole := s.progress(c.On, pasts); whole.ended && !whole.failed {
-			continue
-		}
-		for i := range j.Array.Waiting.All() {
-			if s.spans(c.On.ID, i) && s.progress(job.Ref{ID: c.On.ID, Indexes: job.IndexesOf([]int{i})}, pasts).ended {
-				s.separate(id, i, pasts)
-			}
-		}
+	if s.inFormat1() {
+		s.separateEnded(id, pasts)
+		s.judge(id, pasts)
+		return
 	}
-	s.judge(id, pasts)
-}
-
-// spans is false for an index outside an array's range. Its element has no counterpart, so it waits for the whole array.
-func (s *State) spans(array job.ID, index int) bool {
-	if t := s.arrays[array]; t != nil {
-		for id := range t.records {
-			a := s.jobs[id].Array
-			return a.Min <= index && index <= a.Max
-		}
-	}
-	return true
-}
-
-// separate judges one element of a shared record by itself, if it is still in there.
-func (s *State) separate(record job.ID, index int, pasts Pasts) {
-	if j := s.jobs[record]; j.State == job.Pending && j.Array.Shared() && j.Array.Waiting.Has(index) {
-		element := s.detach(j, job.IndexesOf([]int{index}))
-		s.put(element)
-		s.judge(element.ID, pasts)
+	for _, part := range s.splitByEnded(id, pasts) {
+		s.judge(part, pasts)
 	}
 }
 
@@ -180,37 +185,39 @@ func (s *State) wakeWaiters(old, j *job.Job) {
 	if j.Array == nil {
 		return
 	}
-	for _, id := range s.waiters[j.Array.ID].sorted() {
-		waiter := s.jobs[id]
-		pairs := func(c job.Condition) bool { return c.Kind == job.AfterCorr && c.On.ID == j.Array.ID }
-		if j.State.Ended() && waiter.Array.Shared() && slices.ContainsFunc(waiter.Request.Dependency.Conditions, pairs) {
-			for i := range indexesOf(j).All() {
-				s.pairs = append(s.pairs, pair{id, i})
-			}
-		}
-		s.recheck = append(s.recheck, id)
+	waiters := s.waiters[j.Array.ID].sorted()
+	s.recheck = append(s.recheck, waiters...)
+	switch {
+	case !j.State.Ended() || len(waiters) == 0:
+	case s.inFormat1():
+		s.queuePairs(j)
+	default:
+		s.counterparts = append(s.counterparts, counterpartsOf(j))
 	}
-}
-
-// pair is an element of a shared record whose counterpart has ended.
-type pair struct {
-	record job.ID
-	index  int
 }
 
 // settleDependencies works off the queues, without recursion: one failure can cancel a chain of any length.
 func (s *State) settleDependencies() {
-	for len(s.pairs)+len(s.recheck) > 0 {
-		if len(s.pairs) > 0 {
-			p := s.pairs[0]
-			s.pairs = s.pairs[1:]
+	for {
+		switch {
+		case len(s.counterparts) > 0:
+			s.splitWaiters(shift(&s.counterparts))
+		case len(s.pairs) > 0:
+			p := shift(&s.pairs)
 			s.separate(p.record, p.index, nil)
-			continue
+		case len(s.recheck) > 0:
+			s.judge(shift(&s.recheck), nil)
+		default:
+			return
 		}
-		id := s.recheck[0]
-		s.recheck = s.recheck[1:]
-		s.judge(id, nil)
 	}
+}
+
+// shift takes the first of a queue.
+func shift[T any](queue *[]T) T {
+	first := (*queue)[0]
+	*queue = (*queue)[1:]
+	return first
 }
 
 func (s *State) indexDependency(j *job.Job, present bool) {

@@ -34,7 +34,7 @@ func (s *State) stop(j *job.Job, cause *job.Cause) {
 func (s *State) beginToEnd(j *job.Job, cause *job.Cause) {
 	s.wake(j)
 	j.State, j.Cause, j.Ended = job.Completing, cause, s.now
-	j.Outcome, _ = outcome(j)
+	j.Outcome, _ = s.outcome(j)
 }
 
 // wake ends a suspension.
@@ -65,11 +65,15 @@ func stateFor(kind job.CauseKind) job.State {
 }
 
 // outcome judges a run from its record.
-func outcome(j *job.Job) (job.State, *job.Cause) {
+func (s *State) outcome(j *job.Job) (job.State, *job.Cause) {
 	if j.Cause != nil {
 		return stateFor(j.Cause.Kind), j.Cause
 	}
 	if j.Exit == (job.Exit{}) {
+		// A script does not always notice that the kernel killed one of its workers.
+		if batch := j.Step(job.BatchStep); batch != nil && batch.State == job.OutOfMemory && !s.inFormat1() {
+			return job.OutOfMemory, batch.Cause
+		}
 		return job.Completed, nil
 	}
 	for _, step := range j.Steps {
@@ -99,6 +103,8 @@ func runsAgain(j *job.Job) bool {
 		return true
 	case job.ByNodeFault: // On the script's node, that means that nothing ran.
 		return j.Request.Requeue != job.RequeueNever || j.Cause.Node == j.Allocation[0].Node
+	case job.ByBadLaunch: // The leader has found another node to try.
+		return slices.Contains(j.Avoid, j.Cause.Node)
 	case job.ByNodeLoss, job.ByPreemption:
 		return j.Request.Requeue != job.RequeueNever
 	case job.ByLease, job.ByNodeSilence:
@@ -110,6 +116,10 @@ func runsAgain(j *job.Job) bool {
 // settle stores a changed job, and ends it if that was the last word awaited.
 // A node that is down is not awaited, though its share stays booked.
 func (s *State) settle(j *job.Job) {
+	if j.NeverStarted && j.State == job.NodeFail && !j.Allocation.Booked() {
+		s.requeue(j) // It was given up before that was known.
+		return
+	}
 	awaited := func(share job.Share) bool { return !share.Released && !s.isLost(share.Node) }
 	if j.State != job.Completing || slices.ContainsFunc(j.Allocation, awaited) {
 		s.put(j)
@@ -120,9 +130,13 @@ func (s *State) settle(j *job.Job) {
 			s.abandonStep(j, step)
 		}
 	}
-	j.State, j.Cause = outcome(j)
+	j.State, j.Cause = s.outcome(j)
 	j.Outcome = ""
-	s.Ledger = s.Ledger.Charged(s.Cluster(), j)
+	if s.inFormat1() {
+		s.Ledger = s.Ledger.ChargedInFormat1(s.Cluster(), j)
+	} else {
+		s.Ledger = s.Ledger.Charged(s.Cluster(), j)
+	}
 	switch {
 	case runsAgain(j) && !j.Allocation.Booked():
 		s.requeue(j)
@@ -141,6 +155,7 @@ func (s *State) requeue(ended *job.Job) {
 		ID: ended.ID, Attempt: ended.Attempt + 1, Mishaps: ended.Mishaps, User: ended.User, Request: ended.Request, Array: ended.Array,
 		State: job.Pending, Hold: ended.Hold, Priority: ended.Priority, Submitted: ended.Submitted,
 		Partition: ended.Partition, TimeLimit: max(0, ended.TimeLimit-ended.Extended), Cause: ended.Cause,
+		Recovered: ended.Recovered, Avoid: ended.Avoid,
 	}
 	if ended.State == job.NodeFail {
 		if j.Mishaps++; j.Mishaps%maxMishaps == 0 {

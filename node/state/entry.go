@@ -11,7 +11,8 @@ import (
 	"skerry/topology"
 )
 
-// Entry is one record of the log. It holds at most one event; with none, it only proves a majority.
+// Entry is one record of the log. It holds one event, or none if it only proves a majority.
+// A KILL is the exception: it has both Cancelled and Signalled.
 type Entry struct {
 	Format int       `json:"format"`
 	At     time.Time `json:"at"` // Stamped by the leader, so replicas agree.
@@ -31,18 +32,22 @@ type Entry struct {
 	Reported     *Report      `json:"reported,omitzero"`
 	Reserved     *Reservation `json:"reserved,omitzero"`
 
-	Submitted   *Submission     `json:"submitted,omitzero"`
-	Planned     *Plan           `json:"planned,omitzero"`
-	StepCreated *NewStep        `json:"step_created,omitzero"`
-	Cancelled   *api.JobFilter  `json:"cancelled,omitzero"`
-	Controlled  *api.JobControl `json:"controlled,omitzero"`
-	Updated     *Update         `json:"updated,omitzero"`
-	Released    *api.Released   `json:"released,omitzero"`
-	Stopped     *Stop           `json:"stopped,omitzero"`
-	Forgotten   []job.ID        `json:"forgotten,omitzero"` // Ended long enough ago to leave the queue.
+	Submitted   *Submission       `json:"submitted,omitzero"`
+	Planned     *Plan             `json:"planned,omitzero"`
+	StepCreated *NewStep          `json:"step_created,omitzero"`
+	Cancelled   *api.JobFilter    `json:"cancelled,omitzero"`
+	Signalled   *api.Cancellation `json:"signalled,omitzero" format:"2"`
+	Controlled  *api.JobControl   `json:"controlled,omitzero"`
+	Updated     *Update           `json:"updated,omitzero"`
+	Released    *api.Released     `json:"released,omitzero"`
+	Stopped     *Stop             `json:"stopped,omitzero"`
+	Forgotten   []job.ID          `json:"forgotten,omitzero"` // Ended long enough ago to leave the queue.
 
 	// Abandoned goes with Cancelled, when srun or salloc gave up for this reason and its user did not cancel.
 	Abandoned string `json:"abandoned,omitzero" format:"2,optional"`
+	// Recovered goes with the hold that follows a recovery. It is written in format 1 too, since the backup
+	// may be of that format, and a voter that ignores it lacks only the words of `skerry why`.
+	Recovered bool `json:"recovered,omitzero"`
 }
 
 // Caller is who made a call.
@@ -80,6 +85,8 @@ type Joined struct {
 	Format  int              `json:"format"`
 	Booted  time.Time        `json:"booted,omitzero"`
 	Holds   []job.Run        `json:"holds,omitzero"`
+	// Stopped is the time before this daemon's start in which the node had none.
+	Stopped api.Outage `json:"stopped,omitzero" format:"2,optional"`
 }
 
 // NodeOrder is an admin's order. Silent names those of its nodes that cannot speak for themselves.
@@ -93,6 +100,10 @@ type Report struct {
 	Node       string         `json:"node"`
 	Events     []launch.Event `json:"events,omitzero"`
 	Departures []Departure    `json:"departures,omitzero"`
+	Deliveries []Delivery     `json:"deliveries,omitzero" format:"2"`
+	// NotStarted lists those of the runs that end in Events which were stopped before they reached the node.
+	NotStarted []job.Run `json:"not_started,omitzero" format:"2,optional"`
+	Retries    []Retry   `json:"retries,omitzero" format:"2"` // The leader adds these.
 }
 
 // Departure is the end of a watched process.

@@ -24,6 +24,9 @@ func (s *State) current(run job.Run) *job.Job {
 func (s *State) put(j *job.Job) {
 	old := s.jobs[j.ID]
 	s.store(old, j)
+	if !j.Allocation.Booked() {
+		delete(s.signals, j.ID)
+	}
 	s.countElements(old, j)
 	s.effects.Changes = append(s.effects.Changes, Change{old, j})
 	if j.State.Ended() {
@@ -134,9 +137,10 @@ func (s *State) Select(ref job.Ref) []*job.Job {
 		return nil
 	}
 	var ids []job.ID
-	if len(ref.Indexes) == 0 {
+	switch named := ref.Indexes.Len(); {
+	case named == 0 || named > len(t.elements):
 		ids = t.records.sorted()
-	} else {
+	default:
 		ids = t.shared.sorted()
 		for i := range ref.Indexes.All() {
 			if id, found := t.elements[i]; found {

@@ -20,6 +20,17 @@ func (s *State) holdUnaccounted(joined *Joined) {
 	})
 }
 
+// releaseAccounted lifts a recovery's hold from the runs that go on, since nothing of their fate was lost.
+func (s *State) releaseAccounted(joined *Joined) {
+	for _, run := range joined.Holds {
+		if j := s.current(run); j != nil && j.Recovered && j.State == job.Running && !s.inFormat1() {
+			j = edit(j)
+			j.Hold, j.Recovered = "", false
+			s.put(j)
+		}
+	}
+}
+
 func (s *State) isLost(node string) bool { return s.nodes[node] == nil || s.nodes[node].Lost != nil }
 
 func (s *State) silence(node string) *job.Cause {

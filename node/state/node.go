@@ -39,6 +39,11 @@ type Node struct {
 	Lost  *api.Notice `json:"lost,omitzero"`
 	Down  *api.Notice `json:"down,omitzero"` // By an admin, like Drain until resumed.
 	Drain *api.Notice `json:"drain,omitzero"`
+	// PathFault is a recent path that jobs could not use here. It keeps only those jobs off the node.
+	PathFault *api.PathFault `json:"path_fault,omitzero" format:"2"`
+	// Outages is when it was out of service, and OutSince the start of one that goes on.
+	Outages  []api.Outage `json:"outages,omitzero" format:"2"`
+	OutSince time.Time    `json:"out_since,omitzero" format:"2"`
 
 	// The rest follows from the machine and the settings.
 	Settings config.Node       `json:"-"`
@@ -99,6 +104,9 @@ func (s *State) CommonFormat() int {
 }
 
 func (s *State) putNode(n Node) {
+	if !s.inFormat1() {
+		s.noteOutages(&n)
+	}
 	s.storeNode(n)
 	s.clusterChanged()
 }
@@ -143,6 +151,7 @@ func (s *State) join(joined *Joined) {
 	s.putNode(n)
 	if recovered {
 		s.holdUnaccounted(joined)
+		s.releaseAccounted(joined)
 	}
 	if wiped {
 		s.speakFor(n.Name, &job.Cause{Kind: job.ByNodeLoss, Node: n.Name, Detail: "it came back without its data"})
@@ -161,6 +170,7 @@ func (s *State) join(joined *Joined) {
 		if s.Alone && other.Journal == n.Journal && other.Name != n.Name {
 			s.speakFor(other.Name, &job.Cause{Kind: job.ByNodeLoss, Node: other.Name, Detail: "it was renamed"})
 			delete(s.nodes, other.Name)
+			s.cluster = nil
 		}
 	}
 }
@@ -211,6 +221,8 @@ func (s *State) orderNodes(o *NodeOrder, by Caller) *api.Error {
 			n.GPUDrains = drains
 		case o.Verb == api.ResumeNode:
 			n.Drain, n.Down, n.Faults, n.HadGPUs = nil, nil, 0, len(n.Machine.GPUs)
+			n.PathFault = nil
+			s.stopAvoiding(name)
 		case o.Verb == api.DrainNode:
 			n.Drain = notice
 		default:

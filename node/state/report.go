@@ -13,6 +13,15 @@ func (s *State) report(r *Report) {
 	for _, d := range r.Departures {
 		s.depart(d)
 	}
+	for _, d := range r.Deliveries {
+		s.noteDelivery(r.Node, d)
+	}
+	for _, retry := range r.Retries {
+		s.retry(r.Node, retry)
+	}
+	for _, run := range r.NotStarted {
+		s.neverStarted(r.Node, run)
+	}
 	for _, e := range r.Events {
 		j := s.current(e.Run)
 		if j == nil {
@@ -44,6 +53,7 @@ func (s *State) stepEnded(j *job.Job, node string, e *launch.StepEnd) {
 	s.recordResult(j, step, node, e.Result)
 	if e.Step == job.BatchStep {
 		s.scriptEnded(j, node, e.Result)
+		s.learnFromScript(j, node, e.Result)
 	}
 	s.put(j)
 }
@@ -89,9 +99,9 @@ func (s *State) scriptEnded(j *job.Job, node string, result job.StepResult) {
 		j.Ended = j.Started.Add(j.SuspendedFor + elapsed)
 	}
 	if j.State.Ended() {
-		j.State, j.Cause = outcome(j)
+		j.State, j.Cause = s.outcome(j)
 	} else {
-		j.Outcome, _ = outcome(j)
+		j.Outcome, _ = s.outcome(j)
 	}
 }
 

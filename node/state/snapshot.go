@@ -19,7 +19,8 @@ type record struct {
 	Node     *Node           `json:"node,omitzero"`
 	Text     *string         `json:"text,omitzero"` // A script or a piece of an environment, numbered from 0 and written once.
 	Job      *job.Job        `json:"job,omitzero"`
-	Programs []storedProgram `json:"programs,omitzero"` // Of Job.
+	Programs []storedProgram `json:"programs,omitzero"`           // Of Job.
+	Signals  signals         `json:"signals,omitzero" format:"2"` // Of Job.
 	Array    *storedTally    `json:"array,omitzero"`
 	Call     string          `json:"call,omitzero"`
 	Answer   Answer          `json:"answer,omitzero"` // To Call.
@@ -36,9 +37,12 @@ type storedProgram struct {
 }
 
 type storedTally struct {
-	ID     job.ID   `json:"id"`
-	Failed []int    `json:"failed,omitzero"`
-	Worst  *job.Job `json:"worst,omitzero"`
+	ID    job.ID   `json:"id"`
+	Worst *job.Job `json:"worst,omitzero"`
+	// Failures is the elements that ended badly. In format 1 they are listed one by one, as Failed.
+	Failures     job.Indexes    `json:"failures,omitzero" format:"2"`
+	Failed       []int          `json:"failed,omitzero"`
+	PathFailures map[string]int `json:"path_failures,omitzero" format:"2"`
 }
 
 const maxRecord = 1 << 30
@@ -52,14 +56,17 @@ func (s *State) Snapshot() func(io.Writer) error {
 		records = append(records, record{Node: n})
 	}
 	for _, j := range slices.Concat(s.Pending(), s.Booked(), s.Ended()) {
-		r := record{Job: j}
+		r := record{Job: j, Signals: s.signals[j.ID]}
 		for step, p := range s.programs[j.ID] {
 			r.Programs = append(r.Programs, storedProgram{Step: step, Rest: p.rest, kept: p})
 		}
 		records = append(records, r)
 	}
 	for _, id := range slices.Sorted(maps.Keys(s.arrays)) {
-		records = append(records, record{Array: &storedTally{ID: id, Failed: s.arrays[id].failures(), Worst: s.arrays[id].worst}})
+		t := s.arrays[id]
+		past := NewPast(s.Format, true, t.failed.ranges())
+		stored := &storedTally{ID: id, Worst: t.worst, Failures: past.Failures, Failed: past.Indexes, PathFailures: t.pathFailures}
+		records = append(records, record{Array: stored})
 	}
 	for _, call := range s.answers.order {
 		records = append(records, record{Call: call, Answer: s.answers.byID[call]})
@@ -114,6 +121,9 @@ func Restore(from io.Reader) (*State, error) {
 			texts = append(texts, *r.Text)
 		case r.Job != nil:
 			s.store(nil, r.Job)
+			if r.Signals.Last > 0 {
+				s.signals[r.Job.ID] = r.Signals
+			}
 			for _, p := range r.Programs {
 				var env strings.Builder
 				for _, piece := range p.Env {
@@ -124,10 +134,8 @@ func Restore(from io.Reader) (*State, error) {
 			}
 		case r.Array != nil:
 			t := s.tallyOf(r.Array.ID)
-			t.worst = r.Array.Worst
-			for _, i := range r.Array.Failed {
-				t.failed[i] = struct{}{}
-			}
+			t.worst, t.pathFailures = r.Array.Worst, r.Array.PathFailures
+			t.failed.add(Past{Failures: r.Array.Failures, Indexes: r.Array.Failed}.failures())
 		default:
 			s.answers.remember(r.Call, r.Answer)
 		}

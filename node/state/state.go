@@ -3,7 +3,8 @@
 // [State.Apply] serves live work, failover and restart alike. It reads no clock
 // and no disk, and never depends on the order of a map, so every replica that
 // applies the same entries holds the same state. It checks each event again,
-// since the state may have moved on after the leader decided.
+// since the state may have moved on after the leader decided, and it goes by
+// the rules of the format that the entry was written in.
 //
 // A State is not safe for concurrent use, but the jobs and nodes that it hands
 // out never change, and may be read without a lock.
@@ -42,6 +43,7 @@ type State struct {
 	jobs     map[job.ID]*job.Job
 	arrays   map[job.ID]*tally
 	programs map[job.ID]map[job.StepID]program
+	signals  map[job.ID]signals // Of the jobs that are booked.
 	answers  answers
 
 	// The rest is derived from the above.
@@ -52,10 +54,12 @@ type State struct {
 	cluster                *sched.Cluster
 
 	// These live for one Apply.
-	now     time.Time
-	effects Effects
-	recheck []job.ID
-	pairs   []pair
+	now          time.Time
+	entryFormat  int
+	effects      Effects
+	recheck      []job.ID
+	counterparts []counterparts
+	pairs        []pair
 }
 
 // New makes the state of a cluster before its founding.
@@ -66,6 +70,7 @@ func New() *State {
 		jobs:      map[job.ID]*job.Job{},
 		arrays:    map[job.ID]*tally{},
 		programs:  map[job.ID]map[job.StepID]program{},
+		signals:   map[job.ID]signals{},
 		answers:   answers{byID: map[string]Answer{}},
 		involved:  map[string]idSet{},
 		waiters:   map[job.ID]idSet{},

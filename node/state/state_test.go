@@ -22,6 +22,7 @@ type rig struct {
 	t       *testing.T
 	now     time.Time
 	nextCPU int
+	format  int // Of its entries.
 }
 
 var (
@@ -31,16 +32,17 @@ var (
 )
 
 func newRig(t *testing.T) *rig {
-	r := &rig{State: New(), t: t, now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)}
+	r := &rig{State: New(), t: t, format: api.Format, now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)}
 	r.do(Entry{Began: &Began{Epoch: 1, Settings: &config.Default().Settings}})
 	r.joins("n1", "disk")
 	r.joins("n2", "disk")
+	r.do(Entry{Upgraded: api.Format})
 	return r
 }
 
 func (r *rig) do(e Entry) Answer {
 	r.now = r.now.Add(time.Second)
-	e.At = r.now
+	e.Format, e.At = r.format, r.now
 	return r.Apply(&e).Answer
 }
 
@@ -49,7 +51,7 @@ func (r *rig) joins(name, journal string, holds ...job.Run) {
 	for i := range 8 {
 		m.Cores = append(m.Cores, topology.Core{Threads: []int{i}})
 	}
-	r.do(Entry{NodeJoined: &Joined{Name: name, Journal: journal, Machine: m, Format: 1, Holds: holds}})
+	r.do(Entry{NodeJoined: &Joined{Name: name, Journal: journal, Machine: m, Format: api.Format, Holds: holds}})
 }
 
 // submit takes words such as "array=1-3", "after=afterok:1" and "requeue=never".

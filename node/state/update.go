@@ -52,6 +52,9 @@ func Edited(j *job.Job, u *api.JobUpdate, by Caller) (*job.Job, *api.Error) {
 		set(&r.Partitions, u.Partitions), set(&r.Reservation, u.Reservation), set(&r.Shape, u.Shape),
 		set(&r.Files, u.Files), set(&r.WorkDir, u.WorkDir),
 	}
+	if u.Partitions != nil || u.Reservation != nil || u.Shape != nil || u.Files != nil || u.WorkDir != nil {
+		j.Avoid = nil // It has other paths now, or other nodes to choose from.
+	}
 	for _, changed := range onlyWaiting {
 		if changed && j.State != job.Pending {
 			return nil, wrongState(j, "that can be changed only while it waits")

@@ -1,0 +1,127 @@
+package simulation
+
+import (
+	"slices"
+	"time"
+
+	"skerry/job"
+	"skerry/job/wire"
+	"skerry/node/state"
+)
+
+// checkRules runs after every entry, and requires that what the leader checked before the commit holds after it.
+func (l *log) checkRules(data []byte, effects *state.Effects) {
+	e, _ := state.Decode(data) // It has been applied.
+	if e.Format < l.state.Format && e.Upgraded != 0 && len(l.state.Booked()) > 0 {
+		l.note("upgraded under jobs")
+	}
+	if e.Format == 1 && wire.Size(wire.InFormat(e, 1)) != len(data) {
+		l.broken("an entry of format 1 has newer fields: %+v", e)
+	}
+	switch {
+	case e.Configured != nil && effects.Cluster:
+		l.note("reloaded")
+	case e.Reserved != nil && e.Reserved.Delete:
+		delete(l.users.reserved, e.Reserved.Name)
+	case e.Reserved != nil && effects.Cluster:
+		l.checkReservation(e.At, &e.Reserved.Reservation)
+	case e.Submitted != nil && len(effects.Changes) > 0:
+		l.checkWaitingQuota(e.Submitted.Job.User)
+	case e.Reported != nil && len(e.Reported.Retries) > 0:
+		l.note("tried elsewhere")
+	}
+	for _, c := range effects.Changes {
+		if j := c.New; j != nil && j.State == job.Running && (c.Old == nil || c.Old.State == job.Pending) {
+			l.checkRunningQuota(j.User)
+			if l.onStart != nil {
+				l.onStart(j)
+			}
+		}
+		if j := c.New; j != nil && j.NeverStarted {
+			l.note("never started")
+			if l.users.launched[launchKey(j.Allocation[0].Node, j.Run(), job.BatchStep)] {
+				l.broken("%v is said never to have started, and its script ran", j.Run())
+			}
+		}
+	}
+}
+
+func (l *log) checkReservation(now time.Time, made *job.Reservation) {
+	for _, r := range l.state.Reservations {
+		overlaps := r.Start.Before(made.End) && made.Start.Before(r.End) && r.End.After(now)
+		if r.Name != made.Name && overlaps && slices.Contains(r.Nodes, made.Nodes[0]) {
+			l.broken("the reservations %+v and %+v share a node", r, made)
+		}
+	}
+	if l.users.reserved[made.Name] {
+		l.broken("the reservation %s was replaced by another's", made.Name)
+	}
+	l.users.reserved[made.Name] = true
+	for _, j := range l.state.Booked() {
+		share := j.Allocation.On(made.Nodes[0])
+		if made.Users[0] != mindsJobs || j.State != job.Running || share == nil || share.Released {
+			continue
+		}
+		if end := j.Started.Add(j.SuspendedFor + j.TimeLimit); j.TimeLimit == 0 || end.After(made.Start) && end.After(now.Add(time.Second)) {
+			l.broken("the reservation %+v was made over job %d", made, j.ID)
+		}
+	}
+}
+
+func (l *log) checkWaitingQuota(u job.User) {
+	limit := l.state.Settings.Policy.Limits.QueuedJobs
+	if limit == nil {
+		return
+	}
+	// A job that was requeued after the check does not count against it.
+	waiting := 0
+	for _, j := range l.state.Pending() {
+		if j.User.UID == u.UID && j.Attempt == 0 {
+			waiting += j.Elements()
+		}
+	}
+	if waiting == *limit {
+		l.note("at the limit on waiting jobs")
+	} else if waiting > *limit {
+		l.broken("%s has %d waiting jobs, over the limit of %d", u.Name, waiting, *limit)
+	}
+}
+
+func (l *log) checkRunningQuota(u job.User) {
+	limit, cpus := l.state.Settings.Policy.Limits.CPUs, 0
+	for _, j := range l.state.Booked() {
+		if j.User.UID == u.UID && j.State.Active() {
+			cpus += j.Allocation.Total().CPUs
+		}
+	}
+	if limit != nil && cpus > *limit {
+		l.broken("%s runs on %d CPUs, over the limit of %d", u.Name, cpus, *limit)
+	}
+}
+
+// checkSignal requires that no signal arrives twice. One that is lost leaves its job stuck.
+func (s *sim) checkSignal(on *node, sent sentSignal) {
+	if s.users.delivered[delivery{on.name, sent}] {
+		s.broken("job %d got its signal %d twice on %s", sent.job, sent.number, on.name)
+	}
+	s.users.delivered[delivery{on.name, sent}] = true
+	s.note("signal delivered", on.name, sent)
+}
+
+// checkNodesFollow requires, once all is calm, that the nodes have the settings and the suspensions of the state.
+func (s *sim) checkNodesFollow() {
+	for _, n := range s.nodes {
+		if want := s.log.state.Node(n.name).Settings.Host.MaxProcesses; n.setup.Host.MaxProcesses != want {
+			s.broken("%s allows %d processes, and the settings say %d", n.name, n.setup.Host.MaxProcesses, want)
+		}
+		for id, r := range n.runs {
+			j := s.log.state.Job(id.Job)
+			if j == nil || j.Run() != id || r.ended || r.stop != nil {
+				continue
+			}
+			if r.suspended != (j.State == job.Suspended) {
+				s.broken("job %d is %s, and on %s it is suspended: %v", j.ID, j.State, n.name, r.suspended)
+			}
+		}
+	}
+}

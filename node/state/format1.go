@@ -1,0 +1,74 @@
+package state
+
+import (
+	"slices"
+
+	"skerry/job"
+)
+
+// An entry is applied by the rules of the format that it was written in. So a stored log replays to
+// the state that it gave at first, and voters of two releases agree. A change to what Apply does with
+// an entry needs a new format, unless only a field of that format can bring it about.
+//
+// This file holds what format 1 does otherwise. Nothing here may change.
+
+// inFormat1 reports whether the entry that is being applied is of format 1.
+func (s *State) inFormat1() bool { return s.entryFormat < 2 }
+
+// pair is an element of a shared record whose aftercorr counterpart has ended.
+type pair struct {
+	record job.ID
+	index  int
+}
+
+// queuePairs is how format 1 notes that elements have ended, for each shared record that waits for them.
+func (s *State) queuePairs(ended *job.Job) {
+	corresponds := func(c job.Condition) bool { return c.Kind == job.AfterCorr && c.On.ID == ended.Array.ID }
+	for _, id := range s.waiters[ended.Array.ID].sorted() {
+		waiter := s.jobs[id]
+		if waiter.Array.Shared() && slices.ContainsFunc(waiter.Request.Dependency.Conditions, corresponds) {
+			for i := range indexesOf(ended).All() {
+				s.pairs = append(s.pairs, pair{id, i})
+			}
+		}
+	}
+}
+
+// separateEnded is format 1's splitByEnded, which gives each element a record of its own.
+func (s *State) separateEnded(id job.ID, pasts Pasts) {
+	j := s.jobs[id]
+	for _, c := range j.Request.Dependency.Conditions {
+		if c.Kind != job.AfterCorr || !j.Array.Shared() {
+			continue
+		}
+		if whole := s.progress(c.On, pasts); whole.ended && !whole.failed {
+			continue
+		}
+		for i := range j.Array.Waiting.All() {
+			element := job.Ref{ID: c.On.ID, Indexes: job.IndexesOf([]int{i})}
+			if s.spans(c.On.ID, i) && s.progress(element, pasts).ended {
+				s.separate(id, i, pasts)
+			}
+		}
+	}
+}
+
+// spans is false for an index outside an array's range.
+func (s *State) spans(array job.ID, index int) bool {
+	if t := s.arrays[array]; t != nil {
+		for id := range t.records {
+			a := s.jobs[id].Array
+			return a.Min <= index && index <= a.Max
+		}
+	}
+	return true
+}
+
+// separate judges one element of a shared record by itself, if it is still in there.
+func (s *State) separate(record job.ID, index int, pasts Pasts) {
+	if j := s.jobs[record]; j.State == job.Pending && j.Array.Shared() && j.Array.Waiting.Has(index) {
+		element := s.detach(j, job.IndexesOf([]int{index}))
+		s.put(element)
+		s.judge(element.ID, pasts)
+	}
+}

@@ -1,0 +1,88 @@
+package state
+
+import (
+	"maps"
+	"slices"
+
+	"skerry/job"
+	"skerry/launch"
+	"skerry/node/api"
+)
+
+// maxSignals bounds the signals of one run that some node has yet to deliver. More are refused.
+const maxSignals = 1000
+
+// signals is what has been sent to a job's current run. It is replaced, and never changed in place.
+type signals struct {
+	Last      int             `json:"last"` // The serial of the latest.
+	Waiting   []launch.Signal `json:"waiting,omitzero"`
+	Delivered map[string]int  `json:"delivered,omitzero"` // By node: the serial of the latest.
+}
+
+// Delivery is a node's word that it has delivered a run's signals up to a serial.
+type Delivery struct {
+	Run    job.Run `json:"run"`
+	Serial int     `json:"serial"`
+}
+
+// SignalFor says whom a request's signal is for in one job, or why the job cannot get it.
+func SignalFor(c *api.Cancellation, j *job.Job, step *job.StepID) (launch.Signal, *api.Error) {
+	switch {
+	case j.State == job.Pending && len(c.Filter.Refs) > 0 && j.Array == nil:
+		return launch.Signal{}, api.Errorf(api.Invalid, "job %s has not started, so there is nothing to signal", j.Label())
+	case step == nil:
+		return launch.Signal{Number: c.Signal, Steps: !c.Batch || c.Full, Script: c.Batch || c.Full}, nil
+	case j.Step(*step) == nil:
+		return launch.Signal{}, noSuchStep(j, *step)
+	}
+	return launch.Signal{Number: c.Signal, Step: step}, nil
+}
+
+func (s *State) signal(c *api.Cancellation, by Caller) api.Changed {
+	return s.Each(&c.Filter, by, func(j *job.Job, step *job.StepID) *api.Error {
+		signal, err := SignalFor(c, j, step)
+		if err != nil || !j.State.Active() {
+			return err
+		}
+		sent := s.signals[j.ID]
+		if len(sent.Waiting) >= maxSignals {
+			return api.Errorf(api.Invalid, "%d signals are waiting for the nodes of job %s; see `skerry status`", maxSignals, j.Label())
+		}
+		sent.Last++
+		signal.Serial = sent.Last
+		sent.Waiting = append(slices.Clip(sent.Waiting), signal)
+		s.signals[j.ID] = sent
+		s.put(edit(j)) // The change has the leader tell the job's nodes.
+		return nil
+	})
+}
+
+// SignalsFor lists, in order, the signals of a job that a node has yet to deliver.
+func (s *State) SignalsFor(id job.ID, node string) []launch.Signal {
+	sent := s.signals[id]
+	for i, signal := range sent.Waiting {
+		if signal.Serial > sent.Delivered[node] {
+			return sent.Waiting[i:]
+		}
+	}
+	return nil
+}
+
+func (s *State) noteDelivery(node string, d Delivery) {
+	j := s.current(d.Run)
+	sent := s.signals[d.Run.Job]
+	if j == nil || d.Serial <= sent.Delivered[node] || d.Serial > sent.Last {
+		return
+	}
+	delivered := map[string]int{}
+	maps.Copy(delivered, sent.Delivered)
+	delivered[node] = d.Serial
+	everywhere := sent.Last
+	for _, share := range j.Allocation {
+		if !share.Released {
+			everywhere = min(everywhere, delivered[share.Node])
+		}
+	}
+	done := func(signal launch.Signal) bool { return signal.Serial <= everywhere }
+	s.signals[j.ID] = signals{Last: sent.Last, Waiting: slices.DeleteFunc(slices.Clone(sent.Waiting), done), Delivered: delivered}
+}

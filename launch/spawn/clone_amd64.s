@@ -2,6 +2,7 @@
 #include "textflag.h"
 
 #define SYS_exit_group 231
+#define EINTR 4
 
 // func cloneAndCall(number, a1, a2, a3 uintptr, calls *call) (result uintptr)
 TEXT ·cloneAndCall(SB), NOSPLIT, $0-48
@@ -30,6 +31,8 @@ child:
 	MOVQ (call_args+16)(R12), DX
 	MOVQ (call_args+24)(R12), R10
 	SYSCALL
+	CMPQ AX, $-EINTR
+	JEQ  child
 	MOVQ AX, call_result(R12)
 	TESTQ AX, AX
 	JGE  next

@@ -2,6 +2,7 @@
 #include "textflag.h"
 
 #define SYS_exit_group 94
+#define EINTR 4
 
 // func cloneAndCall(number, a1, a2, a3 uintptr, calls *call) (result uintptr)
 TEXT ·cloneAndCall(SB), NOSPLIT, $0-48
@@ -29,6 +30,8 @@ child:
 	MOVD (call_args+16)(R19), R2
 	MOVD (call_args+24)(R19), R3
 	SVC
+	CMN  $EINTR, R0
+	BEQ  child
 	MOVD R0, call_result(R19)
 	CMP  $0, R0
 	BGE  next

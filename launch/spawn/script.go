@@ -2,6 +2,7 @@ package spawn
 
 import (
 	"errors"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -67,7 +68,7 @@ func (s *script) environment(entries []string) ([]uintptr, error) {
 	return addresses, nil
 }
 
-func (s *script) write(c *Command, bornInCgroup bool) error {
+func (s *script) write(c *Command, bornInCgroup bool, h handoff) error {
 	const signals, signalSetSize, maxThreads = 64, 8, 8192
 	s.calls, s.stages = make([]call, 0, 128), make([]Stage, 0, 128)
 	argv, err1 := s.texts(c.Argv)
@@ -83,11 +84,11 @@ func (s *script) write(c *Command, bornInCgroup bool) error {
 		}
 	}
 	s.add("setsid", unix.SYS_SETSID)
-	for fd, f := range c.Streams {
-		s.add("dup", unix.SYS_DUP3, f.Fd(), uintptr(fd), 0)
+	if h != 0 {
+		s.receiveStreams(h)
+	} else {
+		s.copyStreams(c.Streams)
 	}
-	// Exec would close them too, but a child that hangs before it must not hold the caller's locks.
-	s.add("", unix.SYS_CLOSE_RANGE, 3, 1<<32-1, 0)
 	if c.Terminal {
 		s.add("taking the terminal", unix.SYS_IOCTL, 0, unix.TIOCSCTTY, 0)
 	}
@@ -133,6 +134,14 @@ func (s *script) write(c *Command, bornInCgroup bool) error {
 	s.add("", unix.SYS_EXIT_GROUP, 127)
 	pin(s, &s.calls[0])
 	return nil
+}
+
+func (s *script) copyStreams(streams [3]*os.File) {
+	for fd, f := range streams {
+		s.add("dup", unix.SYS_DUP3, f.Fd(), uintptr(fd), 0)
+	}
+	// Exec would close them too, but a child that hangs before it must not hold the caller's locks.
+	s.add("", unix.SYS_CLOSE_RANGE, 3, 1<<32-1, 0)
 }
 
 // failure reads the results that the child left. A child that was killed on the way counts as started.

@@ -73,8 +73,8 @@ type call struct {
 }
 
 // cloneAndCall makes the clone call given, which must suspend the caller and
-// share its memory. The child uses no stack: it makes the calls in turn, and
-// exits with 127 at the first that fails and may not.
+// share its memory. The child uses no stack: it makes the calls in turn, repeats one that
+// was interrupted, and exits with 127 at the first that fails and may not.
 func cloneAndCall(number, a1, a2, a3 uintptr, calls *call) (result uintptr)
 
 func errnoOf(result uintptr) syscall.Errno {
@@ -106,13 +106,21 @@ const cloning Stage = "fork"
 func start(c *Command, bornInCgroup bool) (*Process, error) {
 	var s script
 	defer s.pins.Unpin()
-	if err := s.write(c, bornInCgroup); err != nil {
+	h, err := offer(c.Streams)
+	if err != nil {
+		return nil, err
+	}
+	defer h.withdraw()
+	if err := s.write(c, bornInCgroup, h); err != nil {
 		return nil, err
 	}
 	p := &Process{done: make(chan struct{})}
-	const flags = unix.CLONE_VM | unix.CLONE_VFORK | unix.CLONE_PARENT_SETTID
+	flags := uint64(unix.CLONE_VM | unix.CLONE_VFORK | unix.CLONE_PARENT_SETTID)
+	if h != 0 {
+		flags |= unix.CLONE_FILES
+	}
 	pid := pin(&s, &p.pid)
-	number, a1, a2, a3 := uintptr(unix.SYS_CLONE), uintptr(flags|unix.SIGCHLD), uintptr(0), pid
+	number, a1, a2, a3 := uintptr(unix.SYS_CLONE), uintptr(flags)|uintptr(unix.SIGCHLD), uintptr(0), pid
 	if bornInCgroup {
 		args := &[11]uint64{0: flags | unix.CLONE_INTO_CGROUP, 3: uint64(pid), 4: uint64(unix.SIGCHLD), 10: uint64(c.Cgroup.Fd())} // struct clone_args
 		number, a1, a2, a3 = unix.SYS_CLONE3, pin(&s, args), unsafe.Sizeof(*args), 0

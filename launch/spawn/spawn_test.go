@@ -12,6 +12,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// TestMain runs every test twice, since kernels before 5.9 cannot isolate a child.
+func TestMain(m *testing.M) {
+	if status := m.Run(); status != 0 || Isolate() != nil {
+		os.Exit(status)
+	}
+	os.Exit(m.Run())
+}
+
 func shell(t *testing.T, script string) *Command {
 	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {

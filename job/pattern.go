@@ -122,3 +122,25 @@ func (j *Job) BatchFiles(f Files) Files {
 	f.Stderr = cmp.Or(f.Stderr, f.Stdout)
 	return f
 }
+
+// EmptiesOutput reports whether an output file of the job, or of a step with these options, is emptied as it is opened.
+// Unless an option decides, one that may hold the output of an earlier run or of another element is appended to.
+func (j *Job) EmptiesOutput(options Files, pattern string) bool {
+	switch {
+	case options.Append:
+		return false
+	case options.Truncate || j.Request.Files.Truncate:
+		return true
+	}
+	return j.Attempt == 0 && !j.sharesWithElements(pattern)
+}
+
+// sharesWithElements reports whether other elements of the job's array may get the same name from a pattern.
+func (j *Job) sharesWithElements(pattern string) bool {
+	if j.Array == nil || j.Array.Count == 1 {
+		return false
+	}
+	// Ten further on, %b comes round again.
+	other := &Job{ID: j.ID + 1, User: j.User, Request: j.Request, Array: &Array{ID: j.Array.ID, Index: j.Array.Index + 10}}
+	return expandPattern(pattern, j, Place{}) == expandPattern(pattern, other, Place{})
+}

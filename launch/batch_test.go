@@ -99,12 +99,13 @@ func TestLaunchFailuresNameTheirCause(t *testing.T) {
 		change       func(*job.Request)
 		script, want string
 		code         int
+		path         string
 	}{
-		{func(r *job.Request) { r.WorkDir += "/missing" }, "", "working directory " + n.dir + "/missing is unusable", 1},
-		{func(r *job.Request) { r.Files.Stdout = "file/out" }, "", "output file " + n.dir + "/file/out is unusable", 1},
-		{func(r *job.Request) { r.Files.Stdin = "absent" }, "", "choose another with --input", 1},
-		{func(r *job.Request) { r.Files.Stdout = "/proc/self/fd/2" }, "", "output file /proc/self/fd/2 is unusable", 1},
-		{func(*job.Request) {}, "#!/no/python\n", `interpreter "/no/python" was not found`, 2},
+		{func(r *job.Request) { r.WorkDir += "/missing" }, "", "working directory " + n.dir + "/missing is unusable", 1, n.dir + "/missing"},
+		{func(r *job.Request) { r.Files.Stdout = "file/out" }, "", "output file " + n.dir + "/file/out is unusable", 1, n.dir + "/file/out"},
+		{func(r *job.Request) { r.Files.Stdin = "absent" }, "", "choose another with --input", 1, n.dir + "/absent"},
+		{func(r *job.Request) { r.Files.Stdout = "/proc/self/fd/2" }, "", "output file /proc/self/fd/2 is unusable", 1, "/proc/self/fd/2"},
+		{func(*job.Request) {}, "#!/no/python\n", `interpreter "/no/python" was not found`, 2, ""},
 	} {
 		j := n.job()
 		j.Request.Files.Stderr = n.dir + "/err"
@@ -115,8 +116,16 @@ func TestLaunchFailuresNameTheirCause(t *testing.T) {
 			t.Errorf("got %+v and %+v, want %q and %d", step.Cause, step.Exit, c.want, c.code)
 		}
 		equal(t, "the reason to drain", n.end(j).Drain, "")
+		equal(t, "the path that another node might have", n.end(j).Cause.Path, c.path)
 		n.contains("err", c.want)
 	}
+
+	j := n.job()
+	j.Request.WorkDir += "/missing"
+	s := srunStep(n.allocate(j), 0, 1)
+	s.Options.WorkDir, s.Options.Files.Stdout = n.dir, j.Request.WorkDir+"/logs/%t"
+	n.startStep(j, s, "true")
+	equal(t, "the path of a step's failure", n.stepEnd(j, 0).Cause.Path, j.Request.WorkDir+"/logs/0")
 	equal(t, "whether the working directory was made", n.exists("missing"), false)
 }
 
@@ -151,7 +160,8 @@ func TestRootLendsTheUserNothing(t *testing.T) {
 func TestScratchIsRemovedWhateverItsModes(t *testing.T) {
 	t.Parallel()
 	n := newNode(t)
-	step, _ := n.run(n.job(), `cd "$SLURM_TMPDIR" && mkdir -p a/b && touch a/b/c && chmod 500 a/b && chmod 0 a`)
+	step, _ := n.run(n.job(), `cd "$SLURM_TMPDIR" && mkdir -p a/b && touch a/b/c && chmod 500 a/b && chmod 0 a &&
+		for _ in 1 2 3; do deep=$(printf 'd/%.0s' {1..200}); mkdir -p $deep && cd $deep || exit; done && touch leaf`)
 	equal(t, "the exit", step.Exit, job.Exit{})
 	equal(t, "what is left", len(n.scratch()), 0)
 }
@@ -196,17 +206,27 @@ case $SLURM_SCRIPT_CONTEXT$SLURM_JOB_ID in prolog_slurmd2 | epilog_slurmd3) echo
 	equal(t, "the reason to drain", run.Drain, "the epilog "+n.host.Epilog+" exited with 4: the GPU is on fire")
 }
 
-func TestOnlyAbandonedMPISegmentsAreSwept(t *testing.T) {
+func TestOnlyAJobsOwnAbandonedSegmentsAreSwept(t *testing.T) {
 	t.Parallel()
 	n := newNode(t)
+	n.withHog()
+	must(t, os.Link(n.dir+"/hog", n.dir+"/mapper"))
 	names := map[string]string{}
-	for what, prefix := range map[string]string{"abandoned": "sm_segment.a", "in use": "sm_segment.b", "staged": "dataset"} {
+	for what, prefix := range map[string]string{
+		"abandoned": "sm_segment.a", "in use": "sm_segment.b", "staged": "dataset", "older": "nccl-a", "foreign": "nccl-b",
+	} {
 		names[what] = fmt.Sprintf("/dev/shm/%s.%s", prefix, n.config.Cluster)
 		t.Cleanup(func() { _ = os.Remove(names[what]) })
 	}
-	n.start(n.job(), fmt.Sprintf("exec 5>%s; echo $$ >holder; exec sleep 600", names["in use"]))
+	n.run(n.job(), "touch "+names["older"])
+	mapped := []string{names["abandoned"], names["in use"], names["staged"], names["older"]}
+	j := n.start(n.job(), "exec ./mapper "+strings.Join(mapped, " ")+" >mapping")
+	n.pid("mapping")
+	n.run(n.job(), "touch "+names["foreign"])
+	n.start(n.job(), "exec ./mapper "+names["in use"]+" >holder")
 	n.pid("holder")
-	n.run(n.job(), fmt.Sprintf("touch %s %s", names["abandoned"], names["staged"]))
+	n.SetTerms(j.Run(), cancel())
+	n.end(j)
 	for what, name := range names {
 		_, err := os.Stat(name)
 		equal(t, "whether the "+what+" file is kept", err == nil, what != "abandoned")

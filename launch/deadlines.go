@@ -116,7 +116,7 @@ func (r *run) checkDeadlines() {
 			r.killLocked(&job.Cause{Kind: job.ByLease, Node: r.node})
 		}
 	}
-	if !isClosed(r.ending) {
+	if !isClosed(r.ending) && !r.scriptHasExited() {
 		if r.timeLimit > 0 && r.job.Request.Warning != nil && !r.warned && due(r.warningDue()) {
 			r.warn()
 		}

@@ -156,6 +156,38 @@ func TestSignalsReachWhomTheyName(t *testing.T) {
 	}
 }
 
+func TestRepeatedSignalIsDropped(t *testing.T) {
+	t.Parallel()
+	n := newNode(t)
+	j := n.start(n.job(), `trap 'echo USR1 >>got' USR1; trap 'echo USR2 >>got; exit' USR2; echo $$ >ready; `+idleLoop)
+	n.pid("ready")
+	first := Signal{Number: int(unix.SIGUSR1), Script: true, Serial: 1}
+	n.Signal(j.Run(), first)
+	n.until("it has the first", func() bool { return n.read("got") == "USR1" })
+	n.Signal(j.Run(), first)
+	must(t, n.Close())
+	n.open()
+	n.Signal(j.Run(), first)
+	n.Signal(j.Run(), Signal{Number: int(unix.SIGUSR2), Script: true, Serial: 2})
+	n.end(j)
+	equal(t, "the signals", n.read("got"), "USR1\nUSR2")
+}
+
+func TestTaskThatDiesJustBeforeTheSupervisorsTermIsLostWithTheNode(t *testing.T) {
+	t.Parallel()
+	n := newNode(t)
+	j := n.start(n.job(), "echo $PPID >supervisor; echo $$ >ready; exec sleep 600")
+	script := n.pid("ready")
+	must(t, unix.Kill(script, unix.SIGTERM))
+	n.until("the supervisor has reaped it", func() bool { return unix.Kill(script, 0) != nil })
+	must(t, unix.Kill(n.pid("supervisor"), unix.SIGTERM))
+	equal(t, "the step's cause", kind(n.stepEnd(j, job.BatchStep).Cause), job.ByNodeLoss)
+	equal(t, "the run's cause", kind(n.end(j).Cause), job.ByNodeLoss)
+
+	step, _ := n.run(n.job(), "kill -TERM $$")
+	equal(t, "the cause of a TERM to the script alone", step.Cause, nil)
+}
+
 func TestAdoptedLoginEndsWithTheJob(t *testing.T) {
 	t.Parallel()
 	n := newNode(t)

@@ -37,6 +37,16 @@ func (e environment) with(entries []string) environment {
 	return merged
 }
 
+// value is empty for a variable that is not set.
+func (e environment) value(name string) string {
+	for _, entry := range slices.Backward(e) {
+		if nameOf(entry) == name {
+			return strings.TrimPrefix(entry[len(name):], "=")
+		}
+	}
+	return ""
+}
+
 func nameOf(entry string) string {
 	name, _, _ := strings.Cut(entry, "=")
 	return name

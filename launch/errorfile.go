@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"errors"
 	"os"
 	"strings"
 	"sync"
@@ -9,16 +10,18 @@ import (
 	"golang.org/x/sys/unix"
 
 	"skerry/job"
+	"skerry/launch/stepio"
 )
 
 // noticeWait is how long a hung error file can delay the end of its job.
 const noticeWait = 2 * time.Second
 
 // errorFile appends to a batch script's error file. It is opened only for each
-// write, since every fork would share a hung file that stayed open.
+// write, so that the supervisor holds no file of a job that is running.
 type errorFile struct {
 	user  job.User
 	path  string
+	input string // The script's, which is never written to, even if it is the same file.
 	umask uint32
 
 	mu   sync.Mutex
@@ -41,14 +44,23 @@ func (e *errorFile) add(lines ...string) {
 	}()
 }
 
+// write uses a bare descriptor. Package os would offer one that does not block to the runtime's poller,
+// which asks the file system, and every goroutine would wait for the answer.
 func (e *errorFile) write(lines []string) error {
-	f, err := openPlainly(e.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND|unix.O_NONBLOCK)
+	var inputs stepio.Inputs
+	inputs.Add(e.input)
+	if err := inputs.Refuse(2, e.path); err != nil {
+		return err
+	}
+	fd, err := openDescriptor(e.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND|unix.O_NONBLOCK, maskMode(0o666, e.umask))
 	if err != nil {
 		return err
 	}
-	defer f.Close()
-	_, err = f.WriteString(strings.Join(lines, "\n") + "\n")
-	return err
+	err = retryEINTR(func() error {
+		_, err := unix.Write(fd, []byte(strings.Join(lines, "\n")+"\n"))
+		return err
+	})
+	return errors.Join(err, unix.Close(fd))
 }
 
 func (e *errorFile) flush() {

@@ -5,11 +5,9 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-
-	"golang.org/x/sys/unix"
+	"time"
 
 	"skerry/job"
 	"skerry/launch/cgroup"
@@ -47,17 +45,32 @@ func (s *supervisor) clearFootprint(f *footprint) (drain string) {
 	if err := runHook("epilog", f.Epilog, f.HookEnv, nil); err != nil {
 		drain = oneLine(err.Error())
 	}
-	sweepSharedMemory(f.Job.User.UID)
-	if err := errors.Join(removeTree(scriptPath(f.Scratch)), removeScratch(f.Scratch)); err != nil {
-		s.log.Error("removing a job's scratch directory", "job", f.Job.ID, "error", err)
+	done := s.watchdog.watch(slowRemoval, Trouble{
+		What:   "ended jobs are waiting for the removal of their scratch directories in " + filepath.Dir(f.Scratch),
+		Remedy: checkFileSystem,
+	})
+	defer done()
+	for _, path := range []string{scriptPath(f.Scratch), f.Scratch} {
+		if err := removeTree(path); err != nil {
+			s.log.Error("removing a job's scratch", "job", f.Job.ID, "error", errors.Join(err, noteLeftover(s.dir, path)))
+		}
 	}
 	return drain
 }
 
+// slowRemoval is when the removal of a scratch directory is reported. Millions of files take a while.
+const slowRemoval = time.Minute
+
 // scriptPath is beside the scratch directory, which the job expects to find empty.
 func scriptPath(scratch string) string { return scratch + ".script" }
 
-func makeScratch(dir string, user job.User) error {
+func (s *supervisor) makeScratch(dir string, user job.User) error {
+	done := s.watchdog.watch(stuckAfter, Trouble{
+		What:   "its supervisor is waiting to make scratch directories in " + filepath.Dir(dir),
+		Remedy: checkFileSystem,
+		Unfit:  true,
+	})
+	defer done()
 	err := os.Mkdir(dir, 0o700)
 	if errors.Is(err, os.ErrNotExist) {
 		if err = os.MkdirAll(filepath.Dir(dir), 0o755); err == nil {
@@ -71,31 +84,4 @@ func makeScratch(dir string, user job.User) error {
 		return fmt.Errorf("it cannot make a scratch directory: %w", err)
 	}
 	return nil
-}
-
-func removeScratch(dir string) error {
-	if unix.Rmdir(dir) == nil {
-		return nil
-	}
-	return removeTree(dir)
-}
-
-// removeTree follows no link, which os.RemoveAll and os.Root both promise.
-func removeTree(path string) error {
-	if err := os.RemoveAll(path); !errors.Is(err, os.ErrPermission) || privileged() {
-		return err
-	}
-	// Without root, directories that the job made read-only must be opened up first.
-	root, err := os.OpenRoot(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	err = fs.WalkDir(root.FS(), filepath.Base(path), func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			err = root.Chmod(name, 0o700)
-		}
-		return err
-	})
-	return errors.Join(err, os.RemoveAll(path))
 }

@@ -36,11 +36,11 @@ type grant struct {
 func grantJob(j *job.Job, node string, host *Host, detected []topology.GPU) (grant, error) {
 	share := j.Allocation.On(node)
 	if share == nil {
-		return grant{}, jobFault{fmt.Errorf("the job has no share of %s", node)}
+		return grant{}, fmt.Errorf("the job has no share of %s", node)
 	}
 	hardware := &host.Hardware
 	if !within(share.CPUs, len(hardware.CPUs)) || !within(share.GPUs, len(hardware.GPUs)) {
-		return grant{}, jobFault{fmt.Errorf("the job was given CPUs or GPUs that %s no longer offers", node)}
+		return grant{}, fmt.Errorf("the job was given CPUs or GPUs that %s no longer offers", node)
 	}
 	g := grant{host: host, machine: slices.Clone(detected), booked: usable(share), memory: share.Memory, gpus: share.GPUs}
 	for _, gpu := range hardware.GPUs {
@@ -128,9 +128,11 @@ func (g *grant) holds(gpu topology.GPU) bool {
 func (g *grant) denied() (devices []cgroup.Device, err error) {
 	for _, gpu := range g.machine {
 		var stat unix.Stat_t
-		switch err := unix.Stat(gpu.Path, &stat); {
+		switch err := retryEINTR(func() error { return unix.Stat(gpu.Path, &stat) }); {
 		case g.holds(gpu) && err != nil && !g.host.Hardware.Pretend:
 			return nil, fmt.Errorf("its GPU %s is unusable: %w", gpu.Path, err)
+		case !g.holds(gpu) && unlessMissing(err) != nil && privileged():
+			return nil, fmt.Errorf("it cannot keep the job off the GPU %s: %w", gpu.Path, err)
 		case !g.holds(gpu) && err == nil && stat.Mode&unix.S_IFMT == unix.S_IFCHR:
 			devices = append(devices, cgroup.Device{Major: int64(unix.Major(stat.Rdev)), Minor: int64(unix.Minor(stat.Rdev))})
 		}

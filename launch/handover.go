@@ -21,7 +21,9 @@ const tunnelPatience = 5 * time.Second
 // serves it once the other end has proved the secret. It returns when that has been settled
 // either way, so that the caller can bound such handshakes. The caller still closes its copy.
 func (r *Runner) HandOver(run job.Run, step job.StepID, socket *os.File, secret []byte) error {
-	conn, err := r.dialStep(greeting{Attach: &stepKey{run, step}, Secret: secret})
+	ctx, cancel := context.WithTimeout(context.Background(), tunnelPatience)
+	defer cancel()
+	conn, err := r.dialStep(ctx, greeting{Attach: &stepKey{run, step}, Secret: secret})
 	if err != nil {
 		return err
 	}

@@ -35,6 +35,8 @@ func TestMain(m *testing.M) {
 		os.Exit(Supervise(os.Args[1:]))
 	case "hog":
 		hog(os.Args[1], os.Args[2])
+	case "mapper":
+		holdMapped(os.Args[1:])
 	case "daemon":
 		serveOnce(os.Args[1])
 	default:
@@ -54,6 +56,21 @@ func hog(megabytes, hold string) {
 		memory[i] = 1
 	}
 	time.Sleep(duration)
+}
+
+// holdMapped makes files and maps them as an MPI library would, says so, and waits to be killed.
+func holdMapped(paths []string) {
+	for _, path := range paths {
+		f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+		if err == nil {
+			_, err = unix.Mmap(int(f.Fd()), 0, 4096, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+		}
+		if err != nil || f.Close() != nil {
+			panic(err)
+		}
+	}
+	fmt.Println(os.Getpid())
+	time.Sleep(time.Hour)
 }
 
 // node is a Runner with a directory for its jobs to work in.
@@ -94,7 +111,7 @@ func newNode(t testing.TB) *node {
 	}
 	n.open()
 	t.Cleanup(func() {
-		if isClosed(n.closing) {
+		if n.Runner.open.Err() != nil {
 			n.open()
 		}
 		if err := n.Shutdown(); err != nil {

@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"sync"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -21,6 +21,8 @@ var privileged = sync.OnceValue(func() bool {
 	ranges := strings.Fields(string(mapping))
 	return os.Getuid() == 0 && (len(ranges) != 3 || ranges[2] != "1")
 })
+
+func ownerOf(info os.FileInfo) uint32 { return info.Sys().(*syscall.Stat_t).Uid }
 
 func checkUser(user job.User) error {
 	if !privileged() && int(user.UID) != os.Getuid() {
@@ -69,25 +71,37 @@ func setEffective(call uintptr, id int) error {
 	return nil
 }
 
-// sharedUmask guards the process's umask where a container forbids a thread one of its own.
-var sharedUmask sync.Mutex
+// hasThreadUmask reports whether a thread may have a umask of its own, which a container can forbid.
+var hasThreadUmask = sync.OnceValue(func() bool { return unix.Unshare(unix.CLONE_FS) == nil })
 
+// withUmask runs f under a umask, where a thread can have one. Otherwise maskMode has to stand in for it:
+// a lock on the process's umask would have every job wait for the file system of one.
 func withUmask(umask uint32, f func() error) error {
+	if !hasThreadUmask() {
+		return f()
+	}
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	if unix.Unshare(unix.CLONE_FS) != nil {
-		sharedUmask.Lock()
-		defer sharedUmask.Unlock()
+	if err := unix.Unshare(unix.CLONE_FS); err != nil {
+		return os.NewSyscallError("unshare", err)
 	}
 	defer unix.Umask(unix.Umask(int(umask)))
 	return f()
+}
+
+// maskMode is the mode to ask for under withUmask. It is left to the kernel if possible, which heeds default ACLs.
+func maskMode(mode, umask uint32) uint32 {
+	if hasThreadUmask() {
+		return mode
+	}
+	return mode &^ umask
 }
 
 // OpenAs opens a regular file for reading, with the user's rights alone. It
 // blocks for as long as the file system does.
 func OpenAs(user job.User, path string) (f *os.File, err error) {
 	err = asUser(user, func() error {
-		if f, err = openPlainly(path, os.O_RDONLY|unix.O_NONBLOCK); err != nil {
+		if f, err = openPlainly(path, os.O_RDONLY|unix.O_NONBLOCK, 0); err != nil {
 			return err
 		}
 		if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
@@ -101,36 +115,30 @@ func OpenAs(user job.User, path string) (f *os.File, err error) {
 	return f, nil
 }
 
-// openMakingDirs is openPlainly, with the missing directories of a new file made first.
-func openMakingDirs(path string, flag int) (*os.File, error) {
-	f, err := openPlainly(path, flag)
-	if errors.Is(err, os.ErrNotExist) && flag&os.O_CREATE != 0 {
-		dir, _ := filepath.Split(path)
-		if err := os.MkdirAll(dir, 0o777); err != nil {
-			return nil, err
-		}
-		return openPlainly(path, flag)
-	}
-	return f, err
-}
-
 // openPlainly refuses links such as /proc/self/fd/7, which here would lead to
 // this process's files and not the user's. The file is left in blocking mode.
-func openPlainly(path string, flag int) (*os.File, error) {
+func openPlainly(path string, flag int, mode uint32) (*os.File, error) {
+	fd, err := openDescriptor(path, flag, mode)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), path), nil
+}
+
+func openDescriptor(path string, flag int, mode uint32) (fd int, err error) {
 	how := unix.OpenHow{Flags: uint64(flag | unix.O_CLOEXEC | unix.O_NOCTTY), Resolve: unix.RESOLVE_NO_MAGICLINKS}
 	if flag&os.O_CREATE != 0 {
-		how.Mode = 0o666
+		how.Mode = uint64(mode)
 	}
-	for {
-		fd, err := unix.Openat2(unix.AT_FDCWD, path, &how)
+	err = retryEINTR(func() (err error) {
+		fd, err = unix.Openat2(unix.AT_FDCWD, path, &how)
 		if errors.Is(err, unix.ENOSYS) { // Before Linux 5.6.
 			fd, err = unix.Open(path, int(how.Flags), uint32(how.Mode))
 		}
-		if err == nil {
-			return os.NewFile(uintptr(fd), path), nil
-		}
-		if !errors.Is(err, unix.EINTR) {
-			return nil, &os.PathError{Op: "open", Path: path, Err: err}
-		}
+		return err
+	})
+	if err != nil {
+		return 0, &os.PathError{Op: "open", Path: path, Err: err}
 	}
+	return fd, nil
 }

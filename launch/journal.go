@@ -1,105 +1,59 @@
 package launch
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"log/slog"
-	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
 	"skerry/job/wake"
-
-	"golang.org/x/sys/unix"
-
-	"skerry/job/wire"
 )
 
-const (
-	// A frame is the length of an entry, its checksum, and the entry.
-	frameHeader = 8
-	maxEntry    = 1 << 20
-	// The file is filled with zeros ahead of its entries. A sync then has no
-	// metadata to write, and results still find room when the disk has filled up.
-	// The room doubles at each rewrite, so a quiet node writes little and a busy one seldom.
-	minRoom = 64 << 10
-	maxRoom = 4 << 20
-	// lazyDelay is how long an entry that is in no hurry waits for company.
-	lazyDelay = 20 * time.Millisecond
-)
+// lazyDelay is how long an entry that is in no hurry waits for company.
+const lazyDelay = 20 * time.Millisecond
 
 // journal keeps the record on disk. Entries that arrive during one sync share the next.
 type journal struct {
-	path    string
+	disk    disk
+	name    string
 	log     *slog.Logger
 	work    chan struct{}
 	lazy    *time.Timer
 	stopped chan struct{}
 
-	mu      sync.Mutex
-	record  record
-	pending []byte
-	waiting []func(error)
-	closing bool
+	mu           sync.Mutex
+	record       record
+	pending      []byte
+	waiting      []func(error)
+	closing      bool
+	writingSince time.Time // Zero between commits.
 
 	// Only the committing goroutine uses these.
-	file       *os.File // Nil when the next commit must rewrite it.
-	used, size int
-	room       int
+	file *journalFile // Nil when the next commit must rewrite it.
+	room int
 }
 
-func openJournal(dir string, log *slog.Logger) (*journal, error) {
-	j := &journal{
-		path: filepath.Join(dir, journalName), log: log, record: record{}, room: minRoom,
-		work: make(chan struct{}, 1), stopped: make(chan struct{}),
-	}
-	data, err := os.ReadFile(j.path)
-	if err != nil && !errors.Is(err, os.ErrNotExist) {
+// openJournal refuses a damaged file. Only the daemon knows what may be lost with it, so it makes the repair.
+func openJournal(d disk, name string, log *slog.Logger) (*journal, error) {
+	rec, intact, err := readJournal(d, name)
+	if err != nil {
 		return nil, err
 	}
-	entries, damaged := decodeFrames(data)
-	if damaged > 0 {
-		log.Warn("skipped a damaged or half-written part of the journal", "bytes", damaged)
+	if !intact {
+		return nil, fmt.Errorf("the file %s is damaged; restart the daemon, which repairs it", name)
 	}
-	for i := range entries {
-		if err := checkFormat(j.path, entries[i].Format); err != nil {
-			return nil, err
-		}
-		j.record.apply(&entries[i])
+	// A supervisor that was killed may have left results that are only in the page cache, and they will be reported.
+	if err := errors.Join(d.Sync(name), d.Sync(".")); err != nil {
+		return nil, err
+	}
+	j := &journal{
+		disk: d, name: name, log: log, record: rec, room: minRoom,
+		work: make(chan struct{}, 1), stopped: make(chan struct{}),
 	}
 	j.lazy = time.AfterFunc(time.Hour, func() { wake.Nudge(j.work) })
 	go j.commitAll()
 	return j, nil
-}
-
-func appendFrame(data []byte, e *entry) []byte {
-	body := wire.Marshal(e)
-	data = binary.BigEndian.AppendUint32(data, uint32(len(body)))
-	return append(binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(body)), body...)
-}
-
-// decodeFrames reads on past damage, so that one bad block loses only the entries in it.
-func decodeFrames(data []byte) (entries []entry, damaged int) {
-	for len(data) > frameHeader {
-		size := int(binary.BigEndian.Uint32(data))
-		if size > 0 && size <= min(maxEntry, len(data)-frameHeader) {
-			var e entry
-			body := data[frameHeader : frameHeader+size]
-			if crc32.ChecksumIEEE(body) == binary.BigEndian.Uint32(data[4:]) && wire.Unmarshal(body, &e) == nil {
-				entries, data = append(entries, e), data[frameHeader+size:]
-				continue
-			}
-		}
-		if data[0] != 0 {
-			damaged++
-		}
-		data = data[1:]
-	}
-	return entries, damaged
 }
 
 // add changes the record. Unless it is nil, then is called once the entry is on
@@ -137,87 +91,69 @@ func (j *journal) close() {
 	<-j.stopped
 }
 
+// stalledFor is how long the commit that is under way has taken.
+func (j *journal) stalledFor() time.Duration {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.writingSince.IsZero() {
+		return 0
+	}
+	return time.Since(j.writingSince)
+}
+
 func (j *journal) commitAll() {
 	defer close(j.stopped)
-	defer j.drop()
+	defer j.closeFile()
 	for range j.work {
-		j.mu.Lock()
-		data, waiting, closing := j.pending, j.waiting, j.closing
-		j.pending, j.waiting = nil, nil
-		j.lazy.Stop()
-		var whole []entry
-		if len(data) > 0 && (j.file == nil || j.used+len(data) > j.size) {
-			whole = append([]entry{{Format: format}}, j.record.entries()...)
-		}
-		j.mu.Unlock()
-
-		var err error
-		if whole != nil {
-			err = j.rewrite(whole)
-		} else if len(data) > 0 {
-			err = j.append(data, len(waiting) > 0 || closing)
-		}
-		if err != nil {
-			j.drop()
-			err = fmt.Errorf("it cannot keep its record of jobs: %w", err)
-			j.log.Error("writing the journal", "error", err)
-		}
-		for _, then := range waiting {
-			then(err)
-		}
-		if closing {
+		if closing := j.commit(); closing {
 			return
 		}
 	}
 }
 
-func (j *journal) append(data []byte, sync bool) error {
-	if _, err := j.file.WriteAt(data, int64(j.used)); err != nil {
-		return err
+func (j *journal) commit() (closing bool) {
+	j.mu.Lock()
+	frames, waiting, closing := j.pending, j.waiting, j.closing
+	j.pending, j.waiting = nil, nil
+	j.lazy.Stop()
+	j.writingSince = time.Now()
+	rewrite := len(frames) > 0 && !j.file.fits(frames)
+	var whole []entry
+	if rewrite {
+		whole = j.record.entries()
 	}
-	if j.used += len(data); !sync {
-		return nil
-	}
-	return os.NewSyscallError("fdatasync", unix.Fdatasync(int(j.file.Fd())))
-}
+	j.mu.Unlock()
 
-func (j *journal) rewrite(entries []entry) error {
-	j.drop()
-	var data []byte
-	for i := range entries {
-		data = appendFrame(data, &entries[i])
-	}
-	j.used, j.size = len(data), 2*len(data)+j.room
-	dir, err := os.Open(filepath.Dir(j.path))
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	next := j.path + ".new"
-	if j.file, err = os.OpenFile(next, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600); err != nil {
-		return err
-	}
-	// Page by page, because the kernel caches a large write in large pieces, and syncs a piece whole.
-	_, err = j.file.Write(data)
-	zeros := bytes.Repeat([]byte{0}, os.Getpagesize())
-	for at := j.used; at < j.size && err == nil; at += len(zeros) {
-		_, err = j.file.Write(zeros)
-	}
-	if err == nil {
-		err = j.file.Sync()
+	var err error
+	if rewrite {
+		err = j.rewrite(whole)
+	} else if len(frames) > 0 {
+		err = j.file.append(frames, len(waiting) > 0 || closing)
 	}
 	if err != nil {
+		j.closeFile()
 		j.room = minRoom
-		return errors.Join(err, os.Remove(next))
+		err = fmt.Errorf("it cannot keep its record of jobs: %w", err)
+		j.log.Error("writing the journal", "error", err)
 	}
-	j.room = min(2*j.room, maxRoom)
-	if err := os.Rename(next, j.path); err != nil {
-		return err
+
+	j.mu.Lock()
+	j.writingSince = time.Time{}
+	j.mu.Unlock()
+	for _, then := range waiting {
+		then(err)
 	}
-	return dir.Sync()
+	return closing
 }
 
-func (j *journal) drop() {
+func (j *journal) rewrite(entries []entry) (err error) {
+	j.closeFile()
+	j.file, err = writeJournal(j.disk, j.name, entries, j.room)
+	j.room = min(2*j.room, maxRoom)
+	return err
+}
+
+func (j *journal) closeFile() {
 	if j.file != nil {
 		_ = j.file.Close() // What mattered has been synced, or has already failed.
 		j.file = nil

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -18,7 +19,10 @@ func started(id job.ID) entry {
 }
 
 func reopen(t testing.TB, dir string) *journal {
-	j, err := openJournal(dir, slog.New(slog.DiscardHandler))
+	if _, err := os.Stat(dir + "/" + journalName); err != nil {
+		must(t, saveRecord(directory(dir), journalName, record{}))
+	}
+	j, err := openJournal(directory(dir), journalName, slog.New(slog.DiscardHandler))
 	must(t, err)
 	return j
 }
@@ -69,7 +73,7 @@ func TestJournalIsOnDiskWhenItSaysSoAndStaysSmall(t *testing.T) {
 		synced := make(chan error)
 		j.add(started(id), true, func(err error) { synced <- err })
 		must(t, <-synced)
-		data, err := os.ReadFile(j.path)
+		data, err := j.disk.Read(journalName)
 		must(t, err)
 		if !bytes.Contains(data, appendFrame(nil, new(started(id)))) || len(data) > maxRoom+maxRoom/4 {
 			t.Fatalf("after job %d the journal has %d bytes, or lacks that job", id, len(data))
@@ -85,9 +89,46 @@ func TestDamageLosesOnlyTheEntryThatItHits(t *testing.T) {
 	for _, at := range []int{0, 3, 5, 100} {
 		hurt := bytes.Clone(data[:len(data)-10])
 		hurt[at] ^= 0x10
-		entries, damaged := decodeFrames(append(hurt, make([]byte, 100)...))
-		if len(entries) != 2 || entries[0].Run.Job != 1 || entries[1].Run.Job != 2 || damaged == 0 {
+		entries, intact := decodeJournal(append(hurt, make([]byte, 100)...))
+		if len(entries) != 2 || entries[0].Run.Job != 1 || entries[1].Run.Job != 2 || intact {
 			t.Errorf("with byte %d and the tail damaged, %d entries remain", at, len(entries))
+		}
+	}
+}
+
+func TestAnyLossOfWhatWasSyncedIsNoticed(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	j := reopen(t, dir)
+	for id := range job.ID(4) {
+		synced := make(chan error)
+		j.add(started(id+1), true, func(err error) { synced <- err })
+		must(t, <-synced)
+	}
+	j.close()
+	ours, err := j.disk.Read(journalName)
+	must(t, err)
+	// The first release wrote no extents.
+	released := slices.Concat(formatFrame, ours[headerSize:])
+
+	for name, data := range map[string][]byte{"ours": ours, "released": released} {
+		end := len(bytes.TrimRight(data, "\x00"))
+		if _, intact := decodeJournal(data); !intact {
+			t.Errorf("%s: a sound file counts as damaged", name)
+		}
+		for at := 0; at < end; at += 97 {
+			flipped, zeroed := bytes.Clone(data), bytes.Clone(data)
+			flipped[at] ^= 4
+			clear(zeroed[at:min(at+4096, end-1)])
+			harms := map[string][]byte{"cut": data[:at], "flipped": flipped, "zeroed": zeroed}
+			if name == "ours" {
+				harms["zeroed to the end"] = slices.Concat(data[:at], make([]byte, len(data)-at))
+			}
+			for harm, hurt := range harms {
+				if entries, intact := decodeJournal(hurt); intact && len(entries) != 5 {
+					t.Errorf("%s, %s at byte %d: %d entries pass for all", name, harm, at, len(entries))
+				}
+			}
 		}
 	}
 }

@@ -199,7 +199,9 @@ echo " cuda=${CUDA_VISIBLE_DEVICES-unset} job=$SLURM_JOB_GPUS step=$SLURM_STEP_G
 	must(t, os.Remove(n.dir+"/gpu1"))
 	j = n.job()
 	j.Allocation[0].GPUs = []int{1}
-	if run := n.end(n.start(j, "true")); kind(run.Cause) != job.ByNodeFault || !strings.Contains(run.Drain, "gpu1 is unusable") {
+	run := n.end(n.start(j, "true"))
+	equal(t, "the reason to drain after one failure", run.Drain, "")
+	if kind(run.Cause) != job.ByNodeFault || !strings.Contains(run.Cause.Detail, "gpu1 is unusable") {
 		t.Errorf("a job whose GPU is gone ended by %+v", run.Cause)
 	}
 }

@@ -46,15 +46,31 @@ func isPredecessor(pid int, args []string) bool {
 	if name, _ := os.ReadFile(proc + "/comm"); !strings.HasPrefix(string(name), SupervisorName[:maxComm]) || pid == os.Getpid() {
 		return false
 	}
-	var owner unix.Stat_t
 	argv, _ := os.ReadFile(proc + "/cmdline") // Empty for one that has exited.
-	if string(argv) != strings.Join(slices.Concat([]string{SupervisorName}, args), "\x00")+"\x00" || unix.Stat(proc, &owner) != nil || int(owner.Uid) != os.Getuid() {
+	if string(argv) != strings.Join(slices.Concat([]string{SupervisorName}, args), "\x00")+"\x00" {
+		return false
+	}
+	if info, err := os.Stat(proc); err != nil || ownerOf(info) != uint32(os.Getuid()) {
 		return false
 	}
 	// One in a container may have the same arguments, and a directory of its own.
-	held, errHeld := os.Stat(fmt.Sprintf("%s/fd/%d", proc, lockFD))
-	current, err := os.Stat(filepath.Join(proc, "root", args[0], lockName))
-	return errHeld == nil && err == nil && !os.SameFile(held, current)
+	held, err := os.Stat(fmt.Sprintf("%s/fd/%d", proc, lockFD))
+	return err == nil && isStrayLock(held, directory(filepath.Join(proc, "root", args[0])))
+}
+
+// isStrayLock reports whether a lock is known to be that of none of the directory's slots.
+func isStrayLock(held os.FileInfo, dir directory) bool {
+	slots, err := listSlots(dir)
+	if err != nil {
+		return false
+	}
+	for _, s := range slots {
+		current, err := os.Stat(dir.path(s.lock()))
+		if unlessMissing(err) != nil || err == nil && os.SameFile(held, current) {
+			return false
+		}
+	}
+	return true
 }
 
 func exitsWithin(pidfd int, limit time.Duration) bool {

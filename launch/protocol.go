@@ -4,7 +4,10 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"sync"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"skerry/job"
 	"skerry/job/wire"
@@ -26,6 +29,7 @@ const (
 // daemon's one line of commands, and the answer is a welcome.
 type greeting struct {
 	Format int      `json:"format"`
+	Build  string   `json:"build,omitzero"` // Empty from the first release.
 	Attach *stepKey `json:"attach,omitzero"`
 	Secret []byte   `json:"secret,omitzero"` // With it, the socket to attach follows.
 }
@@ -38,6 +42,7 @@ type stepKey struct {
 // welcome is followed by reports, starting with every event that was not forgotten.
 type welcome struct {
 	Format int    `json:"format"`
+	Build  string `json:"build,omitzero"` // Empty from the first release.
 	PID    int    `json:"pid"`
 	Held   []Held `json:"held,omitzero"`
 	Gaps   []Gap  `json:"gaps,omitzero"`
@@ -59,6 +64,7 @@ const (
 	askLive     verb = "live"
 	askStreams  verb = "has_streams"
 	askAdopt    verb = "adopt"
+	askHealth   verb = "health"
 	askBusy     verb = "busy"
 	askShutdown verb = "shutdown"
 )
@@ -84,12 +90,22 @@ type command struct {
 
 // report goes from the supervisor to the daemon: an event, or the answer to a question.
 type report struct {
-	Event    *Event `json:"event,omitzero"`
-	Question uint64 `json:"question,omitzero"`
-	Error    string `json:"error,omitzero"`
-	Live     Live   `json:"live,omitzero"`
-	Busy     bool   `json:"busy,omitzero"`
+	Event    *Event    `json:"event,omitzero"`
+	Question uint64    `json:"question,omitzero"`
+	Error    string    `json:"error,omitzero"`
+	Live     Live      `json:"live,omitzero"`
+	Busy     bool      `json:"busy,omitzero"`
+	Troubles []Trouble `json:"troubles,omitzero"`
 }
+
+// ownBuild tells this process's executable from any other that is running on the machine, whatever its version says.
+var ownBuild = sync.OnceValue(func() string {
+	var stat unix.Stat_t
+	if retryEINTR(func() error { return unix.Stat("/proc/self/exe", &stat) }) != nil {
+		return "unknown" // No supervisor can be started without that link.
+	}
+	return fmt.Sprintf("%d:%d:%d:%d", stat.Dev, stat.Ino, stat.Size, stat.Mtim.Nano())
+})
 
 func checkFormat(what string, found int) error {
 	if found > format {

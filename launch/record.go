@@ -24,6 +24,7 @@ type footprint struct {
 // entry is one change to the record. Besides Run, one field is set.
 type entry struct {
 	Format      int         `json:"format,omitzero"` // Alone, in a journal's first entry.
+	Extent      *extent     `json:"extent,omitzero"` // Alone, in the next two.
 	Run         job.Run     `json:"run,omitzero"`
 	Started     *footprint  `json:"started,omitzero"`
 	StepStarted *job.StepID `json:"step_started,omitzero"`
@@ -63,6 +64,12 @@ func (rec record) apply(e *entry) {
 	case e.Event.Ended != nil:
 		r.ended, r.stuck = e.Event, nil
 	}
+}
+
+// addLoss records a run of which nothing is known but that it may have started.
+func (rec record) addLoss(run job.Run, cause *job.Cause) {
+	rec.apply(&entry{Run: run, Started: &footprint{Job: &job.Job{ID: run.Job, Attempt: run.Attempt}}})
+	rec.apply(&entry{Run: run, Event: &Event{Run: run, Ended: &RunResult{Cause: cause}}})
 }
 
 // entries is the shortest history that gives this record.

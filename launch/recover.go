@@ -14,15 +14,18 @@ import (
 // tasks exit or hold them to their limits, so they are killed.
 func (s *supervisor) recoverRuns() {
 	var cleanups []func()
+	var dying sync.WaitGroup
 	for id, r := range s.journal.record { // Nothing else uses the journal yet.
-		if s.runs[id] = nil; r.ended != nil {
+		s.runs[id] = nil
+		if r.ended != nil {
 			continue
 		}
 		s.cgroups[r.footprint.Cgroup] = true
-		open := slices.DeleteFunc(slices.Sorted(maps.Keys(r.steps)), func(step job.StepID) bool { return r.steps[step] != nil })
-		cleanups = append(cleanups, func() { s.endLostRun(id, r.footprint, open) })
+		open := slices.Sorted(maps.Keys(r.steps))
+		open = slices.DeleteFunc(open, func(step job.StepID) bool { return r.steps[step] != nil })
+		dying.Add(1)
+		cleanups = append(cleanups, func() { s.endLostRun(id, r.footprint, open, dying.Done) })
 	}
-	var strays sync.WaitGroup
 	for _, tree := range append(s.tree.Forsaken(), s.tree.Location) {
 		for _, name := range tree.Jobs() {
 			if s.cgroups[name] {
@@ -30,10 +33,12 @@ func (s *supervisor) recoverRuns() {
 			}
 			s.cgroups[name] = true
 			s.log.Warn("clearing a cgroup that is not on record", "cgroup", name)
-			strays.Add(1)
+			dying.Add(1)
 			cleanups = append(cleanups, func() {
-				defer strays.Done()
-				s.destroy(tree.Job(name, 0), name, func(process string) { s.log.Error("a process will not die", "cgroup", name, "process", process) })
+				defer dying.Done()
+				s.destroy(tree.Job(name, 0), name, func(process string) {
+					s.log.Error("a process will not die", "cgroup", name, "process", process)
+				})
 				s.tree.Abandon(tree)
 			})
 		}
@@ -41,10 +46,11 @@ func (s *supervisor) recoverRuns() {
 	for _, cleanup := range cleanups {
 		s.background(cleanup)
 	}
-	// Nothing books what a stray holds, so it goes before any work is taken. One that outlasts KILL runs no more code.
+	// If records were lost, the cluster frees all that the node had as soon as it hears from it.
+	// So the processes go first. One that outlasts KILL runs no more code.
 	gone := make(chan struct{})
 	go func() {
-		strays.Wait()
+		dying.Wait()
 		close(gone)
 	}()
 	select {
@@ -53,16 +59,19 @@ func (s *supervisor) recoverRuns() {
 	}
 }
 
-func (s *supervisor) endLostRun(id job.Run, f *footprint, steps []job.StepID) {
+// endLostRun calls dead once the run has no process, and goes on to clear up after it.
+func (s *supervisor) endLostRun(id job.Run, f *footprint, steps []job.StepID, dead func()) {
 	emit := func(e Event) {
 		s.mu.Lock()
 		r, known := s.runs[id]
 		s.mu.Unlock()
-		if e.Run = id; known && r == nil {
+		if known && r == nil {
+			e.Run = id
 			s.emit(e, true)
 		}
 	}
 	s.destroy(f.Tree.Job(f.Cgroup, f.Mark), f.Cgroup, func(process string) { emit(Event{Stuck: &process}) })
+	dead()
 	s.tree.Abandon(f.Tree)
 	cause := lostWith(s.node, lostSupervisor)
 	if f.ErrorFile != "" && slices.Contains(steps, job.BatchStep) {

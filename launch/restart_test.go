@@ -50,9 +50,9 @@ func TestJobsOutliveTheDaemon(t *testing.T) {
 }
 
 func (n *node) unsupervised() bool {
-	lock, err := n.tryLock()
+	lives, err := isLocked(n.current.lockPath())
 	must(n.t, err)
-	return lock != nil && lock.Close() == nil
+	return !lives
 }
 
 func TestRunsOfADeadSupervisorAreKilledAndReportedLost(t *testing.T) {
@@ -86,25 +86,29 @@ func TestRunThatTheSupervisorNeverReadIsReportedLost(t *testing.T) {
 	first := n.job()
 	n.run(first, "echo $PPID >supervisor")
 	must(t, unix.Kill(n.pid("supervisor"), unix.SIGSTOP))
-	n.until("all of its threads have stopped", func() bool {
-		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/stat", n.pid("supervisor")))
-		return !slices.ContainsFunc(threads, func(path string) bool {
-			stat, _ := os.ReadFile(path)
-			return !strings.Contains(string(stat), ") T ")
-		})
-	})
+	n.awaitStopped(n.pid("supervisor"))
 	n.Forget(first.Run())
 	j := n.start(n.job(), "touch ran")
 	n.until("the commands are sent", func() bool {
-		n.commands.mu.Lock()
-		defer n.commands.mu.Unlock()
-		return len(n.commands.items) == 0
+		n.current.commands.mu.Lock()
+		defer n.current.commands.mu.Unlock()
+		return len(n.current.commands.items) == 0
 	})
 	must(t, unix.Kill(n.pid("supervisor"), unix.SIGKILL))
 	equal(t, "the cause", kind(n.end(j).Cause), job.ByNodeLoss)
 	equal(t, "whether it ran", n.exists("ran"), false)
 	must(t, n.Close())
 	equal(t, "the number of runs held", len(n.open()), 0)
+}
+
+func (n *node) awaitStopped(pid int) {
+	n.until("all of its threads have stopped", func() bool {
+		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/stat", pid))
+		return !slices.ContainsFunc(threads, func(path string) bool {
+			stat, _ := os.ReadFile(path)
+			return !strings.Contains(string(stat), ") T ")
+		})
+	})
 }
 
 func TestLeaseKillsWithoutADaemon(t *testing.T) {
@@ -163,6 +167,7 @@ func TestUnwritableJournalFailsTheStartAndNotTheNode(t *testing.T) {
 	must(t, os.Symlink("/dev/full", filepath.Join(n.config.Dir, journalName+".new")))
 	j := n.job()
 	n.StartRun(j, n.host, Terms{}, 0)
+	equal(t, "the reason to drain", n.end(j).Drain, "")
 	if cause := n.end(j).Cause; kind(cause) != job.ByNodeFault || !strings.Contains(cause.Detail, "no space left on device") {
 		t.Errorf("the cause is %+v", cause)
 	}

@@ -28,13 +28,14 @@ type run struct {
 	settled chan struct{} // Has a token when a step has ended.
 	meter   runMeter
 
-	mu        sync.Mutex
-	steps     map[job.StepID]*step // Those that have not ended.
-	seen      map[job.StepID]bool  // Every step ever, so that none starts twice.
-	cause     *job.Cause
-	prepared  bool // Its cgroup exists.
-	over      bool // Its last step has ended.
-	forgotten bool
+	mu         sync.Mutex
+	steps      map[job.StepID]*step // Those that have not ended.
+	seen       map[job.StepID]bool  // Every step ever, so that none starts twice.
+	cause      *job.Cause
+	prepared   bool // Its cgroup exists.
+	over       bool // Its last step has ended.
+	forgotten  bool
+	lastSignal int // The serial of the last that was delivered.
 	deadlines
 }
 
@@ -52,7 +53,7 @@ func (s *supervisor) startRun(c *command) {
 	s.update(func() { s.runs[r.id] = r })
 	r.setTerms(c.Terms)
 	if s.shuttingDown.Err() != nil {
-		r.kill(lostWith(s.node, "it was shut down"))
+		r.kill(s.shutdownCause())
 	}
 	s.background(func() { r.live(recorded) })
 }
@@ -106,7 +107,7 @@ func (r *run) prepare(recorded <-chan error) error {
 		return err
 	}
 	if err := checkUser(r.job.User); err != nil {
-		return jobFault{err}
+		return err
 	}
 	if err := errors.Join(r.group.Make(r.grant.Limits), <-recorded); err != nil {
 		return err
@@ -117,14 +118,18 @@ func (r *run) prepare(recorded <-chan error) error {
 	}
 	r.mu.Unlock()
 	r.startMetering()
-	if err := makeScratch(r.Scratch, r.job.User); err != nil {
+	if err := r.makeScratch(r.Scratch, r.job.User); err != nil {
 		return err
 	}
-	return runHook("prolog", r.host.Prolog, r.HookEnv, r.ending)
+	if err := runHook("prolog", r.host.Prolog, r.HookEnv, r.ending); err != nil {
+		return prologFailure{err}
+	}
+	return nil
 }
 
-// jobFault is a fault that the next job need not meet, so it does not drain the node.
-type jobFault struct{ error }
+// prologFailure is the admin's own verdict on the node, so it drains it at once.
+// Any other fault may pass, and the cluster drains a node that has several in a row.
+type prologFailure struct{ error }
 
 // fail ends a run that the node could not set up, and returns the reason to drain it, if any.
 func (r *run) fail(err error) (drain string) {
@@ -132,10 +137,23 @@ func (r *run) fail(err error) (drain string) {
 	r.log.Error("a job could not start", "job", r.id.Job, "error", err)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.end(cause); errors.As(err, new(jobFault)) {
-		return ""
+	r.end(cause)
+	if errors.As(err, new(prologFailure)) {
+		return cause.Detail
 	}
-	return cause.Detail
+	return ""
+}
+
+func (r *run) isSuspended() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.suspended
+}
+
+// scriptHasExited reports whether all that is left of the run is its tidying up. It needs r.mu.
+func (r *run) scriptHasExited() bool {
+	s := r.steps[job.BatchStep]
+	return s != nil && s.closed && s.cause == nil
 }
 
 func (r *run) fault(err error) *job.Cause {
@@ -227,6 +245,10 @@ func (r *run) stopStep(id job.StepID, cause *job.Cause) {
 func (r *run) signal(sig Signal) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if sig.Serial != 0 && sig.Serial <= r.lastSignal {
+		return
+	}
+	r.lastSignal = max(r.lastSignal, sig.Serial)
 	r.signalLocked(sig)
 }
 
@@ -239,7 +261,7 @@ func (r *run) signalLocked(sig Signal) {
 		case id == job.ExternStep && sig.Step != nil:
 			s.signal(sig.Number, toEveryProcess)
 		case id >= 0 && (sig.Step != nil || sig.Steps):
-			s.signal(sig.Number, toTaskGroups)
+			s.signal(sig.Number, taskReach(sig.Number))
 		}
 	}
 }

@@ -4,7 +4,11 @@
 // process, started on demand, that is the parent of every task and outlives the
 // daemon. The supervisor enforces limits by itself and keeps the node's record.
 // A run's start is on disk before anything is forked, and a result before it is
-// reported, so a run that the record does not know never ran here.
+// reported, so a run that the record does not know never ran here, for as long
+// as [Runner.JournalID] stays the same.
+//
+// A new run always goes to a supervisor of the daemon's own binary. After an
+// upgrade, an older one goes on serving the runs that it has, and then exits.
 //
 // The daemon must keep reading [Runner.Events], must expect to see an event again
 // after either process restarts, and calls Forget once the cluster has a result.
@@ -13,15 +17,15 @@ package launch
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"os"
-	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
 	"skerry/job"
+	"skerry/job/wake"
 	"skerry/job/wire"
 )
 
@@ -37,51 +41,24 @@ type Config struct {
 // never block, take effect in the order of their calls, and may be repeated.
 // They keep their arguments, which must not be changed afterwards.
 type Runner struct {
-	config   Config
-	dir      *os.File
-	commands *queue[command]
-	backlog  *queue[Event]
-	events   chan Event
+	config    Config
+	dir       directory
+	openDir   *os.File
+	id        *journalID
+	current   *client   // It gets the new runs.
+	clients   []*client // The current one and the retired ones. Neither list changes after Open.
+	leftovers *leftovers
+	backlog   *queue[Event]
+	events    chan Event
 
-	closing   chan struct{}
-	closeOnce sync.Once
-	workers   sync.WaitGroup
+	open    context.Context // It ends with Close or Shutdown.
+	cancel  context.CancelFunc
+	ending  sync.Once
+	workers sync.WaitGroup
 
-	mu           sync.Mutex
-	gaps         []Gap
-	troubles     []Trouble
-	questions    map[uint64]chan report
-	lastQuestion uint64
-}
-
-// Open takes charge of the node's runs and lists those on record. Their events
-// are replayed. A run whose supervisor is gone is killed, and then ends by job.ByNodeLoss.
-func Open(c Config) (*Runner, []Held, error) {
-	if c.Log == nil {
-		c.Log = slog.Default()
-	}
-	var err error
-	if c.Dir, err = filepath.Abs(c.Dir); err != nil {
-		return nil, nil, err
-	}
-	if err := os.MkdirAll(c.Dir, 0o700); err != nil {
-		return nil, nil, err
-	}
-	dir, err := os.Open(c.Dir)
-	if err != nil {
-		return nil, nil, err
-	}
-	r := &Runner{
-		config: c, dir: dir, commands: newQueue[command](), backlog: newQueue[Event](), events: make(chan Event, 256),
-		closing: make(chan struct{}), questions: map[uint64]chan report{},
-	}
-	first, err := r.connect()
-	if err != nil {
-		return nil, nil, errors.Join(err, dir.Close())
-	}
-	r.workers.Go(func() { r.converse(first) })
-	r.workers.Go(r.deliver)
-	return r, first.Held, nil
+	mu     sync.Mutex
+	gaps   []Gap
+	owners map[job.Run]*client // Of the runs that retired supervisors have.
 }
 
 // Events is the news of every run. It is closed by Close and Shutdown.
@@ -97,80 +74,121 @@ func (r *Runner) Gaps() []Gap {
 // StartRun sets up the job's share of this node. It has already run for elapsed.
 // Once a run has been forgotten, this would start it anew.
 func (r *Runner) StartRun(j *job.Job, host Host, terms Terms, elapsed time.Duration) {
-	r.commands.put(command{Verb: startRun, Run: j.Run(), Job: j, Host: &host, Env: r.config.Env, Terms: terms, Moment: BootClock() - elapsed})
+	r.send(command{
+		Verb: startRun, Run: j.Run(), Job: j, Host: &host, Env: r.config.Env, Terms: terms,
+		Moment: BootClock() - elapsed,
+	})
 }
 
 // StartStep starts a step's tasks on this node. The end of job.BatchStep ends the run.
 // A run's Ended stands for any step that has had no StepEnded, such as one that came too late for it.
 func (r *Runner) StartStep(run job.Run, step *job.Step, p *job.Program) {
-	r.commands.put(command{Verb: startStep, Run: run, Step: step, Program: p})
+	r.send(command{Verb: startStep, Run: run, Step: step, Program: p})
 }
 
 // SetTerms changes a run's time limit, suspends or resumes it, or stops it. A stop cannot be taken back.
 func (r *Runner) SetTerms(run job.Run, terms Terms) {
-	r.commands.put(command{Verb: setTerms, Run: run, Terms: terms})
+	r.send(command{Verb: setTerms, Run: run, Terms: terms})
 }
 
 // StopStep ends a step with TERM and then KILL. One that was never started ends at once, and never will.
 func (r *Runner) StopStep(run job.Run, step job.StepID, cause *job.Cause) {
-	r.commands.put(command{Verb: stopStep, Run: run, StepID: step, Cause: cause})
+	r.send(command{Verb: stopStep, Run: run, StepID: step, Cause: cause})
 }
 
-// Signal sends a signal, once for each call.
+// Signal sends a signal, unless its Serial shows it to be a repeat.
 func (r *Runner) Signal(run job.Run, s Signal) {
-	r.commands.put(command{Verb: signalRun, Run: run, Signal: s})
+	r.send(command{Verb: signalRun, Run: run, Signal: s})
 }
 
 // Renew sets the run's lease to end that long from now. If it does end, the run
 // is killed by job.ByLease. Time that the machine spends asleep counts.
 func (r *Runner) Renew(run job.Run, remaining time.Duration) {
-	r.commands.put(command{Verb: renewLease, Run: run, Moment: max(1, BootClock()+remaining)})
+	r.send(command{Verb: renewLease, Run: run, Moment: max(1, BootClock()+remaining)})
 }
 
 // ForgetStep drops the result of a step that has ended. The step still cannot start again.
 func (r *Runner) ForgetStep(run job.Run, step job.StepID) {
-	r.commands.put(command{Verb: forgetStep, Run: run, StepID: step})
+	r.send(command{Verb: forgetStep, Run: run, StepID: step})
 }
 
 // Forget drops a run's record. If it still runs, it is killed first, with no events.
-func (r *Runner) Forget(run job.Run) { r.commands.put(command{Verb: forgetRun, Run: run}) }
+func (r *Runner) Forget(run job.Run) { r.send(command{Verb: forgetRun, Run: run}) }
 
 // Live measures a run now.
 func (r *Runner) Live(ctx context.Context, run job.Run) (Live, error) {
-	answer, err := r.ask(ctx, command{Verb: askLive, Run: run})
+	answer, err := r.clientOf(run).ask(ctx, command{Verb: askLive, Run: run})
 	return answer.Live, err
 }
 
 // Adopt moves a process into the run's job.ExternStep, which ends with the run.
 func (r *Runner) Adopt(ctx context.Context, run job.Run, pid int) error {
-	_, err := r.ask(ctx, command{Verb: askAdopt, Run: run, PID: pid})
+	_, err := r.clientOf(run).ask(ctx, command{Verb: askAdopt, Run: run, PID: pid})
 	return err
 }
 
 // Attach connects to the streams of a step. It works from StartStep until the
 // output has been drained, even if the step or its run was forgotten meanwhile.
 func (r *Runner) Attach(ctx context.Context, run job.Run, step job.StepID) (net.Conn, error) {
-	// The question queues behind StartStep, which a new connection would overtake.
-	if _, err := r.ask(ctx, command{Verb: askStreams, Run: run, StepID: step}); err != nil {
-		return nil, err
-	}
-	conn, err := r.dialStep(greeting{Attach: &stepKey{run, step}})
+	conn, err := r.dialStep(ctx, greeting{Attach: &stepKey{run, step}})
 	if err != nil {
 		return nil, err
 	}
 	return conn, nil
 }
 
-func (r *Runner) dialStep(g greeting) (*net.UnixConn, error) {
-	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Net: "unix", Name: r.socketPath()})
+func (r *Runner) dialStep(ctx context.Context, g greeting) (*net.UnixConn, error) {
+	c, err := r.findStreams(ctx, *g.Attach)
 	if err != nil {
-		return nil, fmt.Errorf("reaching the supervisor: %w", err)
+		return nil, err
 	}
-	g.Format = format
+	conn, err := c.dial()
+	if err != nil {
+		return nil, err
+	}
+	g.Format, g.Build = format, ownBuild()
 	if err := wire.Write(conn, g); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
 	return conn, nil
+}
+
+// findStreams may ask every supervisor, since a step's streams outlast the record of whose run it was.
+// The question queues behind StartStep, which a new connection would overtake.
+func (r *Runner) findStreams(ctx context.Context, key stepKey) (*client, error) {
+	question := command{Verb: askStreams, Run: key.Run, StepID: key.Step}
+	likeliest := r.clientOf(key.Run)
+	_, refusal := likeliest.ask(ctx, question)
+	if refusal == nil {
+		return likeliest, nil
+	}
+	for _, c := range r.clients {
+		if c == likeliest || c.isStuck() {
+			continue
+		}
+		if _, err := c.ask(ctx, question); err == nil {
+			return c, nil
+		}
+	}
+	return nil, refusal
+}
+
+func (r *Runner) clientOf(run job.Run) *client {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if c := r.owners[run]; c != nil {
+		return c
+	}
+	return r.current
+}
+
+func (r *Runner) send(c command) {
+	r.clientOf(c.Run).commands.put(c)
+	if c.Verb == forgetRun {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		delete(r.owners, c.Run)
+	}
 }
 
 // Close lets go of the node's jobs, which run on. With none running, it returns
@@ -181,52 +199,28 @@ func (r *Runner) Close() error { return r.end(askBusy) }
 // remains. On record they end by job.ByNodeLoss.
 func (r *Runner) Shutdown() error { return r.end(askShutdown) }
 
-func (r *Runner) end(last verb) (err error) {
-	r.closeOnce.Do(func() {
+// end puts a last question to every supervisor, so that all commands before it have arrived.
+func (r *Runner) end(last verb) error {
+	failures := make([]error, len(r.clients)+1)
+	r.ending.Do(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), patience)
 		defer cancel()
-		answer, errAsk := r.ask(ctx, command{Verb: last})
-		close(r.closing)
+		exiting := make([]bool, len(r.clients))
+		var asking sync.WaitGroup
+		for i, c := range r.clients {
+			asking.Go(func() { exiting[i], failures[i] = c.takeLeave(ctx, last) })
+		}
+		asking.Wait()
+		r.cancel()
 		r.workers.Wait()
-		if last == askShutdown || errAsk == nil && !answer.Busy { // One that shuts down may exit before it answers.
-			errAsk = r.awaitExit(ctx)
+		for i, c := range slices.Backward(r.clients) {
+			if exiting[i] {
+				failures[i] = c.awaitExit(ctx)
+			}
 		}
-		err = errors.Join(errAsk, r.dir.Close())
+		failures[len(r.clients)] = r.openDir.Close()
 	})
-	return err
-}
-
-var errClosed = errors.New("the node is shutting down")
-
-func (r *Runner) ask(ctx context.Context, c command) (report, error) {
-	answers := make(chan report, 1)
-	r.mu.Lock()
-	r.lastQuestion++
-	c.Question = r.lastQuestion
-	r.questions[c.Question] = answers
-	r.mu.Unlock()
-	defer r.answer(report{Question: c.Question})
-	r.commands.put(c)
-	select {
-	case answer := <-answers:
-		if answer.Error != "" {
-			return answer, errors.New(answer.Error)
-		}
-		return answer, nil
-	case <-ctx.Done():
-		return report{}, fmt.Errorf("waiting for the supervisor: %w", ctx.Err())
-	case <-r.closing:
-		return report{}, errClosed
-	}
-}
-
-func (r *Runner) answer(a report) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if answers := r.questions[a.Question]; answers != nil {
-		delete(r.questions, a.Question)
-		answers <- a
-	}
+	return errors.Join(failures...)
 }
 
 // deliver keeps a slow reader of Events from holding up answers.
@@ -235,13 +229,16 @@ func (r *Runner) deliver() {
 	for {
 		select {
 		case <-r.backlog.ready:
-		case <-r.closing:
+		case <-r.open.Done():
 			return
 		}
 		for _, e := range r.backlog.take() {
+			if e.Ended != nil {
+				wake.Nudge(r.leftovers.changed)
+			}
 			select {
 			case r.events <- e:
-			case <-r.closing:
+			case <-r.open.Done():
 				return
 			}
 		}

@@ -3,19 +3,23 @@ package launch
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"strings"
 
 	"skerry/job"
 	"skerry/launch/spawn"
+	"skerry/launch/stepio"
 )
+
+func (s *step) batchFiles() job.Files {
+	return s.run.job.BatchFiles(cmp.Or(s.spec.Options.Files, s.run.job.Request.Files))
+}
 
 // batchPaths gives the script's standard input, output and error.
 func (s *step) batchPaths() (paths [3]string) {
 	j := s.run.job
-	files := j.BatchFiles(cmp.Or(s.spec.Options.Files, j.Request.Files))
+	files := s.batchFiles()
 	for fd, name := range []string{files.Stdin, files.Stdout, files.Stderr} {
 		paths[fd] = job.ExpandPath(s.workDir(), name, j, job.Place{Step: job.BatchStep, Node: s.run.node})
 		// A batch script has no streams of its own for these names to lead to.
@@ -26,7 +30,7 @@ func (s *step) batchPaths() (paths [3]string) {
 	return paths
 }
 
-func (s *step) startScript(c *spawn.Command) error {
+func (s *step) startScript(c *spawn.Command, env environment) error {
 	path := scriptPath(s.run.Scratch)
 	// Running the interpreter, not the file, works where scratch is mounted noexec.
 	c.Argv = slices.Concat(interpreter(s.program.Script), []string{path}, s.program.Argv)
@@ -41,6 +45,7 @@ func (s *step) startScript(c *spawn.Command) error {
 	if err := s.asUser(func() error { return s.openBatchFiles(&c.Streams) }); err != nil {
 		return err
 	}
+	c.Env = s.withTempDir(env).with(s.taskVariables(0, 0))
 	if !s.enter() { // The run may be over by now, and nothing would remove the file.
 		return nil
 	}
@@ -73,21 +78,56 @@ func (s *step) openBatchFiles(files *[3]*os.File) (err error) {
 	if err := s.checkWorkDir(); err != nil {
 		return err
 	}
-	paths := s.batchPaths()
-	// Appending keeps the script's lines and the supervisor's from overwriting each other.
-	write := os.O_WRONLY | os.O_CREATE | os.O_APPEND
-	if !s.spec.Options.Files.Append && !s.run.job.Request.Files.Append {
-		write |= os.O_TRUNC
+	paths, options := s.batchPaths(), s.batchFiles()
+	if err := refuseOverwrite(paths); err != nil {
+		return err
 	}
 	together := paths[1] == paths[2]
-	for fd, option := range slices.Backward([]string{"input", "output", choose(together, "output", "error")}) {
-		if fd == 1 && together {
-			files[1] = files[2]
-		} else if files[fd], err = openMakingDirs(paths[fd], choose(fd == 0, os.O_RDONLY, write)); err != nil {
-			return badLaunch{fmt.Sprintf("its %s file %s is unusable (%v); choose another with --%[1]s", option, paths[fd], bare(err)), 1}
+	if !together {
+		files[2], err = s.openOutput(2, paths[2], options.Stderr)
+		if err != nil {
+			return err
+		}
+	}
+	files[1], err = s.openOutput(1, paths[1], options.Stdout)
+	if err != nil {
+		return err
+	}
+	if together {
+		files[2] = files[1]
+	}
+	files[0], err = s.open(paths[0], os.O_RDONLY)
+	if err != nil {
+		return unusableStream(&stepio.FileError{Stream: 0, Path: paths[0], Err: err})
+	}
+	return refuseOverwrite(paths) // An input that was missing may have just been made as the output.
+}
+
+func refuseOverwrite(paths [3]string) error {
+	if paths[0] == os.DevNull {
+		return nil
+	}
+	var inputs stepio.Inputs
+	inputs.Add(paths[0])
+	for _, fd := range []int{1, 2} {
+		if err := inputs.Refuse(fd, paths[fd]); err != nil {
+			return unusableStream(err)
 		}
 	}
 	return nil
+}
+
+func (s *step) openOutput(fd int, path, pattern string) (*os.File, error) {
+	// Appending keeps the script's lines and the supervisor's from overwriting each other.
+	flag := os.O_WRONLY | os.O_CREATE | os.O_APPEND
+	if s.run.job.EmptiesOutput(s.run.job.Request.Files, pattern) {
+		flag |= os.O_TRUNC
+	}
+	f, err := s.open(path, flag)
+	if err != nil {
+		return nil, unusableStream(&stepio.FileError{Stream: fd, Path: path, Err: err})
+	}
+	return f, nil
 }
 
 func writeScript(path, script string, user job.User) error {

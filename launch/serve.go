@@ -50,11 +50,14 @@ func (s *supervisor) receive(conn net.Conn) error {
 		return err
 	}
 	if g.Attach == nil {
-		return s.serve(conn)
+		return s.admit(conn, g)
 	}
 	s.mu.Lock()
 	streams := s.streams[*g.Attach]
 	s.mu.Unlock()
+	if streams == nil && g.Build == "" {
+		return s.relay.attach(conn, g)
+	}
 	if streams == nil {
 		return conn.Close()
 	}
@@ -87,15 +90,23 @@ func checkPeer(conn *net.UnixConn) error {
 	return nil
 }
 
-// serve obeys one daemon until its connection ends. The next waits for that, so
-// that what it is told includes the last commands of the one before.
-func (s *supervisor) serve(conn net.Conn) error {
+// admit keeps the supervisor from exiting while a daemon is connected.
+func (s *supervisor) admit(conn net.Conn, g greeting) error {
 	var exiting bool
 	s.update(func() { s.sessions, s.awaited, exiting = s.sessions+1, false, s.exiting })
 	defer s.update(func() { s.sessions-- })
 	if exiting {
 		return conn.Close()
 	}
+	if g.Build == "" && (s.slot != 0 || s.hasSiblings()) {
+		return s.relay.serve(conn, Config{Dir: string(s.dir), Cluster: s.cluster, Node: s.node, Log: s.log}, s.slot)
+	}
+	return s.serve(conn)
+}
+
+// serve obeys one daemon until its connection ends. The next waits for that, so
+// that what it is told includes the last commands of the one before.
+func (s *supervisor) serve(conn net.Conn) error {
 	s.turn.Lock()
 	defer s.turn.Unlock()
 
@@ -106,24 +117,45 @@ func (s *supervisor) serve(conn net.Conn) error {
 			reports.put(r)
 		}
 		s.update(func() { s.reports = reports })
-		welcomes <- welcome{Format: format, PID: os.Getpid(), Held: held, Gaps: s.gaps()}
+		welcomes <- welcome{Format: format, Build: ownBuild(), PID: os.Getpid(), Held: held, Gaps: append(s.gaps(), s.isolationGap()...)}
 	})
 	go send(conn, <-welcomes, reports, over)
 	defer close(over)
 	defer s.update(func() { s.reports = nil })
 
-	for reader := bufferedReader(conn); ; {
-		var c command
-		if err := wire.Read(reader, maxMessage, &c); errors.Is(err, io.EOF) || errors.Is(err, unix.ECONNRESET) {
+	return readCommands(conn, func(c *command) {
+		if c.Question != 0 {
+			s.answer(c, reports)
+		} else {
+			s.obey(c)
+		}
+	})
+}
+
+func (s *supervisor) isolationGap() []Gap {
+	if s.notIsolated == nil {
+		return nil
+	}
+	return []Gap{{
+		What:   "isolation",
+		Why:    "a step's output file on a hung file system can delay the start of other jobs (" + s.notIsolated.Error() + ")",
+		Remedy: "run Linux 5.9 or later",
+	}}
+}
+
+// readCommands closes conn once the daemon has hung up.
+func readCommands(conn net.Conn, handle func(*command)) error {
+	reader := bufferedReader(conn)
+	for {
+		c := new(command)
+		err := wire.Read(reader, maxMessage, c)
+		if errors.Is(err, io.EOF) || errors.Is(err, unix.ECONNRESET) {
 			return conn.Close()
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
-		if c.Question != 0 {
-			s.answer(&c, reports)
-		} else {
-			s.obey(&c)
-		}
+		handle(c)
 	}
 }
 
@@ -181,6 +213,8 @@ func (s *supervisor) answer(c *command, reports *queue[report]) {
 		switch {
 		case c.Verb == askBusy:
 			a.Busy = s.busy()
+		case c.Verb == askHealth:
+			a.Troubles = s.troubles()
 		case c.Verb == askShutdown:
 		case c.Verb == askStreams:
 			if streams == nil {
@@ -193,7 +227,7 @@ func (s *supervisor) answer(c *command, reports *queue[report]) {
 		case c.Verb == askAdopt:
 			err = r.adopt(c.PID)
 		default:
-			err = fmt.Errorf("the supervisor on %s is from an older release and lacks %q; it is replaced once the node has been idle", s.node, c.Verb)
+			err = fmt.Errorf("job %d began on %s under an older release, which lacks %q", c.Run.Job, s.node, c.Verb)
 		}
 		if err != nil {
 			a.Error = err.Error()
@@ -207,7 +241,7 @@ func (s *supervisor) answer(c *command, reports *queue[report]) {
 
 // busy reports whether the supervisor will stay on when its daemon leaves.
 func (s *supervisor) busy() bool {
-	if slices.ContainsFunc(s.liveRuns(), (*run).going) {
+	if slices.ContainsFunc(s.liveRuns(), (*run).going) || s.neededAsRelay() {
 		return true
 	}
 	for deadline := time.Now().Add(windDown); time.Now().Before(deadline); time.Sleep(time.Millisecond) {

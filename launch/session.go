@@ -2,27 +2,20 @@ package launch
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"net"
-	"path/filepath"
 	"slices"
 	"time"
 
-	"skerry/job/wake"
-
-	"skerry/job"
 	"skerry/job/wire"
-)
-
-const (
-	// patience bounds the wait for a supervisor to start, to answer a greeting, or to exit.
-	patience = 30 * time.Second
-	// maxLog is the size at which a new supervisor empties the log.
-	maxLog = 1 << 20
 )
 
 // idleTime is how long a supervisor is kept with no run on record.
 var idleTime = 30 * time.Second
+
+// retiredIdleTime is the same for one that will get no more.
+const retiredIdleTime = 200 * time.Millisecond
 
 // session is one connection of the daemon to a supervisor. The supervisor exits
 // only when it has neither a session nor work, so no command can miss it by chance.
@@ -31,156 +24,100 @@ type session struct {
 	conn   net.Conn
 	reader *bufio.Reader
 	unread chan struct{} // Closed when the supervisor has hung up.
-}
-
-// converse owns the session, and makes a new one whenever there is something to say or to hear.
-func (r *Runner) converse(s *session) {
-	given := map[job.Run]bool{} // Runs that a supervisor was told of, and not told to forget.
-	for _, h := range s.Held {
-		given[h.Run] = true
-	}
-	for {
-		r.serve(s, given)
-		if len(given) == 0 {
-			select {
-			case <-r.commands.ready:
-				wake.Nudge(r.commands.ready)
-			case <-r.closing:
-			}
-		}
-		if s = r.reconnect(given); s == nil {
-			return
-		}
-		r.reconcile(s, given)
-	}
+	asked  []uint64      // Questions that were sent, and may have no answer yet.
 }
 
 // serve sends commands until the session breaks, has long been idle, or the Runner closes.
-func (r *Runner) serve(s *session, given map[job.Run]bool) {
-	go r.listen(s)
-	served := make(chan struct{})
-	go func() { // Closing the connection also frees a write to a supervisor that has stopped reading.
-		select {
-		case <-served:
-		case <-r.closing:
-		}
-		_ = s.conn.Close() // Whatever was written still arrives.
-	}()
-	var asked []uint64
-	defer func() {
-		close(served)
-		<-s.unread
-		for _, question := range asked {
-			r.answer(report{Question: question, Error: "the supervisor went away before it answered"})
-		}
-	}()
+func (c *client) serve(s *session) {
+	c.health.expect(s.PID)
+	go c.listen(s)
+	defer c.hangUp(s)
+	// Closing the connection also frees a write to a supervisor that has stopped reading.
+	stop := context.AfterFunc(c.runner.open, func() { _ = s.conn.Close() })
+	defer stop()
+
 	writer := bufio.NewWriterSize(s.conn, streamBuffer)
-	idle := time.NewTimer(idleTime)
+	idleAfter := choose(c.isRetired(), retiredIdleTime, idleTime)
+	idle := time.NewTimer(idleAfter)
 	defer idle.Stop()
 	for {
+		var batch []command
 		select {
 		case <-s.unread:
 			return
 		case <-idle.C:
-			if len(given) == 0 {
+			// One that has fallen silent is kept in view, or the next job would be the one to find out.
+			c.dropAnswered(s)
+			if len(c.given) == 0 && len(s.asked) == 0 && c.health.isPrompt() {
 				return
 			}
-		case <-r.commands.ready:
-			batch := r.commands.take()
-			for i := range batch {
-				switch c := &batch[i]; {
-				case c.Verb == startRun:
-					given[c.Run] = true
-				case c.Verb == forgetRun:
-					delete(given, c.Run)
-				case c.Question != 0:
-					asked = append(r.unanswered(asked), c.Question)
-				}
+			idle.Reset(idleAfter)
+			continue
+		case <-c.health.due:
+			batch = []command{{Verb: askHealth, Question: healthQuestion}}
+		case <-c.commands.ready:
+			batch = c.noteSent(s, c.commands.take())
+			if len(c.given) == 0 {
+				idle.Reset(idleAfter)
 			}
-			if writeAll(writer, batch) != nil {
-				return
-			}
-			if len(given) == 0 {
-				idle.Reset(idleTime)
-			}
+		}
+		if writeAll(writer, batch) != nil {
+			return
 		}
 	}
 }
 
-func (r *Runner) unanswered(questions []uint64) []uint64 {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return slices.DeleteFunc(questions, func(q uint64) bool { return r.questions[q] == nil })
+// noteSent keeps track of the commands that are about to go, and returns them without repeated signals.
+func (c *client) noteSent(s *session, batch []command) []command {
+	c.dropAnswered(s)
+	return slices.DeleteFunc(batch, func(next command) bool {
+		switch {
+		case next.Verb == startRun:
+			c.given[next.Run] = true
+		case next.Verb == forgetRun:
+			delete(c.given, next.Run)
+			delete(c.serials, next.Run)
+		case next.Verb == signalRun && next.Signal.Serial > 0 && c.given[next.Run]:
+			if next.Signal.Serial <= c.serials[next.Run] {
+				return true
+			}
+			c.serials[next.Run] = next.Signal.Serial
+		case next.Question != 0:
+			s.asked = append(s.asked, next.Question)
+		}
+		return false
+	})
 }
 
-func (r *Runner) listen(s *session) {
+func (c *client) dropAnswered(s *session) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s.asked = slices.DeleteFunc(s.asked, func(question uint64) bool { return c.questions[question] == nil })
+}
+
+func (c *client) hangUp(s *session) {
+	_ = s.conn.Close() // Whatever was written still arrives.
+	<-s.unread
+	for _, question := range s.asked {
+		c.answer(report{Question: question, Error: "the supervisor went away before it answered"})
+	}
+}
+
+func (c *client) listen(s *session) {
 	defer close(s.unread)
 	for {
 		var m report
 		if err := wire.Read(s.reader, maxMessage, &m); err != nil {
 			if !errors.Is(err, net.ErrClosed) {
-				r.config.Log.Warn("lost the supervisor", "pid", s.PID, "error", err, "log", filepath.Join(r.config.Dir, logName))
+				c.runner.config.Log.Warn("lost the supervisor", "pid", s.PID, "error", err, "log", c.logPath())
 			}
 			return
 		}
+		c.health.heard(&m)
 		if m.Event != nil {
-			r.backlog.put(*m.Event)
+			c.runner.backlog.put(*m.Event)
 		} else {
-			r.answer(m)
+			c.answer(m)
 		}
-	}
-}
-
-// reconcile makes up for the commands that a dying supervisor never recorded.
-func (r *Runner) reconcile(s *session, given map[job.Run]bool) {
-	held := map[job.Run]bool{}
-	for _, h := range s.Held {
-		held[h.Run] = true
-		if !given[h.Run] {
-			// A failure shows again at the next write, which ends the session.
-			_ = wire.Write(s.conn, command{Verb: forgetRun, Run: h.Run})
-		}
-	}
-	for run := range given {
-		if !held[run] {
-			r.backlog.put(Event{Run: run, Ended: &RunResult{Cause: lostWith(r.config.Node, lostSupervisor)}})
-		}
-	}
-}
-
-const lostSupervisor = "the node rebooted or its supervisor process was killed"
-
-func lostWith(node, detail string) *job.Cause {
-	return &job.Cause{Kind: job.ByNodeLoss, Node: node, Detail: detail}
-}
-
-// reconnect tries until it has a session, or returns nil when the Runner closes.
-func (r *Runner) reconnect(given map[job.Run]bool) *session {
-	for pause := time.Duration(0); ; pause = time.Second {
-		select {
-		case <-r.closing:
-			return nil
-		default:
-		}
-		time.Sleep(pause)
-		s, err := r.connect()
-		if err == nil {
-			return s
-		}
-		r.config.Log.Error("cannot start the supervisor", "error", err)
-		if len(given) == 0 {
-			r.refuse(err)
-		}
-	}
-}
-
-// refuse fails what was queued, so that new runs go to a node that works.
-func (r *Runner) refuse(err error) {
-	for _, c := range r.commands.take() {
-		if c.Verb == startRun {
-			cause := &job.Cause{Kind: job.ByNodeFault, Node: r.config.Node, Detail: err.Error()}
-			r.backlog.put(Event{Run: c.Run, Ended: &RunResult{Cause: cause, Drain: cause.Detail}})
-		}
-		r.answer(report{Question: c.Question, Error: err.Error()})
 	}
 }

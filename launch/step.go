@@ -60,7 +60,8 @@ func (r *run) newStep(spec *job.Step, p *job.Program) {
 		r.journal.add(entry{Run: r.id, StepStarted: &spec.ID}, false, nil)
 	}
 	if spec.ID == job.BatchStep {
-		s.errors = &errorFile{user: r.job.User, path: s.batchPaths()[2], umask: p.Umask}
+		paths := s.batchPaths()
+		s.errors = &errorFile{user: r.job.User, path: paths[2], input: paths[0], umask: p.Umask}
 	} else if spec.ID >= 0 && spec.On(r.node) != nil {
 		s.streams = stepio.Open(stepio.Config{
 			Job: r.job, Step: spec, Cluster: r.cluster, Node: r.node, Scratch: r.Scratch,
@@ -82,23 +83,44 @@ func (s *step) live() {
 	r := s.run
 	s.await(r.ready)
 	var result job.StepResult
-	k := killer{group: s.group, log: r.log, stuck: r.reportStuck, frozen: func() bool { return s.check(func() bool { return r.suspended }) }}
 	if !isClosed(s.stopped) {
+		k := killer{group: s.group, log: r.log, stuck: r.reportStuck, frozen: r.isSuspended}
 		if err := s.makeGroup(); err != nil {
 			s.abandon(r.fault(err), job.Exit{Code: 1})
 		} else {
-			close(s.made)
-			go s.launch()
-			s.watch()
-			s.change(func() { s.closed = true })
-			for k.empty(); s.check(func() bool { return s.busy > 0 }); k.empty() {
-				k.wait(nil)
-			}
+			s.runTasks(&k)
 			result.Usage, result.Busiest = s.finishMetering()
 		}
 		k.remove()
 	}
 	s.finish(result)
+}
+
+// runTasks returns when the step has no process left.
+func (s *step) runTasks(k *killer) {
+	close(s.made)
+	shared := watchSegments(s.run.job.User.UID, s.group.Processes)
+	go s.launch()
+	s.awaitTasks()
+	s.blameShutdown(0)
+	var stopped bool
+	s.change(func() {
+		stopped = s.cause != nil
+		s.closed = !stopped
+	})
+	if stopped {
+		shared.lastLook()
+		s.terminate()
+		s.change(func() { s.closed = true })
+	} else if s.linger() {
+		shared.lastLook()
+	}
+	k.empty()
+	for s.check(func() bool { return s.busy > 0 }) {
+		k.wait(nil)
+		k.empty()
+	}
+	shared.sweep()
 }
 
 // await waits for c, or for the step to be stopped.
@@ -129,8 +151,10 @@ func (s *step) obey(request stepio.Request) {
 			s.kill(request.Kill)
 		case request.Stop != nil:
 			s.stop(request.Stop)
-		default:
+		case unix.Signal(request.Signal) == unix.SIGINT: // It is a Ctrl-C, and goes where a terminal would send it.
 			s.signal(request.Signal, toTaskGroups)
+		default:
+			s.signal(request.Signal, taskReach(request.Signal))
 		}
 	})
 }
@@ -142,15 +166,39 @@ func (s *step) makeGroup() (err error) {
 	return s.group.Make(s.grant.Limits)
 }
 
-// watch returns when it is time to kill whatever is left: when the tasks have
-// exited by themselves or, once the step is stopped, when all of its processes have or their time is up.
-func (s *step) watch() {
+// awaitTasks returns when the tasks have exited by themselves, or the step is stopped.
+func (s *step) awaitTasks() {
 	for !isClosed(s.stopped) {
 		if s.check(func() bool { return s.busy == 0 && !s.launching && s.spec.ID != job.ExternStep }) {
 			return
 		}
 		s.await(s.changed)
 	}
+}
+
+// lingerTime is how long the processes that the tasks leave behind get to finish, such as the sed in `prog > >(sed)`.
+const lingerTime = 2 * time.Second
+
+// linger gives them that time, and reports whether any are left. Time that the job is suspended does not count.
+func (s *step) linger() (left bool) {
+	r := s.run
+	var began time.Duration
+	s.change(func() { began = r.watch.elapsed() })
+	for pause := time.Millisecond; len(s.group.Processes()) > 0; pause = min(2*pause, time.Second/20) {
+		if isClosed(s.killed) || s.check(func() bool { return r.watch.elapsed()-began >= lingerTime }) {
+			return true
+		}
+		select {
+		case <-time.After(pause):
+		case request := <-s.requests():
+			s.obey(request)
+		}
+	}
+	return false
+}
+
+// terminate returns when all processes of a stopped step have exited, or their time is up.
+func (s *step) terminate() {
 	if isClosed(s.killed) {
 		return
 	}
@@ -205,7 +253,6 @@ func (s *step) finish(result job.StepResult) {
 		s.errors.flush()
 	}
 	if s.streams != nil {
-		sweepSharedMemory(r.job.User.UID)
 		s.streams.Finish(result)
 	}
 
@@ -276,6 +323,16 @@ const (
 	toEveryProcess
 )
 
+// taskReach is where a user's signal for a step goes. A task that traps a signal must not lose its children to it,
+// while those that no task can trap are meant for the step as a whole.
+func taskReach(number int) reach {
+	switch unix.Signal(number) {
+	case unix.SIGKILL, unix.SIGSTOP, unix.SIGCONT:
+		return toEveryProcess
+	}
+	return toTasks
+}
+
 // maxHeldSignals bounds the signals that wait on a launch. More are dropped.
 const maxHeldSignals = 64
 
@@ -291,7 +348,7 @@ func (s *step) signal(number int, to reach) {
 		if len(s.held) < maxHeldSignals {
 			s.held = append(s.held, func() { s.signal(number, to) })
 		}
-	case to == toEveryProcess || to == toTaskGroups && (sig == unix.SIGKILL || sig == unix.SIGSTOP || sig == unix.SIGCONT):
+	case to == toEveryProcess:
 		s.group.Signal(sig)
 	default:
 		for _, task := range s.tasks {

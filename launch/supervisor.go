@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -20,6 +21,7 @@ import (
 
 	"skerry/job"
 	"skerry/launch/cgroup"
+	"skerry/launch/spawn"
 	"skerry/launch/stepio"
 	"skerry/topology"
 )
@@ -35,6 +37,8 @@ const (
 
 // supervisor is the parent of every task on the node.
 type supervisor struct {
+	dir           directory
+	slot          slot
 	cluster, node string
 	log           *slog.Logger
 	journal       *journal
@@ -45,6 +49,9 @@ type supervisor struct {
 	shutDown      context.CancelFunc
 	changed       chan struct{} // Has a token when it may be time to exit.
 	turn          sync.Mutex    // Held by the session that is being served.
+	notIsolated   error         // Why new processes get a copy of every open file.
+	relay         relay
+	watchdog      watchdog
 
 	mu       sync.Mutex
 	runs     map[job.Run]*run // Nil for a run on record that an earlier supervisor started.
@@ -69,14 +76,17 @@ func Supervise(args []string) int {
 func supervise(args []string) error {
 	socket := os.NewFile(listenerFD, socketName)
 	listener, err := net.FileListener(socket)
-	if len(args) != 3 || err != nil {
+	number, errSlot := strconv.Atoi(os.Getenv(slotVariable))
+	if len(args) != 3 || err != nil || errSlot != nil {
 		return errors.New(SupervisorName + " is started by `skerry serve`, not by hand")
 	}
 	unix.CloseOnExec(lockFD)
 	if err := errors.Join(socket.Close(), prepareProcess()); err != nil {
 		return err
 	}
+	notIsolated := spawn.Isolate()
 	s := &supervisor{
+		dir: directory(args[0]), slot: slot(number), notIsolated: notIsolated,
 		cluster: args[1], node: args[2], log: slog.New(slog.NewTextHandler(os.Stderr, nil)),
 		victims: cgroup.WatchVictims(), gpus: sync.OnceValue(topology.DetectGPUs), changed: make(chan struct{}, 1),
 		runs: map[job.Run]*run{}, streams: map[stepKey]*stepio.Step{}, cgroups: map[string]bool{}, awaited: true,
@@ -86,10 +96,10 @@ func supervise(args []string) error {
 	signal.Ignore(unix.SIGHUP)
 	go tuning.Keep(s.shuttingDown)
 	dismissPredecessors(args, s.log)
-	if s.journal, err = openJournal(args[0], s.log); err != nil {
+	if s.journal, err = openJournal(s.dir, s.slot.journal(), s.log); err != nil {
 		return err
 	}
-	s.tree = cgroup.Open(s.name(), privileged())
+	s.tree = cgroup.Open(s.slot.tree(s.name()), privileged())
 	s.recoverRuns()
 	go s.accept(listener)
 	s.awaitIdle()
@@ -101,6 +111,9 @@ func supervise(args []string) error {
 // prepareProcess sets what tasks inherit, and what makes their orphans this process's children.
 func prepareProcess() error {
 	unix.Umask(0o022)
+	if !hasThreadUmask() {
+		unix.Umask(0) // Each user's is then taken off the modes that are asked for.
+	}
 	threads, _ := filepath.Glob("/proc/self/task/*/comm") // The pattern is well formed.
 	for _, name := range threads {
 		_ = os.WriteFile(name, []byte(SupervisorName), 0) // Only for ps, which would say "exe".
@@ -122,27 +135,45 @@ func prepareProcess() error {
 	return os.NewSyscallError("prctl", unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
 }
 
-// name starts every path that the node makes outside its own directory.
-func (s *supervisor) name() string {
-	return strings.ReplaceAll("skerry."+s.cluster+"."+s.node, "/", "_")
+const namePrefix = "skerry."
+
+// nodeName starts every path that the node makes outside its own directory.
+func nodeName(cluster, node string) string {
+	return strings.ReplaceAll(namePrefix+cluster+"."+node, "/", "_")
 }
+
+func (s *supervisor) name() string { return nodeName(s.cluster, s.node) }
 
 // awaitIdle returns when there is no work, and no daemon that could bring any.
 func (s *supervisor) awaitIdle() {
 	unclaimed, shutdown := time.After(patience), s.shuttingDown.Done()
+	var lookAgain <-chan time.Time
 	for {
 		select {
 		case <-s.changed:
+		case <-lookAgain:
 		case <-unclaimed:
 			s.update(func() { s.awaited = false })
 		case <-shutdown:
 			shutdown = nil
 			for _, r := range s.liveRuns() {
-				r.kill(lostWith(s.node, "it was shut down"))
+				r.kill(s.shutdownCause())
 			}
 		}
+		stopping := shutdown == nil
+		idle := func() bool { return s.work == 0 && (stopping || s.sessions == 0 && !s.awaited) }
 		s.mu.Lock()
-		s.exiting = s.work == 0 && (shutdown == nil || s.sessions == 0 && !s.awaited)
+		mayExit := idle()
+		s.mu.Unlock()
+		if !mayExit {
+			continue
+		}
+		if !stopping && s.neededAsRelay() {
+			lookAgain = time.After(time.Second)
+			continue
+		}
+		s.mu.Lock()
+		s.exiting = idle()
 		exiting := s.exiting
 		s.mu.Unlock()
 		if exiting {

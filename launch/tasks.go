@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 
@@ -23,6 +24,20 @@ import (
 type badLaunch struct {
 	detail string
 	code   int
+	path   string // What this node could not use, if another node might.
+}
+
+// unusableStream is the failure for an error about a task's input or output.
+func unusableStream(err error) badLaunch {
+	bad := badLaunch{detail: err.Error(), code: 1}
+	if file, ok := errors.AsType[*stepio.FileError](err); ok {
+		bad.path = file.Path
+	}
+	return bad
+}
+
+func cannotRun(code int, format string, args ...any) badLaunch {
+	return badLaunch{detail: fmt.Sprintf(format, args...), code: code}
 }
 
 func (b badLaunch) Error() string { return b.detail }
@@ -36,7 +51,11 @@ func (s *step) launch() {
 	}
 	var bad badLaunch
 	if errors.As(err, &bad) {
-		s.abandon(&job.Cause{Kind: job.ByBadLaunch, Node: s.run.node, Detail: oneLine(bad.detail)}, exitFor(err))
+		cause := &job.Cause{Kind: job.ByBadLaunch, Node: s.run.node, Detail: oneLine(bad.detail)}
+		if s.check(func() bool { return len(s.tasks) == 0 }) {
+			cause.Path = bad.path
+		}
+		s.abandon(cause, exitFor(err))
 	} else if err != nil {
 		s.abandon(s.run.fault(err), exitFor(err))
 	}
@@ -71,8 +90,7 @@ func (s *step) startTasks() error {
 	}
 	env := s.environment()
 	if s.spec.ID == job.BatchStep {
-		base.Env = env.with(s.taskVariables(0, 0))
-		return s.startScript(&base)
+		return s.startScript(&base, env)
 	}
 
 	ranks := s.spec.On(r.node).Ranks
@@ -82,11 +100,12 @@ func (s *step) startTasks() error {
 		bound, err = s.grant.bind(bind, len(ranks), s.spec.CPUsPerTask)
 	}
 	if err != nil {
-		return badLaunch{err.Error(), 1}
+		return cannotRun(1, "%v", err)
 	}
 	if err := s.asUser(s.checkWorkDir); err != nil {
 		return err
 	}
+	env = s.withTempDir(env)
 	for local, rank := range ranks {
 		if isClosed(s.stopped) {
 			return nil
@@ -96,11 +115,11 @@ func (s *step) startTasks() error {
 			c.Argv = s.program.RankArgv[rank]
 		}
 		if len(c.Argv) == 0 || len(s.program.RankArgv) > 0 && rank >= len(s.program.RankArgv) {
-			return badLaunch{fmt.Sprintf("task %d has no command", rank), 1}
+			return cannotRun(1, "task %d has no command", rank)
 		}
 		task, err := s.streams.Task(local)
 		if err != nil {
-			return badLaunch{err.Error(), 1}
+			return unusableStream(err)
 		}
 		if bind.Verbose {
 			s.change(func() { s.notice(bindingLine(r.node, rank, local, c.Threads)) })
@@ -154,6 +173,7 @@ func (s *step) reap(local int, p *spawn.Process) {
 		exit = job.Exit{Signal: int(status.Signal())}
 	}
 	s.countExit(&usage, exit)
+	s.blameShutdown(shutdownWait(exit))
 	s.change(func() {
 		if s.cause == nil || s.cause.Kind != job.ByBadLaunch { // Its own code says more than the KILL that followed.
 			s.exit = new(exit.Worse(*cmp.Or(s.exit, &exit)))
@@ -174,23 +194,25 @@ func (s *step) explain(err error, c *spawn.Command) error {
 	name, code := c.Argv[0], int(failure.Errno)
 	switch {
 	case failure.Errno == unix.ENOMEM && s.grant.memory > 0:
-		return badLaunch{fmt.Sprintf("%s of memory is too little to start %s; raise --mem", s.grant.memory, name), code}
+		return cannotRun(code, "%s of memory is too little to start %s; raise --mem", s.grant.memory, name)
 	case failure.Errno == unix.EAGAIN:
-		return badLaunch{fmt.Sprintf("%s would be one process more than the job or its user may have", name), code}
+		return cannotRun(code, "%s would be one process more than the job or its user may have", name)
 	case failure.Stage == spawn.Chdir:
 		return unusableDir(c.Dir, failure.Errno)
 	case failure.Stage != spawn.Exec:
 		return fmt.Errorf("starting a task: %w", err)
 	case failure.Errno == unix.ENOEXEC:
-		return badLaunch{fmt.Sprintf("%s is not a program for this machine; a script needs a first line such as #!/bin/sh", failure.Path), code}
+		return cannotRun(code,
+			"%s is not a program for this machine; a script needs a first line such as #!/bin/sh", failure.Path)
 	case failure.Errno != unix.ENOENT:
-		return badLaunch{fmt.Sprintf("%s cannot be run (%v)", cmp.Or(failure.Path, name), failure.Errno), code}
+		return cannotRun(code, "%s cannot be run (%v)", cmp.Or(failure.Path, name), failure.Errno)
 	case s.spec.ID == job.BatchStep:
-		return badLaunch{fmt.Sprintf("its interpreter %q was not found; correct the #! line", name), code}
+		return cannotRun(code, "its interpreter %q was not found; correct the #! line", name)
 	case strings.Contains(name, "/"):
-		return badLaunch{fmt.Sprintf("the program %q, or the interpreter that it names, was not found (No such file or directory)", name), code}
+		return cannotRun(code,
+			"the program %q, or the interpreter that it names, was not found (No such file or directory)", name)
 	}
-	return badLaunch{fmt.Sprintf("the program %q was not found on PATH (No such file or directory)", name), code}
+	return cannotRun(code, "the program %q was not found on PATH (No such file or directory)", name)
 }
 
 // candidates lists where a command may be. As in Slurm, the working directory comes last.
@@ -223,7 +245,9 @@ func (s *step) checkWorkDir() error {
 }
 
 func unusableDir(dir string, err error) error {
-	return badLaunch{fmt.Sprintf("its working directory %s is unusable (%v); choose another with --chdir", dir, bare(err)), 1}
+	bad := cannotRun(1, "its working directory %s is unusable (%v); choose another with --chdir", dir, bare(err))
+	bad.path = dir
+	return bad
 }
 
 // bare drops the path from an error, for a message that has it already.
@@ -240,8 +264,26 @@ func (s *step) asUser(f func() error) error {
 
 func (s *step) openFile(path string, flag int) (f *os.File, err error) {
 	err = s.asUser(func() error {
-		f, err = openMakingDirs(path, flag)
+		f, err = s.open(path, flag)
 		return err
 	})
 	return f, err
+}
+
+// open makes the missing directories of a new file. It needs the user's ids.
+func (s *step) open(path string, flag int) (*os.File, error) {
+	mode := maskMode(0o666, s.program.Umask)
+	f, err := openPlainly(path, flag, mode)
+	if !errors.Is(err, os.ErrNotExist) || flag&os.O_CREATE == 0 {
+		return f, err
+	}
+	dir, _ := filepath.Split(path)
+	if err := s.makeDirs(dir, 0o777); err != nil {
+		return nil, err
+	}
+	return openPlainly(path, flag, mode)
+}
+
+func (s *step) makeDirs(path string, mode uint32) error {
+	return stepio.MakeDirs(path, os.FileMode(maskMode(mode, s.program.Umask)), s.workDir(), s.run.job.Request.WorkDir)
 }

@@ -1,7 +1,6 @@
 package stepio
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,7 +43,7 @@ func openConsole(c SessionConfig, unread func(stream int)) (*console, error) {
 	if c.Step.Options.Terminal != nil {
 		k.newline = "\r\n" // srun's terminal is raw.
 	}
-	var failure error
+	failure := refuseOverwrite(c)
 	files, writers := [3]*os.File{stdout: c.Stdout, stderr: c.Stderr}, [3]int{}
 	for stream := range files {
 		r := routeOf(c.Job, c.Step, stream)
@@ -54,13 +53,13 @@ func openConsole(c SessionConfig, unread func(stream int)) (*console, error) {
 		if stream == stdin && r.pattern == "" {
 			k.input = c.Stdin
 		}
-		if r.pattern == "" || r.onNode {
+		if r.pattern == "" || r.onNode || failure != nil { // A step that cannot run empties no more files.
 			continue
 		}
 		path := r.path(c.Job, c.Step, job.Place{})
-		f, err := openMakingDirs(path, openFlag(c.Step, stream))
+		f, err := openMakingDirs(c, path, openFlag(c.Job, c.Step, stream))
 		if err != nil {
-			failure = cmp.Or(failure, unusableFile(stream, path, err))
+			failure = unusableFile(stream, path, err)
 			continue
 		}
 		if k.opened, files[stream] = append(k.opened, f), f; stream == stdin {
@@ -81,9 +80,34 @@ func openConsole(c SessionConfig, unread func(stream int)) (*console, error) {
 	return k, failure
 }
 
-func openMakingDirs(path string, flag int) (*os.File, error) {
+// refuseOverwrite returns an error if a file that srun would write is the step's input, or srun's own.
+func refuseOverwrite(c SessionConfig) error {
+	var inputs Inputs
+	for _, stream := range []int{stdout, stderr} {
+		r := routeOf(c.Job, c.Step, stream)
+		if r.pattern == "" || r.onNode {
+			continue
+		}
+		if inputs == nil {
+			inputs = append(inputsOf(c.Job, c.Step), ownInput(c)...)
+		}
+		if err := inputs.Refuse(stream, r.path(c.Job, c.Step, job.Place{})); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func ownInput(c SessionConfig) (inputs Inputs) {
+	if routeOf(c.Job, c.Step, stdin).pattern == "" {
+		inputs.Add("/proc/self/fd/0")
+	}
+	return inputs
+}
+
+func openMakingDirs(c SessionConfig, path string, flag int) (*os.File, error) {
 	if dir, _ := filepath.Split(path); flag&os.O_CREATE != 0 && dir != "" {
-		if err := os.MkdirAll(dir, 0o777); err != nil {
+		if err := MakeDirs(dir, 0o777, c.Step.Options.WorkDir, c.Job.Request.WorkDir); err != nil {
 			return nil, err
 		}
 	}

@@ -58,6 +58,7 @@ type order struct {
 type report struct {
 	Exit   *TaskExit       `json:"exit,omitzero"`
 	Notice string          `json:"notice,omitzero"`
+	Lost   bool            `json:"lost,omitzero"` // With a Notice of output that could not be written.
 	MPI    *pmi.Message    `json:"mpi,omitzero"`
 	Result *job.StepResult `json:"result,omitzero"` // The last.
 }
@@ -75,6 +76,7 @@ type route struct {
 	// Any other is opened once, by srun, so it needs no shared file system and no two nodes write to it.
 	onNode  bool
 	perTask bool
+	discard bool // It leads to /dev/null.
 	rank    *int // The only task that has the stream.
 }
 
@@ -93,7 +95,8 @@ func routeOf(j *job.Job, step *job.Step, stream int) route {
 	if r.pattern != "" {
 		path := r.path(j, step, job.Place{})
 		r.perTask = path != r.path(j, step, job.Place{Rank: 1})
-		r.onNode = r.perTask || path == os.DevNull || path != r.path(j, step, job.Place{Node: "other", NodeID: 1})
+		r.discard = path == os.DevNull
+		r.onNode = r.perTask || r.discard || path != r.path(j, step, job.Place{Node: "other", NodeID: 1})
 	}
 	return r
 }
@@ -105,12 +108,33 @@ func (r route) path(j *job.Job, step *job.Step, at job.Place) string {
 
 func (r route) serves(rank int) bool { return r.rank == nil || *r.rank == rank }
 
-func openFlag(step *job.Step, stream int) int {
-	switch {
-	case stream == stdin:
-		return os.O_RDONLY
-	case step.Options.Files.Append:
-		return os.O_WRONLY | os.O_CREATE | os.O_APPEND
+func (r route) opensOnNode() bool { return r.onNode && !r.discard }
+
+// inputsOf finds the input files of all of a step's tasks, as this machine sees them.
+func inputsOf(j *job.Job, step *job.Step) (inputs Inputs) {
+	r := routeOf(j, step, stdin)
+	if r.pattern == "" || r.discard {
+		return nil
 	}
-	return os.O_WRONLY | os.O_CREATE | os.O_APPEND | os.O_TRUNC
+	var last string
+	for node, share := range step.Shares {
+		for _, rank := range share.Ranks {
+			path := r.path(j, step, job.Place{Node: share.Node, NodeID: node, Rank: rank})
+			if path != last && r.serves(rank) {
+				inputs.Add(path)
+				last = path
+			}
+		}
+	}
+	return inputs
+}
+
+func openFlag(j *job.Job, step *job.Step, stream int) int {
+	if stream == stdin {
+		return os.O_RDONLY
+	}
+	if j.EmptiesOutput(step.Options.Files, routeOf(j, step, stream).pattern) {
+		return os.O_WRONLY | os.O_CREATE | os.O_APPEND | os.O_TRUNC
+	}
+	return os.O_WRONLY | os.O_CREATE | os.O_APPEND
 }

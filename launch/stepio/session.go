@@ -141,6 +141,9 @@ func (s *Session) listen(n *remote) {
 			s.noteExit(r.Exit)
 			s.emit(Event{Node: n.index, Exit: r.Exit})
 		case r.Notice != "":
+			if r.Lost {
+				s.lost.Store(true)
+			}
 			s.Say(r.Notice)
 		}
 		result = r.Result

@@ -56,7 +56,7 @@ type Task struct {
 
 // Request is something that the supervisor should do to the step on this node. One field is set.
 type Request struct {
-	// Signal goes to the process group of each task. KILL, STOP and CONT reach every process of the step.
+	// Signal goes to each task, and INT to its process group. KILL, STOP and CONT reach every process of the step.
 	Signal int
 	// Stop ends the step, with TERM and then KILL, and becomes the cause in its result.
 	Stop *job.Cause
@@ -69,17 +69,18 @@ const absencePatience = 5 * time.Minute
 
 // Step is the streams of a step's tasks on this node.
 type Step struct {
-	config   Config
-	node     int // Its place among the step's shares.
-	ranks    []int
-	routes   [3]route
-	link     *link.Link
-	requests chan Request
-	launched chan struct{} // Closed when every task has started.
-	finished chan struct{}
-	mpi      nodeMPI
-	pumps    sync.WaitGroup
-	sinks    map[string]*sink // By path. Task fills it under mu.
+	config     Config
+	node       int // Its place among the step's shares.
+	ranks      []int
+	routes     [3]route
+	link       *link.Link
+	requests   chan Request
+	launched   chan struct{} // Closed when every task has started.
+	finished   chan struct{}
+	mpi        nodeMPI
+	pumps      sync.WaitGroup
+	sinks      map[string]*sink // By path. Task fills it under mu.
+	checkFiles func() error     // It looks once, before the first output is opened.
 
 	mu       sync.Mutex
 	tasks    []taskFiles // By local id.
@@ -97,6 +98,7 @@ func Open(c Config) *Step {
 		config: c, link: newLink(c.Step), sinks: map[string]*sink{}, size: c.Step.Options.Terminal,
 		requests: make(chan Request), launched: make(chan struct{}), finished: make(chan struct{}),
 	}
+	s.checkFiles = sync.OnceValue(func() error { return c.AsUser(s.refuseOverwrite) })
 	s.mpi.judged = make(chan struct{})
 	s.mpi.judge = sync.OnceFunc(func() { close(s.mpi.judged) })
 	s.node = slices.IndexFunc(c.Step.Shares, func(share job.StepShare) bool { return share.Node == c.Node })
@@ -286,6 +288,7 @@ func (s *Step) awaitSrun(ctx context.Context) {
 			seen = time.Now()
 		}
 	}
+	s.warn("dropping the rest of the output", errors.New("srun has been away for too long"))
 }
 
 func (s *Step) warn(doing string, err error) {

@@ -27,13 +27,18 @@ type sink struct {
 var errFinished = errors.New("the step has ended")
 
 func (s *Step) openStreams(local int) (Task, error) {
+	if s.routes[stdout].opensOnNode() || s.routes[stderr].opensOnNode() {
+		if err := s.checkFiles(); err != nil {
+			return Task{}, err
+		}
+	}
 	var files [3]*os.File
 	var paths [3]string
 	for stream, r := range s.routes {
 		if !r.serves(s.ranks[local]) {
 			paths[stream] = os.DevNull
 		} else if r.onNode {
-			paths[stream] = r.path(s.config.Job, s.config.Step, job.Place{Node: s.config.Node, NodeID: s.node, Rank: s.ranks[local]})
+			paths[stream] = s.path(stream, s.ranks[local])
 		}
 		if stream == stderr && paths[stderr] != "" && paths[stderr] == paths[stdout] {
 			files[stderr] = files[stdout]
@@ -49,14 +54,32 @@ func (s *Step) openStreams(local int) (Task, error) {
 	return Task{Stdin: files[stdin], Stdout: files[stdout], Stderr: files[stderr]}, nil
 }
 
+func (s *Step) path(stream, rank int) string {
+	return s.routes[stream].path(s.config.Job, s.config.Step, job.Place{Node: s.config.Node, NodeID: s.node, Rank: rank})
+}
+
+// refuseOverwrite returns an error if a file that this node would write is the input of any of the step's tasks.
+func (s *Step) refuseOverwrite() error {
+	inputs := inputsOf(s.config.Job, s.config.Step)
+	for _, stream := range []int{stdout, stderr} {
+		for _, rank := range s.ranks {
+			if r := s.routes[stream]; !r.opensOnNode() || !r.serves(rank) {
+				continue
+			}
+			if err := inputs.Refuse(stream, s.path(stream, rank)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // unusableFile words a failure to open a stream's file for the user. Other errors pass unchanged.
 func unusableFile(stream int, path string, err error) error {
-	withPath, ok := errors.AsType[*os.PathError](err)
-	if !ok {
-		return err
+	if _, ok := errors.AsType[*os.PathError](err); ok {
+		return &FileError{stream, path, err}
 	}
-	option := [...]string{"input", "output", "error"}[stream]
-	return fmt.Errorf("its %s file %s is unusable (%w); choose another with --%[1]s", option, path, withPath.Err)
+	return err
 }
 
 // openStream returns the task's side of a stream, which leads to srun if it has no path.
@@ -67,9 +90,9 @@ func (s *Step) openStream(local, stream int, path string) (*os.File, error) {
 	case path == os.DevNull:
 		return s.config.OpenFile(path, os.O_RDWR)
 	case path != "" && (stream == stdin || alone && !s.config.Step.Options.Label):
-		return s.config.OpenFile(path, openFlag(s.config.Step, stream))
+		return s.config.OpenFile(path, openFlag(s.config.Job, s.config.Step, stream))
 	case path != "":
-		to, err := s.openSink(path, alone)
+		to, err := s.openSink(stream, path, alone)
 		if err != nil {
 			return nil, err
 		}
@@ -113,14 +136,14 @@ func (s *Step) pipe(stream int) (ours, theirs *os.File, err error) {
 	return ours, theirs, nil
 }
 
-func (s *Step) openSink(path string, alone bool) (*printer, error) {
+func (s *Step) openSink(stream int, path string, alone bool) (*printer, error) {
 	s.mu.Lock()
 	known := s.sinks[path]
 	s.mu.Unlock()
 	if known != nil {
 		return known.printer, nil
 	}
-	f, err := s.config.OpenFile(path, openFlag(s.config.Step, stdout))
+	f, err := s.config.OpenFile(path, openFlag(s.config.Job, s.config.Step, stream))
 	if err != nil {
 		return nil, err
 	}
@@ -131,7 +154,7 @@ func (s *Step) openSink(path string, alone bool) (*printer, error) {
 	p := newPrinter(s.config.Step, writers, writers*maxChunk, func(text []byte) {
 		if _, err := f.Write(text); err != nil && !failed {
 			failed = true
-			s.Notice(job.Printable(fmt.Sprintf("srun: error: %s: output is being lost: %v", s.config.Node, err)))
+			s.reportLoss("output is being lost", err)
 		}
 	})
 	s.mu.Lock()
@@ -151,9 +174,13 @@ func (s *Step) closeSinks() {
 	for _, k := range s.sinks {
 		k.printer.close()
 		if err := k.file.Close(); err != nil {
-			s.Notice(job.Printable(fmt.Sprintf("srun: error: %s: output may be lost: %v", s.config.Node, err)))
+			s.reportLoss("output may be lost", err)
 		}
 	}
+}
+
+func (s *Step) reportLoss(what string, err error) {
+	s.report(report{Notice: job.Printable(fmt.Sprintf("srun: error: %s: %s: %v", s.config.Node, what, err)), Lost: true})
 }
 
 func (s *Step) lend(local int, f *os.File) {

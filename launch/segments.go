@@ -1,0 +1,193 @@
+package launch
+
+import (
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	sharedMemoryDir = "/dev/shm"
+	// A step is looked at ever less often, since its libraries make their segments as they start.
+	firstSegmentLook = 20 * time.Millisecond
+	lastSegmentLook  = 2 * time.Second
+	// maxSegmentLooks is how often a step's processes are searched for one file, which may be another step's.
+	maxSegmentLooks = 3
+	// segmentWait is how long a step's end waits for a search. Reading the maps of a hung process hangs too.
+	segmentWait = time.Second
+)
+
+// segmentPrefixes start the names of what MPI libraries and their transports leave there after a crash.
+var segmentPrefixes = []string{
+	"sm_segment.", "vader_segment.", "osc_sm.", "osc_rdma.", "open_mpi.", "mpich_shar_tmp", "mpich_shm", "mpich_vci",
+	"Intel_MPI_", "shm-col-space-", "ucx_shm_posix_", "psm_shm.", "psm2_shm.", "psm3_shm.", "nccl-", "mv2_shm",
+}
+
+// segment is a file in sharedMemoryDir. Its inode tells it from another that had the name.
+type segment struct {
+	name  string
+	inode uint64
+}
+
+// segments finds the shared memory that a step's MPI library makes, so as to delete what a crash leaves.
+// A file is the step's if it has such a library's name, appeared while the step ran, and was seen
+// mapped for writing by one of the step's processes. Any other stays, since people stage data there.
+type segments struct {
+	uid       uint32
+	processes func() []int
+	older     []segment // Those that were there before the step.
+
+	mu    sync.Mutex
+	timer *time.Timer
+	looks map[segment]int
+	own   map[segment]bool
+	over  bool
+}
+
+// watchSegments must come before the step's first process.
+func watchSegments(uid uint32, processes func() []int) *segments {
+	w := &segments{uid: uid, processes: processes, looks: map[segment]int{}, own: map[segment]bool{}}
+	var err error
+	w.older, err = listSegments(uid)
+	w.over = err != nil // Without that list, no file is known to be new.
+	w.lookAfter(firstSegmentLook)
+	return w
+}
+
+func (w *segments) lookAfter(pause time.Duration) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.over {
+		w.timer = time.AfterFunc(pause, func() {
+			w.search(w.unexplained(maxSegmentLooks))
+			w.lookAfter(min(2*pause, lastSegmentLook))
+		})
+	}
+}
+
+// lastLook comes just before the step's processes are killed.
+func (w *segments) lastLook() {
+	wanted := w.unexplained(maxSegmentLooks + 1)
+	if len(wanted) == 0 {
+		return
+	}
+	done := make(chan struct{})
+	go func() { // It ends when the processes do, at the latest.
+		defer close(done)
+		w.search(wanted)
+	}()
+	select {
+	case <-done:
+	case <-time.After(segmentWait):
+	}
+}
+
+// unexplained lists the new files that have been searched for fewer times than this, and counts one more search.
+func (w *segments) unexplained(maxLooks int) (wanted []segment) {
+	present, _ := listSegments(w.uid) // What is not listed is kept.
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	looks := map[segment]int{}
+	own := map[segment]bool{}
+	for _, s := range present {
+		looks[s] = w.looks[s]
+		switch {
+		case w.own[s]:
+			own[s] = true
+		case !w.over && looks[s] < maxLooks && !slices.Contains(w.older, s):
+			looks[s]++
+			wanted = append(wanted, s)
+		}
+	}
+	w.looks, w.own = looks, own
+	return wanted
+}
+
+func (w *segments) search(wanted []segment) {
+	if len(wanted) == 0 {
+		return
+	}
+	for _, pid := range w.processes() {
+		maps, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/maps") // One that cannot be read proves nothing.
+		w.mu.Lock()
+		for _, s := range mappedForWriting(string(maps)) {
+			if slices.Contains(wanted, s) {
+				w.own[s] = true
+			}
+		}
+		w.mu.Unlock()
+	}
+}
+
+// sweep follows the death of the step's last process.
+func (w *segments) sweep() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.over = true
+	if w.timer != nil {
+		w.timer.Stop()
+	}
+	for s := range w.own {
+		s.removeIfUnused()
+	}
+}
+
+// removeIfUnused asks for a lease, which the kernel grants only if no process of any namespace has the file
+// open or mapped. After any failure the file stays.
+func (s segment) removeIfUnused() {
+	path := sharedMemoryDir + "/" + s.name
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return
+	}
+	defer func() { _ = unix.Close(fd) }()
+	var stat unix.Stat_t
+	if unix.Fstat(fd, &stat) != nil || stat.Ino != s.inode {
+		return
+	}
+	if _, err := unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_WRLCK); err == nil {
+		_ = os.Remove(path)
+	}
+}
+
+// listSegments finds a user's files that have the name of a library's segment.
+func listSegments(uid uint32) (found []segment, err error) {
+	entries, err := os.ReadDir(sharedMemoryDir)
+	for _, e := range entries {
+		if !slices.ContainsFunc(segmentPrefixes, func(prefix string) bool { return strings.HasPrefix(e.Name(), prefix) }) {
+			continue
+		}
+		info, err := e.Info()
+		if unlessMissing(err) != nil {
+			return nil, err
+		}
+		if err == nil && info.Mode().IsRegular() && ownerOf(info) == uid {
+			found = append(found, segment{e.Name(), info.Sys().(*syscall.Stat_t).Ino})
+		}
+	}
+	return found, err
+}
+
+// mappedForWriting reads the text that proc_pid_maps(5) describes.
+func mappedForWriting(maps string) (found []segment) {
+	for line := range strings.Lines(maps) {
+		before, name, ok := strings.Cut(line, " "+sharedMemoryDir+"/")
+		if !ok {
+			continue
+		}
+		fields := strings.Fields(before)
+		if len(fields) != 5 || fields[1] != "rw-s" {
+			continue
+		}
+		if inode, err := strconv.ParseUint(fields[4], 10, 64); err == nil {
+			found = append(found, segment{strings.TrimSuffix(name, "\n"), inode})
+		}
+	}
+	return found
+}

@@ -93,3 +93,33 @@ func TestNothingRemainsOfAnEndedJob(t *testing.T) {
 		}
 	}
 }
+
+func TestCleaningUpAfterAJobCrossesNoMount(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(1)})
+	n1 := c.Host("n1")
+	n1.Must("mkdir -p data/sub; echo precious >data/sub/file")
+	id := n1.Submit(`--wrap 'cd $SLURM_TMPDIR; mkdir -p a/bound z; touch a/own z/own single
+		mount --bind $SLURM_SUBMIT_DIR/data a/bound; pwd >$SLURM_SUBMIT_DIR/scratch'`)
+	n1.Reaches(id, "COMPLETED")
+	scratch := n1.Must("cat scratch")
+	n1.Prints("cat data/sub/file; cd "+scratch+"; find . -xdev -maxdepth 2 | xargs", "precious\n. ./a ./a/bound")
+	n1.ComesToSay("skerry status", "mounted on "+scratch+"/a/bound", "unmount it")
+	requireRanOnce(n1, n1.Submit(tallied))
+
+	c.Reboot("n1")
+	n1.ComesToSay("skerry status", "mounted on "+scratch+"/a/bound")
+	n1.Must("umount " + scratch + "/a/bound")
+	n1.Becomes("test ! -e "+scratch+"; skerry status | grep -c mounted || true; cat data/sub/file", "0\nprecious")
+}
+
+func TestAJobRemovesNoSharedMemoryThatItDidNotMake(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(1)})
+	n1 := c.Host("n1")
+	n1.Must("touch /dev/shm/nccl-2.21.tar.gz")
+	id := n1.Submit("--wrap 'srun sh -c \"touch began; gate go\"'")
+	n1.Must("gate began; touch /dev/shm/sm_segment.elsewhere go")
+	n1.Reaches(id, "COMPLETED")
+	n1.Prints("srun true; ls /dev/shm", "nccl-2.21.tar.gz\nsm_segment.elsewhere")
+}

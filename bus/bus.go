@@ -156,6 +156,15 @@ func (b *Bus) Dial(ctx context.Context, to Peer, protocol string) (net.Conn, err
 	return conn, nil
 }
 
+// DialAnyCluster is Dial for a node that has the secret but may belong to another cluster.
+func (b *Bus) DialAnyCluster(ctx context.Context, to Peer, protocol string) (net.Conn, error) {
+	conn, err := b.dial(ctx, to, hello{To: to.ID, Protocol: protocol, anyCluster: true})
+	if err != nil {
+		return nil, err
+	}
+	return conn, nil
+}
+
 func (b *Bus) dial(ctx context.Context, to Peer, call hello) (*Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	defer cancel()
@@ -163,7 +172,10 @@ func (b *Bus) dial(ctx context.Context, to Peer, call hello) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return conn, b.introduce(ctx, conn, to, call)
+	if err := b.introduce(ctx, conn, to, call); err != nil {
+		return nil, err
+	}
+	return conn, nil
 }
 
 // introduce closes the connection if it fails.

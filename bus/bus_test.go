@@ -188,11 +188,20 @@ func TestPayloadLimit(t *testing.T) {
 	if _, err := h.Request(t.Context(), "echo", make([]byte, MaxPayload+1)); !errors.Is(err, ErrTooLarge) {
 		t.Errorf("got %v", err)
 	}
+	hub := h.latest.Load()
+	if err := hub.Publish("node", make([]byte, MaxPayload+1)); !errors.Is(err, ErrTooLarge) {
+		t.Errorf("publishing from the hub: %v", err)
+	}
+	must(t, hub.Serve("large", func(_ []byte, reply func([]byte)) { reply(make([]byte, MaxPayload+1)) }))
+	if _, err := h.Request(t.Context(), "large", nil); !errors.Is(err, ErrTooLarge) {
+		t.Errorf("asking for a large reply: %v", err)
+	}
 }
 
 func TestRequestFailsWithItsConnectionAndSubscriptionsMoveOn(t *testing.T) {
 	h := newHubs(t)
-	must(t, h.Subscribe("node", func(data []byte, reply func([]byte)) { reply(data) }))
+	received := make(chan []byte, 1)
+	must(t, h.Subscribe("node", func(data []byte, _ func([]byte)) { received <- data }))
 	connects := h.Connects()
 	<-connects
 	hangUp := func(*Hub) {
@@ -210,8 +219,9 @@ func TestRequestFailsWithItsConnectionAndSubscriptionsMoveOn(t *testing.T) {
 		<-connects
 		_, err := h.Request(t.Context(), "echo", nil)
 		must(t, err)
-		if reply, err := next.Request(t.Context(), "node", []byte("x")); err != nil || string(reply) != "x" {
-			t.Fatalf("got %q, %v", reply, err)
+		must(t, next.Publish("node", []byte("x")))
+		if got := <-received; string(got) != "x" {
+			t.Fatalf("got %q", got)
 		}
 	}
 }

@@ -14,18 +14,14 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-const (
-	// A hub that misses two pings in a row is given up.
-	pingInterval = 1500 * time.Millisecond
-	redialPause  = 50 * time.Millisecond
-)
+const redialPause = 50 * time.Millisecond
 
 var (
 	// ErrDisconnected means that there is no hub, or that it went away before
 	// it replied. A request may or may not have been acted on.
 	ErrDisconnected = errors.New("not connected to a leader")
 
-	// ErrTooLarge means that a message is over MaxPayload, and was not sent.
+	// ErrTooLarge means that a message or its reply is over MaxPayload, and was not sent.
 	ErrTooLarge = fmt.Errorf("the message is over the limit of %d MiB", MaxPayload>>20)
 )
 
@@ -92,7 +88,7 @@ func (c *Client) stayConnected() error {
 	// Closing the stream first frees any write that a frozen hub has blocked.
 	context.AfterFunc(ctx, func() { _ = stream.Close() })
 	conn, err := nats.Connect("nats://hub", nats.SetCustomDialer(dialed{stream}), nats.SkipHostLookup(),
-		nats.NoReconnect(), nats.Timeout(handshakeTimeout), nats.PingInterval(pingInterval),
+		nats.NoReconnect(), nats.Timeout(handshakeTimeout), nats.PingInterval(PingInterval),
 		nats.MaxPingsOutstanding(2), nats.ClosedHandler(func(*nats.Conn) { hangUp() }), ignoreDrops())
 	if err != nil {
 		return err
@@ -186,6 +182,8 @@ func (c *Client) Request(ctx context.Context, subject string, data []byte) ([]by
 	for pause := time.Millisecond; ; pause = min(2*pause, redialPause) {
 		reply, err := l.RequestWithContext(attempt, subject, data)
 		switch {
+		case err == nil && reply.Header.Get(tooLargeHeader) != "":
+			return nil, ErrTooLarge
 		case err == nil:
 			return reply.Data, nil
 		case ctx.Err() != nil:

@@ -1,7 +1,10 @@
 package bus
 
 import (
+	"maps"
 	"net"
+	"net/netip"
+	"slices"
 )
 
 // Conn is a stream between two nodes.
@@ -23,8 +26,20 @@ func (b *Bus) track(stream net.Conn) *Conn {
 	return conn
 }
 
-// Peer is the node at the other end.
-func (c *Conn) Peer() Peer { return c.peer }
+// CloseAt closes every stream with an end at an address that its node has lost.
+// TCP would keep them waiting for many minutes.
+func (b *Bus) CloseAt(ip netip.Addr) {
+	b.mu.Lock()
+	open := slices.Collect(maps.Keys(b.open))
+	b.mu.Unlock()
+	for _, conn := range open {
+		for _, end := range []net.Addr{conn.LocalAddr(), conn.RemoteAddr()} {
+			if tcp, ok := end.(*net.TCPAddr); ok && tcp.AddrPort().Addr().Unmap() == ip {
+				_ = conn.Close()
+			}
+		}
+	}
+}
 
 // CloseWrite ends this direction: the other end reads io.EOF and can still reply.
 func (c *Conn) CloseWrite() error {

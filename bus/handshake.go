@@ -29,6 +29,8 @@ type hello struct {
 	To       string `json:"to,omitempty"`       // The id that the dialer wants.
 	Protocol string `json:"protocol,omitempty"` // Echoed if it is served.
 	Brief    bool   `json:"brief,omitempty"`
+
+	anyCluster bool // The dialer leaves its cluster out, as a node does that has none.
 }
 
 // check is why a stream must not open, or nil. Both ends decide by it.
@@ -48,6 +50,9 @@ func (b *Bus) greet(conn *Conn, to Peer, call hello) error {
 	b.mu.Lock()
 	call.From, call.Cluster = b.self, b.cluster
 	b.mu.Unlock()
+	if call.anyCluster {
+		call.Cluster = ""
+	}
 	var reply hello
 	err := wire.Write(conn, call)
 	if err == nil {

@@ -1,7 +1,7 @@
 package bus
 
 import (
-	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -14,6 +14,12 @@ import (
 const (
 	// MaxPayload is the size of the largest message.
 	MaxPayload = 8 << 20
+
+	// PingInterval is the longest that a live client stays silent.
+	PingInterval = 1500 * time.Millisecond
+
+	// tooLargeHeader marks an empty reply that stands for one over MaxPayload.
+	tooLargeHeader = "Too-Large"
 
 	// maxBacklog is how many bytes may wait for one slow reader before they are dropped.
 	maxBacklog = 256 << 20
@@ -84,15 +90,9 @@ func (h *Hub) Serve(subject string, handler Handler) error {
 }
 
 // Publish sends data to the clients that are subscribed to the subject now.
-func (h *Hub) Publish(subject string, data []byte) error { return h.conn.Publish(subject, data) }
-
-// Request asks the client that is subscribed to the subject. It fails at once if there is none.
-func (h *Hub) Request(ctx context.Context, subject string, data []byte) ([]byte, error) {
-	reply, err := h.conn.RequestWithContext(ctx, subject, data)
-	if err != nil {
-		return nil, err
-	}
-	return reply.Data, nil
+// It fails with [ErrTooLarge] or [ErrDisconnected].
+func (h *Hub) Publish(subject string, data []byte) error {
+	return sendError(h.conn.Publish(subject, data))
 }
 
 // Close disconnects every client.
@@ -105,7 +105,10 @@ func (h *Hub) Close() {
 func subscribe(conn *nats.Conn, subject string, handler Handler) error {
 	subscription, err := conn.Subscribe(subject, func(message *nats.Msg) {
 		handler(message.Data, func(data []byte) {
-			_ = message.Respond(data) // A lost reply is like any lost message.
+			// A lost reply is like any lost message, but asking again for one that is too large would never end.
+			if errors.Is(message.Respond(data), nats.ErrMaxPayload) {
+				_ = message.RespondMsg(&nats.Msg{Header: nats.Header{tooLargeHeader: {"true"}}})
+			}
 		})
 	})
 	if err != nil {

@@ -15,9 +15,17 @@ func (g *Gossip) chooseAddress() (ip netip.Addr, guessed bool, err error) {
 	if !g.bound.Addr().IsUnspecified() {
 		return g.bound.Addr().Unmap(), false, nil
 	}
+	local, err := localAddresses()
+	if err != nil {
+		return ip, false, err
+	}
+	return pickAddress(local, g.config.Network)
+}
+
+func localAddresses() ([]netip.Addr, error) {
 	assigned, err := net.InterfaceAddrs()
 	if err != nil {
-		return ip, false, fmt.Errorf("listing this machine's addresses: %w", err)
+		return nil, fmt.Errorf("listing this machine's addresses: %w", err)
 	}
 	var local []netip.Addr
 	for _, addr := range assigned {
@@ -25,7 +33,7 @@ func (g *Gossip) chooseAddress() (ip netip.Addr, guessed bool, err error) {
 			local = append(local, prefix.Addr())
 		}
 	}
-	return pickAddress(local, g.config.Network)
+	return local, nil
 }
 
 // pickAddress takes the address in the network if one is given. Otherwise it
@@ -60,6 +68,11 @@ func (g *Gossip) confirmAddress(conn net.Conn) {
 	if netip.AddrPortFrom(ip, g.bound.Port()).String() == g.config.Bus.Self().Addr {
 		return
 	}
+	g.replaceList(ip)
+}
+
+// replaceList begins to gossip from another address. The caller holds g.listMu.
+func (g *Gossip) replaceList(ip netip.Addr) {
 	_ = g.list.Shutdown() // It has no failure of its own.
 	list, err := g.newList(ip)
 	if err != nil {

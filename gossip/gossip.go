@@ -3,8 +3,10 @@
 // What it says is a hint: it may be late, and nodes may disagree. It keeps
 // knocking at the listed peers, so nodes may start in any order and a healed
 // network mends itself. A node is known by its name, and may come back with a
-// new address or id. Of two live machines with one name, the one that started
-// later is told to stop through [Gossip.Failed].
+// new address or id, or change its address as it runs.
+//
+// Of two live machines with one name, the one that started later is told
+// to stop through [Gossip.Failed].
 package gossip
 
 import (
@@ -106,6 +108,7 @@ func Start(config Config) (*Gossip, error) {
 	config.Bus.Handle(knockProtocol, g.serveKnock)
 	g.workers.Go(g.readPackets)
 	g.workers.Go(g.spread)
+	g.workers.Go(g.followAddress)
 	firstRound := make(chan struct{})
 	g.workers.Go(func() { g.keepKnocking(sync.OnceFunc(func() { close(firstRound) })) })
 	select {

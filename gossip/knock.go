@@ -1,6 +1,7 @@
 package gossip
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,6 +32,7 @@ var errNotTried = errors.New("it has not answered yet")
 type Seed struct {
 	Listed string
 	Peer   bus.Peer // Who answered, which may be this node.
+	Via    string   // The address at which it last answered, which need not be the one that it advertises.
 	Err    error
 }
 
@@ -84,8 +86,7 @@ func (g *Gossip) keepKnocking(roundDone func()) {
 			g.workers.Go(func() {
 				defer close(done)
 				defer busy.Delete(peer)
-				who, err := g.join(peer)
-				g.noteSeed(Seed{Listed: peer, Peer: who, Err: err})
+				g.noteSeed(g.join(peer))
 			})
 			select {
 			case <-done:
@@ -171,6 +172,7 @@ func (g *Gossip) noteSeed(latest Seed) {
 			if latest.Refused() && !seed.Refused() {
 				g.config.Log.Warn("a listed peer cannot be joined", "peer", seed.Listed, "error", latest.Err)
 			}
+			latest.Via = cmp.Or(latest.Via, seed.Via)
 			g.seeds[i] = latest
 		}
 	}
@@ -188,31 +190,45 @@ func refused(err error) bool {
 }
 
 // join swaps member lists with the peer, once sure that this node's name is free.
-func (g *Gossip) join(peer string) (bus.Peer, error) {
+func (g *Gossip) join(peer string) Seed {
 	ctx, cancel := context.WithTimeout(g.ctx, 5*knockTimeout) // Name servers can be slow.
 	defer cancel()
+	seed := Seed{Listed: peer}
 	addrs, err := g.resolve(ctx, peer)
 	for _, addr := range addrs {
 		var reply knockReply
-		if reply, err = g.knock(addr); err != nil {
-			continue
+		reply, err = g.knock(addr)
+		if refused(err) {
+			seed.Via = addr
+			break
 		}
-		if g.isSelf(reply.Member) {
-			return reply.Member.Peer, nil
+		if err == nil {
+			seed.Peer, seed.Via = reply.Member.Peer, addr
+			seed.Err = g.swapLists(addr, reply)
+			return seed
 		}
-		for _, twin := range reply.Twins {
-			if _, err := g.knock(twin); errors.Is(err, ErrNameTaken) {
-				return bus.Peer{}, err
-			}
-		}
-		_, err = g.currentList().Join([]string{addr})
-		return reply.Member.Peer, err
 	}
 	// A node that listens on one address may not be reachable by its own name.
-	if self := g.config.Bus.Self(); g.names(peer, self.Name, self.Addr) && !refused(err) && !errors.Is(err, ErrNameTaken) {
-		return self, nil
+	self := g.config.Bus.Self()
+	if g.names(peer, self.Name, self.Addr) && !refused(err) && !errors.Is(err, ErrNameTaken) {
+		seed.Peer = self
+	} else {
+		seed.Err = err
 	}
-	return bus.Peer{}, err
+	return seed
+}
+
+func (g *Gossip) swapLists(addr string, reply knockReply) error {
+	if g.isSelf(reply.Member) {
+		return nil
+	}
+	for _, twin := range reply.Twins {
+		if _, err := g.knock(twin); errors.Is(err, ErrNameTaken) {
+			return err
+		}
+	}
+	_, err := g.currentList().Join([]string{addr})
+	return err
 }
 
 // ErrNameTaken means that another running machine has had this node's name for longer.
@@ -225,7 +241,9 @@ type knockReply struct {
 }
 
 func (g *Gossip) isSelf(m Member) bool {
-	return m.ID == g.config.Bus.Self().ID && m.Started == g.started.UnixNano()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return m.ID == g.self.ID && m.Started == g.self.Started
 }
 
 func (g *Gossip) knock(addr string) (reply knockReply, err error) {

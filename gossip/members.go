@@ -3,6 +3,7 @@ package gossip
 import (
 	"bytes"
 	"cmp"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -22,13 +23,17 @@ type Meta struct {
 	Epoch   uint64 `json:"e,omitempty"`
 	Term    uint64 `json:"t,omitempty"` // Not zero while it believes that it leads.
 	Replica string `json:"r,omitempty"` // The id of its copy of the state, if it has one.
+	Full    bool   `json:"u,omitempty"` // The disk that has its copy is full.
+	Damaged bool   `json:"d,omitempty"` // It has a copy that it cannot use, and so no Replica.
+	// LastIndex is how far its log can be read. It is kept up only while some log is damaged and nobody leads.
+	LastIndex uint64 `json:"l,omitempty"`
 }
 
 // Member is one run of a node's daemon.
 type Member struct {
 	bus.Peer
 	Meta
-	Started    int64     `json:"s"` // Nanoseconds by its own clock.
+	Started    int64     `json:"s"` // Nanoseconds by its own clock, and one more for each move.
 	QuietSince time.Time `json:"-"` // Zero while it answers.
 }
 
@@ -115,6 +120,10 @@ func (g *Gossip) record(node *memberlist.Node, alive bool) {
 	g.mu.Lock()
 	runs := g.members[member.Name]
 	_, known := runs[member.key()]
+	var left netip.Addr
+	if alive && !known {
+		left = movedFrom(runs, member)
+	}
 	switch {
 	case alive:
 		if runs == nil {
@@ -139,7 +148,11 @@ func (g *Gossip) record(node *memberlist.Node, alive bool) {
 	}
 	own, size := member.Name == g.self.Name, len(g.members)
 	g.mu.Unlock()
-	if g.config.Changed(); size <= smallCluster || own && (!alive || member.Replica != "") {
+	if left.IsValid() {
+		g.config.Bus.CloseAt(left)
+	}
+	g.config.Changed()
+	if size <= smallCluster || own && (!alive || member.Replica != "") {
 		wake.Nudge(g.news)
 	}
 	if alive && !known && (own || size <= 2*seedsPerRound) {

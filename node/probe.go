@@ -6,8 +6,11 @@ import (
 	"skerry/bus"
 )
 
-// ErrWrongSecret is Probe's error for a node of another cluster.
-var ErrWrongSecret = bus.ErrWrongSecret
+// The errors of Probe that have remedies of their own.
+var (
+	ErrWrongSecret      = bus.ErrWrongSecret
+	ErrLargePacketsLost = bus.ErrLargePacketsLost
+)
 
 // Probe reports whether a daemon with this secret answers at HOST:PORT.
 func Probe(ctx context.Context, secret []byte, addr string) error {

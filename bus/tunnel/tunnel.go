@@ -10,6 +10,8 @@ import (
 	"crypto/x509"
 	"errors"
 	"net"
+	"slices"
+	"strings"
 	"sync"
 )
 
@@ -63,6 +65,15 @@ type Conn struct {
 func (k *Key) Client(socket net.Conn) *Conn {
 	b := &batcher{Conn: socket}
 	return &Conn{Conn: tls.Client(b, k.config), socket: b}
+}
+
+// Padded is the same identity, with a first message of at least that many bytes, for testing a network.
+func (k *Key) Padded(size int) *Key {
+	const longestName = 255
+	config := k.config.Clone()
+	padding := slices.Repeat([]string{strings.Repeat("-", longestName)}, size/longestName+1)
+	config.NextProtos = slices.Concat(config.NextProtos, padding)
+	return &Key{config}
 }
 
 // Server takes over the socket of the end that accepted.

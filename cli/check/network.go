@@ -64,15 +64,15 @@ func bindable(address string, alsoUDP bool) error {
 	return packets.Close()
 }
 
-// each asks one question for each name, side by side.
+// each asks one question for each name, side by side. Each has its own time, so none is blamed for another's delay.
 func each(ctx context.Context, names []string, ask func(context.Context, string) error) []error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
 	answers := make([]error, len(names))
 	var asking errgroup.Group
 	asking.SetLimit(sideBySide)
 	for i, name := range names {
 		asking.Go(func() error {
+			ctx, cancel := context.WithTimeout(ctx, patience)
+			defer cancel()
 			answers[i] = ask(ctx, name)
 			return nil
 		})
@@ -142,6 +142,12 @@ func (k *checker) checkPeers(ctx context.Context) {
 			k.fault("peers", peer+" has a different secret", "copy one node's config file to all the others")
 		case failed != nil && failed.Op == "dial":
 			k.fault("peers", fmt.Sprintf("%s cannot be reached (%v)", peer, failed.Err), "switch it on, and open "+addresses[i]+" in the firewalls, for TCP and UDP")
+		case errors.Is(err, node.ErrLargePacketsLost):
+			k.fault("peers", fmt.Sprintf("%s runs skerry, but large packets are lost between it and this node", peer),
+				"give both machines, and every switch port between them, the same MTU; `ip link` shows it")
+		case errors.Is(err, context.DeadlineExceeded):
+			k.fault("peers", fmt.Sprintf("%s takes connections but does not answer", addresses[i]),
+				"see `systemctl status skerry` there; if another program has the port, correct peers and port in the file")
 		default:
 			k.fault("peers", fmt.Sprintf("what listens at %s does not answer as skerry does (%v)", addresses[i], err), "stop that program, or correct peers and port in the file")
 		}

@@ -44,7 +44,7 @@ Changes that only the lost voters held are gone, so never use it for an outage t
 func describeRecovery(r node.Recovery) {
 	fmt.Println("This node is now the cluster's only voter. Start skerry on it.")
 	if r.Damage != nil {
-		fmt.Printf("Its log was damaged, and was cut there: %v\n", r.Damage)
+		fmt.Printf("Its state was damaged, and is kept up to entry %d: %v\n", r.LastIndex, r.Damage)
 	}
 	if r.Kept != "" {
 		fmt.Printf("Its earlier state is kept in %s.\n", r.Kept)

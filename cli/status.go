@@ -36,7 +36,7 @@ func statusCommand() *cli.Command {
 				default:
 					_, err = fmt.Print(status.Text(palette()))
 				}
-				if err == nil && !c.Bool("watch") && status.Leader == "" {
+				if err == nil && !c.Bool("watch") && !status.CanCommit {
 					return cli.Exit("", 1)
 				} else if err != nil || !c.Bool("watch") {
 					return err

@@ -153,15 +153,16 @@ func TestAPartitionedNodeRunsNothingTwice(t *testing.T) {
 	h.Prints("sacct -XnP -o JobID,ExitCode; cat ran.*; wc -l <hosts; test ! -e overlap", plain+"|7:0\n"+leased+"|0:0\nran\n2")
 }
 
-func TestANodeThatCannotHearOnlyTheLeaderUnseatsNobody(t *testing.T) {
+func TestANodeThatNoVoterCanTalkToUnseatsNobody(t *testing.T) {
 	t.Parallel()
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(3)})
 	leader := c.Host(c.AwaitLeader("n1", 3).Leader)
 	deaf := c.Host(c.Other(leader.Name))
-	deaf.Deafen(leader)
+	deaf.Must("nft 'table ip deaf { chain input { type filter hook input priority 0; meta l4proto tcp drop; }; }'")
 	leader.ComesToSay("skerry status", deaf.Name+": not responding")
 	requireRanOnce(leader, leader.Submit(tallied), leader.Submit(tallied))
-	deaf.ComesToSay("skerry status", "the leader, "+leader.Name+", cannot be reached from "+deaf.Name)
+	deaf.ComesToSay("skerry status", "cannot be reached from "+deaf.Name)
+	leader.Prints("cat ../log/*.log | grep -c 'giving the lead' || true", "0")
 	deaf.Hear()
 	c.AwaitIdle()
 	requireRanOnce(deaf, deaf.Submit("-w "+deaf.Name+" "+tallied))

@@ -74,14 +74,19 @@ func TestAWipedVoterAndAStaleOneElectNobody(t *testing.T) {
 	c.Host(wiped).ComesToSay("skerry status", "it can take 1 failure")
 }
 
-func TestAFullDiskStopsOnlyItsNode(t *testing.T) {
-	t.Parallel()
+func startOnSmallDisks(t *testing.T) *lab.Cluster {
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(3), Unstarted: true})
 	for _, h := range c.Hosts() {
-		h.Must("mkdir ../state/$HOSTNAME; mount -t tmpfs -o size=24M tmpfs ../state/$HOSTNAME")
+		h.Must("mkdir ../state/$HOSTNAME; mount -t tmpfs -o size=32M tmpfs ../state/$HOSTNAME")
 		c.StartDaemon(h.Name)
 	}
 	c.AwaitIdle()
+	return c
+}
+
+func TestAFullDiskStopsOnlyItsNode(t *testing.T) {
+	t.Parallel()
+	c := startOnSmallDisks(t)
 	full := c.Host(c.AwaitLeader("n1", 3).Leader)
 	h := c.Host(c.Other(full.Name))
 	w := leaveWitnesses(h)
@@ -89,8 +94,8 @@ func TestAFullDiskStopsOnlyItsNode(t *testing.T) {
 	h.Becomes("ls began", "began")
 	full.Refuses("cat /dev/zero >../state/$HOSTNAME/filler", "No space left")
 
-	// Each script is larger than the room that the log keeps ahead of itself.
-	h.Must(`{ echo '#!/bin/sh'; echo 'echo ran >>ran.$SLURM_JOB_ID'; printf '#%0300000d\n'; } >large.sh`)
+	// Together the scripts are larger than the room that the log keeps in reserve.
+	h.Must(`{ echo '#!/bin/sh'; echo 'echo ran >>ran.$SLURM_JOB_ID'; printf '#%0800000d\n'; } >large.sh`)
 	var ids []string
 	for range 6 {
 		ids = append(ids, full.Submit("-o /dev/null large.sh"))
@@ -212,6 +217,10 @@ func TestABackupRebuildsAClusterOnBlankDisks(t *testing.T) {
 	h.As(4001).Refuses("skerry backup stolen", "permission denied")
 	h.Refuses("mkfifo pipe; skerry backup pipe", "not a plain file")
 	h.Refuses("skerry backup absent/saved", "in absent: no such file")
+	h.Refuses("echo thesis >notes; skerry backup notes", "notes exists and is not a backup")
+	h.Refuses("gzip -k notes; skerry backup notes.gz", "notes.gz exists and is not a backup")
+	h.Prints("cat notes; zcat notes.gz", "thesis\nthesis")
+	h.Must("touch saved; skerry backup saved")
 	h.Prints("skerry backup saved >/dev/null; stat -c %a saved; head -c -20 saved >short", "600")
 	c.Crash(lab.Names(3)...)
 	for _, name := range lab.Names(3) {

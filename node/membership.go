@@ -6,8 +6,9 @@ import (
 	"skerry/node/api"
 )
 
+// membership names a leader only if that can commit. It takes up to 2 s when the leader does not answer.
 func (d *daemon) membership() api.Membership {
-	status := d.member.Status()
+	status := d.member.ConfirmedStatus()
 	m := api.Membership{
 		Cluster: d.cluster, Self: d.Name, Leader: status.Leader, Voters: status.Voters,
 		Stalled: status.Stalled, Waiting: status.Waiting, Problems: status.Problems, StateDir: d.State,

@@ -10,6 +10,9 @@ import (
 // Found makes a data directory the first of a new cluster. It keeps the jobs of a cluster of one.
 func Found(dir string) error { return consensus.Found(dir) }
 
+// IsBackup reports whether a file begins as a backup does.
+func IsBackup(file io.Reader) bool { return leader.IsBackup(file) }
+
 // Recovery is what Recover did.
 type Recovery = consensus.Recovery
 

@@ -27,7 +27,25 @@ func (h *Host) Deafen(to ...*Host) {
 	h.Must(fmt.Sprintf("nft 'table ip deaf { chain input { type filter hook input priority 0; ip saddr { %s } drop; }; }'", strings.Join(addresses, ", ")))
 }
 
-// Hear undoes Deafen.
+// Firewall makes the host refuse every TCP connection that others open to it.
+func (h *Host) Firewall() {
+	h.t.Helper()
+	testneed.Programs(h.t, "nft")
+	h.Must("nft 'table ip deaf { chain input { type filter hook input priority 0; " +
+		"iifname eth0 tcp dport 7680 reject with tcp reset; }; }'")
+}
+
+// NarrowPort gives the host's switch port a smaller MTU than its link, so that large packets vanish there.
+func (h *Host) NarrowPort(mtu int) {
+	h.t.Helper()
+	// A virtual link passes whole bursts unchecked, where a cable would carry packets.
+	for _, other := range h.network.hosts {
+		other.In(h.t).Must("ip link set dev eth0 gso_max_segs 1")
+	}
+	h.network.hub.In(h.t).Must(fmt.Sprint("ip link set dev ", h.port, " mtu ", mtu))
+}
+
+// Hear undoes Deafen and Firewall.
 func (h *Host) Hear() { h.t.Helper(); h.Must("nft delete table ip deaf") }
 
 // Move gives the host another address in 10.77.0.0/16, and its name follows.

@@ -4,7 +4,7 @@ package api
 type Membership struct {
 	Cluster string   `json:"cluster"`
 	Self    string   `json:"self"`
-	Leader  string   `json:"leader"` // Empty when there is none.
+	Leader  string   `json:"leader"` // Empty unless a majority confirms one just now, and can store entries.
 	Voters  []string `json:"voters"`
 	Stalled []string `json:"stalled,omitzero"` // The voters that take no entries from the leader.
 	Members []Member `json:"members"`

@@ -23,20 +23,23 @@ const (
 	askEnlist = "enlist"
 	askReady  = "ready"
 	askRetire = "retire"
+	askReach  = "reach"
 )
 
 type call struct {
-	Ask     string `json:"ask"`
-	Cluster string `json:"cluster,omitempty"`
-	Epoch   uint64 `json:"epoch,omitempty"`
-	Term    uint64 `json:"term,omitempty"`
-	Replica string `json:"replica,omitempty"`
+	Ask     string   `json:"ask"`
+	Cluster string   `json:"cluster,omitempty"`
+	Epoch   uint64   `json:"epoch,omitempty"`
+	Term    uint64   `json:"term,omitempty"`
+	Replica string   `json:"replica,omitempty"`
+	Nodes   []string `json:"nodes,omitempty"` // The ids for askReach.
 }
 
 type answer struct {
 	Refusal string `json:"refusal,omitempty"`
 	View    view   `json:"view"`
 	Replica string `json:"replica,omitempty"`
+	Reached int    `json:"reached,omitempty"`
 }
 
 func (m *Member) call(ctx context.Context, to bus.Peer, c call) (a answer, err error) {
@@ -75,6 +78,10 @@ func (m *Member) serveCall(conn net.Conn, _ bus.Peer) {
 func (m *Member) answer(c call) (a answer, err error) {
 	if c.Ask == askView {
 		return answer{View: m.currentView()}, nil
+	}
+	if c.Ask == askReach {
+		a.Reached, err = m.answerReach(c.Nodes)
+		return a, err
 	}
 	m.lifecycle.Lock()
 	defer m.lifecycle.Unlock()

@@ -1,9 +1,6 @@
 package consensus
 
 import (
-	"cmp"
-	"crypto/rand"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -12,33 +9,16 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/google/renameio/v2"
-
+	"skerry/job/durable"
 	"skerry/node/consensus/raftlog"
 )
-
-// dirFormat is the version of the data directory's layout, the log's included.
-const dirFormat = 1
-
-// identity is what a node must not forget about its place in the cluster.
-type identity struct {
-	Format   int       `json:"format"`
-	ID       string    `json:"id"`
-	Cluster  string    `json:"cluster,omitempty"`  // Set on founding or joining, and never changed.
-	Epoch    uint64    `json:"epoch,omitempty"`    // Raised by each recovery.
-	Pledge   string    `json:"pledge,omitempty"`   // The only cluster that this node may help to found.
-	Shared   bool      `json:"shared,omitempty"`   // Other nodes may hold the state too.
-	Awaited  []string  `json:"awaited,omitempty"`  // The founders, on the first of them, until they hold their votes.
-	Diverged bool      `json:"diverged,omitempty"` // Config.OnDiverged is due.
-	Replicas []Replica `json:"replicas,omitempty"`
-}
-
-func newID() string { return rand.Text()[:16] }
 
 // dataDir is a locked data directory.
 type dataDir struct {
 	path string
 	lock *os.File
+	// mended is why the identity had to be read from its spare copy, if it had.
+	mended error
 
 	writing sync.Mutex
 	mu      sync.Mutex
@@ -47,7 +27,6 @@ type dataDir struct {
 
 func (d *dataDir) identityPath() string { return filepath.Join(d.path, "node.json") }
 func (d *dataDir) replicaPath() string  { return filepath.Join(d.path, "raft") }
-func (d *dataDir) asidePath() string    { return filepath.Join(d.path, "raft.aside") }
 
 func openDataDir(path string) (*dataDir, error) {
 	if err := os.MkdirAll(path, 0o700); err != nil {
@@ -72,23 +51,30 @@ func openDataDir(path string) (*dataDir, error) {
 	return d, nil
 }
 
+// load reads the identity, or makes one in a new directory.
 func (d *dataDir) load() error {
-	data, err := os.ReadFile(d.identityPath())
+	self, err := readIdentity(d.identityPath())
 	if errors.Is(err, os.ErrNotExist) && !d.hasReplica() {
+		if err := durable.SyncDir(filepath.Dir(d.path)); err != nil && !errors.Is(err, os.ErrPermission) {
+			return err
+		}
 		return d.update(func(self *identity) { self.Format, self.ID = dirFormat, newID() })
 	}
-	if err == nil {
-		err = json.Unmarshal(data, &d.saved)
-	}
-	if d.saved.Format > dirFormat {
+	if self.Format > dirFormat {
 		return fmt.Errorf("%s has format %d, and this skerry reads only up to %d; run the newer release that wrote it",
-			d.path, d.saved.Format, dirFormat)
+			d.path, self.Format, dirFormat)
 	}
-	if err == nil && d.saved.ID == "" {
-		err = errors.New("it has no id")
+	spare, errSpare := readIdentity(d.identityPath() + spareSuffix)
+	if err != nil && errSpare != nil {
+		return fmt.Errorf("cannot read %s: %w; restore it, or move %s away to start as a new node",
+			d.identityPath(), err, d.path)
 	}
+	d.saved = self
 	if err != nil {
-		return fmt.Errorf("cannot read %s: %w; restore it, or move %s away to start as a new node", d.identityPath(), err, d.path)
+		d.saved, d.mended = spare, err
+	}
+	if err != nil || !reflect.DeepEqual(self, spare) {
+		_ = writeIdentity(d.identityPath(), d.saved) // A full disk must not stop the start, and the next one tries again.
 	}
 	return nil
 }
@@ -115,14 +101,7 @@ func (d *dataDir) update(change func(*identity)) error {
 	if reflect.DeepEqual(before, after) {
 		return nil
 	}
-	data, err := json.MarshalIndent(after, "", "  ")
-	if err != nil {
-		return err
-	}
-	if err := renameio.WriteFile(d.identityPath(), append(data, '\n'), 0o600, renameio.WithTempDir(d.path)); err != nil {
-		return err
-	}
-	if err := raftlog.SyncDir(d.path); err != nil {
+	if err := writeIdentity(d.identityPath(), after); err != nil {
 		return err
 	}
 	d.mu.Lock()
@@ -141,7 +120,8 @@ func (d *dataDir) admit(alone bool) error {
 	case self.Cluster == "" && alone:
 		return d.found(newID(), nil)
 	case self.Cluster == "" && d.hasReplica():
-		return d.setAside() // A crash cut a founding short.
+		_, err := d.setAside() // A crash cut a founding short.
+		return err
 	case self.Cluster != "" && !self.Shared && !d.hasReplica():
 		return fmt.Errorf("%s is missing, and no other node has a copy; run `skerry recover` with a backup, "+
 			"or move %s away to start afresh", d.replicaPath(), d.path)
@@ -151,7 +131,7 @@ func (d *dataDir) admit(alone bool) error {
 
 // found makes this node the only voter of a new cluster.
 func (d *dataDir) found(cluster string, founders []string) error {
-	if err := d.createReplica(1, func(s *storage) error { return s.seize(d.identity().ID, 1) }); err != nil {
+	if _, err := d.createReplica(1, func(s *storage) error { return s.seize(d.identity().ID, 1) }); err != nil {
 		return err
 	}
 	return d.update(func(self *identity) {
@@ -160,9 +140,10 @@ func (d *dataDir) found(cluster string, founders []string) error {
 	})
 }
 
+// hasReplica says yes if it cannot tell, so that the error comes from opening the replica and none is made over it.
 func (d *dataDir) hasReplica() bool {
-	_, err := os.Stat(d.replicaPath())
-	return err == nil
+	_, err := os.Lstat(d.replicaPath())
+	return !errors.Is(err, os.ErrNotExist)
 }
 
 // replicaID is empty if there is no replica, or none that can say who it is.
@@ -174,29 +155,40 @@ func (d *dataDir) replicaID() string {
 	return string(vote.Get(idKey))
 }
 
-// createReplica makes a replica with a new id, all at once, and sets aside any that was there.
-func (d *dataDir) createReplica(epoch uint64, fill func(*storage) error) error {
+// createReplica makes a replica with a new id, all at once. If there was one, it returns where that now is.
+func (d *dataDir) createReplica(epoch uint64, fill func(*storage) error) (kept string, err error) {
 	draft := d.replicaPath() + ".new"
 	if err := os.RemoveAll(draft); err != nil {
-		return err
+		return "", err
 	}
 	s, err := createStorage(draft, epoch)
 	if err != nil {
-		return err
+		return "", err
 	}
 	if err := errors.Join(fill(s), s.log.Close()); err != nil {
-		return err
+		return "", err
 	}
-	if err := cmp.Or(raftlog.SyncDir(draft), d.setAside()); err != nil {
-		return err
+	if err := durable.SyncDir(draft); err != nil {
+		return "", err
 	}
-	return cmp.Or(os.Rename(draft, d.replicaPath()), raftlog.SyncDir(d.path))
+	kept, err = d.setAside()
+	if err != nil {
+		return "", err
+	}
+	return kept, durable.Rename(draft, d.replicaPath())
 }
 
-// setAside moves the replica out of use. Only the last one so moved is kept.
-func (d *dataDir) setAside() error {
-	if !d.hasReplica() {
-		return nil
+// setAside moves any replica out of use, and returns where it now is.
+func (d *dataDir) setAside() (string, error) { return durable.SetAside(d.replicaPath(), ".aside") }
+
+// deleteReplica renames the replica first, so that a crash cannot leave a part of it in use.
+func (d *dataDir) deleteReplica() error {
+	retired := d.replicaPath() + ".retired"
+	if err := os.RemoveAll(retired); err != nil {
+		return err
 	}
-	return cmp.Or(os.RemoveAll(d.asidePath()), os.Rename(d.replicaPath(), d.asidePath()), raftlog.SyncDir(d.path))
+	if err := durable.Rename(d.replicaPath(), retired); err != nil {
+		return err
+	}
+	return os.RemoveAll(retired)
 }

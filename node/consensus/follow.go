@@ -119,7 +119,7 @@ func (m *Member) serveHub(conn net.Conn, from bus.Peer) {
 	if m.gossip != nil {
 		m.gossip.Meet(from)
 	}
-	term.Hub.Attach(conn)
+	term.Hub.Attach(term.attach(conn, from))
 }
 
 // Leader is the node that this one is connected to, if any.

@@ -17,7 +17,9 @@ const maxFounders = 3
 // Found makes the directory the first of a new cluster, which other nodes then
 // join. A directory that has run as a cluster of one keeps its state, and may be in use.
 func Found(dir string) error {
-	if peek := (&dataDir{path: dir}); peek.hasReplica() && peek.load() == nil && peek.saved.Cluster != "" && len(peek.saved.Replicas) < 2 {
+	peek := &dataDir{path: dir}
+	self, err := readIdentity(peek.identityPath())
+	if err == nil && peek.hasReplica() && self.Cluster != "" && len(self.Replicas) < 2 {
 		return nil
 	}
 	d, err := openDataDir(dir)

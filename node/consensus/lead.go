@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"reflect"
 	"slices"
 	"sync"
 
@@ -53,6 +54,7 @@ func (r *replica) serve(elected context.Context, number uint64) {
 	t := &Term{
 		Cluster: m.dir.identity().Cluster, Epoch: r.epoch, Number: number, Hub: hub,
 		r: r, queued: make(chan struct{}, 1), removals: make(chan removal),
+		heirs: make(chan seat, 1), reach: newReach(),
 	}
 	t.ctx, t.end = context.WithCancel(elected)
 	r.leading.Store(t)
@@ -63,6 +65,11 @@ func (r *replica) serve(elected context.Context, number uint64) {
 		m.log.Error("cannot lead", "error", err)
 	} else {
 		m.log.Info("this node leads", "term", number)
+		workers.Go(t.keepPublishing)
+		if m.gossip != nil {
+			workers.Go(t.watchUnheard)
+			workers.Go(t.watchAddresses)
+		}
 		successor = t.steer(sync.OnceFunc(func() { workers.Go(t.deliver) }))
 		m.log.Info("this node no longer leads", "term", number)
 	}
@@ -86,7 +93,7 @@ func (t *Term) open() error {
 	m := t.r.member
 	t.publishView()
 	err := errors.Join(
-		t.Hub.Serve(refreshSubject, func(_ []byte, reply func([]byte)) { reply(wire.Marshal(t.currentView())) }),
+		t.Hub.Serve(refreshSubject, t.serveRefresh),
 		t.Hub.Serve(lookupSubject, func(name []byte, reply func([]byte)) {
 			var member gossip.Member
 			if m.gossip != nil {
@@ -115,32 +122,70 @@ func (t *Term) deliver() {
 	}
 }
 
-// publishView tells every node who the replicas are, if that has changed.
-func (t *Term) publishView() {
-	m := t.r.member
-	var voters, others []Replica
-	var stalled []string
-	for _, seat := range t.r.seats(nil) {
-		if !seat.voter {
-			others = append(others, Replica{Peer: seat.node})
-		} else if voters = append(voters, Replica{Peer: seat.node, Voter: true}); seat.silent {
-			stalled = append(stalled, seat.node.Name)
-		}
-	}
-	slices.SortFunc(voters, func(a, b Replica) int { return cmp.Compare(a.Name, b.Name) })
-	replicas := append(voters, others...)
-	if last := t.currentView(); slices.Equal(replicas, last.Replicas) && slices.Equal(stalled, last.Stalled) {
+// serveRefresh leaves a question unanswered if no majority confirms this leader.
+func (t *Term) serveRefresh(request []byte, reply func([]byte)) {
+	if string(request) != confirmRequest {
+		reply(wire.Marshal(t.currentView()))
 		return
 	}
-	v := view{
-		Cluster: t.Cluster, Epoch: t.Epoch, Term: t.Number, Serial: m.currentView().Serial + 1,
-		Leader: m.bus.Self(), Replicas: replicas, Stalled: stalled,
+	go func() { // It ends with the term at the latest, and each node has one such question at a time.
+		if t.verify() == nil {
+			t.publishView()
+			reply(wire.Marshal(t.currentView()))
+		}
+	}()
+}
+
+// keepPublishing goes on while a change of the voters waits for a commit that does not come.
+func (t *Term) keepPublishing() {
+	for wake.After(t.ctx, t.r.member.poll()) {
+		t.publishView()
 	}
+}
+
+// publishView tells every node who the replicas are and what is wrong, if that has changed.
+func (t *Term) publishView() {
+	t.publishing.Lock()
+	defer t.publishing.Unlock()
+	m, last := t.r.member, t.currentView()
+	v := t.describe()
+	v.Serial = last.Serial
+	if t.ctx.Err() != nil || reflect.DeepEqual(v, last) {
+		return
+	}
+	v.Serial = max(last.Serial, m.currentView().Serial) + 1
 	t.mu.Lock()
 	t.view = v
 	t.mu.Unlock()
 	m.learn(v)
 	_ = t.Hub.Publish(viewSubject, wire.Marshal(v)) // A node that misses it asks when it reconnects.
+}
+
+func (t *Term) describe() view {
+	m := t.r.member
+	v := view{
+		Cluster: t.Cluster, Epoch: t.Epoch, Term: t.Number, Leader: m.bus.Self(),
+		Unused: m.config.Machine.Unused(), Problems: m.config.Machine.Problems(m.config.Name),
+	}
+	v.Detached, v.Unreachable = t.reach.faults()
+	seats := t.r.seats(nil)
+	slices.SortStableFunc(seats, func(a, b seat) int { return cmp.Compare(a.node.Name, b.node.Name) })
+	var others []Replica
+	for _, seat := range seats {
+		if !seat.voter {
+			others = append(others, Replica{Peer: seat.node})
+			continue
+		}
+		v.Replicas = append(v.Replicas, Replica{Peer: seat.node, Voter: true})
+		if seat.silent {
+			v.Stalled = append(v.Stalled, seat.node.Name)
+		}
+		if m.diskFull(seat.node.Name) {
+			v.Full = append(v.Full, seat.node.Name)
+		}
+	}
+	v.Replicas = append(v.Replicas, others...)
+	return v
 }
 
 // awaitSecondCopy holds an entry of a sole voter until a live replica has it

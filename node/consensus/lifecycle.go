@@ -5,14 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"syscall"
 	"time"
 
-	"skerry/job/wake"
+	"github.com/hashicorp/raft"
 
 	"skerry/gossip"
+	"skerry/job/wake"
 	"skerry/node/consensus/raftlog"
 )
 
@@ -63,7 +63,8 @@ func (m *Member) catchUp() error {
 		m.closeReplica()
 		wake.After(m.ctx, m.config.Timeout) // A fault that lasts must not spin.
 	}
-	if m.currentReplica() == nil && m.dir.hasReplica() && m.ctx.Err() == nil && m.dir.identity().Cluster != "" {
+	closed := m.currentReplica() == nil && m.dir.hasReplica() && m.currentDamage() == nil
+	if closed && m.ctx.Err() == nil && m.dir.identity().Cluster != "" {
 		if err := m.resumeReplica(); err != nil {
 			if !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) {
 				m.fail(err)
@@ -71,13 +72,18 @@ func (m *Member) catchUp() error {
 			return err
 		}
 	}
-	if len(known.Replicas) == 0 || slices.Equal(known.Replicas, m.dir.identity().Replicas) {
+	self := m.dir.identity()
+	unused := self.Unused
+	if known.Serial != 0 {
+		unused = known.Unused
+	}
+	if len(known.Replicas) == 0 || slices.Equal(known.Replicas, self.Replicas) && unused == self.Unused {
 		return nil
 	}
 	if m.gossip != nil {
 		m.gossip.Remember(peersOf(known.Replicas))
 	}
-	return m.noteWrite(m.dir.update(func(self *identity) { self.Replicas = known.Replicas }))
+	return m.noteWrite(m.dir.update(func(self *identity) { self.Replicas, self.Unused = known.Replicas, unused }))
 }
 
 // The caller of every method below holds m.lifecycle.
@@ -96,32 +102,65 @@ func (m *Member) adopt(cluster string, epoch uint64) error {
 	} else {
 		m.log.Warn("the cluster was recovered on another node; following it")
 	}
-	m.closeReplica()
-	if err := m.dir.setAside(); err != nil {
+	return m.join(cluster, epoch)
+}
+
+// join sets aside any replica that the node has, and makes it a member of a cluster.
+func (m *Member) join(cluster string, epoch uint64) error {
+	if err := m.setReplicaAside(); err != nil {
 		return err
 	}
 	err := m.dir.update(func(self *identity) {
+		if self.Cluster != cluster {
+			self.Replicas = nil
+		}
 		self.Diverged = self.Cluster != ""
-		self.Cluster, self.Epoch, self.Shared, self.Pledge, self.Awaited = cluster, epoch, true, "", nil
+		self.Cluster, self.Epoch = cluster, epoch
+		self.Shared, self.Unused = true, false
+		self.Pledge, self.Awaited = "", nil
 	})
 	if m.noteWrite(err) != nil {
 		return err
 	}
+	m.leaveView(cluster)
 	m.announce()
 	return m.resetMachine()
+}
+
+// setReplicaAside puts the replica out of use, whether it runs or is damaged.
+func (m *Member) setReplicaAside() error {
+	m.closeReplica()
+	kept, err := m.dir.setAside()
+	if err != nil {
+		return err
+	}
+	if kept != "" {
+		m.log.Warn("this node's copy of the state is set aside", "kept", kept)
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.damage = nil
+	return nil
 }
 
 // announce tells others what is on disk. The leader gives up on a silent
 // replica as soon as its node claims another, so one that is merely closed still counts.
 func (m *Member) announce() {
 	self, replica := m.dir.identity(), m.dir.replicaID()
+	damaged := m.currentDamage() != nil
+	if damaged {
+		replica = ""
+	}
 	m.bus.SetCluster(self.Cluster)
-	m.advertise(func(meta *gossip.Meta) { meta.Cluster, meta.Epoch, meta.Replica = self.Cluster, self.Epoch, replica })
+	m.advertise(func(meta *gossip.Meta) {
+		meta.Cluster, meta.Epoch = self.Cluster, self.Epoch
+		meta.Replica, meta.Damaged = replica, damaged
+	})
 	m.learn(view{Cluster: self.Cluster, Epoch: self.Epoch})
 	m.changes.fire()
 }
 
-// resumeReplica runs the replica that is on disk, or sets it aside if it is damaged and others can do without it.
+// resumeReplica runs the replica that is on disk, unless it is damaged.
 func (m *Member) resumeReplica() error {
 	s, err := openStorage(m.dir.replicaPath())
 	if errors.Is(err, raftlog.ErrDamaged) {
@@ -129,9 +168,7 @@ func (m *Member) resumeReplica() error {
 			return fmt.Errorf("%w, and the cluster has no majority without this node; run `skerry recover` on another replica, "+
 				"or here with a backup, or here without one to keep what precedes the damage", err)
 		}
-		m.log.Error("this node's copy of the state is set aside, and it rejoins without one", "error", err, "kept", m.dir.asidePath())
-		defer m.announce()
-		return errors.Join(m.dir.setAside(), m.resetMachine())
+		return m.holdDamaged(err)
 	}
 	if err != nil {
 		return err
@@ -155,6 +192,26 @@ func (m *Member) resumeReplica() error {
 	m.announce()
 	r.campaignIfAlone()
 	return nil
+}
+
+// holdDamaged leaves a damaged replica where it is. Others may be damaged too, and then it holds entries that
+// `skerry recover` needs, so only a leader that has a majority without it may have it set aside.
+func (m *Member) holdDamaged(damage error) error {
+	m.log.Error("this node's copy of the state is damaged, and is kept until a leader replaces it", "error", damage)
+	// If that fails too, nothing can be recovered here.
+	readable, _ := salvageEntries(m.dir.replicaPath(), func(*raft.Log) error { return nil })
+	m.mu.Lock()
+	m.damage = damage
+	m.mu.Unlock()
+	m.advertise(func(meta *gossip.Meta) { meta.LastIndex = readable })
+	m.announce()
+	return m.resetMachine()
+}
+
+func (m *Member) currentDamage() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.damage
 }
 
 // replaceable reports whether the other voters are a majority.
@@ -219,8 +276,14 @@ func (m *Member) enlist(cluster string, epoch uint64) (string, error) {
 	if epoch != m.dir.identity().Epoch {
 		return "", errors.New("the cluster has been recovered since that leader was elected")
 	}
+	if m.currentDamage() != nil {
+		if err := m.setReplicaAside(); err != nil {
+			return "", err
+		}
+	}
 	if !m.dir.hasReplica() {
-		if err := m.noteWrite(m.dir.createReplica(epoch, func(*storage) error { return nil })); err != nil {
+		_, err := m.dir.createReplica(epoch, func(*storage) error { return nil })
+		if m.noteWrite(err) != nil {
 			return "", err
 		}
 		if err := m.resumeReplica(); err != nil {
@@ -234,8 +297,12 @@ func (m *Member) enlist(cluster string, epoch uint64) (string, error) {
 }
 
 // retire deletes a replica that is no longer in the cluster. A later leader may
-// have taken it back, so the word of an earlier one does not count.
+// have taken it back, so the word of an earlier one does not count. A damaged one has no id, and is set aside.
 func (m *Member) retire(id string, term uint64) error {
+	if id == "" && m.currentDamage() != nil {
+		defer m.announce()
+		return m.setReplicaAside()
+	}
 	r := m.currentReplica()
 	if r == nil || r.id != id || r.raft.CurrentTerm() > term {
 		return nil
@@ -243,5 +310,5 @@ func (m *Member) retire(id string, term uint64) error {
 	m.log.Info("this node is no longer a replica")
 	m.closeReplica()
 	defer m.announce()
-	return errors.Join(m.dir.setAside(), os.RemoveAll(m.dir.asidePath()), m.resetMachine())
+	return errors.Join(m.dir.deleteReplica(), m.resetMachine())
 }

@@ -46,11 +46,13 @@ func (m *Member) Lookup(name string) (bus.Peer, bool) {
 	return member.Peer, known
 }
 
-// Replicas lists the nodes that hold the state, voters first. This one may be among them.
-func (m *Member) Replicas() []bus.Peer {
+// OtherReplicas lists the other nodes that hold the state, voters first.
+func (m *Member) OtherReplicas() []bus.Peer {
 	var peers []bus.Peer
 	for _, replica := range m.currentView().Replicas {
-		peers = append(peers, m.locate(replica.ID))
+		if replica.ID != m.ID() {
+			peers = append(peers, m.locate(replica.ID))
+		}
 	}
 	return peers
 }

@@ -23,6 +23,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"skerry/bus"
 	"skerry/gossip"
 )
@@ -49,11 +51,19 @@ type Machine interface {
 
 	// Ready reports whether the replica holds all that a leader needs. Until then it gets no vote.
 	Ready() bool
+
+	// Unused reports whether the state has never held anything that would be missed, and Uses whether an entry
+	// may add such a thing. The nodes of an unused cluster leave it for one that was recovered.
+	Unused() bool
+	Uses(entry []byte) bool
+
+	// Problems says what an operator should know about this copy, on the node of that name. It must not block.
+	Problems(node string) []string
 }
 
 // Config describes the local node.
 type Config struct {
-	Dir     string // This package keeps lock, node.json and raft* in it, and leaves the rest alone.
+	Dir     string // This package keeps lock, node.json* and raft* in it, and leaves the rest alone.
 	Cluster string // The cluster's name, for the log.
 	Name    string
 	Secret  []byte   // Empty makes a cluster of one, with no network.
@@ -96,6 +106,8 @@ type Member struct {
 	workers sync.WaitGroup
 	closing sync.Once
 	grace   atomic.Int64
+	// confirming lets callers of ConfirmedStatus share one question to the leader.
+	confirming singleflight.Group
 
 	// lifecycle is held while the replica or the cluster id changes, and is taken before mu.
 	lifecycle sync.Mutex
@@ -107,8 +119,13 @@ type Member struct {
 	leaveHub context.CancelFunc // Cuts the connection to that hub.
 	replica  *replica
 	term     *Term
-	founding string // What founding waits for.
-	diskErr  error  // Why the last write failed, until one succeeds.
+	founding string               // What founding waits for.
+	diskErr  error                // Why the last write failed, until one succeeds.
+	damage   error                // Why the replica on disk does not run. It stays in place until a leader can do without it.
+	misroute string               // Says that a peer advertises an address which this node cannot reach.
+	yielded  time.Time            // When it last gave the lead to a voter that was better placed.
+	meta     gossip.Meta          // Of a cluster of one.
+	foreign  map[string]encounter // By name, the nodes of other clusters that were met lately.
 }
 
 // Start joins the cluster, or founds it when that is safe. It does not wait for a leader.
@@ -127,6 +144,11 @@ func Start(config Config) (*Member, error) {
 		return nil, err
 	}
 	m := &Member{config: config, log: config.Log, dir: dir, terms: make(chan *Term), failed: make(chan error, 1)}
+	m.meta = gossip.Meta{Version: config.Version, Format: config.Format, Voter: true}
+	m.foreign = map[string]encounter{}
+	if dir.mended != nil {
+		m.log.Error("this node's identity was restored from its spare copy", "file", dir.identityPath(), "error", dir.mended)
+	}
 	m.SetGrace(config.Grace)
 	m.ctx, m.stop = context.WithCancel(context.Background())
 	if err := m.start(); err != nil {
@@ -173,6 +195,11 @@ func (m *Member) start() (err error) {
 	m.workers.Go(m.watch)
 	m.workers.Go(m.refreshView)
 	m.workers.Go(m.found)
+	m.workers.Go(m.tendReplica)
+	if m.gossip != nil {
+		m.bus.Handle(meetProtocol, m.serveMeeting)
+		m.workers.Go(m.watchPeers)
+	}
 	return nil
 }
 
@@ -269,14 +296,19 @@ func (m *Member) members() []gossip.Member {
 	if m.gossip != nil {
 		return m.gossip.Members()
 	}
-	meta := gossip.Meta{Version: m.config.Version, Format: m.config.Format, Voter: true}
-	return []gossip.Member{{Peer: m.bus.Self(), Meta: meta}}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return []gossip.Member{{Peer: m.bus.Self(), Meta: m.meta}}
 }
 
 func (m *Member) advertise(change func(*gossip.Meta)) {
 	if m.gossip != nil {
 		m.gossip.Update(change)
+		return
 	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	change(&m.meta)
 }
 
 func (m *Member) forget(name string) {

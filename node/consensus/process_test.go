@@ -9,12 +9,15 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"skerry/job/testdisk"
 )
 
 const childVariable = "SKERRY_TEST_MEMBER"
 
 // TestMain doubles as a member in a process of its own, which lasts until its input ends.
 func TestMain(m *testing.M) {
+	testdisk.Serve()
 	encoded := os.Getenv(childVariable)
 	if encoded == "" {
 		os.Exit(m.Run())

@@ -19,13 +19,16 @@ type Backup struct {
 	Index    uint64    // Of the last entry in it, if known. Later entries get higher ones.
 	Cluster  string    // Term.Cluster. Without it, survivors follow only if the directory is one of theirs.
 	Epoch    uint64    // Term.Epoch.
+	// Install, if set, puts the caller's own files in place. It runs while the directory is locked,
+	// and the node refuses to start until a recovery has got past it.
+	Install func() error
 }
 
 // Recovery is what Recover did.
 type Recovery struct {
 	Epoch     uint64
 	LastIndex uint64 // Of the last entry that was kept.
-	Damage    error  // If not nil, the log was cut here.
+	Damage    error  // What was wrong with the earlier state, if anything.
 	Kept      string // Where the earlier state now is, if there was any.
 }
 
@@ -51,27 +54,41 @@ func Recover(dir string, backup *Backup) (Recovery, error) {
 	}
 	// Counting up would not do: an old backup knows nothing of the recoveries since.
 	done := Recovery{Epoch: max(epoch+1, uint64(time.Now().Unix()))}
-	if d.hasReplica() {
-		done.Kept = d.asidePath()
+	if backup == nil {
+		done.Damage = findDamage(d.replicaPath())
 	}
-	err = d.createReplica(done.Epoch, func(s *storage) (err error) {
+	done.Kept, err = d.createReplica(done.Epoch, func(s *storage) (err error) {
 		if backup != nil {
 			done.LastIndex = max(backup.Index, 1)
 			err = s.importSnapshot(raft.SnapshotMeta{Index: done.LastIndex, Term: 1}, backup.Snapshot)
 		} else {
-			done.LastIndex, done.Damage, err = s.importReplica(d.replicaPath())
+			done.LastIndex, err = s.importReplica(d.replicaPath())
 		}
 		if err != nil {
 			return err
 		}
 		return s.seize(self.ID, done.LastIndex+1)
 	})
+	if err == nil && backup != nil && backup.Install != nil {
+		err = backup.Install()
+	}
 	if err != nil {
 		return Recovery{}, fmt.Errorf("recovering %s: %w", dir, err)
 	}
 	return done, d.update(func(self *identity) {
 		*self = identity{Format: dirFormat, ID: self.ID, Cluster: cluster, Epoch: done.Epoch, Replicas: self.Replicas}
 	})
+}
+
+func findDamage(dir string) error {
+	s, err := openStorage(dir)
+	if err == nil {
+		_ = s.log.Close() // Nothing was appended.
+	}
+	if !errors.Is(err, raftlog.ErrDamaged) {
+		return nil // The recovery meets any other error again.
+	}
+	return err
 }
 
 func (s *storage) importSnapshot(meta raft.SnapshotMeta, content io.Reader) error {
@@ -91,38 +108,31 @@ func (s *storage) importSnapshot(meta raft.SnapshotMeta, content io.Reader) erro
 }
 
 // importReplica copies the snapshot in dir, and the log as far as it is sound.
-func (s *storage) importReplica(dir string) (last uint64, damage, err error) {
-	old := &storage{}
-	if old.snapshots, err = openSnapshots(dir); err != nil {
-		return 0, nil, err
-	}
-	if old.log, damage, err = raftlog.Salvage(dir); err != nil {
-		return 0, nil, err
-	}
-	defer func() { err = errors.Join(err, old.log.Close()) }()
-	meta, err := old.checkSnapshot(dir)
-	if err != nil {
-		return 0, nil, fmt.Errorf("%w; recover on another replica, or from a backup", err)
-	}
-	if meta.ID != "" {
-		_, content, err := old.snapshots.Open(meta.ID)
+func (s *storage) importReplica(dir string) (uint64, error) {
+	var term uint64
+	copySnapshot := func(from *snapshotStore, meta raft.SnapshotMeta) error {
+		if meta.ID == "" {
+			return nil
+		}
+		term = meta.Term
+		_, content, err := from.Open(meta.ID)
 		if err != nil {
-			return 0, nil, err
+			return err
 		}
-		if err := errors.Join(s.importSnapshot(meta, content), content.Close()); err != nil {
-			return 0, nil, err
-		}
+		defer content.Close()
+		return s.importSnapshot(meta, content)
 	}
-	last, term := meta.Index, meta.Term
-	for end, _ := old.log.LastIndex(); last < end; last++ {
-		var entry raft.Log
-		if err := old.log.GetLog(last+1, &entry); err != nil {
-			return 0, nil, err
-		}
-		if err := s.log.Append([]*raft.Log{&entry}); err != nil {
-			return 0, nil, err
-		}
-		term = entry.Term
+	last, err := salvage(dir, copySnapshot, func(entry *raft.Log) error {
+		term = max(term, entry.Term)
+		return s.log.Append([]*raft.Log{entry})
+	})
+	if errors.Is(err, raftlog.ErrDamaged) {
+		return 0, fmt.Errorf("%w; recover on another replica, or from a backup", err)
+	} else if err != nil {
+		return 0, err
 	}
-	return last, damage, s.vote.Set(map[string][]byte{termKey: encodeNumber(term)})
+	if last == 0 {
+		return 0, errors.New("nothing of its log can be read; recover on another replica, or from a backup")
+	}
+	return last, s.vote.Set(map[string][]byte{termKey: encodeNumber(term)})
 }

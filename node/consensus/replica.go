@@ -162,7 +162,13 @@ func (r *replica) close() {
 	r.abort(context.Canceled)
 	r.workers.Wait()
 	_ = r.raft.Shutdown().Error() // Never fails.
-	_ = r.storage.log.Close()     // All that matters was synced.
+	r.markSafe()
+	_ = r.storage.log.Close() // All that matters was synced.
+}
+
+// markSafe lets the next start tell a log that has lost its end from one that a crash cut short.
+func (r *replica) markSafe() {
+	_ = r.storage.markSafe(r.raft.AppliedIndex()) // The earlier mark stays true.
 }
 
 // await waits for one of raft's futures, some of which never end once it has shut down.

@@ -59,6 +59,7 @@ func (t *Term) steer(founded func()) *seat {
 		changed := m.changes.next()
 		members := m.members()
 		seats := t.r.seats(members)
+		s.discountUnheard(seats)
 		next := nextMove(seats, s.spares(seats, members))
 		t.publishView()
 		if s.foundingDone(seats, members, next) {
@@ -81,6 +82,8 @@ func (t *Term) steer(founded func()) *seat {
 		case <-t.ctx.Done():
 		case <-changed:
 		case <-time.After(wait):
+		case heir := <-t.heirs:
+			return &heir
 		case request := <-t.removals:
 			request.done <- s.remove(request.name, seats)
 		}
@@ -88,26 +91,49 @@ func (t *Term) steer(founded func()) *seat {
 	return nil
 }
 
+// discountUnheard keeps votes from nodes that take entries but do not connect to the leader. They run no jobs,
+// and the others might be as little able to follow them.
+func (s steering) discountUnheard(seats []seat) {
+	grace := max(time.Duration(s.r.member.grace.Load()), detachedAfter)
+	for i := range seats {
+		seat := &seats[i]
+		silence := s.reach.silence(seat.node.ID)
+		if seat.leader || silence < unheardAfter || seat.voter && silence < grace {
+			continue
+		}
+		seat.silent = true
+		seat.lost = seat.lost || silence >= grace
+	}
+}
+
 func (s steering) shun(node string) { s.shunned[node] = time.Now().Add(2 * s.r.member.poll()) }
 
+// spares lists the willing nodes that are connected to the leader and have no seat, founders first.
 func (s steering) spares(seats []seat, members []gossip.Member) (spares []bus.Peer) {
 	maps.DeleteFunc(s.shunned, func(_ string, until time.Time) bool { return time.Now().After(until) })
 	founders := s.r.member.dir.identity().Awaited
+	var first []bus.Peer
+	founderComing := false
 	for _, member := range members {
 		_, shunned := s.shunned[member.ID]
 		seated := slices.ContainsFunc(seats, func(seat seat) bool {
 			return seat.node.ID == member.ID && (!seat.lost || string(seat.server.ID) == member.Replica)
 		})
-		if !member.Voter || member.Quiet() || shunned || seated {
-			continue
-		}
-		if slices.Contains(founders, member.Name) {
-			spares = slices.Insert(spares, 0, member.Peer)
-		} else {
+		founder := slices.Contains(founders, member.Name)
+		switch {
+		case !member.Voter || member.Quiet() || shunned || seated:
+		case !s.reach.connected(member.ID):
+			founderComing = founderComing || founder && s.reach.silence(member.ID) < detachedAfter
+		case founder:
+			first = append(first, member.Peer)
+		default:
 			spares = append(spares, member.Peer)
 		}
 	}
-	return spares
+	if founderComing {
+		return first
+	}
+	return append(first, spares...)
 }
 
 // foundingDone holds back a new cluster's first job while only one disk would have it.
@@ -155,6 +181,12 @@ func (s steering) make(next move) (err error) {
 
 func (s steering) enlist(node bus.Peer) error {
 	m := s.r.member
+	// The node gives up a damaged log when it is enlisted, which is safe only while a majority does without it.
+	if member, _ := m.gossip.LookupID(node.ID); member.Damaged {
+		if err := s.verify(); err != nil {
+			return err
+		}
+	}
 	a, err := m.call(s.ctx, node, call{Ask: askEnlist, Cluster: s.Cluster, Epoch: s.Epoch})
 	id := raft.ServerID(a.Replica)
 	if err == nil && slices.ContainsFunc(s.r.servers(), func(server raft.Server) bool { return server.ID == id }) {
@@ -191,8 +223,12 @@ func (r *replica) promote(ctx context.Context, s seat) error {
 // retireStrays tells nodes that run a replica with no seat to delete it.
 func (s steering) retireStrays(seats []seat, members []gossip.Member) {
 	for _, member := range members {
-		seated := slices.ContainsFunc(seats, func(seat seat) bool { return string(seat.server.ID) == member.Replica })
-		if _, shunned := s.shunned[member.ID]; member.Replica == "" || member.Quiet() || seated || shunned || member.Epoch != s.Epoch {
+		seated := slices.ContainsFunc(seats, func(seat seat) bool {
+			return string(seat.server.ID) == member.Replica || member.Damaged && seat.node.ID == member.ID
+		})
+		_, shunned := s.shunned[member.ID]
+		stray := (member.Replica != "" || member.Damaged) && !seated
+		if !stray || member.Quiet() || shunned || member.Epoch != s.Epoch {
 			continue
 		}
 		// Whatever comes of it, gossip needs time to tell.

@@ -4,10 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"path/filepath"
-	"strings"
 
 	"github.com/hashicorp/raft"
 
@@ -18,6 +15,7 @@ import (
 const (
 	idKey    = "Replica"
 	epochKey = "Epoch"
+	safeKey  = "Safe" // An index that was committed and on this disk. A log that ends before it has lost entries.
 	termKey  = "CurrentTerm"
 )
 
@@ -25,7 +23,7 @@ const (
 type storage struct {
 	log       *raftlog.Log
 	vote      *raftlog.Vote
-	snapshots *raft.FileSnapshotStore
+	snapshots *snapshotStore
 }
 
 func encodeNumber(n uint64) []byte { return binary.AppendUvarint(nil, n) }
@@ -35,17 +33,6 @@ func (s *storage) id() string { return string(s.vote.Get(idKey)) }
 func (s *storage) number(key string) uint64 {
 	n, _ := binary.Uvarint(s.vote.Get(key))
 	return n
-}
-
-// One snapshot is kept, since the log does not reach back to an older one.
-func openSnapshots(dir string) (*raft.FileSnapshotStore, error) {
-	unfinished, _ := filepath.Glob(filepath.Join(dir, "snapshots", "*.tmp")) // A crash leaves them, and raft never looks.
-	for _, path := range unfinished {
-		if err := os.RemoveAll(path); err != nil {
-			return nil, err
-		}
-	}
-	return raft.NewFileSnapshotStore(dir, 1, io.Discard)
 }
 
 func createStorage(dir string, epoch uint64) (s *storage, err error) {
@@ -59,7 +46,7 @@ func createStorage(dir string, epoch uint64) (s *storage, err error) {
 	if s.snapshots, err = openSnapshots(dir); err != nil {
 		return nil, err
 	}
-	s.log, err = raftlog.Open(dir)
+	s.log, err = raftlog.Open(dir, 0)
 	return s, err
 }
 
@@ -72,42 +59,58 @@ func openStorage(dir string) (s *storage, err error) {
 	if s.snapshots, err = openSnapshots(dir); err != nil {
 		return nil, err
 	}
-	if s.log, err = raftlog.Open(dir); err != nil {
+	meta, err := s.snapshots.check()
+	if err != nil {
 		return nil, err
 	}
-	if _, err := s.checkSnapshot(dir); err != nil {
-		return nil, errors.Join(err, s.log.Close())
+	safe := s.number(safeKey)
+	if s.log, err = raftlog.Open(dir, safe); err != nil {
+		return nil, err
 	}
-	return s, nil
+	first, _ := s.log.FirstIndex()
+	last, _ := s.log.LastIndex()
+	switch {
+	case first > meta.Index+1:
+		err = fmt.Errorf("the log in %s is %w: the entries before %d are missing", dir, raftlog.ErrDamaged, first)
+	case max(last, meta.Index) < safe:
+		err = fmt.Errorf("the log in %s is %w: the entries after %d are missing", dir, raftlog.ErrDamaged, last)
+	default:
+		return s, nil
+	}
+	return nil, errors.Join(err, s.log.Close())
 }
 
-// checkSnapshot returns the snapshot, which may be empty, if it is whole and the log carries on from it.
-func (s *storage) checkSnapshot(dir string) (raft.SnapshotMeta, error) {
-	var meta raft.SnapshotMeta
-	list, err := s.snapshots.List() // It leaves out any whose description cannot be read.
+// markSafe notes that the entries up to a committed one are on this disk, as far as they are.
+func (s *storage) markSafe(committed uint64) error {
+	safe := min(committed, s.log.Synced())
+	if safe <= s.number(safeKey) {
+		return nil
+	}
+	return s.vote.Set(map[string][]byte{safeKey: encodeNumber(safe)})
+}
+
+// salvage visits the snapshot in dir, which may be empty, and then the entries that follow it, as far as they can
+// be read. It returns the last index.
+func salvage(
+	dir string, snapshot func(*snapshotStore, raft.SnapshotMeta) error, visit func(*raft.Log) error,
+) (uint64, error) {
+	snapshots, err := openSnapshots(dir)
 	if err != nil {
-		return meta, err
+		return 0, err
 	}
-	present, err := os.ReadDir(filepath.Join(dir, "snapshots"))
+	meta, err := snapshots.check()
 	if err != nil {
-		return meta, err
+		return 0, err
 	}
-	damaged := fmt.Errorf("the snapshot in %s is %w", dir, raftlog.ErrDamaged)
-	if len(list) > 0 {
-		meta = *list[0]
-		_, content, err := s.snapshots.Open(meta.ID) // Verifies the CRC.
-		if err != nil {
-			return meta, fmt.Errorf("%w: %w", damaged, err)
-		}
-		_ = content.Close()
-		if !strings.HasPrefix(meta.ID, fmt.Sprintf("%d-%d-", meta.Term, meta.Index)) {
-			return meta, damaged
-		}
+	if err := snapshot(snapshots, meta); err != nil {
+		return 0, err
 	}
-	if first, _ := s.log.FirstIndex(); first > meta.Index+1 || len(list) == 0 && len(present) > 0 {
-		return meta, damaged
-	}
-	return meta, nil
+	return raftlog.Salvage(dir, meta.Index, visit)
+}
+
+// salvageEntries is salvage for a caller that has no use for the snapshot.
+func salvageEntries(dir string, visit func(*raft.Log) error) (uint64, error) {
+	return salvage(dir, func(*snapshotStore, raft.SnapshotMeta) error { return nil }, visit)
 }
 
 // seize appends an entry that makes this replica the only one, at index and in a term of its own.

@@ -16,7 +16,7 @@ import (
 // writes fail, so those failures stop the replica, or wait, instead.
 type stores struct {
 	*raftlog.Log
-	*raft.FileSnapshotStore
+	*snapshotStore
 	r *replica
 }
 
@@ -54,8 +54,8 @@ func (s stores) GetLog(index uint64, entry *raft.Log) error {
 }
 
 func (s stores) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
-	meta, content, err := s.FileSnapshotStore.Open(id)
-	if err != nil && !errors.Is(err, os.ErrNotExist) { // A newer one may just have replaced it.
+	meta, content, err := s.snapshotStore.Open(id)
+	if err != nil && !(errors.Is(err, os.ErrNotExist) && s.replaced(id)) {
 		s.r.abort(err)
 	}
 	return meta, content, err

@@ -38,6 +38,10 @@ type Term struct {
 	end      context.CancelFunc
 	queued   chan struct{}
 	removals chan removal
+	heirs    chan seat // Receives a voter that should lead instead.
+	reach    *reach
+
+	publishing sync.Mutex // Held while a view is made and sent.
 
 	mu      sync.Mutex
 	view    view

@@ -14,6 +14,9 @@ const (
 	forgetSubject  = "cluster.forget"  // The leader publishes the name of a removed node.
 	refreshSubject = "cluster.refresh" // A node asks for the view.
 	lookupSubject  = "cluster.lookup"  // A node asks where another is.
+
+	// confirmRequest, sent to refreshSubject, has the leader answer only once a majority has confirmed it.
+	confirmRequest = "confirm"
 )
 
 // Replica is a node that holds a copy of the state.
@@ -37,7 +40,27 @@ type view struct {
 	Serial   uint64    `json:"serial,omitempty"` // Orders the views of one term.
 	Leader   bus.Peer  `json:"leader"`
 	Replicas []Replica `json:"replicas,omitempty"`
-	Stalled  []string  `json:"stalled,omitempty"` // The voters that take no entries.
+	Stalled  []string  `json:"stalled,omitempty"`  // The voters that take no entries.
+	Full     []string  `json:"full,omitempty"`     // The voters whose disks are full.
+	Unused   bool      `json:"unused,omitempty"`   // See Machine.Unused.
+	Problems []string  `json:"problems,omitempty"` // Those of the leader's Machine.
+	// Detached nodes answer the leader, and do not connect to it. With Unreachable ones it is the other way round.
+	Detached    []bus.Peer `json:"detached,omitempty"`
+	Unreachable []bus.Peer `json:"unreachable,omitempty"`
+}
+
+func (v view) voters() (names []string) {
+	for _, replica := range v.Replicas {
+		if replica.Voter {
+			names = append(names, replica.Name)
+		}
+	}
+	return names
+}
+
+// lacksMajority reports whether the voters are no majority without these.
+func (v view) lacksMajority(without []string) bool {
+	return len(without) > 0 && 2*len(without) >= len(v.voters())
 }
 
 func compareTerms(a, b view) int {
@@ -73,6 +96,20 @@ func (m *Member) learn(v view) {
 		m.leaveHub() // The old leader may be frozen or cut off, and would never hang up.
 	}
 	m.changes.fire()
+}
+
+// leaveView forgets the leader and the replicas, if they are those of another cluster.
+func (m *Member) leaveView(cluster string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.view.Cluster == "" || m.view.Cluster == cluster {
+		return
+	}
+	m.view = view{Cluster: cluster}
+	clear(m.foreign)
+	if m.leaveHub != nil {
+		m.leaveHub()
+	}
 }
 
 func (m *Member) hear(data []byte) {

@@ -1,15 +1,14 @@
 package history
 
 import (
-	"bytes"
-	"iter"
+	"errors"
 	"math"
 	"slices"
-
-	bolt "go.etcd.io/bbolt"
+	"time"
 
 	"skerry/job"
 	"skerry/node/api"
+	"skerry/node/state"
 )
 
 // A page ends at either bound, so that memory and the length of a transaction do not grow with history.
@@ -18,44 +17,91 @@ const (
 	pageBytes = 16 << 20
 )
 
-func (s *Store) view(read func(tables) error) error {
-	_ = s.Flush() // With a full disk, what is stored can still be read; the periodic flush reports it.
-	return s.read(func(tx *bolt.Tx) error {
-		t, err := tablesOf(tx)
-		if err != nil {
-			return err
-		}
-		return read(t)
-	})
+// view is the store at one moment. Some of its unflushed rows may reach the file while it is read.
+type view struct {
+	file      *file
+	meta      meta
+	unflushed []state.Row
+}
+
+func (s *Store) view() (view, error) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	// With a full disk the rows are read from memory, and the periodic flush reports the failure.
+	err := s.flush(nil)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.rewoundTo != nil {
+		return view{}, err
+	}
+	return view{s.file, s.meta, s.unflushed}, nil
 }
 
 // Query returns a page of the rows that a filter picks, from those numbered above after.
-// The next page starts above next, which is zero after the last.
+// The next page starts above next, which is zero after the last. It waits a little for damage to be mended.
 func (s *Store) Query(f *api.HistoryFilter, after uint64) (jobs []*job.Job, next uint64, err error) {
-	err = s.view(func(t tables) error {
-		rows, size := 0, 0
-		for n := range t.candidates(f, after) {
-			value := t.rows.Get(key(n))
-			if value == nil { // Abandoned.
-				continue
-			}
-			row, err := s.decode(n, value)
+	deadline := time.Now().Add(s.repairTimeout)
+	for {
+		v, err := s.view()
+		if err == nil {
+			jobs, next, err = v.query(f, after)
+		}
+		mending := errors.Is(err, ErrDamaged) || errors.Is(err, ErrIncomplete)
+		if !mending || time.Now().After(deadline) {
+			return jobs, next, err
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+}
+
+func (v view) query(f *api.HistoryFilter, after uint64) (jobs []*job.Job, next uint64, err error) {
+	if !v.meta.Gap.Empty() {
+		return nil, 0, ErrIncomplete
+	}
+	unflushed := map[job.Run]uint64{} // The latest row of each run.
+	for _, row := range v.unflushed {
+		unflushed[row.Job.Run()] = max(unflushed[row.Job.Run()], row.Number)
+	}
+	take := func(row state.Row) {
+		if row.Rerun && !f.Duplicates {
+			return
+		}
+		if j := Pick(f, row.Job); j != nil {
+			jobs = append(jobs, j)
+		}
+	}
+	err = v.file.read(func(t tables) error {
+		numbers, err := t.candidates(f, after)
+		if err != nil {
+			return err
+		}
+		bytes := 0
+		for i, n := range numbers {
+			row, size, err := t.row(n)
 			if err != nil {
 				return err
 			}
-			if !row.Rerun || f.Duplicates {
-				if j := Pick(f, row.Job); j != nil {
-					jobs = append(jobs, j)
-				}
+			if run := row.Job.Run(); unflushed[run] <= n {
+				delete(unflushed, run)
+				take(row)
 			}
-			if rows, size = rows+1, size+len(value); rows == pageRows || size > pageBytes {
+			bytes += size
+			if i+1 == pageRows || bytes > pageBytes {
 				next = n
 				break
 			}
 		}
 		return nil
 	})
-	return jobs, next, err
+	if err != nil {
+		return nil, 0, err
+	}
+	for _, row := range v.unflushed {
+		if next == 0 && row.Number > after && unflushed[row.Job.Run()] == row.Number {
+			take(row)
+		}
+	}
+	return jobs, next, nil
 }
 
 // Pick returns the part of a job that a filter picks, or nil. It serves for live jobs too.
@@ -74,62 +120,83 @@ func Pick(f *api.HistoryFilter, j *job.Job) *job.Job {
 	return j
 }
 
-// candidates yields, rising, the numbers of the rows that the indexes cannot rule out.
-func (t tables) candidates(f *api.HistoryFilter, after uint64) iter.Seq[uint64] {
+// candidates lists, rising, the numbers of the rows that the indexes cannot rule out. It may stop after a page.
+func (t tables) candidates(f *api.HistoryFilter, after uint64) ([]uint64, error) {
 	if len(f.Refs) > 0 {
-		return slices.Values(t.numbersOf(f.Refs, after))
+		return t.numbersOf(f.Refs, after)
 	}
-	anyone, uids := len(f.UIDs)+len(f.Users) == 0, t.uidsOf(&f.JobFilter)
+	uids, err := t.uidsOf(&f.JobFilter)
+	if err != nil {
+		return nil, err
+	}
 	var owner uint64
 	if len(uids) == 1 {
 		owner = uids[0] + 1
 	}
+	first := uint64(math.MaxUint64)
+	err = t.days.scan(nil, key(dayOf(f.Since)), func(_, lowest []byte) bool {
+		first = min(first, numberAt(lowest, 0))
+		return true
+	})
+	if err != nil {
+		return nil, err
+	}
+	anyone := len(f.UIDs)+len(f.Users) == 0
 	since, until := seconds(f.Since), uint64(math.MaxUint64)
 	if !f.Until.IsZero() {
 		until = seconds(f.Until)
 	}
-	first := uint64(math.MaxUint64)
-	days := t.days.Cursor()
-	for k, v := days.Seek(key(dayOf(f.Since))); k != nil; k, v = days.Next() {
-		first = min(first, numberAt(v, 0))
-	}
-	return func(yield func(uint64) bool) {
-		c := t.times.Cursor()
-		for k, span := c.Seek(key(owner, max(first, after+1))); k != nil && numberAt(k, 0) == owner; k, span = c.Next() {
-			picked := numberAt(span, 0) <= until && numberAt(span, 1) >= since && (anyone || slices.Contains(uids, numberAt(span, 2)))
-			if picked && !yield(numberAt(k, 1)) {
-				return
-			}
+	var numbers []uint64
+	err = t.times.scan(key(owner), key(owner, max(first, after+1)), func(k, span []byte) bool {
+		overlaps := numberAt(span, 0) <= until && numberAt(span, 1) >= since
+		if overlaps && (anyone || slices.Contains(uids, numberAt(span, 2))) {
+			numbers = append(numbers, numberAt(k, 1))
 		}
-	}
+		return len(numbers) < pageRows
+	})
+	return numbers, err
 }
 
 // uidsOf lists the users whom a filter names and who have had a job. A name may have stood for several over time.
-func (t tables) uidsOf(f *api.JobFilter) (uids []uint64) {
-	c := t.users.Cursor()
-	for k, _ := c.First(); k != nil; k, _ = c.Next() {
-		if uid := numberAt(k, 0); slices.Contains(f.UIDs, uint32(uid)) || slices.Contains(f.Users, string(k[8:])) {
+func (t tables) uidsOf(f *api.JobFilter) ([]uint64, error) {
+	var uids []uint64
+	err := t.users.scan(nil, nil, func(k, _ []byte) bool {
+		uid := numberAt(k, 0)
+		if slices.Contains(f.UIDs, uint32(uid)) || slices.Contains(f.Users, string(k[8:])) {
 			uids = append(uids, uid)
 		}
-	}
-	return slices.Compact(uids)
+		return true
+	})
+	return slices.Compact(uids), err
 }
 
-func (t tables) numbersOf(refs []job.Ref, after uint64) []uint64 {
+func (t tables) numbersOf(refs []job.Ref, after uint64) ([]uint64, error) {
 	var numbers []uint64
-	runs, arrays := t.runs.Cursor(), t.arrays.Cursor()
+	seen := map[job.ID]bool{}
 	for _, ref := range refs {
-		id := key(uint64(ref.ID))
-		for k, v := runs.Seek(id); bytes.HasPrefix(k, id); k, v = runs.Next() {
-			numbers = append(numbers, numberAt(v, 0))
+		if seen[ref.ID] {
+			continue
 		}
-		found := 0
-		for k, _ := arrays.Seek(key(uint64(ref.ID), after+1)); bytes.HasPrefix(k, id) && found < pageRows; k, _ = arrays.Next() {
-			numbers, found = append(numbers, numberAt(k, 1)), found+1
+		seen[ref.ID] = true
+		id := key(uint64(ref.ID))
+		err := t.runs.scan(id, id, func(_, number []byte) bool {
+			numbers = append(numbers, numberAt(number, 0))
+			return true
+		})
+		if err != nil {
+			return nil, err
+		}
+		enough := len(numbers) + pageRows
+		err = t.arrays.scan(id, key(uint64(ref.ID), after+1), func(k, _ []byte) bool {
+			numbers = append(numbers, numberAt(k, 1))
+			return len(numbers) < enough
+		})
+		if err != nil {
+			return nil, err
 		}
 	}
 	slices.Sort(numbers)
-	return slices.DeleteFunc(slices.Compact(numbers), func(n uint64) bool { return n <= after })
+	return slices.DeleteFunc(slices.Compact(numbers), func(n uint64) bool { return n <= after }), nil
 }
 
 // Each calls visit with the latest run of every job that a reference names.

@@ -1,10 +1,9 @@
 package history
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"os"
+	"log/slog"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,6 +14,8 @@ import (
 	"skerry/node/api"
 	"skerry/node/state"
 )
+
+var quiet = slog.New(slog.DiscardHandler)
 
 var origin = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
@@ -38,8 +39,9 @@ func must(t testing.TB, err error) {
 }
 
 func open(t testing.TB, path string) *Store {
-	s, err := Open(path)
+	s, err := Open(path, quiet)
 	must(t, err)
+	s.repairTimeout = 0
 	t.Cleanup(func() { must(t, s.Close()) })
 	return s
 }
@@ -124,8 +126,14 @@ func TestAGapIsFilledFromAnotherReplica(t *testing.T) {
 	s, _ := filled(t, 2, time.Hour)
 	s.Expect(5)
 	s.Add([]state.Row{rowOf(6, time.Hour)})
-	if gap := s.Gap(); gap != (Range{2, 5}) || s.Has(gap) || !whole.Has(gap) {
+	if gap := s.Gap(); gap != (Range{2, 5}) {
 		t.Fatalf("the gap is %v", gap)
+	}
+	if _, _, err := s.Rows(Range{Last: 6}); !errors.Is(err, ErrIncomplete) {
+		t.Errorf("asked for rows that it lacks, it says %v", err)
+	}
+	if _, _, err := s.Query(&api.HistoryFilter{}, 0); !errors.Is(err, ErrIncomplete) {
+		t.Errorf("asked for jobs that it lacks, it says %v", err)
 	}
 	rows, covered, err := whole.Rows(s.Gap())
 	must(t, errors.Join(err, s.Fill(rows, covered)))
@@ -134,18 +142,39 @@ func TestAGapIsFilledFromAnotherReplica(t *testing.T) {
 	}
 }
 
-func TestADamagedRowIsReportedAndFetchedAgain(t *testing.T) {
-	whole, path := filled(t, 50, time.Hour)
-	data, err := os.ReadFile(path)
-	must(t, err)
-	must(t, os.WriteFile(path+".copy", bytes.ReplaceAll(data, []byte("job-27"), []byte("job-72")), 0o600))
-	s := open(t, path+".copy")
-	if _, _, err := s.Query(&api.HistoryFilter{}, 0); !errors.Is(err, ErrDamaged) || s.Gap() != (Range{26, 27}) {
-		t.Fatalf("got %v, and the gap %v", err, s.Gap())
+func TestRowsAfterARewindTakeTheNumbersOfThoseDropped(t *testing.T) {
+	s, _ := filled(t, 5, time.Hour)
+	s.Rewind(3)
+	later := rowOf(100_004, time.Hour)
+	later.Number = 4
+	s.Add([]state.Row{later})
+	expect(t, ids(t, s, api.HistoryFilter{}), 1, 2, 3, 100_004)
+	must(t, s.Verify(t.Context()))
+}
+
+func TestRowsThatAFullDiskRefusesAreStillRead(t *testing.T) {
+	s, _ := filled(t, 3, time.Hour)
+	corrected := rowOf(2, time.Hour)
+	corrected.Number, corrected.Job.State = 4, job.Failed
+	corrected.Job.Request.Name = strings.Repeat("large", 1<<20)
+	s.file.db.MaxSize = 1 << 20
+	s.Add([]state.Row{corrected, rowOf(5, time.Hour)})
+	if s.Flush() == nil {
+		t.Fatal("the rows fit")
 	}
-	rows, covered, err := whole.Rows(s.Gap())
-	must(t, errors.Join(err, s.Fill(rows, covered)))
-	expect(t, ids(t, s, api.HistoryFilter{JobFilter: api.JobFilter{Names: []string{"job-27"}}}), 27)
+	expect(t, ids(t, s, api.HistoryFilter{}), 1, 3, 2, 5)
+	expect(t, ids(t, s, api.HistoryFilter{JobFilter: api.JobFilter{States: []job.State{job.Completed}}}), 1, 3, 5)
+	if rows, _, err := s.Rows(Range{3, 5}); err != nil || len(rows) != 2 {
+		t.Errorf("a backup would get %d of the 2 rows: %v", len(rows), err)
+	}
+	s.file.db.MaxSize = 0
+}
+
+// With no list of free pages on disk, opening would read the whole file.
+func TestOpeningNeedsNoScan(t *testing.T) {
+	if s, _ := filled(t, 1, time.Minute); s.file.db.NoFreelistSync {
+		t.Error("the list of free pages is not stored")
+	}
 }
 
 func TestPruneRemovesOnlyOldJobs(t *testing.T) {
@@ -158,11 +187,11 @@ func TestPruneRemovesOnlyOldJobs(t *testing.T) {
 
 func TestANewerFormatIsRefused(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "history.db")
-	s, err := Open(path)
+	s, err := Open(path, quiet)
 	must(t, err)
 	s.meta.Format, s.dirty = api.Format+1, true
 	must(t, s.Close())
-	if _, err := Open(path); err == nil || !strings.Contains(err.Error(), "upgrade skerry") {
+	if _, err := Open(path, quiet); err == nil || !strings.Contains(err.Error(), "upgrade skerry") {
 		t.Errorf("got %v", err)
 	}
 }

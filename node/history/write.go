@@ -1,109 +1,89 @@
 package history
 
 import (
-	"errors"
 	"time"
 
-	bolt "go.etcd.io/bbolt"
-
-	"skerry/job"
-	"skerry/job/wire"
 	"skerry/node/state"
 )
-
-// tables is the buckets of one transaction.
-type tables struct{ meta, rows, runs, arrays, times, users, days *bolt.Bucket }
-
-func tablesOf(tx *bolt.Tx) (t tables, err error) {
-	for name, bucket := range map[string]**bolt.Bucket{
-		metaBucket: &t.meta, rowBucket: &t.rows, runBucket: &t.runs, arrayBucket: &t.arrays,
-		timeBucket: &t.times, userBucket: &t.users, dayBucket: &t.days,
-	} {
-		if *bucket = tx.Bucket([]byte(name)); *bucket == nil {
-			if *bucket, err = tx.CreateBucket([]byte(name)); err != nil {
-				return t, err
-			}
-		}
-		(*bucket).FillPercent = 0.95 // Keys nearly always rise.
-	}
-	return t, nil
-}
-
-func write(tx *bolt.Tx, m meta, rows []state.Row) error {
-	t, err := tablesOf(tx)
-	for i := 0; err == nil && i < len(rows); i++ {
-		err = t.insert(rows[i])
-	}
-	if err != nil {
-		return err
-	}
-	return t.meta.Put([]byte(metaBucket), wire.Marshal(m))
-}
-
-func runKey(j *job.Job) []byte { return key(uint64(j.ID), uint64(j.Attempt)) }
 
 // insert adds a row, in place of an earlier one of the same run.
 func (t tables) insert(row state.Row) error {
 	j, n := row.Job, row.Number
-	if old := t.runs.Get(runKey(j)); old != nil {
-		if numberAt(old, 0) > n {
-			return nil
+	if number, found := t.runs.get(runKey(j)); found {
+		old, _, err := t.row(numberAt(number, 0))
+		if err != nil || old.Number >= n {
+			return err
 		}
-		if err := t.remove(j, numberAt(old, 0)); err != nil {
+		if err := t.remove(old); err != nil {
 			return err
 		}
 	}
-	span := key(seconds(j.Submitted), seconds(j.Ended), uint64(j.User.UID))
-	err := errors.Join(
-		t.rows.Put(key(n), encode(row)), t.runs.Put(runKey(j), key(n)),
-		t.times.Put(key(0, n), span), t.times.Put(key(uint64(j.User.UID)+1, n), span),
-	)
-	if j.Array != nil {
-		err = errors.Join(err, t.arrays.Put(key(uint64(j.Array.ID), n), nil))
+	if _, taken := t.times.get(key(0, n)); taken { // A salvage may meet a row that a rewind has dropped.
+		return nil
 	}
-	if user := append(key(uint64(j.User.UID)), j.User.Name...); t.users.Get(user) == nil {
-		err = errors.Join(err, t.users.Put(user, []byte{}))
+	entries := t.entriesOf(row)
+	if _, found := t.users.get(userKey(j)); !found {
+		entries = append(entries, entry{t.users, userKey(j), []byte{}})
 	}
-	if first := t.days.Get(key(dayOf(j.Ended))); first == nil || n < numberAt(first, 0) {
-		err = errors.Join(err, t.days.Put(key(dayOf(j.Ended)), key(n)))
+	day := key(dayOf(j.Ended))
+	if first, found := t.days.get(day); !found || n < numberAt(first, 0) {
+		entries = append(entries, entry{t.days, day, key(n)})
+	}
+	for _, e := range entries {
+		if err := e.index.put(e.key, e.value); err != nil {
+			return err
+		}
+	}
+	return asDamage(t.rows.Put(key(n), encode(row)))
+}
+
+func (t tables) remove(row state.Row) error {
+	for _, e := range t.entriesOf(row) {
+		if err := e.index.delete(e.key); err != nil {
+			return err
+		}
+	}
+	return asDamage(t.rows.Delete(key(row.Number)))
+}
+
+// removeBatch keeps the memory that a removal takes small.
+const removeBatch = 5000
+
+// removeWhile removes a batch of the rows above after, up to the first that is to stay.
+// It reports whether more may remain.
+func (t tables) removeWhile(after uint64, unwanted func(state.Row) bool) (more bool, err error) {
+	var rows []state.Row
+	err = t.eachRow(after, func(row state.Row, _ int) bool {
+		if !unwanted(row) {
+			return false
+		}
+		rows = append(rows, row)
+		return len(rows) < removeBatch
+	})
+	if err != nil {
+		return false, err
+	}
+	for _, row := range rows {
+		if err := t.remove(row); err != nil {
+			return false, err
+		}
+	}
+	return len(rows) == removeBatch, nil
+}
+
+func (t tables) removeAbove(last uint64) (err error) {
+	for more := true; more; {
+		more, err = t.removeWhile(last, func(state.Row) bool { return true })
 	}
 	return err
 }
-
-func (t tables) remove(j *job.Job, n uint64) error {
-	err := errors.Join(t.rows.Delete(key(n)), t.runs.Delete(runKey(j)), t.times.Delete(key(0, n)), t.times.Delete(key(uint64(j.User.UID)+1, n)))
-	if j.Array != nil {
-		err = errors.Join(err, t.arrays.Delete(key(uint64(j.Array.ID), n)))
-	}
-	return err
-}
-
-// pruneBatch keeps one transaction, and the memory that it takes, small.
-const pruneBatch = 5000
 
 // Prune removes a batch of the oldest jobs that ended before a time, and reports whether more may remain.
 func (s *Store) Prune(before time.Time) (more bool, err error) {
-	err = s.update(func(tx *bolt.Tx) error {
-		t, err := tablesOf(tx)
-		if err != nil {
-			return err
-		}
-		var old []state.Row
-		c := t.rows.Cursor()
-		for k, v := c.First(); k != nil && len(old) < pruneBatch; k, v = c.Next() {
-			row, err := s.decode(numberAt(k, 0), v)
-			if err != nil {
-				continue // Its indexes cannot be found, and it is being fetched.
-			}
-			if !row.Job.Ended.Before(before) {
-				break
-			}
-			old = append(old, row)
-		}
-		for _, row := range old {
-			err = errors.Join(err, t.remove(row.Job, row.Number))
-		}
-		more = len(old) == pruneBatch
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	err = s.flush(func(t tables) (err error) {
+		more, err = t.removeWhile(0, func(row state.Row) bool { return row.Job.Ended.Before(before) })
 		return err
 	})
 	return more, err

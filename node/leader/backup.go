@@ -7,8 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
+	"slices"
 
+	"skerry/job/durable"
 	"skerry/job/wire"
 	"skerry/node/api"
 	"skerry/node/consensus"
@@ -49,62 +52,99 @@ func RecoverFrom(dir string, backup io.Reader) (consensus.Recovery, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return consensus.Recovery{}, err
 	}
-	// History is built aside, so that a bad file changes nothing.
-	aside := historyPath(dir) + ".recovered"
-	if err := os.RemoveAll(aside); err != nil {
+	// History is built beside the file in use, so that a bad backup changes nothing.
+	draft := historyPath(dir) + ".recovered"
+	if err := os.RemoveAll(draft); err != nil {
 		return consensus.Recovery{}, err
 	}
-	b, err := readBackup(backup, aside)
-	if err != nil && !errors.Is(err, errNewerBackup) {
-		err = fmt.Errorf("the file is not a whole backup made by `skerry backup`: %w", err)
-	}
+	defer func() { _ = os.Remove(draft) }() // The next recovery removes it otherwise.
+	b, err := readBackup(backup, draft)
 	if err != nil {
-		return consensus.Recovery{}, errors.Join(err, os.RemoveAll(aside))
+		return consensus.Recovery{}, err
 	}
-	recovery, err := consensus.Recover(dir, b)
-	if err != nil {
-		return recovery, errors.Join(err, os.RemoveAll(aside))
+	b.Install = func() error {
+		if _, err := durable.SetAside(historyPath(dir), history.BeforeRecovery); err != nil {
+			return err
+		}
+		return durable.Rename(draft, historyPath(dir))
 	}
-	if err := os.Rename(historyPath(dir), historyPath(dir)+".before-recovery"); err != nil && !errors.Is(err, os.ErrNotExist) {
-		return recovery, err
-	}
-	return recovery, os.Rename(aside, historyPath(dir))
+	return consensus.Recover(dir, b)
 }
 
-var errNewerBackup = errors.New("a newer release made the backup")
+// IsBackup reports whether a file begins as a backup of any release does.
+func IsBackup(file io.Reader) bool {
+	_, header, err := openBackup(file)
+	return err == nil && header.Cluster != ""
+}
 
-func readBackup(from io.Reader, historyFile string) (_ *consensus.Backup, err error) {
+func openBackup(from io.Reader) (io.Reader, backupHeader, error) {
+	var header backupHeader
 	unzipped, err := gzip.NewReader(from)
 	if err != nil {
-		return nil, err
+		return nil, header, err
 	}
 	r := bufio.NewReader(unzipped)
-	var header backupHeader
-	if err := wire.Read(r, 1<<10, &header); err != nil {
-		return nil, err
+	err = wire.Read(r, 1<<10, &header)
+	return r, header, err
+}
+
+func badBackup(cause error) error {
+	return fmt.Errorf("the file is not a whole backup made by `skerry backup`: %w", cause)
+}
+
+func readBackup(from io.Reader, historyFile string) (*consensus.Backup, error) {
+	r, header, err := openBackup(from)
+	if err != nil {
+		return nil, badBackup(err)
 	}
 	if header.Format > api.Format {
-		return nil, fmt.Errorf("%w: it is in format %d, and this skerry reads up to %d; upgrade skerry", errNewerBackup, header.Format, api.Format)
+		return nil, fmt.Errorf("a newer release made the backup: it is in format %d, "+
+			"and this skerry reads up to %d; upgrade skerry", header.Format, api.Format)
+	}
+	restored, err := readState(r)
+	if err != nil {
+		return nil, badBackup(err)
+	}
+	if err := readHistory(r, historyFile, restored.LastRow); err != nil {
+		return nil, err
 	}
 	var snapshot bytes.Buffer
-	if _, err := state.Restore(io.TeeReader(r, &snapshot)); err != nil {
+	if err := restored.Snapshot()(&snapshot); err != nil {
 		return nil, err
 	}
-	store, err := history.Open(historyFile)
+	return &consensus.Backup{Snapshot: &snapshot, Index: header.Index, Cluster: header.Cluster, Epoch: header.Epoch}, nil
+}
+
+// readState meets damage before the checksum at the file's end does, and a snapshot's reader trusts its input.
+func readState(r io.Reader) (_ *state.State, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("its state is damaged (%v)", cause)
+		}
+	}()
+	return state.Restore(r)
+}
+
+func readHistory(r io.Reader, path string, last uint64) (err error) {
+	store, err := history.Open(path, slog.New(slog.DiscardHandler))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer func() { err = errors.Join(err, store.Close()) }()
+	store.Expect(last)
 	for {
 		var page fetched
-		if err := wire.Read(r, maxRowsFrame, &page); errors.Is(err, io.EOF) {
-			return &consensus.Backup{Snapshot: &snapshot, Index: header.Index, Cluster: header.Cluster, Epoch: header.Epoch}, nil
+		err := wire.Read(r, maxRowsFrame, &page)
+		if errors.Is(err, io.EOF) && store.Gap().Empty() {
+			return nil
 		} else if err != nil {
-			return nil, err
+			return badBackup(err)
 		}
-		store.Expect(page.Covered.Last)
+		if slices.ContainsFunc(page.Rows, func(row state.Row) bool { return row.Job == nil }) {
+			return badBackup(errors.New("its history is damaged"))
+		}
 		if err := store.Fill(page.Rows, page.Covered); err != nil {
-			return nil, err
+			return err
 		}
 	}
 }

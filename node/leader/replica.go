@@ -4,10 +4,8 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -23,6 +21,8 @@ type Replica struct {
 	log     *slog.Logger
 	fail    context.CancelCauseFunc
 	history atomic.Pointer[history.Store]
+	used    atomic.Bool // The state has held a job.
+	unsaved atomic.Bool // The last flush of history failed.
 
 	mu     sync.Mutex // Also guards the Logic of a term.
 	state  *state.State
@@ -39,21 +39,14 @@ func historyPath(dir string) string { return filepath.Join(dir, "history.db") }
 
 // Open opens the history, when the node becomes a replica. The log and the other replicas make good a damaged file.
 func (r *Replica) Open() error {
-	path := historyPath(r.dir)
-	store, err := history.Open(path)
-	if errors.Is(err, history.ErrDamaged) {
-		r.log.Error("this node's history is set aside, and is fetched anew", "error", err, "kept", path+".damaged")
-		if err = os.Rename(path, path+".damaged"); err == nil {
-			store, err = history.Open(path)
-		}
-	}
+	store, err := history.Open(historyPath(r.dir), r.log)
 	if err == nil {
 		r.history.Store(store)
 	}
 	return err
 }
 
-// Diverged drops a history that a recovery elsewhere has disowned.
+// Diverged sets aside a history that a recovery elsewhere has disowned.
 func (r *Replica) Diverged() error { return r.history.Load().Clear() }
 
 // Close closes the history, after the log has stopped.
@@ -69,12 +62,19 @@ func (r *Replica) Apply(index uint64, data []byte) any {
 	entry, err := state.Decode(data)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.broken = cmp.Or(r.broken, err); r.broken != nil {
+	r.broken = cmp.Or(r.broken, err)
+	if r.broken != nil {
 		r.fail(r.broken) // Skipping the entry would fork this copy from the others.
 		return nil
 	}
+	epoch, lastRow := r.state.Epoch, r.state.LastRow
 	effects := r.state.Apply(entry)
 	r.index = index
+	r.used.Store(r.state.LastJob != 0)
+	if epoch != 0 && r.state.Epoch > epoch {
+		// A recovery may have cut the log short of history. When the entry is replayed, so are all later rows.
+		r.history.Load().Rewind(lastRow)
+	}
 	r.history.Load().Add(effects.Rows)
 	return &effects
 }
@@ -104,6 +104,7 @@ func (r *Replica) Restore(from io.Reader) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.state = restored
+	r.used.Store(restored.LastJob != 0)
 	r.history.Load().Expect(restored.LastRow)
 	return nil
 }
@@ -119,4 +120,13 @@ func (r *Replica) Read(look func(*state.State)) {
 func (r *Replica) Ready() bool {
 	store := r.history.Load()
 	return store != nil && store.Gap().Empty()
+}
+
+// Unused reports whether the state has never held a job.
+func (r *Replica) Unused() bool { return !r.used.Load() }
+
+// Uses reports whether an entry may add a job.
+func (r *Replica) Uses(data []byte) bool {
+	entry, err := state.Decode(data)
+	return err != nil || entry.Submitted != nil
 }

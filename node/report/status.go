@@ -16,9 +16,11 @@ import (
 
 // Status is the cluster at a glance.
 type Status struct {
-	Cluster string   `json:"cluster"`
-	Leader  string   `json:"leader"` // Empty when there is none.
-	Voters  []string `json:"voters"`
+	Cluster string `json:"cluster"`
+	Leader  string `json:"leader"` // Empty when there is none.
+	// CanCommit says that a leader and a majority of the voters can record a change.
+	CanCommit bool     `json:"can_commit"`
+	Voters    []string `json:"voters"`
 	// CanLose is how many more voters may fail before the cluster stops taking work.
 	CanLose      int               `json:"can_lose"`
 	Nodes        []Node            `json:"nodes"`
@@ -76,6 +78,11 @@ func NewStatus(o api.Overview) Status {
 		return s
 	}
 	s.Leader, s.Nodes, s.Reservations = view.Leader, Nodes(view), list(view.Reservations)
+	s.CanCommit = members.Waiting == ""
+	if !s.CanCommit {
+		s.Problems = slices.Insert(s.Problems, 0, Problem{What: members.Waiting, Remedy: "running jobs go on meanwhile"})
+		return s
+	}
 	s.CanLose = max(0, len(s.Voters)-len(absentVoters(members, view))-(len(s.Voters)/2+1))
 	return s
 }

@@ -65,6 +65,8 @@ func shortHosts(names []string) string {
 
 func (s Status) tolerance(p Palette) string {
 	switch {
+	case !s.CanCommit:
+		return p.paint(red, "it can record nothing")
 	case s.CanLose > 0:
 		return p.paint(green, "it can take "+job.Counted(s.CanLose, "failure"))
 	case len(s.Voters) < 3:

@@ -12,12 +12,13 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"slices"
 	"sort"
 	"sync"
 	"sync/atomic"
 
 	"github.com/hashicorp/raft"
+
+	"skerry/job/durable"
 )
 
 // ErrDamaged means that the disk does not hold what was written to it.
@@ -34,41 +35,48 @@ type Log struct {
 
 	mu       sync.RWMutex
 	segments []*segment
+	short    bool // The disk had no room for the reserve, when that was last asked for.
 }
 
-// Open reads and checks the log in dir.
-func Open(dir string) (*Log, error) {
-	l, damage, err := Salvage(dir)
-	if damage != nil {
-		return nil, errors.Join(damage, l.Close())
-	}
-	return l, err
-}
-
-// Salvage opens as much of the log as precedes any damage, and says what that
-// was. A damaged log is left as it is, and must only be read.
-func Salvage(dir string) (l *Log, damage, err error) {
-	files, err := os.ReadDir(dir)
+// Open reads and checks the log in dir. The entries up to safe are known to have been synced,
+// so none of them can be a write that a crash cut short.
+func Open(dir string, safe uint64) (*Log, error) {
+	paths, err := segmentPaths(dir)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	files = slices.DeleteFunc(files, func(file os.DirEntry) bool { return filepath.Ext(file.Name()) != ".log" })
-	l = &Log{dir: dir}
-	for i, file := range files {
-		err := l.load(filepath.Join(dir, file.Name()), i == len(files)-1)
-		if errors.Is(err, ErrDamaged) {
-			return l, err, nil
+	l := &Log{dir: dir}
+	for i, path := range paths {
+		synced := uint64(math.MaxUint64) // Only the newest file may have a torn end.
+		if i == len(paths)-1 {
+			synced = safe
 		}
-		if err != nil {
-			return nil, nil, errors.Join(err, l.Close())
+		if err := l.load(path, synced); err != nil {
+			return nil, errors.Join(err, l.Close())
 		}
 	}
 	l.synced.Store(l.last())
-	return l, nil, nil
+	// A killed process may have left a new file's name in the page cache only.
+	if err := durable.SyncDir(dir); err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	return l, nil
 }
 
-func (l *Log) load(path string, newest bool) error {
-	s, err := openSegment(path, newest)
+// segmentPaths lists the log's files, oldest first.
+func segmentPaths(dir string) ([]string, error) {
+	files, err := os.ReadDir(dir)
+	var paths []string
+	for _, file := range files {
+		if filepath.Ext(file.Name()) == ".log" {
+			paths = append(paths, filepath.Join(dir, file.Name()))
+		}
+	}
+	return paths, err
+}
+
+func (l *Log) load(path string, safe uint64) error {
+	s, err := openSegment(path, safe)
 	if s == nil {
 		return err
 	}
@@ -135,7 +143,7 @@ func (l *Log) Append(entries []*raft.Log) error {
 	first := entries[0].Index
 	l.mu.RLock()
 	follows := len(l.segments) > 0 && l.tail().next() == first
-	full := follows && l.tail().end() >= segmentSize
+	full := follows && l.tail().end() >= segmentSize && !l.short
 	l.mu.RUnlock()
 	var err error
 	if !follows {
@@ -150,11 +158,9 @@ func (l *Log) Append(entries []*raft.Log) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.segments) == 0 || full {
-		s, err := createSegment(l.dir, first)
-		if err != nil {
+		if err := l.addSegment(first); err != nil {
 			return err
 		}
-		l.segments = append(l.segments, s)
 	}
 	s := l.tail()
 	var records []byte
@@ -168,6 +174,35 @@ func (l *Log) Append(entries []*raft.Log) error {
 	}
 	s.bounds = bounds
 	return nil
+}
+
+// addSegment starts the next file. If the disk has no room for that one's reserve, the last file goes on instead.
+func (l *Log) addSegment(first uint64) error {
+	s, err := createSegment(l.dir, first)
+	if outOfRoom(err) && len(l.segments) > 0 {
+		l.short = true
+		return nil
+	} else if err != nil {
+		return err
+	}
+	l.short = s.reserve() != nil
+	if len(l.segments) > 0 {
+		if l.short {
+			return s.remove()
+		}
+		_ = l.tail().file.Truncate(l.tail().size) // This only frees its reserve.
+	}
+	l.segments = append(l.segments, s)
+	return nil
+}
+
+// Reserve has the file system set room aside for the next few MiB of entries, which can then be
+// appended however full the disk becomes. It reports whether there was room for that.
+func (l *Log) Reserve() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.short = len(l.segments) > 0 && l.tail().reserve() != nil
+	return !l.short
 }
 
 // Synced is the last index that is safe on disk.

@@ -31,7 +31,7 @@ func add(t *testing.T, l *Log, from, to uint64, size int) {
 func reopen(t *testing.T, l *Log, wantFirst, wantLast uint64, size int) *Log {
 	t.Helper()
 	must(t, l.Close())
-	l, err := Open(l.dir)
+	l, err := Open(l.dir, 0)
 	must(t, err)
 	t.Cleanup(func() { _ = l.Close() })
 	first, _ := l.FirstIndex()
@@ -79,7 +79,7 @@ func TestEveryFlippedByteIsDamage(t *testing.T) {
 	for i := range data {
 		data[i] ^= 4
 		must(t, os.WriteFile(path, data, 0o600))
-		if _, err := Open(l.dir); !errors.Is(err, ErrDamaged) {
+		if _, err := Open(l.dir, 0); !errors.Is(err, ErrDamaged) {
 			t.Errorf("byte %d: got %v", i, err)
 		}
 		if err := l.GetLog(uint64(i*3/len(data)+1), new(raft.Log)); !errors.Is(err, ErrDamaged) {
@@ -101,12 +101,25 @@ func TestBlankSectorIsATornWriteOnlyAtTheEnd(t *testing.T) {
 	l, path, data = written(t, size)
 	clear(data[6*sectorSize:][:sectorSize])
 	must(t, os.WriteFile(path, data, 0o600))
-	salvaged, damage, err := Salvage(l.dir)
-	must(t, err)
-	if last, _ := salvaged.LastIndex(); last != 1 || !errors.Is(damage, ErrDamaged) {
-		t.Errorf("kept %d entries, with %v", last, damage)
+	if _, err := Open(l.dir, 0); !errors.Is(err, ErrDamaged) {
+		t.Errorf("with a blank sector in the middle: %v", err)
 	}
-	must(t, salvaged.Close())
+	// A snapshot that covers the damage lets the rest be used.
+	for after, want := range []uint64{1, 1, 3, 3} {
+		last, err := Salvage(l.dir, uint64(after), func(*raft.Log) error { return nil })
+		if err != nil || last != want {
+			t.Errorf("after entry %d, it reads up to %d: %v", after, last, err)
+		}
+	}
+}
+
+func TestAnEntryThatWasSafeIsNeverTakenForTorn(t *testing.T) {
+	l, path, data := written(t, 4*sectorSize)
+	must(t, os.WriteFile(path, data[:len(data)-sectorSize], 0o600))
+	if _, err := Open(l.dir, 3); !errors.Is(err, ErrDamaged) {
+		t.Errorf("got %v", err)
+	}
+	reopen(t, l, 1, 2, 4*sectorSize)
 }
 
 func TestVoteIsKeptAndChecked(t *testing.T) {

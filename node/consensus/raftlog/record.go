@@ -47,16 +47,16 @@ func validHeader(data []byte) bool {
 }
 
 // readRecord decodes the record that data starts with. The entry shares data's memory.
-// If the record is bad, size is as much of it as can be told.
+// If the record is bad, size is as much of it as can be told, and may reach past the end of data.
 func readRecord(data []byte) (entry raft.Log, size int, ok bool) {
 	if !validHeader(data) {
-		return entry, min(headerSize, len(data)), false
+		return entry, headerSize, false
 	}
 	split := headerSize + int(order.Uint16(data[12:]))
 	end := split + int(order.Uint32(data[8:]))
 	size = end + -end&(alignment-1)
 	if size > len(data) || order.Uint32(data[4:]) != checksum(data[headerSize:size]) {
-		return entry, min(size, len(data)), false
+		return entry, size, false
 	}
 	return raft.Log{
 		Index:      order.Uint64(data[16:]),
@@ -69,13 +69,16 @@ func readRecord(data []byte) (entry raft.Log, size int, ok bool) {
 
 // torn reports whether the bad record at offset is a write that a crash cut
 // short, which nobody was promised, rather than damage. Files are filled with
-// zeros ahead of use, so such a record is blank in at least one sector, and no
-// later record says that it had been synced.
+// zeros ahead of use, so such a record is blank in at least one sector or reaches
+// past the end of the file, and no later record says that it had been synced.
 func torn(file []byte, offset, size int, index uint64) bool {
 	for at := offset + alignment; at < len(file); at += alignment {
 		if validHeader(file[at:]) && order.Uint64(file[at+32:]) >= index {
 			return false
 		}
+	}
+	if offset+size > len(file) {
+		return true
 	}
 	for at, end := offset, offset+size; at < end; {
 		next := min((at/sectorSize+1)*sectorSize, end)

@@ -35,7 +35,10 @@ func OpenVote(dir string) (*Vote, error) {
 	if len(sector) != sectorSize || order.Uint32(sector) != checksum(sector[4:]) {
 		return nil, fmt.Errorf("%s is %w", v.path, ErrDamaged)
 	}
-	return v, wire.Unmarshal(sector[6:6+order.Uint16(sector[4:])], &v.values)
+	if err := wire.Unmarshal(sector[6:6+order.Uint16(sector[4:])], &v.values); err != nil {
+		return nil, fmt.Errorf("%s is %w: %w", v.path, ErrDamaged, err)
+	}
+	return v, nil
 }
 
 // Get is the key's value, or nil.

@@ -1,0 +1,59 @@
+//go:build long
+
+package integration
+
+import (
+	"strings"
+	"syscall"
+	"testing"
+
+	"skerry/integration/lab"
+)
+
+// The last release ignores the checksums of this one, and this one must not take its changes for damage.
+func TestANodeGoesBackToTheLastReleaseAndForwardAgain(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(3), Unstarted: true})
+	n1, released := c.Host("n1"), lab.Released(t)
+	for _, h := range c.Hosts() {
+		c.StartDaemonAs([]string{released}, h.Name)
+	}
+	c.AwaitIdle()
+	ids := []string{n1.Submit(tallied)}
+	for _, binary := range []string{"skerry", released, "skerry"} {
+		for _, name := range []string{"n1", "n2"} {
+			c.Signal(name, syscall.SIGTERM)
+			c.StartDaemonAs([]string{binary}, name)
+			ids = append(ids, n1.Submit("-w "+name+" "+tallied))
+			requireRanOnce(n1, ids...)
+			n1.ComesToSay("skerry status", "it can take 1 failure")
+		}
+	}
+	c.Crash("n3")
+	requireRanOnce(n1, ids...)
+	n1.Prints("find ../state -name '*.damaged*' -o -name '*.aside*'", "")
+}
+
+func TestStatusFailsOnceTheReserveIsUsedUp(t *testing.T) {
+	t.Parallel()
+	c := startOnSmallDisks(t)
+	roomy := c.Host(c.AwaitLeader("n1", 3).Leader)
+	full := without(lab.Names(3), roomy.Name)
+	id := roomy.Submit("-H " + tallied)
+	for _, name := range full {
+		c.Host(name).Refuses("cat /dev/zero >../state/$HOSTNAME/filler", "No space left")
+	}
+	roomy.Must(`for i in 1 2 3 4 5 6 7 8; do
+		while timeout 10 scontrol update JobId=` + id + ` Comment=$(printf %01000d $RANDOM); do :; done &
+	done; wait`)
+	r := roomy.Run("skerry status")
+	if r.Status != 1 || !strings.Contains(r.Stdout, "is full on "+strings.Join(full, ", ")) {
+		t.Errorf("got %s", r)
+	}
+	roomy.Refuses("scontrol ping", "is full on")
+	for _, name := range full {
+		c.Host(name).Must("rm ../state/$HOSTNAME/filler")
+	}
+	roomy.Becomes("scontrol release "+id, "")
+	requireRanOnce(roomy, id)
+}

@@ -1,0 +1,8 @@
+//go:build long
+
+package history
+
+const (
+	flips     = 5000
+	powerCuts = 200
+)

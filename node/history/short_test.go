@@ -1,0 +1,8 @@
+//go:build !long
+
+package history
+
+const (
+	flips     = 200
+	powerCuts = 20
+)

@@ -137,6 +137,8 @@ func (s *server) Send(node string, orders *Orders) {
 	}
 }
 
+func (s *server) LowOnRoom() error { return s.Member.LowOnRoom() }
+
 func (s *server) Changed(change state.Change) { s.Candidate.Changed(change, s.Replica.state) }
 
 func (s *server) Remove(nodes []string) {
@@ -192,6 +194,11 @@ func (s *server) runPasses() {
 			continue
 		}
 		plan := sched.Pass(began, snapshot)
+		if len(plan.Starts)+len(plan.Preempt) > 0 && s.LowOnRoom() != nil {
+			// A long queue would use up the room that is kept for cancels.
+			plan.Starts, plan.Preempt = nil, nil
+			plan.Wake = began.Add(time.Second)
+		}
 		took := s.Now().Sub(began)
 		s.locked(func(now time.Time) { s.logic.Passed(now, snapshot, plan) })
 		if took > 2*time.Millisecond {

@@ -72,7 +72,13 @@ func testLibraries(t *testing.T, uid int, libraries ...string) {
 	c := startMPI(t, lab.Options{Hosts: lab.Names(2), CPUs: 3}, libraries...)
 	for _, library := range libraries {
 		t.Run(library, func(t *testing.T) {
-			for name, check := range map[string]func(*testing.T, *lab.Host, string){"srun": checkSrun, "mpirun": checkMpirun, "faults": checkFaults} {
+			checks := map[string]func(*testing.T, *lab.Host, string){
+				"srun": checkSrun, "mpirun": checkMpirun, "faults": checkFaults, "alone": checkAlone,
+			}
+			if strings.HasPrefix(library, "openmpi") {
+				checks["keys"] = checkKeys
+			}
+			for name, check := range checks {
 				t.Run(name, func(t *testing.T) {
 					check(t, c.Host("n2").In(t).As(uid), library)
 					for _, h := range c.Hosts() {
@@ -93,6 +99,34 @@ func checkSrun(_ *testing.T, h *lab.Host, library string) {
 	h.Prints("srun -m arbitrary -w n1,n1,n1,n2"+ring, ringOutput("n1", "n1", "n1", "n2"))
 	h.Prints("srun -N2 -n3 -m cyclic --mpi=pmi2"+ring, ringOutput("n1", "n2", "n1"))
 	h.Prints("srun -N2 sh -c 'ring-"+library+" && ring-"+library+"' | sort | uniq -d", ringOutput("n1", "n2"))
+}
+
+// checkAlone runs the programs that have no other ranks to meet.
+func checkAlone(t *testing.T, h *lab.Host, library string) {
+	ring := "ring-" + library
+	const sideBySide = ` sh -c '%[1]s & first=$!; %[1]s && wait $first' 2>&1`
+	h.Prints("srun -n1 -w n1"+fmt.Sprintf(sideBySide, ring)+" | sort | uniq -d", ringOutput("n1"))
+
+	shell := openScreen(t, h)
+	shell.answers("srun -N2 -n2 --pty bash --norc; echo left=$?\n"+ring+"\n", "rank 0 of 1 on n1", "sum=0")
+	shell.answers("fault-"+library+" 0 abort; echo status=$?\n", "status=7")
+	shell.answers("exit 0\n", "left=0")
+	shell.answers("srun -N2 -n2 --pty "+ring+"; echo left=$?\n", "rank 0 of 2 on n1", "sum=1", "left=0")
+}
+
+// checkKeys wants what Open MPI's own mpirun answers, and also the map and the refreshed value, which that may lack.
+func checkKeys(_ *testing.T, h *lab.Host, library string) {
+	const values = `
+immediate, before any commit: not found
+optional, before any commit: not found
+timeout, before any commit: timeout
+first value: 1
+optional, after a get: 1
+immediate, of a key never put: not found
+timeout, of a key never put: timeout
+second value, refreshed: 2
+put later, with no fence: 3`
+	h.Prints("srun -N2 -n4 keys-"+library, "map: (vector,(0,2,2))\nnodes: n1,n2\non n2: 2 3"+values)
 }
 
 func checkMpirun(_ *testing.T, h *lab.Host, library string) {
@@ -138,6 +172,9 @@ func TestMPIInUnusualSteps(t *testing.T) {
 		n1.Refuses(`srun -N2 sh -c '[ $SLURM_PROCID = 0 ] || exit 3; exec ring-`+library+`'`, "on n2: rank 1 exited with code 3 while the other ranks still wait")
 	}
 	n1.Refuses(`srun -N2 sh -c 'fault-mpich4 1 quit; sleep 1000'`, "on n2: rank 1 ended its program without calling MPI_Finalize")
+	// Rank 1's first program waits for rank 0, and so is still there when its second starts.
+	n1.Refuses(`srun -N2 sh -c '[ $SLURM_PROCID = 0 ] && exec sleep 1000; ring-mpich4 & ring-openmpi4; sleep 1000'`,
+		"on n2: rank 1 started a second MPI program beside its first")
 	shell := openScreen(t, n1)
 	shell.answers("srun --pty sh -c 'fault-openmpi4 0 abort; echo status=$?; fault-mpich4 0 abort; echo status=$?; ring-openmpi4'\n", "status=7", "status=7", "sum=0")
 	n1.Prints(`srun -n2 --mpi=none sh -c 'env | grep -c ^PMI || true'`, "0\n0")

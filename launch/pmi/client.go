@@ -2,6 +2,7 @@ package pmi
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -15,7 +16,9 @@ import (
 
 // client is one connection of a rank.
 type client struct {
+	server  *Server // Set with the rank. It is the step's, or one for this program alone.
 	rank    int
+	fenced  bool // It has entered a fence.
 	conn    net.Conn
 	replies chan net.Buffers
 	gone    chan struct{}
@@ -52,7 +55,8 @@ func (s *Server) admit(conn net.Conn) error {
 		return fmt.Errorf("it is from uid %d, and the job belongs to uid %d", owner, s.config.UID)
 	case s.closed:
 		return net.ErrClosed
-	case len(s.conns) >= 2*len(s.ranks)+8:
+	case len(s.conns) >= 2*len(s.ranks)+spareConnections:
+		s.config.Notify(fmt.Sprintf("an MPI program was refused, since %d are connected on its node already", len(s.conns)))
 		return fmt.Errorf("%d are open already", len(s.conns))
 	}
 	s.conns[conn] = true
@@ -73,9 +77,17 @@ func (s *Server) serve(conn net.Conn) {
 	} else if err == nil {
 		err = s.servePMIx(c, reader)
 	}
-	s.depart(c, err)
+	cmp.Or(c.server, s).depart(c, err)
 	c.hangUp()
 	writing.Wait()
+	s.mu.Lock()
+	delete(s.conns, conn)
+	s.mu.Unlock()
+	if c.server != nil && c.server != s {
+		if err := c.server.removeFiles(); err != nil {
+			s.config.Log.Warn("cleaning up after an MPI program", "step", s.config.Name, "error", err)
+		}
+	}
 }
 
 func (c *client) write() {

@@ -18,7 +18,7 @@ func FuzzPMI1(f *testing.F) {
 func FuzzPMIx(f *testing.F) {
 	bare := func(number byte) []byte { return command(number, func(*encoder) {}) }
 	f.Add(slices.Concat(handshake(1), bare(commandJobInfo), bare(commandRegister), cleanupOf("/a,/b"), commitOf("near", "far"),
-		fenceOf(everyRank), getOf(1, "key"), getOf(2, "key"), bare(commandDeregister), bare(commandFinalize)))
+		fenceOf(everyRank), getOf(1, "key"), getOf(2, "key", "pmix.timeout", "pmix.get.refresh"), bare(commandDeregister), bare(commandFinalize)))
 	f.Add(slices.Concat(handshake(1), fenceOf(1, 2), command(commandConstruct, func(e *encoder) { e.field().text("group"); e.field().size(0) }),
 		command(commandAbort, func(e *encoder) { e.field().u32(7) })))
 	f.Fuzz(func(t *testing.T, input []byte) {
@@ -31,11 +31,15 @@ func converse(t *testing.T, input []byte, serve func(*Server, *client, *bufio.Re
 	var sent []Message
 	config := configOf(1, 3, 1)
 	config.Send, config.AsUser = func(m Message) { sent = append(sent, m) }, func(func() error) error { return nil }
+	config.Notify = func(string) {}
 	conn, _ := net.Pipe()
 	s, c := newServer(config), &client{rank: -1, conn: conn, replies: make(chan net.Buffers, 16), gone: make(chan struct{})}
 	if serve(s, c, bufio.NewReaderSize(bytes.NewReader(input), maxLine)) == nil {
 		t.Fatal("the end of the input went unnoticed")
 	}
+	s.mu.Lock()
+	s.closed = true // No timer acts from now on.
+	s.mu.Unlock()
 	if s.stored < 0 || s.stored > 8*len(input) {
 		t.Fatalf("%d bytes of input are stored as %d", len(input), s.stored)
 	}

@@ -39,7 +39,7 @@ func (s *Server) servePMI1(c *client, reader *bufio.Reader) error {
 		if request := parseLine(string(line)); c.rank < 0 {
 			err = s.greetPMI1(c, request)
 		} else {
-			err = s.answerPMI1(c, request)
+			err = c.server.answerPMI1(c, request)
 		}
 		if err != nil {
 			return err
@@ -59,7 +59,7 @@ func (s *Server) greetPMI1(c *client, request map[string]string) error {
 	if err := s.greet(c, number); err != nil {
 		return err
 	}
-	c.replyLine("cmd=initack\ncmd=set size=%d\ncmd=set rank=%d\ncmd=set debug=0", s.size, number)
+	c.replyLine("cmd=initack\ncmd=set size=%d\ncmd=set rank=%d\ncmd=set debug=0", c.server.size, c.rank)
 	return nil
 }
 
@@ -79,7 +79,7 @@ func (s *Server) answerPMI1(c *client, request map[string]string) error {
 	case "get_universe_size":
 		c.replyLine("cmd=universe_size size=%d rc=0", s.size)
 	case "get_my_kvsname":
-		c.replyLine("cmd=my_kvsname kvsname=%s rc=0", s.config.Name)
+		c.replyLine("cmd=my_kvsname kvsname=%s rc=0", s.storeName)
 	case "put":
 		if key == "" {
 			return errors.New("a put has no key")
@@ -100,7 +100,7 @@ func (s *Server) answerPMI1(c *client, request map[string]string) error {
 			c.replyLine("cmd=get_result rc=-1 msg=key_not_found value=unknown")
 		}
 	case "barrier_in":
-		return s.enter(c, "barrier", nil, func(uint32) { c.replyLine("cmd=barrier_out rc=0") })
+		return s.enter(fenceRequest{client: c, kind: "barrier", release: func(uint32) { c.replyLine("cmd=barrier_out rc=0") }})
 	case "finalize":
 		s.finalize(c)
 		c.replyLine("cmd=finalize_ack rc=0")
@@ -109,7 +109,8 @@ func (s *Server) answerPMI1(c *client, request map[string]string) error {
 		if err != nil {
 			code = 1
 		}
-		if s.abort(c, code); s.config.Interactive { // The rank waits to be killed, or for this.
+		s.abort(c, code)
+		if s.sparesStep() { // The rank waits to be killed, or for this.
 			c.hangUp()
 		}
 	default:

@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -28,10 +26,12 @@ const (
 	commandJobControl = 18
 	commandConstruct  = 24
 	commandDestruct   = 28
+	commandRefresh    = 33
 )
 
 const (
 	statusSuccess      = 0
+	statusTimeout      = -24
 	statusNotFound     = -46
 	statusNotSupported = -47
 )
@@ -91,7 +91,7 @@ func (s *Server) servePMIx(c *client, reader io.Reader) error {
 	for {
 		tag, body, err := readFrame(reader, binary.BigEndian, maxRequest)
 		if err == nil {
-			err = s.answerPMIx(request{body, c, tag})
+			err = c.server.answerPMIx(request{body, c, tag})
 		}
 		if err != nil {
 			return err
@@ -116,14 +116,12 @@ func (s *Server) greetPMIx(c *client, reader io.Reader) error {
 	case encoding != "v21":
 		return fmt.Errorf("PMIx %.20q speaks the encoding %.20q in place of v21", version, encoding)
 	}
-	if err := s.greet(c, int(number)); err != nil {
-		return err
-	}
+	// The welcome comes first, because a client gives up on a slow handshake and greet may wait.
 	var welcome encoder
 	welcome.u32(statusSuccess)
 	welcome.u32(uint32(number))
 	c.reply(welcome.data)
-	return nil
+	return s.greet(c, int(number))
 }
 
 func (s *Server) answerPMIx(r request) error {
@@ -153,6 +151,8 @@ func (s *Server) answerPMIx(r request) error {
 		return s.fence(r, fmt.Sprintf("group %.256q", r.field().text()), func(members []int, id uint32) { r.reply(s.describeGroup(members, id)) })
 	case commandGet:
 		return s.get(r)
+	case commandRefresh:
+		return s.refresh(r)
 	case commandJobControl:
 		return s.controlJob(r)
 	case commandFinalize:
@@ -211,7 +211,11 @@ func (s *Server) fence(r request, kind string, release func(members []int, id ui
 		r.replyStatus(statusNotSupported)
 		return nil
 	}
-	return s.enter(r.client, kind, members, func(id uint32) { release(members, id) })
+	return s.enter(fenceRequest{
+		client: r.client, kind: kind, members: members, timeout: r.directives().timeout,
+		release: func(id uint32) { release(members, id) },
+		expire:  func() { r.replyStatus(statusTimeout) },
+	})
 }
 
 func (s *Server) describeGroup(members []int, id uint32) []byte {
@@ -234,9 +238,13 @@ func (s *Server) get(r request) error {
 	if r.err != nil {
 		return r.err
 	}
-	r.infos(func(string, string) {})
+	directives := r.directives()
 	key := r.field().text() // Some clients send none, or directives that cannot be skipped. It is then empty.
-	answer := func() {
+	answer := func(status int32) {
+		if status != statusSuccess {
+			r.replyStatus(status)
+			return
+		}
 		data, _ := s.dataOf(number)
 		var owner encoder
 		owner.field().proc(namespace, number)
@@ -244,76 +252,49 @@ func (s *Server) get(r request) error {
 		e.field().size(len(owner.data) + len(data))
 		r.reply(e.data, owner.data, data)
 	}
-	switch _, found := s.dataOf(number); {
+	switch {
 	case namespace != s.config.Name || number >= s.size:
-		r.replyStatus(statusNotFound)
-	case found:
-		answer()
-	case strings.HasPrefix(key, "pmix"): // Such keys are the launcher's, so no commit will bring them.
-		r.replyStatus(statusNotFound)
+		answer(statusNotFound)
+	case directives.atOnce || strings.HasPrefix(key, "pmix"): // Such keys are the launcher's, so none is waited for.
+		answer(s.statusNow(number))
 	default:
-		return s.watch(r.client, number, answer)
+		return s.look(&lookup{
+			client: r.client, rank: number, key: key, refresh: directives.refresh, timeout: directives.timeout,
+			answer: answer,
+		})
 	}
 	return nil
+}
+
+// refresh is how PMIx 5 asks for PMIX_GET_REFRESH_CACHE. The reply has all that the rank has committed.
+func (s *Server) refresh(r request) error {
+	namespace, number := r.field().text(), int(r.field().number(4))
+	if r.err != nil {
+		return r.err
+	}
+	if namespace != s.config.Name || number >= s.size { // What the job info says never changes.
+		r.replyStatus(statusSuccess)
+		return nil
+	}
+	return s.look(&lookup{client: r.client, rank: number, refresh: true, answer: func(int32) {
+		data, _ := s.dataOf(number)
+		r.reply(encodeStatus(statusSuccess).data, data)
+	}})
 }
 
 // controlJob serves only the requests to delete files at the end, which Open MPI makes for its shared memory.
 func (s *Server) controlJob(r request) error {
 	status := int32(statusNotSupported)
 	s.readMembers(r)
-	r.infos(func(key, paths string) {
-		if key != "pmix.reg.cleanup" {
-			return
+	for _, path := range r.directives().cleanup {
+		if filepath.IsAbs(path) && len(path) < unix.PathMax && len(s.leftovers) < leftoversPerRank*len(s.ranks) {
+			s.leftovers[strings.Clone(path)] = true
+			status = statusSuccess
 		}
-		for path := range strings.SplitSeq(paths, ",") {
-			if filepath.IsAbs(path) && len(path) < unix.PathMax && len(s.leftovers) < leftoversPerRank*len(s.ranks) {
-				s.leftovers[strings.Clone(path)], status = true, statusSuccess
-			}
-		}
-	})
+	}
 	if r.err != nil && !errors.Is(r.err, errUnknownType) {
 		return r.err
 	}
 	r.replyStatus(status)
 	return nil
-}
-
-// describeJob is what every rank asks first.
-func (s *Server) describeJob() ([]byte, error) {
-	c := &s.config
-	s.mu.Lock()
-	s.madeDir = true
-	s.mu.Unlock()
-	if err := c.AsUser(func() error { return os.MkdirAll(c.Dir, 0o700) }); err != nil {
-		return nil, err
-	}
-	var peers []string
-	for _, number := range c.Shares[c.Node].Ranks {
-		peers = append(peers, strconv.Itoa(number))
-	}
-	var e encoder
-	e.field().text(c.Name)
-	for _, key := range []string{"pmix.job.size", "pmix.univ.size", "pmix.max.size"} {
-		e.key(key, typeUint32).u32(uint32(s.size))
-	}
-	e.key("pmix.num.nodes", typeUint32).u32(uint32(len(c.Shares)))
-	e.key("pmix.local.size", typeUint32).u32(uint32(len(peers)))
-	e.key("pmix.lpeers", typeString).text(strings.Join(peers, ","))
-	e.key("pmix.tmpdir", typeString).text(c.Dir)
-	e.key("pmix.nsdir", typeString).text(c.Dir)
-	e.key("pmix.tdir.rmclean", typeBool)
-	e.data = append(e.data, 1)
-	var own encoder
-	for number, node := range s.nodeOf() {
-		local, _ := slices.BinarySearch(c.Shares[node].Ranks, number)
-		own.data = own.data[:0]
-		own.field().u32(uint32(number))
-		own.key("pmix.lrank", typeUint16).u16(uint16(local))
-		own.key("pmix.nrank", typeUint16).u16(uint16(local))
-		own.key("pmix.appnum", typeUint32).u32(0)
-		own.key("pmix.nodeid", typeUint32).u32(uint32(node))
-		own.key("pmix.hname", typeString).text(c.Shares[node].Node)
-		e.key("pmix.pblob", typeBlob).blob(own.data)
-	}
-	return e.data, nil
 }

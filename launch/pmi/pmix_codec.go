@@ -5,7 +5,9 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
+	"time"
 )
 
 // PMIx's "v21" encoding is big-endian and of fixed width. A top-level field
@@ -13,6 +15,7 @@ import (
 
 // The types of values.
 const (
+	typeNone   = 0
 	typeBool   = 1
 	typeByte   = 2
 	typeString = 3
@@ -29,9 +32,11 @@ const (
 	typeUint32 = 14
 	typeUint64 = 15
 	typeStatus = 20
+	typeInfo   = 24
 	typeBlob   = 27
 	typeScope  = 32
 	typeRange  = 33
+	typeArray  = 39
 	typeRank   = 40
 )
 
@@ -65,6 +70,20 @@ func (e *encoder) proc(namespace string, rank int) {
 // key starts a key and value, and leaves the payload to the caller.
 func (e *encoder) key(name string, kind uint16) *encoder {
 	e.field().text(name)
+	e.u16(kind)
+	return e
+}
+
+// infoArray starts an array, whose elements follow by info.
+func (e *encoder) infoArray(length int) {
+	e.u16(typeInfo)
+	e.size(length)
+}
+
+// info starts an element of an infoArray, and leaves the payload to the caller.
+func (e *encoder) info(name string, kind uint16) *encoder {
+	e.text(name)
+	e.u32(0) // Flags.
 	e.u16(kind)
 	return e
 }
@@ -160,22 +179,52 @@ func (d *decoder) list(element func()) {
 	}
 }
 
-// infos reads a list of directives, and calls visit with those whose values are text.
-func (d *decoder) infos(visit func(key, value string)) {
+// directives are the options of a request that the server acts on.
+type directives struct {
+	atOnce  bool          // PMIX_IMMEDIATE or PMIX_OPTIONAL.
+	refresh bool          // PMIX_GET_REFRESH_CACHE.
+	timeout time.Duration // PMIX_TIMEOUT. Zero is none.
+	cleanup []string      // PMIX_REGISTER_CLEANUP.
+}
+
+// directives stops with errUnknownType at a value that cannot be skipped, and returns those before it.
+func (d *decoder) directives() (all directives) {
 	d.list(func() {
 		key := d.text()
 		d.take(4) // Flags.
-		switch kind := d.number(2); kind {
-		case typeString:
-			if value := d.text(); d.err == nil {
-				visit(key, value)
+		text, number := d.value()
+		if d.err != nil {
+			return
+		}
+		switch key {
+		case "pmix.immediate", "pmix.optional":
+			all.atOnce = all.atOnce || number != 0
+		case "pmix.get.refresh":
+			all.refresh = number != 0
+		case "pmix.timeout":
+			if number <= math.MaxInt32 { // A greater one was negative.
+				all.timeout = time.Duration(number) * time.Second
 			}
-		case typeSize, typePID, typeInt, typeUint:
-			d.size()
-		case typeBlob:
-			d.blob()
-		default:
-			d.fixed(kind)
+		case "pmix.reg.cleanup":
+			all.cleanup = append(all.cleanup, strings.Split(text, ",")...)
 		}
 	})
+	return all
+}
+
+// value reads text or a number, and skips a blob. A directive with no value stands for true.
+func (d *decoder) value() (text string, number uint64) {
+	switch kind := d.number(2); kind {
+	case typeNone:
+		return "", 1
+	case typeString:
+		return d.text(), 0
+	case typeSize, typePID, typeInt, typeUint:
+		return "", d.size()
+	case typeBlob:
+		d.blob()
+		return "", 0
+	default:
+		return "", d.fixed(kind)
+	}
 }

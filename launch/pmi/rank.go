@@ -13,23 +13,8 @@ type rank struct {
 	client     *client // Of the program that has begun and not finalized.
 	unfinished bool    // A program went away without finalizing.
 	committed  *commit
-	unshared   bool // Other nodes lack what it has committed.
-}
-
-// greet ties a connection to its rank. A rank may run one program after another.
-func (s *Server) greet(c *client, number int) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	r := s.ranks[number]
-	switch {
-	case r == nil:
-		return fmt.Errorf("rank %d is not on this node", number)
-	case r.client != nil:
-		return fmt.Errorf("rank %d is connected already", number)
-	}
-	s.stored -= r.committed.size()
-	c.rank, *r = number, rank{client: c}
-	return c.conn.SetReadDeadline(time.Time{})
+	unshared   bool      // Other nodes lack what it has committed.
+	exit       *job.Exit // Of its task.
 }
 
 // finalize needs s.mu.
@@ -43,7 +28,6 @@ func (s *Server) depart(c *client, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	defer close(c.gone)
-	delete(s.conns, c.conn)
 	r := s.ranks[c.rank]
 	switch {
 	case isHangUp(err):
@@ -57,9 +41,7 @@ func (s *Server) depart(c *client, err error) {
 	}
 	if r.client, r.unfinished = nil, true; s.size > 1 {
 		// If the task itself is ending, its exit says more. Otherwise a wrapper has outlived the program.
-		time.AfterFunc(exitWait, func() {
-			s.mu.Lock()
-			defer s.mu.Unlock()
+		s.after(exitWait, func() {
 			s.fail(c.rank, job.Exit{Code: 1}, "ended its program without calling MPI_Finalize")
 		})
 	}
@@ -85,6 +67,10 @@ func (s *Server) Exited(number int, exit job.Exit) (failed bool) {
 		}
 		s.fail(number, exit, what)
 	}
+	r.exit = &exit
+	s.reviewLookups(number)
+	s.supply(number)
+	s.checkRounds()
 	return s.failed
 }
 
@@ -100,9 +86,16 @@ func (s *Server) abort(c *client, code int) {
 	s.fail(c.rank, job.Exit{Code: code & 0xff}, fmt.Sprintf("called MPI_Abort with code %d", code))
 }
 
+// sparesStep reports whether a failure leaves the step be: it is someone's shell, and no other rank would wait.
+func (s *Server) sparesStep() bool { return s.config.Interactive && s.size == 1 }
+
 // fail needs s.mu. Only the node's first failure is news.
 func (s *Server) fail(rank int, exit job.Exit, what string) {
-	if s.failed || s.closed || s.config.Interactive {
+	if s.failed || s.closed {
+		return
+	}
+	if s.sparesStep() {
+		s.config.Notify(fmt.Sprintf("rank %d %s", rank, what))
 		return
 	}
 	if exit == (job.Exit{}) {

@@ -27,7 +27,9 @@ type testStep struct {
 	t        *testing.T
 	servers  []*Server
 	failures chan Failure
-	messages atomic.Int64 // In both directions.
+	notices  chan string
+	exited   func(rank int, exit job.Exit) // It tells the rank's server and the hub.
+	messages atomic.Int64                  // In both directions.
 }
 
 func configOf(node, nodes, each int) Config {
@@ -40,10 +42,20 @@ func configOf(node, nodes, each int) Config {
 }
 
 func startStep(t *testing.T, nodes, each int, edits ...func(*Config)) *testStep {
-	s, work := &testStep{t: t, failures: make(chan Failure, nodes)}, make(chan func(), 1024)
+	s, work := &testStep{t: t, failures: make(chan Failure, nodes), notices: make(chan string, 16)}, make(chan func(), 1024)
 	hub := NewHub(configOf(0, nodes, each).Shares)
+	s.exited = func(rank int, exit job.Exit) {
+		s.servers[rank/each].Exited(rank, exit)
+		work <- func() {
+			to, gone := hub.Exited(rank, exit)
+			for _, node := range to {
+				s.servers[node].Deliver(gone)
+			}
+		}
+	}
 	for node := range nodes {
 		c := configOf(node, nodes, each)
+		c.Notify = func(sentence string) { s.notices <- sentence }
 		c.Dir, c.AsUser = filepath.Join(t.TempDir(), "pmix"), func(f func() error) error { return f() }
 		c.Send = func(m Message) {
 			if m.Failure != nil {
@@ -152,31 +164,49 @@ func command(number byte, arguments func(*encoder)) []byte {
 	return frame(binary.BigEndian, e.data)
 }
 
-func commitOf(local, remote string) []byte {
+// commitOf has one key, "address".
+func commitOf(local, remote string) []byte { return commitKey("address", local, remote) }
+
+func commitKey(key, local, remote string) []byte {
 	return command(commandCommit, func(e *encoder) {
 		for i, data := range []string{local, remote} {
 			e.data = append(e.data, 0, 0, 0, 1, byte(scopeLocal+i), 0, 0, 0, 1, 1)
-			e.blob([]byte(data))
+			var pair encoder
+			pair.key(key, typeBlob).blob([]byte(data))
+			e.blob(pair.data)
 		}
 	})
 }
 
-func fenceOf(ranks ...int) []byte {
+// direct encodes directives whose values are all 1, which is true or a second.
+func direct(e *encoder, keys ...string) {
+	e.field().size(len(keys))
+	if len(keys) > 0 {
+		e.u32(uint32(len(keys)))
+	}
+	for _, key := range keys {
+		e.info(key, typeUint32).u32(1)
+	}
+}
+
+func fenceOf(ranks ...int) []byte { return fenceWith(ranks) }
+
+func fenceWith(ranks []int, directives ...string) []byte {
 	return command(commandFence, func(e *encoder) {
 		e.field().size(len(ranks))
 		e.u32(uint32(len(ranks)))
 		for _, rank := range ranks {
 			e.proc(stepName, rank)
 		}
-		e.field().size(0)
+		direct(e, directives...)
 	})
 }
 
-func getOf(rank int, key string) []byte {
+func getOf(rank int, key string, directives ...string) []byte {
 	return command(commandGet, func(e *encoder) {
 		e.field().text(stepName)
 		e.field().u32(uint32(rank))
-		e.field().size(0)
+		direct(e, directives...)
 		e.field().text(key)
 	})
 }
@@ -275,6 +305,7 @@ func TestFailuresNameTheRankAndTheCode(t *testing.T) {
 		{"over the limit", 1, func(s *testStep) { s.pmix(1).send(append(huge, 0, 0, 0, 0)) }},
 		{`"spawn" is not supported`, 1, func(s *testStep) { s.pmi1(1).exchange("mcmd=spawn") }},
 		{"without calling MPI_Finalize", 4, func(s *testStep) { s.pmix(1); s.servers[1].Exited(1, job.Exit{Code: 4}) }},
+		{"a second MPI program", 1, func(s *testStep) { s.pmi1(1); s.dial(1, handshake(1)) }},
 		{"still wait for it", 5, func(s *testStep) {
 			s.pmi1(0).exchange("cmd=barrier_in")
 			s.servers[0].Deliver(Message{Gone: &Failure{Rank: 1, Exit: job.Exit{Code: 5}}})

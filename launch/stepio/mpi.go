@@ -48,6 +48,7 @@ func (s *Step) pmiServer() (*pmi.Server, error) {
 		s.mpi.server, s.mpi.err = pmi.Listen(pmi.Config{
 			Name: name, Shares: c.Step.Shares, Node: s.node, UID: c.Job.User.UID, Dir: filepath.Join(c.Scratch, "pmix."+c.Step.ID.String()),
 			AsUser: c.AsUser, Interactive: c.Step.Options.Terminal != nil, Send: s.sendMPI, Log: c.Log,
+			Notify: func(sentence string) { s.Notice("skerry: " + sentence) },
 		})
 	})
 	return s.mpi.server, s.mpi.err
@@ -98,20 +99,30 @@ func (s *Session) relayMPI(from int, m pmi.Message) {
 	}
 	s.relay.mu.Lock()
 	to, reply, err := s.relay.hub.Handle(from, m)
-	if len(to) > 0 {
-		data := wire.Marshal(order{MPI: &reply})
-		for _, node := range to {
-			s.nodes[node].Post(controlLane, 0, data)
-		}
-	}
+	s.postMPI(to, reply)
 	s.relay.mu.Unlock()
 	if err != nil {
 		s.emit(Event{Node: from, Failure: &job.Cause{Kind: job.ByTask, Detail: err.Error(), Exit: &job.Exit{Code: 1}}})
 	}
 }
 
-// noteExit tells the nodes of the step's first exit, which may be of a rank that never got as far as MPI_Init.
+// postMPI needs the relay's lock.
+func (s *Session) postMPI(to []int, m pmi.Message) {
+	if len(to) == 0 {
+		return
+	}
+	data := wire.Marshal(order{MPI: &m})
+	for _, node := range to {
+		s.nodes[node].Post(controlLane, 0, data)
+	}
+}
+
+// noteExit tells all nodes of the step's first exit, which may be of a rank that never got as far as MPI_Init.
+// Of a later one it tells only those that wait for that rank.
 func (s *Session) noteExit(e *TaskExit) {
+	s.relay.mu.Lock()
+	s.postMPI(s.relay.hub.Exited(e.Rank, e.Exit))
+	s.relay.mu.Unlock()
 	s.relay.gone.Do(func() {
 		time.AfterFunc(goneDelay, func() {
 			s.relay.mu.Lock()

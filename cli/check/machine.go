@@ -1,7 +1,9 @@
 package check
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"os/exec"
@@ -31,8 +33,10 @@ func (k *checker) checkHardware(settings config.Node) {
 	}
 	k.ok("hardware", fmt.Sprintf("%s offers %d CPUs, %s of memory and %d GPUs", k.name, len(offer.CPUs), offer.Memory, len(offer.GPUs)))
 	for _, gpu := range offer.GPUs {
-		if _, err := os.Stat(gpu.Path); err != nil {
+		if _, err := os.Stat(gpu.Path); errors.Is(err, fs.ErrNotExist) {
 			k.fault("hardware", "the GPU "+gpu.Path+" is missing", "load its driver, or correct gpus in the file")
+		} else if err != nil {
+			k.warn("hardware", "a GPU cannot be checked: "+err.Error(), "run this check as root")
 		}
 	}
 	if island, _ := k.file.Settings.Locate(k.name); island == "" && len(k.file.Settings.Islands) > 0 && len(offer.CPUs) > 0 {
@@ -50,10 +54,14 @@ func (k *checker) checkPaths(settings config.Node) {
 		k.fault("paths", "scratch, "+settings.Host.ScratchDir+", is not a directory", "make it, or correct scratch in the file")
 	}
 	for _, path := range settings.Health.Mounts {
-		if mounted, _ := mountinfo.Mounted(path); !mounted { // A missing one is not mounted either.
+		mounted, err := mountinfo.Mounted(path)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			k.fault("paths", path+" cannot be checked: "+err.Error(), "mend the mount, or run this check as root")
+		} else if !mounted {
 			k.fault("paths", path+" is not mounted, so the node would take no work", "mount it, or take it out of mounts in the file")
 		}
 	}
+	k.checkLogind()
 }
 
 // leastRoom is what the log of changes and its snapshots can take on a busy cluster.

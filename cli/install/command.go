@@ -1,4 +1,5 @@
-// Package install is `skerry install` and `skerry uninstall`: the binary, Slurm's names, the manual and a systemd unit.
+// Package install is `skerry install` and `skerry uninstall`: the binary, Slurm's names, the manual, a systemd unit
+// and a setting of systemd-logind.
 //
 // Both may be run again, also after they failed half way. Neither touches the config file or the data.
 package install
@@ -137,6 +138,9 @@ func placeFiles(root *cli.Command, force bool) error {
 		fmt.Printf("Linked sbatch, srun and Slurm's other names in %s.\n", local.bin(""))
 	}
 	if err := local.putManual(own, borrowed); err != nil {
+		return err
+	}
+	if err := spareSharedMemory(); err != nil {
 		return err
 	}
 	return writeUnit(binary)

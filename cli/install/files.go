@@ -3,6 +3,7 @@ package install
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -22,7 +23,7 @@ const (
 	local prefix = "/usr/local"
 	// packaged is the binary of the deb and the rpm, which runs where it is.
 	packaged = "/usr/bin/skerry"
-	// aside ends the name of a command that made way for a link.
+	// aside ends the name of a file that made way for one of skerry's.
 	aside = ".before-skerry"
 	// previous is the name of the binary that last worked, for as long as an upgrade has not succeeded.
 	previous = "skerry.previous"
@@ -48,9 +49,60 @@ func removeIfThere(path string) error {
 	return nil
 }
 
+// exists is true as well for a path that cannot be looked up, so that nothing is put in its place.
 func exists(path string) bool {
 	_, err := os.Lstat(path)
-	return err == nil
+	return !errors.Is(err, fs.ErrNotExist)
+}
+
+// setAside keeps another's file for putBack. It refuses to replace one that was kept before.
+func setAside(path string) error {
+	if exists(path + aside) {
+		return fmt.Errorf("%s is in the way, and %s has the one from before; move or remove either", path, path+aside)
+	}
+	return os.Rename(path, path+aside)
+}
+
+func putBack(path string) error {
+	if exists(path) || !exists(path+aside) {
+		return nil
+	}
+	return os.Rename(path+aside, path)
+}
+
+// ownMark starts each of systemd's files that install writes.
+const ownMark = "# skerry install rewrites this file"
+
+func isOwn(path string) (bool, error) {
+	content, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return bytes.HasPrefix(content, []byte(ownMark)), err
+}
+
+// putOwn writes a file that starts with ownMark, and sets aside one that an admin wrote.
+func putOwn(path, text string) error {
+	own, err := isOwn(path)
+	if err == nil && !own && exists(path) {
+		err = setAside(path)
+	}
+	if err != nil {
+		return err
+	}
+	return put(path, []byte(text), 0o644)
+}
+
+// removeOwn undoes putOwn.
+func removeOwn(path string) error {
+	own, err := isOwn(path)
+	if own {
+		err = os.Remove(path)
+	}
+	if err != nil {
+		return err
+	}
+	return putBack(path)
 }
 
 func (p prefix) putBinary(source string) error {
@@ -79,7 +131,9 @@ func (p prefix) findSlurm(searchPath string) string {
 			continue
 		}
 		for _, dir := range dirs {
-			if path := filepath.Join(dir, name); filepath.IsAbs(dir) && exists(path) && !isLink(path) {
+			path := filepath.Join(dir, name)
+			// A directory that root may not search, as on NFS, is no sign of a Slurm.
+			if _, err := os.Lstat(path); err == nil && filepath.IsAbs(dir) && !isLink(path) {
 				return path
 			}
 		}
@@ -91,7 +145,7 @@ func (p prefix) findSlurm(searchPath string) string {
 func (p prefix) link(binary string) error {
 	for _, name := range slurm.Names() {
 		if path := p.bin(name); exists(path) && !isLink(path) {
-			if err := os.Rename(path, path+aside); err != nil {
+			if err := setAside(path); err != nil {
 				return err
 			}
 		}
@@ -105,9 +159,7 @@ func (p prefix) unlink() (err error) {
 		if isLink(path) {
 			err = errors.Join(err, os.Remove(path))
 		}
-		if !exists(path) && exists(path+aside) {
-			err = errors.Join(err, os.Rename(path+aside, path))
-		}
+		err = errors.Join(err, putBack(path))
 	}
 	return err
 }

@@ -83,3 +83,23 @@ func TestOnlyGeneratedPagesAreReplacedOrRemoved(t *testing.T) {
 		t.Errorf("left %v", left)
 	}
 }
+
+func TestAnAdminsFileIsKeptAndComesBack(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "skerry.service")
+	must(t, put(path, []byte("theirs"), 0o644))
+	for range 2 {
+		must(t, putOwn(path, unitText))
+		holds(t, path, unitText)
+	}
+	for range 2 {
+		must(t, removeOwn(path))
+		holds(t, path, "theirs")
+	}
+
+	must(t, put(path+aside, []byte("older"), 0o644))
+	if putOwn(path, unitText) == nil {
+		t.Error("a file was set aside in place of another")
+	}
+	holds(t, path, "theirs")
+	holds(t, path+aside, "older")
+}

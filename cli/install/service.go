@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 	"time"
 
 	"skerry/job"
@@ -27,7 +28,7 @@ const (
 )
 
 // Jobs inherit what the unit sets, so it confines nothing.
-const unitText = `# skerry install rewrites this file. Make your changes with: systemctl edit skerry
+const unitText = ownMark + `. Make your changes with: systemctl edit skerry
 [Unit]
 Description=skerry workload manager
 Documentation=man:skerry(1)
@@ -57,7 +58,7 @@ func systemctl(args ...string) error {
 
 func serviceRuns() bool { return systemctl("is-active", "--quiet", unitName) == nil }
 
-func writeUnit(binary string) error { return put(unitPath, fmt.Appendf(nil, unitText, binary), 0o644) }
+func writeUnit(binary string) error { return putOwn(unitPath, fmt.Sprintf(unitText, binary)) }
 
 // daemon is the service's, whatever the caller's $SKERRY_SOCKET says.
 func daemon() api.Client { return api.Client{Socket: api.DefaultSocket} }
@@ -120,13 +121,17 @@ func removeService() error {
 		return err
 	}
 	_ = systemctl("reset-failed", unitName) // It refuses a unit that has not failed and is already unloaded.
-	return errors.Join(os.Remove(unitPath), removeDeadSocket(), systemctl("daemon-reload"))
+	return errors.Join(removeOwn(unitPath), removeDeadSocket(), systemctl("daemon-reload"))
 }
 
 // removeDeadSocket spares commands the wait for a daemon that is not coming back.
 func removeDeadSocket() error {
-	if conn, err := net.Dial("unix", api.DefaultSocket); err == nil {
+	conn, err := net.Dial("unix", api.DefaultSocket)
+	if err == nil {
 		return conn.Close() // One that was started by hand.
+	}
+	if !errors.Is(err, syscall.ECONNREFUSED) { // There is no socket, or its daemon is only busy.
+		return nil
 	}
 	return removeIfThere(api.DefaultSocket)
 }

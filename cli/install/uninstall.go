@@ -29,7 +29,10 @@ func UninstallCommand() *cli.Command {
 }
 
 func uninstall(ctx context.Context, force bool) error {
-	self, members := ownNode(ctx)
+	self, members, err := ownNode(ctx)
+	if err != nil && !force {
+		return fmt.Errorf("cannot tell whether jobs run on this node: %w; try again, or go ahead with --force", err)
+	}
 	if len(self.Jobs) > 0 && !force {
 		return fmt.Errorf("jobs still run on %s (%d of them); wait for them after `scontrol update NodeName=%[1]s State=DRAIN Reason=leaving`, "+
 			"end them with `scancel -w %[1]s`, or leave them running with --force", self.Name, len(self.Jobs))
@@ -37,7 +40,7 @@ func uninstall(ctx context.Context, force bool) error {
 	if err := removeService(); err != nil {
 		return err
 	}
-	if err := errors.Join(local.unlink(), local.putManual(), removeIfThere(local.bin(previous))); err != nil {
+	if err := errors.Join(restoreLogind(), local.unlink(), local.putManual(), removeIfThere(local.bin(previous))); err != nil {
 		return err
 	}
 	if err := removeIfThere(local.bin("skerry")); err != nil { // Last, so that a failure above can be tried again.
@@ -51,14 +54,14 @@ func uninstall(ctx context.Context, force bool) error {
 }
 
 // ownNode is this node as the cluster sees it. It is empty without a daemon or a leader, since uninstall must work then too.
-func ownNode(ctx context.Context) (api.Node, api.Membership) {
+func ownNode(ctx context.Context) (api.Node, api.Membership, error) {
 	members, err := askDaemon(ctx)
 	if err != nil || members.Leader == "" {
-		return api.Node{}, members
+		return api.Node{}, members, nil
 	}
-	view, _ := api.Cluster.Do(ctx, daemon(), api.None{})
+	view, err := api.Cluster.Do(ctx, daemon(), api.None{})
 	if i := slices.IndexFunc(view.Nodes, func(n api.Node) bool { return n.Name == members.Self }); i >= 0 {
-		return view.Nodes[i], members
+		return view.Nodes[i], members, nil
 	}
-	return api.Node{}, members
+	return api.Node{}, members, err
 }

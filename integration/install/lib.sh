@@ -64,3 +64,15 @@ finish_job() {
 }
 
 no_units() { [[ -z $(systemctl list-units --all --no-legend 'skerry*') ]]; }
+
+# logind_removes BOOLEAN: whether a logout deletes the user's shared memory.
+logind_removes() {
+	[[ $(busctl get-property org.freedesktop.login1 /org/freedesktop/login1 org.freedesktop.login1.Manager RemoveIPC) == "b $1" ]]
+}
+
+# log_in_and_out: logind starts and stops tracking the user, as it does at a first login and a last logout.
+log_in_and_out() {
+	loginctl enable-linger 4001
+	loginctl disable-linger 4001
+	eventually sh -c '! loginctl show-user 4001 >/dev/null 2>&1'
+}

@@ -70,7 +70,7 @@ func TestAFrozenJobThatKeepsForkingIsKilled(t *testing.T) {
 		start(t, step, "for i in 1 2 3; do setsid -f sh -c 'while :; do /bin/true; done'; done; exec sleep 600")
 		eventually(t, "the loops run", func() bool { return len(job.Processes()) > 4 })
 		eventually(t, "the job is frozen", func() bool {
-			must(t, job.Freeze(true)) // Its own patience may be too short for a busy machine.
+			must(t, job.Freeze(true))                         // Its own patience may be too short for a busy machine.
 			v1, _ := read(job.Dirs[Freezer], "freezer.state") // Each version has one of the two.
 			v2, _ := read(job.Dirs[Freezer], "cgroup.events")
 			return v1 == "FROZEN" || sum(v2, "frozen") == 1

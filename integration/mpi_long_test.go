@@ -34,6 +34,25 @@ func TestTheMPILibrariesOfCondaForge(t *testing.T) {
 			for _, launcher := range []string{"srun", "mpirun-" + library} {
 				c.Host("n1").In(t).Prints("salloc -Q -N3 -n4 "+launcher+" python-"+library+program, "[0, 1, 2, 3]")
 			}
+			shell := openScreen(t, c.Host("n1"))
+			shell.answers("srun -n2 --pty python-"+library+" -q\n", ">>>")
+			shell.answers("import mpi4py.MPI as m; print('size', m.COMM_WORLD.size)\n", "size 1")
 		})
+	}
+}
+
+func TestAnMPIStepSpansThisReleaseAndTheLast(t *testing.T) {
+	t.Parallel()
+	c := startMPI(t, lab.Options{Hosts: lab.Names(2), Unstarted: true}, "openmpi4", "mpich4")
+	released := lab.Released(t)
+	c.StartDaemonAs([]string{released}, "n1")
+	c.StartDaemon("n2")
+	c.AwaitIdle()
+	for host, srun := range map[string]string{"n1": released + " srun", "n2": "srun"} {
+		h := c.Host(host)
+		for _, library := range []string{"openmpi4", "mpich4"} {
+			h.Prints(srun+" -N2 -n4 ring-"+library+" | sort", ringOutput("n1", "n1", "n2", "n2"))
+			h.Refuses(srun+" -N2 -n2 fault-"+library+" 1 abort", "rank 1 called MPI_Abort with code 7")
+		}
 	}
 }

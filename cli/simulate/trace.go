@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"skerry/job/textfile"
 )
 
 // Bounds on a log, well above any in the Parallel Workloads Archive.
@@ -62,9 +64,9 @@ func loadTrace(path string) (*trace, error) {
 
 func readTrace(in io.Reader) (*trace, error) {
 	t := &trace{}
-	lines := bufio.NewScanner(in)
+	lines := bufio.NewScanner(textfile.NewReader(in))
 	for n := 1; lines.Scan(); n++ {
-		line := strings.TrimSpace(strings.TrimPrefix(lines.Text(), "\uFEFF"))
+		line := strings.TrimSpace(lines.Text())
 		if header, isHeader := strings.CutPrefix(line, ";"); isHeader {
 			if value, found := strings.CutPrefix(strings.TrimSpace(header), "MaxProcs:"); found {
 				t.processors, _ = strconv.Atoi(strings.TrimSpace(value)) // A bad one is refused below.

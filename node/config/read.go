@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
+
+	"skerry/job/textfile"
 )
 
 const maxFile = 1 << 20
@@ -43,7 +45,11 @@ func Load(path string) (*File, error) {
 	} else if !private {
 		return nil, exposed(secretFile)
 	}
-	if f.Local.Secret, err = decodeSecret(strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff"))); err != nil {
+	secret, err := textfile.Text(string(text))
+	if err == nil {
+		f.Local.Secret, err = decodeSecret(strings.TrimSpace(secret))
+	}
+	if err != nil {
 		return nil, &Error{Path: secretFile, Message: err.Error()}
 	}
 	return f, nil

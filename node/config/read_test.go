@@ -68,6 +68,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for name, text := range map[string]string{
 		"CRLF":             strings.ReplaceAll(clean, "\n", "\r\n"),
 		"byte-order mark":  "\ufeff" + clean,
+		"CR":               strings.ReplaceAll(clean, "\n", "\r"),
+		"UTF-16":           "\xff\xfe" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00",
 		"indented":         "  " + strings.ReplaceAll(clean, "\n", " \t\n  "),
 		"spaces in values": strings.NewReplacer(`"16000M"`, `" 16000 mb "`, `"lab"`, `"lab "`, `"n[1-3]"`, `"n1, n2  n3"`, `"cores"`, `"Cores"`).Replace(clean),
 		"bare numbers":     strings.NewReplacer(`"16000M"`, `16000`, `"1h"`, `60`, `cpus   = 8`, `cpus = "8"`).Replace(clean),
@@ -86,8 +88,8 @@ func TestFaultsNameTheirLineAndRemedy(t *testing.T) {
 		"[scheduling]\npreempt_grace = \"30\"":                 `line 2: preempt_grace: it needs a unit`,
 		"[limits.ann]\ngpus = 1":                               `line 1: unknown key "ann"; write [limits.users.NAME]`,
 		"[steps]\npeers = \"n1\"":                              `line 2: unknown key "peers"; it belongs at the top`,
-		"\ncluster =\u00a0\"a\"":                               `line 2: "cluster =\u00a0\"a\"" has a no-break space`,
-		"port = 1\rcluster = \"a\"\r":                          `line 1: the lines end in \r alone`,
+		"\ncluster =\u00a0\"a\"":                               `line 2: it has a no-break space`,
+		"port = 1\rclustr = \"a\"\r":                           `line 2: unknown key`,
 		"cluster = lab":                                        `line 1: `,
 		"[[nodes]]\r\nmemory = \"lots\"":                       `line 2: memory: "lots" is not a size`,
 		"[[nodes]]\nnames = \"n[1-999999999]\"":                `line 2: names: host list "n[1-999999999]": it names more than 65536 hosts`,
@@ -100,7 +102,7 @@ func TestFaultsNameTheirLineAndRemedy(t *testing.T) {
 		"[partitions.a]\n[partitions.b]":                       `no partition is the default`,
 		"[partitions.a]\ndefault_time = 90\nmax_time = \"1h\"": `line 2: default_time is over max_time`,
 		"cluster = \"../x\"":                                   `line 1: cluster: "../x" cannot be a name`,
-		"\xff\xfec\x00l\x00":                                   `save the file as UTF-8`,
+		"c\x00l\x00":                                           `save the file as UTF-8`,
 	} {
 		if _, err := Parse("f", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", text, err, want)

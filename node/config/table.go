@@ -12,6 +12,8 @@ import (
 	"github.com/agnivade/levenshtein"
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
+
+	"skerry/job/textfile"
 )
 
 // Error is a fault in a config file.
@@ -43,22 +45,23 @@ type table struct {
 	known  []string
 }
 
-func parseDocument(text []byte) (*table, *Error) {
-	text = bytes.TrimPrefix(text, []byte("\ufeff"))
-	if bytes.IndexByte(text, 0) >= 0 {
-		return nil, &Error{Line: 1, Message: "this is not UTF-8 text; save the file as UTF-8"}
+func parseDocument(data []byte) (*table, *Error) {
+	decoded, err := textfile.Text(string(data))
+	if err != nil {
+		return nil, &Error{Message: err.Error()}
 	}
+	text := []byte(decoded)
 	var values map[string]any
 	if err := toml.Unmarshal(text, &values); err != nil {
 		fault := &Error{Message: strings.TrimPrefix(err.Error(), "toml: ") + `; write each key once, as key = "text" or key = 12`}
 		if decoding, ok := errors.AsType[*toml.DecodeError](err); ok {
 			fault.Line, _ = decoding.Position()
-			lines := strings.Split(string(text), "\n")
-			switch line := strings.TrimSpace(lines[min(fault.Line, len(lines))-1]); {
-			case strings.Contains(line, "\r"):
-				fault.Message = `the lines end in \r alone; convert the file with tr '\r' '\n'`
-			case strings.ContainsAny(line, "\u00a0“”‘’"):
-				fault.Message = fmt.Sprintf("%+.80q has a no-break space or a curly quote, as text copied from a page does; type the line again", line)
+			lines := strings.Split(decoded, "\n")
+			line := strings.TrimSpace(lines[min(fault.Line, len(lines))-1])
+			if strings.ContainsAny(line, "\u00a0“”‘’„") {
+				// The line is not quoted, since it may hold the secret.
+				fault.Message = "it has a no-break space or a curly quote, as text copied from a page does; " +
+					"type the line again"
 			}
 		}
 		return nil, fault

@@ -73,6 +73,7 @@ type checker struct {
 	serving     bool           // This node's daemon answers,
 	daemon      api.Membership // with this.
 	self        *api.Node      // As the cluster sees it, if it has a leader.
+	nodes       []string       // All that have joined, if it has a leader.
 	faults      int
 }
 
@@ -117,7 +118,8 @@ func (k *checker) checkNode(ctx context.Context) {
 		k.fault("name", err.Error(), "change the host name, or give the daemon --name")
 	}
 	k.askDaemon(ctx)
-	settings := k.file.Settings.Node(k.name)
+	k.checkTables()
+	settings := k.file.Settings.NodeAnyCase(k.name)
 	k.checkHardware(settings)
 	k.checkPaths(settings)
 	k.checkPeople(ctx)
@@ -128,6 +130,20 @@ func (k *checker) checkNode(ctx context.Context) {
 	k.checkPeers(ctx)
 	k.checkClock()
 	k.checkCommands()
+}
+
+// checkTables finds mistyped names of nodes. It takes a cluster that answers, or a cluster of one.
+func (k *checker) checkTables() {
+	nodes := k.nodes
+	if k.file.Local.Secret == nil {
+		nodes = []string{k.name}
+	}
+	if len(nodes) == 0 {
+		return
+	}
+	for _, what := range k.file.Settings.Unmatched(nodes) {
+		k.warn("names", what, "correct the names in the file, or start skerry on those nodes")
+	}
 }
 
 func (k *checker) findDaemon(ctx context.Context) {
@@ -153,6 +169,7 @@ func (k *checker) askDaemon(ctx context.Context) {
 		return
 	}
 	for i := range view.Nodes {
+		k.nodes = append(k.nodes, view.Nodes[i].Name)
 		if view.Nodes[i].Name == k.daemon.Self {
 			k.self = &view.Nodes[i]
 		}

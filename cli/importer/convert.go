@@ -20,10 +20,11 @@ type site struct {
 	nodeLines, partitions, sets []line
 	gres, switches              []line
 
-	nodes []*node
-	alone bool // One machine, which needs neither peers nor names.
-	out   strings.Builder
-	fault error // The first.
+	nodes    []*node
+	spelling topology.Spelling // Of the nodes, once they have been read.
+	alone    bool              // One machine, which needs neither peers nor names.
+	out      strings.Builder
+	fault    error // The first.
 }
 
 // convert returns the config file's text, and how many settings that mean something it leaves out.
@@ -125,7 +126,7 @@ func (s *site) hosts(from *setting, list string) []string {
 	for i := range names {
 		names[i] = topology.ShortName(names[i])
 	}
-	return names
+	return s.spelling.Respell(names)
 }
 
 // name makes what skerry takes as a name, and says so if that differs.
@@ -189,7 +190,7 @@ func (s *site) controllers() (names, addresses []string) {
 	}
 	add(s.global.text("ControlMachine"), s.global.text("ControlAddr"))
 	add(s.global.text("BackupController"), s.global.text("BackupAddr"))
-	return names, addresses
+	return s.spelling.Respell(names), addresses
 }
 
 // founders is how many peers are listed. All of them must be up for the cluster's first start.

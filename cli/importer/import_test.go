@@ -104,6 +104,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), strings.ReplaceAll(clean, "\n", "\r"), strings.ToLower(clean),
 		strings.ReplaceAll(clean, "\n", " \t\n  "), strings.ReplaceAll(clean, "=", " = "), strings.ReplaceAll(clean, " ", "\u00a0"),
 		strings.TrimSpace(clean), "# caf\xe9\n" + clean, strings.ReplaceAll(clean, "ALL", `"ALL"`),
+		strings.NewReplacer("ALL", "“ALL”", "lab", "‘lab’").Replace(clean), strings.ReplaceAll(clean, "\nP", "\n\u200bP"),
+		"\xff\xfe" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00",
 	} {
 		if got, _, err := imported(t, text); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%q: %v, %+v", text, err, got)
@@ -114,7 +116,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func TestFaultsNameTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                        "no NodeName line",
-		"\xff\xfeN\x00o\x00":      "save the file as UTF-8",
+		"N\x00o\x00":              "save the file as UTF-8",
 		"\nNodeName=n1, n2":       `slurm.conf, line 2: "n2" is not KEY=VALUE`,
 		"NodeName=n[1-999999999]": "line 1: NodeName: host list",
 		"NodeName=a[1-60000]\nNodeName=b[1-9999]":            "line 2: NodeName: there are over 65536 nodes",
@@ -123,6 +125,8 @@ func TestFaultsNameTheirLine(t *testing.T) {
 		"NodeName=n1 Gres=gpu:999999999":                     "from 0 to 256 GPUs",
 		"NodeName=n1 Feature=\"a":                            `a " is not closed`,
 		"NodeName=\nNodeName=n1":                             "line 1: NodeName: it names no node",
+		"NodeName=n1\nPartitionName=p AllowGroups='staff'":   `line 2: AllowGroups: "'staff'" has quotes`,
+		"NodeName=n1 Feature=“a”,“b”":                        "line 1: Feature: ",
 		"Include slurm.conf":                                 "does a file include itself?",
 		"Include nodes.conf":                                 `line 1: there is no file "nodes.conf"`,
 		"NodeName=n1\nPartitionName=p Nodes=n1 MaxTime=soon": `line 2: MaxTime: "soon" is not a time`,
@@ -137,5 +141,15 @@ func TestUnknownSettingsAreListedAsText(t *testing.T) {
 	_, text, err := imported(t, "NodeName=n1\nFrobnicate=\x1b[2J\nJobCompPass=hunter2\nOtherPass=hunter2")
 	if err != nil || !strings.Contains(text, `line 2: Frobnicate=\x1b[2J`) || strings.Contains(text, "hunter2") {
 		t.Errorf("%v\n%s", err, text)
+	}
+}
+
+func TestQuotedGroupsAndNamesInAnotherCase(t *testing.T) {
+	_, text, err := imported(t, "SlurmctldHost=GPU3\nNodeName=gpu3,n1\nPartitionName=p Nodes=N1 AllowGroups=“staff”")
+	if err != nil || !strings.Contains(text, `groups = ["staff"]`) || !strings.Contains(text, `nodes = "n1"`) {
+		t.Errorf("%v\n%s", err, text)
+	}
+	if strings.Contains(text, "cpus = 0") {
+		t.Errorf("a controller that is also a node runs no jobs:\n%s", text)
 	}
 }

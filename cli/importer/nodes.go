@@ -16,6 +16,7 @@ type node struct {
 }
 
 func (s *site) readNodes() {
+	var all []string
 	seen := map[string]bool{}
 	for _, l := range withDefaults(s.nodeLines) {
 		names, addresses, hostNames := s.hosts(l[0], l[0].value), []string(nil), l.take("NodeHostname")
@@ -34,16 +35,19 @@ func (s *site) readNodes() {
 		}
 		features := strings.FieldsFunc(l.text("Feature", "Features"), func(r rune) bool { return r == ',' || r == ' ' })
 		for i, name := range names {
-			if seen[name] {
+			if seen[strings.ToLower(name)] {
 				s.fail(l[0].fault("%s is defined twice; keep one line for it", name))
 			}
 			n := &node{name: name, address: name, features: features, line: l}
 			if len(addresses) == len(names) {
 				n.address = addresses[i]
 			}
-			seen[name], s.nodes = true, append(s.nodes, n)
+			seen[strings.ToLower(name)] = true
+			s.nodes = append(s.nodes, n)
+			all = append(all, name)
 		}
 	}
+	s.spelling = topology.NewSpelling(all)
 }
 
 func (s *site) writeNodes() {

@@ -7,9 +7,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
+
+	"skerry/job/textfile"
 )
 
 const (
@@ -28,6 +32,11 @@ type setting struct {
 
 func (s *setting) is(keys ...string) bool {
 	return slices.ContainsFunc(keys, func(key string) bool { return strings.EqualFold(key, s.key) })
+}
+
+// namesSomething reports a setting whose value is carried over as names. Others may be free text, such as a Reason.
+func (s *setting) namesSomething() bool {
+	return s.is("AllowGroups", "Feature", "Features", "ClusterName", "PartitionName", "Gres", "Type", "Default")
 }
 
 func (s *setting) fault(format string, args ...any) error {
@@ -81,14 +90,18 @@ func (src *source) load(path string) (string, error) {
 	}
 	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, int64(maxText-src.size+1)))
-	text := string(data)
-	switch src.size += len(text); {
-	case src.size > maxText:
-		return "", fmt.Errorf("%s: the files are over the limit of 16 MiB", path)
-	case strings.Contains(text, "\x00"):
-		return "", fmt.Errorf("%s: this is not UTF-8 text; save the file as UTF-8", path)
+	if err != nil {
+		return "", err
 	}
-	return strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(text), err
+	src.size += len(data)
+	if src.size > maxText {
+		return "", fmt.Errorf("%s: the files are over the limit of 16 MiB", path)
+	}
+	text, err := textfile.Text(string(data))
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	return text, nil
 }
 
 func (src *source) read(path string, depth int) (lines []line, err error) {
@@ -119,6 +132,7 @@ func uncomment(text string) string {
 }
 
 func (src *source) readLine(text, place string, depth int) ([]line, error) {
+	text = typesetValue().ReplaceAllString(text, `$1"$2"$3`)
 	if word, path := cutSpace(text); strings.EqualFold(word, "Include") {
 		return src.include(strings.Trim(path, `"`), place, depth)
 	}
@@ -138,6 +152,9 @@ func (src *source) readLine(text, place string, depth int) ([]line, error) {
 		} else if s.value, text = cutSpace(trimmed); trimmed != rest && len(l) > 0 && strings.Contains(s.value, "=") {
 			s.value, text = "", trimmed // As in "Nodes= Default=YES".
 		}
+		if s.namesSomething() && strings.ContainsAny(s.value, `"'“”„‘’«»`) {
+			return nil, s.fault(`%.40q has quotes that would become part of a name; leave them out`, s.value)
+		}
 		if s.is("ClusterName") {
 			src.cluster = strings.ToLower(s.value)
 		}
@@ -148,6 +165,11 @@ func (src *source) readLine(text, place string, depth int) ([]line, error) {
 	}
 	return []line{l}, nil
 }
+
+// typesetValue is a value in a word processor's quotes.
+var typesetValue = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(=\s*|(?i:^include)\s+)[“”„‘’«]([^“”„‘’«»"]*)[“”‘’»"](\s|$)`)
+})
 
 func cutSpace(text string) (word, rest string) {
 	if i := strings.IndexFunc(text, unicode.IsSpace); i >= 0 {

@@ -37,11 +37,24 @@ func readIslands(t *table) []Island {
 	return islands
 }
 
-// Locate finds a node's island and leaf switch. An unlisted node has the empty island.
+// Locate finds a node's island and leaf switch by its exact name, which is the rule of format 1.
+// An unlisted node has the empty island.
 func (s *Settings) Locate(name string) (island string, leaf int) {
+	return s.locate(name, slices.Contains[[]string])
+}
+
+// LocateAnyCase is Locate for a node that may be listed in another case. An exact name goes first.
+func (s *Settings) LocateAnyCase(name string) (island string, leaf int) {
+	if island, leaf = s.Locate(name); island != "" {
+		return island, leaf
+	}
+	return s.locate(name, containsAnyCase)
+}
+
+func (s *Settings) locate(name string, contains func([]string, string) bool) (island string, leaf int) {
 	for _, island := range s.Islands {
 		for leaf, names := range island.Switches {
-			if slices.Contains(names, name) {
+			if contains(names, name) {
 				return island.Name, leaf
 			}
 		}

@@ -83,8 +83,13 @@ type Health struct {
 	Interval time.Duration `json:"interval"`
 }
 
-// Node resolves the settings of the named node.
-func (s *Settings) Node(name string) Node {
+// Node resolves the settings of a node from the tables that spell its name exactly, which is the rule of format 1.
+func (s *Settings) Node(name string) Node { return s.resolve(name, slices.Contains[[]string]) }
+
+// NodeAnyCase resolves the settings of a node from the tables that name it in any case.
+func (s *Settings) NodeAnyCase(name string) Node { return s.resolve(name, containsAnyCase) }
+
+func (s *Settings) resolve(name string, contains func([]string, string) bool) Node {
 	n := Node{
 		Overrides: topology.Overrides{Pretend: s.Pretend},
 		Host:      launch.Host{ExclusiveLimits: "node", KillWait: s.KillWait, ScratchDir: "/tmp"},
@@ -92,7 +97,7 @@ func (s *Settings) Node(name string) Node {
 		Health:    Health{Interval: 30 * time.Second},
 	}
 	for _, t := range s.Nodes {
-		if t.Names != nil && !slices.Contains(t.Names, name) {
+		if t.Names != nil && !contains(t.Names, name) {
 			continue
 		}
 		o, h := &n.Overrides, &n.Host

@@ -7,15 +7,19 @@ import (
 	"github.com/urfave/cli/v3"
 	"golang.org/x/term"
 
+	"skerry/job"
 	"skerry/node/report"
 )
 
 func jsonFlag() cli.Flag { return &cli.BoolFlag{Name: "json", Usage: "print JSON"} }
 
 func printJSON(v any) error {
-	encoder := json.NewEncoder(os.Stdout)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(v)
+	document, err := json.MarshalIndent(v, "", "  ")
+	if err != nil {
+		return err
+	}
+	_, err = os.Stdout.Write(append(job.PrintableJSON(document), '\n'))
+	return err
 }
 
 func onTerminal() bool { return term.IsTerminal(int(os.Stdout.Fd())) }

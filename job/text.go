@@ -1,6 +1,7 @@
 package job
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
@@ -8,7 +9,7 @@ import (
 )
 
 // Printable makes users' text safe for one line of a terminal, log or table. Control
-// characters, direction overrides and bytes that are not UTF-8 become escapes such as \x1b.
+// characters, line separators, direction overrides and bytes that are not UTF-8 become escapes such as \x1b.
 func Printable(text string) string {
 	if !strings.ContainsFunc(text, unprintable) {
 		return text
@@ -27,7 +28,23 @@ func Printable(text string) string {
 }
 
 func unprintable(r rune) bool {
-	return unicode.IsControl(r) || r > unicode.MaxLatin1 && (r == utf8.RuneError || unicode.Is(unicode.Bidi_Control, r))
+	if r <= unicode.MaxLatin1 {
+		return unicode.IsControl(r)
+	}
+	return r == utf8.RuneError || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
+// PrintableJSON escapes the control characters that encoding/json leaves raw. The document means the same.
+func PrintableJSON(document []byte) []byte {
+	safe := make([]byte, 0, len(document))
+	for _, r := range string(document) {
+		if r >= unicode.MaxASCII && unprintable(r) {
+			safe = fmt.Appendf(safe, `\u%04x`, r)
+		} else {
+			safe = utf8.AppendRune(safe, r)
+		}
+	}
+	return safe
 }
 
 // Counted writes a number with its noun: "1 node", "2 nodes".

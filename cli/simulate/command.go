@@ -9,7 +9,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/urfave/cli/v3"
 
@@ -51,6 +50,9 @@ func run(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
+	if err := checkSchedulePath(cmd.String("schedule")); err != nil {
+		return err
+	}
 	t, err := loadTrace(cmd.Args().First())
 	if err != nil {
 		return err
@@ -66,11 +68,7 @@ func run(ctx context.Context, cmd *cli.Command) error {
 		err = m.print(out)
 	}
 	if path := cmd.String("schedule"); err == nil && path != "" {
-		var lines []byte
-		for i, r := range t.jobs {
-			lines = fmt.Appendf(lines, "%d,%d\n", r.number, starts[i])
-		}
-		return os.WriteFile(path, lines, 0o666)
+		return writeSchedule(path, t, starts)
 	}
 	return err
 }

@@ -35,14 +35,12 @@ func TestAJobIsHeldToItsCPUsAndMemory(t *testing.T) {
 func TestBadInputGetsOneClearMessage(t *testing.T) {
 	t.Parallel()
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(1)})
-	c.Write("work/dos.sh", "#!/bin/sh\r\ntrue\r\n")
 	c.Write("work/typo.sh", "#!/bin/sh\n#SBATCH --time=soon\ntrue\n")
 	c.Write("work/typo.toml", "cluster = \"lab\"\n\n[[nodes]]\nmemroy = \"4G\"\n")
 	for script, phrases := range map[string][]string{
 		"sbatch --no-such-option --wrap true":         {"--no-such-option"},
 		"sbatch --mem=lots --wrap true":               {"--mem", "lots"},
 		"sbatch -c 9 --wrap true":                     {"9", "8"},
-		"sbatch dos.sh":                               {"DOS line breaks", "dos2unix"},
 		"sbatch typo.sh":                              {"soon", "2"},
 		"skerry serve --config typo.toml --state s":   {"typo.toml, line 4", `"memroy"`, `"memory"`},
 		"skerry serve --config absent.toml --state s": {"absent.toml"},

@@ -2,6 +2,7 @@ package slurm
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -21,7 +22,7 @@ func translateBSUB(words []string) (args []string, err error) {
 		words[at] = "-c"
 	}
 	settings, stray, err := option.Table[[]string]{
-		as("-c=DIR", "chdir", same), as("-e=FILE", "error", same), as("-o=FILE", "output", same), as("-J=NAME", "job-name", same),
+		as("-c=DIR", "chdir", same), as("-e=FILE", "error", same), as("-o=FILE", "output", same), option.New("-J=NAME", "", setBSUBName),
 		as("-m=HOSTS", "nodelist", same), as("-q=QUEUE", "partition", same), as("-x", "exclusive", same),
 		as("-M=KILOBYTES", "mem-per-cpu", func(text string) string { return text + "K" }),
 		as("-n=MIN[,MAX]", "ntasks", func(text string) string { return text[strings.IndexByte(text, ',')+1:] }),
@@ -32,4 +33,14 @@ func translateBSUB(words []string) (args []string, err error) {
 	}
 	err = option.Apply(&args, settings)
 	return args, err
+}
+
+// setBSUBName refuses LSF's way to ask for an array, which as a name would run one job in place of many.
+func setBSUBName(args *[]string, name string) error {
+	_, indexes, _ := strings.Cut(name, "[")
+	if startsWithAny(indexes, "0123456789") {
+		return fmt.Errorf("%.40q asks for an array; write #SBATCH --array, and read $SLURM_ARRAY_TASK_ID", name)
+	}
+	*args = append(*args, "--job-name="+name)
+	return nil
 }

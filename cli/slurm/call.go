@@ -89,6 +89,9 @@ func (c *call) say(format string, args ...any) {
 	fmt.Fprintf(c.stderr, "%s: %s\n", c.name, job.Printable(fmt.Sprintf(format, args...)))
 }
 
+// warn tells of something that will not be as it was asked for, whether or not a person is watching.
+func (c *call) warn(format string, args ...any) { c.say("warning: "+format, args...) }
+
 // hint speaks only to a person: some clients parse stderr along with stdout.
 func (c *call) hint(format string, args ...any) {
 	if c.watched {

@@ -64,28 +64,6 @@ func (c *call) checkClusters(names []string) (string, error) {
 	return members.Cluster, nil
 }
 
-// checkNodes refuses a misspelt name where it would otherwise do nothing in silence.
-func (c *call) checkNodes(option string, names []string) error {
-	if len(names) == 0 {
-		return nil
-	}
-	cluster, err := c.loadCluster()
-	if err != nil {
-		return err
-	}
-	known := map[string]bool{}
-	for i := range cluster.Nodes {
-		known[cluster.Nodes[i].Name] = true
-	}
-	for _, name := range cluster.Settings.NamedNodes() { // These may have yet to join.
-		known[name] = true
-	}
-	if at := slices.IndexFunc(names, func(name string) bool { return !known[topology.ShortName(name)] }); at >= 0 {
-		return fmt.Errorf("%s: Invalid node name specified: there is no node %s; sinfo -N lists them", option, names[at])
-	}
-	return nil
-}
-
 // reportFailures prints what went wrong in a call on several jobs.
 func (c *call) reportFailures(changed api.Changed) error {
 	// A mistyped id may be someone's array, which is refused element by element.
@@ -110,7 +88,7 @@ func (c *call) reportFailures(changed api.Changed) error {
 
 // submit hands a job to the cluster.
 func (c *call) submit(s api.Submission) (api.Submitted, error) {
-	if err := c.checkNodes("--exclude", s.Request.Shape.Exclude); err != nil {
+	if err := c.spellShape(&s.Request.Shape); err != nil {
 		return api.Submitted{}, err
 	}
 	accepted, err := api.Submit.Do(c.ctx, c.client, s)

@@ -39,15 +39,10 @@ func (o *order) environment(c *call) (env []string, whole bool, err error) {
 	whole = len(items) == 0 && o.exportFile == ""
 	var set []string
 	if o.exportFile != "" {
-		path := o.exportFile
-		if _, err := strconv.Atoi(path); err == nil {
-			path = "/dev/fd/" + path
-		}
-		text, err := readFile(path)
+		set, err = c.readExportFile(o.exportFile)
 		if err != nil {
 			return nil, false, fmt.Errorf("--export-file: %w", err)
 		}
-		set = slices.DeleteFunc(strings.Split(text, "\x00"), func(entry string) bool { return !strings.Contains(entry, "=") })
 	}
 	for _, item := range items {
 		switch value, found := c.lookupEnv(item); {
@@ -66,13 +61,16 @@ func (o *order) environment(c *call) (env []string, whole bool, err error) {
 	if o.Batch && o.Files.Append {
 		set = append(set, "SLURM_OPEN_MODE=a")
 	}
+	if o.Batch && o.Files.Truncate {
+		set = append(set, "SLURM_OPEN_MODE=t")
+	}
 	env = slices.DeleteFunc(slices.Clone(c.environ), func(entry string) bool {
 		return o.Batch && job.DescribesJob(entry) || !whole && !strings.HasPrefix(entry, "SLURM_") && !strings.HasPrefix(entry, "SKERRY_")
 	})
 	if o.Batch && (o.loginEnv || !whole && o.exportFile == "" && !strings.EqualFold(o.export, "NIL")) {
 		login, err := c.login(c)
 		if err != nil {
-			c.hint("warning: the job gets only HOME, USER, LOGNAME, SHELL and PATH of your login environment: %v", err)
+			c.warn("the job gets only HOME, USER, LOGNAME, SHELL and PATH of your login environment: %v", err)
 		}
 		env = withVariables(login, env...)
 	}

@@ -2,6 +2,7 @@ package slurm
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -110,4 +111,14 @@ func blankFields[R any](specs string) column.Fields[R] {
 
 func byName(a, b jobField) int {
 	return strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name))
+}
+
+// markUserText marks the fields that hold whatever a job's owner typed.
+func markUserText[R any](fields column.Fields[R]) column.Fields[R] {
+	names := strings.Fields(`account command comment constraints feature jobname name qos reservation
+		stderr stdin stdout stepname submitline wckey workdir`)
+	for i := range fields {
+		fields[i].UserText = slices.Contains(names, strings.ToLower(fields[i].Name))
+	}
+	return fields
 }

@@ -1,7 +1,9 @@
 package slurm
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -12,9 +14,8 @@ import (
 // changes nothing if any of the names is taken by something other than a skerry.
 func Link(dir, binary string, force bool) error {
 	for _, name := range Names() {
-		path := filepath.Join(dir, name)
-		if _, err := os.Lstat(path); err == nil && !force && !IsLink(path, binary) {
-			return fmt.Errorf("%s exists and is not skerry's; name another directory, or replace it with --force", path)
+		if err := checkReplaceable(filepath.Join(dir, name), binary, force); err != nil {
+			return err
 		}
 	}
 	if err := os.MkdirAll(dir, 0o755); err != nil {
@@ -24,6 +25,25 @@ func Link(dir, binary string, force bool) error {
 		if err := renameio.Symlink(binary, filepath.Join(dir, name)); err != nil {
 			return fmt.Errorf("linking %s in %s: %w", name, dir, err)
 		}
+	}
+	return nil
+}
+
+// checkReplaceable lets force replace another command, but neither data nor the binary itself.
+func checkReplaceable(path, binary string, force bool) error {
+	info, err := os.Lstat(path)
+	own, _ := os.Stat(binary) // A missing file is the same as no other.
+	switch {
+	case errors.Is(err, fs.ErrNotExist) || IsLink(path, binary):
+		return nil
+	case err != nil:
+		return err
+	case !force:
+		return fmt.Errorf("%s exists and is not skerry's; name another directory, or replace it with --force", path)
+	case os.SameFile(info, own):
+		return fmt.Errorf("%s is this very binary; rename it to skerry first", path)
+	case info.IsDir() || info.Mode()&0o111 == 0:
+		return fmt.Errorf("%s exists and is not a command; name another directory, or remove it", path)
 	}
 	return nil
 }

@@ -36,6 +36,7 @@ func listingOptions[T any](prefix string, query func(*T) *listingQuery) option.T
 
 // chooseLayout reads the format and the order that the user gave, or else the command's own.
 func chooseLayout[R any](c *call, fields column.Fields[R], q *listingQuery, format, sort string) (*column.Layout[R], column.Order[R], error) {
+	fields = markUserText(fields)
 	layout := fields.Letters(cmp.Or(q.letters, format))
 	if q.names != "" {
 		layout = fields.Names(q.names)

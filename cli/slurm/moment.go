@@ -13,7 +13,12 @@ const isoLayout = "2006-01-02T15:04:05"
 // "2026-01-31T09:00", "01/31", "16:00", "4pm", "noon", "tomorrow" or "now-2days".
 // A time of day alone is the next such time or, with past, today's.
 func ParseTime(text string, now time.Time, past bool) (time.Time, error) {
-	if t, ok := parseMoment(strings.ToLower(strings.TrimSpace(text)), now, past); ok {
+	t, ok := parseMoment(strings.ToLower(strings.TrimSpace(text)), now, past)
+	if ok && !inCalendar(t) {
+		const advice = "it must be within the years 1 to 9999, here and in UTC"
+		return time.Time{}, fmt.Errorf("Invalid time specification %.40q; %s", text, advice)
+	}
+	if ok {
 		return t, nil
 	}
 	examples := "2026-01-31T09:00, 16:00, tomorrow or now+2hours"
@@ -22,6 +27,9 @@ func ParseTime(text string, now time.Time, past bool) (time.Time, error) {
 	}
 	return time.Time{}, fmt.Errorf("Invalid time specification %.40q; write one like %s", text, examples)
 }
+
+// inCalendar reports a time whose year has four digits, as records and JSON need, in its own zone and in UTC.
+func inCalendar(t time.Time) bool { return t.Year() >= 1 && max(t.Year(), t.UTC().Year()) <= 9999 }
 
 func parseMoment(text string, now time.Time, past bool) (time.Time, bool) {
 	if offset, found := strings.CutPrefix(text, "now"); found {

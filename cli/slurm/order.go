@@ -83,7 +83,7 @@ func (o *order) settleShape(c *call) (err error) {
 	}
 	s.Nodes = distinct(o.hosts)
 	if o.Batch && s.MinNodes == 0 && s.Tasks > 0 && len(s.Nodes) > s.Tasks {
-		c.hint("warning: %d tasks cannot fill the %d nodes of --nodelist, so this takes the first %[1]d", s.Tasks, len(s.Nodes))
+		c.warn("%d tasks cannot fill the %d nodes of --nodelist, so this takes the first %[1]d", s.Tasks, len(s.Nodes))
 		s.Nodes = s.Nodes[:s.Tasks]
 	}
 	if o.gpusPerSocket > 0 {
@@ -93,7 +93,7 @@ func (o *order) settleShape(c *call) (err error) {
 		s.GPUsPerNode = o.gpusPerSocket * o.sockets
 	}
 	if s.Tasks > 0 && s.Tasks < s.MinNodes && len(s.Nodes) <= s.Tasks {
-		c.hint("warning: %d tasks cannot fill %d nodes, so this takes %d", s.Tasks, s.MinNodes, s.Tasks)
+		c.warn("%d tasks cannot fill %d nodes, so this takes %d", s.Tasks, s.MinNodes, s.Tasks)
 		s.MinNodes, s.MaxNodes = s.Tasks, s.Tasks
 	}
 	if o.useMinNodes {
@@ -112,10 +112,13 @@ func (o *order) settle(c *call, defaultName string) error {
 		return fmt.Errorf("cannot tell the current directory (%w); change to one that exists", err)
 	}
 	host, err := os.Hostname()
-	o.SubmitDir, o.SubmitHost, o.WorkDir = dir, topology.ShortName(host), resolve(dir, o.WorkDir)
+	if err != nil {
+		return err
+	}
+	o.SubmitDir, o.SubmitHost = dir, topology.ShortName(host)
 	o.Name, o.Dependency.Keep = cmp.Or(o.Name, defaultName), o.keepOnBadDependency
 	o.SubmitLine = shorten(job.JoinCommand(append([]string{c.name}, c.args...)...))
-	return err
+	return c.settlePaths(&o.Request)
 }
 
 func resolve(dir, path string) string {

@@ -17,20 +17,18 @@ import (
 func TestOptionsMakeTheShape(t *testing.T) {
 	d := startDaemon(t)
 	t.Chdir(t.TempDir())
-	writeFile(t, "hosts", byteOrderMark+"n2*2 # twice\r\nn[3-4]\r\n")
+	writeFile(t, "hosts", "\ufeffn2*2 # twice\r\nn[3-4]\r\n")
 	for options, want := range map[string]job.Shape{
-		"-N2-4 --tasks-per-node 3 -c2":     {MinNodes: 2, MaxNodes: 4, TasksPerNode: 3, CPUsPerTask: 2},
-		"-N 3 -n 2":                        {MinNodes: 2, MaxNodes: 2, Tasks: 2},
-		"-N 2-4 --use-min-nodes":           {MinNodes: 2, MaxNodes: 2},
-		"-w n[1-3] -n 2":                   {Tasks: 2, Nodes: []string{"n1", "n2"}},
-		"--mem=1500k":                      {MemPerNode: 2 * topology.MiB},
-		"--mem=0 --exclusive=numa":         {AllMemory: true, Exclusive: job.ExclusiveNUMA},
-		"--gres=gpu":                       {GPUsPerNode: 1},
-		"--gres=gpu:a100":                  {GPUsPerNode: 1, GPUType: "a100"},
-		"--gres gres/gpu:a100:2":           {GPUsPerNode: 2, GPUType: "a100"},
-		"-G v100:4 --cpus-per-gpu=6":       {GPUs: 4, GPUType: "v100", CPUsPerGPU: 6},
-		"--tres-per-task=cpu=4,gres/gpu=1": {CPUsPerTask: 4, GPUsPerTask: 1},
-		"--gpus-per-socket=2 -B 2:*:1":     {GPUsPerNode: 4, ThreadsPerCore: 1},
+		"-N2-4 --tasks-per-node 3 -c2":                       {MinNodes: 2, MaxNodes: 4, TasksPerNode: 3, CPUsPerTask: 2},
+		"-N 2-4 --use-min-nodes":                             {MinNodes: 2, MaxNodes: 2},
+		"--mem=1500k":                                        {MemPerNode: 2 * topology.MiB},
+		"--mem=0 --exclusive=numa":                           {AllMemory: true, Exclusive: job.ExclusiveNUMA},
+		"--gres=gpu":                                         {GPUsPerNode: 1},
+		"--gres=gpu:a100":                                    {GPUsPerNode: 1, GPUType: "a100"},
+		"--gres gres/gpu:a100:2":                             {GPUsPerNode: 2, GPUType: "a100"},
+		"-G v100:4 --cpus-per-gpu=6":                         {GPUs: 4, GPUType: "v100", CPUsPerGPU: 6},
+		"--tres-per-task=cpu=4,gres/gpu=1":                   {CPUsPerTask: 4, GPUsPerTask: 1},
+		"--gpus-per-socket=2 -B 2:*:1":                       {GPUsPerNode: 4, ThreadsPerCore: 1},
 		"--hint=nomultithread --switches=1@10 --span-island": {ThreadsPerCore: 1, Switches: 1, SwitchWait: 10 * time.Minute, SpanIslands: true},
 		"-m plane=2:cyclic -x 'n1 n2'":                       {Layout: job.Layout{Kind: job.Plane, Plane: 2}, Exclude: []string{"n1", "n2"}},
 		"-m arbitrary -w ./hosts":                            {Tasks: 4, Nodes: []string{"n2", "n3", "n4"}, Layout: job.Layout{Kind: job.Arbitrary, Hosts: []string{"n2", "n2", "n3", "n4"}}},
@@ -79,9 +77,22 @@ func TestBSUBLines(t *testing.T) {
 func TestRefusalsNameTheCause(t *testing.T) {
 	d := startDaemon(t)
 	for _, c := range []struct{ line, script, want string }{
-		{"sbatch", "#!/bin/sh\r\ntrue\r\n", "dos2unix"},
-		{"sbatch", byteOrderMark + "#!/bin/sh\n", "byte-order mark"},
-		{"sbatch", "\xff\xfe#\x00!\x00", "UTF-16"},
+		{"sbatch", "#!/bin/sh\rtrue\r", `lines end in \r`},
+		{"sbatch", "#\x00!\x00", "save text as UTF-8"},
+		{"sbatch", "#!/bin/sh\n#PBS –l walltime=1:00:00\n", `line 2 of the script: Invalid directive: "\u2013l"`},
+		{"sbatch", "#!/bin/sh\n#SBATCH -exclusive\n", "did you mean --exclusive?"},
+		{"sbatch", "#!/bin/sh\n#SBATCH -out=x\n", "did you mean --out?"},
+		{"sbatch", "#!/bin/sh\n#SBATCH --output=“/abs/x”\n", "line 2 of the script: --output: \"“/abs/x”\" has typeset"},
+		{"sbatch", "#!/bin/sh\n#SBATCH -o $HOME/logs/%j.out\n", `no shell expands "$HOME"`},
+		{"sbatch", "#!/bin/sh\n#SBATCH -J ~ -o %x/out\n", `no shell expands "~"`},
+		{"sbatch", "#!/bin/sh\n#BSUB -J fit[1-9]\n", "asks for an array"},
+		{"sbatch --wrap true --export=A=“x”", "", "typeset quotes"},
+		{"sbatch --wrap true -D /scratch/$USER", "", `--chdir: no shell expands "$USER"`},
+		{"sbatch --wrap true --open-mode=", "", "neither append nor truncate"},
+		{"srun -pty bash", "", "did you mean --pty?"},
+		{"srun TOKEN=a/b prog", "", "TOKEN=... sets a variable"},
+		{"salloc TOKEN=x prog", "", "TOKEN=... sets a variable"},
+		{"scontrol create reservation start=9999-12-31 duration=2-0 user=a nodes=n1", "", "after the year 9999"},
 		{"sbatch", "#!/bin/sh\n" + strings.Repeat("x", job.MaxScript), "over the limit of 4M"},
 		{"sbatch", "#!/bin/sh\n\n#SBATCH --time=soon\n", `line 3 of the script: --time: "soon" is not a time`},
 		{"sbatch", "#!/bin/sh\n#SBATCH –N 2\n", `"\u2013N" is not an option; the line has a typeset dash`},
@@ -110,13 +121,14 @@ func TestRefusalsNameTheCause(t *testing.T) {
 	}
 }
 
-func TestHintsGoOnlyToAPerson(t *testing.T) {
+func TestTooFewTasksShrinkTheJobWithAWarning(t *testing.T) {
 	d := startDaemon(t)
-	for _, watched := range []bool{false, true} {
-		c, o := d.prepare(t, "sbatch", "#!/bin/sh\ntrue\n#SBATCH -t 5\n")
-		c.watched = watched
-		same(t, "status and output", []any{c.run(), o.stdout.String()}, []any{0, "Submitted batch job 42\n"})
-		same(t, "warned", strings.Contains(o.stderr.String(), "line 3 is ignored"), watched)
+	for options, want := range map[string]job.Shape{
+		"-N 3 -n 2":      {MinNodes: 2, MaxNodes: 2, Tasks: 2},
+		"-w n[1-3] -n 2": {Tasks: 2, Nodes: []string{"n1", "n2"}},
+	} {
+		contains(t, options, d.run(t, "sbatch --wrap true "+options, "").stderr.String(), "warning: 2 tasks cannot fill")
+		same(t, options, last(t, d, api.Submit).Request.Shape, want)
 	}
 }
 

@@ -12,8 +12,15 @@ import (
 
 // pbsReader turns the options of #PBS lines into sbatch's.
 type pbsReader struct {
-	args   []string
-	joined bool // -j oe: errors go with the output, whatever -e says.
+	args []string
+	join string // The value of -j.
+	// These add up over a script's lines, where sbatch's options replace each other.
+	variables, dependencies []string
+	unread                  []string // What it has passed over.
+}
+
+func (p *pbsReader) passOver(option, item string) {
+	p.unread = append(p.unread, fmt.Sprintf("%.60q of %s is ignored; sbatch --help lists what is read", item, option))
 }
 
 func (p *pbsReader) add(name, value string) { p.args = append(p.args, "--"+name+"="+value) }
@@ -57,7 +64,7 @@ func pbsOptions() option.Table[pbsReader] {
 		same("-J=INDEXES", "array"), same("-t=INDEXES", "array"), same("-d=DIR", "chdir"), same("-w=DIR", "chdir"),
 		file("-o=FILE", "output", "o"), file("-e=FILE", "error", "e"), flag("-h", "--hold"), flag("-z", "--quiet"),
 		with("-a=WHEN", func(p *pbsReader, when string) { p.add("begin", pbsTime(when)) }),
-		with("-j=STREAMS", func(p *pbsReader, streams string) { p.joined = streams != "n" }),
+		with("-j=STREAMS", func(p *pbsReader, streams string) { p.join = streams }),
 		with("-q=QUEUE", func(p *pbsReader, queue string) { p.add("partition", strings.Split(queue, "@")[0]) }),
 		with("-m=EVENTS", func(p *pbsReader, events string) {
 			p.add("mail-type", strings.NewReplacer("a", "FAIL,", "b", "BEGIN,", "e", "END,", "f", "FAIL,", "j", "ARRAY_TASKS,", "n", "NONE,", "p", "NONE,").Replace(events))
@@ -68,7 +75,9 @@ func pbsOptions() option.Table[pbsReader] {
 			}
 		}),
 		// A PBS job always has its owner's login environment, which ALL comes closest to.
-		with("-v=VARIABLES", func(p *pbsReader, variables string) { p.add("export", "ALL,"+variables) }),
+		with("-v=VARIABLES", func(p *pbsReader, variables string) {
+			p.variables = append(p.variables, variables)
+		}),
 		option.New("-p=PRIORITY", "", func(p *pbsReader, text string) error {
 			priority, err := parseInteger(text)
 			p.add("nice", strconv.Itoa(max(0, -priority)))
@@ -97,15 +106,40 @@ func pbsTime(when string) string {
 	return strings.TrimSuffix(when, ".00")
 }
 
+// attributes reads -W. Commas part the attributes, and also the conditions of a dependency.
 func (p *pbsReader) attributes(text string) {
-	if dependency, found := strings.CutPrefix(text, "depend="); found {
-		p.add("dependency", dependency)
-	} else if text == "block=true" {
-		p.args = append(p.args, "--wait")
+	inDependency := false
+	for _, item := range splitList(text) {
+		name, value, valued := strings.Cut(item, "=")
+		if valued {
+			inDependency = name == "depend"
+		} else {
+			value = item
+		}
+		switch {
+		case inDependency:
+			p.dependencies = append(p.dependencies, value)
+		case item == "block=true":
+			p.args = append(p.args, "--wait")
+		default:
+			p.passOver("-W", item)
+		}
 	}
 }
 
-// resources reads -l. Like Slurm, it passes over those that belong to one site.
+// gathered gives the options that several lines may add up to.
+func (p *pbsReader) gathered() []string {
+	var args []string
+	if len(p.variables) > 0 {
+		args = append(args, "--export=ALL,"+strings.Join(p.variables, ","))
+	}
+	if len(p.dependencies) > 0 {
+		args = append(args, "--dependency="+strings.Join(p.dependencies, ","))
+	}
+	return args
+}
+
+// resources reads -l. Like Slurm, it passes over those that belong to one site, but it names them.
 func (p *pbsReader) resources(text string) error {
 	plain := map[string]string{
 		"walltime": "time", "cput": "cpu-time", "nice": "nice", "procs": "ntasks", "mppwidth": "ntasks", "mppdepth": "cpus-per-task",
@@ -126,9 +160,19 @@ func (p *pbsReader) resources(text string) error {
 			if strings.Contains(value, "excl") {
 				p.args = append(p.args, "--exclusive")
 			}
+			if strings.Contains(value, "pack") || strings.Contains(value, "group") {
+				p.passOver("-l", item)
+			}
+		case "walltime", "cput":
+			p.add(plain[name], value)
+			if _, err := strconv.Atoi(value); err == nil {
+				p.unread = append(p.unread, item+" counts minutes here, as in Slurm, and not seconds; write HH:MM:SS")
+			}
 		default:
 			if plain[name] != "" {
 				p.add(plain[name], value)
+			} else {
+				p.passOver("-l", item)
 			}
 		}
 	}
@@ -157,6 +201,8 @@ func (p *pbsReader) chunks(kind, text string) error {
 				if has[name] = n; err != nil {
 					return fmt.Errorf("%s: %w", name, err)
 				}
+			default:
+				p.passOver("-l", part)
 			}
 		}
 		if kind == "select" && chunk != text {

@@ -129,7 +129,7 @@ func sacct(c *call) error {
 	if err = cmp.Or(err, noOperands(operands)); err != nil {
 		return err
 	}
-	fields := accountingFields()
+	fields := markUserText(accountingFields())
 	switch {
 	case q.listFields:
 		_, err := c.out.WriteString(fields.Catalogue())
@@ -145,6 +145,10 @@ func sacct(c *call) error {
 		return err
 	}
 	if err := q.settle(c.uid); err != nil {
+		return err
+	}
+	q.filter.Nodes, err = c.spellNodes(q.filter.Nodes)
+	if err != nil {
 		return err
 	}
 	filter := q.filter

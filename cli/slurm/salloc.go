@@ -3,7 +3,6 @@ package slurm
 import (
 	"cmp"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"skerry/cli/slurm/attend"
@@ -30,6 +29,9 @@ func sallocOptions() option.Table[order] {
 
 func salloc(c *call) error {
 	order, err := readSalloc(c)
+	if err == nil {
+		err = c.spellShape(&order.New.Request.Shape)
+	}
 	if err != nil {
 		return err
 	}
@@ -39,6 +41,9 @@ func salloc(c *call) error {
 func readSalloc(c *call) (attend.SallocOrder, error) {
 	table, o := sallocOptions(), &order{now: c.now}
 	given, argv, err := table.ParseLeading(c.args)
+	if err == nil {
+		err = c.checkSlips(given)
+	}
 	if err == nil {
 		err = o.apply(table.Environment(c.lookupEnv), given)
 	}
@@ -56,9 +61,16 @@ func readSalloc(c *call) (attend.SallocOrder, error) {
 	case argv[0] == ":":
 		return s, errHeterogeneous
 	default:
-		s.Argv, name = argv, filepath.Base(argv[0])
+		s.Argv = argv
+		name, err = programName(c.name, argv[0], o.WorkDir)
 	}
-	s.Dir, o.Command = o.WorkDir, shorten(strings.Join(s.Argv, " "))
+	if err == nil {
+		s.Dir, err = expandHome(o.WorkDir)
+	}
+	if err != nil {
+		return s, err
+	}
+	o.Command = shorten(strings.Join(s.Argv, " "))
 	if err = o.settle(c, name); err == nil && o.gpuBind != "" {
 		err = os.Setenv(job.GPUBindVariable, o.gpuBind) // For the command's sruns.
 	}

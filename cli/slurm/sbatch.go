@@ -61,8 +61,9 @@ func sbatchDetails() string {
 	return `Options may also stand in #SBATCH lines, before the script's first command. These #PBS options are
 read there too, and as in Slurm they win: -a -A -d -e -h -j -J -l -m -M -N -o -p -q -r -t -v -V -w -W -z. Of -l: walltime cput
 mem pmem nodes (ppn, gpus) select (ncpus, mpiprocs, ompthreads, mem, ngpus) ncpus procs place nice.
-So are these #BSUB options: -cwd -e -J -m -M -n -o -q -W -x.
-File names may hold %j (job), %A and %a (array and index), %x (name), %u (user), %N (node) and %%.
+These have no effect: -c -C -k -P -R -S -u -X. These #BSUB options are read: -cwd -e -J -m -M -n -o -q -W -x.
+Any other line that looks like a directive and is not read gets a warning, and skerry show lists it.
+File names may hold %j (job), %A and %a (array and index), %x (name), %u (user), %N (node) and %%, and may start with ~.
 A script may take 4 MiB, the environment and arguments 2 MiB, and an array 1,000,000 elements.
 `
 }
@@ -122,15 +123,28 @@ func readBatchJob(c *call) (*order, api.Submission, error) {
 	if err != nil {
 		return nil, api.Submission{}, err
 	}
-	sbatchLines, pbsLines, err := script.directives(c, table, first.ignorePBS)
-	if err != nil {
+	var lines directives
+	if !script.wrapped {
+		lines, err = readDirectives(script.text, table, first.ignorePBS)
+		if err != nil {
+			return nil, api.Submission{}, err
+		}
+	}
+	for _, unread := range lines.unread {
+		c.warn("%s", unread)
+	}
+	o := &order{now: c.now, Request: job.Request{Batch: true, Unread: lines.unread}}
+	o.PBS = len(lines.foreign) > 0 && strings.Contains(script.text, "\n#PBS")
+	if err := c.checkSlips(lines.sbatch, lines.foreign, inherited, given); err != nil {
 		return nil, api.Submission{}, err
 	}
-	o := &order{now: c.now, Request: job.Request{Batch: true, PBS: len(pbsLines) > 0 && strings.Contains(script.text, "\n#PBS")}}
-	if err := o.apply(sbatchLines, pbsLines, inherited, given); err != nil {
+	if err := o.apply(lines.sbatch, lines.foreign, inherited, given); err != nil {
 		return nil, api.Submission{}, err
 	}
 	if err := o.settle(c, filepath.Base(script.name)); err != nil {
+		return nil, api.Submission{}, err
+	}
+	if err := c.checkOutputs(o.Request, o.array, scriptSource(script, o.SubmitDir)); err != nil {
 		return nil, api.Submission{}, err
 	}
 	var args []string
@@ -139,7 +153,7 @@ func readBatchJob(c *call) (*order, api.Submission, error) {
 		o.Command = shorten(strings.Join(append([]string{resolve(o.SubmitDir, script.name)}, args...), " "))
 	}
 	program, err := o.program(c, args)
-	program.Script = script.text
+	program.Script = script.runnable()
 	return o, api.Submission{Request: o.Request, Array: o.array, Program: &program}, err
 }
 
@@ -149,7 +163,7 @@ func (c *call) prioritize(id job.ID, priority *int64) {
 		err = changed.Failures[0]
 	}
 	if err != nil {
-		c.hint("warning: --priority had no effect: %v", err)
+		c.warn("--priority had no effect: %v", err)
 	}
 }
 

@@ -39,7 +39,9 @@ func sbcastOptions() option.Table[broadcast] {
 
 // receiver takes the file's name, size, mode, time and whether to replace it. No reader ever sees a part of the file.
 const receiver = `set -e
-if [ "$5" = false ] && [ -e "$1" ]; then echo "sbcast: error: $SLURMD_NODENAME: $1 exists; --force replaces it" >&2; exit 1; fi
+refuse() { echo "sbcast: error: $SLURMD_NODENAME: $*" >&2; exit 1; }
+if [ -e "$1" ] && [ ! -f "$1" ]; then refuse "$1 is not a plain file; name one, or end a directory's name with /"; fi
+if [ "$5" = false ] && { [ -e "$1" ] || [ -L "$1" ]; }; then refuse "$1 exists; --force replaces it"; fi
 part=$(mktemp "$1.XXXXXX")
 trap 'rm -f "$part"' EXIT
 cat >"$part"

@@ -65,6 +65,14 @@ func scancel(c *call) error {
 	if f.Refs, err = job.ParseRefs(strings.Join(operands, ",")); err != nil {
 		return fmt.Errorf("Invalid job id: %w", err)
 	}
+	if c.narrowToOwnElement(f.Refs, strings.Join(operands, ",")) && q.Signal == 0 && !q.quiet {
+		c.warn("%s is this element's own id, so the rest of its array goes on; %[1]s_* names them all",
+			c.getenv("SLURM_JOB_ID"))
+	}
+	f.Nodes, err = c.spellNodes(f.Nodes)
+	if err != nil {
+		return err
+	}
 	if q.me {
 		f.UIDs = append(f.UIDs, c.uid)
 	}

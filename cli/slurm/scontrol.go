@@ -3,6 +3,7 @@ package slurm
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -164,6 +165,7 @@ func (s *control) control(verb api.Verb, args []string) error {
 	if len(order.Filter.Refs)+len(order.Filter.Names) == 0 {
 		return fmt.Errorf("%s needs job ids, as in: scontrol %s 42", verb, verb)
 	}
+	s.narrowToOwnElement(order.Filter.Refs, strings.Join(args, ","))
 	s.outliveOwnJob()
 	changed, err := api.Control.Do(s.ctx, s.client, order)
 	if err != nil {
@@ -189,13 +191,30 @@ func (s *control) completing([]string) error {
 	return err
 }
 
+// pingPatience is long enough for an election.
+const pingPatience = 4 * time.Second
+
 func (s *control) ping([]string) error {
-	members, err := api.Members.Do(s.ctx, s.client, api.None{})
-	if err == nil && members.Leader != "" {
-		return s.print("Slurmctld(primary) at " + members.Leader + " is UP\n")
+	silence := api.Errorf(api.Unreachable, "no answer came in %s; `skerry status` says more", pingPatience)
+	ctx, cancel := context.WithTimeoutCause(s.ctx, pingPatience, silence)
+	defer cancel()
+	members, err := api.Members.Do(ctx, s.client, api.None{})
+	self := cmp.Or(members.Self, "localhost")
+	if err == nil && members.Leader == "" {
+		err = errors.New(cmp.Or(members.Waiting, "the cluster has no leader"))
 	}
-	fmt.Fprintf(s.out, "Slurmctld(primary) at %s is DOWN\n", cmp.Or(members.Self, "localhost"))
-	return cmp.Or(contactError(err), errors.New(cmp.Or(members.Waiting, "the cluster has no leader")))
+	if err == nil {
+		// The daemon only remembers who led. A query that matches nothing shows that a leader answers now.
+		_, err = api.Jobs.Do(ctx, s.client, api.JobFilter{Refs: []job.Ref{{}}, Brief: true})
+	}
+	if err == nil {
+		members, err = api.Members.Do(ctx, s.client, api.None{}) // Another may have taken over meanwhile.
+	}
+	if err != nil {
+		fmt.Fprintf(s.out, "Slurmctld(primary) at %s is DOWN\n", self)
+		return contactError(err)
+	}
+	return s.print("Slurmctld(primary) at " + cmp.Or(members.Leader, self) + " is UP\n")
 }
 
 func (s *control) reconfigure([]string) error {
@@ -230,7 +249,7 @@ func (s *control) write(args []string) error {
 	if path == "-" {
 		return s.print(script)
 	}
-	if err := os.WriteFile(path, []byte(script), 0o666); err != nil {
+	if err := writeScript(path, script); err != nil {
 		return err
 	}
 	return s.announce(fmt.Sprintf("batch script for job %s written to %s", ref, path))

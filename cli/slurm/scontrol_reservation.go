@@ -28,7 +28,6 @@ func reservationKeys() []key[booking] {
 	list := func(names string, parse func(string) ([]string, error), field func(*job.Reservation) *[]string) key[booking] {
 		return key[booking]{names, func(b *booking, text string) error { return editList(field(&b.Reservation), text, parse) }}
 	}
-	nodes := list("Nodes", topology.Expand, func(r *job.Reservation) *[]string { return &r.Nodes })
 	return []key[booking]{
 		valueKey("ReservationName", asText, func(b *booking) *string { return &b.Reservation.Name }),
 		{"StartTime", func(b *booking, text string) (err error) {
@@ -45,7 +44,10 @@ func reservationKeys() []key[booking] {
 			if b.allNodes = strings.EqualFold(text, "ALL"); b.allNodes {
 				return nil
 			}
-			return nodes.set(b, text)
+			return editList(&b.Reservation.Nodes, text, func(list string) ([]string, error) {
+				names, err := topology.Expand(list)
+				return spellingOf(b.cluster).Respell(names), err
+			})
 		}},
 		{"NodeCnt NodeCount", func(b *booking, text string) (err error) {
 			b.NodeCount, err = parseCount(text)
@@ -121,7 +123,7 @@ func (s *control) updateReservation(args []string) error {
 	if err != nil {
 		return err
 	}
-	named := &booking{now: s.now}
+	named := &booking{cluster: &cluster, now: s.now}
 	if err := applyKeys(named, reservationKeys(), args); err != nil {
 		return err
 	}
@@ -155,6 +157,8 @@ func (s *control) book(b *booking, args []string) (name string, err error) {
 		return "", errors.New("a reservation needs a StartTime, such as now")
 	case !r.End.After(r.Start):
 		return "", errors.New("a reservation needs a Duration, or an EndTime after its StartTime")
+	case !inCalendar(r.End):
+		return "", errors.New("the reservation would end after the year 9999; shorten its Duration")
 	case len(r.Nodes)+b.NodeCount == 0:
 		return "", errors.New("a reservation needs Nodes or a NodeCnt")
 	case len(r.Users)+len(r.Groups) == 0 && !r.Maintenance:

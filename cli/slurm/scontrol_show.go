@@ -109,8 +109,8 @@ func (s *control) showNodes(cluster *api.ClusterView, v *view, list string) erro
 			names = append(names, cluster.Nodes[i].Name)
 		}
 	}
-	for _, name := range names {
-		n := cmp.Or(at[name], at[topology.ShortName(name)])
+	for _, name := range spellingOf(cluster).Respell(names) {
+		n := at[name]
 		if n == nil {
 			return s.notFound("Node", name)
 		}

@@ -75,7 +75,11 @@ func (s *control) delete(args []string) (err error) {
 		_, err = api.Reserve.Do(s.ctx, s.client, api.ReservationChange{Reservation: job.Reservation{Name: name}, Delete: true})
 	case kind == "node" && name != "":
 		order := api.NodeUpdate{Verb: api.DeleteNode}
-		if order.Names, err = parseHosts(name); err == nil {
+		order.Names, err = parseHosts(name)
+		if err == nil {
+			order.Names, err = s.spellNodes(order.Names)
+		}
+		if err == nil {
 			_, err = api.UpdateNodes.Do(s.ctx, s.client, order)
 		}
 	default:
@@ -116,6 +120,11 @@ func (s *control) updateNodes(args []string) error {
 			return err
 		}
 		order.Names, _ = capacity(cluster.Nodes, func(*api.Node) bool { return true })
+	default:
+		order.Names, err = s.spellNodes(order.Names)
+		if err != nil {
+			return err
+		}
 	}
 	_, err = api.UpdateNodes.Do(s.ctx, s.client, order)
 	return contactError(err)

@@ -43,7 +43,7 @@ func jobKeys() []key[jobChange] {
 	file := func(names string, field func(*job.Files) *string) key[jobChange] {
 		return key[jobChange]{names, func(c *jobChange, text string) error {
 			c.refile = append(c.refile, func(f *job.Files) { *field(f) = text })
-			return nil
+			return checkQuotes(text)
 		}}
 	}
 	return append([]key[jobChange]{
@@ -67,11 +67,25 @@ func jobKeys() []key[jobChange] {
 		changeKey("Requeue", parseRequeue, func(c *jobChange) **job.Requeue { return &c.Requeue }),
 		changeKey("Partition", asList, func(c *jobChange) **[]string { return &c.Partitions }),
 		changeKey("ReservationName", asText, func(c *jobChange) **string { return &c.Reservation }),
-		changeKey("WorkDir", filepath.Abs, func(c *jobChange) **string { return &c.WorkDir }),
+		changeKey("WorkDir", parseWorkDir, func(c *jobChange) **string { return &c.WorkDir }),
 		file("StdIn", func(f *job.Files) *string { return &f.Stdin }),
 		file("StdOut", func(f *job.Files) *string { return &f.Stdout }),
 		file("StdErr", func(f *job.Files) *string { return &f.Stderr }),
 	}, shapeKeys()...)
+}
+
+func parseWorkDir(text string) (string, error) {
+	dir, err := expandHome(text)
+	if err == nil {
+		err = checkQuotes(dir)
+	}
+	if err == nil {
+		err = checkUnexpanded(".", dir)
+	}
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(dir)
 }
 
 // parseSomeJobs refuses an empty list, after which Name= would pick other jobs rather than rename these.
@@ -93,8 +107,8 @@ func shapeKeys() []key[jobChange] {
 	count := func(names string, field func(*job.Shape) *int) key[jobChange] {
 		return edit(names, valueKey(names, parseCount, field).set)
 	}
-	hosts := func(names string, field func(*job.Shape) *[]string) key[jobChange] {
-		return edit(names, valueKey(names, parseHosts, field).set)
+	hosts := func(names string, parse func(string) ([]string, error), field func(*job.Shape) *[]string) key[jobChange] {
+		return edit(names, valueKey(names, parse, field).set)
 	}
 	return []key[jobChange]{
 		edit("NumNodes ReqNodes", func(s *job.Shape, text string) (err error) {
@@ -113,8 +127,8 @@ func shapeKeys() []key[jobChange] {
 			return err
 		}),
 		edit("Features", valueKey("", asText, func(s *job.Shape) *string { return &s.Constraint }).set),
-		hosts("ReqNodeList NodeList", func(s *job.Shape) *[]string { return &s.Nodes }),
-		hosts("ExcNodeList", func(s *job.Shape) *[]string { return &s.Exclude }),
+		hosts("ReqNodeList NodeList", parseHosts, func(s *job.Shape) *[]string { return &s.Nodes }),
+		hosts("ExcNodeList", parseExcluded, func(s *job.Shape) *[]string { return &s.Exclude }),
 		count("Switches", func(s *job.Shape) *int { return &s.Switches }),
 		edit("OverSubscribe Shared", func(s *job.Shape, text string) error {
 			shares, err := parseYes(text)
@@ -173,6 +187,9 @@ func (s *control) updateJobs(args []string) error {
 	default:
 		return errors.New("say which jobs to update with JobId= or JobName=")
 	}
+	if change.Throttle == nil { // Only a whole array has one.
+		s.narrowToOwnElement(change.Filter.Refs, strings.Join(args, ","))
+	}
 	updates, err := change.fit(s.call)
 	if err != nil {
 		return err
@@ -218,7 +235,30 @@ func (c *jobChange) fit(caller *call) ([]api.JobUpdate, error) {
 			update.Files = &j.Request.Files
 			refile(update.Files)
 		}
+		if err := caller.settleUpdate(&update, j); err != nil {
+			return nil, err
+		}
 		updates = append(updates, update)
 	}
 	return updates, nil
+}
+
+// settleUpdate reads a new shape and new files as sbatch would. They point into j.
+func (c *call) settleUpdate(update *api.JobUpdate, j *job.Job) error {
+	if update.Shape != nil {
+		if err := c.spellShape(update.Shape); err != nil {
+			return err
+		}
+	}
+	if update.Files == nil {
+		return nil
+	}
+	if update.WorkDir != nil {
+		j.Request.WorkDir = *update.WorkDir
+	}
+	if err := c.settlePaths(&j.Request); err != nil {
+		return err
+	}
+	script, _, _ := strings.Cut(j.Request.Command, " ")
+	return c.checkOutputs(j.Request, j.Array, sourceFile{"the script itself", script})
 }

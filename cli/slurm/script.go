@@ -5,10 +5,11 @@ import (
 	"fmt"
 	"io/fs"
 	"os/exec"
-	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
-	"skerry/cli/slurm/option"
+	"skerry/job/textfile"
 )
 
 // batchScript is a script as sbatch read it.
@@ -16,6 +17,7 @@ type batchScript struct {
 	name    string // Its path, or the name that a job without one gets.
 	text    string
 	wrapped bool
+	piped   bool // It came on the standard input.
 }
 
 func loadScript(c *call, wrap *string, operands []string) (s batchScript, err error) {
@@ -27,10 +29,10 @@ func loadScript(c *call, wrap *string, operands []string) (s batchScript, err er
 	case len(operands) > 0 && operands[0] == ":":
 		return s, errHeterogeneous
 	case len(operands) == 0:
-		s.name = "sbatch"
+		s.name, s.piped = "sbatch", true
 		s.text, err = readAll(c.stdin, "the script")
 	case operands[0] == "/dev/stdin": // It cannot be opened again if it is a socket or another user's pipe.
-		s.name = operands[0]
+		s.name, s.piped = operands[0], true
 		s.text, err = readAll(c.stdin, "the script")
 	default:
 		s.name = operands[0]
@@ -44,116 +46,80 @@ func loadScript(c *call, wrap *string, operands []string) (s batchScript, err er
 	if err != nil {
 		return s, err
 	}
-	return s, s.check()
+	s.text, err = undoWindows(s.text)
+	if err != nil {
+		return s, err
+	}
+	if err := s.check(); err != nil {
+		return s, err
+	}
+	if number := s.firstDOSLine(); number > 0 {
+		c.warn(`line %d of the script ends in \r\n, and its first line does not, so the \r stays; `+
+			"unless that is data, run dos2unix on it", number)
+	}
+	return s, nil
 }
 
-var errHeterogeneous = errors.New("heterogeneous jobs (hetjob, or : between options) are not supported; submit one job for each part, or use srun --multi-prog")
+var errHeterogeneous = errors.New("heterogeneous jobs (hetjob, or : between options) are not supported; " +
+	"submit one job for each part, or use srun --multi-prog")
+
+// undoWindows goes by the first line alone, since later ones may be binary data.
+func undoWindows(data string) (string, error) {
+	text, err := textfile.Decode(data)
+	if first, _, _ := strings.Cut(text, "\n"); strings.HasSuffix(first, "\r") {
+		text = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n").Replace(text)
+	}
+	return text, err
+}
+
+// cutBlankLines parts the blank lines at the top of a text from the rest.
+func cutBlankLines(text string) (blank, rest string) {
+	spaces := len(text) - len(strings.TrimLeftFunc(text, unicode.IsSpace))
+	end := strings.LastIndexByte(text[:spaces], '\n') + 1
+	return text[:end], text[end:]
+}
 
 func (s batchScript) check() error {
+	_, text := cutBlankLines(s.text)
+	first, _, _ := strings.Cut(text, "\n")
 	switch {
-	case strings.TrimSpace(s.text) == "":
+	case strings.TrimSpace(text) == "":
 		return errors.New("Batch script is empty!")
-	case strings.HasPrefix(s.text, "\xff\xfe"), strings.HasPrefix(s.text, "\xfe\xff"):
-		return errors.New("the script is saved as UTF-16; save it as UTF-8, or run dos2unix on it")
-	case strings.HasPrefix(s.text, byteOrderMark):
-		return errors.New("the script starts with a byte-order mark, which hides its #! line; save it as UTF-8 without one, or run dos2unix on it")
-	case strings.Contains(s.text, "\x00"):
-		return errors.New("this is a binary file, not a batch script; run a program with --wrap")
-	case strings.Contains(s.text, "\r\n"):
-		return errors.New(`Batch script contains DOS line breaks (\r\n); run dos2unix on it, or sed -i 's/\r$//'`)
-	case strings.Contains(s.text, "\r") && !strings.Contains(s.text, "\n"):
+	case strings.Contains(first, "\x00"):
+		return errors.New("this is a binary file, not a batch script; run a program with --wrap, or save text as UTF-8")
+	case strings.HasPrefix(text[len(first):], "\n") && strings.HasSuffix(first, "\r"):
+		return errors.New(`Batch script contains DOS line breaks (\r\n) among others; run dos2unix on it`)
+	case strings.Contains(first, "\r"):
 		return errors.New(`the script's lines end in \r; convert it with tr '\r' '\n'`)
-	case !strings.HasPrefix(s.text, "#!"):
-		return errors.New("This does not look like a batch script. Its first line must start with #! and name an interpreter, as in #!/bin/bash")
+	case !strings.HasPrefix(first, "#!"):
+		return errors.New("This does not look like a batch script. " +
+			"Its first line must start with #! and name an interpreter, as in #!/bin/bash")
 	}
 	return nil
 }
 
-// directives reads the #SBATCH lines before the first command, and those of PBS and LSF.
-func (s batchScript) directives(c *call, table option.Table[order], ignorePBS bool) (sbatchLines, pbsLines []option.Setting[order], err error) {
-	if s.wrapped {
-		return nil, nil, nil
-	}
-	var errPBS error
-	pbs, firstCommand := &pbsReader{}, 0
-	for number, line := range numberedLines(s.text) {
-		trimmed := strings.TrimSpace(line)
-		marker, rest := cutMarker(trimmed)
-		switch {
-		case trimmed != "" && trimmed[0] != '#' && firstCommand == 0:
-			firstCommand = number
-		case marker == "#SBATCH" && firstCommand > 0:
-			c.hint("warning: line %d is ignored: #SBATCH lines must come before the first command, on line %d", number, firstCommand)
-		case marker == "#SBATCH" && line[0] != '#':
-			c.hint("warning: line %d is ignored: #SBATCH must be at the very start of its line", number)
-		case marker == "#SBATCH":
-			settings, err := readDirective(table, number, rest, nil)
-			if err != nil {
-				return nil, nil, err
-			}
-			sbatchLines = append(sbatchLines, settings...)
-		case marker != "" && firstCommand == 0 && line[0] == '#' && errPBS == nil:
-			translate := pbs.translate
-			if marker == "#BSUB" {
-				translate = translateBSUB
-			}
-			var settings []option.Setting[order]
-			settings, errPBS = readDirective(table, number, rest, translate)
-			pbsLines = append(pbsLines, settings...)
+// firstDOSLine finds a line of text that still ends in \r\n, or gives 0. It stops where binary data begins.
+func (s batchScript) firstDOSLine() int {
+	number := 0
+	for line := range strings.Lines(s.text) {
+		number++
+		if strings.Contains(line, "\x00") || !utf8.ValidString(line) {
+			break
+		}
+		if strings.HasSuffix(line, "\r\n") {
+			return number
 		}
 	}
-	if ignorePBS || slices.ContainsFunc(sbatchLines, func(s option.Setting[order]) bool { return s.Name() == "--ignore-pbs" }) {
-		return sbatchLines, nil, nil
-	}
-	if errPBS != nil {
-		return nil, nil, fmt.Errorf("%w (--ignore-pbs skips #PBS and #BSUB lines)", errPBS)
-	}
-	if pbs.joined {
-		pbsLines = slices.DeleteFunc(pbsLines, func(s option.Setting[order]) bool { return s.Name() == "--error" })
-	}
-	return sbatchLines, pbsLines, nil
+	return 0
 }
 
-func cutMarker(line string) (marker, rest string) {
-	if rest, found := strings.CutPrefix(line, "#SBATCH"); found {
-		return "#SBATCH", rest
+// runnable moves the #! line above any blank ones, where the kernel looks for it.
+// Every later line keeps its number and its offset, by which a script may find its data.
+func (s batchScript) runnable() string {
+	blank, text := cutBlankLines(s.text)
+	if blank == "" {
+		return text
 	}
-	for _, marker := range []string{"#SLURM", "#PBS", "#BSUB"} { // These also start remarks, such as "#SLURM options".
-		if rest, found := strings.CutPrefix(line, marker); found && strings.HasPrefix(strings.TrimSpace(rest), "-") {
-			return strings.Replace(marker, "#SLURM", "#SBATCH", 1), rest
-		}
-	}
-	return "", ""
-}
-
-// typesetMarks are what web pages and word processors make of hyphens and quotes.
-const typesetMarks = "\u2010\u2011\u2013\u2014\u2212\u2018\u2019\u201c\u201d"
-
-// readDirective reads one line's options, after translating them if they are another system's.
-func readDirective(table option.Table[order], number int, line string, translate func([]string) ([]string, error)) ([]option.Setting[order], error) {
-	fail := func(err error) ([]option.Setting[order], error) {
-		return nil, fmt.Errorf("line %d of the script: %w", number, err)
-	}
-	words, err := splitWords(strings.TrimSuffix(line, ` \`)) // No shell continues a remark, but people try.
-	if err == nil && translate != nil {
-		words, err = translate(words)
-	}
-	if err != nil {
-		return fail(err)
-	}
-	settings, stray, err := table.Parse(words)
-	switch {
-	case err != nil:
-		return fail(err)
-	case slices.Contains(stray, "hetjob") || slices.Contains(stray, "packjob"):
-		return fail(errHeterogeneous)
-	case len(stray) > 0 && strings.ContainsAny(strings.Join(stray, ""), typesetMarks):
-		return fail(fmt.Errorf(`Invalid directive: %+.40q is not an option; the line has a typeset dash or quote, as from a web page, so retype it with - and "`, stray[0]))
-	case len(stray) > 0:
-		return fail(fmt.Errorf("Invalid directive: %+.40q is not an option; quote a value that holds spaces, and put none around =", stray[0]))
-	}
-	for i := range settings {
-		settings[i].Source = fmt.Sprintf("line %d of the script: %s", number, settings[i].Source)
-	}
-	return settings, nil
+	first, rest, _ := strings.Cut(text, "\n")
+	return first + "\n" + blank + rest
 }

@@ -81,6 +81,7 @@ func sinfo(c *call) error {
 		if q.preamble(c, v); q.reservations {
 			return listReservations(c, v, cluster.Reservations, !q.noHeader)
 		}
+		q.nodes = spellingOf(&cluster).Respell(q.nodes)
 		groups := q.groups(&cluster, v, layout)
 		order.Sort(groups)
 		layout.Print(c.out, groups, !q.noHeader)

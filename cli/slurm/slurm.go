@@ -1,8 +1,8 @@
 // Package slurm is Slurm's commands: their options, input variables, layouts and exit codes.
 //
 // [Run] is the way in. The commands print what Slurm prints, because programs
-// parse it; advice for people goes only to a terminal. Each has one table of
-// options, from which its parser, its --help and its manual page all come.
+// parse it; advice goes only to a terminal, and warnings to standard error anywhere.
+// Each has one table of options, from which its parser, its --help and its manual page all come.
 package slurm
 
 import (

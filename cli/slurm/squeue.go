@@ -77,7 +77,8 @@ func squeue(c *call) error {
 	if _, err := c.checkClusters(q.clusters); err != nil {
 		return err
 	}
-	if err := c.checkNodes("--nodelist", q.filter.Nodes); err != nil {
+	q.filter.Nodes, err = c.knownNodes("--nodelist", q.filter.Nodes)
+	if err != nil {
 		return err
 	}
 	if q.long || q.start || q.steps { // These ask for their own columns, over those that a profile sets.

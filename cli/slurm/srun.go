@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -128,6 +127,13 @@ func srun(c *call) error {
 		return err
 	case o.testOnly:
 		return c.estimate(api.Submission{Request: o.Request})
+	case o.srun.New != nil:
+		err = c.spellShape(&o.srun.New.Request.Shape)
+	default:
+		err = c.spellStep(&o.srun.Step.Shape, *o.srun.Job)
+	}
+	if err != nil {
+		return err
 	}
 	return exitStatus(attend.Srun(o.srun))
 }
@@ -153,6 +159,9 @@ func readSrun(c *call) (*order, error) {
 		if inherited, err = dropEchoes(c, inherited, *first.srun.Job, first.Immediate); err != nil {
 			return nil, err
 		}
+	}
+	if err := c.checkSlips(given); err != nil {
+		return nil, err
 	}
 	o := &order{now: c.now}
 	if err := o.apply(inherited, given); err != nil {
@@ -212,16 +221,24 @@ func isEcho(c *call, s option.Setting[order], echoes []string) bool {
 func (o *order) settleStep(c *call, argv []string) (err error) {
 	name := "srun"
 	if len(argv) > 0 {
-		name = filepath.Base(argv[0])
+		name, err = programName(c.name, argv[0], o.WorkDir)
+		if err != nil {
+			return err
+		}
 	}
 	if err := o.settle(c, name); err != nil {
 		return err
 	}
+	if err := c.checkOutputs(o.Request, nil, o.stepSources(argv)...); err != nil {
+		return err
+	}
 	s := &o.srun
 	if o.multiProg && len(argv) > 0 {
-		if s.MultiProg, s.Tasks, err = readMultiProg(argv[0], argv[1:]); err != nil {
+		file, err := readMultiProg(argv[0], argv[1:])
+		if err != nil {
 			return err
 		}
+		s.MultiProg, s.Tasks = file.dealer(c), len(file.byRank)
 		if s.Job == nil && o.Shape.MinNodes == 0 && o.Shape.TasksPerNode == 0 {
 			o.Shape.Tasks = cmp.Or(o.Shape.Tasks, s.Tasks)
 		}
@@ -240,4 +257,15 @@ func (o *order) settleStep(c *call, argv []string) (err error) {
 	}
 	s.Program, err = o.program(c, argv)
 	return err
+}
+
+// stepSources are the files that a step reads without naming them in --input.
+func (o *order) stepSources(argv []string) (sources []sourceFile) {
+	if o.Files.Stdin == "" {
+		sources = append(sources, sourceFile{"the input", "/dev/stdin"})
+	}
+	if o.multiProg && len(argv) > 0 {
+		sources = append(sources, sourceFile{"the file of --multi-prog", resolve(o.SubmitDir, argv[0])})
+	}
+	return sources
 }

@@ -6,10 +6,9 @@ import (
 	"iter"
 	"os"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"skerry/job"
+	"skerry/job/textfile"
 )
 
 func readFile(path string) (string, error) {
@@ -29,12 +28,21 @@ func readAll(r io.Reader, name string) (string, error) {
 	return string(data), err
 }
 
-const byteOrderMark = "\ufeff"
-
 // readText reads a file that a person wrote, whatever their editor added.
 func readText(path string) (string, error) {
-	text, err := readFile(path)
-	return strings.TrimPrefix(text, byteOrderMark), err
+	path, err := expandHome(path)
+	if err != nil {
+		return "", err
+	}
+	data, err := readFile(path)
+	if err != nil {
+		return "", err
+	}
+	text, err := textfile.Text(data)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	return text, nil
 }
 
 // numberedLines yields lines without their ends, counting from 1.
@@ -42,54 +50,10 @@ func numberedLines(text string) iter.Seq2[int, string] {
 	return func(yield func(int, string) bool) {
 		number := 0
 		for line := range strings.Lines(text) {
-			if number++; !yield(number, strings.TrimRight(line, "\r\n")) {
+			number++
+			if !yield(number, strings.TrimRight(line, "\r\n")) {
 				return
 			}
 		}
 	}
-}
-
-// splitWords cuts a line at spaces, honouring quotes and backslashes. Outside quotes, # starts a remark.
-func splitWords(line string) ([]string, error) {
-	var words []string
-	var word strings.Builder
-	var quote rune
-	inWord, escaped := false, false
-	for at, r := range line {
-		switch {
-		case escaped:
-			escaped = false
-			word.WriteString(runeAt(line, at))
-		case r == '\\' && quote != '\'':
-			inWord, escaped = true, true
-		case quote != 0 && r == quote:
-			quote = 0
-		case quote == 0 && (r == '"' || r == '\''):
-			inWord, quote = true, r
-		case quote == 0 && (r == '#' || unicode.IsSpace(r)):
-			if inWord {
-				words, inWord = append(words, word.String()), false
-				word.Reset()
-			}
-			if r == '#' {
-				return words, nil
-			}
-		default:
-			inWord = true
-			word.WriteString(runeAt(line, at))
-		}
-	}
-	if quote != 0 {
-		return nil, fmt.Errorf("a %c is not closed", quote)
-	}
-	if inWord {
-		words = append(words, word.String())
-	}
-	return words, nil
-}
-
-// runeAt is the bytes of one character, which are kept even if they are not UTF-8.
-func runeAt(text string, at int) string {
-	_, size := utf8.DecodeRuneInString(text[at:])
-	return text[at : at+size]
 }

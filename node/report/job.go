@@ -43,6 +43,8 @@ type Job struct {
 	WorkDir    string `json:"work_dir,omitzero"`
 	Stdout     string `json:"stdout,omitzero"`
 	Stderr     string `json:"stderr,omitzero"`
+	// Unread lists the script's directives that were not read, each with its line and the reason.
+	Unread []string `json:"unread_directives,omitzero"`
 }
 
 // Progress is when a job or step ran, and how it ended.
@@ -127,6 +129,7 @@ func NewJob(j *job.Job, now time.Time, live map[string]launch.Live) Job {
 		Progress: Progress{Started: j.Started, Ended: j.Ended, Elapsed: j.Elapsed(now).Seconds(), Cause: causeOfJob(j)},
 		Shares:   []Share{}, Steps: []Step{},
 		Command: j.Request.Command, SubmitLine: j.Request.SubmitLine.Quoted(), WorkDir: j.Request.WorkDir,
+		Unread: j.Request.Unread,
 	}
 	if j.Array != nil {
 		r.ArrayID = j.Array.ID

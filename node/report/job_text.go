@@ -30,6 +30,9 @@ func (j Job) Text(p Palette) string {
 	if j.Stderr != j.Stdout {
 		s.field("Errors", j.Stderr)
 	}
+	for _, line := range j.Unread {
+		s.field("Not read", line)
+	}
 	s.field("Partition", j.Partition)
 	if j.NodeList == "" {
 		s.field("Needs", j.amounts())

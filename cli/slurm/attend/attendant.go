@@ -108,7 +108,7 @@ func (a *attendant) allocate(submission api.Submission, refusal string) (got all
 		return err
 	})
 	if err != nil && id != 0 {
-		a.cancel(id)
+		a.cancel(id, err)
 		if errors.As(err, new(interruption)) {
 			a.inform("Job allocation %d has been revoked", id)
 		}
@@ -150,11 +150,12 @@ func endOf(j *job.Job) string {
 	return fmt.Sprintf("It is %s.", cmp.Or(j.Outcome, j.State))
 }
 
-// cancel is brief, and may fail: the job ends anyway when its owner exits.
-func (a *attendant) cancel(id job.ID) {
+// cancel is brief, and may fail: the job ends anyway when its owner exits. The reason goes on the job's record.
+func (a *attendant) cancel(id job.ID, reason error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
-	if _, err := api.Cancel.Do(ctx, a.client, api.Cancellation{Filter: api.JobFilter{Refs: []job.Ref{{ID: id}}}}); err != nil {
+	cancellation := api.Cancellation{Filter: api.JobFilter{Refs: []job.Ref{{ID: id}}}, Abandoned: a.abandonment(reason)}
+	if _, err := api.Cancel.Do(ctx, a.client, cancellation); err != nil {
 		a.fail(fmt.Errorf("job %d could not be cancelled: %w", id, err))
 	}
 }

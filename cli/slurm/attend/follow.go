@@ -43,6 +43,7 @@ type follower struct {
 
 	record        recordState
 	cancelled     bool
+	firstSignal   interruption // The one that cancelled it.
 	lastInterrupt time.Time
 }
 
@@ -208,7 +209,8 @@ func (f *follower) conclude() ending {
 		complete = f.session.Close(ctx)
 		return nil
 	})
-	end := ending{exit: f.worst, cancelled: f.cancelled || errors.As(err, new(interruption))}
+	lateSignal, _ := errors.AsType[interruption](err)
+	end := ending{exit: f.worst, signal: cmp.Or(f.firstSignal, lateSignal)}
 	if f.verdict != nil && f.verdict.Exit != nil {
 		end.exit = *f.verdict.Exit
 	}

@@ -58,6 +58,9 @@ func parseLauncher(kind family, argv []string, nodes int) job.Launcher {
 		if words = words[1:]; word == "--" || word == ":" {
 			continue
 		}
+		if name, _, assigns := strings.Cut(word, "="); assigns && !strings.ContainsAny(name, "-/") {
+			continue // A variable's value may be secret, and the program's name is public.
+		}
 		if !strings.HasPrefix(word, "-") {
 			l.Program = cmp.Or(l.Program, word)
 			next := slices.Index(words, ":")

@@ -101,7 +101,7 @@ func (a *attendant) runCommand(o *SallocOrder, own allocation) (exit job.Exit, o
 			}
 			if send(sig); sig == unix.SIGHUP && !over { // Nobody is left to give the nodes back.
 				over = true
-				a.cancel(own.ID)
+				a.cancel(own.ID, interruption(unix.SIGHUP))
 			}
 		}
 	}

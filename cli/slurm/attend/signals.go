@@ -38,6 +38,9 @@ func (f *follower) signalled(sig unix.Signal) {
 // escalate ends the step: in good order at the first signal, and by force at a later one.
 func (f *follower) escalate(sig unix.Signal) {
 	cause := f.cancellation("its srun got " + unix.SignalName(sig))
+	if why := f.abandonment(interruption(sig)); why != "" && f.step.Launcher == nil {
+		cause = &job.Cause{Kind: job.ByOwnerDeath, Detail: why}
+	}
 	stop := func() { f.end(f.session.Stop, cause) }
 	switch {
 	case f.cancelled && sig != unix.SIGINT && time.Since(f.lastInterrupt) < interruptWindow:
@@ -60,6 +63,7 @@ func (f *follower) escalate(sig unix.Signal) {
 		}
 	}
 	if !f.cancelled {
+		f.firstSignal = interruption(sig)
 		f.after(reportWait, func() { f.leaveWhenOver(sig) })
 	}
 	f.cancelled, f.lastInterrupt = true, time.Now()

@@ -37,10 +37,11 @@ func Srun(o SrunOrder) int {
 	status := end.exit.Status()
 	if err != nil {
 		status = a.fail(err)
-		end = ending{exit: job.Exit{Code: status}, cancelled: errors.As(err, new(interruption))}
+		end = ending{exit: job.Exit{Code: status}}
+		end.signal, _ = errors.AsType[interruption](err)
 	}
-	if end.cancelled {
-		a.cancel(own.ID)
+	if end.signal != 0 {
+		a.cancel(own.ID, end.signal)
 	} else {
 		a.release(own.ID, end.exit)
 	}
@@ -49,8 +50,8 @@ func Srun(o SrunOrder) int {
 
 // ending is how a step ended.
 type ending struct {
-	exit      job.Exit
-	cancelled bool // By a signal to srun.
+	exit   job.Exit
+	signal interruption // The signal to srun that ended it, or zero.
 }
 
 // runStep runs the step in srun's own job, if it has one.

@@ -29,6 +29,8 @@ type Field[R any] struct {
 	Shorten func(text string, size int, right bool) string
 	// Detail marks a field that needs more of a record than the default listings do.
 	Detail bool
+	// UserText marks a field whose text a user chose. It may hold any separator, so each is escaped in it.
+	UserText bool
 }
 
 // Fields is all that a command can print.
@@ -50,8 +52,9 @@ type Layout[R any] struct {
 	// Unknown lists what named no field. Slurm complains of those and carries on.
 	Unknown []string
 
-	report bool // Cut values end in "+", and a rule follows the header.
-	ruled  bool
+	report     bool // Cut values end in "+", and a rule follows the header.
+	ruled      bool
+	separators []string // What programs cut its lines at.
 }
 
 // Detailed reports whether any column's field has Detail.
@@ -70,7 +73,7 @@ func (l *Layout[R]) Print(w *bufio.Writer, rows []R, header bool) {
 		if c := &l.Columns[i]; c.Fit {
 			c.Size = max(c.Size, len(c.heading()))
 			for _, row := range rows {
-				c.Size = max(c.Size, utf8.RuneCountInString(job.Printable(c.Text(row))))
+				c.Size = max(c.Size, utf8.RuneCountInString(l.value(c, row)))
 			}
 		}
 	}
@@ -81,8 +84,19 @@ func (l *Layout[R]) Print(w *bufio.Writer, rows []R, header bool) {
 		}
 	}
 	for _, row := range rows {
-		l.line(w, l.report, func(c *Column[R]) string { return job.Printable(c.Text(row)) })
+		l.line(w, l.report, func(c *Column[R]) string { return l.value(c, row) })
 	}
+}
+
+// value never holds a "|" that separates. Other separators stay in text such as "cpu=1,mem=2G", as they do in Slurm.
+func (l *Layout[R]) value(c *Column[R], row R) string {
+	text := job.Printable(c.Text(row))
+	for _, separator := range l.separators {
+		if c.UserText || separator == "|" {
+			text = escapeSeparator(text, separator)
+		}
+	}
+	return text
 }
 
 func (f *Field[R]) heading() string { return cmp.Or(f.Header, f.Name) }

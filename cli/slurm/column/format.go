@@ -58,6 +58,7 @@ func (f Fields[R]) Letters(format string) *Layout[R] {
 		var c Column[R]
 		rest := c.readSize(after)
 		if !found || rest == "" {
+			l.separators = separatorsIn(l.Columns)
 			return l
 		}
 		format = rest[1:]
@@ -75,7 +76,7 @@ func (f Fields[R]) Letters(format string) *Layout[R] {
 }
 
 func (f Fields[R]) everyLetter() *Layout[R] {
-	l := &Layout[R]{}
+	l := &Layout[R]{separators: []string{"|"}}
 	for _, letter := range []byte("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ") {
 		if field := f.lettered(letter); field != nil {
 			l.Columns = append(l.Columns, Column[R]{Field: field, Suffix: "|"})
@@ -103,6 +104,7 @@ func (f Fields[R]) Names(format string) *Layout[R] {
 		}
 		l.Columns = append(l.Columns, c)
 	}
+	l.separators = separatorsIn(l.Columns)
 	return l
 }
 
@@ -116,6 +118,9 @@ type Style struct {
 // Report reads a format such as "JobID%-20,State", or "ALL". A name may be cut short.
 func (f Fields[R]) Report(format string, style Style) (*Layout[R], error) {
 	l := &Layout[R]{report: true, ruled: !style.Parsable}
+	if style.Parsable {
+		l.separators = []string{cmp.Or(style.Delimiter, "|")}
+	}
 	for word := range strings.FieldsFuncSeq(format, func(r rune) bool { return r == ',' || r == ' ' }) {
 		name, digits, sized := strings.Cut(word, "%")
 		size, err := strconv.Atoi(digits)

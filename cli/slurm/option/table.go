@@ -112,6 +112,11 @@ func (r *reader[T]) long(word string) error {
 func (r *reader[T]) shorts(letters string) error {
 	for at, letter := range letters {
 		i := slices.IndexFunc(r.table, func(o Option[T]) bool { return o.Short == string(letter) })
+		// Flags alone, as in "squeue -all", may well be meant. It is a value or an unknown letter that shows the slip.
+		if (i < 0 || r.table[i].Value != "") && r.table.lacksDash(letters) {
+			name, _, _ := strings.Cut(letters, "=")
+			return fmt.Errorf("-%s has one dash, so it would be read letter by letter; did you mean --%[1]s?", name)
+		}
 		if i < 0 {
 			return fmt.Errorf("invalid option -%c; --help lists the options", letter)
 		}
@@ -121,6 +126,23 @@ func (r *reader[T]) shorts(letters string) error {
 		r.settings = append(r.settings, Setting[T]{&r.table[i], "", r.table[i].Name()})
 	}
 	return nil
+}
+
+// lacksDash reports letters that spell a long option, as in "-exclusive" or "-out=x".
+func (t Table[T]) lacksDash(letters string) bool {
+	const leastPrefix = 4 // Shorter words, such as "-pre", may be a letter and its value.
+	name, _, valued := strings.Cut(letters, "=")
+	if len(name) < 3 || name == "help" { // Its -h gives the help anyway.
+		return false
+	}
+	for i := range t {
+		for _, long := range t[i].Long {
+			if long == name || strings.HasPrefix(long, name) && (valued || len(name) >= leastPrefix) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // find takes a whole name, or a prefix of just one option.

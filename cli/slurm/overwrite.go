@@ -1,0 +1,128 @@
+package slurm
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"skerry/job"
+)
+
+// sourceFile is a file that a job is made from, and that its output must not replace.
+type sourceFile struct {
+	role string // As in "the script".
+	path string // Absolute.
+}
+
+// outputPatience bounds the look at a job's files, since their file system may hang on this machine alone.
+const outputPatience = time.Second
+
+// checkOutputs refuses an output or error file that is the job's input, one of its sources, or a program.
+func (c *call) checkOutputs(r job.Request, array *job.Array, sources ...sourceFile) error {
+	if r.Files.Stdout == "" && r.Files.Stderr == "" {
+		return nil
+	}
+	// The id is not known yet. This one keeps a name with %j apart from every name without it.
+	const unusedID = 1 << 61
+	j := &job.Job{ID: unusedID, Request: r, User: job.User{Name: c.getenv("USER")}}
+	if array != nil {
+		j.Array = &job.Array{ID: unusedID, Index: array.Min}
+	}
+	verdict := make(chan error, 1)
+	go func() { verdict <- findOverwrite(j, sources) }() // It may outlast the wait, and ends with the command.
+	select {
+	case err := <-verdict:
+		return err
+	case <-time.After(outputPatience):
+		return nil // The node checks again when it opens the files.
+	}
+}
+
+func findOverwrite(j *job.Job, sources []sourceFile) error {
+	r := &j.Request
+	expand := func(pattern string) string { return job.ExpandPath(r.WorkDir, pattern, j, job.Place{}) }
+	if r.Files.Stdin != "" {
+		sources = append(sources, sourceFile{"the input", expand(r.Files.Stdin)})
+	}
+	for _, output := range [][2]string{{"--output", r.Files.Stdout}, {"--error", r.Files.Stderr}} {
+		option, pattern := output[0], output[1]
+		if pattern == "" {
+			continue
+		}
+		if role := roleOf(expand(pattern), sources); role != "" {
+			return fmt.Errorf("%s: %.80q is %s, which the job would overwrite; name another file", option, pattern, role)
+		}
+	}
+	return nil
+}
+
+// roleOf says what else the file at an output's path is, or nothing.
+func roleOf(path string, sources []sourceFile) string {
+	// These names lead to the streams of whichever process opens them, so here they say nothing about the job's.
+	if strings.HasPrefix(path, "/dev/std") || strings.HasPrefix(path, "/dev/fd/") {
+		return ""
+	}
+	info, err := os.Stat(path)
+	if err == nil && !info.Mode().IsRegular() {
+		return ""
+	}
+	for _, source := range sources {
+		other, _ := os.Stat(source.path) // A missing file is the same as no other.
+		if filepath.Clean(path) == filepath.Clean(source.path) || os.SameFile(info, other) {
+			return source.role
+		}
+	}
+	if err != nil || info.Mode()&0o111 == 0 {
+		return ""
+	}
+	start, _ := readStart(path) // What cannot be read is not plainly a program.
+	if strings.HasPrefix(start, "\x7fELF") || strings.HasPrefix(start, "#!") {
+		return "a program"
+	}
+	return ""
+}
+
+// readStart returns enough of a file to tell a program or a script by.
+func readStart(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	start, err := io.ReadAll(io.LimitReader(file, 4))
+	return string(start), err
+}
+
+// writeScript replaces a script, and no other kind of file.
+func writeScript(path, script string) error {
+	info, err := os.Stat(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err == nil && info.Mode().IsRegular() && info.Size() > 0 {
+		start, err := readStart(path)
+		if err != nil {
+			return err
+		}
+		if !strings.HasPrefix(start, "#!") {
+			return fmt.Errorf("%s exists and is not a script; name another file, or remove it", path)
+		}
+	}
+	return os.WriteFile(path, []byte(script), 0o666)
+}
+
+// scriptSource is the file that a batch script was read from.
+func scriptSource(s batchScript, dir string) sourceFile {
+	switch {
+	case s.wrapped:
+		return sourceFile{}
+	case s.piped:
+		return sourceFile{"the script itself", "/dev/stdin"}
+	}
+	return sourceFile{"the script itself", resolve(dir, s.name)}
+}

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"skerry/job"
 )
@@ -18,9 +17,6 @@ type sourceFile struct {
 	role string // As in "the script".
 	path string // Absolute.
 }
-
-// outputPatience bounds the look at a job's files, since their file system may hang on this machine alone.
-const outputPatience = time.Second
 
 // checkOutputs refuses an output or error file that is the job's input, one of its sources, or a program.
 func (c *call) checkOutputs(r job.Request, array *job.Array, sources ...sourceFile) error {
@@ -33,18 +29,6 @@ func (c *call) checkOutputs(r job.Request, array *job.Array, sources ...sourceFi
 	if array != nil {
 		j.Array = &job.Array{ID: unusedID, Index: array.Min}
 	}
-	verdict := make(chan error, 1)
-	go func() { verdict <- findOverwrite(j, sources) }() // It may outlast the wait, and ends with the command.
-	select {
-	case err := <-verdict:
-		return err
-	case <-time.After(outputPatience):
-		return nil // The node checks again when it opens the files.
-	}
-}
-
-func findOverwrite(j *job.Job, sources []sourceFile) error {
-	r := &j.Request
 	expand := func(pattern string) string { return job.ExpandPath(r.WorkDir, pattern, j, job.Place{}) }
 	if r.Files.Stdin != "" {
 		sources = append(sources, sourceFile{"the input", expand(r.Files.Stdin)})
@@ -54,7 +38,7 @@ func findOverwrite(j *job.Job, sources []sourceFile) error {
 		if pattern == "" {
 			continue
 		}
-		if role := roleOf(expand(pattern), sources); role != "" {
+		if role := roleOf(expand(pattern), r.SubmitDir, sources); role != "" {
 			return fmt.Errorf("%s: %.80q is %s, which the job would overwrite; name another file", option, pattern, role)
 		}
 	}
@@ -62,29 +46,45 @@ func findOverwrite(j *job.Job, sources []sourceFile) error {
 }
 
 // roleOf says what else the file at an output's path is, or nothing.
-func roleOf(path string, sources []sourceFile) string {
-	// These names lead to the streams of whichever process opens them, so here they say nothing about the job's.
-	if strings.HasPrefix(path, "/dev/std") || strings.HasPrefix(path, "/dev/fd/") {
+//
+// It looks at files only in the directory of submission, or where two have the same name. Any other may be on a
+// file system that hangs, where a look cannot even be killed. The node checks again when it opens the files.
+func roleOf(path, submitDir string, sources []sourceFile) string {
+	// Names such as /dev/stdout lead to the streams of whichever process opens them.
+	if strings.HasPrefix(path, "/dev/") && !strings.HasPrefix(path, "/dev/shm/") {
 		return ""
 	}
-	info, err := os.Stat(path)
-	if err == nil && !info.Mode().IsRegular() {
-		return ""
-	}
+	isHere := filepath.Dir(path) == submitDir
 	for _, source := range sources {
-		other, _ := os.Stat(source.path) // A missing file is the same as no other.
-		if filepath.Clean(path) == filepath.Clean(source.path) || os.SameFile(info, other) {
+		sourceIsHere := filepath.Dir(source.path) == submitDir || source.path == "/dev/stdin"
+		sameName := filepath.Base(path) == filepath.Base(source.path)
+		if (sameName || isHere && sourceIsHere) && isSamePlainFile(path, source.path) {
 			return source.role
 		}
 	}
-	if err != nil || info.Mode()&0o111 == 0 {
-		return ""
-	}
-	start, _ := readStart(path) // What cannot be read is not plainly a program.
-	if strings.HasPrefix(start, "\x7fELF") || strings.HasPrefix(start, "#!") {
+	if isHere && isProgram(path) {
 		return "a program"
 	}
 	return ""
+}
+
+// isSamePlainFile goes by the names while the file does not exist yet.
+func isSamePlainFile(a, b string) bool {
+	first, err := os.Stat(a)
+	if err != nil {
+		return filepath.Clean(a) == filepath.Clean(b)
+	}
+	second, err := os.Stat(b)
+	return err == nil && first.Mode().IsRegular() && os.SameFile(first, second)
+}
+
+func isProgram(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {
+		return false
+	}
+	start, _ := readStart(path) // What cannot be read is not plainly a program.
+	return strings.HasPrefix(start, "\x7fELF") || strings.HasPrefix(start, "#!")
 }
 
 // readStart returns enough of a file to tell a program or a script by.

@@ -104,7 +104,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), strings.ReplaceAll(clean, "\n", "\r"), strings.ToLower(clean),
 		strings.ReplaceAll(clean, "\n", " \t\n  "), strings.ReplaceAll(clean, "=", " = "), strings.ReplaceAll(clean, " ", "\u00a0"),
 		strings.TrimSpace(clean), "# caf\xe9\n" + clean, strings.ReplaceAll(clean, "ALL", `"ALL"`),
-		strings.NewReplacer("ALL", "“ALL”", "lab", "‘lab’").Replace(clean), strings.ReplaceAll(clean, "\nP", "\n\u200bP"),
+		strings.NewReplacer("ALL", "“ALL”", "lab", "‘lab’").Replace(clean),
+		strings.ReplaceAll(clean, "\nP", "\n\u200bP"),
 		"\xff\xfe" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00",
 	} {
 		if got, _, err := imported(t, text); err != nil || !reflect.DeepEqual(got, want) {

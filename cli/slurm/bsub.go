@@ -22,7 +22,8 @@ func translateBSUB(words []string) (args []string, err error) {
 		words[at] = "-c"
 	}
 	settings, stray, err := option.Table[[]string]{
-		as("-c=DIR", "chdir", same), as("-e=FILE", "error", same), as("-o=FILE", "output", same), option.New("-J=NAME", "", setBSUBName),
+		as("-c=DIR", "chdir", same), as("-e=FILE", "error", same), as("-o=FILE", "output", same),
+		option.New("-J=NAME", "", setBSUBName),
 		as("-m=HOSTS", "nodelist", same), as("-q=QUEUE", "partition", same), as("-x", "exclusive", same),
 		as("-M=KILOBYTES", "mem-per-cpu", func(text string) string { return text + "K" }),
 		as("-n=MIN[,MAX]", "ntasks", func(text string) string { return text[strings.IndexByte(text, ',')+1:] }),

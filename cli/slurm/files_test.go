@@ -195,6 +195,7 @@ func TestMultiProgFiles(t *testing.T) {
 	d := startDaemon(t)
 	for text, want := range map[string]string{
 		"0-2 a\n\n2 b\n": "tasks, line 3: rank 2 already has a command, on line 1",
+		"# none\n":       "tasks has no command",
 		"* a\n* b\n":     "line 2: * already has",
 		"0, 1 a\n":       "no space in the list",
 		"0 echo 'a\n":    "line 1: a ' is not closed",

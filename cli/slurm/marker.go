@@ -52,12 +52,12 @@ func intendedMarker(line string) string {
 	if !startsWithOption(options) && !lacksDash {
 		return ""
 	}
-	switch {
-	case upper == "PBS" || upper == "PSB":
+	switch upper {
+	case "PBS", "PSB":
 		return pbsMarker
-	case upper == "BSUB" || upper == "BUSB":
+	case "BSUB", "BUSB":
 		return bsubMarker
-	case upper == "SLURM":
+	case "SLURM":
 		return sbatchMarker
 	}
 	// Two swapped letters count as two edits. A shorter word at that distance is another word, such as "patch".

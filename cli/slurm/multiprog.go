@@ -38,6 +38,9 @@ func readMultiProg(path string, extra []string) (*multiProg, error) {
 			return nil, fmt.Errorf("%s, line %d: %w", path, number, err)
 		}
 	}
+	if len(m.lines) == 0 {
+		return nil, fmt.Errorf("%s has no command; %w", path, errRankLine)
+	}
 	return m, nil
 }
 

@@ -147,7 +147,8 @@ func placeOptions() option.Table[order] {
 		option.Text("--reservation=NAME $*_RESERVATION", "Run inside this reservation.", func(o *order) *string { return &o.Reservation }),
 		option.Parsed("-w --nodelist=HOSTS", "Nodes that must be among those used; a file if it holds a slash.", parseHosts, func(o *order) *[]string { return &o.hosts }),
 		option.Parsed("-F --nodefile=FILE", "As --nodelist, from a file.", readHostFile, func(o *order) *[]string { return &o.hosts }),
-		option.Parsed("-x --exclude=HOSTS", "Nodes to stay off; a file if it holds a slash.", parseExcluded, func(o *order) *[]string { return &o.Shape.Exclude }),
+		option.Parsed("-x --exclude=HOSTS", "Nodes to stay off; a file if it holds a slash.",
+			parseExcluded, func(o *order) *[]string { return &o.Shape.Exclude }),
 		option.Text("-C --constraint=FEATURES $*_CONSTRAINT", "Features that the nodes must have, joined by & and |.", func(o *order) *string { return &o.Shape.Constraint }),
 		option.Parsed("--exclusive[=user|numa] $*_EXCLUSIVE", "Take whole nodes. With user, share them only with your own jobs; with numa, take whole NUMA domains. For a step: --exact and no overlap.",
 			parseExclusive, func(o *order) *job.Exclusive { return &o.Shape.Exclusive }),
@@ -278,7 +279,8 @@ func launchOptions(exportVariables, openModeVariable string) option.Table[order]
 		option.Text("--export=ALL|NONE|[ALL,]NAME[=VALUE],... "+exportVariables, "Which variables to pass on (default ALL). Without ALL, a batch job also gets those of your login shell, unless you say NIL.", func(o *order) *string { return &o.export }),
 		option.Parsed("--propagate[=LIMITS]", "Which ulimits to pass on: ALL (the default), NONE or names such as STACK.", parsePropagate, func(o *order) *[]int { return &o.ulimits }),
 		option.New("--open-mode=append|truncate "+openModeVariable, "What to do with an output file that exists. "+
-			"By default it is emptied, but a rerun appends, and so do the elements of an array that share it.", setOpenMode),
+			"By default it is emptied, but a rerun appends, and so do the elements of an array that share it.",
+			setOpenMode),
 		option.Flag("--test-only", "Say when and where the job would start, and submit nothing.", func(o *order) *bool { return &o.testOnly }),
 	}
 }

@@ -32,7 +32,8 @@ func (c *call) checkSlips(sources ...[]option.Setting[order]) error {
 func checkQuotes(value string) error {
 	for part := range strings.FieldsFuncSeq(value, func(r rune) bool { return r == ',' || r == '=' }) {
 		if startsWithAny(part, typesetQuotes) {
-			return fmt.Errorf(`%.60q has typeset quotes, which would become part of it; leave them out, or type "`, value)
+			const advice = `leave them out, or type "`
+			return fmt.Errorf("%.60q has typeset quotes, which would become part of it; %s", value, advice)
 		}
 	}
 	return nil

@@ -95,6 +95,10 @@ func (s specimen) survives(t *testing.T, what string, image []byte, whileOpen bo
 			t.Fatalf("%s: question %d has %d of its %d answers", what, i, len(got), len(s.answers[i]))
 		}
 	}
+	if !whileOpen {
+		damaged.Add([]state.Row{rowOf(specimenRows+1, time.Hour)})
+		must(t, damaged.Flush())
+	}
 	return noticed
 }
 
@@ -146,6 +150,20 @@ func TestNoFlippedBitGivesAWrongAnswer(t *testing.T) {
 	t.Logf("%d of %d flips touched an answer, and were noticed", noticed, flips)
 	if noticed < flips/4 {
 		t.Error("too few flips were noticed for the test to mean much")
+	}
+}
+
+// bbolt would follow such a link until the stack overflows, which ends the program.
+func TestABranchThatLinksToItselfIsDamage(t *testing.T) {
+	s := newSpecimen(t)
+	image := slices.Clone(s.image)
+	for at := 0; at < len(image); at += os.Getpagesize() {
+		if p := page(image[at:]); p.kind() == branchType {
+			copy(p[pageHeaderSize+8:], p[:8])
+		}
+	}
+	if !s.survives(t, "a loop", image, false) {
+		t.Error("it was not noticed")
 	}
 }
 

@@ -38,8 +38,9 @@ const (
 
 // file is one bbolt file. Once damage has been found in it, it refuses all use.
 type file struct {
-	db     *bolt.DB
-	handle *os.File
+	db       *bolt.DB
+	handle   *os.File
+	pageSize int
 
 	mu     sync.Mutex
 	damage error
@@ -79,6 +80,7 @@ func openFile(path string) (*file, meta, error) {
 		return nil, meta{}, classifyOpenError(err)
 	}
 	f.db.AllocSize = 1 << 20
+	f.pageSize = f.db.Info().PageSize
 	m, err := f.load()
 	if err != nil {
 		f.close()
@@ -102,6 +104,13 @@ func (f *file) load() (meta, error) {
 	var fresh, sealed bool
 	err := f.use(f.db.View, func(tx *bolt.Tx) (err error) {
 		f.lastTx, f.size = tx.ID(), tx.Size()
+		pages := newPageChecker(f.handle, tx, f.pageSize)
+		if err := pages.checkBuckets(tx, pagesCheckedOnOpen); err != nil {
+			return err
+		}
+		if err := pages.checkFreeList(tx); err != nil {
+			return err
+		}
 		if name, _ := tx.Cursor().First(); name == nil {
 			fresh = true
 			return nil
@@ -162,23 +171,26 @@ func (f *file) read(look func(tables) error) error {
 	lastTx := f.lastTx
 	f.mu.Unlock()
 	return tuning.Mapped(func() error {
-		return f.use(f.db.View, func(tx *bolt.Tx) error { return withTables(tx, lastTx, look) })
+		return f.use(f.db.View, func(tx *bolt.Tx) error { return f.withTables(tx, lastTx, look) })
 	})
 }
 
 // write runs change and stores the meta, in one transaction. Only one goroutine may write at a time.
 func (f *file) write(m meta, change func(tables) error) error {
 	return f.commit(func(tx *bolt.Tx) error {
-		if err := withTables(tx, f.lastTx+1, change); err != nil {
+		if err := f.withTables(tx, f.lastTx+1, change); err != nil {
 			return err
 		}
 		return writeMeta(tx, m)
 	})
 }
 
-func withTables(tx *bolt.Tx, leastID int, use func(tables) error) error {
+func (f *file) withTables(tx *bolt.Tx, leastID int, use func(tables) error) error {
 	if tx.ID() < leastID { // bbolt falls back in silence to the root before the last, if that one is damaged.
 		return damagef("its last transaction is lost")
+	}
+	if err := newPageChecker(f.handle, tx, f.pageSize).checkBuckets(tx, 0); err != nil {
+		return err
 	}
 	t, err := tablesOf(tx)
 	if err != nil {

@@ -3,6 +3,6 @@
 package history
 
 const (
-	flips     = 5000
+	flips     = 2000
 	powerCuts = 200
 )

@@ -1,7 +1,6 @@
 package history
 
 import (
-	"encoding/binary"
 	"errors"
 	"io"
 	"io/fs"
@@ -12,16 +11,8 @@ import (
 	"skerry/node/state"
 )
 
-// These are bbolt's layout of a leaf page. Its own reader is no use here, since it stops at the first bad page.
-const (
-	pageHeaderSize   = 16 // The page's id (8 bytes), flags (2), count of elements (2) and extra pages (4).
-	elementSize      = 16 // Flags, the key's distance from the element, and the sizes of key and value (4 each).
-	leafPageFlag     = 2
-	bucketFlag       = 1
-	bucketHeaderSize = 16 // A small bucket's only page follows it in the value.
-
-	maxLeafSize = 256 << 20 // A larger one is a damaged size.
-)
+// maxLeafSize is more than any row takes. A larger size is a damaged one.
+const maxLeafSize = 256 << 20
 
 // salvage adds the rows of the gap that can still be read in the files that were set aside.
 func (s *Store) salvage() error {
@@ -57,13 +48,13 @@ func (s *Store) salvageFile(path string, gap Range) error {
 	defer file.Close()
 	var rows []state.Row
 	for id := int64(0); ; id++ {
-		page, err := readLeaf(file, id)
+		leaf, err := readLeaf(file, id)
 		if errors.Is(err, io.EOF) {
 			return s.Fill(rows, Range{})
 		} else if err != nil && !errors.Is(err, syscall.EIO) {
 			return err
 		}
-		for _, row := range rowsInLeaf(page) {
+		for _, row := range rowsInLeaf(leaf) {
 			if gap.holds(row.Number) {
 				rows = append(rows, row)
 			}
@@ -78,17 +69,17 @@ func (s *Store) salvageFile(path string, gap Range) error {
 }
 
 // readLeaf returns a page with its extra pages, as far as the file has them, or nil if it is no leaf.
-func readLeaf(file *os.File, id int64) ([]byte, error) {
+func readLeaf(file *os.File, id int64) (page, error) {
 	pageSize := int64(os.Getpagesize())
-	header := make([]byte, pageHeaderSize)
+	header := make(page, pageHeaderSize)
 	if _, err := file.ReadAt(header, id*pageSize); err != nil {
 		return nil, err
 	}
 	// One of the two marks is enough, since the other may be what is damaged.
-	if binary.NativeEndian.Uint64(header) != uint64(id) && binary.NativeEndian.Uint16(header[8:]) != leafPageFlag {
+	if header.id() != uint64(id) && header.kind() != leafType {
 		return nil, nil
 	}
-	size := (1 + int64(binary.NativeEndian.Uint32(header[12:]))) * pageSize
+	size := (1 + int64(header.extraPages())) * pageSize
 	if size > maxLeafSize {
 		size = pageSize
 	}
@@ -96,21 +87,15 @@ func readLeaf(file *os.File, id int64) ([]byte, error) {
 }
 
 // rowsInLeaf trusts nothing but each row's own checksum.
-func rowsInLeaf(page []byte) (rows []state.Row) {
-	if len(page) < pageHeaderSize {
+func rowsInLeaf(leaf page) (rows []state.Row) {
+	if len(leaf) < pageHeaderSize {
 		return nil
 	}
-	number := func(at int) int { return int(binary.NativeEndian.Uint32(page[at:])) }
-	end := min(pageHeaderSize+elementSize*int(binary.NativeEndian.Uint16(page[10:])), len(page))
-	for at := pageHeaderSize; at+elementSize <= end; at += elementSize {
-		start, size := at+number(at+4)+number(at+8), number(at+12)
-		if start+size > len(page) {
-			continue
-		}
-		value := page[start : start+size]
+	for i := range leaf.count() {
+		value, isBucket, _ := leaf.leafValue(i)
 		if row, ok := decode(value); ok {
 			rows = append(rows, row)
-		} else if number(at) == bucketFlag && size > bucketHeaderSize {
+		} else if isBucket && len(value) > bucketHeaderSize {
 			rows = append(rows, rowsInLeaf(value[bucketHeaderSize:])...)
 		}
 	}

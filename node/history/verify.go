@@ -3,6 +3,7 @@ package history
 import (
 	"bytes"
 	"context"
+	"math"
 	"time"
 
 	"skerry/job/wake"
@@ -20,7 +21,14 @@ func (s *Store) Verify(ctx context.Context) error {
 	s.mu.Lock()
 	f := s.file
 	s.mu.Unlock()
-	if err := f.read(tables.verifyIndexes); err != nil {
+	err := f.read(func(t tables) error {
+		tx := t.rows.Tx()
+		if err := newPageChecker(f.handle, tx, f.pageSize).checkBuckets(tx, math.MaxInt); err != nil {
+			return err
+		}
+		return t.verifyIndexes()
+	})
+	if err != nil {
 		return err
 	}
 	for from := key(0); from != nil; {

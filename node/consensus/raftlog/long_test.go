@@ -1,0 +1,5 @@
+//go:build long
+
+package raftlog
+
+const powerCuts = 300

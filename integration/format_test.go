@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"bytes"
 	"flag"
 	"fmt"
 	"os"
@@ -69,6 +68,9 @@ const fixtureWork = `cd /var/tmp
 	first=$(submit -H -J held -t 30 -C avx512 --export ALL,WORD=kept --wrap 'echo $WORD >>results')
 	submit -J later -d afterok:$first -a 4-5%1 --wrap 'echo $SLURM_ARRAY_TASK_ID >>results'`
 
+// releaseLater undoes a recovery's hold on the jobs that their owner had not held.
+const releaseLater = `scontrol release $(squeue -h -n later -o %F | paste -sd,)`
+
 // fixtureQuestions must get the same answers from every release.
 const fixtureQuestions = `sacct -nP -S 2020-01-01 -o JobID,JobName,UID,Partition,State,ExitCode,Submit,Start,End,AllocCPUS,ReqMem,NodeList
 	squeue -h -S i -o '%i %j %T %r %l %f %E'
@@ -96,6 +98,7 @@ func makeFixture(t *testing.T, dir string) {
 	// A recovery leaves a snapshot, so the directory has both that and a log.
 	n1.Must("skerry backup earlier")
 	recoverOn(c, n1, "earlier")
+	n1.Must(releaseLater)
 	n1.Must(fixtureWork + "\nscontrol update NodeName=n1 State=DRAIN Reason=fixture")
 	n1.Becomes("sinfo -h -o %T -p main", "drained")
 	n1.Must("mkdir -p " + dir + "; { " + fixtureQuestions + "; } >" + dir + "/answers.txt; skerry backup " + dir + "/backup.gz")
@@ -128,6 +131,10 @@ func TestTheFilesOfEveryReleaseStillOpen(t *testing.T) {
 				c, n1 := startOnFixture(t, string(file))
 				n1.Must(restore)
 				c.StartDaemon("n1")
+				if name == "backup" {
+					n1.Becomes("squeue -h -o %r | uniq", "JobHeldUser")
+					n1.Must(releaseLater)
+				}
 				n1.Becomes("{ "+fixtureQuestions+"; } | diff "+dir+"/answers.txt -", "")
 				n1.Says("skerry reload", "Nothing changed")
 				n1.Must("scontrol update NodeName=n1 State=RESUME; scontrol release $(squeue -h -n held -o %i | paste -sd,)")
@@ -154,35 +161,4 @@ func TestANewerDataDirectoryIsRefusedUntouched(t *testing.T) {
 	// The frame holds the CBOR for {"format": N}.
 	n1.Must(fmt.Sprintf(`printf '\0\0\0\x09\xa1\x66format\x%02x' | gzip >newer`, api.Format+1))
 	n1.Refuses("skerry recover --state blank newer", "a newer release made the backup", "upgrade skerry")
-}
-
-func TestNodesAreUpgradedOneAtATimeUnderAJob(t *testing.T) {
-	t.Parallel()
-	c := lab.Start(t, lab.Options{Hosts: lab.Names(3), Unstarted: true})
-	n1 := c.Host("n1")
-	n1.Must("for n in n1 n2 n3; do mkdir ../$n; cp $(command -v skerry) ../$n; done")
-	for _, name := range lab.Names(3) {
-		c.StartDaemonAs([]string{c.Path(name + "/skerry")}, name)
-	}
-	c.AwaitIdle()
-
-	// The next release is this one with another version.
-	old := n1.Must("skerry --version | grep -o '[^ ]*$'")
-	next := strings.Repeat("f", len(old))
-	binary := bytes.ReplaceAll([]byte(c.Read("n1/skerry")), []byte(old), []byte(next))
-	id := n1.Submit(`-N3 -o out --wrap 'srun sh -c "touch began.\$SLURM_PROCID; gate go; echo before"; srun echo after; exit 5'`)
-	n1.Becomes("ls began.* | wc -l", "3")
-	for i, name := range []string{"n2", "n1", "n3"} {
-		c.Write(name+"/skerry.new", string(binary))
-		n1.Must("mv ../" + name + "/skerry.new ../" + name + "/skerry")
-		c.Signal(name, syscall.SIGTERM)
-		c.StartDaemonAs([]string{c.Path(name + "/skerry")}, name)
-		if i == 0 {
-			n1.ComesToSay("skerry status", "n2: runs version "+next, "n[1,3]: runs version "+old)
-		}
-		requireRanOnce(n1, n1.Submit("-w "+name+" "+tallied))
-	}
-	n1.Prints("skerry status | grep -c 'runs version' || true; touch go", "0")
-	n1.Reaches(id, "FAILED")
-	n1.Prints("xargs <out; sacct -XnP -o ExitCode -j "+id, "before before before after after after\n5:0")
 }

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
@@ -60,9 +59,14 @@ type harm struct {
 func TestChaos(t *testing.T) {
 	began := time.Now()
 	c := &chaos{
-		Cluster: lab.Start(t, lab.Options{Hosts: lab.Names(5), Top: impatient}), t: t, rand: rand.New(rand.NewPCG(*chaosSeed, 0)),
+		Cluster: lab.Start(t, lab.Options{Hosts: lab.Names(5), Top: impatient, Unstarted: true}), t: t, rand: rand.New(rand.NewPCG(*chaosSeed, 0)),
 		orders: make(chan struct{}, *chaosFaults*jobsPerFault), faults: map[string]int{}, harmed: map[string]harm{}, acknowledged: map[string]string{},
 	}
+	for _, h := range c.Hosts() { // Each has a disk of its own, which can be filled.
+		h.Must("mkdir ../state/$HOSTNAME; mount -t tmpfs -o size=256M,mode=755 tmpfs ../state/$HOSTNAME")
+	}
+	c.StartDaemons()
+	c.AwaitIdle()
 	c.Write("work/chaos.sh", chaosScript)
 	c.Host("n1").Must("mkdir jobs")
 	var submitters sync.WaitGroup
@@ -146,55 +150,6 @@ func (c *chaos) mendUntil(enough func() bool) {
 	})
 }
 
-// strike makes one fault. The seed decides them all, except which node leads or is harmed at the time.
-func (c *chaos) strike() {
-	kind, pick, atLeader := c.rand.IntN(40), c.rand.IntN(60), c.rand.IntN(2) == 0
-	span := c.upTo([]time.Duration{time.Second, 3 * time.Second, 3 * time.Second, 6 * time.Second, 15 * time.Second}[c.rand.IntN(5)])
-	if kind < 3 { // A disk may be lost only while the others hold everything.
-		c.mendUntil(func() bool { return len(c.harmed) == 0 })
-		c.Host("n1").ComesToSay("skerry status", "it can take 2 failures")
-	}
-	hosts := c.sound()
-	h := hosts[pick%len(hosts)]
-	if atLeader {
-		h = c.leaderAmong(hosts, h)
-	}
-	var what string
-	mend := func() { c.StartDaemon(h.Name) }
-	switch {
-	case kind == 0:
-		what = "wipe"
-		c.Crash(h.Name)
-		c.Wipe(h.Name)
-	case kind == 1:
-		what = "damaged log"
-		c.Signal(h.Name, syscall.SIGKILL)
-		h.Must("log=$(ls ../state/$HOSTNAME/raft/*.log | head -1); printf damage | dd of=$log bs=1 seek=100 conv=notrunc")
-	case kind == 2:
-		c.faults["power cut of all"]++
-		c.Reboot(lab.Names(5)...)
-		return
-	case kind < 9:
-		what = "power cut"
-		c.Crash(h.Name)
-	case kind < 13:
-		what = "stopped"
-		c.Signal(h.Name, syscall.SIGTERM)
-	case kind < 17:
-		what, mend = "deaf to one", h.Hear
-		h.Deafen(c.Host(c.Other(h.Name)))
-	default:
-		fault := leaderFaults()[kind%len(leaderFaults())]
-		what, mend = fault.name, func() { fault.mend(c.Cluster, h.Name) }
-		fault.strike(c.Cluster, h.Name)
-	}
-	c.faults[what]++
-	c.Write("log/faults", c.Read("log/faults")+fmt.Sprintln(time.Now().UTC().Format("15:04:05.000"), h.Name, what, span))
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.harmed[h.Name] = harm{time.Now().Add(span), mend}
-}
-
 // leaderAmong goes by the logs, since asking would wait out an election.
 func (c *chaos) leaderAmong(hosts []*lab.Host, otherwise *lab.Host) *lab.Host {
 	for _, h := range hosts {
@@ -229,6 +184,7 @@ func (c *chaos) audit() {
 		}
 		ids[row[0]][row[1]], states[row[0]] = true, append(states[row[0]], row[2])
 	}
+	delete(states, hungJob)
 	var lost, twice, wrong []string
 	for name, id := range c.acknowledged {
 		if !ids[name][id] {

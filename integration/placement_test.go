@@ -58,3 +58,22 @@ func TestAScriptIsTriedElsewhereWhenItsPathFailsOnANode(t *testing.T) {
 		n1.Prints("skerry status | grep -c 'could not use' || true", "0")
 	}
 }
+
+func TestTablesNameANodeInAnyCase(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: []string{"n1", "GPU3"}, Unstarted: true, Tables: `
+		[[nodes]]
+		names = "gpu3"
+		cpus = 0
+		[[nodes]]
+		names = "gpu4"
+		features = "fast"
+		[partitions.main]
+		nodes = "N1,gpu3"`})
+	c.StartDaemons()
+	n1 := c.Host("n1")
+	n1.Becomes("skerry status --json | jq -c '[.nodes[] | [.name, .cpus]] | sort'", `[["GPU3",0],["n1",8]]`)
+	n1.Prints("srun hostname", "n1")
+	n1.Refuses("srun -N2 true", "2 nodes")
+	n1.Says("skerry status", `for "gpu4", matches no node`)
+}

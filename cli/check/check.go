@@ -119,7 +119,7 @@ func (k *checker) checkNode(ctx context.Context) {
 	}
 	k.askDaemon(ctx)
 	k.checkTables()
-	settings := k.file.Settings.NodeAnyCase(k.name)
+	settings := k.file.Settings.Node(k.name)
 	k.checkHardware(settings)
 	k.checkPaths(settings)
 	k.checkPeople(ctx)

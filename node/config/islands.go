@@ -37,18 +37,18 @@ func readIslands(t *table) []Island {
 	return islands
 }
 
-// Locate finds a node's island and leaf switch by its exact name, which is the rule of format 1.
-// An unlisted node has the empty island.
+// Locate finds a node's island and leaf switch, by its name in any case. An unlisted node has the empty island.
 func (s *Settings) Locate(name string) (island string, leaf int) {
-	return s.locate(name, slices.Contains[[]string])
-}
-
-// LocateAnyCase is Locate for a node that may be listed in another case. An exact name goes first.
-func (s *Settings) LocateAnyCase(name string) (island string, leaf int) {
-	if island, leaf = s.Locate(name); island != "" {
+	island, leaf = s.LocateInFormat1(name)
+	if island != "" {
 		return island, leaf
 	}
 	return s.locate(name, containsAnyCase)
+}
+
+// LocateInFormat1 is Locate for a state of format 1, in which only an exact name matches.
+func (s *Settings) LocateInFormat1(name string) (island string, leaf int) {
+	return s.locate(name, slices.Contains[[]string])
 }
 
 func (s *Settings) locate(name string, contains func([]string, string) bool) (island string, leaf int) {

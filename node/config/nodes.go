@@ -83,11 +83,11 @@ type Health struct {
 	Interval time.Duration `json:"interval"`
 }
 
-// Node resolves the settings of a node from the tables that spell its name exactly, which is the rule of format 1.
-func (s *Settings) Node(name string) Node { return s.resolve(name, slices.Contains[[]string]) }
+// Node resolves the settings of a node from the tables that name it, in any case.
+func (s *Settings) Node(name string) Node { return s.resolve(name, containsAnyCase) }
 
-// NodeAnyCase resolves the settings of a node from the tables that name it in any case.
-func (s *Settings) NodeAnyCase(name string) Node { return s.resolve(name, containsAnyCase) }
+// NodeInFormat1 is Node for a state of format 1, in which only an exact name matches.
+func (s *Settings) NodeInFormat1(name string) Node { return s.resolve(name, slices.Contains[[]string]) }
 
 func (s *Settings) resolve(name string, contains func([]string, string) bool) Node {
 	n := Node{

@@ -3,6 +3,7 @@ package leader
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"skerry/job"
@@ -43,7 +44,7 @@ func (l *Logic) describeNode(now time.Time, n *state.Node, digest string) api.No
 	}
 	v.Sockets, v.Cores = len(sockets), len(cores)
 	for _, p := range l.state.Settings.Policy.Partitions {
-		if p.Nodes == nil || slices.Contains(p.Nodes, n.Name) {
+		if p.Nodes == nil || slices.ContainsFunc(p.Nodes, func(name string) bool { return strings.EqualFold(name, n.Name) }) {
 			v.Partitions = append(v.Partitions, p.Name)
 		}
 	}

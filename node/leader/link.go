@@ -9,6 +9,7 @@ import (
 
 	"skerry/job"
 	"skerry/node/state"
+	"skerry/topology"
 )
 
 // link is what the leader knows of a node beyond the state.
@@ -148,11 +149,24 @@ func (l *Logic) refusal(now time.Time, k *link, h *Hello) string {
 	if h.Format < l.state.Format {
 		return fmt.Sprintf("the cluster uses format %d, and this node's skerry reads only %d; upgrade skerry on it", l.state.Format, h.Format)
 	}
+	if known := l.namesake(h); known != "" {
+		return fmt.Sprintf("the cluster has a node %s, and names match in any case; "+
+			"start this one with --name %[1]s if it is that node, and otherwise with another name", known)
+	}
 	// A newcomer with another disk takes the name only from a node that has fallen silent.
 	if n := l.state.Node(h.Name); n != nil && n.Journal != h.Journal && n.Lost == nil && now.Sub(k.heard) < silentAfter && n.Address != h.Address {
 		return fmt.Sprintf("the machine at %s is already called %s; give this one another name with --name", n.Address, h.Name)
 	}
 	return ""
+}
+
+// namesake finds a node whose name differs only in case from that of a new one. A cluster of one may be renamed freely.
+func (l *Logic) namesake(h *Hello) string {
+	if l.state.Node(h.Name) != nil || l.state.Alone {
+		return ""
+	}
+	known, _ := topology.NewSpelling(l.state.NodeNames()).Find(h.Name)
+	return known
 }
 
 func (l *Logic) commitReport(now time.Time, r *Report) {

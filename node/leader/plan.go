@@ -70,7 +70,7 @@ func (l *Logic) cluster() *sched.Cluster {
 			nodes[i].Unavailable = cmp.Or(nodes[i].Unavailable, "waiting for every node to report after the recovery")
 		}
 	}
-	l.planner.cluster = sched.NewCluster(nodes, l.state.Settings.Policy, l.state.Reservations)
+	l.planner.cluster = sched.NewCluster(nodes, l.state.Policy(), l.state.Reservations)
 	return l.planner.cluster
 }
 

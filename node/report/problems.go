@@ -65,6 +65,7 @@ func problems(members api.Membership, view *api.ClusterView, jobs []*job.Job) []
 	}
 	badPaths(&l, view)
 	oldFormat(&l, view)
+	unmatched(&l, view)
 	stranded(&l, jobs)
 	heldSinceRecovery(&l, jobs)
 	for i := range l {

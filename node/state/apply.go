@@ -87,7 +87,7 @@ func (s *State) dispatch(e *Entry) (a Answer) {
 	case e.ClockAdopted != nil:
 		s.adoptClock(e.ClockAdopted)
 	case e.Upgraded != 0:
-		s.Format = max(s.Format, min(e.Upgraded, s.CommonFormat(), api.Format)) // An older node may have joined meanwhile.
+		s.upgrade(e.Upgraded)
 	case e.NodeJoined != nil:
 		s.join(e.NodeJoined)
 	case e.NodeLost != "":

@@ -89,9 +89,28 @@ func (s *State) Cluster() *sched.Cluster {
 		for _, n := range s.Nodes() {
 			nodes = append(nodes, n.ForScheduler())
 		}
-		s.cluster = sched.NewCluster(nodes, s.Settings.Policy, s.Reservations)
+		s.cluster = sched.NewCluster(nodes, s.Policy(), s.Reservations)
 	}
 	return s.cluster
+}
+
+// Policy is that of the settings, with its nodes' names as the nodes spell them.
+func (s *State) Policy() sched.Policy {
+	if s.Format < 2 {
+		return s.Settings.Policy
+	}
+	return s.Settings.PolicyFor(s.NodeNames())
+}
+
+// NodeNames lists the nodes' names in order.
+func (s *State) NodeNames() []string { return slices.Sorted(maps.Keys(s.nodes)) }
+
+func (s *State) upgrade(format int) {
+	format = min(format, s.CommonFormat(), api.Format) // An older node may have joined meanwhile.
+	if format > s.Format {
+		s.Format = format
+		s.configure(s.Settings) // The format decides how the settings apply.
+	}
 }
 
 // CommonFormat is the newest format that every node reads, those that are off included.
@@ -114,6 +133,10 @@ func (s *State) putNode(n Node) {
 func (s *State) storeNode(n Node) {
 	n.Settings, n.Misfit = s.Settings.Node(n.Name), ""
 	n.Island, n.Switch = s.Settings.Locate(n.Name)
+	if s.Format < 2 {
+		n.Settings = s.Settings.NodeInFormat1(n.Name)
+		n.Island, n.Switch = s.Settings.LocateInFormat1(n.Name)
+	}
 	var err error
 	if n.Hardware, err = topology.Offer(n.Machine, n.Settings.Overrides); err != nil {
 		n.Misfit = err.Error()

@@ -2,6 +2,7 @@ package cgroup
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,13 +12,15 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// read gives the text of a kernel file.
+// read gives the text of a kernel file. os.ReadFile would also hand each cgroup file to the runtime's poller,
+// which doubles the system calls.
 func read(dir, name string) (string, error) {
-	var data []byte
-	err := retry(func() (err error) {
-		data, err = os.ReadFile(filepath.Join(dir, name))
-		return err
-	})
+	f, err := open(filepath.Join(dir, name), unix.O_RDONLY)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	data, err := io.ReadAll(f)
 	return strings.TrimSpace(string(data)), err
 }
 

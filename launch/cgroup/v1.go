@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/containerd/cgroups/v3/cgroup1"
@@ -52,12 +51,14 @@ func (g *Group) makeV1(a Ability) error {
 		return cgroup1.NewMemory(anyRoot).Create(path, resources)
 	case Devices:
 		return cgroup1.NewDevices(anyRoot).Create(path, resources)
-	case Cpuset:
-		return makeCpusetV1(g.Dirs[a], resources)
 	}
-	// The other controllers have no limits, and so no Create of their own.
 	_, err := cgroup1.New(cgroup1.StaticPath(path), resources, onlyV1(a))
-	return err
+	if err != nil || a != Cpuset {
+		return err
+	}
+	// The library's cpuset controller cannot reach a mount of another name. It also reads every cgroup from there down,
+	// which costs more than all of a job's other limits.
+	return write(g.Dirs[a], "cpuset.cpus", job.Spans(g.limits.Threads))
 }
 
 // onlyV1 keeps the library to one hierarchy.
@@ -69,7 +70,6 @@ func onlyV1(a Ability) cgroup1.InitOpts {
 
 func v1Resources(l Limits, countsSwap bool) *specs.LinuxResources {
 	resources := &specs.LinuxResources{
-		CPU:  &specs.LinuxCPU{Cpus: job.Spans(l.Threads)},
 		Pids: &specs.LinuxPids{Limit: new(int64(l.Processes))},
 		// A new cgroup allows what its parent does. A rule that allows all would fail where that is less.
 		Devices: denyRules(l.Denied),
@@ -91,19 +91,6 @@ func denyRules(devices []Device) (rules []specs.LinuxDeviceCgroup) {
 		rules = append(rules, specs.LinuxDeviceCgroup{Type: "c", Major: &d.Major, Minor: &d.Minor, Access: "rwm"})
 	}
 	return rules
-}
-
-// makeCpusetV1 cannot use anyMount, because the library reads every cgroup between its root and this one.
-func makeCpusetV1(dir string, resources *specs.LinuxResources) error {
-	root, path, found := strings.Cut(dir, "/cpuset/")
-	if found && !isAbsent(root+"/cpuset/cpuset.cpus") {
-		return cgroup1.NewCpuset(root+"/").Create(path, resources)
-	}
-	// The library cannot reach a mount of another name.
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return err
-	}
-	return write(dir, "cpuset.cpus", resources.CPU.Cpus)
 }
 
 func loadV1(a Ability, dir string) (cgroup1.Cgroup, error) {
@@ -141,10 +128,10 @@ func listV1(a Ability, dir string) (pids []int, err error) {
 	return pids, err
 }
 
+// isEmptyV1 reads the one file itself, since the end of every step asks and the library's Stat reads more.
 func isEmptyV1(pidsDir string) bool {
-	var metrics stats.Metrics
-	err := retry(func() error { return cgroup1.NewPids(anyRoot).Stat(anyMount(pidsDir), &metrics) })
-	return err == nil && metrics.Pids.Current == 0
+	current, err := read(pidsDir, "pids.current")
+	return err == nil && current == "0"
 }
 
 // stopForksV1 sets a limit of one process, since the library takes zero for no limit.

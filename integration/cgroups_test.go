@@ -45,9 +45,10 @@ func TestAnArrayOutlastsSignalsToTheSupervisorsThreads(t *testing.T) {
 			_ = unix.Nanosleep(&unix.Timespec{Nsec: 20_000}, nil)
 		}
 	})
-	id := n1.Submit("-a 1-300 -o /dev/null --mem=50M --wrap true")
-	n1.Becomes("squeue -h -o %i", "")
-	n1.Prints("sacct -DXnP -o State -j "+id+" | sort | uniq -c | xargs; sinfo -h -o %t", "300 COMPLETED\nidle")
+	n1.Must("for size in {50..99}; do sbatch -Q -a 1-8 -J element -o /dev/null --mem=${size}M --wrap true; done")
+	n1.Must(`until [[ -z $(squeue -h) || $(sinfo -h -o %T) == drain* ]]; do sleep 0.05; done`)
+	n1.Prints("sinfo -h -R -o %E", "")
+	n1.Becomes("sacct -DXnP -o State --name element | sort | uniq -c | xargs", "400 COMPLETED")
 }
 
 func TestAFullNodeIsBlamedForAKillWithinTheJobsLimit(t *testing.T) {

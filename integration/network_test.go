@@ -12,17 +12,21 @@ import (
 func TestARunningNodeFollowsItsNewAddress(t *testing.T) {
 	t.Parallel()
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(3)})
-	moved := c.Host(c.Other(c.AwaitLeader("n1", 3).Leader))
-	h := c.Host(c.Other(moved.Name))
-	id := h.Submit("-w " + moved.Name + " -o /var/tmp/out --wrap 'echo printed; touch began; gate go'")
-	h.Becomes("ls began", "began")
-	moved.Move("10.77.9.9")
-	h.ComesToSay("scontrol show node "+moved.Name, "10.77.9.9")
-	h.Prints("srun -w "+moved.Name+" hostname; touch go", moved.Name)
-	h.Reaches(id, "COMPLETED")
-	h.Prints("skerry logs "+id, "printed")
-	moved.Prints("srun -w "+h.Name+" hostname", h.Name)
-	h.ComesToSay("skerry status", "it can take 1 failure")
+	leader := c.AwaitLeader("n1", 3).Leader
+	follower := c.Other(leader)
+	h := c.Host(c.Other(leader, follower))
+	for i, name := range []string{follower, leader} {
+		moved, address := c.Host(name), fmt.Sprint("10.77.9.", i+1)
+		id := h.Submit("-w " + name + " -o /var/tmp/out --wrap 'echo printed; touch began; gate go'")
+		h.Becomes("ls began", "began")
+		moved.Move(address)
+		h.ComesToSay("scontrol show node "+name, address)
+		h.Prints("srun -w "+name+" hostname; touch go", name)
+		h.Reaches(id, "COMPLETED")
+		h.Prints("skerry logs "+id+"; rm began go", "printed")
+		moved.Prints("srun -w "+h.Name+" hostname", h.Name)
+		h.ComesToSay("skerry status", "it can take 1 failure")
+	}
 }
 
 func TestTheVoterThatReachesMoreNodesTakesOver(t *testing.T) {

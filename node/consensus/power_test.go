@@ -19,8 +19,9 @@ const cutsPerCluster = 20
 // outage is three voters on disks that lose power, and all that they have promised.
 type outage struct {
 	*lab
-	random *rand.Rand
-	disks  map[*node]*testdisk.Disk
+	random   *rand.Rand
+	disks    map[*node]*testdisk.Disk
+	majority []*node // Those that start first after the next cut, unless chance decides.
 
 	mu      sync.Mutex
 	written int
@@ -66,7 +67,7 @@ func (o *outage) powerOn(n *node) {
 	if n.Member != nil {
 		return
 	}
-	latency := []time.Duration{0, 4 * time.Millisecond, 30 * time.Millisecond}[o.random.IntN(3)]
+	latency := []time.Duration{0, 4 * time.Millisecond, 50 * time.Millisecond}[o.random.IntN(3)]
 	n.config.Dir = filepath.Join(o.disks[n].PowerOn(latency), "state")
 	n.start()
 	if err := n.currentDamage(); err != nil {
@@ -119,12 +120,24 @@ func (o *outage) awaitCommit() (leader *node, term *Term) {
 
 // cutUnderLoad starts with a bare majority if it can, since the node left off may be the only one with an entry.
 func (o *outage) cutUnderLoad() {
-	for _, i := range o.random.Perm(len(o.nodes))[:2] {
-		o.powerOn(o.nodes[i])
+	first := o.majority
+	if first == nil {
+		order := o.random.Perm(len(o.nodes))
+		first = []*node{o.nodes[order[0]], o.nodes[order[1]]}
 	}
-	o.awaitCommit()
-	each(o.nodes, o.powerOn)
+	each(first, o.powerOn)
 	leader, term := o.awaitCommit()
+
+	// In half of the rounds the third stays off, and then starts with the leader alone. The entries are
+	// then on no disk but the leader's, which raft counts before it has synced them.
+	o.majority = nil
+	off := slices.IndexFunc(o.nodes, func(n *node) bool { return n.Member == nil })
+	if off >= 0 && o.random.IntN(2) == 0 {
+		o.majority = []*node{leader, o.nodes[off]}
+	} else {
+		each(o.nodes, o.powerOn)
+		leader, term = o.awaitCommit()
+	}
 
 	var load sync.WaitGroup
 	for range 4 {
@@ -134,7 +147,7 @@ func (o *outage) cutUnderLoad() {
 			}
 		})
 	}
-	for _, n := range o.nodes {
+	for _, n := range o.up() {
 		if r := n.currentReplica(); r != nil && o.random.IntN(3) == 0 {
 			delay := time.Duration(o.random.Int64N(int64(150 * time.Millisecond)))
 			load.Go(func() {
@@ -149,8 +162,8 @@ func (o *outage) cutUnderLoad() {
 	time.Sleep(time.Duration(o.random.Int64N(int64(200 * time.Millisecond)))) // The cut comes at any moment.
 
 	// Mostly all lose power, and otherwise the leader and perhaps one more.
-	victims := o.nodes
-	if o.random.IntN(4) == 0 {
+	victims := o.up()
+	if o.majority == nil && o.random.IntN(4) == 0 {
 		victims = slices.Compact([]*node{leader, o.nodes[o.random.IntN(len(o.nodes))]})
 	}
 	each(victims, func(n *node) { o.disks[n].Cut() })

@@ -72,7 +72,7 @@ func TestTablesNameANodeInAnyCase(t *testing.T) {
 		nodes = "N1,gpu3"`})
 	c.StartDaemons()
 	n1 := c.Host("n1")
-	n1.Becomes("skerry status --json | jq -c '[.nodes[] | [.name, .cpus]] | sort'", `[["GPU3",0],["n1",8]]`)
+	n1.Becomes("skerry status --json | jq -c '[.nodes[] | [.name, .cpus.total]] | sort'", `[["GPU3",0],["n1",8]]`)
 	n1.Prints("srun hostname", "n1")
 	n1.Refuses("srun -N2 true", "2 nodes")
 	n1.Says("skerry status", `for "gpu4", matches no node`)

@@ -22,12 +22,22 @@ func Identify(node string, pid int) (job.Process, error) {
 	if !found {
 		return job.Process{}, fmt.Errorf("process %d has gone", pid)
 	}
+	if p.Unreadable {
+		return job.Process{}, fmt.Errorf("/proc/%d cannot be read just now; try again", pid)
+	}
 	return job.Process{Node: node, PID: pid, Started: uint64(p.Started)}, nil
 }
 
+// isAlive is true as well if it cannot tell, since a job is ended when its srun is gone.
 func isAlive(p job.Process) bool {
-	now, err := Identify(p.Node, p.PID)
-	return err == nil && now == p
+	now, found := cgroup.Inspect(p.PID)
+	return found && (now.Unreadable || uint64(now.Started) == p.Started)
+}
+
+// isOwnCommand spares the kernel the events that it would make for every srun, whose status is of no use.
+func isOwnCommand(pid int) bool {
+	p, _ := cgroup.Inspect(pid) // One that has gone has no name.
+	return p.Name == "srun" || p.Name == "salloc" || p.Name == "skerry"
 }
 
 // awaitExit returns when the process has ended, with its exit if the kernel can tell, or when ctx does.
@@ -41,6 +51,13 @@ func awaitExit(ctx context.Context, p job.Process) *job.Exit {
 	_ = unix.SetNonblock(fd, true) // It cannot fail on a new descriptor.
 	file := os.NewFile(uintptr(fd), "pidfd")
 	defer file.Close()
+	var events *exitEvents
+	if !isOwnCommand(p.PID) {
+		events, _ = listenForExit(p.PID) // Without them, the status takes Linux 6.15.
+	}
+	if events != nil {
+		defer events.Close()
+	}
 	raw, err := file.SyscallConn()
 	if err != nil || !isAlive(p) {
 		return nil
@@ -53,6 +70,9 @@ func awaitExit(ctx context.Context, p job.Process) *job.Exit {
 	// The status appears only once the parent has reaped the process, which is nearly always at once.
 	for wait := 100 * time.Microsecond; err == nil && wait < time.Second; wait *= 2 {
 		exit, supported := exitOf(fd)
+		if exit == nil && events != nil {
+			exit, supported = events.exit(), true
+		}
 		if exit != nil || !supported || !wake.After(ctx, wait) {
 			return exit
 		}
@@ -71,11 +91,15 @@ func exitOf(pidfd int) (exit *job.Exit, supported bool) {
 	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(pidfd), getInfo, uintptr(unsafe.Pointer(&info))); errno != 0 {
 		return nil, false
 	}
-	switch {
-	case info.mask&wantExit == 0:
+	if info.mask&wantExit == 0 {
 		return nil, true
-	case info.status.Signaled():
-		return &job.Exit{Signal: int(info.status.Signal())}, true
 	}
-	return &job.Exit{Code: info.status.ExitStatus()}, true
+	return exitOfStatus(info.status), true
+}
+
+func exitOfStatus(status syscall.WaitStatus) *job.Exit {
+	if status.Signaled() {
+		return &job.Exit{Signal: int(status.Signal())}
+	}
+	return &job.Exit{Code: status.ExitStatus()}
 }

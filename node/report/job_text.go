@@ -131,7 +131,7 @@ func (j Job) writeSteps(s *sheet) {
 		used = append(used, append([]string{step.ID, fmt.Sprint(step.Nodes), fmt.Sprint(step.Tasks), fmt.Sprint(step.CPUs), size(step.Memory)}, figures...))
 	}
 	if s.table(ran); unverified {
-		s.WriteString("? Unverified: this is how mpirun's helpers ended. The kernel did not give mpirun's own status; that takes Linux 6.15.\n")
+		s.WriteString("? Unverified: this is how mpirun's helpers ended. The kernel did not give mpirun's own status; that takes a daemon that runs as root outside a container, or Linux 6.15.\n")
 	}
 	s.table(used)
 }

@@ -49,7 +49,12 @@ func (n *realNode) offer(t *testing.T, cpus int, settings string) *lab.Host {
 func fits(t *testing.T, h *lab.Host, options string, threads int, sizes string) string {
 	t.Helper()
 	script := reachableCPUs + fmt.Sprintf("; %s && echo 80; %s && echo 160; true", hold(80), hold(160))
-	id := h.Submit("-W -o out -e err --mem=40M " + options + " --wrap '" + script + "'")
+	id := h.Submit("-o out -e err --mem=40M " + options + " --wrap '" + script + "'")
+	if sizes == "80 160" {
+		h.Reaches(id, "COMPLETED")
+	} else { // The script succeeds, but the kernel has killed in it.
+		h.Reaches(id, "OUT_OF_MEMORY")
+	}
 	h.Prints("echo $(<out)", strings.TrimSpace(fmt.Sprint(threads, " ", sizes)))
 	return id
 }

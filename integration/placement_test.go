@@ -50,6 +50,12 @@ func TestAScriptIsTriedElsewhereWhenItsPathFailsOnANode(t *testing.T) {
 	requireRanOnce(n1, n1.Submit("-w n2 "+tallied))
 	n1.Prints("scontrol update NodeName=n2 State=RESUME; skerry status | grep -c 'could not use' || true", "0")
 
+	// A job whose script has begun is not run again, but the rest of its array keeps off the node.
+	wide := ann.Submit("-N2 --exclusive -D $PWD/data/there -a 1-12 --wrap 'srun true'")
+	ann.Becomes("squeue -h; test $(sacct -XnP -o State -j "+wide+" | grep -c COMPLETED) -ge 8 && echo most", "most")
+	n1.Says("skerry status", "n2: job "+wide+" could not use")
+	n1.Must("scontrol update NodeName=n2 State=RESUME")
+
 	// A path that works nowhere fails the job, and no node is blamed.
 	for _, options := range []string{"", "-a 1-30"} {
 		id := ann.Submit(options + " -D /no/such/place -o /dev/null --wrap true")

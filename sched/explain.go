@@ -125,6 +125,9 @@ func (x *explainer) sayBar(d *demand) {
 			x.say("Look at its output. Then `scontrol release %s` runs it, and `scancel %[1]s` drops it.", refText(j))
 			return
 		}
+		if c := j.Cause; j.Mishaps > 0 && c != nil && c.Node != "" {
+			x.say("It has lost %s to its nodes, so see whether it should run again.", job.Counted(j.Mishaps, "run"))
+		}
 		x.say("It is held, and will not start until `scontrol release %s`.", refText(j))
 	case HeldByAdmin:
 		x.say("An admin holds it, and it will not start until one runs `scontrol release %s`.", refText(j))

@@ -10,13 +10,25 @@ import (
 	"skerry/sched"
 )
 
-// failedForPath reports whether an event is that of a batch script which could not start for a path.
+// failedForPath reports whether an event is that of a script or a step which could not start for a path.
 func failedForPath(e launch.Event) bool {
 	end := e.StepEnded
-	return end != nil && end.Step == job.BatchStep && end.Result.Cause != nil && end.Result.Cause.Path != ""
+	return end != nil && end.Result.Cause != nil && end.Result.Cause.Path != ""
 }
 
-// retries decides which of a report's scripts that failed for a path have another node to try.
+// worksElsewhere reports whether a path that failed for a step on a node is known to work on another:
+// it is the job's working directory, which its script or its srun is in.
+func worksElsewhere(j *job.Job, node, path string) bool {
+	if path != j.Request.WorkDir {
+		return false
+	}
+	if j.Request.Batch {
+		return node != j.Allocation[0].Node
+	}
+	return path == j.Request.SubmitDir && j.Owner != nil && node != j.Owner.Node
+}
+
+// retries decides which of a report's failures for a path are the node's, and leave the job another node to try.
 func (l *Logic) retries(now time.Time, r *state.Report) []state.Retry {
 	var outOfService []string
 	for _, n := range l.state.Nodes() {
@@ -27,7 +39,13 @@ func (l *Logic) retries(now time.Time, r *state.Report) []state.Retry {
 	var retries []state.Retry
 	for _, e := range r.Events {
 		j := l.state.Job(e.Run.Job)
-		if !failedForPath(e) || j == nil || j.Run() != e.Run || j.State != job.Running {
+		if !failedForPath(e) || j == nil || j.Run() != e.Run || !j.State.Active() {
+			continue
+		}
+		cause := *e.StepEnded.Result.Cause
+		cause.Node = r.Node
+		rerun := e.StepEnded.Step == job.BatchStep
+		if !rerun && !worksElsewhere(j, r.Node, cause.Path) {
 			continue
 		}
 		avoid := l.state.NodesToAvoid(j)
@@ -39,9 +57,7 @@ func (l *Logic) retries(now time.Time, r *state.Report) []state.Retry {
 		if _, _, err := sched.Admit(now, sched.Snapshot{Cluster: l.state.Cluster()}, &trial); err != nil {
 			continue
 		}
-		cause := *e.StepEnded.Result.Cause
-		cause.Node = r.Node
-		retries = append(retries, state.Retry{Run: e.Run, Cause: cause, Avoid: avoid})
+		retries = append(retries, state.Retry{Run: e.Run, Cause: cause, Avoid: avoid, Rerun: rerun})
 	}
 	return retries
 }

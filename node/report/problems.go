@@ -80,7 +80,7 @@ const pathFaultShown = 24 * time.Hour
 func badPaths(l *problemList, view *api.ClusterView) {
 	for _, n := range view.Nodes {
 		if f := n.PathFault; f != nil && view.Now.Sub(f.At) < pathFaultShown {
-			l.add(n.Name, fmt.Sprintf("job %d could not use %s, so it was sent elsewhere", f.Job, f.Path),
+			l.add(n.Name, fmt.Sprintf("job %d could not use %s there", f.Job, f.Path),
 				"check that the file system is mounted there; then: scontrol update NodeName=NODES State=RESUME")
 		}
 	}

@@ -22,11 +22,13 @@ const (
 	rerunUnaskedWithin = time.Hour
 )
 
-// Retry is the leader's decision to try a run elsewhere. It stands in the report of the failure.
+// Retry is the leader's decision that a path failed for a node's own reasons. It stands in the report of the failure.
 type Retry struct {
 	Run   job.Run   `json:"run"`
 	Cause job.Cause `json:"cause"`
 	Avoid []string  `json:"avoid"` // With these left out, the job can still run.
+	// Rerun is set if nothing of the job has run. After a step's failure, only the rest of its array keeps off the node.
+	Rerun bool `json:"rerun,omitzero"`
 }
 
 // NodesToAvoid lists the nodes that a job and the rest of its array keep off.
@@ -45,13 +47,15 @@ func (s *State) NodesToAvoid(j *job.Job) []string {
 
 func (s *State) retry(node string, r Retry) {
 	j := s.current(r.Run)
-	if j == nil || j.State != job.Running || j.Allocation[0].Node != node || s.nodes[node] == nil {
-		return
+	if j == nil || !j.State.Active() || s.nodes[node] == nil || r.Rerun && j.State != job.Running {
+		return // A run that is already ending has been counted, or was stopped meanwhile.
 	}
-	j = edit(j)
-	j.Avoid = r.Avoid
-	s.beginToEnd(j, &r.Cause)
-	s.put(j)
+	if r.Rerun && j.Allocation[0].Node == node {
+		j = edit(j)
+		j.Avoid = r.Avoid
+		s.beginToEnd(j, &r.Cause)
+		s.put(j)
+	}
 	if old := s.nodes[node].PathFault; old == nil || s.now.Sub(old.At) > pathFaultKept {
 		s.setPathFault(node, &api.PathFault{Path: r.Cause.Path, Job: origin(j), At: s.now})
 	}

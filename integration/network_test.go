@@ -61,7 +61,7 @@ func TestANodeOnAnotherNetworkGetsNoVoteAndIsToldWhy(t *testing.T) {
 	n3.ComesToSay("skerry status", "but advertises 10.77.", "set `network`")
 	n1.ComesToSay("skerry status", "n3 runs at 10.88.0.3:7680, but does not connect", "set `network`", "Voters n1:")
 
-	c.Write("etc/skerry.toml", strings.Replace(c.Read("etc/skerry.toml"), "peers", "network = \"10.88.0.0/16\"\npeers", 1))
+	c.Write("etc/skerry.toml", "network = \"10.88.0.0/16\"\n"+c.Read("etc/skerry.toml"))
 	for _, h := range c.Hosts() {
 		c.Signal(h.Name, syscall.SIGTERM)
 		c.StartDaemon(h.Name)

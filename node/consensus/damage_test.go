@@ -28,20 +28,22 @@ func (n *node) file(pattern string) string {
 	return paths[0]
 }
 
+func (n *node) remove(pattern string) { must(n.lab.t, os.Remove(n.file(pattern))) }
+
 func TestNoDamageToAReplicaGoesUnnoticed(t *testing.T) {
-	for name, damage := range map[string]func(*node) error{
-		"log removed":      func(n *node) error { return os.Remove(n.file("raft/*.log")) },
-		"log emptied":      func(n *node) error { return os.Truncate(n.file("raft/*.log"), 0) },
-		"log zeroed":       func(n *node) error { return os.WriteFile(n.file("raft/*.log"), make([]byte, 4096), 0o600) },
-		"vote removed":     func(n *node) error { return os.Remove(n.file("raft/vote")) },
-		"content removed":  func(n *node) error { return os.Remove(n.file("raft/snapshots/*/state.bin")) },
-		"meta removed":     func(n *node) error { return os.Remove(n.file("raft/snapshots/*/meta.json")) },
-		"voter changed":    func(n *node) error { n.flip("snapshots/*/meta.json", "@"); return nil },
-		"size key changed": func(n *node) error { n.flip("snapshots/*/meta.json", "Size"); return nil },
+	for name, damage := range map[string]func(*node){
+		"log removed":      func(n *node) { n.remove("raft/*.log") },
+		"log emptied":      func(n *node) { must(n.lab.t, os.Truncate(n.file("raft/*.log"), 0)) },
+		"log zeroed":       func(n *node) { must(n.lab.t, os.WriteFile(n.file("raft/*.log"), make([]byte, 4096), 0o600)) },
+		"vote removed":     func(n *node) { n.remove("raft/vote") },
+		"content removed":  func(n *node) { n.remove("raft/snapshots/*/state.bin") },
+		"meta removed":     func(n *node) { n.remove("raft/snapshots/*/meta.json") },
+		"voter changed":    func(n *node) { n.flip("snapshots/*/meta.json", "@") },
+		"size key changed": func(n *node) { n.flip("snapshots/*/meta.json", "Size") },
 	} {
 		t.Run(name, func(t *testing.T) {
 			n := stoppedAlone(t)
-			must(t, damage(n))
+			damage(n)
 			wantError(t, n.tryStart(), "is damaged")
 		})
 	}

@@ -187,7 +187,8 @@ func TestDamagedReplicaRejoins(t *testing.T) {
 			n.flip(pattern, "first")
 			n.start()
 			n.awaitAcked()
-			if _, err := os.Stat(n.dir.replicaPath() + ".aside"); err != nil || n.ID() != id || n.currentReplica().id == replica {
+			_, err := os.Stat(n.dir.replicaPath() + ".aside")
+			if err != nil || n.ID() != id || n.currentReplica().id == replica {
 				t.Errorf("want the same node, a new replica and the old one kept: %v", err)
 			}
 			l.awaitVoters("n1 n2 n3")

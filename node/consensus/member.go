@@ -121,7 +121,7 @@ type Member struct {
 	term     *Term
 	founding string               // What founding waits for.
 	diskErr  error                // Why the last write failed, until one succeeds.
-	damage   error                // Why the replica on disk does not run. It stays in place until a leader can do without it.
+	damage   error                // Why the replica on disk does not run. See holdDamaged.
 	misroute string               // Says that a peer advertises an address which this node cannot reach.
 	yielded  time.Time            // When it last gave the lead to a voter that was better placed.
 	meta     gossip.Meta          // Of a cluster of one.

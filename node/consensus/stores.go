@@ -55,7 +55,8 @@ func (s stores) GetLog(index uint64, entry *raft.Log) error {
 
 func (s stores) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
 	meta, content, err := s.snapshotStore.Open(id)
-	if err != nil && !(errors.Is(err, os.ErrNotExist) && s.replaced(id)) {
+	superseded := errors.Is(err, os.ErrNotExist) && s.replaced(id)
+	if err != nil && !superseded {
 		s.r.abort(err)
 	}
 	return meta, content, err

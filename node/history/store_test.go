@@ -46,15 +46,14 @@ func open(t testing.TB, path string) *Store {
 	return s
 }
 
-func filled(t testing.TB, count int, spacing time.Duration) (*Store, string) {
-	path := filepath.Join(t.TempDir(), "history.db")
-	s := open(t, path)
+func filled(t testing.TB, count int, spacing time.Duration) *Store {
+	s := open(t, filepath.Join(t.TempDir(), "history.db"))
 	for n := 1; n <= count; n++ {
 		if s.Add([]state.Row{rowOf(n, spacing)}); n%20_000 == 0 || n == count {
 			must(t, s.Flush())
 		}
 	}
-	return s, path
+	return s
 }
 
 func ids(t testing.TB, s *Store, f api.HistoryFilter) (found []job.ID) {
@@ -83,7 +82,7 @@ func byRef(refs ...job.Ref) api.HistoryFilter {
 }
 
 func TestQueriesByIDUserAndTime(t *testing.T) {
-	s, _ := filled(t, pageRows+100, time.Hour)
+	s := filled(t, pageRows+100, time.Hour)
 	expect(t, ids(t, s, byRef(job.Ref{ID: 77}, job.Ref{ID: 5}, job.Ref{ID: 99999})), 5, 77)
 	day := api.HistoryFilter{Since: origin.Add(48 * time.Hour), Until: origin.Add(72 * time.Hour)}
 	if got := ids(t, s, day); len(got) != 26 || got[0] != 48 || got[25] != 73 {
@@ -97,7 +96,7 @@ func TestQueriesByIDUserAndTime(t *testing.T) {
 }
 
 func TestUsersAreFoundByNameOrNumber(t *testing.T) {
-	s, _ := filled(t, 3, time.Hour)
+	s := filled(t, 3, time.Hour)
 	renamed, renumbered := rowOf(13, time.Hour), rowOf(14, time.Hour)
 	renamed.Number, renamed.Job.User.Name, renumbered.Number, renumbered.Job.User.Name = 4, "ann", 5, "ann"
 	s.Add([]state.Row{renamed, renumbered})
@@ -111,7 +110,7 @@ func TestUsersAreFoundByNameOrNumber(t *testing.T) {
 }
 
 func TestLaterRowsCorrectEarlierOnesAndReplayIsHarmless(t *testing.T) {
-	s, _ := filled(t, 3, time.Hour)
+	s := filled(t, 3, time.Hour)
 	corrected, second := rowOf(2, time.Hour), rowOf(2, time.Hour)
 	corrected.Number, corrected.Rerun, corrected.Job.State = 4, true, job.Requeued
 	second.Number, second.Job.Attempt = 5, 1
@@ -122,8 +121,8 @@ func TestLaterRowsCorrectEarlierOnesAndReplayIsHarmless(t *testing.T) {
 }
 
 func TestAGapIsFilledFromAnotherReplica(t *testing.T) {
-	whole, _ := filled(t, 6, time.Hour)
-	s, _ := filled(t, 2, time.Hour)
+	whole := filled(t, 6, time.Hour)
+	s := filled(t, 2, time.Hour)
 	s.Expect(5)
 	s.Add([]state.Row{rowOf(6, time.Hour)})
 	if gap := s.Gap(); gap != (Range{2, 5}) {
@@ -143,7 +142,7 @@ func TestAGapIsFilledFromAnotherReplica(t *testing.T) {
 }
 
 func TestRowsAfterARewindTakeTheNumbersOfThoseDropped(t *testing.T) {
-	s, _ := filled(t, 5, time.Hour)
+	s := filled(t, 5, time.Hour)
 	s.Rewind(3)
 	later := rowOf(100_004, time.Hour)
 	later.Number = 4
@@ -153,7 +152,7 @@ func TestRowsAfterARewindTakeTheNumbersOfThoseDropped(t *testing.T) {
 }
 
 func TestRowsThatAFullDiskRefusesAreStillRead(t *testing.T) {
-	s, _ := filled(t, 3, time.Hour)
+	s := filled(t, 3, time.Hour)
 	corrected := rowOf(2, time.Hour)
 	corrected.Number, corrected.Job.State = 4, job.Failed
 	corrected.Job.Request.Name = strings.Repeat("large", 1<<20)
@@ -172,13 +171,13 @@ func TestRowsThatAFullDiskRefusesAreStillRead(t *testing.T) {
 
 // With no list of free pages on disk, opening would read the whole file.
 func TestOpeningNeedsNoScan(t *testing.T) {
-	if s, _ := filled(t, 1, time.Minute); s.file.db.NoFreelistSync {
+	if s := filled(t, 1, time.Minute); s.file.db.NoFreelistSync {
 		t.Error("the list of free pages is not stored")
 	}
 }
 
 func TestPruneRemovesOnlyOldJobs(t *testing.T) {
-	s, _ := filled(t, 5, time.Hour)
+	s := filled(t, 5, time.Hour)
 	_, err := s.Prune(origin.Add(4 * time.Hour))
 	must(t, err)
 	expect(t, ids(t, s, api.HistoryFilter{}), 4, 5)
@@ -200,7 +199,7 @@ func TestANewerFormatIsRefused(t *testing.T) {
 func BenchmarkQuery(b *testing.B) {
 	const spacing = 24 * time.Hour / 10_000
 	for _, count := range []int{100_000, 1_000_000} {
-		s, _ := filled(b, count, spacing)
+		s := filled(b, count, spacing)
 		for name, f := range map[string]api.HistoryFilter{
 			"job":       {JobFilter: api.JobFilter{Refs: []job.Ref{{ID: job.ID(count / 2)}}}},
 			"first-day": {JobFilter: api.JobFilter{UIDs: []uint32{3}}, Since: origin, Until: origin.Add(24 * time.Hour)},

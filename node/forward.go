@@ -30,8 +30,12 @@ func (d *daemon) forward(ctx context.Context, call leader.Call, hold time.Durati
 	client, began := d.member.Client(), time.Now()
 	for answered, sent := began, false; ; sent = true {
 		connected, cancel := context.WithDeadline(ctx, answered.Add(leaderPatience))
-		err := cmp.Or(connected.Err(), client.Wait(connected))
-		if cancel(); ctx.Err() != nil {
+		err := connected.Err()
+		if err == nil {
+			err = client.Wait(connected)
+		}
+		cancel()
+		if ctx.Err() != nil {
 			call.Withdrawn, call.Body = true, nil
 			_ = client.Publish(leader.CallSubject, wire.Marshal(call)) // If it is lost, the call only lapses later.
 			return nil, ctx.Err()
@@ -66,7 +70,7 @@ func (d *daemon) forward(ctx context.Context, call leader.Call, hold time.Durati
 func (d *daemon) noLeader(submitted bool) error {
 	why := cmp.Or(d.member.Status().Waiting, "the leader does not answer; see `skerry status`")
 	if submitted {
-		why += ". The job may have been accepted all the same, so look for it in sacct before you submit it again"
+		why += ". " + api.MaybeAccepted
 	}
 	return api.Errorf(api.Unreachable, "%s", why)
 }

@@ -70,5 +70,6 @@ func Run(name string, args []string) int {
 		stdin: os.Stdin, out: bufio.NewWriterSize(os.Stdout, 64<<10), stderr: os.Stderr,
 		watched: term.IsTerminal(int(os.Stderr.Fd())),
 	}
+	c.client.Waiting = func(why string) { c.say("%s", why) }
 	return c.run()
 }

@@ -88,6 +88,8 @@ type Client struct {
 	// Patient makes calls outlast a stopped daemon and a cluster with no leader, until
 	// their context ends. It is for srun and salloc, whose work must not fail for either.
 	Patient bool
+	// Waiting, if set, is told why a patient call has been held up for some seconds. Calls may do so at the same time.
+	Waiting func(why string)
 }
 
 // Local is the client of this machine's daemon.
@@ -129,9 +131,21 @@ func (c Client) open(ctx context.Context, op string, body any) (*net.UnixConn, w
 	if len(request.Body) > MaxRequest-1024 {
 		return nil, nil, Errorf(Invalid, "the request takes %d bytes, over the limit of %d; shorten the script, the arguments or the environment", len(request.Body), MaxRequest)
 	}
-	var giveUp time.Time
+	var firstFailure time.Time
+	sent, told := false, false
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
-		conn, response, err := c.exchange(ctx, request)
+		var response Response
+		conn, err := c.dial()
+		if err == nil {
+			sent = true
+			response, err = c.exchange(ctx, conn, request)
+		}
+		if firstFailure.IsZero() {
+			firstFailure = time.Now()
+		}
+		missing := !sent && (errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.EACCES))
+		overdue := time.Since(firstFailure) > restartPatience
+		var outage *Error
 		switch {
 		case err == nil && response.Error == nil:
 			return conn, response.Body, nil
@@ -139,33 +153,49 @@ func (c Client) open(ctx context.Context, op string, body any) (*net.UnixConn, w
 			return nil, nil, response.Error
 		case ctx.Err() != nil:
 			return nil, nil, context.Cause(ctx)
-		case c.Patient:
-		case giveUp.IsZero() && (errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.EACCES)), !giveUp.IsZero() && time.Now().After(giveUp):
-			return nil, nil, Errorf(Unreachable, "no skerry daemon answers at %s (%v); start one with `skerry serve`, or set SKERRY_SOCKET", c.Socket, cmp.Or(errors.Unwrap(err), err))
-		case giveUp.IsZero():
-			giveUp = time.Now().Add(restartPatience)
+		case err == nil:
+			outage = response.Error
+		case errors.Is(err, errFrozen):
+			outage = c.frozenError()
+		case overdue || missing && !c.Patient:
+			outage = Errorf(Unreachable, "no skerry daemon answers at %s (%v); "+
+				"start one with `skerry serve`, or set SKERRY_SOCKET", c.Socket, cmp.Or(errors.Unwrap(err), err))
+		}
+		if outage != nil && !c.Patient {
+			if sent && op == string(Submit) {
+				outage.Message += ". " + MaybeAccepted
+			}
+			return nil, nil, outage
+		}
+		if outage != nil && !told {
+			told = true
+			c.sayWaiting(outage)
 		}
 		wake.After(ctx, pause)
 	}
 }
 
-// exchange returns an open connection only with a response that is no refusal.
-func (c Client) exchange(ctx context.Context, request Request) (*net.UnixConn, Response, error) {
-	var response Response
-	conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Net: "unix", Name: c.Socket})
-	if err != nil {
-		return nil, response, err
-	}
-	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
-	defer stop()
+// MaybeAccepted ends the error of a submission that was sent and not answered.
+const MaybeAccepted = "The job may have been accepted all the same, so look for it in sacct before you submit it again"
+
+func (c Client) dial() (*net.UnixConn, error) {
+	return net.DialUnix("unix", nil, &net.UnixAddr{Net: "unix", Name: c.Socket})
+}
+
+// exchange leaves the connection open only with a response that is no refusal.
+func (c Client) exchange(ctx context.Context, conn *net.UnixConn, request Request) (response Response, err error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	watch := time.AfterFunc(probeEvery, func() { c.watchDaemon(ctx, cancel) }) // It ends with ctx.
+	defer watch.Stop()
 	// A daemon may refuse before it has read the request, so the answer counts even if the write fails.
 	errWrite := wire.Write(conn, request)
 	if err = wire.Read(conn, maxResponse, &response); err != nil {
-		err = cmp.Or(errWrite, err)
+		err = cmp.Or(context.Cause(ctx), errWrite, err)
 	}
 	if err != nil || response.Error != nil {
 		_ = conn.Close()
-		return nil, response, err
 	}
-	return conn, response, nil
+	return response, err
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -30,6 +31,8 @@ type attendant struct {
 func newAttendant(name string, m Manner) *attendant {
 	runtime.GOMAXPROCS(1) // It only passes messages on, which is cheapest within one thread.
 	a := &attendant{Manner: m, name: name, client: api.Local(), signals: make(chan os.Signal, 16)}
+	var told sync.Once // A step may have a call under way for each of its nodes.
+	a.client.Waiting = func(why string) { told.Do(func() { a.inform("%s", why) }) }
 	for _, sig := range []os.Signal{unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2} {
 		if !signal.Ignored(sig) { // As under nohup.
 			signal.Notify(a.signals, sig)

@@ -49,7 +49,7 @@ func sreportOptions() option.Table[reportQuery] {
 func sreportDetails() string {
 	return `The reports are Utilization and AccountUtilizationByUser. The period is yesterday unless start= and end= say
 otherwise, and jobs are clipped to it. users=, accounts= and format= also work. Reported is the present
-nodes over the whole period; time spent down is not recorded, and counts as Idle.
+nodes over the whole period; Down is what no job held while a node was off, down or drained.
 `
 }
 
@@ -101,7 +101,7 @@ func reportKeys() []key[reportQuery] {
 // usageRow is a line of a report, in hours of one resource.
 type usageRow struct {
 	account, user, resource string
-	used, offered           float64
+	used, down, offered     float64
 }
 
 func sreport(c *call) error {
@@ -143,15 +143,46 @@ func sreport(c *call) error {
 	if err != nil {
 		return contactError(err)
 	}
-	rows, err := q.rows(list, cluster.Nodes, byUser)
+	var down usage.Total
+	if !byUser {
+		down, err = c.downTime(&cluster, list, q.period)
+		if err != nil {
+			return err
+		}
+	}
+	rows, err := q.rows(list, cluster.Nodes, down, byUser)
 	if err != nil {
 		return err
 	}
 	return q.print(c, cluster.Settings.Cluster, rows, byUser)
 }
 
+// downTime warns if the cluster does not know it.
+func (c *call) downTime(cluster *api.ClusterView, list api.JobList, period usage.Period) (usage.Total, error) {
+	outages, err := api.Outages.Do(c.ctx, c.client, api.None{})
+	if api.Is(err, api.Invalid) || cluster.Format == 1 {
+		c.warn("time spent down counts as Idle, since it is recorded only once every node has the newer skerry")
+		return usage.Total{}, nil
+	}
+	if err != nil {
+		return usage.Total{}, contactError(err)
+	}
+	nodes := map[string]usage.Node{}
+	for _, n := range cluster.Nodes {
+		if n.CPUs == 0 {
+			continue
+		}
+		node := usage.Node{Offers: job.Amount{CPUs: n.CPUs, GPUs: len(n.GPUs), Memory: n.Memory}}
+		for _, outage := range outages[n.Name] {
+			node.Outages = append(node.Outages, usage.Period(outage))
+		}
+		nodes[n.Name] = node
+	}
+	return usage.Down(nodes, list.Jobs, period, list.Now), nil
+}
+
 // rows gives the whole cluster's line and, byUser, one for each account followed by its users'.
-func (q *reportQuery) rows(list api.JobList, nodes []api.Node, byUser bool) ([]usageRow, error) {
+func (q *reportQuery) rows(list api.JobList, nodes []api.Node, down usage.Total, byUser bool) ([]usageRow, error) {
 	_, all := capacity(nodes, func(n *api.Node) bool { return n.CPUs > 0 })
 	resources := q.resources
 	if len(resources) == 0 {
@@ -163,14 +194,19 @@ func (q *reportQuery) rows(list api.JobList, nodes []api.Node, byUser bool) ([]u
 	var unknown error
 	add := func(account, user string, t usage.Total) {
 		for _, name := range resources {
-			pair, known := map[string][2]float64{
-				"cpu": {t.CPUHours, float64(all.CPUs)}, "billing": {t.CPUHours, float64(all.CPUs)}, "gres/gpu": {t.GPUHours, float64(all.GPUs)},
-				"mem": {t.GiBHours * 1024, float64(all.Memory.MiB())}, "node": {t.NodeHours, float64(all.Nodes)},
+			hours, known := map[string]struct{ used, down, size float64 }{
+				"cpu":      {t.CPUHours, down.CPUHours, float64(all.CPUs)},
+				"billing":  {t.CPUHours, down.CPUHours, float64(all.CPUs)},
+				"gres/gpu": {t.GPUHours, down.GPUHours, float64(all.GPUs)},
+				"mem":      {t.GiBHours * 1024, down.GiBHours * 1024, float64(all.Memory.MiB())},
+				"node":     {t.NodeHours, down.NodeHours, float64(all.Nodes)},
 			}[strings.ToLower(name)]
 			if !known {
 				unknown = fmt.Errorf("--tres: %.40q is not one of cpu, gres/gpu, mem and node", name)
 			}
-			rows = append(rows, usageRow{account, user, name, pair[0], pair[1] * q.period.End.Sub(q.period.Start).Hours()})
+			offered := hours.size * q.period.End.Sub(q.period.Start).Hours()
+			unallocated := max(0, offered-hours.used)
+			rows = append(rows, usageRow{account, user, name, hours.used, min(hours.down, unallocated), offered})
 		}
 	}
 	// Slurm's tree of accounts starts at root, which here also holds the jobs that name none.
@@ -243,8 +279,9 @@ func (q *reportQuery) fields(cluster string, rows []usageRow) column.Fields[usag
 		}},
 		{Name: "TresName", Header: "TRES Name", Width: 14, Text: func(r usageRow) string { return r.resource }},
 		hours("Used", "", used), hours("Allocated", "", used), hours("Energy", "", none),
-		hours("Down", "", none), hours("PlannedDown", "PLND Down", none), hours("Planned", "", none),
-		hours("Idle", "", func(r usageRow) float64 { return max(0, r.offered-r.used) }),
+		hours("Down", "", func(r usageRow) float64 { return r.down }),
+		hours("PlannedDown", "PLND Down", none), hours("Planned", "", none),
+		hours("Idle", "", func(r usageRow) float64 { return max(0, r.offered-r.used-r.down) }),
 		hours("Reported", "", func(r usageRow) float64 { return r.offered }),
 	}
 }

@@ -15,10 +15,13 @@ func (k *checker) checkPeople(ctx context.Context) {
 	defer cancel()
 	look := func(database, noun, key string, names []string) {
 		for _, name := range names {
-			const notFound = 2 // Any other failure says nothing about the name.
+			const notFound = 2
 			err := exec.CommandContext(ctx, "getent", "--", database, name).Run()
 			if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == notFound {
 				k.warn("people", fmt.Sprintf("%s knows no %s %q, which %s names", k.name, noun, name, key), "correct the file, or add the "+noun)
+			} else if err != nil && !errors.Is(err, exec.ErrNotFound) {
+				what := fmt.Sprintf("the %s %q, which %s names, cannot be looked up: getent: %v", noun, name, key, err)
+				k.warn("people", what, "mend this node's directory service, or submissions here may be refused")
 			}
 		}
 	}

@@ -23,10 +23,9 @@ const loginPatience = 15 * time.Second
 func loginEnvironment(c *call) ([]string, error) {
 	ctx, cancel := context.WithTimeout(c.ctx, loginPatience)
 	defer cancel()
-	line, _ := exec.CommandContext(ctx, "getent", "passwd", itoa(c.uid)).Output() // A failure gives no fields.
-	fields := strings.Split(strings.TrimSpace(string(line)), ":")
-	if len(fields) < 7 {
-		return nil, errors.New("getent does not know you")
+	fields, err := passwdEntry(ctx, itoa(c.uid))
+	if err != nil {
+		return nil, err
 	}
 	const marker = "SKERRY_LOGIN_ENVIRONMENT"
 	name, home, shell := fields[0], fields[5], cmp.Or(fields[6], "/bin/sh")

@@ -2,9 +2,9 @@ package slurm
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
@@ -34,11 +34,13 @@ func cutHome(path string) (home, rest string, err error) {
 	const patience = 10 * time.Second
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
-	line, _ := exec.CommandContext(ctx, "getent", "--", "passwd", user).Output() // A failure gives no fields.
-	fields := strings.Split(string(line), ":")
-	if len(fields) < 7 || fields[5] == "" {
+	fields, err := passwdEntry(ctx, user)
+	if err == nil && fields[5] == "" {
+		err = errors.New("the account has none")
+	}
+	if err != nil {
 		const advice = "write the path in full, or put ./ before a name that starts with ~"
-		return "", "", fmt.Errorf("cannot tell which home directory %.40q means; %s", first, advice)
+		return "", "", fmt.Errorf("cannot tell which home directory %.40q means (%w); %s", first, err, advice)
 	}
 	return fields[5], rest, nil
 }

@@ -1,0 +1,118 @@
+package users
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os/exec"
+	"os/user"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const lookupTimeout = 10 * time.Second
+
+// Database is one of the system's lists of names.
+type Database string
+
+// The databases, as getent calls them.
+const (
+	Passwd Database = "passwd"
+	Group  Database = "group"
+)
+
+// record is a user or a group. Its name is empty if there is no such entry.
+type record struct {
+	name, id    string
+	home, shell string
+}
+
+// getent asks for names or numbers in one call, since a static binary cannot load NSS modules.
+// A key that has no entry is left out of the answer.
+func getent(db Database, keys []string) (map[string]record, error) {
+	const notFound = 2
+	ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "getent", append([]string{"--", string(db)}, keys...)...)
+	cmd.WaitDelay = time.Second
+	output, err := cmd.Output()
+	switch {
+	case errors.Is(err, exec.ErrNotFound): // A bare container has only the files.
+		return readFiles(db, keys)
+	case ctx.Err() != nil:
+		return nil, fmt.Errorf("`getent %s` took over %s", db, lookupTimeout)
+	case cmd.ProcessState == nil || !cmd.ProcessState.Success() && cmd.ProcessState.ExitCode() != notFound:
+		return nil, fmt.Errorf("`getent %s` failed (%w)", db, err)
+	}
+	found := map[string]record{}
+	for line := range strings.Lines(string(output)) {
+		r, ok := parseRecord(db, line)
+		if !ok {
+			return nil, fmt.Errorf("`getent %s` printed a line that is no entry", db)
+		}
+		found[r.name], found[r.id] = r, r
+		if len(keys) == 1 { // A directory server may spell the name otherwise.
+			found[keys[0]] = r
+		}
+	}
+	return found, nil
+}
+
+// parseRecord copies what it keeps, since a group's line lists all its members.
+func parseRecord(db Database, line string) (record, bool) {
+	fields := strings.Split(strings.TrimSpace(line), ":")
+	if len(fields) < 3 || db == Passwd && len(fields) < 7 {
+		return record{}, false
+	}
+	r := record{name: strings.Clone(fields[0]), id: strings.Clone(fields[2])}
+	if db == Passwd {
+		r.home, r.shell = strings.Clone(fields[5]), strings.Clone(fields[6])
+	}
+	return r, true
+}
+
+// readFiles is getent for /etc/passwd and /etc/group alone.
+func readFiles(db Database, keys []string) (map[string]record, error) {
+	found := map[string]record{}
+	for _, key := range keys {
+		r, err := readFile(db, key)
+		if err == nil {
+			found[key] = r
+		} else if !isUnknown(err) {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+func readFile(db Database, key string) (record, error) {
+	findUser, findGroup := user.Lookup, user.LookupGroup
+	if isNumber(key) {
+		findUser, findGroup = user.LookupId, user.LookupGroupId
+	}
+	if db == Group {
+		g, err := findGroup(key)
+		if err != nil {
+			return record{}, err
+		}
+		return record{name: g.Name, id: g.Gid}, nil
+	}
+	u, err := findUser(key)
+	if err != nil {
+		return record{}, err
+	}
+	return record{name: u.Username, id: u.Uid, home: u.HomeDir, shell: defaultShell}, nil
+}
+
+func isUnknown(err error) bool {
+	return errors.As(err, new(user.UnknownUserError)) || errors.As(err, new(user.UnknownUserIdError)) ||
+		errors.As(err, new(user.UnknownGroupError)) || errors.As(err, new(user.UnknownGroupIdError)) ||
+		errors.Is(err, fs.ErrNotExist)
+}
+
+func isNumber(key string) bool {
+	_, err := strconv.ParseUint(key, 10, 32)
+	return err == nil
+}

@@ -1,0 +1,63 @@
+package notify
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+func TestFailingAndHungMailHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	script := `cd "$0"; read what; case $what in
+		hung) exec sleep 1000 ;;
+		refused) exit 67 ;;
+		flaky) mkdir tried && exit 75 ;;
+		esac; touch $what`
+	o := Open(filepath.Join(dir, "spool"), slog.New(slog.DiscardHandler))
+	o.Add(Message{Owner: 1, Text: "hung\n", Queued: time.Now()})
+	for _, text := range []string{"refused\n", "flaky\n", "plain\n"} {
+		o.Add(Message{Owner: 2, Text: text, Queued: time.Now()})
+	}
+	ctx, stop := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer stop()
+	running.Go(func() { o.Run(ctx, func() []string { return []string{"sh", "-c", script, dir} }) })
+	for deadline := time.Now().Add(sendTimeout / 2); ; time.Sleep(10 * time.Millisecond) {
+		_, errFlaky := os.Stat(filepath.Join(dir, "flaky"))
+		_, errPlain := os.Stat(filepath.Join(dir, "plain"))
+		trouble := o.Trouble()
+		if errFlaky == nil && errPlain == nil && trouble != nil && strings.Contains(trouble.What, "67), and keeps 1 mail") {
+			return
+		}
+		if time.Now().After(deadline) {
+			t.Fatal(errFlaky, errPlain, trouble)
+		}
+	}
+}
+
+func TestACommandThatLeavesAChildHasSent(t *testing.T) {
+	t.Parallel()
+	// The child holds the output open until that is closed on it.
+	if failed := send(t.Context(), []string{"sh", "-c", "while echo; do sleep 0.1; done &"}, "text"); failed != nil {
+		t.Error(failed.detail)
+	}
+}
+
+func TestAFullQueueDropsFromItsLargestOwner(t *testing.T) {
+	q := queue{owners: map[uint32]*owner{}}
+	q.add(&mail{Message: Message{Owner: 1}})
+	large := strings.Repeat("x", maxBytes/4)
+	for _, label := range []string{"1", "2", "3", "4"} {
+		q.add(&mail{Message: Message{Owner: 2, Job: label, Text: large}})
+	}
+	if dropped := q.trim(); len(dropped) != 1 || dropped[0].Job != "1" || q.bytes > maxBytes {
+		t.Errorf("dropped %d, leaving %d bytes", len(dropped), q.bytes)
+	}
+}

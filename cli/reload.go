@@ -1,10 +1,14 @@
 package cli
 
 import (
+	"bufio"
 	"context"
 	"fmt"
+	"os"
+	"strings"
 
 	"github.com/urfave/cli/v3"
+	"golang.org/x/term"
 
 	"skerry/job"
 	"skerry/node/api"
@@ -14,8 +18,14 @@ func reloadCommand() *cli.Command {
 	return &cli.Command{
 		Name: "reload", Usage: "put this node's config file in force for the whole cluster, and print what changed",
 		Description: "No restart is needed, except for the keys by which a node joins and listens:\nsecret, peers, port, network, voter and [web]. Each node reads those from its own file when it starts.",
-		Action: func(ctx context.Context, _ *cli.Command) error {
+		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, Usage: "agree to a keep_history that deletes records"},
+		},
+		Action: func(ctx context.Context, c *cli.Command) error {
 			differences, err := api.Reload.Do(ctx, api.Local(), api.None{})
+			if api.Is(err, api.Unconfirmed) && confirmDeletion(err, c.Bool("yes")) {
+				differences, err = api.ConfirmedReload.Do(ctx, api.Local(), api.None{})
+			}
 			if err == nil && len(differences) == 0 {
 				fmt.Println("Nothing changed: the file says what is already in force.")
 			}
@@ -25,4 +35,20 @@ func reloadCommand() *cli.Command {
 			return err
 		},
 	}
+}
+
+// confirmDeletion says what a reload would delete, and reports whether the admin agrees.
+func confirmDeletion(refusal error, agreed bool) bool {
+	if !agreed && !term.IsTerminal(int(os.Stdin.Fd())) {
+		return false
+	}
+	what, _, _ := strings.Cut(refusal.Error(), ";")
+	fmt.Fprintln(os.Stderr, job.Printable(what)+".")
+	if agreed {
+		return true
+	}
+	fmt.Fprint(os.Stderr, "Delete them? [y/N] ")
+	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // No answer is a no.
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	return answer == "y" || answer == "yes"
 }

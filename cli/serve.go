@@ -16,8 +16,9 @@ import (
 func serveCommand() *cli.Command {
 	o := node.Options{Version: version(), Log: slog.New(slog.NewTextHandler(os.Stderr, nil))}
 	return &cli.Command{
-		Name:  "serve",
-		Usage: "run this node's daemon, in the foreground",
+		Name:        "serve",
+		Usage:       "run this node's daemon, in the foreground",
+		Description: "SIGHUP reloads the config file, as `skerry reload` does. SIGTERM stops the daemon, and jobs go on.",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "config", Usage: "the config `FILE`; with none, the node is a cluster of one", DefaultText: config.DefaultPath, Destination: &o.Config},
 			&cli.StringFlag{Name: "state", Usage: "the `DIR` for this node's data", DefaultText: config.DefaultStateDir, Destination: &o.State},
@@ -29,6 +30,9 @@ func serveCommand() *cli.Command {
 		Action: func(ctx context.Context, _ *cli.Command) error {
 			ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM)
 			defer stop()
+			hangUps := make(chan os.Signal, 1)
+			signal.Notify(hangUps, syscall.SIGHUP)
+			o.Reload = hangUps
 			return node.Serve(ctx, o)
 		},
 	}

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/urfave/cli/v3"
@@ -22,12 +23,20 @@ func showCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
+			earlier, err := api.EarlierRuns(ctx, api.Local(), found.Jobs)
+			if err != nil {
+				fmt.Fprintln(os.Stderr, "skerry: warning: no advice, as the earlier runs cannot be read:", err)
+			}
+			advice := report.Advise(found.Jobs, earlier)
 			var page interface{ Text(report.Palette) string }
 			if report.IsArray(found.Jobs) {
-				page = report.NewArray(found.Jobs, found.Now)
+				a := report.NewArray(found.Jobs, found.Now)
+				a.Advice = advice
+				page = a
 			} else {
 				r := report.NewJob(found.Jobs[0], found.Now, liveUsage(ctx, found.Jobs[0]))
 				r.Steps = slices.DeleteFunc(r.Steps, func(s report.Step) bool { return step != nil && s.ID != step.ID.String() })
+				r.Advice = advice
 				page = r
 			}
 			if c.Bool("json") {

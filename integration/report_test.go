@@ -80,6 +80,8 @@ func TestReports(t *testing.T) {
 	subtests(t, n1, map[string]func(*testing.T, *lab.Host){
 		"a kill for memory":   testKillForMemoryIsReported,
 		"each cause":          func(t *testing.T, h *lab.Host) { testEachCauseIsASentence(t, c, h) },
+		"a killed worker":     testAKilledWorkerFailsItsJob,
+		"a requeued job":      testAdviceCoversEveryRun,
 		"a job with steps":    testShowGivesEveryStep,
 		"an array":            testShowSumsUpAnArray,
 		"a job that waits":    testWhyAJobWaits,
@@ -104,6 +106,37 @@ func testKillForMemoryIsReported(t *testing.T, h *lab.Host) {
 	if log, err := os.Open("/dev/kmsg"); err == nil && log.Close() == nil && r.Cause.Process != "dd" {
 		t.Errorf("the victim is %q", r.Cause.Process)
 	}
+}
+
+func testAKilledWorkerFailsItsJob(t *testing.T, h *lab.Host) {
+	worker := hold(100) + " & wait"
+	r := h.Run("sbatch --parsable -W --mem=40M --mail-type=FAIL --wrap '" + worker + "'")
+	id := r.Stdout
+	if r.Status != 1 {
+		t.Errorf("sbatch --wait gives %s", r)
+	}
+	h.Prints("sacct -XnP -o State -j "+id, "OUT_OF_MEMORY")
+	h.Reaches(h.Submit("-d afterok:"+id+" --wrap true"), "CANCELLED")
+	h.Says("skerry why "+id, "ran out of memory", "raise --mem")
+	h.Says("skerry show "+id, "OUT_OF_MEMORY", "ran out of memory", "Next time   --mem=80M")
+	h.ComesToSay("grep '^Subject: .* Job "+id+" ' mail", "ended: OUT_OF_MEMORY")
+	h.Refuses("srun --mem=40M sh -c '"+worker+"'", "ran out of memory")
+}
+
+func testAdviceCoversEveryRun(t *testing.T, h *lab.Host) {
+	script := ` --mem=200M --wrap '[ "${SLURM_RESTART_COUNT:-0}" = 0 ] || exit 0; ` +
+		hold(100) + `; scontrol requeue $SLURM_JOB_ID; sleep 1000'`
+	id := h.Submit("--mail-type=END" + script)
+	array := h.Submit("-a 1-2" + script)
+	h.Reaches(id, "COMPLETED")
+	h.Reaches(array, "COMPLETED")
+	advice := reportOf(t, h, id).Advice
+	if advice == nil || advice.Memory < 110*topology.MiB {
+		t.Fatalf("the advice is %+v", advice)
+	}
+	h.ComesToSay("sed -n '/Job "+id+" (wrap) ended/,/END OF MAIL/p' mail", advice.Options)
+	h.Must("skerry show " + array + " | grep -E 'Next time +--mem=1[1-9]0M'")
+	h.Must("seff " + id + " | grep -E 'Memory Utilized: (9|1[01])[0-9][.]'")
 }
 
 func testEachCauseIsASentence(t *testing.T, c *lab.Cluster, h *lab.Host) {

@@ -6,6 +6,7 @@
 package job
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
@@ -108,13 +109,37 @@ func (j *Job) Step(id StepID) *Step {
 func (j *Job) Public() *Job {
 	c := *j
 	c.Request.Command, c.Request.SubmitLine, c.Request.Unread = "", "", nil
+	c.Cause = j.Cause.public()
 	c.Steps = nil
 	for _, s := range j.Steps {
-		public := *s
-		public.Command, public.Invocation = nil, ""
-		c.Steps = append(c.Steps, &public)
+		c.Steps = append(c.Steps, s.public())
 	}
 	return &c
+}
+
+func (s *Step) public() *Step {
+	c := *s
+	c.Command, c.Invocation = nil, ""
+	c.Stop, c.Cause = s.Stop.public(), s.Cause.public()
+	c.Shares = slices.Clone(s.Shares)
+	for i, share := range c.Shares {
+		if share.Result != nil && share.Result.Cause != nil {
+			result := *share.Result
+			result.Cause = result.Cause.public()
+			c.Shares[i].Result = &result
+		}
+	}
+	return &c
+}
+
+// public drops the free text, which may quote arguments, paths and what programs printed. It accepts nil.
+func (c *Cause) public() *Cause {
+	if c == nil || c.Kind == ByDependency { // That one names only jobs.
+		return c
+	}
+	bare := *c
+	bare.Detail, bare.Path = "", ""
+	return &bare
 }
 
 // Hold says who keeps a job from starting.

@@ -22,7 +22,9 @@ import (
 	"skerry/node/config"
 	"skerry/node/consensus"
 	"skerry/node/leader"
+	"skerry/node/notify"
 	"skerry/node/state"
+	"skerry/node/users"
 	"skerry/topology"
 )
 
@@ -38,32 +40,37 @@ type Options struct {
 	Throwaway bool
 	// PretendClock is added to the time, for tests whose nodes share one kernel's clock.
 	PretendClock time.Duration
-	Log          *slog.Logger
+	// Reload has the daemon do as `skerry reload` by root would, for each signal.
+	Reload <-chan os.Signal
+	Log    *slog.Logger
 }
 
 type daemon struct {
 	Options
 	file    *ownFile
-	local   config.Local // As it was at the start.
+	started *config.File // As it was at the start.
 	cluster string
 	member  *consensus.Member
 	runner  *launch.Runner
 	agent   *agent.Agent
-	users   directory
-	outbox  outbox
+	users   users.Directory
+	mailer  mailer
+	outbox  *notify.Outbox
 	readers readers
 
-	pageTrouble atomic.Pointer[string]
+	pageTrouble   atomic.Pointer[string]
+	socketTrouble atomic.Pointer[launch.Trouble]
+	reloadTrouble atomic.Pointer[launch.Trouble]
 }
 
 // Serve runs the daemon until ctx ends. Jobs go on without it.
 func Serve(ctx context.Context, o Options) (err error) {
-	d := &daemon{Options: o, outbox: outbox{letters: make(chan letter, maxLetters)}}
+	d := &daemon{Options: o, mailer: mailer{letters: make(chan letter, maxLetters)}}
 	file, machine, err := d.prepare()
 	if err != nil {
 		return err
 	}
-	d.cluster, d.local = file.Settings.Cluster, file.Local
+	d.cluster, d.started = file.Settings.Cluster, file
 	stopping := ctx
 	ctx, fail := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer fail(nil)
@@ -86,13 +93,15 @@ func Serve(ctx context.Context, o Options) (err error) {
 		return err
 	}
 	defer listener.Close()
+	settings := d.startingSettings()
+	d.outbox = notify.Open(filepath.Join(d.State, "mail"), d.Log)
 	if err := d.openAgent(ctx, file, machine); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, d.closeRunner()) }()
 
 	candidate := &leader.Candidate{
-		Identity: leader.Identity{Name: d.Name, Alone: file.Local.Secret == nil, Format: api.Format, Settings: &file.Settings},
+		Identity: leader.Identity{Name: d.Name, Alone: d.isAlone(), Format: api.Format, Settings: settings},
 		Replica:  replica, Member: d.member, Log: d.Log, Now: d.now, Changed: d.noteChange,
 	}
 	d.member.Bus().Handle(peerProtocol, d.servePeer(ctx))
@@ -101,7 +110,10 @@ func Serve(ctx context.Context, o Options) (err error) {
 	parts.Go(func() { replica.KeepHistory(ctx, d.member) })
 	parts.Go(func() { fail(d.agent.Run()) })
 	parts.Go(func() { d.markAlive(ctx) })
-	parts.Go(func() { d.sendMail(ctx) })
+	parts.Go(func() { d.composeMail(ctx) })
+	parts.Go(func() { d.outbox.Run(ctx, func() []string { return d.mailCommand(replica) }) })
+	parts.Go(func() { d.serveReloads(ctx, d.isAlone() && settings.KeepHistory != file.Settings.KeepHistory) })
+	parts.Go(func() { d.withdrawUnclearRetention(ctx) })
 	parts.Go(func() { d.watchTimeMarks(ctx, replica) })
 	parts.Go(func() { d.serveSocket(ctx, listener) })
 	parts.Go(func() { d.servePage(ctx, file.Local.WebListen) })
@@ -152,7 +164,7 @@ func (d *daemon) prepare() (file *config.File, machine topology.Machine, err err
 }
 
 func (d *daemon) openAgent(ctx context.Context, file *config.File, machine topology.Machine) error {
-	dir := filepath.Join(d.State, "runs")
+	dir := d.runsDir()
 	runner, held, err := launch.Open(launch.Config{Dir: dir, Cluster: file.Settings.Cluster, Node: d.Name, Log: d.Log})
 	if err != nil {
 		return err
@@ -175,6 +187,8 @@ func (d *daemon) openAgent(ctx context.Context, file *config.File, machine topol
 	})
 	return nil
 }
+
+func (d *daemon) runsDir() string { return filepath.Join(d.State, "runs") }
 
 func (d *daemon) closeRunner() error {
 	if d.Throwaway {

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"skerry/launch"
 	"skerry/node/config"
 	"skerry/node/leader"
 )
@@ -15,6 +16,7 @@ type ownFile struct {
 	path     string
 	optional bool
 	sum      atomic.Pointer[string]
+	unclear  atomic.Bool // Its keep_history is.
 }
 
 func (f *ownFile) load() (*config.File, error) {
@@ -34,6 +36,17 @@ func (f *ownFile) digest() string {
 	return ""
 }
 
+// trouble names a value that the daemon has left out in order to start, or is nil.
+func (f *ownFile) trouble() *launch.Trouble {
+	if !f.unclear.Load() {
+		return nil
+	}
+	return &launch.Trouble{
+		What:   "keep_history in its config file has no clear unit, so it is not applied",
+		Remedy: `write days or hours, as in "180d" or "12h", and run ` + "`skerry reload`",
+	}
+}
+
 // watch keeps the digest current until done is closed.
 func (f *ownFile) watch(done <-chan struct{}) {
 	const unreadable = "unreadable" // Its remedy may be a chmod, or in secret_file, and leave no mark on this file.
@@ -43,6 +56,7 @@ func (f *ownFile) watch(done <-chan struct{}) {
 		if first || f.digest() == unreadable || (info == nil) != (seen == nil) || info != nil && (info.ModTime() != seen.ModTime() || !os.SameFile(info, seen)) {
 			sum := unreadable
 			if file, err := f.load(); err == nil {
+				f.unclear.Store(file.UnclearHistory != nil)
 				sum = file.Settings.Digest()
 			}
 			f.sum.Store(&sum)

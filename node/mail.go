@@ -1,26 +1,24 @@
 package node
 
 import (
-	"cmp"
 	"context"
-	"fmt"
-	"os/exec"
 	"slices"
-	"strings"
 	"time"
 
 	"skerry/job"
 	"skerry/node/api"
 	"skerry/node/config"
 	"skerry/node/leader"
+	"skerry/node/notify"
 	"skerry/node/report"
 	"skerry/node/state"
 )
 
 const (
-	// maxLetters bounds the mail that waits for a slow command. More is dropped, and the log says so.
-	maxLetters  = 10_000
-	mailTimeout = time.Minute
+	// maxLetters bounds the mail that has yet to be written. A letter only points to a job's record.
+	maxLetters = 10_000
+	// composeTimeout bounds the wait for the other records that a mail reports on.
+	composeTimeout = 30 * time.Second
 	// maxEndedArrays bounds the arrays that are remembered as told of. They need remembering for a moment only.
 	maxEndedArrays = 1000
 )
@@ -31,34 +29,32 @@ type letter struct {
 	job     *job.Job
 	array   bool // It is about the whole array that job is part of.
 	cluster string
-	command []string
 }
 
-// outbox takes the changes to jobs while this node leads. A mail is sent at most
-// once: one that is still here when the daemon stops is lost.
-type outbox struct {
+// mailer takes the changes to jobs while this node leads, and picks those that their owners asked to hear of.
+type mailer struct {
 	letters     chan letter
 	endedArrays []job.ID
 }
 
 // noteChange runs in the leader's loop, so it only decides.
 func (d *daemon) noteChange(change state.Change, s *state.State) {
-	l, due := d.outbox.letterFor(change, s.EndedArray)
+	l, due := d.mailer.letterFor(change, s.EndedArray)
 	if due {
 		d.queueLetter(l, s.Settings)
 	}
 }
 
 func (d *daemon) queueLetter(l letter, settings *config.Settings) {
-	l.cluster, l.command = settings.Cluster, settings.MailCommand
+	l.cluster = settings.Cluster
 	select {
-	case d.outbox.letters <- l:
+	case d.mailer.letters <- l:
 	default:
-		d.Log.Warn("a mail was dropped, because mail_command is not keeping up", "job", l.job.Label())
+		d.outbox.NoteLoss(l.job.Label(), "too much mail is waiting")
 	}
 }
 
-func (o *outbox) letterFor(change state.Change, endedArray func(job.ID) (worst *job.Job, isArray bool)) (letter, bool) {
+func (o *mailer) letterFor(change state.Change, endedArray func(job.ID) (worst *job.Job, isArray bool)) (letter, bool) {
 	j := change.New
 	if len(j.Request.MailTypes) == 0 {
 		return letter{}, false
@@ -81,37 +77,45 @@ func (o *outbox) letterFor(change state.Change, endedArray func(job.ID) (worst *
 	return l, l.event.Wanted(l.job)
 }
 
-func (d *daemon) sendMail(ctx context.Context) {
-	for {
+// composeMail writes letters into the outbox. When ctx ends it writes those that are left, for the next daemon.
+func (d *daemon) composeMail(ctx context.Context) {
+	for ctx.Err() == nil || len(d.mailer.letters) > 0 {
 		select {
 		case <-ctx.Done():
-			return
-		case l := <-d.outbox.letters:
-			if err := d.post(ctx, l); err != nil {
-				d.Log.Warn("a mail was not sent; check mail_command in the config file, or this node's sendmail", "job", l.job.Label(), "error", err)
-			}
+		case l := <-d.mailer.letters:
+			text := d.compose(ctx, l)
+			d.outbox.Add(notify.Message{Owner: l.job.User.UID, Job: l.job.Label(), Text: text, Queued: time.Now()})
 		}
 	}
 }
 
-func (d *daemon) post(ctx context.Context, l letter) error {
-	ctx, cancel := context.WithTimeout(ctx, mailTimeout)
+// compose makes do with the letter's own record if no leader gives the others.
+func (d *daemon) compose(ctx context.Context, l letter) string {
+	ctx, cancel := context.WithTimeout(ctx, composeTimeout)
 	defer cancel()
 	about := api.JobList{Now: time.Now(), Cluster: l.cluster, Jobs: []*job.Job{l.job}}
 	if l.array {
 		found, err := askLeader(ctx, d, leader.Call{User: l.job.User}, api.Why, job.Ref{ID: l.job.Array.ID})
-		if err != nil {
-			return err
+		if err == nil {
+			about = found.JobList
+		} else {
+			d.Log.Warn("a mail about an array tells of one element only", "job", l.job.Label(), "error", err)
 		}
-		about = found.JobList
 	}
-	if len(l.command) == 0 {
-		l.command = []string{"sendmail", "-i", "-t"}
+	var earlier []*job.Job
+	if l.event == report.MailEnded {
+		earlier, _ = api.EarlierRuns(ctx, api.Client{Socket: d.Socket}, about.Jobs) // Without them, it gives no advice.
 	}
-	cmd := exec.CommandContext(ctx, l.command[0], l.command[1:]...)
-	cmd.Stdin, cmd.WaitDelay = strings.NewReader(report.Mail(l.event, about)), time.Second
-	if output, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("%s: %w: %.400s", l.command[0], err, cmp.Or(strings.TrimSpace(string(output)), "no message"))
-	}
-	return nil
+	return report.Mail(l.event, about, earlier)
+}
+
+// mailCommand is the one in force, so that a reload mends the mail that waits too.
+func (d *daemon) mailCommand(replica *leader.Replica) []string {
+	command := d.started.Settings.MailCommand
+	replica.Read(func(s *state.State) {
+		if s.Settings != nil {
+			command = s.Settings.MailCommand
+		}
+	})
+	return command
 }

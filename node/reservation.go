@@ -1,13 +1,13 @@
 package node
 
 import (
-	"cmp"
 	"context"
+	"fmt"
 	"slices"
-	"strconv"
 
 	"skerry/job/wire"
 	"skerry/node/api"
+	"skerry/node/users"
 )
 
 // reserve checks a reservation's people, since a mistyped name would keep its nodes from everyone.
@@ -17,7 +17,10 @@ func (d *daemon) reserve(ctx context.Context, c *localCall) (wire.Raw, error) {
 		return nil, err
 	}
 	if r := &change.Reservation; d.caller(c).Admin { // The leader refuses anyone else.
-		if err := cmp.Or(d.spellNames("passwd", "user", r.Users), d.spellNames("group", "group", r.Groups)); err != nil {
+		if err := d.spellNames(users.Passwd, "user", r.Users); err != nil {
+			return nil, err
+		}
+		if err := d.spellNames(users.Group, "group", r.Groups); err != nil {
 			return nil, err
 		}
 		r.Users, r.Groups = slices.Compact(r.Users), slices.Compact(r.Groups)
@@ -28,11 +31,14 @@ func (d *daemon) reserve(ctx context.Context, c *localCall) (wire.Raw, error) {
 }
 
 // spellNames rewrites names and numbers as jobs carry them. A number with no name stays as it is.
-func (d *daemon) spellNames(database, noun string, names []string) error {
+func (d *daemon) spellNames(db users.Database, noun string, names []string) error {
 	for i, name := range names {
-		if fields := query(database, name); len(fields) > 0 {
-			names[i] = fields[0]
-		} else if _, err := strconv.ParseUint(name, 10, 32); err != nil {
+		spelt, err := d.users.Name(db, name)
+		if err != nil {
+			return fmt.Errorf("on %s, the %s %.40q cannot be looked up: %w; try again later", d.Name, noun, name, err)
+		}
+		names[i] = spelt
+		if spelt == "" {
 			return api.Errorf(api.Invalid, "%s knows no %s %.40q; correct it, or take it out of the reservation", d.Name, noun, name)
 		}
 	}

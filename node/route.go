@@ -2,7 +2,6 @@ package node
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"strconv"
 	"syscall"
@@ -11,7 +10,6 @@ import (
 	"skerry/job/wire"
 	"skerry/node/agent"
 	"skerry/node/api"
-	"skerry/node/config"
 	"skerry/node/leader"
 )
 
@@ -35,8 +33,8 @@ func (d *daemon) route(ctx context.Context, c *localCall) {
 		body, err = d.stats(ctx, c)
 	case string(api.Adopt):
 		body, err = d.adopt(ctx, c)
-	case string(api.Reload):
-		body, err = d.reload(ctx, c)
+	case string(api.Reload), string(api.ConfirmedReload):
+		body, err = d.answerReload(ctx, c)
 	case string(api.Reserve):
 		body, err = d.reserve(ctx, c)
 	case string(leader.Configure):
@@ -49,7 +47,7 @@ func (d *daemon) route(ctx context.Context, c *localCall) {
 		body, err = d.forward(ctx, c.Call, 0)
 	}
 	if ctx.Err() == nil { // A daemon that is stopping only hangs up, so that the command asks the next one.
-		respond(c.conn, wire.Marshal(body), err)
+		respond(c.conn, wire.Marshal(body), c.explainDenial(err))
 	}
 }
 
@@ -82,20 +80,4 @@ func (d *daemon) adopt(ctx context.Context, c *localCall) (job.ID, error) {
 		return 0, api.Errorf(api.Denied, "only root may move a login into a job; `skerry adopt` is for pam_exec")
 	}
 	return d.agent.Adopt(ctx, login)
-}
-
-func (d *daemon) reload(ctx context.Context, c *localCall) ([]string, error) {
-	// The leader checks too, but an error about the file could quote it.
-	if !d.caller(c).Admin {
-		return nil, api.Errorf(api.Denied, "Access/permission denied: only root, or a group named under admins in the config file, may reload the settings")
-	}
-	file, err := d.file.load()
-	if err != nil {
-		return nil, fmt.Errorf("%w; nothing was changed", err)
-	}
-	differences, err := askLeader(ctx, d, c.Call, leader.Configure, file.Settings)
-	for _, key := range config.Unapplied(&d.local, &file.Local) {
-		differences = append(differences, fmt.Sprintf("! %s has changed, and is not in force until skerry restarts on %s", key, d.Name))
-	}
-	return differences, err
 }

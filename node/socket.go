@@ -7,18 +7,16 @@ import (
 	"io"
 	"net"
 	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
-	"skerry/job/wake"
+	"golang.org/x/sys/unix"
 
 	"skerry/job"
 	"skerry/job/wire"
 	"skerry/node/agent"
 	"skerry/node/api"
 	"skerry/node/leader"
-	"skerry/node/state"
 )
 
 const (
@@ -26,50 +24,14 @@ const (
 	replyTimeout   = time.Minute
 )
 
-func listen(path string) (*net.UnixListener, error) {
-	if conn, err := net.Dial("unix", path); err == nil {
-		_ = conn.Close()
-		return nil, fmt.Errorf("another skerry daemon is serving %s; stop it, or set SKERRY_SOCKET for this one", path)
-	}
-	// The socket takes its name only once anyone may connect, and it replaces a dead daemon's in one step.
-	fresh := path + "~"
-	err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.RemoveAll(fresh))
-	var listener *net.UnixListener
-	if err == nil {
-		listener, err = net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: fresh})
-	}
-	if err != nil {
-		return nil, fmt.Errorf("opening the socket %s: %w; run as root, or set SKERRY_SOCKET to a short path of your own", path, err)
-	}
-	// It is left behind at exit, so that commands wait for a daemon that is only restarting.
-	listener.SetUnlinkOnClose(false)
-	if err := errors.Join(os.Chmod(fresh, 0o666), os.Rename(fresh, path)); err != nil {
-		return nil, errors.Join(err, listener.Close())
-	}
-	return listener, nil
-}
-
-func (d *daemon) serveSocket(ctx context.Context, listener *net.UnixListener) {
-	var calls sync.WaitGroup
-	defer calls.Wait()
-	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
-	users := newAllowances()
-	for ctx.Err() == nil {
-		conn, err := listener.AcceptUnix()
-		if err != nil {
-			wake.After(ctx, 50*time.Millisecond) // Out of descriptors, or stopping.
-			continue
-		}
-		calls.Go(func() { d.serveConnection(ctx, conn, users) })
-	}
-}
-
 // localCall is a call from a process of this machine.
 type localCall struct {
 	leader.Call
 	conn *net.UnixConn
 	// rest gives up the call's place among its user's active ones, before it waits or streams.
 	rest func()
+	// lookupFailure is why the caller's membership of the admins' groups is not known.
+	lookupFailure error
 }
 
 func (d *daemon) serveConnection(ctx context.Context, conn *net.UnixConn, users *allowances) {
@@ -91,6 +53,9 @@ func (d *daemon) serveConnection(ctx context.Context, conn *net.UnixConn, users 
 		return
 	}
 	defer users.leave(peer.Uid)
+	if hasSentNothing(conn) {
+		return // It asks whether the daemon is alive, so it must not queue behind its user's calls.
+	}
 	select {
 	case user.active <- struct{}{}:
 	case <-ctx.Done():
@@ -108,7 +73,14 @@ func (d *daemon) serveConnection(ctx context.Context, conn *net.UnixConn, users 
 		return
 	}
 	defer release()
-	c.User, c.Root = d.users.user(peer), peer.Uid == self
+	c.Root = peer.Uid == self
+	if err := d.identify(c, peer); err != nil {
+		respond(conn, nil, err)
+		return
+	}
+	if c.Op == string(api.Submit) && hasHungUp(conn) {
+		return // Its user gave up, as on a frozen daemon, and may well have submitted it elsewhere.
+	}
 	if c.Op == string(api.Submit) || c.Op == string(api.CreateStep) {
 		if c.Process, err = agent.Identify(d.Name, int(peer.Pid)); err != nil {
 			c.Process = job.Process{Node: d.Name} // It is gone already, and its job will be seen to have no owner.
@@ -155,8 +127,30 @@ func (c *localCall) untilHangUp(ctx context.Context) context.Context {
 	return ctx
 }
 
-// caller is who makes a call that nodes answer among themselves.
-func (d *daemon) caller(c *localCall) state.Caller {
-	setup := d.agent.Setup()
-	return state.Caller{UID: c.User.UID, Name: c.User.Name, Admin: c.Root || setup != nil && c.User.InAny(setup.Admins)}
+// hasSentNothing waits for the caller's first byte, and reports whether it has shut down its side instead.
+func hasSentNothing(conn *net.UnixConn) (nothing bool) {
+	raw, err := conn.SyscallConn()
+	if err != nil || conn.SetReadDeadline(time.Now().Add(requestTimeout)) != nil {
+		return false
+	}
+	_ = raw.Read(func(fd uintptr) bool { // Reading the request meets any failure again.
+		n, _, err := unix.Recvfrom(int(fd), make([]byte, 1), unix.MSG_PEEK)
+		nothing = err == nil && n == 0
+		return !errors.Is(err, unix.EAGAIN)
+	})
+	return nothing
+}
+
+// hasHungUp reports whether the caller has closed the connection.
+func hasHungUp(conn *net.UnixConn) (gone bool) {
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return false
+	}
+	_ = raw.Control(func(fd uintptr) { // It fails only when the daemon is stopping.
+		events := []unix.PollFd{{Fd: int32(fd)}}
+		_, err := unix.Poll(events, 0)
+		gone = err == nil && events[0].Revents&unix.POLLHUP != 0
+	})
+	return gone
 }

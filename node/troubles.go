@@ -1,9 +1,20 @@
 package node
 
-import "skerry/launch"
+import (
+	"slices"
+
+	"skerry/launch"
+)
 
 // troubles is what this node tells the leader is wrong with it, so that `skerry status` names it on every node.
-// It must never block.
+// It must never block. Every user can read it, so it quotes neither the config file nor a program's output.
 func (d *daemon) troubles() []launch.Trouble {
-	return d.runner.Troubles()
+	all := slices.Clone(d.runner.Troubles())
+	own := []*launch.Trouble{d.socketTrouble.Load(), d.reloadTrouble.Load(), d.file.trouble(), d.outbox.Trouble()}
+	for _, trouble := range own {
+		if trouble != nil {
+			all = append(all, *trouble)
+		}
+	}
+	return all
 }

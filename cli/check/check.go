@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"os"
 	"time"
 
@@ -97,6 +98,9 @@ func (k *checker) checkFile(given string) error {
 	path := cmp.Or(given, config.DefaultPath)
 	file, err := config.Load(path)
 	switch k.path = path; {
+	case err == nil && file.UnclearHistory != nil:
+		k.file = file
+		k.fault("file", file.UnclearHistory.Error(), "")
 	case err == nil:
 		k.file = file
 		k.ok("file", path)
@@ -123,6 +127,7 @@ func (k *checker) checkNode(ctx context.Context) {
 	k.checkHardware(settings)
 	k.checkPaths(settings)
 	k.checkPeople(ctx)
+	k.checkMail()
 	k.checkState()
 	k.checkCgroups()
 	k.checkPorts()
@@ -155,6 +160,18 @@ func (k *checker) findDaemon(ctx context.Context) {
 	}
 	members, err := api.Members.Do(ctx, client, api.None{})
 	k.daemon, k.serving = members, err == nil
+	if errors.Is(err, context.DeadlineExceeded) && accepts(client.Socket) {
+		k.fault("daemon", "it holds "+client.Socket+", but does not answer", "continue or restart it")
+	}
+}
+
+// accepts tells a frozen daemon's socket from one that a dead daemon left behind.
+func accepts(socket string) bool {
+	conn, err := net.Dial("unix", socket)
+	if err == nil {
+		_ = conn.Close()
+	}
+	return err == nil
 }
 
 func (k *checker) askDaemon(ctx context.Context) {
@@ -174,7 +191,11 @@ func (k *checker) askDaemon(ctx context.Context) {
 			k.self = &view.Nodes[i]
 		}
 	}
-	if changes := config.Differences(&view.Settings, &k.file.Settings); len(changes) > 0 {
+	own := &k.file.Settings
+	if os.Geteuid() != 0 && view.Settings.Digest() == view.Settings.Public().Digest() {
+		own = own.Public() // Only admins are told the commands in force.
+	}
+	if changes := config.Differences(&view.Settings, own); len(changes) > 0 {
 		k.warn("daemon", fmt.Sprintf("the file differs from the settings in force, first in: %.200s", changes[0]), k.howToReload())
 	} else {
 		k.ok("daemon", "it runs with these settings, and "+view.Leader+" leads")

@@ -35,14 +35,22 @@ func seff(c *call) error {
 	// An array's id is also that of one element.
 	for _, j := range list.Jobs {
 		if j.ID == ref.ID || len(list.Jobs) == 1 {
-			printEfficiency(c, jobRow{Job: j, view: c.viewOf(list)})
+			earlier, err := api.EarlierRuns(c.ctx, c.client, []*job.Job{j})
+			if err != nil {
+				return contactError(err)
+			}
+			printEfficiency(c, jobRow{Job: j, view: c.viewOf(list)}, earlier)
+			if j.Attempt > 0 {
+				c.warn("job %s was requeued; its memory is the peak of the %s on record, and its times are of the last",
+					j.Label(), job.Counted(len(earlier)+1, "run"))
+			}
 			return nil
 		}
 	}
 	return errors.New("Job not found; name a single job, or one element of an array as in 42_3")
 }
 
-func printEfficiency(c *call, r jobRow) {
+func printEfficiency(c *call, r jobRow, earlier []*job.Job) {
 	line := func(format string, args ...any) { fmt.Fprintln(c.out, job.Printable(fmt.Sprintf(format, args...))) }
 	line("Job ID: %d", r.ID)
 	if r.Array != nil {
@@ -67,6 +75,9 @@ func printEfficiency(c *call, r jobRow) {
 		return
 	}
 	e := usage.EfficiencyOf(r.Job, r.now)
+	for _, run := range earlier { // People size --mem by this figure.
+		e.MemoryUsed = max(e.MemoryUsed, usage.EfficiencyOf(run, r.now).MemoryUsed)
+	}
 	each := decimalSize(held.Memory/job.Bytes(held.Nodes)) + "/node"
 	if size, perCPU := r.minMemory(); perCPU {
 		each = decimalSize(size) + "/core"

@@ -41,6 +41,7 @@ func Unapplied(started, updated *Local) (keys []string) {
 	for key, same := range map[string]bool{
 		"secret": slices.Equal(started.Secret, updated.Secret), "peers": slices.Equal(started.Peers, updated.Peers),
 		"port": started.Port == updated.Port, "network": started.Network == updated.Network, "web.listen": started.WebListen == updated.WebListen,
+		"web.hosts": slices.Equal(started.WebHosts, updated.WebHosts),
 	} {
 		if !same {
 			keys = append(keys, key)

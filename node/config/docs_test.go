@@ -41,7 +41,7 @@ func TestTheManualListsEveryKey(t *testing.T) {
 		t.Fatal(fault)
 	}
 	readLocal(top)
-	readSettings(top)
+	_, _ = readSettings(top)
 	for _, table := range top.doc.tables {
 		for _, key := range table.known {
 			if !strings.Contains(page, "`"+key+"`") && !regexp.MustCompile(`[\[.]`+key+`[\].]`).MatchString(page) {

@@ -18,9 +18,11 @@ type Local struct {
 	Port      int
 	Network   string // A CIDR that picks the interface; empty lets the node choose.
 	WebListen string
+	WebHosts  []string // More names under which the page is served.
 }
 
 func readLocal(top *table) Local {
+	web := top.sub("web")
 	return Local{
 		Secret: or(parsed(top, "secret", decodeSecret), nil),
 		Peers:  top.words("peers", peerAddresses),
@@ -31,13 +33,21 @@ func readLocal(top *table) Local {
 			}
 			return s, nil
 		}), ""),
-		WebListen: or(parsed(top.sub("web"), "listen", func(s string) (string, error) {
+		WebListen: or(parsed(web, "listen", func(s string) (string, error) {
 			if _, port, err := net.SplitHostPort(s); err != nil || !isPort(port) {
 				return "", fmt.Errorf("%q is not an address; write one like 127.0.0.1:7681", s)
 			}
 			return s, nil
 		}), ""),
+		WebHosts: web.words("hosts", webHosts),
 	}
+}
+
+func webHosts(list string) ([]string, error) {
+	if strings.ContainsAny(list, "/*") {
+		return nil, fmt.Errorf("%q is not a host; write each name in full, as in status.lab.example", list)
+	}
+	return peerAddresses(list)
 }
 
 func isPort(text string) bool {

@@ -29,6 +29,9 @@ func Load(path string) (*File, error) {
 		return nil, err
 	}
 	f, secretFile, fault := parse(text)
+	if fault == nil && f.UnclearHistory != nil {
+		f.UnclearHistory.Fault.Path = path
+	}
 	switch {
 	case fault != nil:
 		fault.Path = path
@@ -58,6 +61,9 @@ func Load(path string) (*File, error) {
 // Parse checks the text of a file, and reads no secret_file. The name is for errors.
 func Parse(name string, text []byte) (*File, error) {
 	f, _, fault := parse(text)
+	if fault == nil && f.UnclearHistory != nil {
+		fault = &f.UnclearHistory.Fault
+	}
 	if fault != nil {
 		fault.Path = name
 		return nil, fault
@@ -92,7 +98,8 @@ func parse(text []byte) (f *File, secretFile string, fault *Error) {
 	if fault != nil {
 		return nil, "", fault
 	}
-	f = &File{Local: readLocal(top), Settings: readSettings(top)}
+	f = &File{Local: readLocal(top)}
+	f.Settings, f.UnclearHistory = readSettings(top)
 	secretFile = or(top.text("secret_file"), "")
 	const needsPeers = `a secret needs peers, as in peers = "n[1-3]"; with neither, the node is a cluster of one`
 	_, inline := top.values["secret"]

@@ -29,6 +29,8 @@ const (
 type File struct {
 	Local    Local
 	Settings Settings
+	// UnclearHistory is set if keep_history was left out of Settings.
+	UnclearHistory *UnclearPeriod
 }
 
 // Settings are the same for the whole cluster.
@@ -49,7 +51,8 @@ type Settings struct {
 	MailCommand  []string      `json:"mail_command,omitzero"` // Takes a message as `sendmail -t` does.
 }
 
-func readSettings(top *table) Settings {
+func readSettings(top *table) (Settings, *UnclearPeriod) {
+	keepHistory, unclear := readRetention(top)
 	limits, steps := top.sub("limits"), top.sub("steps")
 	s := Settings{
 		Cluster:      or(parsed(top, "cluster", func(s string) (string, error) { return s, CheckName(s) }), "skerry"),
@@ -62,13 +65,13 @@ func readSettings(top *table) Settings {
 		KillWait:     top.period("kill_wait", time.Second, 30*time.Second),
 		NodeTimeout:  top.period("node_timeout", 10*time.Second, 300*time.Second),
 		KeepEnded:    top.period("keep_ended", time.Second, 300*time.Second),
-		KeepHistory:  top.span("keep_history"),
+		KeepHistory:  keepHistory,
 		MailCommand:  or(parsed(top, "mail_command", shlex.Split), nil),
 	}
 	for _, t := range top.subs("nodes") {
 		s.Nodes = append(s.Nodes, readNodes(t))
 	}
-	return s
+	return s, unclear
 }
 
 // NamedNodes lists, in order, the nodes that the settings mention.

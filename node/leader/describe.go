@@ -8,6 +8,7 @@ import (
 
 	"skerry/job"
 	"skerry/node/api"
+	"skerry/node/report"
 	"skerry/node/state"
 )
 
@@ -16,6 +17,9 @@ func (l *Logic) describeCluster(now time.Time, c *call, _ *api.None) {
 	digest := view.Settings.Digest()
 	for _, n := range l.state.Nodes() {
 		view.Nodes = append(view.Nodes, l.describeNode(now, n, digest))
+	}
+	if !c.by.Admin {
+		view = report.ViewForUsers(view)
 	}
 	c.Respond(func(Archive) Reply { return c.listing(view, nil, nil) })
 }
@@ -74,7 +78,7 @@ func (l *Logic) outages(now time.Time, c *call, _ *api.None) {
 }
 
 // obstacles says what is wrong with the nodes that still hold a part of some jobs.
-func (l *Logic) obstacles(jobs []*job.Job) map[string]string {
+func (l *Logic) obstacles(jobs []*job.Job, forAdmin bool) map[string]string {
 	found := map[string]string{}
 	for _, j := range jobs {
 		for _, share := range j.Allocation {
@@ -83,12 +87,39 @@ func (l *Logic) obstacles(jobs []*job.Job) map[string]string {
 			case share.Released:
 			case k == nil || !k.open || k.silent:
 				found[share.Node] = "it is not responding"
-			case k.vitals.Sick != "":
+			case k.vitals.Sick != "" && forAdmin:
 				found[share.Node] = k.vitals.Sick
+			case k.vitals.Sick != "":
+				found[share.Node] = report.PublicReason(k.vitals.Sick)
 			case len(k.vitals.Stuck) > 0 && j.State == job.Completing:
 				found[share.Node] = "a process will not die"
 			}
 		}
 	}
 	return found
+}
+
+// outputHider takes what admins' commands printed out of the scheduler's explanations, unless an admin asks.
+func (l *Logic) outputHider(forAdmin bool) *strings.Replacer {
+	if forAdmin {
+		return strings.NewReplacer()
+	}
+	var reasons []string
+	for _, n := range l.state.Nodes() {
+		if n.Drain != nil && n.Drain.By == "" {
+			reasons = append(reasons, n.Drain.Reason)
+		}
+		if k := l.links[n.Name]; k != nil && k.vitals.Sick != "" {
+			reasons = append(reasons, k.vitals.Sick)
+		}
+	}
+	// The longest goes first, since one reason may be the start of another.
+	slices.SortFunc(reasons, func(a, b string) int { return len(b) - len(a) })
+	var pairs []string
+	for _, reason := range reasons {
+		if public := report.PublicReason(reason); public != reason {
+			pairs = append(pairs, reason, public)
+		}
+	}
+	return strings.NewReplacer(pairs...)
 }

@@ -55,7 +55,7 @@ func (c *call) view(v, j *job.Job, f *api.JobFilter, w waits) *job.Job {
 			Account: r.Account, QOS: r.QOS, Nice: r.Nice, Begin: r.Begin, TimeLimit: r.TimeLimit,
 		}
 	}
-	if !c.by.Owns(j) && (len(v.Steps) > 0 || !f.Brief) {
+	if !c.by.Owns(j) && (len(v.Steps) > 0 || v.Cause != nil || !f.Brief) {
 		return v.Public()
 	}
 	return v
@@ -181,7 +181,8 @@ func (l *Logic) why(now time.Time, c *call, ref *job.Ref) {
 	l.planner.afterPass(now, func(now time.Time) {
 		answer, w := api.Explained{JobList: l.newList(now)}, l.planner.waits
 		live, snapshot := l.state.Select(*ref), l.snapshot()
-		answer.Obstacles = l.obstacles(live)
+		answer.Obstacles = l.obstacles(live, c.by.Admin)
+		hideOutput := l.outputHider(c.by.Admin)
 		c.Respond(func(archive Archive) Reply {
 			var err error
 			jobs := live
@@ -201,6 +202,9 @@ func (l *Logic) why(now time.Time, c *call, ref *job.Ref) {
 			}
 			if i := slices.IndexFunc(jobs, func(j *job.Job) bool { return j.State == job.Pending }); i >= 0 {
 				answer.Waiting = new(sched.Explain(now, snapshot, jobs[i].ID))
+				for k, line := range answer.Waiting.Lines {
+					answer.Waiting.Lines[k] = hideOutput.Replace(line)
+				}
 			}
 			answer.Jobs = c.views(jobs, f, w)
 			return c.listing(answer, answer.Jobs, err)

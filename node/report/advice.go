@@ -26,16 +26,38 @@ const (
 	leastMemory = 50 * topology.MiB
 )
 
-// advise covers all the runs: one job, or the elements of an array. It is nil when they show nothing.
-func advise(runs ...*job.Job) *Advice {
-	var memory job.Bytes
-	var length time.Duration
+// Advise covers the latest runs of one job or of an array's elements, and all the runs before those.
+// It is nil when they show nothing, and when some are missing, since those may have needed the most.
+func Advise(latest, earlier []*job.Job) *Advice {
+	requeues := 0
+	for _, j := range latest {
+		if !j.Array.Shared() {
+			requeues += j.Attempt
+		}
+	}
+	if len(earlier) < requeues {
+		return nil
+	}
+	var memory, mostMemory job.Bytes
+	var length, longest time.Duration
 	flag := ""
-	for _, j := range runs {
-		if option, needed := memoryNeeded(j); needed > memory {
+	for _, j := range slices.Concat(latest, earlier) {
+		if option, needed := memoryNeeded(j, j.State == job.Completed && !hasStarvedStep(j)); needed > memory {
 			flag, memory = option, needed
 		}
 		length = max(length, timeNeeded(j))
+		if !j.Ended.IsZero() {
+			_, used := memoryNeeded(j, true)
+			mostMemory = max(mostMemory, used)
+			longest = max(longest, time.Duration(float64(j.Elapsed(j.Ended))*headroom))
+		}
+	}
+	// A run that was cut short does not show what is enough, but it does show what is too little.
+	if memory > 0 {
+		memory = max(memory, mostMemory)
+	}
+	if length > 0 {
+		length = max(length, longest)
 	}
 	var a Advice
 	var options []string
@@ -59,7 +81,8 @@ func advise(runs ...*job.Job) *Advice {
 }
 
 // memoryNeeded answers in the option that the job used, since sbatch takes only one of them.
-func memoryNeeded(j *job.Job) (flag string, most job.Bytes) {
+// It counts the limits that were hit and, withPeaks, what was used.
+func memoryNeeded(j *job.Job, withPeaks bool) (flag string, most job.Bytes) {
 	flag, shape := "--mem", &j.Request.Shape
 	consider := func(share *job.Share, needed job.Bytes) {
 		units := 1
@@ -75,7 +98,7 @@ func memoryNeeded(j *job.Job) (flag string, most job.Bytes) {
 			consider(j.Allocation.On(s.Cause.Node), afterLimit*s.Cause.Limit)
 		}
 	}
-	if j.State == job.Completed && !hasStarvedStep(j) {
+	if withPeaks {
 		for i, share := range j.Allocation {
 			consider(&j.Allocation[i], job.Bytes(float64(share.Usage.PeakMemory)*headroom))
 		}

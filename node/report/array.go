@@ -29,6 +29,8 @@ type Array struct {
 	Command    string `json:"command,omitzero"`
 	SubmitLine string `json:"submit_line,omitzero"`
 	WorkDir    string `json:"work_dir,omitzero"`
+	// Unread is as in [Job].
+	Unread []string `json:"unread_directives,omitzero"`
 
 	submitted int // The elements of the whole array.
 }
@@ -55,9 +57,9 @@ func IsArray(jobs []*job.Job) bool { return len(jobs) > 1 || jobs[0].Array.Share
 func NewArray(jobs []*job.Job, now time.Time) Array {
 	first := jobs[0]
 	a := Array{
-		ID: first.Array.ID, Name: first.Request.Name, User: usage.ByUser(first), Advice: advise(jobs...),
+		ID: first.Array.ID, Name: first.Request.Name, User: usage.ByUser(first), Advice: Advise(jobs, nil),
 		Command: first.Request.Command, SubmitLine: first.Request.SubmitLine.Quoted(), WorkDir: first.Request.WorkDir,
-		submitted: first.Array.Count,
+		Unread: first.Request.Unread, submitted: first.Array.Count,
 	}
 	indexes, examples := map[job.State][]int{}, map[job.State]*job.Job{}
 	var failed []int

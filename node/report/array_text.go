@@ -14,6 +14,9 @@ func (a Array) Text(p Palette) string {
 	fmt.Fprintf(&s, "Array %d (%s) of %s: %s\n\n", a.ID, job.Printable(a.Name), job.Printable(a.User), a.size())
 	s.field("Command", cmp.Or(a.SubmitLine, a.Command))
 	s.field("Directory", a.WorkDir)
+	for _, line := range a.Unread {
+		s.field("Not read", line)
+	}
 	if a.Elapsed != nil {
 		s.field("Time", a.Elapsed.text(length))
 		s.field("Peak memory", a.PeakMemory.text(func(b float64) string { return job.Bytes(b).String() }))

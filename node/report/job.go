@@ -121,6 +121,7 @@ type Step struct {
 }
 
 // NewJob reports on one record. Live is the answer of api.Stats for a job that runs, or nil.
+// A job that was requeued gets its advice only from [Advise].
 func NewJob(j *job.Job, now time.Time, live map[string]launch.Live) Job {
 	j = withLive(j, live)
 	r := Job{
@@ -147,7 +148,7 @@ func NewJob(j *job.Job, now time.Time, live map[string]launch.Live) Job {
 	}
 	if r.Usage = measured(usage.Of(j), j.Elapsed(now)); r.Usage != nil {
 		e := usage.EfficiencyOf(j, now)
-		r.Efficiency, r.Advice = &Efficiency{CPU: e.CPU(), Memory: e.Memory()}, advise(j)
+		r.Efficiency, r.Advice = &Efficiency{CPU: e.CPU(), Memory: e.Memory()}, Advise([]*job.Job{j}, nil)
 	}
 	for _, s := range j.Allocation {
 		var used usage.Combined

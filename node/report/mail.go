@@ -74,17 +74,20 @@ const (
 )
 
 // Mail is a whole message, as `sendmail -t` takes it, about one job or the records of one array.
-func Mail(event MailEvent, about api.JobList) string {
+// Their earlier runs count for its advice.
+func Mail(event MailEvent, about api.JobList, earlier []*job.Job) string {
 	j := about.Jobs[0]
 	var subject, body string
 	if IsArray(about.Jobs) {
 		a := NewArray(about.Jobs, about.Now)
+		a.Advice = Advise(about.Jobs, earlier)
 		subject, body = fmt.Sprintf("Array %d (%.*s) %s", a.ID, maxSubjectName, a.Name, event), a.Text(false)
 		if event == MailEnded {
 			subject += ": " + a.tally()
 		}
 	} else {
 		r := NewJob(j, about.Now, nil)
+		r.Advice = Advise(about.Jobs, earlier)
 		subject = fmt.Sprintf("Job %s (%.*s) %s", r.Label, maxSubjectName, r.Name, event)
 		if event == MailEnded {
 			subject += ": " + string(r.State)
@@ -101,15 +104,16 @@ func Mail(event MailEvent, about api.JobList) string {
 	if len(to) == 0 {
 		to = []string{job.Printable(j.User.Name)}
 	}
-	return "To: " + strings.Join(to, ", ") +
+	return foldLines("To: " + strings.Join(to, ", ") +
 		"\nSubject: " + mime.QEncoding.Encode("utf-8", job.Printable("["+about.Cluster+"] "+subject)) +
-		"\nAuto-Submitted: auto-generated\nMIME-Version: 1.0\nContent-Type: text/plain; charset=utf-8\nContent-Transfer-Encoding: 8bit\n\n" + body
+		"\nAuto-Submitted: auto-generated\nMIME-Version: 1.0\nContent-Type: text/plain; charset=utf-8\nContent-Transfer-Encoding: 8bit\n\n" + body)
 }
 
 // notAnAddress is stricter than the standard, which would let through what some mailers take for a file or a command.
 func notAnAddress(text string) bool {
 	const alphanumeric = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 	name, domain, remote := strings.Cut(text, "@")
-	return name == "" || name[0] == '-' || remote && domain == "" ||
+	const longest = 254 // RFC 5321 allows no more.
+	return len(text) > longest || name == "" || name[0] == '-' || remote && domain == "" ||
 		strings.Trim(name, alphanumeric+"._+-='") != "" || strings.Trim(domain, alphanumeric+".-") != ""
 }

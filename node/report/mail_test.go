@@ -15,7 +15,7 @@ func TestUsersTextStaysTextInAMail(t *testing.T) {
 	} {
 		j := completedJob()
 		j.Request.MailUser, j.Request.Name, j.Steps[0].Name = address, "é\nBcc: c\x1b[2J", "\n.\n"
-		text := Mail(MailEnded, api.JobList{Cluster: "lab", Jobs: []*job.Job{j}})
+		text := Mail(MailEnded, api.JobList{Cluster: "lab", Jobs: []*job.Job{j}}, nil)
 		message, err := mail.ReadMessage(strings.NewReader(text))
 		if err != nil {
 			t.Fatal(err)

@@ -1,7 +1,8 @@
 // Package web serves the read-only page, the JSON routes and the metrics.
 //
 // It asks the local daemon as any command would, and passes every job through
-// report.Public, since it does not know who is looking.
+// report.Public and every view through report.ViewForVisitors,
+// since it does not know who is looking.
 package web
 
 import (
@@ -27,10 +28,11 @@ const (
 	patience     = 30 * time.Second
 )
 
-// Serve answers on listener until ctx ends.
-func Serve(ctx context.Context, listener net.Listener, client api.Client) error {
+// Serve answers on listener until ctx ends. Besides its own address and loopback, it answers only for the hosts.
+func Serve(ctx context.Context, listener net.Listener, client api.Client, hosts func() []string) error {
 	server := &http.Server{
-		Handler: routes(&source{client: client}), BaseContext: func(net.Listener) context.Context { return ctx },
+		Handler:     onlyForOwnHosts(hosts, routes(&source{client: client})),
+		BaseContext: func(net.Listener) context.Context { return ctx },
 		ReadTimeout: patience / 3, WriteTimeout: patience, MaxHeaderBytes: 16 << 10,
 	}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
@@ -61,8 +63,13 @@ func routes(s *source) http.Handler {
 			if err != nil {
 				return err
 			}
+			document, err := json.Marshal(body)
+			if err != nil {
+				return err
+			}
 			w.Header().Set("Content-Type", "application/json")
-			return json.NewEncoder(w).Encode(body)
+			_, err = w.Write(append(job.PrintableJSON(document), '\n'))
+			return err
 		})
 	}
 
@@ -94,7 +101,7 @@ func routes(s *source) http.Handler {
 	})
 	handleJSON("nodes", func(r *http.Request) (any, error) {
 		view, err := api.Cluster.Do(r.Context(), s.client, api.None{})
-		return report.Nodes(&view), err
+		return report.Nodes(new(report.ViewForVisitors(view))), err
 	})
 	handleJSON("status", func(r *http.Request) (any, error) {
 		o, err := s.overview(r.Context())

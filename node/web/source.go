@@ -30,7 +30,9 @@ func (s *source) overview(ctx context.Context) (api.Overview, error) {
 			return o, err
 		}
 		keep := time.Second
-		if o.Jobs = report.Public(o.Jobs); o.View != nil {
+		o.Jobs = report.Public(o.Jobs)
+		if o.View != nil {
+			o.View = new(report.ViewForVisitors(*o.View))
 			keep = min(max(keep, 10*time.Since(began)), 15*time.Second)
 		}
 		s.latest, s.expires = o, time.Now().Add(keep)
@@ -65,10 +67,18 @@ func (s *source) job(ctx context.Context, id string) (foundJob, error) {
 	if err != nil {
 		return foundJob{}, err
 	}
+	earlier, err := api.EarlierRuns(ctx, s.client, e.Jobs)
+	if err != nil {
+		return foundJob{}, err
+	}
 	e.Jobs = report.Public(e.Jobs)
+	for node, obstacle := range e.Obstacles {
+		e.Obstacles[node] = report.PublicReason(obstacle)
+	}
 	found := foundJob{Cluster: e.Cluster, Why: report.NewWhy(e)}
 	if report.IsArray(e.Jobs) {
 		found.Array = new(report.NewArray(e.Jobs, e.Now))
+		found.Array.Advice = report.Advise(e.Jobs, earlier)
 		return found, nil
 	}
 	var live map[string]launch.Live
@@ -76,5 +86,6 @@ func (s *source) job(ctx context.Context, id string) (foundJob, error) {
 		live, _ = api.Stats.Do(ctx, s.client, j.ID) // Without it, the report has the steps that have ended.
 	}
 	found.Job = new(report.NewJob(e.Jobs[0], e.Now, live))
+	found.Job.Advice = report.Advise(e.Jobs, earlier)
 	return found, nil
 }

@@ -1,0 +1,32 @@
+package report
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"skerry/job"
+	"skerry/launch"
+	"skerry/node/api"
+)
+
+func TestVisitorsGetNoPathsOrOutput(t *testing.T) {
+	cause := &job.Cause{Kind: job.ByBadLaunch, Detail: "private", Path: "/private"}
+	step := &job.Step{Stop: cause, Cause: cause, Shares: []job.StepShare{{Result: &job.StepResult{Cause: cause}}}}
+	j := &job.Job{Cause: cause, Steps: []*job.Step{step}}
+	view := api.ClusterView{Nodes: []api.Node{{
+		Drain:     &api.Notice{Reason: "launches keep failing: the prolog /private exited with 1: private"},
+		Sick:      &api.Notice{Reason: "private, says the health command"},
+		PathFault: &api.PathFault{Path: "/private"},
+		Troubles:  []launch.Trouble{{What: "a directory remains: unlinkat /tmp/a private: busy"}},
+	}, {
+		Drain: &api.Notice{Reason: "the prolog in /etc is being mended", By: "root"},
+	}}}
+	text, err := json.Marshal([]any{j.Public(), ViewForVisitors(view)})
+	if err != nil || strings.Contains(string(text), "private") || !strings.Contains(string(text), "/etc is being mended") {
+		t.Errorf("got %s, %v", text, err)
+	}
+	if step.Shares[0].Result.Cause.Detail != "private" || !strings.Contains(view.Nodes[0].Troubles[0].What, "private") {
+		t.Error("the originals were changed")
+	}
+}

@@ -50,6 +50,6 @@ func describeRecovery(r node.Recovery) {
 		fmt.Printf("Its earlier state is kept in %s.\n", r.Kept)
 	}
 	fmt.Println(`Warning: the latest submissions and results may be lost, so new job ids skip ahead.
-A job that has run since this copy was made, and is waiting in it, will run again.
-Waiting jobs start once every node has reported or is down. For a node that is gone: scontrol delete NodeName=NAME`)
+Waiting jobs are held, since they may have run or been cancelled after this copy was made. ` + "`skerry status`" + ` lists them.
+Jobs start once every node has reported or is down. For a node that is gone: scontrol delete NodeName=NAME`)
 }

@@ -21,6 +21,8 @@ func (w *instantLog) Commit(e *state.Entry, ticket Ticket) {
 	w.entries, w.tickets = append(w.entries, e), append(w.tickets, ticket)
 }
 
+func (*instantLog) LowOnRoom() error { return nil }
+
 func (w *instantLog) Send(_ string, o *Orders) { w.refusal = o.Refused }
 
 func (w *instantLog) settle(now time.Time, l *Logic) {

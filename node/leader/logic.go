@@ -26,6 +26,8 @@ type World interface {
 	Changed(change state.Change)
 	// Remove takes deleted nodes out of the voters.
 	Remove(nodes []string)
+	// LowOnRoom says why the log's room must be kept for cancels and jobs' ends, if it must.
+	LowOnRoom() error
 }
 
 // Ticket is what to do when an entry has been applied. Effects is nil if its fate is unknown.
@@ -200,6 +202,7 @@ func (l *Logic) Tick(now time.Time) {
 	}
 	l.tickLinks(now)
 	l.tickWaiters(now)
+	l.watchRoom()
 	l.settleDirectSignals(now)
 	if now.Sub(l.lastSweep) < sweepEvery {
 		return

@@ -17,6 +17,8 @@ type planner struct {
 	busy    bool
 	edits   uint64
 	wake    time.Time
+	// lowOnRoom keeps every job waiting, since a long queue would use up the room that is kept for cancels.
+	lowOnRoom bool
 
 	waits waits
 	// Listings wait for a pass that began after they were asked for, so that every job has its reason.
@@ -69,9 +71,19 @@ func (l *Logic) cluster() *sched.Cluster {
 		if recovering {
 			nodes[i].Unavailable = cmp.Or(nodes[i].Unavailable, "waiting for every node to report after the recovery")
 		}
+		if l.planner.lowOnRoom {
+			nodes[i].Unavailable = cmp.Or(nodes[i].Unavailable, "the voters' disks are full; see `skerry status`")
+		}
 	}
 	l.planner.cluster = sched.NewCluster(nodes, l.state.Policy(), l.state.Reservations)
 	return l.planner.cluster
+}
+
+func (l *Logic) watchRoom() {
+	if low := l.world.LowOnRoom() != nil; low != l.planner.lowOnRoom {
+		l.planner.lowOnRoom = low
+		l.planner.touch(true)
+	}
 }
 
 // passDue reports whether NextPass would begin one.

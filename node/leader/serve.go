@@ -194,11 +194,6 @@ func (s *server) runPasses() {
 			continue
 		}
 		plan := sched.Pass(began, snapshot)
-		if len(plan.Starts)+len(plan.Preempt) > 0 && s.LowOnRoom() != nil {
-			// A long queue would use up the room that is kept for cancels.
-			plan.Starts, plan.Preempt = nil, nil
-			plan.Wake = began.Add(time.Second)
-		}
 		took := s.Now().Sub(began)
 		s.locked(func(now time.Time) { s.logic.Passed(now, snapshot, plan) })
 		if took > 2*time.Millisecond {

@@ -37,7 +37,7 @@ func (l *Logic) submit(now time.Time, c *call, s *api.Submission) {
 	}
 	l.withPasts(now, c, l.submissionAccess, accepted, &j.Request.Dependency, func(now time.Time, pasts state.Pasts) {
 		j.ID = l.state.LastJob + 1
-		full := l.lowOnRoom()
+		full := l.world.LowOnRoom()
 		switch err := l.admit(now, &j); {
 		case err != nil:
 			c.fail(err)
@@ -51,14 +51,6 @@ func (l *Logic) submit(now time.Time, c *call, s *api.Submission) {
 			l.carryOut(now, c, state.Entry{Submitted: &state.Submission{Job: j, Program: s.Program, Past: pasts}}, accepted)
 		}
 	})
-}
-
-// lowOnRoom says why the log's room must be kept for cancels and jobs' ends, in a World that has disks.
-func (l *Logic) lowOnRoom() error {
-	if disks, ok := l.world.(interface{ LowOnRoom() error }); ok {
-		return disks.LowOnRoom()
-	}
-	return nil
 }
 
 // submissionAccess is shared unless submissions that are on their way could together pass a limit on waiting jobs.

@@ -181,6 +181,8 @@ func (*term) Changed(state.Change) {}
 
 func (*term) Remove([]string) {}
 
+func (*term) LowOnRoom() error { return nil }
+
 type responder struct {
 	*term
 	deliver func(*leader.Reply)

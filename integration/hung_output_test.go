@@ -29,9 +29,9 @@ func (s *stalling) wait() {
 	}
 }
 
-func (s *stalling) Write(cancel <-chan struct{}, in *fuse.WriteIn, data []byte) (uint32, fuse.Status) {
+func (s *stalling) Writev(cancel <-chan struct{}, in *fuse.WriteIn, data [][]byte) (uint32, fuse.Status) {
 	s.wait()
-	return s.RawFileSystem.Write(cancel, in, data)
+	return s.RawFileSystem.Writev(cancel, in, data)
 }
 
 func (s *stalling) Flush(cancel <-chan struct{}, in *fuse.FlushIn) fuse.Status {
@@ -98,6 +98,7 @@ func TestOutputOnAHungFileSystemHoldsUpOnlyItsOwnStep(t *testing.T) {
 	requireRanOnce(n1, n1.Submit(tallied))
 	n1.Prints("srun echo free", "free")
 
+	n1.Prints("squeue -h -o %T -j "+id, "RUNNING")
 	mount.resume()
 	n1.Reaches(id, "COMPLETED")
 	n1.Prints("xargs </var/tmp/nfs/out.n1", "before before after after")

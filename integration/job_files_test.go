@@ -47,7 +47,9 @@ func checkInputSurvives(h *lab.Host) {
 		h.Reaches(id, "FAILED")
 		h.Says("skerry why "+id, refusal)
 	}
-	for _, files := range []string{"-i in.1 -o in.%t", "-i in.%t -o other -e in.1", "-i in.%t -l -o in.%t", "-o hard <in.0"} {
+	for _, files := range []string{
+		"-i in.1 -o in.%t", "-i in.%t -o other -e in.1", "-i in.%t -l -o in.%t", "-o hard <in.0",
+	} {
 		h.Refuses("srun -N1 -n2 "+files+" cat", refusal)
 	}
 	h.Prints("cat in.0 in.1 other | xargs", "precious precious kept")
@@ -67,9 +69,11 @@ func checkLostOutputFails(h *lab.Host) {
 
 func checkTempDir(h *lab.Host) {
 	h = h.As(nobody)
-	h.Prints(`TMPDIR=/var/tmp/mine/own srun -w n2 sh -c 'stat -c "%u %a %n" $(dirname $(mktemp))'`, "65534 700 /var/tmp/mine/own")
+	h.Prints(`TMPDIR=/var/tmp/mine/own srun -w n2 sh -c 'stat -c "%u %a %n" $(dirname $(mktemp))'`,
+		"65534 700 /var/tmp/mine/own")
 	h.Says(`TMPDIR=/run/mine srun -w n2 sh -c 'echo is $TMPDIR' 2>&1`, "is /tmp", "TMPDIR /run/mine is unusable on n2")
-	h.Says(`TMPDIR=/run sbatch -W -o tmp.out --wrap 'echo is $TMPDIR'; cat tmp.out`, "is /tmp", "TMPDIR /run is unusable")
+	h.Says(`TMPDIR=/run sbatch -W -o tmp.out --wrap 'echo is $TMPDIR'; cat tmp.out`,
+		"is /tmp", "TMPDIR /run is unusable")
 }
 
 func checkSignalSparesChildren(h *lab.Host) {

@@ -42,7 +42,8 @@ func TestJobsThatDieWithTheirSupervisorRunAgain(t *testing.T) {
 	for round := range 6 {
 		id := n1.Submit("-a 1-3 job.sh")
 		n1.Becomes("cat pids.* | wc -l", "3")
-		n1.Must([]string{"kill -TERM $(cat pids.* supervisor)", "kill -TERM $(cat supervisor pids.*)"}[round%2] + " || true")
+		order := []string{"pids.* supervisor", "supervisor pids.*"}[round%2]
+		n1.Must("kill -TERM $(cat " + order + ") || true") // The supervisor may be the first to kill one.
 		n1.Must("rm pids.*")
 		n1.Reaches(id, "COMPLETED")
 		n1.Prints("cat slurm-"+id+"_*.out | grep -cx run", "6")

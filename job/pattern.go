@@ -141,6 +141,7 @@ func (j *Job) sharesWithElements(pattern string) bool {
 		return false
 	}
 	// Ten further on, %b comes round again.
-	other := &Job{ID: j.ID + 1, User: j.User, Request: j.Request, Array: &Array{ID: j.Array.ID, Index: j.Array.Index + 10}}
+	other := &Job{ID: j.ID + 1, User: j.User, Request: j.Request}
+	other.Array = &Array{ID: j.Array.ID, Index: j.Array.Index + 10}
 	return expandPattern(pattern, j, Place{}) == expandPattern(pattern, other, Place{})
 }

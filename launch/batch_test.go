@@ -101,10 +101,19 @@ func TestLaunchFailuresNameTheirCause(t *testing.T) {
 		code         int
 		path         string
 	}{
-		{func(r *job.Request) { r.WorkDir += "/missing" }, "", "working directory " + n.dir + "/missing is unusable", 1, n.dir + "/missing"},
-		{func(r *job.Request) { r.Files.Stdout = "file/out" }, "", "output file " + n.dir + "/file/out is unusable", 1, n.dir + "/file/out"},
+		{
+			func(r *job.Request) { r.WorkDir += "/missing" }, "",
+			"working directory " + n.dir + "/missing is unusable", 1, n.dir + "/missing",
+		},
+		{
+			func(r *job.Request) { r.Files.Stdout = "file/out" }, "",
+			"output file " + n.dir + "/file/out is unusable", 1, n.dir + "/file/out",
+		},
 		{func(r *job.Request) { r.Files.Stdin = "absent" }, "", "choose another with --input", 1, n.dir + "/absent"},
-		{func(r *job.Request) { r.Files.Stdout = "/proc/self/fd/2" }, "", "output file /proc/self/fd/2 is unusable", 1, "/proc/self/fd/2"},
+		{
+			func(r *job.Request) { r.Files.Stdout = "/proc/self/fd/2" }, "",
+			"output file /proc/self/fd/2 is unusable", 1, "/proc/self/fd/2",
+		},
 		{func(*job.Request) {}, "#!/no/python\n", `interpreter "/no/python" was not found`, 2, ""},
 	} {
 		j := n.job()
@@ -213,7 +222,8 @@ func TestOnlyAJobsOwnAbandonedSegmentsAreSwept(t *testing.T) {
 	must(t, os.Link(n.dir+"/hog", n.dir+"/mapper"))
 	names := map[string]string{}
 	for what, prefix := range map[string]string{
-		"abandoned": "sm_segment.a", "in use": "sm_segment.b", "staged": "dataset", "older": "nccl-a", "foreign": "nccl-b",
+		"abandoned": "sm_segment.a", "in use": "sm_segment.b", "staged": "dataset",
+		"older": "nccl-a", "foreign": "nccl-b",
 	} {
 		names[what] = fmt.Sprintf("/dev/shm/%s.%s", prefix, n.config.Cluster)
 		t.Cleanup(func() { _ = os.Remove(names[what]) })

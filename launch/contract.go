@@ -35,8 +35,8 @@ type Signal struct {
 	Step   *job.StepID `json:"step,omitzero"`   // One step's tasks. Otherwise:
 	Steps  bool        `json:"steps,omitzero"`  // the tasks of every srun step,
 	Script bool        `json:"script,omitzero"` // and the batch script; with Steps, its children too.
-	// Serial rises with each signal of a run, from 1. One that is not above the last delivered is a repeat, and is dropped.
-	// Zero is always delivered.
+	// Serial rises with each signal of a run, from 1. One that is not above the last delivered is a repeat,
+	// and is dropped. Zero is always delivered.
 	Serial int `json:"serial,omitzero"`
 }
 

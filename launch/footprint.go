@@ -52,7 +52,8 @@ func (s *supervisor) clearFootprint(f *footprint) (drain string) {
 	defer done()
 	for _, path := range []string{scriptPath(f.Scratch), f.Scratch} {
 		if err := removeTree(path); err != nil {
-			s.log.Error("removing a job's scratch", "job", f.Job.ID, "error", errors.Join(err, noteLeftover(s.dir, path)))
+			err = errors.Join(err, noteLeftover(s.dir, path))
+			s.log.Error("removing a job's scratch", "job", f.Job.ID, "error", err)
 		}
 	}
 	return drain

@@ -160,7 +160,8 @@ func (s segment) removeIfUnused() {
 func listSegments(uid uint32) (found []segment, err error) {
 	entries, err := os.ReadDir(sharedMemoryDir)
 	for _, e := range entries {
-		if !slices.ContainsFunc(segmentPrefixes, func(prefix string) bool { return strings.HasPrefix(e.Name(), prefix) }) {
+		startsName := func(prefix string) bool { return strings.HasPrefix(e.Name(), prefix) }
+		if !slices.ContainsFunc(segmentPrefixes, startsName) {
 			continue
 		}
 		info, err := e.Info()

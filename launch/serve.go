@@ -117,7 +117,8 @@ func (s *supervisor) serve(conn net.Conn) error {
 			reports.put(r)
 		}
 		s.update(func() { s.reports = reports })
-		welcomes <- welcome{Format: format, Build: ownBuild(), PID: os.Getpid(), Held: held, Gaps: append(s.gaps(), s.isolationGap()...)}
+		gaps := append(s.gaps(), s.isolationGap()...)
+		welcomes <- welcome{Format: format, Build: ownBuild(), PID: os.Getpid(), Held: held, Gaps: gaps}
 	})
 	go send(conn, <-welcomes, reports, over)
 	defer close(over)
@@ -138,7 +139,7 @@ func (s *supervisor) isolationGap() []Gap {
 	}
 	return []Gap{{
 		What:   "isolation",
-		Why:    "a step's output file on a hung file system can delay the start of other jobs (" + s.notIsolated.Error() + ")",
+		Why:    fmt.Sprintf("an output file on a hung file system can delay other jobs' starts (%v)", s.notIsolated),
 		Remedy: "run Linux 5.9 or later",
 	}}
 }

@@ -42,7 +42,8 @@ func (s *step) withTempDir(env environment) environment {
 	case err == nil:
 		return env
 	}
-	warning := fmt.Sprintf("skerry: warning: TMPDIR %s is unusable on %s (%v), so it is set to /tmp", dir, r.node, bare(err))
+	warning := fmt.Sprintf("skerry: warning: TMPDIR %s is unusable on %s (%v), so it is set to /tmp",
+		dir, r.node, bare(err))
 	s.change(func() { s.notice(job.Printable(warning)) })
 	if s.errors != nil {
 		s.errors.flush()

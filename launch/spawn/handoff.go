@@ -12,7 +12,8 @@ import (
 // waits for its file system. One job's output on a hung mount would then keep every other from starting.
 //
 // So a child at first shares the caller's table, and then takes a table of its own with only the lowest
-// descriptors. Isolate keeps those free of files. One of them is lent to each child, as a socket with its streams in it.
+// descriptors. Isolate keeps those free of files. One of them is lent to each child, as a socket
+// with its streams in it.
 
 // reservedBelow is a multiple of 64, since some kernels copy descriptors in blocks of so many.
 const reservedBelow = 256

@@ -23,7 +23,8 @@ func (e *FileError) Error() string {
 	if withPath, ok := errors.AsType[*os.PathError](reason); ok {
 		reason = withPath.Err
 	}
-	return fmt.Sprintf("its %s file %s is unusable (%v); choose another with --%[1]s", streamOptions[e.Stream], e.Path, reason)
+	option := streamOptions[e.Stream]
+	return fmt.Sprintf("its %s file %s is unusable (%v); choose another with --%[1]s", option, e.Path, reason)
 }
 
 // Inputs is the regular files that a script or a step reads, and that its output must not touch.
@@ -48,7 +49,8 @@ func (in Inputs) Refuse(stream int, path string) error {
 	}
 	info, err := os.Stat(path)
 	if err == nil && in.Has(info) {
-		return fmt.Errorf("its %s file %s is also its input file; choose another with --%[1]s", streamOptions[stream], path)
+		option := streamOptions[stream]
+		return fmt.Errorf("its %s file %s is also its input file; choose another with --%[1]s", option, path)
 	}
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return &FileError{stream, path, err}

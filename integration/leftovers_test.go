@@ -123,3 +123,11 @@ func TestAJobRemovesNoSharedMemoryThatItDidNotMake(t *testing.T) {
 	n1.Reaches(id, "COMPLETED")
 	n1.Prints("srun true; ls /dev/shm", "nccl-2.21.tar.gz\nsm_segment.elsewhere")
 }
+
+func TestASegmentGoesWithATaskThatDiesAsSoonAsItHasMadeIt(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(1)})
+	n1 := c.Host("n1")
+	n1.Refuses(`srun bash -c ': >/dev/shm/mpich_shm_1 >/dev/shm/staged; kill -SEGV $$'`, "Segmentation fault")
+	n1.Prints("ls /dev/shm", "staged")
+}

@@ -223,16 +223,20 @@ func TestOnlyAJobsOwnAbandonedSegmentsAreSwept(t *testing.T) {
 	names := map[string]string{}
 	for what, prefix := range map[string]string{
 		"abandoned": "sm_segment.a", "in use": "sm_segment.b", "staged": "dataset",
-		"older": "nccl-a", "foreign": "nccl-b",
+		"older": "sm_segment.c", "foreign": "sm_segment.d",
 	} {
 		names[what] = fmt.Sprintf("/dev/shm/%s.%s", prefix, n.config.Cluster)
 		t.Cleanup(func() { _ = os.Remove(names[what]) })
 	}
-	n.run(n.job(), "touch "+names["older"])
+	stage := func(name string) {
+		must(t, os.WriteFile(name, nil, 0o600))
+		must(t, os.Chown(name, int(n.user.UID), -1))
+	}
+	stage(names["older"])
 	mapped := []string{names["abandoned"], names["in use"], names["staged"], names["older"]}
 	j := n.start(n.job(), "exec ./mapper "+strings.Join(mapped, " ")+" >mapping")
 	n.pid("mapping")
-	n.run(n.job(), "touch "+names["foreign"])
+	stage(names["foreign"])
 	n.start(n.job(), "exec ./mapper "+names["in use"]+" >holder")
 	n.pid("holder")
 	n.SetTerms(j.Run(), cancel())

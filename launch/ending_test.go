@@ -173,7 +173,7 @@ func TestRepeatedSignalIsDropped(t *testing.T) {
 	equal(t, "the signals", n.read("got"), "USR1\nUSR2")
 }
 
-func TestTaskThatDiesJustBeforeTheSupervisorsTermIsLostWithTheNode(t *testing.T) {
+func TestScriptThatDiesJustBeforeTheSupervisorsTermIsLostWithTheNode(t *testing.T) {
 	t.Parallel()
 	n := newNode(t)
 	j := n.start(n.job(), "echo $PPID >supervisor; echo $$ >ready; exec sleep 600")

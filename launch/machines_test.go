@@ -19,7 +19,7 @@ const machineVariable = "SKERRY_TEST_MACHINE"
 
 // anywhere selects the tests that must pass whatever a node can enforce.
 const anywhere = "ScriptRuns|NoProcessOutlives|ScratchIs|CancelSends|CPUTime|Suspension|SignalsReach|Adopted|" +
-	"StepsEnd|JobsOutlive|DeadSupervisor|Shutdown|KillForMemory"
+	"StepsEnd|JobsOutlive|DeadSupervisor|Shutdown|KillForMemory|SegmentsAreSwept"
 
 // copySelf puts the test binary where any user can run it.
 func copySelf(t *testing.T) string {

@@ -52,9 +52,7 @@ func (s *supervisor) startRun(c *command) {
 	s.journal.add(entry{Run: r.id, Started: r.footprint}, true, func(err error) { recorded <- err })
 	s.update(func() { s.runs[r.id] = r })
 	r.setTerms(c.Terms)
-	if s.shuttingDown.Err() != nil {
-		r.kill(s.shutdownCause())
-	}
+	r.stopIfShuttingDown()
 	s.background(func() { r.live(recorded) })
 }
 

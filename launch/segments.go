@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"maps"
 	"os"
 	"slices"
 	"strconv"
@@ -10,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"skerry/launch/spawn"
 )
 
 const (
@@ -21,6 +24,8 @@ const (
 	maxSegmentLooks = 3
 	// segmentWait is how long a step's end waits for a search. Reading the maps of a hung process hangs too.
 	segmentWait = time.Second
+	// maxSegments bounds those that are remembered for one step. Any more stay after it.
+	maxSegments = 4096
 )
 
 // segmentPrefixes start the names of what MPI libraries and their transports leave there after a crash.
@@ -35,13 +40,27 @@ type segment struct {
 	inode uint64
 }
 
+func segmentOf(info os.FileInfo) segment {
+	return segment{info.Name(), info.Sys().(*syscall.Stat_t).Ino}
+}
+
+func isSegmentName(name string) bool {
+	if strings.HasPrefix(name, "nccl-") && strings.Contains(name, ".") { // NCCL's own have no dot, and its archives do.
+		return false
+	}
+	return slices.ContainsFunc(segmentPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
 // segments finds the shared memory that a step's MPI library makes, so as to delete what a crash leaves.
-// A file is the step's if it has such a library's name, appeared while the step ran, and was seen
-// mapped for writing by one of the step's processes. Any other stays, since people stage data there.
+// A file is the step's if it has such a library's name and the kernel says that one of the step's processes made it.
+// Where the kernel does not tell, it must have appeared while the step ran, and have been seen mapped for
+// writing by one of them. Any other file stays, since people stage data there.
 type segments struct {
-	uid       uint32
-	processes func() []int
-	older     []segment // Those that were there before the step.
+	uid        uint32
+	makers     *segmentMakers // Nil if the processes have to be looked at.
+	processes  func() []int
+	hasProcess func(pid int) bool
+	older      []segment // Those that were there before the step.
 
 	mu    sync.Mutex
 	timer *time.Timer
@@ -51,13 +70,45 @@ type segments struct {
 }
 
 // watchSegments must come before the step's first process.
-func watchSegments(uid uint32, processes func() []int) *segments {
-	w := &segments{uid: uid, processes: processes, looks: map[segment]int{}, own: map[segment]bool{}}
+func (s *step) watchSegments() *segments {
+	w := &segments{
+		uid: s.run.job.User.UID, makers: s.run.segmentMakers, processes: s.group.Processes, hasProcess: s.hasProcess,
+		own: map[segment]bool{},
+	}
+	if w.makers != nil {
+		w.makers.add(w)
+		return w
+	}
 	var err error
-	w.older, err = listSegments(uid)
+	w.older, err = listSegments(w.uid)
 	w.over = err != nil // Without that list, no file is known to be new.
 	w.lookAfter(firstSegmentLook)
 	return w
+}
+
+// hasProcess knows a task even after its exit.
+func (s *step) hasProcess(pid int) bool {
+	isTask := func(task *spawn.Process) bool { return task.PID() == pid }
+	if s.check(func() bool { return slices.ContainsFunc(s.tasks, isTask) }) {
+		return true
+	}
+	return slices.Contains(s.group.Processes(), pid)
+}
+
+func (w *segments) claim(s segment) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(w.own) >= maxSegments {
+		maps.DeleteFunc(w.own, func(old segment, _ bool) bool { return !old.exists() })
+	}
+	if len(w.own) < maxSegments {
+		w.own[s] = true
+	}
+}
+
+func (s segment) exists() bool {
+	info, err := os.Lstat(sharedMemoryDir + "/" + s.name)
+	return err == nil && segmentOf(info) == s
 }
 
 func (w *segments) lookAfter(pause time.Duration) {
@@ -73,6 +124,9 @@ func (w *segments) lookAfter(pause time.Duration) {
 
 // lastLook comes just before the step's processes are killed.
 func (w *segments) lastLook() {
+	if w.makers != nil {
+		return
+	}
 	wanted := w.unexplained(maxSegmentLooks + 1)
 	if len(wanted) == 0 {
 		return
@@ -114,19 +168,20 @@ func (w *segments) search(wanted []segment) {
 		return
 	}
 	for _, pid := range w.processes() {
-		maps, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/maps") // One that cannot be read proves nothing.
-		w.mu.Lock()
-		for _, s := range mappedForWriting(string(maps)) {
+		text, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/maps") // One that cannot be read proves nothing.
+		for _, s := range mappedForWriting(string(text)) {
 			if slices.Contains(wanted, s) {
-				w.own[s] = true
+				w.claim(s)
 			}
 		}
-		w.mu.Unlock()
 	}
 }
 
 // sweep follows the death of the step's last process.
 func (w *segments) sweep() {
+	if w.makers != nil {
+		w.makers.remove(w)
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.over = true
@@ -160,8 +215,7 @@ func (s segment) removeIfUnused() {
 func listSegments(uid uint32) (found []segment, err error) {
 	entries, err := os.ReadDir(sharedMemoryDir)
 	for _, e := range entries {
-		startsName := func(prefix string) bool { return strings.HasPrefix(e.Name(), prefix) }
-		if !slices.ContainsFunc(segmentPrefixes, startsName) {
+		if !isSegmentName(e.Name()) {
 			continue
 		}
 		info, err := e.Info()
@@ -169,15 +223,15 @@ func listSegments(uid uint32) (found []segment, err error) {
 			return nil, err
 		}
 		if err == nil && info.Mode().IsRegular() && ownerOf(info) == uid {
-			found = append(found, segment{e.Name(), info.Sys().(*syscall.Stat_t).Ino})
+			found = append(found, segmentOf(info))
 		}
 	}
 	return found, err
 }
 
 // mappedForWriting reads the text that proc_pid_maps(5) describes.
-func mappedForWriting(maps string) (found []segment) {
-	for line := range strings.Lines(maps) {
+func mappedForWriting(text string) (found []segment) {
+	for line := range strings.Lines(text) {
 		before, name, ok := strings.Cut(line, " "+sharedMemoryDir+"/")
 		if !ok {
 			continue

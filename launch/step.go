@@ -43,6 +43,8 @@ type step struct {
 	held      []func() // Signals that wait for the launch to finish.
 	closed    bool     // It is too late to stop or enter it.
 	finished  bool
+	// shutdownWait is the longest that any of its tasks' own exits calls for.
+	shutdownWait time.Duration
 }
 
 func stepCgroup(id job.StepID) string { return "step_" + id.String() }
@@ -99,10 +101,10 @@ func (s *step) live() {
 // runTasks returns when the step has no process left.
 func (s *step) runTasks(k *killer) {
 	close(s.made)
-	shared := watchSegments(s.run.job.User.UID, s.group.Processes)
+	shared := s.watchSegments()
 	go s.launch()
 	s.awaitTasks()
-	s.blameShutdown(0)
+	s.run.stopIfShuttingDown()
 	var stopped bool
 	s.change(func() {
 		stopped = s.cause != nil
@@ -121,6 +123,7 @@ func (s *step) runTasks(k *killer) {
 		k.empty()
 	}
 	shared.sweep()
+	s.blameShutdown()
 }
 
 // await waits for c, or for the step to be stopped.

@@ -47,9 +47,10 @@ type supervisor struct {
 	gpus          func() []topology.GPU // All that the machine has, offered or not.
 	shuttingDown  context.Context
 	shutDown      context.CancelFunc
-	changed       chan struct{} // Has a token when it may be time to exit.
-	turn          sync.Mutex    // Held by the session that is being served.
-	notIsolated   error         // Why new processes get a copy of every open file.
+	changed       chan struct{}  // Has a token when it may be time to exit.
+	turn          sync.Mutex     // Held by the session that is being served.
+	notIsolated   error          // Why new processes get a copy of every open file.
+	segmentMakers *segmentMakers // Nil where the kernel does not tell.
 	relay         relay
 	watchdog      watchdog
 
@@ -86,7 +87,7 @@ func supervise(args []string) error {
 	}
 	notIsolated := spawn.Isolate()
 	s := &supervisor{
-		dir: directory(args[0]), slot: slot(number), notIsolated: notIsolated,
+		dir: directory(args[0]), slot: slot(number), notIsolated: notIsolated, segmentMakers: watchSegmentMakers(),
 		cluster: args[1], node: args[2], log: slog.New(slog.NewTextHandler(os.Stderr, nil)),
 		victims: cgroup.WatchVictims(), gpus: sync.OnceValue(topology.DetectGPUs), changed: make(chan struct{}, 1),
 		runs: map[job.Run]*run{}, streams: map[stepKey]*stepio.Step{}, cgroups: map[string]bool{}, awaited: true,

@@ -173,8 +173,10 @@ func (s *step) reap(local int, p *spawn.Process) {
 		exit = job.Exit{Signal: int(status.Signal())}
 	}
 	s.countExit(&usage, exit)
-	s.blameShutdown(shutdownWait(exit))
 	s.change(func() {
+		if s.cause == nil {
+			s.shutdownWait = max(s.shutdownWait, shutdownWait(exit))
+		}
 		if s.cause == nil || s.cause.Kind != job.ByBadLaunch { // Its own code says more than the KILL that followed.
 			s.exit = new(exit.Worse(*cmp.Or(s.exit, &exit)))
 		}

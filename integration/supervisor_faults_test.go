@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"strings"
 	"testing"
 
 	"skerry/integration/lab"
@@ -70,10 +69,9 @@ func TestALaunchThatFailsOnceDrainsNoNode(t *testing.T) {
 	n1 := c.Host("n1")
 	fail := func() {
 		t.Helper()
-		if r := n1.Run("srun true"); r.Status == 0 || !strings.Contains(r.Stderr, "scratch directory") {
-			t.Fatal(r)
-		}
+		n1.Refuses("srun true")
 		n1.Becomes("squeue -h", "")
+		n1.Says("skerry why $(sacct -XnP -o JobID | tail -1)", "cannot make a scratch directory")
 	}
 	n1.Must("touch /var/tmp/scratch")
 	fail()

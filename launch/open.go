@@ -135,7 +135,11 @@ func (r *Runner) checkRecords() error {
 		return err
 	}
 	// A slot's files may be lost too. Its next supervisor kills what is in its tree.
-	for _, s := range populatedSlots(nodeName(r.config.Cluster, r.config.Node)) {
+	populated, err := populatedSlots(nodeName(r.config.Cluster, r.config.Node))
+	if err != nil {
+		return err
+	}
+	for _, s := range populated {
 		if r.hasSlot(s) {
 			continue
 		}

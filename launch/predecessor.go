@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -17,14 +18,21 @@ import (
 // dismissPredecessors ends any supervisor of this node whose directory was deleted
 // or moved from under it. No daemon can reach it any more, and the cluster will
 // take its jobs for over, so they must be before this node says a word.
-func dismissPredecessors(args []string, log *slog.Logger) {
-	for _, pid := range cgroup.AllProcesses() {
+func dismissPredecessors(args []string, log *slog.Logger) error {
+	pids, err := cgroup.ListProcesses()
+	if err != nil {
+		return err
+	}
+	for _, pid := range pids {
 		if !isPredecessor(pid, args) {
 			continue
 		}
 		fd, err := unix.PidfdOpen(pid, 0)
+		if errors.Is(err, unix.ESRCH) {
+			continue
+		}
 		if err != nil {
-			continue // It has exited.
+			return fmt.Errorf("an earlier supervisor still runs jobs here; end it with `kill %d` (%w)", pid, err)
 		}
 		log.Warn("ending the jobs of a supervisor whose record is gone", "pid", pid)
 		// On TERM it kills its jobs and tidies up. What it leaves after KILL is found in the cgroups.
@@ -35,6 +43,7 @@ func dismissPredecessors(args []string, log *slog.Logger) {
 		}
 		_ = unix.Close(fd) // Nothing was written.
 	}
+	return nil
 }
 
 func isPredecessor(pid int, args []string) bool {

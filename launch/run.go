@@ -47,7 +47,7 @@ func (s *supervisor) startRun(c *command) {
 	}
 	r.watch = stopwatch{before: max(0, BootClock()-c.Moment), since: time.Now()}
 	r.footprint = s.plan(c.Job, c.Host)
-	r.group = s.tree.NewJob(r.Cgroup, r.Mark, stepCgroup(choose(r.ErrorFile != "", job.BatchStep, 0)))
+	r.group = s.tree.Job(r.Cgroup, r.Mark)
 	recorded := make(chan error, 1)
 	s.journal.add(entry{Run: r.id, Started: r.footprint}, true, func(err error) { recorded <- err })
 	s.update(func() { s.runs[r.id] = r })

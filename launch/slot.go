@@ -47,8 +47,9 @@ func (s slot) tree(node string) string {
 const treeSuffix = ".slot"
 
 // populatedSlots finds the slots beyond the first that have a process in their tree, without the help of any record.
-func populatedSlots(node string) (slots []slot) {
-	for _, pid := range cgroup.AllProcesses() {
+func populatedSlots(node string) (slots []slot, err error) {
+	pids, err := cgroup.ListProcesses()
+	for _, pid := range pids {
 		groups, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cgroup", pid)) // Empty for one that has exited.
 		for _, rest := range strings.Split(string(groups), "/"+node+treeSuffix)[1:] {
 			digits, _, _ := strings.Cut(rest, "/")
@@ -57,7 +58,7 @@ func populatedSlots(node string) (slots []slot) {
 			}
 		}
 	}
-	return slots
+	return slots, err
 }
 
 // listSlots finds, in order, the slots that have a lock or a numbered journal.

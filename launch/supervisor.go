@@ -96,7 +96,9 @@ func supervise(args []string) error {
 	defer s.shutDown()
 	signal.Ignore(unix.SIGHUP)
 	go tuning.Keep(s.shuttingDown)
-	dismissPredecessors(args, s.log)
+	if err := dismissPredecessors(args, s.log); err != nil {
+		return err
+	}
 	if s.journal, err = openJournal(s.dir, s.slot.journal(), s.log); err != nil {
 		return err
 	}

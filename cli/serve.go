@@ -18,7 +18,7 @@ func serveCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "serve",
 		Usage:       "run this node's daemon, in the foreground",
-		Description: "SIGHUP reloads the config file, as `skerry reload` does. SIGTERM stops the daemon, and jobs go on.",
+		Description: "SIGHUP reloads the config file, as `skerry reload` does.",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "config", Usage: "the config `FILE`; with none, the node is a cluster of one", DefaultText: config.DefaultPath, Destination: &o.Config},
 			&cli.StringFlag{Name: "state", Usage: "the `DIR` for this node's data", DefaultText: config.DefaultStateDir, Destination: &o.State},

@@ -53,7 +53,8 @@ hosts = "status.lab.example"`, c.Path("bin/private-prolog"), c.Path("work/compla
 		}
 	}
 
-	for _, host := range []string{"localhost:8000", "[::1]", "n1", "N2:7681", "status.lab.example", c.Host("n2").Address} {
+	own := []string{"localhost:8000", "[::1]", "n1", "N2:7681", "status.lab.example", c.Host("n2").Address}
+	for _, host := range own {
 		bob.Prints(get+"/healthz -H 'Host: "+host+"'", "ok")
 	}
 	for _, host := range []string{"other.example", "n1.other.example", "localhost.other.example:7681"} {

@@ -17,7 +17,8 @@ func TestKeepHistoryNeedsAClearUnit(t *testing.T) {
 }
 
 func TestPublicSettingsHideCommands(t *testing.T) {
-	const text = "mail_command = 'a private'\n[[nodes]]\nprolog = '/private'\nepilog = '/private'\nhealth_command = 'private'"
+	const text = "mail_command = 'a private'\n[[nodes]]\n" +
+		"prolog = '/private'\nepilog = '/private'\nhealth_command = 'private'"
 	file, err := Parse("file", []byte(text))
 	if err != nil {
 		t.Fatal(err)

@@ -33,7 +33,8 @@ func TestFailingAndHungMailHoldsUpNoOther(t *testing.T) {
 		_, errFlaky := os.Stat(filepath.Join(dir, "flaky"))
 		_, errPlain := os.Stat(filepath.Join(dir, "plain"))
 		trouble := o.Trouble()
-		if errFlaky == nil && errPlain == nil && trouble != nil && strings.Contains(trouble.What, "67), and keeps 1 mail") {
+		sent := errFlaky == nil && errPlain == nil
+		if sent && trouble != nil && strings.Contains(trouble.What, "67), and keeps 1 mail") {
 			return
 		}
 		if time.Now().After(deadline) {

@@ -106,7 +106,8 @@ func Mail(event MailEvent, about api.JobList, earlier []*job.Job) string {
 	}
 	return foldLines("To: " + strings.Join(to, ", ") +
 		"\nSubject: " + mime.QEncoding.Encode("utf-8", job.Printable("["+about.Cluster+"] "+subject)) +
-		"\nAuto-Submitted: auto-generated\nMIME-Version: 1.0\nContent-Type: text/plain; charset=utf-8\nContent-Transfer-Encoding: 8bit\n\n" + body)
+		"\nAuto-Submitted: auto-generated\nMIME-Version: 1.0" +
+		"\nContent-Type: text/plain; charset=utf-8\nContent-Transfer-Encoding: 8bit\n\n" + body)
 }
 
 // notAnAddress is stricter than the standard, which would let through what some mailers take for a file or a command.

@@ -23,8 +23,11 @@ func TestVisitorsGetNoPathsOrOutput(t *testing.T) {
 		Drain: &api.Notice{Reason: "the prolog in /etc is being mended", By: "root"},
 	}}}
 	text, err := json.Marshal([]any{j.Public(), ViewForVisitors(view)})
-	if err != nil || strings.Contains(string(text), "private") || !strings.Contains(string(text), "/etc is being mended") {
-		t.Errorf("got %s, %v", text, err)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if strings.Contains(string(text), "private") || !strings.Contains(string(text), "/etc is being mended") {
+		t.Errorf("got %s", text)
 	}
 	if step.Shares[0].Result.Cause.Detail != "private" || !strings.Contains(view.Nodes[0].Troubles[0].What, "private") {
 		t.Error("the originals were changed")

@@ -16,8 +16,9 @@ func onlyForOwnHosts(names func() []string, next http.Handler) http.Handler {
 		host := bareHost(r.Host)
 		isHost := func(name string) bool { return bareHost(name) == host }
 		local, _ := r.Context().Value(http.LocalAddrContextKey).(net.Addr)
+		dialled := local != nil && isHost(local.String())
 		// Only a client that is no browser sends no name at all.
-		if host == "" || isLoopback(host) || local != nil && isHost(local.String()) || slices.ContainsFunc(names(), isHost) {
+		if host == "" || isLoopback(host) || dialled || slices.ContainsFunc(names(), isHost) {
 			next.ServeHTTP(w, r)
 			return
 		}

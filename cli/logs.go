@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"os"
 	"strings"
@@ -66,7 +67,16 @@ func failedLaunch(ctx context.Context, ref job.Ref) error {
 // logCopy is a job's output on its way to stdout. Its Offset is how far it has got.
 type logCopy struct {
 	api.LogsOf
-	escape bool // Keeps another user's job from driving the reader's terminal.
+	escape   bool     // Keeps another user's job from driving the reader's terminal.
+	checksum checksum // Of the bytes before Offset.
+}
+
+// checksum is the CRC of what is written to it.
+type checksum uint32
+
+func (c *checksum) Write(p []byte) (int, error) {
+	*c = checksum(crc32.Update(uint32(*c), crc32.IEEETable, p))
+	return len(p), nil
 }
 
 // follow outlasts a wait in the queue, a requeue, and the restart of either daemon.
@@ -74,10 +84,13 @@ func (l *logCopy) follow(ctx context.Context, j *job.Job) error {
 	if j.State == job.Pending && onTerminal() {
 		fmt.Fprintf(os.Stderr, "skerry: waiting for job %s to start\n", j.Label())
 	}
-	truncates := !j.Request.Files.Append
+	truncates := j.Request.Files.Truncate
 	for attempt := j.Attempt; ; {
-		if j.Attempt != attempt && truncates {
-			attempt, l.Offset = j.Attempt, 0
+		if j.Attempt != attempt && j.State != job.Pending {
+			attempt = j.Attempt
+			if truncates || !l.continuesFile(ctx) {
+				l.Offset, l.checksum = 0, 0
+			}
 		}
 		if l.Follow = !j.State.Ended(); j.State != job.Pending {
 			if err := l.print(ctx); !l.Follow || err != nil && !api.Is(err, api.Unreachable) {
@@ -100,6 +113,19 @@ func (l *logCopy) follow(ctx context.Context, j *job.Job) error {
 	}
 }
 
+// continuesFile reports whether a rerun's file starts with what has been printed. On another node it may be
+// another file. In doubt it says no, since printing something twice is better than skipping it.
+func (l *logCopy) continuesFile(ctx context.Context) bool {
+	conn, err := api.Logs.Open(ctx, api.Local(), api.LogsOf{Job: l.Job, Stderr: l.Stderr})
+	if err != nil {
+		return false
+	}
+	defer conn.Close()
+	var start checksum
+	_, err = io.CopyN(&start, conn, l.Offset)
+	return err == nil && start == l.checksum
+}
+
 func (l *logCopy) print(ctx context.Context) error {
 	conn, err := api.Logs.Open(ctx, api.Local(), l.LogsOf)
 	if err != nil {
@@ -111,7 +137,7 @@ func (l *logCopy) print(ctx context.Context) error {
 		copyBytes = copyEscaped
 	}
 	// Hiding ReadFrom keeps to plain writes, which end the command quietly when its reader is `head`.
-	n, err := copyBytes(struct{ io.Writer }{os.Stdout}, conn)
+	n, err := copyBytes(struct{ io.Writer }{os.Stdout}, io.TeeReader(conn, &l.checksum))
 	if l.Offset += n; err != nil {
 		return fmt.Errorf("copying the output of job %s: %w", l.Job, err)
 	}

@@ -46,7 +46,7 @@ func TestWebPage(t *testing.T) {
 	bob.Submit("-J align -w n3 -c2 --array=1-3 -t 45" + forever)
 	bob.Submit("-J notebook --gres=gpu:1 -c1" + forever)
 	wide := bob.Submit("-J ocean -N4 --exclusive -t 3:00:00" + forever)
-	lost := ann.Submit("-J lost -t 1 -D /private-directory --wrap private-command")
+	lost := ann.Submit("-J lost -t 1 -w gpu2 -D /private-directory --wrap private-command")
 	h.Reaches(lost, "FAILED")
 	h.Becomes(get+"/api/v1/jobs/"+climate+" | jq '[.shares[].samples | length] | min >= 3'", "true")
 

@@ -14,15 +14,22 @@ func (f *follower) partOn(node string) api.Attachment {
 	return api.Attachment{StepOf: api.StepOf{Run: f.job.Run(), Step: f.step.ID}, Node: node}
 }
 
+// silentClient is for calls that the tasks do not wait for, so that an outage leaves no mark in their output.
+func (f *follower) silentClient() api.Client {
+	client := f.client
+	client.Waiting = nil
+	return client
+}
+
 func (f *follower) dial(ctx context.Context, node string) (net.Conn, error) {
-	return api.Attach.Open(ctx, f.client, f.partOn(node))
+	return api.Attach.Open(ctx, f.silentClient(), f.partOn(node))
 }
 
 // dialShortcut makes the connection as the user, so that no socket of root's is ever theirs.
 func (f *follower) dialShortcut(ctx context.Context, node string) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
-	offer, err := api.Shortcut.Do(ctx, f.client, f.partOn(node))
+	offer, err := api.Shortcut.Do(ctx, f.silentClient(), f.partOn(node))
 	if err != nil {
 		return nil, err
 	}

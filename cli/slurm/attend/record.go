@@ -31,11 +31,9 @@ func (f *follower) watchRecord() {
 		return
 	}
 	f.record.watching = true
-	client := f.client
-	client.Waiting = nil // The tasks go on without an answer.
-	go func() {          // It ends with f.ctx.
+	go func() { // It ends with f.ctx.
 		for f.ctx.Err() == nil {
-			step, err := api.AwaitStep.Do(f.ctx, client, api.StepOf{Run: f.job.Run(), Step: f.step.ID})
+			step, err := api.AwaitStep.Do(f.ctx, f.silentClient(), api.StepOf{Run: f.job.Run(), Step: f.step.ID})
 			if api.Is(err, api.UnknownJob) || err == nil && step.State != job.Running {
 				f.post(func() {
 					f.record.ended, f.record.step = true, step

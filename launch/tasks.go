@@ -209,7 +209,9 @@ func (s *step) explain(err error, c *spawn.Command) error {
 	case failure.Errno != unix.ENOENT:
 		return cannotRun(code, "%s cannot be run (%v)", cmp.Or(failure.Path, name), failure.Errno)
 	case s.spec.ID == job.BatchStep:
-		return cannotRun(code, "its interpreter %q was not found; correct the #! line", name)
+		bad := cannotRun(code, "its interpreter %q was not found; correct the #! line", name)
+		bad.path = name
+		return bad
 	case strings.Contains(name, "/"):
 		return cannotRun(code,
 			"the program %q, or the interpreter that it names, was not found (No such file or directory)", name)

@@ -42,9 +42,6 @@ func (l Location) Job(name string, mark Mark) *Group {
 	return &Group{Location: l.child(name), mark: mark}
 }
 
-// NewJob is Job.
-func (t *Tree) NewJob(name string, mark Mark, _ string) *Group { return t.Job(name, mark) }
-
 // Step names the group of a step. No two steps of a job may have the same index, counted from 0.
 func (g *Group) Step(name string, index int) *Group {
 	return &Group{Location: g.child(name), parent: g, mark: g.mark.step(index)}

@@ -36,6 +36,8 @@ func enterScope(name string) (string, error) {
 	if _, err := conn.StartTransientUnitContext(ctx, scope, "fail", []systemd.Property{
 		systemd.PropDescription("skerry's jobs"),
 		systemd.PropPids(0), // The caller, in whichever PID namespace it is.
+		// At a shutdown the jobs then end before their file systems do, and so do not fail for want of them.
+		systemd.PropAfter("remote-fs.target", "network-online.target", "nss-user-lookup.target"),
 		{Name: "Delegate", Value: dbus.MakeVariant(true)},
 		{Name: "TasksMax", Value: dbus.MakeVariant(uint64(math.MaxUint64))},
 		{Name: "CollectMode", Value: dbus.MakeVariant("inactive-or-failed")},

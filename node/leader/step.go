@@ -108,6 +108,8 @@ func stepRefusal(j *job.Job, id job.ID, by state.Caller) *api.Error {
 		return state.UnknownJob(job.Ref{ID: id})
 	case !by.Owns(j):
 		return state.Denied(j)
+	case j.State != job.Running && j.State != job.Suspended && j.State != job.Pending && j.Cause != nil:
+		return invalid("job %s is %s, and steps need a running job. %s", j.Label(), j.State, j.Cause.Sentence(j))
 	case j.State != job.Running && j.State != job.Suspended:
 		return invalid("job %s is %s, and steps need a running job", j.Label(), j.State)
 	case len(j.Steps) >= job.MaxSteps:

@@ -76,6 +76,7 @@ func TestANodeThatTakesNoConnectionsIsNamed(t *testing.T) {
 	walled.Firewall()
 	c.StartDaemon("walled")
 	n1.ComesToSay("skerry status", "walled advertises "+walled.Address+":7680, where the leader cannot reach it")
+	n1.ComesToSay("skerry status", "walled: the other nodes cannot connect to it")
 	walled.Hear()
 	n1.Becomes("skerry status | grep -c advertises || true", "0")
 	c.AwaitIdle()

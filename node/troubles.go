@@ -16,5 +16,12 @@ func (d *daemon) troubles() []launch.Trouble {
 			all = append(all, *trouble)
 		}
 	}
+	if d.member.Unreachable() {
+		all = append(all, launch.Trouble{
+			What:   "the other nodes cannot connect to it",
+			Remedy: "open its port in the firewalls, or correct its --listen or `network`",
+			Unfit:  true,
+		})
+	}
 	return all
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"skerry/node/history"
 	"skerry/node/state"
@@ -24,10 +25,11 @@ type Replica struct {
 	used    atomic.Bool // The state has held a job.
 	unsaved atomic.Bool // The last flush of history failed.
 
-	mu     sync.Mutex // Also guards the Logic of a term.
-	state  *state.State
-	index  uint64
-	broken error
+	mu          sync.Mutex // Also guards the Logic of a term.
+	state       *state.State
+	index       uint64
+	lastEntryAt time.Time // Zero until an entry has been applied.
+	broken      error
 }
 
 // NewReplica makes an empty replica, which calls fail if it meets data that it cannot read.
@@ -69,7 +71,7 @@ func (r *Replica) Apply(index uint64, data []byte) any {
 	}
 	epoch, lastRow := r.state.Epoch, r.state.LastRow
 	effects := r.state.Apply(entry)
-	r.index = index
+	r.index, r.lastEntryAt = index, entry.At
 	r.used.Store(r.state.LastJob != 0)
 	if epoch != 0 && r.state.Epoch > epoch {
 		// A recovery may have cut the log short of history. When the entry is replayed, so are all later rows.

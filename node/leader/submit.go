@@ -78,9 +78,14 @@ func (l *Logic) admit(now time.Time, j *job.Job) *api.Error {
 
 func (l *Logic) estimate(now time.Time, c *call, j *job.Job) {
 	snapshot, cluster := l.snapshot(), l.state.Settings.Cluster
+	hideOutput := l.outputHider(c.by.Admin)
 	c.Respond(func(Archive) Reply {
 		snapshot.Pending = append(slices.Clip(snapshot.Pending), j)
-		return c.listing(api.Submitted{ID: j.ID, Cluster: cluster, Estimate: new(sched.Explain(now, snapshot, j.ID))}, nil, nil)
+		explanation := sched.Explain(now, snapshot, j.ID)
+		for i, line := range explanation.Lines {
+			explanation.Lines[i] = hideOutput.Replace(line)
+		}
+		return c.listing(api.Submitted{ID: j.ID, Cluster: cluster, Estimate: &explanation}, nil, nil)
 	})
 }
 

@@ -78,9 +78,12 @@ func (r *Replica) KeepHistory(ctx context.Context, member *consensus.Member) {
 		if lacked >= lackRounds || lacked > 0 && len(member.OtherReplicas()) == 0 {
 			r.abandonGap(ctx, member, store)
 		}
-		keep := r.keepHistory()
-		if keep > 0 && (keep != kept || time.Since(pruned) > min(keep, pruneEvery)) {
-			more, err := store.Prune(time.Now().Add(-keep))
+		keep, asOf := r.keepHistory()
+		if leader, _ := member.Leader(); leader.ID == member.ID() {
+			asOf = time.Now()
+		}
+		if keep > 0 && !asOf.IsZero() && (keep != kept || time.Since(pruned) > min(keep, pruneEvery)) {
+			more, err := store.Prune(asOf.Add(-keep))
 			if err != nil {
 				r.log.Error("pruning history", "error", err)
 			}
@@ -91,13 +94,15 @@ func (r *Replica) KeepHistory(ctx context.Context, member *consensus.Member) {
 	}
 }
 
-func (r *Replica) keepHistory() time.Duration {
+// keepHistory is the period in the settings, and the latest time at which it is known to have been in force.
+// A replica that replays its log, or lags, may hold a period that has since been made longer.
+func (r *Replica) keepHistory() (keep time.Duration, asOf time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.state.Settings == nil {
-		return 0
+		return 0, time.Time{}
 	}
-	return r.state.Settings.KeepHistory
+	return r.state.Settings.KeepHistory, r.lastEntryAt
 }
 
 // Problems says what is wrong with the history on the node of this name.

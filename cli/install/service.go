@@ -38,8 +38,10 @@ StartLimitIntervalSec=0
 
 [Service]
 Type=exec
-ExecStart=%s serve
-Restart=on-failure
+ExecStart=%[1]s serve
+ExecReload=%[1]s reload
+# With on-failure, a stray TERM, INT, HUP or PIPE would count as a clean exit.
+Restart=always
 RestartSec=3
 # Jobs run in a scope of their own, which stopping this unit leaves alone.
 KillMode=mixed

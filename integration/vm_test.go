@@ -25,6 +25,9 @@ func virtualMachine(t *testing.T, args ...string) *exec.Cmd {
 	return exec.Command("vm/cgroup2-vm", args...)
 }
 
+// indented marks a guest's output, so that nothing takes its verdicts for this binary's own.
+func indented(output []byte) string { return strings.ReplaceAll("\n"+string(output), "\n", "\n| ") }
+
 // machineVariable tells a test binary that it runs in the virtual machine.
 const machineVariable = "SKERRY_TEST_MACHINE"
 
@@ -76,8 +79,7 @@ func TestOnCgroupV2(t *testing.T) {
 		runTool(t, ".", "env", "CGO_ENABLED=0", "go", "test", "-c", "-trimpath", "-ldflags=-s -w", "-o", binary, pkg)
 	}
 	output, err := machine.CombinedOutput()
-	// Indented, so that nothing takes the guest's verdicts for this binary's own.
-	if t.Log(strings.ReplaceAll("\n"+string(output), "\n", "\n| ")); err != nil || strings.Contains(string(output), "--- SKIP") {
+	if t.Log(indented(output)); err != nil || strings.Contains(string(output), "--- SKIP") {
 		t.Errorf("in the virtual machine, a test failed or was skipped: %v", err)
 	}
 }

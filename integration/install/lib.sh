@@ -1,42 +1,21 @@
 # shellcheck shell=bash
 # What the scripts of this directory share. They change the machine, so they run only in the virtual one.
-set -Eeuo pipefail
+# shellcheck source=integration/vm/guest.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../vm/guest.sh"
 if [[ $(uname -n) != cgroup2-vm ]]; then
-	echo "run this with integration/vm/cgroup2-vm --systemd" >&2
+	echo "run this with integration/vm/cgroup2-vm --systemd --hide /usr/local" >&2
 	exit 2
 fi
 trap 'echo "failed at line $LINENO: $BASH_COMMAND"; journalctl -q -n 20 -u skerry' ERR
 export PATH=/usr/local/bin:/usr/bin:/usr/sbin:/bin:/sbin
 # The guest starts with the host's files, which may include a skerry or a Slurm.
-mount -t tmpfs -o mode=755 none /usr/local
-rm -rf /etc/skerry /var/lib/skerry /usr/bin/{skerry,sbatch,srun,salloc,sbcast,squeue,sinfo,sacct,sstat,scancel,scontrol,sacctmgr,sprio,sshare,sreport,seff}
+if [[ ! -e /var/cleared ]]; then
+	rm -rf /etc/skerry /var/lib/skerry
+	rm -f /usr/bin/{skerry,sbatch,srun,salloc,sbcast,squeue,sinfo,sacct,sstat,scancel,scontrol,sacctmgr}
+	rm -f /usr/bin/{sprio,sshare,sreport,seff}
+	touch /var/cleared
+fi
 cd /disk
-
-# exits STATUS COMMAND...: the command must end so. Its output is shown, and kept for said.
-exits() {
-	local status=0
-	echo "[$SECONDS s] \$ ${*:2}"
-	output=$("${@:2}" 2>&1) || status=$?
-	echo "$output"
-	hash -r
-	((status == $1))
-}
-
-# said PHRASE...: each must be in that output.
-said() {
-	for phrase; do
-		[[ $output == *"$phrase"* ]] || { echo "missing: $phrase"; return 1; }
-	done
-}
-
-# eventually COMMAND...
-eventually() {
-	local deadline=$((SECONDS + 120))
-	until "$@"; do
-		((SECONDS < deadline)) || { echo "never: $*"; return 1; }
-		sleep 0.3
-	done
-}
 
 as_user() { setpriv --reuid 65534 --regid 65534 --clear-groups "$@"; }
 

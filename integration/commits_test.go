@@ -76,6 +76,8 @@ func TestLargeRequestsReachTheirNodes(t *testing.T) {
 	array := n1.Submit("-a 1-32 -d afterok$(printf ':" + first + "%.0s' $(seq 10000)) -o /dev/null --wrap true")
 	n1.Becomes("sacct -XnP -o State -j "+array+" | uniq -c | xargs", "32 COMPLETED")
 
+	n1.Refuses("sbatch -d afterok:"+array+"_99 --wrap true", "there is no job "+array+"_99")
+
 	// Cancelling an array of the largest size leaves one record for it, and one for the array that waited.
 	held := n1.Submit("-H -a 1-1000000 --wrap true")
 	waiter := n1.Submit("-d aftercorr:" + held + " -a 1-1000000 --wrap true")

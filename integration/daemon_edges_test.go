@@ -111,6 +111,7 @@ func TestAFailedLookUpLiftsNoLimit(t *testing.T) {
 cd %s
 shift; database=$1; shift
 echo $database >>lookups
+[ -e away ] && exit 2
 [ -e broken ] && exit 1
 for id; do
 	case $database in
@@ -133,6 +134,13 @@ done
 	bob.Refuses("sbatch -c4 --wrap true", "user 4002 cannot be looked up", "getent passwd")
 	bob.Prints("squeue -h", "")
 	root.Must("srun true")
+
+	// A directory that is away may say that there is no such entry, and a new daemon remembers none.
+	root.Must("mv broken away")
+	c.Signal("n1", syscall.SIGTERM)
+	c.StartDaemon("n1")
+	root.Must("srun true")
+	bob.Refuses("sbatch -c4 --wrap true", "g5000 has a limit and cannot be looked up")
 }
 
 func TestMailIsKeptUntilItCanBeSent(t *testing.T) {

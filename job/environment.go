@@ -48,7 +48,7 @@ func (j *Job) Environment(cluster string) []string {
 	text(r.Reservation, "JOB_RESERVATION")
 	text(r.SubmitDir, "SUBMIT_DIR")
 	text(r.SubmitHost, "SUBMIT_HOST")
-	given(j.Attempt, "RESTART_COUNT")
+	given(j.Restarts(), "RESTART_COUNT")
 	if !j.Started.IsZero() {
 		number(j.Started.Unix(), "JOB_START_TIME")
 		if j.TimeLimit > 0 {

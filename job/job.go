@@ -27,13 +27,15 @@ type Bytes = topology.Bytes
 
 // Job is the whole record of one job, or of the waiting elements of one array.
 type Job struct {
-	ID      ID       `json:"id"`
-	Attempt int      `json:"attempt,omitzero"` // How often it was requeued.
-	Mishaps int      `json:"mishaps,omitzero"` // How many of those were for a node's fault.
-	User    User     `json:"user,omitzero"`
-	Request Request  `json:"request,omitzero"`
-	Array   *Array   `json:"array,omitzero"`
-	Owner   *Process `json:"owner,omitzero"` // The srun or salloc whose death ends it.
+	ID      ID  `json:"id"`
+	Attempt int `json:"attempt,omitzero"` // How often it was requeued.
+	Mishaps int `json:"mishaps,omitzero"` // How many of those were for a node's fault.
+	// FalseStarts is how many of those came before its script had begun.
+	FalseStarts int      `json:"false_starts,omitzero" format:"2"`
+	User        User     `json:"user,omitzero"`
+	Request     Request  `json:"request,omitzero"`
+	Array       *Array   `json:"array,omitzero"`
+	Owner       *Process `json:"owner,omitzero"` // The srun or salloc whose death ends it.
 
 	State    State `json:"state"`
 	Hold     Hold  `json:"hold,omitzero"`
@@ -73,6 +75,9 @@ type Job struct {
 
 // Run names the current attempt.
 func (j *Job) Run() Run { return Run{Job: j.ID, Attempt: j.Attempt} }
+
+// Restarts counts the earlier attempts whose script began, and so may have left output or a checkpoint.
+func (j *Job) Restarts() int { return j.Attempt - j.FalseStarts }
 
 // Label is the id as Slurm's commands print it: "7", "7_3" or "7_[4-9%2]".
 func (j *Job) Label() string {

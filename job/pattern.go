@@ -132,7 +132,7 @@ func (j *Job) EmptiesOutput(options Files, pattern string) bool {
 	case options.Truncate || j.Request.Files.Truncate:
 		return true
 	}
-	return j.Attempt == 0 && !j.sharesWithElements(pattern)
+	return j.Restarts() == 0 && !j.sharesWithElements(pattern)
 }
 
 // sharesWithElements reports whether other elements of the job's array may get the same name from a pattern.

@@ -26,6 +26,9 @@ func (d *daemon) identify(c *localCall, peer credentials) error {
 	c.User = job.User{UID: peer.Uid, GID: peer.Gid, Groups: peer.groups, Name: strconv.Itoa(int(peer.Uid))}
 	if c.Op == string(api.Submit) {
 		owner, err := d.users.Describe(c.User)
+		if setup := d.agent.Setup(); err == nil && setup != nil {
+			err = d.users.CheckLimited(owner, setup.LimitedUsers, setup.LimitedGroups)
+		}
 		if err != nil {
 			return fmt.Errorf("on %s, %w; submit again when its directory service answers", d.Name, err)
 		}

@@ -232,7 +232,7 @@ func checkQueued(s Snapshot, j *job.Job, p *partition) error {
 		if other.User.UID != j.User.UID || !counts[other.Partition] {
 			continue
 		}
-		if other.ID == j.ID || other.Array != nil && j.Array != nil && other.Array.ID == j.Array.ID {
+		if other.ID == j.ID {
 			return nil // An update, which adds no job.
 		}
 		waiting += other.Elements()

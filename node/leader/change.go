@@ -48,19 +48,28 @@ func (l *Logic) update(now time.Time, c *call, u *api.JobUpdate) {
 		return
 	}
 	l.withPasts(now, c, always(exclusive), c.replyChanged, dependency, func(now time.Time, pasts state.Pasts) {
+		if full := l.world.LowOnRoom(); full != nil {
+			c.fail(invalid("%v", full))
+			return
+		}
+		var moved []*job.Job
 		update := &state.Update{Change: *u, Past: pasts}
 		update.Refused = l.state.Each(&u.Filter, c.by, func(old *job.Job, _ *job.StepID) *api.Error {
-			j, err := l.judgeUpdate(now, old, u, c.by)
-			if err == nil {
-				update.Targets = append(update.Targets, state.TargetOf(j))
+			j, err := l.judgeUpdate(now, old, u, c.by, moved)
+			if err != nil {
+				return err
 			}
-			return err
+			update.Targets = append(update.Targets, state.TargetOf(j))
+			if j.Partition != old.Partition {
+				moved = append(moved, j)
+			}
+			return nil
 		}).Failures
 		l.carryOut(now, c, state.Entry{Updated: update}, c.replyChanged)
 	})
 }
 
-func (l *Logic) judgeUpdate(now time.Time, old *job.Job, u *api.JobUpdate, by state.Caller) (*job.Job, *api.Error) {
+func (l *Logic) judgeUpdate(now time.Time, old *job.Job, u *api.JobUpdate, by state.Caller, moved []*job.Job) (*job.Job, *api.Error) {
 	j, err := state.Edited(old, u, by)
 	if err != nil {
 		return nil, err
@@ -77,7 +86,7 @@ func (l *Logic) judgeUpdate(now time.Time, old *job.Job, u *api.JobUpdate, by st
 		return nil, invalid("Circular job dependency: job %s would wait for itself", j.Label())
 	}
 	if j.State == job.Pending {
-		return j, l.admit(now, j)
+		return j, l.admit(now, j, moved...)
 	}
 	if longer := old.TimeLimit > 0 && (j.TimeLimit == 0 || j.TimeLimit > old.TimeLimit); longer && !by.Admin {
 		return j, l.judgeExtension(now, old, j.TimeLimit)

@@ -133,6 +133,10 @@ func (l *Logic) greet(now time.Time, k *link, r *Report) bool {
 		if effects == nil || k.session != r.Session || l.state.Node(r.Node) == nil {
 			return
 		}
+		if r.Hello.Format < l.state.Format { // The format rose meanwhile, so its next Hello is refused.
+			k.session = ""
+			return
+		}
 		l.changeLink(k, func() { k.open = true })
 		l.unsent[r.Node] = struct{}{}
 		for _, id := range l.state.Involving(r.Node) {

@@ -202,7 +202,7 @@ func (l *Logic) Tick(now time.Time) {
 	}
 	l.tickLinks(now)
 	l.tickWaiters(now)
-	l.watchRoom()
+	l.watchRoom(now)
 	l.settleDirectSignals(now)
 	if now.Sub(l.lastSweep) < sweepEvery {
 		return

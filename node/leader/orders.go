@@ -142,6 +142,9 @@ func (l *Logic) setupOf(n *state.Node) *Setup {
 		Host: n.Settings.Host, Health: n.Settings.Health, OffGPUs: n.OffGPUs, Admins: l.state.Settings.Admins,
 		Lease: l.state.Settings.NodeTimeout / 2,
 	}
+	policy := &l.state.Settings.Policy
+	s.LimitedUsers = slices.Sorted(maps.Keys(policy.UserLimits))
+	s.LimitedGroups = slices.Sorted(maps.Keys(policy.GroupLimits))
 	s.Host.Hardware = n.Hardware
 	return s
 }

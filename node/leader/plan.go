@@ -2,6 +2,7 @@ package leader
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -79,10 +80,13 @@ func (l *Logic) cluster() *sched.Cluster {
 	return l.planner.cluster
 }
 
-func (l *Logic) watchRoom() {
+func (l *Logic) watchRoom(now time.Time) {
 	if low := l.world.LowOnRoom() != nil; low != l.planner.lowOnRoom {
 		l.planner.lowOnRoom = low
 		l.planner.touch(true)
+		for _, id := range slices.Sorted(maps.Keys(l.waiting)) {
+			l.wake(now, id)
+		}
 	}
 }
 

@@ -116,6 +116,9 @@ type Setup struct {
 	Health  config.Health `json:"health"`
 	OffGPUs []int         `json:"off_gpus,omitzero"`
 	Admins  []string      `json:"admins,omitzero"`
+	// LimitedUsers and LimitedGroups are the names that have limits of their own.
+	LimitedUsers  []string `json:"limited_users,omitzero"`
+	LimitedGroups []string `json:"limited_groups,omitzero"`
 	// Lease is how long a lease lasts: half of the silence after which the leader reruns a leased job.
 	Lease time.Duration `json:"lease"`
 }

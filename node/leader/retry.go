@@ -10,6 +10,9 @@ import (
 	"skerry/sched"
 )
 
+// maxFalseStarts keeps a mistyped path from being tried on every node of a large cluster.
+const maxFalseStarts = 10
+
 // failedForPath reports whether an event is that of a script or a step which could not start for a path.
 func failedForPath(e launch.Event) bool {
 	end := e.StepEnded
@@ -45,7 +48,7 @@ func (l *Logic) retries(now time.Time, r *state.Report) []state.Retry {
 		cause := *e.StepEnded.Result.Cause
 		cause.Node = r.Node
 		rerun := e.StepEnded.Step == job.BatchStep
-		if !rerun && !worksElsewhere(j, r.Node, cause.Path) {
+		if rerun && j.FalseStarts >= maxFalseStarts || !rerun && !worksElsewhere(j, r.Node, cause.Path) {
 			continue
 		}
 		avoid := l.state.NodesToAvoid(j)

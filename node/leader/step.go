@@ -43,6 +43,12 @@ func (l *Logic) createStep(now time.Time, c *call, n *api.NewStep) {
 		if l.stepping[j.ID] || j.State == job.Suspended || !last && l.blocked == (stepTrial{j, l.state.Cluster(), needs}) {
 			return false
 		}
+		if full := l.world.LowOnRoom(); full != nil { // A loop of steps would use up the room that is kept for cancels.
+			if last {
+				c.fail(invalid("%v", full))
+			}
+			return last
+		}
 		step, blockedBy, err := sched.PlanStep(l.state.Cluster(), j, n.Request)
 		switch {
 		case err != nil:

@@ -63,11 +63,12 @@ func (l *Logic) submissionAccess() access {
 }
 
 // admit has the scheduler judge a waiting job, and sets its partition and time limit.
-func (l *Logic) admit(now time.Time, j *job.Job) *api.Error {
+// Moved is the jobs that the same call puts into other partitions.
+func (l *Logic) admit(now time.Time, j *job.Job, moved ...*job.Job) *api.Error {
 	// What can ever run does not depend on who is silent just now.
 	snapshot := sched.Snapshot{Cluster: l.state.Cluster()}
 	if snapshot.Cluster.CountsQueued() {
-		snapshot.Running, snapshot.Pending = l.state.Booked(), l.state.Pending()
+		snapshot.Running, snapshot.Pending = l.state.Booked(), append(slices.Clip(l.state.Pending()), moved...)
 	}
 	var err error
 	if j.Partition, j.TimeLimit, err = sched.Admit(now, snapshot, j); err != nil {
@@ -100,6 +101,10 @@ func (l *Logic) withPasts(
 		if l.repeated(now, c, answer) {
 			return
 		}
+		if err := l.checkElements(d); err != nil {
+			c.fail(err)
+			return
+		}
 		missing := l.findPasts(d, pasts)
 		if len(missing) == 0 {
 			decide(now, pasts)
@@ -119,6 +124,17 @@ func (l *Logic) withPasts(
 		})
 	}
 	l.inTurn(now, access, try)
+}
+
+// checkElements refuses a dependency on elements that an array does not have, which would be met at once.
+func (l *Logic) checkElements(d *job.Dependency) *api.Error {
+	for _, c := range d.Conditions {
+		elements, isArray := l.state.ElementsOf(c.On.ID)
+		if isArray && len(c.On.Indexes) > 0 && len(c.On.Indexes.Intersect(elements)) == 0 {
+			return invalid("Job dependency problem: there is no job %.60s to depend on; check --dependency", c.On)
+		}
+	}
+	return nil
 }
 
 // findPasts adds what the state knows to pasts, and returns the targets that are in neither.

@@ -28,17 +28,34 @@ func (c counterparts) decides(condition job.Condition) bool {
 	return condition.Kind == job.AfterCorr && condition.On.ID == c.array && condition.Status == ""
 }
 
-// splitWaiters passes the verdict on to every shared record that waits for these elements.
-func (s *State) splitWaiters(c counterparts) {
-	for _, id := range s.waiters[c.array].sorted() {
-		if part := s.split(id, c); part != 0 {
-			s.judge(part, nil)
+// splitWaiters passes the verdicts on to every shared record that waits for those elements.
+// The records that one entry has ended go together, so that each waiter is looked at once.
+func (s *State) splitWaiters(ended []counterparts) {
+	type key struct {
+		array   job.ID
+		verdict job.Verdict
+	}
+	var order []key
+	parts := map[key][]job.Indexes{}
+	for _, c := range ended {
+		k := key{c.array, c.verdict}
+		if parts[k] == nil {
+			order = append(order, k)
+		}
+		parts[k] = append(parts[k], c.indexes)
+	}
+	for _, k := range order {
+		c := counterparts{k.array, job.Union(parts[k]...), k.verdict}
+		for _, id := range s.waiters[c.array].sorted() {
+			if part := s.split(id, c); part != 0 {
+				s.judge(part, nil)
+			}
 		}
 	}
 }
 
 // split gives the elements of a shared record that the counterparts decide a record of their own.
-// It returns that record's id, or 0 if there are none.
+// It returns that record's id, or 0 if it made none.
 func (s *State) split(record job.ID, c counterparts) job.ID {
 	j := s.jobs[record]
 	dependency := &j.Request.Dependency
@@ -52,12 +69,19 @@ func (s *State) split(record job.ID, c counterparts) job.ID {
 	if len(decided) == 0 {
 		return 0
 	}
-	part := s.detach(j, decided)
 	conditions := slices.Clone(dependency.Conditions)
 	for i, condition := range conditions {
 		if c.decides(condition) {
 			conditions[i].Status = c.verdict
 		}
+	}
+	large := len(s.arrays[j.Array.ID].records) > mergeAbove
+	if large && s.mergeInto(j, decided, conditions) {
+		return 0
+	}
+	part := s.detach(j, decided)
+	if large {
+		part = withElements(part, decided) // Even one element makes a shared record, which later ones can join.
 	}
 	part.Request.Dependency.Conditions = conditions
 	s.putJudged(part)
@@ -104,16 +128,14 @@ func (s *State) endedAmong(array job.ID, indexes job.Indexes, pasts Pasts) (ende
 	if t.open == 0 && len(t.failed) == 0 {
 		return nil, nil
 	}
-	// An element outside the array's span has no counterpart, so it waits for the whole array.
-	var span job.IndexRange
 	var open []job.Indexes
 	for id := range t.records {
-		j := s.jobs[id]
-		span = job.IndexRange{First: j.Array.Min, Last: j.Array.Max, Step: 1}
-		if !j.State.Ended() {
+		if j := s.jobs[id]; !j.State.Ended() {
 			open = append(open, indexesOf(j))
 		}
 	}
-	ended = indexes.Intersect(job.Indexes{span}).Subtract(job.Union(open...))
+	// An element with no counterpart waits for the whole array.
+	existing, _ := s.ElementsOf(array)
+	ended = indexes.Intersect(existing).Subtract(job.Union(open...))
 	return ended, ended.Intersect(t.failed.ranges())
 }

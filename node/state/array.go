@@ -10,6 +10,8 @@ import (
 type tally struct {
 	failed indexSet // The indexes of elements that ended badly.
 	worst  *job.Job // The ended element with the worst exit.
+	// submitted is the indexes that the array was given. It is empty for one that was submitted in format 1.
+	submitted job.Indexes
 	// pathFailures counts, by node, the elements in a row that failed there for a path. It is never changed in place.
 	pathFailures map[string]int
 
@@ -98,6 +100,22 @@ func (s *State) EndedArray(id job.ID) (worst *job.Job, isArray bool) {
 		return s.jobs[t.records.sorted()[0]], true
 	}
 	return t.worst, true
+}
+
+// ElementsOf lists the indexes of an array in the state. For one of format 1, that is all within its span.
+func (s *State) ElementsOf(array job.ID) (elements job.Indexes, isArray bool) {
+	t := s.arrays[array]
+	if t == nil {
+		return nil, false
+	}
+	if len(t.submitted) > 0 {
+		return t.submitted, true
+	}
+	for id := range t.records { // Every record has the same span.
+		a := s.jobs[id].Array
+		return job.Indexes{{First: a.Min, Last: a.Max, Step: 1}}, true
+	}
+	return nil, true
 }
 
 // RefTo names a record and no other: of an array, only the elements that it stands for.

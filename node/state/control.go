@@ -70,6 +70,9 @@ func (s *State) cancel(f *api.JobFilter, by Caller, abandoned string) api.Change
 	if abandoned != "" {
 		cause = &job.Cause{Kind: job.ByOwnerDeath, Detail: abandoned}
 	}
+	if !s.inFormat1() {
+		s.holdLostRuns(f, by)
+	}
 	return s.Each(f, by, func(j *job.Job, stepID *job.StepID) *api.Error {
 		switch {
 		case stepID != nil && *stepID != job.BatchStep:
@@ -85,11 +88,6 @@ func (s *State) cancel(f *api.JobFilter, by Caller, abandoned string) api.Change
 		case j.State == job.Completing && runsAgain(j):
 			j = edit(j)
 			j.Cause, j.Outcome = cause, job.Cancelled
-			s.put(j)
-		case j.State == job.NodeFail && j.Allocation.Booked() && !s.inFormat1():
-			// Its silent node may yet say that it never started, and it must not run then.
-			j = edit(j)
-			j.Hold = job.HeldByUser
 			s.put(j)
 		case stoppable(j):
 			s.stop(s.detachSelected(j), cause)

@@ -96,7 +96,7 @@ func (s *State) verdict(j *job.Job, c job.Condition, pasts Pasts) job.Verdict {
 		}
 		return ""
 	}
-	if c.Kind == job.AfterCorr && j.Array != nil && !j.Array.Shared() && (s.arrays[c.On.ID] != nil || s.jobs[c.On.ID] == nil) {
+	if c.Kind == job.AfterCorr && j.Array != nil && !j.Array.Shared() && s.hasCounterpart(c.On.ID, j.Array.Index) {
 		c.On.Indexes = indexesOf(j)
 	}
 	switch p := s.progress(c.On, pasts); {
@@ -108,6 +108,15 @@ func (s *State) verdict(j *job.Job, c job.Condition, pasts Pasts) job.Verdict {
 		return job.Met
 	}
 	return job.Never
+}
+
+// hasCounterpart reports whether an element goes by the same index of an array, and not by the whole.
+func (s *State) hasCounterpart(array job.ID, index int) bool {
+	elements, isArray := s.ElementsOf(array)
+	if !isArray {
+		return s.jobs[array] == nil // If it was an array, its Past knows each element.
+	}
+	return s.inFormat1() || elements.Has(index)
 }
 
 // judge brings the conditions of a waiting job up to date, and cancels it if it can never start.
@@ -181,18 +190,24 @@ func (s *State) wakeWaiters(old, j *job.Job) {
 	if j.State == job.Pending || j.State == job.Completing {
 		return
 	}
-	s.recheck = append(s.recheck, s.waiters[j.ID].sorted()...)
+	if s.inFormat1() {
+		s.queueWaiters(j)
+		return
+	}
+	s.noteChanged(j.ID)
 	if j.Array == nil {
 		return
 	}
-	waiters := s.waiters[j.Array.ID].sorted()
-	s.recheck = append(s.recheck, waiters...)
-	switch {
-	case !j.State.Ended() || len(waiters) == 0:
-	case s.inFormat1():
-		s.queuePairs(j)
-	default:
+	s.noteChanged(j.Array.ID)
+	if j.State.Ended() && len(s.waiters[j.Array.ID]) > 0 {
 		s.counterparts = append(s.counterparts, counterpartsOf(j))
+	}
+}
+
+// noteChanged has the waiters of a job or an array judged once, however many of its records one entry changes.
+func (s *State) noteChanged(id job.ID) {
+	if len(s.waiters[id]) > 0 {
+		s.changed[id] = struct{}{}
 	}
 }
 
@@ -201,12 +216,19 @@ func (s *State) settleDependencies() {
 	for {
 		switch {
 		case len(s.counterparts) > 0:
-			s.splitWaiters(shift(&s.counterparts))
+			ended := s.counterparts
+			s.counterparts = nil
+			s.splitWaiters(ended)
 		case len(s.pairs) > 0:
 			p := shift(&s.pairs)
 			s.separate(p.record, p.index, nil)
 		case len(s.recheck) > 0:
 			s.judge(shift(&s.recheck), nil)
+		case len(s.changed) > 0:
+			for _, id := range s.changed.sorted() {
+				s.recheck = append(s.recheck, s.waiters[id].sorted()...)
+			}
+			s.changed = idSet{}
 		default:
 			return
 		}

@@ -117,7 +117,7 @@ func runsAgain(j *job.Job) bool {
 // A node that is down is not awaited, though its share stays booked.
 func (s *State) settle(j *job.Job) {
 	if j.NeverStarted && j.State == job.NodeFail && !j.Allocation.Booked() {
-		s.requeue(j) // It was given up before that was known.
+		s.requeueUnstarted(j)
 		return
 	}
 	awaited := func(share job.Share) bool { return !share.Released && !s.isLost(share.Node) }
@@ -140,10 +140,13 @@ func (s *State) settle(j *job.Job) {
 	switch {
 	case runsAgain(j) && !j.Allocation.Booked():
 		s.requeue(j)
-	case j.State == job.Requeued: // The old run may live on, on a silent node.
+	case j.State == job.Requeued && j.Allocation.Booked(): // The old run may live on, on a silent node.
 		j.State, j.Cause = job.NodeFail, s.silence(j.Allocation[slices.IndexFunc(j.Allocation, func(sh job.Share) bool { return !sh.Released })].Node)
 		fallthrough
 	default:
+		if !s.inFormat1() {
+			s.holdIfAwaited(j)
+		}
 		s.put(j)
 	}
 }
@@ -155,7 +158,10 @@ func (s *State) requeue(ended *job.Job) {
 		ID: ended.ID, Attempt: ended.Attempt + 1, Mishaps: ended.Mishaps, User: ended.User, Request: ended.Request, Array: ended.Array,
 		State: job.Pending, Hold: ended.Hold, Priority: ended.Priority, Submitted: ended.Submitted,
 		Partition: ended.Partition, TimeLimit: max(0, ended.TimeLimit-ended.Extended), Cause: ended.Cause,
-		Recovered: ended.Recovered, Avoid: ended.Avoid,
+		Recovered: ended.Recovered, Avoid: ended.Avoid, FalseStarts: ended.FalseStarts,
+	}
+	if scriptNeverBegan(ended) && !s.inFormat1() {
+		j.FalseStarts++
 	}
 	if ended.State == job.NodeFail {
 		if j.Mishaps++; j.Mishaps%maxMishaps == 0 {
@@ -163,6 +169,13 @@ func (s *State) requeue(ended *job.Job) {
 		}
 	}
 	s.put(j)
+}
+
+func scriptNeverBegan(j *job.Job) bool {
+	if j.Cause == nil || len(j.Allocation) == 0 || j.Cause.Node != j.Allocation[0].Node {
+		return false
+	}
+	return j.Cause.Kind == job.ByNodeFault || j.Cause.Kind == job.ByBadLaunch
 }
 
 func (s *State) release(r *api.Released, by Caller) *api.Error {

@@ -21,16 +21,21 @@ type pair struct {
 	index  int
 }
 
-// queuePairs is how format 1 notes that elements have ended, for each shared record that waits for them.
-func (s *State) queuePairs(ended *job.Job) {
-	corresponds := func(c job.Condition) bool { return c.Kind == job.AfterCorr && c.On.ID == ended.Array.ID }
-	for _, id := range s.waiters[ended.Array.ID].sorted() {
+// queueWaiters is how format 1 notes a change: at once, and element by element.
+func (s *State) queueWaiters(j *job.Job) {
+	s.recheck = append(s.recheck, s.waiters[j.ID].sorted()...)
+	if j.Array == nil {
+		return
+	}
+	corresponds := func(c job.Condition) bool { return c.Kind == job.AfterCorr && c.On.ID == j.Array.ID }
+	for _, id := range s.waiters[j.Array.ID].sorted() {
 		waiter := s.jobs[id]
-		if waiter.Array.Shared() && slices.ContainsFunc(waiter.Request.Dependency.Conditions, corresponds) {
-			for i := range indexesOf(ended).All() {
+		if j.State.Ended() && waiter.Array.Shared() && slices.ContainsFunc(waiter.Request.Dependency.Conditions, corresponds) {
+			for i := range indexesOf(j).All() {
 				s.pairs = append(s.pairs, pair{id, i})
 			}
 		}
+		s.recheck = append(s.recheck, id)
 	}
 }
 

@@ -2,6 +2,7 @@ package state
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -61,8 +62,10 @@ func FuzzApply(f *testing.F) {
 	})
 }
 
+var seeds = flag.Uint64("seeds", 300, "how many series of random entries to apply")
+
 func TestNoEntryStopsAVoter(t *testing.T) {
-	for seed := range uint64(300) {
+	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			g := generator{rand.New(rand.NewPCG(seed, 1))}
 			s := busyState(t)
@@ -140,7 +143,7 @@ func oneOf[T any](g generator, values ...T) T { return values[g.IntN(len(values)
 func (g generator) fill(v reflect.Value, name string) {
 	switch p := v.Addr().Interface().(type) {
 	case *time.Time:
-		*p = time.Date(oneOf(g, 2030, 2030, 2030, 1, 9999, 12000), 1, 1, 0, g.IntN(9), 0, 0, time.UTC)
+		*p = time.Date(oneOf(g, 2030, 2030, 2030, 1000, 9999, 12000), 1, 1, 0, g.IntN(9), 0, 0, time.UTC)
 		return
 	case *job.Indexes:
 		if g.IntN(8) > 0 {

@@ -198,9 +198,15 @@ func (s *State) join(joined *Joined) {
 	}
 }
 
-// judgeNode drains a node that asks for it, or whose launches keep failing.
-func (s *State) judgeNode(name string, result *launch.RunResult) {
-	faulty := result.Cause != nil && result.Cause.Kind == job.ByNodeFault && result.Cause.Node == name
+// judgeNode drains a node that asks for it, or whose runs keep failing for its own reasons.
+func (s *State) judgeNode(name string, j *job.Job, result *launch.RunResult) {
+	var fault string
+	if c := result.Cause; c != nil && c.Kind == job.ByNodeFault && c.Node == name {
+		fault = "launches keep failing: " + c.Detail
+	} else if killedByFullNode(j, name) {
+		fault = "it keeps running out of memory before its jobs reach their limits; free some, or lower its memory in the config file"
+	}
+	faulty := fault != ""
 	old := s.nodes[name]
 	if old == nil || !faulty && old.Faults == 0 && result.Drain == "" {
 		return
@@ -209,12 +215,24 @@ func (s *State) judgeNode(name string, result *launch.RunResult) {
 	if n.Faults++; !faulty {
 		n.Faults = 0
 	} else if n.Faults >= maxFaults {
-		reason = cmp.Or(reason, "launches keep failing: "+result.Cause.Detail)
+		reason = cmp.Or(reason, fault)
 	}
 	if reason != "" && n.Drain == nil {
 		n.Drain = &api.Notice{Reason: reason, At: s.now}
 	}
 	s.putNode(n)
+}
+
+// killedByFullNode reports whether the kernel killed in a job that was within its limit. One that has
+// the node to itself may have filled it alone.
+func killedByFullNode(j *job.Job, node string) bool {
+	if j.Request.Shape.Exclusive == job.ExclusiveNode {
+		return false
+	}
+	return slices.ContainsFunc(j.Steps, func(step *job.Step) bool {
+		share := step.On(node)
+		return share != nil && share.Result != nil && share.Result.Cause != nil && share.Result.Cause.NodeFull
+	})
 }
 
 func (s *State) orderNodes(o *NodeOrder, by Caller) *api.Error {

@@ -36,7 +36,7 @@ func (s *State) report(r *Report) {
 		case e.Stopping != nil && e.Stopping.Kind != job.ByJobEnd:
 			s.stop(j, e.Stopping)
 		case e.Ended != nil:
-			s.judgeNode(r.Node, e.Ended)
+			s.judgeNode(r.Node, j, e.Ended)
 			s.runEnded(edit(j), r.Node, e.Ended)
 		}
 	}

@@ -17,9 +17,6 @@ const (
 	maxPathFailures = 3
 	// pathFaultKept is how long a node's note of a bad path is safe from being replaced by another job's.
 	pathFaultKept = time.Hour
-	// rerunUnaskedWithin is how long after its NODE_FAIL a job that never started is rerun without its owner's word.
-	// Later than that, they may well have submitted it again.
-	rerunUnaskedWithin = time.Hour
 )
 
 // Retry is the leader's decision that a path failed for a node's own reasons. It stands in the report of the failure.
@@ -70,6 +67,10 @@ func (s *State) learnFromScript(j *job.Job, node string, result job.StepResult) 
 		if !slices.Contains(j.Avoid, node) { // It has failed everywhere, so its nodes are not to blame.
 			for _, tried := range j.Avoid {
 				s.dropPathFault(tried, func(f *api.PathFault) bool { return f.Job == origin(j) })
+				// A working directory is the same for every element, so the rest would only fail as slowly.
+				if j.Array != nil && c.Path != j.Request.WorkDir {
+					s.setPathFailures(j.Array.ID, tried, 0)
+				}
 			}
 		}
 		return
@@ -140,24 +141,4 @@ func (s *State) stopAvoiding(node string) {
 	for _, j := range s.Pending() {
 		s.setAvoided(j, node, false)
 	}
-}
-
-// neverStarted takes the word of a script's node that a run which was given up for a node had not reached it.
-// Nothing of the job has run then, so it may run whatever it said of requeueing.
-func (s *State) neverStarted(node string, run job.Run) {
-	j := s.current(run)
-	if j == nil || !j.Request.Batch || j.Cause == nil || len(j.Allocation) == 0 {
-		return
-	}
-	first := j.Allocation[0]
-	if first.Node != node || first.Released || j.Cause.Kind != job.ByNodeSilence && j.Cause.Kind != job.ByNodeLoss {
-		return
-	}
-	j = edit(j)
-	if j.State.Ended() && s.now.Sub(j.Ended) > rerunUnaskedWithin && j.Hold == "" {
-		j.Hold = job.HeldByUser
-	}
-	j.Cause = &job.Cause{Kind: job.ByNodeFault, Node: node, Detail: j.Cause.Node + " was lost before the script had begun"}
-	j.NeverStarted = true
-	s.put(j)
 }

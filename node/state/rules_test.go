@@ -1,6 +1,7 @@
 package state
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -73,6 +74,7 @@ func TestAJobThatNeverReachedItsNodeWaitsAgain(t *testing.T) {
 	}{
 		{"soon", func(*rig) {}, "1 READY"},
 		{"much later", func(r *rig) { r.now = r.now.Add(2 * rerunUnaskedWithin) }, "1 HELD"},
+		{"cancelled with all of its owner's jobs", func(r *rig) { r.do(Entry{By: owner, Cancelled: &api.JobFilter{}}) }, "1 HELD"},
 		{"cancelled", func(r *rig) { r.do(Entry{By: owner, Cancelled: new(r.filter("1"))}) }, "1 HELD"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -117,5 +119,108 @@ func TestOutagesAreRecordedOnce(t *testing.T) {
 	}
 	if got := r.Node("n1").Outages; len(got) != maxOutages || !slices.Contains(got, off) {
 		t.Errorf("past the limit, %d are kept, and the longest is among them: %v", len(got), slices.Contains(got, off))
+	}
+}
+
+func (r *rig) neverGot(ref string) {
+	ended := over(job.ByNodeSilence, "n1")
+	ended.Run = r.Select(r.ref(ref))[0].Run()
+	r.joins("n1", "disk")
+	r.do(Entry{Reported: &Report{Node: "n1", Events: []launch.Event{ended}, NotStarted: []job.Run{ended.Run}}})
+}
+
+func TestAJobThatNeverStartedIsHeldIfItsEndWasActedOn(t *testing.T) {
+	r := newRig(t)
+	r.submit("array=1-2")
+	r.starts("1_1", "n1")
+	r.do(Entry{NodeLost: "n1"})
+	r.do(Entry{By: owner, Cancelled: new(r.filter("1"))})
+	r.neverGot("1_1")
+	r.has("1_[2] CANCELLED, 1_1 HELD")
+
+	r = newRig(t)
+	r.submit()
+	r.submit("after=afterany:1")
+	r.starts("1", "n1")
+	r.do(Entry{NodeLost: "n1"})
+	r.neverGot("1")
+	r.has("1 HELD, 2 READY")
+	if j := r.Job(1); j.Attempt != 1 || j.Restarts() != 0 {
+		t.Errorf("it has had %d attempts and %d restarts", j.Attempt, j.Restarts())
+	}
+}
+
+func TestAnElementWithoutACounterpartWaitsForTheWholeArray(t *testing.T) {
+	r := newRig(t)
+	r.submit("array=1,3")
+	r.submit("array=1-4", "after=aftercorr:1")
+	r.do(Entry{By: owner, Controlled: &api.JobControl{Filter: r.filter("2_4"), Verb: api.Unhold}})
+	r.runs("1_1", 0)
+	r.has("1_[3] READY, 2_[2-3] WAITS, 2_4 WAITS, 1_1 COMPLETED, 2_1 READY")
+	r.runs("1_3", 0)
+	r.has("1_3 COMPLETED, 2_[2] READY, 2_4 READY, 1_1 COMPLETED, 2_1 READY, 2_3 READY")
+}
+
+func TestAnArrayThatLagsBehindItsCounterpartKeepsFewRecords(t *testing.T) {
+	const ended = 3 * mergeAbove
+	r := newRig(t)
+	r.submit("array=1-1000000")
+	r.submit("array=1-1000000", "after=aftercorr:1")
+	for i := range ended {
+		r.runs(fmt.Sprint("1_", i+1), 0)
+	}
+	ready := 0
+	for _, j := range r.Select(r.ref("2")) {
+		if j.Request.Dependency.Verdict() == job.Met {
+			ready += j.Elements()
+		}
+	}
+	if records := len(r.Select(r.ref("2"))); ready != ended || records > mergeAbove+2 {
+		t.Errorf("%d elements are ready, in %d records", ready, records)
+	}
+}
+
+func TestElementsThatFailEverywhereKeepTheirArrayOffNoNode(t *testing.T) {
+	r := newRig(t)
+	r.submit("array=1-9")
+	cause := job.Cause{Kind: job.ByBadLaunch, Node: "n1", Path: "/missing"}
+	fails := func(ref, node string, retries ...Retry) {
+		cause := cause
+		cause.Node = node
+		r.starts(ref, node)
+		run := r.Select(r.ref(ref))[0].Run()
+		for i := range retries {
+			retries[i].Run = run
+		}
+		end := &launch.StepEnd{Step: job.BatchStep, Result: job.StepResult{Cause: &cause, Exit: job.Exit{Code: 1}}}
+		events := []launch.Event{{Run: run, StepEnded: end}, {Run: run, Ended: &launch.RunResult{}}}
+		r.do(Entry{Reported: &Report{Node: node, Events: events, Retries: retries}})
+	}
+	for _, ref := range []string{"1_1", "1_2", "1_3"} {
+		fails(ref, "n1", Retry{Cause: cause, Avoid: []string{"n1"}, Rerun: true})
+	}
+	if avoid := r.Job(1).Avoid; !slices.Equal(avoid, []string{"n1"}) || r.Node("n1").PathFault == nil {
+		t.Fatalf("the array keeps off %v", avoid)
+	}
+	fails("1_1", "n2")
+	if r.has("1_[4-9] READY, 1_1 FAILED, 1_2 READY, 1_3 READY"); len(r.Job(1).Avoid) > 0 || r.Node("n1").PathFault != nil {
+		t.Errorf("the array still keeps off %v", r.Job(1).Avoid)
+	}
+}
+
+func TestANodeThatKeepsRunningOutOfMemoryIsDrained(t *testing.T) {
+	r := newRig(t)
+	for i := range maxFaults {
+		if r.Node("n1").Drain != nil {
+			t.Fatal("drained too soon")
+		}
+		r.submit()
+		id := fmt.Sprint(i + 1)
+		r.starts(id, "n1")
+		killed := job.StepResult{Cause: &job.Cause{Kind: job.ByMemory, NodeFull: true}}
+		r.says(id, launch.Event{StepEnded: &launch.StepEnd{Step: job.BatchStep, Result: killed}}, over("", ""))
+	}
+	if r.Node("n1").Drain == nil {
+		t.Error("not drained")
 	}
 }

@@ -42,6 +42,7 @@ type storedTally struct {
 	// Failures is the elements that ended badly. In format 1 they are listed one by one, as Failed.
 	Failures     job.Indexes    `json:"failures,omitzero" format:"2"`
 	Failed       []int          `json:"failed,omitzero"`
+	Submitted    job.Indexes    `json:"submitted,omitzero" format:"2"`
 	PathFailures map[string]int `json:"path_failures,omitzero" format:"2"`
 }
 
@@ -65,7 +66,9 @@ func (s *State) Snapshot() func(io.Writer) error {
 	for _, id := range slices.Sorted(maps.Keys(s.arrays)) {
 		t := s.arrays[id]
 		past := NewPast(s.Format, true, t.failed.ranges())
-		stored := &storedTally{ID: id, Worst: t.worst, Failures: past.Failures, Failed: past.Indexes, PathFailures: t.pathFailures}
+		stored := &storedTally{
+			ID: id, Worst: t.worst, Failures: past.Failures, Failed: past.Indexes, Submitted: t.submitted, PathFailures: t.pathFailures,
+		}
 		records = append(records, record{Array: stored})
 	}
 	for _, call := range s.answers.order {
@@ -134,7 +137,7 @@ func Restore(from io.Reader) (*State, error) {
 			}
 		case r.Array != nil:
 			t := s.tallyOf(r.Array.ID)
-			t.worst, t.pathFailures = r.Array.Worst, r.Array.PathFailures
+			t.worst, t.submitted, t.pathFailures = r.Array.Worst, r.Array.Submitted, r.Array.PathFailures
 			t.failed.add(Past{Failures: r.Array.Failures, Indexes: r.Array.Failed}.failures())
 		default:
 			s.answers.remember(r.Call, r.Answer)

@@ -23,6 +23,9 @@ func (s *State) submit(sub *Submission) job.ID {
 		s.keepProgram(j.ID, job.BatchStep, *sub.Program)
 	}
 	s.put(j)
+	if j.Array != nil && !s.inFormat1() {
+		s.arrays[j.ID].submitted = j.Array.Waiting
+	}
 	s.judgeAnew(j.ID, sub.Past)
 	return j.ID
 }

@@ -58,6 +58,7 @@ type State struct {
 	entryFormat  int
 	effects      Effects
 	recheck      []job.ID
+	changed      idSet
 	counterparts []counterparts
 	pairs        []pair
 }
@@ -70,6 +71,7 @@ func New() *State {
 		jobs:      map[job.ID]*job.Job{},
 		arrays:    map[job.ID]*tally{},
 		programs:  map[job.ID]map[job.StepID]program{},
+		changed:   idSet{},
 		signals:   map[job.ID]signals{},
 		answers:   answers{byID: map[string]Answer{}},
 		involved:  map[string]idSet{},

@@ -73,6 +73,31 @@ func (d *Directory) Describe(u job.User) (job.User, error) {
 	return u, nil
 }
 
+// CheckLimited refuses a described user whose ids without a name may belong to names that have limits.
+// While its server is away, NSS may say that there is no such entry, and then it says so of those names too.
+func (d *Directory) CheckLimited(u job.User, limitedUsers, limitedGroups []string) error {
+	if !isNumber(u.Name) && !slices.ContainsFunc(u.GroupNames, isNumber) {
+		return nil
+	}
+	unknown := d.unknown(Group, limitedGroups)
+	if isNumber(u.Name) {
+		unknown = append(unknown, d.unknown(Passwd, limitedUsers)...)
+	} else if len(unknown) < len(limitedGroups) {
+		return nil // Groups can be looked up, and many sites have a few without a name.
+	}
+	if len(unknown) == 0 {
+		return nil
+	}
+	return fmt.Errorf("user %s has an id without a name, and %s has a limit and cannot be looked up either", u.Name, unknown[0])
+}
+
+func (d *Directory) unknown(db Database, names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(key string) bool {
+		name, err := d.Name(db, key)
+		return err == nil && name != ""
+	})
+}
+
 // Among returns those of the named groups that the user is in. It looks up no other group.
 func (d *Directory) Among(u job.User, names []string) ([]string, error) {
 	gids := groupIDs(u)

@@ -56,10 +56,11 @@ type Gossip struct {
 	stop     context.CancelFunc
 	workers  sync.WaitGroup
 
-	// listMu guards the next two. It is taken before memberlist's locks, and mu after them.
+	// listMu guards the next three. It is taken before memberlist's locks, and mu after them.
 	listMu  sync.Mutex
 	list    *memberlist.Memberlist
-	guessed bool // No peer has confirmed the advertised address.
+	guessed bool         // No peer has confirmed the advertised address.
+	former  []netip.Addr // Addresses that worked until the machine lost them, oldest first.
 
 	mu         sync.Mutex
 	self       Member

@@ -137,3 +137,30 @@ func TestPickAddress(t *testing.T) {
 		t.Error("a network that the machine is not on was accepted")
 	}
 }
+
+// The node has no peers, so nothing is sent to or from these addresses.
+func TestNodeGoesBackToAnAddressThatWorked(t *testing.T) {
+	g := startAt(t, time.Hour, "a", "1")
+	cluster, public := netip.MustParseAddr("10.9.0.1"), netip.MustParseAddr("192.0.2.5")
+	other := netip.MustParseAddr("192.0.2.6")
+	g.listMu.Lock()
+	g.replaceList(cluster)
+	g.listMu.Unlock()
+	for i, c := range []struct {
+		local   []netip.Addr
+		want    netip.Addr
+		guessed bool
+	}{
+		{[]netip.Addr{public, cluster}, cluster, false},
+		{[]netip.Addr{public}, public, true},
+		{[]netip.Addr{other}, other, true},
+		{[]netip.Addr{public, other}, other, true},
+		{[]netip.Addr{public, other, cluster}, cluster, false},
+		{[]netip.Addr{public, other, cluster}, cluster, false},
+	} {
+		g.chooseAmong(c.local)
+		if got := ipOf(g.addr()); got != c.want || g.guessed != c.guessed {
+			t.Fatalf("change %d: the node is at %s, guessed %t; want %s, %t", i, got, g.guessed, c.want, c.guessed)
+		}
+	}
+}

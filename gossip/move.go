@@ -9,26 +9,55 @@ import (
 	"skerry/job/wake"
 )
 
+// maxFormer bounds the lost addresses that a node would go back to. The oldest is forgotten first.
+const maxFormer = 8
+
 // followAddress moves the node to another address when its machine has lost the one that it advertises.
 // A node that listens on a single address cannot move, and one with no new address yet waits for one.
 func (g *Gossip) followAddress() {
 	for g.bound.Addr().IsUnspecified() && wake.After(g.ctx, 2*g.config.Probe) {
-		old := ipOf(g.config.Bus.Self().Addr)
-		local, err := localAddresses()
-		if err != nil || old.IsLoopback() || slices.Contains(local, old) {
-			continue
-		}
-		ip, guessed, err := pickAddress(local, g.config.Network)
-		if err != nil {
-			continue
-		}
-		if routed := g.addressTowardPeers(); guessed && routed.IsValid() {
-			ip, guessed = routed, false
-		}
-		if !ip.IsLoopback() {
-			g.move(old, ip, guessed)
+		if local, err := localAddresses(); err == nil {
+			g.chooseAmong(local)
 		}
 	}
+}
+
+// chooseAmong moves the node if the machine's addresses call for it.
+func (g *Gossip) chooseAmong(local []netip.Addr) {
+	g.listMu.Lock()
+	defer g.listMu.Unlock()
+	old := ipOf(g.config.Bus.Self().Addr)
+	if old.IsLoopback() || g.ctx.Err() != nil {
+		return
+	}
+	// A link that was down for a moment must not leave the node on another network for good.
+	if i := slices.IndexFunc(g.former, func(ip netip.Addr) bool { return slices.Contains(local, ip) }); i >= 0 {
+		ip := g.former[i]
+		g.former = g.former[:i]
+		if ip != old {
+			g.move(old, ip, false)
+		}
+		return
+	}
+	if slices.Contains(local, old) {
+		return
+	}
+	ip, guessed, err := pickAddress(local, g.config.Network)
+	if err != nil {
+		return
+	}
+	// This is a guess too, since the default route answers for a network that is gone.
+	if routed := g.addressTowardPeers(); guessed && routed.IsValid() {
+		ip = routed
+	}
+	if ip.IsLoopback() {
+		return
+	}
+	if !g.guessed {
+		g.former = append(g.former, old)
+		g.former = g.former[max(0, len(g.former)-maxFormer):]
+	}
+	g.move(old, ip, guessed)
 }
 
 func ipOf(addr string) netip.Addr {
@@ -54,13 +83,8 @@ func (g *Gossip) addressTowardPeers() netip.Addr {
 	return netip.Addr{}
 }
 
-// move joins anew, as a later run of the same node.
+// move joins anew, as a later run of the same node. The caller holds g.listMu.
 func (g *Gossip) move(old, ip netip.Addr, guessed bool) {
-	g.listMu.Lock()
-	defer g.listMu.Unlock()
-	if g.ctx.Err() != nil {
-		return
-	}
 	g.config.Log.Warn("this machine's address has changed", "from", old, "to", ip)
 	g.guessed = guessed
 	g.mu.Lock()

@@ -183,6 +183,29 @@ func TestTheOnlyCopyKeepsEveryRowThatCanBeRead(t *testing.T) {
 	}
 }
 
+func TestACrashAfterAFileIsSetAsideLosesNoRow(t *testing.T) {
+	s := newSpecimen(t)
+	image := slices.Clone(s.image)
+	clear(image[:2*os.Getpagesize()])
+	for _, hasSuccessor := range []bool{false, true} {
+		path := filepath.Join(t.TempDir(), "history.db")
+		must(t, os.WriteFile(path, image, 0o600))
+		crashed, err := Open(path, quiet)
+		must(t, err)
+		crashed.file.close()
+		if !hasSuccessor {
+			must(t, os.Remove(path))
+		}
+		only := open(t, path)
+		only.Expect(specimenRows)
+		must(t, only.Abandon(only.Gap()))
+		expect(t, ids(t, only, api.HistoryFilter{}), s.answers[0]...)
+		if _, err := os.Stat(only.notePath()); !os.IsNotExist(err) {
+			t.Errorf("the note outlasts a flush: %v", err)
+		}
+	}
+}
+
 // asEarlierRelease changes a closed file without keeping its checksums.
 func asEarlierRelease(t *testing.T, path string, change func(*bolt.Tx) error) {
 	db, err := bolt.Open(path, 0o600, nil)

@@ -14,7 +14,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -53,16 +52,23 @@ type Store struct {
 	unflushed []state.Row
 	rewoundTo *uint64 // The rows above it are still in the file, and must go.
 	dirty     bool
+
+	noted bool // A note of files to salvage may exist. It is guarded by writing.
 }
 
 // Open opens or creates the file.
 func Open(path string, log *slog.Logger) (*Store, error) {
 	s := &Store{path: path, log: log, repairTimeout: repairTimeout}
-	var err error
-	s.file, s.meta, err = openFile(path)
+	noted, err := s.readNote()
+	if err == nil {
+		s.file, s.meta, err = openFile(path)
+	}
 	if errors.Is(err, ErrDamaged) {
-		s.meta = meta{Format: 1}
+		s.meta = meta{Format: 1, Damaged: noted}
 		err = s.replaceFile(err)
+	} else if err == nil && s.noted {
+		s.meta.Damaged = noted
+		s.dirty = true
 	}
 	if err != nil {
 		return nil, fmt.Errorf("opening %s: %w", path, err)
@@ -120,6 +126,9 @@ func (s *Store) Rewind(last uint64) {
 func (s *Store) Clear() error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
+	if err := s.removeNote(); err != nil {
+		return err
+	}
 	if _, err := durable.SetAside(s.path, BeforeRecovery); err != nil {
 		return err
 	}
@@ -157,6 +166,9 @@ func (s *Store) flush(also func(tables) error) error {
 		if err == nil {
 			err = s.writeGathered(also)
 		}
+	}
+	if err == nil {
+		err = s.removeNote()
 	}
 	if err != nil {
 		return fmt.Errorf("writing history: %w", err)
@@ -202,15 +214,12 @@ func (s *Store) writeGathered(also func(tables) error) error {
 
 // replaceFile sets the damaged file aside, and starts one that lacks every row. The caller holds s.writing.
 func (s *Store) replaceFile(damage error) error {
-	kept, err := durable.SetAside(s.path, ".damaged")
+	kept, err := s.setDamagedAside()
 	if err != nil {
 		return errors.Join(damage, err)
 	}
 	s.mu.Lock()
 	s.meta.Gap = Range{Last: s.meta.Last}
-	if name := filepath.Base(kept); kept != "" && s.rewoundTo == nil && !slices.Contains(s.meta.Damaged, name) {
-		s.meta.Damaged = append(slices.Clone(s.meta.Damaged), name)
-	}
 	s.dirty = true
 	s.mu.Unlock()
 	fresh, _, err := openFile(s.path)

@@ -145,18 +145,16 @@ func (r *directiveReader) readOptions(line string, translate translator) ([]opti
 		return nil, err
 	}
 	r.checkRemark(strings.TrimSuffix(line, remark), remark)
-	for _, word := range words {
-		if startsWithAny(strings.TrimPrefix(word, "-"), typesetDashes) {
+	for i, word := range words {
+		if !startsWithAny(strings.TrimPrefix(word, "-"), typesetDashes) {
+			continue
+		}
+		// If the word is a value, those before it end in an option that lacks one.
+		if _, _, err := r.parseWords(words[:i], translate); err == nil {
 			return nil, strayError([]string{word})
 		}
 	}
-	if translate != nil {
-		words, err = translate(words)
-		if err != nil {
-			return nil, err
-		}
-	}
-	settings, stray, err := r.table.Parse(words)
+	settings, stray, err := r.parseWords(words, translate)
 	if err != nil {
 		return nil, err
 	}
@@ -170,6 +168,17 @@ func (r *directiveReader) readOptions(line string, translate translator) ([]opti
 		settings[i].Source = fmt.Sprintf("line %d of the script: %s", r.number, settings[i].Source)
 	}
 	return settings, nil
+}
+
+func (r *directiveReader) parseWords(words []string, translate translator) ([]option.Setting[order], []string, error) {
+	if translate == nil {
+		return r.table.Parse(words)
+	}
+	translated, err := translate(words)
+	if err != nil {
+		return nil, nil, err
+	}
+	return r.table.Parse(translated)
 }
 
 // checkRemark names a remark that was probably not meant as one. As in Slurm, it stays one.

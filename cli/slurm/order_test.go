@@ -74,6 +74,19 @@ func TestBSUBLines(t *testing.T) {
 	same(t, "request", []any{r.Name, r.WorkDir, r.TimeLimit}, []any{"fit", "/data", 90 * time.Minute})
 }
 
+func TestValuesMayLookLikeSlips(t *testing.T) {
+	d := startDaemon(t)
+	for line, name := range map[string]string{
+		`#SBATCH --comment "– rerun" -J "—test"`: "—test",
+		`#PBS -N "—test"`:                        "—test",
+		`#BSUB -J "—test"`:                       "—test",
+		`#SBATCH -J 'lr{1,2}' -o logs/%x/%j.out`: "lr{1,2}",
+	} {
+		d.mustRun(t, "sbatch", "#!/bin/sh\n"+line+"\n")
+		same(t, line, last(t, d, api.Submit).Request.Name, name)
+	}
+}
+
 func TestRefusalsNameTheCause(t *testing.T) {
 	d := startDaemon(t)
 	for _, c := range []struct{ line, script, want string }{
@@ -96,6 +109,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		{"sbatch", "#!/bin/sh\n" + strings.Repeat("x", job.MaxScript), "over the limit of 4M"},
 		{"sbatch", "#!/bin/sh\n\n#SBATCH --time=soon\n", `line 3 of the script: --time: "soon" is not a time`},
 		{"sbatch", "#!/bin/sh\n#SBATCH –N 2\n", `"\u2013N" is not an option; the line has a typeset dash`},
+		{"sbatch", "#!/bin/sh\n#SBATCH -J –a -–mem=1\n", `"-\u2013mem=1" is not an option`},
 		{"sbatch", "#!/bin/sh\n#SBATCH -J “my job”\n", "typeset dash or quote"},
 		{"sbatch", "#!/bin/sh\n#SBATCH --cpu_bind=cores\n", "an option of srun"},
 		{"sbatch", "#!/bin/sh\n#SBATCH --partiton=x\n", "did you mean --partition?"},

@@ -72,11 +72,11 @@ func (c *call) settlePattern(r *job.Request, option string, pattern *string) err
 	if err != nil {
 		return err
 	}
-	dir, name := filepath.Split(strings.ReplaceAll(rest, "%x", r.Name))
+	dir, name := filepath.Split(rest)
 	if home != "" {
 		dir = home + dir
 	}
-	if err := checkUnexpanded(r.WorkDir, dir); err != nil {
+	if err := checkUnexpanded(r.WorkDir, dir, "%x", r.Name); err != nil {
 		return err
 	}
 	if strings.ContainsAny(name, "$`") {
@@ -89,16 +89,20 @@ func (c *call) settlePattern(r *job.Request, option string, pattern *string) err
 const patternAdvice = "write ~ for your home, %u for your name, %j for the job's id and %a for its index"
 
 // checkUnexpanded refuses a directory whose name is a shell's notation, unless one of that very name exists.
-func checkUnexpanded(base, dir string) error {
+// Replacements, in pairs, are not notation, except for a leading ~: removing such a directory endangers the home.
+func checkUnexpanded(base, dir string, replacements ...string) error {
+	fill := strings.NewReplacer(replacements...)
 	parts := strings.Split(dir, "/")
 	for i, part := range parts {
-		isHome := i == 0 && strings.HasPrefix(part, "~")
+		isHome := i == 0 && strings.HasPrefix(fill.Replace(part), "~")
 		isList := strings.Contains(part, "{") && strings.Contains(part, ",")
 		if !isHome && !isList && !strings.ContainsAny(part, "$`*?") {
 			continue
 		}
-		if _, err := os.Stat(resolve(base, strings.Join(parts[:i+1], "/"))); err != nil {
-			return fmt.Errorf("no shell expands %.60q here, and there is no such directory; %s", part, patternAdvice)
+		path := fill.Replace(strings.Join(parts[:i+1], "/"))
+		if _, err := os.Stat(resolve(base, path)); err != nil {
+			return fmt.Errorf("no shell expands %.60q here, and there is no such directory; %s",
+				fill.Replace(part), patternAdvice)
 		}
 	}
 	return nil

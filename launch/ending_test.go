@@ -176,6 +176,10 @@ func TestRepeatedSignalIsDropped(t *testing.T) {
 func TestScriptThatDiesJustBeforeTheSupervisorsTermIsLostWithTheNode(t *testing.T) {
 	t.Parallel()
 	n := newNode(t)
+	// This comes first, since a job that is given to a supervisor as it exits is lost too.
+	step, _ := n.run(n.job(), "kill -TERM $$")
+	equal(t, "the cause of a TERM to the script alone", step.Cause, nil)
+
 	j := n.start(n.job(), "echo $PPID >supervisor; echo $$ >ready; exec sleep 600")
 	script := n.pid("ready")
 	must(t, unix.Kill(script, unix.SIGTERM))
@@ -183,9 +187,6 @@ func TestScriptThatDiesJustBeforeTheSupervisorsTermIsLostWithTheNode(t *testing.
 	must(t, unix.Kill(n.pid("supervisor"), unix.SIGTERM))
 	equal(t, "the step's cause", kind(n.stepEnd(j, job.BatchStep).Cause), job.ByNodeLoss)
 	equal(t, "the run's cause", kind(n.end(j).Cause), job.ByNodeLoss)
-
-	step, _ := n.run(n.job(), "kill -TERM $$")
-	equal(t, "the cause of a TERM to the script alone", step.Cause, nil)
 }
 
 func TestAdoptedLoginEndsWithTheJob(t *testing.T) {

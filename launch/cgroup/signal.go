@@ -63,6 +63,12 @@ func (g *Group) Signal(signal unix.Signal) { g.signalListed(g.Processes(), signa
 // signalListed spares a stranger who has got the pid of a listed process that has exited since.
 // A pidfd stays with its process, so one that is opened before the pid is seen in the group again is safe to use.
 func (g *Group) signalListed(pids []int, signal unix.Signal) {
+	if g.tracker() == "" {
+		for _, pid := range pids {
+			g.signalMarked(pid, signal)
+		}
+		return
+	}
 	const atOnce = 512 // This bounds the descriptors.
 	for batch := range slices.Chunk(pids, atOnce) {
 		pidfds := map[int]int{}
@@ -86,6 +92,25 @@ func (g *Group) signalListed(pids []int, signal unix.Signal) {
 			_ = unix.Close(fd) // Nothing was written.
 		}
 	}
+}
+
+// signalMarked checks only this process again. A second search of all of /proc would take so long
+// that a process which keeps forking and exiting would always be gone before its signal.
+func (g *Group) signalMarked(pid int, signal unix.Signal) {
+	if pid == unknownPID {
+		return
+	}
+	fd, err := unix.PidfdOpen(pid, 0)
+	if err != nil {
+		if !errors.Is(err, unix.ESRCH) { // The kernel has no pidfds, or there is none to spare.
+			_ = unix.Kill(pid, signal) // One that cannot be killed stays listed.
+		}
+		return
+	}
+	if mark, err := markOf(pid); g.mark.covers(mark) || err != nil {
+		_ = unix.PidfdSendSignal(fd, signal, nil, 0) // It may have exited.
+	}
+	_ = unix.Close(fd) // Nothing was written.
 }
 
 // Kill kills what is in the group, and returns what it found. It must be repeated until that is nothing.

@@ -114,7 +114,7 @@ func TestLaunchFailuresNameTheirCause(t *testing.T) {
 			func(r *job.Request) { r.Files.Stdout = "/proc/self/fd/2" }, "",
 			"output file /proc/self/fd/2 is unusable", 1, "/proc/self/fd/2",
 		},
-		{func(*job.Request) {}, "#!/no/python\n", `interpreter "/no/python" was not found`, 2, ""},
+		{func(*job.Request) {}, "#!/no/python\n", `interpreter "/no/python" was not found`, 2, "/no/python"},
 	} {
 		j := n.job()
 		j.Request.Files.Stderr = n.dir + "/err"
@@ -223,9 +223,9 @@ func TestOnlyAJobsOwnAbandonedSegmentsAreSwept(t *testing.T) {
 	names := map[string]string{}
 	for what, prefix := range map[string]string{
 		"abandoned": "sm_segment.a", "in use": "sm_segment.b", "staged": "dataset",
-		"older": "sm_segment.c", "foreign": "sm_segment.d",
+		"older": "sm_segment.c", "foreign": "sm_segment.d", "executable": "sm_segment.e",
 	} {
-		names[what] = fmt.Sprintf("/dev/shm/%s.%s", prefix, n.config.Cluster)
+		names[what] = fmt.Sprintf("/dev/shm/%s.%s.0", prefix, n.config.Cluster)
 		t.Cleanup(func() { _ = os.Remove(names[what]) })
 	}
 	stage := func(name string) {
@@ -233,10 +233,11 @@ func TestOnlyAJobsOwnAbandonedSegmentsAreSwept(t *testing.T) {
 		must(t, os.Chown(name, int(n.user.UID), -1))
 	}
 	stage(names["older"])
-	mapped := []string{names["abandoned"], names["in use"], names["staged"], names["older"]}
+	mapped := []string{names["abandoned"], names["in use"], names["staged"], names["older"], names["executable"]}
 	j := n.start(n.job(), "exec ./mapper "+strings.Join(mapped, " ")+" >mapping")
 	n.pid("mapping")
 	stage(names["foreign"])
+	must(t, os.Chmod(names["executable"], 0o700))
 	n.start(n.job(), "exec ./mapper "+names["in use"]+" >holder")
 	n.pid("holder")
 	n.SetTerms(j.Run(), cancel())
@@ -274,5 +275,39 @@ func BenchmarkJobs(b *testing.B) {
 			}
 			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "jobs/s")
 		})
+	}
+}
+
+func TestSegmentsAreKnownByTheirWholeNames(t *testing.T) {
+	for _, name := range strings.Fields(`sm_segment.n1.lab.1000.5a3f0001.12 vader_segment.n1.0 osc_rdma.n1.5a3f0001.4
+		open_mpi.0007 mpich_shar_tmpA1b2C3 mpich_shm_1f3a_0 Intel_MPI_x9Yz01 nccl-vzIpS6 nccl-03v824
+		nccl-shm-recv-1f3a-0-1-2 ucx_shm_posix_1f3a psm2_shm.1000000000000a0b0c0
+		psm3_shm.996.0x8003b4103:fe80000000000000:98039b03000c56de.0`) {
+		equal(t, "whether "+name+" is a segment", isSegmentName(name), true)
+	}
+	for _, name := range strings.Fields(`nccl-tests nccl-master nccl-2.21.tar.gz open_mpi.tar.gz sm_segment.c
+		Intel_MPI_Benchmarks mpich_shm_test psm2_shm.log`) {
+		equal(t, "whether "+name+" is a segment", isSegmentName(name), false)
+	}
+}
+
+func TestTempDirInAnotherRunsScratchMovesToTheJobsOwn(t *testing.T) {
+	t.Parallel()
+	n := newNode(t)
+	n.start(n.job(), `echo "$SLURM_TMPDIR" >parent; echo $$ >ready; exec sleep 600`)
+	n.pid("ready")
+	parent := strings.TrimSpace(n.read("parent"))
+	elsewhere := n.dir + "/" + nodeName(n.config.Cluster, "n2") + ".7.ABCDEFGH"
+	for dir, rest := range map[string]string{parent: "", parent + "/a/b": "/a/b", elsewhere + "/tmp/": "/tmp"} {
+		j := n.job()
+		p := program(`test -d "$TMPDIR" && echo "[${TMPDIR#"$SLURM_TMPDIR"}]"`)
+		p.Env = p.Env.With("TMPDIR", dir)
+		n.startProgram(j, Terms{}, p)
+		n.end(j)
+		equal(t, "what follows the job's scratch for "+dir, n.read("out"), "["+rest+"]")
+	}
+	for _, path := range []string{parent + "/a", elsewhere} {
+		_, err := os.Stat(path)
+		equal(t, "whether "+path+" is missing", os.IsNotExist(err), true)
 	}
 }

@@ -3,6 +3,7 @@ package launch
 import (
 	"maps"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,11 +29,20 @@ const (
 	maxSegments = 4096
 )
 
-// segmentPrefixes start the names of what MPI libraries and their transports leave there after a crash.
-var segmentPrefixes = []string{
-	"sm_segment.", "vader_segment.", "osc_sm.", "osc_rdma.", "open_mpi.", "mpich_shar_tmp", "mpich_shm", "mpich_vci",
-	"Intel_MPI_", "shm-col-space-", "ucx_shm_posix_", "psm_shm.", "psm2_shm.", "psm3_shm.", "nccl-", "mv2_shm",
-}
+// segmentName matches the whole names of what MPI libraries and their transports leave there after a crash.
+var segmentName = regexp.MustCompile(`^(` + strings.Join([]string{
+	`(sm_segment|vader_segment|osc_sm|osc_rdma)\..+\.\d+`, // The host's name, then numbers.
+	`open_mpi\.\d{4}`,
+	`(mpich_shar_tmp|Intel_MPI_|nccl-)[[:alnum:]]{6}`, // From mkstemp.
+	`mpich_(shm|vci)_[[:xdigit:]]+_\d+`,
+	`nccl-shm-(\w+-)?(send|recv)-[-[:xdigit:]]+`,
+	`ucx_shm_posix_[[:xdigit:]]+`,
+	`psm[23]?_shm\.[-.:x[:xdigit:]]+`,
+	`(shm-col-space-|mv2_shm).*\d`,
+}, "|") + `)$`)
+
+// chosenName is one such as nccl-master. Of mkstemp's names, one in two hundred looks like that.
+var chosenName = regexp.MustCompile(`^(Intel_MPI_|nccl-)[a-z]{6}$`)
 
 // segment is a file in sharedMemoryDir. Its inode tells it from another that had the name.
 type segment struct {
@@ -45,10 +55,7 @@ func segmentOf(info os.FileInfo) segment {
 }
 
 func isSegmentName(name string) bool {
-	if strings.HasPrefix(name, "nccl-") && strings.Contains(name, ".") { // NCCL's own have no dot, and its archives do.
-		return false
-	}
-	return slices.ContainsFunc(segmentPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	return segmentName.MatchString(name) && !chosenName.MatchString(name)
 }
 
 // segments finds the shared memory that a step's MPI library makes, so as to delete what a crash leaves.
@@ -194,7 +201,7 @@ func (w *segments) sweep() {
 }
 
 // removeIfUnused asks for a lease, which the kernel grants only if no process of any namespace has the file
-// open or mapped. After any failure the file stays.
+// open or mapped. After any failure the file stays, and so does a program.
 func (s segment) removeIfUnused() {
 	path := sharedMemoryDir + "/" + s.name
 	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
@@ -203,7 +210,7 @@ func (s segment) removeIfUnused() {
 	}
 	defer func() { _ = unix.Close(fd) }()
 	var stat unix.Stat_t
-	if unix.Fstat(fd, &stat) != nil || stat.Ino != s.inode {
+	if unix.Fstat(fd, &stat) != nil || stat.Ino != s.inode || stat.Mode&0o111 != 0 {
 		return
 	}
 	if _, err := unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_WRLCK); err == nil {

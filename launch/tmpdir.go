@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -23,24 +25,19 @@ func (s *step) withTempDir(env environment) environment {
 	if !filepath.IsAbs(path) {
 		path = s.workDir() + "/" + dir
 	}
-	var ofAnotherRun bool
+	if rest, found := r.cutScratch(path); found {
+		path = r.Scratch + rest
+		dir = path
+	}
 	err := s.asUser(func() error {
 		err := checkWritableDir(path)
 		if unlessMissing(err) != nil || err == nil {
 			return err
 		}
-		// After `export TMPDIR=$SLURM_TMPDIR` it names scratch elsewhere. Nothing would remove a copy of that here.
-		ofAnotherRun = strings.HasPrefix(filepath.Base(path), namePrefix+r.cluster+".")
-		if ofAnotherRun {
-			return nil
-		}
 		return s.makeDirs(path, 0o700)
 	})
-	switch {
-	case ofAnotherRun:
-		return env.with([]string{"TMPDIR=" + r.Scratch})
-	case err == nil:
-		return env
+	if err == nil {
+		return env.with([]string{"TMPDIR=" + dir})
 	}
 	warning := fmt.Sprintf("skerry: warning: TMPDIR %s is unusable on %s (%v), so it is set to /tmp",
 		dir, r.node, bare(err))
@@ -49,6 +46,22 @@ func (s *step) withTempDir(env environment) environment {
 		s.errors.flush()
 	}
 	return env.with([]string{"TMPDIR=/tmp"})
+}
+
+// scratchEnding is the job's id and the random part that end the name of a run's scratch directory.
+var scratchEnding = regexp.MustCompile(`\.\d+\.[A-Z2-7]{8}$`)
+
+// cutScratch returns what follows a run's scratch directory in a path, as after `export TMPDIR=$SLURM_TMPDIR/tmp`.
+// Another run's goes when that run ends, and nothing would remove a copy of it on another node.
+func (r *run) cutScratch(path string) (rest string, found bool) {
+	parts := strings.Split(filepath.Clean(path), "/")
+	for _, part := range slices.Backward(parts) {
+		if strings.HasPrefix(part, nodeName(r.cluster, "")) && scratchEnding.MatchString(part) {
+			return rest, true
+		}
+		rest = "/" + part + rest
+	}
+	return "", false
 }
 
 // checkWritableDir judges by the thread's effective ids.

@@ -135,6 +135,11 @@ func (j *Job) EmptiesOutput(options Files, pattern string) bool {
 	return j.Restarts() == 0 && !j.sharesWithElements(pattern)
 }
 
+// MayShareOutput reports whether a file is appended to only because other elements of the array may get its name.
+func (j *Job) MayShareOutput(options Files, pattern string) bool {
+	return !j.EmptiesOutput(options, pattern) && j.EmptiesOutput(options, "%j")
+}
+
 // sharesWithElements reports whether other elements of the job's array may get the same name from a pattern.
 func (j *Job) sharesWithElements(pattern string) bool {
 	if j.Array == nil || j.Array.Count == 1 {

@@ -31,6 +31,10 @@ type console struct {
 	newline  string
 	lost     atomic.Bool
 
+	job     *job.Job
+	scratch string                     // The run's, if srun is inside it.
+	shared  map[*os.File]*atomic.Int64 // The bytes written to each file that other elements may write to.
+
 	mu      sync.Mutex
 	said    map[string]bool
 	queue   []string
@@ -39,7 +43,8 @@ type console struct {
 
 // openConsole calls unread with each stream whose reader goes away.
 func openConsole(c SessionConfig, unread func(stream int)) (*console, error) {
-	k := &console{said: map[string]bool{}, newline: "\n"}
+	k := &console{said: map[string]bool{}, newline: "\n", job: c.Job, scratch: os.Getenv("SLURM_TMPDIR")}
+	k.shared = map[*os.File]*atomic.Int64{}
 	if c.Step.Options.Terminal != nil {
 		k.newline = "\r\n" // srun's terminal is raw.
 	}
@@ -64,6 +69,12 @@ func openConsole(c SessionConfig, unread func(stream int)) (*console, error) {
 		}
 		if k.opened, files[stream] = append(k.opened, f), f; stream == stdin {
 			k.input = f
+		}
+		if mayBeShared(c.Job, c.Step, stream) {
+			k.shared[f] = new(atomic.Int64)
+			if err := emptyIfStale(f, c.Job, k.scratch); err != nil {
+				failure = unusableFile(stream, path, err)
+			}
 		}
 	}
 	if sameFile(files[stdout], files[stderr]) {
@@ -128,7 +139,11 @@ func (k *console) writer(f *os.File, unread func()) func([]byte) {
 		if len(text) >= maxChunk/2 {
 			widen()
 		}
-		if _, err := f.Write(text); errors.Is(err, unix.EPIPE) {
+		n, err := f.Write(text)
+		if written := k.shared[f]; written != nil {
+			written.Add(int64(n))
+		}
+		if errors.Is(err, unix.EPIPE) {
 			unread()
 		} else if err != nil && !k.lost.Swap(true) {
 			k.Say(job.Printable(fmt.Sprintf("srun: error: output is being lost: %v", err)))
@@ -187,6 +202,9 @@ func (k *console) close(ctx context.Context) (complete bool) {
 		k.printers[stdout].close()
 		k.printers[stderr].close()
 		for _, f := range k.opened {
+			if written := k.shared[f]; written != nil {
+				noteIfAlone(f, written.Load(), k.job, k.scratch)
+			}
 			if err := f.Close(); err != nil {
 				k.lost.Store(true)
 				k.Say(job.Printable(fmt.Sprintf("srun: error: output may be lost: %v", err)))

@@ -90,7 +90,7 @@ func (s *Step) openStream(local, stream int, path string) (*os.File, error) {
 	case path == os.DevNull:
 		return s.config.OpenFile(path, os.O_RDWR)
 	case path != "" && (stream == stdin || alone && !s.config.Step.Options.Label):
-		return s.config.OpenFile(path, openFlag(s.config.Job, s.config.Step, stream))
+		return s.openFile(stream, path)
 	case path != "":
 		to, err := s.openSink(stream, path, alone)
 		if err != nil {
@@ -136,6 +136,19 @@ func (s *Step) pipe(stream int) (ours, theirs *os.File, err error) {
 	return ours, theirs, nil
 }
 
+func (s *Step) openFile(stream int, path string) (*os.File, error) {
+	c := s.config
+	f, err := c.OpenFile(path, openFlag(c.Job, c.Step, stream))
+	if err != nil || !mayBeShared(c.Job, c.Step, stream) {
+		return f, err
+	}
+	// Tasks write to it directly, so nothing tells who wrote what, and there are no notes to read.
+	if err := c.AsUser(func() error { return emptyIfStale(f, c.Job, "") }); err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}
+
 func (s *Step) openSink(stream int, path string, alone bool) (*printer, error) {
 	s.mu.Lock()
 	known := s.sinks[path]
@@ -143,7 +156,7 @@ func (s *Step) openSink(stream int, path string, alone bool) (*printer, error) {
 	if known != nil {
 		return known.printer, nil
 	}
-	f, err := s.config.OpenFile(path, openFlag(s.config.Job, s.config.Step, stream))
+	f, err := s.openFile(stream, path)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,76 @@
+package stepio
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"skerry/job"
+)
+
+// arrayFile is a step's output file with a line from before the array was submitted.
+type arrayFile struct {
+	t         *testing.T
+	path      string
+	submitted time.Time
+}
+
+func newArrayFile(t *testing.T) arrayFile {
+	a := arrayFile{t, filepath.Join(t.TempDir(), "result_1.txt"), time.Now().Add(-time.Minute)}
+	t.Setenv("SLURM_TMPDIR", t.TempDir())
+	if err := os.WriteFile(a.path, []byte("stale\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Chtimes(a.path, time.Time{}, a.submitted.Add(-time.Minute)); err != nil {
+		t.Fatal(err)
+	}
+	return a
+}
+
+// step prints a line as an element's srun does.
+func (a arrayFile) step(index int, line string) {
+	j := &job.Job{ID: job.ID(10 + index), Submitted: a.submitted, Array: &job.Array{ID: 10, Index: index, Count: 50}}
+	step := &job.Step{Shares: []job.StepShare{{Ranks: []int{0}}}}
+	step.Options.Files.Stdout = a.path
+	k, err := openConsole(SessionConfig{Job: j, Step: step, Stdout: os.Stdout, Stderr: os.Stderr}, func(int) {})
+	if err != nil {
+		a.t.Error(err)
+		return
+	}
+	k.printers[stdout].print(source{0, stdout}, []byte(line+"\n"))
+	if !k.close(a.t.Context()) {
+		a.t.Error("output was lost")
+	}
+}
+
+func (a arrayFile) holds(want string) {
+	a.t.Helper()
+	if text, err := os.ReadFile(a.path); err != nil || string(text) != want {
+		a.t.Errorf("the file holds %q (%v), want %q", text, err, want)
+	}
+}
+
+func TestAnElementEmptiesOnlyWhatIsStaleOrItsOwn(t *testing.T) {
+	a := newArrayFile(t)
+	a.step(1, "first")
+	a.holds("first\n")
+	a.step(1, "second")
+	a.holds("second\n")
+	a.step(2, "other")
+	a.step(1, "third")
+	a.step(1, "fourth")
+	a.holds("second\nother\nthird\nfourth\n")
+}
+
+func TestElementsThatStartTogetherLoseNoLine(t *testing.T) {
+	a := newArrayFile(t)
+	var elements sync.WaitGroup
+	for index := range 50 {
+		elements.Go(func() { a.step(index, "line") })
+	}
+	elements.Wait()
+	a.holds(strings.Repeat("line\n", 50))
+}

@@ -43,14 +43,20 @@ func checkInputSurvives(h *lab.Host) {
 	const refusal = "is also its input file"
 	h.Must("echo precious >in.0; echo precious >in.1; ln -s in.0 soft; ln in.0 hard; echo kept >other")
 	for _, files := range []string{"-i in.0 -o in.%t", "-i in.%t -o other -e soft", "-i in.%n -o hard"} {
-		id := h.Submit(files + " --wrap cat")
+		h.Refuses("sbatch "+files+" --wrap cat", "is the input")
+	}
+	// The commands follow links only in the directory of submission, so from another it is the node that finds them.
+	h.Must("mkdir elsewhere")
+	for _, files := range []string{"-i in.%t -o other -e soft", "-i in.%n -o hard"} {
+		id := h.Must("cd elsewhere; sbatch --parsable -D .. " + files + " --wrap cat")
 		h.Reaches(id, "FAILED")
 		h.Says("skerry why "+id, refusal)
 	}
 	for _, files := range []string{
 		"-i in.1 -o in.%t", "-i in.%t -o other -e in.1", "-i in.%t -l -o in.%t", "-o hard <in.0",
 	} {
-		h.Refuses("srun -N1 -n2 "+files+" cat", refusal)
+		h.Must("if srun -N1 -n2 " + files + " cat 2>refusal; then exit 1; fi")
+		h.Must("grep -e 'is the input' -e '" + refusal + "' refusal")
 	}
 	h.Prints("cat in.0 in.1 other | xargs", "precious precious kept")
 }

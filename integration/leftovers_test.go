@@ -119,9 +119,9 @@ func TestAJobRemovesNoSharedMemoryThatItDidNotMake(t *testing.T) {
 	n1 := c.Host("n1")
 	n1.Must("touch /dev/shm/nccl-2.21.tar.gz")
 	id := n1.Submit("--wrap 'srun sh -c \"touch began; gate go\"'")
-	n1.Must("gate began; touch /dev/shm/sm_segment.elsewhere go")
+	n1.Must("gate began; touch /dev/shm/sm_segment.elsewhere.0 go")
 	n1.Reaches(id, "COMPLETED")
-	n1.Prints("srun true; ls /dev/shm", "nccl-2.21.tar.gz\nsm_segment.elsewhere")
+	n1.Prints("srun true; ls /dev/shm", "nccl-2.21.tar.gz\nsm_segment.elsewhere.0")
 }
 
 func TestASegmentGoesWithATaskThatDiesAsSoonAsItHasMadeIt(t *testing.T) {

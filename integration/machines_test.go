@@ -132,6 +132,8 @@ func TestAHungFileSystemStallsOnlyThoseWhoUseIt(t *testing.T) {
 	ann.ComesToSay("cat complaints", "which is the limit")
 	id := bob.Submit("-W -o out --wrap 'srun echo served'")
 	bob.Prints("skerry logs "+id, "served")
+	ann.ComesToSay("skerry why "+stalled, "held up on n1", "waiting for its directory, files or program")
+	bob.Says("skerry status", "job "+stalled+" is waiting", "hung file system")
 
 	c.Signal("n1", syscall.SIGTERM)
 	c.Configure(lab.Options{Nodes: fmt.Sprintf("mounts = [%q]", c.Path("work/hung"))})

@@ -45,6 +45,7 @@ type Trouble struct {
 	What   string `json:"what"`
 	Remedy string `json:"remedy,omitzero"`
 	Unfit  bool   `json:"unfit,omitzero"` // The node must take no new work meanwhile.
+	Job    job.ID `json:"job,omitzero"`   // Set if it holds up only this job.
 }
 
 // RunResult says that nothing of a run remains on this node.

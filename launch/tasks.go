@@ -46,7 +46,9 @@ func (b badLaunch) Error() string { return b.detail }
 func (s *step) launch() {
 	var err error
 	if s.spec.ID != job.ExternStep {
+		done := s.run.watchdog.watch(stuckAfter, s.slowLaunch())
 		err = s.startTasks()
+		done()
 		s.glanceAfter(firstGlance)
 	}
 	var bad badLaunch
@@ -66,6 +68,14 @@ func (s *step) launch() {
 		}
 	})
 	wake.Nudge(s.changed)
+}
+
+func (s *step) slowLaunch() Trouble {
+	return Trouble{
+		What:   fmt.Sprintf("job %s is waiting for its directory, files or program to open", s.run.job.Label()),
+		Remedy: "look for a hung file system there; the job goes on once it answers",
+		Job:    s.run.job.ID,
+	}
 }
 
 func exitFor(err error) job.Exit {

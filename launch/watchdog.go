@@ -38,7 +38,10 @@ func (w *watchdog) overdue(now time.Time) (troubles []Trouble) {
 		}
 	}
 	slices.SortFunc(troubles, func(a, b Trouble) int { return cmp.Compare(a.What, b.What) })
-	return troubles
+	// Every heartbeat carries them, and a hung file system can hold up any number of jobs.
+	const mostTroubles = 100
+	slices.SortStableFunc(troubles, func(a, b Trouble) int { return cmp.Compare(a.Job, b.Job) })
+	return troubles[:min(len(troubles), mostTroubles)]
 }
 
 const checkFileSystem = "check that file system on the node; the jobs go on once it answers"

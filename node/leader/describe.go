@@ -93,6 +93,12 @@ func (l *Logic) obstacles(jobs []*job.Job, forAdmin bool) map[string]string {
 				found[share.Node] = report.PublicReason(k.vitals.Sick)
 			case len(k.vitals.Stuck) > 0 && j.State == job.Completing:
 				found[share.Node] = "a process will not die"
+			default:
+				for _, trouble := range k.vitals.Troubles {
+					if trouble.Job == j.ID {
+						found[share.Node] = trouble.What
+					}
+				}
 			}
 		}
 	}

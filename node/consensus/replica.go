@@ -33,6 +33,7 @@ type replica struct {
 	raft      *raft.Raft
 	running   atomic.Pointer[raft.Raft] // The same, for callbacks that may come before it is set.
 	leading   atomic.Pointer[Term]
+	reloading sync.Mutex // Held from reading raft's timeouts to changing them.
 
 	unsynced  chan struct{}
 	oversized chan struct{}
@@ -93,6 +94,8 @@ func (r *replica) campaignIfAlone() {
 	if voters := votersOf(r.servers()); len(voters) != 1 || voters[0].ID != raft.ServerID(r.id) {
 		return
 	}
+	r.reloading.Lock()
+	defer r.reloading.Unlock()
 	usual := r.raft.ReloadableConfig()
 	shorter := usual
 	shorter.HeartbeatTimeout--

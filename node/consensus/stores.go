@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"time"
 
 	"skerry/job/wake"
 
@@ -70,8 +71,10 @@ func (s stores) SetUint64(key []byte, n uint64) error { return s.Set(key, encode
 
 func (s stores) Set(key, value []byte) error {
 	for s.r.ctx.Err() == nil {
+		began := time.Now()
 		err := s.r.storage.vote.Set(map[string][]byte{string(key): value})
 		if err == nil {
+			s.r.allowForVote(syncsPerVote * time.Since(began))
 			return nil
 		}
 		_ = s.r.member.noteWrite(err)

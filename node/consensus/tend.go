@@ -40,6 +40,7 @@ func (m *Member) tendOnce(mark bool) {
 	if r == nil {
 		return
 	}
+	r.resetElectionTimeout()
 	if mark {
 		r.markSafe()
 	}

@@ -140,7 +140,12 @@ func (t *transport) InstallSnapshot(id raft.ServerID, to raft.ServerAddress, req
 }
 
 func (t *transport) RequestVote(id raft.ServerID, to raft.ServerAddress, request *raft.RequestVoteRequest, response *raft.RequestVoteResponse) error {
-	return pastStaleConns(func() error { return t.NetworkTransport.RequestVote(id, to, request, response) })
+	began := time.Now()
+	err := pastStaleConns(func() error { return t.NetworkTransport.RequestVote(id, to, request, response) })
+	if err == nil {
+		t.r.allowForVote(time.Since(began))
+	}
+	return err
 }
 
 func (t *transport) RequestPreVote(id raft.ServerID, to raft.ServerAddress, request *raft.RequestPreVoteRequest, response *raft.RequestPreVoteResponse) error {

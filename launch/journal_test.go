@@ -116,7 +116,7 @@ func TestAnyLossOfWhatWasSyncedIsNoticed(t *testing.T) {
 		if _, intact := decodeJournal(data); !intact {
 			t.Errorf("%s: a sound file counts as damaged", name)
 		}
-		for at := 0; at < end; at += 97 {
+		for at := 0; at < end; at += harmStride {
 			flipped, zeroed := bytes.Clone(data), bytes.Clone(data)
 			flipped[at] ^= 4
 			clear(zeroed[at:min(at+4096, end-1)])

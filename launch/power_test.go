@@ -23,9 +23,9 @@ type promises struct {
 // the recovery from the last cut. Some outages only kill the supervisor, which leaves the page cache as it is.
 func TestLossOfPowerBreaksNoPromise(t *testing.T) {
 	t.Parallel()
-	const seeds, cutsEach = 20, 25
+	const cutsEach = 25
 	var starts, results int
-	for seed := range uint64(seeds) {
+	for seed := range uint64(powerSeeds) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		d, p := newFrailDisk(), &promises{runs: map[job.Run]bool{}}
 		for cuts := 0; cuts < cutsEach; {
@@ -40,8 +40,8 @@ func TestLossOfPowerBreaksNoPromise(t *testing.T) {
 		}
 		starts, results = starts+int(p.lastJob), results+p.results
 	}
-	t.Logf("%d cuts, under %d starts and %d reported results", seeds*cutsEach, starts, results)
-	if results < seeds*cutsEach {
+	t.Logf("%d cuts, under %d starts and %d reported results", powerSeeds*cutsEach, starts, results)
+	if results < powerSeeds*cutsEach {
 		t.Errorf("only %d results were reported, which is no load", results)
 	}
 }

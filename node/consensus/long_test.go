@@ -2,4 +2,7 @@
 
 package consensus
 
-const powerCuts = 200
+const (
+	powerCuts      = 200
+	cutsPerCluster = 20
+)

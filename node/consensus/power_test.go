@@ -14,8 +14,6 @@ import (
 	"skerry/job/testdisk"
 )
 
-const cutsPerCluster = 20
-
 // outage is three voters on disks that lose power, and all that they have promised.
 type outage struct {
 	*lab

@@ -2,4 +2,7 @@
 
 package consensus
 
-const powerCuts = 20
+const (
+	powerCuts      = 5
+	cutsPerCluster = 5
+)

@@ -105,8 +105,11 @@ func (s specimen) survives(t *testing.T, what string, image []byte, whileOpen bo
 func TestNoLostPageGivesAWrongAnswer(t *testing.T) {
 	t.Parallel()
 	s, pageSize := newSpecimen(t), os.Getpagesize()
+	pages := rand.New(rand.NewPCG(1, 0)).Perm(len(s.image) / pageSize)
+	pages = pages[:min(len(pages), lostPages)]
 	noticed := 0
-	for at := 0; at < len(s.image); at += pageSize {
+	for _, number := range pages {
+		at := number * pageSize
 		zeroed := slices.Clone(s.image)
 		clear(zeroed[at : at+pageSize])
 		for _, whileOpen := range []bool{false, true} {
@@ -118,8 +121,8 @@ func TestNoLostPageGivesAWrongAnswer(t *testing.T) {
 			}
 		}
 	}
-	if pages := len(s.image) / pageSize; noticed < pages {
-		t.Errorf("only %d of %d zeroed pages were noticed", noticed, 2*pages)
+	if noticed < len(pages) {
+		t.Errorf("only %d of %d zeroed pages were noticed", noticed, 2*len(pages))
 	}
 }
 

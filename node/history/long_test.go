@@ -2,7 +2,10 @@
 
 package history
 
+import "math"
+
 const (
 	flips     = 2000
+	lostPages = math.MaxInt
 	powerCuts = 200
 )

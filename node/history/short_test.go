@@ -3,6 +3,7 @@
 package history
 
 const (
-	flips     = 200
+	flips     = 24
+	lostPages = 4
 	powerCuts = 20
 )

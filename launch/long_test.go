@@ -1,0 +1,8 @@
+//go:build long
+
+package launch
+
+const (
+	powerSeeds = 20
+	harmStride = 97
+)

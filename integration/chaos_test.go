@@ -17,11 +17,10 @@ import (
 )
 
 var (
-	chaosSeed   = flag.Uint64("chaos.seed", 1, "the seed of the chaos test's faults")
-	chaosFaults = flag.Int("chaos.faults", 200, "how many faults the chaos test makes, each under 50 jobs")
+	chaosSeed    = flag.Uint64("chaos.seed", 1, "the seed of the chaos test's faults")
+	chaosFaults  = flag.Int("chaos.faults", 200, "how many faults the chaos test makes")
+	jobsPerFault = flag.Int("chaos.jobs", 50, "how many jobs the chaos test submits for each fault")
 )
-
-const jobsPerFault = 50
 
 // chaosScript notes each start in the job's own file, whose lock shows a run that is still alive.
 const chaosScript = `#!/bin/sh
@@ -60,7 +59,7 @@ func TestChaos(t *testing.T) {
 	began := time.Now()
 	c := &chaos{
 		Cluster: lab.Start(t, lab.Options{Hosts: lab.Names(5), Top: impatient, Unstarted: true}), t: t, rand: rand.New(rand.NewPCG(*chaosSeed, 0)),
-		orders: make(chan struct{}, *chaosFaults*jobsPerFault), faults: map[string]int{}, harmed: map[string]harm{}, acknowledged: map[string]string{},
+		orders: make(chan struct{}, *chaosFaults**jobsPerFault), faults: map[string]int{}, harmed: map[string]harm{}, acknowledged: map[string]string{},
 	}
 	for _, h := range c.Hosts() { // Each has a disk of its own, which can be filled.
 		h.Must("mkdir ../state/$HOSTNAME; mount -t tmpfs -o size=256M,mode=755 tmpfs ../state/$HOSTNAME")
@@ -75,12 +74,12 @@ func TestChaos(t *testing.T) {
 		submitters.Go(c.submit)
 	}
 	for range *chaosFaults {
-		for range jobsPerFault {
+		for range *jobsPerFault {
 			c.orders <- struct{}{}
 		}
 		c.strike()
 		next := time.Now().Add(c.upTo(2 * time.Second))
-		c.mendUntil(func() bool { return time.Now().After(next) && len(c.orders) < 2*jobsPerFault && len(c.harmed) < 3 })
+		c.mendUntil(func() bool { return time.Now().After(next) && len(c.orders) < 2**jobsPerFault && len(c.harmed) < 3 })
 	}
 	c.mendUntil(func() bool { return len(c.harmed)+len(c.orders) == 0 })
 	close(c.orders)

@@ -226,6 +226,8 @@ func TestNoCommandReplacesAnotherFile(t *testing.T) {
 	writeFile(t, "in.txt", "data")
 	writeFile(t, "job.sh", "#!/bin/sh\n")
 	writeFile(t, "squeue", "notes")
+	writeFile(t, "hosts", "n1\n")
+	writeFile(t, "fit.py", "print(1)\n")
 	for _, err := range []error{os.Symlink("in.txt", "alias"), os.WriteFile("prog", []byte("\x7fELF"), 0o755)} {
 		if err != nil {
 			t.Fatal(err)
@@ -238,6 +240,10 @@ func TestNoCommandReplacesAnotherFile(t *testing.T) {
 		"sbatch -a 1-3 -i d.%a -o ./d.%a --wrap cat":      "is the input",
 		"sbatch -o %x job.sh":                             "is the script itself",
 		"srun -i in.txt -o in.txt cat":                    "is the input",
+		"sbatch -o job.sh --wrap true":                    "is a program",
+		"srun -o fit.py python3 fit.py":                   "is code that the command runs",
+		"sbatch -F hosts -o hosts job.sh":                 "is the host file",
+		"srun -w ./hosts -e hosts true":                   "is the host file",
 		"srun -o ./prog data":                             "is a program",
 		"scontrol update JobId=10 StdIn=/x/a StdOut=/x/a": "is the input",
 		"scontrol write batch_script 7 in.txt":            "is not a script",

@@ -15,10 +15,28 @@ var errNoHosts = errors.New("it names no host; list one on each line")
 
 // parseHosts reads a host list or, if it holds a slash, the file of that name.
 func parseHosts(text string) ([]string, error) {
-	if strings.Contains(text, "/") {
+	if namesFile(text) {
 		return readHostFile(text)
 	}
 	return topology.Expand(text)
+}
+
+func namesFile(hosts string) bool { return strings.Contains(hosts, "/") }
+
+// setHosts is parseHosts for the nodes that an order asks for.
+func (o *order) setHosts(text string) (err error) {
+	if namesFile(text) {
+		return o.readHosts(text)
+	}
+	o.hostFile = ""
+	o.hosts, err = topology.Expand(text)
+	return err
+}
+
+func (o *order) readHosts(path string) (err error) {
+	o.hostFile = path
+	o.hosts, err = readHostFile(path)
+	return err
 }
 
 // parseExcluded is parseHosts for nodes to stay off, of which a file may well have none.

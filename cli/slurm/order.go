@@ -28,6 +28,7 @@ type order struct {
 	// memoryOption is the one of --mem and its kin that the present source has used.
 	memoryOption           string
 	hosts                  []string // Of -w, in order and with repeats.
+	hostFile               string   // Where they were read from, if from a file.
 	sockets, gpusPerSocket int
 	useMinNodes            bool
 	keepOnBadDependency    bool
@@ -64,7 +65,7 @@ func (o *order) apply(sources ...[]option.Setting[order]) error {
 func (o *order) settleShape(c *call) (err error) {
 	s := &o.Shape
 	if path := c.getenv("SLURM_HOSTFILE"); path != "" && len(o.hosts) == 0 {
-		if o.hosts, err = readHostFile(path); err != nil {
+		if err = o.readHosts(path); err != nil {
 			return fmt.Errorf("$SLURM_HOSTFILE: %w", err)
 		}
 		s.Layout.Kind = cmp.Or(s.Layout.Kind, job.Arbitrary)

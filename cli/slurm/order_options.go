@@ -145,8 +145,8 @@ func placeOptions() option.Table[order] {
 	return option.Table[order]{
 		option.Parsed("-p --partition=NAMES $*_PARTITION", "Partitions, any one of which will do.", asList, func(o *order) *[]string { return &o.Partitions }),
 		option.Text("--reservation=NAME $*_RESERVATION", "Run inside this reservation.", func(o *order) *string { return &o.Reservation }),
-		option.Parsed("-w --nodelist=HOSTS", "Nodes that must be among those used; a file if it holds a slash.", parseHosts, func(o *order) *[]string { return &o.hosts }),
-		option.Parsed("-F --nodefile=FILE", "As --nodelist, from a file.", readHostFile, func(o *order) *[]string { return &o.hosts }),
+		option.New("-w --nodelist=HOSTS", "Nodes that must be among those used; a file if it holds a slash.", (*order).setHosts),
+		option.New("-F --nodefile=FILE", "As --nodelist, from a file.", (*order).readHosts),
 		option.Parsed("-x --exclude=HOSTS", "Nodes to stay off; a file if it holds a slash.",
 			parseExcluded, func(o *order) *[]string { return &o.Shape.Exclude }),
 		option.Text("-C --constraint=FEATURES $*_CONSTRAINT", "Features that the nodes must have, joined by & and |.", func(o *order) *string { return &o.Shape.Constraint }),

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"skerry/job"
@@ -80,7 +81,7 @@ func isSamePlainFile(a, b string) bool {
 
 func isProgram(path string) bool {
 	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {
+	if err != nil || !info.Mode().IsRegular() {
 		return false
 	}
 	start, _ := readStart(path) // What cannot be read is not plainly a program.
@@ -114,6 +115,26 @@ func writeScript(path, script string) error {
 		}
 	}
 	return os.WriteFile(path, []byte(script), 0o666)
+}
+
+// hostSources lists the file that the job's hosts were read from, if any.
+func (o *order) hostSources() []sourceFile {
+	if o.hostFile == "" {
+		return nil
+	}
+	return []sourceFile{{"the host file", resolve(o.SubmitDir, o.hostFile)}}
+}
+
+// codeSources lists the arguments that name source code, as in "python train.py".
+// Any other argument may be there to tell the program where its output goes.
+func codeSources(dir string, argv []string) (sources []sourceFile) {
+	suffixes := []string{".py", ".sh", ".bash", ".r", ".jl", ".pl", ".rb", ".m", ".js", ".lua", ".ipynb", ".jar"}
+	for _, word := range argv {
+		if slices.Contains(suffixes, strings.ToLower(filepath.Ext(word))) {
+			sources = append(sources, sourceFile{"code that the command runs", resolve(dir, word)})
+		}
+	}
+	return sources
 }
 
 // scriptSource is the file that a batch script was read from.

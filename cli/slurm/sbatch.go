@@ -144,7 +144,8 @@ func readBatchJob(c *call) (*order, api.Submission, error) {
 	if err := o.settle(c, filepath.Base(script.name)); err != nil {
 		return nil, api.Submission{}, err
 	}
-	if err := c.checkOutputs(o.Request, o.array, scriptSource(script, o.SubmitDir)); err != nil {
+	sources := append(o.hostSources(), scriptSource(script, o.SubmitDir))
+	if err := c.checkOutputs(o.Request, o.array, sources...); err != nil {
 		return nil, api.Submission{}, err
 	}
 	var args []string

@@ -260,7 +260,8 @@ func (o *order) settleStep(c *call, argv []string) (err error) {
 }
 
 // stepSources are the files that a step reads without naming them in --input.
-func (o *order) stepSources(argv []string) (sources []sourceFile) {
+func (o *order) stepSources(argv []string) []sourceFile {
+	sources := append(o.hostSources(), codeSources(o.SubmitDir, argv)...)
 	if o.Files.Stdin == "" {
 		sources = append(sources, sourceFile{"the input", "/dev/stdin"})
 	}

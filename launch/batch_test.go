@@ -311,3 +311,18 @@ func TestTempDirInAnotherRunsScratchMovesToTheJobsOwn(t *testing.T) {
 		equal(t, "whether "+path+" is missing", os.IsNotExist(err), true)
 	}
 }
+
+func TestATempDirThatNoShellExpandedIsNotMade(t *testing.T) {
+	t.Parallel()
+	n := newNode(t)
+	for _, dir := range []string{"~/tmp", "$SCRATCH/tmp"} {
+		j := n.job()
+		p := program(`echo "[$TMPDIR]"; ls -d '~' '$SCRATCH' 2>/dev/null`)
+		p.Env = p.Env.With("TMPDIR", dir)
+		n.startProgram(j, Terms{}, p)
+		n.end(j)
+		warning, rest, _ := strings.Cut(n.read("out"), "\n")
+		equal(t, "whether the warning says why", strings.Contains(warning, errUnexpanded.Error()), true)
+		equal(t, "what the job finds for "+dir, rest, "[/tmp]")
+	}
+}

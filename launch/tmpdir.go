@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,6 +13,9 @@ import (
 
 	"skerry/job"
 )
+
+// errUnexpanded keeps a directory named ~ from being made, which invites `rm -r ~`.
+var errUnexpanded = errors.New("no shell has expanded its ~ or $")
 
 // withTempDir returns the environment with a TMPDIR that works on this node, since the submitter's may be on its
 // machine alone. A missing directory is made as the user. If that fails, /tmp takes its place, as in Slurm.
@@ -33,6 +37,9 @@ func (s *step) withTempDir(env environment) environment {
 		err := checkWritableDir(path)
 		if unlessMissing(err) != nil || err == nil {
 			return err
+		}
+		if strings.HasPrefix(dir, "~") || strings.Contains(dir, "$") {
+			return errUnexpanded
 		}
 		return s.makeDirs(path, 0o700)
 	})

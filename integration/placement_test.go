@@ -31,7 +31,9 @@ func TestJobsAndStepsGoWhereTheyShould(t *testing.T) {
 	bob.Prints("skerry why --json $(squeue -h -o %i | sort -n | tail -1) | jq '.blockers | index("+elsewhere+")'", "null")
 
 	n1.Must("scancel -u 1001; scancel -u 1002")
-	ann.Reaches(ann.Submit("--deadline=now+4"+forever), "TIMEOUT")
+	cut := ann.Submit("--deadline=now+4" + forever)
+	ann.Reaches(cut, "TIMEOUT")
+	ann.Says("skerry why "+cut, "move --deadline")
 }
 
 func TestAScriptIsTriedElsewhereWhenItsPathFailsOnANode(t *testing.T) {
@@ -55,6 +57,16 @@ func TestAScriptIsTriedElsewhereWhenItsPathFailsOnANode(t *testing.T) {
 	ann.Becomes("squeue -h; test $(sacct -XnP -o State -j "+wide+" | grep -c COMPLETED) -ge 8 && echo most", "most")
 	n1.Says("skerry status", "n2: job "+wide+" could not use")
 	n1.Must("scontrol update NodeName=n2 State=RESUME")
+
+	// So it does when the script finds no program there. A program that no node has is blamed on none.
+	n1.Must("cp /bin/sleep data/there/nap")
+	lacking := ann.Submit("--exclusive -o /dev/null -a 1-30 --wrap 'data/there/nap 0.2'")
+	ann.Becomes("squeue -h; test $(sacct -XnP -o State -j "+lacking+" | grep -c FAILED) -le 3 && echo few", "few")
+	n1.Says("skerry status", "n2: job "+lacking+" could not use a program")
+	n1.Must("scontrol update NodeName=n2 State=RESUME")
+	mistyped := ann.Submit("-o /dev/null -a 1-30 --wrap no-such-program")
+	ann.Becomes("sacct -XnP -o State -j "+mistyped+" | uniq -c | xargs", "30 FAILED")
+	n1.Prints("skerry status | grep -c 'could not use' || true", "0")
 
 	// A path that works nowhere fails the job, and no node is blamed.
 	for _, options := range []string{"", "-a 1-30"} {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 	"unicode"
 
 	"golang.org/x/sys/unix"
@@ -39,11 +40,13 @@ func (c *Cause) Sentence(j *Job) string {
 		}
 		s += "; use a partition that is not preemptible to avoid that"
 	case ByTimeLimit:
-		flag := "--time"
+		remedy := "raise --time"
 		if c.Step != nil && *c.Step >= 0 {
-			flag = "srun's --time"
+			remedy = "raise srun's --time"
+		} else if j.CutByDeadline() {
+			remedy = "its deadline set that limit, so move --deadline"
 		}
-		s = fmt.Sprintf("%s reached its time limit of %s; raise %s", part, FormatDuration(cmp.Or(c.Time, j.TimeLimit)), flag)
+		s = fmt.Sprintf("%s reached its time limit of %s; %s", part, FormatDuration(cmp.Or(c.Time, j.TimeLimit)), remedy)
 	case ByCPUTime:
 		s = fmt.Sprintf("%s used up its CPU time of %s; raise --cpu-time", whole, FormatDuration(cmp.Or(c.Time, j.Request.CPUTime)))
 	case ByMemory:
@@ -81,6 +84,14 @@ func (c *Cause) Sentence(j *Job) string {
 	return asSentence(s)
 }
 
+// CutByDeadline reports a run whose time limit is less than it asked for, and ends at its deadline.
+func (j *Job) CutByDeadline() bool {
+	const rounding = 2 * time.Second // The limit is in whole seconds, and was set just before the start.
+	r := &j.Request
+	spare := r.Deadline.Sub(j.Started.Add(j.TimeLimit))
+	return !r.Deadline.IsZero() && j.TimeLimit != r.TimeLimit && spare.Abs() < rounding
+}
+
 func subject(j *Job, step *StepID) string {
 	switch {
 	case step == nil:
@@ -106,8 +117,13 @@ func (e Exit) Sentence(j *Job, step *StepID) string {
 // Unplanned reports an exit that a program is unlikely to have chosen, and so has not explained itself.
 func (e Exit) Unplanned() bool { return e.Signal != 0 || shellMeaning(e.Code) != "" }
 
+// These are the exit statuses that a shell gives for a program of its own accord.
+const notRunnable, notFound, bySignal = 126, 127, 128
+
+// LacksProgram reports the exit of a shell that could not find or run a program.
+func (e Exit) LacksProgram() bool { return e.Code == notFound || e.Code == notRunnable }
+
 func shellMeaning(status int) string {
-	const notRunnable, notFound, bySignal = 126, 127, 128
 	switch {
 	case status == notFound:
 		return "is not found; check its name and PATH"

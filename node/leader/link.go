@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"skerry/job"
+	"skerry/launch"
 	"skerry/node/state"
 	"skerry/topology"
 )
@@ -189,6 +190,7 @@ func (l *Logic) commitReport(now time.Time, r *Report) {
 			l.markDirty(r.Node, d.Run.Job)
 		}
 	}
+	failedForPath := func(e launch.Event) bool { return l.pathFailure(r.Node, e) != nil }
 	if l.state.Format < 2 || !slices.ContainsFunc(r.Events, failedForPath) {
 		l.commit(now, state.Entry{Reported: report}, acknowledge)
 		return

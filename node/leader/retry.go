@@ -13,10 +13,26 @@ import (
 // maxFalseStarts keeps a mistyped path from being tried on every node of a large cluster.
 const maxFalseStarts = 10
 
-// failedForPath reports whether an event is that of a script or a step which could not start for a path.
-func failedForPath(e launch.Event) bool {
-	end := e.StepEnded
-	return end != nil && end.Result.Cause != nil && end.Result.Cause.Path != ""
+// pathFailure drafts a retry for an event that may show a path missing on a node. For any other it returns nil.
+// Such an event is that of a script or a step which could not start, or of an element that lacked a program.
+func (l *Logic) pathFailure(node string, e launch.Event) *state.Retry {
+	end, j := e.StepEnded, l.state.Job(e.Run.Job)
+	if end == nil || j == nil || j.Run() != e.Run || !j.State.Active() {
+		return nil
+	}
+	isScript := end.Step == job.BatchStep
+	if end.Result.Cause == nil {
+		if !isScript || j.Array == nil || !end.Result.Exit.LacksProgram() {
+			return nil
+		}
+		return &state.Retry{Run: e.Run}
+	}
+	cause := *end.Result.Cause
+	cause.Node = node
+	if cause.Path == "" || isScript && j.FalseStarts >= maxFalseStarts || !isScript && !worksElsewhere(j, node, cause.Path) {
+		return nil
+	}
+	return &state.Retry{Run: e.Run, Cause: cause, Rerun: isScript}
 }
 
 // worksElsewhere reports whether a path that failed for a step on a node is known to work on another:
@@ -41,16 +57,11 @@ func (l *Logic) retries(now time.Time, r *state.Report) []state.Retry {
 	}
 	var retries []state.Retry
 	for _, e := range r.Events {
+		retry := l.pathFailure(r.Node, e)
+		if retry == nil {
+			continue
+		}
 		j := l.state.Job(e.Run.Job)
-		if !failedForPath(e) || j == nil || j.Run() != e.Run || !j.State.Active() {
-			continue
-		}
-		cause := *e.StepEnded.Result.Cause
-		cause.Node = r.Node
-		rerun := e.StepEnded.Step == job.BatchStep
-		if rerun && j.FalseStarts >= maxFalseStarts || !rerun && !worksElsewhere(j, r.Node, cause.Path) {
-			continue
-		}
 		avoid := l.state.NodesToAvoid(j)
 		if !slices.Contains(avoid, r.Node) {
 			avoid = append(avoid, r.Node)
@@ -60,7 +71,8 @@ func (l *Logic) retries(now time.Time, r *state.Report) []state.Retry {
 		if _, _, err := sched.Admit(now, sched.Snapshot{Cluster: l.state.Cluster()}, &trial); err != nil {
 			continue
 		}
-		retries = append(retries, state.Retry{Run: e.Run, Cause: cause, Avoid: avoid, Rerun: rerun})
+		retry.Avoid = avoid
+		retries = append(retries, *retry)
 	}
 	return retries
 }

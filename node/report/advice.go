@@ -114,7 +114,7 @@ func timeNeeded(j *job.Job) time.Duration {
 	switch {
 	case j.State == job.Completed && !hasStarvedStep(j):
 		return max(time.Second, time.Duration(float64(j.Elapsed(j.Ended))*headroom))
-	case j.State == job.Timeout && j.Cause != nil && j.Cause.Kind == job.ByTimeLimit:
+	case j.State == job.Timeout && j.Cause != nil && j.Cause.Kind == job.ByTimeLimit && !j.CutByDeadline():
 		return afterLimit * j.TimeLimit
 	}
 	return 0

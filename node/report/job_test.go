@@ -42,10 +42,13 @@ func TestAdviceFollowsHowTheJobEnded(t *testing.T) {
 		change func(*job.Job)
 		want   string
 	}{
-		"completed":       {func(*job.Job) {}, "--mem=2600M --time=1:15:00"},
-		"by the CPU":      {func(j *job.Job) { j.Request.Shape.MemPerCPU = 2 * topology.GiB }, "--mem-per-cpu=700M --time=1:15:00"},
-		"failed":          {func(j *job.Job) { j.State = job.Failed }, ""},
-		"out of time":     {func(j *job.Job) { j.State, j.Cause = job.Timeout, &job.Cause{Kind: job.ByTimeLimit} }, "--time=4:00:00"},
+		"completed":   {func(*job.Job) {}, "--mem=2600M --time=1:15:00"},
+		"by the CPU":  {func(j *job.Job) { j.Request.Shape.MemPerCPU = 2 * topology.GiB }, "--mem-per-cpu=700M --time=1:15:00"},
+		"failed":      {func(j *job.Job) { j.State = job.Failed }, ""},
+		"out of time": {func(j *job.Job) { j.State, j.Cause = job.Timeout, &job.Cause{Kind: job.ByTimeLimit} }, "--time=4:00:00"},
+		"at its deadline": {func(j *job.Job) {
+			j.State, j.Cause, j.Request.Deadline = job.Timeout, &job.Cause{Kind: job.ByTimeLimit}, j.Started.Add(j.TimeLimit)
+		}, ""},
 		"out of CPU time": {func(j *job.Job) { j.State, j.Cause = job.Timeout, &job.Cause{Kind: job.ByCPUTime} }, ""},
 		"out of memory":   {func(j *job.Job) { starve(j, whole) }, "--mem=16G"},
 		"past a kill":     {func(j *job.Job) { starve(j, whole); j.State, j.Cause = job.Completed, nil }, "--mem=16G"},

@@ -32,7 +32,8 @@ func (s *State) report(r *Report) {
 		}
 		switch {
 		case e.StepEnded != nil:
-			s.stepEnded(edit(j), r.Node, e.StepEnded)
+			excused := slices.ContainsFunc(r.Retries, func(retry Retry) bool { return retry.Run == e.Run })
+			s.stepEnded(edit(j), r.Node, e.StepEnded, excused)
 		case e.Stopping != nil && e.Stopping.Kind != job.ByJobEnd:
 			s.stop(j, e.Stopping)
 		case e.Ended != nil:
@@ -42,7 +43,7 @@ func (s *State) report(r *Report) {
 	}
 }
 
-func (s *State) stepEnded(j *job.Job, node string, e *launch.StepEnd) {
+func (s *State) stepEnded(j *job.Job, node string, e *launch.StepEnd, excused bool) {
 	step := j.Step(e.Step)
 	if e.Step == job.ExternStep && (step == nil || step.On(node) == nil) {
 		step = s.widenExtern(j, node)
@@ -53,7 +54,7 @@ func (s *State) stepEnded(j *job.Job, node string, e *launch.StepEnd) {
 	s.recordResult(j, step, node, e.Result)
 	if e.Step == job.BatchStep {
 		s.scriptEnded(j, node, e.Result)
-		s.learnFromScript(j, node, e.Result)
+		s.learnFromScript(j, node, e.Result, excused)
 	}
 	s.put(j)
 }

@@ -22,9 +22,9 @@ const (
 // Retry is the leader's decision that a path failed for a node's own reasons. It stands in the report of the failure.
 type Retry struct {
 	Run   job.Run   `json:"run"`
-	Cause job.Cause `json:"cause"`
+	Cause job.Cause `json:"cause"` // Empty for a script that ran, and lacked a program.
 	Avoid []string  `json:"avoid"` // With these left out, the job can still run.
-	// Rerun is set if nothing of the job has run. After a step's failure, only the rest of its array keeps off the node.
+	// Rerun is set if nothing of the job has run. Otherwise only the rest of its array keeps off the node.
 	Rerun bool `json:"rerun,omitzero"`
 }
 
@@ -53,7 +53,7 @@ func (s *State) retry(node string, r Retry) {
 		s.beginToEnd(j, &r.Cause)
 		s.put(j)
 	}
-	if old := s.nodes[node].PathFault; old == nil || s.now.Sub(old.At) > pathFaultKept {
+	if old := s.nodes[node].PathFault; r.Cause.Path != "" && (old == nil || s.now.Sub(old.At) > pathFaultKept) {
 		s.setPathFault(node, &api.PathFault{Path: r.Cause.Path, Job: origin(j), At: s.now})
 	}
 	if j.Array != nil {
@@ -62,7 +62,8 @@ func (s *State) retry(node string, r Retry) {
 }
 
 // learnFromScript takes back what retries had concluded, when the end of a script shows otherwise.
-func (s *State) learnFromScript(j *job.Job, node string, result job.StepResult) {
+// The script's own failure may have been put down to its node just now, which excused says.
+func (s *State) learnFromScript(j *job.Job, node string, result job.StepResult, excused bool) {
 	if c := result.Cause; c != nil && c.Path != "" {
 		if !slices.Contains(j.Avoid, node) { // It has failed everywhere, so its nodes are not to blame.
 			for _, tried := range j.Avoid {
@@ -79,8 +80,19 @@ func (s *State) learnFromScript(j *job.Job, node string, result job.StepResult) 
 		return // It may have been stopped before it began.
 	}
 	s.dropPathFault(node, func(f *api.PathFault) bool { return f.Path == j.Request.WorkDir })
-	if j.Array != nil {
-		s.setPathFailures(j.Array.ID, node, 0)
+	if j.Array == nil || excused {
+		return
+	}
+	s.setPathFailures(j.Array.ID, node, 0)
+	failures := s.arrays[j.Array.ID].pathFailures
+	for _, other := range slices.Sorted(maps.Keys(failures)) {
+		switch n := s.nodes[other]; {
+		case result.Exit.LacksProgram(): // No node was left to turn to, so the fault is the script's.
+			s.setPathFailures(j.Array.ID, other, 0)
+		case failures[other] >= maxPathFailures && n != nil && n.PathFault == nil:
+			// Only now is it known that the program exists somewhere, and is not mistyped.
+			s.setPathFault(other, &api.PathFault{Path: "a program", Job: origin(j), At: s.now})
+		}
 	}
 }
 

@@ -66,6 +66,9 @@ func checkLeftoversFinish(h *lab.Host) {
 		srun hostname > >(sort | { sleep 0.3; cat; } >late.out)'`)
 	h.Prints("xargs <late.out", "n1 n2")
 	h.Prints(`srun bash -c 'echo late > >(sleep 0.3; cat)'`, "late")
+	left := h.Submit("--wrap 'sleep 600 &'")
+	h.Reaches(left, "COMPLETED")
+	h.Says("skerry why "+left, "left processes behind", "`wait`")
 }
 
 func checkLostOutputFails(h *lab.Host) {

@@ -127,6 +127,8 @@ type StepResult struct {
 	Usage   Usage         `json:"usage,omitzero"`
 	Elapsed time.Duration `json:"elapsed,omitzero"` // By the node's monotonic clock, less suspensions.
 	Busiest string        `json:"busiest,omitzero"` // The program with the most CPU time, launchers and shells aside.
+	// Leftovers is set if processes outlived the tasks for too long, and were killed.
+	Leftovers bool `json:"leftovers,omitzero" format:"2,optional"`
 }
 
 // On finds a node's share, or returns nil.

@@ -90,7 +90,7 @@ func (s *step) live() {
 		if err := s.makeGroup(); err != nil {
 			s.abandon(r.fault(err), job.Exit{Code: 1})
 		} else {
-			s.runTasks(&k)
+			result.Leftovers = s.runTasks(&k)
 			result.Usage, result.Busiest = s.finishMetering()
 		}
 		k.remove()
@@ -98,8 +98,8 @@ func (s *step) live() {
 	s.finish(result)
 }
 
-// runTasks returns when the step has no process left.
-func (s *step) runTasks(k *killer) {
+// runTasks returns when the step has no process left. It reports whether it killed any that the tasks left behind.
+func (s *step) runTasks(k *killer) (leftovers bool) {
 	close(s.made)
 	shared := s.watchSegments()
 	go s.launch()
@@ -114,7 +114,7 @@ func (s *step) runTasks(k *killer) {
 		shared.lastLook()
 		s.terminate()
 		s.change(func() { s.closed = true })
-	} else if s.linger() {
+	} else if leftovers = s.linger(); leftovers {
 		shared.lastLook()
 	}
 	k.empty()
@@ -124,6 +124,7 @@ func (s *step) runTasks(k *killer) {
 	}
 	shared.sweep()
 	s.blameShutdown()
+	return leftovers
 }
 
 // await waits for c, or for the step to be stopped.

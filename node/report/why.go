@@ -121,6 +121,19 @@ func (w *Why) sayJob(j *job.Job, now time.Time) {
 		w.say("Job %s completed on %s after %s.", j.Label(), nodes, elapsed)
 	}
 	w.sayFailedSteps(j)
+	w.sayLeftovers(j)
+}
+
+// sayLeftovers explains a job that ended early because its program ran in the background.
+func (w *Why) sayLeftovers(j *job.Job) {
+	for _, s := range j.Steps {
+		for _, share := range s.Shares {
+			if share.Result != nil && share.Result.Leftovers {
+				w.say("Step %s left processes behind on %s, which were killed; end a script with `wait` to let them finish.", s.ID, share.Node)
+				return
+			}
+		}
+	}
 }
 
 // sayFailedSteps adds what the job's own cause does not tell: a script often outlives the step that failed.

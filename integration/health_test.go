@@ -34,6 +34,7 @@ health_interval = "1s"`, c.Path("work/complaint"))})
 		id := n3.Submit("-w n3 --wrap true")
 		n3.Says("skerry why "+id, fault.reason)
 		n3.Says("skerry status", fault.reason, "returns by itself")
+		n3.Says("skerry check || true", "it takes no jobs", fault.reason)
 		n3.Must(fault.cure)
 		n3.Reaches(id, "COMPLETED")
 	}

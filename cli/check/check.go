@@ -191,6 +191,7 @@ func (k *checker) askDaemon(ctx context.Context) {
 			k.self = &view.Nodes[i]
 		}
 	}
+	k.checkHealth()
 	own := &k.file.Settings
 	if os.Geteuid() != 0 && view.Settings.Digest() == view.Settings.Public().Digest() {
 		own = own.Public() // Only admins are told the commands in force.
@@ -199,6 +200,21 @@ func (k *checker) askDaemon(ctx context.Context) {
 		k.warn("daemon", fmt.Sprintf("the file differs from the settings in force, first in: %.200s", changes[0]), k.howToReload())
 	} else {
 		k.ok("daemon", "it runs with these settings, and "+view.Leader+" leads")
+	}
+}
+
+// checkHealth passes on what the daemon has found wrong with this node. The checks that follow may say more of it.
+func (k *checker) checkHealth() {
+	if k.self == nil {
+		return
+	}
+	explained := false
+	for _, trouble := range k.self.Troubles {
+		k.warn("node", trouble.What, cmp.Or(trouble.Remedy, "see `skerry status`"))
+		explained = explained || k.self.Sick != nil && k.self.Sick.Reason == trouble.What
+	}
+	if k.self.Sick != nil && !explained {
+		k.warn("node", "it takes no jobs: "+k.self.Sick.Reason, "it returns by itself once that is in order")
 	}
 }
 

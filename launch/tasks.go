@@ -223,8 +223,8 @@ func (s *step) explain(err error, c *spawn.Command) error {
 		bad.path = name
 		return bad
 	case strings.Contains(name, "/"):
-		return cannotRun(code,
-			"the program %q, or the interpreter that it names, was not found (No such file or directory)", name)
+		return cannotRun(code, "the program %q, or the interpreter that it names, was not found "+
+			"(No such file or directory); a script that was saved on Windows needs dos2unix", name)
 	}
 	return cannotRun(code, "the program %q was not found on PATH (No such file or directory)", name)
 }

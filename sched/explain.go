@@ -123,6 +123,7 @@ func (x *explainer) sayBar(d *demand) {
 		if j.Recovered {
 			x.say("The cluster was recovered from a backup or an older copy, and since then the job may have run or been cancelled.")
 			x.say("Look at its output. Then `scontrol release %s` runs it, and `scancel %[1]s` drops it.", refText(j))
+			x.say("Before you drop it, clear the dependency of any job that needs its success: `scontrol update JobId=ID Dependency=`.")
 			return
 		}
 		if c := j.Cause; j.Mishaps > 0 && c != nil && c.Node != "" {

@@ -94,6 +94,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		{"sbatch", "#\x00!\x00", "save text as UTF-8"},
 		{"sbatch", "#!/bin/sh\n#PBS –l walltime=1:00:00\n", `line 2 of the script: Invalid directive: "\u2013l"`},
 		{"sbatch", "#!/bin/sh\n#SBATCH -exclusive\n", "did you mean --exclusive?"},
+		{"sbatch", "#!/bin/sh\n#SBATCH -exclu\n", "is ambiguous"},
 		{"sbatch", "#!/bin/sh\n#SBATCH -out=x\n", "did you mean --out?"},
 		{"sbatch", "#!/bin/sh\n#SBATCH --output=“/abs/x”\n", "line 2 of the script: --output: \"“/abs/x”\" has typeset"},
 		{"sbatch", "#!/bin/sh\n#SBATCH -o $HOME/logs/%j.out\n", `no shell expands "$HOME"`},

@@ -112,7 +112,7 @@ func heldSinceRecovery(l *problemList, jobs []*job.Job) {
 	}
 	what := fmt.Sprintf("%s held since the recovery, and may have run or been cancelled before it", job.Counted(len(held), "job"))
 	named := strings.Join(held[:min(len(held), mostNamed)], " ")
-	l.add("", what, "look at each one's output, and `scontrol release` or `scancel` it: "+named)
+	l.add("", what, "look at each one's output, and `scontrol release` or `scancel` it as `skerry why` says: "+named)
 }
 
 // stranded counts the jobs that would wait for ever, as after a reload that removed their partition.

@@ -115,6 +115,9 @@ func (r *reader[T]) shorts(letters string) error {
 		// Flags alone, as in "squeue -all", may well be meant. It is a value or an unknown letter that shows the slip.
 		if (i < 0 || r.table[i].Value != "") && r.table.lacksDash(letters) {
 			name, _, _ := strings.Cut(letters, "=")
+			if _, err := r.table.find(name); err != nil {
+				return fmt.Errorf("-%s has one dash, so it would be read letter by letter; with two, %w", name, err)
+			}
 			return fmt.Errorf("-%s has one dash, so it would be read letter by letter; did you mean --%[1]s?", name)
 		}
 		if i < 0 {

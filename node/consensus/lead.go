@@ -168,7 +168,7 @@ func (t *Term) describe() view {
 		Unused: m.config.Machine.Unused(), Problems: m.config.Machine.Problems(m.config.Name),
 	}
 	v.Detached, v.Unreachable = t.reach.faults()
-	seats := t.r.seats(nil)
+	seats := t.r.seats(m.members())
 	slices.SortStableFunc(seats, func(a, b seat) int { return cmp.Compare(a.node.Name, b.node.Name) })
 	var others []Replica
 	for _, seat := range seats {

@@ -30,17 +30,25 @@ func (r *replica) seats(members []gossip.Member) (seats []seat) {
 			s.stored, silence = r.transport.status(server.ID)
 		}
 		s.silent, s.lost = silence > r.patience(), silence > max(time.Duration(r.member.grace.Load()), r.patience())
-		for _, member := range members {
-			if member.ID == node {
-				s.eligible = member.Voter
-			}
-			if member.Name == s.node.Name && !member.Quiet() && member.Replica != id && s.silent {
-				s.lost = true
-			}
-		}
-		seats = append(seats, s)
+		seats = append(seats, s.withGossip(members, s.leader || r.transport.reached(server.ID)))
 	}
 	return seats
+}
+
+// withGossip adds what the seat's node says of itself. Gossip lags, so a replica that answers is believed over it.
+func (s seat) withGossip(members []gossip.Member, answers bool) seat {
+	replica, node := splitAddress(s.server.Address)
+	for _, member := range members {
+		if member.ID == node {
+			s.eligible = member.Voter
+		}
+		disowned := member.Name == s.node.Name && !member.Quiet() && member.Replica != replica
+		// A voter is not waited for: each new leader would count it as sound again, and dismiss its successor.
+		if disowned && (s.silent || s.voter && !answers) {
+			s.silent, s.lost = true, true
+		}
+	}
+	return s
 }
 
 // steering is the leader's loop over the voters.

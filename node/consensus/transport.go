@@ -46,6 +46,7 @@ type follower struct {
 	stored     uint64    // The last index that it holds.
 	answered   time.Time // When it last accepted entries, or was first seen.
 	installing bool      // A snapshot is on its way.
+	reached    bool      // The latest request of this term got an answer.
 }
 
 func newTransport(r *replica, logger hclog.Logger) *transport {
@@ -86,6 +87,8 @@ func (t *transport) status(id raft.ServerID) (stored uint64, silence time.Durati
 	return f.stored, time.Since(f.answered)
 }
 
+func (t *transport) reached(id raft.ServerID) bool { return t.note(id, func(*follower) {}).reached }
+
 func (t *transport) forgetFollowers() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -95,15 +98,20 @@ func (t *transport) forgetFollowers() {
 // AppendEntries keeps trying a follower that is down. Raft would back off for
 // up to 10 s, and commit nothing meanwhile if the majority hung on that follower.
 func (t *transport) AppendEntries(id raft.ServerID, to raft.ServerAddress, request *raft.AppendEntriesRequest, response *raft.AppendEntriesResponse) error {
+	send := func() error {
+		err := t.NetworkTransport.AppendEntries(id, to, request, response)
+		t.note(id, func(f *follower) { f.reached = err == nil })
+		return err
+	}
 	if heartbeat := request.PrevLogEntry == 0 && len(request.Entries) == 0; heartbeat {
-		return t.NetworkTransport.AppendEntries(id, to, request, response)
+		return send()
 	}
 	last, _ := t.r.storage.log.LastIndex()
 	if synced := t.r.storage.log.Synced(); synced < last {
 		request.LeaderCommitIndex = min(request.LeaderCommitIndex, synced) // See StoreLogs.
 	}
 	for {
-		err := t.NetworkTransport.AppendEntries(id, to, request, response)
+		err := send()
 		if err == nil {
 			break
 		}

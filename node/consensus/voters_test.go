@@ -6,7 +6,10 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/hashicorp/raft"
+
 	"skerry/bus"
+	"skerry/gossip"
 )
 
 // From any mix of seats the moves must end, keep a majority that answers, and leave an odd number of voters.
@@ -71,4 +74,24 @@ func play(next move, seats []seat, spares []bus.Peer) ([]seat, []bus.Peer) {
 	case rest:
 	}
 	return seats, spares
+}
+
+func TestANewLeaderKnowsAtOnceThatAVotersCopyIsGone(t *testing.T) {
+	peer := bus.Peer{ID: "node", Name: "n2"}
+	old := seat{server: raft.Server{Address: raftAddress("old", peer.ID)}, node: peer, voter: true}
+	successor := seat{server: raft.Server{Address: raftAddress("new", peer.ID)}, node: peer}
+	members := []gossip.Member{{Peer: peer, Meta: gossip.Meta{Voter: true, Replica: "new"}}}
+	seats := []seat{
+		{voter: true, eligible: true, leader: true}, {voter: true, eligible: true},
+		old.withGossip(members, false), successor.withGossip(members, false),
+	}
+	if !seats[2].silent {
+		t.Error("the old copy counts as one that takes entries")
+	}
+	if next := nextMove(seats, nil); next.action != promote || next.seat != seats[3] {
+		t.Errorf("want the successor promoted, got %+v", next)
+	}
+	if old.withGossip(members, true).lost {
+		t.Error("gossip was believed over a replica that answers")
+	}
 }

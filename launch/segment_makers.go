@@ -86,8 +86,7 @@ func (m *segmentMakers) attribute(c creation) {
 		return
 	}
 	for step := range m.steps {
-		if step.uid == ownerOf(info) && step.hasProcess(c.pid) {
-			step.claim(segmentOf(info))
+		if step.uid == ownerOf(info) && step.hear(segmentOf(info), c.pid) {
 			return
 		}
 	}

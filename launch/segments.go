@@ -67,12 +67,15 @@ type segments struct {
 	makers     *segmentMakers // Nil if the processes have to be looked at.
 	processes  func() []int
 	hasProcess func(pid int) bool
+	launching  func() bool
 	older      []segment // Those that were there before the step.
 
 	mu    sync.Mutex
 	timer *time.Timer
 	looks map[segment]int
 	own   map[segment]bool
+	// early has the makers of the files that appeared while tasks were being started, and that no step knew.
+	early map[segment]int
 	over  bool
 }
 
@@ -80,7 +83,8 @@ type segments struct {
 func (s *step) watchSegments() *segments {
 	w := &segments{
 		uid: s.run.job.User.UID, makers: s.run.segmentMakers, processes: s.group.Processes, hasProcess: s.hasProcess,
-		own: map[segment]bool{},
+		launching: func() bool { return s.check(func() bool { return s.launching }) },
+		own:       map[segment]bool{}, early: map[segment]int{},
 	}
 	if w.makers != nil {
 		w.makers.add(w)
@@ -111,6 +115,21 @@ func (w *segments) claim(s segment) {
 	if len(w.own) < maxSegments {
 		w.own[s] = true
 	}
+}
+
+// hear reports whether the step takes a new file for its own.
+func (w *segments) hear(s segment, maker int) bool {
+	launching := w.launching()
+	if w.hasProcess(maker) {
+		w.claim(s)
+		return true
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if launching && len(w.early) < maxSegments { // A task can make a file and die before its start has been noted.
+		w.early[s] = maker
+	}
+	return false
 }
 
 func (s segment) exists() bool {
@@ -187,7 +206,12 @@ func (w *segments) search(wanted []segment) {
 // sweep follows the death of the step's last process.
 func (w *segments) sweep() {
 	if w.makers != nil {
-		w.makers.remove(w)
+		w.makers.remove(w) // From here on nothing else touches w.early.
+		for s, maker := range w.early {
+			if w.hasProcess(maker) {
+				w.claim(s)
+			}
+		}
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -58,7 +58,7 @@ func TestHistoryIsDeletedOnlyOnceConfirmed(t *testing.T) {
 		c.Signal("n1", syscall.SIGTERM)
 		c.StartDaemon("n1")
 	}
-	h.Must("sbatch -W -a 1-3 --wrap true")
+	h.Must("sbatch -W -a 1-3 --wrap true; touch ended")
 
 	c.Configure(lab.Options{Tables: "[partitions.fresh]"})
 	c.Signal("n1", syscall.SIGHUP)
@@ -73,6 +73,7 @@ func TestHistoryIsDeletedOnlyOnceConfirmed(t *testing.T) {
 	restart()
 	h.ComesToSay("skerry status", "keep_history in its config file has no clear unit")
 
+	h.Becomes("find ended -not -newermt '2 seconds ago'", "ended")
 	c.Configure(lab.Options{Top: `keep_history = "1s"`})
 	c.Signal("n1", syscall.SIGHUP)
 	h.ComesToSay("skerry status", "not reloaded: keep_history would delete")
@@ -111,7 +112,7 @@ func TestAFailedLookUpLiftsNoLimit(t *testing.T) {
 cd %s
 shift; database=$1; shift
 echo $database >>lookups
-[ -e away ] && exit 2
+[ -e away ] && [ "$*" != 0 ] && exit 2 # Root is in the local files.
 [ -e broken ] && exit 1
 for id; do
 	case $database in

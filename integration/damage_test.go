@@ -139,13 +139,17 @@ func TestTheJobThatFillsTwoVotersDisksCanBeCancelled(t *testing.T) {
 	for range 6 {
 		held = append(held, roomy.Submit("-H "+tallied))
 	}
+	longName := strings.Repeat("x", 4000)
+	sweep := roomy.Submit("-H -a 1-30 -J " + longName + " --wrap true")
 	filler := roomy.Submit("-N2 -w " + strings.Join(full, ",") + ` -o /dev/null --wrap "srun sh -c '
 		while :; do cat /dev/zero >>../state/\$SLURMD_NODENAME/filler; sleep 0.05; done'"`)
 	roomy.ComesToSay("skerry status", "is full on "+strings.Join(full, ", "), "no job is accepted")
 	roomy.Refuses("sbatch --wrap true", "is full on "+full[0], "free some space")
 
-	// These changes take more than the log's file had room for within it.
-	roomy.Must(`for i in $(seq 100); do scontrol update JobId=` + held[0] + ` Comment=$(printf %01000d $i); done`)
+	roomy.Refuses("scontrol update JobId="+held[0]+" Comment=x", "is full on "+full[0])
+
+	// These cancels take more than the log's file had room for within it.
+	roomy.Must("for i in $(seq 30); do scancel -n " + longName + " " + sweep + "_$i; done")
 	roomy.Must("scancel " + filler + " " + strings.Join(held, " "))
 	roomy.Becomes("sacct -XnP -o State -j "+filler+","+strings.Join(held, ",")+" | cut -d' ' -f1 | uniq", "CANCELLED")
 	roomy.Becomes("squeue -h -o %i", w.held)

@@ -128,6 +128,6 @@ func TestASegmentGoesWithATaskThatDiesAsSoonAsItHasMadeIt(t *testing.T) {
 	t.Parallel()
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(1)})
 	n1 := c.Host("n1")
-	n1.Refuses(`srun bash -c ': >/dev/shm/mpich_shm_1 >/dev/shm/staged; kill -SEGV $$'`, "Segmentation fault")
+	n1.Refuses(`srun bash -c ': >/dev/shm/mpich_shm_1f_0 >/dev/shm/staged; kill -SEGV $$'`, "Segmentation fault")
 	n1.Prints("ls /dev/shm", "staged")
 }

@@ -52,7 +52,9 @@ scoped() { systemd-run -q --scope -p Delegate=yes "$@"; }
 scoped /var/cgroup.test -test.v || status=1
 find /sys/fs/cgroup -depth -type d -exec sh -c 'echo -cpuset >"$0/cgroup.subtree_control"' {} ';'
 for controller in cpuset freezer; do
-	mkdir /run/stray-$controller; mount -t cgroup -o $controller none /run/stray-$controller
+	mkdir /run/stray-$controller
+	# The kernel frees a controller some time after its last group has gone.
+	timeout 120 sh -c 'until mount -t cgroup -o $0 none /run/stray-$0; do sleep 1; done' $controller
 done
 scoped /var/cgroup.test -test.v -test.run 'Limits|Frozen' || status=1
 /var/launch.test -test.v -test.run 'HeldToTheirCPUs|ProcessCount' || status=1

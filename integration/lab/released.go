@@ -37,7 +37,7 @@ var released = sync.OnceValues(func() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	path := filepath.Join(cache, "skerry", "released-"+releasedCommit, "skerry")
+	path := filepath.Join(cache, "skerry", "release-"+releasedCommit, "skerry")
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 		return path, err
 	}
@@ -68,7 +68,8 @@ func buildReleased(path string) error {
 	if output, err := unpack.CombinedOutput(); err != nil {
 		return fmt.Errorf("unpacking commit %s: %w\n%s", releasedCommit, err, output)
 	}
-	build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", "skerry", ".")
+	flags := "-ldflags=-s -w -X skerry/cli.commit=" + releasedCommit
+	build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", flags, "-o", "skerry", ".")
 	build.Dir = source
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {

@@ -40,11 +40,14 @@ func TestStatusFailsOnceTheReserveIsUsedUp(t *testing.T) {
 	roomy := c.Host(c.AwaitLeader("n1", 3).Leader)
 	full := without(lab.Names(3), roomy.Name)
 	id := roomy.Submit("-H " + tallied)
+	// Only cancels are still recorded, and a long name makes each one large.
+	longName := strings.Repeat("x", 4000)
+	sweep := roomy.Submit("-H -a 1-4000 -J " + longName + " --wrap true")
 	for _, name := range full {
 		c.Host(name).Refuses("cat /dev/zero >../state/$HOSTNAME/filler", "No space left")
 	}
 	roomy.Must(`for i in 1 2 3 4 5 6 7 8; do
-		while timeout 10 scontrol update JobId=` + id + ` Comment=$(printf %01000d $RANDOM); do :; done &
+		for index in $(seq $i 8 4000); do timeout 10 scancel -n ` + longName + ` ` + sweep + `_$index || break; done &
 	done; wait`)
 	r := roomy.Run("skerry status")
 	if r.Status != 1 || !strings.Contains(r.Stdout, "is full on "+strings.Join(full, ", ")) {

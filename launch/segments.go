@@ -30,19 +30,22 @@ const (
 )
 
 // segmentName matches the whole names of what MPI libraries and their transports leave there after a crash.
-var segmentName = regexp.MustCompile(`^(` + strings.Join([]string{
-	`(sm_segment|vader_segment|osc_sm|osc_rdma)\..+\.\d+`, // The host's name, then numbers.
-	`open_mpi\.\d{4}`,
-	`(mpich_shar_tmp|Intel_MPI_|nccl-)[[:alnum:]]{6}`, // From mkstemp.
-	`mpich_(shm|vci)_[[:xdigit:]]+_\d+`,
-	`nccl-shm-(\w+-)?(send|recv)-[-[:xdigit:]]+`,
-	`ucx_shm_posix_[[:xdigit:]]+`,
-	`psm[23]?_shm\.[-.:x[:xdigit:]]+`,
-	`(shm-col-space-|mv2_shm).*\d`,
-}, "|") + `)$`)
+// Like the next, it is compiled at its first use, or every command would pay for that as it starts.
+var segmentName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(` + strings.Join([]string{
+		`(sm_segment|vader_segment|osc_sm|osc_rdma)\..+\.\d+`, // The host's name, then numbers.
+		`open_mpi\.\d{4}`,
+		`(mpich_shar_tmp|Intel_MPI_|nccl-)[[:alnum:]]{6}`, // From mkstemp.
+		`mpich_(shm|vci)_[[:xdigit:]]+_\d+`,
+		`nccl-shm-(\w+-)?(send|recv)-[-[:xdigit:]]+`,
+		`ucx_shm_posix_[[:xdigit:]]+`,
+		`psm[23]?_shm\.[-.:x[:xdigit:]]+`,
+		`(shm-col-space-|mv2_shm).*\d`,
+	}, "|") + `)$`)
+})
 
 // chosenName is one such as nccl-master. Of mkstemp's names, one in two hundred looks like that.
-var chosenName = regexp.MustCompile(`^(Intel_MPI_|nccl-)[a-z]{6}$`)
+var chosenName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(Intel_MPI_|nccl-)[a-z]{6}$`) })
 
 // segment is a file in sharedMemoryDir. Its inode tells it from another that had the name.
 type segment struct {
@@ -55,7 +58,7 @@ func segmentOf(info os.FileInfo) segment {
 }
 
 func isSegmentName(name string) bool {
-	return segmentName.MatchString(name) && !chosenName.MatchString(name)
+	return segmentName().MatchString(name) && !chosenName().MatchString(name)
 }
 
 // segments finds the shared memory that a step's MPI library makes, so as to delete what a crash leaves.

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -56,14 +57,14 @@ func (s *step) withTempDir(env environment) environment {
 }
 
 // scratchEnding is the job's id and the random part that end the name of a run's scratch directory.
-var scratchEnding = regexp.MustCompile(`\.\d+\.[A-Z2-7]{8}$`)
+var scratchEnding = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\.\d+\.[A-Z2-7]{8}$`) })
 
 // cutScratch returns what follows a run's scratch directory in a path, as after `export TMPDIR=$SLURM_TMPDIR/tmp`.
 // Another run's goes when that run ends, and nothing would remove a copy of it on another node.
 func (r *run) cutScratch(path string) (rest string, found bool) {
 	parts := strings.Split(filepath.Clean(path), "/")
 	for _, part := range slices.Backward(parts) {
-		if strings.HasPrefix(part, nodeName(r.cluster, "")) && scratchEnding.MatchString(part) {
+		if strings.HasPrefix(part, nodeName(r.cluster, "")) && scratchEnding().MatchString(part) {
 			return rest, true
 		}
 		rest = "/" + part + rest

@@ -2,7 +2,6 @@ package history
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,21 +11,13 @@ import (
 	"skerry/job/durable"
 )
 
-// maxDamaged bounds the damaged files that are kept. Each further one replaces the last.
-const maxDamaged = 5
-
 // notePath is a file that holds meta.Damaged from before a file is set aside until its successor has stored that.
 func (s *Store) notePath() string { return s.path + ".salvage" }
 
 // setDamagedAside returns the file's new name, which is empty if there was no file. The caller holds s.writing.
 func (s *Store) setDamagedAside() (string, error) {
-	if _, err := os.Lstat(s.path); errors.Is(err, fs.ErrNotExist) {
-		return "", nil
-	} else if err != nil {
-		return "", err
-	}
-	kept, err := s.freeDamagedName()
-	if err != nil {
+	kept, err := durable.MakeWay(s.path, ".damaged")
+	if kept == "" || err != nil {
 		return "", err
 	}
 	s.mu.Lock()
@@ -40,20 +31,6 @@ func (s *Store) setDamagedAside() (string, error) {
 		return "", err
 	}
 	return kept, durable.Rename(s.path, kept)
-}
-
-// freeDamagedName follows durable.SetAside, which tells the name only after the rename.
-func (s *Store) freeDamagedName() (string, error) {
-	name := s.path + ".damaged"
-	for n := 2; n <= maxDamaged; n++ {
-		if _, err := os.Lstat(name); errors.Is(err, fs.ErrNotExist) {
-			break
-		} else if err != nil {
-			return "", err
-		}
-		name = fmt.Sprintf("%s.damaged.%d", s.path, n)
-	}
-	return name, os.RemoveAll(name)
 }
 
 func (s *Store) writeNote(names []string) error {

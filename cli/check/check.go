@@ -208,12 +208,10 @@ func (k *checker) checkHealth() {
 	if k.self == nil {
 		return
 	}
-	explained := false
 	for _, trouble := range k.self.Troubles {
 		k.warn("node", trouble.What, cmp.Or(trouble.Remedy, "see `skerry status`"))
-		explained = explained || k.self.Sick != nil && k.self.Sick.Reason == trouble.What
 	}
-	if k.self.Sick != nil && !explained {
+	if k.self.HasOtherSickness() {
 		k.warn("node", "it takes no jobs: "+k.self.Sick.Reason, "it returns by itself once that is in order")
 	}
 }

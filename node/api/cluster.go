@@ -1,6 +1,7 @@
 package api
 
 import (
+	"slices"
 	"time"
 
 	"skerry/job"
@@ -126,4 +127,9 @@ type ReservationChange struct {
 	IgnoreJobs  bool            `json:"ignore_jobs,omitzero"` // Book it though jobs may still run then.
 	Replace     bool            `json:"replace,omitzero"`
 	Delete      bool            `json:"delete,omitzero"`
+}
+
+// HasOtherSickness reports a sickness that none of the node's Troubles already tells of.
+func (n *Node) HasOtherSickness() bool {
+	return n.Sick != nil && !slices.ContainsFunc(n.Troubles, func(t launch.Trouble) bool { return t.What == n.Sick.Reason })
 }

@@ -153,12 +153,10 @@ func outOfService(l *problemList, n *api.Node) {
 	} else if n.Drain != nil {
 		l.add(n.Name, "drained: "+n.Drain.Reason, resume)
 	}
-	explained := false
 	for _, trouble := range n.Troubles {
 		l.add(n.Name, trouble.What, trouble.Remedy)
-		explained = explained || n.Sick != nil && n.Sick.Reason == trouble.What
 	}
-	if n.Sick != nil && !explained {
+	if n.HasOtherSickness() {
 		l.add(n.Name, "sick: "+n.Sick.Reason, "it returns by itself once that is in order")
 	}
 	for _, id := range n.OffGPUs {

@@ -21,7 +21,7 @@ func (l *Logic) describeCluster(now time.Time, c *call, _ *api.None) {
 	if !c.by.Admin {
 		view = report.ViewForUsers(view)
 	}
-	c.Respond(func(Archive) Reply { return c.listing(view, nil, nil) })
+	c.reply(view)
 }
 
 func (l *Logic) describeNode(now time.Time, n *state.Node, digest string) api.Node {

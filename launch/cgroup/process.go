@@ -116,10 +116,3 @@ func ListProcesses() (pids []int, err error) {
 	}
 	return pids, err
 }
-
-// AllProcesses is ListProcesses for a caller that acts only on what it finds, and never on what is missing.
-func AllProcesses() []int {
-	pids, err := ListProcesses()
-	logFailure("listing processes", err)
-	return pids
-}

@@ -34,7 +34,11 @@ func TestAChildThatHasYetToRunItsProgramHasNoMemory(t *testing.T) {
 	}()
 	child := 0
 	for ; child == 0; runtime.Gosched() {
-		for _, pid := range AllProcesses() {
+		pids, err := ListProcesses()
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, pid := range pids {
 			status, _ := read(procDir(pid), "status") // It may have exited.
 			if strings.Contains(status, "\nPPid:\t"+strconv.Itoa(os.Getpid())+"\n") {
 				child = pid

@@ -22,7 +22,7 @@ linters:
           list-mode: lax
           files: ["**/topology/**"]
           deny: &project [{pkg: skerry/, desc: see the order of packages in docs/architecture.md}]
-          allow: [skerry/job/testneed]
+          allow: [skerry/internal/testneed]
         job: {list-mode: lax, files: ["**/job/**"], deny: *project, allow: [skerry/topology, skerry/job/]}
         usage: {list-mode: lax, files: ["**/usage/**"], deny: *project, allow: [skerry/topology, skerry/job]}
         sched: {list-mode: lax, files: ["**/sched/**"], deny: *project, allow: [skerry/topology, skerry/job]}

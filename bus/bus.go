@@ -20,7 +20,7 @@ import (
 	"time"
 
 	"skerry/bus/tunnel"
-	"skerry/job/wake"
+	"skerry/internal/wake"
 )
 
 // Peer is one node.

@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"skerry/job/wire"
+	"skerry/internal/wire"
 )
 
 func must(t testing.TB, err error) {

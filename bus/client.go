@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"skerry/job/wake"
+	"skerry/internal/wake"
 
 	"github.com/nats-io/nats.go"
 )

@@ -1,10 +1,13 @@
 package bus
 
 import (
+	"context"
 	"maps"
 	"net"
 	"net/netip"
 	"slices"
+
+	"skerry/internal/wire"
 )
 
 // Conn is a stream between two nodes.
@@ -52,4 +55,14 @@ func (c *Conn) Close() error {
 	delete(c.bus.open, c)
 	c.bus.mu.Unlock()
 	return c.Conn.Close()
+}
+
+// Call opens a stream, sends one request and reads one reply of at most limit bytes. It gives up when ctx ends.
+func (b *Bus) Call(ctx context.Context, to Peer, protocol string, request any, limit int, reply any) error {
+	conn, err := b.Dial(ctx, to, protocol)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	return wire.Exchange(ctx, conn, request, limit, reply)
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"skerry/bus/tunnel"
-	"skerry/job/wire"
+	"skerry/internal/wire"
 )
 
 const (

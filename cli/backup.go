@@ -14,7 +14,7 @@ import (
 	"github.com/google/renameio/v2"
 	"github.com/urfave/cli/v3"
 
-	"skerry/job/durable"
+	"skerry/internal/durable"
 	"skerry/node"
 	"skerry/node/api"
 )

@@ -9,7 +9,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"skerry/job"
-	"skerry/launch"
+	"skerry/launch/contract"
 	"skerry/node/api"
 	"skerry/node/report"
 )
@@ -48,7 +48,7 @@ func showCommand() *cli.Command {
 	}
 }
 
-func liveUsage(ctx context.Context, j *job.Job) map[string]launch.Live {
+func liveUsage(ctx context.Context, j *job.Job) map[string]contract.Live {
 	if !j.State.Active() {
 		return nil
 	}

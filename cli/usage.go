@@ -21,7 +21,7 @@ import (
 	"skerry/cli/slurm"
 	"skerry/job"
 	"skerry/node/api"
-	"skerry/usage"
+	"skerry/node/usage"
 )
 
 func usageCommand() *cli.Command {

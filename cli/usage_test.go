@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"skerry/usage"
+	"skerry/node/usage"
 )
 
 func sampleUsage() usageReport {

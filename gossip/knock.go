@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"skerry/bus"
-	"skerry/job/wake"
-	"skerry/job/wire"
+	"skerry/internal/wake"
+	"skerry/internal/wire"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 	"github.com/hashicorp/memberlist"
 
 	"skerry/bus"
-	"skerry/job/wake"
-	"skerry/job/wire"
+	"skerry/internal/wake"
+	"skerry/internal/wire"
 )
 
 // Meta is what a node says of itself. With its name it must fit in 512 bytes.

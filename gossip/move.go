@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"skerry/job/wake"
+	"skerry/internal/wake"
 )
 
 // maxFormer bounds the lost addresses that a node would go back to. The oldest is forgotten first.

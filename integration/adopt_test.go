@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"skerry/integration/lab"
-	"skerry/job/testneed"
+	"skerry/internal/testneed"
 )
 
 // sshdSetUp gives the host's own mount namespace a user and a PAM stack, and starts sshd on its own loopback.

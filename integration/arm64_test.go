@@ -8,7 +8,7 @@ import (
 	"slices"
 	"testing"
 
-	"skerry/job/testneed"
+	"skerry/internal/testneed"
 )
 
 func TestJobsRunFromTheARM64Binary(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"skerry/integration/lab"
-	"skerry/job/testneed"
+	"skerry/internal/testneed"
 )
 
 // The checks drive unmodified clients, and pass on Slurm too.

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"skerry/integration/lab"
-	"skerry/job/testneed"
+	"skerry/internal/testneed"
 )
 
 // A case needs a cluster to itself and mostly waits, so several clusters take cases from one queue.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"skerry/job/testneed"
+	"skerry/internal/testneed"
 )
 
 // clone returns a fresh clone of what is committed, and the start of its commit's hash.

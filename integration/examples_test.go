@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"skerry/integration/lab"
-	"skerry/job/testneed"
+	"skerry/internal/testneed"
 )
 
 func TestTheExamples(t *testing.T) {

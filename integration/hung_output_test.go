@@ -11,7 +11,7 @@ import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 
 	"skerry/integration/lab"
-	"skerry/job/testneed"
+	"skerry/internal/testneed"
 )
 
 // stalling is a file system whose writes and closes can be made to wait, as those of NFS do without its server.

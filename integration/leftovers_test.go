@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"skerry/integration/lab"
-	"skerry/job/testneed"
+	"skerry/internal/testneed"
 )
 
 func TestAProcessThatWillNotDieKeepsItsResources(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"skerry/integration/lab"
-	"skerry/job/testneed"
+	"skerry/internal/testneed"
 )
 
 func TestClocksThatAreHoursApartLeaveAgesRight(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"skerry/integration/lab"
-	"skerry/job/testneed"
+	"skerry/internal/testneed"
 )
 
 // Each script prints what its shell offers for the line in $LINE.

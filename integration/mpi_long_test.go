@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"skerry/integration/lab"
-	"skerry/job/testneed"
+	"skerry/internal/testneed"
 )
 
 // One test has them all, because the first use downloads them. They are kept where only root may read.

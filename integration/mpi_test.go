@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"skerry/integration/lab"
-	"skerry/job/testneed"
+	"skerry/internal/testneed"
 )
 
 // crowdedMPI lets the libraries run as root, with more ranks than cores and no fabric.

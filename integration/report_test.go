@@ -11,8 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"skerry/integration/lab"
+	"skerry/internal/testneed"
 	"skerry/job"
-	"skerry/job/testneed"
 	"skerry/node/report"
 	"skerry/topology"
 )

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"skerry/integration/lab"
-	"skerry/job/testneed"
+	"skerry/internal/testneed"
 	"skerry/topology"
 )
 

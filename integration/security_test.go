@@ -11,11 +11,11 @@ import (
 	"testing"
 
 	"skerry/integration/lab"
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
 	"skerry/node/api"
 	"skerry/node/config"
-	"skerry/node/leader"
+	"skerry/node/protocol"
 )
 
 // The group 0 is called root everywhere, and makes its members admins without making them root.
@@ -56,7 +56,7 @@ func TestOnlyOwnersAndAdminsTouchAJob(t *testing.T) {
 	})
 	t.Run("a request cannot say who sends it", func(t *testing.T) {
 		forge := func(op string, body any) {
-			call := leader.Call{Request: api.Request{Format: api.Format, Op: op, ID: rand.Text(), Body: wire.Marshal(body)}, User: job.User{Name: "root", GroupNames: []string{"root"}}, Root: true}
+			call := protocol.Call{Request: api.Request{Format: api.Format, Op: op, ID: rand.Text(), Body: wire.Marshal(body)}, User: job.User{Name: "root", GroupNames: []string{"root"}}, Root: true}
 			var frame strings.Builder
 			if err := wire.Write(&frame, call); err != nil {
 				t.Fatal(err)
@@ -72,7 +72,7 @@ func TestOnlyOwnersAndAdminsTouchAJob(t *testing.T) {
 		forge(string(api.Attach), api.Attachment{StepOf: api.StepOf{Run: run}, Node: "n1"})
 		forge(string(api.Adopt), api.Adoption{UID: 4001, PID: 1 << 30})
 		forge(string(api.Release), api.Released{Job: run.Job})
-		forge(string(leader.Configure), config.Default().Settings)
+		forge(string(protocol.Configure), config.Default().Settings)
 	})
 	t.Run("admins", func(t *testing.T) {
 		admin.In(t).Says("skerry logs "+id+"; scontrol write batch_script "+held+" -", "hush-output", "hush-script")

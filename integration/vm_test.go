@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"skerry/integration/lab"
-	"skerry/job/testneed"
+	"skerry/internal/testneed"
 )
 
 // virtualMachine prepares a run of vm/cgroup2-vm, or ends a test that cannot have one.

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"skerry/integration/lab"
-	"skerry/job/testneed"
+	"skerry/internal/testneed"
 )
 
 const webTables = `

@@ -3,7 +3,7 @@ package job
 import (
 	"testing"
 
-	"skerry/job/testneed"
+	"skerry/internal/testneed"
 )
 
 func TestMain(m *testing.M) { testneed.Seeded(m) }

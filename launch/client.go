@@ -8,9 +8,10 @@ import (
 	"sync"
 	"time"
 
+	"skerry/internal/wake"
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wake"
-	"skerry/job/wire"
+	"skerry/launch/contract"
 )
 
 // client is the daemon's side of one slot. It sends the slot's commands in order, and
@@ -111,7 +112,7 @@ func (c *client) refuse(err error) {
 	for _, queued := range c.commands.take() {
 		if queued.Verb == startRun {
 			cause := &job.Cause{Kind: job.ByNodeFault, Node: c.runner.config.Node, Detail: oneLine(err.Error())}
-			c.runner.backlog.put(Event{Run: queued.Run, Ended: &RunResult{Cause: cause}})
+			c.runner.backlog.put(contract.Event{Run: queued.Run, Ended: &contract.RunResult{Cause: cause}})
 		}
 		c.answer(report{Question: queued.Question, Error: err.Error()})
 	}
@@ -135,7 +136,7 @@ func (c *client) reconcile(s *session) {
 	}
 	for run := range c.given {
 		if !held[run] {
-			r.backlog.put(Event{Run: run, Ended: &RunResult{Cause: lostWith(r.config.Node, lostSupervisor)}})
+			r.backlog.put(contract.Event{Run: run, Ended: &contract.RunResult{Cause: lostWith(r.config.Node, lostSupervisor)}})
 		}
 	}
 }

@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"time"
 
-	"skerry/job/wake"
-	"skerry/job/wire"
+	"skerry/internal/wake"
+	"skerry/internal/wire"
 )
 
 const (

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"skerry/job"
+	"skerry/launch/contract"
 )
 
 const (
@@ -28,7 +29,7 @@ type deadlines struct {
 	killWait time.Duration
 }
 
-func (r *run) setTerms(t Terms) {
+func (r *run) setTerms(t contract.Terms) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if isClosed(r.ending) {
@@ -88,7 +89,7 @@ func (r *run) warningDue() time.Duration {
 func (r *run) warn() {
 	w := r.job.Request.Warning
 	r.warned = true
-	r.signalLocked(Signal{Number: w.Signal, Script: w.Batch, Steps: !w.Batch})
+	r.signalLocked(contract.Signal{Number: w.Signal, Script: w.Batch, Steps: !w.Batch})
 }
 
 // checkDeadlines acts on what is due, and sets the timer for what comes next.
@@ -110,7 +111,7 @@ func (r *run) checkDeadlines() {
 		return at <= now
 	}
 	if r.leaseEnd != 0 {
-		if left := r.leaseEnd - BootClock(); left > 0 {
+		if left := r.leaseEnd - contract.BootClock(); left > 0 {
 			within(min(left, leaseCheck))
 		} else {
 			r.killLocked(&job.Cause{Kind: job.ByLease, Node: r.node})

@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"skerry/internal/eintr"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -57,7 +59,7 @@ func (d directory) Sync(name string) error {
 type realFile struct{ *os.File }
 
 func (f realFile) SyncData() error {
-	return os.NewSyscallError("fdatasync", retryEINTR(func() error { return unix.Fdatasync(int(f.Fd())) }))
+	return os.NewSyscallError("fdatasync", eintr.Retry(func() error { return unix.Fdatasync(int(f.Fd())) }))
 }
 
 // replaceFile gives a name new contents, so that a loss of power leaves either those or the old ones.

@@ -12,11 +12,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"skerry/job"
+	"skerry/launch/contract"
 )
 
 const idleLoop = "while :; do sleep 0.02; done\n"
 
-func cancel() Terms { return Terms{Stop: &job.Cause{Kind: job.ByCancel, By: "ada"}} }
+func cancel() contract.Terms { return contract.Terms{Stop: &job.Cause{Kind: job.ByCancel, By: "ada"}} }
 
 func TestCancelSendsTermAndSaysWhy(t *testing.T) {
 	t.Parallel()
@@ -52,10 +53,10 @@ func TestTimeLimitWarnsThenTermsThenKills(t *testing.T) {
 	j.Request.Warning = &job.Warning{Signal: int(unix.SIGUSR1), Before: 30 * time.Minute, Batch: true}
 	n.start(j, `trap 'echo USR1 >>got' USR1; trap 'echo TERM >>got' TERM; echo $$ >ready; `+idleLoop)
 	n.pid("ready")
-	n.SetTerms(j.Run(), Terms{TimeLimit: 30 * time.Minute})
+	n.SetTerms(j.Run(), contract.Terms{TimeLimit: 30 * time.Minute})
 	n.until("it is warned", func() bool { return n.read("got") == "USR1" })
-	n.SetTerms(j.Run(), Terms{TimeLimit: time.Second / 2})
-	stopping := n.event(j, "Stopping", func(e Event) bool { return e.Stopping != nil }).Stopping
+	n.SetTerms(j.Run(), contract.Terms{TimeLimit: time.Second / 2})
+	stopping := n.event(j, "Stopping", func(e contract.Event) bool { return e.Stopping != nil }).Stopping
 	equal(t, "the cause", *stopping, job.Cause{Kind: job.ByTimeLimit, Node: testNode, Time: time.Second / 2})
 	equal(t, "the exit", n.stepEnd(j, job.BatchStep).Exit, job.Exit{Signal: 9})
 	equal(t, "the signals", n.read("got"), "USR1\nTERM")
@@ -66,7 +67,7 @@ func TestTimeBeforeTheStartCounts(t *testing.T) {
 	t.Parallel()
 	n := newNode(t)
 	j := n.job()
-	n.StartRun(j, n.host, Terms{TimeLimit: time.Hour}, time.Hour-50*time.Millisecond)
+	n.StartRun(j, n.host, contract.Terms{TimeLimit: time.Hour}, time.Hour-50*time.Millisecond)
 	if run := n.end(j); kind(run.Cause) != job.ByTimeLimit || run.Elapsed < time.Hour {
 		t.Errorf("it ended by %+v after %v", run.Cause, run.Elapsed)
 	}
@@ -80,7 +81,7 @@ func TestGracePeriodStartsWithTheWarning(t *testing.T) {
 		j.Request.Warning = &job.Warning{Signal: int(unix.SIGUSR2), Batch: true}
 		n.start(j, "trap '"+trap+"' USR2; echo $$ >ready; "+idleLoop)
 		n.pid("ready")
-		n.SetTerms(j.Run(), Terms{Stop: &job.Cause{Kind: job.ByPreemption, Job: 7}, Grace: grace})
+		n.SetTerms(j.Run(), contract.Terms{Stop: &job.Cause{Kind: job.ByPreemption, Job: 7}, Grace: grace})
 		exit := n.stepEnd(j, job.BatchStep).Exit
 		equal(t, "the cause", kind(n.end(j).Cause), job.ByPreemption)
 		must(t, os.Remove(n.dir+"/ready"))
@@ -110,20 +111,20 @@ func TestSuspensionStopsTheJobAndItsClock(t *testing.T) {
 	began := time.Now()
 	j := n.start(n.job(), "until [[ -e go ]]; do echo $$ >ready; sleep 0.02; done; touch done")
 	n.pid("ready")
-	n.SetTerms(j.Run(), Terms{Suspended: true})
+	n.SetTerms(j.Run(), contract.Terms{Suspended: true})
 	n.sync()
 	n.touch("go")
 	const pause = 300 * time.Millisecond
 	time.Sleep(pause) // Nothing should happen, so there is nothing to wait for.
 	equal(t, "whether it went on", n.exists("done"), false)
-	n.SetTerms(j.Run(), Terms{})
+	n.SetTerms(j.Run(), contract.Terms{})
 	if elapsed := n.end(j).Elapsed; elapsed > time.Since(began)-pause || !n.exists("done") {
 		t.Errorf("it ran for %v of %v", elapsed, time.Since(began))
 	}
 
 	j = n.start(n.job(), "echo $$ >second; exec sleep 600")
 	n.pid("second")
-	n.SetTerms(j.Run(), Terms{Suspended: true})
+	n.SetTerms(j.Run(), contract.Terms{Suspended: true})
 	n.SetTerms(j.Run(), cancel())
 	equal(t, "the exit of a job cancelled while suspended", n.stepEnd(j, job.BatchStep).Exit, job.Exit{Signal: 15})
 }
@@ -141,13 +142,13 @@ func TestSignalsReachWhomTheyName(t *testing.T) {
 	n.pid("script")
 	n.pid("task")
 	for _, c := range []struct {
-		signal Signal
+		signal contract.Signal
 		want   string
 	}{
-		{Signal{Number: int(unix.SIGUSR1), Steps: true}, "//USR1"},
-		{Signal{Number: int(unix.SIGUSR2), Script: true}, "USR2//USR1"},
-		{Signal{Number: int(unix.SIGHUP), Script: true, Steps: true}, "USR2 HUP/HUP/USR1 HUP"},
-		{Signal{Number: int(unix.SIGUSR2), Step: new(job.StepID(0))}, "USR2 HUP/HUP/USR1 HUP USR2"},
+		{contract.Signal{Number: int(unix.SIGUSR1), Steps: true}, "//USR1"},
+		{contract.Signal{Number: int(unix.SIGUSR2), Script: true}, "USR2//USR1"},
+		{contract.Signal{Number: int(unix.SIGHUP), Script: true, Steps: true}, "USR2 HUP/HUP/USR1 HUP"},
+		{contract.Signal{Number: int(unix.SIGUSR2), Step: new(job.StepID(0))}, "USR2 HUP/HUP/USR1 HUP USR2"},
 	} {
 		n.Signal(j.Run(), c.signal)
 		n.until("the signals are "+c.want, func() bool {
@@ -161,14 +162,14 @@ func TestRepeatedSignalIsDropped(t *testing.T) {
 	n := newNode(t)
 	j := n.start(n.job(), `trap 'echo USR1 >>got' USR1; trap 'echo USR2 >>got; exit' USR2; echo $$ >ready; `+idleLoop)
 	n.pid("ready")
-	first := Signal{Number: int(unix.SIGUSR1), Script: true, Serial: 1}
+	first := contract.Signal{Number: int(unix.SIGUSR1), Script: true, Serial: 1}
 	n.Signal(j.Run(), first)
 	n.until("it has the first", func() bool { return n.read("got") == "USR1" })
 	n.Signal(j.Run(), first)
 	must(t, n.Close())
 	n.open()
 	n.Signal(j.Run(), first)
-	n.Signal(j.Run(), Signal{Number: int(unix.SIGUSR2), Script: true, Serial: 2})
+	n.Signal(j.Run(), contract.Signal{Number: int(unix.SIGUSR2), Script: true, Serial: 2})
 	n.end(j)
 	equal(t, "the signals", n.read("got"), "USR1\nUSR2")
 }

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"skerry/internal/eintr"
 	"skerry/job"
 	"skerry/launch/stepio"
 )
@@ -56,7 +57,7 @@ func (e *errorFile) write(lines []string) error {
 	if err != nil {
 		return err
 	}
-	err = retryEINTR(func() error {
+	err = eintr.Retry(func() error {
 		_, err := unix.Write(fd, []byte(strings.Join(lines, "\n")+"\n"))
 		return err
 	})

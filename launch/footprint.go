@@ -11,10 +11,11 @@ import (
 
 	"skerry/job"
 	"skerry/launch/cgroup"
+	"skerry/launch/contract"
 )
 
 // plan names everything that a run will make, so that it is on record first.
-func (s *supervisor) plan(j *job.Job, host *Host) *footprint {
+func (s *supervisor) plan(j *job.Job, host *contract.Host) *footprint {
 	f := &footprint{
 		Job:    &job.Job{ID: j.ID, Attempt: j.Attempt, User: job.User{UID: j.User.UID, GID: j.User.GID, Groups: j.User.Groups}},
 		Tree:   s.tree.Location,
@@ -45,7 +46,7 @@ func (s *supervisor) clearFootprint(f *footprint) (drain string) {
 	if err := runHook("epilog", f.Epilog, f.HookEnv, nil); err != nil {
 		drain = oneLine(err.Error())
 	}
-	done := s.watchdog.watch(slowRemoval, Trouble{
+	done := s.watchdog.watch(slowRemoval, contract.Trouble{
 		What:   "ended jobs are waiting for the removal of their scratch directories in " + filepath.Dir(f.Scratch),
 		Remedy: checkFileSystem,
 	})
@@ -66,7 +67,7 @@ const slowRemoval = time.Minute
 func scriptPath(scratch string) string { return scratch + ".script" }
 
 func (s *supervisor) makeScratch(dir string, user job.User) error {
-	done := s.watchdog.watch(stuckAfter, Trouble{
+	done := s.watchdog.watch(stuckAfter, contract.Trouble{
 		What:   "its supervisor is waiting to make scratch directories in " + filepath.Dir(dir),
 		Remedy: checkFileSystem,
 		Unfit:  true,

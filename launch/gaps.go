@@ -4,9 +4,10 @@ import (
 	"strings"
 
 	"skerry/launch/cgroup"
+	"skerry/launch/contract"
 )
 
-func (s *supervisor) gaps() (gaps []Gap) {
+func (s *supervisor) gaps() (gaps []contract.Gap) {
 	remedy := "run the daemon as root, with a writable /sys/fs/cgroup"
 	if privileged() {
 		remedy = "mount /sys/fs/cgroup writable, and delegate this controller to the daemon"
@@ -26,7 +27,7 @@ func (s *supervisor) gaps() (gaps []Gap) {
 	} {
 		if err := s.tree.Gaps[g.ability]; err != nil {
 			why := strings.ReplaceAll(err.Error(), "\n", "; ")
-			gaps = append(gaps, Gap{What: string(g.ability), Why: g.instead + " (" + why + ")", Remedy: g.remedy})
+			gaps = append(gaps, contract.Gap{What: string(g.ability), Why: g.instead + " (" + why + ")", Remedy: g.remedy})
 		}
 	}
 	return gaps

@@ -11,8 +11,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"skerry/internal/eintr"
 	"skerry/job"
 	"skerry/launch/cgroup"
+	"skerry/launch/contract"
 	"skerry/topology"
 )
 
@@ -23,7 +25,7 @@ const processesPerCPU = 4096
 type grant struct {
 	// Limits is what its own cgroup sets. A step leaves out what its job's already does.
 	cgroup.Limits
-	host    *Host
+	host    *contract.Host
 	machine []topology.GPU // Every GPU that a program could find, in the order that it would.
 
 	booked  []int          // Its CPUs that tasks may run on, as indexes.
@@ -33,7 +35,7 @@ type grant struct {
 	gpus    []int
 }
 
-func grantJob(j *job.Job, node string, host *Host, detected []topology.GPU) (grant, error) {
+func grantJob(j *job.Job, node string, host *contract.Host, detected []topology.GPU) (grant, error) {
 	share := j.Allocation.On(node)
 	if share == nil {
 		return grant{}, fmt.Errorf("the job has no share of %s", node)
@@ -128,7 +130,7 @@ func (g *grant) holds(gpu topology.GPU) bool {
 func (g *grant) denied() (devices []cgroup.Device, err error) {
 	for _, gpu := range g.machine {
 		var stat unix.Stat_t
-		switch err := retryEINTR(func() error { return unix.Stat(gpu.Path, &stat) }); {
+		switch err := eintr.Retry(func() error { return unix.Stat(gpu.Path, &stat) }); {
 		case g.holds(gpu) && err != nil && !g.host.Hardware.Pretend:
 			return nil, fmt.Errorf("its GPU %s is unusable: %w", gpu.Path, err)
 		case !g.holds(gpu) && unlessMissing(err) != nil && privileged():

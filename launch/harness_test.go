@@ -16,8 +16,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"skerry/internal/testneed"
 	"skerry/job"
-	"skerry/job/testneed"
+	"skerry/launch/contract"
 	"skerry/topology"
 )
 
@@ -78,10 +79,10 @@ type node struct {
 	*Runner
 	t      testing.TB
 	config Config
-	host   Host
+	host   contract.Host
 	user   job.User
 	dir    string
-	seen   []Event
+	seen   []contract.Event
 	lastID job.ID
 }
 
@@ -96,7 +97,7 @@ func newNode(t testing.TB) *node {
 	top, err := os.MkdirTemp("", "launch-test-")
 	must(t, err)
 	n := &node{
-		t: t, dir: top + "/work", host: Host{Hardware: hardware, KillWait: patient, ScratchDir: top + "/scratch"},
+		t: t, dir: top + "/work", host: contract.Host{Hardware: hardware, KillWait: patient, ScratchDir: top + "/scratch"},
 		user: job.User{UID: uint32(os.Getuid()), GID: uint32(os.Getgid()), Name: "tester"},
 		config: Config{
 			Dir: top + "/state", Cluster: fmt.Sprintf("test%d-%d", os.Getpid(), clusters.Add(1)), Node: testNode,
@@ -135,7 +136,7 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func (n *node) open() (held []Held) {
+func (n *node) open() (held []contract.Held) {
 	n.t.Helper()
 	var err error
 	n.Runner, held, err = Open(n.config)
@@ -163,7 +164,7 @@ func (n *node) scratch() []string {
 }
 
 func (n *node) lacks(what string) bool {
-	return slices.ContainsFunc(n.Gaps(), func(g Gap) bool { return g.What == what })
+	return slices.ContainsFunc(n.Gaps(), func(g contract.Gap) bool { return g.What == what })
 }
 
 // need ends a test on a node that cannot enforce these.
@@ -197,18 +198,18 @@ func program(script string, argv ...string) *job.Program {
 	return &job.Program{Script: script, Argv: argv, Env: job.JoinEnviron([]string{"PATH=" + standardPath}), Umask: 0o022}
 }
 
-func (n *node) startProgram(j *job.Job, terms Terms, p *job.Program) {
+func (n *node) startProgram(j *job.Job, terms contract.Terms, p *job.Program) {
 	n.StartRun(j, n.host, terms, 0)
 	n.StartStep(j.Run(), &job.Step{ID: job.BatchStep, Options: job.StepOptions{WorkDir: j.Request.WorkDir, Files: j.Request.Files}}, p)
 }
 
 func (n *node) start(j *job.Job, script string) *job.Job {
-	n.startProgram(j, Terms{}, program("#!/bin/bash\n"+script))
+	n.startProgram(j, contract.Terms{}, program("#!/bin/bash\n"+script))
 	return j
 }
 
 // run runs a script to its end.
-func (n *node) run(j *job.Job, script string) (job.StepResult, RunResult) {
+func (n *node) run(j *job.Job, script string) (job.StepResult, contract.RunResult) {
 	n.t.Helper()
 	n.start(j, script)
 	return n.stepEnd(j, job.BatchStep), n.end(j)
@@ -229,7 +230,7 @@ func (n *node) startStep(j *job.Job, s *job.Step, script string) {
 	n.StartStep(j.Run(), s, program("", "bash", "-c", script))
 }
 
-func (n *node) event(j *job.Job, what string, wanted func(Event) bool) Event {
+func (n *node) event(j *job.Job, what string, wanted func(contract.Event) bool) contract.Event {
 	n.t.Helper()
 	for at, timeout := 0, time.After(patient); ; at++ {
 		if at == len(n.seen) {
@@ -248,7 +249,7 @@ func (n *node) event(j *job.Job, what string, wanted func(Event) bool) Event {
 
 func (n *node) stepEnd(j *job.Job, id job.StepID) job.StepResult {
 	n.t.Helper()
-	return n.event(j, "end of step "+id.String(), func(e Event) bool {
+	return n.event(j, "end of step "+id.String(), func(e contract.Event) bool {
 		if e.Ended != nil {
 			n.t.Fatalf("job %d ended before its step %s, by %+v", j.ID, id, e.Ended.Cause)
 		}
@@ -256,9 +257,9 @@ func (n *node) stepEnd(j *job.Job, id job.StepID) job.StepResult {
 	}).StepEnded.Result
 }
 
-func (n *node) end(j *job.Job) RunResult {
+func (n *node) end(j *job.Job) contract.RunResult {
 	n.t.Helper()
-	return *n.event(j, "end", func(e Event) bool { return e.Ended != nil }).Ended
+	return *n.event(j, "end", func(e contract.Event) bool { return e.Ended != nil }).Ended
 }
 
 // sync returns when the supervisor has obeyed everything so far.

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"skerry/internal/eintr"
 	"skerry/job"
 )
 
@@ -130,7 +131,7 @@ func openDescriptor(path string, flag int, mode uint32) (fd int, err error) {
 	if flag&os.O_CREATE != 0 {
 		how.Mode = uint64(mode)
 	}
-	err = retryEINTR(func() (err error) {
+	err = eintr.Retry(func() (err error) {
 		fd, err = unix.Openat2(unix.AT_FDCWD, path, &how)
 		if errors.Is(err, unix.ENOSYS) { // Before Linux 5.6.
 			fd, err = unix.Open(path, int(how.Flags), uint32(how.Mode))

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"skerry/job/wake"
+	"skerry/internal/wake"
 )
 
 // lazyDelay is how long an entry that is in no hurry waits for company.

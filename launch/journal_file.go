@@ -7,7 +7,7 @@ import (
 	"hash/crc32"
 	"os"
 
-	"skerry/job/wire"
+	"skerry/internal/wire"
 )
 
 // A journal's file is a row of frames and then zeros. The first frame gives the format. The next

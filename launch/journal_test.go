@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"skerry/job"
+	"skerry/launch/contract"
 )
 
 func started(id job.ID) entry {
@@ -35,10 +36,10 @@ func TestJournalGivesBackItsRecord(t *testing.T) {
 			run, step := job.Run{Job: job.ID(rapid.IntRange(1, 4).Draw(t, "job"))}, job.StepID(rapid.IntRange(-1, 1).Draw(t, "step"))
 			return rapid.SampledFrom([]entry{
 				started(run.Job), {Run: run, StepStarted: &step}, {Run: run, ForgetStep: &step}, {Run: run, Forget: true},
-				{Run: run, Event: &Event{Run: run, StepEnded: &StepEnd{Step: step}}},
-				{Run: run, Event: &Event{Run: run, Stopping: &job.Cause{Kind: job.ByLease}}},
-				{Run: run, Event: &Event{Run: run, Stuck: new("dd")}},
-				{Run: run, Event: &Event{Run: run, Ended: &RunResult{}}},
+				{Run: run, Event: &contract.Event{Run: run, StepEnded: &contract.StepEnd{Step: step}}},
+				{Run: run, Event: &contract.Event{Run: run, Stopping: &job.Cause{Kind: job.ByLease}}},
+				{Run: run, Event: &contract.Event{Run: run, Stuck: new("dd")}},
+				{Run: run, Event: &contract.Event{Run: run, Ended: &contract.RunResult{}}},
 			}).Draw(t, "entry")
 		}), 100, 300).Example(seed)
 		dir, err := os.MkdirTemp(top, "")

@@ -10,8 +10,9 @@ import (
 	"sync"
 	"time"
 
+	"skerry/internal/wake"
 	"skerry/job"
-	"skerry/job/wake"
+	"skerry/launch/contract"
 )
 
 const (
@@ -41,14 +42,14 @@ type leftovers struct {
 	changed chan struct{} // Has a token when a run has ended.
 
 	mu       sync.Mutex
-	remained []Trouble
+	remained []contract.Trouble
 }
 
 func newLeftovers(dir directory) *leftovers {
 	return &leftovers{dir: dir.path(leftoversDir), changed: make(chan struct{}, 1)}
 }
 
-func (l *leftovers) troubles() []Trouble {
+func (l *leftovers) troubles() []contract.Trouble {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.remained
@@ -74,10 +75,10 @@ func (l *leftovers) watch(ctx context.Context) {
 	}
 }
 
-func (l *leftovers) retry() (remained []Trouble) {
+func (l *leftovers) retry() (remained []contract.Trouble) {
 	notes, err := os.ReadDir(l.dir)
 	if unlessMissing(err) != nil {
-		return []Trouble{describeLeftover(err)}
+		return []contract.Trouble{describeLeftover(err)}
 	}
 	for _, note := range notes {
 		if err := removeNoted(filepath.Join(l.dir, note.Name())); err != nil {
@@ -85,7 +86,7 @@ func (l *leftovers) retry() (remained []Trouble) {
 		}
 	}
 	if more := len(remained) - maxLeftoversNamed; more > 0 {
-		remained = append(remained[:maxLeftoversNamed], Trouble{
+		remained = append(remained[:maxLeftoversNamed], contract.Trouble{
 			What:   fmt.Sprintf("the scratch directories of %d more ended jobs remain", more),
 			Remedy: "`ls -l " + l.dir + "` on that node lists them",
 		})
@@ -107,14 +108,14 @@ func removeNoted(note string) error {
 	return os.Remove(note)
 }
 
-func describeLeftover(err error) Trouble {
+func describeLeftover(err error) contract.Trouble {
 	if failed, ok := errors.AsType[*os.PathError](err); ok && errors.Is(err, errMounted) {
-		return Trouble{
+		return contract.Trouble{
 			What:   "an ended job's scratch directory remains, as something is mounted on " + printableLine(failed.Path),
 			Remedy: "unmount it on that node, and the rest is removed",
 		}
 	}
-	return Trouble{
+	return contract.Trouble{
 		What:   "an ended job's scratch directory remains: " + printableLine(err.Error()),
 		Remedy: "remove it by hand on that node",
 	}

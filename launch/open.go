@@ -10,11 +10,12 @@ import (
 	"slices"
 
 	"skerry/job"
+	"skerry/launch/contract"
 )
 
 // Open takes charge of the node's runs and lists those on record. Their events
 // are replayed. A run whose supervisor is gone is killed, and then ends by job.ByNodeLoss.
-func Open(c Config) (*Runner, []Held, error) {
+func Open(c Config) (*Runner, []contract.Held, error) {
 	r, err := newRunner(c)
 	if err != nil {
 		return nil, nil, err
@@ -51,7 +52,7 @@ func newRunner(c Config) (*Runner, error) {
 	}
 	r := &Runner{
 		config: c, dir: directory(path), openDir: openDir, leftovers: newLeftovers(directory(path)),
-		backlog: newQueue[Event](), events: make(chan Event, 256), owners: map[job.Run]*client{},
+		backlog: newQueue[contract.Event](), events: make(chan contract.Event, 256), owners: map[job.Run]*client{},
 	}
 	r.open, r.cancel = context.WithCancel(context.Background())
 	return r, nil
@@ -189,7 +190,7 @@ func (r *Runner) addClient(s slot) (*client, error) {
 }
 
 // start puts the clients to work, each with its session, and returns the runs that they have.
-func (r *Runner) start(sessions []*session) (held []Held) {
+func (r *Runner) start(sessions []*session) (held []contract.Held) {
 	for i, c := range r.clients {
 		c.given = map[job.Run]bool{}
 		for _, h := range sessions[i].Held {

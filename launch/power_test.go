@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"skerry/job"
+	"skerry/launch/contract"
 )
 
 // promises is what the cluster has been told of a node's runs, and has not told it to forget.
@@ -115,8 +116,8 @@ func (p *promises) runJob(j *journal, random *rand.Rand) {
 	p.mu.Unlock()
 
 	j.add(entry{Run: run, StepStarted: new(job.BatchStep)}, false, nil)
-	j.add(entry{Run: run, Event: &Event{Run: run, StepEnded: &StepEnd{Step: job.BatchStep}}}, false, nil)
-	if !commit(entry{Run: run, Event: &Event{Run: run, Ended: &RunResult{}}}) {
+	j.add(entry{Run: run, Event: &contract.Event{Run: run, StepEnded: &contract.StepEnd{Step: job.BatchStep}}}, false, nil)
+	if !commit(entry{Run: run, Event: &contract.Event{Run: run, Ended: &contract.RunResult{}}}) {
 		return
 	}
 	p.mu.Lock()

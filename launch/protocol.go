@@ -9,8 +9,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"skerry/internal/eintr"
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
+	"skerry/launch/contract"
 )
 
 const (
@@ -41,11 +43,11 @@ type stepKey struct {
 
 // welcome is followed by reports, starting with every event that was not forgotten.
 type welcome struct {
-	Format int    `json:"format"`
-	Build  string `json:"build,omitzero"` // Empty from the first release.
-	PID    int    `json:"pid"`
-	Held   []Held `json:"held,omitzero"`
-	Gaps   []Gap  `json:"gaps,omitzero"`
+	Format int             `json:"format"`
+	Build  string          `json:"build,omitzero"` // Empty from the first release.
+	PID    int             `json:"pid"`
+	Held   []contract.Held `json:"held,omitzero"`
+	Gaps   []contract.Gap  `json:"gaps,omitzero"`
 }
 
 type verb string
@@ -76,32 +78,32 @@ type command struct {
 	Run      job.Run    `json:"run,omitzero"`
 	StepID   job.StepID `json:"step_id,omitzero"`
 
-	Job     *job.Job      `json:"job,omitzero"`
-	Host    *Host         `json:"host,omitzero"`
-	Env     []string      `json:"env,omitzero"`
-	Terms   Terms         `json:"terms,omitzero"`
-	Step    *job.Step     `json:"step,omitzero"`
-	Program *job.Program  `json:"program,omitzero"`
-	Cause   *job.Cause    `json:"cause,omitzero"`
-	Signal  Signal        `json:"signal,omitzero"`
-	PID     int           `json:"pid,omitzero"`
-	Moment  time.Duration `json:"moment,omitzero"` // On BootClock: when the run began, or when its lease ends.
+	Job     *job.Job        `json:"job,omitzero"`
+	Host    *contract.Host  `json:"host,omitzero"`
+	Env     []string        `json:"env,omitzero"`
+	Terms   contract.Terms  `json:"terms,omitzero"`
+	Step    *job.Step       `json:"step,omitzero"`
+	Program *job.Program    `json:"program,omitzero"`
+	Cause   *job.Cause      `json:"cause,omitzero"`
+	Signal  contract.Signal `json:"signal,omitzero"`
+	PID     int             `json:"pid,omitzero"`
+	Moment  time.Duration   `json:"moment,omitzero"` // On BootClock: when the run began, or when its lease ends.
 }
 
 // report goes from the supervisor to the daemon: an event, or the answer to a question.
 type report struct {
-	Event    *Event    `json:"event,omitzero"`
-	Question uint64    `json:"question,omitzero"`
-	Error    string    `json:"error,omitzero"`
-	Live     Live      `json:"live,omitzero"`
-	Busy     bool      `json:"busy,omitzero"`
-	Troubles []Trouble `json:"troubles,omitzero"`
+	Event    *contract.Event    `json:"event,omitzero"`
+	Question uint64             `json:"question,omitzero"`
+	Error    string             `json:"error,omitzero"`
+	Live     contract.Live      `json:"live,omitzero"`
+	Busy     bool               `json:"busy,omitzero"`
+	Troubles []contract.Trouble `json:"troubles,omitzero"`
 }
 
 // ownBuild tells this process's executable from any other that is running on the machine, whatever its version says.
 var ownBuild = sync.OnceValue(func() string {
 	var stat unix.Stat_t
-	if retryEINTR(func() error { return unix.Stat("/proc/self/exe", &stat) }) != nil {
+	if eintr.Retry(func() error { return unix.Stat("/proc/self/exe", &stat) }) != nil {
 		return "unknown" // No supervisor can be started without that link.
 	}
 	return fmt.Sprintf("%d:%d:%d:%d", stat.Dev, stat.Ino, stat.Size, stat.Mtim.Nano())

@@ -3,7 +3,7 @@ package launch
 import (
 	"sync"
 
-	"skerry/job/wake"
+	"skerry/internal/wake"
 )
 
 // queue passes values in order and never blocks the sender. What it holds is

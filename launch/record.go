@@ -7,6 +7,7 @@ import (
 
 	"skerry/job"
 	"skerry/launch/cgroup"
+	"skerry/launch/contract"
 )
 
 // footprint is what a run puts on the node: enough for a later supervisor to clear it away.
@@ -23,14 +24,14 @@ type footprint struct {
 
 // entry is one change to the record. Besides Run, one field is set.
 type entry struct {
-	Format      int         `json:"format,omitzero"` // Alone, in a journal's first entry.
-	Extent      *extent     `json:"extent,omitzero"` // Alone, in the next two.
-	Run         job.Run     `json:"run,omitzero"`
-	Started     *footprint  `json:"started,omitzero"`
-	StepStarted *job.StepID `json:"step_started,omitzero"`
-	Event       *Event      `json:"event,omitzero"`
-	ForgetStep  *job.StepID `json:"forget_step,omitzero"`
-	Forget      bool        `json:"forget,omitzero"`
+	Format      int             `json:"format,omitzero"` // Alone, in a journal's first entry.
+	Extent      *extent         `json:"extent,omitzero"` // Alone, in the next two.
+	Run         job.Run         `json:"run,omitzero"`
+	Started     *footprint      `json:"started,omitzero"`
+	StepStarted *job.StepID     `json:"step_started,omitzero"`
+	Event       *contract.Event `json:"event,omitzero"`
+	ForgetStep  *job.StepID     `json:"forget_step,omitzero"`
+	Forget      bool            `json:"forget,omitzero"`
 }
 
 // record is what the node knows of the runs that it has not been told to forget.
@@ -38,15 +39,15 @@ type record map[job.Run]*runRecord
 
 type runRecord struct {
 	footprint              *footprint
-	steps                  map[job.StepID]*Event // Nil while the step runs.
-	stopping, stuck, ended *Event
+	steps                  map[job.StepID]*contract.Event // Nil while the step runs.
+	stopping, stuck, ended *contract.Event
 }
 
 func (rec record) apply(e *entry) {
 	r := rec[e.Run]
 	switch {
 	case e.Started != nil:
-		rec[e.Run] = &runRecord{footprint: e.Started, steps: map[job.StepID]*Event{}}
+		rec[e.Run] = &runRecord{footprint: e.Started, steps: map[job.StepID]*contract.Event{}}
 	case r == nil:
 	case e.Forget:
 		delete(rec, e.Run)
@@ -69,7 +70,7 @@ func (rec record) apply(e *entry) {
 // addLoss records a run of which nothing is known but that it may have started.
 func (rec record) addLoss(run job.Run, cause *job.Cause) {
 	rec.apply(&entry{Run: run, Started: &footprint{Job: &job.Job{ID: run.Job, Attempt: run.Attempt}}})
-	rec.apply(&entry{Run: run, Event: &Event{Run: run, Ended: &RunResult{Cause: cause}}})
+	rec.apply(&entry{Run: run, Event: &contract.Event{Run: run, Ended: &contract.RunResult{Cause: cause}}})
 }
 
 // entries is the shortest history that gives this record.
@@ -77,7 +78,7 @@ func (rec record) entries() (all []entry) {
 	for _, run := range slices.SortedFunc(maps.Keys(rec), compareRuns) {
 		r := rec[run]
 		all = append(all, entry{Run: run, Started: r.footprint})
-		events := []*Event{r.stopping}
+		events := []*contract.Event{r.stopping}
 		for _, id := range slices.Sorted(maps.Keys(r.steps)) {
 			all, events = append(all, entry{Run: run, StepStarted: &id}), append(events, r.steps[id])
 		}
@@ -93,11 +94,11 @@ func (rec record) entries() (all []entry) {
 func compareRuns(a, b job.Run) int { return cmp.Or(cmp.Compare(a.Job, b.Job), a.Attempt-b.Attempt) }
 
 // summarize turns entries into what a new daemon is told.
-func summarize(entries []entry) (held []Held, replay []report) {
+func summarize(entries []entry) (held []contract.Held, replay []report) {
 	for _, e := range entries {
 		switch {
 		case e.Started != nil:
-			held = append(held, Held{Run: e.Run, UID: e.Started.Job.User.UID})
+			held = append(held, contract.Held{Run: e.Run, UID: e.Started.Job.User.UID})
 		case e.StepStarted != nil:
 			h := &held[len(held)-1]
 			h.Steps = append(h.Steps, *e.StepStarted)

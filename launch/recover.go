@@ -8,6 +8,7 @@ import (
 
 	"skerry/job"
 	"skerry/launch/cgroup"
+	"skerry/launch/contract"
 )
 
 // recoverRuns ends what an earlier supervisor left. Nobody can learn how those
@@ -61,7 +62,7 @@ func (s *supervisor) recoverRuns() {
 
 // endLostRun calls dead once the run has no process, and goes on to clear up after it.
 func (s *supervisor) endLostRun(id job.Run, f *footprint, steps []job.StepID, dead func()) {
-	emit := func(e Event) {
+	emit := func(e contract.Event) {
 		s.mu.Lock()
 		r, known := s.runs[id]
 		s.mu.Unlock()
@@ -70,7 +71,7 @@ func (s *supervisor) endLostRun(id job.Run, f *footprint, steps []job.StepID, de
 			s.emit(e, true)
 		}
 	}
-	s.destroy(f.Tree.Job(f.Cgroup, f.Mark), f.Cgroup, func(process string) { emit(Event{Stuck: &process}) })
+	s.destroy(f.Tree.Job(f.Cgroup, f.Mark), f.Cgroup, func(process string) { emit(contract.Event{Stuck: &process}) })
 	dead()
 	s.tree.Abandon(f.Tree)
 	cause := lostWith(s.node, lostSupervisor)
@@ -80,9 +81,9 @@ func (s *supervisor) endLostRun(id job.Run, f *footprint, steps []job.StepID, de
 		file.flush()
 	}
 	for _, step := range steps {
-		emit(Event{StepEnded: &StepEnd{Step: step, Result: job.StepResult{Cause: cause}}})
+		emit(contract.Event{StepEnded: &contract.StepEnd{Step: step, Result: job.StepResult{Cause: cause}}})
 	}
-	emit(Event{Ended: &RunResult{Cause: cause, Drain: s.clearFootprint(f)}})
+	emit(contract.Event{Ended: &contract.RunResult{Cause: cause, Drain: s.clearFootprint(f)}})
 }
 
 func (s *supervisor) destroy(g *cgroup.Group, name string, stuck func(string)) {

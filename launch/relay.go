@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"skerry/launch/contract"
 )
 
 // relay lets a node go back to the first release under running jobs. That release's daemon knows of
@@ -76,7 +78,7 @@ func (l *relay) serve(conn net.Conn, c Config, own slot) error {
 	return err
 }
 
-func openForRelay(c Config, own slot) (*Runner, []Held, error) {
+func openForRelay(c Config, own slot) (*Runner, []contract.Held, error) {
 	r, err := newRunner(c)
 	if err != nil {
 		return nil, nil, err

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"skerry/internal/eintr"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -49,21 +51,21 @@ func (r *removal) remove(parent *os.File, name string, depth int) error {
 	}
 	removeDir := func() error { return unix.Unlinkat(fd, name, unix.AT_REMOVEDIR) }
 
-	err := retryEINTR(func() error { return unix.Unlinkat(fd, name, 0) })
+	err := eintr.Retry(func() error { return unix.Unlinkat(fd, name, 0) })
 	if errors.Is(err, unix.EISDIR) {
 		// On every kernel this fails with EBUSY at a mount point, without asking the file system behind it.
-		err = retryEINTR(removeDir)
+		err = eintr.Retry(removeDir)
 	}
 	if !errors.Is(err, unix.ENOTEMPTY) && !errors.Is(err, unix.EEXIST) {
 		return fail(err)
 	}
 	if !privileged() {
 		// The job may have closed it to its own user. If this fails, so does what follows.
-		_ = retryEINTR(func() error { return unix.Fchmodat(fd, name, 0o700, 0) })
+		_ = eintr.Retry(func() error { return unix.Fchmodat(fd, name, 0o700, 0) })
 	}
 	if depth == maxDepth {
 		hoisted := rand.Text()
-		return fail(retryEINTR(func() error { return unix.Renameat(fd, name, int(r.top.Fd()), hoisted) }))
+		return fail(eintr.Retry(func() error { return unix.Renameat(fd, name, int(r.top.Fd()), hoisted) }))
 	}
 	dir, err := openOnSameMount(parent, name)
 	if err != nil {
@@ -76,7 +78,7 @@ func (r *removal) remove(parent *os.File, name string, depth int) error {
 	if err := r.empty(dir, depth); err != nil {
 		return err
 	}
-	return fail(retryEINTR(removeDir))
+	return fail(eintr.Retry(removeDir))
 }
 
 // empty lists a directory until it finds nothing or fails, since a listing can miss names while others change.
@@ -113,7 +115,7 @@ func (r *removal) removeListed(dir *os.File, depth int) (found bool, failure err
 func openOnSameMount(parent *os.File, name string) (*os.File, error) {
 	const flags = unix.O_RDONLY | unix.O_DIRECTORY | unix.O_NOFOLLOW | unix.O_CLOEXEC
 	var fd int
-	err := retryEINTR(func() (err error) {
+	err := eintr.Retry(func() (err error) {
 		fd, err = unix.Openat2(int(parent.Fd()), name, &unix.OpenHow{Flags: flags, Resolve: unix.RESOLVE_NO_XDEV})
 		if errors.Is(err, unix.ENOSYS) { // Before Linux 5.6.
 			fd, err = unix.Openat(int(parent.Fd()), name, flags, 0)

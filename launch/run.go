@@ -10,6 +10,7 @@ import (
 
 	"skerry/job"
 	"skerry/launch/cgroup"
+	"skerry/launch/contract"
 )
 
 // run is one job's part on this node, from its start until nothing of it remains.
@@ -18,7 +19,7 @@ type run struct {
 	*footprint
 	id      job.Run
 	job     *job.Job
-	host    *Host
+	host    *contract.Host
 	nodeEnv []string
 	grant   grant
 	group   *cgroup.Group
@@ -45,7 +46,7 @@ func (s *supervisor) startRun(c *command) {
 		ready: make(chan struct{}), ending: make(chan struct{}), settled: make(chan struct{}, 1),
 		steps: map[job.StepID]*step{}, seen: map[job.StepID]bool{},
 	}
-	r.watch = stopwatch{before: max(0, BootClock()-c.Moment), since: time.Now()}
+	r.watch = stopwatch{before: max(0, contract.BootClock()-c.Moment), since: time.Now()}
 	r.footprint = s.plan(c.Job, c.Host)
 	r.group = s.tree.Job(r.Cgroup, r.Mark)
 	recorded := make(chan error, 1)
@@ -61,7 +62,7 @@ func (s *supervisor) notRunning(id job.Run) error {
 }
 
 func (r *run) live(recorded <-chan error) {
-	var result RunResult
+	var result contract.RunResult
 	began := !isClosed(r.ending)
 	if began {
 		if err := r.prepare(recorded); err != nil {
@@ -87,7 +88,7 @@ func (r *run) live(recorded <-chan error) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.report(Event{Ended: &result}, true)
+	r.report(contract.Event{Ended: &result}, true)
 }
 
 // going reports whether the run has steps or may get some. Once false, it stays so.
@@ -159,7 +160,7 @@ func (r *run) fault(err error) *job.Cause {
 }
 
 // report needs r.mu.
-func (r *run) report(e Event, hurry bool) {
+func (r *run) report(e contract.Event, hurry bool) {
 	if e.Run = r.id; !r.forgotten {
 		r.emit(e, hurry)
 	}
@@ -168,7 +169,7 @@ func (r *run) report(e Event, hurry bool) {
 func (r *run) reportStuck(process string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.report(Event{Stuck: &process}, true)
+	r.report(contract.Event{Stuck: &process}, true)
 }
 
 // end stops every step. The first cause stands, and nil means that the batch script has ended. It needs r.mu.
@@ -191,7 +192,7 @@ func (r *run) stepCause() *job.Cause {
 // enforce ends the run on the node's own decision. It needs r.mu.
 func (r *run) enforce(cause *job.Cause) {
 	if r.cause == nil && !isClosed(r.ending) {
-		r.report(Event{Stopping: cause}, true)
+		r.report(contract.Event{Stopping: cause}, true)
 	}
 	r.end(cause)
 }
@@ -233,14 +234,14 @@ func (r *run) stopStep(id job.StepID, cause *job.Cause) {
 		s.stop(cause)
 	} else if !r.seen[id] && !r.over {
 		r.seen[id] = true
-		r.report(Event{StepEnded: &StepEnd{Step: id, Result: job.StepResult{Exit: terminated, Cause: cause}}}, true)
+		r.report(contract.Event{StepEnded: &contract.StepEnd{Step: id, Result: job.StepResult{Exit: terminated, Cause: cause}}}, true)
 		if id == job.BatchStep {
 			r.end(cause)
 		}
 	}
 }
 
-func (r *run) signal(sig Signal) {
+func (r *run) signal(sig contract.Signal) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if sig.Serial != 0 && sig.Serial <= r.lastSignal {
@@ -250,7 +251,7 @@ func (r *run) signal(sig Signal) {
 	r.signalLocked(sig)
 }
 
-func (r *run) signalLocked(sig Signal) {
+func (r *run) signalLocked(sig contract.Signal) {
 	for id, s := range r.steps {
 		switch {
 		case sig.Step != nil && *sig.Step != id:

@@ -24,9 +24,10 @@ import (
 	"sync"
 	"time"
 
+	"skerry/internal/wake"
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wake"
-	"skerry/job/wire"
+	"skerry/launch/contract"
 )
 
 // Config says where a node keeps its record, and whose it is.
@@ -48,8 +49,8 @@ type Runner struct {
 	current   *client   // It gets the new runs.
 	clients   []*client // The current one and the retired ones. Neither list changes after Open.
 	leftovers *leftovers
-	backlog   *queue[Event]
-	events    chan Event
+	backlog   *queue[contract.Event]
+	events    chan contract.Event
 
 	open    context.Context // It ends with Close or Shutdown.
 	cancel  context.CancelFunc
@@ -57,15 +58,15 @@ type Runner struct {
 	workers sync.WaitGroup
 
 	mu     sync.Mutex
-	gaps   []Gap
+	gaps   []contract.Gap
 	owners map[job.Run]*client // Of the runs that retired supervisors have.
 }
 
 // Events is the news of every run. It is closed by Close and Shutdown.
-func (r *Runner) Events() <-chan Event { return r.events }
+func (r *Runner) Events() <-chan contract.Event { return r.events }
 
 // Gaps lists what this node cannot enforce.
-func (r *Runner) Gaps() []Gap {
+func (r *Runner) Gaps() []contract.Gap {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.gaps
@@ -73,10 +74,10 @@ func (r *Runner) Gaps() []Gap {
 
 // StartRun sets up the job's share of this node. It has already run for elapsed.
 // Once a run has been forgotten, this would start it anew.
-func (r *Runner) StartRun(j *job.Job, host Host, terms Terms, elapsed time.Duration) {
+func (r *Runner) StartRun(j *job.Job, host contract.Host, terms contract.Terms, elapsed time.Duration) {
 	r.send(command{
 		Verb: startRun, Run: j.Run(), Job: j, Host: &host, Env: r.config.Env, Terms: terms,
-		Moment: BootClock() - elapsed,
+		Moment: contract.BootClock() - elapsed,
 	})
 }
 
@@ -87,7 +88,7 @@ func (r *Runner) StartStep(run job.Run, step *job.Step, p *job.Program) {
 }
 
 // SetTerms changes a run's time limit, suspends or resumes it, or stops it. A stop cannot be taken back.
-func (r *Runner) SetTerms(run job.Run, terms Terms) {
+func (r *Runner) SetTerms(run job.Run, terms contract.Terms) {
 	r.send(command{Verb: setTerms, Run: run, Terms: terms})
 }
 
@@ -97,14 +98,14 @@ func (r *Runner) StopStep(run job.Run, step job.StepID, cause *job.Cause) {
 }
 
 // Signal sends a signal, unless its Serial shows it to be a repeat.
-func (r *Runner) Signal(run job.Run, s Signal) {
+func (r *Runner) Signal(run job.Run, s contract.Signal) {
 	r.send(command{Verb: signalRun, Run: run, Signal: s})
 }
 
 // Renew sets the run's lease to end that long from now. If it does end, the run
 // is killed by job.ByLease. Time that the machine spends asleep counts.
 func (r *Runner) Renew(run job.Run, remaining time.Duration) {
-	r.send(command{Verb: renewLease, Run: run, Moment: max(1, BootClock()+remaining)})
+	r.send(command{Verb: renewLease, Run: run, Moment: max(1, contract.BootClock()+remaining)})
 }
 
 // ForgetStep drops the result of a step that has ended. The step still cannot start again.
@@ -116,7 +117,7 @@ func (r *Runner) ForgetStep(run job.Run, step job.StepID) {
 func (r *Runner) Forget(run job.Run) { r.send(command{Verb: forgetRun, Run: run}) }
 
 // Live measures a run now.
-func (r *Runner) Live(ctx context.Context, run job.Run) (Live, error) {
+func (r *Runner) Live(ctx context.Context, run job.Run) (contract.Live, error) {
 	answer, err := r.clientOf(run).ask(ctx, command{Verb: askLive, Run: run})
 	return answer.Live, err
 }

@@ -12,7 +12,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"skerry/job/wire"
+	"skerry/internal/wire"
+	"skerry/launch/contract"
 )
 
 const (
@@ -133,11 +134,11 @@ func (s *supervisor) serve(conn net.Conn) error {
 	})
 }
 
-func (s *supervisor) isolationGap() []Gap {
+func (s *supervisor) isolationGap() []contract.Gap {
 	if s.notIsolated == nil {
 		return nil
 	}
-	return []Gap{{
+	return []contract.Gap{{
 		What:   "isolation",
 		Why:    fmt.Sprintf("an output file on a hung file system can delay other jobs' starts (%v)", s.notIsolated),
 		Remedy: "run Linux 5.9 or later",

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"skerry/job/wire"
+	"skerry/internal/wire"
 )
 
 // idleTime is how long a supervisor is kept with no run on record.

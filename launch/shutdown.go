@@ -5,8 +5,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"skerry/internal/wake"
 	"skerry/job"
-	"skerry/job/wake"
 )
 
 // A machine that shuts down sends TERM to the supervisor and to the jobs' processes together, in no

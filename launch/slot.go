@@ -12,6 +12,7 @@ import (
 	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
 
+	"skerry/internal/eintr"
 	"skerry/launch/cgroup"
 )
 
@@ -102,7 +103,7 @@ func tryLock(path string, flag int) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = retryEINTR(func() error { return unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB) })
+	err = eintr.Retry(func() error { return unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB) })
 	switch {
 	case err == nil:
 		return lock, nil

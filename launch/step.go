@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"time"
 
-	"skerry/job/wake"
+	"skerry/internal/wake"
 
 	"golang.org/x/sys/unix"
 
 	"skerry/job"
 	"skerry/launch/cgroup"
+	"skerry/launch/contract"
 	"skerry/launch/spawn"
 	"skerry/launch/stepio"
 )
@@ -264,7 +265,7 @@ func (s *step) finish(result job.StepResult) {
 	delete(r.steps, id)
 	// The run ends with its script, or with the step of the srun that made it, so their results share one sync.
 	last := id == job.BatchStep || r.job.Owner != nil && s.spec.Owner != nil && *r.job.Owner == *s.spec.Owner
-	r.report(Event{StepEnded: &StepEnd{Step: id, Result: result}}, !last)
+	r.report(contract.Event{StepEnded: &contract.StepEnd{Step: id, Result: result}}, !last)
 	if id == job.BatchStep {
 		r.end(s.cause)
 	}

@@ -8,12 +8,13 @@ import (
 	"time"
 
 	"skerry/job"
+	"skerry/launch/contract"
 )
 
 // allocate starts a run with no script, as salloc does.
 func (n *node) allocate(j *job.Job) *job.Job {
 	j.Request.Batch = false
-	n.StartRun(j, n.host, Terms{}, 0)
+	n.StartRun(j, n.host, contract.Terms{}, 0)
 	return j
 }
 

@@ -14,13 +14,14 @@ import (
 	"sync"
 	"time"
 
-	"skerry/job/tuning"
-	"skerry/job/wake"
+	"skerry/internal/tuning"
+	"skerry/internal/wake"
 
 	"golang.org/x/sys/unix"
 
 	"skerry/job"
 	"skerry/launch/cgroup"
+	"skerry/launch/contract"
 	"skerry/launch/spawn"
 	"skerry/launch/stepio"
 	"skerry/topology"
@@ -227,7 +228,7 @@ func (s *supervisor) claimCgroup(id job.ID) string {
 
 // emit records an event and then reports it. A result that the disk refuses is
 // still reported: a crash can then only turn it into a loss.
-func (s *supervisor) emit(e Event, hurry bool) {
+func (s *supervisor) emit(e contract.Event, hurry bool) {
 	s.journal.add(entry{Run: e.Run, Event: &e}, hurry, func(error) {
 		s.mu.Lock()
 		defer s.mu.Unlock()

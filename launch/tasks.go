@@ -10,12 +10,13 @@ import (
 	"strings"
 	"syscall"
 
-	"skerry/job/wake"
+	"skerry/internal/wake"
 
 	"golang.org/x/sys/unix"
 
 	"skerry/job"
 	"skerry/launch/cgroup"
+	"skerry/launch/contract"
 	"skerry/launch/spawn"
 	"skerry/launch/stepio"
 )
@@ -70,8 +71,8 @@ func (s *step) launch() {
 	wake.Nudge(s.changed)
 }
 
-func (s *step) slowLaunch() Trouble {
-	return Trouble{
+func (s *step) slowLaunch() contract.Trouble {
+	return contract.Trouble{
 		What:   fmt.Sprintf("job %s is waiting for its directory, files or program to open", s.run.job.Label()),
 		Remedy: "look for a hung file system there; the job goes on once it answers",
 		Job:    s.run.job.ID,

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"skerry/internal/eintr"
 	"skerry/job"
 )
 
@@ -77,5 +78,5 @@ func checkWritableDir(path string) error {
 	if _, err := os.Stat(path + "/."); err != nil {
 		return err
 	}
-	return retryEINTR(func() error { return unix.Faccessat(unix.AT_FDCWD, path, unix.W_OK, unix.AT_EACCESS) })
+	return eintr.Retry(func() error { return unix.Faccessat(unix.AT_FDCWD, path, unix.W_OK, unix.AT_EACCESS) })
 }

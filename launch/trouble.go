@@ -5,7 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"skerry/job/wake"
+	"skerry/internal/wake"
+	"skerry/launch/contract"
 )
 
 const (
@@ -16,8 +17,8 @@ const (
 )
 
 // Troubles lists what is wrong with the node's supervisor, or was left behind by it. It never blocks.
-func (r *Runner) Troubles() []Trouble {
-	var all []Trouble
+func (r *Runner) Troubles() []contract.Trouble {
+	var all []contract.Trouble
 	for _, c := range r.clients {
 		for _, t := range c.health.troubles(c.logPath()) {
 			t.Unfit = t.Unfit && !c.isRetired()
@@ -46,7 +47,7 @@ type health struct {
 	pid      int
 	silence  int // Checks since it last said anything.
 	failure  error
-	reported []Trouble
+	reported []contract.Trouble
 }
 
 // expect starts the checks. The process id is zero while it is not known.
@@ -99,12 +100,12 @@ func (h *health) unanswered() int {
 // isPrompt allows for the one check whose answer may be on its way.
 func (h *health) isPrompt() bool { return h.unanswered() <= 1 }
 
-func (h *health) troubles(log string) []Trouble {
+func (h *health) troubles(log string) []contract.Trouble {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	switch {
 	case h.failure != nil:
-		return []Trouble{{
+		return []contract.Trouble{{
 			What:   "its supervisor, which runs the jobs, cannot be reached: " + oneLine(h.failure.Error()),
 			Remedy: "see " + log + " on that node; it returns by itself once that is in order",
 			Unfit:  true,
@@ -112,13 +113,13 @@ func (h *health) troubles(log string) []Trouble {
 	case h.silence < stuckChecks:
 		return h.reported
 	case h.pid == 0:
-		return []Trouble{{
+		return []contract.Trouble{{
 			What:   "its supervisor, which runs the jobs, does not answer",
 			Remedy: "look at the process " + SupervisorName + " and at " + log + " on that node",
 			Unfit:  true,
 		}}
 	}
-	return []Trouble{{
+	return []contract.Trouble{{
 		What: fmt.Sprintf("its supervisor (pid %d), which runs the jobs, does not answer", h.pid),
 		Remedy: fmt.Sprintf("on that node, `kill -CONT %d` continues it if it is stopped; "+
 			"`kill -KILL %[1]d` has it replaced, and ends its jobs as a reboot would", h.pid),

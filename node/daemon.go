@@ -15,14 +15,16 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"skerry/job/tuning"
+	"skerry/internal/tuning"
 	"skerry/launch"
+	"skerry/launch/contract"
 	"skerry/node/agent"
 	"skerry/node/api"
 	"skerry/node/config"
 	"skerry/node/consensus"
 	"skerry/node/leader"
 	"skerry/node/notify"
+	"skerry/node/replica"
 	"skerry/node/state"
 	"skerry/node/users"
 	"skerry/topology"
@@ -59,8 +61,8 @@ type daemon struct {
 	readers readers
 
 	pageTrouble   atomic.Pointer[string]
-	socketTrouble atomic.Pointer[launch.Trouble]
-	reloadTrouble atomic.Pointer[launch.Trouble]
+	socketTrouble atomic.Pointer[contract.Trouble]
+	reloadTrouble atomic.Pointer[contract.Trouble]
 }
 
 // Serve runs the daemon until ctx ends. Jobs go on without it.
@@ -76,7 +78,7 @@ func Serve(ctx context.Context, o Options) (err error) {
 	defer fail(nil)
 	go tuning.Keep(ctx) // It ends with ctx.
 
-	replica := leader.NewReplica(d.State, d.Log, fail)
+	replica := replica.New(d.State, d.Log, fail)
 	defer func() { err = errors.Join(err, replica.Close()) }()
 	if d.member, err = consensus.Start(consensus.Config{
 		Dir: d.State, Cluster: file.Settings.Cluster, Name: d.Name, Secret: file.Local.Secret, Peers: file.Local.Peers,

@@ -6,9 +6,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"skerry/launch"
+	"skerry/launch/contract"
 	"skerry/node/config"
-	"skerry/node/leader"
+	"skerry/node/protocol"
 )
 
 // ownFile is this node's copy of the config file.
@@ -37,11 +37,11 @@ func (f *ownFile) digest() string {
 }
 
 // trouble names a value that the daemon has left out in order to start, or is nil.
-func (f *ownFile) trouble() *launch.Trouble {
+func (f *ownFile) trouble() *contract.Trouble {
 	if !f.unclear.Load() {
 		return nil
 	}
-	return &launch.Trouble{
+	return &contract.Trouble{
 		What:   "keep_history in its config file has no clear unit, so it is not applied",
 		Remedy: `write days or hours, as in "180d" or "12h", and run ` + "`skerry reload`",
 	}
@@ -65,7 +65,7 @@ func (f *ownFile) watch(done <-chan struct{}) {
 		select {
 		case <-done:
 			return
-		case <-time.After(leader.ReadFileEvery):
+		case <-time.After(protocol.ReadFileEvery):
 		}
 	}
 }

@@ -9,12 +9,12 @@ import (
 	"net"
 	"time"
 
-	"skerry/job/wake"
+	"skerry/internal/wake"
 
 	"skerry/bus"
-	"skerry/job/wire"
+	"skerry/internal/wire"
 	"skerry/node/api"
-	"skerry/node/leader"
+	"skerry/node/protocol"
 )
 
 const (
@@ -26,7 +26,7 @@ const (
 )
 
 // forward has the leader answer a call, following elections. The leader may keep it for up to hold at a time.
-func (d *daemon) forward(ctx context.Context, call leader.Call, hold time.Duration) (wire.Raw, error) {
+func (d *daemon) forward(ctx context.Context, call protocol.Call, hold time.Duration) (wire.Raw, error) {
 	client, began := d.member.Client(), time.Now()
 	for answered, sent := began, false; ; sent = true {
 		connected, cancel := context.WithDeadline(ctx, answered.Add(leaderPatience))
@@ -37,7 +37,7 @@ func (d *daemon) forward(ctx context.Context, call leader.Call, hold time.Durati
 		cancel()
 		if ctx.Err() != nil {
 			call.Withdrawn, call.Body = true, nil
-			_ = client.Publish(leader.CallSubject, wire.Marshal(call)) // If it is lost, the call only lapses later.
+			_ = client.Publish(protocol.CallSubject, wire.Marshal(call)) // If it is lost, the call only lapses later.
 			return nil, ctx.Err()
 		} else if err != nil {
 			return nil, d.noLeader(sent && call.Op == string(api.Submit))
@@ -75,7 +75,7 @@ func (d *daemon) noLeader(submitted bool) error {
 	return api.Errorf(api.Unreachable, "%s", why)
 }
 
-func (d *daemon) ask(ctx context.Context, call leader.Call, hold time.Duration) (reply leader.Reply, err error) {
+func (d *daemon) ask(ctx context.Context, call protocol.Call, hold time.Duration) (reply protocol.Reply, err error) {
 	if call.Stream {
 		ctx, cancel := context.WithTimeout(ctx, replyTimeout)
 		defer cancel()
@@ -84,7 +84,7 @@ func (d *daemon) ask(ctx context.Context, call leader.Call, hold time.Duration) 
 	}
 	ctx, cancel := context.WithTimeout(ctx, hold+replyPatience)
 	defer cancel()
-	data, err := d.member.Client().Request(ctx, leader.CallSubject, wire.Marshal(call))
+	data, err := d.member.Client().Request(ctx, protocol.CallSubject, wire.Marshal(call))
 	if err != nil {
 		return reply, err
 	}
@@ -93,7 +93,7 @@ func (d *daemon) ask(ctx context.Context, call leader.Call, hold time.Duration) 
 }
 
 // askByStream also returns the stream, which closes with ctx, or when another node takes the lead.
-func (d *daemon) askByStream(ctx context.Context, call leader.Call) (reply leader.Reply, conn net.Conn, err error) {
+func (d *daemon) askByStream(ctx context.Context, call protocol.Call) (reply protocol.Reply, conn net.Conn, err error) {
 	peer, connected := d.member.Leader()
 	if !connected {
 		return reply, nil, bus.ErrDisconnected
@@ -105,7 +105,7 @@ func (d *daemon) askByStream(ctx context.Context, call leader.Call) (reply leade
 		}
 		cancel()
 	}()
-	if conn, err = d.member.Bus().Dial(ctx, peer, leader.CallProtocol); err != nil {
+	if conn, err = d.member.Bus().Dial(ctx, peer, protocol.CallProtocol); err != nil {
 		return reply, nil, err
 	}
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
@@ -116,7 +116,7 @@ func (d *daemon) askByStream(ctx context.Context, call leader.Call) (reply leade
 }
 
 // askLeader makes a call of the daemon's own, with the rights of the caller of another.
-func askLeader[Q, R any](ctx context.Context, d *daemon, as leader.Call, op api.Call[Q, R], request Q) (reply R, err error) {
+func askLeader[Q, R any](ctx context.Context, d *daemon, as protocol.Call, op api.Call[Q, R], request Q) (reply R, err error) {
 	as.Request = api.Request{Format: wire.FormatOf(request), Op: string(op), ID: rand.Text(), Body: wire.Marshal(request)}
 	body, err := d.forward(ctx, as, 0)
 	if err != nil {

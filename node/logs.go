@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
 	"skerry/node/api"
 	"skerry/node/state"
 )

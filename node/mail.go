@@ -8,8 +8,9 @@ import (
 	"skerry/job"
 	"skerry/node/api"
 	"skerry/node/config"
-	"skerry/node/leader"
 	"skerry/node/notify"
+	"skerry/node/protocol"
+	"skerry/node/replica"
 	"skerry/node/report"
 	"skerry/node/state"
 )
@@ -95,7 +96,7 @@ func (d *daemon) compose(ctx context.Context, l letter) string {
 	defer cancel()
 	about := api.JobList{Now: time.Now(), Cluster: l.cluster, Jobs: []*job.Job{l.job}}
 	if l.array {
-		found, err := askLeader(ctx, d, leader.Call{User: l.job.User}, api.Why, job.Ref{ID: l.job.Array.ID})
+		found, err := askLeader(ctx, d, protocol.Call{User: l.job.User}, api.Why, job.Ref{ID: l.job.Array.ID})
 		if err == nil {
 			about = found.JobList
 		} else {
@@ -110,9 +111,9 @@ func (d *daemon) compose(ctx context.Context, l letter) string {
 }
 
 // mailCommand is the one in force, so that a reload mends the mail that waits too.
-func (d *daemon) mailCommand(replica *leader.Replica) []string {
+func (d *daemon) mailCommand(replica *replica.Replica) []string {
 	command := d.started.Settings.MailCommand
-	replica.Read(func(s *state.State) {
+	replica.Locked(func(s *state.State) {
 		if s.Settings != nil {
 			command = s.Settings.MailCommand
 		}

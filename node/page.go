@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"skerry/job/wake"
+	"skerry/internal/wake"
 
 	"skerry/node/api"
 	"skerry/node/web"

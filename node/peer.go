@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"skerry/bus"
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
 	"skerry/node/api"
 	"skerry/node/state"
 )

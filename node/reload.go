@@ -8,18 +8,18 @@ import (
 	"time"
 
 	"skerry/job"
-	"skerry/launch"
+	"skerry/launch/contract"
 	"skerry/node/api"
 	"skerry/node/config"
-	"skerry/node/leader"
+	"skerry/node/protocol"
 )
 
 // recheckReloadEvery is how often a node whose reload failed looks whether another node's has made up for it.
 const recheckReloadEvery = 3 * time.Second
 
 // asRoot is the caller of what the daemon does of its own accord.
-func asRoot() leader.Call {
-	return leader.Call{User: job.User{UID: uint32(os.Geteuid()), Name: "root"}, Root: true}
+func asRoot() protocol.Call {
+	return protocol.Call{User: job.User{UID: uint32(os.Geteuid()), Name: "root"}, Root: true}
 }
 
 func (d *daemon) answerReload(ctx context.Context, c *localCall) ([]string, error) {
@@ -32,7 +32,7 @@ func (d *daemon) answerReload(ctx context.Context, c *localCall) ([]string, erro
 }
 
 // reload puts the file in force, and returns the differences. Unless it is confirmed, it deletes no history.
-func (d *daemon) reload(ctx context.Context, as leader.Call, confirmed bool) ([]string, error) {
+func (d *daemon) reload(ctx context.Context, as protocol.Call, confirmed bool) ([]string, error) {
 	file, err := d.file.load()
 	if err == nil && file.UnclearHistory != nil {
 		err = file.UnclearHistory
@@ -45,7 +45,7 @@ func (d *daemon) reload(ctx context.Context, as leader.Call, confirmed bool) ([]
 			return nil, err
 		}
 	}
-	differences, err := askLeader(ctx, d, as, leader.Configure, file.Settings)
+	differences, err := askLeader(ctx, d, as, protocol.Configure, file.Settings)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +95,7 @@ func (d *daemon) reloadUnattended(ctx context.Context) {
 		return
 	}
 	d.Log.Error("the config file was not reloaded", "error", err)
-	trouble := &launch.Trouble{
+	trouble := &contract.Trouble{
 		What:   "its config file was not reloaded",
 		Remedy: "`skerry reload` on that node says why, and so does its log",
 	}

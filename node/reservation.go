@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"skerry/job/wire"
+	"skerry/internal/wire"
 	"skerry/node/api"
 	"skerry/node/users"
 )

@@ -11,11 +11,11 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"skerry/internal/wake"
 	"skerry/job"
-	"skerry/job/wake"
 	"skerry/node/api"
 	"skerry/node/config"
-	"skerry/node/leader"
+	"skerry/node/protocol"
 )
 
 // shortens reports whether keep deletes history that inForce would not. Zero is for ever.
@@ -107,7 +107,7 @@ func (d *daemon) withdrawUnclearRetention(ctx context.Context) {
 		view, err := askLeader(ctx, d, asRoot(), api.Cluster, api.None{})
 		if err == nil && view.Settings.KeepHistory == unclear.ReadAs {
 			view.Settings.KeepHistory = 0
-			_, err = askLeader(ctx, d, asRoot(), leader.Configure, view.Settings)
+			_, err = askLeader(ctx, d, asRoot(), protocol.Configure, view.Settings)
 		}
 		if err == nil {
 			return

@@ -6,11 +6,11 @@ import (
 	"strconv"
 	"syscall"
 
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
 	"skerry/node/agent"
 	"skerry/node/api"
-	"skerry/node/leader"
+	"skerry/node/protocol"
 )
 
 // route answers the calls that concern this node, and passes the others to the leader.
@@ -37,12 +37,12 @@ func (d *daemon) route(ctx context.Context, c *localCall) {
 		body, err = d.answerReload(ctx, c)
 	case string(api.Reserve):
 		body, err = d.reserve(ctx, c)
-	case string(leader.Configure):
+	case string(protocol.Configure):
 		err = api.Errorf(api.Denied, "settings come only from the daemon's file; use `skerry reload`")
 	case string(api.CreateStep), string(api.Await), string(api.AwaitStep):
 		c.rest()
 		d.findLauncher(c)
-		body, err = d.forward(c.untilHangUp(ctx), c.Call, leader.MaxHold)
+		body, err = d.forward(c.untilHangUp(ctx), c.Call, protocol.MaxHold)
 	default:
 		body, err = d.forward(ctx, c.Call, 0)
 	}

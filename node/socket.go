@@ -12,11 +12,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
 	"skerry/node/agent"
 	"skerry/node/api"
-	"skerry/node/leader"
+	"skerry/node/protocol"
 )
 
 const (
@@ -26,7 +26,7 @@ const (
 
 // localCall is a call from a process of this machine.
 type localCall struct {
-	leader.Call
+	protocol.Call
 	conn *net.UnixConn
 	// rest gives up the call's place among its user's active ones, before it waits or streams.
 	rest func()

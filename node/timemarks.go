@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"skerry/internal/wake"
 	"skerry/job"
-	"skerry/job/wake"
-	"skerry/node/leader"
+	"skerry/node/replica"
 	"skerry/node/report"
 	"skerry/node/state"
 )
@@ -22,12 +22,12 @@ type timeMarks struct {
 
 // watchTimeMarks sends the mail of TIME_LIMIT_50 and its like, which no change to a job announces.
 // Every replica keeps count, so that a new leader repeats nothing.
-func (d *daemon) watchTimeMarks(ctx context.Context, replica *leader.Replica) {
+func (d *daemon) watchTimeMarks(ctx context.Context, replica *replica.Replica) {
 	var marks timeMarks
 	for wake.After(ctx, timeMarksEvery) {
 		head, _ := d.member.Leader()
 		leads, now := head.ID == d.member.ID(), d.now()
-		replica.Read(func(s *state.State) {
+		replica.Locked(func(s *state.State) {
 			for _, l := range marks.advance(s.Booked(), now) {
 				if leads {
 					d.queueLetter(l, s.Settings)

@@ -3,21 +3,21 @@ package node
 import (
 	"slices"
 
-	"skerry/launch"
+	"skerry/launch/contract"
 )
 
 // troubles is what this node tells the leader is wrong with it, so that `skerry status` names it on every node.
 // It must never block. Every user can read it, so it quotes neither the config file nor a program's output.
-func (d *daemon) troubles() []launch.Trouble {
+func (d *daemon) troubles() []contract.Trouble {
 	all := slices.Clone(d.runner.Troubles())
-	own := []*launch.Trouble{d.socketTrouble.Load(), d.reloadTrouble.Load(), d.file.trouble(), d.outbox.Trouble()}
+	own := []*contract.Trouble{d.socketTrouble.Load(), d.reloadTrouble.Load(), d.file.trouble(), d.outbox.Trouble()}
 	for _, trouble := range own {
 		if trouble != nil {
 			all = append(all, *trouble)
 		}
 	}
 	if d.member.Unreachable() {
-		all = append(all, launch.Trouble{
+		all = append(all, contract.Trouble{
 			What:   "the other nodes cannot connect to it",
 			Remedy: "open its port in the firewalls, or correct its --listen or `network`",
 			Unfit:  true,

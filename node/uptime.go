@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
-	"skerry/job/wake"
+	"skerry/internal/wake"
 	"skerry/node/api"
 )
 

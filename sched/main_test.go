@@ -4,7 +4,7 @@ import (
 	flags "flag"
 	"testing"
 
-	"skerry/job/testneed"
+	"skerry/internal/testneed"
 )
 
 // TestMain asks for more cases than usual, since few random jobs reach a corner. -rapid.checks overrides it.

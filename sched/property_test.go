@@ -10,8 +10,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
 	"skerry/topology"
 )
 

@@ -3,7 +3,7 @@ package topology
 import (
 	"testing"
 
-	"skerry/job/testneed"
+	"skerry/internal/testneed"
 )
 
 func TestMain(m *testing.M) { testneed.Seeded(m) }

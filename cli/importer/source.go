@@ -13,7 +13,7 @@ import (
 	"sync"
 	"unicode"
 
-	"skerry/job/textfile"
+	"skerry/internal/textfile"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"skerry/job/textfile"
+	"skerry/internal/textfile"
 )
 
 // Bounds on a log, well above any in the Parallel Workloads Archive.

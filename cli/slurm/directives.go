@@ -8,8 +8,8 @@ import (
 	"unicode/utf8"
 
 	"skerry/cli/slurm/option"
+	"skerry/internal/textfile"
 	"skerry/job"
-	"skerry/job/textfile"
 )
 
 // A job's record keeps this much of what was not read. Further lines are only counted.

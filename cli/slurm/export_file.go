@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"skerry/internal/textfile"
 	"skerry/job"
-	"skerry/job/textfile"
 )
 
 // readExportFile returns the entries of --export-file, which names a file or an open descriptor.

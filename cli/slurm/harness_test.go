@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
 	"skerry/node/api"
 	"skerry/sched"
 )

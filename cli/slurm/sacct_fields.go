@@ -8,8 +8,8 @@ import (
 
 	"skerry/cli/slurm/column"
 	"skerry/job"
+	"skerry/node/usage"
 	"skerry/sched"
-	"skerry/usage"
 )
 
 // accountingFields are in the order of their names, which decides what an abbreviation means.

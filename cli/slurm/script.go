@@ -9,7 +9,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"skerry/job/textfile"
+	"skerry/internal/textfile"
 )
 
 // batchScript is a script as sbatch read it.

@@ -8,8 +8,8 @@ import (
 	"skerry/cli/slurm/option"
 	"skerry/job"
 	"skerry/node/api"
+	"skerry/node/usage"
 	"skerry/topology"
-	"skerry/usage"
 )
 
 func seffOptions() option.Table[struct{}] {

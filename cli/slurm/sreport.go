@@ -15,7 +15,7 @@ import (
 	"skerry/cli/slurm/option"
 	"skerry/job"
 	"skerry/node/api"
-	"skerry/usage"
+	"skerry/node/usage"
 )
 
 type reportQuery struct {

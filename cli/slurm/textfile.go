@@ -7,8 +7,8 @@ import (
 	"os"
 	"strings"
 
+	"skerry/internal/textfile"
 	"skerry/job"
-	"skerry/job/textfile"
 )
 
 func readFile(path string) (string, error) {

@@ -8,8 +8,8 @@ import (
 
 	"skerry/cli/slurm/column"
 	"skerry/job"
+	"skerry/node/usage"
 	"skerry/topology"
-	"skerry/usage"
 )
 
 // nodeUsage is what a step used on one node.

@@ -9,8 +9,8 @@ import (
 
 	"skerry/job"
 	"skerry/node/api"
+	"skerry/node/usage"
 	"skerry/topology"
-	"skerry/usage"
 )
 
 // view is what every row of one listing is printed with.

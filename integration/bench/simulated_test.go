@@ -12,13 +12,13 @@ import (
 	"time"
 
 	"skerry/bus"
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
-	"skerry/launch"
+	"skerry/launch/contract"
 	"skerry/node/agent"
 	"skerry/node/api"
 	"skerry/node/config"
-	"skerry/node/leader"
+	"skerry/node/protocol"
 	"skerry/node/state"
 	"skerry/topology"
 )
@@ -54,19 +54,19 @@ func simulateNodes(configPath, leaderAddress, listen string, count int) {
 	for i := range count {
 		name := fmt.Sprint("s", i+1)
 		n := &simulatedNode{client: bus.NewClient(dial), born: time.Now()}
-		n.logic = agent.NewLogic(n, leader.Hello{Joined: state.Joined{Name: name, Journal: name, Machine: machine, Format: api.Format}}, nil)
+		n.logic = agent.NewLogic(n, protocol.Hello{Joined: state.Joined{Name: name, Journal: name, Machine: machine, Format: api.Format}}, nil)
 		go n.serve(name)
 	}
 	select {}
 }
 
 func (n *simulatedNode) serve(name string) {
-	check(n.client.Subscribe(leader.OrdersSubject(name), func(data []byte, _ func([]byte)) {
-		orders := new(leader.Orders)
+	check(n.client.Subscribe(protocol.OrdersSubject(name), func(data []byte, _ func([]byte)) {
+		orders := new(protocol.Orders)
 		check(wire.Unmarshal(data, orders))
 		n.locked(func(now time.Duration) { n.logic.Orders(now, orders) })
 	}))
-	for connects, tick := n.client.Connects(), time.Tick(leader.ResendAfter); ; {
+	for connects, tick := n.client.Connects(), time.Tick(protocol.ResendAfter); ; {
 		select {
 		case <-connects:
 			n.locked(n.logic.Connected)
@@ -84,32 +84,32 @@ func (n *simulatedNode) locked(do func(now time.Duration)) {
 	n.logic.Flush(now)
 }
 
-func (n *simulatedNode) StartRun(j *job.Job, _ launch.Host, _ launch.Terms, _ time.Duration) {
+func (n *simulatedNode) StartRun(j *job.Job, _ contract.Host, _ contract.Terms, _ time.Duration) {
 	took := must(time.ParseDuration(j.Request.Comment))
 	usage := job.Usage{UserCPU: took, PeakMemory: topology.GiB}
 	time.AfterFunc(took, func() {
 		n.locked(func(now time.Duration) {
-			n.logic.Event(now, launch.Event{Run: j.Run(), StepEnded: &launch.StepEnd{Step: job.BatchStep, Result: job.StepResult{Elapsed: took, Usage: usage}}})
-			n.logic.Event(now, launch.Event{Run: j.Run(), Ended: &launch.RunResult{Elapsed: took, Usage: usage}})
+			n.logic.Event(now, contract.Event{Run: j.Run(), StepEnded: &contract.StepEnd{Step: job.BatchStep, Result: job.StepResult{Elapsed: took, Usage: usage}}})
+			n.logic.Event(now, contract.Event{Run: j.Run(), Ended: &contract.RunResult{Elapsed: took, Usage: usage}})
 		})
 	})
 }
 
-func (n *simulatedNode) Configure(*leader.Setup) {
+func (n *simulatedNode) Configure(*protocol.Setup) {
 	go n.locked(func(now time.Duration) { n.logic.Checked(now, "") })
 }
 
-func (n *simulatedNode) Send(r *leader.Report) {
-	_ = n.client.Publish(leader.ReportSubject, wire.Marshal(r)) // What is lost is repeated.
+func (n *simulatedNode) Send(r *protocol.Report) {
+	_ = n.client.Publish(protocol.ReportSubject, wire.Marshal(r)) // What is lost is repeated.
 }
 
-func (*simulatedNode) Measure(v *leader.Vitals)                   { v.Clock = time.Now() }
+func (*simulatedNode) Measure(v *protocol.Vitals)                 { v.Clock = time.Now() }
 func (*simulatedNode) NewSession() string                         { return rand.Text() }
 func (*simulatedNode) Watch(job.ID, job.Process) func()           { return func() {} }
 func (*simulatedNode) StartStep(job.Run, *job.Step, *job.Program) {}
-func (*simulatedNode) SetTerms(job.Run, launch.Terms)             {}
+func (*simulatedNode) SetTerms(job.Run, contract.Terms)           {}
 func (*simulatedNode) StopStep(job.Run, job.StepID, *job.Cause)   {}
-func (*simulatedNode) Signal(job.Run, launch.Signal)              {}
+func (*simulatedNode) Signal(job.Run, contract.Signal)            {}
 func (*simulatedNode) Renew(job.Run, time.Duration)               {}
 func (*simulatedNode) ForgetStep(job.Run, job.StepID)             {}
 func (*simulatedNode) Forget(job.Run)                             {}

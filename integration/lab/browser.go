@@ -7,7 +7,7 @@ import (
 	"os"
 	"time"
 
-	"skerry/job/testneed"
+	"skerry/internal/testneed"
 )
 
 // Browser is one tab of a real Chromium on a host. It is driven over a pipe,

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"skerry/job/testneed"
+	"skerry/internal/testneed"
 )
 
 // Cut unplugs the host's cable.

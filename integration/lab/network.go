@@ -16,7 +16,7 @@ import (
 	"syscall"
 	"testing"
 
-	"skerry/job/testneed"
+	"skerry/internal/testneed"
 )
 
 // Network is hosts on one switch, with nothing running on them.

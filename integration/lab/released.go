@@ -12,7 +12,7 @@ import (
 	"sync"
 	"testing"
 
-	"skerry/job/testneed"
+	"skerry/internal/testneed"
 )
 
 // releasedCommit is the last release, from which users upgrade.

@@ -10,7 +10,7 @@ import (
 	"github.com/containerd/cgroups/v3/cgroup2"
 	"golang.org/x/sys/unix"
 
-	"skerry/job/testneed"
+	"skerry/internal/testneed"
 	"skerry/launch/spawn"
 )
 

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"skerry/job/wake"
+	"skerry/internal/wake"
 
 	"golang.org/x/sys/unix"
 )

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
 	"skerry/launch/pmi"
 )
 

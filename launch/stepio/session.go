@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
 	"skerry/launch/pmi"
 	"skerry/launch/stepio/link"
 )

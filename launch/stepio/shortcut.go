@@ -5,7 +5,7 @@ import (
 	"net"
 	"sync/atomic"
 
-	"skerry/job/wake"
+	"skerry/internal/wake"
 )
 
 // bulkOutput is how much a node sends through the daemons before srun tries to leave them out.

@@ -22,8 +22,8 @@ import (
 	"sync"
 	"time"
 
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
 	"skerry/launch/stepio/link"
 )
 

@@ -11,14 +11,15 @@ import (
 	"sync/atomic"
 	"time"
 
-	"skerry/job/wake"
+	"skerry/internal/wake"
+	"skerry/launch/contract"
 
 	"skerry/bus"
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
 	"skerry/launch"
 	"skerry/node/api"
-	"skerry/node/leader"
+	"skerry/node/protocol"
 	"skerry/node/state"
 )
 
@@ -26,7 +27,7 @@ import (
 type Config struct {
 	Joined state.Joined
 	Runner *launch.Runner
-	Held   []launch.Held
+	Held   []contract.Held
 	Client *bus.Client
 	// Socket is passed on to jobs unless it is the default, so that their commands reach this daemon.
 	Socket string
@@ -35,7 +36,7 @@ type Config struct {
 	// Address gives the one that other nodes use, which takes the place of that in Joined.
 	Address func() string
 	// Troubles gives what is wrong with the node just now.
-	Troubles func() []launch.Trouble
+	Troubles func() []contract.Trouble
 	Now      func() time.Time
 	Dir      string // The data directory, which must have room.
 	Log      *slog.Logger
@@ -47,7 +48,7 @@ type Agent struct {
 	joined       state.Joined // Only the health check changes it.
 	ctx          context.Context
 	work         sync.WaitGroup
-	setup        atomic.Pointer[leader.Setup]
+	setup        atomic.Pointer[protocol.Setup]
 	reconfigured chan struct{}
 	woken        chan struct{}
 
@@ -56,9 +57,9 @@ type Agent struct {
 	over    bool
 	idle    bool
 	changed chan struct{} // If not nil, it is closed after the next orders.
-	cpuTime []leader.CPUTime
+	cpuTime []protocol.CPUTime
 	// gone remembers whose the latest forgotten runs were, since srun may still come for their output.
-	gone []launch.Held
+	gone []contract.Held
 }
 
 const maxGone = 1024
@@ -66,7 +67,7 @@ const maxGone = 1024
 // New makes an agent that does nothing until Run, which it needs the context of.
 func New(ctx context.Context, c Config) *Agent {
 	a := &Agent{config: c, joined: c.Joined, ctx: ctx, reconfigured: make(chan struct{}, 1), woken: make(chan struct{}, 1)}
-	a.logic = NewLogic(world{c.Runner, a}, leader.Hello{Joined: c.Joined, Gaps: c.Runner.Gaps()}, c.Held)
+	a.logic = NewLogic(world{c.Runner, a}, protocol.Hello{Joined: c.Joined, Gaps: c.Runner.Gaps()}, c.Held)
 	return a
 }
 
@@ -89,7 +90,7 @@ func (a *Agent) Run() error {
 		a.mu.Unlock()
 		a.work.Wait()
 	}()
-	if err := a.config.Client.Subscribe(leader.OrdersSubject(a.joined.Name), a.onOrders); err != nil {
+	if err := a.config.Client.Subscribe(protocol.OrdersSubject(a.joined.Name), a.onOrders); err != nil {
 		return err
 	}
 	a.work.Go(func() { a.watchHealth(ctx) })
@@ -112,7 +113,7 @@ func (a *Agent) Run() error {
 				a.logic.Tick(now)
 				if refused, a.idle = a.logic.Refused(), !a.logic.Busy(); a.idle {
 					a.logic.beat(now)
-					tick.Reset(leader.HeartbeatEvery)
+					tick.Reset(protocol.HeartbeatEvery)
 				} else {
 					tick.Reset(busyTick)
 				}
@@ -127,7 +128,7 @@ func (a *Agent) Run() error {
 }
 
 // takeEvents takes all that are ready, so that they share a report.
-func (a *Agent) takeEvents(now time.Duration, e launch.Event, more <-chan launch.Event) {
+func (a *Agent) takeEvents(now time.Duration, e contract.Event, more <-chan contract.Event) {
 	for ready := true; ready; {
 		a.logic.Event(now, e)
 		select {
@@ -144,7 +145,7 @@ func (a *Agent) locked(do func(now time.Duration)) {
 	if a.over {
 		return
 	}
-	now := launch.BootClock()
+	now := contract.BootClock()
 	a.logic.readdress(now, a.config.Address())
 	do(now)
 	a.logic.Flush(now)
@@ -155,7 +156,7 @@ func (a *Agent) locked(do func(now time.Duration)) {
 }
 
 func (a *Agent) onOrders(data []byte, _ func([]byte)) {
-	orders := new(leader.Orders)
+	orders := new(protocol.Orders)
 	if err := wire.Unmarshal(data, orders); err != nil {
 		a.config.Log.Error("the leader's orders cannot be read", "error", err)
 		return
@@ -170,17 +171,17 @@ func (a *Agent) onOrders(data []byte, _ func([]byte)) {
 
 // meter reports the CPU time of runs that share a limit with other nodes, often enough to stop them within a second.
 func (a *Agent) meter(ctx context.Context) {
-	for wait := leader.HeartbeatEvery; wake.After(ctx, wait); {
+	for wait := protocol.HeartbeatEvery; wake.After(ctx, wait); {
 		var runs []job.Run
 		a.locked(func(time.Duration) { runs = a.logic.metered() })
-		var used []leader.CPUTime
+		var used []protocol.CPUTime
 		for _, run := range runs {
 			if live, err := a.config.Runner.Live(ctx, run); err == nil {
-				used = append(used, leader.CPUTime{Run: run, Used: live.Usage.CPU()})
+				used = append(used, protocol.CPUTime{Run: run, Used: live.Usage.CPU()})
 			}
 		}
 		a.locked(func(now time.Duration) {
-			if a.cpuTime, wait = used, leader.HeartbeatEvery; len(used) > 0 {
+			if a.cpuTime, wait = used, protocol.HeartbeatEvery; len(used) > 0 {
 				a.logic.beat(now)
 			}
 			if !a.idle {
@@ -191,7 +192,7 @@ func (a *Agent) meter(ctx context.Context) {
 }
 
 // Setup is the node's committed settings, or nil until it has first reached a leader.
-func (a *Agent) Setup() *leader.Setup { return a.setup.Load() }
+func (a *Agent) Setup() *protocol.Setup { return a.setup.Load() }
 
 // attachPatience is how long srun may be ahead of its step's launch. Then it asks again.
 const attachPatience = 5 * time.Second
@@ -203,7 +204,7 @@ func (a *Agent) Admit(ctx context.Context, of api.StepOf, by state.Caller) error
 	for {
 		a.mu.Lock()
 		uid, known, early := a.logic.Access(of.Run, of.Step)
-		if i := slices.IndexFunc(a.gone, func(h launch.Held) bool { return h.Run == of.Run }); !known && i >= 0 {
+		if i := slices.IndexFunc(a.gone, func(h contract.Held) bool { return h.Run == of.Run }); !known && i >= 0 {
 			uid, known, early = a.gone[i].UID, true, false
 		}
 		if a.changed == nil {

@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"skerry/internal/testneed"
+	"skerry/internal/wake"
 	"skerry/job"
-	"skerry/job/testneed"
-	"skerry/job/wake"
 )
 
 func TestTheKernelsEventsGiveAStrangersStatus(t *testing.T) {

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
-	"skerry/launch"
-	"skerry/node/leader"
+	"skerry/launch/contract"
+	"skerry/node/protocol"
 	"skerry/node/state"
 )
 
@@ -67,8 +67,8 @@ func (l *Logic) resend(now, age time.Duration) {
 }
 
 // addFacts fills a report up to the budget of a message. The rest follows with the next.
-func (l *Logic) addFacts(now time.Duration, report *leader.Report) {
-	budget := leader.MessageBudget
+func (l *Logic) addFacts(now time.Duration, report *protocol.Report) {
+	budget := protocol.MessageBudget
 	for _, id := range slices.Sorted(maps.Keys(l.unsent)) {
 		if budget <= 0 {
 			return
@@ -91,16 +91,16 @@ func (l *Logic) addFacts(now time.Duration, report *leader.Report) {
 
 // addEvents never lets a run's end travel without its steps' results, which the leader would otherwise make up.
 // What the budget leaves out goes when the run's facts are repeated, by when the first are acknowledged.
-func (r *run) addEvents(now time.Duration, report *leader.Report, budget *int) {
+func (r *run) addEvents(now time.Duration, report *protocol.Report, budget *int) {
 	added := false
-	add := func(e launch.Event) {
+	add := func(e contract.Event) {
 		e.Run = r.id
 		report.Events = append(report.Events, e)
 		*budget -= wire.Size(e)
 		added = true
 	}
 	if r.sendAll && r.stopping != nil {
-		add(launch.Event{Stopping: r.stopping})
+		add(contract.Event{Stopping: r.stopping})
 	}
 	leftOut := false
 	for _, id := range slices.Sorted(maps.Keys(r.steps)) {
@@ -109,12 +109,12 @@ func (r *run) addEvents(now time.Duration, report *leader.Report, budget *int) {
 		case s.sent && !r.sendAll, added && *budget <= 0:
 			leftOut = true
 		default:
-			add(launch.Event{StepEnded: s.end})
+			add(contract.Event{StepEnded: s.end})
 			s.sent = true
 		}
 	}
 	if r.sendAll && r.ended != nil && !leftOut {
-		add(launch.Event{Ended: r.ended})
+		add(contract.Event{Ended: r.ended})
 		if !r.started {
 			report.NotStarted = append(report.NotStarted, r.id)
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/moby/sys/mountinfo"
 
 	"skerry/job"
-	"skerry/node/leader"
+	"skerry/node/protocol"
 	"skerry/topology"
 )
 
@@ -26,7 +26,7 @@ const (
 
 // watchHealth checks the node with each new setup and at its interval.
 func (a *Agent) watchHealth(ctx context.Context) {
-	var setup *leader.Setup
+	var setup *protocol.Setup
 	var due <-chan time.Time
 	mounts := mountProbes{}
 	for {
@@ -59,7 +59,7 @@ func (a *Agent) redetectGPUs() {
 	}
 }
 
-func missingGPU(setup *leader.Setup) string {
+func missingGPU(setup *protocol.Setup) string {
 	for id, gpu := range setup.Host.Hardware.GPUs {
 		if _, err := os.Stat(gpu.Path); err != nil && !slices.Contains(setup.OffGPUs, id) {
 			return fmt.Sprintf("GPU %d, %s, is missing", id, gpu.Path)

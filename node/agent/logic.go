@@ -13,18 +13,18 @@ import (
 	"time"
 
 	"skerry/job"
-	"skerry/launch"
-	"skerry/node/leader"
+	"skerry/launch/contract"
+	"skerry/node/protocol"
 	"skerry/topology"
 )
 
 // Launcher is the part of launch.Runner that Logic drives.
 type Launcher interface {
-	StartRun(j *job.Job, host launch.Host, terms launch.Terms, elapsed time.Duration)
+	StartRun(j *job.Job, host contract.Host, terms contract.Terms, elapsed time.Duration)
 	StartStep(run job.Run, step *job.Step, p *job.Program)
-	SetTerms(run job.Run, terms launch.Terms)
+	SetTerms(run job.Run, terms contract.Terms)
 	StopStep(run job.Run, step job.StepID, cause *job.Cause)
-	Signal(run job.Run, s launch.Signal)
+	Signal(run job.Run, s contract.Signal)
 	Renew(run job.Run, remaining time.Duration)
 	ForgetStep(run job.Run, step job.StepID)
 	Forget(run job.Run)
@@ -33,13 +33,13 @@ type Launcher interface {
 // World is what Logic acts on. No method may block or call back at once.
 type World interface {
 	Launcher
-	Send(*leader.Report)
+	Send(*protocol.Report)
 	// Watch has [Logic.Departed] called when the process ends, unless stop is called first.
 	Watch(id job.ID, p job.Process) (stop func())
 	// Configure has the node's health checked against a new setup, and [Logic.Checked] called.
-	Configure(*leader.Setup)
+	Configure(*protocol.Setup)
 	// Measure adds what only the machine knows.
-	Measure(*leader.Vitals)
+	Measure(*protocol.Vitals)
 	NewSession() string
 }
 
@@ -47,14 +47,14 @@ type World interface {
 // Its times are on a clock that never steps and that counts a machine's sleep.
 type Logic struct {
 	world World
-	hello leader.Hello
+	hello protocol.Hello
 
 	session    string
 	open       bool // Orders have come in this session.
 	seq, acked uint64
 	lastSignal uint64
 	refused    string
-	setup      *leader.Setup
+	setup      *protocol.Setup
 	checked    bool
 	sick       string
 
@@ -67,7 +67,7 @@ type Logic struct {
 }
 
 // NewLogic starts from the runs that the node has on record.
-func NewLogic(world World, hello leader.Hello, held []launch.Held) *Logic {
+func NewLogic(world World, hello protocol.Hello, held []contract.Held) *Logic {
 	l := &Logic{world: world, hello: hello, runs: map[job.ID][]*run{}, watches: map[job.ID][]*watch{}, unsent: map[job.ID]struct{}{}}
 	for _, h := range held {
 		r := &run{id: h.Run, uid: h.UID, started: true, steps: map[job.StepID]*step{}}
@@ -113,7 +113,7 @@ func (l *Logic) Checked(now time.Duration, sick string) {
 func (l *Logic) Refused() string { return l.refused }
 
 // Orders handles the leader's message.
-func (l *Logic) Orders(now time.Duration, o *leader.Orders) {
+func (l *Logic) Orders(now time.Duration, o *protocol.Orders) {
 	switch {
 	case o.Session != l.session:
 		return
@@ -148,10 +148,10 @@ func (l *Logic) Orders(now time.Duration, o *leader.Orders) {
 	}
 }
 
-// Tick repeats what the leader has not acted on. It must be called at least every leader.ResendAfter.
+// Tick repeats what the leader has not acted on. It must be called at least every protocol.ResendAfter.
 func (l *Logic) Tick(now time.Duration) {
 	l.eachRun(func(r *run) { r.signalsSettled = r.signalled })
-	l.resend(now, leader.ResendAfter)
+	l.resend(now, protocol.ResendAfter)
 }
 
 // beat sends the vitals with the next Flush.
@@ -162,11 +162,11 @@ func (l *Logic) Flush(now time.Duration) {
 	if l.session == "" {
 		return
 	}
-	r := &leader.Report{Node: l.hello.Name, Session: l.session, Acked: l.seq}
+	r := &protocol.Report{Node: l.hello.Name, Session: l.session, Acked: l.seq}
 	if now >= l.beatDue {
-		r.Vitals, l.beatDue = l.vitals(), now+leader.HeartbeatEvery
+		r.Vitals, l.beatDue = l.vitals(), now+protocol.HeartbeatEvery
 		if !l.open {
-			r.Hello, l.beatDue = l.greeting(), now+leader.ResendAfter/4
+			r.Hello, l.beatDue = l.greeting(), now+protocol.ResendAfter/4
 		}
 	}
 	if l.open {
@@ -190,14 +190,14 @@ func (l *Logic) eachRun(visit func(*run)) {
 	}
 }
 
-func (l *Logic) greeting() *leader.Hello {
+func (l *Logic) greeting() *protocol.Hello {
 	hello := l.hello
 	l.eachRun(func(r *run) { hello.Holds = append(hello.Holds, r.id) })
 	return &hello
 }
 
-func (l *Logic) vitals() *leader.Vitals {
-	v := &leader.Vitals{Unchecked: !l.open || !l.checked, Sick: l.sick}
+func (l *Logic) vitals() *protocol.Vitals {
+	v := &protocol.Vitals{Unchecked: !l.open || !l.checked, Sick: l.sick}
 	l.eachRun(func(r *run) {
 		if r.stuck != "" && r.ended == nil {
 			v.Stuck = append(v.Stuck, r.stuck)
@@ -221,8 +221,8 @@ func (l *Logic) metered() (runs []job.Run) {
 }
 
 // askForLease keeps at least four fifths of a lease in hand while any run needs one.
-func (l *Logic) askForLease(now time.Duration, r *leader.Report) {
-	if l.lease-now > l.setup.Lease*4/5 || l.leaseAsked != 0 && now-l.leaseAsked < leader.ResendAfter {
+func (l *Logic) askForLease(now time.Duration, r *protocol.Report) {
+	if l.lease-now > l.setup.Lease*4/5 || l.leaseAsked != 0 && now-l.leaseAsked < protocol.ResendAfter {
 		return
 	}
 	for _, runs := range l.runs {

@@ -8,7 +8,7 @@ import (
 	"time"
 	"unsafe"
 
-	"skerry/job/wake"
+	"skerry/internal/wake"
 	"skerry/launch/cgroup"
 
 	"golang.org/x/sys/unix"

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"skerry/job"
-	"skerry/launch"
-	"skerry/node/leader"
+	"skerry/launch/contract"
+	"skerry/node/protocol"
 )
 
 // run is what is wanted of one run, what has been done about it, and what is left to report.
@@ -15,32 +15,32 @@ type run struct {
 	id  job.Run
 	uid uint32
 
-	job       *job.Job      // Nil until the leader has spoken of it since this daemon started.
-	want      launch.Terms  // As last ordered.
-	startedAt time.Duration // On this node's clock.
+	job       *job.Job       // Nil until the leader has spoken of it since this daemon started.
+	want      contract.Terms // As last ordered.
+	startedAt time.Duration  // On this node's clock.
 	created   job.StepID
 	stray     bool // The leader no longer wants it.
 
 	started    bool
-	terms      launch.Terms // As given to the launcher.
-	termsKnown bool         // False for a run that an earlier daemon started.
+	terms      contract.Terms // As given to the launcher.
+	termsKnown bool           // False for a run that an earlier daemon started.
 	steps      map[job.StepID]*step
 
 	// Of the signals that are ordered, those up to signalled are passed on, and up to signalsSettled before the last Tick.
-	signals                   []launch.Signal
+	signals                   []contract.Signal
 	signalled, signalsSettled int
 
 	stopping *job.Cause
 	stuck    string
-	ended    *launch.RunResult
+	ended    *contract.RunResult
 	sent     time.Duration // When its facts last went out.
 	sendAll  bool
 }
 
 type step struct {
-	order            leader.StepOrder // Until it is started.
+	order            protocol.StepOrder // Until it is started.
 	started, stopped bool
-	end              *launch.StepEnd
+	end              *contract.StepEnd
 	sent             bool
 }
 
@@ -62,7 +62,7 @@ func (l *Logic) keep(id job.ID, runs []*run) {
 }
 
 // follow takes in an order, which says all that is wanted about its job.
-func (l *Logic) follow(now time.Duration, o *leader.Order) {
+func (l *Logic) follow(now time.Duration, o *protocol.Order) {
 	id := o.Run.Job
 	l.setWatches(id, o.Watch)
 	for _, r := range slices.Clone(l.runs[id]) {
@@ -117,7 +117,7 @@ func (l *Logic) drop(now time.Duration, r *run) {
 	if r.started && r.ended == nil {
 		if !r.stray {
 			r.stray, l.beatDue = true, now
-			l.world.SetTerms(r.id, launch.Terms{Stop: &job.Cause{Kind: job.ByNodeLoss, Node: l.hello.Name, Detail: "the cluster had given this run up"}})
+			l.world.SetTerms(r.id, contract.Terms{Stop: &job.Cause{Kind: job.ByNodeLoss, Node: l.hello.Name, Detail: "the cluster had given this run up"}})
 		}
 		return
 	}
@@ -146,7 +146,7 @@ func (l *Logic) reconcile(now time.Duration, r *run) {
 		case !s.started && s.order.Program != nil && r.want.Stop == nil:
 			s.started = true
 			l.world.StartStep(r.id, s.order.Step, s.order.Program)
-			s.order = leader.StepOrder{}
+			s.order = protocol.StepOrder{}
 		}
 	}
 	l.deliverSignals(r)
@@ -156,7 +156,7 @@ func (l *Logic) reconcile(now time.Duration, r *run) {
 func (l *Logic) start(now time.Duration, r *run) bool {
 	switch {
 	case r.want.Stop != nil:
-		r.ended, r.sendAll, l.unsent[r.id.Job] = &launch.RunResult{Cause: r.want.Stop}, true, struct{}{}
+		r.ended, r.sendAll, l.unsent[r.id.Job] = &contract.RunResult{Cause: r.want.Stop}, true, struct{}{}
 		return false
 	case len(l.runs[r.id.Job]) > 1: // An earlier attempt is still dying.
 		return false
@@ -172,7 +172,7 @@ func (l *Logic) start(now time.Duration, r *run) bool {
 }
 
 // Event takes in news from the launcher.
-func (l *Logic) Event(now time.Duration, e launch.Event) {
+func (l *Logic) Event(now time.Duration, e contract.Event) {
 	r := l.find(e.Run)
 	if r == nil {
 		return

@@ -1,7 +1,7 @@
 package agent
 
 import (
-	"skerry/node/leader"
+	"skerry/node/protocol"
 	"skerry/node/state"
 )
 
@@ -18,7 +18,7 @@ func (l *Logic) deliverSignals(r *run) {
 
 // addDelivery tells the leader which signals it need no longer keep. That waits for the repeat of a run's
 // facts, by when the signals have left this daemon for the supervisor.
-func (r *run) addDelivery(report *leader.Report) {
+func (r *run) addDelivery(report *protocol.Report) {
 	if len(r.signals) > 0 && r.signals[0].Serial <= r.signalsSettled {
 		report.Deliveries = append(report.Deliveries, state.Delivery{Run: r.id, Serial: r.signalsSettled})
 	}

@@ -7,15 +7,16 @@ import (
 	"strings"
 	"time"
 
-	"skerry/job/wake"
+	"skerry/internal/wake"
+	"skerry/launch/contract"
 
 	"golang.org/x/sys/unix"
 
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
 	"skerry/launch"
 	"skerry/node/api"
-	"skerry/node/leader"
+	"skerry/node/protocol"
 	"skerry/node/state"
 )
 
@@ -35,12 +36,12 @@ func (w world) StartStep(run job.Run, step *job.Step, p *job.Program) {
 
 func (w world) Forget(run job.Run) {
 	uid, _, _ := w.agent.logic.Access(run, 0)
-	w.agent.gone = append(w.agent.gone[max(0, len(w.agent.gone)-maxGone):], launch.Held{Run: run, UID: uid})
+	w.agent.gone = append(w.agent.gone[max(0, len(w.agent.gone)-maxGone):], contract.Held{Run: run, UID: uid})
 	w.Runner.Forget(run)
 }
 
-func (w world) Send(r *leader.Report) {
-	_ = w.agent.config.Client.Publish(leader.ReportSubject, wire.Marshal(r)) // What is lost is repeated.
+func (w world) Send(r *protocol.Report) {
+	_ = w.agent.config.Client.Publish(protocol.ReportSubject, wire.Marshal(r)) // What is lost is repeated.
 }
 
 func (w world) Watch(id job.ID, p job.Process) (stop func()) {
@@ -54,13 +55,13 @@ func (w world) Watch(id job.ID, p job.Process) (stop func()) {
 	return stop
 }
 
-func (w world) Configure(setup *leader.Setup) {
+func (w world) Configure(setup *protocol.Setup) {
 	if old := w.agent.setup.Swap(setup); !reflect.DeepEqual(old, setup) {
 		wake.Nudge(w.agent.reconfigured)
 	}
 }
 
-func (w world) Measure(v *leader.Vitals) {
+func (w world) Measure(v *protocol.Vitals) {
 	v.Clock, v.CPUTime, v.Digest = w.agent.config.Now(), w.agent.cpuTime, w.agent.config.Digest()
 	v.Sick = cmp.Or(v.Sick, lackOfRoom(w.agent.config.Dir))
 	v.Troubles = w.agent.config.Troubles()

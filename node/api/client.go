@@ -17,8 +17,8 @@ import (
 	"syscall"
 	"time"
 
-	"skerry/job/wake"
-	"skerry/job/wire"
+	"skerry/internal/wake"
+	"skerry/internal/wire"
 )
 
 // Format is the version of everything that this release sends and stores.

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"skerry/job"
-	"skerry/launch"
+	"skerry/launch/contract"
 	"skerry/node/config"
 	"skerry/topology"
 )
@@ -70,14 +70,14 @@ type Node struct {
 	// Reservation names the one that holds it now.
 	Reservation string `json:"reservation,omitzero"`
 
-	Version     string           `json:"version,omitzero"`
-	Format      int              `json:"format,omitzero"` // The newest that it reads.
-	PathFault   *PathFault       `json:"path_fault,omitzero"`
-	Gaps        []launch.Gap     `json:"gaps,omitzero"`
-	Stuck       []string         `json:"stuck,omitzero"` // Processes that will not die.
-	Troubles    []launch.Trouble `json:"troubles,omitzero"`
-	FileDiffers bool             `json:"file_differs,omitzero"`
-	ClockOffset time.Duration    `json:"clock_offset,omitzero"` // Ahead of the leader's.
+	Version     string             `json:"version,omitzero"`
+	Format      int                `json:"format,omitzero"` // The newest that it reads.
+	PathFault   *PathFault         `json:"path_fault,omitzero"`
+	Gaps        []contract.Gap     `json:"gaps,omitzero"`
+	Stuck       []string           `json:"stuck,omitzero"` // Processes that will not die.
+	Troubles    []contract.Trouble `json:"troubles,omitzero"`
+	FileDiffers bool               `json:"file_differs,omitzero"`
+	ClockOffset time.Duration      `json:"clock_offset,omitzero"` // Ahead of the leader's.
 }
 
 // Notice is why a node is out of service.
@@ -131,5 +131,5 @@ type ReservationChange struct {
 
 // HasOtherSickness reports a sickness that none of the node's Troubles already tells of.
 func (n *Node) HasOtherSickness() bool {
-	return n.Sick != nil && !slices.ContainsFunc(n.Troubles, func(t launch.Trouble) bool { return t.What == n.Sick.Reason })
+	return n.Sick != nil && !slices.ContainsFunc(n.Troubles, func(t contract.Trouble) bool { return t.What == n.Sick.Reason })
 }

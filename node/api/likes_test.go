@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
 )
 
 func TestLikeJobsAreSentShortAndComeBackWhole(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"os"
 	"time"
 
-	"skerry/job/wake"
+	"skerry/internal/wake"
 )
 
 // A call may rightly take long, so its length says nothing about the daemon. While it waits, the client probes

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"testing"
 
-	"skerry/job/wire"
+	"skerry/internal/wire"
 )
 
 func TestASlowCallToALiveDaemonSucceeds(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"skerry/job"
-	"skerry/launch"
+	"skerry/launch/contract"
 )
 
 // The calls on steps.
@@ -17,7 +17,7 @@ const (
 	// Shortcut offers a way to the same streams that passes through no daemon.
 	Shortcut Call[Attachment, Offer] = "shortcut"
 	// Stats asks the nodes of a running job what it uses now. A node that does not answer is left out.
-	Stats Call[job.ID, map[string]launch.Live] = "stats"
+	Stats Call[job.ID, map[string]contract.Live] = "stats"
 	// Adopt moves a login into its user's newest job on this node.
 	Adopt Call[Adoption, job.ID] = "adopt"
 	// Script returns the batch script of a job that has not left the queue.

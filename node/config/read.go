@@ -8,7 +8,7 @@ import (
 	"strings"
 	"syscall"
 
-	"skerry/job/textfile"
+	"skerry/internal/textfile"
 )
 
 const maxFile = 1 << 20

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"skerry/job/wire"
+	"skerry/internal/wire"
 	"skerry/sched"
 	"skerry/topology"
 )

@@ -13,7 +13,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 
-	"skerry/job/textfile"
+	"skerry/internal/textfile"
 )
 
 // Error is a fault in a config file.

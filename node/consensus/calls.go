@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"skerry/bus"
-	"skerry/job/wire"
+	"skerry/internal/wire"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"syscall"
 
-	"skerry/job/durable"
+	"skerry/internal/durable"
 	"skerry/node/consensus/raftlog"
 )
 

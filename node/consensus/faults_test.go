@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"skerry/job/testneed"
+	"skerry/internal/testneed"
 )
 
 func TestFailoverAndLostMajority(t *testing.T) {

@@ -9,10 +9,10 @@ import (
 	"sync"
 	"time"
 
-	"skerry/job/wake"
+	"skerry/internal/wake"
 
 	"skerry/bus"
-	"skerry/job/wire"
+	"skerry/internal/wire"
 )
 
 // dialLeader finds the leader. Gossip alone can miss a change for half a

@@ -11,7 +11,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"skerry/bus"
-	"skerry/job/wire"
+	"skerry/internal/wire"
 )
 
 // Nodes with one secret are in two clusters when a backup is restored on a node of a newly founded one, or when a

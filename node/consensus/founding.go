@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"skerry/job/wake"
+	"skerry/internal/wake"
 
 	"skerry/bus"
 )

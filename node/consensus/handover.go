@@ -8,7 +8,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"skerry/job/wake"
+	"skerry/internal/wake"
 )
 
 // yieldPatience is long because the cluster of two stops unless the vote passes.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"skerry/job/durable"
+	"skerry/internal/durable"
 )
 
 // dirFormat is the version of the data directory's layout, the log's included.

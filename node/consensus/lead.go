@@ -8,13 +8,13 @@ import (
 	"slices"
 	"sync"
 
-	"skerry/job/wake"
+	"skerry/internal/wake"
 
 	"github.com/hashicorp/raft"
 
 	"skerry/bus"
 	"skerry/gossip"
-	"skerry/job/wire"
+	"skerry/internal/wire"
 )
 
 // lead runs a Term whenever raft makes this replica the leader.

@@ -12,7 +12,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"skerry/gossip"
-	"skerry/job/wake"
+	"skerry/internal/wake"
 	"skerry/node/consensus/raftlog"
 )
 

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"skerry/bus"
-	"skerry/job/wire"
+	"skerry/internal/wire"
 )
 
 // locate gives the latest known name and address of the node with this id.

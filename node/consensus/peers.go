@@ -6,7 +6,7 @@ import (
 
 	"skerry/bus"
 	"skerry/gossip"
-	"skerry/job/wake"
+	"skerry/internal/wake"
 )
 
 // networkRemedy is for machines that have several networks, and advertise one that not all of them share.

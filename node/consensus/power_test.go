@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"skerry/job/testdisk"
+	"skerry/internal/testdisk"
 )
 
 // outage is three voters on disks that lose power, and all that they have promised.

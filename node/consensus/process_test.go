@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"skerry/job/testdisk"
+	"skerry/internal/testdisk"
 )
 
 const childVariable = "SKERRY_TEST_MEMBER"

@@ -11,7 +11,7 @@ import (
 
 	"skerry/bus"
 	"skerry/gossip"
-	"skerry/job/wake"
+	"skerry/internal/wake"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"skerry/job/wake"
+	"skerry/internal/wake"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"

@@ -14,7 +14,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"skerry/job/durable"
+	"skerry/internal/durable"
 	"skerry/node/consensus/raftlog"
 )
 

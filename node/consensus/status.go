@@ -11,7 +11,7 @@ import (
 
 	"skerry/bus"
 	"skerry/gossip"
-	"skerry/job/wake"
+	"skerry/internal/wake"
 )
 
 // confirmTimeout is how long a leader has to show that it has a majority.

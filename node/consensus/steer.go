@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"skerry/job/wake"
+	"skerry/internal/wake"
 
 	"github.com/hashicorp/raft"
 

@@ -6,7 +6,7 @@ import (
 	"os"
 	"time"
 
-	"skerry/job/wake"
+	"skerry/internal/wake"
 
 	"github.com/hashicorp/raft"
 

@@ -10,7 +10,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"skerry/bus"
-	"skerry/job/wire"
+	"skerry/internal/wire"
 )
 
 // streams is raft's listener and dialer. Closing it also cuts every connection.

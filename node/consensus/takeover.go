@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"skerry/bus"
-	"skerry/job/wake"
+	"skerry/internal/wake"
 )
 
 // A leader gives way to a voter that reaches more nodes than it does, or as many if its own Machine is not ready.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"skerry/gossip"
-	"skerry/job/wake"
+	"skerry/internal/wake"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"sync"
 
-	"skerry/job/wake"
+	"skerry/internal/wake"
 
 	"github.com/hashicorp/raft"
 

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"skerry/job/wake"
+	"skerry/internal/wake"
 
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"

@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"skerry/bus"
-	"skerry/job/wire"
+	"skerry/internal/wire"
 )
 
 const (

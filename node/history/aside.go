@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"skerry/job/durable"
+	"skerry/internal/durable"
 )
 
 // notePath is a file that holds meta.Damaged from before a file is set aside until its successor has stored that.

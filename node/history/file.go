@@ -15,9 +15,9 @@ import (
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 
-	"skerry/job/durable"
-	"skerry/job/tuning"
-	"skerry/job/wire"
+	"skerry/internal/durable"
+	"skerry/internal/tuning"
+	"skerry/internal/wire"
 	"skerry/node/api"
 )
 

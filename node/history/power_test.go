@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"skerry/job/testdisk"
+	"skerry/internal/testdisk"
 	"skerry/node/api"
 	"skerry/node/state"
 )

@@ -5,8 +5,8 @@ import (
 	"hash/crc32"
 	"time"
 
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
 	"skerry/node/state"
 )
 

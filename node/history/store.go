@@ -18,7 +18,7 @@ import (
 	"sync"
 	"time"
 
-	"skerry/job/durable"
+	"skerry/internal/durable"
 	"skerry/node/state"
 )
 

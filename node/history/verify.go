@@ -6,7 +6,7 @@ import (
 	"math"
 	"time"
 
-	"skerry/job/wake"
+	"skerry/internal/wake"
 )
 
 // Verify takes this many rows at a time, and then rests for this many times as long as they took.

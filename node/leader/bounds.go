@@ -5,9 +5,10 @@ import (
 	"slices"
 	"time"
 
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
 	"skerry/node/api"
+	"skerry/node/protocol"
 	"skerry/node/state"
 	"skerry/topology"
 )
@@ -30,7 +31,7 @@ func checkSubmission(s *api.Submission, by state.Caller) *api.Error {
 		s.Array.ID = 0 // It would make the job part of another's array to the checks that follow.
 		s.Array.Min, s.Array.Max = s.Array.Waiting[0].First, s.Array.Waiting[len(s.Array.Waiting)-1].Last
 	}
-	if size := wire.Size(s.Program); size > maxStepBytes-MessageBudget {
+	if size := wire.Size(s.Program); size > maxStepBytes-protocol.MessageBudget {
 		return invalid("the script, arguments and environment take %d bytes together, which is too many to send; shorten one", size)
 	}
 	return cmp.Or(checkRequest(&s.Request), checkProgram(s.Program))

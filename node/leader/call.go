@@ -4,9 +4,10 @@ import (
 	"strconv"
 	"time"
 
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
 	"skerry/node/api"
+	"skerry/node/protocol"
 	"skerry/node/state"
 )
 
@@ -17,7 +18,7 @@ type Archive interface {
 }
 
 // Answer makes a call's reply. It runs without the lock, so it may be slow, and may use only what never changes.
-type Answer func(Archive) Reply
+type Answer func(Archive) protocol.Reply
 
 // Responder takes a call's answer, once.
 type Responder interface {
@@ -28,7 +29,7 @@ type Responder interface {
 
 // call is a Call being handled.
 type call struct {
-	*Call
+	*protocol.Call
 	Responder
 	by state.Caller
 }
@@ -38,12 +39,16 @@ func (c *call) key() string { return strconv.Itoa(int(c.User.UID)) + " " + c.ID 
 
 // reply answers with a body of any size: one that the hub cannot carry takes a direct stream.
 func (c *call) reply(body any) {
-	c.Respond(func(Archive) Reply { return c.listing(body, nil, nil) })
+	c.Respond(func(Archive) protocol.Reply { return c.listing(body, nil, nil) })
 }
 
-func (c *call) fail(err *api.Error) { c.Respond(func(Archive) Reply { return Reply{Error: err} }) }
+func (c *call) fail(err *api.Error) {
+	c.Respond(func(Archive) protocol.Reply { return protocol.Reply{Error: err} })
+}
 
-func (c *call) again() { c.Respond(func(Archive) Reply { return Reply{Again: true} }) }
+func (c *call) again() {
+	c.Respond(func(Archive) protocol.Reply { return protocol.Reply{Again: true} })
+}
 
 type handler func(l *Logic, now time.Time, c *call)
 
@@ -79,7 +84,7 @@ func handlers() map[string]handler {
 	add(handle(api.Outages, (*Logic).outages))
 	add(handle(api.UpdateNodes, (*Logic).updateNodes))
 	add(handle(api.Reserve, (*Logic).reserve))
-	add(handle(Configure, (*Logic).configure))
+	add(handle(protocol.Configure, (*Logic).configure))
 	add(string(api.Backup), func(_ *Logic, _ time.Time, c *call) {
 		if c.needAdmin("make a backup") {
 			c.reply(api.None{})
@@ -89,7 +94,7 @@ func handlers() map[string]handler {
 }
 
 // Call handles a user's call. The answer may come much later, or never if the term ends.
-func (l *Logic) Call(now time.Time, c *Call, responder Responder) {
+func (l *Logic) Call(now time.Time, c *protocol.Call, responder Responder) {
 	if !l.ready() {
 		if len(l.early) < maxEarly {
 			l.early = append(l.early, func(now time.Time) { l.Call(now, c, responder) })
@@ -97,7 +102,7 @@ func (l *Logic) Call(now time.Time, c *Call, responder Responder) {
 		return
 	}
 	handled := &call{Call: c, Responder: responder, by: l.caller(c)}
-	op, format := c.operation()
+	op, format := c.Operation()
 	switch h := l.handlers[op]; {
 	case c.Withdrawn:
 		l.withdraw(handled.key())

@@ -4,9 +4,10 @@ import (
 	"testing"
 	"time"
 
-	"skerry/job/wire"
+	"skerry/internal/wire"
 	"skerry/node/api"
 	"skerry/node/config"
+	"skerry/node/protocol"
 	"skerry/node/state"
 )
 
@@ -21,8 +22,8 @@ func TestAReloadBlamesOnlyFilesReadAfterIt(t *testing.T) {
 	l := NewLogic(now, Identity{Name: "n1", Epoch: 1, Format: api.Format, Settings: old}, s, w, 0)
 	w.settle(now, l)
 	beat := func(name string, file *config.Settings) {
-		hello := &Hello{Joined: state.Joined{Name: name, Journal: name, Format: api.Format}}
-		l.Report(now, &Report{Node: name, Session: name, Hello: hello, Vitals: &Vitals{Clock: now, Digest: file.Digest()}})
+		hello := &protocol.Hello{Joined: state.Joined{Name: name, Journal: name, Format: api.Format}}
+		l.Report(now, &protocol.Report{Node: name, Session: name, Hello: hello, Vitals: &protocol.Vitals{Clock: now, Digest: file.Digest()}})
 		w.settle(now, l)
 	}
 	require := func(name string, differs bool, when string) {
@@ -33,17 +34,17 @@ func TestAReloadBlamesOnlyFilesReadAfterIt(t *testing.T) {
 	}
 	beat("n1", old)
 	beat("n2", old)
-	l.Call(now, &Call{Request: api.Request{Op: string(Configure), ID: "reload", Body: wire.Marshal(edited)}, Root: true}, unheard{})
+	l.Call(now, &protocol.Call{Request: api.Request{Op: string(protocol.Configure), ID: "reload", Body: wire.Marshal(edited)}, Root: true}, unheard{})
 	if w.settle(now, l); s.Settings.Digest() != edited.Digest() {
 		t.Fatal("the reload changed nothing")
 	}
 	require("n1", false, "right after the reload")
 
-	now = now.Add(ReadFileEvery)
+	now = now.Add(protocol.ReadFileEvery)
 	beat("n1", old)
 	require("n1", false, "before it has looked again")
 
-	now = now.Add(HeartbeatEvery)
+	now = now.Add(protocol.HeartbeatEvery)
 	require("n1", false, "while its heartbeat is late")
 	beat("n1", edited)
 	beat("n2", old)

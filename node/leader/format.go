@@ -1,33 +1,13 @@
 package leader
 
 import (
-	"strconv"
-	"strings"
 	"time"
 
-	"skerry/job/wire"
+	"skerry/internal/wire"
 	"skerry/node/api"
 	"skerry/node/state"
 	"skerry/topology"
 )
-
-// ForLeader names the call's format in its operation, if that is not the first. A leader of format 1 reads no
-// call's format and would drop the fields that it does not know. This way it refuses, and asks for an upgrade.
-func (c Call) ForLeader() Call {
-	if c.Format > 1 {
-		c.Op += formatMark + strconv.Itoa(c.Format)
-	}
-	return c
-}
-
-const formatMark = " in format "
-
-// operation undoes ForLeader.
-func (c *Call) operation() (op string, format int) {
-	op, number, _ := strings.Cut(c.Op, formatMark)
-	format, _ = strconv.Atoi(number) // Without one, any format will do.
-	return op, format
-}
 
 // upgradeDue reports whether every node, also one that is off, has shown that it reads a newer format than the log's.
 func (l *Logic) upgradeDue() bool {

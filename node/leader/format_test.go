@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"skerry/node/config"
+	"skerry/node/protocol"
 	"skerry/node/state"
 )
 
@@ -23,7 +24,7 @@ func (w *instantLog) Commit(e *state.Entry, ticket Ticket) {
 
 func (*instantLog) LowOnRoom() error { return nil }
 
-func (w *instantLog) Send(_ string, o *Orders) { w.refusal = o.Refused }
+func (w *instantLog) Send(_ string, o *protocol.Orders) { w.refusal = o.Refused }
 
 func (w *instantLog) settle(now time.Time, l *Logic) {
 	for ; len(w.entries) > 0; w.entries, w.tickets = w.entries[1:], w.tickets[1:] {
@@ -37,7 +38,7 @@ func TestANewFormatWaitsForEveryNode(t *testing.T) {
 	w.settle(now, l)
 	greet := func(name string, format int) {
 		now = now.Add(sweepEvery)
-		l.Report(now, &Report{Node: name, Session: now.String(), Hello: &Hello{Joined: state.Joined{Name: name, Journal: name, Format: format}}})
+		l.Report(now, &protocol.Report{Node: name, Session: now.String(), Hello: &protocol.Hello{Joined: state.Joined{Name: name, Journal: name, Format: format}}})
 	}
 	require := func(format int, when string) {
 		t.Helper()

@@ -8,7 +8,8 @@ import (
 	"time"
 
 	"skerry/job"
-	"skerry/launch"
+	"skerry/launch/contract"
+	"skerry/node/protocol"
 	"skerry/node/state"
 	"skerry/topology"
 )
@@ -17,14 +18,14 @@ import (
 type link struct {
 	heard      time.Time
 	silent     bool
-	vitals     Vitals
+	vitals     protocol.Vitals
 	lastOffset time.Duration // Of its clock, as last seen.
 	sickAt     time.Time
 	// Until digestDue, the digest in the vitals may be from before the edit that was last reloaded.
 	digestDue time.Time
 
 	session string
-	hello   *Hello
+	hello   *protocol.Hello
 	open    bool // The session's Hello is committed.
 	outbox
 }
@@ -58,7 +59,7 @@ func (l *Logic) changeLink(k *link, change func()) {
 }
 
 // Report handles a node's message.
-func (l *Logic) Report(now time.Time, r *Report) {
+func (l *Logic) Report(now time.Time, r *protocol.Report) {
 	if !l.began {
 		if r.Hello != nil && len(l.greetings) < maxEarly {
 			l.greetings = append(l.greetings, r)
@@ -100,7 +101,7 @@ func (l *Logic) Report(now time.Time, r *Report) {
 // forgetDigests drops what nodes have said of their files, until each has had time to look again.
 func (l *Logic) forgetDigests(now time.Time) {
 	for _, k := range l.links {
-		k.vitals.Digest, k.digestDue = "", now.Add(ReadFileEvery+ResendAfter)
+		k.vitals.Digest, k.digestDue = "", now.Add(protocol.ReadFileEvery+protocol.ResendAfter)
 	}
 }
 
@@ -110,7 +111,7 @@ const clockSlack = 3 * time.Second
 // compareClocks believes an offset only when two heartbeats agree on it, since one may have been held up.
 func (l *Logic) compareClocks(now time.Time, node string, k *link) {
 	seen := k.vitals.Clock.Sub(now.Round(0))
-	steady := (seen - k.lastOffset).Abs() < HeartbeatEvery/4
+	steady := (seen - k.lastOffset).Abs() < protocol.HeartbeatEvery/4
 	if k.lastOffset = seen; seen.Abs() < clockSlack {
 		seen = 0
 	}
@@ -120,13 +121,13 @@ func (l *Logic) compareClocks(now time.Time, node string, k *link) {
 }
 
 // greet starts the session of a report, and reports whether it did.
-func (l *Logic) greet(now time.Time, k *link, r *Report) bool {
+func (l *Logic) greet(now time.Time, k *link, r *protocol.Report) bool {
 	if r.Hello == nil {
-		l.world.Send(r.Node, &Orders{Session: r.Session, Greet: true})
+		l.world.Send(r.Node, &protocol.Orders{Session: r.Session, Greet: true})
 		return false
 	}
 	if why := l.refusal(now, k, r.Hello); why != "" {
-		l.world.Send(r.Node, &Orders{Session: r.Session, Refused: why})
+		l.world.Send(r.Node, &protocol.Orders{Session: r.Session, Refused: why})
 		return false
 	}
 	l.changeLink(k, func() { k.session, k.hello, k.open, k.outbox = r.Session, r.Hello, false, k.restart() })
@@ -150,7 +151,7 @@ func (l *Logic) greet(now time.Time, k *link, r *Report) bool {
 	return true
 }
 
-func (l *Logic) refusal(now time.Time, k *link, h *Hello) string {
+func (l *Logic) refusal(now time.Time, k *link, h *protocol.Hello) string {
 	if h.Format < l.state.Format {
 		return fmt.Sprintf("the cluster uses format %d, and this node's skerry reads only %d; upgrade skerry on it", l.state.Format, h.Format)
 	}
@@ -166,7 +167,7 @@ func (l *Logic) refusal(now time.Time, k *link, h *Hello) string {
 }
 
 // namesake finds a node whose name differs only in case from that of a new one. A cluster of one may be renamed freely.
-func (l *Logic) namesake(h *Hello) string {
+func (l *Logic) namesake(h *protocol.Hello) string {
 	if l.state.Node(h.Name) != nil || l.state.Alone {
 		return ""
 	}
@@ -174,7 +175,7 @@ func (l *Logic) namesake(h *Hello) string {
 	return known
 }
 
-func (l *Logic) commitReport(now time.Time, r *Report) {
+func (l *Logic) commitReport(now time.Time, r *protocol.Report) {
 	report := &state.Report{
 		Node: r.Node, Events: r.Events, Departures: r.Departures, Deliveries: r.Deliveries, NotStarted: r.NotStarted,
 	}
@@ -190,7 +191,7 @@ func (l *Logic) commitReport(now time.Time, r *Report) {
 			l.markDirty(r.Node, d.Run.Job)
 		}
 	}
-	failedForPath := func(e launch.Event) bool { return l.pathFailure(r.Node, e) != nil }
+	failedForPath := func(e contract.Event) bool { return l.pathFailure(r.Node, e) != nil }
 	if l.state.Format < 2 || !slices.ContainsFunc(r.Events, failedForPath) {
 		l.commit(now, state.Entry{Reported: report}, acknowledge)
 		return
@@ -203,7 +204,7 @@ func (l *Logic) commitReport(now time.Time, r *Report) {
 }
 
 // grantLease answers only after an empty entry has shown that this leader still has its majority.
-func (l *Logic) grantLease(now time.Time, k *link, r *Report) {
+func (l *Logic) grantLease(now time.Time, k *link, r *protocol.Report) {
 	l.commit(now, state.Entry{}, func(_ time.Time, effects *state.Effects) {
 		if effects != nil && k.session == r.Session {
 			k.lease = max(k.lease, r.Lease)
@@ -213,7 +214,7 @@ func (l *Logic) grantLease(now time.Time, k *link, r *Report) {
 }
 
 // checkCPUTime ends a job whose nodes have together used up its --cpu-time.
-func (l *Logic) checkCPUTime(now time.Time, reported []CPUTime) {
+func (l *Logic) checkCPUTime(now time.Time, reported []protocol.CPUTime) {
 	for _, report := range reported {
 		j := l.state.Job(report.Run.Job)
 		if j == nil || j.Run() != report.Run || j.State != job.Running {
@@ -238,8 +239,8 @@ func (l *Logic) tickLinks(now time.Time) {
 		k, n := l.links[name], l.state.Node(name)
 		quiet := now.Sub(k.heard)
 		// An order left unanswered shows a silence sooner than a missed heartbeat does.
-		if unanswered := k.flight != nil && now.Sub(k.flight.sent) >= ResendAfter; unanswered || quiet >= silentAfter {
-			l.changeLink(k, func() { k.silent = quiet >= ResendAfter })
+		if unanswered := k.flight != nil && now.Sub(k.flight.sent) >= protocol.ResendAfter; unanswered || quiet >= silentAfter {
+			l.changeLink(k, func() { k.silent = quiet >= protocol.ResendAfter })
 			if unanswered {
 				k.takeBack()
 				l.unsent[name] = struct{}{}
@@ -257,3 +258,5 @@ func (l *Logic) tickLinks(now time.Time) {
 		}
 	}
 }
+
+const silentAfter = 5 * protocol.HeartbeatEvery / 2

@@ -13,6 +13,7 @@ import (
 	"skerry/job"
 	"skerry/node/api"
 	"skerry/node/config"
+	"skerry/node/protocol"
 	"skerry/node/state"
 	"skerry/sched"
 )
@@ -21,7 +22,7 @@ import (
 type World interface {
 	// Commit appends to the log. The result comes to [Logic.Committed] with the same ticket, in order.
 	Commit(entry *state.Entry, ticket Ticket)
-	Send(node string, orders *Orders)
+	Send(node string, orders *protocol.Orders)
 	// Changed is told of each committed change to a job, for mail.
 	Changed(change state.Change)
 	// Remove takes deleted nodes out of the voters.
@@ -62,7 +63,7 @@ type Logic struct {
 	turns         turns
 
 	// What came before the leader could answer.
-	greetings []*Report
+	greetings []*protocol.Report
 	early     []func(time.Time)
 
 	waiting map[job.ID][]*waiter
@@ -243,7 +244,7 @@ func (l *Logic) forgetEnded(now time.Time) {
 	}
 }
 
-func (l *Logic) caller(c *Call) state.Caller {
+func (l *Logic) caller(c *protocol.Call) state.Caller {
 	return state.Caller{UID: c.User.UID, Name: c.User.Name, Admin: c.Root || c.User.InAny(l.state.Settings.Admins)}
 }
 

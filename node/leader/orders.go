@@ -6,9 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
-	"skerry/launch"
+	"skerry/launch/contract"
+	"skerry/node/protocol"
 	"skerry/node/state"
 )
 
@@ -21,15 +22,15 @@ type outbox struct {
 	flight       *flight
 	dirty        map[job.ID]struct{}
 	known        map[job.ID]acknowledged
-	setup        *Setup // As last acknowledged.
-	setupChecked bool   // Against the state, since that last changed.
-	signals      []SignalOrder
+	setup        *protocol.Setup // As last acknowledged.
+	setupChecked bool            // Against the state, since that last changed.
+	signals      []protocol.SignalOrder
 	lease        time.Duration
 }
 
 type flight struct {
 	sent   time.Time
-	orders *Orders
+	orders *protocol.Orders
 }
 
 // acknowledged is the bulky parts of a run that a node has been seen to receive.
@@ -68,7 +69,7 @@ func (l *Logic) acknowledge(node string, k *link, seq uint64) {
 		k.setup = orders.Setup
 	}
 	if n := len(orders.Signals); n > 0 {
-		arrived := func(o SignalOrder) bool { return o.Number <= orders.Signals[n-1].Number }
+		arrived := func(o protocol.SignalOrder) bool { return o.Number <= orders.Signals[n-1].Number }
 		k.signals = slices.DeleteFunc(slices.Clone(k.signals), arrived)
 	}
 	for _, order := range orders.Jobs {
@@ -109,7 +110,7 @@ func (l *Logic) Flush(now time.Time) {
 }
 
 func (l *Logic) sendOrders(now time.Time, k *link, n *state.Node) {
-	orders := &Orders{Session: k.session, Seq: k.seq + 1, Lease: k.lease}
+	orders := &protocol.Orders{Session: k.session, Seq: k.seq + 1, Lease: k.lease}
 	if !k.setupChecked || k.setup == nil {
 		if setup := l.setupOf(n); !reflect.DeepEqual(setup, k.setup) {
 			orders.Setup = setup
@@ -117,7 +118,7 @@ func (l *Logic) sendOrders(now time.Time, k *link, n *state.Node) {
 			k.setupChecked = true
 		}
 	}
-	budget := MessageBudget
+	budget := protocol.MessageBudget
 	for _, id := range slices.Sorted(maps.Keys(k.dirty)) {
 		if budget <= 0 {
 			break
@@ -137,8 +138,8 @@ func (l *Logic) sendOrders(now time.Time, k *link, n *state.Node) {
 	l.world.Send(n.Name, orders)
 }
 
-func (l *Logic) setupOf(n *state.Node) *Setup {
-	s := &Setup{
+func (l *Logic) setupOf(n *state.Node) *protocol.Setup {
+	s := &protocol.Setup{
 		Host: n.Settings.Host, Health: n.Settings.Health, OffGPUs: n.OffGPUs, Admins: l.state.Settings.Admins,
 		Lease: l.state.Settings.NodeTimeout / 2,
 	}
@@ -151,14 +152,14 @@ func (l *Logic) setupOf(n *state.Node) *Setup {
 
 // orderFor derives an order from the state, and takes its encoded size from the budget.
 // It is not whole if some step had to wait for the next message.
-func (l *Logic) orderFor(now time.Time, k *link, node string, id job.ID, budget *int) (order Order, whole bool) {
+func (l *Logic) orderFor(now time.Time, k *link, node string, id job.ID, budget *int) (order protocol.Order, whole bool) {
 	j := l.state.Job(id)
 	if j == nil {
-		order = Order{Run: job.Run{Job: id}}
+		order = protocol.Order{Run: job.Run{Job: id}}
 		*budget -= wire.Size(order)
 		return order, true
 	}
-	order = Order{Run: j.Run()}
+	order = protocol.Order{Run: j.Run()}
 	for _, p := range state.Watched(j) {
 		if p.Node == node {
 			order.Watch = append(order.Watch, p)
@@ -183,7 +184,7 @@ func (l *Logic) orderFor(now time.Time, k *link, node string, id job.ID, budget 
 }
 
 // addSteps lists the steps that should run on a node. Those that it does not know yet come whole, while the budget lasts.
-func (l *Logic) addSteps(order *Order, j *job.Job, node string, known []job.StepID, budget *int) {
+func (l *Logic) addSteps(order *protocol.Order, j *job.Job, node string, known []job.StepID, budget *int) {
 	// An order without its job is a later one, and must bring at least one step so that every step gets through.
 	mustAdd := order.Job == nil
 	for step := range j.OpenSteps() {
@@ -194,7 +195,7 @@ func (l *Logic) addSteps(order *Order, j *job.Job, node string, known []job.Step
 		if share == nil || share.Result != nil || step.ID == job.ExternStep {
 			continue
 		}
-		o := StepOrder{ID: step.ID, Stop: step.Stop}
+		o := protocol.StepOrder{ID: step.ID, Stop: step.Stop}
 		if !slices.Contains(known, step.ID) {
 			if *budget <= 0 && !mustAdd {
 				// Still listed, or a node that has it running would take it for unwanted.
@@ -220,8 +221,8 @@ func forLaunch(j *job.Job) *job.Job {
 	return c
 }
 
-func (l *Logic) termsOf(j *job.Job) launch.Terms {
-	terms := launch.Terms{TimeLimit: j.TimeLimit, Suspended: j.State == job.Suspended}
+func (l *Logic) termsOf(j *job.Job) contract.Terms {
+	terms := contract.Terms{TimeLimit: j.TimeLimit, Suspended: j.State == job.Suspended}
 	if j.State == job.Running || j.State == job.Suspended {
 		return terms
 	}

@@ -6,10 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
 	"skerry/node/api"
 	"skerry/node/history"
+	"skerry/node/protocol"
 	"skerry/node/state"
 	"skerry/sched"
 )
@@ -25,16 +26,16 @@ func (l *Logic) newList(now time.Time) api.JobList {
 }
 
 // listing encodes a body that holds jobs, or asks for a direct stream.
-func (c *call) listing(body any, jobs []*job.Job, err error) Reply {
+func (c *call) listing(body any, jobs []*job.Job, err error) protocol.Reply {
 	if err != nil {
-		return Reply{Error: invalid("%v", err)}
+		return protocol.Reply{Error: invalid("%v", err)}
 	}
 	if !c.Stream && len(jobs) > largeCount {
-		return Reply{Large: true}
+		return protocol.Reply{Large: true}
 	}
-	reply := Reply{Body: wire.Marshal(body)}
+	reply := protocol.Reply{Body: wire.Marshal(body)}
 	if !c.Stream && len(reply.Body) > largeBytes {
-		return Reply{Large: true}
+		return protocol.Reply{Large: true}
 	}
 	return reply
 }
@@ -121,7 +122,7 @@ func (l *Logic) listJobs(now time.Time, c *call, f *api.JobFilter) {
 		if f.Estimates {
 			snapshot = l.snapshot()
 		}
-		c.Respond(func(Archive) Reply {
+		c.Respond(func(Archive) protocol.Reply {
 			jobs := merge(parts, f.Passes)
 			if f.Estimates && (c.Stream || len(jobs) <= largeCount) {
 				w = waits{snapshot.Pending, sched.Estimates(now, snapshot)}
@@ -153,7 +154,7 @@ func (l *Logic) listHistory(now time.Time, c *call, f *api.HistoryFilter) {
 		return
 	}
 	if !c.Stream && len(f.Refs) == 0 { // It may well be large, and would then be read twice.
-		c.Respond(func(Archive) Reply { return Reply{Large: true} })
+		c.Respond(func(Archive) protocol.Reply { return protocol.Reply{Large: true} })
 		return
 	}
 	page, w := api.HistoryPage{JobList: l.newList(now)}, l.planner.waits
@@ -162,7 +163,7 @@ func (l *Logic) listHistory(now time.Time, c *call, f *api.HistoryFilter) {
 	if after == 0 {
 		parts, _ = l.gather(&f.JobFilter, false)
 	}
-	c.Respond(func(archive Archive) Reply {
+	c.Respond(func(archive Archive) protocol.Reply {
 		live := merge(parts, func(j *job.Job) bool { return !j.State.Ended() && history.Pick(f, j) != nil })
 		ended, next, err := archive.Query(f, after)
 		if next != 0 {
@@ -183,7 +184,7 @@ func (l *Logic) why(now time.Time, c *call, ref *job.Ref) {
 		live, snapshot := l.state.Select(*ref), l.snapshot()
 		answer.Obstacles = l.obstacles(live, c.by.Admin)
 		hideOutput := l.outputHider(c.by.Admin)
-		c.Respond(func(archive Archive) Reply {
+		c.Respond(func(archive Archive) protocol.Reply {
 			var err error
 			jobs := live
 			if len(live) == 0 || live[0].Array != nil { // Elements may have left the state.
@@ -198,7 +199,7 @@ func (l *Logic) why(now time.Time, c *call, ref *job.Ref) {
 				})
 			}
 			if jobs = merge([][]*job.Job{jobs}, f.Passes); err == nil && len(jobs) == 0 {
-				return Reply{Error: state.UnknownJob(*ref)}
+				return protocol.Reply{Error: state.UnknownJob(*ref)}
 			}
 			if i := slices.IndexFunc(jobs, func(j *job.Job) bool { return j.State == job.Pending }); i >= 0 {
 				answer.Waiting = new(sched.Explain(now, snapshot, jobs[i].ID))
@@ -230,5 +231,5 @@ func (l *Logic) script(_ time.Time, c *call, ref *job.Ref) {
 
 func (l *Logic) shares(now time.Time, c *call, _ *api.None) {
 	snapshot := l.snapshot()
-	c.Respond(func(Archive) Reply { return c.listing(sched.Standings(now, snapshot), nil, nil) })
+	c.Respond(func(Archive) protocol.Reply { return c.listing(sched.Standings(now, snapshot), nil, nil) })
 }

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"skerry/job"
-	"skerry/launch"
+	"skerry/launch/contract"
 	"skerry/node/state"
 	"skerry/sched"
 )
@@ -15,7 +15,7 @@ const maxFalseStarts = 10
 
 // pathFailure drafts a retry for an event that may show a path missing on a node. For any other it returns nil.
 // Such an event is that of a script or a step which could not start, or of an element that lacked a program.
-func (l *Logic) pathFailure(node string, e launch.Event) *state.Retry {
+func (l *Logic) pathFailure(node string, e contract.Event) *state.Retry {
 	end, j := e.StepEnded, l.state.Job(e.Run.Job)
 	if end == nil || j == nil || j.Run() != e.Run || !j.State.Active() {
 		return nil

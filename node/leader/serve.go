@@ -9,23 +9,22 @@ import (
 	"sync/atomic"
 	"time"
 
-	"skerry/job/wake"
+	"skerry/internal/wake"
 
 	"skerry/bus"
-	"skerry/job/wire"
+	"skerry/internal/wire"
 	"skerry/node/api"
 	"skerry/node/consensus"
+	"skerry/node/protocol"
+	"skerry/node/replica"
 	"skerry/node/state"
 	"skerry/sched"
 )
 
-// CallProtocol carries one Call and its Reply over a direct stream. For api.Backup, the file follows.
-const CallProtocol = "call"
-
 // Candidate is a node that leads whenever it is elected.
 type Candidate struct {
 	Identity Identity
-	Replica  *Replica
+	Replica  *replica.Replica
 	Member   *consensus.Member
 	Log      *slog.Logger
 	Now      func() time.Time
@@ -37,7 +36,7 @@ type Candidate struct {
 
 // Serve leads in each term that the node wins, until ctx ends.
 func (c *Candidate) Serve(ctx context.Context) {
-	c.Member.Bus().Handle(CallProtocol, c.serveStream)
+	c.Member.Bus().Handle(protocol.CallProtocol, c.serveStream)
 	for {
 		select {
 		case <-ctx.Done():
@@ -56,6 +55,7 @@ type server struct {
 	work sync.WaitGroup
 
 	// The replica's lock guards these.
+	state    *state.State
 	logic    *Logic
 	over     bool
 	lastNow  time.Time
@@ -76,15 +76,16 @@ func (c *Candidate) lead(ctx context.Context, term *consensus.Term) {
 	s := &server{Candidate: c, ctx: ctx, term: term, lastNow: c.Now(), commitUp: make(chan struct{}, 1), passDue: make(chan struct{}, 1)}
 	self := c.Identity
 	self.Epoch = term.Epoch
-	c.Replica.mu.Lock()
-	var shift time.Duration
-	if n := c.Replica.state.Node(self.Name); n != nil {
-		shift = n.ClockOffset
-	}
-	s.logic = NewLogic(s.lastNow, self, c.Replica.state, s, shift)
-	c.Replica.mu.Unlock()
+	c.Replica.Locked(func(current *state.State) {
+		var shift time.Duration
+		if n := current.Node(self.Name); n != nil {
+			shift = n.ClockOffset
+		}
+		s.state = current
+		s.logic = NewLogic(s.lastNow, self, current, s, shift)
+	})
 
-	if err := errors.Join(term.Hub.Serve(ReportSubject, s.onReport), term.Hub.Serve(CallSubject, s.onCall)); err != nil {
+	if err := errors.Join(term.Hub.Serve(protocol.ReportSubject, s.onReport), term.Hub.Serve(protocol.CallSubject, s.onCall)); err != nil {
 		c.Log.Warn("the term ended before it began", "error", err)
 	}
 	c.serving.Store(s)
@@ -94,14 +95,12 @@ func (c *Candidate) lead(ctx context.Context, term *consensus.Term) {
 		s.locked(s.tick)
 	}
 	c.serving.Store(nil)
-	c.Replica.mu.Lock()
-	s.over = true
-	c.Replica.mu.Unlock()
+	c.Replica.Locked(func(*state.State) { s.over = true })
 	s.work.Wait()
 }
 
 func (s *server) tick(now time.Time) {
-	if settings := s.Replica.state.Settings; settings != nil {
+	if settings := s.state.Settings; settings != nil {
 		s.Member.SetGrace(settings.NodeTimeout * 2 / 5)
 	}
 	s.logic.Tick(now)
@@ -109,8 +108,10 @@ func (s *server) tick(now time.Time) {
 
 // locked runs a part of the logic, and then sends what it led to.
 func (s *server) locked(do func(now time.Time)) {
-	s.Replica.mu.Lock()
-	defer s.Replica.mu.Unlock()
+	s.Replica.Locked(func(*state.State) { s.step(do) })
+}
+
+func (s *server) step(do func(now time.Time)) {
 	if s.over || s.ctx.Err() != nil {
 		return
 	}
@@ -131,15 +132,15 @@ func (s *server) Commit(entry *state.Entry, ticket Ticket) {
 	wake.Nudge(s.commitUp)
 }
 
-func (s *server) Send(node string, orders *Orders) {
-	if err := s.term.Hub.Publish(OrdersSubject(node), wire.Marshal(orders)); errors.Is(err, bus.ErrTooLarge) {
+func (s *server) Send(node string, orders *protocol.Orders) {
+	if err := s.term.Hub.Publish(protocol.OrdersSubject(node), wire.Marshal(orders)); errors.Is(err, bus.ErrTooLarge) {
 		s.Log.Error("orders cannot be sent", "node", node, "error", err) // Any other loss is made good by resending.
 	}
 }
 
 func (s *server) LowOnRoom() error { return s.Member.LowOnRoom() }
 
-func (s *server) Changed(change state.Change) { s.Candidate.Changed(change, s.Replica.state) }
+func (s *server) Changed(change state.Change) { s.Candidate.Changed(change, s.state) }
 
 func (s *server) Remove(nodes []string) {
 	s.work.Go(func() {
@@ -203,7 +204,7 @@ func (s *server) runPasses() {
 }
 
 func (s *server) onReport(data []byte, _ func([]byte)) {
-	report := new(Report)
+	report := new(protocol.Report)
 	if err := wire.Unmarshal(data, report); err != nil {
 		s.Log.Warn("a node's report cannot be read", "error", err)
 		return
@@ -212,25 +213,27 @@ func (s *server) onReport(data []byte, _ func([]byte)) {
 }
 
 func (s *server) onCall(data []byte, reply func([]byte)) {
-	call := new(Call)
+	call := new(protocol.Call)
 	if err := wire.Unmarshal(data, call); err != nil {
-		reply(wire.Marshal(Reply{Error: invalid("the call cannot be read: %v", err)}))
+		reply(wire.Marshal(protocol.Reply{Error: invalid("the call cannot be read: %v", err)}))
 		return
 	}
-	s.locked(func(now time.Time) { s.logic.Call(now, call, responder{s, func(r Reply) { reply(wire.Marshal(r)) }}) })
+	s.locked(func(now time.Time) {
+		s.logic.Call(now, call, responder{s, func(r protocol.Reply) { reply(wire.Marshal(r)) }})
+	})
 }
 
 type responder struct {
 	*server
-	deliver func(Reply)
+	deliver func(protocol.Reply)
 }
 
 func (r responder) Respond(answer Answer) {
-	r.work.Go(func() { r.deliver(answer(r.Replica.history.Load())) })
+	r.work.Go(func() { r.deliver(answer(r.Replica.History())) })
 }
 
 func (r responder) Continue(work func(Archive) func(time.Time)) {
-	r.work.Go(func() { r.locked(work(r.Replica.history.Load())) })
+	r.work.Go(func() { r.locked(work(r.Replica.History())) })
 }
 
 // streamTimeout bounds how long a call over a direct stream may tie up the leader's memory.
@@ -238,20 +241,20 @@ const streamTimeout = time.Minute
 
 func (c *Candidate) serveStream(conn net.Conn, _ bus.Peer) {
 	defer conn.Close()
-	s, call := c.serving.Load(), new(Call)
+	s, call := c.serving.Load(), new(protocol.Call)
 	if s == nil || conn.SetDeadline(time.Now().Add(streamTimeout)) != nil || wire.Read(conn, bus.MaxPayload, call) != nil {
 		return // The caller tries again, with whoever leads.
 	}
 	defer context.AfterFunc(s.ctx, func() { _ = conn.Close() })()
-	replies := make(chan Reply, 1)
-	s.locked(func(now time.Time) { s.logic.Call(now, call, responder{s, func(r Reply) { replies <- r }}) })
+	replies := make(chan protocol.Reply, 1)
+	s.locked(func(now time.Time) { s.logic.Call(now, call, responder{s, func(r protocol.Reply) { replies <- r }}) })
 	select {
 	case <-s.ctx.Done():
 	case reply := <-replies:
 		if wire.Write(conn, reply) != nil || reply.Error != nil || call.Op != string(api.Backup) {
 			return
 		}
-		if err := errors.Join(conn.SetDeadline(time.Time{}), c.Replica.writeBackup(conn, s.term)); err != nil {
+		if err := errors.Join(conn.SetDeadline(time.Time{}), c.Replica.WriteBackup(conn, s.term)); err != nil {
 			c.Log.Warn("a backup was cut short", "error", err)
 		}
 	}

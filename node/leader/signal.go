@@ -7,6 +7,7 @@ import (
 
 	"skerry/job"
 	"skerry/node/api"
+	"skerry/node/protocol"
 	"skerry/node/state"
 )
 
@@ -87,7 +88,7 @@ func (l *Logic) signalDirectly(now time.Time, c *call, request *api.Cancellation
 			if !share.Released {
 				l.signalsSent++
 				k := l.link(now, share.Node)
-				k.signals = append(k.signals, SignalOrder{Number: l.signalsSent, Run: j.Run(), Signal: signal})
+				k.signals = append(k.signals, protocol.SignalOrder{Number: l.signalsSent, Run: j.Run(), Signal: signal})
 				l.unsent[share.Node] = struct{}{}
 			}
 		}
@@ -102,7 +103,7 @@ func (l *Logic) signalDirectly(now time.Time, c *call, request *api.Cancellation
 // settleDirectSignals answers the requests whose signals have all arrived, and gives up on those that are overdue.
 func (l *Logic) settleDirectSignals(now time.Time) {
 	l.directSignals = slices.DeleteFunc(l.directSignals, func(d directSignal) bool {
-		ours := func(o SignalOrder) bool { return d.first <= o.Number && o.Number <= d.last }
+		ours := func(o protocol.SignalOrder) bool { return d.first <= o.Number && o.Number <= d.last }
 		var missing []string
 		for name, k := range l.links {
 			if slices.ContainsFunc(k.signals, ours) {

@@ -5,9 +5,11 @@ import (
 	"path"
 	"time"
 
+	"skerry/bus"
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
 	"skerry/node/api"
+	"skerry/node/protocol"
 	"skerry/node/state"
 	"skerry/sched"
 )
@@ -152,3 +154,6 @@ func describeStep(step job.Step, n *api.NewStep, c *call) job.Step {
 	}
 	return step
 }
+
+// maxStepBytes bounds a step with its program. With a full budget before it, a message still fits the hub.
+const maxStepBytes = bus.MaxPayload - 2*protocol.MessageBudget

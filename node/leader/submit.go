@@ -6,6 +6,7 @@ import (
 
 	"skerry/job"
 	"skerry/node/api"
+	"skerry/node/protocol"
 	"skerry/node/state"
 	"skerry/sched"
 )
@@ -80,7 +81,7 @@ func (l *Logic) admit(now time.Time, j *job.Job, moved ...*job.Job) *api.Error {
 func (l *Logic) estimate(now time.Time, c *call, j *job.Job) {
 	snapshot, cluster := l.snapshot(), l.state.Settings.Cluster
 	hideOutput := l.outputHider(c.by.Admin)
-	c.Respond(func(Archive) Reply {
+	c.Respond(func(Archive) protocol.Reply {
 		snapshot.Pending = append(slices.Clip(snapshot.Pending), j)
 		explanation := sched.Explain(now, snapshot, j.ID)
 		for i, line := range explanation.Lines {

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
 	"skerry/topology"
 )
 

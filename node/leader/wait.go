@@ -7,6 +7,7 @@ import (
 
 	"skerry/job"
 	"skerry/node/api"
+	"skerry/node/protocol"
 	"skerry/node/state"
 )
 
@@ -23,8 +24,8 @@ type waiter struct {
 // hold keeps a call until try answers it. Zero patience lasts for ever.
 func (l *Logic) hold(now time.Time, c *call, id job.ID, patience time.Duration, try func(now time.Time, last bool) bool) {
 	l.withdraw(c.key()) // A repeat replaces the call that it gave up on.
-	w := &waiter{call: c, deadline: now.Add(MaxHold), patient: true, try: try}
-	if left := patience - c.Waited; patience > 0 && left < MaxHold {
+	w := &waiter{call: c, deadline: now.Add(protocol.MaxHold), patient: true, try: try}
+	if left := patience - c.Waited; patience > 0 && left < protocol.MaxHold {
 		w.deadline, w.patient = now.Add(left), false
 	}
 	if !try(now, false) {
@@ -86,7 +87,7 @@ func (l *Logic) await(now time.Time, c *call, a *api.Awaited) {
 		}
 		list := l.newList(now)
 		if j == nil {
-			c.Respond(func(archive Archive) Reply { return worstInHistory(archive, c, list, a.Job) })
+			c.Respond(func(archive Archive) protocol.Reply { return worstInHistory(archive, c, list, a.Job) })
 			return true
 		}
 		reached := j.State.Ended() || a.Until == api.Started && j.State.Active() || a.Until == api.Stopping && j.State == job.Completing
@@ -98,7 +99,7 @@ func (l *Logic) await(now time.Time, c *call, a *api.Awaited) {
 	})
 }
 
-func worstInHistory(archive Archive, c *call, list api.JobList, id job.ID) Reply {
+func worstInHistory(archive Archive, c *call, list api.JobList, id job.ID) protocol.Reply {
 	var worst *job.Job
 	err := archive.Each(job.Ref{ID: id}, func(j *job.Job) {
 		if worst == nil || state.Badness(j) > state.Badness(worst) {
@@ -106,7 +107,7 @@ func worstInHistory(archive Archive, c *call, list api.JobList, id job.ID) Reply
 		}
 	})
 	if err == nil && worst == nil {
-		return Reply{Error: state.UnknownJob(job.Ref{ID: id})}
+		return protocol.Reply{Error: state.UnknownJob(job.Ref{ID: id})}
 	}
 	if err == nil {
 		list.Jobs = []*job.Job{c.view(new(job.Job), worst, &api.JobFilter{}, waits{})}

@@ -14,9 +14,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"skerry/internal/wake"
 	"skerry/job"
-	"skerry/job/wake"
-	"skerry/launch"
+	"skerry/launch/contract"
 )
 
 const (
@@ -87,7 +87,7 @@ func (o *Outbox) RetryNow() {
 }
 
 // Trouble says what is wrong with mail, or is nil.
-func (o *Outbox) Trouble() *launch.Trouble {
+func (o *Outbox) Trouble() *contract.Trouble {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	const remedy = "check mail_command in the config file, or that node's sendmail; its log has the details"
@@ -100,13 +100,13 @@ func (o *Outbox) Trouble() *launch.Trouble {
 		return nil
 	}
 	if count == 0 {
-		return &launch.Trouble{What: lost, Remedy: remedy}
+		return &contract.Trouble{What: lost, Remedy: remedy}
 	}
 	what := fmt.Sprintf("cannot send mail, as %s, and keeps %s to try again", why, job.Counted(count, "mail"))
 	if lost != "" {
 		what += "; it " + lost
 	}
-	return &launch.Trouble{What: what, Remedy: remedy}
+	return &contract.Trouble{What: what, Remedy: remedy}
 }
 
 // Run sends mail until ctx ends. It calls command for the one in force, which is empty for sendmail.

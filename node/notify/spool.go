@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"skerry/job/durable"
-	"skerry/job/wire"
+	"skerry/internal/durable"
+	"skerry/internal/wire"
 )
 
 const spoolSuffix = ".mail"

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"skerry/job"
-	"skerry/usage"
+	"skerry/node/usage"
 )
 
 // Array sums up the elements of an array, or those of them that were named.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"skerry/job"
-	"skerry/launch"
+	"skerry/launch/contract"
 	"skerry/node/api"
 	"skerry/sched"
 	"skerry/topology"
@@ -199,7 +199,7 @@ func unenforced(l *problemList, n *api.Node) {
 				whats = append(whats, other.What)
 			}
 		}
-		if slices.IndexFunc(n.Gaps, func(other launch.Gap) bool { return other.Remedy == gap.Remedy }) == i {
+		if slices.IndexFunc(n.Gaps, func(other contract.Gap) bool { return other.Remedy == gap.Remedy }) == i {
 			if len(whats) > 1 {
 				gap.Why, gap.Remedy = "for one, "+gap.Why, gap.Remedy+"; `skerry check` there explains each"
 			}

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"skerry/job"
-	"skerry/launch"
+	"skerry/launch/contract"
 	"skerry/node/api"
 )
 
@@ -18,7 +18,7 @@ func TestVisitorsGetNoPathsOrOutput(t *testing.T) {
 		Drain:     &api.Notice{Reason: "launches keep failing: the prolog /private exited with 1: private"},
 		Sick:      &api.Notice{Reason: "private, says the health command"},
 		PathFault: &api.PathFault{Path: "/private"},
-		Troubles:  []launch.Trouble{{What: "a directory remains: unlinkat /tmp/a private: busy"}},
+		Troubles:  []contract.Trouble{{What: "a directory remains: unlinkat /tmp/a private: busy"}},
 	}, {
 		Drain: &api.Notice{Reason: "the prolog in /etc is being mended", By: "root"},
 	}}}

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"skerry/job"
-	"skerry/launch"
+	"skerry/launch/contract"
 	"skerry/node/api"
 	"skerry/sched"
 	"skerry/topology"
@@ -15,7 +15,7 @@ import (
 
 func TestStatusOfABusyLabFitsAScreen(t *testing.T) {
 	view, now := &api.ClusterView{Leader: "n0"}, time.Now()
-	gaps := []launch.Gap{{What: "memory", Why: "a", Remedy: "be root"}, {What: "pids", Why: "b", Remedy: "be root"}}
+	gaps := []contract.Gap{{What: "memory", Why: "a", Remedy: "be root"}, {What: "pids", Why: "b", Remedy: "be root"}}
 	for i := range 140 {
 		view.Nodes = append(view.Nodes, api.Node{Name: fmt.Sprint("n", i), Island: fmt.Sprint("rack", i/20), CPUs: 2, UsedCPUs: i % 3, Gaps: gaps})
 	}

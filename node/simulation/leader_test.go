@@ -8,11 +8,12 @@ import (
 	"slices"
 	"time"
 
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
 	"skerry/node/api"
 	"skerry/node/history"
 	"skerry/node/leader"
+	"skerry/node/protocol"
 	"skerry/node/state"
 	"skerry/sched"
 )
@@ -172,9 +173,9 @@ func (t *term) Commit(entry *state.Entry, ticket leader.Ticket) {
 	})
 }
 
-func (t *term) Send(name string, orders *leader.Orders) {
+func (t *term) Send(name string, orders *protocol.Orders) {
 	n := t.node(name)
-	send(t.sim, t.on, n, orders, func(o *leader.Orders) { n.drive(func() { n.logic.Orders(n.now, o) }) })
+	send(t.sim, t.on, n, orders, func(o *protocol.Orders) { n.drive(func() { n.logic.Orders(n.now, o) }) })
 }
 
 func (*term) Changed(state.Change) {}
@@ -185,7 +186,7 @@ func (*term) LowOnRoom() error { return nil }
 
 type responder struct {
 	*term
-	deliver func(*leader.Reply)
+	deliver func(*protocol.Reply)
 }
 
 func (r responder) Respond(answer leader.Answer) { r.deliver(new(answer(r.log))) }

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"skerry/job"
-	"skerry/launch"
+	"skerry/launch/contract"
 	"skerry/node/agent"
 	"skerry/node/api"
-	"skerry/node/leader"
+	"skerry/node/protocol"
 	"skerry/node/state"
 	"skerry/topology"
 )
@@ -25,7 +25,7 @@ type node struct {
 	cut, faulty   bool
 	unmounted     bool // Scripts cannot start for a path.
 	format        int  // Of the release that its next daemon runs.
-	setup         *leader.Setup
+	setup         *protocol.Setup
 
 	logic *agent.Logic // Nil while the daemon is down.
 	hub   *term
@@ -42,7 +42,7 @@ type fakeRun struct {
 	stop    *job.Cause
 	ended   bool
 	steps   map[job.StepID]*fakeStep
-	events  []launch.Event
+	events  []contract.Event
 
 	suspended  bool
 	lastSignal int // Its serial.
@@ -88,9 +88,9 @@ func (n *node) sortedRuns() []job.Run {
 }
 
 func (n *node) startDaemon() {
-	var held []launch.Held
+	var held []contract.Held
 	for _, id := range n.sortedRuns() {
-		h := launch.Held{Run: id, UID: n.runs[id].job.User.UID}
+		h := contract.Held{Run: id, UID: n.runs[id].job.User.UID}
 		for step, s := range n.runs[id].steps {
 			if !s.forgotten {
 				h.Steps = append(h.Steps, step)
@@ -104,7 +104,7 @@ func (n *node) startDaemon() {
 	}
 	joined := state.Joined{Name: n.name, Journal: n.journal, Address: n.name, Machine: machine, Format: n.format}
 	n.format = api.Format
-	n.logic, n.hub = agent.NewLogic(n, leader.Hello{Joined: joined}, held), nil
+	n.logic, n.hub = agent.NewLogic(n, protocol.Hello{Joined: joined}, held), nil
 	for _, id := range n.sortedRuns() {
 		for _, e := range n.runs[id].events {
 			if e.StepEnded == nil || !n.runs[id].steps[e.StepEnded.Step].forgotten {
@@ -131,7 +131,7 @@ func (n *node) powerOff() {
 	n.users.killAllOn(n)
 }
 
-func (n *node) tell(e launch.Event) {
+func (n *node) tell(e contract.Event) {
 	logic := n.logic
 	n.news = max(n.news, n.now+n.upTo(3*time.Millisecond))
 	n.after(n.news-n.now, func() {
@@ -141,7 +141,7 @@ func (n *node) tell(e launch.Event) {
 	})
 }
 
-func (n *node) record(r *fakeRun, e launch.Event) {
+func (n *node) record(r *fakeRun, e contract.Event) {
 	r.events = append(r.events, e)
 	n.tell(e)
 }
@@ -149,7 +149,7 @@ func (n *node) record(r *fakeRun, e launch.Event) {
 func (n *node) endStep(run job.Run, r *fakeRun, id job.StepID, exit job.Exit, cause *job.Cause) {
 	if s := r.steps[id]; !s.ended {
 		s.ended = true
-		n.record(r, launch.Event{Run: run, StepEnded: &launch.StepEnd{Step: id, Result: job.StepResult{Exit: exit, Cause: cause, Elapsed: n.now - s.started}}})
+		n.record(r, contract.Event{Run: run, StepEnded: &contract.StepEnd{Step: id, Result: job.StepResult{Exit: exit, Cause: cause, Elapsed: n.now - s.started}}})
 	}
 }
 
@@ -161,18 +161,18 @@ func (n *node) finish(run job.Run, r *fakeRun, cause *job.Cause) {
 		n.endStep(run, r, id, job.Exit{Signal: int(syscall.SIGKILL)}, cmp.Or(cause, &job.Cause{Kind: job.ByJobEnd}))
 	}
 	r.ended = true
-	n.record(r, launch.Event{Run: run, Ended: &launch.RunResult{Cause: cause, Elapsed: n.now - r.started}})
+	n.record(r, contract.Event{Run: run, Ended: &contract.RunResult{Cause: cause, Elapsed: n.now - r.started}})
 }
 
 func (n *node) stopRun(run job.Run, r *fakeRun, cause *job.Cause, within time.Duration) {
 	if r.stop == nil && !r.ended {
 		r.stop = cause
-		n.record(r, launch.Event{Run: run, Stopping: cause})
+		n.record(r, contract.Event{Run: run, Stopping: cause})
 		n.after(n.upTo(within), func() { n.finish(run, r, cause) })
 	}
 }
 
-func (n *node) StartRun(j *job.Job, _ launch.Host, terms launch.Terms, elapsed time.Duration) {
+func (n *node) StartRun(j *job.Job, _ contract.Host, terms contract.Terms, elapsed time.Duration) {
 	run := j.Run()
 	if n.runs[run] != nil {
 		n.broken("%s was told twice to start %v", n.name, run)
@@ -229,7 +229,7 @@ func (n *node) StartStep(run job.Run, step *job.Step, p *job.Program) {
 	n.after(span, end)
 }
 
-func (n *node) SetTerms(run job.Run, terms launch.Terms) {
+func (n *node) SetTerms(run job.Run, terms contract.Terms) {
 	if terms.Suspended {
 		n.note("suspended", n.name, run)
 	}
@@ -270,7 +270,7 @@ func (n *node) Forget(run job.Run) {
 	delete(n.runs, run)
 }
 
-func (n *node) Signal(run job.Run, signal launch.Signal) {
+func (n *node) Signal(run job.Run, signal contract.Signal) {
 	r := n.runs[run]
 	if signal.Serial <= r.lastSignal {
 		n.note("repeated signal dropped", n.name, run)
@@ -287,9 +287,9 @@ func (n *node) Signal(run job.Run, signal launch.Signal) {
 	}
 }
 
-func (n *node) Send(r *leader.Report) {
+func (n *node) Send(r *protocol.Report) {
 	t := n.hub
-	send(n.sim, n, t.on, r, func(r *leader.Report) { t.drive(func(now time.Time) { t.logic.Report(now, r) }) })
+	send(n.sim, n, t.on, r, func(r *protocol.Report) { t.drive(func(now time.Time) { t.logic.Report(now, r) }) })
 }
 
 func (n *node) Watch(id job.ID, p job.Process) (stop func()) {
@@ -307,11 +307,11 @@ func (n *node) Watch(id job.ID, p job.Process) (stop func()) {
 	return func() { stopped = true }
 }
 
-func (n *node) Configure(setup *leader.Setup) {
+func (n *node) Configure(setup *protocol.Setup) {
 	n.setup = setup
 	n.after(0, func() { n.drive(func() { n.logic.Checked(n.now, "") }) })
 }
 
-func (n *node) Measure(v *leader.Vitals) { v.Clock = n.wall() }
+func (n *node) Measure(v *protocol.Vitals) { v.Clock = n.wall() }
 
 func (n *node) NewSession() string { return fmt.Sprint("session", n.next()) }

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
 	"skerry/node/state"
 )
 

@@ -7,11 +7,11 @@ import (
 	"strings"
 	"time"
 
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
 	"skerry/node/api"
 	"skerry/node/config"
-	"skerry/node/leader"
+	"skerry/node/protocol"
 )
 
 // users is what people did, and what truly came of it.
@@ -65,10 +65,10 @@ func (u *users) killAllOn(n *node) {
 }
 
 // do makes a call as a daemon does: again and again with the same id, until an answer gets through.
-func do[Q, R any](s *sim, from *node, as leader.Call, op api.Call[Q, R], request Q, then func(R, *api.Error)) {
+func do[Q, R any](s *sim, from *node, as protocol.Call, op api.Call[Q, R], request Q, then func(R, *api.Error)) {
 	as.Request = api.Request{Op: string(op), ID: fmt.Sprint("call", s.next()), Body: wire.Marshal(request)}
 	answered, began := false, s.now
-	receive := func(reply *leader.Reply) {
+	receive := func(reply *protocol.Reply) {
 		as.Stream = as.Stream || reply.Large
 		if answered || reply.Again || reply.Large {
 			return
@@ -85,9 +85,9 @@ func do[Q, R any](s *sim, from *node, as leader.Call, op api.Call[Q, R], request
 	try := func() bool {
 		if t := from.hub; !answered && t != nil && from.logic != nil {
 			as.Waited = s.now - began
-			send(s, from, t.on, &as, func(c *leader.Call) {
+			send(s, from, t.on, &as, func(c *protocol.Call) {
 				t.drive(func(now time.Time) {
-					t.logic.Call(now, c, responder{t, func(r *leader.Reply) {
+					t.logic.Call(now, c, responder{t, func(r *protocol.Reply) {
 						send(s, t.on, from, &streamed{r, c.Stream}, func(m *streamed) { receive(m.Reply) })
 					}})
 				})
@@ -102,14 +102,14 @@ func do[Q, R any](s *sim, from *node, as leader.Call, op api.Call[Q, R], request
 
 func ignore[R any](R, *api.Error) {}
 
-func (s *sim) someone(n *node) leader.Call {
+func (s *sim) someone(n *node) protocol.Call {
 	uid := s.rand.IntN(3)
-	return leader.Call{
+	return protocol.Call{
 		User: job.User{UID: uint32(1000 + uid), Name: fmt.Sprint("user", uid)}, Process: job.Process{Node: n.name, PID: s.next()},
 	}
 }
 
-var admin = leader.Call{User: job.User{Name: "root"}, Root: true}
+var admin = protocol.Call{User: job.User{Name: "root"}, Root: true}
 
 // program is one that the fake launcher can read: how long it runs, and its exit status.
 func (s *sim) program() job.Program {
@@ -143,7 +143,7 @@ func (s *sim) act() {
 		do(s, n, admin, api.Control, api.JobControl{Filter: filter, Verb: api.Suspend}, ignore)
 		s.after(s.upTo(time.Minute), func() { do(s, n, admin, api.Control, api.JobControl{Filter: filter, Verb: api.Resume}, ignore) })
 	case kind == 20:
-		do(s, n, admin, leader.Configure, *pick(s, []*config.Settings{s.settings, s.limited}), ignore)
+		do(s, n, admin, protocol.Configure, *pick(s, []*config.Settings{s.settings, s.limited}), ignore)
 	case kind == 21:
 		who := s.someone(n)
 		for range 4 { // Together, these may be more than the user may queue.
@@ -199,7 +199,7 @@ func (s *sim) enlarge(sub *api.Submission, other job.Ref) {
 	sub.Request.Shape.GPUsPerNode, sub.Request.Comment = 0, ""
 }
 
-func (s *sim) submitAs(who leader.Call, n *node, other job.Ref) {
+func (s *sim) submitAs(who protocol.Call, n *node, other job.Ref) {
 	who.Process = s.someone(n).Process
 	nodes := pick(s, []int{1, 1, 1, 2, 3})
 	sub := api.Submission{Request: job.Request{

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"skerry/bus"
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
 	"skerry/node/config"
-	"skerry/node/leader"
+	"skerry/node/protocol"
 )
 
 var story = flag.Bool("story", false, "log what happens in each seed")
@@ -146,7 +146,7 @@ func (s *sim) broken(format string, args ...any) {
 
 // streamed is a reply, and whether it goes over a direct stream, which has no limit on size.
 type streamed struct {
-	Reply  *leader.Reply
+	Reply  *protocol.Reply
 	Direct bool
 }
 
@@ -156,7 +156,7 @@ func send[T any](s *sim, a, b *node, message *T, receive func(*T)) {
 	if reply, direct := any(message).(*streamed); len(data) > bus.MaxPayload && (!direct || !reply.Direct) {
 		s.broken("a %T of %d bytes does not fit the hub", message, len(data))
 	}
-	if len(data) > leader.MessageBudget {
+	if len(data) > protocol.MessageBudget {
 		s.note("large message")
 	}
 	if !s.calm {

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
 	"skerry/node/api"
 )
 

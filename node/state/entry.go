@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"skerry/job"
-	"skerry/launch"
+	"skerry/launch/contract"
 	"skerry/node/api"
 	"skerry/node/config"
 	"skerry/sched"
@@ -97,10 +97,10 @@ type NodeOrder struct {
 
 // Report is what happened on a node. Applying one twice changes nothing.
 type Report struct {
-	Node       string         `json:"node"`
-	Events     []launch.Event `json:"events,omitzero"`
-	Departures []Departure    `json:"departures,omitzero"`
-	Deliveries []Delivery     `json:"deliveries,omitzero" format:"2"`
+	Node       string           `json:"node"`
+	Events     []contract.Event `json:"events,omitzero"`
+	Departures []Departure      `json:"departures,omitzero"`
+	Deliveries []Delivery       `json:"deliveries,omitzero" format:"2"`
 	// NotStarted lists those of the runs that end in Events which were stopped before they reached the node.
 	NotStarted []job.Run `json:"not_started,omitzero" format:"2,optional"`
 	Retries    []Retry   `json:"retries,omitzero" format:"2"` // The leader adds these.

@@ -12,9 +12,9 @@ import (
 	"strings"
 	"testing"
 
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
-	"skerry/launch"
+	"skerry/launch/contract"
 )
 
 // recording is a log that the simulation of release fd7fe43 wrote, with kills for memory and many aftercorr
@@ -142,7 +142,7 @@ func TestAnEntryIsAppliedByTheRulesOfItsFormat(t *testing.T) {
 		r.submit("after=afterok:1")
 		r.starts("1", "n1")
 		workerKilled := job.StepResult{Cause: &job.Cause{Kind: job.ByMemory}}
-		r.says("1", launch.Event{StepEnded: &launch.StepEnd{Step: job.BatchStep, Result: workerKilled}}, over("", ""))
+		r.says("1", contract.Event{StepEnded: &contract.StepEnd{Step: job.BatchStep, Result: workerKilled}}, over("", ""))
 		r.has(want)
 	}
 }

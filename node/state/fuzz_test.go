@@ -12,9 +12,9 @@ import (
 	"testing"
 	"time"
 
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
-	"skerry/launch"
+	"skerry/launch/contract"
 	"skerry/node/api"
 	"skerry/sched"
 )
@@ -130,7 +130,7 @@ func (g generator) aim(e *Entry, s *State) {
 			r.Retries[i].Run = run
 		}
 		for range 3 {
-			var event launch.Event
+			var event contract.Event
 			g.fill(reflect.ValueOf(&event).Elem(), "")
 			event.Run = run
 			r.Events = append(r.Events, event)

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"skerry/job"
-	"skerry/launch"
+	"skerry/launch/contract"
 	"skerry/node/api"
 )
 
@@ -15,7 +15,7 @@ func (s *State) holdUnaccounted(joined *Joined) {
 	s.eachBooked(joined.Name, func(j *job.Job) {
 		if !slices.Contains(joined.Holds, j.Run()) {
 			j.Hold = cmp.Or(j.Hold, job.HeldByUser)
-			s.runEnded(j, joined.Name, &launch.RunResult{Cause: &job.Cause{Kind: job.ByNodeLoss, Node: joined.Name, Detail: "the record of its end there was lost in a recovery"}})
+			s.runEnded(j, joined.Name, &contract.RunResult{Cause: &job.Cause{Kind: job.ByNodeLoss, Node: joined.Name, Detail: "the record of its end there was lost in a recovery"}})
 		}
 	})
 }
@@ -48,7 +48,7 @@ func (s *State) eachBooked(node string, visit func(*job.Job)) {
 
 // speakFor ends everything on a node that cannot say so itself.
 func (s *State) speakFor(node string, cause *job.Cause) {
-	s.eachBooked(node, func(j *job.Job) { s.runEnded(j, node, &launch.RunResult{Cause: cause}) })
+	s.eachBooked(node, func(j *job.Job) { s.runEnded(j, node, &contract.RunResult{Cause: cause}) })
 	s.giveUpProcesses(node)
 }
 
@@ -72,7 +72,7 @@ func (s *State) lose(name string) {
 	s.putNode(n)
 	s.eachBooked(name, func(j *job.Job) {
 		if j.Request.Requeue == job.RequeueLeased {
-			s.runEnded(j, name, &launch.RunResult{Cause: s.silence(name)})
+			s.runEnded(j, name, &contract.RunResult{Cause: s.silence(name)})
 			return
 		}
 		if stoppable(j) {

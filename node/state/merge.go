@@ -3,8 +3,8 @@ package state
 import (
 	"bytes"
 
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
 )
 
 // mergeAbove is the number of an array's records from which its released elements join one record.

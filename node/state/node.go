@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"skerry/job"
-	"skerry/launch"
+	"skerry/launch/contract"
 	"skerry/node/api"
 	"skerry/node/config"
 	"skerry/sched"
@@ -199,7 +199,7 @@ func (s *State) join(joined *Joined) {
 }
 
 // judgeNode drains a node that asks for it, or whose runs keep failing for its own reasons.
-func (s *State) judgeNode(name string, j *job.Job, result *launch.RunResult) {
+func (s *State) judgeNode(name string, j *job.Job, result *contract.RunResult) {
 	var fault string
 	if c := result.Cause; c != nil && c.Kind == job.ByNodeFault && c.Node == name {
 		fault = "launches keep failing: " + c.Detail

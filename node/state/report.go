@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"skerry/job"
-	"skerry/launch"
+	"skerry/launch/contract"
 )
 
 func (s *State) report(r *Report) {
@@ -43,7 +43,7 @@ func (s *State) report(r *Report) {
 	}
 }
 
-func (s *State) stepEnded(j *job.Job, node string, e *launch.StepEnd, excused bool) {
+func (s *State) stepEnded(j *job.Job, node string, e *contract.StepEnd, excused bool) {
 	step := j.Step(e.Step)
 	if e.Step == job.ExternStep && (step == nil || step.On(node) == nil) {
 		step = s.widenExtern(j, node)
@@ -107,7 +107,7 @@ func (s *State) scriptEnded(j *job.Job, node string, result job.StepResult) {
 }
 
 // runEnded takes a node's word, or the word of someone who may speak for it, that nothing of a run remains there.
-func (s *State) runEnded(j *job.Job, node string, result *launch.RunResult) {
+func (s *State) runEnded(j *job.Job, node string, result *contract.RunResult) {
 	if stoppable(j) {
 		s.beginToEnd(j, cmp.Or(result.Cause, &job.Cause{Kind: job.ByNodeLoss, Node: node, Detail: "it ended the job unasked"}))
 	}

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"skerry/job"
-	"skerry/launch"
+	"skerry/launch/contract"
 	"skerry/node/api"
 )
 
@@ -53,7 +53,7 @@ func TestASignalIsKeptUntilEveryNodeHasDeliveredIt(t *testing.T) {
 	}
 	delivers("n1", 2)
 	delivers("n2", 1)
-	want := []launch.Signal{{Number: 10, Steps: true, Serial: 2}}
+	want := []contract.Signal{{Number: 10, Steps: true, Serial: 2}}
 	if len(r.SignalsFor(1, "n1")) > 0 || !slices.Equal(r.SignalsFor(1, "n2"), want) || len(r.signals[1].Waiting) != 1 {
 		t.Fatalf("the signals are %+v", r.signals[1])
 	}
@@ -87,7 +87,7 @@ func TestAJobThatNeverReachedItsNodeWaitsAgain(t *testing.T) {
 			r.joins("n1", "disk")
 			ended := over(job.ByNodeSilence, "n1")
 			ended.Run = job.Run{Job: 1}
-			r.do(Entry{Reported: &Report{Node: "n1", Events: []launch.Event{ended}, NotStarted: []job.Run{ended.Run}}})
+			r.do(Entry{Reported: &Report{Node: "n1", Events: []contract.Event{ended}, NotStarted: []job.Run{ended.Run}}})
 			r.has(c.want)
 		})
 	}
@@ -126,7 +126,7 @@ func (r *rig) neverGot(ref string) {
 	ended := over(job.ByNodeSilence, "n1")
 	ended.Run = r.Select(r.ref(ref))[0].Run()
 	r.joins("n1", "disk")
-	r.do(Entry{Reported: &Report{Node: "n1", Events: []launch.Event{ended}, NotStarted: []job.Run{ended.Run}}})
+	r.do(Entry{Reported: &Report{Node: "n1", Events: []contract.Event{ended}, NotStarted: []job.Run{ended.Run}}})
 }
 
 func TestAJobThatNeverStartedIsHeldIfItsEndWasActedOn(t *testing.T) {
@@ -192,8 +192,8 @@ func TestElementsThatFailEverywhereKeepTheirArrayOffNoNode(t *testing.T) {
 		for i := range retries {
 			retries[i].Run = run
 		}
-		end := &launch.StepEnd{Step: job.BatchStep, Result: job.StepResult{Cause: &cause, Exit: job.Exit{Code: 1}}}
-		events := []launch.Event{{Run: run, StepEnded: end}, {Run: run, Ended: &launch.RunResult{}}}
+		end := &contract.StepEnd{Step: job.BatchStep, Result: job.StepResult{Cause: &cause, Exit: job.Exit{Code: 1}}}
+		events := []contract.Event{{Run: run, StepEnded: end}, {Run: run, Ended: &contract.RunResult{}}}
 		r.do(Entry{Reported: &Report{Node: node, Events: events, Retries: retries}})
 	}
 	for _, ref := range []string{"1_1", "1_2", "1_3"} {
@@ -218,7 +218,7 @@ func TestANodeThatKeepsRunningOutOfMemoryIsDrained(t *testing.T) {
 		id := fmt.Sprint(i + 1)
 		r.starts(id, "n1")
 		killed := job.StepResult{Cause: &job.Cause{Kind: job.ByMemory, NodeFull: true}}
-		r.says(id, launch.Event{StepEnded: &launch.StepEnd{Step: job.BatchStep, Result: killed}}, over("", ""))
+		r.says(id, contract.Event{StepEnded: &contract.StepEnd{Step: job.BatchStep, Result: killed}}, over("", ""))
 	}
 	if r.Node("n1").Drain == nil {
 		t.Error("not drained")

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"skerry/job"
-	"skerry/launch"
+	"skerry/launch/contract"
 	"skerry/node/api"
 )
 
@@ -14,9 +14,9 @@ const maxSignals = 1000
 
 // signals is what has been sent to a job's current run. It is replaced, and never changed in place.
 type signals struct {
-	Last      int             `json:"last"` // The serial of the latest.
-	Waiting   []launch.Signal `json:"waiting,omitzero"`
-	Delivered map[string]int  `json:"delivered,omitzero"` // By node: the serial of the latest.
+	Last      int               `json:"last"` // The serial of the latest.
+	Waiting   []contract.Signal `json:"waiting,omitzero"`
+	Delivered map[string]int    `json:"delivered,omitzero"` // By node: the serial of the latest.
 }
 
 // Delivery is a node's word that it has delivered a run's signals up to a serial.
@@ -26,16 +26,16 @@ type Delivery struct {
 }
 
 // SignalFor says whom a request's signal is for in one job, or why the job cannot get it.
-func SignalFor(c *api.Cancellation, j *job.Job, step *job.StepID) (launch.Signal, *api.Error) {
+func SignalFor(c *api.Cancellation, j *job.Job, step *job.StepID) (contract.Signal, *api.Error) {
 	switch {
 	case j.State == job.Pending && len(c.Filter.Refs) > 0 && j.Array == nil:
-		return launch.Signal{}, api.Errorf(api.Invalid, "job %s has not started, so there is nothing to signal", j.Label())
+		return contract.Signal{}, api.Errorf(api.Invalid, "job %s has not started, so there is nothing to signal", j.Label())
 	case step == nil:
-		return launch.Signal{Number: c.Signal, Steps: !c.Batch || c.Full, Script: c.Batch || c.Full}, nil
+		return contract.Signal{Number: c.Signal, Steps: !c.Batch || c.Full, Script: c.Batch || c.Full}, nil
 	case j.Step(*step) == nil:
-		return launch.Signal{}, noSuchStep(j, *step)
+		return contract.Signal{}, noSuchStep(j, *step)
 	}
-	return launch.Signal{Number: c.Signal, Step: step}, nil
+	return contract.Signal{Number: c.Signal, Step: step}, nil
 }
 
 func (s *State) signal(c *api.Cancellation, by Caller) api.Changed {
@@ -58,7 +58,7 @@ func (s *State) signal(c *api.Cancellation, by Caller) api.Changed {
 }
 
 // SignalsFor lists, in order, the signals of a job that a node has yet to deliver.
-func (s *State) SignalsFor(id job.ID, node string) []launch.Signal {
+func (s *State) SignalsFor(id job.ID, node string) []contract.Signal {
 	sent := s.signals[id]
 	for i, signal := range sent.Waiting {
 		if signal.Serial > sent.Delivered[node] {
@@ -83,6 +83,6 @@ func (s *State) noteDelivery(node string, d Delivery) {
 			everywhere = min(everywhere, delivered[share.Node])
 		}
 	}
-	done := func(signal launch.Signal) bool { return signal.Serial <= everywhere }
+	done := func(signal contract.Signal) bool { return signal.Serial <= everywhere }
 	s.signals[j.ID] = signals{Last: sent.Last, Waiting: slices.DeleteFunc(slices.Clone(sent.Waiting), done), Delivered: delivered}
 }

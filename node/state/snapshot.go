@@ -9,8 +9,8 @@ import (
 	"strings"
 	"unique"
 
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
 	"skerry/node/api"
 )
 

@@ -7,9 +7,9 @@ import (
 	"testing"
 	"time"
 
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
-	"skerry/launch"
+	"skerry/launch/contract"
 	"skerry/node/api"
 	"skerry/node/config"
 	"skerry/sched"
@@ -97,22 +97,22 @@ func (r *rig) starts(ref string, nodes ...string) {
 	r.do(Entry{Planned: &Plan{Edits: r.Edits, Starts: []sched.Start{start}}})
 }
 
-func (r *rig) says(ref string, events ...launch.Event) {
+func (r *rig) says(ref string, events ...contract.Event) {
 	for i := range events {
 		events[i].Run = r.Select(r.ref(ref))[0].Run()
 	}
 	r.do(Entry{Reported: &Report{Node: "n1", Events: events}})
 }
 
-func exited(code int) launch.Event {
-	return launch.Event{StepEnded: &launch.StepEnd{Step: job.BatchStep, Result: job.StepResult{Exit: job.Exit{Code: code}, Elapsed: time.Second}}}
+func exited(code int) contract.Event {
+	return contract.Event{StepEnded: &contract.StepEnd{Step: job.BatchStep, Result: job.StepResult{Exit: job.Exit{Code: code}, Elapsed: time.Second}}}
 }
 
-func over(kind job.CauseKind, node string) launch.Event {
+func over(kind job.CauseKind, node string) contract.Event {
 	if kind == "" {
-		return launch.Event{Ended: &launch.RunResult{}}
+		return contract.Event{Ended: &contract.RunResult{}}
 	}
-	return launch.Event{Ended: &launch.RunResult{Cause: &job.Cause{Kind: kind, Node: node}}}
+	return contract.Event{Ended: &contract.RunResult{Cause: &job.Cause{Kind: kind, Node: node}}}
 }
 
 func (r *rig) runs(ref string, code int) {

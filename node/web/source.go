@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"skerry/job"
-	"skerry/launch"
+	"skerry/launch/contract"
 	"skerry/node/api"
 	"skerry/node/report"
 )
@@ -81,7 +81,7 @@ func (s *source) job(ctx context.Context, id string) (foundJob, error) {
 		found.Array.Advice = report.Advise(e.Jobs, earlier)
 		return found, nil
 	}
-	var live map[string]launch.Live
+	var live map[string]contract.Live
 	if j := e.Jobs[0]; j.State.Active() {
 		live, _ = api.Stats.Do(ctx, s.client, j.ID) // Without it, the report has the steps that have ended.
 	}

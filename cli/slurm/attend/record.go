@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"skerry/internal/wake"
 	"skerry/job"
-	"skerry/job/wake"
 	"skerry/launch/stepio/link"
 	"skerry/node/api"
 )

@@ -18,7 +18,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"skerry/job/durable"
+	"skerry/internal/durable"
 )
 
 // ErrDamaged means that the disk does not hold what was written to it.

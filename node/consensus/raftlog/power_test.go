@@ -10,7 +10,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"skerry/job/testdisk"
+	"skerry/internal/testdisk"
 )
 
 func TestMain(m *testing.M) {

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"skerry/job/durable"
+	"skerry/internal/durable"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"syscall"
 
-	"skerry/job/wire"
+	"skerry/internal/wire"
 )
 
 // Vote is raft's term and vote, and the few other values that must change with

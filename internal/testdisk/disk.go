@@ -20,7 +20,7 @@ import (
 	"testing"
 	"time"
 
-	"skerry/job/testneed"
+	"skerry/internal/testneed"
 )
 
 // Disk is one mounted file system.

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"skerry/job/wake"
+	"skerry/internal/wake"
 )
 
 const (

@@ -1,4 +1,4 @@
-package leader
+package replica
 
 import (
 	"context"
@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"skerry/bus"
-	"skerry/job/wake"
-	"skerry/job/wire"
+	"skerry/internal/wake"
+	"skerry/internal/wire"
 	"skerry/node/consensus"
 	"skerry/node/history"
 	"skerry/node/state"

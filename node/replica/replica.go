@@ -1,4 +1,5 @@
-package leader
+// Package replica is a node's copy of the cluster's state and history, which the raft log drives.
+package replica
 
 import (
 	"bufio"
@@ -32,8 +33,8 @@ type Replica struct {
 	broken      error
 }
 
-// NewReplica makes an empty replica, which calls fail if it meets data that it cannot read.
-func NewReplica(dir string, log *slog.Logger, fail context.CancelCauseFunc) *Replica {
+// New makes an empty replica, which calls fail if it meets data that it cannot read.
+func New(dir string, log *slog.Logger, fail context.CancelCauseFunc) *Replica {
 	return &Replica{dir: dir, log: log, fail: fail, state: state.New()}
 }
 
@@ -111,8 +112,11 @@ func (r *Replica) Restore(from io.Reader) error {
 	return nil
 }
 
-// Read calls look with the state, which it must neither keep nor change.
-func (r *Replica) Read(look func(*state.State)) {
+// History is the store of ended jobs, or nil until the node has become a replica.
+func (r *Replica) History() *history.Store { return r.history.Load() }
+
+// Locked calls look with the state, and applies no entry meanwhile. Only Apply may change the state.
+func (r *Replica) Locked(look func(*state.State)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	look(r.state)

@@ -6,7 +6,7 @@ import (
 	"os"
 	"testing"
 
-	"skerry/job/durable"
+	"skerry/internal/durable"
 )
 
 func TestMain(m *testing.M) {

@@ -1,4 +1,4 @@
-package leader
+package replica
 
 import (
 	"bufio"
@@ -11,8 +11,8 @@ import (
 	"os"
 	"slices"
 
-	"skerry/job/durable"
-	"skerry/job/wire"
+	"skerry/internal/durable"
+	"skerry/internal/wire"
 	"skerry/node/api"
 	"skerry/node/consensus"
 	"skerry/node/history"
@@ -28,7 +28,8 @@ type backupHeader struct {
 	Index   uint64 `json:"index"`
 }
 
-func (r *Replica) writeBackup(to io.Writer, term *consensus.Term) error {
+// WriteBackup writes the state and the history as they are now.
+func (r *Replica) WriteBackup(to io.Writer, term *consensus.Term) error {
 	r.mu.Lock()
 	header := backupHeader{Format: r.state.Format, Cluster: term.Cluster, Epoch: term.Epoch, Index: r.index}
 	snapshot, left := r.state.Snapshot(), history.Range{Last: r.state.LastRow}

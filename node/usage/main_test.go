@@ -3,7 +3,7 @@ package usage
 import (
 	"testing"
 
-	"skerry/job/testneed"
+	"skerry/internal/testneed"
 )
 
 func TestMain(m *testing.M) { testneed.Seeded(m) }

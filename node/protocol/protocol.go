@@ -1,12 +1,14 @@
-package leader
+// Package protocol is the messages between the leader and the other nodes.
+package protocol
 
 import (
+	"strconv"
+	"strings"
 	"time"
 
-	"skerry/bus"
+	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/job/wire"
-	"skerry/launch"
+	"skerry/launch/contract"
 	"skerry/node/api"
 	"skerry/node/config"
 	"skerry/node/state"
@@ -17,6 +19,9 @@ const (
 	ReportSubject = "report" // Report, from a node.
 	CallSubject   = "call"   // Call, from a node's daemon, answered with Reply.
 )
+
+// CallProtocol carries one Call and its Reply over a direct stream. For api.Backup, the file follows.
+const CallProtocol = "call"
 
 // OrdersSubject is where a node hears Orders.
 func OrdersSubject(node string) string { return "orders." + node }
@@ -33,10 +38,6 @@ const (
 
 	// MessageBudget is the encoded bytes of jobs, steps or events after which the rest waits for the next message.
 	MessageBudget = 512 << 10
-	// maxStepBytes bounds a step with its program. With a full budget before it, a message still fits the hub.
-	maxStepBytes = bus.MaxPayload - 2*MessageBudget
-
-	silentAfter = 5 * HeartbeatEvery / 2
 )
 
 // Report is all that a node says to the leader. It may be lost, repeated or late.
@@ -51,7 +52,7 @@ type Report struct {
 	Acked   uint64 `json:"acked,omitzero"` // The Seq of the latest Orders.
 
 	// These are repeated until Orders no longer ask for what they are about.
-	Events     []launch.Event    `json:"events,omitzero"`
+	Events     []contract.Event  `json:"events,omitzero"`
 	Departures []state.Departure `json:"departures,omitzero"`
 	Deliveries []state.Delivery  `json:"deliveries,omitzero"`
 	NotStarted []job.Run         `json:"not_started,omitzero"` // As in state.Report.
@@ -67,7 +68,7 @@ func (r *Report) HasFacts() bool { return len(r.Events)+len(r.Departures)+len(r.
 // Hello opens a session.
 type Hello struct {
 	state.Joined
-	Gaps []launch.Gap `json:"gaps,omitzero"`
+	Gaps []contract.Gap `json:"gaps,omitzero"`
 }
 
 // Vitals is how a node is now. The leader keeps the latest, in memory.
@@ -78,7 +79,7 @@ type Vitals struct {
 	Sick      string   `json:"sick,omitzero"`
 	Stuck     []string `json:"stuck,omitzero"`
 	// Troubles is for the admin. One that makes the node unfit is in Sick too.
-	Troubles []launch.Trouble `json:"troubles,omitzero"`
+	Troubles []contract.Trouble `json:"troubles,omitzero"`
 	// Strays counts runs that the leader does not want and that have yet to die.
 	Strays     int       `json:"strays,omitzero"`
 	CPUTime    []CPUTime `json:"cpu_time,omitzero"` // Of the runs that have such a limit on several nodes.
@@ -112,7 +113,7 @@ type Orders struct {
 
 // Setup is a node's committed settings.
 type Setup struct {
-	Host    launch.Host   `json:"host"`
+	Host    contract.Host `json:"host"`
 	Health  config.Health `json:"health"`
 	OffGPUs []int         `json:"off_gpus,omitzero"`
 	Admins  []string      `json:"admins,omitzero"`
@@ -129,14 +130,14 @@ type Order struct {
 	// Booked says that the run has a share here. Without it, nothing of the job should remain.
 	Booked bool `json:"booked,omitzero"`
 	// Job, with only what a launch needs, comes until the node has acknowledged it.
-	Job     *job.Job        `json:"job,omitzero"`
-	Elapsed time.Duration   `json:"elapsed,omitzero"`
-	Terms   launch.Terms    `json:"terms,omitzero"`
-	Steps   []StepOrder     `json:"steps,omitzero"`   // Those with no result from this node yet.
-	Created job.StepID      `json:"created,omitzero"` // Steps below this id exist, or did.
-	Later   []job.StepID    `json:"later,omitzero"`   // More such steps, for which this message had no room.
-	Watch   []job.Process   `json:"watch,omitzero"`
-	Signals []launch.Signal `json:"signals,omitzero"` // Those that the node has not said it delivered.
+	Job     *job.Job          `json:"job,omitzero"`
+	Elapsed time.Duration     `json:"elapsed,omitzero"`
+	Terms   contract.Terms    `json:"terms,omitzero"`
+	Steps   []StepOrder       `json:"steps,omitzero"`   // Those with no result from this node yet.
+	Created job.StepID        `json:"created,omitzero"` // Steps below this id exist, or did.
+	Later   []job.StepID      `json:"later,omitzero"`   // More such steps, for which this message had no room.
+	Watch   []job.Process     `json:"watch,omitzero"`
+	Signals []contract.Signal `json:"signals,omitzero"` // Those that the node has not said it delivered.
 }
 
 // StepOrder is one step that should run. Step and Program come until they are acknowledged.
@@ -149,9 +150,9 @@ type StepOrder struct {
 
 // SignalOrder is a signal to deliver once, while the log is of format 1. Numbers rise within a session.
 type SignalOrder struct {
-	Number uint64        `json:"number"`
-	Run    job.Run       `json:"run"`
-	Signal launch.Signal `json:"signal"`
+	Number uint64          `json:"number"`
+	Run    job.Run         `json:"run"`
+	Signal contract.Signal `json:"signal"`
 }
 
 // Call is a user's call, with what their daemon knows of them.
@@ -180,3 +181,21 @@ type Reply struct {
 
 // Configure is the call behind api.Reload. Only a daemon makes it.
 const Configure api.Call[config.Settings, []string] = "configure"
+
+// ForLeader names the call's format in its operation, if that is not the first. A leader of format 1 reads no
+// call's format and would drop the fields that it does not know. This way it refuses, and asks for an upgrade.
+func (c Call) ForLeader() Call {
+	if c.Format > 1 {
+		c.Op += formatMark + strconv.Itoa(c.Format)
+	}
+	return c
+}
+
+const formatMark = " in format "
+
+// Operation undoes ForLeader.
+func (c *Call) Operation() (op string, format int) {
+	op, number, _ := strings.Cut(c.Op, formatMark)
+	format, _ = strconv.Atoi(number) // Without one, any format will do.
+	return op, format
+}

@@ -1,4 +1,9 @@
-package launch
+// Package contract is what a node is told about a run, and what it reports back.
+//
+// The supervisor, the daemon and the cluster's state all use these types. They are stored in the supervisor's
+// journal and in the raft log, and an old supervisor outlives an upgrade, so a field keeps its json name and its
+// meaning for ever.
+package contract
 
 import (
 	"time"

@@ -29,8 +29,8 @@ type spare struct {
 	expiry *time.Timer
 }
 
-// DialBrief is Dial for streams that come often and seldom last. The result is no [*Conn].
-func (b *Bus) DialBrief(ctx context.Context, to Peer, protocol string) (net.Conn, error) {
+// DialPooled is Dial for streams that come often and seldom last. The result is no [*Conn].
+func (b *Bus) DialPooled(ctx context.Context, to Peer, protocol string) (net.Conn, error) {
 	call := hello{To: to.ID, Protocol: protocol, Brief: true}
 	conn := b.takeSpare(to)
 	if conn == nil || b.introduce(ctx, conn, to, call) != nil {

@@ -34,7 +34,7 @@ func TestBriefStreamsShareAConnectionAndNothingElse(t *testing.T) {
 	connections := map[*Conn]bool{}
 	sizes := []int{1, sharedWrite, sharedWrite + 1, 400 << 10, 2, 3}
 	for _, size := range sizes {
-		conn, err := a.DialBrief(t.Context(), b.Self(), "mirror")
+		conn, err := a.DialPooled(t.Context(), b.Self(), "mirror")
 		must(t, err)
 		connections[conn.(*brief).conn] = true
 		sent, got := make([]byte, size), make([]byte, size)
@@ -67,7 +67,7 @@ func TestABriefStreamEndsForBothSidesAndOutlivesItsSpare(t *testing.T) {
 		_ = conn.Close()
 	})
 	for range 2 {
-		conn, err := a.DialBrief(t.Context(), b.Self(), "greet")
+		conn, err := a.DialPooled(t.Context(), b.Self(), "greet")
 		must(t, err)
 		if text, err := io.ReadAll(conn); err != nil || string(text) != "hello" {
 			t.Fatalf("got %q, %v", text, err)

@@ -15,8 +15,8 @@ import (
 	"skerry/node/api"
 )
 
-// adoptPatience bounds how long a login waits for a daemon or a directory server that hangs.
-const adoptPatience = 15 * time.Second
+// adoptTimeout bounds how long a login waits for a daemon or a directory server that hangs.
+const adoptTimeout = 15 * time.Second
 
 func adoptCommand() *cli.Command {
 	return &cli.Command{
@@ -50,7 +50,7 @@ func adopt(ctx context.Context, user string, move bool) error {
 	if user == "root" { // Without asking anyone, so that root gets in when everything is broken.
 		return nil
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, adoptPatience, api.Errorf(api.Unreachable, "the skerry daemon does not answer"))
+	ctx, cancel := context.WithTimeoutCause(ctx, adoptTimeout, api.Errorf(api.Unreachable, "the skerry daemon does not answer"))
 	defer cancel()
 	// A static binary cannot load NSS modules, and pam_exec sets no PATH.
 	text, err := exec.CommandContext(ctx, "/usr/bin/id", "-u", "--", user).Output()

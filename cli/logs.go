@@ -99,7 +99,7 @@ func (l *logCopy) follow(ctx context.Context, j *job.Job) error {
 		}
 		time.Sleep(lookAgainAfter)
 		patient := api.Local()
-		patient.Patient = true
+		patient.RetryForever = true
 		patient.Waiting = func(why string) { fmt.Fprintln(os.Stderr, "skerry:", job.Printable(why)) }
 		list, err := api.Jobs.Do(ctx, patient, api.JobFilter{Refs: []job.Ref{l.Job}, Brief: true})
 		if err != nil {

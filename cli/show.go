@@ -48,7 +48,7 @@ func showCommand() *cli.Command {
 	}
 }
 
-func liveUsage(ctx context.Context, j *job.Job) map[string]contract.Live {
+func liveUsage(ctx context.Context, j *job.Job) map[string]contract.LiveUsage {
 	if !j.State.Active() {
 		return nil
 	}

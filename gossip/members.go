@@ -94,8 +94,8 @@ func (g *Gossip) LookupID(id string) (Member, bool) {
 	return Member{}, false
 }
 
-// Foremost is the member that has claimed the highest epoch and term, as it was then.
-func (g *Gossip) Foremost() Member {
+// LeaderHint is the member that has claimed the highest epoch and term, as it was then.
+func (g *Gossip) LeaderHint() Member {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.foremost

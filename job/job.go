@@ -27,9 +27,9 @@ type Bytes = topology.Bytes
 
 // Job is the whole record of one job, or of the waiting elements of one array.
 type Job struct {
-	ID      ID  `json:"id"`
-	Attempt int `json:"attempt,omitzero"` // How often it was requeued.
-	Mishaps int `json:"mishaps,omitzero"` // How many of those were for a node's fault.
+	ID           ID  `json:"id"`
+	Attempt      int `json:"attempt,omitzero"` // How often it was requeued.
+	NodeFailures int `json:"mishaps,omitzero"` // How many of those were for a node's fault.
 	// FalseStarts is how many of those came before its script had begun.
 	FalseStarts int      `json:"false_starts,omitzero" format:"2"`
 	User        User     `json:"user,omitzero"`

@@ -42,8 +42,8 @@ func (j *Job) OpenSteps() iter.Seq[*Step] {
 	}
 }
 
-// SiftSteps lets OpenSteps skip those that are over by now.
-func (j *Job) SiftSteps() {
+// IndexOpenSteps lets OpenSteps skip those that are over by now.
+func (j *Job) IndexOpenSteps() {
 	const few = 16
 	if len(j.Steps) > few {
 		j.sifted = sifted{len(j.Steps), slices.Collect(j.openPlaces)}

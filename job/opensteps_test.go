@@ -14,11 +14,11 @@ func TestSiftingNeverChangesTheOpenSteps(t *testing.T) {
 			switch action := rapid.IntRange(0, 99).Draw(t, "action"); {
 			case action == 99:
 				j.Steps = nil
-				j.SiftSteps()
+				j.IndexOpenSteps()
 			case action%2 == 0 || len(j.Steps) == 0:
 				j.Steps = append(j.Steps, &Step{State: Running})
 			case action%3 == 0:
-				j.SiftSteps()
+				j.IndexOpenSteps()
 			default:
 				rapid.SampledFrom(j.Steps).Draw(t, "ended").State = Completed
 			}

@@ -35,7 +35,7 @@ exit 3`, "two words")
 		"COLOUR=red", "BASH_FUNC_module%%=() { :; }", "SLURM_TIME_FORMAT=relative", "SLURM_JOB_ID=99",
 		"SLURM_STEP_ID=4", "SLURM_NTASKS=9", "SLURM_ARRAY_TASK_ID=2", "PMI_PORT=x", "PMIX_SERVER_URI41=x",
 	}), true
-	n.startProgram(j, contract.Terms{}, p)
+	n.startProgram(j, contract.RunControl{}, p)
 	step, run := n.stepEnd(j, job.BatchStep), n.end(j)
 
 	equal(t, "the exit", step.Exit, job.Exit{Code: 3})
@@ -120,7 +120,7 @@ func TestLaunchFailuresNameTheirCause(t *testing.T) {
 		j := n.job()
 		j.Request.Files.Stderr = n.dir + "/err"
 		c.change(&j.Request)
-		n.startProgram(j, contract.Terms{}, program(c.script))
+		n.startProgram(j, contract.RunControl{}, program(c.script))
 		step := n.stepEnd(j, job.BatchStep)
 		if kind(step.Cause) != job.ByBadLaunch || !strings.Contains(step.Cause.Detail, c.want) || step.Exit.Code != c.code {
 			t.Errorf("got %+v and %+v, want %q and %d", step.Cause, step.Exit, c.want, c.code)
@@ -186,7 +186,7 @@ func TestHungOutputStallsOnlyItsOwnJob(t *testing.T) {
 	n.start(hung, "touch ran")
 	n.run(n.job(), "echo fine")
 	equal(t, "the other job's output", n.read("out"), "fine")
-	n.SetTerms(hung.Run(), contract.Terms{Stop: &job.Cause{Kind: job.ByCancel}})
+	n.SetTerms(hung.Run(), contract.RunControl{Stop: &job.Cause{Kind: job.ByCancel}})
 	equal(t, "the cause", kind(n.end(hung).Cause), job.ByCancel)
 	equal(t, "whether it ran", n.exists("ran"), false)
 }
@@ -202,7 +202,7 @@ case $SLURM_SCRIPT_CONTEXT$SLURM_JOB_ID in prolog_slurmd2 | epilog_slurmd3) echo
 	j := n.job()
 	p := program("#!/bin/sh\necho script >>order")
 	p.Env += "\x00COLOUR=red"
-	n.startProgram(j, contract.Terms{}, p)
+	n.startProgram(j, contract.RunControl{}, p)
 	equal(t, "the reason to drain", n.end(j).Drain, "")
 	equal(t, "the order", n.read("order"), fmt.Sprintf("prolog_slurmd 1 %d []\nscript\nepilog_slurmd 1 %[1]d []", os.Getuid()))
 
@@ -259,7 +259,7 @@ func BenchmarkJobs(b *testing.B) {
 				if started++; started <= b.N {
 					j := n.job()
 					j.Request.Files.Stdout, j.Allocation[0].CPUs = os.DevNull, []int{started % len(n.host.Hardware.CPUs)}
-					n.startProgram(j, contract.Terms{TimeLimit: time.Hour}, p)
+					n.startProgram(j, contract.RunControl{TimeLimit: time.Hour}, p)
 				}
 			}
 			b.ResetTimer()
@@ -303,7 +303,7 @@ func TestTempDirInAnotherRunsScratchMovesToTheJobsOwn(t *testing.T) {
 		j := n.job()
 		p := program(`test -d "$TMPDIR" && echo "[${TMPDIR#"$SLURM_TMPDIR"}]"`)
 		p.Env = p.Env.With("TMPDIR", dir)
-		n.startProgram(j, contract.Terms{}, p)
+		n.startProgram(j, contract.RunControl{}, p)
 		n.end(j)
 		equal(t, "what follows the job's scratch for "+dir, n.read("out"), "["+rest+"]")
 	}
@@ -320,7 +320,7 @@ func TestATempDirThatNoShellExpandedIsNotMade(t *testing.T) {
 		j := n.job()
 		p := program(`echo "[$TMPDIR]"; ls -d '~' '$SCRATCH' 2>/dev/null`)
 		p.Env = p.Env.With("TMPDIR", dir)
-		n.startProgram(j, contract.Terms{}, p)
+		n.startProgram(j, contract.RunControl{}, p)
 		n.end(j)
 		warning, rest, _ := strings.Cut(n.read("out"), "\n")
 		equal(t, "whether the warning says why", strings.Contains(warning, errUnexpanded.Error()), true)

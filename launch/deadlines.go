@@ -29,7 +29,7 @@ type deadlines struct {
 	killWait time.Duration
 }
 
-func (r *run) setTerms(t contract.Terms) {
+func (r *run) setTerms(t contract.RunControl) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if isClosed(r.ending) {

@@ -15,7 +15,7 @@ import (
 )
 
 // plan names everything that a run will make, so that it is on record first.
-func (s *supervisor) plan(j *job.Job, host *contract.Host) *footprint {
+func (s *supervisor) plan(j *job.Job, host *contract.HostSettings) *footprint {
 	f := &footprint{
 		Job:    &job.Job{ID: j.ID, Attempt: j.Attempt, User: job.User{UID: j.User.UID, GID: j.User.GID, Groups: j.User.Groups}},
 		Tree:   s.tree.Location,

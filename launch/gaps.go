@@ -7,7 +7,7 @@ import (
 	"skerry/launch/contract"
 )
 
-func (s *supervisor) gaps() (gaps []contract.Gap) {
+func (s *supervisor) gaps() (gaps []contract.UnenforcedLimit) {
 	remedy := "run the daemon as root, with a writable /sys/fs/cgroup"
 	if privileged() {
 		remedy = "mount /sys/fs/cgroup writable, and delegate this controller to the daemon"
@@ -27,7 +27,7 @@ func (s *supervisor) gaps() (gaps []contract.Gap) {
 	} {
 		if err := s.tree.Gaps[g.ability]; err != nil {
 			why := strings.ReplaceAll(err.Error(), "\n", "; ")
-			gaps = append(gaps, contract.Gap{What: string(g.ability), Why: g.instead + " (" + why + ")", Remedy: g.remedy})
+			gaps = append(gaps, contract.UnenforcedLimit{What: string(g.ability), Why: g.instead + " (" + why + ")", Remedy: g.remedy})
 		}
 	}
 	return gaps

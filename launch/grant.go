@@ -25,7 +25,7 @@ const processesPerCPU = 4096
 type grant struct {
 	// Limits is what its own cgroup sets. A step leaves out what its job's already does.
 	cgroup.Limits
-	host    *contract.Host
+	host    *contract.HostSettings
 	machine []topology.GPU // Every GPU that a program could find, in the order that it would.
 
 	booked  []int          // Its CPUs that tasks may run on, as indexes.
@@ -35,7 +35,7 @@ type grant struct {
 	gpus    []int
 }
 
-func grantJob(j *job.Job, node string, host *contract.Host, detected []topology.GPU) (grant, error) {
+func grantJob(j *job.Job, node string, host *contract.HostSettings, detected []topology.GPU) (grant, error) {
 	share := j.Allocation.On(node)
 	if share == nil {
 		return grant{}, fmt.Errorf("the job has no share of %s", node)

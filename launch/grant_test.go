@@ -11,17 +11,17 @@ import (
 )
 
 // twoSockets has 2 cores on each, whose siblings are numbered N and N+4.
-func twoSockets(t *testing.T, smt topology.SMT) *contract.Host {
+func twoSockets(t *testing.T, smt topology.SMT) *contract.HostSettings {
 	m := topology.Machine{Memory: 64 * topology.GiB}
 	for i := range 4 {
 		m.Cores = append(m.Cores, topology.Core{Threads: []int{i, i + 4}, Socket: i / 2, NUMA: i / 2})
 	}
 	hardware, err := topology.Offer(m, topology.Overrides{SMT: smt, Memory: new(32 * topology.GiB)})
 	must(t, err)
-	return &contract.Host{Hardware: hardware}
+	return &contract.HostSettings{Hardware: hardware}
 }
 
-func granted(t *testing.T, host *contract.Host, shape job.Shape, share job.Share, detected ...topology.GPU) grant {
+func granted(t *testing.T, host *contract.HostSettings, shape job.Shape, share job.Share, detected ...topology.GPU) grant {
 	share.Node = testNode
 	g, err := grantJob(&job.Job{Request: job.Request{Shape: shape}, Allocation: job.Allocation{share}}, testNode, host, detected)
 	must(t, err)

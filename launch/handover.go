@@ -15,20 +15,20 @@ import (
 	"skerry/job"
 )
 
-const tunnelPatience = 5 * time.Second
+const tunnelTimeout = 5 * time.Second
 
 // HandOver is Attach for a socket that srun has connected itself. The supervisor
 // serves it once the other end has proved the secret. It returns when that has been settled
 // either way, so that the caller can bound such handshakes. The caller still closes its copy.
 func (r *Runner) HandOver(run job.Run, step job.StepID, socket *os.File, secret []byte) error {
-	ctx, cancel := context.WithTimeout(context.Background(), tunnelPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), tunnelTimeout)
 	defer cancel()
 	conn, err := r.dialStep(ctx, greeting{Attach: &stepKey{run, step}, Secret: secret})
 	if err != nil {
 		return err
 	}
 	if _, _, err = conn.WriteMsgUnix([]byte{0}, unix.UnixRights(int(socket.Fd())), nil); err == nil {
-		err = conn.SetReadDeadline(time.Now().Add(2 * tunnelPatience))
+		err = conn.SetReadDeadline(time.Now().Add(2 * tunnelTimeout))
 	}
 	if err == nil {
 		_, err = io.Copy(io.Discard, conn)
@@ -46,7 +46,7 @@ func takeOver(from *net.UnixConn, secret []byte) (net.Conn, error) {
 	if err != nil {
 		return nil, errors.Join(err, socket.Close())
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), tunnelPatience)
+	ctx, cancel := context.WithTimeout(context.Background(), tunnelTimeout)
 	defer cancel()
 	conn := key.Server(socket)
 	if err := conn.HandshakeContext(ctx); err != nil {

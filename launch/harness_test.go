@@ -79,7 +79,7 @@ type node struct {
 	*Runner
 	t      testing.TB
 	config Config
-	host   contract.Host
+	host   contract.HostSettings
 	user   job.User
 	dir    string
 	seen   []contract.Event
@@ -97,7 +97,7 @@ func newNode(t testing.TB) *node {
 	top, err := os.MkdirTemp("", "launch-test-")
 	must(t, err)
 	n := &node{
-		t: t, dir: top + "/work", host: contract.Host{Hardware: hardware, KillWait: patient, ScratchDir: top + "/scratch"},
+		t: t, dir: top + "/work", host: contract.HostSettings{Hardware: hardware, KillWait: patient, ScratchDir: top + "/scratch"},
 		user: job.User{UID: uint32(os.Getuid()), GID: uint32(os.Getgid()), Name: "tester"},
 		config: Config{
 			Dir: top + "/state", Cluster: fmt.Sprintf("test%d-%d", os.Getpid(), clusters.Add(1)), Node: testNode,
@@ -136,7 +136,7 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func (n *node) open() (held []contract.Held) {
+func (n *node) open() (held []contract.RecordedRun) {
 	n.t.Helper()
 	var err error
 	n.Runner, held, err = Open(n.config)
@@ -164,7 +164,7 @@ func (n *node) scratch() []string {
 }
 
 func (n *node) lacks(what string) bool {
-	return slices.ContainsFunc(n.Gaps(), func(g contract.Gap) bool { return g.What == what })
+	return slices.ContainsFunc(n.Gaps(), func(g contract.UnenforcedLimit) bool { return g.What == what })
 }
 
 // need ends a test on a node that cannot enforce these.
@@ -198,13 +198,13 @@ func program(script string, argv ...string) *job.Program {
 	return &job.Program{Script: script, Argv: argv, Env: job.JoinEnviron([]string{"PATH=" + standardPath}), Umask: 0o022}
 }
 
-func (n *node) startProgram(j *job.Job, terms contract.Terms, p *job.Program) {
+func (n *node) startProgram(j *job.Job, terms contract.RunControl, p *job.Program) {
 	n.StartRun(j, n.host, terms, 0)
 	n.StartStep(j.Run(), &job.Step{ID: job.BatchStep, Options: job.StepOptions{WorkDir: j.Request.WorkDir, Files: j.Request.Files}}, p)
 }
 
 func (n *node) start(j *job.Job, script string) *job.Job {
-	n.startProgram(j, contract.Terms{}, program("#!/bin/bash\n"+script))
+	n.startProgram(j, contract.RunControl{}, program("#!/bin/bash\n"+script))
 	return j
 }
 

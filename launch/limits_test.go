@@ -114,7 +114,7 @@ func TestStepInheritsNoLimitFromTheLastJobs(t *testing.T) {
 		s.Shares[0].Memory = c.limit
 		n.startStep(j, s, c.script)
 		equal(t, fmt.Sprint("the cause of ", c), kind(n.stepEnd(j, 0).Cause), c.want)
-		n.SetTerms(j.Run(), contract.Terms{Stop: &job.Cause{Kind: job.ByJobEnd}})
+		n.SetTerms(j.Run(), contract.RunControl{Stop: &job.Cause{Kind: job.ByJobEnd}})
 		n.end(j)
 	}
 }
@@ -125,7 +125,7 @@ func TestProcessCountIsLimited(t *testing.T) {
 	n.need("pids")
 	n.host.MaxProcesses = 5
 	j := n.job()
-	n.startProgram(j, contract.Terms{}, program("#!/bin/dash\nfor i in 1 2 3 4 5 6; do sleep 600 & echo $i >started; done"))
+	n.startProgram(j, contract.RunControl{}, program("#!/bin/dash\nfor i in 1 2 3 4 5 6; do sleep 600 & echo $i >started; done"))
 	n.end(j)
 	equal(t, "the children started", n.read("started"), "4")
 }

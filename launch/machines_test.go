@@ -87,7 +87,7 @@ func testGapsAreReported(t *testing.T) {
 	}
 	j := n.job()
 	j.User.UID++
-	n.StartRun(j, n.host, contract.Terms{}, 0)
+	n.StartRun(j, n.host, contract.RunControl{}, 0)
 	run := n.end(j)
 	equal(t, "the cause of another user's job", kind(run.Cause), job.ByNodeFault)
 	equal(t, "the reason to drain", run.Drain, "")
@@ -99,7 +99,7 @@ func serveOnce(dir string) {
 	if err != nil {
 		panic(err)
 	}
-	host := contract.Host{Hardware: topology.Hardware{CPUs: []topology.CPU{{Threads: []int{5}}}}}
+	host := contract.HostSettings{Hardware: topology.Hardware{CPUs: []topology.CPU{{Threads: []int{5}}}}}
 	if n := (node{Runner: r, dir: dir + "/work", host: host}); len(held) == 0 {
 		n.start(n.job(), "echo $$ >job; until [[ -e go ]]; do sleep 0.1; done; cat /sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup)/../{memory.max,cpuset.cpus}")
 	}

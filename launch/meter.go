@@ -64,7 +64,7 @@ func (r *run) startMetering() {
 }
 
 // measure looks at every step. A sample also goes into the series, and sets the timer for the next.
-func (r *run) measure(sample bool) contract.Live {
+func (r *run) measure(sample bool) contract.LiveUsage {
 	m := &r.meter
 	m.Lock()
 	defer m.Unlock()
@@ -72,7 +72,7 @@ func (r *run) measure(sample bool) contract.Live {
 	steps, elapsed, suspended := slices.Collect(maps.Values(r.steps)), r.watch.elapsed(), r.suspended
 	r.mu.Unlock()
 
-	live := contract.Live{Usage: m.ended, Steps: map[job.StepID]job.Usage{}}
+	live := contract.LiveUsage{Usage: m.ended, Steps: map[job.StepID]job.Usage{}}
 	steps = slices.DeleteFunc(steps, func(s *step) bool { return !isClosed(s.made) || s.meter.done })
 	var held, virtual job.Bytes
 	for _, s := range steps {

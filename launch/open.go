@@ -15,7 +15,7 @@ import (
 
 // Open takes charge of the node's runs and lists those on record. Their events
 // are replayed. A run whose supervisor is gone is killed, and then ends by job.ByNodeLoss.
-func Open(c Config) (*Runner, []contract.Held, error) {
+func Open(c Config) (*Runner, []contract.RecordedRun, error) {
 	r, err := newRunner(c)
 	if err != nil {
 		return nil, nil, err
@@ -190,7 +190,7 @@ func (r *Runner) addClient(s slot) (*client, error) {
 }
 
 // start puts the clients to work, each with its session, and returns the runs that they have.
-func (r *Runner) start(sessions []*session) (held []contract.Held) {
+func (r *Runner) start(sessions []*session) (held []contract.RecordedRun) {
 	for i, c := range r.clients {
 		c.given = map[job.Run]bool{}
 		for _, h := range sessions[i].Held {

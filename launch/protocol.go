@@ -43,11 +43,11 @@ type stepKey struct {
 
 // welcome is followed by reports, starting with every event that was not forgotten.
 type welcome struct {
-	Format int             `json:"format"`
-	Build  string          `json:"build,omitzero"` // Empty from the first release.
-	PID    int             `json:"pid"`
-	Held   []contract.Held `json:"held,omitzero"`
-	Gaps   []contract.Gap  `json:"gaps,omitzero"`
+	Format int                        `json:"format"`
+	Build  string                     `json:"build,omitzero"` // Empty from the first release.
+	PID    int                        `json:"pid"`
+	Held   []contract.RecordedRun     `json:"held,omitzero"`
+	Gaps   []contract.UnenforcedLimit `json:"gaps,omitzero"`
 }
 
 type verb string
@@ -78,16 +78,16 @@ type command struct {
 	Run      job.Run    `json:"run,omitzero"`
 	StepID   job.StepID `json:"step_id,omitzero"`
 
-	Job     *job.Job        `json:"job,omitzero"`
-	Host    *contract.Host  `json:"host,omitzero"`
-	Env     []string        `json:"env,omitzero"`
-	Terms   contract.Terms  `json:"terms,omitzero"`
-	Step    *job.Step       `json:"step,omitzero"`
-	Program *job.Program    `json:"program,omitzero"`
-	Cause   *job.Cause      `json:"cause,omitzero"`
-	Signal  contract.Signal `json:"signal,omitzero"`
-	PID     int             `json:"pid,omitzero"`
-	Moment  time.Duration   `json:"moment,omitzero"` // On BootClock: when the run began, or when its lease ends.
+	Job     *job.Job               `json:"job,omitzero"`
+	Host    *contract.HostSettings `json:"host,omitzero"`
+	Env     []string               `json:"env,omitzero"`
+	Terms   contract.RunControl    `json:"terms,omitzero"`
+	Step    *job.Step              `json:"step,omitzero"`
+	Program *job.Program           `json:"program,omitzero"`
+	Cause   *job.Cause             `json:"cause,omitzero"`
+	Signal  contract.Signal        `json:"signal,omitzero"`
+	PID     int                    `json:"pid,omitzero"`
+	Moment  time.Duration          `json:"moment,omitzero"` // On BootClock: when the run began, or when its lease ends.
 }
 
 // report goes from the supervisor to the daemon: an event, or the answer to a question.
@@ -95,7 +95,7 @@ type report struct {
 	Event    *contract.Event    `json:"event,omitzero"`
 	Question uint64             `json:"question,omitzero"`
 	Error    string             `json:"error,omitzero"`
-	Live     contract.Live      `json:"live,omitzero"`
+	Live     contract.LiveUsage `json:"live,omitzero"`
 	Busy     bool               `json:"busy,omitzero"`
 	Troubles []contract.Trouble `json:"troubles,omitzero"`
 }

@@ -94,11 +94,11 @@ func (rec record) entries() (all []entry) {
 func compareRuns(a, b job.Run) int { return cmp.Or(cmp.Compare(a.Job, b.Job), a.Attempt-b.Attempt) }
 
 // summarize turns entries into what a new daemon is told.
-func summarize(entries []entry) (held []contract.Held, replay []report) {
+func summarize(entries []entry) (held []contract.RecordedRun, replay []report) {
 	for _, e := range entries {
 		switch {
 		case e.Started != nil:
-			held = append(held, contract.Held{Run: e.Run, UID: e.Started.Job.User.UID})
+			held = append(held, contract.RecordedRun{Run: e.Run, UID: e.Started.Job.User.UID})
 		case e.StepStarted != nil:
 			h := &held[len(held)-1]
 			h.Steps = append(h.Steps, *e.StepStarted)

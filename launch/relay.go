@@ -78,7 +78,7 @@ func (l *relay) serve(conn net.Conn, c Config, own slot) error {
 	return err
 }
 
-func openForRelay(c Config, own slot) (*Runner, []contract.Held, error) {
+func openForRelay(c Config, own slot) (*Runner, []contract.RecordedRun, error) {
 	r, err := newRunner(c)
 	if err != nil {
 		return nil, nil, err

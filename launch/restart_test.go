@@ -29,7 +29,7 @@ func TestJobsOutliveTheDaemon(t *testing.T) {
 	n.until("the short job is gone", func() bool { return !alive(pid) })
 
 	batch := []job.StepID{job.BatchStep}
-	if held, want := n.open(), []contract.Held{{Run: short.Run(), UID: n.user.UID, Steps: batch}, {Run: long.Run(), UID: n.user.UID, Steps: batch}}; !reflect.DeepEqual(held, want) {
+	if held, want := n.open(), []contract.RecordedRun{{Run: short.Run(), UID: n.user.UID, Steps: batch}, {Run: long.Run(), UID: n.user.UID, Steps: batch}}; !reflect.DeepEqual(held, want) {
 		t.Errorf("it holds %+v, want %+v", held, want)
 	}
 	equal(t, "the exit that happened meanwhile", n.stepEnd(short, job.BatchStep).Exit, job.Exit{Code: 7})
@@ -62,7 +62,7 @@ func TestRunsOfADeadSupervisorAreKilledAndReportedLost(t *testing.T) {
 		n := newNode(t)
 		j := n.start(n.job(), "setsid sleep 600 & echo $! >child; echo $PPID >supervisor; wait")
 		supervisor := n.pid("supervisor")
-		n.SetTerms(j.Run(), contract.Terms{Suspended: true})
+		n.SetTerms(j.Run(), contract.RunControl{Suspended: true})
 		n.run(n.job(), "true") // Its result is synced after everything above.
 		if daemonToo {
 			must(t, n.Close())
@@ -118,7 +118,7 @@ func TestLeaseKillsWithoutADaemon(t *testing.T) {
 	j := n.start(n.job(), "trap '' TERM; echo $$ >ready; exec sleep 600")
 	n.Renew(j.Run(), time.Hour)
 	pid := n.pid("ready")
-	n.SetTerms(j.Run(), contract.Terms{Suspended: true})
+	n.SetTerms(j.Run(), contract.RunControl{Suspended: true})
 	n.Renew(j.Run(), 300*time.Millisecond)
 	must(t, n.Close())
 	n.until("it is killed", func() bool { return !alive(pid) })
@@ -167,7 +167,7 @@ func TestUnwritableJournalFailsTheStartAndNotTheNode(t *testing.T) {
 	n := newNode(t)
 	must(t, os.Symlink("/dev/full", filepath.Join(n.config.Dir, journalName+".new")))
 	j := n.job()
-	n.StartRun(j, n.host, contract.Terms{}, 0)
+	n.StartRun(j, n.host, contract.RunControl{}, 0)
 	equal(t, "the reason to drain", n.end(j).Drain, "")
 	if cause := n.end(j).Cause; kind(cause) != job.ByNodeFault || !strings.Contains(cause.Detail, "no space left on device") {
 		t.Errorf("the cause is %+v", cause)

@@ -19,7 +19,7 @@ type run struct {
 	*footprint
 	id      job.Run
 	job     *job.Job
-	host    *contract.Host
+	host    *contract.HostSettings
 	nodeEnv []string
 	grant   grant
 	group   *cgroup.Group

@@ -58,7 +58,7 @@ type Runner struct {
 	workers sync.WaitGroup
 
 	mu     sync.Mutex
-	gaps   []contract.Gap
+	gaps   []contract.UnenforcedLimit
 	owners map[job.Run]*client // Of the runs that retired supervisors have.
 }
 
@@ -66,7 +66,7 @@ type Runner struct {
 func (r *Runner) Events() <-chan contract.Event { return r.events }
 
 // Gaps lists what this node cannot enforce.
-func (r *Runner) Gaps() []contract.Gap {
+func (r *Runner) Gaps() []contract.UnenforcedLimit {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.gaps
@@ -74,7 +74,7 @@ func (r *Runner) Gaps() []contract.Gap {
 
 // StartRun sets up the job's share of this node. It has already run for elapsed.
 // Once a run has been forgotten, this would start it anew.
-func (r *Runner) StartRun(j *job.Job, host contract.Host, terms contract.Terms, elapsed time.Duration) {
+func (r *Runner) StartRun(j *job.Job, host contract.HostSettings, terms contract.RunControl, elapsed time.Duration) {
 	r.send(command{
 		Verb: startRun, Run: j.Run(), Job: j, Host: &host, Env: r.config.Env, Terms: terms,
 		Moment: contract.BootClock() - elapsed,
@@ -88,7 +88,7 @@ func (r *Runner) StartStep(run job.Run, step *job.Step, p *job.Program) {
 }
 
 // SetTerms changes a run's time limit, suspends or resumes it, or stops it. A stop cannot be taken back.
-func (r *Runner) SetTerms(run job.Run, terms contract.Terms) {
+func (r *Runner) SetTerms(run job.Run, terms contract.RunControl) {
 	r.send(command{Verb: setTerms, Run: run, Terms: terms})
 }
 
@@ -117,7 +117,7 @@ func (r *Runner) ForgetStep(run job.Run, step job.StepID) {
 func (r *Runner) Forget(run job.Run) { r.send(command{Verb: forgetRun, Run: run}) }
 
 // Live measures a run now.
-func (r *Runner) Live(ctx context.Context, run job.Run) (contract.Live, error) {
+func (r *Runner) Live(ctx context.Context, run job.Run) (contract.LiveUsage, error) {
 	answer, err := r.clientOf(run).ask(ctx, command{Verb: askLive, Run: run})
 	return answer.Live, err
 }

@@ -134,11 +134,11 @@ func (s *supervisor) serve(conn net.Conn) error {
 	})
 }
 
-func (s *supervisor) isolationGap() []contract.Gap {
+func (s *supervisor) isolationGap() []contract.UnenforcedLimit {
 	if s.notIsolated == nil {
 		return nil
 	}
-	return []contract.Gap{{
+	return []contract.UnenforcedLimit{{
 		What:   "isolation",
 		Why:    fmt.Sprintf("an output file on a hung file system can delay other jobs' starts (%v)", s.notIsolated),
 		Remedy: "run Linux 5.9 or later",

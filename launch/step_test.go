@@ -14,7 +14,7 @@ import (
 // allocate starts a run with no script, as salloc does.
 func (n *node) allocate(j *job.Job) *job.Job {
 	j.Request.Batch = false
-	n.StartRun(j, n.host, contract.Terms{}, 0)
+	n.StartRun(j, n.host, contract.RunControl{}, 0)
 	return j
 }
 

@@ -21,7 +21,7 @@ const (
 	// A request over largeRequest is slow for the leader to decode, so a user has one under way at a time.
 	largeRequest = 1 << 20
 	// largeTurn ends the turn of one that is still unanswered, such as a step that waits for room.
-	largeTurn = replyPatience
+	largeTurn = replyTimeout
 )
 
 // allowance is one user's share of the daemon.

@@ -83,7 +83,7 @@ func Serve(ctx context.Context, o Options) (err error) {
 	if d.member, err = consensus.Start(consensus.Config{
 		Dir: d.State, Cluster: file.Settings.Cluster, Name: d.Name, Secret: file.Local.Secret, Peers: file.Local.Peers,
 		Listen: d.Listen, Port: file.Local.Port, Network: file.Local.Network, Voter: file.Settings.Node(d.Name).Voter,
-		Version: d.Version, Format: api.Format, Machine: replica, OnReplica: replica.Open, OnDiverged: replica.Diverged,
+		Version: d.Version, Format: api.Format, FSM: replica, OnReplica: replica.Open, OnDiverged: replica.Diverged,
 		Log: d.Log,
 	}); err != nil {
 		return err

@@ -18,10 +18,10 @@ import (
 )
 
 const (
-	// leaderPatience is how long a call waits for a leader: several elections.
-	leaderPatience = 12 * time.Second
-	// replyPatience is how long an answer may take before the call is taken for lost, and repeated.
-	replyPatience = 4 * time.Second
+	// leaderTimeout is how long a call waits for a leader: several elections.
+	leaderTimeout = 12 * time.Second
+	// replyTimeout is how long an answer may take before the call is taken for lost, and repeated.
+	replyTimeout = 4 * time.Second
 	maxReply      = 1 << 30
 )
 
@@ -29,7 +29,7 @@ const (
 func (d *daemon) forward(ctx context.Context, call protocol.Call, hold time.Duration) (wire.Raw, error) {
 	client, began := d.member.Client(), time.Now()
 	for answered, sent := began, false; ; sent = true {
-		connected, cancel := context.WithDeadline(ctx, answered.Add(leaderPatience))
+		connected, cancel := context.WithDeadline(ctx, answered.Add(leaderTimeout))
 		err := connected.Err()
 		if err == nil {
 			err = client.Wait(connected)
@@ -82,7 +82,7 @@ func (d *daemon) ask(ctx context.Context, call protocol.Call, hold time.Duration
 		reply, _, err = d.askByStream(ctx, call)
 		return reply, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, hold+replyPatience)
+	ctx, cancel := context.WithTimeout(ctx, hold+replyTimeout)
 	defer cancel()
 	data, err := d.member.Client().Request(ctx, protocol.CallSubject, wire.Marshal(call))
 	if err != nil {

@@ -73,7 +73,7 @@ func (d *daemon) dialPeer(ctx context.Context, node string, request peerRequest)
 	}
 	dialing, cancel := context.WithTimeout(ctx, peerTimeout)
 	defer cancel()
-	conn, err := d.member.Bus().DialBrief(dialing, peer, peerProtocol)
+	conn, err := d.member.Bus().DialPooled(dialing, peer, peerProtocol)
 	if err == nil {
 		context.AfterFunc(ctx, func() { _ = conn.Close() })
 		err = wire.Write(conn, request)

@@ -42,7 +42,7 @@ func (d *daemon) route(ctx context.Context, c *localCall) {
 	case string(api.CreateStep), string(api.Await), string(api.AwaitStep):
 		c.rest()
 		d.findLauncher(c)
-		body, err = d.forward(c.untilHangUp(ctx), c.Call, protocol.MaxHold)
+		body, err = d.forward(c.untilHangUp(ctx), c.Call, protocol.MaxLongPoll)
 	default:
 		body, err = d.forward(ctx, c.Call, 0)
 	}

@@ -21,7 +21,7 @@ import (
 
 const (
 	requestTimeout = 10 * time.Second
-	replyTimeout   = time.Minute
+	replyWriteTimeout   = time.Minute
 )
 
 // localCall is a call from a process of this machine.
@@ -113,7 +113,7 @@ func respond(conn net.Conn, body wire.Raw, failure error) bool {
 		}
 		response = api.Response{Error: refusal}
 	}
-	err := errors.Join(conn.SetWriteDeadline(time.Now().Add(replyTimeout)), wire.Write(conn, response), conn.SetWriteDeadline(time.Time{}))
+	err := errors.Join(conn.SetWriteDeadline(time.Now().Add(replyWriteTimeout)), wire.Write(conn, response), conn.SetWriteDeadline(time.Time{}))
 	return err == nil && failure == nil
 }
 

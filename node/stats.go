@@ -17,7 +17,7 @@ import (
 // statsAtOnce bounds the nodes that one call asks at a time.
 const statsAtOnce = 32
 
-func (d *daemon) stats(ctx context.Context, c *localCall) (map[string]contract.Live, error) {
+func (d *daemon) stats(ctx context.Context, c *localCall) (map[string]contract.LiveUsage, error) {
 	var id job.ID
 	if err := wire.Unmarshal(c.Body, &id); err != nil {
 		return nil, err
@@ -34,7 +34,7 @@ func (d *daemon) stats(ctx context.Context, c *localCall) (map[string]contract.L
 	var mu sync.Mutex
 	var asking errgroup.Group
 	asking.SetLimit(statsAtOnce)
-	all := map[string]contract.Live{}
+	all := map[string]contract.LiveUsage{}
 	for _, share := range list.Jobs[i].Allocation {
 		if share.Released {
 			continue
@@ -52,7 +52,7 @@ func (d *daemon) stats(ctx context.Context, c *localCall) (map[string]contract.L
 	return all, err
 }
 
-func (d *daemon) liveOn(ctx context.Context, node string, run job.Run) (live contract.Live, err error) {
+func (d *daemon) liveOn(ctx context.Context, node string, run job.Run) (live contract.LiveUsage, err error) {
 	ctx, cancel := context.WithTimeout(ctx, peerTimeout)
 	defer cancel()
 	if node == d.Name {

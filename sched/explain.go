@@ -126,8 +126,8 @@ func (x *explainer) sayBar(d *demand) {
 			x.say("Before you drop it, clear the dependency of any job that needs its success: `scontrol update JobId=ID Dependency=`.")
 			return
 		}
-		if c := j.Cause; j.Mishaps > 0 && c != nil && c.Node != "" {
-			x.say("It has lost %s to its nodes, so see whether it should run again.", job.Counted(j.Mishaps, "run"))
+		if c := j.Cause; j.NodeFailures > 0 && c != nil && c.Node != "" {
+			x.say("It has lost %s to its nodes, so see whether it should run again.", job.Counted(j.NodeFailures, "run"))
 		}
 		x.say("It is held, and will not start until `scontrol release %s`.", refText(j))
 	case HeldByAdmin:

@@ -92,7 +92,7 @@ func (k *checker) checkState() {
 func (k *checker) checkCgroups() {
 	lacking, remedy := map[string][]string{}, "mount /sys/fs/cgroup writable, and delegate these controllers to the daemon"
 	if k.self != nil {
-		for _, gap := range k.self.Gaps {
+		for _, gap := range k.self.Unenforced {
 			k.warn("cgroups", "cannot enforce "+gap.What+": "+gap.Why, gap.Remedy)
 		}
 	} else {
@@ -106,7 +106,7 @@ func (k *checker) checkCgroups() {
 	for _, why := range slices.Sorted(maps.Keys(lacking)) {
 		k.warn("cgroups", "cannot enforce "+strings.Join(slices.Sorted(slices.Values(lacking[why])), ", ")+": "+why, remedy)
 	}
-	if len(lacking) == 0 && (k.self == nil || len(k.self.Gaps) == 0) {
+	if len(lacking) == 0 && (k.self == nil || len(k.self.Unenforced) == 0) {
 		k.ok("cgroups", "jobs can be held to their CPUs, memory and GPUs")
 	}
 }

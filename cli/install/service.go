@@ -19,11 +19,11 @@ const (
 	unitName = "skerry.service"
 	unitPath = "/etc/systemd/system/" + unitName
 
-	// answerPatience is long because a daemon reads its whole log before it answers.
-	answerPatience = 2 * time.Minute
-	// leaderPatience is short because the other nodes may not be installed yet.
-	leaderPatience = 8 * time.Second
-	askPatience    = 2 * time.Second
+	// answerTimeout is long because a daemon reads its whole log before it answers.
+	answerTimeout = 2 * time.Minute
+	// leaderTimeout is short because the other nodes may not be installed yet.
+	leaderTimeout = 8 * time.Second
+	askTimeout    = 2 * time.Second
 	askEvery       = 100 * time.Millisecond
 )
 
@@ -66,7 +66,7 @@ func writeUnit(binary string) error { return putOwn(unitPath, fmt.Sprintf(unitTe
 func daemon() api.Client { return api.Client{Socket: api.DefaultSocket} }
 
 func askDaemon(ctx context.Context) (api.Membership, error) {
-	ctx, cancel := context.WithTimeout(ctx, askPatience)
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	return api.Members.Do(ctx, daemon(), api.None{})
 }
@@ -89,11 +89,11 @@ func startService(ctx context.Context) (members api.Membership, err error) {
 
 // awaitDaemon waits for an answer, and then a little for a leader.
 func awaitDaemon(ctx context.Context) (api.Membership, error) {
-	deadline, answered := time.Now().Add(answerPatience), false
+	deadline, answered := time.Now().Add(answerTimeout), false
 	for ; ; time.Sleep(askEvery) {
 		members, err := askDaemon(ctx)
 		if err == nil && !answered {
-			deadline, answered = time.Now().Add(leaderPatience), true
+			deadline, answered = time.Now().Add(leaderTimeout), true
 		}
 		switch late := time.Now().After(deadline); {
 		case !serviceRuns():

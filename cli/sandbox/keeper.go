@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	startPatience = time.Minute
-	stopPatience  = 20 * time.Second
+	startTimeout = time.Minute
+	stopTimeout  = 20 * time.Second
 )
 
 type keeper struct {
@@ -52,7 +52,7 @@ func (k *keeper) run(ctx context.Context, argv []string) (err error) {
 			fmt.Fprintln(os.Stderr, "skerry: cleaning up:", failure)
 		}
 	}()
-	ctx, fail := context.WithTimeoutCause(ctx, startPatience, errors.New("the sandbox's nodes did not come up"))
+	ctx, fail := context.WithTimeoutCause(ctx, startTimeout, errors.New("the sandbox's nodes did not come up"))
 	defer fail()
 	ctx, died := context.WithCancelCause(ctx)
 	defer died(nil)
@@ -177,7 +177,7 @@ func (k *keeper) startDaemon(name, address string, died context.CancelCauseFunc)
 }
 
 func (k *keeper) awaitNodes(ctx context.Context) error {
-	client := api.Client{Socket: k.path("n1.sock"), Patient: true}
+	client := api.Client{Socket: k.path("n1.sock"), RetryForever: true}
 	for {
 		view, err := api.Cluster.Do(ctx, client, api.None{})
 		if err != nil {
@@ -197,6 +197,6 @@ func (k *keeper) stopDaemons() {
 		}
 	}
 	signal(syscall.SIGTERM)
-	defer time.AfterFunc(stopPatience, func() { signal(syscall.SIGKILL) }).Stop()
+	defer time.AfterFunc(stopTimeout, func() { signal(syscall.SIGKILL) }).Stop()
 	k.running.Wait()
 }

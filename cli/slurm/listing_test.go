@@ -50,7 +50,7 @@ func TestTranscripts(t *testing.T) {
 				t.Fatal(err)
 			}
 			d := startDaemon(t)
-			d.reply(string(api.Stats), map[string]contract.Live{
+			d.reply(string(api.Stats), map[string]contract.LiveUsage{
 				"n1": {Steps: map[job.StepID]job.Usage{0: {UserCPU: time.Minute, PeakMemory: 100 * topology.MiB}}},
 				"n2": {Steps: map[job.StepID]job.Usage{0: {UserCPU: 3 * time.Minute, PeakMemory: 300 * topology.MiB}}},
 			})

@@ -15,13 +15,13 @@ import (
 	"skerry/job"
 )
 
-// loginPatience bounds a profile that waits for something.
-const loginPatience = 15 * time.Second
+// loginTimeout bounds a profile that waits for something.
+const loginTimeout = 15 * time.Second
 
 // loginEnvironment is what the caller's shell has after its profile, which is where `module` and the like come from.
 // Slurm runs that shell on the job's node. Running it here needs no privilege, and fails where a person can see it.
 func loginEnvironment(c *call) ([]string, error) {
-	ctx, cancel := context.WithTimeout(c.ctx, loginPatience)
+	ctx, cancel := context.WithTimeout(c.ctx, loginTimeout)
 	defer cancel()
 	fields, err := passwdEntry(ctx, itoa(c.uid))
 	if err != nil {

@@ -171,7 +171,7 @@ func (c *call) prioritize(id job.ID, priority *int64) {
 // awaitEnd gives the job's exit status, or 1 if it ended badly without one.
 func (c *call) awaitEnd(id job.ID) error {
 	client := c.client
-	client.Patient = true
+	client.RetryForever = true
 	list, err := api.Await.Do(c.ctx, client, api.Awaited{Job: id, Until: api.Ended})
 	switch {
 	case err != nil:

@@ -191,12 +191,12 @@ func (s *control) completing([]string) error {
 	return err
 }
 
-// pingPatience is long enough for an election.
-const pingPatience = 4 * time.Second
+// pingTimeout is long enough for an election.
+const pingTimeout = 4 * time.Second
 
 func (s *control) ping([]string) error {
-	silence := api.Errorf(api.Unreachable, "no answer came in %s; `skerry status` says more", pingPatience)
-	ctx, cancel := context.WithTimeoutCause(s.ctx, pingPatience, silence)
+	silence := api.Errorf(api.Unreachable, "no answer came in %s; `skerry status` says more", pingTimeout)
+	ctx, cancel := context.WithTimeoutCause(s.ctx, pingTimeout, silence)
 	defer cancel()
 	members, err := api.Members.Do(ctx, s.client, api.None{})
 	self := cmp.Or(members.Self, "localhost")

@@ -179,7 +179,7 @@ func dropEchoes(c *call, inherited []option.Setting[order], ref job.Ref, patienc
 	var echoes []string
 	if cmp.Or(c.getenv("SLURM_JOB_ID"), c.getenv("SLURM_JOBID")) == ref.String() {
 		ctx, client := c.ctx, c.client
-		if client.Patient = true; patience > 0 {
+		if client.RetryForever = true; patience > 0 {
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithTimeoutCause(ctx, patience, errors.New("Unable to contact slurm controller in the time that --immediate allows"))
 			defer cancel()

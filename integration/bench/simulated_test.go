@@ -29,7 +29,7 @@ type simulatedNode struct {
 	client *bus.Client
 	born   time.Time
 	mu     sync.Mutex
-	logic  *agent.Logic
+	logic  *agent.Core
 }
 
 const simulatedCPUs = 32
@@ -54,17 +54,17 @@ func simulateNodes(configPath, leaderAddress, listen string, count int) {
 	for i := range count {
 		name := fmt.Sprint("s", i+1)
 		n := &simulatedNode{client: bus.NewClient(dial), born: time.Now()}
-		n.logic = agent.NewLogic(n, protocol.Hello{Joined: state.Joined{Name: name, Journal: name, Machine: machine, Format: api.Format}}, nil)
+		n.logic = agent.NewCore(n, protocol.Hello{Joined: state.Joined{Name: name, Journal: name, Machine: machine, Format: api.Format}}, nil)
 		go n.serve(name)
 	}
 	select {}
 }
 
 func (n *simulatedNode) serve(name string) {
-	check(n.client.Subscribe(protocol.OrdersSubject(name), func(data []byte, _ func([]byte)) {
-		orders := new(protocol.Orders)
+	check(n.client.Subscribe(protocol.AssignmentsSubject(name), func(data []byte, _ func([]byte)) {
+		orders := new(protocol.Assignments)
 		check(wire.Unmarshal(data, orders))
-		n.locked(func(now time.Duration) { n.logic.Orders(now, orders) })
+		n.locked(func(now time.Duration) { n.logic.Assign(now, orders) })
 	}))
 	for connects, tick := n.client.Connects(), time.Tick(protocol.ResendAfter); ; {
 		select {
@@ -84,7 +84,7 @@ func (n *simulatedNode) locked(do func(now time.Duration)) {
 	n.logic.Flush(now)
 }
 
-func (n *simulatedNode) StartRun(j *job.Job, _ contract.Host, _ contract.Terms, _ time.Duration) {
+func (n *simulatedNode) StartRun(j *job.Job, _ contract.HostSettings, _ contract.RunControl, _ time.Duration) {
 	took := must(time.ParseDuration(j.Request.Comment))
 	usage := job.Usage{UserCPU: took, PeakMemory: topology.GiB}
 	time.AfterFunc(took, func() {
@@ -95,19 +95,19 @@ func (n *simulatedNode) StartRun(j *job.Job, _ contract.Host, _ contract.Terms, 
 	})
 }
 
-func (n *simulatedNode) Configure(*protocol.Setup) {
+func (n *simulatedNode) Configure(*protocol.NodeSettings) {
 	go n.locked(func(now time.Duration) { n.logic.Checked(now, "") })
 }
 
-func (n *simulatedNode) Send(r *protocol.Report) {
+func (n *simulatedNode) Send(r *protocol.NodeReport) {
 	_ = n.client.Publish(protocol.ReportSubject, wire.Marshal(r)) // What is lost is repeated.
 }
 
-func (*simulatedNode) Measure(v *protocol.Vitals)                 { v.Clock = time.Now() }
+func (*simulatedNode) Measure(v *protocol.Heartbeat)              { v.Clock = time.Now() }
 func (*simulatedNode) NewSession() string                         { return rand.Text() }
 func (*simulatedNode) Watch(job.ID, job.Process) func()           { return func() {} }
 func (*simulatedNode) StartStep(job.Run, *job.Step, *job.Program) {}
-func (*simulatedNode) SetTerms(job.Run, contract.Terms)           {}
+func (*simulatedNode) SetTerms(job.Run, contract.RunControl)      {}
 func (*simulatedNode) StopStep(job.Run, job.StepID, *job.Cause)   {}
 func (*simulatedNode) Signal(job.Run, contract.Signal)            {}
 func (*simulatedNode) Renew(job.Run, time.Duration)               {}

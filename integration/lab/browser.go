@@ -58,7 +58,7 @@ func (b *Browser) try(method, params string, result any) error {
 	if _, err := fmt.Fprintf(b.commands, `{"id": %d, "sessionId": %q, "method": %q, "params": %s}`+"\x00", b.lastID, b.session, method, params); err != nil {
 		return err
 	}
-	for err := b.pipe.SetReadDeadline(time.Now().Add(Patience)); ; {
+	for err := b.pipe.SetReadDeadline(time.Now().Add(Timeout)); ; {
 		var text []byte
 		reply := struct {
 			ID     int

@@ -12,8 +12,8 @@ import (
 	"time"
 )
 
-// Patience bounds any one command or wait. It is long, because it only ends a test that has failed.
-const Patience = 90 * time.Second
+// Timeout bounds any one command or wait. It is long, because it only ends a test that has failed.
+const Timeout = 90 * time.Second
 
 // Host is one test host, as one user sees it.
 type Host struct {
@@ -60,7 +60,7 @@ func (h *Host) Command(argv ...string) *exec.Cmd {
 // Result is how a script ended.
 type Result struct {
 	Stdout, Stderr string
-	Status         int // -1 if it was killed, as after Patience.
+	Status         int // -1 if it was killed, as after Timeout.
 }
 
 func (r Result) String() string {
@@ -77,7 +77,7 @@ func (h *Host) Run(script string) Result {
 	if err := cmd.Start(); err != nil {
 		return Result{Stderr: err.Error(), Status: -1}
 	}
-	timeout := time.AfterFunc(Patience, func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) })
+	timeout := time.AfterFunc(Timeout, func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) })
 	defer timeout.Stop()
 	_ = cmd.Wait() // The status says it all.
 	return Result{strings.TrimSuffix(stdout.String(), "\n"), stderr.String(), cmd.ProcessState.ExitCode()}
@@ -163,17 +163,17 @@ func (h *Host) Reaches(id, state string) {
 	h.Becomes("sacct -XnP -o State -j "+id+" | cut -d' ' -f1 | sort -u", state)
 }
 
-// Eventually repeats try until it returns nil, and fails the test with its last error after Patience.
+// Eventually repeats try until it returns nil, and fails the test with its last error after Timeout.
 func Eventually(t testing.TB, try func() error) {
 	t.Helper()
-	deadline := time.Now().Add(Patience)
+	deadline := time.Now().Add(Timeout)
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
 		err := try()
 		if err == nil {
 			return
 		}
 		if time.Now().After(deadline) {
-			t.Fatalf("after %s: %v", Patience, err)
+			t.Fatalf("after %s: %v", Timeout, err)
 		}
 		time.Sleep(pause)
 	}

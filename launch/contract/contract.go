@@ -12,8 +12,8 @@ import (
 	"skerry/topology"
 )
 
-// Host is this node's settings, as the cluster has committed them.
-type Host struct {
+// HostSettings is this node's settings, as the cluster has committed them.
+type HostSettings struct {
 	Hardware topology.Hardware `json:"hardware"`
 	// ExclusiveLimits is what holds a job with the whole host: "node", "request" or "none".
 	ExclusiveLimits string        `json:"exclusive_limits,omitzero"`
@@ -25,8 +25,8 @@ type Host struct {
 	Epilog          string        `json:"epilog,omitzero"`
 }
 
-// Terms is the part of a run that can change while it goes on.
-type Terms struct {
+// RunControl is the part of a run that can change while it goes on.
+type RunControl struct {
 	TimeLimit time.Duration `json:"time_limit,omitzero"` // Of running time, less suspensions. Zero is none.
 	Suspended bool          `json:"suspended,omitzero"`
 	// Stop ends the run: TERM, then KILL. With Grace, the job first gets its warning signal and that long.
@@ -80,22 +80,22 @@ type StepEnd struct {
 	Result job.StepResult `json:"result"`
 }
 
-// Held is a run that this node has a record of.
-type Held struct {
+// RecordedRun is a run that this node has a record of.
+type RecordedRun struct {
 	Run   job.Run      `json:"run"`
 	UID   uint32       `json:"uid"`
 	Steps []job.StepID `json:"steps,omitzero"` // Started and not forgotten.
 }
 
-// Live is what a run is using now.
-type Live struct {
+// LiveUsage is what a run is using now.
+type LiveUsage struct {
 	Usage   job.Usage                `json:"usage"`
 	Steps   map[job.StepID]job.Usage `json:"steps,omitzero"`
 	Samples []job.Sample             `json:"samples,omitzero"`
 }
 
-// Gap is a limit that this node cannot enforce.
-type Gap struct {
+// UnenforcedLimit is a limit that this node cannot enforce.
+type UnenforcedLimit struct {
 	What   string `json:"what"` // Such as "cpuset" or "memory".
 	Why    string `json:"why"`
 	Remedy string `json:"remedy,omitzero"`

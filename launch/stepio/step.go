@@ -64,8 +64,8 @@ type Request struct {
 	Kill *job.Cause
 }
 
-// absencePatience is how long the output of a finished step waits for an srun that is not connected.
-const absencePatience = 5 * time.Minute
+// absenceTimeout is how long the output of a finished step waits for an srun that is not connected.
+const absenceTimeout = 5 * time.Minute
 
 // Step is the streams of a step's tasks on this node.
 type Step struct {
@@ -272,7 +272,7 @@ func (s *Step) Drain(ctx context.Context) {
 func (s *Step) awaitSrun(ctx context.Context) {
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
-	for seen := time.Now(); time.Since(seen) < absencePatience; {
+	for seen := time.Now(); time.Since(seen) < absenceTimeout; {
 		select {
 		case <-s.link.Done():
 			return

@@ -27,7 +27,7 @@ import (
 type Config struct {
 	Joined state.Joined
 	Runner *launch.Runner
-	Held   []contract.Held
+	Held   []contract.RecordedRun
 	Client *bus.Client
 	// Socket is passed on to jobs unless it is the default, so that their commands reach this daemon.
 	Socket string
@@ -42,24 +42,24 @@ type Config struct {
 	Log      *slog.Logger
 }
 
-// Agent runs a Logic against the real launcher and the leader's hub.
+// Agent runs a Core against the real launcher and the leader's hub.
 type Agent struct {
 	config       Config
 	joined       state.Joined // Only the health check changes it.
 	ctx          context.Context
 	work         sync.WaitGroup
-	setup        atomic.Pointer[protocol.Setup]
+	setup        atomic.Pointer[protocol.NodeSettings]
 	reconfigured chan struct{}
 	woken        chan struct{}
 
 	mu      sync.Mutex
-	logic   *Logic
+	logic   *Core
 	over    bool
 	idle    bool
 	changed chan struct{} // If not nil, it is closed after the next orders.
 	cpuTime []protocol.CPUTime
 	// gone remembers whose the latest forgotten runs were, since srun may still come for their output.
-	gone []contract.Held
+	gone []contract.RecordedRun
 }
 
 const maxGone = 1024
@@ -67,12 +67,12 @@ const maxGone = 1024
 // New makes an agent that does nothing until Run, which it needs the context of.
 func New(ctx context.Context, c Config) *Agent {
 	a := &Agent{config: c, joined: c.Joined, ctx: ctx, reconfigured: make(chan struct{}, 1), woken: make(chan struct{}, 1)}
-	a.logic = NewLogic(world{c.Runner, a}, protocol.Hello{Joined: c.Joined, Gaps: c.Runner.Gaps()}, c.Held)
+	a.logic = NewCore(world{c.Runner, a}, protocol.Hello{Joined: c.Joined, Unenforced: c.Runner.Gaps()}, c.Held)
 	return a
 }
 
-// refusalPatience outlasts the refusal of a node whose wiped former self has not yet been silent for long.
-const refusalPatience = 15 * time.Second
+// refusalTimeout outlasts the refusal of a node whose wiped former self has not yet been silent for long.
+const refusalTimeout = 15 * time.Second
 
 // busyTick is the pace while anything runs. An idle node wakes only for its heartbeat.
 const busyTick = 250 * time.Millisecond
@@ -90,7 +90,7 @@ func (a *Agent) Run() error {
 		a.mu.Unlock()
 		a.work.Wait()
 	}()
-	if err := a.config.Client.Subscribe(protocol.OrdersSubject(a.joined.Name), a.onOrders); err != nil {
+	if err := a.config.Client.Subscribe(protocol.AssignmentsSubject(a.joined.Name), a.onOrders); err != nil {
 		return err
 	}
 	a.work.Go(func() { a.watchHealth(ctx) })
@@ -120,7 +120,7 @@ func (a *Agent) Run() error {
 			})
 			if refused == "" {
 				accepted = time.Now()
-			} else if time.Since(accepted) > refusalPatience {
+			} else if time.Since(accepted) > refusalTimeout {
 				return errors.New("the cluster refuses this node: " + refused)
 			}
 		}
@@ -156,13 +156,13 @@ func (a *Agent) locked(do func(now time.Duration)) {
 }
 
 func (a *Agent) onOrders(data []byte, _ func([]byte)) {
-	orders := new(protocol.Orders)
+	orders := new(protocol.Assignments)
 	if err := wire.Unmarshal(data, orders); err != nil {
 		a.config.Log.Error("the leader's orders cannot be read", "error", err)
 		return
 	}
 	a.locked(func(now time.Duration) {
-		if a.logic.Orders(now, orders); a.changed != nil {
+		if a.logic.Assign(now, orders); a.changed != nil {
 			close(a.changed)
 			a.changed = nil
 		}
@@ -192,19 +192,19 @@ func (a *Agent) meter(ctx context.Context) {
 }
 
 // Setup is the node's committed settings, or nil until it has first reached a leader.
-func (a *Agent) Setup() *protocol.Setup { return a.setup.Load() }
+func (a *Agent) Setup() *protocol.NodeSettings { return a.setup.Load() }
 
-// attachPatience is how long srun may be ahead of its step's launch. Then it asks again.
-const attachPatience = 5 * time.Second
+// attachTimeout is how long srun may be ahead of its step's launch. Then it asks again.
+const attachTimeout = 5 * time.Second
 
 // Admit returns nil once the step has been launched here, if the caller may reach its streams.
 func (a *Agent) Admit(ctx context.Context, of api.StepOf, by state.Caller) error {
-	patience, cancel := context.WithTimeout(ctx, attachPatience)
+	patience, cancel := context.WithTimeout(ctx, attachTimeout)
 	defer cancel()
 	for {
 		a.mu.Lock()
 		uid, known, early := a.logic.Access(of.Run, of.Step)
-		if i := slices.IndexFunc(a.gone, func(h contract.Held) bool { return h.Run == of.Run }); !known && i >= 0 {
+		if i := slices.IndexFunc(a.gone, func(h contract.RecordedRun) bool { return h.Run == of.Run }); !known && i >= 0 {
 			uid, known, early = a.gone[i].UID, true, false
 		}
 		if a.changed == nil {

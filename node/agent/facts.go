@@ -16,12 +16,12 @@ import (
 type watch struct {
 	process   job.Process
 	stop      func()
-	departure *state.Departure
+	departure *state.ProcessExit
 	sent      time.Duration
 	sendAll   bool
 }
 
-func (l *Logic) setWatches(id job.ID, wanted []job.Process) {
+func (l *Core) setWatches(id job.ID, wanted []job.Process) {
 	watches := slices.DeleteFunc(l.watches[id], func(w *watch) bool {
 		unwanted := !slices.Contains(wanted, w.process)
 		if unwanted {
@@ -39,8 +39,8 @@ func (l *Logic) setWatches(id job.ID, wanted []job.Process) {
 	}
 }
 
-// Departed takes in the end of a watched process.
-func (l *Logic) Departed(d state.Departure) {
+// ProcessExited takes in the end of a watched process.
+func (l *Core) ProcessExited(d state.ProcessExit) {
 	for _, w := range l.watches[d.Job] {
 		if w.process == d.Process && w.departure == nil {
 			w.departure, w.sendAll, l.unsent[d.Job] = &d, true, struct{}{}
@@ -49,7 +49,7 @@ func (l *Logic) Departed(d state.Departure) {
 }
 
 // resend queues the facts that went out at least that long ago.
-func (l *Logic) resend(now, age time.Duration) {
+func (l *Core) resend(now, age time.Duration) {
 	for id, runs := range l.runs {
 		for _, r := range runs {
 			if now-r.sent >= age {
@@ -67,7 +67,7 @@ func (l *Logic) resend(now, age time.Duration) {
 }
 
 // addFacts fills a report up to the budget of a message. The rest follows with the next.
-func (l *Logic) addFacts(now time.Duration, report *protocol.Report) {
+func (l *Core) addFacts(now time.Duration, report *protocol.NodeReport) {
 	budget := protocol.MessageBudget
 	for _, id := range slices.Sorted(maps.Keys(l.unsent)) {
 		if budget <= 0 {
@@ -76,7 +76,7 @@ func (l *Logic) addFacts(now time.Duration, report *protocol.Report) {
 		delete(l.unsent, id)
 		for _, w := range l.watches[id] {
 			if w.sendAll {
-				report.Departures, w.sent, w.sendAll = append(report.Departures, *w.departure), now, false
+				report.ProcessExits, w.sent, w.sendAll = append(report.ProcessExits, *w.departure), now, false
 				budget -= wire.Size(w.departure)
 			}
 		}
@@ -91,7 +91,7 @@ func (l *Logic) addFacts(now time.Duration, report *protocol.Report) {
 
 // addEvents never lets a run's end travel without its steps' results, which the leader would otherwise make up.
 // What the budget leaves out goes when the run's facts are repeated, by when the first are acknowledged.
-func (r *run) addEvents(now time.Duration, report *protocol.Report, budget *int) {
+func (r *run) addEvents(now time.Duration, report *protocol.NodeReport, budget *int) {
 	added := false
 	add := func(e contract.Event) {
 		e.Run = r.id

@@ -26,7 +26,7 @@ const (
 
 // watchHealth checks the node with each new setup and at its interval.
 func (a *Agent) watchHealth(ctx context.Context) {
-	var setup *protocol.Setup
+	var setup *protocol.NodeSettings
 	var due <-chan time.Time
 	mounts := mountProbes{}
 	for {
@@ -59,7 +59,7 @@ func (a *Agent) redetectGPUs() {
 	}
 }
 
-func missingGPU(setup *protocol.Setup) string {
+func missingGPU(setup *protocol.NodeSettings) string {
 	for id, gpu := range setup.Host.Hardware.GPUs {
 		if _, err := os.Stat(gpu.Path); err != nil && !slices.Contains(setup.OffGPUs, id) {
 			return fmt.Sprintf("GPU %d, %s, is missing", id, gpu.Path)

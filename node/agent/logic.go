@@ -1,7 +1,7 @@
 // Package agent brings this node's runs in line with what the leader wants, and reports what became of them.
 //
-// [Logic] decides. It takes the time and each message as arguments and acts only
-// through its [World], so a seeded simulation can drive it. [Agent] puts it to
+// [Core] decides. It takes the time and each message as arguments and acts only
+// through its [Driver], so a seeded simulation can drive it. [Agent] puts it to
 // work. Nothing here is stored: package launch keeps the record of runs, and
 // every fact in it is repeated until the leader's orders show that it is committed.
 package agent
@@ -18,11 +18,11 @@ import (
 	"skerry/topology"
 )
 
-// Launcher is the part of launch.Runner that Logic drives.
+// Launcher is the part of launch.Runner that Core drives.
 type Launcher interface {
-	StartRun(j *job.Job, host contract.Host, terms contract.Terms, elapsed time.Duration)
+	StartRun(j *job.Job, host contract.HostSettings, terms contract.RunControl, elapsed time.Duration)
 	StartStep(run job.Run, step *job.Step, p *job.Program)
-	SetTerms(run job.Run, terms contract.Terms)
+	SetTerms(run job.Run, terms contract.RunControl)
 	StopStep(run job.Run, step job.StepID, cause *job.Cause)
 	Signal(run job.Run, s contract.Signal)
 	Renew(run job.Run, remaining time.Duration)
@@ -30,31 +30,31 @@ type Launcher interface {
 	Forget(run job.Run)
 }
 
-// World is what Logic acts on. No method may block or call back at once.
-type World interface {
+// Driver is what Core acts on. No method may block or call back at once.
+type Driver interface {
 	Launcher
-	Send(*protocol.Report)
-	// Watch has [Logic.Departed] called when the process ends, unless stop is called first.
+	Send(*protocol.NodeReport)
+	// Watch has [Core.Departed] called when the process ends, unless stop is called first.
 	Watch(id job.ID, p job.Process) (stop func())
-	// Configure has the node's health checked against a new setup, and [Logic.Checked] called.
-	Configure(*protocol.Setup)
+	// Configure has the node's health checked against a new setup, and [Core.Checked] called.
+	Configure(*protocol.NodeSettings)
 	// Measure adds what only the machine knows.
-	Measure(*protocol.Vitals)
+	Measure(*protocol.Heartbeat)
 	NewSession() string
 }
 
-// Logic is the node's side of the exchange with the leader. It is not safe for concurrent use.
+// Core is the node's side of the exchange with the leader. It is not safe for concurrent use.
 // Its times are on a clock that never steps and that counts a machine's sleep.
-type Logic struct {
-	world World
+type Core struct {
+	world Driver
 	hello protocol.Hello
 
 	session    string
-	open       bool // Orders have come in this session.
+	open       bool // Assignments have come in this session.
 	seq, acked uint64
 	lastSignal uint64
 	refused    string
-	setup      *protocol.Setup
+	setup      *protocol.NodeSettings
 	checked    bool
 	sick       string
 
@@ -66,9 +66,9 @@ type Logic struct {
 	beatDue           time.Duration
 }
 
-// NewLogic starts from the runs that the node has on record.
-func NewLogic(world World, hello protocol.Hello, held []contract.Held) *Logic {
-	l := &Logic{world: world, hello: hello, runs: map[job.ID][]*run{}, watches: map[job.ID][]*watch{}, unsent: map[job.ID]struct{}{}}
+// NewCore starts from the runs that the node has on record.
+func NewCore(world Driver, hello protocol.Hello, held []contract.RecordedRun) *Core {
+	l := &Core{world: world, hello: hello, runs: map[job.ID][]*run{}, watches: map[job.ID][]*watch{}, unsent: map[job.ID]struct{}{}}
 	for _, h := range held {
 		r := &run{id: h.Run, uid: h.UID, started: true, steps: map[job.StepID]*step{}}
 		for _, id := range h.Steps {
@@ -80,7 +80,7 @@ func NewLogic(world World, hello protocol.Hello, held []contract.Held) *Logic {
 }
 
 // Connected opens a new session, with whoever leads now.
-func (l *Logic) Connected(now time.Duration) {
+func (l *Core) Connected(now time.Duration) {
 	l.session, l.open, l.seq, l.acked, l.lastSignal, l.beatDue = l.world.NewSession(), false, 0, 0, 0, now
 	// What was only wanted came from the last leader. The new one says so again if it still holds.
 	for id, runs := range l.runs {
@@ -89,13 +89,13 @@ func (l *Logic) Connected(now time.Duration) {
 }
 
 // redescribe tells the leader of a change in the machine.
-func (l *Logic) redescribe(now time.Duration, machine topology.Machine) {
+func (l *Core) redescribe(now time.Duration, machine topology.Machine) {
 	l.hello.Machine = machine
 	l.Connected(now)
 }
 
 // readdress tells the leader if the node's address has changed, as a guessed one does when a peer is first met.
-func (l *Logic) readdress(now time.Duration, address string) {
+func (l *Core) readdress(now time.Duration, address string) {
 	if address != l.hello.Address {
 		l.hello.Address = address
 		l.Connected(now)
@@ -103,17 +103,17 @@ func (l *Logic) readdress(now time.Duration, address string) {
 }
 
 // Checked takes the result of a health check: what is wrong, or nothing.
-func (l *Logic) Checked(now time.Duration, sick string) {
+func (l *Core) Checked(now time.Duration, sick string) {
 	if !l.checked || sick != l.sick {
 		l.checked, l.sick, l.beatDue = true, sick, now
 	}
 }
 
 // Refused is why the leader will not have this node, or nothing.
-func (l *Logic) Refused() string { return l.refused }
+func (l *Core) Refused() string { return l.refused }
 
-// Orders handles the leader's message.
-func (l *Logic) Orders(now time.Duration, o *protocol.Orders) {
+// Assign handles the leader's message.
+func (l *Core) Assign(now time.Duration, o *protocol.Assignments) {
 	switch {
 	case o.Session != l.session:
 		return
@@ -126,9 +126,9 @@ func (l *Logic) Orders(now time.Duration, o *protocol.Orders) {
 	case o.Seq <= l.seq:
 		return
 	}
-	if l.seq, l.refused = o.Seq, ""; o.Setup != nil {
-		l.setup = o.Setup
-		l.world.Configure(o.Setup)
+	if l.seq, l.refused = o.Seq, ""; o.Settings != nil {
+		l.setup = o.Settings
+		l.world.Configure(o.Settings)
 	}
 	if o.Lease != 0 {
 		l.renew(now, o.Lease)
@@ -149,22 +149,22 @@ func (l *Logic) Orders(now time.Duration, o *protocol.Orders) {
 }
 
 // Tick repeats what the leader has not acted on. It must be called at least every protocol.ResendAfter.
-func (l *Logic) Tick(now time.Duration) {
+func (l *Core) Tick(now time.Duration) {
 	l.eachRun(func(r *run) { r.signalsSettled = r.signalled })
 	l.resend(now, protocol.ResendAfter)
 }
 
 // beat sends the vitals with the next Flush.
-func (l *Logic) beat(now time.Duration) { l.beatDue = now }
+func (l *Core) beat(now time.Duration) { l.beatDue = now }
 
 // Flush sends what the calls so far have made necessary. Calling it after several gives fewer, larger messages.
-func (l *Logic) Flush(now time.Duration) {
+func (l *Core) Flush(now time.Duration) {
 	if l.session == "" {
 		return
 	}
-	r := &protocol.Report{Node: l.hello.Name, Session: l.session, Acked: l.seq}
+	r := &protocol.NodeReport{Node: l.hello.Name, Session: l.session, Acked: l.seq}
 	if now >= l.beatDue {
-		r.Vitals, l.beatDue = l.vitals(), now+protocol.HeartbeatEvery
+		r.Heartbeat, l.beatDue = l.vitals(), now+protocol.HeartbeatEvery
 		if !l.open {
 			r.Hello, l.beatDue = l.greeting(), now+protocol.ResendAfter/4
 		}
@@ -173,16 +173,16 @@ func (l *Logic) Flush(now time.Duration) {
 		l.addFacts(now, r)
 		l.askForLease(now, r)
 	}
-	if r.Vitals != nil || l.acked != l.seq || r.HasFacts() || r.Lease != 0 {
+	if r.Heartbeat != nil || l.acked != l.seq || r.HasFacts() || r.Lease != 0 {
 		l.acked = l.seq
 		l.world.Send(r)
 	}
 }
 
 // Busy reports whether anything may need repeating before the next heartbeat.
-func (l *Logic) Busy() bool { return !l.open || len(l.runs)+len(l.watches) > 0 }
+func (l *Core) Busy() bool { return !l.open || len(l.runs)+len(l.watches) > 0 }
 
-func (l *Logic) eachRun(visit func(*run)) {
+func (l *Core) eachRun(visit func(*run)) {
 	for _, id := range slices.Sorted(maps.Keys(l.runs)) {
 		for _, r := range slices.Clone(l.runs[id]) {
 			visit(r)
@@ -190,14 +190,14 @@ func (l *Logic) eachRun(visit func(*run)) {
 	}
 }
 
-func (l *Logic) greeting() *protocol.Hello {
+func (l *Core) greeting() *protocol.Hello {
 	hello := l.hello
 	l.eachRun(func(r *run) { hello.Holds = append(hello.Holds, r.id) })
 	return &hello
 }
 
-func (l *Logic) vitals() *protocol.Vitals {
-	v := &protocol.Vitals{Unchecked: !l.open || !l.checked, Sick: l.sick}
+func (l *Core) vitals() *protocol.Heartbeat {
+	v := &protocol.Heartbeat{Unchecked: !l.open || !l.checked, Sick: l.sick}
 	l.eachRun(func(r *run) {
 		if r.stuck != "" && r.ended == nil {
 			v.Stuck = append(v.Stuck, r.stuck)
@@ -211,7 +211,7 @@ func (l *Logic) vitals() *protocol.Vitals {
 }
 
 // metered lists the runs whose limit on CPU time only the leader can enforce, since they span nodes.
-func (l *Logic) metered() (runs []job.Run) {
+func (l *Core) metered() (runs []job.Run) {
 	l.eachRun(func(r *run) {
 		if r.job != nil && r.job.Request.CPUTime > 0 && len(r.job.Allocation) > 1 && r.started && r.ended == nil {
 			runs = append(runs, r.id)
@@ -221,7 +221,7 @@ func (l *Logic) metered() (runs []job.Run) {
 }
 
 // askForLease keeps at least four fifths of a lease in hand while any run needs one.
-func (l *Logic) askForLease(now time.Duration, r *protocol.Report) {
+func (l *Core) askForLease(now time.Duration, r *protocol.NodeReport) {
 	if l.lease-now > l.setup.Lease*4/5 || l.leaseAsked != 0 && now-l.leaseAsked < protocol.ResendAfter {
 		return
 	}
@@ -235,7 +235,7 @@ func (l *Logic) askForLease(now time.Duration, r *protocol.Report) {
 }
 
 // renew counts a lease from when it was asked for, so that no delay can lengthen it.
-func (l *Logic) renew(now, asked time.Duration) {
+func (l *Core) renew(now, asked time.Duration) {
 	if l.lease = max(l.lease, asked+l.setup.Lease); l.lease <= now {
 		return
 	}

@@ -15,15 +15,15 @@ type run struct {
 	id  job.Run
 	uid uint32
 
-	job       *job.Job       // Nil until the leader has spoken of it since this daemon started.
-	want      contract.Terms // As last ordered.
-	startedAt time.Duration  // On this node's clock.
+	job       *job.Job            // Nil until the leader has spoken of it since this daemon started.
+	want      contract.RunControl // As last ordered.
+	startedAt time.Duration       // On this node's clock.
 	created   job.StepID
 	stray     bool // The leader no longer wants it.
 
 	started    bool
-	terms      contract.Terms // As given to the launcher.
-	termsKnown bool           // False for a run that an earlier daemon started.
+	terms      contract.RunControl // As given to the launcher.
+	termsKnown bool                // False for a run that an earlier daemon started.
 	steps      map[job.StepID]*step
 
 	// Of the signals that are ordered, those up to signalled are passed on, and up to signalsSettled before the last Tick.
@@ -38,7 +38,7 @@ type run struct {
 }
 
 type step struct {
-	order            protocol.StepOrder // Until it is started.
+	order            protocol.StepAssignment // Until it is started.
 	started, stopped bool
 	end              *contract.StepEnd
 	sent             bool
@@ -46,7 +46,7 @@ type step struct {
 
 func (r *run) leased() bool { return r.job != nil && r.job.Request.Requeue == job.RequeueLeased }
 
-func (l *Logic) find(id job.Run) *run {
+func (l *Core) find(id job.Run) *run {
 	for _, r := range l.runs[id.Job] {
 		if r.id == id {
 			return r
@@ -55,14 +55,14 @@ func (l *Logic) find(id job.Run) *run {
 	return nil
 }
 
-func (l *Logic) keep(id job.ID, runs []*run) {
+func (l *Core) keep(id job.ID, runs []*run) {
 	if l.runs[id] = runs; len(runs) == 0 {
 		delete(l.runs, id)
 	}
 }
 
 // follow takes in an order, which says all that is wanted about its job.
-func (l *Logic) follow(now time.Duration, o *protocol.Order) {
+func (l *Core) follow(now time.Duration, o *protocol.Assignment) {
 	id := o.Run.Job
 	l.setWatches(id, o.Watch)
 	for _, r := range slices.Clone(l.runs[id]) {
@@ -83,7 +83,7 @@ func (l *Logic) follow(now time.Duration, o *protocol.Order) {
 			l.world.Renew(r.id, l.lease-now)
 		}
 	}
-	r.want, r.startedAt, r.created = o.Terms, now-o.Elapsed, o.Created
+	r.want, r.startedAt, r.created = o.Control, now-o.Elapsed, o.Created
 	r.signals = o.Signals
 	if r.want.Stop != nil {
 		r.stopping = nil
@@ -113,11 +113,11 @@ func (l *Logic) follow(now time.Duration, o *protocol.Order) {
 }
 
 // drop gets rid of a run that is not wanted. One that still lives is first stopped, and keeps work off the node.
-func (l *Logic) drop(now time.Duration, r *run) {
+func (l *Core) drop(now time.Duration, r *run) {
 	if r.started && r.ended == nil {
 		if !r.stray {
 			r.stray, l.beatDue = true, now
-			l.world.SetTerms(r.id, contract.Terms{Stop: &job.Cause{Kind: job.ByNodeLoss, Node: l.hello.Name, Detail: "the cluster had given this run up"}})
+			l.world.SetTerms(r.id, contract.RunControl{Stop: &job.Cause{Kind: job.ByNodeLoss, Node: l.hello.Name, Detail: "the cluster had given this run up"}})
 		}
 		return
 	}
@@ -128,7 +128,7 @@ func (l *Logic) drop(now time.Duration, r *run) {
 }
 
 // reconcile does what can be done of what is wanted. It is safe to repeat.
-func (l *Logic) reconcile(now time.Duration, r *run) {
+func (l *Core) reconcile(now time.Duration, r *run) {
 	if r.job == nil || r.stray || r.ended != nil || !r.started && !l.start(now, r) {
 		return
 	}
@@ -146,14 +146,14 @@ func (l *Logic) reconcile(now time.Duration, r *run) {
 		case !s.started && s.order.Program != nil && r.want.Stop == nil:
 			s.started = true
 			l.world.StartStep(r.id, s.order.Step, s.order.Program)
-			s.order = protocol.StepOrder{}
+			s.order = protocol.StepAssignment{}
 		}
 	}
 	l.deliverSignals(r)
 }
 
 // start reports whether the run could be handed to the launcher.
-func (l *Logic) start(now time.Duration, r *run) bool {
+func (l *Core) start(now time.Duration, r *run) bool {
 	switch {
 	case r.want.Stop != nil:
 		r.ended, r.sendAll, l.unsent[r.id.Job] = &contract.RunResult{Cause: r.want.Stop}, true, struct{}{}
@@ -172,7 +172,7 @@ func (l *Logic) start(now time.Duration, r *run) bool {
 }
 
 // Event takes in news from the launcher.
-func (l *Logic) Event(now time.Duration, e contract.Event) {
+func (l *Core) Event(now time.Duration, e contract.Event) {
 	r := l.find(e.Run)
 	if r == nil {
 		return
@@ -199,7 +199,7 @@ func (l *Logic) Event(now time.Duration, e contract.Event) {
 }
 
 // Access tells whose a run is, and whether it is too early to look for a step in the launcher.
-func (l *Logic) Access(id job.Run, stepID job.StepID) (uid uint32, known, early bool) {
+func (l *Core) Access(id job.Run, stepID job.StepID) (uid uint32, known, early bool) {
 	r := l.find(id)
 	if r == nil {
 		return 0, false, true
@@ -211,13 +211,13 @@ func (l *Logic) Access(id job.Run, stepID job.StepID) (uid uint32, known, early 
 }
 
 // Running reports whether anything of a run may still write to its output.
-func (l *Logic) Running(id job.Run) bool {
+func (l *Core) Running(id job.Run) bool {
 	r := l.find(id)
 	return r != nil && r.ended == nil
 }
 
 // newestRun finds the latest started of a user's runs that go on here.
-func (l *Logic) newestRun(uid uint32) (newest job.Run, found bool) {
+func (l *Core) newestRun(uid uint32) (newest job.Run, found bool) {
 	var at time.Duration
 	l.eachRun(func(r *run) {
 		live := r.started && !r.stray && r.ended == nil && r.stopping == nil && r.want.Stop == nil

@@ -36,11 +36,11 @@ func (w world) StartStep(run job.Run, step *job.Step, p *job.Program) {
 
 func (w world) Forget(run job.Run) {
 	uid, _, _ := w.agent.logic.Access(run, 0)
-	w.agent.gone = append(w.agent.gone[max(0, len(w.agent.gone)-maxGone):], contract.Held{Run: run, UID: uid})
+	w.agent.gone = append(w.agent.gone[max(0, len(w.agent.gone)-maxGone):], contract.RecordedRun{Run: run, UID: uid})
 	w.Runner.Forget(run)
 }
 
-func (w world) Send(r *protocol.Report) {
+func (w world) Send(r *protocol.NodeReport) {
 	_ = w.agent.config.Client.Publish(protocol.ReportSubject, wire.Marshal(r)) // What is lost is repeated.
 }
 
@@ -49,19 +49,19 @@ func (w world) Watch(id job.ID, p job.Process) (stop func()) {
 	ctx, stop := context.WithCancel(a.ctx)
 	a.work.Go(func() {
 		if exit := awaitExit(ctx, p); ctx.Err() == nil {
-			a.locked(func(time.Duration) { a.logic.Departed(state.Departure{Job: id, Process: p, Exit: exit}) })
+			a.locked(func(time.Duration) { a.logic.ProcessExited(state.ProcessExit{Job: id, Process: p, Exit: exit}) })
 		}
 	})
 	return stop
 }
 
-func (w world) Configure(setup *protocol.Setup) {
+func (w world) Configure(setup *protocol.NodeSettings) {
 	if old := w.agent.setup.Swap(setup); !reflect.DeepEqual(old, setup) {
 		wake.Nudge(w.agent.reconfigured)
 	}
 }
 
-func (w world) Measure(v *protocol.Vitals) {
+func (w world) Measure(v *protocol.Heartbeat) {
 	v.Clock, v.CPUTime, v.Digest = w.agent.config.Now(), w.agent.cpuTime, w.agent.config.Digest()
 	v.Sick = cmp.Or(v.Sick, lackOfRoom(w.agent.config.Dir))
 	v.Troubles = w.agent.config.Troubles()

@@ -32,8 +32,8 @@ const MaxRequest = 7 << 20
 
 const (
 	maxResponse = 1 << 30
-	// restartPatience is how long a call waits for a daemon that is restarting.
-	restartPatience = 10 * time.Second
+	// restartTimeout is how long a call waits for a daemon that is restarting.
+	restartTimeout = 10 * time.Second
 )
 
 // Request is the first frame of a call.
@@ -85,9 +85,9 @@ func Is(err error, code Code) bool {
 // Client reaches one daemon.
 type Client struct {
 	Socket string
-	// Patient makes calls outlast a stopped daemon and a cluster with no leader, until
+	// RetryForever makes calls outlast a stopped daemon and a cluster with no leader, until
 	// their context ends. It is for srun and salloc, whose work must not fail for either.
-	Patient bool
+	RetryForever bool
 	// Waiting, if set, is told why a patient call has been held up for some seconds. Calls may do so at the same time.
 	Waiting func(why string)
 }
@@ -144,12 +144,12 @@ func (c Client) open(ctx context.Context, op string, body any) (*net.UnixConn, w
 			firstFailure = time.Now()
 		}
 		missing := !sent && (errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.EACCES))
-		overdue := time.Since(firstFailure) > restartPatience
+		overdue := time.Since(firstFailure) > restartTimeout
 		var outage *Error
 		switch {
 		case err == nil && response.Error == nil:
 			return conn, response.Body, nil
-		case err == nil && (response.Error.Code != Unreachable || !c.Patient):
+		case err == nil && (response.Error.Code != Unreachable || !c.RetryForever):
 			return nil, nil, response.Error
 		case ctx.Err() != nil:
 			return nil, nil, context.Cause(ctx)
@@ -157,11 +157,11 @@ func (c Client) open(ctx context.Context, op string, body any) (*net.UnixConn, w
 			outage = response.Error
 		case errors.Is(err, errFrozen):
 			outage = c.frozenError()
-		case overdue || missing && !c.Patient:
+		case overdue || missing && !c.RetryForever:
 			outage = Errorf(Unreachable, "no skerry daemon answers at %s (%v); "+
 				"start one with `skerry serve`, or set SKERRY_SOCKET", c.Socket, cmp.Or(errors.Unwrap(err), err))
 		}
-		if outage != nil && !c.Patient {
+		if outage != nil && !c.RetryForever {
 			if sent && op == string(Submit) {
 				outage.Message += ". " + MaybeAccepted
 			}

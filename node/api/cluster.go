@@ -70,14 +70,14 @@ type Node struct {
 	// Reservation names the one that holds it now.
 	Reservation string `json:"reservation,omitzero"`
 
-	Version     string             `json:"version,omitzero"`
-	Format      int                `json:"format,omitzero"` // The newest that it reads.
-	PathFault   *PathFault         `json:"path_fault,omitzero"`
-	Gaps        []contract.Gap     `json:"gaps,omitzero"`
-	Stuck       []string           `json:"stuck,omitzero"` // Processes that will not die.
-	Troubles    []contract.Trouble `json:"troubles,omitzero"`
-	FileDiffers bool               `json:"file_differs,omitzero"`
-	ClockOffset time.Duration      `json:"clock_offset,omitzero"` // Ahead of the leader's.
+	Version     string                     `json:"version,omitzero"`
+	Format      int                        `json:"format,omitzero"` // The newest that it reads.
+	PathFault   *PathFault                 `json:"path_fault,omitzero"`
+	Unenforced  []contract.UnenforcedLimit `json:"gaps,omitzero"`
+	Stuck       []string                   `json:"stuck,omitzero"` // Processes that will not die.
+	Troubles    []contract.Trouble         `json:"troubles,omitzero"`
+	FileDiffers bool                       `json:"file_differs,omitzero"`
+	ClockOffset time.Duration              `json:"clock_offset,omitzero"` // Ahead of the leader's.
 }
 
 // Notice is why a node is out of service.

@@ -91,12 +91,12 @@ type HistoryPage struct {
 }
 
 // Awaited names a job to wait for. The call returns the job, without steps, when it has
-// got that far, or when Patience is up. For an array that has Ended, it returns the
+// got that far, or when Timeout is up. For an array that has Ended, it returns the
 // element with the worst exit.
 type Awaited struct {
-	Job      job.ID        `json:"job"`
-	Until    Stage         `json:"until"`
-	Patience time.Duration `json:"patience,omitzero"` // Zero is for ever.
+	Job     job.ID        `json:"job"`
+	Until   Stage         `json:"until"`
+	Timeout time.Duration `json:"patience,omitzero"` // Zero is for ever.
 }
 
 // Stage is how far a job has got.

@@ -27,14 +27,14 @@ var errFrozen = errors.New("the daemon does not answer")
 func (c Client) watchDaemon(ctx context.Context, giveUp context.CancelCauseFunc) {
 	pause := probeEvery
 	for !c.isFrozen(ctx) {
-		if c.Patient {
+		if c.RetryForever {
 			pause = min(2*pause, maxProbePause)
 		}
 		if !wake.After(ctx, pause) {
 			return
 		}
 	}
-	if c.Patient {
+	if c.RetryForever {
 		c.sayWaiting(c.frozenError())
 		return
 	}

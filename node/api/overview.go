@@ -14,15 +14,15 @@ type Overview struct {
 	Jobs    []*job.Job // Those that have not ended, in brief.
 }
 
-// electionPatience is how long an overview waits for a leader before it says what is missing.
-const electionPatience = 5 * time.Second
+// electionTimeout is how long an overview waits for a leader before it says what is missing.
+const electionTimeout = 5 * time.Second
 
 // ReadOverview fails only if the local daemon does not answer, or the leader goes just then.
 func ReadOverview(ctx context.Context, client Client, estimates bool) (o Overview, err error) {
 	if _, err := Members.Do(ctx, client, None{}); err != nil {
 		return o, err
 	}
-	led, cancel := context.WithTimeout(ctx, electionPatience)
+	led, cancel := context.WithTimeout(ctx, electionTimeout)
 	defer cancel()
 	if view, err := Cluster.Do(led, client, None{}); err == nil {
 		states := []job.State{job.Pending, job.Running, job.Suspended, job.Completing}

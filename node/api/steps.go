@@ -17,7 +17,7 @@ const (
 	// Shortcut offers a way to the same streams that passes through no daemon.
 	Shortcut Call[Attachment, Offer] = "shortcut"
 	// Stats asks the nodes of a running job what it uses now. A node that does not answer is left out.
-	Stats Call[job.ID, map[string]contract.Live] = "stats"
+	Stats Call[job.ID, map[string]contract.LiveUsage] = "stats"
 	// Adopt moves a login into its user's newest job on this node.
 	Adopt Call[Adoption, job.ID] = "adopt"
 	// Script returns the batch script of a job that has not left the queue.
@@ -31,11 +31,11 @@ type NewStep struct {
 	Program job.Program     `json:"program"`
 	// Command is what the record shows in place of the program's arguments: the command line of an mpirun.
 	Command []string `json:"command,omitzero"`
-	// Patience is how long to wait for other steps to make room. Zero is for ever.
-	Patience time.Duration `json:"patience,omitzero"`
+	// Timeout is how long to wait for other steps to make room. Zero is for ever.
+	Timeout time.Duration `json:"patience,omitzero"`
 }
 
-// CreatedStep has the new Step or, when Patience ran out, the steps in the way.
+// CreatedStep has the new Step or, when Timeout ran out, the steps in the way.
 type CreatedStep struct {
 	Job       *job.Job     `json:"job"` // Without its steps.
 	Step      *job.Step    `json:"step,omitzero"`

@@ -70,10 +70,10 @@ func readNodes(t *table) NodeTable {
 type Node struct {
 	Overrides topology.Overrides `json:"overrides"`
 	// Host lacks its Hardware, which topology.Offer makes from the machine and Overrides.
-	Host     contract.Host `json:"host"`
-	Voter    bool          `json:"voter"`
-	Features []string      `json:"features,omitzero"`
-	Health   Health        `json:"health,omitzero"`
+	Host     contract.HostSettings `json:"host"`
+	Voter    bool                  `json:"voter"`
+	Features []string              `json:"features,omitzero"`
+	Health   Health                `json:"health,omitzero"`
 }
 
 // Health is what must be in order for a node to take work.
@@ -92,7 +92,7 @@ func (s *Settings) NodeInFormat1(name string) Node { return s.resolve(name, slic
 func (s *Settings) resolve(name string, contains func([]string, string) bool) Node {
 	n := Node{
 		Overrides: topology.Overrides{Pretend: s.Pretend},
-		Host:      contract.Host{ExclusiveLimits: "node", KillWait: s.KillWait, ScratchDir: "/tmp"},
+		Host:      contract.HostSettings{ExclusiveLimits: "node", KillWait: s.KillWait, ScratchDir: "/tmp"},
 		Voter:     true,
 		Health:    Health{Interval: 30 * time.Second},
 	}

@@ -94,7 +94,7 @@ func (m *Member) answer(c call) (a answer, err error) {
 	case askEnlist:
 		a.Replica, err = m.enlist(c.Cluster, c.Epoch)
 	case askReady:
-		if r := m.currentReplica(); r == nil || r.id != c.Replica || !m.config.Machine.Ready() {
+		if r := m.currentReplica(); r == nil || r.id != c.Replica || !m.config.FSM.Ready() {
 			err = errBehind
 		}
 	case askRetire:

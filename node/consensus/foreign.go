@@ -43,7 +43,7 @@ type encounter struct {
 // origin takes the cluster for used unless it knows better.
 func (m *Member) origin() origin {
 	self, known := m.dir.identity(), m.currentView()
-	unused := self.Unused && (known.Serial == 0 || known.Unused) && m.config.Machine.Unused()
+	unused := self.Unused && (known.Serial == 0 || known.Unused) && m.config.FSM.Unused()
 	return origin{Cluster: self.Cluster, Epoch: self.Epoch, Unused: unused}
 }
 
@@ -97,12 +97,12 @@ func (m *Member) follow(name string, other origin) error {
 	m.closeReplica() // That wakes watch, which opens it again if the node stays.
 	if m.dir.hasReplica() {
 		_, err := salvageEntries(m.dir.replicaPath(), func(entry *raft.Log) error {
-			if entry.Type == raft.LogCommand && m.config.Machine.Uses(entry.Data) {
+			if entry.Type == raft.LogCommand && m.config.FSM.Uses(entry.Data) {
 				return errUsed
 			}
 			return nil
 		})
-		if err == nil && !m.config.Machine.Unused() {
+		if err == nil && !m.config.FSM.Unused() {
 			err = errUsed
 		}
 		if err != nil {

@@ -11,8 +11,8 @@ import (
 	"skerry/internal/wake"
 )
 
-// yieldPatience is long because the cluster of two stops unless the vote passes.
-const yieldPatience = 15 * time.Second
+// yieldTimeout is long because the cluster of two stops unless the vote passes.
+const yieldTimeout = 15 * time.Second
 
 // handOver spares the cluster an election before a clean stop. Of two nodes,
 // the one that stops gives up its vote as well, so that the other can go on alone.
@@ -36,7 +36,7 @@ func (r *replica) handOver() {
 // yieldVote keeps trying for as long as the heir answers. It asks the heir itself,
 // since raft takes a node that has just come back for silent.
 func (r *replica) yieldVote(heir seat) (err error) {
-	ctx, cancel := context.WithTimeout(r.ctx, yieldPatience)
+	ctx, cancel := context.WithTimeout(r.ctx, yieldTimeout)
 	defer cancel()
 	for r.votes(raft.ServerID(r.id)) {
 		if _, err := r.member.call(ctx, r.member.locate(heir.node.ID), call{Ask: askView}); err != nil {

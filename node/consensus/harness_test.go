@@ -177,7 +177,7 @@ func each(nodes []*node, do func(*node)) {
 
 func (n *node) tryStart() (err error) {
 	machine := &list{}
-	n.list, n.config.Machine = machine, machine
+	n.list, n.config.FSM = machine, machine
 	n.config.OnReplica = func() error { machine.opened.Add(1); return nil }
 	n.config.OnDiverged = func() error { machine.diverged.Add(1); return nil }
 	if n.Member, err = Start(n.config); err == nil {

@@ -165,7 +165,7 @@ func (t *Term) describe() view {
 	m := t.r.member
 	v := view{
 		Cluster: t.Cluster, Epoch: t.Epoch, Term: t.Number, Leader: m.bus.Self(),
-		Unused: m.config.Machine.Unused(), Problems: m.config.Machine.Problems(m.config.Name),
+		Unused: m.config.FSM.Unused(), Problems: m.config.FSM.Problems(m.config.Name),
 	}
 	v.Detached, v.Unreachable = t.reach.faults()
 	seats := t.r.seats(m.members())

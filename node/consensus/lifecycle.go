@@ -26,7 +26,7 @@ func (m *Member) watch() {
 	for {
 		changed := m.changes.next()
 		if m.gossip != nil {
-			member := m.gossip.Foremost()
+			member := m.gossip.LeaderHint()
 			hint := view{Cluster: member.Cluster, Epoch: member.Epoch}
 			if member.Term != 0 {
 				hint.Term, hint.Leader = member.Term, member.Peer
@@ -237,7 +237,7 @@ func (m *Member) prepareMachine() error {
 			}
 		}
 		blank := bytes.NewBuffer([]byte{})
-		if err := m.config.Machine.Snapshot()(blank); err != nil {
+		if err := m.config.FSM.Snapshot()(blank); err != nil {
 			return err
 		}
 		m.blank = blank.Bytes()
@@ -255,7 +255,7 @@ func (m *Member) resetMachine() error {
 	if m.blank == nil {
 		return nil
 	}
-	return m.config.Machine.Restore(bytes.NewReader(m.blank))
+	return m.config.FSM.Restore(bytes.NewReader(m.blank))
 }
 
 func (m *Member) closeReplica() {

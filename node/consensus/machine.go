@@ -40,7 +40,7 @@ func (m machine) Apply(entry *raft.Log) any {
 	if m.r.ctx.Err() != nil {
 		return nil
 	}
-	result := m.r.member.config.Machine.Apply(entry.Index, entry.Data)
+	result := m.r.member.config.FSM.Apply(entry.Index, entry.Data)
 	if own {
 		term.complete(serial, result)
 	}
@@ -54,11 +54,11 @@ func (m machine) Snapshot() (raft.FSMSnapshot, error) {
 		return nil, err
 	}
 	m.r.logBytes.Store(0)
-	return snapshot(m.r.member.config.Machine.Snapshot()), nil
+	return snapshot(m.r.member.config.FSM.Snapshot()), nil
 }
 
 func (m machine) Restore(content io.ReadCloser) error {
-	err := m.r.member.config.Machine.Restore(bufio.NewReader(content))
+	err := m.r.member.config.FSM.Restore(bufio.NewReader(content))
 	if err != nil {
 		m.r.abort(err)
 	}

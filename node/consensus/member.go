@@ -2,7 +2,7 @@
 //
 // [Start] is the way in. Every node gossips, and keeps a [bus.Client] connected
 // to the leader. A few, chosen by the leader, are replicas: they run raft and
-// feed committed entries to the [Machine]. A replica that wins an election gets
+// feed committed entries to the [FSM]. A replica that wins an election gets
 // a [Term], through which it serves the others and commits entries.
 //
 // A node and its replica have separate random ids. The node's lasts as long as
@@ -37,8 +37,8 @@ const defaultTimeout = 700 * time.Millisecond
 // maxLabel keeps the name and version within what gossip can carry.
 const maxLabel = 128
 
-// Machine is the replicated state. Apply, Snapshot and Restore are called one at a time.
-type Machine interface {
+// FSM is the replicated state. Apply, Snapshot and Restore are called one at a time.
+type FSM interface {
 	// Apply must depend on nothing but the state and the entry. It may keep the entry, but not change it.
 	Apply(index uint64, entry []byte) any
 
@@ -74,7 +74,7 @@ type Config struct {
 	Voter   bool     // The node may hold a vote.
 	Version string   // Of the release, for Status.
 	Format  int      // The highest data format that the Machine reads, for Status.
-	Machine Machine
+	FSM     FSM
 
 	// OnReplica, if set, is called once, before the Machine is first used.
 	OnReplica func() error

@@ -30,7 +30,7 @@ func TestMain(m *testing.M) {
 	if err := json.Unmarshal([]byte(encoded), &into); err != nil {
 		panic(err)
 	}
-	config.Machine = &list{}
+	config.FSM = &list{}
 	member, err := Start(config)
 	if err != nil {
 		panic(err)

@@ -140,7 +140,7 @@ func (m *Member) ownProblems() (problems []string) {
 			m.config.Name, damage))
 	}
 	if !leads && m.currentReplica() != nil { // The leader's are in its view.
-		problems = append(problems, m.config.Machine.Problems(m.config.Name)...)
+		problems = append(problems, m.config.FSM.Problems(m.config.Name)...)
 	}
 	return problems
 }

@@ -57,7 +57,7 @@ func (t *Term) watchUnheard() {
 		rounds++
 		if rounds == takeoverRounds {
 			m.log.Warn("giving the lead to a voter that is better placed",
-				"node", heir.node.Name, "unreached", len(missed), "ready", m.config.Machine.Ready())
+				"node", heir.node.Name, "unreached", len(missed), "ready", m.config.FSM.Ready())
 			m.mu.Lock()
 			m.yielded = time.Now()
 			m.mu.Unlock()
@@ -89,7 +89,7 @@ func (t *Term) noteDetached(before map[string]time.Time, reached []bus.Peer) map
 // It first asks only about those, and says whether it had to survey them all.
 func (t *Term) findHeir(live, missed []bus.Peer) (heir seat, found, surveyed bool) {
 	m := t.r.member
-	ready := m.config.Machine.Ready()
+	ready := m.config.FSM.Ready()
 	if ready && len(missed) == 0 {
 		return heir, false, false
 	}
@@ -134,7 +134,7 @@ func (m *Member) answerReach(ids []string) (int, error) {
 	if time.Since(yielded) < yieldPause {
 		return 0, errors.New("it has only just given up the lead")
 	}
-	if !m.config.Machine.Ready() {
+	if !m.config.FSM.Ready() {
 		return 0, errBehind
 	}
 	var peers []bus.Peer

@@ -37,7 +37,7 @@ type view struct {
 	Cluster  string    `json:"cluster,omitempty"`
 	Epoch    uint64    `json:"epoch,omitempty"`
 	Term     uint64    `json:"term,omitempty"`
-	Serial   uint64    `json:"serial,omitempty"` // Orders the views of one term.
+	Serial   uint64    `json:"serial,omitempty"` // Assignments the views of one term.
 	Leader   bus.Peer  `json:"leader"`
 	Replicas []Replica `json:"replicas,omitempty"`
 	Stalled  []string  `json:"stalled,omitempty"`  // The voters that take no entries.

@@ -50,11 +50,11 @@ func (c *call) again() {
 	c.Respond(func(Archive) protocol.Reply { return protocol.Reply{Again: true} })
 }
 
-type handler func(l *Logic, now time.Time, c *call)
+type handler func(l *Core, now time.Time, c *call)
 
 // handle ties a method to the operation whose request it takes.
-func handle[Q, R any](op api.Call[Q, R], method func(*Logic, time.Time, *call, *Q)) (string, handler) {
-	return string(op), func(l *Logic, now time.Time, c *call) {
+func handle[Q, R any](op api.Call[Q, R], method func(*Core, time.Time, *call, *Q)) (string, handler) {
+	return string(op), func(l *Core, now time.Time, c *call) {
 		request := new(Q)
 		if err := wire.Unmarshal(c.Body, request); err != nil {
 			c.fail(invalid("the request cannot be read (%v); use the commands of this cluster's skerry", err))
@@ -67,25 +67,25 @@ func handle[Q, R any](op api.Call[Q, R], method func(*Logic, time.Time, *call, *
 func handlers() map[string]handler {
 	all := map[string]handler{}
 	add := func(op string, h handler) { all[op] = h }
-	add(handle(api.Submit, (*Logic).submit))
-	add(handle(api.Cancel, (*Logic).cancel))
-	add(handle(api.Control, (*Logic).control))
-	add(handle(api.Update, (*Logic).update))
-	add(handle(api.Release, (*Logic).release))
-	add(handle(api.CreateStep, (*Logic).createStep))
-	add(handle(api.Await, (*Logic).await))
-	add(handle(api.AwaitStep, (*Logic).awaitStep))
-	add(handle(api.Jobs, (*Logic).listJobs))
-	add(handle(api.History, (*Logic).listHistory))
-	add(handle(api.Why, (*Logic).why))
-	add(handle(api.Script, (*Logic).script))
-	add(handle(api.Shares, (*Logic).shares))
-	add(handle(api.Cluster, (*Logic).describeCluster))
-	add(handle(api.Outages, (*Logic).outages))
-	add(handle(api.UpdateNodes, (*Logic).updateNodes))
-	add(handle(api.Reserve, (*Logic).reserve))
-	add(handle(protocol.Configure, (*Logic).configure))
-	add(string(api.Backup), func(_ *Logic, _ time.Time, c *call) {
+	add(handle(api.Submit, (*Core).submit))
+	add(handle(api.Cancel, (*Core).cancel))
+	add(handle(api.Control, (*Core).control))
+	add(handle(api.Update, (*Core).update))
+	add(handle(api.Release, (*Core).release))
+	add(handle(api.CreateStep, (*Core).createStep))
+	add(handle(api.Await, (*Core).await))
+	add(handle(api.AwaitStep, (*Core).awaitStep))
+	add(handle(api.Jobs, (*Core).listJobs))
+	add(handle(api.History, (*Core).listHistory))
+	add(handle(api.Why, (*Core).why))
+	add(handle(api.Script, (*Core).script))
+	add(handle(api.Shares, (*Core).shares))
+	add(handle(api.Cluster, (*Core).describeCluster))
+	add(handle(api.Outages, (*Core).outages))
+	add(handle(api.UpdateNodes, (*Core).updateNodes))
+	add(handle(api.Reserve, (*Core).reserve))
+	add(handle(protocol.Configure, (*Core).configure))
+	add(string(api.Backup), func(_ *Core, _ time.Time, c *call) {
 		if c.needAdmin("make a backup") {
 			c.reply(api.None{})
 		}
@@ -94,7 +94,7 @@ func handlers() map[string]handler {
 }
 
 // Call handles a user's call. The answer may come much later, or never if the term ends.
-func (l *Logic) Call(now time.Time, c *protocol.Call, responder Responder) {
+func (l *Core) Call(now time.Time, c *protocol.Call, responder Responder) {
 	if !l.ready() {
 		if len(l.early) < maxEarly {
 			l.early = append(l.early, func(now time.Time) { l.Call(now, c, responder) })
@@ -118,7 +118,7 @@ func (l *Logic) Call(now time.Time, c *protocol.Call, responder Responder) {
 }
 
 // carryOut commits a call's entry, and passes the answer to then. A repeated call gets the first answer.
-func (l *Logic) carryOut(now time.Time, c *call, e state.Entry, then func(state.Answer)) {
+func (l *Core) carryOut(now time.Time, c *call, e state.Entry, then func(state.Answer)) {
 	e.Call, e.By = c.key(), c.by
 	l.commit(now, e, func(_ time.Time, effects *state.Effects) {
 		switch {
@@ -134,7 +134,7 @@ func (l *Logic) carryOut(now time.Time, c *call, e state.Entry, then func(state.
 
 // repeated answers a call that was carried out before, which judging it again might now refuse.
 // It goes through the log all the same, since the first entry may not be safe on a second disk yet.
-func (l *Logic) repeated(now time.Time, c *call, then func(state.Answer)) bool {
+func (l *Core) repeated(now time.Time, c *call, then func(state.Answer)) bool {
 	_, found := l.state.Answered(c.key())
 	if found {
 		l.carryOut(now, c, state.Entry{}, then)

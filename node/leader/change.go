@@ -28,17 +28,17 @@ func (c *call) checkFilter(f *api.JobFilter) bool {
 
 func (c *call) replyChanged(a state.Answer) { c.reply(a.Changed) }
 
-func (l *Logic) control(now time.Time, c *call, control *api.JobControl) {
+func (l *Core) control(now time.Time, c *call, control *api.JobControl) {
 	if c.checkFilter(&control.Filter) && (control.Verb != api.Suspend && control.Verb != api.Resume || c.needAdmin("suspend and resume jobs")) {
 		l.carryOut(now, c, state.Entry{Controlled: control}, c.replyChanged)
 	}
 }
 
-func (l *Logic) release(now time.Time, c *call, released *api.Released) {
+func (l *Core) release(now time.Time, c *call, released *api.Released) {
 	l.carryOut(now, c, state.Entry{Released: released}, func(state.Answer) { c.reply(api.None{}) })
 }
 
-func (l *Logic) update(now time.Time, c *call, u *api.JobUpdate) {
+func (l *Core) update(now time.Time, c *call, u *api.JobUpdate) {
 	if !c.checkFilter(&u.Filter) {
 		return
 	}
@@ -47,7 +47,7 @@ func (l *Logic) update(now time.Time, c *call, u *api.JobUpdate) {
 		c.fail(err)
 		return
 	}
-	l.withPasts(now, c, always(exclusive), c.replyChanged, dependency, func(now time.Time, pasts state.Pasts) {
+	l.withPasts(now, c, always(exclusive), c.replyChanged, dependency, func(now time.Time, pasts state.PastResults) {
 		if full := l.world.LowOnRoom(); full != nil {
 			c.fail(invalid("%v", full))
 			return
@@ -69,7 +69,7 @@ func (l *Logic) update(now time.Time, c *call, u *api.JobUpdate) {
 	})
 }
 
-func (l *Logic) judgeUpdate(now time.Time, old *job.Job, u *api.JobUpdate, by state.Caller, moved []*job.Job) (*job.Job, *api.Error) {
+func (l *Core) judgeUpdate(now time.Time, old *job.Job, u *api.JobUpdate, by state.Caller, moved []*job.Job) (*job.Job, *api.Error) {
 	j, err := state.Edited(old, u, by)
 	if err != nil {
 		return nil, err
@@ -112,7 +112,7 @@ func checkNewLimit(now time.Time, old, j *job.Job, u *api.JobUpdate) *api.Error 
 	return nil
 }
 
-func (l *Logic) dependsOn(d *job.Dependency, target *job.Job, seen map[job.ID]bool) bool {
+func (l *Core) dependsOn(d *job.Dependency, target *job.Job, seen map[job.ID]bool) bool {
 	for _, c := range d.Conditions {
 		if c.Kind == job.Singleton || c.Status != "" {
 			continue
@@ -132,7 +132,7 @@ func (l *Logic) dependsOn(d *job.Dependency, target *job.Job, seen map[job.ID]bo
 }
 
 // judgeExtension says whether an owner may raise the limit of their running job.
-func (l *Logic) judgeExtension(now time.Time, j *job.Job, limit time.Duration) *api.Error {
+func (l *Core) judgeExtension(now time.Time, j *job.Job, limit time.Duration) *api.Error {
 	switch left := l.state.Settings.MaxExtension - j.Extended; {
 	case l.state.Settings.MaxExtension == 0:
 		return api.Errorf(api.Denied, "Access/permission denied: only an admin may extend a running job, unless the config file sets max_extension")

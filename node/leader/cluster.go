@@ -8,12 +8,12 @@ import (
 	"skerry/node/state"
 )
 
-func (l *Logic) updateNodes(now time.Time, c *call, u *api.NodeUpdate) {
+func (l *Core) updateNodes(now time.Time, c *call, u *api.NodeUpdate) {
 	done := func(state.Answer) { c.reply(api.None{}) }
 	if !c.needAdmin("change nodes") || l.repeated(now, c, done) {
 		return
 	}
-	order := &state.NodeOrder{NodeUpdate: *u}
+	order := &state.NodeChange{NodeUpdate: *u}
 	for _, name := range u.Names {
 		// Just after an election a node has no session yet, and is not silent for that.
 		if l.state.Node(name) != nil && now.Sub(l.link(now, name).heard) >= silentAfter {
@@ -33,7 +33,7 @@ func (l *Logic) updateNodes(now time.Time, c *call, u *api.NodeUpdate) {
 		c.fail(invalid("a GPU cannot be deleted; take it out with State=DRAIN"))
 	default:
 		order.Reason = cut(order.Reason)
-		l.carryOut(now, c, state.Entry{NodesOrdered: order}, func(a state.Answer) {
+		l.carryOut(now, c, state.Entry{NodesChanged: order}, func(a state.Answer) {
 			if u.Verb == api.DeleteNode {
 				l.world.Remove(u.Names)
 			}
@@ -42,14 +42,14 @@ func (l *Logic) updateNodes(now time.Time, c *call, u *api.NodeUpdate) {
 	}
 }
 
-func (l *Logic) configure(now time.Time, c *call, settings *config.Settings) {
+func (l *Core) configure(now time.Time, c *call, settings *config.Settings) {
 	if !c.needAdmin("reload the settings") {
 		return
 	}
 	l.inTurn(now, always(exclusive), func(now time.Time) { l.decideSettings(now, c, settings) })
 }
 
-func (l *Logic) decideSettings(now time.Time, c *call, settings *config.Settings) {
+func (l *Core) decideSettings(now time.Time, c *call, settings *config.Settings) {
 	old := l.state.Settings
 	if settings.Cluster != old.Cluster {
 		c.fail(invalid("the file names the cluster %q, but it is %q; a running cluster keeps its name", settings.Cluster, old.Cluster))

@@ -19,11 +19,11 @@ func TestAReloadBlamesOnlyFilesReadAfterIt(t *testing.T) {
 	now, w, s := time.Now(), &instantLog{}, state.New()
 	old, edited := &config.Default().Settings, &config.Default().Settings
 	edited.MaxExtension += time.Hour
-	l := NewLogic(now, Identity{Name: "n1", Epoch: 1, Format: api.Format, Settings: old}, s, w, 0)
+	l := NewCore(now, Identity{Name: "n1", Epoch: 1, Format: api.Format, Settings: old}, s, w, 0)
 	w.settle(now, l)
 	beat := func(name string, file *config.Settings) {
 		hello := &protocol.Hello{Joined: state.Joined{Name: name, Journal: name, Format: api.Format}}
-		l.Report(now, &protocol.Report{Node: name, Session: name, Hello: hello, Vitals: &protocol.Vitals{Clock: now, Digest: file.Digest()}})
+		l.Report(now, &protocol.NodeReport{Node: name, Session: name, Hello: hello, Heartbeat: &protocol.Heartbeat{Clock: now, Digest: file.Digest()}})
 		w.settle(now, l)
 	}
 	require := func(name string, differs bool, when string) {

@@ -12,7 +12,7 @@ import (
 	"skerry/node/state"
 )
 
-func (l *Logic) describeCluster(now time.Time, c *call, _ *api.None) {
+func (l *Core) describeCluster(now time.Time, c *call, _ *api.None) {
 	view := api.ClusterView{Now: now, Leader: l.self.Name, Format: l.state.Format, Settings: *l.state.Settings, Reservations: l.state.Reservations}
 	digest := view.Settings.Digest()
 	for _, n := range l.state.Nodes() {
@@ -24,7 +24,7 @@ func (l *Logic) describeCluster(now time.Time, c *call, _ *api.None) {
 	c.reply(view)
 }
 
-func (l *Logic) describeNode(now time.Time, n *state.Node, digest string) api.Node {
+func (l *Core) describeNode(now time.Time, n *state.Node, digest string) api.Node {
 	k, h := l.link(now, n.Name), &n.Hardware
 	v := api.Node{
 		Name: n.Name, Address: n.Address, Island: n.Island, Features: n.Settings.Features,
@@ -35,7 +35,7 @@ func (l *Logic) describeNode(now time.Time, n *state.Node, digest string) api.No
 		FileDiffers: k.vitals.Digest != "" && k.vitals.Digest != digest,
 	}
 	if k.hello != nil {
-		v.Gaps = k.hello.Gaps
+		v.Unenforced = k.hello.Unenforced
 	}
 	if sickness := n.Sickness(); sickness != "" {
 		v.Sick = &api.Notice{Reason: sickness, At: n.JoinedAt}
@@ -69,7 +69,7 @@ func (l *Logic) describeNode(now time.Time, n *state.Node, digest string) api.No
 	return v
 }
 
-func (l *Logic) outages(now time.Time, c *call, _ *api.None) {
+func (l *Core) outages(now time.Time, c *call, _ *api.None) {
 	byNode := map[string][]api.Outage{}
 	for _, n := range l.state.Nodes() {
 		byNode[n.Name] = n.OutagesUntil(now)
@@ -78,7 +78,7 @@ func (l *Logic) outages(now time.Time, c *call, _ *api.None) {
 }
 
 // obstacles says what is wrong with the nodes that still hold a part of some jobs.
-func (l *Logic) obstacles(jobs []*job.Job, forAdmin bool) map[string]string {
+func (l *Core) obstacles(jobs []*job.Job, forAdmin bool) map[string]string {
 	found := map[string]string{}
 	for _, j := range jobs {
 		for _, share := range j.Allocation {
@@ -106,7 +106,7 @@ func (l *Logic) obstacles(jobs []*job.Job, forAdmin bool) map[string]string {
 }
 
 // outputHider takes what admins' commands printed out of the scheduler's explanations, unless an admin asks.
-func (l *Logic) outputHider(forAdmin bool) *strings.Replacer {
+func (l *Core) outputHider(forAdmin bool) *strings.Replacer {
 	if forAdmin {
 		return strings.NewReplacer()
 	}

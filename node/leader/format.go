@@ -10,18 +10,18 @@ import (
 )
 
 // upgradeDue reports whether every node, also one that is off, has shown that it reads a newer format than the log's.
-func (l *Logic) upgradeDue() bool {
+func (l *Core) upgradeDue() bool {
 	return l.self.Format > l.state.Format && l.state.Node(l.self.Name) != nil && l.state.CommonFormat() > l.state.Format
 }
 
-func (l *Logic) upgradeFormat(now time.Time) {
+func (l *Core) upgradeFormat(now time.Time) {
 	if l.upgradeDue() {
 		l.chore(now, "format", state.Entry{Upgraded: min(l.self.Format, l.state.CommonFormat())})
 	}
 }
 
 // inLogFormat leaves out of an entry what the log's format lacks, so that voters of every release hold the same state.
-func (l *Logic) inLogFormat(e *state.Entry) *state.Entry {
+func (l *Core) inLogFormat(e *state.Entry) *state.Entry {
 	if l.state.Format >= l.self.Format {
 		return e
 	}
@@ -29,7 +29,7 @@ func (l *Logic) inLogFormat(e *state.Entry) *state.Entry {
 }
 
 // needsUpgrade is the refusal of something that the log's format cannot hold.
-func (l *Logic) needsUpgrade(what string) *api.Error {
+func (l *Core) needsUpgrade(what string) *api.Error {
 	var old []string
 	for _, n := range l.state.Nodes() {
 		if n.Format <= l.state.Format {

@@ -12,7 +12,7 @@ import (
 
 // instantLog is a world whose entries are committed as soon as it is settled.
 type instantLog struct {
-	World
+	Driver
 	entries []*state.Entry
 	tickets []Ticket
 	refusal string
@@ -24,9 +24,9 @@ func (w *instantLog) Commit(e *state.Entry, ticket Ticket) {
 
 func (*instantLog) LowOnRoom() error { return nil }
 
-func (w *instantLog) Send(_ string, o *protocol.Orders) { w.refusal = o.Refused }
+func (w *instantLog) Send(_ string, o *protocol.Assignments) { w.refusal = o.Refused }
 
-func (w *instantLog) settle(now time.Time, l *Logic) {
+func (w *instantLog) settle(now time.Time, l *Core) {
 	for ; len(w.entries) > 0; w.entries, w.tickets = w.entries[1:], w.tickets[1:] {
 		l.Committed(now, w.tickets[0], new(l.state.Apply(w.entries[0])))
 	}
@@ -34,11 +34,11 @@ func (w *instantLog) settle(now time.Time, l *Logic) {
 
 func TestANewFormatWaitsForEveryNode(t *testing.T) {
 	now, w, s := time.Now(), &instantLog{}, state.New()
-	l := NewLogic(now, Identity{Name: "n1", Epoch: 1, Format: 2, Settings: &config.Default().Settings}, s, w, 0)
+	l := NewCore(now, Identity{Name: "n1", Epoch: 1, Format: 2, Settings: &config.Default().Settings}, s, w, 0)
 	w.settle(now, l)
 	greet := func(name string, format int) {
 		now = now.Add(sweepEvery)
-		l.Report(now, &protocol.Report{Node: name, Session: now.String(), Hello: &protocol.Hello{Joined: state.Joined{Name: name, Journal: name, Format: format}}})
+		l.Report(now, &protocol.NodeReport{Node: name, Session: now.String(), Hello: &protocol.Hello{Joined: state.Joined{Name: name, Journal: name, Format: format}}})
 	}
 	require := func(format int, when string) {
 		t.Helper()

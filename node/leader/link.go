@@ -18,7 +18,7 @@ import (
 type link struct {
 	heard      time.Time
 	silent     bool
-	vitals     protocol.Vitals
+	vitals     protocol.Heartbeat
 	lastOffset time.Duration // Of its clock, as last seen.
 	sickAt     time.Time
 	// Until digestDue, the digest in the vitals may be from before the edit that was last reloaded.
@@ -43,7 +43,7 @@ func (k *link) unavailable() string {
 	return k.vitals.Sick
 }
 
-func (l *Logic) link(now time.Time, name string) *link {
+func (l *Core) link(now time.Time, name string) *link {
 	if l.links[name] == nil {
 		l.links[name] = &link{heard: now}
 	}
@@ -51,7 +51,7 @@ func (l *Logic) link(now time.Time, name string) *link {
 }
 
 // changeLink makes a change that may decide whether the node takes work.
-func (l *Logic) changeLink(k *link, change func()) {
+func (l *Core) changeLink(k *link, change func()) {
 	before := k.unavailable()
 	if change(); k.unavailable() != before {
 		l.planner.touch(true)
@@ -59,7 +59,7 @@ func (l *Logic) changeLink(k *link, change func()) {
 }
 
 // Report handles a node's message.
-func (l *Logic) Report(now time.Time, r *protocol.Report) {
+func (l *Core) Report(now time.Time, r *protocol.NodeReport) {
 	if !l.began {
 		if r.Hello != nil && len(l.greetings) < maxEarly {
 			l.greetings = append(l.greetings, r)
@@ -72,7 +72,7 @@ func (l *Logic) Report(now time.Time, r *protocol.Report) {
 	}
 	l.changeLink(k, func() {
 		k.heard, k.silent = now, false
-		if v := r.Vitals; v != nil {
+		if v := r.Heartbeat; v != nil {
 			if v.Sick != k.vitals.Sick {
 				k.sickAt = now
 			}
@@ -90,8 +90,8 @@ func (l *Logic) Report(now time.Time, r *protocol.Report) {
 	if r.HasFacts() {
 		l.commitReport(now, r)
 	}
-	if r.Vitals != nil {
-		l.checkCPUTime(now, r.Vitals.CPUTime)
+	if r.Heartbeat != nil {
+		l.checkCPUTime(now, r.Heartbeat.CPUTime)
 	}
 	if r.Lease != 0 {
 		l.grantLease(now, k, r)
@@ -99,7 +99,7 @@ func (l *Logic) Report(now time.Time, r *protocol.Report) {
 }
 
 // forgetDigests drops what nodes have said of their files, until each has had time to look again.
-func (l *Logic) forgetDigests(now time.Time) {
+func (l *Core) forgetDigests(now time.Time) {
 	for _, k := range l.links {
 		k.vitals.Digest, k.digestDue = "", now.Add(protocol.ReadFileEvery+protocol.ResendAfter)
 	}
@@ -109,7 +109,7 @@ func (l *Logic) forgetDigests(now time.Time) {
 const clockSlack = 3 * time.Second
 
 // compareClocks believes an offset only when two heartbeats agree on it, since one may have been held up.
-func (l *Logic) compareClocks(now time.Time, node string, k *link) {
+func (l *Core) compareClocks(now time.Time, node string, k *link) {
 	seen := k.vitals.Clock.Sub(now.Round(0))
 	steady := (seen - k.lastOffset).Abs() < protocol.HeartbeatEvery/4
 	if k.lastOffset = seen; seen.Abs() < clockSlack {
@@ -121,13 +121,13 @@ func (l *Logic) compareClocks(now time.Time, node string, k *link) {
 }
 
 // greet starts the session of a report, and reports whether it did.
-func (l *Logic) greet(now time.Time, k *link, r *protocol.Report) bool {
+func (l *Core) greet(now time.Time, k *link, r *protocol.NodeReport) bool {
 	if r.Hello == nil {
-		l.world.Send(r.Node, &protocol.Orders{Session: r.Session, Greet: true})
+		l.world.Send(r.Node, &protocol.Assignments{Session: r.Session, Greet: true})
 		return false
 	}
 	if why := l.refusal(now, k, r.Hello); why != "" {
-		l.world.Send(r.Node, &protocol.Orders{Session: r.Session, Refused: why})
+		l.world.Send(r.Node, &protocol.Assignments{Session: r.Session, Refused: why})
 		return false
 	}
 	l.changeLink(k, func() { k.session, k.hello, k.open, k.outbox = r.Session, r.Hello, false, k.restart() })
@@ -151,7 +151,7 @@ func (l *Logic) greet(now time.Time, k *link, r *protocol.Report) bool {
 	return true
 }
 
-func (l *Logic) refusal(now time.Time, k *link, h *protocol.Hello) string {
+func (l *Core) refusal(now time.Time, k *link, h *protocol.Hello) string {
 	if h.Format < l.state.Format {
 		return fmt.Sprintf("the cluster uses format %d, and this node's skerry reads only %d; upgrade skerry on it", l.state.Format, h.Format)
 	}
@@ -167,7 +167,7 @@ func (l *Logic) refusal(now time.Time, k *link, h *protocol.Hello) string {
 }
 
 // namesake finds a node whose name differs only in case from that of a new one. A cluster of one may be renamed freely.
-func (l *Logic) namesake(h *protocol.Hello) string {
+func (l *Core) namesake(h *protocol.Hello) string {
 	if l.state.Node(h.Name) != nil || l.state.Alone {
 		return ""
 	}
@@ -175,16 +175,16 @@ func (l *Logic) namesake(h *protocol.Hello) string {
 	return known
 }
 
-func (l *Logic) commitReport(now time.Time, r *protocol.Report) {
-	report := &state.Report{
-		Node: r.Node, Events: r.Events, Departures: r.Departures, Deliveries: r.Deliveries, NotStarted: r.NotStarted,
+func (l *Core) commitReport(now time.Time, r *protocol.NodeReport) {
+	report := &state.NodeEvents{
+		Node: r.Node, Events: r.Events, ProcessExits: r.ProcessExits, Deliveries: r.Deliveries, NotStarted: r.NotStarted,
 	}
 	// The orders that follow are the acknowledgement, also of a repeat that changed nothing.
 	acknowledge := func(time.Time, *state.Effects) {
 		for _, e := range r.Events {
 			l.markDirty(r.Node, e.Run.Job)
 		}
-		for _, d := range r.Departures {
+		for _, d := range r.ProcessExits {
 			l.markDirty(r.Node, d.Job)
 		}
 		for _, d := range r.Deliveries {
@@ -204,7 +204,7 @@ func (l *Logic) commitReport(now time.Time, r *protocol.Report) {
 }
 
 // grantLease answers only after an empty entry has shown that this leader still has its majority.
-func (l *Logic) grantLease(now time.Time, k *link, r *protocol.Report) {
+func (l *Core) grantLease(now time.Time, k *link, r *protocol.NodeReport) {
 	l.commit(now, state.Entry{}, func(_ time.Time, effects *state.Effects) {
 		if effects != nil && k.session == r.Session {
 			k.lease = max(k.lease, r.Lease)
@@ -214,7 +214,7 @@ func (l *Logic) grantLease(now time.Time, k *link, r *protocol.Report) {
 }
 
 // checkCPUTime ends a job whose nodes have together used up its --cpu-time.
-func (l *Logic) checkCPUTime(now time.Time, reported []protocol.CPUTime) {
+func (l *Core) checkCPUTime(now time.Time, reported []protocol.CPUTime) {
 	for _, report := range reported {
 		j := l.state.Job(report.Run.Job)
 		if j == nil || j.Run() != report.Run || j.State != job.Running {
@@ -234,7 +234,7 @@ func (l *Logic) checkCPUTime(now time.Time, reported []protocol.CPUTime) {
 	}
 }
 
-func (l *Logic) tickLinks(now time.Time) {
+func (l *Core) tickLinks(now time.Time) {
 	for _, name := range slices.Sorted(maps.Keys(l.links)) {
 		k, n := l.links[name], l.state.Node(name)
 		quiet := now.Sub(k.heard)

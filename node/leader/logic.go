@@ -1,8 +1,8 @@
 // Package leader turns users' calls and nodes' reports into events, and the committed state into orders.
 //
-// [Logic] decides. It takes the time and each message as arguments and acts only
-// through its [World], so a seeded simulation can drive it. [Replica] and [Candidate]
-// put it to work on a real log and hub. All that Logic keeps is soft: a new leader
+// [Core] decides. It takes the time and each message as arguments and acts only
+// through its [Driver], so a seeded simulation can drive it. [Replica] and [Candidate]
+// put it to work on a real log and hub. All that Core keeps is soft: a new leader
 // starts from the state and hears the rest from the nodes.
 package leader
 
@@ -18,11 +18,11 @@ import (
 	"skerry/sched"
 )
 
-// World is what Logic acts on. No method may block or call back at once.
-type World interface {
-	// Commit appends to the log. The result comes to [Logic.Committed] with the same ticket, in order.
+// Driver is what Core acts on. No method may block or call back at once.
+type Driver interface {
+	// Commit appends to the log. The result comes to [Core.Committed] with the same ticket, in order.
 	Commit(entry *state.Entry, ticket Ticket)
-	Send(node string, orders *protocol.Orders)
+	Send(node string, orders *protocol.Assignments)
 	// Changed is told of each committed change to a job, for mail.
 	Changed(change state.Change)
 	// Remove takes deleted nodes out of the voters.
@@ -43,12 +43,12 @@ type Identity struct {
 	Settings *config.Settings
 }
 
-// Logic is one term's decisions. It is not safe for concurrent use, nor while its State is being changed.
+// Core is one term's decisions. It is not safe for concurrent use, nor while its State is being changed.
 // Its times must carry monotonic readings, as those of time.Now do: silence is measured by them.
-type Logic struct {
+type Core struct {
 	self     Identity
 	state    *state.State
-	world    World
+	world    Driver
 	handlers map[string]handler
 	began    bool
 	// shifting counts the clock's jumps that the state has yet to follow. Until then the ages of jobs are wrong.
@@ -63,7 +63,7 @@ type Logic struct {
 	turns         turns
 
 	// What came before the leader could answer.
-	greetings []*protocol.Report
+	greetings []*protocol.NodeReport
 	early     []func(time.Time)
 
 	waiting map[job.ID][]*waiter
@@ -78,9 +78,9 @@ type Logic struct {
 	lastSweep time.Time
 }
 
-// NewLogic begins a term. The clock has moved by shift since the last leader's, if that is known.
-func NewLogic(now time.Time, self Identity, s *state.State, world World, shift time.Duration) *Logic {
-	l := &Logic{
+// NewCore begins a term. The clock has moved by shift since the last leader's, if that is known.
+func NewCore(now time.Time, self Identity, s *state.State, world Driver, shift time.Duration) *Core {
+	l := &Core{
 		self: self, state: s, world: world, handlers: handlers(),
 		links: map[string]*link{}, unsent: map[string]struct{}{}, waiting: map[job.ID][]*waiter{},
 		held: map[string]job.ID{}, stepping: map[job.ID]bool{}, chores: map[string]bool{},
@@ -91,7 +91,7 @@ func NewLogic(now time.Time, self Identity, s *state.State, world World, shift t
 	return l
 }
 
-func (l *Logic) begin(now time.Time) {
+func (l *Core) begin(now time.Time) {
 	began := &state.Began{Epoch: l.self.Epoch, Alone: l.self.Alone, Settings: l.self.Settings}
 	l.commit(now, state.Entry{Began: began}, func(now time.Time, effects *state.Effects) {
 		if effects == nil {
@@ -110,21 +110,21 @@ func (l *Logic) begin(now time.Time) {
 }
 
 // shiftClock keeps the ages of jobs right when the leader's wall clock has jumped.
-func (l *Logic) shiftClock(now time.Time, by time.Duration) {
+func (l *Core) shiftClock(now time.Time, by time.Duration) {
 	if by != 0 {
 		l.shifting++
 		l.commit(now, state.Entry{ClockAdopted: &state.Clock{Node: l.self.Name, Ahead: by}}, func(time.Time, *state.Effects) { l.shifting-- })
 	}
 }
 
-func (l *Logic) commit(now time.Time, e state.Entry, then Ticket) {
+func (l *Core) commit(now time.Time, e state.Entry, then Ticket) {
 	e.Format, e.At = l.state.Format, now
 	l.turns.proposed++
 	l.world.Commit(l.inLogFormat(&e), then)
 }
 
 // chore commits an entry unless one of that name is still on its way.
-func (l *Logic) chore(now time.Time, name string, e state.Entry) {
+func (l *Core) chore(now time.Time, name string, e state.Entry) {
 	if !l.chores[name] {
 		l.chores[name] = true
 		l.commit(now, e, func(time.Time, *state.Effects) { delete(l.chores, name) })
@@ -132,7 +132,7 @@ func (l *Logic) chore(now time.Time, name string, e state.Entry) {
 }
 
 // Committed acts on an applied entry. The state may be further on by now.
-func (l *Logic) Committed(now time.Time, ticket Ticket, effects *state.Effects) {
+func (l *Core) Committed(now time.Time, ticket Ticket, effects *state.Effects) {
 	if effects != nil {
 		l.follow(now, effects)
 	}
@@ -147,7 +147,7 @@ func (l *Logic) Committed(now time.Time, ticket Ticket, effects *state.Effects) 
 	}
 }
 
-func (l *Logic) follow(now time.Time, effects *state.Effects) {
+func (l *Core) follow(now time.Time, effects *state.Effects) {
 	if effects.Cluster {
 		l.planner.touch(true)
 		l.setupsStale = true
@@ -179,9 +179,9 @@ const maxEarly = 10_000
 
 // ready reports whether calls can be answered. A new cluster must know at least its own node,
 // and no call should meet the rules of an older format than is needed.
-func (l *Logic) ready() bool { return l.began && l.state.Node(l.self.Name) != nil && !l.upgradeDue() }
+func (l *Core) ready() bool { return l.began && l.state.Node(l.self.Name) != nil && !l.upgradeDue() }
 
-func (l *Logic) releaseEarly(now time.Time) {
+func (l *Core) releaseEarly(now time.Time) {
 	if early := l.early; len(early) > 0 && l.ready() {
 		l.early = nil
 		for _, call := range early {
@@ -197,7 +197,7 @@ const sweepEvery = 2 * time.Second
 const TickEvery = 200 * time.Millisecond
 
 // Tick does what time alone calls for.
-func (l *Logic) Tick(now time.Time) {
+func (l *Core) Tick(now time.Time) {
 	if !l.began {
 		return
 	}
@@ -215,7 +215,7 @@ func (l *Logic) Tick(now time.Time) {
 }
 
 // stopJobsPastDeadline takes a turn, since a start or a new deadline may be on its way.
-func (l *Logic) stopJobsPastDeadline(now time.Time) {
+func (l *Core) stopJobsPastDeadline(now time.Time) {
 	if !slices.ContainsFunc(l.state.Pending(), func(j *job.Job) bool { return sched.MissesDeadline(now, j) }) {
 		return
 	}
@@ -231,7 +231,7 @@ func (l *Logic) stopJobsPastDeadline(now time.Time) {
 // maxEnded bounds the ended jobs in memory. Past it, the oldest leave early; history has them.
 const maxEnded = 20_000
 
-func (l *Logic) forgetEnded(now time.Time) {
+func (l *Core) forgetEnded(now time.Time) {
 	var old []job.ID
 	ended := l.state.Ended()
 	for i, j := range ended {
@@ -244,11 +244,11 @@ func (l *Logic) forgetEnded(now time.Time) {
 	}
 }
 
-func (l *Logic) caller(c *protocol.Call) state.Caller {
+func (l *Core) caller(c *protocol.Call) state.Caller {
 	return state.Caller{UID: c.User.UID, Name: c.User.Name, Admin: c.Root || c.User.InAny(l.state.Settings.Admins)}
 }
 
-func (l *Logic) snapshot() sched.Snapshot {
+func (l *Core) snapshot() sched.Snapshot {
 	return sched.Snapshot{Cluster: l.cluster(), Running: l.state.Booked(), Pending: l.state.Pending(), Ledger: l.state.Ledger}
 }
 

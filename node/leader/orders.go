@@ -16,21 +16,21 @@ import (
 // maxSignalOrders is how many go in one message. Each takes under 100 bytes.
 const maxSignalOrders = 1000
 
-// outbox is what a session still has to be told. One Orders is in flight at a time.
+// outbox is what a session still has to be told. One Assignments is in flight at a time.
 type outbox struct {
 	seq          uint64
 	flight       *flight
 	dirty        map[job.ID]struct{}
 	known        map[job.ID]acknowledged
-	setup        *protocol.Setup // As last acknowledged.
-	setupChecked bool            // Against the state, since that last changed.
-	signals      []protocol.SignalOrder
+	setup        *protocol.NodeSettings // As last acknowledged.
+	setupChecked bool                   // Against the state, since that last changed.
+	signals      []protocol.DirectSignal
 	lease        time.Duration
 }
 
 type flight struct {
 	sent   time.Time
-	orders *protocol.Orders
+	orders *protocol.Assignments
 }
 
 // acknowledged is the bulky parts of a run that a node has been seen to receive.
@@ -44,7 +44,7 @@ func (o *outbox) restart() outbox {
 	return outbox{seq: o.seq, dirty: map[job.ID]struct{}{}, known: map[job.ID]acknowledged{}, signals: o.signals}
 }
 
-// takeBack gives up on the Orders in flight. What replaces them is made afresh.
+// takeBack gives up on the Assignments in flight. What replaces them is made afresh.
 func (o *outbox) takeBack() {
 	for _, order := range o.flight.orders.Jobs {
 		o.dirty[order.Run.Job] = struct{}{}
@@ -53,23 +53,23 @@ func (o *outbox) takeBack() {
 	o.lease, o.flight = max(o.lease, o.flight.orders.Lease), nil
 }
 
-func (l *Logic) markDirty(node string, id job.ID) {
+func (l *Core) markDirty(node string, id job.ID) {
 	if k := l.links[node]; k != nil && k.open {
 		k.dirty[id], l.unsent[node] = struct{}{}, struct{}{}
 	}
 }
 
-func (l *Logic) acknowledge(node string, k *link, seq uint64) {
+func (l *Core) acknowledge(node string, k *link, seq uint64) {
 	if k.flight == nil || k.flight.orders.Seq != seq {
 		return
 	}
 	orders := k.flight.orders
 	k.flight, l.unsent[node] = nil, struct{}{}
-	if orders.Setup != nil {
-		k.setup = orders.Setup
+	if orders.Settings != nil {
+		k.setup = orders.Settings
 	}
 	if n := len(orders.Signals); n > 0 {
-		arrived := func(o protocol.SignalOrder) bool { return o.Number <= orders.Signals[n-1].Number }
+		arrived := func(o protocol.DirectSignal) bool { return o.Number <= orders.Signals[n-1].Number }
 		k.signals = slices.DeleteFunc(slices.Clone(k.signals), arrived)
 	}
 	for _, order := range orders.Jobs {
@@ -86,7 +86,7 @@ func (l *Logic) acknowledge(node string, k *link, seq uint64) {
 }
 
 // Flush sends what the calls so far have made necessary. Calling it after several gives fewer, larger messages.
-func (l *Logic) Flush(now time.Time) {
+func (l *Core) Flush(now time.Time) {
 	if l.setupsStale {
 		for name, k := range l.links {
 			k.setupChecked, l.unsent[name] = false, struct{}{}
@@ -109,11 +109,11 @@ func (l *Logic) Flush(now time.Time) {
 	clear(l.unsent)
 }
 
-func (l *Logic) sendOrders(now time.Time, k *link, n *state.Node) {
-	orders := &protocol.Orders{Session: k.session, Seq: k.seq + 1, Lease: k.lease}
+func (l *Core) sendOrders(now time.Time, k *link, n *state.Node) {
+	orders := &protocol.Assignments{Session: k.session, Seq: k.seq + 1, Lease: k.lease}
 	if !k.setupChecked || k.setup == nil {
 		if setup := l.setupOf(n); !reflect.DeepEqual(setup, k.setup) {
-			orders.Setup = setup
+			orders.Settings = setup
 		} else {
 			k.setupChecked = true
 		}
@@ -131,15 +131,15 @@ func (l *Logic) sendOrders(now time.Time, k *link, n *state.Node) {
 	if len(k.dirty) == 0 { // A signal must not overtake the start of its step.
 		orders.Signals = slices.Clip(k.signals[:min(len(k.signals), maxSignalOrders)])
 	}
-	if orders.Setup == nil && len(orders.Jobs)+len(orders.Signals) == 0 && orders.Lease == 0 {
+	if orders.Settings == nil && len(orders.Jobs)+len(orders.Signals) == 0 && orders.Lease == 0 {
 		return
 	}
 	k.seq, k.lease, k.flight = orders.Seq, 0, &flight{now, orders}
 	l.world.Send(n.Name, orders)
 }
 
-func (l *Logic) setupOf(n *state.Node) *protocol.Setup {
-	s := &protocol.Setup{
+func (l *Core) setupOf(n *state.Node) *protocol.NodeSettings {
+	s := &protocol.NodeSettings{
 		Host: n.Settings.Host, Health: n.Settings.Health, OffGPUs: n.OffGPUs, Admins: l.state.Settings.Admins,
 		Lease: l.state.Settings.NodeTimeout / 2,
 	}
@@ -152,14 +152,14 @@ func (l *Logic) setupOf(n *state.Node) *protocol.Setup {
 
 // orderFor derives an order from the state, and takes its encoded size from the budget.
 // It is not whole if some step had to wait for the next message.
-func (l *Logic) orderFor(now time.Time, k *link, node string, id job.ID, budget *int) (order protocol.Order, whole bool) {
+func (l *Core) orderFor(now time.Time, k *link, node string, id job.ID, budget *int) (order protocol.Assignment, whole bool) {
 	j := l.state.Job(id)
 	if j == nil {
-		order = protocol.Order{Run: job.Run{Job: id}}
+		order = protocol.Assignment{Run: job.Run{Job: id}}
 		*budget -= wire.Size(order)
 		return order, true
 	}
-	order = protocol.Order{Run: j.Run()}
+	order = protocol.Assignment{Run: j.Run()}
 	for _, p := range state.Watched(j) {
 		if p.Node == node {
 			order.Watch = append(order.Watch, p)
@@ -169,7 +169,7 @@ func (l *Logic) orderFor(now time.Time, k *link, node string, id job.ID, budget 
 		*budget -= wire.Size(order)
 		return order, true
 	}
-	order.Booked, order.Elapsed, order.Terms, order.Created = true, j.Elapsed(now), l.termsOf(j), state.StepsCreated(j)
+	order.Booked, order.Elapsed, order.Control, order.Created = true, j.Elapsed(now), l.termsOf(j), state.StepsCreated(j)
 	known, seen := k.known[id]
 	if !seen || known.attempt != j.Attempt {
 		order.Job, known = forLaunch(j), acknowledged{}
@@ -184,7 +184,7 @@ func (l *Logic) orderFor(now time.Time, k *link, node string, id job.ID, budget 
 }
 
 // addSteps lists the steps that should run on a node. Those that it does not know yet come whole, while the budget lasts.
-func (l *Logic) addSteps(order *protocol.Order, j *job.Job, node string, known []job.StepID, budget *int) {
+func (l *Core) addSteps(order *protocol.Assignment, j *job.Job, node string, known []job.StepID, budget *int) {
 	// An order without its job is a later one, and must bring at least one step so that every step gets through.
 	mustAdd := order.Job == nil
 	for step := range j.OpenSteps() {
@@ -195,7 +195,7 @@ func (l *Logic) addSteps(order *protocol.Order, j *job.Job, node string, known [
 		if share == nil || share.Result != nil || step.ID == job.ExternStep {
 			continue
 		}
-		o := protocol.StepOrder{ID: step.ID, Stop: step.Stop}
+		o := protocol.StepAssignment{ID: step.ID, Stop: step.Stop}
 		if !slices.Contains(known, step.ID) {
 			if *budget <= 0 && !mustAdd {
 				// Still listed, or a node that has it running would take it for unwanted.
@@ -221,8 +221,8 @@ func forLaunch(j *job.Job) *job.Job {
 	return c
 }
 
-func (l *Logic) termsOf(j *job.Job) contract.Terms {
-	terms := contract.Terms{TimeLimit: j.TimeLimit, Suspended: j.State == job.Suspended}
+func (l *Core) termsOf(j *job.Job) contract.RunControl {
+	terms := contract.RunControl{TimeLimit: j.TimeLimit, Suspended: j.State == job.Suspended}
 	if j.State == job.Running || j.State == job.Suspended {
 		return terms
 	}

@@ -58,7 +58,7 @@ func (p *planner) afterPass(now time.Time, then func(time.Time)) {
 }
 
 // cluster is the scheduler's view, with the nodes that cannot take work just now.
-func (l *Logic) cluster() *sched.Cluster {
+func (l *Core) cluster() *sched.Cluster {
 	if l.planner.cluster != nil {
 		return l.planner.cluster
 	}
@@ -80,7 +80,7 @@ func (l *Logic) cluster() *sched.Cluster {
 	return l.planner.cluster
 }
 
-func (l *Logic) watchRoom(now time.Time) {
+func (l *Core) watchRoom(now time.Time) {
 	if low := l.world.LowOnRoom() != nil; low != l.planner.lowOnRoom {
 		l.planner.lowOnRoom = low
 		l.planner.touch(true)
@@ -91,13 +91,13 @@ func (l *Logic) watchRoom(now time.Time) {
 }
 
 // passDue reports whether NextPass would begin one.
-func (l *Logic) passDue(now time.Time) bool {
+func (l *Core) passDue(now time.Time) bool {
 	p := &l.planner
 	return l.began && !p.busy && (p.stale || !p.wake.IsZero() && !now.Before(p.wake))
 }
 
 // NextPass begins a pass, if one is due. The caller runs sched.Pass, which needs no lock, and calls Passed.
-func (l *Logic) NextPass(now time.Time) (sched.Snapshot, bool) {
+func (l *Core) NextPass(now time.Time) (sched.Snapshot, bool) {
 	if !l.passDue(now) {
 		return sched.Snapshot{}, false
 	}
@@ -108,7 +108,7 @@ func (l *Logic) NextPass(now time.Time) (sched.Snapshot, bool) {
 }
 
 // Passed commits what a pass decided.
-func (l *Logic) Passed(now time.Time, snapshot sched.Snapshot, plan sched.Plan) {
+func (l *Core) Passed(now time.Time, snapshot sched.Snapshot, plan sched.Plan) {
 	p := &l.planner
 	p.waits, p.wake = waits{snapshot.Pending, plan.Waits}, plan.Wake
 	done := func(now time.Time, _ *state.Effects) {

@@ -21,7 +21,7 @@ const (
 	largeBytes = 1 << 20
 )
 
-func (l *Logic) newList(now time.Time) api.JobList {
+func (l *Core) newList(now time.Time) api.JobList {
 	return api.JobList{Now: now, Cluster: l.state.Settings.Cluster}
 }
 
@@ -73,7 +73,7 @@ func (c *call) views(jobs []*job.Job, f *api.JobFilter, w waits) []*job.Job {
 }
 
 // gather lists, in parts that never change, the jobs in the state that a filter might pick.
-func (l *Logic) gather(f *api.JobFilter, ended bool) (parts [][]*job.Job, unknown []job.Ref) {
+func (l *Core) gather(f *api.JobFilter, ended bool) (parts [][]*job.Job, unknown []job.Ref) {
 	if len(f.Refs) == 0 {
 		parts = [][]*job.Job{l.state.Pending(), l.state.Booked()}
 		if ended && (len(f.States) == 0 || slices.ContainsFunc(f.States, job.State.Ended)) {
@@ -110,7 +110,7 @@ func merge(parts [][]*job.Job, passes func(*job.Job) bool) []*job.Job {
 	return slices.CompactFunc(jobs, func(a, b *job.Job) bool { return order(a, b) == 0 })
 }
 
-func (l *Logic) listJobs(now time.Time, c *call, f *api.JobFilter) {
+func (l *Core) listJobs(now time.Time, c *call, f *api.JobFilter) {
 	if !c.checkFilter(f) {
 		return
 	}
@@ -149,7 +149,7 @@ func (l *Logic) listJobs(now time.Time, c *call, f *api.JobFilter) {
 }
 
 // listHistory reads the live jobs first, so one that ends meanwhile comes twice and never goes missing.
-func (l *Logic) listHistory(now time.Time, c *call, f *api.HistoryFilter) {
+func (l *Core) listHistory(now time.Time, c *call, f *api.HistoryFilter) {
 	if !c.checkFilter(&f.JobFilter) {
 		return
 	}
@@ -174,7 +174,7 @@ func (l *Logic) listHistory(now time.Time, c *call, f *api.HistoryFilter) {
 	})
 }
 
-func (l *Logic) why(now time.Time, c *call, ref *job.Ref) {
+func (l *Core) why(now time.Time, c *call, ref *job.Ref) {
 	f := &api.JobFilter{Refs: []job.Ref{*ref}, Steps: true}
 	if !c.checkFilter(f) {
 		return
@@ -213,7 +213,7 @@ func (l *Logic) why(now time.Time, c *call, ref *job.Ref) {
 	})
 }
 
-func (l *Logic) script(_ time.Time, c *call, ref *job.Ref) {
+func (l *Core) script(_ time.Time, c *call, ref *job.Ref) {
 	if !c.checkFilter(&api.JobFilter{Refs: []job.Ref{*ref}}) {
 		return
 	}
@@ -229,7 +229,7 @@ func (l *Logic) script(_ time.Time, c *call, ref *job.Ref) {
 	}
 }
 
-func (l *Logic) shares(now time.Time, c *call, _ *api.None) {
+func (l *Core) shares(now time.Time, c *call, _ *api.None) {
 	snapshot := l.snapshot()
 	c.Respond(func(Archive) protocol.Reply { return c.listing(sched.Standings(now, snapshot), nil, nil) })
 }

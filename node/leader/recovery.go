@@ -12,7 +12,7 @@ import (
 // holdAfterRecovery holds every unfinished job of a recovered state. Each may have run to its end or been
 // cancelled in the part of the log that is lost, and no node remembers a run whose end was committed.
 // The entry goes before the term's first, so that a crash between the two only repeats it.
-func (l *Logic) holdAfterRecovery(now time.Time) {
+func (l *Core) holdAfterRecovery(now time.Time) {
 	if l.state.Settings == nil || l.self.Epoch <= l.state.Epoch {
 		return
 	}

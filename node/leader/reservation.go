@@ -13,7 +13,7 @@ import (
 
 const maxReservations = 1000
 
-func (l *Logic) reserve(now time.Time, c *call, change *api.ReservationChange) {
+func (l *Core) reserve(now time.Time, c *call, change *api.ReservationChange) {
 	if !c.needAdmin("change reservations") {
 		return
 	}
@@ -24,7 +24,7 @@ func (l *Logic) reserve(now time.Time, c *call, change *api.ReservationChange) {
 	l.inTurn(now, always(exclusive), func(now time.Time) { l.decideReservation(now, c, change) })
 }
 
-func (l *Logic) decideReservation(now time.Time, c *call, change *api.ReservationChange) {
+func (l *Core) decideReservation(now time.Time, c *call, change *api.ReservationChange) {
 	r := change.Reservation
 	done := func(a state.Answer) { c.reply(a.Name) }
 	if l.repeated(now, c, done) {
@@ -63,7 +63,7 @@ func (l *Logic) decideReservation(now time.Time, c *call, change *api.Reservatio
 }
 
 // dropEndedReservations takes a turn, since an extension may be on its way.
-func (l *Logic) dropEndedReservations(now time.Time) {
+func (l *Core) dropEndedReservations(now time.Time) {
 	if !slices.ContainsFunc(l.state.Reservations, func(r job.Reservation) bool { return now.After(r.End) }) {
 		return
 	}

@@ -15,7 +15,7 @@ const maxFalseStarts = 10
 
 // pathFailure drafts a retry for an event that may show a path missing on a node. For any other it returns nil.
 // Such an event is that of a script or a step which could not start, or of an element that lacked a program.
-func (l *Logic) pathFailure(node string, e contract.Event) *state.Retry {
+func (l *Core) pathFailure(node string, e contract.Event) *state.Retry {
 	end, j := e.StepEnded, l.state.Job(e.Run.Job)
 	if end == nil || j == nil || j.Run() != e.Run || !j.State.Active() {
 		return nil
@@ -48,7 +48,7 @@ func worksElsewhere(j *job.Job, node, path string) bool {
 }
 
 // retries decides which of a report's failures for a path are the node's, and leave the job another node to try.
-func (l *Logic) retries(now time.Time, r *state.Report) []state.Retry {
+func (l *Core) retries(now time.Time, r *state.NodeEvents) []state.Retry {
 	var outOfService []string
 	for _, n := range l.state.Nodes() {
 		if n.Unavailable() != "" {

@@ -47,7 +47,7 @@ func (c *Candidate) Serve(ctx context.Context) {
 	}
 }
 
-// server is the World of one term's Logic.
+// server is the Driver of one term's Core.
 type server struct {
 	*Candidate
 	ctx  context.Context
@@ -56,7 +56,7 @@ type server struct {
 
 	// The replica's lock guards these.
 	state    *state.State
-	logic    *Logic
+	logic    *Core
 	over     bool
 	lastNow  time.Time
 	commits  []pendingCommit
@@ -82,7 +82,7 @@ func (c *Candidate) lead(ctx context.Context, term *consensus.Term) {
 			shift = n.ClockOffset
 		}
 		s.state = current
-		s.logic = NewLogic(s.lastNow, self, current, s, shift)
+		s.logic = NewCore(s.lastNow, self, current, s, shift)
 	})
 
 	if err := errors.Join(term.Hub.Serve(protocol.ReportSubject, s.onReport), term.Hub.Serve(protocol.CallSubject, s.onCall)); err != nil {
@@ -132,8 +132,8 @@ func (s *server) Commit(entry *state.Entry, ticket Ticket) {
 	wake.Nudge(s.commitUp)
 }
 
-func (s *server) Send(node string, orders *protocol.Orders) {
-	if err := s.term.Hub.Publish(protocol.OrdersSubject(node), wire.Marshal(orders)); errors.Is(err, bus.ErrTooLarge) {
+func (s *server) Send(node string, orders *protocol.Assignments) {
+	if err := s.term.Hub.Publish(protocol.AssignmentsSubject(node), wire.Marshal(orders)); errors.Is(err, bus.ErrTooLarge) {
 		s.Log.Error("orders cannot be sent", "node", node, "error", err) // Any other loss is made good by resending.
 	}
 }
@@ -204,7 +204,7 @@ func (s *server) runPasses() {
 }
 
 func (s *server) onReport(data []byte, _ func([]byte)) {
-	report := new(protocol.Report)
+	report := new(protocol.NodeReport)
 	if err := wire.Unmarshal(data, report); err != nil {
 		s.Log.Warn("a node's report cannot be read", "error", err)
 		return

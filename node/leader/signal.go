@@ -17,7 +17,7 @@ const maxSignal = 64
 // maxAbandoned bounds srun's reason, which every step that it stops carries to its nodes.
 const maxAbandoned = 200
 
-func (l *Logic) cancel(now time.Time, c *call, request *api.Cancellation) {
+func (l *Core) cancel(now time.Time, c *call, request *api.Cancellation) {
 	if !c.checkFilter(&request.Filter) {
 		return
 	}
@@ -77,7 +77,7 @@ type directSignal struct {
 	answer      func(api.Changed)
 }
 
-func (l *Logic) signalDirectly(now time.Time, c *call, request *api.Cancellation, answer func(api.Changed)) {
+func (l *Core) signalDirectly(now time.Time, c *call, request *api.Cancellation, answer func(api.Changed)) {
 	first := l.signalsSent + 1
 	changed := l.state.Each(&request.Filter, c.by, func(j *job.Job, step *job.StepID) *api.Error {
 		signal, err := state.SignalFor(request, j, step)
@@ -88,7 +88,7 @@ func (l *Logic) signalDirectly(now time.Time, c *call, request *api.Cancellation
 			if !share.Released {
 				l.signalsSent++
 				k := l.link(now, share.Node)
-				k.signals = append(k.signals, protocol.SignalOrder{Number: l.signalsSent, Run: j.Run(), Signal: signal})
+				k.signals = append(k.signals, protocol.DirectSignal{Number: l.signalsSent, Run: j.Run(), Signal: signal})
 				l.unsent[share.Node] = struct{}{}
 			}
 		}
@@ -101,9 +101,9 @@ func (l *Logic) signalDirectly(now time.Time, c *call, request *api.Cancellation
 }
 
 // settleDirectSignals answers the requests whose signals have all arrived, and gives up on those that are overdue.
-func (l *Logic) settleDirectSignals(now time.Time) {
+func (l *Core) settleDirectSignals(now time.Time) {
 	l.directSignals = slices.DeleteFunc(l.directSignals, func(d directSignal) bool {
-		ours := func(o protocol.SignalOrder) bool { return d.first <= o.Number && o.Number <= d.last }
+		ours := func(o protocol.DirectSignal) bool { return d.first <= o.Number && o.Number <= d.last }
 		var missing []string
 		for name, k := range l.links {
 			if slices.ContainsFunc(k.signals, ours) {

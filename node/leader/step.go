@@ -17,7 +17,7 @@ import (
 // exitGrace lets --immediate outwait a step that has exited and whose report is still on its way.
 const exitGrace = 300 * time.Millisecond
 
-func (l *Logic) createStep(now time.Time, c *call, n *api.NewStep) {
+func (l *Core) createStep(now time.Time, c *call, n *api.NewStep) {
 	created := func(a state.Answer) {
 		if j := l.state.Job(a.Job); j != nil && j.Step(a.Step) != nil {
 			c.reply(api.CreatedStep{Job: withoutSteps(j), Step: j.Step(a.Step)})
@@ -32,11 +32,11 @@ func (l *Logic) createStep(now time.Time, c *call, n *api.NewStep) {
 		c.fail(err)
 		return
 	}
-	if n.Patience > 0 {
-		n.Patience = max(n.Patience, exitGrace)
+	if n.Timeout > 0 {
+		n.Timeout = max(n.Timeout, exitGrace)
 	}
 	needs := needsOf(n.Request)
-	l.hold(now, c, n.Job, n.Patience, func(now time.Time, last bool) bool {
+	l.hold(now, c, n.Job, n.Timeout, func(now time.Time, last bool) bool {
 		j := l.state.Job(n.Job)
 		if err := stepRefusal(j, n.Job, c.by); err != nil {
 			c.fail(err)
@@ -68,7 +68,7 @@ func (l *Logic) createStep(now time.Time, c *call, n *api.NewStep) {
 }
 
 // withOrigin tells a step's tasks where their srun is. Recipes for distributed training meet there.
-func (l *Logic) withOrigin(p job.Program, c *call) job.Program {
+func (l *Core) withOrigin(p job.Program, c *call) job.Program {
 	host := "127.0.0.1" // In a cluster of one.
 	if n := l.state.Node(c.Process.Node); n != nil {
 		if addr, err := netip.ParseAddrPort(n.Address); err == nil {
@@ -92,7 +92,7 @@ func needsOf(r job.StepRequest) string {
 }
 
 // commitStep keeps the job's other steps back until this one is in the state that they are planned on.
-func (l *Logic) commitStep(now time.Time, c *call, n *state.NewStep, created func(state.Answer)) {
+func (l *Core) commitStep(now time.Time, c *call, n *state.NewStep, created func(state.Answer)) {
 	if size := wire.Size(n); size > maxStepBytes {
 		c.fail(invalid("the step's layout, arguments and environment take %d bytes, over the limit of %d; use fewer tasks", size, maxStepBytes))
 		return

@@ -14,7 +14,7 @@ import (
 // maxWaiting bounds the records of waiting jobs, and so the leader's memory. An array is one record.
 const maxWaiting = 500_000
 
-func (l *Logic) submit(now time.Time, c *call, s *api.Submission) {
+func (l *Core) submit(now time.Time, c *call, s *api.Submission) {
 	accepted := func(a state.Answer) {
 		reply := api.Submitted{ID: a.Job, Cluster: l.state.Settings.Cluster}
 		if s.Request.Batch || s.Detached { // These outlive their caller, which must soon know what to cancel.
@@ -36,7 +36,7 @@ func (l *Logic) submit(now time.Time, c *call, s *api.Submission) {
 	if !s.Request.Batch && !s.Detached {
 		j.Owner = &c.Process
 	}
-	l.withPasts(now, c, l.submissionAccess, accepted, &j.Request.Dependency, func(now time.Time, pasts state.Pasts) {
+	l.withPasts(now, c, l.submissionAccess, accepted, &j.Request.Dependency, func(now time.Time, pasts state.PastResults) {
 		j.ID = l.state.LastJob + 1
 		full := l.world.LowOnRoom()
 		switch err := l.admit(now, &j); {
@@ -55,7 +55,7 @@ func (l *Logic) submit(now time.Time, c *call, s *api.Submission) {
 }
 
 // submissionAccess is shared unless submissions that are on their way could together pass a limit on waiting jobs.
-func (l *Logic) submissionAccess() access {
+func (l *Core) submissionAccess() access {
 	onTheirWay := int(l.turns.proposed - l.turns.settled)
 	if l.state.Cluster().CountsQueued() || l.state.Waiting()+onTheirWay >= maxWaiting {
 		return exclusive
@@ -65,7 +65,7 @@ func (l *Logic) submissionAccess() access {
 
 // admit has the scheduler judge a waiting job, and sets its partition and time limit.
 // Moved is the jobs that the same call puts into other partitions.
-func (l *Logic) admit(now time.Time, j *job.Job, moved ...*job.Job) *api.Error {
+func (l *Core) admit(now time.Time, j *job.Job, moved ...*job.Job) *api.Error {
 	// What can ever run does not depend on who is silent just now.
 	snapshot := sched.Snapshot{Cluster: l.state.Cluster()}
 	if snapshot.Cluster.CountsQueued() {
@@ -78,7 +78,7 @@ func (l *Logic) admit(now time.Time, j *job.Job, moved ...*job.Job) *api.Error {
 	return nil
 }
 
-func (l *Logic) estimate(now time.Time, c *call, j *job.Job) {
+func (l *Core) estimate(now time.Time, c *call, j *job.Job) {
 	snapshot, cluster := l.snapshot(), l.state.Settings.Cluster
 	hideOutput := l.outputHider(c.by.Admin)
 	c.Respond(func(Archive) protocol.Reply {
@@ -93,10 +93,10 @@ func (l *Logic) estimate(now time.Time, c *call, j *job.Job) {
 
 // withPasts calls decide in its turn, with how the ended targets of a dependency ended. It looks in history
 // if need be, between turns, and refuses unknown targets. A repeated call gets its first answer instead.
-func (l *Logic) withPasts(
-	now time.Time, c *call, access func() access, answer func(state.Answer), d *job.Dependency, decide func(time.Time, state.Pasts),
+func (l *Core) withPasts(
+	now time.Time, c *call, access func() access, answer func(state.Answer), d *job.Dependency, decide func(time.Time, state.PastResults),
 ) {
-	pasts := state.Pasts{}
+	pasts := state.PastResults{}
 	var try func(now time.Time)
 	try = func(now time.Time) {
 		if l.repeated(now, c, answer) {
@@ -128,7 +128,7 @@ func (l *Logic) withPasts(
 }
 
 // checkElements refuses a dependency on elements that an array does not have, which would be met at once.
-func (l *Logic) checkElements(d *job.Dependency) *api.Error {
+func (l *Core) checkElements(d *job.Dependency) *api.Error {
 	for _, c := range d.Conditions {
 		elements, isArray := l.state.ElementsOf(c.On.ID)
 		if isArray && len(c.On.Indexes) > 0 && len(c.On.Indexes.Intersect(elements)) == 0 {
@@ -139,7 +139,7 @@ func (l *Logic) checkElements(d *job.Dependency) *api.Error {
 }
 
 // findPasts adds what the state knows to pasts, and returns the targets that are in neither.
-func (l *Logic) findPasts(d *job.Dependency, pasts state.Pasts) (missing []job.ID) {
+func (l *Core) findPasts(d *job.Dependency, pasts state.PastResults) (missing []job.ID) {
 	seen := map[job.ID]bool{}
 	for _, condition := range d.Conditions {
 		id := condition.On.ID
@@ -158,7 +158,7 @@ func (l *Logic) findPasts(d *job.Dependency, pasts state.Pasts) (missing []job.I
 	return missing
 }
 
-func readPast(archive Archive, id job.ID, format int) (state.Past, *api.Error) {
+func readPast(archive Archive, id job.ID, format int) (state.PastResult, *api.Error) {
 	found, failed := false, false
 	var failures []job.Indexes
 	err := archive.Each(job.Ref{ID: id}, func(j *job.Job) {
@@ -173,9 +173,9 @@ func readPast(archive Archive, id job.ID, format int) (state.Past, *api.Error) {
 	})
 	switch {
 	case err != nil:
-		return state.Past{}, invalid("looking up job %d: %v", id, err)
+		return state.PastResult{}, invalid("looking up job %d: %v", id, err)
 	case !found:
-		return state.Past{}, invalid("Job dependency problem: there is no job %d to depend on; check --dependency", id)
+		return state.PastResult{}, invalid("Job dependency problem: there is no job %d to depend on; check --dependency", id)
 	}
-	return state.NewPast(format, failed, job.Union(failures...)), nil
+	return state.NewPastResult(format, failed, job.Union(failures...)), nil
 }

@@ -33,12 +33,12 @@ type turn struct {
 func always(a access) func() access { return func() access { return a } }
 
 // inTurn calls decide when its turn has come. The turn lasts until the entries that it commits are applied.
-func (l *Logic) inTurn(now time.Time, access func() access, decide func(now time.Time)) {
+func (l *Core) inTurn(now time.Time, access func() access, decide func(now time.Time)) {
 	l.turns.queue = append(l.turns.queue, turn{access, decide})
 	l.takeTurns(now)
 }
 
-func (l *Logic) takeTurns(now time.Time) {
+func (l *Core) takeTurns(now time.Time) {
 	t := &l.turns
 	if t.deciding {
 		return

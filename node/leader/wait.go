@@ -22,10 +22,10 @@ type waiter struct {
 }
 
 // hold keeps a call until try answers it. Zero patience lasts for ever.
-func (l *Logic) hold(now time.Time, c *call, id job.ID, patience time.Duration, try func(now time.Time, last bool) bool) {
+func (l *Core) hold(now time.Time, c *call, id job.ID, patience time.Duration, try func(now time.Time, last bool) bool) {
 	l.withdraw(c.key()) // A repeat replaces the call that it gave up on.
-	w := &waiter{call: c, deadline: now.Add(protocol.MaxHold), patient: true, try: try}
-	if left := patience - c.Waited; patience > 0 && left < protocol.MaxHold {
+	w := &waiter{call: c, deadline: now.Add(protocol.MaxLongPoll), patient: true, try: try}
+	if left := patience - c.Waited; patience > 0 && left < protocol.MaxLongPoll {
 		w.deadline, w.patient = now.Add(left), false
 	}
 	if !try(now, false) {
@@ -34,7 +34,7 @@ func (l *Logic) hold(now time.Time, c *call, id job.ID, patience time.Duration, 
 }
 
 // sift drops those of a job's waiters for which done says so, in the order of their arrival.
-func (l *Logic) sift(id job.ID, done func(*waiter) bool) {
+func (l *Core) sift(id job.ID, done func(*waiter) bool) {
 	left := slices.DeleteFunc(l.waiting[id], func(w *waiter) bool {
 		finished := done(w)
 		if finished {
@@ -47,19 +47,19 @@ func (l *Logic) sift(id job.ID, done func(*waiter) bool) {
 	}
 }
 
-func (l *Logic) wake(now time.Time, id job.ID) {
+func (l *Core) wake(now time.Time, id job.ID) {
 	if len(l.waiting[id]) > 0 {
 		l.sift(id, func(w *waiter) bool { return w.try(now, false) })
 	}
 }
 
-func (l *Logic) withdraw(key string) {
+func (l *Core) withdraw(key string) {
 	if id, found := l.held[key]; found {
 		l.sift(id, func(w *waiter) bool { return w.call.key() == key })
 	}
 }
 
-func (l *Logic) tickWaiters(now time.Time) {
+func (l *Core) tickWaiters(now time.Time) {
 	for _, id := range slices.Sorted(maps.Keys(l.waiting)) {
 		l.sift(id, func(w *waiter) bool {
 			if now.Before(w.deadline) {
@@ -74,8 +74,8 @@ func (l *Logic) tickWaiters(now time.Time) {
 	}
 }
 
-func (l *Logic) await(now time.Time, c *call, a *api.Awaited) {
-	l.hold(now, c, a.Job, a.Patience, func(now time.Time, last bool) bool {
+func (l *Core) await(now time.Time, c *call, a *api.Awaited) {
+	l.hold(now, c, a.Job, a.Timeout, func(now time.Time, last bool) bool {
 		j := l.state.Job(a.Job)
 		worst, isArray := l.state.EndedArray(a.Job)
 		if isArray && a.Until == api.Ended {
@@ -102,7 +102,7 @@ func (l *Logic) await(now time.Time, c *call, a *api.Awaited) {
 func worstInHistory(archive Archive, c *call, list api.JobList, id job.ID) protocol.Reply {
 	var worst *job.Job
 	err := archive.Each(job.Ref{ID: id}, func(j *job.Job) {
-		if worst == nil || state.Badness(j) > state.Badness(worst) {
+		if worst == nil || state.Severity(j) > state.Severity(worst) {
 			worst = j
 		}
 	})
@@ -115,7 +115,7 @@ func worstInHistory(archive Archive, c *call, list api.JobList, id job.ID) proto
 	return c.listing(list, list.Jobs, err)
 }
 
-func (l *Logic) awaitStep(now time.Time, c *call, of *api.StepOf) {
+func (l *Core) awaitStep(now time.Time, c *call, of *api.StepOf) {
 	l.hold(now, c, of.Run.Job, 0, func(time.Time, bool) bool {
 		j := l.state.Job(of.Run.Job)
 		switch {

@@ -23,16 +23,16 @@ const (
 // CallProtocol carries one Call and its Reply over a direct stream. For api.Backup, the file follows.
 const CallProtocol = "call"
 
-// OrdersSubject is where a node hears Orders.
-func OrdersSubject(node string) string { return "orders." + node }
+// AssignmentsSubject is where a node hears Assignments.
+func AssignmentsSubject(node string) string { return "orders." + node }
 
 // The pace of the exchange between the leader and a node.
 const (
 	HeartbeatEvery = 2 * time.Second
 	// ResendAfter is how long either side waits for its word to take effect before repeating it.
 	ResendAfter = time.Second
-	// MaxHold is how long the leader keeps a call that waits for something, before it answers Again.
-	MaxHold = 20 * time.Second
+	// MaxLongPoll is how long the leader keeps a call that waits for something, before it answers Again.
+	MaxLongPoll = 20 * time.Second
 	// ReadFileEvery is how often a node looks whether its config file was edited.
 	ReadFileEvery = 2 * time.Second
 
@@ -40,39 +40,39 @@ const (
 	MessageBudget = 512 << 10
 )
 
-// Report is all that a node says to the leader. It may be lost, repeated or late.
+// NodeReport is all that a node says to the leader. It may be lost, repeated or late.
 //
 // A node opens a session with a Hello whenever it reaches a leader. The leader
 // commits that before it gives any order, which proves that its state is no older
 // than that of any leader whom the node has obeyed.
-type Report struct {
+type NodeReport struct {
 	Node    string `json:"node"`
 	Session string `json:"session"`
 	Hello   *Hello `json:"hello,omitzero"`
-	Acked   uint64 `json:"acked,omitzero"` // The Seq of the latest Orders.
+	Acked   uint64 `json:"acked,omitzero"` // The Seq of the latest Assignments.
 
-	// These are repeated until Orders no longer ask for what they are about.
-	Events     []contract.Event  `json:"events,omitzero"`
-	Departures []state.Departure `json:"departures,omitzero"`
-	Deliveries []state.Delivery  `json:"deliveries,omitzero"`
-	NotStarted []job.Run         `json:"not_started,omitzero"` // As in state.Report.
+	// These are repeated until Assignments no longer ask for what they are about.
+	Events       []contract.Event    `json:"events,omitzero"`
+	ProcessExits []state.ProcessExit `json:"departures,omitzero"`
+	Deliveries   []state.Delivery    `json:"deliveries,omitzero"`
+	NotStarted   []job.Run           `json:"not_started,omitzero"` // As in state.NodeEvents.
 
-	Vitals *Vitals `json:"vitals,omitzero"`
+	Heartbeat *Heartbeat `json:"vitals,omitzero"`
 	// Lease asks for a lease, and is the time of asking on the node's own clock.
 	Lease time.Duration `json:"lease,omitzero"`
 }
 
 // HasFacts reports whether there is anything to commit.
-func (r *Report) HasFacts() bool { return len(r.Events)+len(r.Departures)+len(r.Deliveries) > 0 }
+func (r *NodeReport) HasFacts() bool { return len(r.Events)+len(r.ProcessExits)+len(r.Deliveries) > 0 }
 
 // Hello opens a session.
 type Hello struct {
 	state.Joined
-	Gaps []contract.Gap `json:"gaps,omitzero"`
+	Unenforced []contract.UnenforcedLimit `json:"gaps,omitzero"`
 }
 
-// Vitals is how a node is now. The leader keeps the latest, in memory.
-type Vitals struct {
+// Heartbeat is how a node is now. The leader keeps the latest, in memory.
+type Heartbeat struct {
 	Clock time.Time `json:"clock"`
 	// Unchecked is set until its health has been checked, and Sick says what the check found.
 	Unchecked bool     `json:"unchecked,omitzero"`
@@ -94,29 +94,29 @@ type CPUTime struct {
 	Used time.Duration `json:"used"`
 }
 
-// Orders is all that the leader says to a node. Each is made afresh from the
+// Assignments is all that the leader says to a node. Each is made afresh from the
 // committed state, and a node ignores one that is not newer than the last. So
 // nothing that a node has been told to forget can be started again by a late message.
-type Orders struct {
+type Assignments struct {
 	Session string `json:"session"`
 	Seq     uint64 `json:"seq,omitzero"`
 	// Greet asks for a new Hello, and Refused says why the last was not accepted.
 	Greet   bool   `json:"greet,omitzero"`
 	Refused string `json:"refused,omitzero"`
 
-	Setup   *Setup        `json:"setup,omitzero"`
-	Jobs    []Order       `json:"jobs,omitzero"`
-	Signals []SignalOrder `json:"signals,omitzero"`
+	Settings *NodeSettings  `json:"setup,omitzero"`
+	Jobs     []Assignment   `json:"jobs,omitzero"`
+	Signals  []DirectSignal `json:"signals,omitzero"`
 	// Lease grants the one asked for at that time.
 	Lease time.Duration `json:"lease,omitzero"`
 }
 
-// Setup is a node's committed settings.
-type Setup struct {
-	Host    contract.Host `json:"host"`
-	Health  config.Health `json:"health"`
-	OffGPUs []int         `json:"off_gpus,omitzero"`
-	Admins  []string      `json:"admins,omitzero"`
+// NodeSettings is a node's committed settings.
+type NodeSettings struct {
+	Host    contract.HostSettings `json:"host"`
+	Health  config.Health         `json:"health"`
+	OffGPUs []int                 `json:"off_gpus,omitzero"`
+	Admins  []string              `json:"admins,omitzero"`
 	// LimitedUsers and LimitedGroups are the names that have limits of their own.
 	LimitedUsers  []string `json:"limited_users,omitzero"`
 	LimitedGroups []string `json:"limited_groups,omitzero"`
@@ -124,32 +124,32 @@ type Setup struct {
 	Lease time.Duration `json:"lease"`
 }
 
-// Order is all that the leader wants of a node about one job.
-type Order struct {
+// Assignment is all that the leader wants of a node about one job.
+type Assignment struct {
 	Run job.Run `json:"run"`
 	// Booked says that the run has a share here. Without it, nothing of the job should remain.
 	Booked bool `json:"booked,omitzero"`
 	// Job, with only what a launch needs, comes until the node has acknowledged it.
-	Job     *job.Job          `json:"job,omitzero"`
-	Elapsed time.Duration     `json:"elapsed,omitzero"`
-	Terms   contract.Terms    `json:"terms,omitzero"`
-	Steps   []StepOrder       `json:"steps,omitzero"`   // Those with no result from this node yet.
-	Created job.StepID        `json:"created,omitzero"` // Steps below this id exist, or did.
-	Later   []job.StepID      `json:"later,omitzero"`   // More such steps, for which this message had no room.
-	Watch   []job.Process     `json:"watch,omitzero"`
-	Signals []contract.Signal `json:"signals,omitzero"` // Those that the node has not said it delivered.
+	Job     *job.Job            `json:"job,omitzero"`
+	Elapsed time.Duration       `json:"elapsed,omitzero"`
+	Control contract.RunControl `json:"terms,omitzero"`
+	Steps   []StepAssignment    `json:"steps,omitzero"`   // Those with no result from this node yet.
+	Created job.StepID          `json:"created,omitzero"` // Steps below this id exist, or did.
+	Later   []job.StepID        `json:"later,omitzero"`   // More such steps, for which this message had no room.
+	Watch   []job.Process       `json:"watch,omitzero"`
+	Signals []contract.Signal   `json:"signals,omitzero"` // Those that the node has not said it delivered.
 }
 
-// StepOrder is one step that should run. Step and Program come until they are acknowledged.
-type StepOrder struct {
+// StepAssignment is one step that should run. Step and Program come until they are acknowledged.
+type StepAssignment struct {
 	ID      job.StepID   `json:"id,omitzero"`
 	Stop    *job.Cause   `json:"stop,omitzero"`
 	Step    *job.Step    `json:"step,omitzero"`
 	Program *job.Program `json:"program,omitzero"`
 }
 
-// SignalOrder is a signal to deliver once, while the log is of format 1. Numbers rise within a session.
-type SignalOrder struct {
+// DirectSignal is a signal to deliver once, while the log is of format 1. Numbers rise within a session.
+type DirectSignal struct {
 	Number uint64          `json:"number"`
 	Run    job.Run         `json:"run"`
 	Signal contract.Signal `json:"signal"`

@@ -26,7 +26,7 @@ type Replica struct {
 	used    atomic.Bool // The state has held a job.
 	unsaved atomic.Bool // The last flush of history failed.
 
-	mu          sync.Mutex // Also guards the Logic of a term.
+	mu          sync.Mutex // Also guards the Core of a term.
 	state       *state.State
 	index       uint64
 	lastEntryAt time.Time // Zero until an entry has been applied.

@@ -122,7 +122,7 @@ type Step struct {
 
 // NewJob reports on one record. Live is the answer of api.Stats for a job that runs, or nil.
 // A job that was requeued gets its advice only from [Advise].
-func NewJob(j *job.Job, now time.Time, live map[string]contract.Live) Job {
+func NewJob(j *job.Job, now time.Time, live map[string]contract.LiveUsage) Job {
 	j = withLive(j, live)
 	r := Job{
 		ID: j.ID, Label: j.Label(), Name: j.Request.Name, User: usage.ByUser(j), Partition: j.Partition, State: j.State, Restarts: j.Attempt,
@@ -165,7 +165,7 @@ func NewJob(j *job.Job, now time.Time, live map[string]contract.Live) Job {
 }
 
 // withLive is a copy of j whose shares hold what its nodes have measured so far.
-func withLive(j *job.Job, live map[string]contract.Live) *job.Job {
+func withLive(j *job.Job, live map[string]contract.LiveUsage) *job.Job {
 	c := *j
 	c.Allocation = list(j.Allocation)
 	for i := range c.Allocation {
@@ -177,7 +177,7 @@ func withLive(j *job.Job, live map[string]contract.Live) *job.Job {
 	return &c
 }
 
-func newStep(j *job.Job, s *job.Step, now time.Time, live map[string]contract.Live) Step {
+func newStep(j *job.Job, s *job.Step, now time.Time, live map[string]contract.LiveUsage) Step {
 	elapsed := max(0, cmp.Or(s.Ended, now).Sub(s.Started))
 	var used usage.Combined
 	for _, share := range s.Shares {

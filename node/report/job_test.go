@@ -86,7 +86,7 @@ func TestARunningJobHasItsNodesFigures(t *testing.T) {
 		t.Errorf("with no word from its node, the report is %+v", r)
 	}
 	used := job.Usage{UserCPU: 40 * time.Second, PeakMemory: 4 * topology.GiB}
-	r := NewJob(j, now, map[string]contract.Live{"n1": {
+	r := NewJob(j, now, map[string]contract.LiveUsage{"n1": {
 		Usage: used, Steps: map[job.StepID]job.Usage{0: used},
 		Samples: []job.Sample{{At: 10 * time.Second, Memory: 1, CPU: 10 * time.Second}, {At: 20 * time.Second, Memory: 2, CPU: 40 * time.Second}},
 	}})

@@ -192,14 +192,14 @@ func misconfigured(l *problemList, n *api.Node, hasIslands, mixedVersions bool) 
 
 func unenforced(l *problemList, n *api.Node) {
 	// Gaps with one remedy, such as running as root, make one line.
-	for i, gap := range n.Gaps {
+	for i, gap := range n.Unenforced {
 		var whats []string
-		for _, other := range n.Gaps {
+		for _, other := range n.Unenforced {
 			if other.Remedy == gap.Remedy {
 				whats = append(whats, other.What)
 			}
 		}
-		if slices.IndexFunc(n.Gaps, func(other contract.Gap) bool { return other.Remedy == gap.Remedy }) == i {
+		if slices.IndexFunc(n.Unenforced, func(other contract.UnenforcedLimit) bool { return other.Remedy == gap.Remedy }) == i {
 			if len(whats) > 1 {
 				gap.Why, gap.Remedy = "for one, "+gap.Why, gap.Remedy+"; `skerry check` there explains each"
 			}

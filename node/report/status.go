@@ -109,7 +109,7 @@ func Nodes(view *api.ClusterView) []Node {
 				v.GPUModels = append(v.GPUModels, gpu.Model)
 			}
 		}
-		for _, gap := range n.Gaps {
+		for _, gap := range n.Unenforced {
 			v.Unenforced = append(v.Unenforced, gap.What)
 		}
 		v.State, v.Reason = stateOf(&n)

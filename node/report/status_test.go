@@ -15,9 +15,9 @@ import (
 
 func TestStatusOfABusyLabFitsAScreen(t *testing.T) {
 	view, now := &api.ClusterView{Leader: "n0"}, time.Now()
-	gaps := []contract.Gap{{What: "memory", Why: "a", Remedy: "be root"}, {What: "pids", Why: "b", Remedy: "be root"}}
+	gaps := []contract.UnenforcedLimit{{What: "memory", Why: "a", Remedy: "be root"}, {What: "pids", Why: "b", Remedy: "be root"}}
 	for i := range 140 {
-		view.Nodes = append(view.Nodes, api.Node{Name: fmt.Sprint("n", i), Island: fmt.Sprint("rack", i/20), CPUs: 2, UsedCPUs: i % 3, Gaps: gaps})
+		view.Nodes = append(view.Nodes, api.Node{Name: fmt.Sprint("n", i), Island: fmt.Sprint("rack", i/20), CPUs: 2, UsedCPUs: i % 3, Unenforced: gaps})
 	}
 	n := &view.Nodes[7]
 	n.GPUs, n.OffGPUs, n.GPUDrains = make([]topology.GPU, 2), []int{1}, map[int]api.Notice{1: {By: "ann", Reason: "ECC errors"}}

@@ -114,7 +114,7 @@ type term struct {
 	*sim
 	on        *node
 	state     *state.State
-	logic     *leader.Logic
+	logic     *leader.Core
 	proposals []proposal
 	deposed   bool
 	dead      bool
@@ -137,7 +137,7 @@ func (s *sim) elect(n *node) {
 	}
 	t := &term{sim: s, on: n, state: s.log.state}
 	s.term = t
-	t.logic = leader.NewLogic(n.wall(), leader.Identity{Name: n.name, Epoch: s.epoch, Format: api.Format, Settings: s.settings}, t.state, t, n.skew-s.log.skew)
+	t.logic = leader.NewCore(n.wall(), leader.Identity{Name: n.name, Epoch: s.epoch, Format: api.Format, Settings: s.settings}, t.state, t, n.skew-s.log.skew)
 	s.every(leader.TickEvery, func() bool {
 		t.drive(t.logic.Tick)
 		return !t.dead
@@ -173,9 +173,9 @@ func (t *term) Commit(entry *state.Entry, ticket leader.Ticket) {
 	})
 }
 
-func (t *term) Send(name string, orders *protocol.Orders) {
+func (t *term) Send(name string, orders *protocol.Assignments) {
 	n := t.node(name)
-	send(t.sim, t.on, n, orders, func(o *protocol.Orders) { n.drive(func() { n.logic.Orders(n.now, o) }) })
+	send(t.sim, t.on, n, orders, func(o *protocol.Assignments) { n.drive(func() { n.logic.Assign(n.now, o) }) })
 }
 
 func (*term) Changed(state.Change) {}

@@ -25,9 +25,9 @@ type node struct {
 	cut, faulty   bool
 	unmounted     bool // Scripts cannot start for a path.
 	format        int  // Of the release that its next daemon runs.
-	setup         *protocol.Setup
+	setup         *protocol.NodeSettings
 
-	logic *agent.Logic // Nil while the daemon is down.
+	logic *agent.Core // Nil while the daemon is down.
 	hub   *term
 	runs  map[job.Run]*fakeRun
 	// news is when the latest event reaches the daemon, so that events keep their order.
@@ -88,9 +88,9 @@ func (n *node) sortedRuns() []job.Run {
 }
 
 func (n *node) startDaemon() {
-	var held []contract.Held
+	var held []contract.RecordedRun
 	for _, id := range n.sortedRuns() {
-		h := contract.Held{Run: id, UID: n.runs[id].job.User.UID}
+		h := contract.RecordedRun{Run: id, UID: n.runs[id].job.User.UID}
 		for step, s := range n.runs[id].steps {
 			if !s.forgotten {
 				h.Steps = append(h.Steps, step)
@@ -104,7 +104,7 @@ func (n *node) startDaemon() {
 	}
 	joined := state.Joined{Name: n.name, Journal: n.journal, Address: n.name, Machine: machine, Format: n.format}
 	n.format = api.Format
-	n.logic, n.hub = agent.NewLogic(n, protocol.Hello{Joined: joined}, held), nil
+	n.logic, n.hub = agent.NewCore(n, protocol.Hello{Joined: joined}, held), nil
 	for _, id := range n.sortedRuns() {
 		for _, e := range n.runs[id].events {
 			if e.StepEnded == nil || !n.runs[id].steps[e.StepEnded.Step].forgotten {
@@ -172,7 +172,7 @@ func (n *node) stopRun(run job.Run, r *fakeRun, cause *job.Cause, within time.Du
 	}
 }
 
-func (n *node) StartRun(j *job.Job, _ contract.Host, terms contract.Terms, elapsed time.Duration) {
+func (n *node) StartRun(j *job.Job, _ contract.HostSettings, terms contract.RunControl, elapsed time.Duration) {
 	run := j.Run()
 	if n.runs[run] != nil {
 		n.broken("%s was told twice to start %v", n.name, run)
@@ -229,7 +229,7 @@ func (n *node) StartStep(run job.Run, step *job.Step, p *job.Program) {
 	n.after(span, end)
 }
 
-func (n *node) SetTerms(run job.Run, terms contract.Terms) {
+func (n *node) SetTerms(run job.Run, terms contract.RunControl) {
 	if terms.Suspended {
 		n.note("suspended", n.name, run)
 	}
@@ -287,9 +287,9 @@ func (n *node) Signal(run job.Run, signal contract.Signal) {
 	}
 }
 
-func (n *node) Send(r *protocol.Report) {
+func (n *node) Send(r *protocol.NodeReport) {
 	t := n.hub
-	send(n.sim, n, t.on, r, func(r *protocol.Report) { t.drive(func(now time.Time) { t.logic.Report(now, r) }) })
+	send(n.sim, n, t.on, r, func(r *protocol.NodeReport) { t.drive(func(now time.Time) { t.logic.Report(now, r) }) })
 }
 
 func (n *node) Watch(id job.ID, p job.Process) (stop func()) {
@@ -301,17 +301,17 @@ func (n *node) Watch(id job.ID, p job.Process) (stop func()) {
 		if n.users.alive[p] {
 			return true
 		}
-		n.drive(func() { n.logic.Departed(state.Departure{Job: id, Process: p}) })
+		n.drive(func() { n.logic.ProcessExited(state.ProcessExit{Job: id, Process: p}) })
 		return false
 	})
 	return func() { stopped = true }
 }
 
-func (n *node) Configure(setup *protocol.Setup) {
+func (n *node) Configure(setup *protocol.NodeSettings) {
 	n.setup = setup
 	n.after(0, func() { n.drive(func() { n.logic.Checked(n.now, "") }) })
 }
 
-func (n *node) Measure(v *protocol.Vitals) { v.Clock = n.wall() }
+func (n *node) Measure(v *protocol.Heartbeat) { v.Clock = n.wall() }
 
 func (n *node) NewSession() string { return fmt.Sprint("session", n.next()) }

@@ -249,7 +249,7 @@ func (s *sim) step(n *node, id job.ID) {
 	who := admin
 	who.Process = s.someone(n).Process
 	s.live(who.Process, 30*time.Second)
-	do(s, n, who, api.CreateStep, api.NewStep{Job: id, Program: s.program(), Patience: 10 * time.Second}, func(reply api.CreatedStep, _ *api.Error) {
+	do(s, n, who, api.CreateStep, api.NewStep{Job: id, Program: s.program(), Timeout: 10 * time.Second}, func(reply api.CreatedStep, _ *api.Error) {
 		if reply.Step != nil {
 			s.note("step created", id, reply.Step.ID)
 		}

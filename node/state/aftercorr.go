@@ -89,7 +89,7 @@ func (s *State) split(record job.ID, c counterparts) job.ID {
 }
 
 // splitByEnded splits a shared record whose dependency has just been set, and returns all of its parts.
-func (s *State) splitByEnded(record job.ID, pasts Pasts) []job.ID {
+func (s *State) splitByEnded(record job.ID, pasts PastResults) []job.ID {
 	j := s.jobs[record]
 	parts := []job.ID{record}
 	if !j.Array.Shared() {
@@ -116,7 +116,7 @@ func (s *State) splitByEnded(record job.ID, pasts Pasts) []job.ID {
 
 // endedAmong finds which of some indexes have ended in an array, and which of those failed. It finds
 // none if the verdict on the whole serves every element: the target is no array, or all of it succeeded.
-func (s *State) endedAmong(array job.ID, indexes job.Indexes, pasts Pasts) (ended, failed job.Indexes) {
+func (s *State) endedAmong(array job.ID, indexes job.Indexes, pasts PastResults) (ended, failed job.Indexes) {
 	t := s.arrays[array]
 	if t == nil {
 		failures := pasts[array].failures()

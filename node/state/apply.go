@@ -92,8 +92,8 @@ func (s *State) dispatch(e *Entry) (a Answer) {
 		s.join(e.NodeJoined)
 	case e.NodeLost != "":
 		s.lose(e.NodeLost)
-	case e.NodesOrdered != nil:
-		a.Error = s.orderNodes(e.NodesOrdered, e.By)
+	case e.NodesChanged != nil:
+		a.Error = s.orderNodes(e.NodesChanged, e.By)
 	case e.Reported != nil:
 		s.report(e.Reported)
 	case e.Reserved != nil:

@@ -76,14 +76,14 @@ func (s *State) countElements(old, j *job.Job) {
 	if t.worst != nil && t.worst.ID == j.ID {
 		t.worst = nil
 	}
-	if j.State.Ended() && (t.worst == nil || Badness(j) > Badness(t.worst)) {
+	if j.State.Ended() && (t.worst == nil || Severity(j) > Severity(t.worst)) {
 		t.worst = edit(j)
 		t.worst.Steps = nil
 	}
 }
 
-// Badness ranks ended elements, to pick the one that stands for an array.
-func Badness(j *job.Job) int {
+// Severity ranks ended elements, to pick the one that stands for an array.
+func Severity(j *job.Job) int {
 	if j.State == job.Completed {
 		return 0
 	}

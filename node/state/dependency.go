@@ -7,24 +7,24 @@ import (
 	"skerry/job"
 )
 
-// Past is how a job or a whole array ended. The leader puts it in an event,
+// PastResult is how a job or a whole array ended. The leader puts it in an event,
 // since the job may be gone from the state, and Apply never reads history.
-type Past struct {
+type PastResult struct {
 	Failed bool `json:"failed,omitzero"`
 	// Failures is the elements of an array that failed. In format 1 they are listed one by one, as Indexes.
 	Failures job.Indexes `json:"failures,omitzero" format:"2"`
 	Indexes  []int       `json:"indexes,omitzero"`
 }
 
-// NewPast describes an end in the given format.
-func NewPast(format int, failed bool, failures job.Indexes) Past {
+// NewPastResult describes an end in the given format.
+func NewPastResult(format int, failed bool, failures job.Indexes) PastResult {
 	if format < 2 {
-		return Past{Failed: failed, Indexes: slices.Collect(failures.All())}
+		return PastResult{Failed: failed, Indexes: slices.Collect(failures.All())}
 	}
-	return Past{Failed: failed, Failures: failures}
+	return PastResult{Failed: failed, Failures: failures}
 }
 
-func (p Past) failures() job.Indexes {
+func (p PastResult) failures() job.Indexes {
 	if len(p.Indexes) > 0 {
 		return job.IndexesOf(slices.Clone(p.Indexes))
 	}
@@ -32,7 +32,7 @@ func (p Past) failures() job.Indexes {
 }
 
 // failedAmong reports whether any of some elements failed. With none named or none known, it goes by the whole.
-func (p Past) failedAmong(indexes job.Indexes) bool {
+func (p PastResult) failedAmong(indexes job.Indexes) bool {
 	if len(indexes) == 0 || len(p.Indexes)+len(p.Failures) == 0 {
 		return p.Failed
 	}
@@ -47,20 +47,20 @@ func (p Past) failedAmong(indexes job.Indexes) bool {
 	return false
 }
 
-// Pasts is by job or array id.
-type Pasts map[job.ID]Past
+// PastResults is by job or array id.
+type PastResults map[job.ID]PastResult
 
 // PastOf tells whether the state knows a job or an array, and how it ended if it has.
-func (s *State) PastOf(id job.ID) (past *Past, known bool) {
+func (s *State) PastOf(id job.ID) (past *PastResult, known bool) {
 	if t := s.arrays[id]; t != nil {
 		if t.open == 0 {
-			past = new(NewPast(s.Format, len(t.failed) > 0, t.failed.ranges()))
+			past = new(NewPastResult(s.Format, len(t.failed) > 0, t.failed.ranges()))
 		}
 		return past, true
 	}
 	j := s.jobs[id]
 	if j != nil && j.State.Ended() {
-		past = &Past{Failed: j.State != job.Completed}
+		past = &PastResult{Failed: j.State != job.Completed}
 	}
 	return past, j != nil
 }
@@ -72,7 +72,7 @@ func progressOf(j *job.Job) progress {
 	return progress{j.State != job.Pending, j.State.Ended(), j.State.Ended() && j.State != job.Completed}
 }
 
-func (s *State) progress(on job.Ref, pasts Pasts) progress {
+func (s *State) progress(on job.Ref, pasts PastResults) progress {
 	t := s.arrays[on.ID]
 	switch j := s.jobs[on.ID]; {
 	case t == nil && j != nil:
@@ -89,7 +89,7 @@ func (s *State) progress(on job.Ref, pasts Pasts) progress {
 	return p
 }
 
-func (s *State) verdict(j *job.Job, c job.Condition, pasts Pasts) job.Verdict {
+func (s *State) verdict(j *job.Job, c job.Condition, pasts PastResults) job.Verdict {
 	if c.Kind == job.Singleton {
 		if s.namesakes[nameOf(j)].first() == origin(j) {
 			return job.Met
@@ -120,7 +120,7 @@ func (s *State) hasCounterpart(array job.ID, index int) bool {
 }
 
 // judge brings the conditions of a waiting job up to date, and cancels it if it can never start.
-func (s *State) judge(id job.ID, pasts Pasts) {
+func (s *State) judge(id job.ID, pasts PastResults) {
 	j := s.jobs[id]
 	if j == nil || j.State != job.Pending || j.Request.Dependency.Verdict() != "" {
 		return
@@ -171,7 +171,7 @@ func (s *State) putJudged(j *job.Job) {
 
 // judgeAnew is judge for a dependency that has just been set. The elements of an
 // array whose counterparts have already ended get records of their own.
-func (s *State) judgeAnew(id job.ID, pasts Pasts) {
+func (s *State) judgeAnew(id job.ID, pasts PastResults) {
 	if s.inFormat1() {
 		s.separateEnded(id, pasts)
 		s.judge(id, pasts)

@@ -155,7 +155,7 @@ func (s *State) settle(j *job.Job) {
 func (s *State) requeue(ended *job.Job) {
 	s.archive(ended, true)
 	j := &job.Job{
-		ID: ended.ID, Attempt: ended.Attempt + 1, Mishaps: ended.Mishaps, User: ended.User, Request: ended.Request, Array: ended.Array,
+		ID: ended.ID, Attempt: ended.Attempt + 1, NodeFailures: ended.NodeFailures, User: ended.User, Request: ended.Request, Array: ended.Array,
 		State: job.Pending, Hold: ended.Hold, Priority: ended.Priority, Submitted: ended.Submitted,
 		Partition: ended.Partition, TimeLimit: max(0, ended.TimeLimit-ended.Extended), Cause: ended.Cause,
 		Recovered: ended.Recovered, Avoid: ended.Avoid, FalseStarts: ended.FalseStarts,
@@ -164,7 +164,7 @@ func (s *State) requeue(ended *job.Job) {
 		j.FalseStarts++
 	}
 	if ended.State == job.NodeFail {
-		if j.Mishaps++; j.Mishaps%maxMishaps == 0 {
+		if j.NodeFailures++; j.NodeFailures%maxMishaps == 0 {
 			j.Hold = cmp.Or(j.Hold, job.HeldByUser)
 		}
 	}

@@ -28,8 +28,8 @@ type Entry struct {
 
 	NodeJoined   *Joined      `json:"node_joined,omitzero"`
 	NodeLost     string       `json:"node_lost,omitzero"` // It has been silent for too long.
-	NodesOrdered *NodeOrder   `json:"nodes_ordered,omitzero"`
-	Reported     *Report      `json:"reported,omitzero"`
+	NodesChanged *NodeChange  `json:"nodes_ordered,omitzero"`
+	Reported     *NodeEvents  `json:"reported,omitzero"`
 	Reserved     *Reservation `json:"reserved,omitzero"`
 
 	Submitted   *Submission       `json:"submitted,omitzero"`
@@ -89,25 +89,25 @@ type Joined struct {
 	Stopped api.Outage `json:"stopped,omitzero" format:"2,optional"`
 }
 
-// NodeOrder is an admin's order. Silent names those of its nodes that cannot speak for themselves.
-type NodeOrder struct {
+// NodeChange is an admin's order. Silent names those of its nodes that cannot speak for themselves.
+type NodeChange struct {
 	api.NodeUpdate
 	Silent []string `json:"silent,omitzero"`
 }
 
-// Report is what happened on a node. Applying one twice changes nothing.
-type Report struct {
-	Node       string           `json:"node"`
-	Events     []contract.Event `json:"events,omitzero"`
-	Departures []Departure      `json:"departures,omitzero"`
-	Deliveries []Delivery       `json:"deliveries,omitzero" format:"2"`
+// NodeEvents is what happened on a node. Applying one twice changes nothing.
+type NodeEvents struct {
+	Node         string           `json:"node"`
+	Events       []contract.Event `json:"events,omitzero"`
+	ProcessExits []ProcessExit    `json:"departures,omitzero"`
+	Deliveries   []Delivery       `json:"deliveries,omitzero" format:"2"`
 	// NotStarted lists those of the runs that end in Events which were stopped before they reached the node.
 	NotStarted []job.Run `json:"not_started,omitzero" format:"2,optional"`
 	Retries    []Retry   `json:"retries,omitzero" format:"2"` // The leader adds these.
 }
 
-// Departure is the end of a watched process.
-type Departure struct {
+// ProcessExit is the end of a watched process.
+type ProcessExit struct {
 	Job     job.ID      `json:"job"`
 	Process job.Process `json:"process"`
 	Exit    *job.Exit   `json:"exit,omitzero"` // Nil when the kernel cannot tell.
@@ -123,7 +123,7 @@ type Reservation struct {
 type Submission struct {
 	Job     job.Job      `json:"job"` // With no id yet.
 	Program *job.Program `json:"program,omitzero"`
-	Past    Pasts        `json:"past,omitzero"`
+	Past    PastResults  `json:"past,omitzero"`
 }
 
 // Plan is the scheduler's decisions, made when the state had seen that many Edits.
@@ -144,7 +144,7 @@ type NewStep struct {
 type Update struct {
 	Change  api.JobUpdate `json:"change"`
 	Targets []Target      `json:"targets"`
-	Past    Pasts         `json:"past,omitzero"`
+	Past    PastResults   `json:"past,omitzero"`
 	Refused []*api.Error  `json:"refused,omitzero"` // For the answer.
 }
 

@@ -40,7 +40,7 @@ func (s *State) queueWaiters(j *job.Job) {
 }
 
 // separateEnded is format 1's splitByEnded, which gives each element a record of its own.
-func (s *State) separateEnded(id job.ID, pasts Pasts) {
+func (s *State) separateEnded(id job.ID, pasts PastResults) {
 	j := s.jobs[id]
 	for _, c := range j.Request.Dependency.Conditions {
 		if c.Kind != job.AfterCorr || !j.Array.Shared() {
@@ -70,7 +70,7 @@ func (s *State) spans(array job.ID, index int) bool {
 }
 
 // separate judges one element of a shared record by itself, if it is still in there.
-func (s *State) separate(record job.ID, index int, pasts Pasts) {
+func (s *State) separate(record job.ID, index int, pasts PastResults) {
 	if j := s.jobs[record]; j.State == job.Pending && j.Array.Shared() && j.Array.Waiting.Has(index) {
 		element := s.detach(j, job.IndexesOf([]int{index}))
 		s.put(element)

@@ -52,7 +52,7 @@ func (s *State) store(old, j *job.Job) {
 		delete(s.jobs, old.ID)
 	}
 	if j != nil {
-		j.SiftSteps()
+		j.IndexOpenSteps()
 		s.index(j, true)
 		s.rosterOf(j).set(j)
 		s.jobs[j.ID] = j

@@ -56,7 +56,7 @@ func (s *State) giveUpProcesses(node string) {
 	for _, id := range s.Involving(node) {
 		for _, p := range Watched(s.jobs[id]) {
 			if p.Node == node {
-				s.depart(Departure{Job: id, Process: p})
+				s.depart(ProcessExit{Job: id, Process: p})
 			}
 		}
 	}

@@ -46,11 +46,11 @@ type Node struct {
 	OutSince time.Time    `json:"out_since,omitzero" format:"2"`
 
 	// The rest follows from the machine and the settings.
-	Settings config.Node       `json:"-"`
-	Hardware topology.Hardware `json:"-"`
-	Island   string            `json:"-"`
-	Switch   int               `json:"-"`
-	Misfit   string            `json:"-"` // Why the settings do not suit the machine.
+	Settings     config.Node       `json:"-"`
+	Hardware     topology.Hardware `json:"-"`
+	Island       string            `json:"-"`
+	Switch       int               `json:"-"`
+	BadOverrides string            `json:"-"` // Why the settings do not suit the machine.
 }
 
 // Unavailable says why the record keeps work off the node, or nothing.
@@ -71,7 +71,7 @@ func (n *Node) Sickness() string {
 	if have := len(n.Machine.GPUs); have < n.HadGPUs && n.Settings.Overrides.GPUs == nil {
 		return fmt.Sprintf("it has %d of its %d GPUs; if that is right, run `scontrol update NodeName=%s State=RESUME`", have, n.HadGPUs, n.Name)
 	}
-	return n.Misfit
+	return n.BadOverrides
 }
 
 // ForScheduler describes the node to package sched.
@@ -131,7 +131,7 @@ func (s *State) putNode(n Node) {
 }
 
 func (s *State) storeNode(n Node) {
-	n.Settings, n.Misfit = s.Settings.Node(n.Name), ""
+	n.Settings, n.BadOverrides = s.Settings.Node(n.Name), ""
 	n.Island, n.Switch = s.Settings.Locate(n.Name)
 	if s.Format < 2 {
 		n.Settings = s.Settings.NodeInFormat1(n.Name)
@@ -139,7 +139,7 @@ func (s *State) storeNode(n Node) {
 	}
 	var err error
 	if n.Hardware, err = topology.Offer(n.Machine, n.Settings.Overrides); err != nil {
-		n.Misfit = err.Error()
+		n.BadOverrides = err.Error()
 		n.Hardware, _ = topology.Offer(n.Machine, topology.Overrides{SMT: n.Settings.Overrides.SMT}) // With no sizes given, it cannot fail.
 	}
 	s.nodes[n.Name] = &n
@@ -235,7 +235,7 @@ func killedByFullNode(j *job.Job, node string) bool {
 	})
 }
 
-func (s *State) orderNodes(o *NodeOrder, by Caller) *api.Error {
+func (s *State) orderNodes(o *NodeChange, by Caller) *api.Error {
 	for _, name := range o.Names {
 		n := s.nodes[name]
 		if n == nil {

@@ -8,9 +8,9 @@ import (
 	"skerry/launch/contract"
 )
 
-func (s *State) report(r *Report) {
+func (s *State) report(r *NodeEvents) {
 	// An mpirun ends before the script that ran it, so its status goes in first.
-	for _, d := range r.Departures {
+	for _, d := range r.ProcessExits {
 		s.depart(d)
 	}
 	for _, d := range r.Deliveries {

@@ -34,7 +34,7 @@ func TestAftercorrOfAForgottenArrayGoesByItsFailures(t *testing.T) {
 	dependency, _ := job.ParseDependency("aftercorr:1")
 	failures, _ := job.ParseIndexes("2-1000:2")
 	waiter := job.Job{Array: array, Request: job.Request{Dependency: dependency}}
-	r.do(Entry{Submitted: &Submission{Job: waiter, Past: Pasts{1: NewPast(api.Format, true, failures)}}})
+	r.do(Entry{Submitted: &Submission{Job: waiter, Past: PastResults{1: NewPastResult(api.Format, true, failures)}}})
 	r.has("2_[2-1000:2] CANCELLED, 2_[1-999:2] READY")
 }
 
@@ -49,7 +49,7 @@ func TestASignalIsKeptUntilEveryNodeHasDeliveredIt(t *testing.T) {
 		t.Errorf("a stranger got %+v", a)
 	}
 	delivers := func(node string, serial int) {
-		r.do(Entry{Reported: &Report{Node: node, Deliveries: []Delivery{{job.Run{Job: 1}, serial}}}})
+		r.do(Entry{Reported: &NodeEvents{Node: node, Deliveries: []Delivery{{job.Run{Job: 1}, serial}}}})
 	}
 	delivers("n1", 2)
 	delivers("n2", 1)
@@ -87,7 +87,7 @@ func TestAJobThatNeverReachedItsNodeWaitsAgain(t *testing.T) {
 			r.joins("n1", "disk")
 			ended := over(job.ByNodeSilence, "n1")
 			ended.Run = job.Run{Job: 1}
-			r.do(Entry{Reported: &Report{Node: "n1", Events: []contract.Event{ended}, NotStarted: []job.Run{ended.Run}}})
+			r.do(Entry{Reported: &NodeEvents{Node: "n1", Events: []contract.Event{ended}, NotStarted: []job.Run{ended.Run}}})
 			r.has(c.want)
 		})
 	}
@@ -97,7 +97,7 @@ func TestOutagesAreRecordedOnce(t *testing.T) {
 	r := newRig(t)
 	start := r.now
 	order := func(verb api.NodeVerb) {
-		r.do(Entry{NodesOrdered: &NodeOrder{NodeUpdate: api.NodeUpdate{Names: []string{"n1"}, Verb: verb}}})
+		r.do(Entry{NodesChanged: &NodeChange{NodeUpdate: api.NodeUpdate{Names: []string{"n1"}, Verb: verb}}})
 	}
 	order(api.DrainNode)
 	order(api.DownNode)
@@ -126,7 +126,7 @@ func (r *rig) neverGot(ref string) {
 	ended := over(job.ByNodeSilence, "n1")
 	ended.Run = r.Select(r.ref(ref))[0].Run()
 	r.joins("n1", "disk")
-	r.do(Entry{Reported: &Report{Node: "n1", Events: []contract.Event{ended}, NotStarted: []job.Run{ended.Run}}})
+	r.do(Entry{Reported: &NodeEvents{Node: "n1", Events: []contract.Event{ended}, NotStarted: []job.Run{ended.Run}}})
 }
 
 func TestAJobThatNeverStartedIsHeldIfItsEndWasActedOn(t *testing.T) {
@@ -194,7 +194,7 @@ func TestElementsThatFailEverywhereKeepTheirArrayOffNoNode(t *testing.T) {
 		}
 		end := &contract.StepEnd{Step: job.BatchStep, Result: job.StepResult{Cause: &cause, Exit: job.Exit{Code: 1}}}
 		events := []contract.Event{{Run: run, StepEnded: end}, {Run: run, Ended: &contract.RunResult{}}}
-		r.do(Entry{Reported: &Report{Node: node, Events: events, Retries: retries}})
+		r.do(Entry{Reported: &NodeEvents{Node: node, Events: events, Retries: retries}})
 	}
 	for _, ref := range []string{"1_1", "1_2", "1_3"} {
 		fails(ref, "n1", Retry{Cause: cause, Avoid: []string{"n1"}, Rerun: true})

@@ -65,7 +65,7 @@ func (s *State) Snapshot() func(io.Writer) error {
 	}
 	for _, id := range slices.Sorted(maps.Keys(s.arrays)) {
 		t := s.arrays[id]
-		past := NewPast(s.Format, true, t.failed.ranges())
+		past := NewPastResult(s.Format, true, t.failed.ranges())
 		stored := &storedTally{
 			ID: id, Worst: t.worst, Failures: past.Failures, Failed: past.Indexes, Submitted: t.submitted, PathFailures: t.pathFailures,
 		}
@@ -138,7 +138,7 @@ func Restore(from io.Reader) (*State, error) {
 		case r.Array != nil:
 			t := s.tallyOf(r.Array.ID)
 			t.worst, t.submitted, t.pathFailures = r.Array.Worst, r.Array.Submitted, r.Array.PathFailures
-			t.failed.add(Past{Failures: r.Array.Failures, Indexes: r.Array.Failed}.failures())
+			t.failed.add(PastResult{Failures: r.Array.Failures, Indexes: r.Array.Failed}.failures())
 		default:
 			s.answers.remember(r.Call, r.Answer)
 		}

@@ -101,7 +101,7 @@ func (r *rig) says(ref string, events ...contract.Event) {
 	for i := range events {
 		events[i].Run = r.Select(r.ref(ref))[0].Run()
 	}
-	r.do(Entry{Reported: &Report{Node: "n1", Events: events}})
+	r.do(Entry{Reported: &NodeEvents{Node: "n1", Events: events}})
 }
 
 func exited(code int) contract.Event {

@@ -107,7 +107,7 @@ func stopStep(j *job.Job, step *job.Step, cause *job.Cause) {
 }
 
 // depart applies the end of a watched process.
-func (s *State) depart(d Departure) {
+func (s *State) depart(d ProcessExit) {
 	j := s.jobs[d.Job]
 	if j == nil || !slices.Contains(Watched(j), d.Process) {
 		return

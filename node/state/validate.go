@@ -66,7 +66,7 @@ func validSubmission(sub *Submission) error {
 	return errors.Join(indexes, validDependency(&j.Request.Dependency, sub.Past))
 }
 
-func validDependency(d *job.Dependency, pasts Pasts) error {
+func validDependency(d *job.Dependency, pasts PastResults) error {
 	var errs []error
 	for _, c := range d.Conditions {
 		errs = append(errs, c.On.Indexes.Check())

@@ -81,7 +81,7 @@ func (s *source) job(ctx context.Context, id string) (foundJob, error) {
 		found.Array.Advice = report.Advise(e.Jobs, earlier)
 		return found, nil
 	}
-	var live map[string]contract.Live
+	var live map[string]contract.LiveUsage
 	if j := e.Jobs[0]; j.State.Active() {
 		live, _ = api.Stats.Do(ctx, s.client, j.ID) // Without it, the report has the steps that have ended.
 	}

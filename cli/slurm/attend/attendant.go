@@ -17,8 +17,8 @@ import (
 	"skerry/node/api"
 )
 
-// queuePatience is how long a job may wait before the user is told.
-const queuePatience = 300 * time.Millisecond
+// queueTimeout is how long a job may wait before the user is told.
+const queueTimeout = 300 * time.Millisecond
 
 // attendant is what srun and salloc have in common.
 type attendant struct {
@@ -104,7 +104,7 @@ func (a *attendant) allocate(submission api.Submission, refusal string) (got all
 		if err != nil {
 			return fmt.Errorf("%s: %w", refusal, err)
 		}
-		id, a.client.Patient = submitted.ID, true
+		id, a.client.RetryForever = submitted.ID, true
 		if got = (allocation{Job: submitted.Started, cluster: submitted.Cluster}); got.Job == nil {
 			got, err = a.awaitStart(ctx, id)
 		}
@@ -120,8 +120,8 @@ func (a *attendant) allocate(submission api.Submission, refusal string) (got all
 }
 
 func (a *attendant) awaitStart(ctx context.Context, id job.ID) (got allocation, err error) {
-	for patience := cmp.Or(a.Immediate, queuePatience); ; patience = 0 {
-		list, err := api.Await.Do(ctx, a.client, api.Awaited{Job: id, Until: api.Started, Patience: patience})
+	for patience := cmp.Or(a.Immediate, queueTimeout); ; patience = 0 {
+		list, err := api.Await.Do(ctx, a.client, api.Awaited{Job: id, Until: api.Started, Timeout: patience})
 		if err != nil {
 			return got, err
 		}

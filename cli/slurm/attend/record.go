@@ -15,8 +15,8 @@ const (
 	// recordDelay spares the leader the short steps: their nodes say all there is to say.
 	recordDelay = time.Second
 	recordPoll  = 500 * time.Millisecond
-	// outputPatience is how long srun tries to fetch the last output of a node that has reported to the leader.
-	outputPatience = time.Minute
+	// outputTimeout is how long srun tries to fetch the last output of a node that has reported to the leader.
+	outputTimeout = time.Minute
 )
 
 // recordState is what srun knows from the leader, which tells it of nodes that will never answer.
@@ -79,7 +79,7 @@ func (f *follower) review() {
 			f.giveUp(i, *result)
 		case n.absent.IsZero():
 			n.absent = time.Now()
-		case time.Since(n.absent) > outputPatience || result == nil && n.refusal != nil:
+		case time.Since(n.absent) > outputTimeout || result == nil && n.refusal != nil:
 			f.say("error: %s: the step has ended, but the last of its output could not be fetched", name)
 			f.worst = f.worst.Worse(job.Exit{Code: 1})
 			f.giveUp(i, *cmp.Or(result, &job.StepResult{}))

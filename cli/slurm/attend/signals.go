@@ -19,8 +19,8 @@ const (
 	interruptGrace = 2 * time.Second
 	// causeWait lets the nodes hear the real cause first, when srun's signal came from the end of its own job.
 	causeWait = 250 * time.Millisecond
-	// killPatience is how long srun stays after it has had the step killed.
-	killPatience = 3 * time.Second
+	// killTimeout is how long srun stays after it has had the step killed.
+	killTimeout = 3 * time.Second
 )
 
 func (f *follower) signalled(sig unix.Signal) {
@@ -48,7 +48,7 @@ func (f *follower) escalate(sig unix.Signal) {
 	case f.cancelled || sig == unix.SIGQUIT:
 		f.say("forcing job termination")
 		f.end(f.session.Kill, cause)
-		f.after(killPatience, func() { f.worst, f.left = f.worst.Worse(job.Exit{Signal: int(sig)}), 0 })
+		f.after(killTimeout, func() { f.worst, f.left = f.worst.Worse(job.Exit{Signal: int(sig)}), 0 })
 	case f.step.Launcher != nil: // mpirun is winding up, and its status will be the step's.
 		f.session.Signal(int(sig))
 	case sig == unix.SIGINT:
@@ -77,7 +77,7 @@ func (f *follower) leaveWhenOver(sig unix.Signal) {
 			return
 		}
 	}
-	f.after(killPatience, func() { f.worst, f.left = f.worst.Worse(job.Exit{Signal: int(sig)}), 0 })
+	f.after(killTimeout, func() { f.worst, f.left = f.worst.Worse(job.Exit{Signal: int(sig)}), 0 })
 }
 
 func (f *follower) reportStatus() {

@@ -16,8 +16,8 @@ import (
 	"skerry/topology"
 )
 
-// stepPatience is how long a step may wait before the user is told for which others.
-const stepPatience = time.Second
+// stepTimeout is how long a step may wait before the user is told for which others.
+const stepTimeout = time.Second
 
 // Srun runs a step, and returns srun's exit status.
 func Srun(o SrunOrder) int {
@@ -119,14 +119,14 @@ func isNull(f *os.File) bool {
 // findJob resolves the job that the order names. Of the enclosing job, the id is usually all that is needed.
 func (a *attendant) findJob(ctx context.Context, o *SrunOrder) (*job.Job, error) {
 	enclosing := o.Job.String() == cmp.Or(os.Getenv("SLURM_JOB_ID"), os.Getenv("SLURM_JOBID"))
-	if a.client.Patient = enclosing; enclosing && o.MultiProg == nil && len(o.Job.Indexes) == 0 {
+	if a.client.RetryForever = enclosing; enclosing && o.MultiProg == nil && len(o.Job.Indexes) == 0 {
 		return &job.Job{ID: o.Job.ID}, nil
 	}
 	list, err := api.Jobs.Do(ctx, a.client, api.JobFilter{Refs: []job.Ref{{ID: o.Job.ID, Indexes: o.Job.Indexes}}})
 	if err != nil {
 		return nil, err
 	}
-	a.client.Patient = true
+	a.client.RetryForever = true
 	switch at := slices.IndexFunc(list.Jobs, func(j *job.Job) bool { return j.ID == o.Job.ID }); {
 	case at >= 0 && len(o.Job.Indexes) == 0:
 		return list.Jobs[at], nil
@@ -151,7 +151,7 @@ func expectedTasks(j *job.Job, shape *job.Shape) int {
 }
 
 func (a *attendant) createStep(ctx context.Context, n api.NewStep) (api.CreatedStep, error) {
-	n.Patience = cmp.Or(a.Immediate, stepPatience)
+	n.Timeout = cmp.Or(a.Immediate, stepTimeout)
 	if a.Immediate > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, a.Immediate+5*time.Second, errors.New("the cluster did not answer in the time that --immediate allows"))
@@ -166,7 +166,7 @@ func (a *attendant) createStep(ctx context.Context, n api.NewStep) (api.CreatedS
 		return created, errors.New(busy)
 	}
 	a.inform("Job %d step creation temporarily disabled, retrying (%s); use --overlap or --exact to run beside other steps", n.Job, busy)
-	n.Patience = 0
+	n.Timeout = 0
 	if created, err = api.CreateStep.Do(ctx, a.client, n); err == nil {
 		a.inform("Step created for job %d", n.Job)
 	}

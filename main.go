@@ -11,7 +11,8 @@ import (
 )
 
 func main() {
-	name, args := filepath.Base(os.Args[0]), os.Args[1:]
+	name := filepath.Base(os.Args[0])
+	args := os.Args[1:]
 	switch name {
 	case launch.SupervisorName:
 		os.Exit(launch.Supervise(args))

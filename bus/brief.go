@@ -35,7 +35,8 @@ func (b *Bus) DialPooled(ctx context.Context, to Peer, protocol string) (net.Con
 	conn := b.takeSpare(to)
 	if conn == nil || b.introduce(ctx, conn, to, call) != nil {
 		var err error
-		if conn, err = b.dial(ctx, to, call); err != nil {
+		conn, err = b.dial(ctx, to, call)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -50,7 +51,8 @@ func (b *Bus) takeSpare(to Peer) *Conn {
 		return nil
 	}
 	s := b.spares[i]
-	if b.spares = slices.Delete(b.spares, i, i+1); !s.expiry.Stop() {
+	b.spares = slices.Delete(b.spares, i, i+1)
+	if !s.expiry.Stop() {
 		return nil
 	}
 	return s.conn
@@ -102,7 +104,8 @@ func (s *brief) Read(p []byte) (int, error) {
 func (s *brief) read(p []byte) (int, error) {
 	for s.left == 0 && !s.ended {
 		n, err := s.conn.Read(s.header[s.got:])
-		if s.got += n; s.got == frameHeader {
+		s.got += n
+		if s.got == frameHeader {
 			s.got, s.left = 0, int(binary.BigEndian.Uint32(s.header[:]))
 			s.ended = s.left == 0
 		} else if err != nil {
@@ -130,7 +133,8 @@ func (s *brief) Write(p []byte) (int, error) {
 	if err == nil && len(p) > len(first) {
 		_, err = s.conn.Write(p[len(first):])
 	}
-	if s.broken = s.broken || err != nil; err != nil {
+	s.broken = s.broken || err != nil
+	if err != nil {
 		return 0, err
 	}
 	return len(p), nil
@@ -179,7 +183,8 @@ func (s *brief) part() {
 		_, err = s.read(unread)
 	}
 	ended := s.ended && errors.Is(err, io.EOF)
-	if s.reading.Unlock(); ended && s.conn.SetDeadline(time.Time{}) == nil {
+	s.reading.Unlock()
+	if ended && s.conn.SetDeadline(time.Time{}) == nil {
 		s.parted(s.conn)
 	} else {
 		_ = s.conn.Close()

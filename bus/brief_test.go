@@ -29,7 +29,8 @@ func mirror(conn net.Conn, _ Peer) {
 }
 
 func TestBriefStreamsShareAConnectionAndNothingElse(t *testing.T) {
-	a, b := listen(t, "s", "a"), listen(t, "s", "b")
+	a := listen(t, "s", "a")
+	b := listen(t, "s", "b")
 	b.Handle("mirror", mirror)
 	connections := map[*Conn]bool{}
 	sizes := []int{1, sharedWrite, sharedWrite + 1, 400 << 10, 2, 3}
@@ -37,7 +38,8 @@ func TestBriefStreamsShareAConnectionAndNothingElse(t *testing.T) {
 		conn, err := a.DialPooled(t.Context(), b.Self(), "mirror")
 		must(t, err)
 		connections[conn.(*brief).conn] = true
-		sent, got := make([]byte, size), make([]byte, size)
+		sent := make([]byte, size)
+		got := make([]byte, size)
 		_, _ = rand.Read(sent) // It never fails.
 		written := make(chan error)
 		go func() {
@@ -60,7 +62,8 @@ func TestBriefStreamsShareAConnectionAndNothingElse(t *testing.T) {
 }
 
 func TestABriefStreamEndsForBothSidesAndOutlivesItsSpare(t *testing.T) {
-	a, b := listen(t, "s", "a"), listen(t, "s", "b")
+	a := listen(t, "s", "a")
+	b := listen(t, "s", "b")
 	b.Handle("greet", func(conn net.Conn, _ Peer) {
 		go func() { _, _ = io.Copy(io.Discard, conn) }() // Close has to interrupt it.
 		_, _ = conn.Write([]byte("hello"))

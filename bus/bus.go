@@ -73,13 +73,16 @@ func Listen(config Config) (*Bus, error) {
 	}
 	if len(config.Secret) > 0 {
 		var err error
-		if b.key, err = tunnel.NewKey(config.Secret); err != nil {
+		b.key, err = tunnel.NewKey(config.Secret)
+		if err != nil {
 			return nil, err
 		}
-		if b.packetKey, err = hkdf.Key(sha256.New, config.Secret, nil, "skerry gossip", 32); err != nil {
+		b.packetKey, err = hkdf.Key(sha256.New, config.Secret, nil, "skerry gossip", 32)
+		if err != nil {
 			return nil, err
 		}
-		if b.streams, b.packets, err = bind(config.Addr); err != nil {
+		b.streams, b.packets, err = bind(config.Addr)
+		if err != nil {
 			return nil, fmt.Errorf("cannot open the cluster's port: %w", err)
 		}
 		b.self.Addr = b.streams.Addr().String()
@@ -218,12 +221,15 @@ func socketPair() (near, far net.Conn, err error) {
 	if err != nil {
 		return nil, nil, os.NewSyscallError("socketpair", err)
 	}
-	nearFile, farFile := os.NewFile(uintptr(fds[0]), "bus"), os.NewFile(uintptr(fds[1]), "bus")
+	nearFile := os.NewFile(uintptr(fds[0]), "bus")
+	farFile := os.NewFile(uintptr(fds[1]), "bus")
 	defer func() { _, _ = nearFile.Close(), farFile.Close() }()
-	if near, err = net.FileConn(nearFile); err != nil {
+	near, err = net.FileConn(nearFile)
+	if err != nil {
 		return nil, nil, err
 	}
-	if far, err = net.FileConn(farFile); err != nil {
+	far, err = net.FileConn(farFile)
+	if err != nil {
 		return nil, nil, errors.Join(err, near.Close())
 	}
 	return near, far, nil

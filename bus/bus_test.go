@@ -39,7 +39,9 @@ func listen(t testing.TB, secret, name string) *Bus {
 }
 
 func TestHalfClosedStreamGetsItsReply(t *testing.T) {
-	a, b, alone := listen(t, "s", "a"), listen(t, "s", "b"), listen(t, "", "a")
+	a := listen(t, "s", "a")
+	b := listen(t, "s", "b")
+	alone := listen(t, "", "a")
 	for _, pair := range [][2]*Bus{{a, b}, {a, a}, {alone, alone}} {
 		conn, err := pair[0].Dial(t.Context(), pair[1].Self(), "echo")
 		must(t, err)
@@ -55,7 +57,8 @@ func TestHalfClosedStreamGetsItsReply(t *testing.T) {
 }
 
 func TestDataOfAnySizeArrivesWhole(t *testing.T) {
-	a, b := listen(t, "s", "a"), listen(t, "s", "b")
+	a := listen(t, "s", "a")
+	b := listen(t, "s", "b")
 	const record, batch = 16 << 10, 256 << 10 // Of the tunnel.
 	for _, size := range []int{record, record + 1, batch, 20*batch + 1} {
 		data := make([]byte, size)
@@ -71,7 +74,9 @@ func TestDataOfAnySizeArrivesWhole(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	server, stranger, foreign := listen(t, "s", "server"), listen(t, "other", "stranger"), listen(t, "s", "foreign")
+	server := listen(t, "s", "server")
+	stranger := listen(t, "other", "stranger")
+	foreign := listen(t, "s", "foreign")
 	server.Handle("private", func(net.Conn, Peer) { t.Error("a refused stream was served") })
 	server.SetCluster("one")
 	foreign.SetCluster("two")
@@ -134,7 +139,8 @@ func TestATicketAdmitsOneConnectionAndLeavesItUnread(t *testing.T) {
 func TestOneUserCannotTakeEveryTicket(t *testing.T) {
 	const greedy, other = 1, 2
 	b := listen(t, "s", "server")
-	taken, done := make(chan struct{}), make(chan struct{})
+	taken := make(chan struct{})
+	done := make(chan struct{})
 	for range maxTickets {
 		ticket, err := b.Expect(greedy, func(*os.File) { taken <- struct{}{}; <-done })
 		must(t, err)
@@ -162,7 +168,9 @@ type hubs struct {
 }
 
 func newHubs(t testing.TB) *hubs {
-	h, leader, node := &hubs{}, listen(t, "s", "leader"), listen(t, "s", "node")
+	h := &hubs{}
+	leader := listen(t, "s", "leader")
+	node := listen(t, "s", "node")
 	h.start(t)
 	leader.Handle("hub", func(conn net.Conn, _ Peer) { h.latest.Load().Attach(conn) })
 	h.Client = NewClient(func(ctx context.Context) (net.Conn, error) { return node.Dial(ctx, leader.Self(), "hub") })
@@ -235,7 +243,8 @@ func BenchmarkRequest(b *testing.B) {
 }
 
 func BenchmarkStream(b *testing.B) {
-	from, to := listen(b, "s", "from"), listen(b, "s", "to")
+	from := listen(b, "s", "from")
+	to := listen(b, "s", "to")
 	to.Handle("sink", func(conn net.Conn, _ Peer) { _, _ = io.Copy(io.Discard, conn) })
 	conn, err := from.Dial(b.Context(), to.Self(), "sink")
 	must(b, err)

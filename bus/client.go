@@ -221,7 +221,8 @@ func (c *Client) Subscribe(subject string, handler Handler) error {
 	}
 	c.mu.Lock()
 	c.subscriptions = append(c.subscriptions, subscription{subject, handler})
-	l, hangUp := c.link, c.hangUp
+	l := c.link
+	hangUp := c.hangUp
 	c.mu.Unlock()
 	if l != nil && subscribe(l.Conn, subject, handler) != nil {
 		hangUp() // The next connection subscribes.

@@ -48,7 +48,8 @@ func check(call, reply hello) error {
 
 func (b *Bus) greet(conn *Conn, to Peer, call hello) error {
 	b.mu.Lock()
-	call.From, call.Cluster = b.self, b.cluster
+	call.From = b.self
+	call.Cluster = b.cluster
 	b.mu.Unlock()
 	if call.anyCluster {
 		call.Cluster = ""
@@ -93,7 +94,8 @@ func (b *Bus) admit(conn *Conn) (func(net.Conn, Peer), error) {
 	if handler != nil {
 		reply.Protocol = call.Protocol
 	}
-	if conn.peer = call.From; handler != nil && call.Brief {
+	conn.peer = call.From
+	if handler != nil && call.Brief {
 		serve := handler
 		handler = func(_ net.Conn, from Peer) { serve(&brief{conn: conn, parted: b.answer}, from) }
 	}

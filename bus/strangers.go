@@ -27,7 +27,8 @@ func newStrangers() *strangers {
 func (s *strangers) add(conn *Conn) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.conns = append(s.conns, conn); len(s.conns) > s.limit {
+	s.conns = append(s.conns, conn)
+	if len(s.conns) > s.limit {
 		_ = s.conns[0].Close()
 		s.conns = slices.Delete(s.conns, 0, 1)
 	}

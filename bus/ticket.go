@@ -58,7 +58,8 @@ func (b *Bus) redeem(ticket [ticketSize]byte) (guest, bool) {
 func (b *Bus) dismiss(g guest) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.guests[g.user]--; b.guests[g.user] == 0 {
+	b.guests[g.user]--
+	if b.guests[g.user] == 0 {
 		delete(b.guests, g.user)
 	}
 }

@@ -24,7 +24,8 @@ func adoptCommand() *cli.Command {
 		Description: "In PAM's session stage it moves the login. In the account stage it only checks. It leaves root's logins alone.",
 		Flags:       []cli.Flag{&cli.BoolFlag{Name: "require-job", Usage: "refuse a user who has no job here"}},
 		Action: func(ctx context.Context, c *cli.Command) error {
-			user, stage := os.Getenv("PAM_USER"), os.Getenv("PAM_TYPE")
+			user := os.Getenv("PAM_USER")
+			stage := os.Getenv("PAM_TYPE")
 			if user == "" || stage == "" {
 				return errors.New("adopt is run by pam_exec, which sets PAM_USER and PAM_TYPE; docs/limits.md has the lines for /etc/pam.d/sshd")
 			}

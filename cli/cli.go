@@ -51,7 +51,8 @@ func runOwn(args []string) error {
 	command.OnUsageError = usageError
 	command.CommandNotFound = func(_ context.Context, _ *cli.Command, name string) { unknown = unknownCommand(command, name) }
 	for _, sub := range command.Commands {
-		if sub.OnUsageError = usageError; sub.ArgsUsage == "" {
+		sub.OnUsageError = usageError
+		if sub.ArgsUsage == "" {
 			sub.Before = refuseOperands
 		}
 		// The library takes the operand in `skerry why 42 --help` for a topic.

@@ -56,7 +56,8 @@ func initCluster(path, stateDir, cluster, address string) error {
 	}
 	host, port, err := net.SplitHostPort(address)
 	if err != nil {
-		host, port = address, strconv.Itoa(config.DefaultPort)
+		host = address
+		port = strconv.Itoa(config.DefaultPort)
 	}
 	text := fmt.Sprintf(firstFile, cluster, config.NewSecret(), address, port)
 	if _, err := config.Parse("the file that these options give", []byte(text)); err != nil {
@@ -77,7 +78,8 @@ func initCluster(path, stateDir, cluster, address string) error {
 		return err
 	}
 	_, err = f.WriteString(text)
-	if err = errors.Join(err, f.Close()); err == nil {
+	err = errors.Join(err, f.Close())
+	if err == nil {
 		err = node.Found(stateDir)
 	}
 	if err != nil {

@@ -89,10 +89,12 @@ func (l *logCopy) follow(ctx context.Context, j *job.Job) error {
 		if j.Attempt != attempt && j.State != job.Pending {
 			attempt = j.Attempt
 			if truncates || !l.continuesFile(ctx) {
-				l.Offset, l.checksum = 0, 0
+				l.Offset = 0
+				l.checksum = 0
 			}
 		}
-		if l.Follow = !j.State.Ended(); j.State != job.Pending {
+		l.Follow = !j.State.Ended()
+		if j.State != job.Pending {
 			if err := l.print(ctx); !l.Follow || err != nil && !api.Is(err, api.Unreachable) {
 				return err
 			}
@@ -138,7 +140,8 @@ func (l *logCopy) print(ctx context.Context) error {
 	}
 	// Hiding ReadFrom keeps to plain writes, which end the command quietly when its reader is `head`.
 	n, err := copyBytes(struct{ io.Writer }{os.Stdout}, io.TeeReader(conn, &l.checksum))
-	if l.Offset += n; err != nil {
+	l.Offset += n
+	if err != nil {
 		return fmt.Errorf("copying the output of job %s: %w", l.Job, err)
 	}
 	return nil
@@ -146,7 +149,8 @@ func (l *logCopy) print(ctx context.Context) error {
 
 // copyEscaped writes control characters as escapes, except those that lay out lines. It counts what it read.
 func copyEscaped(to io.Writer, from io.Reader) (n int64, err error) {
-	in, out := bufio.NewReader(from), bufio.NewWriter(to)
+	in := bufio.NewReader(from)
+	out := bufio.NewWriter(to)
 	for {
 		if in.Buffered() == 0 {
 			if err := out.Flush(); err != nil {
@@ -160,7 +164,8 @@ func copyEscaped(to io.Writer, from io.Reader) (n int64, err error) {
 			return n, err
 		}
 		text := string(r)
-		if n += int64(size); !strings.ContainsRune("\n\r\t", r) {
+		n += int64(size)
+		if !strings.ContainsRune("\n\r\t", r) {
 			text = job.Printable(text)
 		}
 		_, _ = out.WriteString(text) // Flush reports the error.

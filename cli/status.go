@@ -21,7 +21,8 @@ func statusCommand() *cli.Command {
 			for cluster := "(unknown)"; ; time.Sleep(watchEvery) {
 				overview, err := api.ReadOverview(ctx, api.Local(), false)
 				if err != nil && c.Bool("watch") { // A restart of the daemon is just what one watches.
-					overview, err = api.Overview{Members: api.Membership{Cluster: cluster, Waiting: err.Error()}}, nil
+					overview = api.Overview{Members: api.Membership{Cluster: cluster, Waiting: err.Error()}}
+					err = nil
 				}
 				cluster = overview.Members.Cluster
 				status := report.NewStatus(overview)

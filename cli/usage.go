@@ -102,7 +102,8 @@ func newUsageReport(since, until time.Time, by string, groups []usage.Group) usa
 	r := usageReport{Since: since.Truncate(time.Second), Until: until.Truncate(time.Second), By: by, Rows: []usageRow{}}
 	var all usage.Group
 	for _, g := range groups {
-		r.Rows, all.Total = append(r.Rows, rowOf(g)), all.Plus(g.Total)
+		r.Rows = append(r.Rows, rowOf(g))
+		all.Total = all.Plus(g.Total)
 	}
 	slices.SortStableFunc(r.Rows, func(a, b usageRow) int { return cmp.Compare(b.CPUHours, a.CPUHours) })
 	r.Total = rowOf(all)

@@ -25,7 +25,8 @@ func version() string {
 	if commit != "" {
 		return commit
 	}
-	revision, dirty := "unknown", ""
+	revision := "unknown"
+	dirty := ""
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, setting := range info.Settings {
 			switch {

@@ -101,7 +101,8 @@ func Start(config Config) (*Gossip, error) {
 		return nil, err
 	}
 	g.guessed = guessed
-	if g.list, err = g.newList(ip); err != nil {
+	g.list, err = g.newList(ip)
+	if err != nil {
 		return nil, err
 	}
 	g.ctx, g.stop = context.WithCancel(context.Background())
@@ -138,9 +139,12 @@ func (g *Gossip) newList(ip netip.Addr) (*memberlist.Memberlist, error) {
 	c.Name = key
 	c.Transport = transport{g, addr}
 	_, c.SecretKey = g.config.Bus.Packets()
-	c.Delegate, c.Events = delegate{g}, delegate{g}
+	c.Delegate = delegate{g}
+	c.Events = delegate{g}
 	c.Logger = slog.NewLogLogger(g.config.Log.Handler(), slog.LevelDebug)
-	c.ProbeInterval, c.ProbeTimeout, c.GossipInterval = g.config.Probe, g.config.Probe/2, g.config.Probe
+	c.ProbeInterval = g.config.Probe
+	c.ProbeTimeout = g.config.Probe / 2
+	c.GossipInterval = g.config.Probe
 	c.PushPullInterval = 15 * g.config.Probe
 	c.SuspicionMaxTimeoutMult = 3
 	c.TCPTimeout = 3 * time.Second
@@ -177,7 +181,8 @@ func (g *Gossip) Update(change func(*Meta)) {
 
 // Tell sends one small packet straight to every other live member. It may be lost.
 func (g *Gossip) Tell(message []byte) {
-	list, self := g.currentList(), g.config.Bus.Self()
+	list := g.currentList()
+	self := g.config.Bus.Self()
 	for _, member := range g.Members() {
 		if !member.Quiet() && member.ID != self.ID {
 			addr, _ := netip.ParseAddrPort(member.Addr) // As newList wrote it.

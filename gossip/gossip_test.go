@@ -59,7 +59,8 @@ func sees(t *testing.T, g *Gossip, name string, want func(Member) bool) {
 
 func TestMetaSpreadsAndSilenceShows(t *testing.T) {
 	a := start(t, "a", "1")
-	b, c := start(t, "b", "2", a.addr()), start(t, "c", "3", a.addr())
+	b := start(t, "b", "2", a.addr())
+	c := start(t, "c", "3", a.addr())
 	c.Update(func(meta *Meta) { meta.Term = 7 })
 	sees(t, b, "c", func(m Member) bool { return m.Term == 7 && !m.Quiet() })
 	c.config.Bus.Close()
@@ -73,7 +74,8 @@ func TestMetaSpreadsAndSilenceShows(t *testing.T) {
 func TestNewsDoesNotWaitForTheNextRound(t *testing.T) {
 	const never = time.Hour
 	a := startAt(t, never, "a", "1")
-	b, c := startAt(t, never, "b", "2", a.addr()), startAt(t, never, "c", "3", a.addr())
+	b := startAt(t, never, "b", "2", a.addr())
+	c := startAt(t, never, "c", "3", a.addr())
 	sees(t, b, "c", func(Member) bool { return true })
 	c.Update(func(meta *Meta) { meta.Term = 7 })
 	sees(t, b, "c", func(m Member) bool { return m.Term == 7 })
@@ -114,7 +116,8 @@ func TestGuessedAddressGivesWayToOneThatWorks(t *testing.T) {
 	a.listMu.Lock()
 	_ = a.list.Shutdown()
 	list, err := a.newList(netip.MustParseAddr("127.0.0.2"))
-	a.list, a.guessed = list, true
+	a.list = list
+	a.guessed = true
 	a.listMu.Unlock()
 	if err != nil {
 		t.Fatal(err)
@@ -141,7 +144,8 @@ func TestPickAddress(t *testing.T) {
 // The node has no peers, so nothing is sent to or from these addresses.
 func TestNodeGoesBackToAnAddressThatWorked(t *testing.T) {
 	g := startAt(t, time.Hour, "a", "1")
-	cluster, public := netip.MustParseAddr("10.9.0.1"), netip.MustParseAddr("192.0.2.5")
+	cluster := netip.MustParseAddr("10.9.0.1")
+	public := netip.MustParseAddr("192.0.2.5")
 	other := netip.MustParseAddr("192.0.2.6")
 	g.listMu.Lock()
 	g.replaceList(cluster)

@@ -110,9 +110,11 @@ func (g *Gossip) met(peer string) bool {
 	addr := net.JoinHostPort(host, port)
 	g.mu.Lock()
 	member, ok := g.lookup(short)
-	if ok = ok && g.names(peer, member.Name, member.Addr); !ok {
+	ok = ok && g.names(peer, member.Name, member.Addr)
+	if !ok {
 		for name := range g.members {
-			if member, ok = g.lookup(name); ok && member.Addr == addr {
+			member, ok = g.lookup(name)
+			if ok && member.Addr == addr {
 				break
 			}
 			ok = false
@@ -203,7 +205,8 @@ func (g *Gossip) join(peer string) Seed {
 			break
 		}
 		if err == nil {
-			seed.Peer, seed.Via = reply.Member.Peer, addr
+			seed.Peer = reply.Member.Peer
+			seed.Via = addr
 			seed.Err = g.swapLists(addr, reply)
 			return seed
 		}

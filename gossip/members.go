@@ -72,7 +72,8 @@ func (g *Gossip) lookup(name string) (latest Member, found bool) {
 	}
 	for _, run := range g.members[name] {
 		if !g.foreign(run) && (!found || run.Started > latest.Started) {
-			latest, found = run, true
+			latest = run
+			found = true
 		}
 	}
 	return latest, found
@@ -146,7 +147,8 @@ func (g *Gossip) record(node *memberlist.Node, alive bool) {
 	default:
 		delete(runs, member.key())
 	}
-	own, size := member.Name == g.self.Name, len(g.members)
+	own := member.Name == g.self.Name
+	size := len(g.members)
 	g.mu.Unlock()
 	if left.IsValid() {
 		g.config.Bus.CloseAt(left)

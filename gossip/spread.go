@@ -26,7 +26,8 @@ func (g *Gossip) spread() {
 		case <-g.news:
 		}
 		g.mu.Lock()
-		list, self := g.latest, g.self.Name
+		list := g.latest
+		self := g.self.Name
 		g.mu.Unlock()
 		members := slices.DeleteFunc(g.Members(), func(m Member) bool { return m.Quiet() || m.Name == self })
 		var pings sync.WaitGroup

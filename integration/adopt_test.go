@@ -35,7 +35,8 @@ func TestSSHLoginJoinsItsUsersNewestJob(t *testing.T) {
 		testneed.Lacks(t, "the program sshd")
 	}
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(1)})
-	n1, ann := c.Host("n1"), c.Host("n1").As(4001)
+	n1 := c.Host("n1")
+	ann := c.Host("n1").As(4001)
 	n1.Must(sshdSetUp)
 	const ssh = "ssh -F /dev/null -o BatchMode=yes -o KexAlgorithms=curve25519-sha256 -o UserKnownHostsFile=../etc/known-hosts -i ../etc/user-key "
 	n1.Becomes(ssh+"root@127.0.0.1 'grep -c job_ /proc/self/cgroup || true'", "0")

@@ -74,7 +74,9 @@ func (c *chaos) strike() {
 			weighted = append(weighted, fault)
 		}
 	}
-	fault, number, atLeader := weighted[c.rand.IntN(len(weighted))], c.rand.IntN(1<<30), c.rand.IntN(2) == 0
+	fault := weighted[c.rand.IntN(len(weighted))]
+	number := c.rand.IntN(1 << 30)
+	atLeader := c.rand.IntN(2) == 0
 	spans := []time.Duration{time.Second, 3 * time.Second, 3 * time.Second, 6 * time.Second, 15 * time.Second}
 	span := c.upTo(spans[c.rand.IntN(len(spans))])
 	if fault.alone {

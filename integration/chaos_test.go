@@ -119,7 +119,8 @@ func (c *chaos) submit() {
 }
 
 func (c *chaos) submitOne() bool {
-	serial, hosts := int(c.serial.Add(1)), c.sound()
+	serial := int(c.serial.Add(1))
+	hosts := c.sound()
 	kind := chaosKinds[serial%len(chaosKinds)]
 	name := strconv.Itoa(serial) + kind.rule
 	id, err := hosts[rand.IntN(len(hosts))].Command(strings.Fields("sbatch --parsable -o /dev/null -J " + name + " " + kind.words)...).Output()
@@ -165,8 +166,10 @@ func (c *chaos) drain() (stuck []string) {
 	least := -1
 	for moved := time.Now(); time.Since(moved) < time.Minute && least != 0; time.Sleep(time.Second) {
 		if r := c.Host("n1").Run("squeue -h -o %i/%T/%r/%N"); r.Status == 0 {
-			if stuck = strings.Fields(r.Stdout); least < 0 || len(stuck) < least {
-				least, moved = len(stuck), time.Now()
+			stuck = strings.Fields(r.Stdout)
+			if least < 0 || len(stuck) < least {
+				least = len(stuck)
+				moved = time.Now()
 			}
 		}
 	}
@@ -175,13 +178,15 @@ func (c *chaos) drain() (stuck []string) {
 
 func (c *chaos) audit() {
 	stuck := c.drain()
-	ids, states := map[string]map[string]bool{}, map[string][]string{} // By name; a state for each run.
+	ids := map[string]map[string]bool{}
+	states := map[string][]string{} // By name; a state for each run.
 	for line := range strings.Lines(c.Host("n1").Must("sacct -DXnP -S 2020-01-01 -o JobName,JobID,State")) {
 		row := strings.Split(strings.TrimSpace(line), "|")
 		if ids[row[0]] == nil {
 			ids[row[0]] = map[string]bool{}
 		}
-		ids[row[0]][row[1]], states[row[0]] = true, append(states[row[0]], row[2])
+		ids[row[0]][row[1]] = true
+		states[row[0]] = append(states[row[0]], row[2])
 	}
 	delete(states, hungJob)
 	var lost, twice, wrong []string
@@ -192,7 +197,8 @@ func (c *chaos) audit() {
 	}
 	ends := map[string]int{}
 	for name, runs := range states {
-		starts, last := strings.Fields(c.Read("work/jobs/"+name)), runs[len(runs)-1]
+		starts := strings.Fields(c.Read("work/jobs/" + name))
+		last := runs[len(runs)-1]
 		story := fmt.Sprint(name, ": ", runs, " started as ", starts)
 		ends[last]++
 		ends["rerun"] += len(runs) - 1

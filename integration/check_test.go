@@ -11,7 +11,8 @@ import (
 func TestMovingInFromSlurm(t *testing.T) {
 	t.Parallel()
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(3), Unstarted: true})
-	n1, n3 := c.Host("n1"), c.Host("n3")
+	n1 := c.Host("n1")
+	n3 := c.Host("n3")
 	c.Write("work/slurm.conf", "ClusterName="+c.Name+"\nSlurmctldHost=n1\nNodeName=n[2-3] CPUs=1 RealMemory=500 Feature=old\n"+
 		"PartitionName=short Nodes=n[2-3] Default=YES MaxTime=30\n")
 	file := c.Path("etc/skerry.toml")

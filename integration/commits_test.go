@@ -51,10 +51,12 @@ func TestRulesHoldUnderConcurrentCalls(t *testing.T) {
 	}
 	n1.Prints("scontrol -o show reservations | wc -l", "5")
 
-	ann, bob := n1.As(1001), n1.As(1002)
+	ann := n1.As(1001)
+	bob := n1.As(1002)
 	ann.Prints(together(12, "sbatch -H --wrap true"), "5")
 
-	a, b := bob.Submit("-H --wrap true"), bob.Submit("-H --wrap true")
+	a := bob.Submit("-H --wrap true")
+	b := bob.Submit("-H --wrap true")
 	bob.Prints(fmt.Sprintf("for pair in '%s %s' '%[2]s %[1]s'; do set -- $pair; "+
 		"{ scontrol update JobId=$1 Dependency=afterok:$2 2>/dev/null && echo ok; } & done | wc -l", a, b), "1")
 
@@ -106,7 +108,9 @@ func TestARecoveryHoldsWhatMayHaveMovedOn(t *testing.T) {
 	n1 := c.Host("n1")
 	n1.Must("chmod 777 .; scontrol update NodeName=n1 State=DRAIN Reason=later")
 	ann := n1.As(1001)
-	ran, cancelled, wanted := ann.Submit(tallied), ann.Submit(tallied), ann.Submit("-b now+1hour "+tallied)
+	ran := ann.Submit(tallied)
+	cancelled := ann.Submit(tallied)
+	wanted := ann.Submit("-b now+1hour " + tallied)
 	n1.Must("skerry backup saved; scancel " + cancelled + "; scontrol update NodeName=n1 State=RESUME")
 	requireRanOnce(n1, ran)
 

@@ -126,7 +126,8 @@ done
 		groups = append(groups, 5000+gid)
 	}
 	root := c.Host("n1")
-	ann, bob := root.As(4001, groups...), root.As(4002, 5000)
+	ann := root.As(4001, groups...)
+	bob := root.As(4002, 5000)
 	ann.Must("squeue; sinfo; sacct; test ! -e lookups")
 	ann.Refuses("sbatch -c4 --wrap true", "u4001")
 	root.Prints("cat lookups", "passwd\ngroup")

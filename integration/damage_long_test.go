@@ -14,7 +14,8 @@ import (
 func TestANodeGoesBackToTheLastReleaseAndForwardAgain(t *testing.T) {
 	t.Parallel()
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(3), Unstarted: true})
-	n1, released := c.Host("n1"), lab.Released(t)
+	n1 := c.Host("n1")
+	released := lab.Released(t)
 	for _, h := range c.Hosts() {
 		c.StartDaemonAs([]string{released}, h.Name)
 	}

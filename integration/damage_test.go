@@ -110,7 +110,8 @@ func TestTheOnlyCopyIsRescuedAndItsLossIsTold(t *testing.T) {
 func TestTwoDamagedLogsOfThreeAreKeptAndExplained(t *testing.T) {
 	t.Parallel()
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(3)})
-	n1, n3 := c.Host("n1"), c.Host("n3")
+	n1 := c.Host("n1")
+	n3 := c.Host("n3")
 	w := leaveWitnesses(n3)
 	n3.Submit("-H -J latest --wrap true")
 	n3.Becomes("grep -l latest ../state/*/raft/*.log | wc -l", "3")

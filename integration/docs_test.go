@@ -12,7 +12,8 @@ import (
 // The config blocks of these pages are loaded by TestEveryExampleInTheDocsLoads, in node/config.
 func TestEveryRelativeLinkInTheDocsResolves(t *testing.T) {
 	t.Parallel()
-	link, checked := regexp.MustCompile(`\]\(([^)\s]+)|(?m)^\[[^\]]+\]: +(\S+)|(?:src|href)="([^"]+)"`), 0
+	link := regexp.MustCompile(`\]\(([^)\s]+)|(?m)^\[[^\]]+\]: +(\S+)|(?:src|href)="([^"]+)"`)
+	checked := 0
 	for _, pattern := range []string{"../*.md", "../*/*.md", "../*/*/*.md"} {
 		pages, _ := filepath.Glob(pattern) // The patterns are sound.
 		for _, page := range pages {

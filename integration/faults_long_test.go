@@ -21,7 +21,8 @@ func TestFailoverTakesUnderFiveSeconds(t *testing.T) {
 			fault.mend(c, leader)
 			c.AwaitIdle()
 		}
-		if t.Logf("leader %s: the slowest sbatch took %s", fault.name, slowest); slowest > 5*time.Second {
+		t.Logf("leader %s: the slowest sbatch took %s", fault.name, slowest)
+		if slowest > 5*time.Second {
 			t.Fail()
 		}
 	}

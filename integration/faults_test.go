@@ -80,8 +80,10 @@ func TestJobsKeepTheirLimitsAndExitCodesWithoutADaemon(t *testing.T) {
 	start := func(options, then string) string {
 		return n1.Submit(options + ` -o /dev/null --wrap 'echo $$ >pid.$SLURM_JOB_ID; gate go; ` + then + `'`)
 	}
-	exits, grows := start("", "exit 42"), start("--mem=50M", "exec dd if=/dev/zero of=/dev/null bs=200M count=1")
-	spins, stays := start("--cpu-time=0:01", "while :; do :; done"), start("", "gate end; srun nproc >cpus")
+	exits := start("", "exit 42")
+	grows := start("--mem=50M", "exec dd if=/dev/zero of=/dev/null bs=200M count=1")
+	spins := start("--cpu-time=0:01", "while :; do :; done")
+	stays := start("", "gate end; srun nproc >cpus")
 	n1.Becomes("cat pid.* | wc -l", "4")
 	c.Signal("n1", syscall.SIGKILL)
 	n1.Must("touch go")

@@ -72,7 +72,8 @@ func TestAFailingHookDrainsItsNode(t *testing.T) {
 	}
 	c.Configure(lab.Options{Nodes: fmt.Sprintf("prolog = %q\nepilog = %q", c.Path("bin/prolog"), c.Path("bin/epilog"))})
 	c.StartDaemon("n1")
-	n1, ann := c.Host("n1"), c.Host("n1").As(4001)
+	n1 := c.Host("n1")
+	ann := c.Host("n1").As(4001)
 	ann.Must("touch epilog.fails; sbatch -W --wrap true")
 	n1.Prints("cat hooks", "prolog 1 0\nepilog 1 0")
 	n1.ComesToSay("sinfo -h -o '%T %E'", "drained", "epilog", "exited with 4: the disk is full")

@@ -11,7 +11,8 @@ import (
 func TestJobsShareANodeAndRunAsTheirUser(t *testing.T) {
 	t.Parallel()
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(2), CPUs: 2})
-	ann, bob := c.Host("n1").As(4001, 4100), c.Host("n2").As(4002)
+	ann := c.Host("n1").As(4001, 4100)
+	bob := c.Host("n2").As(4002)
 	a := ann.Submit(`-w n2 -o a.out --wrap 'echo $(id -u) $(id -G); gate go'`)
 	b := bob.Submit(`-w n2 -o b.out --wrap 'echo $(id -u) $(id -G); gate go'`)
 	waits := bob.Submit(`-w n2 --wrap true`)

@@ -45,7 +45,8 @@ func followLog(t *testing.T, h *lab.Host, id string, begin func()) (next func(wa
 		_, err := io.ReadFull(out, got)
 		if last {
 			rest, errRest := io.ReadAll(out)
-			got, err = append(got, rest...), errors.Join(err, errRest, cmd.Wait())
+			got = append(got, rest...)
+			err = errors.Join(err, errRest, cmd.Wait())
 		}
 		if err != nil || string(got) != want {
 			t.Fatalf("it printed %q, want %q: %v", got, want, err)

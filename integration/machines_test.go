@@ -84,7 +84,8 @@ func TestNodesJoinByAnAddressThatWorks(t *testing.T) {
 func TestUsersKnownOnlyThroughNSS(t *testing.T) {
 	t.Parallel()
 	if found, _ := filepath.Glob("/usr/lib/*libnss_extrausers.so.2"); found == nil {
-		if found, _ = filepath.Glob("/usr/lib/*/libnss_extrausers.so.2"); found == nil {
+		found, _ = filepath.Glob("/usr/lib/*/libnss_extrausers.so.2")
+		if found == nil {
 			testneed.Lacks(t, "libnss-extrausers")
 		}
 	}
@@ -121,7 +122,8 @@ func TestAHungFileSystemStallsOnlyThoseWhoUseIt(t *testing.T) {
 	t.Parallel()
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(1)})
 	n1 := c.Host("n1")
-	ann, bob := n1.As(4001), n1.As(4002)
+	ann := n1.As(4001)
+	bob := n1.As(4002)
 	ann.Must("mkdir hung")
 	earlier := ann.Submit("-W -o hung/out --wrap 'echo hello'")
 	n1.Hang("hung")

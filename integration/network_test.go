@@ -16,7 +16,8 @@ func TestARunningNodeFollowsItsNewAddress(t *testing.T) {
 	follower := c.Other(leader)
 	h := c.Host(c.Other(leader, follower))
 	for i, name := range []string{follower, leader} {
-		moved, address := c.Host(name), fmt.Sprint("10.77.9.", i+1)
+		moved := c.Host(name)
+		address := fmt.Sprint("10.77.9.", i+1)
 		id := h.Submit("-w " + name + " -o /var/tmp/out --wrap 'echo printed; touch began; gate go'")
 		h.Becomes("ls began", "began")
 		moved.Move(address)
@@ -34,7 +35,8 @@ func TestTheVoterThatReachesMoreNodesTakesOver(t *testing.T) {
 	c := lab.Start(t, lab.Options{})
 	s := c.AwaitLeader("n1", 3)
 	others := without(s.Voters, s.Leader)
-	hub, far := c.Host(others[0]), []*lab.Host{c.Host(others[1]), c.Host(c.Other(s.Voters...))}
+	hub := c.Host(others[0])
+	far := []*lab.Host{c.Host(others[1]), c.Host(c.Other(s.Voters...))}
 	c.Host(s.Leader).Deafen(far...)
 	for _, h := range far {
 		h.Deafen(c.Host(s.Leader))
@@ -50,7 +52,8 @@ func TestTheVoterThatReachesMoreNodesTakesOver(t *testing.T) {
 func TestANodeOnAnotherNetworkGetsNoVoteAndIsToldWhy(t *testing.T) {
 	t.Parallel()
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(2)})
-	n1, n3 := c.Host("n1"), c.AddHost("n3")
+	n1 := c.Host("n1")
+	n3 := c.AddHost("n3")
 	for i, h := range c.Hosts() {
 		h.Must(fmt.Sprintf("ip addr add 10.88.0.%d/16 dev eth0", i+1))
 	}
@@ -72,7 +75,8 @@ func TestANodeOnAnotherNetworkGetsNoVoteAndIsToldWhy(t *testing.T) {
 func TestANodeThatTakesNoConnectionsIsNamed(t *testing.T) {
 	t.Parallel()
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(2)})
-	n1, walled := c.Host("n1"), c.AddHost("walled")
+	n1 := c.Host("n1")
+	walled := c.AddHost("walled")
 	walled.Firewall()
 	c.StartDaemon("walled")
 	n1.ComesToSay("skerry status", "walled advertises "+walled.Address+":7680, where the leader cannot reach it")

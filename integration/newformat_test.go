@@ -17,7 +17,8 @@ import (
 // buildNextFormat builds this tree as a release that has raised the format.
 func buildNextFormat(t *testing.T, binary string) {
 	source := absolute(t, "../node/api/client.go")
-	dir, declare := t.TempDir(), func(format int) string { return fmt.Sprintf("const Format = %d\n", format) }
+	dir := t.TempDir()
+	declare := func(format int) string { return fmt.Sprintf("const Format = %d\n", format) }
 	for name, text := range map[string]string{
 		"client.go":    strings.Replace(runTool(t, ".", "cat", source), declare(api.Format), declare(api.Format+1), 1),
 		"overlay.json": fmt.Sprintf(`{"Replace": {%q: %q}}`, source, dir+"/client.go"),
@@ -31,7 +32,8 @@ func buildNextFormat(t *testing.T, binary string) {
 
 func TestANewFormatIsWrittenOnlyOnceEveryNodeReadsIt(t *testing.T) {
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(3)})
-	n1, next := c.Host("n1"), c.Path("next/skerry")
+	n1 := c.Host("n1")
+	next := c.Path("next/skerry")
 	buildNextFormat(t, next)
 	restart := func(name, binary string) {
 		c.Signal(name, syscall.SIGTERM)

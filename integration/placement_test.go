@@ -11,7 +11,8 @@ func TestJobsAndStepsGoWhereTheyShould(t *testing.T) {
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(2)})
 	n1 := c.Host("n1")
 	n1.Must("chmod 777 .")
-	ann, bob := n1.As(1001), n1.As(1002)
+	ann := n1.As(1001)
+	bob := n1.As(1002)
 
 	// Two steps of one node each take both nodes of their job.
 	ann.Prints(`sbatch -W -Q -N2 --ntasks-per-node=1 --exclusive -o steps --wrap '

@@ -28,7 +28,9 @@ hosts = "status.lab.example"`, c.Path("bin/private-prolog"), c.Path("work/compla
 	c.StartDaemons()
 	c.AwaitIdle()
 	root := c.Host("n1")
-	ann, bob, admin := root.As(4001), root.As(4002), root.As(4003, 5000)
+	ann := root.As(4001)
+	bob := root.As(4002)
+	admin := root.As(4003, 5000)
 
 	ann.Refuses("srun -w n2 -J lost /private-program", "private-program")
 	root.Must("echo private-health >complaint")

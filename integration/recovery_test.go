@@ -32,7 +32,8 @@ func TestALostVoterIsReplacedAndDeleted(t *testing.T) {
 	c.Configure(lab.Options{Top: impatient}) // The time that counts is the one in force, and not that of a daemon's start.
 	c.Host("n1").Must("skerry reload")
 	s := c.AwaitLeader("n1", 3)
-	lost, spare := s.Leader, c.Host(c.Other(s.Voters...))
+	lost := s.Leader
+	spare := c.Host(c.Other(s.Voters...))
 	w := leaveWitnesses(spare)
 	stranded := spare.Submit("-w " + lost + " --no-requeue --wrap 'touch began; gate never'")
 	spare.Becomes("ls began", "began")
@@ -269,7 +270,9 @@ func TestRecoveryDoesNotRerunAJobThatEndedAfterTheBackup(t *testing.T) {
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(1)})
 	n1 := c.Host("n1")
 	const script = ` --wrap 'echo ran >>ran.$SLURM_JOB_ID; gate $SLURM_JOB_NAME'`
-	ends, once, stays := n1.Submit("-J go"+script), n1.Submit("-J go --no-requeue"+script), n1.Submit("-J later"+script)
+	ends := n1.Submit("-J go" + script)
+	once := n1.Submit("-J go --no-requeue" + script)
+	stays := n1.Submit("-J later" + script)
 	n1.Becomes("cat ran.* | wc -l", "3")
 	n1.Must("skerry backup saved; touch go")
 	requireRanOnce(n1, ends, once)

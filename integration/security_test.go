@@ -24,7 +24,9 @@ const rootGroupAdmins = `admins = "root"`
 func TestOnlyOwnersAndAdminsTouchAJob(t *testing.T) {
 	t.Parallel()
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(2), Top: rootGroupAdmins})
-	ann, bob, admin := c.Host("n1").As(4001), c.Host("n2").As(4002), c.Host("n2").As(4003, 0)
+	ann := c.Host("n1").As(4001)
+	bob := c.Host("n2").As(4002)
+	admin := c.Host("n2").As(4003, 0)
 	ann.Must("mkdir -m 700 home")
 	id := ann.Must(`cd home; TOKEN=hush-env sbatch --parsable -w n1 -o out --wrap 'echo hush-output; srun gate go hush-argument' `)
 	held := ann.Must(`cd home; sbatch --parsable -H --wrap 'echo hush-script'`)
@@ -144,7 +146,8 @@ func TestRootLendsAUserNothing(t *testing.T) {
 			status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)) // It may have ended.
 			environment, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", pid))
 			if regexp.MustCompile(`(?m)^Uid:.*\t0\b`).Match(status) {
-				if privileged++; strings.Contains(string(environment), "planted") {
+				privileged++
+				if strings.Contains(string(environment), "planted") {
 					t.Errorf("a process of root has the user's environment:\n%s", status)
 				}
 			}
@@ -177,7 +180,8 @@ func TestOneUsersFloodStarvesNobody(t *testing.T) {
 	c.StartDaemon("n2")
 	c.AwaitIdle()
 	n1 := c.Host("n1")
-	ann, bob := n1.As(4001), n1.As(4002)
+	ann := n1.As(4001)
+	bob := n1.As(4002)
 
 	// More idle connections than the daemon has descriptors, to its socket and to its port.
 	for name, open := range map[string]string{"socket": `IO::Socket::UNIX->new(Peer => "` + api.DefaultSocket + `")`, "port": `IO::Socket::INET->new("127.0.0.1:7680")`} {

@@ -39,7 +39,8 @@ memory = "3G"`})
 
 	t.Run("reservations", func(t *testing.T) {
 		root := idle(t, c)
-		ann, bob := root.As(4001), root.As(65534)
+		ann := root.As(4001)
+		bob := root.As(65534)
 		ann.Refuses("scontrol create reservation Nodes=n1 StartTime=now Duration=10 Flags=MAINT", "denied")
 		root.Prints("scontrol create reservation ReservationName=fix Nodes=ALL StartTime=now+2hours Duration=60 Flags=MAINT", "Reservation created: fix")
 		root.Refuses("scontrol create reservation Nodes=n3 StartTime=now Duration=30 Users=nobody,nobdy", `knows no user "nobdy"`)
@@ -64,7 +65,8 @@ memory = "3G"`})
 
 	t.Run("preemption", func(t *testing.T) {
 		root := idle(t, c)
-		ann, bob := root.As(4001), root.As(4002)
+		ann := root.As(4001)
+		bob := root.As(4002)
 		c.Write("work/soak", "#!/bin/bash\ntrap 'echo warned' USR1\ntrap '' TERM\necho run ${SLURM_RESTART_COUNT:-0}\nuntil [ -e stop ]; do sleep 0.1; done 2>/dev/null")
 		again := bob.Submit("-p spare -w n1 -c4 --signal=B:USR1 --open-mode=append -o again.out soak")
 		once := bob.Submit("-p spare -w n2 -c4 --no-requeue" + forever)

@@ -35,7 +35,8 @@ func BenchmarkTenThousandSteps(b *testing.B) {
 		n1.Reaches(id, "RUNNING")
 		var took, used []float64
 		for range rounds {
-			began, before := time.Now(), nodeCPU()
+			began := time.Now()
+			before := nodeCPU()
 			for range 10 {
 				n1.Must(fmt.Sprintf("for _ in {1..%d}; do SLURM_JOB_ID=%s srun true; done", steps/10, id))
 			}

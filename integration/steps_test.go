@@ -177,17 +177,20 @@ func TestAStalledReaderStallsTheTask(t *testing.T) {
 	go func() {
 		done <- c.Host("n1").Run(fmt.Sprintf(`srun -w n2 sh -c 'echo $$ >pid; exec head -c %d /dev/zero' | { gate read; wc -c; }`, size))
 	}()
-	written, still := 0, 0
+	written := 0
+	still := 0
 	lab.Eventually(t, func() error {
 		counters, err := os.ReadFile("/proc/" + strings.TrimSpace(c.Read("work/pid")) + "/io")
 		if err != nil {
 			return err
 		}
 		before := written
-		if written, _ = strconv.Atoi(strings.Fields(string(counters))[3]); written != before || written < 1<<20 {
+		written, _ = strconv.Atoi(strings.Fields(string(counters))[3])
+		if written != before || written < 1<<20 {
 			still = 0
 		}
-		if still++; still < 5 {
+		still++
+		if still < 5 {
 			return fmt.Errorf("the task still writes, at %d bytes", written)
 		}
 		return nil

@@ -15,7 +15,8 @@ const countsSignals = `-o /dev/null --wrap 'trap "echo USR1 >>got.$SLURM_JOB_ID"
 func TestTheLastReleaseIsUpgradedNodeByNodeUnderJobs(t *testing.T) {
 	t.Parallel()
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(3), Unstarted: true})
-	n1, old := c.Host("n1"), []string{lab.Released(t)}
+	n1 := c.Host("n1")
+	old := []string{lab.Released(t)}
 	for _, name := range lab.Names(3) {
 		c.StartDaemonAs(old, name)
 	}

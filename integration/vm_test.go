@@ -72,7 +72,8 @@ func TestOnCgroupV2(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	launch, cgroup := t.TempDir()+"/launch.test", t.TempDir()+"/cgroup.test"
+	launch := t.TempDir() + "/launch.test"
+	cgroup := t.TempDir() + "/cgroup.test"
 	machine := virtualMachine(t, "--systemd", "--timeout", "900", "--",
 		"env", "SKERRY_BINARY="+lab.Binary(t), "sh", "-c", vmScript, self, againOnV2, launch,
 		"OnThisMachine|DeadSupervisor|OwnGPUs",
@@ -81,7 +82,8 @@ func TestOnCgroupV2(t *testing.T) {
 		runTool(t, ".", "env", "CGO_ENABLED=0", "go", "test", "-c", "-trimpath", "-ldflags=-s -w", "-o", binary, pkg)
 	}
 	output, err := machine.CombinedOutput()
-	if t.Log(indented(output)); err != nil || strings.Contains(string(output), "--- SKIP") {
+	t.Log(indented(output))
+	if err != nil || strings.Contains(string(output), "--- SKIP") {
 		t.Errorf("in the virtual machine, a test failed or was skipped: %v", err)
 	}
 }

@@ -37,7 +37,9 @@ func TestWebPage(t *testing.T) {
 	t.Parallel()
 	testneed.Programs(t, "curl", "jq")
 	c := lab.Start(t, lab.Options{Hosts: append(lab.Names(4), "gpu1", "gpu2"), Tables: webTables})
-	h, ann, bob := c.Host("n2"), c.Host("n1").As(4001), c.Host("n3").As(4002)
+	h := c.Host("n2")
+	ann := c.Host("n1").As(4001)
+	bob := c.Host("n3").As(4002)
 	const get = "curl -sSf 127.0.0.1:7681"
 	c.Write("work/private.sh", "#!/bin/sh\necho private-output\nsrun -J prepare true private-argument\n"+
 		"srun -J solve sh -c 'head -c $((20 + SLURM_PROCID * 40))M /dev/zero | sort | gate private-gate'")

@@ -46,7 +46,8 @@ func ParseArray(text string) (*Array, error) {
 		a.Step = waiting[0].Step
 	}
 	if limited {
-		if a.Limit, err = strconv.Atoi(strings.TrimSpace(limit)); err != nil || a.Limit < 0 {
+		a.Limit, err = strconv.Atoi(strings.TrimSpace(limit))
+		if err != nil || a.Limit < 0 {
 			return nil, fmt.Errorf("%.40q after %% is not a count; write an array like 1-100%%10", limit)
 		}
 	}

@@ -39,7 +39,9 @@ func ParseCPUBind(text string) (CPUBind, error) {
 	list := "" // The form whose entries are being read.
 	for word := range strings.FieldsFuncSeq(strings.ToLower(text), func(r rune) bool { return r == ',' || r == ' ' }) {
 		if at := strings.IndexAny(word, ":="); at >= 0 {
-			list, word, b.Sets = word[:at], word[at+1:], nil
+			list = word[:at]
+			word = word[at+1:]
+			b.Sets = nil
 			switch list {
 			case "map_cpu", "mask_cpu":
 				b.To = BindThreads
@@ -57,13 +59,21 @@ func ParseCPUBind(text string) (CPUBind, error) {
 		case "q", "quiet", "v", "verbose":
 			b.Verbose = word[0] == 'v'
 		case "no", "none":
-			b.To, b.Sets, list = "", nil, ""
+			b.To = ""
+			b.Sets = nil
+			list = ""
 		case "rank":
-			b.To, b.Sets, list = BindThreads, nil, ""
+			b.To = BindThreads
+			b.Sets = nil
+			list = ""
 		case "rank_ldom":
-			b.To, b.Sets, list = BindNUMA, nil, ""
+			b.To = BindNUMA
+			b.Sets = nil
+			list = ""
 		case "thread", "threads", "core", "cores", "socket", "sockets", "ldom", "ldoms":
-			b.To, b.Sets, list = BindUnit(strings.TrimSuffix(word, "s")+"s"), nil, ""
+			b.To = BindUnit(strings.TrimSuffix(word, "s") + "s")
+			b.Sets = nil
+			list = ""
 		default:
 			if list == "" || !b.addSets(list, word) {
 				return CPUBind{}, badBinding(word)
@@ -82,13 +92,15 @@ func (b *CPUBind) addSets(list, entry string) bool {
 	value, times, repeated := strings.Cut(entry, "*")
 	count, err := strconv.Atoi(times)
 	if !repeated {
-		count, err = 1, nil
+		count = 1
+		err = nil
 	}
 	if err != nil || count < 1 || count > maxBindSets-len(b.Sets) {
 		return false
 	}
 	digits, hex := strings.CutPrefix(value, "0x")
-	isMask, base := strings.HasPrefix(list, "mask"), 10
+	isMask := strings.HasPrefix(list, "mask")
+	base := 10
 	if hex || isMask {
 		base = 16
 	}

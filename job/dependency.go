@@ -52,9 +52,11 @@ const (
 
 // Verdict combines the conditions. With none, it is Met.
 func (d *Dependency) Verdict() Verdict {
-	decisive, otherwise := Never, Met
+	decisive := Never
+	otherwise := Met
 	if d.Any && len(d.Conditions) > 0 {
-		decisive, otherwise = Met, Never
+		decisive = Met
+		otherwise = Never
 	}
 	for i := range d.Conditions {
 		switch d.Conditions[i].Status {
@@ -83,7 +85,8 @@ func ParseDependency(text string) (Dependency, error) {
 		case part == "0": // Slurm's way to say none.
 			continue
 		case slices.Contains([]ConditionKind{After, AfterAny, AfterOK, AfterNotOK, AfterCorr}, named) && len(words) > 1:
-			kind, words = named, words[1:]
+			kind = named
+			words = words[1:]
 		}
 		for _, word := range words { // A bare id carries on the kind before it.
 			id, minutes, delayed := strings.Cut(word, "+")

@@ -37,9 +37,11 @@ func ParseDuration(text string) (time.Duration, error) {
 }
 
 func parseClock(text string) (time.Duration, bool) {
-	fields, units := strings.Split(text, ":"), []time.Duration{time.Hour, time.Minute, time.Second}
+	fields := strings.Split(text, ":")
+	units := []time.Duration{time.Hour, time.Minute, time.Second}
 	if days, hours, found := strings.Cut(fields[0], "-"); found {
-		fields, units = append([]string{days, hours}, fields[1:]...), append([]time.Duration{day}, units...)
+		fields = append([]string{days, hours}, fields[1:]...)
+		units = append([]time.Duration{day}, units...)
 	} else if len(fields) < 3 {
 		units = units[1:]
 	}
@@ -62,7 +64,8 @@ func parseUnits(text string) (time.Duration, bool) {
 	var days time.Duration
 	if count, rest, found := strings.Cut(text, "d"); found {
 		var ok bool
-		if days, ok = parseClock(count + "-0"); !ok || rest == "" {
+		days, ok = parseClock(count + "-0")
+		if !ok || rest == "" {
 			return days, ok
 		}
 		text = rest

@@ -34,7 +34,8 @@ func (j *Job) Environment(cluster string) []string {
 		}
 	}
 
-	r, shape := &j.Request, &j.Request.Shape
+	r := &j.Request
+	shape := &j.Request.Shape
 	number(int64(j.ID), "JOB_ID", "JOBID")
 	text(r.Name, "JOB_NAME")
 	text(cluster, "CLUSTER_NAME")
@@ -74,7 +75,9 @@ func (j *Job) Environment(cluster string) []string {
 	var cpus, tasks []int
 	for i := range j.Allocation {
 		s := &j.Allocation[i]
-		if cpus, tasks = append(cpus, len(s.CPUs)-len(s.Idle)), append(tasks, s.Tasks); fills {
+		cpus = append(cpus, len(s.CPUs)-len(s.Idle))
+		tasks = append(tasks, s.Tasks)
+		if fills {
 			tasks[i] = max(s.Tasks, cpus[i]/max(1, shape.CPUsPerTask))
 		}
 	}
@@ -110,7 +113,8 @@ func (j *Job) Environment(cluster string) []string {
 		number(shape.MemPerGPU.MiB(), "MEM_PER_GPU")
 	case len(j.Allocation) > 0:
 		// Nodes may differ, so give the figure that holds on all of them.
-		perNode, perCPU := topology.PiB, topology.PiB
+		perNode := topology.PiB
+		perCPU := topology.PiB
 		for i := range j.Allocation {
 			memory := j.Allocation[i].Memory
 			perNode, perCPU = min(perNode, memory), min(perCPU, memory/Bytes(max(1, cpus[i])))
@@ -164,7 +168,8 @@ func RunLength(counts []int) string {
 		if n > 1 {
 			part += "(x" + strconv.Itoa(n) + ")"
 		}
-		parts, counts = append(parts, part), counts[n:]
+		parts = append(parts, part)
+		counts = counts[n:]
 	}
 	return strings.Join(parts, ",")
 }

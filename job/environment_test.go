@@ -38,7 +38,10 @@ func TestEnvironmentTellsOnlyWhatWasAsked(t *testing.T) {
 	j := unevenJob()
 	check(j, "JOB_ID=42 JOBID=42 NODELIST=n[1-3] NNODES=3 JOB_CPUS_PER_NODE=2,4(x2) TASKS_PER_NODE=1,2(x2) MEM_PER_CPU=2000 JOB_UID=0 CLUSTER_NAME=lab",
 		"NTASKS CPUS_PER_TASK ARRAY_TASK_ID RESTART_COUNT MEM_PER_NODE PROCID GPUS")
-	j.Attempt, j.Array, j.Started, j.TimeLimit = 1, &Array{ID: 40, Count: 3, Max: 2, Step: 1}, time.Unix(1000, 0), time.Minute
+	j.Attempt = 1
+	j.Array = &Array{ID: 40, Count: 3, Max: 2, Step: 1}
+	j.Started = time.Unix(1000, 0)
+	j.TimeLimit = time.Minute
 	j.Request.Shape = Shape{
 		Tasks: 5, CPUsPerTask: 2, MemPerNode: 3 * topology.GiB, GPUsPerNode: 2, GPUType: "a100",
 		ThreadsPerCore: 1, Overcommit: true, Layout: Layout{Kind: Plane, Plane: 2},

@@ -7,9 +7,12 @@ func (j *Job) StepExtent(s *Step) (nodes []string, total Amount) {
 	jobTasks := 0
 	for i := range j.Allocation {
 		held := &j.Allocation[i]
-		cpus, gpus, memory := held.CPUs, held.GPUs, held.Memory
+		cpus := held.CPUs
+		gpus := held.GPUs
+		memory := held.Memory
 		if share := s.On(held.Node); share != nil {
-			cpus, gpus = share.CPUs, share.GPUs
+			cpus = share.CPUs
+			gpus = share.GPUs
 			if share.Memory > 0 {
 				memory = share.Memory
 			}

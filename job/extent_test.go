@@ -12,7 +12,8 @@ func TestStepExtentCountsTheWholeRunOfAnMpirun(t *testing.T) {
 		j.Allocation = append(j.Allocation, Share{Node: node, Tasks: 2, CPUs: []int{0, 1}, Memory: 100})
 		helpers = append(helpers, StepShare{Node: node, Ranks: []int{rank}, CPUs: []int{0, 1}})
 	}
-	whole, onFirst := Amount{Nodes: 4, Tasks: 8, CPUs: 8, Memory: 400}, Process{Node: "n1"}
+	whole := Amount{Nodes: 4, Tasks: 8, CPUs: 8, Memory: 400}
+	onFirst := Process{Node: "n1"}
 	for name, c := range map[string]struct {
 		step  Step
 		nodes string

@@ -157,7 +157,8 @@ func (s Indexes) String() string {
 
 // Check refuses a set that ParseIndexes could not have made.
 func (s Indexes) Check() error {
-	last, count := -1, 0
+	last := -1
+	count := 0
 	for _, r := range s {
 		if r.First <= last || r.Last < r.First || r.Last > MaxArrayIndex || r.Step < 1 || r.Step > MaxArrayIndex || (r.Last-r.First)%r.Step != 0 {
 			return fmt.Errorf("array indexes must rise, up to %d", MaxArrayIndex)

@@ -22,7 +22,8 @@ func drawIndexes(t *rapid.T) Indexes {
 func TestSetOperationsAgreeWithTheirElements(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		for range 20 {
-			a, b := drawIndexes(t), drawIndexes(t)
+			a := drawIndexes(t)
+			b := drawIndexes(t)
 			var both, onlyA []int
 			for i := range a.All() {
 				if b.Has(i) {

@@ -113,7 +113,9 @@ func (j *Job) Step(id StepID) *Step {
 // Public is a copy without what only the owner and admins may read.
 func (j *Job) Public() *Job {
 	c := *j
-	c.Request.Command, c.Request.SubmitLine, c.Request.Unread = "", "", nil
+	c.Request.Command = ""
+	c.Request.SubmitLine = ""
+	c.Request.Unread = nil
 	c.Cause = j.Cause.public()
 	c.Steps = nil
 	for _, s := range j.Steps {
@@ -124,7 +126,8 @@ func (j *Job) Public() *Job {
 
 func (s *Step) public() *Step {
 	c := *s
-	c.Command, c.Invocation = nil, ""
+	c.Command = nil
+	c.Invocation = ""
 	c.Stop, c.Cause = s.Stop.public(), s.Cause.public()
 	c.Shares = slices.Clone(s.Shares)
 	for i, share := range c.Shares {
@@ -143,7 +146,8 @@ func (c *Cause) public() *Cause {
 		return c
 	}
 	bare := *c
-	bare.Detail, bare.Path = "", ""
+	bare.Detail = ""
+	bare.Path = ""
 	return &bare
 }
 

@@ -19,7 +19,8 @@ func (s *Step) open() bool {
 }
 
 func (j *Job) openPlaces(yield func(int) bool) {
-	steps, known := j.Steps, j.sifted
+	steps := j.Steps
+	known := j.sifted
 	if known.count > len(steps) { // They were dropped.
 		known = sifted{}
 	}

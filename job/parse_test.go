@@ -70,7 +70,8 @@ func TestIndexesAreASet(t *testing.T) {
 			if set.Has(gone) != slices.Contains(all, gone) {
 				t.Fatalf("%v and %v disagree on %d", set, all, gone)
 			}
-			set, all = set.Without(gone), slices.DeleteFunc(all, func(i int) bool { return i == gone })
+			set = set.Without(gone)
+			all = slices.DeleteFunc(all, func(i int) bool { return i == gone })
 		}
 		slices.Sort(all)
 		read, _ := ParseIndexes(set.String()) // The empty set has no spelling, and reads as nil.

@@ -28,7 +28,8 @@ func expandPattern(pattern string, j *Job, at Place) string {
 	if strings.Contains(pattern, `\`) {
 		return strings.NewReplacer(`\\`, `\`, `\`, "").Replace(pattern)
 	}
-	arrayID, index := j.ID, int64(noArrayIndex)
+	arrayID := j.ID
+	index := int64(noArrayIndex)
 	if j.Array != nil {
 		arrayID = j.Array.ID
 		if !j.Array.Shared() {

@@ -25,7 +25,8 @@ func TestOutputPathsOfABatchScript(t *testing.T) {
 	}
 	check(Files{}, "/work/slurm-42.out", "/work/slurm-42.out")
 	check(Files{Stdout: "../%N.%J.%s", Stderr: "/logs/e"}, "/work/../n1.42.batch", "/logs/e")
-	j.Array, j.Allocation = &Array{ID: 40, Index: 13}, nil
+	j.Array = &Array{ID: 40, Index: 13}
+	j.Allocation = nil
 	check(Files{Stderr: "%N.%b"}, "/work/slurm-40_13.out", "/work/%N.3")
 	check(Files{Stdout: "none"}, "/dev/null", "/dev/null")
 	j.Request.Batch = false

@@ -26,7 +26,8 @@ func ParseRef(text string) (Ref, error) {
 	ref := Ref{ID: ID(id)}
 	if hasIndexes && indexes != "*" {
 		list, _, _ := strings.Cut(indexes, "%")
-		if ref.Indexes, err = ParseIndexes(list); err != nil {
+		ref.Indexes, err = ParseIndexes(list)
+		if err != nil {
 			return Ref{}, bad
 		}
 	}
@@ -92,8 +93,10 @@ func (r Ref) Select(j *Job) *Job {
 	if len(named) == 0 {
 		return nil
 	}
-	part, array := *j, *j.Array
-	part.Array, array.Waiting = &array, nil
+	part := *j
+	array := *j.Array
+	part.Array = &array
+	array.Waiting = nil
 	if named.Len() == 1 {
 		array.Index = named[0].First
 	} else {

@@ -16,10 +16,13 @@ import (
 
 // Sentence says on one line what happened to j or its step, and what to do about it.
 func (c *Cause) Sentence(j *Job) string {
-	whole, part := subject(j, nil), subject(j, c.Step)
-	node, on := "its node", ""
+	whole := subject(j, nil)
+	part := subject(j, c.Step)
+	node := "its node"
+	on := ""
 	if c.Node != "" {
-		node, on = "node "+c.Node, " on "+c.Node
+		node = "node " + c.Node
+		on = " on " + c.Node
 	}
 	detail := ""
 	if c.Detail != "" {
@@ -161,7 +164,8 @@ func (c *Cause) nodeWasFull() bool {
 
 // hadWholeNode reports a kill at a limit that is all the node offers, which no flag can raise.
 func (c *Cause) hadWholeNode(j *Job) bool {
-	share, shape := j.Allocation.On(c.Node), &j.Request.Shape
+	share := j.Allocation.On(c.Node)
+	shape := &j.Request.Shape
 	return !c.StepLimit && (shape.AllMemory || shape.Exclusive == ExclusiveNode && share != nil && (share.Asked == nil || c.Limit > share.Asked.Memory))
 }
 
@@ -183,14 +187,19 @@ func (c *Cause) memoryDetail(j *Job) string {
 	if c.hadWholeNode(j) {
 		return fmt.Sprintf(": %s was killed%s, against the %s that the node offers; use a larger node, or more nodes", victim, peak, c.Limit)
 	}
-	owner, flag, asked := "job", "--mem", c.Limit
+	owner := "job"
+	flag := "--mem"
+	asked := c.Limit
 	switch shape := &j.Request.Shape; {
 	case c.StepLimit:
-		owner, flag = "step", "srun's --mem"
+		owner = "step"
+		flag = "srun's --mem"
 	case shape.MemPerCPU > 0:
-		flag, asked = "--mem-per-cpu", shape.MemPerCPU
+		flag = "--mem-per-cpu"
+		asked = shape.MemPerCPU
 	case shape.MemPerGPU > 0:
-		flag, asked = "--mem-per-gpu", shape.MemPerGPU
+		flag = "--mem-per-gpu"
+		asked = shape.MemPerGPU
 	}
 	return fmt.Sprintf(": %s was killed%s, against the %s's limit of %s; raise %s above %s",
 		victim, peak, owner, c.Limit, flag, max(asked, topology.MiB))

@@ -8,7 +8,8 @@ import (
 )
 
 func TestEveryCauseHasItsSentence(t *testing.T) {
-	j, step := unevenJob(), new(StepID(0))
+	j := unevenJob()
+	step := new(StepID(0))
 	j.Request.Shape.MemPerCPU = topology.GiB
 	const limit = 2 * topology.GiB
 	for want, c := range map[string]Cause{

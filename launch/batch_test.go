@@ -31,12 +31,14 @@ echo complaint >&2
 exit 3`, "two words")
 	p.Umask = 0o027
 	p.Rlimits = []job.Rlimit{{Resource: unix.RLIMIT_NOFILE, Soft: 123}, {Resource: unix.RLIMIT_STACK, Soft: 4 << 20}, {Resource: unix.RLIMIT_MEMLOCK, Soft: 4096}}
-	p.Env, p.LoginEnv = job.JoinEnviron([]string{
+	p.Env = job.JoinEnviron([]string{
 		"COLOUR=red", "BASH_FUNC_module%%=() { :; }", "SLURM_TIME_FORMAT=relative", "SLURM_JOB_ID=99",
 		"SLURM_STEP_ID=4", "SLURM_NTASKS=9", "SLURM_ARRAY_TASK_ID=2", "PMI_PORT=x", "PMIX_SERVER_URI41=x",
-	}), true
+	})
+	p.LoginEnv = true
 	n.startProgram(j, contract.RunControl{}, p)
-	step, run := n.stepEnd(j, job.BatchStep), n.end(j)
+	step := n.stepEnd(j, job.BatchStep)
+	run := n.end(j)
 
 	equal(t, "the exit", step.Exit, job.Exit{Code: 3})
 	equal(t, "the step's cause", step.Cause, nil)
@@ -133,7 +135,8 @@ func TestLaunchFailuresNameTheirCause(t *testing.T) {
 	j := n.job()
 	j.Request.WorkDir += "/missing"
 	s := srunStep(n.allocate(j), 0, 1)
-	s.Options.WorkDir, s.Options.Files.Stdout = n.dir, j.Request.WorkDir+"/logs/%t"
+	s.Options.WorkDir = n.dir
+	s.Options.Files.Stdout = j.Request.WorkDir + "/logs/%t"
 	n.startStep(j, s, "true")
 	equal(t, "the path of a step's failure", n.stepEnd(j, 0).Cause.Path, j.Request.WorkDir+"/logs/0")
 	equal(t, "whether the working directory was made", n.exists("missing"), false)
@@ -254,11 +257,14 @@ func BenchmarkJobs(b *testing.B) {
 	for _, width := range []int{1, 8, 32} {
 		b.Run(fmt.Sprint(width, "-at-once"), func(b *testing.B) {
 			n := newNode(b)
-			p, started := program("#!/bin/sh\ntrue"), 0
+			p := program("#!/bin/sh\ntrue")
+			started := 0
 			start := func() {
-				if started++; started <= b.N {
+				started++
+				if started <= b.N {
 					j := n.job()
-					j.Request.Files.Stdout, j.Allocation[0].CPUs = os.DevNull, []int{started % len(n.host.Hardware.CPUs)}
+					j.Request.Files.Stdout = os.DevNull
+					j.Allocation[0].CPUs = []int{started % len(n.host.Hardware.CPUs)}
 					n.startProgram(j, contract.RunControl{TimeLimit: time.Hour}, p)
 				}
 			}

@@ -22,7 +22,8 @@ func (g *grant) bind(b job.CPUBind, tasks, cpusPerTask int) ([][]int, error) {
 		}
 		members[unitOf(i)] = append(members[unitOf(i)], cpu)
 	}
-	all, each := threadsOf(g.cpus), max(1, cpusPerTask)
+	all := threadsOf(g.cpus)
+	each := max(1, cpusPerTask)
 	for task := range bound {
 		var chosen []int
 		switch {
@@ -30,12 +31,14 @@ func (g *grant) bind(b job.CPUBind, tasks, cpusPerTask int) ([][]int, error) {
 			bound[task] = g.threads
 			continue
 		case b.Sets != nil && b.To == job.BindThreads:
-			if bound[task] = b.Sets[task%len(b.Sets)]; !subset(bound[task], all) {
+			bound[task] = b.Sets[task%len(b.Sets)]
+			if !subset(bound[task], all) {
 				return nil, fmt.Errorf("--cpu-bind names CPUs %s, but the step has only %s there", joinNumbers(bound[task]), joinNumbers(all))
 			}
 			continue
 		case b.Sets != nil:
-			if chosen = b.Sets[task%len(b.Sets)]; !subset(chosen, units) {
+			chosen = b.Sets[task%len(b.Sets)]
+			if !subset(chosen, units) {
 				return nil, fmt.Errorf("--cpu-bind names NUMA domains %s, but the step has CPUs only in %s there", joinNumbers(chosen), joinNumbers(units))
 			}
 		default:

@@ -18,7 +18,8 @@ func (w *stopwatch) elapsed() time.Duration {
 }
 
 func (w *stopwatch) setPaused(paused bool) {
-	w.before, w.since = w.elapsed(), time.Time{}
+	w.before = w.elapsed()
+	w.since = time.Time{}
 	if !paused {
 		w.since = time.Now()
 	}

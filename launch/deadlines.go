@@ -94,7 +94,8 @@ func (r *run) warn() {
 
 // checkDeadlines acts on what is due, and sets the timer for what comes next.
 func (r *run) checkDeadlines() {
-	if r.disarm(); r.over {
+	r.disarm()
+	if r.over {
 		return
 	}
 	var next time.Duration

@@ -68,7 +68,9 @@ func stale(name string, task bool) bool {
 
 // environment is what all of the step's tasks on this node share.
 func (s *step) environment() environment {
-	r, j, spec := s.run, s.run.job, s.spec
+	r := s.run
+	j := s.run.job
+	spec := s.spec
 	env := environment(slices.DeleteFunc(s.program.Env.Entries(), func(entry string) bool {
 		name := nameOf(entry)
 		return stale(name, spec.ID >= 0) || len(s.grant.machine) > 0 && (name == "CUDA_VISIBLE_DEVICES" || name == "ROCR_VISIBLE_DEVICES")
@@ -103,7 +105,8 @@ func (s *step) environment() environment {
 
 	counts := make([]int, len(spec.Shares))
 	for i := range spec.Shares {
-		if counts[i] = len(spec.Shares[i].Ranks); spec.Shares[i].Node == r.node {
+		counts[i] = len(spec.Shares[i].Ranks)
+		if spec.Shares[i].Node == r.node {
 			set(strconv.Itoa(i), "SLURM_NODEID")
 			set(joinNumbers(spec.Shares[i].Ranks), "SLURM_GTIDS")
 		}

@@ -33,7 +33,8 @@ type errorFile struct {
 func (e *errorFile) add(lines ...string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	previous, done := e.last, make(chan struct{})
+	previous := e.last
+	done := make(chan struct{})
 	e.last = done
 	go func() {
 		defer close(done)

@@ -75,7 +75,8 @@ func (s *supervisor) makeScratch(dir string, user job.User) error {
 	defer done()
 	err := os.Mkdir(dir, 0o700)
 	if errors.Is(err, os.ErrNotExist) {
-		if err = os.MkdirAll(filepath.Dir(dir), 0o755); err == nil {
+		err = os.MkdirAll(filepath.Dir(dir), 0o755)
+		if err == nil {
 			err = os.Mkdir(dir, 0o700)
 		}
 	}

@@ -106,7 +106,8 @@ func (d *frailDisk) Sync(name string) error {
 		return d.withFile(name, (*frailFile).settle)
 	}
 	return d.do(func() error {
-		d.synced, d.unsynced = maps.Clone(d.names), nil
+		d.synced = maps.Clone(d.names)
+		d.unsynced = nil
 		return nil
 	})
 }
@@ -128,7 +129,10 @@ func (f *frailFile) SyncData() error {
 
 func (f *frailFile) Close() error { return nil }
 
-func (f *frailFile) settle() { f.synced, f.unsynced = bytes.Clone(f.data), nil }
+func (f *frailFile) settle() {
+	f.synced = bytes.Clone(f.data)
+	f.unsynced = nil
+}
 
 func overwrite(file []byte, at int, data []byte) []byte {
 	file = append(file, make([]byte, max(0, at+len(data)-len(file)))...)
@@ -158,7 +162,8 @@ func (d *frailDisk) reboot(random *rand.Rand) {
 			change(d.synced)
 		}
 	}
-	d.names, d.unsynced = maps.Clone(d.synced), nil
+	d.names = maps.Clone(d.synced)
+	d.unsynced = nil
 	for _, name := range slices.Sorted(maps.Keys(d.names)) {
 		f := d.names[name]
 		f.data = f.synced

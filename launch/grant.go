@@ -51,12 +51,14 @@ func grantJob(j *job.Job, node string, host *contract.HostSettings, detected []t
 		}
 	}
 
-	shape, held := &j.Request.Shape, g.booked
+	shape := &j.Request.Shape
+	held := g.booked
 	policy := choose(shape.Exclusive == job.ExclusiveNode, cmp.Or(host.ExclusiveLimits, "node"), "")
 	switch policy {
 	case "request":
 		if share.Asked != nil && within(share.Asked.CPUs, len(hardware.CPUs)) {
-			held, g.memory = usable(share.Asked), share.Asked.Memory
+			held = usable(share.Asked)
+			g.memory = share.Asked.Memory
 		}
 	case "node":
 		g.memory = hardware.Memory
@@ -72,7 +74,8 @@ func grantJob(j *job.Job, node string, host *contract.HostSettings, detected []t
 		}
 		g.cpus = append(g.cpus, cpu)
 	}
-	if g.Processes = host.MaxProcesses; policy != "none" {
+	g.Processes = host.MaxProcesses
+	if policy != "none" {
 		g.threads = threadsOf(g.cpus)
 		g.Processes = cmp.Or(g.Processes, min(processesPerCPU*len(share.CPUs), maxPIDs()/2))
 	}
@@ -86,7 +89,8 @@ func grantJob(j *job.Job, node string, host *contract.HostSettings, detected []t
 // step narrows a job's grant. The batch script and logins get all of it.
 func (g grant) step(spec *job.Step, node string) (grant, error) {
 	whole := g
-	if g.Limits = (cgroup.Limits{}); spec.ID < 0 {
+	g.Limits = (cgroup.Limits{})
+	if spec.ID < 0 {
 		return g, nil
 	}
 	share := spec.On(node)
@@ -104,7 +108,8 @@ func (g grant) step(spec *job.Step, node string) (grant, error) {
 		if len(g.cpus) == 0 { // Its CPUs are all among those that the job is held off.
 			g.cpus = whole.cpus
 		}
-		if g.threads = threadsOf(g.cpus); !slices.Equal(g.threads, whole.threads) {
+		g.threads = threadsOf(g.cpus)
+		if !slices.Equal(g.threads, whole.threads) {
 			g.Threads = g.threads
 		}
 	}
@@ -112,7 +117,8 @@ func (g grant) step(spec *job.Step, node string) (grant, error) {
 		g.limitMemory(share.Memory)
 	}
 	var err error
-	if g.gpus = share.GPUs; len(g.gpus) < len(whole.gpus) {
+	g.gpus = share.GPUs
+	if len(g.gpus) < len(whole.gpus) {
 		g.Denied, err = g.denied()
 	}
 	return g, err
@@ -146,7 +152,8 @@ func (g *grant) denied() (devices []cgroup.Device, err error) {
 // the devices that it can open, so under a filter the count skips the others.
 func (g *grant) gpuVariables(gpus []int, filtered bool) (env []string) {
 	task := grant{host: g.host, gpus: gpus}
-	counts, lists := map[string]int{}, map[string][]string{}
+	counts := map[string]int{}
+	lists := map[string][]string{}
 	for _, gpu := range g.machine {
 		name := choose(gpu.Vendor == "amd", "ROCR_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")
 		if task.holds(gpu) {

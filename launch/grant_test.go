@@ -102,7 +102,8 @@ func TestGPUsAreNumberedAsTheirLibraryWill(t *testing.T) {
 	gpu := func(vendor, name string) topology.GPU { return topology.GPU{Path: "/absent/" + name, Vendor: vendor} }
 	detected := []topology.GPU{gpu("nvidia", "display"), gpu("nvidia", "a"), gpu("nvidia", "b"), gpu("amd", "c"), gpu("amd", "d")}
 	host := twoSockets(t, topology.EachThread)
-	host.Hardware.GPUs, host.Hardware.Pretend = detected[1:], true
+	host.Hardware.GPUs = detected[1:]
+	host.Hardware.Pretend = true
 	g := granted(t, host, job.Shape{}, job.Share{GPUs: []int{1, 3}}, detected...)
 	equal(t, "under a filter", fmt.Sprint(g.gpuVariables(g.gpus, true)), "[CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES=0 ROCR_VISIBLE_DEVICES=0]")
 	equal(t, "without one", fmt.Sprint(g.gpuVariables(g.gpus, false)), "[CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES=2 ROCR_VISIBLE_DEVICES=1]")

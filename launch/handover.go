@@ -27,7 +27,8 @@ func (r *Runner) HandOver(run job.Run, step job.StepID, socket *os.File, secret 
 	if err != nil {
 		return err
 	}
-	if _, _, err = conn.WriteMsgUnix([]byte{0}, unix.UnixRights(int(socket.Fd())), nil); err == nil {
+	_, _, err = conn.WriteMsgUnix([]byte{0}, unix.UnixRights(int(socket.Fd())), nil)
+	if err == nil {
 		err = conn.SetReadDeadline(time.Now().Add(2 * tunnelTimeout))
 	}
 	if err == nil {

@@ -102,7 +102,8 @@ func maskMode(mode, umask uint32) uint32 {
 // blocks for as long as the file system does.
 func OpenAs(user job.User, path string) (f *os.File, err error) {
 	err = asUser(user, func() error {
-		if f, err = openPlainly(path, os.O_RDONLY|unix.O_NONBLOCK, 0); err != nil {
+		f, err = openPlainly(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
+		if err != nil {
 			return err
 		}
 		if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {

@@ -113,8 +113,11 @@ func (j *journal) commitAll() {
 
 func (j *journal) commit() (closing bool) {
 	j.mu.Lock()
-	frames, waiting, closing := j.pending, j.waiting, j.closing
-	j.pending, j.waiting = nil, nil
+	frames := j.pending
+	waiting := j.waiting
+	closing = j.closing
+	j.pending = nil
+	j.waiting = nil
 	j.lazy.Stop()
 	j.writingSince = time.Now()
 	rewrite := len(frames) > 0 && !j.file.fits(frames)

@@ -33,7 +33,8 @@ func TestJournalGivesBackItsRecord(t *testing.T) {
 	top := t.TempDir()
 	for seed := range 20 {
 		entries := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) entry {
-			run, step := job.Run{Job: job.ID(rapid.IntRange(1, 4).Draw(t, "job"))}, job.StepID(rapid.IntRange(-1, 1).Draw(t, "step"))
+			run := job.Run{Job: job.ID(rapid.IntRange(1, 4).Draw(t, "job"))}
+			step := job.StepID(rapid.IntRange(-1, 1).Draw(t, "step"))
 			return rapid.SampledFrom([]entry{
 				started(run.Job), {Run: run, StepStarted: &step}, {Run: run, ForgetStep: &step}, {Run: run, Forget: true},
 				{Run: run, Event: &contract.Event{Run: run, StepEnded: &contract.StepEnd{Step: step}}},
@@ -44,16 +45,19 @@ func TestJournalGivesBackItsRecord(t *testing.T) {
 		}), 100, 300).Example(seed)
 		dir, err := os.MkdirTemp(top, "")
 		must(t, err)
-		j, want := reopen(t, dir), record{}
+		j := reopen(t, dir)
+		want := record{}
 		for i, e := range entries {
 			want.apply(&e)
-			if j.add(e, i%7 == 0, nil); i%97 == 0 {
+			j.add(e, i%7 == 0, nil)
+			if i%97 == 0 {
 				j.close()
 				j = reopen(t, dir)
 			}
 		}
 		j.close()
-		if j = reopen(t, dir); !reflect.DeepEqual(j.record, want) {
+		j = reopen(t, dir)
+		if !reflect.DeepEqual(j.record, want) {
 			t.Errorf("seed %d: got %+v, want %+v", seed, j.record.entries(), want.entries())
 		}
 		j.close()
@@ -118,7 +122,8 @@ func TestAnyLossOfWhatWasSyncedIsNoticed(t *testing.T) {
 			t.Errorf("%s: a sound file counts as damaged", name)
 		}
 		for at := 0; at < end; at += harmStride {
-			flipped, zeroed := bytes.Clone(data), bytes.Clone(data)
+			flipped := bytes.Clone(data)
+			zeroed := bytes.Clone(data)
 			flipped[at] ^= 4
 			clear(zeroed[at:min(at+4096, end-1)])
 			harms := map[string][]byte{"cut": data[:at], "flipped": flipped, "zeroed": zeroed}

@@ -46,7 +46,8 @@ func (k *killer) remove() {
 func (k *killer) wait(pids []int) {
 	k.pause = min(max(200*time.Microsecond, k.pause*3/2), time.Second/4)
 	time.Sleep(k.pause)
-	if k.waited += k.pause; k.frozen != nil && k.frozen() {
+	k.waited += k.pause
+	if k.frozen != nil && k.frozen() {
 		k.waited = 0
 	}
 	if k.waited >= stuckAfter && !k.reported {

@@ -151,8 +151,11 @@ func TestJobsAndStepsAreHeldToTheirCPUs(t *testing.T) {
 
 	j = n.job()
 	j.Allocation[0].CPUs = []int{0, last}
-	whole, exact, bound := srunStep(n.allocate(j), 0, 1), srunStep(j, 1, 1), srunStep(j, 2, 2)
-	exact.Shares[0].CPUs, bound.Options.CPUBind = []int{0}, "threads"
+	whole := srunStep(n.allocate(j), 0, 1)
+	exact := srunStep(j, 1, 1)
+	bound := srunStep(j, 2, 2)
+	exact.Shares[0].CPUs = []int{0}
+	bound.Options.CPUBind = "threads"
 	n.startStep(j, whole, mask+"echo $SLURM_CPUS_ON_NODE")
 	n.startStep(j, exact, mask+"echo $SLURM_CPUS_ON_NODE")
 	n.startStep(j, bound, allowed)
@@ -185,8 +188,10 @@ echo " cuda=${CUDA_VISIBLE_DEVICES-unset} job=$SLURM_JOB_GPUS step=$SLURM_STEP_G
 	j := n.job()
 	j.Allocation[0].GPUs = []int{1, 2}
 	n.start(j, look+"until [[ -e go ]]; do sleep 0.02; done")
-	each, one := srunStep(j, 0, 2), srunStep(j, 1, 1)
-	each.GPUsPerTask, one.Shares[0].GPUs = 1, []int{2}
+	each := srunStep(j, 0, 2)
+	one := srunStep(j, 1, 1)
+	each.GPUsPerTask = 1
+	one.Shares[0].GPUs = []int{2}
 	n.startStep(j, each, look)
 	n.startStep(j, one, look)
 	n.stepEnd(j, 0)

@@ -59,7 +59,8 @@ func TestWithoutRoot(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			cmd := exec.Command(self, "-test.v", "-test.parallel=4", "-test.run", anywhere+"|OnThisMachine/rootless")
-			cmd.Env, cmd.SysProcAttr = []string{"PATH=" + standardPath, machineVariable + "=rootless"}, attributes
+			cmd.Env = []string{"PATH=" + standardPath, machineVariable + "=rootless"}
+			cmd.SysProcAttr = attributes
 			rerun(t, cmd)
 		})
 	}
@@ -154,7 +155,8 @@ func testSMT(t *testing.T) {
 		n.host.Hardware, err = topology.Offer(machine, topology.Overrides{SMT: c.smt})
 		must(t, err)
 		j := n.job()
-		j.Allocation[0].CPUs, j.Request.Shape.Exclusive = c.cpus, c.exclusive
+		j.Allocation[0].CPUs = c.cpus
+		j.Request.Shape.Exclusive = c.exclusive
 		n.run(j, "taskset -pc 0-7 $$ >/dev/null; grep _allowed_list /proc/self/status")
 		equal(t, fmt.Sprint(c.smt, c.cpus), n.read("out"), "Cpus_allowed_list:\t"+c.want+"\nMems_allowed_list:\t0-1")
 	}

@@ -69,7 +69,9 @@ func (r *run) measure(sample bool) contract.LiveUsage {
 	m.Lock()
 	defer m.Unlock()
 	r.mu.Lock()
-	steps, elapsed, suspended := slices.Collect(maps.Values(r.steps)), r.watch.elapsed(), r.suspended
+	steps := slices.Collect(maps.Values(r.steps))
+	elapsed := r.watch.elapsed()
+	suspended := r.suspended
 	r.mu.Unlock()
 
 	live := contract.LiveUsage{Usage: m.ended, Steps: map[job.StepID]job.Usage{}}
@@ -79,7 +81,8 @@ func (r *run) measure(sample bool) contract.LiveUsage {
 		s.read(true)
 		u := s.meter.usage
 		live.Steps[s.spec.ID], live.Usage = u, live.Usage.With(u)
-		held, virtual = held+u.Memory, virtual+u.PeakVirtual
+		held = held + u.Memory
+		virtual = virtual + u.PeakVirtual
 	}
 	if m.timer != nil && !m.done {
 		r.readMemory(held)
@@ -95,7 +98,8 @@ func (r *run) measure(sample bool) contract.LiveUsage {
 			m.timer.Reset(sampleEvery)
 		}
 	}
-	live.Usage, live.Samples = r.withMemory(live.Usage), slices.Clone(m.series.points)
+	live.Usage = r.withMemory(live.Usage)
+	live.Samples = slices.Clone(m.series.points)
 	return live
 }
 
@@ -120,7 +124,8 @@ func (r *run) finishMetering() (job.Usage, []job.Sample) {
 	m := &r.meter
 	m.Lock()
 	defer m.Unlock()
-	if m.done = true; m.timer != nil {
+	m.done = true
+	if m.timer != nil {
 		m.timer.Stop()
 	}
 	if m.steps > 1 { // A lone step's figures are the job's.
@@ -137,8 +142,11 @@ func (r *run) finishMetering() (job.Usage, []job.Sample) {
 
 // read brings a step's meter up to date. It needs the lock of the run's meter.
 func (s *step) read(inspect bool) {
-	m, g := &s.meter, s.group
-	user, system, written := m.exitedUser, m.exitedSystem, m.exitedWritten
+	m := &s.meter
+	g := s.group
+	user := m.exitedUser
+	system := m.exitedSystem
+	written := m.exitedWritten
 	var use cgroup.MemoryUse
 	if inspect {
 		var virtual job.Bytes
@@ -161,7 +169,10 @@ func (s *step) read(inspect bool) {
 			if p.Resident >= m.largest.Resident {
 				m.largest = p
 			}
-			processes, user, system, virtual = append(processes, p), user+p.User, system+p.System, virtual+p.Virtual
+			processes = append(processes, p)
+			user = user + p.User
+			system = system + p.System
+			virtual = virtual + p.Virtual
 		}
 		m.programs.add(processes)
 		m.usage.PeakVirtual = max(m.usage.PeakVirtual, virtual)
@@ -172,7 +183,8 @@ func (s *step) read(inspect bool) {
 		s.warnUnread(err)
 	}
 	if user+system > m.usage.CPU() {
-		m.usage.UserCPU, m.usage.SystemCPU = user, system
+		m.usage.UserCPU = user
+		m.usage.SystemCPU = system
 	}
 	if g.Can(cgroup.Memory) {
 		var err error
@@ -261,7 +273,8 @@ func (s *step) finishMetering() (usage job.Usage, busiest string) {
 	m.Lock()
 	defer m.Unlock()
 	s.read(false)
-	s.meter.done, s.meter.usage.Memory = true, 0
+	s.meter.done = true
+	s.meter.usage.Memory = 0
 	m.ended, m.steps = m.ended.With(s.meter.usage), m.steps+1
 	return s.meter.usage, s.meter.programs.busiest()
 }

@@ -11,7 +11,8 @@ import (
 
 // announce tells the user why the step is being stopped. It needs the run's lock.
 func (s *step) announce(cause *job.Cause) {
-	r, id := s.run, s.spec.ID
+	r := s.run
+	id := s.spec.ID
 	failed := cause.Kind == job.ByBadLaunch || cause.Kind == job.ByNodeFault
 	switch {
 	case r.forgotten || id == job.BatchStep && !isClosed(s.made):

@@ -13,7 +13,8 @@ import (
 
 // noteMemoryKill needs the lock of the run's meter.
 func (s *step) noteMemoryKill(kill cgroup.Kill, kills int) {
-	r, m := s.run, &s.meter
+	r := s.run
+	m := &s.meter
 	cause := &job.Cause{Kind: job.ByMemory, Node: r.node, Step: &s.spec.ID, Process: cmp.Or(kill.Process, m.largest.Name)}
 	line := memoryLine(r.job, s.spec.ID, kills)
 	r.readMemory(r.meter.memory.now)

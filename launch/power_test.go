@@ -28,7 +28,8 @@ func TestLossOfPowerBreaksNoPromise(t *testing.T) {
 	var starts, results int
 	for seed := range uint64(powerSeeds) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		d, p := newFrailDisk(), &promises{runs: map[job.Run]bool{}}
+		d := newFrailDisk()
+		p := &promises{runs: map[job.Run]bool{}}
 		for cuts := 0; cuts < cutsEach; {
 			d.run(1 + random.IntN(1<<(3+random.IntN(6))))
 			if err := p.work(t, d, random); err != nil && !errors.Is(err, errNoPower) || t.Failed() {
@@ -39,7 +40,8 @@ func TestLossOfPowerBreaksNoPromise(t *testing.T) {
 				cuts++
 			}
 		}
-		starts, results = starts+int(p.lastJob), results+p.results
+		starts = starts + int(p.lastJob)
+		results = results + p.results
 	}
 	t.Logf("%d cuts, under %d starts and %d reported results", powerSeeds*cutsEach, starts, results)
 	if results < powerSeeds*cutsEach {

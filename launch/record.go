@@ -63,7 +63,8 @@ func (rec record) apply(e *entry) {
 	case e.Event.Stuck != nil:
 		r.stuck = e.Event
 	case e.Event.Ended != nil:
-		r.ended, r.stuck = e.Event, nil
+		r.ended = e.Event
+		r.stuck = nil
 	}
 }
 
@@ -80,7 +81,8 @@ func (rec record) entries() (all []entry) {
 		all = append(all, entry{Run: run, Started: r.footprint})
 		events := []*contract.Event{r.stopping}
 		for _, id := range slices.Sorted(maps.Keys(r.steps)) {
-			all, events = append(all, entry{Run: run, StepStarted: &id}), append(events, r.steps[id])
+			all = append(all, entry{Run: run, StepStarted: &id})
+			events = append(events, r.steps[id])
 		}
 		for _, e := range append(events, r.stuck, r.ended) {
 			if e != nil {

@@ -49,7 +49,8 @@ func (l *relay) serve(conn net.Conn, c Config, own slot) error {
 	l.runner.Store(r)
 	defer l.runner.Store(nil)
 
-	reports, over := newQueue[report](), make(chan struct{})
+	reports := newQueue[report]()
+	over := make(chan struct{})
 	var workers sync.WaitGroup
 	workers.Go(func() {
 		send(conn, welcome{Format: format, PID: os.Getpid(), Held: held, Gaps: r.Gaps()}, reports, over)

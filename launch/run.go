@@ -102,7 +102,8 @@ func (r *run) going() bool {
 // prepare makes the cgroup while the journal syncs. A cgroup that is not on record is found and removed anyway.
 func (r *run) prepare(recorded <-chan error) error {
 	var err error
-	if r.grant, err = grantJob(r.job, r.node, r.host, r.gpus()); err != nil {
+	r.grant, err = grantJob(r.job, r.node, r.host, r.gpus())
+	if err != nil {
 		return err
 	}
 	if err := checkUser(r.job.User); err != nil {
@@ -112,7 +113,8 @@ func (r *run) prepare(recorded <-chan error) error {
 		return err
 	}
 	r.mu.Lock()
-	if r.prepared = true; r.suspended {
+	r.prepared = true
+	if r.suspended {
 		r.freeze()
 	}
 	r.mu.Unlock()
@@ -161,7 +163,8 @@ func (r *run) fault(err error) *job.Cause {
 
 // report needs r.mu.
 func (r *run) report(e contract.Event, hurry bool) {
-	if e.Run = r.id; !r.forgotten {
+	e.Run = r.id
+	if !r.forgotten {
 		r.emit(e, hurry)
 	}
 }

@@ -50,7 +50,8 @@ func (s *step) startScript(c *spawn.Command, env environment) error {
 		return nil
 	}
 	err := writeScript(path, s.program.Script, s.run.job.User)
-	if s.leave(); err != nil {
+	s.leave()
+	if err != nil {
 		return err
 	}
 	p, err := s.start(c)
@@ -64,7 +65,8 @@ func (s *step) startScript(c *spawn.Command, env environment) error {
 func interpreter(script string) []string {
 	line, _, _ := strings.Cut(script, "\n")
 	line, found := strings.CutPrefix(line, "#!")
-	if line = strings.Trim(line, " \t"); !found || line == "" {
+	line = strings.Trim(line, " \t")
+	if !found || line == "" {
 		return []string{"/bin/sh"}
 	}
 	if at := strings.IndexAny(line, " \t"); at >= 0 {
@@ -78,7 +80,8 @@ func (s *step) openBatchFiles(files *[3]*os.File) (err error) {
 	if err := s.checkWorkDir(); err != nil {
 		return err
 	}
-	paths, options := s.batchPaths(), s.batchFiles()
+	paths := s.batchPaths()
+	options := s.batchFiles()
 	if err := refuseOverwrite(paths); err != nil {
 		return err
 	}
@@ -135,7 +138,8 @@ func writeScript(path, script string, user job.User) error {
 	if err != nil {
 		return err
 	}
-	if _, err = f.WriteString(script); err == nil && privileged() {
+	_, err = f.WriteString(script)
+	if err == nil && privileged() {
 		err = f.Chown(int(user.UID), int(user.GID))
 	}
 	return errors.Join(err, f.Close())

@@ -188,7 +188,8 @@ func (w *segments) unexplained(maxLooks int) (wanted []segment) {
 			wanted = append(wanted, s)
 		}
 	}
-	w.looks, w.own = looks, own
+	w.looks = looks
+	w.own = own
 	return wanted
 }
 

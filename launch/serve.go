@@ -111,7 +111,9 @@ func (s *supervisor) serve(conn net.Conn) error {
 	s.turn.Lock()
 	defer s.turn.Unlock()
 
-	reports, welcomes, over := newQueue[report](), make(chan welcome, 1), make(chan struct{})
+	reports := newQueue[report]()
+	welcomes := make(chan welcome, 1)
+	over := make(chan struct{})
 	s.journal.snapshot(func(entries []entry) {
 		held, replay := summarize(entries)
 		for _, r := range replay {
@@ -207,7 +209,8 @@ func (s *supervisor) obey(c *command) {
 // answer looks up what the question is about in its turn, and does the waiting elsewhere.
 func (s *supervisor) answer(c *command, reports *queue[report]) {
 	s.mu.Lock()
-	r, streams := s.runs[c.Run], s.streams[stepKey{c.Run, c.StepID}]
+	r := s.runs[c.Run]
+	streams := s.streams[stepKey{c.Run, c.StepID}]
 	s.mu.Unlock()
 	go func() {
 		a := report{Question: c.Question}

@@ -57,7 +57,8 @@ func (r *run) newStep(spec *job.Step, p *job.Program) {
 		made: make(chan struct{}), stopped: make(chan struct{}), killed: make(chan struct{}), changed: make(chan struct{}, 1),
 		launching: true,
 	}
-	r.seen[spec.ID], r.steps[spec.ID] = true, s
+	r.seen[spec.ID] = true
+	r.steps[spec.ID] = s
 	// Nothing waits for this entry: if the supervisor dies, the run's own entry ends all of its steps.
 	if !r.forgotten {
 		r.journal.add(entry{Run: r.id, StepStarted: &spec.ID}, false, nil)
@@ -165,7 +166,8 @@ func (s *step) obey(request stepio.Request) {
 }
 
 func (s *step) makeGroup() (err error) {
-	if s.grant, err = s.run.grant.step(s.spec, s.run.node); err != nil {
+	s.grant, err = s.run.grant.step(s.spec, s.run.node)
+	if err != nil {
 		return err
 	}
 	return s.group.Make(s.grant.Limits)
@@ -240,14 +242,18 @@ func (s *step) terminate() {
 }
 
 func (s *step) finish(result job.StepResult) {
-	r, id := s.run, s.spec.ID
+	r := s.run
+	id := s.spec.ID
 	s.change(func() {
-		s.closed, s.finished = true, true
+		s.closed = true
+		s.finished = true
 		result.Elapsed = r.watch.elapsed() - s.began
-		result.Exit, result.Cause = *cmp.Or(s.exit, &terminated), s.cause
+		result.Exit = *cmp.Or(s.exit, &terminated)
+		result.Cause = s.cause
 	})
 	if id == job.ExternStep {
-		result.Exit, result.Cause = job.Exit{}, nil
+		result.Exit = job.Exit{}
+		result.Cause = nil
 	}
 	// Whatever stopped the step after a kill for memory most likely followed from it.
 	result.Cause = cmp.Or(s.memoryCause(), result.Cause)
@@ -294,7 +300,8 @@ func (s *step) change(f func()) {
 func (s *step) stop(cause *job.Cause) {
 	if s.cause == nil && !s.closed {
 		s.cause = cause
-		if s.announce(cause); s.streams != nil {
+		s.announce(cause)
+		if s.streams != nil {
 			s.streams.Stopping()
 		}
 		close(s.stopped)
@@ -313,7 +320,8 @@ func (s *step) kill(cause *job.Cause) {
 func (s *step) abandon(cause *job.Cause, exit job.Exit) {
 	s.change(func() {
 		if s.cause == nil {
-			cause.Step, s.exit = &s.spec.ID, &exit
+			cause.Step = &s.spec.ID
+			s.exit = &exit
 			s.kill(cause)
 		}
 	})

@@ -128,7 +128,8 @@ func BenchmarkSteps(b *testing.B) {
 	j := n.allocate(n.job())
 	for id := job.StepID(0); b.Loop(); id++ {
 		s := srunStep(j, id, 1)
-		s.Options.Files.Stdout, s.Options.Files.Stderr = os.DevNull, os.DevNull
+		s.Options.Files.Stdout = os.DevNull
+		s.Options.Files.Stderr = os.DevNull
 		n.StartStep(j.Run(), s, program("", "/bin/true"))
 		equal(b, "the exit", n.stepEnd(j, id).Exit, job.Exit{})
 		n.ForgetStep(j.Run(), id)

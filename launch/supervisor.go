@@ -100,7 +100,8 @@ func supervise(args []string) error {
 	if err := dismissPredecessors(args, s.log); err != nil {
 		return err
 	}
-	if s.journal, err = openJournal(s.dir, s.slot.journal(), s.log); err != nil {
+	s.journal, err = openJournal(s.dir, s.slot.journal(), s.log)
+	if err != nil {
 		return err
 	}
 	s.tree = cgroup.Open(s.slot.tree(s.name()), privileged())
@@ -150,7 +151,8 @@ func (s *supervisor) name() string { return nodeName(s.cluster, s.node) }
 
 // awaitIdle returns when there is no work, and no daemon that could bring any.
 func (s *supervisor) awaitIdle() {
-	unclaimed, shutdown := time.After(patience), s.shuttingDown.Done()
+	unclaimed := time.After(patience)
+	shutdown := s.shuttingDown.Done()
 	var lookAgain <-chan time.Time
 	for {
 		select {
@@ -189,7 +191,8 @@ func (s *supervisor) awaitIdle() {
 func (s *supervisor) update(change func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if change(); s.work == 0 {
+	change()
+	if s.work == 0 {
 		wake.Nudge(s.changed)
 	}
 }

@@ -122,7 +122,9 @@ func (s *step) startTasks() error {
 			return nil
 		}
 		c := base
-		if c.Argv, c.Threads = s.program.Argv, bound[local]; rank < len(s.program.RankArgv) {
+		c.Argv = s.program.Argv
+		c.Threads = bound[local]
+		if rank < len(s.program.RankArgv) {
 			c.Argv = s.program.RankArgv[rank]
 		}
 		if len(c.Argv) == 0 || len(s.program.RankArgv) > 0 && rank >= len(s.program.RankArgv) {
@@ -144,7 +146,8 @@ func (s *step) startTasks() error {
 }
 
 func (s *step) startTask(local int, c *spawn.Command, task stepio.Task) error {
-	c.Streams, c.Terminal = [3]*os.File{task.Stdin, task.Stdout, task.Stderr}, task.Terminal
+	c.Streams = [3]*os.File{task.Stdin, task.Stdout, task.Stderr}
+	c.Terminal = task.Terminal
 	c.Paths = candidates(c.Argv[0], c.Env)
 	p, err := s.start(c)
 	if p == nil {
@@ -204,7 +207,8 @@ func (s *step) explain(err error, c *spawn.Command) error {
 	if !errors.As(err, &failure) {
 		return err
 	}
-	name, code := c.Argv[0], int(failure.Errno)
+	name := c.Argv[0]
+	code := int(failure.Errno)
 	switch {
 	case failure.Errno == unix.ENOMEM && s.grant.memory > 0:
 		return cannotRun(code, "%s of memory is too little to start %s; raise --mem", s.grant.memory, name)

@@ -54,8 +54,10 @@ type health struct {
 func (h *health) expect(pid int) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.expected, h.pid = true, pid
-	h.silence, h.reported = 0, nil
+	h.expected = true
+	h.pid = pid
+	h.silence = 0
+	h.reported = nil
 }
 
 // rest ends the checks.
@@ -63,7 +65,9 @@ func (h *health) rest() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.expected = false
-	h.silence, h.failure, h.reported = 0, nil, nil
+	h.silence = 0
+	h.failure = nil
+	h.reported = nil
 }
 
 func (h *health) setFailure(err error) {

@@ -59,13 +59,15 @@ func (s *series) add(p job.Sample) {
 	}
 	if len(s.points) == job.MaxSamples {
 		for i := range job.MaxSamples / 2 {
-			first, second := s.points[2*i], s.points[2*i+1]
+			first := s.points[2*i]
+			second := s.points[2*i+1]
 			second.Memory = max(first.Memory, second.Memory)
 			s.points[i] = second
 		}
 		s.points, s.stride = s.points[:job.MaxSamples/2], 2*s.stride+1
 	}
-	s.points, s.taken = append(s.points, p), 1
+	s.points = append(s.points, p)
+	s.taken = 1
 }
 
 // maxPrograms bounds the names that a step's CPU time is sorted into. Later ones are left out.

@@ -23,7 +23,8 @@ func TestSeriesIsBoundedEvenAndKeepsItsPeak(t *testing.T) {
 	for i := range readings {
 		s.add(job.Sample{At: time.Duration(i + 1), Memory: choose[job.Bytes](i == 1234, 99, 1)})
 	}
-	n, peak := len(s.points), job.Bytes(0)
+	n := len(s.points)
+	peak := job.Bytes(0)
 	if n > job.MaxSamples || n <= job.MaxSamples/2 || s.points[n-1].At != readings {
 		t.Fatalf("the series is %v", s.points)
 	}

@@ -62,7 +62,8 @@ func (a *allowances) enter(uid uint32) (*allowance, bool) {
 func (a *allowances) leave(uid uint32) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.users[uid].connections--; a.users[uid].connections == 0 {
+	a.users[uid].connections--
+	if a.users[uid].connections == 0 {
 		delete(a.users, uid)
 	}
 }

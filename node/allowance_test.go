@@ -76,7 +76,8 @@ func twoUsers() (first, second *allowance) {
 func TestLargeRequestsOfOneUserTakeTurns(t *testing.T) {
 	user, other := twoUsers()
 	first := startHold(t, user, largeRequest+1).admitted(t)
-	second, abandoned := startHold(t, user, api.MaxRequest), startHold(t, user, api.MaxRequest)
+	second := startHold(t, user, api.MaxRequest)
+	abandoned := startHold(t, user, api.MaxRequest)
 	receive(t, second.rested) // So it keeps none of the user's small calls out.
 	startHold(t, user, largeRequest).admitted(t).release()
 	startHold(t, other, api.MaxRequest).admitted(t).release()

@@ -21,7 +21,8 @@ func peerCredentials(conn *net.UnixConn) (c credentials, err error) {
 	}
 	errControl := raw.Control(func(fd uintptr) {
 		var cred *unix.Ucred
-		if cred, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED); err == nil {
+		cred, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
+		if err == nil {
 			c.Ucred = *cred
 			c.groups, err = peerGroups(fd)
 		}

@@ -72,7 +72,8 @@ func Serve(ctx context.Context, o Options) (err error) {
 	if err != nil {
 		return err
 	}
-	d.cluster, d.started = file.Settings.Cluster, file
+	d.cluster = file.Settings.Cluster
+	d.started = file
 	stopping := ctx
 	ctx, fail := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer fail(nil)
@@ -80,12 +81,13 @@ func Serve(ctx context.Context, o Options) (err error) {
 
 	replica := replica.New(d.State, d.Log, fail)
 	defer func() { err = errors.Join(err, replica.Close()) }()
-	if d.member, err = consensus.Start(consensus.Config{
+	d.member, err = consensus.Start(consensus.Config{
 		Dir: d.State, Cluster: file.Settings.Cluster, Name: d.Name, Secret: file.Local.Secret, Peers: file.Local.Peers,
 		Listen: d.Listen, Port: file.Local.Port, Network: file.Local.Network, Voter: file.Settings.Node(d.Name).Voter,
 		Version: d.Version, Format: api.Format, FSM: replica, OnReplica: replica.Open, OnDiverged: replica.Diverged,
 		Log: d.Log,
-	}); err != nil {
+	})
+	if err != nil {
 		return err
 	}
 	closeMember := sync.OnceFunc(d.member.Close)
@@ -144,14 +146,17 @@ func (d *daemon) prepare() (file *config.File, machine topology.Machine, err err
 	if err := config.CheckName(d.Name); err != nil {
 		return nil, machine, fmt.Errorf("%w; give the node one with --name", err)
 	}
-	if d.State, err = filepath.Abs(cmp.Or(d.State, config.DefaultStateDir)); err != nil {
+	d.State, err = filepath.Abs(cmp.Or(d.State, config.DefaultStateDir))
+	if err != nil {
 		return nil, machine, err
 	}
 	d.file = &ownFile{path: cmp.Or(d.Config, config.DefaultPath), optional: d.Config == ""}
-	if file, err = d.file.load(); err != nil {
+	file, err = d.file.load()
+	if err != nil {
 		return nil, machine, err
 	}
-	if machine, err = topology.Detect(); err != nil {
+	machine, err = topology.Detect()
+	if err != nil {
 		return nil, machine, err
 	}
 	if _, err := topology.Offer(machine, file.Settings.Node(d.Name).Overrides); err != nil {

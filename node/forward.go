@@ -22,12 +22,13 @@ const (
 	leaderTimeout = 12 * time.Second
 	// replyTimeout is how long an answer may take before the call is taken for lost, and repeated.
 	replyTimeout = 4 * time.Second
-	maxReply      = 1 << 30
+	maxReply     = 1 << 30
 )
 
 // forward has the leader answer a call, following elections. The leader may keep it for up to hold at a time.
 func (d *daemon) forward(ctx context.Context, call protocol.Call, hold time.Duration) (wire.Raw, error) {
-	client, began := d.member.Client(), time.Now()
+	client := d.member.Client()
+	began := time.Now()
 	for answered, sent := began, false; ; sent = true {
 		connected, cancel := context.WithDeadline(ctx, answered.Add(leaderTimeout))
 		err := connected.Err()
@@ -36,7 +37,8 @@ func (d *daemon) forward(ctx context.Context, call protocol.Call, hold time.Dura
 		}
 		cancel()
 		if ctx.Err() != nil {
-			call.Withdrawn, call.Body = true, nil
+			call.Withdrawn = true
+			call.Body = nil
 			_ = client.Publish(protocol.CallSubject, wire.Marshal(call)) // If it is lost, the call only lapses later.
 			return nil, ctx.Err()
 		} else if err != nil {
@@ -105,11 +107,13 @@ func (d *daemon) askByStream(ctx context.Context, call protocol.Call) (reply pro
 		}
 		cancel()
 	}()
-	if conn, err = d.member.Bus().Dial(ctx, peer, protocol.CallProtocol); err != nil {
+	conn, err = d.member.Bus().Dial(ctx, peer, protocol.CallProtocol)
+	if err != nil {
 		return reply, nil, err
 	}
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
-	if err = wire.Write(conn, call); err == nil {
+	err = wire.Write(conn, call)
+	if err == nil {
 		err = wire.Read(conn, maxReply, &reply)
 	}
 	return reply, conn, err

@@ -20,7 +20,8 @@ const nobody = math.MaxUint32
 func (d *daemon) identify(c *localCall, peer credentials) error {
 	if int(peer.Pid) == os.Getpid() {
 		// The web page calls for visitors, who own no job and are no admins.
-		c.User, c.Root = job.User{UID: nobody}, false
+		c.User = job.User{UID: nobody}
+		c.Root = false
 		return nil
 	}
 	c.User = job.User{UID: peer.Uid, GID: peer.Gid, Groups: peer.groups, Name: strconv.Itoa(int(peer.Uid))}

@@ -67,7 +67,8 @@ func (o *mailer) letterFor(change state.Change, endedArray func(job.ID) (worst *
 	case l.event == report.MailBegan && j.Array.Index == j.Array.Min && j.Attempt == 0:
 	case l.event == report.MailEnded:
 		// One scancel ends many elements, and each of them finds the array over.
-		if l.job, _ = endedArray(j.Array.ID); l.job == nil || slices.Contains(o.endedArrays, j.Array.ID) {
+		l.job, _ = endedArray(j.Array.ID)
+		if l.job == nil || slices.Contains(o.endedArrays, j.Array.ID) {
 			return l, false
 		}
 		o.endedArrays = append(o.endedArrays[max(0, len(o.endedArrays)-maxEndedArrays):], j.Array.ID)

@@ -87,7 +87,8 @@ func (d *daemon) dialPeer(ctx context.Context, node string, request peerRequest)
 // relay lets a node answer the caller directly, response and all.
 func (d *daemon) relay(ctx context.Context, c *localCall, node string, request peerRequest) {
 	c.rest()
-	if request.By = d.caller(c); node == d.Name {
+	request.By = d.caller(c)
+	if node == d.Name {
 		d.answerPeer(ctx, c.conn, request)
 		return
 	}

@@ -46,7 +46,8 @@ func (r *readers) add(uid uint32, n int) bool {
 	if r.users == nil {
 		r.users = map[uint32]int{}
 	}
-	if r.users[uid] += n; r.users[uid] == 0 {
+	r.users[uid] += n
+	if r.users[uid] == 0 {
 		delete(r.users, uid)
 	}
 	return true
@@ -68,7 +69,9 @@ func (d *daemon) sendLog(ctx context.Context, conn net.Conn, caller uint32, log 
 		return
 	}
 	cmd := exec.CommandContext(ctx, "/proc/self/exe", d.Name)
-	cmd.Args[0], cmd.Env, cmd.Dir = ReaderName, []string{}, "/"
+	cmd.Args[0] = ReaderName
+	cmd.Env = []string{}
+	cmd.Dir = "/"
 	input, errInput := cmd.StdinPipe()
 	output, errOutput := cmd.StdoutPipe()
 	err := errors.Join(errInput, errOutput, cmd.Start())
@@ -132,7 +135,8 @@ func Read(args []string) int {
 	}
 	for err = wire.Write(os.Stdout, api.Response{}); err == nil; wake.After(running, followEvery) {
 		more := log.Follow && running.Err() == nil
-		if _, err = io.Copy(os.Stdout, file); err == nil && !more {
+		_, err = io.Copy(os.Stdout, file)
+		if err == nil && !more {
 			return 0
 		}
 	}

@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	requestTimeout = 10 * time.Second
-	replyWriteTimeout   = time.Minute
+	requestTimeout    = 10 * time.Second
+	largeReplyTimeout = time.Minute
 )
 
 // localCall is a call from a process of this machine.
@@ -82,7 +82,8 @@ func (d *daemon) serveConnection(ctx context.Context, conn *net.UnixConn, users 
 		return // Its user gave up, as on a frozen daemon, and may well have submitted it elsewhere.
 	}
 	if c.Op == string(api.Submit) || c.Op == string(api.CreateStep) {
-		if c.Process, err = agent.Identify(d.Name, int(peer.Pid)); err != nil {
+		c.Process, err = agent.Identify(d.Name, int(peer.Pid))
+		if err != nil {
 			c.Process = job.Process{Node: d.Name} // It is gone already, and its job will be seen to have no owner.
 		}
 	}
@@ -113,7 +114,7 @@ func respond(conn net.Conn, body wire.Raw, failure error) bool {
 		}
 		response = api.Response{Error: refusal}
 	}
-	err := errors.Join(conn.SetWriteDeadline(time.Now().Add(replyWriteTimeout)), wire.Write(conn, response), conn.SetWriteDeadline(time.Time{}))
+	err := errors.Join(conn.SetWriteDeadline(time.Now().Add(largeReplyTimeout)), wire.Write(conn, response), conn.SetWriteDeadline(time.Time{}))
 	return err == nil && failure == nil
 }
 

@@ -26,7 +26,8 @@ func (d *daemon) watchTimeMarks(ctx context.Context, replica *replica.Replica) {
 	var marks timeMarks
 	for wake.After(ctx, timeMarksEvery) {
 		head, _ := d.member.Leader()
-		leads, now := head.ID == d.member.ID(), d.now()
+		leads := head.ID == d.member.ID()
+		now := d.now()
 		replica.Locked(func(s *state.State) {
 			for _, l := range marks.advance(s.Booked(), now) {
 				if leads {

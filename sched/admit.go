@@ -52,7 +52,8 @@ func (t *timeline) admit(j *job.Job, partition string) (*demand, error) {
 	}
 	if q := t.quotaOf(&j.User); q != nil {
 		if _, reason := t.within(q, d, v, spots); reason != "" {
-			d.lean, d.widest = true, false
+			d.lean = true
+			d.widest = false
 			amount := t.grant(d, v, t.place(d, v), false).amount
 			m, _ := q.exceeded(d.partition, amount, 0)
 			flags := [...]string{"ask an admin to raise the limit", "lower --ntasks or --cpus-per-task", "lower --gpus or --gres", "lower --mem"}[m]

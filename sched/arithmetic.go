@@ -56,7 +56,8 @@ func spread(total int, capacities []int) []int {
 	odd := total - filled(level)
 	parts := make([]int, len(capacities))
 	for i, c := range capacities {
-		if parts[i] = min(c, level); c > level && odd > 0 {
+		parts[i] = min(c, level)
+		if c > level && odd > 0 {
 			parts[i]++
 			odd--
 		}

@@ -77,9 +77,12 @@ func (t *timeline) earliest(d *demand, notBefore time.Duration, wantIDs bool) *g
 
 	// Only when the nodes' capacities add up is a placement worth trying.
 	eligible := t.eligibleMarks(d)
-	holds, groups := make([]spot, len(t.nodes)), make([]tally, len(t.islands))
+	holds := make([]spot, len(t.nodes))
+	groups := make([]tally, len(t.islands))
 	remeasure := func(n int) {
-		group, was, is := &groups[t.nodes[n].island*flag(!d.SpanIslands)], holds[n], t.spot(d, n, v)
+		group := &groups[t.nodes[n].island*flag(!d.SpanIslands)]
+		was := holds[n]
+		is := t.spot(d, n, v)
 		holds[n] = is
 		group.nodes += flag(is.units > 0) - flag(was.units > 0)
 		group.units += is.units - was.units
@@ -111,7 +114,8 @@ func (t *timeline) earliest(d *demand, notBefore time.Duration, wantIDs bool) *g
 		if g := t.grant(d, v, t.place(d, v), wantIDs); g != nil {
 			return g
 		}
-		if tries++; tries > patience {
+		tries++
+		if tries > patience {
 			skipTo = i + len(list)/patience
 		}
 	}

@@ -17,7 +17,8 @@ func (t *timeline) chooseNodes(d *demand, spots []spot, least int) []spot {
 	n := d.enough(spots, least)
 	if n == 0 && d.pooledGPUs > 0 && d.units > 0 {
 		slices.SortStableFunc(spots[len(d.required):], func(a, b spot) int { return b.pooled - a.pooled })
-		if n = d.enough(spots, least); n == 0 {
+		n = d.enough(spots, least)
+		if n == 0 {
 			return t.balance(d, spots, least)
 		}
 	}
@@ -51,7 +52,8 @@ func (t *timeline) chooseNodes(d *demand, spots []spot, least int) []spot {
 func (d *demand) enough(spots []spot, least int) int {
 	var have tally
 	for _, s := range spots[:min(len(spots), d.maxNodes)] {
-		if have.add(s); have.nodes >= least && d.covers(have) {
+		have.add(s)
+		if have.nodes >= least && d.covers(have) {
 			return have.nodes
 		}
 	}
@@ -70,7 +72,8 @@ func (t *timeline) balance(d *demand, spots []spot, least int) []spot {
 	}
 	required, free := spots[:len(d.required)], spots[len(d.required):]
 	have := tallyOf(required)
-	nodes, gpus := min(len(free), d.maxNodes-have.nodes), max(0, d.pooledGPUs-have.pooled)
+	nodes := min(len(free), d.maxNodes-have.nodes)
+	gpus := max(0, d.pooledGPUs-have.pooled)
 	if len(free)*nodes*gpus > maxBalance {
 		return nil
 	}
@@ -115,9 +118,11 @@ func (d *demand) deal(chosen []spot) {
 		}
 	}
 	slices.SortFunc(chosen, func(a, b spot) int { return a.node - b.node })
-	units, pooled := make([]int, len(chosen)), make([]int, len(chosen))
+	units := make([]int, len(chosen))
+	pooled := make([]int, len(chosen))
 	for i, s := range chosen {
-		units[i], pooled[i] = s.units, s.pooled
+		units[i] = s.units
+		pooled[i] = s.pooled
 	}
 	units, pooled = spread(cmp.Or(d.units, d.most*len(chosen)), units), spread(d.pooledGPUs, pooled)
 	for i := range chosen {

@@ -64,7 +64,8 @@ func (t *timeline) claimIslands(d *demand, v, empty *view, all bool) (claimed []
 		if all {
 			claimed = append(claimed, island...)
 		} else if ready > readiest {
-			claimed, readiest = island, ready
+			claimed = island
+			readiest = ready
 		}
 	}
 	return claimed

@@ -21,15 +21,18 @@ func domainsOf(cpus []topology.CPU) (domains []domain, sockets int, smt bool) {
 	for id, cpu := range cpus {
 		socket := slices.Index(seen, cpu.Socket)
 		if socket < 0 {
-			socket, seen = len(seen), append(seen, cpu.Socket)
+			socket = len(seen)
+			seen = append(seen, cpu.Socket)
 		}
 		at := slices.IndexFunc(domains, func(d domain) bool { return d.numa == cpu.NUMA && d.socket == socket })
 		if at < 0 {
-			at, domains = len(domains), append(domains, domain{numa: cpu.NUMA, socket: socket})
+			at = len(domains)
+			domains = append(domains, domain{numa: cpu.NUMA, socket: socket})
 		}
 		d := &domains[at]
 		if last := len(d.cores) - 1; last >= 0 && cpus[d.cores[last][0]].Core == cpu.Core {
-			d.cores[last], smt = append(d.cores[last], id), true
+			d.cores[last] = append(d.cores[last], id)
+			smt = true
 		} else {
 			d.cores = append(d.cores, []int{id})
 		}
@@ -58,12 +61,14 @@ func (n *node) pickGPUs(free, preferred uint64, want int) (picked uint64) {
 	if want == 0 {
 		return 0
 	}
-	ids, inDomain := gpuIDs(free), map[int]int{}
+	ids := gpuIDs(free)
+	inDomain := map[int]int{}
 	for _, id := range ids {
 		inDomain[n.Hardware.GPUs[id].NUMA]++
 	}
 	slices.SortStableFunc(ids, func(a, b int) int {
-		x, y := n.Hardware.GPUs[a].NUMA, n.Hardware.GPUs[b].NUMA
+		x := n.Hardware.GPUs[a].NUMA
+		y := n.Hardware.GPUs[b].NUMA
 		return cmp.Or(cmp.Compare(preferred>>b&1, preferred>>a&1), bestFit(inDomain[x], inDomain[y], want), cmp.Compare(x, y))
 	})
 	return gpuBits(ids[:want])
@@ -154,7 +159,8 @@ func (p *corePicker) gives(domain int) int {
 }
 
 func (p *corePicker) bestDomain(want int) int {
-	cpus, best := p.node.Hardware.CPUs, -1
+	cpus := p.node.Hardware.CPUs
+	best := -1
 	// The first pick looks for one domain that holds everything. Later ones stay on the socket.
 	away := func(d int) int {
 		if len(p.picked) == 0 {
@@ -178,7 +184,8 @@ func (p *corePicker) bestDomain(want int) int {
 // It takes whole cores while it can use them up, then cores that are already split, and only then splits one.
 func (p *corePicker) takeFrom(domain, want int) (got int) {
 	d := &p.node.domains[domain]
-	if want = min(want, p.gives(domain)); want <= 0 {
+	want = min(want, p.gives(domain))
+	if want <= 0 {
 		return 0
 	}
 	if p.wholeDomains {
@@ -234,7 +241,8 @@ func (d *demand) coreRule(n *node) (rule coreRule, byID bool) {
 	}
 	rule.wholeDomains = d.Exclusive == job.ExclusiveNUMA
 	if !d.Overcommit && d.TasksPerSock > 0 {
-		rule.perSocket, rule.taskCPUs = d.TasksPerSock, max(1, d.CPUsPerTask)
+		rule.perSocket = d.TasksPerSock
+		rule.taskCPUs = max(1, d.CPUsPerTask)
 	}
 	return rule, rule != coreRule{}
 }

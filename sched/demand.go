@@ -60,7 +60,8 @@ func (c *Cluster) demandOf(now time.Time, j *job.Job, partitionName string) (*de
 	if !d.wantsGPUs() && (d.MemPerGPU > 0 || d.CPUsPerGPU > 0) {
 		return nil, &refusal{errors.New("--mem-per-gpu and --cpus-per-gpu need GPUs; add --gpus"), BadConstraints}
 	}
-	if d.limit, d.shortest = p.timeFor(j); d.limit > p.maxTime() {
+	d.limit, d.shortest = p.timeFor(j)
+	if d.limit > p.maxTime() {
 		return nil, refuse(PartitionTimeLimit, "the job asks for %s, but partition %s allows at most %s; lower --time",
 			timeText(d.limit), p.Name, timeText(p.MaxTime))
 	}
@@ -194,7 +195,8 @@ func (c *Cluster) eligibleMarks(d *demand) []bool {
 }
 
 func (c *Cluster) findRequired(d *demand) *refusal {
-	names, fixed := d.Nodes, d.Layout.Kind == job.Arbitrary
+	names := d.Nodes
+	fixed := d.Layout.Kind == job.Arbitrary
 	if fixed {
 		names = d.Layout.Hosts[:d.units]
 	}

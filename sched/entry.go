@@ -60,12 +60,15 @@ func (p *pass) enter() {
 			p.owed[id] = true
 		}
 		var z size
-		s, part := &j.Request.Shape, p.firstPartition(j)
-		if wait.Reason = p.unready(j, wait); wait.Reason != "" {
+		s := &j.Request.Shape
+		part := p.firstPartition(j)
+		wait.Reason = p.unready(j, wait)
+		if wait.Reason != "" {
 			wait.Priority = int64(flag(j.Hold == ""))
 			continue
 		}
-		if wait.Priority = 1; part == nil {
+		wait.Priority = 1
+		if part == nil {
 			wait.Reason = PartitionConfig
 			continue
 		}
@@ -80,17 +83,22 @@ func (p *pass) enter() {
 		}
 		if len(p.entries) == 0 || last.key != key {
 			var known bool
-			if last.line, known = lines[key]; !known {
+			last.line, known = lines[key]
+			if !known {
 				last.line, lines[key], p.lines = int32(len(p.lines)), int32(len(p.lines)), append(p.lines, line{})
 			}
 			last.key = key
 		}
 		p.entries = append(p.entries, entry{})
 		e := &p.entries[len(p.entries)-1]
-		e.index, e.user, e.line, e.partition = i, last.user, last.line, part
+		e.index = i
+		e.user = last.user
+		e.line = last.line
+		e.partition = part
 		e.class, e.left = overrides(j, part.Preemptible), j.Elements()
 		z.count(s, &e.need)
-		e.exclusive, e.throttled = s.Exclusive == job.ExclusiveNode, j.Array != nil && j.Array.Limit > 0
+		e.exclusive = s.Exclusive == job.ExclusiveNode
+		e.throttled = j.Array != nil && j.Array.Limit > 0
 		e.unusual = len(j.Request.Partitions) > 1 || j.Request.Reservation != ""
 		e.limit, e.shortest = part.timeFor(j)
 		e.limit, e.shortest = cutToDeadline(p.now, j, e.limit, e.shortest)
@@ -107,7 +115,8 @@ const batch = 32
 // for their cache lines together and not one by one, which is most of the cost of a long queue.
 func warm(jobs []*job.Job) (sum int) {
 	for _, j := range jobs {
-		r, s := &j.Request, &j.Request.Shape
+		r := &j.Request
+		s := &j.Request.Shape
 		sum += int(j.User.UID) + s.MinNodes + s.CPUsPerGPU + s.GPUs + len(s.Constraint) + len(s.Exclude) + s.Switches + len(s.Layout.Hosts) +
 			len(r.Reservation) + r.Nice + len(r.Dependency.Conditions) + flag(j.Array == nil) + int(j.Priority) +
 			len(j.Partition) + len(j.Allocation) + flag(j.Cause == nil)

@@ -52,7 +52,9 @@ func Explain(now time.Time, s Snapshot, id job.ID) Explanation {
 	reached := !waitsForRoom(whole.plan.Waits[index].Reason) || whole.planAhead(index)
 
 	x := &explainer{pass: newPass(now, s), job: s.Pending[index]}
-	x.Wait, x.Planned, x.Partition = whole.plan.Waits[index], whole.planned[index].Allocation, whole.planned[index].Partition
+	x.Wait = whole.plan.Waits[index]
+	x.Planned = whole.planned[index].Allocation
+	x.Partition = whole.planned[index].Partition
 	x.stopAt = index
 	x.run()
 	demands, refused := x.demands(x.job)
@@ -147,7 +149,8 @@ func (x *explainer) sayBar(d *demand) {
 		}
 		x.say("%s until %s.", cause, momentText(x.Wait.Start))
 		if g := x.earliest(d, x.Wait.Start.Sub(x.now), true); g != nil {
-			x.Wait.Start, x.Planned = x.now.Add(g.bookings[0].start), g.shares
+			x.Wait.Start = x.now.Add(g.bookings[0].start)
+			x.Planned = g.shares
 		}
 	case ArrayLimit:
 		x.say("Its array may run %s at once, so the next starts when one ends. `scontrol update JobId=%d ArrayTaskThrottle=N` changes that.",
@@ -169,7 +172,8 @@ func (x *explainer) blockers(in func(*job.Job) bool) {
 }
 
 func (x *explainer) sayLimit(d *demand) {
-	q, owner := x.users[x.userOf(x.job)].quota, &x.job.User
+	q := x.users[x.userOf(x.job)].quota
+	owner := &x.job.User
 	for m := range summed {
 		if m.reason() != x.Wait.Reason {
 			continue
@@ -200,7 +204,8 @@ func (x *explainer) sayObstacle(d *demand, whole *pass) {
 		for _, index := range slices.Sorted(slices.Values(d.eligible)) {
 			n := &x.nodes[index]
 			if cause := cmp.Or(n.Unavailable, "some of its GPUs"); n.Unavailable != "" || d.wantsGPUs() && n.working != n.all.gpus {
-				if byCause[cause] = append(byCause[cause], n.Name); len(byCause[cause]) == 1 {
+				byCause[cause] = append(byCause[cause], n.Name)
+				if len(byCause[cause]) == 1 {
 					causes = append(causes, cause)
 				}
 			}
@@ -241,14 +246,16 @@ func (x *explainer) sayObstacle(d *demand, whole *pass) {
 	}
 	if d.keeps && x.place(d, x.starting(soon)) == nil {
 		greedy := *d
-		if greedy.keeps = false; x.place(&greedy, x.starting(soon)) != nil {
+		greedy.keeps = false
+		if x.place(&greedy, x.starting(soon)) != nil {
 			x.say("Some of the free CPUs are kept for jobs that use the idle GPUs.")
 		}
 	}
 }
 
 func (x *explainer) sayReservation(r *job.Reservation) {
-	name, until := "reservation "+r.Name, ""
+	name := "reservation " + r.Name
+	until := ""
 	if r.Maintenance {
 		name = "maintenance " + name
 	}

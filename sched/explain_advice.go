@@ -37,7 +37,10 @@ func (x *explainer) sayAlternatives(d *demand) {
 			options = append(options, fmt.Sprintf(format, n))
 		}
 	}
-	lower("--nodes=%d", d.MinNodes, func(s *job.Shape, n int) { s.MinNodes, s.MaxNodes = n, n })
+	lower("--nodes=%d", d.MinNodes, func(s *job.Shape, n int) {
+		s.MinNodes = n
+		s.MaxNodes = n
+	})
 	lower("--ntasks=%d", d.Tasks, func(s *job.Shape, n int) { s.Tasks = n })
 	lower("--ntasks-per-node=%d", d.TasksPerNode*flag(d.Tasks == 0), func(s *job.Shape, n int) { s.TasksPerNode = n })
 	lower("--cpus-per-task=%d", d.CPUsPerTask, func(s *job.Shape, n int) { s.CPUsPerTask = n })
@@ -46,7 +49,8 @@ func (x *explainer) sayAlternatives(d *demand) {
 	lower("--mem-per-cpu=%dM", int(d.MemPerCPU.MiB()), func(s *job.Shape, n int) { s.MemPerCPU = job.Bytes(n) * topology.MiB })
 	if d.MemPerCPU+d.MemPerGPU == 0 {
 		lower("--mem=%dM", cmp.Or(int(d.MemPerNode.MiB()), int(x.total.Memory.MiB())), func(s *job.Shape, n int) {
-			s.MemPerNode, s.AllMemory = job.Bytes(n)*topology.MiB, false
+			s.MemPerNode = job.Bytes(n) * topology.MiB
+			s.AllMemory = false
 		})
 	}
 	if !d.SpanIslands && starts(func(s *job.Shape) { s.SpanIslands = true }) {

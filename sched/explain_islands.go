@@ -17,12 +17,14 @@ func (x *explainer) sayIslands(d *demand) {
 	now := x.starting(soon) // What is free, whoever it is held for.
 	now.noReservations = true
 	for rest := d.eligible; len(rest) > 0; {
-		island, n := x.nodes[rest[0]].island, 1
+		island := x.nodes[rest[0]].island
+		n := 1
 		for n < len(rest) && x.nodes[rest[n]].island == island {
 			n++
 		}
 		there := *d
-		there.eligible, rest = rest[:n], rest[n:]
+		there.eligible = rest[:n]
+		rest = rest[n:]
 		r := IslandRoom{Name: x.islands[island], Nodes: n}
 		for _, index := range there.eligible {
 			if node, free := &x.nodes[index], x.free[index]; node.Unavailable == "" {
@@ -55,12 +57,14 @@ func (x *explainer) outlook(d *demand, r *IslandRoom) string {
 		}
 		return neverFits
 	}
-	nodes, until := d.eligible, never
+	nodes := d.eligible
+	until := never
 	planned := slices.DeleteFunc(slices.Clone(d.eligible), func(n int) bool { return x.Planned.On(x.nodes[n].Name) == nil })
 	if len(planned) > 0 {
 		nodes, until, r.Start = planned, x.Wait.Start.Sub(x.now), x.Wait.Start
 	} else if g := x.earliest(d, 0, false); g != nil {
-		nodes, until = nil, g.bookings[0].start
+		nodes = nil
+		until = g.bookings[0].start
 		r.Start = x.now.Add(until)
 		for _, b := range g.bookings {
 			nodes = append(nodes, b.node)

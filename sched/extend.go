@@ -29,9 +29,11 @@ func CanExtend(now time.Time, s Snapshot, id job.ID, newLimit time.Duration) err
 			continue
 		}
 		for _, r := range s.Cluster.nodes[n].reservations {
-			edge, verb := r.Start.Sub(now), "begins"
+			edge := r.Start.Sub(now)
+			verb := "begins"
 			if r.Name == j.Request.Reservation {
-				edge, verb = endOf(r, now), "ends"
+				edge = endOf(r, now)
+				verb = "ends"
 			}
 			if orNever(newLimit)-elapsed > edge && endOf(r, now) > 0 {
 				return fmt.Errorf("reservation %s %s on %s at %s, so the time limit can be at most %s", r.Name, verb, share.Node, momentText(now.Add(edge)), fitting(edge))

@@ -75,7 +75,8 @@ func NewCluster(nodes []Node, p Policy, reservations []job.Reservation) *Cluster
 
 func (c *Cluster) indexNode(n *node) {
 	hw := &n.Hardware
-	cpus, gpus := len(hw.CPUs), min(len(hw.GPUs), maxGPUs)
+	cpus := len(hw.CPUs)
+	gpus := min(len(hw.GPUs), maxGPUs)
 	n.island, _ = slices.BinarySearchFunc(c.islands, n.Island, topology.CompareNames)
 	n.all = room{cpus: cpus, memory: hw.Memory, gpus: 1<<gpus - 1}
 	n.working = n.all.gpus &^ gpuBits(n.OffGPUs)
@@ -83,7 +84,8 @@ func (c *Cluster) indexNode(n *node) {
 	for _, gpu := range hw.GPUs[:gpus] {
 		model := slices.IndexFunc(c.gpuModels, func(g topology.GPU) bool { return g.Model == gpu.Model })
 		if model < 0 {
-			model, c.gpuModels = len(c.gpuModels), append(c.gpuModels, gpu)
+			model = len(c.gpuModels)
+			c.gpuModels = append(c.gpuModels, gpu)
 		}
 		n.gpuModels = append(n.gpuModels, model)
 	}

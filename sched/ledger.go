@@ -107,7 +107,8 @@ type Standing struct {
 
 // Standings lists everyone with usage or jobs, by name.
 func Standings(now time.Time, s Snapshot) []Standing {
-	byUID, total := map[uint32]Standing{}, 0.0
+	byUID := map[uint32]Standing{}
+	total := 0.0
 	add := func(uid uint32, name string, usage float64) {
 		byUID[uid] = Standing{User: name, UID: uid, Usage: byUID[uid].Usage + usage}
 		total += usage

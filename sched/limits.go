@@ -26,9 +26,11 @@ const (
 
 func (l *Limits) of(m measure) (most int64, set bool) {
 	if m == runningMemory && l.Memory != nil {
-		most, set = int64(*l.Memory), true
+		most = int64(*l.Memory)
+		set = true
 	} else if n := [...]*int{l.RunningJobs, l.CPUs, l.GPUs, nil, l.NodesPerJob, l.QueuedJobs}[m]; n != nil {
-		most, set = int64(*n), true
+		most = int64(*n)
+		set = true
 	}
 	if !set || most < 0 {
 		most = math.MaxInt64

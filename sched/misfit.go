@@ -25,7 +25,8 @@ func (t *timeline) misfit(d *demand, v *view) error {
 		return err
 	}
 	relaxed := *d
-	if relaxed.switches = many; t.place(&relaxed, v) != nil {
+	relaxed.switches = many
+	if t.place(&relaxed, v) != nil {
 		return fmt.Errorf("the job does not fit under %s; raise --switches", switchesText(d.switches))
 	}
 	if relaxed.SpanIslands {
@@ -56,7 +57,8 @@ func (d *demand) whereText() string {
 			narrowing = append(narrowing, option)
 		}
 	}
-	if slices.Sort(narrowing); len(d.eligible) == len(d.partition.nodes) {
+	slices.Sort(narrowing)
+	if len(d.eligible) == len(d.partition.nodes) {
 		return "partition " + d.partition.Name
 	}
 	return "partition " + d.partition.Name + " under " + joinWords(narrowing, "and")

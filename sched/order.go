@@ -62,7 +62,8 @@ const (
 )
 
 func overrides(j *job.Job, preemptible bool) int64 {
-	priority, nice := min(max(j.Priority, -maxPriority), maxPriority), min(max(j.Request.Nice, -maxNice), maxNice)
+	priority := min(max(j.Priority, -maxPriority), maxPriority)
+	nice := min(max(j.Request.Nice, -maxNice), maxNice)
 	return unowedBit | preemptibleBit*int64(flag(preemptible)) | (maxPriority-priority)<<priorityShift | int64(maxNice+nice)<<niceShift
 }
 
@@ -93,7 +94,9 @@ func (p *pass) userOf(j *job.Job) int {
 	u := user{quota: p.quotaOf(&j.User), oldest: -1}
 	if i, found := p.snapshot.Ledger.find(j.User.UID); found && p.fair() {
 		a := p.snapshot.Ledger.Accounts[i]
-		u.usage, u.lastStart, u.lastEnd = a.Usage.at(p.now), a.LastStart, a.Usage.At
+		u.usage = a.Usage.at(p.now)
+		u.lastStart = a.LastStart
+		u.lastEnd = a.Usage.At
 		for _, run := range a.Recent {
 			u.guess += max(run.Elapsed, time.Second) / time.Duration(len(a.Recent))
 		}
@@ -115,7 +118,8 @@ func (p *pass) countRunning() {
 			p.arrays[j.Array.ID]++
 		}
 		amount := j.Allocation.Total()
-		weight, usage := 0.0, 0.0
+		weight := 0.0
+		usage := 0.0
 		if p.fair() && unbilled(j) {
 			weight = p.weight(amount)
 			usage = weight * accrued(j.Elapsed(p.now))
@@ -135,7 +139,8 @@ func (p *pass) countRunning() {
 // rankAll puts the entries that could start in the queue.
 func (p *pass) rankAll() {
 	p.queue = slices.Grow(p.queue, len(p.entries))
-	contenders, theirUsage := 0, 0.0
+	contenders := 0
+	theirUsage := 0.0
 	for i := range p.entries {
 		e := &p.entries[i]
 		if p.barred(e) {
@@ -143,9 +148,11 @@ func (p *pass) rankAll() {
 		}
 		u := &p.users[e.user]
 		if u.oldest < 0 {
-			contenders, theirUsage = contenders+1, theirUsage+u.usage
+			contenders = contenders + 1
+			theirUsage = theirUsage + u.usage
 		}
-		if u.backlog += e.left; u.oldest < 0 || e.class < p.entries[u.oldest].class {
+		u.backlog += e.left
+		if u.oldest < 0 || e.class < p.entries[u.oldest].class {
 			u.oldest = i
 		}
 		p.queue = append(p.queue, rank{entry: i})
@@ -154,14 +161,16 @@ func (p *pass) rankAll() {
 		u := &p.users[i]
 		u.sweeping = u.backlog >= sweepSize && (u.running > 0 || p.now.Sub(u.lastEnd) < overdue)
 		u.heavy = u.sweeping && (u.backlog >= hugeSweep || u.usage > p.usage/2) && u.usage > theirUsage/float64(contenders)
-		if u.penalty = 1; p.usage > 0 {
+		u.penalty = 1
+		if p.usage > 0 {
 			u.penalty += usagePenalty * u.usage / p.usage
 		}
 	}
 	for i, r := range p.queue {
 		e := &p.entries[r.entry]
 		u := &p.users[e.user]
-		e.position, e.ahead = u.ranked, u.ahead
+		e.position = u.ranked
+		e.ahead = u.ahead
 		u.ranked, u.ahead = u.ranked+e.left, u.ahead+float64(e.left)*e.weight
 		p.queue[i] = p.rank(r.entry, true)
 		p.plan.Waits[e.index].Priority = p.queue[i].priority()
@@ -173,7 +182,8 @@ func (p *pass) rankAll() {
 func (p *pass) rank(entry int, promote bool) rank {
 	e := &p.entries[entry]
 	u := &p.users[e.user]
-	r, level := rank{class: e.class, entry: entry, line: e.line}, tierOrdinary
+	r := rank{class: e.class, entry: entry, line: e.line}
+	level := tierOrdinary
 	if len(p.leaving)+len(p.owed) > 0 {
 		if j := p.snapshot.Pending[e.index]; e.taken < p.leaving[j.ID] || p.owed[j.ID] && !j.Array.Shared() {
 			r.class &^= unowedBit
@@ -191,7 +201,8 @@ func (p *pass) rank(entry int, promote bool) rank {
 	}
 	if promote && p.fair() && entry == u.oldest && e.taken == 0 {
 		if waited := p.waited(e); waited >= overdue && (!u.sweeping || p.passedOver(u)) {
-			level, r.cost = tierOverdue, 1e12/waited.Seconds()
+			level = tierOverdue
+			r.cost = 1e12 / waited.Seconds()
 		} else if waited < overdue {
 			p.wakeIn(overdue - waited)
 		}

@@ -91,11 +91,16 @@ var workspaces sync.Pool
 func newPass(now time.Time, s Snapshot) *pass {
 	p := &pass{timeline: &timeline{Cluster: s.Cluster, now: now}, snapshot: s, stopAt: -1}
 	if w, found := workspaces.Get().(*workspace); found {
-		p.entries, p.queue, p.running, p.scratch = w.entries, w.queue, w.running, w.scratch
+		p.entries = w.entries
+		p.queue = w.queue
+		p.running = w.running
+		p.scratch = w.scratch
 	}
 	p.bookRunning(s.Running)
 	users := min(len(s.Pending), 32)
-	p.users, p.userIndex, p.arrays = make([]user, 0, users), make(map[uint32]int, users), map[job.ID]int{}
+	p.users = make([]user, 0, users)
+	p.userIndex = make(map[uint32]int, users)
+	p.arrays = map[job.ID]int{}
 	p.plan.Waits = make([]job.Wait, len(s.Pending))
 	for i := range p.reservations {
 		p.wakeIn(p.reservations[i].Start.Sub(now))
@@ -145,7 +150,8 @@ func (p *pass) advance(entry int) {
 	if a := p.snapshot.Pending[e.index].Array; a != nil {
 		p.arrays[a.ID]++
 	}
-	if e.left, e.taken = e.left-1, e.taken+1; e.left > 0 {
+	e.left, e.taken = e.left-1, e.taken+1
+	if e.left > 0 {
 		p.queue.push(p.rank(entry, false))
 	}
 }
@@ -173,7 +179,8 @@ func (p *pass) demands(j *job.Job) (list []*demand, first *refusal) {
 func (p *pass) consider(e *entry) bool {
 	p.considered++
 	p.effort += 16 + len(p.nodes)/8
-	j, q := p.snapshot.Pending[e.index], p.users[e.user].quota
+	j := p.snapshot.Pending[e.index]
+	q := p.users[e.user].quota
 	demands, refused := p.demands(j)
 	if len(demands) == 0 {
 		p.setReason(e, refused.reason)
@@ -187,13 +194,16 @@ func (p *pass) consider(e *entry) bool {
 		if reason == "" {
 			var g *grant
 			v, spots := p.longestNow(d, d.shortest)
-			if g, reason = p.within(q, d, v, spots); g != nil {
+			g, reason = p.within(q, d, v, spots)
+			if g != nil {
 				p.start(e, d, g, v.to)
 				return true
 			}
 		}
-		if limited = cmp.Or(limited, reason); reason == "" {
-			d.lean, d.widest = true, false // Room is kept only for what it cannot do without.
+		limited = cmp.Or(limited, reason)
+		if reason == "" {
+			d.lean = true
+			d.widest = false // Room is kept only for what it cannot do without.
 			unlimited = append(unlimited, d)
 		}
 	}
@@ -228,16 +238,19 @@ func (p *pass) start(e *entry, d *demand, g *grant, limit time.Duration) {
 	p.bookGrant(g)
 	p.users[e.user].quota.charge(d.partition, g.amount)
 	p.plan.Starts = append(p.plan.Starts, start)
-	if e.started++; e.started == d.job.Elements() {
+	e.started++
+	if e.started == d.job.Elements() {
 		w := &p.plan.Waits[e.index]
-		w.Reason, w.Start = "", p.now
+		w.Reason = ""
+		w.Start = p.now
 		p.note(e, d, g)
 	}
 }
 
 func nth(set job.Indexes, n int) int {
 	for index := range set.All() {
-		if n--; n < 0 {
+		n--
+		if n < 0 {
 			return index
 		}
 	}
@@ -294,7 +307,8 @@ func (p *pass) beginBackfill() {
 	}
 	for _, r := range p.queue {
 		if l := &p.lines[r.line]; !l.closed && (!l.seen || r.before(l.best)) {
-			l.best, l.seen = r, true
+			l.best = r
+			l.seen = true
 		}
 	}
 	for i, r := range p.queue {

@@ -31,7 +31,8 @@ func TestAPassThatStopsAtItsBoundAsksForAnother(t *testing.T) {
 		t.Fatalf("%d starts, wake at %v", len(plan.Starts), plan.Wake)
 	}
 	w.commit(plan)
-	if plan = Pass(w.now, w.snapshot()); len(plan.Starts) != 10 || plan.Wake.Equal(w.now) {
+	plan = Pass(w.now, w.snapshot())
+	if len(plan.Starts) != 10 || plan.Wake.Equal(w.now) {
 		t.Fatalf("then %d starts, wake at %v", len(plan.Starts), plan.Wake)
 	}
 }
@@ -88,7 +89,8 @@ func TestTheLedgerIsAValue(t *testing.T) {
 	w.commit(Pass(w.now, w.snapshot()))
 	w.now = w.now.Add(time.Hour)
 	w.end(1)
-	old, stored := w.ledger, wire.Marshal(w.ledger)
+	old := w.ledger
+	stored := wire.Marshal(w.ledger)
 	w.end(2)
 	if !slices.Equal(stored, wire.Marshal(old)) {
 		t.Error("charging changed the old ledger")
@@ -120,7 +122,8 @@ func TestNeed(t *testing.T) {
 // busyCluster has nodes of 64 CPUs in four islands, with GPUs on every tenth. It is filled
 // with jobs of 50 users; then a few end, so that a pass has starts, holds and backfill to decide.
 func busyCluster(nodes, waiting int) *world {
-	w, random := newWorld(), rand.New(rand.NewPCG(1, 2))
+	w := newWorld()
+	random := rand.New(rand.NewPCG(1, 2))
 	for i := range nodes {
 		w.nodes = append(w.nodes, Node{Name: fmt.Sprint("n", i), Island: fmt.Sprint(i / 250), Switch: i / 25, Hardware: hardware(64, 2, 2, 4*flag(i%10 == 0), "")})
 	}
@@ -128,7 +131,9 @@ func busyCluster(nodes, waiting int) *world {
 		s := job.Shape{CPUsPerTask: 1 + random.IntN(32), MemPerNode: job.Bytes(1+random.IntN(64)) * topology.GiB, GPUsPerNode: flag(random.IntN(20) == 0)}
 		if random.IntN(10) == 0 {
 			s.MinNodes = 1 + random.IntN(min(16, nodes))
-			s.MaxNodes, s.Exclusive, s.GPUsPerNode = s.MinNodes, job.ExclusiveNode, 0
+			s.MaxNodes = s.MinNodes
+			s.Exclusive = job.ExclusiveNode
+			s.GPUsPerNode = 0
 		}
 		w.lastID++
 		w.pending = append(w.pending, &job.Job{
@@ -155,7 +160,8 @@ func BenchmarkPass(b *testing.B) {
 	for _, size := range [][2]int{{4, 10}, {1000, 10_000}, {1000, 100_000}} {
 		b.Run(fmt.Sprintf("nodes=%d/waiting=%d", size[0], size[1]), func(b *testing.B) {
 			w := busyCluster(size[0], size[1])
-			s, starts := w.snapshot(), 0
+			s := w.snapshot()
+			starts := 0
 			b.ReportAllocs()
 			for b.Loop() {
 				starts = len(Pass(w.now, s).Starts)
@@ -189,7 +195,8 @@ func BenchmarkAnswers(b *testing.B) {
 
 func BenchmarkPlanStepAfter10000(b *testing.B) {
 	w := busyCluster(4, 0)
-	j, c := *w.running[0], w.snapshot().Cluster
+	j := *w.running[0]
+	c := w.snapshot().Cluster
 	for id := range job.StepID(10_000) {
 		j.Steps = append(j.Steps, &job.Step{ID: id, State: job.Completed})
 	}

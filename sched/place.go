@@ -28,7 +28,8 @@ func (t *timeline) place(d *demand, v *view) []spot {
 	if spots == nil && d.keeps && !d.keepsTested {
 		// CPUs are kept for GPUs only from jobs that can do without them.
 		d.keepsTested = true
-		if d.keeps = t.search(d, &view{anyState: true}) != nil; !d.keeps {
+		d.keeps = t.search(d, &view{anyState: true}) != nil
+		if !d.keeps {
 			spots = t.search(d, v)
 		}
 	}
@@ -109,7 +110,8 @@ func (t *timeline) chooseIsland(d *demand, all []spot) []spot {
 		chosen, switches := t.chooseSwitches(d, spots)
 		key := [4]int{-len(chosen) * flag(d.widest), tallyOf(chosen).cost + many*many*flag(spans), switches, have.cpus}
 		if chosen != nil && (best == nil || slices.Compare(key[:], bestKey[:]) < 0) {
-			best, bestKey = chosen, key
+			best = chosen
+			bestKey = key
 		}
 	}
 	for island := range runs(all, islandOf) {
@@ -137,7 +139,8 @@ func (d *demand) chooseOne(all []spot) []spot {
 				}
 				key := [6]int{s.cost, s.gpus, inIsland * flag(s.idle), s.cpus, inIsland, inLeaf}
 				if best == nil || slices.Compare(key[:], bestKey[:]) < 0 {
-					best, bestKey = s, key
+					best = s
+					bestKey = key
 				}
 			}
 		}
@@ -186,12 +189,14 @@ func (t *timeline) chooseSwitches(d *demand, spots []spot) (chosen []spot, switc
 		}
 		slices.SortStableFunc(last, func(a, b leaf) int { return a.cpus - b.cpus })
 		for _, l := range last {
-			if chosen = t.chooseNodes(d, slices.Concat(under, l.spots), least); chosen != nil {
+			chosen = t.chooseNodes(d, slices.Concat(under, l.spots), least)
+			if chosen != nil {
 				return chosen, used + 1
 			}
 		}
 		if len(last) > 0 && !possible {
-			if possible = t.chooseNodes(d, slices.Clone(spots), d.minNodes) != nil; !possible {
+			possible = t.chooseNodes(d, slices.Clone(spots), d.minNodes) != nil
+			if !possible {
 				return nil, 0
 			}
 		}
@@ -207,7 +212,8 @@ func (t *timeline) chooseSwitches(d *demand, spots []spot) (chosen []spot, switc
 		for _, i := range set {
 			under = append(under, leaves[i].spots...)
 		}
-		if chosen = t.chooseNodes(d, under, d.minNodes); chosen != nil {
+		chosen = t.chooseNodes(d, under, d.minNodes)
+		if chosen != nil {
 			return chosen, d.switches
 		}
 	}

@@ -46,7 +46,8 @@ func (p *pass) findPreemptions() {
 		}
 	}
 	if p.possible {
-		p.promised, p.victims = map[job.ID]bool{}, map[*job.Job]bool{}
+		p.promised = map[job.ID]bool{}
+		p.victims = map[*job.Job]bool{}
 	}
 }
 
@@ -97,7 +98,8 @@ type victimSearch struct {
 
 func newVictimSearch(t *timeline, d *demand, v *view) *victimSearch {
 	s := &victimSearch{timeline: t, demand: d, view: v, shares: map[*job.Job][]*booking{}, stopped: map[*job.Job]bool{}}
-	eligible, cpus := t.eligibleMarks(d), map[*job.Job]int{}
+	eligible := t.eligibleMarks(d)
+	cpus := map[*job.Job]int{}
 	for i := range t.running {
 		if b := &t.running[i]; b.preemptible && eligible[b.node] && !v.gone(b) {
 			if s.shares[b.job] == nil {
@@ -145,7 +147,8 @@ func (s *victimSearch) fewest(placement []spot) (victims []*job.Job) {
 	}
 	s.set(true, victims...)
 	for i, j := range slices.Backward(victims) {
-		if s.set(false, j); s.fits() {
+		s.set(false, j)
+		if s.fits() {
 			victims = slices.Delete(victims, i, i+1)
 		} else {
 			s.set(true, j)
@@ -160,7 +163,8 @@ func (s *victimSearch) fewest(placement []spot) (victims []*job.Job) {
 			for i, at := range set {
 				trial[i] = s.jobs[at]
 			}
-			if s.set(true, trial...); s.fits() {
+			s.set(true, trial...)
+			if s.fits() {
 				return trial
 			}
 			s.set(false, trial...)

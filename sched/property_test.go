@@ -50,7 +50,8 @@ func (t drawer) shape(w *world) job.Shape {
 	if t.upTo(2) > 0 {
 		s.Tasks = max(1, s.MinNodes) + t.upTo(4)
 	}
-	if s.TasksPerNode = t.rarely(3); s.Tasks > 0 && s.TasksPerNode > 0 && s.MaxNodes > 0 {
+	s.TasksPerNode = t.rarely(3)
+	if s.Tasks > 0 && s.TasksPerNode > 0 && s.MaxNodes > 0 {
 		s.TasksPerNode = max(s.TasksPerNode, ceilDiv(s.Tasks, s.MaxNodes))
 	}
 	*[]*job.Bytes{&s.MemPerNode, &s.MemPerCPU}[t.upTo(1)] = job.Bytes(t.rarely(4)) * topology.GiB
@@ -115,10 +116,14 @@ func bruteForce(nodes []Node, running []*job.Job, s job.Shape, usable func(Node)
 func anyNode(Node) bool { return true }
 
 func nodesAllowed(s job.Shape, used []Node) error {
-	islands, switches, named := map[string]bool{}, map[string]bool{}, 0
+	islands := map[string]bool{}
+	switches := map[string]bool{}
+	named := 0
 	for _, n := range used {
-		islands[n.Island], switches[fmt.Sprint(n.Island, "/", n.Switch)] = true, true
-		if named += flag(slices.Contains(s.Nodes, n.Name)); slices.Contains(s.Exclude, n.Name) {
+		islands[n.Island] = true
+		switches[fmt.Sprint(n.Island, "/", n.Switch)] = true
+		named += flag(slices.Contains(s.Nodes, n.Name))
+		if slices.Contains(s.Exclude, n.Name) {
 			return fmt.Errorf("%s is excluded", n.Name)
 		}
 	}
@@ -138,7 +143,8 @@ func (w *world) node(name string) Node {
 
 // checkGrant holds a started job against its request.
 func (w *world) checkGrant(t *rapid.T, j *job.Job) {
-	s, total := j.Request.Shape, j.Allocation.Total()
+	s := j.Request.Shape
+	total := j.Allocation.Total()
 	var used []Node
 	for _, share := range j.Allocation {
 		n := w.node(share.Node)
@@ -162,7 +168,9 @@ func (w *world) checkGrant(t *rapid.T, j *job.Job) {
 
 func (w *world) checkNothingBookedTwice(t *rapid.T) {
 	for _, n := range w.nodes {
-		cpus, gpus, memory := make([]int, len(n.Hardware.CPUs)), make([]int, len(n.Hardware.GPUs)), job.Bytes(0)
+		cpus := make([]int, len(n.Hardware.CPUs))
+		gpus := make([]int, len(n.Hardware.GPUs))
+		memory := job.Bytes(0)
 		for _, j := range w.running {
 			if share := j.Allocation.On(n.Name); share != nil {
 				for _, id := range share.CPUs {
@@ -280,7 +288,8 @@ func TestBackfillNeverDelaysTheFirstJob(t *testing.T) {
 		if len(w.pending) == 0 {
 			return
 		}
-		first, promised := w.pending[0].ID, time.Time{}
+		first := w.pending[0].ID
+		promised := time.Time{}
 		for going := true; going && len(w.pending) > 0; {
 			snapshot := w.snapshot()
 			stored := wire.Marshal([][]*job.Job{w.running, w.pending})
@@ -319,7 +328,8 @@ func TestPreemptionStopsTheFewestJobsThatMakeRoom(t *testing.T) {
 		fewest := -1
 		for size := len(w.running); size >= 0; size-- {
 			for set := range subsets(len(w.running), size, many) {
-				rest, allowed := w.running, true
+				rest := w.running
+				allowed := true
 				for _, i := range set {
 					rest, _ = remove(rest, w.running[i].ID)
 					allowed = allowed && w.running[i].Partition == "idle"

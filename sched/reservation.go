@@ -94,7 +94,8 @@ func (t *timeline) pickReserved(r *job.Reservation, part *partition, want int, i
 			continue
 		}
 		if picked := cheapest(island); best == nil || cmp.Or(tallyOf(picked).cost-tallyOf(best).cost, len(island)-bestSize) < 0 {
-			best, bestSize = picked, len(island)
+			best = picked
+			bestSize = len(island)
 		}
 	}
 	if best == nil {

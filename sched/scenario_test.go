@@ -189,7 +189,8 @@ func (s *script) reserve(name string, o options) {
 	r := job.Reservation{Name: name, Start: s.now.Add(o.length("in")), Nodes: o.hosts("nodes"), Users: o.hosts("users"), Maintenance: o.on("maintenance")}
 	r.End = r.Start.Add(o.length("for"))
 	var err error
-	if r.Nodes, err = PlaceReservation(s.now, s.snapshot(), r, o.number("count"), o.text("p"), o.on("ignore-jobs")); err != nil {
+	r.Nodes, err = PlaceReservation(s.now, s.snapshot(), r, o.number("count"), o.text("p"), o.on("ignore-jobs"))
+	if err != nil {
 		s.print("refused: %v", err)
 		return
 	}
@@ -222,7 +223,8 @@ func idsText(ids []int) string {
 
 // pass prints starts as NODE:TASKS/CPUS, with `ids` in full, and nothing with `quiet`.
 func (s *script) pass(o options) {
-	plan, ids := Pass(s.now, s.snapshot()), o.on("ids")
+	plan := Pass(s.now, s.snapshot())
+	ids := o.on("ids")
 	before := *s.world
 	started := s.commit(plan)
 	if o.on("quiet") {
@@ -274,7 +276,8 @@ func (s *script) printWaits(waits []job.Wait) {
 			text += fmt.Sprintf(", in %v", w.Start.Sub(s.now).Round(time.Second)) + labelled("nodes", topology.Compress(w.Nodes))
 		}
 		if w.Reason != "" {
-			if ids[text] = append(ids[text], int(s.pending[i].ID)); len(ids[text]) == 1 {
+			ids[text] = append(ids[text], int(s.pending[i].ID))
+			if len(ids[text]) == 1 {
 				texts = append(texts, text)
 			}
 		}
@@ -319,7 +322,8 @@ func (s *script) step(j *job.Job, o options) {
 	}
 	s.print("%s", strings.Join(shares, " | "))
 	if keep {
-		step.ID, step.State = job.StepID(len(j.Steps)), job.Running
+		step.ID = job.StepID(len(j.Steps))
+		step.State = job.Running
 		j.Steps = append(j.Steps, step)
 		if twin := *step; StepFits(j, &twin) != step.Overlap {
 			s.print("StepFits lets it be booked twice")

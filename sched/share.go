@@ -53,7 +53,8 @@ func (d *demand) namesCPUs() bool { return d.CPUsPerTask+d.CPUsPerGPU+d.MinCPUs 
 
 // cpusFor is the CPUs that some units and GPUs cannot do without.
 func (c *Cluster) cpusFor(d *demand, n *node, units, gpus int) int {
-	tasks, perGPU := units*d.tasksPerUnit, d.CPUsPerGPU
+	tasks := units * d.tasksPerUnit
+	perGPU := d.CPUsPerGPU
 	if d.Overcommit {
 		tasks = 1
 	}
@@ -91,7 +92,8 @@ func (d *demand) take(n *node, o *offer, cpus, gpus int, near uint64) (use room,
 	use = room{cpus: cpus, gpus: near}
 	if d.TasksPerSock > 0 || d.Exclusive == job.ExclusiveNUMA || n.smt && d.ThreadsPerCore+d.TasksPerCore > 0 {
 		if rule, byID := d.coreRule(n); byID {
-			if ids = n.pickCPUs(o.taken, rule, cpus, near); ids == nil {
+			ids = n.pickCPUs(o.taken, rule, cpus, near)
+			if ids == nil {
 				return room{}, nil, false
 			}
 			use.cpus = len(ids)
@@ -110,14 +112,18 @@ func (c *Cluster) capacity(d *demand, index int, o *offer) (units, pooled int) {
 		_, _, ok := d.take(n, o, c.cpusFor(d, n, units, gpus), gpus, 0)
 		return ok
 	}
-	least, most, oneGPU := d.least, d.most, min(1, d.pooledGPUs)
+	least := d.least
+	most := d.most
+	oneGPU := min(1, d.pooledGPUs)
 	if d.required != nil && d.required[index] > 0 {
-		least, most = d.required[index], d.required[index]
+		least = d.required[index]
+		most = d.required[index]
 	}
 	if !d.Overcommit {
 		most = min(most, o.cpus/(d.tasksPerUnit*max(1, d.CPUsPerTask)))
 	}
-	if units = largest(least, most, func(u int) bool { return fits(u, oneGPU) }); units == 0 || oneGPU == 0 {
+	units = largest(least, most, func(u int) bool { return fits(u, oneGPU) })
+	if units == 0 || oneGPU == 0 {
 		return units, 0
 	}
 	return units, largest(1, min(d.pooledGPUs, maxGPUs), func(g int) bool { return fits(least, g) })

@@ -57,7 +57,8 @@ func (p *pass) ruledOut(e *entry) bool {
 		}
 	}
 	f, failed := p.failures[e.kind]
-	if failed = failed && e.shortest >= f.shortest && e.limit >= f.limit; failed {
+	failed = failed && e.shortest >= f.shortest && e.limit >= f.limit
+	if failed {
 		p.setReason(e, f.reason)
 	}
 	return failed

@@ -38,8 +38,12 @@ func (z *size) resolve(s *job.Shape) error {
 		return err
 	}
 	z.minNodes, z.maxNodes = max(1, s.MinNodes), s.MaxNodes+many*flag(s.MaxNodes == 0)
-	z.units, z.most, z.tasksPerUnit = s.Tasks, s.TasksPerNode, 1
-	z.gpusPerUnit, z.gpusPerNode, z.pooledGPUs = s.GPUsPerTask, s.GPUsPerNode, s.GPUs
+	z.units = s.Tasks
+	z.most = s.TasksPerNode
+	z.tasksPerUnit = 1
+	z.gpusPerUnit = s.GPUsPerTask
+	z.gpusPerNode = s.GPUsPerNode
+	z.pooledGPUs = s.GPUs
 	if z.minNodes > z.maxNodes {
 		return fmt.Errorf("--nodes=%d-%d is not a rising range", s.MinNodes, s.MaxNodes)
 	}
@@ -53,7 +57,9 @@ func (z *size) resolve(s *job.Shape) error {
 			return err
 		}
 		named = len(distinct(hosts))
-		z.units, z.minNodes, z.maxNodes = len(hosts), named, named
+		z.units = len(hosts)
+		z.minNodes = named
+		z.maxNodes = named
 	}
 	if z.wantsGPUs() || s.TasksPerGPU > 0 {
 		if err := z.resolveGPUs(s); err != nil {
@@ -112,7 +118,9 @@ func (z *size) resolveGPUs(s *job.Shape) error {
 		if z.pooledGPUs%z.gpusPerNode != 0 || nodes < z.minNodes || nodes > z.maxNodes {
 			return fmt.Errorf("--gpus=%d is not %d on each of the job's nodes; give only one of --gpus and --gpus-per-node", z.pooledGPUs, z.gpusPerNode)
 		}
-		z.minNodes, z.maxNodes, z.pooledGPUs = nodes, nodes, 0
+		z.minNodes = nodes
+		z.maxNodes = nodes
+		z.pooledGPUs = 0
 	}
 	if z.gpusPerUnit == 0 {
 		return nil
@@ -122,7 +130,8 @@ func (z *size) resolveGPUs(s *job.Shape) error {
 		if z.pooledGPUs%z.gpusPerUnit != 0 || z.units != 0 && z.units != units {
 			return fmt.Errorf("--gpus=%d is not what the job's tasks add up to; drop --gpus, or change --ntasks", z.pooledGPUs)
 		}
-		z.units, z.pooledGPUs = units, 0
+		z.units = units
+		z.pooledGPUs = 0
 	}
 	if z.gpusPerNode > 0 {
 		units := z.gpusPerNode / z.gpusPerUnit
@@ -190,13 +199,18 @@ func (z *size) count(s *job.Shape, a *job.Amount) {
 	if units == 0 {
 		units = z.minNodes * z.most
 	}
-	nodes, tasks := z.minNodes, units*z.tasksPerUnit
-	gpus, busy := max(z.pooledGPUs, nodes*z.gpusPerNode, units*z.gpusPerUnit), tasks
+	nodes := z.minNodes
+	tasks := units * z.tasksPerUnit
+	gpus := max(z.pooledGPUs, nodes*z.gpusPerNode, units*z.gpusPerUnit)
+	busy := tasks
 	if s.Overcommit {
 		busy = nodes
 	}
 	cpus := max(busy*max(1, s.CPUsPerTask), nodes*s.MinCPUs, gpus*s.CPUsPerGPU)
-	a.Nodes, a.Tasks, a.CPUs, a.GPUs = nodes, tasks, cpus, gpus
+	a.Nodes = nodes
+	a.Tasks = tasks
+	a.CPUs = cpus
+	a.GPUs = gpus
 	a.Memory = times(s.MemPerNode, nodes) + times(s.MemPerCPU, cpus) + times(s.MemPerGPU, gpus)
 }
 

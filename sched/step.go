@@ -34,17 +34,20 @@ func PlanStep(c *Cluster, j *job.Job, r job.StepRequest) (step *job.Step, blocke
 	if err != nil {
 		return nil, nil, err
 	}
-	if step, err = p.layOut(slots); err != nil {
+	step, err = p.layOut(slots)
+	if err != nil {
 		return nil, nil, err
 	}
-	if err = checkStreamRanks(&r.Options, step.Tasks()); err != nil {
+	err = checkStreamRanks(&r.Options, step.Tasks())
+	if err != nil {
 		return nil, nil, err
 	}
 	step.Overlap = c.policy.OverlapSteps
 	if r.Overlap != nil {
 		step.Overlap = *r.Overlap
 	}
-	if step.Overlap = step.Overlap || r.Launcher != nil || r.Options.Terminal != nil; step.Overlap {
+	step.Overlap = step.Overlap || r.Launcher != nil || r.Options.Terminal != nil
+	if step.Overlap {
 		return step, nil, nil
 	}
 	live := blockingSteps(j)
@@ -118,7 +121,8 @@ func newStepPlanner(c *Cluster, j *job.Job, r *job.StepRequest) (*stepPlanner, e
 	p.exact = c.policy.ExactSteps || p.CPUsPerTask+p.CPUsPerGPU > 0
 	own := !j.Request.Batch && !reflect.ValueOf(*of).IsZero() && reflect.DeepEqual(p.Shape, *of)
 	if own { // The job was made for this step, and the allocation has already answered its request.
-		p.Shape, p.exact = job.Shape{}, false
+		p.Shape = job.Shape{}
+		p.exact = false
 	}
 	if r.Exact != nil && (!own || of.Exclusive == "") {
 		p.exact = *r.Exact
@@ -138,7 +142,11 @@ func newStepPlanner(c *Cluster, j *job.Job, r *job.StepRequest) (*stepPlanner, e
 		if err != nil {
 			return nil, err
 		}
-		p.Layout.Hosts, p.Nodes, p.Tasks, p.MinNodes, p.MaxNodes = hosts, hosts, len(hosts), 0, 0
+		p.Layout.Hosts = hosts
+		p.Nodes = hosts
+		p.Tasks = len(hosts)
+		p.MinNodes = 0
+		p.MaxNodes = 0
 	}
 	p.Nodes = distinct(p.Nodes)
 	return p, nil
@@ -150,12 +158,17 @@ func (p *stepPlanner) inherit(of *job.Shape) {
 		p.CPUsPerTask = cmp.Or(p.CPUsPerTask, of.CPUsPerTask)
 	}
 	if p.request.NoGPUs {
-		p.GPUs, p.GPUsPerNode, p.GPUsPerTask, p.TasksPerGPU = 0, 0, 0, 0
+		p.GPUs = 0
+		p.GPUsPerNode = 0
+		p.GPUsPerTask = 0
+		p.TasksPerGPU = 0
 	} else if !p.namesGPUs() {
-		p.GPUsPerTask, p.inheritedGPUs = of.GPUsPerTask, true
+		p.GPUsPerTask = of.GPUsPerTask
+		p.inheritedGPUs = true
 	}
 	if p.TasksPerGPU > 0 {
-		if p.Tasks = cmp.Or(p.Tasks, p.GPUs*p.TasksPerGPU); p.Tasks == 0 {
+		p.Tasks = cmp.Or(p.Tasks, p.GPUs*p.TasksPerGPU)
+		if p.Tasks == 0 {
 			p.TasksPerNode = cmp.Or(p.TasksPerNode, p.GPUsPerNode*p.TasksPerGPU)
 		}
 	} else if p.GPUsPerTask > 0 {
@@ -163,7 +176,8 @@ func (p *stepPlanner) inherit(of *job.Shape) {
 	}
 	sized := p.Tasks+p.MinNodes+p.TasksPerNode+len(p.Nodes)+len(p.Exclude) > 0 || p.request.Relative != nil
 	if p.Layout.Kind == "" && (of.Layout.Kind != job.Arbitrary || !sized) {
-		if p.Layout = of.Layout; of.Layout.Kind == job.Arbitrary {
+		p.Layout = of.Layout
+		if of.Layout.Kind == job.Arbitrary {
 			p.Tasks = of.Tasks
 		}
 	}

@@ -49,9 +49,11 @@ func (p *stepPlanner) take(s *slot, tasks, gpus int) (share job.StepShare, ok bo
 
 // capacity is how many tasks a slot can hold, or 0 if fewer than the step puts on each node.
 func (p *stepPlanner) capacity(s *slot) int {
-	least, most := 1, min(cmp.Or(p.TasksPerNode, many), cmp.Or(p.Tasks, many))
+	least := 1
+	most := min(cmp.Or(p.TasksPerNode, many), cmp.Or(p.Tasks, many))
 	if fixed := cmp.Or(s.fixed, flag(p.Tasks == 0)*cmp.Or(p.TasksPerNode, s.share.Tasks, 1)); fixed > 0 {
-		least, most = fixed, fixed
+		least = fixed
+		most = fixed
 	}
 	most = min(most, s.holds(p.TasksPerCore, func(c topology.CPU) int { return c.Core }),
 		s.holds(p.TasksPerSock, func(c topology.CPU) int { return c.Socket }))
@@ -79,11 +81,19 @@ func (p *stepPlanner) layOut(slots []slot) (*job.Step, error) {
 	if chosen == nil {
 		return nil, p.misfit(slots, p.least)
 	}
-	counts, gpus, asJob := make([]int, len(chosen)), make([]int, len(chosen)), make([]int, len(chosen))
-	total, jobTotal, jobFits := 0, 0, true
+	counts := make([]int, len(chosen))
+	gpus := make([]int, len(chosen))
+	asJob := make([]int, len(chosen))
+	total := 0
+	jobTotal := 0
+	jobFits := true
 	for i, s := range chosen {
-		counts[i], gpus[i], asJob[i] = s.units, s.pooled, slots[s.node].share.Tasks
-		total, jobTotal, jobFits = total+s.units, jobTotal+asJob[i], jobFits && asJob[i] > 0 && asJob[i] <= s.units
+		counts[i] = s.units
+		gpus[i] = s.pooled
+		asJob[i] = slots[s.node].share.Tasks
+		total = total + s.units
+		jobTotal = jobTotal + asJob[i]
+		jobFits = jobFits && asJob[i] > 0 && asJob[i] <= s.units
 	}
 	total = cmp.Or(p.Tasks, total)
 	switch {
@@ -157,7 +167,8 @@ func dealRanks(layout job.Layout, nodes []string, counts []int, total int) [][]i
 	for rank := 0; rank < total; {
 		for i := range ranks {
 			for range min(hand, counts[i]-len(ranks[i]), total-rank) {
-				ranks[i], rank = append(ranks[i], rank), rank+1
+				ranks[i] = append(ranks[i], rank)
+				rank = rank + 1
 			}
 		}
 	}
@@ -169,15 +180,19 @@ func (p *stepPlanner) misfit(slots []slot, nodes int) error {
 	var has job.Amount
 	var names []string
 	for _, s := range slots {
-		has, names = has.Plus(job.Amount{Tasks: s.share.Tasks, CPUs: len(s.cpus), GPUs: len(s.gpus), Memory: s.memory}), append(names, s.share.Node)
+		has = has.Plus(job.Amount{Tasks: s.share.Tasks, CPUs: len(s.cpus), GPUs: len(s.gpus), Memory: s.memory})
+		names = append(names, s.share.Node)
 	}
 	tasks := cmp.Or(p.Tasks, p.TasksPerNode*nodes, has.Tasks)
-	asks, flags := []string{fmt.Sprintf("%s of %s each", job.Counted(tasks, "task"), job.Counted(p.taskCPUs, "CPU"))}, []string{"--ntasks", "--cpus-per-task"}
+	asks := []string{fmt.Sprintf("%s of %s each", job.Counted(tasks, "task"), job.Counted(p.taskCPUs, "CPU"))}
+	flags := []string{"--ntasks", "--cpus-per-task"}
 	if gpus := max(p.GPUs, p.GPUsPerNode*nodes, p.gpusFor(tasks)); gpus > 0 {
-		asks, flags = append(asks, job.Counted(gpus, "GPU")), append(flags, "--gpus")
+		asks = append(asks, job.Counted(gpus, "GPU"))
+		flags = append(flags, "--gpus")
 	}
 	if memory := times(p.MemPerNode, nodes) + times(p.MemPerCPU, tasks*p.taskCPUs) + times(p.MemPerGPU, p.gpusFor(tasks)); memory > 0 {
-		asks, flags = append(asks, memory.String()+" of memory"), append(flags, "--mem")
+		asks = append(asks, memory.String()+" of memory")
+		flags = append(flags, "--mem")
 	}
 	remedy := "lower " + joinWords(flags, "or")
 	if tasks*p.taskCPUs > has.CPUs {

@@ -71,7 +71,8 @@ func (p *stepPlanner) slots() ([]slot, error) {
 	case p.MinNodes > 0:
 		p.least, p.most = p.MinNodes, max(p.MinNodes, p.MaxNodes)
 	case len(named) > 0:
-		p.least, p.most = len(named), len(named)
+		p.least = len(named)
+		p.most = len(named)
 	case p.Tasks > 0 && p.TasksPerNode > 0:
 		p.least = ceilDiv(p.Tasks, p.TasksPerNode)
 		p.most = p.least
@@ -84,7 +85,8 @@ func (p *stepPlanner) slots() ([]slot, error) {
 	if p.MinNodes > len(slots) {
 		return nil, fmt.Errorf("the step asks for %d nodes, but it may use only %d of the job's (%s); lower --nodes", p.MinNodes, len(slots), nodes())
 	}
-	if p.least, p.most = min(max(p.least, len(named)), tasks), min(p.most, tasks); len(named) > p.most {
+	p.least, p.most = min(max(p.least, len(named)), tasks), min(p.most, tasks)
+	if len(named) > p.most {
 		return nil, fmt.Errorf("--nodelist names %d nodes, but the step can use only %d; raise --nodes and --ntasks, or name fewer", len(named), p.most)
 	}
 	return slots, nil

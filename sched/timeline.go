@@ -87,7 +87,8 @@ func (t *timeline) bookRunning(running []*job.Job) {
 		t.free[i] = c.nodes[i].all
 	}
 	for _, j := range running {
-		p, end := c.partition(j.Partition), expectedEnd(t.now, j)
+		p := c.partition(j.Partition)
+		end := expectedEnd(t.now, j)
 		for i := range j.Allocation {
 			s := &j.Allocation[i]
 			index, known := c.byName[s.Node]

@@ -65,7 +65,8 @@ func (t *timeline) left(d *demand, index int, v *view) room {
 
 // throughout is what a node has for the whole of a view, and the slack that its holds leave.
 func (t *timeline) throughout(d *demand, index int, v *view) (r room, slack int) {
-	r, slack = t.left(d, index, v), many
+	r = t.left(d, index, v)
+	slack = many
 	for _, h := range t.lanes[index].holds {
 		if h.start > v.from && h.binds(d, v) {
 			r = r.and(h.spare)
@@ -109,7 +110,8 @@ func (t *timeline) offer(d *demand, index int, v *view, wantIDs bool) (o offer) 
 func (t *timeline) inspect(d *demand, index int, v *view, o *offer) bool {
 	o.taken = make([]bool, t.nodes[index].all.cpus)
 	t.effort += len(o.taken) / 4
-	free, allowed := len(o.taken), true
+	free := len(o.taken)
+	allowed := true
 	note := func(b *booking) {
 		for _, id := range b.cpus {
 			free -= flag(!o.taken[id])

@@ -52,7 +52,8 @@ func (p *pass) wait(e *entry, demands []*demand) job.Reason {
 func (p *pass) soonest(demands []*demand, notBefore time.Duration) (best *demand, first *grant) {
 	for _, d := range demands {
 		if g := p.earliest(d, notBefore, p.detailed()); g != nil && (first == nil || g.bookings[0].start < first.bookings[0].start) {
-			best, first = d, g
+			best = d
+			first = g
 		}
 	}
 	return best, first

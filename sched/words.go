@@ -40,7 +40,8 @@ func (s *Snapshot) jobsText(ids []job.ID) string {
 		}
 		words = append(words, word)
 	}
-	if slices.SortFunc(words, topology.CompareNames); len(ids) == 1 {
+	slices.SortFunc(words, topology.CompareNames)
+	if len(ids) == 1 {
 		return "job " + words[0]
 	}
 	if len(ids) > shown {

@@ -61,13 +61,16 @@ func remove(jobs []*job.Job, id job.ID) ([]*job.Job, job.Job) {
 }
 
 func (w *world) submit(j job.Job) (job.ID, error) {
-	j.ID, j.State, j.Submitted = w.lastID+1, job.Pending, w.now
+	j.ID = w.lastID + 1
+	j.State = job.Pending
+	j.Submitted = w.now
 	if j.Array != nil {
 		j.Array = new(*j.Array)
 		j.Array.ID = j.ID
 	}
 	var err error
-	if j.Partition, j.TimeLimit, err = Admit(w.now, w.snapshot(), &j); err != nil {
+	j.Partition, j.TimeLimit, err = Admit(w.now, w.snapshot(), &j)
+	if err != nil {
 		return 0, err
 	}
 	w.lastID, w.pending = j.ID, append(w.pending, &j)
@@ -81,19 +84,28 @@ func (w *world) commit(plan Plan) (started []*job.Job) {
 		w.pending, j = remove(w.pending, s.Job)
 		if s.Index != nil {
 			rest := j
-			rest.Array, j.Array = new(*j.Array), &job.Array{ID: j.Array.ID, Index: *s.Index, Limit: j.Array.Limit}
-			if rest.Array.Waiting = rest.Array.Waiting.Without(*s.Index); rest.Array.Shared() {
+			rest.Array = new(*j.Array)
+			j.Array = &job.Array{ID: j.Array.ID, Index: *s.Index, Limit: j.Array.Limit}
+			rest.Array.Waiting = rest.Array.Waiting.Without(*s.Index)
+			if rest.Array.Shared() {
 				w.lastID++
 				w.pending, j.ID = insert(w.pending, &rest), w.lastID
 			}
 		}
-		j.State, j.Started, j.Cause, j.Partition, j.TimeLimit, j.Allocation = job.Running, w.now, nil, s.Partition, s.TimeLimit, s.Allocation
-		w.running, started = insert(w.running, &j), append(started, &j)
+		j.State = job.Running
+		j.Started = w.now
+		j.Cause = nil
+		j.Partition = s.Partition
+		j.TimeLimit = s.TimeLimit
+		j.Allocation = s.Allocation
+		w.running = insert(w.running, &j)
+		started = append(started, &j)
 	}
 	for _, p := range plan.Preempt {
 		var j job.Job
 		w.running, j = remove(w.running, p.Victim.Job)
-		j.State, j.Cause = job.Completing, &job.Cause{Kind: job.ByPreemption, Job: p.For}
+		j.State = job.Completing
+		j.Cause = &job.Cause{Kind: job.ByPreemption, Job: p.For}
 		w.running = insert(w.running, &j)
 	}
 	return started
@@ -106,7 +118,10 @@ func (w *world) end(id job.ID) {
 	j.Ended = w.now
 	w.ledger = w.ledger.Charged(w.snapshot().Cluster, &j)
 	if preemptedFor(&j) != 0 {
-		j.State, j.Started, j.Ended, j.Allocation = job.Pending, time.Time{}, time.Time{}, nil
+		j.State = job.Pending
+		j.Started = time.Time{}
+		j.Ended = time.Time{}
+		j.Allocation = nil
 		w.pending = insert(w.pending, &j)
 	}
 }

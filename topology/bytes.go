@@ -50,10 +50,12 @@ func (b Bytes) MiB() int64 { return int64((b + MiB - 1) / MiB) }
 
 // String is short and for people: "500M", "1.5G", "15.6G".
 func (b Bytes) String() string {
-	unit, letter := KiB, "K"
+	unit := KiB
+	letter := "K"
 	for _, bigger := range []string{"M", "G", "T"} {
 		if b >= unit*1024 {
-			unit, letter = unit*1024, bigger
+			unit = unit * 1024
+			letter = bigger
 		}
 	}
 	if b == 0 {

@@ -66,9 +66,11 @@ func detectMemory(root fs.FS) (Bytes, error) {
 		var mount, file string
 		switch {
 		case len(parts) == 3 && parts[1] == "":
-			mount, file = "sys/fs/cgroup", "memory.max"
+			mount = "sys/fs/cgroup"
+			file = "memory.max"
 		case len(parts) == 3 && slices.Contains(strings.Split(parts[1], ","), "memory"):
-			mount, file = "sys/fs/cgroup/memory", "memory.limit_in_bytes"
+			mount = "sys/fs/cgroup/memory"
+			file = "memory.limit_in_bytes"
 		default:
 			continue
 		}

@@ -64,7 +64,8 @@ func expandEntry(entry string, room int) ([]string, error) {
 				return nil, fmt.Errorf("a [ has no ]; write a list like n[1-4]")
 			}
 			var err error
-			if numbers, err = expandRanges(ranges); err != nil {
+			numbers, err = expandRanges(ranges)
+			if err != nil {
 				return nil, err
 			}
 			rest = after
@@ -81,7 +82,8 @@ func expandEntry(entry string, room int) ([]string, error) {
 				longer = append(longer, name+text+number)
 			}
 		}
-		names, entry = longer, rest
+		names = longer
+		entry = rest
 	}
 	return names, nil
 }
@@ -97,7 +99,8 @@ func expandRanges(ranges string) ([]string, error) {
 		if !isRange {
 			to = from
 		}
-		from, to = strings.TrimSpace(from), strings.TrimSpace(to)
+		from = strings.TrimSpace(from)
+		to = strings.TrimSpace(to)
 		first, errFirst := strconv.ParseUint(from, 10, 60)
 		last, errLast := strconv.ParseUint(to, 10, 60)
 		if errFirst != nil || errLast != nil || last < first || len(from) > maxHostName {
@@ -148,7 +151,8 @@ func foldNumbers(names []string, skip int) string {
 		if n > 1 {
 			from += "-" + names[n-1][skip:]
 		}
-		ranges, names = append(ranges, from), names[n:]
+		ranges = append(ranges, from)
+		names = names[n:]
 	}
 	return strings.Join(ranges, ",")
 }
@@ -165,18 +169,22 @@ func splitNumber(name string) (prefix, digits string) {
 // CompareNames orders host names as people do, with n2 before n10.
 func CompareNames(a, b string) int {
 	for x, y := a, b; x != "" && y != ""; {
-		dx, dy := leadingDigits(x), leadingDigits(y)
+		dx := leadingDigits(x)
+		dy := leadingDigits(y)
 		if dx == "" || dy == "" {
 			if x[0] != y[0] {
 				return cmp.Compare(x[0], y[0])
 			}
-			x, y = x[1:], y[1:]
+			x = x[1:]
+			y = y[1:]
 		} else {
-			nx, ny := strings.TrimLeft(dx, "0"), strings.TrimLeft(dy, "0")
+			nx := strings.TrimLeft(dx, "0")
+			ny := strings.TrimLeft(dy, "0")
 			if c := cmp.Or(cmp.Compare(len(nx), len(ny)), cmp.Compare(nx, ny), cmp.Compare(len(dx), len(dy))); c != 0 {
 				return c
 			}
-			x, y = x[len(dx):], y[len(dy):]
+			x = x[len(dx):]
+			y = y[len(dy):]
 		}
 	}
 	return cmp.Compare(len(a), len(b))

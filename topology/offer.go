@@ -38,7 +38,8 @@ func Offer(m Machine, o Overrides) (Hardware, error) {
 		for i := have; i < *o.CPUs; i++ {
 			cpu := h.CPUs[i%have]
 			cpu.Core += i / have * len(m.Cores)
-			h.CPUs, h.Pretend = append(h.CPUs, cpu), true
+			h.CPUs = append(h.CPUs, cpu)
+			h.Pretend = true
 		}
 		h.CPUs = h.CPUs[:*o.CPUs]
 	}
@@ -71,7 +72,8 @@ func cpusOf(cores []Core, smt SMT) []CPU {
 		case WholeCores:
 			cpus = append(cpus, cpu)
 		case FirstThread:
-			cpu.Threads, cpu.Spare = core.Threads[:1], core.Threads[1:]
+			cpu.Threads = core.Threads[:1]
+			cpu.Spare = core.Threads[1:]
 			cpus = append(cpus, cpu)
 		default:
 			for t := range core.Threads {
@@ -86,7 +88,8 @@ func cpusOf(cores []Core, smt SMT) []CPU {
 func listedGPUs(entries []string, detected []GPU) []GPU {
 	var gpus []GPU
 	for _, entry := range entries {
-		model, path := "", entry
+		model := ""
+		path := entry
 		if !strings.HasPrefix(entry, "/") {
 			model, path, _ = strings.Cut(entry, ":")
 		}

@@ -20,7 +20,8 @@ func NewSpelling(nodes []string) Spelling {
 // Find returns the node's own name.
 func (s Spelling) Find(name string) (node string, found bool) {
 	name = ShortName(name)
-	if node, found = s[name]; found {
+	node, found = s[name]
+	if found {
 		return node, true
 	}
 	node, found = s[strings.ToLower(name)]

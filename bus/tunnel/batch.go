@@ -38,7 +38,8 @@ func (b *batcher) Write(p []byte) (int, error) {
 	if !b.holding {
 		return b.Conn.Write(p)
 	}
-	if b.out = append(b.out, p...); len(b.out) < batchData {
+	b.out = append(b.out, p...)
+	if len(b.out) < batchData {
 		return len(p), nil
 	}
 	return len(p), b.send()
@@ -53,7 +54,8 @@ func (b *batcher) hold() {
 func (b *batcher) flush() error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.holding = false; len(b.out) == 0 {
+	b.holding = false
+	if len(b.out) == 0 {
 		return nil
 	}
 	return b.send()
@@ -62,7 +64,8 @@ func (b *batcher) flush() error {
 // send closes the socket if it fails, since TLS takes the records for sent.
 func (b *batcher) send() error {
 	_, err := b.Conn.Write(b.out)
-	if b.out = b.out[:0]; err != nil {
+	b.out = b.out[:0]
+	if err != nil {
 		_ = b.Close()
 	}
 	return err

@@ -97,7 +97,8 @@ func (k *checker) fault(subject, what, remedy string) {
 func (k *checker) checkFile(given string) error {
 	path := cmp.Or(given, config.DefaultPath)
 	file, err := config.Load(path)
-	switch k.path = path; {
+	k.path = path
+	switch {
 	case err == nil && file.UnclearHistory != nil:
 		k.file = file
 		k.fault("file", file.UnclearHistory.Error(), "")
@@ -159,7 +160,8 @@ func (k *checker) findDaemon(ctx context.Context) {
 		return
 	}
 	members, err := api.Members.Do(ctx, client, api.None{})
-	k.daemon, k.serving = members, err == nil
+	k.daemon = members
+	k.serving = err == nil
 	if errors.Is(err, context.DeadlineExceeded) && accepts(client.Socket) {
 		k.fault("daemon", "it holds "+client.Socket+", but does not answer", "continue or restart it")
 	}

@@ -90,7 +90,8 @@ func (k *checker) checkState() {
 
 // checkCgroups takes the word of a running daemon, whose cgroup and user may not be the caller's.
 func (k *checker) checkCgroups() {
-	lacking, remedy := map[string][]string{}, "mount /sys/fs/cgroup writable, and delegate these controllers to the daemon"
+	lacking := map[string][]string{}
+	remedy := "mount /sys/fs/cgroup writable, and delegate these controllers to the daemon"
 	if k.self != nil {
 		for _, gap := range k.self.Unenforced {
 			k.warn("cgroups", "cannot enforce "+gap.What+": "+gap.Why, gap.Remedy)

@@ -34,7 +34,8 @@ func convert(path, secret string) (text string, losses int, err error) {
 	if err != nil {
 		return "", 0, err
 	}
-	if s.readNodes(); s.fault == nil && len(s.nodes) == 0 {
+	s.readNodes()
+	if s.fault == nil && len(s.nodes) == 0 {
 		return "", 0, fmt.Errorf("%s has no NodeName line; name the cluster's slurm.conf", path)
 	}
 	s.comment("Made by `skerry import`. The same file goes on every node, as " + config.DefaultPath + ", at mode 600.")
@@ -90,7 +91,8 @@ func (l line) own() {
 func withDefaults(lines []line) (full []line) {
 	var defaults line
 	for _, l := range lines {
-		if l[0].taken = true; strings.EqualFold(l[0].value, "DEFAULT") {
+		l[0].taken = true
+		if strings.EqualFold(l[0].value, "DEFAULT") {
 			defaults = slices.DeleteFunc(defaults, func(old *setting) bool {
 				old.taken = slices.ContainsFunc(l, func(s *setting) bool { return s.is(old.key) })
 				return old.taken
@@ -178,7 +180,8 @@ func (s *site) seconds(key string) time.Duration {
 func (s *site) controllers() (names, addresses []string) {
 	add := func(name, address string) {
 		if name != "" && name != "localhost" {
-			names, addresses = append(names, topology.ShortName(name)), append(addresses, cmp.Or(address, name))
+			names = append(names, topology.ShortName(name))
+			addresses = append(addresses, cmp.Or(address, name))
 		}
 	}
 	s.global.take("SlurmctldHost")
@@ -204,7 +207,8 @@ func (s *site) writeTop(secret string) {
 			peers = append(peers, n.address)
 		}
 	}
-	if s.alone = len(peers) == 1; !s.alone {
+	s.alone = len(peers) == 1
+	if !s.alone {
 		s.write("secret", secret)
 		s.comment("Where a node knocks. The cluster is founded once all of these run skerry; after that, any one will do.")
 		s.write("peers", peers[:min(len(peers), founders)])
@@ -218,7 +222,8 @@ func (s *site) writeTop(secret string) {
 
 func (s *site) writePolicy() {
 	order := ""
-	scheduler, priority := s.global.text("SchedulerType"), s.global.take("PriorityType")
+	scheduler := s.global.text("SchedulerType")
+	priority := s.global.take("PriorityType")
 	switch {
 	case strings.HasSuffix(scheduler, "builtin"):
 		order = "fcfs"

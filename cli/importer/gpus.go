@@ -28,9 +28,11 @@ func (s *site) readDevices() devices {
 		if list := l.take("NodeName"); list != nil {
 			names = s.hosts(list, list.value)
 		}
-		amd, found := strings.EqualFold(l.text("AutoDetect"), "rsmi"), s.gpuFiles(l)
+		amd := strings.EqualFold(l.text("AutoDetect"), "rsmi")
+		found := s.gpuFiles(l)
 		for _, name := range names {
-			if d.listed[name], d.amd[name] = append(d.listed[name], found...), d.amd[name] || amd; len(d.listed[name]) > maxGPUs {
+			d.listed[name], d.amd[name] = append(d.listed[name], found...), d.amd[name] || amd
+			if len(d.listed[name]) > maxGPUs {
 				s.fail(l[0].fault("a node has over %d GPUs", maxGPUs))
 				return d
 			}
@@ -48,7 +50,8 @@ func (s *site) gpuFiles(l line) (found []device) {
 		return nil
 	}
 	l.take("Count", "Cores", "CPUs", "Links") // Each GPU's place in the machine is detected.
-	model, file := l.text("Type"), l.take("File", "Files")
+	model := l.text("Type")
+	file := l.take("File", "Files")
 	if file == nil {
 		return nil
 	}
@@ -78,7 +81,8 @@ func (s *site) declaredGPUs(l line) (models []string) {
 		}
 		count, err := strconv.Atoi(fields[len(fields)-1])
 		if err != nil {
-			count, fields = 1, append(fields, "1")
+			count = 1
+			fields = append(fields, "1")
 		}
 		if count < 0 || count > maxGPUs-len(models) {
 			s.fail(from.fault("a node has from 0 to %d GPUs", maxGPUs))
@@ -91,12 +95,15 @@ func (s *site) declaredGPUs(l line) (models []string) {
 
 // gpus is nil where detection gives the same.
 func (s *site) gpus(n *node, d devices) (entries []string) {
-	models, listed := s.declaredGPUs(n.line), slices.Concat(d.listed[""], d.listed[n.name])
+	models := s.declaredGPUs(n.line)
+	listed := slices.Concat(d.listed[""], d.listed[n.name])
 	if len(listed) == 0 && strings.Join(models, "") != "" {
 		// A type needs a device to be attached to, and the drivers number theirs in order.
-		format, first := "/dev/nvidia%d", 0
+		format := "/dev/nvidia%d"
+		first := 0
 		if d.amd[""] || d.amd[n.name] {
-			format, first = "/dev/dri/renderD%d", 128
+			format = "/dev/dri/renderD%d"
+			first = 128
 		}
 		for i, model := range models {
 			listed = append(listed, device{model, fmt.Sprintf(format, first+i)})

@@ -32,7 +32,8 @@ func TestSitesGiveTheirFiles(t *testing.T) {
 // imported converts files given as name, text, name, text. The first is slurm.conf, and has no name.
 func imported(t *testing.T, slurmConf string, others ...string) (*config.File, string, error) {
 	t.Helper()
-	dir, files := t.TempDir(), append([]string{"slurm.conf", slurmConf}, others...)
+	dir := t.TempDir()
+	files := append([]string{"slurm.conf", slurmConf}, others...)
 	for i := 0; i < len(files); i += 2 {
 		if err := os.WriteFile(filepath.Join(dir, files[i]), []byte(files[i+1]), 0o644); err != nil {
 			t.Fatal(err)

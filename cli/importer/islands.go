@@ -31,18 +31,22 @@ func (f *fabric) connect(other *fabric) {
 
 // readSwitches lists a node only under the first switch that has it.
 func (s *site) readSwitches() (all []*fabric) {
-	named, home := map[string]*fabric{}, map[string]*fabric{}
+	named := map[string]*fabric{}
+	home := map[string]*fabric{}
 	lines := slices.DeleteFunc(slices.Clone(s.switches), func(l line) bool { return !l[0].is("SwitchName", "BlockName") })
 	for _, l := range lines {
 		f := &fabric{name: l.text("SwitchName", "BlockName")}
-		if all, named[f.name] = append(all, f), f; l[0].is("BlockName") { // A job may span blocks.
+		all = append(all, f)
+		named[f.name] = f
+		if l[0].is("BlockName") { // A job may span blocks.
 			all[0].connect(f)
 		}
 		for _, name := range s.hosts(l.take("Nodes"), l.text("Nodes")) {
 			if other := home[name]; other != nil {
 				other.connect(f)
 			} else {
-				home[name], f.nodes = f, append(f.nodes, name)
+				home[name] = f
+				f.nodes = append(f.nodes, name)
 			}
 		}
 		if len(home) > topology.MaxHosts {

@@ -53,7 +53,8 @@ func (s *site) writeLeftovers(settings []*setting) int {
 	var lost, unneeded []string
 	seen := map[string]bool{}
 	for _, left := range settings {
-		key, value := strings.ToLower(left.key), left.value
+		key := strings.ToLower(left.key)
+		value := left.value
 		if strings.HasSuffix(key, "pass") {
 			value = "..."
 		}
@@ -62,7 +63,8 @@ func (s *site) writeLeftovers(settings []*setting) int {
 		case left.taken:
 		case slices.Contains(strings.Fields(asSkerryDoes), key+"="+strings.ToLower(value)), remark == "" && startsWithAny(key, needless):
 			if !seen[key] {
-				seen[key], unneeded = true, append(unneeded, left.key)
+				seen[key] = true
+				unneeded = append(unneeded, left.key)
 			}
 		default:
 			text := fmt.Sprintf("  %s: %s", left.place, strings.TrimSpace(left.owner+" "+left.key+"="+value))

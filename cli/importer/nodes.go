@@ -19,7 +19,9 @@ func (s *site) readNodes() {
 	var all []string
 	seen := map[string]bool{}
 	for _, l := range withDefaults(s.nodeLines) {
-		names, addresses, hostNames := s.hosts(l[0], l[0].value), []string(nil), l.take("NodeHostname")
+		names := s.hosts(l[0], l[0].value)
+		addresses := []string(nil)
+		hostNames := l.take("NodeHostname")
 		if len(names) == 0 {
 			s.fail(l[0].fault("it names no node"))
 		}
@@ -66,7 +68,8 @@ func (s *site) writeNodes() {
 		members[keys] = append(members[keys], n.name)
 	}
 	for _, keys := range tables {
-		if s.header("[[nodes]]"); !s.alone {
+		s.header("[[nodes]]")
+		if !s.alone {
 			s.write("names", topology.Compress(members[keys]))
 		}
 		s.out.WriteString(keys)
@@ -101,13 +104,17 @@ func (s *site) hookKeys() (keys string) {
 func (s *site) sizeKeys(l line) string {
 	count := func(keys ...string) int { return s.number(l.take(keys...)) }
 	sockets := cmp.Or(max(1, count("Boards"))*count("SocketsPerBoard"), count("Sockets"))
-	perSocket, threads := count("CoresPerSocket"), count("ThreadsPerCore")
-	cpus, cores, smt := count("CPUs", "Procs"), max(1, sockets)*max(1, perSocket), ""
+	perSocket := count("CoresPerSocket")
+	threads := count("ThreadsPerCore")
+	cpus := count("CPUs", "Procs")
+	cores := max(1, sockets) * max(1, perSocket)
+	smt := ""
 	if cpus == 0 && sockets+perSocket+threads > 0 {
 		cpus = cores * max(1, threads)
 	}
 	if threads > 1 && cpus == cores && sockets+perSocket > 0 {
-		smt, threads = "cores", 1
+		smt = "cores"
+		threads = 1
 	}
 	if kept := count("CoreSpecCount") * max(1, threads); cpus > kept {
 		cpus -= kept

@@ -13,7 +13,8 @@ import (
 func (s *site) writePartitions() {
 	var lines []line
 	var members [][]string
-	chosen, topTier := -1, 0
+	chosen := -1
+	topTier := 0
 	for _, l := range withDefaults(s.partitions) {
 		names, all := s.partitionNodes(l)
 		switch {
@@ -85,7 +86,8 @@ func (s *site) writeBounds(l line) {
 		}
 		return (max(0, d) + time.Minute - 1).Truncate(time.Minute)
 	}
-	usual, most := limit("DefaultTime"), limit("MaxTime")
+	usual := limit("DefaultTime")
+	most := limit("MaxTime")
 	if usual > 0 && (most == 0 || usual < most) { // Otherwise it is the maximum.
 		s.write("default_time", clock(usual))
 	}

@@ -44,7 +44,10 @@ func (s *setting) fault(format string, args ...any) error {
 }
 
 // drop lists a setting as not carried over.
-func (s *setting) drop(remark string) { s.taken, s.remark = false, remark }
+func (s *setting) drop(remark string) {
+	s.taken = false
+	s.remark = remark
+}
 
 // line is settings that belong together. Of those with one key, the last counts.
 type line []*setting
@@ -113,14 +116,16 @@ func (src *source) read(path string, depth int) (lines []line, err error) {
 	first := 0 // The index of the line on which joined began.
 	for i, raw := range strings.Split(text+"\n", "\n") {
 		part, continued := strings.CutSuffix(strings.TrimRightFunc(uncomment(raw), unicode.IsSpace), `\`)
-		if joined.WriteString(part); continued {
+		joined.WriteString(part)
+		if continued {
 			continue
 		}
 		more, err := src.readLine(strings.TrimSpace(joined.String()), fmt.Sprintf("%s, line %d", filepath.Base(path), first+1), depth)
 		if err != nil {
 			return nil, err
 		}
-		lines, first = append(lines, more...), i+1
+		lines = append(lines, more...)
+		first = i + 1
 		joined.Reset()
 	}
 	return lines, nil
@@ -146,11 +151,13 @@ func (src *source) readLine(text, place string, depth int) ([]line, error) {
 		}
 		trimmed := strings.TrimSpace(rest)
 		if quoted, isQuoted := strings.CutPrefix(trimmed, `"`); isQuoted {
-			if s.value, text, found = strings.Cut(quoted, `"`); !found {
+			s.value, text, found = strings.Cut(quoted, `"`)
+			if !found {
 				return nil, s.fault(`a " is not closed`)
 			}
 		} else if s.value, text = cutSpace(trimmed); trimmed != rest && len(l) > 0 && strings.Contains(s.value, "=") {
-			s.value, text = "", trimmed // As in "Nodes= Default=YES".
+			s.value = ""
+			text = trimmed // As in "Nodes= Default=YES".
 		}
 		if s.namesSomething() && strings.ContainsAny(s.value, `"'“”„‘’«»`) {
 			return nil, s.fault(`%.40q has quotes that would become part of a name; leave them out`, s.value)
@@ -158,9 +165,11 @@ func (src *source) readLine(text, place string, depth int) ([]line, error) {
 		if s.is("ClusterName") {
 			src.cluster = strings.ToLower(s.value)
 		}
-		l, text = append(l, s), strings.TrimSpace(text)
+		l = append(l, s)
+		text = strings.TrimSpace(text)
 	}
-	if src.settings = append(src.settings, l...); l == nil {
+	src.settings = append(src.settings, l...)
+	if l == nil {
 		return nil, nil
 	}
 	return []line{l}, nil

@@ -23,7 +23,8 @@ func holds(t *testing.T, path, want string) {
 }
 
 func TestSlurmIsFoundWhereALinkWouldReplaceOrHideIt(t *testing.T) {
-	p, other := prefix(t.TempDir()), t.TempDir()
+	p := prefix(t.TempDir())
+	other := t.TempDir()
 	must(t, os.Symlink("/opt/skerry", filepath.Join(other, "sbatch")))
 	if found := p.findSlurm(other); found != "" {
 		t.Errorf("took %s, a link to a skerry, for Slurm's", found)

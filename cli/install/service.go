@@ -24,7 +24,7 @@ const (
 	// leaderTimeout is short because the other nodes may not be installed yet.
 	leaderTimeout = 8 * time.Second
 	askTimeout    = 2 * time.Second
-	askEvery       = 100 * time.Millisecond
+	askEvery      = 100 * time.Millisecond
 )
 
 // Jobs inherit what the unit sets, so it confines nothing.
@@ -77,7 +77,8 @@ func startService(ctx context.Context) (members api.Membership, err error) {
 		return members, err
 	}
 	began := time.Now()
-	if err = systemctl("restart", unitName); err == nil {
+	err = systemctl("restart", unitName)
+	if err == nil {
 		members, err = awaitDaemon(ctx)
 	}
 	if err != nil {
@@ -89,11 +90,13 @@ func startService(ctx context.Context) (members api.Membership, err error) {
 
 // awaitDaemon waits for an answer, and then a little for a leader.
 func awaitDaemon(ctx context.Context) (api.Membership, error) {
-	deadline, answered := time.Now().Add(answerTimeout), false
+	deadline := time.Now().Add(answerTimeout)
+	answered := false
 	for ; ; time.Sleep(askEvery) {
 		members, err := askDaemon(ctx)
 		if err == nil && !answered {
-			deadline, answered = time.Now().Add(leaderTimeout), true
+			deadline = time.Now().Add(leaderTimeout)
+			answered = true
 		}
 		switch late := time.Now().After(deadline); {
 		case !serviceRuns():

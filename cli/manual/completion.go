@@ -81,7 +81,8 @@ func zshArguments(m slurm.Manual) string {
 	escape := strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, ":", `\:`).Replace
 	words := []string{"_arguments"}
 	for _, o := range offered(m) {
-		attach, value := "", ""
+		attach := ""
+		value := ""
 		if o.Optional {
 			attach, value = "=-", "::"+escape(o.Value)+":_files"
 		} else if o.Value != "" {

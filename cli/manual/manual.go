@@ -31,7 +31,8 @@ type Set map[string]string
 
 // Files returns the files that bear skerry's name, and apart from them those that bear Slurm's names.
 func Files(root *cli.Command) (own, borrowed Set) {
-	own, borrowed = Set{}, Set{}
+	own = Set{}
+	borrowed = Set{}
 	var commands []slurm.Manual
 	for _, c := range root.VisibleCommands() {
 		commands = append(commands, describe(c))

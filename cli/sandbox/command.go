@@ -39,7 +39,9 @@ func Command() *cli.Command {
 		Action: func(ctx context.Context, c *cli.Command) error {
 			// A child's death signal comes when the thread that started it ends.
 			runtime.LockOSThread()
-			nodes, cpus, argv := c.Int("nodes"), c.Int("cpus"), c.Args().Slice()
+			nodes := c.Int("nodes")
+			cpus := c.Int("cpus")
+			argv := c.Args().Slice()
 			if nodes < 1 || nodes > maxNodes || cpus < 1 || cpus > 4096 {
 				return fmt.Errorf("--nodes takes 1 to %d, and --cpus 1 to 4096", maxNodes)
 			}
@@ -66,7 +68,8 @@ const (
 
 func stageCommand(stage string, args ...string) *exec.Cmd {
 	cmd := exec.Command("/proc/self/exe", append([]string{"sandbox", "--stage", stage}, args...)...)
-	cmd.Args[0], cmd.SysProcAttr = "skerry", &syscall.SysProcAttr{}
+	cmd.Args[0] = "skerry"
+	cmd.SysProcAttr = &syscall.SysProcAttr{}
 	return cmd
 }
 
@@ -75,13 +78,16 @@ func startKeeper(nodes, cpus int, argv []string) error {
 		argv = []string{cmp.Or(os.Getenv("SHELL"), "/bin/sh")}
 		fmt.Fprintf(os.Stderr, "skerry: a sandbox of %d nodes. Try sinfo, or srun -N%[1]d hostname. Leaving this shell removes it.\n", nodes)
 	}
-	stage, attr := isolatedStage, isolation()
+	stage := isolatedStage
+	attr := isolation()
 	if attr == nil {
-		stage, attr = plainStage, &syscall.SysProcAttr{}
+		stage = plainStage
+		attr = &syscall.SysProcAttr{}
 		fmt.Fprintln(os.Stderr, "skerry: user namespaces are not allowed here, so the nodes share this machine's host name and their own names do not resolve; $SLURMD_NODENAME tells them apart")
 	}
 	cmd := stageCommand(stage, append([]string{"--nodes", strconv.Itoa(nodes), "--cpus", strconv.Itoa(cpus), "--"}, argv...)...)
-	cmd.SysProcAttr, attr.Pdeathsig = attr, syscall.SIGTERM
+	cmd.SysProcAttr = attr
+	attr.Pdeathsig = syscall.SIGTERM
 	return attend(cmd, catchSignals())
 }
 
@@ -93,7 +99,9 @@ func catchSignals() <-chan os.Signal {
 
 // attend runs a command on this process's streams, passes signals on to it, and returns its status as an error.
 func attend(cmd *exec.Cmd, signals <-chan os.Signal) error {
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	cmd.Stdin = os.Stdin
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
 	if err := cmd.Start(); err != nil {
 		return cli.Exit(err, 127)
 	}

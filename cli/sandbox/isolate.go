@@ -26,7 +26,8 @@ func isolation() *syscall.SysProcAttr {
 		},
 	} {
 		cmd := stageCommand(probeStage)
-		if cmd.SysProcAttr = attr; cmd.Run() == nil {
+		cmd.SysProcAttr = attr
+		if cmd.Run() == nil {
 			return attr
 		}
 	}

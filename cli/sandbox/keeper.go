@@ -43,7 +43,8 @@ func (k *keeper) run(ctx context.Context, argv []string) (err error) {
 	if len(parent) > longestTemp {
 		parent = "/tmp"
 	}
-	if k.dir, err = os.MkdirTemp(parent, "skerry-sandbox-"); err != nil {
+	k.dir, err = os.MkdirTemp(parent, "skerry-sandbox-")
+	if err != nil {
 		return err
 	}
 	defer func() {
@@ -71,7 +72,8 @@ func (k *keeper) path(parts ...string) string {
 
 func (k *keeper) command(node string, argv []string) *exec.Cmd {
 	cmd := exec.Command(argv[0], argv[1:]...)
-	if cmd.SysProcAttr = new(syscall.SysProcAttr); k.isolated {
+	cmd.SysProcAttr = new(syscall.SysProcAttr)
+	if k.isolated {
 		cmd = onHost(node, argv)
 	}
 	cmd.Env = append(os.Environ(), "SKERRY_SOCKET="+k.path(node+".sock"))
@@ -131,8 +133,10 @@ func (k *keeper) writeConfig(addresses []string) error {
 func freeAddresses(count int) (addresses []string, err error) {
 	for range 100 * count {
 		address := fmt.Sprint("127.0.0.1:", 10_000+mathrand.IntN(20_000))
-		if err = tryAddress(address); err == nil && !slices.Contains(addresses, address) {
-			if addresses = append(addresses, address); len(addresses) == count {
+		err = tryAddress(address)
+		if err == nil && !slices.Contains(addresses, address) {
+			addresses = append(addresses, address)
+			if len(addresses) == count {
 				return addresses, nil
 			}
 		}
@@ -162,7 +166,10 @@ func (k *keeper) startDaemon(name, address string, died context.CancelCauseFunc)
 	cmd := k.command(name, []string{
 		k.path("bin", "skerry"), "serve", "--throwaway", "--config", k.path("skerry.toml"), "--state", k.path(name), "--name", name, "--listen", address,
 	})
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr.Setsid, cmd.SysProcAttr.Pdeathsig = log, log, true, syscall.SIGTERM
+	cmd.Stdout = log
+	cmd.Stderr = log
+	cmd.SysProcAttr.Setsid = true
+	cmd.SysProcAttr.Pdeathsig = syscall.SIGTERM
 	if err := cmd.Start(); err != nil {
 		return err
 	}

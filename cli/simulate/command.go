@@ -61,7 +61,8 @@ func run(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	m, out := measure(t, cmd.String("policy"), starts), cmd.Root().Writer
+	m := measure(t, cmd.String("policy"), starts)
+	out := cmd.Root().Writer
 	if cmd.Bool("json") {
 		err = json.NewEncoder(out).Encode(m)
 	} else {

@@ -24,14 +24,16 @@ func line(number, submit, run, size, limit, user int) string {
 // simulate runs the command on a log, and returns what it prints and the schedule.
 func simulate(t *testing.T, name string, log []byte, args ...string) (out, schedule string, err error) {
 	dir := t.TempDir()
-	path, schedulePath := filepath.Join(dir, name), filepath.Join(dir, "schedule")
+	path := filepath.Join(dir, name)
+	schedulePath := filepath.Join(dir, "schedule")
 	if err := os.WriteFile(path, log, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	var printed bytes.Buffer
 	cmd := Command()
 	cmd.Writer = &printed
-	if err = cmd.Run(context.Background(), append([]string{"simulate", path, "--schedule", schedulePath}, args...)); err != nil {
+	err = cmd.Run(context.Background(), append([]string{"simulate", path, "--schedule", schedulePath}, args...))
+	if err != nil {
 		return "", "", err
 	}
 	written, err := os.ReadFile(schedulePath)
@@ -79,7 +81,9 @@ func TestBadInput(t *testing.T) {
 
 // generate makes a log that keeps a machine about 80% busy. Each user's jobs run about equally long.
 func generate(jobs, processors int) *trace {
-	t, random, now := &trace{processors: processors}, rand.New(rand.NewPCG(3, 4)), int64(0)
+	t := &trace{processors: processors}
+	random := rand.New(rand.NewPCG(3, 4))
+	now := int64(0)
 	for i := range jobs {
 		user := random.IntN(20)
 		r := record{number: int64(i + 1), submit: now, user: uint32(user), size: int(math.Pow(float64(processors), random.Float64()))}
@@ -101,10 +105,12 @@ func mustReplay(t *testing.T, tr *trace, order sched.Order) []int64 {
 
 // referenceEASY is EASY backfilling as published, on a bare count of processors.
 func referenceEASY(t *trace) []int64 {
-	starts, free := make([]int64, len(t.jobs)), t.processors
+	starts := make([]int64, len(t.jobs))
+	free := t.processors
 	var running, waiting []int
 	for next, now := 0, int64(0); next < len(t.jobs) || len(waiting) > 0; {
-		if now = math.MaxInt64; next < len(t.jobs) {
+		now = math.MaxInt64
+		if next < len(t.jobs) {
 			now = t.jobs[next].submit
 		}
 		for _, i := range running {
@@ -120,12 +126,16 @@ func referenceEASY(t *trace) []int64 {
 		for ; next < len(t.jobs) && t.jobs[next].submit == now; next++ {
 			waiting = append(waiting, next)
 		}
-		shadow, spare := int64(math.MaxInt64), 0
+		shadow := int64(math.MaxInt64)
+		spare := 0
 		due := func(i int) int64 { return starts[i] + t.jobs[i].limit }
 		waiting = slices.DeleteFunc(waiting, func(i int) bool {
 			j := t.jobs[i]
 			if long := now+j.limit > shadow; j.size <= free && (!long || j.size <= spare) {
-				if starts[i], free, running = now, free-j.size, append(running, i); long {
+				starts[i] = now
+				free = free - j.size
+				running = append(running, i)
+				if long {
 					spare -= j.size
 				}
 				return true
@@ -135,7 +145,8 @@ func referenceEASY(t *trace) []int64 {
 				spare = free - j.size
 				for _, r := range running {
 					if spare < 0 || due(r) == shadow {
-						shadow, spare = due(r), spare+t.jobs[r].size
+						shadow = due(r)
+						spare = spare + t.jobs[r].size
 					}
 				}
 			}

@@ -51,7 +51,8 @@ func loadTrace(path string) (*trace, error) {
 	defer file.Close()
 	var in io.Reader = file
 	if strings.HasSuffix(path, ".gz") {
-		if in, err = gzip.NewReader(file); err != nil {
+		in, err = gzip.NewReader(file)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w; if it is not compressed, drop .gz from its name", path, err)
 		}
 	}
@@ -76,7 +77,8 @@ func readTrace(in io.Reader) (*trace, error) {
 			if err != nil {
 				return nil, fmt.Errorf("line %d: %w; give a log in the Standard Workload Format, with .gz at the end of its name if it is compressed", n, err)
 			}
-			if t.jobs = append(t.jobs, r); len(t.jobs) > maxJobs {
+			t.jobs = append(t.jobs, r)
+			if len(t.jobs) > maxJobs {
 				return nil, fmt.Errorf("it has more than %d jobs; replay it in parts", maxJobs)
 			}
 		}
@@ -91,7 +93,8 @@ func readTrace(in io.Reader) (*trace, error) {
 	t.jobs = slices.DeleteFunc(t.jobs, func(r record) bool {
 		return r.submit < 0 || r.size <= 0 || r.run <= 0 || max(r.size, r.allocated) > t.processors
 	})
-	if t.dropped = all - len(t.jobs); len(t.jobs) == 0 {
+	t.dropped = all - len(t.jobs)
+	if len(t.jobs) == 0 {
 		return nil, fmt.Errorf("none of its %d jobs has a submit time, a run time, a time limit and a size that fits the machine", all)
 	}
 	slices.SortStableFunc(t.jobs, func(a, b record) int { return cmp.Compare(a.submit, b.submit) })
@@ -116,7 +119,8 @@ func parseRecord(line string) (record, error) {
 		number: number(fieldNumber), submit: number(fieldSubmit), limit: number(fieldLimit),
 		size: int(number(fieldRequested)), allocated: int(number(fieldAllocated)), user: uint32(number(fieldUser)),
 	}
-	if r.run = min(number(fieldRun), r.limit); r.size <= 0 {
+	r.run = min(number(fieldRun), r.limit)
+	if r.size <= 0 {
 		r.size = r.allocated
 	}
 	return r, err

@@ -33,7 +33,8 @@ func TestLongLogs(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			easy, standard := measure(tr, "easy", mustReplay(t, tr, sched.EASY)), measure(tr, "default", mustReplay(t, tr, ""))
+			easy := measure(tr, "easy", mustReplay(t, tr, sched.EASY))
+			standard := measure(tr, "default", mustReplay(t, tr, ""))
 			t.Logf("%+v\n%+v", easy, standard)
 			if easy.Jobs != log.jobs || math.Abs(easy.Slowdown/log.easy-1) > 0.03 {
 				t.Errorf("EASY should have %d jobs and be within 3%% of the published slowdown, %v", log.jobs, log.easy)

@@ -29,7 +29,8 @@ func translateBSUB(words []string) (args []string, err error) {
 		as("-n=MIN[,MAX]", "ntasks", func(text string) string { return text[strings.IndexByte(text, ',')+1:] }),
 		as("-W=[HOURS:]MINUTES", "time", func(text string) string { return text + ":00" }),
 	}.Parse(words)
-	if err = cmp.Or(err, noOperands(stray)); err != nil {
+	err = cmp.Or(err, noOperands(stray))
+	if err != nil {
 		return nil, err
 	}
 	err = option.Apply(&args, settings)

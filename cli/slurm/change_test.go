@@ -58,7 +58,8 @@ func TestCancelFailsOnlyForJobsThatExist(t *testing.T) {
 }
 
 func TestUpdateJob(t *testing.T) {
-	d, ten := startDaemon(t), api.JobFilter{Refs: refs(t, "10")}
+	d := startDaemon(t)
+	ten := api.JobFilter{Refs: refs(t, "10")}
 	for line, want := range map[string]api.JobUpdate{
 		"JobId=10 Name=x timelimit=1:30":          {Filter: ten, Name: new("x"), TimeLimit: new(2 * time.Minute)},
 		"job 10 TimeLimit+=30 Requeue=0":          {Filter: ten, AddTime: 30 * time.Minute, Requeue: new(job.RequeueNever)},

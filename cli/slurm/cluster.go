@@ -71,7 +71,8 @@ func (c *call) reportFailures(changed api.Changed) error {
 	denials := 0
 	for _, failure := range changed.Failures {
 		if failure.Code == api.Denied {
-			if denials++; denials > maxDenials {
+			denials++
+			if denials > maxDenials {
 				continue
 			}
 		}

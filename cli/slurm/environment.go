@@ -91,10 +91,12 @@ func splitExport(text string) []string {
 		item, rest, _ := strings.Cut(text, ",")
 		if name, value, _ := strings.Cut(item, "="); value != "" && (value[0] == '"' || value[0] == '\'') {
 			if quoted, after, closed := strings.Cut(text[len(name)+2:], value[:1]); closed && (after == "" || after[0] == ',') {
-				item, rest = name+"="+quoted, after
+				item = name + "=" + quoted
+				rest = after
 			}
 		}
-		if text = rest; item != "" {
+		text = rest
+		if item != "" {
 			items = append(items, item)
 		}
 	}

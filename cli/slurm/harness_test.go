@@ -82,7 +82,8 @@ func (d *daemon) answer(request api.Request) api.Response {
 }
 
 func (d *daemon) pick(filter api.JobFilter) api.JobList {
-	list, known := api.JobList{Now: noon, Cluster: "lab"}, d.jobs
+	list := api.JobList{Now: noon, Cluster: "lab"}
+	known := d.jobs
 	if len(filter.Refs) > 0 {
 		known = nil
 	}
@@ -136,7 +137,8 @@ func (d *daemon) prepare(t testing.TB, line, stdin string) (*call, *outcome) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	at, o := slices.IndexFunc(words, func(word string) bool { return !strings.Contains(word, "=") }), &outcome{}
+	at := slices.IndexFunc(words, func(word string) bool { return !strings.Contains(word, "=") })
+	o := &outcome{}
 	return &call{
 		login: func(*call) ([]string, error) { return []string{"B=profile", "MODULEPATH=/opt"}, nil },
 		ctx:   t.Context(), name: words[at], args: words[at+1:], environ: words[:at], client: api.Client{Socket: d.socket},

@@ -50,9 +50,11 @@ func (r jobRow) nodeList() string {
 
 // requested is what the job asked for, with the default memory filled in.
 func (r jobRow) requested() job.Amount {
-	need, s := sched.Need(r.Job), &r.Request.Shape
+	need := sched.Need(r.Job)
+	s := &r.Request.Shape
 	if s.MemPerNode+s.MemPerCPU+s.MemPerGPU == 0 || need.Memory == 0 {
-		if need.Memory = job.Bytes(need.CPUs) * r.defaultMemoryPerCPU(); r.placed() {
+		need.Memory = job.Bytes(need.CPUs) * r.defaultMemoryPerCPU()
+		if r.placed() {
 			need.Memory = r.Allocation.Total().Memory
 		}
 	}

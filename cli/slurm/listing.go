@@ -21,11 +21,13 @@ type listingQuery struct {
 func listingOptions[T any](prefix string, query func(*T) *listingQuery) option.Table[T] {
 	return append(queryOptions("--help", func(to *T) *[]string { return &query(to).clusters }),
 		option.New("-o --format=FORMAT $"+prefix+"_FORMAT", "Columns by letter, each %[.][WIDTH]LETTER; the dot aligns right.", func(to *T, text string) error {
-			query(to).letters, query(to).names = text, ""
+			query(to).letters = text
+			query(to).names = ""
 			return nil
 		}),
 		option.New("-O --Format=FIELDS $"+prefix+"_FORMAT2", "Columns by name, each NAME[:[.][WIDTH][SUFFIX]], separated by commas.", func(to *T, text string) error {
-			query(to).letters, query(to).names = "", text
+			query(to).letters = ""
+			query(to).names = text
 			return nil
 		}),
 		option.Text("-S --sort=LETTERS $"+prefix+"_SORT", "Sort by these columns; - before a letter reverses it.", func(to *T) *string { return &query(to).sort }),

@@ -26,7 +26,8 @@ func checkFile(t *testing.T, path, old, got string) {
 		}
 		return
 	}
-	wanted, lines := strings.Split(old+"\n", "\n"), strings.Split(got+"\n", "\n")
+	wanted := strings.Split(old+"\n", "\n")
+	lines := strings.Split(got+"\n", "\n")
 	for i := range min(len(wanted), len(lines)) {
 		if wanted[i] != lines[i] {
 			t.Fatalf("%s, line %d:\n got %q\nwant %q\nif that is right, run the test with -update", path, i+1, lines[i], wanted[i])
@@ -89,7 +90,8 @@ func TestEveryCommandHasHelpAVersionAndDistinctOptions(t *testing.T) {
 		if o := d.run(t, m.Name+" --no-such-thing", ""); o.status != 1 || !strings.HasPrefix(o.stderr.String(), m.Name+": error: unrecognized option") {
 			t.Errorf("%s with an unknown option: %d, %q", m.Name, o.status, &o.stderr)
 		}
-		help, seen := d.run(t, m.Name+" --help", "").stdout.String(), map[string]bool{}
+		help := d.run(t, m.Name+" --help", "").stdout.String()
+		seen := map[string]bool{}
 		for _, o := range m.Options {
 			if !strings.Contains(help, o.Name()) || o.Help == "" {
 				t.Errorf("%s %s has no help", m.Name, o.Name())
@@ -146,7 +148,8 @@ func TestQueueAsksForNoMoreThanItPrints(t *testing.T) {
 }
 
 func TestHistoryPeriodAndOwner(t *testing.T) {
-	d, midnight := startDaemon(t), noon.Add(-12*time.Hour)
+	d := startDaemon(t)
+	midnight := noon.Add(-12 * time.Hour)
 	for line, want := range map[string]struct {
 		since, until time.Time
 		own          bool
@@ -177,7 +180,9 @@ func BenchmarkSqueue(b *testing.B) {
 	list := api.JobList{Now: noon}
 	for i := range 5000 {
 		j := *d.jobs[4]
-		j.ID, j.Hold, j.Wait = job.ID(i+1), "", job.Wait{Reason: "Priority", Priority: int64(5000 - i)}
+		j.ID = job.ID(i + 1)
+		j.Hold = ""
+		j.Wait = job.Wait{Reason: "Priority", Priority: int64(5000 - i)}
 		list.Jobs = append(list.Jobs, &j)
 	}
 	d.reply(string(api.Jobs), list)

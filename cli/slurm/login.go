@@ -28,11 +28,14 @@ func loginEnvironment(c *call) ([]string, error) {
 		return nil, err
 	}
 	const marker = "SKERRY_LOGIN_ENVIRONMENT"
-	name, home, shell := fields[0], fields[5], cmp.Or(fields[6], "/bin/sh")
+	name := fields[0]
+	home := fields[5]
+	shell := cmp.Or(fields[6], "/bin/sh")
 	cmd := exec.CommandContext(ctx, shell, "-c", "echo "+marker+"; exec /usr/bin/env -0")
 	cmd.Args[0] = "-" + filepath.Base(shell) // The one way to ask for a login that every shell takes.
 	cmd.Env = []string{"HOME=" + home, "USER=" + name, "LOGNAME=" + name, "SHELL=" + shell, "PATH=/usr/local/bin:/usr/bin:/bin"}
-	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setsid: true}, time.Second
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.WaitDelay = time.Second
 	output, err := cmd.Output()
 	_, dump, found := strings.Cut(string(output), marker+"\n")
 	if !found {

@@ -164,7 +164,8 @@ func strftime(t time.Time, format string) string {
 	var text strings.Builder
 	for {
 		before, after, _ := strings.Cut(format, "%")
-		if text.WriteString(before); after == "" {
+		text.WriteString(before)
+		if after == "" {
 			return text.String()
 		}
 		switch at := strings.IndexByte(letters, after[0]); {

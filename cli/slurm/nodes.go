@@ -46,23 +46,32 @@ func (s nodeState) out() bool { return s.drain || s.silent || s.base == "DOWN" |
 func (s nodeState) words() (short, long string) {
 	switch {
 	case s.drain && (s.busy() || s.completing):
-		short, long = "drng", "draining"
+		short = "drng"
+		long = "draining"
 	case s.drain:
-		short, long = "drain", "drained"
+		short = "drain"
+		long = "drained"
 	case s.base == "DOWN":
-		short, long = "down", "down"
+		short = "down"
+		long = "down"
 	case s.completing:
-		short, long = "comp", "completing"
+		short = "comp"
+		long = "completing"
 	case s.base == "ALLOCATED":
-		short, long = "alloc", "allocated"
+		short = "alloc"
+		long = "allocated"
 	case s.base == "MIXED":
-		short, long = "mix", "mixed"
+		short = "mix"
+		long = "mixed"
 	case s.maintenance:
-		short, long = "maint", "maint"
+		short = "maint"
+		long = "maint"
 	case s.reserved:
-		short, long = "resv", "reserved"
+		short = "resv"
+		long = "reserved"
 	default:
-		short, long = "idle", "idle"
+		short = "idle"
+		long = "idle"
 	}
 	switch {
 	case s.silent:
@@ -75,11 +84,13 @@ func (s nodeState) words() (short, long string) {
 
 // parts is the state as scontrol has it, in the order of Slurm's numbers for them.
 func (s nodeState) parts() (names []string, rank int64) {
-	names, rank = []string{s.base}, int64(slices.Index([]string{"DOWN", "IDLE", "ALLOCATED", "MIXED"}, s.base))
+	names = []string{s.base}
+	rank = int64(slices.Index([]string{"DOWN", "IDLE", "ALLOCATED", "MIXED"}, s.base))
 	flags := []string{"RESERVED", "DRAIN", "COMPLETING", "NOT_RESPONDING", "MAINTENANCE"}
 	for i, set := range []bool{s.reserved, s.drain, s.completing, s.silent, s.maintenance} {
 		if set {
-			names, rank = append(names, flags[i]), rank|4<<i
+			names = append(names, flags[i])
+			rank = rank | 4<<i
 		}
 	}
 	return names, rank

@@ -65,7 +65,8 @@ func (o *order) apply(sources ...[]option.Setting[order]) error {
 func (o *order) settleShape(c *call) (err error) {
 	s := &o.Shape
 	if path := c.getenv("SLURM_HOSTFILE"); path != "" && len(o.hosts) == 0 {
-		if err = o.readHosts(path); err != nil {
+		err = o.readHosts(path)
+		if err != nil {
 			return fmt.Errorf("$SLURM_HOSTFILE: %w", err)
 		}
 		s.Layout.Kind = cmp.Or(s.Layout.Kind, job.Arbitrary)
@@ -78,7 +79,8 @@ func (o *order) settleShape(c *call) (err error) {
 		o.hosts = o.hosts[:s.Tasks]
 		s.Layout.Hosts = o.hosts
 	case s.Layout.Kind == job.Plane && s.Layout.Plane == 0:
-		if s.Layout.Plane, err = parseCount(c.getenv("SLURM_DIST_PLANESIZE")); err != nil {
+		s.Layout.Plane, err = parseCount(c.getenv("SLURM_DIST_PLANESIZE"))
+		if err != nil {
 			return errors.New("--distribution=plane needs a size, as in plane=2")
 		}
 	}
@@ -116,7 +118,8 @@ func (o *order) settle(c *call, defaultName string) error {
 	if err != nil {
 		return err
 	}
-	o.SubmitDir, o.SubmitHost = dir, topology.ShortName(host)
+	o.SubmitDir = dir
+	o.SubmitHost = topology.ShortName(host)
 	o.Name, o.Dependency.Keep = cmp.Or(o.Name, defaultName), o.keepOnBadDependency
 	o.SubmitLine = shorten(job.JoinCommand(append([]string{c.name}, c.args...)...))
 	return c.settlePaths(&o.Request)

@@ -54,7 +54,9 @@ func memoryOption(spec, help string, field func(*job.Shape) *job.Bytes) option.O
 
 func setMemory(s *job.Shape, field *job.Bytes, text string) error {
 	size, err := parseMemory(text)
-	s.MemPerNode, s.MemPerCPU, s.MemPerGPU = 0, 0, 0
+	s.MemPerNode = 0
+	s.MemPerCPU = 0
+	s.MemPerGPU = 0
 	*field, s.AllMemory = size, size == 0
 	return err
 }
@@ -175,7 +177,8 @@ func parseExclusive(text string) (job.Exclusive, error) {
 
 func setSwitches(o *order, text string) (err error) {
 	count, wait, timed := strings.Cut(text, "@")
-	if o.Shape.Switches, err = parseAmount(count); err == nil && timed {
+	o.Shape.Switches, err = parseAmount(count)
+	if err == nil && timed {
 		o.Shape.SwitchWait, err = job.ParseDuration(wait)
 		o.Shape.SwitchWait = max(0, o.Shape.SwitchWait)
 	}
@@ -228,7 +231,8 @@ func queueOptions() option.Table[order] {
 
 // foreignOptions are those for things that skerry does not have.
 func foreignOptions() option.Table[order] {
-	ignore, refuse := option.Ignore[order], option.Refuse[order]
+	ignore := option.Ignore[order]
+	refuse := option.Refuse[order]
 	const (
 		asYourself  = "a job runs as the user and group that submit it; use sudo -u or sg"
 		noBuffers   = "there are no burst buffers"

@@ -35,7 +35,8 @@ func (c *call) checkOutputs(r job.Request, array *job.Array, sources ...sourceFi
 		sources = append(sources, sourceFile{"the input", expand(r.Files.Stdin)})
 	}
 	for _, output := range [][2]string{{"--output", r.Files.Stdout}, {"--error", r.Files.Stderr}} {
-		option, pattern := output[0], output[1]
+		option := output[0]
+		pattern := output[1]
 		if pattern == "" {
 			continue
 		}

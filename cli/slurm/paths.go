@@ -24,7 +24,8 @@ func cutHome(path string) (home, rest string, err error) {
 		return "", path, nil
 	}
 	first, _, _ := strings.Cut(path, "/")
-	user, rest := first[1:], path[len(first):]
+	user := first[1:]
+	rest = path[len(first):]
 	if user == "" && os.Getenv("HOME") != "" {
 		return os.Getenv("HOME"), rest, nil
 	}

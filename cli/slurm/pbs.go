@@ -27,7 +27,8 @@ func (p *pbsReader) add(name, value string) { p.args = append(p.args, "--"+name+
 
 func (p *pbsReader) translate(words []string) ([]string, error) {
 	settings, stray, err := pbsOptions().Parse(words)
-	if err = cmp.Or(err, noOperands(stray)); err != nil {
+	err = cmp.Or(err, noOperands(stray))
+	if err != nil {
 		return nil, err
 	}
 	p.args = nil
@@ -182,9 +183,11 @@ func (p *pbsReader) resources(text string) error {
 // chunks reads "2:ppn=4", "n1:ppn=2+n2:ppn=2" or "2:ncpus=8:mpiprocs=4:mem=4gb".
 func (p *pbsReader) chunks(kind, text string) error {
 	var hosts []string
-	nodes, tasks := 0, 0
+	nodes := 0
+	tasks := 0
 	for chunk := range strings.SplitSeq(text, "+") {
-		count, has := 1, map[string]int{}
+		count := 1
+		has := map[string]int{}
 		for i, part := range strings.Split(chunk, ":") {
 			name, value, valued := strings.Cut(part, "=")
 			n, err := parseAmount(cmp.Or(value, name))
@@ -198,7 +201,8 @@ func (p *pbsReader) chunks(kind, text string) error {
 			case name == "gpus" || name == "ngpus":
 				p.add("gpus-per-node", value)
 			case name == "ppn" || name == "ncpus" || name == "mpiprocs" || name == "ompthreads":
-				if has[name] = n; err != nil {
+				has[name] = n
+				if err != nil {
 					return fmt.Errorf("%s: %w", name, err)
 				}
 			default:
@@ -209,7 +213,8 @@ func (p *pbsReader) chunks(kind, text string) error {
 			return fmt.Errorf("chunks of several kinds, as in %.40q, are not supported", text)
 		}
 		p.chunkCPUs(has["ncpus"], has["mpiprocs"], has["ompthreads"])
-		nodes, tasks = nodes+count, tasks+count*max(1, has["ppn"])
+		nodes = nodes + count
+		tasks = tasks + count*max(1, has["ppn"])
 	}
 	p.add("nodes", strconv.Itoa(nodes))
 	if tasks > nodes {

@@ -17,7 +17,8 @@ type reportStyle struct {
 func styleOptions[T any](style func(*T) *reportStyle) option.Table[T] {
 	parsable := func(trailing bool) func(*T, string) error {
 		return func(to *T, _ string) error {
-			style(to).Parsable, style(to).Trailing = true, trailing
+			style(to).Parsable = true
+			style(to).Trailing = trailing
 			return nil
 		}
 	}

@@ -126,7 +126,8 @@ func parseUnit(text string) (job.Bytes, error) {
 func sacct(c *call) error {
 	q := historyQuery{now: c.now}
 	operands, err := readOptions(c, sacctOptions(), &q)
-	if err = cmp.Or(err, noOperands(operands)); err != nil {
+	err = cmp.Or(err, noOperands(operands))
+	if err != nil {
 		return err
 	}
 	fields := markUserText(accountingFields())
@@ -159,7 +160,8 @@ func sacct(c *call) error {
 		return contactError(err)
 	}
 	v := c.viewOf(list)
-	v.unit, v.noConvert = q.unit, q.noConvert
+	v.unit = q.unit
+	v.noConvert = q.noConvert
 	layout.Print(c.out, q.rows(list.Jobs, v), !q.style.noHeader)
 	return nil
 }
@@ -169,7 +171,8 @@ func (q *historyQuery) settle(uid uint32) error {
 	f := &q.filter
 	switch {
 	case q.allUsers:
-		f.UIDs, f.Users = nil, nil
+		f.UIDs = nil
+		f.Users = nil
 	case len(f.Users) == 0 && len(f.Refs) == 0 && uid != 0:
 		f.UIDs = []uint32{uid}
 	}
@@ -226,7 +229,8 @@ func (q *historyQuery) picks(r jobRow) bool {
 	// Like Slurm, list a job that cannot start yet only to those who name it.
 	eligible := r.eligible()
 	listed := len(q.filter.Refs) > 0 || r.State != job.Pending || !eligible.IsZero() && !eligible.After(firstTime(q.filter.Until, r.now))
-	least, most := q.minLimit, cmp.Or(q.maxLimit, q.minLimit)
+	least := q.minLimit
+	most := cmp.Or(q.maxLimit, q.minLimit)
 	return listed && (len(q.states) == 0 || slices.ContainsFunc(q.states, func(s job.State) bool { return q.wasIn(s, r) })) &&
 		(allows(q.groups, r.User.Group) || allows(q.groups, itoa(r.User.GID))) &&
 		allows(q.qos, r.qos()) && allows(q.wckeys, r.Request.WCKey) && allows(q.reasons, r.waitReason()) &&
@@ -237,7 +241,8 @@ func (q *historyQuery) picks(r jobRow) bool {
 
 // wasIn reports whether a job that was alive during the period was in this state then.
 func (q *historyQuery) wasIn(state job.State, r jobRow) bool {
-	since, until := q.filter.Since, q.filter.Until
+	since := q.filter.Since
+	until := q.filter.Until
 	byTheEnd := func(t time.Time) bool { return !t.IsZero() && (until.IsZero() || t.Before(until)) }
 	switch {
 	case since.IsZero() && until.IsZero():

@@ -23,9 +23,12 @@ func accountingFields() column.Fields[jobRow] {
 }
 
 func (r jobRow) accountedState() string {
-	state, cause := r.State, r.Cause
+	state := r.State
+	cause := r.Cause
 	if r.step != nil {
-		if state, cause = r.step.State, r.step.Cause; r.step.ID < 0 || r.State == job.Cancelled {
+		state = r.step.State
+		cause = r.step.Cause
+		if r.step.ID < 0 || r.State == job.Cancelled {
 			cause = nil
 		}
 	}
@@ -182,7 +185,8 @@ func sizeFields() column.Fields[jobRow] {
 			return itoa(of(sched.Need(r.Job)))
 		})
 	}
-	cpus, nodes := func(a job.Amount) int { return a.CPUs }, func(a job.Amount) int { return a.Nodes }
+	cpus := func(a job.Amount) int { return a.CPUs }
+	nodes := func(a job.Amount) int { return a.Nodes }
 	// Accounting sorts resources by name.
 	resources := func(r jobRow, a job.Amount) string {
 		return strings.Join(slices.Sorted(strings.SplitSeq(r.resources(a, r.step == nil), ",")), ",")

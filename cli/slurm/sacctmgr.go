@@ -73,7 +73,8 @@ type ledgerWords struct {
 func readLedgerWords(words []string) (w ledgerWords) {
 	for _, word := range words {
 		name, value, keyed := strings.Cut(word, "=")
-		switch name = strings.ToLower(name); {
+		name = strings.ToLower(name)
+		switch {
 		case keyed && name != "" && strings.HasPrefix("format", name):
 			w.format += value + ","
 		case keyed && slices.Contains([]string{"user", "users", "name", "names"}, name):
@@ -104,7 +105,8 @@ func sacctmgr(c *call) error {
 	}
 	w := readLedgerWords(words[2:])
 	user := entity{"User,DefaultAccount,Admin", userRows}
-	if w.associations = w.associations || q.associations; w.associations {
+	w.associations = w.associations || q.associations
+	if w.associations {
 		user.format += ",Cluster,Account,Partition,Share,Priority,MaxJobs,MaxNodes,MaxCPUs,MaxSubmit,MaxWall,MaxCPUMins,QOS,DefaultQOS"
 	}
 	e, found := findKeyword(words[1], []keyword[entity]{

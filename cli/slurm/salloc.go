@@ -39,7 +39,8 @@ func salloc(c *call) error {
 }
 
 func readSalloc(c *call) (attend.SallocOrder, error) {
-	table, o := sallocOptions(), &order{now: c.now}
+	table := sallocOptions()
+	o := &order{now: c.now}
 	given, argv, err := table.ParseLeading(c.args)
 	if err == nil {
 		err = c.checkSlips(given)
@@ -50,7 +51,8 @@ func readSalloc(c *call) (attend.SallocOrder, error) {
 	if err == nil {
 		_, err = c.checkClusters(o.clusters)
 	}
-	s, name := o.salloc, "interactive"
+	s := o.salloc
+	name := "interactive"
 	switch {
 	case err != nil:
 		return s, err
@@ -71,9 +73,11 @@ func readSalloc(c *call) (attend.SallocOrder, error) {
 		return s, err
 	}
 	o.Command = shorten(strings.Join(s.Argv, " "))
-	if err = o.settle(c, name); err == nil && o.gpuBind != "" {
+	err = o.settle(c, name)
+	if err == nil && o.gpuBind != "" {
 		err = os.Setenv(job.GPUBindVariable, o.gpuBind) // For the command's sruns.
 	}
-	s.Manner, s.New.Request = o.Manner, o.Request
+	s.Manner = o.Manner
+	s.New.Request = o.Request
 	return s, err
 }

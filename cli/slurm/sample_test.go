@@ -20,7 +20,8 @@ func ids(n int) []int {
 }
 
 func sampleJobs() []*job.Job {
-	ada, bob := job.User{UID: 1000, GID: 100, Name: "ada", Group: "users"}, job.User{UID: 1001, GID: 100, Name: "bob", Group: "users"}
+	ada := job.User{UID: 1000, GID: 100, Name: "ada", Group: "users"}
+	bob := job.User{UID: 1001, GID: 100, Name: "bob", Group: "users"}
 	ago := func(minutes time.Duration) time.Time { return noon.Add(-minutes * time.Minute) }
 	request := func(name string, shape job.Shape) job.Request {
 		return job.Request{Name: name, Batch: true, Shape: shape, WorkDir: "/home/work", SubmitHost: "n1"}

@@ -45,7 +45,8 @@ func sbatchOptions() option.Table[order] {
 		option.Flag("--ignore-pbs $SBATCH_IGNORE_PBS", "Do not read #PBS and #BSUB lines.", func(o *order) *bool { return &o.ignorePBS }),
 		option.New("--priority=N|TOP", "Put the job ahead of others. As in Slurm, it is ignored unless you are an admin.", func(o *order, text string) error {
 			priority, err := parsePriority(text)
-			if o.Hold = o.Hold || priority == 0; priority > 0 {
+			o.Hold = o.Hold || priority == 0
+			if priority > 0 {
 				o.priority = &priority
 			}
 			return err
@@ -84,9 +85,11 @@ func sbatch(c *call) error {
 	if err != nil {
 		return fmt.Errorf("Batch job submission failed: %w", err)
 	}
-	lead, joint := "Submitted batch job ", " on cluster "
+	lead := "Submitted batch job "
+	joint := " on cluster "
 	if o.parsable {
-		lead, joint = "", ";"
+		lead = ""
+		joint = ";"
 	}
 	if cluster == "" {
 		joint = ""

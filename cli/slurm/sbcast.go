@@ -87,17 +87,21 @@ func (b *broadcast) send(c *call, j *job.Job, from, to string) error {
 	if strings.HasSuffix(to, "/") {
 		to += filepath.Base(from)
 	}
-	if to, err = filepath.Abs(to); err != nil {
+	to, err = filepath.Abs(to)
+	if err != nil {
 		return err
 	}
-	modified, nodes := "", itoa(len(j.Allocation))
+	modified := ""
+	nodes := itoa(len(j.Allocation))
 	if b.preserve {
 		modified = itoa(info.ModTime().Unix())
 	}
 	step := exec.CommandContext(c.ctx, "/proc/self/exe", "--jobid="+itoa(j.ID), "--job-name=sbcast", "--overlap", "--mpi=none", "--chdir=/",
 		"--nodes="+nodes, "--ntasks="+nodes, "--ntasks-per-node=1", "--cpus-per-task=1",
 		"/bin/sh", "-c", receiver, "sbcast", to, itoa(info.Size()), fmt.Sprintf("%o", info.Mode().Perm()), modified, fmt.Sprint(b.force))
-	step.Args[0], step.Stdin, step.Stderr = "srun", file, c.stderr
+	step.Args[0] = "srun"
+	step.Stdin = file
+	step.Stderr = c.stderr
 	// The caller's input variables are meant for its own steps.
 	step.Env = slices.DeleteFunc(slices.Clone(c.environ), func(entry string) bool {
 		return strings.HasPrefix(entry, "SLURM_") || strings.HasPrefix(entry, "SRUN_")

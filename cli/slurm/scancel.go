@@ -62,7 +62,8 @@ func scancel(c *call) error {
 		return errors.New("an argument is empty, so nothing was cancelled; is a shell variable unset?")
 	}
 	f := &q.Filter
-	if f.Refs, err = job.ParseRefs(strings.Join(operands, ",")); err != nil {
+	f.Refs, err = job.ParseRefs(strings.Join(operands, ","))
+	if err != nil {
 		return fmt.Errorf("Invalid job id: %w", err)
 	}
 	if c.narrowToOwnElement(f.Refs, strings.Join(operands, ",")) && q.Signal == 0 && !q.quiet {
@@ -88,7 +89,8 @@ func scancel(c *call) error {
 		q.Signal = 0
 	}
 	if byLabel || q.ask {
-		if f.Refs, err = q.pick(c); err != nil || len(f.Refs) == 0 {
+		f.Refs, err = q.pick(c)
+		if err != nil || len(f.Refs) == 0 {
 			return err
 		}
 	}
@@ -138,7 +140,8 @@ func (q *cancelQuery) pick(c *call) ([]job.Ref, error) {
 		return nil, err
 	}
 	var refs []job.Ref
-	answers, verb := bufio.NewScanner(c.stdin), "Cancel"
+	answers := bufio.NewScanner(c.stdin)
+	verb := "Cancel"
 	if q.Signal != 0 {
 		verb = "Signal"
 	}

@@ -95,7 +95,8 @@ func (s *control) converse() (status error) {
 			return cmp.Or(err, lines.Err(), status)
 		}
 		words, err := splitWords(lines.Text())
-		switch s.now = time.Now(); {
+		s.now = time.Now()
+		switch {
 		case len(words) > 0 && (words[0] == "quit" || words[0] == "exit"):
 			return status
 		case len(words) > 0:
@@ -149,7 +150,8 @@ func (s *control) control(verb api.Verb, args []string) error {
 	order := api.JobControl{Verb: verb}
 	for _, arg := range args {
 		key, value, keyed := strings.Cut(arg, "=")
-		switch key = strings.ToLower(key); {
+		key = strings.ToLower(key)
+		switch {
 		case keyed && (key == "name" || key == "jobname"):
 			order.Filter.Names = append(order.Filter.Names, value)
 			continue

@@ -41,7 +41,8 @@ func reservationKeys() []key[booking] {
 		}},
 		{"Duration", setDuration},
 		{"Nodes", func(b *booking, text string) error {
-			if b.allNodes = strings.EqualFold(text, "ALL"); b.allNodes {
+			b.allNodes = strings.EqualFold(text, "ALL")
+			if b.allNodes {
 				return nil
 			}
 			return editList(&b.Reservation.Nodes, text, func(list string) ([]string, error) {
@@ -93,7 +94,8 @@ func setDuration(b *booking, text string) error {
 func setReservationFlags(b *booking, text string) error {
 	for _, flag := range splitList(strings.ToUpper(text)) {
 		on := !strings.HasPrefix(text, "-") && flag[0] != '-'
-		switch flag = strings.TrimLeft(flag, "+-"); flag {
+		flag = strings.TrimLeft(flag, "+-")
+		switch flag {
 		case "MAINT", "MAINTENANCE":
 			b.Reservation.Maintenance = on
 		case "IGNORE_JOBS":

@@ -105,7 +105,8 @@ func (s *control) showNodes(cluster *api.ClusterView, v *view, list string) erro
 	}
 	at := map[string]*api.Node{}
 	for i := range cluster.Nodes {
-		if at[cluster.Nodes[i].Name] = &cluster.Nodes[i]; list == "" {
+		at[cluster.Nodes[i].Name] = &cluster.Nodes[i]
+		if list == "" {
 			names = append(names, cluster.Nodes[i].Name)
 		}
 	}
@@ -153,7 +154,8 @@ func nodeRecord(n *api.Node, state nodeState, v *view, details bool) (r record) 
 }
 
 func (s *control) showPartitions(cluster *api.ClusterView, v *view, name string) error {
-	policy, found := &cluster.Settings.Policy, false
+	policy := &cluster.Settings.Policy
+	found := false
 	for i := range policy.Partitions {
 		if p := &policy.Partitions[i]; name == "" || name == p.Name {
 			s.printRecord(partitionRecord(p, cluster, v))

@@ -12,7 +12,8 @@ import (
 
 // rowsFor lists the jobs named, or all.
 func (s *control) rowsFor(ids string, filter api.JobFilter) (rows []jobRow, refs []job.Ref, err error) {
-	if filter.Refs, err = job.ParseRefs(ids); err != nil {
+	filter.Refs, err = job.ParseRefs(ids)
+	if err != nil {
 		return nil, nil, errUnknownJob
 	}
 	list, err := s.loadJobs(withoutSteps(filter))
@@ -41,7 +42,8 @@ func jobRecord(j jobRow, details bool) (r record) {
 	request := &j.Request
 	array := ""
 	if j.Array != nil {
-		if array = " ArrayJobId=" + itoa(j.Array.ID) + " ArrayTaskId=" + j.arrayIndexes(); j.Array.Limit > 0 {
+		array = " ArrayJobId=" + itoa(j.Array.ID) + " ArrayTaskId=" + j.arrayIndexes()
+		if j.Array.Limit > 0 {
 			array += " ArrayTaskThrottle=" + itoa(j.Array.Limit)
 		}
 	}
@@ -84,7 +86,8 @@ func jobRecord(j jobRow, details bool) (r record) {
 }
 
 func (r *record) addTimes(j jobRow) {
-	eligible, before := j.moment(j.eligible(), "Unknown"), "0"
+	eligible := j.moment(j.eligible(), "Unknown")
+	before := "0"
 	if !j.SuspendedAt.IsZero() {
 		before = seconds(j.elapsed())
 	}
@@ -113,7 +116,8 @@ func (r *record) addPlace(j jobRow) {
 }
 
 func (r *record) addShape(j jobRow, details bool) {
-	shape, total := &j.Request.Shape, j.amount()
+	shape := &j.Request.Shape
+	total := j.amount()
 	nodes := itoa(total.Nodes)
 	if !j.placed() && shape.MaxNodes > 0 {
 		nodes += "-" + itoa(shape.MaxNodes)
@@ -139,7 +143,8 @@ func (r *record) addShape(j jobRow, details bool) {
 		}
 		var alike []string // Neighbours with equal shares take one line.
 		for i, share := range j.Allocation {
-			if alike = append(alike, share.Node); i+1 == len(j.Allocation) || describe(j.Allocation[i+1]) != describe(share) {
+			alike = append(alike, share.Node)
+			if i+1 == len(j.Allocation) || describe(j.Allocation[i+1]) != describe(share) {
 				r.add("  Nodes=%s %s", topology.Compress(alike), describe(share))
 				alike = nil
 			}
@@ -180,7 +185,8 @@ func (s *control) showSteps(ids string) error {
 }
 
 func stepRecord(j jobRow) (r record) {
-	step, total := j.step, j.amount()
+	step := j.step
+	total := j.amount()
 	owner := cmp.Or(step.Owner, &job.Process{})
 	r.add("StepId=%s UserId=%d StartTime=%s TimeLimit=%s", j.label(), j.User.UID, j.moment(step.Started, "Unknown"), limitOr(step.Options.TimeLimit, clock, "UNLIMITED"))
 	r.add("State=%s Partition=%s NodeList=%s", step.State, j.Partition, j.nodeList())

@@ -99,7 +99,8 @@ func (s *control) updateNodes(args []string) error {
 		}},
 		{"GPU GPUs", func(u *api.NodeUpdate, text string) error {
 			ids, err := job.ParseIndexes(text)
-			if u.GPUs = slices.Collect(ids.All()); err != nil {
+			u.GPUs = slices.Collect(ids.All())
+			if err != nil {
 				return fmt.Errorf("%.40q is not a list of GPU numbers, such as 1 or 0,2-3", text)
 			}
 			return nil

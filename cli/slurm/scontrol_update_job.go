@@ -132,7 +132,8 @@ func shapeKeys() []key[jobChange] {
 		count("Switches", func(s *job.Shape) *int { return &s.Switches }),
 		edit("OverSubscribe Shared", func(s *job.Shape, text string) error {
 			shares, err := parseYes(text)
-			if s.Exclusive = job.ExclusiveNode; shares {
+			s.Exclusive = job.ExclusiveNode
+			if shares {
 				s.Exclusive = ""
 			}
 			return err

@@ -29,15 +29,19 @@ func loadScript(c *call, wrap *string, operands []string) (s batchScript, err er
 	case len(operands) > 0 && operands[0] == ":":
 		return s, errHeterogeneous
 	case len(operands) == 0:
-		s.name, s.piped = "sbatch", true
+		s.name = "sbatch"
+		s.piped = true
 		s.text, err = readAll(c.stdin, "the script")
 	case operands[0] == "/dev/stdin": // It cannot be opened again if it is a socket or another user's pipe.
-		s.name, s.piped = operands[0], true
+		s.name = operands[0]
+		s.piped = true
 		s.text, err = readAll(c.stdin, "the script")
 	default:
 		s.name = operands[0]
-		if s.text, err = readFile(s.name); errors.Is(err, fs.ErrNotExist) {
-			if s.name, _ = exec.LookPath(s.name); s.name == "" {
+		s.text, err = readFile(s.name)
+		if errors.Is(err, fs.ErrNotExist) {
+			s.name, _ = exec.LookPath(s.name)
+			if s.name == "" {
 				return s, fmt.Errorf("Unable to open file %s: it does not exist", operands[0])
 			}
 			s.text, err = readFile(s.name)

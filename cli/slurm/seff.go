@@ -94,9 +94,11 @@ func printEfficiency(c *call, r jobRow, earlier []*job.Job) {
 
 // decimalSize writes "1.95 GB", counting in powers of 1024.
 func decimalSize(b job.Bytes) string {
-	unit, at := topology.MiB, 1
+	unit := topology.MiB
+	at := 1
 	for b >= unit*1024 && unit < topology.PiB {
-		unit, at = unit*1024, at+1
+		unit = unit * 1024
+		at = at + 1
 	}
 	return fmt.Sprintf("%.2f %cB", float64(b)/float64(unit), sizeLetters[at])
 }

@@ -65,8 +65,11 @@ func appendJob(rows []jobRow, row jobRow, elements bool) []jobRow {
 		return append(rows, row)
 	}
 	for index := range row.Array.Waiting.All() {
-		element, array := *row.Job, *row.Array
-		element.Array, array.Waiting, array.Index = &array, nil, index
+		element := *row.Job
+		array := *row.Array
+		element.Array = &array
+		array.Waiting = nil
+		array.Index = index
 		rows = append(rows, jobRow{Job: &element, view: row.view})
 	}
 	return rows

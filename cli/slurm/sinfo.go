@@ -78,7 +78,8 @@ func sinfo(c *call) error {
 		}
 		v := c.newView(cluster.Now)
 		v.cluster = cluster.Settings.Cluster
-		if q.preamble(c, v); q.reservations {
+		q.preamble(c, v)
+		if q.reservations {
 			return listReservations(c, v, cluster.Reservations, !q.noHeader)
 		}
 		q.nodes = spellingOf(&cluster).Respell(q.nodes)
@@ -137,9 +138,11 @@ func (q *nodeQuery) picks(m member) bool {
 
 func (q *nodeQuery) groups(cluster *api.ClusterView, v *view, layout *column.Layout[*nodeGroup]) []*nodeGroup {
 	var groups []*nodeGroup
-	byKey, seen := map[string]*nodeGroup{}, map[[2]string]bool{}
+	byKey := map[string]*nodeGroup{}
+	seen := map[[2]string]bool{}
 	for position := range cluster.Settings.Policy.Partitions {
-		partition, empty := &cluster.Settings.Policy.Partitions[position], true
+		partition := &cluster.Settings.Policy.Partitions[position]
+		empty := true
 		if !allows(q.partitions, partition.Name) {
 			continue
 		}
@@ -152,11 +155,13 @@ func (q *nodeQuery) groups(cluster *api.ClusterView, v *view, layout *column.Lay
 			key := q.key(alone, layout)
 			switch group := byKey[key]; {
 			case group == nil:
-				byKey[key], groups = alone, append(groups, alone)
+				byKey[key] = alone
+				groups = append(groups, alone)
 			case !seen[[2]string{key, m.Name}]:
 				group.members = append(group.members, m)
 			}
-			empty, seen[[2]string{key, m.Name}] = false, true
+			empty = false
+			seen[[2]string{key, m.Name}] = true
 		}
 		if empty && !q.byNode && !q.reasons && (layout.Has("Partition") || layout.Has("PartitionName")) {
 			groups = append(groups, &nodeGroup{view: v, partition: partition, position: position})

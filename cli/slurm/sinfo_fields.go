@@ -137,9 +137,11 @@ func withUID(name string) string {
 func (g *nodeGroup) span(number func(*api.Node) int) (least, most int) {
 	for i, m := range g.members {
 		if n := number(m.Node); i == 0 {
-			least, most = n, n
+			least = n
+			most = n
 		} else {
-			least, most = min(least, n), max(most, n)
+			least = min(least, n)
+			most = max(most, n)
 		}
 	}
 	return least, most
@@ -158,11 +160,15 @@ func (g *nodeGroup) atLeast(number func(*api.Node) int) string {
 func (g *nodeGroup) tally(cpus bool) []any {
 	var allocated, idle, total int
 	for _, m := range g.members {
-		all, used := m.CPUs, m.UsedCPUs
+		all := m.CPUs
+		used := m.UsedCPUs
 		if !cpus {
-			all, used = 1, min(1, used)
+			all = 1
+			used = min(1, used)
 		}
-		if allocated, total = allocated+used, total+all; !m.state.out() {
+		allocated = allocated + used
+		total = total + all
+		if !m.state.out() {
 			idle += all - used
 		}
 	}

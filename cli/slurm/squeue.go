@@ -71,7 +71,8 @@ func squeue(c *call) error {
 	if err != nil {
 		return fmt.Errorf("Invalid job id: %w", err)
 	}
-	if q.filter.Refs = append(q.filter.Refs, refs...); q.me {
+	q.filter.Refs = append(q.filter.Refs, refs...)
+	if q.me {
 		q.filter.UIDs = append(q.filter.UIDs, c.uid)
 	}
 	if _, err := c.checkClusters(q.clusters); err != nil {
@@ -127,12 +128,18 @@ func (c *call) knowsArray(element job.Ref) bool {
 // defaults also fills in the states.
 func (q *queueQuery) defaults() (fields column.Fields[jobRow], format, sort string) {
 	states := []job.State{job.Pending, job.Running, job.Suspended, job.Completing}
-	fields, format, sort = queueFields(), "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R", "P,t,-p"
+	fields = queueFields()
+	format = "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R"
+	sort = "P,t,-p"
 	switch {
 	case q.steps:
-		fields, format, sort = stepFields(), "%.15i %.8j %.9P %.8u %.9M %N", "P"
+		fields = stepFields()
+		format = "%.15i %.8j %.9P %.8u %.9M %N"
+		sort = "P"
 	case q.start:
-		states, format, sort = states[:1], "%.18i %.9P %.8j %.8u %.2t %.19S %.6D %20Y %R", "S"
+		states = states[:1]
+		format = "%.18i %.9P %.8j %.8u %.2t %.19S %.6D %20Y %R"
+		sort = "S"
 	case q.onlyState:
 		format = "%.18i %.2t"
 	case q.long:
@@ -156,7 +163,8 @@ func (q *queueQuery) rows(jobs []*job.Job, v *view) []jobRow {
 		case q.perQueue && j.State == job.Pending && len(j.Request.Partitions) > 1:
 			for _, partition := range j.Request.Partitions {
 				single := *j
-				single.Partition, single.Request.Partitions = partition, nil
+				single.Partition = partition
+				single.Request.Partitions = nil
 				rows = appendJob(rows, jobRow{Job: &single, view: v}, q.elements)
 			}
 		default:

@@ -121,7 +121,8 @@ func sreport(c *call) error {
 		return err
 	}
 	if q.period.End.IsZero() {
-		if q.period.End = today; !q.period.Start.Before(today) {
+		q.period.End = today
+		if !q.period.Start.Before(today) {
 			q.period.End = c.now
 		}
 	}
@@ -224,7 +225,8 @@ func (q *reportQuery) rows(list api.JobList, nodes []api.Node, down usage.Total,
 		}
 		return t
 	}
-	if add("root", "", total(list.Jobs)); !byUser {
+	add("root", "", total(list.Jobs))
+	if !byUser {
 		return rows, unknown
 	}
 	for _, name := range slices.Sorted(maps.Keys(byAccount)) {
@@ -239,14 +241,19 @@ func (q *reportQuery) rows(list api.JobList, nodes []api.Node, down usage.Total,
 }
 
 func (q *reportQuery) print(c *call, cluster string, rows []usageRow, byUser bool) error {
-	title, length, format := "Cluster Utilization", "", "Cluster,%sAllocated,Down,PlannedDown,Idle,Planned,Reported"
+	title := "Cluster Utilization"
+	length := ""
+	format := "Cluster,%sAllocated,Down,PlannedDown,Idle,Planned,Reported"
 	if byUser {
 		title, length = "Cluster/Account/User Utilization", " ("+seconds(q.period.End.Sub(q.period.Start))+" secs)"
 		format = "Cluster,Account,Login,Proper,%sUsed,Energy"
 	}
-	resource, resourceColumn := "CPU ", ""
+	resource := "CPU "
+	resourceColumn := ""
 	if len(q.resources) > 0 {
-		resource, resourceColumn, format = "TRES ", "TresName,", strings.TrimSuffix(format, ",Energy")
+		resource = "TRES "
+		resourceColumn = "TresName,"
+		format = strings.TrimSuffix(format, ",Energy")
 	}
 	if q.unit.size == 0 {
 		resource = ""
@@ -266,7 +273,8 @@ func (q *reportQuery) fields(cluster string, rows []usageRow) column.Fields[usag
 		}
 		return f
 	}
-	used, none := func(r usageRow) float64 { return r.used }, func(usageRow) float64 { return 0 }
+	used := func(r usageRow) float64 { return r.used }
+	none := func(usageRow) float64 { return 0 }
 	return column.Fields[usageRow]{
 		{Name: "Cluster", Width: 9, Text: func(usageRow) string { return cluster }},
 		{Name: "Accounts", Header: "Account", Width: 15, Text: func(r usageRow) string { return r.account }},

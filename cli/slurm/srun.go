@@ -29,7 +29,8 @@ func attendedOptions(prefix string) option.Table[order] {
 }
 
 func srunOptions() option.Table[order] {
-	ignore, refuse := option.Ignore[order], option.Refuse[order]
+	ignore := option.Ignore[order]
+	refuse := option.Refuse[order]
 	choose := func(spec, help string, value bool, field func(*job.StepRequest) **bool) option.Option[order] {
 		return option.New(spec, help, func(o *order, _ string) error {
 			*field(&o.srun.Step) = &value
@@ -110,7 +111,8 @@ func parseHook(text string) (string, error) {
 }
 
 func setMPI(o *order, kind string) error {
-	o.srun.Step.Options.NoMPI, o.listMPI = kind == "none", kind == "list"
+	o.srun.Step.Options.NoMPI = kind == "none"
+	o.listMPI = kind == "list"
 	if !slices.Contains([]string{"none", "list", "pmi2", "openmpi"}, kind) && !strings.HasPrefix(kind, "pmix") {
 		return fmt.Errorf("%.40q is not supported; leave --mpi out, or write none, pmix or pmi2", kind)
 	}
@@ -156,7 +158,8 @@ func readSrun(c *call) (*order, error) {
 	case len(argv) > 0 && argv[0] == ":":
 		return nil, errHeterogeneous
 	case first.srun.Job != nil:
-		if inherited, err = dropEchoes(c, inherited, *first.srun.Job, first.Immediate); err != nil {
+		inherited, err = dropEchoes(c, inherited, *first.srun.Job, first.Immediate)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -178,8 +181,10 @@ func readSrun(c *call) (*order, error) {
 func dropEchoes(c *call, inherited []option.Setting[order], ref job.Ref, patience time.Duration) ([]option.Setting[order], error) {
 	var echoes []string
 	if cmp.Or(c.getenv("SLURM_JOB_ID"), c.getenv("SLURM_JOBID")) == ref.String() {
-		ctx, client := c.ctx, c.client
-		if client.RetryForever = true; patience > 0 {
+		ctx := c.ctx
+		client := c.client
+		client.RetryForever = true
+		if patience > 0 {
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithTimeoutCause(ctx, patience, errors.New("Unable to contact slurm controller in the time that --immediate allows"))
 			defer cancel()
@@ -238,21 +243,28 @@ func (o *order) settleStep(c *call, argv []string) (err error) {
 		if err != nil {
 			return err
 		}
-		s.MultiProg, s.Tasks = file.dealer(c), len(file.byRank)
+		s.MultiProg = file.dealer(c)
+		s.Tasks = len(file.byRank)
 		if s.Job == nil && o.Shape.MinNodes == 0 && o.Shape.TasksPerNode == 0 {
 			o.Shape.Tasks = cmp.Or(o.Shape.Tasks, s.Tasks)
 		}
 	}
-	s.Manner, s.Tasks, s.Step.Name = o.Manner, o.Shape.Tasks, o.Name
+	s.Manner = o.Manner
+	s.Tasks = o.Shape.Tasks
+	s.Step.Name = o.Name
 	s.Step.Invocation = shorten(job.JoinCommand(append([]string{c.name}, c.args[:len(c.args)-len(argv)]...)...))
-	s.Step.Options.WorkDir, s.Step.Options.Files = o.WorkDir, o.Files
+	s.Step.Options.WorkDir = o.WorkDir
+	s.Step.Options.Files = o.Files
 	o.Files, o.Command = job.Files{}, shorten(strings.Join(argv, " "))
 	if s.Job == nil {
 		s.New = &api.Submission{Request: o.Request}
 	} else {
-		s.Step.Shape, s.Step.Options.TimeLimit = o.Shape, max(0, o.TimeLimit)
-		if s.Step.Shape.Exclusive = ""; o.Shape.Exclusive != "" {
-			s.Step.Exact, s.Step.Overlap = cmp.Or(s.Step.Exact, new(true)), new(false)
+		s.Step.Shape = o.Shape
+		s.Step.Options.TimeLimit = max(0, o.TimeLimit)
+		s.Step.Shape.Exclusive = ""
+		if o.Shape.Exclusive != "" {
+			s.Step.Exact = cmp.Or(s.Step.Exact, new(true))
+			s.Step.Overlap = new(false)
 		}
 	}
 	s.Program, err = o.program(c, argv)

@@ -82,7 +82,8 @@ func shareFields() column.Fields[shareRow] {
 func sshare(c *call) error {
 	var q shareQuery
 	operands, err := readOptions(c, sshareOptions(), &q)
-	if err = cmp.Or(err, noOperands(operands)); err != nil {
+	err = cmp.Or(err, noOperands(operands))
+	if err != nil {
 		return err
 	}
 	if q.listFields {
@@ -94,7 +95,8 @@ func sshare(c *call) error {
 	}
 	cluster, errCluster := c.checkClusters(q.clusters)
 	all, err := c.standings()
-	if err = cmp.Or(errCluster, err); err != nil {
+	err = cmp.Or(errCluster, err)
+	if err != nil {
 		return err
 	}
 	rows := []shareRow{{cluster: cluster}}

@@ -50,7 +50,8 @@ func sstat(c *call) error {
 	var q statQuery
 	operands, errOptions := readOptions(c, sstatOptions(), &q)
 	refs, errRefs := job.ParseRefs(strings.Join(operands, ","))
-	switch q.refs = append(q.refs, refs...); {
+	q.refs = append(q.refs, refs...)
+	switch {
 	case errOptions != nil || errRefs != nil:
 		return cmp.Or(errOptions, errRefs)
 	case q.listFields:

@@ -28,14 +28,16 @@ func (r jobRow) usages() []nodeUsage {
 	for _, share := range r.step.Shares {
 		u, reported := r.live[share.Node]
 		if share.Result != nil {
-			u, reported = share.Result.Usage, true
+			u = share.Result.Usage
+			reported = true
 		}
 		if !reported {
 			continue
 		}
 		one := nodeUsage{Usage: u, node: share.Node, tasks: 1}
 		if len(share.Ranks) > 0 {
-			one.task, one.tasks = share.Ranks[0], len(share.Ranks)
+			one.task = share.Ranks[0]
+			one.tasks = len(share.Ranks)
 		}
 		all = append(all, one)
 	}
@@ -58,7 +60,8 @@ type summary struct {
 func (m measure) summarize(all []nodeUsage) (s summary) {
 	tasks := 0
 	for _, u := range all {
-		s.total, tasks = s.total+m.of(u), tasks+u.tasks
+		s.total = s.total + m.of(u)
+		tasks = tasks + u.tasks
 	}
 	order := func(a, b nodeUsage) int { return cmp.Compare(m.of(a), m.of(b)) }
 	s.most, s.least, s.average = slices.MaxFunc(all, order), slices.MinFunc(all, order), s.total/int64(tasks)
@@ -90,7 +93,8 @@ func usageFields() column.Fields[jobRow] {
 			}
 			parts := make([]string, len(measures))
 			for i, m := range measures {
-				if parts[i] = statistics[statistic](r.view, m, m.summarize(all)); len(measures) > 1 {
+				parts[i] = statistics[statistic](r.view, m, m.summarize(all))
+				if len(measures) > 1 {
 					parts[i] = m.key + "=" + parts[i]
 				}
 			}
@@ -109,7 +113,8 @@ func usageFields() column.Fields[jobRow] {
 		}),
 	}
 	for statistic := range strings.FieldsSeq("Ave Max MaxNode MaxTask Min MinNode MinTask Tot") {
-		in, out := "TRESUsageIn"+statistic, "TRESUsageOut"+statistic
+		in := "TRESUsageIn" + statistic
+		out := "TRESUsageOut" + statistic
 		fields = append(fields, field(in, len(in), statistic, cpu, memory, virtual), reportField(out, len(out), func(jobRow) string { return "" }))
 	}
 	return slices.Concat(fields, cpuTimeFields(), blankFields[jobRow](`

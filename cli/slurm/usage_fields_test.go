@@ -12,9 +12,12 @@ import (
 // 200 nodes of 100 CPUs wait for 10 days and run for 10, at three quarters of their speed.
 func TestCPUTimeOfCenturies(t *testing.T) {
 	const day = 24 * time.Hour
-	d, used := startDaemon(t), job.Usage{UserCPU: 750 * day}
+	d := startDaemon(t)
+	used := job.Usage{UserCPU: 750 * day}
 	j := d.jobs[0]
-	j.Submitted, j.Started, j.Ended = noon.Add(-20*day), noon.Add(-10*day), noon
+	j.Submitted = noon.Add(-20 * day)
+	j.Started = noon.Add(-10 * day)
+	j.Ended = noon
 	j.Allocation = slices.Repeat(job.Allocation{{Node: "n1", CPUs: ids(100), Usage: used}}, 200)
 	j.Steps = []*job.Step{{
 		State: job.Completed, Started: j.Started, Ended: j.Ended,

@@ -19,7 +19,8 @@ import (
 func splitList(text string) []string {
 	var items []string
 	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.Trim(item, `"' `); item != "" {
+		item = strings.Trim(item, `"' `)
+		if item != "" {
 			items = append(items, item)
 		}
 	}
@@ -39,11 +40,14 @@ func addUsers(filter *api.JobFilter, text string) error {
 
 // parseAmount reads a whole number from zero up, which may end in K or M.
 func parseAmount(text string) (int, error) {
-	digits, scale := strings.ToLower(strings.TrimSpace(text)), 1
+	digits := strings.ToLower(strings.TrimSpace(text))
+	scale := 1
 	if rest, found := strings.CutSuffix(digits, "k"); found {
-		digits, scale = rest, 1<<10
+		digits = rest
+		scale = 1 << 10
 	} else if rest, found := strings.CutSuffix(digits, "m"); found {
-		digits, scale = rest, 1<<20
+		digits = rest
+		scale = 1 << 20
 	}
 	n, err := strconv.ParseUint(digits, 10, 31)
 	if err != nil || int(n)*scale >= 1<<31 {
@@ -129,15 +133,18 @@ func parseSignal(text string) (int, error) {
 func parseWarning(text string) (*job.Warning, error) {
 	w := &job.Warning{Before: time.Minute}
 	if flags, rest, found := strings.Cut(text, ":"); found {
-		if flags = strings.ToUpper(flags); strings.Trim(flags, "BR") != "" {
+		flags = strings.ToUpper(flags)
+		if strings.Trim(flags, "BR") != "" {
 			return nil, fmt.Errorf("%.40q is not B or R; write the signal like B:USR1@60", flags)
 		}
-		text, w.Batch = rest, strings.Contains(flags, "B")
+		text = rest
+		w.Batch = strings.Contains(flags, "B")
 	}
 	name, lead, timed := strings.Cut(text, "@")
 	seconds, err := strconv.ParseUint(lead, 10, 16)
 	if timed {
-		if w.Before = time.Duration(seconds) * time.Second; err != nil {
+		w.Before = time.Duration(seconds) * time.Second
+		if err != nil {
 			return nil, fmt.Errorf("%.40q is not a number of seconds up to 65535", lead)
 		}
 	}
@@ -181,7 +188,8 @@ func parseGPUs(text string) (gpuType string, count int, err error) {
 	}
 	gpuType, digits, typed := strings.Cut(text, ":")
 	if !typed {
-		gpuType, digits = "", text
+		gpuType = ""
+		digits = text
 	}
 	count, err = parseAmount(digits)
 	return gpuType, count, err
@@ -201,7 +209,8 @@ func parseGres(text string) (gpuType string, count int, err error) {
 		case i > 0:
 			return "", 0, fmt.Errorf("a job takes GPUs of one type, not %.40q", text)
 		case errCount != nil && !strings.Contains(rest, ":"):
-			gpuType, count = rest, 1
+			gpuType = rest
+			count = 1
 		default:
 			gpuType, count, err = parseGPUs(rest)
 		}

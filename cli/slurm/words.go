@@ -25,7 +25,8 @@ func splitWords(line string) ([]string, error) {
 func scanWords(line string, rule remarkRule) (words []string, remark string, err error) {
 	var word strings.Builder
 	var quote rune
-	inWord, escaped := false, false
+	inWord := false
+	escaped := false
 	endWord := func() {
 		if inWord {
 			words = append(words, word.String())
@@ -39,11 +40,13 @@ func scanWords(line string, rule remarkRule) (words []string, remark string, err
 			escaped = false
 			word.WriteString(runeAt(line, at))
 		case r == '\\' && quote != '\'':
-			inWord, escaped = true, true
+			inWord = true
+			escaped = true
 		case quote != 0 && r == quote:
 			quote = 0
 		case quote == 0 && (r == '"' || r == '\''):
-			inWord, quote = true, r
+			inWord = true
+			quote = r
 		case quote == 0 && r == '#' && (!inWord || rule == anywhere):
 			endWord()
 			return words, line[at:], nil

@@ -32,7 +32,8 @@ func measures() []measure {
 		}},
 		{"srun", "ms", func() float64 { return medianMillis(func() { run("srun", "-N4", "true") }, awaitEmptyQueue) }},
 		{"step", "ms", func() float64 {
-			await, id := installBell(), sbatch("-N4", "--wrap", ring+"; sleep 300")
+			await := installBell()
+			id := sbatch("-N4", "--wrap", ring+"; sleep 300")
 			await(1)
 			return medianMillis(func() { run("srun", "--jobid", id, "-N4", "true") }, nil)
 		}},
@@ -46,7 +47,8 @@ func measures() []measure {
 		}},
 		{"squeue", "ms", func() float64 {
 			const depth = 5000
-			if sbatchMany(depth, "--hold", "--wrap", "true"); strings.Count(run("squeue"), "\n") != depth {
+			sbatchMany(depth, "--hold", "--wrap", "true")
+			if strings.Count(run("squeue"), "\n") != depth {
 				panic("squeue does not list every job")
 			}
 			return medianMillis(func() { run("squeue") }, nil)
@@ -56,12 +58,14 @@ func measures() []measure {
 
 // BenchmarkCommands takes each measure of both systems in turn, so that they meet the same noise.
 func BenchmarkCommands(b *testing.B) {
-	skerry, slurm := lab.Start(b, lab.Options{}), startSlurm(b)
+	skerry := lab.Start(b, lab.Options{})
+	slurm := startSlurm(b)
 	skerry.AwaitLeader("n1", 3)
 	for _, m := range measures() {
 		b.Run(m.name, func(b *testing.B) {
 			ours := figureFrom(b, skerry.Host("n1"), m.name)
-			if report(b, map[string]float64{"skerry-" + m.unit: ours}); slurm == nil {
+			report(b, map[string]float64{"skerry-" + m.unit: ours})
+			if slurm == nil {
 				return
 			}
 			theirs := figureFrom(b, slurm, m.name)

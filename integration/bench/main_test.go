@@ -79,7 +79,8 @@ func medianMillis(action, between func()) float64 {
 	for began := time.Now(); len(samples) < 5 || len(samples) < 200 && time.Since(began) < measuring; {
 		start := time.Now()
 		action()
-		if samples = append(samples, time.Since(start)); between != nil {
+		samples = append(samples, time.Since(start))
+		if between != nil {
 			between()
 		}
 	}

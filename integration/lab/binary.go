@@ -22,7 +22,8 @@ func Binary(t testing.TB) string {
 		return path
 	}
 	built.once.Do(func() {
-		if built.dir, built.err = os.MkdirTemp("/tmp", "skerry-build-"); built.err != nil {
+		built.dir, built.err = os.MkdirTemp("/tmp", "skerry-build-")
+		if built.err != nil {
 			return
 		}
 		cmd := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", built.dir, "skerry")

@@ -35,7 +35,9 @@ func (c *Cluster) StartDaemonAs(program []string, name string, args ...string) {
 	check(c.t, err)
 	defer log.Close()
 	cmd := h.Command(slices.Concat(program, []string{"serve", "--config", c.Path("etc/skerry.toml"), "--state", c.Path("state/" + name)}, args)...)
-	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, &syscall.SysProcAttr{Setsid: true}
+	cmd.Stdout = log
+	cmd.Stderr = log
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	check(c.t, cmd.Start())
 	d := &daemon{pid: cmd.Process.Pid, exited: make(chan struct{})}
 	go func() {

@@ -72,7 +72,9 @@ func (r Result) String() string {
 func (h *Host) Run(script string) Result {
 	var stdout, stderr strings.Builder
 	cmd := h.Command("bash", "-e", "-o", "pipefail", "-c", script)
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, time.Second
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
+	cmd.WaitDelay = time.Second
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := cmd.Start(); err != nil {
 		return Result{Stderr: err.Error(), Status: -1}

@@ -69,8 +69,10 @@ mount --move /run/cgroup /sys/fs/cgroup`
 // AddHost plugs in one more host. Its link is eth0.
 func (n *Network) AddHost(name string) *Host {
 	n.t.Helper()
-	h, i := n.hold(name, hostSetUp), len(n.hosts)
-	h.Address, h.port = fmt.Sprintf("10.77.%d.%d", i/250, i%250+1), "v"+strconv.Itoa(i)
+	h := n.hold(name, hostSetUp)
+	i := len(n.hosts)
+	h.Address = fmt.Sprintf("10.77.%d.%d", i/250, i%250+1)
+	h.port = "v" + strconv.Itoa(i)
 	n.hosts = append(n.hosts, h)
 	n.hub.Must(fmt.Sprintf("ip link add name %s type veth peer name eth0 netns %d; ip link set dev %[1]s master br0 up", h.port, h.holder.Process.Pid))
 	h.Must("ip -batch - <<<'addr add " + h.Address + "/16 dev eth0\nlink set dev eth0 up\nlink set dev lo up'")

@@ -13,10 +13,12 @@ import (
 func (h *Host) Processes() []int { return processesOn(h) }
 
 func processesOn(hosts ...*Host) (pids []int) {
-	ours, holders := map[string]bool{}, map[int]bool{}
+	ours := map[string]bool{}
+	holders := map[int]bool{}
 	for _, h := range hosts {
 		if ns, err := os.Readlink(fmt.Sprintf("/proc/%d/ns/net", h.holder.Process.Pid)); err == nil {
-			ours[ns], holders[h.holder.Process.Pid] = true, true
+			ours[ns] = true
+			holders[h.holder.Process.Pid] = true
 		}
 	}
 	entries, _ := os.ReadDir("/proc")

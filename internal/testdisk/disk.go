@@ -50,7 +50,8 @@ func Mount(t testing.TB, seed uint64) *Disk {
 		_ = orders.Close()
 		_ = server.Wait()
 	})
-	d.orders, d.replies = orders, bufio.NewReader(replies)
+	d.orders = orders
+	d.replies = bufio.NewReader(replies)
 	if _, err := d.replies.ReadString('\n'); err != nil {
 		testneed.Lacks(t, "the right to mount a FUSE file system")
 	}

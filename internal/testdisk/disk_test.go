@@ -16,7 +16,8 @@ func TestMain(m *testing.M) {
 
 func TestACutKeepsWhatWasSyncedAndTearsTheRest(t *testing.T) {
 	d := Mount(t, 1)
-	synced, later := bytes.Repeat([]byte("s"), 4*sectorSize), bytes.Repeat([]byte("l"), 4*sectorSize)
+	synced := bytes.Repeat([]byte("s"), 4*sectorSize)
+	later := bytes.Repeat([]byte("l"), 4*sectorSize)
 	seen := map[string]bool{}
 	dir := d.PowerOn(0)
 	for range 60 {
@@ -36,7 +37,8 @@ func TestACutKeepsWhatWasSyncedAndTearsTheRest(t *testing.T) {
 		dir = d.PowerOn(0)
 		got, err := os.ReadFile(dir + "/file")
 		d.check(err)
-		old, fresh := bytes.Count(got, []byte("s")), bytes.Count(got, []byte("l"))
+		old := bytes.Count(got, []byte("s"))
+		fresh := bytes.Count(got, []byte("l"))
 		if old+fresh != len(synced) || old%sectorSize != 0 {
 			t.Fatalf("the file holds %q", got)
 		}

@@ -33,7 +33,8 @@ func Keep(ctx context.Context) {
 	setThreads(1)
 	for before, percent := cpuTime(), 100; wake.After(ctx, lookEvery); {
 		metrics.Read(heap)
-		live, used := heap[0].Value.Uint64(), cpuTime()
+		live := heap[0].Value.Uint64()
+		used := cpuTime()
 		cores := float64(used-before) / float64(lookEvery)
 		setThreads(threadsFor(cores, live, runtime.GOMAXPROCS(0), most))
 		if next := garbageFor(cores, live); next != percent && os.Getenv("GOGC") == "" {
@@ -54,7 +55,8 @@ var mapped struct {
 // fault keeps its thread, so with only one a slow disk would hold up everything.
 func Mapped(read func() error) error {
 	mapped.Lock()
-	if mapped.readers++; runtime.GOMAXPROCS(0) == 1 {
+	mapped.readers++
+	if runtime.GOMAXPROCS(0) == 1 {
 		runtime.GOMAXPROCS(someThreads)
 	}
 	mapped.Unlock()

@@ -12,7 +12,8 @@ func TestThreadsFollowTheLoadWithoutFlapping(t *testing.T) {
 		heap  uint64
 		want  int
 	}{{0.01, 0, 1}, {0.5, 0, 1}, {0.9, 0, 8}, {0.5, 0, 8}, {0.1, 0, 1}, {0, 2 * largeHeap, 8}} {
-		if threads = threadsFor(look.cores, look.heap, threads, 8); threads != look.want {
+		threads = threadsFor(look.cores, look.heap, threads, 8)
+		if threads != look.want {
 			t.Fatalf("%d threads at %+v", threads, look)
 		}
 	}
@@ -21,12 +22,14 @@ func TestThreadsFollowTheLoadWithoutFlapping(t *testing.T) {
 func TestAMappedFileIsNotReadOnTheOnlyThread(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	_ = Mapped(func() error {
-		if setThreads(1); runtime.GOMAXPROCS(0) == 1 {
+		setThreads(1)
+		if runtime.GOMAXPROCS(0) == 1 {
 			t.Error("there is one thread during the read")
 		}
 		return nil
 	})
-	if setThreads(1); runtime.GOMAXPROCS(0) != 1 {
+	setThreads(1)
+	if runtime.GOMAXPROCS(0) != 1 {
 		t.Error("the threads stay after the read")
 	}
 }

@@ -61,7 +61,8 @@ func eachLayout(t *testing.T, test func(*testing.T, *Tree)) {
 		return
 	}
 	t.Run("mixed", func(t *testing.T) {
-		own.Unified, own.Legacy = true, delegated
+		own.Unified = true
+		own.Legacy = delegated
 		for _, a := range controllers {
 			if !slices.Contains(delegated, a) {
 				own.Dirs[a] = v2Dir

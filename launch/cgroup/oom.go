@@ -115,7 +115,8 @@ func (v *Victims) take(step *Group) (kill Kill, found bool) {
 	isInStep := func(candidate victim) bool { return strings.HasSuffix(candidate.cgroup, tail) }
 	for _, candidate := range v.recent {
 		if isInStep(candidate) {
-			kill, found = candidate.kill, true
+			kill = candidate.kill
+			found = true
 		}
 	}
 	v.recent = slices.DeleteFunc(v.recent, isInStep)

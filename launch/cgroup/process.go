@@ -48,7 +48,8 @@ func Inspect(pid int) (Process, bool) {
 		return Process{PID: pid, Unreadable: true}, true
 	}
 	if pid != os.Getpid() && p.layout == ownLayout() {
-		p.Virtual, p.Resident = 0, 0 // Until it runs its program, a child has only a loan of the caller's memory.
+		p.Virtual = 0
+		p.Resident = 0 // Until it runs its program, a child has only a loan of the caller's memory.
 	}
 	return p, true
 }
@@ -68,7 +69,8 @@ func ownLayout() [3]int64 {
 }
 
 func parseStat(pid int, text string) (Process, bool) {
-	from, to := strings.IndexByte(text, '('), strings.LastIndexByte(text, ')')
+	from := strings.IndexByte(text, '(')
+	to := strings.LastIndexByte(text, ')')
 	fields := strings.Fields(text[to+1:])
 	if from < 0 || to < from || len(fields) < 26 {
 		return Process{}, false

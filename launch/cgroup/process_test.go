@@ -19,7 +19,8 @@ func TestAChildThatHasYetToRunItsProgramHasNoMemory(t *testing.T) {
 	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
 		t.Fatal(err)
 	}
-	out, in := os.NewFile(uintptr(ends[0]), "out"), os.NewFile(uintptr(ends[1]), "in")
+	out := os.NewFile(uintptr(ends[0]), "out")
+	in := os.NewFile(uintptr(ends[1]), "in")
 	defer out.Close()
 	defer in.Close()
 	size, _ := unix.FcntlInt(in.Fd(), unix.F_GETPIPE_SZ, 0)
@@ -57,7 +58,8 @@ func TestAChildThatHasYetToRunItsProgramHasNoMemory(t *testing.T) {
 	}
 	for p := (Process{}); p.Name != "sleep" || p.Virtual == 0; runtime.Gosched() {
 		var found bool
-		if p, found = Inspect(child); !found {
+		p, found = Inspect(child)
+		if !found {
 			t.Fatal("its program never had any memory")
 		}
 	}

@@ -72,7 +72,8 @@ func (s *Server) serve(conn net.Conn) {
 	reader := bufio.NewReaderSize(conn, maxLine)
 	errDeadline := conn.SetReadDeadline(time.Now().Add(greetingWait))
 	first, err := reader.Peek(1)
-	if err = errors.Join(errDeadline, err); err == nil && first[0] == 'c' {
+	err = errors.Join(errDeadline, err)
+	if err == nil && first[0] == 'c' {
 		err = s.servePMI1(c, reader)
 	} else if err == nil {
 		err = s.servePMIx(c, reader)

@@ -30,10 +30,12 @@ func FuzzPMIx(f *testing.F) {
 func converse(t *testing.T, input []byte, serve func(*Server, *client, *bufio.Reader) error) {
 	var sent []Message
 	config := configOf(1, 3, 1)
-	config.Send, config.AsUser = func(m Message) { sent = append(sent, m) }, func(func() error) error { return nil }
+	config.Send = func(m Message) { sent = append(sent, m) }
+	config.AsUser = func(func() error) error { return nil }
 	config.Notify = func(string) {}
 	conn, _ := net.Pipe()
-	s, c := newServer(config), &client{rank: -1, conn: conn, replies: make(chan net.Buffers, 16), gone: make(chan struct{})}
+	s := newServer(config)
+	c := &client{rank: -1, conn: conn, replies: make(chan net.Buffers, 16), gone: make(chan struct{})}
 	if serve(s, c, bufio.NewReaderSize(bytes.NewReader(input), maxLine)) == nil {
 		t.Fatal("the end of the input went unnoticed")
 	}

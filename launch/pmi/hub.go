@@ -110,7 +110,8 @@ func (h *Hub) Handle(from int, m Message) (to []int, reply Message, err error) {
 		if owner < 0 {
 			return nil, reply, fmt.Errorf("there is no rank %d", *m.Want)
 		}
-		if h.wants[*m.Want] = append(h.wants[*m.Want], from); len(h.wants[*m.Want]) == 1 {
+		h.wants[*m.Want] = append(h.wants[*m.Want], from)
+		if len(h.wants[*m.Want]) == 1 {
 			to = []int{owner}
 		}
 	case m.Supply != nil:
@@ -167,7 +168,8 @@ func (h *Hub) arrive(from int, f *Fence) (to []int, reply Message, err error) {
 	rounds := h.rounds[f.Key]
 	at := slices.IndexFunc(rounds, func(g *gathering) bool { return !g.arrived[from] })
 	if at < 0 {
-		at, rounds = len(rounds), append(rounds, &gathering{members: f.Members, arrived: map[int]bool{}})
+		at = len(rounds)
+		rounds = append(rounds, &gathering{members: f.Members, arrived: map[int]bool{}})
 		h.rounds[f.Key] = rounds
 	}
 	g := rounds[at]
@@ -185,7 +187,8 @@ func (h *Hub) arrive(from int, f *Fence) (to []int, reply Message, err error) {
 	if len(g.arrived) < expected {
 		return h.checkMembers(from, g)
 	}
-	if h.rounds[f.Key] = slices.Delete(rounds, at, at+1); len(rounds) == 1 {
+	h.rounds[f.Key] = slices.Delete(rounds, at, at+1)
+	if len(rounds) == 1 {
 		delete(h.rounds, f.Key)
 	}
 	for node := range h.shares {

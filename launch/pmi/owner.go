@@ -20,7 +20,8 @@ func peerOwner(from, to netip.AddrPort) (uid uint32, err error) {
 		return uid, nil
 	}
 	// Slower, but it needs no tcp_diag module.
-	if uid, err = ownerByTable(from, to); err != nil {
+	uid, err = ownerByTable(from, to)
+	if err != nil {
 		return 0, fmt.Errorf("finding the owner of %v: %w", from, errors.Join(errDiag, err))
 	}
 	return uid, nil

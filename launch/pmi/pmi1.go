@@ -92,7 +92,8 @@ func (s *Server) answerPMI1(c *client, request map[string]string) error {
 	case "get":
 		value, found := s.values[key]
 		if key == "PMI_process_mapping" && len(s.mapping()) < maxValue { // The libraries manage without it.
-			value, found = []byte(s.mapping()), true
+			value = []byte(s.mapping())
+			found = true
 		}
 		if found {
 			c.replyLine("cmd=get_result rc=0 msg=success value=%s", value)
@@ -123,7 +124,8 @@ func (s *Server) answerPMI1(c *client, request map[string]string) error {
 func processMapping(nodeOf []int) string {
 	var blocks [][3]int
 	for len(nodeOf) > 0 {
-		node, run := nodeOf[0], 1
+		node := nodeOf[0]
+		run := 1
 		for run < len(nodeOf) && nodeOf[run] == node {
 			run++
 		}

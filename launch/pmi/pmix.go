@@ -106,8 +106,11 @@ func (s *Server) greetPMIx(c *client, reader io.Reader) error {
 	}
 	d.bareText()        // The kind of credential,
 	d.take(d.number(4)) // and the credential, which is only a claim.
-	role, namespace, number := d.number(1), d.bareText(), d.number(4)
-	version, encoding := d.bareText(), d.bareText()
+	role := d.number(1)
+	namespace := d.bareText()
+	number := d.number(4)
+	version := d.bareText()
+	encoding := d.bareText()
 	switch {
 	case d.err != nil:
 		return d.err
@@ -188,15 +191,18 @@ func (s *Server) commitPMIx(r request) error {
 
 // readMembers gives nil for all ranks. It is not ok if the list reaches beyond the step, or leaves out the asker.
 func (s *Server) readMembers(r request) (members []int, ok bool) {
-	all, foreign := false, false
+	all := false
+	foreign := false
 	r.list(func() {
-		namespace, number := r.text(), r.number(4)
+		namespace := r.text()
+		number := r.number(4)
 		all = all || number == everyRank
 		foreign = foreign || namespace != s.config.Name || number != everyRank && number >= uint64(s.size)
 		members = append(members, int(number))
 	})
 	slices.Sort(members)
-	if members = slices.Compact(members); all || len(members) == 0 || len(members) == s.size {
+	members = slices.Compact(members)
+	if all || len(members) == 0 || len(members) == s.size {
 		return nil, !foreign
 	}
 	return members, !foreign && slices.Contains(members, r.client.rank)
@@ -219,7 +225,8 @@ func (s *Server) fence(r request, kind string, release func(members []int, id ui
 }
 
 func (s *Server) describeGroup(members []int, id uint32) []byte {
-	e, count := encodeStatus(statusSuccess), cmp.Or(len(members), s.size)
+	e := encodeStatus(statusSuccess)
+	count := cmp.Or(len(members), s.size)
 	e.field().size(count)
 	e.u32(uint32(count))
 	for i := range count {
@@ -234,7 +241,8 @@ func (s *Server) describeGroup(members []int, id uint32) []byte {
 
 // get answers with all that the rank has committed, and the client picks out its key.
 func (s *Server) get(r request) error {
-	namespace, number := r.field().text(), int(r.field().number(4))
+	namespace := r.field().text()
+	number := int(r.field().number(4))
 	if r.err != nil {
 		return r.err
 	}
@@ -268,7 +276,8 @@ func (s *Server) get(r request) error {
 
 // refresh is how PMIx 5 asks for PMIX_GET_REFRESH_CACHE. The reply has all that the rank has committed.
 func (s *Server) refresh(r request) error {
-	namespace, number := r.field().text(), int(r.field().number(4))
+	namespace := r.field().text()
+	number := int(r.field().number(4))
 	if r.err != nil {
 		return r.err
 	}

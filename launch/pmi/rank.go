@@ -39,7 +39,9 @@ func (s *Server) depart(c *client, err error) {
 	if r == nil || r.client != c {
 		return
 	}
-	if r.client, r.unfinished = nil, true; s.size > 1 {
+	r.client = nil
+	r.unfinished = true
+	if s.size > 1 {
 		// If the task itself is ending, its exit says more. Otherwise a wrapper has outlived the program.
 		s.after(exitWait, func() {
 			s.fail(c.rank, job.Exit{Code: 1}, "ended its program without calling MPI_Finalize")

@@ -133,7 +133,8 @@ func Listen(c Config) (*Server, error) {
 
 // Env lists the variables that lead a rank to the server.
 func (s *Server) Env(rank int) []string {
-	address, number := s.listener.Addr().String(), strconv.Itoa(rank)
+	address := s.listener.Addr().String()
+	number := strconv.Itoa(rank)
 	return []string{
 		"PMIX_NAMESPACE=" + s.config.Name,
 		"PMIX_RANK=" + number,

@@ -42,7 +42,8 @@ func configOf(node, nodes, each int) Config {
 }
 
 func startStep(t *testing.T, nodes, each int, edits ...func(*Config)) *testStep {
-	s, work := &testStep{t: t, failures: make(chan Failure, nodes), notices: make(chan string, 16)}, make(chan func(), 1024)
+	s := &testStep{t: t, failures: make(chan Failure, nodes), notices: make(chan string, 16)}
+	work := make(chan func(), 1024)
 	hub := NewHub(configOf(0, nodes, each).Shares)
 	s.exited = func(rank int, exit job.Exit) {
 		s.servers[rank/each].Exited(rank, exit)
@@ -64,7 +65,8 @@ func startStep(t *testing.T, nodes, each int, edits ...func(*Config)) *testStep 
 			}
 			work <- func() {
 				to, reply, err := hub.Handle(node, m)
-				if s.messages.Add(int64(1 + len(to))); err != nil {
+				s.messages.Add(int64(1 + len(to)))
+				if err != nil {
 					t.Error(err)
 				}
 				for _, other := range to {
@@ -279,7 +281,8 @@ func TestAFenceCostsEachNodeOneExchange(t *testing.T) {
 
 func TestGetsAndFencesWaitOnlyForWhomTheyName(t *testing.T) {
 	s := startStep(t, 3, 1)
-	first, last := s.pmix(0), s.pmix(2)
+	first := s.pmix(0)
+	last := s.pmix(2)
 	first.send(getOf(2, "address"))
 	first.send(getOf(1, "pmix.unknown"))
 	first.receive(statusNotFound, "")
@@ -329,7 +332,8 @@ func TestOnlyTheJobsUserIsServed(t *testing.T) {
 
 func TestBothWaysFindASocketsOwner(t *testing.T) {
 	conn := startStep(t, 1, 1).pmi1(0).conn
-	from, to := conn.LocalAddr().(*net.TCPAddr).AddrPort(), conn.RemoteAddr().(*net.TCPAddr).AddrPort()
+	from := conn.LocalAddr().(*net.TCPAddr).AddrPort()
+	to := conn.RemoteAddr().(*net.TCPAddr).AddrPort()
 	for _, owner := range []func(from, to netip.AddrPort) (uint32, error){peerOwner, ownerByTable} {
 		if uid, err := owner(from, to); err != nil || int(uid) != os.Getuid() {
 			t.Errorf("got uid %d (%v)", uid, err)
@@ -341,7 +345,8 @@ func TestBothWaysFindASocketsOwner(t *testing.T) {
 }
 
 func TestCloseDeletesWhatRanksLeaveToIt(t *testing.T) {
-	s, path := startStep(t, 1, 1), filepath.Join(t.TempDir(), "segment")
+	s := startStep(t, 1, 1)
+	path := filepath.Join(t.TempDir(), "segment")
 	s.must(os.WriteFile(path, nil, 0o600))
 	r := s.pmix(0)
 	r.send(cleanupOf(path))

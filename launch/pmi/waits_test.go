@@ -27,7 +27,8 @@ func (r testRank) ask(request []byte, status int32, end string) {
 
 func TestAGetWaitsAsItsDirectivesSay(t *testing.T) {
 	eachLayout(t, func(_ *testing.T, s *testStep) {
-		asker, owner := s.pmix(0), s.pmix(1)
+		asker := s.pmix(0)
+		owner := s.pmix(1)
 		asker.ask(getOf(1, "a", "pmix.immediate"), statusNotFound, "")
 		asker.ask(getOf(1, "a", "pmix.optional"), statusNotFound, "")
 		asker.ask(getOf(1, "a", "pmix.timeout"), statusTimeout, "")
@@ -55,7 +56,8 @@ func TestAGetFailsWhenItsRankExitsWithoutACommit(t *testing.T) {
 
 func TestAFenceThatTimesOutLeavesNoTrace(t *testing.T) {
 	eachLayout(t, func(_ *testing.T, s *testStep) {
-		early, late := s.pmix(0), s.pmix(1)
+		early := s.pmix(0)
+		late := s.pmix(1)
 		early.ask(commitOf("here", "here"), statusSuccess, "")
 		early.ask(fenceWith([]int{everyRank}, "pmix.timeout"), statusTimeout, "")
 		late.ask(fenceWith([]int{everyRank}, "pmix.timeout"), statusTimeout, "")
@@ -133,7 +135,8 @@ func TestAProgramInATerminalJoinsTheTasksThatRunItToo(t *testing.T) {
 
 func TestProgramsSideBySideInOneTaskShareNothing(t *testing.T) {
 	s := startStep(t, 1, 1)
-	first, second := s.pmi1(0), s.pmi1(0)
+	first := s.pmi1(0)
+	second := s.pmi1(0)
 	first.exchange("cmd=put key=k value=v", "cmd=put_result rc=0 msg=success")
 	second.exchange("cmd=barrier_in", "cmd=barrier_out rc=0")
 	second.exchange("cmd=get key=k", "cmd=get_result rc=-1 msg=key_not_found value=unknown")

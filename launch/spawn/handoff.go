@@ -34,7 +34,8 @@ func Isolate() error {
 	if err != nil {
 		return os.NewSyscallError("eventfd", err)
 	}
-	placeholder, reserved = fd, make(chan int, reservedBelow)
+	placeholder = fd
+	reserved = make(chan int, reservedBelow)
 	for {
 		fd, err := unix.FcntlInt(uintptr(placeholder), unix.F_DUPFD_CLOEXEC, 0)
 		if err != nil {

@@ -54,7 +54,9 @@ var children reaper
 
 func (r *reaper) expect(p *Process) {
 	r.once.Do(func() {
-		r.more, r.starting, r.running = make(chan struct{}, 1), map[*Process]bool{}, map[int]*Process{}
+		r.more = make(chan struct{}, 1)
+		r.starting = map[*Process]bool{}
+		r.running = map[int]*Process{}
 		go r.reap()
 	})
 	r.mu.Lock()
@@ -81,7 +83,8 @@ func (r *reaper) reap() {
 			<-r.more
 		case err == nil:
 			if p := r.claim(pid); p != nil {
-				p.status, p.usage = status, usage
+				p.status = status
+				p.usage = usage
 				close(p.done)
 			}
 		}

@@ -38,7 +38,8 @@ func (s *script) add(stage Stage, number uintptr, args ...uintptr) {
 // texts lays strings out as C wants them, and returns their addresses followed by a zero.
 func (s *script) texts(all []string) ([]uintptr, error) {
 	data := append([]byte(strings.Join(all, "\x00")), 0)
-	at, addresses := pin(s, &data[0]), make([]uintptr, len(all)+1)
+	at := pin(s, &data[0])
+	addresses := make([]uintptr, len(all)+1)
 	for i, text := range all {
 		if strings.IndexByte(text, 0) >= 0 {
 			return nil, &Error{Stage: Exec, Errno: unix.EINVAL}
@@ -62,7 +63,8 @@ func (s *script) environment(entries []string) ([]uintptr, error) {
 		return nil, err
 	}
 	entry := append([]byte(start), make([]byte, digits+1)...)
-	link, here := addresses[at], unix.AT_FDCWD
+	link := addresses[at]
+	here := unix.AT_FDCWD
 	addresses[at] = pin(s, &entry[0])
 	s.add("", unix.SYS_READLINKAT, uintptr(here), link, addresses[at]+uintptr(len(start)), digits)
 	return addresses, nil
@@ -70,7 +72,8 @@ func (s *script) environment(entries []string) ([]uintptr, error) {
 
 func (s *script) write(c *Command, bornInCgroup bool, h handoff) error {
 	const signals, signalSetSize, maxThreads = 64, 8, 8192
-	s.calls, s.stages = make([]call, 0, 128), make([]Stage, 0, 128)
+	s.calls = make([]call, 0, 128)
+	s.stages = make([]Stage, 0, 128)
 	argv, err1 := s.texts(c.Argv)
 	env, err2 := s.environment(c.Env)
 	paths, err3 := s.texts(c.Paths)
@@ -122,7 +125,8 @@ func (s *script) write(c *Command, bornInCgroup bool, h handoff) error {
 	}
 	s.add("unblocking signals", unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, zeros, 0, signalSetSize)
 	s.add(Chdir, unix.SYS_CHDIR, words[0])
-	argvAt, envAt := pin(s, &argv[0]), pin(s, &env[0])
+	argvAt := pin(s, &argv[0])
+	envAt := pin(s, &env[0])
 	for i := range c.Paths {
 		s.add("", unix.SYS_EXECVE, paths[i], argvAt, envAt)
 	}
@@ -159,7 +163,8 @@ func (s *script) failure(paths []string) *Error {
 			return nil
 		case errno == unix.EACCES && len(paths) > 1 && errnoOf(execs[len(paths)+i].result) != 0:
 		case errno != unix.ENOENT && errno != unix.ENOTDIR && (worst.Path == "" || worst.Errno == unix.EACCES && errno != unix.EACCES):
-			worst.Errno, worst.Path = errno, path
+			worst.Errno = errno
+			worst.Path = path
 		}
 	}
 	return worst

@@ -120,7 +120,10 @@ func start(c *Command, bornInCgroup bool) (*Process, error) {
 		flags |= unix.CLONE_FILES
 	}
 	pid := pin(&s, &p.pid)
-	number, a1, a2, a3 := uintptr(unix.SYS_CLONE), uintptr(flags)|uintptr(unix.SIGCHLD), uintptr(0), pid
+	number := uintptr(unix.SYS_CLONE)
+	a1 := uintptr(flags) | uintptr(unix.SIGCHLD)
+	a2 := uintptr(0)
+	a3 := pid
 	if bornInCgroup {
 		args := &[11]uint64{0: flags | unix.CLONE_INTO_CGROUP, 3: uint64(pid), 4: uint64(unix.SIGCHLD), 10: uint64(c.Cgroup.Fd())} // struct clone_args
 		number, a1, a2, a3 = unix.SYS_CLONE3, pin(&s, args), unsafe.Sizeof(*args), 0

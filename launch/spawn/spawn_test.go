@@ -43,7 +43,8 @@ func TestEachChildGetsItsOwnSettingsAndStatus(t *testing.T) {
 	for i := range 64 {
 		c := shell(t, `test "$(umask) $(ulimit -n) $$" = "$WANT $PID" && exit $CODE`)
 		c.Env = []string{fmt.Sprintf("WANT=%04o %d", i, 100+i), "PID=" + OwnPID, fmt.Sprint("CODE=", 2+i)}
-		c.Umask, c.Rlimits = uint32(i), map[int]unix.Rlimit{unix.RLIMIT_NOFILE: {Cur: uint64(100 + i), Max: 200}}
+		c.Umask = uint32(i)
+		c.Rlimits = map[int]unix.Rlimit{unix.RLIMIT_NOFILE: {Cur: uint64(100 + i), Max: 200}}
 		all.Go(func() { wantExit(t, c, 2+i) })
 		all.Go(runtime.GC)
 	}
@@ -93,7 +94,8 @@ func TestChildThatHangsBeforeItsProgramStallsNothingElse(t *testing.T) {
 	if err := unix.Pipe2(pipe[:], unix.O_CLOEXEC); err != nil {
 		t.Fatal(err)
 	}
-	r, w := os.NewFile(uintptr(pipe[0]), "r"), os.NewFile(uintptr(pipe[1]), "w")
+	r := os.NewFile(uintptr(pipe[0]), "r")
+	w := os.NewFile(uintptr(pipe[1]), "w")
 	defer r.Close()
 	defer w.Close()
 	size, err := unix.FcntlInt(w.Fd(), unix.F_GETPIPE_SZ, 0)

@@ -49,10 +49,12 @@ func openConsole(c SessionConfig, unread func(stream int)) (*console, error) {
 		k.newline = "\r\n" // srun's terminal is raw.
 	}
 	failure := refuseOverwrite(c)
-	files, writers := [3]*os.File{stdout: c.Stdout, stderr: c.Stderr}, [3]int{}
+	files := [3]*os.File{stdout: c.Stdout, stderr: c.Stderr}
+	writers := [3]int{}
 	for stream := range files {
 		r := routeOf(c.Job, c.Step, stream)
-		if writers[stream] = c.Step.Tasks(); r.rank != nil {
+		writers[stream] = c.Step.Tasks()
+		if r.rank != nil {
 			writers[stream] = 1
 		}
 		if stream == stdin && r.pattern == "" {
@@ -67,7 +69,9 @@ func openConsole(c SessionConfig, unread func(stream int)) (*console, error) {
 			failure = unusableFile(stream, path, err)
 			continue
 		}
-		if k.opened, files[stream] = append(k.opened, f), f; stream == stdin {
+		k.opened = append(k.opened, f)
+		files[stream] = f
+		if stream == stdin {
 			k.input = f
 		}
 		if mayBeShared(c.Job, c.Step, stream) {
@@ -85,7 +89,8 @@ func openConsole(c SessionConfig, unread func(stream int)) (*console, error) {
 			k.printers[stream] = newPrinter(c.Step, writers[stream], maxHeld, k.writer(files[stream], func() { unread(stream) }))
 		}
 	}
-	if k.own = k.printers[stderr]; files[stderr] != c.Stderr {
+	k.own = k.printers[stderr]
+	if files[stderr] != c.Stderr {
 		k.own = newPrinter(c.Step, 1, maxHeld, k.writer(c.Stderr, func() {}))
 	}
 	return k, failure
@@ -166,7 +171,8 @@ func (k *console) say(line string, once bool) {
 	if len(k.said) < maxMessages {
 		k.said[line] = true
 	}
-	if k.queue = append(k.queue, line); k.talking == nil {
+	k.queue = append(k.queue, line)
+	if k.talking == nil {
 		k.talking = make(chan struct{})
 		go k.talk()
 	}

@@ -61,7 +61,8 @@ func (s *Step) sendMPI(m pmi.Message) {
 	if m.Failure != nil && s.mpi.isJudged() {
 		return
 	}
-	if s.report(report{MPI: &m}); m.Failure == nil {
+	s.report(report{MPI: &m})
+	if m.Failure == nil {
 		return
 	}
 	time.AfterFunc(verdictWait, func() { // srun may be stopped or out of reach.
@@ -80,7 +81,8 @@ func (s *Step) exitMPI(rank int, exit job.Exit) {
 }
 
 func (s *Step) closeMPI() {
-	if s.mpi.once.Do(func() {}); s.mpi.server != nil {
+	s.mpi.once.Do(func() {})
+	if s.mpi.server != nil {
 		s.warn("cleaning up after MPI", s.mpi.server.Close())
 	}
 }

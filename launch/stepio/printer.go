@@ -58,7 +58,8 @@ func newPrinter(step *job.Step, writers, limit int, write func([]byte)) *printer
 	o := &step.Options
 	p := &printer{write: write, direct: o.Unbuffered || writers == 1, limit: limit, now: time.Now, held: map[source]*heldText{}}
 	if o.Label && o.Terminal == nil {
-		p.width, p.direct = len(strconv.Itoa(step.Tasks()-1)), o.Unbuffered
+		p.width = len(strconv.Itoa(step.Tasks() - 1))
+		p.direct = o.Unbuffered
 	}
 	return p
 }
@@ -67,7 +68,8 @@ func newPrinter(step *job.Step, writers, limit int, write func([]byte)) *printer
 func (p *printer) print(from source, data []byte) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	ended, whole := len(data) == 0, 0
+	ended := len(data) == 0
+	whole := 0
 	if bytes.IndexByte(data, '\n') >= 0 { // Far faster than the search backwards, where there is none.
 		whole = bytes.LastIndexByte(data, '\n') + 1
 	}
@@ -84,9 +86,11 @@ func (p *printer) print(from source, data []byte) {
 		}
 	default:
 		h := p.hold(from, data)
-		h.ended, h.midBlock = ended, len(data)%stdioBlock == 0
+		h.ended = ended
+		h.midBlock = len(data)%stdioBlock == 0
 		if (ended || whole > 0) && h.ready.IsZero() {
-			h.ready, p.waiting = p.now(), true
+			h.ready = p.now()
+			p.waiting = true
 		}
 	}
 	for p.total > p.limit {
@@ -105,7 +109,8 @@ func (p *printer) hold(from source, data []byte) *heldText {
 		h = &heldText{since: p.now()}
 		p.held[from] = h
 	}
-	h.text, p.total = append(h.text, data...), p.total+len(data)
+	h.text = append(h.text, data...)
+	p.total = p.total + len(data)
 	return h
 }
 
@@ -116,7 +121,8 @@ func (p *printer) take(from source, n int) []byte {
 		return nil
 	}
 	delete(p.held, from)
-	if p.total -= len(h.text); n < 0 || n == len(h.text) {
+	p.total -= len(h.text)
+	if n < 0 || n == len(h.text) {
 		return h.text
 	}
 	p.hold(from, h.text[n:]).midBlock = h.midBlock
@@ -125,11 +131,13 @@ func (p *printer) take(from source, n int) []byte {
 
 // flush prints a source's whole lines, and the rest too if asked or if no more will come.
 func (p *printer) flush(from source, all bool) {
-	h, n := p.held[from], -1
+	h := p.held[from]
+	n := -1
 	if !all && !h.ended {
 		n = bytes.LastIndexByte(h.text, '\n') + 1
 	}
-	if p.emit(from, p.take(from, n)); h.ended {
+	p.emit(from, p.take(from, n))
+	if h.ended {
 		p.leaveLine()
 	}
 }
@@ -163,14 +171,16 @@ func (p *printer) emit(from source, parts ...[]byte) {
 	text := parts[len(parts)-1]
 	switch {
 	case p.width > 0 && from != ownLines:
-		label, midLine := fmt.Appendf(nil, "%*d: ", p.width, from.rank), p.open != nil
+		label := fmt.Appendf(nil, "%*d: ", p.width, from.rank)
+		midLine := p.open != nil
 		text = p.scratch[:0]
 		for _, part := range parts {
 			for line := range bytes.Lines(part) {
 				if !midLine {
 					text = append(text, label...)
 				}
-				text, midLine = append(text, line...), line[len(line)-1] != '\n'
+				text = append(text, line...)
+				midLine = line[len(line)-1] != '\n'
 			}
 		}
 		p.scratch = text
@@ -182,7 +192,8 @@ func (p *printer) emit(from source, parts ...[]byte) {
 		return
 	}
 	p.write(text)
-	if p.open, p.wrote = nil, p.now(); text[len(text)-1] != '\n' {
+	p.open, p.wrote = nil, p.now()
+	if text[len(text)-1] != '\n' {
 		p.open = &from
 	}
 }

@@ -27,13 +27,15 @@ func printInto(label bool, limit int) (p *printer, output func() string) {
 func TestLinesStayWholeHoweverTheyAreCut(t *testing.T) {
 	for seed := range uint64(200) {
 		synctest.Test(t, func(t *testing.T) {
-			random, label := rand.New(rand.NewPCG(seed, 0)), seed%2 == 0
+			random := rand.New(rand.NewPCG(seed, 0))
+			label := seed%2 == 0
 			p, output := printInto(label, maxHeld)
 			var unsent [3]string
 			var want []string
 			for i := range 30 {
 				line := fmt.Sprintln(i, strings.Repeat("x", random.IntN(40)))
-				if unsent[i%3] += line; label {
+				unsent[i%3] += line
+				if label {
 					line = fmt.Sprint(i%3, ": ", line)
 				}
 				want = append(want, line)
@@ -46,7 +48,8 @@ func TestLinesStayWholeHoweverTheyAreCut(t *testing.T) {
 				}
 			}
 			p.close()
-			if slices.Sort(want); !slices.Equal(slices.Sorted(strings.Lines(output())), want) {
+			slices.Sort(want)
+			if !slices.Equal(slices.Sorted(strings.Lines(output())), want) {
 				t.Fatalf("seed %d:\n%s", seed, output())
 			}
 		})
@@ -67,7 +70,8 @@ func TestAPromptIsShownAndHoldsOthersBackOnlyForAWhile(t *testing.T) {
 			{2, "", lineWait, "0: Name? \n1: line\n"},
 		} {
 			p.print(source{c.rank, stdout}, []byte(c.text))
-			if time.Sleep(c.wait); output() != c.want {
+			time.Sleep(c.wait)
+			if output() != c.want {
 				t.Fatalf("got %q, want %q", output(), c.want)
 			}
 		}
@@ -78,7 +82,8 @@ func TestAnEndlessLineIsNotHeldWithoutBound(t *testing.T) {
 	p, output := printInto(false, 100)
 	defer p.close()
 	for i := range 1000 {
-		if p.print(source{i % 3, stdout}, []byte("x")); i+1-len(output()) > 100 {
+		p.print(source{i % 3, stdout}, []byte("x"))
+		if i+1-len(output()) > 100 {
 			t.Fatalf("only %d of %d bytes were printed", len(output()), i+1)
 		}
 	}

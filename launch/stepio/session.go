@@ -99,7 +99,8 @@ func (s *Session) keepConnected(ctx context.Context, n *remote) {
 		conn, err := s.config.Dial(ctx, s.config.Step.Shares[n.index].Node)
 		if err == nil {
 			began := time.Now()
-			if err = s.serve(ctx, n, conn); !errors.Is(err, link.ErrProtocol) {
+			err = s.serve(ctx, n, conn)
+			if !errors.Is(err, link.ErrProtocol) {
 				err = nil
 			}
 			if time.Since(began) > longest {
@@ -122,7 +123,8 @@ func (s *Session) listen(n *remote) {
 	for _, stream := range []int{stdout, stderr} {
 		printing.Go(func() {
 			n.Receive(laneOf(stream), func(rank int32, data []byte) bool {
-				if n.shortcut.count(len(data)); rank != endTag {
+				n.shortcut.count(len(data))
+				if rank != endTag {
 					s.printers[stream].print(source{int(rank), stream}, data)
 				}
 				return rank != endTag
@@ -150,7 +152,8 @@ func (s *Session) listen(n *remote) {
 		return result == nil
 	})
 	printing.Wait()
-	if s.Abandon(n.index); result != nil {
+	s.Abandon(n.index)
+	if result != nil {
 		s.emit(Event{Node: n.index, Result: result})
 	}
 }

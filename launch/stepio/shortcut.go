@@ -26,7 +26,8 @@ func (c *shortcut) count(bytes int) {
 
 // serve carries a node's link over conn and then, if its output is bulky, over a shortcut. A shortcut that cannot be had is not tried again.
 func (s *Session) serve(ctx context.Context, n *remote, conn net.Conn) error {
-	found, ended := make(chan net.Conn, 1), make(chan struct{})
+	found := make(chan net.Conn, 1)
+	ended := make(chan struct{})
 	go func() {
 		defer close(found)
 		select {

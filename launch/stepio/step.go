@@ -143,7 +143,8 @@ func (s *Step) Started(local int) {
 	s.release(local)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.started++; s.started == len(s.ranks) {
+	s.started++
+	if s.started == len(s.ranks) {
 		close(s.launched)
 	}
 }
@@ -220,7 +221,9 @@ func (s *Step) vet(c *job.Cause) *job.Cause {
 		vetted.Node = c.Node
 	}
 	if user := &s.config.Job.User; c.Kind != job.ByTask && c.Kind != job.ByBadLaunch {
-		vetted.Kind, vetted.By, vetted.ByUID = job.ByCancel, user.Name, user.UID
+		vetted.Kind = job.ByCancel
+		vetted.By = user.Name
+		vetted.ByUID = user.UID
 	}
 	return vetted
 }

@@ -160,7 +160,8 @@ func (s *Step) openSink(stream int, path string, alone bool) (*printer, error) {
 	if err != nil {
 		return nil, err
 	}
-	writers, failed := len(s.ranks), false
+	writers := len(s.ranks)
+	failed := false
 	if alone {
 		writers = 1
 	}
@@ -280,7 +281,8 @@ func (s *Step) startPump(local int, f *os.File, deliver func([]byte) bool) error
 // pump delivers what a task writes, and then an empty piece if there was any.
 // Its buffer starts small, since most tasks say little.
 func (s *Step) pump(f *os.File, deliver func([]byte) bool) {
-	buffer, spoke := make([]byte, stdioBlock), false
+	buffer := make([]byte, stdioBlock)
+	spoke := false
 	for {
 		select {
 		case <-s.finished:
@@ -289,16 +291,19 @@ func (s *Step) pump(f *os.File, deliver func([]byte) bool) {
 		}
 		// The errors are ends: EOF, EIO from a terminal that nobody holds, and the deadline.
 		n, err := f.Read(buffer)
-		if spoke = spoke || n > 0; n > 0 && !deliver(buffer[:n]) || err != nil {
+		spoke = spoke || n > 0
+		if n > 0 && !deliver(buffer[:n]) || err != nil {
 			break
 		}
 		if n == len(buffer) && n < maxChunk {
-			if buffer = make([]byte, 4*n); len(buffer) == maxChunk {
+			buffer = make([]byte, 4*n)
+			if len(buffer) == maxChunk {
 				widenPipe(f)
 			}
 		}
 	}
-	if s.warn("closing a task's output", f.Close()); spoke {
+	s.warn("closing a task's output", f.Close())
+	if spoke {
 		deliver(nil)
 	}
 }

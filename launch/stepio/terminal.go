@@ -31,7 +31,8 @@ func (s *Step) openTerminal(local int) (Task, error) {
 	})
 	if err == nil {
 		s.mu.Lock()
-		s.terminal, s.tasks[local].input = master, master
+		s.terminal = master
+		s.tasks[local].input = master
 		err = control(master, func(fd int) error { return setSize(fd, *s.size) })
 		s.mu.Unlock()
 	}
@@ -47,7 +48,8 @@ func (s *Step) openTerminal(local int) (Task, error) {
 func (s *Step) resize(size job.Terminal) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.size = &size; s.terminal != nil {
+	s.size = &size
+	if s.terminal != nil {
 		_ = control(s.terminal, func(fd int) error { return setSize(fd, size) }) // It fails once the terminal is closed.
 	}
 }

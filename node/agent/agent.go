@@ -95,8 +95,10 @@ func (a *Agent) Run() error {
 	}
 	a.work.Go(func() { a.watchHealth(ctx) })
 	a.work.Go(func() { a.meter(ctx) })
-	connects, events := a.config.Client.Connects(), a.config.Runner.Events()
-	tick, accepted := time.NewTimer(busyTick), time.Now()
+	connects := a.config.Client.Connects()
+	events := a.config.Runner.Events()
+	tick := time.NewTimer(busyTick)
+	accepted := time.Now()
 	for {
 		select {
 		case <-ctx.Done():
@@ -111,7 +113,8 @@ func (a *Agent) Run() error {
 			var refused string
 			a.locked(func(now time.Duration) {
 				a.logic.Tick(now)
-				if refused, a.idle = a.logic.Refused(), !a.logic.Busy(); a.idle {
+				refused, a.idle = a.logic.Refused(), !a.logic.Busy()
+				if a.idle {
 					a.logic.beat(now)
 					tick.Reset(protocol.HeartbeatEvery)
 				} else {
@@ -162,7 +165,8 @@ func (a *Agent) onOrders(data []byte, _ func([]byte)) {
 		return
 	}
 	a.locked(func(now time.Duration) {
-		if a.logic.Assign(now, orders); a.changed != nil {
+		a.logic.Assign(now, orders)
+		if a.changed != nil {
 			close(a.changed)
 			a.changed = nil
 		}
@@ -181,7 +185,9 @@ func (a *Agent) meter(ctx context.Context) {
 			}
 		}
 		a.locked(func(now time.Duration) {
-			if a.cpuTime, wait = used, protocol.HeartbeatEvery; len(used) > 0 {
+			a.cpuTime = used
+			wait = protocol.HeartbeatEvery
+			if len(used) > 0 {
 				a.logic.beat(now)
 			}
 			if !a.idle {
@@ -205,7 +211,9 @@ func (a *Agent) Admit(ctx context.Context, of api.StepOf, by state.Caller) error
 		a.mu.Lock()
 		uid, known, early := a.logic.Access(of.Run, of.Step)
 		if i := slices.IndexFunc(a.gone, func(h contract.RecordedRun) bool { return h.Run == of.Run }); !known && i >= 0 {
-			uid, known, early = a.gone[i].UID, true, false
+			uid = a.gone[i].UID
+			known = true
+			early = false
 		}
 		if a.changed == nil {
 			a.changed = make(chan struct{})

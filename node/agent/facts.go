@@ -34,7 +34,8 @@ func (l *Core) setWatches(id job.ID, wanted []job.Process) {
 			watches = append(watches, &watch{process: p, stop: l.world.Watch(id, p)})
 		}
 	}
-	if l.watches[id] = watches; len(watches) == 0 {
+	l.watches[id] = watches
+	if len(watches) == 0 {
 		delete(l.watches, id)
 	}
 }
@@ -43,7 +44,9 @@ func (l *Core) setWatches(id job.ID, wanted []job.Process) {
 func (l *Core) ProcessExited(d state.ProcessExit) {
 	for _, w := range l.watches[d.Job] {
 		if w.process == d.Process && w.departure == nil {
-			w.departure, w.sendAll, l.unsent[d.Job] = &d, true, struct{}{}
+			w.departure = &d
+			w.sendAll = true
+			l.unsent[d.Job] = struct{}{}
 		}
 	}
 }
@@ -53,14 +56,16 @@ func (l *Core) resend(now, age time.Duration) {
 	for id, runs := range l.runs {
 		for _, r := range runs {
 			if now-r.sent >= age {
-				r.sendAll, l.unsent[id] = true, struct{}{}
+				r.sendAll = true
+				l.unsent[id] = struct{}{}
 			}
 		}
 	}
 	for id, watches := range l.watches {
 		for _, w := range watches {
 			if w.departure != nil && now-w.sent >= age {
-				w.sendAll, l.unsent[id] = true, struct{}{}
+				w.sendAll = true
+				l.unsent[id] = struct{}{}
 			}
 		}
 	}
@@ -76,7 +81,9 @@ func (l *Core) addFacts(now time.Duration, report *protocol.NodeReport) {
 		delete(l.unsent, id)
 		for _, w := range l.watches[id] {
 			if w.sendAll {
-				report.ProcessExits, w.sent, w.sendAll = append(report.ProcessExits, *w.departure), now, false
+				report.ProcessExits = append(report.ProcessExits, *w.departure)
+				w.sent = now
+				w.sendAll = false
 				budget -= wire.Size(w.departure)
 			}
 		}

@@ -121,10 +121,12 @@ func (a *Agent) runHealthCommand(ctx context.Context, command string) string {
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", command)
 	cmd.Env = []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "SLURMD_NODENAME=" + a.joined.Name}
-	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setpgid: true}, time.Second
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.WaitDelay = time.Second
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	var output head
-	cmd.Stdout, cmd.Stderr = &output, &output
+	cmd.Stdout = &output
+	cmd.Stderr = &output
 	_ = cmd.Run() // Only its status counts: a child that keeps the output open is no sickness.
 	switch line, _, _ := strings.Cut(strings.TrimSpace(string(output)), "\n"); {
 	case cmd.ProcessState != nil && cmd.ProcessState.Success():

@@ -81,7 +81,12 @@ func NewCore(world Driver, hello protocol.Hello, held []contract.RecordedRun) *C
 
 // Connected opens a new session, with whoever leads now.
 func (l *Core) Connected(now time.Duration) {
-	l.session, l.open, l.seq, l.acked, l.lastSignal, l.beatDue = l.world.NewSession(), false, 0, 0, 0, now
+	l.session = l.world.NewSession()
+	l.open = false
+	l.seq = 0
+	l.acked = 0
+	l.lastSignal = 0
+	l.beatDue = now
 	// What was only wanted came from the last leader. The new one says so again if it still holds.
 	for id, runs := range l.runs {
 		l.keep(id, slices.DeleteFunc(runs, func(r *run) bool { return !r.started }))
@@ -105,7 +110,9 @@ func (l *Core) readdress(now time.Duration, address string) {
 // Checked takes the result of a health check: what is wrong, or nothing.
 func (l *Core) Checked(now time.Duration, sick string) {
 	if !l.checked || sick != l.sick {
-		l.checked, l.sick, l.beatDue = true, sick, now
+		l.checked = true
+		l.sick = sick
+		l.beatDue = now
 	}
 }
 
@@ -126,7 +133,9 @@ func (l *Core) Assign(now time.Duration, o *protocol.Assignments) {
 	case o.Seq <= l.seq:
 		return
 	}
-	if l.seq, l.refused = o.Seq, ""; o.Settings != nil {
+	l.seq = o.Seq
+	l.refused = ""
+	if o.Settings != nil {
 		l.setup = o.Settings
 		l.world.Configure(o.Settings)
 	}
@@ -143,7 +152,8 @@ func (l *Core) Assign(now time.Duration, o *protocol.Assignments) {
 		l.lastSignal = max(l.lastSignal, s.Number)
 	}
 	if !l.open {
-		l.open, l.beatDue = true, now
+		l.open = true
+		l.beatDue = now
 		l.resend(now, 0)
 	}
 }
@@ -164,9 +174,11 @@ func (l *Core) Flush(now time.Duration) {
 	}
 	r := &protocol.NodeReport{Node: l.hello.Name, Session: l.session, Acked: l.seq}
 	if now >= l.beatDue {
-		r.Heartbeat, l.beatDue = l.vitals(), now+protocol.HeartbeatEvery
+		r.Heartbeat = l.vitals()
+		l.beatDue = now + protocol.HeartbeatEvery
 		if !l.open {
-			r.Hello, l.beatDue = l.greeting(), now+protocol.ResendAfter/4
+			r.Hello = l.greeting()
+			l.beatDue = now + protocol.ResendAfter/4
 		}
 	}
 	if l.open {
@@ -236,7 +248,8 @@ func (l *Core) askForLease(now time.Duration, r *protocol.NodeReport) {
 
 // renew counts a lease from when it was asked for, so that no delay can lengthen it.
 func (l *Core) renew(now, asked time.Duration) {
-	if l.lease = max(l.lease, asked+l.setup.Lease); l.lease <= now {
+	l.lease = max(l.lease, asked+l.setup.Lease)
+	if l.lease <= now {
 		return
 	}
 	l.eachRun(func(r *run) {

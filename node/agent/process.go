@@ -71,7 +71,8 @@ func awaitExit(ctx context.Context, p job.Process) *job.Exit {
 	for wait := 100 * time.Microsecond; err == nil && wait < time.Second; wait *= 2 {
 		exit, supported := exitOf(fd)
 		if exit == nil && events != nil {
-			exit, supported = events.exit(), true
+			exit = events.exit()
+			supported = true
 		}
 		if exit != nil || !supported || !wake.After(ctx, wait) {
 			return exit

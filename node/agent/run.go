@@ -56,7 +56,8 @@ func (l *Core) find(id job.Run) *run {
 }
 
 func (l *Core) keep(id job.ID, runs []*run) {
-	if l.runs[id] = runs; len(runs) == 0 {
+	l.runs[id] = runs
+	if len(runs) == 0 {
 		delete(l.runs, id)
 	}
 }
@@ -79,11 +80,15 @@ func (l *Core) follow(now time.Duration, o *protocol.Assignment) {
 		l.runs[id] = append(l.runs[id], r)
 	}
 	if o.Job != nil {
-		if r.job, r.uid = o.Job, o.Job.User.UID; r.leased() && r.started && l.lease > now {
+		r.job = o.Job
+		r.uid = o.Job.User.UID
+		if r.leased() && r.started && l.lease > now {
 			l.world.Renew(r.id, l.lease-now)
 		}
 	}
-	r.want, r.startedAt, r.created = o.Control, now-o.Elapsed, o.Created
+	r.want = o.Control
+	r.startedAt = now - o.Elapsed
+	r.created = o.Created
 	r.signals = o.Signals
 	if r.want.Stop != nil {
 		r.stopping = nil
@@ -98,13 +103,15 @@ func (l *Core) follow(now time.Duration, o *protocol.Assignment) {
 			r.steps[order.ID] = new(step)
 		}
 		s := r.steps[order.ID]
-		if s.order.Stop = order.Stop; order.Step != nil && !s.started {
+		s.order.Stop = order.Stop
+		if order.Step != nil && !s.started {
 			s.order = order
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(r.steps)) {
 		if s := r.steps[id]; !wanted[id] && (s.end != nil || !s.started) {
-			if delete(r.steps, id); s.started {
+			delete(r.steps, id)
+			if s.started {
 				l.world.ForgetStep(r.id, id)
 			}
 		}
@@ -116,7 +123,8 @@ func (l *Core) follow(now time.Duration, o *protocol.Assignment) {
 func (l *Core) drop(now time.Duration, r *run) {
 	if r.started && r.ended == nil {
 		if !r.stray {
-			r.stray, l.beatDue = true, now
+			r.stray = true
+			l.beatDue = now
 			l.world.SetTerms(r.id, contract.RunControl{Stop: &job.Cause{Kind: job.ByNodeLoss, Node: l.hello.Name, Detail: "the cluster had given this run up"}})
 		}
 		return
@@ -133,7 +141,8 @@ func (l *Core) reconcile(now time.Duration, r *run) {
 		return
 	}
 	if stopBegins := r.want.Stop != nil && r.terms.Stop == nil; stopBegins || r.want.TimeLimit != r.terms.TimeLimit || r.want.Suspended != r.terms.Suspended || !r.termsKnown {
-		r.terms, r.termsKnown = r.want, true
+		r.terms = r.want
+		r.termsKnown = true
 		l.world.SetTerms(r.id, r.want)
 	}
 	for _, id := range slices.Sorted(maps.Keys(r.steps)) {
@@ -141,7 +150,8 @@ func (l *Core) reconcile(now time.Duration, r *run) {
 		switch {
 		case s.end != nil:
 		case s.order.Stop != nil && !s.stopped:
-			s.started, s.stopped = true, true
+			s.started = true
+			s.stopped = true
 			l.world.StopStep(r.id, id, s.order.Stop)
 		case !s.started && s.order.Program != nil && r.want.Stop == nil:
 			s.started = true
@@ -156,7 +166,9 @@ func (l *Core) reconcile(now time.Duration, r *run) {
 func (l *Core) start(now time.Duration, r *run) bool {
 	switch {
 	case r.want.Stop != nil:
-		r.ended, r.sendAll, l.unsent[r.id.Job] = &contract.RunResult{Cause: r.want.Stop}, true, struct{}{}
+		r.ended = &contract.RunResult{Cause: r.want.Stop}
+		r.sendAll = true
+		l.unsent[r.id.Job] = struct{}{}
 		return false
 	case len(l.runs[r.id.Job]) > 1: // An earlier attempt is still dying.
 		return false
@@ -181,11 +193,15 @@ func (l *Core) Event(now time.Duration, e contract.Event) {
 	case e.StepEnded != nil:
 		r.steps[e.StepEnded.Step] = &step{started: true, end: e.StepEnded}
 	case e.Stopping != nil && r.want.Stop == nil:
-		r.stopping, r.sendAll = e.Stopping, true
+		r.stopping = e.Stopping
+		r.sendAll = true
 	case e.Stuck != nil:
-		r.stuck, l.beatDue = *e.Stuck, now
+		r.stuck = *e.Stuck
+		l.beatDue = now
 	case e.Ended != nil:
-		if r.ended, r.sendAll = e.Ended, true; r.stray || r.stuck != "" {
+		r.ended = e.Ended
+		r.sendAll = true
+		if r.stray || r.stuck != "" {
 			l.beatDue = now
 		}
 	}
@@ -222,7 +238,9 @@ func (l *Core) newestRun(uid uint32) (newest job.Run, found bool) {
 	l.eachRun(func(r *run) {
 		live := r.started && !r.stray && r.ended == nil && r.stopping == nil && r.want.Stop == nil
 		if live && r.uid == uid && (!found || r.startedAt >= at) {
-			newest, found, at = r.id, true, r.startedAt
+			newest = r.id
+			found = true
+			at = r.startedAt
 		}
 	})
 	return newest, found

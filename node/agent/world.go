@@ -72,6 +72,7 @@ func (w world) Measure(v *protocol.Heartbeat) {
 	}
 	var info unix.Sysinfo_t
 	if unix.Sysinfo(&info) == nil {
-		v.Load, v.FreeMemory = float64(info.Loads[0])/(1<<unix.SI_LOAD_SHIFT), job.Bytes(info.Freeram)*job.Bytes(info.Unit)
+		v.Load = float64(info.Loads[0]) / (1 << unix.SI_LOAD_SHIFT)
+		v.FreeMemory = job.Bytes(info.Freeram) * job.Bytes(info.Unit)
 	}
 }

@@ -132,7 +132,8 @@ func (c Client) open(ctx context.Context, op string, body any) (*net.UnixConn, w
 		return nil, nil, Errorf(Invalid, "the request takes %d bytes, over the limit of %d; shorten the script, the arguments or the environment", len(request.Body), MaxRequest)
 	}
 	var firstFailure time.Time
-	sent, told := false, false
+	sent := false
+	told := false
 	for pause := 5 * time.Millisecond; ; pause = min(2*pause, 250*time.Millisecond) {
 		var response Response
 		conn, err := c.dial()
@@ -191,7 +192,8 @@ func (c Client) exchange(ctx context.Context, conn *net.UnixConn, request Reques
 	defer watch.Stop()
 	// A daemon may refuse before it has read the request, so the answer counts even if the write fails.
 	errWrite := wire.Write(conn, request)
-	if err = wire.Read(conn, maxResponse, &response); err != nil {
+	err = wire.Read(conn, maxResponse, &response)
+	if err != nil {
 		err = cmp.Or(context.Cause(ctx), errWrite, err)
 	}
 	if err != nil || response.Error != nil {

@@ -17,7 +17,8 @@ func EachHistoryPage(ctx context.Context, client Client, filter HistoryFilter, v
 			return err
 		}
 		visit(page.JobList)
-		if filter.Cursor = page.Next; len(page.Next) == 0 {
+		filter.Cursor = page.Next
+		if len(page.Next) == 0 {
 			return nil
 		}
 	}
@@ -28,7 +29,8 @@ func ReadHistory(ctx context.Context, client Client, filter HistoryFilter) (JobL
 	var all JobList
 	runs := map[job.Run]*job.Job{}
 	err := EachHistoryPage(ctx, client, filter, func(page JobList) {
-		all.Now, all.Cluster = page.Now, page.Cluster
+		all.Now = page.Now
+		all.Cluster = page.Cluster
 		for _, j := range page.Jobs {
 			runs[j.Run()] = j
 		}

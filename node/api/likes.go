@@ -21,15 +21,22 @@ type like struct {
 }
 
 func (l *like) applyTo(j *job.Job) {
-	j.ID, j.Submitted, j.Wait.Priority, j.Request.Name = l.ID, time.Unix(0, l.Submitted), l.Priority, l.Name
+	j.ID = l.ID
+	j.Submitted = time.Unix(0, l.Submitted)
+	j.Wait.Priority = l.Priority
+	j.Request.Name = l.Name
 }
 
 // Add appends a copy of j, which it may change, in a shorter form if it can. [Call.Decode] gives every job back whole.
 func (l *JobList) Add(j *job.Job) {
 	if n := len(l.Jobs); n > 0 && j.State == job.Pending {
-		last, submitted := l.Jobs[n-1], j.Submitted
+		last := l.Jobs[n-1]
+		submitted := j.Submitted
 		own := like{After: n - 1, ID: j.ID, Submitted: submitted.UnixNano(), Priority: j.Wait.Priority, Name: j.Request.Name}
-		j.ID, j.Submitted, j.Wait.Priority, j.Request.Name = last.ID, last.Submitted, last.Wait.Priority, last.Request.Name
+		j.ID = last.ID
+		j.Submitted = last.Submitted
+		j.Wait.Priority = last.Wait.Priority
+		j.Request.Name = last.Request.Name
 		if identical(j, last) {
 			l.Likes = append(l.Likes, own)
 			return
@@ -43,7 +50,8 @@ func (l *JobList) Add(j *job.Job) {
 // identical compares memory, since reflect.DeepEqual costs as much as encoding. So j first takes over the
 // texts of last that equal its own. A text or list that is left out here can only make a job go whole.
 func identical(j, last *job.Job) bool {
-	r, lastR := &j.Request, &last.Request
+	r := &j.Request
+	lastR := &last.Request
 	share(&j.State, last.State)
 	share(&j.Hold, last.Hold)
 	share(&j.Partition, last.Partition)
@@ -70,7 +78,9 @@ func (l *JobList) unfold() {
 	if len(l.Likes) == 0 {
 		return
 	}
-	all, made, next := make([]*job.Job, 0, len(l.Jobs)+len(l.Likes)), make([]job.Job, len(l.Likes)), 0
+	all := make([]*job.Job, 0, len(l.Jobs)+len(l.Likes))
+	made := make([]job.Job, len(l.Likes))
+	next := 0
 	for i, whole := range l.Jobs {
 		for all = append(all, whole); next < len(made) && l.Likes[next].After == i; next++ {
 			made[next] = *whole
@@ -78,5 +88,6 @@ func (l *JobList) unfold() {
 			all = append(all, &made[next])
 		}
 	}
-	l.Jobs, l.Likes = all, nil
+	l.Jobs = all
+	l.Likes = nil
 }

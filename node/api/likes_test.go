@@ -28,7 +28,8 @@ func TestLikeJobsAreSentShortAndComeBackWhole(t *testing.T) {
 	if err := wire.Unmarshal(wire.Marshal(sent), &got); err != nil || len(got.Jobs) != 5 {
 		t.Fatalf("%d jobs were sent whole, %v", len(got.Jobs), err)
 	}
-	if got.unfold(); !bytes.Equal(wire.Marshal(got.Jobs), wire.Marshal(want)) {
+	got.unfold()
+	if !bytes.Equal(wire.Marshal(got.Jobs), wire.Marshal(want)) {
 		t.Error("the jobs came back changed")
 	}
 }

@@ -30,7 +30,8 @@ func ReadOverview(ctx context.Context, client Client, estimates bool) (o Overvie
 		if err != nil {
 			return o, err
 		}
-		o.View, o.Jobs = &view, queue.Jobs
+		o.View = &view
+		o.Jobs = queue.Jobs
 	}
 	o.Members, err = Members.Do(ctx, client, None{}) // Asked again, since an election may have passed.
 	return o, err

@@ -15,7 +15,8 @@ import (
 
 // Differences says what a reload changes, a line for each key. It is empty only for equal settings.
 func Differences(old, updated *Settings) []string {
-	before, after := old.Keys(), updated.Keys()
+	before := old.Keys()
+	after := updated.Keys()
 	all := maps.Clone(before)
 	maps.Copy(all, after)
 	var lines []string
@@ -53,7 +54,8 @@ func Unapplied(started, updated *Local) (keys []string) {
 
 // Keys gives the settings that are in force by the keys of the file, such as "partitions.debug.max_time".
 func (s *Settings) Keys() map[string]string {
-	k, p := keyTexts{}, &s.Policy
+	k := keyTexts{}
+	p := &s.Policy
 	k.add("", "cluster", s.Cluster, "pretend_hardware", s.Pretend, "admins", s.Admins, "kill_wait", s.KillWait, "node_timeout", s.NodeTimeout,
 		"keep_ended", s.KeepEnded, "keep_history", s.KeepHistory, "mail_command", s.MailCommand)
 	k.add("scheduling.", "order", string(p.Order), "cpus_per_gpu", p.CPUsPerGPU, "cpus_kept_per_gpu", p.CPUsKeptPerGPU, "preempt_grace", p.PreemptGrace)

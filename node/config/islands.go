@@ -26,7 +26,8 @@ func readIslands(t *table) []Island {
 				if other, listed := home[node]; listed {
 					return nil, fmt.Errorf("%s is already in the island %s; list each node once", node, other)
 				}
-				if home[node] = name; len(home) > topology.MaxHosts {
+				home[node] = name
+				if len(home) > topology.MaxHosts {
 					return nil, fmt.Errorf("the islands have more than %d nodes", topology.MaxHosts)
 				}
 			}

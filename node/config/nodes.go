@@ -100,7 +100,8 @@ func (s *Settings) resolve(name string, contains func([]string, string) bool) No
 		if t.Names != nil && !contains(t.Names, name) {
 			continue
 		}
-		o, h := &n.Overrides, &n.Host
+		o := &n.Overrides
+		h := &n.Host
 		o.CPUs, o.Memory, o.SMT = cmp.Or(t.CPUs, o.CPUs), cmp.Or(t.Memory, o.Memory), cmp.Or(t.SMT, o.SMT)
 		h.ExclusiveLimits, h.ScratchDir = cmp.Or(t.ExclusiveLimits, h.ExclusiveLimits), cmp.Or(t.Scratch, h.ScratchDir)
 		h.MaxProcesses, h.SwapPercent = cmp.Or(t.MaxProcesses, h.MaxProcesses), *cmp.Or(t.SwapPercent, &h.SwapPercent)

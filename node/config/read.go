@@ -43,7 +43,8 @@ func Load(path string) (*File, error) {
 	case !filepath.IsAbs(secretFile):
 		secretFile = filepath.Join(filepath.Dir(path), secretFile)
 	}
-	if text, private, err = readFile(secretFile); err != nil {
+	text, private, err = readFile(secretFile)
+	if err != nil {
 		return nil, &Error{Path: path, Message: fmt.Sprintf("secret_file: %v", err)}
 	} else if !private {
 		return nil, exposed(secretFile)
@@ -86,7 +87,8 @@ func readFile(path string) (text []byte, private bool, err error) {
 	if err != nil {
 		return nil, false, err
 	}
-	if text, err = io.ReadAll(io.LimitReader(f, maxFile+1)); len(text) > maxFile {
+	text, err = io.ReadAll(io.LimitReader(f, maxFile+1))
+	if len(text) > maxFile {
 		err = &Error{Path: path, Message: "it is over the limit of 1 MiB; host lists such as n[1-1000] keep a file short"}
 	}
 	owner := int(info.Sys().(*syscall.Stat_t).Uid)

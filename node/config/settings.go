@@ -53,7 +53,8 @@ type Settings struct {
 
 func readSettings(top *table) (Settings, *UnclearPeriod) {
 	keepHistory, unclear := readRetention(top)
-	limits, steps := top.sub("limits"), top.sub("steps")
+	limits := top.sub("limits")
+	steps := top.sub("steps")
 	s := Settings{
 		Cluster:      or(parsed(top, "cluster", func(s string) (string, error) { return s, CheckName(s) }), "skerry"),
 		Pretend:      or(top.flag("pretend_hardware"), false),

@@ -71,10 +71,12 @@ func parseDocument(data []byte) (*table, *Error) {
 
 // keyLines finds where each key is first written. The tables of an array are numbered from 0.
 func keyLines(text []byte) map[string]int {
-	lines, counts := map[string]int{}, map[string]int{}
+	lines := map[string]int{}
+	counts := map[string]int{}
 	var p unstable.Parser
 	var header []string
-	line, offset := 1, 0
+	line := 1
+	offset := 0
 	for p.Reset(text); p.NextExpression(); {
 		e := p.Expression()
 		var path []string
@@ -84,7 +86,8 @@ func keyLines(text []byte) map[string]int {
 		for keys := e.Key(); keys.Next(); {
 			path = append(path, string(keys.Node().Data))
 			at := int(keys.Node().Raw.Offset)
-			line, offset = line+bytes.Count(text[offset:at], []byte("\n")), at
+			line = line + bytes.Count(text[offset:at], []byte("\n"))
+			offset = at
 			if key := strings.Join(path, "\x00"); lines[key] == 0 {
 				lines[key] = line
 			}

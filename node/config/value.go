@@ -137,7 +137,8 @@ func (t *table) words(key string, parse func(string) ([]string, error)) []string
 	total := 0
 	lists := each(t, key, func(s string) ([]string, error) {
 		words, err := parse(s)
-		if total += len(words); err == nil && total > topology.MaxHosts {
+		total += len(words)
+		if err == nil && total > topology.MaxHosts {
 			err = fmt.Errorf("it has more than %d entries", topology.MaxHosts)
 		}
 		return words, err

@@ -109,7 +109,9 @@ func TestALeaderThatIsNotReadyGivesWay(t *testing.T) {
 }
 
 func TestAdviceOnAnotherClusterNeverGivesUpJobs(t *testing.T) {
-	unused, used, recovered := origin{Epoch: 1, Unused: true}, origin{Epoch: 1}, origin{Epoch: 9}
+	unused := origin{Epoch: 1, Unused: true}
+	used := origin{Epoch: 1}
+	recovered := origin{Epoch: 9}
 	for _, c := range []struct {
 		own, other origin
 		want       string

@@ -71,7 +71,8 @@ func (d *dataDir) load() error {
 	}
 	d.saved = self
 	if err != nil {
-		d.saved, d.mended = spare, err
+		d.saved = spare
+		d.mended = err
 	}
 	if err != nil || !reflect.DeepEqual(self, spare) {
 		_ = writeIdentity(d.identityPath(), d.saved) // A full disk must not stop the start, and the next one tries again.
@@ -135,8 +136,11 @@ func (d *dataDir) found(cluster string, founders []string) error {
 		return err
 	}
 	return d.update(func(self *identity) {
-		self.Cluster, self.Epoch, self.Pledge = cluster, 1, ""
-		self.Awaited, self.Shared = founders, len(founders) > 0
+		self.Cluster = cluster
+		self.Epoch = 1
+		self.Pledge = ""
+		self.Awaited = founders
+		self.Shared = len(founders) > 0
 	})
 }
 

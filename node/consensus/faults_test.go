@@ -56,7 +56,8 @@ func TestCommitsKeepTheirOrderAndSurviveACrashOfAll(t *testing.T) {
 		if previous > 0 && result != previous+1 {
 			t.Fatalf("entry %d was applied as number %v, after %d", i, result, previous)
 		}
-		previous, l.acked = result.(int), append(l.acked, fmt.Sprint(i))
+		previous = result.(int)
+		l.acked = append(l.acked, fmt.Sprint(i))
 	}
 	each(l.nodes, (*node).crash)
 	each(l.pace(hasty).nodes, (*node).start)
@@ -77,7 +78,8 @@ func TestDeadVoterIsReplacedFromASnapshot(t *testing.T) {
 		config.TrailingLogs = 0
 		must(t, errors.Join(r.raft.ReloadConfig(config), r.raft.Snapshot().Error()))
 	})
-	dead, spare := l.nodes[1], l.nodes[3]
+	dead := l.nodes[1]
+	spare := l.nodes[3]
 	spare.start()
 	spare.list.behind.Store(true)
 	dead.crash()
@@ -114,7 +116,8 @@ func TestWipedVoterDoesNotPassForItsOldSelf(t *testing.T) {
 
 func TestSoleVoterWaitsForASecondCopy(t *testing.T) {
 	l := running(t, 2, "n1", steady)
-	first, second := l.nodes[0], l.nodes[1]
+	first := l.nodes[0]
+	second := l.nodes[1]
 	for i := range 20 {
 		first.add(fmt.Sprint(i))
 		if held, written := second.currentReplica().storage.log.Synced(), first.currentReplica().raft.LastIndex(); held < written {
@@ -125,7 +128,8 @@ func TestSoleVoterWaitsForASecondCopy(t *testing.T) {
 
 func TestEitherOfTwoNodesGoesOnAlone(t *testing.T) {
 	l := running(t, 2, "n1", hasty)
-	first, second := l.nodes[0], l.nodes[1]
+	first := l.nodes[0]
+	second := l.nodes[1]
 	second.crash()
 	first.add("without the replica")
 	// The stop comes before raft has noticed that the other is back.
@@ -218,7 +222,8 @@ func TestDamagedOnlyCopyWaitsForRecover(t *testing.T) {
 func TestRecoverFencesOldVoters(t *testing.T) {
 	t.Parallel()
 	l := newLab(t, 4)
-	survivor, bystander := l.nodes[2], l.nodes[3]
+	survivor := l.nodes[2]
+	bystander := l.nodes[3]
 	bystander.config.Voter = false
 	each(l.nodes, (*node).start)
 	bystander.add("in the snapshot")

@@ -39,7 +39,8 @@ func (m *Member) dialHub(ctx context.Context) (net.Conn, error) {
 	current, outdated := context.WithCancel(context.Background())
 	m.mu.Lock()
 	target := m.view
-	m.hub, m.leaveHub = target, outdated
+	m.hub = target
+	m.leaveHub = outdated
 	m.mu.Unlock()
 	if target.Leader.ID == "" {
 		return nil, bus.ErrDisconnected

@@ -42,7 +42,8 @@ type encounter struct {
 
 // origin takes the cluster for used unless it knows better.
 func (m *Member) origin() origin {
-	self, known := m.dir.identity(), m.currentView()
+	self := m.dir.identity()
+	known := m.currentView()
 	unused := self.Unused && (known.Serial == 0 || known.Unused) && m.config.FSM.Unused()
 	return origin{Cluster: self.Cluster, Epoch: self.Epoch, Unused: unused}
 }

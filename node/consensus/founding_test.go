@@ -78,7 +78,8 @@ func TestClusterOfOneGrowsToFive(t *testing.T) {
 	l := newLab(t, 5)
 	first := l.nodes[0]
 	shared := first.config
-	first.config.Secret, first.config.Peers = nil, nil
+	first.config.Secret = nil
+	first.config.Peers = nil
 	alone := first.config
 	first.start()
 	first.add("alone")
@@ -112,7 +113,9 @@ func TestStrangersStayOut(t *testing.T) {
 	l := newLab(t, 6).pace(steady)
 	each(l.nodes[:3], (*node).start)
 	l.awaitVoters("n1 n2 n3")
-	wrongSecret, foreign, twin := l.nodes[3], l.nodes[4], l.nodes[5]
+	wrongSecret := l.nodes[3]
+	foreign := l.nodes[4]
+	twin := l.nodes[5]
 
 	wrongSecret.config.Secret = []byte("wrong")
 	wrongSecret.start()

@@ -129,7 +129,9 @@ func (o *testOutput) close() {
 var labs atomic.Int32
 
 func newLab(t testing.TB, size int) *lab {
-	l, dir, number := &lab{t: t}, t.TempDir(), labs.Add(1)
+	l := &lab{t: t}
+	dir := t.TempDir()
+	number := labs.Add(1)
 	output := &testOutput{to: t.Output()}
 	t.Cleanup(output.close)
 	var addrs []string
@@ -160,7 +162,8 @@ func (l *lab) pace(timeout time.Duration) *lab {
 // running is a lab that has formed, with these voters, and has acknowledged an entry.
 func running(t *testing.T, size int, voters string, timeout time.Duration) *lab {
 	t.Parallel()
-	l, founders := newLab(t, size).pace(timeout), min(size, maxFounders)
+	l := newLab(t, size).pace(timeout)
+	founders := min(size, maxFounders)
 	each(l.nodes[:founders], (*node).start)
 	l.awaitVoters(voters) // Or a later node could take the seat of a slow founder.
 	each(l.nodes[founders:], (*node).start)
@@ -177,10 +180,12 @@ func each(nodes []*node, do func(*node)) {
 
 func (n *node) tryStart() (err error) {
 	machine := &list{}
-	n.list, n.config.FSM = machine, machine
+	n.list = machine
+	n.config.FSM = machine
 	n.config.OnReplica = func() error { machine.opened.Add(1); return nil }
 	n.config.OnDiverged = func() error { machine.diverged.Add(1); return nil }
-	if n.Member, err = Start(n.config); err == nil {
+	n.Member, err = Start(n.config)
+	if err == nil {
 		go serveList(n.Member)
 	}
 	return err

@@ -147,7 +147,8 @@ func (t *Term) keepPublishing() {
 func (t *Term) publishView() {
 	t.publishing.Lock()
 	defer t.publishing.Unlock()
-	m, last := t.r.member, t.currentView()
+	m := t.r.member
+	last := t.currentView()
 	v := t.describe()
 	v.Serial = last.Serial
 	if t.ctx.Err() != nil || reflect.DeepEqual(v, last) {
@@ -196,7 +197,8 @@ func (r *replica) awaitSecondCopy(ctx context.Context, index uint64) {
 		if len(servers) == 1 || len(votersOf(servers)) > 1 {
 			return
 		}
-		progressed, live := r.transport.progress.next(), false
+		progressed := r.transport.progress.next()
+		live := false
 		for _, server := range servers {
 			if server.Suffrage == raft.Voter {
 				continue

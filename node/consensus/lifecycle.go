@@ -29,7 +29,8 @@ func (m *Member) watch() {
 			member := m.gossip.LeaderHint()
 			hint := view{Cluster: member.Cluster, Epoch: member.Epoch}
 			if member.Term != 0 {
-				hint.Term, hint.Leader = member.Term, member.Peer
+				hint.Term = member.Term
+				hint.Leader = member.Peer
 			}
 			m.learn(hint)
 		}
@@ -83,7 +84,10 @@ func (m *Member) catchUp() error {
 	if m.gossip != nil {
 		m.gossip.Remember(peersOf(known.Replicas))
 	}
-	return m.noteWrite(m.dir.update(func(self *identity) { self.Replicas, self.Unused = known.Replicas, unused }))
+	return m.noteWrite(m.dir.update(func(self *identity) {
+		self.Replicas = known.Replicas
+		self.Unused = unused
+	}))
 }
 
 // The caller of every method below holds m.lifecycle.
@@ -115,9 +119,12 @@ func (m *Member) join(cluster string, epoch uint64) error {
 			self.Replicas = nil
 		}
 		self.Diverged = self.Cluster != ""
-		self.Cluster, self.Epoch = cluster, epoch
-		self.Shared, self.Unused = true, false
-		self.Pledge, self.Awaited = "", nil
+		self.Cluster = cluster
+		self.Epoch = epoch
+		self.Shared = true
+		self.Unused = false
+		self.Pledge = ""
+		self.Awaited = nil
 	})
 	if m.noteWrite(err) != nil {
 		return err
@@ -146,15 +153,18 @@ func (m *Member) setReplicaAside() error {
 // announce tells others what is on disk. The leader gives up on a silent
 // replica as soon as its node claims another, so one that is merely closed still counts.
 func (m *Member) announce() {
-	self, replica := m.dir.identity(), m.dir.replicaID()
+	self := m.dir.identity()
+	replica := m.dir.replicaID()
 	damaged := m.currentDamage() != nil
 	if damaged {
 		replica = ""
 	}
 	m.bus.SetCluster(self.Cluster)
 	m.advertise(func(meta *gossip.Meta) {
-		meta.Cluster, meta.Epoch = self.Cluster, self.Epoch
-		meta.Replica, meta.Damaged = replica, damaged
+		meta.Cluster = self.Cluster
+		meta.Epoch = self.Epoch
+		meta.Replica = replica
+		meta.Damaged = damaged
 	})
 	m.learn(view{Cluster: self.Cluster, Epoch: self.Epoch})
 	m.changes.fire()
@@ -216,7 +226,8 @@ func (m *Member) currentDamage() error {
 
 // replaceable reports whether the other voters are a majority.
 func replaceable(self identity, replicas []Replica) bool {
-	voters, others := 0, 0
+	voters := 0
+	others := 0
 	for _, replica := range replicas {
 		if replica.Voter {
 			voters++

@@ -206,7 +206,8 @@ func (m *Member) start() (err error) {
 func (m *Member) startGossip(self identity) (err error) {
 	var network netip.Prefix
 	if m.config.Network != "" {
-		if network, err = netip.ParsePrefix(m.config.Network); err != nil {
+		network, err = netip.ParsePrefix(m.config.Network)
+		if err != nil {
 			return fmt.Errorf("the network %q is not like 10.1.0.0/16", m.config.Network)
 		}
 	}

@@ -47,7 +47,8 @@ func (n *node) spawn() *os.Process {
 	}{Config: n.config})
 	must(t, err)
 	child := exec.Command(os.Args[0])
-	child.Env, child.Stderr = append(os.Environ(), childVariable+"="+string(encoded)), os.Stderr
+	child.Env = append(os.Environ(), childVariable+"="+string(encoded))
+	child.Stderr = os.Stderr
 	_, err = child.StdinPipe()
 	must(t, err)
 	must(t, child.Start())
@@ -129,10 +130,12 @@ func BenchmarkCommit(b *testing.B) {
 				each(l.nodes, func(n *node) { n.config.Timeout = 0; n.start() })
 				l.nodes[0].add("first")
 				leader, _ := l.roles()
-				term, entry := leader.currentTerm(), make([]byte, 1<<10)
+				term := leader.currentTerm()
+				entry := make([]byte, 1<<10)
 				var futures []Future
 				for b.Loop() {
-					if futures = append(futures, term.Commit(entry)); len(futures) == window {
+					futures = append(futures, term.Commit(entry))
+					if len(futures) == window {
 						_, err := futures[0].Wait()
 						must(b, err)
 						futures = futures[1:]
@@ -148,7 +151,8 @@ func BenchmarkLargeCluster(b *testing.B) {
 	const size, idle = 140, 10 * time.Second
 	l := newLab(b, size)
 	each(l.nodes, func(n *node) { n.config.Timeout = 0 })
-	began, observer := time.Now(), l.nodes[size-1]
+	began := time.Now()
+	observer := l.nodes[size-1]
 	observer.start()
 	each(l.nodes[:size-1], func(n *node) { n.spawn() })
 	observer.add("first")

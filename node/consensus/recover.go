@@ -46,9 +46,11 @@ func Recover(dir string, backup *Backup) (Recovery, error) {
 	}
 	defer d.close()
 	self := d.identity()
-	cluster, epoch := self.Cluster, self.Epoch
+	cluster := self.Cluster
+	epoch := self.Epoch
 	if backup != nil {
-		cluster, epoch = cmp.Or(backup.Cluster, cluster, newID()), max(epoch, backup.Epoch)
+		cluster = cmp.Or(backup.Cluster, cluster, newID())
+		epoch = max(epoch, backup.Epoch)
 	} else if !d.hasReplica() || cluster == "" {
 		return Recovery{}, fmt.Errorf("%s holds no copy of the state; recover on a node that `skerry status` lists as a replica, or from a backup", dir)
 	}

@@ -62,16 +62,22 @@ func startReplica(m *Member, s *storage) (*replica, error) {
 	config := raft.DefaultConfig()
 	config.LocalID = raft.ServerID(r.id)
 	config.Logger = logger
-	config.HeartbeatTimeout, config.ElectionTimeout, config.LeaderLeaseTimeout = r.timeout, r.timeout, r.timeout-time.Millisecond
+	config.HeartbeatTimeout = r.timeout
+	config.ElectionTimeout = r.timeout
+	config.LeaderLeaseTimeout = r.timeout - time.Millisecond
 	config.CommitTimeout = r.timeout / 5
-	config.BatchApplyCh, config.MaxAppendEntries = true, 512
+	config.BatchApplyCh = true
+	config.MaxAppendEntries = 512
 	config.ShutdownOnRemove = false
-	config.SnapshotInterval, config.SnapshotThreshold, config.TrailingLogs = 10*r.timeout, snapshotEntries, trailingEntries
+	config.SnapshotInterval = 10 * r.timeout
+	config.SnapshotThreshold = snapshotEntries
+	config.TrailingLogs = trailingEntries
 	config.NoLegacyTelemetry = true
 
 	stores := stores{s.log, s.snapshots, r}
 	var err error
-	if r.raft, err = raft.NewRaft(config, machine{r}, stores, stores, stores, r.transport); err != nil {
+	r.raft, err = raft.NewRaft(config, machine{r}, stores, stores, stores, r.transport)
+	if err != nil {
 		r.abort(err)
 		_ = s.log.Close()
 		return nil, fmt.Errorf("loading the state in %s: %w", m.dir.replicaPath(), context.Cause(r.ctx))

@@ -75,7 +75,8 @@ func (m *Member) confirmLeader() error {
 
 // Status asks nobody, so it answers at once, with or without a leader.
 func (m *Member) Status() Status {
-	known, members := m.currentView(), m.members()
+	known := m.currentView()
+	members := m.members()
 	leader, connected := m.Leader()
 	status := Status{
 		Cluster: known.Cluster, Epoch: known.Epoch, Term: known.Term,
@@ -92,7 +93,8 @@ func (m *Member) Status() Status {
 	}
 
 	m.mu.Lock()
-	founding, misroute := m.founding, m.misroute
+	founding := m.founding
+	misroute := m.misroute
 	leads := m.term != nil
 	m.mu.Unlock()
 	awaited := unseated(m.dir.identity().Awaited, known.Replicas, members)
@@ -128,7 +130,8 @@ func explainStall(v view) string {
 
 func (m *Member) ownProblems() (problems []string) {
 	m.mu.Lock()
-	diskErr, damage := m.diskErr, m.damage
+	diskErr := m.diskErr
+	damage := m.damage
 	leads := m.term != nil
 	m.mu.Unlock()
 	if diskErr != nil {

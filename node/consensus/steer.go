@@ -45,7 +45,8 @@ func (s seat) withGossip(members []gossip.Member, answers bool) seat {
 		disowned := member.Name == s.node.Name && !member.Quiet() && member.Replica != replica
 		// A voter is not waited for: each new leader would count it as sound again, and dismiss its successor.
 		if disowned && (s.silent || s.voter && !answers) {
-			s.silent, s.lost = true, true
+			s.silent = true
+			s.lost = true
 		}
 	}
 	return s
@@ -168,7 +169,8 @@ func unseated(founders []string, replicas []Replica, members []gossip.Member) []
 }
 
 func (s steering) make(next move) (err error) {
-	r, name := s.r, next.seat.node.Name
+	r := s.r
+	name := next.seat.node.Name
 	var done string
 	switch next.action {
 	case enlist:

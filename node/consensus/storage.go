@@ -43,7 +43,8 @@ func createStorage(dir string, epoch uint64) (s *storage, err error) {
 	if err := s.vote.Set(map[string][]byte{idKey: []byte(newID()), epochKey: encodeNumber(epoch)}); err != nil {
 		return nil, err
 	}
-	if s.snapshots, err = openSnapshots(dir); err != nil {
+	s.snapshots, err = openSnapshots(dir)
+	if err != nil {
 		return nil, err
 	}
 	s.log, err = raftlog.Open(dir, 0)
@@ -53,10 +54,12 @@ func createStorage(dir string, epoch uint64) (s *storage, err error) {
 // openStorage checks every byte that the replica will use.
 func openStorage(dir string) (s *storage, err error) {
 	s = &storage{}
-	if s.vote, err = raftlog.OpenVote(dir); err != nil {
+	s.vote, err = raftlog.OpenVote(dir)
+	if err != nil {
 		return nil, err
 	}
-	if s.snapshots, err = openSnapshots(dir); err != nil {
+	s.snapshots, err = openSnapshots(dir)
+	if err != nil {
 		return nil, err
 	}
 	meta, err := s.snapshots.check()
@@ -64,7 +67,8 @@ func openStorage(dir string) (s *storage, err error) {
 		return nil, err
 	}
 	safe := s.number(safeKey)
-	if s.log, err = raftlog.Open(dir, safe); err != nil {
+	s.log, err = raftlog.Open(dir, safe)
+	if err != nil {
 		return nil, err
 	}
 	first, _ := s.log.FirstIndex()

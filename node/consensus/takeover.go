@@ -107,7 +107,8 @@ func (t *Term) findHeir(live, missed []bus.Peer) (heir seat, found, surveyed boo
 		reached := t.askReach(s.node, live)
 		surveyed = surveyed || reached > 0
 		if reached >= needed {
-			heir, found = s, true
+			heir = s
+			found = true
 			needed = reached + 1
 		}
 	}

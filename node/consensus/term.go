@@ -82,7 +82,8 @@ func (t *Term) Commit(entry []byte) Future {
 	defer t.mu.Unlock()
 	t.serial++
 	o := &outcome{serial: t.serial, size: len(entry), done: make(chan struct{})}
-	if t.bytes += o.size; t.bytes > maxUncommitted {
+	t.bytes += o.size
+	if t.bytes > maxUncommitted {
 		t.end()
 	}
 	if t.ctx.Err() != nil {
@@ -139,7 +140,8 @@ func (t *Term) abandonPending() {
 		o.err = ErrUnknown
 		close(o.done)
 	}
-	t.pending, t.unsent = nil, nil
+	t.pending = nil
+	t.unsent = nil
 }
 
 // verify asks a majority whether this node still leads.

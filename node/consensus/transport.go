@@ -121,7 +121,8 @@ func (t *transport) AppendEntries(id raft.ServerID, to raft.ServerAddress, reque
 	}
 	if response.Success {
 		t.note(id, func(f *follower) {
-			f.stored, f.answered = request.PrevLogEntry+uint64(len(request.Entries)), time.Now()
+			f.stored = request.PrevLogEntry + uint64(len(request.Entries))
+			f.answered = time.Now()
 		})
 		t.progress.fire()
 	}
@@ -141,7 +142,8 @@ func (t *transport) InstallSnapshot(id raft.ServerID, to raft.ServerAddress, req
 	t.note(id, func(f *follower) {
 		f.installing = false
 		if err == nil && response.Success {
-			f.stored, f.answered = request.LastLogIndex, time.Now()
+			f.stored = request.LastLogIndex
+			f.answered = time.Now()
 		}
 	})
 	return err
@@ -163,7 +165,8 @@ func (t *transport) RequestPreVote(id raft.ServerID, to raft.ServerAddress, requ
 // pastStaleConns keeps connections from before a voter's restart from costing an election each.
 func pastStaleConns(call func() error) (err error) {
 	for range pooledConns + 1 {
-		if err = call(); err == nil {
+		err = call()
+		if err == nil {
 			break
 		}
 	}

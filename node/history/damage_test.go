@@ -104,7 +104,8 @@ func (s specimen) survives(t *testing.T, what string, image []byte, whileOpen bo
 
 func TestNoLostPageGivesAWrongAnswer(t *testing.T) {
 	t.Parallel()
-	s, pageSize := newSpecimen(t), os.Getpagesize()
+	s := newSpecimen(t)
+	pageSize := os.Getpagesize()
 	pages := rand.New(rand.NewPCG(1, 0)).Perm(len(s.image) / pageSize)
 	pages = pages[:min(len(pages), lostPages)]
 	noticed := 0
@@ -128,7 +129,8 @@ func TestNoLostPageGivesAWrongAnswer(t *testing.T) {
 
 func TestNoFlippedBitGivesAWrongAnswer(t *testing.T) {
 	t.Parallel()
-	s, pageSize := newSpecimen(t), os.Getpagesize()
+	s := newSpecimen(t)
+	pageSize := os.Getpagesize()
 	// Rows fill most of the file and have checksums of their own, so the other pages get most of the flips.
 	var targets []int
 	for at := 0; at < len(s.image); at += pageSize {
@@ -143,7 +145,8 @@ func TestNoFlippedBitGivesAWrongAnswer(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
 	noticed := 0
 	for range flips {
-		at, bit := targets[random.IntN(len(targets))], random.IntN(8)
+		at := targets[random.IntN(len(targets))]
+		bit := random.IntN(8)
 		flipped := slices.Clone(s.image)
 		flipped[at] ^= 1 << bit
 		if s.survives(t, fmt.Sprintf("bit %d of byte %d", bit, at), flipped, random.IntN(2) == 0) {

@@ -103,7 +103,8 @@ func (f *file) load() (meta, error) {
 	m := meta{Format: 1}
 	var fresh, sealed bool
 	err := f.use(f.db.View, func(tx *bolt.Tx) (err error) {
-		f.lastTx, f.size = tx.ID(), tx.Size()
+		f.lastTx = tx.ID()
+		f.size = tx.Size()
 		pages := newPageChecker(f.handle, tx, f.pageSize)
 		if err := pages.checkBuckets(tx, pagesCheckedOnOpen); err != nil {
 			return err
@@ -145,7 +146,8 @@ func readMeta(tx *bolt.Tx, m *meta) (sealed bool, err error) {
 	if bucket == nil {
 		return false, damagef("its description is missing")
 	}
-	encoded, seal := bucket.Get([]byte(metaKey)), bucket.Get([]byte(sealKey))
+	encoded := bucket.Get([]byte(metaKey))
+	seal := bucket.Get([]byte(sealKey))
 	sealed = bytes.HasPrefix(seal, key(uint64(tx.ID())))
 	if sealed && !bytes.Equal(seal, sealOf(tx, encoded)) {
 		return false, damagef("its description has a wrong checksum")
@@ -161,7 +163,8 @@ func sealOf(tx *bolt.Tx, encodedMeta []byte) []byte {
 }
 
 func writeMeta(tx *bolt.Tx, m meta) error {
-	bucket, encoded := tx.Bucket([]byte(metaBucket)), wire.Marshal(m)
+	bucket := tx.Bucket([]byte(metaBucket))
+	encoded := wire.Marshal(m)
 	return errors.Join(bucket.Put([]byte(metaKey), encoded), bucket.Put([]byte(sealKey), sealOf(tx, encoded)))
 }
 
@@ -203,12 +206,14 @@ func (f *file) commit(change func(*bolt.Tx) error) error {
 	var id int
 	var size int64
 	err := f.use(f.db.Update, func(tx *bolt.Tx) error {
-		id, size = tx.ID(), tx.Size()
+		id = tx.ID()
+		size = tx.Size()
 		return change(tx)
 	})
 	if err == nil {
 		f.mu.Lock()
-		f.lastTx, f.size = id, size
+		f.lastTx = id
+		f.size = size
 		f.mu.Unlock()
 	}
 	return err
@@ -234,7 +239,8 @@ func (f *file) use(transact func(func(*bolt.Tx) error) error, body func(*bolt.Tx
 // usable looks at the file's size, because bbolt would meet a lost end while it holds its locks.
 func (f *file) usable() error {
 	f.mu.Lock()
-	damage, size := f.damage, f.size
+	damage := f.damage
+	size := f.size
 	f.mu.Unlock()
 	if damage != nil {
 		return damage

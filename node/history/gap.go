@@ -58,7 +58,8 @@ func (s *Store) Remnants(want Range) (rows []state.Row, covered Range, err error
 
 func (v view) rows(want Range) ([]state.Row, Range, error) {
 	var rows []state.Row
-	covered, bytes := want, 0
+	covered := want
+	bytes := 0
 	err := v.file.read(func(t tables) error {
 		return t.eachRow(want.After, func(row state.Row, size int) bool {
 			if row.Number > want.Last {

@@ -68,8 +68,10 @@ func (x index) addToSum(k []byte, change uint64) error {
 
 // scan visits in order the entries that have the prefix, from a key on, until visit returns false.
 func (x index) scan(prefix, from []byte, visit func(k, v []byte) bool) error {
-	start, within := from[:min(len(from), x.groupSize)], prefix[:min(len(prefix), x.groupSize)]
-	entries, sums := x.entries.Cursor(), x.sums.Cursor()
+	start := from[:min(len(from), x.groupSize)]
+	within := prefix[:min(len(prefix), x.groupSize)]
+	entries := x.entries.Cursor()
+	sums := x.sums.Cursor()
 	k, v := entries.Seek(start)
 	var checked [][2][]byte
 	var previous []byte

@@ -148,9 +148,11 @@ func (c *pageChecker) checkFreeList(tx *bolt.Tx) error {
 	if err != nil {
 		return err
 	}
-	count, start := list.count(), pageHeaderSize
+	count := list.count()
+	start := pageHeaderSize
 	if count == longList {
-		count, start = int(list.uint64At(start)), start+8
+		count = int(list.uint64At(start))
+		start = start + 8
 	}
 	if list.kind() != freeListType || count < 0 || count > (len(list)-start)/8 {
 		return damagef("its list of free pages is malformed")

@@ -24,7 +24,8 @@ func TestPowerCutsLoseNoFlushedRow(t *testing.T) {
 	t.Parallel()
 	const cutsPerDisk = 20
 	for seed := range uint64(powerCuts / cutsPerDisk) {
-		disk, random := testdisk.Mount(t, seed), rand.New(rand.NewPCG(seed, 1))
+		disk := testdisk.Mount(t, seed)
+		random := rand.New(rand.NewPCG(seed, 1))
 		var flushed atomic.Uint64
 		for cut := range cutsPerDisk + 1 {
 			path := filepath.Join(disk.PowerOn(2*time.Millisecond), "history.db")

@@ -142,7 +142,8 @@ func (t tables) candidates(f *api.HistoryFilter, after uint64) ([]uint64, error)
 		return nil, err
 	}
 	anyone := len(f.UIDs)+len(f.Users) == 0
-	since, until := seconds(f.Since), uint64(math.MaxUint64)
+	since := seconds(f.Since)
+	until := uint64(math.MaxUint64)
 	if !f.Until.IsZero() {
 		until = seconds(f.Until)
 	}
@@ -207,7 +208,8 @@ func (s *Store) Each(ref job.Ref, visit func(*job.Job)) error {
 		for _, j := range jobs {
 			visit(j)
 		}
-		if after = next; err != nil || next == 0 {
+		after = next
+		if err != nil || next == 0 {
 			return err
 		}
 	}

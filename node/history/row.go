@@ -87,7 +87,8 @@ type entry struct {
 
 // entriesOf lists the entries that a row has to itself. Those of users and days are shared, and outlast it.
 func (t tables) entriesOf(row state.Row) []entry {
-	j, n := row.Job, row.Number
+	j := row.Job
+	n := row.Number
 	span := key(seconds(j.Submitted), seconds(j.Ended), uint64(j.User.UID))
 	entries := []entry{
 		{t.runs, runKey(j), key(n)},

@@ -19,7 +19,8 @@ func (s *Store) salvage() error {
 	s.salvaging.Lock()
 	defer s.salvaging.Unlock()
 	s.mu.Lock()
-	names, gap := s.meta.Damaged, s.meta.Gap
+	names := s.meta.Damaged
+	gap := s.meta.Gap
 	s.mu.Unlock()
 	if gap.Empty() {
 		return nil

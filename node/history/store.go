@@ -138,8 +138,10 @@ func (s *Store) Clear() error {
 	}
 	s.mu.Lock()
 	old := s.file
-	s.file, s.meta = fresh, m
-	s.unflushed, s.rewoundTo = nil, nil
+	s.file = fresh
+	s.meta = m
+	s.unflushed = nil
+	s.rewoundTo = nil
 	s.mu.Unlock()
 	old.close()
 	return nil
@@ -178,7 +180,8 @@ func (s *Store) flush(also func(tables) error) error {
 
 func (s *Store) writeGathered(also func(tables) error) error {
 	s.mu.Lock()
-	m, rows := s.meta, s.unflushed
+	m := s.meta
+	rows := s.unflushed
 	dirty := s.dirty
 	s.dirty = false
 	s.mu.Unlock()

@@ -49,7 +49,8 @@ func open(t testing.TB, path string) *Store {
 func filled(t testing.TB, count int, spacing time.Duration) *Store {
 	s := open(t, filepath.Join(t.TempDir(), "history.db"))
 	for n := 1; n <= count; n++ {
-		if s.Add([]state.Row{rowOf(n, spacing)}); n%20_000 == 0 || n == count {
+		s.Add([]state.Row{rowOf(n, spacing)})
+		if n%20_000 == 0 || n == count {
 			must(t, s.Flush())
 		}
 	}
@@ -64,7 +65,8 @@ func ids(t testing.TB, s *Store, f api.HistoryFilter) (found []job.ID) {
 		for _, j := range jobs {
 			found = append(found, j.ID)
 		}
-		if after = next; next == 0 {
+		after = next
+		if next == 0 {
 			return found
 		}
 	}
@@ -97,8 +99,12 @@ func TestQueriesByIDUserAndTime(t *testing.T) {
 
 func TestUsersAreFoundByNameOrNumber(t *testing.T) {
 	s := filled(t, 3, time.Hour)
-	renamed, renumbered := rowOf(13, time.Hour), rowOf(14, time.Hour)
-	renamed.Number, renamed.Job.User.Name, renumbered.Number, renumbered.Job.User.Name = 4, "ann", 5, "ann"
+	renamed := rowOf(13, time.Hour)
+	renumbered := rowOf(14, time.Hour)
+	renamed.Number = 4
+	renamed.Job.User.Name = "ann"
+	renumbered.Number = 5
+	renumbered.Job.User.Name = "ann"
 	s.Add([]state.Row{renamed, renumbered})
 	of := func(names []string, uids ...uint32) []job.ID {
 		return ids(t, s, api.HistoryFilter{JobFilter: api.JobFilter{Users: names, UIDs: uids}})
@@ -111,9 +117,13 @@ func TestUsersAreFoundByNameOrNumber(t *testing.T) {
 
 func TestLaterRowsCorrectEarlierOnesAndReplayIsHarmless(t *testing.T) {
 	s := filled(t, 3, time.Hour)
-	corrected, second := rowOf(2, time.Hour), rowOf(2, time.Hour)
-	corrected.Number, corrected.Rerun, corrected.Job.State = 4, true, job.Requeued
-	second.Number, second.Job.Attempt = 5, 1
+	corrected := rowOf(2, time.Hour)
+	second := rowOf(2, time.Hour)
+	corrected.Number = 4
+	corrected.Rerun = true
+	corrected.Job.State = job.Requeued
+	second.Number = 5
+	second.Job.Attempt = 1
 	s.Add([]state.Row{corrected, second, rowOf(1, time.Hour), rowOf(2, time.Hour)})
 	expect(t, ids(t, s, api.HistoryFilter{}), 1, 3, 2)
 	expect(t, ids(t, s, api.HistoryFilter{Duplicates: true, JobFilter: api.JobFilter{States: []job.State{job.Requeued}}}), 2)
@@ -136,7 +146,8 @@ func TestAGapIsFilledFromAnotherReplica(t *testing.T) {
 	}
 	rows, covered, err := whole.Rows(s.Gap())
 	must(t, errors.Join(err, s.Fill(rows, covered)))
-	if expect(t, ids(t, s, api.HistoryFilter{}), 1, 2, 3, 4, 5, 6); !s.Gap().Empty() {
+	expect(t, ids(t, s, api.HistoryFilter{}), 1, 2, 3, 4, 5, 6)
+	if !s.Gap().Empty() {
 		t.Errorf("the gap is still %v", s.Gap())
 	}
 }
@@ -154,7 +165,8 @@ func TestRowsAfterARewindTakeTheNumbersOfThoseDropped(t *testing.T) {
 func TestRowsThatAFullDiskRefusesAreStillRead(t *testing.T) {
 	s := filled(t, 3, time.Hour)
 	corrected := rowOf(2, time.Hour)
-	corrected.Number, corrected.Job.State = 4, job.Failed
+	corrected.Number = 4
+	corrected.Job.State = job.Failed
 	corrected.Job.Request.Name = strings.Repeat("large", 1<<20)
 	s.file.db.MaxSize = 1 << 20
 	s.Add([]state.Row{corrected, rowOf(5, time.Hour)})
@@ -188,7 +200,8 @@ func TestANewerFormatIsRefused(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "history.db")
 	s, err := Open(path, quiet)
 	must(t, err)
-	s.meta.Format, s.dirty = api.Format+1, true
+	s.meta.Format = api.Format + 1
+	s.dirty = true
 	must(t, s.Close())
 	if _, err := Open(path, quiet); err == nil || !strings.Contains(err.Error(), "upgrade skerry") {
 		t.Errorf("got %v", err)

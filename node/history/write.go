@@ -8,7 +8,8 @@ import (
 
 // insert adds a row, in place of an earlier one of the same run.
 func (t tables) insert(row state.Row) error {
-	j, n := row.Job, row.Number
+	j := row.Job
+	n := row.Number
 	if number, found := t.runs.get(runKey(j)); found {
 		old, _, err := t.row(numberAt(number, 0))
 		if err != nil || old.Number >= n {

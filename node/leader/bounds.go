@@ -56,7 +56,8 @@ func checkRequest(r *job.Request) *api.Error {
 	}
 	for i := range r.Dependency.Conditions {
 		c := &r.Dependency.Conditions[i]
-		if c.Status = ""; c.On.Indexes.Check() != nil {
+		c.Status = ""
+		if c.On.Indexes.Check() != nil {
 			return invalid("a dependency names impossible array indexes")
 		}
 		if err := checkTexts(string(c.Kind)); err != nil {

@@ -119,7 +119,8 @@ func (l *Core) Call(now time.Time, c *protocol.Call, responder Responder) {
 
 // carryOut commits a call's entry, and passes the answer to then. A repeated call gets the first answer.
 func (l *Core) carryOut(now time.Time, c *call, e state.Entry, then func(state.Answer)) {
-	e.Call, e.By = c.key(), c.by
+	e.Call = c.key()
+	e.By = c.by
 	l.commit(now, e, func(_ time.Time, effects *state.Effects) {
 		switch {
 		case effects == nil:

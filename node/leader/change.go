@@ -122,7 +122,8 @@ func (l *Core) dependsOn(d *job.Dependency, target *job.Job, seen map[job.ID]boo
 				return true
 			}
 			if !seen[on.ID] && on.State == job.Pending {
-				if seen[on.ID] = true; l.dependsOn(&on.Request.Dependency, target, seen) {
+				seen[on.ID] = true
+				if l.dependsOn(&on.Request.Dependency, target, seen) {
 					return true
 				}
 			}

@@ -16,8 +16,11 @@ type unheard struct{ Responder }
 func (unheard) Respond(Answer) {}
 
 func TestAReloadBlamesOnlyFilesReadAfterIt(t *testing.T) {
-	now, w, s := time.Now(), &instantLog{}, state.New()
-	old, edited := &config.Default().Settings, &config.Default().Settings
+	now := time.Now()
+	w := &instantLog{}
+	s := state.New()
+	old := &config.Default().Settings
+	edited := &config.Default().Settings
 	edited.MaxExtension += time.Hour
 	l := NewCore(now, Identity{Name: "n1", Epoch: 1, Format: api.Format, Settings: old}, s, w, 0)
 	w.settle(now, l)
@@ -35,7 +38,8 @@ func TestAReloadBlamesOnlyFilesReadAfterIt(t *testing.T) {
 	beat("n1", old)
 	beat("n2", old)
 	l.Call(now, &protocol.Call{Request: api.Request{Op: string(protocol.Configure), ID: "reload", Body: wire.Marshal(edited)}, Root: true}, unheard{})
-	if w.settle(now, l); s.Settings.Digest() != edited.Digest() {
+	w.settle(now, l)
+	if s.Settings.Digest() != edited.Digest() {
 		t.Fatal("the reload changed nothing")
 	}
 	require("n1", false, "right after the reload")

@@ -25,7 +25,8 @@ func (l *Core) describeCluster(now time.Time, c *call, _ *api.None) {
 }
 
 func (l *Core) describeNode(now time.Time, n *state.Node, digest string) api.Node {
-	k, h := l.link(now, n.Name), &n.Hardware
+	k := l.link(now, n.Name)
+	h := &n.Hardware
 	v := api.Node{
 		Name: n.Name, Address: n.Address, Island: n.Island, Features: n.Settings.Features,
 		CPUs: len(h.CPUs), Memory: h.Memory, GPUs: h.GPUs, OffGPUs: n.OffGPUs, GPUDrains: n.GPUDrains, Pretend: h.Pretend,
@@ -42,11 +43,14 @@ func (l *Core) describeNode(now time.Time, n *state.Node, digest string) api.Nod
 	} else if why := k.unavailable(); why != "" && !v.Silent {
 		v.Sick = &api.Notice{Reason: why, At: cmp.Or(k.sickAt, n.JoinedAt)}
 	}
-	sockets, cores := map[int]bool{}, map[int]bool{}
+	sockets := map[int]bool{}
+	cores := map[int]bool{}
 	for _, cpu := range h.CPUs {
-		sockets[cpu.Socket], cores[cpu.Core] = true, true
+		sockets[cpu.Socket] = true
+		cores[cpu.Core] = true
 	}
-	v.Sockets, v.Cores = len(sockets), len(cores)
+	v.Sockets = len(sockets)
+	v.Cores = len(cores)
 	for _, p := range l.state.Settings.Policy.Partitions {
 		if p.Nodes == nil || slices.ContainsFunc(p.Nodes, func(name string) bool { return strings.EqualFold(name, n.Name) }) {
 			v.Partitions = append(v.Partitions, p.Name)

@@ -33,7 +33,9 @@ func (w *instantLog) settle(now time.Time, l *Core) {
 }
 
 func TestANewFormatWaitsForEveryNode(t *testing.T) {
-	now, w, s := time.Now(), &instantLog{}, state.New()
+	now := time.Now()
+	w := &instantLog{}
+	s := state.New()
 	l := NewCore(now, Identity{Name: "n1", Epoch: 1, Format: 2, Settings: &config.Default().Settings}, s, w, 0)
 	w.settle(now, l)
 	greet := func(name string, format int) {

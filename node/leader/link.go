@@ -53,7 +53,8 @@ func (l *Core) link(now time.Time, name string) *link {
 // changeLink makes a change that may decide whether the node takes work.
 func (l *Core) changeLink(k *link, change func()) {
 	before := k.unavailable()
-	if change(); k.unavailable() != before {
+	change()
+	if k.unavailable() != before {
 		l.planner.touch(true)
 	}
 }
@@ -71,12 +72,14 @@ func (l *Core) Report(now time.Time, r *protocol.NodeReport) {
 		return
 	}
 	l.changeLink(k, func() {
-		k.heard, k.silent = now, false
+		k.heard = now
+		k.silent = false
 		if v := r.Heartbeat; v != nil {
 			if v.Sick != k.vitals.Sick {
 				k.sickAt = now
 			}
-			if k.vitals = *v; now.Before(k.digestDue) {
+			k.vitals = *v
+			if now.Before(k.digestDue) {
 				k.vitals.Digest = ""
 			}
 			l.compareClocks(now, r.Node, k)
@@ -101,7 +104,8 @@ func (l *Core) Report(now time.Time, r *protocol.NodeReport) {
 // forgetDigests drops what nodes have said of their files, until each has had time to look again.
 func (l *Core) forgetDigests(now time.Time) {
 	for _, k := range l.links {
-		k.vitals.Digest, k.digestDue = "", now.Add(protocol.ReadFileEvery+protocol.ResendAfter)
+		k.vitals.Digest = ""
+		k.digestDue = now.Add(protocol.ReadFileEvery + protocol.ResendAfter)
 	}
 }
 
@@ -112,7 +116,8 @@ const clockSlack = 3 * time.Second
 func (l *Core) compareClocks(now time.Time, node string, k *link) {
 	seen := k.vitals.Clock.Sub(now.Round(0))
 	steady := (seen - k.lastOffset).Abs() < protocol.HeartbeatEvery/4
-	if k.lastOffset = seen; seen.Abs() < clockSlack {
+	k.lastOffset = seen
+	if seen.Abs() < clockSlack {
 		seen = 0
 	}
 	if n := l.state.Node(node); steady && n != nil && ((seen-n.ClockOffset).Abs() > time.Second || seen == 0 && n.ClockOffset != 0) {
@@ -236,7 +241,8 @@ func (l *Core) checkCPUTime(now time.Time, reported []protocol.CPUTime) {
 
 func (l *Core) tickLinks(now time.Time) {
 	for _, name := range slices.Sorted(maps.Keys(l.links)) {
-		k, n := l.links[name], l.state.Node(name)
+		k := l.links[name]
+		n := l.state.Node(name)
 		quiet := now.Sub(k.heard)
 		// An order left unanswered shows a silence sooner than a missed heartbeat does.
 		if unanswered := k.flight != nil && now.Sub(k.flight.sent) >= protocol.ResendAfter; unanswered || quiet >= silentAfter {
@@ -250,7 +256,8 @@ func (l *Core) tickLinks(now time.Time) {
 			continue
 		}
 		// With the session goes any lease that was still on its way.
-		k.session, k.open = "", false
+		k.session = ""
+		k.open = false
 		if n == nil {
 			delete(l.links, name)
 		} else if n.Lost == nil {

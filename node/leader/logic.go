@@ -118,7 +118,8 @@ func (l *Core) shiftClock(now time.Time, by time.Duration) {
 }
 
 func (l *Core) commit(now time.Time, e state.Entry, then Ticket) {
-	e.Format, e.At = l.state.Format, now
+	e.Format = l.state.Format
+	e.At = now
 	l.turns.proposed++
 	l.world.Commit(l.inLogFormat(&e), then)
 }

@@ -50,12 +50,14 @@ func (o *outbox) takeBack() {
 		o.dirty[order.Run.Job] = struct{}{}
 		delete(o.known, order.Run.Job) // It may have arrived, and told the node to forget.
 	}
-	o.lease, o.flight = max(o.lease, o.flight.orders.Lease), nil
+	o.lease = max(o.lease, o.flight.orders.Lease)
+	o.flight = nil
 }
 
 func (l *Core) markDirty(node string, id job.ID) {
 	if k := l.links[node]; k != nil && k.open {
-		k.dirty[id], l.unsent[node] = struct{}{}, struct{}{}
+		k.dirty[id] = struct{}{}
+		l.unsent[node] = struct{}{}
 	}
 }
 
@@ -64,7 +66,8 @@ func (l *Core) acknowledge(node string, k *link, seq uint64) {
 		return
 	}
 	orders := k.flight.orders
-	k.flight, l.unsent[node] = nil, struct{}{}
+	k.flight = nil
+	l.unsent[node] = struct{}{}
 	if orders.Settings != nil {
 		k.setup = orders.Settings
 	}
@@ -89,7 +92,8 @@ func (l *Core) acknowledge(node string, k *link, seq uint64) {
 func (l *Core) Flush(now time.Time) {
 	if l.setupsStale {
 		for name, k := range l.links {
-			k.setupChecked, l.unsent[name] = false, struct{}{}
+			k.setupChecked = false
+			l.unsent[name] = struct{}{}
 		}
 		l.setupsStale = false
 	}
@@ -97,11 +101,13 @@ func (l *Core) Flush(now time.Time) {
 		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.unsent)) {
-		k, n := l.links[name], l.state.Node(name)
+		k := l.links[name]
+		n := l.state.Node(name)
 		switch {
 		case k == nil || !k.open || k.flight != nil:
 		case n == nil: // Deleted while it ran, so it joins as a new node.
-			k.session, k.open = "", false
+			k.session = ""
+			k.open = false
 		default:
 			l.sendOrders(now, k, n)
 		}
@@ -124,7 +130,8 @@ func (l *Core) sendOrders(now time.Time, k *link, n *state.Node) {
 			break
 		}
 		order, whole := l.orderFor(now, k, n.Name, id, &budget)
-		if orders.Jobs = append(orders.Jobs, order); whole {
+		orders.Jobs = append(orders.Jobs, order)
+		if whole {
 			delete(k.dirty, id)
 		}
 	}
@@ -134,7 +141,9 @@ func (l *Core) sendOrders(now time.Time, k *link, n *state.Node) {
 	if orders.Settings == nil && len(orders.Jobs)+len(orders.Signals) == 0 && orders.Lease == 0 {
 		return
 	}
-	k.seq, k.lease, k.flight = orders.Seq, 0, &flight{now, orders}
+	k.seq = orders.Seq
+	k.lease = 0
+	k.flight = &flight{now, orders}
 	l.world.Send(n.Name, orders)
 }
 
@@ -172,7 +181,8 @@ func (l *Core) orderFor(now time.Time, k *link, node string, id job.ID, budget *
 	order.Booked, order.Elapsed, order.Control, order.Created = true, j.Elapsed(now), l.termsOf(j), state.StepsCreated(j)
 	known, seen := k.known[id]
 	if !seen || known.attempt != j.Attempt {
-		order.Job, known = forLaunch(j), acknowledged{}
+		order.Job = forLaunch(j)
+		known = acknowledged{}
 	}
 	order.Signals = l.state.SignalsFor(id, node)
 	*budget -= wire.Size(order)
@@ -216,8 +226,13 @@ func forLaunch(j *job.Job) *job.Job {
 	c := withoutSteps(j)
 	r := &c.Request
 	r.Dependency = r.Dependency.Head()
-	r.Shape.Nodes, r.Shape.Exclude, r.Shape.Layout.Hosts = nil, nil, nil
-	r.Partitions, r.MailTypes, r.Unread, c.Avoid = nil, nil, nil, nil
+	r.Shape.Nodes = nil
+	r.Shape.Exclude = nil
+	r.Shape.Layout.Hosts = nil
+	r.Partitions = nil
+	r.MailTypes = nil
+	r.Unread = nil
+	c.Avoid = nil
 	return c
 }
 
@@ -226,7 +241,8 @@ func (l *Core) termsOf(j *job.Job) contract.RunControl {
 	if j.State == job.Running || j.State == job.Suspended {
 		return terms
 	}
-	if terms.Stop = j.Cause; terms.Stop == nil {
+	terms.Stop = j.Cause
+	if terms.Stop == nil {
 		terms.Stop = &job.Cause{Kind: job.ByJobEnd}
 	}
 	if terms.Stop.Kind == job.ByPreemption {

@@ -40,7 +40,8 @@ func (w waits) of(id job.ID) job.Wait {
 }
 
 func (p *planner) touch(nodesToo bool) {
-	if p.stale = true; nodesToo {
+	p.stale = true
+	if nodesToo {
 		p.cluster = nil
 	}
 }
@@ -102,18 +103,23 @@ func (l *Core) NextPass(now time.Time) (sched.Snapshot, bool) {
 		return sched.Snapshot{}, false
 	}
 	p := &l.planner
-	p.stale, p.busy, p.edits = false, true, l.state.Edits
-	p.current, p.next = p.next, nil
+	p.stale = false
+	p.busy = true
+	p.edits = l.state.Edits
+	p.current = p.next
+	p.next = nil
 	return l.snapshot(), true
 }
 
 // Passed commits what a pass decided.
 func (l *Core) Passed(now time.Time, snapshot sched.Snapshot, plan sched.Plan) {
 	p := &l.planner
-	p.waits, p.wake = waits{snapshot.Pending, plan.Waits}, plan.Wake
+	p.waits = waits{snapshot.Pending, plan.Waits}
+	p.wake = plan.Wake
 	done := func(now time.Time, _ *state.Effects) {
 		listings := p.current
-		p.busy, p.current = false, nil
+		p.busy = false
+		p.current = nil
 		for _, list := range listings {
 			list(now)
 		}

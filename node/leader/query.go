@@ -50,7 +50,8 @@ func (c *call) view(v, j *job.Job, f *api.JobFilter, w waits) *job.Job {
 		v.Wait = w.of(j.ID)
 	}
 	if r := &j.Request; f.Brief {
-		v.Owner, v.User = nil, job.User{UID: j.User.UID, Name: j.User.Name}
+		v.Owner = nil
+		v.User = job.User{UID: j.User.UID, Name: j.User.Name}
 		v.Request = job.Request{
 			Name: r.Name, Batch: r.Batch, Shape: r.Shape, Partitions: r.Partitions, Reservation: r.Reservation,
 			Account: r.Account, QOS: r.QOS, Nice: r.Nice, Begin: r.Begin, TimeLimit: r.TimeLimit,
@@ -115,7 +116,8 @@ func (l *Core) listJobs(now time.Time, c *call, f *api.JobFilter) {
 		return
 	}
 	answer := func(now time.Time) {
-		list, w := l.newList(now), l.planner.waits
+		list := l.newList(now)
+		w := l.planner.waits
 		var parts [][]*job.Job
 		parts, list.Unknown = l.gather(f, true)
 		var snapshot sched.Snapshot
@@ -157,7 +159,8 @@ func (l *Core) listHistory(now time.Time, c *call, f *api.HistoryFilter) {
 		c.Respond(func(Archive) protocol.Reply { return protocol.Reply{Large: true} })
 		return
 	}
-	page, w := api.HistoryPage{JobList: l.newList(now)}, l.planner.waits
+	page := api.HistoryPage{JobList: l.newList(now)}
+	w := l.planner.waits
 	var parts [][]*job.Job
 	after, _ := binary.Uvarint(f.Cursor)
 	if after == 0 {
@@ -180,8 +183,10 @@ func (l *Core) why(now time.Time, c *call, ref *job.Ref) {
 		return
 	}
 	l.planner.afterPass(now, func(now time.Time) {
-		answer, w := api.Explained{JobList: l.newList(now)}, l.planner.waits
-		live, snapshot := l.state.Select(*ref), l.snapshot()
+		answer := api.Explained{JobList: l.newList(now)}
+		w := l.planner.waits
+		live := l.state.Select(*ref)
+		snapshot := l.snapshot()
 		answer.Obstacles = l.obstacles(live, c.by.Admin)
 		hideOutput := l.outputHider(c.by.Admin)
 		c.Respond(func(archive Archive) protocol.Reply {
@@ -198,7 +203,8 @@ func (l *Core) why(now time.Time, c *call, ref *job.Ref) {
 					}
 				})
 			}
-			if jobs = merge([][]*job.Job{jobs}, f.Passes); err == nil && len(jobs) == 0 {
+			jobs = merge([][]*job.Job{jobs}, f.Passes)
+			if err == nil && len(jobs) == 0 {
 				return protocol.Reply{Error: state.UnknownJob(*ref)}
 			}
 			if i := slices.IndexFunc(jobs, func(j *job.Job) bool { return j.State == job.Pending }); i >= 0 {

@@ -16,7 +16,8 @@ const maxFalseStarts = 10
 // pathFailure drafts a retry for an event that may show a path missing on a node. For any other it returns nil.
 // Such an event is that of a script or a step which could not start, or of an element that lacked a program.
 func (l *Core) pathFailure(node string, e contract.Event) *state.Retry {
-	end, j := e.StepEnded, l.state.Job(e.Run.Job)
+	end := e.StepEnded
+	j := l.state.Job(e.Run.Job)
 	if end == nil || j == nil || j.Run() != e.Run || !j.State.Active() {
 		return nil
 	}

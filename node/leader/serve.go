@@ -241,7 +241,8 @@ const streamTimeout = time.Minute
 
 func (c *Candidate) serveStream(conn net.Conn, _ bus.Peer) {
 	defer conn.Close()
-	s, call := c.serving.Load(), new(protocol.Call)
+	s := c.serving.Load()
+	call := new(protocol.Call)
 	if s == nil || conn.SetDeadline(time.Now().Add(streamTimeout)) != nil || wire.Read(conn, bus.MaxPayload, call) != nil {
 		return // The caller tries again, with whoever leads.
 	}

@@ -128,7 +128,9 @@ func stepRefusal(j *job.Job, id job.ID, by state.Caller) *api.Error {
 
 // describeStep adds to a layout what the record says about the step.
 func describeStep(step job.Step, n *api.NewStep, c *call) job.Step {
-	step.Name, step.Options, step.Owner = n.Request.Name, n.Request.Options, &c.Process
+	step.Name = n.Request.Name
+	step.Options = n.Request.Options
+	step.Owner = &c.Process
 	command := n.Program.Argv
 	if asked := n.Request.Launcher; asked != nil {
 		step.Launcher = &job.Launcher{Program: asked.Program, Ranks: asked.Ranks, Local: asked.Local, Gone: c.Parent == nil}
@@ -146,7 +148,8 @@ func describeStep(step job.Step, n *api.NewStep, c *call) job.Step {
 	}
 	room := job.MaxText
 	for _, word := range command {
-		if room -= len(word) + 1; room < 0 {
+		room -= len(word) + 1
+		if room < 0 {
 			step.Command = append(step.Command, "...")
 			break
 		}

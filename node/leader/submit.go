@@ -72,14 +72,16 @@ func (l *Core) admit(now time.Time, j *job.Job, moved ...*job.Job) *api.Error {
 		snapshot.Running, snapshot.Pending = l.state.Booked(), append(slices.Clip(l.state.Pending()), moved...)
 	}
 	var err error
-	if j.Partition, j.TimeLimit, err = sched.Admit(now, snapshot, j); err != nil {
+	j.Partition, j.TimeLimit, err = sched.Admit(now, snapshot, j)
+	if err != nil {
 		return invalid("%v", err)
 	}
 	return nil
 }
 
 func (l *Core) estimate(now time.Time, c *call, j *job.Job) {
-	snapshot, cluster := l.snapshot(), l.state.Settings.Cluster
+	snapshot := l.snapshot()
+	cluster := l.state.Settings.Cluster
 	hideOutput := l.outputHider(c.by.Admin)
 	c.Respond(func(Archive) protocol.Reply {
 		snapshot.Pending = append(slices.Clip(snapshot.Pending), j)
@@ -159,7 +161,8 @@ func (l *Core) findPasts(d *job.Dependency, pasts state.PastResults) (missing []
 }
 
 func readPast(archive Archive, id job.ID, format int) (state.PastResult, *api.Error) {
-	found, failed := false, false
+	found := false
+	failed := false
 	var failures []job.Indexes
 	err := archive.Each(job.Ref{ID: id}, func(j *job.Job) {
 		found = true

@@ -46,7 +46,8 @@ func TestEveryTextOfARequestIsBounded(t *testing.T) {
 		text.SetZero()
 	})
 	for _, list := range []*[]string{&r.Shape.Nodes, &r.Shape.Exclude} {
-		if *list = make([]string, topology.MaxHosts+1); checkRequest(&r) == nil {
+		*list = make([]string, topology.MaxHosts+1)
+		if checkRequest(&r) == nil {
 			t.Error("a list of nodes is kept past the limit")
 		}
 		*list = nil

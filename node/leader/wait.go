@@ -26,10 +26,12 @@ func (l *Core) hold(now time.Time, c *call, id job.ID, patience time.Duration, t
 	l.withdraw(c.key()) // A repeat replaces the call that it gave up on.
 	w := &waiter{call: c, deadline: now.Add(protocol.MaxLongPoll), patient: true, try: try}
 	if left := patience - c.Waited; patience > 0 && left < protocol.MaxLongPoll {
-		w.deadline, w.patient = now.Add(left), false
+		w.deadline = now.Add(left)
+		w.patient = false
 	}
 	if !try(now, false) {
-		l.waiting[id], l.held[c.key()] = append(l.waiting[id], w), id
+		l.waiting[id] = append(l.waiting[id], w)
+		l.held[c.key()] = id
 	}
 }
 
@@ -42,7 +44,8 @@ func (l *Core) sift(id job.ID, done func(*waiter) bool) {
 		}
 		return finished
 	})
-	if l.waiting[id] = left; len(left) == 0 {
+	l.waiting[id] = left
+	if len(left) == 0 {
 		delete(l.waiting, id)
 	}
 }
@@ -79,7 +82,8 @@ func (l *Core) await(now time.Time, c *call, a *api.Awaited) {
 		j := l.state.Job(a.Job)
 		worst, isArray := l.state.EndedArray(a.Job)
 		if isArray && a.Until == api.Ended {
-			if j = worst; j == nil && !last {
+			j = worst
+			if j == nil && !last {
 				return false
 			} else if j == nil {
 				j = l.state.Select(job.Ref{ID: a.Job})[0]

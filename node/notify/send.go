@@ -27,14 +27,16 @@ type failure struct {
 func send(ctx context.Context, command []string, text string) *failure {
 	name := "mail_command"
 	if len(command) == 0 {
-		name, command = "sendmail", []string{"sendmail", "-i", "-t"}
+		name = "sendmail"
+		command = []string{"sendmail", "-i", "-t"}
 	}
 	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
 	var output head
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 	cmd.Stdin = strings.NewReader(text)
-	cmd.Stdout, cmd.Stderr = &output, &output
+	cmd.Stdout = &output
+	cmd.Stderr = &output
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	cmd.WaitDelay = time.Second

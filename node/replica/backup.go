@@ -32,14 +32,17 @@ type backupHeader struct {
 func (r *Replica) WriteBackup(to io.Writer, term *consensus.Term) error {
 	r.mu.Lock()
 	header := backupHeader{Format: r.state.Format, Cluster: term.Cluster, Epoch: term.Epoch, Index: r.index}
-	snapshot, left := r.state.Snapshot(), history.Range{Last: r.state.LastRow}
+	snapshot := r.state.Snapshot()
+	left := history.Range{Last: r.state.LastRow}
 	r.mu.Unlock()
 	w := gzip.NewWriter(to)
 	err := errors.Join(wire.Write(w, header), snapshot(w))
 	for err == nil && !left.Empty() {
 		var page fetched
-		if page.Rows, page.Covered, err = r.history.Load().Rows(left); err == nil {
-			left.After, err = page.Covered.Last, wire.Write(w, page)
+		page.Rows, page.Covered, err = r.history.Load().Rows(left)
+		if err == nil {
+			left.After = page.Covered.Last
+			err = wire.Write(w, page)
 		}
 	}
 	if err != nil {

@@ -88,7 +88,8 @@ func (r *Replica) KeepHistory(ctx context.Context, member *consensus.Member) {
 				r.log.Error("pruning history", "error", err)
 			}
 			if !more {
-				pruned, kept = time.Now(), keep
+				pruned = time.Now()
+				kept = keep
 			}
 		}
 	}

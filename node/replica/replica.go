@@ -70,9 +70,11 @@ func (r *Replica) Apply(index uint64, data []byte) any {
 		r.fail(r.broken) // Skipping the entry would fork this copy from the others.
 		return nil
 	}
-	epoch, lastRow := r.state.Epoch, r.state.LastRow
+	epoch := r.state.Epoch
+	lastRow := r.state.LastRow
 	effects := r.state.Apply(entry)
-	r.index, r.lastEntryAt = index, entry.At
+	r.index = index
+	r.lastEntryAt = entry.At
 	r.used.Store(r.state.LastJob != 0)
 	if epoch != 0 && r.state.Epoch > epoch {
 		// A recovery may have cut the log short of history. When the entry is replayed, so are all later rows.
@@ -86,7 +88,9 @@ func (r *Replica) Apply(index uint64, data []byte) any {
 func (r *Replica) Snapshot() func(io.Writer) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	write, broken, store := r.state.Snapshot(), r.broken, r.history.Load()
+	write := r.state.Snapshot()
+	broken := r.broken
+	store := r.history.Load()
 	return func(w io.Writer) error {
 		if broken == nil && store != nil {
 			broken = store.Flush()

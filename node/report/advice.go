@@ -43,7 +43,8 @@ func Advise(latest, earlier []*job.Job) *Advice {
 	flag := ""
 	for _, j := range slices.Concat(latest, earlier) {
 		if option, needed := memoryNeeded(j, j.State == job.Completed && !hasStarvedStep(j)); needed > memory {
-			flag, memory = option, needed
+			flag = option
+			memory = needed
 		}
 		length = max(length, timeNeeded(j))
 		if !j.Ended.IsZero() {
@@ -74,7 +75,8 @@ func Advise(latest, earlier []*job.Job) *Advice {
 		a.Time = length.Seconds()
 		options = append(options, "--time="+job.FormatDuration(length))
 	}
-	if a.Options = strings.Join(options, " "); a.Options == "" {
+	a.Options = strings.Join(options, " ")
+	if a.Options == "" {
 		return nil
 	}
 	return &a
@@ -83,13 +85,16 @@ func Advise(latest, earlier []*job.Job) *Advice {
 // memoryNeeded answers in the option that the job used, since sbatch takes only one of them.
 // It counts the limits that were hit and, withPeaks, what was used.
 func memoryNeeded(j *job.Job, withPeaks bool) (flag string, most job.Bytes) {
-	flag, shape := "--mem", &j.Request.Shape
+	flag = "--mem"
+	shape := &j.Request.Shape
 	consider := func(share *job.Share, needed job.Bytes) {
 		units := 1
 		if asked := cmp.Or(share.Asked, share); shape.MemPerCPU > 0 {
-			flag, units = "--mem-per-cpu", len(asked.CPUs)-len(asked.Idle)
+			flag = "--mem-per-cpu"
+			units = len(asked.CPUs) - len(asked.Idle)
 		} else if shape.MemPerGPU > 0 {
-			flag, units = "--mem-per-gpu", len(asked.GPUs)
+			flag = "--mem-per-gpu"
+			units = len(asked.GPUs)
 		}
 		most = max(most, needed/job.Bytes(max(1, units)))
 	}

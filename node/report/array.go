@@ -61,7 +61,8 @@ func NewArray(jobs []*job.Job, now time.Time) Array {
 		Command: first.Request.Command, SubmitLine: first.Request.SubmitLine.Quoted(), WorkDir: first.Request.WorkDir,
 		Unread: first.Request.Unread, submitted: first.Array.Count,
 	}
-	indexes, examples := map[job.State][]int{}, map[job.State]*job.Job{}
+	indexes := map[job.State][]int{}
+	examples := map[job.State]*job.Job{}
 	var failed []int
 	var elapsed, peaks []float64
 	var total usage.Total
@@ -75,10 +76,12 @@ func NewArray(jobs []*job.Job, now time.Time) Array {
 			continue
 		}
 		if j.State != job.Completed {
-			failed, examples[j.State] = append(failed, these...), cmp.Or(examples[j.State], j)
+			failed = append(failed, these...)
+			examples[j.State] = cmp.Or(examples[j.State], j)
 		}
 		if len(j.Allocation) > 0 {
-			elapsed, peaks = append(elapsed, j.Elapsed(now).Seconds()), append(peaks, float64(usage.Of(j).PeakMemory))
+			elapsed = append(elapsed, j.Elapsed(now).Seconds())
+			peaks = append(peaks, float64(usage.Of(j).PeakMemory))
 			total = total.Plus(usage.Clip(j, usage.Period{End: j.Ended.Add(time.Second)}, now))
 		}
 	}

@@ -146,7 +146,8 @@ func NewJob(j *job.Job, now time.Time, live map[string]contract.LiveUsage) Job {
 	if j.State.Ended() {
 		r.Exit = new(Exit(j.Exit))
 	}
-	if r.Usage = measured(usage.Of(j), j.Elapsed(now)); r.Usage != nil {
+	r.Usage = measured(usage.Of(j), j.Elapsed(now))
+	if r.Usage != nil {
 		e := usage.EfficiencyOf(j, now)
 		r.Efficiency, r.Advice = &Efficiency{CPU: e.CPU(), Memory: e.Memory()}, Advise([]*job.Job{j}, nil)
 	}
@@ -171,7 +172,8 @@ func withLive(j *job.Job, live map[string]contract.LiveUsage) *job.Job {
 	for i := range c.Allocation {
 		share := &c.Allocation[i]
 		if now, answered := live[share.Node]; answered && !share.Released {
-			share.Usage, share.Samples = now.Usage, now.Samples
+			share.Usage = now.Usage
+			share.Samples = now.Samples
 		}
 	}
 	return &c
@@ -227,7 +229,8 @@ func series(samples []job.Sample) []Sample {
 	points := make([]Sample, len(samples))
 	var last job.Sample
 	for i, s := range samples {
-		points[i], last = Sample{At: s.At.Seconds(), Memory: s.Memory, CPULoad: load(usage.Times(1, s.CPU-last.CPU), s.At-last.At)}, s
+		points[i] = Sample{At: s.At.Seconds(), Memory: s.Memory, CPULoad: load(usage.Times(1, s.CPU-last.CPU), s.At-last.At)}
+		last = s
 	}
 	return points
 }

@@ -42,20 +42,31 @@ func TestAdviceFollowsHowTheJobEnded(t *testing.T) {
 		change func(*job.Job)
 		want   string
 	}{
-		"completed":   {func(*job.Job) {}, "--mem=2600M --time=1:15:00"},
-		"by the CPU":  {func(j *job.Job) { j.Request.Shape.MemPerCPU = 2 * topology.GiB }, "--mem-per-cpu=700M --time=1:15:00"},
-		"failed":      {func(j *job.Job) { j.State = job.Failed }, ""},
-		"out of time": {func(j *job.Job) { j.State, j.Cause = job.Timeout, &job.Cause{Kind: job.ByTimeLimit} }, "--time=4:00:00"},
+		"completed":  {func(*job.Job) {}, "--mem=2600M --time=1:15:00"},
+		"by the CPU": {func(j *job.Job) { j.Request.Shape.MemPerCPU = 2 * topology.GiB }, "--mem-per-cpu=700M --time=1:15:00"},
+		"failed":     {func(j *job.Job) { j.State = job.Failed }, ""},
+		"out of time": {func(j *job.Job) {
+			j.State = job.Timeout
+			j.Cause = &job.Cause{Kind: job.ByTimeLimit}
+		}, "--time=4:00:00"},
 		"at its deadline": {func(j *job.Job) {
 			j.State, j.Cause, j.Request.Deadline = job.Timeout, &job.Cause{Kind: job.ByTimeLimit}, j.Started.Add(j.TimeLimit)
 		}, ""},
-		"out of CPU time": {func(j *job.Job) { j.State, j.Cause = job.Timeout, &job.Cause{Kind: job.ByCPUTime} }, ""},
-		"out of memory":   {func(j *job.Job) { starve(j, whole) }, "--mem=16G"},
-		"past a kill":     {func(j *job.Job) { starve(j, whole); j.State, j.Cause = job.Completed, nil }, "--mem=16G"},
-		"a step's limit":  {func(j *job.Job) { starve(j, job.Cause{Limit: topology.GiB, StepLimit: true}) }, ""},
-		"the whole node":  {func(j *job.Job) { starve(j, whole); j.Request.Shape.AllMemory = true }, ""},
+		"out of CPU time": {func(j *job.Job) {
+			j.State = job.Timeout
+			j.Cause = &job.Cause{Kind: job.ByCPUTime}
+		}, ""},
+		"out of memory": {func(j *job.Job) { starve(j, whole) }, "--mem=16G"},
+		"past a kill": {func(j *job.Job) {
+			starve(j, whole)
+			j.State = job.Completed
+			j.Cause = nil
+		}, "--mem=16G"},
+		"a step's limit": {func(j *job.Job) { starve(j, job.Cause{Limit: topology.GiB, StepLimit: true}) }, ""},
+		"the whole node": {func(j *job.Job) { starve(j, whole); j.Request.Shape.AllMemory = true }, ""},
 	} {
-		j, got := completedJob(), ""
+		j := completedJob()
+		got := ""
 		c.change(j)
 		if a := NewJob(j, noon(), nil).Advice; a != nil {
 			got = a.Options
@@ -67,13 +78,15 @@ func TestAdviceFollowsHowTheJobEnded(t *testing.T) {
 }
 
 func TestWhyTellsAStepsEndFromItsJobs(t *testing.T) {
-	j, cancel := completedJob(), &job.Cause{Kind: job.ByCancel, By: "bob"}
+	j := completedJob()
+	cancel := &job.Cause{Kind: job.ByCancel, By: "bob"}
 	j.Steps[0].State, j.Steps[0].Cause = job.Cancelled, cancel
 	for _, want := range []string{"Job 7 completed on n1 after 1:00:00.\nStep 0 of job 7 was cancelled by bob.\n", "Job 7 was cancelled by bob.\n"} {
 		if got := NewWhy(api.Explained{JobList: api.JobList{Jobs: []*job.Job{j}}}).Text(); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
-		j.State, j.Cause = job.Cancelled, cancel
+		j.State = job.Cancelled
+		j.Cause = cancel
 	}
 }
 
@@ -100,7 +113,9 @@ func TestARunningJobHasItsNodesFigures(t *testing.T) {
 
 func TestPublicReportsHaveNoCommandOrPath(t *testing.T) {
 	j := completedJob()
-	j.State, j.Request.Files.Stdout, j.Array = job.Failed, "/secret/out", &job.Array{ID: 7}
+	j.State = job.Failed
+	j.Request.Files.Stdout = "/secret/out"
+	j.Array = &job.Array{ID: 7}
 	j.Cause = &job.Cause{Kind: job.ByBadLaunch, Detail: "/secret/out is unusable"}
 	j.Steps[0].Cause = &job.Cause{Kind: job.ByTask, Detail: "secret"}
 	mentions := func(jobs []*job.Job) int {
@@ -117,7 +132,9 @@ func TestPublicReportsHaveNoCommandOrPath(t *testing.T) {
 }
 
 func TestAnArrayCountsElementsThatShareARecord(t *testing.T) {
-	done, cancelled, waiting := completedJob(), &job.Job{State: job.Cancelled}, &job.Job{State: job.Pending}
+	done := completedJob()
+	cancelled := &job.Job{State: job.Cancelled}
+	waiting := &job.Job{State: job.Pending}
 	done.Array = &job.Array{ID: 7, Index: 1}
 	cancelled.Array = &job.Array{ID: 7, Waiting: job.IndexesOf([]int{2, 4, 6})}
 	waiting.Array = &job.Array{ID: 7, Waiting: job.IndexesOf([]int{3, 5})}
@@ -139,7 +156,8 @@ func TestAnMpirunOfUnknownStatusIsMarked(t *testing.T) {
 
 func TestCPUTimeOfCenturies(t *testing.T) {
 	j := completedJob()
-	j.Allocation[0].Usage.UserCPU, j.Steps[0].Shares[0].Result.Usage.UserCPU = 750*24*time.Hour, 750*24*time.Hour
+	j.Allocation[0].Usage.UserCPU = 750 * 24 * time.Hour
+	j.Steps[0].Shares[0].Result.Usage.UserCPU = 750 * 24 * time.Hour
 	j.Allocation, j.Steps[0].Shares = slices.Repeat(j.Allocation, 200), slices.Repeat(j.Steps[0].Shares, 200)
 	if text := NewJob(j, j.Ended, nil).Text(false); strings.Count(text, " 150000-00:00:00 ") != 2 {
 		t.Errorf("the job and its step should each show 150000 days:\n%s", text)

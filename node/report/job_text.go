@@ -110,12 +110,14 @@ func (j Job) writeSteps(s *sheet) {
 	used := [][]string{{"STEP", "NODES", "TASKS", "CPUS", "REQMEM", "USERCPU", "SYSCPU", "LOAD", "MAXRSS", "MAXVM"}}
 	unverified := false
 	for _, step := range j.Steps {
-		exit, figures := "-", []string{"-", "-", "-", "-", "-"}
+		exit := "-"
+		figures := []string{"-", "-", "-", "-", "-"}
 		if step.Exit != nil {
 			exit = step.Exit.String()
 		}
 		if step.Unverified {
-			exit, unverified = exit+"?", true
+			exit = exit + "?"
+			unverified = true
 		}
 		command := job.JoinCommand(step.Command...).Quoted()
 		if step.Busiest != "" {
@@ -130,7 +132,8 @@ func (j Job) writeSteps(s *sheet) {
 		})
 		used = append(used, append([]string{step.ID, fmt.Sprint(step.Nodes), fmt.Sprint(step.Tasks), fmt.Sprint(step.CPUs), size(step.Memory)}, figures...))
 	}
-	if s.table(ran); unverified {
+	s.table(ran)
+	if unverified {
 		s.WriteString("? Unverified: this is how mpirun's helpers ended. The kernel did not give mpirun's own status; that takes a daemon that runs as root outside a container, or Linux 6.15.\n")
 	}
 	s.table(used)

@@ -99,7 +99,8 @@ func Mail(event MailEvent, about api.JobList, earlier []*job.Job) string {
 	}
 	to := strings.FieldsFunc(j.Request.MailUser, func(r rune) bool { return r == ',' || r == ' ' })
 	if slices.ContainsFunc(to, notAnAddress) {
-		to, body = nil, fmt.Sprintf("This came to you because --mail-user=%.100q is not an address.\n\n", j.Request.MailUser)+body
+		to = nil
+		body = fmt.Sprintf("This came to you because --mail-user=%.100q is not an address.\n\n", j.Request.MailUser) + body
 	}
 	if len(to) == 0 {
 		to = []string{job.Printable(j.User.Name)}

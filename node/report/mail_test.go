@@ -14,7 +14,9 @@ func TestUsersTextStaysTextInAMail(t *testing.T) {
 		"": "ann", "a@lab.example,b": "a@lab.example, b", "a@lab.example\nBcc: c": "ann", "|program": "ann", "/a/file": "ann", "-option": "ann", "<you>": "ann",
 	} {
 		j := completedJob()
-		j.Request.MailUser, j.Request.Name, j.Steps[0].Name = address, "é\nBcc: c\x1b[2J", "\n.\n"
+		j.Request.MailUser = address
+		j.Request.Name = "é\nBcc: c\x1b[2J"
+		j.Steps[0].Name = "\n.\n"
 		text := Mail(MailEnded, api.JobList{Cluster: "lab", Jobs: []*job.Job{j}}, nil)
 		message, err := mail.ReadMessage(strings.NewReader(text))
 		if err != nil {

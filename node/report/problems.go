@@ -27,7 +27,8 @@ type problemList []Problem
 func (l *problemList) add(node, what, remedy string) {
 	i := slices.IndexFunc(*l, func(p Problem) bool { return p.What == what })
 	if i < 0 {
-		i, *l = len(*l), append(*l, Problem{What: what, Remedy: remedy})
+		i = len(*l)
+		*l = append(*l, Problem{What: what, Remedy: remedy})
 	}
 	if node != "" {
 		(*l)[i].Nodes = append((*l)[i].Nodes, node)

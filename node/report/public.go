@@ -14,7 +14,9 @@ func Public(jobs []*job.Job) []*job.Job {
 	public := make([]*job.Job, len(jobs))
 	for i, j := range jobs {
 		j = j.Public()
-		j.Request.WorkDir, j.Request.SubmitDir, j.Request.Files = "", "", job.Files{}
+		j.Request.WorkDir = ""
+		j.Request.SubmitDir = ""
+		j.Request.Files = job.Files{}
 		public[i] = j
 	}
 	return public

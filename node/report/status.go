@@ -69,7 +69,9 @@ type UserQueue struct {
 
 // NewStatus sums up the cluster.
 func NewStatus(o api.Overview) Status {
-	members, view, jobs := o.Members, o.View, o.Jobs
+	members := o.Members
+	view := o.View
+	jobs := o.Jobs
 	s := Status{
 		Cluster: members.Cluster, Voters: list(members.Voters), Nodes: []Node{}, Queue: queueByUser(jobs),
 		Reservations: []job.Reservation{}, Problems: problems(members, view, jobs),

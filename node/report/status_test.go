@@ -14,13 +14,16 @@ import (
 )
 
 func TestStatusOfABusyLabFitsAScreen(t *testing.T) {
-	view, now := &api.ClusterView{Leader: "n0"}, time.Now()
+	view := &api.ClusterView{Leader: "n0"}
+	now := time.Now()
 	gaps := []contract.UnenforcedLimit{{What: "memory", Why: "a", Remedy: "be root"}, {What: "pids", Why: "b", Remedy: "be root"}}
 	for i := range 140 {
 		view.Nodes = append(view.Nodes, api.Node{Name: fmt.Sprint("n", i), Island: fmt.Sprint("rack", i/20), CPUs: 2, UsedCPUs: i % 3, Unenforced: gaps})
 	}
 	n := &view.Nodes[7]
-	n.GPUs, n.OffGPUs, n.GPUDrains = make([]topology.GPU, 2), []int{1}, map[int]api.Notice{1: {By: "ann", Reason: "ECC errors"}}
+	n.GPUs = make([]topology.GPU, 2)
+	n.OffGPUs = []int{1}
+	n.GPUDrains = map[int]api.Notice{1: {By: "ann", Reason: "ECC errors"}}
 	for week := 12; week > 0; week-- {
 		view.Reservations = append(view.Reservations, job.Reservation{Name: fmt.Sprint("week", week), Start: now.AddDate(0, 0, 7*week)})
 	}

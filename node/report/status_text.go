@@ -89,7 +89,8 @@ func (s Status) rows() (rows []row) {
 		func(r row, n Node) bool { return r.island == n.Island && r.state == n.State },
 		func(r row, n Node) bool { return r.island == n.Island },
 	} {
-		if rows = s.fold(together); len(rows) <= maxNodeRows {
+		rows = s.fold(together)
+		if len(rows) <= maxNodeRows {
 			break
 		}
 	}
@@ -101,7 +102,8 @@ func (s Status) fold(together func(row, Node) bool) []row {
 	for _, n := range s.Nodes {
 		i := slices.IndexFunc(rows, func(r row) bool { return together(r, n) })
 		if i < 0 {
-			i, rows = len(rows), append(rows, row{island: n.Island, state: n.State})
+			i = len(rows)
+			rows = append(rows, row{island: n.Island, state: n.State})
 		}
 		r := &rows[i]
 		if r.state != n.State {

@@ -82,7 +82,10 @@ func (w *Why) say(format string, args ...any) {
 }
 
 func (w *Why) sayWait(j *job.Job, x *sched.Explanation) {
-	w.State, w.Reason, w.ExpectedStart, w.Blockers = job.Pending, x.Wait.Reason, x.Wait.Start, x.Blockers
+	w.State = job.Pending
+	w.Reason = x.Wait.Reason
+	w.ExpectedStart = x.Wait.Start
+	w.Blockers = x.Blockers
 	if len(x.Planned) > 0 {
 		w.PlannedNodes = x.Planned.Nodes()
 	}
@@ -96,10 +99,12 @@ func (w *Why) sayWait(j *job.Job, x *sched.Explanation) {
 }
 
 func (w *Why) sayJob(j *job.Job, now time.Time) {
-	if w.Cause = causeOfJob(j); w.Cause != nil {
+	w.Cause = causeOfJob(j)
+	if w.Cause != nil {
 		w.say("%s", w.Cause.Sentence)
 	}
-	nodes, elapsed := hosts(j.Allocation.Nodes()), job.FormatDuration(j.Elapsed(now))
+	nodes := hosts(j.Allocation.Nodes())
+	elapsed := job.FormatDuration(j.Elapsed(now))
 	switch j.State {
 	case job.Running:
 		limit := "with no time limit"
@@ -147,7 +152,8 @@ func (w *Why) sayFailedSteps(j *job.Job) {
 		if s.State == job.Cancelled && j.Cause != nil && s.Cause != nil && s.Cause.Kind == j.Cause.Kind {
 			continue
 		}
-		if failed++; failed <= maxStepLines {
+		failed++
+		if failed <= maxStepLines {
 			w.say("%s", c.Sentence)
 		}
 	}
@@ -157,7 +163,8 @@ func (w *Why) sayFailedSteps(j *job.Job) {
 }
 
 func (w *Why) sayArray(a Array) {
-	w.Job, w.State = fmt.Sprint(a.ID), a.States[0].State
+	w.Job = fmt.Sprint(a.ID)
+	w.State = a.States[0].State
 	w.say("Array %d, %s: %s.", a.ID, a.size(), a.tally())
 	for _, g := range a.States {
 		if g.Example != nil {

@@ -39,7 +39,8 @@ func (l *log) apply(data []byte) *state.Effects {
 		if err != nil {
 			l.broken("%v", err)
 		}
-		if effects = replica.Apply(entry); replica == l.state && entry.ClockAdopted != nil {
+		effects = replica.Apply(entry)
+		if replica == l.state && entry.ClockAdopted != nil {
 			l.skew += entry.ClockAdopted.Ahead
 		}
 	}
@@ -84,7 +85,8 @@ func (l *log) checkReplicasAgree() {
 		}
 		return all
 	}
-	a, b := records(l.state), records(l.follower)
+	a := records(l.state)
+	b := records(l.follower)
 	for i := range max(len(a), len(b)) {
 		if i >= min(len(a), len(b)) || !reflect.DeepEqual(a[i], b[i]) {
 			l.broken("the replicas differ at record %d of %d and %d:\n%v\n%v", i, len(a), len(b), a[min(i, len(a)-1)], b[min(i, len(b)-1)])
@@ -132,7 +134,8 @@ func (s *sim) elect(n *node) {
 		for _, p := range old.proposals[:s.rand.IntN(len(old.proposals)+1)] {
 			s.log.apply(p.data)
 		}
-		old.deposed, old.proposals = true, nil
+		old.deposed = true
+		old.proposals = nil
 		s.after(s.upTo(20*time.Second), func() { old.dead = true })
 	}
 	t := &term{sim: s, on: n, state: s.log.state}

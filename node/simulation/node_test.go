@@ -104,7 +104,8 @@ func (n *node) startDaemon() {
 	}
 	joined := state.Joined{Name: n.name, Journal: n.journal, Address: n.name, Machine: machine, Format: n.format}
 	n.format = api.Format
-	n.logic, n.hub = agent.NewCore(n, protocol.Hello{Joined: joined}, held), nil
+	n.logic = agent.NewCore(n, protocol.Hello{Joined: joined}, held)
+	n.hub = nil
 	for _, id := range n.sortedRuns() {
 		for _, e := range n.runs[id].events {
 			if e.StepEnded == nil || !n.runs[id].steps[e.StepEnded.Step].forgotten {
@@ -293,7 +294,8 @@ func (n *node) Send(r *protocol.NodeReport) {
 }
 
 func (n *node) Watch(id job.ID, p job.Process) (stop func()) {
-	logic, stopped := n.logic, false
+	logic := n.logic
+	stopped := false
 	n.every(300*time.Millisecond, func() bool {
 		if stopped || n.logic != logic {
 			return false

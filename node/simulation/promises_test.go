@@ -95,7 +95,8 @@ func (l *log) checkBooking(j *job.Job) {
 		memory := share.Memory
 		for _, other := range l.state.Booked() {
 			if held := other.Allocation.On(share.Node); other.ID != j.ID && held != nil && !held.Released {
-				if memory += held.Memory; sharesCollide(&share, held) || memory > l.state.Node(share.Node).Hardware.Memory {
+				memory += held.Memory
+				if sharesCollide(&share, held) || memory > l.state.Node(share.Node).Hardware.Memory {
 					l.broken("%s is booked twice, for the jobs %d and %d", share.Node, j.ID, other.ID)
 				}
 			}
@@ -131,8 +132,10 @@ func (s *sim) checkStepStart(on *node, j *job.Job, step job.StepID) {
 	if s.users.launched[key] {
 		s.broken("step %s of %v was launched twice on %s", step, j.Run(), on.name)
 	}
-	if s.users.launched[key] = true; step == job.BatchStep {
-		if s.users.scripts[j.ID]++; s.users.scripts[j.ID] > 1 && j.Request.Requeue == job.RequeueNever {
+	s.users.launched[key] = true
+	if step == job.BatchStep {
+		s.users.scripts[j.ID]++
+		if s.users.scripts[j.ID] > 1 && j.Request.Requeue == job.RequeueNever {
 			s.broken("job %d ran again in spite of --no-requeue", j.ID)
 		}
 	}
@@ -145,7 +148,8 @@ func (s *sim) calmDown() {
 	s.term.dead = true // Its timers would step too, since a fake time has no monotonic reading.
 	everyone := api.NodeUpdate{Verb: api.ResumeNode}
 	for _, n := range s.nodes {
-		everyone.Names, n.skew = append(everyone.Names, n.name), fastestClock
+		everyone.Names = append(everyone.Names, n.name)
+		n.skew = fastestClock
 	}
 	s.elect(s.term.on)
 	const longestFault = 80 * time.Second
@@ -182,7 +186,8 @@ func (s *sim) calmDown() {
 
 func (s *sim) checkOutcome() {
 	for _, id := range s.users.accepted {
-		records, elements := 0, 0
+		records := 0
+		elements := 0
 		_ = s.log.Each(job.Ref{ID: id}, func(j *job.Job) {
 			records, elements = records+1, elements+j.Elements()
 			s.checkRecord(j, s.users.touched[id])

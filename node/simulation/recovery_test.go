@@ -18,7 +18,9 @@ func TestRecovery(t *testing.T) {
 			s := newSim(t, seed, tally)
 			s.storm(20)
 			s.run(20 * time.Second)
-			backup, rows, skew := s.log.copyOf(s.log.state), maps.Clone(s.log.rows), s.log.skew
+			backup := s.log.copyOf(s.log.state)
+			rows := maps.Clone(s.log.rows)
+			skew := s.log.skew
 			s.storm(10)
 			s.drainCalls()
 			s.restore(backup, rows, skew)
@@ -43,7 +45,8 @@ func (s *sim) drainCalls() {
 }
 
 func (s *sim) restore(backup *state.State, rows map[job.Run]state.Row, skew time.Duration) {
-	s.term.dead, s.term.deposed = true, true
+	s.term.dead = true
+	s.term.deposed = true
 	s.term = nil
 	s.log.state, s.log.follower, s.log.rows, s.log.skew = s.log.copyOf(backup), s.log.copyOf(backup), rows, skew
 	clear(s.users.reserved)

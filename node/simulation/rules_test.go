@@ -88,7 +88,8 @@ func (l *log) checkWaitingQuota(u job.User) {
 }
 
 func (l *log) checkRunningQuota(u job.User) {
-	limit, cpus := l.state.Settings.Policy.Limits.CPUs, 0
+	limit := l.state.Settings.Policy.Limits.CPUs
+	cpus := 0
 	for _, j := range l.state.Booked() {
 		if j.User.UID == u.UID && j.State.Active() {
 			cpus += j.Allocation.Total().CPUs

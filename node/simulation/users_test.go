@@ -67,7 +67,8 @@ func (u *users) killAllOn(n *node) {
 // do makes a call as a daemon does: again and again with the same id, until an answer gets through.
 func do[Q, R any](s *sim, from *node, as protocol.Call, op api.Call[Q, R], request Q, then func(R, *api.Error)) {
 	as.Request = api.Request{Op: string(op), ID: fmt.Sprint("call", s.next()), Body: wire.Marshal(request)}
-	answered, began := false, s.now
+	answered := false
+	began := s.now
 	receive := func(reply *protocol.Reply) {
 		as.Stream = as.Stream || reply.Large
 		if answered || reply.Again || reply.Large {
@@ -79,7 +80,8 @@ func do[Q, R any](s *sim, from *node, as protocol.Call, op api.Call[Q, R], reque
 				s.broken("%v", err)
 			}
 		}
-		answered, s.users.open = true, s.users.open-1
+		answered = true
+		s.users.open = s.users.open - 1
 		then(body, reply.Error)
 	}
 	try := func() bool {
@@ -195,8 +197,11 @@ func (s *sim) enlarge(sub *api.Submission, other job.Ref) {
 		sub.Request.Dependency.Conditions = slices.Repeat([]job.Condition{{Kind: job.After, On: other}}, job.MaxConditions)
 	}
 	sub.Array, _ = job.ParseArray("1-6")
-	sub.Request.Shape.MinNodes, sub.Request.Shape.MaxNodes, sub.Request.Shape.CPUsPerTask = 1, 1, 1
-	sub.Request.Shape.GPUsPerNode, sub.Request.Comment = 0, ""
+	sub.Request.Shape.MinNodes = 1
+	sub.Request.Shape.MaxNodes = 1
+	sub.Request.Shape.CPUsPerTask = 1
+	sub.Request.Shape.GPUsPerNode = 0
+	sub.Request.Comment = ""
 }
 
 func (s *sim) submitAs(who protocol.Call, n *node, other job.Ref) {
@@ -235,7 +240,8 @@ func (s *sim) submitAs(who protocol.Call, n *node, other job.Ref) {
 	do(s, n, who, api.Submit, sub, func(reply api.Submitted, err *api.Error) {
 		if err == nil {
 			s.note("accepted", reply.ID)
-			s.users.accepted, s.users.elements[reply.ID] = append(s.users.accepted, reply.ID), elements
+			s.users.accepted = append(s.users.accepted, reply.ID)
+			s.users.elements[reply.ID] = elements
 		}
 	})
 }

@@ -152,7 +152,8 @@ type streamed struct {
 
 // send carries a message between a node and a leader, through its real encoding. It may be lost, repeated or very late.
 func send[T any](s *sim, a, b *node, message *T, receive func(*T)) {
-	data, copies := wire.Marshal(message), 1
+	data := wire.Marshal(message)
+	copies := 1
 	if reply, direct := any(message).(*streamed); len(data) > bus.MaxPayload && (!direct || !reply.Direct) {
 		s.broken("a %T of %d bytes does not fit the hub", message, len(data))
 	}
@@ -194,7 +195,8 @@ func (s *sim) node(name string) *node {
 
 // fault does one random harm, and arranges for it to pass.
 func (s *sim) fault() {
-	n, span := pick(s, s.nodes), s.upTo(pick(s, []time.Duration{3 * time.Second, 15 * time.Second, 70 * time.Second}))
+	n := pick(s, s.nodes)
+	span := s.upTo(pick(s, []time.Duration{3 * time.Second, 15 * time.Second, 70 * time.Second}))
 	switch kind := s.rand.IntN(8); {
 	case kind == 0:
 		s.note("election")

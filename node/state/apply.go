@@ -67,7 +67,9 @@ func (s *State) Apply(e *Entry) Effects {
 	if err := s.validate(e); err != nil {
 		return Effects{Answer: Answer{Error: api.Errorf(api.Invalid, "the change cannot be made: %v", err)}}
 	}
-	s.now, s.entryFormat, s.effects = e.At, e.Format, Effects{}
+	s.now = e.At
+	s.entryFormat = e.Format
+	s.effects = Effects{}
 	s.effects.Answer = s.dispatch(e)
 	s.settleDependencies()
 	if e.Call != "" && s.effects.Answer.Error == nil {
@@ -161,5 +163,6 @@ func (s *State) reserve(r *Reservation) {
 
 func (s *State) clusterChanged() {
 	s.Edits++
-	s.cluster, s.effects.Cluster = nil, true
+	s.cluster = nil
+	s.effects.Cluster = true
 }

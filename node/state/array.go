@@ -40,12 +40,15 @@ func (s *State) indexElement(j *job.Job, present bool) {
 	if j.Array == nil {
 		return
 	}
-	t, count := s.tallyOf(j.Array.ID), indexesOf(j).Len()
+	t := s.tallyOf(j.Array.ID)
+	count := indexesOf(j).Len()
 	switch {
 	case present && j.Array.Shared():
-		t.records[j.ID], t.shared[j.ID] = struct{}{}, struct{}{}
+		t.records[j.ID] = struct{}{}
+		t.shared[j.ID] = struct{}{}
 	case present:
-		t.records[j.ID], t.elements[j.Array.Index] = struct{}{}, j.ID
+		t.records[j.ID] = struct{}{}
+		t.elements[j.Array.Index] = j.ID
 	default:
 		count = -count
 		delete(t.records, j.ID)
@@ -133,10 +136,13 @@ func (s *State) detach(j *job.Job, indexes job.Indexes) *job.Job {
 	if !j.Array.Shared() {
 		return part
 	}
-	array, left := *j.Array, *j.Array
-	part.Array, array.Waiting = &array, indexes
+	array := *j.Array
+	left := *j.Array
+	part.Array = &array
+	array.Waiting = indexes
 	if indexes.Len() == 1 {
-		array.Index, array.Waiting = indexes[0].First, nil
+		array.Index = indexes[0].First
+		array.Waiting = nil
 		left.Waiting = left.Waiting.Without(array.Index)
 	} else {
 		left.Waiting = left.Waiting.Subtract(indexes)

@@ -87,7 +87,8 @@ func (s *State) cancel(f *api.JobFilter, by Caller, abandoned string) api.Change
 			}
 		case j.State == job.Completing && runsAgain(j):
 			j = edit(j)
-			j.Cause, j.Outcome = cause, job.Cancelled
+			j.Cause = cause
+			j.Outcome = job.Cancelled
 			s.put(j)
 		case stoppable(j):
 			s.stop(s.detachSelected(j), cause)
@@ -159,7 +160,8 @@ func (s *State) requeueByHand(j *job.Job, hold bool, by Caller) *api.Error {
 		j.Request.Dependency = job.Dependency{} // Its targets may be long gone.
 		s.requeue(j)
 	case j.State == job.Completing:
-		j.Cause, j.Outcome = cause, job.Requeued
+		j.Cause = cause
+		j.Outcome = job.Requeued
 		s.put(j)
 	default:
 		s.stop(j, cause)
@@ -171,7 +173,8 @@ func (s *State) suspend(j *job.Job, suspend bool) *api.Error {
 	j = edit(j)
 	switch {
 	case suspend && j.State == job.Running:
-		j.State, j.SuspendedAt = job.Suspended, s.now
+		j.State = job.Suspended
+		j.SuspendedAt = s.now
 	case suspend:
 		return wrongState(j, "only a running job can be suspended")
 	case j.State == job.Suspended:

@@ -137,7 +137,8 @@ func (s *State) judge(id job.ID, pasts PastResults) {
 			continue
 		}
 		if !changed {
-			d.Conditions, changed = slices.Clone(d.Conditions), true
+			d.Conditions = slices.Clone(d.Conditions)
+			changed = true
 		}
 		d.Conditions[i] = c
 		if c.Delay > 0 && c.Status != "" {

@@ -23,7 +23,9 @@ func (s *State) stop(j *job.Job, cause *job.Cause) {
 	}
 	j = edit(j)
 	if j.State == job.Pending {
-		j.State, j.Cause, j.Ended = stateFor(cause.Kind), cause, s.now
+		j.State = stateFor(cause.Kind)
+		j.Cause = cause
+		j.Ended = s.now
 	} else {
 		s.beginToEnd(j, cause)
 	}
@@ -33,7 +35,9 @@ func (s *State) stop(j *job.Job, cause *job.Cause) {
 // beginToEnd makes a running job COMPLETING. Cause is nil when its own program ended it.
 func (s *State) beginToEnd(j *job.Job, cause *job.Cause) {
 	s.wake(j)
-	j.State, j.Cause, j.Ended = job.Completing, cause, s.now
+	j.State = job.Completing
+	j.Cause = cause
+	j.Ended = s.now
 	j.Outcome, _ = s.outcome(j)
 }
 
@@ -164,7 +168,8 @@ func (s *State) requeue(ended *job.Job) {
 		j.FalseStarts++
 	}
 	if ended.State == job.NodeFail {
-		if j.NodeFailures++; j.NodeFailures%maxMishaps == 0 {
+		j.NodeFailures++
+		if j.NodeFailures%maxMishaps == 0 {
 			j.Hold = cmp.Or(j.Hold, job.HeldByUser)
 		}
 	}

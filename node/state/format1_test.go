@@ -2,6 +2,7 @@ package state
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"io"
 	"math"
@@ -91,7 +92,8 @@ func recordsOf(t testing.TB, snapshot []byte) (records []any) {
 
 func requireSameRecords(t testing.TB, got, want []byte) {
 	t.Helper()
-	a, b := recordsOf(t, got), recordsOf(t, want)
+	a := recordsOf(t, got)
+	b := recordsOf(t, want)
 	for i := range min(len(a), len(b)) {
 		if !reflect.DeepEqual(a[i], b[i]) {
 			t.Fatalf("record %d is\n%v, want\n%v", i, a[i], b[i])
@@ -147,6 +149,14 @@ func TestAnEntryIsAppliedByTheRulesOfItsFormat(t *testing.T) {
 	}
 }
 
+// namesInFormat1 is what fields.txt calls the types that have other names now.
+var namesInFormat1 = map[string]string{
+	"NodeChange":  "NodeOrder",
+	"NodeEvents":  "Report",
+	"PastResult":  "Past",
+	"ProcessExit": "Departure",
+}
+
 // untaggedFields lists the stored fields that claim to be of format 1, as "Type.name".
 func untaggedFields(t *testing.T, of reflect.Type, inMap bool, found map[string]bool) {
 	switch of.Kind() {
@@ -157,7 +167,7 @@ func untaggedFields(t *testing.T, of reflect.Type, inMap bool, found map[string]
 	case reflect.Struct:
 		for field := range of.Fields() {
 			stored, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-			name := of.Name() + "." + stored
+			name := cmp.Or(namesInFormat1[of.Name()], of.Name()) + "." + stored
 			tagged := field.Tag.Get("format") != ""
 			if tagged && inMap && strings.HasSuffix(field.Tag.Get("format"), "optional") {
 				t.Errorf("%s lies within a map, where it cannot be left out", name)

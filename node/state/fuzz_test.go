@@ -120,7 +120,8 @@ func (g generator) aim(e *Entry, s *State) {
 		}
 	}
 	if sub := e.Submitted; sub != nil && g.IntN(4) > 0 {
-		sub.Job.Allocation, sub.Job.Steps = nil, nil
+		sub.Job.Allocation = nil
+		sub.Job.Steps = nil
 	}
 	booked := s.Booked()
 	if r := e.Reported; r != nil && len(booked) > 0 {
@@ -172,7 +173,8 @@ func (g generator) fill(v reflect.Value, name string) {
 			}
 		}
 	case reflect.Map:
-		key, value := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
+		key := reflect.New(v.Type().Key()).Elem()
+		value := reflect.New(v.Type().Elem()).Elem()
 		g.fill(key, name)
 		g.fill(value, name)
 		v.Set(reflect.MakeMap(v.Type()))

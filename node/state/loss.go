@@ -25,7 +25,8 @@ func (s *State) releaseAccounted(joined *Joined) {
 	for _, run := range joined.Holds {
 		if j := s.current(run); j != nil && j.Recovered && j.State == job.Running && !s.inFormat1() {
 			j = edit(j)
-			j.Hold, j.Recovered = "", false
+			j.Hold = ""
+			j.Recovered = false
 			s.put(j)
 		}
 	}

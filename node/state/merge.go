@@ -35,7 +35,8 @@ func (s *State) mergeInto(j *job.Job, elements job.Indexes, conditions []job.Con
 func withElements(j *job.Job, elements job.Indexes) *job.Job {
 	j = edit(j)
 	array := *j.Array
-	array.Index, array.Waiting = 0, elements
+	array.Index = 0
+	array.Waiting = elements
 	j.Array = &array
 	return j
 }

@@ -131,14 +131,16 @@ func (s *State) putNode(n Node) {
 }
 
 func (s *State) storeNode(n Node) {
-	n.Settings, n.BadOverrides = s.Settings.Node(n.Name), ""
+	n.Settings = s.Settings.Node(n.Name)
+	n.BadOverrides = ""
 	n.Island, n.Switch = s.Settings.Locate(n.Name)
 	if s.Format < 2 {
 		n.Settings = s.Settings.NodeInFormat1(n.Name)
 		n.Island, n.Switch = s.Settings.LocateInFormat1(n.Name)
 	}
 	var err error
-	if n.Hardware, err = topology.Offer(n.Machine, n.Settings.Overrides); err != nil {
+	n.Hardware, err = topology.Offer(n.Machine, n.Settings.Overrides)
+	if err != nil {
 		n.BadOverrides = err.Error()
 		n.Hardware, _ = topology.Offer(n.Machine, topology.Overrides{SMT: n.Settings.Overrides.SMT}) // With no sizes given, it cannot fail.
 	}
@@ -152,7 +154,8 @@ func (s *State) begin(b *Began) {
 	if s.Settings == nil || s.Alone {
 		s.configure(b.Settings)
 	}
-	s.Epoch, s.Alone = b.Epoch, b.Alone
+	s.Epoch = b.Epoch
+	s.Alone = b.Alone
 }
 
 func (s *State) configure(settings *config.Settings) {
@@ -168,8 +171,12 @@ func (s *State) join(joined *Joined) {
 	if old := s.nodes[joined.Name]; old != nil {
 		n = *old
 	}
-	wiped, recovered := n.Journal != joined.Journal, n.Epoch < s.Epoch
-	n.Joined, n.JoinedAt, n.Epoch, n.Lost = *joined, s.now, s.Epoch, nil
+	wiped := n.Journal != joined.Journal
+	recovered := n.Epoch < s.Epoch
+	n.Joined = *joined
+	n.JoinedAt = s.now
+	n.Epoch = s.Epoch
+	n.Lost = nil
 	n.Holds, n.HadGPUs = nil, max(n.HadGPUs, len(joined.Machine.GPUs))
 	s.putNode(n)
 	if recovered {
@@ -183,7 +190,8 @@ func (s *State) join(joined *Joined) {
 	for _, run := range joined.Holds {
 		if j := s.current(run); j != nil && j.State == job.Pending && !j.Array.Shared() {
 			j = edit(j)
-			j.Attempt, j.Hold = j.Attempt+1, job.HeldByUser
+			j.Attempt = j.Attempt + 1
+			j.Hold = job.HeldByUser
 			j.Cause = &job.Cause{Kind: job.ByNodeLoss, Node: n.Name, Detail: "the record of its start there was lost in a recovery"}
 			s.put(j)
 		}
@@ -211,8 +219,10 @@ func (s *State) judgeNode(name string, j *job.Job, result *contract.RunResult) {
 	if old == nil || !faulty && old.Faults == 0 && result.Drain == "" {
 		return
 	}
-	n, reason := *old, result.Drain
-	if n.Faults++; !faulty {
+	n := *old
+	reason := result.Drain
+	n.Faults++
+	if !faulty {
 		n.Faults = 0
 	} else if n.Faults >= maxFaults {
 		reason = cmp.Or(reason, fault)
@@ -275,7 +285,8 @@ func (s *State) orderNodes(o *NodeChange, by Caller) *api.Error {
 				s.eachBooked(name, func(j *job.Job) { s.stop(j, cause) })
 			}
 		}
-		if s.putNode(n); o.Verb == api.DeleteNode {
+		s.putNode(n)
+		if o.Verb == api.DeleteNode {
 			delete(s.nodes, name)
 		}
 	}

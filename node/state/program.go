@@ -27,14 +27,16 @@ func internPieces(env string) (pieces []unique.Handle[string]) {
 		} else {
 			end = len(env)
 		}
-		pieces, env = append(pieces, unique.Make(env[:end])), env[end:]
+		pieces = append(pieces, unique.Make(env[:end]))
+		env = env[end:]
 	}
 	return pieces
 }
 
 func (s *State) keepProgram(id job.ID, step job.StepID, p job.Program) {
 	stored := program{script: unique.Make(p.Script), env: internPieces(string(p.Env)), rest: &p}
-	p.Script, p.Env = "", ""
+	p.Script = ""
+	p.Env = ""
 	if s.programs[id] == nil {
 		s.programs[id] = map[job.StepID]program{}
 	}
@@ -47,10 +49,12 @@ func (s *State) Program(id job.ID, step job.StepID) *job.Program {
 	if !found {
 		return nil
 	}
-	p, pieces := *stored.rest, make([]string, len(stored.env))
+	p := *stored.rest
+	pieces := make([]string, len(stored.env))
 	for i, piece := range stored.env {
 		pieces[i] = piece.Value()
 	}
-	p.Script, p.Env = stored.script.Value(), job.Environ(strings.Join(pieces, ""))
+	p.Script = stored.script.Value()
+	p.Env = job.Environ(strings.Join(pieces, ""))
 	return &p
 }

@@ -114,6 +114,8 @@ func (s *State) runEnded(j *job.Job, node string, result *contract.RunResult) {
 	s.endSteps(j, node, result.Cause)
 	j.Allocation = slices.Clone(j.Allocation)
 	share := j.Allocation.On(node)
-	share.Released, share.Usage, share.Samples = true, result.Usage, result.Samples
+	share.Released = true
+	share.Usage = result.Usage
+	share.Samples = result.Samples
 	s.settle(j)
 }

@@ -33,12 +33,15 @@ func (r *roster) remove(id job.ID) {
 	if !found || r.jobs[at] == nil {
 		return
 	}
-	r.jobs[at], r.shown = nil, nil
-	if r.holes++; r.holes <= len(r.ids)/2 {
+	r.jobs[at] = nil
+	r.shown = nil
+	r.holes++
+	if r.holes <= len(r.ids)/2 {
 		return
 	}
 	r.jobs = slices.DeleteFunc(r.jobs, func(j *job.Job) bool { return j == nil })
-	r.ids, r.holes = r.ids[:len(r.jobs)], 0
+	r.ids = r.ids[:len(r.jobs)]
+	r.holes = 0
 	for i, j := range r.jobs {
 		r.ids[i] = j.ID
 	}

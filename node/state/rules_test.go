@@ -203,7 +203,8 @@ func TestElementsThatFailEverywhereKeepTheirArrayOffNoNode(t *testing.T) {
 		t.Fatalf("the array keeps off %v", avoid)
 	}
 	fails("1_1", "n2")
-	if r.has("1_[4-9] READY, 1_1 FAILED, 1_2 READY, 1_3 READY"); len(r.Job(1).Avoid) > 0 || r.Node("n1").PathFault != nil {
+	r.has("1_[4-9] READY, 1_1 FAILED, 1_2 READY, 1_3 READY")
+	if len(r.Job(1).Avoid) > 0 || r.Node("n1").PathFault != nil {
 		t.Errorf("the array still keeps off %v", r.Job(1).Avoid)
 	}
 }

@@ -114,7 +114,8 @@ func Restore(from io.Reader) (*State, error) {
 	var texts []string
 	for err == nil {
 		var r record
-		switch err = wire.Read(from, maxRecord, &r); {
+		err = wire.Read(from, maxRecord, &r)
+		switch {
 		case err != nil:
 		case r.End:
 			return s, nil
@@ -132,12 +133,15 @@ func Restore(from io.Reader) (*State, error) {
 				for _, piece := range p.Env {
 					env.WriteString(texts[piece])
 				}
-				p.Rest.Script, p.Rest.Env = texts[p.Script], job.Environ(env.String())
+				p.Rest.Script = texts[p.Script]
+				p.Rest.Env = job.Environ(env.String())
 				s.keepProgram(r.Job.ID, p.Step, *p.Rest)
 			}
 		case r.Array != nil:
 			t := s.tallyOf(r.Array.ID)
-			t.worst, t.submitted, t.pathFailures = r.Array.Worst, r.Array.Submitted, r.Array.PathFailures
+			t.worst = r.Array.Worst
+			t.submitted = r.Array.Submitted
+			t.pathFailures = r.Array.PathFailures
 			t.failed.add(PastResult{Failures: r.Array.Failures, Indexes: r.Array.Failed}.failures())
 		default:
 			s.answers.remember(r.Call, r.Answer)

@@ -11,7 +11,9 @@ import (
 func (s *State) submit(sub *Submission) job.ID {
 	s.LastJob++
 	j := edit(&sub.Job)
-	j.ID, j.State, j.Submitted = s.LastJob, job.Pending, s.now
+	j.ID = s.LastJob
+	j.State = job.Pending
+	j.Submitted = s.now
 	if j.Request.Hold {
 		j.Hold = job.HeldByUser
 	}
@@ -57,8 +59,12 @@ func (s *State) start(start sched.Start) {
 		element = job.IndexesOf([]int{*start.Index})
 	}
 	j = s.detach(j, element)
-	j.State, j.Started, j.Cause = job.Running, s.now, nil
-	j.Partition, j.TimeLimit, j.Allocation = start.Partition, start.TimeLimit, start.Allocation
+	j.State = job.Running
+	j.Started = s.now
+	j.Cause = nil
+	j.Partition = start.Partition
+	j.TimeLimit = start.TimeLimit
+	j.Allocation = start.Allocation
 	if j.Request.Batch {
 		batch := s.wholeStep(job.BatchStep, j.Allocation[:1])
 		batch.Options = job.StepOptions{WorkDir: j.Request.WorkDir, Files: j.Request.Files}
@@ -124,7 +130,9 @@ func (s *State) createStep(n *NewStep) Answer {
 		return Answer{Error: api.Errorf(api.Invalid, "job %d changed while the step was being made", n.Run.Job)}
 	}
 	step := n.Step
-	step.ID, step.State, step.Started = StepsCreated(j), job.Running, s.now
+	step.ID = StepsCreated(j)
+	step.State = job.Running
+	step.Started = s.now
 	j = edit(j)
 	j.Steps = append(slices.Clip(j.Steps), &step)
 	s.keepProgram(j.ID, step.ID, n.Program)

@@ -118,7 +118,8 @@ func mark[K comparable](sets map[K]idSet, key K, id job.ID, member bool) {
 	case member:
 		sets[key][id] = struct{}{}
 	default:
-		if delete(sets[key], id); len(sets[key]) == 0 {
+		delete(sets[key], id)
+		if len(sets[key]) == 0 {
 			delete(sets, key)
 		}
 	}

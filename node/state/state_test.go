@@ -42,7 +42,8 @@ func newRig(t *testing.T) *rig {
 
 func (r *rig) do(e Entry) Answer {
 	r.now = r.now.Add(time.Second)
-	e.Format, e.At = r.format, r.now
+	e.Format = r.format
+	e.At = r.now
 	return r.Apply(&e).Answer
 }
 
@@ -224,12 +225,14 @@ func TestSilenceIsNotDeath(t *testing.T) {
 	r.starts("1", "n1")
 	r.starts("2", "n1")
 	r.do(Entry{NodeLost: "n1"})
-	if r.has("1 NODE_FAIL, 2 READY"); len(r.Booked()) != 1 {
+	r.has("1 NODE_FAIL, 2 READY")
+	if len(r.Booked()) != 1 {
 		t.Fatal("the silent node's share must stay booked")
 	}
 	r.joins("n1", "disk")
 	r.says("1", exited(3), over("", ""))
-	if r.has("1 FAILED, 2 READY"); len(r.Booked()) != 0 || r.Job(1).Exit.Code != 3 {
+	r.has("1 FAILED, 2 READY")
+	if len(r.Booked()) != 0 || r.Job(1).Exit.Code != 3 {
 		t.Fatalf("the late report gave %+v", r.Job(1))
 	}
 }
@@ -257,7 +260,8 @@ func TestLaunchesThatKeepFailingDrainTheNode(t *testing.T) {
 		r.says("1", over(job.ByNodeFault, "n1"))
 	}
 	r.joins("n1", "disk")
-	if r.has("1 READY"); r.Node("n1").Drain == nil {
+	r.has("1 READY")
+	if r.Node("n1").Drain == nil {
 		t.Error("not drained")
 	}
 }

@@ -34,13 +34,15 @@ func (s *State) abandonStep(j *job.Job, step *job.Step) {
 
 func (s *State) concludeStep(j *job.Job, step *job.Step) {
 	var elapsed time.Duration
-	step.Exit, step.Cause = job.Exit{}, nil
+	step.Exit = job.Exit{}
+	step.Cause = nil
 	for _, share := range step.Shares {
 		result := share.Result
 		if result == nil {
 			result = &job.StepResult{Cause: s.silence(share.Node), Elapsed: s.now.Sub(step.Started)}
 		}
-		step.Exit, elapsed = step.Exit.Worse(result.Exit), max(elapsed, result.Elapsed)
+		step.Exit = step.Exit.Worse(result.Exit)
+		elapsed = max(elapsed, result.Elapsed)
 		if weight(result.Cause) > weight(step.Cause) {
 			step.Cause = result.Cause
 		}
@@ -79,12 +81,15 @@ func judgeStep(step *job.Step) {
 	if l := step.Launcher; l != nil && l.Exit != nil {
 		step.Exit = *l.Exit
 		if c != nil && (c.Kind == job.ByOwnerDeath || c.Kind == job.ByJobEnd || c.Kind == job.ByTask) {
-			step.Cause, c = nil, nil
+			step.Cause = nil
+			c = nil
 		}
 	}
 	switch {
 	case step.ID == job.ExternStep && (c == nil || c.Kind != job.ByMemory):
-		step.State, step.Exit, step.Cause = job.Completed, job.Exit{}, nil
+		step.State = job.Completed
+		step.Exit = job.Exit{}
+		step.Cause = nil
 	case c == nil && step.Exit == job.Exit{}:
 		step.State = job.Completed
 	case c == nil:
@@ -121,8 +126,10 @@ func (s *State) depart(d ProcessExit) {
 		if l := step.Launcher; l != nil && l.Process == d.Process && !l.Gone {
 			step = editStep(j, j.Step(step.ID))
 			gone := *l
-			gone.Gone, gone.Exit = true, d.Exit
-			if step.Launcher = &gone; step.State != job.Running {
+			gone.Gone = true
+			gone.Exit = d.Exit
+			step.Launcher = &gone
+			if step.State != job.Running {
 				judgeStep(step)
 			}
 		}

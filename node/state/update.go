@@ -24,7 +24,8 @@ func Edited(j *job.Job, u *api.JobUpdate, by Caller) (*job.Job, *api.Error) {
 	set(&r.MailTypes, u.MailTypes)
 	if u.Requeue != nil && *u.Requeue != r.Requeue {
 		// A run that began without a lease has none to run out.
-		if r.Requeue = *u.Requeue; r.Requeue == job.RequeueLeased && j.State != job.Pending {
+		r.Requeue = *u.Requeue
+		if r.Requeue == job.RequeueLeased && j.State != job.Pending {
 			r.Requeue = ""
 		}
 	}
@@ -33,7 +34,8 @@ func Edited(j *job.Job, u *api.JobUpdate, by Caller) (*job.Job, *api.Error) {
 			return nil, api.Errorf(api.Invalid, "job %s is not an array, so it has no ArrayTaskThrottle", j.Label())
 		}
 		array := *j.Array
-		j.Array, array.Limit = &array, max(0, *u.Throttle)
+		j.Array = &array
+		array.Limit = max(0, *u.Throttle)
 	}
 	if err := editTimeLimit(j, u); err != nil {
 		return nil, err
@@ -43,7 +45,8 @@ func Edited(j *job.Job, u *api.JobUpdate, by Caller) (*job.Job, *api.Error) {
 	}
 	set(&r.Nice, u.Nice)
 	if set(&j.Priority, u.Priority) && j.Hold != job.HeldByAdmin || u.Priority != nil && by.Admin {
-		if j.Hold = ""; j.Priority == 0 {
+		j.Hold = ""
+		if j.Priority == 0 {
 			j.Hold = holdBy(by)
 		}
 	}
@@ -126,7 +129,8 @@ func (s *State) updateOne(u *Update, t Target, by Caller) *api.Error {
 		return err
 	}
 	j, _ := Edited(s.detachSelected(selected), &u.Change, by) // Checked above, before anything was detached.
-	j.Partition, j.TimeLimit = t.Partition, t.TimeLimit
+	j.Partition = t.Partition
+	j.TimeLimit = t.TimeLimit
 	if j.State != job.Pending && !by.Admin && old.TimeLimit > 0 && j.TimeLimit > old.TimeLimit {
 		j.Extended += j.TimeLimit - old.TimeLimit
 	}

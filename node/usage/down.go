@@ -33,7 +33,8 @@ func Down(nodes map[string]Node, runs []*job.Job, p Period, now time.Time) Total
 	}
 	var down Total
 	for name, n := range nodes {
-		out, busy := onOneNode(n.Offers, n.hoursOut(p, p)), held[name]
+		out := onOneNode(n.Offers, n.hoursOut(p, p))
+		busy := held[name]
 		down.NodeHours += max(0, out.NodeHours-busy.NodeHours)
 		down.CPUHours += max(0, out.CPUHours-busy.CPUHours)
 		down.GPUHours += max(0, out.GPUHours-busy.GPUHours)

@@ -46,7 +46,8 @@ func Clip(j *job.Job, p Period, now time.Time) Total {
 	if j.Started.IsZero() || j.State == job.Pending || !j.Started.Before(p.End) || end.Before(p.Start) {
 		return Total{}
 	}
-	held, e := j.Allocation.Total(), EfficiencyOf(j, now)
+	held := j.Allocation.Total()
+	e := EfficiencyOf(j, now)
 	inside := ratio(float64(p.Overlap(j.Started, end)), float64(end.Sub(j.Started)))
 	hours := e.Elapsed.Hours() * inside
 	t := Total{

@@ -24,7 +24,9 @@ func run(user string, from, to int) *job.Job {
 
 func TestSumClipsRunsToThePeriod(t *testing.T) {
 	live := run("bob", 11, 11)
-	live.State, live.Ended, live.Allocation[0].Usage = job.Running, time.Time{}, job.Usage{}
+	live.State = job.Running
+	live.Ended = time.Time{}
+	live.Allocation[0].Usage = job.Usage{}
 	runs := []*job.Job{live, run("ada", 8, 12), run("ada", 1, 2), run("eve", 14, 15), {State: job.Pending}}
 	for i, j := range runs {
 		j.ID = job.ID(i + 1)
@@ -47,7 +49,8 @@ func TestSumClipsRunsToThePeriod(t *testing.T) {
 func TestAdjoiningPeriodsAddUp(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		hours := rapid.SliceOfN(rapid.IntRange(0, 23), 3, 3).Draw(t, "hours")
-		j, cut := run("ada", min(hours[0], hours[1]), max(hours[0], hours[1])), at(hours[2])
+		j := run("ada", min(hours[0], hours[1]), max(hours[0], hours[1]))
+		cut := at(hours[2])
 		j.SuspendedFor = j.Ended.Sub(j.Started) / 4
 		parts := Clip(j, Period{End: cut}, at(24)).Plus(Clip(j, Period{cut, at(24)}, at(24)))
 		if want := 4 * j.Elapsed(at(24)).Hours(); math.Abs(parts.CPUHours-want) > 1e-9 {

@@ -68,7 +68,8 @@ func parseRecord(db Database, line string) (record, bool) {
 	}
 	r := record{name: strings.Clone(fields[0]), id: strings.Clone(fields[2])}
 	if db == Passwd {
-		r.home, r.shell = strings.Clone(fields[5]), strings.Clone(fields[6])
+		r.home = strings.Clone(fields[5])
+		r.shell = strings.Clone(fields[6])
 	}
 	return r, true
 }
@@ -88,9 +89,11 @@ func readFiles(db Database, keys []string) (map[string]record, error) {
 }
 
 func readFile(db Database, key string) (record, error) {
-	findUser, findGroup := user.Lookup, user.LookupGroup
+	findUser := user.Lookup
+	findGroup := user.LookupGroup
 	if isNumber(key) {
-		findUser, findGroup = user.LookupId, user.LookupGroupId
+		findUser = user.LookupId
+		findGroup = user.LookupGroupId
 	}
 	if db == Group {
 		g, err := findGroup(key)

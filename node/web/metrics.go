@@ -17,7 +17,8 @@ var escape = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 
 // set takes labels as names and values in turn.
 func (g gauges) set(name, help string, value float64, labels ...string) {
-	if name = "skerry_" + name; g[name] == nil {
+	name = "skerry_" + name
+	if g[name] == nil {
 		g[name] = []string{"# HELP " + name + " " + help, "# TYPE " + name + " gauge"}
 	}
 	var pairs []string
@@ -51,7 +52,8 @@ func metricsOf(s report.Status) gauges {
 	}
 	var running, waiting int
 	for _, q := range s.Queue {
-		running, waiting = running+q.Running, waiting+q.Waiting
+		running = running + q.Running
+		waiting = waiting + q.Waiting
 		g.set("user_running_jobs", "A user's running jobs.", float64(q.Running), "user", q.User)
 		g.set("user_cpus", "CPUs that a user's jobs hold.", float64(q.CPUs), "user", q.User)
 		g.set("user_gpus", "GPUs that a user's jobs hold.", float64(q.GPUs), "user", q.User)

@@ -104,16 +104,20 @@ func (p *clusterPage) addNode(n report.Node) {
 	p.CPUs, p.Memory, p.GPUs = p.CPUs.Plus(n.CPUs), p.Memory.Plus(n.Memory), p.GPUs.Plus(n.GPUs)
 	i := slices.IndexFunc(p.Islands, func(i island) bool { return i.Name == n.Island })
 	if i < 0 {
-		i, p.Islands = len(p.Islands), append(p.Islands, island{Name: n.Island})
+		i = len(p.Islands)
+		p.Islands = append(p.Islands, island{Name: n.Island})
 	}
 	p.Islands[i].Nodes = append(p.Islands[i].Nodes, n)
 
-	free, model := n.GPUs.Total-n.GPUs.Used, strings.Join(n.GPUModels, " or ")
+	free := n.GPUs.Total - n.GPUs.Used
+	model := strings.Join(n.GPUModels, " or ")
 	if free == 0 || n.State != "idle" && n.State != "mixed" {
 		return
 	}
-	if i = slices.IndexFunc(p.FreeGPUs, func(f freeGPUs) bool { return f.Model == model }); i < 0 {
-		i, p.FreeGPUs = len(p.FreeGPUs), append(p.FreeGPUs, freeGPUs{Model: model})
+	i = slices.IndexFunc(p.FreeGPUs, func(f freeGPUs) bool { return f.Model == model })
+	if i < 0 {
+		i = len(p.FreeGPUs)
+		p.FreeGPUs = append(p.FreeGPUs, freeGPUs{Model: model})
 	}
 	f := &p.FreeGPUs[i]
 	f.Count, f.Nodes = f.Count+free, append(f.Nodes, n.Name)

@@ -46,12 +46,14 @@ func plotsOf(j *report.Job) []plot {
 }
 
 func newPlot(title string, shares []report.Share, value func(report.Sample) float64, limitOf func(report.Share) (float64, string)) plot {
-	top, end := 1.0, 1.0
+	top := 1.0
+	end := 1.0
 	for _, share := range shares {
 		most, _ := limitOf(share)
 		top = max(top, most)
 		for _, s := range share.Samples {
-			top, end = max(top, value(s)), max(end, s.At)
+			top = max(top, value(s))
+			end = max(end, s.At)
 		}
 	}
 	y := func(v float64) float64 { return plotHeight * (1 - v/top) }

@@ -43,7 +43,9 @@ func Serve(ctx context.Context, listener net.Listener, client api.Client, hosts 
 }
 
 func routes(s *source) http.Handler {
-	mux, turns, pages := http.NewServeMux(), make(chan struct{}, maxAnswering), parsePages()
+	mux := http.NewServeMux()
+	turns := make(chan struct{}, maxAnswering)
+	pages := parsePages()
 	handle := func(path string, answer func(http.ResponseWriter, *http.Request) error) {
 		mux.HandleFunc("GET "+path, func(w http.ResponseWriter, r *http.Request) {
 			select {

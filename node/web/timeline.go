@@ -75,7 +75,8 @@ func newTimeline(jobs []report.Job, now time.Time) timeline {
 	}
 	for i, b := range t.Bars {
 		const thinnest = 0.4
-		left, right := min(place(start(b)), 100-thinnest), place(end(b))
+		left := min(place(start(b)), 100-thinnest)
+		right := place(end(b))
 		if b.Endless {
 			right = 100
 		}

@@ -12,7 +12,8 @@ func byTurns[T any, K comparable](items []T, n int, owner func(T) K) (kept []T) 
 	taken := map[K]int{}
 	for i, item := range items {
 		turn := taken[owner(item)]
-		if taken[owner(item)]++; turn == len(turns) {
+		taken[owner(item)]++
+		if turn == len(turns) {
 			turns = append(turns, nil)
 		}
 		turns[turn] = append(turns[turn], i)

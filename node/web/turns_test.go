@@ -11,14 +11,17 @@ import (
 )
 
 func TestASweepDoesNotHideOtherUsers(t *testing.T) {
-	o, now := api.Overview{View: &api.ClusterView{}}, time.Unix(1000, 0)
+	o := api.Overview{View: &api.ClusterView{}}
+	now := time.Unix(1000, 0)
 	for i := range 3 * maxRows {
 		j := &job.Job{ID: job.ID(i + 1), User: job.User{UID: 1, Name: "ann"}, State: job.Running, Started: now}
 		if i >= 3*maxRows-2 {
 			j.User = job.User{UID: 2, Name: "bob"}
 		}
 		if i%2 == 1 {
-			j.State, j.Started, j.Wait.Start = job.Pending, time.Time{}, now
+			j.State = job.Pending
+			j.Started = time.Time{}
+			j.Wait.Start = now
 		}
 		o.Jobs = append(o.Jobs, j)
 	}

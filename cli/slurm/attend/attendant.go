@@ -104,8 +104,10 @@ func (a *attendant) allocate(submission api.Submission, refusal string) (got all
 		if err != nil {
 			return fmt.Errorf("%s: %w", refusal, err)
 		}
-		id, a.client.RetryForever = submitted.ID, true
-		if got = (allocation{Job: submitted.Started, cluster: submitted.Cluster}); got.Job == nil {
+		id = submitted.ID
+		a.client.RetryForever = true
+		got = (allocation{Job: submitted.Started, cluster: submitted.Cluster})
+		if got.Job == nil {
 			got, err = a.awaitStart(ctx, id)
 		}
 		return err
@@ -125,7 +127,8 @@ func (a *attendant) awaitStart(ctx context.Context, id job.ID) (got allocation, 
 		if err != nil {
 			return got, err
 		}
-		got.Job, got.cluster = list.Jobs[0], list.Cluster
+		got.Job = list.Jobs[0]
+		got.cluster = list.Cluster
 		switch {
 		case got.State == job.Running || got.State == job.Suspended:
 			if got.waited {
@@ -137,7 +140,8 @@ func (a *attendant) awaitStart(ctx context.Context, id job.ID) (got allocation, 
 		case a.Immediate > 0:
 			return got, errBusy
 		case !got.waited:
-			if got.waited = true; a.name == "salloc" {
+			got.waited = true
+			if a.name == "salloc" {
 				a.inform("Pending job allocation %d", id)
 			}
 			a.inform("job %d queued and waiting for resources", id)

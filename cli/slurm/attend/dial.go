@@ -42,7 +42,8 @@ func (f *follower) dialShortcut(ctx context.Context, node string) (net.Conn, err
 		return nil, err
 	}
 	conn := key.Client(socket)
-	if _, err = socket.Write(offer.Ticket); err == nil {
+	_, err = socket.Write(offer.Ticket)
+	if err == nil {
 		err = conn.HandshakeContext(ctx)
 	}
 	if err != nil {

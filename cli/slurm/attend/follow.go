@@ -121,9 +121,11 @@ func (f *follower) handle(e stepio.Event) {
 }
 
 func (f *follower) taskExited(node int, task stepio.TaskExit) {
-	n, options := &f.nodes[node], &f.step.Options
+	n := &f.nodes[node]
+	options := &f.step.Options
 	if n.exited == nil {
-		n.exited, n.failed = map[int]bool{}, map[job.Exit][]int{}
+		n.exited = map[int]bool{}
+		n.failed = map[job.Exit][]int{}
 	}
 	n.exited[task.Rank] = true
 	if !f.anyExit && options.WaitAfterExit > 0 {
@@ -131,7 +133,8 @@ func (f *follower) taskExited(node int, task stepio.TaskExit) {
 			f.end(f.session.Stop, f.cancellation(fmt.Sprintf("task %d exited %s ago, which is all that --wait allows", task.Rank, options.WaitAfterExit)))
 		})
 	}
-	if f.anyExit = true; task.Exit == (job.Exit{}) {
+	f.anyExit = true
+	if task.Exit == (job.Exit{}) {
 		return
 	}
 	if len(n.failed) == 0 {

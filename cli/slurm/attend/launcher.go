@@ -55,7 +55,8 @@ func parseLauncher(kind family, argv []string, nodes int) job.Launcher {
 	perNode := 0
 	for words := argv[1:]; len(words) > 0; {
 		word := words[0]
-		if words = words[1:]; word == "--" || word == ":" {
+		words = words[1:]
+		if word == "--" || word == ":" {
 			continue
 		}
 		if name, _, assigns := strings.Cut(word, "="); assigns && !strings.ContainsAny(name, "-/") {
@@ -101,9 +102,11 @@ func parseLauncher(kind family, argv []string, nodes int) job.Launcher {
 
 // values is how many of the words that follow an option belong to it.
 func (kind family) values(name string, following []string) int {
-	one, two := openMPIOneValue, "mca gmca omca prtemca pmixmca gpmixmca"
+	one := openMPIOneValue
+	two := "mca gmca omca prtemca pmixmca gpmixmca"
 	if kind == hydra {
-		one, two = hydraOneValue, "env genv"
+		one = hydraOneValue
+		two = "env genv"
 	}
 	next := ""
 	if len(following) > 0 {

@@ -36,7 +36,8 @@ func (f *follower) watchRecord() {
 			step, err := api.AwaitStep.Do(f.ctx, f.silentClient(), api.StepOf{Run: f.job.Run(), Step: f.step.ID})
 			if api.Is(err, api.UnknownJob) || err == nil && step.State != job.Running {
 				f.post(func() {
-					f.record.ended, f.record.step = true, step
+					f.record.ended = true
+					f.record.step = step
 					f.review()
 				})
 				return
@@ -64,7 +65,8 @@ func (f *follower) refused(node int) {
 // review gives up on the nodes that can add nothing to a step whose record has ended.
 func (f *follower) review() {
 	for i := range f.nodes {
-		n, name := &f.nodes[i], f.step.Shares[i].Node
+		n := &f.nodes[i]
+		name := f.step.Shares[i].Node
 		var result *job.StepResult
 		if f.record.step != nil {
 			result = f.record.step.Shares[i].Result

@@ -50,7 +50,10 @@ func (a *attendant) runCommand(o *SallocOrder, own allocation) (exit job.Exit, o
 	if errors.Is(cmd.Err, exec.ErrDot) { // The user put "." on PATH.
 		cmd.Err = nil
 	}
-	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = o.Dir, os.Stdin, os.Stdout, os.Stderr
+	cmd.Dir = o.Dir
+	cmd.Stdin = os.Stdin
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
 	cmd.Env = append(slices.DeleteFunc(cmd.Environ(), job.DescribesJob), own.Environment(own.cluster)...)
 	restore := keepTerminal()
 	interactive := restore != nil
@@ -99,7 +102,8 @@ func (a *attendant) runCommand(o *SallocOrder, own allocation) (exit job.Exit, o
 			if interactive && (sig == unix.SIGINT || sig == unix.SIGQUIT) { // The terminal has sent the command its own.
 				continue
 			}
-			if send(sig); sig == unix.SIGHUP && !over { // Nobody is left to give the nodes back.
+			send(sig)
+			if sig == unix.SIGHUP && !over { // Nobody is left to give the nodes back.
 				over = true
 				a.cancel(own.ID, interruption(unix.SIGHUP))
 			}

@@ -48,7 +48,10 @@ func (f *follower) escalate(sig unix.Signal) {
 	case f.cancelled || sig == unix.SIGQUIT:
 		f.say("forcing job termination")
 		f.end(f.session.Kill, cause)
-		f.after(killTimeout, func() { f.worst, f.left = f.worst.Worse(job.Exit{Signal: int(sig)}), 0 })
+		f.after(killTimeout, func() {
+			f.worst = f.worst.Worse(job.Exit{Signal: int(sig)})
+			f.left = 0
+		})
 	case f.step.Launcher != nil: // mpirun is winding up, and its status will be the step's.
 		f.session.Signal(int(sig))
 	case sig == unix.SIGINT:
@@ -58,7 +61,8 @@ func (f *follower) escalate(sig unix.Signal) {
 	case f.order.New == nil && sig == unix.SIGTERM && f.step.Options.Terminal == nil:
 		f.after(causeWait, stop)
 	default:
-		if stop(); f.step.Options.Terminal != nil {
+		stop()
+		if f.step.Options.Terminal != nil {
 			f.session.Signal(int(unix.SIGHUP)) // An interactive shell ignores TERM.
 		}
 	}
@@ -66,7 +70,8 @@ func (f *follower) escalate(sig unix.Signal) {
 		f.firstSignal = interruption(sig)
 		f.after(reportWait, func() { f.leaveWhenOver(sig) })
 	}
-	f.cancelled, f.lastInterrupt = true, time.Now()
+	f.cancelled = true
+	f.lastInterrupt = time.Now()
 }
 
 // leaveWhenOver keeps a stalled reader from holding an srun that was told to end.
@@ -77,7 +82,10 @@ func (f *follower) leaveWhenOver(sig unix.Signal) {
 			return
 		}
 	}
-	f.after(killTimeout, func() { f.worst, f.left = f.worst.Worse(job.Exit{Signal: int(sig)}), 0 })
+	f.after(killTimeout, func() {
+		f.worst = f.worst.Worse(job.Exit{Signal: int(sig)})
+		f.left = 0
+	})
 }
 
 func (f *follower) reportStatus() {
@@ -118,7 +126,8 @@ func (f *follower) reportFailures(node int) {
 }
 
 func nameTasks(ranks []int) string {
-	if slices.Sort(ranks); len(ranks) == 1 {
+	slices.Sort(ranks)
+	if len(ranks) == 1 {
 		return fmt.Sprintf("task %d", ranks[0])
 	}
 	return "tasks " + job.Spans(ranks)

@@ -64,16 +64,20 @@ func (a *attendant) runStep(o *SrunOrder, own *job.Job) (ending, error) {
 	err := a.interruptibly(func(ctx context.Context) (err error) {
 		j := own
 		if j == nil {
-			if j, err = a.findJob(ctx, o); err != nil {
+			j, err = a.findJob(ctx, o)
+			if err != nil {
 				return fmt.Errorf("Unable to confirm allocation for job %s: %w", o.Job, err)
 			}
 		}
-		if request.Job = j.ID; o.MultiProg != nil {
-			if request.Program.RankArgv, err = o.MultiProg(cmp.Or(o.Tasks, expectedTasks(j, &o.Step.Shape))); err != nil {
+		request.Job = j.ID
+		if o.MultiProg != nil {
+			request.Program.RankArgv, err = o.MultiProg(cmp.Or(o.Tasks, expectedTasks(j, &o.Step.Shape)))
+			if err != nil {
 				return err
 			}
 		}
-		if created, err = a.createStep(ctx, request); err != nil {
+		created, err = a.createStep(ctx, request)
+		if err != nil {
 			return fmt.Errorf("Unable to create step for job %d: %w", j.ID, err)
 		}
 		return nil
@@ -95,16 +99,20 @@ func (a *attendant) runStep(o *SrunOrder, own *job.Job) (ending, error) {
 func (a *attendant) describeStep(o *SrunOrder) api.NewStep {
 	n := api.NewStep{Request: o.Step, Program: o.Program}
 	options := &n.Request.Options
-	options.InputRank, options.OutputRank, options.ErrorRank = o.InputRank, o.OutputRank, o.ErrorRank
+	options.InputRank = o.InputRank
+	options.OutputRank = o.OutputRank
+	options.ErrorRank = o.ErrorRank
 	if o.PTY {
-		if options.Terminal = terminalSize(); options.Terminal == nil {
+		options.Terminal = terminalSize()
+		if options.Terminal == nil {
 			a.fail(errors.New("Not using a pseudo-terminal, disregarding --pty option: the standard input is no terminal"))
 		}
 	}
 	if options.Files.Stdin == "" && isNull(os.Stdin) {
 		options.Files.Stdin = os.DevNull // This spares each task a pipe.
 	}
-	if n.Request.Launcher, n.Command = findLauncher(o); n.Request.Launcher != nil {
+	n.Request.Launcher, n.Command = findLauncher(o)
+	if n.Request.Launcher != nil {
 		options.NoMPI = true // mpirun serves its ranks itself.
 	}
 	return n
@@ -119,7 +127,8 @@ func isNull(f *os.File) bool {
 // findJob resolves the job that the order names. Of the enclosing job, the id is usually all that is needed.
 func (a *attendant) findJob(ctx context.Context, o *SrunOrder) (*job.Job, error) {
 	enclosing := o.Job.String() == cmp.Or(os.Getenv("SLURM_JOB_ID"), os.Getenv("SLURM_JOBID"))
-	if a.client.RetryForever = enclosing; enclosing && o.MultiProg == nil && len(o.Job.Indexes) == 0 {
+	a.client.RetryForever = enclosing
+	if enclosing && o.MultiProg == nil && len(o.Job.Indexes) == 0 {
 		return &job.Job{ID: o.Job.ID}, nil
 	}
 	list, err := api.Jobs.Do(ctx, a.client, api.JobFilter{Refs: []job.Ref{{ID: o.Job.ID, Indexes: o.Job.Indexes}}})
@@ -167,7 +176,8 @@ func (a *attendant) createStep(ctx context.Context, n api.NewStep) (api.CreatedS
 	}
 	a.inform("Job %d step creation temporarily disabled, retrying (%s); use --overlap or --exact to run beside other steps", n.Job, busy)
 	n.Timeout = 0
-	if created, err = api.CreateStep.Do(ctx, a.client, n); err == nil {
+	created, err = api.CreateStep.Do(ctx, a.client, n)
+	if err == nil {
 		a.inform("Step created for job %d", n.Job)
 	}
 	return created, err
@@ -195,7 +205,8 @@ func runHook(flag, program string, args []string) error {
 		return nil
 	}
 	cmd := exec.Command(program, args...)
-	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("%s %s failed: %w", flag, program, err)
 	}

@@ -130,7 +130,8 @@ func (c *Column[R]) appendCell(line []byte, text string, markCut bool) []byte {
 // FirstRunes cuts text to n characters.
 func FirstRunes(text string, n int) string {
 	for at := range text {
-		if n--; n < 0 {
+		n--
+		if n < 0 {
 			return text[:at]
 		}
 	}

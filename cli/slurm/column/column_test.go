@@ -58,7 +58,8 @@ func TestOrder(t *testing.T) {
 	for spec, want := range map[string]string{"j": "b n9 n10", "-L,j": "n10 n9 b", "+L-j": "b n9 n10", "-name": "n10 n9 b"} {
 		order, err := sample().Order(spec)
 		rows := []string{"n10", "b", "n9"}
-		if order.Sort(rows); err != nil || !slices.Equal(rows, strings.Fields(want)) {
+		order.Sort(rows)
+		if err != nil || !slices.Equal(rows, strings.Fields(want)) {
 			t.Errorf("%s: got %v, %v; want %s", spec, rows, err, want)
 		}
 	}

@@ -62,7 +62,8 @@ func (f Fields[R]) Letters(format string) *Layout[R] {
 			return l
 		}
 		format = rest[1:]
-		switch c.Field = f.lettered(rest[0]); {
+		c.Field = f.lettered(rest[0])
+		switch {
 		case c.Field != nil:
 			l.Columns = append(l.Columns, c)
 			literal = &l.Columns[len(l.Columns)-1].Suffix
@@ -141,7 +142,8 @@ func (f Fields[R]) Report(format string, style Style) (*Layout[R], error) {
 			}
 			c := Column[R]{Field: &picked[i], Size: max(size, -size), Right: size > 0, Suffix: " "}
 			if style.Parsable {
-				c.Size, c.Suffix = 0, cmp.Or(style.Delimiter, "|")
+				c.Size = 0
+				c.Suffix = cmp.Or(style.Delimiter, "|")
 			}
 			l.Columns = append(l.Columns, c)
 		}

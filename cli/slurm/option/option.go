@@ -70,7 +70,8 @@ func New[T any](spec, help string, set func(to *T, value string) error) Option[T
 	for word := range strings.FieldsSeq(spec) {
 		if name, value, found := strings.Cut(word, "="); found {
 			word, d.Optional = strings.CutSuffix(name, "[")
-			if d.Value = value; d.Optional {
+			d.Value = value
+			if d.Optional {
 				d.Value = strings.TrimSuffix(value, "]")
 			}
 		}

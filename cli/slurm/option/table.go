@@ -170,11 +170,13 @@ func (t Table[T]) find(name string) (*Option[T], error) {
 }
 
 func (t Table[T]) suggest(name string) string {
-	advice, nearest := "--help lists the options", min(4, len(name)/2+1)
+	advice := "--help lists the options"
+	nearest := min(4, len(name)/2+1)
 	for i := range t {
 		for _, long := range t[i].Long {
 			if d := levenshtein.ComputeDistance(name[:min(len(name), 60)], long); d < nearest {
-				advice, nearest = "did you mean "+t[i].Name()+"?", d
+				advice = "did you mean " + t[i].Name() + "?"
+				nearest = d
 			}
 		}
 	}

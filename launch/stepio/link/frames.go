@@ -72,7 +72,9 @@ func (l *Link) write(conn net.Conn) error {
 	defer l.mu.Unlock()
 	for i := range l.lanes {
 		n := &l.lanes[i]
-		if n.written, n.flying = 0, 0; n.handled > 0 {
+		n.written = 0
+		n.flying = 0
+		if n.handled > 0 {
 			n.owed = n.Window // The last acknowledgement may have been lost.
 		}
 	}
@@ -109,13 +111,15 @@ func writeAll(conn net.Conn, batch net.Buffers) error {
 func (l *Link) gather(headers []byte, batch net.Buffers) ([]byte, net.Buffers) {
 	add := func(kind byte, lane int, m message, number uint64) {
 		headers = appendHeader(headers, kind, lane, m, number)
-		if batch = append(batch, headers[len(headers)-headerSize:]); len(m.data) > 0 {
+		batch = append(batch, headers[len(headers)-headerSize:])
+		if len(m.data) > 0 {
 			batch = append(batch, m.data)
 		}
 	}
 	for i := range l.lanes {
 		n := &l.lanes[i]
-		if n.trim(); n.ackDue() {
+		n.trim()
+		if n.ackDue() {
 			add(ackFrame, i, message{}, n.handled)
 			n.owed = 0
 		}
@@ -138,8 +142,10 @@ func (l *Link) read(conn net.Conn) error {
 		if _, err := io.ReadFull(reader, header); err != nil {
 			return err
 		}
-		kind, lane := header[1], int(binary.BigEndian.Uint16(header[2:]))
-		tag, size := int32(binary.BigEndian.Uint32(header[4:])), int(binary.BigEndian.Uint32(header[8:]))
+		kind := header[1]
+		lane := int(binary.BigEndian.Uint16(header[2:]))
+		tag := int32(binary.BigEndian.Uint32(header[4:]))
+		size := int(binary.BigEndian.Uint32(header[8:]))
 		number := binary.BigEndian.Uint64(header[12:])
 		switch {
 		case header[0] != version:

@@ -92,7 +92,9 @@ func New(lanes ...Limits) *Link {
 	l.work.L = &l.mu
 	for i, limits := range lanes {
 		n := &l.lanes[i]
-		n.Limits, n.room.L, n.arrived.L = limits, &l.mu, &l.mu
+		n.Limits = limits
+		n.room.L = &l.mu
+		n.arrived.L = &l.mu
 	}
 	return l
 }
@@ -152,7 +154,8 @@ func (l *Link) Receive(lane int, handle func(tag int32, data []byte) (more bool)
 		l.mu.Lock()
 		n.handled++
 		n.waiting -= cost(len(m.data))
-		if n.owed += cost(len(m.data)); n.ackDue() {
+		n.owed += cost(len(m.data))
+		if n.ackDue() {
 			l.work.Signal()
 		}
 	}
@@ -167,7 +170,8 @@ func (n *lane) trim() {
 		return
 	}
 	for _, m := range n.out[:count] {
-		if n.queued -= cost(len(m.data)); n.written > 0 {
+		n.queued -= cost(len(m.data))
+		if n.written > 0 {
 			n.written, n.flying = n.written-1, n.flying-cost(len(m.data))
 		}
 		m.free()

@@ -19,7 +19,8 @@ type frail struct {
 }
 
 func (f *frail) Write(p []byte) (int, error) {
-	if f.left -= len(p); f.left >= 0 {
+	f.left -= len(p)
+	if f.left >= 0 {
 		return f.Conn.Write(p)
 	}
 	n, _ := f.Conn.Write(p[:max(0, len(p)+f.left)])
@@ -30,7 +31,8 @@ func payload(i int) []byte { return bytes.Repeat([]byte{byte(i)}, i*131%small.Me
 
 func TestEachMessageComesOnceAndInOrderOverBreakingConnections(t *testing.T) {
 	const count = 1000
-	ends, random := []*Link{New(small, small), New(small, small)}, rand.New(rand.NewPCG(1, 2))
+	ends := []*Link{New(small, small), New(small, small)}
+	random := rand.New(rand.NewPCG(1, 2))
 	var talking sync.WaitGroup
 	for _, end := range ends {
 		for lane := range 2 {
@@ -56,10 +58,12 @@ func TestEachMessageComesOnceAndInOrderOverBreakingConnections(t *testing.T) {
 	go func() { talking.Wait(); ends[0].Close(); ends[1].Close() }()
 	for closed := false; !closed; {
 		a, b := net.Pipe()
-		other, life := make(chan error), random.IntN(200<<10)
+		other := make(chan error)
+		life := random.IntN(200 << 10)
 		go func() { other <- ends[1].Serve(&frail{b, life}) }()
 		err := errors.Join(ends[0].Serve(&frail{a, random.IntN(200 << 10)}), <-other)
-		if closed = errors.Is(err, ErrClosed); errors.Is(err, ErrProtocol) {
+		closed = errors.Is(err, ErrClosed)
+		if errors.Is(err, ErrProtocol) {
 			t.Fatal(err)
 		}
 	}
@@ -67,7 +71,8 @@ func TestEachMessageComesOnceAndInOrderOverBreakingConnections(t *testing.T) {
 
 func TestAStalledLaneHoldsItsSenderAndNoOtherLane(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		sender, receiver := New(small, small), New(small, small)
+		sender := New(small, small)
+		receiver := New(small, small)
 		a, b := net.Pipe()
 		go func() { _ = sender.Serve(a) }()
 		go func() { _ = receiver.Serve(b) }()
@@ -78,7 +83,8 @@ func TestAStalledLaneHoldsItsSenderAndNoOtherLane(t *testing.T) {
 				sent += 1024
 			}
 		}()
-		if synctest.Wait(); sent == 0 || sent > small.Window {
+		synctest.Wait()
+		if sent == 0 || sent > small.Window {
 			t.Errorf("%d bytes were sent into a window of %d", sent, small.Window)
 		}
 		sender.Post(1, 0, nil)

@@ -123,7 +123,8 @@ func (l *Log) GetLog(index uint64, entry *raft.Log) error {
 		return raft.ErrLogNotFound
 	}
 	s := l.segments[i]
-	start, end := s.bounds[index-s.first], s.bounds[index-s.first+1]
+	start := s.bounds[index-s.first]
+	end := s.bounds[index-s.first+1]
 	record := make([]byte, end-start)
 	if _, err := s.file.ReadAt(record, start); err != nil {
 		return fmt.Errorf("reading entry %d: %w", index, err)
@@ -216,7 +217,8 @@ func (l *Log) Sync(index uint64) error {
 	l.syncMu.Lock()
 	defer l.syncMu.Unlock()
 	l.mu.RLock()
-	last, segments := l.last(), l.segments
+	last := l.last()
+	segments := l.segments
 	l.mu.RUnlock()
 	if l.syncErr != nil || min(index, last) <= l.synced.Load() {
 		return l.syncErr
@@ -273,6 +275,7 @@ func (l *Log) Close() error {
 	for _, s := range l.segments {
 		err = errors.Join(err, s.file.Close())
 	}
-	l.segments, l.syncErr = nil, os.ErrClosed
+	l.segments = nil
+	l.syncErr = os.ErrClosed
 	return err
 }

@@ -78,7 +78,8 @@ func TestPowerCutsLoseNoSyncedEntry(t *testing.T) {
 		writing.Wait()
 		_ = l.Close() // The disk is gone.
 	}
-	if t.Logf("%d cuts, and %d entries", powerCuts, w.last); w.last == 0 {
+	t.Logf("%d cuts, and %d entries", powerCuts, w.last)
+	if w.last == 0 {
 		t.Error("nothing was ever synced")
 	}
 }

@@ -67,7 +67,8 @@ func openSegment(path string, safe uint64) (*segment, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.file, err = os.OpenFile(path, os.O_RDWR, 0); err != nil {
+	s.file, err = os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
 		return nil, err
 	}
 	s.size = int64(len(data))
@@ -124,7 +125,8 @@ func outOfRoom(err error) bool {
 // cut drops the entries from index on.
 func (s *segment) cut(index uint64) error {
 	s.bounds = s.bounds[:index-s.first+1]
-	s.size, s.reserved = s.end(), 0
+	s.size = s.end()
+	s.reserved = 0
 	if err := s.file.Truncate(s.size); err != nil {
 		return err
 	}

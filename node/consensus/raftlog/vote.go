@@ -66,7 +66,8 @@ func (v *Vote) Set(changes map[string][]byte) error {
 		return err
 	}
 	_, err = file.Write(sector)
-	if err = errors.Join(err, file.Close()); err == nil {
+	err = errors.Join(err, file.Close())
+	if err == nil {
 		v.values = values
 	}
 	return err

@@ -2,10 +2,10 @@ package job
 
 // Allocation is what a job was granted, a Share for each node, in the order of
 // their names. The environment, the cgroups and the accounting all derive from it.
-type Allocation []Share
+type Allocation []NodeAlloc
 
-// Share is a job's part of one node.
-type Share struct {
+// NodeAlloc is a job's part of one node.
+type NodeAlloc struct {
 	Node  string `json:"node"`
 	Tasks int    `json:"tasks,omitzero"`
 	CPUs  []int  `json:"cpus"` // Rising indexes into the node's topology.Hardware.CPUs.
@@ -14,7 +14,7 @@ type Share struct {
 	GPUs   []int `json:"gpus,omitzero"`
 	Memory Bytes `json:"memory"`
 	// Asked is set when --exclusive widened the share: the part that the request alone would have got.
-	Asked *Share `json:"asked,omitzero"`
+	Asked *NodeAlloc `json:"asked,omitzero"`
 
 	// Released is set once the node has said that nothing of the job remains. Until then the share is booked.
 	Released bool     `json:"released,omitzero"`
@@ -32,7 +32,7 @@ func (a Allocation) Nodes() []string {
 }
 
 // On finds a node's share, or returns nil.
-func (a Allocation) On(node string) *Share {
+func (a Allocation) On(node string) *NodeAlloc {
 	for i := range a {
 		if a[i].Node == node {
 			return &a[i]

@@ -10,8 +10,8 @@ import (
 )
 
 func unevenJob() *Job {
-	share := func(node string, cpus int) Share {
-		return Share{Node: node, Tasks: cpus / 2, CPUs: make([]int, cpus), Memory: Bytes(cpus) * 2000 * topology.MiB}
+	share := func(node string, cpus int) NodeAlloc {
+		return NodeAlloc{Node: node, Tasks: cpus / 2, CPUs: make([]int, cpus), Memory: Bytes(cpus) * 2000 * topology.MiB}
 	}
 	return &Job{
 		ID: 42, User: User{Name: "ada"}, Request: Request{Name: "fit", Batch: true, WorkDir: "/work"},

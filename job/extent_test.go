@@ -7,10 +7,10 @@ import (
 
 func TestStepExtentCountsTheWholeRunOfAnMpirun(t *testing.T) {
 	j := &Job{}
-	var helpers []StepShare
+	var helpers []StepAlloc
 	for rank, node := range []string{"n1", "n2", "n3", "n4"} {
-		j.Allocation = append(j.Allocation, Share{Node: node, Tasks: 2, CPUs: []int{0, 1}, Memory: 100})
-		helpers = append(helpers, StepShare{Node: node, Ranks: []int{rank}, CPUs: []int{0, 1}})
+		j.Allocation = append(j.Allocation, NodeAlloc{Node: node, Tasks: 2, CPUs: []int{0, 1}, Memory: 100})
+		helpers = append(helpers, StepAlloc{Node: node, Ranks: []int{rank}, CPUs: []int{0, 1}})
 	}
 	whole := Amount{Nodes: 4, Tasks: 8, CPUs: 8, Memory: 400}
 	onFirst := Process{Node: "n1"}
@@ -19,10 +19,10 @@ func TestStepExtentCountsTheWholeRunOfAnMpirun(t *testing.T) {
 		nodes string
 		total Amount
 	}{
-		"srun":                   {Step{Shares: []StepShare{{Node: "n2", Ranks: []int{0}, CPUs: []int{1}, Memory: 10}}}, "n2", Amount{Nodes: 1, Tasks: 1, CPUs: 1, Memory: 10}},
-		"helpers on every node":  {Step{Shares: helpers, Launcher: &Launcher{Process: onFirst}}, "n1 n2 n3 n4", whole},
-		"ranks beside mpirun":    {Step{Shares: helpers[1:], Launcher: &Launcher{Local: true, Process: onFirst}}, "n1 n2 n3 n4", whole},
-		"mpirun on a login node": {Step{Shares: helpers[2:], Launcher: &Launcher{Local: true, Ranks: 3, Process: Process{Node: "login"}}}, "n3 n4", Amount{Nodes: 2, Tasks: 3, CPUs: 4, Memory: 200}},
+		"srun":                   {Step{Allocs: []StepAlloc{{Node: "n2", Ranks: []int{0}, CPUs: []int{1}, Memory: 10}}}, "n2", Amount{Nodes: 1, Tasks: 1, CPUs: 1, Memory: 10}},
+		"helpers on every node":  {Step{Allocs: helpers, Launcher: &Launcher{Process: onFirst}}, "n1 n2 n3 n4", whole},
+		"ranks beside mpirun":    {Step{Allocs: helpers[1:], Launcher: &Launcher{Local: true, Process: onFirst}}, "n1 n2 n3 n4", whole},
+		"mpirun on a login node": {Step{Allocs: helpers[2:], Launcher: &Launcher{Local: true, Ranks: 3, Process: Process{Node: "login"}}}, "n3 n4", Amount{Nodes: 2, Tasks: 3, CPUs: 4, Memory: 200}},
 	} {
 		if nodes, total := j.StepExtent(&c.step); strings.Join(nodes, " ") != c.nodes || total != c.total {
 			t.Errorf("%s: got %v, %+v; want %s, %+v", name, nodes, total, c.nodes, c.total)

@@ -129,12 +129,12 @@ func (s *Step) public() *Step {
 	c.Command = nil
 	c.Invocation = ""
 	c.Stop, c.Cause = s.Stop.public(), s.Cause.public()
-	c.Shares = slices.Clone(s.Shares)
-	for i, share := range c.Shares {
+	c.Allocs = slices.Clone(s.Allocs)
+	for i, share := range c.Allocs {
 		if share.Result != nil && share.Result.Cause != nil {
 			result := *share.Result
 			result.Cause = result.Cause.public()
-			c.Shares[i].Result = &result
+			c.Allocs[i].Result = &result
 		}
 	}
 	return &c

@@ -15,7 +15,7 @@ type sifted struct {
 // open reports whether a node or an mpirun has yet to report on the step.
 func (s *Step) open() bool {
 	return s.State == Running || s.Launcher != nil && !s.Launcher.Gone ||
-		slices.ContainsFunc(s.Shares, func(share StepShare) bool { return share.Result == nil })
+		slices.ContainsFunc(s.Allocs, func(share StepAlloc) bool { return share.Result == nil })
 }
 
 func (j *Job) openPlaces(yield func(int) bool) {

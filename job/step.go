@@ -91,7 +91,7 @@ type Step struct {
 	// Invocation is the words before Command, and as private. A step with a Launcher has none.
 	Invocation CommandLine `json:"invocation,omitzero"`
 
-	Shares      []StepShare `json:"shares"`
+	Allocs      []StepAlloc `json:"shares"`
 	CPUsPerTask int         `json:"cpus_per_task,omitzero"` // Zero when neither step nor job gave one.
 	GPUsPerTask int         `json:"gpus_per_task,omitzero"`
 	Layout      Layout      `json:"layout,omitzero"`
@@ -110,8 +110,8 @@ type Step struct {
 	Cause *Cause `json:"cause,omitzero"`
 }
 
-// StepShare is a step's part of one node.
-type StepShare struct {
+// StepAlloc is a step's part of one node.
+type StepAlloc struct {
 	Node   string      `json:"node"`
 	Ranks  []int       `json:"ranks,omitzero"` // Rising; a rank's position is its local id.
 	CPUs   []int       `json:"cpus,omitzero"`  // As in Share.
@@ -132,10 +132,10 @@ type StepResult struct {
 }
 
 // On finds a node's share, or returns nil.
-func (s *Step) On(node string) *StepShare {
-	for i := range s.Shares {
-		if s.Shares[i].Node == node {
-			return &s.Shares[i]
+func (s *Step) On(node string) *StepAlloc {
+	for i := range s.Allocs {
+		if s.Allocs[i].Node == node {
+			return &s.Allocs[i]
 		}
 	}
 	return nil
@@ -143,17 +143,17 @@ func (s *Step) On(node string) *StepShare {
 
 // Nodes lists the nodes that its tasks run on.
 func (s *Step) Nodes() []string {
-	names := make([]string, len(s.Shares))
-	for i := range s.Shares {
-		names[i] = s.Shares[i].Node
+	names := make([]string, len(s.Allocs))
+	for i := range s.Allocs {
+		names[i] = s.Allocs[i].Node
 	}
 	return names
 }
 
 // Tasks counts the tasks that skerry starts.
 func (s *Step) Tasks() (n int) {
-	for i := range s.Shares {
-		n += len(s.Shares[i].Ranks)
+	for i := range s.Allocs {
+		n += len(s.Allocs[i].Ranks)
 	}
 	return n
 }

@@ -189,7 +189,7 @@ func TestHungOutputStallsOnlyItsOwnJob(t *testing.T) {
 	n.start(hung, "touch ran")
 	n.run(n.job(), "echo fine")
 	equal(t, "the other job's output", n.read("out"), "fine")
-	n.SetTerms(hung.Run(), contract.RunControl{Stop: &job.Cause{Kind: job.ByCancel}})
+	n.SetControl(hung.Run(), contract.RunControl{Stop: &job.Cause{Kind: job.ByCancel}})
 	equal(t, "the cause", kind(n.end(hung).Cause), job.ByCancel)
 	equal(t, "whether it ran", n.exists("ran"), false)
 }
@@ -244,7 +244,7 @@ func TestOnlyAJobsOwnAbandonedSegmentsAreSwept(t *testing.T) {
 	must(t, os.Chmod(names["executable"], 0o700))
 	n.start(n.job(), "exec ./mapper "+names["in use"]+" >holder")
 	n.pid("holder")
-	n.SetTerms(j.Run(), cancel())
+	n.SetControl(j.Run(), cancel())
 	n.end(j)
 	for what, name := range names {
 		_, err := os.Stat(name)

@@ -17,7 +17,7 @@ import (
 // client is the daemon's side of one slot. It sends the slot's commands in order, and
 // makes a new session, with a new supervisor if need be, whenever there is something to say or to hear.
 type client struct {
-	runner   *Runner
+	runner   *Client
 	slot     slot
 	commands *queue[command]
 	done     chan struct{} // Closed when it takes no more commands.
@@ -35,7 +35,7 @@ type client struct {
 // healthQuestion is the number of every askHealth, whose answers no caller waits for.
 const healthQuestion = math.MaxUint64
 
-func newClient(r *Runner, s slot) *client {
+func newClient(r *Client, s slot) *client {
 	return &client{
 		runner: r, slot: s, commands: newQueue[command](), done: make(chan struct{}),
 		health: health{due: make(chan struct{}, 1)}, serials: map[job.Run]int{}, questions: map[uint64]chan report{},

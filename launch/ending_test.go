@@ -27,7 +27,7 @@ func TestCancelSendsTermAndSaysWhy(t *testing.T) {
 	// The script dies at once, and its child still gets the time to tidy up.
 	j := n.start(n.job(), `bash -c 'trap "sleep 0.1; touch saved; exit" TERM; echo $$ >ready; `+idleLoop+`' 2>/dev/null & wait`)
 	n.pid("ready")
-	n.SetTerms(j.Run(), cancel())
+	n.SetControl(j.Run(), cancel())
 	step := n.stepEnd(j, job.BatchStep)
 	run := n.end(j)
 	equal(t, "the exit", step.Exit, job.Exit{Signal: 15})
@@ -56,9 +56,9 @@ func TestTimeLimitWarnsThenTermsThenKills(t *testing.T) {
 	j.Request.Warning = &job.Warning{Signal: int(unix.SIGUSR1), Before: 30 * time.Minute, Batch: true}
 	n.start(j, `trap 'echo USR1 >>got' USR1; trap 'echo TERM >>got' TERM; echo $$ >ready; `+idleLoop)
 	n.pid("ready")
-	n.SetTerms(j.Run(), contract.RunControl{TimeLimit: 30 * time.Minute})
+	n.SetControl(j.Run(), contract.RunControl{TimeLimit: 30 * time.Minute})
 	n.until("it is warned", func() bool { return n.read("got") == "USR1" })
-	n.SetTerms(j.Run(), contract.RunControl{TimeLimit: time.Second / 2})
+	n.SetControl(j.Run(), contract.RunControl{TimeLimit: time.Second / 2})
 	stopping := n.event(j, "Stopping", func(e contract.Event) bool { return e.Stopping != nil }).Stopping
 	equal(t, "the cause", *stopping, job.Cause{Kind: job.ByTimeLimit, Node: testNode, Time: time.Second / 2})
 	equal(t, "the exit", n.stepEnd(j, job.BatchStep).Exit, job.Exit{Signal: 9})
@@ -84,7 +84,7 @@ func TestGracePeriodStartsWithTheWarning(t *testing.T) {
 		j.Request.Warning = &job.Warning{Signal: int(unix.SIGUSR2), Batch: true}
 		n.start(j, "trap '"+trap+"' USR2; echo $$ >ready; "+idleLoop)
 		n.pid("ready")
-		n.SetTerms(j.Run(), contract.RunControl{Stop: &job.Cause{Kind: job.ByPreemption, Job: 7}, Grace: grace})
+		n.SetControl(j.Run(), contract.RunControl{Stop: &job.Cause{Kind: job.ByPreemption, Job: 7}, Grace: grace})
 		exit := n.stepEnd(j, job.BatchStep).Exit
 		equal(t, "the cause", kind(n.end(j).Cause), job.ByPreemption)
 		must(t, os.Remove(n.dir+"/ready"))
@@ -114,21 +114,21 @@ func TestSuspensionStopsTheJobAndItsClock(t *testing.T) {
 	began := time.Now()
 	j := n.start(n.job(), "until [[ -e go ]]; do echo $$ >ready; sleep 0.02; done; touch done")
 	n.pid("ready")
-	n.SetTerms(j.Run(), contract.RunControl{Suspended: true})
+	n.SetControl(j.Run(), contract.RunControl{Suspended: true})
 	n.sync()
 	n.touch("go")
 	const pause = 300 * time.Millisecond
 	time.Sleep(pause) // Nothing should happen, so there is nothing to wait for.
 	equal(t, "whether it went on", n.exists("done"), false)
-	n.SetTerms(j.Run(), contract.RunControl{})
+	n.SetControl(j.Run(), contract.RunControl{})
 	if elapsed := n.end(j).Elapsed; elapsed > time.Since(began)-pause || !n.exists("done") {
 		t.Errorf("it ran for %v of %v", elapsed, time.Since(began))
 	}
 
 	j = n.start(n.job(), "echo $$ >second; exec sleep 600")
 	n.pid("second")
-	n.SetTerms(j.Run(), contract.RunControl{Suspended: true})
-	n.SetTerms(j.Run(), cancel())
+	n.SetControl(j.Run(), contract.RunControl{Suspended: true})
+	n.SetControl(j.Run(), cancel())
 	equal(t, "the exit of a job cancelled while suspended", n.stepEnd(j, job.BatchStep).Exit, job.Exit{Signal: 15})
 }
 

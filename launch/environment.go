@@ -103,12 +103,12 @@ func (s *step) environment() environment {
 		return env.with(ours)
 	}
 
-	counts := make([]int, len(spec.Shares))
-	for i := range spec.Shares {
-		counts[i] = len(spec.Shares[i].Ranks)
-		if spec.Shares[i].Node == r.node {
+	counts := make([]int, len(spec.Allocs))
+	for i := range spec.Allocs {
+		counts[i] = len(spec.Allocs[i].Ranks)
+		if spec.Allocs[i].Node == r.node {
 			set(strconv.Itoa(i), "SLURM_NODEID")
-			set(joinNumbers(spec.Shares[i].Ranks), "SLURM_GTIDS")
+			set(joinNumbers(spec.Allocs[i].Ranks), "SLURM_GTIDS")
 		}
 	}
 	set(spec.ID.String(), "SLURM_STEP_ID", "SLURM_STEPID")

@@ -46,7 +46,7 @@ func (s *supervisor) clearFootprint(f *footprint) (drain string) {
 	if err := runHook("epilog", f.Epilog, f.HookEnv, nil); err != nil {
 		drain = oneLine(err.Error())
 	}
-	done := s.watchdog.watch(slowRemoval, contract.Trouble{
+	done := s.watchdog.watch(slowRemoval, contract.Problem{
 		What:   "ended jobs are waiting for the removal of their scratch directories in " + filepath.Dir(f.Scratch),
 		Remedy: checkFileSystem,
 	})
@@ -67,7 +67,7 @@ const slowRemoval = time.Minute
 func scriptPath(scratch string) string { return scratch + ".script" }
 
 func (s *supervisor) makeScratch(dir string, user job.User) error {
-	done := s.watchdog.watch(stuckAfter, contract.Trouble{
+	done := s.watchdog.watch(stuckAfter, contract.Problem{
 		What:   "its supervisor is waiting to make scratch directories in " + filepath.Dir(dir),
 		Remedy: checkFileSystem,
 		Unfit:  true,

@@ -173,7 +173,7 @@ func (g *grant) gpuVariables(gpus []int, filtered bool) (env []string) {
 	return env
 }
 
-func usable(share *job.Share) []int {
+func usable(share *job.NodeAlloc) []int {
 	return slices.DeleteFunc(slices.Clone(share.CPUs), func(i int) bool { return slices.Contains(share.Idle, i) })
 }
 

@@ -21,7 +21,7 @@ func twoSockets(t *testing.T, smt topology.SMT) *contract.HostSettings {
 	return &contract.HostSettings{Hardware: hardware}
 }
 
-func granted(t *testing.T, host *contract.HostSettings, shape job.Shape, share job.Share, detected ...topology.GPU) grant {
+func granted(t *testing.T, host *contract.HostSettings, shape job.Shape, share job.NodeAlloc, detected ...topology.GPU) grant {
 	share.Node = testNode
 	g, err := grantJob(&job.Job{Request: job.Request{Shape: shape}, Allocation: job.Allocation{share}}, testNode, host, detected)
 	must(t, err)
@@ -31,7 +31,7 @@ func granted(t *testing.T, host *contract.HostSettings, shape job.Shape, share j
 func TestWhatLimitsAJobWithTheWholeHost(t *testing.T) {
 	host := twoSockets(t, topology.FirstThread)
 	host.SwapPercent = 50
-	share := job.Share{CPUs: []int{0, 1, 2, 3}, Memory: 4 * topology.GiB, Asked: &job.Share{CPUs: []int{0}, Memory: topology.GiB}}
+	share := job.NodeAlloc{CPUs: []int{0, 1, 2, 3}, Memory: 4 * topology.GiB, Asked: &job.NodeAlloc{CPUs: []int{0}, Memory: topology.GiB}}
 	for _, c := range []struct {
 		shape         job.Shape
 		setting, want string
@@ -52,16 +52,16 @@ func TestWhatLimitsAJobWithTheWholeHost(t *testing.T) {
 func TestStepsStayWithinTheirJob(t *testing.T) {
 	host := twoSockets(t, topology.EachThread)
 	threads := func(g grant, cpus ...int) string {
-		s, err := g.step(&job.Step{Shares: []job.StepShare{{Node: testNode, CPUs: cpus}}}, testNode)
+		s, err := g.step(&job.Step{Allocs: []job.StepAlloc{{Node: testNode, CPUs: cpus}}}, testNode)
 		must(t, err)
 		return fmt.Sprint(s.threads, s.Threads)
 	}
-	g := granted(t, host, job.Shape{ThreadsPerCore: 1}, job.Share{CPUs: []int{0, 1, 2, 3}, Idle: []int{1, 3}})
+	g := granted(t, host, job.Shape{ThreadsPerCore: 1}, job.NodeAlloc{CPUs: []int{0, 1, 2, 3}, Idle: []int{1, 3}})
 	equal(t, "a whole step, which needs no cpuset of its own", threads(g, 0, 1, 2, 3), "[0 1] []")
 	equal(t, "a step on one core", threads(g, 2, 3), "[1] [1]")
 
 	host.ExclusiveLimits = "request"
-	g = granted(t, host, job.Shape{Exclusive: job.ExclusiveNode}, job.Share{CPUs: []int{0, 1, 2, 3}, Asked: &job.Share{CPUs: []int{0, 1}}})
+	g = granted(t, host, job.Shape{Exclusive: job.ExclusiveNode}, job.NodeAlloc{CPUs: []int{0, 1, 2, 3}, Asked: &job.NodeAlloc{CPUs: []int{0, 1}}})
 	equal(t, "a step partly beyond the request", threads(g, 1, 2), "[4] [4]")
 	equal(t, "a step wholly beyond it", threads(g, 3), "[0 4] []")
 
@@ -71,7 +71,7 @@ func TestStepsStayWithinTheirJob(t *testing.T) {
 }
 
 func TestCPUBinding(t *testing.T) {
-	g := granted(t, twoSockets(t, topology.EachThread), job.Shape{}, job.Share{CPUs: []int{0, 1, 2, 3, 4, 5, 6, 7}})
+	g := granted(t, twoSockets(t, topology.EachThread), job.Shape{}, job.NodeAlloc{CPUs: []int{0, 1, 2, 3, 4, 5, 6, 7}})
 	for _, c := range []struct {
 		bind        string
 		tasks, each int
@@ -104,7 +104,7 @@ func TestGPUsAreNumberedAsTheirLibraryWill(t *testing.T) {
 	host := twoSockets(t, topology.EachThread)
 	host.Hardware.GPUs = detected[1:]
 	host.Hardware.Pretend = true
-	g := granted(t, host, job.Shape{}, job.Share{GPUs: []int{1, 3}}, detected...)
+	g := granted(t, host, job.Shape{}, job.NodeAlloc{GPUs: []int{1, 3}}, detected...)
 	equal(t, "under a filter", fmt.Sprint(g.gpuVariables(g.gpus, true)), "[CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES=0 ROCR_VISIBLE_DEVICES=0]")
 	equal(t, "without one", fmt.Sprint(g.gpuVariables(g.gpus, false)), "[CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES=2 ROCR_VISIBLE_DEVICES=1]")
 	equal(t, "none, without one", fmt.Sprint(g.gpuVariables(nil, false)), "[CUDA_VISIBLE_DEVICES= ROCR_VISIBLE_DEVICES=]")

@@ -20,7 +20,7 @@ const tunnelTimeout = 5 * time.Second
 // HandOver is Attach for a socket that srun has connected itself. The supervisor
 // serves it once the other end has proved the secret. It returns when that has been settled
 // either way, so that the caller can bound such handshakes. The caller still closes its copy.
-func (r *Runner) HandOver(run job.Run, step job.StepID, socket *os.File, secret []byte) error {
+func (r *Client) HandOver(run job.Run, step job.StepID, socket *os.File, secret []byte) error {
 	ctx, cancel := context.WithTimeout(context.Background(), tunnelTimeout)
 	defer cancel()
 	conn, err := r.dialStep(ctx, greeting{Attach: &stepKey{run, step}, Secret: secret})

@@ -76,7 +76,7 @@ func holdMapped(paths []string) {
 
 // node is a Runner with a directory for its jobs to work in.
 type node struct {
-	*Runner
+	*Client
 	t      testing.TB
 	config Config
 	host   contract.HostSettings
@@ -112,7 +112,7 @@ func newNode(t testing.TB) *node {
 	}
 	n.open()
 	t.Cleanup(func() {
-		if n.Runner.open.Err() != nil {
+		if n.Client.open.Err() != nil {
 			n.open()
 		}
 		if err := n.Shutdown(); err != nil {
@@ -139,7 +139,7 @@ func must(t testing.TB, err error) {
 func (n *node) open() (held []contract.RecordedRun) {
 	n.t.Helper()
 	var err error
-	n.Runner, held, err = Open(n.config)
+	n.Client, held, err = Open(n.config)
 	must(n.t, err)
 	n.seen = nil
 	return held
@@ -164,7 +164,7 @@ func (n *node) scratch() []string {
 }
 
 func (n *node) lacks(what string) bool {
-	return slices.ContainsFunc(n.Gaps(), func(g contract.UnenforcedLimit) bool { return g.What == what })
+	return slices.ContainsFunc(n.Unenforced(), func(g contract.UnenforcedLimit) bool { return g.What == what })
 }
 
 // need ends a test on a node that cannot enforce these.
@@ -217,11 +217,11 @@ func (n *node) run(j *job.Job, script string) (job.StepResult, contract.RunResul
 
 // srunStep makes a step on the job's whole share. Each task's output goes to "stepID.rank".
 func srunStep(j *job.Job, id job.StepID, tasks int) *job.Step {
-	share := job.StepShare{Node: testNode, CPUs: j.Allocation[0].CPUs, GPUs: j.Allocation[0].GPUs}
+	share := job.StepAlloc{Node: testNode, CPUs: j.Allocation[0].CPUs, GPUs: j.Allocation[0].GPUs}
 	for rank := range tasks {
 		share.Ranks = append(share.Ranks, rank)
 	}
-	return &job.Step{ID: id, Shares: []job.StepShare{share}, Options: job.StepOptions{
+	return &job.Step{ID: id, Allocs: []job.StepAlloc{share}, Options: job.StepOptions{
 		WorkDir: j.Request.WorkDir, NoMPI: true, Files: job.Files{Stdin: "none", Stdout: "%s.%t", Stderr: "%s.%t"},
 	}}
 }

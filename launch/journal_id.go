@@ -15,7 +15,7 @@ const (
 
 // JournalID names the node's record of runs. A new name tells the cluster that the old record is lost, with what ran.
 // It changes only in Open, and only when no run that it covered has a process left.
-func (r *Runner) JournalID() (string, error) { return r.id.value, nil }
+func (r *Client) JournalID() (string, error) { return r.id.value, nil }
 
 // journalID is the name on disk. The first release reads only the journal of slot 0. While another
 // slot may have runs, the name is hidden from it. Should the node go back to that release with

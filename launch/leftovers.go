@@ -42,14 +42,14 @@ type leftovers struct {
 	changed chan struct{} // Has a token when a run has ended.
 
 	mu       sync.Mutex
-	remained []contract.Trouble
+	remained []contract.Problem
 }
 
 func newLeftovers(dir directory) *leftovers {
 	return &leftovers{dir: dir.path(leftoversDir), changed: make(chan struct{}, 1)}
 }
 
-func (l *leftovers) troubles() []contract.Trouble {
+func (l *leftovers) troubles() []contract.Problem {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.remained
@@ -75,10 +75,10 @@ func (l *leftovers) watch(ctx context.Context) {
 	}
 }
 
-func (l *leftovers) retry() (remained []contract.Trouble) {
+func (l *leftovers) retry() (remained []contract.Problem) {
 	notes, err := os.ReadDir(l.dir)
 	if unlessMissing(err) != nil {
-		return []contract.Trouble{describeLeftover(err)}
+		return []contract.Problem{describeLeftover(err)}
 	}
 	for _, note := range notes {
 		if err := removeNoted(filepath.Join(l.dir, note.Name())); err != nil {
@@ -86,7 +86,7 @@ func (l *leftovers) retry() (remained []contract.Trouble) {
 		}
 	}
 	if more := len(remained) - maxLeftoversNamed; more > 0 {
-		remained = append(remained[:maxLeftoversNamed], contract.Trouble{
+		remained = append(remained[:maxLeftoversNamed], contract.Problem{
 			What:   fmt.Sprintf("the scratch directories of %d more ended jobs remain", more),
 			Remedy: "`ls -l " + l.dir + "` on that node lists them",
 		})
@@ -108,14 +108,14 @@ func removeNoted(note string) error {
 	return os.Remove(note)
 }
 
-func describeLeftover(err error) contract.Trouble {
+func describeLeftover(err error) contract.Problem {
 	if failed, ok := errors.AsType[*os.PathError](err); ok && errors.Is(err, errMounted) {
-		return contract.Trouble{
+		return contract.Problem{
 			What:   "an ended job's scratch directory remains, as something is mounted on " + printableLine(failed.Path),
 			Remedy: "unmount it on that node, and the rest is removed",
 		}
 	}
-	return contract.Trouble{
+	return contract.Problem{
 		What:   "an ended job's scratch directory remains: " + printableLine(err.Error()),
 		Remedy: "remove it by hand on that node",
 	}

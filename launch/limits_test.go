@@ -43,7 +43,7 @@ func TestKillForMemoryIsExplained(t *testing.T) {
 
 	j = n.allocate(n.job())
 	s := srunStep(j, 0, 1)
-	s.Shares[0].Memory = 40 * topology.MiB
+	s.Allocs[0].Memory = 40 * topology.MiB
 	n.startStep(j, s, "exec ./hog 120 10m")
 	step = n.stepEnd(j, 0)
 	if c := step.Cause; kind(c) != job.ByMemory || c.Limit != 40*topology.MiB || !c.StepLimit || step.Exit.Signal != 9 {
@@ -111,10 +111,10 @@ func TestStepInheritsNoLimitFromTheLastJobs(t *testing.T) {
 	} {
 		j := n.allocate(n.job())
 		s := srunStep(j, 0, 1)
-		s.Shares[0].Memory = c.limit
+		s.Allocs[0].Memory = c.limit
 		n.startStep(j, s, c.script)
 		equal(t, fmt.Sprint("the cause of ", c), kind(n.stepEnd(j, 0).Cause), c.want)
-		n.SetTerms(j.Run(), contract.RunControl{Stop: &job.Cause{Kind: job.ByJobEnd}})
+		n.SetControl(j.Run(), contract.RunControl{Stop: &job.Cause{Kind: job.ByJobEnd}})
 		n.end(j)
 	}
 }
@@ -154,7 +154,7 @@ func TestJobsAndStepsAreHeldToTheirCPUs(t *testing.T) {
 	whole := srunStep(n.allocate(j), 0, 1)
 	exact := srunStep(j, 1, 1)
 	bound := srunStep(j, 2, 2)
-	exact.Shares[0].CPUs = []int{0}
+	exact.Allocs[0].CPUs = []int{0}
 	bound.Options.CPUBind = "threads"
 	n.startStep(j, whole, mask+"echo $SLURM_CPUS_ON_NODE")
 	n.startStep(j, exact, mask+"echo $SLURM_CPUS_ON_NODE")
@@ -191,7 +191,7 @@ echo " cuda=${CUDA_VISIBLE_DEVICES-unset} job=$SLURM_JOB_GPUS step=$SLURM_STEP_G
 	each := srunStep(j, 0, 2)
 	one := srunStep(j, 1, 1)
 	each.GPUsPerTask = 1
-	one.Shares[0].GPUs = []int{2}
+	one.Allocs[0].GPUs = []int{2}
 	n.startStep(j, each, look)
 	n.startStep(j, one, look)
 	n.stepEnd(j, 0)

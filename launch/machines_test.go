@@ -101,12 +101,12 @@ func serveOnce(dir string) {
 		panic(err)
 	}
 	host := contract.HostSettings{Hardware: topology.Hardware{CPUs: []topology.CPU{{Threads: []int{5}}}}}
-	if n := (node{Runner: r, dir: dir + "/work", host: host}); len(held) == 0 {
+	if n := (node{Client: r, dir: dir + "/work", host: host}); len(held) == 0 {
 		n.start(n.job(), "echo $$ >job; until [[ -e go ]]; do sleep 0.1; done; cat /sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup)/../{memory.max,cpuset.cpus}")
 	}
 	for e := range r.Events() {
 		if e.Ended != nil {
-			fmt.Println("ended by", e.Ended.Cause, "with gaps", r.Gaps(), "and", r.Close())
+			fmt.Println("ended by", e.Ended.Cause, "with gaps", r.Unenforced(), "and", r.Close())
 			return
 		}
 	}

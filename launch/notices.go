@@ -18,7 +18,7 @@ func (s *step) announce(cause *job.Cause) {
 	case r.forgotten || id == job.BatchStep && !isClosed(s.made):
 	case failed:
 		s.notice(sentenceLine(r.job, cause))
-	case id >= 0 && (len(s.spec.Shares) == 0 || s.spec.Shares[0].Node != r.node): // The first node speaks for all.
+	case id >= 0 && (len(s.spec.Allocs) == 0 || s.spec.Allocs[0].Node != r.node): // The first node speaks for all.
 	case id >= 0 && cause == r.cause && r.job.Request.Batch && cause.Kind != job.ByJobEnd: // The script's node gives the sentence.
 		s.notice(cancelledLine(r.job, id, r.node, cause))
 	default:

@@ -15,7 +15,7 @@ import (
 
 // Open takes charge of the node's runs and lists those on record. Their events
 // are replayed. A run whose supervisor is gone is killed, and then ends by job.ByNodeLoss.
-func Open(c Config) (*Runner, []contract.RecordedRun, error) {
+func Open(c Config) (*Client, []contract.RecordedRun, error) {
 	r, err := newRunner(c)
 	if err != nil {
 		return nil, nil, err
@@ -31,7 +31,7 @@ func Open(c Config) (*Runner, []contract.RecordedRun, error) {
 	return r, held, nil
 }
 
-func newRunner(c Config) (*Runner, error) {
+func newRunner(c Config) (*Client, error) {
 	if c.Log == nil {
 		c.Log = slog.Default()
 	}
@@ -50,7 +50,7 @@ func newRunner(c Config) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Runner{
+	r := &Client{
 		config: c, dir: directory(path), openDir: openDir, leftovers: newLeftovers(directory(path)),
 		backlog: newQueue[contract.Event](), events: make(chan contract.Event, 256), owners: map[job.Run]*client{},
 	}
@@ -59,7 +59,7 @@ func newRunner(c Config) (*Runner, error) {
 }
 
 // takeCharge returns a session for each client, and even with an error those that it has made.
-func (r *Runner) takeCharge() ([]*session, error) {
+func (r *Client) takeCharge() ([]*session, error) {
 	if err := adoptFixedNames(r.dir); err != nil {
 		return nil, err
 	}
@@ -90,7 +90,7 @@ func (r *Runner) takeCharge() ([]*session, error) {
 }
 
 // findSlots always includes the first, whose journal is never removed.
-func (r *Runner) findSlots() error {
+func (r *Client) findSlots() error {
 	slots, err := listSlots(r.dir)
 	if err != nil {
 		return err
@@ -105,7 +105,7 @@ func (r *Runner) findSlots() error {
 }
 
 // checkRecords looks at the journals that no supervisor has open. One that lives knows its runs without its file.
-func (r *Runner) checkRecords() error {
+func (r *Client) checkRecords() error {
 	var unattended []string
 	var living []*client
 	for _, c := range r.clients {
@@ -152,7 +152,7 @@ func (r *Runner) checkRecords() error {
 }
 
 // connectAll starts a supervisor in each slot that has none, which clears up after the one that died.
-func (r *Runner) connectAll() (sessions []*session, err error) {
+func (r *Client) connectAll() (sessions []*session, err error) {
 	for _, c := range r.clients {
 		s, err := c.connect()
 		if err != nil {
@@ -163,11 +163,11 @@ func (r *Runner) connectAll() (sessions []*session, err error) {
 	return sessions, nil
 }
 
-func (r *Runner) hasSlot(s slot) bool {
+func (r *Client) hasSlot(s slot) bool {
 	return slices.ContainsFunc(r.clients, func(c *client) bool { return c.slot == s })
 }
 
-func (r *Runner) connectNewSlot() (*session, error) {
+func (r *Client) connectNewSlot() (*session, error) {
 	free := slot(1)
 	for r.hasSlot(free) {
 		free++
@@ -180,7 +180,7 @@ func (r *Runner) connectNewSlot() (*session, error) {
 }
 
 // addClient makes the slot's journal before its lock, since a lock without one means that it was lost.
-func (r *Runner) addClient(s slot) (*client, error) {
+func (r *Client) addClient(s slot) (*client, error) {
 	if err := saveRecord(r.dir, s.journal(), record{}); err != nil {
 		return nil, err
 	}
@@ -190,7 +190,7 @@ func (r *Runner) addClient(s slot) (*client, error) {
 }
 
 // start puts the clients to work, each with its session, and returns the runs that they have.
-func (r *Runner) start(sessions []*session) (held []contract.RecordedRun) {
+func (r *Client) start(sessions []*session) (held []contract.RecordedRun) {
 	for i, c := range r.clients {
 		c.given = map[job.Run]bool{}
 		for _, h := range sessions[i].Held {
@@ -212,7 +212,7 @@ func (r *Runner) start(sessions []*session) (held []contract.RecordedRun) {
 }
 
 // abort frees a Runner that was never started.
-func (r *Runner) abort(sessions []*session) error {
+func (r *Client) abort(sessions []*session) error {
 	r.cancel()
 	err := r.openDir.Close()
 	for _, s := range sessions {

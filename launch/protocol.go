@@ -97,7 +97,7 @@ type report struct {
 	Error    string             `json:"error,omitzero"`
 	Live     contract.LiveUsage `json:"live,omitzero"`
 	Busy     bool               `json:"busy,omitzero"`
-	Troubles []contract.Trouble `json:"troubles,omitzero"`
+	Troubles []contract.Problem `json:"troubles,omitzero"`
 }
 
 // ownBuild tells this process's executable from any other that is running on the machine, whatever its version says.

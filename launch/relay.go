@@ -18,7 +18,7 @@ import (
 // that it reaches, by the fixed names, speaks for all of them through a Runner of its own.
 type relay struct {
 	turn   sync.Mutex // Held by the daemon that is being served.
-	runner atomic.Pointer[Runner]
+	runner atomic.Pointer[Client]
 }
 
 // hasSiblings reports whether another slot may be in use.
@@ -53,7 +53,7 @@ func (l *relay) serve(conn net.Conn, c Config, own slot) error {
 	over := make(chan struct{})
 	var workers sync.WaitGroup
 	workers.Go(func() {
-		send(conn, welcome{Format: format, PID: os.Getpid(), Held: held, Gaps: r.Gaps()}, reports, over)
+		send(conn, welcome{Format: format, PID: os.Getpid(), Held: held, Gaps: r.Unenforced()}, reports, over)
 	})
 	workers.Go(func() {
 		for e := range r.Events() {
@@ -79,7 +79,7 @@ func (l *relay) serve(conn net.Conn, c Config, own slot) error {
 	return err
 }
 
-func openForRelay(c Config, own slot) (*Runner, []contract.RecordedRun, error) {
+func openForRelay(c Config, own slot) (*Client, []contract.RecordedRun, error) {
 	r, err := newRunner(c)
 	if err != nil {
 		return nil, nil, err
@@ -106,7 +106,7 @@ func openForRelay(c Config, own slot) (*Runner, []contract.RecordedRun, error) {
 	return r, r.start(sessions), nil
 }
 
-func relayQuestion(r *Runner, c command) report {
+func relayQuestion(r *Client, c command) report {
 	var answer report
 	var err error
 	switch c.Verb {

@@ -62,7 +62,7 @@ func TestRunsOfADeadSupervisorAreKilledAndReportedLost(t *testing.T) {
 		n := newNode(t)
 		j := n.start(n.job(), "setsid sleep 600 & echo $! >child; echo $PPID >supervisor; wait")
 		supervisor := n.pid("supervisor")
-		n.SetTerms(j.Run(), contract.RunControl{Suspended: true})
+		n.SetControl(j.Run(), contract.RunControl{Suspended: true})
 		n.run(n.job(), "true") // Its result is synced after everything above.
 		if daemonToo {
 			must(t, n.Close())
@@ -118,7 +118,7 @@ func TestLeaseKillsWithoutADaemon(t *testing.T) {
 	j := n.start(n.job(), "trap '' TERM; echo $$ >ready; exec sleep 600")
 	n.Renew(j.Run(), time.Hour)
 	pid := n.pid("ready")
-	n.SetTerms(j.Run(), contract.RunControl{Suspended: true})
+	n.SetControl(j.Run(), contract.RunControl{Suspended: true})
 	n.Renew(j.Run(), 300*time.Millisecond)
 	must(t, n.Close())
 	n.until("it is killed", func() bool { return !alive(pid) })

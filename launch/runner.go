@@ -1,16 +1,16 @@
 // Package launch runs jobs on this node, and knows nothing of the cluster.
 //
-// The daemon holds a [Runner], which passes its orders to the supervisor: one
+// The daemon holds a [Client], which passes its orders to the supervisor: one
 // process, started on demand, that is the parent of every task and outlives the
 // daemon. The supervisor enforces limits by itself and keeps the node's record.
 // A run's start is on disk before anything is forked, and a result before it is
 // reported, so a run that the record does not know never ran here, for as long
-// as [Runner.JournalID] stays the same.
+// as [Client.JournalID] stays the same.
 //
 // A new run always goes to a supervisor of the daemon's own binary. After an
 // upgrade, an older one goes on serving the runs that it has, and then exits.
 //
-// The daemon must keep reading [Runner.Events], must expect to see an event again
+// The daemon must keep reading [Client.Events], must expect to see an event again
 // after either process restarts, and calls Forget once the cluster has a result.
 package launch
 
@@ -38,10 +38,10 @@ type Config struct {
 	Log           *slog.Logger
 }
 
-// Runner is the daemon's handle on the node's jobs. Methods without a context
+// Client is the daemon's handle on the node's jobs. Methods without a context
 // never block, take effect in the order of their calls, and may be repeated.
 // They keep their arguments, which must not be changed afterwards.
-type Runner struct {
+type Client struct {
 	config    Config
 	dir       directory
 	openDir   *os.File
@@ -63,10 +63,10 @@ type Runner struct {
 }
 
 // Events is the news of every run. It is closed by Close and Shutdown.
-func (r *Runner) Events() <-chan contract.Event { return r.events }
+func (r *Client) Events() <-chan contract.Event { return r.events }
 
-// Gaps lists what this node cannot enforce.
-func (r *Runner) Gaps() []contract.UnenforcedLimit {
+// Unenforced lists what this node cannot enforce.
+func (r *Client) Unenforced() []contract.UnenforcedLimit {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.gaps
@@ -74,7 +74,7 @@ func (r *Runner) Gaps() []contract.UnenforcedLimit {
 
 // StartRun sets up the job's share of this node. It has already run for elapsed.
 // Once a run has been forgotten, this would start it anew.
-func (r *Runner) StartRun(j *job.Job, host contract.HostSettings, terms contract.RunControl, elapsed time.Duration) {
+func (r *Client) StartRun(j *job.Job, host contract.HostSettings, terms contract.RunControl, elapsed time.Duration) {
 	r.send(command{
 		Verb: startRun, Run: j.Run(), Job: j, Host: &host, Env: r.config.Env, Terms: terms,
 		Moment: contract.BootClock() - elapsed,
@@ -83,54 +83,54 @@ func (r *Runner) StartRun(j *job.Job, host contract.HostSettings, terms contract
 
 // StartStep starts a step's tasks on this node. The end of job.BatchStep ends the run.
 // A run's Ended stands for any step that has had no StepEnded, such as one that came too late for it.
-func (r *Runner) StartStep(run job.Run, step *job.Step, p *job.Program) {
+func (r *Client) StartStep(run job.Run, step *job.Step, p *job.Program) {
 	r.send(command{Verb: startStep, Run: run, Step: step, Program: p})
 }
 
-// SetTerms changes a run's time limit, suspends or resumes it, or stops it. A stop cannot be taken back.
-func (r *Runner) SetTerms(run job.Run, terms contract.RunControl) {
+// SetControl changes a run's time limit, suspends or resumes it, or stops it. A stop cannot be taken back.
+func (r *Client) SetControl(run job.Run, terms contract.RunControl) {
 	r.send(command{Verb: setTerms, Run: run, Terms: terms})
 }
 
 // StopStep ends a step with TERM and then KILL. One that was never started ends at once, and never will.
-func (r *Runner) StopStep(run job.Run, step job.StepID, cause *job.Cause) {
+func (r *Client) StopStep(run job.Run, step job.StepID, cause *job.Cause) {
 	r.send(command{Verb: stopStep, Run: run, StepID: step, Cause: cause})
 }
 
 // Signal sends a signal, unless its Serial shows it to be a repeat.
-func (r *Runner) Signal(run job.Run, s contract.Signal) {
+func (r *Client) Signal(run job.Run, s contract.Signal) {
 	r.send(command{Verb: signalRun, Run: run, Signal: s})
 }
 
 // Renew sets the run's lease to end that long from now. If it does end, the run
 // is killed by job.ByLease. Time that the machine spends asleep counts.
-func (r *Runner) Renew(run job.Run, remaining time.Duration) {
+func (r *Client) Renew(run job.Run, remaining time.Duration) {
 	r.send(command{Verb: renewLease, Run: run, Moment: max(1, contract.BootClock()+remaining)})
 }
 
 // ForgetStep drops the result of a step that has ended. The step still cannot start again.
-func (r *Runner) ForgetStep(run job.Run, step job.StepID) {
+func (r *Client) ForgetStep(run job.Run, step job.StepID) {
 	r.send(command{Verb: forgetStep, Run: run, StepID: step})
 }
 
 // Forget drops a run's record. If it still runs, it is killed first, with no events.
-func (r *Runner) Forget(run job.Run) { r.send(command{Verb: forgetRun, Run: run}) }
+func (r *Client) Forget(run job.Run) { r.send(command{Verb: forgetRun, Run: run}) }
 
 // Live measures a run now.
-func (r *Runner) Live(ctx context.Context, run job.Run) (contract.LiveUsage, error) {
+func (r *Client) Live(ctx context.Context, run job.Run) (contract.LiveUsage, error) {
 	answer, err := r.clientOf(run).ask(ctx, command{Verb: askLive, Run: run})
 	return answer.Live, err
 }
 
 // Adopt moves a process into the run's job.ExternStep, which ends with the run.
-func (r *Runner) Adopt(ctx context.Context, run job.Run, pid int) error {
+func (r *Client) Adopt(ctx context.Context, run job.Run, pid int) error {
 	_, err := r.clientOf(run).ask(ctx, command{Verb: askAdopt, Run: run, PID: pid})
 	return err
 }
 
 // Attach connects to the streams of a step. It works from StartStep until the
 // output has been drained, even if the step or its run was forgotten meanwhile.
-func (r *Runner) Attach(ctx context.Context, run job.Run, step job.StepID) (net.Conn, error) {
+func (r *Client) Attach(ctx context.Context, run job.Run, step job.StepID) (net.Conn, error) {
 	conn, err := r.dialStep(ctx, greeting{Attach: &stepKey{run, step}})
 	if err != nil {
 		return nil, err
@@ -138,7 +138,7 @@ func (r *Runner) Attach(ctx context.Context, run job.Run, step job.StepID) (net.
 	return conn, nil
 }
 
-func (r *Runner) dialStep(ctx context.Context, g greeting) (*net.UnixConn, error) {
+func (r *Client) dialStep(ctx context.Context, g greeting) (*net.UnixConn, error) {
 	c, err := r.findStreams(ctx, *g.Attach)
 	if err != nil {
 		return nil, err
@@ -156,7 +156,7 @@ func (r *Runner) dialStep(ctx context.Context, g greeting) (*net.UnixConn, error
 
 // findStreams may ask every supervisor, since a step's streams outlast the record of whose run it was.
 // The question queues behind StartStep, which a new connection would overtake.
-func (r *Runner) findStreams(ctx context.Context, key stepKey) (*client, error) {
+func (r *Client) findStreams(ctx context.Context, key stepKey) (*client, error) {
 	question := command{Verb: askStreams, Run: key.Run, StepID: key.Step}
 	likeliest := r.clientOf(key.Run)
 	_, refusal := likeliest.ask(ctx, question)
@@ -174,7 +174,7 @@ func (r *Runner) findStreams(ctx context.Context, key stepKey) (*client, error) 
 	return nil, refusal
 }
 
-func (r *Runner) clientOf(run job.Run) *client {
+func (r *Client) clientOf(run job.Run) *client {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if c := r.owners[run]; c != nil {
@@ -183,7 +183,7 @@ func (r *Runner) clientOf(run job.Run) *client {
 	return r.current
 }
 
-func (r *Runner) send(c command) {
+func (r *Client) send(c command) {
 	r.clientOf(c.Run).commands.put(c)
 	if c.Verb == forgetRun {
 		r.mu.Lock()
@@ -194,14 +194,14 @@ func (r *Runner) send(c command) {
 
 // Close lets go of the node's jobs, which run on. With none running, it returns
 // when the supervisor and its cgroups are gone.
-func (r *Runner) Close() error { return r.end(askBusy) }
+func (r *Client) Close() error { return r.end(askBusy) }
 
 // Shutdown kills every run and returns when nothing of them or the supervisor
 // remains. On record they end by job.ByNodeLoss.
-func (r *Runner) Shutdown() error { return r.end(askShutdown) }
+func (r *Client) Shutdown() error { return r.end(askShutdown) }
 
 // end puts a last question to every supervisor, so that all commands before it have arrived.
-func (r *Runner) end(last verb) error {
+func (r *Client) end(last verb) error {
 	failures := make([]error, len(r.clients)+1)
 	r.ending.Do(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), patience)
@@ -225,7 +225,7 @@ func (r *Runner) end(last verb) error {
 }
 
 // deliver keeps a slow reader of Events from holding up answers.
-func (r *Runner) deliver() {
+func (r *Client) deliver() {
 	defer close(r.events)
 	for {
 		select {

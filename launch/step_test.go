@@ -23,7 +23,7 @@ func TestTasksAreToldWhoTheyAre(t *testing.T) {
 	n := newNode(t)
 	j := n.allocate(n.job())
 	s := srunStep(j, 3, 0)
-	s.Shares = []job.StepShare{{Node: "n0", Ranks: []int{0, 2}}, {Node: testNode, Ranks: []int{1, 3}}}
+	s.Allocs = []job.StepAlloc{{Node: "n0", Ranks: []int{0, 2}}, {Node: testNode, Ranks: []int{1, 3}}}
 	s.CPUsPerTask = 2
 	p := program("", "sh", "-c", `env >env.$SLURM_PROCID; exit $((8 - SLURM_PROCID))`)
 	p.Env += "\x00SLURM_MPI_TYPE=pmix\x00SLURM_PROCID=0\x00PMI_FD=5"
@@ -101,7 +101,7 @@ func TestNothingStartsTwice(t *testing.T) {
 	equal(t, "the cause of a step stopped before its start", kind(n.stepEnd(j, 1).Cause), job.ByCancel)
 	n.startStep(j, srunStep(j, 2, 1), "true")
 	n.stepEnd(j, 2)
-	n.SetTerms(j.Run(), cancel())
+	n.SetControl(j.Run(), cancel())
 	n.end(j)
 	n.startStep(n.allocate(j), srunStep(j, 3, 1), "echo late >>count")
 	n.sync()

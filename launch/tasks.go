@@ -71,8 +71,8 @@ func (s *step) launch() {
 	wake.Nudge(s.changed)
 }
 
-func (s *step) slowLaunch() contract.Trouble {
-	return contract.Trouble{
+func (s *step) slowLaunch() contract.Problem {
+	return contract.Problem{
 		What:   fmt.Sprintf("job %s is waiting for its directory, files or program to open", s.run.job.Label()),
 		Remedy: "look for a hung file system there; the job goes on once it answers",
 		Job:    s.run.job.ID,

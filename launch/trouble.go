@@ -16,9 +16,9 @@ const (
 	stuckChecks = 4
 )
 
-// Troubles lists what is wrong with the node's supervisor, or was left behind by it. It never blocks.
-func (r *Runner) Troubles() []contract.Trouble {
-	var all []contract.Trouble
+// Problems lists what is wrong with the node's supervisor, or was left behind by it. It never blocks.
+func (r *Client) Problems() []contract.Problem {
+	var all []contract.Problem
 	for _, c := range r.clients {
 		for _, t := range c.health.troubles(c.logPath()) {
 			t.Unfit = t.Unfit && !c.isRetired()
@@ -28,7 +28,7 @@ func (r *Runner) Troubles() []contract.Trouble {
 	return append(all, r.leftovers.troubles()...)
 }
 
-func (r *Runner) watchSupervisors() {
+func (r *Client) watchSupervisors() {
 	for wake.After(r.open, checkEvery) {
 		for _, c := range r.clients {
 			c.health.check()
@@ -47,7 +47,7 @@ type health struct {
 	pid      int
 	silence  int // Checks since it last said anything.
 	failure  error
-	reported []contract.Trouble
+	reported []contract.Problem
 }
 
 // expect starts the checks. The process id is zero while it is not known.
@@ -104,12 +104,12 @@ func (h *health) unanswered() int {
 // isPrompt allows for the one check whose answer may be on its way.
 func (h *health) isPrompt() bool { return h.unanswered() <= 1 }
 
-func (h *health) troubles(log string) []contract.Trouble {
+func (h *health) troubles(log string) []contract.Problem {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	switch {
 	case h.failure != nil:
-		return []contract.Trouble{{
+		return []contract.Problem{{
 			What:   "its supervisor, which runs the jobs, cannot be reached: " + oneLine(h.failure.Error()),
 			Remedy: "see " + log + " on that node; it returns by itself once that is in order",
 			Unfit:  true,
@@ -117,13 +117,13 @@ func (h *health) troubles(log string) []contract.Trouble {
 	case h.silence < stuckChecks:
 		return h.reported
 	case h.pid == 0:
-		return []contract.Trouble{{
+		return []contract.Problem{{
 			What:   "its supervisor, which runs the jobs, does not answer",
 			Remedy: "look at the process " + SupervisorName + " and at " + log + " on that node",
 			Unfit:  true,
 		}}
 	}
-	return []contract.Trouble{{
+	return []contract.Problem{{
 		What: fmt.Sprintf("its supervisor (pid %d), which runs the jobs, does not answer", h.pid),
 		Remedy: fmt.Sprintf("on that node, `kill -CONT %d` continues it if it is stopped; "+
 			"`kill -KILL %[1]d` has it replaced, and ends its jobs as a reboot would", h.pid),

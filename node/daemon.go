@@ -53,7 +53,7 @@ type daemon struct {
 	started *config.File // As it was at the start.
 	cluster string
 	member  *consensus.Member
-	runner  *launch.Runner
+	runner  *launch.Client
 	agent   *agent.Agent
 	users   users.Directory
 	mailer  mailer
@@ -61,8 +61,8 @@ type daemon struct {
 	readers readers
 
 	pageTrouble   atomic.Pointer[string]
-	socketTrouble atomic.Pointer[contract.Trouble]
-	reloadTrouble atomic.Pointer[contract.Trouble]
+	socketTrouble atomic.Pointer[contract.Problem]
+	reloadTrouble atomic.Pointer[contract.Problem]
 }
 
 // Serve runs the daemon until ctx ends. Jobs go on without it.
@@ -190,7 +190,7 @@ func (d *daemon) openAgent(ctx context.Context, file *config.File, machine topol
 			Version: d.Version, Format: api.Format, Booted: d.now().Add(-time.Duration(info.Uptime) * time.Second),
 		},
 		Runner: runner, Held: held, Client: d.member.Client(), Socket: d.Socket, Digest: d.file.digest, Now: d.now, Dir: d.State, Log: d.Log,
-		Address: func() string { return d.member.Bus().Self().Addr }, Troubles: d.troubles,
+		Address: func() string { return d.member.Bus().Self().Addr }, Problems: d.troubles,
 	})
 	return nil
 }

@@ -37,11 +37,11 @@ func (f *ownFile) digest() string {
 }
 
 // trouble names a value that the daemon has left out in order to start, or is nil.
-func (f *ownFile) trouble() *contract.Trouble {
+func (f *ownFile) trouble() *contract.Problem {
 	if !f.unclear.Load() {
 		return nil
 	}
-	return &contract.Trouble{
+	return &contract.Problem{
 		What:   "keep_history in its config file has no clear unit, so it is not applied",
 		Remedy: `write days or hours, as in "180d" or "12h", and run ` + "`skerry reload`",
 	}

@@ -101,7 +101,7 @@ func (d *daemon) replaceSocket(current *listener) *listener {
 		d.socketTrouble.Store(nil)
 		return next
 	}
-	trouble := &contract.Trouble{
+	trouble := &contract.Problem{
 		What:   "its daemon has lost its socket, so commands there cannot reach it: " + err.Error(),
 		Remedy: "make way for the socket on that node, and it returns by itself",
 		Unfit:  true,

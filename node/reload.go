@@ -95,7 +95,7 @@ func (d *daemon) reloadUnattended(ctx context.Context) {
 		return
 	}
 	d.Log.Error("the config file was not reloaded", "error", err)
-	trouble := &contract.Trouble{
+	trouble := &contract.Problem{
 		What:   "its config file was not reloaded",
 		Remedy: "`skerry reload` on that node says why, and so does its log",
 	}

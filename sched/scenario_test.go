@@ -313,7 +313,7 @@ func (s *script) step(j *job.Job, o options) {
 		s.print("StepFits disagrees")
 	}
 	var shares []string
-	for _, sh := range step.Shares {
+	for _, sh := range step.Allocs {
 		text := fmt.Sprintf("%s:%s cpus=%s", sh.Node, idsText(sh.Ranks), idsText(sh.CPUs)) + labelled("gpus", idsText(sh.GPUs))
 		if sh.Memory > 0 {
 			text += " mem=" + sh.Memory.String()

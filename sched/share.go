@@ -145,7 +145,7 @@ func (c *Cluster) comfortableCPUs(d *demand, n *node, o offer, cpus, gpus int, n
 }
 
 // shareOf spells out a job's part of one node. The CPUs' ids are left out unless wanted or needed.
-func (c *Cluster) shareOf(d *demand, at spot, o offer, preferredGPUs uint64, wantIDs bool) (job.Share, room, bool) {
+func (c *Cluster) shareOf(d *demand, at spot, o offer, preferredGPUs uint64, wantIDs bool) (job.NodeAlloc, room, bool) {
 	n := &c.nodes[at.node]
 	gpus := d.gpusFor(at.units, at.pooled)
 	near := n.pickGPUs(d.usableGPUs(n, o.gpus), preferredGPUs, gpus)
@@ -156,13 +156,13 @@ func (c *Cluster) shareOf(d *demand, at spot, o offer, preferredGPUs uint64, wan
 		use.gpus = near
 	}
 	if !ok {
-		return job.Share{}, room{}, false
+		return job.NodeAlloc{}, room{}, false
 	}
 	if ids == nil && wantIDs {
 		ids = n.pickCPUs(o.taken, coreRule{}, cpus, near)
 	}
-	describe := func(ids []int, r room) job.Share {
-		return job.Share{
+	describe := func(ids []int, r room) job.NodeAlloc {
+		return job.NodeAlloc{
 			Node: n.Name, Tasks: at.units * d.tasksPerUnit, CPUs: ids, GPUs: gpuIDs(r.gpus), Memory: r.memory,
 			Idle: idleThreads(n.Hardware.CPUs, ids, d.ThreadsPerCore),
 		}

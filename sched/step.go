@@ -61,7 +61,7 @@ func PlanStep(c *Cluster, j *job.Job, r job.StepRequest) (step *job.Step, blocke
 		return elsewhere, nil, nil
 	}
 	for _, other := range live {
-		if slices.ContainsFunc(step.Shares, func(s job.StepShare) bool { return liveOn(other, s.Node) != nil }) {
+		if slices.ContainsFunc(step.Allocs, func(s job.StepAlloc) bool { return liveOn(other, s.Node) != nil }) {
 			blockedBy = append(blockedBy, other.ID)
 		}
 	}
@@ -85,7 +85,7 @@ func StepFits(j *job.Job, s *job.Step) bool {
 	if blocks(s) {
 		live = slices.DeleteFunc(blockingSteps(j), func(other *job.Step) bool { return other == s })
 	}
-	for _, want := range s.Shares {
+	for _, want := range s.Allocs {
 		share := j.Allocation.On(want.Node)
 		if share == nil {
 			return false

@@ -19,8 +19,8 @@ func (p *stepPlanner) gpusFor(tasks int) int {
 }
 
 // take works out a step's part of a slot, and reports whether the slot has it.
-func (p *stepPlanner) take(s *slot, tasks, gpus int) (share job.StepShare, ok bool) {
-	share = job.StepShare{Node: s.share.Node, CPUs: s.cpus, GPUs: s.gpus}
+func (p *stepPlanner) take(s *slot, tasks, gpus int) (share job.StepAlloc, ok bool) {
+	share = job.StepAlloc{Node: s.share.Node, CPUs: s.cpus, GPUs: s.gpus}
 	if gpus > len(s.gpus) && (p.namesGPUs() || !p.Overcommit) {
 		return share, false
 	}
@@ -120,7 +120,7 @@ func (p *stepPlanner) layOut(slots []slot) (*job.Step, error) {
 			return nil, p.misfit([]slot{*s}, 1)
 		}
 		share.Ranks = ranks
-		step.Shares = append(step.Shares, share)
+		step.Allocs = append(step.Allocs, share)
 		step.SharedGPUs = step.SharedGPUs || len(share.GPUs) > 0 && !p.namesGPUs()
 	}
 	return step, nil

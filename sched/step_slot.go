@@ -12,7 +12,7 @@ import (
 
 // slot is what a step could have of one of its job's shares.
 type slot struct {
-	share      *job.Share
+	share      *job.NodeAlloc
 	hardware   *topology.Hardware // Nil if the node has left the cluster.
 	cpus, gpus []int
 	memory     job.Bytes
@@ -92,7 +92,7 @@ func (p *stepPlanner) slots() ([]slot, error) {
 	return slots, nil
 }
 
-func (p *stepPlanner) slotOf(s *job.Share) slot {
+func (p *stepPlanner) slotOf(s *job.NodeAlloc) slot {
 	free := slot{share: s, cpus: except(s.CPUs, s.Idle), gpus: s.GPUs, memory: s.Memory}
 	for other := range p.job.OpenSteps() {
 		// A shell, or the helpers of an mpirun, say nothing of how busy a node is.
@@ -127,7 +127,7 @@ func (s *slot) holds(each int, part func(topology.CPU) int) int {
 }
 
 // liveOn is a step's share of a node, if its tasks there have not ended.
-func liveOn(s *job.Step, node string) *job.StepShare {
+func liveOn(s *job.Step, node string) *job.StepAlloc {
 	if share := s.On(node); share != nil && share.Result == nil {
 		return share
 	}

@@ -210,7 +210,7 @@ func (k *checker) checkHealth() {
 	if k.self == nil {
 		return
 	}
-	for _, trouble := range k.self.Troubles {
+	for _, trouble := range k.self.Problems {
 		k.warn("node", trouble.What, cmp.Or(trouble.Remedy, "see `skerry status`"))
 	}
 	if k.self.HasOtherSickness() {

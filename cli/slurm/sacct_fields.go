@@ -32,9 +32,9 @@ func (r jobRow) accountedState() string {
 			cause = nil
 		}
 	}
-	if r.step != nil && r.step.ID == job.BatchStep && len(r.step.Shares) > 0 && (state == job.Cancelled || state == job.Failed) {
+	if r.step != nil && r.step.ID == job.BatchStep && len(r.step.Allocs) > 0 && (state == job.Cancelled || state == job.Failed) {
 		// Slurm judges a script by its exit alone, and calls death by any signal a cancellation.
-		switch result := r.step.Shares[0].Result; {
+		switch result := r.step.Allocs[0].Result; {
 		case result == nil:
 		case result.Exit.Signal != 0:
 			state = job.Cancelled

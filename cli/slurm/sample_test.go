@@ -37,11 +37,11 @@ func sampleJobs() []*job.Job {
 		Steps: []*job.Step{
 			{
 				ID: job.BatchStep, Name: "batch", State: job.Failed, Exit: job.Exit{Code: 3}, Started: ago(120), Ended: ago(90),
-				Shares: []job.StepShare{{Node: "n1", Ranks: ids(1), CPUs: ids(4), Result: used(time.Hour, 768*topology.MiB)}},
+				Allocs: []job.StepAlloc{{Node: "n1", Ranks: ids(1), CPUs: ids(4), Result: used(time.Hour, 768*topology.MiB)}},
 			},
 			{
 				ID: 0, Name: "ring", State: job.Completed, Started: ago(119), Ended: ago(91), Launcher: &job.Launcher{Local: true, Process: job.Process{Node: "n1"}},
-				Shares: []job.StepShare{{Node: "n2", Ranks: ids(1), CPUs: ids(4), Result: used(59*time.Minute+1500*time.Millisecond, 303604*topology.KiB)}},
+				Allocs: []job.StepAlloc{{Node: "n2", Ranks: ids(1), CPUs: ids(4), Result: used(59*time.Minute+1500*time.Millisecond, 303604*topology.KiB)}},
 			},
 		},
 	}
@@ -49,7 +49,7 @@ func sampleJobs() []*job.Job {
 	running := &job.Job{
 		ID: 7, User: ada, Request: request("größe\x1b[2J", wide), State: job.Running, Partition: "main", TimeLimit: 26 * time.Hour,
 		Submitted: ago(31), Started: ago(30), Allocation: both,
-		Steps: []*job.Step{{ID: 0, Name: "solver", State: job.Running, Started: ago(29), Shares: []job.StepShare{
+		Steps: []*job.Step{{ID: 0, Name: "solver", State: job.Running, Started: ago(29), Allocs: []job.StepAlloc{
 			{Node: "n1", Ranks: []int{0, 1}, CPUs: ids(4)}, {Node: "n2", Ranks: []int{2, 3}, CPUs: ids(4)},
 		}}},
 	}

@@ -186,7 +186,7 @@ func (s *control) top(args []string) error {
 func (s *control) completing([]string) error {
 	rows, _, err := s.rowsFor("", api.JobFilter{States: []job.State{job.Completing}})
 	for _, row := range rows {
-		held := slices.DeleteFunc(slices.Clone(row.Allocation), func(share job.Share) bool { return share.Released })
+		held := slices.DeleteFunc(slices.Clone(row.Allocation), func(share job.NodeAlloc) bool { return share.Released })
 		fmt.Fprintf(s.out, "JobId=%d EndTime=%s CompletingTime=%s Nodes(COMPLETING)=%s\n",
 			row.ID, row.moment(row.Ended, "Unknown"), clock(max(0, row.now.Sub(row.Ended))), topology.Compress(held.Nodes()))
 	}

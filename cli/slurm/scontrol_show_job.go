@@ -134,7 +134,7 @@ func (r *record) addShape(j jobRow, details bool) {
 	r.add("Socks/Node=* NtasksPerN:B:S:C=%d:0:%s:%s CoreSpec=*", shape.TasksPerNode, countOr(shape.TasksPerSock, "*"), countOr(shape.TasksPerCore, "*"))
 	if details && j.placed() {
 		r.add("JOB_GRES=%s", orNull(strings.TrimPrefix(j.gpus(total.GPUs), "gres/")))
-		describe := func(share job.Share) string {
+		describe := func(share job.NodeAlloc) string {
 			gpus := strings.TrimPrefix(j.gpus(len(share.GPUs)), "gres/")
 			if gpus != "" {
 				gpus += "(IDX:" + job.Spans(share.GPUs) + ")"

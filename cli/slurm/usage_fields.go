@@ -25,7 +25,7 @@ func (r jobRow) usages() []nodeUsage {
 		return nil
 	}
 	var all []nodeUsage
-	for _, share := range r.step.Shares {
+	for _, share := range r.step.Allocs {
 		u, reported := r.live[share.Node]
 		if share.Result != nil {
 			u = share.Result.Usage

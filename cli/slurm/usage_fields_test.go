@@ -21,7 +21,7 @@ func TestCPUTimeOfCenturies(t *testing.T) {
 	j.Allocation = slices.Repeat(job.Allocation{{Node: "n1", CPUs: ids(100), Usage: used}}, 200)
 	j.Steps = []*job.Step{{
 		State: job.Completed, Started: j.Started, Ended: j.Ended,
-		Shares: slices.Repeat([]job.StepShare{{Node: "n1", Ranks: ids(1), CPUs: ids(100), Result: &job.StepResult{Usage: used}}}, 200),
+		Allocs: slices.Repeat([]job.StepAlloc{{Node: "n1", Ranks: ids(1), CPUs: ids(100), Result: &job.StepResult{Usage: used}}}, 200),
 	}}
 	for command, want := range map[string]string{
 		"sacct -j 5 -nPX -o CPUTime,CPUTimeRAW,TotalCPU":        "200000-00:00:00|17280000000|150000-00:00:00\n",

@@ -107,7 +107,7 @@ func (*simulatedNode) Measure(v *protocol.Heartbeat)              { v.Clock = ti
 func (*simulatedNode) NewSession() string                         { return rand.Text() }
 func (*simulatedNode) Watch(job.ID, job.Process) func()           { return func() {} }
 func (*simulatedNode) StartStep(job.Run, *job.Step, *job.Program) {}
-func (*simulatedNode) SetTerms(job.Run, contract.RunControl)      {}
+func (*simulatedNode) SetControl(job.Run, contract.RunControl)      {}
 func (*simulatedNode) StopStep(job.Run, job.StepID, *job.Cause)   {}
 func (*simulatedNode) Signal(job.Run, contract.Signal)            {}
 func (*simulatedNode) Renew(job.Run, time.Duration)               {}

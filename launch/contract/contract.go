@@ -45,8 +45,8 @@ type Signal struct {
 	Serial int `json:"serial,omitzero"`
 }
 
-// Trouble is something wrong on a node, for `skerry status`.
-type Trouble struct {
+// Problem is something wrong on a node, for `skerry status`.
+type Problem struct {
 	What   string `json:"what"`
 	Remedy string `json:"remedy,omitzero"`
 	Unfit  bool   `json:"unfit,omitzero"` // The node must take no new work meanwhile.

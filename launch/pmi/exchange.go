@@ -150,7 +150,7 @@ func (s *Server) keep(data ...Datum) {
 			continue
 		}
 		if err := s.store(d); err != nil {
-			s.fail(s.config.Shares[s.config.Node].Ranks[0], job.Exit{Code: 1}, "cannot be served: "+err.Error())
+			s.fail(s.config.Allocs[s.config.Node].Ranks[0], job.Exit{Code: 1}, "cannot be served: "+err.Error())
 			return
 		}
 		if d.Key == "" {

@@ -48,7 +48,7 @@ func (s *Server) enter(request fenceRequest) error {
 	if len(r.entered) < len(s.localMembers(r)) {
 		return nil
 	}
-	if len(s.config.Shares) == 1 {
+	if len(s.config.Allocs) == 1 {
 		s.ended++
 		s.release(r, fenceID(s.ended))
 		return nil
@@ -75,7 +75,7 @@ func (s *Server) roundFor(request fenceRequest) *round {
 
 func (s *Server) localMembers(r *round) []int {
 	if r.members == nil {
-		return s.config.Shares[s.config.Node].Ranks
+		return s.config.Allocs[s.config.Node].Ranks
 	}
 	return slices.DeleteFunc(slices.Clone(r.members), func(member int) bool { return s.ranks[member] == nil })
 }
@@ -181,7 +181,7 @@ func (s *Server) tellOfSlowStart(r *round) {
 		whom = "rank " + job.Spans(missing)
 	}
 	s.config.Notify(fmt.Sprintf("MPI_Init on %s has waited %s for %s; every task of the step must start the MPI program",
-		s.config.Shares[s.config.Node].Node, job.FormatDuration(s.slowStart), whom))
+		s.config.Allocs[s.config.Node].Node, job.FormatDuration(s.slowStart), whom))
 }
 
 func (s *Server) noteGone(exit Failure) {

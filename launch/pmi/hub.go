@@ -67,7 +67,7 @@ type Failure struct {
 // Cause is the failure as the step's record has it.
 func (f *Failure) Cause(step *job.Step) *job.Cause {
 	c := &job.Cause{Kind: job.ByTask, Step: &step.ID, Exit: &f.Exit, Detail: fmt.Sprintf("rank %d %s", f.Rank, f.What)}
-	for _, share := range step.Shares {
+	for _, share := range step.Allocs {
 		if slices.Contains(share.Ranks, f.Rank) {
 			c.Node = share.Node
 		}
@@ -77,7 +77,7 @@ func (f *Failure) Cause(step *job.Step) *job.Cause {
 
 // Hub joins the servers of one step. It does no I/O, and is for one goroutine at a time.
 type Hub struct {
-	shares []job.StepShare
+	shares []job.StepAlloc
 	rounds map[string][]*gathering // By key, the oldest first.
 	wants  map[int][]int           // By rank, the nodes that wait for its data.
 	exits  map[int]job.Exit        // By rank.
@@ -92,7 +92,7 @@ type gathering struct {
 }
 
 // NewHub makes the hub of a step.
-func NewHub(shares []job.StepShare) *Hub {
+func NewHub(shares []job.StepAlloc) *Hub {
 	return &Hub{shares: shares, rounds: map[string][]*gathering{}, wants: map[int][]int{}, exits: map[int]job.Exit{}}
 }
 
@@ -122,7 +122,7 @@ func (h *Hub) Handle(from int, m Message) (to []int, reply Message, err error) {
 }
 
 func (h *Hub) nodeOf(rank int) int {
-	return slices.IndexFunc(h.shares, func(s job.StepShare) bool { return slices.Contains(s.Ranks, rank) })
+	return slices.IndexFunc(h.shares, func(s job.StepAlloc) bool { return slices.Contains(s.Ranks, rank) })
 }
 
 // Exited notes the end of a task, and returns a message for the nodes that wait for it in a fence of some ranks.

@@ -17,17 +17,17 @@ func (s *Server) describeJob() ([]byte, error) {
 		return nil, err
 	}
 	var nodes []string
-	for _, share := range c.Shares {
+	for _, share := range c.Allocs {
 		nodes = append(nodes, share.Node)
 	}
-	peers := c.Shares[c.Node].Ranks
+	peers := c.Allocs[c.Node].Ranks
 
 	var e encoder
 	e.field().text(c.Name)
 	for _, key := range []string{"pmix.job.size", "pmix.univ.size", "pmix.max.size"} {
 		e.key(key, typeUint32).u32(uint32(s.size))
 	}
-	e.key("pmix.num.nodes", typeUint32).u32(uint32(len(c.Shares)))
+	e.key("pmix.num.nodes", typeUint32).u32(uint32(len(c.Allocs)))
 	e.key("pmix.nlist", typeString).text(strings.Join(nodes, ","))
 	e.key("pmix.anlmap", typeString).text(s.mapping())
 	e.key("pmix.local.size", typeUint32).u32(uint32(len(peers)))
@@ -43,7 +43,7 @@ func (s *Server) describeJob() ([]byte, error) {
 
 // describeNodes gives what PMIx_Resolve_peers needs.
 func (s *Server) describeNodes(e *encoder) {
-	for node, share := range s.config.Shares {
+	for node, share := range s.config.Allocs {
 		e.key("pmix.node.arr", typeArray).infoArray(4)
 		e.info("pmix.hname", typeString).text(share.Node)
 		e.info("pmix.nodeid", typeUint32).u32(uint32(node))
@@ -55,7 +55,7 @@ func (s *Server) describeNodes(e *encoder) {
 func (s *Server) describeRanks(e *encoder) {
 	var own encoder
 	for number, node := range s.nodeOf() {
-		share := &s.config.Shares[node]
+		share := &s.config.Allocs[node]
 		local, _ := slices.BinarySearch(share.Ranks, number)
 		own.data = own.data[:0]
 		own.field().u32(uint32(number))

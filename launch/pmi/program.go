@@ -68,7 +68,7 @@ func (s *Server) announce(number int) {
 	}
 	if s.ranks[0] != nil {
 		s.settle()
-	} else if number == s.config.Shares[s.config.Node].Ranks[0] {
+	} else if number == s.config.Allocs[s.config.Node].Ranks[0] {
 		s.config.Send(Message{Joined: true})
 	}
 }
@@ -78,7 +78,7 @@ func (s *Server) announce(number int) {
 func (s *Server) newSolo() *Server {
 	s.solos++
 	c := s.config
-	c.Shares = []job.StepShare{{Node: c.Shares[c.Node].Node, Ranks: []int{0}}}
+	c.Allocs = []job.StepAlloc{{Node: c.Allocs[c.Node].Node, Ranks: []int{0}}}
 	c.Node = 0
 	c.Dir = fmt.Sprintf("%s.%d", c.Dir, s.solos)
 	c.Send = func(m Message) { // A step of one node sends nothing but failures.

@@ -42,7 +42,7 @@ const (
 type Config struct {
 	// Name must differ for each step, since libraries name their shared memory after it. It holds no spaces.
 	Name   string
-	Shares []job.StepShare
+	Allocs []job.StepAlloc
 	Node   int // The place of this one among Shares.
 	UID    uint32
 	// Dir is made for the libraries' files if a rank asks, and removed by Close.
@@ -94,19 +94,19 @@ func newServer(c Config) *Server {
 		conns: map[net.Conn]bool{}, ranks: map[int]*rank{}, leftovers: map[string]bool{}, exchange: newExchange(),
 	}
 	s.settle = sync.OnceFunc(func() { close(s.settled) })
-	for _, share := range c.Shares {
+	for _, share := range c.Allocs {
 		s.size += len(share.Ranks)
 	}
-	for _, r := range c.Shares[c.Node].Ranks {
+	for _, r := range c.Allocs[c.Node].Ranks {
 		s.ranks[r] = &rank{}
 	}
-	s.nodeOf = sync.OnceValue(func() []int { return nodesOfRanks(c.Shares) })
+	s.nodeOf = sync.OnceValue(func() []int { return nodesOfRanks(c.Allocs) })
 	s.mapping = sync.OnceValue(func() string { return processMapping(s.nodeOf()) })
 	s.jobInfo = sync.OnceValues(s.describeJob)
 	return s
 }
 
-func nodesOfRanks(shares []job.StepShare) []int {
+func nodesOfRanks(shares []job.StepAlloc) []int {
 	var nodeOf []int
 	for _, share := range shares {
 		nodeOf = append(nodeOf, share.Ranks...)
@@ -141,7 +141,7 @@ func (s *Server) Env(rank int) []string {
 		"PMIX_SERVER_URI21=skerry.0;tcp4://" + address, // The suffix selects the encoding.
 		// The clients of an older server take the ranks on their own node for those of any node that they ask about.
 		"PMIX_VERSION=3.2.0",
-		"PMIX_HOSTNAME=" + s.config.Shares[s.config.Node].Node,
+		"PMIX_HOSTNAME=" + s.config.Allocs[s.config.Node].Node,
 		"PMIX_GDS_MODULE=hash",
 		"PMIX_SECURITY_MODE=native",
 		"PMIX_BFROP_BUFFER_TYPE=PMIX_BFROP_BUFFER_NON_DESC",

@@ -33,9 +33,9 @@ type testStep struct {
 }
 
 func configOf(node, nodes, each int) Config {
-	c := Config{Name: stepName, Node: node, UID: uint32(os.Getuid()), Shares: make([]job.StepShare, nodes), Log: slog.New(slog.DiscardHandler)}
+	c := Config{Name: stepName, Node: node, UID: uint32(os.Getuid()), Allocs: make([]job.StepAlloc, nodes), Log: slog.New(slog.DiscardHandler)}
 	for rank := range nodes * each {
-		share := &c.Shares[rank/each]
+		share := &c.Allocs[rank/each]
 		share.Node, share.Ranks = fmt.Sprint("n", rank/each), append(share.Ranks, rank)
 	}
 	return c
@@ -44,7 +44,7 @@ func configOf(node, nodes, each int) Config {
 func startStep(t *testing.T, nodes, each int, edits ...func(*Config)) *testStep {
 	s := &testStep{t: t, failures: make(chan Failure, nodes), notices: make(chan string, 16)}
 	work := make(chan func(), 1024)
-	hub := NewHub(configOf(0, nodes, each).Shares)
+	hub := NewHub(configOf(0, nodes, each).Allocs)
 	s.exited = func(rank int, exit job.Exit) {
 		s.servers[rank/each].Exited(rank, exit)
 		work <- func() {

@@ -46,7 +46,7 @@ func (s *Step) pmiServer() (*pmi.Server, error) {
 		// The time tells apart the attempts at a job, and clusters that share a machine.
 		name := fmt.Sprintf("skerry.%d.%s.%x", c.Job.ID, c.Step.ID, c.Step.Started.UnixMicro())
 		s.mpi.server, s.mpi.err = pmi.Listen(pmi.Config{
-			Name: name, Shares: c.Step.Shares, Node: s.node, UID: c.Job.User.UID, Dir: filepath.Join(c.Scratch, "pmix."+c.Step.ID.String()),
+			Name: name, Allocs: c.Step.Allocs, Node: s.node, UID: c.Job.User.UID, Dir: filepath.Join(c.Scratch, "pmix."+c.Step.ID.String()),
 			AsUser: c.AsUser, Interactive: c.Step.Options.Terminal != nil, Send: s.sendMPI, Log: c.Log,
 			Notify: func(sentence string) { s.Notice("skerry: " + sentence) },
 		})

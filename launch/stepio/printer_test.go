@@ -15,7 +15,7 @@ import (
 // printInto makes a printer for three tasks, and what gives its output so far.
 func printInto(label bool, limit int) (p *printer, output func() string) {
 	var text strings.Builder
-	step := &job.Step{Shares: []job.StepShare{{Ranks: []int{0, 1, 2}}}, Options: job.StepOptions{Label: label}}
+	step := &job.Step{Allocs: []job.StepAlloc{{Ranks: []int{0, 1, 2}}}, Options: job.StepOptions{Label: label}}
 	p = newPrinter(step, 3, limit, func(data []byte) { text.Write(data) })
 	return p, func() string {
 		p.mu.Lock()

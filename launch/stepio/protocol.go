@@ -38,7 +38,7 @@ const (
 
 // newLink shares srun's memory for each stream among the step's nodes.
 func newLink(step *job.Step) *link.Link {
-	output := link.Limits{Window: min(2<<20, max(64<<10, 32<<20/len(step.Shares))), Message: maxChunk}
+	output := link.Limits{Window: min(2<<20, max(64<<10, 32<<20/len(step.Allocs))), Message: maxChunk}
 	input := link.Limits{Window: output.Window / 2, Message: inputChunk}
 	return link.New(link.Limits{Window: 1 << 20, Message: maxControl}, input, output, output)
 }
@@ -117,7 +117,7 @@ func inputsOf(j *job.Job, step *job.Step) (inputs Inputs) {
 		return nil
 	}
 	var last string
-	for node, share := range step.Shares {
+	for node, share := range step.Allocs {
 		for _, rank := range share.Ranks {
 			path := r.path(j, step, job.Place{Node: share.Node, NodeID: node, Rank: rank})
 			if path != last && r.serves(rank) {

@@ -63,10 +63,10 @@ type remote struct {
 // Connect starts to carry a step's streams. The error is about a file that the
 // step names for them; the session works even so, that the step may be stopped.
 func Connect(c SessionConfig) (*Session, error) {
-	s := &Session{config: c, events: make(chan Event), relay: relay{hub: pmi.NewHub(c.Step.Shares)}}
+	s := &Session{config: c, events: make(chan Event), relay: relay{hub: pmi.NewHub(c.Step.Allocs)}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
-	dialing := make([]context.Context, len(c.Step.Shares))
-	for i := range c.Step.Shares {
+	dialing := make([]context.Context, len(c.Step.Allocs))
+	for i := range c.Step.Allocs {
 		n := &remote{Link: newLink(c.Step), index: i, shortcut: shortcut{due: make(chan struct{}, 1)}}
 		dialing[i], n.cancel = context.WithCancel(s.ctx)
 		s.nodes = append(s.nodes, n)
@@ -96,7 +96,7 @@ func (s *Session) emit(e Event) {
 func (s *Session) keepConnected(ctx context.Context, n *remote) {
 	const shortest, longest = 10 * time.Millisecond, time.Second
 	for pause := shortest; ; pause = min(2*pause, longest) {
-		conn, err := s.config.Dial(ctx, s.config.Step.Shares[n.index].Node)
+		conn, err := s.config.Dial(ctx, s.config.Step.Allocs[n.index].Node)
 		if err == nil {
 			began := time.Now()
 			err = s.serve(ctx, n, conn)
@@ -136,7 +136,7 @@ func (s *Session) listen(n *remote) {
 		var r report
 		switch err := wire.Unmarshal(data, &r); {
 		case err != nil:
-			s.Say(fmt.Sprintf("srun: error: %s sent a report that cannot be read: %v", s.config.Step.Shares[n.index].Node, err))
+			s.Say(fmt.Sprintf("srun: error: %s sent a report that cannot be read: %v", s.config.Step.Allocs[n.index].Node, err))
 		case r.MPI != nil:
 			s.relayMPI(n.index, *r.MPI)
 		case r.Exit != nil:
@@ -162,7 +162,7 @@ func (s *Session) listen(n *remote) {
 func (s *Session) broadcastInput() {
 	r := routeOf(s.config.Job, s.config.Step, stdin)
 	readers := slices.DeleteFunc(slices.Clone(s.nodes), func(n *remote) bool {
-		return !slices.ContainsFunc(s.config.Step.Shares[n.index].Ranks, r.serves)
+		return !slices.ContainsFunc(s.config.Step.Allocs[n.index].Ranks, r.serves)
 	})
 	for buffer := make([]byte, inputChunk); len(readers) > 0; {
 		size, err := s.input.Read(buffer)

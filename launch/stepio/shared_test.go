@@ -33,7 +33,7 @@ func newArrayFile(t *testing.T) arrayFile {
 // step prints a line as an element's srun does.
 func (a arrayFile) step(index int, line string) {
 	j := &job.Job{ID: job.ID(10 + index), Submitted: a.submitted, Array: &job.Array{ID: 10, Index: index, Count: 50}}
-	step := &job.Step{Shares: []job.StepShare{{Ranks: []int{0}}}}
+	step := &job.Step{Allocs: []job.StepAlloc{{Ranks: []int{0}}}}
 	step.Options.Files.Stdout = a.path
 	k, err := openConsole(SessionConfig{Job: j, Step: step, Stdout: os.Stdout, Stderr: os.Stderr}, func(int) {})
 	if err != nil {

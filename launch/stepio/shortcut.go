@@ -34,7 +34,7 @@ func (s *Session) serve(ctx context.Context, n *remote, conn net.Conn) error {
 		case <-ended:
 		case <-n.shortcut.due:
 			// The node leaves conn once it has the new one, and the link repeats what was lost with it.
-			if direct, err := s.config.Shortcut(ctx, s.config.Step.Shares[n.index].Node); err == nil {
+			if direct, err := s.config.Shortcut(ctx, s.config.Step.Allocs[n.index].Node); err == nil {
 				found <- direct
 			}
 		}

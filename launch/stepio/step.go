@@ -101,8 +101,8 @@ func Open(c Config) *Step {
 	s.checkFiles = sync.OnceValue(func() error { return c.AsUser(s.refuseOverwrite) })
 	s.mpi.judged = make(chan struct{})
 	s.mpi.judge = sync.OnceFunc(func() { close(s.mpi.judged) })
-	s.node = slices.IndexFunc(c.Step.Shares, func(share job.StepShare) bool { return share.Node == c.Node })
-	s.ranks = c.Step.Shares[s.node].Ranks
+	s.node = slices.IndexFunc(c.Step.Allocs, func(share job.StepAlloc) bool { return share.Node == c.Node })
+	s.ranks = c.Step.Allocs[s.node].Ranks
 	s.tasks = make([]taskFiles, len(s.ranks))
 	for stream := range s.routes {
 		s.routes[stream] = routeOf(c.Job, c.Step, stream)

@@ -26,7 +26,7 @@ import (
 // Config is what an Agent works with.
 type Config struct {
 	Joined state.Joined
-	Runner *launch.Runner
+	Runner *launch.Client
 	Held   []contract.RecordedRun
 	Client *bus.Client
 	// Socket is passed on to jobs unless it is the default, so that their commands reach this daemon.
@@ -35,8 +35,8 @@ type Config struct {
 	Digest func() string
 	// Address gives the one that other nodes use, which takes the place of that in Joined.
 	Address func() string
-	// Troubles gives what is wrong with the node just now.
-	Troubles func() []contract.Trouble
+	// Problems gives what is wrong with the node just now.
+	Problems func() []contract.Problem
 	Now      func() time.Time
 	Dir      string // The data directory, which must have room.
 	Log      *slog.Logger
@@ -67,7 +67,7 @@ const maxGone = 1024
 // New makes an agent that does nothing until Run, which it needs the context of.
 func New(ctx context.Context, c Config) *Agent {
 	a := &Agent{config: c, joined: c.Joined, ctx: ctx, reconfigured: make(chan struct{}, 1), woken: make(chan struct{}, 1)}
-	a.logic = NewCore(world{c.Runner, a}, protocol.Hello{Joined: c.Joined, Unenforced: c.Runner.Gaps()}, c.Held)
+	a.logic = NewCore(world{c.Runner, a}, protocol.Hello{Joined: c.Joined, Unenforced: c.Runner.Unenforced()}, c.Held)
 	return a
 }
 

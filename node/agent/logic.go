@@ -18,11 +18,11 @@ import (
 	"skerry/topology"
 )
 
-// Launcher is the part of launch.Runner that Core drives.
+// Launcher is the part of launch.Client that Core drives.
 type Launcher interface {
 	StartRun(j *job.Job, host contract.HostSettings, terms contract.RunControl, elapsed time.Duration)
 	StartStep(run job.Run, step *job.Step, p *job.Program)
-	SetTerms(run job.Run, terms contract.RunControl)
+	SetControl(run job.Run, terms contract.RunControl)
 	StopStep(run job.Run, step job.StepID, cause *job.Cause)
 	Signal(run job.Run, s contract.Signal)
 	Renew(run job.Run, remaining time.Duration)

@@ -125,7 +125,7 @@ func (l *Core) drop(now time.Duration, r *run) {
 		if !r.stray {
 			r.stray = true
 			l.beatDue = now
-			l.world.SetTerms(r.id, contract.RunControl{Stop: &job.Cause{Kind: job.ByNodeLoss, Node: l.hello.Name, Detail: "the cluster had given this run up"}})
+			l.world.SetControl(r.id, contract.RunControl{Stop: &job.Cause{Kind: job.ByNodeLoss, Node: l.hello.Name, Detail: "the cluster had given this run up"}})
 		}
 		return
 	}
@@ -143,7 +143,7 @@ func (l *Core) reconcile(now time.Duration, r *run) {
 	if stopBegins := r.want.Stop != nil && r.terms.Stop == nil; stopBegins || r.want.TimeLimit != r.terms.TimeLimit || r.want.Suspended != r.terms.Suspended || !r.termsKnown {
 		r.terms = r.want
 		r.termsKnown = true
-		l.world.SetTerms(r.id, r.want)
+		l.world.SetControl(r.id, r.want)
 	}
 	for _, id := range slices.Sorted(maps.Keys(r.steps)) {
 		s := r.steps[id]

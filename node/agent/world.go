@@ -22,7 +22,7 @@ import (
 
 // world is the World of a real node. The agent's lock is held whenever it is called.
 type world struct {
-	*launch.Runner
+	*launch.Client
 	agent *Agent
 }
 
@@ -31,13 +31,13 @@ func (w world) StartStep(run job.Run, step *job.Step, p *job.Program) {
 	if socket := w.agent.config.Socket; socket != api.DefaultSocket || strings.Contains(string(p.Env), variable+"=") {
 		p.Env = p.Env.With(variable, socket)
 	}
-	w.Runner.StartStep(run, step, p)
+	w.Client.StartStep(run, step, p)
 }
 
 func (w world) Forget(run job.Run) {
 	uid, _, _ := w.agent.logic.Access(run, 0)
 	w.agent.gone = append(w.agent.gone[max(0, len(w.agent.gone)-maxGone):], contract.RecordedRun{Run: run, UID: uid})
-	w.Runner.Forget(run)
+	w.Client.Forget(run)
 }
 
 func (w world) Send(r *protocol.NodeReport) {
@@ -64,8 +64,8 @@ func (w world) Configure(setup *protocol.NodeSettings) {
 func (w world) Measure(v *protocol.Heartbeat) {
 	v.Clock, v.CPUTime, v.Digest = w.agent.config.Now(), w.agent.cpuTime, w.agent.config.Digest()
 	v.Sick = cmp.Or(v.Sick, lackOfRoom(w.agent.config.Dir))
-	v.Troubles = w.agent.config.Troubles()
-	for _, trouble := range v.Troubles {
+	v.Problems = w.agent.config.Problems()
+	for _, trouble := range v.Problems {
 		if trouble.Unfit {
 			v.Sick = cmp.Or(v.Sick, trouble.What)
 		}

@@ -75,7 +75,7 @@ type Node struct {
 	PathFault   *PathFault                 `json:"path_fault,omitzero"`
 	Unenforced  []contract.UnenforcedLimit `json:"gaps,omitzero"`
 	Stuck       []string                   `json:"stuck,omitzero"` // Processes that will not die.
-	Troubles    []contract.Trouble         `json:"troubles,omitzero"`
+	Problems    []contract.Problem         `json:"troubles,omitzero"`
 	FileDiffers bool                       `json:"file_differs,omitzero"`
 	ClockOffset time.Duration              `json:"clock_offset,omitzero"` // Ahead of the leader's.
 }
@@ -131,5 +131,5 @@ type ReservationChange struct {
 
 // HasOtherSickness reports a sickness that none of the node's Troubles already tells of.
 func (n *Node) HasOtherSickness() bool {
-	return n.Sick != nil && !slices.ContainsFunc(n.Troubles, func(t contract.Trouble) bool { return t.What == n.Sick.Reason })
+	return n.Sick != nil && !slices.ContainsFunc(n.Problems, func(t contract.Problem) bool { return t.What == n.Sick.Reason })
 }

@@ -27,7 +27,7 @@ func rowOf(n int, spacing time.Duration) state.Row {
 		Request:   job.Request{Name: fmt.Sprint("job-", n), Batch: true, WorkDir: "/home/someone/project", Command: "/home/someone/project/run.sh"},
 		Submitted: ended.Add(-time.Hour), Started: ended.Add(-time.Hour), Ended: ended,
 		Allocation: job.Allocation{{Node: "n1", CPUs: []int{0}, Memory: 1 << 30, Released: true}},
-		Steps:      []*job.Step{{ID: job.BatchStep, Name: "batch", State: job.Completed, Shares: []job.StepShare{{Node: "n1", Result: &job.StepResult{}}}}},
+		Steps:      []*job.Step{{ID: job.BatchStep, Name: "batch", State: job.Completed, Allocs: []job.StepAlloc{{Node: "n1", Result: &job.StepResult{}}}}},
 	}}
 }
 

@@ -32,7 +32,7 @@ func (l *Core) describeNode(now time.Time, n *state.Node, digest string) api.Nod
 		CPUs: len(h.CPUs), Memory: h.Memory, GPUs: h.GPUs, OffGPUs: n.OffGPUs, GPUDrains: n.GPUDrains, Pretend: h.Pretend,
 		Load: k.vitals.Load, FreeMemory: k.vitals.FreeMemory, Booted: n.Booted, Joined: n.JoinedAt,
 		Silent: !k.open || k.silent || k.vitals.Unchecked, Down: cmp.Or(n.Down, n.Lost), Drain: n.Drain,
-		Version: n.Version, Format: n.Format, PathFault: n.PathFault, Stuck: k.vitals.Stuck, Troubles: k.vitals.Troubles, ClockOffset: n.ClockOffset,
+		Version: n.Version, Format: n.Format, PathFault: n.PathFault, Stuck: k.vitals.Stuck, Problems: k.vitals.Problems, ClockOffset: n.ClockOffset,
 		FileDiffers: k.vitals.Digest != "" && k.vitals.Digest != digest,
 	}
 	if k.hello != nil {
@@ -98,7 +98,7 @@ func (l *Core) obstacles(jobs []*job.Job, forAdmin bool) map[string]string {
 			case len(k.vitals.Stuck) > 0 && j.State == job.Completing:
 				found[share.Node] = "a process will not die"
 			default:
-				for _, trouble := range k.vitals.Troubles {
+				for _, trouble := range k.vitals.Problems {
 					if trouble.Job == j.ID {
 						found[share.Node] = trouble.What
 					}

@@ -86,8 +86,8 @@ func (o *Outbox) RetryNow() {
 	wake.Nudge(o.changed)
 }
 
-// Trouble says what is wrong with mail, or is nil.
-func (o *Outbox) Trouble() *contract.Trouble {
+// Problem says what is wrong with mail, or is nil.
+func (o *Outbox) Problem() *contract.Problem {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	const remedy = "check mail_command in the config file, or that node's sendmail; its log has the details"
@@ -100,13 +100,13 @@ func (o *Outbox) Trouble() *contract.Trouble {
 		return nil
 	}
 	if count == 0 {
-		return &contract.Trouble{What: lost, Remedy: remedy}
+		return &contract.Problem{What: lost, Remedy: remedy}
 	}
 	what := fmt.Sprintf("cannot send mail, as %s, and keeps %s to try again", why, job.Counted(count, "mail"))
 	if lost != "" {
 		what += "; it " + lost
 	}
-	return &contract.Trouble{What: what, Remedy: remedy}
+	return &contract.Problem{What: what, Remedy: remedy}
 }
 
 // Run sends mail until ctx ends. It calls command for the one in force, which is empty for sendmail.

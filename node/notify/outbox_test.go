@@ -32,7 +32,7 @@ func TestFailingAndHungMailHoldsUpNoOther(t *testing.T) {
 	for deadline := time.Now().Add(sendTimeout / 2); ; time.Sleep(10 * time.Millisecond) {
 		_, errFlaky := os.Stat(filepath.Join(dir, "flaky"))
 		_, errPlain := os.Stat(filepath.Join(dir, "plain"))
-		trouble := o.Trouble()
+		trouble := o.Problem()
 		sent := errFlaky == nil && errPlain == nil
 		if sent && trouble != nil && strings.Contains(trouble.What, "67), and keeps 1 mail") {
 			return

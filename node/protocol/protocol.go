@@ -78,8 +78,8 @@ type Heartbeat struct {
 	Unchecked bool     `json:"unchecked,omitzero"`
 	Sick      string   `json:"sick,omitzero"`
 	Stuck     []string `json:"stuck,omitzero"`
-	// Troubles is for the admin. One that makes the node unfit is in Sick too.
-	Troubles []contract.Trouble `json:"troubles,omitzero"`
+	// Problems is for the admin. One that makes the node unfit is in Sick too.
+	Problems []contract.Problem `json:"troubles,omitzero"`
 	// Strays counts runs that the leader does not want and that have yet to die.
 	Strays     int       `json:"strays,omitzero"`
 	CPUTime    []CPUTime `json:"cpu_time,omitzero"` // Of the runs that have such a limit on several nodes.

@@ -87,7 +87,7 @@ func Advise(latest, earlier []*job.Job) *Advice {
 func memoryNeeded(j *job.Job, withPeaks bool) (flag string, most job.Bytes) {
 	flag = "--mem"
 	shape := &j.Request.Shape
-	consider := func(share *job.Share, needed job.Bytes) {
+	consider := func(share *job.NodeAlloc, needed job.Bytes) {
 		units := 1
 		if asked := cmp.Or(share.Asked, share); shape.MemPerCPU > 0 {
 			flag = "--mem-per-cpu"

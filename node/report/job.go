@@ -182,7 +182,7 @@ func withLive(j *job.Job, live map[string]contract.LiveUsage) *job.Job {
 func newStep(j *job.Job, s *job.Step, now time.Time, live map[string]contract.LiveUsage) Step {
 	elapsed := max(0, cmp.Or(s.Ended, now).Sub(s.Started))
 	var used usage.Combined
-	for _, share := range s.Shares {
+	for _, share := range s.Allocs {
 		if share.Result == nil {
 			used.Add(live[share.Node].Steps[s.ID])
 		} else {
@@ -197,8 +197,8 @@ func newStep(j *job.Job, s *job.Step, now time.Time, live map[string]contract.Li
 	if s.State.Ended() {
 		r.Exit, r.Unverified = new(Exit(s.Exit)), s.Launcher != nil && s.Launcher.Exit == nil
 	}
-	if s.ID == job.BatchStep && len(s.Shares) > 0 && s.Shares[0].Result != nil {
-		r.Busiest = s.Shares[0].Result.Busiest
+	if s.ID == job.BatchStep && len(s.Allocs) > 0 && s.Allocs[0].Result != nil {
+		r.Busiest = s.Allocs[0].Result.Busiest
 	}
 	return r
 }

@@ -26,7 +26,7 @@ func completedJob() *job.Job {
 		Allocation: job.Allocation{{Node: "n1", Tasks: 1, CPUs: []int{0, 1, 2, 3}, Memory: 8 * topology.GiB, Released: true, Usage: used}},
 		Steps: []*job.Step{{
 			Name: "fit", Command: []string{"fit", "--token=secret"}, State: job.Completed, Started: noon(), Ended: end,
-			Shares: []job.StepShare{{Node: "n1", Ranks: []int{0}, CPUs: []int{0, 1, 2, 3}, Result: &job.StepResult{Usage: used}}},
+			Allocs: []job.StepAlloc{{Node: "n1", Ranks: []int{0}, CPUs: []int{0, 1, 2, 3}, Result: &job.StepResult{Usage: used}}},
 		}},
 	}
 }
@@ -93,7 +93,7 @@ func TestWhyTellsAStepsEndFromItsJobs(t *testing.T) {
 func TestARunningJobHasItsNodesFigures(t *testing.T) {
 	j := completedJob()
 	j.State, j.Ended, j.Allocation[0].Released, j.Allocation[0].Usage = job.Running, time.Time{}, false, job.Usage{}
-	j.Steps[0].State, j.Steps[0].Ended, j.Steps[0].Shares[0].Result = job.Running, time.Time{}, nil
+	j.Steps[0].State, j.Steps[0].Ended, j.Steps[0].Allocs[0].Result = job.Running, time.Time{}, nil
 	now := noon().Add(20 * time.Second)
 	if r := NewJob(j, now, nil); r.Usage != nil || r.Exit != nil || r.Steps[0].Usage != nil {
 		t.Errorf("with no word from its node, the report is %+v", r)
@@ -157,8 +157,8 @@ func TestAnMpirunOfUnknownStatusIsMarked(t *testing.T) {
 func TestCPUTimeOfCenturies(t *testing.T) {
 	j := completedJob()
 	j.Allocation[0].Usage.UserCPU = 750 * 24 * time.Hour
-	j.Steps[0].Shares[0].Result.Usage.UserCPU = 750 * 24 * time.Hour
-	j.Allocation, j.Steps[0].Shares = slices.Repeat(j.Allocation, 200), slices.Repeat(j.Steps[0].Shares, 200)
+	j.Steps[0].Allocs[0].Result.Usage.UserCPU = 750 * 24 * time.Hour
+	j.Allocation, j.Steps[0].Allocs = slices.Repeat(j.Allocation, 200), slices.Repeat(j.Steps[0].Allocs, 200)
 	if text := NewJob(j, j.Ended, nil).Text(false); strings.Count(text, " 150000-00:00:00 ") != 2 {
 		t.Errorf("the job and its step should each show 150000 days:\n%s", text)
 	}

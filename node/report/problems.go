@@ -154,7 +154,7 @@ func outOfService(l *problemList, n *api.Node) {
 	} else if n.Drain != nil {
 		l.add(n.Name, "drained: "+n.Drain.Reason, resume)
 	}
-	for _, trouble := range n.Troubles {
+	for _, trouble := range n.Problems {
 		l.add(n.Name, trouble.What, trouble.Remedy)
 	}
 	if n.HasOtherSickness() {

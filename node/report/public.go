@@ -58,9 +58,9 @@ func ViewForVisitors(view api.ClusterView) api.ClusterView {
 			n.PathFault = &api.PathFault{Path: "a path", Job: n.PathFault.Job, At: n.PathFault.At}
 		}
 		n.Drain = reworded(n.Drain, upToPath)
-		n.Troubles = slices.Clone(n.Troubles)
-		for k, trouble := range n.Troubles {
-			n.Troubles[k].What = upToPath(trouble.What)
+		n.Problems = slices.Clone(n.Problems)
+		for k, trouble := range n.Problems {
+			n.Problems[k].What = upToPath(trouble.What)
 			if n.Sick != nil && n.Sick.Reason == trouble.What {
 				n.Sick = reworded(n.Sick, upToPath)
 			}

@@ -12,13 +12,13 @@ import (
 
 func TestVisitorsGetNoPathsOrOutput(t *testing.T) {
 	cause := &job.Cause{Kind: job.ByBadLaunch, Detail: "private", Path: "/private"}
-	step := &job.Step{Stop: cause, Cause: cause, Shares: []job.StepShare{{Result: &job.StepResult{Cause: cause}}}}
+	step := &job.Step{Stop: cause, Cause: cause, Allocs: []job.StepAlloc{{Result: &job.StepResult{Cause: cause}}}}
 	j := &job.Job{Cause: cause, Steps: []*job.Step{step}}
 	view := api.ClusterView{Nodes: []api.Node{{
 		Drain:     &api.Notice{Reason: "launches keep failing: the prolog /private exited with 1: private"},
 		Sick:      &api.Notice{Reason: "private, says the health command"},
 		PathFault: &api.PathFault{Path: "/private"},
-		Troubles:  []contract.Trouble{{What: "a directory remains: unlinkat /tmp/a private: busy"}},
+		Problems:  []contract.Problem{{What: "a directory remains: unlinkat /tmp/a private: busy"}},
 	}, {
 		Drain: &api.Notice{Reason: "the prolog in /etc is being mended", By: "root"},
 	}}}
@@ -29,7 +29,7 @@ func TestVisitorsGetNoPathsOrOutput(t *testing.T) {
 	if strings.Contains(string(text), "private") || !strings.Contains(string(text), "/etc is being mended") {
 		t.Errorf("got %s", text)
 	}
-	if step.Shares[0].Result.Cause.Detail != "private" || !strings.Contains(view.Nodes[0].Troubles[0].What, "private") {
+	if step.Allocs[0].Result.Cause.Detail != "private" || !strings.Contains(view.Nodes[0].Problems[0].What, "private") {
 		t.Error("the originals were changed")
 	}
 }

@@ -132,7 +132,7 @@ func (w *Why) sayJob(j *job.Job, now time.Time) {
 // sayLeftovers explains a job that ended early because its program ran in the background.
 func (w *Why) sayLeftovers(j *job.Job) {
 	for _, s := range j.Steps {
-		for _, share := range s.Shares {
+		for _, share := range s.Allocs {
 			if share.Result != nil && share.Result.Leftovers {
 				w.say("Step %s left processes behind on %s, which were killed; end a script with `wait` to let them finish.", s.ID, share.Node)
 				return

@@ -230,7 +230,7 @@ func (n *node) StartStep(run job.Run, step *job.Step, p *job.Program) {
 	n.after(span, end)
 }
 
-func (n *node) SetTerms(run job.Run, terms contract.RunControl) {
+func (n *node) SetControl(run job.Run, terms contract.RunControl) {
 	if terms.Suspended {
 		n.note("suspended", n.name, run)
 	}

@@ -52,7 +52,7 @@ func (s *sim) storm(actions int) {
 	}
 }
 
-func sharesCollide(a, b *job.Share) bool {
+func sharesCollide(a, b *job.NodeAlloc) bool {
 	common := func(x, y []int) bool {
 		return slices.ContainsFunc(x, func(id int) bool { return slices.Contains(y, id) })
 	}

@@ -124,7 +124,7 @@ func (s *State) settle(j *job.Job) {
 		s.requeueUnstarted(j)
 		return
 	}
-	awaited := func(share job.Share) bool { return !share.Released && !s.isLost(share.Node) }
+	awaited := func(share job.NodeAlloc) bool { return !share.Released && !s.isLost(share.Node) }
 	if j.State != job.Completing || slices.ContainsFunc(j.Allocation, awaited) {
 		s.put(j)
 		return
@@ -145,7 +145,7 @@ func (s *State) settle(j *job.Job) {
 	case runsAgain(j) && !j.Allocation.Booked():
 		s.requeue(j)
 	case j.State == job.Requeued && j.Allocation.Booked(): // The old run may live on, on a silent node.
-		j.State, j.Cause = job.NodeFail, s.silence(j.Allocation[slices.IndexFunc(j.Allocation, func(sh job.Share) bool { return !sh.Released })].Node)
+		j.State, j.Cause = job.NodeFail, s.silence(j.Allocation[slices.IndexFunc(j.Allocation, func(sh job.NodeAlloc) bool { return !sh.Released })].Node)
 		fallthrough
 	default:
 		if !s.inFormat1() {

@@ -31,7 +31,7 @@ func busyState(t *testing.T) *State {
 	r.runs("1_2", 3)
 	r.starts("1_3", "n1", "n2")
 	r.starts("3", "n1")
-	r.do(Entry{StepCreated: &NewStep{Run: job.Run{Job: 3}, Step: job.Step{Overlap: true, Shares: []job.StepShare{{Node: "n1"}}}}})
+	r.do(Entry{StepCreated: &NewStep{Run: job.Run{Job: 3}, Step: job.Step{Overlap: true, Allocs: []job.StepAlloc{{Node: "n1"}}}}})
 	return r.State
 }
 

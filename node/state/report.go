@@ -69,8 +69,8 @@ func (s *State) widenExtern(j *job.Job, node string) *job.Step {
 		return added
 	}
 	step = editStep(j, step)
-	added.Shares[0].Ranks = []int{len(step.Shares)}
-	step.Shares = append(step.Shares, added.Shares[0])
+	added.Allocs[0].Ranks = []int{len(step.Allocs)}
+	step.Allocs = append(step.Allocs, added.Allocs[0])
 	return step
 }
 

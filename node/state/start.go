@@ -80,7 +80,7 @@ func (s *State) start(start sched.Start) {
 func (s *State) wholeStep(id job.StepID, shares job.Allocation) *job.Step {
 	step := &job.Step{ID: id, Name: id.String(), State: job.Running, Started: s.now, Overlap: true}
 	for rank, share := range shares {
-		step.Shares = append(step.Shares, job.StepShare{Node: share.Node, Ranks: []int{rank}, CPUs: share.CPUs, GPUs: share.GPUs})
+		step.Allocs = append(step.Allocs, job.StepAlloc{Node: share.Node, Ranks: []int{rank}, CPUs: share.CPUs, GPUs: share.GPUs})
 	}
 	return step
 }

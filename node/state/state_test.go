@@ -92,7 +92,7 @@ func (r *rig) starts(ref string, nodes ...string) {
 		start.Index = &j.Array.Index
 	}
 	for _, node := range nodes {
-		start.Allocation = append(start.Allocation, job.Share{Node: node, CPUs: []int{r.nextCPU % 8}, Memory: topology.GiB})
+		start.Allocation = append(start.Allocation, job.NodeAlloc{Node: node, CPUs: []int{r.nextCPU % 8}, Memory: topology.GiB})
 	}
 	r.nextCPU++
 	r.do(Entry{Planned: &Plan{Edits: r.Edits, Starts: []sched.Start{start}}})

@@ -11,7 +11,7 @@ import (
 // editStep swaps a step of j, which must be a copy already, for a copy of its own.
 func editStep(j *job.Job, step *job.Step) *job.Step {
 	c := *step
-	c.Shares = slices.Clone(c.Shares)
+	c.Allocs = slices.Clone(c.Allocs)
 	j.Steps = slices.Clone(j.Steps)
 	j.Steps[slices.Index(j.Steps, step)] = &c
 	return &c
@@ -21,7 +21,7 @@ func editStep(j *job.Job, step *job.Step) *job.Step {
 func (s *State) recordResult(j *job.Job, step *job.Step, node string, result job.StepResult) {
 	step = editStep(j, step)
 	step.On(node).Result = &result
-	if step.State != job.Running || !slices.ContainsFunc(step.Shares, func(sh job.StepShare) bool { return sh.Result == nil }) {
+	if step.State != job.Running || !slices.ContainsFunc(step.Allocs, func(sh job.StepAlloc) bool { return sh.Result == nil }) {
 		s.concludeStep(j, step)
 	}
 }
@@ -36,7 +36,7 @@ func (s *State) concludeStep(j *job.Job, step *job.Step) {
 	var elapsed time.Duration
 	step.Exit = job.Exit{}
 	step.Cause = nil
-	for _, share := range step.Shares {
+	for _, share := range step.Allocs {
 		result := share.Result
 		if result == nil {
 			result = &job.StepResult{Cause: s.silence(share.Node), Elapsed: s.now.Sub(step.Started)}

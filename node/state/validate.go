@@ -87,7 +87,7 @@ func validPlan(p *Plan) error {
 	for _, start := range p.Starts {
 		nodes := start.Allocation.Nodes()
 		slices.Sort(nodes)
-		released := slices.ContainsFunc(start.Allocation, func(share job.Share) bool { return share.Released })
+		released := slices.ContainsFunc(start.Allocation, func(share job.NodeAlloc) bool { return share.Released })
 		if released || len(slices.Compact(nodes)) < len(start.Allocation) {
 			return fmt.Errorf("the allocation of job %d repeats a node, or is already released", start.Job)
 		}
@@ -110,7 +110,7 @@ func validUpdate(u *Update) error {
 }
 
 func validStep(n *NewStep) error {
-	if n != nil && len(n.Step.Shares) == 0 {
+	if n != nil && len(n.Step.Allocs) == 0 {
 		return errors.New("a step has no nodes")
 	}
 	return nil

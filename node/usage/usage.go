@@ -22,7 +22,7 @@ func Of(j *job.Job) (total Combined) {
 func onEachNode(j *job.Job) []job.Usage {
 	ofSteps := map[string]job.Usage{}
 	for _, s := range j.Steps {
-		for _, share := range s.Shares {
+		for _, share := range s.Allocs {
 			if share.Result != nil {
 				ofSteps[share.Node] = ofSteps[share.Node].With(share.Result.Usage)
 			}

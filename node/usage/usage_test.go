@@ -61,9 +61,9 @@ func TestAdjoiningPeriodsAddUp(t *testing.T) {
 
 func TestEfficiencyCountsStepsUntilANodeReleases(t *testing.T) {
 	j := run("ada", 0, 1)
-	j.Allocation = append(j.Allocation, job.Share{Node: "n2", CPUs: []int{0, 1, 2, 3}, Memory: 8 * topology.GiB})
+	j.Allocation = append(j.Allocation, job.NodeAlloc{Node: "n2", CPUs: []int{0, 1, 2, 3}, Memory: 8 * topology.GiB})
 	result := &job.StepResult{Usage: job.Usage{SystemCPU: 2 * time.Hour, PeakMemory: 6 * topology.GiB}}
-	j.Steps = slices.Repeat([]*job.Step{{Shares: []job.StepShare{{Node: "n1", Result: result}, {Node: "n2", Result: result}}}}, 2)
+	j.Steps = slices.Repeat([]*job.Step{{Allocs: []job.StepAlloc{{Node: "n1", Result: result}, {Node: "n2", Result: result}}}}, 2)
 	if e := EfficiencyOf(j, at(5)); e.CPU() != 0.75 || e.Memory() != 0.5 || Of(j).PeakMemory != 6*topology.GiB {
 		t.Errorf("got %+v", e)
 	}

@@ -59,7 +59,7 @@ type nodeState struct {
 func (a *attendant) follow(o *SrunOrder, j *job.Job, step *job.Step) ending {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	f := &follower{attendant: a, order: o, job: j, step: step, ctx: ctx, later: make(chan func()), nodes: make([]nodeState, len(step.Shares)), left: len(step.Shares)}
+	f := &follower{attendant: a, order: o, job: j, step: step, ctx: ctx, later: make(chan func()), nodes: make([]nodeState, len(step.Allocs)), left: len(step.Allocs)}
 	resized := make(chan os.Signal, 1)
 	if step.Options.Terminal != nil {
 		signal.Notify(resized, unix.SIGWINCH)
@@ -146,7 +146,7 @@ func (f *follower) taskExited(node int, task stepio.TaskExit) {
 	n.failed[task.Exit] = append(n.failed[task.Exit], task.Rank)
 	if options.KillOnBadExit && f.step.Tasks() > 1 && !f.cancelled {
 		f.end(f.session.Stop, &job.Cause{
-			Kind: job.ByTask, Node: f.step.Shares[node].Node, Exit: &task.Exit,
+			Kind: job.ByTask, Node: f.step.Allocs[node].Node, Exit: &task.Exit,
 			Detail: fmt.Sprintf("task %d ended with status %d, and --kill-on-bad-exit is set", task.Rank, task.Exit.Status()),
 		})
 	}

@@ -50,12 +50,12 @@ func (f *follower) watchRecord() {
 // refused deals with a node that turned srun away. Most refusals pass, as when its daemon is shutting down.
 func (f *follower) refused(node int) {
 	if err := f.nodes[node].refusal; errors.Is(err, link.ErrProtocol) || api.Is(err, api.Denied) {
-		f.end(f.session.Kill, &job.Cause{Kind: job.ByBadLaunch, Node: f.step.Shares[node].Node, Detail: err.Error(), Exit: &job.Exit{Code: 1}})
+		f.end(f.session.Kill, &job.Cause{Kind: job.ByBadLaunch, Node: f.step.Allocs[node].Node, Detail: err.Error(), Exit: &job.Exit{Code: 1}})
 		f.giveUp(node, job.StepResult{})
-	} else if f.record.ended && f.record.step != nil && f.record.step.Shares[node].Result != nil {
-		result := f.record.step.Shares[node].Result
+	} else if f.record.ended && f.record.step != nil && f.record.step.Allocs[node].Result != nil {
+		result := f.record.step.Allocs[node].Result
 		if !lostWithNode(result) { // Its cause says it better.
-			f.say("error: %s: %v", f.step.Shares[node].Node, err)
+			f.say("error: %s: %v", f.step.Allocs[node].Node, err)
 		}
 		f.giveUp(node, *result)
 	}
@@ -66,10 +66,10 @@ func (f *follower) refused(node int) {
 func (f *follower) review() {
 	for i := range f.nodes {
 		n := &f.nodes[i]
-		name := f.step.Shares[i].Node
+		name := f.step.Allocs[i].Node
 		var result *job.StepResult
 		if f.record.step != nil {
-			result = f.record.step.Shares[i].Result
+			result = f.record.step.Allocs[i].Result
 		}
 		switch {
 		case n.done:

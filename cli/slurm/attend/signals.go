@@ -77,7 +77,7 @@ func (f *follower) escalate(sig unix.Signal) {
 // leaveWhenOver keeps a stalled reader from holding an srun that was told to end.
 func (f *follower) leaveWhenOver(sig unix.Signal) {
 	for i := range f.nodes {
-		if n := &f.nodes[i]; !n.done && len(n.exited) < len(f.step.Shares[i].Ranks) {
+		if n := &f.nodes[i]; !n.done && len(n.exited) < len(f.step.Allocs[i].Ranks) {
 			f.after(reportWait, func() { f.leaveWhenOver(sig) })
 			return
 		}
@@ -91,7 +91,7 @@ func (f *follower) leaveWhenOver(sig unix.Signal) {
 func (f *follower) reportStatus() {
 	var running, exited []int
 	for i := range f.nodes {
-		for _, rank := range f.step.Shares[i].Ranks {
+		for _, rank := range f.step.Allocs[i].Ranks {
 			if f.nodes[i].exited[rank] {
 				exited = append(exited, rank)
 			} else {
@@ -119,7 +119,7 @@ func (f *follower) reportFailures(node int) {
 			how = strings.ToUpper(how[:1]) + how[1:]
 		}
 		if exit.Signal != int(unix.SIGPIPE) { // As in a shell, that is the ordinary end of a pipeline.
-			f.say("error: %s: %s: %s", f.step.Shares[node].Node, nameTasks(failed[exit]), how)
+			f.say("error: %s: %s: %s", f.step.Allocs[node].Node, nameTasks(failed[exit]), how)
 		}
 	}
 	clear(failed)

@@ -7,6 +7,8 @@ import (
 	"maps"
 	"os/exec"
 	"slices"
+
+	"skerry/node/users"
 )
 
 // checkPeople finds mistyped users and groups, whose limits or rights would apply to nobody.
@@ -15,9 +17,8 @@ func (k *checker) checkPeople(ctx context.Context) {
 	defer cancel()
 	look := func(database, noun, key string, names []string) {
 		for _, name := range names {
-			const notFound = 2
-			err := exec.CommandContext(ctx, "getent", "--", database, name).Run()
-			if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == notFound {
+			_, err := users.Getent(ctx, database, name)
+			if errors.Is(err, users.ErrNoEntry) {
 				k.warn("people", fmt.Sprintf("%s knows no %s %q, which %s names", k.name, noun, name, key), "correct the file, or add the "+noun)
 			} else if err != nil && !errors.Is(err, exec.ErrNotFound) {
 				what := fmt.Sprintf("the %s %q, which %s names, cannot be looked up: getent: %v", noun, name, key, err)

@@ -29,25 +29,46 @@ type record struct {
 	home, shell string
 }
 
-// getent asks for names or numbers in one call, since a static binary cannot load NSS modules.
-// A key that has no entry is left out of the answer.
+// ErrNoEntry is Getent's error when the database lacks at least one of the keys.
+var ErrNoEntry = errors.New("no such entry")
+
+// Getent runs getent, since a static binary cannot load NSS modules, and returns the lines that it printed.
+// It remembers nothing, and only ctx bounds it. The keys are names or numbers.
+//
+// With [ErrNoEntry], the lines of the keys that were found are still returned. Any other error is as os/exec
+// gave it: [exec.ErrNotFound] on a machine without getent, for instance.
+func Getent(ctx context.Context, database string, keys ...string) (string, error) {
+	const exitNoEntry = 2
+	args := append([]string{"--", database}, keys...)
+	cmd := exec.CommandContext(ctx, "getent", args...)
+	cmd.WaitDelay = time.Second // A child of an NSS module may keep the pipe open after getent has ended.
+	output, err := cmd.Output()
+	switch {
+	case cmd.ProcessState == nil:
+		return "", err
+	case cmd.ProcessState.Success():
+		return string(output), nil
+	case cmd.ProcessState.ExitCode() == exitNoEntry:
+		return string(output), ErrNoEntry
+	}
+	return "", err
+}
+
+// getent asks for names or numbers in one call. A key that has no entry is left out of the answer.
 func getent(db Database, keys []string) (map[string]record, error) {
-	const notFound = 2
 	ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "getent", append([]string{"--", string(db)}, keys...)...)
-	cmd.WaitDelay = time.Second
-	output, err := cmd.Output()
+	output, err := Getent(ctx, string(db), keys...)
 	switch {
 	case errors.Is(err, exec.ErrNotFound): // A bare container has only the files.
 		return readFiles(db, keys)
 	case ctx.Err() != nil:
 		return nil, fmt.Errorf("`getent %s` took over %s", db, lookupTimeout)
-	case cmd.ProcessState == nil || !cmd.ProcessState.Success() && cmd.ProcessState.ExitCode() != notFound:
+	case err != nil && !errors.Is(err, ErrNoEntry):
 		return nil, fmt.Errorf("`getent %s` failed (%w)", db, err)
 	}
 	found := map[string]record{}
-	for line := range strings.Lines(string(output)) {
+	for line := range strings.Lines(output) {
 		r, ok := parseRecord(db, line)
 		if !ok {
 			return nil, fmt.Errorf("`getent %s` printed a line that is no entry", db)

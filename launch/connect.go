@@ -119,7 +119,7 @@ func (c *client) startSupervisor(lock *os.File) error {
 	r := c.runner
 	cmd := &exec.Cmd{
 		Path: "/proc/self/exe", Args: []string{SupervisorName, string(r.dir), r.config.Cluster, r.config.Node},
-		Env: []string{fmt.Sprint(slotVariable, "=", c.slot)}, Dir: "/",
+		Env: []string{fmt.Sprint(slotVariable, "=", c.slot), logLevelVariable + "=" + r.config.LogLevel.String()}, Dir: "/",
 		Stderr: log, ExtraFiles: []*os.File{lock, socket}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	if err := cmd.Start(); err != nil {

@@ -36,6 +36,8 @@ type Config struct {
 	Cluster, Node string
 	Env           []string // NAME=VALUE for every task on this node, such as where its daemon listens.
 	Log           *slog.Logger
+	// LogLevel is the least severe level that a supervisor started by this client writes to its own log.
+	LogLevel slog.Level
 }
 
 // Client is the daemon's handle on the node's jobs. Methods without a context

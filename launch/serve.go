@@ -100,7 +100,7 @@ func (s *supervisor) admit(conn net.Conn, g greeting) error {
 		return conn.Close()
 	}
 	if g.Build == "" && (s.slot != 0 || s.hasSiblings()) {
-		return s.relay.serve(conn, Config{Dir: string(s.dir), Cluster: s.cluster, Node: s.node, Log: s.log}, s.slot)
+		return s.relay.serve(conn, Config{Dir: string(s.dir), Cluster: s.cluster, Node: s.node, Log: s.log, LogLevel: logLevel()}, s.slot)
 	}
 	return s.serve(conn)
 }

@@ -89,7 +89,7 @@ func supervise(args []string) error {
 	notIsolated := spawn.Isolate()
 	s := &supervisor{
 		dir: directory(args[0]), slot: slot(number), notIsolated: notIsolated, segmentMakers: watchSegmentMakers(),
-		cluster: args[1], node: args[2], log: slog.New(slog.NewTextHandler(os.Stderr, nil)),
+		cluster: args[1], node: args[2], log: slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: logLevel()})),
 		victims: cgroup.WatchVictims(), gpus: sync.OnceValue(topology.DetectGPUs), changed: make(chan struct{}, 1),
 		runs: map[job.Run]*run{}, streams: map[stepKey]*stepio.Step{}, cgroups: map[string]bool{}, awaited: true,
 	}

@@ -49,9 +49,6 @@ func (p *pass) enter() {
 		line int32
 	}
 	for i, j := range p.snapshot.Pending {
-		if i%batch == 0 {
-			p.warmth += warm(p.snapshot.Pending[i:min(i+batch, len(p.snapshot.Pending))])
-		}
 		wait := &p.plan.Waits[i]
 		if id := preemptedFor(j); id != 0 {
 			if p.owed == nil {
@@ -106,22 +103,6 @@ func (p *pass) enter() {
 		e.nodeMemory, e.weight = s.MemPerNode+times(s.MemPerCPU, e.nodeCPUs), p.weight(e.need)
 		e.kind = p.kindOf(j, e, key)
 	}
-}
-
-// batch is how many jobs are warmed at a time.
-const batch = 32
-
-// warm reads a word from each part of some jobs that enter needs. The processor then waits
-// for their cache lines together and not one by one, which is most of the cost of a long queue.
-func warm(jobs []*job.Job) (sum int) {
-	for _, j := range jobs {
-		r := &j.Request
-		s := &j.Request.Shape
-		sum += int(j.User.UID) + s.MinNodes + s.CPUsPerGPU + s.GPUs + len(s.Constraint) + len(s.Exclude) + s.Switches + len(s.Layout.Hosts) +
-			len(r.Reservation) + r.Nice + len(r.Dependency.Conditions) + flag(j.Array == nil) + int(j.Priority) +
-			len(j.Partition) + len(j.Allocation) + flag(j.Cause == nil)
-	}
-	return sum
 }
 
 func (p *pass) firstPartition(j *job.Job) *partition {

@@ -53,7 +53,6 @@ type pass struct {
 	backfilling bool
 	held        int
 	considered  int
-	warmth      int // Keeps the compiler from dropping warm.
 	failures    map[fingerprint]failure
 
 	// exhaustive gives every job its turn, with nothing ruled out beforehand. Tests compare the two ways.

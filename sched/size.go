@@ -145,12 +145,6 @@ func (z *size) resolveGPUs(s *job.Shape) error {
 
 // checkRanges keeps later products from overflowing, and refuses options that exclude each other.
 func checkRanges(s *job.Shape) error {
-	const small = 1 << 6 // Nearly every request is, and a pass checks them all.
-	counts := s.MinNodes | s.MaxNodes | s.Tasks | s.TasksPerNode | s.TasksPerCore | s.TasksPerSock | s.TasksPerGPU | s.CPUsPerTask |
-		s.CPUsPerGPU | s.MinCPUs | s.ThreadsPerCore | s.GPUs | s.GPUsPerNode | s.GPUsPerTask | s.Switches | s.Layout.Plane | len(s.Layout.Hosts)
-	if uint(counts) < small && s.MemPerCPU|s.MemPerGPU == 0 && !s.AllMemory && uint64(s.MemPerNode) <= uint64(topology.PiB) {
-		return nil
-	}
 	for _, n := range [...]int{
 		s.MinNodes, s.MaxNodes, s.Tasks, s.TasksPerNode, s.TasksPerCore, s.TasksPerSock, s.TasksPerGPU, s.CPUsPerTask,
 		s.CPUsPerGPU, s.MinCPUs, s.ThreadsPerCore, s.GPUs, s.GPUsPerNode, s.GPUsPerTask, s.Switches, s.Layout.Plane,

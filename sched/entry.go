@@ -11,7 +11,7 @@ import (
 type entry struct {
 	index       int // In the snapshot's Pending.
 	user        int
-	class       int64
+	overrides   overrides
 	left, taken int // Elements still to be considered, and those started or held in this pass.
 	started     int
 	position    int     // How many of its owner's jobs are older,
@@ -92,7 +92,8 @@ func (p *pass) enter() {
 		e.user = last.user
 		e.line = last.line
 		e.partition = part
-		e.class, e.left = overrides(j, part.Preemptible), j.Elements()
+		e.overrides = overridesOf(j, part.Preemptible)
+		e.left = j.Elements()
 		z.count(s, &e.need)
 		e.exclusive = s.Exclusive == job.ExclusiveNode
 		e.throttled = j.Array != nil && j.Array.Limit > 0

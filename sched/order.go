@@ -38,33 +38,59 @@ const (
 	tierSweep // Ordered by usage alone.
 )
 
-// rank is a job's place in the queue. Lower goes first.
+// The bounds within which an admin's priority and --nice tell jobs apart.
+const (
+	maxPriority = 1<<32 - 1
+	maxNice     = 1<<24 - 1
+)
+
+// overrides is what puts a job ahead of others or behind them, whatever its tier and cost.
+type overrides struct {
+	priority    int64 // An admin set it, and higher goes first.
+	nice        int32 // Lower goes first.
+	owed        bool  // Other jobs were preempted for this one, so it goes before all others.
+	preemptible bool  // Such jobs take only what others leave.
+}
+
+func overridesOf(j *job.Job, preemptible bool) overrides {
+	return overrides{
+		priority:    min(max(j.Priority, -maxPriority), maxPriority),
+		nice:        int32(min(max(j.Request.Nice, -maxNice), maxNice)),
+		preemptible: preemptible,
+	}
+}
+
+func (a overrides) before(b overrides) bool {
+	switch {
+	case a.owed != b.owed:
+		return a.owed
+	case a.preemptible != b.preemptible:
+		return b.preemptible
+	case a.priority != b.priority:
+		return a.priority > b.priority
+	}
+	return a.nice < b.nice
+}
+
+// rank is a job's place in the queue. The fields decide in the order in which they stand.
 type rank struct {
-	class int64 // The overrides, and then the tier in the lowest two bits.
-	cost  float64
-	entry int // Rises with the job's id.
-	line  int32
+	overrides overrides
+	tier      tier
+	cost      float64
+	entry     int // Rises with the job's id.
+	line      int32
 }
 
 func (r rank) before(o rank) bool {
-	if r.class != o.class {
-		return r.class < o.class
+	switch {
+	case r.overrides != o.overrides:
+		return r.overrides.before(o.overrides)
+	case r.tier != o.tier:
+		return r.tier < o.tier
+	case r.cost != o.cost:
+		return r.cost < o.cost
 	}
-	return r.cost < o.cost || r.cost == o.cost && r.entry < o.entry
-}
-
-// The bits of a rank's class, above the tier.
-const (
-	niceShift, maxNice         = 2, 1<<24 - 1
-	priorityShift, maxPriority = 27, 1<<32 - 1
-	preemptibleBit             = 1 << 60 // Such jobs take only what others leave.
-	unowedBit                  = 1 << 61 // Clear on a job for which others were preempted.
-)
-
-func overrides(j *job.Job, preemptible bool) int64 {
-	priority := min(max(j.Priority, -maxPriority), maxPriority)
-	nice := min(max(j.Request.Nice, -maxNice), maxNice)
-	return unowedBit | preemptibleBit*int64(flag(preemptible)) | (maxPriority-priority)<<priorityShift | int64(maxNice+nice)<<niceShift
+	return r.entry < o.entry
 }
 
 // user is what a pass knows of someone with waiting jobs.
@@ -152,7 +178,7 @@ func (p *pass) rankAll() {
 			theirUsage = theirUsage + u.usage
 		}
 		u.backlog += e.left
-		if u.oldest < 0 || e.class < p.entries[u.oldest].class {
+		if u.oldest < 0 || e.overrides.before(p.entries[u.oldest].overrides) {
 			u.oldest = i
 		}
 		p.queue = append(p.queue, rank{entry: i})
@@ -182,11 +208,11 @@ func (p *pass) rankAll() {
 func (p *pass) rank(entry int, promote bool) rank {
 	e := &p.entries[entry]
 	u := &p.users[e.user]
-	r := rank{class: e.class, entry: entry, line: e.line}
+	r := rank{overrides: e.overrides, entry: entry, line: e.line}
 	level := tierOrdinary
 	if len(p.leaving)+len(p.owed) > 0 {
 		if j := p.snapshot.Pending[e.index]; e.taken < p.leaving[j.ID] || p.owed[j.ID] && !j.Array.Shared() {
-			r.class &^= unowedBit
+			r.overrides.owed = true
 		}
 	}
 	switch {
@@ -210,7 +236,7 @@ func (p *pass) rank(entry int, promote bool) rank {
 			level = tierNewcomer
 		}
 	}
-	r.class |= int64(level)
+	r.tier = level
 	return r
 }
 
@@ -246,18 +272,18 @@ func (u *user) runTime(limit time.Duration) time.Duration {
 func (r rank) priority() int64 {
 	const band = 1_000_000
 	byCost := int64(math.Float64bits(1+r.cost)-math.Float64bits(1)) >> 38 // About the logarithm.
-	n := (5-r.class&3)*band - 1 - min(byCost, band-1)
-	if nice := r.class>>niceShift&(2*maxNice+1) - maxNice; nice > 0 {
+	n := (5-int64(r.tier))*band - 1 - min(byCost, band-1)
+	if nice := int64(r.overrides.nice); nice > 0 {
 		n = max(10, band-nice)
 	} else if nice < 0 {
 		n = min(10*band-1, 5*band-nice)
 	}
-	if set := maxPriority - r.class>>priorityShift&(2*maxPriority+1); set > 0 {
+	if set := r.overrides.priority; set > 0 {
 		n = min(maxPriority-1, 10*band+set)
 	} else if set < 0 {
 		n = 1
 	}
-	if r.class&preemptibleBit != 0 {
+	if r.overrides.preemptible {
 		n = max(1, n/100)
 	}
 	return n

@@ -311,7 +311,7 @@ func (p *pass) beginBackfill() {
 		}
 	}
 	for i, r := range p.queue {
-		if l := &p.lines[r.line]; tier(r.class&3) < tierOrdinary && (l.closed || l.best != r) {
+		if l := &p.lines[r.line]; r.tier < tierOrdinary && (l.closed || l.best != r) {
 			p.queue[i] = p.rank(r.entry, false)
 		}
 	}

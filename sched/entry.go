@@ -23,7 +23,6 @@ type entry struct {
 	nodeCPUs        int       // The least that its fullest node must have,
 	nodeMemory      job.Bytes // and the memory that goes with them.
 	weight          float64
-	kind            fingerprint
 	line            int32
 	exclusive       bool
 	throttled       bool // Its array has a limit.
@@ -41,12 +40,10 @@ type line struct {
 // enter makes entries of the jobs that may start as far as they themselves are concerned.
 func (p *pass) enter() {
 	p.entries = slices.Grow(p.entries, len(p.snapshot.Pending))
-	lines := map[fingerprint]int32{}
+	lines := map[string]int32{}
 	var last struct {
 		uid  uint32
 		user int
-		key  fingerprint
-		line int32
 	}
 	for i, j := range p.snapshot.Pending {
 		wait := &p.plan.Waits[i]
@@ -74,23 +71,21 @@ func (p *pass) enter() {
 			continue
 		}
 		wait.Reason = Priority
-		key := lineKey(j, part, &z)
 		if len(p.entries) == 0 || last.uid != j.User.UID {
 			last.uid, last.user = j.User.UID, p.userOf(j)
 		}
-		if len(p.entries) == 0 || last.key != key {
-			var known bool
-			last.line, known = lines[key]
-			if !known {
-				last.line, lines[key], p.lines = int32(len(p.lines)), int32(len(p.lines)), append(p.lines, line{})
-			}
-			last.key = key
+		key := p.lineKey(j, part, &z)
+		lineIndex, known := lines[string(key)]
+		if !known {
+			lineIndex = int32(len(p.lines))
+			lines[string(key)] = lineIndex
+			p.lines = append(p.lines, line{})
 		}
 		p.entries = append(p.entries, entry{})
 		e := &p.entries[len(p.entries)-1]
 		e.index = i
 		e.user = last.user
-		e.line = last.line
+		e.line = lineIndex
 		e.partition = part
 		e.overrides = overridesOf(j, part.Preemptible)
 		e.left = j.Elements()
@@ -102,7 +97,9 @@ func (p *pass) enter() {
 		e.limit, e.shortest = cutToDeadline(p.now, j, e.limit, e.shortest)
 		e.nodeCPUs = max(s.CPUsPerTask, ceilDiv(e.need.CPUs, z.maxNodes))
 		e.nodeMemory, e.weight = s.MemPerNode+times(s.MemPerCPU, e.nodeCPUs), p.weight(e.need)
-		e.kind = p.kindOf(j, e, key)
+		if s.Switches > 0 && s.SwitchWait > 0 {
+			p.wakeIn(s.SwitchWait - p.waited(e))
+		}
 	}
 }
 

@@ -53,7 +53,8 @@ type pass struct {
 	backfilling bool
 	held        int
 	considered  int
-	failures    map[fingerprint]failure
+	failures    map[string]failure // By kindKey.
+	key         key                // The buffer in which keys are made.
 
 	// exhaustive gives every job its turn, with nothing ruled out beforehand. Tests compare the two ways.
 	exhaustive bool

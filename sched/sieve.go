@@ -56,7 +56,10 @@ func (p *pass) ruledOut(e *entry) bool {
 			}
 		}
 	}
-	f, failed := p.failures[e.kind]
+	if len(p.failures) == 0 {
+		return false
+	}
+	f, failed := p.failures[string(p.kindKey(e))]
 	failed = failed && e.shortest >= f.shortest && e.limit >= f.limit
 	if failed {
 		p.setReason(e, f.reason)
@@ -78,9 +81,9 @@ func (p *pass) remember(e *entry, reason job.Reason) {
 		reason = Priority
 	}
 	if p.failures == nil {
-		p.failures = map[fingerprint]failure{}
+		p.failures = map[string]failure{}
 	}
-	p.failures[e.kind] = failure{e.shortest, e.limit, reason, e.need.GPUs > 0}
+	p.failures[string(p.kindKey(e))] = failure{e.shortest, e.limit, reason, e.need.GPUs > 0}
 }
 
 // bookGrant makes a grant's bookings. Taking a GPU frees the CPUs that were kept for it, which is the one way
@@ -88,7 +91,7 @@ func (p *pass) remember(e *entry, reason job.Reason) {
 func (p *pass) bookGrant(g *grant) {
 	p.bookAll(g)
 	if slices.ContainsFunc(g.bookings, func(b booking) bool { return b.use.gpus != 0 && p.nodes[b.node].keptPerGPU > 0 }) {
-		maps.DeleteFunc(p.failures, func(_ fingerprint, f failure) bool { return !f.wantsGPUs })
+		maps.DeleteFunc(p.failures, func(_ string, f failure) bool { return !f.wantsGPUs })
 	}
 }
 

@@ -3,6 +3,7 @@ package sched
 import (
 	"cmp"
 	"fmt"
+	"hash/crc32"
 	"slices"
 	"time"
 
@@ -44,7 +45,7 @@ func hardware(cpus, threads, sockets, gpus int, model string) topology.Hardware 
 }
 
 func userNamed(name string) job.User {
-	return job.User{UID: 1 + uint32(fingerprint(0).withText(name))>>1, Name: name, GroupNames: []string{name + "s"}}
+	return job.User{UID: 1 + crc32.ChecksumIEEE([]byte(name))>>1, Name: name, GroupNames: []string{name + "s"}}
 }
 
 func insert(jobs []*job.Job, j *job.Job) []*job.Job {

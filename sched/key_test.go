@@ -1,0 +1,46 @@
+package sched
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"skerry/internal/testfields"
+	"skerry/job"
+)
+
+func TestEveryFieldThatBearsOnPlacementIsInTheKey(t *testing.T) {
+	policy := Policy{Partitions: []Partition{{Name: "main"}, {Name: "x"}}}
+	cluster := NewCluster(nil, policy, []job.Reservation{{Name: "r"}, {Name: "rx"}})
+	testfields.Rule[job.Job]{
+		Base: func() *job.Job {
+			// With a reservation the key takes in the times and the groups, and --switches gives its wait a meaning.
+			request := job.Request{Reservation: "r", Shape: job.Shape{Switches: 1}}
+			array := must(job.ParseArray("1-9"))
+			return &job.Job{Submitted: epoch.Add(-24 * time.Hour), Request: request, Array: array}
+		},
+		Holds: func(before, after *job.Job) bool {
+			p := newPass(epoch, Snapshot{Cluster: cluster, Pending: []*job.Job{before, after}})
+			if len(p.entries) < 2 {
+				return true // The field keeps the job out of the queue, so no key is made.
+			}
+			first := slices.Clone(p.kindKey(&p.entries[0]))
+			return !slices.Equal(first, p.kindKey(&p.entries[1]))
+		},
+		Exceptions: []string{
+			// These decide when a job has its turn, and not where it fits.
+			"ID", "Array", "Priority", "Submitted", "Request.Begin", "Request.Nice", "Request.Hold",
+			"Request.Dependency",
+			// These describe a job or its earlier runs.
+			"Attempt", "NodeFailures", "FalseStarts", "Owner", "State", "Recovered", "Started", "Ended",
+			"SuspendedAt", "SuspendedFor", "TimeLimit", "Extended", "Steps", "NeverStarted", "Outcome", "Exit",
+			"Cause", "Wait", "User.GID", "User.Group", "User.Groups", "User.Home", "User.Shell",
+			// These decide how a job runs once it is placed.
+			"Request.Name", "Request.Batch", "Request.PBS", "Request.CPUTime", "Request.Warning", "Request.Requeue",
+			"Request.Account", "Request.QOS", "Request.WCKey", "Request.Comment", "Request.MailTypes",
+			"Request.MailUser", "Request.WorkDir", "Request.SubmitDir", "Request.SubmitHost", "Request.Files",
+			"Request.Command", "Request.SubmitLine", "Request.Unread", "Request.Shape.Layout.Plane",
+		},
+		Decide: "if it can change where or whether a job fits, add it to a key in key.go; otherwise list it here",
+	}.Check(t)
+}

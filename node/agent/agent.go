@@ -2,260 +2,210 @@ package agent
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
-	"fmt"
 	"log/slog"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"skerry/internal/wake"
-	"skerry/launch/contract"
-
 	"skerry/bus"
+	"skerry/internal/wake"
 	"skerry/internal/wire"
-	"skerry/job"
 	"skerry/launch"
-	"skerry/node/api"
+	"skerry/launch/contract"
 	"skerry/node/protocol"
 	"skerry/node/state"
 )
 
+const (
+	// refusalTimeout is how long the leader may refuse this node before the daemon gives up. A node that was wiped
+	// is refused for a shorter time, until its former self has been silent for long enough.
+	refusalTimeout = 15 * time.Second
+	// busyTick is the time between ticks while anything runs. An idle node wakes only for its heartbeat.
+	busyTick = 250 * time.Millisecond
+)
+
 // Config is what an Agent works with.
 type Config struct {
+	// Joined describes this node to the leader.
 	Joined state.Joined
+	// Runner is the supervisor's client, and Held is the runs that the supervisor had on record when it was opened.
 	Runner *launch.Client
 	Held   []contract.RecordedRun
+	// Client is the connection to the leader's hub.
 	Client *bus.Client
 	// Socket is passed on to jobs unless it is the default, so that their commands reach this daemon.
 	Socket string
-	// Digest gives that of the settings in this node's file.
+	// Digest returns the digest of the settings in this node's config file.
 	Digest func() string
-	// Address gives the one that other nodes use, which takes the place of that in Joined.
+	// Address returns the address that other nodes use now, which takes the place of the one in Joined.
 	Address func() string
-	// Problems gives what is wrong with the node just now.
+	// Problems returns what is wrong with the node just now. It must not block.
 	Problems func() []contract.Problem
-	Now      func() time.Time
-	Dir      string // The data directory, which must have room.
-	Log      *slog.Logger
+	// Now is the wall clock, which heartbeats carry.
+	Now func() time.Time
+	// Dir is the data directory. The node takes no work while that is full.
+	Dir string
+	Log *slog.Logger
 }
 
-// Agent runs a Core against the real launcher and the leader's hub.
+// Agent runs a Core against the real supervisor and the leader's hub.
 type Agent struct {
-	config       Config
-	joined       state.Joined // Only the health check changes it.
-	ctx          context.Context
-	work         sync.WaitGroup
-	setup        atomic.Pointer[protocol.NodeSettings]
+	config   Config
+	workers  sync.WaitGroup // Run waits for these.
+	settings atomic.Pointer[protocol.NodeSettings]
+	// reconfigured wakes the health check, and becameBusy wakes Run.
 	reconfigured chan struct{}
-	woken        chan struct{}
+	becameBusy   chan struct{}
 
-	mu      sync.Mutex
-	logic   *Core
-	over    bool
-	idle    bool
-	changed chan struct{} // If not nil, it is closed after the next orders.
-	cpuTime []protocol.CPUTime
-	// gone remembers whose the latest forgotten runs were, since srun may still come for their output.
-	gone []contract.RecordedRun
+	// mu guards the rest.
+	mu       sync.Mutex
+	ctx      context.Context
+	core     *Core
+	stopped  bool
+	idle     bool          // The next tick is a whole heartbeat away.
+	assigned chan struct{} // If this is not nil, it is closed after the next assignments.
+	cpuTime  []protocol.CPUTime
+	// forgotten is the latest runs that the core has dropped, since srun may still come for their output.
+	forgotten []forgottenRun
 }
 
-const maxGone = 1024
-
-// New makes an agent that does nothing until Run, which it needs the context of.
-func New(ctx context.Context, c Config) *Agent {
-	a := &Agent{config: c, joined: c.Joined, ctx: ctx, reconfigured: make(chan struct{}, 1), woken: make(chan struct{}, 1)}
-	a.logic = NewCore(world{c.Runner, a}, protocol.Hello{Joined: c.Joined, Unenforced: c.Runner.Unenforced()}, c.Held)
+// New makes an agent that does nothing until Run, and that works until ctx ends.
+func New(ctx context.Context, config Config) *Agent {
+	a := &Agent{
+		config:       config,
+		ctx:          ctx,
+		reconfigured: make(chan struct{}, 1),
+		becameBusy:   make(chan struct{}, 1),
+	}
+	hello := protocol.Hello{Joined: config.Joined, Unenforced: config.Runner.Unenforced()}
+	a.core = NewCore(driver{Client: config.Runner, agent: a}, hello, config.Held)
 	return a
 }
 
-// refusalTimeout outlasts the refusal of a node whose wiped former self has not yet been silent for long.
-const refusalTimeout = 15 * time.Second
+// Setup is the node's committed settings, or nil until it has first reached a leader.
+func (a *Agent) Setup() *protocol.NodeSettings { return a.settings.Load() }
 
-// busyTick is the pace while anything runs. An idle node wakes only for its heartbeat.
-const busyTick = 250 * time.Millisecond
-
-// Run works until the agent's context ends, or the leader refuses the node for good.
+// Run works until the agent's context ends, or the leader has refused the node for refusalTimeout.
 func (a *Agent) Run() error {
-	ctx, cancel := context.WithCancel(a.ctx)
 	a.mu.Lock()
+	ctx, cancel := context.WithCancel(a.ctx)
 	a.ctx = ctx
 	a.mu.Unlock()
-	defer func() {
-		cancel()
-		a.mu.Lock()
-		a.over = true
-		a.mu.Unlock()
-		a.work.Wait()
-	}()
-	if err := a.config.Client.Subscribe(protocol.AssignmentsSubject(a.joined.Name), a.onOrders); err != nil {
+	defer a.stop(cancel)
+
+	subject := protocol.AssignmentsSubject(a.config.Joined.Name)
+	if err := a.config.Client.Subscribe(subject, a.onAssignments); err != nil {
 		return err
 	}
-	a.work.Go(func() { a.watchHealth(ctx) })
-	a.work.Go(func() { a.meter(ctx) })
+	a.workers.Go(func() { a.watchHealth(ctx) })
+	a.workers.Go(func() { a.meterCPUTime(ctx) })
+	return a.loop(ctx)
+}
+
+func (a *Agent) stop(cancel context.CancelFunc) {
+	cancel()
+	a.mu.Lock()
+	a.stopped = true
+	a.mu.Unlock()
+	a.workers.Wait()
+}
+
+// loop feeds the core with new connections, the supervisor's events and ticks.
+func (a *Agent) loop(ctx context.Context) error {
 	connects := a.config.Client.Connects()
 	events := a.config.Runner.Events()
-	tick := time.NewTimer(busyTick)
-	accepted := time.Now()
+	timer := time.NewTimer(busyTick)
+	lastAccepted := time.Now()
 	for {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-connects:
-			a.locked(a.logic.Connected)
-		case e := <-events:
-			a.locked(func(now time.Duration) { a.takeEvents(now, e, events) })
-		case <-a.woken:
-			tick.Reset(busyTick)
-		case <-tick.C:
-			var refused string
-			a.locked(func(now time.Duration) {
-				a.logic.Tick(now)
-				refused, a.idle = a.logic.Refused(), !a.logic.Busy()
-				if a.idle {
-					a.logic.beat(now)
-					tick.Reset(protocol.HeartbeatEvery)
-				} else {
-					tick.Reset(busyTick)
-				}
-			})
-			if refused == "" {
-				accepted = time.Now()
-			} else if time.Since(accepted) > refusalTimeout {
-				return errors.New("the cluster refuses this node: " + refused)
+			a.update(a.core.Connected)
+		case event := <-events:
+			a.update(func(now time.Duration) { a.takeEvents(now, event, events) })
+		case <-a.becameBusy:
+			timer.Reset(busyTick)
+		case <-timer.C:
+			next, refusal := a.tick()
+			timer.Reset(next)
+			if refusal == "" {
+				lastAccepted = time.Now()
+			} else if time.Since(lastAccepted) > refusalTimeout {
+				return errors.New("the cluster refuses this node: " + refusal)
 			}
 		}
 	}
 }
 
-// takeEvents takes all that are ready, so that they share a report.
-func (a *Agent) takeEvents(now time.Duration, e contract.Event, more <-chan contract.Event) {
-	for ready := true; ready; {
-		a.logic.Event(now, e)
+// tick returns the time until the next one, and why the leader refuses this node, if it does.
+func (a *Agent) tick() (next time.Duration, refusal string) {
+	next = busyTick
+	a.update(func(now time.Duration) {
+		a.core.Tick(now)
+		refusal = a.core.Refused()
+		a.idle = !a.core.Busy()
+		if a.idle {
+			a.core.sendHeartbeat(now)
+			next = protocol.HeartbeatEvery
+		}
+	})
+	return next, refusal
+}
+
+// takeEvents gives the core one event and all others that are ready, so that they share a report.
+func (a *Agent) takeEvents(now time.Duration, first contract.Event, more <-chan contract.Event) {
+	a.core.Event(now, first)
+	for {
 		select {
-		case e, ready = <-more:
+		case event, open := <-more:
+			if !open {
+				return
+			}
+			a.core.Event(now, event)
 		default:
-			ready = false
+			return
 		}
 	}
 }
 
-func (a *Agent) locked(do func(now time.Duration)) {
+// update calls change with the lock held, and then sends the report that it has led to.
+func (a *Agent) update(change func(now time.Duration)) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.over {
+	if a.stopped {
 		return
 	}
 	now := contract.BootClock()
-	a.logic.readdress(now, a.config.Address())
-	do(now)
-	a.logic.Flush(now)
-	if a.idle && a.logic.Busy() {
+	a.core.setAddress(now, a.config.Address())
+	change(now)
+	a.core.Flush(now)
+	if a.idle && a.core.Busy() {
 		a.idle = false
-		wake.Nudge(a.woken)
+		wake.Nudge(a.becameBusy)
 	}
 }
 
-func (a *Agent) onOrders(data []byte, _ func([]byte)) {
-	orders := new(protocol.Assignments)
-	if err := wire.Unmarshal(data, orders); err != nil {
-		a.config.Log.Error("the leader's orders cannot be read", "error", err)
+func (a *Agent) onAssignments(data []byte, _ func([]byte)) {
+	message := new(protocol.Assignments)
+	if err := wire.Unmarshal(data, message); err != nil {
+		a.config.Log.Error("the leader's assignments cannot be read", "error", err)
 		return
 	}
-	a.locked(func(now time.Duration) {
-		a.logic.Assign(now, orders)
-		if a.changed != nil {
-			close(a.changed)
-			a.changed = nil
+	a.update(func(now time.Duration) {
+		a.core.Assign(now, message)
+		if a.assigned != nil {
+			close(a.assigned)
+			a.assigned = nil
 		}
 	})
 }
 
-// meter reports the CPU time of runs that share a limit with other nodes, often enough to stop them within a second.
-func (a *Agent) meter(ctx context.Context) {
-	for wait := protocol.HeartbeatEvery; wake.After(ctx, wait); {
-		var runs []job.Run
-		a.locked(func(time.Duration) { runs = a.logic.metered() })
-		var used []protocol.CPUTime
-		for _, run := range runs {
-			if live, err := a.config.Runner.Live(ctx, run); err == nil {
-				used = append(used, protocol.CPUTime{Run: run, Used: live.Usage.CPU()})
-			}
-		}
-		a.locked(func(now time.Duration) {
-			a.cpuTime = used
-			wait = protocol.HeartbeatEvery
-			if len(used) > 0 {
-				a.logic.beat(now)
-			}
-			if !a.idle {
-				wait = busyTick
-			}
-		})
+// nextAssignments returns a channel that is closed once the leader's next message has been handled. It needs the lock.
+func (a *Agent) nextAssignments() <-chan struct{} {
+	if a.assigned == nil {
+		a.assigned = make(chan struct{})
 	}
+	return a.assigned
 }
-
-// Setup is the node's committed settings, or nil until it has first reached a leader.
-func (a *Agent) Setup() *protocol.NodeSettings { return a.setup.Load() }
-
-// attachTimeout is how long srun may be ahead of its step's launch. Then it asks again.
-const attachTimeout = 5 * time.Second
-
-// Admit returns nil once the step has been launched here, if the caller may reach its streams.
-func (a *Agent) Admit(ctx context.Context, of api.StepOf, by state.Caller) error {
-	patience, cancel := context.WithTimeout(ctx, attachTimeout)
-	defer cancel()
-	for {
-		a.mu.Lock()
-		uid, known, early := a.logic.Access(of.Run, of.Step)
-		if i := slices.IndexFunc(a.gone, func(h contract.RecordedRun) bool { return h.Run == of.Run }); !known && i >= 0 {
-			uid = a.gone[i].UID
-			known = true
-			early = false
-		}
-		if a.changed == nil {
-			a.changed = make(chan struct{})
-		}
-		changed := a.changed
-		a.mu.Unlock()
-		switch {
-		case known && uid != by.UID && !by.Admin:
-			return api.Errorf(api.Denied, "Access/permission denied: job %d belongs to another user", of.Run.Job)
-		case !early:
-			return nil
-		}
-		select {
-		case <-changed:
-		case <-patience.Done():
-			return api.Errorf(api.Unreachable, "step %d.%s has not been launched on %s", of.Run.Job, of.Step, a.config.Joined.Name)
-		}
-	}
-}
-
-// Running reports whether a run goes on here.
-func (a *Agent) Running(run job.Run) bool {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.logic.Running(run)
-}
-
-// Adopt moves a process into its user's newest job on this node.
-func (a *Agent) Adopt(ctx context.Context, login api.Adoption) (job.ID, error) {
-	a.mu.Lock()
-	run, found := a.logic.newestRun(login.UID)
-	a.mu.Unlock()
-	if !found {
-		return 0, api.Errorf(api.UnknownJob, "you have no job running on %s", a.config.Joined.Name)
-	}
-	if login.PID == 0 {
-		return run.Job, nil
-	}
-	if err := a.config.Runner.Adopt(ctx, run, login.PID); err != nil {
-		return 0, fmt.Errorf("moving the login into job %d: %w", run.Job, err)
-	}
-	return run.Job, nil
-}
-
-func (world) NewSession() string { return rand.Text() }

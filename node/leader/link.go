@@ -90,7 +90,7 @@ func (l *Core) Report(now time.Time, r *protocol.NodeReport) {
 	}
 	l.acknowledge(r.Node, k, r.Acked)
 	l.settleDirectSignals(now)
-	if r.HasFacts() {
+	if r.HasNews() {
 		l.commitReport(now, r)
 	}
 	if r.Heartbeat != nil {

@@ -69,8 +69,8 @@ type JobList struct {
 	Jobs    []*job.Job `json:"jobs"`
 	// Unknown is those of the filter's Refs that name no job at all.
 	Unknown []job.Ref `json:"unknown,omitzero"`
-	// Likes is set only on the wire.
-	Likes []like `json:"likes,omitzero"`
+	// Folded is set only on the wire.
+	Folded []foldedJob `json:"likes,omitzero"`
 }
 
 // HistoryFilter picks among ended and live jobs.

@@ -46,7 +46,7 @@ func checkRequest(r *job.Request) *api.Error {
 		return err
 	}
 	// These two are only shown, and a --wrap can be as long as a script.
-	r.Command, r.SubmitLine = cut(r.Command), cut(r.SubmitLine)
+	r.Command, r.SubmitLine = truncate(r.Command), truncate(r.SubmitLine)
 	r.Unread = slices.Clone(r.Unread[:min(len(r.Unread), maxUnread)])
 	for i, line := range r.Unread {
 		r.Unread[i] = line[:min(len(line), maxUnreadBytes)]
@@ -73,7 +73,7 @@ const (
 	maxRlimits                = 64
 )
 
-func cut[T ~string](text T) T { return text[:min(len(text), job.MaxText)] }
+func truncate[T ~string](text T) T { return text[:min(len(text), job.MaxText)] }
 
 func checkTexts(texts ...string) *api.Error {
 	for _, text := range texts {

@@ -11,141 +11,154 @@ import (
 	"skerry/node/state"
 )
 
-// Archive is the history that the leader reads. It does I/O, so only an Answer may use it.
-type Archive interface {
-	Query(f *api.HistoryFilter, after uint64) (jobs []*job.Job, next uint64, err error)
+// maxBacklog bounds the hellos and calls that wait for a term to begin, and the decisions that wait for their turn.
+// The sender of anything more repeats it.
+const maxBacklog = 10_000
+
+// History is the ended jobs on disk. Reading it is slow, so it is handed only to code that runs without the lock.
+type History interface {
+	Query(filter *api.HistoryFilter, after uint64) (jobs []*job.Job, next uint64, err error)
 	Each(ref job.Ref, visit func(*job.Job)) error
 }
 
-// Answer makes a call's reply. It runs without the lock, so it may be slow, and may use only what never changes.
-type Answer func(Archive) protocol.Reply
+// ReplyFunc makes a call's reply. It runs without the lock, so it may be slow, and may use only what never changes.
+type ReplyFunc func(History) protocol.Reply
 
-// Responder takes a call's answer, once.
+// Responder is the way back to one caller.
 type Responder interface {
-	Respond(Answer)
-	// Continue runs work without the lock, and then what it returns with the lock.
-	Continue(work func(Archive) func(now time.Time))
+	// Respond sends the call's reply. It is called at most once.
+	Respond(ReplyFunc)
+	// WithHistory runs read without the lock, and then the function that it returns with the lock.
+	WithHistory(read func(History) func(now time.Time))
 }
 
-// call is a Call being handled.
-type call struct {
+// activeCall is a call that is being handled.
+type activeCall struct {
 	*protocol.Call
 	Responder
 	by state.Caller
 }
 
-// key ties the call's id to its caller, so that nobody can have another's answer.
-func (c *call) key() string { return strconv.Itoa(int(c.User.UID)) + " " + c.ID }
+// handler decodes and handles the calls of one operation.
+type handler func(c *Core, now time.Time, call *activeCall)
 
-// reply answers with a body of any size: one that the hub cannot carry takes a direct stream.
-func (c *call) reply(body any) {
-	c.Respond(func(Archive) protocol.Reply { return c.listing(body, nil, nil) })
-}
-
-func (c *call) fail(err *api.Error) {
-	c.Respond(func(Archive) protocol.Reply { return protocol.Reply{Error: err} })
-}
-
-func (c *call) again() {
-	c.Respond(func(Archive) protocol.Reply { return protocol.Reply{Again: true} })
-}
-
-type handler func(l *Core, now time.Time, c *call)
-
-// handle ties a method to the operation whose request it takes.
-func handle[Q, R any](op api.Call[Q, R], method func(*Core, time.Time, *call, *Q)) (string, handler) {
-	return string(op), func(l *Core, now time.Time, c *call) {
-		request := new(Q)
-		if err := wire.Unmarshal(c.Body, request); err != nil {
-			c.fail(invalid("the request cannot be read (%v); use the commands of this cluster's skerry", err))
-			return
-		}
-		method(l, now, c, request)
-	}
-}
-
-func handlers() map[string]handler {
+// newHandlers returns the handlers by the names of their operations.
+func newHandlers() map[string]handler {
 	all := map[string]handler{}
-	add := func(op string, h handler) { all[op] = h }
-	add(handle(api.Submit, (*Core).submit))
-	add(handle(api.Cancel, (*Core).cancel))
-	add(handle(api.Control, (*Core).control))
-	add(handle(api.Update, (*Core).update))
-	add(handle(api.Release, (*Core).release))
-	add(handle(api.CreateStep, (*Core).createStep))
-	add(handle(api.Await, (*Core).await))
-	add(handle(api.AwaitStep, (*Core).awaitStep))
-	add(handle(api.Jobs, (*Core).listJobs))
-	add(handle(api.History, (*Core).listHistory))
-	add(handle(api.Why, (*Core).why))
-	add(handle(api.Script, (*Core).script))
-	add(handle(api.Shares, (*Core).shares))
-	add(handle(api.Cluster, (*Core).describeCluster))
-	add(handle(api.Outages, (*Core).outages))
-	add(handle(api.UpdateNodes, (*Core).updateNodes))
-	add(handle(api.Reserve, (*Core).reserve))
-	add(handle(protocol.Configure, (*Core).configure))
-	add(string(api.Backup), func(_ *Core, _ time.Time, c *call) {
-		if c.needAdmin("make a backup") {
-			c.reply(api.None{})
-		}
-	})
+	register(all, api.Submit, (*Core).submit)
+	register(all, api.Cancel, (*Core).cancel)
+	register(all, api.Control, (*Core).control)
+	register(all, api.Update, (*Core).update)
+	register(all, api.Release, (*Core).release)
+	register(all, api.CreateStep, (*Core).createStep)
+	register(all, api.Await, (*Core).awaitJob)
+	register(all, api.AwaitStep, (*Core).awaitStep)
+	register(all, api.Jobs, (*Core).listJobs)
+	register(all, api.History, (*Core).listHistory)
+	register(all, api.Why, (*Core).why)
+	register(all, api.Script, (*Core).script)
+	register(all, api.Shares, (*Core).fairShares)
+	register(all, api.Cluster, (*Core).describeCluster)
+	register(all, api.Outages, (*Core).outages)
+	register(all, api.UpdateNodes, (*Core).updateNodes)
+	register(all, api.Reserve, (*Core).reserve)
+	register(all, protocol.Configure, (*Core).configure)
+	all[string(api.Backup)] = (*Core).allowBackup
 	return all
 }
 
-// Call handles a user's call. The answer may come much later, or never if the term ends.
-func (l *Core) Call(now time.Time, c *protocol.Call, responder Responder) {
-	if !l.ready() {
-		if len(l.early) < maxEarly {
-			l.early = append(l.early, func(now time.Time) { l.Call(now, c, responder) })
+// register ties an operation to the method that takes its type of request.
+func register[Q, R any](all map[string]handler, op api.Call[Q, R], method func(*Core, time.Time, *activeCall, *Q)) {
+	all[string(op)] = func(c *Core, now time.Time, call *activeCall) {
+		request := new(Q)
+		if err := wire.Unmarshal(call.Body, request); err != nil {
+			call.fail(invalid("the request cannot be read (%v); use the commands of this cluster's skerry", err))
+			return
 		}
-		return
-	}
-	handled := &call{Call: c, Responder: responder, by: l.caller(c)}
-	op, format := c.Operation()
-	switch h := l.handlers[op]; {
-	case c.Withdrawn:
-		l.withdraw(handled.key())
-	case format > l.state.Format:
-		handled.fail(l.needsUpgrade("an option of this request, such as --open-mode=truncate,"))
-	case len(l.turns.queue) >= maxEarly:
-		handled.again()
-	case h == nil:
-		handled.fail(invalid("the leader, %s, does not know the call %.40q; upgrade skerry on every node", l.self.Name, c.Op))
-	default:
-		h(l, now, handled)
+		method(c, now, call, request)
 	}
 }
 
-// carryOut commits a call's entry, and passes the answer to then. A repeated call gets the first answer.
-func (l *Core) carryOut(now time.Time, c *call, e state.Entry, then func(state.Answer)) {
-	e.Call = c.key()
-	e.By = c.by
-	l.commit(now, e, func(_ time.Time, effects *state.Effects) {
+// Call handles a user's call. The reply may come much later, or never if the term ends.
+func (c *Core) Call(now time.Time, message *protocol.Call, responder Responder) {
+	if !c.ready() {
+		if len(c.earlyCalls) < maxBacklog {
+			c.earlyCalls = append(c.earlyCalls, func(now time.Time) { c.Call(now, message, responder) })
+		}
+		return
+	}
+	call := &activeCall{Call: message, Responder: responder, by: c.callerOf(message)}
+	op, format := call.Operation()
+	handle := c.handlers[op]
+	switch {
+	case call.Withdrawn:
+		c.polls.withdraw(call.key())
+	case format > c.state.Format:
+		call.fail(c.needsUpgrade("an option of this request, such as --open-mode=truncate,"))
+	case len(c.turns.queue) >= maxBacklog:
+		call.askAgain()
+	case handle == nil:
+		call.fail(invalid("the leader, %s, does not know the call %.40q; upgrade skerry on every node",
+			c.self.Name, call.Op))
+	default:
+		handle(c, now, call)
+	}
+}
+
+// ready reports whether calls can be answered. A new cluster must know at least its own node, and no call should
+// meet the rules of an older format than is needed.
+func (c *Core) ready() bool { return c.began && c.state.Node(c.self.Name) != nil && !c.upgradeDue() }
+
+func (c *Core) releaseEarlyCalls(now time.Time) {
+	if len(c.earlyCalls) == 0 || !c.ready() {
+		return
+	}
+	calls := c.earlyCalls
+	c.earlyCalls = nil
+	for _, handle := range calls {
+		handle(now)
+	}
+}
+
+func (c *Core) callerOf(call *protocol.Call) state.Caller {
+	admin := call.Root || call.User.InAny(c.state.Settings.Admins)
+	return state.Caller{UID: call.User.UID, Name: call.User.Name, Admin: admin}
+}
+
+// proposeFor proposes a call's entry. If applying it succeeds, onSuccess gets the answer and must reply.
+// If the state has seen the call before, the entry changes nothing, and the answer is the first one.
+func (c *Core) proposeFor(now time.Time, call *activeCall, entry state.Entry, onSuccess func(state.Answer)) {
+	entry.Call = call.key()
+	entry.By = call.by
+	c.propose(now, entry, func(_ time.Time, effects *state.Effects) {
 		switch {
 		case effects == nil:
-			c.again()
+			call.askAgain()
 		case effects.Answer.Error != nil:
-			c.fail(effects.Answer.Error)
+			call.fail(effects.Answer.Error)
 		default:
-			then(effects.Answer)
+			onSuccess(effects.Answer)
 		}
 	})
 }
 
-// repeated answers a call that was carried out before, which judging it again might now refuse.
-// It goes through the log all the same, since the first entry may not be safe on a second disk yet.
-func (l *Core) repeated(now time.Time, c *call, then func(state.Answer)) bool {
-	_, found := l.state.Answered(c.key())
-	if found {
-		l.carryOut(now, c, state.Entry{}, then)
+// answerIfRepeated gives a call that was carried out before its first answer, since checking it again might now
+// refuse it. An empty entry goes through the log all the same, which proves that this leader has its majority.
+func (c *Core) answerIfRepeated(now time.Time, call *activeCall, onSuccess func(state.Answer)) bool {
+	_, repeated := c.state.Answered(call.key())
+	if repeated {
+		c.proposeFor(now, call, state.Entry{}, onSuccess)
 	}
-	return found
+	return repeated
 }
 
-func (c *call) needAdmin(what string) bool {
-	if !c.by.Admin {
-		c.fail(api.Errorf(api.Denied, "Access/permission denied: only root, or a group named under admins in the config file, may %s", what))
+// key ties the call's id to its caller, so that nobody can have another user's answer.
+func (call *activeCall) key() string { return strconv.Itoa(int(call.User.UID)) + " " + call.ID }
+
+// requireAdmin refuses the call unless an admin made it, and reports whether it may go on.
+func (call *activeCall) requireAdmin(action string) bool {
+	if !call.by.Admin {
+		call.fail(denied("only root, or a group named under admins in the config file, may %s", action))
 	}
-	return c.by.Admin
+	return call.by.Admin
 }

@@ -1,5 +1,7 @@
 package leader
 
+// This file describes the nodes, for sinfo, `skerry status` and the web page.
+
 import (
 	"cmp"
 	"slices"
@@ -10,126 +12,131 @@ import (
 	"skerry/node/api"
 	"skerry/node/report"
 	"skerry/node/state"
+	"skerry/topology"
 )
 
-func (l *Core) describeCluster(now time.Time, c *call, _ *api.None) {
-	view := api.ClusterView{Now: now, Leader: l.self.Name, Format: l.state.Format, Settings: *l.state.Settings, Reservations: l.state.Reservations}
-	digest := view.Settings.Digest()
-	for _, n := range l.state.Nodes() {
-		view.Nodes = append(view.Nodes, l.describeNode(now, n, digest))
+func (c *Core) describeCluster(now time.Time, call *activeCall, _ *api.None) {
+	view := api.ClusterView{
+		Now:          now,
+		Leader:       c.self.Name,
+		Format:       c.state.Format,
+		Settings:     *c.state.Settings,
+		Reservations: c.state.Reservations,
 	}
-	if !c.by.Admin {
+	digest := view.Settings.Digest()
+	for _, n := range c.state.Nodes() {
+		view.Nodes = append(view.Nodes, c.describeNode(now, n, digest))
+	}
+	if !call.by.Admin {
 		view = report.ViewForUsers(view)
 	}
-	c.reply(view)
+	call.reply(view)
 }
 
-func (l *Core) describeNode(now time.Time, n *state.Node, digest string) api.Node {
-	k := l.link(now, n.Name)
-	h := &n.Hardware
-	v := api.Node{
-		Name: n.Name, Address: n.Address, Island: n.Island, Features: n.Settings.Features,
-		CPUs: len(h.CPUs), Memory: h.Memory, GPUs: h.GPUs, OffGPUs: n.OffGPUs, GPUDrains: n.GPUDrains, Pretend: h.Pretend,
-		Load: k.vitals.Load, FreeMemory: k.vitals.FreeMemory, Booted: n.Booted, Joined: n.JoinedAt,
-		Silent: !k.open || k.silent || k.vitals.Unchecked, Down: cmp.Or(n.Down, n.Lost), Drain: n.Drain,
-		Version: n.Version, Format: n.Format, PathFault: n.PathFault, Stuck: k.vitals.Stuck, Problems: k.vitals.Problems, ClockOffset: n.ClockOffset,
-		FileDiffers: k.vitals.Digest != "" && k.vitals.Digest != digest,
+// describeNode joins what the state and the node's session know. The digest is that of the settings in force.
+func (c *Core) describeNode(now time.Time, n *state.Node, digest string) api.Node {
+	node := api.Node{
+		Name:        n.Name,
+		Address:     n.Address,
+		Island:      n.Island,
+		Partitions:  c.partitionsOf(n.Name),
+		Features:    n.Settings.Features,
+		CPUs:        len(n.Hardware.CPUs),
+		Memory:      n.Hardware.Memory,
+		GPUs:        n.Hardware.GPUs,
+		OffGPUs:     n.OffGPUs,
+		GPUDrains:   n.GPUDrains,
+		Pretend:     n.Hardware.Pretend,
+		Booted:      n.Booted,
+		Joined:      n.JoinedAt,
+		Down:        cmp.Or(n.Down, n.Lost),
+		Drain:       n.Drain,
+		Reservation: c.reservationOn(now, n.Name),
+		Version:     n.Version,
+		Format:      n.Format,
+		PathFault:   n.PathFault,
+		ClockOffset: n.ClockOffset,
 	}
-	if k.hello != nil {
-		v.Unenforced = k.hello.Unenforced
+	node.Sockets, node.Cores = countSocketsAndCores(n.Hardware.CPUs)
+	addHealth(&node, n, c.sessionOf(now, n.Name), digest)
+	c.addUse(&node, n)
+	return node
+}
+
+func countSocketsAndCores(cpus []topology.CPU) (sockets, cores int) {
+	seenSockets := map[int]bool{}
+	seenCores := map[int]bool{}
+	for _, cpu := range cpus {
+		seenSockets[cpu.Socket] = true
+		seenCores[cpu.Core] = true
+	}
+	return len(seenSockets), len(seenCores)
+}
+
+// addHealth fills in what the node has said of itself.
+func addHealth(node *api.Node, n *state.Node, s *session, digest string) {
+	heartbeat := &s.heartbeat
+	node.Silent = !s.responding() || heartbeat.Unchecked
+	node.Load = heartbeat.Load
+	node.FreeMemory = heartbeat.FreeMemory
+	node.Stuck = heartbeat.Stuck
+	node.Problems = heartbeat.Problems
+	node.FileDiffers = heartbeat.Digest != "" && heartbeat.Digest != digest
+	if s.hello != nil {
+		node.Unenforced = s.hello.Unenforced
 	}
 	if sickness := n.Sickness(); sickness != "" {
-		v.Sick = &api.Notice{Reason: sickness, At: n.JoinedAt}
-	} else if why := k.unavailable(); why != "" && !v.Silent {
-		v.Sick = &api.Notice{Reason: why, At: cmp.Or(k.sickAt, n.JoinedAt)}
+		node.Sick = &api.Notice{Reason: sickness, At: n.JoinedAt}
+	} else if why := s.unavailable(); why != "" && !node.Silent {
+		node.Sick = &api.Notice{Reason: why, At: cmp.Or(s.sickSince, n.JoinedAt)}
 	}
-	sockets := map[int]bool{}
-	cores := map[int]bool{}
-	for _, cpu := range h.CPUs {
-		sockets[cpu.Socket] = true
-		cores[cpu.Core] = true
-	}
-	v.Sockets = len(sockets)
-	v.Cores = len(cores)
-	for _, p := range l.state.Settings.Policy.Partitions {
-		if p.Nodes == nil || slices.ContainsFunc(p.Nodes, func(name string) bool { return strings.EqualFold(name, n.Name) }) {
-			v.Partitions = append(v.Partitions, p.Name)
-		}
-	}
-	for _, r := range l.state.Reservations {
-		if !now.Before(r.Start) && now.Before(r.End) && slices.Contains(r.Nodes, n.Name) {
-			v.Reservation = r.Name
-		}
-	}
-	for _, id := range l.state.Involving(n.Name) {
-		j := l.state.Job(id)
-		if share := j.Allocation.On(n.Name); share != nil && !share.Released {
-			v.Jobs, v.UsedGPUs = append(v.Jobs, id), append(v.UsedGPUs, share.GPUs...)
-			v.UsedCPUs, v.UsedMemory = v.UsedCPUs+len(share.CPUs), v.UsedMemory+share.Memory
-			v.Completing = v.Completing || j.State == job.Completing
-		}
-	}
-	slices.Sort(v.UsedGPUs)
-	return v
 }
 
-func (l *Core) outages(now time.Time, c *call, _ *api.None) {
+// addUse fills in the node's jobs, and what they have booked.
+func (c *Core) addUse(node *api.Node, n *state.Node) {
+	for _, id := range c.state.Involving(n.Name) {
+		j := c.state.Job(id)
+		alloc := j.Allocation.On(n.Name)
+		if alloc == nil || alloc.Released {
+			continue
+		}
+		node.Jobs = append(node.Jobs, id)
+		node.UsedCPUs += len(alloc.CPUs)
+		node.UsedMemory += alloc.Memory
+		node.UsedGPUs = append(node.UsedGPUs, alloc.GPUs...)
+		if j.State == job.Completing {
+			node.Completing = true
+		}
+	}
+	slices.Sort(node.UsedGPUs)
+}
+
+func (c *Core) partitionsOf(node string) []string {
+	isNode := func(name string) bool { return strings.EqualFold(name, node) }
+	var names []string
+	for _, partition := range c.state.Settings.Policy.Partitions {
+		if partition.Nodes == nil || slices.ContainsFunc(partition.Nodes, isNode) {
+			names = append(names, partition.Name)
+		}
+	}
+	return names
+}
+
+// reservationOn names the newest reservation that has the node now, or nothing.
+func (c *Core) reservationOn(now time.Time, node string) string {
+	for _, r := range slices.Backward(c.state.Reservations) {
+		if !now.Before(r.Start) && now.Before(r.End) && slices.Contains(r.Nodes, node) {
+			return r.Name
+		}
+	}
+	return ""
+}
+
+// outages replies with the times at which each node was out of service, for sreport.
+func (c *Core) outages(now time.Time, call *activeCall, _ *api.None) {
 	byNode := map[string][]api.Outage{}
-	for _, n := range l.state.Nodes() {
+	for _, n := range c.state.Nodes() {
 		byNode[n.Name] = n.OutagesUntil(now)
 	}
-	c.reply(byNode)
-}
-
-// obstacles says what is wrong with the nodes that still hold a part of some jobs.
-func (l *Core) obstacles(jobs []*job.Job, forAdmin bool) map[string]string {
-	found := map[string]string{}
-	for _, j := range jobs {
-		for _, share := range j.Allocation {
-			k := l.links[share.Node]
-			switch {
-			case share.Released:
-			case k == nil || !k.open || k.silent:
-				found[share.Node] = "it is not responding"
-			case k.vitals.Sick != "" && forAdmin:
-				found[share.Node] = k.vitals.Sick
-			case k.vitals.Sick != "":
-				found[share.Node] = report.PublicReason(k.vitals.Sick)
-			case len(k.vitals.Stuck) > 0 && j.State == job.Completing:
-				found[share.Node] = "a process will not die"
-			default:
-				for _, trouble := range k.vitals.Problems {
-					if trouble.Job == j.ID {
-						found[share.Node] = trouble.What
-					}
-				}
-			}
-		}
-	}
-	return found
-}
-
-// outputHider takes what admins' commands printed out of the scheduler's explanations, unless an admin asks.
-func (l *Core) outputHider(forAdmin bool) *strings.Replacer {
-	if forAdmin {
-		return strings.NewReplacer()
-	}
-	var reasons []string
-	for _, n := range l.state.Nodes() {
-		if n.Drain != nil && n.Drain.By == "" {
-			reasons = append(reasons, n.Drain.Reason)
-		}
-		if k := l.links[n.Name]; k != nil && k.vitals.Sick != "" {
-			reasons = append(reasons, k.vitals.Sick)
-		}
-	}
-	// The longest goes first, since one reason may be the start of another.
-	slices.SortFunc(reasons, func(a, b string) int { return len(b) - len(a) })
-	var pairs []string
-	for _, reason := range reasons {
-		if public := report.PublicReason(reason); public != reason {
-			pairs = append(pairs, reason, public)
-		}
-	}
-	return strings.NewReplacer(pairs...)
+	call.reply(byNode)
 }

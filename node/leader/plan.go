@@ -1,8 +1,9 @@
 package leader
 
+// This file decides when a pass of the scheduler runs, and proposes its plan.
+
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -11,129 +12,157 @@ import (
 	"skerry/sched"
 )
 
-// planner runs one pass at a time: the next begins when the last one's starts are committed.
+// planner runs one pass at a time. The next begins when the last one's plan has been applied.
 type planner struct {
-	cluster *sched.Cluster // Nil when nodes have changed.
-	stale   bool           // Something has changed since the last pass began.
-	busy    bool
-	edits   uint64
-	wake    time.Time
-	// lowOnRoom keeps every job waiting, since a long queue would use up the room that is kept for cancels.
-	lowOnRoom bool
+	// cluster caches [Core.cluster], and is nil when the nodes have changed.
+	cluster *sched.Cluster
+	// stale says that something has changed since the last pass began.
+	stale bool
+	// wakeAt is when time alone could change the last plan, or zero.
+	wakeAt time.Time
+	// busy lasts from the start of a pass until its plan is applied, and edits is the state's count at that start.
+	busy  bool
+	edits uint64
+	// diskFull keeps every job waiting, since a long queue would use up the space that is kept for cancels.
+	diskFull bool
 
+	// waits is what the last pass said of each waiting job.
 	waits waits
-	// Listings wait for a pass that began after they were asked for, so that every job has its reason.
-	next, current []func(time.Time)
+	// afterCurrent and afterNext are the callbacks that wait for the pass under way, and for the one after it.
+	afterCurrent []func(time.Time)
+	afterNext    []func(time.Time)
 }
 
-// waits is a pass's word on each waiting job.
+// waits is a pass's reasons and estimates, with the waiting jobs that they belong to, in the order of their ids.
 type waits struct {
 	jobs  []*job.Job
 	waits []job.Wait
 }
 
+// of is empty for a job that the pass did not see.
 func (w waits) of(id job.ID) job.Wait {
-	if i, found := slices.BinarySearchFunc(w.jobs, id, func(j *job.Job, id job.ID) int { return cmp.Compare(j.ID, id) }); found {
-		return w.waits[i]
+	i, found := slices.BinarySearchFunc(w.jobs, id, func(j *job.Job, id job.ID) int { return cmp.Compare(j.ID, id) })
+	if !found {
+		return job.Wait{}
 	}
-	return job.Wait{}
+	return w.waits[i]
 }
 
-func (p *planner) touch(nodesToo bool) {
+func (p *planner) jobsChanged() { p.stale = true }
+
+func (p *planner) nodesChanged() {
 	p.stale = true
-	if nodesToo {
-		p.cluster = nil
-	}
+	p.cluster = nil
 }
 
-// afterPass calls then once the reasons for waiting are up to date.
+// afterPass calls then once a pass has seen every change so far, so that each waiting job has its reason.
 func (p *planner) afterPass(now time.Time, then func(time.Time)) {
 	switch {
 	case p.stale:
-		p.next = append(p.next, then)
+		p.afterNext = append(p.afterNext, then)
 	case p.busy:
-		p.current = append(p.current, then)
+		p.afterCurrent = append(p.afterCurrent, then)
 	default:
 		then(now)
 	}
 }
 
-// cluster is the scheduler's view, with the nodes that cannot take work just now.
-func (l *Core) cluster() *sched.Cluster {
-	if l.planner.cluster != nil {
-		return l.planner.cluster
+func (p *planner) endPass(now time.Time) {
+	callbacks := p.afterCurrent
+	p.busy = false
+	p.afterCurrent = nil
+	for _, then := range callbacks {
+		then(now)
 	}
-	all := l.state.Nodes()
-	// A node that has not reported since a recovery may be running jobs that the state has as waiting.
-	recovering := slices.ContainsFunc(all, func(n *state.Node) bool { return n.Epoch < l.state.Epoch && n.Lost == nil && n.Down == nil })
+}
+
+// passDue reports whether BeginPass would begin one.
+func (c *Core) passDue(now time.Time) bool {
+	p := &c.planner
+	timeIsUp := !p.wakeAt.IsZero() && !now.Before(p.wakeAt)
+	return c.began && !p.busy && (p.stale || timeIsUp)
+}
+
+// BeginPass returns the input of a pass, if one is due. The caller then runs sched.Pass, which needs no lock, and
+// calls FinishPass.
+func (c *Core) BeginPass(now time.Time) (snapshot sched.Snapshot, due bool) {
+	if !c.passDue(now) {
+		return sched.Snapshot{}, false
+	}
+	p := &c.planner
+	p.stale = false
+	p.busy = true
+	p.edits = c.state.Edits
+	p.afterCurrent = p.afterNext
+	p.afterNext = nil
+	return c.snapshot(), true
+}
+
+// FinishPass proposes what a pass decided.
+func (c *Core) FinishPass(now time.Time, snapshot sched.Snapshot, plan sched.Plan) {
+	p := &c.planner
+	p.waits = waits{snapshot.Pending, plan.Waits}
+	p.wakeAt = plan.Wake
+	if len(plan.Starts) == 0 && len(plan.Preempt) == 0 {
+		p.endPass(now)
+		return
+	}
+	// If an exclusive decision goes first and bears on the plan, it raises the state's Edits, and Apply drops the plan.
+	c.inTurn(now, always(shared), func(now time.Time) {
+		planned := &state.Plan{Edits: p.edits, Starts: plan.Starts, Preempt: plan.Preempt}
+		c.propose(now, state.Entry{Planned: planned}, func(now time.Time, _ *state.Effects) {
+			p.jobsChanged() // A plan that was dropped has no effects, and needs a new pass most of all.
+			p.endPass(now)
+		})
+	})
+}
+
+// snapshot is what the scheduler decides on. It never changes, so it may be used without the lock.
+func (c *Core) snapshot() sched.Snapshot {
+	return sched.Snapshot{
+		Cluster: c.cluster(),
+		Running: c.state.Booked(),
+		Pending: c.state.Pending(),
+		Ledger:  c.state.Ledger,
+	}
+}
+
+// cluster is like the state's Cluster, but also knows which nodes cannot take work just now.
+func (c *Core) cluster() *sched.Cluster {
+	if c.planner.cluster != nil {
+		return c.planner.cluster
+	}
+	all := c.state.Nodes()
+	paused := c.whyPaused(all)
 	nodes := make([]sched.Node, len(all))
 	for i, n := range all {
 		nodes[i] = n.ForScheduler()
-		nodes[i].Unavailable = cmp.Or(nodes[i].Unavailable, l.links[n.Name].unavailable())
-		if recovering {
-			nodes[i].Unavailable = cmp.Or(nodes[i].Unavailable, "waiting for every node to report after the recovery")
-		}
-		if l.planner.lowOnRoom {
-			nodes[i].Unavailable = cmp.Or(nodes[i].Unavailable, "the voters' disks are full; see `skerry status`")
-		}
+		nodes[i].Unavailable = cmp.Or(nodes[i].Unavailable, c.sessions[n.Name].unavailable(), paused)
 	}
-	l.planner.cluster = sched.NewCluster(nodes, l.state.Policy(), l.state.Reservations)
-	return l.planner.cluster
+	c.planner.cluster = sched.NewCluster(nodes, c.state.Policy(), c.state.Reservations)
+	return c.planner.cluster
 }
 
-func (l *Core) watchRoom(now time.Time) {
-	if low := l.world.LowOnRoom() != nil; low != l.planner.lowOnRoom {
-		l.planner.lowOnRoom = low
-		l.planner.touch(true)
-		for _, id := range slices.Sorted(maps.Keys(l.waiting)) {
-			l.wake(now, id)
+// whyPaused says why no node at all may take work, or nothing.
+func (c *Core) whyPaused(nodes []*state.Node) string {
+	for _, n := range nodes {
+		// A node that has not reported since a recovery may be running jobs that the state has as waiting.
+		if n.Epoch < c.state.Epoch && n.Lost == nil && n.Down == nil {
+			return "waiting for every node to report after the recovery"
 		}
 	}
-}
-
-// passDue reports whether NextPass would begin one.
-func (l *Core) passDue(now time.Time) bool {
-	p := &l.planner
-	return l.began && !p.busy && (p.stale || !p.wake.IsZero() && !now.Before(p.wake))
-}
-
-// NextPass begins a pass, if one is due. The caller runs sched.Pass, which needs no lock, and calls Passed.
-func (l *Core) NextPass(now time.Time) (sched.Snapshot, bool) {
-	if !l.passDue(now) {
-		return sched.Snapshot{}, false
+	if c.planner.diskFull {
+		return "the voters' disks are full; see `skerry status`"
 	}
-	p := &l.planner
-	p.stale = false
-	p.busy = true
-	p.edits = l.state.Edits
-	p.current = p.next
-	p.next = nil
-	return l.snapshot(), true
+	return ""
 }
 
-// Passed commits what a pass decided.
-func (l *Core) Passed(now time.Time, snapshot sched.Snapshot, plan sched.Plan) {
-	p := &l.planner
-	p.waits = waits{snapshot.Pending, plan.Waits}
-	p.wake = plan.Wake
-	done := func(now time.Time, _ *state.Effects) {
-		listings := p.current
-		p.busy = false
-		p.current = nil
-		for _, list := range listings {
-			list(now)
-		}
-	}
-	if len(plan.Starts)+len(plan.Preempt) == 0 {
-		done(now, nil)
+func (c *Core) watchDiskSpace(now time.Time) {
+	full := c.driver.CheckDiskSpace() != nil
+	if full == c.planner.diskFull {
 		return
 	}
-	// An exclusive decision that goes first voids the plan, if it bears on it.
-	l.inTurn(now, always(shared), func(now time.Time) {
-		planned := &state.Plan{Edits: p.edits, Starts: plan.Starts, Preempt: plan.Preempt}
-		l.commit(now, state.Entry{Planned: planned}, func(now time.Time, _ *state.Effects) {
-			p.stale = true // Also when the state has moved on and refused the plan.
-			done(now, nil)
-		})
-	})
+	c.planner.diskFull = full
+	c.planner.nodesChanged()
+	c.polls.retryAll(now) // New steps wait for space too.
 }

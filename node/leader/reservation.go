@@ -1,6 +1,7 @@
 package leader
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -13,65 +14,90 @@ import (
 
 const maxReservations = 1000
 
-func (l *Core) reserve(now time.Time, c *call, change *api.ReservationChange) {
-	if !c.needAdmin("change reservations") {
+// reserve creates, replaces or deletes a reservation, and replies with its name.
+func (c *Core) reserve(now time.Time, call *activeCall, change *api.ReservationChange) {
+	if !call.requireAdmin("change reservations") {
 		return
 	}
 	if err := checkTimes(change.Reservation.Start, change.Reservation.End); err != nil {
-		c.fail(err)
+		call.fail(err)
 		return
 	}
-	l.inTurn(now, always(exclusive), func(now time.Time) { l.decideReservation(now, c, change) })
+	onSuccess := func(answer state.Answer) { call.reply(answer.Name) }
+	c.inTurn(now, always(exclusive), func(now time.Time) {
+		if c.answerIfRepeated(now, call, onSuccess) {
+			return
+		}
+		r, err := c.decideReservation(now, change)
+		if err != nil {
+			call.fail(invalid("%v", err))
+			return
+		}
+		reserved := &state.Reservation{Reservation: r, Delete: change.Delete}
+		c.proposeFor(now, call, state.Entry{Reserved: reserved}, onSuccess)
+	})
 }
 
-func (l *Core) decideReservation(now time.Time, c *call, change *api.ReservationChange) {
+// decideReservation checks a change, and returns its reservation with a name and nodes.
+func (c *Core) decideReservation(now time.Time, change *api.ReservationChange) (job.Reservation, error) {
 	r := change.Reservation
-	done := func(a state.Answer) { c.reply(a.Name) }
-	if l.repeated(now, c, done) {
-		return
+	if r.Name == "" {
+		r.Name = c.nameReservation(r)
 	}
-	exists := func(name string) bool {
-		return slices.ContainsFunc(l.state.Reservations, func(r job.Reservation) bool { return r.Name == name })
-	}
-	for i := 1; r.Name == ""; i++ {
-		if name := fmt.Sprintf("%s_%d", slices.Concat(r.Users, r.Groups, []string{"maint"})[0], i); !exists(name) {
-			r.Name = name
-		}
-	}
-	var err error
-	switch changes := change.Replace || change.Delete; {
-	case changes && !exists(r.Name):
-		err = fmt.Errorf("there is no reservation %.40q; `scontrol show reservations` lists them", r.Name)
-	case !changes && exists(r.Name):
-		err = fmt.Errorf("the reservation %.40q exists; change it with `scontrol update`", r.Name)
+	exists := c.hasReservation(r.Name)
+	mustExist := change.Replace || change.Delete
+	switch {
+	case mustExist && !exists:
+		return r, fmt.Errorf("there is no reservation %.40q; `scontrol show reservations` lists them", r.Name)
+	case !mustExist && exists:
+		return r, fmt.Errorf("the reservation %.40q exists; change it with `scontrol update`", r.Name)
 	case change.Delete:
-		if i := slices.IndexFunc(l.state.Pending(), func(j *job.Job) bool { return j.Request.Reservation == r.Name }); i >= 0 {
-			err = fmt.Errorf("job %s is waiting for the reservation; cancel it, or clear its Reservation with `scontrol update`", l.state.Pending()[i].Label())
-		}
+		return r, c.checkNoJobWaitsFor(r.Name)
 	case !r.End.After(r.Start) || !r.End.After(now):
-		err = fmt.Errorf("the reservation must end after its start, and in the future")
-	case len(l.state.Reservations) >= maxReservations || len(r.Name) > job.MaxText:
-		err = fmt.Errorf("a cluster holds at most %d reservations, with names of up to %d bytes", maxReservations, job.MaxText)
-	default:
-		r.Nodes, err = sched.PlaceReservation(now, l.snapshot(), r, change.NodeCount, change.Partition, change.IgnoreJobs)
+		return r, errors.New("the reservation must end after its start, and in the future")
+	case len(c.state.Reservations) >= maxReservations || len(r.Name) > job.MaxText:
+		return r, fmt.Errorf("a cluster holds at most %d reservations, with names of up to %d bytes",
+			maxReservations, job.MaxText)
 	}
-	if err != nil {
-		c.fail(invalid("%v", err))
-		return
-	}
-	l.carryOut(now, c, state.Entry{Reserved: &state.Reservation{Reservation: r, Delete: change.Delete}}, done)
+	nodes, err := sched.PlaceReservation(now, c.snapshot(), r, change.NodeCount, change.Partition, change.IgnoreJobs)
+	r.Nodes = nodes
+	return r, err
 }
 
-// dropEndedReservations takes a turn, since an extension may be on its way.
-func (l *Core) dropEndedReservations(now time.Time) {
-	if !slices.ContainsFunc(l.state.Reservations, func(r job.Reservation) bool { return now.After(r.End) }) {
+func (c *Core) hasReservation(name string) bool {
+	return slices.ContainsFunc(c.state.Reservations, func(r job.Reservation) bool { return r.Name == name })
+}
+
+// nameReservation makes a free name, such as "ann_1", from the first of those whom the reservation is for.
+func (c *Core) nameReservation(r job.Reservation) string {
+	prefix := slices.Concat(r.Users, r.Groups, []string{"maint"})[0]
+	for i := 1; ; i++ {
+		if name := fmt.Sprintf("%s_%d", prefix, i); !c.hasReservation(name) {
+			return name
+		}
+	}
+}
+
+func (c *Core) checkNoJobWaitsFor(reservation string) error {
+	for _, j := range c.state.Pending() {
+		if j.Request.Reservation == reservation {
+			return fmt.Errorf("job %s is waiting for the reservation; "+
+				"cancel it, or clear its Reservation with `scontrol update`", j.Label())
+		}
+	}
+	return nil
+}
+
+// dropEndedReservations takes an exclusive turn, since an extension may be on its way.
+func (c *Core) dropEndedReservations(now time.Time) {
+	if !slices.ContainsFunc(c.state.Reservations, func(r job.Reservation) bool { return now.After(r.End) }) {
 		return
 	}
-	l.inTurn(now, always(exclusive), func(now time.Time) {
-		for _, r := range l.state.Reservations {
+	c.inTurn(now, always(exclusive), func(now time.Time) {
+		for _, r := range c.state.Reservations {
 			if now.After(r.End) {
 				ended := &state.Reservation{Reservation: job.Reservation{Name: r.Name}, Delete: true}
-				l.commit(now, state.Entry{Reserved: ended}, nil)
+				c.propose(now, state.Entry{Reserved: ended}, nil)
 			}
 		}
 	})

@@ -14,149 +14,191 @@ import (
 	"skerry/sched"
 )
 
-// exitGrace lets --immediate outwait a step that has exited and whose report is still on its way.
-const exitGrace = 300 * time.Millisecond
+const (
+	// minStepTimeout lets --immediate outwait a step that has exited and whose report is still on its way.
+	minStepTimeout = 300 * time.Millisecond
+	// maxStepBytes bounds a step with its program. With a full budget before it, a message still fits the hub.
+	maxStepBytes = bus.MaxPayload - 2*protocol.MessageBudget
+)
 
-func (l *Core) createStep(now time.Time, c *call, n *api.NewStep) {
-	created := func(a state.Answer) {
-		if j := l.state.Job(a.Job); j != nil && j.Step(a.Step) != nil {
-			c.reply(api.CreatedStep{Job: withoutSteps(j), Step: j.Step(a.Step)})
-		} else {
-			c.fail(invalid("job %d has ended", a.Job))
-		}
-	}
-	if l.repeated(now, c, created) {
-		return
-	}
-	if err := checkStep(n); err != nil {
-		c.fail(err)
-		return
-	}
-	if n.Timeout > 0 {
-		n.Timeout = max(n.Timeout, exitGrace)
-	}
-	needs := needsOf(n.Request)
-	l.hold(now, c, n.Job, n.Timeout, func(now time.Time, last bool) bool {
-		j := l.state.Job(n.Job)
-		if err := stepRefusal(j, n.Job, c.by); err != nil {
-			c.fail(err)
-			return true
-		}
-		if l.stepping[j.ID] || j.State == job.Suspended || !last && l.blocked == (stepTrial{j, l.state.Cluster(), needs}) {
-			return false
-		}
-		if full := l.world.LowOnRoom(); full != nil { // A loop of steps would use up the room that is kept for cancels.
-			if last {
-				c.fail(invalid("%v", full))
-			}
-			return last
-		}
-		step, blockedBy, err := sched.PlanStep(l.state.Cluster(), j, n.Request)
-		switch {
-		case err != nil:
-			c.fail(invalid("%v", err))
-		case step != nil:
-			l.commitStep(now, c, &state.NewStep{Run: j.Run(), Step: describeStep(*step, n, c), Program: l.withOrigin(n.Program, c)}, created)
-		case last:
-			c.reply(api.CreatedStep{Job: withoutSteps(j), BlockedBy: blockedBy})
-		default:
-			l.blocked = stepTrial{j, l.state.Cluster(), needs}
-			return false
-		}
-		return true
-	})
+// stepCall is an srun's call for a new step, which may have to wait for the job's other steps to make way.
+type stepCall struct {
+	*activeCall
+	step *api.NewStep
+	// needs is the part of the request that the step's layout depends on, encoded.
+	needs string
 }
 
-// withOrigin tells a step's tasks where their srun is. Recipes for distributed training meet there.
-func (l *Core) withOrigin(p job.Program, c *call) job.Program {
-	host := "127.0.0.1" // In a cluster of one.
-	if n := l.state.Node(c.Process.Node); n != nil {
-		if addr, err := netip.ParseAddrPort(n.Address); err == nil {
-			host = addr.Addr().String()
-		}
-	}
-	p.Env = p.Env.With("SLURM_LAUNCH_NODE_IPADDR", host).With("SLURM_SRUN_COMM_HOST", host)
-	return p
-}
-
-// stepTrial is what the plan of a step depends on. Every change to a job makes a new record.
-type stepTrial struct {
+// stepInputs is all that a step's layout depends on. The pointers will do, since every change makes a new value.
+type stepInputs struct {
 	job     *job.Job
 	cluster *sched.Cluster
 	needs   string
 }
 
-func needsOf(r job.StepRequest) string {
-	r.Name, r.Options = "", job.StepOptions{Terminal: r.Options.Terminal}
-	return string(wire.Marshal(r))
-}
-
-// commitStep keeps the job's other steps back until this one is in the state that they are planned on.
-func (l *Core) commitStep(now time.Time, c *call, n *state.NewStep, created func(state.Answer)) {
-	if size := wire.Size(n); size > maxStepBytes {
-		c.fail(invalid("the step's layout, arguments and environment take %d bytes, over the limit of %d; use fewer tasks", size, maxStepBytes))
+func (c *Core) createStep(now time.Time, active *activeCall, step *api.NewStep) {
+	if c.answerIfRepeated(now, active, func(answer state.Answer) { c.replyWithStep(active, answer) }) {
 		return
 	}
-	id := n.Run.Job
-	l.stepping[id] = true
-	l.commit(now, state.Entry{Call: c.key(), By: c.by, StepCreated: n}, func(now time.Time, effects *state.Effects) {
-		delete(l.stepping, id)
-		if effects == nil || effects.Answer.Error != nil {
-			c.again() // Planned anew, it gets the real reason.
-		} else {
-			created(effects.Answer)
-		}
-		l.wake(now, id)
+	if err := checkStep(step); err != nil {
+		active.fail(err)
+		return
+	}
+	timeout := step.Timeout
+	if timeout > 0 {
+		timeout = max(timeout, minStepTimeout)
+	}
+	call := stepCall{activeCall: active, step: step, needs: needsOf(step.Request)}
+	c.polls.add(now, active, step.Job, timeout, func(now time.Time, timedOut bool) bool {
+		return c.tryStep(now, call, timedOut)
 	})
 }
 
-func stepRefusal(j *job.Job, id job.ID, by state.Caller) *api.Error {
+func needsOf(request job.StepRequest) string {
+	request.Name = ""
+	request.Options = job.StepOptions{Terminal: request.Options.Terminal}
+	return string(wire.Marshal(request))
+}
+
+// tryStep proposes or refuses a step, or reports false if it must wait.
+func (c *Core) tryStep(now time.Time, call stepCall, timedOut bool) bool {
+	j := c.state.Job(call.step.Job)
+	if err := checkJobTakesSteps(j, call.step.Job, call.by); err != nil {
+		call.fail(err)
+		return true
+	}
+	if c.creatingStep[j.ID] || j.State == job.Suspended {
+		return false
+	}
+	inputs := stepInputs{job: j, cluster: c.state.Cluster(), needs: call.needs}
+	if inputs == c.lastBlocked && !timedOut {
+		return false
+	}
+	// A loop of steps would use up the space that is kept for cancels.
+	if err := c.driver.CheckDiskSpace(); err != nil {
+		if timedOut {
+			call.fail(invalid("%v", err))
+		}
+		return timedOut
+	}
+	planned, blockedBy, err := sched.PlanStep(inputs.cluster, j, call.step.Request)
 	switch {
-	case j == nil:
+	case err != nil:
+		call.fail(invalid("%v", err))
+	case planned != nil:
+		c.proposeStep(now, call, j, planned)
+	case timedOut:
+		call.reply(api.CreatedStep{Job: withoutSteps(j), BlockedBy: blockedBy})
+	default:
+		c.lastBlocked = inputs
+		return false
+	}
+	return true
+}
+
+// checkJobTakesSteps accepts a nil job, which is one that the state does not have.
+func checkJobTakesSteps(j *job.Job, id job.ID, by state.Caller) *api.Error {
+	if j == nil {
 		return state.UnknownJob(job.Ref{ID: id})
-	case !by.Owns(j):
+	}
+	if !by.Owns(j) {
 		return state.Denied(j)
-	case j.State != job.Running && j.State != job.Suspended && j.State != job.Pending && j.Cause != nil:
-		return invalid("job %s is %s, and steps need a running job. %s", j.Label(), j.State, j.Cause.Sentence(j))
-	case j.State != job.Running && j.State != job.Suspended:
-		return invalid("job %s is %s, and steps need a running job", j.Label(), j.State)
-	case len(j.Steps) >= job.MaxSteps:
-		return invalid("job %s has had %d steps, which is the limit; split the work into more jobs", j.Label(), job.MaxSteps)
+	}
+	if j.State != job.Running && j.State != job.Suspended {
+		err := invalid("job %s is %s, and steps need a running job", j.Label(), j.State)
+		if j.State != job.Pending && j.Cause != nil {
+			err.Message += ". " + j.Cause.Sentence(j)
+		}
+		return err
+	}
+	if len(j.Steps) >= job.MaxSteps {
+		return invalid("job %s has had %d steps, which is the limit; split the work into more jobs",
+			j.Label(), job.MaxSteps)
 	}
 	return nil
 }
 
-// describeStep adds to a layout what the record says about the step.
-func describeStep(step job.Step, n *api.NewStep, c *call) job.Step {
-	step.Name = n.Request.Name
-	step.Options = n.Request.Options
-	step.Owner = &c.Process
-	command := n.Program.Argv
-	if asked := n.Request.Launcher; asked != nil {
-		step.Launcher = &job.Launcher{Program: asked.Program, Ranks: asked.Ranks, Local: asked.Local, Gone: c.Parent == nil}
-		if c.Parent != nil {
-			step.Launcher.Process = *c.Parent
-		}
-		if asked.Program != "" {
-			step.Name = path.Base(asked.Program)
-		}
-		if len(n.Command) > 0 {
-			command = n.Command
-		}
-	} else {
-		step.Invocation = cut(n.Request.Invocation)
+// proposeStep keeps the job's other steps back until this one is in the state that they are planned on.
+func (c *Core) proposeStep(now time.Time, call stepCall, j *job.Job, planned *job.Step) {
+	created := &state.NewStep{Run: j.Run(), Step: describeStep(*planned, call), Program: c.programOf(call)}
+	if size := wire.Size(created); size > maxStepBytes {
+		call.fail(invalid("the step's layout, arguments and environment take %d bytes, over the limit of %d; "+
+			"use fewer tasks", size, maxStepBytes))
+		return
 	}
-	room := job.MaxText
-	for _, word := range command {
-		room -= len(word) + 1
-		if room < 0 {
-			step.Command = append(step.Command, "...")
-			break
+	c.creatingStep[j.ID] = true
+	entry := state.Entry{Call: call.key(), By: call.by, StepCreated: created}
+	c.propose(now, entry, func(now time.Time, effects *state.Effects) {
+		delete(c.creatingStep, j.ID)
+		if effects == nil || effects.Answer.Error != nil {
+			call.askAgain() // The state has moved on. Planned anew, the step either fits or gets the real reason.
+		} else {
+			c.replyWithStep(call.activeCall, effects.Answer)
 		}
-		step.Command = append(step.Command, word)
+		c.polls.retry(now, j.ID)
+	})
+}
+
+func (c *Core) replyWithStep(call *activeCall, answer state.Answer) {
+	j := c.state.Job(answer.Job)
+	if j == nil || j.Step(answer.Step) == nil {
+		call.fail(invalid("job %d has ended", answer.Job))
+		return
+	}
+	call.reply(api.CreatedStep{Job: withoutSteps(j), Step: j.Step(answer.Step)})
+}
+
+// programOf adds the address of the step's srun to its environment. Recipes for distributed training meet there.
+func (c *Core) programOf(call stepCall) job.Program {
+	host := "127.0.0.1" // A cluster of one has no address.
+	if n := c.state.Node(call.Process.Node); n != nil {
+		if address, err := netip.ParseAddrPort(n.Address); err == nil {
+			host = address.Addr().String()
+		}
+	}
+	program := call.step.Program
+	program.Env = program.Env.With("SLURM_LAUNCH_NODE_IPADDR", host).With("SLURM_SRUN_COMM_HOST", host)
+	return program
+}
+
+// describeStep adds to a planned step its name, options, owner and command.
+// The step of an mpirun is described as the user's program, and not as the helper that it really starts.
+func describeStep(step job.Step, call stepCall) job.Step {
+	request := &call.step.Request
+	step.Name = request.Name
+	step.Options = request.Options
+	step.Owner = &call.Process
+	step.Command = truncateCommand(call.step.Program.Argv)
+	mpirun := request.Launcher
+	if mpirun == nil {
+		step.Invocation = truncate(request.Invocation)
+		return step
+	}
+	step.Launcher = &job.Launcher{Program: mpirun.Program, Ranks: mpirun.Ranks, Local: mpirun.Local}
+	if call.Parent != nil {
+		step.Launcher.Process = *call.Parent
+	} else {
+		step.Launcher.Gone = true
+	}
+	if mpirun.Program != "" {
+		step.Name = path.Base(mpirun.Program)
+	}
+	if len(call.step.Command) > 0 {
+		step.Command = truncateCommand(call.step.Command)
 	}
 	return step
 }
 
-// maxStepBytes bounds a step with its program. With a full budget before it, a message still fits the hub.
-const maxStepBytes = bus.MaxPayload - 2*protocol.MessageBudget
+// truncateCommand keeps the words that fit in job.MaxText bytes, and puts "..." in place of the rest.
+func truncateCommand(words []string) []string {
+	var kept []string
+	size := 0
+	for _, word := range words {
+		size += len(word) + 1
+		if size > job.MaxText {
+			return append(kept, "...")
+		}
+		kept = append(kept, word)
+	}
+	return kept
+}

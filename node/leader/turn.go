@@ -1,65 +1,74 @@
 package leader
 
+// A decision is made on the state as it is, and takes effect only when its entry is applied. Two decisions that are
+// on their way at once could each break the rule that the other checked: two reservations could take one node.
+// So decisions take turns, in the order of their arrival, as at a lock for readers and writers.
+
 import "time"
 
-// A decision is made on the state as it is, and takes effect only when its entry is applied. Two decisions
-// that are on their way at once could each break the rule that the other checked. So they take turns, as at
-// a lock for readers and writers, in the order of their arrival.
-
-// access is what a decision needs of the decisions around it.
-type access int
+// turnMode is what a decision needs of the decisions around it.
+type turnMode int
 
 const (
 	// shared is for a decision that no other shared one can make wrong, such as most submissions.
-	shared access = iota
+	shared turnMode = iota
 	// exclusive waits until every earlier decision is applied, and keeps later ones back until it is.
 	exclusive
 )
 
 // turns is the decisions that wait, and how far the log has got with those that were made.
 type turns struct {
-	queue    []turn
-	deciding bool
-	// These count the entries of the term: all so far, those whose fate is known, and up to
-	// the last of any decision and of an exclusive one.
-	proposed, settled, lastDecision, lastExclusive uint64
+	queue []turn
+	// running is set within runTurns, since a decision may queue another.
+	running bool
+
+	// proposed counts the entries of the term, and settled counts those of them whose fate is known.
+	proposed uint64
+	settled  uint64
+	// lastDecision is what proposed was after the latest decision, and lastExclusive after the latest exclusive one.
+	lastDecision  uint64
+	lastExclusive uint64
 }
 
+// turn is a decision that waits.
 type turn struct {
-	access func() access // Asked when the turn comes, since the answer may depend on the state.
+	// mode is asked when the turn comes, since the answer may depend on the state.
+	mode   func() turnMode
 	decide func(now time.Time)
 }
 
-func always(a access) func() access { return func() access { return a } }
+func always(mode turnMode) func() turnMode { return func() turnMode { return mode } }
 
-// inTurn calls decide when its turn has come. The turn lasts until the entries that it commits are applied.
-func (l *Core) inTurn(now time.Time, access func() access, decide func(now time.Time)) {
-	l.turns.queue = append(l.turns.queue, turn{access, decide})
-	l.takeTurns(now)
+// inTurn calls decide when its turn has come. The turn lasts until the entries that it proposes are applied.
+func (c *Core) inTurn(now time.Time, mode func() turnMode, decide func(now time.Time)) {
+	c.turns.queue = append(c.turns.queue, turn{mode, decide})
+	c.runTurns(now)
 }
 
-func (l *Core) takeTurns(now time.Time) {
-	t := &l.turns
-	if t.deciding {
+// runTurns makes the decisions at the head of the queue, until one has to wait for entries to be applied.
+func (c *Core) runTurns(now time.Time) {
+	t := &c.turns
+	if t.running {
 		return
 	}
-	t.deciding = true
+	t.running = true
+	defer func() { t.running = false }()
 	for len(t.queue) > 0 && t.settled >= t.lastExclusive {
 		next := t.queue[0]
-		access := next.access()
-		if access == exclusive && t.settled < t.lastDecision {
-			break
+		mode := next.mode()
+		if mode == exclusive && t.settled < t.lastDecision {
+			return
 		}
-		t.queue[0] = turn{}
+		t.queue[0] = turn{} // Otherwise the array would keep the call alive.
 		t.queue = t.queue[1:]
 		before := t.proposed
 		next.decide(now)
-		if t.proposed > before {
-			t.lastDecision = t.proposed
+		if t.proposed == before {
+			continue
 		}
-		if t.proposed > before && access == exclusive {
+		t.lastDecision = t.proposed
+		if mode == exclusive {
 			t.lastExclusive = t.proposed
 		}
 	}
-	t.deciding = false
 }

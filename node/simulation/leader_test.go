@@ -124,7 +124,7 @@ type term struct {
 
 type proposal struct {
 	data   []byte
-	ticket leader.Ticket
+	ticket leader.OnApplied
 }
 
 func (s *sim) elect(n *node) {
@@ -154,13 +154,13 @@ func (t *term) drive(do func(now time.Time)) {
 	now := t.on.wall()
 	do(now)
 	t.logic.Flush(now)
-	if snapshot, due := t.logic.NextPass(now); due {
+	if snapshot, due := t.logic.BeginPass(now); due {
 		plan := sched.Pass(now, snapshot)
-		t.after(t.upTo(10*time.Millisecond), func() { t.drive(func(now time.Time) { t.logic.Passed(now, snapshot, plan) }) })
+		t.after(t.upTo(10*time.Millisecond), func() { t.drive(func(now time.Time) { t.logic.FinishPass(now, snapshot, plan) }) })
 	}
 }
 
-func (t *term) Commit(entry *state.Entry, ticket leader.Ticket) {
+func (t *term) Propose(entry *state.Entry, ticket leader.OnApplied) {
 	if t.deposed {
 		return
 	}
@@ -172,7 +172,7 @@ func (t *term) Commit(entry *state.Entry, ticket leader.Ticket) {
 		p := t.proposals[0]
 		t.proposals = t.proposals[1:]
 		effects := t.log.apply(p.data)
-		t.drive(func(now time.Time) { t.logic.Committed(now, p.ticket, effects) })
+		t.drive(func(now time.Time) { t.logic.Applied(now, p.ticket, effects) })
 	})
 }
 
@@ -181,19 +181,19 @@ func (t *term) Send(name string, orders *protocol.Assignments) {
 	send(t.sim, t.on, n, orders, func(o *protocol.Assignments) { n.drive(func() { n.logic.Assign(n.now, o) }) })
 }
 
-func (*term) Changed(state.Change) {}
+func (*term) JobChanged(state.Change) {}
 
-func (*term) Remove([]string) {}
+func (*term) RemoveNodes([]string) {}
 
-func (*term) LowOnRoom() error { return nil }
+func (*term) CheckDiskSpace() error { return nil }
 
 type responder struct {
 	*term
 	deliver func(*protocol.Reply)
 }
 
-func (r responder) Respond(answer leader.Answer) { r.deliver(new(answer(r.log))) }
+func (r responder) Respond(answer leader.ReplyFunc) { r.deliver(new(answer(r.log))) }
 
-func (r responder) Continue(work func(leader.Archive) func(time.Time)) {
+func (r responder) WithHistory(work func(leader.History) func(time.Time)) {
 	r.after(r.upTo(50*time.Millisecond), func() { r.drive(work(r.log)) })
 }

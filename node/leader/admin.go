@@ -1,0 +1,100 @@
+package leader
+
+// This file is the admins' calls on nodes and settings.
+
+import (
+	"time"
+
+	"skerry/node/api"
+	"skerry/node/config"
+	"skerry/node/protocol"
+	"skerry/node/state"
+)
+
+// updateNodes drains, downs, resumes or deletes nodes, or drains or resumes some of their GPUs.
+func (c *Core) updateNodes(now time.Time, call *activeCall, update *api.NodeUpdate) {
+	if !call.requireAdmin("change nodes") || c.answerIfRepeated(now, call, call.replyDone) {
+		return
+	}
+	change := &state.NodeChange{NodeUpdate: *update}
+	change.Reason = truncate(change.Reason)
+	for _, name := range update.Names {
+		if c.state.Node(name) == nil {
+			continue // Apply refuses it.
+		}
+		// Just after an election a node has no open session yet, and is not silent for that.
+		if now.Sub(c.sessionOf(now, name).lastHeard) >= silentAfter {
+			change.Silent = append(change.Silent, name)
+		} else if update.Verb == api.DeleteNode {
+			call.fail(invalid("%s has been heard from in the last %d s, and would only join again; "+
+				"stop skerry on it first", name, silentAfter/time.Second))
+			return
+		}
+	}
+	if err := checkNodeUpdate(update); err != nil {
+		call.fail(err)
+		return
+	}
+	c.proposeFor(now, call, state.Entry{NodesChanged: change}, func(answer state.Answer) {
+		if update.Verb == api.DeleteNode {
+			c.driver.RemoveNodes(update.Names)
+		}
+		call.replyDone(answer)
+	})
+}
+
+func checkNodeUpdate(update *api.NodeUpdate) *api.Error {
+	switch update.Verb {
+	case api.DrainNode, api.DownNode:
+		if update.Reason == "" && len(update.GPUs) == 0 {
+			return invalid("say why the node is taken out, with Reason=...")
+		}
+	case api.DeleteNode:
+		if len(update.GPUs) > 0 {
+			return invalid("a GPU cannot be deleted; take it out with State=DRAIN")
+		}
+	case api.ResumeNode:
+	default:
+		return invalid("this cluster does not know how to %.40q a node", update.Verb)
+	}
+	return nil
+}
+
+// configure is `skerry reload`. It commits the settings of the caller's node, and replies with what has changed.
+func (c *Core) configure(now time.Time, call *activeCall, settings *config.Settings) {
+	if call.requireAdmin("reload the settings") {
+		c.inTurn(now, always(exclusive), func(now time.Time) { c.decideSettings(now, call, settings) })
+	}
+}
+
+func (c *Core) decideSettings(now time.Time, call *activeCall, settings *config.Settings) {
+	old := c.state.Settings
+	if settings.Cluster != old.Cluster {
+		call.fail(invalid("the file names the cluster %q, but it is %q; a running cluster keeps its name",
+			settings.Cluster, old.Cluster))
+		return
+	}
+	c.forgetDigests(now)
+	differences := config.Differences(old, settings)
+	if len(differences) == 0 {
+		call.reply(differences)
+		return
+	}
+	c.proposeFor(now, call, state.Entry{Configured: settings}, func(state.Answer) { call.reply(differences) })
+}
+
+// forgetDigests drops what the nodes have said of their config files, until each has had time to read it again.
+// Otherwise `skerry status` would blame every node for a file that has just been brought up to date.
+func (c *Core) forgetDigests(now time.Time) {
+	for _, s := range c.sessions {
+		s.heartbeat.Digest = ""
+		s.digestDue = now.Add(protocol.ReadFileEvery + protocol.ResendAfter)
+	}
+}
+
+// allowBackup only checks the caller. [Candidate] sends the file after the reply.
+func (c *Core) allowBackup(_ time.Time, call *activeCall) {
+	if call.requireAdmin("make a backup") {
+		call.reply(api.None{})
+	}
+}

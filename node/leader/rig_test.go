@@ -1,0 +1,236 @@
+package leader
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"skerry/internal/wire"
+	"skerry/job"
+	"skerry/node/api"
+	"skerry/node/config"
+	"skerry/node/protocol"
+	"skerry/node/state"
+	"skerry/sched"
+	"skerry/topology"
+)
+
+// rig is a Core with a real state. Its log applies entries, and its passes run, only when a test says so.
+type rig struct {
+	t     *testing.T
+	now   time.Time
+	state *state.State
+	core  *Core
+
+	proposals []testProposal
+	// sent is the messages to each node that the test has not taken yet.
+	sent     map[string][]*protocol.Assignments
+	sessions map[string]string
+	history  testHistory
+	diskErr  error
+	lastID   int
+}
+
+type testProposal struct {
+	entry *state.Entry
+	then  OnApplied
+}
+
+var (
+	ann = job.User{UID: 1001, Name: "ann"}
+	bob = job.User{UID: 1002, Name: "bob"}
+	// The caller with uid 0 is an admin.
+	root = job.User{Name: "root"}
+)
+
+// newRig has n1 lead a new cluster, which these nodes have joined.
+func newRig(t *testing.T, nodes ...string) *rig {
+	r := &rig{t: t, now: time.Now(), state: state.New()}
+	r.elect()
+	for _, name := range nodes {
+		r.join(name)
+	}
+	return r
+}
+
+// elect begins a new term. What the last leader had proposed is lost.
+func (r *rig) elect() {
+	r.proposals = nil
+	r.sent = map[string][]*protocol.Assignments{}
+	r.sessions = map[string]string{}
+	self := Identity{Name: "n1", Epoch: 1, Format: api.Format, Settings: &config.Default().Settings}
+	r.core = NewCore(r.now, self, r.state, r, 0)
+	r.settle()
+}
+
+func (r *rig) Propose(entry *state.Entry, then OnApplied) {
+	r.proposals = append(r.proposals, testProposal{entry, then})
+}
+
+func (r *rig) Send(node string, message *protocol.Assignments) {
+	r.sent[node] = append(r.sent[node], message)
+}
+
+func (r *rig) JobChanged(state.Change) {}
+func (r *rig) RemoveNodes([]string)    {}
+func (r *rig) CheckDiskSpace() error   { return r.diskErr }
+
+// settle applies entries and runs passes until none is left.
+func (r *rig) settle() {
+	for {
+		r.core.Flush(r.now)
+		if len(r.proposals) > 0 {
+			next := r.proposals[0]
+			r.proposals = r.proposals[1:]
+			r.core.Applied(r.now, next.then, new(r.state.Apply(next.entry)))
+			continue
+		}
+		snapshot, due := r.core.BeginPass(r.now)
+		if !due {
+			return
+		}
+		r.core.FinishPass(r.now, snapshot, sched.Pass(r.now, snapshot))
+	}
+}
+
+func (r *rig) tick(after time.Duration) {
+	r.now = r.now.Add(after)
+	r.core.Tick(r.now)
+	r.settle()
+}
+
+func (r *rig) newID() string {
+	r.lastID++
+	return fmt.Sprint(r.lastID)
+}
+
+// helloOf describes a node with two CPUs.
+func helloOf(name string) *protocol.Hello {
+	machine := topology.Machine{Cores: []topology.Core{{Threads: []int{0}}, {Threads: []int{1}}}, Memory: topology.GiB}
+	joined := state.Joined{Name: name, Journal: name, Address: name + ":1", Machine: machine, Format: api.Format}
+	return &protocol.Hello{Joined: joined}
+}
+
+// sayHello begins a new session, and applies nothing.
+func (r *rig) sayHello(hello *protocol.Hello) {
+	r.sessions[hello.Name] = r.newID()
+	report := &protocol.NodeReport{Node: hello.Name, Session: r.sessions[hello.Name], Hello: hello}
+	report.Heartbeat = &protocol.Heartbeat{Clock: r.now}
+	r.core.Report(r.now, report)
+}
+
+// join opens a node's session, and returns the first message in it.
+func (r *rig) join(name string) *protocol.Assignments {
+	r.t.Helper()
+	r.sayHello(helloOf(name))
+	r.settle()
+	return r.receive(name)
+}
+
+func (r *rig) report(node string, report protocol.NodeReport) {
+	report.Node = node
+	report.Session = r.sessions[node]
+	r.core.Report(r.now, &report)
+	r.settle()
+}
+
+// take removes the one message that a node has been sent.
+func (r *rig) take(node string) *protocol.Assignments {
+	r.t.Helper()
+	messages := r.sent[node]
+	if len(messages) != 1 {
+		r.t.Fatalf("%s has been sent %d messages, want 1", node, len(messages))
+	}
+	delete(r.sent, node)
+	return messages[0]
+}
+
+// receive takes a message and acknowledges it.
+func (r *rig) receive(node string) *protocol.Assignments {
+	r.t.Helper()
+	message := r.take(node)
+	r.report(node, protocol.NodeReport{Acked: message.Seq})
+	return message
+}
+
+// testCall is a call, and its reply once that has come.
+type testCall[R any] struct {
+	rig     *rig
+	message protocol.Call
+	reply   *protocol.Reply
+}
+
+// start makes a call, and applies nothing.
+func start[Q, R any](r *rig, user job.User, op api.Call[Q, R], request Q) *testCall[R] {
+	call := &testCall[R]{rig: r}
+	call.message.Request = api.Request{Op: string(op), ID: r.newID(), Body: wire.Marshal(request)}
+	call.message.User = user
+	call.message.Root = user.UID == 0
+	call.send()
+	return call
+}
+
+func (c *testCall[R]) send() {
+	c.reply = nil
+	c.rig.core.Call(c.rig.now, new(c.message), c)
+}
+
+func (c *testCall[R]) Respond(makeReply ReplyFunc) {
+	if c.reply != nil {
+		c.rig.t.Errorf("the call %s got a second reply", c.message.Op)
+	}
+	c.reply = new(makeReply(c.rig.history))
+}
+
+func (c *testCall[R]) WithHistory(read func(History) func(time.Time)) { read(c.rig.history)(c.rig.now) }
+
+// result settles the log, and returns the body of the reply.
+func (c *testCall[R]) result() R {
+	t := c.rig.t
+	t.Helper()
+	c.rig.settle()
+	if c.reply == nil || c.reply.Body == nil {
+		t.Fatalf("the call %s got %+v", c.message.Op, c.reply)
+	}
+	body, err := api.Call[api.None, R]("").Decode(c.reply.Body)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return body
+}
+
+// expectRefusal settles the log, and checks that the call was refused with these words.
+func (c *testCall[R]) expectRefusal(words string) {
+	t := c.rig.t
+	t.Helper()
+	c.rig.settle()
+	if c.reply == nil || c.reply.Error == nil || !strings.Contains(c.reply.Error.Message, words) {
+		t.Fatalf("the call %s got %+v, want a refusal with %q", c.message.Op, c.reply, words)
+	}
+}
+
+// batchJob asks for a whole node.
+func batchJob() api.Submission {
+	request := job.Request{Batch: true, Command: "secret.sh", Shape: job.Shape{CPUsPerTask: 2}}
+	return api.Submission{Request: request, Program: &job.Program{Script: "#!/bin/sh\n"}}
+}
+
+func (r *rig) submit(user job.User, submission api.Submission) job.ID {
+	r.t.Helper()
+	return start(r, user, api.Submit, submission).result().ID
+}
+
+// testHistory is the jobs that have left the state.
+type testHistory []*job.Job
+
+func (h testHistory) Query(*api.HistoryFilter, uint64) ([]*job.Job, uint64, error) { return h, 0, nil }
+
+func (h testHistory) Each(ref job.Ref, visit func(*job.Job)) error {
+	for _, j := range h {
+		if j.ID == ref.ID {
+			visit(j)
+		}
+	}
+	return nil
+}

@@ -18,18 +18,18 @@ import (
 	"skerry/node/state"
 )
 
-const specimenRows = 120
+const fixtureRows = 120
 
-// specimen is a sound store, the used part of its file, and its answers to questions that use every index.
-type specimen struct {
+// fixture is a sound store, the used part of its file, and its answers to queries that use every index.
+type fixture struct {
 	store   *Store
 	image   []byte
 	answers [][]job.ID
 }
 
-func questions() []api.HistoryFilter {
+func queries() []api.HistoryFilter {
 	var all []job.Ref
-	for id := range specimenRows {
+	for id := range fixtureRows {
 		all = append(all, job.Ref{ID: job.ID(id + 1)})
 	}
 	return []api.HistoryFilter{
@@ -40,17 +40,17 @@ func questions() []api.HistoryFilter {
 	}
 }
 
-func newSpecimen(t *testing.T) specimen {
+func newFixture(t *testing.T) fixture {
 	path := filepath.Join(t.TempDir(), "history.db")
-	s := specimen{store: open(t, path)}
-	for n := 1; n <= specimenRows; n++ {
+	s := fixture{store: open(t, path)}
+	for n := 1; n <= fixtureRows; n++ {
 		row := rowOf(n, time.Hour)
 		if n%2 == 1 {
 			row.Job.Array = &job.Array{ID: 1, Index: n}
 		}
 		s.store.Add([]state.Row{row})
 	}
-	for _, f := range questions() {
+	for _, f := range queries() {
 		s.answers = append(s.answers, ids(t, s.store, f))
 	}
 	image, err := os.ReadFile(path)
@@ -64,7 +64,7 @@ func newSpecimen(t *testing.T) specimen {
 
 // survives writes a damaged image, before or after the store is opened. No answer may then be wrong, and a
 // sound copy must mend the store. It reports whether the damage was noticed.
-func (s specimen) survives(t *testing.T, what string, image []byte, whileOpen bool) (noticed bool) {
+func (s fixture) survives(t *testing.T, what string, image []byte, whileOpen bool) (noticed bool) {
 	dir := t.TempDir()
 	defer func() { must(t, os.RemoveAll(dir)) }()
 	path := filepath.Join(dir, "history.db")
@@ -79,11 +79,11 @@ func (s specimen) survives(t *testing.T, what string, image []byte, whileOpen bo
 	}
 	defer func() { must(t, damaged.Close()) }()
 	damaged.repairTimeout = 0
-	damaged.Expect(specimenRows) // As the snapshot does.
+	damaged.Expect(fixtureRows) // As the snapshot does.
 	if whileOpen {
 		must(t, os.WriteFile(path, image, 0o600))
 	}
-	for i, f := range questions() {
+	for i, f := range queries() {
 		_, _, err := damaged.Query(&f, 0)
 		if errors.Is(err, ErrDamaged) || errors.Is(err, ErrIncomplete) {
 			noticed = true
@@ -92,11 +92,11 @@ func (s specimen) survives(t *testing.T, what string, image []byte, whileOpen bo
 			must(t, errors.Join(err, damaged.Fill(rows, covered)))
 		}
 		if got := ids(t, damaged, f); !slices.Equal(got, s.answers[i]) {
-			t.Fatalf("%s: question %d has %d of its %d answers", what, i, len(got), len(s.answers[i]))
+			t.Fatalf("%s: query %d has %d of its %d answers", what, i, len(got), len(s.answers[i]))
 		}
 	}
 	if !whileOpen {
-		damaged.Add([]state.Row{rowOf(specimenRows+1, time.Hour)})
+		damaged.Add([]state.Row{rowOf(fixtureRows+1, time.Hour)})
 		must(t, damaged.Flush())
 	}
 	return noticed
@@ -104,7 +104,7 @@ func (s specimen) survives(t *testing.T, what string, image []byte, whileOpen bo
 
 func TestNoLostPageGivesAWrongAnswer(t *testing.T) {
 	t.Parallel()
-	s := newSpecimen(t)
+	s := newFixture(t)
 	pageSize := os.Getpagesize()
 	pages := rand.New(rand.NewPCG(1, 0)).Perm(len(s.image) / pageSize)
 	pages = pages[:min(len(pages), lostPages)]
@@ -129,7 +129,7 @@ func TestNoLostPageGivesAWrongAnswer(t *testing.T) {
 
 func TestNoFlippedBitGivesAWrongAnswer(t *testing.T) {
 	t.Parallel()
-	s := newSpecimen(t)
+	s := newFixture(t)
 	pageSize := os.Getpagesize()
 	// Rows fill most of the file and have checksums of their own, so the other pages get most of the flips.
 	var targets []int
@@ -161,10 +161,10 @@ func TestNoFlippedBitGivesAWrongAnswer(t *testing.T) {
 
 // bbolt would follow such a link until the stack overflows, which ends the program.
 func TestABranchThatLinksToItselfIsDamage(t *testing.T) {
-	s := newSpecimen(t)
+	s := newFixture(t)
 	image := slices.Clone(s.image)
 	for at := 0; at < len(image); at += os.Getpagesize() {
-		if p := page(image[at:]); p.kind() == branchType {
+		if p := page(image[at:]); p.pageType() == branchType {
 			copy(p[pageHeaderSize+8:], p[:8])
 		}
 	}
@@ -174,23 +174,24 @@ func TestABranchThatLinksToItselfIsDamage(t *testing.T) {
 }
 
 func TestTheOnlyCopyKeepsEveryRowThatCanBeRead(t *testing.T) {
-	s := newSpecimen(t)
+	s := newFixture(t)
 	path := filepath.Join(t.TempDir(), "history.db")
 	image := bytes.Replace(s.image, []byte("job-27"), []byte("job-72"), 1)
 	clear(image[:2*os.Getpagesize()])
 	must(t, os.WriteFile(path, image, 0o600))
 	only := open(t, path)
-	only.Expect(specimenRows)
+	only.Expect(fixtureRows)
 	must(t, only.Abandon(only.Gap()))
 	want := slices.DeleteFunc(slices.Clone(s.answers[0]), func(id job.ID) bool { return id == 27 })
 	expect(t, ids(t, only, api.HistoryFilter{}), want...)
-	if kept, err := os.ReadFile(path + ".damaged"); err != nil || !bytes.Equal(kept, image) || only.Abandoned().IsZero() {
+	kept, err := os.ReadFile(path + ".damaged")
+	if err != nil || !bytes.Equal(kept, image) || only.AbandonedAt().IsZero() {
 		t.Errorf("want the damaged file kept and the loss noted: %v", err)
 	}
 }
 
 func TestACrashAfterAFileIsSetAsideLosesNoRow(t *testing.T) {
-	s := newSpecimen(t)
+	s := newFixture(t)
 	image := slices.Clone(s.image)
 	clear(image[:2*os.Getpagesize()])
 	for _, hasSuccessor := range []bool{false, true} {
@@ -203,11 +204,11 @@ func TestACrashAfterAFileIsSetAsideLosesNoRow(t *testing.T) {
 			must(t, os.Remove(path))
 		}
 		only := open(t, path)
-		only.Expect(specimenRows)
+		only.Expect(fixtureRows)
 		must(t, only.Abandon(only.Gap()))
 		expect(t, ids(t, only, api.HistoryFilter{}), s.answers[0]...)
-		if _, err := os.Stat(only.notePath()); !os.IsNotExist(err) {
-			t.Errorf("the note outlasts a flush: %v", err)
+		if _, err := os.Stat(only.salvageListPath()); !os.IsNotExist(err) {
+			t.Errorf("the salvage list outlasts a flush: %v", err)
 		}
 	}
 }
@@ -220,20 +221,22 @@ func asEarlierRelease(t *testing.T, path string, change func(*bolt.Tx) error) {
 }
 
 func TestChangesByAnEarlierReleaseAreNoDamageUnlessTheyAreWrong(t *testing.T) {
-	s := newSpecimen(t)
+	s := newFixture(t)
 	path := filepath.Join(t.TempDir(), "history.db")
 	must(t, os.WriteFile(path, s.image, 0o600))
 	asEarlierRelease(t, path, func(tx *bolt.Tx) error {
 		return errors.Join(
-			tx.Bucket([]byte(rowBucket)).Delete(key(2)), tx.Bucket([]byte(runBucket)).Delete(key(2, 0)),
-			tx.Bucket([]byte(timeBucket)).Delete(key(0, 2)), tx.Bucket([]byte(timeBucket)).Delete(key(3, 2)))
+			tx.Bucket([]byte(rowsBucket)).Delete(pack(2)), tx.Bucket([]byte(runsBucket)).Delete(pack(2, 0)),
+			tx.Bucket([]byte(timesBucket)).Delete(pack(0, 2)), tx.Bucket([]byte(timesBucket)).Delete(pack(3, 2)))
 	})
 	pruned, err := Open(path, quiet)
 	must(t, err)
 	expect(t, ids(t, pruned, byRef(job.Ref{ID: 2}, job.Ref{ID: 4})), 4)
 	must(t, errors.Join(pruned.Verify(t.Context()), pruned.Close()))
 
-	asEarlierRelease(t, path, func(tx *bolt.Tx) error { return tx.Bucket([]byte(arrayBucket)).Delete(key(1, 7)) })
+	asEarlierRelease(t, path, func(tx *bolt.Tx) error {
+		return tx.Bucket([]byte(arraysBucket)).Delete(pack(1, 7))
+	})
 	if err := open(t, path).Verify(t.Context()); !errors.Is(err, ErrDamaged) {
 		t.Errorf("with an index that lacks a row: %v", err)
 	}

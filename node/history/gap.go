@@ -1,5 +1,8 @@
 package history
 
+// This file keeps the gap, which is the range of rows that the store may lack, and hands out rows with which another
+// store can close its own. Package replica carries them between nodes, and to and from backups.
+
 import (
 	"errors"
 	"time"
@@ -20,54 +23,124 @@ type Range struct {
 // Empty reports whether the range holds no row.
 func (r Range) Empty() bool { return r.Last <= r.After }
 
-func (r Range) holds(n uint64) bool { return r.After < n && n <= r.Last }
+func (r Range) contains(number uint64) bool { return r.After < number && number <= r.Last }
 
-func (r Range) overlaps(o Range) bool { return max(r.After, o.After) < min(r.Last, o.Last) }
+func (r Range) overlaps(other Range) bool { return max(r.After, other.After) < min(r.Last, other.Last) }
 
-func (r Range) join(o Range) Range {
+// widenedTo returns the smallest range that contains both r and other, which must not be empty.
+func (r Range) widenedTo(other Range) Range {
 	if r.Empty() {
-		return o
+		return other
 	}
-	return Range{min(r.After, o.After), max(r.Last, o.Last)}
+	return Range{After: min(r.After, other.After), Last: max(r.Last, other.Last)}
 }
 
-// Rows returns a page from the start of a range, and the part of the range that it covers.
+// Gap returns the rows that the store may lack.
+func (s *Store) Gap() Range {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.meta.Gap
+}
+
+// Expect tells the store that rows up to last exist, as a snapshot says. Those that it has not seen join its gap.
+func (s *Store) Expect(last uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.extendGapTo(last)
+}
+
+// extendGapTo is Expect for a caller that holds s.mu.
+func (s *Store) extendGapTo(last uint64) {
+	if last <= s.meta.Last {
+		return
+	}
+	s.meta.Gap = s.meta.Gap.widenedTo(Range{After: s.meta.Last, Last: last})
+	s.meta.Last = last
+	s.dirty = true
+}
+
+// Fill writes rows of the gap. Covered is a range of which these are all the rows, or is empty if the caller knows of
+// none. The gap shrinks only from its start, and so only if covered reaches that.
+func (s *Store) Fill(rows []state.Row, covered Range) error {
+	s.writeMu.Lock()
+	defer s.writeMu.Unlock()
+	// Flushing first keeps rows from piling up in memory while the disk is full.
+	if err := s.flushLocked(nil); err != nil {
+		return err
+	}
+
+	s.mu.Lock()
+	s.unflushed = append(s.unflushed, rows...)
+	s.dirty = true
+	if covered.After <= s.meta.Gap.After {
+		s.meta.Gap.After = max(s.meta.Gap.After, covered.Last)
+	}
+	if s.meta.Gap.Empty() {
+		s.meta.Gap = Range{}
+		s.meta.ToSalvage = nil
+	}
+	s.mu.Unlock()
+
+	return s.flushLocked(nil)
+}
+
+// Abandon closes a gap that no replica can fill, once it has salvaged what it can from damaged files.
+// The rows that are still missing then are lost.
+func (s *Store) Abandon(gap Range) error {
+	if err := s.salvage(); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	s.meta.AbandonedAt = time.Now()
+	s.mu.Unlock()
+	return s.Fill(nil, gap)
+}
+
+// AbandonedAt returns when the store last abandoned a gap, or zero if it never has.
+func (s *Store) AbandonedAt() time.Time {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.meta.AbandonedAt
+}
+
+// Rows returns a batch of rows from the start of a range, and the part of the range that the batch covers.
 // It fails with [ErrIncomplete] unless the store has the whole range.
 func (s *Store) Rows(want Range) (rows []state.Row, covered Range, err error) {
 	v, err := s.view()
 	if err != nil {
-		return nil, covered, err
+		return nil, Range{}, err
 	}
 	if v.meta.Last < want.Last || v.meta.Gap.overlaps(want) {
-		return nil, covered, ErrIncomplete
+		return nil, Range{}, ErrIncomplete
 	}
-	return v.rows(want)
+	return v.rowsIn(want)
 }
 
-// Remnants is like Rows, but gives whatever is left of the range, in damaged files too.
-func (s *Store) Remnants(want Range) (rows []state.Row, covered Range, err error) {
+// SurvivingRows is like [Store.Rows], but returns whatever is left of the range, in damaged files too.
+// The part that it covers may therefore have had more rows.
+func (s *Store) SurvivingRows(want Range) (rows []state.Row, covered Range, err error) {
 	if err := s.salvage(); err != nil {
-		return nil, covered, err
+		return nil, Range{}, err
 	}
 	v, err := s.view()
 	if err != nil {
-		return nil, covered, err
+		return nil, Range{}, err
 	}
-	return v.rows(want)
+	return v.rowsIn(want)
 }
 
-func (v view) rows(want Range) ([]state.Row, Range, error) {
-	var rows []state.Row
-	covered := want
-	bytes := 0
-	err := v.file.read(func(t tables) error {
-		return t.eachRow(want.After, func(row state.Row, size int) bool {
+// rowsIn reads a batch of rows from the start of a range, from the file and from memory.
+func (v view) rowsIn(want Range) (rows []state.Row, covered Range, err error) {
+	covered = want
+	var batch batchSize
+	err = v.file.read(func(b buckets) error {
+		return b.eachRow(want.After, func(row state.Row, storedSize int) bool {
 			if row.Number > want.Last {
 				return false
 			}
 			rows = append(rows, row)
-			bytes += size
-			if len(rows) == pageRows || bytes > pageBytes {
+			batch.add(storedSize)
+			if batch.full() {
 				covered.Last = row.Number
 				return false
 			}
@@ -75,71 +148,9 @@ func (v view) rows(want Range) ([]state.Row, Range, error) {
 		})
 	})
 	for _, row := range v.unflushed {
-		if covered.holds(row.Number) {
+		if covered.contains(row.Number) {
 			rows = append(rows, row)
 		}
 	}
 	return rows, covered, err
-}
-
-// Expect says that rows up to last exist, as a snapshot does. Those that the store lacks become its gap.
-func (s *Store) Expect(last uint64) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.expect(last)
-}
-
-func (s *Store) expect(last uint64) {
-	if last > s.meta.Last {
-		s.meta.Gap = s.meta.Gap.join(Range{s.meta.Last, last})
-		s.meta.Last = last
-		s.dirty = true
-	}
-}
-
-// Gap is the rows that the store may lack.
-func (s *Store) Gap() Range {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.meta.Gap
-}
-
-// Fill adds rows of the gap. If they are all that there are in a range at its start, covered is that range.
-func (s *Store) Fill(rows []state.Row, covered Range) error {
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	if err := s.flush(nil); err != nil { // Rows must not pile up in memory.
-		return err
-	}
-	s.mu.Lock()
-	s.unflushed = append(s.unflushed, rows...)
-	s.dirty = true
-	gap := &s.meta.Gap
-	if covered.After <= gap.After {
-		gap.After = max(gap.After, covered.Last)
-	}
-	if gap.Empty() {
-		*gap = Range{}
-		s.meta.Damaged = nil
-	}
-	s.mu.Unlock()
-	return s.flush(nil)
-}
-
-// Abandon gives up on a gap that no replica has whole, once it has taken what it can from damaged files.
-func (s *Store) Abandon(gap Range) error {
-	if err := s.salvage(); err != nil {
-		return err
-	}
-	s.mu.Lock()
-	s.meta.Abandoned = time.Now()
-	s.mu.Unlock()
-	return s.Fill(nil, gap)
-}
-
-// Abandoned is when the store last gave up on a gap, or zero.
-func (s *Store) Abandoned() time.Time {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.meta.Abandoned
 }

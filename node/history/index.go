@@ -2,172 +2,142 @@ package history
 
 import (
 	"bytes"
-	"errors"
 	"hash/crc32"
 
 	bolt "go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
 )
 
-// index is a bucket with checksums, which bbolt does not have. Keys that differ only in the last byte of their
-// leading numbers form a group, and a second bucket holds each group's sum. A reader checks every group that it
-// touches, so an entry that is changed, lost or out of place is an error and never a shorter answer.
+// index is a bbolt bucket with checksums, which bbolt does not have.
+//
+// Items whose keys start with the same groupPrefixSize bytes form a group. A second bucket holds, under that prefix,
+// the sum of the checksums of the group's items. A sum can be adjusted without reading the rest of its group, so
+// writing stays cheap. A scan checks every group that it touches, so an item that is changed, lost or out of place
+// gives an error and never a shorter answer.
 type index struct {
-	name          string
-	groupSize     int // The length of the prefix that a group shares.
-	entries, sums *bolt.Bucket
+	name            string
+	groupPrefixSize int
+	items           *bolt.Bucket
+	sums            *bolt.Bucket
 }
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// weight is what an entry adds to its group's sum. It is never zero, so only an empty group has no sum.
-func weight(k, v []byte) uint64 {
-	return 1<<40 + uint64(len(k))<<32 + uint64(crc32.Update(crc32.Checksum(k, castagnoli), castagnoli, v))
+// itemChecksum is what an item adds to its group's sum: a CRC of its key and value, with the key's length above
+// that, and above that a bit which is always set. It is never zero, so only an empty group has no sum.
+func itemChecksum(key, value []byte) uint64 {
+	const alwaysSet = 1 << 40
+	crc := crc32.Checksum(key, castagnoli)
+	crc = crc32.Update(crc, castagnoli, value)
+	return alwaysSet + uint64(len(key))<<32 + uint64(crc)
 }
 
-// get is not checked, so it serves only to change the index. A change never hides damage from scan.
-func (x index) get(k []byte) (v []byte, found bool) {
-	at, v := x.entries.Cursor().Seek(k)
-	return v, bytes.Equal(at, k)
+// get looks up one item without checking its group, so a query must use scan instead. It is safe to base a change on
+// get: the change moves the sum and the items by the same amount, so any damage stays visible to scan.
+func (x index) get(key []byte) (value []byte, found bool) {
+	nearest, value := x.items.Cursor().Seek(key)
+	return value, bytes.Equal(nearest, key)
 }
 
-func (x index) put(k, v []byte) error {
-	change := weight(k, v)
-	if old, found := x.get(k); found {
-		change -= weight(k, old)
+// put adds or replaces an item.
+func (x index) put(key, value []byte) error {
+	change := itemChecksum(key, value)
+	if old, found := x.get(key); found {
+		change -= itemChecksum(key, old)
 	}
-	return asDamage(errors.Join(x.addToSum(k, change), x.entries.Put(k, v)))
+	if err := x.addToSum(key, change); err != nil {
+		return asDamage(err)
+	}
+	return asDamage(x.items.Put(key, value))
 }
 
-func (x index) delete(k []byte) error {
-	old, found := x.get(k)
+// delete removes an item. It is damage if the item is not there.
+func (x index) delete(key []byte) error {
+	old, found := x.get(key)
 	if !found {
-		return damagef("the index of %s lacks %x", x.name, k)
+		return damagef("the index of %s lacks %x", x.name, key)
 	}
-	return asDamage(errors.Join(x.addToSum(k, -weight(k, old)), x.entries.Delete(k)))
+	if err := x.addToSum(key, -itemChecksum(key, old)); err != nil {
+		return asDamage(err)
+	}
+	return asDamage(x.items.Delete(key))
 }
 
-// asDamage sorts out the errors of a change in memory, which only a damaged page can cause.
-func asDamage(err error) error {
-	if err != nil {
-		return damagef("%v", err)
+// addToSum changes the sum of the key's group. The arithmetic wraps around, so a negated checksum subtracts.
+func (x index) addToSum(key []byte, change uint64) error {
+	group := key[:x.groupPrefixSize]
+	sum := change
+	if stored := x.sums.Get(group); stored != nil {
+		sum += unpack(stored, 0)
 	}
-	return nil
-}
-
-func (x index) addToSum(k []byte, change uint64) error {
-	group := k[:x.groupSize]
-	if old := x.sums.Get(group); old != nil {
-		change += numberAt(old, 0)
-	}
-	if change == 0 {
+	if sum == 0 {
 		return x.sums.Delete(group)
 	}
-	return x.sums.Put(group, key(change))
+	return x.sums.Put(group, pack(sum))
 }
 
-// scan visits in order the entries that have the prefix, from a key on, until visit returns false.
-func (x index) scan(prefix, from []byte, visit func(k, v []byte) bool) error {
-	start := from[:min(len(from), x.groupSize)]
-	within := prefix[:min(len(prefix), x.groupSize)]
-	entries := x.entries.Cursor()
+// scan visits in order the items whose keys have the prefix and are not below from, until visit returns false.
+// It reads whole groups, and visits the items of a group only after their sum has proved right.
+func (x index) scan(prefix, from []byte, visit func(key, value []byte) bool) error {
+	firstGroup := x.cutToGroup(from)
+	groupPrefix := x.cutToGroup(prefix)
+	items := newGroupReader(x.items, firstGroup)
 	sums := x.sums.Cursor()
-	k, v := entries.Seek(start)
-	var checked [][2][]byte
-	var previous []byte
-	for group, want := sums.Seek(start); group != nil && bytes.HasPrefix(group, within); group, want = sums.Next() {
-		checked = checked[:0]
-		var sum uint64
-		for ; bytes.HasPrefix(k, group) && bytes.Compare(k, previous) > 0; k, v = entries.Next() {
-			sum += weight(k, v)
-			checked = append(checked, [2][]byte{k, v})
-			previous = k
-		}
-		if sum != numberAt(want, 0) {
+
+	group, storedSum := sums.Seek(firstGroup)
+	for group != nil && bytes.HasPrefix(group, groupPrefix) {
+		members, sum := items.readGroup(group)
+		if sum != unpack(storedSum, 0) {
 			return damagef("the index of %s has a wrong checksum", x.name)
 		}
-		for _, entry := range checked {
-			wanted := bytes.HasPrefix(entry[0], prefix) && bytes.Compare(entry[0], from) >= 0
-			if wanted && !visit(entry[0], entry[1]) {
+		for _, item := range members {
+			wanted := bytes.HasPrefix(item.key, prefix) && bytes.Compare(item.key, from) >= 0
+			if wanted && !visit(item.key, item.value) {
 				return nil
 			}
 		}
+		group, storedSum = sums.Next()
 	}
-	if k != nil && (bytes.HasPrefix(k, within) || bytes.Compare(k, start) < 0) {
+
+	// The sums have run out, so the next item, if there is one, must lie beyond the scanned keys.
+	unread := items.next.key
+	if unread != nil && (bytes.HasPrefix(unread, groupPrefix) || bytes.Compare(unread, firstGroup) < 0) {
 		return damagef("the index of %s has an entry with no checksum", x.name)
 	}
 	return nil
 }
 
-// tables is the buckets of one transaction.
-type tables struct {
-	rows                             *bolt.Bucket
-	runs, arrays, times, users, days index
+// cutToGroup returns as much of a key, or of the start of one, as says which group it is in.
+func (x index) cutToGroup(key []byte) []byte { return key[:min(len(key), x.groupPrefixSize)] }
+
+// keyValue is an item as a cursor returns it.
+type keyValue struct {
+	key   []byte
+	value []byte
 }
 
-// newTables names the indexes, and opens nothing.
-func newTables() tables {
-	return tables{
-		runs:   index{name: runBucket, groupSize: 7},
-		arrays: index{name: arrayBucket, groupSize: 15},
-		times:  index{name: timeBucket, groupSize: 15},
-		users:  index{name: userBucket, groupSize: 7},
-		days:   index{name: dayBucket, groupSize: 7},
-	}
+// groupReader reads the items of an index one group after another.
+type groupReader struct {
+	cursor  *bolt.Cursor
+	next    keyValue   // This is the first item that has not been read. Its key is nil at the bucket's end.
+	lastKey []byte     // This is the key of the item before next.
+	members []keyValue // Each group reuses this buffer.
 }
 
-func (t *tables) indexes() []*index {
-	return []*index{&t.runs, &t.arrays, &t.times, &t.users, &t.days}
+func newGroupReader(items *bolt.Bucket, from []byte) *groupReader {
+	r := &groupReader{cursor: items.Cursor()}
+	r.next.key, r.next.value = r.cursor.Seek(from)
+	return r
 }
 
-func tablesOf(tx *bolt.Tx) (tables, error) {
-	t := newTables()
-	var missing error
-	open := func(name string) *bolt.Bucket {
-		bucket := tx.Bucket([]byte(name))
-		if bucket == nil {
-			missing = damagef("its bucket %q is missing", name)
-			return nil
-		}
-		bucket.FillPercent = 0.95 // Keys nearly always rise.
-		return bucket
+// readGroup reads on while the keys have the group's prefix, and returns those items with the sum of their checksums.
+// It also stops at a key that is out of order, which the caller then notices as a wrong sum or an unread item.
+func (r *groupReader) readGroup(group []byte) (members []keyValue, sum uint64) {
+	r.members = r.members[:0]
+	for bytes.HasPrefix(r.next.key, group) && bytes.Compare(r.next.key, r.lastKey) > 0 {
+		sum += itemChecksum(r.next.key, r.next.value)
+		r.members = append(r.members, r.next)
+		r.lastKey = r.next.key
+		r.next.key, r.next.value = r.cursor.Next()
 	}
-	t.rows = open(rowBucket)
-	for _, x := range t.indexes() {
-		x.entries = open(x.name)
-		x.sums = open(x.name + sumSuffix)
-	}
-	return t, missing
-}
-
-// prepareBuckets makes the buckets of a fresh file, and in any file sums up the indexes as they are.
-// Whether they agree with the rows is left to [Store.Verify], which takes much longer.
-func prepareBuckets(tx *bolt.Tx, fresh bool) error {
-	t := newTables()
-	var names []string
-	if fresh {
-		names = []string{metaBucket, rowBucket, runBucket, arrayBucket, timeBucket, userBucket, dayBucket}
-	}
-	for _, x := range t.indexes() {
-		err := tx.DeleteBucket([]byte(x.name + sumSuffix))
-		if err != nil && !errors.Is(err, bolterrors.ErrBucketNotFound) {
-			return asDamage(err)
-		}
-		names = append(names, x.name+sumSuffix)
-	}
-	for _, name := range names {
-		if _, err := tx.CreateBucket([]byte(name)); err != nil {
-			return asDamage(err)
-		}
-	}
-	t, err := tablesOf(tx)
-	if err != nil {
-		return err
-	}
-	for _, x := range t.indexes() {
-		if err := x.entries.ForEach(func(k, v []byte) error { return x.addToSum(k, weight(k, v)) }); err != nil {
-			return asDamage(err)
-		}
-	}
-	return nil
+	return r.members, sum
 }

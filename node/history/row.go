@@ -1,102 +1,50 @@
 package history
 
-import (
-	"encoding/binary"
-	"hash/crc32"
-	"time"
+// This file encodes rows, and reads them within a transaction.
 
+import (
+	"skerry/internal/checksum"
 	"skerry/internal/wire"
-	"skerry/job"
 	"skerry/node/state"
 )
 
-// The buckets. Keys are big-endian numbers, and n is a row's number.
-const (
-	metaBucket  = "meta"   // See metaKey and sealKey.
-	rowBucket   = "rows"   // n: a checksum, then the wire encoding of a state.Row.
-	runBucket   = "runs"   // job id, attempt: n.
-	arrayBucket = "arrays" // array id, n: nothing.
-	timeBucket  = "times"  // uid + 1 or 0 for everyone, n: submitted and ended in Unix seconds, and the uid.
-	userBucket  = "users"  // uid, the user's name: nothing.
-	dayBucket   = "days"   // day: the lowest n of a job that ended on it.
-	sumSuffix   = ".sums"  // After the name of an index. The prefix of a group: its sum.
-)
+// encodeRow returns a value of the rows bucket: a checksum, and then the row.
+func encodeRow(row state.Row) []byte { return checksum.IEEE.Append(nil, wire.Marshal(row)) }
 
-func key(numbers ...uint64) []byte {
-	k := make([]byte, 0, 8*len(numbers))
-	for _, n := range numbers {
-		k = binary.BigEndian.AppendUint64(k, n)
-	}
-	return k
-}
-
-// numberAt reads the i-th number of a key or value.
-func numberAt(k []byte, i int) uint64 { return binary.BigEndian.Uint64(k[8*i:]) }
-
-func seconds(t time.Time) uint64 { return uint64(max(0, t.Unix())) }
-
-func dayOf(t time.Time) uint64 { return seconds(t) / 86400 }
-
-func runKey(j *job.Job) []byte { return key(uint64(j.ID), uint64(j.Attempt)) }
-
-func userKey(j *job.Job) []byte { return append(key(uint64(j.User.UID)), j.User.Name...) }
-
-func encode(row state.Row) []byte {
-	body := wire.Marshal(row)
-	return append(binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(body)), body...)
-}
-
-func decode(value []byte) (row state.Row, ok bool) {
-	if len(value) <= 4 || binary.BigEndian.Uint32(value) != crc32.ChecksumIEEE(value[4:]) {
+// decodeRow reports false for a value that is damaged, or is no row at all.
+func decodeRow(value []byte) (row state.Row, ok bool) {
+	body, ok := checksum.IEEE.Open(value)
+	if !ok {
 		return row, false
 	}
-	err := wire.Unmarshal(value[4:], &row)
+	err := wire.Unmarshal(body, &row)
 	return row, err == nil && row.Job != nil
 }
 
-// row reads a row that must be there, and gives its stored size too.
-func (t tables) row(n uint64) (state.Row, int, error) {
-	value := t.rows.Get(key(n))
-	row, ok := decode(value)
-	if !ok || row.Number != n {
-		return row, 0, damagef("row %d is lost or changed", n)
+// readRow reads a row that an index has named, so it is damage if the row is missing.
+func (b buckets) readRow(number uint64) (row state.Row, storedSize int, err error) {
+	value := b.rows.Get(pack(number))
+	row, ok := decodeRow(value)
+	if !ok || row.Number != number {
+		return row, 0, damagef("row %d is lost or changed", number)
 	}
 	return row, len(value), nil
 }
 
-// eachRow visits the rows above after in order, until visit returns false.
-// It goes by an index, which unlike the rows' own bucket would show that one is missing.
-func (t tables) eachRow(after uint64, visit func(row state.Row, size int) bool) error {
-	var damage error
-	err := t.times.scan(key(0), key(0, after+1), func(k, _ []byte) bool {
-		row, size, err := t.row(numberAt(k, 1))
-		damage = err
-		return err == nil && visit(row, size)
+// eachRow visits the rows numbered above after in rising order, until visit returns false.
+// It follows the times index, because a walk through the rows bucket itself would not notice a missing row.
+func (b buckets) eachRow(after uint64, visit func(row state.Row, storedSize int) bool) error {
+	var readErr error
+	scanErr := b.times.scan(pack(allUsersSection), pack(allUsersSection, after+1), func(key, _ []byte) bool {
+		row, storedSize, err := b.readRow(rowNumberOf(key))
+		if err != nil {
+			readErr = err
+			return false
+		}
+		return visit(row, storedSize)
 	})
-	if err != nil {
-		return err
+	if scanErr != nil {
+		return scanErr
 	}
-	return damage
-}
-
-// entry is a key and value of an index.
-type entry struct {
-	index      index
-	key, value []byte
-}
-
-// entriesOf lists the entries that a row has to itself. Those of users and days are shared, and outlast it.
-func (t tables) entriesOf(row state.Row) []entry {
-	j := row.Job
-	n := row.Number
-	span := key(seconds(j.Submitted), seconds(j.Ended), uint64(j.User.UID))
-	entries := []entry{
-		{t.runs, runKey(j), key(n)},
-		{t.times, key(0, n), span},
-		{t.times, key(uint64(j.User.UID)+1, n), span},
-	}
-	if j.Array != nil {
-		entries = append(entries, entry{t.arrays, key(uint64(j.Array.ID), n), []byte{}})
-	}
-	return entries
+	return readErr
 }

@@ -22,12 +22,27 @@ var origin = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 // rowOf makes job n, of one of ten users. It runs for an hour, and ends n times the spacing after the origin.
 func rowOf(n int, spacing time.Duration) state.Row {
 	ended := origin.Add(time.Duration(n) * spacing)
+	batchStep := &job.Step{
+		ID:     job.BatchStep,
+		Name:   "batch",
+		State:  job.Completed,
+		Allocs: []job.StepAlloc{{Node: "n1", Result: &job.StepResult{}}},
+	}
 	return state.Row{Number: uint64(n), Job: &job.Job{
-		ID: job.ID(n), State: job.Completed, User: job.User{UID: uint32(n % 10), Name: "someone"},
-		Request:   job.Request{Name: fmt.Sprint("job-", n), Batch: true, WorkDir: "/home/someone/project", Command: "/home/someone/project/run.sh"},
-		Submitted: ended.Add(-time.Hour), Started: ended.Add(-time.Hour), Ended: ended,
+		ID:    job.ID(n),
+		State: job.Completed,
+		User:  job.User{UID: uint32(n % 10), Name: "someone"},
+		Request: job.Request{
+			Name:    fmt.Sprint("job-", n),
+			Batch:   true,
+			WorkDir: "/home/someone/project",
+			Command: "/home/someone/project/run.sh",
+		},
+		Submitted:  ended.Add(-time.Hour),
+		Started:    ended.Add(-time.Hour),
+		Ended:      ended,
 		Allocation: job.Allocation{{Node: "n1", CPUs: []int{0}, Memory: 1 << 30, Released: true}},
-		Steps:      []*job.Step{{ID: job.BatchStep, Name: "batch", State: job.Completed, Allocs: []job.StepAlloc{{Node: "n1", Result: &job.StepResult{}}}}},
+		Steps:      []*job.Step{batchStep},
 	}}
 }
 
@@ -84,7 +99,7 @@ func byRef(refs ...job.Ref) api.HistoryFilter {
 }
 
 func TestQueriesByIDUserAndTime(t *testing.T) {
-	s := filled(t, pageRows+100, time.Hour)
+	s := filled(t, maxBatchRows+100, time.Hour)
 	expect(t, ids(t, s, byRef(job.Ref{ID: 77}, job.Ref{ID: 5}, job.Ref{ID: 99999})), 5, 77)
 	day := api.HistoryFilter{Since: origin.Add(48 * time.Hour), Until: origin.Add(72 * time.Hour)}
 	if got := ids(t, s, day); len(got) != 26 || got[0] != 48 || got[25] != 73 {
@@ -92,7 +107,7 @@ func TestQueriesByIDUserAndTime(t *testing.T) {
 	}
 	day.UIDs = []uint32{3}
 	expect(t, ids(t, s, day), 53, 63, 73)
-	if got := ids(t, s, api.HistoryFilter{}); len(got) != pageRows+100 || !slices.IsSorted(got) {
+	if got := ids(t, s, api.HistoryFilter{}); len(got) != maxBatchRows+100 || !slices.IsSorted(got) {
 		t.Errorf("paging gave %d rows", len(got))
 	}
 }
@@ -126,7 +141,8 @@ func TestLaterRowsCorrectEarlierOnesAndReplayIsHarmless(t *testing.T) {
 	second.Job.Attempt = 1
 	s.Add([]state.Row{corrected, second, rowOf(1, time.Hour), rowOf(2, time.Hour)})
 	expect(t, ids(t, s, api.HistoryFilter{}), 1, 3, 2)
-	expect(t, ids(t, s, api.HistoryFilter{Duplicates: true, JobFilter: api.JobFilter{States: []job.State{job.Requeued}}}), 2)
+	requeued := api.JobFilter{States: []job.State{job.Requeued}}
+	expect(t, ids(t, s, api.HistoryFilter{Duplicates: true, JobFilter: requeued}), 2)
 	expect(t, ids(t, s, api.HistoryFilter{Duplicates: true}), 1, 3, 2, 2)
 }
 
@@ -213,9 +229,10 @@ func BenchmarkQuery(b *testing.B) {
 	const spacing = 24 * time.Hour / 10_000
 	for _, count := range []int{100_000, 1_000_000} {
 		s := filled(b, count, spacing)
+		oneUser := api.JobFilter{UIDs: []uint32{3}}
 		for name, f := range map[string]api.HistoryFilter{
 			"job":       {JobFilter: api.JobFilter{Refs: []job.Ref{{ID: job.ID(count / 2)}}}},
-			"first-day": {JobFilter: api.JobFilter{UIDs: []uint32{3}}, Since: origin, Until: origin.Add(24 * time.Hour)},
+			"first-day": {JobFilter: oneUser, Since: origin, Until: origin.Add(24 * time.Hour)},
 		} {
 			b.Run(fmt.Sprintf("rows=%d/%s", count, name), func(b *testing.B) {
 				for b.Loop() {

@@ -9,91 +9,100 @@ import (
 	"skerry/internal/wake"
 )
 
-// Verify takes this many rows at a time, and then rests for this many times as long as they took.
 const (
-	verifyBatch = 1000
-	verifyRest  = 9
+	// rowsPerVerification is how many rows Verify checks in one transaction.
+	rowsPerVerification = 1000
+	// verifyPauseFactor is how many times as long as those took it then pauses, so that it uses a tenth of the time.
+	verifyPauseFactor = 9
 )
 
 // Verify reads the whole file, slowly, so that damage is found while other replicas still have a sound copy.
-// The next flush acts on what it finds.
+// The file remembers any damage, and the next flush replaces it.
 func (s *Store) Verify(ctx context.Context) error {
 	s.mu.Lock()
 	f := s.file
 	s.mu.Unlock()
-	err := f.read(func(t tables) error {
-		tx := t.rows.Tx()
-		if err := newPageChecker(f.handle, tx, f.pageSize).checkBuckets(tx, math.MaxInt); err != nil {
+
+	err := f.read(func(b buckets) error {
+		checker := newPageChecker(f.handle, b.rows.Tx(), f.pageSize)
+		if err := checker.checkBuckets(math.MaxInt); err != nil {
 			return err
 		}
-		return t.verifyIndexes()
+		return b.verifyIndexes()
 	})
 	if err != nil {
 		return err
 	}
-	for from := key(0); from != nil; {
+
+	nextKey := pack(0)
+	for {
 		began := time.Now()
-		err := f.read(func(t tables) (err error) {
-			from, err = t.verifyRows(from)
+		err := f.read(func(b buckets) (err error) {
+			nextKey, err = b.verifyRows(nextKey)
 			return err
 		})
-		if err != nil {
+		if err != nil || nextKey == nil {
 			return err
 		}
-		if from != nil && !wake.After(ctx, verifyRest*time.Since(began)) {
+		if !wake.After(ctx, verifyPauseFactor*time.Since(began)) {
 			return ctx.Err()
 		}
 	}
-	return nil
 }
 
-// verifyIndexes checks every sum, and that the runs are as many as the rows.
-func (t tables) verifyIndexes() error {
-	counts := map[string]int{}
-	for _, x := range t.indexes() {
+// verifyIndexes checks all the checksums of the indexes, and that two of them agree on the number of rows.
+func (b buckets) verifyIndexes() error {
+	itemCounts := map[string]int{}
+	for _, x := range b.indexes() {
 		err := x.scan(nil, nil, func(_, _ []byte) bool {
-			counts[x.name]++
+			itemCounts[x.name]++
 			return true
 		})
 		if err != nil {
 			return err
 		}
 	}
-	if counts[timeBucket] != 2*counts[runBucket] {
+	// Each row has one item in the runs index, and two in the times index.
+	if itemCounts[timesBucket] != 2*itemCounts[runsBucket] {
 		return damagef("its indexes disagree on the number of rows")
 	}
 	return nil
 }
 
-// verifyRows checks a batch of rows against their indexes, and returns the key of the next row, if any.
-// Damage from before the file had checksums went into the sums, and shows only here.
-func (t tables) verifyRows(from []byte) (next []byte, err error) {
-	c := t.rows.Cursor()
-	k, _ := c.Seek(from)
-	for done := 0; k != nil && done < verifyBatch; done++ {
-		if err := t.verifyRow(numberAt(k, 0)); err != nil {
+// verifyRows checks a batch of rows against the indexes, from a key of the rows bucket on. It returns the key at
+// which to go on, or nil after the last row. An index that was damaged before the file had checksums has the right
+// sums for its wrong items, so only this finds that damage.
+func (b buckets) verifyRows(from []byte) (next []byte, err error) {
+	cursor := b.rows.Cursor()
+	key, _ := cursor.Seek(from)
+	for checked := 0; key != nil && checked < rowsPerVerification; checked++ {
+		if err := b.verifyRow(unpack(key, 0)); err != nil {
 			return nil, err
 		}
-		k, _ = c.Next()
+		key, _ = cursor.Next()
 	}
-	if k != nil && bytes.Compare(k, from) <= 0 {
-		return nil, damagef("its rows are out of order")
+	if key != nil && bytes.Compare(key, from) <= 0 {
+		return nil, damagef("its rows are out of order") // Verify would otherwise go round in a circle.
 	}
-	return bytes.Clone(k), nil
+	return bytes.Clone(key), nil
 }
 
-func (t tables) verifyRow(n uint64) error {
-	row, _, err := t.row(n)
+// verifyRow checks that a row can be read, and that each index leads to it.
+func (b buckets) verifyRow(number uint64) error {
+	row, _, err := b.readRow(number)
 	if err != nil {
 		return err
 	}
-	for _, e := range append(t.entriesOf(row), entry{index: t.users, key: userKey(row.Job)}) {
-		if value, found := e.index.get(e.key); !found || !bytes.Equal(value, e.value) {
-			return damagef("the index of %s is wrong about row %d", e.index.name, n)
+	wanted := append(b.ownItems(row), indexItem{index: b.users, key: userKey(row.Job)})
+	for _, item := range wanted {
+		value, found := item.index.get(item.key)
+		if !found || !bytes.Equal(value, item.value) {
+			return damagef("the index of %s is wrong about row %d", item.index.name, number)
 		}
 	}
-	if first, found := t.days.get(key(dayOf(row.Job.Ended))); !found || numberAt(first, 0) > n {
-		return damagef("the index of days is wrong about row %d", n)
+	firstOfDay, found := b.days.get(dayKey(row.Job.Ended))
+	if !found || unpack(firstOfDay, 0) > number {
+		return damagef("the index of days is wrong about row %d", number)
 	}
 	return nil
 }

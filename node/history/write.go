@@ -1,91 +1,116 @@
 package history
 
-import (
-	"time"
+// This file inserts and removes rows within a transaction, and keeps the indexes in step with them.
 
-	"skerry/node/state"
-)
+import "skerry/node/state"
 
-// insert adds a row, in place of an earlier one of the same run.
-func (t tables) insert(row state.Row) error {
+// maxRemovedRows bounds the rows that one removal holds in memory.
+const maxRemovedRows = 5000
+
+// indexItem is a key and value, with the index in which they belong.
+type indexItem struct {
+	index index
+	key   []byte
+	value []byte
+}
+
+// ownItems lists the index items that belong to one row alone, and so come and go with it.
+func (b buckets) ownItems(row state.Row) []indexItem {
 	j := row.Job
-	n := row.Number
-	if number, found := t.runs.get(runKey(j)); found {
-		old, _, err := t.row(numberAt(number, 0))
-		if err != nil || old.Number >= n {
+	summary := packSummary(j)
+	items := []indexItem{
+		{index: b.runs, key: runKey(j), value: pack(row.Number)},
+		{index: b.times, key: pack(allUsersSection, row.Number), value: summary},
+		{index: b.times, key: pack(userSection(uint64(j.User.UID)), row.Number), value: summary},
+	}
+	if j.Array != nil {
+		items = append(items, indexItem{index: b.arrays, key: pack(uint64(j.Array.ID), row.Number), value: []byte{}})
+	}
+	return items
+}
+
+// missingCommonItems lists what the users and days indexes need for a new row, and do not have yet.
+// Their items serve many rows, and are never removed.
+func (b buckets) missingCommonItems(row state.Row) []indexItem {
+	var items []indexItem
+	user := userKey(row.Job)
+	if _, found := b.users.get(user); !found {
+		items = append(items, indexItem{index: b.users, key: user, value: []byte{}})
+	}
+	day := dayKey(row.Job.Ended)
+	if firstOfDay, found := b.days.get(day); !found || row.Number < unpack(firstOfDay, 0) {
+		items = append(items, indexItem{index: b.days, key: day, value: pack(row.Number)})
+	}
+	return items
+}
+
+// insert adds a row in place of any earlier row of the same run. It does nothing if the file has this row or a later
+// one of that run, so rows may be inserted in any order, and more than once.
+func (b buckets) insert(row state.Row) error {
+	if value, found := b.runs.get(runKey(row.Job)); found {
+		stored, _, err := b.readRow(unpack(value, 0))
+		if err != nil {
 			return err
 		}
-		if err := t.remove(old); err != nil {
+		if stored.Number >= row.Number {
+			return nil
+		}
+		if err := b.remove(stored); err != nil {
 			return err
 		}
 	}
-	if _, taken := t.times.get(key(0, n)); taken { // A salvage may meet a row that a rewind has dropped.
+	// A salvage may find, in a free page, a row that a rewind has dropped. Its number then belongs to another row.
+	if _, taken := b.times.get(pack(allUsersSection, row.Number)); taken {
 		return nil
 	}
-	entries := t.entriesOf(row)
-	if _, found := t.users.get(userKey(j)); !found {
-		entries = append(entries, entry{t.users, userKey(j), []byte{}})
-	}
-	day := key(dayOf(j.Ended))
-	if first, found := t.days.get(day); !found || n < numberAt(first, 0) {
-		entries = append(entries, entry{t.days, day, key(n)})
-	}
-	for _, e := range entries {
-		if err := e.index.put(e.key, e.value); err != nil {
+
+	items := append(b.ownItems(row), b.missingCommonItems(row)...)
+	for _, item := range items {
+		if err := item.index.put(item.key, item.value); err != nil {
 			return err
 		}
 	}
-	return asDamage(t.rows.Put(key(n), encode(row)))
+	return asDamage(b.rows.Put(pack(row.Number), encodeRow(row)))
 }
 
-func (t tables) remove(row state.Row) error {
-	for _, e := range t.entriesOf(row) {
-		if err := e.index.delete(e.key); err != nil {
+func (b buckets) remove(row state.Row) error {
+	for _, item := range b.ownItems(row) {
+		if err := item.index.delete(item.key); err != nil {
 			return err
 		}
 	}
-	return asDamage(t.rows.Delete(key(row.Number)))
+	return asDamage(b.rows.Delete(pack(row.Number)))
 }
 
-// removeBatch keeps the memory that a removal takes small.
-const removeBatch = 5000
-
-// removeWhile removes a batch of the rows above after, up to the first that is to stay.
-// It reports whether more may remain.
-func (t tables) removeWhile(after uint64, unwanted func(state.Row) bool) (more bool, err error) {
+// removeWhile removes the rows numbered above after, in rising order, up to the first that is not unwanted.
+// It removes at most maxRemovedRows, and reports whether more may remain.
+func (b buckets) removeWhile(after uint64, unwanted func(state.Row) bool) (more bool, err error) {
+	// The rows are collected first, because a bucket must not change under a cursor.
 	var rows []state.Row
-	err = t.eachRow(after, func(row state.Row, _ int) bool {
+	err = b.eachRow(after, func(row state.Row, _ int) bool {
 		if !unwanted(row) {
 			return false
 		}
 		rows = append(rows, row)
-		return len(rows) < removeBatch
+		return len(rows) < maxRemovedRows
 	})
 	if err != nil {
 		return false, err
 	}
 	for _, row := range rows {
-		if err := t.remove(row); err != nil {
+		if err := b.remove(row); err != nil {
 			return false, err
 		}
 	}
-	return len(rows) == removeBatch, nil
+	return len(rows) == maxRemovedRows, nil
 }
 
-func (t tables) removeAbove(last uint64) (err error) {
-	for more := true; more; {
-		more, err = t.removeWhile(last, func(state.Row) bool { return true })
+// removeAbove removes all the rows numbered above last.
+func (b buckets) removeAbove(last uint64) error {
+	for {
+		more, err := b.removeWhile(last, func(state.Row) bool { return true })
+		if err != nil || !more {
+			return err
+		}
 	}
-	return err
-}
-
-// Prune removes a batch of the oldest jobs that ended before a time, and reports whether more may remain.
-func (s *Store) Prune(before time.Time) (more bool, err error) {
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	err = s.flush(func(t tables) (err error) {
-		more, err = t.removeWhile(0, func(row state.Row) bool { return row.Job.Ended.Before(before) })
-		return err
-	})
-	return more, err
 }

@@ -1,0 +1,98 @@
+package history
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"skerry/node/state"
+)
+
+// Flush writes and syncs the rows that were added since the last flush. If that fails, they stay in memory for the
+// next. Flush also replaces a file in which any reader has found damage.
+func (s *Store) Flush() error {
+	s.writeMu.Lock()
+	defer s.writeMu.Unlock()
+	return s.flushLocked(nil)
+}
+
+// Prune removes a batch of the oldest rows whose jobs ended before a time, and reports whether more may remain.
+func (s *Store) Prune(before time.Time) (more bool, err error) {
+	s.writeMu.Lock()
+	defer s.writeMu.Unlock()
+	isOld := func(row state.Row) bool { return row.Job.Ended.Before(before) }
+	err = s.flushLocked(func(b buckets) (err error) {
+		more, err = b.removeWhile(0, isOld)
+		return err
+	})
+	return more, err
+}
+
+// flushLocked is Flush for a caller that holds s.writeMu. If extra is not nil, it runs last in the same transaction.
+func (s *Store) flushLocked(extra func(buckets) error) error {
+	err := s.writeOrReplace(extra)
+	if err == nil {
+		err = s.removeSalvageList() // The file's metadata now holds what the list said.
+	}
+	if err != nil {
+		return fmt.Errorf("writing history: %w", err)
+	}
+	return nil
+}
+
+// writeOrReplace writes what is unflushed to the file or, if that is damaged, to a new one.
+func (s *Store) writeOrReplace(extra func(buckets) error) error {
+	err := s.file.knownDamage()
+	if err == nil {
+		err = s.writeUnflushed(extra)
+	}
+	if !errors.Is(err, ErrDamaged) {
+		return err
+	}
+	if err := s.replaceFile(err); err != nil {
+		return err
+	}
+	return s.writeUnflushed(extra)
+}
+
+// writeUnflushed stores a pending rewind, the unflushed rows and the metadata in one transaction.
+// The caller holds s.writeMu. Add may append more rows meanwhile, and those wait for the next flush.
+func (s *Store) writeUnflushed(extra func(buckets) error) error {
+	s.mu.Lock()
+	meta := s.meta
+	rows := s.unflushed
+	wasDirty := s.dirty
+	s.dirty = false
+	s.mu.Unlock()
+	if !wasDirty && extra == nil {
+		return nil
+	}
+
+	err := s.file.write(meta, func(b buckets) error {
+		if s.rewoundTo != nil {
+			if err := b.removeAbove(*s.rewoundTo); err != nil {
+				return err
+			}
+		}
+		for _, row := range rows {
+			if err := b.insert(row); err != nil {
+				return err
+			}
+		}
+		if extra != nil {
+			return extra(b)
+		}
+		return nil
+	})
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err != nil {
+		s.dirty = true
+		return err
+	}
+	s.unflushed = slices.Clone(s.unflushed[len(rows):]) // The copy lets the written rows be freed.
+	s.rewoundTo = nil
+	return nil
+}

@@ -1,0 +1,46 @@
+package history
+
+import "skerry/node/state"
+
+// view is what a reader needs of the store, taken at one moment so that it can read without the store's locks.
+// Some of its unflushed rows may reach the file meanwhile, so a reader can meet a row in both places.
+type view struct {
+	file      *file
+	meta      metadata
+	unflushed []state.Row
+}
+
+// view flushes the store, which also replaces a damaged file, and returns what there is to read.
+func (s *Store) view() (view, error) {
+	s.writeMu.Lock()
+	defer s.writeMu.Unlock()
+	flushErr := s.flushLocked(nil)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.rewoundTo != nil {
+		return view{}, flushErr // The file still has rows that were dropped, so it must not be read.
+	}
+	// Any other failure leaves the rows readable in memory, and the periodic flush reports it.
+	return view{file: s.file, meta: s.meta, unflushed: s.unflushed}, nil
+}
+
+// One read returns a batch of rows that ends at either of these bounds, so that memory and the length of a
+// transaction do not grow with history.
+const (
+	maxBatchRows  = 5000
+	maxBatchBytes = 16 << 20
+)
+
+// batchSize counts the rows that one read has taken from the file.
+type batchSize struct {
+	rows  int
+	bytes int
+}
+
+func (b *batchSize) add(storedSize int) {
+	b.rows++
+	b.bytes += storedSize
+}
+
+func (b *batchSize) full() bool { return b.rows >= maxBatchRows || b.bytes > maxBatchBytes }

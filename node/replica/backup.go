@@ -1,5 +1,10 @@
 package replica
 
+// This file writes the backups of `skerry backup`, and reads them for `skerry recover`.
+//
+// A backup is one gzip stream, whose checksum covers it all. It holds a backupHeader, a snapshot of the state, and
+// then rowBatches with history up to the snapshot's last row.
+
 import (
 	"bufio"
 	"bytes"
@@ -19,85 +24,94 @@ import (
 	"skerry/node/state"
 )
 
-// A backup is a gzip stream, whose checksum covers it all: a backupHeader, a
-// snapshot of the state, and then frames of history rows up to the snapshot's last.
+const maxBackupHeaderSize = 1 << 10
+
+// backupHeader says where a backup comes from.
 type backupHeader struct {
-	Format  int    `json:"format"`
-	Cluster string `json:"cluster"`
-	Epoch   uint64 `json:"epoch"`
-	Index   uint64 `json:"index"`
+	Format  int    `json:"format"`  // This is the format of the state.
+	Cluster string `json:"cluster"` // This is the cluster's random id, and not its name.
+	Epoch   uint64 `json:"epoch"`   // It rises with each recovery of the cluster.
+	Index   uint64 `json:"index"`   // This is raft's index of the last entry in the state.
 }
 
-// WriteBackup writes the state and the history as they are now.
+// WriteBackup writes the state and the history as they are now, for the leader of a term.
+// After a failure the stream lacks gzip's trailer, so that no reader takes it for a whole backup.
 func (r *Replica) WriteBackup(to io.Writer, term *consensus.Term) error {
 	r.mu.Lock()
-	header := backupHeader{Format: r.state.Format, Cluster: term.Cluster, Epoch: term.Epoch, Index: r.index}
-	snapshot := r.state.Snapshot()
-	left := history.Range{Last: r.state.LastRow}
+	header := backupHeader{
+		Format:  r.state.Format,
+		Cluster: term.Cluster,
+		Epoch:   term.Epoch,
+		Index:   r.lastIndex,
+	}
+	writeState := r.state.Snapshot()
+	lastRow := r.state.LastRow
 	r.mu.Unlock()
-	w := gzip.NewWriter(to)
-	err := errors.Join(wire.Write(w, header), snapshot(w))
-	for err == nil && !left.Empty() {
-		var page fetched
-		page.Rows, page.Covered, err = r.history.Load().Rows(left)
-		if err == nil {
-			left.After = page.Covered.Last
-			err = wire.Write(w, page)
-		}
+
+	zipped := gzip.NewWriter(to)
+	if err := wire.Write(zipped, header); err != nil {
+		return err
 	}
-	if err != nil {
-		return err // With no trailer, the reader knows that it is cut short.
+	if err := writeState(zipped); err != nil {
+		return err
 	}
-	return w.Close()
+	if err := writeHistory(zipped, r.History(), lastRow); err != nil {
+		return err
+	}
+	return zipped.Close()
 }
 
-// RecoverFrom makes a stopped node the only voter of its cluster, with the state and history of a backup.
-func RecoverFrom(dir string, backup io.Reader) (consensus.Recovery, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return consensus.Recovery{}, err
-	}
-	// History is built beside the file in use, so that a bad backup changes nothing.
-	draft := historyPath(dir) + ".recovered"
-	if err := os.RemoveAll(draft); err != nil {
-		return consensus.Recovery{}, err
-	}
-	defer func() { _ = os.Remove(draft) }() // The next recovery removes it otherwise.
-	b, err := readBackup(backup, draft)
-	if err != nil {
-		return consensus.Recovery{}, err
-	}
-	b.Install = func() error {
-		if _, err := durable.SetAside(historyPath(dir), history.BeforeRecovery); err != nil {
+// writeHistory writes the rows up to lastRow, a batch at a time.
+func writeHistory(w io.Writer, store *history.Store, lastRow uint64) error {
+	remaining := history.Range{Last: lastRow}
+	for !remaining.Empty() {
+		rows, covered, err := store.Rows(remaining)
+		if err != nil {
 			return err
 		}
-		return durable.Rename(draft, historyPath(dir))
+		if err := wire.Write(w, rowBatch{Rows: rows, Covered: covered}); err != nil {
+			return err
+		}
+		remaining.After = covered.Last
 	}
-	return consensus.Recover(dir, b)
+	return nil
 }
 
 // IsBackup reports whether a file begins as a backup of any release does.
 func IsBackup(file io.Reader) bool {
-	_, header, err := openBackup(file)
+	header, _, err := openBackup(file)
 	return err == nil && header.Cluster != ""
 }
 
-func openBackup(from io.Reader) (io.Reader, backupHeader, error) {
-	var header backupHeader
-	unzipped, err := gzip.NewReader(from)
-	if err != nil {
-		return nil, header, err
+// RecoverFrom makes the stopped node whose data is in dir the only voter of its cluster, with the state and history
+// of a backup.
+func RecoverFrom(dir string, file io.Reader) (consensus.Recovery, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return consensus.Recovery{}, err
 	}
-	r := bufio.NewReader(unzipped)
-	err = wire.Read(r, 1<<10, &header)
-	return r, header, err
+	// History is built beside the file in use, so that a bad backup changes nothing.
+	newHistory := historyPath(dir) + ".recovered"
+	if err := os.RemoveAll(newHistory); err != nil {
+		return consensus.Recovery{}, err
+	}
+	defer func() { _ = os.Remove(newHistory) }() // If this fails, the next recovery removes the file.
+
+	backup, err := readBackup(file, newHistory)
+	if err != nil {
+		return consensus.Recovery{}, err
+	}
+	backup.Install = func() error {
+		if _, err := durable.SetAside(historyPath(dir), history.BeforeRecovery); err != nil {
+			return err
+		}
+		return durable.Rename(newHistory, historyPath(dir))
+	}
+	return consensus.Recover(dir, backup)
 }
 
-func badBackup(cause error) error {
-	return fmt.Errorf("the file is not a whole backup made by `skerry backup`: %w", cause)
-}
-
-func readBackup(from io.Reader, historyFile string) (*consensus.Backup, error) {
-	r, header, err := openBackup(from)
+// readBackup reads a backup to its end. It returns the state, and writes the history to a new file at newHistory.
+func readBackup(file io.Reader, newHistory string) (*consensus.Backup, error) {
+	header, content, err := openBackup(file)
 	if err != nil {
 		return nil, badBackup(err)
 	}
@@ -105,50 +119,82 @@ func readBackup(from io.Reader, historyFile string) (*consensus.Backup, error) {
 		return nil, fmt.Errorf("a newer release made the backup: it is in format %d, "+
 			"and this skerry reads up to %d; upgrade skerry", header.Format, api.Format)
 	}
-	restored, err := readState(r)
+	restored, err := readState(content)
 	if err != nil {
 		return nil, badBackup(err)
 	}
-	if err := readHistory(r, historyFile, restored.LastRow); err != nil {
+	if err := readHistory(content, newHistory, restored.LastRow); err != nil {
 		return nil, err
 	}
+
 	var snapshot bytes.Buffer
-	if err := restored.Snapshot()(&snapshot); err != nil {
+	writeState := restored.Snapshot()
+	if err := writeState(&snapshot); err != nil {
 		return nil, err
 	}
-	return &consensus.Backup{Snapshot: &snapshot, Index: header.Index, Cluster: header.Cluster, Epoch: header.Epoch}, nil
+	return &consensus.Backup{
+		Snapshot: &snapshot,
+		Index:    header.Index,
+		Cluster:  header.Cluster,
+		Epoch:    header.Epoch,
+	}, nil
 }
 
-// readState meets damage before the checksum at the file's end does, and a snapshot's reader trusts its input.
-func readState(r io.Reader) (_ *state.State, err error) {
+// openBackup reads the header, and returns a reader of the uncompressed content after it.
+func openBackup(file io.Reader) (header backupHeader, content io.Reader, err error) {
+	unzipped, err := gzip.NewReader(file)
+	if err != nil {
+		return header, nil, err
+	}
+	content = bufio.NewReader(unzipped)
+	err = wire.Read(content, maxBackupHeaderSize, &header)
+	return header, content, err
+}
+
+// readState reads the snapshot in a backup. The checksum comes only at the end of the stream, and state.Restore
+// trusts its input, so damage may show here as a panic.
+func readState(content io.Reader) (_ *state.State, err error) {
 	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("its state is damaged (%v)", cause)
+		if panicked := recover(); panicked != nil {
+			err = fmt.Errorf("its state is damaged (%v)", panicked)
 		}
 	}()
-	return state.Restore(r)
+	return state.Restore(content)
 }
 
-func readHistory(r io.Reader, path string, last uint64) (err error) {
+// readHistory reads the rest of a backup into a new history file. It fails unless the batches cover every row up to
+// lastRow and the stream then ends with the right checksum.
+func readHistory(content io.Reader, path string, lastRow uint64) (err error) {
 	store, err := history.Open(path, slog.New(slog.DiscardHandler))
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, store.Close()) }()
-	store.Expect(last)
+	defer func() {
+		closeErr := store.Close()
+		err = errors.Join(err, closeErr)
+	}()
+
+	store.Expect(lastRow)
+	lacksJob := func(row state.Row) bool { return row.Job == nil }
 	for {
-		var page fetched
-		err := wire.Read(r, maxRowsFrame, &page)
+		var batch rowBatch
+		err := wire.Read(content, maxBatchSize, &batch)
 		if errors.Is(err, io.EOF) && store.Gap().Empty() {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return badBackup(err)
 		}
-		if slices.ContainsFunc(page.Rows, func(row state.Row) bool { return row.Job == nil }) {
+		if slices.ContainsFunc(batch.Rows, lacksJob) {
 			return badBackup(errors.New("its history is damaged"))
 		}
-		if err := store.Fill(page.Rows, page.Covered); err != nil {
+		if err := store.Fill(batch.Rows, batch.Covered); err != nil {
 			return err
 		}
 	}
+}
+
+// badBackup explains an error that the backup's content has caused, and not this machine.
+func badBackup(err error) error {
+	return fmt.Errorf("the file is not a whole backup made by `skerry backup`: %w", err)
 }

@@ -1,5 +1,8 @@
 package web
 
+// This file guards against DNS rebinding. Any site can point a name of its own at this server's address, and a
+// visitor's browser would then let that site read the answers. Such a request still carries that name as its Host.
+
 import (
 	"fmt"
 	"net"
@@ -9,27 +12,36 @@ import (
 	"strings"
 )
 
-// onlyForOwnHosts refuses a request for a foreign name. Any site can point a name of its own at this
-// address, and a visitor's browser would then let that site read the answers.
+// onlyForOwnHosts refuses a request whose Host is neither this server's address, nor loopback, nor one of the names.
 func onlyForOwnHosts(names func() []string, next http.Handler) http.Handler {
+	const refusal = "%.100q is not a name of this cluster; if it should be, " +
+		"add it to hosts under [web] in the config file, and restart skerry on this node"
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		host := bareHost(r.Host)
-		isHost := func(name string) bool { return bareHost(name) == host }
-		local, _ := r.Context().Value(http.LocalAddrContextKey).(net.Addr)
-		dialled := local != nil && isHost(local.String())
-		// Only a client that is no browser sends no name at all.
-		if host == "" || isLoopback(host) || dialled || slices.ContainsFunc(names(), isHost) {
-			next.ServeHTTP(w, r)
+		if !isForOwnHost(r, names) {
+			http.Error(w, fmt.Sprintf(refusal, canonicalHost(r.Host)), http.StatusMisdirectedRequest)
 			return
 		}
-		const refusal = "%.100q is not a name of this cluster; if it should be, " +
-			"add it to hosts under [web] in the config file, and restart skerry on this node"
-		http.Error(w, fmt.Sprintf(refusal, host), http.StatusMisdirectedRequest)
+		next.ServeHTTP(w, r)
 	})
 }
 
-// bareHost drops the port, and what else may differ between spellings of one host.
-func bareHost(text string) string {
+func isForOwnHost(r *http.Request, names func() []string) bool {
+	host := canonicalHost(r.Host)
+	if host == "" {
+		return true // Only a client that is no browser sends no name at all.
+	}
+	if isLoopback(host) {
+		return true
+	}
+	isHost := func(name string) bool { return canonicalHost(name) == host }
+	if local, ok := r.Context().Value(http.LocalAddrContextKey).(net.Addr); ok && isHost(local.String()) {
+		return true
+	}
+	return slices.ContainsFunc(names(), isHost)
+}
+
+// canonicalHost drops the port, and whatever else may differ between two spellings of one name or address.
+func canonicalHost(text string) string {
 	if host, _, err := net.SplitHostPort(text); err == nil {
 		text = host
 	}
@@ -40,6 +52,9 @@ func bareHost(text string) string {
 }
 
 func isLoopback(host string) bool {
+	if host == "localhost" {
+		return true
+	}
 	address, err := netip.ParseAddr(host)
-	return host == "localhost" || err == nil && address.IsLoopback()
+	return err == nil && address.IsLoopback()
 }

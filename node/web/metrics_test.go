@@ -13,7 +13,9 @@ import (
 func TestPrometheusReadsTheMetricsWhateverTheNames(t *testing.T) {
 	const name = "a\"b\\c\nd\té"
 	status := report.Status{Leader: "n1", Queue: make([]report.UserQueue, 2)}
-	status.Queue[0].User, status.Queue[0].CPUs, status.Queue[1].User = name, 1<<40, "\xff"
+	status.Queue[0].User = name
+	status.Queue[0].CPUs = 1 << 40
+	status.Queue[1].User = "\xff"
 	response := httptest.NewRecorder()
 	if err := writeMetrics(response, status); err != nil {
 		t.Fatal(err)

@@ -1,74 +1,134 @@
 package web
 
+// This file lays out the plots on a job's page, of its memory and its busy CPUs over time. assets/job.html draws them.
+
 import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"skerry/job"
 	"skerry/node/report"
 )
 
-// The area of a plot, in the units of its SVG.
-const plotWidth, plotHeight = 500, 150
+// This is the area of a plot in the units of its SVG, in which y grows downwards. The template has the same numbers.
+const (
+	plotWidth  = 500
+	plotHeight = 150
+)
 
-// maxCurves is as many as the style sheet has colours for.
+// maxCurves is as many curves as the style sheet has colours for.
 const maxCurves = 6
 
+// plot shows a job's use of one resource, with a curve for each node.
 type plot struct {
-	Title, Length string
-	Curves        []curve
-	Limits        []limit
+	Title    string
+	Duration string // This labels the right end of the time axis.
+	Curves   []curve
+	Limits   []limitLine
 }
 
-type curve struct{ Node, Points string }
+// curve is one node's use of the resource.
+type curve struct {
+	Node   string
+	Points string // This is the points attribute of an SVG polyline.
+}
 
-type limit struct {
+// limitLine is a horizontal line at how much of the resource the job was given on one or more of its nodes.
+type limitLine struct {
 	Y     float64
 	Label string
 }
 
-// plotsOf plots the nodes on which the job used the most memory.
-func plotsOf(j *report.Job) []plot {
-	shares := slices.DeleteFunc(slices.Clone(j.Shares), func(s report.Share) bool { return len(s.Samples) == 0 || s.Usage == nil })
-	if len(shares) == 0 {
-		return nil
-	}
-	slices.SortStableFunc(shares, func(a, b report.Share) int { return cmp.Compare(b.Usage.PeakMemory, a.Usage.PeakMemory) })
-	shares = shares[:min(len(shares), maxCurves)]
-	return []plot{
-		newPlot("Memory", shares, func(s report.Sample) float64 { return float64(s.Memory) },
-			func(s report.Share) (float64, string) { return float64(s.Memory), s.Memory.String() }),
-		newPlot("Busy CPUs", shares, func(s report.Sample) float64 { return s.CPULoad },
-			func(s report.Share) (float64, string) { return float64(s.CPUs), fmt.Sprint(s.CPUs) }),
-	}
+// plottedResource says how to read one resource from a job's report.
+type plottedResource struct {
+	title string
+	used  func(report.Sample) float64
+	limit func(report.Share) (amount float64, label string)
 }
 
-func newPlot(title string, shares []report.Share, value func(report.Sample) float64, limitOf func(report.Share) (float64, string)) plot {
-	top := 1.0
-	end := 1.0
-	for _, share := range shares {
-		most, _ := limitOf(share)
-		top = max(top, most)
-		for _, s := range share.Samples {
-			top = max(top, value(s))
-			end = max(end, s.At)
+var (
+	plottedMemory = plottedResource{
+		title: "Memory",
+		used:  func(sample report.Sample) float64 { return float64(sample.Memory) },
+		limit: func(alloc report.Share) (float64, string) { return float64(alloc.Memory), alloc.Memory.String() },
+	}
+	plottedCPUs = plottedResource{
+		title: "Busy CPUs",
+		used:  func(sample report.Sample) float64 { return sample.CPULoad },
+		limit: func(alloc report.Share) (float64, string) { return float64(alloc.CPUs), strconv.Itoa(alloc.CPUs) },
+	}
+)
+
+// plotsOf plots the nodes on which the job used the most memory. It returns nil if no node has samples.
+func plotsOf(j *report.Job) []plot {
+	var allocs []report.Share
+	for _, alloc := range j.Shares {
+		if len(alloc.Samples) > 0 && alloc.Usage != nil {
+			allocs = append(allocs, alloc)
 		}
 	}
-	y := func(v float64) float64 { return plotHeight * (1 - v/top) }
-	p := plot{Title: title, Length: length(end)}
-	for _, share := range shares {
-		var points strings.Builder
-		from := 0.0
-		for _, s := range share.Samples { // A sample covers the time since the one before, so it is a level.
-			fmt.Fprintf(&points, "%.1f,%.1f %.1f,%.1[2]f ", plotWidth*from/end, y(value(s)), plotWidth*s.At/end)
-			from = s.At
-		}
-		p.Curves = append(p.Curves, curve{job.Printable(share.Node), points.String()})
-		if most, label := limitOf(share); !slices.Contains(p.Limits, limit{y(most), label}) {
-			p.Limits = append(p.Limits, limit{y(most), label})
+	if len(allocs) == 0 {
+		return nil
+	}
+	slices.SortStableFunc(allocs, func(a, b report.Share) int {
+		return cmp.Compare(b.Usage.PeakMemory, a.Usage.PeakMemory)
+	})
+	allocs = allocs[:min(len(allocs), maxCurves)]
+	return []plot{newPlot(plottedMemory, allocs), newPlot(plottedCPUs, allocs)}
+}
+
+func newPlot(resource plottedResource, allocs []report.Share) plot {
+	axes := axesFor(resource, allocs)
+	p := plot{Title: resource.title, Duration: formatSeconds(axes.maxSeconds)}
+	for _, alloc := range allocs {
+		p.Curves = append(p.Curves, curve{
+			Node:   job.Printable(alloc.Node),
+			Points: axes.points(resource, alloc.Samples),
+		})
+		limit, label := resource.limit(alloc)
+		line := limitLine{Y: axes.y(limit), Label: label}
+		if !slices.Contains(p.Limits, line) {
+			p.Limits = append(p.Limits, line)
 		}
 	}
 	return p
+}
+
+// axes is the extent of a plot. Both axes start at zero.
+type axes struct {
+	maxSeconds float64
+	maxAmount  float64
+}
+
+// axesFor makes room for every sample and every limit.
+func axesFor(resource plottedResource, allocs []report.Share) axes {
+	a := axes{maxSeconds: 1, maxAmount: 1} // Positions are divided by these, so neither may be zero.
+	for _, alloc := range allocs {
+		limit, _ := resource.limit(alloc)
+		a.maxAmount = max(a.maxAmount, limit)
+		for _, sample := range alloc.Samples {
+			a.maxAmount = max(a.maxAmount, resource.used(sample))
+			a.maxSeconds = max(a.maxSeconds, sample.At)
+		}
+	}
+	return a
+}
+
+func (a axes) x(seconds float64) float64 { return plotWidth * seconds / a.maxSeconds }
+
+func (a axes) y(amount float64) float64 { return plotHeight * (1 - amount/a.maxAmount) }
+
+// points draws samples as a staircase. Each covers the time since the one before, so it is a level line over that.
+func (a axes) points(resource plottedResource, samples []report.Sample) string {
+	var points strings.Builder
+	since := 0.0
+	for _, sample := range samples {
+		y := a.y(resource.used(sample))
+		fmt.Fprintf(&points, "%.1f,%.1f %.1f,%.1f ", a.x(since), y, a.x(sample.At), y)
+		since = sample.At
+	}
+	return points.String()
 }

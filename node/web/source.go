@@ -11,81 +11,122 @@ import (
 	"skerry/node/report"
 )
 
-// source asks the daemon, and gives out nothing private.
+// An overview is reused for cacheCostFactor times as long as it took to read, within these bounds. Open pages thus
+// keep the leader busy for about a tenth of its time at most, however many they are.
+const (
+	cacheCostFactor = 10
+	minCacheTime    = time.Second
+	maxCacheTime    = 15 * time.Second
+)
+
+// source makes all of the package's calls to the local daemon, and removes what is private from the replies.
+// It is safe for concurrent use.
 type source struct {
 	client api.Client
 
-	mu      sync.Mutex
-	latest  api.Overview
-	expires time.Time
+	// mu guards the cache. It is held while an overview is read, so that other visitors wait for that one.
+	mu          sync.Mutex
+	cached      api.Overview
+	cachedUntil time.Time
 }
 
-// overview is shared by all visitors, and is kept longer the more it cost, so that open pages cannot load the leader.
+// overview returns the cluster's members, nodes and jobs. All visitors share the result, so none may change it.
 func (s *source) overview(ctx context.Context) (api.Overview, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if began := time.Now(); began.After(s.expires) {
-		o, err := api.ReadOverview(ctx, s.client, true)
-		if err != nil {
-			return o, err
-		}
-		keep := time.Second
-		o.Jobs = report.Public(o.Jobs)
-		if o.View != nil {
-			o.View = new(report.ViewForVisitors(*o.View))
-			keep = min(max(keep, 10*time.Since(began)), 15*time.Second)
-		}
-		s.latest, s.expires = o, time.Now().Add(keep)
+	began := time.Now()
+	if !began.After(s.cachedUntil) {
+		return s.cached, nil
 	}
-	return s.latest, nil
+
+	overview, err := api.ReadOverview(ctx, s.client, true)
+	if err != nil {
+		return api.Overview{}, err
+	}
+	overview.Jobs = report.Public(overview.Jobs)
+	cacheTime := minCacheTime // Without a leader there is no view, and the time went on waiting and not on work.
+	if overview.View != nil {
+		overview.View = new(report.ViewForVisitors(*overview.View))
+		cacheTime = min(max(minCacheTime, cacheCostFactor*time.Since(began)), maxCacheTime)
+	}
+	s.cached = overview
+	s.cachedUntil = time.Now().Add(cacheTime)
+	return overview, nil
 }
 
-// jobs is the queue, and the jobs that ended lately.
+// clusterView returns the leader's view of the nodes.
+func (s *source) clusterView(ctx context.Context) (api.ClusterView, error) {
+	view, err := api.Cluster.Do(ctx, s.client, api.None{})
+	if err != nil {
+		return api.ClusterView{}, err
+	}
+	return report.ViewForVisitors(view), nil
+}
+
+// knowsLeader reports whether the daemon knows of a leader and, if it does not, what it says it is waiting for.
+func (s *source) knowsLeader(ctx context.Context) (known bool, whyNot string) {
+	members, err := api.Members.Do(ctx, s.client, api.None{})
+	return err == nil && members.Leader != "", members.Waiting
+}
+
+// jobs returns the queue, and the jobs that ended lately.
 func (s *source) jobs(ctx context.Context) ([]report.Job, error) {
 	list, err := api.Jobs.Do(ctx, s.client, api.JobFilter{Steps: true})
+	if err != nil {
+		return nil, err
+	}
 	jobs := make([]report.Job, len(list.Jobs))
 	for i, j := range report.Public(list.Jobs) {
 		jobs[i] = report.NewJob(j, list.Now, nil)
 	}
-	return jobs, err
+	return jobs, nil
 }
 
-// foundJob has either a Job or an Array.
-type foundJob struct {
+// jobDetails is what `skerry show` and `skerry why` say about one id. Exactly one of Job and Array is set.
+type jobDetails struct {
 	Cluster string
 	Job     *report.Job
 	Array   *report.Array
 	Why     report.Why
 }
 
-func (s *source) job(ctx context.Context, id string) (foundJob, error) {
+// job looks up a job, an array or an element by its id as a visitor typed it. The job may have ended long ago.
+func (s *source) job(ctx context.Context, id string) (jobDetails, error) {
 	ref, err := job.ParseRef(id)
 	if err != nil || ref.Step != nil {
-		return foundJob{}, api.Errorf(api.Invalid, "%.40q is not a job; write one like 42 or 42_7", id)
+		return jobDetails{}, api.Errorf(api.Invalid, "%.40q is not a job; write one like 42 or 42_7", id)
 	}
-	e, err := api.Why.Do(ctx, s.client, ref)
+	explanation, err := api.Why.Do(ctx, s.client, ref)
 	if err != nil {
-		return foundJob{}, err
+		return jobDetails{}, err
 	}
-	earlier, err := api.EarlierRuns(ctx, s.client, e.Jobs)
+	earlierRuns, err := api.EarlierRuns(ctx, s.client, explanation.Jobs)
 	if err != nil {
-		return foundJob{}, err
+		return jobDetails{}, err
 	}
-	e.Jobs = report.Public(e.Jobs)
-	for node, obstacle := range e.Obstacles {
-		e.Obstacles[node] = report.PublicReason(obstacle)
+
+	explanation.Jobs = report.Public(explanation.Jobs)
+	for node, obstacle := range explanation.Obstacles {
+		explanation.Obstacles[node] = report.PublicReason(obstacle)
 	}
-	found := foundJob{Cluster: e.Cluster, Why: report.NewWhy(e)}
-	if report.IsArray(e.Jobs) {
-		found.Array = new(report.NewArray(e.Jobs, e.Now))
-		found.Array.Advice = report.Advise(e.Jobs, earlier)
-		return found, nil
+
+	jobs := explanation.Jobs
+	details := jobDetails{Cluster: explanation.Cluster, Why: report.NewWhy(explanation)}
+	if report.IsArray(jobs) {
+		details.Array = new(report.NewArray(jobs, explanation.Now))
+		details.Array.Advice = report.Advise(jobs, earlierRuns)
+		return details, nil
 	}
-	var live map[string]contract.LiveUsage
-	if j := e.Jobs[0]; j.State.Active() {
-		live, _ = api.Stats.Do(ctx, s.client, j.ID) // Without it, the report has the steps that have ended.
+	details.Job = new(report.NewJob(jobs[0], explanation.Now, s.liveUsage(ctx, jobs[0])))
+	details.Job.Advice = report.Advise(jobs, earlierRuns)
+	return details, nil
+}
+
+// liveUsage returns what a running job has used so far on each node, or nil.
+func (s *source) liveUsage(ctx context.Context, j *job.Job) map[string]contract.LiveUsage {
+	if !j.State.Active() {
+		return nil
 	}
-	found.Job = new(report.NewJob(e.Jobs[0], e.Now, live))
-	found.Job.Advice = report.Advise(e.Jobs, earlier)
-	return found, nil
+	usage, _ := api.Stats.Do(ctx, s.client, j.ID) // Without it, the report still has the steps that have ended.
+	return usage
 }

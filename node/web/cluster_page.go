@@ -1,0 +1,119 @@
+package web
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"skerry/job"
+	"skerry/node/api"
+	"skerry/node/report"
+	"skerry/topology"
+)
+
+// clusterPage is what assets/cluster.html shows. While there is no leader, only Status and Self are set.
+type clusterPage struct {
+	report.Status
+	Self string // This is the name of the node that serves the page.
+
+	// These are totals over the cluster.
+	CPUs    report.Gauge
+	Memory  report.Gauge
+	GPUs    report.Gauge
+	Running int
+	Waiting int
+
+	Islands  []island
+	FreeGPUs []freeGPUs
+
+	Jobs     []report.Job // The running jobs come first.
+	Unlisted int          // This many more jobs did not fit.
+	Timeline timeline
+}
+
+// island is a group of nodes on the page. The nodes that are in no island form one with an empty name.
+type island struct {
+	Name  string
+	Nodes []report.Node
+}
+
+// freeGPUs is the GPUs of one model that a job could get now, and the nodes that have them.
+type freeGPUs struct {
+	Model string
+	Count int64
+	Nodes []string
+}
+
+func newClusterPage(overview api.Overview) clusterPage {
+	page := clusterPage{Status: report.NewStatus(overview), Self: overview.Members.Self}
+	if overview.View == nil {
+		return page
+	}
+	for _, n := range page.Nodes {
+		page.CPUs = page.CPUs.Plus(n.CPUs)
+		page.Memory = page.Memory.Plus(n.Memory)
+		page.GPUs = page.GPUs.Plus(n.GPUs)
+		page.addToIsland(n)
+		page.addFreeGPUs(n)
+	}
+	slices.SortFunc(page.Islands, func(a, b island) int { return cmp.Compare(a.Name, b.Name) })
+	for _, queue := range page.Queue {
+		page.Running += queue.Running
+		page.Waiting += queue.Waiting
+	}
+	now := overview.View.Now
+	page.Jobs = listedJobs(overview.Jobs, now)
+	page.Unlisted = len(overview.Jobs) - len(page.Jobs)
+	page.Timeline = newTimeline(page.Jobs, now)
+	return page
+}
+
+func (p *clusterPage) addToIsland(n report.Node) {
+	i := slices.IndexFunc(p.Islands, func(other island) bool { return other.Name == n.Island })
+	if i < 0 {
+		i = len(p.Islands)
+		p.Islands = append(p.Islands, island{Name: n.Island})
+	}
+	p.Islands[i].Nodes = append(p.Islands[i].Nodes, n)
+}
+
+func (p *clusterPage) addFreeGPUs(n report.Node) {
+	free := n.GPUs.Total - n.GPUs.Used
+	takesJobs := n.State == "idle" || n.State == "mixed"
+	if free == 0 || !takesJobs {
+		return
+	}
+	model := strings.Join(n.GPUModels, " or ") // The report does not say which of a node's models are the free ones.
+	i := slices.IndexFunc(p.FreeGPUs, func(other freeGPUs) bool { return other.Model == model })
+	if i < 0 {
+		i = len(p.FreeGPUs)
+		p.FreeGPUs = append(p.FreeGPUs, freeGPUs{Model: model})
+	}
+	p.FreeGPUs[i].Count += free
+	p.FreeGPUs[i].Nodes = append(p.FreeGPUs[i].Nodes, n.Name)
+}
+
+// listedJobs chooses the rows of the queue's table: running jobs by their ids, and then waiting jobs by priority.
+func listedJobs(all []*job.Job, now time.Time) []report.Job {
+	var running, waiting []*job.Job
+	for _, j := range all {
+		if j.State == job.Pending {
+			waiting = append(waiting, j)
+		} else {
+			running = append(running, j)
+		}
+	}
+	slices.SortStableFunc(running, func(a, b *job.Job) int { return topology.CompareNames(a.Label(), b.Label()) })
+	slices.SortStableFunc(waiting, func(a, b *job.Job) int { return cmp.Compare(b.Wait.Priority, a.Wait.Priority) })
+
+	owner := func(j *job.Job) uint32 { return j.User.UID }
+	running = keepRoundRobin(running, maxRows, owner)
+	waiting = keepRoundRobin(waiting, maxRows, owner)
+
+	var listed []report.Job
+	for _, j := range slices.Concat(running, waiting) {
+		listed = append(listed, report.NewJob(j, now, nil))
+	}
+	return listed
+}

@@ -1,7 +1,6 @@
 package importer
 
 import (
-	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -9,238 +8,168 @@ import (
 	"strings"
 	"time"
 
-	"skerry/job"
 	"skerry/node/config"
 	"skerry/topology"
 )
 
-// site is a Slurm configuration, sorted by what its lines describe.
-type site struct {
-	global                      line
-	nodeLines, partitions, sets []line
-	gres, switches              []line
-
-	nodes    []*node
-	spelling topology.Spelling // Of the nodes, once they have been read.
-	alone    bool              // One machine, which needs neither peers nor names.
-	out      strings.Builder
-	fault    error // The first.
+// slurmConfig is the lines of a Slurm configuration, sorted by what they describe.
+type slurmConfig struct {
+	global         line // This joins all the lines of slurm.conf that are about the whole cluster.
+	nodeLines      []line
+	partitionLines []line
+	nodeSetLines   []line
+	gresLines      []line     // These are all the lines of gres.conf.
+	topologyLines  []line     // These are all the lines of topology.conf.
+	settings       []*setting // These are the settings of all the lines, in the order in which they were read.
 }
 
-// convert returns the config file's text, and how many settings that mean something it leaves out.
-func convert(path, secret string) (text string, losses int, err error) {
-	src := &source{dir: filepath.Dir(path)}
-	s, err := readSite(src, path)
+// converter writes skerry's config file for one Slurm configuration.
+//
+// Its methods return no errors. They pass each to fail and go on with a zero value, and convert stops after the part
+// of the file in which the first one occurred.
+type converter struct {
+	slurmConfig
+	secret string
+
+	nodes         []*node           // readNodes sets it.
+	spelling      topology.Spelling // readNodes sets it. It gives a node's name the case that its NodeName line has.
+	singleMachine bool              // writeCluster sets it. One machine needs no secret, peers or lists of nodes.
+
+	out tomlWriter
+	err error
+}
+
+// convert returns the config file's text for the slurm.conf at path, and how many settings that matter it leaves out.
+func convert(path, secret string) (text string, lost int, err error) {
+	slurm, err := readSlurmConfig(path)
 	if err != nil {
 		return "", 0, err
 	}
-	s.readNodes()
-	if s.fault == nil && len(s.nodes) == 0 {
+	c := &converter{slurmConfig: slurm, secret: secret}
+	c.readNodes()
+	if c.err != nil {
+		return "", 0, c.err
+	}
+	if len(c.nodes) == 0 {
 		return "", 0, fmt.Errorf("%s has no NodeName line; name the cluster's slurm.conf", path)
 	}
-	s.comment("Made by `skerry import`. The same file goes on every node, as " + config.DefaultPath + ", at mode 600.")
-	for _, write := range []func(){func() { s.writeTop(secret) }, s.writeIslands, s.writeNodes, s.writePartitions, s.writePolicy} {
-		if s.fault == nil {
-			write()
+
+	c.out.comment("Made by `skerry import`. The same file goes on every node, as " + config.DefaultPath +
+		", at mode 600.")
+	parts := []func(){c.writeCluster, c.writeIslands, c.writeNodes, c.writePartitions, c.writeScheduling, c.writeSteps}
+	for _, writePart := range parts {
+		writePart()
+		if c.err != nil {
+			return "", 0, c.err
 		}
 	}
-	if s.fault != nil {
-		return "", 0, s.fault
-	}
-	losses = s.writeLeftovers(src.settings)
-	_, err = config.Parse("the file that "+path+" gives", []byte(s.out.String()))
-	return s.out.String(), losses, err
+	lost = c.writeUnused()
+
+	text = c.out.String()
+	_, err = config.Parse("the file that "+path+" gives", []byte(text))
+	return text, lost, err
 }
 
-func readSite(src *source, path string) (*site, error) {
-	s := &site{}
-	lines, err := src.read(path, 0)
-	if err == nil {
-		s.gres, err = src.readBeside("gres.conf")
+// readSlurmConfig reads the slurm.conf at path, and the gres.conf and topology.conf beside it.
+func readSlurmConfig(path string) (slurmConfig, error) {
+	var slurm slurmConfig
+	p := &parser{dir: filepath.Dir(path)}
+	lines, err := p.parseFile(path, 0)
+	if err != nil {
+		return slurm, err
 	}
-	if err == nil {
-		s.switches, err = src.readBeside("topology.conf")
+	slurm.gresLines, err = p.parseOptional("gres.conf")
+	if err != nil {
+		return slurm, err
 	}
+	slurm.topologyLines, err = p.parseOptional("topology.conf")
+	if err != nil {
+		return slurm, err
+	}
+	slurm.settings = p.settings
+
 	for _, l := range lines {
-		switch head := l[0]; {
-		case head.is("NodeName"):
-			s.nodeLines = append(s.nodeLines, l)
-		case head.is("PartitionName"):
-			s.partitions = append(s.partitions, l)
-		case head.is("NodeSet"):
-			s.sets = append(s.sets, l)
-		case !head.is("DownNodes", "FrontendName"):
-			s.global = append(s.global, l...)
+		switch head := l.head(); {
+		case head.hasKey("NodeName"):
+			slurm.nodeLines = append(slurm.nodeLines, l)
+		case head.hasKey("PartitionName"):
+			slurm.partitionLines = append(slurm.partitionLines, l)
+		case head.hasKey("NodeSet"):
+			slurm.nodeSetLines = append(slurm.nodeSetLines, l)
+		case head.hasKey("DownNodes", "FrontendName"):
+			// Nothing of these lines is carried over, and their settings must not be taken for global ones.
+		default:
+			slurm.global = append(slurm.global, l...)
 			continue
 		}
-		l.own()
+		l.setSubject()
 	}
-	for _, l := range slices.Concat(s.gres, s.switches) {
-		l.own()
+	for _, l := range slices.Concat(slurm.gresLines, slurm.topologyLines) {
+		l.setSubject()
 	}
-	return s, err
+	return slurm, nil
 }
 
-func (l line) own() {
-	for _, s := range l[1:] {
-		s.owner = l[0].key + "=" + l[0].value
+// fail records a mistake in the input. Only the first is reported, since later ones may follow from it.
+func (c *converter) fail(err error) {
+	if c.err == nil {
+		c.err = err
 	}
 }
 
-// withDefaults puts before each line what the DEFAULT lines above it say, and leaves those out.
-func withDefaults(lines []line) (full []line) {
-	var defaults line
-	for _, l := range lines {
-		l[0].taken = true
-		if strings.EqualFold(l[0].value, "DEFAULT") {
-			defaults = slices.DeleteFunc(defaults, func(old *setting) bool {
-				old.taken = slices.ContainsFunc(l, func(s *setting) bool { return s.is(old.key) })
-				return old.taken
-			})
-			defaults = append(defaults, l[1:]...)
-		} else {
-			full = append(full, slices.Concat(l[:1], defaults, l[1:]))
-		}
-	}
-	return full
-}
-
-func (s *site) fail(err error) { s.fault = cmp.Or(s.fault, err) }
-
-// number is zero for a setting that is absent or unlimited.
-func (s *site) number(from *setting) int {
-	if from == nil || slices.Contains([]string{"infinite", "unlimited", "-1"}, strings.ToLower(from.value)) {
+// number parses a setting as a whole number. It returns zero if the setting is nil or says that there is no limit.
+func (c *converter) number(s *setting) int {
+	if s == nil {
 		return 0
 	}
-	n, err := strconv.ParseUint(from.value, 10, 31)
-	if err != nil {
-		s.fail(from.fault("%.40q is not a whole number", from.value))
+	switch strings.ToLower(s.value) {
+	case "infinite", "unlimited", "-1":
+		return 0
 	}
-	return int(n)
+	const bits = 31 // The result fits an int on any machine.
+	number, err := strconv.ParseUint(s.value, 10, bits)
+	if err != nil {
+		c.fail(s.errorf("%.40q is not a whole number", s.value))
+	}
+	return int(number)
 }
 
-// hosts are short names, as skerry knows nodes.
-func (s *site) hosts(from *setting, list string) []string {
+// seconds is like number, for a time in seconds.
+func (c *converter) seconds(s *setting) time.Duration {
+	return time.Duration(c.number(s)) * time.Second
+}
+
+// hosts expands a setting's host list into the short names by which skerry knows nodes. The setting may be nil.
+func (c *converter) hosts(s *setting) []string {
+	if s == nil {
+		return nil
+	}
+	return c.expandHosts(s.value, s)
+}
+
+// expandHosts is like hosts, for a list whose mistakes are reported under the given setting.
+func (c *converter) expandHosts(list string, reportedUnder *setting) []string {
 	names, err := topology.Expand(list)
 	if err != nil {
-		s.fail(from.fault("%w", err))
+		c.fail(reportedUnder.errorf("%w", err))
 	}
 	for i := range names {
 		names[i] = topology.ShortName(names[i])
 	}
-	return s.spelling.Respell(names)
+	return c.spelling.Respell(names)
 }
 
-// name makes what skerry takes as a name, and says so if that differs.
-func (s *site) name(text string) string {
-	name := strings.Map(func(r rune) rune {
-		if config.CheckName(string(r)) != nil {
+// validName turns the name of a cluster, island or partition into one that skerry accepts.
+// If that changes it, validName writes a comment, so call it just before writing the name.
+func (c *converter) validName(original string) string {
+	name := strings.Map(func(char rune) rune {
+		if config.CheckName(string(char)) != nil {
 			return '-'
 		}
-		return r
-	}, text)
-	if name != text {
-		s.comment(fmt.Sprintf("This was %q, but a name has only letters, digits, - and _.", text))
+		return char
+	}, original)
+	if name != original {
+		c.out.comment(fmt.Sprintf("This was %q, but a name has only letters, digits, - and _.", original))
 	}
 	return name
-}
-
-func (s *site) comment(text string) { fmt.Fprintf(&s.out, "# %s\n", job.Printable(text)) }
-
-func (s *site) header(name string) { fmt.Fprintf(&s.out, "\n%s\n", name) }
-
-func (s *site) write(key string, value any) { s.out.WriteString(entry(key, value)) }
-
-// entry is a line of TOML, or nothing for an empty value.
-func entry(key string, value any) string {
-	text := fmt.Sprint(value)
-	switch v := value.(type) {
-	case string:
-		text = strconv.Quote(v)
-	case time.Duration:
-		text = strconv.Quote(strconv.Itoa(int(v.Seconds())) + "s")
-	case []string:
-		quoted := make([]string, len(v))
-		for i := range v {
-			quoted[i] = strconv.Quote(v[i])
-		}
-		text = "[" + strings.Join(quoted, ", ") + "]"
-	}
-	if slices.Contains([]string{`""`, `"0s"`, "0", "false", "[]"}, text) {
-		return ""
-	}
-	return key + " = " + text + "\n"
-}
-
-func (s *site) seconds(key string) time.Duration {
-	return time.Duration(s.number(s.global.take(key))) * time.Second
-}
-
-// controllers are the machines that ran slurmctld, and the addresses at which they are reached.
-func (s *site) controllers() (names, addresses []string) {
-	add := func(name, address string) {
-		if name != "" && name != "localhost" {
-			names = append(names, topology.ShortName(name))
-			addresses = append(addresses, cmp.Or(address, name))
-		}
-	}
-	s.global.take("SlurmctldHost")
-	for _, host := range s.global {
-		if host.is("SlurmctldHost") {
-			name, address, _ := strings.Cut(strings.TrimSuffix(host.value, ")"), "(")
-			add(name, address)
-		}
-	}
-	add(s.global.text("ControlMachine"), s.global.text("ControlAddr"))
-	add(s.global.text("BackupController"), s.global.text("BackupAddr"))
-	return s.spelling.Respell(names), addresses
-}
-
-// founders is how many peers are listed. All of them must be up for the cluster's first start.
-const founders = 3
-
-func (s *site) writeTop(secret string) {
-	s.write("cluster", s.name(s.global.text("ClusterName")))
-	names, peers := s.controllers()
-	for _, n := range s.nodes {
-		if len(peers) < founders && !slices.Contains(names, n.name) {
-			peers = append(peers, n.address)
-		}
-	}
-	s.alone = len(peers) == 1
-	if !s.alone {
-		s.write("secret", secret)
-		s.comment("Where a node knocks. The cluster is founded once all of these run skerry; after that, any one will do.")
-		s.write("peers", peers[:min(len(peers), founders)])
-	}
-	s.write("kill_wait", s.seconds("KillWait"))
-	s.write("keep_ended", s.seconds("MinJobAge"))
-	if timeout := s.seconds("SlurmdTimeout"); timeout > 0 {
-		s.write("node_timeout", max(timeout, 10*time.Second))
-	}
-}
-
-func (s *site) writePolicy() {
-	order := ""
-	scheduler := s.global.text("SchedulerType")
-	priority := s.global.take("PriorityType")
-	switch {
-	case strings.HasSuffix(scheduler, "builtin"):
-		order = "fcfs"
-	case priority != nil && strings.HasSuffix(priority.value, "basic"):
-		order = "easy"
-	}
-	if keys := entry("order", order) + entry("cpus_per_gpu", s.number(s.global.take("DefCpuPerGPU"))); keys != "" {
-		s.header("[scheduling]")
-		s.out.WriteString(keys)
-	}
-	if flags := s.global.take("PrologFlags"); flags != nil && strings.Contains(strings.ToLower(flags.value), "contain") {
-		s.header("[steps]")
-		s.write("always_extern", true)
-		if strings.Contains(flags.value, ",") {
-			flags.drop("only Contain is carried over")
-		}
-	} else if flags != nil {
-		flags.drop("a prolog runs on each node before the job starts there")
-	}
 }

@@ -1,5 +1,8 @@
 package importer
 
+// This file works out each node's gpus key. In Slurm, the Gres of a node's line in slurm.conf says how many GPUs of
+// each type it has, and gres.conf says which device files they are.
+
 import (
 	"cmp"
 	"fmt"
@@ -10,119 +13,169 @@ import (
 	"skerry/topology"
 )
 
-// maxGPUs is the most on one node.
+// maxGPUs is the most GPUs that one node may have. It keeps a mistyped count or range from filling memory.
 const maxGPUs = 256
 
-type device struct{ model, path string }
+// everyNode stands in for a node's name, for the lines of gres.conf that name no node.
+const everyNode = ""
 
-// devices is what gres.conf says, by node. The empty name holds what it says of every node.
-type devices struct {
-	listed map[string][]device
-	amd    map[string]bool
+// gpuDevice is the device file of one GPU.
+type gpuDevice struct {
+	model string // This is Slurm's Type, and may be empty.
+	path  string
 }
 
-func (s *site) readDevices() devices {
-	d := devices{map[string][]device{}, map[string]bool{}}
-	for _, l := range s.gres {
-		names := []string{""}
-		if list := l.take("NodeName"); list != nil {
-			names = s.hosts(list, list.value)
+// gresConf is what gres.conf says about GPUs. The keys of its maps are the names of nodes, or everyNode.
+type gresConf struct {
+	devices map[string][]gpuDevice
+	isAMD   map[string]bool
+}
+
+func (c *converter) readGres() gresConf {
+	gres := gresConf{devices: map[string][]gpuDevice{}, isAMD: map[string]bool{}}
+	for _, l := range c.gresLines {
+		names := []string{everyNode}
+		if list := l.use("NodeName"); list != nil {
+			names = c.hosts(list)
 		}
-		amd := strings.EqualFold(l.text("AutoDetect"), "rsmi")
-		found := s.gpuFiles(l)
+		isAMD := strings.EqualFold(l.useValue("AutoDetect"), "rsmi")
+		devices := c.devicesOnLine(l)
 		for _, name := range names {
-			d.listed[name], d.amd[name] = append(d.listed[name], found...), d.amd[name] || amd
-			if len(d.listed[name]) > maxGPUs {
-				s.fail(l[0].fault("a node has over %d GPUs", maxGPUs))
-				return d
+			if isAMD {
+				gres.isAMD[name] = true
+			}
+			gres.devices[name] = append(gres.devices[name], devices...)
+			if len(gres.devices[name]) > maxGPUs {
+				c.fail(l.head().errorf("a node has over %d GPUs", maxGPUs))
+				return gres
 			}
 		}
 	}
-	return d
+	return gres
 }
 
-func (s *site) gpuFiles(l line) (found []device) {
-	if name := l.take("Name"); name == nil {
-		return nil
-	} else if !strings.EqualFold(name.value, "gpu") {
-		l.take("File", "Count", "Type", "Flags", "Cores", "CPUs")
-		name.drop("the only generic resource is gpu")
+// devicesOnLine returns the GPUs that one line of gres.conf lists.
+func (c *converter) devicesOnLine(l line) []gpuDevice {
+	name := l.use("Name")
+	if name == nil {
 		return nil
 	}
-	l.take("Count", "Cores", "CPUs", "Links") // Each GPU's place in the machine is detected.
-	model := l.text("Type")
-	file := l.take("File", "Files")
-	if file == nil {
+	if !strings.EqualFold(name.value, "gpu") {
+		l.use("File", "Count", "Type", "Flags", "Cores", "CPUs") // It is enough to list the line once, by its Name.
+		name.markDropped("the only generic resource is gpu")
 		return nil
 	}
-	// File names take ranges as host lists do, in which a colon can stand in for the slash.
-	paths, err := topology.Expand(strings.ReplaceAll(file.value, "/", ":"))
-	if err != nil || !strings.HasPrefix(file.value, "/") {
-		s.fail(file.fault("%.60q is not a list of devices, such as /dev/nvidia[0-3]", file.value))
+	l.use("Count", "Cores", "CPUs", "Links") // These are not needed, since each GPU's place in the machine is detected.
+	model := l.useValue("Type")
+	files := l.use("File", "Files")
+	if files == nil {
+		return nil
 	}
-	for _, path := range paths {
-		found = append(found, device{model, strings.ReplaceAll(path, ":", "/")})
+
+	// File names have ranges as host lists do. A host list cannot hold a slash, so a colon stands in for it.
+	expanded, err := topology.Expand(strings.ReplaceAll(files.value, "/", ":"))
+	if err != nil || !strings.HasPrefix(files.value, "/") {
+		c.fail(files.errorf("%.60q is not a list of devices, such as /dev/nvidia[0-3]", files.value))
 	}
-	return found
+	var devices []gpuDevice
+	for _, path := range expanded {
+		devices = append(devices, gpuDevice{model: model, path: strings.ReplaceAll(path, ":", "/")})
+	}
+	return devices
 }
 
-// declaredGPUs reads a node's "gpu:a100:2,gpu:2" as the type of each GPU.
-func (s *site) declaredGPUs(l line) (models []string) {
-	from := l.take("Gres")
-	if from == nil {
+// gpusOf returns a node's gpus key, whose items are PATH or MODEL:PATH. It is nil where detection gives the same.
+func (c *converter) gpusOf(n *node, gres gresConf) []string {
+	declared := n.line.use("Gres")
+	models := c.declaredModels(declared)
+	devices := slices.Concat(gres.devices[everyNode], gres.devices[n.name])
+
+	namesAModel := slices.ContainsFunc(models, func(model string) bool { return model != "" })
+	if len(devices) == 0 && namesAModel {
+		// The config file can give a model only together with a device.
+		devices = guessDevices(models, gres.isAMD[everyNode] || gres.isAMD[n.name])
+		declared.markDropped("carried over, but gres.conf names no devices, so check the paths in gpus")
+	}
+
+	var gpus []string
+	for _, device := range devices {
+		i := matchingModel(models, device)
+		if i < 0 {
+			continue // As in Slurm, a device beyond what the node's line declares is not offered.
+		}
+		gpu := device.path
+		if model := cmp.Or(device.model, models[i]); model != "" {
+			gpu = model + ":" + device.path
+		}
+		gpus = append(gpus, gpu)
+		models = slices.Delete(models, i, i+1)
+	}
+	if len(devices) > 0 && len(models) > 0 {
+		declared.markDropped("gres.conf lists fewer devices than this, and only those are carried over")
+	}
+	return gpus
+}
+
+// declaredModels reads a Gres such as "gpu:a100:2,gpu:1", which may be nil. It returns the model of each GPU, which
+// is empty where the Gres names none.
+func (c *converter) declaredModels(gres *setting) []string {
+	if gres == nil {
 		return nil
 	}
-	for item := range strings.SplitSeq(from.value, ",") {
-		item, _, _ = strings.Cut(item, "(") // Its sockets.
-		fields := slices.DeleteFunc(strings.Split(item, ":"), func(field string) bool { return field == "no_consume" })
-		if len(fields) == 0 || !strings.EqualFold(fields[0], "gpu") {
-			from.drop("of these, only GPUs are carried over")
+	var models []string
+	for item := range strings.SplitSeq(gres.value, ",") {
+		model, count, isGPU := parseGresItem(item)
+		if !isGPU {
+			gres.markDropped("of these, only GPUs are carried over")
 			continue
 		}
-		count, err := strconv.Atoi(fields[len(fields)-1])
-		if err != nil {
-			count = 1
-			fields = append(fields, "1")
-		}
 		if count < 0 || count > maxGPUs-len(models) {
-			s.fail(from.fault("a node has from 0 to %d GPUs", maxGPUs))
+			c.fail(gres.errorf("a node has from 0 to %d GPUs", maxGPUs))
 			return nil
 		}
-		models = append(models, slices.Repeat([]string{strings.Join(fields[1:len(fields)-1], "_")}, count)...)
+		for range count {
+			models = append(models, model)
+		}
 	}
 	return models
 }
 
-// gpus is nil where detection gives the same.
-func (s *site) gpus(n *node, d devices) (entries []string) {
-	models := s.declaredGPUs(n.line)
-	listed := slices.Concat(d.listed[""], d.listed[n.name])
-	if len(listed) == 0 && strings.Join(models, "") != "" {
-		// A type needs a device to be attached to, and the drivers number theirs in order.
-		format := "/dev/nvidia%d"
-		first := 0
-		if d.amd[""] || d.amd[n.name] {
-			format = "/dev/dri/renderD%d"
-			first = 128
-		}
-		for i, model := range models {
-			listed = append(listed, device{model, fmt.Sprintf(format, first+i)})
-		}
-		n.line.take("Gres").drop("carried over, but gres.conf names no devices, so check the paths in gpus")
+// parseGresItem parses NAME[:TYPE][:no_consume][:COUNT][(SOCKETS)].
+func parseGresItem(item string) (model string, count int, isGPU bool) {
+	item, _, _ = strings.Cut(item, "(")
+	fields := strings.Split(item, ":")
+	fields = slices.DeleteFunc(fields, func(field string) bool { return field == "no_consume" })
+	if len(fields) == 0 || !strings.EqualFold(fields[0], "gpu") {
+		return "", 0, false
 	}
-	// As in Slurm, slurm.conf says how many there are of each type, and gres.conf which.
-	for _, gpu := range listed {
-		at := slices.IndexFunc(models, func(model string) bool { return strings.EqualFold(model, gpu.model) })
-		if at < 0 {
-			at = slices.IndexFunc(models, func(model string) bool { return model == "" || gpu.model == "" })
-		}
-		if at >= 0 {
-			entries = append(entries, strings.TrimPrefix(cmp.Or(gpu.model, models[at])+":"+gpu.path, ":"))
-			models = slices.Delete(models, at, at+1)
-		}
+	last := len(fields) - 1
+	count, err := strconv.Atoi(fields[last])
+	if err != nil {
+		return strings.Join(fields[1:], "_"), 1, true
 	}
-	if len(listed) > 0 && len(models) > 0 {
-		n.line.take("Gres").drop("gres.conf lists fewer devices than this, and only those are carried over")
+	return strings.Join(fields[1:last], "_"), count, true
+}
+
+// guessDevices gives each GPU the device file that it usually has, since the drivers number theirs in order.
+func guessDevices(models []string, isAMD bool) []gpuDevice {
+	const firstRenderNode = 128
+	var devices []gpuDevice
+	for i, model := range models {
+		path := fmt.Sprintf("/dev/nvidia%d", i)
+		if isAMD {
+			path = fmt.Sprintf("/dev/dri/renderD%d", firstRenderNode+i)
+		}
+		devices = append(devices, gpuDevice{model: model, path: path})
 	}
-	return entries
+	return devices
+}
+
+// matchingModel returns the index of the declared GPU that a device is, or -1. It prefers one of the same model.
+// Otherwise either of the two must have no model.
+func matchingModel(models []string, device gpuDevice) int {
+	i := slices.IndexFunc(models, func(model string) bool { return strings.EqualFold(model, device.model) })
+	if i >= 0 {
+		return i
+	}
+	return slices.IndexFunc(models, func(model string) bool { return model == "" || device.model == "" })
 }

@@ -52,11 +52,12 @@ func TestSwitchesBecomeIslands(t *testing.T) {
 	for topologyConf, want := range map[string]string{
 		leaves:                                   "a: n[1-2] b: n[3-4] c: n5",
 		leaves + "SwitchName=top Switches=a,b,c": "top: n[1-2] n[3-4] n5",
-		leaves + "SwitchName=ab Switches=a,b\nSwitchName=dummy Switches=c":                  "ab: n[1-2] n[3-4] c: n5",
-		leaves + "SwitchName=spine1 Switches=a,b\nSwitchName=spine2 Switches=b,c":           "spine1: n[1-2] n[3-4] n5",
-		leaves + "SwitchName=x Switches=y\nSwitchName=y Switches=x":                         "a: n[1-2] b: n[3-4] c: n5",
-		"SwitchName=a Nodes=n[1-3]\nSwitchName=b Nodes=n[3-5]":                              "a: n[1-3] n[4-5]",
-		"BlockName=b1 Nodes=n[1-2]\nBlockName=b2 Nodes=n[3-5]\nBlockSizes=2":                "b1: n[1-2] n[3-5]",
+		leaves + "SwitchName=ab Switches=a,b\nSwitchName=dummy Switches=c":        "ab: n[1-2] n[3-4] c: n5",
+		leaves + "SwitchName=spine1 Switches=a,b\nSwitchName=spine2 Switches=b,c": "spine1: n[1-2] n[3-4] n5",
+		leaves + "SwitchName=x Switches=y\nSwitchName=y Switches=x":               "a: n[1-2] b: n[3-4] c: n5",
+		"SwitchName=a Nodes=n[1-3]\nSwitchName=b Nodes=n[3-5]":                    "a: n[1-3] n[4-5]",
+		"BlockName=b1 Nodes=n[1-2]\nBlockName=b2 Nodes=n[3-5]\nBlockSizes=2":      "b1: n[1-2] n[3-5]",
+
 		"SwitchName=top Switches=leaf.[1-2]\nSwitchName=leaf.1 Nodes=n1\nSwitchName=leaf.2": "top: n1",
 	} {
 		file, _, err := imported(t, "NodeName=n[1-5]", "topology.conf", topologyConf)
@@ -80,8 +81,16 @@ func TestGPUsKeepTheirTypes(t *testing.T) {
 	for _, c := range [][3]string{
 		{"gpu:2", "", ""},
 		{"gpu:tesla:2(S:0)", "Name=gpu File=/dev/nvidia[2-5]", "tesla:/dev/nvidia2 tesla:/dev/nvidia3"},
-		{"gpu:2", "Name=gpu Type=k80 File=/dev/nvidia0\nName=gpu Type=p100 File=/dev/nvidia1", "k80:/dev/nvidia0 p100:/dev/nvidia1"},
-		{"gpu:b:1,gpu:a:1", "Name=gpu Type=a File=/dev/nvidia0\nName=gpu Type=b File=/dev/nvidia1", "a:/dev/nvidia0 b:/dev/nvidia1"},
+		{
+			"gpu:2",
+			"Name=gpu Type=k80 File=/dev/nvidia0\nName=gpu Type=p100 File=/dev/nvidia1",
+			"k80:/dev/nvidia0 p100:/dev/nvidia1",
+		},
+		{
+			"gpu:b:1,gpu:a:1",
+			"Name=gpu Type=a File=/dev/nvidia0\nName=gpu Type=b File=/dev/nvidia1",
+			"a:/dev/nvidia0 b:/dev/nvidia1",
+		},
 		{"gpu:mi250:2", "AutoDetect=rsmi", "mi250:/dev/dri/renderD128 mi250:/dev/dri/renderD129"},
 		{"gpu", "NodeName=n2 Name=gpu File=/dev/nvidia7\nNodeName=n1 Name=gpu File=/dev/nvidia1", "/dev/nvidia1"},
 	} {
@@ -96,15 +105,23 @@ func TestGPUsKeepTheirTypes(t *testing.T) {
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
-	const clean = "ClusterName=lab\nNodeName=n[1-4] CPUs=8 \\\n RealMemory=1000\nPartitionName=main Nodes=ALL MaxTime=60\n"
+	const clean = "ClusterName=lab\nNodeName=n[1-4] CPUs=8 \\\n RealMemory=1000\n" +
+		"PartitionName=main Nodes=ALL MaxTime=60\n"
 	want, _, err := imported(t, clean)
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, text := range []string{
-		"\ufeff" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), strings.ReplaceAll(clean, "\n", "\r"), strings.ToLower(clean),
-		strings.ReplaceAll(clean, "\n", " \t\n  "), strings.ReplaceAll(clean, "=", " = "), strings.ReplaceAll(clean, " ", "\u00a0"),
-		strings.TrimSpace(clean), "# caf\xe9\n" + clean, strings.ReplaceAll(clean, "ALL", `"ALL"`),
+		"\ufeff" + clean,
+		strings.ReplaceAll(clean, "\n", "\r\n"),
+		strings.ReplaceAll(clean, "\n", "\r"),
+		strings.ToLower(clean),
+		strings.ReplaceAll(clean, "\n", " \t\n  "),
+		strings.ReplaceAll(clean, "=", " = "),
+		strings.ReplaceAll(clean, " ", "\u00a0"),
+		strings.TrimSpace(clean),
+		"# caf\xe9\n" + clean,
+		strings.ReplaceAll(clean, "ALL", `"ALL"`),
 		strings.NewReplacer("ALL", "“ALL”", "lab", "‘lab’").Replace(clean),
 		strings.ReplaceAll(clean, "\nP", "\n\u200bP"),
 		"\xff\xfe" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00",
@@ -115,7 +132,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
-func TestFaultsNameTheirLine(t *testing.T) {
+func TestMistakesNameTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                        "no NodeName line",
 		"N\x00o\x00":              "save the file as UTF-8",

@@ -1,5 +1,7 @@
 package importer
 
+// This file turns Slurm's NodeName lines into [[nodes]] tables. Their GPUs are the job of gpus.go.
+
 import (
 	"cmp"
 	"fmt"
@@ -9,122 +11,201 @@ import (
 	"skerry/topology"
 )
 
+// node is one of the nodes that a NodeName line defines.
 type node struct {
-	name, address string
-	features      []string
-	line          line
+	name     string
+	address  string // This is used only if the node is listed as a peer.
+	features []string
+	line     line // The defaults have been applied to it. All the nodes of a line share its settings.
 }
 
-func (s *site) readNodes() {
-	var all []string
-	seen := map[string]bool{}
-	for _, l := range withDefaults(s.nodeLines) {
-		names := s.hosts(l[0], l[0].value)
-		addresses := []string(nil)
-		hostNames := l.take("NodeHostname")
+// readNodes sets c.nodes and c.spelling.
+func (c *converter) readNodes() {
+	var allNames []string
+	seen := map[string]bool{} // Its keys are in lower case.
+	for _, l := range applyDefaults(c.nodeLines) {
+		names := c.hosts(l.head())
 		if len(names) == 0 {
-			s.fail(l[0].fault("it names no node"))
+			c.fail(l.head().errorf("it names no node"))
 		}
-		if len(s.nodes)+len(names) > topology.MaxHosts {
-			s.fail(l[0].fault("there are over %d nodes", topology.MaxHosts))
+		if len(c.nodes)+len(names) > topology.MaxHosts {
+			c.fail(l.head().errorf("there are over %d nodes", topology.MaxHosts))
 			return
 		}
-		if hostNames != nil && !slices.Equal(s.hosts(hostNames, hostNames.value), names) {
-			hostNames.drop("a node takes its host's name; to keep the NodeName, start it with `skerry serve --name`")
-		}
-		if from := cmp.Or(l.take("NodeAddr"), hostNames, l[0]); from != nil {
-			addresses, _ = topology.Expand(from.value) // They serve only to knock at, and a name will do for that.
-		}
-		features := strings.FieldsFunc(l.text("Feature", "Features"), func(r rune) bool { return r == ',' || r == ' ' })
+		addresses := c.addressesOf(l, names)
+		features := splitFeatures(l.useValue("Feature", "Features"))
+
 		for i, name := range names {
 			if seen[strings.ToLower(name)] {
-				s.fail(l[0].fault("%s is defined twice; keep one line for it", name))
-			}
-			n := &node{name: name, address: name, features: features, line: l}
-			if len(addresses) == len(names) {
-				n.address = addresses[i]
+				c.fail(l.head().errorf("%s is defined twice; keep one line for it", name))
 			}
 			seen[strings.ToLower(name)] = true
-			s.nodes = append(s.nodes, n)
-			all = append(all, name)
+			c.nodes = append(c.nodes, &node{
+				name:     name,
+				address:  addresses[i],
+				features: features,
+				line:     l,
+			})
 		}
+		allNames = append(allNames, names...)
 	}
-	s.spelling = topology.NewSpelling(all)
+	c.spelling = topology.NewSpelling(allNames)
 }
 
-func (s *site) writeNodes() {
-	if keys := s.hookKeys(); keys != "" {
-		s.header("[[nodes]]")
-		s.out.WriteString(keys)
+// addressesOf returns an address for each of the nodes that a line names.
+func (c *converter) addressesOf(l line, names []string) []string {
+	hostNames := l.use("NodeHostname")
+	if hostNames != nil && !slices.Equal(c.hosts(hostNames), names) {
+		hostNames.markDropped("a node takes its host's name; to keep the NodeName, start it with `skerry serve --name`")
 	}
-	devices := s.readDevices()
-	var tables []string
-	members := map[string][]string{}
-	for _, n := range s.nodes {
-		keys := s.sizeKeys(n.line) + entry("gpus", s.gpus(n, devices)) + entry("features", n.features)
-		if members[keys] == nil && keys != "" {
-			tables = append(tables, keys)
-		}
-		members[keys] = append(members[keys], n.name)
+	nodeAddr := l.use("NodeAddr")
+	list := cmp.Or(nodeAddr, hostNames, l.head())
+	// A list that is malformed or of another length is no error, since a name will do as a peer's address.
+	addresses, _ := topology.Expand(list.value)
+	if len(addresses) != len(names) {
+		return names
 	}
-	for _, keys := range tables {
-		s.header("[[nodes]]")
-		if !s.alone {
-			s.write("names", topology.Compress(members[keys]))
-		}
-		s.out.WriteString(keys)
-	}
-	names, _ := s.controllers()
-	names = slices.DeleteFunc(names, func(name string) bool {
-		return slices.ContainsFunc(s.nodes, func(n *node) bool { return n.name == name })
-	})
-	if len(names) > 0 {
-		s.header("[[nodes]]")
-		s.comment("These run no jobs. Add your login nodes: a machine that no table names offers all that it has.")
-		s.write("names", topology.Compress(names))
-		s.out.WriteString("cpus = 0\n")
-	}
+	return addresses
 }
 
-// hookKeys are the settings that Slurm has once and skerry for each node.
-func (s *site) hookKeys() (keys string) {
-	for _, pair := range [][2]string{{"Prolog", "prolog"}, {"Epilog", "epilog"}, {"HealthCheckProgram", "health_command"}, {"TmpFS", "scratch"}} {
-		switch from := s.global.take(pair[0]); {
-		case from == nil || from.value == "":
-		case strings.ContainsAny(from.value, "*?[") || from.value[0] != '/':
-			from.drop("give " + pair[1] + " under [[nodes]] one absolute path")
-		default:
-			keys += entry(pair[1], from.value)
-		}
-	}
-	return keys + entry("health_interval", s.seconds("HealthCheckInterval"))
+func splitFeatures(list string) []string {
+	return strings.FieldsFunc(list, func(char rune) bool { return char == ',' || char == ' ' })
 }
 
-// sizeKeys leaves out what the line does not say, which is then detected.
-func (s *site) sizeKeys(l line) string {
-	count := func(keys ...string) int { return s.number(l.take(keys...)) }
-	sockets := cmp.Or(max(1, count("Boards"))*count("SocketsPerBoard"), count("Sockets"))
-	perSocket := count("CoresPerSocket")
-	threads := count("ThreadsPerCore")
-	cpus := count("CPUs", "Procs")
-	cores := max(1, sockets) * max(1, perSocket)
-	smt := ""
-	if cpus == 0 && sockets+perSocket+threads > 0 {
-		cpus = cores * max(1, threads)
+// writeNodes writes a table that holds for all nodes, one for each kind of node, and one for the controllers.
+func (c *converter) writeNodes() {
+	c.out.table("[[nodes]]", c.keysOfAllNodes())
+
+	// Nodes whose keys come out the same are of one kind, whichever lines defined them.
+	gres := c.readGres()
+	var kinds []string
+	namesByKind := map[string][]string{}
+	for _, n := range c.nodes {
+		keys := c.keysOfNode(n, gres)
+		if keys == "" {
+			continue
+		}
+		if namesByKind[keys] == nil {
+			kinds = append(kinds, keys)
+		}
+		namesByKind[keys] = append(namesByKind[keys], n.name)
 	}
-	if threads > 1 && cpus == cores && sockets+perSocket > 0 {
-		smt = "cores"
-		threads = 1
+	for _, keys := range kinds {
+		c.out.section("[[nodes]]")
+		if !c.singleMachine {
+			c.out.set("names", topology.Compress(namesByKind[keys]))
+		}
+		c.out.WriteString(keys)
 	}
-	if kept := count("CoreSpecCount") * max(1, threads); cpus > kept {
-		cpus -= kept
+
+	c.writeControllersWithoutJobs()
+}
+
+// writeControllersWithoutJobs keeps jobs off the machines that ran slurmctld and were not nodes.
+func (c *converter) writeControllersWithoutJobs() {
+	isNode := func(name string) bool {
+		return slices.ContainsFunc(c.nodes, func(n *node) bool { return n.name == name })
 	}
-	memory := ""
-	if size := count("RealMemory") - count("MemSpecLimit"); size > 1 { // Slurm's default is 1.
-		memory = fmt.Sprintf("%dM", size)
+	names, _ := c.controllers()
+	names = slices.DeleteFunc(names, isNode)
+	if len(names) == 0 {
+		return
 	}
-	if state := l.take("State"); state != nil && !slices.Contains([]string{"UNKNOWN", "IDLE", "FUTURE"}, strings.ToUpper(state.value)) {
-		state.drop("a node takes work once it joins; take it out with scontrol update State=DRAIN")
+	c.out.section("[[nodes]]")
+	c.out.comment("These run no jobs. Add your login nodes: a machine that no table names offers all that it has.")
+	c.out.set("names", topology.Compress(names))
+	c.out.WriteString("cpus = 0\n") // The method set would leave out a zero.
+}
+
+// keysOfAllNodes returns the TOML for the settings that Slurm has once, and skerry has for each node.
+func (c *converter) keysOfAllNodes() string {
+	var keys tomlWriter
+	setPath := func(key, slurmKey string) {
+		path := c.global.use(slurmKey)
+		if path == nil || path.value == "" {
+			return
+		}
+		hasWildcard := strings.ContainsAny(path.value, "*?[")
+		if hasWildcard || !strings.HasPrefix(path.value, "/") {
+			path.markDropped("give " + key + " under [[nodes]] one absolute path")
+			return
+		}
+		keys.set(key, path.value)
 	}
-	return entry("cpus", cpus) + entry("smt", smt) + entry("memory", memory)
+	setPath("prolog", "Prolog")
+	setPath("epilog", "Epilog")
+	setPath("health_command", "HealthCheckProgram")
+	setPath("scratch", "TmpFS")
+	keys.set("health_interval", c.seconds(c.global.use("HealthCheckInterval")))
+	return keys.String()
+}
+
+// keysOfNode returns the TOML that describes one node. What its line does not say is left out, and so is detected.
+func (c *converter) keysOfNode(n *node, gres gresConf) string {
+	var keys tomlWriter
+	cpus, cpusAreCores := c.cpusOf(n.line)
+	keys.set("cpus", cpus)
+	if cpusAreCores {
+		keys.set("smt", "cores")
+	}
+	keys.set("memory", c.memoryOf(n.line))
+	keys.set("gpus", c.gpusOf(n, gres))
+	keys.set("features", n.features)
+	checkNodeState(n.line)
+	return keys.String()
+}
+
+// cpusOf returns how many CPUs a node's line offers to jobs, or zero if it does not say. It also reports whether the
+// line counts cores as CPUs although each has several threads.
+func (c *converter) cpusOf(l line) (cpus int, cpusAreCores bool) {
+	boards := c.number(l.use("Boards"))
+	socketsPerBoard := c.number(l.use("SocketsPerBoard"))
+	sockets := c.number(l.use("Sockets"))
+	coresPerSocket := c.number(l.use("CoresPerSocket"))
+	threadsPerCore := c.number(l.use("ThreadsPerCore"))
+	cpus = c.number(l.use("CPUs", "Procs"))
+	systemCores := c.number(l.use("CoreSpecCount"))
+
+	if socketsPerBoard > 0 {
+		sockets = max(1, boards) * socketsPerBoard
+	}
+	statesCores := sockets > 0 || coresPerSocket > 0
+	cores := max(1, sockets) * max(1, coresPerSocket)
+	cpusPerCore := max(1, threadsPerCore)
+	if cpus == 0 && (statesCores || threadsPerCore > 0) {
+		cpus = cores * cpusPerCore
+	}
+	cpusAreCores = statesCores && threadsPerCore > 1 && cpus == cores
+	if cpusAreCores {
+		cpusPerCore = 1
+	}
+	if systemCPUs := systemCores * cpusPerCore; cpus > systemCPUs {
+		cpus -= systemCPUs
+	}
+	return cpus, cpusAreCores
+}
+
+// memoryOf returns how much memory a node's line offers to jobs, or "" if it does not say.
+func (c *converter) memoryOf(l line) string {
+	const slurmDefault = 1 // Slurm assumes one megabyte if RealMemory is not set.
+	total := c.number(l.use("RealMemory"))
+	forSystem := c.number(l.use("MemSpecLimit"))
+	megabytes := total - forSystem
+	if megabytes <= slurmDefault {
+		return ""
+	}
+	return fmt.Sprintf("%dM", megabytes)
+}
+
+// checkNodeState lists a State that keeps jobs off a node as not carried over.
+func checkNodeState(l line) {
+	state := l.use("State")
+	if state == nil {
+		return
+	}
+	switch strings.ToUpper(state.value) {
+	case "UNKNOWN", "IDLE", "FUTURE":
+		return
+	}
+	state.markDropped("a node takes work once it joins; take it out with scontrol update State=DRAIN")
 }

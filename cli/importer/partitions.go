@@ -1,7 +1,10 @@
 package importer
 
+// This file turns Slurm's PartitionName lines into [partitions.NAME] tables.
+
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -10,130 +13,194 @@ import (
 	"skerry/topology"
 )
 
-func (s *site) writePartitions() {
-	var lines []line
-	var members [][]string
-	chosen := -1
+// defaultPriorityTier is the tier of a partition whose line gives none.
+const defaultPriorityTier = 1
+
+// partition is a partition of Slurm's that is carried over.
+type partition struct {
+	name          string
+	line          line     // The defaults have been applied to it.
+	nodes         []string // This is nil for all nodes.
+	markedDefault bool     // Its line says Default=YES. If several do, the last counts.
+	tier          int      // This is its PriorityTier, or zero if tiers do not decide preemption.
+}
+
+func (c *converter) writePartitions() {
+	partitions := c.readPartitions()
+	defaultIndex := 0
+	hasDefault := false
 	topTier := 0
-	for _, l := range withDefaults(s.partitions) {
-		names, all := s.partitionNodes(l)
-		switch {
-		case len(names) == 0 && !all:
-			l[0].drop("it has no nodes")
-			continue
-		case slices.ContainsFunc(lines, func(other line) bool { return other[0].value == l[0].value }):
-			s.fail(l[0].fault("%.40q is defined twice; keep one line for it", l[0].value))
-		case slices.Contains([]string{"YES", "TRUE", "1"}, strings.ToUpper(l.text("Default"))):
-			chosen = len(lines)
+	for i, p := range partitions {
+		if p.markedDefault {
+			defaultIndex = i
+			hasDefault = true
 		}
-		lines, members, topTier = append(lines, l), append(members, names), max(topTier, s.tier(l))
+		topTier = max(topTier, p.tier)
 	}
-	for i, l := range lines {
-		s.out.WriteString("\n")
-		s.out.WriteString("[partitions." + s.name(l[0].value) + "]\n")
-		if !s.alone {
-			s.write("nodes", topology.Compress(members[i]))
-		}
-		if chosen < 0 && i == 0 {
-			s.comment("Slurm had no default partition, and skerry needs one.")
-		}
-		s.write("default", i == max(0, chosen))
-		s.writeBounds(l)
-		s.write("preemptible", s.preemptible(l, topTier))
-		if state := l.take("State"); state != nil && !strings.EqualFold(state.value, "UP") {
-			state.drop("a partition is always up; remove its table, or drain its nodes")
-		}
-	}
-}
 
-// partitionNodes resolves ALL and the names of node sets.
-func (s *site) partitionNodes(l line) (names []string, all bool) {
-	from := l.take("Nodes")
-	if from == nil {
-		return nil, false
-	}
-	for _, name := range s.hosts(from, from.value) {
-		at := slices.IndexFunc(s.sets, func(set line) bool { return set[0].value == name })
-		switch {
-		case strings.EqualFold(name, "ALL"):
-			return nil, true
-		case at < 0:
-			names = append(names, name)
-			continue
+	for i, p := range partitions {
+		c.out.WriteString("\n") // This goes before any comment that validName writes.
+		name := c.validName(p.name)
+		c.out.WriteString("[partitions." + name + "]\n")
+		if !c.singleMachine {
+			c.out.set("nodes", topology.Compress(p.nodes))
 		}
-		set := s.sets[at]
-		names = append(names, s.hosts(set.take("NodeSet"), set.text("Nodes"))...)
-		feature := set.text("Feature")
-		for _, n := range s.nodes {
-			if slices.Contains(n.features, feature) {
-				names = append(names, n.name)
+		if i == defaultIndex {
+			if !hasDefault {
+				c.out.comment("Slurm had no default partition, and skerry needs one.")
 			}
+			c.out.set("default", true)
 		}
-	}
-	slices.SortFunc(names, topology.CompareNames)
-	return slices.Compact(names), false
-}
-
-func (s *site) writeBounds(l line) {
-	limit := func(key string) time.Duration {
-		from := l.take(key)
-		if from == nil || strings.EqualFold(from.value, "NONE") {
-			return 0
+		c.writeLimits(p.line)
+		c.out.set("preemptible", c.isPreemptible(p, topTier))
+		if state := p.line.use("State"); state != nil && !strings.EqualFold(state.value, "UP") {
+			state.markDropped("a partition is always up; remove its table, or drain its nodes")
 		}
-		d, err := job.ParseDuration(from.value)
-		if err != nil {
-			s.fail(from.fault("%w", err))
-		}
-		return (max(0, d) + time.Minute - 1).Truncate(time.Minute)
-	}
-	usual := limit("DefaultTime")
-	most := limit("MaxTime")
-	if usual > 0 && (most == 0 || usual < most) { // Otherwise it is the maximum.
-		s.write("default_time", clock(usual))
-	}
-	if most > 0 {
-		s.write("max_time", clock(most))
-	}
-	if least := s.number(l.take("MinNodes")); least > 1 {
-		s.write("min_nodes", least)
-	}
-	s.write("max_nodes", s.number(l.take("MaxNodes")))
-	if groups := l.text("AllowGroups"); groups != "" && !strings.EqualFold(groups, "ALL") {
-		s.write("groups", strings.Split(groups, ","))
 	}
 }
 
-// clock always has the hours, since "10:00" is easily misread.
-func clock(d time.Duration) string {
-	if d < time.Hour {
-		return "0:" + time.Time{}.Add(d).Format("04:05")
+// readPartitions returns the partitions that have nodes.
+func (c *converter) readPartitions() []partition {
+	var partitions []partition
+	for _, l := range applyDefaults(c.partitionLines) {
+		name := l.head().value
+		nodes, allNodes := c.partitionNodes(l)
+		if len(nodes) == 0 && !allNodes {
+			l.head().markDropped("it has no nodes")
+			continue
+		}
+		if slices.ContainsFunc(partitions, func(other partition) bool { return other.name == name }) {
+			c.fail(l.head().errorf("%.40q is defined twice; keep one line for it", name))
+		}
+		partitions = append(partitions, partition{
+			name:          name,
+			line:          l,
+			nodes:         nodes,
+			markedDefault: isYes(l.useValue("Default")),
+			tier:          c.priorityTier(l),
+		})
 	}
-	return job.FormatDuration(d)
+	return partitions
 }
 
-// tier takes the settings only if preemption gives them a meaning here.
-func (s *site) tier(l line) int {
-	if !slices.ContainsFunc(s.global, func(g *setting) bool { return g.is("PreemptType") && strings.HasSuffix(g.value, "partition_prio") }) {
+func isYes(value string) bool {
+	switch strings.ToUpper(value) {
+	case "YES", "TRUE", "1":
+		return true
+	}
+	return false
+}
+
+// partitionNodes returns the sorted nodes of a partition's line, with node sets resolved, or reports that it has ALL.
+func (c *converter) partitionNodes(l line) (nodes []string, all bool) {
+	for _, name := range c.hosts(l.use("Nodes")) {
+		if strings.EqualFold(name, "ALL") {
+			return nil, true
+		}
+		i := slices.IndexFunc(c.nodeSetLines, func(set line) bool { return set.head().value == name })
+		if i >= 0 {
+			nodes = append(nodes, c.nodesInSet(c.nodeSetLines[i])...)
+		} else {
+			nodes = append(nodes, name)
+		}
+	}
+	slices.SortFunc(nodes, topology.CompareNames)
+	return slices.Compact(nodes), false
+}
+
+// nodesInSet returns the nodes that a NodeSet line lists, and those that have its feature.
+func (c *converter) nodesInSet(set line) []string {
+	nodes := c.expandHosts(set.useValue("Nodes"), set.use("NodeSet"))
+	feature := set.useValue("Feature")
+	for _, n := range c.nodes {
+		if slices.Contains(n.features, feature) {
+			nodes = append(nodes, n.name)
+		}
+	}
+	return nodes
+}
+
+// writeLimits writes how long and how large a partition's jobs may be, and who may submit them.
+func (c *converter) writeLimits(l line) {
+	defaultTime := c.timeLimit(l.use("DefaultTime"))
+	maxTime := c.timeLimit(l.use("MaxTime"))
+	// Without default_time a job gets the maximum, so the key is needed only for a shorter time.
+	if defaultTime > 0 && (maxTime == 0 || defaultTime < maxTime) {
+		c.out.set("default_time", formatTimeLimit(defaultTime))
+	}
+	if maxTime > 0 {
+		c.out.set("max_time", formatTimeLimit(maxTime))
+	}
+
+	if minNodes := c.number(l.use("MinNodes")); minNodes > 1 {
+		c.out.set("min_nodes", minNodes)
+	}
+	c.out.set("max_nodes", c.number(l.use("MaxNodes")))
+
+	if groups := l.useValue("AllowGroups"); groups != "" && !strings.EqualFold(groups, "ALL") {
+		c.out.set("groups", strings.Split(groups, ","))
+	}
+}
+
+// timeLimit parses a setting as a time, and rounds that up to whole minutes as Slurm does.
+// It returns zero if the setting is nil or says that there is no limit.
+func (c *converter) timeLimit(s *setting) time.Duration {
+	if s == nil || strings.EqualFold(s.value, "NONE") {
 		return 0
 	}
-	s.global.take("PreemptType")
-	if tier := l.take("PriorityTier", "Priority"); tier != nil {
-		return s.number(tier) + 1
+	limit, err := job.ParseDuration(s.value)
+	if err != nil {
+		c.fail(s.errorf("%w", err))
 	}
-	return 2 // Slurm's default tier is 1.
+	if limit <= 0 {
+		return 0
+	}
+	return (limit + time.Minute - 1).Truncate(time.Minute)
 }
 
-func (s *site) preemptible(l line, topTier int) bool {
-	if topTier == 0 {
+// formatTimeLimit formats whole minutes. It always writes the hours, since "10:00" is easily misread.
+func formatTimeLimit(limit time.Duration) string {
+	if limit < time.Hour {
+		return fmt.Sprintf("0:%02d:00", int(limit.Minutes()))
+	}
+	return job.FormatDuration(limit)
+}
+
+// preemptsByTier reports whether Slurm let the jobs of a higher PriorityTier preempt those of a lower one.
+// That is the only kind of preemption that is carried over. It marks no setting as used.
+func (c *converter) preemptsByTier() bool {
+	return slices.ContainsFunc(c.global, func(s *setting) bool {
+		return s.hasKey("PreemptType") && strings.HasSuffix(s.value, "partition_prio")
+	})
+}
+
+// priorityTier returns a partition's tier if that decides preemption. Otherwise it returns zero and leaves the
+// settings unused, since skerry has no other use for a tier.
+func (c *converter) priorityTier(l line) int {
+	if !c.preemptsByTier() {
+		return 0
+	}
+	c.global.use("PreemptType")
+	tier := l.use("PriorityTier", "Priority")
+	if tier == nil {
+		return defaultPriorityTier
+	}
+	return c.number(tier)
+}
+
+// isPreemptible reports whether Slurm could preempt a partition's jobs for those of a higher tier.
+func (c *converter) isPreemptible(p partition, topTier int) bool {
+	if !c.preemptsByTier() {
 		return false
 	}
-	general := s.global.take("PreemptMode")
-	from := cmp.Or(l.take("PreemptMode"), general)
-	if from == nil || strings.EqualFold(from.value, "OFF") || s.tier(l) == topTier {
+	clusterMode := c.global.use("PreemptMode")
+	ownMode := p.line.use("PreemptMode")
+	mode := cmp.Or(ownMode, clusterMode)
+	if mode == nil || strings.EqualFold(mode.value, "OFF") || p.tier == topTier {
 		return false
 	}
-	if !strings.EqualFold(from.value, "REQUEUE") {
-		from.drop("a preempted job is requeued, unless it says --no-requeue")
+	if !strings.EqualFold(mode.value, "REQUEUE") {
+		mode.markDropped("a preempted job is requeued, unless it says --no-requeue")
 	}
 	return true
 }

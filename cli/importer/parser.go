@@ -1,0 +1,163 @@
+package importer
+
+// This file reads Slurm's configuration files, and those that they include, into lines. syntax.go parses each line.
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode"
+
+	"skerry/internal/textfile"
+)
+
+const (
+	// maxTotalSize bounds all the files together, in case one of them is no configuration at all.
+	maxTotalSize = 16 << 20
+	// maxIncludeDepth ends a circle of files that include each other.
+	maxIncludeDepth = 16
+)
+
+// parser reads the files of one Slurm configuration.
+type parser struct {
+	dir         string     // This is the directory of slurm.conf.
+	totalSize   int        // This many bytes have been read so far.
+	clusterName string     // It stands for %c in an Include.
+	settings    []*setting // These are the settings of all the files, in the order in which they were read.
+}
+
+// parseOptional parses a file beside slurm.conf that need not exist.
+func (p *parser) parseOptional(name string) ([]line, error) {
+	path := filepath.Join(p.dir, name)
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return p.parseFile(path, 0)
+}
+
+// parseFile returns the lines of a file that have settings, with those of included files in their places.
+// Depth is the number of Includes that led to the file.
+func (p *parser) parseFile(path string, depth int) ([]line, error) {
+	text, err := p.readText(path)
+	if err != nil {
+		return nil, err
+	}
+	var lines []line
+	var joined strings.Builder // A backslash at the end of a line joins the next one to it.
+	firstNumber := 1           // This is the number of the first line in joined.
+	// The extra newline ends a last line that has a backslash.
+	for i, raw := range strings.Split(text+"\n", "\n") {
+		part := strings.TrimRightFunc(stripComment(raw), unicode.IsSpace)
+		part, continues := strings.CutSuffix(part, `\`)
+		joined.WriteString(part)
+		if continues {
+			continue
+		}
+		location := fmt.Sprintf("%s, line %d", filepath.Base(path), firstNumber)
+		parsed, err := p.parseLine(strings.TrimSpace(joined.String()), location, depth)
+		if err != nil {
+			return nil, err
+		}
+		lines = append(lines, parsed...)
+		joined.Reset()
+		number := i + 1
+		firstNumber = number + 1
+	}
+	return lines, nil
+}
+
+func (p *parser) readText(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	allowed := int64(maxTotalSize - p.totalSize)
+	data, err := io.ReadAll(io.LimitReader(file, allowed+1))
+	if err != nil {
+		return "", err
+	}
+	p.totalSize += len(data)
+	if p.totalSize > maxTotalSize {
+		return "", fmt.Errorf("%s: the files are over the limit of 16 MiB", path)
+	}
+	text, err := textfile.Text(string(data))
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	return text, nil
+}
+
+// parseLine returns no line for blank text, the lines of the named files for an Include, and otherwise one line.
+func (p *parser) parseLine(text, location string, depth int) ([]line, error) {
+	if text == "" {
+		return nil, nil
+	}
+	text = straightenQuotes(text)
+	if word, name := cutWord(text); strings.EqualFold(word, "Include") {
+		return p.include(strings.Trim(name, `"`), location, depth)
+	}
+	l, err := parseSettings(text, location)
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range l {
+		if s.hasKey("ClusterName") {
+			p.clusterName = strings.ToLower(s.value)
+		}
+	}
+	p.settings = append(p.settings, l...)
+	return []line{l}, nil
+}
+
+// include parses the files that an Include line names.
+func (p *parser) include(name, location string, depth int) ([]line, error) {
+	if depth == maxIncludeDepth {
+		return nil, fmt.Errorf("%s: Includes go over %d deep; does a file include itself?", location, maxIncludeDepth)
+	}
+	name = strings.ReplaceAll(name, "%c", p.clusterName)
+	paths := p.findIncluded(name)
+	if len(paths) == 0 {
+		return nil, fmt.Errorf("%s: there is no file %.200q to include; copy it into %s, or remove the line",
+			location, name, p.dir)
+	}
+	var lines []line
+	for _, path := range paths {
+		parsed, err := p.parseFile(path, depth+1)
+		if err != nil {
+			return nil, err
+		}
+		lines = append(lines, parsed...)
+	}
+	return lines, nil
+}
+
+// findIncluded returns the files that the name in an Include stands for. The name may have wildcards.
+//
+// The user may have copied Slurm's directory from another machine, where an absolute name pointed into it. So for
+// /etc/slurm/nodes.conf it also tries etc/slurm/nodes.conf, slurm/nodes.conf and nodes.conf beside slurm.conf.
+func (p *parser) findIncluded(name string) []string {
+	if !filepath.IsAbs(name) {
+		return matchingFiles(filepath.Join(p.dir, name))
+	}
+	paths := matchingFiles(name)
+	tail := name
+	for len(paths) == 0 && strings.Contains(tail, "/") {
+		_, tail, _ = strings.Cut(tail, "/")
+		paths = matchingFiles(filepath.Join(p.dir, tail))
+	}
+	return paths
+}
+
+// matchingFiles returns the file that has exactly this name or, if there is none, those that match it as a pattern.
+func matchingFiles(pattern string) []string {
+	if _, err := os.Stat(pattern); err == nil {
+		return []string{pattern}
+	}
+	paths, _ := filepath.Glob(pattern) // A bad pattern matches nothing.
+	return paths
+}

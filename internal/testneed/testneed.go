@@ -1,16 +1,15 @@
-// Package testneed lets a test state what it needs of the machine. A test that
-// lacks it is skipped and says why; under CI=true it fails instead.
+// Package testneed lets a test state what it needs of the machine. Where that is missing, the test is skipped and
+// says why. Under CI=true it fails instead, so that no test goes unrun there without anyone noticing.
 package testneed
 
 import (
-	"cmp"
 	"flag"
 	"os"
 	"os/exec"
 	"testing"
 )
 
-// Lacks ends a test that cannot run here for want of what.
+// Lacks ends a test that cannot run here. What names the missing thing, and completes the sentence "needs ...".
 func Lacks(t testing.TB, what string) {
 	t.Helper()
 	if os.Getenv("CI") == "true" {
@@ -37,10 +36,17 @@ func Programs(t testing.TB, names ...string) {
 	}
 }
 
-// Seeded is the TestMain of a package with property tests, which it makes repeatable. -rapid.seed overrides it.
+// Seeded is the TestMain of a package with property tests. It makes them repeatable by giving rapid a fixed seed,
+// which -rapid.seed overrides, and keeps rapid from writing files of failed cases into the source tree.
 func Seeded(m *testing.M) {
-	if err := cmp.Or(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
+	setFlag("rapid.seed", "1")
+	setFlag("rapid.nofailfile", "true")
+	m.Run()
+}
+
+// setFlag panics if the flag does not exist, as it does not in a test that does not import rapid.
+func setFlag(name, value string) {
+	if err := flag.Set(name, value); err != nil {
 		panic(err)
 	}
-	m.Run()
 }

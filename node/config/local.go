@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"fmt"
+	"math"
 	"net"
 	"net/netip"
 	"strings"
@@ -11,77 +12,104 @@ import (
 	"skerry/topology"
 )
 
-// Local is what a daemon takes from its own copy of the file.
+// Local is the part of the file that a daemon takes from its own copy as it starts. It is never stored or sent.
 type Local struct {
-	Secret    []byte   // Nil in a cluster of one.
-	Peers     []string // Each is HOST or HOST:PORT.
-	Port      int
-	Network   string // A CIDR that picks the interface; empty lets the node choose.
+	// Secret is what the cluster's keys are made from. It is nil in a cluster of one.
+	Secret []byte
+	// Peers lists the nodes to ask for the cluster, each as HOST or HOST:PORT.
+	Peers []string
+	Port  int
+	// Network is a CIDR that picks the interface to use. If it is empty, the node chooses.
+	Network string
+	// WebListen is the address of the web page. If it is empty, the page is off.
 	WebListen string
-	WebHosts  []string // More names under which the page is served.
+	// WebHosts lists further host names under which the page is served.
+	WebHosts []string
 }
 
 func readLocal(top *table) Local {
-	web := top.sub("web")
+	web := top.subtable("web")
 	return Local{
-		Secret: or(parsed(top, "secret", decodeSecret), nil),
-		Peers:  top.words("peers", peerAddresses),
-		Port:   or(parsed(top, "port", between(1, 65535)), DefaultPort),
-		Network: or(parsed(top, "network", func(s string) (string, error) {
-			if _, err := netip.ParsePrefix(s); err != nil {
-				return "", fmt.Errorf("%q is not a network; write one like 10.1.0.0/16", s)
-			}
-			return s, nil
-		}), ""),
-		WebListen: or(parsed(web, "listen", func(s string) (string, error) {
-			if _, port, err := net.SplitHostPort(s); err != nil || !isPort(port) {
-				return "", fmt.Errorf("%q is not an address; write one like 127.0.0.1:7681", s)
-			}
-			return s, nil
-		}), ""),
-		WebHosts: web.words("hosts", webHosts),
+		Secret:    valueOr(readValue(top, "secret", parseSecret), nil),
+		Peers:     top.words("peers", parseHosts),
+		Port:      valueOr(readValue(top, "port", parsePort), DefaultPort),
+		Network:   valueOr(readValue(top, "network", parseNetwork), ""),
+		WebListen: valueOr(readValue(web, "listen", parseListenAddress), ""),
+		WebHosts:  web.words("hosts", parseWebHosts),
 	}
 }
 
-func webHosts(list string) ([]string, error) {
-	if strings.ContainsAny(list, "/*") {
-		return nil, fmt.Errorf("%q is not a host; write each name in full, as in status.lab.example", list)
-	}
-	return peerAddresses(list)
+func parsePort(text string) (int, error) {
+	return parseIntBetween(text, 1, math.MaxUint16)
 }
 
 func isPort(text string) bool {
-	_, err := between(1, 65535)(text)
+	_, err := parsePort(text)
 	return err == nil
 }
 
-func peerAddresses(list string) ([]string, error) {
-	if _, err := netip.ParseAddrPort(list); err == nil { // Its brackets may be those of IPv6.
-		return []string{list}, nil
+func parseNetwork(text string) (string, error) {
+	if _, err := netip.ParsePrefix(text); err != nil {
+		return "", fmt.Errorf("%q is not a network; write one like 10.1.0.0/16", text)
 	}
-	peers, err := topology.Expand(list)
-	for _, peer := range peers {
-		if host, port, _ := net.SplitHostPort(peer); strings.Count(peer, ":") == 1 && (host == "" || !isPort(port)) {
-			return nil, fmt.Errorf("%q is neither HOST nor HOST:PORT", peer)
+	return text, nil
+}
+
+func parseListenAddress(text string) (string, error) {
+	_, port, err := net.SplitHostPort(text)
+	if err != nil || !isPort(port) {
+		return "", fmt.Errorf("%q is not an address; write one like 127.0.0.1:7681", text)
+	}
+	return text, nil
+}
+
+// parseWebHosts is parseHosts with a clear refusal of URLs and wildcards.
+func parseWebHosts(hostList string) ([]string, error) {
+	if strings.ContainsAny(hostList, "/*") {
+		return nil, fmt.Errorf("%q is not a host; write each name in full, as in status.lab.example", hostList)
+	}
+	return parseHosts(hostList)
+}
+
+// parseHosts expands a host list whose items are each HOST or HOST:PORT.
+func parseHosts(hostList string) ([]string, error) {
+	// The brackets of an address such as [::1]:7680 must not be taken for a range of hosts.
+	if _, err := netip.ParseAddrPort(hostList); err == nil {
+		return []string{hostList}, nil
+	}
+	hosts, err := topology.Expand(hostList)
+	if err != nil {
+		return nil, err
+	}
+	for _, item := range hosts {
+		hasPort := strings.Count(item, ":") == 1 // An IPv6 address has more colons.
+		if !hasPort {
+			continue
+		}
+		host, port, err := net.SplitHostPort(item)
+		if err != nil || host == "" || !isPort(port) {
+			return nil, fmt.Errorf("%q is neither HOST nor HOST:PORT", item)
 		}
 	}
-	return peers, err
+	return hosts, nil
 }
 
 // secretSize is the length of the cluster's secret, in bytes.
 const secretSize = 32
 
-// NewSecret makes a secret, as a file gives it.
+// NewSecret makes a random secret, in the form in which a file gives it.
 func NewSecret() string {
 	secret := make([]byte, secretSize)
 	_, _ = rand.Read(secret) // It never fails.
 	return base64.StdEncoding.EncodeToString(secret)
 }
 
-func decodeSecret(text string) ([]byte, error) {
+// parseSecret decodes a secret. Its error does not quote the text.
+func parseSecret(text string) ([]byte, error) {
 	secret, err := base64.StdEncoding.DecodeString(text)
 	if err != nil || len(secret) != secretSize {
-		return nil, fmt.Errorf("a secret is %d random bytes in base64; make one with `skerry init`, or `head -c %[1]d /dev/urandom | base64`", secretSize)
+		return nil, fmt.Errorf("a secret is %d random bytes in base64; make one with `skerry init`, "+
+			"or `head -c %[1]d /dev/urandom | base64`", secretSize)
 	}
 	return secret, nil
 }

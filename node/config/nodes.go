@@ -1,9 +1,10 @@
 package config
 
+// This file reads the [[nodes]] tables, and works out from them the settings of one node.
+
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -11,9 +12,11 @@ import (
 	"skerry/topology"
 )
 
-// NodeTable is one [[nodes]] table. Nil and empty fields leave a setting as it was.
+// NodeTable is one [[nodes]] table. A field that is nil or zero leaves the setting as earlier tables made it.
+// A list that is empty but not nil clears the setting, so the lists are stored even when they are empty.
 type NodeTable struct {
-	Names []string `json:"names,omitzero"` // Nil means every node.
+	// Names lists the nodes to which the table applies. Nil means every node.
+	Names []string `json:"names,omitzero"`
 	topology.Overrides
 	Voter           *bool         `json:"voter,omitzero"`
 	ExclusiveLimits string        `json:"exclusive_limits,omitzero"`
@@ -28,95 +31,134 @@ type NodeTable struct {
 	HealthInterval  time.Duration `json:"health_interval,omitzero"`
 }
 
-// maxCPUs bounds what a test may pretend to have.
-const maxCPUs = 1 << 16
-
-func readNodes(t *table) NodeTable {
+func readNodeTable(t *table) NodeTable {
 	return NodeTable{
-		Names: t.words("names", nodeNames),
+		Names: t.words("names", parseNodeNames),
 		Overrides: topology.Overrides{
-			CPUs:   parsed(t, "cpus", between(0, maxCPUs)),
-			Memory: parsed(t, "memory", topology.ParseBytes),
-			SMT:    choice(t, "smt", topology.EachThread, topology.WholeCores, topology.FirstThread),
-			GPUs: each(t, "gpus", func(entry string) (string, error) {
-				if !strings.HasPrefix(entry, "/") && !strings.Contains(entry, ":/") {
-					return "", fmt.Errorf(`%q is not a device; write "/dev/nvidia0", or with a type, "a100:/dev/nvidia0"`, entry)
-				}
-				return entry, nil
-			}),
+			CPUs:   readValue(t, "cpus", parseCPUCount),
+			Memory: readValue(t, "memory", topology.ParseBytes),
+			SMT:    readChoice(t, "smt", topology.EachThread, topology.WholeCores, topology.FirstThread),
+			GPUs:   readList(t, "gpus", parseGPUDevice),
 		},
-		Voter:           t.flag("voter"),
-		ExclusiveLimits: choice(t, "exclusive_limits", "node", "request", "none"),
-		SwapPercent: parsed(t, "swap", func(s string) (int, error) {
-			number, marked := strings.CutSuffix(s, "%")
-			percent, err := between(0, 10_000)(strings.TrimSpace(number))
-			if err != nil || !marked && percent != 0 {
-				return 0, fmt.Errorf(`%q is not a share of a job's memory; write one like "10%%"`, s)
-			}
-			return percent, nil
-		}),
-		MaxProcesses:   or(t.count("max_processes"), 0),
-		Features:       t.words("features", splitWords),
-		Scratch:        or(t.file("scratch"), ""),
-		Prolog:         t.file("prolog"),
-		Epilog:         t.file("epilog"),
-		Mounts:         each(t, "mounts", absolute),
-		HealthCommand:  t.text("health_command"),
-		HealthInterval: t.period("health_interval", time.Second, 0),
+		Voter:           t.boolean("voter"),
+		ExclusiveLimits: readChoice(t, "exclusive_limits", "node", "request", "none"),
+		SwapPercent:     readValue(t, "swap", parseSwapPercent),
+		MaxProcesses:    valueOr(t.count("max_processes"), 0),
+		Features:        t.words("features", splitWords),
+		Scratch:         valueOr(t.absolutePath("scratch"), ""),
+		Prolog:          t.absolutePath("prolog"),
+		Epilog:          t.absolutePath("epilog"),
+		Mounts:          readList(t, "mounts", parseAbsolutePath),
+		HealthCommand:   t.text("health_command"),
+		HealthInterval:  valueOr(t.duration("health_interval", time.Second), 0),
 	}
 }
 
-// Node is the settings of one node, with every table that names it applied.
+func parseCPUCount(text string) (int, error) {
+	const maxCPUs = 1 << 16 // This bounds what a node may pretend to have.
+	return parseIntBetween(text, 0, maxCPUs)
+}
+
+// parseGPUDevice accepts PATH and TYPE:PATH.
+func parseGPUDevice(text string) (string, error) {
+	if strings.HasPrefix(text, "/") || strings.Contains(text, ":/") {
+		return text, nil
+	}
+	return "", fmt.Errorf(`%q is not a device; write "/dev/nvidia0", or with a type, "a100:/dev/nvidia0"`, text)
+}
+
+// parseSwapPercent requires the percent sign on all but 0, since a bare number could be meant as a size.
+func parseSwapPercent(text string) (int, error) {
+	const maxPercent = 10_000
+	number, hasSign := strings.CutSuffix(text, "%")
+	percent, err := parseIntBetween(strings.TrimSpace(number), 0, maxPercent)
+	if err != nil || (!hasSign && percent != 0) {
+		return 0, fmt.Errorf(`%q is not a share of a job's memory; write one like "10%%"`, text)
+	}
+	return percent, nil
+}
+
+// Node holds the settings of one node: the defaults, with every table that names the node applied in turn.
 type Node struct {
 	Overrides topology.Overrides `json:"overrides"`
 	// Host lacks its Hardware, which topology.Offer makes from the machine and Overrides.
-	Host     contract.HostSettings `json:"host"`
-	Voter    bool                  `json:"voter"`
-	Features []string              `json:"features,omitzero"`
-	Health   Health                `json:"health,omitzero"`
+	Host contract.HostSettings `json:"host"`
+	// Voter says that the node may be chosen as one of raft's voters.
+	Voter    bool     `json:"voter"`
+	Features []string `json:"features,omitzero"`
+	Health   Health   `json:"health,omitzero"`
 }
 
-// Health is what must be in order for a node to take work.
+// Health lists the checks that a node must pass to take work.
 type Health struct {
 	Mounts   []string      `json:"mounts,omitzero"`
 	Command  string        `json:"command,omitzero"`
 	Interval time.Duration `json:"interval"`
 }
 
-// Node resolves the settings of a node from the tables that name it, in any case.
-func (s *Settings) Node(name string) Node { return s.resolve(name, containsAnyCase) }
+// These apply to a node for which no table sets them.
+const (
+	defaultExclusiveLimits = "node"
+	defaultScratchDir      = "/tmp"
+	defaultHealthInterval  = 30 * time.Second
+)
+
+// Node returns the settings of a node. A table applies to it whatever the case in which it writes the name.
+func (s *Settings) Node(name string) Node {
+	return s.resolveNode(name, containsAnyCase)
+}
 
 // NodeInFormat1 is Node for a state of format 1, in which only an exact name matches.
-func (s *Settings) NodeInFormat1(name string) Node { return s.resolve(name, slices.Contains[[]string]) }
+func (s *Settings) NodeInFormat1(name string) Node {
+	return s.resolveNode(name, containsExactly)
+}
 
-func (s *Settings) resolve(name string, contains func([]string, string) bool) Node {
+func (s *Settings) resolveNode(name string, contains nameMatcher) Node {
 	n := Node{
 		Overrides: topology.Overrides{Pretend: s.Pretend},
-		Host:      contract.HostSettings{ExclusiveLimits: "node", KillWait: s.KillWait, ScratchDir: "/tmp"},
-		Voter:     true,
-		Health:    Health{Interval: 30 * time.Second},
+		Host: contract.HostSettings{
+			ExclusiveLimits: defaultExclusiveLimits,
+			KillWait:        s.KillWait,
+			ScratchDir:      defaultScratchDir,
+		},
+		Voter:  true,
+		Health: Health{Interval: defaultHealthInterval},
 	}
-	for _, t := range s.Nodes {
-		if t.Names != nil && !contains(t.Names, name) {
-			continue
+	for i := range s.Nodes {
+		t := &s.Nodes[i]
+		if t.Names == nil || contains(t.Names, name) {
+			n.override(t)
 		}
-		o := &n.Overrides
-		h := &n.Host
-		o.CPUs, o.Memory, o.SMT = cmp.Or(t.CPUs, o.CPUs), cmp.Or(t.Memory, o.Memory), cmp.Or(t.SMT, o.SMT)
-		h.ExclusiveLimits, h.ScratchDir = cmp.Or(t.ExclusiveLimits, h.ExclusiveLimits), cmp.Or(t.Scratch, h.ScratchDir)
-		h.MaxProcesses, h.SwapPercent = cmp.Or(t.MaxProcesses, h.MaxProcesses), *cmp.Or(t.SwapPercent, &h.SwapPercent)
-		h.Prolog, h.Epilog = *cmp.Or(t.Prolog, &h.Prolog), *cmp.Or(t.Epilog, &h.Epilog)
-		n.Voter = *cmp.Or(t.Voter, &n.Voter)
-		n.Health.Command, n.Health.Interval = *cmp.Or(t.HealthCommand, &n.Health.Command), cmp.Or(t.HealthInterval, n.Health.Interval)
-		replaceList(&o.GPUs, t.GPUs)
-		replaceList(&n.Features, t.Features)
-		replaceList(&n.Health.Mounts, t.Mounts)
 	}
 	return n
 }
 
-func replaceList(list *[]string, with []string) {
-	if with != nil {
-		*list = with
+// override replaces each setting that the table gives.
+func (n *Node) override(t *NodeTable) {
+	n.Overrides.CPUs = cmp.Or(t.CPUs, n.Overrides.CPUs)
+	n.Overrides.Memory = cmp.Or(t.Memory, n.Overrides.Memory)
+	n.Overrides.SMT = cmp.Or(t.SMT, n.Overrides.SMT)
+	n.Overrides.GPUs = listOr(t.GPUs, n.Overrides.GPUs)
+
+	n.Host.ExclusiveLimits = cmp.Or(t.ExclusiveLimits, n.Host.ExclusiveLimits)
+	n.Host.ScratchDir = cmp.Or(t.Scratch, n.Host.ScratchDir)
+	n.Host.MaxProcesses = cmp.Or(t.MaxProcesses, n.Host.MaxProcesses)
+	n.Host.SwapPercent = valueOr(t.SwapPercent, n.Host.SwapPercent)
+	n.Host.Prolog = valueOr(t.Prolog, n.Host.Prolog)
+	n.Host.Epilog = valueOr(t.Epilog, n.Host.Epilog)
+
+	n.Voter = valueOr(t.Voter, n.Voter)
+	n.Features = listOr(t.Features, n.Features)
+
+	n.Health.Mounts = listOr(t.Mounts, n.Health.Mounts)
+	n.Health.Command = valueOr(t.HealthCommand, n.Health.Command)
+	n.Health.Interval = cmp.Or(t.HealthInterval, n.Health.Interval)
+}
+
+// listOr returns the fallback only if the list is nil, and not if it is merely empty.
+func listOr(list, fallback []string) []string {
+	if list == nil {
+		return fallback
 	}
+	return list
 }

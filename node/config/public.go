@@ -2,28 +2,29 @@ package config
 
 import "slices"
 
-// hidden stands for an admin's command, whose arguments may hold a password.
-const hidden = "(hidden)"
+// hiddenCommand stands in for an admin's command, whose arguments may hold a password.
+const hiddenCommand = "(hidden)"
 
-// Public is a copy that any user may read.
+// Public returns a copy of the settings that any user may read. It shows which commands are set, but not their text.
+// A test fails for a new field of text until it is either hidden here or listed as public.
 func (s *Settings) Public() *Settings {
 	public := *s
 	if len(s.MailCommand) > 0 {
-		public.MailCommand = []string{hidden}
+		public.MailCommand = []string{hiddenCommand}
 	}
 	public.Nodes = slices.Clone(s.Nodes)
 	for i := range public.Nodes {
-		table := &public.Nodes[i]
-		table.Prolog = hide(table.Prolog)
-		table.Epilog = hide(table.Epilog)
-		table.HealthCommand = hide(table.HealthCommand)
+		t := &public.Nodes[i]
+		t.Prolog = hideCommand(t.Prolog)
+		t.Epilog = hideCommand(t.Epilog)
+		t.HealthCommand = hideCommand(t.HealthCommand)
 	}
 	return &public
 }
 
-func hide(command *string) *string {
+func hideCommand(command *string) *string {
 	if command == nil || *command == "" {
 		return command
 	}
-	return new(hidden)
+	return new(hiddenCommand)
 }

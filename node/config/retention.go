@@ -1,5 +1,7 @@
 package config
 
+// This file reads keep_history. It is stricter than the other times, because a misread value deletes history.
+
 import (
 	"fmt"
 	"regexp"
@@ -9,27 +11,38 @@ import (
 	"skerry/job"
 )
 
-// UnclearPeriod is a keep_history that its writer may have meant otherwise, such as 1 or "6m". Earlier releases
-// took it, so it does not keep a daemon from starting. It is never put in force.
+// UnclearPeriod is a value of keep_history that its writer may have meant otherwise, such as 1 or "6m", which are
+// minutes. Earlier releases accepted such values, so one does not keep a daemon from starting, but it is never put
+// in force.
 type UnclearPeriod struct {
-	Fault  Error
-	ReadAs time.Duration // By those releases.
+	// Err tells the admin what to write instead.
+	Err Error
+	// ReadAs is the period for which the earlier releases took the value.
+	ReadAs time.Duration
 }
 
-func (u *UnclearPeriod) Error() string { return u.Fault.Error() }
+func (u *UnclearPeriod) Error() string { return u.Err.Error() }
 
-func (u *UnclearPeriod) Unwrap() error { return &u.Fault }
+func (u *UnclearPeriod) Unwrap() error { return &u.Err }
 
-// readRetention returns zero, which is for ever, with a value that is unclear.
-func readRetention(top *table) (time.Duration, *UnclearPeriod) {
+// readKeepHistory returns how long history is kept, where zero means for ever. An unclear value gives zero too.
+func readKeepHistory(top *table) (time.Duration, *UnclearPeriod) {
 	const key = "keep_history"
-	keep := top.span(key)
-	text := strings.ToLower(or(top.text(key), ""))
-	// A period is clear if it starts with days, hours or seconds, or has all of D-HH:MM:SS.
-	if keep == 0 || regexp.MustCompile(`^[0-9.]+[dhs]|^\d+-\d+:\d+:\d+$`).MatchString(text) {
-		return keep, nil
+	period := top.timeLimit(key)
+	text := strings.ToLower(valueOr(top.text(key), ""))
+	if period == 0 || isClearPeriod(text) {
+		return period, nil
 	}
 	message := fmt.Sprintf(`%s: %q would delete the record of each job %s after its end; `+
-		`write days or hours, as in "180d" or "12h"`, key, text, job.FormatDuration(keep))
-	return 0, &UnclearPeriod{Fault: Error{Line: top.doc.lines[key], Message: message}, ReadAs: keep}
+		`write days or hours, as in "180d" or "12h"`, key, text, job.FormatDuration(period))
+	return 0, &UnclearPeriod{
+		Err:    Error{Line: top.doc.lineOf(top.pathOf(key)), Message: message},
+		ReadAs: period,
+	}
+}
+
+// isClearPeriod reports whether a period starts with days, hours or seconds, or has all the parts of D-HH:MM:SS.
+func isClearPeriod(text string) bool {
+	// The pattern is compiled here, so that the commands that read no file do not pay for it.
+	return regexp.MustCompile(`^[0-9.]+[dhs]|^\d+-\d+:\d+:\d+$`).MatchString(text)
 }

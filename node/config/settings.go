@@ -1,101 +1,90 @@
-// Package config reads skerry's one file.
-//
-// A file has two parts. [Local] is how this machine joins, and never leaves it.
-// [Settings] are the cluster's: they take effect only once committed, by
-// founding or by `skerry reload`.
 package config
 
 import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"slices"
 	"time"
 
 	"github.com/google/shlex"
 
 	"skerry/sched"
-	"skerry/topology"
 )
 
-// Where things are when nothing says otherwise.
-const (
-	DefaultPath     = "/etc/skerry/skerry.toml"
-	DefaultStateDir = "/var/lib/skerry"
-	DefaultPort     = 7680
-)
-
-// File is a config file, read and checked.
-type File struct {
-	Local    Local
-	Settings Settings
-	// UnclearHistory is set if keep_history was left out of Settings.
-	UnclearHistory *UnclearPeriod
-}
-
-// Settings are the same for the whole cluster.
+// Settings are the part of the file that is the same for the whole cluster. They are stored in the raft log.
 type Settings struct {
-	Cluster string       `json:"cluster"`
-	Pretend bool         `json:"pretend,omitzero"`
-	Admins  []string     `json:"admins,omitzero"` // Groups whose members may do what root may.
-	Islands []Island     `json:"islands,omitzero"`
-	Nodes   []NodeTable  `json:"nodes,omitzero"`
-	Policy  sched.Policy `json:"policy"`
+	Cluster string `json:"cluster"`
+	// Pretend lets nodes offer more CPUs and memory than they have, for tests.
+	Pretend bool `json:"pretend,omitzero"`
+	// Admins lists the groups whose members may do what root may.
+	Admins  []string `json:"admins,omitzero"`
+	Islands []Island `json:"islands,omitzero"`
+	// Nodes holds the [[nodes]] tables in the order of the file. A later table overrides an earlier one.
+	Nodes  []NodeTable  `json:"nodes,omitzero"`
+	Policy sched.Policy `json:"policy"`
 
-	AlwaysExtern bool          `json:"always_extern,omitzero"`
-	MaxExtension time.Duration `json:"max_extension,omitzero"` // What owners may add to a running job's limit.
-	KillWait     time.Duration `json:"kill_wait"`
-	NodeTimeout  time.Duration `json:"node_timeout"`          // Silence after which a node's jobs fail.
-	KeepEnded    time.Duration `json:"keep_ended"`            // In squeue and scontrol.
-	KeepHistory  time.Duration `json:"keep_history,omitzero"` // Zero is for ever.
-	MailCommand  []string      `json:"mail_command,omitzero"` // Takes a message as `sendmail -t` does.
+	// AlwaysExtern lists the extern step of a job even if no login was adopted into it.
+	AlwaysExtern bool `json:"always_extern,omitzero"`
+	// MaxExtension is how much an owner may add to the time limit of a running job.
+	MaxExtension time.Duration `json:"max_extension,omitzero"`
+	// KillWait is the time between SIGTERM and SIGKILL when a job is stopped.
+	KillWait time.Duration `json:"kill_wait"`
+	// NodeTimeout is how long a node may be silent before its jobs fail.
+	NodeTimeout time.Duration `json:"node_timeout"`
+	// KeepEnded is how long squeue and scontrol still know of an ended job.
+	KeepEnded time.Duration `json:"keep_ended"`
+	// KeepHistory is how long history keeps an ended job. Zero means for ever.
+	KeepHistory time.Duration `json:"keep_history,omitzero"`
+	// MailCommand is a program and its arguments. It takes a message on its input, as `sendmail -t` does.
+	MailCommand []string `json:"mail_command,omitzero"`
 }
 
+// These apply where the file leaves a key out.
+const (
+	defaultCluster     = "skerry"
+	defaultKillWait    = 30 * time.Second
+	defaultNodeTimeout = 300 * time.Second
+	defaultKeepEnded   = 300 * time.Second
+)
+
+// minNodeTimeout keeps a short pause of a node from failing its jobs.
+const minNodeTimeout = 10 * time.Second
+
+// readSettings reads the cluster's settings from the top table of a file. If the value of keep_history is unclear,
+// it is left out of the settings and returned beside them.
 func readSettings(top *table) (Settings, *UnclearPeriod) {
-	keepHistory, unclear := readRetention(top)
-	limits := top.sub("limits")
-	steps := top.sub("steps")
-	s := Settings{
-		Cluster:      or(parsed(top, "cluster", func(s string) (string, error) { return s, CheckName(s) }), "skerry"),
-		Pretend:      or(top.flag("pretend_hardware"), false),
+	keepHistory, unclear := readKeepHistory(top)
+	limits := top.subtable("limits")
+	steps := top.subtable("steps")
+	settings := Settings{
+		Cluster:      valueOr(readValue(top, "cluster", parseName), defaultCluster),
+		Pretend:      valueOr(top.boolean("pretend_hardware"), false),
 		Admins:       top.words("admins", splitWords),
-		Islands:      readIslands(top.sub("islands")),
+		Islands:      readIslands(top.subtable("islands")),
 		Policy:       readPolicy(top, limits, steps),
-		AlwaysExtern: or(steps.flag("always_extern"), false),
-		MaxExtension: limits.period("max_extension", time.Second, 0),
-		KillWait:     top.period("kill_wait", time.Second, 30*time.Second),
-		NodeTimeout:  top.period("node_timeout", 10*time.Second, 300*time.Second),
-		KeepEnded:    top.period("keep_ended", time.Second, 300*time.Second),
+		AlwaysExtern: valueOr(steps.boolean("always_extern"), false),
+		MaxExtension: valueOr(limits.duration("max_extension", time.Second), 0),
+		KillWait:     valueOr(top.duration("kill_wait", time.Second), defaultKillWait),
+		NodeTimeout:  valueOr(top.duration("node_timeout", minNodeTimeout), defaultNodeTimeout),
+		KeepEnded:    valueOr(top.duration("keep_ended", time.Second), defaultKeepEnded),
 		KeepHistory:  keepHistory,
-		MailCommand:  or(parsed(top, "mail_command", shlex.Split), nil),
+		MailCommand:  valueOr(readValue(top, "mail_command", shlex.Split), nil),
 	}
-	for _, t := range top.subs("nodes") {
-		s.Nodes = append(s.Nodes, readNodes(t))
+	for _, t := range top.tableArray("nodes") {
+		settings.Nodes = append(settings.Nodes, readNodeTable(t))
 	}
-	return s, unclear
+	return settings, unclear
 }
 
-// NamedNodes lists, in order, the nodes that the settings mention.
-func (s *Settings) NamedNodes() (names []string) {
-	for _, table := range s.Nodes {
-		names = append(names, table.Names...)
-	}
-	for _, partition := range s.Policy.Partitions {
-		names = append(names, partition.Nodes...)
-	}
-	for _, island := range s.Islands {
-		names = append(names, slices.Concat(island.Switches...)...)
-	}
-	slices.SortFunc(names, topology.CompareNames)
-	return slices.Compact(names)
-}
-
-// Digest is equal for files that say the same, however they are written.
+// Digest returns a short hash of the settings. It is equal for files that say the same, however they are written,
+// so nodes compare it to find a file that differs from the settings in force.
 func (s *Settings) Digest() string {
-	text, err := json.Marshal(s) // Unlike the wire encoding, this sorts maps.
+	const digestBytes = 8
+	// JSON sorts the keys of maps, which the wire encoding does not.
+	text, err := json.Marshal(s)
 	if err != nil {
 		panic(err)
 	}
 	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:8])
+	return hex.EncodeToString(sum[:digestBytes])
 }

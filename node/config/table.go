@@ -1,191 +1,82 @@
 package config
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/agnivade/levenshtein"
-	"github.com/pelletier/go-toml/v2"
-	"github.com/pelletier/go-toml/v2/unstable"
-
-	"skerry/internal/textfile"
 )
 
-// Error is a fault in a config file.
-type Error struct {
-	Path    string
-	Line    int // Zero when no one line is at fault.
-	Message string
-}
-
-func (e *Error) Error() string {
-	if e.Line == 0 {
-		return e.Path + ": " + e.Message
-	}
-	return fmt.Sprintf("%s, line %d: %s", e.Path, e.Line, e.Message)
-}
-
-// document is a parsed file. It keeps the fault on its earliest line, so readers need not stop at one.
-type document struct {
-	lines  map[string]int // By a key's path, joined with NUL.
-	tables []*table
-	fault  *Error
-}
-
-// table is one TOML table. It notes each key that is asked for, so any other is unknown.
+// table is one TOML table of a config file while it is being read.
 type table struct {
-	doc    *document
+	doc *document
+	// path names the table, as in partitions, debug. It is empty for the top of the file.
 	path   []string
 	values map[string]any
-	known  []string
+	// knownKeys lists the keys that were asked for, present or not. Any other key in values is reported as unknown.
+	knownKeys []string
 }
 
-func parseDocument(data []byte) (*table, *Error) {
-	decoded, err := textfile.Text(string(data))
-	if err != nil {
-		return nil, &Error{Message: err.Error()}
-	}
-	text := []byte(decoded)
-	var values map[string]any
-	if err := toml.Unmarshal(text, &values); err != nil {
-		fault := &Error{Message: strings.TrimPrefix(err.Error(), "toml: ") + `; write each key once, as key = "text" or key = 12`}
-		if decoding, ok := errors.AsType[*toml.DecodeError](err); ok {
-			fault.Line, _ = decoding.Position()
-			lines := strings.Split(decoded, "\n")
-			line := strings.TrimSpace(lines[min(fault.Line, len(lines))-1])
-			if strings.ContainsAny(line, "\u00a0“”‘’„") {
-				// The line is not quoted, since it may hold the secret.
-				fault.Message = "it has a no-break space or a curly quote, as text copied from a page does; " +
-					"type the line again"
-			}
-		}
-		return nil, fault
-	}
-	return (&document{lines: keyLines(text)}).table(nil, values), nil
-}
-
-// keyLines finds where each key is first written. The tables of an array are numbered from 0.
-func keyLines(text []byte) map[string]int {
-	lines := map[string]int{}
-	counts := map[string]int{}
-	var p unstable.Parser
-	var header []string
-	line := 1
-	offset := 0
-	for p.Reset(text); p.NextExpression(); {
-		e := p.Expression()
-		var path []string
-		if e.Kind == unstable.KeyValue {
-			path = slices.Clone(header)
-		}
-		for keys := e.Key(); keys.Next(); {
-			path = append(path, string(keys.Node().Data))
-			at := int(keys.Node().Raw.Offset)
-			line = line + bytes.Count(text[offset:at], []byte("\n"))
-			offset = at
-			if key := strings.Join(path, "\x00"); lines[key] == 0 {
-				lines[key] = line
-			}
-		}
-		if key := strings.Join(path, "\x00"); e.Kind == unstable.ArrayTable {
-			path = append(path, strconv.Itoa(counts[key]))
-			counts[key]++
-			lines[strings.Join(path, "\x00")] = line
-		}
-		if e.Kind != unstable.KeyValue {
-			header = path
-		}
-	}
-	return lines
-}
-
-func (d *document) table(path []string, values map[string]any) *table {
-	t := &table{doc: d, path: path, values: values}
-	d.tables = append(d.tables, t)
-	return t
-}
-
-// fail reports a fault of a key, or with none, of the table.
-func (t *table) fail(key, format string, args ...any) {
-	fault := &Error{Message: fmt.Sprintf(format, args...)}
-	for path := append(slices.Clone(t.path), key); fault.Line == 0 && len(path) > 0; path = path[:len(path)-1] {
-		fault.Line = t.doc.lines[strings.Join(path, "\x00")]
-	}
-	if first := t.doc.fault; first == nil || fault.Line != 0 && (first.Line == 0 || fault.Line < first.Line) {
-		t.doc.fault = fault
-	}
-}
-
-func (t *table) get(key string) (any, bool) {
-	t.known = append(t.known, key)
-	value, found := t.values[key]
+// get returns the decoded value of a key, and marks the key as known.
+func (t *table) get(key string) (value any, found bool) {
+	t.knownKeys = append(t.knownKeys, key)
+	value, found = t.values[key]
 	return value, found
 }
 
-func (t *table) keys() []string { return slices.Sorted(maps.Keys(t.values)) }
-
-// sub returns a table inside this one, empty if it is not there.
-func (t *table) sub(key string) *table {
-	value, found := t.get(key)
-	values, ok := value.(map[string]any)
-	path := append(slices.Clone(t.path), key)
-	if found && !ok {
-		t.fail(key, "%s must be a table, under a line [%s]", key, strings.Join(path, "."))
-	}
-	return t.doc.table(path, values)
+// has reports whether the file gives the key, even with a bad value. It does not mark the key as known.
+func (t *table) has(key string) bool {
+	_, found := t.values[key]
+	return found
 }
 
-// subs returns an array of tables. A single [table] counts as one.
-func (t *table) subs(key string) []*table {
+// keys returns the sorted keys that the file gives in this table.
+func (t *table) keys() []string {
+	return slices.Sorted(maps.Keys(t.values))
+}
+
+func (t *table) pathOf(key string) []string {
+	return append(slices.Clone(t.path), key)
+}
+
+// fail records an error at the line of a key, and the reading goes on. The empty key stands for the whole table.
+func (t *table) fail(key, format string, args ...any) {
+	t.doc.noteError(&Error{Line: t.doc.lineOf(t.pathOf(key)), Message: fmt.Sprintf(format, args...)})
+}
+
+// subtable returns the table under a key. If the file lacks it, the result is an empty table.
+func (t *table) subtable(key string) *table {
 	value, found := t.get(key)
-	list, isList := value.([]any)
+	values, isTable := value.(map[string]any)
+	path := t.pathOf(key)
+	if found && !isTable {
+		t.fail(key, "%s must be a table, under a line [%s]", key, strings.Join(path, "."))
+	}
+	return t.doc.openTable(path, values)
+}
+
+// tableArray returns the tables that are written as [[key]]. A table written as [key] counts as an array of one.
+func (t *table) tableArray(key string) []*table {
+	value, found := t.get(key)
+	if !found {
+		return nil
+	}
 	if _, isTable := value.(map[string]any); isTable {
-		return []*table{t.sub(key)}
+		return []*table{t.subtable(key)}
 	}
+	items, wellFormed := value.([]any)
 	var tables []*table
-	for i, item := range list {
+	for i, item := range items {
 		values, isTable := item.(map[string]any)
-		isList = isList && isTable
-		tables = append(tables, t.doc.table([]string{key, strconv.Itoa(i)}, values))
+		if !isTable {
+			wellFormed = false
+		}
+		path := append(t.pathOf(key), strconv.Itoa(i))
+		tables = append(tables, t.doc.openTable(path, values))
 	}
-	if found && !isList {
+	if !wellFormed {
 		t.fail(key, "%s must be tables, each under a line [[%s]]", key, key)
 	}
 	return tables
-}
-
-// finish returns the file's fault. An unknown key goes first: a misspelling explains a missing key.
-func (d *document) finish() *Error {
-	other := d.fault
-	d.fault = nil
-	for _, t := range d.tables {
-		for _, key := range t.keys() {
-			if !slices.Contains(t.known, key) {
-				t.fail(key, "unknown key %q; %s", key, d.suggest(t, key))
-			}
-		}
-	}
-	if d.fault == nil {
-		return other
-	}
-	return d.fault
-}
-
-func (d *document) suggest(t *table, key string) string {
-	if _, isTable := t.values[key].(map[string]any); isTable && slices.Equal(t.path, []string{"limits"}) {
-		return "write [limits.users.NAME] or [limits.groups.NAME]"
-	}
-	if len(t.path) > 0 && slices.Contains(d.tables[0].known, key) {
-		return "it belongs at the top of the file, before the first [table]"
-	}
-	key = strings.ToLower(key[:min(len(key), 64)])
-	nearest := slices.MinFunc(t.known, func(a, b string) int {
-		return levenshtein.ComputeDistance(key, a) - levenshtein.ComputeDistance(key, b)
-	})
-	return fmt.Sprintf("the nearest known key is %q", nearest)
 }

@@ -1,0 +1,185 @@
+package config
+
+// This file decodes the TOML of a config file, finds the line of each key, and picks the one error to show.
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
+
+	"skerry/internal/textfile"
+)
+
+// Error is a mistake in a config file.
+type Error struct {
+	Path string
+	// Line counts from 1. It is zero if the mistake is not on any one line.
+	Line    int
+	Message string
+}
+
+func (e *Error) Error() string {
+	if e.Line == 0 {
+		return e.Path + ": " + e.Message
+	}
+	return fmt.Sprintf("%s, line %d: %s", e.Path, e.Line, e.Message)
+}
+
+// document is a decoded file while it is being read.
+type document struct {
+	// lines holds the line on which each key is first written, under the joinPath of the key.
+	lines map[string]int
+	// tables holds every table that was opened. The first is the top of the file.
+	tables []*table
+	// earliest is the error on the earliest line so far. Keeping it lets the readers go on after an error.
+	earliest *Error
+}
+
+// parseDocument decodes a file and returns its top table.
+func parseDocument(data []byte) (*table, *Error) {
+	text, err := textfile.Text(string(data))
+	if err != nil {
+		return nil, &Error{Message: err.Error()}
+	}
+	var values map[string]any
+	if err := toml.Unmarshal([]byte(text), &values); err != nil {
+		return nil, syntaxError(text, err)
+	}
+	doc := &document{lines: findKeyLines([]byte(text))}
+	return doc.openTable(nil, values), nil
+}
+
+// syntaxError rewords an error of the TOML library. It never quotes the line, which may hold the secret.
+func syntaxError(text string, err error) *Error {
+	message := strings.TrimPrefix(err.Error(), "toml: ") + `; write each key once, as key = "text" or key = 12`
+	decodeErr, hasPosition := errors.AsType[*toml.DecodeError](err)
+	if !hasPosition {
+		return &Error{Message: message}
+	}
+	lineNumber, _ := decodeErr.Position()
+	lines := strings.Split(text, "\n")
+	line := strings.TrimSpace(lines[min(lineNumber, len(lines))-1])
+	if strings.ContainsAny(line, "\u00a0“”‘’„") {
+		message = "it has a no-break space or a curly quote, as text copied from a page does; type the line again"
+	}
+	return &Error{Line: lineNumber, Message: message}
+}
+
+// joinPath makes one map key of a path such as partitions, debug, nodes. A dot would not do, as a key may hold one.
+func joinPath(path []string) string {
+	return strings.Join(path, "\x00")
+}
+
+// findKeyLines finds the line on which each key is first written, which decoding does not tell.
+// In a path, a table of an array is named by its index, so the second [[nodes]] has the path nodes, 1.
+func findKeyLines(text []byte) map[string]int {
+	lines := map[string]int{}
+	arrayLengths := map[string]int{}
+	var currentTable []string
+	line := 1
+	counted := 0 // The line ends before this offset have been added to line.
+
+	var parser unstable.Parser
+	parser.Reset(text)
+	for parser.NextExpression() {
+		// An expression is a [table] header, an [[array]] header, or a key with its value.
+		expression := parser.Expression()
+		isHeader := expression.Kind != unstable.KeyValue
+		var path []string
+		if !isHeader {
+			path = slices.Clone(currentTable)
+		}
+		dottedKey := expression.Key()
+		for dottedKey.Next() {
+			part := dottedKey.Node()
+			offset := int(part.Raw.Offset)
+			line += bytes.Count(text[counted:offset], []byte("\n"))
+			counted = offset
+			path = append(path, string(part.Data))
+			if key := joinPath(path); lines[key] == 0 {
+				lines[key] = line
+			}
+		}
+		if expression.Kind == unstable.ArrayTable {
+			array := joinPath(path)
+			path = append(path, strconv.Itoa(arrayLengths[array]))
+			arrayLengths[array]++
+			lines[joinPath(path)] = line
+		}
+		if isHeader {
+			currentTable = path
+		}
+	}
+	return lines
+}
+
+// lineOf returns the line of a key or, if it has none, of the nearest table around it. Zero means that none has one.
+func (d *document) lineOf(path []string) int {
+	for length := len(path); length > 0; length-- {
+		if line := d.lines[joinPath(path[:length])]; line != 0 {
+			return line
+		}
+	}
+	return 0
+}
+
+// openTable registers a table, so that its keys are checked when the reading ends.
+func (d *document) openTable(path []string, values map[string]any) *table {
+	t := &table{doc: d, path: path, values: values}
+	d.tables = append(d.tables, t)
+	return t
+}
+
+// noteError keeps an error if it is the earliest so far. One without a line comes after all that have a line.
+func (d *document) noteError(err *Error) {
+	if d.earliest == nil {
+		d.earliest = err
+		return
+	}
+	if err.Line != 0 && (d.earliest.Line == 0 || err.Line < d.earliest.Line) {
+		d.earliest = err
+	}
+}
+
+// finish returns the error to show, or nil. It must be called after every key has been read.
+// An unknown key goes before any other error, because a misspelling explains why a key is missing.
+func (d *document) finish() *Error {
+	valueError := d.earliest
+	d.earliest = nil
+	for _, t := range d.tables {
+		for _, key := range t.keys() {
+			if !slices.Contains(t.knownKeys, key) {
+				t.fail(key, "unknown key %q; %s", key, d.hintForUnknownKey(t, key))
+			}
+		}
+	}
+	if d.earliest != nil {
+		return d.earliest
+	}
+	return valueError
+}
+
+// hintForUnknownKey guesses what the writer of the key meant.
+func (d *document) hintForUnknownKey(t *table, key string) string {
+	_, isTable := t.values[key].(map[string]any)
+	if isTable && slices.Equal(t.path, []string{"limits"}) {
+		return "write [limits.users.NAME] or [limits.groups.NAME]"
+	}
+	top := d.tables[0]
+	if t != top && slices.Contains(top.knownKeys, key) {
+		return "it belongs at the top of the file, before the first [table]"
+	}
+	const maxCompared = 64 // The cost of a comparison grows with the length of the key.
+	key = strings.ToLower(key[:min(len(key), maxCompared)])
+	nearest := slices.MinFunc(t.knownKeys, func(a, b string) int {
+		return levenshtein.ComputeDistance(key, a) - levenshtein.ComputeDistance(key, b)
+	})
+	return fmt.Sprintf("the nearest known key is %q", nearest)
+}

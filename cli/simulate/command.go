@@ -1,7 +1,3 @@
-// Package simulate replays a job log in the Standard Workload Format through the real scheduler.
-//
-// The machine is one pool of identical processors. The scheduler sees each
-// job's size, owner and time limit, and learns its run time only when it ends.
 package simulate
 
 import (
@@ -15,7 +11,7 @@ import (
 	"skerry/sched"
 )
 
-// Command is `skerry simulate`.
+// Command returns `skerry simulate`.
 func Command() *cli.Command {
 	return &cli.Command{
 		Name:      "simulate",
@@ -24,7 +20,11 @@ func Command() *cli.Command {
 		Description: "TRACE is a log in the Standard Workload Format, compressed with gzip if its name ends in .gz.\n" +
 			"Its header's MaxProcs gives the size of the machine.",
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "policy", Value: "default", Usage: "the `ORDER` of the queue: default, fair, easy or fcfs"},
+			&cli.StringFlag{
+				Name:  "policy",
+				Value: "default",
+				Usage: "the `ORDER` of the queue: default, fair, easy or fcfs",
+			},
 			&cli.StringFlag{Name: "schedule", Usage: "write a line job_number,start_seconds for each job to `FILE`"},
 			&cli.BoolFlag{Name: "json", Usage: "print JSON"},
 		},
@@ -32,25 +32,18 @@ func Command() *cli.Command {
 	}
 }
 
-func orderOf(policy string) (sched.Order, error) {
-	switch order := sched.Order(policy); order {
-	case "default":
-		return "", nil
-	case sched.FairShort, sched.FairAge, sched.EASY, sched.FCFS:
-		return order, nil
-	}
-	return "", fmt.Errorf("there is no policy %.40q; set --policy to default, fair, easy or fcfs", policy)
-}
-
 func run(ctx context.Context, cmd *cli.Command) error {
 	if cmd.NArg() != 1 {
 		return errors.New("name one log to replay, as in `skerry simulate jobs.swf.gz`")
 	}
-	order, err := orderOf(cmd.String("policy"))
+	policy := cmd.String("policy")
+	order, err := parsePolicy(policy)
 	if err != nil {
 		return err
 	}
-	if err := checkSchedulePath(cmd.String("schedule")); err != nil {
+	// The path is checked first, since a replay can take minutes.
+	schedulePath := cmd.String("schedule")
+	if err := checkSchedulePath(schedulePath); err != nil {
 		return err
 	}
 	t, err := loadTrace(cmd.Args().First())
@@ -61,15 +54,31 @@ func run(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	m := measure(t, cmd.String("policy"), starts)
-	out := cmd.Root().Writer
+	if err := printMetrics(cmd, measure(t, policy, starts)); err != nil {
+		return err
+	}
+	if schedulePath == "" {
+		return nil
+	}
+	return writeSchedule(schedulePath, t, starts)
+}
+
+// parsePolicy returns the order of the queue that --policy names. The empty order is the scheduler's default.
+func parsePolicy(policy string) (sched.Order, error) {
+	order := sched.Order(policy)
+	switch order {
+	case "default":
+		return "", nil
+	case sched.FairShort, sched.FairAge, sched.EASY, sched.FCFS:
+		return order, nil
+	}
+	return "", fmt.Errorf("there is no policy %.40q; set --policy to default, fair, easy or fcfs", policy)
+}
+
+func printMetrics(cmd *cli.Command, m metrics) error {
+	w := cmd.Root().Writer
 	if cmd.Bool("json") {
-		err = json.NewEncoder(out).Encode(m)
-	} else {
-		err = m.print(out)
+		return json.NewEncoder(w).Encode(m)
 	}
-	if path := cmd.String("schedule"); err == nil && path != "" {
-		return writeSchedule(path, t, starts)
-	}
-	return err
+	return m.writeText(w)
 }

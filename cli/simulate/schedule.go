@@ -1,5 +1,7 @@
 package simulate
 
+// This file writes the file of --schedule, which has a line for each job with its number and its start time.
+
 import (
 	"errors"
 	"fmt"
@@ -7,15 +9,23 @@ import (
 	"os"
 )
 
-// checkSchedulePath lets a schedule replace only an earlier schedule, and so never the log itself.
+const scheduleLine = "%d,%d\n"
+
+// checkSchedulePath refuses a file that holds anything but an earlier schedule. So a slip on the command line cannot
+// overwrite the trace itself.
 func checkSchedulePath(path string) error {
-	info, err := os.Stat(path)
-	switch {
-	case path == "" || errors.Is(err, fs.ErrNotExist):
+	if path == "" {
 		return nil
-	case err != nil:
+	}
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
 		return err
-	case !info.Mode().IsRegular() || info.Size() == 0:
+	}
+	// Nothing is lost by writing to an empty file, a pipe or a device such as /dev/stdout.
+	if !info.Mode().IsRegular() || info.Size() == 0 {
 		return nil
 	}
 	file, err := os.Open(path)
@@ -24,16 +34,16 @@ func checkSchedulePath(path string) error {
 	}
 	defer file.Close()
 	var number, start int64
-	if _, err := fmt.Fscanf(file, "%d,%d\n", &number, &start); err != nil {
+	if _, err := fmt.Fscanf(file, scheduleLine, &number, &start); err != nil {
 		return fmt.Errorf("--schedule: %s exists and is not a schedule; name another file, or remove it", path)
 	}
 	return nil
 }
 
 func writeSchedule(path string, t *trace, starts []int64) error {
-	var lines []byte
-	for i, r := range t.jobs {
-		lines = fmt.Appendf(lines, "%d,%d\n", r.number, starts[i])
+	var text []byte
+	for i, j := range t.jobs {
+		text = fmt.Appendf(text, scheduleLine, j.number, starts[i])
 	}
-	return os.WriteFile(path, lines, 0o666)
+	return os.WriteFile(path, text, 0o666)
 }

@@ -18,7 +18,8 @@ import (
 )
 
 func line(number, submit, run, size, limit, user int) string {
-	return fmt.Sprintf("%d %d -1 %d %d -1 -1 %d %d -1 1 %d -1 -1 -1 -1 -1 -1\n", number, submit, run, size, size, limit, user)
+	const format = "%d %d -1 %d %d -1 -1 %d %d -1 1 %d -1 -1 -1 -1 -1 -1\n"
+	return fmt.Sprintf(format, number, submit, run, size, size, limit, user)
 }
 
 // simulate runs the command on a log, and returns what it prints and the schedule.
@@ -41,24 +42,36 @@ func simulate(t *testing.T, name string, log []byte, args ...string) (out, sched
 }
 
 // Job 3 can be backfilled, job 4 runs past its limit, and job 5 is wider than the machine.
-var smallLog = "; MaxProcs: 4\n" + line(1, 0, 100, 3, 100, 1) + line(2, 1, 50, 4, 60, 2) + line(3, 2, 20, 1, 90, 3) + line(4, 3, 900, 1, 200, 3) + line(5, 4, 10, 5, 10, 1)
+var smallLog = "; MaxProcs: 4\n" +
+	line(1, 0, 100, 3, 100, 1) +
+	line(2, 1, 50, 4, 60, 2) +
+	line(3, 2, 20, 1, 90, 3) +
+	line(4, 3, 900, 1, 200, 3) +
+	line(5, 4, 10, 5, 10, 1)
 
 func TestCommand(t *testing.T) {
 	var zipped bytes.Buffer
 	z := gzip.NewWriter(&zipped)
-	if _, err := z.Write([]byte(smallLog)); cmp.Or(err, z.Close()) != nil {
-		t.Fatal("cannot compress")
+	if _, err := z.Write([]byte(smallLog)); err != nil {
+		t.Fatal(err)
+	}
+	if err := z.Close(); err != nil {
+		t.Fatal(err)
 	}
 	for name, log := range map[string][]byte{
-		"plain.swf": []byte(smallLog), "log.swf.gz": zipped.Bytes(), "windows.swf": []byte("\uFEFF" + strings.ReplaceAll(smallLog, "\n", "\r\n")),
+		"plain.swf":   []byte(smallLog),
+		"log.swf.gz":  zipped.Bytes(),
+		"windows.swf": []byte("\uFEFF" + strings.ReplaceAll(smallLog, "\n", "\r\n")),
 	} {
 		out, schedule, err := simulate(t, name, log, "--policy", "easy", "--json")
-		if err != nil || schedule != "1,0\n2,100\n3,2\n4,150\n" || !strings.Contains(out, `"jobs":4,"dropped":1,"mean_wait_minutes":1.025,`) {
+		const figures = `"jobs":4,"dropped":1,"mean_wait_minutes":1.025,`
+		if err != nil || schedule != "1,0\n2,100\n3,2\n4,150\n" || !strings.Contains(out, figures) {
 			t.Errorf("%s: %v\n%s%s", name, err, out, schedule)
 		}
 	}
 	out, schedule, err := simulate(t, "log.swf", []byte(smallLog), "--policy", "fcfs")
-	if err != nil || schedule != "1,0\n2,100\n3,150\n4,150\n" || !strings.Contains(out, "mean bounded slowdown  3.5\n") {
+	const slowdown = "mean bounded slowdown  3.5\n"
+	if err != nil || schedule != "1,0\n2,100\n3,150\n4,150\n" || !strings.Contains(out, slowdown) {
 		t.Errorf("%v\n%s%s", err, out, schedule)
 	}
 }
@@ -73,7 +86,8 @@ func TestBadInput(t *testing.T) {
 		{"a.swf", smallLog + "6 7 8\n", "easy", "line 7: a job has 18 fields, not 3"},
 		{"a.swf", strings.Replace(smallLog, "900", "NaN", 1), "easy", "line 5: field 4"},
 	} {
-		if _, _, err := simulate(t, c.name, []byte(c.log), "--policy", c.policy); err == nil || !strings.Contains(err.Error(), c.want) {
+		_, _, err := simulate(t, c.name, []byte(c.log), "--policy", c.policy)
+		if err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
 	}
@@ -86,9 +100,10 @@ func generate(jobs, processors int) *trace {
 	now := int64(0)
 	for i := range jobs {
 		user := random.IntN(20)
-		r := record{number: int64(i + 1), submit: now, user: uint32(user), size: int(math.Pow(float64(processors), random.Float64()))}
-		r.run = int64(30 * math.Pow(1.35, float64(user)) * (0.5 + random.Float64()))
-		r.limit = r.run * int64(1+random.IntN(8))
+		r := traceJob{number: int64(i + 1), submitTime: now, user: uint32(user)}
+		r.processors = int(math.Pow(float64(processors), random.Float64()))
+		r.runTime = int64(30 * math.Pow(1.35, float64(user)) * (0.5 + random.Float64()))
+		r.timeLimit = r.runTime * int64(1+random.IntN(8))
 		t.jobs = append(t.jobs, r)
 		now += int64(random.ExpFloat64() * 480)
 	}
@@ -108,45 +123,46 @@ func referenceEASY(t *trace) []int64 {
 	starts := make([]int64, len(t.jobs))
 	free := t.processors
 	var running, waiting []int
-	for next, now := 0, int64(0); next < len(t.jobs) || len(waiting) > 0; {
-		now = math.MaxInt64
+	for next := 0; next < len(t.jobs) || len(waiting) > 0; {
+		now := int64(math.MaxInt64)
 		if next < len(t.jobs) {
-			now = t.jobs[next].submit
+			now = t.jobs[next].submitTime
 		}
 		for _, i := range running {
-			now = min(now, starts[i]+t.jobs[i].run)
+			now = min(now, starts[i]+t.jobs[i].runTime)
 		}
 		running = slices.DeleteFunc(running, func(i int) bool {
-			ended := starts[i]+t.jobs[i].run == now
+			ended := starts[i]+t.jobs[i].runTime == now
 			if ended {
-				free += t.jobs[i].size
+				free += t.jobs[i].processors
 			}
 			return ended
 		})
-		for ; next < len(t.jobs) && t.jobs[next].submit == now; next++ {
+		for ; next < len(t.jobs) && t.jobs[next].submitTime == now; next++ {
 			waiting = append(waiting, next)
 		}
 		shadow := int64(math.MaxInt64)
 		spare := 0
-		due := func(i int) int64 { return starts[i] + t.jobs[i].limit }
+		due := func(i int) int64 { return starts[i] + t.jobs[i].timeLimit }
 		waiting = slices.DeleteFunc(waiting, func(i int) bool {
 			j := t.jobs[i]
-			if long := now+j.limit > shadow; j.size <= free && (!long || j.size <= spare) {
+			long := now+j.timeLimit > shadow
+			if j.processors <= free && (!long || j.processors <= spare) {
 				starts[i] = now
-				free = free - j.size
+				free = free - j.processors
 				running = append(running, i)
 				if long {
-					spare -= j.size
+					spare -= j.processors
 				}
 				return true
 			}
 			if shadow == math.MaxInt64 {
 				slices.SortFunc(running, func(a, b int) int { return cmp.Compare(due(a), due(b)) })
-				spare = free - j.size
+				spare = free - j.processors
 				for _, r := range running {
 					if spare < 0 || due(r) == shadow {
 						shadow = due(r)
-						spare = spare + t.jobs[r].size
+						spare = spare + t.jobs[r].processors
 					}
 				}
 			}
@@ -161,26 +177,32 @@ func checkAgainstReference(t *testing.T, tr *trace) {
 	if !slices.Equal(easy, referenceEASY(tr)) {
 		t.Error("EASY does not give the reference's schedule")
 	}
-	if standard, easy := measure(tr, "", mustReplay(t, tr, "")), measure(tr, "", easy); standard.Slowdown > 0.8*easy.Slowdown {
-		t.Errorf("the default's slowdown is %.1f, against EASY's %.1f", standard.Slowdown, easy.Slowdown)
+	defaultSlowdown := measure(tr, "", mustReplay(t, tr, "")).Slowdown
+	easySlowdown := measure(tr, "", easy).Slowdown
+	if defaultSlowdown > 0.8*easySlowdown {
+		t.Errorf("the default's slowdown is %.1f, against EASY's %.1f", defaultSlowdown, easySlowdown)
 	}
 }
 
 func TestAGeneratedLog(t *testing.T) { checkAgainstReference(t, generate(3000, 64)) }
 
-func TestColleaguesDoNotWaitBehindAnOldSweep(t *testing.T) {
-	const run, days = 1800, 86400
+func TestOtherUsersDoNotWaitBehindAThousandOlderJobs(t *testing.T) {
+	const run = 1800
+	const days = 86400
 	for _, order := range []sched.Order{sched.FairShort, sched.FairAge} {
 		tr := &trace{processors: 4}
 		for range 1000 {
-			tr.jobs = append(tr.jobs, record{run: run, limit: run, size: 1, user: 1})
+			tr.jobs = append(tr.jobs, traceJob{runTime: run, timeLimit: run, processors: 1, user: 1})
 		}
+		sizes := []int{1, 1, 2, 4}
 		for i, submit := range []int64{100, 3 * days, 3 * days, 4 * days} {
-			tr.jobs = append(tr.jobs, record{submit: submit + 1, run: 4 * run, limit: days, size: []int{1, 1, 2, 4}[i], user: 2})
+			tr.jobs = append(tr.jobs, traceJob{
+				submitTime: submit + 1, runTime: 4 * run, timeLimit: days, processors: sizes[i], user: 2,
+			})
 		}
 		for i, start := range mustReplay(t, tr, order)[1000:] {
-			if wait := start - tr.jobs[1000+i].submit; wait > run {
-				t.Errorf("%s: the colleague's job %d waits %d s", order, i, wait)
+			if wait := start - tr.jobs[1000+i].submitTime; wait > run {
+				t.Errorf("%s: the other user's job %d waits %d s", order, i, wait)
 			}
 		}
 	}

@@ -1,5 +1,8 @@
 package simulate
 
+// This file reads a job log in the Standard Workload Format. A line that starts with a semicolon belongs to the
+// header. Every other line is a job, with 18 numbers of which -1 means unknown.
+
 import (
 	"bufio"
 	"cmp"
@@ -15,113 +18,166 @@ import (
 	"skerry/internal/textfile"
 )
 
-// Bounds on a log, well above any in the Parallel Workloads Archive.
+// These bound the memory and the arithmetic of a replay. They are well above any log of the Parallel Workloads Archive.
 const (
 	maxProcessors = 1 << 18
 	maxJobs       = 5_000_000
-	maxSeconds    = 1 << 31
+	maxFieldValue = 1 << 31
 )
 
-// The fields of the Standard Workload Format that a replay uses, counted from 0.
+const fieldsPerJob = 18
+
+// These are the indexes, from 0, of the fields that a replay uses.
 const (
-	fieldNumber, fieldSubmit, fieldRun, fieldAllocated = 0, 1, 3, 4
-	fieldRequested, fieldLimit, fieldUser              = 7, 8, 11
-	fieldCount                                         = 18
+	fieldNumber              = 0
+	fieldSubmitTime          = 1
+	fieldRunTime             = 3
+	fieldAllocatedProcessors = 4
+	fieldRequestedProcessors = 7
+	fieldTimeLimit           = 8
+	fieldUser                = 11
 )
 
-// trace is a job log, filtered for replay. Times are in seconds.
+// trace is a job log that is ready to be replayed.
 type trace struct {
+	// processors is the size of the machine.
 	processors int
-	jobs       []record // In the order of submission.
-	dropped    int
+	// jobs is sorted by the time of submission.
+	jobs []traceJob
+	// dropped counts the jobs that were left out because they cannot be replayed.
+	dropped int
 }
 
-type record struct {
-	number, submit, run, limit int64
-	size, allocated            int
-	user                       uint32
+// traceJob is one job of a trace. Its times are in seconds.
+type traceJob struct {
+	number     int64
+	submitTime int64
+	// runTime is cut to timeLimit, at which the job would be killed.
+	runTime   int64
+	timeLimit int64
+	// processors is how many the job asked for or, if the log does not say, how many it got.
+	processors          int
+	allocatedProcessors int
+	user                uint32
 }
 
-// loadTrace reads a log, which is compressed if its name ends in .gz.
+// loadTrace reads a log from a file, which is compressed if its name ends in .gz.
 func loadTrace(path string) (*trace, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	var in io.Reader = file
+	var r io.Reader = file
 	if strings.HasSuffix(path, ".gz") {
-		in, err = gzip.NewReader(file)
+		r, err = gzip.NewReader(file)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w; if it is not compressed, drop .gz from its name", path, err)
 		}
 	}
-	t, err := readTrace(in)
+	t, err := readTrace(r)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return t, nil
 }
 
-func readTrace(in io.Reader) (*trace, error) {
+// readTrace reads a log, and keeps the jobs that can be replayed. It is an error if there are none.
+func readTrace(r io.Reader) (*trace, error) {
 	t := &trace{}
-	lines := bufio.NewScanner(textfile.NewReader(in))
-	for n := 1; lines.Scan(); n++ {
-		line := strings.TrimSpace(lines.Text())
-		if header, isHeader := strings.CutPrefix(line, ";"); isHeader {
-			if value, found := strings.CutPrefix(strings.TrimSpace(header), "MaxProcs:"); found {
-				t.processors, _ = strconv.Atoi(strings.TrimSpace(value)) // A bad one is refused below.
-			}
-		} else if line != "" {
-			r, err := parseRecord(line)
-			if err != nil {
-				return nil, fmt.Errorf("line %d: %w; give a log in the Standard Workload Format, with .gz at the end of its name if it is compressed", n, err)
-			}
-			t.jobs = append(t.jobs, r)
-			if len(t.jobs) > maxJobs {
-				return nil, fmt.Errorf("it has more than %d jobs; replay it in parts", maxJobs)
-			}
-		}
-	}
-	if err := lines.Err(); err != nil {
+	if err := t.readLines(r); err != nil {
 		return nil, err
 	}
 	if t.processors < 1 || t.processors > maxProcessors {
-		return nil, fmt.Errorf("the header must give the machine's size, from 1 to %d; add a line like \"; MaxProcs: 128\"", maxProcessors)
+		const format = `the header must give the machine's size, from 1 to %d; add a line like "; MaxProcs: 128"`
+		return nil, fmt.Errorf(format, maxProcessors)
 	}
-	all := len(t.jobs)
-	t.jobs = slices.DeleteFunc(t.jobs, func(r record) bool {
-		return r.submit < 0 || r.size <= 0 || r.run <= 0 || max(r.size, r.allocated) > t.processors
-	})
-	t.dropped = all - len(t.jobs)
+	total := len(t.jobs)
+	t.jobs = slices.DeleteFunc(t.jobs, func(j traceJob) bool { return !t.canReplay(j) })
+	t.dropped = total - len(t.jobs)
 	if len(t.jobs) == 0 {
-		return nil, fmt.Errorf("none of its %d jobs has a submit time, a run time, a time limit and a size that fits the machine", all)
+		const format = "none of its %d jobs has a submit time, a run time, a time limit and a size " +
+			"that fits the machine"
+		return nil, fmt.Errorf(format, total)
 	}
-	slices.SortStableFunc(t.jobs, func(a, b record) int { return cmp.Compare(a.submit, b.submit) })
+	slices.SortStableFunc(t.jobs, func(a, b traceJob) int { return cmp.Compare(a.submitTime, b.submitTime) })
 	return t, nil
 }
 
-func parseRecord(line string) (record, error) {
-	fields := strings.Fields(line)
-	if len(fields) != fieldCount {
-		return record{}, fmt.Errorf("a job has %d fields, not %d", fieldCount, len(fields))
-	}
-	var err error
-	number := func(field int) int64 {
-		n, bad := strconv.ParseFloat(fields[field], 64)
-		if bad != nil || math.IsNaN(n) || math.Abs(n) > maxSeconds {
-			err = fmt.Errorf("field %d, %.20q, is not a number of at most %d", field+1, fields[field], int64(maxSeconds))
-			return 0
+// readLines fills in the machine's size and every job of the log.
+func (t *trace) readLines(r io.Reader) error {
+	lines := bufio.NewScanner(textfile.NewReader(r))
+	for lineNumber := 1; lines.Scan(); lineNumber++ {
+		line := strings.TrimSpace(lines.Text())
+		if line == "" {
+			continue
 		}
-		return int64(n)
+		if header, isHeader := strings.CutPrefix(line, ";"); isHeader {
+			t.readHeader(header)
+			continue
+		}
+		j, err := parseJob(line)
+		if err != nil {
+			return fmt.Errorf("line %d: %w; give a log in the Standard Workload Format, "+
+				"with .gz at the end of its name if it is compressed", lineNumber, err)
+		}
+		t.jobs = append(t.jobs, j)
+		if len(t.jobs) > maxJobs {
+			return fmt.Errorf("it has more than %d jobs; replay it in parts", maxJobs)
+		}
 	}
-	r := record{
-		number: number(fieldNumber), submit: number(fieldSubmit), limit: number(fieldLimit),
-		size: int(number(fieldRequested)), allocated: int(number(fieldAllocated)), user: uint32(number(fieldUser)),
+	return lines.Err()
+}
+
+// readHeader takes the machine's size from a line of the header, and ignores any other line.
+func (t *trace) readHeader(line string) {
+	value, found := strings.CutPrefix(strings.TrimSpace(line), "MaxProcs:")
+	if found {
+		t.processors, _ = strconv.Atoi(strings.TrimSpace(value)) // A bad value fails the check in readTrace.
 	}
-	r.run = min(number(fieldRun), r.limit)
-	if r.size <= 0 {
-		r.size = r.allocated
+}
+
+// canReplay reports whether the log says enough about a job, and the job fits the machine.
+// A job with no time limit fails too, since its run time was cut to that limit.
+func (t *trace) canReplay(j traceJob) bool {
+	isComplete := j.submitTime >= 0 && j.processors > 0 && j.runTime > 0
+	return isComplete && max(j.processors, j.allocatedProcessors) <= t.processors
+}
+
+func parseJob(line string) (traceJob, error) {
+	fields := fieldParser{fields: strings.Fields(line)}
+	if count := len(fields.fields); count != fieldsPerJob {
+		return traceJob{}, fmt.Errorf("a job has %d fields, not %d", fieldsPerJob, count)
 	}
-	return r, err
+	j := traceJob{
+		number:              fields.number(fieldNumber),
+		submitTime:          fields.number(fieldSubmitTime),
+		timeLimit:           fields.number(fieldTimeLimit),
+		processors:          int(fields.number(fieldRequestedProcessors)),
+		allocatedProcessors: int(fields.number(fieldAllocatedProcessors)),
+		user:                uint32(fields.number(fieldUser)),
+		runTime:             fields.number(fieldRunTime),
+	}
+	j.runTime = min(j.runTime, j.timeLimit)
+	if j.processors <= 0 {
+		j.processors = j.allocatedProcessors
+	}
+	return j, fields.err
+}
+
+// fieldParser parses the fields of one line. It keeps the last error, so that its caller checks only once.
+type fieldParser struct {
+	fields []string
+	err    error
+}
+
+// number returns the whole part of a field, since some logs have fractions.
+func (p *fieldParser) number(index int) int64 {
+	text := p.fields[index]
+	value, err := strconv.ParseFloat(text, 64)
+	if err != nil || math.IsNaN(value) || math.Abs(value) > maxFieldValue {
+		p.err = fmt.Errorf("field %d, %.20q, is not a number of at most %d", index+1, text, int64(maxFieldValue))
+		return 0
+	}
+	return int64(value)
 }

@@ -37,10 +37,12 @@ func TestLongLogs(t *testing.T) {
 			standard := measure(tr, "default", mustReplay(t, tr, ""))
 			t.Logf("%+v\n%+v", easy, standard)
 			if easy.Jobs != log.jobs || math.Abs(easy.Slowdown/log.easy-1) > 0.03 {
-				t.Errorf("EASY should have %d jobs and be within 3%% of the published slowdown, %v", log.jobs, log.easy)
+				t.Errorf("EASY should have %d jobs and be within 3%% of the published slowdown, %v",
+					log.jobs, log.easy)
 			}
-			if standard.Slowdown > log.slowdown || standard.MaxWait > log.maxWait {
-				t.Errorf("the default should have a slowdown of at most %v and no wait over %v h", log.slowdown, log.maxWait)
+			if standard.Slowdown > log.slowdown || standard.MaxWaitHours > log.maxWait {
+				t.Errorf("the default should have a slowdown of at most %v and no wait over %v h",
+					log.slowdown, log.maxWait)
 			}
 		})
 	}

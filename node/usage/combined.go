@@ -1,38 +1,57 @@
 package usage
 
 import (
-	"time"
+	"cmp"
 
 	"skerry/job"
 )
 
-// CPUTime counts microseconds. A time.Duration ends at 292 years, which 10,000 CPUs reach in 11 days.
-type CPUTime int64
-
-// Units of CPUTime.
-const (
-	Millisecond CPUTime = 1000
-	Second              = 1000 * Millisecond
-)
-
-// Times is the CPU time of so many CPUs for the length of d.
-func Times(cpus int, d time.Duration) CPUTime { return CPUTime(cpus) * CPUTime(d.Microseconds()) }
-
-// Seconds includes the fraction.
-func (t CPUTime) Seconds() float64 { return float64(t) / float64(Second) }
-
-// Combined is what was used on several nodes: CPU time in all, and the peaks of the fullest node.
+// Combined is what a run or step used on all its nodes. The CPU times are sums over the nodes, and each peak is the
+// highest on any one node.
 type Combined struct {
-	UserCPU, SystemCPU      CPUTime
-	PeakMemory, PeakVirtual job.Bytes
+	UserCPU     CPUTime
+	SystemCPU   CPUTime
+	PeakMemory  job.Bytes
+	PeakVirtual job.Bytes
 }
 
-// Add counts one more node.
-func (c *Combined) Add(u job.Usage) {
-	c.UserCPU += Times(1, u.UserCPU)
-	c.SystemCPU += Times(1, u.SystemCPU)
-	c.PeakMemory, c.PeakVirtual = max(c.PeakMemory, u.PeakMemory, u.Memory), max(c.PeakVirtual, u.PeakVirtual)
+// Add counts what was used on one more node.
+func (c *Combined) Add(used job.Usage) {
+	c.UserCPU += Times(1, used.UserCPU)
+	c.SystemCPU += Times(1, used.SystemCPU)
+	c.PeakMemory = max(c.PeakMemory, used.PeakMemory, used.Memory)
+	c.PeakVirtual = max(c.PeakVirtual, used.PeakVirtual)
 }
 
-// CPU is user and system time together.
-func (c Combined) CPU() CPUTime { return c.UserCPU + c.SystemCPU }
+// CPU returns user and system time together.
+func (c Combined) CPU() CPUTime {
+	return c.UserCPU + c.SystemCPU
+}
+
+// Of returns what a run has used on all its nodes.
+func Of(j *job.Job) Combined {
+	var combined Combined
+	for _, used := range usageByNode(j) {
+		combined.Add(used)
+	}
+	return combined
+}
+
+// usageByNode returns what a run has used on each node of its allocation. A node reports its figure for the whole run
+// only as it releases its alloc. Until then the steps that have ended there stand in for it, if j has its steps.
+func usageByNode(j *job.Job) []job.Usage {
+	ofEndedSteps := map[string]job.Usage{}
+	for _, s := range j.Steps {
+		for _, alloc := range s.Allocs {
+			if alloc.Result != nil {
+				ofEndedSteps[alloc.Node] = ofEndedSteps[alloc.Node].With(alloc.Result.Usage)
+			}
+		}
+	}
+	byNode := make([]job.Usage, len(j.Allocation))
+	for i := range j.Allocation {
+		alloc := &j.Allocation[i]
+		byNode[i] = cmp.Or(alloc.Usage, ofEndedSteps[alloc.Node])
+	}
+	return byNode
+}

@@ -1,65 +1,60 @@
 package usage
 
+// This file works out the "Down" column of sreport's utilization report.
+
 import (
 	"time"
 
 	"skerry/job"
-	"skerry/topology"
 )
 
-// Node is what a node offers, and when it could take no work. The outages must not overlap.
+// Node is what a node offers to jobs, and when it could take no work.
 type Node struct {
-	Offers  job.Amount
+	Offers job.Amount
+	// Outages must not overlap each other.
 	Outages []Period
 }
 
-// Down is what the nodes offered during their outages within a period, less what jobs held there meanwhile,
-// as on a node that is draining.
-func Down(nodes map[string]Node, runs []*job.Job, p Period, now time.Time) Total {
-	held := map[string]Total{}
-	for _, j := range runs {
-		if j.Started.IsZero() || j.State == job.Pending {
-			continue
-		}
-		end := j.Ended
-		if end.IsZero() {
-			end = now
-		}
-		for _, share := range j.Allocation {
-			amount := job.Amount{CPUs: len(share.CPUs), GPUs: len(share.GPUs), Memory: share.Memory}
-			hours := nodes[share.Node].hoursOut(p, Period{j.Started, end})
-			held[share.Node] = held[share.Node].Plus(onOneNode(amount, hours))
-		}
-	}
+// Down returns what the nodes would have offered during their outages within a period. What was still allocated to
+// runs meanwhile, as on a node that is draining, is left out, so that no hour counts as both allocated and down.
+func Down(nodes map[string]Node, runs []*job.Job, period Period, now time.Time) Total {
+	allocatedByNode := allocatedDuringOutages(nodes, runs, period, now)
 	var down Total
 	for name, n := range nodes {
-		out := onOneNode(n.Offers, n.hoursOut(p, p))
-		busy := held[name]
-		down.NodeHours += max(0, out.NodeHours-busy.NodeHours)
-		down.CPUHours += max(0, out.CPUHours-busy.CPUHours)
-		down.GPUHours += max(0, out.GPUHours-busy.GPUHours)
-		down.GiBHours += max(0, out.GiBHours-busy.GiBHours)
+		offers := n.Offers
+		offers.Nodes = 1
+		lost := allocatedFor(offers, n.outageHours(period))
+		allocated := allocatedByNode[name]
+		down.NodeHours += max(0, lost.NodeHours-allocated.NodeHours)
+		down.CPUHours += max(0, lost.CPUHours-allocated.CPUHours)
+		down.GPUHours += max(0, lost.GPUHours-allocated.GPUHours)
+		down.GiBHours += max(0, lost.GiBHours-allocated.GiBHours)
 	}
 	return down
 }
 
-// hoursOut is how long the node was out within both periods.
-func (n Node) hoursOut(a, b Period) (hours float64) {
-	if b.Start.After(a.Start) {
-		a.Start = b.Start
+// allocatedDuringOutages returns, by node, what was allocated to the runs during that node's outages in the period.
+func allocatedDuringOutages(nodes map[string]Node, runs []*job.Job, period Period, now time.Time) map[string]Total {
+	byNode := map[string]Total{}
+	for _, j := range runs {
+		run, started := periodOfRun(j, now)
+		if !started {
+			continue
+		}
+		for _, alloc := range j.Allocation {
+			amount := job.Amount{Nodes: 1, CPUs: len(alloc.CPUs), GPUs: len(alloc.GPUs), Memory: alloc.Memory}
+			hours := nodes[alloc.Node].outageHours(period.intersect(run))
+			byNode[alloc.Node] = byNode[alloc.Node].Plus(allocatedFor(amount, hours))
+		}
 	}
-	if b.End.Before(a.End) {
-		a.End = b.End
-	}
-	for _, outage := range n.Outages {
-		hours += a.Overlap(outage.Start, outage.End).Hours()
-	}
-	return hours
+	return byNode
 }
 
-func onOneNode(a job.Amount, hours float64) Total {
-	return Total{
-		NodeHours: hours, CPUHours: hours * float64(a.CPUs), GPUHours: hours * float64(a.GPUs),
-		GiBHours: hours * float64(a.Memory) / float64(topology.GiB),
+// outageHours returns for how long the node could take no work within the period.
+func (n Node) outageHours(period Period) float64 {
+	hours := 0.0
+	for _, outage := range n.Outages {
+		hours += period.Overlap(outage.Start, outage.End).Hours()
 	}
+	return hours
 }

@@ -2,13 +2,11 @@ package usage
 
 import (
 	"testing"
-	"time"
 
 	"skerry/job"
 )
 
-func TestDownIsClippedAndLeavesOutWhatJobsHeld(t *testing.T) {
-	at := func(hour int) time.Time { return time.Date(2026, 3, 10, hour, 0, 0, 0, time.UTC) }
+func TestDownIsClippedAndLeavesOutWhatWasAllocated(t *testing.T) {
 	nodes := map[string]Node{
 		"n1": {Offers: job.Amount{CPUs: 4}, Outages: []Period{{at(0), at(3)}, {at(8), at(12)}}},
 		"n2": {Offers: job.Amount{CPUs: 4}},

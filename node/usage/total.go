@@ -7,70 +7,76 @@ import (
 	"skerry/topology"
 )
 
-// Period is the time from Start up to End. A zero Start is the beginning of time.
-type Period struct{ Start, End time.Time }
-
-// Overlap is how much of the time from start to end lies in the period.
-func (p Period) Overlap(start, end time.Time) time.Duration {
-	if start.Before(p.Start) {
-		start = p.Start
-	}
-	if end.After(p.End) {
-		end = p.End
-	}
-	return max(0, end.Sub(start))
-}
-
-// Total is what some runs held and used within a period.
+// Total is what some runs were allocated and used within a period. The json names are those of `skerry usage --json`.
 type Total struct {
-	Runs      int     `json:"runs"`
+	Runs int `json:"runs"`
+
+	// These four count what was allocated.
 	NodeHours float64 `json:"node_hours"`
 	CPUHours  float64 `json:"cpu_hours"`
 	GPUHours  float64 `json:"gpu_hours"`
 	GiBHours  float64 `json:"gib_hours"`
 
-	// What a run used is known only once it has ended, so these count only such runs.
+	// What a run used is known only once it has ended, so these four count only such runs. The first two are what
+	// those runs were allocated, and the others what they used.
 	EndedCPUHours float64 `json:"ended_cpu_hours"`
 	EndedGiBHours float64 `json:"ended_gib_hours"`
 	UsedCPUHours  float64 `json:"used_cpu_hours"`
 	PeakGiBHours  float64 `json:"peak_gib_hours"`
 }
 
-// Clip is the part of one run that lies in the period. What it used, and any
-// suspension, is taken to be spread evenly over the run.
-func Clip(j *job.Job, p Period, now time.Time) Total {
-	end := j.Ended
-	if end.IsZero() {
-		end = now
-	}
-	if j.Started.IsZero() || j.State == job.Pending || !j.Started.Before(p.End) || end.Before(p.Start) {
+// Clip returns the part of one run that lies in the period. What the run used, and any time for which it was
+// suspended, is taken to be spread evenly from its start to its end.
+func Clip(j *job.Job, period Period, now time.Time) Total {
+	run, started := periodOfRun(j, now)
+	if !started || !run.Start.Before(period.End) || run.End.Before(period.Start) {
 		return Total{}
 	}
-	held := j.Allocation.Total()
-	e := EfficiencyOf(j, now)
-	inside := ratio(float64(p.Overlap(j.Started, end)), float64(end.Sub(j.Started)))
-	hours := e.Elapsed.Hours() * inside
-	t := Total{
-		Runs: 1, NodeHours: hours * float64(held.Nodes), CPUHours: hours * float64(held.CPUs),
-		GPUHours: hours * float64(held.GPUs), GiBHours: hours * float64(held.Memory) / float64(topology.GiB),
-	}
+	efficiency := EfficiencyOf(j, now)
+	fractionInside := ratio(float64(period.Overlap(run.Start, run.End)), float64(run.End.Sub(run.Start)))
+
+	total := allocatedFor(j.Allocation.Total(), efficiency.Elapsed.Hours()*fractionInside)
+	total.Runs = 1
 	if j.State.Ended() {
-		t.EndedCPUHours, t.EndedGiBHours = t.CPUHours, t.GiBHours
-		t.UsedCPUHours, t.PeakGiBHours = e.CPUUsed.Seconds()/time.Hour.Seconds()*inside, t.GiBHours*e.Memory()
+		total.EndedCPUHours = total.CPUHours
+		total.EndedGiBHours = total.GiBHours
+		total.UsedCPUHours = efficiency.CPUUsed.Seconds() / time.Hour.Seconds() * fractionInside
+		total.PeakGiBHours = total.GiBHours * efficiency.Memory()
 	}
-	return t
+	return total
+}
+
+// allocatedFor returns the total of an amount that is allocated for so many hours.
+func allocatedFor(amount job.Amount, hours float64) Total {
+	return Total{
+		NodeHours: hours * float64(amount.Nodes),
+		CPUHours:  hours * float64(amount.CPUs),
+		GPUHours:  hours * float64(amount.GPUs),
+		GiBHours:  hours * float64(amount.Memory) / float64(topology.GiB),
+	}
 }
 
 // Plus adds two totals.
-func (t Total) Plus(o Total) Total {
+func (t Total) Plus(other Total) Total {
 	return Total{
-		t.Runs + o.Runs, t.NodeHours + o.NodeHours, t.CPUHours + o.CPUHours, t.GPUHours + o.GPUHours, t.GiBHours + o.GiBHours,
-		t.EndedCPUHours + o.EndedCPUHours, t.EndedGiBHours + o.EndedGiBHours, t.UsedCPUHours + o.UsedCPUHours, t.PeakGiBHours + o.PeakGiBHours,
+		Runs:          t.Runs + other.Runs,
+		NodeHours:     t.NodeHours + other.NodeHours,
+		CPUHours:      t.CPUHours + other.CPUHours,
+		GPUHours:      t.GPUHours + other.GPUHours,
+		GiBHours:      t.GiBHours + other.GiBHours,
+		EndedCPUHours: t.EndedCPUHours + other.EndedCPUHours,
+		EndedGiBHours: t.EndedGiBHours + other.EndedGiBHours,
+		UsedCPUHours:  t.UsedCPUHours + other.UsedCPUHours,
+		PeakGiBHours:  t.PeakGiBHours + other.PeakGiBHours,
 	}
 }
 
-// CPUEfficiency is the fraction of their CPU time that the ended runs used.
-func (t Total) CPUEfficiency() float64 { return ratio(t.UsedCPUHours, t.EndedCPUHours) }
+// CPUEfficiency returns the fraction of their allocated CPU time that the ended runs used.
+func (t Total) CPUEfficiency() float64 {
+	return ratio(t.UsedCPUHours, t.EndedCPUHours)
+}
 
-// MemoryEfficiency is the ended runs' peaks as a fraction of their memory, weighted by time.
-func (t Total) MemoryEfficiency() float64 { return ratio(t.PeakGiBHours, t.EndedGiBHours) }
+// MemoryEfficiency returns the peaks of the ended runs as a fraction of their allocated memory, weighted by time.
+func (t Total) MemoryEfficiency() float64 {
+	return ratio(t.PeakGiBHours, t.EndedGiBHours)
+}

@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"skerry/internal/testfields"
 	"skerry/job"
 	"skerry/topology"
 )
@@ -16,10 +17,16 @@ func at(hour int) time.Time { return time.Date(2026, 3, 10, hour, 0, 0, 0, time.
 
 // run holds 4 CPUs, a GPU and 8 GiB, and uses half of the CPUs and a quarter of the memory.
 func run(user string, from, to int) *job.Job {
-	return &job.Job{User: job.User{Name: user}, State: job.Completed, Started: at(from), Ended: at(to), Allocation: job.Allocation{{
-		Node: "n1", CPUs: []int{0, 1, 2, 3}, GPUs: []int{0}, Memory: 8 * topology.GiB,
-		Usage: job.Usage{UserCPU: 2 * at(to).Sub(at(from)), PeakMemory: 2 * topology.GiB},
-	}}}
+	return &job.Job{
+		User:    job.User{Name: user},
+		State:   job.Completed,
+		Started: at(from),
+		Ended:   at(to),
+		Allocation: job.Allocation{{
+			Node: "n1", CPUs: []int{0, 1, 2, 3}, GPUs: []int{0}, Memory: 8 * topology.GiB,
+			Usage: job.Usage{UserCPU: 2 * at(to).Sub(at(from)), PeakMemory: 2 * topology.GiB},
+		}},
+	}
 }
 
 func TestSumClipsRunsToThePeriod(t *testing.T) {
@@ -31,10 +38,13 @@ func TestSumClipsRunsToThePeriod(t *testing.T) {
 	for i, j := range runs {
 		j.ID = job.ID(i + 1)
 	}
-	runs = append(runs, runs[1]) // History repeats a record that was corrected while it was being read.
+	runs = append(runs, runs[1]) // History repeats a row that was corrected while it was being read.
 	got := Sum(runs, Period{at(10), at(14)}, at(12), ByUser)
 	want := []Group{
-		{"ada", Total{Runs: 1, NodeHours: 2, CPUHours: 8, GPUHours: 2, GiBHours: 16, EndedCPUHours: 8, EndedGiBHours: 16, UsedCPUHours: 4, PeakGiBHours: 4}},
+		{"ada", Total{
+			Runs: 1, NodeHours: 2, CPUHours: 8, GPUHours: 2, GiBHours: 16,
+			EndedCPUHours: 8, EndedGiBHours: 16, UsedCPUHours: 4, PeakGiBHours: 4,
+		}},
 		{"bob", Total{Runs: 1, NodeHours: 1, CPUHours: 4, GPUHours: 1, GiBHours: 8}},
 	}
 	if !slices.Equal(got, want) {
@@ -63,18 +73,27 @@ func TestEfficiencyCountsStepsUntilANodeReleases(t *testing.T) {
 	j := run("ada", 0, 1)
 	j.Allocation = append(j.Allocation, job.NodeAlloc{Node: "n2", CPUs: []int{0, 1, 2, 3}, Memory: 8 * topology.GiB})
 	result := &job.StepResult{Usage: job.Usage{SystemCPU: 2 * time.Hour, PeakMemory: 6 * topology.GiB}}
-	j.Steps = slices.Repeat([]*job.Step{{Allocs: []job.StepAlloc{{Node: "n1", Result: result}, {Node: "n2", Result: result}}}}, 2)
+	step := &job.Step{Allocs: []job.StepAlloc{{Node: "n1", Result: result}, {Node: "n2", Result: result}}}
+	j.Steps = []*job.Step{step, step}
 	if e := EfficiencyOf(j, at(5)); e.CPU() != 0.75 || e.Memory() != 0.5 || Of(j).PeakMemory != 6*topology.GiB {
 		t.Errorf("got %+v", e)
 	}
 }
 
 func TestAWideAndLongRunDoesNotOverflow(t *testing.T) {
-	const nodes, hours = 3000, 14 * 24
+	const nodes = 3000
+	const hours = 14 * 24
 	j := run("ada", 0, hours)
 	j.Allocation = slices.Repeat(j.Allocation, nodes)
 	total := Clip(j, Period{End: at(hours + 1)}, at(hours))
 	if cpu := EfficiencyOf(j, at(hours)).CPU(); cpu != 0.5 || total.UsedCPUHours != 2*nodes*hours {
 		t.Errorf("the efficiency is %v, with %v CPU-hours used", cpu, total.UsedCPUHours)
 	}
+}
+
+func TestPlusAddsEveryField(t *testing.T) {
+	testfields.Rule[Total]{
+		Holds:  func(zero, changed *Total) bool { return zero.Plus(*changed) == *changed },
+		Decide: "add it in Total.Plus",
+	}.Check(t)
 }

@@ -1,5 +1,10 @@
 package report
 
+// This file works out the line "Next time" of `skerry show`: the memory and the time limit to ask for.
+//
+// Only a run that completed shows how much is enough. A run that hit a limit shows that the limit is too low. Any
+// other run, such as a cancelled one, is no ground for advice, but advice is never less than what such a run used.
+
 import (
 	"cmp"
 	"fmt"
@@ -11,137 +16,193 @@ import (
 	"skerry/topology"
 )
 
-// Advice is what to ask for next time. Only a run that completed shows what
-// the job needs; one that hit a limit shows only that it needs more.
+// Advice says what to ask for the next time that a job is submitted.
 type Advice struct {
-	Memory  job.Bytes `json:"memory,omitzero"` // The value of the memory option in Options.
-	Time    float64   `json:"time_seconds,omitzero"`
-	Options string    `json:"options"` // As sbatch takes them.
+	// Memory is the value of the memory option in Options, which may be for a node, a CPU or a GPU.
+	Memory job.Bytes `json:"memory,omitzero"`
+	Time   float64   `json:"time_seconds,omitzero"`
+	// Options gives the advice as sbatch takes it.
+	Options string `json:"options"`
 }
 
 const (
-	// A completed run's figures get a quarter on top, and a limit that was hit is doubled.
-	headroom    = 1.25
-	afterLimit  = 2
-	leastMemory = 50 * topology.MiB
+	// headroomFactor puts a quarter on top of what a run used, since the next will differ a little.
+	headroomFactor = 1.25
+	// exceededFactor doubles a limit that was hit, since nothing shows by how much it fell short.
+	exceededFactor = 2
+	// minAdvisedMemory leaves room for the shell and the launcher of the smallest job.
+	minAdvisedMemory = 50 * topology.MiB
 )
 
-// Advise covers the latest runs of one job or of an array's elements, and all the runs before those.
-// It is nil when they show nothing, and when some are missing, since those may have needed the most.
+// Advise takes the latest runs of one job or of an array's elements, and all the runs before those. It returns nil if
+// they show nothing, and also if some earlier runs are missing, since those may have needed the most.
 func Advise(latest, earlier []*job.Job) *Advice {
+	if len(earlier) < countRequeues(latest) {
+		return nil
+	}
+	runs := slices.Concat(latest, earlier)
+	var advice Advice
+	var options []string
+	if option, memory := adviseMemory(runs); memory > 0 {
+		advice.Memory = memory
+		options = append(options, option+"="+formatMemoryOption(memory))
+	}
+	if timeLimit := adviseTimeLimit(runs); timeLimit > 0 {
+		advice.Time = timeLimit.Seconds()
+		options = append(options, "--time="+job.FormatDuration(timeLimit))
+	}
+	if len(options) == 0 {
+		return nil
+	}
+	advice.Options = strings.Join(options, " ")
+	return &advice
+}
+
+// countRequeues returns how many earlier runs the jobs have had.
+func countRequeues(jobs []*job.Job) int {
 	requeues := 0
-	for _, j := range latest {
-		if !j.Array.Shared() {
+	for _, j := range jobs {
+		if !j.Array.Shared() { // The waiting elements of an array have never run.
 			requeues += j.Attempt
 		}
 	}
-	if len(earlier) < requeues {
-		return nil
-	}
-	var memory, mostMemory job.Bytes
-	var length, longest time.Duration
-	flag := ""
-	for _, j := range slices.Concat(latest, earlier) {
-		if option, needed := memoryNeeded(j, j.State == job.Completed && !hasStarvedStep(j)); needed > memory {
-			flag = option
-			memory = needed
-		}
-		length = max(length, timeNeeded(j))
+	return requeues
+}
+
+// ranToCompletion reports whether a run did all its work. A script may succeed though one of its steps was killed.
+func ranToCompletion(j *job.Job) bool {
+	ranOutOfMemory := func(s *job.Step) bool { return s.State == job.OutOfMemory }
+	return j.State == job.Completed && !slices.ContainsFunc(j.Steps, ranOutOfMemory)
+}
+
+// adviseMemory returns the memory option and its value, or a value of zero if no run is ground for advice.
+func adviseMemory(runs []*job.Job) (option string, memory job.Bytes) {
+	var needed, mostUsed job.Bytes
+	for _, j := range runs {
+		used := peakWithHeadroom(j)
 		if !j.Ended.IsZero() {
-			_, used := memoryNeeded(j, true)
-			mostMemory = max(mostMemory, used)
-			longest = max(longest, time.Duration(float64(j.Elapsed(j.Ended))*headroom))
+			mostUsed = max(mostUsed, used)
+		}
+		neededByRun := raisedMemoryLimit(j)
+		if ranToCompletion(j) {
+			neededByRun = max(neededByRun, used)
+		}
+		if neededByRun > needed {
+			needed = neededByRun
+			option = memoryOption(j)
 		}
 	}
-	// A run that was cut short does not show what is enough, but it does show what is too little.
-	if memory > 0 {
-		memory = max(memory, mostMemory)
+	if needed == 0 {
+		return "", 0
 	}
-	if length > 0 {
-		length = max(length, longest)
-	}
-	var a Advice
-	var options []string
-	if memory > 0 {
-		a.Memory = roundMemory(memory)
-		size := fmt.Sprintf("%dM", a.Memory.MiB())
-		if a.Memory%topology.GiB == 0 {
-			size = fmt.Sprintf("%dG", a.Memory/topology.GiB)
-		}
-		options = append(options, flag+"="+size)
-	}
-	if length > 0 {
-		length = roundTime(length)
-		a.Time = length.Seconds()
-		options = append(options, "--time="+job.FormatDuration(length))
-	}
-	a.Options = strings.Join(options, " ")
-	if a.Options == "" {
-		return nil
-	}
-	return &a
+	return option, roundUpMemory(max(needed, mostUsed))
 }
 
-// memoryNeeded answers in the option that the job used, since sbatch takes only one of them.
-// It counts the limits that were hit and, withPeaks, what was used.
-func memoryNeeded(j *job.Job, withPeaks bool) (flag string, most job.Bytes) {
-	flag = "--mem"
-	shape := &j.Request.Shape
-	consider := func(share *job.NodeAlloc, needed job.Bytes) {
-		units := 1
-		if asked := cmp.Or(share.Asked, share); shape.MemPerCPU > 0 {
-			flag = "--mem-per-cpu"
-			units = len(asked.CPUs) - len(asked.Idle)
-		} else if shape.MemPerGPU > 0 {
-			flag = "--mem-per-gpu"
-			units = len(asked.GPUs)
-		}
-		most = max(most, needed/job.Bytes(max(1, units)))
+// memoryOption names the option with which a job asked for memory. Advice keeps to it, as sbatch takes only one.
+func memoryOption(j *job.Job) string {
+	switch {
+	case j.Request.Shape.MemPerCPU > 0:
+		return "--mem-per-cpu"
+	case j.Request.Shape.MemPerGPU > 0:
+		return "--mem-per-gpu"
 	}
+	return "--mem"
+}
+
+// asOptionValue turns the memory of a whole alloc into a value of the job's memoryOption.
+func asOptionValue(j *job.Job, alloc *job.NodeAlloc, memory job.Bytes) job.Bytes {
+	// The option counts the CPUs or GPUs that the job asked for, and not those that --exclusive added.
+	asked := cmp.Or(alloc.Asked, alloc)
+	units := 1
+	switch {
+	case j.Request.Shape.MemPerCPU > 0:
+		units = len(asked.CPUs) - len(asked.Idle)
+	case j.Request.Shape.MemPerGPU > 0:
+		units = len(asked.GPUs)
+	}
+	return memory / job.Bytes(max(1, units))
+}
+
+// peakWithHeadroom returns the value of the memory option that covers a run's peak on each of its nodes.
+func peakWithHeadroom(j *job.Job) job.Bytes {
+	var most job.Bytes
+	for i := range j.Allocation {
+		alloc := &j.Allocation[i]
+		peak := job.Bytes(float64(alloc.Usage.PeakMemory) * headroomFactor)
+		most = max(most, asOptionValue(j, alloc, peak))
+	}
+	return most
+}
+
+// raisedMemoryLimit returns the value of the memory option to try after a run that hit its limit, or else zero.
+func raisedMemoryLimit(j *job.Job) job.Bytes {
+	if !j.State.Ended() {
+		return 0
+	}
+	var most job.Bytes
 	for _, s := range j.Steps {
-		if s.Cause.WantsMoreMemory(j) && j.State.Ended() && j.Allocation.On(s.Cause.Node) != nil {
-			consider(j.Allocation.On(s.Cause.Node), afterLimit*s.Cause.Limit)
+		if !s.Cause.WantsMoreMemory(j) {
+			continue
+		}
+		if alloc := j.Allocation.On(s.Cause.Node); alloc != nil {
+			most = max(most, asOptionValue(j, alloc, exceededFactor*s.Cause.Limit))
 		}
 	}
-	if withPeaks {
-		for i, share := range j.Allocation {
-			consider(&j.Allocation[i], job.Bytes(float64(share.Usage.PeakMemory)*headroom))
+	return most
+}
+
+// adviseTimeLimit returns zero if no run is ground for advice.
+func adviseTimeLimit(runs []*job.Job) time.Duration {
+	var needed, mostUsed time.Duration
+	for _, j := range runs {
+		used := time.Duration(float64(j.Elapsed(j.Ended)) * headroomFactor)
+		if !j.Ended.IsZero() {
+			mostUsed = max(mostUsed, used)
+		}
+		switch {
+		case ranToCompletion(j):
+			needed = max(needed, used, time.Second) // Even a run that took no time is ground for advice.
+		case hitOwnTimeLimit(j):
+			needed = max(needed, exceededFactor*j.TimeLimit)
 		}
 	}
-	return flag, most
+	if needed == 0 {
+		return 0
+	}
+	return roundUpTime(max(needed, mostUsed))
 }
 
-func hasStarvedStep(j *job.Job) bool {
-	return slices.ContainsFunc(j.Steps, func(s *job.Step) bool { return s.State == job.OutOfMemory })
+// hitOwnTimeLimit reports whether a longer --time would have let a run go on, which is not so at its deadline.
+func hitOwnTimeLimit(j *job.Job) bool {
+	return j.State == job.Timeout && j.Cause != nil && j.Cause.Kind == job.ByTimeLimit && !j.CutByDeadline()
 }
 
-func timeNeeded(j *job.Job) time.Duration {
+// roundUpMemory rounds to a figure that a person would write, which is coarser for a larger size.
+func roundUpMemory(size job.Bytes) job.Bytes {
 	switch {
-	case j.State == job.Completed && !hasStarvedStep(j):
-		return max(time.Second, time.Duration(float64(j.Elapsed(j.Ended))*headroom))
-	case j.State == job.Timeout && j.Cause != nil && j.Cause.Kind == job.ByTimeLimit && !j.CutByDeadline():
-		return afterLimit * j.TimeLimit
+	case size <= 500*topology.MiB:
+		return max(minAdvisedMemory, roundUp(size, 10*topology.MiB))
+	case size > 4*topology.GiB || size%topology.GiB == 0:
+		return roundUp(size, topology.GiB)
 	}
-	return 0
+	return roundUp(size, 100*topology.MiB)
 }
 
-func roundMemory(b job.Bytes) job.Bytes {
-	switch {
-	case b > 4*topology.GiB:
-		return roundUp(b, topology.GiB)
-	case b > 500*topology.MiB && b%topology.GiB != 0:
-		return roundUp(b, 100*topology.MiB)
-	case b > 500*topology.MiB:
-		return b
+func roundUpTime(duration time.Duration) time.Duration {
+	if duration > time.Hour {
+		return roundUp(duration, 15*time.Minute)
 	}
-	return max(leastMemory, roundUp(b, 10*topology.MiB))
+	return roundUp(duration, time.Minute)
 }
 
-func roundTime(d time.Duration) time.Duration {
-	if d > time.Hour {
-		return roundUp(d, 15*time.Minute)
-	}
-	return roundUp(d, time.Minute)
+func roundUp[N ~int64](value, unit N) N {
+	return (value + unit - 1) / unit * unit
 }
 
-func roundUp[N ~int64](n, unit N) N { return (n + unit - 1) / unit * unit }
+// formatMemoryOption writes a size without a fraction, which sbatch would not take.
+func formatMemoryOption(size job.Bytes) string {
+	if size%topology.GiB == 0 {
+		return fmt.Sprintf("%dG", size/topology.GiB)
+	}
+	return fmt.Sprintf("%dM", size.MiB())
+}

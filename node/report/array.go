@@ -1,5 +1,8 @@
 package report
 
+// The functions here take an array as the state and history hold it. An element that has started is a job of its own,
+// while one job, for which Array.Shared is true, stands for many elements that have not.
+
 import (
 	"cmp"
 	"slices"
@@ -9,99 +12,151 @@ import (
 	"skerry/node/usage"
 )
 
-// Array sums up the elements of an array, or those of them that were named.
+// Array is the report of `skerry show` for an array. It sums up all the elements, or those that the user named.
 type Array struct {
-	ID       job.ID  `json:"id"`
-	Name     string  `json:"name"`
-	User     string  `json:"user"`
-	Elements int     `json:"elements"`
-	States   []Group `json:"states"`
-	// Failed is the elements that ended without completing, as --array takes them.
+	ID       job.ID `json:"id"`
+	Name     string `json:"name"`
+	User     string `json:"user"`
+	Elements int    `json:"elements"`
+	// States has the commonest state first.
+	States []StateGroup `json:"states"`
+	// Failed lists the elements that ended without completing, as --array takes them.
 	Failed string `json:"failed"`
 
-	// These cover the elements that ran and have ended.
+	// These four cover the elements that ran and have ended.
 	Elapsed    *Spread     `json:"elapsed_seconds,omitzero"`
 	PeakMemory *Spread     `json:"peak_memory,omitzero"`
 	Efficiency *Efficiency `json:"efficiency,omitzero"`
 	Advice     *Advice     `json:"advice,omitzero"`
 
-	// [Public] drops these.
+	// These four are empty for jobs that have been through [Public].
 	Command    string `json:"command,omitzero"`
 	SubmitLine string `json:"submit_line,omitzero"`
 	WorkDir    string `json:"work_dir,omitzero"`
-	// Unread is as in [Job].
+	// Unread lists the script's directives that were not read, each with its line and the reason.
 	Unread []string `json:"unread_directives,omitzero"`
 
-	submitted int // The elements of the whole array.
+	// submitted counts the elements of the whole array, of which Elements may be only a part.
+	submitted int
 }
 
-// Group is the elements in one state.
-type Group struct {
+// StateGroup describes the elements of an array that are in one state.
+type StateGroup struct {
 	State   job.State `json:"state"`
 	Count   int       `json:"count"`
 	Indexes string    `json:"indexes"`
-	Example *Cause    `json:"example,omitzero"` // Why the first of them ended.
+	// Example says why the first of them ended, if they ended without completing.
+	Example *Cause `json:"example,omitzero"`
 }
 
-// Spread is how a figure varies between elements.
+// Spread says how a figure varies between the elements of an array.
 type Spread struct {
 	Min    float64 `json:"min"`
 	Median float64 `json:"median"`
 	Max    float64 `json:"max"`
 }
 
-// IsArray reports whether the records that one reference picked are several elements.
-func IsArray(jobs []*job.Job) bool { return len(jobs) > 1 || jobs[0].Array.Shared() }
+// IsArray reports whether the jobs that one id or label matched are several elements, and so call for [NewArray]
+// instead of [NewJob]. There must be at least one job.
+func IsArray(jobs []*job.Job) bool {
+	return len(jobs) > 1 || jobs[0].Array.Shared()
+}
 
-// NewArray reports on records of one array. There must be at least one.
+// NewArray reports on jobs of one array. There must be at least one.
 func NewArray(jobs []*job.Job, now time.Time) Array {
 	first := jobs[0]
 	a := Array{
-		ID: first.Array.ID, Name: first.Request.Name, User: usage.ByUser(first), Advice: Advise(jobs, nil),
-		Command: first.Request.Command, SubmitLine: first.Request.SubmitLine.Quoted(), WorkDir: first.Request.WorkDir,
-		Unread: first.Request.Unread, submitted: first.Array.Count,
+		ID:         first.Array.ID,
+		Name:       first.Request.Name,
+		User:       usage.ByUser(first),
+		States:     groupByState(jobs),
+		Failed:     failedIndexes(jobs),
+		Advice:     Advise(jobs, nil),
+		Command:    first.Request.Command,
+		SubmitLine: first.Request.SubmitLine.Quoted(),
+		WorkDir:    first.Request.WorkDir,
+		Unread:     first.Request.Unread,
+		submitted:  first.Array.Count,
 	}
-	indexes := map[job.State][]int{}
-	examples := map[job.State]*job.Job{}
-	var failed []int
-	var elapsed, peaks []float64
-	var total usage.Total
-	for _, j := range jobs {
-		these := []int{j.Array.Index}
-		if j.Array.Shared() {
-			these = slices.Collect(j.Array.Waiting.All())
-		}
-		indexes[j.State] = append(indexes[j.State], these...)
-		if !j.State.Ended() {
-			continue
-		}
-		if j.State != job.Completed {
-			failed = append(failed, these...)
-			examples[j.State] = cmp.Or(examples[j.State], j)
-		}
-		if len(j.Allocation) > 0 {
-			elapsed = append(elapsed, j.Elapsed(now).Seconds())
-			peaks = append(peaks, float64(usage.Of(j).PeakMemory))
-			total = total.Plus(usage.Clip(j, usage.Period{End: j.Ended.Add(time.Second)}, now))
-		}
+	for _, group := range a.States {
+		a.Elements += group.Count
 	}
-	for state, these := range indexes {
-		g := Group{State: state, Count: len(these), Indexes: job.IndexesOf(these).String()}
-		if j := examples[state]; j != nil {
-			g.Example = causeOfJob(j)
-		}
-		a.States, a.Elements = append(a.States, g), a.Elements+g.Count
-	}
-	slices.SortFunc(a.States, func(x, y Group) int { return cmp.Or(y.Count-x.Count, cmp.Compare(x.State, y.State)) })
-	a.Failed = job.IndexesOf(failed).String()
-	if len(elapsed) > 0 {
-		a.Elapsed, a.PeakMemory = spreadOf(elapsed), spreadOf(peaks)
-		a.Efficiency = &Efficiency{CPU: total.CPUEfficiency(), Memory: total.MemoryEfficiency()}
-	}
+	a.addUsage(jobs, now)
 	return a
 }
 
-func spreadOf(values []float64) *Spread {
+// elementIndexes lists the elements that a job stands for.
+func elementIndexes(j *job.Job) []int {
+	if j.Array.Shared() {
+		return slices.Collect(j.Array.Waiting.All())
+	}
+	return []int{j.Array.Index}
+}
+
+func endedWithoutCompleting(j *job.Job) bool {
+	return j.State.Ended() && j.State != job.Completed
+}
+
+func groupByState(jobs []*job.Job) []StateGroup {
+	indexesByState := map[job.State][]int{}
+	firstByState := map[job.State]*job.Job{}
+	for _, j := range jobs {
+		indexesByState[j.State] = append(indexesByState[j.State], elementIndexes(j)...)
+		if firstByState[j.State] == nil {
+			firstByState[j.State] = j
+		}
+	}
+	var groups []StateGroup
+	for state, indexes := range indexesByState {
+		group := StateGroup{State: state, Count: len(indexes), Indexes: job.IndexesOf(indexes).String()}
+		if first := firstByState[state]; endedWithoutCompleting(first) {
+			group.Example = causeOfJob(first)
+		}
+		groups = append(groups, group)
+	}
+	slices.SortFunc(groups, func(a, b StateGroup) int {
+		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.State, b.State))
+	})
+	return groups
+}
+
+func failedIndexes(jobs []*job.Job) string {
+	var indexes []int
+	for _, j := range jobs {
+		if endedWithoutCompleting(j) {
+			indexes = append(indexes, elementIndexes(j)...)
+		}
+	}
+	return job.IndexesOf(indexes).String()
+}
+
+// addUsage fills in what the elements used, if any of them has run and ended.
+func (a *Array) addUsage(jobs []*job.Job, now time.Time) {
+	var elapsed, peaks []float64
+	var total usage.Total
+	for _, j := range jobs {
+		if !j.State.Ended() || len(j.Allocation) == 0 {
+			continue
+		}
+		elapsed = append(elapsed, j.Elapsed(now).Seconds())
+		peaks = append(peaks, float64(usage.Of(j).PeakMemory))
+		wholeRun := usage.Period{End: j.Ended.Add(time.Second)}
+		total = total.Plus(usage.Clip(j, wholeRun, now))
+	}
+	if len(elapsed) == 0 {
+		return
+	}
+	a.Elapsed = newSpread(elapsed)
+	a.PeakMemory = newSpread(peaks)
+	a.Efficiency = &Efficiency{CPU: total.CPUEfficiency(), Memory: total.MemoryEfficiency()}
+}
+
+// newSpread sorts the values in place. There must be at least one.
+func newSpread(values []float64) *Spread {
 	slices.Sort(values)
-	return &Spread{Min: values[0], Median: values[len(values)/2], Max: values[len(values)-1]}
+	return &Spread{
+		Min:    values[0],
+		Median: values[len(values)/2],
+		Max:    values[len(values)-1],
+	}
 }

@@ -1,66 +1,71 @@
 package report
 
+// This file writes the text of `skerry show` for an array.
+
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
 	"skerry/job"
 )
 
-// Text is the summary for a terminal or a mail.
+// Text returns the summary for a terminal or a mail.
 func (a Array) Text(p Palette) string {
-	var s sheet
-	fmt.Fprintf(&s, "Array %d (%s) of %s: %s\n\n", a.ID, job.Printable(a.Name), job.Printable(a.User), a.size())
-	s.field("Command", cmp.Or(a.SubmitLine, a.Command))
-	s.field("Directory", a.WorkDir)
-	for _, line := range a.Unread {
-		s.field("Not read", line)
+	var out page
+	fmt.Fprintf(&out, "Array %d (%s) of %s: %s\n\n", a.ID, job.Printable(a.Name), job.Printable(a.User), a.sizeText())
+	out.commandFields(a.SubmitLine, a.Command, a.WorkDir)
+	for _, directive := range a.Unread {
+		out.field("Not read", directive)
 	}
 	if a.Elapsed != nil {
-		s.field("Time", a.Elapsed.text(length))
-		s.field("Peak memory", a.PeakMemory.text(func(b float64) string { return job.Bytes(b).String() }))
-		s.field("Efficiency", fmt.Sprintf("%s of the CPUs, %s of the memory", percent(a.Efficiency.CPU), percent(a.Efficiency.Memory)))
+		out.field("Time", a.Elapsed.text(formatSeconds))
+		out.field("Peak memory", a.PeakMemory.text(func(bytes float64) string { return job.Bytes(bytes).String() }))
+		out.field("Efficiency", fmt.Sprintf("%s of the CPUs, %s of the memory",
+			formatPercent(a.Efficiency.CPU), formatPercent(a.Efficiency.Memory)))
 	}
 	if a.Advice != nil {
-		s.field("Next time", a.Advice.Options)
+		out.field("Next time", a.Advice.Options)
 	}
 	if a.Failed != "" {
-		s.field("Run again", "--array="+a.Failed)
+		out.field("Run again", "--array="+a.Failed)
 	}
-	for _, g := range a.States {
-		fmt.Fprintf(&s, "\n%d %s: %s", g.Count, p.state(g.State), abridged(g.Indexes))
-		if g.Example != nil {
-			s.WriteString("\n  " + job.Printable(g.Example.Sentence))
+	out.WriteString("\n")
+	for _, group := range a.States {
+		fmt.Fprintf(&out, "%d %s: %s\n", group.Count, p.paintState(group.State), shortenIndexes(group.Indexes))
+		if group.Example != nil {
+			fmt.Fprintf(&out, "  %s\n", job.Printable(group.Example.Sentence))
 		}
 	}
-	return s.String() + "\n"
+	return out.String()
 }
 
-func (a Array) size() string {
+// sizeText says how many elements the report covers, and out of how many if that is not all of them.
+func (a Array) sizeText() string {
 	if a.Elements < a.submitted {
 		return fmt.Sprintf("%d of its %d elements", a.Elements, a.submitted)
 	}
 	return job.Counted(a.Elements, "element")
 }
 
-// abridged keeps a list of indexes to a line. The JSON has them all.
-func abridged(indexes string) string {
-	const width = 60
-	if len(indexes) <= width {
+// stateCountsText counts the elements in each state, as in "3 COMPLETED, 1 FAILED".
+func (a Array) stateCountsText() string {
+	parts := make([]string, len(a.States))
+	for i, group := range a.States {
+		parts[i] = fmt.Sprintf("%d %s", group.Count, group.State)
+	}
+	return strings.Join(parts, ", ")
+}
+
+// shortenIndexes cuts a list of indexes after a comma, so that it fits a line. The JSON has them all.
+func shortenIndexes(indexes string) string {
+	const maxWidth = 60
+	if len(indexes) <= maxWidth {
 		return indexes
 	}
-	return indexes[:strings.LastIndexByte(indexes[:width], ',')+1] + "..."
+	lastComma := strings.LastIndexByte(indexes[:maxWidth], ',')
+	return indexes[:lastComma+1] + "..."
 }
 
 func (s Spread) text(format func(float64) string) string {
 	return fmt.Sprintf("%s to %s, median %s", format(s.Min), format(s.Max), format(s.Median))
-}
-
-func (a Array) tally() string {
-	parts := make([]string, len(a.States))
-	for i, g := range a.States {
-		parts[i] = fmt.Sprintf("%d %s", g.Count, g.State)
-	}
-	return strings.Join(parts, ", ")
 }

@@ -2,58 +2,80 @@ package report
 
 import "skerry/job"
 
-// Cause is why a job or step did not complete. On a job that waits again, it is why the last run ended.
+// Cause says why a job or step did not complete. For a job that waits again, it says why the last run ended.
 type Cause struct {
-	// Kind is "exit" or "signal" for a program's own end, and otherwise a job.CauseKind such as "memory".
-	Kind     string    `json:"kind"`
-	Sentence string    `json:"sentence"`
-	Node     string    `json:"node,omitzero"`
-	Step     string    `json:"step,omitzero"`
-	By       string    `json:"by,omitzero"`
-	Process  string    `json:"process,omitzero"`
-	Limit    job.Bytes `json:"memory_limit,omitzero"`
-	Peak     job.Bytes `json:"peak_memory,omitzero"`
+	// Kind is "exit" or "signal" if the program ended by itself, and otherwise a job.CauseKind such as "memory".
+	Kind string `json:"kind"`
+	// Sentence says all of it in words. The other fields give the same facts to programs.
+	Sentence string `json:"sentence"`
+	Node     string `json:"node,omitzero"`
+	Step     string `json:"step,omitzero"`
+	// By names the user who ended it.
+	By string `json:"by,omitzero"`
+	// Process, Limit and Peak describe a kill for memory.
+	Process string    `json:"process,omitzero"`
+	Limit   job.Bytes `json:"memory_limit,omitzero"`
+	Peak    job.Bytes `json:"peak_memory,omitzero"`
 }
 
+// causeOfJob returns nil if nothing has gone wrong with the job.
 func causeOfJob(j *job.Job) *Cause {
-	switch {
-	case j.Cause != nil:
+	if j.Cause != nil {
 		return newCause(j, j.Cause)
-	case j.Request.Batch:
+	}
+	if j.Request.Batch {
 		return causeOfExit(j, new(job.BatchStep), j.Exit)
 	}
 	return causeOfExit(j, nil, j.Exit)
 }
 
+// causeOfStep returns nil if nothing has gone wrong with the step.
 func causeOfStep(j *job.Job, s *job.Step) *Cause {
 	if s.Cause == nil {
 		return causeOfExit(j, &s.ID, s.Exit)
 	}
-	c := *s.Cause
-	if c.Step == nil && (j.Cause == nil || j.Cause.Kind != c.Kind) { // It befell the step, and not the job.
-		c.Step = &s.ID
+	// A cause that names no step is worded as the job's. That is right only if the job ended in the same way.
+	cause := *s.Cause
+	jobEndedAlike := j.Cause != nil && j.Cause.Kind == cause.Kind
+	if cause.Step == nil && !jobEndedAlike {
+		cause.Step = &s.ID
 	}
-	return newCause(j, &c)
+	return newCause(j, &cause)
 }
 
-func newCause(j *job.Job, c *job.Cause) *Cause {
-	r := &Cause{Kind: string(c.Kind), Sentence: c.Sentence(j), Node: c.Node, By: c.By, Process: c.Process, Limit: c.Limit, Peak: c.Peak}
-	if c.Step != nil {
-		r.Step = c.Step.String()
+func newCause(j *job.Job, cause *job.Cause) *Cause {
+	return &Cause{
+		Kind:     string(cause.Kind),
+		Sentence: cause.Sentence(j),
+		Node:     cause.Node,
+		Step:     formatStepID(cause.Step),
+		By:       cause.By,
+		Process:  cause.Process,
+		Limit:    cause.Limit,
+		Peak:     cause.Peak,
 	}
-	return r
 }
 
+// causeOfExit describes a program that ended by itself, or returns nil if it succeeded.
+// The step is nil for the command of salloc or srun.
 func causeOfExit(j *job.Job, step *job.StepID, exit job.Exit) *Cause {
 	if exit == (job.Exit{}) {
 		return nil
 	}
-	r := &Cause{Kind: "exit", Sentence: exit.Sentence(j, step)}
+	kind := "exit"
 	if exit.Signal != 0 {
-		r.Kind = "signal"
+		kind = "signal"
 	}
-	if step != nil {
-		r.Step = step.String()
+	return &Cause{
+		Kind:     kind,
+		Sentence: exit.Sentence(j, step),
+		Step:     formatStepID(step),
 	}
-	return r
+}
+
+func formatStepID(id *job.StepID) string {
+	if id == nil {
+		return ""
+	}
+	return id.String()
 }

@@ -1,7 +1,7 @@
 package report
 
 import (
-	"cmp"
+	"slices"
 	"time"
 
 	"skerry/job"
@@ -11,10 +11,11 @@ import (
 	"skerry/topology"
 )
 
-// Job is all that is known of one job. Sizes are in bytes and lengths of time in seconds.
+// Job is the report of `skerry show`: all that is known of one job. Sizes are in bytes and lengths of time in seconds.
 type Job struct {
-	ID        job.ID    `json:"id"`
-	Label     string    `json:"label"` // As Slurm's commands print it: "7", "7_3" or "7_[4-9]".
+	ID job.ID `json:"id"`
+	// Label is the id as Slurm's commands print it: "7", "7_3" or "7_[4-9]".
+	Label     string    `json:"label"`
 	ArrayID   job.ID    `json:"array_id,omitzero"`
 	Name      string    `json:"name"`
 	User      string    `json:"user"`
@@ -25,19 +26,21 @@ type Job struct {
 	Submitted time.Time `json:"submitted"`
 	Progress
 	TimeLimit float64 `json:"time_limit_seconds,omitzero"`
-	// Reason and ExpectedStart are those of a job that waits.
+	// Reason and ExpectedStart are set for a job that waits.
 	Reason        job.Reason `json:"reason,omitzero"`
 	ExpectedStart time.Time  `json:"expected_start,omitzero"`
 
-	// Extent is what it was granted or, if it has not started, the least that it needs.
+	// Extent is the job's allocation or, if it has not started, the least that it needs.
 	Extent
+	// Usage and Efficiency are nil until a node has measured something.
 	Usage      *Usage      `json:"usage,omitzero"`
 	Efficiency *Efficiency `json:"efficiency,omitzero"`
 	Advice     *Advice     `json:"advice,omitzero"`
-	Shares     []Share     `json:"shares"`
-	Steps      []Step      `json:"steps"`
+	// Shares has the job's alloc on each of its nodes.
+	Shares []Share `json:"shares"`
+	Steps  []Step  `json:"steps"`
 
-	// [Public] drops these.
+	// The remaining fields are empty for a job that has been through [Public].
 	Command    string `json:"command,omitzero"`
 	SubmitLine string `json:"submit_line,omitzero"`
 	WorkDir    string `json:"work_dir,omitzero"`
@@ -47,22 +50,23 @@ type Job struct {
 	Unread []string `json:"unread_directives,omitzero"`
 }
 
-// Progress is when a job or step ran, and how it ended.
+// Progress says when a job or step ran, and how it ended.
 type Progress struct {
 	Started time.Time `json:"started,omitzero"`
 	Ended   time.Time `json:"ended,omitzero"`
 	Elapsed float64   `json:"elapsed_seconds"`
-	Exit    *Exit     `json:"exit,omitzero"`
-	Cause   *Cause    `json:"cause,omitzero"`
+	// Exit is nil until the end, and for a job that never started.
+	Exit  *Exit  `json:"exit,omitzero"`
+	Cause *Cause `json:"cause,omitzero"`
 }
 
-// Exit is how a process ended. At most one of the two is not zero.
+// Exit says how a process ended. At most one of the two numbers is not zero.
 type Exit struct {
 	Code   int `json:"code"`
 	Signal int `json:"signal"`
 }
 
-// Extent is where a job or step runs, and what it holds in all.
+// Extent says where a job or step runs, and how much it has on all those nodes together.
 type Extent struct {
 	NodeList string    `json:"node_list"`
 	Nodes    int       `json:"nodes"`
@@ -72,22 +76,7 @@ type Extent struct {
 	Memory   job.Bytes `json:"memory"`
 }
 
-// Usage sums CPU time over the nodes. Its peaks are those of the fullest node.
-type Usage struct {
-	UserCPU     float64   `json:"user_cpu_seconds"`
-	SystemCPU   float64   `json:"system_cpu_seconds"`
-	CPULoad     float64   `json:"cpu_load"` // How many CPUs were busy, on average.
-	PeakMemory  job.Bytes `json:"peak_memory"`
-	PeakVirtual job.Bytes `json:"peak_virtual"`
-}
-
-// Efficiency is the fractions of what a job held that it used.
-type Efficiency struct {
-	CPU    float64 `json:"cpu"`
-	Memory float64 `json:"memory"`
-}
-
-// Share is a job's part of one node. CPUs and Memory are the limits to plot its samples against.
+// Share is a job's alloc on one node. The web page plots its samples against its CPUs and Memory.
 type Share struct {
 	Node    string    `json:"node"`
 	Tasks   int       `json:"tasks"`
@@ -98,139 +87,109 @@ type Share struct {
 	Samples []Sample  `json:"samples"`
 }
 
-// Sample covers the time since the sample before it.
-type Sample struct {
-	At      float64   `json:"at_seconds"` // Since the job's start.
-	Memory  job.Bytes `json:"memory"`     // The most in that time.
-	CPULoad float64   `json:"cpu_load"`
-}
-
-// Step is one launch of tasks. That of an mpirun describes the user's program.
-type Step struct {
-	ID    string    `json:"id"` // "0", "batch" or "extern".
-	Name  string    `json:"name"`
-	State job.State `json:"state"`
-	Progress
-	Extent
-	Usage   *Usage   `json:"usage,omitzero"`
-	Command []string `json:"command,omitzero"` // [Public] drops it.
-	// Busiest is the program with the most CPU time in a batch script, launchers and shells aside.
-	Busiest string `json:"busiest,omitzero"`
-	// Unverified marks the step of an mpirun whose own status is not known. Exit is then that of its helpers.
-	Unverified bool `json:"unverified,omitzero"`
-}
-
-// NewJob reports on one record. Live is the answer of api.Stats for a job that runs, or nil.
-// A job that was requeued gets its advice only from [Advise].
+// NewJob reports on one job. For a job that runs, live is the reply of api.Stats, which holds what each node has
+// measured so far. It may be nil.
+//
+// A job that was requeued gets no advice here, since that needs its earlier runs. The caller gets it from [Advise].
 func NewJob(j *job.Job, now time.Time, live map[string]contract.LiveUsage) Job {
-	j = withLive(j, live)
+	j = withLiveUsage(j, live)
 	r := Job{
-		ID: j.ID, Label: j.Label(), Name: j.Request.Name, User: usage.ByUser(j), Partition: j.Partition, State: j.State, Restarts: j.Attempt,
-		Submitted: j.Submitted, TimeLimit: j.TimeLimit.Seconds(), Reason: j.Wait.Reason, ExpectedStart: j.Wait.Start,
-		Progress: Progress{Started: j.Started, Ended: j.Ended, Elapsed: j.Elapsed(now).Seconds(), Cause: causeOfJob(j)},
-		Shares:   []Share{}, Steps: []Step{},
-		Command: j.Request.Command, SubmitLine: j.Request.SubmitLine.Quoted(), WorkDir: j.Request.WorkDir,
-		Unread: j.Request.Unread,
+		ID:        j.ID,
+		Label:     j.Label(),
+		Name:      j.Request.Name,
+		User:      usage.ByUser(j),
+		Partition: j.Partition,
+		State:     j.State,
+		Restarts:  j.Attempt,
+		Submitted: j.Submitted,
+		Progress: Progress{
+			Started: j.Started,
+			Ended:   j.Ended,
+			Elapsed: j.Elapsed(now).Seconds(),
+			Cause:   causeOfJob(j),
+		},
+		TimeLimit:     j.TimeLimit.Seconds(),
+		Reason:        j.Wait.Reason,
+		ExpectedStart: j.Wait.Start,
+		Shares:        []Share{},
+		Steps:         []Step{},
+		Command:       j.Request.Command,
+		SubmitLine:    j.Request.SubmitLine.Quoted(),
+		WorkDir:       j.Request.WorkDir,
+		Unread:        j.Request.Unread,
 	}
 	if j.Array != nil {
 		r.ArrayID = j.Array.ID
 	}
+	// The waiting elements of an array have no one output file, and a job without its directory has been made public.
 	if r.WorkDir != "" && !j.Array.Shared() {
 		r.Stdout, r.Stderr = j.OutputPaths()
 	}
 	if len(j.Allocation) == 0 {
-		r.Extent = extent(nil, sched.Need(j))
-		return r
+		r.Extent = newExtent(nil, sched.Need(j))
+	} else {
+		r.addRun(j, now, live)
 	}
-	r.Extent = extent(j.Allocation.Nodes(), j.Allocation.Total())
+	return r
+}
+
+// addRun fills in the parts of the report that only a job with an allocation has.
+func (r *Job) addRun(j *job.Job, now time.Time, live map[string]contract.LiveUsage) {
+	r.Extent = newExtent(j.Allocation.Nodes(), j.Allocation.Total())
 	if j.State.Ended() {
 		r.Exit = new(Exit(j.Exit))
 	}
-	r.Usage = measured(usage.Of(j), j.Elapsed(now))
+	elapsed := j.Elapsed(now)
+	r.Usage = newUsage(usage.Of(j), elapsed)
 	if r.Usage != nil {
-		e := usage.EfficiencyOf(j, now)
-		r.Efficiency, r.Advice = &Efficiency{CPU: e.CPU(), Memory: e.Memory()}, Advise([]*job.Job{j}, nil)
+		efficiency := usage.EfficiencyOf(j, now)
+		r.Efficiency = &Efficiency{CPU: efficiency.CPU(), Memory: efficiency.Memory()}
+		r.Advice = Advise([]*job.Job{j}, nil)
 	}
-	for _, s := range j.Allocation {
-		var used usage.Combined
-		used.Add(s.Usage)
-		r.Shares = append(r.Shares, Share{
-			Node: s.Node, Tasks: s.Tasks, CPUs: len(s.CPUs), GPUs: len(s.GPUs), Memory: s.Memory,
-			Usage: measured(used, j.Elapsed(now)), Samples: series(s.Samples),
-		})
+	for i := range j.Allocation {
+		r.Shares = append(r.Shares, newNodeAlloc(&j.Allocation[i], elapsed))
 	}
 	for _, s := range j.Steps {
 		r.Steps = append(r.Steps, newStep(j, s, now, live))
 	}
-	return r
 }
 
-// withLive is a copy of j whose shares hold what its nodes have measured so far.
-func withLive(j *job.Job, live map[string]contract.LiveUsage) *job.Job {
-	c := *j
-	c.Allocation = list(j.Allocation)
-	for i := range c.Allocation {
-		share := &c.Allocation[i]
-		if now, answered := live[share.Node]; answered && !share.Released {
-			share.Usage = now.Usage
-			share.Samples = now.Samples
+// withLiveUsage returns a copy of a job in which each alloc that is not yet released has its node's latest figures.
+func withLiveUsage(j *job.Job, live map[string]contract.LiveUsage) *job.Job {
+	copied := *j
+	copied.Allocation = slices.Clone(j.Allocation)
+	for i := range copied.Allocation {
+		alloc := &copied.Allocation[i]
+		latest, answered := live[alloc.Node]
+		if answered && !alloc.Released {
+			alloc.Usage = latest.Usage
+			alloc.Samples = latest.Samples
 		}
 	}
-	return &c
+	return &copied
 }
 
-func newStep(j *job.Job, s *job.Step, now time.Time, live map[string]contract.LiveUsage) Step {
-	elapsed := max(0, cmp.Or(s.Ended, now).Sub(s.Started))
+func newNodeAlloc(alloc *job.NodeAlloc, elapsed time.Duration) Share {
 	var used usage.Combined
-	for _, share := range s.Allocs {
-		if share.Result == nil {
-			used.Add(live[share.Node].Steps[s.ID])
-		} else {
-			used.Add(share.Result.Usage)
-		}
-	}
-	r := Step{
-		ID: s.ID.String(), Name: cmp.Or(s.Name, s.ID.String()), State: s.State, Command: s.Command,
-		Progress: Progress{Started: s.Started, Ended: s.Ended, Elapsed: elapsed.Seconds(), Cause: causeOfStep(j, s)},
-		Extent:   extent(j.StepExtent(s)), Usage: measured(used, elapsed),
-	}
-	if s.State.Ended() {
-		r.Exit, r.Unverified = new(Exit(s.Exit)), s.Launcher != nil && s.Launcher.Exit == nil
-	}
-	if s.ID == job.BatchStep && len(s.Allocs) > 0 && s.Allocs[0].Result != nil {
-		r.Busiest = s.Allocs[0].Result.Busiest
-	}
-	return r
-}
-
-func extent(nodes []string, a job.Amount) Extent {
-	return Extent{NodeList: topology.Compress(nodes), Nodes: a.Nodes, Tasks: a.Tasks, CPUs: a.CPUs, GPUs: a.GPUs, Memory: a.Memory}
-}
-
-// measured is nil when no node has reported, which is not the same as having used nothing.
-func measured(u usage.Combined, elapsed time.Duration) *Usage {
-	if u == (usage.Combined{}) {
-		return nil
-	}
-	return &Usage{
-		UserCPU: u.UserCPU.Seconds(), SystemCPU: u.SystemCPU.Seconds(), CPULoad: load(u.CPU(), elapsed),
-		PeakMemory: u.PeakMemory, PeakVirtual: u.PeakVirtual,
+	used.Add(alloc.Usage)
+	return Share{
+		Node:    alloc.Node,
+		Tasks:   alloc.Tasks,
+		CPUs:    len(alloc.CPUs),
+		GPUs:    len(alloc.GPUs),
+		Memory:  alloc.Memory,
+		Usage:   newUsage(used, elapsed),
+		Samples: newSamples(alloc.Samples),
 	}
 }
 
-func load(cpu usage.CPUTime, elapsed time.Duration) float64 {
-	if elapsed <= 0 {
-		return 0
+func newExtent(nodes []string, amount job.Amount) Extent {
+	return Extent{
+		NodeList: topology.Compress(nodes),
+		Nodes:    amount.Nodes,
+		Tasks:    amount.Tasks,
+		CPUs:     amount.CPUs,
+		GPUs:     amount.GPUs,
+		Memory:   amount.Memory,
 	}
-	return max(0, cpu.Seconds()/elapsed.Seconds())
-}
-
-func series(samples []job.Sample) []Sample {
-	points := make([]Sample, len(samples))
-	var last job.Sample
-	for i, s := range samples {
-		points[i] = Sample{At: s.At.Seconds(), Memory: s.Memory, CPULoad: load(usage.Times(1, s.CPU-last.CPU), s.At-last.At)}
-		last = s
-	}
-	return points
 }

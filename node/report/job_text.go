@@ -1,5 +1,7 @@
 package report
 
+// This file writes the text of `skerry show` for one job.
+
 import (
 	"cmp"
 	"fmt"
@@ -10,139 +12,200 @@ import (
 	"skerry/job"
 )
 
-// Text is the report for a terminal or a mail.
+// unverifiedNote explains the question mark after the exit of a step. See Step.Unverified.
+const unverifiedNote = "? Unverified: this is how mpirun's helpers ended. The kernel did not give mpirun's own " +
+	"status; that takes a daemon that runs as root outside a container, or Linux 6.15.\n"
+
+// Text returns the report for a terminal or a mail.
 func (j Job) Text(p Palette) string {
-	var s sheet
-	fmt.Fprintf(&s, "Job %s (%s) of %s: %s", j.Label, job.Printable(j.Name), job.Printable(j.User), p.state(j.State))
-	switch {
-	case j.Exit != nil:
-		fmt.Fprintf(&s, ", exit %s", j.Exit)
-	case j.Reason != "":
-		fmt.Fprintf(&s, " (%s); see `skerry why %s`", j.Reason, j.Label)
+	var out page
+	j.writeHeadline(&out, p)
+	j.writeRequest(&out)
+	j.writeTimes(&out)
+	j.writeUsage(&out)
+	if len(j.Steps) > 0 {
+		// One table with all the columns would not fit a terminal.
+		j.writeStepProgress(&out)
+		j.writeStepUsage(&out)
 	}
-	if j.Cause != nil {
-		s.WriteString("\n" + job.Printable(j.Cause.Sentence))
-	}
-	s.WriteString("\n\n")
-	s.field("Command", cmp.Or(j.SubmitLine, j.Command))
-	s.field("Directory", j.WorkDir)
-	s.field("Output", j.Stdout)
-	if j.Stderr != j.Stdout {
-		s.field("Errors", j.Stderr)
-	}
-	for _, line := range j.Unread {
-		s.field("Not read", line)
-	}
-	s.field("Partition", j.Partition)
-	if j.NodeList == "" {
-		s.field("Needs", j.amounts())
-	} else {
-		s.field("Resources", j.NodeList+": "+j.amounts())
-	}
-	j.writeTimes(&s)
-	j.writeUsage(&s)
-	j.writeSteps(&s)
-	return s.String()
+	return out.String()
 }
 
-func (e Exit) String() string { return fmt.Sprintf("%d:%d", e.Code, e.Signal) }
+// String gives the exit as Slurm does, with the code before the signal.
+func (e Exit) String() string {
+	return fmt.Sprintf("%d:%d", e.Code, e.Signal)
+}
 
-func (e Extent) amounts() string {
-	parts := []string{job.Counted(e.Nodes, "node"), job.Counted(e.Tasks, "task"), job.Counted(e.CPUs, "CPU")}
-	if e.GPUs > 0 {
-		parts = append(parts, job.Counted(e.GPUs, "GPU"))
+func (j Job) writeHeadline(out *page, p Palette) {
+	fmt.Fprintf(out, "Job %s (%s) of %s: %s",
+		j.Label, job.Printable(j.Name), job.Printable(j.User), p.paintState(j.State))
+	switch {
+	case j.Exit != nil:
+		fmt.Fprintf(out, ", exit %s", j.Exit)
+	case j.Reason != "":
+		fmt.Fprintf(out, " (%s); see `skerry why %s`", j.Reason, j.Label)
 	}
-	if e.Memory > 0 {
-		parts = append(parts, e.Memory.String()+" of memory")
+	if j.Cause != nil {
+		out.WriteString("\n" + job.Printable(j.Cause.Sentence))
+	}
+	out.WriteString("\n\n")
+}
+
+func (j Job) writeRequest(out *page) {
+	out.commandFields(j.SubmitLine, j.Command, j.WorkDir)
+	out.field("Output", j.Stdout)
+	if j.Stderr != j.Stdout {
+		out.field("Errors", j.Stderr)
+	}
+	for _, directive := range j.Unread {
+		out.field("Not read", directive)
+	}
+	out.field("Partition", j.Partition)
+	if j.NodeList == "" {
+		out.field("Needs", formatAmounts(j.Extent))
+	} else {
+		out.field("Resources", j.NodeList+": "+formatAmounts(j.Extent))
+	}
+}
+
+func formatAmounts(extent Extent) string {
+	parts := []string{
+		job.Counted(extent.Nodes, "node"),
+		job.Counted(extent.Tasks, "task"),
+		job.Counted(extent.CPUs, "CPU"),
+	}
+	if extent.GPUs > 0 {
+		parts = append(parts, job.Counted(extent.GPUs, "GPU"))
+	}
+	if extent.Memory > 0 {
+		parts = append(parts, extent.Memory.String()+" of memory")
 	}
 	return strings.Join(parts, ", ")
 }
 
-func (j Job) writeTimes(s *sheet) {
-	s.field("Submitted", moment(j.Submitted))
-	s.field("Expected", moment(j.ExpectedStart))
-	s.field("Started", moment(j.Started))
-	s.field("Ended", moment(j.Ended))
+func (j Job) writeTimes(out *page) {
+	out.field("Submitted", formatTime(j.Submitted))
+	out.field("Expected", formatTime(j.ExpectedStart))
+	out.field("Started", formatTime(j.Started))
+	out.field("Ended", formatTime(j.Ended))
 	if j.Restarts > 0 {
-		s.field("Restarts", fmt.Sprint(j.Restarts))
+		out.field("Restarts", fmt.Sprint(j.Restarts))
 	}
+	hasStarted := !j.Started.IsZero()
+	hasLimit := j.TimeLimit > 0
+	elapsed := formatSeconds(j.Elapsed)
+	limit := formatSeconds(j.TimeLimit)
 	switch {
-	case j.Started.IsZero() && j.TimeLimit > 0:
-		s.field("Time limit", length(j.TimeLimit))
-	case j.TimeLimit > 0:
-		s.field("Time", fmt.Sprintf("%s of %s (%s)", length(j.Elapsed), length(j.TimeLimit), percent(j.Elapsed/j.TimeLimit)))
-	case !j.Started.IsZero():
-		s.field("Time", length(j.Elapsed)+", with no limit")
+	case hasStarted && hasLimit:
+		out.field("Time", fmt.Sprintf("%s of %s (%s)", elapsed, limit, formatPercent(j.Elapsed/j.TimeLimit)))
+	case hasStarted:
+		out.field("Time", elapsed+", with no limit")
+	case hasLimit:
+		out.field("Time limit", limit)
 	}
 }
 
-func (j Job) writeUsage(s *sheet) {
-	u := j.Usage
-	if u == nil {
+func (j Job) writeUsage(out *page) {
+	used := j.Usage
+	if used == nil {
 		return
 	}
-	s.field("CPU", fmt.Sprintf("%s efficient: %.2f of %s busy, %s user and %s system",
-		percent(j.Efficiency.CPU), u.CPULoad, job.Counted(j.CPUs, "CPU"), length(u.UserCPU), length(u.SystemCPU)))
-	if u.PeakMemory == 0 {
-		s.field("Memory", "not measured: no sample caught it")
+	out.field("CPU", fmt.Sprintf("%s efficient: %.2f of %s busy, %s user and %s system",
+		formatPercent(j.Efficiency.CPU), used.CPULoad, job.Counted(j.CPUs, "CPU"),
+		formatSeconds(used.UserCPU), formatSeconds(used.SystemCPU)))
+	if used.PeakMemory == 0 {
+		out.field("Memory", "not measured: no sample caught it")
 	} else {
-		fullest := slices.MaxFunc(j.Shares, func(a, b Share) int { return cmp.Compare(a.peak(), b.peak()) })
-		s.field("Memory", fmt.Sprintf("%s efficient: a peak of %s of %s on %s", percent(j.Efficiency.Memory), u.PeakMemory, fullest.Memory, fullest.Node))
+		fullest := slices.MaxFunc(j.Shares, func(a, b Share) int {
+			return cmp.Compare(a.peakMemory(), b.peakMemory())
+		})
+		out.field("Memory", fmt.Sprintf("%s efficient: a peak of %s of %s on %s",
+			formatPercent(j.Efficiency.Memory), used.PeakMemory, fullest.Memory, fullest.Node))
 	}
 	if j.Advice != nil {
-		s.field("Next time", j.Advice.Options)
+		out.field("Next time", j.Advice.Options)
 	}
 }
 
-func (s Share) peak() job.Bytes {
-	if s.Usage == nil {
+func (a Share) peakMemory() job.Bytes {
+	if a.Usage == nil {
 		return 0
 	}
-	return s.Usage.PeakMemory
+	return a.Usage.PeakMemory
 }
 
-// writeSteps makes two tables, what ran and what it used, because one would not fit a terminal.
-func (j Job) writeSteps(s *sheet) {
-	if len(j.Steps) == 0 {
-		return
-	}
-	ran := [][]string{{"STEP", "NAME", "STATE", "EXIT", "START", "END", "ELAPSED", "NODELIST", "COMMAND"}}
-	used := [][]string{{"STEP", "NODES", "TASKS", "CPUS", "REQMEM", "USERCPU", "SYSCPU", "LOAD", "MAXRSS", "MAXVM"}}
-	unverified := false
-	for _, step := range j.Steps {
-		exit := "-"
-		figures := []string{"-", "-", "-", "-", "-"}
-		if step.Exit != nil {
-			exit = step.Exit.String()
-		}
-		if step.Unverified {
-			exit = exit + "?"
-			unverified = true
-		}
-		command := job.JoinCommand(step.Command...).Quoted()
-		if step.Busiest != "" {
-			command = "(mostly " + step.Busiest + ")"
-		}
-		if u := step.Usage; u != nil {
-			figures = []string{length(u.UserCPU), length(u.SystemCPU), fmt.Sprintf("%.2f", u.CPULoad), size(u.PeakMemory), size(u.PeakVirtual)}
-		}
-		ran = append(ran, []string{
-			step.ID, step.Name, string(step.State), exit, j.clock(step.Started), j.clock(step.Ended), length(step.Elapsed),
-			step.NodeList, cmp.Or(command, "-"),
+// writeStepProgress writes the table of what each step ran, when, and how it ended.
+func (j Job) writeStepProgress(out *page) {
+	lines := [][]string{{"STEP", "NAME", "STATE", "EXIT", "START", "END", "ELAPSED", "NODELIST", "COMMAND"}}
+	for _, s := range j.Steps {
+		lines = append(lines, []string{
+			s.ID,
+			s.Name,
+			string(s.State),
+			s.exitCell(),
+			formatStepTime(s.Started, j.Started),
+			formatStepTime(s.Ended, j.Started),
+			formatSeconds(s.Elapsed),
+			s.NodeList,
+			s.commandCell(),
 		})
-		used = append(used, append([]string{step.ID, fmt.Sprint(step.Nodes), fmt.Sprint(step.Tasks), fmt.Sprint(step.CPUs), size(step.Memory)}, figures...))
 	}
-	s.table(ran)
-	if unverified {
-		s.WriteString("? Unverified: this is how mpirun's helpers ended. The kernel did not give mpirun's own status; that takes a daemon that runs as root outside a container, or Linux 6.15.\n")
+	out.table(lines)
+	if slices.ContainsFunc(j.Steps, func(s Step) bool { return s.Unverified }) {
+		out.WriteString(unverifiedNote)
 	}
-	s.table(used)
 }
 
-// clock leaves out the date on the day that the job started.
-func (j Job) clock(t time.Time) string {
-	if day, rest, _ := strings.Cut(moment(t), " "); t.IsZero() || strings.HasPrefix(moment(j.Started), day) {
-		return cmp.Or(rest, "-")
+func (s Step) exitCell() string {
+	text := "-"
+	if s.Exit != nil {
+		text = s.Exit.String()
 	}
-	return t.Local().Format("01-02T15:04:05")
+	if s.Unverified {
+		text += "?"
+	}
+	return text
+}
+
+func (s Step) commandCell() string {
+	if s.Busiest != "" {
+		return "(mostly " + s.Busiest + ")"
+	}
+	return cmp.Or(job.JoinCommand(s.Command...).Quoted(), "-")
+}
+
+// formatStepTime leaves out the date of a time on the day that the job started.
+func formatStepTime(t, jobStart time.Time) string {
+	if t.IsZero() {
+		return "-"
+	}
+	t = t.Local()
+	if t.Format(time.DateOnly) == jobStart.Local().Format(time.DateOnly) {
+		return t.Format(time.TimeOnly)
+	}
+	return t.Format("01-02T15:04:05")
+}
+
+// writeStepUsage writes the table of what each step had and what it used.
+func (j Job) writeStepUsage(out *page) {
+	lines := [][]string{{"STEP", "NODES", "TASKS", "CPUS", "REQMEM", "USERCPU", "SYSCPU", "LOAD", "MAXRSS", "MAXVM"}}
+	for _, s := range j.Steps {
+		cells := []string{s.ID, fmt.Sprint(s.Nodes), fmt.Sprint(s.Tasks), fmt.Sprint(s.CPUs), formatSize(s.Memory)}
+		lines = append(lines, append(cells, usageCells(s.Usage)...))
+	}
+	out.table(lines)
+}
+
+// usageCells fills the columns from USERCPU to MAXVM.
+func usageCells(used *Usage) []string {
+	if used == nil {
+		return []string{"-", "-", "-", "-", "-"}
+	}
+	return []string{
+		formatSeconds(used.UserCPU),
+		formatSeconds(used.SystemCPU),
+		fmt.Sprintf("%.2f", used.CPULoad),
+		formatSize(used.PeakMemory),
+		formatSize(used.PeakVirtual),
+	}
 }

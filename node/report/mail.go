@@ -1,121 +1,137 @@
 package report
 
+// This file writes the mail about a job. The site's mail command takes the recipients from the message, and much of
+// its text was chosen by a user, so none of that text may add a header, name a file or program, or end the message.
+
 import (
 	"fmt"
 	"mime"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
+	"unicode/utf8"
 
 	"skerry/job"
 	"skerry/node/api"
 )
 
-// MailEvent is a change to a job that its owner can ask to hear of.
-type MailEvent string
-
-// The events, as a subject line words them.
 const (
-	MailBegan    MailEvent = "began"
-	MailEnded    MailEvent = "ended"
-	MailRequeued MailEvent = "was requeued"
-)
-
-// MailEventOf is empty for any other change. Old is nil for a new record.
-func MailEventOf(old, j *job.Job) MailEvent {
-	switch {
-	case old != nil && j.Attempt > old.Attempt && j.State == job.Pending:
-		return MailRequeued
-	case j.State == job.Running && (old == nil || old.State == job.Pending):
-		return MailBegan
-	case j.State.Ended() && (old == nil || !old.State.Ended()):
-		return MailEnded
-	}
-	return ""
-}
-
-// Wanted reports whether the job's --mail-type asks for the event.
-func (e MailEvent) Wanted(j *job.Job) bool {
-	asks := func(kind string) bool { return slices.Contains(j.Request.MailTypes, kind) }
-	switch e {
-	case MailBegan:
-		return asks("BEGIN")
-	case MailRequeued:
-		return asks("REQUEUE")
-	case MailEnded:
-		return asks("END") || asks("FAIL") && j.State != job.Completed || asks("TIME_LIMIT") && j.State == job.Timeout ||
-			asks("INVALID_DEPEND") && j.Cause != nil && j.Cause.Kind == job.ByDependency
-	}
-	return false
-}
-
-// TimeMark is the highest percentage of its time limit that a job has reached and asks to hear of, or 0.
-func TimeMark(j *job.Job, now time.Time) int {
-	if j.TimeLimit <= 0 || len(j.Request.MailTypes) == 0 {
-		return 0
-	}
-	for _, mark := range []int{90, 80, 50} {
-		if j.Elapsed(now) >= j.TimeLimit/100*time.Duration(mark) && slices.Contains(j.Request.MailTypes, "TIME_LIMIT_"+strconv.Itoa(mark)) {
-			return mark
-		}
-	}
-	return 0
-}
-
-// MailTimeUsed is the event of reaching a [TimeMark].
-func MailTimeUsed(mark int) MailEvent {
-	return MailEvent(fmt.Sprintf("has used %d%% of its time limit", mark))
-}
-
-const (
-	maxMailSteps   = 100
+	// maxMailSteps keeps the mail about a job with thousands of steps to a readable length.
+	maxMailSteps = 100
+	// maxSubjectName is how many characters of a job's name go into the subject.
 	maxSubjectName = 60
+	// maxMailLine leaves room below the 998 bytes of RFC 5322, section 2.1.1.
+	maxMailLine = 900
+	// maxAddress is the length of the longest address that RFC 5321 allows.
+	maxAddress = 254
 )
 
-// Mail is a whole message, as `sendmail -t` takes it, about one job or the records of one array.
-// Their earlier runs count for its advice.
+// Mail returns a whole message, as `sendmail -t` takes it, about one job or the jobs of one array. Its body is the
+// text of `skerry show`. The earlier runs of those jobs count for its advice.
 func Mail(event MailEvent, about api.JobList, earlier []*job.Job) string {
-	j := about.Jobs[0]
+	advice := Advise(about.Jobs, earlier)
 	var subject, body string
 	if IsArray(about.Jobs) {
-		a := NewArray(about.Jobs, about.Now)
-		a.Advice = Advise(about.Jobs, earlier)
-		subject, body = fmt.Sprintf("Array %d (%.*s) %s", a.ID, maxSubjectName, a.Name, event), a.Text(false)
-		if event == MailEnded {
-			subject += ": " + a.tally()
-		}
+		subject, body = arrayMail(event, about, advice)
 	} else {
-		r := NewJob(j, about.Now, nil)
-		r.Advice = Advise(about.Jobs, earlier)
-		subject = fmt.Sprintf("Job %s (%.*s) %s", r.Label, maxSubjectName, r.Name, event)
-		if event == MailEnded {
-			subject += ": " + string(r.State)
-		}
-		if left := len(r.Steps) - maxMailSteps; left > 0 {
-			r.Steps, body = r.Steps[:maxMailSteps], fmt.Sprintf("\n`skerry show %s` lists %s.\n", r.Label, job.Counted(left, "more step"))
-		}
-		body = r.Text(false) + body
+		subject, body = jobMail(event, about, advice)
 	}
-	to := strings.FieldsFunc(j.Request.MailUser, func(r rune) bool { return r == ',' || r == ' ' })
-	if slices.ContainsFunc(to, notAnAddress) {
-		to = nil
-		body = fmt.Sprintf("This came to you because --mail-user=%.100q is not an address.\n\n", j.Request.MailUser) + body
+	to, notice := recipients(about.Jobs[0])
+	headers := []string{
+		"To: " + strings.Join(to, ", "),
+		"Subject: " + mime.QEncoding.Encode("utf-8", job.Printable("["+about.Cluster+"] "+subject)),
+		"Auto-Submitted: auto-generated",
+		"MIME-Version: 1.0",
+		"Content-Type: text/plain; charset=utf-8",
+		"Content-Transfer-Encoding: 8bit",
 	}
-	if len(to) == 0 {
-		to = []string{job.Printable(j.User.Name)}
-	}
-	return foldLines("To: " + strings.Join(to, ", ") +
-		"\nSubject: " + mime.QEncoding.Encode("utf-8", job.Printable("["+about.Cluster+"] "+subject)) +
-		"\nAuto-Submitted: auto-generated\nMIME-Version: 1.0" +
-		"\nContent-Type: text/plain; charset=utf-8\nContent-Transfer-Encoding: 8bit\n\n" + body)
+	return foldLongLines(strings.Join(headers, "\n") + "\n\n" + notice + body)
 }
 
-// notAnAddress is stricter than the standard, which would let through what some mailers take for a file or a command.
-func notAnAddress(text string) bool {
+func arrayMail(event MailEvent, about api.JobList, advice *Advice) (subject, body string) {
+	r := NewArray(about.Jobs, about.Now)
+	r.Advice = advice
+	subject = fmt.Sprintf("Array %d (%.*s) %s", r.ID, maxSubjectName, r.Name, event)
+	if event == MailEnded {
+		subject += ": " + r.stateCountsText()
+	}
+	return subject, r.Text(noColours)
+}
+
+func jobMail(event MailEvent, about api.JobList, advice *Advice) (subject, body string) {
+	r := NewJob(about.Jobs[0], about.Now, nil)
+	r.Advice = advice
+	subject = fmt.Sprintf("Job %s (%.*s) %s", r.Label, maxSubjectName, r.Name, event)
+	if event == MailEnded {
+		subject += ": " + string(r.State)
+	}
+	shown, omitted := firstItems(r.Steps, maxMailSteps)
+	r.Steps = shown
+	body = r.Text(noColours)
+	if omitted > 0 {
+		body += fmt.Sprintf("\n`skerry show %s` lists %s.\n", r.Label, job.Counted(omitted, "more step"))
+	}
+	return subject, body
+}
+
+// recipients returns the addresses of --mail-user, or else the job's owner. If any of the addresses is refused, the
+// owner gets the mail, with a notice for the top of it that says why.
+func recipients(j *job.Job) (to []string, notice string) {
+	owner := []string{job.Printable(j.User.Name)}
+	mailUser := j.Request.MailUser
+	addresses := strings.FieldsFunc(mailUser, func(r rune) bool { return r == ',' || r == ' ' })
+	if len(addresses) == 0 {
+		return owner, ""
+	}
+	if slices.ContainsFunc(addresses, func(address string) bool { return !isPlainAddress(address) }) {
+		return owner, fmt.Sprintf("This came to you because --mail-user=%.100q is not an address.\n\n", mailUser)
+	}
+	return addresses, ""
+}
+
+// isPlainAddress accepts NAME and NAME@DOMAIN. It is stricter than the standard, which would let through what some
+// mailers take for an option, a file or a command.
+func isPlainAddress(text string) bool {
 	const alphanumeric = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
-	name, domain, remote := strings.Cut(text, "@")
-	const longest = 254 // RFC 5321 allows no more.
-	return len(text) > longest || name == "" || name[0] == '-' || remote && domain == "" ||
-		strings.Trim(name, alphanumeric+"._+-='") != "" || strings.Trim(domain, alphanumeric+".-") != ""
+	if len(text) > maxAddress || strings.HasPrefix(text, "-") {
+		return false
+	}
+	name, domain, hasDomain := strings.Cut(text, "@")
+	if !consistsOf(name, alphanumeric+"._+-='") {
+		return false
+	}
+	return !hasDomain || consistsOf(domain, alphanumeric+".-")
+}
+
+// consistsOf reports whether a text has at least one character, and none but the allowed ones.
+func consistsOf(text, allowed string) bool {
+	return text != "" && strings.Trim(text, allowed) == ""
+}
+
+// foldLongLines breaks each line that is too long for mail. The rest of the line starts with a space, which continues
+// a header, and in the body cannot be taken for the dot that ends a message.
+func foldLongLines(message string) string {
+	var folded strings.Builder
+	for line := range strings.Lines(message) {
+		for len(line) > maxMailLine {
+			breakAt := breakPoint(line)
+			folded.WriteString(line[:breakAt] + "\n")
+			line = " " + strings.TrimPrefix(line[breakAt:], " ")
+		}
+		folded.WriteString(line)
+	}
+	return folded.String()
+}
+
+// breakPoint picks where to break a long line: at the last space if that leaves the line at least half full, and
+// otherwise after the last whole character that fits.
+func breakPoint(line string) int {
+	lastSpace := strings.LastIndexByte(line[:maxMailLine], ' ')
+	if lastSpace >= maxMailLine/2 {
+		return lastSpace
+	}
+	offset := maxMailLine
+	for !utf8.RuneStart(line[offset]) {
+		offset--
+	}
+	return offset
 }

@@ -11,7 +11,13 @@ import (
 
 func TestUsersTextStaysTextInAMail(t *testing.T) {
 	for address, want := range map[string]string{
-		"": "ann", "a@lab.example,b": "a@lab.example, b", "a@lab.example\nBcc: c": "ann", "|program": "ann", "/a/file": "ann", "-option": "ann", "<you>": "ann",
+		"":                      "ann",
+		"a@lab.example,b":       "a@lab.example, b",
+		"a@lab.example\nBcc: c": "ann",
+		"|program":              "ann",
+		"/a/file":               "ann",
+		"-option":               "ann",
+		"<you>":                 "ann",
 	} {
 		j := completedJob()
 		j.Request.MailUser = address
@@ -22,7 +28,8 @@ func TestUsersTextStaysTextInAMail(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if h := message.Header; h.Get("To") != want || h.Get("Bcc") != "" || strings.Contains(text, "\x1b") || strings.Contains(text, "\n.\n") {
+		wrongRecipients := message.Header.Get("To") != want || message.Header.Get("Bcc") != ""
+		if wrongRecipients || strings.Contains(text, "\x1b") || strings.Contains(text, "\n.\n") {
 			t.Errorf("--mail-user=%q gives:\n%s", address, text)
 		}
 	}
@@ -30,7 +37,11 @@ func TestUsersTextStaysTextInAMail(t *testing.T) {
 
 func TestInvalidDependMailsOnlyForADependency(t *testing.T) {
 	for kind, want := range map[job.CauseKind]bool{job.ByDependency: true, job.ByCancel: false} {
-		j := &job.Job{State: job.Cancelled, Cause: &job.Cause{Kind: kind}, Request: job.Request{MailTypes: []string{"INVALID_DEPEND"}}}
+		j := &job.Job{
+			State:   job.Cancelled,
+			Cause:   &job.Cause{Kind: kind},
+			Request: job.Request{MailTypes: []string{"INVALID_DEPEND"}},
+		}
 		if got := MailEnded.Wanted(j); got != want {
 			t.Errorf("%s: got %v, want %v", kind, got, want)
 		}

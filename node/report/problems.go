@@ -1,213 +1,170 @@
 package report
 
+// This file collects the problems that `skerry status` lists, and finds those of the cluster and its jobs.
+// Those that one node's own description shows are in node_problems.go.
+
 import (
 	"cmp"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"skerry/job"
-	"skerry/launch/contract"
 	"skerry/node/api"
 	"skerry/sched"
 	"skerry/topology"
 )
 
-// Problem is something wrong, said once for all the nodes that it concerns.
+// Problem is something that is wrong, with what to do about it. It is listed once for all the nodes that have it.
 type Problem struct {
+	// Nodes is empty for a problem of the whole cluster.
 	Nodes  []string `json:"nodes,omitzero"`
 	What   string   `json:"what"`
 	Remedy string   `json:"remedy,omitzero"`
 }
 
+// problemList collects problems, and merges those that are worded the same.
 type problemList []Problem
 
-// add notes a problem of a node. In the remedy, NODES stands for all that have it.
-func (l *problemList) add(node, what, remedy string) {
-	i := slices.IndexFunc(*l, func(p Problem) bool { return p.What == what })
-	if i < 0 {
-		i = len(*l)
+// add notes a problem of the whole cluster.
+func (l *problemList) add(what, remedy string) {
+	l.findOrAdd(what, remedy)
+}
+
+// addOn notes a problem of one node. In the remedy, the word NODES stands for all the nodes that have the problem.
+func (l *problemList) addOn(node, what, remedy string) {
+	problem := l.findOrAdd(what, remedy)
+	problem.Nodes = append(problem.Nodes, node)
+}
+
+// findOrAdd returns the problem that is worded so. The pointer is good only until the next problem is added.
+func (l *problemList) findOrAdd(what, remedy string) *Problem {
+	index := slices.IndexFunc(*l, func(problem Problem) bool { return problem.What == what })
+	if index < 0 {
+		index = len(*l)
 		*l = append(*l, Problem{What: what, Remedy: remedy})
 	}
-	if node != "" {
-		(*l)[i].Nodes = append((*l)[i].Nodes, node)
-	}
+	return &(*l)[index]
 }
 
-func problems(members api.Membership, view *api.ClusterView, jobs []*job.Job) []Problem {
-	l := problemList{}
+// findProblems lists all that is wrong with the cluster. The gravest come first, since a terminal shows only a few.
+func findProblems(overview api.Overview) []Problem {
+	const whileNoCommits = "running jobs go on meanwhile"
+	members := overview.Members
+	view := overview.View
+
+	problems := problemList{}
 	if view == nil {
-		l.add("", cmp.Or(members.Waiting, "the leader does not answer"), "running jobs go on meanwhile")
+		problems.add(cmp.Or(members.Waiting, "the leader does not answer"), whileNoCommits)
 	}
 	for _, what := range members.Problems {
-		l.add("", what, "")
+		problems.add(what, "")
 	}
 	if view == nil {
-		return l
+		return problems
 	}
-	for _, name := range absentVoters(members, view) {
-		l.add(name, "holds a vote, and is absent or cannot store entries", "bring it back, or free its disk; another node takes the vote after a while, if there is one to spare")
+	problems.addAbsentVoters(members, view)
+	problems.addNodeProblems(view)
+	problems.addPreemptions(overview.Jobs)
+	problems.addPathFaults(view)
+	problems.addNodesAtOldFormat(view)
+	problems.addUnmatchedSettings(view)
+	problems.addJobsThatCannotStart(overview.Jobs)
+	problems.addJobsHeldSinceRecovery(overview.Jobs)
+	for i := range problems {
+		problem := &problems[i]
+		problem.Remedy = strings.ReplaceAll(problem.Remedy, "NODES", topology.Compress(problem.Nodes))
 	}
-	mixedVersions := slices.ContainsFunc(view.Nodes, func(n api.Node) bool { return n.Version != view.Nodes[0].Version })
-	for i := range view.Nodes {
-		outOfService(&l, &view.Nodes[i])
+	// A leader can answer and still be unable to commit. Nothing is graver than that.
+	if members.Waiting != "" {
+		return slices.Insert(problems, 0, Problem{What: members.Waiting, Remedy: whileNoCommits})
 	}
-	for i := range view.Nodes {
-		misconfigured(&l, &view.Nodes[i], len(view.Settings.Islands) > 0, mixedVersions)
-	}
-	for i := range view.Nodes {
-		unenforced(&l, &view.Nodes[i])
-	}
-	for _, j := range jobs {
-		if c := j.Cause; j.State == job.Completing && c != nil && c.Kind == job.ByPreemption {
-			l.add("", fmt.Sprintf("job %s is being preempted for job %d", j.Label(), c.Job), "")
-		}
-	}
-	badPaths(&l, view)
-	oldFormat(&l, view)
-	unmatched(&l, view)
-	stranded(&l, jobs)
-	heldSinceRecovery(&l, jobs)
-	for i := range l {
-		l[i].Remedy = strings.ReplaceAll(l[i].Remedy, "NODES", topology.Compress(l[i].Nodes))
-	}
-	return l
+	return problems
 }
 
-// pathFaultShown is how long a node is named for a path that no job has tried there since.
-const pathFaultShown = 24 * time.Hour
-
-func badPaths(l *problemList, view *api.ClusterView) {
-	for _, n := range view.Nodes {
-		if f := n.PathFault; f != nil && view.Now.Sub(f.At) < pathFaultShown {
-			l.add(n.Name, fmt.Sprintf("job %d could not use %s there", f.Job, f.Path),
-				"check that the file system is mounted there; then: scontrol update NodeName=NODES State=RESUME")
-		}
+func (l *problemList) addAbsentVoters(members api.Membership, view *api.ClusterView) {
+	for _, voter := range absentVoters(members, view) {
+		l.addOn(voter, "holds a vote, and is absent or cannot store entries",
+			"bring it back, or free its disk; another node takes the vote after a while, if there is one to spare")
 	}
 }
 
-// oldFormat names the nodes that keep the cluster from the leader's release.
-func oldFormat(l *problemList, view *api.ClusterView) {
-	if !slices.ContainsFunc(view.Nodes, func(n api.Node) bool { return n.Format > view.Format }) {
+// addNodesAtOldFormat names the nodes whose old release keeps the log at its format, when others read a newer one.
+func (l *problemList) addNodesAtOldFormat(view *api.ClusterView) {
+	readsNewerFormat := func(n api.Node) bool { return n.Format > view.Format }
+	if !slices.ContainsFunc(view.Nodes, readsNewerFormat) {
 		return
 	}
+	what := fmt.Sprintf("holds the cluster at format %d, so some of the newer release's rules are not in force",
+		view.Format)
 	for _, n := range view.Nodes {
 		if n.Format == view.Format {
-			l.add(n.Name, fmt.Sprintf("holds the cluster at format %d, so some of the newer release's rules are not in force", view.Format),
-				"upgrade skerry there; if it is gone for good: scontrol delete NodeName=NODES")
+			l.addOn(n.Name, what, "upgrade skerry there; if it is gone for good: scontrol delete NodeName=NODES")
 		}
 	}
 }
 
-func heldSinceRecovery(l *problemList, jobs []*job.Job) {
-	const mostNamed = 50
-	var held []string
+// addUnmatchedSettings names the parts of the settings that apply to no node, as after a typing mistake.
+func (l *problemList) addUnmatchedSettings(view *api.ClusterView) {
+	names := make([]string, len(view.Nodes))
+	for i := range view.Nodes {
+		names[i] = view.Nodes[i].Name
+	}
+	for _, what := range view.Settings.Unmatched(names) {
+		l.add(what, "correct the names in the file and run `skerry reload`, or start skerry on those nodes")
+	}
+}
+
+func (l *problemList) addPreemptions(jobs []*job.Job) {
+	for _, j := range jobs {
+		if j.State == job.Completing && j.Cause != nil && j.Cause.Kind == job.ByPreemption {
+			l.add(fmt.Sprintf("job %s is being preempted for job %d", j.Label(), j.Cause.Job), "")
+		}
+	}
+}
+
+// addJobsThatCannotStart counts the jobs that would wait for ever, as after a reload that removed their partition.
+func (l *problemList) addJobsThatCannotStart(jobs []*job.Job) {
+	var stuck []*job.Job
+	for _, j := range jobs {
+		if j.State == job.Pending && isPermanent(j.Wait.Reason) {
+			stuck = append(stuck, j)
+		}
+	}
+	if len(stuck) == 0 {
+		return
+	}
+	subject := "job " + stuck[0].Label()
+	if len(stuck) > 1 {
+		subject += fmt.Sprintf(" and %d more", len(stuck)-1)
+	}
+	l.add(subject+" can never start as things are set up", "`skerry why JOB` says what to change")
+}
+
+// isPermanent reports whether a reason for waiting lasts until someone changes the job or the cluster.
+func isPermanent(reason job.Reason) bool {
+	switch reason {
+	case sched.BadConstraints, sched.PartitionConfig, sched.PartitionTimeLimit, sched.PartitionNodeLimit,
+		sched.NodeLimit, sched.ReservationDeleted, sched.DependencyNever:
+		return true
+	}
+	return false
+}
+
+// addJobsHeldSinceRecovery names the jobs that `skerry recover` held, because the entries that were lost may have
+// started or cancelled them.
+func (l *problemList) addJobsHeldSinceRecovery(jobs []*job.Job) {
+	const maxNamed = 50
+	var labels []string
 	for _, j := range jobs {
 		if j.Recovered && j.State == job.Pending && j.Hold != "" {
-			held = append(held, j.Label())
+			labels = append(labels, j.Label())
 		}
 	}
-	if len(held) == 0 {
+	if len(labels) == 0 {
 		return
 	}
-	what := fmt.Sprintf("%s held since the recovery, and may have run or been cancelled before it", job.Counted(len(held), "job"))
-	named := strings.Join(held[:min(len(held), mostNamed)], " ")
-	l.add("", what, "look at each one's output, and `scontrol release` or `scancel` it as `skerry why` says: "+named)
-}
-
-// stranded counts the jobs that would wait for ever, as after a reload that removed their partition.
-func stranded(l *problemList, jobs []*job.Job) {
-	hopeless := []job.Reason{
-		sched.BadConstraints, sched.PartitionConfig, sched.PartitionTimeLimit, sched.PartitionNodeLimit, sched.NodeLimit, sched.ReservationDeleted, sched.DependencyNever,
-	}
-	jobs = slices.DeleteFunc(slices.Clone(jobs), func(j *job.Job) bool { return j.State != job.Pending || !slices.Contains(hopeless, j.Wait.Reason) })
-	if len(jobs) == 0 {
-		return
-	}
-	what := "job " + jobs[0].Label()
-	if len(jobs) > 1 {
-		what += fmt.Sprintf(" and %d more", len(jobs)-1)
-	}
-	l.add("", what+" can never start as things are set up", "`skerry why JOB` says what to change")
-}
-
-func absentVoters(members api.Membership, view *api.ClusterView) []string {
-	return slices.DeleteFunc(slices.Clone(members.Voters), func(name string) bool {
-		answers := slices.ContainsFunc(view.Nodes, func(n api.Node) bool { return n.Name == name && !n.Silent })
-		return answers && !slices.Contains(members.Stalled, name)
-	})
-}
-
-func outOfService(l *problemList, n *api.Node) {
-	const resume = "when it is fit: scontrol update NodeName=NODES State=RESUME"
-	switch {
-	case n.Down != nil && n.Down.By != "":
-		l.add(n.Name, fmt.Sprintf("set down by %s: %s", n.Down.By, n.Down.Reason), resume)
-	case n.Down != nil:
-		l.add(n.Name, "down, after a long silence", "it returns by itself when skerry runs on it; if it is gone for good: scontrol delete NodeName=NODES")
-	case n.Silent:
-		l.add(n.Name, "not responding, and gets no new work", "check its power, its network and `systemctl status skerry` there")
-	}
-	if n.Drain != nil && n.Drain.By != "" {
-		l.add(n.Name, fmt.Sprintf("drained by %s: %s", n.Drain.By, n.Drain.Reason), resume)
-	} else if n.Drain != nil {
-		l.add(n.Name, "drained: "+n.Drain.Reason, resume)
-	}
-	for _, trouble := range n.Problems {
-		l.add(n.Name, trouble.What, trouble.Remedy)
-	}
-	if n.HasOtherSickness() {
-		l.add(n.Name, "sick: "+n.Sick.Reason, "it returns by itself once that is in order")
-	}
-	for _, id := range n.OffGPUs {
-		what := fmt.Sprintf("GPU %d is out of service", id)
-		if drain := n.GPUDrains[id]; drain.Reason != "" {
-			what += fmt.Sprintf(", drained by %s: %s", drain.By, drain.Reason)
-		}
-		l.add(n.Name, what, fmt.Sprintf("%s GPU=%d", resume, id))
-	}
-	for _, process := range n.Stuck {
-		l.add(n.Name, "a process will not die: "+process, "its job's resources stay booked until it goes; look for a hung file system or driver")
-	}
-}
-
-func misconfigured(l *problemList, n *api.Node, hasIslands, mixedVersions bool) {
-	if n.FileDiffers {
-		l.add(n.Name, "its config file differs from the settings in force", "run `skerry reload` on the node with the right file, and copy that file to the others")
-	}
-	if hasIslands && n.Island == "" && n.CPUs > 0 {
-		l.add(n.Name, "in no declared island, so in one of their own", "list them under [islands], and run `skerry reload`")
-	}
-	if n.ClockOffset != 0 {
-		way := "ahead of"
-		if n.ClockOffset < 0 {
-			way = "behind"
-		}
-		l.add(n.Name, fmt.Sprintf("its clock is %s %s the leader's", n.ClockOffset.Abs().Round(time.Second), way), "limits and elapsed times stay right, but dates do not; run NTP on every node")
-	}
-	if mixedVersions {
-		l.add(n.Name, "runs version "+n.Version, "")
-	}
-}
-
-func unenforced(l *problemList, n *api.Node) {
-	// Gaps with one remedy, such as running as root, make one line.
-	for i, gap := range n.Unenforced {
-		var whats []string
-		for _, other := range n.Unenforced {
-			if other.Remedy == gap.Remedy {
-				whats = append(whats, other.What)
-			}
-		}
-		if slices.IndexFunc(n.Unenforced, func(other contract.UnenforcedLimit) bool { return other.Remedy == gap.Remedy }) == i {
-			if len(whats) > 1 {
-				gap.Why, gap.Remedy = "for one, "+gap.Why, gap.Remedy+"; `skerry check` there explains each"
-			}
-			l.add(n.Name, fmt.Sprintf("cannot enforce %s: %s", strings.Join(whats, ", "), gap.Why), gap.Remedy)
-		}
-	}
-	if n.Pretend {
-		l.add(n.Name, "offers more CPUs or memory than exist, so jobs share them", "that is for tests; otherwise remove pretend_hardware")
-	}
+	what := job.Counted(len(labels), "job") + " held since the recovery, and may have run or been cancelled before it"
+	named := strings.Join(labels[:min(len(labels), maxNamed)], " ")
+	l.add(what, "look at each one's output, and `scontrol release` or `scancel` it as `skerry why` says: "+named)
 }

@@ -1,5 +1,9 @@
 package report
 
+// This file removes what not everyone may see, before a report is made. There are three kinds of reader. Admins see
+// everything. Users of the cluster do not see the admins' commands or their output. Visitors of the web page, which
+// has no login, do not see the commands and paths of jobs either.
+
 import (
 	"slices"
 	"strings"
@@ -8,22 +12,22 @@ import (
 	"skerry/node/api"
 )
 
-// Public copies records without their command lines and paths, so that any
-// report made from the copies may be shown to anyone. No record holds a script or an environment.
+// Public copies jobs without their command lines and paths, so that any report made from the copies may be shown to
+// anyone. A job.Job never holds a script or an environment.
 func Public(jobs []*job.Job) []*job.Job {
-	public := make([]*job.Job, len(jobs))
+	copies := make([]*job.Job, len(jobs))
 	for i, j := range jobs {
-		j = j.Public()
-		j.Request.WorkDir = ""
-		j.Request.SubmitDir = ""
-		j.Request.Files = job.Files{}
-		public[i] = j
+		public := j.Public()
+		public.Request.WorkDir = ""
+		public.Request.SubmitDir = ""
+		public.Request.Files = job.Files{}
+		copies[i] = public
 	}
-	return public
+	return copies
 }
 
-// PublicReason is skerry's own reason for taking a node out, without an admin's command or its output.
-// It goes by the wording, since the log and the nodes of earlier releases hold nothing else.
+// PublicReason removes an admin's command and its output from skerry's own reason for taking a node out of service.
+// It goes by the wording, since the log and the nodes of earlier releases hold nothing but the text.
 func PublicReason(reason string) string {
 	if strings.HasSuffix(reason, ", says the health command") {
 		return "the health command failed"
@@ -37,14 +41,14 @@ func PublicReason(reason string) string {
 	return reason
 }
 
-// ViewForUsers is a copy without the admins' commands and their output. A reason that an admin typed stays.
+// ViewForUsers returns a copy of the view without the admins' commands and their output.
 func ViewForUsers(view api.ClusterView) api.ClusterView {
 	view.Settings = *view.Settings.Public()
 	view.Nodes = slices.Clone(view.Nodes)
 	for i := range view.Nodes {
 		n := &view.Nodes[i]
-		n.Drain = reworded(n.Drain, PublicReason)
-		n.Sick = reworded(n.Sick, PublicReason)
+		n.Drain = redactNotice(n.Drain, PublicReason)
+		n.Sick = redactNotice(n.Sick, PublicReason)
 	}
 	return view
 }
@@ -53,34 +57,44 @@ func ViewForUsers(view api.ClusterView) api.ClusterView {
 func ViewForVisitors(view api.ClusterView) api.ClusterView {
 	view = ViewForUsers(view)
 	for i := range view.Nodes {
-		n := &view.Nodes[i]
-		if n.PathFault != nil {
-			n.PathFault = &api.PathFault{Path: "a path", Job: n.PathFault.Job, At: n.PathFault.At}
-		}
-		n.Drain = reworded(n.Drain, upToPath)
-		n.Problems = slices.Clone(n.Problems)
-		for k, trouble := range n.Problems {
-			n.Problems[k].What = upToPath(trouble.What)
-			if n.Sick != nil && n.Sick.Reason == trouble.What {
-				n.Sick = reworded(n.Sick, upToPath)
-			}
-		}
+		redactPaths(&view.Nodes[i])
 	}
 	return view
 }
 
-func reworded(notice *api.Notice, reword func(string) string) *api.Notice {
+// redactPaths removes the paths of jobs from the copy of a node. What the copy points to is replaced, not changed.
+func redactPaths(n *api.Node) {
+	if n.PathFault != nil {
+		n.PathFault = &api.PathFault{Path: "a path", Job: n.PathFault.Job, At: n.PathFault.At}
+	}
+	n.Drain = redactNotice(n.Drain, cutAtPath)
+	n.Problems = slices.Clone(n.Problems)
+	for i := range n.Problems {
+		problem := &n.Problems[i]
+		// A sickness that repeats a problem must stay equal to it, or the status would list both.
+		if n.Sick != nil && n.Sick.Reason == problem.What {
+			n.Sick = redactNotice(n.Sick, cutAtPath)
+		}
+		problem.What = cutAtPath(problem.What)
+	}
+}
+
+// redactNotice returns a notice whose reason has been through redact. A reason that an admin typed is meant to be
+// read, so it stays as it is.
+func redactNotice(notice *api.Notice, redact func(string) string) *api.Notice {
 	if notice == nil || notice.By != "" {
 		return notice
 	}
-	return &api.Notice{Reason: reword(notice.Reason), At: notice.At}
+	return &api.Notice{Reason: redact(notice.Reason), At: notice.At}
 }
 
-// upToPath drops all from the first path on, since a path may hold any character and so has no sure end.
-func upToPath(text string) string {
+// cutAtPath drops the first word that has a slash and all that follows it. A path may hold any character, so there
+// is no telling where it ends.
+func cutAtPath(text string) string {
 	slash := strings.IndexByte(text, '/')
 	if slash < 0 {
 		return text
 	}
-	return text[:strings.LastIndexByte(text[:slash], ' ')+1] + "..."
+	wordStart := strings.LastIndexByte(text[:slash], ' ') + 1
+	return text[:wordStart] + "..."
 }

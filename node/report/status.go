@@ -1,8 +1,3 @@
-// Package report turns the answers of package api into what people and their
-// programs read: the JSON and the text of status, show and why. The commands, the
-// web page and mail all use it, so they agree. It does no I/O of its own.
-//
-// The json names here are a contract with users' programs.
 package report
 
 import (
@@ -14,10 +9,11 @@ import (
 	"skerry/node/api"
 )
 
-// Status is the cluster at a glance.
+// Status is the report of `skerry status`: the cluster at a glance.
 type Status struct {
 	Cluster string `json:"cluster"`
-	Leader  string `json:"leader"` // Empty when there is none.
+	// Leader is empty when there is none.
+	Leader string `json:"leader"`
 	// CanCommit says that a leader and a majority of the voters can record a change.
 	CanCommit bool     `json:"can_commit"`
 	Voters    []string `json:"voters"`
@@ -29,137 +25,95 @@ type Status struct {
 	Problems     []Problem         `json:"problems"`
 }
 
-// Node is one machine. Memory is in bytes.
-type Node struct {
-	Name       string   `json:"name"`
-	State      string   `json:"state"`           // idle, mixed, allocated, reserved, silent, sick, drained or down.
-	Reason     string   `json:"reason,omitzero"` // Why it takes no work.
-	Island     string   `json:"island"`
-	Partitions []string `json:"partitions"`
-	Features   []string `json:"features"`
-	Version    string   `json:"version"`
-	CPUs       Gauge    `json:"cpus"`
-	Memory     Gauge    `json:"memory"`
-	GPUs       Gauge    `json:"gpus"` // Less those taken out of service.
-	GPUModels  []string `json:"gpu_models"`
-	Jobs       []job.ID `json:"jobs"`
-	// Unenforced lists the limits that the node cannot enforce.
-	Unenforced []string `json:"unenforced"`
-}
-
-// Gauge is how much of something is booked.
-type Gauge struct {
-	Used  int64 `json:"used"`
-	Total int64 `json:"total"`
-}
-
-// Plus adds up two gauges.
-func (g Gauge) Plus(o Gauge) Gauge { return Gauge{g.Used + o.Used, g.Total + o.Total} }
-
-// UserQueue is one user's jobs. Each element of an array counts.
+// UserQueue sums up one user's jobs that have not ended. Each element of an array counts as a job.
 type UserQueue struct {
 	User    string `json:"user"`
 	Running int    `json:"running"`
 	Waiting int    `json:"waiting"`
-	CPUs    int    `json:"cpus"`
-	GPUs    int    `json:"gpus"`
+	// CPUs and GPUs count what is allocated to the running jobs.
+	CPUs int `json:"cpus"`
+	GPUs int `json:"gpus"`
 	// Reasons counts the waiting jobs by Slurm's reason code.
 	Reasons map[job.Reason]int `json:"reasons"`
 }
 
-// NewStatus sums up the cluster.
-func NewStatus(o api.Overview) Status {
-	members := o.Members
-	view := o.View
-	jobs := o.Jobs
-	s := Status{
-		Cluster: members.Cluster, Voters: list(members.Voters), Nodes: []Node{}, Queue: queueByUser(jobs),
-		Reservations: []job.Reservation{}, Problems: problems(members, view, jobs),
+// noReason is what Slurm shows for a waiting job that the scheduler has not yet looked at.
+const noReason job.Reason = "None"
+
+// NewStatus sums up the cluster. Without a leader, only the voters and the problems are known.
+func NewStatus(overview api.Overview) Status {
+	members := overview.Members
+	status := Status{
+		Cluster:      members.Cluster,
+		Voters:       nonNilCopy(members.Voters),
+		Nodes:        []Node{},
+		Queue:        queueByUser(overview.Jobs),
+		Reservations: []job.Reservation{},
+		Problems:     findProblems(overview),
 	}
+	view := overview.View
 	if view == nil {
-		return s
+		return status
 	}
-	s.Leader, s.Nodes, s.Reservations = view.Leader, Nodes(view), list(view.Reservations)
-	s.CanCommit = members.Waiting == ""
-	if !s.CanCommit {
-		s.Problems = slices.Insert(s.Problems, 0, Problem{What: members.Waiting, Remedy: "running jobs go on meanwhile"})
-		return s
+	status.Leader = view.Leader
+	status.Nodes = Nodes(view)
+	status.Reservations = nonNilCopy(view.Reservations)
+	status.CanCommit = members.Waiting == ""
+	if status.CanCommit {
+		present := len(members.Voters) - len(absentVoters(members, view))
+		majority := len(members.Voters)/2 + 1
+		status.CanLose = max(0, present-majority)
 	}
-	s.CanLose = max(0, len(s.Voters)-len(absentVoters(members, view))-(len(s.Voters)/2+1))
-	return s
+	return status
 }
 
-// list makes JSON show an empty list, not null.
-func list[T any](items []T) []T { return append([]T{}, items...) }
-
-// Nodes describes each node of a view.
-func Nodes(view *api.ClusterView) []Node {
-	nodes := make([]Node, len(view.Nodes))
-	for i, n := range view.Nodes {
-		v := Node{
-			Name: n.Name, Island: n.Island, Partitions: list(n.Partitions), Features: list(n.Features), Version: n.Version,
-			CPUs: Gauge{int64(n.UsedCPUs), int64(n.CPUs)}, Memory: Gauge{int64(n.UsedMemory), int64(n.Memory)},
-			GPUModels: []string{}, Jobs: list(n.Jobs), Unenforced: []string{},
+// absentVoters lists the voters that do not answer or cannot store entries.
+func absentVoters(members api.Membership, view *api.ClusterView) []string {
+	var absent []string
+	for _, voter := range members.Voters {
+		answers := slices.ContainsFunc(view.Nodes, func(n api.Node) bool { return n.Name == voter && !n.Silent })
+		if !answers || slices.Contains(members.Stalled, voter) {
+			absent = append(absent, voter)
 		}
-		for id, gpu := range n.GPUs {
-			if used := slices.Contains(n.UsedGPUs, id); used {
-				v.GPUs = v.GPUs.Plus(Gauge{1, 1})
-			} else if !slices.Contains(n.OffGPUs, id) {
-				v.GPUs.Total++
-			}
-			if gpu.Model != "" && !slices.Contains(v.GPUModels, gpu.Model) {
-				v.GPUModels = append(v.GPUModels, gpu.Model)
-			}
-		}
-		for _, gap := range n.Unenforced {
-			v.Unenforced = append(v.Unenforced, gap.What)
-		}
-		v.State, v.Reason = stateOf(&n)
-		nodes[i] = v
 	}
-	return nodes
+	return absent
 }
 
-func stateOf(n *api.Node) (state, reason string) {
-	switch {
-	case n.Down != nil:
-		return "down", n.Down.Reason
-	case n.Silent:
-		return "silent", "Not responding"
-	case n.Drain != nil:
-		return "drained", n.Drain.Reason
-	case n.Sick != nil:
-		return "sick", n.Sick.Reason
-	case n.UsedCPUs > 0 && n.UsedCPUs >= n.CPUs:
-		return "allocated", ""
-	case n.UsedCPUs > 0:
-		return "mixed", ""
-	case n.Reservation != "":
-		return "reserved", ""
-	}
-	return "idle", ""
-}
-
+// queueByUser sums up the jobs of each user. The users with the most CPUs come first, then those with the most
+// waiting jobs.
 func queueByUser(jobs []*job.Job) []UserQueue {
-	users := map[string]UserQueue{}
+	byUser := map[string]UserQueue{}
 	for _, j := range jobs {
 		if j.State.Ended() {
 			continue
 		}
-		q, known := users[j.User.Name]
+		queue, known := byUser[j.User.Name]
 		if !known {
-			q = UserQueue{User: j.User.Name, Reasons: map[job.Reason]int{}}
+			queue = UserQueue{User: j.User.Name, Reasons: map[job.Reason]int{}}
 		}
-		if held := j.Allocation.Total(); j.State != job.Pending {
-			q.Running, q.CPUs, q.GPUs = q.Running+1, q.CPUs+held.CPUs, q.GPUs+held.GPUs
-		} else {
-			count := j.Elements()
-			q.Waiting += count
-			q.Reasons[cmp.Or(j.Wait.Reason, "None")] += count
-		}
-		users[j.User.Name] = q
+		queue.add(j)
+		byUser[j.User.Name] = queue
 	}
-	return list(slices.SortedFunc(maps.Values(users), func(a, b UserQueue) int {
-		return cmp.Or(b.CPUs-a.CPUs, b.Waiting-a.Waiting, cmp.Compare(a.User, b.User))
-	}))
+	busiestFirst := func(a, b UserQueue) int {
+		return cmp.Or(cmp.Compare(b.CPUs, a.CPUs), cmp.Compare(b.Waiting, a.Waiting), cmp.Compare(a.User, b.User))
+	}
+	return nonNilCopy(slices.SortedFunc(maps.Values(byUser), busiestFirst))
+}
+
+func (q *UserQueue) add(j *job.Job) {
+	if j.State == job.Pending {
+		elements := j.Elements()
+		q.Waiting += elements
+		q.Reasons[cmp.Or(j.Wait.Reason, noReason)] += elements
+		return
+	}
+	allocated := j.Allocation.Total()
+	q.Running++
+	q.CPUs += allocated.CPUs
+	q.GPUs += allocated.GPUs
+}
+
+// nonNilCopy copies a list, so that JSON shows an empty one as [] and not as null.
+func nonNilCopy[T any](items []T) []T {
+	return append([]T{}, items...)
 }

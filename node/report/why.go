@@ -13,97 +13,141 @@ import (
 	"skerry/sched"
 )
 
-// Why says why a job waits, or why it ended.
+// Why is the report of `skerry why`. It says why a job waits, what it is doing, or why it ended.
 type Why struct {
 	Job string `json:"job"`
 	// State is, for an array, that of its waiting elements, or else the commonest.
 	State job.State `json:"state"`
-	Lines []string  `json:"lines"` // Plain sentences.
-	Cause *Cause    `json:"cause,omitzero"`
+	// Lines is the whole answer in sentences that are safe for a terminal. The other fields are for programs.
+	Lines []string `json:"lines"`
+	Cause *Cause   `json:"cause,omitzero"`
 
-	// The rest is of a job that waits.
+	// The remaining fields are set for a job that waits.
 	Reason        job.Reason `json:"reason,omitzero"`
 	ExpectedStart time.Time  `json:"expected_start,omitzero"`
 	PlannedNodes  []string   `json:"planned_nodes,omitzero"`
-	Blockers      []job.ID   `json:"blockers,omitzero"`
-	Islands       []Island   `json:"islands,omitzero"`
+	// Blockers lists the jobs that are in its way.
+	Blockers []job.ID `json:"blockers,omitzero"`
+	Islands  []Island `json:"islands,omitzero"`
 }
 
-// Island is what one island has free for a waiting job.
+// Island says what one island has free for a waiting job.
 type Island struct {
-	Name          string     `json:"name"`
-	Nodes         int        `json:"nodes"`
-	IdleNodes     int        `json:"idle_nodes"`
-	Free          job.Amount `json:"free"` // Nodes and Tasks count only what this job could use.
+	Name      string `json:"name"`
+	Nodes     int    `json:"nodes"`
+	IdleNodes int    `json:"idle_nodes"`
+	// In Free, Nodes and Tasks count only what this job could use.
+	Free          job.Amount `json:"free"`
 	ExpectedStart time.Time  `json:"expected_start,omitzero"`
 	Blockers      []job.ID   `json:"blockers"`
 }
 
-// maxStepLines bounds the failed steps that are explained one by one.
-const maxStepLines = 5
+// maxStepsExplained bounds the failed steps that get a sentence each. Any more are only counted.
+const maxStepsExplained = 5
 
-// NewWhy words the answer of api.Why.
-func NewWhy(e api.Explained) Why {
-	j := e.Jobs[0]
-	w := Why{Job: j.Label(), State: j.State}
-	if IsArray(e.Jobs) {
-		w.sayArray(NewArray(e.Jobs, e.Now))
+// NewWhy puts the reply of api.Why into words.
+func NewWhy(reply api.Explained) Why {
+	var w Why
+	if IsArray(reply.Jobs) {
+		w.explainArray(NewArray(reply.Jobs, reply.Now))
 	} else {
-		w.sayJob(j, e.Now)
+		w.explainJob(reply.Jobs[0], reply.Now)
 	}
-	for _, node := range slices.Sorted(maps.Keys(e.Obstacles)) {
-		w.say("It may be held up on %s: %s. `skerry status` has the remedy.", node, e.Obstacles[node])
+	for _, node := range slices.Sorted(maps.Keys(reply.Obstacles)) {
+		w.addLine("It may be held up on %s: %s. `skerry status` has the remedy.", node, reply.Obstacles[node])
 	}
-	if i := slices.IndexFunc(e.Jobs, func(j *job.Job) bool { return j.State == job.Pending }); i >= 0 && e.Waiting != nil {
-		w.sayWait(e.Jobs[i], e.Waiting)
+	firstWaiting := slices.IndexFunc(reply.Jobs, func(j *job.Job) bool { return j.State == job.Pending })
+	if firstWaiting >= 0 && reply.Waiting != nil {
+		w.explainWait(reply.Jobs[firstWaiting], reply.Waiting)
 	}
 	return w
 }
 
 // NewWhyOfStep explains one step of a job.
 func NewWhyOfStep(j *job.Job, s *job.Step) Why {
-	w := Why{Job: j.Label() + "." + s.ID.String(), State: s.State, Cause: causeOfStep(j, s)}
+	w := Why{
+		Job:   j.Label() + "." + s.ID.String(),
+		State: s.State,
+		Cause: causeOfStep(j, s),
+	}
 	switch {
 	case w.Cause != nil:
-		w.say("%s", w.Cause.Sentence)
+		w.addLine("%s", w.Cause.Sentence)
 	case s.State.Ended():
-		w.say("Step %s of job %s completed.", s.ID, j.Label())
+		w.addLine("Step %s of job %s completed.", s.ID, j.Label())
 	default:
-		w.say("Step %s of job %s is running on %s.", s.ID, j.Label(), hosts(s.Nodes()))
+		w.addLine("Step %s of job %s is running on %s.", s.ID, j.Label(), hostList(s.Nodes()))
 	}
 	return w
 }
 
-// Text is the answer for a terminal.
-func (w Why) Text() string { return strings.Join(w.Lines, "\n") + "\n" }
+// Text returns the answer for a terminal.
+func (w Why) Text() string {
+	return strings.Join(w.Lines, "\n") + "\n"
+}
 
-func (w *Why) say(format string, args ...any) {
+func (w *Why) addLine(format string, args ...any) {
 	w.Lines = append(w.Lines, job.Printable(fmt.Sprintf(format, args...)))
 }
 
-func (w *Why) sayWait(j *job.Job, x *sched.Explanation) {
+// explainWait adds what the scheduler has found out about a waiting job.
+func (w *Why) explainWait(j *job.Job, explanation *sched.Explanation) {
 	w.State = job.Pending
-	w.Reason = x.Wait.Reason
-	w.ExpectedStart = x.Wait.Start
-	w.Blockers = x.Blockers
-	if len(x.Planned) > 0 {
-		w.PlannedNodes = x.Planned.Nodes()
+	w.Reason = explanation.Wait.Reason
+	w.ExpectedStart = explanation.Wait.Start
+	w.Blockers = explanation.Blockers
+	if len(explanation.Planned) > 0 {
+		w.PlannedNodes = explanation.Planned.Nodes()
 	}
-	for _, i := range x.Islands {
-		w.Islands = append(w.Islands, Island{i.Name, i.Nodes, i.IdleNodes, i.Free, i.Start, list(i.Blockers)})
+	for _, island := range explanation.Islands {
+		w.Islands = append(w.Islands, Island{
+			Name:          island.Name,
+			Nodes:         island.Nodes,
+			IdleNodes:     island.IdleNodes,
+			Free:          island.Free,
+			ExpectedStart: island.Start,
+			Blockers:      nonNilCopy(island.Blockers),
+		})
 	}
-	w.say("Job %s is waiting (%s).", j.Label(), cmp.Or(w.Reason, "None"))
-	for _, line := range x.Lines {
-		w.say("%s", line)
+	w.addLine("Job %s is waiting (%s).", j.Label(), cmp.Or(w.Reason, noReason))
+	for _, line := range explanation.Lines {
+		w.addLine("%s", line)
 	}
 }
 
-func (w *Why) sayJob(j *job.Job, now time.Time) {
+func (w *Why) explainArray(a Array) {
+	w.Job = fmt.Sprint(a.ID)
+	w.State = a.States[0].State
+	w.addLine("Array %d, %s: %s.", a.ID, a.sizeText(), a.stateCountsText())
+	for _, group := range a.States {
+		if group.Example == nil {
+			continue
+		}
+		if w.Cause == nil {
+			w.Cause = group.Example
+		}
+		w.addLine("%s", group.Example.Sentence)
+	}
+	if a.Failed != "" {
+		w.addLine("To run those that did not complete again, submit with --array=%s", a.Failed)
+	}
+}
+
+func (w *Why) explainJob(j *job.Job, now time.Time) {
+	w.Job = j.Label()
+	w.State = j.State
 	w.Cause = causeOfJob(j)
 	if w.Cause != nil {
-		w.say("%s", w.Cause.Sentence)
+		w.addLine("%s", w.Cause.Sentence)
 	}
-	nodes := hosts(j.Allocation.Nodes())
+	w.explainState(j, now)
+	w.explainFailedSteps(j)
+	w.explainLeftovers(j)
+}
+
+// explainState adds a sentence for the states that neither a cause nor the scheduler explains.
+func (w *Why) explainState(j *job.Job, now time.Time) {
+	nodes := hostList(j.Allocation.Nodes())
 	elapsed := job.FormatDuration(j.Elapsed(now))
 	switch j.State {
 	case job.Running:
@@ -111,68 +155,70 @@ func (w *Why) sayJob(j *job.Job, now time.Time) {
 		if j.TimeLimit > 0 {
 			limit = "of its " + job.FormatDuration(j.TimeLimit)
 		}
-		w.say("Job %s is running on %s, and has used %s %s.", j.Label(), nodes, elapsed, limit)
+		w.addLine("Job %s is running on %s, and has used %s %s.", j.Label(), nodes, elapsed, limit)
 	case job.Suspended:
-		w.say("Job %s has been suspended on %s since %s; an admin's `scontrol resume %[1]s` lets it go on.", j.Label(), nodes, minute(j.SuspendedAt))
+		w.addLine("Job %s has been suspended on %s since %s; an admin's `scontrol resume %[1]s` lets it go on.",
+			j.Label(), nodes, formatToMinute(j.SuspendedAt))
 	case job.Completing:
-		var busy []string
-		for _, share := range j.Allocation {
-			if !share.Released {
-				busy = append(busy, share.Node)
-			}
-		}
-		w.say("Job %s is ending, and is not yet gone from %s; if that lasts, see `skerry status`.", j.Label(), hosts(busy))
+		w.addLine("Job %s is ending, and is not yet gone from %s; if that lasts, see `skerry status`.",
+			j.Label(), hostList(unreleasedNodes(j)))
 	case job.Completed:
-		w.say("Job %s completed on %s after %s.", j.Label(), nodes, elapsed)
+		w.addLine("Job %s completed on %s after %s.", j.Label(), nodes, elapsed)
 	}
-	w.sayFailedSteps(j)
-	w.sayLeftovers(j)
 }
 
-// sayLeftovers explains a job that ended early because its program ran in the background.
-func (w *Why) sayLeftovers(j *job.Job) {
-	for _, s := range j.Steps {
-		for _, share := range s.Allocs {
-			if share.Result != nil && share.Result.Leftovers {
-				w.say("Step %s left processes behind on %s, which were killed; end a script with `wait` to let them finish.", s.ID, share.Node)
-				return
-			}
+func unreleasedNodes(j *job.Job) []string {
+	var nodes []string
+	for _, alloc := range j.Allocation {
+		if !alloc.Released {
+			nodes = append(nodes, alloc.Node)
 		}
 	}
+	return nodes
 }
 
-// sayFailedSteps adds what the job's own cause does not tell: a script often outlives the step that failed.
-func (w *Why) sayFailedSteps(j *job.Job) {
+// explainFailedSteps adds what the job's own cause does not tell, since a script often outlives a step that failed.
+func (w *Why) explainFailedSteps(j *job.Job) {
 	failed := 0
 	for _, s := range j.Steps {
-		c := causeOfStep(j, s)
-		if c == nil || slices.Contains(w.Lines, job.Printable(c.Sentence)) || s.Cause == nil && (s.ID == job.BatchStep || j.Cause != nil && s.Exit.Signal != 0) {
+		cause := causeOfStep(j, s)
+		if cause == nil || endedWithItsJob(j, s) {
 			continue
 		}
-		if s.State == job.Cancelled && j.Cause != nil && s.Cause != nil && s.Cause.Kind == j.Cause.Kind {
+		alreadySaid := slices.Contains(w.Lines, job.Printable(cause.Sentence))
+		if alreadySaid {
 			continue
 		}
 		failed++
-		if failed <= maxStepLines {
-			w.say("%s", c.Sentence)
+		if failed <= maxStepsExplained {
+			w.addLine("%s", cause.Sentence)
 		}
 	}
-	if failed > maxStepLines {
-		w.say("`skerry show %s` lists %s that did not complete.", j.Label(), job.Counted(failed-maxStepLines, "more step"))
+	if omitted := failed - maxStepsExplained; omitted > 0 {
+		w.addLine("`skerry show %s` lists %s that did not complete.", j.Label(), job.Counted(omitted, "more step"))
 	}
 }
 
-func (w *Why) sayArray(a Array) {
-	w.Job = fmt.Sprint(a.ID)
-	w.State = a.States[0].State
-	w.say("Array %d, %s: %s.", a.ID, a.size(), a.tally())
-	for _, g := range a.States {
-		if g.Example != nil {
-			w.Cause = cmp.Or(w.Cause, g.Example)
-			w.say("%s", g.Example.Sentence)
-		}
+// endedWithItsJob reports whether the end of a step is only a part or a result of the end of its job.
+func endedWithItsJob(j *job.Job, s *job.Step) bool {
+	jobWasStopped := j.Cause != nil
+	if s.Cause != nil {
+		return jobWasStopped && s.State == job.Cancelled && s.Cause.Kind == j.Cause.Kind
 	}
-	if a.Failed != "" {
-		w.say("To run those that did not complete again, submit with --array=%s", a.Failed)
+	// The exit of the batch script is that of the job, and stopping a job signals its steps.
+	return s.ID == job.BatchStep || (jobWasStopped && s.Exit.Signal != 0)
+}
+
+// explainLeftovers names the first step that left processes behind. That explains a job which ended early because
+// its script put the program in the background.
+func (w *Why) explainLeftovers(j *job.Job) {
+	for _, s := range j.Steps {
+		for _, alloc := range s.Allocs {
+			if alloc.Result != nil && alloc.Result.Leftovers {
+				w.addLine("Step %s left processes behind on %s, which were killed; "+
+					"end a script with `wait` to let them finish.", s.ID, alloc.Node)
+				return
+			}
+		}
 	}
 }

@@ -1,0 +1,83 @@
+package report
+
+// This file decides which changes to a job call for a mail, by the job's --mail-type.
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"skerry/job"
+)
+
+// MailEvent is a change to a job that its owner can ask to hear of. Its text is how a subject line words it.
+type MailEvent string
+
+// These are the changes of state. [MailTimeUsed] makes the others.
+const (
+	MailBegan    MailEvent = "began"
+	MailEnded    MailEvent = "ended"
+	MailRequeued MailEvent = "was requeued"
+)
+
+// MailEventOf compares a job before and after a change, and returns the empty event if no mail is ever sent for such
+// a change. Before is nil for a job that is new.
+func MailEventOf(before, after *job.Job) MailEvent {
+	isNew := before == nil
+	switch {
+	case !isNew && after.Attempt > before.Attempt && after.State == job.Pending:
+		return MailRequeued
+	case after.State == job.Running && (isNew || before.State == job.Pending):
+		return MailBegan
+	case after.State.Ended() && (isNew || !before.State.Ended()):
+		return MailEnded
+	}
+	return ""
+}
+
+// Wanted reports whether the job's --mail-type asks for a change of state.
+func (e MailEvent) Wanted(j *job.Job) bool {
+	switch e {
+	case MailBegan:
+		return hasMailType(j, "BEGIN")
+	case MailRequeued:
+		return hasMailType(j, "REQUEUE")
+	case MailEnded:
+		return wantsMailOfEnd(j)
+	}
+	return false
+}
+
+// wantsMailOfEnd reports whether an ended job asks to hear of any end, or of the kind of end that it had.
+func wantsMailOfEnd(j *job.Job) bool {
+	dependencyFailed := j.Cause != nil && j.Cause.Kind == job.ByDependency
+	return hasMailType(j, "END") ||
+		(hasMailType(j, "FAIL") && j.State != job.Completed) ||
+		(hasMailType(j, "TIME_LIMIT") && j.State == job.Timeout) ||
+		(hasMailType(j, "INVALID_DEPEND") && dependencyFailed)
+}
+
+func hasMailType(j *job.Job, mailType string) bool {
+	return slices.Contains(j.Request.MailTypes, mailType)
+}
+
+// TimeMark returns the highest percentage of its time limit that a job has reached and asks to hear of, as with
+// --mail-type=TIME_LIMIT_80. It returns zero if there is none.
+func TimeMark(j *job.Job, now time.Time) int {
+	if j.TimeLimit <= 0 || len(j.Request.MailTypes) == 0 {
+		return 0
+	}
+	for _, percent := range []int{90, 80, 50} {
+		reached := j.Elapsed(now) >= j.TimeLimit/100*time.Duration(percent)
+		if reached && hasMailType(j, "TIME_LIMIT_"+strconv.Itoa(percent)) {
+			return percent
+		}
+	}
+	return 0
+}
+
+// MailTimeUsed returns the event of reaching a [TimeMark].
+func MailTimeUsed(percent int) MailEvent {
+	return MailEvent(fmt.Sprintf("has used %d%% of its time limit", percent))
+}

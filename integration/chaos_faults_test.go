@@ -49,8 +49,8 @@ func (c *chaos) kindsOfFault() []chaosFault {
 			return restart(h)
 		}},
 		{"deaf to one", 3, false, func(h *lab.Host, _ int) func() {
-			h.Deafen(c.Host(c.Other(h.Name)))
-			return h.Hear
+			h.DropPacketsFrom(c.Host(c.Other(h.Name)))
+			return h.ClearFirewall
 		}},
 		{"cut from one", 4, false, c.cutPair},
 		{"frozen supervisor", 4, false, freezeSupervisors},

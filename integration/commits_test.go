@@ -20,10 +20,10 @@ func TestAnAcknowledgedSignalArrivesOnceAcrossAFailover(t *testing.T) {
 	desk.Becomes("wc -l <got."+id, "0")
 	desk.As(1002).Refuses("scancel -b -s USR1 "+id, "denied")
 
-	worker.Cut()
+	worker.Unplug()
 	ann.Must("scancel -b -s USR1 " + id)
 	c.Crash(leader)
-	worker.Heal()
+	worker.Replug()
 	desk.Becomes("cat got."+id, "USR1")
 
 	// A restart repeats nothing: the next signal to arrive is the second.

@@ -23,8 +23,8 @@ func leaderFaults() []leaderFault {
 	return []leaderFault{
 		{"killed", func(c *lab.Cluster, n string) { c.Signal(n, syscall.SIGKILL) }, func(c *lab.Cluster, n string) { c.StartDaemon(n) }},
 		{"frozen", func(c *lab.Cluster, n string) { c.Signal(n, syscall.SIGSTOP) }, func(c *lab.Cluster, n string) { c.Signal(n, syscall.SIGCONT) }},
-		{"cut off", func(c *lab.Cluster, n string) { c.Host(n).Cut() }, func(c *lab.Cluster, n string) { c.Host(n).Heal() }},
-		{"deaf", func(c *lab.Cluster, n string) { c.Host(n).Deafen(c.Hosts()...) }, func(c *lab.Cluster, n string) { c.Host(n).Hear() }},
+		{"cut off", func(c *lab.Cluster, n string) { c.Host(n).Unplug() }, func(c *lab.Cluster, n string) { c.Host(n).Replug() }},
+		{"deaf", func(c *lab.Cluster, n string) { c.Host(n).DropPacketsFrom(c.Hosts()...) }, func(c *lab.Cluster, n string) { c.Host(n).ClearFirewall() }},
 	}
 }
 
@@ -131,7 +131,7 @@ func TestAPartitionedNodeRunsNothingTwice(t *testing.T) {
 	leased := h.Submit(`--requeue -o /dev/null --wrap 'flock -n lock sh -c "hostname >>hosts; gate go" || { [ $? != 1 ] || touch overlap; }'`)
 	h.Becomes("cat hosts ran."+plain, leader+"\nran")
 	h.Must("scontrol update NodeName=" + others + " State=RESUME")
-	lone.Cut()
+	lone.Unplug()
 
 	// The old leader acknowledges nothing, and does not pass off what it knows as the queue.
 	refusals := make(chan lab.Result, 2)
@@ -149,7 +149,7 @@ func TestAPartitionedNodeRunsNothingTwice(t *testing.T) {
 	}
 	h.Must("touch go")
 	h.Reaches(leased, "COMPLETED")
-	lone.Heal()
+	lone.Replug()
 	h.Reaches(plain, "FAILED") // The late report corrects the record.
 	c.AwaitIdle()
 	h.Prints("sacct -XnP -o JobID,ExitCode; cat ran.*; wc -l <hosts; test ! -e overlap", plain+"|7:0\n"+leased+"|0:0\nran\n2")
@@ -160,12 +160,12 @@ func TestANodeThatNoVoterCanTalkToUnseatsNobody(t *testing.T) {
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(3)})
 	leader := c.Host(c.AwaitLeader("n1", 3).Leader)
 	deaf := c.Host(c.Other(leader.Name))
-	deaf.Must("nft 'table ip deaf { chain input { type filter hook input priority 0; meta l4proto tcp drop; }; }'")
+	deaf.AddFirewallRule("meta l4proto tcp drop")
 	leader.ComesToSay("skerry status", deaf.Name+": not responding")
 	requireRanOnce(leader, leader.Submit(tallied), leader.Submit(tallied))
 	deaf.ComesToSay("skerry status", "cannot be reached from "+deaf.Name)
 	leader.Prints("cat ../log/*.log | grep -c 'giving the lead' || true", "0")
-	deaf.Hear()
+	deaf.ClearFirewall()
 	c.AwaitIdle()
 	requireRanOnce(deaf, deaf.Submit("-w "+deaf.Name+" "+tallied))
 }

@@ -126,7 +126,7 @@ func TestAHungFileSystemStallsOnlyThoseWhoUseIt(t *testing.T) {
 	bob := n1.As(4002)
 	ann.Must("mkdir hung")
 	earlier := ann.Submit("-W -o hung/out --wrap 'echo hello'")
-	n1.Hang("hung")
+	n1.MountHung("hung")
 	ann.Must("touch hung/first >/dev/null 2>&1 &") // It holds the directory's lock, and whoever waits for that cannot be killed.
 	stalled := ann.Submit("-o " + c.Path("work/hung/out") + " --wrap true")
 	ann.Reaches(stalled, "RUNNING")

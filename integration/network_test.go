@@ -20,7 +20,7 @@ func TestARunningNodeFollowsItsNewAddress(t *testing.T) {
 		address := fmt.Sprint("10.77.9.", i+1)
 		id := h.Submit("-w " + name + " -o /var/tmp/out --wrap 'echo printed; touch began; gate go'")
 		h.Becomes("ls began", "began")
-		moved.Move(address)
+		moved.ChangeAddress(address)
 		h.ComesToSay("scontrol show node "+name, address)
 		h.Prints("srun -w "+name+" hostname; touch go", name)
 		h.Reaches(id, "COMPLETED")
@@ -37,9 +37,9 @@ func TestTheVoterThatReachesMoreNodesTakesOver(t *testing.T) {
 	others := without(s.Voters, s.Leader)
 	hub := c.Host(others[0])
 	far := []*lab.Host{c.Host(others[1]), c.Host(c.Other(s.Voters...))}
-	c.Host(s.Leader).Deafen(far...)
+	c.Host(s.Leader).DropPacketsFrom(far...)
 	for _, h := range far {
-		h.Deafen(c.Host(s.Leader))
+		h.DropPacketsFrom(c.Host(s.Leader))
 	}
 	c.AwaitLog(s.Leader, "giving the lead")
 	hub.ComesToSay("skerry status", "leader "+hub.Name, "it can take 1 failure")
@@ -77,11 +77,11 @@ func TestANodeThatTakesNoConnectionsIsNamed(t *testing.T) {
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(2)})
 	n1 := c.Host("n1")
 	walled := c.AddHost("walled")
-	walled.Firewall()
+	walled.RefuseConnections()
 	c.StartDaemon("walled")
 	n1.ComesToSay("skerry status", "walled advertises "+walled.Address+":7680, where the leader cannot reach it")
 	n1.ComesToSay("skerry status", "walled: the other nodes cannot connect to it")
-	walled.Hear()
+	walled.ClearFirewall()
 	n1.Becomes("skerry status | grep -c advertises || true", "0")
 	c.AwaitIdle()
 }
@@ -89,7 +89,7 @@ func TestANodeThatTakesNoConnectionsIsNamed(t *testing.T) {
 func TestCheckNamesASmallerMTU(t *testing.T) {
 	t.Parallel()
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(2)})
-	c.Host("n2").NarrowPort(1000)
+	c.Host("n2").SetSwitchMTU(1000)
 	r := c.Host("n1").Run("skerry check")
 	if r.Status != 1 || !strings.Contains(r.Stdout, "n2 runs skerry, but large packets are lost") ||
 		!strings.Contains(r.Stdout, "the same MTU") || strings.Contains(r.Stdout, "stop that program") {

@@ -254,7 +254,7 @@ func TestARebootedNodeReturnsWithANewAddressAndLessMemory(t *testing.T) {
 	memory := "sinfo -hN -o %m -n " + moved.Name
 	before := h.Must(memory)
 	c.Crash(moved.Name)
-	moved.Move("10.77.9.9")
+	moved.ChangeAddress("10.77.9.9")
 	moved.Must(`awk '/^MemTotal/ { $2 -= 200000 } 1' /proc/meminfo >/run/meminfo; mount --bind /run/meminfo /proc/meminfo; touch go`)
 	c.StartDaemon(moved.Name)
 	h.Reaches(id, "COMPLETED")

@@ -9,39 +9,40 @@ import (
 	"testing"
 )
 
-var built struct {
-	once sync.Once
-	dir  string
-	err  error
-}
+// buildDir holds the binary of this tree, once a test has asked for it. Main removes it.
+var buildDir string
 
-// Binary is a skerry built from this tree, or else $SKERRY_BINARY. Any user can run it.
+// buildOnce builds the binary for the first test that needs it, and makes the others wait for that.
+var buildOnce = sync.OnceValue(buildBinary)
+
+// Binary returns the path of a skerry that any user can run. It is $SKERRY_BINARY, or else built from this tree.
 func Binary(t testing.TB) string {
 	t.Helper()
 	if path := os.Getenv("SKERRY_BINARY"); path != "" {
 		return path
 	}
-	built.once.Do(func() {
-		built.dir, built.err = os.MkdirTemp("/tmp", "skerry-build-")
-		if built.err != nil {
-			return
-		}
-		cmd := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", built.dir, "skerry")
-		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
-		if output, err := cmd.CombinedOutput(); err != nil {
-			built.err = fmt.Errorf("building skerry: %w\n%s", err, output)
-			return
-		}
-		built.err = os.Chmod(built.dir, 0o755)
-	})
-	check(t, built.err)
-	return filepath.Join(built.dir, "skerry")
+	requireNoError(t, buildOnce())
+	return filepath.Join(buildDir, "skerry")
 }
 
-// Main is the TestMain of a package that uses Binary.
+func buildBinary() error {
+	dir, err := os.MkdirTemp(sharedTempDir, "skerry-build-")
+	if err != nil {
+		return err
+	}
+	buildDir = dir
+	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", dir, "skerry")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if output, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("building skerry: %w\n%s", err, output)
+	}
+	return os.Chmod(dir, 0o755)
+}
+
+// Main is the TestMain of a package that uses [Binary]. It runs the tests and then removes the binary.
 func Main(m *testing.M) {
 	m.Run()
-	if built.dir != "" {
-		_ = os.RemoveAll(built.dir) // The tests are over, and nothing can be done about it.
+	if buildDir != "" {
+		_ = os.RemoveAll(buildDir) // The tests are over, so there is none left to fail.
 	}
 }

@@ -1,5 +1,7 @@
 package lab
 
+// This file starts, signals and watches the daemons of a cluster. Each is known by the name of its host.
+
 import (
 	"fmt"
 	"os"
@@ -8,15 +10,22 @@ import (
 	"syscall"
 )
 
+// daemon is one process of `skerry serve`.
 type daemon struct {
-	pid    int
+	pid int
+	// exited is closed by a goroutine that waits for the process. The cluster's teardown kills the process, and so
+	// ends that goroutine.
 	exited chan struct{}
 }
 
-// StartDaemon starts a host's daemon, with more arguments if any, and waits for its socket. Its log is log/NAME.log.
-func (c *Cluster) StartDaemon(name string, args ...string) {
-	c.t.Helper()
-	c.StartDaemonAs([]string{"skerry"}, name, args...)
+// logFile names, within Network.Dir, the log to which every daemon of a host appends.
+func logFile(host string) string {
+	return "log/" + host + ".log"
+}
+
+// stateDir returns the absolute path of a host's data directory.
+func (c *Cluster) stateDir(host string) string {
+	return c.Path("state/" + host)
 }
 
 // StartDaemons starts the daemon of every host.
@@ -27,47 +36,66 @@ func (c *Cluster) StartDaemons() {
 	}
 }
 
+// StartDaemon starts a host's daemon, with any further arguments for `skerry serve`. It returns once the daemon's
+// socket exists or the daemon has exited, since some tests expect it to refuse to start. Its log is log/NAME.log.
+func (c *Cluster) StartDaemon(name string, args ...string) {
+	c.t.Helper()
+	c.StartDaemonAs([]string{"skerry"}, name, args...)
+}
+
 // StartDaemonAs is StartDaemon with another binary, or with a program in front that ends by executing skerry.
 func (c *Cluster) StartDaemonAs(program []string, name string, args ...string) {
 	c.t.Helper()
 	h := c.Host(name)
-	log, err := os.OpenFile(c.Path("log/"+name+".log"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
-	check(c.t, err)
+	log, err := os.OpenFile(c.Path(logFile(name)), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	requireNoError(c.t, err)
 	defer log.Close()
-	cmd := h.Command(slices.Concat(program, []string{"serve", "--config", c.Path("etc/skerry.toml"), "--state", c.Path("state/" + name)}, args)...)
+
+	serve := []string{"serve", "--config", c.Path(configFile), "--state", c.stateDir(name)}
+	cmd := h.Command(slices.Concat(program, serve, args)...)
 	cmd.Stdout = log
 	cmd.Stderr = log
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	check(c.t, cmd.Start())
+	requireNoError(c.t, cmd.Start())
+
 	d := &daemon{pid: cmd.Process.Pid, exited: make(chan struct{})}
 	go func() {
-		_ = cmd.Wait() // Tests kill it, and read its log.
+		_ = cmd.Wait() // Tests kill daemons, so they judge one by its log and not by its exit status.
 		close(d.exited)
 	}()
 	c.mu.Lock()
 	c.daemons[name] = d
 	c.mu.Unlock()
+	c.awaitSocketOrExit(h)
+}
+
+func (c *Cluster) awaitSocketOrExit(h *Host) {
+	c.t.Helper()
+	socket := fmt.Sprintf("/proc/%d/root/run/skerry/skerry.sock", h.ownerPID())
 	Eventually(c.t, func() error {
-		_, err := os.Stat(fmt.Sprintf("/proc/%d/root/run/skerry/skerry.sock", h.holder.Process.Pid))
-		if !c.serving(name) {
+		if !c.isRunning(h.Name) {
 			return nil
 		}
+		_, err := os.Stat(socket)
 		return err
 	})
 }
 
-func (c *Cluster) daemon(name string) *daemon {
+// latestDaemon returns nil if none has been started on the host.
+func (c *Cluster) latestDaemon(name string) *daemon {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.daemons[name]
 }
 
-// PID is that of a host's daemon.
-func (c *Cluster) PID(name string) int { return c.daemon(name).pid }
+// PID returns the pid of a host's daemon, which must have been started.
+func (c *Cluster) PID(name string) int {
+	return c.latestDaemon(name).pid
+}
 
-// serving reports whether a host's daemon has been started and has not exited.
-func (c *Cluster) serving(name string) bool {
-	d := c.daemon(name)
+// isRunning reports whether a host's daemon has been started and has not exited.
+func (c *Cluster) isRunning(name string) bool {
+	d := c.latestDaemon(name)
 	if d == nil {
 		return false
 	}
@@ -79,39 +107,34 @@ func (c *Cluster) serving(name string) bool {
 	}
 }
 
-// Signal signals a host's daemon. After KILL or TERM, it waits for the daemon to exit.
+// Signal sends a signal to a host's daemon, if it runs. After KILL or TERM, it waits for the daemon to exit.
 func (c *Cluster) Signal(name string, signal syscall.Signal) {
 	c.t.Helper()
-	if c.serving(name) {
-		check(c.t, syscall.Kill(c.PID(name), signal))
+	if c.isRunning(name) {
+		requireNoError(c.t, syscall.Kill(c.PID(name), signal))
 	}
 	if signal == syscall.SIGKILL || signal == syscall.SIGTERM {
-		c.awaitExit(name)
+		c.AwaitExit(name)
 	}
 }
 
-func (c *Cluster) awaitExit(name string) {
+// AwaitExit waits until a host's daemon has exited, and returns its log.
+func (c *Cluster) AwaitExit(name string) string {
 	c.t.Helper()
 	Eventually(c.t, func() error {
-		if c.serving(name) {
+		if c.isRunning(name) {
 			return fmt.Errorf("the daemon of %s is still running", name)
 		}
 		return nil
 	})
+	return c.Read(logFile(name))
 }
 
-// AwaitExit waits until a host's daemon has stopped by itself, and returns its log.
-func (c *Cluster) AwaitExit(name string) string {
-	c.t.Helper()
-	c.awaitExit(name)
-	return c.Read("log/" + name + ".log")
-}
-
-// AwaitLog waits until the log of a host's daemon has the phrase.
+// AwaitLog waits until the log of a host has the phrase, which an earlier daemon of that host may have written.
 func (c *Cluster) AwaitLog(name, phrase string) {
 	c.t.Helper()
 	Eventually(c.t, func() error {
-		if !strings.Contains(c.Read("log/"+name+".log"), phrase) {
+		if !strings.Contains(c.Read(logFile(name)), phrase) {
 			return fmt.Errorf("the log of %s lacks %q", name, phrase)
 		}
 		return nil

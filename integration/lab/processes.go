@@ -1,5 +1,8 @@
 package lab
 
+// This file finds and kills the processes of hosts. All hosts see the same pids, so a process is known to belong to
+// a host by its network namespace.
+
 import (
 	"errors"
 	"fmt"
@@ -9,45 +12,64 @@ import (
 	"time"
 )
 
-// Processes lists what runs on the host.
-func (h *Host) Processes() []int { return processesOn(h) }
+// Processes lists the pids of all that runs on the host.
+func (h *Host) Processes() []int {
+	return processesOn(h)
+}
 
-func processesOn(hosts ...*Host) (pids []int) {
-	ours := map[string]bool{}
-	holders := map[int]bool{}
+// processesOn leaves out the owners of the hosts' namespaces, so that killing the rest leaves the hosts usable.
+func processesOn(hosts ...*Host) []int {
+	isWanted := map[string]bool{}
+	isOwner := map[int]bool{}
 	for _, h := range hosts {
-		if ns, err := os.Readlink(fmt.Sprintf("/proc/%d/ns/net", h.holder.Process.Pid)); err == nil {
-			ours[ns] = true
-			holders[h.holder.Process.Pid] = true
+		if namespace, err := networkNamespace(h.ownerPID()); err == nil {
+			isWanted[namespace] = true
+			isOwner[h.ownerPID()] = true
 		}
 	}
-	entries, _ := os.ReadDir("/proc")
+	var pids []int
+	entries, _ := os.ReadDir("/proc") // After an error, it still returns the entries that it has read.
 	for _, entry := range entries {
 		pid, err := strconv.Atoi(entry.Name())
-		if err != nil || holders[pid] {
+		if err != nil || isOwner[pid] {
 			continue
 		}
-		if ns, _ := os.Readlink("/proc/" + entry.Name() + "/ns/net"); ours[ns] {
+		namespace, err := networkNamespace(pid)
+		if err == nil && isWanted[namespace] {
 			pids = append(pids, pid)
 		}
 	}
 	return pids
 }
 
-// killAll stops every process of the hosts before it kills any, so that none sees another die.
+// networkNamespace fails for a process that has exited.
+func networkNamespace(pid int) (string, error) {
+	return os.Readlink(fmt.Sprintf("/proc/%d/ns/net", pid))
+}
+
+// killAll kills every process of the hosts. It stops them all first, so that none can act on the death of another.
+//
+// It repeats that for processes that were forked meanwhile, and gives up after about a second, since one that is
+// frozen in a cgroup does not die. The teardown of a cluster deals with those.
 func killAll(hosts ...*Host) {
-	for range 100 { // A frozen process outlasts this; removing its cgroup deals with it.
+	const maxRounds = 100
+	const pause = 10 * time.Millisecond
+	for range maxRounds {
 		pids := processesOn(hosts...)
-		for _, signal := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGKILL} {
-			for _, pid := range pids {
-				if err := syscall.Kill(pid, signal); err != nil && !errors.Is(err, syscall.ESRCH) {
-					panic(err)
-				}
-			}
-		}
 		if len(pids) == 0 {
 			return
 		}
-		time.Sleep(10 * time.Millisecond)
+		signalAll(pids, syscall.SIGSTOP)
+		signalAll(pids, syscall.SIGKILL)
+		time.Sleep(pause)
+	}
+}
+
+func signalAll(pids []int, signal syscall.Signal) {
+	for _, pid := range pids {
+		err := syscall.Kill(pid, signal)
+		if err != nil && !errors.Is(err, syscall.ESRCH) {
+			panic(err) // Root may signal any process that exists.
+		}
 	}
 }

@@ -25,8 +25,10 @@ ssh-keygen -q -t ed25519 -N '' -f ../etc/host-key
 ssh-keygen -q -t ed25519 -N '' -f ../etc/user-key
 echo "127.0.0.1 $(<../etc/host-key.pub)" >../etc/known-hosts
 mkdir /run/sshd
-"$(command -v sshd)" -f /dev/null -E "$PWD/../log/sshd.log" -o ListenAddress=127.0.0.1 -o HostKey="$PWD/../etc/host-key" -o UsePAM=yes \
-	-o AuthorizedKeysFile="$PWD/../etc/user-key.pub" -o StrictModes=no -o PasswordAuthentication=no -o KbdInteractiveAuthentication=no`
+"$(command -v sshd)" -f /dev/null -E "$PWD/../log/sshd.log" -o ListenAddress=127.0.0.1 ` +
+	`-o HostKey="$PWD/../etc/host-key" -o UsePAM=yes \
+	-o AuthorizedKeysFile="$PWD/../etc/user-key.pub" -o StrictModes=no -o PasswordAuthentication=no ` +
+	`-o KbdInteractiveAuthentication=no`
 
 func TestSSHLoginJoinsItsUsersNewestJob(t *testing.T) {
 	t.Parallel()
@@ -38,7 +40,8 @@ func TestSSHLoginJoinsItsUsersNewestJob(t *testing.T) {
 	n1 := c.Host("n1")
 	ann := c.Host("n1").As(4001)
 	n1.Must(sshdSetUp)
-	const ssh = "ssh -F /dev/null -o BatchMode=yes -o KexAlgorithms=curve25519-sha256 -o UserKnownHostsFile=../etc/known-hosts -i ../etc/user-key "
+	const ssh = "ssh -F /dev/null -o BatchMode=yes -o KexAlgorithms=curve25519-sha256 " +
+		"-o UserKnownHostsFile=../etc/known-hosts -i ../etc/user-key "
 	n1.Becomes(ssh+"root@127.0.0.1 'grep -c job_ /proc/self/cgroup || true'", "0")
 	n1.Refuses(ssh+"ann@127.0.0.1 true", "you have no job running on n1")
 
@@ -47,8 +50,8 @@ func TestSSHLoginJoinsItsUsersNewestJob(t *testing.T) {
 	newer := ann.Submit("-c1 --mem=60M --wrap 'touch started; gate go'")
 	ann.Must("gate started")
 	n1.Says(ssh+"ann@127.0.0.1 'cat /proc/self/cgroup; echo cpus=$(nproc)'", "/job_"+newer+"/step_extern", "cpus=1")
-	n1.Prints(ssh+"ann@127.0.0.1 '"+hold(40)+" && echo fits; setsid -f sleep 1000 >/dev/null 2>&1'", "fits")
-	n1.Refuses(ssh + "ann@127.0.0.1 '" + hold(100) + "'")
+	n1.Prints(ssh+"ann@127.0.0.1 '"+fillMemory(40)+" && echo fits; setsid -f sleep 1000 >/dev/null 2>&1'", "fits")
+	n1.Refuses(ssh + "ann@127.0.0.1 '" + fillMemory(100) + "'")
 
 	// The job's end takes the login and all that it left.
 	if r := n1.Run(ssh + "ann@127.0.0.1 'touch go; sleep 1000'"); r.Status <= 0 {

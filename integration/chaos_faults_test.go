@@ -13,14 +13,14 @@ import (
 	"skerry/launch"
 )
 
-// chaosFault is one kind of harm to one host.
+// chaosFault is one kind of fault of one host.
 type chaosFault struct {
 	name   string
 	weight int
 	// alone is set for the loss of stored data, which is safe only while the other voters hold everything.
 	alone bool
-	// strike does the harm, and returns what undoes it. Number is random, for a fault that has more to choose.
-	strike func(h *lab.Host, number int) (mend func())
+	// inject causes the fault, and returns what undoes it. Number is random, for a fault that has more to choose.
+	inject func(h *lab.Host, number int) (repair func())
 }
 
 func (c *chaos) kindsOfFault() []chaosFault {
@@ -59,15 +59,15 @@ func (c *chaos) kindsOfFault() []chaosFault {
 	}
 	for _, fault := range leaderFaults() {
 		kinds = append(kinds, chaosFault{fault.name, 4, false, func(h *lab.Host, _ int) func() {
-			fault.strike(c.Cluster, h.Name)
-			return func() { fault.mend(c.Cluster, h.Name) }
+			fault.inject(c.Cluster, h.Name)
+			return func() { fault.repair(c.Cluster, h.Name) }
 		}})
 	}
 	return kinds
 }
 
-// strike makes one fault. The seed decides them all, except which node leads or is harmed at the time.
-func (c *chaos) strike() {
+// injectFault makes one fault. The seed decides them all, except which node leads or is faulty at the time.
+func (c *chaos) injectFault() {
 	var weighted []chaosFault
 	for _, fault := range c.kindsOfFault() {
 		for range fault.weight {
@@ -80,20 +80,21 @@ func (c *chaos) strike() {
 	spans := []time.Duration{time.Second, 3 * time.Second, 3 * time.Second, 6 * time.Second, 15 * time.Second}
 	span := c.upTo(spans[c.rand.IntN(len(spans))])
 	if fault.alone {
-		c.mendUntil(func() bool { return len(c.harmed) == 0 })
+		c.repairUntil(func() bool { return len(c.faulty) == 0 })
 		c.Host("n1").ComesToSay("skerry status", "it can take 2 failures")
 	}
-	hosts := c.sound()
+	hosts := c.healthyHosts()
 	h := hosts[number%len(hosts)]
 	if atLeader {
 		h = c.leaderAmong(hosts, h)
 	}
-	c.Write("log/faults", c.Read("log/faults")+fmt.Sprintln(time.Now().UTC().Format("15:04:05.000"), h.Name, fault.name, span))
-	mend := fault.strike(h, number/len(hosts))
+	line := fmt.Sprintln(time.Now().UTC().Format("15:04:05.000"), h.Name, fault.name, span)
+	c.Write("log/faults", c.Read("log/faults")+line)
+	repair := fault.inject(h, number/len(hosts))
 	c.faults[fault.name]++
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.harmed[h.Name] = harm{time.Now().Add(span), mend}
+	c.faulty[h.Name] = activeFault{time.Now().Add(span), repair}
 }
 
 // damageFile overwrites a few bytes of one of a stopped host's files, in the part of it that is in use.
@@ -106,7 +107,7 @@ func damageFile(h *lab.Host, number int) {
 }
 
 // cutPair stops all traffic between the host and one other, while both still reach the rest.
-func (c *chaos) cutPair(h *lab.Host, number int) (mend func()) {
+func (c *chaos) cutPair(h *lab.Host, number int) (repair func()) {
 	others := without(lab.Names(5), h.Name)
 	h.Must(fmt.Sprintf(`nft 'table ip pair {
 		chain input { type filter hook input priority 0; ip saddr %[1]s drop; }
@@ -115,11 +116,12 @@ func (c *chaos) cutPair(h *lab.Host, number int) (mend func()) {
 	return func() { h.Must("nft delete table ip pair") }
 }
 
-func freezeSupervisors(h *lab.Host, _ int) (mend func()) {
+func freezeSupervisors(h *lab.Host, _ int) (repair func()) {
 	var frozen []int
 	for _, pid := range h.Processes() {
 		command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)) // One that has exited is no supervisor.
-		if strings.HasPrefix(string(command), launch.SupervisorName+"\x00") && syscall.Kill(pid, syscall.SIGSTOP) == nil {
+		isSupervisor := strings.HasPrefix(string(command), launch.SupervisorName+"\x00")
+		if isSupervisor && syscall.Kill(pid, syscall.SIGSTOP) == nil {
 			frozen = append(frozen, pid)
 		}
 	}
@@ -130,18 +132,19 @@ func freezeSupervisors(h *lab.Host, _ int) (mend func()) {
 	}
 }
 
-func fillDisk(h *lab.Host, _ int) (mend func()) {
+func fillDisk(h *lab.Host, _ int) (repair func()) {
 	h.Must("cat /dev/zero >../state/$HOSTNAME/filler 2>/dev/null || true")
 	return func() { h.Must("rm ../state/$HOSTNAME/filler") }
 }
 
 // hangFileSystem also sends the host a job that writes there. That one may fail, so the audit leaves it out.
-func hangFileSystem(h *lab.Host, _ int) (mend func()) {
+func hangFileSystem(h *lab.Host, _ int) (repair func()) {
 	server := h.Must(`mkdir -p /var/tmp/hung; exec 3<>/dev/fuse
 		mount -i -t fuse -o fd=3,rootmode=40000,user_id=0,group_id=0,allow_other hung /var/tmp/hung
 		setsid sleep infinity >/dev/null 2>&1 & echo $!
 		exec 3>&-
-		sbatch -Q -J ` + hungJob + ` -w $HOSTNAME --wrap 'srun -o /var/tmp/hung/out true' -o /dev/null >/dev/null 2>&1 &`)
+		sbatch -Q -J ` + hungJob + ` -w $HOSTNAME ` +
+		`--wrap 'srun -o /var/tmp/hung/out true' -o /dev/null >/dev/null 2>&1 &`)
 	return func() { h.Must("kill " + server + "; umount -l -c /var/tmp/hung") }
 }
 

@@ -32,34 +32,46 @@ exec "$@"
 
 // chaosKinds are the options of the jobs, in turn. A name ends in the letter of its rule for reruns.
 var chaosKinds = []struct{ rule, words string }{
-	{"d", "chaos.sh true"}, {"n", "--no-requeue chaos.sh true"}, {"l", "--requeue chaos.sh true"},
-	{"d", "chaos.sh sleep 0.5"}, {"n", "--no-requeue chaos.sh sleep 0.5"}, {"l", "--requeue chaos.sh sleep 1"},
-	{"d", "chaos.sh true"}, {"n", "--no-requeue chaos.sh true"}, {"d", "chaos.sh true"}, {"d", "-N2 chaos.sh srun true"},
+	{"d", "chaos.sh true"},
+	{"n", "--no-requeue chaos.sh true"},
+	{"l", "--requeue chaos.sh true"},
+	{"d", "chaos.sh sleep 0.5"},
+	{"n", "--no-requeue chaos.sh sleep 0.5"},
+	{"l", "--requeue chaos.sh sleep 1"},
+	{"d", "chaos.sh true"},
+	{"n", "--no-requeue chaos.sh true"},
+	{"d", "chaos.sh true"},
+	{"d", "-N2 chaos.sh srun true"},
 }
 
 type chaos struct {
 	*lab.Cluster
-	t      *testing.T
-	rand   *rand.Rand
-	orders chan struct{} // One for each job that is due.
-	serial atomic.Int64
-	faults map[string]int
+	t       *testing.T
+	rand    *rand.Rand
+	dueJobs chan struct{} // One for each job that is due.
+	serial  atomic.Int64
+	faults  map[string]int
 
 	mu           sync.Mutex
-	harmed       map[string]harm
+	faulty       map[string]activeFault
 	acknowledged map[string]string // Job ids by name.
 }
 
-type harm struct {
-	until time.Time
-	mend  func()
+type activeFault struct {
+	until  time.Time
+	repair func()
 }
 
 func TestChaos(t *testing.T) {
 	began := time.Now()
 	c := &chaos{
-		Cluster: lab.Start(t, lab.Options{Hosts: lab.Names(5), Top: impatient, Unstarted: true}), t: t, rand: rand.New(rand.NewPCG(*chaosSeed, 0)),
-		orders: make(chan struct{}, *chaosFaults**jobsPerFault), faults: map[string]int{}, harmed: map[string]harm{}, acknowledged: map[string]string{},
+		Cluster:      lab.Start(t, lab.Options{Hosts: lab.Names(5), Top: shortNodeTimeout, Unstarted: true}),
+		t:            t,
+		rand:         rand.New(rand.NewPCG(*chaosSeed, 0)),
+		dueJobs:      make(chan struct{}, *chaosFaults**jobsPerFault),
+		faults:       map[string]int{},
+		faulty:       map[string]activeFault{},
+		acknowledged: map[string]string{},
 	}
 	for _, h := range c.Hosts() { // Each has a disk of its own, which can be filled.
 		h.Must("mkdir ../state/$HOSTNAME; mount -t tmpfs -o size=256M,mode=755 tmpfs ../state/$HOSTNAME")
@@ -75,14 +87,16 @@ func TestChaos(t *testing.T) {
 	}
 	for range *chaosFaults {
 		for range *jobsPerFault {
-			c.orders <- struct{}{}
+			c.dueJobs <- struct{}{}
 		}
-		c.strike()
+		c.injectFault()
 		next := time.Now().Add(c.upTo(2 * time.Second))
-		c.mendUntil(func() bool { return time.Now().After(next) && len(c.orders) < 2**jobsPerFault && len(c.harmed) < 3 })
+		c.repairUntil(func() bool {
+			return time.Now().After(next) && len(c.dueJobs) < 2**jobsPerFault && len(c.faulty) < 3
+		})
 	}
-	c.mendUntil(func() bool { return len(c.harmed)+len(c.orders) == 0 })
-	close(c.orders)
+	c.repairUntil(func() bool { return len(c.faulty)+len(c.dueJobs) == 0 })
+	close(c.dueJobs)
 	submitters.Wait()
 	c.audit()
 	c.AwaitIdle()
@@ -91,22 +105,23 @@ func TestChaos(t *testing.T) {
 
 func (c *chaos) upTo(d time.Duration) time.Duration { return time.Duration(c.rand.Int64N(int64(d))) }
 
-func (c *chaos) sound() (hosts []*lab.Host) {
+func (c *chaos) healthyHosts() (hosts []*lab.Host) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, h := range c.Hosts() {
-		if _, harmed := c.harmed[h.Name]; !harmed {
+		if _, isFaulty := c.faulty[h.Name]; !isFaulty {
 			hosts = append(hosts, h)
 		}
 	}
 	return hosts
 }
 
-// submit gets a job acknowledged for each order. One whose sbatch fails may exist or not, so the next try has another name.
+// submit gets a job acknowledged for each that is due.
+// One whose sbatch fails may exist or not, so the next try has another name.
 func (c *chaos) submit() {
 	for c.t.Context().Err() == nil {
 		select {
-		case _, more := <-c.orders:
+		case _, more := <-c.dueJobs:
 			if !more {
 				return
 			}
@@ -120,10 +135,11 @@ func (c *chaos) submit() {
 
 func (c *chaos) submitOne() bool {
 	serial := int(c.serial.Add(1))
-	hosts := c.sound()
+	hosts := c.healthyHosts()
 	kind := chaosKinds[serial%len(chaosKinds)]
 	name := strconv.Itoa(serial) + kind.rule
-	id, err := hosts[rand.IntN(len(hosts))].Command(strings.Fields("sbatch --parsable -o /dev/null -J " + name + " " + kind.words)...).Output()
+	argv := strings.Fields("sbatch --parsable -o /dev/null -J " + name + " " + kind.words)
+	id, err := hosts[rand.IntN(len(hosts))].Command(argv...).Output()
 	if err == nil {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -132,19 +148,19 @@ func (c *chaos) submitOne() bool {
 	return err == nil
 }
 
-func (c *chaos) mendUntil(enough func() bool) {
+func (c *chaos) repairUntil(enough func() bool) {
 	c.t.Helper()
 	lab.Eventually(c.t, func() error {
-		for name, harm := range c.harmed {
-			if time.Now().After(harm.until) {
-				harm.mend()
+		for name, fault := range c.faulty {
+			if time.Now().After(fault.until) {
+				fault.repair()
 				c.mu.Lock()
-				delete(c.harmed, name)
+				delete(c.faulty, name)
 				c.mu.Unlock()
 			}
 		}
 		if !enough() {
-			return fmt.Errorf("%d jobs have yet to be submitted", len(c.orders))
+			return fmt.Errorf("%d jobs have yet to be submitted", len(c.dueJobs))
 		}
 		return nil
 	})
@@ -154,15 +170,16 @@ func (c *chaos) mendUntil(enough func() bool) {
 func (c *chaos) leaderAmong(hosts []*lab.Host, otherwise *lab.Host) *lab.Host {
 	for _, h := range hosts {
 		log := c.Read("log/" + h.Name + ".log")
-		if strings.LastIndex(log, "this node leads") > max(strings.LastIndex(log, "no longer leads"), strings.LastIndex(log, "msg=serving")) {
+		lastNotLeading := max(strings.LastIndex(log, "no longer leads"), strings.LastIndex(log, "msg=serving"))
+		if strings.LastIndex(log, "this node leads") > lastNotLeading {
 			return h
 		}
 	}
 	return otherwise
 }
 
-// drain waits for the queue to empty for as long as it keeps shrinking, and returns what is left.
-func (c *chaos) drain() (stuck []string) {
+// awaitEmptyQueue waits for the queue to empty for as long as it keeps shrinking, and returns what is left.
+func (c *chaos) awaitEmptyQueue() (stuck []string) {
 	least := -1
 	for moved := time.Now(); time.Since(moved) < time.Minute && least != 0; time.Sleep(time.Second) {
 		if r := c.Host("n1").Run("squeue -h -o %i/%T/%r/%N"); r.Status == 0 {
@@ -177,7 +194,7 @@ func (c *chaos) drain() (stuck []string) {
 }
 
 func (c *chaos) audit() {
-	stuck := c.drain()
+	stuck := c.awaitEmptyQueue()
 	ids := map[string]map[string]bool{}
 	states := map[string][]string{} // By name; a state for each run.
 	for line := range strings.Lines(c.Host("n1").Must("sacct -DXnP -S 2020-01-01 -o JobName,JobID,State")) {
@@ -199,27 +216,34 @@ func (c *chaos) audit() {
 	for name, runs := range states {
 		starts := strings.Fields(c.Read("work/jobs/" + name))
 		last := runs[len(runs)-1]
-		story := fmt.Sprint(name, ": ", runs, " started as ", starts)
+		summary := fmt.Sprint(name, ": ", runs, " started as ", starts)
 		ends[last]++
 		ends["rerun"] += len(runs) - 1
 		switch {
 		case len(ids[name]) > 1 || ranTwice(name, starts, runs):
-			twice = append(twice, story)
+			twice = append(twice, summary)
 		case last == "COMPLETED" && len(starts) == 0:
-			lost = append(lost, story)
+			lost = append(lost, summary)
 		case last != "COMPLETED" && last != "NODE_FAIL":
-			wrong = append(wrong, story)
+			wrong = append(wrong, summary)
 		}
 	}
-	c.t.Logf("%d jobs acknowledged: %d lost, %d run twice, %d stuck, %d ended wrongly; %v", len(c.acknowledged), len(lost), len(twice), len(stuck), len(wrong), ends)
-	for what, jobs := range map[string][]string{"lost": lost, "run twice": twice, "stuck": stuck, "ended wrongly": wrong} {
+	c.t.Logf("%d jobs acknowledged: %d lost, %d run twice, %d stuck, %d ended wrongly; %v", len(c.acknowledged),
+		len(lost), len(twice), len(stuck), len(wrong), ends)
+	for what, jobs := range map[string][]string{
+		"lost":          lost,
+		"run twice":     twice,
+		"stuck":         stuck,
+		"ended wrongly": wrong,
+	} {
 		if len(jobs) > 0 {
 			c.t.Errorf("%s:\n%s", what, strings.Join(jobs[:min(len(jobs), 10)], "\n"))
 		}
 	}
 }
 
-// ranTwice allows a job another start only under a new attempt, alone, and after the last is on record as having failed with its node.
+// ranTwice allows a job another start only under a new attempt, alone, and after the last is on record as having failed
+// with its node.
 func ranTwice(name string, starts, runs []string) bool {
 	seen := map[string]bool{}
 	for _, start := range starts {

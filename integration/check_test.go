@@ -13,14 +13,16 @@ func TestMovingInFromSlurm(t *testing.T) {
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(3), Unstarted: true})
 	n1 := c.Host("n1")
 	n3 := c.Host("n3")
-	c.Write("work/slurm.conf", "ClusterName="+c.Name+"\nSlurmctldHost=n1\nNodeName=n[2-3] CPUs=1 RealMemory=500 Feature=old\n"+
-		"PartitionName=short Nodes=n[2-3] Default=YES MaxTime=30\n")
+	c.Write("work/slurm.conf",
+		"ClusterName="+c.Name+"\nSlurmctldHost=n1\nNodeName=n[2-3] CPUs=1 RealMemory=500 Feature=old\n"+
+			"PartitionName=short Nodes=n[2-3] Default=YES MaxTime=30\n")
 	file := c.Path("etc/skerry.toml")
 	n1.Must("rm " + file + "; skerry import slurm.conf >" + file)
 	check := "skerry check --state " + c.Path("state/new") + " "
 	n1.Says(check+file, "7680 is free", "n[1-3] can be looked up", "no daemon listens on n[1-3]")
 	if r := n1.As(4321).Run("skerry check --state /proc/state"); r.Status != 1 ||
-		!strings.Contains(r.Stdout, "cannot write to /proc") || !strings.Contains(r.Stdout, "run the daemon, and this check, as root") {
+		!strings.Contains(r.Stdout, "cannot write to /proc") ||
+		!strings.Contains(r.Stdout, "run the daemon, and this check, as root") {
 		t.Errorf("without root: %s", r)
 	}
 
@@ -29,12 +31,14 @@ func TestMovingInFromSlurm(t *testing.T) {
 	n1.Prints("srun -C old -w n3 hostname", "n3")
 	n3.Says(check+file, "it runs with these settings", "answers on n[1-3]", "agrees with the leader's")
 	n3.Says("skerry check", file, c.Path("state/n3"), "it runs with these settings")
-	n3.Says("umask 077; sed s/old/new/ "+file+" >draft.toml; skerry check draft.toml", "copy it to "+file+" and run `skerry reload`")
+	n3.Says("umask 077; sed s/old/new/ "+file+" >draft.toml; skerry check draft.toml",
+		"copy it to "+file+" and run `skerry reload`")
 
 	// Without its socket, the daemon is just a program that holds the port.
 	finds := func(edit string, phrases ...string) {
 		t.Helper()
-		r := n3.Run("sed -E '" + edit + "' " + file + " >edited.toml; chmod 600 edited.toml; SKERRY_SOCKET=none " + check + "edited.toml")
+		r := n3.Run("sed -E '" + edit + "' " + file + " >edited.toml; chmod 600 edited.toml; " +
+			"SKERRY_SOCKET=none " + check + "edited.toml")
 		for _, phrase := range phrases {
 			if r.Status != 1 || !strings.Contains(r.Stdout+r.Stderr, phrase) {
 				t.Errorf("after %s, want %q in %s", edit, phrase, r)
@@ -44,7 +48,8 @@ func TestMovingInFromSlurm(t *testing.T) {
 	finds("", "address already in use", "remedy: stop what holds it")
 	finds("s/^memory/memroy/", "edited.toml, line ", `nearest known key is "memory"`)
 	finds(`s/^cpus = 1/cpus = 9999/`, "cpus = 9999, but the machine has")
-	finds(`s|^cpus = 1|gpus = "/dev/absent"\nprolog = "/absent"\nmounts = "/absent"|`, "GPU /dev/absent is missing", "prolog /absent cannot be run", "/absent is not mounted")
+	finds(`s|^cpus = 1|gpus = "/dev/absent"\nprolog = "/absent"\nmounts = "/absent"|`, "GPU /dev/absent is missing",
+		"prolog /absent cannot be run", "/absent is not mounted")
 	finds(`$a [limits.groups.studnets]`, `n3 knows no group "studnets", which limits.groups names`)
 	finds(`s/^secret.*/secret = "`+strings.Repeat("A", 43)+`="/`, "n1 has a different secret")
 	finds(`s/^peers.*/peers = "nowhere,192.0.2.1"/`, "nowhere has no address", "192.0.2.1 cannot be reached")

@@ -20,7 +20,8 @@ func TestRealClients(t *testing.T) {
 			t.Parallel()
 			check := absolute(t, "clients/check_"+client+".py")
 			// Each check has its own time limit.
-			if output, err := lab.Start(t, lab.Options{}).Host("n1").Command(prefix+"/bin/python3", check).CombinedOutput(); err != nil {
+			n1 := lab.Start(t, lab.Options{}).Host("n1")
+			if output, err := n1.Command(prefix+"/bin/python3", check).CombinedOutput(); err != nil {
 				t.Errorf("%v\n%s", err, output)
 			}
 		})

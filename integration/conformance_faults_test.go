@@ -52,7 +52,8 @@ func TestVariablesBeyondTheCases(t *testing.T) {
 	t.Parallel()
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(1), Nodes: `gpus = ["/dev/full", "/dev/zero"]`})
 	const told = `srun -l $bind printenv CUDA_VISIBLE_DEVICES | sort | xargs`
-	c.Host("n1").Prints("sbatch -QW -o out -n2 --gpus-per-task=1 --gpu-bind=none --wrap '"+told+"; bind=--gpu-bind=map_gpu:1,0; "+told+"'; cat out", "0: 0,1 1: 0,1\n0: 1 1: 0")
+	c.Host("n1").Prints("sbatch -QW -o out -n2 --gpus-per-task=1 --gpu-bind=none --wrap '"+told+"; "+
+		"bind=--gpu-bind=map_gpu:1,0; "+told+"'; cat out", "0: 0,1 1: 0,1\n0: 1 1: 0")
 	c.Host("n1").Prints("salloc -Q -n2 --gpus=2 --gpu-bind=single:1 sh -c '"+told+"'", "0: 0 1: 1")
 	c.Write("work/job.pbs", "#!/bin/sh\n#PBS -N fit -J 7-7 -o out\necho $PBS_JOBNAME $PBS_ARRAY_INDEX $PBS_O_WORKDIR\n")
 	c.Host("n1").Prints("sbatch -QW job.pbs; cat out", "fit 7 "+c.Path("work"))

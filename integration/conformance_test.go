@@ -37,7 +37,8 @@ func TestConformance(t *testing.T) {
 			for name := range queue {
 				t.Run(name, func(t *testing.T) {
 					// The runner has its own time limit, which is longer for slow- cases than the lab's.
-					output, err := c.Host("n1").Command("env", "TMPDIR="+c.Path("work"), runner, "="+name).CombinedOutput()
+					cmd := c.Host("n1").Command("env", "TMPDIR="+c.Path("work"), runner, "="+name)
+					output, err := cmd.CombinedOutput()
 					if err != nil {
 						t.Errorf("%v\n%s", err, output)
 					}

@@ -20,12 +20,12 @@ func TestANodeGoesBackToTheLastReleaseAndForwardAgain(t *testing.T) {
 		c.StartDaemonAs([]string{released}, h.Name)
 	}
 	c.AwaitIdle()
-	ids := []string{n1.Submit(tallied)}
+	ids := []string{n1.Submit(countingJob)}
 	for _, binary := range []string{"skerry", released, "skerry"} {
 		for _, name := range []string{"n1", "n2"} {
 			c.Signal(name, syscall.SIGTERM)
 			c.StartDaemonAs([]string{binary}, name)
-			ids = append(ids, n1.Submit("-w "+name+" "+tallied))
+			ids = append(ids, n1.Submit("-w "+name+" "+countingJob))
 			requireRanOnce(n1, ids...)
 			n1.ComesToSay("skerry status", "it can take 1 failure")
 		}
@@ -38,26 +38,26 @@ func TestANodeGoesBackToTheLastReleaseAndForwardAgain(t *testing.T) {
 func TestStatusFailsOnceTheReserveIsUsedUp(t *testing.T) {
 	t.Parallel()
 	c := startOnSmallDisks(t)
-	roomy := c.Host(c.AwaitLeader("n1", 3).Leader)
-	full := without(lab.Names(3), roomy.Name)
-	id := roomy.Submit("-H " + tallied)
+	withSpace := c.Host(c.AwaitLeader("n1", 3).Leader)
+	full := without(lab.Names(3), withSpace.Name)
+	id := withSpace.Submit("-H " + countingJob)
 	// Only cancels are still recorded, and a long name makes each one large.
 	longName := strings.Repeat("x", 4000)
-	sweep := roomy.Submit("-H -a 1-4000 -J " + longName + " --wrap true")
+	sweep := withSpace.Submit("-H -a 1-4000 -J " + longName + " --wrap true")
 	for _, name := range full {
 		c.Host(name).Refuses("cat /dev/zero >../state/$HOSTNAME/filler", "No space left")
 	}
-	roomy.Must(`for i in 1 2 3 4 5 6 7 8; do
+	withSpace.Must(`for i in 1 2 3 4 5 6 7 8; do
 		for index in $(seq $i 8 4000); do timeout 10 scancel -n ` + longName + ` ` + sweep + `_$index || break; done &
 	done; wait`)
-	r := roomy.Run("skerry status")
+	r := withSpace.Run("skerry status")
 	if r.Status != 1 || !strings.Contains(r.Stdout, "is full on "+strings.Join(full, ", ")) {
 		t.Errorf("got %s", r)
 	}
-	roomy.Refuses("scontrol ping", "is full on")
+	withSpace.Refuses("scontrol ping", "is full on")
 	for _, name := range full {
 		c.Host(name).Must("rm ../state/$HOSTNAME/filler")
 	}
-	roomy.Becomes("scontrol release "+id, "")
-	requireRanOnce(roomy, id)
+	withSpace.Becomes("scontrol release "+id, "")
+	requireRanOnce(withSpace, id)
 }

@@ -10,10 +10,10 @@ import (
 )
 
 // restoreOnANewCluster backs a cluster up, founds another on its blank disks, and recovers n1 from the backup.
-func restoreOnANewCluster(t *testing.T, meanwhile func(*lab.Host)) (*lab.Cluster, witnesses) {
+func restoreOnANewCluster(t *testing.T, meanwhile func(*lab.Host)) (*lab.Cluster, sentinelJobs) {
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(3)})
 	n1 := c.Host("n1")
-	w := leaveWitnesses(n1)
+	sentinels := submitSentinels(n1)
 	n1.Must("skerry backup saved")
 	c.Crash(lab.Names(3)...)
 	for _, name := range lab.Names(3) {
@@ -23,31 +23,31 @@ func restoreOnANewCluster(t *testing.T, meanwhile func(*lab.Host)) (*lab.Cluster
 	c.AwaitIdle()
 	meanwhile(n1)
 	recoverOn(c, n1, "saved")
-	return c, w
+	return c, sentinels
 }
 
 func TestNodesThatNeverHeldAJobFollowARestoredCluster(t *testing.T) {
 	t.Parallel()
-	c, w := restoreOnANewCluster(t, func(*lab.Host) {})
+	c, sentinels := restoreOnANewCluster(t, func(*lab.Host) {})
 	c.Host("n1").ComesToSay("skerry status", "it can take 1 failure")
 	c.AwaitIdle()
 	c.Host("n2").Prints("skerry status | grep -c 'different cluster' || true", "0")
 	c.Crash("n1")
-	w.call(c.Host("n2"))
+	sentinels.requireIntact(c.Host("n2"))
 }
 
 func TestTwoClustersWithJobsAreBothKept(t *testing.T) {
 	t.Parallel()
-	c, w := restoreOnANewCluster(t, func(h *lab.Host) { h.Submit("-H -J newer --wrap true") })
+	c, sentinels := restoreOnANewCluster(t, func(h *lab.Host) { h.Submit("-H -J newer --wrap true") })
 	for _, h := range c.Hosts() {
 		h.ComesToSay("skerry status", "both may hold jobs (the one with n1 was recovered)", "first save each")
 	}
-	c.Host("n1").Becomes("squeue -h -o %i", w.held)
+	c.Host("n1").Becomes("squeue -h -o %i", sentinels.held)
 	c.Host("n2").Becomes("squeue -h -o %j", "newer")
 }
 
-// zeroRows overwrites the page of history that has the witness, in place.
-const zeroRows = `cd ../state/$HOSTNAME; for at in $(grep -abo witness history.db | cut -d: -f1); do
+// zeroRows overwrites the page of history that has the sentinel, in place.
+const zeroRows = `cd ../state/$HOSTNAME; for at in $(grep -abo sentinel history.db | cut -d: -f1); do
 	dd if=/dev/zero of=history.db bs=4096 seek=$((at / 4096)) count=1 conv=notrunc status=none; done`
 
 func TestTheLeadersHistoryIsHealedAsItRuns(t *testing.T) {
@@ -55,7 +55,7 @@ func TestTheLeadersHistoryIsHealedAsItRuns(t *testing.T) {
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(3)})
 	n1 := c.Host("n1")
 	n1.Must("sbatch -W -o /dev/null -a 1-30 --wrap true")
-	leaveWitnesses(n1)
+	submitSentinels(n1)
 	const ended = "sacct -XnP -s COMPLETED -S 2020-01-01 -E now -o JobID,JobName"
 	n1.Becomes(ended+" | wc -l", "31")
 	before := n1.Must(ended)
@@ -67,7 +67,7 @@ func TestTheLeadersHistoryIsHealedAsItRuns(t *testing.T) {
 		"truncate -s 4096 ../state/$HOSTNAME/history.db",
 	} {
 		leader := c.Host(c.AwaitLeader("n1", 3).Leader)
-		n1.Becomes("grep -l witness ../state/*/history.db | wc -l", "3")
+		n1.Becomes("grep -l sentinel ../state/*/history.db | wc -l", "3")
 		leader.Must(damage)
 		if r := n1.Run(ended); r.Status == 0 && r.Stdout != before {
 			t.Fatalf("after %s, sacct gives:\n%s", damage, r.Stdout)
@@ -82,7 +82,7 @@ func TestTheOnlyCopyIsRescuedAndItsLossIsTold(t *testing.T) {
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(1)})
 	n1 := c.Host("n1")
 	for _, name := range []string{"sound", "rotten", "last"} {
-		requireRanOnce(n1, n1.Submit("-J "+name+" "+tallied))
+		requireRanOnce(n1, n1.Submit("-J "+name+" "+countingJob))
 	}
 
 	// The log is cut short of history, whose later rows must make way for those of new jobs.
@@ -91,7 +91,7 @@ func TestTheOnlyCopyIsRescuedAndItsLossIsTold(t *testing.T) {
 	c.Damage("n1", "node.json", regexp.MustCompile(`[A-Z2-7]{16}`).FindString(c.Read("state/n1/node.json")))
 	n1.Refuses("skerry serve --config ../etc/skerry.toml --state ../state/n1", "is damaged", "skerry recover")
 	recoverOn(c, n1, "")
-	requireRanOnce(n1, n1.Submit("-J later "+tallied))
+	requireRanOnce(n1, n1.Submit("-J later "+countingJob))
 	const names = "sacct -XnP -o JobName | xargs"
 	n1.Prints(names, "sound rotten later")
 
@@ -112,12 +112,12 @@ func TestTwoDamagedLogsOfThreeAreKeptAndExplained(t *testing.T) {
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(3)})
 	n1 := c.Host("n1")
 	n3 := c.Host("n3")
-	w := leaveWitnesses(n3)
+	sentinels := submitSentinels(n3)
 	n3.Submit("-H -J latest --wrap true")
 	n3.Becomes("grep -l latest ../state/*/raft/*.log | wc -l", "3")
 	c.Crash(lab.Names(3)...)
-	c.Damage("n1", "raft/*.log", "witness")
-	c.Damage("n2", "raft/*.log", "witness")
+	c.Damage("n1", "raft/*.log", "sentinel")
+	c.Damage("n2", "raft/*.log", "sentinel")
 	const logs = "cat ../state/n[12]/raft/*.log | cksum"
 	damaged := n1.Must(logs)
 	c.StartDaemons()
@@ -127,37 +127,38 @@ func TestTwoDamagedLogsOfThreeAreKeptAndExplained(t *testing.T) {
 	recoverOn(c, n3, "")
 	n3.ComesToSay("skerry status", "it can take 1 failure")
 	n1.Prints("cat ../state/n[12]/raft.aside/*.log | cksum", damaged)
-	w.call(n1)
+	sentinels.requireIntact(n1)
 }
 
 func TestTheJobThatFillsTwoVotersDisksCanBeCancelled(t *testing.T) {
 	t.Parallel()
 	c := startOnSmallDisks(t)
-	roomy := c.Host(c.AwaitLeader("n1", 3).Leader)
-	full := without(lab.Names(3), roomy.Name)
-	w := leaveWitnesses(roomy)
+	withSpace := c.Host(c.AwaitLeader("n1", 3).Leader)
+	full := without(lab.Names(3), withSpace.Name)
+	sentinels := submitSentinels(withSpace)
 	var held []string
 	for range 6 {
-		held = append(held, roomy.Submit("-H "+tallied))
+		held = append(held, withSpace.Submit("-H "+countingJob))
 	}
 	longName := strings.Repeat("x", 4000)
-	sweep := roomy.Submit("-H -a 1-30 -J " + longName + " --wrap true")
-	filler := roomy.Submit("-N2 -w " + strings.Join(full, ",") + ` -o /dev/null --wrap "srun sh -c '
+	sweep := withSpace.Submit("-H -a 1-30 -J " + longName + " --wrap true")
+	filler := withSpace.Submit("-N2 -w " + strings.Join(full, ",") + ` -o /dev/null --wrap "srun sh -c '
 		while :; do cat /dev/zero >>../state/\$SLURMD_NODENAME/filler; sleep 0.05; done'"`)
-	roomy.ComesToSay("skerry status", "is full on "+strings.Join(full, ", "), "no job is accepted")
-	roomy.Refuses("sbatch --wrap true", "is full on "+full[0], "free some space")
+	withSpace.ComesToSay("skerry status", "is full on "+strings.Join(full, ", "), "no job is accepted")
+	withSpace.Refuses("sbatch --wrap true", "is full on "+full[0], "free some space")
 
-	roomy.Refuses("scontrol update JobId="+held[0]+" Comment=x", "is full on "+full[0])
+	withSpace.Refuses("scontrol update JobId="+held[0]+" Comment=x", "is full on "+full[0])
 
 	// These cancels take more than the log's file had room for within it.
-	roomy.Must("for i in $(seq 30); do scancel -n " + longName + " " + sweep + "_$i; done")
-	roomy.Must("scancel " + filler + " " + strings.Join(held, " "))
-	roomy.Becomes("sacct -XnP -o State -j "+filler+","+strings.Join(held, ",")+" | cut -d' ' -f1 | uniq", "CANCELLED")
-	roomy.Becomes("squeue -h -o %i", w.held)
+	withSpace.Must("for i in $(seq 30); do scancel -n " + longName + " " + sweep + "_$i; done")
+	withSpace.Must("scancel " + filler + " " + strings.Join(held, " "))
+	withSpace.Becomes("sacct -XnP -o State -j "+filler+","+strings.Join(held, ",")+" | cut -d' ' -f1 | uniq",
+		"CANCELLED")
+	withSpace.Becomes("squeue -h -o %i", sentinels.held)
 
 	for _, name := range full {
 		c.Host(name).Must("rm ../state/$HOSTNAME/filler")
 	}
-	roomy.Becomes("sbatch -H --wrap true >/dev/null", "")
-	w.call(roomy)
+	withSpace.Becomes("sbatch -H --wrap true >/dev/null", "")
+	sentinels.requireIntact(withSpace)
 }

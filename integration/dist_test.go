@@ -31,7 +31,8 @@ func TestGoInstallOfACloneRunsAJob(t *testing.T) {
 	if got := runTool(t, bin, "./skerry", "version"); got != "skerry version "+commit+"\n" {
 		t.Errorf("got %q, want the commit %s", got, commit)
 	}
-	runTool(t, bin, "./skerry", "sandbox", "--", "sbatch", "--wait", "-N2", "-o", "out", "--wrap", "srun printenv SLURMD_NODENAME")
+	runTool(t, bin, "./skerry", "sandbox", "--", "sbatch", "--wait", "-N2", "-o", "out", "--wrap",
+		"srun printenv SLURMD_NODENAME")
 	if got := runTool(t, bin, "sort", "out"); got != "n1\nn2\n" {
 		t.Errorf("the job wrote %q", got)
 	}
@@ -61,7 +62,15 @@ func TestMakeDist(t *testing.T) {
 			"deb":     runTool(t, dist, "dpkg-deb", "--contents", one("*"+commit+"*"+arch.name+".deb")),
 			"rpm":     runTool(t, dist, "rpm", "--query", "--list", "--package", one("*"+commit+"*"+arch.inRPM+".rpm")),
 		} {
-			for _, want := range []string{"man1/skerry.1.gz", "man1/skerry-sbatch.1.gz", "completions/skerry", "/_skerry", "/skerry.fish", "docs/setup.md", "examples/sweep.sh"} {
+			for _, want := range []string{
+				"man1/skerry.1.gz",
+				"man1/skerry-sbatch.1.gz",
+				"completions/skerry",
+				"/_skerry",
+				"/skerry.fish",
+				"docs/setup.md",
+				"examples/sweep.sh",
+			} {
 				if !strings.Contains(list, want+"\n") {
 					t.Errorf("the %s for %s lacks %s", format, arch.name, want)
 				}

@@ -31,7 +31,8 @@ func TestEveryRelativeLinkInTheDocsResolves(t *testing.T) {
 				}
 				if _, err := os.Stat(path); err != nil {
 					t.Errorf("%s links to %s, which does not exist", page, target)
-				} else if anchor != "" && filepath.Ext(path) == ".md" && !slices.Contains(anchors(prose(t, path)), anchor) {
+				} else if anchor != "" && filepath.Ext(path) == ".md" &&
+					!slices.Contains(anchors(prose(t, path)), anchor) {
 					t.Errorf("%s links to %s, which has no such heading", page, target)
 				}
 			}
@@ -56,7 +57,8 @@ func prose(t *testing.T, page string) string {
 func anchors(text string) (names []string) {
 	punctuation := regexp.MustCompile(`[^\pL\pN _-]`)
 	for _, heading := range regexp.MustCompile(`(?m)^#+ +(.*)`).FindAllStringSubmatch(text, -1) {
-		names = append(names, strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(heading[1]), ""), " ", "-"))
+		words := punctuation.ReplaceAllString(strings.ToLower(heading[1]), "")
+		names = append(names, strings.ReplaceAll(words, " ", "-"))
 	}
 	return names
 }

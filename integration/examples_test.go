@@ -12,7 +12,7 @@ import (
 func TestTheExamples(t *testing.T) {
 	t.Parallel()
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(2), CPUs: 16, Nodes: `gpus = ["/dev/full", "/dev/random"]`})
-	c.Env = crowdedMPI
+	c.Env = oversubscribedMPI
 	if err := os.CopyFS(c.Path("work"), os.DirFS("../examples")); err != nil {
 		t.Fatal(err)
 	}

@@ -16,9 +16,9 @@ func TestFailoverTakesUnderFiveSeconds(t *testing.T) {
 		for range 5 {
 			c.Host("n1").ComesToSay("skerry status", "it can take 1 failure")
 			leader := c.AwaitLeader("n1", 3).Leader
-			_, took := submitThrough(t, c, leader, fault)
+			_, took := submitDuringFault(t, c, leader, fault)
 			slowest = max(slowest, took)
-			fault.mend(c, leader)
+			fault.repair(c, leader)
 			c.AwaitIdle()
 		}
 		t.Logf("leader %s: the slowest sbatch took %s", fault.name, slowest)

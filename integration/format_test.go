@@ -71,8 +71,9 @@ const fixtureWork = `cd /var/tmp
 // releaseLater undoes a recovery's hold on the jobs that their owner had not held.
 const releaseLater = `scontrol release $(squeue -h -n later -o %F | paste -sd,)`
 
-// fixtureQuestions must get the same answers from every release.
-const fixtureQuestions = `sacct -nP -S 2020-01-01 -o JobID,JobName,UID,Partition,State,ExitCode,Submit,Start,End,AllocCPUS,ReqMem,NodeList
+// fixtureQueries must get the same answers from every release.
+const fixtureQueries = `sacct -nP -S 2020-01-01 ` +
+	`-o JobID,JobName,UID,Partition,State,ExitCode,Submit,Start,End,AllocCPUS,ReqMem,NodeList
 	squeue -h -S i -o '%i %j %T %r %l %f %E'
 	sinfo -hN -o '%N %P %c %m %f %l %T %E'`
 
@@ -101,10 +102,12 @@ func makeFixture(t *testing.T, dir string) {
 	n1.Must(releaseLater)
 	n1.Must(fixtureWork + "\nscontrol update NodeName=n1 State=DRAIN Reason=fixture")
 	n1.Becomes("sinfo -h -o %T -p main", "drained")
-	n1.Must("mkdir -p " + dir + "; { " + fixtureQuestions + "; } >" + dir + "/answers.txt; skerry backup " + dir + "/backup.gz")
+	n1.Must("mkdir -p " + dir + "; { " + fixtureQueries + "; } >" + dir + "/answers.txt; " +
+		"skerry backup " + dir + "/backup.gz")
 	c.Signal("n1", syscall.SIGTERM)
 	n1.Must("install -m 644 ../etc/skerry.toml " + dir + "; chmod 644 " + dir + "/backup.gz")
-	n1.Must("tar -C ../state/n1 --exclude raft.aside --exclude '*.before-recovery' --exclude '*.sock' --exclude 'runs/*.log' -czf " + dir + "/state.tar.gz .")
+	n1.Must("tar -C ../state/n1 --exclude raft.aside --exclude '*.before-recovery' --exclude '*.sock' " +
+		"--exclude 'runs/*.log' -czf " + dir + "/state.tar.gz .")
 }
 
 func TestTheFilesOfEveryReleaseStillOpen(t *testing.T) {
@@ -135,9 +138,10 @@ func TestTheFilesOfEveryReleaseStillOpen(t *testing.T) {
 					n1.Becomes("squeue -h -o %r | uniq", "JobHeldUser")
 					n1.Must(releaseLater)
 				}
-				n1.Becomes("{ "+fixtureQuestions+"; } | diff "+dir+"/answers.txt -", "")
+				n1.Becomes("{ "+fixtureQueries+"; } | diff "+dir+"/answers.txt -", "")
 				n1.Says("skerry reload", "Nothing changed")
-				n1.Must("scontrol update NodeName=n1 State=RESUME; scontrol release $(squeue -h -n held -o %i | paste -sd,)")
+				n1.Must("scontrol update NodeName=n1 State=RESUME; " +
+					"scontrol release $(squeue -h -n held -o %i | paste -sd,)")
 				n1.Becomes("squeue -h; sort /var/tmp/results | xargs", "4 4 5 5 kept kept")
 			})
 		}
@@ -148,7 +152,7 @@ func TestANewerDataDirectoryIsRefusedUntouched(t *testing.T) {
 	t.Parallel()
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(1)})
 	n1 := c.Host("n1")
-	w := leaveWitnesses(n1)
+	sentinels := submitSentinels(n1)
 	c.Signal("n1", syscall.SIGTERM)
 	ours := c.Read("state/n1/node.json")
 	c.Write("state/n1/node.json", strings.Replace(ours, `"format": `, `"format": 9`, 1))
@@ -156,7 +160,7 @@ func TestANewerDataDirectoryIsRefusedUntouched(t *testing.T) {
 	n1.Refuses("skerry recover --state ../state/n1", "has format 9")
 	c.Write("state/n1/node.json", ours)
 	c.StartDaemon("n1")
-	w.call(n1)
+	sentinels.requireIntact(n1)
 
 	// The frame holds the CBOR for {"format": N}.
 	n1.Must(fmt.Sprintf(`printf '\0\0\0\x09\xa1\x66format\x%02x' | gzip >newer`, api.Format+1))

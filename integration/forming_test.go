@@ -62,11 +62,13 @@ func TestAFormerClusterOfOneIsToldHowToJoin(t *testing.T) {
 	c.StartDaemon("n2")
 	c.AwaitLeader("n2", 1)
 	c.Signal("n2", syscall.SIGTERM)
-	c.Host("n1").Must("rm ../etc/skerry.toml; skerry init --cluster " + c.Name + " --config ../etc/skerry.toml --state ../state/n1")
+	c.Host("n1").Must("rm ../etc/skerry.toml; " +
+		"skerry init --cluster " + c.Name + " --config ../etc/skerry.toml --state ../state/n1")
 	c.StartDaemon("n1")
 	c.AwaitLeader("n1", 1)
 	c.StartDaemon("n2")
-	c.Host("n2").Becomes("skerry status | xargs | grep -c 'different cluster; to join it, stop skerry on n2 and move "+c.Path("state/n2")+" away'", "1")
+	c.Host("n2").Becomes("skerry status | xargs | "+
+		"grep -c 'different cluster; to join it, stop skerry on n2 and move "+c.Path("state/n2")+" away'", "1")
 	c.Signal("n2", syscall.SIGTERM)
 	c.Host("n2").Must("mv ../state/n2 ../state/n2.alone")
 	c.StartDaemon("n2")
@@ -79,11 +81,15 @@ func TestASecondMachineWithANameIsTurnedAway(t *testing.T) {
 	n1 := c.Host("n1")
 	id := n1.Submit("-w n2 --wrap 'echo ran >>ran.$SLURM_JOB_ID; gate go'")
 	n1.Becomes("cat ran."+id, "ran")
-	for twin, prepare := range map[string]string{"blank": "true", "cloned": "mkdir ../state/cloned; cp -r ../state/n2/{node.json,raft} ../state/cloned; mkdir ../state/cloned/runs; cp ../state/n2/runs/id ../state/cloned/runs"} {
-		c.AddHost(twin).Must(prepare)
-		c.StartDaemon(twin, "--name", "n2")
-		if log := c.AwaitExit(twin); !strings.Contains(log, "n2 is already running at "+c.Host("n2").Address) {
-			t.Errorf("the %s machine says: %s", twin, log)
+	for duplicate, prepare := range map[string]string{
+		"blank": "true",
+		"cloned": "mkdir ../state/cloned; cp -r ../state/n2/{node.json,raft} ../state/cloned; " +
+			"mkdir ../state/cloned/runs; cp ../state/n2/runs/id ../state/cloned/runs",
+	} {
+		c.AddHost(duplicate).Must(prepare)
+		c.StartDaemon(duplicate, "--name", "n2")
+		if log := c.AwaitExit(duplicate); !strings.Contains(log, "n2 is already running at "+c.Host("n2").Address) {
+			t.Errorf("the %s machine says: %s", duplicate, log)
 		}
 	}
 	n1.Must("touch go")
@@ -98,10 +104,11 @@ func TestNoSecondClusterIsFounded(t *testing.T) {
 	c.StartDaemon("n2")
 	n1.ComesToSay("skerry status", "waiting for n3")
 	c.StartDaemon("n3")
-	w := leaveWitnesses(n1)
+	sentinels := submitSentinels(n1)
 	c.Crash(lab.Names(3)...)
-	n1.Refuses("touch empty.toml; skerry serve --config empty.toml --state ../state/n1", "belongs to a cluster", "restore the config file")
+	n1.Refuses("touch empty.toml; skerry serve --config empty.toml --state ../state/n1", "belongs to a cluster",
+		"restore the config file")
 	c.Wipe("n1")
 	c.StartDaemons()
-	w.call(n1)
+	sentinels.requireIntact(n1)
 }

@@ -12,7 +12,11 @@ import (
 // The devices are dummies: no driver has their major number, so one that the filter allows opens with ENXIO.
 func TestAJobSeesOnlyItsOwnGPUs(t *testing.T) {
 	t.Parallel()
-	c := lab.Start(t, lab.Options{Hosts: lab.Names(1), Unstarted: true, Nodes: `gpus = ["v100:/run/gpu0", "a100:/run/gpu1", "a100:/run/gpu2"]`})
+	c := lab.Start(t, lab.Options{
+		Hosts:     lab.Names(1),
+		Unstarted: true,
+		Nodes:     `gpus = ["v100:/run/gpu0", "a100:/run/gpu1", "a100:/run/gpu2"]`,
+	})
 	c.Host("n1").Must("for i in 0 1 2; do mknod -m 666 /run/gpu$i c 60 $i; done")
 	c.Write("bin/look", `#!/bin/sh
 echo "opens=$(for i in 0 1 2; do cat /run/gpu$i 2>&1 | grep -q 'No such device' && printf $i; done)" \
@@ -26,8 +30,9 @@ echo "opens=$(for i in 0 1 2; do cat /run/gpu$i 2>&1 | grep -q 'No such device' 
 		"--gres=gpu:v100:1 --wrap look": "opens=0 cuda=0 job=0 count=1",
 		"--gres=gpu:a100:2 --wrap look": "opens=12 cuda=0,1 job=1,2 count=2",
 		// The filter leaves a step's tasks each other's GPUs, as NCCL needs.
-		"-n2 --gpus-per-task=a100:1 --wrap 'srun look | sort'": "opens=12 cuda=0 job=1,2 count=2\nopens=12 cuda=1 job=1,2 count=2",
-		"--gres=gpu:a100:2 --wrap 'srun --gres=gpu:1 look'":    "opens=1 cuda=0 job=1,2 count=1",
+		"-n2 --gpus-per-task=a100:1 --wrap 'srun look | sort'": "opens=12 cuda=0 job=1,2 count=2\n" +
+			"opens=12 cuda=1 job=1,2 count=2",
+		"--gres=gpu:a100:2 --wrap 'srun --gres=gpu:1 look'": "opens=1 cuda=0 job=1,2 count=1",
 	} {
 		h.Prints("CUDA_VISIBLE_DEVICES=7 sbatch -QW -o out "+args+"; cat out", want)
 	}
@@ -37,7 +42,8 @@ echo "opens=$(for i in 0 1 2; do cat /run/gpu$i 2>&1 | grep -q 'No such device' 
 // fakeDrivers shows a host what the drivers of two NVIDIA GPUs and one of AMD's would, in its own mount namespace.
 // The second NVIDIA GPU is in the last NUMA domain.
 const fakeDrivers = `
-mkdir /run/dev; mount -t tmpfs -o mode=755 tmpfs /run/dev; cp -a /dev/{null,zero,urandom,fd} /run/dev; mount --move /run/dev /dev
+mkdir /run/dev; mount -t tmpfs -o mode=755 tmpfs /run/dev; cp -a /dev/{null,zero,urandom,fd} /run/dev; ` +
+	`mount --move /run/dev /dev
 mount -t tmpfs tmpfs /proc/driver; mount -t tmpfs tmpfs /sys/bus
 put() { mkdir -p "${1%/*}"; printf "$2\n" >"$1"; }
 put /proc/driver/nvidia/gpus/0000:07:00.0/information 'Model: NVIDIA A10\nDevice Minor: 0'
@@ -66,5 +72,6 @@ basename /sys/devices/system/cpu/cpu$cpu/node* >domain
 	c.AwaitIdle()
 	h := c.Host("n1").As(4001)
 	h.Prints("sbatch -QW -o out --gres=gpu:mi210:1 --wrap look; cat out", "/dev/dri/renderD128 cuda= rocr=0")
-	h.Prints("sbatch -QW -o out --gres=gpu:a100:1 -c1 --wrap look; cat out domain", fmt.Sprint("/dev/nvidia1 cuda=0 rocr=\nnode", last))
+	h.Prints("sbatch -QW -o out --gres=gpu:a100:1 -c1 --wrap look; cat out domain",
+		fmt.Sprint("/dev/nvidia1 cuda=0 rocr=\nnode", last))
 }

@@ -51,7 +51,8 @@ health_interval = "1s"`, c.Path("work/complaint"))})
 	n3.Must("umount /var/tmp/scratch; scontrol update NodeName=n3 State=RESUME")
 
 	t.Log("one GPU is taken out alone, and that and a drain outlast a reboot and a new leader")
-	n3.Must("scontrol update NodeName=n3 GPU=0 State=DRAIN Reason=ecc; scontrol update NodeName=n2 State=DRAIN Reason=fan")
+	n3.Must("scontrol update NodeName=n3 GPU=0 State=DRAIN Reason=ecc; " +
+		"scontrol update NodeName=n2 State=DRAIN Reason=fan")
 	c.Crash("n2")
 	c.StartDaemon("n2")
 	changeLeader(c)
@@ -68,7 +69,8 @@ func TestAFailingHookDrainsItsNode(t *testing.T) {
 	t.Parallel()
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(1), Unstarted: true})
 	for _, hook := range []string{"prolog", "epilog"} {
-		c.Write("bin/"+hook, fmt.Sprintf("#!/bin/sh\ncd %s\necho %s $SLURM_JOB_ID $(id -u) >>hooks\nif rm %[2]s.fails; then echo the disk is full; exit 4; fi\n", c.Path("work"), hook))
+		c.Write("bin/"+hook, fmt.Sprintf("#!/bin/sh\ncd %s\necho %s $SLURM_JOB_ID $(id -u) >>hooks\n"+
+			"if rm %[2]s.fails; then echo the disk is full; exit 4; fi\n", c.Path("work"), hook))
 	}
 	c.Configure(lab.Options{Nodes: fmt.Sprintf("prolog = %q\nepilog = %q", c.Path("bin/prolog"), c.Path("bin/epilog"))})
 	c.StartDaemon("n1")

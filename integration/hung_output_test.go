@@ -14,39 +14,39 @@ import (
 	"skerry/internal/testneed"
 )
 
-// stalling is a file system whose writes and closes can be made to wait, as those of NFS do without its server.
-type stalling struct {
+// stallingFS is a file system whose writes and closes can be made to wait, as those of NFS do without its server.
+type stallingFS struct {
 	fuse.RawFileSystem
 	stalled atomic.Bool
 	waiting atomic.Int32
 	resumed chan struct{}
 }
 
-func (s *stalling) wait() {
+func (s *stallingFS) wait() {
 	if s.stalled.Load() {
 		s.waiting.Add(1)
 		<-s.resumed
 	}
 }
 
-func (s *stalling) Writev(cancel <-chan struct{}, in *fuse.WriteIn, data [][]byte) (uint32, fuse.Status) {
+func (s *stallingFS) Writev(cancel <-chan struct{}, in *fuse.WriteIn, data [][]byte) (uint32, fuse.Status) {
 	s.wait()
 	return s.RawFileSystem.Writev(cancel, in, data)
 }
 
-func (s *stalling) Flush(cancel <-chan struct{}, in *fuse.FlushIn) fuse.Status {
+func (s *stallingFS) Flush(cancel <-chan struct{}, in *fuse.FlushIn) fuse.Status {
 	s.wait()
 	return s.RawFileSystem.Flush(cancel, in)
 }
 
-func (s *stalling) resume() {
+func (s *stallingFS) resume() {
 	if s.stalled.Swap(false) {
 		close(s.resumed)
 	}
 }
 
 // mountStalling serves a new directory at dir on the host, until the host goes.
-func mountStalling(t *testing.T, h *lab.Host, dir string) *stalling {
+func mountStalling(t *testing.T, h *lab.Host, dir string) *stallingFS {
 	t.Helper()
 	device, err := os.OpenFile("/dev/fuse", os.O_RDWR, 0)
 	if err != nil {
@@ -68,7 +68,7 @@ func mountStalling(t *testing.T, h *lab.Host, dir string) *stalling {
 	if errno != 0 {
 		t.Fatal(errno)
 	}
-	s := &stalling{RawFileSystem: fs.NewNodeFS(root, &fs.Options{}), resumed: make(chan struct{})}
+	s := &stallingFS{RawFileSystem: fs.NewNodeFS(root, &fs.Options{}), resumed: make(chan struct{})}
 	options := &fuse.MountOptions{DisabledCapabilities: fuse.CAP_PASSTHROUGH}
 	server, err := fuse.NewServer(s, fmt.Sprint("/dev/fd/", fd), options)
 	if err != nil {
@@ -95,7 +95,7 @@ func TestOutputOnAHungFileSystemHoldsUpOnlyItsOwnStep(t *testing.T) {
 		}
 		return nil
 	})
-	requireRanOnce(n1, n1.Submit(tallied))
+	requireRanOnce(n1, n1.Submit(countingJob))
 	n1.Prints("srun echo free", "free")
 
 	n1.Prints("squeue -h -o %T -j "+id, "RUNNING")

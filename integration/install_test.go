@@ -39,7 +39,8 @@ func mustSucceed(t *testing.T, machine *exec.Cmd) {
 func TestInstallUpgradeAndUninstallUnderSystemd(t *testing.T) {
 	t.Parallel()
 	newer := filepath.Join(t.TempDir(), "skerry")
-	runTool(t, ".", "env", "CGO_ENABLED=0", "go", "build", "-trimpath", "-ldflags=-s -w -X skerry/cli.commit=newer", "-o", newer, "skerry")
+	runTool(t, ".", "env", "CGO_ENABLED=0", "go", "build", "-trimpath", "-ldflags=-s -w -X skerry/cli.commit=newer",
+		"-o", newer, "skerry")
 	underSystemd(t, "binary", lab.Binary(t), newer)
 }
 

@@ -18,7 +18,8 @@ func TestJobsShareANodeAndRunAsTheirUser(t *testing.T) {
 	waits := bob.Submit(`-w n2 --wrap true`)
 	ann.Becomes("cat a.out b.out", "4001 4001 4100\n4002 4002")
 	ann.Prints("stat -c %u a.out b.out", "4001\n4002")
-	ann.Prints(`squeue -h -S i -o '%i %T %R'`, fmt.Sprintf("%s RUNNING n2\n%s RUNNING n2\n%s PENDING (Resources)", a, b, waits))
+	ann.Prints(`squeue -h -S i -o '%i %T %R'`,
+		fmt.Sprintf("%s RUNNING n2\n%s RUNNING n2\n%s PENDING (Resources)", a, b, waits))
 	ann.Must("touch go")
 	ann.Reaches(waits, "COMPLETED")
 }

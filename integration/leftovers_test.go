@@ -39,7 +39,8 @@ func TestAProcessThatWillNotDieKeepsItsResources(t *testing.T) {
 }
 
 // leftBehind prints the state of the process that the first job started, if it is still there.
-const leftBehind = `sbatch -QW -o out --wrap 'grep -s State /proc/$(cat pid)/status | grep -v zombie; echo looked'; cat out`
+const leftBehind = `sbatch -QW -o out --wrap 'grep -s State /proc/$(cat pid)/status | grep -v zombie; ` +
+	`echo looked'; cat out`
 
 const longJob = `--wrap 'echo $$ $PPID >pids; cut -d" " -f1 pids >pid; exec sleep 1000'`
 
@@ -67,7 +68,8 @@ func TestAWipedNodeKillsWhatIsLeftBeforeItTakesWork(t *testing.T) {
 // Under systemd each supervisor has a scope of its own, so what is left is not in the new one's cgroups.
 func testWipedUnderSystemd(t *testing.T) {
 	script := `export SKERRY_SOCKET=$PWD/socket PATH=$PWD:$PATH; "$SKERRY_BINARY" link . >/dev/null
-		serve() { systemd-run -q --collect --unit=wiped -p DefaultDependencies=no -E SKERRY_SOCKET "$SKERRY_BINARY" serve --state "$PWD/state"; }
+		serve() { systemd-run -q --collect --unit=wiped -p DefaultDependencies=no ` +
+		`-E SKERRY_SOCKET "$SKERRY_BINARY" serve --state "$PWD/state"; }
 		serve; until sinfo >/dev/null 2>&1; do sleep 0.1; done
 		sbatch -Q ` + longJob + `; until test -s pid; do sleep 0.1; done
 		grep -q '\.scope/' /proc/$(cat pid)/cgroup
@@ -84,7 +86,8 @@ func TestNothingRemainsOfAnEndedJob(t *testing.T) {
 	t.Parallel()
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(1)})
 	n1 := c.Host("n1")
-	id := n1.Submit(`--wrap 'setsid -f sh -c "echo \$\$ >pid.new; mv pid.new pid; exec sleep 1000"; echo $SLURM_TMPDIR >scratch; gate pid'`)
+	id := n1.Submit(`--wrap 'setsid -f sh -c "echo \$\$ >pid.new; mv pid.new pid; exec sleep 1000"; ` +
+		`echo $SLURM_TMPDIR >scratch; gate pid'`)
 	n1.Reaches(id, "COMPLETED")
 	n1.Must(`! grep -sv ') Z' /proc/$(<pid)/stat && test -s scratch && test ! -e "$(<scratch)"`)
 	for _, dir := range c.Cgroups() {
@@ -105,7 +108,7 @@ func TestCleaningUpAfterAJobCrossesNoMount(t *testing.T) {
 	scratch := n1.Must("cat scratch")
 	n1.Prints("cat data/sub/file; cd "+scratch+"; find . -xdev -maxdepth 2 | xargs", "precious\n. ./a ./a/bound")
 	n1.ComesToSay("skerry status", "mounted on "+scratch+"/a/bound", "unmount it")
-	requireRanOnce(n1, n1.Submit(tallied))
+	requireRanOnce(n1, n1.Submit(countingJob))
 
 	c.Reboot("n1")
 	n1.ComesToSay("skerry status", "mounted on "+scratch+"/a/bound")

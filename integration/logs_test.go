@@ -30,7 +30,8 @@ func testLogs(t *testing.T, h, root *lab.Host) {
 	h.Refuses("skerry logs -f "+id, "could not start", "--chdir")
 }
 
-// followLog returns once `skerry logs -f` has printed "one". What it returns requires more output, and after the last a clean exit.
+// followLog returns once `skerry logs -f` has printed "one".
+// What it returns requires more output, and after the last a clean exit.
 func followLog(t *testing.T, h *lab.Host, id string, begin func()) (next func(want string, last bool)) {
 	cmd := h.Command("timeout", "90", "skerry", "logs", "-f", id)
 	out, err := cmd.StdoutPipe()
@@ -66,7 +67,8 @@ func TestFollowingALogOutlastsAPrologARestartAndARequeue(t *testing.T) {
 	c.StartDaemon("n1")
 	n1 := c.Host("n1")
 	c.Write("work/out", "the output of an earlier job\n")
-	id := n1.Submit(`-o out -e /dev/null --wrap 'test -e done && exec echo again; echo one; gate go; echo two; touch done; sleep 1000'`)
+	id := n1.Submit(`-o out -e /dev/null --wrap 'test -e done && exec echo again; echo one; gate go; echo two; ` +
+		`touch done; sleep 1000'`)
 	next := followLog(t, n1, id, func() { n1.Must("touch following") })
 	c.Signal("n1", syscall.SIGKILL)
 	n1.Must("touch go; gate done")

@@ -38,7 +38,8 @@ func TestAClockStepsDuringAJob(t *testing.T) {
 	}
 	for i, row := range rows {
 		state, elapsed, _ := strings.Cut(row, "|")
-		if seconds, _ := strconv.Atoi(elapsed); state != want[i] || seconds < 1 || seconds > 120 || state == "TIMEOUT" && seconds < 59 {
+		seconds, _ := strconv.Atoi(elapsed)
+		if state != want[i] || seconds < 1 || seconds > 120 || state == "TIMEOUT" && seconds < 59 {
 			t.Errorf("want %s after a minute or two at most, got %s", want[i], row)
 		}
 	}

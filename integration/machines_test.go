@@ -58,8 +58,10 @@ func TestNodesJoinByAnAddressThatWorks(t *testing.T) {
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(3), Unstarted: true})
 	for i, h := range c.Hosts() {
 		// As Debian installs it, with a container bridge whose address comes first and is the same on every host.
-		h.Must(fmt.Sprintf(`sed "s/.* $HOSTNAME\$/127.0.1.1 $HOSTNAME/" /etc/hosts >/run/hosts; mount --bind /run/hosts /etc/hosts
-			ip addr flush dev eth0; ip addr add 172.17.0.1/16 dev eth0; ip addr add %s/16 dev eth0; ip addr add 10.88.0.%d/24 dev eth0`, h.Address, i+1))
+		h.Must(fmt.Sprintf(`sed "s/.* $HOSTNAME\$/127.0.1.1 $HOSTNAME/" /etc/hosts >/run/hosts; `+
+			`mount --bind /run/hosts /etc/hosts
+			ip addr flush dev eth0; ip addr add 172.17.0.1/16 dev eth0; ip addr add %s/16 dev eth0; `+
+			`ip addr add 10.88.0.%d/24 dev eth0`, h.Address, i+1))
 	}
 	for _, name := range []string{"n1", "n3", "n2"} {
 		c.StartDaemon(name)
@@ -94,12 +96,14 @@ func TestUsersKnownOnlyThroughNSS(t *testing.T) {
 	n1.Must(`mount -t tmpfs -o mode=755 tmpfs /var/lib/extrausers
 		echo 'remote:x:4001:4001::/var/tmp/remote:/bin/bash' >/var/lib/extrausers/passwd
 		printf '%s\n' visitors:x:4001: wardens:x:4100:remote >/var/lib/extrausers/group
-		printf '%s: files extrausers\n' passwd group >/run/nsswitch.conf; mount --bind /run/nsswitch.conf /etc/nsswitch.conf`)
+		printf '%s: files extrausers\n' passwd group >/run/nsswitch.conf; ` +
+		`mount --bind /run/nsswitch.conf /etc/nsswitch.conf`)
 	c.StartDaemon("n1")
 	remote := n1.As(4001, 4100)
 	id := remote.Submit(`--export=NONE -o out --wrap 'echo $USER $SLURM_JOB_USER $HOME $(id -Gn); sleep 1000'`)
 	remote.Becomes("cat out", "remote remote /var/tmp/remote visitors wardens")
-	n1.Prints("squeue -h -u remote -o '%i %u %g'; sacct -XnP -u remote -o User,Group", id+" remote visitors\nremote|visitors")
+	n1.Prints("squeue -h -u remote -o '%i %u %g'; sacct -XnP -u remote -o User,Group",
+		id+" remote visitors\nremote|visitors")
 	remote.Must("scontrol update NodeName=n1 State=DRAIN Reason=test")
 	n1.Must("scancel -u remote")
 	n1.Reaches(id, "CANCELLED")
@@ -114,7 +118,8 @@ func TestFilesAreOpenedAsTheirUserWhenRootCannot(t *testing.T) {
 	ann := n1.As(4001)
 	ann.Must(`mkdir -m 700 home; cd home; echo fed >in; printf '#!/bin/sh\ncat; ls in\n' >program; chmod +x program`)
 	n1.Refuses(strings.Join(squashed, " ")+" ls home", "Permission denied")
-	id := ann.Must(`cd home; sbatch --parsable -W -i in -o logs/out --wrap './program; srun -i in -o step.out ./program; cat step.out'`)
+	id := ann.Must(`cd home; sbatch --parsable -W -i in -o logs/out --wrap './program; ` +
+		`srun -i in -o step.out ./program; cat step.out'`)
 	ann.Prints("skerry logs "+id+"; cd home; srun ./program <in", "fed\nin\nfed\nin\nfed\nin")
 }
 
@@ -127,7 +132,8 @@ func TestAHungFileSystemStallsOnlyThoseWhoUseIt(t *testing.T) {
 	ann.Must("mkdir hung")
 	earlier := ann.Submit("-W -o hung/out --wrap 'echo hello'")
 	n1.MountHung("hung")
-	ann.Must("touch hung/first >/dev/null 2>&1 &") // It holds the directory's lock, and whoever waits for that cannot be killed.
+	// It holds the directory's lock, and whoever waits for that cannot be killed.
+	ann.Must("touch hung/first >/dev/null 2>&1 &")
 	stalled := ann.Submit("-o " + c.Path("work/hung/out") + " --wrap true")
 	ann.Reaches(stalled, "RUNNING")
 	ann.Must("for i in {1..33}; do skerry logs " + earlier + " 2>>complaints & done >/dev/null 2>&1")
@@ -146,5 +152,5 @@ func TestAHungFileSystemStallsOnlyThoseWhoUseIt(t *testing.T) {
 	c.Signal("n1", syscall.SIGTERM)
 	c.Configure(lab.Options{})
 	c.StartDaemon("n1")
-	requireRanOnce(bob, bob.Submit(tallied))
+	requireRanOnce(bob, bob.Submit(countingJob))
 }

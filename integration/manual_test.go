@@ -16,8 +16,10 @@ var completers = map[string]string{
 	"fish": `set fish_complete_path; source share/fish/vendor_completions.d/skerry.fish; complete -C "$LINE"`,
 	// zsh completes only on a terminal. The completed line is then run, by a function that prints it.
 	"zsh": `zmodload zsh/zpty; zpty shell zsh -f
-		zpty -w shell 'fpath=($PWD/share/zsh/site-functions $fpath); autoload compinit; compinit -u -D; skerry() { print ${:-got}: $@ ${:-end}. }; print ${:-ready}.'
-		zpty -r shell text '*ready.*'; zpty -w shell "$LINE"$'\t'; zpty -r shell text '*end.*'; print -r -- "got:${text##*got:}"`,
+		zpty -w shell 'fpath=($PWD/share/zsh/site-functions $fpath); autoload compinit; compinit -u -D; ` +
+		`skerry() { print ${:-got}: $@ ${:-end}. }; print ${:-ready}.'
+		zpty -r shell text '*ready.*'; zpty -w shell "$LINE"$'\t'; zpty -r shell text '*end.*'; ` +
+		`print -r -- "got:${text##*got:}"`,
 }
 
 func TestManPagesAndCompletions(t *testing.T) {
@@ -33,8 +35,13 @@ func TestManPagesAndCompletions(t *testing.T) {
 		if warnings := run(t, "", "sh", "-c", "groff -man -Tutf8 -ww -z share/man/man1/*"); warnings != "" {
 			t.Error(warnings)
 		}
-		for page, want := range map[string]string{"skerry": "uninstall", "skerry-sbatch": "-t, --time=TIME", "skerry-serve": "--listen=HOST:PORT"} {
-			if text := run(t, "", "groff", "-man", "-Tascii", "-P-cbou", "share/man/man1/"+page+".1"); !strings.Contains(text, want) {
+		for page, want := range map[string]string{
+			"skerry":        "uninstall",
+			"skerry-sbatch": "-t, --time=TIME",
+			"skerry-serve":  "--listen=HOST:PORT",
+		} {
+			text := run(t, "", "groff", "-man", "-Tascii", "-P-cbou", "share/man/man1/"+page+".1")
+			if !strings.Contains(text, want) {
 				t.Errorf("%s lacks %q:\n%s", page, want, text)
 			}
 		}
@@ -42,7 +49,11 @@ func TestManPagesAndCompletions(t *testing.T) {
 	for shell, script := range completers {
 		t.Run(shell, func(t *testing.T) {
 			testneed.Programs(t, shell)
-			for line, want := range map[string]string{"skerry unin": "uninstall", "skerry status --js": "--json", "skerry sbatch --depen": "--dependency"} {
+			for line, want := range map[string]string{
+				"skerry unin":           "uninstall",
+				"skerry status --js":    "--json",
+				"skerry sbatch --depen": "--dependency",
+			} {
 				if got := run(t, line, shell, "-c", script); !strings.Contains(got, want) {
 					t.Errorf("%q is completed as %q, want %s", line, got, want)
 				}

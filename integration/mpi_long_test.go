@@ -24,7 +24,8 @@ func TestTheMPILibrariesOfCondaForge(t *testing.T) {
 	for _, library := range libraries {
 		t.Run("32 ranks/"+library, func(t *testing.T) {
 			for _, launcher := range []string{"srun", "mpirun-" + library} {
-				c.Host("n1").In(t).Prints("salloc -Q -N4 -n32 "+launcher+" ring-"+library+" | sort", ringOutput(nodes...))
+				c.Host("n1").In(t).Prints("salloc -Q -N4 -n32 "+launcher+" ring-"+library+" | sort",
+					ringOutput(nodes...))
 			}
 		})
 	}
@@ -35,8 +36,8 @@ func TestTheMPILibrariesOfCondaForge(t *testing.T) {
 				c.Host("n1").In(t).Prints("salloc -Q -N3 -n4 "+launcher+" python-"+library+program, "[0, 1, 2, 3]")
 			}
 			shell := openScreen(t, c.Host("n1"))
-			shell.answers("srun -n2 --pty python-"+library+" -q\n", ">>>")
-			shell.answers("import mpi4py.MPI as m; print('size', m.COMM_WORLD.size)\n", "size 1")
+			shell.typeAndExpect("srun -n2 --pty python-"+library+" -q\n", ">>>")
+			shell.typeAndExpect("import mpi4py.MPI as m; print('size', m.COMM_WORLD.size)\n", "size 1")
 		})
 	}
 }

@@ -13,8 +13,8 @@ import (
 	"skerry/internal/testneed"
 )
 
-// crowdedMPI lets the libraries run as root, with more ranks than cores and no fabric.
-var crowdedMPI = strings.Fields(`
+// oversubscribedMPI lets the libraries run as root, with more ranks than cores and no fabric.
+var oversubscribedMPI = strings.Fields(`
 	OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 	OMPI_MCA_hwloc_base_binding_policy=none PRTE_MCA_hwloc_default_binding_policy=none I_MPI_PIN=off
 	OMPI_MCA_mpi_yield_when_idle=1 I_MPI_WAIT_MODE=1
@@ -26,7 +26,7 @@ func startMPI(t *testing.T, o lab.Options, libraries ...string) *lab.Cluster {
 	t.Helper()
 	testneed.Programs(t, "mpicc.openmpi", "mpirun.openmpi", "mpicc.mpich", "mpirun.mpich")
 	c := lab.Start(t, o)
-	c.Env = crowdedMPI
+	c.Env = oversubscribedMPI
 	runTool(t, ".", append([]string{"mpi/setup", c.Path("bin"), cached(t, "mpi")}, libraries...)...)
 	return c
 }
@@ -48,7 +48,8 @@ func TestAnMPIJobRunsFromAnyNodeBeforeAndAfterTheLeaderIsKilled(t *testing.T) {
 	run := func(from, other string) {
 		t.Helper()
 		id := c.Host(from).Submit(`-N4 -n4 --wrap 'mpirun-openmpi4 ring-openmpi4 && srun hostname'`)
-		c.Host(other).Becomes("sacct -nP -o JobName,State -j "+id, "wrap|COMPLETED\nbatch|COMPLETED\nring-openmpi4|COMPLETED\nhostname|COMPLETED")
+		c.Host(other).Becomes("sacct -nP -o JobName,State -j "+id,
+			"wrap|COMPLETED\nbatch|COMPLETED\nring-openmpi4|COMPLETED\nhostname|COMPLETED")
 		c.Host(other).Prints("sort slurm-"+id+".out", "n1\nn2\nn3\nn4\n"+ringOutput(lab.Names(4)...))
 	}
 	for _, name := range lab.Names(4) {
@@ -108,10 +109,10 @@ func checkAlone(t *testing.T, h *lab.Host, library string) {
 	h.Prints("srun -n1 -w n1"+fmt.Sprintf(sideBySide, ring)+" | sort | uniq -d", ringOutput("n1"))
 
 	shell := openScreen(t, h)
-	shell.answers("srun -N2 -n2 --pty bash --norc; echo left=$?\n"+ring+"\n", "rank 0 of 1 on n1", "sum=0")
-	shell.answers("fault-"+library+" 0 abort; echo status=$?\n", "status=7")
-	shell.answers("exit 0\n", "left=0")
-	shell.answers("srun -N2 -n2 --pty "+ring+"; echo left=$?\n", "rank 0 of 2 on n1", "sum=1", "left=0")
+	shell.typeAndExpect("srun -N2 -n2 --pty bash --norc; echo left=$?\n"+ring+"\n", "rank 0 of 1 on n1", "sum=0")
+	shell.typeAndExpect("fault-"+library+" 0 abort; echo status=$?\n", "status=7")
+	shell.typeAndExpect("exit 0\n", "left=0")
+	shell.typeAndExpect("srun -N2 -n2 --pty "+ring+"; echo left=$?\n", "rank 0 of 2 on n1", "sum=1", "left=0")
 }
 
 // checkKeys wants what Open MPI's own mpirun answers, and also the map and the refreshed value, which that may lack.
@@ -133,12 +134,14 @@ func checkMpirun(_ *testing.T, h *lab.Host, library string) {
 	run := func(options, command, record string) (output string) {
 		id := h.Submit(options + " --wrap 'mpirun-" + library + " " + command + "; echo $? >$SLURM_JOB_ID.status'")
 		h.Reaches(id, "COMPLETED")
-		h.Becomes("sacct -nP -o JobName,NNodes,NCPUS,NTasks,State,ExitCode -j "+id+".0", record+h.Must("cat "+id+".status")+":0")
+		h.Becomes("sacct -nP -o JobName,NNodes,NCPUS,NTasks,State,ExitCode -j "+id+".0",
+			record+h.Must("cat "+id+".status")+":0")
 		return "slurm-" + id + ".out"
 	}
 	ring := "ring-" + library
 	h.Prints("sort "+run("-N2 --ntasks-per-node=2", ring, ring+"|2|4|4|COMPLETED|"), ringOutput("n1", "n1", "n2", "n2"))
-	h.Prints("sort "+run("-m arbitrary -w n1,n1,n1,n2", ring, ring+"|2|4|4|COMPLETED|"), ringOutput("n1", "n1", "n1", "n2"))
+	h.Prints("sort "+run("-m arbitrary -w n1,n1,n1,n2", ring, ring+"|2|4|4|COMPLETED|"),
+		ringOutput("n1", "n1", "n1", "n2"))
 	run("-N2 --ntasks-per-node=2", "-n 3 fault-"+library+" 2 abort", "fault-"+library+"|2|4|3|FAILED|")
 }
 
@@ -169,16 +172,20 @@ func TestMPIInUnusualSteps(t *testing.T) {
 	c := startMPI(t, lab.Options{Hosts: lab.Names(2)}, "openmpi4", "mpich4")
 	n1 := c.Host("n1")
 	for _, library := range []string{"openmpi4", "mpich4"} {
-		n1.Refuses(`srun -N2 sh -c '[ $SLURM_PROCID = 0 ] || exit 3; exec ring-`+library+`'`, "on n2: rank 1 exited with code 3 while the other ranks still wait")
+		n1.Refuses(`srun -N2 sh -c '[ $SLURM_PROCID = 0 ] || exit 3; exec ring-`+library+`'`,
+			"on n2: rank 1 exited with code 3 while the other ranks still wait")
 	}
-	n1.Refuses(`srun -N2 sh -c 'fault-mpich4 1 quit; sleep 1000'`, "on n2: rank 1 ended its program without calling MPI_Finalize")
+	n1.Refuses(`srun -N2 sh -c 'fault-mpich4 1 quit; sleep 1000'`,
+		"on n2: rank 1 ended its program without calling MPI_Finalize")
 	// Rank 1's first program waits for rank 0, and so is still there when its second starts.
 	n1.Refuses(`srun -N2 sh -c '[ $SLURM_PROCID = 0 ] && exec sleep 1000; ring-mpich4 & ring-openmpi4; sleep 1000'`,
 		"on n2: rank 1 started a second MPI program beside its first")
 	shell := openScreen(t, n1)
-	shell.answers("srun --pty sh -c 'fault-openmpi4 0 abort; echo status=$?; fault-mpich4 0 abort; echo status=$?; ring-openmpi4'\n", "status=7", "status=7", "sum=0")
+	shell.typeAndExpect("srun --pty sh -c 'fault-openmpi4 0 abort; echo status=$?; fault-mpich4 0 abort; "+
+		"echo status=$?; ring-openmpi4'\n", "status=7", "status=7", "sum=0")
 	n1.Prints(`srun -n2 --mpi=none sh -c 'env | grep -c ^PMI || true'`, "0\n0")
-	n1.Prints(`srun sbatch -Q -W -o env.out --wrap 'env | grep -c -e ^PMI -e ^SLURM_STEP || true' >/dev/null; cat env.out`, "0")
+	n1.Prints(`srun sbatch -Q -W -o env.out --wrap 'env | grep -c -e ^PMI -e ^SLURM_STEP || true' >/dev/null; `+
+		`cat env.out`, "0")
 }
 
 func TestAOneNodeOpenMPIRunIsNamedInItsScript(t *testing.T) {

@@ -44,7 +44,7 @@ func TestTheVoterThatReachesMoreNodesTakesOver(t *testing.T) {
 	c.AwaitLog(s.Leader, "giving the lead")
 	hub.ComesToSay("skerry status", "leader "+hub.Name, "it can take 1 failure")
 	for _, h := range c.Hosts() {
-		requireRanOnce(h, h.Submit("-w "+h.Name+" "+tallied))
+		requireRanOnce(h, h.Submit("-w "+h.Name+" "+countingJob))
 	}
 	hub.Prints("cat ../log/*.log | grep -c 'giving the lead'", "1")
 }
@@ -110,8 +110,8 @@ func TestAFrozenMajorityIsKnownAtOnce(t *testing.T) {
 		frozen := without(lab.Names(3), awake)
 		for _, name := range frozen {
 			c.Signal(name, syscall.SIGSTOP)
-			c.Host(awake).Becomes(fmt.Sprintf("cat /proc/%d/task/*/status | grep ^State | sort -u | cut -f2", c.PID(name)),
-				"T (stopped)")
+			threadStates := fmt.Sprintf("cat /proc/%d/task/*/status | grep ^State | sort -u | cut -f2", c.PID(name))
+			c.Host(awake).Becomes(threadStates, "T (stopped)")
 		}
 		if r := c.Host(awake).Run("scontrol ping"); r.Status == 0 || !strings.Contains(r.Stdout, "is DOWN") {
 			t.Errorf("with %v frozen: %s", frozen, r)

@@ -27,7 +27,8 @@ func buildNextFormat(t *testing.T, binary string) {
 			t.Fatal(err)
 		}
 	}
-	runTool(t, ".", "env", "CGO_ENABLED=0", "go", "build", "-trimpath", "-ldflags=-s -w", "-overlay", dir+"/overlay.json", "-o", binary, "skerry")
+	runTool(t, ".", "env", "CGO_ENABLED=0", "go", "build", "-trimpath", "-ldflags=-s -w", "-overlay",
+		dir+"/overlay.json", "-o", binary, "skerry")
 }
 
 func TestANewFormatIsWrittenOnlyOnceEveryNodeReadsIt(t *testing.T) {
@@ -39,27 +40,29 @@ func TestANewFormatIsWrittenOnlyOnceEveryNodeReadsIt(t *testing.T) {
 		c.Signal(name, syscall.SIGTERM)
 		c.StartDaemonAs([]string{binary}, name)
 	}
-	const readBackup = "rm -rf saved blank; skerry backup saved >/dev/null && skerry recover --state blank saved 2>&1 || true"
-	w := leaveWitnesses(n1)
+	const readBackup = "rm -rf saved blank; " +
+		"skerry backup saved >/dev/null && skerry recover --state blank saved 2>&1 || true"
+	sentinels := submitSentinels(n1)
 
 	// While n3 is off, the others lead in the old format, so that it can come back.
 	c.Signal("n3", syscall.SIGTERM)
 	restart("n1", next)
 	restart("n2", next)
-	requireRanOnce(n1, n1.Submit("-w n2 --wrap 'sleep 3; echo ran >>ran.$SLURM_JOB_ID'")) // It outlasts the leader's look at the formats.
+	// It outlasts the leader's look at the formats.
+	requireRanOnce(n1, n1.Submit("-w n2 --wrap 'sleep 3; echo ran >>ran.$SLURM_JOB_ID'"))
 	n1.Says(readBackup, "only voter")
 	c.StartDaemon("n3")
-	requireRanOnce(n1, n1.Submit("-w n3 "+tallied))
+	requireRanOnce(n1, n1.Submit("-w n3 "+countingJob))
 
 	restart("n3", next)
 	n1.ComesToSay(readBackup, "a newer release made the backup")
-	requireRanOnce(n1, n1.Submit("-w n3 "+tallied))
-	w.call(n1)
+	requireRanOnce(n1, n1.Submit("-w n3 "+countingJob))
+	sentinels.requireIntact(n1)
 
 	restart("n3", "skerry")
 	if log := c.AwaitExit("n3"); !strings.Contains(log, "upgrade skerry") {
 		t.Errorf("the old release ended with:\n%s", log)
 	}
 	c.StartDaemonAs([]string{next}, "n3")
-	requireRanOnce(n1, n1.Submit("-w n3 "+tallied))
+	requireRanOnce(n1, n1.Submit("-w n3 "+countingJob))
 }

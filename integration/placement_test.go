@@ -22,14 +22,15 @@ func TestJobsAndStepsGoWhereTheyShould(t *testing.T) {
 	// Another's job of the same shape does not keep the owner off their own node.
 	own := ann.Submit("-w n2 --exclusive=user" + forever)
 	ann.Reaches(own, "RUNNING")
-	waitsFor(bob, bob.Submit("-w n2 -t 1 "+tallied), "Resources")
-	requireRanOnce(ann, ann.Submit("-w n2 -t 1 "+tallied))
+	waitsFor(bob, bob.Submit("-w n2 -t 1 "+countingJob), "Resources")
+	requireRanOnce(ann, ann.Submit("-w n2 -t 1 "+countingJob))
 
 	// A job on another node is not in the way of one that needs only the node that it names.
 	elsewhere := bob.Submit("-w n1 -c 8" + forever)
 	bob.Reaches(elsewhere, "RUNNING")
-	bob.Says("skerry why "+bob.Submit("-w n2 -n 8 "+tallied), "in the way: job "+own)
-	bob.Prints("skerry why --json $(squeue -h -o %i | sort -n | tail -1) | jq '.blockers | index("+elsewhere+")'", "null")
+	bob.Says("skerry why "+bob.Submit("-w n2 -n 8 "+countingJob), "in the way: job "+own)
+	bob.Prints("skerry why --json $(squeue -h -o %i | sort -n | tail -1) | jq '.blockers | index("+elsewhere+")'",
+		"null")
 
 	n1.Must("scancel -u 1001; scancel -u 1002")
 	cut := ann.Submit("--deadline=now+4" + forever)
@@ -50,7 +51,7 @@ func TestAScriptIsTriedElsewhereWhenItsPathFailsOnANode(t *testing.T) {
 	n1.Prints("sort -n data/there/ran | uniq | wc -l; wc -l <data/there/ran", "60\n60")
 	n1.Says("skerry status", "n2: job "+array+" could not use", "data/there", "mounted")
 	n1.Prints("test $(sacct -DXnP -o NodeList -j "+array+" | grep -c n2) -le 24 && echo few", "few")
-	requireRanOnce(n1, n1.Submit("-w n2 "+tallied))
+	requireRanOnce(n1, n1.Submit("-w n2 "+countingJob))
 	n1.Prints("scontrol update NodeName=n2 State=RESUME; skerry status | grep -c 'could not use' || true", "0")
 
 	// A job whose script has begun is not run again, but the rest of its array keeps off the node.

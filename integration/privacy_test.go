@@ -47,7 +47,8 @@ hosts = "status.lab.example"`, c.Path("bin/private-prolog"), c.Path("work/compla
 		views = append(views, get+path)
 	}
 	for _, id := range []string{"1", "2", "3"} {
-		views = append(views, "skerry why "+id, "skerry show --json "+id, get+"/jobs/"+id, get+"/api/v1/jobs/"+id+"/why")
+		views = append(views, "skerry why "+id, "skerry show --json "+id, get+"/jobs/"+id,
+			get+"/api/v1/jobs/"+id+"/why")
 	}
 	for _, view := range views {
 		if text := bob.Must(view); strings.Contains(text, "private") {

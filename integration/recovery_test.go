@@ -29,25 +29,26 @@ func without(names []string, name string) []string {
 func TestALostVoterIsReplacedAndDeleted(t *testing.T) {
 	t.Parallel()
 	c := lab.Start(t, lab.Options{})
-	c.Configure(lab.Options{Top: impatient}) // The time that counts is the one in force, and not that of a daemon's start.
+	// The time that counts is the one in force, and not that of a daemon's start.
+	c.Configure(lab.Options{Top: shortNodeTimeout})
 	c.Host("n1").Must("skerry reload")
 	s := c.AwaitLeader("n1", 3)
 	lost := s.Leader
-	spare := c.Host(c.Other(s.Voters...))
-	w := leaveWitnesses(spare)
-	stranded := spare.Submit("-w " + lost + " --no-requeue --wrap 'touch began; gate never'")
-	spare.Becomes("ls began", "began")
-	spare.Refuses("scontrol delete NodeName="+lost, "stop skerry on it first")
+	nonVoter := c.Host(c.Other(s.Voters...))
+	sentinels := submitSentinels(nonVoter)
+	stranded := nonVoter.Submit("-w " + lost + " --no-requeue --wrap 'touch began; gate never'")
+	nonVoter.Becomes("ls began", "began")
+	nonVoter.Refuses("scontrol delete NodeName="+lost, "stop skerry on it first")
 	c.Crash(lost)
 	rest := without(lab.Names(4), lost)
-	awaitVoters(t, c, spare.Name, rest...)
-	spare.Becomes("scontrol delete NodeName="+lost, "")
-	spare.Reaches(stranded, "NODE_FAIL")
-	spare.Prints("sinfo -hN -o %N | xargs; skerry status | grep -w "+lost+" || true", strings.Join(rest, " "))
+	awaitVoters(t, c, nonVoter.Name, rest...)
+	nonVoter.Becomes("scontrol delete NodeName="+lost, "")
+	nonVoter.Reaches(stranded, "NODE_FAIL")
+	nonVoter.Prints("sinfo -hN -o %N | xargs; skerry status | grep -w "+lost+" || true", strings.Join(rest, " "))
 
 	// The new voter is a real one: the cluster takes a second loss.
-	c.Crash(without(rest, spare.Name)[0])
-	w.call(spare)
+	c.Crash(without(rest, nonVoter.Name)[0])
+	sentinels.requireIntact(nonVoter)
 }
 
 // A wiped voter that passed for its old self would, with a stale one, elect a leader that lacks acknowledged jobs.
@@ -59,7 +60,7 @@ func TestAWipedVoterAndAStaleOneElectNobody(t *testing.T) {
 	wiped := c.Other(leader, stale)
 	c.Signal(stale, syscall.SIGTERM)
 	c.Host(leader).ComesToSay("skerry status", stale+": not responding")
-	w := leaveWitnesses(c.Host(leader))
+	sentinels := submitSentinels(c.Host(leader))
 	rerun := c.Host(leader).Submit("-w " + wiped + ` --wrap 'echo ran >>rerun; gate go'`)
 	c.Host(leader).Becomes("cat rerun", "ran")
 	c.Crash(leader, wiped)
@@ -68,7 +69,7 @@ func TestAWipedVoterAndAStaleOneElectNobody(t *testing.T) {
 	c.StartDaemon(stale)
 	c.Host(wiped).ComesToSay("skerry status", "no leader", "missing: ") // It has waited out several elections.
 	c.StartDaemon(leader)
-	w.call(c.Host(wiped))
+	sentinels.requireIntact(c.Host(wiped))
 	c.Host(wiped).Must("touch go")
 	c.Host(wiped).Reaches(rerun, "COMPLETED")
 	c.Host(wiped).Prints("cat rerun", "ran\nran")
@@ -90,7 +91,7 @@ func TestAFullDiskStopsOnlyItsNode(t *testing.T) {
 	c := startOnSmallDisks(t)
 	full := c.Host(c.AwaitLeader("n1", 3).Leader)
 	h := c.Host(c.Other(full.Name))
-	w := leaveWitnesses(h)
+	sentinels := submitSentinels(h)
 	running := h.Submit("-w " + full.Name + " --wrap 'touch began; gate go; exit 3'")
 	h.Becomes("ls began", "began")
 	full.Refuses("cat /dev/zero >../state/$HOSTNAME/filler", "No space left")
@@ -108,41 +109,41 @@ func TestAFullDiskStopsOnlyItsNode(t *testing.T) {
 
 	c.Signal(full.Name, syscall.SIGKILL)
 	c.StartDaemon(full.Name)
-	requireRanOnce(full, full.Submit(tallied))
+	requireRanOnce(full, full.Submit(countingJob))
 	full.Must("rm ../state/$HOSTNAME/filler")
-	requireRanOnce(h, h.Submit("-w "+full.Name+" "+tallied))
+	requireRanOnce(h, h.Submit("-w "+full.Name+" "+countingJob))
 	c.Crash(h.Name) // Now every entry needs the node that was full.
-	w.call(full)
+	sentinels.requireIntact(full)
 }
 
 func TestDamagedFilesAreReplacedFromOtherNodes(t *testing.T) {
 	t.Parallel()
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(3)})
-	w := leaveWitnesses(c.Host("n1"))
+	sentinels := submitSentinels(c.Host("n1"))
 	restart := func(h *lab.Host, meanwhile func()) {
 		h.ComesToSay("skerry status", "it can take 1 failure")
 		c.Signal(h.Name, syscall.SIGTERM)
 		meanwhile()
 		c.StartDaemon(h.Name)
 	}
-	const witness = "sacct -XnP -o JobName --name witness"
+	const sentinel = "sacct -XnP -o JobName --name sentinel"
 	// Every node has its turn, so that in the end no copy is an original.
 	for _, h := range c.Hosts() {
 		restart(h, func() {
-			c.Damage(h.Name, "raft/*.log", "witness")
+			c.Damage(h.Name, "raft/*.log", "sentinel")
 			c.Write("state/"+h.Name+"/history.db", strings.Repeat("no database ", 10_000))
 		})
 		c.AwaitLog(h.Name, "is damaged")
-		h.Becomes("cd ../state/$HOSTNAME; grep -l witness raft/*.log history.db | wc -l", "2")
-		h.Prints(witness, "witness")
+		h.Becomes("cd ../state/$HOSTNAME; grep -l sentinel raft/*.log history.db | wc -l", "2")
+		h.Prints(sentinel, "sentinel")
 	}
 	// A bad row is found by the leader that reads it, so the node with the good one must not lead.
 	for _, h := range c.Hosts()[:2] {
-		restart(h, func() { c.Damage(h.Name, "history.db", "witness") })
+		restart(h, func() { c.Damage(h.Name, "history.db", "sentinel") })
 	}
 	restart(c.Host("n3"), func() { c.AwaitLeader("n1", 3, "n3") })
-	c.Host("n3").Becomes(witness, "witness")
-	w.call(c.Host("n1"))
+	c.Host("n3").Becomes(sentinel, "sentinel")
+	sentinels.requireIntact(c.Host("n1"))
 }
 
 func TestTwoNodes(t *testing.T) {
@@ -152,23 +153,23 @@ func TestTwoNodes(t *testing.T) {
 	second := c.Host(c.Other(first.Name))
 	second.Says("skerry status", "failover needs 3 nodes")
 	c.Crash(second.Name)
-	requireRanOnce(first, first.Submit("-w "+first.Name+" "+tallied))
+	requireRanOnce(first, first.Submit("-w "+first.Name+" "+countingJob))
 	c.StartDaemon(second.Name)
-	requireRanOnce(second, second.Submit("-w "+second.Name+" "+tallied))
+	requireRanOnce(second, second.Submit("-w "+second.Name+" "+countingJob))
 
 	// A clean stop hands the vote over.
 	c.Signal(first.Name, syscall.SIGTERM)
-	requireRanOnce(second, second.Submit("-w "+second.Name+" "+tallied))
+	requireRanOnce(second, second.Submit("-w "+second.Name+" "+countingJob))
 	c.StartDaemon(first.Name)
 	c.AwaitIdle()
 
 	// If the voter is lost for good, the other has all that was acknowledged.
-	w := leaveWitnesses(first)
+	sentinels := submitSentinels(first)
 	c.Crash(second.Name)
 	first.ComesToSay("skerry status", "missing: "+second.Name)
 	recoverOn(c, first, "")
 	first.Becomes("scontrol delete NodeName="+second.Name, "")
-	w.call(first)
+	sentinels.requireIntact(first)
 }
 
 func recoverOn(c *lab.Cluster, h *lab.Host, backup string) {
@@ -179,11 +180,11 @@ func recoverOn(c *lab.Cluster, h *lab.Host, backup string) {
 
 func TestRecoverAfterTheMajorityIsLost(t *testing.T) {
 	t.Parallel()
-	c := lab.Start(t, lab.Options{Hosts: lab.Names(3), Top: impatient})
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(3), Top: shortNodeTimeout})
 	leader := c.AwaitLeader("n1", 3).Leader
 	survivor := c.Host(c.Other(leader))
 	third := c.Other(leader, survivor.Name)
-	w := leaveWitnesses(survivor)
+	sentinels := submitSentinels(survivor)
 	running := survivor.Submit("-w " + survivor.Name + " --wrap 'echo ran >>ran.$SLURM_JOB_ID; gate go'")
 	survivor.Becomes("cat ran."+running, "ran")
 	survivor.Refuses("skerry recover --state ../state/$HOSTNAME", "stop it first")
@@ -196,7 +197,7 @@ func TestRecoverAfterTheMajorityIsLost(t *testing.T) {
 	recoverOn(c, survivor, "")
 	survivor.Must("touch go")
 	requireRanOnce(survivor, running)
-	next := survivor.Submit(tallied)
+	next := survivor.Submit(countingJob)
 	if id, _ := strconv.Atoi(next); id < 1000 {
 		t.Errorf("job %s may have the id of one that was lost", next)
 	}
@@ -207,14 +208,14 @@ func TestRecoverAfterTheMajorityIsLost(t *testing.T) {
 	survivor.ComesToSay("skerry status", "it can take 1 failure")
 	requireRanOnce(survivor, next)
 	c.Crash(survivor.Name)
-	w.call(c.Host(leader))
+	sentinels.requireIntact(c.Host(leader))
 }
 
 func TestABackupRebuildsAClusterOnBlankDisks(t *testing.T) {
 	t.Parallel()
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(3)})
 	h := c.Host(c.Other(c.AwaitLeader("n1", 3).Leader))
-	w := leaveWitnesses(h)
+	sentinels := submitSentinels(h)
 	h.As(4001).Refuses("skerry backup stolen", "permission denied")
 	h.Refuses("mkfifo pipe; skerry backup pipe", "not a plain file")
 	h.Refuses("skerry backup absent/saved", "in absent: no such file")
@@ -236,7 +237,7 @@ func TestABackupRebuildsAClusterOnBlankDisks(t *testing.T) {
 	h.ComesToSay("skerry status", "it can take 1 failure")
 	c.AwaitIdle()
 	c.Crash(h.Name)
-	w.call(c.Host(c.Other(h.Name)))
+	sentinels.requireIntact(c.Host(c.Other(h.Name)))
 }
 
 func TestARebootedNodeReturnsWithANewAddressAndLessMemory(t *testing.T) {
@@ -255,14 +256,16 @@ func TestARebootedNodeReturnsWithANewAddressAndLessMemory(t *testing.T) {
 	before := h.Must(memory)
 	c.Crash(moved.Name)
 	moved.ChangeAddress("10.77.9.9")
-	moved.Must(`awk '/^MemTotal/ { $2 -= 200000 } 1' /proc/meminfo >/run/meminfo; mount --bind /run/meminfo /proc/meminfo; touch go`)
+	moved.Must(`awk '/^MemTotal/ { $2 -= 200000 } 1' /proc/meminfo >/run/meminfo; ` +
+		`mount --bind /run/meminfo /proc/meminfo; touch go`)
 	c.StartDaemon(moved.Name)
 	h.Reaches(id, "COMPLETED")
 	h.Reaches(once, "NODE_FAIL")
 	c.AwaitIdle()
-	h.Prints("cat runs once | wc -l; test $("+memory+") -lt "+before+"; srun -w "+moved.Name+" hostname", "3\n"+moved.Name)
+	h.Prints("cat runs once | wc -l; test $("+memory+") -lt "+before+"; srun -w "+moved.Name+" hostname",
+		"3\n"+moved.Name)
 	c.Crash(h.Name) // It has kept its vote.
-	requireRanOnce(moved, moved.Submit("-w "+moved.Name+" "+tallied))
+	requireRanOnce(moved, moved.Submit("-w "+moved.Name+" "+countingJob))
 }
 
 func TestRecoveryDoesNotRerunAJobThatEndedAfterTheBackup(t *testing.T) {
@@ -276,7 +279,7 @@ func TestRecoveryDoesNotRerunAJobThatEndedAfterTheBackup(t *testing.T) {
 	n1.Becomes("cat ran.* | wc -l", "3")
 	n1.Must("skerry backup saved; touch go")
 	requireRanOnce(n1, ends, once)
-	requireRanOnce(n1, n1.Submit(tallied)) // With its launch, the node has been told to forget those.
+	requireRanOnce(n1, n1.Submit(countingJob)) // With its launch, the node has been told to forget those.
 	recoverOn(c, n1, "saved")
 	n1.Becomes("squeue -h -o '%T %r' -j "+ends, "PENDING JobHeldUser")
 	n1.Reaches(once, "NODE_FAIL")

@@ -58,14 +58,20 @@ func TestPeakMemoryIsTrue(t *testing.T) {
 		name, options, script string
 		megabytes             int
 	}{
-		{"of a short spike", "", hold(200), 200},
-		{"before page cache", "", hold(80) + "; " + read, 80},
-		{"with page cache up to the limit", "--mem=120M", read + hold(80), 80},
-		{"after a file was written and deleted", "", write + "rm f; " + hold(80), 80},
+		{"of a short spike", "", fillMemory(200), 200},
+		{"before page cache", "", fillMemory(80) + "; " + read, 80},
+		{"with page cache up to the limit", "--mem=120M", read + fillMemory(80), 80},
+		{"after a file was written and deleted", "", write + "rm f; " + fillMemory(80), 80},
 		// Each fills its buffer before it writes, and holds it until the shell exits.
-		{"of two processes", "", `exec 3< <(dd if=/dev/zero bs=50M) 4< <(dd if=/dev/zero bs=50M); read -d "" -u3; read -d "" -u4`, 100},
+		{
+			"of two processes",
+			"",
+			`exec 3< <(dd if=/dev/zero bs=50M) 4< <(dd if=/dev/zero bs=50M); read -d "" -u3; read -d "" -u4`,
+			100,
+		},
 	} {
-		id := n1.Must(fmt.Sprintf("rm -f %s/f; sbatch --parsable -W -D %[1]s %s <<'END'\n#!/bin/bash\n%s\nEND", dir, c.options, c.script))
+		id := n1.Must(fmt.Sprintf("rm -f %s/f; sbatch --parsable -W -D %[1]s %s <<'END'\n#!/bin/bash\n%s\nEND", dir,
+			c.options, c.script))
 		r := reportOf(t, n1, id)
 		withinATenth(t, "the job's peak "+c.name, r.Usage.PeakMemory, c.megabytes)
 		withinATenth(t, "the step's peak "+c.name, r.Steps[0].Usage.PeakMemory, c.megabytes)
@@ -93,14 +99,17 @@ func TestReports(t *testing.T) {
 
 // The kill of scenario A, which its user saw only as "signal 9".
 func testKillForMemoryIsReported(t *testing.T, h *lab.Host) {
-	id := h.Submit(`-N2 --mem=60M -o /dev/null -e %j.err --wrap 'srun -N1 -n1 -w n2 ` + hold(100) + `'`)
+	id := h.Submit(`-N2 --mem=60M -o /dev/null -e %j.err --wrap 'srun -N1 -n1 -w n2 ` + fillMemory(100) + `'`)
 	h.Reaches(id, "OUT_OF_MEMORY")
 	r := reportOf(t, h, id)
-	if c := r.Cause; c.Kind != "memory" || c.Node != "n2" || c.Step != "0" || c.Limit != 60*topology.MiB || r.Steps[1].State != job.OutOfMemory {
+	c := r.Cause
+	isTheKill := c.Kind == "memory" && c.Node == "n2" && c.Step == "0" && c.Limit == 60*topology.MiB
+	if !isTheKill || r.Steps[1].State != job.OutOfMemory {
 		t.Errorf("the cause is %+v, and the steps %+v", c, r.Steps)
 	}
 	withinATenth(t, "the peak", r.Cause.Peak, 60)
-	h.Says("skerry why "+id, r.Cause.Sentence, "Step 0 of job "+id+" ran out of memory on n2", "limit of 60M; raise --mem")
+	h.Says("skerry why "+id, r.Cause.Sentence, "Step 0 of job "+id+" ran out of memory on n2",
+		"limit of 60M; raise --mem")
 	h.Says("cat "+id+".err", r.Cause.Sentence)
 	h.Says("skerry show "+id, r.Cause.Sentence, "Next time   --mem=120M")
 	if log, err := os.Open("/dev/kmsg"); err == nil && log.Close() == nil && r.Cause.Process != "dd" {
@@ -109,7 +118,7 @@ func testKillForMemoryIsReported(t *testing.T, h *lab.Host) {
 }
 
 func testAKilledWorkerFailsItsJob(t *testing.T, h *lab.Host) {
-	worker := hold(100) + " & wait"
+	worker := fillMemory(100) + " & wait"
 	r := h.Run("sbatch --parsable -W --mem=40M --mail-type=FAIL --wrap '" + worker + "'")
 	id := r.Stdout
 	if r.Status != 1 {
@@ -125,7 +134,7 @@ func testAKilledWorkerFailsItsJob(t *testing.T, h *lab.Host) {
 
 func testAdviceCoversEveryRun(t *testing.T, h *lab.Host) {
 	script := ` --mem=200M --wrap '[ "${SLURM_RESTART_COUNT:-0}" = 0 ] || exit 0; ` +
-		hold(100) + `; scontrol requeue $SLURM_JOB_ID; sleep 1000'`
+		fillMemory(100) + `; scontrol requeue $SLURM_JOB_ID; sleep 1000'`
 	id := h.Submit("--mail-type=END" + script)
 	array := h.Submit("-a 1-2" + script)
 	h.Reaches(id, "COMPLETED")
@@ -146,7 +155,11 @@ func testEachCauseIsASentence(t *testing.T, c *lab.Cluster, h *lab.Host) {
 		{args: `--wrap 'kill -SEGV $$'`, state: "FAILED", phrase: "was killed by signal 11 (SIGSEGV"},
 		{args: `--wrap no-such-program`, state: "FAILED", phrase: "a program is not found"},
 		{args: `<<<'#!/no/such/shell'`, state: "FAILED", phrase: `"/no/such/shell" was not found`},
-		{args: `-o ../etc/not-yours --wrap true`, state: "FAILED", phrase: "/etc/not-yours is unusable (permission denied)"},
+		{
+			args:   `-o ../etc/not-yours --wrap true`,
+			state:  "FAILED",
+			phrase: "/etc/not-yours is unusable (permission denied)",
+		},
 		{args: `-D /no/such/dir --wrap true`, state: "FAILED", phrase: "working directory /no/such/dir is unusable"},
 	}
 	for i := range cases {
@@ -171,9 +184,11 @@ func testEachCauseIsASentence(t *testing.T, c *lab.Cluster, h *lab.Host) {
 
 func testShowGivesEveryStep(t *testing.T, h *lab.Host) {
 	id := h.Submit(`-N2 -n2 -c2 --mem=1G -t5 -o show.out --wrap 'srun -n4 -c1 true; srun NoSuchCommand
-		srun -N1 -n1 sh -c "` + hold(100) + `; gate shown"'`)
+		srun -N1 -n1 sh -c "` + fillMemory(100) + `; gate shown"'`)
 	lab.Eventually(t, func() error {
-		if r := reportOf(t, h, id); len(r.Steps) < 4 || r.Steps[3].Usage == nil || r.Steps[3].Usage.PeakVirtual == 0 || len(r.Shares[1].Samples) == 0 {
+		r := reportOf(t, h, id)
+		stepIsMeasured := len(r.Steps) >= 4 && r.Steps[3].Usage != nil && r.Steps[3].Usage.PeakVirtual != 0
+		if !stepIsMeasured || len(r.Shares[1].Samples) == 0 {
 			return fmt.Errorf("the running job has no usage or samples: %+v", r)
 		}
 		return nil
@@ -183,12 +198,15 @@ func testShowGivesEveryStep(t *testing.T, h *lab.Host) {
 	r := reportOf(t, h, id)
 	var rows []string
 	for _, s := range r.Steps {
-		rows = append(rows, fmt.Sprint(s.ID, " ", s.Name, " ", s.Nodes, s.Tasks, s.CPUs, s.Memory, " ", s.State, " ", s.Exit))
+		rows = append(rows, fmt.Sprint(s.ID, " ", s.Name, " ", s.Nodes, s.Tasks, s.CPUs, s.Memory, " ", s.State,
+			" ", s.Exit))
 		if s.Started.IsZero() || s.Ended.Before(s.Started) || s.Usage == nil {
 			t.Errorf("step %s is %+v", s.ID, s)
 		}
 	}
-	if got, want := strings.Join(rows[:3], "; "), "batch batch 1 1 2 1G COMPLETED 0:0; 0 true 2 4 4 2G COMPLETED 0:0; 1 NoSuchCommand 2 2 4 2G FAILED 2:0"; got != want {
+	const want = "batch batch 1 1 2 1G COMPLETED 0:0; 0 true 2 4 4 2G COMPLETED 0:0; " +
+		"1 NoSuchCommand 2 2 4 2G FAILED 2:0"
+	if got := strings.Join(rows[:3], "; "); got != want {
 		t.Errorf("the steps are\n%s, want\n%s", got, want)
 	}
 	withinATenth(t, "the last step's peak", r.Steps[3].Usage.PeakMemory, 100)
@@ -196,10 +214,12 @@ func testShowGivesEveryStep(t *testing.T, h *lab.Host) {
 		t.Errorf("its efficiency is %+v, and the advice %+v", r.Efficiency, r.Advice)
 	}
 	h.Must("sbatch --test-only " + r.Advice.Options + " --wrap true")
-	h.Says("skerry show "+id, "/work/show.out", "sbatch --parsable -N2", "gate shown", "USERCPU", "MAXRSS", "MAXVM", r.Advice.Options)
+	h.Says("skerry show "+id, "/work/show.out", "sbatch --parsable -N2", "gate shown", "USERCPU", "MAXRSS", "MAXVM",
+		r.Advice.Options)
 	h.Says("skerry why "+id, "completed", `the program "NoSuchCommand" was not found`)
 	h.Says("seff "+id, "State: COMPLETED (exit code 0)", "Memory Efficiency: ", "of 2.00 GB")
-	if text := h.As(4999).Must("skerry show " + id + "; skerry show --json " + id); strings.Contains(text, "gate shown") {
+	text := h.As(4999).Must("skerry show " + id + "; skerry show --json " + id)
+	if strings.Contains(text, "gate shown") {
 		t.Errorf("another user reads the command line:\n%s", text)
 	}
 }

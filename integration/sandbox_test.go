@@ -38,7 +38,8 @@ func TestSandboxRunsACommandAndLeavesNothing(t *testing.T) {
 			t.Fatal(r)
 		}
 		if !strings.Contains(r.Stderr, "user namespaces are not allowed") {
-			h.Prints(`skerry sandbox --nodes 2 srun -N2 sh -c 'getent hosts $(hostname)' | awk '{print $2}' | sort`, "n1\nn2")
+			h.Prints(`skerry sandbox --nodes 2 srun -N2 sh -c 'getent hosts $(hostname)' | awk '{print $2}' | sort`,
+				"n1\nn2")
 		}
 		requireNothingLeft(t, root)
 	}
@@ -50,7 +51,8 @@ func TestSandboxRunsACommandAndLeavesNothing(t *testing.T) {
 func TestAKilledSandboxLeavesNothing(t *testing.T) {
 	t.Parallel()
 	root := bareHost(t)
-	cmd := root.As(4001).Command("skerry", "sandbox", "--", "srun", "-N4", "sh", "-c", "touch up.$SLURM_PROCID; exec sleep 1000")
+	cmd := root.As(4001).Command("skerry", "sandbox", "--", "srun", "-N4", "sh", "-c",
+		"touch up.$SLURM_PROCID; exec sleep 1000")
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}

@@ -48,7 +48,7 @@ func (n *realNode) offer(t *testing.T, cpus int, settings string) *lab.Host {
 // fits requires a job to have these threads, and the sizes that it can fill to be these.
 func fits(t *testing.T, h *lab.Host, options string, threads int, sizes string) string {
 	t.Helper()
-	script := reachableCPUs + fmt.Sprintf("; %s && echo 80; %s && echo 160; true", hold(80), hold(160))
+	script := reachableCPUs + fmt.Sprintf("; %s && echo 80; %s && echo 160; true", fillMemory(80), fillMemory(160))
 	id := h.Submit("-o out -e err --mem=40M " + options + " --wrap '" + script + "'")
 	if sizes == "80 160" {
 		h.Reaches(id, "COMPLETED")
@@ -111,18 +111,28 @@ func TestScenarioCExclusiveJobOnAnEmptyHost(t *testing.T) {
 			cpus   int
 			counts map[string]int
 		}{
-			{"threads", n.threads, map[string]int{"-c2 --hint=multithread": 2, "-c2 --hint=nomultithread": 2, "-c1 --threads-per-core=1": 1}},
+			{
+				"threads",
+				n.threads,
+				map[string]int{
+					"-c2 --hint=multithread":   2,
+					"-c2 --hint=nomultithread": 2,
+					"-c1 --threads-per-core=1": 1,
+				},
+			},
 			{"cores", len(n.cores), map[string]int{"-c1": siblings, "-c1 --hint=nomultithread": 1}},
 			{"first-thread", len(n.cores), map[string]int{"-c1": 1, "--exclusive": n.threads}},
 		} {
 			h := n.offer(t, c.cpus, fmt.Sprintf("smt = %q", c.smt))
 			for options, threads := range c.counts {
-				h.Prints(fmt.Sprintf("sbatch -QW -o out %s --wrap '%s'; cat out", options, reachableCPUs), fmt.Sprint(threads))
+				h.Prints(fmt.Sprintf("sbatch -QW -o out %s --wrap '%s'; cat out", options, reachableCPUs),
+					fmt.Sprint(threads))
 			}
 		}
 		// Two CPUs are one core's threads, unless the job wants a core for each.
 		h := n.offer(t, n.threads, "")
-		const cores = `--wrap 'lscpu -p=CPU,CORE | while IFS=, read -r cpu core; do taskset -c "$cpu" echo $core 2>/dev/null; done | sort -u | wc -l'; cat out`
+		const cores = `--wrap 'lscpu -p=CPU,CORE | while IFS=, read -r cpu core; ` +
+			`do taskset -c "$cpu" echo $core 2>/dev/null; done | sort -u | wc -l'; cat out`
 		h.Prints("sbatch -QW -o out -c2 "+cores, fmt.Sprint(max(1, 2/siblings)))
 		h.Prints("sbatch -QW -o out -c2 --hint=nomultithread "+cores, "2")
 	})

@@ -34,5 +34,6 @@ hello.exe|4|8|8|COMPLETED|0:0
 NoSuchCommand|4|8|4|FAILED|2:0
 NoSuchCommand|4|8|4|FAILED|`+n3.Must("grep -vx 0 status")+`:0
 scontrol|1|1|1|COMPLETED|0:0`)
-	n3.Says("skerry show "+id, "mpirun.openmpi NoSuchCommand", "REQMEM", "USERCPU", "SYSCPU", "LOAD", "MAXRSS", "MAXVM", "START", "END", "ELAPSED")
+	n3.Says("skerry show "+id, "mpirun.openmpi NoSuchCommand", "REQMEM", "USERCPU", "SYSCPU", "LOAD", "MAXRSS", "MAXVM",
+		"START", "END", "ELAPSED")
 }

@@ -6,8 +6,8 @@ import (
 	"skerry/integration/lab"
 )
 
-// idle ends every job, so that the next subtest starts from an empty cluster.
-func idle(t *testing.T, c *lab.Cluster) *lab.Host {
+// cancelAllJobs ends every job, so that the next subtest starts from an empty cluster.
+func cancelAllJobs(t *testing.T, c *lab.Cluster) *lab.Host {
 	root := c.Hosts()[0].In(t)
 	t.Cleanup(func() {
 		root.Must("squeue -h -o %F | sort -u | xargs -r scancel")
@@ -35,7 +35,7 @@ max_nodes = 1
 running_jobs = 1`})
 
 	t.Run("every island is tried, and none is spanned unasked", func(t *testing.T) {
-		h := idle(t, c)
+		h := cancelAllJobs(t, c)
 		h.Prints("srun -N2 hostname | sort | xargs", "n2 n3")
 		h.Prints("srun -C big hostname", "n4")
 		h.Refuses("sbatch -N4 --wrap true", "4 nodes", "island west", "--span-islands")
@@ -43,7 +43,7 @@ running_jobs = 1`})
 	})
 
 	t.Run("backfill does not delay the first job, which says why it waits", func(t *testing.T) {
-		h := idle(t, c)
+		h := cancelAllJobs(t, c)
 		blocker := h.Submit("--exclusive -w n2 -t 60" + forever)
 		h.Reaches(blocker, "RUNNING")
 		wide := h.Submit("--exclusive -N3 -t 10 --wrap true")
@@ -51,7 +51,8 @@ running_jobs = 1`})
 		h.Reaches(h.Submit("-w n3 -t 30"+forever), "RUNNING")
 		waitsFor(h, wide, "Resources")
 		waitsFor(h, long, "Resources")
-		h.Says("skerry why "+wide, "3 whole nodes", "Island east", "Island west", "in the way: job", blocker, "It should start at", "--nodes=")
+		h.Says("skerry why "+wide, "3 whole nodes", "Island east", "Island west", "in the way: job", blocker,
+			"It should start at", "--nodes=")
 		h.Says("skerry why "+long, "in the way: jobs "+wide, "--time=")
 		end := h.Must("squeue -h -o %e -j " + blocker)
 		h.Prints("squeue -h --start -o %S -j "+wide, end)
@@ -59,7 +60,7 @@ running_jobs = 1`})
 	})
 
 	t.Run("a colleague does not wait behind a sweep", func(t *testing.T) {
-		h := idle(t, c)
+		h := cancelAllJobs(t, c)
 		ann := h.As(4001)
 		bob := h.As(4002)
 		sweep := ann.Submit("-w n1 --array=1-10000" + forever)
@@ -72,7 +73,7 @@ running_jobs = 1`})
 	})
 
 	t.Run("partitions and limits", func(t *testing.T) {
-		h := idle(t, c)
+		h := cancelAllJobs(t, c)
 		h.As(4001).Refuses("sbatch -p staff --wrap true", "staff", "4100")
 		h.As(4001, 4100).Refuses("sbatch -p staff -N2 --wrap true", "2 nodes", "allows 1")
 		h.As(4001, 4100).Must("srun -p staff true")
@@ -86,7 +87,7 @@ running_jobs = 1`})
 	})
 
 	t.Run("a drained node still counts, so its job waits", func(t *testing.T) {
-		h := idle(t, c)
+		h := cancelAllJobs(t, c)
 		h.Must("scontrol update NodeName=n4 State=DRAIN Reason=fan")
 		id := h.Submit("-c 8 --wrap true")
 		h.Says("skerry why "+id, "n4", "fan")

@@ -28,7 +28,8 @@ func TestOnlyOwnersAndAdminsTouchAJob(t *testing.T) {
 	bob := c.Host("n2").As(4002)
 	admin := c.Host("n2").As(4003, 0)
 	ann.Must("mkdir -m 700 home")
-	id := ann.Must(`cd home; TOKEN=hush-env sbatch --parsable -w n1 -o out --wrap 'echo hush-output; srun gate go hush-argument' `)
+	id := ann.Must(`cd home; TOKEN=hush-env sbatch --parsable -w n1 -o out --wrap 'echo hush-output; ` +
+		`srun gate go hush-argument' `)
 	held := ann.Must(`cd home; sbatch --parsable -H --wrap 'echo hush-script'`)
 	failed := ann.Must(`cd home; sbatch --parsable --wrap 'srun true hush-step; exit 1'`)
 	ann.Becomes("squeue -hs -o %i -j "+id+" | grep -cx "+id+".0", "1")
@@ -36,10 +37,13 @@ func TestOnlyOwnersAndAdminsTouchAJob(t *testing.T) {
 
 	t.Run("changes", func(t *testing.T) {
 		for _, command := range []string{
-			"scancel $J", "scancel $J.0", "scancel -s USR1 $J", "scancel -b -s KILL $J", "scontrol requeue $J", "scontrol suspend $J",
-			"scontrol update JobId=$J TimeLimit=1", "scontrol release $H", "scontrol update JobId=$H StdOut=/tmp/out", "scontrol hold $H",
+			"scancel $J", "scancel $J.0", "scancel -s USR1 $J", "scancel -b -s KILL $J", "scontrol requeue $J",
+			"scontrol suspend $J",
+			"scontrol update JobId=$J TimeLimit=1", "scontrol release $H", "scontrol update JobId=$H StdOut=/tmp/out",
+			"scontrol hold $H",
 			"srun --jobid $J --overlap touch entered", "skerry logs $J", "scontrol write batch_script $H -",
-			"scontrol update NodeName=n1 State=DRAIN Reason=mine", "scontrol delete NodeName=n1", "skerry reload", "skerry backup saved",
+			"scontrol update NodeName=n1 State=DRAIN Reason=mine", "scontrol delete NodeName=n1", "skerry reload",
+			"skerry backup saved",
 			"scontrol create reservation Nodes=n1 Users=4002 StartTime=now Duration=10", "sbatch --nice=-5 --wrap true",
 		} {
 			bob.In(t).Refuses("J="+id+" H="+held+" USER=root LOGNAME=root; export USER LOGNAME; "+command, "denied")
@@ -48,8 +52,10 @@ func TestOnlyOwnersAndAdminsTouchAJob(t *testing.T) {
 		bob.In(t).Prints("squeue -h -S i -o '%T %l'; test ! -e entered", "RUNNING UNLIMITED\nPENDING UNLIMITED")
 	})
 	t.Run("private parts", func(t *testing.T) {
-		everything := fmt.Sprintf(`for j in %s %s %s; do scontrol -dd show job $j; scontrol show step $j; sacct -P -o ALL -j $j; sstat -a -j $j
-			squeue -t all -o %%all -j $j; squeue -s -j $j; skerry show $j; skerry show --json $j; skerry why --json $j; done 2>&1 || true`, id, held, failed)
+		everything := fmt.Sprintf(`for j in %s %s %s; do scontrol -dd show job $j; scontrol show step $j; `+
+			`sacct -P -o ALL -j $j; sstat -a -j $j
+			squeue -t all -o %%all -j $j; squeue -s -j $j; skerry show $j; skerry show --json $j; `+
+			`skerry why --json $j; done 2>&1 || true`, id, held, failed)
 		for _, phrase := range []string{"hush-argument", "hush-script", "hush-step"} {
 			admin.In(t).Says("set +e; "+everything, phrase)
 		}
@@ -58,13 +64,18 @@ func TestOnlyOwnersAndAdminsTouchAJob(t *testing.T) {
 	})
 	t.Run("a request cannot say who sends it", func(t *testing.T) {
 		forge := func(op string, body any) {
-			call := protocol.Call{Request: api.Request{Format: api.Format, Op: op, ID: rand.Text(), Body: wire.Marshal(body)}, User: job.User{Name: "root", GroupNames: []string{"root"}}, Root: true}
+			call := protocol.Call{
+				Request: api.Request{Format: api.Format, Op: op, ID: rand.Text(), Body: wire.Marshal(body)},
+				User:    job.User{Name: "root", GroupNames: []string{"root"}},
+				Root:    true,
+			}
 			var frame strings.Builder
 			if err := wire.Write(&frame, call); err != nil {
 				t.Fatal(err)
 			}
 			c.Write("work/frame", frame.String())
-			bob.In(t).Says("perl -MIO::Socket::UNIX -0777 -ne '$s = IO::Socket::UNIX->new(Peer => \""+api.DefaultSocket+"\"); print $s $_; print <$s>' frame", "denied")
+			bob.In(t).Says("perl -MIO::Socket::UNIX -0777 -ne '$s = IO::Socket::UNIX->new(Peer => \""+
+				api.DefaultSocket+"\"); print $s $_; print <$s>' frame", "denied")
 		}
 		var run job.Run
 		if _, err := fmt.Sscan(id, &run.Job); err != nil {
@@ -89,7 +100,8 @@ func TestAWrongSecretLearnsAndChangesNothing(t *testing.T) {
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(2)})
 	n1 := c.Host("n1")
 	n1.Submit("-H --wrap true")
-	wrong := regexp.MustCompile(`secret = .*`).ReplaceAllLiteralString(c.Read("etc/skerry.toml"), fmt.Sprintf("secret = %q", config.NewSecret()))
+	otherSecret := fmt.Sprintf("secret = %q", config.NewSecret())
+	wrong := regexp.MustCompile(`secret = .*`).ReplaceAllLiteralString(c.Read("etc/skerry.toml"), otherSecret)
 	c.Write("etc/wrong.toml", wrong)
 	outsider := c.AddHost("outsider")
 	serve := "skerry serve --config ../etc/wrong.toml --state ../state/outsider"
@@ -128,10 +140,17 @@ func TestRootLendsAUserNothing(t *testing.T) {
 	t.Run("links", func(t *testing.T) {
 		ann := ann.In(t)
 		ann.Must("ln -s $PWD/vault/file link")
-		for _, options := range []string{"-o link --wrap 'echo lost'", "-i link -o copy --wrap cat", "-o vault/new --wrap true", "-o copy --wrap 'srun -o link echo lost'", "-D vault -o $PWD/copy --wrap 'cat file'"} {
+		for _, options := range []string{
+			"-o link --wrap 'echo lost'",
+			"-i link -o copy --wrap cat",
+			"-o vault/new --wrap true",
+			"-o copy --wrap 'srun -o link echo lost'",
+			"-D vault -o $PWD/copy --wrap 'cat file'",
+		} {
 			ann.Reaches(ann.Submit(options), "FAILED")
 		}
-		swapped := ann.Submit("-W -o swapped --wrap 'ln -s $PWD/vault $SLURM_TMPDIR/inner; ln -sf $PWD/vault/file swapped'")
+		swapped := ann.Submit("-W -o swapped --wrap 'ln -s $PWD/vault $SLURM_TMPDIR/inner; " +
+			"ln -sf $PWD/vault/file swapped'")
 		ann.Refuses("skerry logs "+swapped, "permission denied")
 		n1.In(t).Refuses("skerry logs "+swapped, "permission denied")
 		ann.Submit("-W -o /dev/null --wrap 'rmdir $SLURM_TMPDIR; ln -s $PWD/vault $SLURM_TMPDIR'")
@@ -139,7 +158,8 @@ func TestRootLendsAUserNothing(t *testing.T) {
 		n1.In(t).Prints("grep -r . vault; grep treasure copy || true", "vault/file:treasure")
 	})
 	t.Run("environment", func(t *testing.T) {
-		id := ann.In(t).Must(`LD_PRELOAD=/planted.so GODEBUG=planted=1 BASH_ENV=/planted sbatch --parsable -o env.out --wrap 'srun sh -c "env; gate go"' 2>/dev/null`)
+		id := ann.In(t).Must(`LD_PRELOAD=/planted.so GODEBUG=planted=1 BASH_ENV=/planted sbatch --parsable ` +
+			`-o env.out --wrap 'srun sh -c "env; gate go"' 2>/dev/null`)
 		ann.In(t).Becomes("grep -Ec '^(LD_PRELOAD|GODEBUG)=.*planted' env.out", "2")
 		privileged := 0
 		for _, pid := range n1.Processes() {
@@ -161,15 +181,20 @@ func TestRootLendsAUserNothing(t *testing.T) {
 	})
 	t.Run("control characters", func(t *testing.T) {
 		n1.In(t).Prints(`set +e; x=$'a\e]0;title\a\rb\nforged'; mkdir "$x"; cd "$x"
-			id=$(sbatch --parsable -J "$x" --comment "$x" -A "$x" -o "$x.out" --wrap "touch ../began; srun -J '$x' '/$x'; srun -J '$x' gate ../stop")
+			id=$(sbatch --parsable -J "$x" --comment "$x" -A "$x" -o "$x.out" --wrap "touch ../began; `+
+			`srun -J '$x' '/$x'; srun -J '$x' gate ../stop")
 			bad=$(sbatch --parsable -W -D "/$x" -o /dev/null --wrap true); gate ../began
 			look() {
-				squeue -o %all; squeue -s; sacct -o ALL; sacct -P -o ALL; scontrol show job; scontrol show step; scontrol show node; sinfo -R
-				skerry status; skerry show $id; skerry show $bad; skerry why $id; skerry why $bad; seff $id; sbatch -p "$x" --wrap true
+				squeue -o %all; squeue -s; sacct -o ALL; sacct -P -o ALL; scontrol show job; scontrol show step; `+
+			`scontrol show node; sinfo -R
+				skerry status; skerry show $id; skerry show $bad; skerry why $id; skerry why $bad; seff $id; `+
+			`sbatch -p "$x" --wrap true
 			}
 			scontrol update NodeName=n1 State=DRAIN "Reason=$x"
-			{ look; scancel $id; while squeue -h -j $id | grep -q .; do sleep 0.05; done; look; cat ../../log/n1.log; } >../shown 2>&1
-			grep -q title ../shown || echo the names are not shown; grep -a -e $'[\e\a\r]' -e ^forged ../shown | cat -v; true`, "")
+			{ look; scancel $id; while squeue -h -j $id | grep -q .; do sleep 0.05; done; look; `+
+			`cat ../../log/n1.log; } >../shown 2>&1
+			grep -q title ../shown || echo the names are not shown; `+
+			`grep -a -e $'[\e\a\r]' -e ^forged ../shown | cat -v; true`, "")
 	})
 }
 
@@ -184,8 +209,12 @@ func TestOneUsersFloodStarvesNobody(t *testing.T) {
 	bob := n1.As(4002)
 
 	// More idle connections than the daemon has descriptors, to its socket and to its port.
-	for name, open := range map[string]string{"socket": `IO::Socket::UNIX->new(Peer => "` + api.DefaultSocket + `")`, "port": `IO::Socket::INET->new("127.0.0.1:7680")`} {
-		ann.Must(`perl -MIO::Socket -e '@idle = map { ` + open + ` or die } 1..600; open F, ">` + name + `"; sleep' >/dev/null 2>&1 & gate ` + name)
+	for name, open := range map[string]string{
+		"socket": `IO::Socket::UNIX->new(Peer => "` + api.DefaultSocket + `")`,
+		"port":   `IO::Socket::INET->new("127.0.0.1:7680")`,
+	} {
+		ann.Must(`perl -MIO::Socket -e '@idle = map { ` + open + ` or die } 1..600; open F, ">` + name + `"; ` +
+			`sleep' >/dev/null 2>&1 & gate ` + name)
 	}
 	ann.Refuses("squeue", "connections to the daemon, which is the limit")
 	n1.Prints(fmt.Sprintf("open=$(ls /proc/%d/fd | wc -l); ((open < 400)) || echo $open", c.PID("n1")), "")
@@ -195,13 +224,16 @@ func TestOneUsersFloodStarvesNobody(t *testing.T) {
 
 	bob.Refuses("{ echo '#!/bin/sh'; printf '#%05000000d'; } | sbatch", "limit")
 	bob.Refuses("sbatch -J $(printf %05000d) --wrap true", "4096")
-	conn, err := new(net.Dialer).DialContext(t.Context(), "unix", fmt.Sprintf("/proc/%d/root%s", c.PID("n1"), api.DefaultSocket))
+	socket := fmt.Sprintf("/proc/%d/root%s", c.PID("n1"), api.DefaultSocket)
+	conn, err := new(net.Dialer).DialContext(t.Context(), "unix", socket)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer conn.Close()
 	var response api.Response
-	if _, err := conn.Write([]byte{0x7f, 0xff, 0xff, 0xff}); err != nil || wire.Read(conn, 1<<10, &response) != nil || !strings.Contains(fmt.Sprint(response.Error), "over the limit") {
+	_, err = conn.Write([]byte{0x7f, 0xff, 0xff, 0xff})
+	answered := err == nil && wire.Read(conn, 1<<10, &response) == nil
+	if !answered || !strings.Contains(fmt.Sprint(response.Error), "over the limit") {
 		t.Errorf("a frame of 2 GiB gets %+v (%v), and should be refused unread", response, err)
 	}
 }

@@ -38,14 +38,18 @@ queued_jobs = "unlimited"
 memory = "3G"`})
 
 	t.Run("reservations", func(t *testing.T) {
-		root := idle(t, c)
+		root := cancelAllJobs(t, c)
 		ann := root.As(4001)
 		bob := root.As(65534)
 		ann.Refuses("scontrol create reservation Nodes=n1 StartTime=now Duration=10 Flags=MAINT", "denied")
-		root.Prints("scontrol create reservation ReservationName=fix Nodes=ALL StartTime=now+2hours Duration=60 Flags=MAINT", "Reservation created: fix")
-		root.Refuses("scontrol create reservation Nodes=n3 StartTime=now Duration=30 Users=nobody,nobdy", `knows no user "nobdy"`)
-		root.Refuses("scontrol create reservation Nodes=n3 StartTime=now Duration=30 Groups=studnets", `knows no group "studnets"`)
-		root.Must("scontrol create reservation ReservationName=class Nodes=n3 StartTime=now Duration=30 Users=$(id -u nobody)")
+		root.Prints("scontrol create reservation ReservationName=fix Nodes=ALL StartTime=now+2hours Duration=60 "+
+			"Flags=MAINT", "Reservation created: fix")
+		root.Refuses("scontrol create reservation Nodes=n3 StartTime=now Duration=30 Users=nobody,nobdy",
+			`knows no user "nobdy"`)
+		root.Refuses("scontrol create reservation Nodes=n3 StartTime=now Duration=30 Groups=studnets",
+			`knows no group "studnets"`)
+		root.Must("scontrol create reservation ReservationName=class Nodes=n3 StartTime=now Duration=30 " +
+			"Users=$(id -u nobody)")
 		long := ann.Submit("-t 3:00:00 --wrap true")
 		waitsFor(ann, long, "ReqNodeNotAvail, Reserved for maintenance")
 		changeLeader(c)
@@ -64,10 +68,11 @@ memory = "3G"`})
 	})
 
 	t.Run("preemption", func(t *testing.T) {
-		root := idle(t, c)
+		root := cancelAllJobs(t, c)
 		ann := root.As(4001)
 		bob := root.As(4002)
-		c.Write("work/soak", "#!/bin/bash\ntrap 'echo warned' USR1\ntrap '' TERM\necho run ${SLURM_RESTART_COUNT:-0}\nuntil [ -e stop ]; do sleep 0.1; done 2>/dev/null")
+		c.Write("work/soak", "#!/bin/bash\ntrap 'echo warned' USR1\ntrap '' TERM\necho run ${SLURM_RESTART_COUNT:-0}\n"+
+			"until [ -e stop ]; do sleep 0.1; done 2>/dev/null")
 		again := bob.Submit("-p spare -w n1 -c4 --signal=B:USR1 --open-mode=append -o again.out soak")
 		once := bob.Submit("-p spare -w n2 -c4 --no-requeue" + forever)
 		spared := bob.Submit("-p spare -w n3 -c2" + forever)
@@ -77,7 +82,8 @@ memory = "3G"`})
 		root.Reaches(ann.Submit("-w n3 -c2"+forever), "RUNNING")
 		waitsFor(root, ann.Submit("-w n3 -c4 --wrap true"), "Resources")
 		urgent := ann.Submit("-w n1 --wrap 'gate done'")
-		root.Says("until skerry status >status.txt; grep -q preempted status.txt; do :; done; cat status.txt", "job "+again+" is being preempted for job "+urgent)
+		root.Says("until skerry status >status.txt; grep -q preempted status.txt; do :; done; cat status.txt",
+			"job "+again+" is being preempted for job "+urgent)
 		changeLeader(c)
 		root.Reaches(urgent, "RUNNING")
 		root.Says("skerry why "+again, "preempted")
@@ -93,7 +99,7 @@ memory = "3G"`})
 	})
 
 	t.Run("limits for a user, a group and a partition", func(t *testing.T) {
-		root := idle(t, c)
+		root := cancelAllJobs(t, c)
 		const four = "for i in 1 2 3 4; do sbatch -Q --hold --wrap true; done"
 		root.As(4001).Refuses(four, "may have 3 waiting jobs")
 		root.As(4002).Must(four)
@@ -109,7 +115,7 @@ memory = "3G"`})
 	})
 
 	t.Run("an owner extends a job, within the bound and unless that delays another", func(t *testing.T) {
-		ann := idle(t, c).As(4001)
+		ann := cancelAllJobs(t, c).As(4001)
 		id := ann.Submit("-w n1 -t 60" + forever)
 		ann.Reaches(id, "RUNNING")
 		extend := "scontrol update JobId=" + id + " TimeLimit="
@@ -121,7 +127,7 @@ memory = "3G"`})
 	})
 
 	t.Run("usage", func(t *testing.T) {
-		root := idle(t, c)
+		root := cancelAllJobs(t, c)
 		id := root.As(4005).Submit("-A '=1+1' -c3 --mem=2G --wrap 'sleep 2'")
 		root.Reaches(id, "COMPLETED")
 		var report struct {
@@ -135,11 +141,13 @@ memory = "3G"`})
 		if err := json.Unmarshal([]byte(text), &report); err != nil || len(report.Rows) != 1 {
 			t.Fatal(err, text)
 		}
-		if r := report.Rows[0]; r.Name != "4005" || r.CPUHours*3600 < 6 || fmt.Sprintf("%.2f", r.CPUHours/r.GiBHours) != "1.50" {
+		r := report.Rows[0]
+		if r.Name != "4005" || r.CPUHours*3600 < 6 || fmt.Sprintf("%.2f", r.CPUHours/r.GiBHours) != "1.50" {
 			t.Errorf("got %+v, want 3 CPUs and 2 GiB for at least 2 s", r)
 		}
 		root.Says("skerry usage --csv --by account", "\n'=1+1,1,")
-		root.Prints("sreport -nP -t seconds cluster AccountUtilizationByUser start=now-1hour end=now+1hour users=4005 format=Login,Used | tail -1",
+		root.Prints("sreport -nP -t seconds cluster AccountUtilizationByUser start=now-1hour end=now+1hour "+
+			"users=4005 format=Login,Used | tail -1",
 			fmt.Sprintf("4005|%.0f", report.Rows[0].CPUHours*3600))
 		root.Says("sreport cluster Utilization start=now-1hour end=now", "Cluster Utilization", "Allocate", "Reported")
 	})

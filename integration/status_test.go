@@ -15,17 +15,17 @@ func TestStatusOnATerminal(t *testing.T) {
 
 	// script gives the command a terminal, and its output to grep.
 	const coloured = ` script -qec 'skerry status' /dev/null | grep -q $'\e\[[0-9;]*m'; echo status=$?` + "\n"
-	s.answers(coloured, "status=0")
-	s.answers("NO_COLOR=1"+coloured, "status=1")
+	s.typeAndExpect(coloured, "status=0")
+	s.typeAndExpect("NO_COLOR=1"+coloured, "status=1")
 	n1.Prints(`skerry status | grep -c "$(printf '\033')" || true`, "0")
 
 	const redraw = "\x1b[H\x1b[J"
-	s.answers("skerry status --watch\n", redraw, "leader n1")
+	s.typeAndExpect("skerry status --watch\n", redraw, "leader n1")
 	n1.Submit("--hold --wrap true")
-	s.answers("", redraw, "nobody")
+	s.typeAndExpect("", redraw, "nobody")
 	c.Signal("n1", syscall.SIGTERM)
 	c.StartDaemon("n1")
 	n1.Must("scancel --me")
 	c.Host("n1").Must("scontrol update NodeName=n1 State=DRAIN Reason=dusting")
-	s.answers("", "dusting")
+	s.typeAndExpect("", "dusting")
 }

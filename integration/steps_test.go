@@ -37,21 +37,26 @@ func TestStepLayouts(t *testing.T) {
 				{"-m arbitrary -w n1,n1,n1,n2", "-m block", "n1 n1 n1 n2"},
 				{"-m arbitrary -w n1,n1,n1,n2", "-m cyclic", "n1 n2 n1 n1"},
 			} {
-				n1.Prints("salloc -Q "+layout.job+" srun -l "+layout.step+" hostname | sort | cut -d' ' -f2 | xargs", layout.nodes)
+				n1.Prints("salloc -Q "+layout.job+" srun -l "+layout.step+" hostname | sort | cut -d' ' -f2 | xargs",
+					layout.nodes)
 			}
 		},
 		"what cannot fit": func(n1 *lab.Host) {
 			n1.Refuses("salloc -n2 srun -n3 true", "3 tasks", "2 CPUs", "--overcommit")
 			n1.Refuses("salloc -N2 srun -r2 true", "--relative=2")
 			n1.Refuses("srun -n2 -o 2 echo lost", "--output=2 is outside the step's 2 tasks", "write ./2")
-			n1.Refuses("srun -n2 -i absent cat", "absent is unusable (no such file or directory); choose another with --input")
-			n1.Prints("srun -n2 -o /proc/out sleep 60 2>&1 | grep -o -e 'with --[a-z]*' -e Killed || true", "with --output")
+			n1.Refuses("srun -n2 -i absent cat",
+				"absent is unusable (no such file or directory); choose another with --input")
+			n1.Prints("srun -n2 -o /proc/out sleep 60 2>&1 | grep -o -e 'with --[a-z]*' -e Killed || true",
+				"with --output")
 			n1.Refuses("srun -n2 -o /dev/null/%t true", "is unusable (not a directory); choose another with --output")
 			n1.Refuses("srun --jobid=9999 true", "Invalid job id")
 		},
 		"multi-prog": func(n1 *lab.Host) {
-			n1.Must(`printf '# Roles\n0 echo boss\n1-2 echo worker %%o of rank %%t\n* hostname\n' >roles; echo '0 true' >short`)
-			n1.Prints("srun -N2 -n4 -l --multi-prog roles | sort", "0: boss\n1: worker 0 of rank 1\n2: worker 1 of rank 2\n3: n2")
+			n1.Must(`printf '# Roles\n0 echo boss\n1-2 echo worker %%o of rank %%t\n* hostname\n' >roles; ` +
+				`echo '0 true' >short`)
+			n1.Prints("srun -N2 -n4 -l --multi-prog roles | sort",
+				"0: boss\n1: worker 0 of rank 1\n2: worker 1 of rank 2\n3: n2")
 			n1.Refuses("srun -n2 --multi-prog short", "no command for rank 1")
 		},
 		"binding": func(n1 *lab.Host) {
@@ -60,17 +65,19 @@ func TestStepLayouts(t *testing.T) {
 			n1.Says("srun -N1 -n2 --cpu-bind=verbose,threads true 2>&1", "task  1", "mask 0x")
 		},
 		"memory makes only those wait that name it": func(n1 *lab.Host) {
-			srun := "srun -I -n1 --exact --jobid=" + holdStep(n1, "-N1 -n3 --mem=100M", "-n1 --exact --mem=80M")
+			srun := "srun -I -n1 --exact --jobid=" + startLongStep(n1, "-N1 -n3 --mem=100M", "-n1 --exact --mem=80M")
 			n1.Must(srun + " true; " + srun + " --mem=20M true")
 			n1.Refuses(srun+" --mem=30M true", "busy with step")
 		},
 		"many steps take turns": func(n1 *lab.Host) {
-			n1.Prints(`salloc -Q -N1 -n3 bash -c 'for i in {1..20}; do srun -Q -n1 -c$((i%2+1)) echo $i & done; wait' | sort -n`, n1.Must("seq 20"))
+			n1.Prints(`salloc -Q -N1 -n3 bash -c 'for i in {1..20}; do srun -Q -n1 -c$((i%2+1)) echo $i & done; `+
+				`wait' | sort -n`, n1.Must("seq 20"))
 		},
 		"live steps are listed": func(n1 *lab.Host) {
-			id := holdStep(n1, "-N2 -n4", "-J nap")
+			id := startLongStep(n1, "-N2 -n4", "-J nap")
 			n1.Prints("squeue -hs -o '%i %j %N' -j "+id+" | sort", id+".0 nap n[1-2]\n"+id+".batch batch n1")
-			n1.Says("scontrol show step "+id+".0", "StepId="+id+".0", "State=RUNNING", "NodeList=n[1-2]", "Tasks=4", "Name=nap")
+			n1.Says("scontrol show step "+id+".0", "StepId="+id+".0", "State=RUNNING", "NodeList=n[1-2]",
+				"Tasks=4", "Name=nap")
 			n1.Becomes("sstat -nP -o JobID,NTasks,MaxRSS -j "+id+" | sed -E 's/[|][1-9][0-9.]*[KM]$//'", id+".0|4")
 		},
 	})
@@ -102,12 +109,14 @@ func TestStepStreams(t *testing.T) {
 			n1.Prints("seq 100000 | srun -N2 -n3 wc -l", "100000\n100000\n100000")
 			n1.Prints("seq 5 | srun -N2 -l --input=1 wc -l | sort", "0: 0\n1: 5")
 			n1.Prints("seq 5 | srun -N2 --input=none wc -l", "0\n0")
-			n1.Prints("echo a >in0; echo b >in1; srun -N2 -l -i in%t cat | sort; srun -N2 -i in1 cat", "0: a\n1: b\nb\nb")
+			n1.Prints("echo a >in0; echo b >in1; srun -N2 -l -i in%t cat | sort; srun -N2 -i in1 cat",
+				"0: a\n1: b\nb\nb")
 			n1.Refuses("srun -i absent cat", "absent")
 		},
 		"files": func(n1 *lab.Host) {
 			const both = " sh -c 'echo out $SLURM_PROCID; echo err $SLURM_PROCID >&2'"
-			n1.Prints("srun -N2 -o o%t -e e%t"+both+"; cat o0 o1 e0 e1; stat -c %u o1", "out 0\nout 1\nerr 0\nerr 1\n4001")
+			n1.Prints("srun -N2 -o o%t -e e%t"+both+"; cat o0 o1 e0 e1; stat -c %u o1",
+				"out 0\nout 1\nerr 0\nerr 1\n4001")
 			n1.Prints("srun -N2 -n4 -l -o logs/%N"+both+"; sort logs/n2", "2: err 2\n2: out 2\n3: err 3\n3: out 3")
 			n1.Prints("srun -N2 -o one"+both+"; sort one", "err 0\nerr 1\nout 0\nout 1")
 			n1.Prints("srun -N2 -o 1 -e none"+both+" 2>&1", "out 1")
@@ -119,7 +128,8 @@ func TestStepStreams(t *testing.T) {
 			n1.Prints("srun -N2 printf x", "xx")
 		},
 		"whole lines": func(n1 *lab.Host) {
-			n1.Prints(`srun -N2 -n4 sh -c 'yes "$SLURM_PROCID$(printf %9999s .)" | head -n 300' | sort | uniq -c | tr -d ' '`, "3000.\n3001.\n3002.\n3003.")
+			n1.Prints(`srun -N2 -n4 sh -c 'yes "$SLURM_PROCID$(printf %9999s .)" | head -n 300' | sort | uniq -c | `+
+				`tr -d ' '`, "3000.\n3001.\n3002.\n3003.")
 		},
 		"a reader that leaves": func(n1 *lab.Host) {
 			n1.Prints("{ srun -N2 yes || echo $? >status; } | head -n 1; cat status", "y\n141")
@@ -134,7 +144,8 @@ func TestStepEndings(t *testing.T) {
 	const second = ` sh -c '[ $SLURM_PROCID = 0 ] || exit 3; exec sleep 1000'`
 	// inBackground leaves srun's pid in $! once both of its tasks have set the trap.
 	inBackground := func(options, trap string) string {
-		return `set -m; srun -N2 ` + options + ` sh -c 'trap "` + trap + `; touch up$SLURM_PROCID; while :; do sleep 1000 & wait; done' & gate up0; gate up1; `
+		return `set -m; srun -N2 ` + options + ` sh -c 'trap "` + trap + `; touch up$SLURM_PROCID; while :; ` +
+			`do sleep 1000 & wait; done' & gate up0; gate up1; `
 	}
 	onTwoNodes(t, map[string]func(*lab.Host){
 		"the worst status": func(n1 *lab.Host) {
@@ -154,7 +165,8 @@ func TestStepEndings(t *testing.T) {
 			n1.Becomes("sacct -nP -o State --name ended | cut -d' ' -f1", "CANCELLED\nCANCELLED")
 		},
 		"a killed srun": func(n1 *lab.Host) {
-			n1.Must(inBackground("-J killed", `touch term$SLURM_PROCID; exit" TERM`) + "kill -9 $!; gate term0; gate term1")
+			n1.Must(inBackground("-J killed", `touch term$SLURM_PROCID; exit" TERM`) +
+				"kill -9 $!; gate term0; gate term1")
 			n1.Becomes("sacct -nP -o State --name killed | cut -d' ' -f1", "CANCELLED\nCANCELLED")
 		},
 		"a killed salloc": func(n1 *lab.Host) {
@@ -175,7 +187,8 @@ func TestAStalledReaderStallsTheTask(t *testing.T) {
 	const size = 200 << 20
 	done := make(chan lab.Result, 1)
 	go func() {
-		done <- c.Host("n1").Run(fmt.Sprintf(`srun -w n2 sh -c 'echo $$ >pid; exec head -c %d /dev/zero' | { gate read; wc -c; }`, size))
+		done <- c.Host("n1").Run(fmt.Sprintf(`srun -w n2 sh -c 'echo $$ >pid; `+
+			`exec head -c %d /dev/zero' | { gate read; wc -c; }`, size))
 	}()
 	written := 0
 	still := 0
@@ -208,11 +221,13 @@ func TestSrunAndSallocOutliveTheirDaemons(t *testing.T) {
 	t.Parallel()
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(3)})
 	// Each task counts without a pause, so that output is on its way at every restart.
-	c.Write("bin/count", "#!/bin/bash\ntouch up$SLURM_PROCID\nuntil [[ -e stop ]]; do echo $((++n)); done\necho last $n\n")
+	c.Write("bin/count", "#!/bin/bash\ntouch up$SLURM_PROCID\n"+
+		"until [[ -e stop ]]; do echo $((++n)); done\necho last $n\n")
 	done := make(chan lab.Result, 1)
 	go func() {
 		done <- c.Host("n1").Run(`salloc -Q -w n1,n2 sh -c 'srun -l nice count && srun echo next: again' |
-			awk '$2 == "again" { print; next } $2 == "last" { print $3 - seen[$1]; next } $2 != ++seen[$1] { print "gap at", $0; exit }'`)
+			awk '$2 == "again" { print; next } $2 == "last" { print $3 - seen[$1]; next } ` +
+			`$2 != ++seen[$1] { print "gap at", $0; exit }'`)
 	}()
 	c.Host("n3").Must("gate up0; gate up1")
 	for name, signal := range map[string]syscall.Signal{"n1": syscall.SIGKILL, "n2": syscall.SIGTERM} {
@@ -228,10 +243,11 @@ func TestSrunAndSallocOutliveTheirDaemons(t *testing.T) {
 
 func TestADeadNodeHoldsNoAllocationAndNoSrun(t *testing.T) {
 	t.Parallel()
-	c := lab.Start(t, lab.Options{Hosts: lab.Names(3), Top: impatient})
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(3), Top: shortNodeTimeout})
 	dead := c.Other(c.AwaitLeader("n1", 3).Leader)
 	alive := c.Host(c.Other(dead))
-	c.Host(dead).Must("setsid -f salloc -w " + alive.Name + " srun sh -c 'touch first; exec sleep 1000' &>/dev/null; gate first")
+	c.Host(dead).Must("setsid -f salloc -w " + alive.Name + " srun sh -c 'touch first; exec sleep 1000' &>/dev/null; " +
+		"gate first")
 	done := make(chan lab.Result, 1)
 	go func() { done <- alive.Run("srun -w " + dead + " sh -c 'touch second; exec sleep 1000'") }()
 	alive.Must("gate second")

@@ -22,7 +22,7 @@ func TestANodeThatLostItsRecordsStartsNothingAgain(t *testing.T) {
 		n1.Must("cd ../state/n1/runs; " + harm)
 		c.StartDaemon("n1")
 		n1.Reaches(id, "NODE_FAIL")
-		requireRanOnce(n1, n1.Submit(tallied))
+		requireRanOnce(n1, n1.Submit(countingJob))
 		n1.Prints("cat ran."+id, "ran")
 	}
 }
@@ -56,7 +56,7 @@ func TestAStoppedSupervisorIsNamedAndItsNodeTakesNoJobs(t *testing.T) {
 	pid := n1.Must("srun sh -c 'echo $PPID'")
 	n1.Must("kill -STOP " + pid)
 	n1.ComesToSay("skerry status", "its supervisor (pid "+pid+")", "does not answer", "kill -CONT "+pid)
-	id := n1.Submit(tallied)
+	id := n1.Submit(countingJob)
 	n1.Becomes("squeue -h -o '%T %r' -j "+id+" | grep -vc 'RUNNING\\|None'", "1")
 	n1.Must("kill -CONT " + pid)
 	requireRanOnce(n1, id)

@@ -46,8 +46,8 @@ func (s *screen) Write(text []byte) (int, error) {
 	return len(text), nil
 }
 
-// answers types keys, and waits for the phrases in turn. The echo of the keys must hold none of them.
-func (s *screen) answers(keys string, phrases ...string) {
+// typeAndExpect types keys, and waits for the phrases in turn. The echo of the keys must hold none of them.
+func (s *screen) typeAndExpect(keys string, phrases ...string) {
 	s.t.Helper()
 	if _, err := s.master.WriteString(keys); err != nil {
 		s.t.Fatal(err)
@@ -79,39 +79,39 @@ func TestStepsInATerminal(t *testing.T) {
 		})
 	}
 	run("srun --pty", func(s *screen) {
-		s.answers("stty -g >modes; PS1=$HOSTNAME-job srun -w n2 -n2 --pty sh"+status, "n1-job")
-		s.answers("hostname; stty size; stat -c owner=%u $(tty)\n", "n2", "24 200", fmt.Sprint("owner=", nobody))
-		s.answers("sh -c 'trap \"stty size; exit\" WINCH; echo $((6*7)); while sleep 0.05; do :; done'\n", "42")
+		s.typeAndExpect("stty -g >modes; PS1=$HOSTNAME-job srun -w n2 -n2 --pty sh"+status, "n1-job")
+		s.typeAndExpect("hostname; stty size; stat -c owner=%u $(tty)\n", "n2", "24 200", fmt.Sprint("owner=", nobody))
+		s.typeAndExpect("sh -c 'trap \"stty size; exit\" WINCH; echo $((6*7)); while sleep 0.05; do :; done'\n", "42")
 		if err := pty.Setsize(s.master, &pty.Winsize{Rows: 50, Cols: 132}); err != nil {
 			s.t.Fatal(err)
 		}
-		s.answers("", "50 132")
-		s.answers("nap\n", "asleep")
-		s.answers(ctrlZ, "Stopped")
-		s.answers("bg; jobs; kill %1\n", "Running")
-		s.answers("nap\n", "asleep")
-		s.answers(ctrlC, "n1-job")
-		s.answers("echo nap=$?\n", "nap=130")
-		s.answers("srun --immediate -l hostname </dev/null | sort\n", "0: n2", "1: n2", "n1-job")
-		s.answers("exit 4\n", "status=4")
-		s.answers("stty -g | cmp - modes"+status, "status=0")
+		s.typeAndExpect("", "50 132")
+		s.typeAndExpect("nap\n", "asleep")
+		s.typeAndExpect(ctrlZ, "Stopped")
+		s.typeAndExpect("bg; jobs; kill %1\n", "Running")
+		s.typeAndExpect("nap\n", "asleep")
+		s.typeAndExpect(ctrlC, "n1-job")
+		s.typeAndExpect("echo nap=$?\n", "nap=130")
+		s.typeAndExpect("srun --immediate -l hostname </dev/null | sort\n", "0: n2", "1: n2", "n1-job")
+		s.typeAndExpect("exit 4\n", "status=4")
+		s.typeAndExpect("stty -g | cmp - modes"+status, "status=0")
 	})
 	run("salloc", func(s *screen) {
-		s.answers("PS1=$HOSTNAME-job salloc -N2"+status, "Granted job allocation", "n1-job")
-		s.answers("srun --immediate -l hostname </dev/null | sort\n", "0: n1", "1: n2")
-		s.answers("nap\n", "asleep")
-		s.answers(ctrlC, "n1-job")
-		s.answers("scancel $SLURM_JOB_ID\n", "has been revoked", "status=")
-		s.answers("true"+status, "status=0")
+		s.typeAndExpect("PS1=$HOSTNAME-job salloc -N2"+status, "Granted job allocation", "n1-job")
+		s.typeAndExpect("srun --immediate -l hostname </dev/null | sort\n", "0: n1", "1: n2")
+		s.typeAndExpect("nap\n", "asleep")
+		s.typeAndExpect(ctrlC, "n1-job")
+		s.typeAndExpect("scancel $SLURM_JOB_ID\n", "has been revoked", "status=")
+		s.typeAndExpect("true"+status, "status=0")
 	})
 	run("Ctrl-C without --pty", func(s *screen) {
-		s.answers("srun -N2 nap\n", "asleep", "asleep")
-		s.answers(ctrlC, "one more within 1 sec", "tasks 0-1: running")
-		s.answers(ctrlC, "srun: ")
-		s.answers(ctrlC, "$ ") // In case the second came too late.
+		s.typeAndExpect("srun -N2 nap\n", "asleep", "asleep")
+		s.typeAndExpect(ctrlC, "one more within 1 sec", "tasks 0-1: running")
+		s.typeAndExpect(ctrlC, "srun: ")
+		s.typeAndExpect(ctrlC, "$ ") // In case the second came too late.
 	})
 	run("a window that is closed", func(s *screen) {
-		s.answers("PS1=$HOSTNAME-job srun --pty sh\n", "n1-job")
+		s.typeAndExpect("PS1=$HOSTNAME-job srun --pty sh\n", "n1-job")
 		if err := s.shell.Signal(syscall.SIGHUP); err != nil {
 			s.t.Fatal(err)
 		}

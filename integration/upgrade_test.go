@@ -25,8 +25,9 @@ func TestTheLastReleaseIsUpgradedNodeByNodeUnderJobs(t *testing.T) {
 		c.Signal(name, syscall.SIGTERM)
 		c.StartDaemon(name)
 	}
-	w := leaveWitnesses(n1)
-	wide := n1.Submit(`-N3 -o out --wrap 'srun sh -c "touch began.\$SLURM_PROCID; gate go; echo before"; srun echo after; exit 5'`)
+	sentinels := submitSentinels(n1)
+	wide := n1.Submit(`-N3 -o out --wrap 'srun sh -c "touch began.\$SLURM_PROCID; gate go; echo before"; ` +
+		`srun echo after; exit 5'`)
 	counter := n1.Submit("-w n2 " + countsSignals)
 	first := n1.Submit("-H -a 1-4 -o /dev/null --wrap 'exit $((SLURM_ARRAY_TASK_ID % 2))'")
 	second := n1.Submit("-a 1-4 -d aftercorr:" + first + " -o /dev/null --wrap true")
@@ -34,7 +35,7 @@ func TestTheLastReleaseIsUpgradedNodeByNodeUnderJobs(t *testing.T) {
 
 	// The commands are the new ones throughout, as they are between the copy of a binary and its daemon's restart.
 	upgrade("n1")
-	requireRanOnce(n1, n1.Submit("-w n1 "+tallied), n1.Submit("-w n2 "+tallied))
+	requireRanOnce(n1, n1.Submit("-w n1 "+countingJob), n1.Submit("-w n2 "+countingJob))
 	n1.ComesToSay("skerry status", "n1: runs version", "n[2-3]: runs version")
 	n1.Refuses("sbatch --open-mode=truncate --wrap true", "upgrade skerry")
 	n1.Must("scontrol release " + first + "_1," + first + "_2")
@@ -48,18 +49,20 @@ func TestTheLastReleaseIsUpgradedNodeByNodeUnderJobs(t *testing.T) {
 	n1.Must("scancel -b -s USR1 " + counter)
 	n1.Becomes("cat got."+counter, "USR1")
 	c.StartDaemonAs(old, "n3")
-	requireRanOnce(n1, n1.Submit("-w n3 "+tallied))
+	requireRanOnce(n1, n1.Submit("-w n3 "+countingJob))
 
 	upgrade("n3")
-	n1.Becomes("sbatch --open-mode=truncate -o /dev/null --wrap true >/dev/null && skerry status | grep -c format || true", "0")
+	n1.Becomes("sbatch --open-mode=truncate -o /dev/null --wrap true >/dev/null && "+
+		"skerry status | grep -c format || true", "0")
 	n1.Must("scancel -b -s USR1 " + counter + "; scontrol release " + first)
 	n1.Becomes("xargs <got."+counter, "USR1 USR1")
 	n1.Must("touch go")
 	n1.Reaches(wide, "FAILED")
 	n1.Prints("xargs <out; sacct -XnP -o ExitCode -j "+wide, "before before before after after after\n5:0")
-	n1.Becomes("sacct -XnP -o State -j "+second+"_1,"+second+"_3 | cut -c1-9 | uniq; sacct -XnP -o State -j "+second+"_2,"+second+"_4 | uniq",
+	n1.Becomes("sacct -XnP -o State -j "+second+"_1,"+second+"_3 | cut -c1-9 | uniq; "+
+		"sacct -XnP -o State -j "+second+"_2,"+second+"_4 | uniq",
 		"CANCELLED\nCOMPLETED")
-	w.call(n1)
+	sentinels.requireIntact(n1)
 
 	// The voters agree: each gives the same history when it leads.
 	const history = "sacct -DnP -S 2020-01-01 -o JobID,State,ExitCode,Start,End,NodeList"
@@ -77,7 +80,7 @@ func TestTheLastReleaseIsUpgradedNodeByNodeUnderJobs(t *testing.T) {
 		t.Errorf("the old release ended with:\n%s", log)
 	}
 	c.StartDaemon("n3")
-	requireRanOnce(n1, n1.Submit("-w n3 "+tallied))
+	requireRanOnce(n1, n1.Submit("-w n3 "+countingJob))
 }
 
 func TestTheLastReleasesCommandsWorkOnAnUpgradedCluster(t *testing.T) {
@@ -85,5 +88,6 @@ func TestTheLastReleasesCommandsWorkOnAnUpgradedCluster(t *testing.T) {
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(2)})
 	n1 := c.Host("n1")
 	n1.Must("mkdir old; cp " + lab.Released(t) + " old; old/skerry link $PWD/old")
-	n1.Prints(`PATH=$PWD/old:$PATH; sbatch -W -Q -N2 -o out --wrap 'srun hostname'; sort out | xargs; sacct -XnP -o State`, "n1 n2\nCOMPLETED")
+	n1.Prints(`PATH=$PWD/old:$PATH; sbatch -W -Q -N2 -o out --wrap 'srun hostname'; sort out | xargs; `+
+		`sacct -XnP -o State`, "n1 n2\nCOMPLETED")
 }

@@ -60,7 +60,7 @@ exec gate never
 		n1.Refuses("srun -H -I -J hurried true", "busy")
 		n1.Says("skerry why "+idOf("hurried"), "was ended because there was no room", "--immediate")
 		s := openScreen(t, n1)
-		s.answers("PS1=$HOSTNAME-job srun -J window --pty sh\n", "n1-job")
+		s.typeAndExpect("PS1=$HOSTNAME-job srun -J window --pty sh\n", "n1-job")
 		if err := s.shell.Signal(syscall.SIGHUP); err != nil {
 			t.Fatal(err)
 		}

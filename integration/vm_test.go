@@ -77,7 +77,8 @@ func TestOnCgroupV2(t *testing.T) {
 	machine := virtualMachine(t, "--systemd", "--timeout", "900", "--",
 		"env", "SKERRY_BINARY="+lab.Binary(t), "sh", "-c", vmScript, self, againOnV2, launch,
 		"OnThisMachine|DeadSupervisor|OwnGPUs",
-		"ScriptRuns|NoProcessOutlives|CPUTime|Suspension|Adopted|Shutdown|KillForMemory|ProcessCount|HeldToTheirCPUs", cgroup)
+		"ScriptRuns|NoProcessOutlives|CPUTime|Suspension|Adopted|Shutdown|KillForMemory|ProcessCount|HeldToTheirCPUs",
+		cgroup)
 	for binary, pkg := range map[string]string{launch: "skerry/launch", cgroup: "skerry/launch/cgroup"} {
 		runTool(t, ".", "env", "CGO_ENABLED=0", "go", "test", "-c", "-trimpath", "-ldflags=-s -w", "-o", binary, pkg)
 	}

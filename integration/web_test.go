@@ -43,7 +43,8 @@ func TestWebPage(t *testing.T) {
 	const get = "curl -sSf 127.0.0.1:7681"
 	c.Write("work/private.sh", "#!/bin/sh\necho private-output\nsrun -J prepare true private-argument\n"+
 		"srun -J solve sh -c 'head -c $((20 + SLURM_PROCID * 40))M /dev/zero | sort | gate private-gate'")
-	climate := ann.Must("PRIVATE=private-variable sbatch --parsable -J climate -N2 -c8 --mem=200M -t 2:00:00 -o private.out private.sh private-argument")
+	climate := ann.Must("PRIVATE=private-variable sbatch --parsable -J climate -N2 -c8 --mem=200M -t 2:00:00 " +
+		"-o private.out private.sh private-argument")
 	ann.Submit("-J train --gres=gpu:2 -c4 -t 5:00:00" + forever)
 	bob.Submit("-J align -w n3 -c2 --array=1-3 -t 45" + forever)
 	bob.Submit("-J notebook --gres=gpu:1 -c1" + forever)
@@ -56,10 +57,16 @@ func TestWebPage(t *testing.T) {
 		h := h.In(t)
 		h.Prints(get+"/healthz", "ok")
 		h.Must("diff <(" + get + "/api/v1/nodes | jq .) <(skerry status --json | jq .nodes)")
-		h.Must("diff <(" + get + "/api/v1/jobs/" + wide + " | jq .) <(skerry show --json " + wide + " | jq 'del(.command, .submit_line, .work_dir, .stdout, .stderr)')")
+		h.Must("diff <(" + get + "/api/v1/jobs/" + wide + " | jq .) <(skerry show --json " + wide + " | " +
+			"jq 'del(.command, .submit_line, .work_dir, .stdout, .stderr)')")
 		h.Prints(get+"/api/v1/jobs | jq -r '.[] | select(.id == "+wide+") | .name, .reason'", "ocean\nResources")
-		h.Says(get+"/metrics", "skerry_has_leader 1\n", "skerry_running_jobs 6\n", `skerry_node_gpus{node="gpu1"} 2`, `skerry_user_waiting_jobs{user="4002",reason="Resources"} 1`)
-		for request, status := range map[string]string{"/api/v1/jobs/999": "404", "/jobs/x": "400", "/ -X POST": "405"} {
+		h.Says(get+"/metrics", "skerry_has_leader 1\n", "skerry_running_jobs 6\n", `skerry_node_gpus{node="gpu1"} 2`,
+			`skerry_user_waiting_jobs{user="4002",reason="Resources"} 1`)
+		for request, status := range map[string]string{
+			"/api/v1/jobs/999": "404",
+			"/jobs/x":          "400",
+			"/ -X POST":        "405",
+		} {
 			h.Refuses(get+request, status)
 		}
 		paths := []string{"/", "/metrics", "/api/v1/jobs", "/api/v1/status"}
@@ -75,7 +82,8 @@ func TestWebPage(t *testing.T) {
 	})
 
 	b := h.Browse()
-	b.Call("Emulation.setDeviceMetricsOverride", `{"width": 1100, "height": 850, "deviceScaleFactor": 1, "mobile": false}`, nil)
+	b.Call("Emulation.setDeviceMetricsOverride",
+		`{"width": 1100, "height": 850, "deviceScaleFactor": 1, "mobile": false}`, nil)
 	b.Call("Page.navigate", `{"url": "http://127.0.0.1:7681/"}`, nil)
 	const all = "[...document.querySelectorAll(%q)].map(e => e.innerText.split(/\\s+/).join(' ')).join('|')"
 	b.Shows(fmt.Sprintf(all, ".island h2"), "Island east|Island west")
@@ -84,7 +92,8 @@ func TestWebPage(t *testing.T) {
 	b.Shows("document.querySelectorAll('rect').length + ' ' + document.querySelectorAll('rect.planned').length", "7 1")
 	b.Shows("document.querySelector('#queue tr:last-child').innerText.includes('Resources')", "true")
 	for _, theme := range [][2]string{{"dark", "rgb(17, 21, 27)"}, {"light", "rgb(245, 246, 248)"}} {
-		b.Call("Emulation.setEmulatedMedia", fmt.Sprintf(`{"features": [{"name": "prefers-color-scheme", "value": %q}]}`, theme[0]), nil)
+		b.Call("Emulation.setEmulatedMedia",
+			fmt.Sprintf(`{"features": [{"name": "prefers-color-scheme", "value": %q}]}`, theme[0]), nil)
 		b.Shows("getComputedStyle(document.body).backgroundColor", theme[1])
 		screenshot(t, b, "cluster-"+theme[0])
 	}

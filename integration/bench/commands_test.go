@@ -27,19 +27,21 @@ func measures() []measure {
 	return []measure{
 		{"submit", "ms", func() float64 { return medianMillis(func() { sbatch("--hold", "--wrap", "true") }, nil) }},
 		{"start", "ms", func() float64 {
-			await := installBell()
-			return medianMillis(func() { sbatch("--wrap", ring); await(1) }, awaitEmptyQueue)
+			await := openStartPipe()
+			return medianMillis(func() { sbatch("--wrap", announceStart); await(1) }, awaitEmptyQueue)
 		}},
 		{"srun", "ms", func() float64 { return medianMillis(func() { run("srun", "-N4", "true") }, awaitEmptyQueue) }},
 		{"step", "ms", func() float64 {
-			await := installBell()
-			id := sbatch("-N4", "--wrap", ring+"; sleep 300")
+			await := openStartPipe()
+			id := sbatch("-N4", "--wrap", announceStart+"; sleep 300")
 			await(1)
 			return medianMillis(func() { run("srun", "--jobid", id, "-N4", "true") }, nil)
 		}},
-		{"jobs", "per-s", func() float64 { return jobsPerSecond(func(n int) { sbatchMany(n, "--wrap", ring) }) }},
+		{"jobs", "per-s", func() float64 {
+			return jobsPerSecond(func(n int) { sbatchMany(n, "--wrap", announceStart) })
+		}},
 		{"array", "per-s", func() float64 {
-			return jobsPerSecond(func(n int) { sbatch(fmt.Sprint("--array=1-", n), "--wrap", ring) })
+			return jobsPerSecond(func(n int) { sbatch(fmt.Sprint("--array=1-", n), "--wrap", announceStart) })
 		}},
 		{"output", "MB-per-s", func() float64 {
 			const script = "test $(srun -w n2 head -c 200000000 /dev/zero | wc -c) = 200000000"
@@ -110,21 +112,22 @@ func awaitEmptyQueue() {
 	}
 }
 
-// ring is the line by which a job tells that it runs.
-const ring = "echo >bell"
+// announceStart is the line by which a job tells that it runs.
+const announceStart = "echo >started"
 
-func installBell() (await func(rings int)) {
-	check(syscall.Mkfifo("bell", 0o600))
-	bell := must(os.OpenFile("bell", os.O_RDWR, 0))
-	return func(rings int) {
-		check(bell.SetReadDeadline(time.Now().Add(10 * time.Minute)))
-		must(io.CopyN(io.Discard, bell, int64(rings)))
+// openStartPipe makes the pipe to which announceStart writes, and returns a function that waits for so many starts.
+func openStartPipe() (await func(starts int)) {
+	check(syscall.Mkfifo("started", 0o600))
+	pipe := must(os.OpenFile("started", os.O_RDWR, 0))
+	return func(starts int) {
+		check(pipe.SetReadDeadline(time.Now().Add(10 * time.Minute)))
+		must(io.CopyN(io.Discard, pipe, int64(starts)))
 	}
 }
 
 // jobsPerSecond doubles the batch until it takes long enough to time, and counts until the last job has ended.
 func jobsPerSecond(launch func(count int)) float64 {
-	await := installBell()
+	await := openStartPipe()
 	for count := 64; ; count *= 2 {
 		began := time.Now()
 		launch(count)

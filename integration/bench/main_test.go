@@ -21,11 +21,16 @@ const roleFlag = "-role"
 func TestMain(m *testing.M) {
 	if len(os.Args) < 3 || os.Args[1] != roleFlag {
 		lab.Main(m)
-	} else if role, args := os.Args[2], os.Args[3:]; role == "simulate" {
+		return
+	}
+	role := os.Args[2]
+	args := os.Args[3:]
+	switch role {
+	case "simulate":
 		simulateNodes(args[0], args[1], args[2], must(strconv.Atoi(args[3])))
-	} else if role == "time" {
+	case "time":
 		fmt.Println(medianMillis(func() { run(args...) }, nil))
-	} else {
+	default:
 		fmt.Println(takeMeasure(role))
 	}
 }

@@ -19,7 +19,8 @@ import (
 	"skerry/node/api"
 )
 
-// BenchmarkForming starts real daemons, and then watches an idle one that is no voter. By then its supervisor has exited.
+// BenchmarkForming starts real daemons, and then watches an idle one that is no voter.
+// By then its supervisor has exited.
 func BenchmarkForming(b *testing.B) {
 	for _, count := range []int{14, 140} {
 		b.Run(fmt.Sprint(count, "-daemons"), func(b *testing.B) {
@@ -39,14 +40,17 @@ func BenchmarkForming(b *testing.B) {
 			before := cpuTime(pids...)
 			time.Sleep(watching)
 			report(b, map[string]float64{
-				"s-to-form": formed.Seconds(), "idle-%-of-core": 100 * (cpuTime(pids...) - before).Seconds() / watching.Seconds(),
-				"idle-MB": megabytes("VmRSS", pids...), "idle-heap-MB": megabytes("RssAnon", pids...),
+				"s-to-form":      formed.Seconds(),
+				"idle-%-of-core": 100 * (cpuTime(pids...) - before).Seconds() / watching.Seconds(),
+				"idle-MB":        megabytes("VmRSS", pids...),
+				"idle-heap-MB":   megabytes("RssAnon", pids...),
 			})
 		})
 	}
 }
 
-// BenchmarkDeepQueue times sbatch while simulated nodes work through a queue of separate jobs, each with 3 kB of environment.
+// BenchmarkDeepQueue times sbatch while simulated nodes work through a queue of separate jobs, each with 3 kB of
+// environment.
 func BenchmarkDeepQueue(b *testing.B) {
 	for _, nodes := range []int{100, 1000} {
 		b.Run(fmt.Sprintf("%d-simulated-nodes-%d-jobs", nodes, 100*nodes), func(b *testing.B) {
@@ -81,7 +85,8 @@ func sampleJob(i int) api.Submission {
 		},
 		Program: &job.Program{
 			Script: fmt.Sprint("#!/bin/sh\n./analyse ", i),
-			Env:    job.JoinEnviron(append(slices.Repeat([]string{"NAME=" + strings.Repeat("x", 55)}, 50), fmt.Sprint("SAMPLE=", i))),
+			Env: job.JoinEnviron(append(slices.Repeat([]string{"NAME=" + strings.Repeat("x", 55)}, 50),
+				fmt.Sprint("SAMPLE=", i))),
 		},
 	}
 }
@@ -121,13 +126,19 @@ func BenchmarkLongHistory(b *testing.B) {
 
 // startSimulated starts three real voters, which run no jobs, and the simulated nodes.
 func startSimulated(b *testing.B, nodes int) (c *lab.Cluster, leader string) {
-	c = lab.Start(b, lab.Options{Hosts: lab.Names(3), CPUs: simulatedCPUs, Tables: "[[nodes]]\nnames = \"n[1-3]\"\ncpus = 0", Unstarted: true})
+	c = lab.Start(b, lab.Options{
+		Hosts:     lab.Names(3),
+		CPUs:      simulatedCPUs,
+		Tables:    "[[nodes]]\nnames = \"n[1-3]\"\ncpus = 0",
+		Unstarted: true,
+	})
 	for _, name := range lab.Names(3) {
 		c.StartDaemon(name)
 	}
 	leader = c.AwaitLeader("n1", 3).Leader
 	h := c.AddHost("simulator")
-	simulator := roleOn(h, "simulate", c.Path("etc/skerry.toml"), c.Host(leader).Address+":7680", h.Address+":7681", strconv.Itoa(nodes))
+	simulator := roleOn(h, "simulate", c.Path("etc/skerry.toml"), c.Host(leader).Address+":7680", h.Address+":7681",
+		strconv.Itoa(nodes))
 	check(simulator.Start())
 	b.Cleanup(func() {
 		check(simulator.Process.Kill())

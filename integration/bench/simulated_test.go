@@ -36,7 +36,8 @@ const simulatedCPUs = 32
 
 // simulateNodes joins s1 to sCOUNT to a leader, and never returns.
 func simulateNodes(configPath, leaderAddress, listen string, count int) {
-	port := must(bus.Listen(bus.Config{Secret: must(config.Load(configPath)).Local.Secret, ID: rand.Text(), Name: "simulator", Addr: listen}))
+	secret := must(config.Load(configPath)).Local.Secret
+	port := must(bus.Listen(bus.Config{Secret: secret, ID: rand.Text(), Name: "simulator", Addr: listen}))
 	dial := func(ctx context.Context) (net.Conn, error) {
 		conn, err := port.Dial(ctx, bus.Peer{Addr: leaderAddress}, "hub")
 		if err != nil {
@@ -54,7 +55,8 @@ func simulateNodes(configPath, leaderAddress, listen string, count int) {
 	for i := range count {
 		name := fmt.Sprint("s", i+1)
 		n := &simulatedNode{client: bus.NewClient(dial), born: time.Now()}
-		n.logic = agent.NewCore(n, protocol.Hello{Joined: state.Joined{Name: name, Journal: name, Machine: machine, Format: api.Format}}, nil)
+		joined := state.Joined{Name: name, Journal: name, Machine: machine, Format: api.Format}
+		n.logic = agent.NewCore(n, protocol.Hello{Joined: joined}, nil)
 		go n.serve(name)
 	}
 	select {}
@@ -62,11 +64,13 @@ func simulateNodes(configPath, leaderAddress, listen string, count int) {
 
 func (n *simulatedNode) serve(name string) {
 	check(n.client.Subscribe(protocol.AssignmentsSubject(name), func(data []byte, _ func([]byte)) {
-		orders := new(protocol.Assignments)
-		check(wire.Unmarshal(data, orders))
-		n.locked(func(now time.Duration) { n.logic.Assign(now, orders) })
+		assignments := new(protocol.Assignments)
+		check(wire.Unmarshal(data, assignments))
+		n.locked(func(now time.Duration) { n.logic.Assign(now, assignments) })
 	}))
-	for connects, tick := n.client.Connects(), time.Tick(protocol.ResendAfter); ; {
+	connects := n.client.Connects()
+	tick := time.Tick(protocol.ResendAfter)
+	for {
 		select {
 		case <-connects:
 			n.locked(n.logic.Connected)
@@ -89,7 +93,8 @@ func (n *simulatedNode) StartRun(j *job.Job, _ contract.HostSettings, _ contract
 	usage := job.Usage{UserCPU: took, PeakMemory: topology.GiB}
 	time.AfterFunc(took, func() {
 		n.locked(func(now time.Duration) {
-			n.logic.Event(now, contract.Event{Run: j.Run(), StepEnded: &contract.StepEnd{Step: job.BatchStep, Result: job.StepResult{Elapsed: took, Usage: usage}}})
+			end := &contract.StepEnd{Step: job.BatchStep, Result: job.StepResult{Elapsed: took, Usage: usage}}
+			n.logic.Event(now, contract.Event{Run: j.Run(), StepEnded: end})
 			n.logic.Event(now, contract.Event{Run: j.Run(), Ended: &contract.RunResult{Elapsed: took, Usage: usage}})
 		})
 	})
@@ -107,7 +112,7 @@ func (*simulatedNode) Measure(v *protocol.Heartbeat)              { v.Clock = ti
 func (*simulatedNode) NewSession() string                         { return rand.Text() }
 func (*simulatedNode) Watch(job.ID, job.Process) func()           { return func() {} }
 func (*simulatedNode) StartStep(job.Run, *job.Step, *job.Program) {}
-func (*simulatedNode) SetControl(job.Run, contract.RunControl)      {}
+func (*simulatedNode) SetControl(job.Run, contract.RunControl)    {}
 func (*simulatedNode) StopStep(job.Run, job.StepID, *job.Cause)   {}
 func (*simulatedNode) Signal(job.Run, contract.Signal)            {}
 func (*simulatedNode) Renew(job.Run, time.Duration)               {}

@@ -58,7 +58,8 @@ func startSlurm(b *testing.B) *lab.Host {
 	n := lab.NewNetwork(b, "ctl", "n1", "n2", "n3", "n4")
 	n.Env = append(n.Env, "SLURM_CONF="+n.Path("etc/slurm.conf"))
 	for name, text := range map[string]string{
-		"slurm.conf": slurmConf, "slurmdbd.conf": slurmdbdConf, "cgroup.conf": "CgroupPlugin=cgroup/v1\n", "munge.key": rand.Text() + rand.Text(),
+		"slurm.conf": slurmConf, "slurmdbd.conf": slurmdbdConf, "cgroup.conf": "CgroupPlugin=cgroup/v1\n",
+		"munge.key": rand.Text() + rand.Text(),
 	} {
 		n.Write("etc/"+name, strings.ReplaceAll(text, "LAB", n.Dir))
 	}
@@ -66,10 +67,12 @@ func startSlurm(b *testing.B) *lab.Host {
 	ctl := n.Host("ctl")
 	ctl.Must("chmod 600 ../etc/slurmdbd.conf ../etc/munge.key")
 	for _, h := range n.Hosts() {
-		start(h, "mkdir /run/munge ../state/"+h.Name+"; munged --force --num-threads=4 --seed-file=/run/munge/seed --log-file=/run/munge/log --key-file="+n.Path("etc/munge.key"))
+		start(h, "mkdir /run/munge ../state/"+h.Name+"; munged --force --num-threads=4 --seed-file=/run/munge/seed "+
+			"--log-file=/run/munge/log --key-file="+n.Path("etc/munge.key"))
 	}
 	database := " --no-defaults --user=root --datadir=" + n.Path("state/db")
-	start(ctl, "mariadb-install-db"+database+"; setsid -f mariadbd"+database+" --skip-grant-tables --bind-address=127.0.0.1 --socket=/run/db.sock --innodb-buffer-pool-size=256M")
+	start(ctl, "mariadb-install-db"+database+"; setsid -f mariadbd"+database+
+		" --skip-grant-tables --bind-address=127.0.0.1 --socket=/run/db.sock --innodb-buffer-pool-size=256M")
 	ctl.Becomes("mariadb --no-defaults -S /run/db.sock -N -e 'SELECT 1'", "1")
 	start(ctl, "slurmdbd")
 	ctl.Becomes("sacctmgr -n list cluster", "")

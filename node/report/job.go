@@ -128,13 +128,13 @@ func NewJob(j *job.Job, now time.Time, live map[string]contract.LiveUsage) Job {
 	if len(j.Allocation) == 0 {
 		r.Extent = newExtent(nil, sched.Need(j))
 	} else {
-		r.addRun(j, now, live)
+		addRun(&r, j, now, live)
 	}
 	return r
 }
 
-// addRun fills in the parts of the report that only a job with an allocation has.
-func (r *Job) addRun(j *job.Job, now time.Time, live map[string]contract.LiveUsage) {
+// addRun fills in the parts of a report that only a job with an allocation has.
+func addRun(r *Job, j *job.Job, now time.Time, live map[string]contract.LiveUsage) {
 	r.Extent = newExtent(j.Allocation.Nodes(), j.Allocation.Total())
 	if j.State.Ended() {
 		r.Exit = new(Exit(j.Exit))

@@ -1,13 +1,14 @@
 package state
 
+// With --dependency=aftercorr, each element of an array waits for its counterpart: the element of another array that
+// has the same index. So the waiting array's shared record is split as the counterparts end. The elements whose
+// counterparts ended alike stay together in one record, and the work grows with the records, not with the elements.
+
 import (
 	"slices"
 
 	"skerry/job"
 )
-
-// An array that waits with aftercorr is split as its counterparts end. The elements whose counterparts
-// ended alike stay together in one record, so the work grows with the records and not with the elements.
 
 // counterparts is some elements of an array that have ended, and what that means for those that wait for them.
 type counterparts struct {
@@ -17,83 +18,97 @@ type counterparts struct {
 }
 
 func counterpartsOf(ended *job.Job) counterparts {
-	c := counterparts{array: ended.Array.ID, indexes: indexesOf(ended), verdict: job.Never}
+	verdict := job.Never
 	if ended.State == job.Completed {
-		c.verdict = job.Met
+		verdict = job.Met
 	}
-	return c
+	return counterparts{array: ended.Array.ID, indexes: indexesOf(ended), verdict: verdict}
 }
 
+// decides reports whether a condition waits for elements of this array.
 func (c counterparts) decides(condition job.Condition) bool {
 	return condition.Kind == job.AfterCorr && condition.On.ID == c.array && condition.Status == ""
 }
 
 // splitWaiters passes the verdicts on to every shared record that waits for those elements.
-// The records that one entry has ended go together, so that each waiter is looked at once.
 func (s *State) splitWaiters(ended []counterparts) {
-	type key struct {
-		array   job.ID
-		verdict job.Verdict
-	}
-	var order []key
-	parts := map[key][]job.Indexes{}
-	for _, c := range ended {
-		k := key{c.array, c.verdict}
-		if parts[k] == nil {
-			order = append(order, k)
-		}
-		parts[k] = append(parts[k], c.indexes)
-	}
-	for _, k := range order {
-		c := counterparts{k.array, job.Union(parts[k]...), k.verdict}
-		for _, id := range s.waiters[c.array].sorted() {
-			if part := s.split(id, c); part != 0 {
-				s.judge(part, nil)
+	for _, group := range groupCounterparts(ended) {
+		for _, id := range s.waiters[group.array].sorted() {
+			if part := s.split(id, group); part != 0 {
+				s.recheckDependency(part, nil)
 			}
 		}
 	}
 }
 
-// split gives the elements of a shared record that the counterparts decide a record of their own.
-// It returns that record's id, or 0 if it made none.
-func (s *State) split(record job.ID, c counterparts) job.ID {
+// groupCounterparts joins those of one array and verdict, so that each waiter is looked at once.
+// The groups are in the order of their first members.
+func groupCounterparts(ended []counterparts) []counterparts {
+	type key struct {
+		array   job.ID
+		verdict job.Verdict
+	}
+	var keys []key
+	parts := map[key][]job.Indexes{}
+	for _, c := range ended {
+		k := key{c.array, c.verdict}
+		if parts[k] == nil {
+			keys = append(keys, k)
+		}
+		parts[k] = append(parts[k], c.indexes)
+	}
+	groups := make([]counterparts, len(keys))
+	for i, k := range keys {
+		groups[i] = counterparts{array: k.array, indexes: job.Union(parts[k]...), verdict: k.verdict}
+	}
+	return groups
+}
+
+// split takes the elements that the counterparts decide out of a shared record.
+// It returns the id of their new record, or 0 if there were none or they joined another record.
+func (s *State) split(record job.ID, ended counterparts) job.ID {
 	j := s.jobs[record]
 	dependency := &j.Request.Dependency
-	if j.State != job.Pending || !j.Array.Shared() || dependency.Verdict() != "" {
+	undecided := j.State == job.Pending && j.Array.Shared() && dependency.Verdict() == ""
+	if !undecided || !slices.ContainsFunc(dependency.Conditions, ended.decides) {
 		return 0
 	}
-	if !slices.ContainsFunc(dependency.Conditions, c.decides) {
-		return 0
-	}
-	decided := c.indexes.Intersect(j.Array.Waiting)
+	decided := ended.indexes.Intersect(j.Array.Waiting)
 	if len(decided) == 0 {
 		return 0
 	}
 	conditions := slices.Clone(dependency.Conditions)
 	for i, condition := range conditions {
-		if c.decides(condition) {
-			conditions[i].Status = c.verdict
+		if ended.decides(condition) {
+			conditions[i].Status = ended.verdict
 		}
 	}
-	large := len(s.arrays[j.Array.ID].records) > mergeAbove
-	if large && s.mergeInto(j, decided, conditions) {
+	merging := len(s.arrays[j.Array.ID].records) > mergeAbove
+	if merging && s.mergeIntoSibling(j, decided, conditions) {
 		return 0
 	}
 	part := s.detach(j, decided)
-	if large {
+	if merging {
 		part = withElements(part, decided) // Even one element makes a shared record, which later ones can join.
 	}
 	part.Request.Dependency.Conditions = conditions
-	s.putJudged(part)
+	s.putOrCancel(part)
 	return part.ID
 }
 
 // splitByEnded splits a shared record whose dependency has just been set, and returns all of its parts.
-func (s *State) splitByEnded(record job.ID, pasts PastResults) []job.ID {
+func (s *State) splitByEnded(record job.ID, past PastResults) []job.ID {
 	j := s.jobs[record]
 	parts := []job.ID{record}
 	if !j.Array.Shared() {
 		return parts
+	}
+	splitAll := func(ended counterparts) {
+		for _, id := range parts {
+			if part := s.split(id, ended); part != 0 && part != id {
+				parts = append(parts, part)
+			}
+		}
 	}
 	seen := map[job.ID]bool{}
 	for _, condition := range j.Request.Dependency.Conditions {
@@ -102,40 +117,35 @@ func (s *State) splitByEnded(record job.ID, pasts PastResults) []job.ID {
 			continue
 		}
 		seen[array] = true
-		ended, failed := s.endedAmong(array, j.Array.Waiting, pasts)
-		for _, c := range []counterparts{{array, ended.Subtract(failed), job.Met}, {array, failed, job.Never}} {
-			for _, id := range parts {
-				if part := s.split(id, c); part != 0 && part != id {
-					parts = append(parts, part)
-				}
-			}
-		}
+		ended, failed := s.endedAmong(array, j.Array.Waiting, past)
+		splitAll(counterparts{array: array, indexes: ended.Subtract(failed), verdict: job.Met})
+		splitAll(counterparts{array: array, indexes: failed, verdict: job.Never})
 	}
 	return parts
 }
 
-// endedAmong finds which of some indexes have ended in an array, and which of those failed. It finds
-// none if the verdict on the whole serves every element: the target is no array, or all of it succeeded.
-func (s *State) endedAmong(array job.ID, indexes job.Indexes, pasts PastResults) (ended, failed job.Indexes) {
-	t := s.arrays[array]
-	if t == nil {
-		failures := pasts[array].failures()
-		if s.jobs[array] != nil || len(failures) == 0 {
+// endedAmong finds which of some indexes have ended in an array, and which of those failed. It finds none if the
+// verdict on the whole serves every element, because the id is no array's or because all of the array succeeded.
+func (s *State) endedAmong(id job.ID, indexes job.Indexes, past PastResults) (ended, failed job.Indexes) {
+	array := s.arrays[id]
+	if array == nil {
+		failures := past[id].failures()
+		if s.jobs[id] != nil || len(failures) == 0 {
 			return nil, nil
 		}
 		return indexes, indexes.Intersect(failures)
 	}
-	if t.open == 0 && len(t.failed) == 0 {
+	if array.unfinished == 0 && len(array.failed) == 0 {
 		return nil, nil
 	}
-	var open []job.Indexes
-	for id := range t.records {
-		if j := s.jobs[id]; !j.State.Ended() {
-			open = append(open, indexesOf(j))
+	var unfinished []job.Indexes
+	for record := range array.records { // Union does not depend on their order.
+		if j := s.jobs[record]; !j.State.Ended() {
+			unfinished = append(unfinished, indexesOf(j))
 		}
 	}
 	// An element with no counterpart waits for the whole array.
-	existing, _ := s.ElementsOf(array)
-	ended = indexes.Intersect(existing).Subtract(job.Union(open...))
-	return ended, ended.Intersect(t.failed.ranges())
+	existing, _ := s.ElementsOf(id)
+	ended = indexes.Intersect(existing).Subtract(job.Union(unfinished...))
+	return ended, ended.Intersect(array.failed.ranges())
 }

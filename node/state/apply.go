@@ -1,28 +1,17 @@
 package state
 
 import (
-	"fmt"
 	"slices"
 
-	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/node/api"
 )
-
-// Answer is what an entry's caller is told.
-type Answer struct {
-	Error   *api.Error  `json:"error,omitzero"`
-	Job     job.ID      `json:"job,omitzero"`
-	Step    job.StepID  `json:"step,omitzero"`
-	Name    string      `json:"name,omitzero"` // Of a reservation.
-	Changed api.Changed `json:"changed,omitzero"`
-}
 
 // Effects is what an entry changed. Acting on it is the leader's separate step.
 type Effects struct {
 	Answer  Answer
 	Changes []Change
-	Rows    []Row
+	// Rows is the ended runs, which every replica adds to its history.
+	Rows []Row
 	// Cluster is set when nodes, settings or reservations changed.
 	Cluster bool
 }
@@ -37,48 +26,27 @@ type Row struct {
 	Job    *job.Job `json:"job"`
 }
 
-// Decode reads an entry of the log. An event or a field that this release does not know is an
-// error, since a voter that skipped it would no longer agree with the others.
-func Decode(data []byte) (*Entry, error) {
-	e := new(Entry)
-	err := wire.UnmarshalStrictly(data, e)
-	if err == nil && e.Format <= api.Format {
-		return e, nil
-	}
-	var head struct {
-		Format int `json:"format"`
-	}
-	if wire.Unmarshal(data, &head) == nil && head.Format > api.Format {
-		return nil, newerFormat(head.Format)
-	}
-	return nil, fmt.Errorf("an entry of the log holds something that this skerry does not know (%w); "+
-		"upgrade skerry on this node to the release that the leader runs", err)
-}
-
-func newerFormat(format int) error {
-	return fmt.Errorf("the cluster's state is in format %d, and this skerry reads up to %d; upgrade skerry on this node", format, api.Format)
-}
-
 // Apply is the only way in which the state changes.
-func (s *State) Apply(e *Entry) Effects {
-	if answer, repeated := s.Answered(e.Call); repeated {
+func (s *State) Apply(entry *Entry) Effects {
+	if answer, repeated := s.Answered(entry.Call); repeated {
 		return Effects{Answer: answer}
 	}
-	if err := s.validate(e); err != nil {
-		return Effects{Answer: Answer{Error: api.Errorf(api.Invalid, "the change cannot be made: %v", err)}}
+	if err := s.validate(entry); err != nil {
+		return Effects{Answer: Answer{Error: invalid("the change cannot be made: %v", err)}}
 	}
-	s.now = e.At
-	s.entryFormat = e.Format
+	s.now = entry.At
+	s.entryFormat = entry.Format
 	s.effects = Effects{}
-	s.effects.Answer = s.dispatch(e)
+	s.effects.Answer = s.dispatch(entry)
 	s.settleDependencies()
-	if e.Call != "" && s.effects.Answer.Error == nil {
-		s.answers.remember(e.Call, s.effects.Answer)
+	if entry.Call != "" && s.effects.Answer.Error == nil {
+		s.answers.remember(entry.Call, s.effects.Answer)
 	}
 	return s.effects
 }
 
-func (s *State) dispatch(e *Entry) (a Answer) {
+// dispatch carries out the one change that an entry holds.
+func (s *State) dispatch(e *Entry) (answer Answer) {
 	switch {
 	case e.Began != nil:
 		s.begin(e.Began)
@@ -93,74 +61,53 @@ func (s *State) dispatch(e *Entry) (a Answer) {
 	case e.NodeJoined != nil:
 		s.join(e.NodeJoined)
 	case e.NodeLost != "":
-		s.lose(e.NodeLost)
+		s.loseNode(e.NodeLost)
 	case e.NodesChanged != nil:
-		a.Error = s.orderNodes(e.NodesChanged, e.By)
+		answer.Error = s.changeNodes(e.NodesChanged, e.By)
 	case e.Reported != nil:
-		s.report(e.Reported)
+		s.applyNodeEvents(e.Reported)
 	case e.Reserved != nil:
 		s.reserve(e.Reserved)
-		a.Name = e.Reserved.Name
+		answer.Name = e.Reserved.Name
 	case e.Submitted != nil:
-		a.Job = s.submit(e.Submitted)
+		answer.Job = s.submit(e.Submitted)
 	case e.Planned != nil:
-		s.carryOut(e.Planned)
+		s.applyPlan(e.Planned)
 	case e.StepCreated != nil:
-		return s.createStep(e.StepCreated)
+		answer = s.createStep(e.StepCreated)
 	case e.Cancelled != nil:
-		a.Changed = s.cancel(e.Cancelled, e.By, e.Abandoned)
+		answer.Changed = s.cancel(e.Cancelled, e.By, e.Abandoned)
 		if e.Signalled != nil {
 			s.signal(e.Signalled, e.By)
 		}
 	case e.Signalled != nil:
-		a.Changed = s.signal(e.Signalled, e.By)
+		answer.Changed = s.signal(e.Signalled, e.By)
 	case e.Controlled != nil:
-		a.Changed = s.control(e.Controlled, e.By, e.Recovered)
+		answer.Changed = s.control(e.Controlled, e.By, e.Recovered)
 	case e.Updated != nil:
-		a.Changed = s.update(e.Updated, e.By)
+		answer.Changed = s.update(e.Updated, e.By)
 	case e.Released != nil:
-		a.Error = s.release(e.Released, e.By)
+		answer.Error = s.release(e.Released, e.By)
 	case e.Stopped != nil:
-		if j := s.current(e.Stopped.Run); j != nil {
+		if j := s.findRun(e.Stopped.Run); j != nil {
 			s.stop(j, &e.Stopped.Cause)
 		}
 	case e.Forgotten != nil:
 		s.forget(e.Forgotten)
 	}
-	return a
+	return answer
 }
 
-// maxAnswers bounds the calls that are remembered: minutes' worth at the highest rate.
-// It is a count and not an age, so that a call can be repeated after an outage of any length.
-const maxAnswers = 100_000
-
-type answers struct {
-	byID  map[string]Answer
-	order []string
-}
-
-func (a *answers) remember(call string, answer Answer) {
-	a.byID[call], a.order = answer, append(a.order, call)
-	if len(a.order) > maxAnswers {
-		delete(a.byID, a.order[0])
-		a.order = a.order[1:]
-	}
-}
-
-// Answered finds the answer to a call that has already been carried out.
-func (s *State) Answered(call string) (Answer, bool) {
-	answer, found := s.answers.byID[call]
-	return answer, found
-}
-
-func (s *State) reserve(r *Reservation) {
-	s.Reservations = slices.DeleteFunc(slices.Clone(s.Reservations), func(old job.Reservation) bool { return old.Name == r.Name })
-	if !r.Delete {
-		s.Reservations = append(s.Reservations, r.Reservation)
+func (s *State) reserve(change *Reservation) {
+	replaced := func(old job.Reservation) bool { return old.Name == change.Name }
+	s.Reservations = slices.DeleteFunc(slices.Clone(s.Reservations), replaced)
+	if !change.Delete {
+		s.Reservations = append(s.Reservations, change.Reservation)
 	}
 	s.clusterChanged()
 }
 
+// clusterChanged follows a change to nodes, settings or reservations, which voids any plan that is on its way.
 func (s *State) clusterChanged() {
 	s.Edits++
 	s.cluster = nil

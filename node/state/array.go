@@ -1,31 +1,40 @@
 package state
 
+// An array is several job records. Its waiting elements share one, or a few if they have come to differ, and each
+// element that has started has its own.
+
 import (
 	"maps"
+	"slices"
 
 	"skerry/job"
 )
 
-// tally follows an array as a whole. It outlives elements that have been forgotten.
-type tally struct {
-	failed indexSet // The indexes of elements that ended badly.
-	worst  *job.Job // The ended element with the worst exit.
+// arrayState follows an array as a whole. It outlives the elements that have been forgotten, until the last one is.
+type arrayState struct {
+	// failed is the indexes of the elements that ended badly, and worst is the ended element with the worst exit.
+	failed indexSet
+	worst  *job.Job
 	// submitted is the indexes that the array was given. It is empty for one that was submitted in format 1.
 	submitted job.Indexes
 	// pathFailures counts, by node, the elements in a row that failed there for a path. It is never changed in place.
 	pathFailures map[string]int
 
-	// Derived from the array's records.
-	records, shared idSet
-	elements        map[int]job.ID
-	waiting, open   int // Elements that have not started, and have not ended.
+	// The rest is derived from the array's records.
+	records idSet
+	shared  idSet
+	byIndex map[int]job.ID // These are the records of single elements.
+	// waiting counts the elements that have not started, and unfinished those that have not ended.
+	waiting    int
+	unfinished int
 }
 
-func (s *State) tallyOf(array job.ID) *tally {
-	if s.arrays[array] == nil {
-		s.arrays[array] = &tally{failed: indexSet{}, records: idSet{}, shared: idSet{}, elements: map[int]job.ID{}}
+// arrayStateOf finds an array's state, or makes it.
+func (s *State) arrayStateOf(id job.ID) *arrayState {
+	if s.arrays[id] == nil {
+		s.arrays[id] = &arrayState{failed: indexSet{}, records: idSet{}, shared: idSet{}, byIndex: map[int]job.ID{}}
 	}
-	return s.arrays[array]
+	return s.arrays[id]
 }
 
 // indexesOf lists the elements that a record of an array stands for.
@@ -36,52 +45,75 @@ func indexesOf(j *job.Job) job.Indexes {
 	return job.IndexesOf([]int{j.Array.Index})
 }
 
-func (s *State) indexElement(j *job.Job, present bool) {
-	if j.Array == nil {
-		return
+// submissionID is the id that sbatch printed for a job: its array's, or else its own.
+func submissionID(j *job.Job) job.ID {
+	if j.Array != nil {
+		return j.Array.ID
 	}
-	t := s.tallyOf(j.Array.ID)
-	count := indexesOf(j).Len()
+	return j.ID
+}
+
+// index adds one of the array's records to what is derived from them, or removes it.
+func (a *arrayState) index(j *job.Job, present bool) {
+	elements := j.Elements()
+	if present {
+		a.records[j.ID] = struct{}{}
+	} else {
+		delete(a.records, j.ID)
+		elements = -elements
+	}
 	switch {
-	case present && j.Array.Shared():
-		t.records[j.ID] = struct{}{}
-		t.shared[j.ID] = struct{}{}
+	case j.Array.Shared() && present:
+		a.shared[j.ID] = struct{}{}
+	case j.Array.Shared():
+		delete(a.shared, j.ID)
 	case present:
-		t.records[j.ID] = struct{}{}
-		t.elements[j.Array.Index] = j.ID
+		a.byIndex[j.Array.Index] = j.ID
 	default:
-		count = -count
-		delete(t.records, j.ID)
-		delete(t.shared, j.ID)
-		if !j.Array.Shared() {
-			delete(t.elements, j.Array.Index)
-		}
+		delete(a.byIndex, j.Array.Index)
 	}
 	if j.State == job.Pending {
-		t.waiting += count
+		a.waiting += elements
 	}
 	if !j.State.Ended() {
-		t.open += count
+		a.unfinished += elements
 	}
 }
 
-// countElements notes how elements ended, and takes that back when they are requeued or corrected.
-func (s *State) countElements(old, j *job.Job) {
-	if j.Array == nil || !j.State.Ended() && (old == nil || !old.State.Ended()) {
+// recordsFor lists, in order, the records that may hold some of the indexes. With no index, it lists them all.
+// It goes through the indexes or through the records, whichever are fewer.
+func (a *arrayState) recordsFor(indexes job.Indexes) []job.ID {
+	if named := indexes.Len(); named == 0 || named > len(a.byIndex) {
+		return a.records.sorted()
+	}
+	ids := a.shared.sorted()
+	for index := range indexes.All() {
+		if id, found := a.byIndex[index]; found {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+// noteArrayResult notes how elements ended, and takes that back when they are requeued or corrected.
+func (s *State) noteArrayResult(old, j *job.Job) {
+	hadEnded := old != nil && old.State.Ended()
+	if j.Array == nil || !hadEnded && !j.State.Ended() {
 		return
 	}
-	t := s.arrays[j.Array.ID]
+	array := s.arrays[j.Array.ID]
 	if j.State.Ended() && j.State != job.Completed {
-		t.failed.add(indexesOf(j))
+		array.failed.add(indexesOf(j))
 	} else {
-		t.failed.remove(indexesOf(j))
+		array.failed.remove(indexesOf(j))
 	}
-	if t.worst != nil && t.worst.ID == j.ID {
-		t.worst = nil
+	if array.worst != nil && array.worst.ID == j.ID {
+		array.worst = nil
 	}
-	if j.State.Ended() && (t.worst == nil || Severity(j) > Severity(t.worst)) {
-		t.worst = edit(j)
-		t.worst.Steps = nil
+	if j.State.Ended() && (array.worst == nil || Severity(j) > Severity(array.worst)) {
+		array.worst = copyJob(j)
+		array.worst.Steps = nil
 	}
 }
 
@@ -93,35 +125,37 @@ func Severity(j *job.Job) int {
 	return 1 + j.Exit.Status()
 }
 
-// EndedArray returns the worst element of an array whose elements have all ended.
+// EndedArray returns the worst element of an array, or nil until all of its elements have ended.
 func (s *State) EndedArray(id job.ID) (worst *job.Job, isArray bool) {
-	t := s.arrays[id]
-	if t == nil || t.open > 0 {
-		return nil, t != nil
+	array := s.arrays[id]
+	switch {
+	case array == nil:
+		return nil, false
+	case array.unfinished > 0:
+		return nil, true
+	case array.worst == nil:
+		return s.jobs[array.records.sorted()[0]], true
 	}
-	if t.worst == nil {
-		return s.jobs[t.records.sorted()[0]], true
-	}
-	return t.worst, true
+	return array.worst, true
 }
 
 // ElementsOf lists the indexes of an array in the state. For one of format 1, that is all within its span.
-func (s *State) ElementsOf(array job.ID) (elements job.Indexes, isArray bool) {
-	t := s.arrays[array]
-	if t == nil {
+func (s *State) ElementsOf(id job.ID) (elements job.Indexes, isArray bool) {
+	array := s.arrays[id]
+	if array == nil {
 		return nil, false
 	}
-	if len(t.submitted) > 0 {
-		return t.submitted, true
+	if len(array.submitted) > 0 {
+		return array.submitted, true
 	}
-	for id := range t.records { // Every record has the same span.
-		a := s.jobs[id].Array
-		return job.Indexes{{First: a.Min, Last: a.Max, Step: 1}}, true
+	for record := range array.records { // Any record will do, since they all have the same span.
+		span := s.jobs[record].Array
+		return job.Indexes{{First: span.Min, Last: span.Max, Step: 1}}, true
 	}
 	return nil, true
 }
 
-// RefTo names a record and no other: of an array, only the elements that it stands for.
+// RefTo names one record and no other. Of an array, it names only the elements that the record stands for.
 func RefTo(j *job.Job) job.Ref {
 	if j.Array == nil {
 		return job.Ref{ID: j.ID}
@@ -129,32 +163,31 @@ func RefTo(j *job.Job) job.Ref {
 	return job.Ref{ID: j.Array.ID, Indexes: indexesOf(j)}
 }
 
-// detach gives elements of a shared record a record of their own, which the caller must put.
-// With them all, that is the same record. Any other job it only copies.
+// detach gives some elements of a shared record a record of their own, which the caller must put. It has a new id,
+// unless they are all of the record's elements. Given any other job, detach only copies it.
 func (s *State) detach(j *job.Job, indexes job.Indexes) *job.Job {
-	part := edit(j)
 	if !j.Array.Shared() {
+		return copyJob(j)
+	}
+	part := copyJob(j)
+	part.Array = new(*j.Array)
+	rest := copyJob(j)
+	rest.Array = new(*j.Array)
+	if indexes.Len() == 1 {
+		part.Array.Index = indexes[0].First
+		part.Array.Waiting = nil
+		rest.Array.Waiting = j.Array.Waiting.Without(part.Array.Index)
+	} else {
+		part.Array.Waiting = indexes
+		rest.Array.Waiting = j.Array.Waiting.Subtract(indexes)
+	}
+	if len(rest.Array.Waiting) == 0 {
 		return part
 	}
-	array := *j.Array
-	left := *j.Array
-	part.Array = &array
-	array.Waiting = indexes
-	if indexes.Len() == 1 {
-		array.Index = indexes[0].First
-		array.Waiting = nil
-		left.Waiting = left.Waiting.Without(array.Index)
-	} else {
-		left.Waiting = left.Waiting.Subtract(indexes)
-	}
-	if len(left.Waiting) > 0 {
-		rest := edit(j)
-		rest.Array = &left
-		s.put(rest)
-		s.LastJob++
-		part.ID = s.LastJob
-		s.programs[part.ID] = maps.Clone(s.programs[j.ID])
-	}
+	s.put(rest)
+	s.LastJob++
+	part.ID = s.LastJob
+	s.programs[part.ID] = maps.Clone(s.programs[j.ID])
 	return part
 }
 
@@ -162,7 +195,7 @@ func (s *State) detach(j *job.Job, indexes job.Indexes) *job.Job {
 func (s *State) detachSelected(selected *job.Job) *job.Job {
 	j := s.jobs[selected.ID]
 	if j == selected {
-		return edit(j)
+		return copyJob(j)
 	}
 	return s.detach(j, indexesOf(selected))
 }

@@ -1,5 +1,7 @@
 package state
 
+// All times in the state are on the clock of the leader.
+
 import (
 	"slices"
 	"time"
@@ -14,6 +16,7 @@ func (s *State) noteClock(name string, ahead time.Duration) {
 	}
 }
 
+// adoptClock moves the state to a clock that is ahead of the last one, and all offsets with it.
 func (s *State) adoptClock(c *Clock) {
 	for name, n := range s.nodes {
 		s.noteClock(name, n.ClockOffset-c.Ahead)
@@ -35,7 +38,7 @@ func (s *State) shiftClock(by time.Duration) {
 		if j.State.Ended() {
 			continue
 		}
-		j = edit(j)
+		j = copyJob(j)
 		shift(&j.Submitted, &j.Started, &j.Ended, &j.SuspendedAt)
 		j.Steps = slices.Clone(j.Steps)
 		for i, step := range j.Steps {

@@ -1,8 +1,10 @@
 package state
 
 import (
+	"fmt"
 	"time"
 
+	"skerry/internal/wire"
 	"skerry/job"
 	"skerry/launch/contract"
 	"skerry/node/api"
@@ -11,27 +13,32 @@ import (
 	"skerry/topology"
 )
 
-// Entry is one record of the log. It holds one event, or none if it only proves a majority.
+// Entry is one record of the raft log. It holds one change, or none if it only proves that its leader has a majority.
 // A KILL is the exception: it has both Cancelled and Signalled.
 type Entry struct {
-	Format int       `json:"format"`
-	At     time.Time `json:"at"` // Stamped by the leader, so replicas agree.
-	// Call is the id of the user's call behind it. A second entry with that id changes nothing.
+	// Format decides by which rules the entry is applied.
+	Format int `json:"format"`
+	// At is stamped by the leader, so that replicas agree on the time.
+	At time.Time `json:"at"`
+	// Call is the id of the user's call behind the entry. A second entry with that id changes nothing.
 	Call string `json:"call,omitzero"`
 	By   Caller `json:"by,omitzero"`
 
+	// These change the cluster as a whole.
 	Began        *Began           `json:"began,omitzero"`
 	Configured   *config.Settings `json:"configured,omitzero"`
 	ClockSeen    *Clock           `json:"clock_seen,omitzero"`
 	ClockAdopted *Clock           `json:"clock_adopted,omitzero"` // From now on, times are on this clock.
 	Upgraded     int              `json:"upgraded,omitzero"`      // Every node now reads this format.
 
+	// These are about nodes.
 	NodeJoined   *Joined      `json:"node_joined,omitzero"`
-	NodeLost     string       `json:"node_lost,omitzero"` // It has been silent for too long.
+	NodeLost     string       `json:"node_lost,omitzero"` // This node has been silent for too long.
 	NodesChanged *NodeChange  `json:"nodes_ordered,omitzero"`
 	Reported     *NodeEvents  `json:"reported,omitzero"`
 	Reserved     *Reservation `json:"reserved,omitzero"`
 
+	// These are about jobs.
 	Submitted   *Submission       `json:"submitted,omitzero"`
 	Planned     *Plan             `json:"planned,omitzero"`
 	StepCreated *NewStep          `json:"step_created,omitzero"`
@@ -41,13 +48,36 @@ type Entry struct {
 	Updated     *Update           `json:"updated,omitzero"`
 	Released    *api.Released     `json:"released,omitzero"`
 	Stopped     *Stop             `json:"stopped,omitzero"`
-	Forgotten   []job.ID          `json:"forgotten,omitzero"` // Ended long enough ago to leave the queue.
+	Forgotten   []job.ID          `json:"forgotten,omitzero"` // These ended long enough ago to leave the state.
 
 	// Abandoned goes with Cancelled, when srun or salloc gave up for this reason and its user did not cancel.
 	Abandoned string `json:"abandoned,omitzero" format:"2,optional"`
 	// Recovered goes with the hold that follows a recovery. It is written in format 1 too, since the backup
 	// may be of that format, and a voter that ignores it lacks only the words of `skerry why`.
 	Recovered bool `json:"recovered,omitzero"`
+}
+
+// Decode reads an entry of the log. A field that this release does not know is an error, since a voter that skipped
+// it would no longer agree with the others.
+func Decode(data []byte) (*Entry, error) {
+	entry := new(Entry)
+	err := wire.UnmarshalStrictly(data, entry)
+	if err == nil && entry.Format <= api.Format {
+		return entry, nil
+	}
+	var head struct {
+		Format int `json:"format"`
+	}
+	if wire.Unmarshal(data, &head) == nil && head.Format > api.Format {
+		return nil, newerFormat(head.Format)
+	}
+	return nil, fmt.Errorf("an entry of the log holds something that this skerry does not know (%w); "+
+		"upgrade skerry on this node to the release that the leader runs", err)
+}
+
+func newerFormat(format int) error {
+	return fmt.Errorf("the cluster's state is in format %d, and this skerry reads up to %d; "+
+		"upgrade skerry on this node", format, api.Format)
 }
 
 // Caller is who made a call.
@@ -74,7 +104,7 @@ type Clock struct {
 	Ahead time.Duration `json:"ahead"`
 }
 
-// Joined is a node's greeting.
+// Joined is what a node says of itself in its hello.
 type Joined struct {
 	Name string `json:"name"`
 	// Journal identifies the node's record of runs. A new one means that the old is lost, with what ran.
@@ -82,20 +112,21 @@ type Joined struct {
 	Address string           `json:"address,omitzero"`
 	Machine topology.Machine `json:"machine"`
 	Version string           `json:"version,omitzero"`
-	Format  int              `json:"format"`
+	Format  int              `json:"format"` // This is the newest that it reads.
 	Booted  time.Time        `json:"booted,omitzero"`
-	Holds   []job.Run        `json:"holds,omitzero"`
+	// Holds is the runs that its supervisor has on record.
+	Holds []job.Run `json:"holds,omitzero"`
 	// Stopped is the time before this daemon's start in which the node had none.
 	Stopped api.Outage `json:"stopped,omitzero" format:"2,optional"`
 }
 
-// NodeChange is an admin's order. Silent names those of its nodes that cannot speak for themselves.
+// NodeChange is an admin's update of nodes. Silent names those of them that the leader has not heard from lately.
 type NodeChange struct {
 	api.NodeUpdate
 	Silent []string `json:"silent,omitzero"`
 }
 
-// NodeEvents is what happened on a node. Applying one twice changes nothing.
+// NodeEvents is what happened on a node. Applying it twice changes nothing.
 type NodeEvents struct {
 	Node         string           `json:"node"`
 	Events       []contract.Event `json:"events,omitzero"`
@@ -110,7 +141,7 @@ type NodeEvents struct {
 type ProcessExit struct {
 	Job     job.ID      `json:"job"`
 	Process job.Process `json:"process"`
-	Exit    *job.Exit   `json:"exit,omitzero"` // Nil when the kernel cannot tell.
+	Exit    *job.Exit   `json:"exit,omitzero"` // This is nil when the kernel cannot tell.
 }
 
 // Reservation sets the reservation of its name, or deletes it.
@@ -121,7 +152,7 @@ type Reservation struct {
 
 // Submission is a job that the leader has admitted.
 type Submission struct {
-	Job     job.Job      `json:"job"` // With no id yet.
+	Job     job.Job      `json:"job"` // Apply gives it its id.
 	Program *job.Program `json:"program,omitzero"`
 	Past    PastResults  `json:"past,omitzero"`
 }
@@ -136,7 +167,7 @@ type Plan struct {
 // NewStep is a step that the leader has laid out.
 type NewStep struct {
 	Run     job.Run     `json:"run"`
-	Step    job.Step    `json:"step"` // With no id yet.
+	Step    job.Step    `json:"step"` // Apply gives it its id.
 	Program job.Program `json:"program"`
 }
 
@@ -145,13 +176,13 @@ type Update struct {
 	Change  api.JobUpdate `json:"change"`
 	Targets []Target      `json:"targets"`
 	Past    PastResults   `json:"past,omitzero"`
-	Refused []*api.Error  `json:"refused,omitzero"` // For the answer.
+	Refused []*api.Error  `json:"refused,omitzero"` // The leader refused these jobs, and the answer lists them.
 }
 
-// Target is one job to update, as it stood when the leader looked, and its terms afterwards.
+// Target is one job to update, as it stood when the leader looked, with its new partition and time limit.
 type Target struct {
 	Run       job.Run       `json:"run"`
-	Indexes   job.Indexes   `json:"indexes,omitzero"` // Of an array's shared record.
+	Indexes   job.Indexes   `json:"indexes,omitzero"` // These are the elements, if the job is of an array.
 	State     job.State     `json:"state"`
 	Partition string        `json:"partition"`
 	TimeLimit time.Duration `json:"time_limit,omitzero"`

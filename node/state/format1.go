@@ -23,45 +23,46 @@ type pair struct {
 
 // queueWaiters is how format 1 notes a change: at once, and element by element.
 func (s *State) queueWaiters(j *job.Job) {
-	s.recheck = append(s.recheck, s.waiters[j.ID].sorted()...)
+	s.work.recheck = append(s.work.recheck, s.waiters[j.ID].sorted()...)
 	if j.Array == nil {
 		return
 	}
 	corresponds := func(c job.Condition) bool { return c.Kind == job.AfterCorr && c.On.ID == j.Array.ID }
 	for _, id := range s.waiters[j.Array.ID].sorted() {
 		waiter := s.jobs[id]
-		if j.State.Ended() && waiter.Array.Shared() && slices.ContainsFunc(waiter.Request.Dependency.Conditions, corresponds) {
+		conditions := waiter.Request.Dependency.Conditions
+		if j.State.Ended() && waiter.Array.Shared() && slices.ContainsFunc(conditions, corresponds) {
 			for i := range indexesOf(j).All() {
-				s.pairs = append(s.pairs, pair{id, i})
+				s.work.pairs = append(s.work.pairs, pair{id, i})
 			}
 		}
-		s.recheck = append(s.recheck, id)
+		s.work.recheck = append(s.work.recheck, id)
 	}
 }
 
 // separateEnded is format 1's splitByEnded, which gives each element a record of its own.
-func (s *State) separateEnded(id job.ID, pasts PastResults) {
+func (s *State) separateEnded(id job.ID, past PastResults) {
 	j := s.jobs[id]
 	for _, c := range j.Request.Dependency.Conditions {
 		if c.Kind != job.AfterCorr || !j.Array.Shared() {
 			continue
 		}
-		if whole := s.progress(c.On, pasts); whole.ended && !whole.failed {
+		if whole := s.progress(c.On, past); whole.ended && !whole.failed {
 			continue
 		}
 		for i := range j.Array.Waiting.All() {
 			element := job.Ref{ID: c.On.ID, Indexes: job.IndexesOf([]int{i})}
-			if s.spans(c.On.ID, i) && s.progress(element, pasts).ended {
-				s.separate(id, i, pasts)
+			if s.spans(c.On.ID, i) && s.progress(element, past).ended {
+				s.separate(id, i, past)
 			}
 		}
 	}
 }
 
-// spans is false for an index outside an array's range.
+// spans is false for an index outside an array's range, which is the same in all of its records.
 func (s *State) spans(array job.ID, index int) bool {
-	if t := s.arrays[array]; t != nil {
-		for id := range t.records {
+	if state := s.arrays[array]; state != nil {
+		for id := range state.records {
 			a := s.jobs[id].Array
 			return a.Min <= index && index <= a.Max
 		}
@@ -69,11 +70,11 @@ func (s *State) spans(array job.ID, index int) bool {
 	return true
 }
 
-// separate judges one element of a shared record by itself, if it is still in there.
-func (s *State) separate(record job.ID, index int, pasts PastResults) {
+// separate rechecks one element of a shared record by itself, if it is still in there.
+func (s *State) separate(record job.ID, index int, past PastResults) {
 	if j := s.jobs[record]; j.State == job.Pending && j.Array.Shared() && j.Array.Waiting.Has(index) {
 		element := s.detach(j, job.IndexesOf([]int{index}))
 		s.put(element)
-		s.judge(element.ID, pasts)
+		s.recheckDependency(element.ID, past)
 	}
 }

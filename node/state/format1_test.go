@@ -82,7 +82,7 @@ func recordsOf(t testing.TB, snapshot []byte) (records []any) {
 	}
 	for r := bytes.NewReader(snapshot); r.Len() > 0; {
 		var record any
-		if err := wire.Read(r, maxRecord, &record); err != nil {
+		if err := wire.Read(r, maxFrame, &record); err != nil {
 			t.Fatal(err)
 		}
 		records = append(records, round(record))
@@ -151,10 +151,12 @@ func TestAnEntryIsAppliedByTheRulesOfItsFormat(t *testing.T) {
 
 // namesInFormat1 is what fields.txt calls the types that have other names now.
 var namesInFormat1 = map[string]string{
-	"NodeChange":  "NodeOrder",
-	"NodeEvents":  "Report",
-	"PastResult":  "Past",
-	"ProcessExit": "Departure",
+	"NodeChange":    "NodeOrder",
+	"NodeEvents":    "Report",
+	"PastResult":    "Past",
+	"storedArray":   "storedTally",
+	"snapshotFrame": "record",
+	"ProcessExit":   "Departure",
 }
 
 // untaggedFields lists the stored fields that claim to be of format 1, as "Type.name".
@@ -191,7 +193,7 @@ func TestEveryNewStoredFieldNamesItsFormat(t *testing.T) {
 	}
 	known := append(strings.Fields(string(released)), "Entry.recovered")
 	found := map[string]bool{}
-	for _, stored := range []any{Entry{}, Header{}, record{}, Row{}} {
+	for _, stored := range []any{Entry{}, Header{}, snapshotFrame{}, Row{}} {
 		untaggedFields(t, reflect.TypeOf(stored), false, found)
 	}
 	for name := range found {

@@ -9,19 +9,22 @@ import (
 	"skerry/job"
 )
 
-// indexSet is a set of array indexes that changes in place. It keeps a word of bits for each 64
-// indexes, so that one element and a range of a million are both cheap to add.
+// indexSet is a set of array indexes that changes in place. It maps the number of a word to its bits, so that one
+// element and a range of a million are both cheap to add.
 type indexSet map[int]uint64
+
+// wordBits is how many indexes one word of an indexSet holds.
+const wordBits = 64
 
 // words yields the bits of some indexes, with the number of each word. A word may come more than once.
 func words(indexes job.Indexes) iter.Seq2[int, uint64] {
 	return func(yield func(int, uint64) bool) {
 		for _, r := range indexes {
 			for i := r.First; i <= r.Last; {
-				number := i / 64
+				number := i / wordBits
 				var word uint64
-				for end := min(r.Last, number*64+63); i <= end; i += r.Step {
-					word |= 1 << (uint(i) % 64)
+				for end := min(r.Last, (number+1)*wordBits-1); i <= end; i += r.Step {
+					word |= 1 << (uint(i) % wordBits)
 				}
 				if !yield(number, word) {
 					return
@@ -65,7 +68,7 @@ func (s indexSet) ranges() job.Indexes {
 		for word := s[number]; word != 0; {
 			skipped := bits.TrailingZeros64(word)
 			length := bits.TrailingZeros64(^(word >> skipped))
-			first := number*64 + skipped
+			first := number*wordBits + skipped
 			if n := len(runs); n > 0 && runs[n-1].Last == first-1 {
 				runs[n-1].Last += length
 			} else {

@@ -184,12 +184,12 @@ func (s *State) join(joined *Joined) {
 		s.releaseAccounted(joined)
 	}
 	if wiped {
-		s.speakFor(n.Name, &job.Cause{Kind: job.ByNodeLoss, Node: n.Name, Detail: "it came back without its data"})
+		s.failRunsOn(n.Name, &job.Cause{Kind: job.ByNodeLoss, Node: n.Name, Detail: "it came back without its data"})
 	}
 	// After a recovery, a node may have run a job whose start was lost. Only its owner can say whether to run it again.
 	for _, run := range joined.Holds {
-		if j := s.current(run); j != nil && j.State == job.Pending && !j.Array.Shared() {
-			j = edit(j)
+		if j := s.findRun(run); j != nil && j.State == job.Pending && !j.Array.Shared() {
+			j = copyJob(j)
 			j.Attempt = j.Attempt + 1
 			j.Hold = job.HeldByUser
 			j.Cause = &job.Cause{Kind: job.ByNodeLoss, Node: n.Name, Detail: "the record of its start there was lost in a recovery"}
@@ -199,15 +199,15 @@ func (s *State) join(joined *Joined) {
 	// A cluster of one is that machine, whatever it is called today.
 	for _, other := range s.Nodes() {
 		if s.Alone && other.Journal == n.Journal && other.Name != n.Name {
-			s.speakFor(other.Name, &job.Cause{Kind: job.ByNodeLoss, Node: other.Name, Detail: "it was renamed"})
+			s.failRunsOn(other.Name, &job.Cause{Kind: job.ByNodeLoss, Node: other.Name, Detail: "it was renamed"})
 			delete(s.nodes, other.Name)
 			s.cluster = nil
 		}
 	}
 }
 
-// judgeNode drains a node that asks for it, or whose runs keep failing for its own reasons.
-func (s *State) judgeNode(name string, j *job.Job, result *contract.RunResult) {
+// countNodeFault drains a node that asks for it, or whose runs keep failing for its own reasons.
+func (s *State) countNodeFault(name string, j *job.Job, result *contract.RunResult) {
 	var fault string
 	if c := result.Cause; c != nil && c.Kind == job.ByNodeFault && c.Node == name {
 		fault = "launches keep failing: " + c.Detail
@@ -245,7 +245,7 @@ func killedByFullNode(j *job.Job, node string) bool {
 	})
 }
 
-func (s *State) orderNodes(o *NodeChange, by Caller) *api.Error {
+func (s *State) changeNodes(o *NodeChange, by Caller) *api.Error {
 	for _, name := range o.Names {
 		n := s.nodes[name]
 		if n == nil {
@@ -280,7 +280,7 @@ func (s *State) orderNodes(o *NodeChange, by Caller) *api.Error {
 			n.Down = notice
 			cause := &job.Cause{Kind: job.ByNodeLoss, Node: name, Detail: by.Name + " took it down"}
 			if slices.Contains(o.Silent, name) {
-				s.speakFor(name, cause)
+				s.failRunsOn(name, cause)
 			} else {
 				s.eachBooked(name, func(j *job.Job) { s.stop(j, cause) })
 			}

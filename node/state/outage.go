@@ -1,5 +1,7 @@
 package state
 
+// Each node keeps the times in which it was out of service, for sreport.
+
 import (
 	"slices"
 	"time"

@@ -7,21 +7,22 @@ import (
 	"skerry/job"
 )
 
-// program holds a job.Program with its bulky parts interned. The jobs of a sweep
+// internedProgram holds a job.Program with its bulky parts interned. The jobs of a sweep
 // have one script, and environments that differ in a variable or two.
-type program struct {
+type internedProgram struct {
 	script unique.Handle[string]
 	env    []unique.Handle[string]
-	rest   *job.Program
+	rest   *job.Program // This has no script and no environment.
 }
 
-// leastPiece keeps an environment of many short variables from costing more in pieces than whole.
-const leastPiece = 256
+// minPiece keeps an environment of many short variables from costing more in pieces than whole.
+const minPiece = 256
 
-// internPieces cuts only between variables, so that the pieces after a longer value are soon the same again.
+// internPieces cuts an environment into pieces that other jobs may share. It cuts only between variables, so that
+// the pieces after a longer value are soon the same again.
 func internPieces(env string) (pieces []unique.Handle[string]) {
 	for env != "" {
-		end := min(leastPiece, len(env))
+		end := min(minPiece, len(env))
 		if next := strings.IndexByte(env[end:], 0); next >= 0 {
 			end += next
 		} else {
@@ -33,12 +34,13 @@ func internPieces(env string) (pieces []unique.Handle[string]) {
 	return pieces
 }
 
+// keepProgram stores what a step runs, until the step has ended or, for a script, until the job is forgotten.
 func (s *State) keepProgram(id job.ID, step job.StepID, p job.Program) {
-	stored := program{script: unique.Make(p.Script), env: internPieces(string(p.Env)), rest: &p}
+	stored := internedProgram{script: unique.Make(p.Script), env: internPieces(string(p.Env)), rest: &p}
 	p.Script = ""
 	p.Env = ""
 	if s.programs[id] == nil {
-		s.programs[id] = map[job.StepID]program{}
+		s.programs[id] = map[job.StepID]internedProgram{}
 	}
 	s.programs[id][step] = stored
 }

@@ -19,10 +19,10 @@ const (
 	pathFaultKept = time.Hour
 )
 
-// Retry is the leader's decision that a path failed for a node's own reasons. It stands in the report of the failure.
+// Retry is the leader's decision that a path failed for a node's own reasons. It goes with the event of the failure.
 type Retry struct {
 	Run   job.Run   `json:"run"`
-	Cause job.Cause `json:"cause"` // Empty for a script that ran, and lacked a program.
+	Cause job.Cause `json:"cause"` // This is empty for a script that ran, and lacked a program.
 	Avoid []string  `json:"avoid"` // With these left out, the job can still run.
 	// Rerun is set if nothing of the job has run. Otherwise only the rest of its array keeps off the node.
 	Rerun bool `json:"rerun,omitzero"`
@@ -42,19 +42,25 @@ func (s *State) NodesToAvoid(j *job.Job) []string {
 	return slices.Compact(nodes)
 }
 
+// retry has a job whose script could not start wait for another node, and counts the failure against this one.
 func (s *State) retry(node string, r Retry) {
-	j := s.current(r.Run)
-	if j == nil || !j.State.Active() || s.nodes[node] == nil || r.Rerun && j.State != job.Running {
+	j := s.findRun(r.Run)
+	if j == nil || !j.State.Active() || s.nodes[node] == nil {
+		return
+	}
+	if r.Rerun && j.State != job.Running {
 		return // A run that is already ending has been counted, or was stopped meanwhile.
 	}
 	if r.Rerun && j.Allocation[0].Node == node {
-		j = edit(j)
+		j = copyJob(j)
 		j.Avoid = r.Avoid
 		s.beginToEnd(j, &r.Cause)
 		s.put(j)
 	}
-	if old := s.nodes[node].PathFault; r.Cause.Path != "" && (old == nil || s.now.Sub(old.At) > pathFaultKept) {
-		s.setPathFault(node, &api.PathFault{Path: r.Cause.Path, Job: origin(j), At: s.now})
+	old := s.nodes[node].PathFault
+	replaceable := old == nil || s.now.Sub(old.At) > pathFaultKept
+	if r.Cause.Path != "" && replaceable {
+		s.setPathFault(node, &api.PathFault{Path: r.Cause.Path, Job: submissionID(j), At: s.now})
 	}
 	if j.Array != nil {
 		s.setPathFailures(j.Array.ID, node, s.arrays[j.Array.ID].pathFailures[node]+1)
@@ -62,36 +68,44 @@ func (s *State) retry(node string, r Retry) {
 }
 
 // learnFromScript takes back what retries had concluded, when the end of a script shows otherwise.
-// The script's own failure may have been put down to its node just now, which excused says.
-func (s *State) learnFromScript(j *job.Job, node string, result job.StepResult, excused bool) {
-	if c := result.Cause; c != nil && c.Path != "" {
-		if !slices.Contains(j.Avoid, node) { // It has failed everywhere, so its nodes are not to blame.
-			for _, tried := range j.Avoid {
-				s.dropPathFault(tried, func(f *api.PathFault) bool { return f.Job == origin(j) })
-				// A working directory is the same for every element, so the rest would only fail as slowly.
-				if j.Array != nil && c.Path != j.Request.WorkDir {
-					s.setPathFailures(j.Array.ID, tried, 0)
-				}
-			}
-		}
-		return
-	}
+// Retried says that the script's own failure has been put down to its node just now.
+func (s *State) learnFromScript(j *job.Job, node string, result job.StepResult, retried bool) {
 	if result.Cause != nil {
-		return // It may have been stopped before it began.
+		failedEverywhere := result.Cause.Path != "" && !slices.Contains(j.Avoid, node)
+		if failedEverywhere {
+			s.clearTriedNodes(j, result.Cause.Path)
+		}
+		return // With any other cause, it may have been stopped before it began.
 	}
-	s.dropPathFault(node, func(f *api.PathFault) bool { return f.Path == j.Request.WorkDir })
-	if j.Array == nil || excused {
-		return
+	s.dropPathFault(node, func(fault *api.PathFault) bool { return fault.Path == j.Request.WorkDir })
+	if j.Array != nil && !retried {
+		s.learnFromElement(j.Array.ID, node, result.Exit)
 	}
-	s.setPathFailures(j.Array.ID, node, 0)
-	failures := s.arrays[j.Array.ID].pathFailures
+}
+
+// clearTriedNodes is for a path that has failed on every node, so that the nodes are not to blame.
+func (s *State) clearTriedNodes(j *job.Job, path string) {
+	for _, tried := range j.Avoid {
+		s.dropPathFault(tried, func(fault *api.PathFault) bool { return fault.Job == submissionID(j) })
+		// A working directory is the same for every element, so the rest would only fail as slowly.
+		if j.Array != nil && path != j.Request.WorkDir {
+			s.setPathFailures(j.Array.ID, tried, 0)
+		}
+	}
+}
+
+// learnFromElement is for an element whose script has run on a node.
+func (s *State) learnFromElement(array job.ID, node string, exit job.Exit) {
+	s.setPathFailures(array, node, 0)
+	failures := s.arrays[array].pathFailures
 	for _, other := range slices.Sorted(maps.Keys(failures)) {
-		switch n := s.nodes[other]; {
-		case result.Exit.LacksProgram(): // No node was left to turn to, so the fault is the script's.
-			s.setPathFailures(j.Array.ID, other, 0)
+		n := s.nodes[other]
+		switch {
+		case exit.LacksProgram(): // No node was left to turn to, so the fault is the script's.
+			s.setPathFailures(array, other, 0)
 		case failures[other] >= maxPathFailures && n != nil && n.PathFault == nil:
 			// Only now is it known that the program exists somewhere, and is not mistyped.
-			s.setPathFault(other, &api.PathFault{Path: "a program", Job: origin(j), At: s.now})
+			s.setPathFault(other, &api.PathFault{Path: "a program", Job: array, At: s.now})
 		}
 	}
 }
@@ -108,24 +122,27 @@ func (s *State) dropPathFault(node string, disproved func(*api.PathFault) bool) 
 	}
 }
 
-// setPathFailures also has the array's waiting elements keep off the node, or no longer.
-func (s *State) setPathFailures(array job.ID, node string, count int) {
-	t := s.arrays[array]
-	before := t.pathFailures[node]
-	if count == before {
+// setPathFailures sets an array's count for a node, and has its waiting elements keep off the node, or no longer.
+func (s *State) setPathFailures(id job.ID, node string, failures int) {
+	array := s.arrays[id]
+	before := array.pathFailures[node]
+	if failures == before {
 		return
 	}
 	counts := map[string]int{}
-	maps.Copy(counts, t.pathFailures)
-	counts[node] = count
-	if count == 0 {
+	maps.Copy(counts, array.pathFailures)
+	counts[node] = failures
+	if failures == 0 {
 		delete(counts, node)
 	}
-	t.pathFailures = counts
-	if avoid := count >= maxPathFailures; avoid != (before >= maxPathFailures) {
-		for _, id := range t.shared.sorted() {
-			s.setAvoided(s.jobs[id], node, avoid)
-		}
+	array.pathFailures = counts
+	avoid := failures >= maxPathFailures
+	avoidedBefore := before >= maxPathFailures
+	if avoid == avoidedBefore {
+		return
+	}
+	for _, record := range array.shared.sorted() {
+		s.setAvoided(s.jobs[record], node, avoid)
 	}
 }
 
@@ -133,7 +150,7 @@ func (s *State) setAvoided(j *job.Job, node string, avoid bool) {
 	if j.State != job.Pending || slices.Contains(j.Avoid, node) == avoid {
 		return
 	}
-	j = edit(j)
+	j = copyJob(j)
 	if avoid {
 		j.Avoid = append(slices.Clip(j.Avoid), node)
 	} else {

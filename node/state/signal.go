@@ -1,5 +1,7 @@
 package state
 
+// A signal stays in the state until each node of its job has delivered it, so that it survives a change of leader.
+
 import (
 	"maps"
 	"slices"
@@ -12,11 +14,14 @@ import (
 // maxSignals bounds the signals of one run that some node has yet to deliver. More are refused.
 const maxSignals = 1000
 
-// signals is what has been sent to a job's current run. It is replaced, and never changed in place.
-type signals struct {
-	Last      int               `json:"last"` // The serial of the latest.
-	Waiting   []contract.Signal `json:"waiting,omitzero"`
-	Delivered map[string]int    `json:"delivered,omitzero"` // By node: the serial of the latest.
+// runSignals is what has been sent to a job's current run. It is replaced, and never changed in place.
+type runSignals struct {
+	// Last is the serial of the latest signal.
+	Last int `json:"last"`
+	// Waiting is the signals that some node has yet to deliver.
+	Waiting []contract.Signal `json:"waiting,omitzero"`
+	// Delivered is, by node, the serial of the latest signal that it has delivered.
+	Delivered map[string]int `json:"delivered,omitzero"`
 }
 
 // Delivery is a node's word that it has delivered a run's signals up to a serial.
@@ -29,11 +34,11 @@ type Delivery struct {
 func SignalFor(c *api.Cancellation, j *job.Job, step *job.StepID) (contract.Signal, *api.Error) {
 	switch {
 	case j.State == job.Pending && len(c.Filter.Refs) > 0 && j.Array == nil:
-		return contract.Signal{}, api.Errorf(api.Invalid, "job %s has not started, so there is nothing to signal", j.Label())
+		return contract.Signal{}, invalid("job %s has not started, so there is nothing to signal", j.Label())
 	case step == nil:
 		return contract.Signal{Number: c.Signal, Steps: !c.Batch || c.Full, Script: c.Batch || c.Full}, nil
 	case j.Step(*step) == nil:
-		return contract.Signal{}, noSuchStep(j, *step)
+		return contract.Signal{}, unknownStep(j, *step)
 	}
 	return contract.Signal{Number: c.Signal, Step: step}, nil
 }
@@ -46,13 +51,13 @@ func (s *State) signal(c *api.Cancellation, by Caller) api.Changed {
 		}
 		sent := s.signals[j.ID]
 		if len(sent.Waiting) >= maxSignals {
-			return api.Errorf(api.Invalid, "%d signals are waiting for the nodes of job %s; see `skerry status`", maxSignals, j.Label())
+			return invalid("%d signals are waiting for the nodes of job %s; see `skerry status`", maxSignals, j.Label())
 		}
 		sent.Last++
 		signal.Serial = sent.Last
 		sent.Waiting = append(slices.Clip(sent.Waiting), signal)
 		s.signals[j.ID] = sent
-		s.put(edit(j)) // The change has the leader tell the job's nodes.
+		s.put(copyJob(j)) // The change has the leader tell the job's nodes.
 		return nil
 	})
 }
@@ -68,8 +73,9 @@ func (s *State) SignalsFor(id job.ID, node string) []contract.Signal {
 	return nil
 }
 
+// noteDelivery drops the signals that every node of the run has now delivered.
 func (s *State) noteDelivery(node string, d Delivery) {
-	j := s.current(d.Run)
+	j := s.findRun(d.Run)
 	sent := s.signals[d.Run.Job]
 	if j == nil || d.Serial <= sent.Delivered[node] || d.Serial > sent.Last {
 		return
@@ -78,11 +84,13 @@ func (s *State) noteDelivery(node string, d Delivery) {
 	maps.Copy(delivered, sent.Delivered)
 	delivered[node] = d.Serial
 	everywhere := sent.Last
-	for _, share := range j.Allocation {
-		if !share.Released {
-			everywhere = min(everywhere, delivered[share.Node])
+	for _, alloc := range j.Allocation {
+		if !alloc.Released {
+			everywhere = min(everywhere, delivered[alloc.Node])
 		}
 	}
 	done := func(signal contract.Signal) bool { return signal.Serial <= everywhere }
-	s.signals[j.ID] = signals{Last: sent.Last, Waiting: slices.DeleteFunc(slices.Clone(sent.Waiting), done), Delivered: delivered}
+	sent.Waiting = slices.DeleteFunc(slices.Clone(sent.Waiting), done)
+	sent.Delivered = delivered
+	s.signals[j.ID] = sent
 }

@@ -10,7 +10,7 @@ import (
 
 func (s *State) submit(sub *Submission) job.ID {
 	s.LastJob++
-	j := edit(&sub.Job)
+	j := copyJob(&sub.Job)
 	j.ID = s.LastJob
 	j.State = job.Pending
 	j.Submitted = s.now
@@ -28,11 +28,11 @@ func (s *State) submit(sub *Submission) job.ID {
 	if j.Array != nil && !s.inFormat1() {
 		s.arrays[j.ID].submitted = j.Array.Waiting
 	}
-	s.judgeAnew(j.ID, sub.Past)
+	s.checkNewDependency(j.ID, sub.Past)
 	return j.ID
 }
 
-func (s *State) carryOut(p *Plan) {
+func (s *State) applyPlan(p *Plan) {
 	if p.Edits != s.Edits {
 		return
 	}
@@ -40,7 +40,7 @@ func (s *State) carryOut(p *Plan) {
 		s.start(start)
 	}
 	for _, preemption := range p.Preempt {
-		if j := s.current(preemption.Victim); j != nil {
+		if j := s.findRun(preemption.Victim); j != nil {
 			s.stop(j, &job.Cause{Kind: job.ByPreemption, Job: preemption.For})
 		}
 	}
@@ -125,7 +125,7 @@ func StepsCreated(j *job.Job) job.StepID {
 }
 
 func (s *State) createStep(n *NewStep) Answer {
-	j := s.current(n.Run)
+	j := s.findRun(n.Run)
 	if j == nil || j.State != job.Running || !sched.StepFits(j, &n.Step) {
 		return Answer{Error: api.Errorf(api.Invalid, "job %d changed while the step was being made", n.Run.Job)}
 	}
@@ -133,7 +133,7 @@ func (s *State) createStep(n *NewStep) Answer {
 	step.ID = StepsCreated(j)
 	step.State = job.Running
 	step.Started = s.now
-	j = edit(j)
+	j = copyJob(j)
 	j.Steps = append(slices.Clip(j.Steps), &step)
 	s.keepProgram(j.ID, step.ID, n.Program)
 	s.put(j)

@@ -1,13 +1,3 @@
-// Package state is the cluster's replicated state, and the one function that changes it.
-//
-// [State.Apply] serves live work, failover and restart alike. It reads no clock
-// and no disk, and never depends on the order of a map, so every replica that
-// applies the same entries holds the same state. It checks each event again,
-// since the state may have moved on after the leader decided, and it goes by
-// the rules of the format that the entry was written in.
-//
-// A State is not safe for concurrent use, but the jobs and nodes that it hands
-// out never change, and may be read without a lock.
 package state
 
 import (
@@ -23,15 +13,19 @@ import (
 
 // Header is the part of the state that is not a collection.
 type Header struct {
-	Format int    `json:"format"`
-	Epoch  uint64 `json:"epoch,omitzero"`
+	// Format is that of the log's new entries. It rises when every node reads a newer one.
+	Format int `json:"format"`
+	// Epoch rises with each recovery from a lost majority.
+	Epoch uint64 `json:"epoch,omitzero"`
 	// Alone says that the settings came from a cluster of one, and give way to those of a founding.
-	Alone        bool              `json:"alone,omitzero"`
-	Settings     *config.Settings  `json:"settings,omitzero"` // Nil until founding.
+	Alone bool `json:"alone,omitzero"`
+	// Settings is nil until the cluster is founded.
+	Settings     *config.Settings  `json:"settings,omitzero"`
 	Reservations []job.Reservation `json:"reservations,omitzero"`
 	Ledger       sched.Ledger      `json:"ledger"`
-	LastJob      job.ID            `json:"last_job,omitzero"`
-	LastRow      uint64            `json:"last_row,omitzero"` // The number of the newest row of history.
+	// LastJob is the highest job id so far, and LastRow is the number of the newest row of history.
+	LastJob job.ID `json:"last_job,omitzero"`
+	LastRow uint64 `json:"last_row,omitzero"`
 	// Edits counts the changes that void a plan made before them.
 	Edits uint64 `json:"edits,omitzero"`
 }
@@ -41,61 +35,60 @@ type State struct {
 	Header
 	nodes    map[string]*Node
 	jobs     map[job.ID]*job.Job
-	arrays   map[job.ID]*tally
-	programs map[job.ID]map[job.StepID]program
-	signals  map[job.ID]signals // Of the jobs that are booked.
+	arrays   map[job.ID]*arrayState
+	programs map[job.ID]map[job.StepID]internedProgram
+	signals  map[job.ID]runSignals // Only booked jobs have signals.
 	answers  answers
 
-	// The rest is derived from the above.
-	pending, booked, ended roster
-	involved               map[string]idSet // By node: jobs with a share or a watched process there.
-	waiters                map[job.ID]idSet // By job: those whose dependency names it.
-	namesakes              map[jobName]*namesakes
-	cluster                *sched.Cluster
+	// These indexes are derived from the above. Each job is in exactly one of the three lists.
+	pending, booked, ended jobList
+	// involved lists, for each node, the jobs that have a booked alloc or a watched process there.
+	involved map[string]idSet
+	// waiters lists, for each job or array, the waiting jobs whose dependency names it.
+	waiters    map[job.ID]idSet
+	singletons map[jobName]*singletonGroup
+	cluster    *sched.Cluster // This caches Cluster, and is nil after a change.
 
 	// These live for one Apply.
-	now          time.Time
-	entryFormat  int
-	effects      Effects
-	recheck      []job.ID
-	changed      idSet
-	counterparts []counterparts
-	pairs        []pair
+	now         time.Time
+	entryFormat int
+	effects     Effects
+	work        dependencyWork
 }
 
 // New makes the state of a cluster before its founding.
 func New() *State {
 	return &State{
-		Header:    Header{Format: 1},
-		nodes:     map[string]*Node{},
-		jobs:      map[job.ID]*job.Job{},
-		arrays:    map[job.ID]*tally{},
-		programs:  map[job.ID]map[job.StepID]program{},
-		changed:   idSet{},
-		signals:   map[job.ID]signals{},
-		answers:   answers{byID: map[string]Answer{}},
-		involved:  map[string]idSet{},
-		waiters:   map[job.ID]idSet{},
-		namesakes: map[jobName]*namesakes{},
+		Header:     Header{Format: 1},
+		nodes:      map[string]*Node{},
+		jobs:       map[job.ID]*job.Job{},
+		arrays:     map[job.ID]*arrayState{},
+		programs:   map[job.ID]map[job.StepID]internedProgram{},
+		signals:    map[job.ID]runSignals{},
+		answers:    answers{byCall: map[string]Answer{}},
+		involved:   map[string]idSet{},
+		waiters:    map[job.ID]idSet{},
+		singletons: map[jobName]*singletonGroup{},
+		work:       dependencyWork{changed: idSet{}},
 	}
 }
 
 // Job finds a job, or returns nil.
 func (s *State) Job(id job.ID) *job.Job { return s.jobs[id] }
 
-// Pending lists the waiting jobs by id. Like Booked and Ended, its result never changes.
-func (s *State) Pending() []*job.Job { return s.pending.list() }
+// Pending lists the waiting jobs by id. As with Booked and Ended, the list that it returns never changes.
+func (s *State) Pending() []*job.Job { return s.pending.all() }
 
-// Waiting counts the records of Pending, without listing them.
-func (s *State) Waiting() int { return len(s.pending.ids) - s.pending.holes }
+// Waiting is the length of Pending, without the cost of listing it.
+func (s *State) Waiting() int { return s.pending.len() }
 
-// Booked lists the jobs that hold a share of some node.
-func (s *State) Booked() []*job.Job { return s.booked.list() }
+// Booked lists the jobs that have an alloc which its node has not released.
+func (s *State) Booked() []*job.Job { return s.booked.all() }
 
-// Ended lists the jobs that have ended, hold nothing, and have not yet been forgotten.
-func (s *State) Ended() []*job.Job { return s.ended.list() }
+// Ended lists the jobs that have ended, have nothing booked, and have not yet been forgotten.
+func (s *State) Ended() []*job.Job { return s.ended.all() }
 
-// Involving lists the jobs that have a share of the node, or a process on it to watch.
+// Involving lists the jobs that have a booked alloc on the node, or a process on it to watch.
 func (s *State) Involving(node string) []job.ID { return s.involved[node].sorted() }
 
 // Node finds a node, or returns nil.
@@ -103,24 +96,6 @@ func (s *State) Node(name string) *Node { return s.nodes[name] }
 
 // Nodes lists the nodes by name.
 func (s *State) Nodes() []*Node {
-	return slices.SortedFunc(maps.Values(s.nodes), func(a, b *Node) int { return topology.CompareNames(a.Name, b.Name) })
-}
-
-type idSet map[job.ID]struct{}
-
-func (set idSet) sorted() []job.ID { return slices.Sorted(maps.Keys(set)) }
-
-// mark adds id to or drops it from one of several sets, and keeps no empty set.
-func mark[K comparable](sets map[K]idSet, key K, id job.ID, member bool) {
-	switch {
-	case member && sets[key] == nil:
-		sets[key] = idSet{id: {}}
-	case member:
-		sets[key][id] = struct{}{}
-	default:
-		delete(sets[key], id)
-		if len(sets[key]) == 0 {
-			delete(sets, key)
-		}
-	}
+	byName := func(a, b *Node) int { return topology.CompareNames(a.Name, b.Name) }
+	return slices.SortedFunc(maps.Values(s.nodes), byName)
 }

@@ -26,12 +26,13 @@ func mayNotHaveStarted(j *job.Job) bool {
 // neverStarted takes the word of a script's node that the run had not reached it.
 // Nothing of the job has run then, so it may run whatever it said of requeueing.
 func (s *State) neverStarted(node string, run job.Run) {
-	j := s.current(run)
+	j := s.findRun(run)
 	if j == nil || !mayNotHaveStarted(j) || j.Allocation[0].Node != node || j.Allocation[0].Released {
 		return
 	}
-	j = edit(j)
-	j.Cause = &job.Cause{Kind: job.ByNodeFault, Node: node, Detail: j.Cause.Node + " was lost before the script had begun"}
+	j = copyJob(j)
+	detail := j.Cause.Node + " was lost before the script had begun"
+	j.Cause = &job.Cause{Kind: job.ByNodeFault, Node: node, Detail: detail}
 	j.NeverStarted = true
 	s.put(j)
 }
@@ -44,16 +45,17 @@ func (s *State) requeueUnstarted(j *job.Job) {
 	s.requeue(j)
 }
 
-// holdIfAwaited is for a job that is about to end as NODE_FAIL, which others that wait for it will act on.
+// holdIfAwaited holds a copy of a job that is about to end as NODE_FAIL, if other jobs will act on that.
 func (s *State) holdIfAwaited(j *job.Job) {
-	singletons := s.namesakes[nameOf(j)]
-	awaited := len(s.waiters[j.ID])+len(s.waiters[origin(j)]) > 0 || singletons != nil && len(singletons.waiting) > 0
-	if awaited && mayNotHaveStarted(j) && j.Hold == "" {
+	group := s.singletons[nameOf(j)]
+	byName := group != nil && len(group.waiting) > 0
+	byID := len(s.waiters[j.ID]) > 0 || len(s.waiters[submissionID(j)]) > 0
+	if (byName || byID) && mayNotHaveStarted(j) && j.Hold == "" {
 		j.Hold = job.HeldByUser
 	}
 }
 
-// holdLostRuns does a cancel's work on the runs that it passes over, since they are ending or have ended.
+// holdLostRuns holds the given-up runs that a cancel picks. The cancel itself passes over them, since they have ended.
 func (s *State) holdLostRuns(f *api.JobFilter, by Caller) {
 	for _, j := range s.Booked() {
 		if !mayNotHaveStarted(j) || j.Hold != "" || !by.Owns(j) || !f.Passes(j) {
@@ -61,7 +63,7 @@ func (s *State) holdLostRuns(f *api.JobFilter, by Caller) {
 		}
 		names := func(ref job.Ref) bool { return ref.Step == nil && ref.Select(j) != nil }
 		if len(f.Refs) == 0 || slices.ContainsFunc(f.Refs, names) {
-			j = edit(j)
+			j = copyJob(j)
 			j.Hold = job.HeldByUser
 			s.put(j)
 		}

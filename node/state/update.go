@@ -1,5 +1,7 @@
 package state
 
+// This file is `scontrol update` of jobs.
+
 import (
 	"time"
 
@@ -7,84 +9,107 @@ import (
 	"skerry/node/api"
 )
 
-// Edited returns a copy of j with an update made to its request. The leader
-// calls it to judge the update, and Apply to carry it out.
-func Edited(j *job.Job, u *api.JobUpdate, by Caller) (*job.Job, *api.Error) {
+// Edited returns a copy of a job with a change made to its request, or the reason why it cannot be made.
+// The leader calls it to check an update, and Apply to carry it out.
+func Edited(j *job.Job, change *api.JobUpdate, by Caller) (*job.Job, *api.Error) {
 	if !stoppable(j) {
 		return nil, wrongState(j, "can no longer be changed")
 	}
-	j = edit(j)
-	r := &j.Request
-	set(&r.Name, u.Name)
-	set(&r.Comment, u.Comment)
-	set(&r.Account, u.Account)
-	set(&r.QOS, u.QOS)
-	set(&r.WCKey, u.WCKey)
-	set(&r.MailUser, u.MailUser)
-	set(&r.MailTypes, u.MailTypes)
-	if u.Requeue != nil && *u.Requeue != r.Requeue {
-		// A run that began without a lease has none to run out.
-		r.Requeue = *u.Requeue
-		if r.Requeue == job.RequeueLeased && j.State != job.Pending {
-			r.Requeue = ""
-		}
-	}
-	if u.Throttle != nil {
-		if j.Array == nil {
-			return nil, api.Errorf(api.Invalid, "job %s is not an array, so it has no ArrayTaskThrottle", j.Label())
-		}
-		array := *j.Array
-		j.Array = &array
-		array.Limit = max(0, *u.Throttle)
-	}
-	if err := editTimeLimit(j, u); err != nil {
+	j = copyJob(j)
+	editLabels(&j.Request, change)
+	editRequeue(j, change)
+	if err := editThrottle(j, change); err != nil {
 		return nil, err
 	}
-	if !by.Admin && (u.Priority != nil && *u.Priority != 0 || u.Nice != nil && *u.Nice < 0) {
-		return nil, api.Errorf(api.Denied, "Access/permission denied: only an admin may move job %s forward; a positive Nice moves other jobs back", j.Label())
+	if err := editTimeLimit(j, change); err != nil {
+		return nil, err
 	}
-	set(&r.Nice, u.Nice)
-	if set(&j.Priority, u.Priority) && j.Hold != job.HeldByAdmin || u.Priority != nil && by.Admin {
-		j.Hold = ""
-		if j.Priority == 0 {
-			j.Hold = holdBy(by)
-		}
+	if err := editPriority(j, change, by); err != nil {
+		return nil, err
 	}
-	onlyWaiting := []bool{
-		set(&r.TimeMin, u.TimeMin), set(&r.Begin, u.Begin), set(&r.Deadline, u.Deadline), set(&r.Dependency, u.Dependency),
-		set(&r.Partitions, u.Partitions), set(&r.Reservation, u.Reservation), set(&r.Shape, u.Shape),
-		set(&r.Files, u.Files), set(&r.WorkDir, u.WorkDir),
+	editedStart := editStart(&j.Request, change)
+	editedPlace := editPlace(&j.Request, change)
+	if (editedStart || editedPlace) && j.State != job.Pending {
+		return nil, wrongState(j, "that can be changed only while it waits")
 	}
-	if u.Partitions != nil || u.Reservation != nil || u.Shape != nil || u.Files != nil || u.WorkDir != nil {
+	if editedPlace {
 		j.Avoid = nil // It has other paths now, or other nodes to choose from.
-	}
-	for _, changed := range onlyWaiting {
-		if changed && j.State != job.Pending {
-			return nil, wrongState(j, "that can be changed only while it waits")
-		}
 	}
 	return j, nil
 }
 
-func set[T any](field, value *T) bool {
+// set copies a value to a field unless it is nil.
+func set[T any](field, value *T) {
 	if value != nil {
 		*field = *value
 	}
-	return value != nil
+}
+
+func editLabels(request *job.Request, change *api.JobUpdate) {
+	set(&request.Name, change.Name)
+	set(&request.Comment, change.Comment)
+	set(&request.Account, change.Account)
+	set(&request.QOS, change.QOS)
+	set(&request.WCKey, change.WCKey)
+	set(&request.MailUser, change.MailUser)
+	set(&request.MailTypes, change.MailTypes)
+}
+
+// editStart changes when a job may start, and reports whether the update names any of that.
+func editStart(request *job.Request, change *api.JobUpdate) bool {
+	set(&request.TimeMin, change.TimeMin)
+	set(&request.Begin, change.Begin)
+	set(&request.Deadline, change.Deadline)
+	set(&request.Dependency, change.Dependency)
+	return change.TimeMin != nil || change.Begin != nil || change.Deadline != nil || change.Dependency != nil
+}
+
+// editPlace changes a job's nodes and paths, and reports whether the update names any of them.
+func editPlace(request *job.Request, change *api.JobUpdate) bool {
+	set(&request.Partitions, change.Partitions)
+	set(&request.Reservation, change.Reservation)
+	set(&request.Shape, change.Shape)
+	set(&request.Files, change.Files)
+	set(&request.WorkDir, change.WorkDir)
+	editedNodes := change.Partitions != nil || change.Reservation != nil || change.Shape != nil
+	return editedNodes || change.Files != nil || change.WorkDir != nil
+}
+
+func editRequeue(j *job.Job, change *api.JobUpdate) {
+	if change.Requeue == nil || *change.Requeue == j.Request.Requeue {
+		return
+	}
+	j.Request.Requeue = *change.Requeue
+	// A run that began without a lease has none to run out, so it gets the default instead.
+	if j.Request.Requeue == job.RequeueLeased && j.State != job.Pending {
+		j.Request.Requeue = ""
+	}
+}
+
+func editThrottle(j *job.Job, change *api.JobUpdate) *api.Error {
+	if change.Throttle == nil {
+		return nil
+	}
+	if j.Array == nil {
+		return invalid("job %s is not an array, so it has no ArrayTaskThrottle", j.Label())
+	}
+	j.Array = new(*j.Array)
+	j.Array.Limit = max(0, *change.Throttle)
+	return nil
 }
 
 // editTimeLimit changes the request of a waiting job, and the limit in force of a running one.
-func editTimeLimit(j *job.Job, u *api.JobUpdate) *api.Error {
-	limit := j.TimeLimit
+func editTimeLimit(j *job.Job, change *api.JobUpdate) *api.Error {
+	var limit time.Duration
 	switch {
-	case u.TimeLimit != nil:
-		limit = *u.TimeLimit
-	case u.AddTime == 0:
+	case change.TimeLimit != nil:
+		limit = *change.TimeLimit
+	case change.AddTime == 0:
 		return nil
-	case limit == 0:
-		return api.Errorf(api.Invalid, "job %s has no time limit to add to; give the whole TimeLimit", j.Label())
+	case j.TimeLimit == 0:
+		return invalid("job %s has no time limit to add to; give the whole TimeLimit", j.Label())
 	default:
-		limit = max(time.Second, limit+u.AddTime)
+		limit = max(time.Second, j.TimeLimit+change.AddTime)
 	}
 	if j.State == job.Pending {
 		j.Request.TimeLimit = limit
@@ -94,52 +119,69 @@ func editTimeLimit(j *job.Job, u *api.JobUpdate) *api.Error {
 	return nil
 }
 
+// editPriority changes Nice and Priority. As in Slurm, a priority of zero holds the job, and any other releases it.
+func editPriority(j *job.Job, change *api.JobUpdate, by Caller) *api.Error {
+	setsPriority := change.Priority != nil && *change.Priority != 0
+	negativeNice := change.Nice != nil && *change.Nice < 0
+	if (setsPriority || negativeNice) && !by.Admin {
+		return denied("only an admin may move job %s forward; a positive Nice moves other jobs back", j.Label())
+	}
+	set(&j.Request.Nice, change.Nice)
+	set(&j.Priority, change.Priority)
+	if change.Priority == nil || j.Hold == job.HeldByAdmin && !by.Admin {
+		return nil
+	}
+	j.Hold = ""
+	if j.Priority == 0 {
+		j.Hold = holdBy(by)
+	}
+	return nil
+}
+
 // TargetOf names a result of Select, as edited, for an Update.
 func TargetOf(j *job.Job) Target {
-	t := Target{Run: j.Run(), State: j.State, Partition: j.Partition, TimeLimit: j.TimeLimit}
+	target := Target{Run: j.Run(), State: j.State, Partition: j.Partition, TimeLimit: j.TimeLimit}
 	if j.Array != nil {
-		t.Indexes = indexesOf(j)
+		target.Indexes = indexesOf(j)
 	}
-	return t
+	return target
 }
 
-func (s *State) update(u *Update, by Caller) api.Changed {
+func (s *State) update(update *Update, by Caller) api.Changed {
 	s.Edits++
-	c := api.Changed{Failures: u.Refused}
-	for _, t := range u.Targets {
-		if err := s.updateOne(u, t, by); err == nil {
-			c.Count++
-		} else if len(c.Failures) < maxFailures {
-			c.Failures = append(c.Failures, err)
-		}
+	changed := api.Changed{Failures: update.Refused}
+	for _, target := range update.Targets {
+		count(&changed, s.updateTarget(update, target, by))
 	}
-	return c
+	return changed
 }
 
-func (s *State) updateOne(u *Update, t Target, by Caller) *api.Error {
-	old := s.current(t.Run)
+func (s *State) updateTarget(update *Update, target Target, by Caller) *api.Error {
+	old := s.findRun(target.Run)
 	selected := old
-	if old != nil && old.Array.Shared() && old.Array.Waiting.String() != t.Indexes.String() {
-		selected = job.Ref{ID: old.Array.ID, Indexes: t.Indexes}.Select(old)
+	if old != nil && old.Array.Shared() && old.Array.Waiting.String() != target.Indexes.String() {
+		selected = job.Ref{ID: old.Array.ID, Indexes: target.Indexes}.Select(old)
 	}
-	if selected == nil || old.State != t.State {
-		return api.Errorf(api.Invalid, "job %d changed meanwhile; try again", t.Run.Job)
+	if selected == nil || old.State != target.State {
+		return invalid("job %d changed meanwhile; try again", target.Run.Job)
 	}
-	if _, err := Edited(selected, &u.Change, by); err != nil {
+	// The change is tried first, since a refusal must leave the elements in their shared record.
+	if _, err := Edited(selected, &update.Change, by); err != nil {
 		return err
 	}
-	j, _ := Edited(s.detachSelected(selected), &u.Change, by) // Checked above, before anything was detached.
-	j.Partition = t.Partition
-	j.TimeLimit = t.TimeLimit
-	if j.State != job.Pending && !by.Admin && old.TimeLimit > 0 && j.TimeLimit > old.TimeLimit {
+	j, _ := Edited(s.detachSelected(selected), &update.Change, by)
+	j.Partition = target.Partition
+	j.TimeLimit = target.TimeLimit
+	extended := j.State != job.Pending && old.TimeLimit > 0 && j.TimeLimit > old.TimeLimit
+	if extended && !by.Admin {
 		j.Extended += j.TimeLimit - old.TimeLimit
 	}
 	s.put(j)
-	if u.Change.Name != nil {
-		s.wakeSingleton(old)
+	if update.Change.Name != nil {
+		s.queueNextSingleton(old)
 	}
 	if j.State == job.Pending {
-		s.judgeAnew(j.ID, u.Past)
+		s.checkNewDependency(j.ID, update.Past)
 	}
 	return nil
 }

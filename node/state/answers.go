@@ -1,0 +1,39 @@
+package state
+
+import (
+	"skerry/job"
+	"skerry/node/api"
+)
+
+// maxAnswers bounds the calls that are remembered, which is minutes' worth at the highest rate.
+// It is a count and not an age, so that a call can be repeated after an outage of any length.
+const maxAnswers = 100_000
+
+// Answer is what applying an entry has to tell its caller. Which fields are set depends on the entry.
+type Answer struct {
+	Error   *api.Error  `json:"error,omitzero"`
+	Job     job.ID      `json:"job,omitzero"`
+	Step    job.StepID  `json:"step,omitzero"`
+	Name    string      `json:"name,omitzero"` // This is a reservation's name.
+	Changed api.Changed `json:"changed,omitzero"`
+}
+
+// answers remembers the latest calls that were carried out, so that a repeat of one changes nothing.
+type answers struct {
+	byCall map[string]Answer
+	order  []string // The oldest call is first.
+}
+
+func (a *answers) remember(call string, answer Answer) {
+	a.byCall[call] = answer
+	a.order = append(a.order, call)
+	if len(a.order) > maxAnswers {
+		delete(a.byCall, dequeue(&a.order))
+	}
+}
+
+// Answered finds the answer to a call that has already been carried out.
+func (s *State) Answered(call string) (Answer, bool) {
+	answer, found := s.answers.byCall[call]
+	return answer, found
+}

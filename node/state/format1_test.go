@@ -151,6 +151,8 @@ func TestAnEntryIsAppliedByTheRulesOfItsFormat(t *testing.T) {
 
 // namesInFormat1 is what fields.txt calls the types that have other names now.
 var namesInFormat1 = map[string]string{
+	"NodeAlloc":     "Share",
+	"StepAlloc":     "StepShare",
 	"NodeChange":    "NodeOrder",
 	"NodeEvents":    "Report",
 	"PastResult":    "Past",

@@ -5,103 +5,114 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"skerry/internal/wake"
-
 	"golang.org/x/sys/unix"
+
+	"skerry/internal/wake"
 )
 
-// Process is a child that Start has started.
+// Process is a child that Start has started. Its methods may be called from any goroutine.
 type Process struct {
-	pid    int32 // The kernel writes it before the child can run, and so before it can exit.
-	done   chan struct{}
+	// The kernel writes pid during the clone, before the child can run, and so before it can exit.
+	pid int32
+	// The reaper sets status and usage, and then closes exited.
+	exited chan struct{}
 	status unix.WaitStatus
 	usage  unix.Rusage
 }
 
-// PID is its process id, which is also that of its process group and session.
+// PID returns the process's id, which is also that of its process group and of its session.
 func (p *Process) PID() int { return int(atomic.LoadInt32(&p.pid)) }
 
-// Wait returns when it has exited.
+// Wait returns when the process has exited.
 func (p *Process) Wait() (unix.WaitStatus, unix.Rusage) {
-	<-p.done
+	<-p.exited
 	return p.status, p.usage
 }
 
-// Signal signals the process, or its whole process group, unless it has exited.
-func (p *Process) Signal(signal unix.Signal, group bool) {
+// Signal signals the process, or its whole process group, unless the process has exited.
+func (p *Process) Signal(signal unix.Signal, wholeGroup bool) {
 	target := p.PID()
-	if group {
+	if wholeGroup {
 		target = -target
 	}
 	select {
-	case <-p.done:
+	case <-p.exited:
 	default:
-		_ = unix.Kill(target, signal) // It may be exiting.
+		_ = unix.Kill(target, signal) // The process may be exiting.
 	}
 }
 
-// reaper waits for every child, orphans included, for the life of the program.
+// reaper waits for every child of the program, including the orphans that a subreaper inherits.
+// Its goroutine starts with the first child, and runs for the life of the program.
 type reaper struct {
 	once sync.Once
-	more chan struct{} // Has a token when a child may have come since there were none.
+	// newChild wakes the goroutine, which sleeps while the program has no children.
+	newChild chan struct{}
 
-	mu       sync.Mutex
-	starting map[*Process]bool
-	running  map[int]*Process
+	mu sync.Mutex // It guards both maps.
+	// cloning has the processes whose clone has not returned. Such a child may already have exited.
+	cloning map[*Process]bool
+	// running has the others, by pid.
+	running map[int]*Process
 }
 
-var children reaper
-
-func (r *reaper) expect(p *Process) {
-	r.once.Do(func() {
-		r.more = make(chan struct{}, 1)
-		r.starting = map[*Process]bool{}
-		r.running = map[int]*Process{}
-		go r.reap()
-	})
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.starting[p] = true
+var children = reaper{
+	newChild: make(chan struct{}, 1),
+	cloning:  map[*Process]bool{},
+	running:  map[int]*Process{},
 }
 
-func (r *reaper) born(p *Process) {
+// beforeClone makes a process known before it exists, so that its exit cannot be taken for an orphan's.
+func (r *reaper) beforeClone(process *Process) {
+	r.once.Do(func() { go r.run() })
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.starting[p] && p.PID() != 0 {
-		r.running[p.PID()] = p
+	r.cloning[process] = true
+}
+
+// afterClone files a process under its pid, unless the clone failed or the child has been reaped already.
+func (r *reaper) afterClone(process *Process) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.cloning[process] && process.PID() != 0 {
+		r.running[process.PID()] = process
 	}
-	delete(r.starting, p)
-	wake.Nudge(r.more)
+	delete(r.cloning, process)
+	wake.Nudge(r.newChild)
 }
 
-func (r *reaper) reap() {
+func (r *reaper) run() {
+	const anyChild = -1
 	for {
 		var status unix.WaitStatus
 		var usage unix.Rusage
-		switch pid, err := unix.Wait4(-1, &status, unix.WALL, &usage); {
-		case errors.Is(err, unix.ECHILD):
-			<-r.more
-		case err == nil:
-			if p := r.claim(pid); p != nil {
-				p.status = status
-				p.usage = usage
-				close(p.done)
-			}
+		pid, err := unix.Wait4(anyChild, &status, unix.WALL, &usage)
+		if errors.Is(err, unix.ECHILD) {
+			<-r.newChild
+		}
+		if err != nil { // The only other error is EINTR.
+			continue
+		}
+		if process := r.take(pid); process != nil {
+			process.status = status
+			process.usage = usage
+			close(process.exited)
 		}
 	}
 }
 
-func (r *reaper) claim(pid int) *Process {
+// take forgets and returns the process with this pid. It returns nil for an orphan.
+func (r *reaper) take(pid int) *Process {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if p := r.running[pid]; p != nil {
+	if process := r.running[pid]; process != nil {
 		delete(r.running, pid)
-		return p
+		return process
 	}
-	for p := range r.starting {
-		if p.PID() == pid {
-			delete(r.starting, p)
-			return p
+	for process := range r.cloning {
+		if process.PID() == pid {
+			delete(r.cloning, process)
+			return process
 		}
 	}
 	return nil

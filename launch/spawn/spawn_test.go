@@ -26,7 +26,12 @@ func shell(t *testing.T, script string) *Command {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = null.Close() })
-	return &Command{Paths: []string{"/absent/sh", "/bin/sh"}, Argv: []string{"sh", "-c", script}, Dir: "/", Streams: [3]*os.File{null, null, null}}
+	return &Command{
+		Paths:   []string{"/absent/sh", "/bin/sh"},
+		Argv:    []string{"sh", "-c", script},
+		Dir:     "/",
+		Streams: [3]*os.File{null, null, null},
+	}
 }
 
 func wantExit(t *testing.T, c *Command, want int) {
@@ -51,7 +56,7 @@ func TestEachChildGetsItsOwnSettingsAndStatus(t *testing.T) {
 	all.Wait()
 }
 
-func TestAChildDoesNotInheritLaxTimers(t *testing.T) {
+func TestAChildDoesNotInheritAWideTimerSlack(t *testing.T) {
 	runtime.LockOSThread() // The thread ends with the test.
 	if err := unix.Prctl(unix.PR_SET_TIMERSLACK, 1_000_000, 0, 0, 0); err != nil {
 		t.Fatal(err)
@@ -75,10 +80,12 @@ func TestTerminalBecomesTheControllingOne(t *testing.T) {
 
 func TestFailureNamesItsStage(t *testing.T) {
 	for want, change := range map[Error]func(*Command){
-		{Stage: Chdir, Errno: unix.ENOENT}:                     func(c *Command) { c.Dir = "/absent" },
-		{Stage: Exec, Errno: unix.ENOENT}:                      func(c *Command) { c.Paths = c.Paths[:1] },
-		{Stage: Exec, Errno: unix.EACCES, Path: "/etc/passwd"}: func(c *Command) { c.Paths = []string{"/etc/passwd", "/absent"} },
-		{Stage: Exec, Errno: unix.EINVAL}:                      func(c *Command) { c.Argv[0] = "a\x00b" },
+		{Stage: Chdir, Errno: unix.ENOENT}: func(c *Command) { c.Dir = "/absent" },
+		{Stage: Exec, Errno: unix.ENOENT}:  func(c *Command) { c.Paths = c.Paths[:1] },
+		{Stage: Exec, Errno: unix.EINVAL}:  func(c *Command) { c.Argv[0] = "a\x00b" },
+		{Stage: Exec, Errno: unix.EACCES, Path: "/etc/passwd"}: func(c *Command) {
+			c.Paths = []string{"/etc/passwd", "/absent"}
+		},
 	} {
 		c := shell(t, "true")
 		change(c)
@@ -106,8 +113,9 @@ func TestChildThatHangsBeforeItsProgramStallsNothingElse(t *testing.T) {
 	c.Join = []*os.File{w, w} // The first write fills the pipe, and the second waits.
 	var hung sync.WaitGroup
 	hung.Go(func() { wantExit(t, c, 3) })
-	for held := 0; held < size && err == nil; held, err = unix.IoctlGetInt(pipe[0], unix.TIOCINQ) {
+	for filled := 0; filled < size && err == nil; {
 		runtime.Gosched()
+		filled, err = unix.IoctlGetInt(pipe[0], unix.TIOCINQ)
 	}
 	runtime.GC() // It must stop every goroutine that is not in a system call.
 	wantExit(t, shell(t, "exit 4"), 4)

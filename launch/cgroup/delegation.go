@@ -1,103 +1,116 @@
 package cgroup
 
+// A v2 cgroup has the pids, memory and cpuset controllers only if its parent enables them, and a parent can do so only
+// while it has no processes of its own. The parent of a tree is the cgroup that the supervisor was started in. So Open
+// first moves that cgroup's processes into a leaf beside the tree, and Close moves them back.
+
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/containerd/cgroups/v3/cgroup2"
 	"golang.org/x/sys/unix"
 )
 
-// hostLeaf takes the processes of the cgroup that a tree is made in, because on
-// v2 a cgroup with processes cannot give controllers to its children.
-const hostLeaf = "skerry-host"
+const (
+	// hostLeaf is the name of the cgroup that takes the processes of the tree's parent.
+	hostLeaf = "skerry-host"
+	// parentLockTimeout bounds the wait for another process that is changing the same parent.
+	parentLockTimeout = time.Minute
+	parentLockPause   = 10 * time.Millisecond
+	// maxMoveRounds bounds the chase after processes that fork while they are moved.
+	maxMoveRounds = 100
+)
 
-// delegate hands the v2 controllers down from the caller's cgroup to the tree's jobs.
+// delegatedOnV2 lists the controllers in use that a parent has to enable for its children.
+func (l Location) delegatedOnV2() []Ability {
+	return slices.DeleteFunc(slices.Clone(delegatedControllers), func(c Ability) bool { return !l.onV2(c) })
+}
+
+// delegate passes the v2 controllers down from the tree's parent to its jobs, and disables those that it cannot.
 func (t *Tree) delegate() {
-	wanted := slices.DeleteFunc(slices.Clone(delegated), func(a Ability) bool { return !t.onV2(a) })
+	wanted := t.delegatedOnV2()
 	if len(wanted) == 0 {
 		return
 	}
-	base := t.parent.v2Dir()
-	loseAll := func(why error) {
-		for _, a := range wanted {
-			t.lose(a, why)
-		}
-	}
-	lock, err := lockShared(base)
+	parentDir := t.parent.v2Dir()
+	lock, err := lockParent(parentDir)
 	if err != nil {
-		loseAll(err)
+		t.disable(err, wanted...)
 		return
 	}
 	defer lock.Close()
-	offered, err := offeredV2(base)
+	available, err := controllersV2(parentDir)
 	if err != nil {
-		loseAll(err)
+		t.disable(err, wanted...)
 		return
 	}
-	for _, a := range wanted {
-		err := errNotDelegated(a, base)
-		if slices.Contains(offered, string(a)) {
-			err = handDown(a, base, t.Dirs[a])
+	for _, controller := range wanted {
+		if !slices.Contains(available, string(controller)) {
+			t.disable(errNotDelegated(controller, parentDir), controller)
+			continue
 		}
-		if err != nil {
-			t.lose(a, err)
+		if err := enableForJobs(controller, parentDir, t.Dirs[controller]); err != nil {
+			t.disable(err, controller)
 		}
 	}
 }
 
-func handDown(a Ability, base, tree string) error {
-	if err := vacate(base); err != nil {
-		return err
-	}
-	if err := toggleV2(base, []string{string(a)}, cgroup2.Enable); err != nil {
-		return err
-	}
-	return toggleV2(tree, []string{string(a)}, cgroup2.Enable)
+func errNotDelegated(controller Ability, dir string) error {
+	return fmt.Errorf("the %s controller is not delegated to %s", controller, dir)
 }
 
-// lockShared waits for its turn at a cgroup that several nodes of a sandbox may be in.
-func lockShared(base string) (*os.File, error) {
-	deadline := time.Now().Add(time.Minute)
+// enableForJobs enables a controller for the tree, and then for the tree's children.
+func enableForJobs(controller Ability, parentDir, treeDir string) error {
+	if err := moveProcessesToLeaf(parentDir); err != nil {
+		return err
+	}
+	names := []string{string(controller)}
+	if err := toggleForChildrenV2(parentDir, names, cgroup2.Enable); err != nil {
+		return err
+	}
+	return toggleForChildrenV2(treeDir, names, cgroup2.Enable)
+}
+
+// lockParent waits for the lock of a tree's parent, since several nodes of a sandbox may be in one cgroup.
+func lockParent(parentDir string) (*os.File, error) {
+	deadline := time.Now().Add(parentLockTimeout)
 	for {
-		lock, err := lockDir(base)
+		lock, err := lockDir(parentDir)
 		if !errors.Is(err, unix.EWOULDBLOCK) {
 			return lock, err
 		}
 		if time.Now().After(deadline) {
-			return nil, fmt.Errorf("another process keeps %s locked", base)
+			return nil, fmt.Errorf("another process keeps %s locked", parentDir)
 		}
-		time.Sleep(10 * time.Millisecond)
+		time.Sleep(parentLockPause)
 	}
 }
 
-// vacate moves the processes of a cgroup into its hostLeaf.
-func vacate(base string) error {
-	// Only the true root has no type, and it is exempt from the rule.
-	if isAbsent(base + "/cgroup.type") {
+// moveProcessesToLeaf moves any processes of a cgroup into its hostLeaf.
+func moveProcessesToLeaf(parentDir string) error {
+	if isRootV2(parentDir) { // The root may have both processes and controllers for its children.
 		return nil
 	}
-	pids, err := listV2(base, false)
+	pids, err := listMembersV2(parentDir)
 	if err != nil || len(pids) == 0 {
 		return err
 	}
-	leaf := filepath.Join(base, hostLeaf)
-	if err := os.Mkdir(leaf, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
+	leaf := filepath.Join(parentDir, hostLeaf)
+	if err := createEmptyV2(leaf); err != nil {
 		return err
 	}
-	return moveAll(base, leaf)
+	return moveProcesses(parentDir, leaf)
 }
 
-// moveAll is not the library's MoveTo, which would also take the processes of the cgroups beneath.
-func moveAll(from, to string) error {
-	for range 100 { // They may fork meanwhile.
-		pids, err := listV2(from, false)
+// moveProcesses empties one cgroup into another. The library's MoveTo would also empty the cgroups beneath.
+func moveProcesses(from, to string) error {
+	for range maxMoveRounds {
+		pids, err := listMembersV2(from)
 		if err != nil || len(pids) == 0 {
 			return err
 		}
@@ -105,35 +118,35 @@ func moveAll(from, to string) error {
 			if pid == unknownPID {
 				return fmt.Errorf("%s holds a process of another PID namespace", from)
 			}
-			if err := addV2(to, pid); err != nil && !errors.Is(err, unix.ESRCH) {
+			if err := addProcessV2(to, pid); err != nil && !errors.Is(err, unix.ESRCH) {
 				return err
 			}
 		}
-		time.Sleep(time.Millisecond) // One that is exiting stays listed until it has.
+		time.Sleep(time.Millisecond) // A process that is exiting cannot be moved, and stays listed until it is gone.
 	}
 	return fmt.Errorf("processes keep appearing in %s", from)
 }
 
-// undelegate puts the processes back, once no other cgroup needs the controllers.
-func undelegate(base string) error {
-	lock, err := lockShared(base)
+// undelegate moves the processes back from the hostLeaf, unless another tree beside it still needs the controllers.
+func undelegate(parentDir string) error {
+	lock, err := lockParent(parentDir)
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
-	leaf := filepath.Join(base, hostLeaf)
-	children, err := subdirs(base)
+	leaf := filepath.Join(parentDir, hostLeaf)
+	children, err := childDirs(parentDir)
 	if err != nil || !slices.Equal(children, []string{leaf}) {
 		return err
 	}
-	enabled, err := read(base, "cgroup.subtree_control")
+	enabled, err := controllersV2(leaf)
 	if err != nil {
 		return err
 	}
-	if err := toggleV2(base, strings.Fields(enabled), cgroup2.Disable); err != nil {
+	if err := toggleForChildrenV2(parentDir, enabled, cgroup2.Disable); err != nil {
 		return err
 	}
-	if err := moveAll(leaf, base); err != nil {
+	if err := moveProcesses(leaf, parentDir); err != nil {
 		return err
 	}
 	return rmdir(leaf)

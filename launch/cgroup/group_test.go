@@ -22,7 +22,7 @@ func TestLimitsOfJobAndStepBothHold(t *testing.T) {
 		const major = 60 // No driver has it, so opening a device that is allowed gives ENXIO.
 		cpu := firstCPU(t)
 		ofJob := Limits{Memory: 40 * topology.MiB, Processes: 4, Denied: []Device{{major, 0}}}
-		step := makeStep(t, tree, "job_1", ofJob, Limits{Threads: []int{cpu}, Denied: []Device{{major, 1}}})
+		step := createStep(t, tree, "job_1", ofJob, Limits{Threads: []int{cpu}, Denied: []Device{{major, 1}}})
 		dir := t.TempDir()
 		for minor := range uint32(3) {
 			must(t, unix.Mknod(fmt.Sprint(dir, "/", minor), unix.S_IFCHR|0o600, int(unix.Mkdev(major, minor))))
@@ -44,36 +44,38 @@ func TestLimitsOfJobAndStepBothHold(t *testing.T) {
 
 func TestUsageCountsSharedMemoryAndOrphans(t *testing.T) {
 	eachLayout(t, func(t *testing.T, tree *Tree) {
-		step := makeStep(t, tree, "job_1", Limits{}, Limits{})
+		step := createStep(t, tree, "job_1", Limits{}, Limits{})
 		file := "/dev/shm/" + newName()
 		defer os.Remove(file) //nolint:errcheck // It only tidies up.
 		run(t, step, "dd if=/dev/zero of="+file+" bs=1M count=30; setsid -f sh -c 'while :; do :; done'")
-		eventually(t, "30M are held", func() bool { // The kernel brings its figures up to date lazily.
+		eventually(t, "30M are in use", func() bool { // The kernel brings its figures up to date lazily.
 			use, err := step.MemoryUse()
 			must(t, err)
-			return use.Held > 28*topology.MiB && use.Held < 34*topology.MiB && use.Cache < 10*topology.MiB
+			isAbout30M := use.Held > 28*topology.MiB && use.Held < 34*topology.MiB
+			return isAbout30M && use.Cache < 10*topology.MiB
 		})
 		before, _, err := step.CPU()
 		must(t, err)
 		eventually(t, "the orphan's time is counted", func() bool {
 			user, _, err := step.CPU()
 			must(t, err)
-			return user > before+5*tick
+			return user > before+5*clockTick
 		})
 	})
 }
 
 func TestAFrozenJobThatKeepsForkingIsKilled(t *testing.T) {
 	eachLayout(t, func(t *testing.T, tree *Tree) {
-		step := makeStep(t, tree, "job_1", Limits{Processes: 100}, Limits{})
-		job := step.parent
+		step := createStep(t, tree, "job_1", Limits{Processes: 100}, Limits{})
+		job := step.job
 		start(t, step, "for i in 1 2 3; do setsid -f sh -c 'while :; do /bin/true; done'; done; exec sleep 600")
 		eventually(t, "the loops run", func() bool { return len(job.Processes()) > 4 })
 		eventually(t, "the job is frozen", func() bool {
-			must(t, job.Freeze(true))                         // Its own patience may be too short for a busy machine.
-			v1, _ := read(job.Dirs[Freezer], "freezer.state") // Each version has one of the two.
-			v2, _ := read(job.Dirs[Freezer], "cgroup.events")
-			return v1 == "FROZEN" || sum(v2, "frozen") == 1
+			must(t, job.Freeze(true)) // Its own wait may be too short for a busy machine.
+
+			v1, _ := readFile(job.Dirs[Freezer], "freezer.state") // Each version has one of the two.
+			v2, _ := readFile(job.Dirs[Freezer], "cgroup.events")
+			return v1 == "FROZEN" || sumCounters(v2, "frozen") == 1
 		})
 		if err := job.Remove(); !errors.Is(err, unix.EBUSY) {
 			t.Errorf("removing a job with processes gave %v", err)
@@ -87,10 +89,10 @@ func TestAFrozenJobThatKeepsForkingIsKilled(t *testing.T) {
 	})
 }
 
-func TestAProcessIsAddedAndAStrangerIsSpared(t *testing.T) {
+func TestAProcessIsAddedAndAnUnrelatedOneIsNotSignalled(t *testing.T) {
 	eachLayout(t, func(t *testing.T, tree *Tree) {
-		step := makeStep(t, tree, "job_1", Limits{}, Limits{})
-		other := makeStep(t, tree, "job_2", Limits{}, Limits{})
+		step := createStep(t, tree, "job_1", Limits{}, Limits{})
+		other := createStep(t, tree, "job_2", Limits{}, Limits{})
 		p, _ := start(t, other, "exec sleep 600")
 		pids := other.Processes()
 		step.signalListed(pids, unix.SIGKILL) // As if the pid had been that of one of its own.
@@ -128,7 +130,7 @@ func TestSignalsDoNotFailTheMakingOfGroups(t *testing.T) {
 }
 
 func TestWhatCannotBeReadIsNotTakenForGone(t *testing.T) {
-	step := makeStep(t, openTree(t, newName()), "job_1", Limits{}, Limits{})
+	step := createStep(t, openTree(t, newName()), "job_1", Limits{}, Limits{})
 	start(t, step, "exec sleep 600")
 	pid := step.Processes()[0]
 
@@ -155,7 +157,7 @@ func TestWhatCannotBeReadIsNotTakenForGone(t *testing.T) {
 
 func TestAGroupIsMadeOnlyAnewAndInACgroup(t *testing.T) {
 	tree := openTree(t, newName())
-	makeStep(t, tree, "job_1", Limits{}, Limits{})
+	createStep(t, tree, "job_1", Limits{}, Limits{})
 	if err := tree.Job("job_1", 0).Make(Limits{}); !errors.Is(err, fs.ErrExist) {
 		t.Errorf("making a job again gave %v", err)
 	}
@@ -164,5 +166,25 @@ func TestAGroupIsMadeOnlyAnewAndInACgroup(t *testing.T) {
 	err := unmounted.Job("job_1", 0).Make(Limits{Memory: topology.GiB})
 	if left, _ := os.ReadDir(dir); err == nil || len(left) > 0 {
 		t.Errorf("making a job in an ordinary directory gave %v, and left %v", err, left)
+	}
+}
+
+func TestAStepThatNeedsAHierarchyWhichItsJobDoesNotLeavesNothingBehind(t *testing.T) {
+	tree := openTree(t, newName())
+	step := createStep(t, tree, "job_1", Limits{}, Limits{Threads: []int{firstCPU(t)}})
+	must(t, step.Remove())
+	if left := step.job.Jobs(); len(left) > 0 {
+		t.Errorf("the job still has %v", left)
+	}
+	must(t, step.job.Remove())
+	if left := tree.Jobs(); len(left) > 0 {
+		t.Errorf("the tree still has %v", left)
+	}
+}
+
+func TestThePredictionAgreesWithATreeThatLacksNothing(t *testing.T) {
+	openTree(t, newName())
+	if missing := Survey(); len(missing) > 0 {
+		t.Errorf("it predicts %v", missing)
 	}
 }

@@ -3,6 +3,7 @@ package cgroup
 import (
 	"crypto/rand"
 	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -32,19 +33,19 @@ func eventually(t *testing.T, what string, condition func() bool) {
 
 func newName() string { return "skerry.test." + rand.Text()[:8] }
 
-// openTree opens a tree with every ability, which has to be empty when the test ends.
+// openTree opens a tree with every controller, which has to be empty when the test ends.
 func openTree(t *testing.T, name string) *Tree {
 	t.Helper()
 	testneed.Root(t)
-	return keep(t, Open(name, false))
+	return closeAtEnd(t, Open(name, false))
 }
 
-func keep(t *testing.T, tree *Tree) *Tree {
+func closeAtEnd(t *testing.T, tree *Tree) *Tree {
 	t.Helper()
 	t.Cleanup(func() { must(t, tree.Close()) })
-	for _, a := range controllers {
-		if !tree.Can(a) {
-			testneed.Lacks(t, "cgroups: "+tree.Gaps[a].Error())
+	for _, controller := range controllers {
+		if !tree.Can(controller) {
+			testneed.Lacks(t, "cgroups: "+tree.Gaps[controller].Error())
 		}
 	}
 	return tree
@@ -55,29 +56,39 @@ func keep(t *testing.T, tree *Tree) *Tree {
 func eachLayout(t *testing.T, test func(*testing.T, *Tree)) {
 	t.Run("as mounted", func(t *testing.T) { test(t, openTree(t, newName())) })
 	own, err := ownLocation()
-	v2Path, errPath := cgroup2.NestedGroupPath("")
-	v2Dir := "/sys/fs/cgroup/unified" + v2Path
-	if err != nil || errPath != nil || own.Unified || checkWritable(v2Dir) != nil {
+	v2Dir := v2BesideV1()
+	if err != nil || own.Unified || v2Dir == "" {
 		return
 	}
 	t.Run("mixed", func(t *testing.T) {
 		own.Unified = true
-		own.Legacy = delegated
-		for _, a := range controllers {
-			if !slices.Contains(delegated, a) {
-				own.Dirs[a] = v2Dir
+		own.Legacy = delegatedControllers
+		for _, controller := range controllers {
+			if !slices.Contains(delegatedControllers, controller) {
+				own.Dirs[controller] = v2Dir
 			}
 		}
-		tree := &Tree{Gaps: map[Ability]error{}, name: newName(), parent: own, locks: map[string]*os.File{}}
+		tree := newTree(newName())
+		tree.parent = own
 		tree.create()
-		test(t, keep(t, tree))
+		test(t, closeAtEnd(t, tree))
 	})
 }
 
-// makeStep makes a job with one step, and does away with both when the test ends.
-func makeStep(t *testing.T, tree *Tree, name string, ofJob, ofStep Limits) *Group {
+// v2BesideV1 returns the caller's cgroup in the v2 hierarchy of a machine that mainly uses v1, or else "".
+func v2BesideV1() string {
+	path, err := cgroup2.NestedGroupPath("")
+	dir := filepath.Join("/sys/fs/cgroup/unified", path)
+	if err != nil || checkWritable(dir) != nil {
+		return ""
+	}
+	return dir
+}
+
+// createStep makes a job with one step, and does away with both when the test ends.
+func createStep(t *testing.T, tree *Tree, name string, ofJob, ofStep Limits) *Group {
 	t.Helper()
-	job := tree.Job(name, 0)
+	job := tree.Job(name, NewMark())
 	t.Cleanup(func() {
 		_ = job.Freeze(false) // The test may have removed it.
 		eventually(t, "the job is removed", func() bool { return len(job.Kill()) == 0 && job.Remove() == nil })
@@ -95,13 +106,22 @@ func start(t *testing.T, step *Group, script string) (p *spawn.Process, dir stri
 	out, err := os.Create(dir + "/out")
 	must(t, err)
 	defer out.Close()
-	entrance, err := step.Entrance()
+	fds, err := step.Entrance()
 	must(t, err)
-	defer entrance.Close()
-	p, err = spawn.Start(&spawn.Command{
-		Paths: []string{"/bin/sh"}, Argv: []string{"sh", "-c", script}, Env: []string{"PATH=/usr/bin:/bin"}, Dir: dir,
-		Streams: [3]*os.File{out, out, out}, Cgroup: entrance.Dir, Join: entrance.Join,
-	})
+	defer fds.Close()
+	command := &spawn.Command{
+		Paths:   []string{"/bin/sh"},
+		Argv:    []string{"sh", "-c", script},
+		Env:     []string{"PATH=/usr/bin:/bin"},
+		Dir:     dir,
+		Streams: [3]*os.File{out, out, out},
+		Cgroup:  fds.Dir,
+		Join:    fds.Join,
+	}
+	if fds.Mark != 0 {
+		command.Rlimits = map[int]unix.Rlimit{MarkLimit: {Cur: uint64(fds.Mark), Max: unix.RLIM_INFINITY}}
+	}
+	p, err = spawn.Start(command)
 	must(t, err)
 	return p, dir
 }
@@ -111,7 +131,7 @@ func run(t *testing.T, step *Group, script string) string {
 	t.Helper()
 	p, dir := start(t, step, script)
 	p.Wait()
-	out, err := read(dir, "out")
+	out, err := readFile(dir, "out")
 	must(t, err)
 	return out
 }

@@ -1,95 +1,98 @@
 package cgroup
 
+// This file has the two ways into a step: a new process starts inside it, and a running one is moved there.
+
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"golang.org/x/sys/unix"
 )
 
-// home is the cgroup that a step's processes belong in, in one hierarchy.
-type home struct {
-	controller Ability // One of those that the hierarchy has.
-	dir        string
-}
-
-// homes has the step's own cgroups and, in a hierarchy where it has none, that of its job.
-func (g *Group) homes() (homes []home) {
-	for _, a := range controllers {
-		holder := g
-		for holder != nil && !holder.made[holder.Dirs[a]] {
-			holder = holder.parent
-		}
-		if holder != nil && !slices.ContainsFunc(homes, func(h home) bool { return h.dir == holder.Dirs[a] }) {
-			homes = append(homes, home{a, holder.Dirs[a]})
-		}
-	}
-	return homes
-}
-
-// Entrance is what a new process needs to start inside a step.
+// JoinFDs is what package spawn needs to start a process inside a step.
 // The library can only move a process that already runs, and which may have forked by then.
 type Entrance struct {
-	Dir  *os.File   // A v2 cgroup to be born in, if the step has no other,
-	Join []*os.File // or files to write 0 to.
-	Mark Mark       // If set, the soft limit to give it for MarkLimit.
+	// Files has a file of each cgroup that the process belongs in. The process joins by writing "0" to each.
+	Join []*os.File
+	// Dir is set if the only such cgroup is on v2. The kernel can then create the process there, without Files.
+	Dir *os.File
+	// Mark is set if no cgroup will list the process. It must become the process's soft limit for MarkLimit.
+	Mark Mark
 }
 
-// Entrance opens the way in. The caller closes it.
+// OpenJoinFDs opens the files by which new processes join a step. The caller must close the result.
 func (g *Group) Entrance() (Entrance, error) {
-	var e Entrance
-	if g.tracker() == "" {
-		e.Mark = g.mark
+	var fds Entrance
+	if g.usesMark() {
+		fds.Mark = g.mark
 	}
-	homes := g.homes()
-	for _, h := range homes {
-		name := "tasks" // On v1, moving one thread spares the wait that moving a process has.
-		if g.onV2(h.controller) {
+	dirs := g.dirsToJoin()
+	for _, dir := range dirs {
+		// A new process has one thread, and on v1 moving a thread spares the wait that moving a process has.
+		name := "tasks"
+		if dir == g.v2Dir() {
 			name = "cgroup.procs"
 		}
-		f, err := open(h.dir+"/"+name, unix.O_WRONLY)
+		file, err := openFile(filepath.Join(dir, name), unix.O_WRONLY)
 		if err != nil {
-			return Entrance{}, errors.Join(err, e.Close())
+			return Entrance{}, errors.Join(err, fds.Close())
 		}
-		e.Join = append(e.Join, f)
+		fds.Join = append(fds.Join, file)
 	}
-	if len(homes) == 1 && g.onV2(homes[0].controller) {
-		dir, err := open(homes[0].dir, unix.O_RDONLY|unix.O_DIRECTORY)
+	if len(dirs) == 1 && dirs[0] == g.v2Dir() {
+		dir, err := openDir(dirs[0])
 		if err != nil {
-			return Entrance{}, errors.Join(err, e.Close())
+			return Entrance{}, errors.Join(err, fds.Close())
 		}
-		e.Dir = dir
+		fds.Dir = dir
 	}
-	return e, nil
+	return fds, nil
 }
 
-// Close frees its files.
-func (e Entrance) Close() (err error) {
-	for _, f := range e.Join {
-		err = errors.Join(err, f.Close())
+// Close closes all of the files.
+func (fds Entrance) Close() error {
+	var failures []error
+	for _, file := range fds.Join {
+		failures = append(failures, file.Close())
 	}
-	if e.Dir != nil {
-		err = errors.Join(err, e.Dir.Close())
+	if fds.Dir != nil {
+		failures = append(failures, fds.Dir.Close())
 	}
-	return err
+	return errors.Join(failures...)
 }
 
 // Add moves a running process into a step.
 func (g *Group) Add(pid int) error {
-	for _, h := range g.homes() {
-		var err error
-		if g.onV2(h.controller) {
-			err = addV2(h.dir, pid)
-		} else {
-			err = addV1(h.controller, h.dir, pid)
+	for _, dir := range g.dirsToJoin() {
+		add := addProcessV1
+		if dir == g.v2Dir() {
+			add = addProcessV2
 		}
-		if err != nil {
+		if err := add(dir, pid); err != nil {
 			return err
 		}
 	}
-	if g.tracker() == "" {
-		return g.mark.put(pid)
+	if g.usesMark() {
+		return g.mark.applyTo(pid)
 	}
 	return nil
+}
+
+// dirsToJoin lists the cgroups that a step's processes belong in, at most one for each hierarchy.
+// Where the step has no cgroup of its own they belong in that of its job, and where neither has one they stay put.
+func (g *Group) dirsToJoin() []string {
+	var dirs []string
+	for _, controller := range controllers {
+		owner := g
+		if g.isStep() && !g.createdDirs[g.Dirs[controller]] {
+			owner = g.job
+		}
+		dir := owner.Dirs[controller]
+		if owner.createdDirs[dir] && !slices.Contains(dirs, dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
 }

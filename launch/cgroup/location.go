@@ -5,10 +5,10 @@ import (
 	"slices"
 )
 
-// Ability is something that cgroups can do for a job. On v1 each is a controller.
+// Controller is the name of a cgroup controller, as v1 spells it.
 type Ability string
 
-// The abilities.
+// These are the kernel's controllers that jobs use.
 const (
 	Pids    Ability = "pids"
 	CPUTime Ability = "cpuacct"
@@ -16,78 +16,92 @@ const (
 	Cpuset  Ability = "cpuset"
 	Freezer Ability = "freezer"
 	Devices Ability = "devices"
-	Swap    Ability = "swap" // Part of the memory controller, on kernels that count it.
-	// Restart is the ability of jobs to outlive a restart of the daemon's systemd unit.
+)
+
+// These two are not controllers of the kernel, but a machine may lack them in the same way.
+const (
+	// Swap is the part of the memory controller that counts and limits swap.
+	Swap Ability = "swap"
+	// Restart is the systemd scope that lets jobs outlive a restart of the daemon's unit.
 	Restart Ability = "restart"
 )
 
 var (
+	// controllers are those of the kernel.
 	controllers = []Ability{Pids, CPUTime, Memory, Cpuset, Freezer, Devices}
-	// delegated are the controllers that a v2 cgroup has only if its parent enables them. It always has the others.
-	delegated = []Ability{Pids, Memory, Cpuset}
+	// delegatedControllers are those that a v2 cgroup has only if its parent enables them. It always has the others.
+	delegatedControllers = []Ability{Pids, Memory, Cpuset}
 )
 
-// Location is where a node's cgroups are. It can be stored, so that a later process finds them.
+// Location says where one cgroup is in each hierarchy. The supervisor stores that of its tree in its journal, so that
+// a later process can find the jobs.
 type Location struct {
-	// Unified says that the abilities are on v2, where they share one directory, except for those in Legacy.
-	Unified bool               `json:"unified,omitzero"`
-	Legacy  []Ability          `json:"legacy,omitzero"`
-	Dirs    map[Ability]string `json:"dirs,omitzero"`
-	NoPeak  bool               `json:"no_peak,omitzero"` // The kernel keeps no peak of memory.
+	// Unified says that the controllers are on v2, where they have one directory, except for those in Legacy.
+	Unified bool `json:"unified,omitzero"`
+	// Legacy lists the controllers that are on v1 although Unified is set.
+	Legacy []Ability `json:"legacy,omitzero"`
+	// Dirs has the cgroup's directory for each controller that can be used.
+	Dirs map[Ability]string `json:"dirs,omitzero"`
+	// NoPeak says that the kernel does not record a cgroup's peak of memory, as on v2 before Linux 5.19.
+	NoPeak bool `json:"no_peak,omitzero"`
 }
 
-// Can reports whether the tree has an ability.
-func (l Location) Can(a Ability) bool { return l.Dirs[a] != "" }
+// Has reports whether a controller can be used.
+func (l Location) Can(controller Ability) bool { return l.Dirs[controller] != "" }
 
-// HasPeak reports whether MemoryUse knows the peak.
+// HasPeak reports whether [Group.MemoryUse] knows the peak.
 func (l Location) HasPeak() bool { return l.Can(Memory) && !l.NoPeak }
 
-func (l Location) onV2(a Ability) bool {
-	return l.Can(a) && l.Unified && !slices.Contains(l.Legacy, a)
+func (l Location) onV2(controller Ability) bool {
+	return l.Can(controller) && l.Unified && !slices.Contains(l.Legacy, controller)
 }
 
-func (l Location) onV1(a Ability) bool { return l.Can(a) && !l.onV2(a) }
+func (l Location) onV1(controller Ability) bool { return l.Can(controller) && !l.onV2(controller) }
 
-// v2Dir is empty if no ability is on v2.
+// v2Dir returns the directory in the v2 hierarchy, or "" if no controller is on v2.
 func (l Location) v2Dir() string {
-	for _, a := range controllers {
-		if l.onV2(a) {
-			return l.Dirs[a]
+	for _, controller := range controllers {
+		if l.onV2(controller) {
+			return l.Dirs[controller]
 		}
 	}
 	return ""
 }
 
-// distinctDirs has one directory for each hierarchy, however many controllers are mounted there.
-func (l Location) distinctDirs() (dirs []string) {
-	for _, a := range controllers {
-		if l.Can(a) && !slices.Contains(dirs, l.Dirs[a]) {
-			dirs = append(dirs, l.Dirs[a])
+// distinctDirs returns one directory for each hierarchy, however many controllers are mounted there.
+func (l Location) distinctDirs() []string {
+	var dirs []string
+	for _, controller := range controllers {
+		if l.Can(controller) && !slices.Contains(dirs, l.Dirs[controller]) {
+			dirs = append(dirs, l.Dirs[controller])
 		}
 	}
 	return dirs
 }
 
-// mapDirs returns a copy with each directory changed. One that becomes empty is left out.
+// mapDirs returns a copy with each directory changed. A directory that change turns into "" is left out.
 func (l Location) mapDirs(change func(dir string) string) Location {
 	dirs := make(map[Ability]string, len(l.Dirs))
-	for a, dir := range l.Dirs {
+	for controller, dir := range l.Dirs {
 		if changed := change(dir); changed != "" {
-			dirs[a] = changed
+			dirs[controller] = changed
 		}
 	}
 	l.Dirs = dirs
 	return l
 }
 
+// child returns the location of a cgroup directly beneath this one, which need not exist.
 func (l Location) child(name string) Location {
 	return l.mapDirs(func(dir string) string { return filepath.Join(dir, name) })
 }
 
-// Jobs names the groups in the tree, such as those that an earlier process left.
-func (l Location) Jobs() (names []string) {
+// Children returns the sorted names of the cgroups directly beneath this one, in any hierarchy.
+// The children of a tree are its jobs, including those that an earlier process left there.
+func (l Location) Jobs() []string {
+	var names []string
 	for _, dir := range l.distinctDirs() {
-		children, err := subdirs(dir)
+		children, err := childDirs(dir)
 		logFailure("listing cgroups", err)
 		for _, child := range children {
 			names = append(names, filepath.Base(child))

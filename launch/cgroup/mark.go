@@ -9,65 +9,96 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// MarkLimit is the ulimit that carries a Mark. Linux has not enforced it since
-// 2.4, and unlike a variable or a session it survives env -i and setsid.
-const MarkLimit = unix.RLIMIT_LOCKS
-
-// Mark tells a job's processes apart where no cgroup does. The low bits number
-// the step, and are zero in the mark of the whole job.
+// Mark is a random number that tells which processes belong to a job, on a machine where no cgroup can be used.
+// A task is started with the mark as its soft limit for MarkLimit, and all of its descendants inherit it.
+//
+// The low bits number the step, from 1. They are zero in the mark of the whole job. A mark of zero matches nothing.
 type Mark uint64
 
-const stepBits Mark = 1<<20 - 1
+// MarkLimit is the ulimit that carries a Mark. Linux has not enforced it since 2.4, and unlike an environment variable
+// or a session id it survives env -i and setsid.
+const MarkLimit = unix.RLIMIT_LOCKS
 
-// NewMark makes a job's mark.
-func NewMark() Mark { return (Mark(rand.Uint64()>>2) | 1<<61) &^ stepBits }
+const (
+	markStepBits Mark = 1<<20 - 1
+	// markTopBit is the highest bit of every mark. It keeps marks above any real limit, and below "unlimited".
+	markTopBit Mark = 1 << 61
+)
 
-func (m Mark) step(index int) Mark { return m | Mark(index+1)&stepBits }
+// NewMark makes the mark of a job.
+func NewMark() Mark {
+	random := Mark(rand.Uint64()) % markTopBit
+	return (markTopBit | random) &^ markStepBits
+}
 
-func (m Mark) covers(other Mark) bool { return m != 0 && (m == other || m == other&^stepBits) }
+// forStep returns the mark of the job's step with this index, counted from 0.
+func (m Mark) forStep(index int) Mark {
+	stepNumber := Mark(index+1) & markStepBits
+	return m | stepNumber
+}
 
-func (m Mark) put(pid int) error {
+// covers reports whether a process with the other mark belongs to the job or step that has this one.
+func (m Mark) covers(other Mark) bool {
+	otherJob := other &^ markStepBits
+	return m != 0 && (m == other || m == otherJob)
+}
+
+// applyTo marks a process that is already running.
+func (m Mark) applyTo(pid int) error {
 	return unix.Prlimit(pid, MarkLimit, &unix.Rlimit{Cur: uint64(m), Max: unix.RLIM_INFINITY}, nil)
 }
 
-// find lists the living processes that have the mark. With an error, there may be more.
-func (m Mark) find() (pids []int, err error) {
-	seen := map[int]bool{}
-	// A process may fork and exit between the listing and its turn. A second listing has the child.
-	for pass := 0; pass < 2 && len(pids) == 0; pass++ {
-		all, errList := ListProcesses()
-		err = errors.Join(err, errList)
-		for _, pid := range all {
-			if seen[pid] {
-				continue
-			}
-			seen[pid] = true
-			mark, errMark := markOf(pid)
-			err = errors.Join(err, errMark)
-			if !m.covers(mark) {
-				continue
-			}
-			if p, found := Inspect(pid); found && !p.Zombie {
-				pids = append(pids, pid)
-			}
+// findProcesses searches /proc for the living processes that the mark covers. With an error, there may be more.
+func (m Mark) findProcesses() ([]int, error) {
+	checked := map[int]bool{}
+	pids, err := m.searchUnchecked(checked)
+	if len(pids) > 0 {
+		return pids, err
+	}
+	// A process may fork and exit between the listing and its check. A second listing has its child.
+	pids, errSecond := m.searchUnchecked(checked)
+	return pids, errors.Join(err, errSecond)
+}
+
+// searchUnchecked lists /proc once. It skips the processes in checked, and adds the others to it.
+func (m Mark) searchUnchecked(checked map[int]bool) ([]int, error) {
+	all, err := ListProcesses()
+	var pids []int
+	for _, pid := range all {
+		if checked[pid] {
+			continue
+		}
+		checked[pid] = true
+		mark, errMark := markOf(pid)
+		err = errors.Join(err, errMark)
+		if !m.covers(mark) {
+			continue
+		}
+		if process, found := Inspect(pid); found && !process.Zombie {
+			pids = append(pids, pid)
 		}
 	}
 	return pids, err
 }
 
-// markOf is zero for a process that is gone, or that the caller cannot have started.
+// markOf returns zero for a process that is gone, or that the caller cannot have started.
 func markOf(pid int) (Mark, error) {
 	var limit unix.Rlimit
 	err := unix.Prlimit(pid, MarkLimit, nil, &limit)
-	if !errors.Is(err, unix.EPERM) || os.Getuid() != 0 {
-		return Mark(limit.Cur), nil
+	if errors.Is(err, unix.EPERM) && os.Getuid() == 0 {
+		// Root in a container may kill processes whose limits it may not ask for.
+		return markFromProc(pid)
 	}
-	// Root in a container may kill processes whose limits it may not ask for.
-	limits, err := read(procDir(pid), "limits")
+	return Mark(limit.Cur), nil
+}
+
+// markFromProc reads the soft limit from a line such as "Max file locks   17   unlimited   locks".
+func markFromProc(pid int) (Mark, error) {
+	limits, err := readFile(procDir(pid), "limits")
 	if isGone(err) || errors.Is(err, os.ErrPermission) {
 		return 0, nil
 	}
-	_, rest, _ := strings.Cut(limits, "Max file locks")
-	soft, _, _ := strings.Cut(strings.TrimSpace(rest), " ")
-	return Mark(number(soft)), err
+	_, values, _ := strings.Cut(limits, "Max file locks")
+	soft, _, _ := strings.Cut(strings.TrimSpace(values), " ")
+	return Mark(numberOrZero(soft)), err
 }

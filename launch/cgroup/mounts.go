@@ -1,5 +1,8 @@
 package cgroup
 
+// This file finds the directories of the caller's own cgroups. The library's detection would not do: it takes a
+// machine for wholly v1 or wholly v2, and knows only the usual mount points.
+
 import (
 	"errors"
 	"fmt"
@@ -27,49 +30,33 @@ func ownLocation() (Location, error) {
 	if err != nil {
 		return Location{}, err
 	}
-	own := locate(mounts, v1Paths, v2Path)
+	own := chooseHierarchies(mounts, v1Paths, v2Path)
 	if len(own.Dirs) == 0 {
 		return Location{}, errors.New("no cgroup file system is mounted")
 	}
 	return own, nil
 }
 
-// locate gives each controller the hierarchy that has it. The paths are those of /proc/self/cgroup.
-// The library's own detection takes a machine for wholly v1 or wholly v2, and knows only the usual mount points.
-func locate(mounts []*mountinfo.Info, v1Paths map[string]string, v2Path string) Location {
-	v1Dirs := map[Ability]string{}
-	v2Dir := ""
-	for _, mount := range mounts {
-		if mount.FSType == "cgroup2" {
-			if dir := beneath(mount, v2Path); dir != "" {
-				v2Dir = dir
-			}
-			continue
-		}
-		for option := range strings.SplitSeq(mount.VFSOptions, ",") {
-			if dir := beneath(mount, v1Paths[option]); dir != "" {
-				v1Dirs[Ability(option)] = dir
-			}
-		}
-	}
-	if filepath.Base(v2Dir) == hostLeaf {
-		v2Dir = filepath.Dir(v2Dir)
-	}
+// chooseHierarchies decides for each controller whether it is used on v1, on v2, or not at all. The paths are those of
+// /proc/self/cgroup, so v1Paths has every controller that is bound to v1, even if its mount is not visible here.
+func chooseHierarchies(mounts []*mountinfo.Info, v1Paths map[string]string, v2Path string) Location {
+	v1Dirs, v2Dir := findMountedDirs(mounts, v1Paths, v2Path)
+	_, memoryIsOnV1 := v1Paths[string(Memory)]
 
 	own := Location{Dirs: map[Ability]string{}}
-	_, memoryOnV1 := v1Paths[string(Memory)]
-	for _, a := range controllers {
-		_, boundToV1 := v1Paths[string(a)]
-		builtIn := !slices.Contains(delegated, a)
-		// Where memory is on v2, a v1 mount is a stray that may go, so it is used only for what it has taken from v2.
-		v2Serves := !boundToV1 || builtIn && (!memoryOnV1 || v1Dirs[a] == "")
+	for _, controller := range controllers {
+		_, isBoundToV1 := v1Paths[string(controller)]
+		// Every v2 cgroup can count CPU time, freeze and filter devices, even while v1 has those controllers.
+		v2HasIt := !isBoundToV1 || !slices.Contains(delegatedControllers, controller)
+		// Where memory is on v2, a v1 mount is a stray that may go away, so it is used only for what v2 lacks.
+		v1IsPreferred := memoryIsOnV1 && v1Dirs[controller] != ""
 		switch {
-		case v2Dir != "" && v2Serves:
-			own.Dirs[a] = v2Dir
+		case v2Dir != "" && v2HasIt && !v1IsPreferred:
+			own.Dirs[controller] = v2Dir
 			own.Unified = true
-		case v1Dirs[a] != "":
-			own.Dirs[a] = v1Dirs[a]
-			own.Legacy = append(own.Legacy, a)
+		case v1Dirs[controller] != "":
+			own.Dirs[controller] = v1Dirs[controller]
+			own.Legacy = append(own.Legacy, controller)
 		}
 	}
 	if !own.Unified {
@@ -78,17 +65,42 @@ func locate(mounts []*mountinfo.Info, v1Paths map[string]string, v2Path string) 
 	return own
 }
 
-// beneath is the directory of a cgroup, or "" if the mount lacks it: a container's may start part of the way down.
-func beneath(mount *mountinfo.Info, cgroup string) string {
-	rest, err := filepath.Rel(mount.Root, cgroup)
-	if err != nil || !filepath.IsLocal(rest) {
-		return ""
+// findMountedDirs turns the paths of the caller's cgroups into directories, for those that some mount shows.
+func findMountedDirs(
+	mounts []*mountinfo.Info, v1Paths map[string]string, v2Path string,
+) (v1Dirs map[Ability]string, v2Dir string) {
+	v1Dirs = map[Ability]string{}
+	for _, mount := range mounts {
+		if mount.FSType == "cgroup2" {
+			if dir := dirInMount(mount, v2Path); dir != "" {
+				v2Dir = dir
+			}
+			continue
+		}
+		// The options of a v1 mount include the names of its controllers.
+		for option := range strings.SplitSeq(mount.VFSOptions, ",") {
+			if dir := dirInMount(mount, v1Paths[option]); dir != "" {
+				v1Dirs[Ability(option)] = dir
+			}
+		}
 	}
-	return filepath.Join(mount.Mountpoint, rest)
+	// An earlier Open has moved the caller, or its parent process, out of the cgroup where trees belong.
+	if filepath.Base(v2Dir) == hostLeaf {
+		v2Dir = filepath.Dir(v2Dir)
+	}
+	return v1Dirs, v2Dir
 }
 
-func errNotMounted(a Ability) error { return fmt.Errorf("the %s controller is not mounted", a) }
+// dirInMount returns the directory of a cgroup, or "" if the mount does not show it.
+// A container's mount may show only a part of the hierarchy.
+func dirInMount(mount *mountinfo.Info, cgroupPath string) string {
+	relative, err := filepath.Rel(mount.Root, cgroupPath)
+	if err != nil || !filepath.IsLocal(relative) {
+		return ""
+	}
+	return filepath.Join(mount.Mountpoint, relative)
+}
 
-func errNotDelegated(a Ability, dir string) error {
-	return fmt.Errorf("the %s controller is not delegated to %s", a, dir)
+func errNotMounted(controller Ability) error {
+	return fmt.Errorf("the %s controller is not mounted", controller)
 }

@@ -14,13 +14,13 @@ func TestEachControllerIsUsedWhereItIsMounted(t *testing.T) {
 	v2 := &mountinfo.Info{FSType: "cgroup2", Root: "/", Mountpoint: "/v2"}
 	onV2Except := func(others map[Ability]string) map[Ability]string {
 		dirs := map[Ability]string{}
-		for _, a := range controllers {
-			dirs[a] = "/v2/unit"
-			if dir, found := others[a]; found {
-				dirs[a] = dir
+		for _, controller := range controllers {
+			dirs[controller] = "/v2/unit"
+			if dir, found := others[controller]; found {
+				dirs[controller] = dir
 			}
-			if dirs[a] == "" {
-				delete(dirs, a)
+			if dirs[controller] == "" {
+				delete(dirs, controller)
 			}
 		}
 		return dirs
@@ -37,7 +37,11 @@ func TestEachControllerIsUsedWhereItIsMounted(t *testing.T) {
 		},
 		"a stray mount that takes a controller from v2": {
 			[]*mountinfo.Info{v2, v1("/stray", "cpuset")}, []Ability{Cpuset},
-			Location{Unified: true, Legacy: []Ability{Cpuset}, Dirs: onV2Except(map[Ability]string{Cpuset: "/stray/own"})},
+			Location{
+				Unified: true,
+				Legacy:  []Ability{Cpuset},
+				Dirs:    onV2Except(map[Ability]string{Cpuset: "/stray/own"}),
+			},
 		},
 		"such a mount in another namespace": {
 			[]*mountinfo.Info{v2}, []Ability{Cpuset},
@@ -46,7 +50,8 @@ func TestEachControllerIsUsedWhereItIsMounted(t *testing.T) {
 		"v1 with shared mounts, beside an empty v2": {
 			[]*mountinfo.Info{v2, v1("/a", "cpu,cpuacct,cpuset,memory"), v1("/b", "pids,freezer,devices")}, controllers,
 			Location{Dirs: map[Ability]string{
-				CPUTime: "/a/own", Cpuset: "/a/own", Memory: "/a/own", Pids: "/b/own", Freezer: "/b/own", Devices: "/b/own",
+				CPUTime: "/a/own", Cpuset: "/a/own", Memory: "/a/own",
+				Pids: "/b/own", Freezer: "/b/own", Devices: "/b/own",
 			}},
 		},
 		"a container's mounts, of its own cgroup and of another": {
@@ -58,10 +63,10 @@ func TestEachControllerIsUsedWhereItIsMounted(t *testing.T) {
 		},
 	} {
 		paths := map[string]string{}
-		for _, a := range c.bound {
-			paths[string(a)] = "/own"
+		for _, controller := range c.bound {
+			paths[string(controller)] = "/own"
 		}
-		if got := locate(c.mounts, paths, "/unit"); !reflect.DeepEqual(got, c.want) {
+		if got := chooseHierarchies(c.mounts, paths, "/unit"); !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%s:\ngot  %+v\nwant %+v", name, got, c.want)
 		}
 	}

@@ -1,5 +1,8 @@
 package cgroup
 
+// A cgroup counts the processes that the kernel's out-of-memory (OOM) killer ends, but does not say which they were or
+// whose limit was reached. This file finds out both, so that the user can be told what to change.
+
 import (
 	"errors"
 	"io"
@@ -13,149 +16,167 @@ import (
 	"skerry/topology"
 )
 
-// Limit is the limit for which the kernel killed a process.
+// OOMLimit says whose limit on memory made the kernel kill a process.
 type Limit int
 
-// The limits.
+// These are the limits, from the innermost to the outermost.
 const (
 	StepLimit Limit = iota
 	JobLimit
-	NodeLimit // The machine's memory, or the limit of a cgroup around the tree.
+	NodeLimit // This is the machine's memory, or the limit of a cgroup above the jobs.
 )
 
-// Kill is a kill for memory.
+// OOMKill describes one kill for lack of memory.
 type Kill struct {
-	Process string // Empty if the kernel's log does not say.
+	Process string // This is the process's name, or empty if the kernel's log does not have it.
 	Limit   Limit
 }
 
-// maxVictims bounds the kills that are remembered until someone asks.
-const maxVictims = 256
+const (
+	// maxLoggedKills bounds the kills that are remembered until someone asks about them.
+	maxLoggedKills = 256
+	// maxLogMessage is the most that one read of /dev/kmsg returns.
+	maxLogMessage = 8192
+	// noLog stands for the descriptor of a log that could not be opened.
+	noLog = -1
+)
 
-// Victims learns from the kernel's log which processes were killed for memory.
-// No cgroup file says so. The log needs root and drops records under pressure.
+// OOMLog follows the OOM killer's messages in the kernel's log. Only root may read that log, and the kernel drops
+// messages under pressure, so every answer has a fallback. Its methods may be called from any goroutine.
 type Victims struct {
-	mu     sync.Mutex
-	fd     int // Negative without a log.
-	recent []victim
+	fd int
+
+	mu    sync.Mutex   // It guards kills, and the position in the log.
+	kills []loggedKill // The oldest comes first.
 }
 
-type victim struct {
-	cgroup string
+// loggedKill is one message of the OOM killer.
+type loggedKill struct {
+	cgroup string // This is the path of the killed process's memory cgroup.
 	kill   Kill
 }
 
-// WatchVictims starts at the end of the log, which stays open for the life of the program.
+// OpenOOMLog starts at the end of the kernel's log, which stays open for the life of the program.
 func WatchVictims() *Victims {
-	v := &Victims{}
+	var fd int
 	err := retry(func() (err error) {
-		v.fd, err = unix.Open("/dev/kmsg", unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+		fd, err = unix.Open("/dev/kmsg", unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 		return err
 	})
 	if err != nil {
-		return &Victims{fd: -1}
+		return &Victims{fd: noLog}
 	}
-	_, _ = unix.Seek(v.fd, 0, io.SeekEnd) // Otherwise old records come first, and newer ones win.
-	return v
+	_, _ = unix.Seek(fd, 0, io.SeekEnd) // If this fails, old messages come first, and newer ones override them.
+	return &Victims{fd: fd}
 }
 
 // Explain describes the latest kill in a step whose MemoryUse has counted one.
-func (v *Victims) Explain(step *Group) Kill {
-	kill, logged := v.take(step)
+func (l *Victims) Explain(step *Group) Kill {
+	kill, logged := l.takeLatest(step)
+	// For the limit, the counters of v2 are better evidence than the log, and the log is better than those of v1.
 	if logged && step.onV1(Memory) {
 		return kill
 	}
-	limit, err := step.limitReached()
-	if err != nil {
-		logFailure("finding out which memory limit was reached", err)
-		if !logged {
-			kill.Limit = JobLimit
-		}
-		return kill
+	limit, err := step.findReachedLimit()
+	logFailure("finding out which memory limit was reached", err)
+	switch {
+	case err == nil:
+		kill.Limit = limit
+	case !logged:
+		kill.Limit = JobLimit // With no evidence at all, this is the likeliest.
 	}
-	kill.Limit = limit
 	return kill
 }
 
-// limitReached asks the cgroups. On v2 they count each time that their limit caused a kill.
-// On v1 they tell only whether the limit was ever reached, which page cache also does.
-func (g *Group) limitReached() (Limit, error) {
-	reached, err := g.reachedLimit(0)
+// findReachedLimit asks the cgroups of a step and of its job which of them has run out of memory.
+func (g *Group) findReachedLimit() (Limit, error) {
+	reached, err := g.hasReachedLimit(0)
 	if reached || err != nil {
 		return StepLimit, err
 	}
-	reached, err = g.parent.reachedLimit(g.jobOOMs)
+	reached, err = g.job.hasReachedLimit(g.jobOOMsAtStart)
 	if reached || err != nil {
 		return JobLimit, err
 	}
 	return NodeLimit, nil
 }
 
-func (g *Group) reachedLimit(earlierOOMs int64) (bool, error) {
+// hasReachedLimit reports, on v2, whether the group has run out of memory more often than earlierOOMs.
+// On v1 it can tell only whether the group's limit was ever reached, which page cache alone may do.
+func (g *Group) hasReachedLimit(earlierOOMs int64) (bool, error) {
 	if g.limits.Memory == 0 {
 		return false, nil
 	}
 	if g.onV2(Memory) {
-		ooms, err := oomsV2(g.Dirs[Memory])
+		ooms, err := countOwnOOMsV2(g.Dirs[Memory])
 		return ooms > earlierOOMs, err
 	}
-	const slack = topology.MiB // The kernel acts a few pages short of a limit.
+	const margin = topology.MiB // The kernel acts a few pages short of a limit.
 	use, err := g.MemoryUse()
-	return use.Peak >= g.limits.Memory-slack, err
+	return use.Peak >= g.limits.Memory-margin, err
 }
 
-// take returns the latest record of a step, and forgets them all, since a job that runs again has the same name.
-func (v *Victims) take(step *Group) (kill Kill, found bool) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.catchUp()
-	// The log's paths start at the true root, which a container does not see: compare the tree, job and step.
-	parts := strings.Split(step.Dirs[Memory], "/")
-	tail := "/" + strings.Join(parts[max(0, len(parts)-3):], "/")
-	isInStep := func(candidate victim) bool { return strings.HasSuffix(candidate.cgroup, tail) }
-	for _, candidate := range v.recent {
-		if isInStep(candidate) {
-			kill = candidate.kill
+// takeLatest returns the step's latest kill. It forgets all of them, since a job's next run has the same cgroup.
+func (l *Victims) takeLatest(step *Group) (kill Kill, found bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.readNewMessages()
+
+	// The log's paths start at the machine's root, which a container does not see, so only their ends are compared.
+	const levels = 3 // These are the tree, the job and the step.
+	names := strings.Split(step.Dirs[Memory], "/")
+	suffix := "/" + strings.Join(names[max(0, len(names)-levels):], "/")
+	isInStep := func(logged loggedKill) bool { return strings.HasSuffix(logged.cgroup, suffix) }
+	for _, logged := range l.kills {
+		if isInStep(logged) {
+			kill = logged.kill
 			found = true
 		}
 	}
-	v.recent = slices.DeleteFunc(v.recent, isInStep)
+	l.kills = slices.DeleteFunc(l.kills, isInStep)
 	return kill, found
 }
 
-func (v *Victims) catchUp() {
-	buffer := make([]byte, 8192)
-	for v.fd >= 0 {
-		n, err := unix.Read(v.fd, buffer)
-		if errors.Is(err, unix.EINTR) || errors.Is(err, unix.EPIPE) { // The second says that records were overwritten.
+// readNewMessages reads to the end of the log. The caller must hold l.mu.
+func (l *Victims) readNewMessages() {
+	if l.fd == noLog {
+		return
+	}
+	buffer := make([]byte, maxLogMessage)
+	for {
+		size, err := unix.Read(l.fd, buffer)
+		// EPIPE says that unread messages were overwritten. The next read gives the oldest one that is left.
+		if errors.Is(err, unix.EINTR) || errors.Is(err, unix.EPIPE) {
 			continue
 		}
-		if n <= 0 {
+		if size <= 0 {
 			return
 		}
-		if latest, found := parseVictim(string(buffer[:n])); found {
-			v.recent = append(v.recent[max(0, len(v.recent)-maxVictims):], latest)
+		if logged, found := parseOOMMessage(string(buffer[:size])); found {
+			excess := max(0, len(l.kills)-maxLoggedKills)
+			l.kills = append(l.kills[excess:], logged)
 		}
 	}
 }
 
-// parseVictim reads a record such as ";oom-kill:...,oom_memcg=/a,task_memcg=/a/b,task=dd,pid=7,uid=0".
-// When the whole machine is full, it has "global_oom" in place of oom_memcg.
-func parseVictim(record string) (victim, bool) {
-	_, record, found := strings.Cut(record, ";oom-kill:")
+// parseOOMMessage reads a message such as ";oom-kill:...,oom_memcg=/a,task_memcg=/a/b,task=dd,pid=7,uid=0".
+// When the whole machine is out of memory, the message has "global_oom" in place of oom_memcg.
+func parseOOMMessage(message string) (loggedKill, bool) {
+	_, fields, found := strings.Cut(message, ";oom-kill:")
 	if !found {
-		return victim{}, false
+		return loggedKill{}, false
 	}
-	before, after, _ := strings.Cut(record, ",task_memcg=")
-	_, full, _ := strings.Cut(before, ",oom_memcg=")
-	cgroup, after, _ := strings.Cut(after, ",task=")
-	name, _, _ := strings.Cut(after, ",pid=")
-	kill := Kill{Process: name, Limit: NodeLimit}
-	switch full {
-	case cgroup:
+	head, tail, _ := strings.Cut(fields, ",task_memcg=")
+	_, exhaustedCgroup, _ := strings.Cut(head, ",oom_memcg=")
+	stepCgroup, tail, _ := strings.Cut(tail, ",task=")
+	processName, _, _ := strings.Cut(tail, ",pid=")
+
+	kill := Kill{Process: processName, Limit: NodeLimit}
+	switch exhaustedCgroup {
+	case stepCgroup:
 		kill.Limit = StepLimit
-	case path.Dir(cgroup):
+	case path.Dir(stepCgroup):
 		kill.Limit = JobLimit
 	}
-	return victim{cgroup, kill}, true
+	return loggedKill{cgroup: stepCgroup, kill: kill}, true
 }

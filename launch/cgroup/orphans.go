@@ -1,5 +1,12 @@
 package cgroup
 
+// A node may have several trees at once: those of supervisors that were killed, and that of an older release whose
+// jobs still run. This file calls them siblings. A sibling is live while its process has it locked, and orphaned once
+// that process has died.
+//
+// Each sibling has a number after its name, or a systemd scope of its own. On v1 a scope exists in only some of the
+// hierarchies, so trees in two scopes may have their other directories in common.
+
 import (
 	"errors"
 	"io/fs"
@@ -9,62 +16,60 @@ import (
 	"strings"
 )
 
-// A node may have several trees at once: those of supervisors that were killed, and that of an older release whose
-// jobs still run. Each has a number after its name, or a systemd scope of its own. On v1 a scope reaches only some
-// hierarchies, so trees in two scopes may share their other directories.
-
-// Forsaken finds the trees of the same name, with or without a number, whose processes have died and left jobs.
-func (t *Tree) Forsaken() (found []Location) {
-	others := t.dirsOfOthers()
-	for _, l := range t.namesakes() {
-		l = l.mapDirs(func(dir string) string {
-			if others[dir] || checkWritable(dir) != nil { // The second may be another user's.
+// Orphaned returns the node's other trees whose processes have died and left jobs in them.
+// It leaves out the directories that a live tree also uses, and those that belong to another user.
+func (t *Tree) Forsaken() []Location {
+	live := t.dirsOfLiveSiblings()
+	var orphaned []Location
+	for _, sibling := range t.siblings() {
+		sibling = sibling.mapDirs(func(dir string) string {
+			if live[dir] || checkWritable(dir) != nil {
 				return ""
 			}
 			return dir
 		})
-		if len(l.Jobs()) > 0 {
-			found = append(found, l)
+		if len(sibling.Jobs()) > 0 {
+			orphaned = append(orphaned, sibling)
 		}
 	}
-	return found
+	return orphaned
 }
 
-// Abandon removes a tree that an earlier process made elsewhere, unless it is in use.
-func (t *Tree) Abandon(l Location) {
-	others := t.dirsOfOthers()
-	for _, dir := range l.distinctDirs() {
-		if others[dir] {
+// RemoveOrphaned removes the directories of an earlier process's tree that are empty and not in use.
+func (t *Tree) Abandon(tree Location) {
+	live := t.dirsOfLiveSiblings()
+	for _, dir := range tree.distinctDirs() {
+		if live[dir] {
 			continue
 		}
 		lock, err := lockDir(dir)
-		if err != nil { // It is gone, or in use, perhaps by the caller.
+		if err != nil { // The directory is gone, or it is in use, perhaps by t itself.
 			continue
 		}
-		_ = rmdir(dir)   // It fails while another job is left, whose turn comes later.
+		_ = rmdir(dir)   // This fails while another job is left. The caller comes back after clearing that one.
 		_ = lock.Close() // Nothing was written.
 	}
 }
 
-// dirsOfOthers has the directories of the namesakes that are in use.
-// One lock stands for all of a tree, since earlier releases lock only its first directory.
-func (t *Tree) dirsOfOthers() map[string]bool {
+// dirsOfLiveSiblings returns the set of all directories of the live siblings.
+func (t *Tree) dirsOfLiveSiblings() map[string]bool {
 	dirs := map[string]bool{}
-	for _, l := range t.namesakes() {
-		if !t.isInUse(l) {
+	for _, sibling := range t.siblings() {
+		if !t.mayBeLive(sibling) {
 			continue
 		}
-		for _, dir := range l.distinctDirs() {
+		for _, dir := range sibling.distinctDirs() {
 			dirs[dir] = true
 		}
 	}
 	return dirs
 }
 
-// isInUse is true as well if it cannot tell.
-func (t *Tree) isInUse(l Location) bool {
-	for _, dir := range l.distinctDirs() {
-		if t.locks[dir] != nil {
+// mayBeLive reports whether another process has locked any of a sibling's directories, or whether that is unknown.
+// One lock stands for the whole tree, since earlier releases lock only its first directory.
+func (t *Tree) mayBeLive(sibling Location) bool {
+	for _, dir := range sibling.distinctDirs() {
+		if t.owns(dir) {
 			continue
 		}
 		lock, err := lockDir(dir)
@@ -79,51 +84,63 @@ func (t *Tree) isInUse(l Location) bool {
 	return false
 }
 
-// namesakes lists the node's trees, apart from the caller's.
-func (t *Tree) namesakes() (found []Location) {
-	for _, parent := range t.scopes() {
+func (t *Tree) owns(dir string) bool { return t.locks[dir] != nil }
+
+// siblings lists the node's trees apart from t, live or not.
+func (t *Tree) siblings() []Location {
+	existsAndIsNotOurs := func(dir string) bool { return !t.owns(dir) && !isAbsent(dir) }
+	var siblings []Location
+	for _, parent := range t.possibleParents() {
 		for _, name := range parent.Jobs() {
-			if !isNumbered(name, t.name) {
+			if !isTreeName(name, t.name) {
 				continue
 			}
-			l := parent.child(name)
-			isAnothers := func(dir string) bool { return t.locks[dir] == nil && !isAbsent(dir) }
-			if slices.ContainsFunc(l.distinctDirs(), isAnothers) {
-				found = append(found, l)
+			tree := parent.child(name)
+			if slices.ContainsFunc(tree.distinctDirs(), existsAndIsNotOurs) {
+				siblings = append(siblings, tree)
 			}
 		}
 	}
-	return found
+	return siblings
 }
 
-// isNumbered reports whether a name is the base, or the base with a number as Open gives it.
-func isNumbered(name, base string) bool {
+// isTreeName reports whether a name is base, or base with a number such as Open adds.
+func isTreeName(name, base string) bool {
+	if name == base {
+		return true
+	}
 	suffix, found := strings.CutPrefix(name, base+".")
 	_, err := strconv.ParseUint(suffix, 10, 16)
-	return name == base || found && err == nil
+	return found && err == nil
 }
 
-// scopes lists the cgroups that the node's trees may be in: the caller's, and the node's other systemd scopes.
-func (t *Tree) scopes() []Location {
-	found := []Location{t.parent}
+// possibleParents lists the cgroups that the node's trees may be in: t's parent, and the node's other systemd scopes.
+func (t *Tree) possibleParents() []Location {
+	parents := []Location{t.parent}
 	dirs := t.parent.distinctDirs()
-	scoped := slices.IndexFunc(dirs, func(dir string) bool { return filepath.Base(dir) == t.scope })
-	if scoped < 0 {
-		return found
+	scopeIndex := slices.IndexFunc(dirs, t.isOwnScope)
+	if scopeIndex < 0 {
+		return parents
 	}
-	siblings, err := subdirs(filepath.Dir(dirs[scoped]))
+	unitDirs, err := childDirs(filepath.Dir(dirs[scopeIndex]))
 	logFailure("listing systemd's scopes", err)
-	for _, sibling := range siblings {
-		scope := filepath.Base(sibling)
-		if scope == t.scope || !strings.HasPrefix(scope, scopePrefix(t.name)) {
-			continue
+	for _, unitDir := range unitDirs {
+		unit := filepath.Base(unitDir)
+		if unit != t.scope && strings.HasPrefix(unit, scopePrefix(t.name)) {
+			parents = append(parents, t.parentInScope(unit))
 		}
-		found = append(found, t.parent.mapDirs(func(dir string) string {
-			if filepath.Base(dir) == t.scope {
-				return filepath.Join(filepath.Dir(dir), scope)
-			}
-			return dir
-		}))
 	}
-	return found
+	return parents
 }
+
+// parentInScope returns where t's parent would be if t had been opened in another scope.
+func (t *Tree) parentInScope(scope string) Location {
+	return t.parent.mapDirs(func(dir string) string {
+		if t.isOwnScope(dir) {
+			return filepath.Join(filepath.Dir(dir), scope)
+		}
+		return dir
+	})
+}
+
+func (t *Tree) isOwnScope(dir string) bool { return filepath.Base(dir) == t.scope }

@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-func TestATreeIsForsakenOnlyWhenItsProcessHasDied(t *testing.T) {
+func TestATreeIsOrphanedOnlyWhenItsProcessHasDied(t *testing.T) {
 	name := newName()
 	first := openTree(t, name)
 	second := Open(name, false)
@@ -17,7 +17,7 @@ func TestATreeIsForsakenOnlyWhenItsProcessHasDied(t *testing.T) {
 	job := second.Job("job_1", 0)
 	must(t, job.Make(Limits{}))
 	if found := first.Forsaken(); len(found) > 0 {
-		t.Errorf("a tree in use passes for forsaken: %v", found)
+		t.Errorf("a tree in use passes for orphaned: %v", found)
 	}
 
 	for _, lock := range second.locks {
@@ -49,10 +49,9 @@ func TestATreeInAnotherScopeKeepsTheHierarchiesThatAreShared(t *testing.T) {
 	must(t, err)
 	defer lock.Close()
 
-	tree := &Tree{
-		Gaps: map[Ability]error{}, name: "n", scope: "n-3.scope", locks: map[string]*os.File{},
-		parent: Location{Dirs: map[Ability]string{Pids: top + "/pids/n-3.scope", Freezer: top + "/freezer"}},
-	}
+	tree := newTree("n")
+	tree.scope = "n-3.scope"
+	tree.parent.Dirs = map[Ability]string{Pids: top + "/pids/n-3.scope", Freezer: top + "/freezer"}
 	if tree.claim("n") || !tree.claim("n.2") {
 		t.Fatalf("the new tree is at %v", tree.Dirs)
 	}

@@ -6,40 +6,50 @@ import (
 	"slices"
 )
 
-// Survey foresees the gaps of a tree that the caller would open, and changes nothing.
+// PredictMissing returns the controllers that a tree would lack if the caller opened one, each with the error that
+// says why. It changes nothing, so `skerry check` can call it before a node is installed.
 func Survey() map[Ability]error {
-	gaps := map[Ability]error{}
-	own, err := ownLocation()
-	for _, a := range controllers {
-		gap := err
-		if gap == nil {
-			gap = own.foresee(a)
-		}
-		if gap != nil {
-			gaps[a] = gap
+	missing := map[Ability]error{}
+	own, errLocation := ownLocation()
+	for _, controller := range controllers {
+		if errLocation != nil {
+			missing[controller] = errLocation
+		} else if err := own.checkUsable(controller); err != nil {
+			missing[controller] = err
 		}
 	}
-	return gaps
+	return missing
 }
 
-func (l Location) foresee(a Ability) error {
-	switch {
-	case !l.Can(a):
-		return errNotMounted(a)
-	case checkWritable(l.Dirs[a]) != nil:
+// checkUsable returns an error if a tree beneath this location could not use a controller.
+func (l Location) checkUsable(controller Ability) error {
+	if !l.Can(controller) {
+		return errNotMounted(controller)
+	}
+	dir := l.Dirs[controller]
+	if checkWritable(dir) != nil {
 		return errors.New("this user cannot write to its cgroup")
-	case l.onV1(a) || !slices.Contains(delegated, a):
+	}
+	if !slices.Contains(l.delegatedOnV2(), controller) {
 		return nil
 	}
-	dir := l.Dirs[a]
-	if underSystemd() { // The tree's scope will get all that systemd has, which is at the top of the mount.
-		for !isAbsent(filepath.Dir(dir)+"/cgroup.controllers") && dir != "/" {
-			dir = filepath.Dir(dir)
-		}
+	if underSystemd() { // The tree would be in a new scope, which gets every controller that systemd has.
+		dir = topOfMountV2(dir)
 	}
-	offered, err := offeredV2(dir)
-	if err == nil && !slices.Contains(offered, string(a)) {
-		return errNotDelegated(a, dir)
+	available, err := controllersV2(dir)
+	if err != nil {
+		return err
 	}
-	return err
+	if !slices.Contains(available, string(controller)) {
+		return errNotDelegated(controller, dir)
+	}
+	return nil
+}
+
+// topOfMountV2 climbs from a v2 cgroup for as long as the directory above it is a cgroup too.
+func topOfMountV2(dir string) string {
+	for dir != "/" && !isAbsent(filepath.Dir(dir)+"/cgroup.controllers") {
+		dir = filepath.Dir(dir)
+	}
+	return dir
 }

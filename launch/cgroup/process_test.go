@@ -1,6 +1,7 @@
 package cgroup
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"runtime"
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"skerry/launch/spawn"
+	"skerry/topology"
 )
 
 func TestAChildThatHasYetToRunItsProgramHasNoMemory(t *testing.T) {
@@ -30,7 +32,13 @@ func TestAChildThatHasYetToRunItsProgramHasNoMemory(t *testing.T) {
 	sleep, _ := exec.LookPath("sleep")
 	started := make(chan error)
 	go func() {
-		_, err := spawn.Start(&spawn.Command{Paths: []string{sleep}, Argv: []string{"sleep", "60"}, Dir: "/", Streams: [3]*os.File{out, in, in}, Join: []*os.File{in}})
+		_, err := spawn.Start(&spawn.Command{
+			Paths:   []string{sleep},
+			Argv:    []string{"sleep", "60"},
+			Dir:     "/",
+			Streams: [3]*os.File{out, in, in},
+			Join:    []*os.File{in},
+		})
 		started <- err
 	}()
 	child := 0
@@ -40,7 +48,7 @@ func TestAChildThatHasYetToRunItsProgramHasNoMemory(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, pid := range pids {
-			status, _ := read(procDir(pid), "status") // It may have exited.
+			status, _ := readFile(procDir(pid), "status") // It may have exited.
 			if strings.Contains(status, "\nPPid:\t"+strconv.Itoa(os.Getpid())+"\n") {
 				child = pid
 			}
@@ -61,6 +69,34 @@ func TestAChildThatHasYetToRunItsProgramHasNoMemory(t *testing.T) {
 		p, found = Inspect(child)
 		if !found {
 			t.Fatal("its program never had any memory")
+		}
+	}
+}
+
+func TestStatIsParsedWhateverTheProcessIsCalled(t *testing.T) {
+	const fields = " 1 1 1 0 -1 0 0 0 0 0 1 2 30 40 20 0 %d 0 777 8192 3 0 11 12 13"
+	want := Process{
+		PID:      7,
+		Name:     "a) Z (b",
+		Started:  777,
+		Own:      3 * clockTick,
+		User:     31 * clockTick,
+		System:   42 * clockTick,
+		Virtual:  8192,
+		Resident: topology.Bytes(3 * os.Getpagesize()),
+		layout:   memoryLayout{codeStart: 11, codeEnd: 12, stackStart: 13},
+	}
+	// Only the first of its two threads has exited.
+	line := fmt.Sprintf("7 (a) Z (b) Z"+fields, 2)
+	if got, parsed := parseStat(7, line); !parsed || got != want {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+	if got, _ := parseStat(7, fmt.Sprintf("7 (a) Z"+fields, 1)); !got.Zombie {
+		t.Error("a process whose last thread has exited is no zombie")
+	}
+	for _, short := range []string{"", "7 (a", strings.TrimSuffix(line, " 13")} {
+		if _, parsed := parseStat(7, short); parsed {
+			t.Errorf("%q was parsed", short)
 		}
 	}
 }

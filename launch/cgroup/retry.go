@@ -1,5 +1,7 @@
 package cgroup
 
+// This file says which errors are worth another attempt, which mean that something is gone, and how others are logged.
+
 import (
 	"errors"
 	"io/fs"
@@ -8,42 +10,38 @@ import (
 
 	"golang.org/x/sys/unix"
 	"golang.org/x/time/rate"
+
+	"skerry/internal/eintr"
 )
 
-// retry repeats a call that a signal has interrupted, as the Go runtime's own often do.
-// It also waits out a shortage of descriptors or of kernel memory, for about a tenth of a second.
+// retry repeats a call that a signal has interrupted.
+// It also waits out a shortage of descriptors or of kernel memory, for about a tenth of a second in all.
 func retry(call func() error) error {
 	const longestPause = 64 * time.Millisecond
-	pause := time.Millisecond
-	for {
-		err := call()
-		switch {
-		case errors.Is(err, unix.EINTR):
-		case isShortage(err) && pause <= longestPause:
-			time.Sleep(pause)
-			pause *= 4
-		default:
-			return err
-		}
+	err := eintr.Retry(call)
+	for pause := time.Millisecond; isShortage(err) && pause <= longestPause; pause *= 4 {
+		time.Sleep(pause)
+		err = eintr.Retry(call)
 	}
+	return err
 }
 
 func isShortage(err error) bool {
 	return errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE) || errors.Is(err, unix.ENOMEM)
 }
 
-// isGone reports the only errors which mean that a cgroup or a process is not there.
-// The last two come from a file that was open when it went.
+// isGone reports whether an error means that a cgroup or a process is not there. No other error may be taken so.
+// ENODEV and ESRCH come from a file that was already open when its cgroup or its process went away.
 func isGone(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENODEV) || errors.Is(err, unix.ESRCH)
 }
 
-// failureLog keeps a failure that every sample meets from filling the log.
-var failureLog = rate.Sometimes{First: 10, Interval: time.Minute}
+// failureLogRate keeps a failure that comes back with every sample from filling the log.
+var failureLogRate = rate.Sometimes{First: 10, Interval: time.Minute}
 
-// logFailure tells of an error that the caller can only work around. It accepts nil.
+// logFailure logs an error that the caller can only work around. It does nothing for nil.
 func logFailure(doing string, err error) {
 	if err != nil {
-		failureLog.Do(func() { slog.Warn(doing, "error", err) })
+		failureLogRate.Do(func() { slog.Warn(doing, "error", err) })
 	}
 }

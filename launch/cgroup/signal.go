@@ -1,5 +1,10 @@
 package cgroup
 
+// This file signals, kills and freezes the processes of a group.
+//
+// A process may exit after it was listed, and an unrelated one may get its pid. So a signal is sent in three moves:
+// open a pidfd, which stays with its process; check that the pid is still in the group; send through the pidfd.
+
 import (
 	"errors"
 	"slices"
@@ -7,148 +12,111 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// unknownPID stands for a process of another PID namespace, or for those that a list would have had if it could be read.
-const unknownPID = 0
+// maxOpenPidfds bounds the descriptors that one round of signals takes.
+const maxOpenPidfds = 512
 
-// tracker is the controller whose cgroup lists the group's processes, or "" if there is none.
-func (g *Group) tracker() Ability {
-	for _, a := range []Ability{Pids, CPUTime, Memory} {
-		if g.Can(a) {
-			return a
-		}
-	}
-	return ""
-}
-
-// Processes lists the living processes of the group and all beneath it.
-// If it cannot list them all, the list includes 0, so that the group does not pass for empty.
-func (g *Group) Processes() []int {
-	pids, err := g.list()
-	if err != nil {
-		logFailure("listing the processes of a job", err)
-		return append(pids, unknownPID)
-	}
-	return pids
-}
-
-func (g *Group) list() (pids []int, err error) {
-	a := g.tracker()
-	dir := g.Dirs[a]
-	switch {
-	case a == "":
-		return g.mark.find()
-	case g.onV2(a) && isEmptyV2(dir), g.onV1(Pids) && isEmptyV1(dir): // These cost far less than a listing.
-		return nil, nil
-	}
-	// The library gives up when a cgroup beneath goes during its walk, as that of a step that ends does.
-	for range 10 {
-		if g.onV2(a) {
-			pids, err = listV2(dir, true)
-		} else {
-			pids, err = listV1(a, dir)
-		}
-		if !isGone(err) {
-			break
-		}
-		if isAbsent(dir) {
-			return nil, nil
-		}
-	}
-	return pids, err
-}
-
-// Signal signals every process once.
+// Signal sends a signal to every process of the group, once.
 func (g *Group) Signal(signal unix.Signal) { g.signalListed(g.Processes(), signal) }
 
-// signalListed spares a stranger who has got the pid of a listed process that has exited since.
-// A pidfd stays with its process, so one that is opened before the pid is seen in the group again is safe to use.
+// signalListed signals those of the listed processes that are still in the group.
 func (g *Group) signalListed(pids []int, signal unix.Signal) {
-	if g.tracker() == "" {
+	if g.usesMark() {
 		for _, pid := range pids {
-			g.signalMarked(pid, signal)
+			g.signalIfMarked(pid, signal)
 		}
 		return
 	}
-	const atOnce = 512 // This bounds the descriptors.
-	for batch := range slices.Chunk(pids, atOnce) {
-		pidfds := map[int]int{}
-		for _, pid := range batch {
-			if _, opened := pidfds[pid]; opened || pid == unknownPID {
-				continue
-			}
-			fd, err := unix.PidfdOpen(pid, 0)
-			if err == nil {
-				pidfds[pid] = fd
-			} else if !errors.Is(err, unix.ESRCH) { // The kernel has no pidfds, or there is none to spare.
-				_ = unix.Kill(pid, signal) // One that cannot be killed stays listed.
-			}
-		}
-		again, err := g.list()
-		slices.Sort(again)
-		for pid, fd := range pidfds {
-			if _, listed := slices.BinarySearch(again, pid); listed || err != nil {
-				_ = unix.PidfdSendSignal(fd, signal, nil, 0) // It may have exited.
-			}
-			_ = unix.Close(fd) // Nothing was written.
-		}
+	for batch := range slices.Chunk(pids, maxOpenPidfds) {
+		g.signalBatch(batch, signal)
 	}
 }
 
-// signalMarked checks only this process again. A second search of all of /proc would take so long
-// that a process which keeps forking and exiting would always be gone before its signal.
-func (g *Group) signalMarked(pid int, signal unix.Signal) {
+// signalBatch checks all of its processes with one more listing. If that fails, it trusts the first.
+func (g *Group) signalBatch(pids []int, signal unix.Signal) {
+	pidfds := map[int]int{}
+	for _, pid := range pids {
+		if _, isRepeat := pidfds[pid]; isRepeat {
+			continue
+		}
+		if pidfd, opened := openPidfdOrSignal(pid, signal); opened {
+			pidfds[pid] = pidfd
+		}
+	}
+	members, err := g.listProcesses()
+	slices.Sort(members)
+	for pid, pidfd := range pidfds {
+		_, isMember := slices.BinarySearch(members, pid)
+		if isMember || err != nil {
+			_ = unix.PidfdSendSignal(pidfd, signal, nil, 0) // The process may have exited.
+		}
+		_ = unix.Close(pidfd) // Nothing was written.
+	}
+}
+
+// signalIfMarked checks only the one process again. A second search of all of /proc would take so long that a process
+// which keeps forking and exiting would always be gone before its signal.
+func (g *Group) signalIfMarked(pid int, signal unix.Signal) {
+	pidfd, opened := openPidfdOrSignal(pid, signal)
+	if !opened {
+		return
+	}
+	mark, err := markOf(pid)
+	if g.mark.covers(mark) || err != nil {
+		_ = unix.PidfdSendSignal(pidfd, signal, nil, 0) // The process may have exited.
+	}
+	_ = unix.Close(pidfd) // Nothing was written.
+}
+
+// openPidfdOrSignal opens a pidfd for a process that exists. If the kernel has no pidfds, or there is no descriptor
+// to spare, it sends the signal by pid instead.
+func openPidfdOrSignal(pid int, signal unix.Signal) (pidfd int, opened bool) {
 	if pid == unknownPID {
-		return
+		return -1, false
 	}
-	fd, err := unix.PidfdOpen(pid, 0)
-	if err != nil {
-		if !errors.Is(err, unix.ESRCH) { // The kernel has no pidfds, or there is none to spare.
-			_ = unix.Kill(pid, signal) // One that cannot be killed stays listed.
-		}
-		return
+	pidfd, err := unix.PidfdOpen(pid, 0)
+	if err != nil && !errors.Is(err, unix.ESRCH) {
+		_ = unix.Kill(pid, signal) // A process that cannot be killed stays listed.
 	}
-	if mark, err := markOf(pid); g.mark.covers(mark) || err != nil {
-		_ = unix.PidfdSendSignal(fd, signal, nil, 0) // It may have exited.
-	}
-	_ = unix.Close(fd) // Nothing was written.
+	return pidfd, err == nil
 }
 
-// Kill kills what is in the group, and returns what it found. It must be repeated until that is nothing.
-// On v1, the group's processes can never fork again.
+// Kill sends SIGKILL to the group's processes, and returns those that it found. The caller must repeat it until that
+// list is empty. The group's processes may never be able to fork again.
 func (g *Group) Kill() []int {
 	pids := g.Processes()
 	if len(pids) == 0 {
 		return nil
 	}
-	if a := g.tracker(); g.onV2(a) && killV2(g.Dirs[a]) {
+	if g.onV2(g.listingController()) && g.killV2() {
 		return pids
 	}
-	if g.stopForks() {
+	// The library has no kill for v1, so the processes are killed one by one.
+	if g.forbidForks() {
 		pids = g.Processes()
 	}
 	g.signalListed(pids, unix.SIGKILL)
 	return pids
 }
 
-// stopForks keeps a group from outrunning a kill of one process after another. It reports whether it could.
-func (g *Group) stopForks() bool {
+// forbidForks keeps a group from forking faster than its processes are killed. It reports whether it could.
+func (g *Group) forbidForks() bool {
 	if g.onV2(Pids) {
-		return stopForksV2(g.Dirs[Pids]) == nil
+		return forbidForksV2(g.Dirs[Pids]) == nil
 	}
-	return g.Can(Pids) && stopForksV1(g.Dirs[Pids]) == nil
+	return g.Can(Pids) && forbidForksV1(g.Dirs[Pids]) == nil
 }
 
 // Freeze suspends or resumes a job, and waits at most a moment for its processes.
-// On v1, a frozen process does not die until it is resumed.
+// On v1, a frozen process that is killed does not die until it is resumed.
 func (g *Group) Freeze(frozen bool) error {
 	switch {
 	case g.onV2(Freezer):
-		return freezeV2(g.Dirs[Freezer], frozen)
+		return g.setFrozenV2(frozen)
 	case g.onV1(Freezer):
-		return freezeV1(g.Dirs[Freezer], frozen)
+		return setFrozenV1(g.Dirs[Freezer], frozen)
 	case frozen:
 		g.Signal(unix.SIGSTOP)
-		g.Signal(unix.SIGSTOP) // For those born during the first round.
+		g.Signal(unix.SIGSTOP) // The second round stops the processes that were forked during the first.
 	default:
 		g.Signal(unix.SIGCONT)
 	}

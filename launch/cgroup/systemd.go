@@ -1,5 +1,8 @@
 package cgroup
 
+// When systemd restarts a unit, it kills all that is in the unit's cgroup. So that jobs outlive a restart of the
+// daemon, the supervisor moves to a transient scope of its own before it creates its tree.
+
 import (
 	"context"
 	"fmt"
@@ -13,44 +16,56 @@ import (
 	"github.com/godbus/dbus/v5"
 )
 
+// systemdTimeout bounds the whole exchange with systemd.
+const systemdTimeout = 20 * time.Second
+
 func underSystemd() bool { return !isAbsent("/run/systemd/system") }
 
-// scopePrefix starts the name of each scope that holds a tree of this name.
-func scopePrefix(tree string) string {
-	return strings.ReplaceAll(unit.UnitNameEscape(tree), `\x2d`, "-") + "-"
+// scopePrefix returns the start of the name of every scope that contains a tree of this name.
+func scopePrefix(treeName string) string {
+	// A hyphen is valid in the name of a scope, and easier to read than its escape.
+	return strings.ReplaceAll(unit.UnitNameEscape(treeName), `\x2d`, "-") + "-"
 }
 
-// enterScope moves the caller to a new systemd scope.
+// enterScope moves the caller to a new scope, and returns the scope's name.
 // The library's NewSystemd would not do: it cannot ask for delegation, and its calls to systemd have no deadline.
-func enterScope(name string) (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
+func enterScope(treeName string) (string, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), systemdTimeout)
 	defer cancel()
 	conn, err := systemd.NewSystemdConnectionContext(ctx)
 	if err != nil {
 		return "", fmt.Errorf("reaching systemd: %w", err)
 	}
 	defer conn.Close()
-	// The scope of a supervisor that was killed lasts as long as its jobs, so each has its own name.
-	scope := fmt.Sprintf("%s%d.scope", scopePrefix(name), os.Getpid())
-	done := make(chan string, 1)
-	if _, err := conn.StartTransientUnitContext(ctx, scope, "fail", []systemd.Property{
-		systemd.PropDescription("skerry's jobs"),
-		systemd.PropPids(0), // The caller, in whichever PID namespace it is.
-		// At a shutdown the jobs then end before their file systems do, and so do not fail for want of them.
-		systemd.PropAfter("remote-fs.target", "network-online.target", "nss-user-lookup.target"),
-		{Name: "Delegate", Value: dbus.MakeVariant(true)},
-		{Name: "TasksMax", Value: dbus.MakeVariant(uint64(math.MaxUint64))},
-		{Name: "CollectMode", Value: dbus.MakeVariant("inactive-or-failed")},
-	}, done); err != nil {
+
+	// The scope of a supervisor that was killed lasts as long as its jobs, so the name includes the pid.
+	scope := fmt.Sprintf("%s%d.scope", scopePrefix(treeName), os.Getpid())
+	results := make(chan string, 1)
+	if _, err := conn.StartTransientUnitContext(ctx, scope, "fail", scopeProperties(), results); err != nil {
 		return "", fmt.Errorf("asking systemd for %s: %w", scope, err)
 	}
 	select {
-	case result := <-done:
+	case result := <-results:
 		if result != "done" {
 			return "", fmt.Errorf("systemd's start of %s ended as %q", scope, result)
 		}
 		return scope, nil
 	case <-ctx.Done():
 		return "", fmt.Errorf("waiting for %s: %w", scope, ctx.Err())
+	}
+}
+
+func scopeProperties() []systemd.Property {
+	return []systemd.Property{
+		systemd.PropDescription("skerry's jobs"),
+		// Pid 0 means the caller, in whichever PID namespace it is.
+		systemd.PropPids(0),
+		// At a shutdown the jobs then end before their file systems go, and so do not fail for lack of them.
+		systemd.PropAfter("remote-fs.target", "network-online.target", "nss-user-lookup.target"),
+		{Name: "Delegate", Value: dbus.MakeVariant(true)},
+		// systemd's default would limit the processes of all jobs together.
+		{Name: "TasksMax", Value: dbus.MakeVariant(uint64(math.MaxUint64))},
+		// The scope goes away with its last process, even if systemd counts it as failed.
+		{Name: "CollectMode", Value: dbus.MakeVariant("inactive-or-failed")},
 	}
 }

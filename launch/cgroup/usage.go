@@ -7,74 +7,84 @@ import (
 	"skerry/topology"
 )
 
-const hugePage = 2 * topology.MiB
+// hugePageSize is the size of a transparent huge page where ordinary pages have 4 KiB.
+const hugePageSize = 2 * topology.MiB
 
-// CPU is the time used by every process that has been in the group. It needs the ability CPUTime.
+// CPU returns the time used by every process that has ever been in the group. It needs the controller CPUTime.
 func (g *Group) CPU() (user, system time.Duration, err error) {
 	if g.onV2(CPUTime) {
-		return cpuV2(g.Dirs[CPUTime])
+		return readCPUV2(g.Dirs[CPUTime])
 	}
-	return cpuV1(g.Dirs[CPUTime])
+	return readCPUV1(g.Dirs[CPUTime])
 }
 
 // MemoryUse is a group's memory at one moment.
 type MemoryUse struct {
-	Held  topology.Bytes // What cannot be dropped: anonymous and shared memory.
+	// Unreclaimable is the anonymous and shared memory, which the kernel cannot simply drop.
+	Held topology.Bytes
+	// Cache is the page cache, which it can.
 	Cache topology.Bytes
-	Peak  topology.Bytes // The most of everything so far. Zero on v2 before Linux 5.19.
-	// Huge is all that a step has ever faulted in as huge pages. On v1 it is an upper bound.
+	// Peak is the most that the group has used so far, cache included. It is zero unless [Location.HasPeak].
+	Peak topology.Bytes
+	// Huge is all the memory that a step has ever faulted in as huge pages. On v1 it is only an upper bound.
 	Huge topology.Bytes
-	// Kills counts the processes of a step that the kernel has killed for memory.
+	// OOMKills counts the processes of a step that the kernel has killed for lack of memory.
 	Kills int
 }
 
-// MemoryUse needs the ability Memory.
+// MemoryUse reads the group's memory. It needs the controller Memory.
 func (g *Group) MemoryUse() (MemoryUse, error) {
 	if g.onV2(Memory) {
-		return memoryV2(g.Dirs[Memory])
+		return readMemoryV2(g.Dirs[Memory])
 	}
-	use, err := memoryV1(g.Dirs[Memory])
-	if err == nil && g.parent != nil && use.Peak > 2*hugePage {
-		// On v1 only the machine has a count, which includes the step's.
-		faults := machineHugeFaults.within(0) - g.hugeFaults
-		use.Huge = min(use.Peak, topology.Bytes(faults)*hugePage)
+	use, err := readMemoryV1(g.Dirs[Memory])
+	if err != nil {
+		return MemoryUse{}, err
 	}
-	return use, err
+	// On v1 only the machine counts huge pages, the step's among them. A tiny step is not worth that reading.
+	if g.isStep() && use.Peak > 2*hugePageSize {
+		faults := machineHugeFaults.read(0) - g.hugeFaultsAtStart
+		use.Huge = min(use.Peak, topology.Bytes(faults)*hugePageSize)
+	}
+	return use, nil
 }
 
-// noteCounters keeps, for a new step, the counters that it shares with others.
-func (g *Group) noteCounters() (err error) {
+// recordCountersAtStart notes, for a new step, the counters that do not start at zero because others add to them too.
+func (g *Group) recordCountersAtStart() (err error) {
+	if !g.isStep() {
+		return nil
+	}
 	switch {
-	case g.parent == nil:
 	case g.onV2(Memory):
-		g.jobOOMs, err = oomsV2(g.parent.Dirs[Memory])
+		g.jobOOMsAtStart, err = countOwnOOMsV2(g.job.Dirs[Memory])
 	case g.onV1(Memory):
-		g.hugeFaults = machineHugeFaults.within(time.Second) // An older count only widens the bound.
+		g.hugeFaultsAtStart = machineHugeFaults.read(time.Second) // An older count only makes the upper bound looser.
 	}
 	return err
 }
 
 // hugeFaultCounter caches the number of huge pages that the whole machine has faulted in.
 type hugeFaultCounter struct {
-	mu    sync.Mutex
-	count int64
-	read  time.Time
+	mu     sync.Mutex // It guards both fields.
+	count  int64
+	readAt time.Time
 }
 
 var machineHugeFaults hugeFaultCounter
 
-// within gives a count of at most this age, or else the last that could be read.
-func (c *hugeFaultCounter) within(age time.Duration) int64 {
+// read returns a count that is at most maxAge old, or else the last one that could be read.
+func (c *hugeFaultCounter) read(maxAge time.Duration) int64 {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if time.Since(c.read) < age {
+	if time.Since(c.readAt) < maxAge {
 		return c.count
 	}
-	text, err := read("/proc", "vmstat")
-	logFailure("counting huge pages", err)
-	if err == nil {
-		c.count = sum(text, "thp_fault_alloc")
-		c.read = time.Now()
+	text, err := readFile("/proc", "vmstat")
+	if err != nil {
+		logFailure("counting huge pages", err)
+		return c.count
 	}
+	c.count = sumCounters(text, "thp_fault_alloc")
+	c.readAt = time.Now()
 	return c.count
 }

@@ -1,110 +1,174 @@
 package pmi
 
+// This file accepts the connections of ranks, and runs each from its first byte to its end.
+
 import (
 	"bufio"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"net"
-	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-// client is one connection of a rank.
+const (
+	// maxPendingRequests bounds the replies that one client may be waiting for, or have left unread.
+	maxPendingRequests = 1024
+	// handshakeTimeout is how long a connection may take to say which rank it is.
+	handshakeTimeout = time.Minute
+	// extraConnections bounds the standalone programs that run at once, as those of a parallel test suite do.
+	extraConnections = 256
+	// acceptPause is the pause after a connection could not be accepted, for lack of descriptors.
+	acceptPause = 100 * time.Millisecond
+	// noRank is the rank of a client before its handshake.
+	noRank = -1
+)
+
+var errTooManyPending = fmt.Errorf("more than %d of its requests wait at once", maxPendingRequests)
+
+// client is the connection of one MPI program of one rank.
 type client struct {
-	server  *Server // Set with the rank. It is the step's, or one for this program alone.
-	rank    int
-	fenced  bool // It has entered a fence.
-	conn    net.Conn
+	conn net.Conn
+	// replies is the queue of the goroutine that writes to conn.
 	replies chan net.Buffers
-	gone    chan struct{}
-	owed    int // Requests that wait for other ranks.
+	// disconnected is closed when the server has dealt with the last request, and with the end of the connection.
+	disconnected chan struct{}
+
+	// The handshake sets server and rank. The server is that of the step, or a standalone one for this program.
+	server *Server
+	rank   int
+
+	// The server's lock guards these two.
+	pendingRequests int // This counts the fences and gets that wait for other ranks.
+	hasFenced       bool
 }
 
-func (s *Server) accept() {
+func newClient(conn net.Conn) *client {
+	return &client{
+		conn:         conn,
+		replies:      make(chan net.Buffers, maxPendingRequests),
+		disconnected: make(chan struct{}),
+		rank:         noRank,
+	}
+}
+
+// acceptClients returns when the listener is closed.
+func (s *Server) acceptClients() {
 	warned := false
 	for {
-		conn, err := s.listener.Accept()
-		if errors.Is(err, net.ErrClosed) {
+		err := s.acceptClient()
+		if errors.Is(err, errListenerClosed) {
 			return
-		} else if err != nil { // Out of descriptors, for now.
-			time.Sleep(100 * time.Millisecond)
-		} else if err = s.admit(conn); err != nil {
-			err = errors.Join(err, conn.Close())
 		}
-		if err != nil && !warned { // Once, since any local user can knock.
+		// Only the first failure is logged, since any local user can cause more.
+		if err != nil && !warned {
 			warned = true
 			s.config.Log.Warn("an MPI connection was not accepted", "step", s.config.Name, "error", err)
 		}
 	}
 }
 
-func (s *Server) admit(conn net.Conn) error {
-	owner, err := peerOwner(conn.RemoteAddr().(*net.TCPAddr).AddrPort(), conn.LocalAddr().(*net.TCPAddr).AddrPort())
+var errListenerClosed = errors.New("the listener is closed")
+
+func (s *Server) acceptClient() error {
+	conn, err := s.listener.Accept()
+	if errors.Is(err, net.ErrClosed) {
+		return errListenerClosed
+	}
 	if err != nil {
+		time.Sleep(acceptPause)
 		return err
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch {
-	case owner != s.config.UID:
-		return fmt.Errorf("it is from uid %d, and the job belongs to uid %d", owner, s.config.UID)
-	case s.closed:
-		return net.ErrClosed
-	case len(s.conns) >= 2*len(s.ranks)+spareConnections:
-		s.config.Notify(fmt.Sprintf("an MPI program was refused, since %d are connected on its node already", len(s.conns)))
-		return fmt.Errorf("%d are open already", len(s.conns))
+	if err := s.admit(conn); err != nil {
+		return errors.Join(err, conn.Close())
 	}
-	s.conns[conn] = true
-	s.workers.Go(func() { s.serve(conn) })
 	return nil
 }
 
-// serve tells the protocols apart by their first byte.
-func (s *Server) serve(conn net.Conn) {
-	c := &client{rank: -1, conn: conn, replies: make(chan net.Buffers, maxOwed), gone: make(chan struct{})}
-	var writing sync.WaitGroup
-	writing.Go(c.write)
-	reader := bufio.NewReaderSize(conn, maxLine)
-	errDeadline := conn.SetReadDeadline(time.Now().Add(greetingWait))
-	first, err := reader.Peek(1)
-	err = errors.Join(errDeadline, err)
-	if err == nil && first[0] == 'c' {
-		err = s.servePMI1(c, reader)
-	} else if err == nil {
-		err = s.servePMIx(c, reader)
+// admit starts to serve a connection, if it is from the job's user and there is room for it.
+func (s *Server) admit(conn net.Conn) error {
+	from := conn.RemoteAddr().(*net.TCPAddr).AddrPort()
+	to := conn.LocalAddr().(*net.TCPAddr).AddrPort()
+	owner, err := peerOwner(from, to)
+	if err != nil {
+		return err
 	}
-	cmp.Or(c.server, s).depart(c, err)
-	c.hangUp()
-	writing.Wait()
+	if owner != s.config.UID {
+		return fmt.Errorf("it is from uid %d, and the job belongs to uid %d", owner, s.config.UID)
+	}
+
 	s.mu.Lock()
-	delete(s.conns, conn)
+	defer s.mu.Unlock()
+	if s.closed {
+		return net.ErrClosed
+	}
+	// A rank's next program may connect before the end of its last connection has been noticed.
+	if open := len(s.conns); open >= 2*len(s.localRanks)+extraConnections {
+		s.config.Notify(fmt.Sprintf("an MPI program was refused, since %d are connected on its node already", open))
+		return fmt.Errorf("%d are open already", open)
+	}
+	s.conns[conn] = true
+	s.goroutines.Go(func() { s.serveClient(newClient(conn)) })
+	return nil
+}
+
+// serveClient answers a client until its connection ends, and then cleans up after it.
+func (s *Server) serveClient(c *client) {
+	var writer sync.WaitGroup
+	writer.Go(c.writeReplies)
+	err := s.serveRequests(c)
+
+	server := c.server
+	if server == nil { // The handshake has failed.
+		server = s
+	}
+	server.handleDisconnect(c, err)
+	c.hangUp()
+	writer.Wait()
+	s.mu.Lock()
+	delete(s.conns, c.conn)
 	s.mu.Unlock()
-	if c.server != nil && c.server != s {
-		if err := c.server.removeFiles(); err != nil {
+
+	if isStandalone := server != s; isStandalone {
+		if err := server.removeUserFiles(); err != nil {
 			s.config.Log.Warn("cleaning up after an MPI program", "step", s.config.Name, "error", err)
 		}
 	}
 }
 
-func (c *client) write() {
+// serveRequests tells the two protocols apart by their first byte. It returns why the connection has ended.
+func (s *Server) serveRequests(c *client) error {
+	if err := c.conn.SetReadDeadline(time.Now().Add(handshakeTimeout)); err != nil {
+		return err
+	}
+	reader := bufio.NewReaderSize(c.conn, maxPMI1Line)
+	first, err := reader.Peek(1)
+	if err != nil {
+		return err
+	}
+	if first[0] == 'c' { // PMI-1 starts with "cmd=".
+		return s.servePMI1(c, reader)
+	}
+	return s.servePMIx(c, reader)
+}
+
+func (c *client) writeReplies() {
 	for {
 		select {
 		case reply := <-c.replies:
 			if _, err := reply.WriteTo(c.conn); err != nil {
-				return // The reader meets the same fault, and reports it.
+				return // The goroutine that reads gets an error too, and reports it.
 			}
-		case <-c.gone:
+		case <-c.disconnected:
 			return
 		}
 	}
 }
 
-// reply never blocks. A rank that reads none of its replies loses its connection.
+// reply queues one reply, made of these parts, and never blocks. A client that reads none loses its connection.
 func (c *client) reply(parts ...[]byte) {
 	select {
 	case c.replies <- parts:
@@ -114,9 +178,15 @@ func (c *client) reply(parts ...[]byte) {
 }
 
 func (c *client) hangUp() {
-	_ = c.conn.Close() // It fails only if it is closed already.
+	_ = c.conn.Close() // This fails only if it is closed already.
 }
 
+// isHangUp reports whether an error means only that one side has closed the connection.
 func isHangUp(err error) bool {
-	return slices.ContainsFunc([]error{io.EOF, io.ErrUnexpectedEOF, unix.ECONNRESET, net.ErrClosed}, func(end error) bool { return errors.Is(err, end) })
+	for _, hangUp := range []error{io.EOF, io.ErrUnexpectedEOF, unix.ECONNRESET, net.ErrClosed} {
+		if errors.Is(err, hangUp) {
+			return true
+		}
+	}
+	return false
 }

@@ -1,7 +1,12 @@
 package pmi
 
+// This file is a node's part in PMIx fences and PMI-1 barriers, both of which it calls fences.
+//
+// The members on this node enter a fence one by one. When the last has, the server sends the hub what they have
+// published, and the hub's answer completes the fence. A step on one node needs no hub.
+// The caller of every function here must hold the server's lock.
+
 import (
-	"crypto/sha256"
 	"fmt"
 	"slices"
 	"time"
@@ -9,209 +14,173 @@ import (
 	"skerry/job"
 )
 
-// fenceRequest is a rank's request to wait for others, at a PMIx fence or a PMI-1 barrier.
-type fenceRequest struct {
-	client  *client
-	kind    string
-	members []int // In rising order, or nil for all.
-	release func(id uint32)
-	// With a timeout, expire may be called in place of release.
-	timeout time.Duration
-	expire  func()
-}
+const (
+	// maxOpenFences bounds the fences that wait at once.
+	maxOpenFences = 4096
+	// defaultSlowStartDelay is how long a program's first fence may take before the user is told.
+	defaultSlowStartDelay = time.Minute
+	// barrierKind is the kind of a PMI-1 barrier. All ranks are its members, so this is also its key.
+	barrierKind = "barrier"
+)
 
-// round is one fence, as this node's members enter it.
-type round struct {
-	key     string
-	members []int
-	entered map[int]fenceRequest
-	sent    bool // All local members have entered, and the hub has been told.
-	timers  []*time.Timer
-}
-
-// enter has a rank wait for the members.
-func (s *Server) enter(request fenceRequest) error {
+// enterFence has a rank wait for the other members. It returns at once, and the request's callbacks reply later.
+func (s *Server) enterFence(request fenceRequest) error {
 	c := request.client
-	if c.owed >= maxOwed || s.open >= maxRounds {
-		return errTooManyWaits
+	if c.pendingRequests >= maxPendingRequests || s.fences.open >= maxOpenFences {
+		return errTooManyPending
 	}
-	r := s.roundFor(request)
-	r.entered[c.rank] = request
-	c.owed++
-	if request.timeout > 0 {
-		r.timers = append(r.timers, s.after(request.timeout, func() { s.timeOut(r) }))
-	} else if !c.fenced && len(r.entered) == 1 {
-		r.timers = append(r.timers, s.after(s.slowStart, func() { s.tellOfSlowStart(r) }))
-	}
-	c.fenced = true
-	s.checkGone(r)
-	if len(r.entered) < len(s.localMembers(r)) {
+	fence := s.fences.next(request)
+	fence.entered[c.rank] = request
+	c.pendingRequests++
+	s.startFenceTimer(fence, request)
+	c.hasFenced = true
+	s.failIfStuck(fence)
+
+	if len(fence.entered) < len(s.localMembers(fence)) {
 		return nil
 	}
 	if len(s.config.Allocs) == 1 {
-		s.ended++
-		s.release(r, fenceID(s.ended))
+		s.fences.completedLocally++
+		s.fences.complete(fence, fenceID(s.fences.completedLocally))
 		return nil
 	}
-	return s.send(r)
+	return s.sendFence(fence)
 }
 
-// roundFor finds the oldest round of this kind and these members that the rank has yet to enter, or starts one.
-func (s *Server) roundFor(request fenceRequest) *round {
-	key := request.kind
-	if request.members != nil {
-		key = fmt.Sprintf("%s %x", request.kind, sha256.Sum256(fmt.Append(nil, request.members)))
+// startFenceTimer starts the request's timeout. Without one, it watches a program's first fence for a slow start.
+func (s *Server) startFenceTimer(fence *openFence, request fenceRequest) {
+	startsFirstFence := !request.client.hasFenced && len(fence.entered) == 1
+	switch {
+	case request.timeout > 0:
+		timer := s.afterLocked(request.timeout, func() { s.timeOutFence(fence) })
+		fence.timers = append(fence.timers, timer)
+	case startsFirstFence:
+		timer := s.afterLocked(s.fences.slowStartDelay, func() { s.warnOfSlowStart(fence) })
+		fence.timers = append(fence.timers, timer)
 	}
-	for _, r := range s.rounds[key] {
-		if _, entered := r.entered[request.client.rank]; !entered {
-			return r
-		}
-	}
-	r := &round{key: key, members: request.members, entered: map[int]fenceRequest{}}
-	s.rounds[key] = append(s.rounds[key], r)
-	s.open++
-	return r
 }
 
-func (s *Server) localMembers(r *round) []int {
-	if r.members == nil {
-		return s.config.Allocs[s.config.Node].Ranks
+// localMembers returns the members on this node. The caller must not change the result.
+func (s *Server) localMembers(fence *openFence) []int {
+	if fence.members == nil {
+		return s.localAlloc().Ranks
 	}
-	return slices.DeleteFunc(slices.Clone(r.members), func(member int) bool { return s.ranks[member] == nil })
+	return slices.DeleteFunc(slices.Clone(fence.members), func(member int) bool { return !s.isLocal(member) })
 }
 
-func (s *Server) send(r *round) error {
-	f := &Fence{Key: r.key, Members: r.members, Data: s.news(r)}
-	for _, member := range r.members {
-		f.Nodes = append(f.Nodes, s.nodeOf()[member])
-	}
-	slices.Sort(f.Nodes)
-	f.Nodes = slices.Compact(f.Nodes)
-	size := 0
-	for _, d := range f.Data {
-		size += d.size()
-	}
-	if size > MaxExchange {
+// sendFence tells the hub that all local members have entered.
+func (s *Server) sendFence(fence *openFence) error {
+	data := s.takeUnsentData(fence)
+	if totalSize(data) > MaxExchange {
 		return fmt.Errorf("its node would send more than %d MiB at once", MaxExchange>>20)
 	}
-	r.sent = true
-	s.config.Send(Message{Fence: f})
+	var nodes []int
+	for _, member := range fence.members {
+		nodes = append(nodes, s.nodeOfRank()[member])
+	}
+	slices.Sort(nodes)
+	fence.sent = true
+	s.config.Send(Message{Fence: &Fence{
+		Key:     fence.key,
+		Nodes:   slices.Compact(nodes),
+		Members: fence.members,
+		Data:    data,
+	}})
 	return nil
 }
 
-// news is what the members have published that other nodes lack.
-func (s *Server) news(r *round) (data []Datum) {
-	everyone := r.members == nil
-	for number := range r.entered {
-		if member := s.ranks[number]; member.unshared {
-			data = append(data, Datum{Rank: number, Value: member.committed.remote})
-			member.unshared = !everyone
+// takeUnsentData returns what the local members have published and other nodes lack.
+// Only a fence of all ranks reaches every node, so only then does the data count as sent.
+func (s *Server) takeUnsentData(fence *openFence) []Datum {
+	reachesAllNodes := fence.members == nil
+	var data []Datum
+	for rank := range fence.entered {
+		if member := s.localRanks[rank]; member.hasUnsentData {
+			data = append(data, Datum{Rank: rank, Value: member.committed.forRemote})
+			member.hasUnsentData = !reachesAllNodes
 		}
 	}
-	if everyone {
-		for key := range s.puts {
-			data = append(data, Datum{Key: key, Value: s.values[key]})
+	if reachesAllNodes {
+		for key := range s.store.unsentKeys {
+			data = append(data, Datum{Key: key, Value: s.store.pmi1Values[key]})
 		}
-		clear(s.puts)
+		clear(s.store.unsentKeys)
 	}
 	return data
 }
 
-func (s *Server) release(r *round, id uint32) {
-	s.remove(r)
-	for _, request := range r.entered {
-		request.release(id)
+// handleCompletedFence takes the hub's news that every node has arrived.
+func (s *Server) handleCompletedFence(completed *Fence) {
+	if fence := s.fences.oldest(completed.Key); fence != nil {
+		s.storeFromHub(completed.Data...)
+		s.fences.complete(fence, completed.ID)
 	}
 }
 
-// expire fails a round for all who have entered it here, as one whose time is up can never end for the others.
-func (s *Server) expire(r *round) {
-	s.remove(r)
-	for _, request := range r.entered {
-		request.expire()
-	}
-}
-
-func (s *Server) remove(r *round) {
-	for _, timer := range r.timers {
-		timer.Stop()
-	}
-	for _, request := range r.entered {
-		request.client.owed--
-	}
-	s.open--
-	s.rounds[r.key] = slices.DeleteFunc(s.rounds[r.key], func(other *round) bool { return other == r })
-	if len(s.rounds[r.key]) == 0 {
-		delete(s.rounds, r.key)
-	}
-}
-
-func (s *Server) isOpen(r *round) bool { return slices.Contains(s.rounds[r.key], r) }
-
-// timeOut leaves a round that the hub knows of to the hub, which may have released it already.
-func (s *Server) timeOut(r *round) {
-	switch {
-	case !s.isOpen(r):
-	case r.sent:
-		s.config.Send(Message{Withdrawal: &Withdrawal{Key: r.key}})
-	default:
-		s.expire(r)
-	}
-}
-
-func (s *Server) withdrawn(w *Withdrawal) {
-	for i := 0; i < w.Rounds && len(s.rounds[w.Key]) > 0; i++ {
-		s.expire(s.rounds[w.Key][0])
-	}
-}
-
-// tellOfSlowStart breaks the silence of a program's first fence. A task that lives but never starts the program
-// cannot be told from one that is slow, so the step goes on.
-func (s *Server) tellOfSlowStart(r *round) {
-	if !s.isOpen(r) || s.toldSlow {
+// timeOutFence leaves a fence that the hub knows of for the hub to decide, since it may have completed there already.
+func (s *Server) timeOutFence(fence *openFence) {
+	if !s.fences.isOpen(fence) {
 		return
 	}
-	s.toldSlow = true
-	missing := slices.DeleteFunc(slices.Clone(s.localMembers(r)), func(member int) bool {
-		_, entered := r.entered[member]
-		return entered
-	})
+	if fence.sent {
+		s.config.Send(Message{Withdrawal: &Withdrawal{Key: fence.key}})
+		return
+	}
+	s.fences.expire(fence)
+}
+
+// handleWithdrawal takes the hub's consent to the timeout of this node's oldest fences with a key.
+func (s *Server) handleWithdrawal(withdrawal *Withdrawal) {
+	if withdrawal.Key == barrierKind { // A barrier cannot time out, so no server has asked for this.
+		return
+	}
+	for range withdrawal.Fences {
+		fence := s.fences.oldest(withdrawal.Key)
+		if fence == nil {
+			return
+		}
+		s.fences.expire(fence)
+	}
+}
+
+// warnOfSlowStart tells the user, once, whom a program's first fence is waiting for. The step goes on, because a task
+// that lives but never starts the program cannot be told from one that is slow.
+func (s *Server) warnOfSlowStart(fence *openFence) {
+	if !s.fences.isOpen(fence) || s.fences.warnedOfSlow {
+		return
+	}
+	s.fences.warnedOfSlow = true
+	missing := slices.DeleteFunc(slices.Clone(s.localMembers(fence)), fence.hasEntered)
 	whom := "ranks on other nodes"
 	if len(missing) > 0 {
 		whom = "rank " + job.Spans(missing)
 	}
-	s.config.Notify(fmt.Sprintf("MPI_Init on %s has waited %s for %s; every task of the step must start the MPI program",
-		s.config.Allocs[s.config.Node].Node, job.FormatDuration(s.slowStart), whom))
+	const notice = "MPI_Init on %s has waited %s for %s; every task of the step must start the MPI program"
+	s.config.Notify(fmt.Sprintf(notice, s.localAlloc().Node, job.FormatDuration(s.fences.slowStartDelay), whom))
 }
 
-func (s *Server) noteGone(exit Failure) {
-	if !slices.ContainsFunc(s.gone, func(known Failure) bool { return known.Rank == exit.Rank }) {
-		s.gone = append(s.gone, exit)
-	}
-	s.settle()
-	s.checkRounds()
-}
-
-func (s *Server) checkRounds() {
-	for _, rounds := range s.rounds {
-		s.checkGone(rounds[0])
+// failIfAnyFenceIsStuck follows the news of an exit.
+func (s *Server) failIfAnyFenceIsStuck() {
+	for key := range s.fences.byKey {
+		s.failIfStuck(s.fences.oldest(key))
 	}
 }
 
-// checkGone fails the step if a round waits for a task that has exited.
-func (s *Server) checkGone(r *round) {
-	fail := func(number int, exit job.Exit) {
-		s.fail(number, exit, describeExit(exit)+" while the other ranks still wait for it")
+// failIfStuck fails the step if a fence waits for a task that has exited.
+func (s *Server) failIfStuck(fence *openFence) {
+	fail := func(rank int, exit job.Exit) {
+		s.fail(rank, exit, describeExit(exit)+" while the other ranks still wait for it")
 	}
-	for _, g := range s.gone {
-		if r.members == nil || slices.Contains(r.members, g.Rank) {
-			fail(g.Rank, g.Exit)
+	for _, reported := range s.reportedExits {
+		if fence.members == nil || slices.Contains(fence.members, reported.Rank) {
+			fail(reported.Rank, reported.Exit)
 		}
 	}
-	// Of most exits the hub says nothing, unless they hold up a fence that it has heard of.
-	for _, member := range r.members {
-		_, entered := r.entered[member]
-		if local := s.ranks[member]; local != nil && local.exit != nil && !entered {
+	// The hub reports the step's first exit, which is enough to fail a fence of all ranks. It reports a later one only
+	// for a fence that it has heard of, so the exits of local members are checked here.
+	for _, member := range fence.members {
+		local := s.localRanks[member]
+		if local != nil && local.exit != nil && !fence.hasEntered(member) {
 			fail(member, *local.exit)
 		}
 	}

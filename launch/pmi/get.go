@@ -1,5 +1,8 @@
 package pmi
 
+// This file serves the PMIx gets that have to wait, because a rank has yet to commit a key or is on another node.
+// The caller of every function here must hold the server's lock.
+
 import (
 	"bytes"
 	"slices"
@@ -7,117 +10,179 @@ import (
 )
 
 const (
-	// lateKeyWait is how long a get with no timeout waits for a key that its rank has left out of its commits so far.
-	// Most likely the key never comes, as with that of a network which the rank's node lacks.
-	lateKeyWait = 2 * time.Second
-	// askAgainAfter is how often another node is asked for such a key.
-	askAgainAfter = 100 * time.Millisecond
+	// maxGetsPerRank bounds the gets that wait at once for the data of one rank.
+	maxGetsPerRank = 4096
+	// missingKeyTimeout is how long a get with no timeout of its own waits for a key that a rank has left out of its
+	// commits so far. Most likely the key never comes, as with that of a network which the rank's node lacks.
+	missingKeyTimeout = 2 * time.Second
+	// requestInterval is how often another node is asked again for such a key.
+	requestInterval = 100 * time.Millisecond
 )
 
-// lookup is a get that waits for a rank's data.
-type lookup struct {
-	client  *client
-	rank    int
-	key     string // Empty for any.
-	refresh bool   // What this node has of a remote rank is not enough.
+// pendingGet is a client's request for the data of a rank.
+type pendingGet struct {
+	client *client
+	rank   int
+	// key is what the data must contain. If it is empty, any data will do.
+	key string
+	// refresh says that what this node already has of a remote rank is not enough.
+	refresh bool
+	// timeout is zero if the client gave none.
 	timeout time.Duration
-	answer  func(status int32)
-	timer   *time.Timer
+	// reply is called exactly once, with one of PMIx's statuses.
+	reply func(status int32)
+	timer *time.Timer
 }
 
-// hasKey looks for a key's encoded name, since values have too many types to be skipped.
-// If some value happens to hold the name, a get is only answered sooner.
-func hasKey(data []byte, key string) bool {
+// getTable says who waits for whose data. Each map is keyed by the rank that has the data.
+type getTable struct {
+	pending map[int][]*pendingGet
+	// requested has the remote ranks whose data the hub has been asked for, or soon will be.
+	requested map[int]bool
+	// requestedByHub has the local ranks whose data the hub waits for.
+	requestedByHub map[int]bool
+}
+
+func newGetTable() getTable {
+	return getTable{
+		pending:        map[int][]*pendingGet{},
+		requested:      map[int]bool{},
+		requestedByHub: map[int]bool{},
+	}
+}
+
+// startGet replies to a get at once if it can, and otherwise leaves it pending.
+func (s *Server) startGet(get *pendingGet) error {
+	if get.client.pendingRequests >= maxPendingRequests || len(s.gets.pending[get.rank]) >= maxGetsPerRank {
+		return errTooManyPending
+	}
+	get.client.pendingRequests++
+	s.gets.pending[get.rank] = append(s.gets.pending[get.rank], get)
+	if get.timeout > 0 {
+		get.timer = s.afterLocked(get.timeout, func() { s.finishGet(get, statusTimeout) })
+	}
+	if needsFreshData := get.refresh && !s.isLocal(get.rank); needsFreshData {
+		s.ensureTimeout(get)
+	} else if s.tryGet(get) {
+		return nil
+	}
+	s.requestData(get.rank)
+	return nil
+}
+
+// tryGet replies to a get if there is nothing more to wait for, and reports whether it has.
+func (s *Server) tryGet(get *pendingGet) bool {
+	data, hasCommitted := s.dataOf(get.rank)
+	if hasCommitted && containsKey(data, get.key) {
+		s.finishGet(get, statusSuccess)
+		return true
+	}
+	if local := s.localRanks[get.rank]; local != nil && local.exit != nil {
+		s.finishGet(get, statusNotFound)
+		return true
+	}
+	// A rank's first commit is waited for without a bound, since the rank may only be slow to start.
+	if hasCommitted || get.refresh {
+		s.ensureTimeout(get)
+	}
+	return false
+}
+
+// containsKey searches a rank's data for the encoded name of a key, since values have too many types to be parsed.
+// If some value happens to contain that name, a get is only answered sooner.
+func containsKey(data []byte, key string) bool {
 	var name encoder
 	name.field().text(key)
 	return key == "" || bytes.Contains(data, name.data)
 }
 
-// look answers a lookup as soon as it can.
-func (s *Server) look(l *lookup) error {
-	if l.client.owed >= maxOwed || len(s.lookups[l.rank]) >= maxRounds {
-		return errTooManyWaits
-	}
-	l.client.owed++
-	s.lookups[l.rank] = append(s.lookups[l.rank], l)
-	if l.timeout > 0 {
-		l.timer = s.after(l.timeout, func() { s.finish(l, statusTimeout) })
-	}
-	if l.refresh && s.ranks[l.rank] == nil {
-		s.boundWait(l)
-	} else if s.review(l) {
-		return nil
-	}
-	s.ask(l.rank)
-	return nil
-}
-
-// review reports whether it has answered the lookup.
-func (s *Server) review(l *lookup) bool {
-	data, committed := s.dataOf(l.rank)
-	local := s.ranks[l.rank]
-	switch {
-	case committed && hasKey(data, l.key):
-		s.finish(l, statusSuccess)
-		return true
-	case local != nil && local.exit != nil:
-		s.finish(l, statusNotFound)
-		return true
-	case committed || l.refresh:
-		s.boundWait(l)
-	}
-	return false
-}
-
-func (s *Server) boundWait(l *lookup) {
-	if l.timer == nil {
-		l.timer = s.after(lateKeyWait, func() { s.finish(l, s.statusNow(l.rank)) })
+// ensureTimeout gives missingKeyTimeout to a get that has no timeout yet.
+func (s *Server) ensureTimeout(get *pendingGet) {
+	if get.timer == nil {
+		get.timer = s.afterLocked(missingKeyTimeout, func() { s.finishGet(get, s.statusWithoutWaiting(get.rank)) })
 	}
 }
 
-// statusNow is the answer to a get that waits no longer. With success it has all of the data, and the client looks.
-func (s *Server) statusNow(number int) int32 {
-	if data, _ := s.dataOf(number); len(data) > 0 {
+// statusWithoutWaiting is the status of a get that waits no longer. On success the client is sent all of the rank's
+// data, and finds out for itself whether its key is there.
+func (s *Server) statusWithoutWaiting(rank int) int32 {
+	if data, _ := s.dataOf(rank); len(data) > 0 {
 		return statusSuccess
 	}
 	return statusNotFound
 }
 
-// reviewLookups follows any news of a rank.
-func (s *Server) reviewLookups(number int) {
-	for _, l := range slices.Clone(s.lookups[number]) {
-		s.review(l)
-	}
-	if len(s.lookups[number]) > 0 && s.ranks[number] == nil && !s.asked[number] {
-		s.asked[number] = true
-		s.after(askAgainAfter, func() {
-			delete(s.asked, number)
-			s.ask(number)
-		})
-	}
-}
-
-// ask sends for a remote rank's data, if anyone waits for it.
-func (s *Server) ask(number int) {
-	if len(s.lookups[number]) > 0 && s.ranks[number] == nil && !s.asked[number] {
-		s.asked[number] = true
-		s.config.Send(Message{Want: &number})
-	}
-}
-
-// finish does nothing for a lookup that has been answered.
-func (s *Server) finish(l *lookup, status int32) {
-	at := slices.Index(s.lookups[l.rank], l)
-	if at < 0 {
+// finishGet replies to a get, unless that has been done.
+func (s *Server) finishGet(get *pendingGet, status int32) {
+	pending := s.gets.pending
+	index := slices.Index(pending[get.rank], get)
+	if index < 0 {
 		return
 	}
-	s.lookups[l.rank] = slices.Delete(s.lookups[l.rank], at, at+1)
-	if len(s.lookups[l.rank]) == 0 {
-		delete(s.lookups, l.rank)
+	pending[get.rank] = slices.Delete(pending[get.rank], index, index+1)
+	if len(pending[get.rank]) == 0 {
+		delete(pending, get.rank)
 	}
-	if l.timer != nil {
-		l.timer.Stop()
+	if get.timer != nil {
+		get.timer.Stop()
 	}
-	l.client.owed--
-	l.answer(status)
+	get.client.pendingRequests--
+	get.reply(status)
+}
+
+// retryGets follows any news of a rank. If gets still wait for a remote rank, its node is asked again after a pause.
+func (s *Server) retryGets(rank int) {
+	for _, get := range slices.Clone(s.gets.pending[rank]) {
+		s.tryGet(get)
+	}
+	if !s.needsRequest(rank) {
+		return
+	}
+	s.gets.requested[rank] = true
+	s.afterLocked(requestInterval, func() {
+		delete(s.gets.requested, rank)
+		s.requestData(rank)
+	})
+}
+
+// needsRequest reports whether gets wait for a remote rank whose data is not already on its way.
+func (s *Server) needsRequest(rank int) bool {
+	return len(s.gets.pending[rank]) > 0 && !s.isLocal(rank) && !s.gets.requested[rank]
+}
+
+// requestData asks the hub for the data of a rank, if that is needed.
+func (s *Server) requestData(rank int) {
+	if s.needsRequest(rank) {
+		s.gets.requested[rank] = true
+		s.config.Send(Message{DataRequest: &rank})
+	}
+}
+
+func (s *Server) handleDataReply(datum Datum) {
+	delete(s.gets.requested, datum.Rank)
+	s.storeFromHub(datum)
+}
+
+// handleDataRequest takes another node's request for the data of a local rank.
+func (s *Server) handleDataRequest(rank int) {
+	if s.isLocal(rank) {
+		s.gets.requestedByHub[rank] = true
+		s.answerDataRequest(rank)
+	}
+}
+
+// answerDataRequest sends the hub the data that it waits for, once the rank has committed some, or has exited and so
+// never will.
+func (s *Server) answerDataRequest(rank int) {
+	local := s.localRanks[rank]
+	canAnswer := local.committed != nil || local.exit != nil
+	if !s.gets.requestedByHub[rank] || !canAnswer {
+		return
+	}
+	delete(s.gets.requestedByHub, rank)
+	datum := &Datum{Rank: rank}
+	if local.committed != nil {
+		datum.Value = local.committed.forRemote
+	}
+	s.config.Send(Message{DataReply: datum})
 }

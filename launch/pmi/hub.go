@@ -3,199 +3,168 @@ package pmi
 import (
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 
 	"skerry/job"
 )
 
-// MaxExchange bounds the data of one Message. It suits 15,000 ranks of the most talkative library.
-const MaxExchange = 64 << 20
-
-// Message passes between a Server and the Hub. One field is set.
-type Message struct {
-	// Fence goes to the hub when a node's members have all entered, and comes back when every node's have.
-	Fence *Fence `json:"fence,omitzero"`
-	// Withdrawal goes to the hub when a fence's time is up, and comes back unless the fence has ended meanwhile.
-	Withdrawal *Withdrawal `json:"withdrawal,omitzero"`
-	// Want asks for the data of a rank that no fence has brought, and Supply answers.
-	Want   *int   `json:"want,omitzero"`
-	Supply *Datum `json:"supply,omitzero"`
-	// Failure goes to the hub's caller, who must end the step.
-	Failure *Failure `json:"failure,omitzero"`
-	// Gone comes from the hub or its caller: a task has exited, so no fence that it is a member of can end any more.
-	Gone *Failure `json:"gone,omitzero"`
-	// Joined goes to rank 0's node in a step with a terminal: another task runs an MPI program.
-	Joined bool `json:"joined,omitzero"`
-}
-
-// Fence is one round of a PMIx fence or a PMI-1 barrier.
-type Fence struct {
-	Key     string  `json:"key"`              // Stands for its kind and members.
-	Nodes   []int   `json:"nodes,omitzero"`   // Those with members; empty for all.
-	Members []int   `json:"members,omitzero"` // Empty for all.
-	Data    []Datum `json:"data,omitzero"`
-	ID      uint32  `json:"id,omitzero"` // From the hub, and unique in the step.
-}
-
-// fenceID counts down, clear of the ids that the libraries give out themselves.
-func fenceID(ended uint32) uint32 { return math.MaxUint32 - ended }
-
-// Withdrawal takes a node out of the fences with one key.
-type Withdrawal struct {
-	Key    string `json:"key"`
-	Rounds int    `json:"rounds,omitzero"` // From the hub: how many it was in.
-}
-
-// Datum is a PMI-1 value if it has a Key, and otherwise all that a PMIx rank has committed for other nodes.
-type Datum struct {
-	Key   string `json:"key,omitzero"`
-	Rank  int    `json:"rank,omitzero"`
-	Value []byte `json:"value,omitzero"`
-}
-
-// size counts the bookkeeping too.
-func (d Datum) size() int { return len(d.Key) + len(d.Value) + 64 }
-
-// Failure is a rank that the others would wait for in vain.
-type Failure struct {
-	Rank int      `json:"rank,omitzero"`
-	Exit job.Exit `json:"exit,omitzero"`
-	What string   `json:"what,omitzero"` // Follows "rank 3".
-}
-
-// Cause is the failure as the step's record has it.
-func (f *Failure) Cause(step *job.Step) *job.Cause {
-	c := &job.Cause{Kind: job.ByTask, Step: &step.ID, Exit: &f.Exit, Detail: fmt.Sprintf("rank %d %s", f.Rank, f.What)}
-	for _, share := range step.Allocs {
-		if slices.Contains(share.Ranks, f.Rank) {
-			c.Node = share.Node
-		}
-	}
-	return c
-}
-
-// Hub joins the servers of one step. It does no I/O, and is for one goroutine at a time.
+// Hub joins the servers of one step. It does no I/O and has no lock: its caller gives it one message at a time, and
+// sends what it returns. It knows each node by its index in the step's allocs.
 type Hub struct {
-	shares []job.StepAlloc
-	rounds map[string][]*gathering // By key, the oldest first.
-	wants  map[int][]int           // By rank, the nodes that wait for its data.
-	exits  map[int]job.Exit        // By rank.
-	ended  uint32
+	allocs []job.StepAlloc
+	// fences has the fences that are not yet complete, by key, with the oldest first.
+	fences map[string][]*hubFence
+	// completed counts the others.
+	completed uint32
+	// requesters has, by rank, the nodes that have asked for that rank's data and wait for it.
+	requesters map[int][]int
+	// exits has the exit of each rank whose task has ended.
+	exits map[int]job.Exit
 }
 
-type gathering struct {
-	members []int
-	arrived map[int]bool
-	data    []Datum
-	size    int
+// hubFence is a fence at which some nodes have yet to arrive.
+type hubFence struct {
+	members  []int // This is empty if all ranks are members.
+	arrived  map[int]bool
+	data     []Datum
+	dataSize int
+}
+
+// Delivery is a message for the hub's caller to send to some nodes, or to none.
+type Delivery struct {
+	To      []int
+	Message Message
 }
 
 // NewHub makes the hub of a step.
-func NewHub(shares []job.StepAlloc) *Hub {
-	return &Hub{shares: shares, rounds: map[string][]*gathering{}, wants: map[int][]int{}, exits: map[int]job.Exit{}}
+func NewHub(allocs []job.StepAlloc) *Hub {
+	return &Hub{
+		allocs:     allocs,
+		fences:     map[string][]*hubFence{},
+		requesters: map[int][]int{},
+		exits:      map[int]job.Exit{},
+	}
 }
 
-// Handle takes a node's message, and returns one to send to these nodes, if any. An error is fatal to the step.
-func (h *Hub) Handle(from int, m Message) (to []int, reply Message, err error) {
+// Handle takes a message from a node. After an error, the caller must end the step.
+func (h *Hub) Handle(from int, message Message) (Delivery, error) {
 	switch {
-	case m.Fence != nil:
-		return h.arrive(from, m.Fence)
-	case m.Withdrawal != nil:
-		return h.withdraw(from, m.Withdrawal.Key)
-	case m.Joined:
-		to = []int{h.nodeOf(0)}
-	case m.Want != nil:
-		owner := h.nodeOf(*m.Want)
-		if owner < 0 {
-			return nil, reply, fmt.Errorf("there is no rank %d", *m.Want)
-		}
-		h.wants[*m.Want] = append(h.wants[*m.Want], from)
-		if len(h.wants[*m.Want]) == 1 {
-			to = []int{owner}
-		}
-	case m.Supply != nil:
-		to = h.wants[m.Supply.Rank]
-		delete(h.wants, m.Supply.Rank)
+	case message.Fence != nil:
+		return h.arrive(from, message.Fence)
+	case message.Withdrawal != nil:
+		return h.withdraw(from, message.Withdrawal.Key), nil
+	case message.PeerJoined:
+		return Delivery{To: []int{h.nodeOf(0)}, Message: message}, nil
+	case message.DataRequest != nil:
+		return h.forwardRequest(from, *message.DataRequest)
+	case message.DataReply != nil:
+		requesters := h.requesters[message.DataReply.Rank]
+		delete(h.requesters, message.DataReply.Rank)
+		return Delivery{To: requesters, Message: message}, nil
+	default:
+		return Delivery{}, nil
 	}
-	return to, m, nil
 }
 
-func (h *Hub) nodeOf(rank int) int {
-	return slices.IndexFunc(h.shares, func(s job.StepAlloc) bool { return slices.Contains(s.Ranks, rank) })
-}
-
-// Exited notes the end of a task, and returns a message for the nodes that wait for it in a fence of some ranks.
-func (h *Hub) Exited(rank int, exit job.Exit) (to []int, m Message) {
+// Exited notes the end of a task. It tells the nodes that wait for that rank in a fence of only some ranks.
+func (h *Hub) Exited(rank int, exit job.Exit) Delivery {
 	h.exits[rank] = exit
-	for _, rounds := range h.rounds {
-		g := rounds[0]
-		if slices.Contains(g.members, rank) && !g.arrived[h.nodeOf(rank)] {
-			to = slices.AppendSeq(to, maps.Keys(g.arrived))
+	var waiting []int
+	for _, fences := range h.fences {
+		oldest := fences[0]
+		if slices.Contains(oldest.members, rank) && !oldest.arrived[h.nodeOf(rank)] {
+			waiting = slices.AppendSeq(waiting, maps.Keys(oldest.arrived))
 		}
 	}
-	return to, Message{Gone: &Failure{Rank: rank, Exit: exit}}
+	return Delivery{To: waiting, Message: Message{Exited: &Failure{Rank: rank, Exit: exit}}}
 }
 
-// withdraw keeps the node's data for the next round, since the node does not send it twice.
-func (h *Hub) withdraw(from int, key string) (to []int, reply Message, err error) {
-	w := &Withdrawal{Key: key}
-	for _, g := range h.rounds[key] {
-		if g.arrived[from] {
-			delete(g.arrived, from)
-			w.Rounds++
-			to = []int{from}
-		}
-	}
-	h.rounds[key] = slices.DeleteFunc(h.rounds[key], func(g *gathering) bool { return len(g.arrived)+len(g.data) == 0 })
-	if len(h.rounds[key]) == 0 {
-		delete(h.rounds, key)
-	}
-	return to, Message{Withdrawal: w}, nil
+// nodeOf returns -1 if the step has no such rank.
+func (h *Hub) nodeOf(rank int) int {
+	return slices.IndexFunc(h.allocs, func(alloc job.StepAlloc) bool { return slices.Contains(alloc.Ranks, rank) })
 }
 
-// checkMembers answers a node that has entered a fence with a member who has exited, and whose node has not entered.
-func (h *Hub) checkMembers(from int, g *gathering) (to []int, reply Message, err error) {
-	for _, member := range g.members {
-		if exit, gone := h.exits[member]; gone && !g.arrived[h.nodeOf(member)] {
-			return []int{from}, Message{Gone: &Failure{Rank: member, Exit: exit}}, nil
-		}
+// forwardRequest asks a rank's node for its data, unless it has been asked already. One reply serves all who wait.
+func (h *Hub) forwardRequest(from, rank int) (Delivery, error) {
+	owner := h.nodeOf(rank)
+	if owner < 0 {
+		return Delivery{}, fmt.Errorf("there is no rank %d", rank)
 	}
-	return nil, reply, nil
+	h.requesters[rank] = append(h.requesters[rank], from)
+	if len(h.requesters[rank]) > 1 {
+		return Delivery{}, nil
+	}
+	return Delivery{To: []int{owner}, Message: Message{DataRequest: &rank}}, nil
 }
 
-func (h *Hub) arrive(from int, f *Fence) (to []int, reply Message, err error) {
-	rounds := h.rounds[f.Key]
-	at := slices.IndexFunc(rounds, func(g *gathering) bool { return !g.arrived[from] })
-	if at < 0 {
-		at = len(rounds)
-		rounds = append(rounds, &gathering{members: f.Members, arrived: map[int]bool{}})
-		h.rounds[f.Key] = rounds
+// arrive adds a node and its data to a fence. If it is the last node, the fence completes.
+func (h *Hub) arrive(from int, arrival *Fence) (Delivery, error) {
+	fence := h.nextFence(from, arrival)
+	fence.arrived[from] = true
+	fence.data = append(fence.data, arrival.Data...)
+	fence.dataSize += totalSize(arrival.Data)
+	if fence.dataSize > MaxExchange {
+		const tooMuch = "the ranks exchange more than %d MiB at once; start them with mpirun"
+		return Delivery{}, fmt.Errorf(tooMuch, MaxExchange>>20)
 	}
-	g := rounds[at]
-	g.arrived[from], g.data = true, append(g.data, f.Data...)
-	for _, d := range f.Data {
-		g.size += d.size()
-	}
-	if g.size > MaxExchange {
-		return nil, reply, fmt.Errorf("the ranks exchange more than %d MiB at once; start them with mpirun", MaxExchange>>20)
-	}
-	expected := len(f.Nodes)
+	expected := len(arrival.Nodes)
 	if expected == 0 {
-		expected = len(h.shares)
+		expected = len(h.allocs)
 	}
-	if len(g.arrived) < expected {
-		return h.checkMembers(from, g)
+	if len(fence.arrived) < expected {
+		return h.tellOfExitedMember(from, fence), nil
 	}
-	h.rounds[f.Key] = slices.Delete(rounds, at, at+1)
-	if len(rounds) == 1 {
-		delete(h.rounds, f.Key)
-	}
-	for node := range h.shares {
-		if g.arrived[node] {
-			to = append(to, node)
+
+	h.dropFences(arrival.Key, func(other *hubFence) bool { return other == fence })
+	h.completed++
+	complete := &Fence{Key: arrival.Key, Data: fence.data, ID: fenceID(h.completed)}
+	return Delivery{To: slices.Sorted(maps.Keys(fence.arrived)), Message: Message{Fence: complete}}, nil
+}
+
+// nextFence returns the oldest fence with the arrival's key that the node is not yet in, or starts one.
+func (h *Hub) nextFence(node int, arrival *Fence) *hubFence {
+	for _, fence := range h.fences[arrival.Key] {
+		if !fence.arrived[node] {
+			return fence
 		}
 	}
-	h.ended++
-	return to, Message{Fence: &Fence{Key: f.Key, Data: g.data, ID: fenceID(h.ended)}}, nil
+	fence := &hubFence{members: arrival.Members, arrived: map[int]bool{}}
+	h.fences[arrival.Key] = append(h.fences[arrival.Key], fence)
+	return fence
+}
+
+// tellOfExitedMember tells a node that has just arrived at a fence if a member on a node that has not has exited.
+func (h *Hub) tellOfExitedMember(node int, fence *hubFence) Delivery {
+	for _, member := range fence.members {
+		exit, hasExited := h.exits[member]
+		if hasExited && !fence.arrived[h.nodeOf(member)] {
+			return Delivery{To: []int{node}, Message: Message{Exited: &Failure{Rank: member, Exit: exit}}}
+		}
+	}
+	return Delivery{}
+}
+
+// withdraw takes a node out of all fences with a key. Its data stays for the next attempt, since a node never sends
+// the same data twice. A node that is in none gets no reply, because the fence's completion is already on its way.
+func (h *Hub) withdraw(node int, key string) Delivery {
+	withdrawal := &Withdrawal{Key: key}
+	for _, fence := range h.fences[key] {
+		if fence.arrived[node] {
+			delete(fence.arrived, node)
+			withdrawal.Fences++
+		}
+	}
+	h.dropFences(key, func(fence *hubFence) bool { return len(fence.arrived) == 0 && len(fence.data) == 0 })
+	if withdrawal.Fences == 0 {
+		return Delivery{}
+	}
+	return Delivery{To: []int{node}, Message: Message{Withdrawal: withdrawal}}
+}
+
+// dropFences deletes some of the fences with a key. It never leaves an empty list in h.fences.
+func (h *Hub) dropFences(key string, shouldDrop func(*hubFence) bool) {
+	h.fences[key] = slices.DeleteFunc(h.fences[key], shouldDrop)
+	if len(h.fences[key]) == 0 {
+		delete(h.fences, key)
+	}
 }

@@ -1,8 +1,9 @@
 package pmi
 
+// This file reads PMIx's "v21" encoding, which pmix_encode.go describes. Its input comes from the user's programs.
+
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
@@ -10,213 +11,145 @@ import (
 	"time"
 )
 
-// PMIx's "v21" encoding is big-endian and of fixed width. A top-level field
-// starts with a count of its elements; the parts nested in one have none.
-
-// The types of values.
-const (
-	typeNone   = 0
-	typeBool   = 1
-	typeByte   = 2
-	typeString = 3
-	typeSize   = 4
-	typePID    = 5
-	typeInt    = 6
-	typeInt8   = 7
-	typeInt16  = 8
-	typeInt32  = 9
-	typeInt64  = 10
-	typeUint   = 11
-	typeUint8  = 12
-	typeUint16 = 13
-	typeUint32 = 14
-	typeUint64 = 15
-	typeStatus = 20
-	typeInfo   = 24
-	typeBlob   = 27
-	typeScope  = 32
-	typeRange  = 33
-	typeArray  = 39
-	typeRank   = 40
-)
-
-type encoder struct{ data []byte }
-
-func (e *encoder) u16(v uint16) { e.data = binary.BigEndian.AppendUint16(e.data, v) }
-func (e *encoder) u32(v uint32) { e.data = binary.BigEndian.AppendUint32(e.data, v) }
-
-// field starts a top-level field of one element.
-func (e *encoder) field() *encoder {
-	e.u32(1)
-	return e
-}
-
-func (e *encoder) text(s string) {
-	e.u32(uint32(len(s) + 1))
-	e.data = append(append(e.data, s...), 0)
-}
-
-// size names its own width.
-func (e *encoder) size(n int) {
-	e.u16(typeUint64)
-	e.data = binary.BigEndian.AppendUint64(e.data, uint64(n))
-}
-
-func (e *encoder) proc(namespace string, rank int) {
-	e.text(namespace)
-	e.u32(uint32(rank))
-}
-
-// key starts a key and value, and leaves the payload to the caller.
-func (e *encoder) key(name string, kind uint16) *encoder {
-	e.field().text(name)
-	e.u16(kind)
-	return e
-}
-
-// infoArray starts an array, whose elements follow by info.
-func (e *encoder) infoArray(length int) {
-	e.u16(typeInfo)
-	e.size(length)
-}
-
-// info starts an element of an infoArray, and leaves the payload to the caller.
-func (e *encoder) info(name string, kind uint16) *encoder {
-	e.text(name)
-	e.u32(0) // Flags.
-	e.u16(kind)
-	return e
-}
-
-func (e *encoder) blob(data []byte) {
-	e.size(len(data))
-	e.data = append(e.data, data...)
-}
-
-func encodeStatus(status int32) *encoder {
-	var e encoder
-	e.field().u32(uint32(status))
-	return &e
-}
-
 var (
-	errShort       = errors.New("a PMIx message ends too soon")
+	errTruncated   = errors.New("a PMIx message ends too soon")
 	errUnknownType = errors.New("a PMIx value has an unknown type")
 )
 
-// decoder gives zeros after its first error.
+// decoder reads values from the front of a message. After its first error every method returns zero, so a caller may
+// read several values and then check err once.
 type decoder struct {
 	data []byte
 	err  error
 }
 
-func (d *decoder) take(n uint64) []byte {
-	if d.err == nil && n > uint64(len(d.data)) {
-		d.err = errShort
+// fail keeps only the first error.
+func (d *decoder) fail(err error) {
+	if d.err == nil {
+		d.err = err
+	}
+}
+
+// take returns the next bytes, without a copy.
+func (d *decoder) take(count uint64) []byte {
+	if count > uint64(len(d.data)) {
+		d.fail(errTruncated)
 	}
 	if d.err != nil {
 		return nil
 	}
-	taken := d.data[:n]
-	d.data = d.data[n:]
+	taken := d.data[:count]
+	d.data = d.data[count:]
 	return taken
 }
 
-func (d *decoder) number(width uint64) (n uint64) {
+// number reads an unsigned number of so many bytes.
+func (d *decoder) number(width uint64) uint64 {
+	var value uint64
 	for _, b := range d.take(width) {
-		n = n<<8 | uint64(b)
+		value = value<<8 | uint64(b)
 	}
-	return n
+	return value
 }
 
-func (d *decoder) field() *decoder {
-	if count := d.number(4); count != 1 && d.err == nil {
-		d.err = fmt.Errorf("a PMIx field has %d elements in place of one", count)
-	}
-	return d
-}
+func (d *decoder) uint8() uint64  { return d.number(1) }
+func (d *decoder) uint16() uint64 { return d.number(2) }
+func (d *decoder) uint32() uint64 { return d.number(4) }
 
-// widthOf is 0 for a type that is not a number of fixed width.
-func widthOf(kind uint64) uint64 {
-	switch kind {
+// numberOfType fails with errUnknownType for a type that is not a number of fixed width.
+func (d *decoder) numberOfType(valueType uint64) uint64 {
+	switch valueType {
 	case typeBool, typeByte, typeInt8, typeUint8, typeScope, typeRange:
-		return 1
+		return d.number(1)
 	case typeInt16, typeUint16:
-		return 2
+		return d.number(2)
 	case typeInt32, typeUint32, typeStatus, typeRank:
-		return 4
+		return d.number(4)
 	case typeInt64, typeUint64:
-		return 8
+		return d.number(8)
+	default:
+		d.fail(errUnknownType)
+		return 0
 	}
-	return 0
 }
 
-func (d *decoder) fixed(kind uint64) uint64 {
-	if widthOf(kind) == 0 && d.err == nil {
-		d.err = errUnknownType
-	}
-	return d.number(widthOf(kind))
-}
+// size reads a number whose width depends on the machine, as that of a size_t or an int does. Its type comes first.
+func (d *decoder) size() uint64 { return d.numberOfType(d.uint16()) }
 
-func (d *decoder) size() uint64 { return d.fixed(d.number(2)) }
 func (d *decoder) blob() []byte { return d.take(d.size()) }
-func (d *decoder) text() string { return strings.TrimSuffix(string(d.take(d.number(4))), "\x00") }
 
-// bareText has no length in front, as in the handshake.
-func (d *decoder) bareText() string {
+// text reads a string that follows its length.
+func (d *decoder) text() string {
+	length := d.uint32()
+	return strings.TrimSuffix(string(d.take(length)), "\x00")
+}
+
+// cString reads a string that has no length in front and only ends with a NUL, as those of the handshake do.
+func (d *decoder) cString() string {
 	text, _, _ := bytes.Cut(d.data, []byte{0})
 	d.take(uint64(len(text) + 1))
 	return string(text)
 }
 
-// list calls element for each. Every element takes bytes, so the message's length bounds the count.
-func (d *decoder) list(element func()) {
+// field reads the start of a field, which must have one element. It returns the decoder, to read that element.
+func (d *decoder) field() *decoder {
+	if count := d.uint32(); count != 1 && d.err == nil {
+		d.err = fmt.Errorf("a PMIx field has %d elements in place of one", count)
+	}
+	return d
+}
+
+// list reads a field with a length and then, unless that is zero, a field with the elements. It calls readElement for
+// each. Every element takes some bytes, so the length of the message bounds the loop.
+func (d *decoder) list(readElement func()) {
 	if d.field().size() == 0 {
 		return
 	}
-	for n := d.number(4); n > 0 && d.err == nil; n-- {
-		element()
+	for left := d.uint32(); left > 0 && d.err == nil; left-- {
+		readElement()
 	}
 }
 
-// directives are the options of a request that the server acts on.
+// directives are those options of a request that the server acts on.
 type directives struct {
-	atOnce  bool          // PMIX_IMMEDIATE or PMIX_OPTIONAL.
-	refresh bool          // PMIX_GET_REFRESH_CACHE.
-	timeout time.Duration // PMIX_TIMEOUT. Zero is none.
-	cleanup []string      // PMIX_REGISTER_CLEANUP.
+	noWait       bool          // PMIX_IMMEDIATE or PMIX_OPTIONAL sets this.
+	refresh      bool          // PMIX_GET_REFRESH_CACHE sets this.
+	timeout      time.Duration // PMIX_TIMEOUT sets this. Zero means none.
+	cleanupPaths []string      // PMIX_REGISTER_CLEANUP adds to this.
 }
 
-// directives stops with errUnknownType at a value that cannot be skipped, and returns those before it.
-func (d *decoder) directives() (all directives) {
+// directives reads a list of pmix_info_t. At a value that cannot be skipped it fails with errUnknownType, and returns
+// the directives that came before.
+func (d *decoder) directives() directives {
+	var all directives
 	d.list(func() {
 		key := d.text()
-		d.take(4) // Flags.
+		d.uint32() // These are the flags.
 		text, number := d.value()
 		if d.err != nil {
 			return
 		}
 		switch key {
 		case "pmix.immediate", "pmix.optional":
-			all.atOnce = all.atOnce || number != 0
+			all.noWait = all.noWait || number != 0
 		case "pmix.get.refresh":
 			all.refresh = number != 0
 		case "pmix.timeout":
-			if number <= math.MaxInt32 { // A greater one was negative.
+			if isNegative := number > math.MaxInt32; !isNegative {
 				all.timeout = time.Duration(number) * time.Second
 			}
 		case "pmix.reg.cleanup":
-			all.cleanup = append(all.cleanup, strings.Split(text, ",")...)
+			all.cleanupPaths = append(all.cleanupPaths, strings.Split(text, ",")...)
 		}
 	})
 	return all
 }
 
-// value reads text or a number, and skips a blob. A directive with no value stands for true.
+// value reads a value that follows its type. It returns a string or a number, and skips a blob.
 func (d *decoder) value() (text string, number uint64) {
-	switch kind := d.number(2); kind {
+	switch valueType := d.uint16(); valueType {
 	case typeNone:
-		return "", 1
+		return "", 1 // A directive without a value means true.
 	case typeString:
 		return d.text(), 0
 	case typeSize, typePID, typeInt, typeUint:
@@ -225,6 +158,6 @@ func (d *decoder) value() (text string, number uint64) {
 		d.blob()
 		return "", 0
 	default:
-		return "", d.fixed(kind)
+		return "", d.numberOfType(valueType)
 	}
 }

@@ -29,14 +29,21 @@ type testStep struct {
 	failures chan Failure
 	notices  chan string
 	exited   func(rank int, exit job.Exit) // It tells the rank's server and the hub.
-	messages atomic.Int64                  // In both directions.
+	messages atomic.Int64                  // It counts both directions.
 }
 
 func configOf(node, nodes, each int) Config {
-	c := Config{Name: stepName, Node: node, UID: uint32(os.Getuid()), Allocs: make([]job.StepAlloc, nodes), Log: slog.New(slog.DiscardHandler)}
+	c := Config{
+		Name:   stepName,
+		Node:   node,
+		UID:    uint32(os.Getuid()),
+		Allocs: make([]job.StepAlloc, nodes),
+		Log:    slog.New(slog.DiscardHandler),
+	}
 	for rank := range nodes * each {
-		share := &c.Allocs[rank/each]
-		share.Node, share.Ranks = fmt.Sprint("n", rank/each), append(share.Ranks, rank)
+		alloc := &c.Allocs[rank/each]
+		alloc.Node = fmt.Sprint("n", rank/each)
+		alloc.Ranks = append(alloc.Ranks, rank)
 	}
 	return c
 }
@@ -47,31 +54,25 @@ func startStep(t *testing.T, nodes, each int, edits ...func(*Config)) *testStep 
 	hub := NewHub(configOf(0, nodes, each).Allocs)
 	s.exited = func(rank int, exit job.Exit) {
 		s.servers[rank/each].Exited(rank, exit)
-		work <- func() {
-			to, gone := hub.Exited(rank, exit)
-			for _, node := range to {
-				s.servers[node].Deliver(gone)
-			}
-		}
+		work <- func() { s.deliver(hub.Exited(rank, exit)) }
 	}
 	for node := range nodes {
 		c := configOf(node, nodes, each)
 		c.Notify = func(sentence string) { s.notices <- sentence }
-		c.Dir, c.AsUser = filepath.Join(t.TempDir(), "pmix"), func(f func() error) error { return f() }
+		c.Dir = filepath.Join(t.TempDir(), "pmix")
+		c.AsUser = func(f func() error) error { return f() }
 		c.Send = func(m Message) {
 			if m.Failure != nil {
 				s.failures <- *m.Failure
 				return
 			}
 			work <- func() {
-				to, reply, err := hub.Handle(node, m)
-				s.messages.Add(int64(1 + len(to)))
+				delivery, err := hub.Handle(node, m)
+				s.messages.Add(int64(1 + len(delivery.To)))
 				if err != nil {
 					t.Error(err)
 				}
-				for _, other := range to {
-					s.servers[other].Deliver(reply)
-				}
+				s.deliver(delivery)
 			}
 		}
 		for _, edit := range edits {
@@ -97,6 +98,12 @@ func startStep(t *testing.T, nodes, each int, edits ...func(*Config)) *testStep 
 	return s
 }
 
+func (s *testStep) deliver(delivery Delivery) {
+	for _, node := range delivery.To {
+		s.servers[node].Deliver(delivery.Message)
+	}
+}
+
 func (s *testStep) must(err error) {
 	s.t.Helper()
 	if err != nil {
@@ -110,13 +117,13 @@ type testRank struct {
 	conn net.Conn
 }
 
-func (s *testStep) dial(rank int, greeting []byte) testRank {
-	conn, err := net.Dial("tcp", s.servers[s.servers[0].nodeOf()[rank]].listener.Addr().String())
+func (s *testStep) dial(rank int, hello []byte) testRank {
+	conn, err := net.Dial("tcp", s.servers[s.servers[0].nodeOfRank()[rank]].listener.Addr().String())
 	s.must(err)
 	s.t.Cleanup(func() { _ = conn.Close() })
 	s.must(conn.SetDeadline(time.Now().Add(time.Minute)))
 	r := testRank{s, bufio.NewReader(conn), conn}
-	r.send(greeting)
+	r.send(hello)
 	return r
 }
 
@@ -127,7 +134,8 @@ func (r testRank) send(data []byte) {
 
 func (s *testStep) pmi1(rank int) testRank {
 	r := s.dial(rank, fmt.Appendf(nil, "cmd=initack pmiid=%d\n", rank))
-	r.exchange("", "cmd=initack", fmt.Sprint("cmd=set size=", s.servers[0].size), fmt.Sprint("cmd=set rank=", rank), "cmd=set debug=0")
+	setSize := fmt.Sprint("cmd=set size=", s.servers[0].size)
+	r.exchange("", "cmd=initack", setSize, fmt.Sprint("cmd=set rank=", rank), "cmd=set debug=0")
 	return r
 }
 
@@ -148,7 +156,8 @@ func frame(order binary.AppendByteOrder, body []byte) []byte {
 }
 
 func handshake(rank int) []byte {
-	body := binary.BigEndian.AppendUint32([]byte("native\x00\x00\x00\x00\x08uid_gid_\x00"+stepName+"\x00"), uint32(rank))
+	body := []byte("native\x00\x00\x00\x00\x08uid_gid_\x00" + stepName + "\x00")
+	body = binary.BigEndian.AppendUint32(body, uint32(rank))
 	return frame(binary.NativeEndian, append(body, "5.0.8\x00v21\x00\x01hash\x00"...))
 }
 
@@ -161,7 +170,7 @@ func (s *testStep) pmix(rank int) testRank {
 
 func command(number byte, arguments func(*encoder)) []byte {
 	var e encoder
-	e.field().data = append(e.data, number)
+	e.field().uint8(number)
 	arguments(&e)
 	return frame(binary.BigEndian, e.data)
 }
@@ -180,14 +189,14 @@ func commitKey(key, local, remote string) []byte {
 	})
 }
 
-// direct encodes directives whose values are all 1, which is true or a second.
-func direct(e *encoder, keys ...string) {
+// encodeDirectives encodes directives whose values are all 1, which is true or a second.
+func encodeDirectives(e *encoder, keys ...string) {
 	e.field().size(len(keys))
 	if len(keys) > 0 {
-		e.u32(uint32(len(keys)))
+		e.uint32(uint32(len(keys)))
 	}
 	for _, key := range keys {
-		e.info(key, typeUint32).u32(1)
+		e.info(key, typeUint32).uint32(1)
 	}
 }
 
@@ -196,21 +205,25 @@ func fenceOf(ranks ...int) []byte { return fenceWith(ranks) }
 func fenceWith(ranks []int, directives ...string) []byte {
 	return command(commandFence, func(e *encoder) {
 		e.field().size(len(ranks))
-		e.u32(uint32(len(ranks)))
+		e.uint32(uint32(len(ranks)))
 		for _, rank := range ranks {
-			e.proc(stepName, rank)
+			e.process(stepName, rank)
 		}
-		direct(e, directives...)
+		encodeDirectives(e, directives...)
 	})
 }
 
 func getOf(rank int, key string, directives ...string) []byte {
 	return command(commandGet, func(e *encoder) {
 		e.field().text(stepName)
-		e.field().u32(uint32(rank))
-		direct(e, directives...)
+		e.field().uint32(uint32(rank))
+		encodeDirectives(e, directives...)
 		e.field().text(key)
 	})
+}
+
+func abortOf(code uint32) []byte {
+	return command(commandAbort, func(e *encoder) { e.field().uint32(code) })
 }
 
 func cleanupOf(path string) []byte {
@@ -218,8 +231,8 @@ func cleanupOf(path string) []byte {
 		e.field().size(0)
 		e.field().size(1)
 		e.field().text("pmix.reg.cleanup")
-		e.u32(0)
-		e.u16(typeString)
+		e.uint32(0)
+		e.uint16(typeString)
 		e.text(path)
 	})
 }
@@ -227,9 +240,9 @@ func cleanupOf(path string) []byte {
 // receive requires a reply with this status, which ends with this text.
 func (r testRank) receive(status int32, end string) {
 	r.t.Helper()
-	_, d, err := readFrame(r, binary.BigEndian, maxRequest)
+	_, d, err := readFrame(r, binary.BigEndian, maxPMIxRequest)
 	r.must(err)
-	if got := int32(d.field().number(4)); got != status || !bytes.HasSuffix(d.data, []byte(end)) {
+	if got := int32(d.field().uint32()); got != status || !bytes.HasSuffix(d.data, []byte(end)) {
 		r.t.Fatalf("got status %d and %q, want %d and %q", got, d.data, status, end)
 	}
 }
@@ -248,7 +261,8 @@ func TestABarrierCostsEachNodeOneExchange(t *testing.T) {
 		r.exchange("", "cmd=barrier_out rc=0")
 		r.exchange("cmd=get key=absent", "cmd=get_result rc=-1 msg=key_not_found value=unknown")
 		for other := range ranks {
-			r.exchange(fmt.Sprint("cmd=get kvsname=step key=k", other), fmt.Sprint("cmd=get_result rc=0 msg=success value=v=", other))
+			want := fmt.Sprint("cmd=get_result rc=0 msg=success value=v=", other)
+			r.exchange(fmt.Sprint("cmd=get kvsname=step key=k", other), want)
 		}
 	}
 	if got := s.messages.Load(); got != 2*nodes {
@@ -264,14 +278,18 @@ func TestAFenceCostsEachNodeOneExchange(t *testing.T) {
 		r := s.pmix(rank)
 		r.send(commitOf(fmt.Sprint("near", rank), fmt.Sprint("far", rank)))
 		r.receive(statusSuccess, "")
-		r.send(fenceOf(everyRank))
+		r.send(fenceOf(wildcardRank))
 		ranks = append(ranks, r)
 	}
 	for rank, r := range ranks {
 		r.receive(statusSuccess, "")
 		for other := range ranks {
 			r.send(getOf(other, "address"))
-			r.receive(statusSuccess, fmt.Sprint(map[bool]string{true: "near", false: "far"}[rank/each == other/each], other))
+			want := "far"
+			if rank/each == other/each {
+				want = "near"
+			}
+			r.receive(statusSuccess, fmt.Sprint(want, other))
 		}
 	}
 	if got := s.messages.Load(); got != 2*nodes {
@@ -296,22 +314,30 @@ func TestGetsAndFencesWaitOnlyForWhomTheyName(t *testing.T) {
 }
 
 func TestFailuresNameTheRankAndTheCode(t *testing.T) {
-	huge := binary.BigEndian.AppendUint32(make([]byte, 8), maxRequest+1)
+	huge := binary.BigEndian.AppendUint32(make([]byte, 8), maxPMIxRequest+1)
 	for _, c := range []struct {
 		what string
 		code int
 		act  func(*testStep)
 	}{
-		{"MPI_Abort with code 256", 1, func(s *testStep) { s.pmi1(1).exchange("cmd=abort exitcode=256 message=exitcode=3") }},
-		{"MPI_Abort with code 7", 7, func(s *testStep) { s.pmix(1).send(command(commandAbort, func(e *encoder) { e.field().u32(7) })) }},
-		{"longer than 4096 bytes", 1, func(s *testStep) { s.pmi1(1).exchange(strings.Repeat("x", maxLine)) }},
+		{"MPI_Abort with code 256", 1, func(s *testStep) {
+			s.pmi1(1).exchange("cmd=abort exitcode=256 message=exitcode=3")
+		}},
+		{"MPI_Abort with code 7", 7, func(s *testStep) { s.pmix(1).send(abortOf(7)) }},
+		{"longer than 4096 bytes", 1, func(s *testStep) { s.pmi1(1).exchange(strings.Repeat("x", maxPMI1Line)) }},
 		{"over the limit", 1, func(s *testStep) { s.pmix(1).send(append(huge, 0, 0, 0, 0)) }},
 		{`"spawn" is not supported`, 1, func(s *testStep) { s.pmi1(1).exchange("mcmd=spawn") }},
-		{"without calling MPI_Finalize", 4, func(s *testStep) { s.pmix(1); s.servers[1].Exited(1, job.Exit{Code: 4}) }},
-		{"a second MPI program", 1, func(s *testStep) { s.pmi1(1); s.dial(1, handshake(1)) }},
+		{"without calling MPI_Finalize", 4, func(s *testStep) {
+			s.pmix(1)
+			s.servers[1].Exited(1, job.Exit{Code: 4})
+		}},
+		{"a second MPI program", 1, func(s *testStep) {
+			s.pmi1(1)
+			s.dial(1, handshake(1))
+		}},
 		{"still wait for it", 5, func(s *testStep) {
 			s.pmi1(0).exchange("cmd=barrier_in")
-			s.servers[0].Deliver(Message{Gone: &Failure{Rank: 1, Exit: job.Exit{Code: 5}}})
+			s.servers[0].Deliver(Message{Exited: &Failure{Rank: 1, Exit: job.Exit{Code: 5}}})
 		}},
 	} {
 		s := startStep(t, 2, 1)
@@ -334,7 +360,7 @@ func TestBothWaysFindASocketsOwner(t *testing.T) {
 	conn := startStep(t, 1, 1).pmi1(0).conn
 	from := conn.LocalAddr().(*net.TCPAddr).AddrPort()
 	to := conn.RemoteAddr().(*net.TCPAddr).AddrPort()
-	for _, owner := range []func(from, to netip.AddrPort) (uint32, error){peerOwner, ownerByTable} {
+	for _, owner := range []func(from, to netip.AddrPort) (uint32, error){peerOwner, ownerFromProc} {
 		if uid, err := owner(from, to); err != nil || int(uid) != os.Getuid() {
 			t.Errorf("got uid %d (%v)", uid, err)
 		}
@@ -363,7 +389,7 @@ func TestProcessMapping(t *testing.T) {
 		"(vector,(0,1,3),(1,1,1))":         {0, 0, 0, 1},
 		"(vector,(0,2,1),(0,2,1),(0,1,1))": {0, 1, 0, 1, 0},
 	} {
-		if got := processMapping(nodeOf); got != want {
+		if got := formatProcessMapping(nodeOf); got != want {
 			t.Errorf("%v: got %s, want %s", nodeOf, got, want)
 		}
 	}

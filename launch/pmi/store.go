@@ -1,5 +1,8 @@
 package pmi
 
+// This file keeps what the ranks have published, as far as this node knows it.
+// The caller of every function here must hold the server's lock.
+
 import (
 	"bytes"
 	"fmt"
@@ -7,154 +10,116 @@ import (
 	"skerry/job"
 )
 
-const (
-	// maxStored bounds all that a server holds for its ranks. Beyond it the step fails.
-	maxStored = 2 * MaxExchange
-	// maxRounds bounds the fences, and the gets of one rank's data, that wait at once.
-	maxRounds = 4096
-)
+// maxStoreSize bounds all that a server keeps for its ranks. Beyond it, the step fails.
+const maxStoreSize = 2 * MaxExchange
 
-var errTooManyWaits = fmt.Errorf("more than %d of its requests wait at once", maxOwed)
-
-// exchange is the data of a step as one node has it, and who waits for what. The Server's lock guards it.
-type exchange struct {
-	values map[string][]byte // Of PMI-1.
-	puts   map[string]bool   // The keys that other nodes have yet to get.
-	remote map[int][]byte    // Of PMIx, by rank.
-	stored int
-
-	rounds map[string][]*round // By key, the oldest first.
-	open   int
-	ended  uint32 // The rounds of a step on one node, which needs no hub.
-
-	lookups map[int][]*lookup // By the rank whose data they wait for.
-	asked   map[int]bool      // Remote ranks whose data the hub has been asked for.
-	wanted  map[int]bool      // Local ranks whose data the hub waits for.
-
-	gone []Failure // The exits that the hub has told of.
+// store has the published data, except for the PMIx data of local ranks, which is in each localRank.
+type store struct {
+	// pmi1Values is PMI-1's one key-value store, with the puts of all nodes.
+	pmi1Values map[string][]byte
+	// unsentKeys has those of its keys that were put here, and that other nodes have yet to get.
+	unsentKeys map[string]bool
+	// remoteData has, by rank, the PMIx data of ranks on other nodes.
+	remoteData map[int][]byte
+	// size counts the bytes of all published data, including that of local ranks.
+	size int
 }
 
-func newExchange() exchange {
-	return exchange{
-		values: map[string][]byte{}, puts: map[string]bool{}, remote: map[int][]byte{}, rounds: map[string][]*round{},
-		lookups: map[int][]*lookup{}, asked: map[int]bool{}, wanted: map[int]bool{},
+func newStore() store {
+	return store{
+		pmi1Values: map[string][]byte{},
+		unsentKeys: map[string]bool{},
+		remoteData: map[int][]byte{},
 	}
 }
 
-// commit is what a PMIx rank has published. Each of its commits adds to the end.
-type commit struct{ local, remote []byte }
-
-func (c *commit) size() int {
-	if c == nil {
-		return 0
+// grow counts more bytes against the bound, or returns an error if they do not fit.
+func (st *store) grow(bytes int) error {
+	if st.size+bytes > maxStoreSize {
+		return fmt.Errorf("the ranks have published more than %d MiB", maxStoreSize>>20)
 	}
-	return len(c.local) + len(c.remote)
-}
-
-func (s *Server) reserve(size int) error {
-	if s.stored+size > maxStored {
-		return fmt.Errorf("the ranks have published more than %d MiB", maxStored>>20)
-	}
-	s.stored += size
+	st.size += bytes
 	return nil
 }
 
-// store keeps a datum in place of any earlier one.
-func (s *Server) store(d Datum) error {
-	old, known := s.remote[d.Rank]
-	if d.Key != "" {
-		old, known = s.values[d.Key]
-	} else if known && bytes.HasPrefix(old, d.Value) { // A fence that waited at the hub brings less than a get did.
+// put keeps a datum in place of any earlier one with the same key or rank.
+func (st *store) put(datum Datum) error {
+	if datum.isPMI1() {
+		return replaceValue(st, st.pmi1Values, datum.Key, datum)
+	}
+	// A rank's data only grows at its end. A fence that has waited at the hub may bring less than a get already did.
+	known, isKnown := st.remoteData[datum.Rank]
+	if isKnown && bytes.HasPrefix(known, datum.Value) {
 		return nil
 	}
-	growth := d.size()
-	if known {
-		growth = len(d.Value) - len(old)
+	return replaceValue(st, st.remoteData, datum.Rank, datum)
+}
+
+// replaceValue sets an element of one of the store's maps, and counts the change in size.
+func replaceValue[Key comparable](st *store, values map[Key][]byte, key Key, datum Datum) error {
+	growth := datum.size()
+	if old, exists := values[key]; exists {
+		growth = len(datum.Value) - len(old)
 	}
-	if err := s.reserve(growth); err != nil {
+	if err := st.grow(growth); err != nil {
 		return err
 	}
-	if d.Key != "" {
-		s.values[d.Key] = d.Value
-	} else {
-		s.remote[d.Rank] = d.Value
-	}
+	values[key] = datum.Value
 	return nil
 }
 
-func (s *Server) commit(number int, more commit) error {
-	if err := s.reserve(more.size()); err != nil {
+// committedData is what a PMIx rank has published, in the library's own encoding. Each commit adds to its end.
+type committedData struct {
+	forLocal  []byte // Ranks on the same node get this part.
+	forRemote []byte // Ranks on other nodes get this one.
+}
+
+// size is 0 for nil.
+func (d *committedData) size() int {
+	if d == nil {
+		return 0
+	}
+	return len(d.forLocal) + len(d.forRemote)
+}
+
+// commit adds to the PMIx data of a local rank, and answers those who wait for it.
+func (s *Server) commit(rank int, added committedData) error {
+	if err := s.store.grow(added.size()); err != nil {
 		return err
 	}
-	r := s.ranks[number]
-	if r.committed == nil {
-		r.committed = &commit{}
+	local := s.localRanks[rank]
+	if local.committed == nil {
+		local.committed = &committedData{}
 	}
-	r.committed.local = append(r.committed.local, more.local...)
-	r.committed.remote = append(r.committed.remote, more.remote...)
-	r.unshared = true
-	s.reviewLookups(number)
-	s.supply(number)
+	local.committed.forLocal = append(local.committed.forLocal, added.forLocal...)
+	local.committed.forRemote = append(local.committed.forRemote, added.forRemote...)
+	local.hasUnsentData = true
+	s.retryGets(rank)
+	s.answerDataRequest(rank)
 	return nil
 }
 
-// supply answers the hub once a rank has committed, or has exited and so never will.
-func (s *Server) supply(number int) {
-	r := s.ranks[number]
-	if !s.wanted[number] || r.committed == nil && r.exit == nil {
-		return
+// dataOf returns the PMIx data of any rank, as the ranks on this node are to see it.
+func (s *Server) dataOf(rank int) (data []byte, found bool) {
+	if local := s.localRanks[rank]; local != nil && local.committed != nil {
+		return local.committed.forLocal, true
 	}
-	delete(s.wanted, number)
-	d := &Datum{Rank: number}
-	if r.committed != nil {
-		d.Value = r.committed.remote
-	}
-	s.config.Send(Message{Supply: d})
-}
-
-// dataOf is what a rank has committed for the eyes of this node.
-func (s *Server) dataOf(number int) (data []byte, found bool) {
-	if r := s.ranks[number]; r != nil && r.committed != nil {
-		return r.committed.local, true
-	}
-	data, found = s.remote[number]
+	data, found = s.store.remoteData[rank]
 	return data, found
 }
 
-// Deliver takes a message from the hub.
-func (s *Server) Deliver(m Message) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch {
-	case m.Fence != nil && len(s.rounds[m.Fence.Key]) > 0:
-		s.keep(m.Fence.Data...)
-		s.release(s.rounds[m.Fence.Key][0], m.Fence.ID)
-	case m.Withdrawal != nil:
-		s.withdrawn(m.Withdrawal)
-	case m.Want != nil && s.ranks[*m.Want] != nil:
-		s.wanted[*m.Want] = true
-		s.supply(*m.Want)
-	case m.Supply != nil:
-		delete(s.asked, m.Supply.Rank)
-		s.keep(*m.Supply)
-	case m.Gone != nil:
-		s.noteGone(*m.Gone)
-	case m.Joined:
-		s.settle()
-	}
-}
-
-func (s *Server) keep(data ...Datum) {
-	for _, d := range data {
-		if d.Key == "" && s.ranks[d.Rank] != nil {
+// storeFromHub keeps data that has come from the hub, and answers the gets that wait for it.
+func (s *Server) storeFromHub(data ...Datum) {
+	for _, datum := range data {
+		if !datum.isPMI1() && s.isLocal(datum.Rank) { // A fence also brings back what this node sent.
 			continue
 		}
-		if err := s.store(d); err != nil {
-			s.fail(s.config.Allocs[s.config.Node].Ranks[0], job.Exit{Code: 1}, "cannot be served: "+err.Error())
+		if err := s.store.put(datum); err != nil {
+			s.fail(s.localAlloc().Ranks[0], job.Exit{Code: 1}, "cannot be served: "+err.Error())
 			return
 		}
-		if d.Key == "" {
-			s.reviewLookups(d.Rank)
+		if !datum.isPMI1() {
+			s.retryGets(datum.Rank)
 		}
 	}
 }

@@ -59,10 +59,10 @@ func TestAFenceThatTimesOutLeavesNoTrace(t *testing.T) {
 		early := s.pmix(0)
 		late := s.pmix(1)
 		early.ask(commitOf("here", "here"), statusSuccess, "")
-		early.ask(fenceWith([]int{everyRank}, "pmix.timeout"), statusTimeout, "")
-		late.ask(fenceWith([]int{everyRank}, "pmix.timeout"), statusTimeout, "")
-		early.send(fenceOf(everyRank))
-		late.ask(fenceOf(everyRank), statusSuccess, "")
+		early.ask(fenceWith([]int{wildcardRank}, "pmix.timeout"), statusTimeout, "")
+		late.ask(fenceWith([]int{wildcardRank}, "pmix.timeout"), statusTimeout, "")
+		early.send(fenceOf(wildcardRank))
+		late.ask(fenceOf(wildcardRank), statusSuccess, "")
 		early.receive(statusSuccess, "")
 		late.ask(getOf(0, "address", "pmix.immediate"), statusSuccess, "here")
 	})
@@ -92,7 +92,7 @@ func TestAFenceOfSomeRanksFailsWhenOneOfThemExits(t *testing.T) {
 func TestAStartThatWaitsLongSaysForWhom(t *testing.T) {
 	s := startStep(t, 1, 4)
 	s.servers[0].mu.Lock()
-	s.servers[0].slowStart = time.Millisecond
+	s.servers[0].fences.slowStartDelay = time.Millisecond
 	s.servers[0].mu.Unlock()
 	s.pmi1(1).exchange("cmd=barrier_in")
 	if notice := <-s.notices; !strings.Contains(notice, "on n0") || !strings.Contains(notice, "for rank 0,2-3") {
@@ -102,10 +102,10 @@ func TestAStartThatWaitsLongSaysForWhom(t *testing.T) {
 
 func interactive(c *Config) { c.Interactive = true }
 
-func TestAProgramInATerminalRunsAloneOnceAnotherTaskHasExited(t *testing.T) {
+func TestAProgramInATerminalRunsStandaloneOnceAnotherTaskHasExited(t *testing.T) {
 	eachLayout(t, func(t *testing.T, s *testStep) {
 		r := s.dial(0, []byte("cmd=initack pmiid=0\n"))
-		s.servers[0].Deliver(Message{Gone: &Failure{Rank: 1}})
+		s.servers[0].Deliver(Message{Exited: &Failure{Rank: 1}})
 		r.exchange("", "cmd=initack", "cmd=set size=1", "cmd=set rank=0", "cmd=set debug=0")
 		r.exchange("cmd=barrier_in", "cmd=barrier_out rc=0")
 		r.exchange("cmd=abort exitcode=7")
@@ -124,7 +124,7 @@ func TestAProgramInATerminalJoinsTheTasksThatRunItToo(t *testing.T) {
 	eachLayout(t, func(t *testing.T, s *testStep) {
 		r := s.dial(0, []byte("cmd=initack pmiid=0\n"))
 		other := s.pmi1(1)
-		<-s.servers[0].settled
+		<-s.servers[0].peersKnown
 		r.exchange("", "cmd=initack", "cmd=set size=2")
 		other.exchange("cmd=abort exitcode=7")
 		if f := <-s.failures; f.Rank != 1 {
@@ -145,5 +145,19 @@ func TestProgramsSideBySideInOneTaskShareNothing(t *testing.T) {
 	second.exchange("cmd=abort exitcode=7")
 	if f := <-s.failures; f.Exit.Code != 7 {
 		t.Errorf("got %+v", f)
+	}
+}
+
+func TestMessagesThatNoHubWouldSendAreIgnored(t *testing.T) {
+	s := startStep(t, 1, 2)
+	early := s.pmi1(0)
+	early.exchange("cmd=barrier_in")
+	early.exchange("cmd=get_appnum", "cmd=appnum appnum=0 rc=0") // The server has read both by now.
+	s.servers[0].Deliver(Message{Withdrawal: &Withdrawal{Key: barrierKind, Fences: 1}})
+	s.servers[0].Deliver(Message{Exited: &Failure{Rank: 2}})
+	s.pmi1(1).exchange("cmd=barrier_in", "cmd=barrier_out rc=0")
+	early.exchange("", "cmd=barrier_out rc=0")
+	if len(s.failures) > 0 {
+		t.Errorf("the step was ended by %+v", <-s.failures)
 	}
 }

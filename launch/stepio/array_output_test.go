@@ -35,34 +35,34 @@ func (a arrayFile) step(index int, line string) {
 	j := &job.Job{ID: job.ID(10 + index), Submitted: a.submitted, Array: &job.Array{ID: 10, Index: index, Count: 50}}
 	step := &job.Step{Allocs: []job.StepAlloc{{Ranks: []int{0}}}}
 	step.Options.Files.Stdout = a.path
-	k, err := openConsole(SessionConfig{Job: j, Step: step, Stdout: os.Stdout, Stderr: os.Stderr}, func(int) {})
+	console, err := openConsole(SessionConfig{Job: j, Step: step, Stdout: os.Stdout, Stderr: os.Stderr}, func(int) {})
 	if err != nil {
 		a.t.Error(err)
 		return
 	}
-	k.printers[stdout].print(source{0, stdout}, []byte(line+"\n"))
-	if !k.close(a.t.Context()) {
+	console.printers[stdout].print(source{0, stdout}, []byte(line+"\n"))
+	if !console.close(a.t.Context()) {
 		a.t.Error("output was lost")
 	}
 }
 
-func (a arrayFile) holds(want string) {
+func (a arrayFile) contains(want string) {
 	a.t.Helper()
 	if text, err := os.ReadFile(a.path); err != nil || string(text) != want {
-		a.t.Errorf("the file holds %q (%v), want %q", text, err, want)
+		a.t.Errorf("the file contains %q (%v), want %q", text, err, want)
 	}
 }
 
 func TestAnElementEmptiesOnlyWhatIsStaleOrItsOwn(t *testing.T) {
 	a := newArrayFile(t)
 	a.step(1, "first")
-	a.holds("first\n")
+	a.contains("first\n")
 	a.step(1, "second")
-	a.holds("second\n")
+	a.contains("second\n")
 	a.step(2, "other")
 	a.step(1, "third")
 	a.step(1, "fourth")
-	a.holds("second\nother\nthird\nfourth\n")
+	a.contains("second\nother\nthird\nfourth\n")
 }
 
 func TestElementsThatStartTogetherLoseNoLine(t *testing.T) {
@@ -72,5 +72,5 @@ func TestElementsThatStartTogetherLoseNoLine(t *testing.T) {
 		elements.Go(func() { a.step(index, "line") })
 	}
 	elements.Wait()
-	a.holds(strings.Repeat("line\n", 50))
+	a.contains(strings.Repeat("line\n", 50))
 }

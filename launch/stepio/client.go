@@ -9,213 +9,230 @@ import (
 	"os"
 	"slices"
 	"sync"
-	"time"
 
 	"skerry/internal/wire"
 	"skerry/job"
 	"skerry/launch/pmi"
-	"skerry/launch/stepio/link"
+	"skerry/launch/stepio/mux"
 )
 
-// SessionConfig is what srun brings to a step.
+// ClientConfig says which step a Client is for, how to reach its nodes, and where srun's own streams are.
 type SessionConfig struct {
 	Job  *job.Job
 	Step *job.Step
-	// Dial reaches Step.Attach on a node. It is called again whenever it or its connection fails.
+	// Dial connects, through the daemons, to [Server.Attach] on a node. It is called again whenever it fails or its
+	// connection breaks.
 	Dial func(ctx context.Context, node string) (net.Conn, error)
-	// Shortcut is a way that costs more to open and less to use. It may fail.
+	// DialDirect connects without the daemons, which costs more to open and less to use. It may fail.
 	Shortcut       func(ctx context.Context, node string) (net.Conn, error)
 	Stdin          io.Reader
 	Stdout, Stderr *os.File
 }
 
-// Event is news of one node. One other field is set.
+// Update is news from one node of the step. Exactly one field besides Node is set.
 type Event struct {
-	Node int // Its place among the step's shares.
+	// Node is the index of the node in the step's allocs.
+	Node int
 	Exit *TaskExit
-	// Failure is an MPI rank that the others cannot do without. The caller should Kill the step at once.
+	// RankFailure says that an MPI program has lost a rank that it cannot do without. The caller should Kill the step.
 	Failure *job.Cause
-	// Result is the node's last word, and comes when all of its output has been printed.
+	// Result is the node's last update, and comes after all of its output.
 	Result *job.StepResult
-	// Refusal is why a connection could not be had. The session tries again until Abandon.
+	// ConnectErr says why the node could not be reached or understood. The client keeps trying until Abandon.
 	Refusal error
 }
 
-// Session is srun's end of a step.
+// Client is srun's end of a step. Its methods may be called from any goroutine.
+//
+// For each node it has a goroutine that keeps a connection (client_dial.go), one that takes control messages, and one
+// for each output stream. One more reads srun's input. Close waits only for those of the first kind, because the others
+// may be stuck on srun's own streams.
 type Session struct {
 	config  SessionConfig
-	nodes   []*remote
-	events  chan Event
-	ctx     context.Context // Ends with Close.
+	nodes   []*remoteNode
+	console *console
+	updates chan Event
+	mpi     clientMPI
+	// ctx ends with Close.
+	ctx     context.Context
 	cancel  context.CancelFunc
-	serving sync.WaitGroup
-	relay   relay
-	*console
+	dialers sync.WaitGroup
 }
 
-type remote struct {
-	*link.Link
-	index    int
-	cancel   context.CancelFunc
-	shortcut shortcut
+// remoteNode is the client's state for one node of the step.
+type remoteNode struct {
+	index int
+	alloc *job.StepAlloc
+	mux   *mux.Mux
+	// dialCtx ends when the node is abandoned, or the client is closed.
+	dialCtx    context.Context
+	cancelDial context.CancelFunc
+	volume     outputVolume
 }
 
-// Connect starts to carry a step's streams. The error is about a file that the
-// step names for them; the session works even so, that the step may be stopped.
-func Connect(c SessionConfig) (*Session, error) {
-	s := &Session{config: c, events: make(chan Event), relay: relay{hub: pmi.NewHub(c.Step.Allocs)}}
-	s.ctx, s.cancel = context.WithCancel(context.Background())
-	dialing := make([]context.Context, len(c.Step.Allocs))
-	for i := range c.Step.Allocs {
-		n := &remote{Link: newLink(c.Step), index: i, shortcut: shortcut{due: make(chan struct{}, 1)}}
-		dialing[i], n.cancel = context.WithCancel(s.ctx)
-		s.nodes = append(s.nodes, n)
+// Connect starts to carry a step's streams. An error is about one of the files that the step names for them.
+// The client works even then, so that the caller can use it to end the step.
+func Connect(config SessionConfig) (*Session, error) {
+	c := &Session{config: config, updates: make(chan Event)}
+	c.mpi.hub = pmi.NewHub(config.Step.Allocs)
+	c.ctx, c.cancel = context.WithCancel(context.Background())
+	for i := range config.Step.Allocs {
+		n := &remoteNode{index: i, alloc: &config.Step.Allocs[i], mux: newMux(config.Step)}
+		n.dialCtx, n.cancelDial = context.WithCancel(c.ctx)
+		n.volume.becameBulk = make(chan struct{}, 1)
+		c.nodes = append(c.nodes, n)
 	}
 	var err error
-	s.console, err = openConsole(c, func(stream int) { s.order(order{Unread: stream}) })
-	for i, n := range s.nodes {
-		s.serving.Go(func() { s.keepConnected(dialing[i], n) })
-		go s.listen(n) // It ends with the link, unless srun's own output is stuck.
+	c.console, err = openConsole(config, func(stream int) { c.broadcast(clientMessage{BrokenPipe: stream}) })
+
+	for _, n := range c.nodes {
+		c.dialers.Go(func() { c.keepConnected(n) })
+		go c.receiveFrom(n)
 	}
-	if s.input != nil {
-		go s.broadcastInput() // A read of a terminal cannot be interrupted, so it may last until srun exits.
+	if c.console.input != nil {
+		go c.broadcastInput() // A read from a terminal cannot be interrupted, so this may last until srun exits.
 	}
-	return s, err
+	return c, err
 }
 
-// Events must be read until every node has given its Result or been abandoned.
-func (s *Session) Events() <-chan Event { return s.events }
+// Updates returns a channel that the caller must read until every node has given its Result or has been abandoned.
+func (c *Session) Events() <-chan Event { return c.updates }
 
-func (s *Session) emit(e Event) {
+func (c *Session) emit(update Event) {
 	select {
-	case s.events <- e:
-	case <-s.ctx.Done():
+	case c.updates <- update:
+	case <-c.ctx.Done():
 	}
 }
 
-func (s *Session) keepConnected(ctx context.Context, n *remote) {
-	const shortest, longest = 10 * time.Millisecond, time.Second
-	for pause := shortest; ; pause = min(2*pause, longest) {
-		conn, err := s.config.Dial(ctx, s.config.Step.Allocs[n.index].Node)
-		if err == nil {
-			began := time.Now()
-			err = s.serve(ctx, n, conn)
-			if !errors.Is(err, link.ErrProtocol) {
-				err = nil
-			}
-			if time.Since(began) > longest {
-				pause = shortest
-			}
-		}
-		if err != nil && ctx.Err() == nil {
-			s.emit(Event{Node: n.index, Refusal: err})
-		}
-		select {
-		case <-n.Done():
-			return
-		case <-time.After(pause):
-		}
-	}
-}
-
-func (s *Session) listen(n *remote) {
+// receiveFrom handles all that a node sends. It gives the node's result only once the output has been printed too.
+func (c *Session) receiveFrom(n *remoteNode) {
 	var printing sync.WaitGroup
-	for _, stream := range []int{stdout, stderr} {
-		printing.Go(func() {
-			n.Receive(laneOf(stream), func(rank int32, data []byte) bool {
-				n.shortcut.count(len(data))
-				if rank != endTag {
-					s.printers[stream].print(source{int(rank), stream}, data)
-				}
-				return rank != endTag
-			})
-		})
+	for _, stream := range outputStreams {
+		printing.Go(func() { c.receiveOutput(n, stream) })
 	}
 	var result *job.StepResult
-	n.Receive(controlLane, func(_ int32, data []byte) bool {
-		var r report
-		switch err := wire.Unmarshal(data, &r); {
-		case err != nil:
-			s.Say(fmt.Sprintf("srun: error: %s sent a report that cannot be read: %v", s.config.Step.Allocs[n.index].Node, err))
-		case r.MPI != nil:
-			s.relayMPI(n.index, *r.MPI)
-		case r.Exit != nil:
-			s.noteExit(r.Exit)
-			s.emit(Event{Node: n.index, Exit: r.Exit})
-		case r.Notice != "":
-			if r.Lost {
-				s.lost.Store(true)
-			}
-			s.Say(r.Notice)
-		}
-		result = r.Result
+	n.mux.Receive(controlChannel, func(_ int32, data []byte) (more bool) {
+		result = c.handleControl(n, data)
 		return result == nil
 	})
 	printing.Wait()
-	s.Abandon(n.index)
+	c.Abandon(n.index) // Closing the mux tells the node that all has arrived.
 	if result != nil {
-		s.emit(Event{Node: n.index, Result: result})
+		c.emit(Event{Node: n.index, Result: result})
 	}
 }
 
-// broadcastInput goes at the pace of the slowest node that still has tasks.
-func (s *Session) broadcastInput() {
-	r := routeOf(s.config.Job, s.config.Step, stdin)
-	readers := slices.DeleteFunc(slices.Clone(s.nodes), func(n *remote) bool {
-		return !slices.ContainsFunc(s.config.Step.Allocs[n.index].Ranks, r.serves)
+func (c *Session) receiveOutput(n *remoteNode, stream int) {
+	n.mux.Receive(channelOf(stream), func(tag int32, chunk []byte) (more bool) {
+		n.volume.add(len(chunk))
+		if tag == endTag {
+			return false
+		}
+		c.console.printers[stream].print(source{rank: int(tag), stream: stream}, chunk)
+		return true
 	})
-	for buffer := make([]byte, inputChunk); len(readers) > 0; {
-		size, err := s.input.Read(buffer)
+}
+
+// handleControl acts on one control message from a node. If that is the node's result, it returns the result.
+func (c *Session) handleControl(n *remoteNode, data []byte) *job.StepResult {
+	var message serverMessage
+	err := wire.Unmarshal(data, &message)
+	switch {
+	case err != nil:
+		c.Say(fmt.Sprintf("srun: error: %s sent a report that cannot be read: %v", n.alloc.Node, err))
+	case message.MPI != nil:
+		c.handleMPI(n.index, *message.MPI)
+	case message.Exit != nil:
+		c.reportExitToHub(message.Exit)
+		c.emit(Event{Node: n.index, Exit: message.Exit})
+	case message.Notice != "":
+		if message.OutputLost {
+			c.console.outputLost.Store(true)
+		}
+		c.Say(message.Notice)
+	}
+	return message.Result
+}
+
+// broadcastInput sends srun's input to every node with a task that takes it, at the pace of the slowest.
+func (c *Session) broadcastInput() {
+	route := c.console.routes[stdin]
+	readers := slices.DeleteFunc(slices.Clone(c.nodes), func(n *remoteNode) bool {
+		return !slices.ContainsFunc(n.alloc.Ranks, route.includes)
+	})
+	buffer := make([]byte, maxInputChunk)
+	for len(readers) > 0 {
+		size, err := c.console.input.Read(buffer)
 		if size > 0 {
-			readers = slices.DeleteFunc(readers, func(n *remote) bool { return n.Send(inputLane, 0, buffer[:size]) != nil })
+			readers = sendInput(readers, buffer[:size])
+		}
+		if errors.Is(err, io.EOF) || errors.Is(err, os.ErrClosed) {
+			break
 		}
 		if err != nil {
-			if !errors.Is(err, io.EOF) && !errors.Is(err, os.ErrClosed) {
-				s.Say(fmt.Sprintf("srun: error: the tasks' input ends early: %v", err))
-			}
+			c.Say(fmt.Sprintf("srun: error: the tasks' input ends early: %v", err))
 			break
 		}
 	}
 	for _, n := range readers {
-		n.Post(inputLane, endTag, nil)
+		n.mux.Post(stdinChannel, endTag, nil)
 	}
 }
 
-func (s *Session) order(o order) {
-	data := wire.Marshal(o)
-	for _, n := range s.nodes {
-		n.Post(controlLane, 0, data)
+// sendInput sends a chunk to each of the nodes, and returns those that have not finished.
+func sendInput(nodes []*remoteNode, chunk []byte) []*remoteNode {
+	var remaining []*remoteNode
+	for _, n := range nodes {
+		if err := n.mux.Send(stdinChannel, 0, chunk); err == nil {
+			remaining = append(remaining, n)
+		}
+	}
+	return remaining
+}
+
+// broadcast queues a control message for every node, and never blocks.
+func (c *Session) broadcast(message clientMessage) {
+	data := wire.Marshal(message)
+	for _, n := range c.nodes {
+		n.mux.Post(controlChannel, 0, data)
 	}
 }
 
 // Signal sends a signal to every task.
-func (s *Session) Signal(number int) { s.order(order{Signal: number}) }
+func (c *Session) Signal(number int) { c.broadcast(clientMessage{Signal: number}) }
 
 // Stop ends the step with TERM and then KILL. A cause other than a task or a bad launch counts as the user's cancel.
-func (s *Session) Stop(cause *job.Cause) { s.order(order{Stop: cause}) }
+func (c *Session) Stop(cause *job.Cause) { c.broadcast(clientMessage{Stop: cause}) }
 
 // Kill is Stop with no TERM and no wait.
-func (s *Session) Kill(cause *job.Cause) { s.order(order{Kill: cause}) }
+func (c *Session) Kill(cause *job.Cause) { c.broadcast(clientMessage{Kill: cause}) }
 
 // Resize changes the size of the step's terminal.
-func (s *Session) Resize(size job.Terminal) { s.order(order{Resize: &size}) }
+func (c *Session) Resize(size job.Terminal) { c.broadcast(clientMessage{Resize: &size}) }
 
-// Connected reports whether there is a connection to a node just now.
-func (s *Session) Connected(node int) bool { return s.nodes[node].Connected() }
+// Print prints a line on srun's stderr, between the lines of the tasks. It never blocks.
+func (c *Session) SayAgain(line string) { c.console.notices.add(line) }
 
-// Abandon stops waiting for a node.
-func (s *Session) Abandon(node int) {
-	s.nodes[node].Close()
-	s.nodes[node].cancel()
+// PrintOnce is Print, unless the same line has been printed before, as when every node reports the same thing.
+func (c *Session) Say(line string) { c.console.notices.addOnce(line) }
+
+// Connected reports whether there is a connection just now to the node with this index.
+func (c *Session) Connected(node int) bool { return c.nodes[node].mux.Connected() }
+
+// Abandon stops waiting for the node with this index.
+func (c *Session) Abandon(node int) {
+	c.nodes[node].mux.Close()
+	c.nodes[node].cancelDial()
 }
 
-// Close takes leave of the nodes, and prints what is left unless ctx ends first.
+// Close disconnects from the nodes, and prints what is left unless ctx ends first.
 // It reports whether all output could be written.
-func (s *Session) Close(ctx context.Context) (complete bool) {
-	for _, n := range s.nodes {
-		n.Close()
+func (c *Session) Close(ctx context.Context) (complete bool) {
+	for _, n := range c.nodes {
+		n.mux.Close()
 	}
-	s.cancel()
-	s.serving.Wait()
-	return s.close(ctx)
+	c.cancel()
+	c.dialers.Wait()
+	return c.console.close(ctx)
 }

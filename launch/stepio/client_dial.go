@@ -1,49 +1,106 @@
 package stepio
 
+// This file keeps srun connected to each node.
+//
+// A connection first passes through the daemons of both machines, each of which copies every byte twice. Once a node
+// has sent much output, srun changes to a direct connection, which is cheaper to use but costs a handshake.
+
 import (
-	"context"
+	"errors"
 	"net"
 	"sync/atomic"
+	"time"
 
 	"skerry/internal/wake"
+	"skerry/launch/stepio/mux"
 )
 
-// bulkOutput is how much a node sends through the daemons before srun tries to leave them out.
-// Each is two more copies of every byte, but the way round them costs a handshake.
-const bulkOutput = 4 << 20
+const (
+	// The pause between attempts to connect doubles from the first of these to the second.
+	minDialPause = 10 * time.Millisecond
+	maxDialPause = time.Second
+	// bulkOutput is how much a node sends through the daemons before srun tries a direct connection.
+	bulkOutput = 4 << 20
+)
 
-// shortcut follows one node's output for the moment to change over.
-type shortcut struct {
-	carried atomic.Int64
-	due     chan struct{}
+// outputVolume counts the output of one node.
+type outputVolume struct {
+	total atomic.Int64
+	// becameBulk gets one token when the total reaches bulkOutput.
+	becameBulk chan struct{}
 }
 
-func (c *shortcut) count(bytes int) {
-	if total := c.carried.Add(int64(bytes)); total >= bulkOutput && total-int64(bytes) < bulkOutput {
-		wake.Nudge(c.due)
+func (v *outputVolume) add(bytes int) {
+	after := v.total.Add(int64(bytes))
+	before := after - int64(bytes)
+	if before < bulkOutput && after >= bulkOutput {
+		wake.Nudge(v.becameBulk)
 	}
 }
 
-// serve carries a node's link over conn and then, if its output is bulky, over a shortcut. A shortcut that cannot be had is not tried again.
-func (s *Session) serve(ctx context.Context, n *remote, conn net.Conn) error {
-	found := make(chan net.Conn, 1)
-	ended := make(chan struct{})
-	go func() {
-		defer close(found)
-		select {
-		case <-ended:
-		case <-n.shortcut.due:
-			// The node leaves conn once it has the new one, and the link repeats what was lost with it.
-			if direct, err := s.config.Shortcut(ctx, s.config.Step.Allocs[n.index].Node); err == nil {
-				found <- direct
-			}
+// keepConnected connects to a node again and again, until the node's mux is closed.
+func (c *Session) keepConnected(n *remoteNode) {
+	pause := minDialPause
+	for {
+		lasted, err := c.connectOnce(n)
+		if err != nil && n.dialCtx.Err() == nil {
+			c.emit(Event{Node: n.index, Refusal: err})
 		}
-	}()
-	err := n.Serve(conn)
-	close(ended)
-	if direct := <-found; direct != nil {
-		defer n.shortcut.carried.Store(0)
-		return n.Serve(direct)
+		if lasted > maxDialPause {
+			pause = minDialPause
+		}
+		select {
+		case <-n.mux.Done():
+			return
+		case <-time.After(pause):
+		}
+		pause = min(2*pause, maxDialPause)
 	}
+}
+
+// connectOnce uses one connection for as long as it lasts. A connection that merely breaks is no error.
+func (c *Session) connectOnce(n *remoteNode) (lasted time.Duration, err error) {
+	conn, err := c.config.Dial(n.dialCtx, n.alloc.Node)
+	if err != nil {
+		return 0, err
+	}
+	began := time.Now()
+	err = c.serveUntilBroken(n, conn)
+	if !errors.Is(err, mux.ErrProtocol) {
+		err = nil
+	}
+	return time.Since(began), err
+}
+
+// serveUntilBroken carries a node's mux over conn, and then over a direct connection if the output calls for one.
+func (c *Session) serveUntilBroken(n *remoteNode, conn net.Conn) error {
+	connEnded := make(chan struct{})
+	dialed := make(chan net.Conn, 1)
+	go func() { dialed <- c.dialDirectIfBulk(n, connEnded) }()
+
+	// The node closes conn as soon as it has the direct connection, and the mux repeats what was lost with conn.
+	err := n.mux.Serve(conn)
+	close(connEnded)
+	direct := <-dialed
+	if direct == nil {
+		return err
+	}
+	err = n.mux.Serve(direct)
+	n.volume.total.Store(0) // A direct connection that has worked is made again after as much more output.
 	return err
+}
+
+// dialDirectIfBulk waits until a node has sent much output, and then connects to it directly. It returns nil if
+// connEnded is closed first, or if the attempt fails. After a failure there is no second attempt.
+func (c *Session) dialDirectIfBulk(n *remoteNode, connEnded <-chan struct{}) net.Conn {
+	select {
+	case <-connEnded:
+		return nil
+	case <-n.volume.becameBulk:
+	}
+	direct, err := c.config.Shortcut(n.dialCtx, n.alloc.Node)
+	if err != nil {
+		return nil
+	}
+	return direct
 }

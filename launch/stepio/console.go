@@ -15,214 +15,194 @@ import (
 	"skerry/job"
 )
 
-const (
-	// maxHeld bounds the unfinished lines that srun holds for one file.
-	maxHeld = 32 << 20
-	// maxMessages bounds the messages that wait for a stalled stderr, and those remembered as said. More are dropped.
-	maxMessages = 4096
-)
+// maxBufferedOutput bounds the unfinished lines that srun keeps for one file.
+const maxBufferedOutput = 32 << 20
 
-// console is where a step's streams end on srun's machine.
+// console is where a step's streams end on srun's machine: srun's own streams, or the files that srun opens for them.
+// Only outputLost, and what is inside the printers and the notices, changes after openConsole.
 type console struct {
-	input    io.Reader   // Nil if the nodes open it themselves.
-	printers [3]*printer // By stream; both may be one.
-	own      *printer    // Of srun's stderr, which may be one of those.
-	opened   []*os.File
-	newline  string
-	lost     atomic.Bool
+	config SessionConfig
+	routes [3]route
+	// input is what the tasks are to read. It is nil if the nodes open that themselves.
+	input io.Reader
+	// printers has one for stdout and one for stderr, by stream. They are the same if both lead to one file.
+	printers [3]*printer
+	// notices has srun's own lines, which go to its stderr wherever that of the tasks goes.
+	notices *noticeQueue
+	// opened lists the files that the console has opened, and must close.
+	opened []*os.File
+	// outputLost is set once any output could not be written, here or on a node.
+	outputLost atomic.Bool
 
-	job     *job.Job
-	scratch string                     // The run's, if srun is inside it.
-	shared  map[*os.File]*atomic.Int64 // The bytes written to each file that other elements may write to.
-
-	mu      sync.Mutex
-	said    map[string]bool
-	queue   []string
-	talking chan struct{} // Closed when the queue has been printed.
+	// writtenToShared counts the bytes written to each file that other elements of the array may write to as well.
+	writtenToShared map[*os.File]*atomic.Int64
+	// notes is where the run remembers which of those files it wrote alone.
+	notes outputNotes
 }
 
-// openConsole calls unread with each stream whose reader goes away.
-func openConsole(c SessionConfig, unread func(stream int)) (*console, error) {
-	k := &console{said: map[string]bool{}, newline: "\n", job: c.Job, scratch: os.Getenv("SLURM_TMPDIR")}
-	k.shared = map[*os.File]*atomic.Int64{}
-	if c.Step.Options.Terminal != nil {
-		k.newline = "\r\n" // srun's terminal is raw.
+// openConsole opens the step's files. It returns a console that works even with an error, using srun's own streams for
+// the files that it did not open. It calls onBrokenPipe once for each stream whose reader goes away.
+func openConsole(config SessionConfig, onBrokenPipe func(stream int)) (*console, error) {
+	c := &console{
+		config:          config,
+		routes:          routesOf(config.Job, config.Step),
+		writtenToShared: map[*os.File]*atomic.Int64{},
+		notes:           outputNotes{scratch: os.Getenv("SLURM_TMPDIR")},
 	}
-	failure := refuseOverwrite(c)
-	files := [3]*os.File{stdout: c.Stdout, stderr: c.Stderr}
-	writers := [3]int{}
-	for stream := range files {
-		r := routeOf(c.Job, c.Step, stream)
-		writers[stream] = c.Step.Tasks()
-		if r.rank != nil {
-			writers[stream] = 1
-		}
-		if stream == stdin && r.pattern == "" {
-			k.input = c.Stdin
-		}
-		if r.pattern == "" || r.onNode || failure != nil { // A step that cannot run empties no more files.
+	if !c.routes[stdin].hasFile() {
+		c.input = config.Stdin
+	}
+	files := [3]*os.File{stdout: config.Stdout, stderr: config.Stderr}
+	err := c.openFiles(&files)
+	if files[stdin] != nil {
+		c.input = files[stdin]
+	}
+	c.makePrinters(files, onBrokenPipe)
+	return c, err
+}
+
+// openFiles opens each file that is srun's to open, and puts it in files.
+// It stops at the first error, so that a step which cannot run empties no more files.
+func (c *console) openFiles(files *[3]*os.File) error {
+	if err := c.checkOutputsAreNotInputs(); err != nil {
+		return err
+	}
+	for stream, route := range c.routes {
+		if !route.hasFileOnSrun() {
 			continue
 		}
-		path := r.path(c.Job, c.Step, job.Place{})
-		f, err := openMakingDirs(c, path, openFlag(c.Job, c.Step, stream))
+		path := route.path(job.Place{})
+		file, err := c.openFile(path, route.openFlag())
 		if err != nil {
-			failure = unusableFile(stream, path, err)
+			return asFileError(stream, path, err)
+		}
+		c.opened = append(c.opened, file)
+		files[stream] = file
+		if !route.mayBeSharedInArray() {
 			continue
 		}
-		k.opened = append(k.opened, f)
-		files[stream] = f
-		if stream == stdin {
-			k.input = f
-		}
-		if mayBeShared(c.Job, c.Step, stream) {
-			k.shared[f] = new(atomic.Int64)
-			if err := emptyIfStale(f, c.Job, k.scratch); err != nil {
-				failure = unusableFile(stream, path, err)
-			}
+		c.writtenToShared[file] = new(atomic.Int64)
+		if err := emptyIfStale(file, c.config.Job, c.notes); err != nil {
+			return asFileError(stream, path, err)
 		}
 	}
-	if sameFile(files[stdout], files[stderr]) {
-		k.printers[stdout] = newPrinter(c.Step, max(writers[stdout], writers[stderr]), maxHeld, k.writer(files[stdout], func() { unread(stdout); unread(stderr) }))
-		k.printers[stderr] = k.printers[stdout]
-	} else {
-		for _, stream := range []int{stdout, stderr} {
-			k.printers[stream] = newPrinter(c.Step, writers[stream], maxHeld, k.writer(files[stream], func() { unread(stream) }))
-		}
-	}
-	k.own = k.printers[stderr]
-	if files[stderr] != c.Stderr {
-		k.own = newPrinter(c.Step, 1, maxHeld, k.writer(c.Stderr, func() {}))
-	}
-	return k, failure
+	return nil
 }
 
-// refuseOverwrite returns an error if a file that srun would write is the step's input, or srun's own.
-func refuseOverwrite(c SessionConfig) error {
-	var inputs Inputs
-	for _, stream := range []int{stdout, stderr} {
-		r := routeOf(c.Job, c.Step, stream)
-		if r.pattern == "" || r.onNode {
+// checkOutputsAreNotInputs returns an error if a file that srun would write is what any of the step's tasks reads.
+func (c *console) checkOutputsAreNotInputs() error {
+	if !c.routes[stdout].hasFileOnSrun() && !c.routes[stderr].hasFileOnSrun() {
+		return nil
+	}
+	inputs := c.routes[stdin].inputFiles()
+	if !c.routes[stdin].hasFile() {
+		inputs.Add("/proc/self/fd/0") // The shell may have redirected srun's own input from a file.
+	}
+	for _, stream := range outputStreams {
+		route := c.routes[stream]
+		if !route.hasFileOnSrun() {
 			continue
 		}
-		if inputs == nil {
-			inputs = append(inputsOf(c.Job, c.Step), ownInput(c)...)
-		}
-		if err := inputs.Refuse(stream, r.path(c.Job, c.Step, job.Place{})); err != nil {
+		if err := inputs.Refuse(stream, route.path(job.Place{})); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func ownInput(c SessionConfig) (inputs Inputs) {
-	if routeOf(c.Job, c.Step, stdin).pattern == "" {
-		inputs.Add("/proc/self/fd/0")
-	}
-	return inputs
-}
-
-func openMakingDirs(c SessionConfig, path string, flag int) (*os.File, error) {
-	if dir, _ := filepath.Split(path); flag&os.O_CREATE != 0 && dir != "" {
-		if err := MakeDirs(dir, 0o777, c.Step.Options.WorkDir, c.Job.Request.WorkDir); err != nil {
+// openFile makes the missing directories of a file that it may create.
+func (c *console) openFile(path string, flag int) (*os.File, error) {
+	dir, _ := filepath.Split(path)
+	if flag&os.O_CREATE != 0 && dir != "" {
+		if err := MakeDirs(dir, 0o777, c.config.Step.Options.WorkDir, c.config.Job.Request.WorkDir); err != nil {
 			return nil, err
 		}
 	}
 	return os.OpenFile(path, flag, 0o666)
 }
 
-func sameFile(a, b *os.File) bool {
-	first, errFirst := a.Stat()
-	second, errSecond := b.Stat()
-	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
+// makePrinters makes one printer for each file, since only one printer can keep the lines in a file whole.
+func (c *console) makePrinters(files [3]*os.File, onBrokenPipe func(stream int)) {
+	if isSameFile(files[stdout], files[stderr]) {
+		writers := max(c.routes[stdout].taskCount(), c.routes[stderr].taskCount())
+		c.printers[stdout] = c.printerFor(files[stdout], writers, func() {
+			onBrokenPipe(stdout)
+			onBrokenPipe(stderr)
+		})
+		c.printers[stderr] = c.printers[stdout]
+	} else {
+		for _, stream := range outputStreams {
+			writers := c.routes[stream].taskCount()
+			c.printers[stream] = c.printerFor(files[stream], writers, func() { onBrokenPipe(stream) })
+		}
+	}
+	ownStderr := c.printers[stderr]
+	if files[stderr] != c.config.Stderr {
+		ownStderr = c.printerFor(c.config.Stderr, 1, func() {})
+	}
+	c.notices = newNoticeQueue(ownStderr, c.config.Step.Options.Terminal != nil)
 }
 
-// writer carries on after an error, as a full disk may clear.
-func (k *console) writer(f *os.File, unread func()) func([]byte) {
-	unread = sync.OnceFunc(unread)
-	widen := sync.OnceFunc(func() { widenPipe(f) })
-	return func(text []byte) {
-		if len(text) >= maxChunk/2 {
-			widen()
+func isSameFile(a, b *os.File) bool {
+	infoA, errA := a.Stat()
+	infoB, errB := b.Stat()
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// printerFor makes a printer that goes on writing after an error, since a full disk may get room again.
+func (c *console) printerFor(file *os.File, writers int, onBrokenPipe func()) *printer {
+	reportBrokenPipeOnce := sync.OnceFunc(onBrokenPipe)
+	enlargeOnce := sync.OnceFunc(func() { enlargePipe(file) })
+	write := func(text []byte) {
+		if isBulk := len(text) >= maxOutputChunk/2; isBulk {
+			enlargeOnce()
 		}
-		n, err := f.Write(text)
-		if written := k.shared[f]; written != nil {
-			written.Add(int64(n))
+		size, err := file.Write(text)
+		if written := c.writtenToShared[file]; written != nil {
+			written.Add(int64(size))
 		}
 		if errors.Is(err, unix.EPIPE) {
-			unread()
-		} else if err != nil && !k.lost.Swap(true) {
-			k.Say(job.Printable(fmt.Sprintf("srun: error: output is being lost: %v", err)))
+			reportBrokenPipeOnce()
+		} else if err != nil {
+			c.reportFailedWrite(err)
 		}
 	}
+	return newPrinter(c.config.Step, writers, maxBufferedOutput, write)
 }
 
-// Say prints a line on srun's stderr between the tasks' lines, unless it has been said before. It never blocks.
-func (k *console) Say(line string) { k.say(line, true) }
-
-// SayAgain is Say for a line that may repeat.
-func (k *console) SayAgain(line string) { k.say(line, false) }
-
-func (k *console) say(line string, once bool) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if once && k.said[line] || len(k.queue) >= maxMessages {
-		return
-	}
-	if len(k.said) < maxMessages {
-		k.said[line] = true
-	}
-	k.queue = append(k.queue, line)
-	if k.talking == nil {
-		k.talking = make(chan struct{})
-		go k.talk()
+// reportFailedWrite tells the user, unless a loss of output has been reported already.
+func (c *console) reportFailedWrite(err error) {
+	if wasLost := c.outputLost.Swap(true); !wasLost {
+		c.notices.addOnce(job.Printable(fmt.Sprintf("srun: error: output is being lost: %v", err)))
 	}
 }
 
-func (k *console) talk() {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	for len(k.queue) > 0 {
-		line := k.queue[0]
-		k.queue = k.queue[1:]
-		k.mu.Unlock()
-		k.own.print(ownLines, []byte(line+k.newline))
-		k.mu.Lock()
-	}
-	close(k.talking)
-	k.talking = nil
-}
-
-func (k *console) awaitSilence() {
-	k.mu.Lock()
-	talking := k.talking
-	k.mu.Unlock()
-	if talking != nil {
-		<-talking
-	}
-}
-
-func (k *console) close(ctx context.Context) (complete bool) {
+// close prints what is left and closes the files, unless ctx ends first. It reports whether all output was written.
+func (c *console) close(ctx context.Context) (complete bool) {
 	done := make(chan struct{})
-	go func() { // It is left behind only by an srun that is about to exit.
+	go func() { // If ctx ends first, this goroutine is left behind in an srun that is about to exit.
 		defer close(done)
-		k.printers[stdout].close()
-		k.printers[stderr].close()
-		for _, f := range k.opened {
-			if written := k.shared[f]; written != nil {
-				noteIfAlone(f, written.Load(), k.job, k.scratch)
-			}
-			if err := f.Close(); err != nil {
-				k.lost.Store(true)
-				k.Say(job.Printable(fmt.Sprintf("srun: error: output may be lost: %v", err)))
-			}
+		c.printers[stdout].close()
+		c.printers[stderr].close()
+		for _, file := range c.opened {
+			c.closeFile(file)
 		}
-		k.awaitSilence()
-		k.own.close()
+		c.notices.close()
 	}()
 	select {
 	case <-done:
-		return !k.lost.Load()
+		return !c.outputLost.Load()
 	case <-ctx.Done():
 		return false
+	}
+}
+
+func (c *console) closeFile(file *os.File) {
+	if written := c.writtenToShared[file]; written != nil {
+		c.notes.addIfWrittenAlone(file, written.Load(), c.config.Job)
+	}
+	if err := file.Close(); err != nil {
+		c.outputLost.Store(true)
+		c.notices.addOnce(job.Printable(fmt.Sprintf("srun: error: output may be lost: %v", err)))
 	}
 }

@@ -1,5 +1,11 @@
 package stepio
 
+// A printer merges the output of several tasks into one file without mixing their lines.
+//
+// Whole lines are printed at once, and the start of a line is buffered until the rest has come. But a prompt never
+// gets a rest, so an unfinished line is printed anyway once all has been quiet for promptDelay. The file then ends in
+// an "open line", and the whole lines of other tasks are blocked until that is finished, for at most blockedTimeout.
+
 import (
 	"bytes"
 	"fmt"
@@ -13,223 +19,309 @@ import (
 )
 
 const (
-	// promptWait is how long an unfinished line waits, with nothing else to print, before it is shown.
-	promptWait = 500 * time.Millisecond
-	// lineWait is how long whole lines wait for one that was shown unfinished.
-	lineWait = 5 * time.Second
-	// stdioBlock is the unit in which C's stdio flushes. Such a flush stops in mid-line, and is no prompt.
-	stdioBlock = 4096
+	promptDelay    = 500 * time.Millisecond
+	blockedTimeout = 5 * time.Second
+	// stdioBlockSize is the unit in which C's stdio flushes a pipe. Such a flush stops in mid-line, but is no prompt.
+	stdioBlockSize = 4096
 )
 
 // source is one stream of one task.
 type source struct{ rank, stream int }
 
-// ownLines is the source of skerry's own messages, which get no label.
-var ownLines = source{rank: -1}
+// srunItself is the source of srun's own lines, which get no label.
+var srunItself = source{rank: -1}
 
-// printer merges several sources into one file and keeps their lines whole. It
-// changes no byte, except that with labels it ends each line that it leaves.
+// printer changes no byte of the output, except that with labels it ends an open line before it starts another.
+// Its methods may be called from any goroutine.
 type printer struct {
-	write  func([]byte)
-	width  int  // Of the labels; zero for none.
-	direct bool // Nothing is held back.
-	limit  int  // On all that is held. Beyond it, the largest piece is printed as it stands.
-	now    func() time.Time
+	// write is called with mu held.
+	write func([]byte)
+	// labelWidth is the width of the rank in front of each line, or zero for no labels.
+	labelWidth int
+	unbuffered bool
+	// maxBuffered bounds bufferedSize. Beyond it, the largest buffer is printed as it stands.
+	maxBuffered int
 
-	mu      sync.Mutex
-	held    map[source]*heldText
-	total   int
-	open    *source // Whose line the file ends in the middle of.
-	waiting bool    // Whole lines are held because of that.
-	wrote   time.Time
-	timer   *time.Timer // Set while a tick is due.
-	scratch []byte
+	mu           sync.Mutex // It guards all that follows.
+	buffers      map[source]*lineBuffer
+	bufferedSize int
+	// openLine is the source whose line the file ends in the middle of, or nil.
+	openLine *source
+	// anyBlocked says that some buffer may have a blockedSince.
+	anyBlocked bool
+	lastWrite  time.Time
+	// timer is set while a call of printOverdue is due.
+	timer *time.Timer
+	// assembled is reused for each write that is made of several pieces.
+	assembled []byte
 }
 
-type heldText struct {
-	text     []byte
-	since    time.Time
-	ready    time.Time // When it first had something that only the open line keeps back.
-	ended    bool
-	midBlock bool
+// lineBuffer is the output of one source that has yet to be printed.
+type lineBuffer struct {
+	text  []byte
+	since time.Time
+	// blockedSince is when it first had something that only the open line keeps from being printed, or zero.
+	blockedSince time.Time
+	// ended says that the source will write no more.
+	ended bool
+	// endsAtBlock says that the last chunk looked like a flush by stdio.
+	endsAtBlock bool
 }
 
-func newPrinter(step *job.Step, writers, limit int, write func([]byte)) *printer {
-	o := &step.Options
-	p := &printer{write: write, direct: o.Unbuffered || writers == 1, limit: limit, now: time.Now, held: map[source]*heldText{}}
-	if o.Label && o.Terminal == nil {
-		p.width = len(strconv.Itoa(step.Tasks() - 1))
-		p.direct = o.Unbuffered
+func (b *lineBuffer) isBlocked() bool { return !b.blockedSince.IsZero() }
+
+// newPrinter makes a printer for a file that so many tasks write to.
+func newPrinter(step *job.Step, writers, maxBuffered int, write func([]byte)) *printer {
+	p := &printer{write: write, maxBuffered: maxBuffered, buffers: map[source]*lineBuffer{}}
+	options := &step.Options
+	hasLabels := options.Label && options.Terminal == nil
+	if hasLabels {
+		p.labelWidth = len(strconv.Itoa(step.Tasks() - 1))
 	}
+	hasNothingToMerge := writers == 1 && !hasLabels
+	p.unbuffered = options.Unbuffered || hasNothingToMerge
 	return p
 }
 
-// print takes the next bytes of a source, and none at its end. It blocks while the file does.
-func (p *printer) print(from source, data []byte) {
+// print takes the next chunk of a source, or an empty one at its end. It blocks for as long as the file does.
+func (p *printer) print(from source, chunk []byte) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	ended := len(data) == 0
-	whole := 0
-	if bytes.IndexByte(data, '\n') >= 0 { // Far faster than the search backwards, where there is none.
-		whole = bytes.LastIndexByte(data, '\n') + 1
+	if len(chunk) == 0 {
+		p.endSource(from)
+	} else {
+		p.addChunk(from, chunk)
 	}
-	switch mine := p.open != nil && *p.open == from; {
-	case ended && mine:
-		p.leaveLine()
-	case ended && p.held[from] == nil:
-	case p.direct || mine && whole == 0:
-		p.emit(from, data)
-	case whole > 0 && (mine || p.open == nil):
-		p.emit(from, p.take(from, -1), data[:whole])
-		if whole < len(data) {
-			p.hold(from, data[whole:]).midBlock = len(data)%stdioBlock == 0
-		}
-	default:
-		h := p.hold(from, data)
-		h.ended = ended
-		h.midBlock = len(data)%stdioBlock == 0
-		if (ended || whole > 0) && h.ready.IsZero() {
-			h.ready = p.now()
-			p.waiting = true
-		}
+	for p.bufferedSize > p.maxBuffered {
+		p.flushLargest()
 	}
-	for p.total > p.limit {
-		largest := slices.MaxFunc(p.sources(), func(a, b source) int { return len(p.held[a].text) - len(p.held[b].text) })
-		p.flush(largest, p.held[largest].ready.IsZero())
+	if p.openLine == nil && p.anyBlocked {
+		p.flushBlocked()
 	}
-	if p.open == nil && p.waiting {
-		p.release()
-	}
-	p.arm()
+	p.startTimer()
 }
 
-func (p *printer) hold(from source, data []byte) *heldText {
-	h := p.held[from]
-	if h == nil {
-		h = &heldText{since: p.now()}
-		p.held[from] = h
+// close prints all that is buffered.
+func (p *printer) close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, from := range p.sourcesByAge() {
+		p.flushAll(from)
 	}
-	h.text = append(h.text, data...)
-	p.total = p.total + len(data)
-	return h
+	p.leaveOpenLine()
 }
 
-// take removes the first n bytes that are held for a source, or all of them for -1.
-func (p *printer) take(from source, n int) []byte {
-	h := p.held[from]
-	if h == nil {
+// printOverdue is called by the timer, and prints what has waited long enough. It opens at most one line.
+func (p *printer) printOverdue() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	isQuiet := p.openLine == nil && time.Since(p.lastWrite) >= promptDelay
+	for _, from := range p.sourcesByAge() {
+		buffer := p.buffers[from]
+		if buffer.isBlocked() && time.Since(buffer.blockedSince) >= blockedTimeout {
+			p.flushBlocked()
+			break
+		}
+		looksLikePrompt := !buffer.endsAtBlock && time.Since(buffer.since) >= promptDelay
+		if isQuiet && looksLikePrompt {
+			p.flushAll(from)
+			break
+		}
+	}
+	p.timer = nil
+	p.startTimer()
+}
+
+// The caller of every method below must hold p.mu.
+
+func (p *printer) startTimer() {
+	if p.timer == nil && len(p.buffers) > 0 {
+		p.timer = time.AfterFunc(promptDelay/2, p.printOverdue)
+	}
+}
+
+func (p *printer) hasOpenLine(from source) bool { return p.openLine != nil && *p.openLine == from }
+
+// addChunk prints as much of a chunk as it may, and buffers the rest.
+func (p *printer) addChunk(from source, chunk []byte) {
+	lines, rest := splitAfterLastLine(chunk)
+	continuesOpenLine := p.hasOpenLine(from)
+	if p.unbuffered || continuesOpenLine && len(lines) == 0 {
+		p.writeText(from, nil, chunk)
+		return
+	}
+	mayWrite := continuesOpenLine || p.openLine == nil
+	if mayWrite && len(lines) > 0 {
+		p.writeText(from, p.takeBuffered(from), lines)
+		if len(rest) > 0 {
+			p.appendToBuffer(from, rest).endsAtBlock = isWholeBlocks(chunk)
+		}
+		return
+	}
+	buffer := p.appendToBuffer(from, chunk)
+	buffer.ended = false
+	buffer.endsAtBlock = isWholeBlocks(chunk)
+	if len(lines) > 0 {
+		p.markBlocked(buffer)
+	}
+}
+
+// endSource has a source's last, unfinished line printed as soon as no other line is open.
+func (p *printer) endSource(from source) {
+	if p.hasOpenLine(from) {
+		p.leaveOpenLine()
+		return
+	}
+	if buffer := p.buffers[from]; buffer != nil {
+		buffer.ended = true
+		buffer.endsAtBlock = true // What a source has left behind is no prompt either.
+		p.markBlocked(buffer)
+	}
+}
+
+func (p *printer) markBlocked(buffer *lineBuffer) {
+	if !buffer.isBlocked() {
+		buffer.blockedSince = time.Now()
+		p.anyBlocked = true
+	}
+}
+
+func (p *printer) appendToBuffer(from source, text []byte) *lineBuffer {
+	buffer := p.buffers[from]
+	if buffer == nil {
+		buffer = &lineBuffer{since: time.Now()}
+		p.buffers[from] = buffer
+	}
+	buffer.text = append(buffer.text, text...)
+	p.bufferedSize += len(text)
+	return buffer
+}
+
+// takeBuffered removes a source's buffer, if it has one, and returns its text.
+func (p *printer) takeBuffered(from source) []byte {
+	buffer := p.buffers[from]
+	if buffer == nil {
 		return nil
 	}
-	delete(p.held, from)
-	p.total -= len(h.text)
-	if n < 0 || n == len(h.text) {
-		return h.text
-	}
-	p.hold(from, h.text[n:]).midBlock = h.midBlock
-	return h.text[:n]
+	delete(p.buffers, from)
+	p.bufferedSize -= len(buffer.text)
+	return buffer.text
 }
 
-// flush prints a source's whole lines, and the rest too if asked or if no more will come.
-func (p *printer) flush(from source, all bool) {
-	h := p.held[from]
-	n := -1
-	if !all && !h.ended {
-		n = bytes.LastIndexByte(h.text, '\n') + 1
-	}
-	p.emit(from, p.take(from, n))
-	if h.ended {
-		p.leaveLine()
+// sourcesByAge lists the sources that have a buffer, with the oldest buffer first.
+func (p *printer) sourcesByAge() []source {
+	return slices.SortedFunc(maps.Keys(p.buffers), func(a, b source) int {
+		return p.buffers[a].since.Compare(p.buffers[b].since)
+	})
+}
+
+// flushAll prints all of a source's buffer.
+func (p *printer) flushAll(from source) {
+	ended := p.buffers[from].ended
+	p.writeText(from, nil, p.takeBuffered(from))
+	if ended {
+		p.leaveOpenLine()
 	}
 }
 
-func (p *printer) release() {
-	for _, from := range p.sources() {
-		if !p.held[from].ready.IsZero() {
-			p.flush(from, false)
+// flushLines prints the whole lines in a source's buffer, and the rest too if no more will come.
+func (p *printer) flushLines(from source) {
+	buffer := p.buffers[from]
+	if buffer.ended {
+		p.flushAll(from)
+		return
+	}
+	lines, rest := splitAfterLastLine(p.takeBuffered(from))
+	if len(rest) > 0 {
+		p.appendToBuffer(from, rest).endsAtBlock = buffer.endsAtBlock
+	}
+	p.writeText(from, nil, lines)
+}
+
+// flushBlocked prints all that an open line has kept back.
+func (p *printer) flushBlocked() {
+	for _, from := range p.sourcesByAge() {
+		if p.buffers[from].isBlocked() {
+			p.flushLines(from)
 		}
 	}
-	p.waiting = false
+	p.anyBlocked = false
 }
 
-// sources lists those with something held, the oldest first.
-func (p *printer) sources() []source {
-	return slices.SortedFunc(maps.Keys(p.held), func(a, b source) int { return p.held[a].since.Compare(p.held[b].since) })
+// flushLargest makes room. It cuts a line only if the largest buffer has no whole one.
+func (p *printer) flushLargest() {
+	largest := slices.MaxFunc(p.sourcesByAge(), func(a, b source) int {
+		return len(p.buffers[a].text) - len(p.buffers[b].text)
+	})
+	if p.buffers[largest].isBlocked() {
+		p.flushLines(largest)
+	} else {
+		p.flushAll(largest)
+	}
 }
 
-func (p *printer) leaveLine() {
-	if p.open != nil && p.width > 0 {
+// leaveOpenLine stops waiting for the rest of the open line. With labels it ends that line, for the next label's sake.
+func (p *printer) leaveOpenLine() {
+	if p.openLine != nil && p.labelWidth > 0 {
 		p.write([]byte{'\n'})
 	}
-	p.open = nil
+	p.openLine = nil
 }
 
-// emit makes one write, so that lines stay whole in a file that others append to as well.
-func (p *printer) emit(from source, parts ...[]byte) {
-	if p.open != nil && *p.open != from {
-		p.leaveLine()
+// writeText prints head and then tail, either of which may be empty. It makes one write, so that lines stay whole even
+// in a file that other programs append to as well.
+func (p *printer) writeText(from source, head, tail []byte) {
+	if !p.hasOpenLine(from) {
+		p.leaveOpenLine()
 	}
-	text := parts[len(parts)-1]
-	switch {
-	case p.width > 0 && from != ownLines:
-		label := fmt.Appendf(nil, "%*d: ", p.width, from.rank)
-		midLine := p.open != nil
-		text = p.scratch[:0]
-		for _, part := range parts {
-			for line := range bytes.Lines(part) {
-				if !midLine {
-					text = append(text, label...)
-				}
-				text = append(text, line...)
-				midLine = line[len(line)-1] != '\n'
-			}
-		}
-		p.scratch = text
-	case len(parts) > 1 && len(parts[0]) > 0:
-		text = append(append(p.scratch[:0], parts[0]...), text...)
-		p.scratch = text
+	text := tail
+	if p.labelWidth > 0 && from != srunItself {
+		text = p.withLabels(from.rank, head, tail)
+	} else if len(head) > 0 {
+		p.assembled = append(p.assembled[:0], head...)
+		p.assembled = append(p.assembled, tail...)
+		text = p.assembled
 	}
 	if len(text) == 0 {
 		return
 	}
 	p.write(text)
-	p.open, p.wrote = nil, p.now()
-	if text[len(text)-1] != '\n' {
-		p.open = &from
+	p.lastWrite = time.Now()
+	p.openLine = nil
+	if !endsLine(text) {
+		p.openLine = new(from)
 	}
 }
 
-func (p *printer) arm() {
-	if p.timer == nil && len(p.held) > 0 {
-		p.timer = time.AfterFunc(promptWait/2, p.tick)
-	}
-}
-
-// tick shows what has waited long enough. Only one unfinished line is shown at a time.
-func (p *printer) tick() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	now := p.now()
-	for _, from := range p.sources() {
-		h := p.held[from]
-		if !h.ready.IsZero() && now.Sub(h.ready) >= lineWait {
-			p.release()
-			break
-		}
-		if p.open == nil && !h.midBlock && now.Sub(h.since) >= promptWait && now.Sub(p.wrote) >= promptWait {
-			p.flush(from, true)
-			break
+// withLabels joins the pieces, with the rank in front of each line that starts in them.
+// The result is valid until the next write.
+func (p *printer) withLabels(rank int, pieces ...[]byte) []byte {
+	label := fmt.Appendf(nil, "%*d: ", p.labelWidth, rank)
+	text := p.assembled[:0]
+	atLineStart := p.openLine == nil
+	for _, piece := range pieces {
+		for line := range bytes.Lines(piece) {
+			if atLineStart {
+				text = append(text, label...)
+			}
+			text = append(text, line...)
+			atLineStart = endsLine(line)
 		}
 	}
-	p.timer = nil
-	p.arm()
+	p.assembled = text
+	return text
 }
 
-// close prints all that is held.
-func (p *printer) close() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, from := range p.sources() {
-		p.flush(from, true)
+// splitAfterLastLine splits text into its whole lines and the unfinished rest.
+func splitAfterLastLine(text []byte) (lines, rest []byte) {
+	// The search from the front is far faster than that from the back, which matters for bulk data with no newline.
+	if bytes.IndexByte(text, '\n') < 0 {
+		return nil, text
 	}
-	p.leaveLine()
+	end := bytes.LastIndexByte(text, '\n') + 1
+	return text[:end], text[end:]
 }
+
+func endsLine(text []byte) bool { return text[len(text)-1] == '\n' }
+
+func isWholeBlocks(chunk []byte) bool { return len(chunk)%stdioBlockSize == 0 }

@@ -29,7 +29,7 @@ func TestLinesStayWholeHoweverTheyAreCut(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			label := seed%2 == 0
-			p, output := printInto(label, maxHeld)
+			p, output := printInto(label, maxBufferedOutput)
 			var unsent [3]string
 			var want []string
 			for i := range 30 {
@@ -56,18 +56,18 @@ func TestLinesStayWholeHoweverTheyAreCut(t *testing.T) {
 	}
 }
 
-func TestAPromptIsShownAndHoldsOthersBackOnlyForAWhile(t *testing.T) {
+func TestAPromptIsShownAndBlocksOthersOnlyForAWhile(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p, output := printInto(true, maxHeld)
+		p, output := printInto(true, maxBufferedOutput)
 		for _, c := range []struct {
 			rank int
 			text string
 			wait time.Duration
 			want string
 		}{
-			{0, "Name? ", 2 * promptWait, "0: Name? "},
-			{1, "line\n", 2 * promptWait, "0: Name? "},
-			{2, "", lineWait, "0: Name? \n1: line\n"},
+			{0, "Name? ", 2 * promptDelay, "0: Name? "},
+			{1, "line\n", 2 * promptDelay, "0: Name? "},
+			{2, "", blockedTimeout, "0: Name? \n1: line\n"},
 		} {
 			p.print(source{c.rank, stdout}, []byte(c.text))
 			time.Sleep(c.wait)
@@ -78,7 +78,7 @@ func TestAPromptIsShownAndHoldsOthersBackOnlyForAWhile(t *testing.T) {
 	})
 }
 
-func TestAnEndlessLineIsNotHeldWithoutBound(t *testing.T) {
+func TestAnEndlessLineIsNotBufferedWithoutBound(t *testing.T) {
 	p, output := printInto(false, 100)
 	defer p.close()
 	for i := range 1000 {

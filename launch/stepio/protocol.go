@@ -1,140 +1,92 @@
 package stepio
 
-import (
-	"cmp"
-	"os"
+// This file has what srun and a node send each other.
 
+import (
 	"skerry/job"
 	"skerry/launch/pmi"
-	"skerry/launch/stepio/link"
+	"skerry/launch/stepio/mux"
 )
 
-// The lanes between srun and a node. Those of the streams have the number of their descriptor plus one.
+// These are the channels of the mux. On the last two, the tag of a message is the rank that wrote it, and an empty
+// message ends that rank's stream.
 const (
-	// controlLane carries orders to the node and reports from it.
-	controlLane = iota
-	inputLane
-	outputLane
-	errorLane
+	// controlChannel carries a clientMessage to the node, and a serverMessage from it.
+	controlChannel = iota
+	stdinChannel
+	stdoutChannel
+	stderrChannel
 )
 
-// The standard streams.
+// endTag is the tag of the last message on the channel of a stream.
+const endTag = -1
+
+// A stream is known by the number of its descriptor.
 const (
 	stdin = iota
 	stdout
 	stderr
 )
 
-func laneOf(stream int) int { return inputLane + stream }
+var outputStreams = []int{stdout, stderr}
 
-// Output is tagged with its task's rank, and an empty message ends that task's. endTag ends a whole lane.
-const endTag = -1
+func channelOf(stream int) int { return stdinChannel + stream }
 
+// These bound the size of one message.
 const (
-	maxChunk   = 256 << 10
-	inputChunk = 64 << 10 // What a pipe holds, so that a task which is not reading yet keeps no other from it.
-	maxControl = pmi.MaxExchange + 1<<20
+	maxOutputChunk = 256 << 10
+	// maxInputChunk is what fits in a pipe, so a task that is not reading yet keeps no other from the first chunk.
+	maxInputChunk = 64 << 10
+	// maxControlMessage leaves room for the encoding of the largest MPI message.
+	maxControlMessage = pmi.MaxExchange + 1<<20
 )
 
-// newLink shares srun's memory for each stream among the step's nodes.
-func newLink(step *job.Step) *link.Link {
-	output := link.Limits{Window: min(2<<20, max(64<<10, 32<<20/len(step.Allocs))), Message: maxChunk}
-	input := link.Limits{Window: output.Window / 2, Message: inputChunk}
-	return link.New(link.Limits{Window: 1 << 20, Message: maxControl}, input, output, output)
+// These set the windows of the channels.
+const (
+	controlWindow = 1 << 20
+	// totalOutputWindow is srun's memory for one output stream, which is divided among the step's nodes.
+	totalOutputWindow = 32 << 20
+	minOutputWindow   = 64 << 10
+	maxOutputWindow   = 2 << 20
+)
+
+// newMux makes either end of the mux between srun and one node of a step.
+func newMux(step *job.Step) *mux.Mux {
+	window := totalOutputWindow / len(step.Allocs)
+	window = min(maxOutputWindow, max(minOutputWindow, window))
+	control := mux.Limits{Window: controlWindow, Message: maxControlMessage}
+	input := mux.Limits{Window: window / 2, Message: maxInputChunk}
+	output := mux.Limits{Window: window, Message: maxOutputChunk}
+	return mux.New(control, input, output, output)
 }
 
-// order goes from srun to a node. One field is set.
-type order struct {
-	Signal int           `json:"signal,omitzero"`
-	Stop   *job.Cause    `json:"stop,omitzero"`
-	Kill   *job.Cause    `json:"kill,omitzero"`
+// clientMessage goes from srun to a node. Exactly one field is set.
+type clientMessage struct {
+	// Signal, Stop and Kill become a [Request].
+	Signal int        `json:"signal,omitzero"`
+	Stop   *job.Cause `json:"stop,omitzero"`
+	Kill   *job.Cause `json:"kill,omitzero"`
+	// Resize is the new size of srun's terminal.
 	Resize *job.Terminal `json:"resize,omitzero"`
 	MPI    *pmi.Message  `json:"mpi,omitzero"`
-	// Unread is a stream whose reader has gone, so that its writers should get SIGPIPE.
-	Unread int `json:"unread,omitzero"`
+	// BrokenPipe is an output stream whose reader has gone, so that the tasks that write to it should get SIGPIPE.
+	BrokenPipe int `json:"unread,omitzero"`
 }
 
-// report goes from a node to srun. One field is set.
-type report struct {
-	Exit   *TaskExit       `json:"exit,omitzero"`
-	Notice string          `json:"notice,omitzero"`
-	Lost   bool            `json:"lost,omitzero"` // With a Notice of output that could not be written.
-	MPI    *pmi.Message    `json:"mpi,omitzero"`
-	Result *job.StepResult `json:"result,omitzero"` // The last.
+// serverMessage goes from a node to srun. Exactly one field is set, apart from OutputLost.
+type serverMessage struct {
+	Exit *TaskExit `json:"exit,omitzero"`
+	// Notice is a line for srun to print on its stderr.
+	Notice string `json:"notice,omitzero"`
+	// OutputLost comes with a Notice about output that could not be written.
+	OutputLost bool         `json:"lost,omitzero"`
+	MPI        *pmi.Message `json:"mpi,omitzero"`
+	// Result says how the step ended on the node, and is the node's last message.
+	Result *job.StepResult `json:"result,omitzero"`
 }
 
 // TaskExit is the end of one task.
 type TaskExit struct {
 	Rank int      `json:"rank,omitzero"`
 	Exit job.Exit `json:"exit,omitzero"`
-}
-
-// route is where one standard stream of a step leads. Both ends work it out from the step.
-type route struct {
-	pattern string // Empty for srun's own stream.
-	// onNode says that nodes open the file, since its name depends on the node or the task.
-	// Any other is opened once, by srun, so it needs no shared file system and no two nodes write to it.
-	onNode  bool
-	perTask bool
-	discard bool // It leads to /dev/null.
-	rank    *int // The only task that has the stream.
-}
-
-func routeOf(j *job.Job, step *job.Step, stream int) route {
-	o := &step.Options
-	if o.Terminal != nil {
-		return route{rank: new(0)}
-	}
-	r := route{
-		pattern: [...]string{o.Files.Stdin, o.Files.Stdout, o.Files.Stderr}[stream],
-		rank:    [...]*int{o.InputRank, o.OutputRank, o.ErrorRank}[stream],
-	}
-	if stream == stderr && r.rank == nil {
-		r.pattern = cmp.Or(r.pattern, o.Files.Stdout)
-	}
-	if r.pattern != "" {
-		path := r.path(j, step, job.Place{})
-		r.perTask = path != r.path(j, step, job.Place{Rank: 1})
-		r.discard = path == os.DevNull
-		r.onNode = r.perTask || r.discard || path != r.path(j, step, job.Place{Node: "other", NodeID: 1})
-	}
-	return r
-}
-
-func (r route) path(j *job.Job, step *job.Step, at job.Place) string {
-	at.Step = step.ID
-	return job.ExpandPath(cmp.Or(step.Options.WorkDir, j.Request.WorkDir), r.pattern, j, at)
-}
-
-func (r route) serves(rank int) bool { return r.rank == nil || *r.rank == rank }
-
-func (r route) opensOnNode() bool { return r.onNode && !r.discard }
-
-// inputsOf finds the input files of all of a step's tasks, as this machine sees them.
-func inputsOf(j *job.Job, step *job.Step) (inputs Inputs) {
-	r := routeOf(j, step, stdin)
-	if r.pattern == "" || r.discard {
-		return nil
-	}
-	var last string
-	for node, share := range step.Allocs {
-		for _, rank := range share.Ranks {
-			path := r.path(j, step, job.Place{Node: share.Node, NodeID: node, Rank: rank})
-			if path != last && r.serves(rank) {
-				inputs.Add(path)
-				last = path
-			}
-		}
-	}
-	return inputs
-}
-
-func openFlag(j *job.Job, step *job.Step, stream int) int {
-	if stream == stdin {
-		return os.O_RDONLY
-	}
-	if j.EmptiesOutput(step.Options.Files, routeOf(j, step, stream).pattern) {
-		return os.O_WRONLY | os.O_CREATE | os.O_APPEND | os.O_TRUNC
-	}
-	return os.O_WRONLY | os.O_CREATE | os.O_APPEND
 }

@@ -1,135 +1,109 @@
 package stepio
 
+// This file runs the node's PMI server, and carries its messages to and from the hub in srun (client_mpi.go).
+//
+// When one rank of an MPI program fails, others soon fail because of it. So a node does not end the step by itself at
+// once. It tells srun, which picks the first failure and has every node kill the step with that as its cause.
+
 import (
 	"fmt"
 	"path/filepath"
 	"sync"
 	"time"
 
-	"skerry/internal/wire"
 	"skerry/job"
 	"skerry/launch/pmi"
 )
 
-const (
-	// verdictWait is how long a node with a failed rank waits for srun to name the first failure of the step.
-	verdictWait = 600 * time.Millisecond
-	// goneDelay spares the nodes a message about a task's exit when all tasks end together.
-	goneDelay = 200 * time.Millisecond
-)
+// killRequestTimeout is how long a node with a failed rank waits for srun's request to kill the step.
+// After that it kills the step itself, since srun may be stopped or out of reach.
+const killRequestTimeout = 600 * time.Millisecond
 
-// nodeMPI is a node's part in starting an MPI program.
-type nodeMPI struct {
-	once   sync.Once
-	server *pmi.Server // Nil with --mpi=none.
-	err    error
-	judged chan struct{} // Closed when the step has been told to end.
-	judge  func()
+// serverMPI is a node's part in starting an MPI program.
+type serverMPI struct {
+	// startOnce sets server and startErr. The server stays nil with --mpi=none.
+	startOnce sync.Once
+	server    *pmi.Server
+	startErr  error
+
+	// stopping is closed, through stopOnce, when the step has been told to end.
+	stopping chan struct{}
+	stopOnce sync.Once
 }
 
-func (m *nodeMPI) isJudged() bool {
-	select {
-	case <-m.judged:
-		return true
-	default:
-		return false
-	}
-}
-
-// pmiServer starts the server on first use.
+// pmiServer returns the PMI server, or nil if the step has none. It starts the server on first use.
 func (s *Step) pmiServer() (*pmi.Server, error) {
-	s.mpi.once.Do(func() {
-		c := &s.config
-		if c.Step.Options.NoMPI {
-			return
-		}
-		// The time tells apart the attempts at a job, and clusters that share a machine.
-		name := fmt.Sprintf("skerry.%d.%s.%x", c.Job.ID, c.Step.ID, c.Step.Started.UnixMicro())
-		s.mpi.server, s.mpi.err = pmi.Listen(pmi.Config{
-			Name: name, Allocs: c.Step.Allocs, Node: s.node, UID: c.Job.User.UID, Dir: filepath.Join(c.Scratch, "pmix."+c.Step.ID.String()),
-			AsUser: c.AsUser, Interactive: c.Step.Options.Terminal != nil, Send: s.sendMPI, Log: c.Log,
-			Notify: func(sentence string) { s.Notice("skerry: " + sentence) },
-		})
-	})
-	return s.mpi.server, s.mpi.err
-}
-
-// Stopping says that the step has been told to end, so that its ranks' deaths are no news.
-func (s *Step) Stopping() { s.mpi.judge() }
-
-func (s *Step) sendMPI(m pmi.Message) {
-	if m.Failure != nil && s.mpi.isJudged() {
-		return
-	}
-	s.report(report{MPI: &m})
-	if m.Failure == nil {
-		return
-	}
-	time.AfterFunc(verdictWait, func() { // srun may be stopped or out of reach.
-		if !s.mpi.isJudged() {
-			s.request(Request{Kill: m.Failure.Cause(s.config.Step)})
-			s.mpi.judge()
+	s.mpi.startOnce.Do(func() {
+		if !s.config.Step.Options.NoMPI {
+			s.mpi.server, s.mpi.startErr = pmi.Listen(s.pmiConfig())
 		}
 	})
+	return s.mpi.server, s.mpi.startErr
 }
 
-// exitMPI keeps the step open on this node until a failure has become its cause.
-func (s *Step) exitMPI(rank int, exit job.Exit) {
-	if server, _ := s.pmiServer(); server != nil && server.Exited(rank, exit) {
-		<-s.mpi.judged
+func (s *Step) pmiConfig() pmi.Config {
+	j := s.config.Job
+	step := s.config.Step
+	return pmi.Config{
+		// The time tells apart the runs of a job, and clusters that have a machine in common.
+		Name:        fmt.Sprintf("skerry.%d.%s.%x", j.ID, step.ID, step.Started.UnixMicro()),
+		Allocs:      step.Allocs,
+		Node:        s.nodeIndex,
+		UID:         j.User.UID,
+		Dir:         filepath.Join(s.config.Scratch, "pmix."+step.ID.String()),
+		AsUser:      s.config.AsUser,
+		Interactive: step.Options.Terminal != nil,
+		Send:        s.sendToHub,
+		Notify:      func(sentence string) { s.Notice("skerry: " + sentence) },
+		Log:         s.config.Log,
 	}
 }
 
-func (s *Step) closeMPI() {
-	s.mpi.once.Do(func() {})
+// Stopping says that the step has been told to end, so that the deaths of its ranks no longer count as failures.
+func (s *Step) Stopping() {
+	s.mpi.stopOnce.Do(func() { close(s.mpi.stopping) })
+}
+
+// sendToHub is called by the PMI server, and must not block.
+func (s *Step) sendToHub(message pmi.Message) {
+	if message.Failure == nil {
+		s.send(serverMessage{MPI: &message})
+		return
+	}
+	if isClosed(s.mpi.stopping) {
+		return
+	}
+	s.send(serverMessage{MPI: &message})
+	time.AfterFunc(killRequestTimeout, func() {
+		if !isClosed(s.mpi.stopping) {
+			s.askSupervisor(Request{Kill: message.Failure.Cause(s.config.Step)})
+			s.Stopping()
+		}
+	})
+}
+
+// deliverToPMI passes on a message from the hub.
+func (s *Step) deliverToPMI(message pmi.Message) {
+	if server, _ := s.pmiServer(); server != nil { // PrepareTask reports a server that could not start.
+		server.Deliver(message)
+	}
+}
+
+// reportExitToPMI waits, if a rank on this node has failed, until the step has been told to end. The step would
+// otherwise finish here before the failure had become its cause.
+func (s *Step) reportExitToPMI(rank int, exit job.Exit) {
+	server, _ := s.pmiServer()
+	if server == nil {
+		return
+	}
+	if failed := server.Exited(rank, exit); failed {
+		<-s.mpi.stopping
+	}
+}
+
+func (s *Step) closePMIServer() {
+	s.mpi.startOnce.Do(func() {}) // A server that has not started by now never will.
 	if s.mpi.server != nil {
-		s.warn("cleaning up after MPI", s.mpi.server.Close())
+		s.logFailure("cleaning up after MPI", s.mpi.server.Close())
 	}
-}
-
-// relay is srun's part. Its lock keeps each node's messages in the order of the hub's decisions.
-type relay struct {
-	mu   sync.Mutex
-	hub  *pmi.Hub
-	gone sync.Once
-}
-
-func (s *Session) relayMPI(from int, m pmi.Message) {
-	if m.Failure != nil {
-		s.emit(Event{Node: from, Failure: m.Failure.Cause(s.config.Step)})
-		return
-	}
-	s.relay.mu.Lock()
-	to, reply, err := s.relay.hub.Handle(from, m)
-	s.postMPI(to, reply)
-	s.relay.mu.Unlock()
-	if err != nil {
-		s.emit(Event{Node: from, Failure: &job.Cause{Kind: job.ByTask, Detail: err.Error(), Exit: &job.Exit{Code: 1}}})
-	}
-}
-
-// postMPI needs the relay's lock.
-func (s *Session) postMPI(to []int, m pmi.Message) {
-	if len(to) == 0 {
-		return
-	}
-	data := wire.Marshal(order{MPI: &m})
-	for _, node := range to {
-		s.nodes[node].Post(controlLane, 0, data)
-	}
-}
-
-// noteExit tells all nodes of the step's first exit, which may be of a rank that never got as far as MPI_Init.
-// Of a later one it tells only those that wait for that rank.
-func (s *Session) noteExit(e *TaskExit) {
-	s.relay.mu.Lock()
-	s.postMPI(s.relay.hub.Exited(e.Rank, e.Exit))
-	s.relay.mu.Unlock()
-	s.relay.gone.Do(func() {
-		time.AfterFunc(goneDelay, func() {
-			s.relay.mu.Lock()
-			defer s.relay.mu.Unlock()
-			s.order(order{MPI: &pmi.Message{Gone: &pmi.Failure{Rank: e.Rank, Exit: e.Exit}}})
-		})
-	})
 }

@@ -1,72 +1,82 @@
 package stepio
 
+// This file opens the standard streams of a task, and feeds it srun's input. server_output.go copies its output.
+//
+// A stream is one of three things: a file that the task uses directly, a pipe to or from srun, or a pipe to a printer
+// that merges the lines of several tasks into one file on this node.
+
 import (
 	"errors"
-	"fmt"
 	"os"
-	"time"
 
 	"golang.org/x/sys/unix"
 
 	"skerry/job"
 )
 
-// taskFiles is what the node holds open for one task.
+// taskFiles is what the server has open for one task.
 type taskFiles struct {
-	theirs  []*os.File // Until the task has them.
-	input   *os.File
-	outputs []*os.File // Each belongs to its pump.
-}
-
-// sink is a file on this node that output reaches through a printer.
-type sink struct {
-	file    *os.File
-	printer *printer
+	// taskEnds are the files that the task starts with. The server closes its copies once the task has them.
+	taskEnds []*os.File
+	// input is the server's end of the task's stdin, while the task takes input from srun.
+	input *os.File
+	// outputs are the server's ends of its output. Each is closed by the goroutine that copies from it.
+	outputs []*os.File
 }
 
 var errFinished = errors.New("the step has ended")
 
-func (s *Step) openStreams(local int) (Task, error) {
-	if s.routes[stdout].opensOnNode() || s.routes[stderr].opensOnNode() {
-		if err := s.checkFiles(); err != nil {
+// openStreams opens the streams of a task that has no terminal.
+func (s *Step) openStreams(localID int) (Task, error) {
+	if s.routes[stdout].hasFileOnNode() || s.routes[stderr].hasFileOnNode() {
+		if err := s.checkOutputsOnce(); err != nil {
 			return Task{}, err
 		}
 	}
-	var files [3]*os.File
 	var paths [3]string
-	for stream, r := range s.routes {
-		if !r.serves(s.ranks[local]) {
-			paths[stream] = os.DevNull
-		} else if r.onNode {
-			paths[stream] = s.path(stream, s.ranks[local])
-		}
-		if stream == stderr && paths[stderr] != "" && paths[stderr] == paths[stdout] {
+	for stream := range paths {
+		paths[stream] = s.pathOnNode(stream, s.ranks[localID])
+	}
+	var files [3]*os.File
+	for stream, path := range paths {
+		if stream == stderr && path != "" && path == paths[stdout] {
 			files[stderr] = files[stdout]
 			break
 		}
-		f, err := s.openStream(local, stream, paths[stream])
+		file, err := s.openStream(localID, stream, path)
 		if err != nil {
-			return Task{}, unusableFile(stream, paths[stream], err)
+			return Task{}, asFileError(stream, path, err)
 		}
-		files[stream] = f
-		s.lend(local, f)
+		files[stream] = file
+		s.addTaskEnd(localID, file)
 	}
 	return Task{Stdin: files[stdin], Stdout: files[stdout], Stderr: files[stderr]}, nil
 }
 
-func (s *Step) path(stream, rank int) string {
-	return s.routes[stream].path(s.config.Job, s.config.Step, job.Place{Node: s.config.Node, NodeID: s.node, Rank: rank})
+// pathOnNode returns the file on this node that a task's stream leads to, or "" if it leads to srun.
+func (s *Step) pathOnNode(stream, rank int) string {
+	route := s.routes[stream]
+	switch {
+	case !route.includes(rank):
+		return os.DevNull
+	case route.onNode:
+		return route.path(job.Place{Node: s.config.Node, NodeID: s.nodeIndex, Rank: rank})
+	default:
+		return ""
+	}
 }
 
-// refuseOverwrite returns an error if a file that this node would write is the input of any of the step's tasks.
-func (s *Step) refuseOverwrite() error {
-	inputs := inputsOf(s.config.Job, s.config.Step)
-	for _, stream := range []int{stdout, stderr} {
+// checkOutputsAreNotInputs returns an error if a file that this node would write is the input of any of the step's
+// tasks. It must run as the user.
+func (s *Step) checkOutputsAreNotInputs() error {
+	inputs := s.routes[stdin].inputFiles()
+	for _, stream := range outputStreams {
+		route := s.routes[stream]
 		for _, rank := range s.ranks {
-			if r := s.routes[stream]; !r.opensOnNode() || !r.serves(rank) {
+			if !route.hasFileOnNode() || !route.includes(rank) {
 				continue
 			}
-			if err := inputs.Refuse(stream, s.path(stream, rank)); err != nil {
+			if err := inputs.Refuse(stream, s.pathOnNode(stream, rank)); err != nil {
 				return err
 			}
 		}
@@ -74,259 +84,152 @@ func (s *Step) refuseOverwrite() error {
 	return nil
 }
 
-// unusableFile words a failure to open a stream's file for the user. Other errors pass unchanged.
-func unusableFile(stream int, path string, err error) error {
-	if _, ok := errors.AsType[*os.PathError](err); ok {
-		return &FileError{stream, path, err}
-	}
-	return err
-}
-
-// openStream returns the task's side of a stream, which leads to srun if it has no path.
-func (s *Step) openStream(local, stream int, path string) (*os.File, error) {
-	alone := s.routes[stream].perTask || len(s.ranks) == 1
-	deliver := s.toSrun(local, stream)
+// openStream returns the task's end of one stream, given the result of pathOnNode.
+func (s *Step) openStream(localID, stream int, path string) (*os.File, error) {
+	hasOneTask := s.routes[stream].perTask || len(s.ranks) == 1
 	switch {
+	case path == "" && stream == stdin:
+		return s.openInputPipe(localID)
+	case path == "":
+		return s.openOutputPipe(localID, s.sinkToSrun(localID, stream))
 	case path == os.DevNull:
 		return s.config.OpenFile(path, os.O_RDWR)
-	case path != "" && (stream == stdin || alone && !s.config.Step.Options.Label):
+	case stream == stdin, hasOneTask && !s.config.Step.Options.Label:
 		return s.openFile(stream, path)
-	case path != "":
-		to, err := s.openSink(stream, path, alone)
-		if err != nil {
-			return nil, err
-		}
-		deliver = func(data []byte) bool {
-			to.print(source{s.ranks[local], stream}, data)
-			return true
-		}
 	}
-	ours, theirs, err := s.pipe(stream)
+	writers := len(s.ranks)
+	if hasOneTask {
+		writers = 1
+	}
+	merged, err := s.openMergedFile(stream, path, writers)
 	if err != nil {
 		return nil, err
 	}
-	if stream == stdin {
-		err = s.keepInput(local, ours)
-	} else {
-		err = s.startPump(local, ours, deliver)
-	}
-	if err != nil {
-		return nil, errors.Join(err, ours.Close(), theirs.Close())
-	}
-	return theirs, nil
+	return s.openOutputPipe(localID, merged.sinkFor(source{rank: s.ranks[localID], stream: stream}))
 }
 
-// pipe blocks on the task's side only. The user owns it, or could not open /dev/stdout.
-func (s *Step) pipe(stream int) (ours, theirs *os.File, err error) {
+// openFile opens a stream's file on this node, as the user.
+func (s *Step) openFile(stream int, path string) (*os.File, error) {
+	route := s.routes[stream]
+	file, err := s.config.OpenFile(path, route.openFlag())
+	if err != nil || !route.mayBeSharedInArray() {
+		return file, err
+	}
+	// Tasks may write to this file directly, so nothing counts what they wrote, and there are no notes about it.
+	if err := s.config.AsUser(func() error { return emptyIfStale(file, s.config.Job, noNotes) }); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
+
+func (s *Step) openInputPipe(localID int) (*os.File, error) {
+	serverEnd, taskEnd, err := s.newPipe(true)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.setInput(localID, serverEnd); err != nil {
+		return nil, errors.Join(err, serverEnd.Close(), taskEnd.Close())
+	}
+	return taskEnd, nil
+}
+
+func (s *Step) openOutputPipe(localID int, sink outputSink) (*os.File, error) {
+	serverEnd, taskEnd, err := s.newPipe(false)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.startCopying(localID, serverEnd, sink); err != nil {
+		return nil, errors.Join(err, serverEnd.Close(), taskEnd.Close())
+	}
+	return taskEnd, nil
+}
+
+// newPipe makes a pipe that blocks at the task's end only, so that the server's end can have deadlines.
+// It gives the pipe to the user, who could otherwise not open /dev/stdout.
+func (s *Step) newPipe(taskReads bool) (serverEnd, taskEnd *os.File, err error) {
 	var fds [2]int
 	if err := unix.Pipe2(fds[:], unix.O_CLOEXEC); err != nil {
 		return nil, nil, os.NewSyscallError("pipe", err)
 	}
-	if stream == stdin {
-		fds[0], fds[1] = fds[1], fds[0]
+	serverFD := fds[0]
+	taskFD := fds[1]
+	if taskReads {
+		serverFD, taskFD = taskFD, serverFD
 	}
-	err = unix.SetNonblock(fds[0], true)
-	if user := &s.config.Job.User; int(user.UID) != os.Getuid() {
-		err = errors.Join(err, unix.Fchown(fds[0], int(user.UID), int(user.GID)))
+	err = unix.SetNonblock(serverFD, true)
+	if user := &s.config.Job.User; err == nil && int(user.UID) != os.Getuid() {
+		err = unix.Fchown(serverFD, int(user.UID), int(user.GID))
 	}
-	ours, theirs = os.NewFile(uintptr(fds[0]), "pipe"), os.NewFile(uintptr(fds[1]), "pipe")
+	serverEnd = os.NewFile(uintptr(serverFD), "pipe")
+	taskEnd = os.NewFile(uintptr(taskFD), "pipe")
 	if err != nil {
-		return nil, nil, errors.Join(err, ours.Close(), theirs.Close())
+		return nil, nil, errors.Join(err, serverEnd.Close(), taskEnd.Close())
 	}
-	return ours, theirs, nil
+	return serverEnd, taskEnd, nil
 }
 
-func (s *Step) openFile(stream int, path string) (*os.File, error) {
-	c := s.config
-	f, err := c.OpenFile(path, openFlag(c.Job, c.Step, stream))
-	if err != nil || !mayBeShared(c.Job, c.Step, stream) {
-		return f, err
-	}
-	// Tasks write to it directly, so nothing tells who wrote what, and there are no notes to read.
-	if err := c.AsUser(func() error { return emptyIfStale(f, c.Job, "") }); err != nil {
-		return nil, errors.Join(err, f.Close())
-	}
-	return f, nil
-}
-
-func (s *Step) openSink(stream int, path string, alone bool) (*printer, error) {
-	s.mu.Lock()
-	known := s.sinks[path]
-	s.mu.Unlock()
-	if known != nil {
-		return known.printer, nil
-	}
-	f, err := s.openFile(stream, path)
-	if err != nil {
-		return nil, err
-	}
-	writers := len(s.ranks)
-	failed := false
-	if alone {
-		writers = 1
-	}
-	p := newPrinter(s.config.Step, writers, writers*maxChunk, func(text []byte) {
-		if _, err := f.Write(text); err != nil && !failed {
-			failed = true
-			s.reportLoss("output is being lost", err)
-		}
-	})
-	s.mu.Lock()
-	late := s.result != nil
-	if !late {
-		s.sinks[path] = &sink{f, p}
-	}
-	s.mu.Unlock()
-	if late {
-		return nil, errors.Join(errFinished, f.Close())
-	}
-	return p, nil
-}
-
-// closeSinks comes after Finish, so no more are added.
-func (s *Step) closeSinks() {
-	for _, k := range s.sinks {
-		k.printer.close()
-		if err := k.file.Close(); err != nil {
-			s.reportLoss("output may be lost", err)
-		}
-	}
-}
-
-func (s *Step) reportLoss(what string, err error) {
-	s.report(report{Notice: job.Printable(fmt.Sprintf("srun: error: %s: %s: %v", s.config.Node, what, err)), Lost: true})
-}
-
-func (s *Step) lend(local int, f *os.File) {
+func (s *Step) addTaskEnd(localID int, file *os.File) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.tasks[local].theirs = append(s.tasks[local].theirs, f)
+	task := &s.tasks[localID]
+	task.taskEnds = append(task.taskEnds, file)
 }
 
-func (s *Step) release(local int) {
+// closeTaskEnds closes the files in the background, since a close can wait for the user's file system.
+func (s *Step) closeTaskEnds(localID int) {
 	s.mu.Lock()
-	files := s.tasks[local].theirs
-	s.tasks[local].theirs = nil
+	files := s.tasks[localID].taskEnds
+	s.tasks[localID].taskEnds = nil
 	s.mu.Unlock()
-	go func() { // A close can wait for the user's file system.
-		for _, f := range files {
-			s.warn("closing a task's file", f.Close())
+	go func() {
+		for _, file := range files {
+			s.logFailure("closing a task's file", file.Close())
 		}
 	}()
 }
 
-func (s *Step) keepInput(local int, f *os.File) error {
+// setInput fails after Finish, when nothing would close the file any more.
+func (s *Step) setInput(localID int, input *os.File) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.result != nil {
 		return errFinished
 	}
-	s.tasks[local].input = f
+	s.tasks[localID].input = input
 	return nil
 }
 
-func (s *Step) closeInput(local int) {
+// closeInput ends a task's input from srun, if it has any.
+func (s *Step) closeInput(localID int) {
 	s.mu.Lock()
-	f := s.tasks[local].input
-	s.tasks[local].input = nil
-	terminal := s.terminal
+	input := s.tasks[localID].input
+	s.tasks[localID].input = nil
+	isTerminal := input == s.terminal
 	s.mu.Unlock()
-	if f != nil && f != terminal { // Its pump closes a terminal.
-		s.warn("closing a task's input", f.Close())
+	// A terminal also carries output, so it is left to the goroutine that copies that.
+	if input != nil && !isTerminal {
+		s.logFailure("closing a task's input", input.Close())
 	}
 }
 
-// feed gives srun's input to each task that still takes any.
-func (s *Step) feed(tag int32, data []byte) bool {
+// handleInput writes a chunk of srun's input to each task that still takes any. It first waits for all tasks to start,
+// so that none misses the beginning.
+func (s *Step) handleInput(tag int32, data []byte) (more bool) {
 	select {
-	case <-s.launched:
+	case <-s.allStarted:
 	case <-s.finished:
 	}
-	for local := range s.tasks {
+	for localID := range s.ranks {
 		s.mu.Lock()
-		f := s.tasks[local].input
+		input := s.tasks[localID].input
 		s.mu.Unlock()
-		if f == nil {
+		if input == nil {
 			continue
 		}
-		if _, err := f.Write(data); err != nil || tag == endTag { // An error means that the task has closed its end.
-			s.closeInput(local)
+		_, err := input.Write(data) // An error means that the task has closed its end.
+		if err != nil || tag == endTag {
+			s.closeInput(localID)
 		}
 	}
 	return true
-}
-
-// toSrun delivers a task's stream, and reports whether it still has a reader.
-func (s *Step) toSrun(local, stream int) func([]byte) bool {
-	return func(data []byte) bool {
-		// With srun gone the output is dropped, and the tasks get their time to end in good order.
-		_ = s.link.Send(laneOf(stream), int32(s.ranks[local]), data)
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		return !s.unread[stream]
-	}
-}
-
-func (s *Step) startPump(local int, f *os.File, deliver func([]byte) bool) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.result != nil {
-		return errFinished
-	}
-	s.tasks[local].outputs = append(s.tasks[local].outputs, f)
-	s.pumps.Go(func() { s.pump(f, deliver) })
-	return nil
-}
-
-// pump delivers what a task writes, and then an empty piece if there was any.
-// Its buffer starts small, since most tasks say little.
-func (s *Step) pump(f *os.File, deliver func([]byte) bool) {
-	buffer := make([]byte, stdioBlock)
-	spoke := false
-	for {
-		select {
-		case <-s.finished:
-			hurry(f)
-		default:
-		}
-		// The errors are ends: EOF, EIO from a terminal that nobody holds, and the deadline.
-		n, err := f.Read(buffer)
-		spoke = spoke || n > 0
-		if n > 0 && !deliver(buffer[:n]) || err != nil {
-			break
-		}
-		if n == len(buffer) && n < maxChunk {
-			buffer = make([]byte, 4*n)
-			if len(buffer) == maxChunk {
-				widenPipe(f)
-			}
-		}
-	}
-	s.warn("closing a task's output", f.Close())
-	if spoke {
-		deliver(nil)
-	}
-}
-
-// widenPipe only saves context switches, so the kernel is free to refuse, and f need be no pipe.
-func widenPipe(f *os.File) {
-	_ = control(f, func(fd int) error {
-		_, err := unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, 2*maxChunk)
-		return err
-	})
-}
-
-// hurry keeps a pump from waiting on a descriptor that was passed to a process outside the step.
-func hurry(f *os.File) {
-	_ = f.SetReadDeadline(time.Now().Add(2 * time.Second)) // It fails once the pump has closed the file.
-}
-
-// control acts on a file's descriptor, and unlike Fd leaves it in its mode.
-func control(f *os.File, act func(fd int) error) error {
-	raw, err := f.SyscallConn()
-	if err != nil {
-		return err
-	}
-	errControl := raw.Control(func(fd uintptr) { err = act(int(fd)) })
-	return errors.Join(errControl, err)
 }

@@ -1,217 +1,160 @@
-// Package link carries numbered lanes of messages between two ends, over a
-// connection that may break and be replaced.
-//
-// Each lane delivers its messages once and in order. A sender keeps a message
-// until the other end has dealt with it, and sends it again on a new connection,
-// where repeats are dropped by their numbers. Each lane has its own window, so
-// one that stalls holds up no other, and neither end's memory grows.
-package link
+package mux
 
 import (
 	"errors"
-	"math/bits"
 	"net"
-	"slices"
 	"sync"
 	"time"
 )
 
-// ErrClosed means that one end has closed the link for good.
-var ErrClosed = errors.New("the link is closed")
+// closeTimeout is how long a connection gets to carry the last messages, and the news that the Mux is closed.
+const closeTimeout = time.Second
 
-// Limits bounds one lane, in bytes. Both ends must give the same.
+// ErrClosed means that one end has closed the Mux for good.
+var ErrClosed = errors.New("the mux is closed")
+
+// Limits bounds one channel, in bytes. Both ends must use the same limits.
 type Limits struct {
-	Window  int // No message is sent while this much has yet to be dealt with.
+	// Window is how much may be unacknowledged before the sender waits. The last message may go beyond it.
+	Window int
+	// Message is the size of the largest message.
 	Message int
 }
 
-// Link is one end. Its methods may be called from any goroutine.
-type Link struct {
+// Mux is one end. Its methods may be called from any goroutine.
+type Mux struct {
 	done chan struct{}
-	turn sync.Mutex // Held by the Serve whose connection is in use.
+	// serving is held by the call of Serve whose connection is in use. It is taken before mu.
+	serving sync.Mutex
 
-	mu     sync.Mutex
-	work   sync.Cond // There may be something to write.
-	lanes  []lane
-	conn   net.Conn
-	closed bool
+	mu sync.Mutex // It guards all that follows, and all that is in the channels.
+	// writable is signalled when there may be a frame to write, or the connection is no longer in use.
+	writable sync.Cond
+	channels []channel
+	conn     net.Conn // This is the newest connection, or nil once that has ended.
+	closed   bool
 }
 
-type lane struct {
-	Limits
-
-	room    sync.Cond
-	out     []message // Not yet acknowledged.
-	first   uint64    // The number of out[0].
-	acked   uint64
-	queued  int // The cost of out.
-	written int // How many of out this connection has carried,
-	flying  int // and their cost.
-
-	arrived  sync.Cond
-	in       []message
-	received uint64
-	waiting  int // The cost of what was received and not yet dealt with.
-	handled  uint64
-	owed     int // The cost of what was dealt with and not yet acknowledged.
-}
-
-type message struct {
-	tag    int32
-	data   []byte
-	pooled *[]byte
-}
-
-// cost counts the bookkeeping too, so that empty messages fill a window.
-func cost(size int) int { return size + 64 }
-
-// pools hold large buffers by the power of two of their size, which keeps bulk output away from the garbage collector.
-var pools [20]sync.Pool
-
-func newMessage(tag int32, size int) message {
-	class := bits.Len(uint(size - 1))
-	if size < 4<<10 || class >= len(pools) {
-		return message{tag: tag, data: make([]byte, size)}
+// New makes an end with no connection yet. It has a channel for each of the limits, numbered from 0.
+func New(limits ...Limits) *Mux {
+	m := &Mux{done: make(chan struct{}), channels: make([]channel, len(limits))}
+	m.writable.L = &m.mu
+	for i := range m.channels {
+		c := &m.channels[i]
+		c.Limits = limits[i]
+		c.out.hasRoom.L = &m.mu
+		c.in.arrived.L = &m.mu
 	}
-	buffer, ok := pools[class].Get().(*[]byte)
-	if !ok {
-		buffer = new(make([]byte, 1<<class))
-	}
-	return message{tag: tag, data: (*buffer)[:size], pooled: buffer}
+	return m
 }
 
-func (m message) free() {
-	if m.pooled != nil {
-		pools[bits.Len(uint(len(*m.pooled)-1))].Put(m.pooled)
-	}
-}
+// Send queues a copy of data, once the channel's window has room. The tag is for the caller to give a meaning.
+func (m *Mux) Send(channel int, tag int32, data []byte) error {
+	msg := newMessage(tag, len(data))
+	copy(msg.data, data)
+	c := &m.channels[channel]
 
-// New makes an end with no connection yet.
-func New(lanes ...Limits) *Link {
-	l := &Link{done: make(chan struct{}), lanes: make([]lane, len(lanes))}
-	l.work.L = &l.mu
-	for i, limits := range lanes {
-		n := &l.lanes[i]
-		n.Limits = limits
-		n.room.L = &l.mu
-		n.arrived.L = &l.mu
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for c.out.queuedCost >= c.Window && !m.closed {
+		c.out.hasRoom.Wait()
 	}
-	return l
-}
-
-// Send queues a copy of data, once the lane's window has room.
-func (l *Link) Send(lane int, tag int32, data []byte) error {
-	m := newMessage(tag, len(data))
-	copy(m.data, data)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for n := &l.lanes[lane]; n.queued >= n.Window && !l.closed; {
-		n.room.Wait()
-	}
-	if l.closed {
+	if m.closed {
 		return ErrClosed
 	}
-	l.queue(lane, m)
+	c.out.add(msg)
+	m.writable.Signal()
 	return nil
 }
 
-// Post queues data itself, and never waits. A closed link drops it. If the other
-// end is behind by twice what the lane's limits add up to, it closes the link instead.
-func (l *Link) Post(lane int, tag int32, data []byte) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if n := &l.lanes[lane]; n.queued > 2*(n.Window+n.Message) {
-		l.close()
-	} else if !l.closed {
-		l.queue(lane, message{tag: tag, data: data})
+// Post is Send for a caller that cannot wait. It queues data itself, so the caller must not change that afterwards.
+// If the other end is too far behind, Post closes the Mux instead. A closed Mux drops the message.
+func (m *Mux) Post(channel int, tag int32, data []byte) {
+	c := &m.channels[channel]
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if maxBacklog := 2 * (c.Window + c.Message); c.out.queuedCost > maxBacklog {
+		m.closeLocked()
 	}
-}
-
-func (l *Link) queue(lane int, m message) {
-	n := &l.lanes[lane]
-	n.out, n.queued = append(n.out, m), n.queued+cost(len(m.data))
-	l.work.Signal()
-}
-
-// Receive hands a lane's messages to handle until it returns false, or the link
-// is closed and has no more. The data is valid only during the call. A lane has one receiver.
-func (l *Link) Receive(lane int, handle func(tag int32, data []byte) (more bool)) {
-	n := &l.lanes[lane]
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for more := true; more; {
-		for len(n.in) == 0 && !l.closed {
-			n.arrived.Wait()
-		}
-		if len(n.in) == 0 {
-			return
-		}
-		m := n.in[0]
-		n.in[0], n.in = message{}, n.in[1:]
-		l.mu.Unlock()
-		more = handle(m.tag, m.data)
-		m.free()
-		l.mu.Lock()
-		n.handled++
-		n.waiting -= cost(len(m.data))
-		n.owed += cost(len(m.data))
-		if n.ackDue() {
-			l.work.Signal()
-		}
-	}
-}
-
-func (n *lane) ackDue() bool { return n.owed >= n.Window/4 }
-
-// trim forgets what has been acknowledged. Only the writer may, since it reads the messages without the lock.
-func (n *lane) trim() {
-	count := int(n.acked - n.first)
-	if count == 0 {
+	if m.closed {
 		return
 	}
-	for _, m := range n.out[:count] {
-		n.queued -= cost(len(m.data))
-		if n.written > 0 {
-			n.written, n.flying = n.written-1, n.flying-cost(len(m.data))
+	c.out.add(message{tag: tag, data: data})
+	m.writable.Signal()
+}
+
+// Receive passes a channel's messages to handle until that returns false, or the Mux is closed and has no more.
+// The data is valid only during the call. A channel must have only one receiver.
+func (m *Mux) Receive(channel int, handle func(tag int32, data []byte) (more bool)) {
+	c := &m.channels[channel]
+	for {
+		msg, ok := m.awaitMessage(c)
+		if !ok {
+			return
 		}
-		m.free()
+		more := handle(msg.tag, msg.data)
+		m.markHandled(c, msg)
+		if !more {
+			return
+		}
 	}
-	n.out, n.first = slices.Delete(n.out, 0, count), n.acked
-	n.room.Broadcast()
+}
+
+// awaitMessage reports false if no more messages will come.
+func (m *Mux) awaitMessage(c *channel) (message, bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for len(c.in.queue) == 0 && !m.closed {
+		c.in.arrived.Wait()
+	}
+	if len(c.in.queue) == 0 {
+		return message{}, false
+	}
+	return c.in.takeOldest(), true
+}
+
+// markHandled gives a message's part of the window back, and has that acknowledged once it is worth a frame.
+func (m *Mux) markHandled(c *channel, msg message) {
+	msg.free()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	c.in.handled++
+	c.in.unhandledCost -= msg.cost()
+	c.in.unackedCost += msg.cost()
+	if c.isAckDue() {
+		m.writable.Signal()
+	}
 }
 
 // Connected reports whether a connection is in use.
-func (l *Link) Connected() bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.conn != nil
+func (m *Mux) Connected() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.conn != nil
 }
 
-// Done is closed once either end has closed the link.
-func (l *Link) Done() <-chan struct{} { return l.done }
+// Done is closed once either end has closed the Mux.
+func (m *Mux) Done() <-chan struct{} { return m.done }
 
-// farewellWait is how long a connection gets to carry the news that the link is closed.
-const farewellWait = time.Second
-
-// Close ends the link. Serve returns once it has sent what the windows allow, and told the other end.
-func (l *Link) Close() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.close()
+// Close ends the Mux. Serve returns once it has sent what the windows allow, and has told the other end.
+func (m *Mux) Close() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.closeLocked()
 }
 
-func (l *Link) close() {
-	if l.closed {
+func (m *Mux) closeLocked() {
+	if m.closed {
 		return
 	}
-	l.closed = true
-	close(l.done)
-	for i := range l.lanes {
-		l.lanes[i].room.Broadcast()
-		l.lanes[i].arrived.Broadcast()
+	m.closed = true
+	close(m.done)
+	for i := range m.channels {
+		m.channels[i].out.hasRoom.Broadcast()
+		m.channels[i].in.arrived.Broadcast()
 	}
-	l.work.Signal()
-	if l.conn != nil {
-		_ = l.conn.SetWriteDeadline(time.Now().Add(farewellWait)) // It fails only on a connection that is closed already.
+	m.writable.Signal()
+	if m.conn != nil {
+		_ = m.conn.SetWriteDeadline(time.Now().Add(closeTimeout)) // This fails only if it is closed already.
 	}
 }

@@ -1,4 +1,4 @@
-package link
+package mux
 
 import (
 	"bytes"
@@ -12,13 +12,13 @@ import (
 
 var small = Limits{Window: 32 << 10, Message: 8 << 10}
 
-// frail is a connection that breaks once it has written so many bytes.
-type frail struct {
+// breakingConn is a connection that breaks once it has written so many bytes.
+type breakingConn struct {
 	net.Conn
 	left int
 }
 
-func (f *frail) Write(p []byte) (int, error) {
+func (f *breakingConn) Write(p []byte) (int, error) {
 	f.left -= len(p)
 	if f.left >= 0 {
 		return f.Conn.Write(p)
@@ -31,21 +31,21 @@ func payload(i int) []byte { return bytes.Repeat([]byte{byte(i)}, i*131%small.Me
 
 func TestEachMessageComesOnceAndInOrderOverBreakingConnections(t *testing.T) {
 	const count = 1000
-	ends := []*Link{New(small, small), New(small, small)}
+	ends := []*Mux{New(small, small), New(small, small)}
 	random := rand.New(rand.NewPCG(1, 2))
-	var talking sync.WaitGroup
+	var running sync.WaitGroup
 	for _, end := range ends {
-		for lane := range 2 {
-			talking.Go(func() {
+		for channel := range 2 {
+			running.Go(func() {
 				for i := range count {
-					if err := end.Send(lane, int32(i), payload(i)); err != nil {
+					if err := end.Send(channel, int32(i), payload(i)); err != nil {
 						t.Error(err)
 					}
 				}
 			})
-			talking.Go(func() {
+			running.Go(func() {
 				next := 0
-				end.Receive(lane, func(tag int32, data []byte) bool {
+				end.Receive(channel, func(tag int32, data []byte) bool {
 					if int(tag) != next || !bytes.Equal(data, payload(next)) {
 						t.Errorf("message %d of %d bytes came in place of %d", tag, len(data), next)
 					}
@@ -55,13 +55,17 @@ func TestEachMessageComesOnceAndInOrderOverBreakingConnections(t *testing.T) {
 			})
 		}
 	}
-	go func() { talking.Wait(); ends[0].Close(); ends[1].Close() }()
+	go func() {
+		running.Wait()
+		ends[0].Close()
+		ends[1].Close()
+	}()
 	for closed := false; !closed; {
 		a, b := net.Pipe()
 		other := make(chan error)
-		life := random.IntN(200 << 10)
-		go func() { other <- ends[1].Serve(&frail{b, life}) }()
-		err := errors.Join(ends[0].Serve(&frail{a, random.IntN(200 << 10)}), <-other)
+		budget := random.IntN(200 << 10)
+		go func() { other <- ends[1].Serve(&breakingConn{b, budget}) }()
+		err := errors.Join(ends[0].Serve(&breakingConn{a, random.IntN(200 << 10)}), <-other)
 		closed = errors.Is(err, ErrClosed)
 		if errors.Is(err, ErrProtocol) {
 			t.Fatal(err)
@@ -69,7 +73,7 @@ func TestEachMessageComesOnceAndInOrderOverBreakingConnections(t *testing.T) {
 	}
 }
 
-func TestAStalledLaneHoldsItsSenderAndNoOtherLane(t *testing.T) {
+func TestAStalledChannelHoldsItsSenderAndNoOtherChannel(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		sender := New(small, small)
 		receiver := New(small, small)
@@ -90,4 +94,15 @@ func TestAStalledLaneHoldsItsSenderAndNoOtherLane(t *testing.T) {
 		sender.Post(1, 0, nil)
 		receiver.Receive(1, func(int32, []byte) bool { return false })
 	})
+}
+
+func TestAHeaderIsLaidOutAsOtherReleasesExpect(t *testing.T) {
+	h := header{kind: ackFrame, channel: 1, tag: -1, length: 3, number: 4}
+	want := []byte{1, 1, 0, 1, 255, 255, 255, 255, 0, 0, 0, 3, 0, 0, 0, 0, 0, 0, 0, 4}
+	if got := h.appendTo(nil); !bytes.Equal(got, want) {
+		t.Errorf("it is written as %v", got)
+	}
+	if got, err := New(small, small).parseHeader(want); got != h || err != nil {
+		t.Errorf("it is read as %+v (%v)", got, err)
+	}
 }

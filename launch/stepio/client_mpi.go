@@ -1,0 +1,68 @@
+package stepio
+
+// This file runs the step's PMI hub in srun, and carries its messages to and from the nodes (server_mpi.go).
+
+import (
+	"sync"
+	"time"
+
+	"skerry/internal/wire"
+	"skerry/job"
+	"skerry/launch/pmi"
+)
+
+// firstExitDelay is how long the news of the step's first exit waits. When all tasks end together, it is never sent.
+const firstExitDelay = 200 * time.Millisecond
+
+// clientMPI is srun's part in starting an MPI program.
+type clientMPI struct {
+	// mu guards the hub. It is held until the hub's messages are queued, so each node gets them in the hub's order.
+	mu  sync.Mutex
+	hub *pmi.Hub
+
+	firstExit sync.Once
+}
+
+// handleMPI takes a message from a node's PMI server.
+func (c *Session) handleMPI(from int, message pmi.Message) {
+	if message.Failure != nil {
+		c.emit(Event{Node: from, Failure: message.Failure.Cause(c.config.Step)})
+		return
+	}
+	c.mpi.mu.Lock()
+	delivery, err := c.mpi.hub.Handle(from, message)
+	c.deliverMPI(delivery)
+	c.mpi.mu.Unlock()
+	if err != nil {
+		cause := &job.Cause{Kind: job.ByTask, Detail: err.Error(), Exit: &job.Exit{Code: 1}}
+		c.emit(Event{Node: from, Failure: cause})
+	}
+}
+
+// deliverMPI queues one of the hub's messages for its nodes. The caller must hold c.mpi.mu.
+func (c *Session) deliverMPI(delivery pmi.Delivery) {
+	if len(delivery.To) == 0 {
+		return
+	}
+	data := wire.Marshal(clientMessage{MPI: &delivery.Message})
+	for _, index := range delivery.To {
+		c.nodes[index].mux.Post(controlChannel, 0, data)
+	}
+}
+
+// reportExitToHub tells the nodes that are known to wait for a task that it has exited. Of the step's first exit it
+// also tells all nodes, since that rank may never have got as far as MPI_Init, where the others will wait for it.
+func (c *Session) reportExitToHub(task *TaskExit) {
+	c.mpi.mu.Lock()
+	c.deliverMPI(c.mpi.hub.Exited(task.Rank, task.Exit))
+	c.mpi.mu.Unlock()
+
+	c.mpi.firstExit.Do(func() {
+		message := &pmi.Message{Exited: &pmi.Failure{Rank: task.Rank, Exit: task.Exit}}
+		time.AfterFunc(firstExitDelay, func() {
+			c.mpi.mu.Lock()
+			defer c.mpi.mu.Unlock()
+			c.broadcast(clientMessage{MPI: message})
+		})
+	})
+}

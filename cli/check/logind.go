@@ -9,42 +9,54 @@ import (
 	"github.com/godbus/dbus/v5"
 )
 
-// checkLogind asks systemd-logind itself, since its default differs between distributions.
-func (k *checker) checkLogind() {
+// These name systemd-logind on the system bus.
+const (
+	logindName = "org.freedesktop.login1"
+	logindPath = "/org/freedesktop/login1"
+)
+
+// checkLogind finds out whether a user's last logout would delete the shared memory of their running jobs.
+// It asks systemd-logind itself, since the default differs between distributions.
+func (c *checker) checkLogind(ctx context.Context) {
 	if _, err := os.Stat("/run/systemd/system"); errors.Is(err, fs.ErrNotExist) {
 		return
 	}
 	const remedy = "run `sudo skerry install`, or set RemoveIPC=no in the last file of /etc/systemd/logind.conf.d " +
 		"and run `sudo systemctl kill -s HUP systemd-logind`"
-	switch removes, err := logindRemovesIPC(); {
+	removes, err := logindRemovesIPC(ctx)
+	switch {
 	case err != nil:
-		k.warn("logind", "it cannot be asked whether a logout deletes jobs' shared memory: "+err.Error(), remedy)
+		c.warn("logind", "it cannot be asked whether a logout deletes jobs' shared memory: "+err.Error(), remedy)
 	case removes:
-		k.warn("logind", "with RemoveIPC=yes, a user's last logout deletes their running jobs' files in /dev/shm", remedy)
+		const what = "with RemoveIPC=yes, a user's last logout deletes their running jobs' files in /dev/shm"
+		c.warn("logind", what, remedy)
 	default:
-		k.ok("logind", "a logout leaves jobs' shared memory alone")
+		c.ok("logind", "a logout leaves jobs' shared memory alone")
 	}
 }
 
-// logindRemovesIPC is false on a machine that does not run logind.
-func logindRemovesIPC() (bool, error) {
-	const name = "org.freedesktop.login1"
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+// logindRemovesIPC returns false on a machine that does not run logind.
+func logindRemovesIPC(ctx context.Context) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	bus, err := dbus.ConnectSystemBus(dbus.WithContext(ctx))
-	if errors.Is(err, fs.ErrNotExist) { // Logind cannot run without the bus.
-		return false, nil
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil // Logind cannot run without the bus.
 	}
 	if err != nil {
 		return false, err
 	}
 	defer bus.Close()
-	var runs, removes bool
-	err = bus.BusObject().CallWithContext(ctx, "org.freedesktop.DBus.NameHasOwner", 0, name).Store(&runs)
+
+	// Asking logind directly would start it, and a check must change nothing.
+	var runs bool
+	err = bus.BusObject().CallWithContext(ctx, "org.freedesktop.DBus.NameHasOwner", 0, logindName).Store(&runs)
 	if err != nil || !runs {
 		return false, err
 	}
-	err = bus.Object(name, "/org/freedesktop/login1").
-		CallWithContext(ctx, "org.freedesktop.DBus.Properties.Get", 0, name+".Manager", "RemoveIPC").Store(&removes)
+	var removes bool
+	logind := bus.Object(logindName, logindPath)
+	answer := logind.CallWithContext(ctx, "org.freedesktop.DBus.Properties.Get", 0, logindName+".Manager", "RemoveIPC")
+	err = answer.Store(&removes)
 	return removes, err
 }

@@ -30,7 +30,7 @@ func TestSlurmIsFoundWhereALinkWouldReplaceOrHideIt(t *testing.T) {
 		t.Errorf("took %s, a link to a skerry, for Slurm's", found)
 	}
 	for _, path := range []string{filepath.Join(other, "squeue"), p.bin("srun")} {
-		must(t, put(path, nil, 0o755))
+		must(t, replaceFile(path, nil, 0o755))
 		if found := p.findSlurm(other); found != path {
 			t.Errorf("found %q, want %s", found, path)
 		}
@@ -43,8 +43,8 @@ func TestSlurmIsFoundWhereALinkWouldReplaceOrHideIt(t *testing.T) {
 
 func TestACommandThatMadeWayComesBack(t *testing.T) {
 	p := prefix(t.TempDir())
-	must(t, put(p.bin("skerry"), []byte("skerry"), 0o755))
-	must(t, put(p.bin("sbatch"), []byte("Slurm's"), 0o755))
+	must(t, replaceFile(p.bin("skerry"), []byte("skerry"), 0o755))
+	must(t, replaceFile(p.bin("sbatch"), []byte("Slurm's"), 0o755))
 	for range 2 {
 		must(t, p.link(p.bin("skerry")))
 		holds(t, p.bin("sbatch"), "skerry")
@@ -53,7 +53,7 @@ func TestACommandThatMadeWayComesBack(t *testing.T) {
 		must(t, p.unlink())
 		holds(t, p.bin("sbatch"), "Slurm's")
 	}
-	if left, _ := os.ReadDir(p.bin("")); len(left) != 2 {
+	if left, _ := os.ReadDir(p.binDir()); len(left) != 2 {
 		t.Errorf("left %v", left)
 	}
 }
@@ -62,16 +62,21 @@ func TestTheBinaryThatWorkedOutlastsFailedUpgrades(t *testing.T) {
 	p := prefix(t.TempDir())
 	for _, version := range []string{"working", "broken", "broken again"} {
 		must(t, p.keepBinary())
-		must(t, put(p.bin("skerry"), []byte(version), 0o755))
+		must(t, replaceFile(p.bin("skerry"), []byte(version), 0o755))
 	}
-	holds(t, p.bin(previous), "working")
+	holds(t, p.bin(previousBinary), "working")
 }
 
 func TestOnlyGeneratedPagesAreReplacedOrRemoved(t *testing.T) {
-	const plain, packed, stale, fresh = "man/man1/sbatch.1", "man/man1/srun.1", "man/man1/skerry-old.1", "man/man1/skerry.1"
+	const (
+		plain  = "man/man1/sbatch.1"
+		packed = "man/man1/srun.1"
+		stale  = "man/man1/skerry-old.1"
+		fresh  = "man/man1/skerry.1"
+	)
 	p := prefix(t.TempDir())
-	must(t, put(p.share(plain), []byte("Slurm's"), 0o644))
-	must(t, put(p.share(packed+".gz"), []byte("Slurm's"), 0o644))
+	must(t, replaceFile(p.share(plain), []byte("Slurm's"), 0o644))
+	must(t, replaceFile(p.share(packed+".gz"), []byte("Slurm's"), 0o644))
 	must(t, p.putManual(manual.Set{stale: manual.Mark, fresh: manual.Mark}))
 	must(t, p.putManual(manual.Set{plain: manual.Mark, packed: manual.Mark, fresh: manual.Mark + " 2"}))
 	holds(t, p.share(fresh), manual.Mark+" 2")
@@ -87,7 +92,7 @@ func TestOnlyGeneratedPagesAreReplacedOrRemoved(t *testing.T) {
 
 func TestAnAdminsFileIsKeptAndComesBack(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "skerry.service")
-	must(t, put(path, []byte("theirs"), 0o644))
+	must(t, replaceFile(path, []byte("theirs"), 0o644))
 	for range 2 {
 		must(t, putOwn(path, unitText))
 		holds(t, path, unitText)
@@ -97,10 +102,10 @@ func TestAnAdminsFileIsKeptAndComesBack(t *testing.T) {
 		holds(t, path, "theirs")
 	}
 
-	must(t, put(path+aside, []byte("older"), 0o644))
+	must(t, replaceFile(path+asideSuffix, []byte("older"), 0o644))
 	if putOwn(path, unitText) == nil {
 		t.Error("a file was set aside in place of another")
 	}
 	holds(t, path, "theirs")
-	holds(t, path+aside, "older")
+	holds(t, path+asideSuffix, "older")
 }

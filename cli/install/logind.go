@@ -15,8 +15,8 @@ RemoveIPC=no
 `
 )
 
-// spareSharedMemory keeps systemd-logind from emptying a user's part of /dev/shm under their jobs.
-func spareSharedMemory() error {
+// configureLogind keeps systemd-logind from emptying a user's part of /dev/shm under their jobs.
+func configureLogind() error {
 	if err := putOwn(logindPath, logindText); err != nil {
 		return err
 	}
@@ -24,16 +24,19 @@ func spareSharedMemory() error {
 	return reloadLogind()
 }
 
+// restoreLogind undoes configureLogind.
 func restoreLogind() error {
 	if !exists(logindPath) {
 		return nil
 	}
-	return errors.Join(removeOwn(logindPath), reloadLogind())
+	removeErr := removeOwn(logindPath)
+	reloadErr := reloadLogind()
+	return errors.Join(removeErr, reloadErr)
 }
 
 // reloadLogind sends the signal itself, since an older systemd cannot reload this unit and a restart may end desktops.
 func reloadLogind() error {
-	if systemctl("is-active", "--quiet", logindUnit) != nil {
+	if !isActive(logindUnit) {
 		return nil // It reads the file when it starts.
 	}
 	return systemctl("kill", "--signal=HUP", logindUnit)

@@ -1,5 +1,7 @@
 package install
 
+// This file writes the systemd unit, and starts and removes the service.
+
 import (
 	"context"
 	"errors"
@@ -19,15 +21,18 @@ const (
 	unitName = "skerry.service"
 	unitPath = "/etc/systemd/system/" + unitName
 
-	// answerTimeout is long because a daemon reads its whole log before it answers.
-	answerTimeout = 2 * time.Minute
-	// leaderTimeout is short because the other nodes may not be installed yet.
+	// startTimeout is how long a started daemon may take to answer. It is long because a daemon first reads its
+	// whole raft log.
+	startTimeout = 2 * time.Minute
+	// leaderTimeout is how long it may then take to find a leader. It is short because the other nodes may not be
+	// installed yet.
 	leaderTimeout = 8 * time.Second
-	askTimeout    = 2 * time.Second
-	askEvery      = 100 * time.Millisecond
+	// Meanwhile the daemon is asked every askEvery, and has askTimeout to answer each time.
+	askEvery   = 100 * time.Millisecond
+	askTimeout = 2 * time.Second
 )
 
-// Jobs inherit what the unit sets, so it confines nothing.
+// unitText takes the path of the binary. Jobs inherit what the unit sets, so it confines nothing.
 const unitText = ownMark + `. Make your changes with: systemctl edit skerry
 [Unit]
 Description=skerry workload manager
@@ -52,72 +57,81 @@ WantedBy=multi-user.target
 `
 
 func systemctl(args ...string) error {
-	if output, err := exec.Command("systemctl", args...).CombinedOutput(); err != nil {
+	output, err := exec.Command("systemctl", args...).CombinedOutput()
+	if err != nil {
 		return fmt.Errorf("systemctl %s: %w: %s", strings.Join(args, " "), err, strings.TrimSpace(string(output)))
 	}
 	return nil
 }
 
-func serviceRuns() bool { return systemctl("is-active", "--quiet", unitName) == nil }
+func isActive(unit string) bool { return systemctl("is-active", "--quiet", unit) == nil }
+
+func serviceRuns() bool { return isActive(unitName) }
 
 func writeUnit(binary string) error { return putOwn(unitPath, fmt.Sprintf(unitText, binary)) }
 
-// daemon is the service's, whatever the caller's $SKERRY_SOCKET says.
-func daemon() api.Client { return api.Client{Socket: api.DefaultSocket} }
+// serviceClient reaches the service's daemon, whatever the caller's $SKERRY_SOCKET says.
+func serviceClient() api.Client { return api.Client{Socket: api.DefaultSocket} }
 
 func askDaemon(ctx context.Context) (api.Membership, error) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
-	return api.Members.Do(ctx, daemon(), api.None{})
+	return api.Members.Do(ctx, serviceClient(), api.None{})
 }
 
-// startService starts or restarts the daemon. If that fails, it shows the daemon's log.
-func startService(ctx context.Context) (members api.Membership, err error) {
-	if err := systemctl("enable", unitName); err != nil { // This reloads the unit too.
-		return members, err
+// startService starts or restarts the daemon, and returns its answer. If that fails, it shows the daemon's log.
+func startService(ctx context.Context) (api.Membership, error) {
+	if err := systemctl("enable", unitName); err != nil { // This also has systemd read the unit anew.
+		return api.Membership{}, err
 	}
 	began := time.Now()
-	err = systemctl("restart", unitName)
-	if err == nil {
-		members, err = awaitDaemon(ctx)
-	}
+	members, err := restartDaemon(ctx)
 	if err != nil {
 		showLog(began)
-		return members, fmt.Errorf("%w; systemd keeps trying. `journalctl -u skerry` has the whole log, and `skerry check` finds common faults", err)
+		const remedy = "`journalctl -u skerry` has the whole log, and `skerry check` finds common faults"
+		return members, fmt.Errorf("%w; systemd keeps trying. %s", err, remedy)
 	}
 	return members, nil
 }
 
-// awaitDaemon waits for an answer, and then a little for a leader.
-func awaitDaemon(ctx context.Context) (api.Membership, error) {
-	deadline := time.Now().Add(answerTimeout)
-	answered := false
-	for ; ; time.Sleep(askEvery) {
+// restartDaemon waits for the new daemon's answer, and then a little for a leader. It is no error that none comes.
+func restartDaemon(ctx context.Context) (api.Membership, error) {
+	if err := systemctl("restart", unitName); err != nil {
+		return api.Membership{}, err
+	}
+	deadline := time.Now().Add(startTimeout)
+	hasAnswered := false
+	for {
 		members, err := askDaemon(ctx)
-		if err == nil && !answered {
+		if err == nil && !hasAnswered {
+			hasAnswered = true
 			deadline = time.Now().Add(leaderTimeout)
-			answered = true
 		}
-		switch late := time.Now().After(deadline); {
+		isLate := time.Now().After(deadline)
+		switch {
 		case !serviceRuns():
 			return members, errors.New("the daemon exited as it started")
-		case err == nil && (members.Leader != "" || late):
+		case err == nil && (members.Leader != "" || isLate):
 			return members, nil
-		case late:
+		case isLate:
 			return members, fmt.Errorf("the daemon does not answer at %s", api.DefaultSocket)
 		}
+		time.Sleep(askEvery)
 	}
 }
 
+// showLog prints the end of what the service has logged since a time.
 func showLog(since time.Time) {
 	_ = exec.Command("journalctl", "--sync").Run() // Without it, only the last lines may be missing.
-	// Its own complaint, if it has one, is shown in the log's place.
-	log, _ := exec.Command("journalctl", "--unit", unitName, "--since", fmt.Sprintf("@%d", since.Unix()), "--lines=15", "--output=cat", "--quiet").CombinedOutput()
+	journalctl := exec.Command("journalctl", "--unit", unitName, "--since", fmt.Sprintf("@%d", since.Unix()),
+		"--lines=15", "--output=cat", "--quiet")
+	log, _ := journalctl.CombinedOutput() // If journalctl fails, its complaint is shown in the log's place.
 	for line := range strings.Lines(string(log)) {
 		fmt.Fprintln(os.Stderr, "  |", job.Printable(strings.TrimSpace(line)))
 	}
 }
 
+// removeService stops the daemon and removes its unit.
 func removeService() error {
 	if !exists(unitPath) {
 		return nil
@@ -126,17 +140,20 @@ func removeService() error {
 		return err
 	}
 	_ = systemctl("reset-failed", unitName) // It refuses a unit that has not failed and is already unloaded.
-	return errors.Join(removeOwn(unitPath), removeDeadSocket(), systemctl("daemon-reload"))
+	unitErr := removeOwn(unitPath)
+	socketErr := removeDeadSocket()
+	reloadErr := systemctl("daemon-reload")
+	return errors.Join(unitErr, socketErr, reloadErr)
 }
 
 // removeDeadSocket spares commands the wait for a daemon that is not coming back.
 func removeDeadSocket() error {
 	conn, err := net.Dial("unix", api.DefaultSocket)
 	if err == nil {
-		return conn.Close() // One that was started by hand.
+		return conn.Close() // The socket is that of a daemon which was started by hand.
 	}
-	if !errors.Is(err, syscall.ECONNREFUSED) { // There is no socket, or its daemon is only busy.
-		return nil
+	if !errors.Is(err, syscall.ECONNREFUSED) {
+		return nil // There is no socket, or its daemon is only busy.
 	}
 	return removeIfThere(api.DefaultSocket)
 }

@@ -1,71 +1,96 @@
-// Package sandbox runs a throwaway cluster of real daemons on loopback, with no root and no file.
+// Package sandbox is `skerry sandbox`, which runs a throwaway cluster of real daemons on loopback, with no root and no
+// config file.
 //
-// The command starts a keeper, in new namespaces where those are allowed. The
-// keeper starts the daemons and the user's program, and cleans up when that
-// ends or when the command itself is killed.
+// The binary runs itself again in stages, since a Go program can get new namespaces only for a process that it starts:
+//
+//   - The command that the user typed finds out whether namespaces are allowed, by starting a probe in them.
+//   - It then starts the manager, in those namespaces if it can. The manager starts the daemons and the user's program.
+//     It cleans up when that program ends, or when the command is killed.
+//   - In namespaces, each daemon and the user's program first pass through the host stage, which takes a node's name
+//     as its host name.
 package sandbox
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
-	"os/signal"
 	"runtime"
 	"strconv"
 	"syscall"
 
 	"github.com/urfave/cli/v3"
-	"golang.org/x/term"
 )
 
-// maxNodes keeps a slip of the finger from filling the machine: each node takes about 25 MB.
-const maxNodes = 250
+const (
+	// maxNodes keeps a slip of the finger from filling the machine, since each node takes about 25 MB.
+	maxNodes = 250
+	maxCPUs  = 4096
+)
+
+// These are the values of the hidden option --stage.
+const (
+	probeStage           = "probe"
+	isolatedManagerStage = "isolated" // The manager is in namespaces of its own.
+	plainManagerStage    = "plain"    // The manager is in the caller's namespaces.
+	hostStage            = "host"
+)
+
+// size is the cluster that the user asked for.
+type size struct {
+	nodes       int
+	cpusPerNode int
+}
 
 // Command is `skerry sandbox`.
 func Command() *cli.Command {
 	return &cli.Command{
-		Name: "sandbox", Usage: "run a shell or a command in a throwaway cluster; needs no root", ArgsUsage: "[-- CMD...]",
-		StopOnNthArg: new(1),
+		Name:         "sandbox",
+		Usage:        "run a shell or a command in a throwaway cluster; needs no root",
+		ArgsUsage:    "[-- CMD...]",
+		StopOnNthArg: new(1), // The options after CMD are its own.
 		Flags: []cli.Flag{
 			&cli.IntFlag{Name: "nodes", Value: 4, Usage: "how many nodes"},
 			&cli.IntFlag{Name: "cpus", Value: 8, Usage: "CPUs on each node, with 2000 MB for each"},
-			// The stages by which the command starts itself again.
 			&cli.StringFlag{Name: "stage", Hidden: true},
 			&cli.StringFlag{Name: "host", Hidden: true},
 		},
-		Action: func(ctx context.Context, c *cli.Command) error {
-			// A child's death signal comes when the thread that started it ends.
-			runtime.LockOSThread()
-			nodes := c.Int("nodes")
-			cpus := c.Int("cpus")
-			argv := c.Args().Slice()
-			if nodes < 1 || nodes > maxNodes || cpus < 1 || cpus > 4096 {
-				return fmt.Errorf("--nodes takes 1 to %d, and --cpus 1 to 4096", maxNodes)
-			}
-			switch stage := c.String("stage"); stage {
-			case "":
-				return startKeeper(nodes, cpus, argv)
-			case probeStage:
-				return probe()
-			case hostStage:
-				return becomeHost(c.String("host"), argv)
-			default:
-				return (&keeper{nodes: nodes, cpus: cpus, isolated: stage == isolatedStage}).run(ctx, argv)
-			}
-		},
+		Action: runStage,
 	}
 }
 
-const (
-	probeStage    = "probe"
-	isolatedStage = "isolated"
-	plainStage    = "plain"
-	hostStage     = "host"
-)
+func runStage(ctx context.Context, cmd *cli.Command) error {
+	// A child gets its Pdeathsig when the thread that started it ends, so that thread must last as long as the process.
+	runtime.LockOSThread()
+	cluster := size{nodes: cmd.Int("nodes"), cpusPerNode: cmd.Int("cpus")}
+	if err := cluster.check(); err != nil {
+		return err
+	}
+	argv := cmd.Args().Slice()
+	switch stage := cmd.String("stage"); stage {
+	case "":
+		return startManager(cluster, argv)
+	case probeStage:
+		return probe()
+	case hostStage:
+		return execOnHost(cmd.String("host"), argv)
+	default:
+		m := &manager{size: cluster, isolated: stage == isolatedManagerStage}
+		return m.run(ctx, argv)
+	}
+}
 
+func (s size) check() error {
+	nodesFit := 1 <= s.nodes && s.nodes <= maxNodes
+	cpusFit := 1 <= s.cpusPerNode && s.cpusPerNode <= maxCPUs
+	if !nodesFit || !cpusFit {
+		return fmt.Errorf("--nodes takes 1 to %d, and --cpus 1 to %d", maxNodes, maxCPUs)
+	}
+	return nil
+}
+
+// stageCommand prepares this binary to run again, as another stage.
 func stageCommand(stage string, args ...string) *exec.Cmd {
 	cmd := exec.Command("/proc/self/exe", append([]string{"sandbox", "--stage", stage}, args...)...)
 	cmd.Args[0] = "skerry"
@@ -73,54 +98,25 @@ func stageCommand(stage string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-func startKeeper(nodes, cpus int, argv []string) error {
+// startManager runs the manager in the foreground, and returns its exit status.
+func startManager(cluster size, argv []string) error {
 	if len(argv) == 0 {
 		argv = []string{cmp.Or(os.Getenv("SHELL"), "/bin/sh")}
-		fmt.Fprintf(os.Stderr, "skerry: a sandbox of %d nodes. Try sinfo, or srun -N%[1]d hostname. Leaving this shell removes it.\n", nodes)
+		fmt.Fprintf(os.Stderr, "skerry: a sandbox of %d nodes. Try sinfo, or srun -N%[1]d hostname. "+
+			"Leaving this shell removes it.\n", cluster.nodes)
 	}
-	stage := isolatedStage
-	attr := isolation()
-	if attr == nil {
-		stage = plainStage
-		attr = &syscall.SysProcAttr{}
-		fmt.Fprintln(os.Stderr, "skerry: user namespaces are not allowed here, so the nodes share this machine's host name and their own names do not resolve; $SLURMD_NODENAME tells them apart")
+	stage := isolatedManagerStage
+	attributes := findIsolation()
+	if attributes == nil {
+		stage = plainManagerStage
+		attributes = &syscall.SysProcAttr{}
+		fmt.Fprintln(os.Stderr, "skerry: user namespaces are not allowed here, so the nodes share this machine's "+
+			"host name and their own names do not resolve; $SLURMD_NODENAME tells them apart")
 	}
-	cmd := stageCommand(stage, append([]string{"--nodes", strconv.Itoa(nodes), "--cpus", strconv.Itoa(cpus), "--"}, argv...)...)
-	cmd.SysProcAttr = attr
-	attr.Pdeathsig = syscall.SIGTERM
-	return attend(cmd, catchSignals())
-}
+	attributes.Pdeathsig = syscall.SIGTERM // The manager then cleans up even if this process is killed.
 
-func catchSignals() <-chan os.Signal {
-	signals := make(chan os.Signal, 4)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGHUP)
-	return signals
-}
-
-// attend runs a command on this process's streams, passes signals on to it, and returns its status as an error.
-func attend(cmd *exec.Cmd, signals <-chan os.Signal) error {
-	cmd.Stdin = os.Stdin
-	cmd.Stdout = os.Stdout
-	cmd.Stderr = os.Stderr
-	if err := cmd.Start(); err != nil {
-		return cli.Exit(err, 127)
-	}
-	exited := make(chan error, 1)
-	go func() { exited <- cmd.Wait() }()
-	for {
-		select {
-		case s := <-signals:
-			if typed := s == syscall.SIGINT || s == syscall.SIGQUIT; !typed || !term.IsTerminal(0) { // A terminal has sent it those itself.
-				_ = cmd.Process.Signal(s) // It may have just ended.
-			}
-		case err := <-exited:
-			if _, failed := errors.AsType[*exec.ExitError](err); !failed {
-				return err
-			}
-			if status := cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
-				return cli.Exit("", 128+int(status.Signal()))
-			}
-			return cli.Exit("", cmd.ProcessState.ExitCode())
-		}
-	}
+	options := []string{"--nodes", strconv.Itoa(cluster.nodes), "--cpus", strconv.Itoa(cluster.cpusPerNode), "--"}
+	cmd := stageCommand(stage, append(options, argv...)...)
+	cmd.SysProcAttr = attributes
+	return runInForeground(cmd, catchSignals())
 }

@@ -1,82 +1,100 @@
 package sandbox
 
+// This file gives each node of the sandbox a host name of its own that resolves, as MPI and `hostname` need.
+// That takes a UTS namespace for each node, and one mount namespace with another /etc/hosts.
+
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
-	"strings"
 	"syscall"
 
 	"github.com/urfave/cli/v3"
 	"golang.org/x/sys/unix"
 )
 
-// isolation finds a way to get mount and host name namespaces, or returns nil.
+const hostsFile = "/etc/hosts"
+
+// findIsolation returns the attributes that start a process in such namespaces, or nil if there is no way.
 // Some systems grant a user namespace and then refuse all that it is for, so each way is tried out.
-func isolation() *syscall.SysProcAttr {
-	const flags = syscall.CLONE_NEWNS | syscall.CLONE_NEWUTS
-	for _, attr := range []*syscall.SysProcAttr{
-		{Cloneflags: flags},
-		{
-			// The user stays who they are, and only the keeper has the rights of the namespace.
-			Cloneflags: flags | syscall.CLONE_NEWUSER, AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN},
-			UidMappings: []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}},
-			GidMappings: []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}},
-		},
-	} {
+func findIsolation() *syscall.SysProcAttr {
+	const namespaces = syscall.CLONE_NEWNS | syscall.CLONE_NEWUTS
+	asRoot := &syscall.SysProcAttr{Cloneflags: namespaces}
+	// The user keeps their ids in the user namespace, and only the manager has its rights.
+	inUserNamespace := &syscall.SysProcAttr{
+		Cloneflags:  namespaces | syscall.CLONE_NEWUSER,
+		AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN},
+		UidMappings: []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}},
+		GidMappings: []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}},
+	}
+	for _, attributes := range []*syscall.SysProcAttr{asRoot, inUserNamespace} {
 		cmd := stageCommand(probeStage)
-		cmd.SysProcAttr = attr
-		if cmd.Run() == nil {
-			return attr
+		cmd.SysProcAttr = attributes
+		if err := cmd.Run(); err == nil {
+			return attributes
 		}
 	}
 	return nil
 }
 
-const hostsFile = "/etc/hosts"
+// probe is the probe stage. It tries what the later stages will do, in namespaces that end with it.
+func probe() error {
+	if err := mountOverHosts(hostsFile); err != nil {
+		return err
+	}
+	return unix.Sethostname([]byte(firstNode))
+}
 
-func probe() error { return errors.Join(coverHosts(hostsFile), unix.Sethostname([]byte("n1"))) }
-
-// coverHosts shows path as /etc/hosts, in this mount namespace alone.
-func coverHosts(path string) error {
+// mountOverHosts shows the file at path as /etc/hosts, in this mount namespace alone.
+func mountOverHosts(path string) error {
+	// Mounts would otherwise spread from this namespace to the machine's.
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, ""); err != nil {
 		return err
 	}
 	return unix.Mount(path, hostsFile, "", unix.MS_BIND, "")
 }
 
-// resolveNames makes the nodes' names resolve to loopback, ahead of the machine's own entries.
-func resolveNames(path string, names []string) error {
-	machine, err := os.ReadFile(hostsFile)
+// makeNamesResolve writes a hosts file with the nodes' names at path, and mounts it over the machine's.
+func makeNamesResolve(path string, names []string) error {
+	machineHosts, err := os.ReadFile(hostsFile)
 	if err != nil {
 		return err
 	}
-	var hosts strings.Builder
-	for i, name := range names {
-		fmt.Fprintf(&hosts, "127.0.2.%d %s\n", i+1, name)
-	}
-	if err := os.WriteFile(path, append([]byte(hosts.String()), machine...), 0o644); err != nil {
+	if err := os.WriteFile(path, hostsWith(names, machineHosts), 0o644); err != nil {
 		return err
 	}
-	return coverHosts(path)
+	return mountOverHosts(path)
 }
 
-// onHost prepares a program to run under a node's host name.
-func onHost(name string, argv []string) *exec.Cmd {
+// hostsWith gives each name a loopback address. They come first, in case the machine knows real nodes by these names.
+func hostsWith(names []string, machineHosts []byte) []byte {
+	var hosts []byte
+	for i, name := range names {
+		hosts = fmt.Appendf(hosts, "127.0.2.%d %s\n", i+1, name)
+	}
+	return append(hosts, machineHosts...)
+}
+
+// commandOnHost prepares a program to run under a node's host name, by way of the host stage.
+func commandOnHost(name string, argv []string) *exec.Cmd {
 	cmd := stageCommand(hostStage, append([]string{"--host", name, "--"}, argv...)...)
 	cmd.SysProcAttr.Cloneflags = syscall.CLONE_NEWUTS
 	return cmd
 }
 
-// becomeHost takes a host name, gives up the right to, and turns into the program.
-func becomeHost(name string, argv []string) error {
-	if err := errors.Join(unix.Sethostname([]byte(name)), unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0)); err != nil {
+// execOnHost is the host stage. It sets the host name, gives up the capability that allowed that, and replaces itself
+// with the program. It returns only if it fails.
+func execOnHost(name string, argv []string) error {
+	if err := unix.Sethostname([]byte(name)); err != nil {
+		return err
+	}
+	if err := unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0); err != nil {
 		return err
 	}
 	path, err := exec.LookPath(argv[0])
-	if err == nil {
-		err = syscall.Exec(path, argv, os.Environ())
+	if err != nil {
+		return cli.Exit(err, exitCannotStart)
 	}
-	return cli.Exit(err, 127)
+	err = syscall.Exec(path, argv, os.Environ())
+	return cli.Exit(err, exitCannotStart)
 }

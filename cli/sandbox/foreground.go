@@ -1,0 +1,69 @@
+package sandbox
+
+// This file runs a child so that to the user it seems to be the command itself.
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"os/signal"
+	"syscall"
+
+	"github.com/urfave/cli/v3"
+	"golang.org/x/term"
+)
+
+// These exit statuses are those of a shell.
+const (
+	exitCannotStart = 127
+	exitBySignal    = 128 // The signal's number is added to it.
+)
+
+// catchSignals keeps the signals by which a user ends a command from ending this process, which has to clean up.
+func catchSignals() <-chan os.Signal {
+	caught := []os.Signal{syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGHUP}
+	signals := make(chan os.Signal, len(caught))
+	signal.Notify(signals, caught...)
+	return signals
+}
+
+// runInForeground runs a command on this process's standard streams, and passes the signals on to it.
+// It returns the command's exit status as an error.
+func runInForeground(cmd *exec.Cmd, signals <-chan os.Signal) error {
+	cmd.Stdin = os.Stdin
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
+	if err := cmd.Start(); err != nil {
+		return cli.Exit(err, exitCannotStart)
+	}
+	exited := make(chan error, 1)
+	go func() { exited <- cmd.Wait() }()
+	for {
+		select {
+		case received := <-signals:
+			if !cameFromTerminal(received) {
+				_ = cmd.Process.Signal(received) // The command may have just ended.
+			}
+		case err := <-exited:
+			return asExitStatus(err)
+		}
+	}
+}
+
+// cameFromTerminal reports whether a signal was probably typed. A terminal sends those to the child too.
+func cameFromTerminal(received os.Signal) bool {
+	canBeTyped := received == syscall.SIGINT || received == syscall.SIGQUIT
+	return canBeTyped && term.IsTerminal(syscall.Stdin)
+}
+
+// asExitStatus turns the failure of a child into an error that prints nothing and exits as the child did.
+func asExitStatus(err error) error {
+	exit, hasExited := errors.AsType[*exec.ExitError](err)
+	if !hasExited {
+		return err
+	}
+	if status := exit.Sys().(syscall.WaitStatus); status.Signaled() {
+		return cli.Exit("", exitBySignal+int(status.Signal()))
+	}
+	return cli.Exit("", exit.ExitCode())
+}

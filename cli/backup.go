@@ -15,26 +15,28 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"skerry/internal/durable"
-	"skerry/node"
 	"skerry/node/api"
+	"skerry/node/replica"
 )
+
+const backupExample = "as in: skerry backup /srv/skerry.backup"
 
 func backupCommand() *cli.Command {
 	return &cli.Command{
-		Name: "backup", Usage: "save the state and history of the live cluster to one file", ArgsUsage: "FILE",
+		Name:      "backup",
+		Usage:     "save the state and history of the live cluster to one file",
+		ArgsUsage: "FILE",
 		Description: "The file holds users' scripts and environments, and not the config file or the secret.\n" +
 			"An earlier backup of that name is replaced, and no other file is.",
-		Action: func(ctx context.Context, c *cli.Command) error {
-			if c.NArg() != 1 {
-				return errors.New("name one file, as in: skerry backup /srv/skerry.backup")
-			}
-			return backup(ctx, c.Args().First())
-		},
+		Action: runBackup,
 	}
 }
 
-// backup replaces the file only with a whole one.
-func backup(ctx context.Context, path string) error {
+func runBackup(ctx context.Context, cmd *cli.Command) error {
+	if cmd.NArg() != 1 {
+		return errors.New("name one file, " + backupExample)
+	}
+	path := cmd.Args().First()
 	if err := checkReplaceable(path); err != nil {
 		return err
 	}
@@ -43,39 +45,51 @@ func backup(ctx context.Context, path string) error {
 		return err
 	}
 	defer stream.Close()
-	file, err := renameio.NewPendingFile(path, renameio.WithPermissions(0o600), renameio.WithTempDir(filepath.Dir(path)))
-	if err != nil {
-		return fmt.Errorf("cannot make a file in %s: %w", filepath.Dir(path), cmp.Or(errors.Unwrap(err), err))
-	}
-	content, err := gzip.NewReader(io.TeeReader(stream, file))
-	if err == nil {
-		_, err = io.Copy(io.Discard, content) // This checks its length and checksum.
-	}
-	if err != nil {
-		err = fmt.Errorf("the backup was cut short (%w), and %s is as it was; see `skerry status`, and try again", err, path)
-		return errors.Join(err, file.Cleanup())
-	}
-	if err := errors.Join(file.CloseAtomicallyReplace(), file.Cleanup()); err != nil {
-		return err
-	}
-	if err := durable.SyncDir(filepath.Dir(path)); err != nil {
+	if err := saveBackup(stream, path); err != nil {
 		return err
 	}
 	fmt.Printf("Saved the cluster to %s.\n", path)
 	return nil
 }
 
-// checkReplaceable allows only an earlier backup or an empty file, such as mktemp makes.
+// saveBackup replaces the file at path only with a whole backup, and returns once that would outlast a power cut.
+func saveBackup(stream io.Reader, path string) error {
+	dir := filepath.Dir(path)
+	file, err := renameio.NewPendingFile(path, renameio.WithPermissions(0o600), renameio.WithTempDir(dir))
+	if err != nil {
+		// The outer error names a temporary file, which would mean nothing to the user.
+		return fmt.Errorf("cannot make a file in %s: %w", dir, cmp.Or(errors.Unwrap(err), err))
+	}
+	if err := copyWholeGzip(file, stream); err != nil {
+		const cutShort = "the backup was cut short (%w), and %s is as it was; see `skerry status`, and try again"
+		return errors.Join(fmt.Errorf(cutShort, err, path), file.Cleanup())
+	}
+	if err := file.CloseAtomicallyReplace(); err != nil {
+		return errors.Join(err, file.Cleanup())
+	}
+	return durable.SyncDir(dir)
+}
+
+// copyWholeGzip copies a gzip file as it is. It also unpacks it on the way, which checks its length and checksum.
+func copyWholeGzip(to io.Writer, from io.Reader) error {
+	content, err := gzip.NewReader(io.TeeReader(from, to))
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(io.Discard, content)
+	return err
+}
+
+// checkReplaceable refuses any existing file but an earlier backup or an empty one, such as mktemp makes.
 func checkReplaceable(path string) error {
-	const example = "as in: skerry backup /srv/skerry.backup"
 	info, err := os.Lstat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
 	case err != nil:
 		return err
-	case !info.Mode().IsRegular(): // Root's rename would replace even /dev/stdout.
-		return fmt.Errorf("%s is not a plain file; name one, %s", path, example)
+	case !info.Mode().IsRegular(): // A rename by root would replace even /dev/stdout.
+		return fmt.Errorf("%s is not a plain file; name one, %s", path, backupExample)
 	case info.Size() == 0:
 		return nil
 	}
@@ -84,9 +98,9 @@ func checkReplaceable(path string) error {
 		return fmt.Errorf("cannot tell whether %s is a backup, so it is not replaced: %w", path, err)
 	}
 	defer file.Close()
-	if !node.IsBackup(file) {
-		return fmt.Errorf("%s exists and is not a backup, so it is not replaced; remove it or name another, %s",
-			path, example)
+	if !replica.IsBackup(file) {
+		const notABackup = "%s exists and is not a backup, so it is not replaced; remove it or name another, %s"
+		return fmt.Errorf(notABackup, path, backupExample)
 	}
 	return nil
 }

@@ -1,8 +1,13 @@
-// Package cli is skerry's commands. It reaches a cluster only through package api.
+// Package cli is skerry's own commands, and the way in to all commands.
+//
+// [Run] gives Slurm's commands to package slurm, which parses options as Slurm does. skerry's own are listed in
+// rootCommand and parsed by urfave/cli. Each has a file here, or a package beneath this one if it is large.
+//
+// A command reaches a running cluster only through package api. It returns its error and does not print it, so that
+// Run reports each error once.
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +18,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"skerry/cli/check"
+	"skerry/cli/debug"
 	"skerry/cli/importer"
 	"skerry/cli/install"
 	"skerry/cli/sandbox"
@@ -22,72 +28,100 @@ import (
 )
 
 // Run runs the command that the program's name or its first argument picks, and returns the exit status.
-func Run(name string, args []string) int {
-	if slices.Contains(slurm.Names(), name) {
-		return slurm.Run(name, args)
-	}
-	if len(args) > 0 && slices.Contains(slurm.Names(), args[0]) {
+func Run(programName string, args []string) int {
+	switch {
+	case isSlurmCommand(programName):
+		return slurm.Run(programName, args)
+	case len(args) > 0 && isSlurmCommand(args[0]):
 		return slurm.Run(args[0], args[1:])
-	}
-	if len(args) == 2 && args[0] == "help" && slices.Contains(slurm.Names(), args[1]) {
+	case len(args) == 2 && args[0] == "help" && isSlurmCommand(args[1]):
 		return slurm.Run(args[1], []string{"--help"})
 	}
-	err := runOwn(args)
+	err := runOwnCommand(args)
 	if err == nil {
 		return 0
 	}
-	if message := err.Error(); message != "" {
+	if message := err.Error(); message != "" { // An error without a message only sets the exit status.
 		fmt.Fprintln(os.Stderr, "skerry: error:", job.Printable(message))
 	}
-	if coded, ok := errors.AsType[cli.ExitCoder](err); ok {
-		return coded.ExitCode()
+	if withStatus, ok := errors.AsType[cli.ExitCoder](err); ok {
+		return withStatus.ExitCode()
 	}
 	return 1
 }
 
-func runOwn(args []string) error {
-	var unknown error
-	command := root()
-	command.OnUsageError = usageError
-	command.CommandNotFound = func(_ context.Context, _ *cli.Command, name string) { unknown = unknownCommand(command, name) }
-	for _, sub := range command.Commands {
-		sub.OnUsageError = usageError
-		if sub.ArgsUsage == "" {
-			sub.Before = refuseOperands
+func isSlurmCommand(name string) bool { return slices.Contains(slurm.Names(), name) }
+
+// runOwnCommand runs one of skerry's own commands, with skerry's wording for mistakes on the command line.
+func runOwnCommand(args []string) error {
+	root := rootCommand()
+	var notFoundErr error // The library's hooks for an unknown name cannot return an error.
+	root.OnUsageError = usageError
+	root.CommandNotFound = func(_ context.Context, _ *cli.Command, name string) {
+		notFoundErr = unknownCommandError(root, name)
+	}
+	for _, command := range root.Commands {
+		command.OnUsageError = usageError
+		if command.ArgsUsage == "" {
+			command.Before = refuseOperands
 		}
-		// The library takes the operand in `skerry why 42 --help` for a topic.
-		sub.CommandNotFound = func(ctx context.Context, _ *cli.Command, _ string) {
-			unknown = cli.ShowCommandHelp(ctx, command, sub.Name)
+		// The library takes the 42 in `skerry why 42 --help` for a subcommand to give help on.
+		command.CommandNotFound = func(ctx context.Context, _ *cli.Command, _ string) {
+			notFoundErr = cli.ShowCommandHelp(ctx, root, command.Name)
 		}
 	}
-	err := command.Run(context.Background(), append([]string{"skerry"}, args...))
-	return cmp.Or(err, unknown)
-}
-
-func refuseOperands(ctx context.Context, c *cli.Command) (context.Context, error) {
-	if c.Args().Present() {
-		return ctx, usageError(ctx, c, fmt.Errorf("%s takes only options, not %.40q", c.Name, c.Args().First()), true)
+	if err := root.Run(context.Background(), append([]string{"skerry"}, args...)); err != nil {
+		return err
 	}
-	return ctx, nil
+	return notFoundErr
 }
 
-func usageError(_ context.Context, c *cli.Command, err error, _ bool) error {
-	return fmt.Errorf("%w; `%s --help` lists the options", err, c.FullName())
+func refuseOperands(ctx context.Context, cmd *cli.Command) (context.Context, error) {
+	if !cmd.Args().Present() {
+		return ctx, nil
+	}
+	err := fmt.Errorf("%s takes only options, not %.40q", cmd.Name, cmd.Args().First())
+	return ctx, usageError(ctx, cmd, err, true)
 }
 
-func root() *cli.Command {
+// usageError takes the place of the library's answer to a mistake, which is the whole help text.
+func usageError(_ context.Context, cmd *cli.Command, err error, _ bool) error {
+	return fmt.Errorf("%w; `%s --help` lists the options", err, cmd.FullName())
+}
+
+// rootCommand is `skerry`, with its commands in the order in which the help lists them.
+func rootCommand() *cli.Command {
 	return &cli.Command{
-		Name:           "skerry",
-		Usage:          "a workload manager for small clusters, with Slurm's commands",
-		Description:    "Slurm's commands work by their own names once linked, and always as in `skerry sbatch`:\n" + strings.Join(slurm.Names(), " "),
-		StopOnNthArg:   new(1), // So that the options of a misspelt command are not the complaint.
-		Version:        version(),
-		ExitErrHandler: func(context.Context, *cli.Command, error) {}, // Run reports errors, once.
+		Name:  "skerry",
+		Usage: "a workload manager for small clusters, with Slurm's commands",
+		Description: "Slurm's commands work by their own names once linked, and always as in `skerry sbatch`:\n" +
+			strings.Join(slurm.Names(), " "),
+		Version: version(),
+		// Parsing stops at the command's name, so that the error for a misspelt command is not about its options.
+		StopOnNthArg:   new(1),
+		ExitErrHandler: func(context.Context, *cli.Command, error) {}, // Run reports errors.
 		Commands: []*cli.Command{
-			statusCommand(), whyCommand(), showCommand(), logsCommand(), usageCommand(), sandbox.Command(),
-			initCommand(), install.Command(), install.UninstallCommand(), importer.Command(), check.Command(),
-			reloadCommand(), backupCommand(), recoverCommand(), serveCommand(), linkCommand(), adoptCommand(),
-			simulate.Command(), versionCommand(), install.ManualCommand(),
+			statusCommand(),
+			whyCommand(),
+			showCommand(),
+			logsCommand(),
+			usageCommand(),
+			sandbox.Command(),
+			initCommand(),
+			install.Command(),
+			install.UninstallCommand(),
+			importer.Command(),
+			check.Command(),
+			debug.Command(),
+			reloadCommand(),
+			backupCommand(),
+			recoverCommand(),
+			serveCommand(),
+			linkCommand(),
+			adoptCommand(),
+			simulate.Command(),
+			versionCommand(),
+			install.ManualCommand(),
 		},
 	}
 }

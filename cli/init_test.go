@@ -7,7 +7,7 @@ import (
 	"skerry/node/config"
 )
 
-func TestTheFirstNodeListensWhereOthersKnock(t *testing.T) {
+func TestTheFirstNodeListensOnThePortOfItsAddress(t *testing.T) {
 	for address, want := range map[string]int{"n1": config.DefaultPort, "n1:9000": 9000, "[::1]:9001": 9001} {
 		dir := t.TempDir()
 		path := filepath.Join(dir, "skerry.toml")

@@ -1,5 +1,7 @@
 package cli
 
+// This file reads the argument JOB of `skerry why`, `show` and `logs`.
+
 import (
 	"context"
 	"fmt"
@@ -11,30 +13,37 @@ import (
 	"skerry/node/report"
 )
 
-func jobArgument(c *cli.Command) (job.Ref, error) {
-	if c.NArg() != 1 {
-		return job.Ref{}, fmt.Errorf("name one job, as in `skerry %s 42`; squeue and sacct list them", c.Name)
+func jobArgument(cmd *cli.Command) (job.Ref, error) {
+	if cmd.NArg() != 1 {
+		return job.Ref{}, fmt.Errorf("name one job, as in `skerry %s 42`; squeue and sacct list them", cmd.Name)
 	}
-	return job.ParseRef(c.Args().First())
+	return job.ParseRef(cmd.Args().First())
 }
 
-// findJob looks up the command's argument. The step is nil unless the argument names one.
-func findJob(ctx context.Context, c *cli.Command) (api.Explained, *job.Step, error) {
-	ref, err := jobArgument(c)
+// findJob asks the cluster for the job or array that the argument names. The step is nil unless that names one.
+func findJob(ctx context.Context, cmd *cli.Command) (api.Explained, *job.Step, error) {
+	ref, err := jobArgument(cmd)
 	if err != nil {
 		return api.Explained{}, nil, err
 	}
-	found, err := api.Why.Do(ctx, api.Local(), job.Ref{ID: ref.ID, Indexes: ref.Indexes})
+	withoutStep := job.Ref{ID: ref.ID, Indexes: ref.Indexes}
+	found, err := api.Why.Do(ctx, api.Local(), withoutStep)
 	if err != nil || ref.Step == nil {
 		return found, nil, err
 	}
-	j := found.Jobs[0]
-	if report.IsArray(found.Jobs) {
-		return found, nil, fmt.Errorf("job %d is an array; name one element's step, as in %[1]d_%d.%s", j.Array.ID, j.Array.Min, ref.Step)
+	step, err := findStep(found.Jobs, *ref.Step)
+	return found, step, err
+}
+
+func findStep(records []*job.Job, id job.StepID) (*job.Step, error) {
+	j := records[0]
+	if report.IsArray(records) {
+		const isArray = "job %d is an array; name one element's step, as in %[1]d_%d.%s"
+		return nil, fmt.Errorf(isArray, j.Array.ID, j.Array.Min, id)
 	}
-	step := j.Step(*ref.Step)
+	step := j.Step(id)
 	if step == nil {
-		return found, nil, fmt.Errorf("job %s has no step %s; `skerry show %[1]s` lists its steps", j.Label(), ref.Step)
+		return nil, fmt.Errorf("job %s has no step %s; `skerry show %[1]s` lists its steps", j.Label(), id)
 	}
-	return found, step, nil
+	return step, nil
 }

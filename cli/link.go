@@ -13,20 +13,26 @@ import (
 
 func linkCommand() *cli.Command {
 	return &cli.Command{
-		Name: "link", Usage: "put links with Slurm's command names in a directory", ArgsUsage: "DIR",
-		Flags: []cli.Flag{&cli.BoolFlag{Name: "force", Usage: "replace commands that are not skerry's"}},
-		Action: func(_ context.Context, c *cli.Command) error {
-			if c.NArg() != 1 {
-				return errors.New("name one directory, as in: skerry link /usr/local/bin")
-			}
-			self, err := os.Executable()
-			if err == nil {
-				err = slurm.Link(c.Args().First(), self, c.Bool("force"))
-			}
-			if err == nil {
-				fmt.Printf("Linked %d commands in %s.\n", len(slurm.Names()), c.Args().First())
-			}
-			return err
-		},
+		Name:      "link",
+		Usage:     "put links with Slurm's command names in a directory",
+		ArgsUsage: "DIR",
+		Flags:     []cli.Flag{&cli.BoolFlag{Name: "force", Usage: "replace commands that are not skerry's"}},
+		Action:    runLink,
 	}
+}
+
+func runLink(_ context.Context, cmd *cli.Command) error {
+	if cmd.NArg() != 1 {
+		return errors.New("name one directory, as in: skerry link /usr/local/bin")
+	}
+	dir := cmd.Args().First()
+	binary, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	if err := slurm.Link(dir, binary, cmd.Bool("force")); err != nil {
+		return err
+	}
+	fmt.Printf("Linked %d commands in %s.\n", len(slurm.Names()), dir)
+	return nil
 }

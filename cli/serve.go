@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"log/slog"
 	"os"
 	"os/signal"
 	"syscall"
@@ -11,29 +10,72 @@ import (
 
 	"skerry/node"
 	"skerry/node/config"
+	"skerry/node/daemonlog"
 )
 
+const serveDescription = "SIGHUP reloads the config file, as `skerry reload` does.\n" +
+	"The log goes to standard error. Under systemd, set its level with `systemctl edit skerry`:\n" +
+	"  [Service]\n" +
+	"  Environment=SKERRY_LOG_LEVEL=debug"
+
 func serveCommand() *cli.Command {
-	o := node.Options{Version: version(), Log: slog.New(slog.NewTextHandler(os.Stderr, nil))}
 	return &cli.Command{
 		Name:        "serve",
 		Usage:       "run this node's daemon, in the foreground",
-		Description: "SIGHUP reloads the config file, as `skerry reload` does.",
+		Description: serveDescription,
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "config", Usage: "the config `FILE`; with none, the node is a cluster of one", DefaultText: config.DefaultPath, Destination: &o.Config},
-			&cli.StringFlag{Name: "state", Usage: "the `DIR` for this node's data", DefaultText: config.DefaultStateDir, Destination: &o.State},
-			&cli.StringFlag{Name: "name", Usage: "this node's `NAME`", DefaultText: "the short host name", Destination: &o.Name},
-			&cli.StringFlag{Name: "listen", Usage: "the `HOST:PORT` for other nodes", DefaultText: "every address, at the file's port", Destination: &o.Listen},
-			&cli.BoolFlag{Name: "throwaway", Hidden: true, Destination: &o.Throwaway}, // For the sandbox.
-			&cli.DurationFlag{Name: "pretend-clock", Hidden: true, Destination: &o.PretendClock},
+			&cli.StringFlag{
+				Name:        "config",
+				Usage:       "the config `FILE`; with none, the node is a cluster of one",
+				DefaultText: config.DefaultPath,
+			},
+			&cli.StringFlag{
+				Name:        "state",
+				Usage:       "the `DIR` for this node's data",
+				DefaultText: config.DefaultStateDir,
+			},
+			&cli.StringFlag{Name: "name", Usage: "this node's `NAME`", DefaultText: "the short host name"},
+			&cli.StringFlag{
+				Name:        "listen",
+				Usage:       "the `HOST:PORT` for other nodes",
+				DefaultText: "every address, at the file's port",
+			},
+			&cli.StringFlag{
+				Name:    "log-level",
+				Usage:   "log what is at least of this `LEVEL`: debug, info, warn or error",
+				Value:   "info",
+				Sources: cli.EnvVars("SKERRY_LOG_LEVEL"),
+			},
+			// The sandbox uses the first of these, and tests the second.
+			&cli.BoolFlag{Name: "throwaway", Hidden: true},
+			&cli.DurationFlag{Name: "pretend-clock", Hidden: true},
 		},
-		Action: func(ctx context.Context, _ *cli.Command) error {
-			ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM)
-			defer stop()
-			hangUps := make(chan os.Signal, 1)
-			signal.Notify(hangUps, syscall.SIGHUP)
-			o.Reload = hangUps
-			return node.Serve(ctx, o)
-		},
+		Action: runServe,
 	}
+}
+
+func runServe(ctx context.Context, cmd *cli.Command) error {
+	logLevel, err := daemonlog.ParseLevel(cmd.String("log-level"))
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP)
+	// Unless SIGPIPE is caught, Go ends a program whose standard error has lost its reader. The next job's line in the
+	// log would then end the daemon.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	return node.Serve(ctx, node.Options{
+		ConfigFile:   cmd.String("config"),
+		StateDir:     cmd.String("state"),
+		Name:         cmd.String("name"),
+		Listen:       cmd.String("listen"),
+		Version:      version(),
+		LogLevel:     logLevel,
+		Throwaway:    cmd.Bool("throwaway"),
+		PretendClock: cmd.Duration("pretend-clock"),
+		Reload:       hangUps,
+	})
 }

@@ -16,42 +16,45 @@ import (
 
 func showCommand() *cli.Command {
 	return &cli.Command{
-		Name: "show", Usage: "report on a job: its steps, what they used, and what to ask for next time", ArgsUsage: "JOB",
-		Flags: []cli.Flag{jsonFlag()},
-		Action: func(ctx context.Context, c *cli.Command) error {
-			found, step, err := findJob(ctx, c)
-			if err != nil {
-				return err
-			}
-			earlier, err := api.EarlierRuns(ctx, api.Local(), found.Jobs)
-			if err != nil {
-				fmt.Fprintln(os.Stderr, "skerry: warning: no advice, as the earlier runs cannot be read:", err)
-			}
-			advice := report.Advise(found.Jobs, earlier)
-			var page interface{ Text(report.Palette) string }
-			if report.IsArray(found.Jobs) {
-				a := report.NewArray(found.Jobs, found.Now)
-				a.Advice = advice
-				page = a
-			} else {
-				r := report.NewJob(found.Jobs[0], found.Now, liveUsage(ctx, found.Jobs[0]))
-				r.Steps = slices.DeleteFunc(r.Steps, func(s report.Step) bool { return step != nil && s.ID != step.ID.String() })
-				r.Advice = advice
-				page = r
-			}
-			if c.Bool("json") {
-				return printJSON(page)
-			}
-			_, err = fmt.Print(page.Text(palette()))
-			return err
-		},
+		Name:      "show",
+		Usage:     "report on a job: its steps, what they used, and what to ask for next time",
+		ArgsUsage: "JOB",
+		Flags:     []cli.Flag{jsonFlag()},
+		Action:    runShow,
 	}
 }
 
+func runShow(ctx context.Context, cmd *cli.Command) error {
+	found, step, err := findJob(ctx, cmd)
+	if err != nil {
+		return err
+	}
+	earlierRuns, err := api.EarlierRuns(ctx, api.Local(), found.Jobs)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "skerry: warning: no advice, as the earlier runs cannot be read:", err)
+	}
+	advice := report.Advise(found.Jobs, earlierRuns)
+
+	if report.IsArray(found.Jobs) {
+		arrayReport := report.NewArray(found.Jobs, found.Now)
+		arrayReport.Advice = advice
+		return printReport(cmd, arrayReport)
+	}
+	j := found.Jobs[0]
+	jobReport := report.NewJob(j, found.Now, liveUsage(ctx, j))
+	jobReport.Advice = advice
+	if step != nil {
+		isAnotherStep := func(s report.Step) bool { return s.ID != step.ID.String() }
+		jobReport.Steps = slices.DeleteFunc(jobReport.Steps, isAnotherStep)
+	}
+	return printReport(cmd, jobReport)
+}
+
+// liveUsage is what a running job uses on each of its nodes just now. It is nil for any other job.
 func liveUsage(ctx context.Context, j *job.Job) map[string]contract.LiveUsage {
 	if !j.State.Active() {
 		return nil
 	}
-	live, _ := api.Stats.Do(ctx, api.Local(), j.ID) // Without it, the report has the steps that have ended.
-	return live
+	byNode, _ := api.Stats.Do(ctx, api.Local(), j.ID) // Without it, the report still has the steps that have ended.
+	return byNode
 }

@@ -11,23 +11,36 @@ import (
 	"skerry/cli/slurm"
 )
 
-// unknownCommand words the refusal of a name, with the nearest one if any is near.
-func unknownCommand(root *cli.Command, name string) error {
-	names := slurm.Names()
-	for _, c := range root.VisibleCommands() {
-		names = append(names, c.Name)
+const (
+	// maxTypedName is how much of an unknown name is compared and quoted.
+	maxTypedName = 40
+	// minPrefix is how many letters it takes for the start of a command's name to count as that command.
+	minPrefix = 3
+	// maxTypos is by how many letters a name may differ from the command that is suggested for it.
+	maxTypos = 2
+)
+
+// unknownCommandError words the refusal of a name, and suggests the nearest command if any is near.
+func unknownCommandError(root *cli.Command, name string) error {
+	known := slurm.Names()
+	for _, command := range root.VisibleCommands() {
+		known = append(known, command.Name)
 	}
-	const longest = 40
-	typed := strings.ToLower(name[:min(len(name), longest)])
-	distance := func(known string) int {
-		if len(typed) > 2 && strings.HasPrefix(known, typed) {
+	if nearest, isNear := nearestName(name, known); isNear {
+		return fmt.Errorf("there is no command %.*q; did you mean `skerry %s`?", maxTypedName, name, nearest)
+	}
+	return fmt.Errorf("there is no command %.*q; `skerry help` lists them", maxTypedName, name)
+}
+
+func nearestName(name string, known []string) (nearest string, isNear bool) {
+	typed := strings.ToLower(name[:min(len(name), maxTypedName)])
+	distance := func(candidate string) int {
+		if len(typed) >= minPrefix && strings.HasPrefix(candidate, typed) {
 			return 0
 		}
-		return levenshtein.ComputeDistance(typed, known)
+		return levenshtein.ComputeDistance(typed, candidate)
 	}
-	nearest := slices.MinFunc(names, func(a, b string) int { return distance(a) - distance(b) })
-	if distance(nearest) <= min(2, len(typed)-1) {
-		return fmt.Errorf("there is no command %.*q; did you mean `skerry %s`?", longest, name, nearest)
-	}
-	return fmt.Errorf("there is no command %.*q; `skerry help` lists them", longest, name)
+	nearest = slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
+	typos := distance(nearest)
+	return nearest, typos <= maxTypos && typos < len(typed) // At least one typed letter must be right.
 }

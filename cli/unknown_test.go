@@ -16,9 +16,11 @@ func TestAMistypedCommandGetsTheNearestName(t *testing.T) {
 		"manuel":                   "`skerry help` lists them",
 		strings.Repeat("s", 1<<20): "`skerry help` lists them",
 		"usage ann":                "only options, not \"ann\"",
+		"serve --log-level loud":   "debug, info, warn or error, not \"loud\"",
 		"status --jsno":            "`skerry status --help` lists the options",
 	} {
-		if err := runOwn(strings.Fields(line)); err == nil || !strings.Contains(err.Error(), want) || len(err.Error()) > 120 {
+		err := runOwnCommand(strings.Fields(line))
+		if err == nil || !strings.Contains(err.Error(), want) || len(err.Error()) > 120 {
 			t.Errorf("skerry %.20s: got %.200v, want %s", line, err, want)
 		}
 	}

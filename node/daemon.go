@@ -1,11 +1,10 @@
-// Package node is the daemon. It only wires its children together, and serves the local socket.
 package node
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -17,186 +16,273 @@ import (
 
 	"skerry/internal/tuning"
 	"skerry/launch"
-	"skerry/launch/contract"
 	"skerry/node/agent"
 	"skerry/node/api"
 	"skerry/node/config"
 	"skerry/node/consensus"
+	"skerry/node/daemonlog"
+	"skerry/node/forward"
+	"skerry/node/joblog"
 	"skerry/node/leader"
+	"skerry/node/logs"
 	"skerry/node/notify"
+	"skerry/node/peer"
+	"skerry/node/reload"
 	"skerry/node/replica"
+	"skerry/node/route"
+	"skerry/node/socket"
 	"skerry/node/state"
-	"skerry/node/users"
+	"skerry/node/uptime"
 	"skerry/topology"
 )
 
-// Options is how to run the daemon. Empty fields take their defaults.
-type Options struct {
-	Config  string // The default may be missing, which makes a cluster of one.
-	State   string
-	Name    string
-	Listen  string
-	Socket  string
-	Version string
-	// Throwaway ends every job when the daemon stops, instead of leaving them to the next one.
-	Throwaway bool
-	// PretendClock is added to the time, for tests whose nodes share one kernel's clock.
-	PretendClock time.Duration
-	// Reload has the daemon do as `skerry reload` by root would, for each signal.
-	Reload <-chan os.Signal
-	Log    *slog.Logger
-}
-
+// daemon is the parts of one daemon. Serve sets each field once, before any goroutine can read it.
 type daemon struct {
 	Options
-	file    *ownFile
-	started *config.File // As it was at the start.
-	cluster string
-	member  *consensus.Member
-	runner  *launch.Client
-	agent   *agent.Agent
-	users   users.Directory
-	mailer  mailer
-	outbox  *notify.Outbox
-	readers readers
+	began       time.Time
+	daemonLog   *daemonlog.Log
+	log         *slog.Logger
+	file        *reload.File
+	fileAtStart *config.File
+	machine     topology.Machine
 
-	pageTrouble   atomic.Pointer[string]
-	socketTrouble atomic.Pointer[contract.Problem]
-	reloadTrouble atomic.Pointer[contract.Problem]
+	replica   *replica.Replica
+	member    *consensus.Member
+	leader    *forward.Leader
+	socket    *socket.Server
+	mailer    *notify.Mailer
+	reloader  *reload.Reloader
+	jobLog    *joblog.Log
+	candidate *leader.Candidate
+	runner    *launch.Client
+	agent     *agent.Agent
+
+	pageProblem atomic.Pointer[string]
 }
 
-// Serve runs the daemon until ctx ends. Jobs go on without it.
-func Serve(ctx context.Context, o Options) (err error) {
-	d := &daemon{Options: o, mailer: mailer{letters: make(chan letter, maxLetters)}}
-	file, machine, err := d.prepare()
-	if err != nil {
+// Serve runs the daemon until stop ends or a part fails. Jobs go on without it.
+func Serve(stop context.Context, options Options) (err error) {
+	d := &daemon{Options: options, began: time.Now(), daemonLog: daemonlog.New(os.Stderr, options.LogLevel)}
+	defer d.daemonLog.Close()
+	d.log = d.daemonLog.Logger
+	if err := d.prepare(); err != nil {
 		return err
 	}
-	d.cluster = file.Settings.Cluster
-	d.started = file
-	stopping := ctx
-	ctx, fail := context.WithCancelCause(context.WithoutCancel(ctx))
+	// The parts run under a context of their own, whose cause is the first failure of any of them.
+	ctx, fail := context.WithCancelCause(context.WithoutCancel(stop))
 	defer fail(nil)
 	go tuning.Keep(ctx) // It ends with ctx.
 
-	replica := replica.New(d.State, d.Log, fail)
-	defer func() { err = errors.Join(err, replica.Close()) }()
-	d.member, err = consensus.Start(consensus.Config{
-		Dir: d.State, Cluster: file.Settings.Cluster, Name: d.Name, Secret: file.Local.Secret, Peers: file.Local.Peers,
-		Listen: d.Listen, Port: file.Local.Port, Network: file.Local.Network, Voter: file.Settings.Node(d.Name).Voter,
-		Version: d.Version, Format: api.Format, FSM: replica, OnReplica: replica.Open, OnDiverged: replica.Diverged,
-		Log: d.Log,
-	})
+	d.replica = replica.New(d.StateDir, d.log, fail)
+	defer func() { err = errors.Join(err, d.replica.Close()) }()
+
+	d.member, err = consensus.Start(d.consensusConfig())
 	if err != nil {
 		return err
 	}
 	closeMember := sync.OnceFunc(d.member.Close)
 	defer closeMember()
-	listener, err := listen(d.Socket)
+	d.leader = forward.NewLeader(d.member)
+
+	d.socket, err = socket.Listen(d.Socket, d.log)
 	if err != nil {
 		return err
 	}
-	defer listener.Close()
-	settings := d.startingSettings()
-	d.outbox = notify.Open(filepath.Join(d.State, "mail"), d.Log)
-	if err := d.openAgent(ctx, file, machine); err != nil {
+	defer d.socket.Close()
+
+	d.makeMailer()
+	d.makeReloader()
+	d.makeCandidate() // It must come before openAgent, after which no node looks new.
+	if err := d.openAgent(ctx); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, d.closeRunner()) }()
 
-	candidate := &leader.Candidate{
-		Identity: leader.Identity{Name: d.Name, Alone: d.isAlone(), Format: api.Format, Settings: settings},
-		Replica:  replica, Member: d.member, Log: d.Log, Now: d.now, Changed: d.noteChange,
-	}
-	d.member.Bus().Handle(peerProtocol, d.servePeer(ctx))
 	var parts sync.WaitGroup
-	parts.Go(func() { candidate.Serve(ctx) })
-	parts.Go(func() { replica.KeepHistory(ctx, d.member) })
-	parts.Go(func() { fail(d.agent.Run()) })
-	parts.Go(func() { d.markAlive(ctx) })
-	parts.Go(func() { d.composeMail(ctx) })
-	parts.Go(func() { d.outbox.Run(ctx, func() []string { return d.mailCommand(replica) }) })
-	parts.Go(func() { d.serveReloads(ctx, d.isAlone() && settings.KeepHistory != file.Settings.KeepHistory) })
-	parts.Go(func() { d.withdrawUnclearRetention(ctx) })
-	parts.Go(func() { d.watchTimeMarks(ctx, replica) })
-	parts.Go(func() { d.serveSocket(ctx, listener) })
-	parts.Go(func() { d.servePage(ctx, file.Local.WebListen) })
-	go d.file.watch(ctx.Done()) // Not waited for, since a hung mount could hold it for ever.
-	d.Log.Info("serving", "node", d.Name, "cluster", file.Settings.Cluster, "version", d.Version, "socket", d.Socket)
-
+	d.startParts(ctx, fail, &parts)
 	select {
-	case <-stopping.Done():
+	case <-stop.Done():
 	case err = <-d.member.Failed():
 	case <-ctx.Done():
 		err = context.Cause(ctx)
 	}
 	fail(nil)
 	parts.Wait()
-	closeMember()
+	d.jobLog.Flush()
+	closeMember() // The lead passes on before closeRunner, which may wait for jobs to die.
 	return err
 }
 
-// prepare fills in the defaults, and checks the file against the machine.
-func (d *daemon) prepare() (file *config.File, machine topology.Machine, err error) {
-	host, err := os.Hostname()
+// prepare reads the config file, checks it against the machine, and makes the data directory.
+func (d *daemon) prepare() (err error) {
+	if err := d.fillDefaults(); err != nil {
+		return err
+	}
+	d.file = reload.NewFile(d.ConfigFile)
+	d.fileAtStart, err = d.file.Load()
 	if err != nil {
-		return nil, machine, err
+		return err
 	}
-	d.Name, d.Socket = topology.ShortName(cmp.Or(d.Name, host)), cmp.Or(d.Socket, api.Local().Socket)
-	if err := config.CheckName(d.Name); err != nil {
-		return nil, machine, fmt.Errorf("%w; give the node one with --name", err)
-	}
-	d.State, err = filepath.Abs(cmp.Or(d.State, config.DefaultStateDir))
+	d.machine, err = topology.Detect()
 	if err != nil {
-		return nil, machine, err
+		return err
 	}
-	d.file = &ownFile{path: cmp.Or(d.Config, config.DefaultPath), optional: d.Config == ""}
-	file, err = d.file.load()
-	if err != nil {
-		return nil, machine, err
+	if _, err := topology.Offer(d.machine, d.fileAtStart.Settings.Node(d.Name).Overrides); err != nil {
+		return fmt.Errorf("%s: for %s, %w", d.file.Path(), d.Name, err)
 	}
-	machine, err = topology.Detect()
-	if err != nil {
-		return nil, machine, err
+	err = os.MkdirAll(d.StateDir, 0o755)
+	if errors.Is(err, os.ErrPermission) {
+		return fmt.Errorf("%w; run as root, or name a directory of your own with --state", err)
 	}
-	if _, err := topology.Offer(machine, file.Settings.Node(d.Name).Overrides); err != nil {
-		return nil, machine, fmt.Errorf("%s: for %s, %w", d.file.path, d.Name, err)
-	}
-	if err := os.MkdirAll(d.State, 0o755); errors.Is(err, os.ErrPermission) {
-		return nil, machine, fmt.Errorf("%w; run as root, or name a directory of your own with --state", err)
-	} else if err != nil {
-		return nil, machine, err
-	}
-	return file, machine, nil
+	return err
 }
 
-func (d *daemon) openAgent(ctx context.Context, file *config.File, machine topology.Machine) error {
-	dir := d.runsDir()
-	runner, held, err := launch.Open(launch.Config{Dir: dir, Cluster: file.Settings.Cluster, Node: d.Name, Log: d.Log})
+func (d *daemon) consensusConfig() consensus.Config {
+	local := &d.fileAtStart.Local
+	return consensus.Config{
+		Dir:        d.StateDir,
+		Cluster:    d.clusterName(),
+		Name:       d.Name,
+		Secret:     local.Secret,
+		Peers:      local.Peers,
+		Listen:     d.Listen,
+		Port:       local.Port,
+		Network:    local.Network,
+		Voter:      d.fileAtStart.Settings.Node(d.Name).Voter,
+		Version:    d.Version,
+		Format:     api.Format,
+		FSM:        d.replica,
+		OnReplica:  d.replica.Open,
+		OnDiverged: d.replica.Diverged,
+		Log:        d.log,
+	}
+}
+
+func (d *daemon) makeMailer() {
+	d.mailer = notify.NewMailer(notify.Config{
+		SpoolDir:    filepath.Join(d.StateDir, "mail"),
+		FileCommand: d.fileAtStart.Settings.MailCommand,
+		ReadState:   d.replica.Locked,
+		IsLeader:    d.isLeader,
+		Leader:      d.leader,
+		Client:      api.Client{Socket: d.Socket},
+		Now:         d.now,
+		Log:         d.log,
+	})
+}
+
+func (d *daemon) makeReloader() {
+	d.reloader = &reload.Reloader{
+		Node:     d.Name,
+		StateDir: d.StateDir,
+		File:     d.file,
+		AtStart:  d.fileAtStart,
+		Leader:   d.leader,
+		Reloaded: d.mailer.RetryNow, // The reload may have mended mail_command.
+		Log:      d.log,
+	}
+}
+
+// makeCandidate makes the part that leads the cluster whenever this node is elected.
+func (d *daemon) makeCandidate() {
+	_, err := os.Stat(RunsDir(d.StateDir))
+	isNewNode := errors.Is(err, fs.ErrNotExist)
+	d.jobLog = joblog.New(d.log)
+	d.candidate = &leader.Candidate{
+		Identity: leader.Identity{
+			Name:     d.Name,
+			Alone:    d.fileAtStart.Local.Secret == nil,
+			Format:   api.Format,
+			Settings: d.reloader.StartingSettings(isNewNode),
+		},
+		Replica: d.replica,
+		Member:  d.member,
+		Log:     d.log,
+		Now:     d.now,
+		Changed: func(change state.Change, current *state.State) {
+			d.jobLog.Note(change)
+			d.mailer.Note(change, current)
+		},
+	}
+}
+
+// openAgent connects to the supervisor and makes the agent. If it succeeds, the caller must call closeRunner.
+func (d *daemon) openAgent(ctx context.Context) error {
+	runner, recordedRuns, err := launch.Open(launch.Config{
+		Dir:      RunsDir(d.StateDir),
+		Cluster:  d.clusterName(),
+		Node:     d.Name,
+		Log:      d.log,
+		LogLevel: d.LogLevel,
+	})
 	if err != nil {
 		return err
 	}
 	d.runner = runner
-	journal, err := runner.JournalID()
+	journalID, err := runner.JournalID()
 	if err != nil {
 		return errors.Join(err, d.closeRunner())
 	}
-	var info unix.Sysinfo_t
-	_ = unix.Sysinfo(&info) // It fails only on a bad pointer.
 	d.agent = agent.New(ctx, agent.Config{
 		Joined: state.Joined{
-			Name: d.Name, Journal: journal, Machine: machine,
-			Stopped: d.lastStop(),
-			Version: d.Version, Format: api.Format, Booted: d.now().Add(-time.Duration(info.Uptime) * time.Second),
+			Name:    d.Name,
+			Journal: journalID,
+			Machine: d.machine,
+			Stopped: uptime.LastOutage(d.StateDir, d.now(), d.log),
+			Version: d.Version,
+			Format:  api.Format,
+			Booted:  d.bootTime(),
 		},
-		Runner: runner, Held: held, Client: d.member.Client(), Socket: d.Socket, Digest: d.file.digest, Now: d.now, Dir: d.State, Log: d.Log,
-		Address: func() string { return d.member.Bus().Self().Addr }, Problems: d.troubles,
+		Runner:   runner,
+		Held:     recordedRuns,
+		Client:   d.member.Client(),
+		Socket:   d.Socket,
+		Digest:   d.file.Digest,
+		Address:  func() string { return d.member.Bus().Self().Addr },
+		Problems: d.problems,
+		Now:      d.now,
+		Dir:      d.StateDir,
+		Log:      d.log,
 	})
 	return nil
 }
 
-func (d *daemon) runsDir() string { return filepath.Join(d.State, "runs") }
+// startParts starts every part that runs until ctx ends.
+func (d *daemon) startParts(ctx context.Context, fail context.CancelCauseFunc, parts *sync.WaitGroup) {
+	peers := &peer.Service{
+		Node:   d.Name,
+		Member: d.member,
+		Agent:  d.agent,
+		Runner: d.runner,
+		Logs:   logs.NewSender(d.Name, d.agent, d.runner),
+		Log:    d.log,
+	}
+	router := &route.Router{
+		Node:       d.Name,
+		Leader:     d.leader,
+		Peers:      peers,
+		Agent:      d.agent,
+		Reloader:   d.reloader,
+		FileAdmins: d.fileAtStart.Settings.Admins,
+		Membership: d.membership,
+		DaemonInfo: d.info,
+	}
+	peers.Register(ctx)
+	parts.Go(func() { d.candidate.Serve(ctx) })
+	parts.Go(func() { d.replica.KeepHistory(ctx, d.member) })
+	parts.Go(func() { fail(d.agent.Run()) })
+	parts.Go(func() { uptime.Record(ctx, d.StateDir, d.now, d.log) })
+	parts.Go(func() { d.jobLog.Run(ctx) })
+	parts.Go(func() { d.mailer.Run(ctx) })
+	parts.Go(func() { d.reloader.Run(ctx, d.Reload) })
+	parts.Go(func() { d.reloader.WithdrawUnclearRetention(ctx) })
+	parts.Go(func() { d.socket.Serve(ctx, router.Handle) })
+	parts.Go(func() { d.servePage(ctx) })
+	go d.file.Watch(ctx) // Nothing waits for it, since a hung mount could hold it for ever.
+	d.log.Info("serving", "node", d.Name, "cluster", d.clusterName(), "version", d.Version, "socket", d.Socket)
+}
 
+// closeRunner leaves the jobs to the supervisor, unless the daemon is a throwaway.
 func (d *daemon) closeRunner() error {
 	if d.Throwaway {
 		return d.runner.Shutdown()
@@ -204,4 +290,17 @@ func (d *daemon) closeRunner() error {
 	return d.runner.Close()
 }
 
+func (d *daemon) clusterName() string { return d.fileAtStart.Settings.Cluster }
+
+func (d *daemon) isLeader() bool {
+	current, _ := d.member.Leader()
+	return current.ID == d.member.ID()
+}
+
 func (d *daemon) now() time.Time { return time.Now().Add(d.PretendClock) }
+
+func (d *daemon) bootTime() time.Time {
+	var info unix.Sysinfo_t
+	_ = unix.Sysinfo(&info) // It fails only on a bad pointer.
+	return d.now().Add(-time.Duration(info.Uptime) * time.Second)
+}

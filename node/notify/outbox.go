@@ -1,14 +1,9 @@
-// Package notify hands mail to the site's mail command.
-//
-// A message is on disk from [Outbox.Add] until the command has taken it, and is tried again after a failure or
-// a restart. So one whose command was under way when the daemon stopped may be sent twice.
 package notify
 
 import (
 	"context"
 	"fmt"
 	"log/slog"
-	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -17,41 +12,45 @@ import (
 	"skerry/internal/wake"
 	"skerry/job"
 	"skerry/launch/contract"
+	"skerry/node/daemonlog"
 )
 
 const (
-	// Mail goes one at a time, but a command that takes over slowSend no longer holds up other owners.
+	// Mail goes one at a time, but a command that takes over slowSend no longer holds up other owners' mail.
+	// Up to maxSending commands may then run side by side.
 	slowSend   = 2 * time.Second
 	maxSending = 16
+	// checkDueEvery is how often the outbox looks whether the pause of a failed mail is over.
+	checkDueEvery = time.Second
 	// lossShownFor is how long `skerry status` tells of mail that was given up.
 	lossShownFor = 24 * time.Hour
+
+	tooMuchMail = "too much mail is waiting"
 )
 
-// Outbox is the mail that this node has yet to send.
-type Outbox struct {
+// outbox is the messages that this node has yet to give to the mail command.
+type outbox struct {
 	dir     string
 	log     *slog.Logger
-	changed chan struct{}
+	changed chan struct{} // It wakes run.
+	serial  atomic.Uint64 // It keeps the names of files apart.
 
-	mu       sync.Mutex // It is never held during I/O.
+	mu       sync.Mutex // It guards the fields below and the mails in the queue, and is never held during I/O.
 	queue    queue
-	lost     int
+	lost     int // It counts the mails that were given up, since the last day without a loss.
 	lastLoss time.Time
-
-	serial atomic.Uint64
 }
 
-// Open reads the mail that is kept in dir. The directory is made when it is first needed.
-func Open(dir string, log *slog.Logger) *Outbox {
-	o := &Outbox{dir: dir, log: log, changed: make(chan struct{}, 1), queue: queue{owners: map[uint32]*owner{}}}
+// openOutbox reads the mail that is kept in dir.
+func openOutbox(dir string, log *slog.Logger) *outbox {
+	o := &outbox{dir: dir, log: log, changed: make(chan struct{}, 1), queue: newQueue()}
 	o.load()
 	return o
 }
 
-// Add queues a message. It waits for the disk.
-func (o *Outbox) Add(message Message) {
-	name := fmt.Sprintf("%020d-%d%s", message.Queued.UnixNano(), o.serial.Add(1), spoolSuffix)
-	m := &mail{Message: message, path: filepath.Join(o.dir, name)}
+// add queues a message. It waits for the disk.
+func (o *outbox) add(content message) {
+	m := &mail{message: content, path: o.newPath(content)}
 	if err := o.store(m); err != nil {
 		o.log.Warn("a mail is kept in memory only", "job", m.Job, "error", err)
 	}
@@ -61,14 +60,14 @@ func (o *Outbox) Add(message Message) {
 	o.mu.Unlock()
 	for _, old := range dropped {
 		o.discard(old)
-		o.NoteLoss(old.Job, "too much mail is waiting")
+		o.noteLoss(old.Job, tooMuchMail)
 	}
 	wake.Nudge(o.changed)
 }
 
-// NoteLoss records that a mail about a job will never be sent.
-func (o *Outbox) NoteLoss(label, why string) {
-	o.log.Error("a mail was given up", "job", label, "reason", why)
+// noteLoss records that a mail about a job will never be sent. The attributes are for the log.
+func (o *outbox) noteLoss(jobLabel, why string, attrs ...any) {
+	o.log.Error("a mail was given up", append([]any{"job", jobLabel, "reason", why}, attrs...)...)
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if time.Since(o.lastLoss) > lossShownFor {
@@ -78,80 +77,78 @@ func (o *Outbox) NoteLoss(label, why string) {
 	o.lastLoss = time.Now()
 }
 
-// RetryNow ends the pauses of the mail that has failed.
-func (o *Outbox) RetryNow() {
+func (o *outbox) retryNow() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.queue.hurry()
+	o.queue.endPauses()
 	wake.Nudge(o.changed)
 }
 
-// Problem says what is wrong with mail, or is nil.
-func (o *Outbox) Problem() *contract.Problem {
+// problem tells of mail that is failing or was lately given up, or is nil.
+func (o *outbox) problem() *contract.Problem {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	const remedy = "check mail_command in the config file, or that node's sendmail; its log has the details"
-	count, why := o.queue.failing()
-	var lost string
-	if time.Since(o.lastLoss) < lossShownFor {
-		lost = "has given up " + job.Counted(o.lost, "mail")
-	}
-	if count == 0 && lost == "" {
+	failing, why := o.queue.failing()
+	hasLost := time.Since(o.lastLoss) < lossShownFor
+	cannotSend := fmt.Sprintf("cannot send mail, as %s, and keeps %s to try again", why, job.Counted(failing, "mail"))
+	gaveUp := "has given up " + job.Counted(o.lost, "mail")
+
+	var what string
+	switch {
+	case failing > 0 && hasLost:
+		what = cannotSend + "; it " + gaveUp
+	case failing > 0:
+		what = cannotSend
+	case hasLost:
+		what = gaveUp
+	default:
 		return nil
 	}
-	if count == 0 {
-		return &contract.Problem{What: lost, Remedy: remedy}
-	}
-	what := fmt.Sprintf("cannot send mail, as %s, and keeps %s to try again", why, job.Counted(count, "mail"))
-	if lost != "" {
-		what += "; it " + lost
-	}
+	const remedy = "check mail_command in the config file, or that node's sendmail; its log has the details"
 	return &contract.Problem{What: what, Remedy: remedy}
 }
 
-// Run sends mail until ctx ends. It calls command for the one in force, which is empty for sendmail.
-func (o *Outbox) Run(ctx context.Context, command func() []string) {
-	var sending sync.WaitGroup
-	defer sending.Wait()
+// run sends mail until ctx ends. It starts a goroutine for each try, and waits for them all.
+func (o *outbox) run(ctx context.Context, commandInForce func() []string) {
+	var tries sync.WaitGroup
+	defer tries.Wait()
 	slots := make(chan struct{}, maxSending)
-	var last []string
+	var lastCommand []string
 	for o.awaitMail(ctx) {
-		current := command()
-		if !slices.Equal(current, last) {
-			last = current
-			o.RetryNow()
+		command := commandInForce()
+		if !slices.Equal(command, lastCommand) {
+			lastCommand = command
+			o.retryNow() // The new command may take what the old one refused.
 		}
 		select {
 		case slots <- struct{}{}:
 		case <-ctx.Done():
 			return
 		}
-		o.mu.Lock()
-		m := o.queue.take(time.Now())
-		o.mu.Unlock()
+		m := o.takeDue()
 		if m == nil {
 			<-slots
-			pause(ctx, o.changed, time.Second)
+			wake.On(ctx, o.changed, checkDueEvery)
 			continue
 		}
 		done := make(chan struct{})
-		sending.Go(func() {
-			o.try(ctx, current, m)
+		tries.Go(func() {
+			o.try(ctx, command, m)
 			<-slots
 			close(done)
 			wake.Nudge(o.changed)
 		})
-		pause(ctx, done, slowSend)
+		wake.On(ctx, done, slowSend)
 	}
 }
 
-// awaitMail returns once any mail waits, or with false when ctx ends.
-func (o *Outbox) awaitMail(ctx context.Context) bool {
+// awaitMail returns once any mail waits, due or not. It returns false when ctx ends.
+func (o *outbox) awaitMail(ctx context.Context) bool {
 	for ctx.Err() == nil {
 		o.mu.Lock()
-		waiting := o.queue.bytes > 0
+		isEmpty := o.queue.bytes == 0
 		o.mu.Unlock()
-		if waiting {
+		if !isEmpty {
 			return true
 		}
 		select {
@@ -162,31 +159,34 @@ func (o *Outbox) awaitMail(ctx context.Context) bool {
 	return false
 }
 
-func pause(ctx context.Context, until <-chan struct{}, most time.Duration) {
-	select {
-	case <-until:
-	case <-time.After(most):
-	case <-ctx.Done():
-	}
+func (o *outbox) takeDue() *mail {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.queue.take(time.Now())
 }
 
-func (o *Outbox) try(ctx context.Context, command []string, m *mail) {
+// try gives a mail to the command once, and then keeps it or removes it.
+func (o *outbox) try(ctx context.Context, command []string, m *mail) {
 	failed := send(ctx, command, m.Text)
 	if failed != nil && ctx.Err() != nil {
-		return // It is left for the next daemon.
+		return // The daemon is stopping, and leaves the mail for the next one.
 	}
 	o.mu.Lock()
-	repeated := failed != nil && m.failure != nil && *m.failure == *failed
-	kept := o.queue.settle(m, failed, time.Now())
+	lastFailure := m.lastFailure
+	kept := o.queue.finishTry(m, failed, time.Now())
 	o.mu.Unlock()
 	if !kept {
 		o.discard(m)
 	}
-	switch {
-	case failed == nil:
-	case !kept:
-		o.NoteLoss(m.Job, failed.detail)
-	case !repeated:
-		o.log.Warn("a mail was not sent, and will be tried again", "job", m.Job, "error", failed.detail)
+	if failed == nil {
+		return
+	}
+	detail := daemonlog.Private(failed.detail)
+	if !kept {
+		o.noteLoss(m.Job, failed.public, "error", detail)
+		return
+	}
+	if isNews := lastFailure == nil || *lastFailure != *failed; isNews {
+		o.log.Warn("a mail was not sent, and will be tried again", "job", m.Job, "error", detail)
 	}
 }

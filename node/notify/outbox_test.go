@@ -19,26 +19,26 @@ func TestFailingAndHungMailHoldsUpNoOther(t *testing.T) {
 		refused) exit 67 ;;
 		flaky) mkdir tried && exit 75 ;;
 		esac; touch $what`
-	o := Open(filepath.Join(dir, "spool"), slog.New(slog.DiscardHandler))
-	o.Add(Message{Owner: 1, Text: "hung\n", Queued: time.Now()})
+	o := openOutbox(filepath.Join(dir, "spool"), slog.New(slog.DiscardHandler))
+	o.add(message{Owner: 1, Text: "hung\n", Queued: time.Now()})
 	for _, text := range []string{"refused\n", "flaky\n", "plain\n"} {
-		o.Add(Message{Owner: 2, Text: text, Queued: time.Now()})
+		o.add(message{Owner: 2, Text: text, Queued: time.Now()})
 	}
 	ctx, stop := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	defer running.Wait()
 	defer stop()
-	running.Go(func() { o.Run(ctx, func() []string { return []string{"sh", "-c", script, dir} }) })
+	running.Go(func() { o.run(ctx, func() []string { return []string{"sh", "-c", script, dir} }) })
 	for deadline := time.Now().Add(sendTimeout / 2); ; time.Sleep(10 * time.Millisecond) {
 		_, errFlaky := os.Stat(filepath.Join(dir, "flaky"))
 		_, errPlain := os.Stat(filepath.Join(dir, "plain"))
-		trouble := o.Problem()
+		problem := o.problem()
 		sent := errFlaky == nil && errPlain == nil
-		if sent && trouble != nil && strings.Contains(trouble.What, "67), and keeps 1 mail") {
+		if sent && problem != nil && strings.Contains(problem.What, "67), and keeps 1 mail") {
 			return
 		}
 		if time.Now().After(deadline) {
-			t.Fatal(errFlaky, errPlain, trouble)
+			t.Fatal(errFlaky, errPlain, problem)
 		}
 	}
 }
@@ -52,11 +52,11 @@ func TestACommandThatLeavesAChildHasSent(t *testing.T) {
 }
 
 func TestAFullQueueDropsFromItsLargestOwner(t *testing.T) {
-	q := queue{owners: map[uint32]*owner{}}
-	q.add(&mail{Message: Message{Owner: 1}})
+	q := newQueue()
+	q.add(&mail{message: message{Owner: 1}})
 	large := strings.Repeat("x", maxBytes/4)
 	for _, label := range []string{"1", "2", "3", "4"} {
-		q.add(&mail{Message: Message{Owner: 2, Job: label, Text: large}})
+		q.add(&mail{message: message{Owner: 2, Job: label, Text: large}})
 	}
 	if dropped := q.trim(); len(dropped) != 1 || dropped[0].Job != "1" || q.bytes > maxBytes {
 		t.Errorf("dropped %d, leaving %d bytes", len(dropped), q.bytes)

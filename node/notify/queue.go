@@ -8,57 +8,63 @@ import (
 const (
 	// maxBytes bounds the mail that waits. Past it, the owner who has the most loses their oldest.
 	maxBytes = 32 << 20
-	// leastCharge stands for a file's block, and so bounds the number of mails too.
-	leastCharge = 4 << 10
-	firstPause  = 2 * time.Second
-	maxPause    = 15 * time.Minute
+	// minMailSize is what even the shortest mail counts for, as its file takes a block. So maxBytes bounds the number
+	// of mails too.
+	minMailSize = 4 << 10
+	// The pause after a failure doubles from firstPause up to maxPause.
+	firstPause = 2 * time.Second
+	maxPause   = 15 * time.Minute
 	// maxAge is when a mail that keeps failing is given up, as mail servers do.
 	maxAge = 5 * 24 * time.Hour
 )
 
-// mail is a message that waits.
+// mail is a message that waits, with the state of its tries.
 type mail struct {
-	Message
-	path    string
-	failure *failure // Of the last try.
-	pause   time.Duration
-	due     time.Time
+	message
+	path        string   // It names the message's file.
+	lastFailure *failure // It is nil until a try has failed.
+	pause       time.Duration
+	due         time.Time // It is zero for a mail that may go at once.
 }
 
-func (m *mail) charge() int { return max(leastCharge, len(m.Text)) }
+func (m *mail) size() int { return max(minMailSize, len(m.Text)) }
 
-// owner is one user's mail, oldest first.
-type owner struct {
-	mails   []*mail
-	bytes   int
-	sending bool
-	served  time.Time
+// ownerQueue is the mail about one user's jobs.
+type ownerQueue struct {
+	mails      []*mail // The oldest comes first.
+	bytes      int
+	sending    bool // A try of one of the mails is under way.
+	lastServed time.Time
 }
 
-// queue decides which mail goes next. It does no I/O.
+// queue decides which mail goes next. Owners take turns, with one mail at a time each. It does no I/O.
 type queue struct {
-	owners map[uint32]*owner
+	owners map[uint32]*ownerQueue
 	bytes  int
 }
 
+func newQueue() queue { return queue{owners: map[uint32]*ownerQueue{}} }
+
 func (q *queue) add(m *mail) {
-	if q.owners[m.Owner] == nil {
-		q.owners[m.Owner] = &owner{}
+	owner := q.owners[m.Owner]
+	if owner == nil {
+		owner = &ownerQueue{}
+		q.owners[m.Owner] = owner
 	}
-	o := q.owners[m.Owner]
-	o.mails = append(o.mails, m)
-	o.bytes += m.charge()
-	q.bytes += m.charge()
+	owner.mails = append(owner.mails, m)
+	owner.bytes += m.size()
+	q.bytes += m.size()
 }
 
+// remove also accepts a mail that trim removed while its try was under way.
 func (q *queue) remove(m *mail) {
-	o := q.owners[m.Owner]
-	if i := slices.Index(o.mails, m); i >= 0 {
-		o.mails = slices.Delete(o.mails, i, i+1)
-		o.bytes -= m.charge()
-		q.bytes -= m.charge()
+	owner := q.owners[m.Owner]
+	if i := slices.Index(owner.mails, m); i >= 0 {
+		owner.mails = slices.Delete(owner.mails, i, i+1)
+		owner.bytes -= m.size()
+		q.bytes -= m.size()
 	}
-	if len(o.mails) == 0 && !o.sending {
+	if len(owner.mails) == 0 && !owner.sending {
 		delete(q.owners, m.Owner)
 	}
 }
@@ -66,68 +72,92 @@ func (q *queue) remove(m *mail) {
 // trim removes and returns the mail for which there is no room.
 func (q *queue) trim() (dropped []*mail) {
 	for q.bytes > maxBytes {
-		largest := &owner{}
-		for _, o := range q.owners {
-			if o.bytes > largest.bytes {
-				largest = o
-			}
-		}
-		dropped = append(dropped, largest.mails[0])
-		q.remove(largest.mails[0])
+		oldest := q.largestOwner().mails[0]
+		dropped = append(dropped, oldest)
+		q.remove(oldest)
 	}
 	return dropped
 }
 
-// take returns the oldest due mail of the owner who has waited longest, or nil. The caller must settle it.
+func (q *queue) largestOwner() *ownerQueue {
+	var largest *ownerQueue
+	for _, owner := range q.owners {
+		if largest == nil || owner.bytes > largest.bytes {
+			largest = owner
+		}
+	}
+	return largest
+}
+
+// take returns the oldest due mail of the owner who has waited longest, or nil. The caller must call finishTry.
 func (q *queue) take(now time.Time) *mail {
 	var next *mail
-	for _, o := range q.owners {
-		if o.sending || next != nil && !o.served.Before(q.owners[next.Owner].served) {
+	var nextOwner *ownerQueue
+	for _, owner := range q.owners {
+		hasWaitedLonger := nextOwner == nil || owner.lastServed.Before(nextOwner.lastServed)
+		if owner.sending || !hasWaitedLonger {
 			continue
 		}
-		if i := slices.IndexFunc(o.mails, func(m *mail) bool { return !m.due.After(now) }); i >= 0 {
-			next = o.mails[i]
+		if m := owner.oldestDue(now); m != nil {
+			next = m
+			nextOwner = owner
 		}
 	}
 	if next != nil {
-		q.owners[next.Owner].sending = true
-		q.owners[next.Owner].served = now
+		nextOwner.sending = true
+		nextOwner.lastServed = now
 	}
 	return next
 }
 
-// settle notes how a try went, and reports whether the mail is to be tried again.
-func (q *queue) settle(m *mail, failed *failure, now time.Time) (kept bool) {
-	o := q.owners[m.Owner]
-	o.sending = false
-	if failed != nil && now.Sub(m.Queued) < maxAge && slices.Contains(o.mails, m) {
-		m.failure = failed
-		m.pause = min(max(firstPause, 2*m.pause), maxPause)
-		m.due = now.Add(m.pause)
-		return true
+func (o *ownerQueue) oldestDue(now time.Time) *mail {
+	for _, m := range o.mails {
+		if !m.due.After(now) {
+			return m
+		}
 	}
-	q.remove(m)
-	if failed == nil && m.failure != nil {
-		q.hurry() // What kept this one has probably kept the others.
-	}
-	return false
+	return nil
 }
 
-func (q *queue) hurry() {
-	for _, o := range q.owners {
-		for _, m := range o.mails {
+// finishTry notes how a try went, and reports whether the mail stays to be tried again.
+func (q *queue) finishTry(m *mail, failed *failure, now time.Time) (kept bool) {
+	owner := q.owners[m.Owner]
+	owner.sending = false
+	if failed == nil {
+		q.remove(m)
+		if m.lastFailure != nil {
+			q.endPauses() // What held this mail up has probably held up the others, and is now mended.
+		}
+		return false
+	}
+	wasTrimmed := !slices.Contains(owner.mails, m)
+	if wasTrimmed || now.Sub(m.Queued) >= maxAge {
+		q.remove(m)
+		return false
+	}
+	m.lastFailure = failed
+	m.pause = min(max(firstPause, 2*m.pause), maxPause)
+	m.due = now.Add(m.pause)
+	return true
+}
+
+// endPauses makes every mail due.
+func (q *queue) endPauses() {
+	for _, owner := range q.owners {
+		for _, m := range owner.mails {
 			m.due = time.Time{}
 		}
 	}
 }
 
-// failing counts the mail whose last try failed, and gives one of the reasons, always the same.
+// failing counts the mails whose last try failed, and says why one of them did. It picks the last reason in
+// alphabetical order, so that the answer does not change with the order of the map.
 func (q *queue) failing() (count int, why string) {
-	for _, o := range q.owners {
-		for _, m := range o.mails {
-			if m.failure != nil {
+	for _, owner := range q.owners {
+		for _, m := range owner.mails {
+			if m.lastFailure != nil {
 				count++
-				why = max(why, m.failure.public)
+				why = max(why, m.lastFailure.public)
 			}
 		}
 	}

@@ -12,18 +12,22 @@ import (
 )
 
 const (
+	// sendTimeout is when a mail command that has not ended is killed, with its children.
 	sendTimeout = time.Minute
-	maxOutput   = 400
+	// maxOutput is how many bytes of the command's output are kept for the log.
+	maxOutput = 400
 )
 
 // failure is why a mail was not sent.
 type failure struct {
-	// public names neither the command nor its output, which may hold a password.
+	// public is for `skerry status`. It names neither the command nor its output, which may hold a password.
 	public string
+	// detail is for the log, and has both.
 	detail string
 }
 
-// send runs the command on one message, and returns nil if it took it.
+// send runs the command with a message on its standard input, and returns nil if the command took the message.
+// An empty command stands for sendmail.
 func send(ctx context.Context, command []string, text string) *failure {
 	name := "mail_command"
 	if len(command) == 0 {
@@ -32,20 +36,20 @@ func send(ctx context.Context, command []string, text string) *failure {
 	}
 	ctx, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
-	var output head
+	var output outputStart
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 	cmd.Stdin = strings.NewReader(text)
 	cmd.Stdout = &output
 	cmd.Stderr = &output
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	cmd.WaitDelay = time.Second
+	cmd.WaitDelay = time.Second // A child that delivers the mail later may keep the output open.
 	err := cmd.Run()
 
 	var how string
 	switch {
 	case cmd.ProcessState != nil && cmd.ProcessState.Success():
-		return nil // Even with exec.ErrWaitDelay, which only says that it left a child to deliver the mail.
+		return nil // The error may still be exec.ErrWaitDelay, which only says that it left such a child.
 	case ctx.Err() != nil:
 		how = fmt.Sprintf("took over %s", sendTimeout)
 	case cmd.ProcessState != nil:
@@ -58,10 +62,11 @@ func send(ctx context.Context, command []string, text string) *failure {
 	return &failure{public: name + " " + how, detail: fmt.Sprintf("%s: %v: %s", command[0], err, output)}
 }
 
-// head keeps the start of what is written to it.
-type head []byte
+// outputStart keeps the first maxOutput bytes that are written to it, and discards the rest.
+type outputStart []byte
 
-func (h *head) Write(p []byte) (int, error) {
-	*h = append(*h, p[:min(len(p), maxOutput-len(*h))]...)
+func (o *outputStart) Write(p []byte) (int, error) {
+	room := maxOutput - len(*o)
+	*o = append(*o, p[:min(len(p), room)]...)
 	return len(p), nil
 }

@@ -1,7 +1,10 @@
 package notify
 
+// This file keeps the outbox on disk, as one file for each message.
+
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,19 +18,26 @@ import (
 
 const spoolSuffix = ".mail"
 
-// Message is one mail. It is also the content of its file.
-type Message struct {
-	Owner  uint32    `json:"owner"` // Of the job. Owners take turns.
-	Job    string    `json:"job"`
-	Text   string    `json:"text"`
+// message is one mail, as its file holds it.
+type message struct {
+	Owner  uint32    `json:"owner"` // It is the uid of the job's owner.
+	Job    string    `json:"job"`   // It is the job's label, for the log.
+	Text   string    `json:"text"`  // It has the headers too, as `sendmail -t` takes them.
 	Queued time.Time `json:"queued"`
 }
 
-func (o *Outbox) store(m *mail) error {
+// newPath names a message's file so that the names sort by age.
+func (o *outbox) newPath(content message) string {
+	name := fmt.Sprintf("%020d-%d%s", content.Queued.UnixNano(), o.serial.Add(1), spoolSuffix)
+	return filepath.Join(o.dir, name)
+}
+
+// store returns once a mail's file would outlast a power cut.
+func (o *outbox) store(m *mail) error {
 	if err := os.MkdirAll(o.dir, 0o700); err != nil {
 		return err
 	}
-	err := renameio.WriteFile(m.path, wire.Marshal(m.Message), 0o600, renameio.WithTempDir(o.dir))
+	err := renameio.WriteFile(m.path, wire.Marshal(m.message), 0o600, renameio.WithTempDir(o.dir))
 	if err != nil {
 		return err
 	}
@@ -35,7 +45,7 @@ func (o *Outbox) store(m *mail) error {
 }
 
 // load reads what an earlier daemon left, oldest first. It leaves a file that it cannot read where it is.
-func (o *Outbox) load() {
+func (o *outbox) load() {
 	files, err := os.ReadDir(o.dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		o.log.Error("the mail that was kept cannot be read", "error", err)
@@ -47,7 +57,7 @@ func (o *Outbox) load() {
 		m := &mail{path: filepath.Join(o.dir, file.Name())}
 		data, err := os.ReadFile(m.path)
 		if err == nil {
-			err = wire.Unmarshal(data, &m.Message)
+			err = wire.Unmarshal(data, &m.message)
 		}
 		if err != nil {
 			o.log.Error("a mail that was kept cannot be read", "file", m.path, "error", err)
@@ -57,7 +67,8 @@ func (o *Outbox) load() {
 	}
 }
 
-func (o *Outbox) discard(m *mail) {
+// discard removes a mail's file, if it has one.
+func (o *outbox) discard(m *mail) {
 	if err := os.Remove(m.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		o.log.Warn("a mail's file remains, so the next daemon will send it", "error", err)
 	}

@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
-	"time"
 
 	"skerry/job"
 )
@@ -18,13 +17,15 @@ func TestTheLastGoodAnswerOutlastsAnOutage(t *testing.T) {
 		if err := os.WriteFile(filepath.Join(dir, "getent"), []byte("#!/bin/sh\n"+script), 0o755); err != nil {
 			t.Fatal(err)
 		}
-		for q, e := range d.entries {
-			d.entries[q] = entry{e.record, time.Time{}}
+		for q, answer := range d.cache.answers {
+			d.cache.answers[q] = cachedAnswer{account: answer.account} // It has expired.
 		}
 	}
 	ann := job.User{UID: 64001, GID: 65000}
 	for _, script := range []string{
-		`[ $2 = group ] && echo students:x:65000: || echo ann:x:64001:65000::/home/ann:/bin/zsh`, "exit 1", "exit 2",
+		`[ $2 = group ] && echo students:x:65000: || echo ann:x:64001:65000::/home/ann:/bin/zsh`,
+		"exit 1",
+		"exit 2",
 	} {
 		getentDoes(script)
 		u, err := d.Describe(ann)

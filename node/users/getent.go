@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os/exec"
-	"os/user"
-	"strconv"
 	"strings"
 	"time"
 )
 
+// lookupTimeout bounds how long a call of the daemon waits for a directory server.
 const lookupTimeout = 10 * time.Second
 
 // Database is one of the system's lists of names.
@@ -23,10 +21,13 @@ const (
 	Group  Database = "group"
 )
 
-// record is a user or a group. Its name is empty if there is no such entry.
-type record struct {
-	name, id    string
-	home, shell string
+// account is a user or a group. Its name is empty if the database has no such entry.
+type account struct {
+	name string
+	id   string
+	// Only a user has a home and a shell.
+	home  string
+	shell string
 }
 
 // ErrNoEntry is Getent's error when the database lacks at least one of the keys.
@@ -54,89 +55,56 @@ func Getent(ctx context.Context, database string, keys ...string) (string, error
 	return "", err
 }
 
-// getent asks for names or numbers in one call. A key that has no entry is left out of the answer.
-func getent(db Database, keys []string) (map[string]record, error) {
+// getentAccounts asks for names or numbers in one call. A key that has no entry is left out of the answer.
+func getentAccounts(db Database, keys []string) (map[string]account, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), lookupTimeout)
 	defer cancel()
 	output, err := Getent(ctx, string(db), keys...)
 	switch {
 	case errors.Is(err, exec.ErrNotFound): // A bare container has only the files.
-		return readFiles(db, keys)
+		return readLocalAccounts(db, keys)
 	case ctx.Err() != nil:
 		return nil, fmt.Errorf("`getent %s` took over %s", db, lookupTimeout)
 	case err != nil && !errors.Is(err, ErrNoEntry):
 		return nil, fmt.Errorf("`getent %s` failed (%w)", db, err)
 	}
-	found := map[string]record{}
+	// A line does not say which key it answers, so each account is filed under both its name and its id.
+	found := map[string]account{}
 	for line := range strings.Lines(output) {
-		r, ok := parseRecord(db, line)
+		parsed, ok := parseAccount(db, line)
 		if !ok {
 			return nil, fmt.Errorf("`getent %s` printed a line that is no entry", db)
 		}
-		found[r.name], found[r.id] = r, r
-		if len(keys) == 1 { // A directory server may spell the name otherwise.
-			found[keys[0]] = r
+		found[parsed.name] = parsed
+		found[parsed.id] = parsed
+		if len(keys) == 1 {
+			found[keys[0]] = parsed // A directory server may spell the name otherwise.
 		}
 	}
 	return found, nil
 }
 
-// parseRecord copies what it keeps, since a group's line lists all its members.
-func parseRecord(db Database, line string) (record, bool) {
+// parseAccount reads a line in the form of /etc/passwd or /etc/group. It copies the fields that it keeps, since the
+// cache would otherwise keep the whole line, and a group's line lists all its members.
+func parseAccount(db Database, line string) (parsed account, ok bool) {
+	const (
+		nameField  = 0
+		idField    = 2
+		homeField  = 5
+		shellField = 6
+	)
 	fields := strings.Split(strings.TrimSpace(line), ":")
-	if len(fields) < 3 || db == Passwd && len(fields) < 7 {
-		return record{}, false
+	if len(fields) <= idField {
+		return account{}, false
 	}
-	r := record{name: strings.Clone(fields[0]), id: strings.Clone(fields[2])}
-	if db == Passwd {
-		r.home = strings.Clone(fields[5])
-		r.shell = strings.Clone(fields[6])
-	}
-	return r, true
-}
-
-// readFiles is getent for /etc/passwd and /etc/group alone.
-func readFiles(db Database, keys []string) (map[string]record, error) {
-	found := map[string]record{}
-	for _, key := range keys {
-		r, err := readFile(db, key)
-		if err == nil {
-			found[key] = r
-		} else if !isUnknown(err) {
-			return nil, err
-		}
-	}
-	return found, nil
-}
-
-func readFile(db Database, key string) (record, error) {
-	findUser := user.Lookup
-	findGroup := user.LookupGroup
-	if isNumber(key) {
-		findUser = user.LookupId
-		findGroup = user.LookupGroupId
-	}
+	parsed = account{name: strings.Clone(fields[nameField]), id: strings.Clone(fields[idField])}
 	if db == Group {
-		g, err := findGroup(key)
-		if err != nil {
-			return record{}, err
-		}
-		return record{name: g.Name, id: g.Gid}, nil
+		return parsed, true
 	}
-	u, err := findUser(key)
-	if err != nil {
-		return record{}, err
+	if len(fields) <= shellField {
+		return account{}, false
 	}
-	return record{name: u.Username, id: u.Uid, home: u.HomeDir, shell: defaultShell}, nil
-}
-
-func isUnknown(err error) bool {
-	return errors.As(err, new(user.UnknownUserError)) || errors.As(err, new(user.UnknownUserIdError)) ||
-		errors.As(err, new(user.UnknownGroupError)) || errors.As(err, new(user.UnknownGroupIdError)) ||
-		errors.Is(err, fs.ErrNotExist)
-}
-
-func isNumber(key string) bool {
-	_, err := strconv.ParseUint(key, 10, 32)
-	return err == nil
+	parsed.home = strings.Clone(fields[homeField])
+	parsed.shell = strings.Clone(fields[shellField])
+	return parsed, true
 }

@@ -1,0 +1,51 @@
+package node
+
+import (
+	"cmp"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"skerry/node/api"
+	"skerry/node/config"
+	"skerry/topology"
+)
+
+// Options is how to run the daemon. Empty fields take their defaults.
+type Options struct {
+	// ConfigFile must exist if it is given. The default file may be missing, which makes a cluster of one.
+	ConfigFile string
+	StateDir   string
+	Name       string
+	Listen     string // It is the HOST:PORT for other nodes.
+	Socket     string
+	Version    string
+	// LogLevel is the least level of the lines that go to standard error.
+	LogLevel slog.Level
+	// Throwaway ends every job when the daemon stops, instead of leaving them to the next daemon.
+	Throwaway bool
+	// PretendClock is added to the time, for tests whose nodes share one kernel's clock.
+	PretendClock time.Duration
+	// Reload has the daemon do, for each signal, what `skerry reload` by root would.
+	Reload <-chan os.Signal
+}
+
+// fillDefaults also checks the node's name, and makes StateDir absolute.
+func (o *Options) fillDefaults() error {
+	host, err := os.Hostname()
+	if err != nil {
+		return err
+	}
+	o.Name = topology.ShortName(cmp.Or(o.Name, host))
+	if err := config.CheckName(o.Name); err != nil {
+		return fmt.Errorf("%w; give the node one with --name", err)
+	}
+	o.Socket = cmp.Or(o.Socket, api.Local().Socket)
+	o.StateDir, err = filepath.Abs(cmp.Or(o.StateDir, config.DefaultStateDir))
+	return err
+}
+
+// RunsDir is the part of a data directory that belongs to the supervisors.
+func RunsDir(stateDir string) string { return filepath.Join(stateDir, "runs") }

@@ -1,0 +1,69 @@
+package peer
+
+// This file is the end that answers requests about this node's jobs.
+
+import (
+	"context"
+	"net"
+
+	"skerry/bus"
+	"skerry/internal/wire"
+	"skerry/node/api"
+	"skerry/node/socket"
+	"skerry/node/state"
+)
+
+// Register has the bus give other daemons' requests to this service. Their streams are closed when ctx ends.
+func (s *Service) Register(ctx context.Context) {
+	s.Member.Bus().Handle(protocolName, func(conn net.Conn, _ bus.Peer) { s.serveStream(ctx, conn) })
+}
+
+func (s *Service) serveStream(ctx context.Context, conn net.Conn) {
+	ctx, closeConn := context.WithCancel(ctx)
+	defer closeConn()
+	context.AfterFunc(ctx, func() { _ = conn.Close() })
+	var request Request
+	if err := wire.ReadWithin(conn, socket.RequestTimeout, api.MaxRequest, &request); err != nil {
+		return
+	}
+	s.answer(ctx, conn, request)
+}
+
+// answer sends the response to a request, and whatever follows it. The caller closes conn.
+func (s *Service) answer(ctx context.Context, conn net.Conn, request Request) {
+	switch {
+	case request.Attach != nil:
+		s.attach(ctx, conn, *request.Attach, request.By)
+	case request.Shortcut != nil:
+		offer, err := s.offerShortcut(ctx, *request.Shortcut, request.By)
+		socket.Respond(conn, wire.Marshal(offer), err)
+	case request.Live != nil:
+		usage, err := s.Runner.Live(ctx, *request.Live)
+		socket.Respond(conn, wire.Marshal(usage), err)
+	case request.Logs != nil:
+		s.Logs.Send(ctx, conn, request.By.UID, request.Logs)
+	default:
+		socket.Refuse(conn, api.Errorf(api.Invalid, "%s does not know this request; upgrade skerry on it", s.Node))
+	}
+}
+
+// attach joins conn to the supervisor's streams of a step, until either ends.
+func (s *Service) attach(ctx context.Context, conn net.Conn, step api.StepOf, by state.Caller) {
+	streams, err := s.openStep(ctx, step, by)
+	if err == nil {
+		defer streams.Close()
+	}
+	if ctx.Err() != nil {
+		return // A daemon that is stopping only hangs up, so that srun attaches again to the next one.
+	}
+	if socket.Respond(conn, nil, err) {
+		splice(conn, streams)
+	}
+}
+
+func (s *Service) openStep(ctx context.Context, step api.StepOf, by state.Caller) (net.Conn, error) {
+	if err := s.Agent.Admit(ctx, step, by); err != nil {
+		return nil, err
+	}
+	return s.Runner.Attach(ctx, step.Run, step.Step)
+}

@@ -1,0 +1,95 @@
+package socket
+
+import (
+	"context"
+	"io"
+	"math"
+	"net"
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"skerry/internal/wire"
+	"skerry/job"
+	"skerry/node/api"
+	"skerry/node/protocol"
+)
+
+// visitorUID is an id that the kernel gives to no user.
+const visitorUID = math.MaxUint32
+
+// Call is a call from a process of this machine. Only its handler's goroutine may use it.
+type Call struct {
+	// Call has the request, Root, and the ids of User. The user's name is their number until the handler looks it up.
+	protocol.Call
+	Conn *net.UnixConn
+	PID  int
+	// Visitor says that the daemon's own process is calling, as the web page does for its visitors.
+	// They own no job, and are no admins.
+	Visitor bool
+
+	releaseSlot func()
+	refusal     api.Code // It is the code with which the call was refused, for the log.
+}
+
+func newCall(conn *net.UnixConn, caller credentials, daemonUID uint32) *Call {
+	call := &Call{Conn: conn, PID: int(caller.Pid)}
+	if call.PID == os.Getpid() {
+		call.Visitor = true
+		call.User = job.User{UID: visitorUID}
+		return call
+	}
+	call.Root = caller.Uid == daemonUID
+	call.User = job.User{
+		UID:    caller.Uid,
+		GID:    caller.Gid,
+		Groups: caller.groups,
+		Name:   strconv.Itoa(int(caller.Uid)),
+	}
+	return call
+}
+
+// Respond sends the call's response, as the function Respond does.
+func (c *Call) Respond(body wire.Raw, failure error) bool {
+	if failure != nil {
+		c.refusal = asRefusal(failure).Code
+	}
+	return Respond(c.Conn, body, failure)
+}
+
+// Refuse responds with an error.
+func (c *Call) Refuse(failure error) { c.Respond(nil, failure) }
+
+// ReleaseSlot stops counting the call among its user's active ones, of which there may be only a few.
+// A handler calls it before it waits for long or streams.
+func (c *Call) ReleaseSlot() { c.releaseSlot() }
+
+// UntilHangUp returns a context that also ends when the caller hangs up. The caller must have nothing more to send.
+func (c *Call) UntilHangUp(ctx context.Context) context.Context { return UntilHangUp(ctx, c.Conn) }
+
+// HasHungUp reports, without waiting, whether the caller has closed the connection.
+func (c *Call) HasHungUp() bool {
+	raw, err := c.Conn.SyscallConn()
+	if err != nil {
+		return false
+	}
+	hungUp := false
+	_ = raw.Control(func(fd uintptr) { // It fails only when the daemon is stopping.
+		events := []unix.PollFd{{Fd: int32(fd)}}
+		_, err := unix.Poll(events, 0)
+		hungUp = err == nil && events[0].Revents&unix.POLLHUP != 0
+	})
+	return hungUp
+}
+
+// UntilHangUp returns a context that also ends when the other end of conn hangs up or sends anything.
+// Whoever owns conn must close it in the end, which stops the goroutine that watches it.
+func UntilHangUp(ctx context.Context, conn net.Conn) context.Context {
+	ctx, cancel := context.WithCancel(ctx)
+	go func() {
+		defer cancel()
+		_, _ = io.CopyN(io.Discard, conn, 1)
+	}()
+	return ctx
+}

@@ -1,5 +1,7 @@
 package api
 
+// This file has the calls on the cluster and its nodes, with their requests and replies.
+
 import (
 	"slices"
 	"time"
@@ -10,32 +12,39 @@ import (
 	"skerry/topology"
 )
 
-// The calls on the cluster.
 const (
-	Cluster     Call[None, ClusterView]         = "cluster"
-	UpdateNodes Call[NodeUpdate, None]          = "update_nodes"
-	Reserve     Call[ReservationChange, string] = "reserve" // Replies with the reservation's name.
-	// Outages replies, by node, with times that are in order and apart. One that goes on ends now.
+	// Cluster returns the nodes, the reservations and the settings.
+	Cluster Call[None, ClusterView] = "cluster"
+	// UpdateNodes drains, downs, resumes or deletes nodes.
+	UpdateNodes Call[NodeUpdate, None] = "update_nodes"
+	// Reserve changes a reservation, and returns its name.
+	Reserve Call[ReservationChange, string] = "reserve"
+	// Outages returns each node's outages, oldest first and without overlaps. One that still goes on ends now.
 	Outages Call[None, map[string][]Outage] = "outages"
 	// Members is answered by the local daemon, with or without a leader.
 	Members Call[None, Membership] = "members"
-	// Reload commits the local daemon's file and replies with the differences, a line each.
+	// Reload commits the local daemon's config file, and returns the differences, a line for each. It is refused as
+	// Unconfirmed if the new settings would delete jobs from history.
 	Reload Call[None, []string] = "reload"
-	// Backup follows the response with the bytes of a backup file.
+	// ConfirmedReload is Reload by an admin who has agreed to that deletion.
+	ConfirmedReload Call[None, []string] = "confirmed_reload"
+	// Backup streams the bytes of a backup file.
 	Backup Stream[None] = "backup"
 )
 
-// ClusterView is the nodes and the settings in force.
+// ClusterView is the leader's account of the nodes and of the settings in force.
 type ClusterView struct {
-	Now          time.Time         `json:"now"`
-	Leader       string            `json:"leader"`
-	Format       int               `json:"format,omitzero"` // Of the log.
-	Settings     config.Settings   `json:"settings"`
-	Nodes        []Node            `json:"nodes"` // In the order of their names.
+	Now    time.Time `json:"now"`
+	Leader string    `json:"leader"`
+	// Format is the one in which the log is written, which is older than this release's until all nodes are upgraded.
+	Format   int             `json:"format,omitzero"`
+	Settings config.Settings `json:"settings"`
+	// Nodes is sorted by name.
+	Nodes        []Node            `json:"nodes"`
 	Reservations []job.Reservation `json:"reservations,omitzero"`
 }
 
-// Node is one machine, and what it is doing.
+// Node is one machine: what it offers, what it is doing, and what is wrong with it.
 type Node struct {
 	Name       string   `json:"name"`
 	Address    string   `json:"address,omitzero"`
@@ -43,93 +52,76 @@ type Node struct {
 	Partitions []string `json:"partitions,omitzero"`
 	Features   []string `json:"features,omitzero"`
 
-	CPUs    int            `json:"cpus"`
-	Sockets int            `json:"sockets"`
-	Cores   int            `json:"cores"` // In all.
-	Memory  job.Bytes      `json:"memory"`
-	GPUs    []topology.GPU `json:"gpus,omitzero"`
-	OffGPUs []int          `json:"off_gpus,omitzero"`
-	Pretend bool           `json:"pretend,omitzero"`
-	// GPUDrains says who took each of OffGPUs out, and why.
+	CPUs    int `json:"cpus"`
+	Sockets int `json:"sockets"`
+	// Cores counts the cores of all sockets together.
+	Cores  int            `json:"cores"`
+	Memory job.Bytes      `json:"memory"`
+	GPUs   []topology.GPU `json:"gpus,omitzero"`
+	// OffGPUs lists the GPUs that are out of service, as indexes into GPUs.
+	OffGPUs []int `json:"off_gpus,omitzero"`
+	// Pretend says that the node is configured to offer more CPUs or memory than it has.
+	Pretend bool `json:"pretend,omitzero"`
+	// GPUDrains says who took each of OffGPUs out of service, and why.
 	GPUDrains map[int]Notice `json:"gpu_drains,omitzero"`
 
+	// These are what the node's jobs were allocated, whether or not they use it.
 	UsedCPUs   int       `json:"used_cpus"`
 	UsedMemory job.Bytes `json:"used_memory"`
 	UsedGPUs   []int     `json:"used_gpus,omitzero"`
 	Jobs       []job.ID  `json:"jobs,omitzero"`
-	Completing bool      `json:"completing,omitzero"`
+	// Completing says that one of Jobs is ending.
+	Completing bool `json:"completing,omitzero"`
+	// Load and FreeMemory are what the node itself last measured.
 	Load       float64   `json:"load,omitzero"`
 	FreeMemory job.Bytes `json:"free_memory,omitzero"`
 	Booted     time.Time `json:"booted,omitzero"`
-	Joined     time.Time `json:"joined,omitzero"` // When its daemon last greeted a leader.
+	// Joined is when its daemon last registered with a leader.
+	Joined time.Time `json:"joined,omitzero"`
 
-	Silent bool    `json:"silent,omitzero"` // It does not answer, and gets no work.
-	Down   *Notice `json:"down,omitzero"`   // Silent for too long, or an admin said so: its jobs have ended.
-	Drain  *Notice `json:"drain,omitzero"`  // Until an admin resumes it.
-	Sick   *Notice `json:"sick,omitzero"`   // Until its checks pass again.
-	// Reservation names the one that holds it now.
+	// Silent says that the node does not answer, and so gets no work.
+	Silent bool `json:"silent,omitzero"`
+	// Down is set when it has been silent for too long, or an admin said so. Its jobs have then ended.
+	Down *Notice `json:"down,omitzero"`
+	// Drain keeps new jobs off the node until an admin resumes it.
+	Drain *Notice `json:"drain,omitzero"`
+	// Sick keeps new jobs off the node until its health checks pass again.
+	Sick *Notice `json:"sick,omitzero"`
+	// Reservation names the one that covers the node now.
 	Reservation string `json:"reservation,omitzero"`
 
-	Version     string                     `json:"version,omitzero"`
-	Format      int                        `json:"format,omitzero"` // The newest that it reads.
-	PathFault   *PathFault                 `json:"path_fault,omitzero"`
-	Unenforced  []contract.UnenforcedLimit `json:"gaps,omitzero"`
-	Stuck       []string                   `json:"stuck,omitzero"` // Processes that will not die.
-	Problems    []contract.Problem         `json:"troubles,omitzero"`
-	FileDiffers bool                       `json:"file_differs,omitzero"`
-	ClockOffset time.Duration              `json:"clock_offset,omitzero"` // Ahead of the leader's.
+	// Version is the release that the node runs, and Format is the newest that this release reads.
+	Version    string                     `json:"version,omitzero"`
+	Format     int                        `json:"format,omitzero"`
+	PathFault  *PathFault                 `json:"path_fault,omitzero"`
+	Unenforced []contract.UnenforcedLimit `json:"gaps,omitzero"`
+	// Stuck describes processes that were killed and will not die.
+	Stuck    []string           `json:"stuck,omitzero"`
+	Problems []contract.Problem `json:"troubles,omitzero"`
+	// FileDiffers says that the node's config file does not match the settings in force.
+	FileDiffers bool `json:"file_differs,omitzero"`
+	// ClockOffset is how far the node's clock is ahead of the leader's.
+	ClockOffset time.Duration `json:"clock_offset,omitzero"`
 }
 
-// Notice is why a node is out of service.
-type Notice struct {
-	Reason string    `json:"reason"`
-	By     string    `json:"by,omitzero"` // Empty when skerry decided.
-	At     time.Time `json:"at"`
+// HasOtherSickness reports whether the node is Sick for a reason that none of its Problems already gives.
+func (n *Node) HasOtherSickness() bool {
+	if n.Sick == nil {
+		return false
+	}
+	givesReason := func(problem contract.Problem) bool { return problem.What == n.Sick.Reason }
+	return !slices.ContainsFunc(n.Problems, givesReason)
 }
 
-// PathFault is a path that kept a job's script from starting on a node, when there were others to try.
-type PathFault struct {
-	Path string    `json:"path"`
-	Job  job.ID    `json:"job"`
-	At   time.Time `json:"at"`
-}
-
-// Outage is a time in which a node was off, down or drained.
-type Outage struct {
-	Start time.Time `json:"start"`
-	End   time.Time `json:"end"`
-}
-
-// NodeUpdate is an admin's order about nodes.
-type NodeUpdate struct {
-	Names  []string `json:"names"`
-	Verb   NodeVerb `json:"verb"`
-	Reason string   `json:"reason,omitzero"`
-	GPUs   []int    `json:"gpus,omitzero"` // With DrainNode or ResumeNode: only these GPUs.
-}
-
-// NodeVerb is what to do to a node.
-type NodeVerb string
-
-// The verbs. DownNode is also the admin's word that nothing runs there any more.
-const (
-	DrainNode  NodeVerb = "drain"
-	DownNode   NodeVerb = "down"
-	ResumeNode NodeVerb = "resume"
-	DeleteNode NodeVerb = "delete"
-)
-
-// ReservationChange creates, replaces or deletes a reservation. A new one with no name gets one.
+// ReservationChange creates a reservation or, with Replace or Delete, changes the one of that name. The leader names
+// a new one that has no name.
 type ReservationChange struct {
 	Reservation job.Reservation `json:"reservation"`
-	NodeCount   int             `json:"node_count,omitzero"`  // Picks nodes, when none are named,
-	Partition   string          `json:"partition,omitzero"`   // from this partition.
-	IgnoreJobs  bool            `json:"ignore_jobs,omitzero"` // Book it though jobs may still run then.
-	Replace     bool            `json:"replace,omitzero"`
-	Delete      bool            `json:"delete,omitzero"`
-}
-
-// HasOtherSickness reports a sickness that none of the node's Troubles already tells of.
-func (n *Node) HasOtherSickness() bool {
-	return n.Sick != nil && !slices.ContainsFunc(n.Problems, func(t contract.Problem) bool { return t.What == n.Sick.Reason })
+	// NodeCount has the leader pick that many nodes from Partition, when the reservation names none.
+	NodeCount int    `json:"node_count,omitzero"`
+	Partition string `json:"partition,omitzero"`
+	// IgnoreJobs makes the reservation even if jobs may still run on its nodes when it starts.
+	IgnoreJobs bool `json:"ignore_jobs,omitzero"`
+	Replace    bool `json:"replace,omitzero"`
+	Delete     bool `json:"delete,omitzero"`
 }

@@ -1,5 +1,7 @@
 package api
 
+// This file reads history, whose answers come in pages.
+
 import (
 	"cmp"
 	"context"
@@ -8,8 +10,8 @@ import (
 	"skerry/job"
 )
 
-// EachHistoryPage calls visit with each page that the filter picks. A run whose
-// record was corrected meanwhile can appear twice; the later one is right.
+// EachHistoryPage calls visit with each page of the jobs that the filter picks. A run whose row was corrected
+// meanwhile can appear twice, and then the later one is right.
 func EachHistoryPage(ctx context.Context, client Client, filter HistoryFilter, visit func(JobList)) error {
 	for {
 		page, err := History.Do(ctx, client, filter)
@@ -17,14 +19,15 @@ func EachHistoryPage(ctx context.Context, client Client, filter HistoryFilter, v
 			return err
 		}
 		visit(page.JobList)
-		filter.Cursor = page.Next
 		if len(page.Next) == 0 {
 			return nil
 		}
+		filter.Cursor = page.Next
 	}
 }
 
-// ReadHistory returns all that the filter picks, in the order of job ids and attempts.
+// ReadHistory returns each run that the filter picks once, sorted by job id and attempt. With an error, it returns
+// what it had read by then.
 func ReadHistory(ctx context.Context, client Client, filter HistoryFilter) (JobList, error) {
 	var all JobList
 	runs := map[job.Run]*job.Job{}
@@ -42,4 +45,25 @@ func ReadHistory(ctx context.Context, client Client, filter HistoryFilter) (JobL
 		return cmp.Or(cmp.Compare(a.ID, b.ID), cmp.Compare(a.Attempt, b.Attempt))
 	})
 	return all, err
+}
+
+// EarlierRuns returns the runs that came before the latest ones, which must be of one job or of one array.
+func EarlierRuns(ctx context.Context, client Client, latest []*job.Job) ([]*job.Job, error) {
+	latestAttempt := map[job.ID]int{}
+	for _, j := range latest {
+		if j.Attempt > 0 {
+			latestAttempt[j.ID] = j.Attempt
+		}
+	}
+	if len(latestAttempt) == 0 {
+		return nil, nil
+	}
+	ref := job.Ref{ID: latest[0].ID}
+	if len(latest) > 1 {
+		ref.ID = latest[0].Array.ID
+	}
+	filter := HistoryFilter{JobFilter: JobFilter{Refs: []job.Ref{ref}, Steps: true}, Duplicates: true}
+	all, err := ReadHistory(ctx, client, filter)
+	notEarlier := func(j *job.Job) bool { return j.Attempt >= latestAttempt[j.ID] }
+	return slices.DeleteFunc(all.Jobs, notEarlier), err
 }

@@ -1,5 +1,7 @@
 package api
 
+// This file has the calls on jobs, with those of their requests and replies that are never stored.
+
 import (
 	"time"
 
@@ -7,194 +9,120 @@ import (
 	"skerry/sched"
 )
 
-// The calls on jobs.
 const (
-	Submit  Call[Submission, Submitted]      = "submit"
-	Jobs    Call[JobFilter, JobList]         = "jobs"
+	// Submit adds a job or an array to the queue.
+	Submit Call[Submission, Submitted] = "submit"
+	// Jobs lists the jobs that wait, run or have ended recently, as squeue does.
+	Jobs Call[JobFilter, JobList] = "jobs"
+	// History returns one page of live and ended jobs, as sacct lists them. [ReadHistory] joins the pages.
 	History Call[HistoryFilter, HistoryPage] = "history"
-	Await   Call[Awaited, JobList]           = "await"
-	Cancel  Call[Cancellation, Changed]      = "cancel"
-	Control Call[JobControl, Changed]        = "control"
-	Update  Call[JobUpdate, Changed]         = "update"
-	Release Call[Released, None]             = "release"
-	Why     Call[job.Ref, Explained]         = "why"
-	Shares  Call[None, []sched.Standing]     = "shares"
-	// Logs follows the response with the bytes of a job's output file.
+	// Await returns a job, without its steps, when it has reached a stage or the timeout is up. For an array that
+	// has Ended, it returns the element with the worst exit.
+	Await Call[Awaited, JobList] = "await"
+	// Cancel ends or signals jobs and steps.
+	Cancel Call[Cancellation, Changed] = "cancel"
+	// Control holds, releases, requeues, suspends or resumes jobs.
+	Control Call[JobControl, Changed] = "control"
+	// Update edits the requests of jobs.
+	Update Call[JobUpdate, Changed] = "update"
+	// Release ends the job of an srun or salloc whose command has exited.
+	Release Call[Released, None] = "release"
+	// Why returns a job with what keeps it from starting or from ending.
+	Why Call[job.Ref, Explained] = "why"
+	// Shares returns the fair-share standings.
+	Shares Call[None, []sched.Standing] = "shares"
+	// Logs streams the bytes of a job's output file.
 	Logs Stream[LogsOf] = "logs"
 )
 
-// None is the request or reply of a call that has none.
-type None struct{}
-
-// Submission is a new job. One that is not a batch job ends when its caller dies, unless Detached.
+// Submission is a new job. One that is not a batch job ends when its caller dies, unless it is Detached.
 type Submission struct {
-	Request  job.Request  `json:"request"`
-	Array    *job.Array   `json:"array,omitzero"`
-	Program  *job.Program `json:"program,omitzero"`  // Of a batch job.
-	Detached bool         `json:"detached,omitzero"` // salloc --no-shell
-	TestOnly bool         `json:"test_only,omitzero"`
+	Request job.Request `json:"request"`
+	Array   *job.Array  `json:"array,omitzero"`
+	// Program is set only for a batch job.
+	Program *job.Program `json:"program,omitzero"`
+	// Detached is salloc's --no-shell.
+	Detached bool `json:"detached,omitzero"`
+	// TestOnly checks the job and estimates its start, but does not queue it.
+	TestOnly bool `json:"test_only,omitzero"`
 }
 
-// Submitted is an accepted job. With TestOnly, ID is the one that it would have got.
+// Submitted is the reply for an accepted job.
 type Submitted struct {
-	ID       job.ID             `json:"id"`
-	Cluster  string             `json:"cluster"`
-	Estimate *sched.Explanation `json:"estimate,omitzero"` // With TestOnly.
-	// Started is the job of an srun or salloc, without steps, if it did not have to wait.
+	// ID is the job's id. With TestOnly, it is the one that the job would have got.
+	ID      job.ID `json:"id"`
+	Cluster string `json:"cluster"`
+	// Estimate is set only with TestOnly.
+	Estimate *sched.Explanation `json:"estimate,omitzero"`
+	// Started is the job of an srun or salloc, without steps, if it did not have to wait. That saves an Await.
 	Started *job.Job `json:"started,omitzero"`
 }
 
-// JobFilter picks jobs. An empty field picks all.
-type JobFilter struct {
-	Refs       []job.Ref   `json:"refs,omitzero"`
-	UIDs       []uint32    `json:"uids,omitzero"`
-	Users      []string    `json:"users,omitzero"` // A job passes with either its name here or its id in UIDs.
-	States     []job.State `json:"states,omitzero"`
-	Names      []string    `json:"names,omitzero"`
-	Partitions []string    `json:"partitions,omitzero"`
-	Accounts   []string    `json:"accounts,omitzero"`
-	Nodes      []string    `json:"nodes,omitzero"`
-
-	Steps bool `json:"steps,omitzero"` // Send each job's steps too.
-	// Estimates works out a start time for as many waiting jobs as it can.
-	Estimates bool `json:"estimates,omitzero"`
-	// Brief sends only what the default listings need: no paths, files, groups, command or samples.
-	Brief bool `json:"brief,omitzero"`
-}
-
-// JobList is jobs in the order of their ids. Those of other users lack their private parts.
+// JobList is jobs sorted by id. Other users' jobs lack their private parts, as [job.Job.Public] describes.
 type JobList struct {
-	Now     time.Time  `json:"now"` // On the leader's clock, as every time in a job is.
+	// Now is on the leader's clock, as every time in a job is.
+	Now     time.Time  `json:"now"`
 	Cluster string     `json:"cluster"`
 	Jobs    []*job.Job `json:"jobs"`
-	// Unknown is those of the filter's Refs that name no job at all.
+	// Unknown lists those of the filter's Refs that name no job at all.
 	Unknown []job.Ref `json:"unknown,omitzero"`
-	// Folded is set only on the wire.
+	// Folded is a shorter form of some jobs, and is set only on the wire. See [JobList.AddFolded].
 	Folded []foldedJob `json:"likes,omitzero"`
 }
 
 // HistoryFilter picks among ended and live jobs.
 type HistoryFilter struct {
 	JobFilter
-	// A job passes if it was submitted before Until and had not ended before Since.
+	// Since and Until pick the jobs that were submitted before Until and had not ended before Since.
 	Since time.Time `json:"since,omitzero"`
 	Until time.Time `json:"until,omitzero"`
 	// Duplicates also lists the earlier runs of requeued jobs.
-	Duplicates bool   `json:"duplicates,omitzero"`
-	Cursor     []byte `json:"cursor,omitzero"` // From the page before.
+	Duplicates bool `json:"duplicates,omitzero"`
+	// Cursor is the Next of the page before, and is empty for the first page.
+	Cursor []byte `json:"cursor,omitzero"`
 }
 
-// HistoryPage is a part of the answer, in no promised order. ReadHistory joins the pages.
+// HistoryPage is a part of the jobs that a HistoryFilter picks, in no promised order.
 type HistoryPage struct {
 	JobList
-	Next []byte `json:"next,omitzero"` // Empty on the last page.
+	// Next is the Cursor of the following page, and is empty on the last one.
+	Next []byte `json:"next,omitzero"`
 }
 
-// Awaited names a job to wait for. The call returns the job, without steps, when it has
-// got that far, or when Timeout is up. For an array that has Ended, it returns the
-// element with the worst exit.
+// Awaited names a job and the stage to wait for.
 type Awaited struct {
-	Job     job.ID        `json:"job"`
-	Until   Stage         `json:"until"`
-	Timeout time.Duration `json:"patience,omitzero"` // Zero is for ever.
+	Job   job.ID `json:"job"`
+	Until Stage  `json:"until"`
+	// Timeout bounds the wait. Zero waits for ever.
+	Timeout time.Duration `json:"patience,omitzero"`
 }
 
-// Stage is how far a job has got.
+// Stage is how far a job has got. A job that has passed a stage counts as having reached it.
 type Stage string
 
-// The stages. A job that has passed one counts as having reached it.
+// These are the stages, in their sequence. Stopping is the state COMPLETING.
 const (
 	Started  Stage = "started"
-	Stopping Stage = "stopping" // COMPLETING.
+	Stopping Stage = "stopping"
 	Ended    Stage = "ended"
 )
 
-// Cancellation ends or signals the jobs or steps that a filter picks, among those that the caller may.
-type Cancellation struct {
-	Filter JobFilter `json:"filter"`
-	Signal int       `json:"signal,omitzero"` // Zero ends them.
-	Batch  bool      `json:"batch,omitzero"`  // Signal the script alone.
-	Full   bool      `json:"full,omitzero"`   // Signal the script, its children and the steps.
-	// Abandoned is set when srun or salloc gives up for a reason that its user did not choose.
-	// It completes the sentence "Job 7 was ended because".
-	Abandoned string `json:"abandoned,omitzero"`
-}
-
-// Changed is the outcome of a call on several jobs.
-type Changed struct {
-	Count    int      `json:"count"`
-	Failures []*Error `json:"failures,omitzero"` // Each message names its job.
-}
-
-// JobControl is one of scontrol's verbs.
-type JobControl struct {
-	Filter JobFilter `json:"filter"`
-	Verb   Verb      `json:"verb"`
-}
-
-// Verb is what to do to a job.
-type Verb string
-
-// The verbs. An admin's Hold is one that the owner cannot lift; UserHold is one that they can.
-const (
-	Hold        Verb = "hold"
-	UserHold    Verb = "uhold"
-	Unhold      Verb = "release"
-	Requeue     Verb = "requeue"
-	RequeueHold Verb = "requeuehold"
-	Suspend     Verb = "suspend"
-	Resume      Verb = "resume"
-)
-
-// JobUpdate changes the fields that are set. On a running job, only labels, mail, Requeue and the time limit may change.
-type JobUpdate struct {
-	Filter JobFilter `json:"filter"`
-
-	Name      *string   `json:"name,omitzero"`
-	Comment   *string   `json:"comment,omitzero"`
-	Account   *string   `json:"account,omitzero"`
-	QOS       *string   `json:"qos,omitzero"`
-	WCKey     *string   `json:"wckey,omitzero"`
-	MailUser  *string   `json:"mail_user,omitzero"`
-	MailTypes *[]string `json:"mail_types,omitzero"`
-
-	TimeLimit *time.Duration `json:"time_limit,omitzero"` // job.Unlimited for none.
-	AddTime   time.Duration  `json:"add_time,omitzero"`   // TimeLimit=+30 or -30.
-	Requeue   *job.Requeue   `json:"requeue,omitzero"`
-	Throttle  *int           `json:"throttle,omitzero"`
-
-	TimeMin     *time.Duration  `json:"time_min,omitzero"`
-	Begin       *time.Time      `json:"begin,omitzero"`
-	Deadline    *time.Time      `json:"deadline,omitzero"`
-	Dependency  *job.Dependency `json:"dependency,omitzero"`
-	Nice        *int            `json:"nice,omitzero"`
-	Priority    *int64          `json:"priority,omitzero"` // For admins. Zero holds the job.
-	Partitions  *[]string       `json:"partitions,omitzero"`
-	Reservation *string         `json:"reservation,omitzero"`
-	Shape       *job.Shape      `json:"shape,omitzero"` // Whole: read the job's, and change that.
-	Files       *job.Files      `json:"files,omitzero"`
-	WorkDir     *string         `json:"work_dir,omitzero"`
-}
-
-// Released ends the job of an srun or salloc, with the exit of its command.
-type Released struct {
-	Job  job.ID   `json:"job"`
-	Exit job.Exit `json:"exit,omitzero"`
-}
-
-// Explained is one job, live or from history, with its steps; for an array, all its records.
+// Explained is one job with its steps, whether it is live or in history. For an array, Jobs has all of its elements.
 type Explained struct {
 	JobList
 	// Waiting explains the first of Jobs that waits.
 	Waiting *sched.Explanation `json:"waiting,omitzero"`
-	// Obstacles says, by node, what is wrong with those that still hold a part of Jobs.
+	// Obstacles says, by node, what is wrong with the nodes that have yet to release an alloc of Jobs.
 	Obstacles map[string]string `json:"obstacles,omitzero"`
 }
 
-// LogsOf names a job's output.
+// LogsOf names a job's output file, and the part of it to send.
 type LogsOf struct {
-	Job    job.Ref `json:"job"`
-	Stderr bool    `json:"stderr,omitzero"`
-	Follow bool    `json:"follow,omitzero"` // Until the job ends.
-	Offset int64   `json:"offset,omitzero"`
+	Job job.Ref `json:"job"`
+	// Stderr picks the file of standard error, in place of standard output.
+	Stderr bool `json:"stderr,omitzero"`
+	// Follow goes on sending what is appended, until the job ends.
+	Follow bool `json:"follow,omitzero"`
+	// Offset is the number of bytes to skip.
+	Offset int64 `json:"offset,omitzero"`
 }

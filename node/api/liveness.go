@@ -1,5 +1,10 @@
 package api
 
+// This file tells a slow call from a daemon that is frozen, that is, stopped or hung.
+//
+// A call may rightly take long, so its length says nothing about the daemon. While it waits, the client probes the
+// daemon: it opens a second connection and sends nothing. A live daemon of any release answers or closes that.
+
 import (
 	"context"
 	"errors"
@@ -10,12 +15,12 @@ import (
 	"skerry/internal/wake"
 )
 
-// A call may rightly take long, so its length says nothing about the daemon. While it waits, the client probes
-// the daemon on a second connection, on which it sends nothing. A daemon of any release answers that.
 const (
-	probeEvery = time.Second
-	// maxProbePause keeps thousands of waiting sruns from loading the daemon.
-	maxProbePause = 30 * time.Second
+	// probeInterval is the time before a call's first probe, and between its later ones.
+	probeInterval = time.Second
+	// maxProbeInterval is what the interval grows to with RetryForever, so that thousands of waiting sruns do not
+	// load the daemon.
+	maxProbeInterval = 30 * time.Second
 	// frozenSeconds is how long a probe may go unanswered. The seconds are counted one by one, so that a command
 	// that was itself stopped does not blame the daemon.
 	frozenSeconds = 6
@@ -23,14 +28,15 @@ const (
 
 var errFrozen = errors.New("the daemon does not answer")
 
-// watchDaemon probes until ctx ends. If the daemon is frozen, it calls giveUp unless the client is patient.
+// watchDaemon probes the daemon until ctx ends or it is found frozen. Then a client with RetryForever tells its user
+// and lets the call wait on, and any other ends the call through giveUp.
 func (c Client) watchDaemon(ctx context.Context, giveUp context.CancelCauseFunc) {
-	pause := probeEvery
+	interval := probeInterval
 	for !c.isFrozen(ctx) {
 		if c.RetryForever {
-			pause = min(2*pause, maxProbePause)
+			interval = min(2*interval, maxProbeInterval)
 		}
-		if !wake.After(ctx, pause) {
+		if !wake.After(ctx, interval) {
 			return
 		}
 	}
@@ -41,31 +47,35 @@ func (c Client) watchDaemon(ctx context.Context, giveUp context.CancelCauseFunc)
 	giveUp(errFrozen)
 }
 
+// isFrozen makes one probe, and reports whether it went unanswered for frozenSeconds.
 func (c Client) isFrozen(ctx context.Context) bool {
 	conn, err := c.dial()
 	if err != nil {
-		// A full backlog is the only failure that says so. A daemon that has died also ends the call itself.
+		// Only a full backlog, which shows as a timeout, points to a frozen daemon. One that has died breaks the
+		// call's own connection, so the probe need not report it.
 		failure, ok := errors.AsType[*net.OpError](err)
-		return ok && failure.Timeout() && c.staysFull(ctx)
+		return ok && failure.Timeout() && c.backlogStaysFull(ctx)
 	}
 	defer conn.Close()
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	if conn.CloseWrite() != nil {
+	stopClosing := context.AfterFunc(ctx, func() { _ = conn.Close() })
+	defer stopClosing()
+	if err := conn.CloseWrite(); err != nil {
 		return false
 	}
 	for range frozenSeconds {
-		if conn.SetReadDeadline(time.Now().Add(time.Second)) != nil {
+		if err := conn.SetReadDeadline(time.Now().Add(time.Second)); err != nil {
 			return false
 		}
-		if _, err := conn.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {
+		_, err := conn.Read(make([]byte, 1))
+		if !errors.Is(err, os.ErrDeadlineExceeded) {
 			return false
 		}
 	}
 	return true
 }
 
-// staysFull reports whether the daemon goes on accepting no connection.
-func (c Client) staysFull(ctx context.Context) bool {
+// backlogStaysFull reports whether the socket takes no connection for frozenSeconds.
+func (c Client) backlogStaysFull(ctx context.Context) bool {
 	for range frozenSeconds {
 		if !wake.After(ctx, time.Second) {
 			return false
@@ -81,10 +91,4 @@ func (c Client) staysFull(ctx context.Context) bool {
 func (c Client) frozenError() *Error {
 	return Errorf(Unreachable, "the skerry daemon at %s has not answered for %d s; it is stopped or hung, "+
 		"so have an admin continue or restart it", c.Socket, frozenSeconds)
-}
-
-func (c Client) sayWaiting(why *Error) {
-	if c.Waiting != nil {
-		c.Waiting("waiting, because " + why.Message)
-	}
 }

@@ -7,32 +7,41 @@ import (
 	"skerry/job"
 )
 
-// Overview is the whole cluster. With no leader there is no View, and no job is known.
+// Overview is the whole cluster, gathered from several calls. With no leader it has only Members.
 type Overview struct {
 	Members Membership
 	View    *ClusterView
-	Jobs    []*job.Job // Those that have not ended, in brief.
+	// Jobs has those that have not ended, in the brief form of a JobFilter.
+	Jobs []*job.Job
 }
 
-// electionTimeout is how long an overview waits for a leader before it says what is missing.
+// electionTimeout is how long an overview waits for a leader, before it makes do without one.
 const electionTimeout = 5 * time.Second
 
-// ReadOverview fails only if the local daemon does not answer, or the leader goes just then.
-func ReadOverview(ctx context.Context, client Client, estimates bool) (o Overview, err error) {
+// ReadOverview gathers an Overview, with the start times of waiting jobs if estimates is set. It fails only if the
+// local daemon does not answer, or if the leader is lost between two of its calls.
+func ReadOverview(ctx context.Context, client Client, estimates bool) (Overview, error) {
+	var overview Overview
+	// This call comes first so that a missing daemon is not taken for a missing leader.
 	if _, err := Members.Do(ctx, client, None{}); err != nil {
-		return o, err
+		return overview, err
 	}
-	led, cancel := context.WithTimeout(ctx, electionTimeout)
+
+	electionCtx, cancel := context.WithTimeout(ctx, electionTimeout)
 	defer cancel()
-	if view, err := Cluster.Do(led, client, None{}); err == nil {
-		states := []job.State{job.Pending, job.Running, job.Suspended, job.Completing}
-		queue, err := Jobs.Do(ctx, client, JobFilter{States: states, Brief: true, Estimates: estimates})
+	view, err := Cluster.Do(electionCtx, client, None{})
+	hasLeader := err == nil
+	if hasLeader {
+		unfinished := []job.State{job.Pending, job.Running, job.Suspended, job.Completing}
+		queue, err := Jobs.Do(ctx, client, JobFilter{States: unfinished, Brief: true, Estimates: estimates})
 		if err != nil {
-			return o, err
+			return overview, err
 		}
-		o.View = &view
-		o.Jobs = queue.Jobs
+		overview.View = &view
+		overview.Jobs = queue.Jobs
 	}
-	o.Members, err = Members.Do(ctx, client, None{}) // Asked again, since an election may have passed.
-	return o, err
+
+	// The members are read again, since an election may have finished meanwhile.
+	overview.Members, err = Members.Do(ctx, client, None{})
+	return overview, err
 }

@@ -1,5 +1,7 @@
 package api
 
+// This file has the calls on steps and on what runs inside a job, with their requests and replies.
+
 import (
 	"time"
 
@@ -7,62 +9,65 @@ import (
 	"skerry/launch/contract"
 )
 
-// The calls on steps.
 const (
+	// CreateStep starts a step in a running job, once the job's other steps leave room for it.
 	CreateStep Call[NewStep, CreatedStep] = "create_step"
-	// AwaitStep returns the step once it has ended or has been told to stop.
+	// AwaitStep returns a step once it has ended or has been told to stop.
 	AwaitStep Call[StepOf, *job.Step] = "await_step"
-	// Attach connects its caller to the tasks of a step on one node.
+	// Attach connects its caller, through the daemons, to the tasks of a step on one node.
 	Attach Stream[Attachment] = "attach"
 	// Shortcut offers a way to the same streams that passes through no daemon.
 	Shortcut Call[Attachment, Offer] = "shortcut"
-	// Stats asks the nodes of a running job what it uses now. A node that does not answer is left out.
+	// Stats returns, by node, what a running job uses now. A node that does not answer is left out.
 	Stats Call[job.ID, map[string]contract.LiveUsage] = "stats"
-	// Adopt moves a login into its user's newest job on this node.
+	// Adopt moves a login into its user's newest job on this node, and returns that job's id. Only root may call it.
 	Adopt Call[Adoption, job.ID] = "adopt"
 	// Script returns the batch script of a job that has not left the queue.
 	Script Call[job.Ref, string] = "script"
 )
 
-// NewStep asks for a step, which ends if its caller dies.
+// NewStep asks for a step. The step ends if the process that asked for it dies.
 type NewStep struct {
 	Job     job.ID          `json:"job"`
 	Request job.StepRequest `json:"request"`
 	Program job.Program     `json:"program"`
-	// Command is what the record shows in place of the program's arguments: the command line of an mpirun.
+	// Command, if set, is recorded in place of the program's arguments. It is the command line of an mpirun.
 	Command []string `json:"command,omitzero"`
-	// Timeout is how long to wait for other steps to make room. Zero is for ever.
+	// Timeout is how long to wait for other steps to make room. Zero waits for ever.
 	Timeout time.Duration `json:"patience,omitzero"`
 }
 
-// CreatedStep has the new Step or, when Timeout ran out, the steps in the way.
+// CreatedStep has the new Step or, when the timeout ran out, the steps that it was BlockedBy.
 type CreatedStep struct {
-	Job       *job.Job     `json:"job"` // Without its steps.
+	// Job comes without its steps.
+	Job       *job.Job     `json:"job"`
 	Step      *job.Step    `json:"step,omitzero"`
 	BlockedBy []job.StepID `json:"blocked_by,omitzero"`
 }
 
-// StepOf names a step.
+// StepOf names a step. It needs the run, because each run of a job numbers its steps afresh.
 type StepOf struct {
 	Run  job.Run    `json:"run"`
 	Step job.StepID `json:"step"`
 }
 
-// Attachment names a step's part on one node.
+// Attachment names the tasks of a step on one node.
 type Attachment struct {
 	StepOf
 	Node string `json:"node"`
 }
 
-// Offer is good for one TCP connection, for some seconds. The caller sends the ticket, and then speaks package tunnel.
+// Offer is good for one TCP connection to Address, for some seconds. The caller sends the Ticket, and then opens a
+// tunnel (package bus/tunnel) with the Secret.
 type Offer struct {
 	Address string `json:"address"`
 	Ticket  []byte `json:"ticket"`
 	Secret  []byte `json:"secret"`
 }
 
-// Adoption names a process of a login that is being set up. Only root may ask.
+// Adoption names a process of a login that is being set up, and the user who is logging in.
 type Adoption struct {
 	UID uint32 `json:"uid"`
-	PID int    `json:"pid"` // Zero only asks which job it would be.
+	// PID is the process to move. Zero moves nothing, and only asks which job it would be.
+	PID int `json:"pid"`
 }

@@ -17,7 +17,7 @@
 //	it fails, with phrases   Host.Refuses
 //
 // Tests wait for conditions and never sleep. Within a job, `gate FILE` waits until the test creates the file.
-// The faults that a test can cause are in faults.go.
+// The faults that a test can cause are in faults.go, and those of a slow or lossy link in shaping.go.
 //
 // # What must hold
 //

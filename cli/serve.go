@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"os/signal"
@@ -12,6 +13,9 @@ import (
 	"skerry/node/config"
 	"skerry/node/daemonlog"
 )
+
+// defaultLogLevel also stands for an empty $SKERRY_LOG_LEVEL, as a template for a unit may leave it.
+const defaultLogLevel = "info"
 
 const serveDescription = "SIGHUP reloads the config file, as `skerry reload` does.\n" +
 	"The log goes to standard error. Under systemd, set its level with `systemctl edit skerry`:\n" +
@@ -43,7 +47,7 @@ func serveCommand() *cli.Command {
 			&cli.StringFlag{
 				Name:    "log-level",
 				Usage:   "log what is at least of this `LEVEL`: debug, info, warn or error",
-				Value:   "info",
+				Value:   defaultLogLevel,
 				Sources: cli.EnvVars("SKERRY_LOG_LEVEL"),
 			},
 			// The sandbox uses the first of these, and tests the second.
@@ -55,7 +59,7 @@ func serveCommand() *cli.Command {
 }
 
 func runServe(ctx context.Context, cmd *cli.Command) error {
-	logLevel, err := daemonlog.ParseLevel(cmd.String("log-level"))
+	logLevel, err := daemonlog.ParseLevel(cmp.Or(cmd.String("log-level"), defaultLogLevel))
 	if err != nil {
 		return err
 	}

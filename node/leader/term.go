@@ -182,20 +182,6 @@ func (d *termDriver) onReport(data []byte, _ func([]byte)) {
 	d.update(func(now time.Time) { d.core.Report(now, report) })
 }
 
-func (d *termDriver) onCall(data []byte, respond func([]byte)) {
-	send := func(reply protocol.Reply) { respond(wire.Marshal(reply)) }
-	call := new(protocol.Call)
-	if err := wire.Unmarshal(data, call); err != nil {
-		send(protocol.Reply{Error: invalid("the call cannot be read: %v", err)})
-		return
-	}
-	d.handleCall(call, send)
-}
-
-func (d *termDriver) handleCall(call *protocol.Call, send func(protocol.Reply)) {
-	d.update(func(now time.Time) { d.core.Call(now, call, responder{d, send}) })
-}
-
 func (d *termDriver) Propose(entry *state.Entry, then OnApplied) {
 	future := d.term.Commit(wire.Marshal(entry))
 	d.proposals = append(d.proposals, proposal{future, then})
@@ -221,22 +207,5 @@ func (d *termDriver) RemoveNodes(names []string) {
 				d.candidate.Log.Warn("a deleted node is still among the members", "node", name, "error", err)
 			}
 		}
-	})
-}
-
-// responder is the Responder of a real call. It does the slow part of each on a goroutine of its own.
-type responder struct {
-	driver *termDriver
-	send   func(protocol.Reply)
-}
-
-func (r responder) Respond(makeReply ReplyFunc) {
-	r.driver.workers.Go(func() { r.send(makeReply(r.driver.candidate.Replica.History())) })
-}
-
-func (r responder) WithHistory(read func(History) func(time.Time)) {
-	r.driver.workers.Go(func() {
-		resume := read(r.driver.candidate.Replica.History())
-		r.driver.update(resume)
 	})
 }

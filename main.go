@@ -7,15 +7,18 @@ import (
 
 	"skerry/cli"
 	"skerry/launch"
+	"skerry/launch/supervisor"
 	"skerry/node"
 )
 
+// main goes by the name that the binary was started under. The daemon starts its two helper processes that way,
+// and links such as sbatch and srun lead here too.
 func main() {
 	name := filepath.Base(os.Args[0])
 	args := os.Args[1:]
 	switch name {
 	case launch.SupervisorName:
-		os.Exit(launch.Supervise(args))
+		os.Exit(supervisor.Main(args, supervisor.Options{Relay: new(launch.Relay)}))
 	case node.ReaderName:
 		os.Exit(node.Read(args))
 	}

@@ -12,6 +12,8 @@ import (
 	"skerry/internal/testneed"
 	"skerry/job"
 	"skerry/launch/contract"
+	"skerry/launch/identity"
+	"skerry/launch/protocol"
 )
 
 func TestScriptRunsAsItsUserWithItsSettings(t *testing.T) {
@@ -30,7 +32,11 @@ env >env
 echo complaint >&2
 exit 3`, "two words")
 	p.Umask = 0o027
-	p.Rlimits = []job.Rlimit{{Resource: unix.RLIMIT_NOFILE, Soft: 123}, {Resource: unix.RLIMIT_STACK, Soft: 4 << 20}, {Resource: unix.RLIMIT_MEMLOCK, Soft: 4096}}
+	p.Rlimits = []job.Rlimit{
+		{Resource: unix.RLIMIT_NOFILE, Soft: 123},
+		{Resource: unix.RLIMIT_STACK, Soft: 4 << 20},
+		{Resource: unix.RLIMIT_MEMLOCK, Soft: 4096},
+	}
 	p.Env = job.JoinEnviron([]string{
 		"COLOUR=red", "BASH_FUNC_module%%=() { :; }", "SLURM_TIME_FORMAT=relative", "SLURM_JOB_ID=99",
 		"SLURM_STEP_ID=4", "SLURM_NTASKS=9", "SLURM_ARRAY_TASK_ID=2", "PMI_PORT=x", "PMIX_SERVER_URI41=x",
@@ -47,7 +53,7 @@ exit 3`, "two words")
 	n.contains(out, fmt.Sprintf("uid %d in %s with two words, umask 0027, files 123, stack 4096", n.user.UID, n.dir),
 		fmt.Sprintf("scratch [] %d:700", n.user.UID), "descriptors 0 1 2 3\n", "memlock at its ceiling",
 		"SigBlk:\t0000000000000000", "SigIgn:\t0000000000000000")
-	if privileged() {
+	if identity.Privileged() {
 		n.contains(out, "groups 65534 4242\n")
 	}
 	equal(t, "the error file", n.read("err"), "complaint")
@@ -56,7 +62,8 @@ exit 3`, "two words")
 		must(t, unix.Stat(n.dir+"/"+name, &stat))
 		equal(t, name+"'s owner and mode", [2]uint32{stat.Uid, stat.Mode & 0o777}, [2]uint32{n.user.UID, mode})
 	}
-	n.contains("env", "COLOUR=red", "BASH_FUNC_module%%", "SLURM_TIME_FORMAT=", "SLURM_JOB_ID=1\n", "USER=tester", "SLURM_PROCID=0", "SLURMD_NODENAME=n1")
+	n.contains("env", "COLOUR=red", "BASH_FUNC_module%%", "SLURM_TIME_FORMAT=", "SLURM_JOB_ID=1\n",
+		"USER=tester", "SLURM_PROCID=0", "SLURMD_NODENAME=n1")
 	for _, stale := range []string{"SLURM_STEP_ID", "SLURM_NTASKS", "SLURM_ARRAY", "PMI", "=99\n"} {
 		if strings.Contains(n.read("env"), stale) {
 			t.Errorf("the script inherited %q", stale)
@@ -73,7 +80,8 @@ func TestOutputIsEmptiedUnlessAppendedTo(t *testing.T) {
 	j := n.job()
 	j.Request.Files.Append = true
 	step, _ := n.run(j, "echo three >&2; kill -KILL $$")
-	equal(t, "the output", n.read("out"), "two\nthree\nskerry: The batch script of job 3 was killed by signal 9 (SIGKILL, killed).")
+	equal(t, "the output", n.read("out"),
+		"two\nthree\nskerry: The batch script of job 3 was killed by signal 9 (SIGKILL, killed).")
 	equal(t, "the exit", step.Exit, job.Exit{Signal: 9})
 	equal(t, "the cause of a KILL that was not for memory", step.Cause, nil)
 }
@@ -124,7 +132,8 @@ func TestLaunchFailuresNameTheirCause(t *testing.T) {
 		c.change(&j.Request)
 		n.startProgram(j, contract.RunControl{}, program(c.script))
 		step := n.stepEnd(j, job.BatchStep)
-		if kind(step.Cause) != job.ByBadLaunch || !strings.Contains(step.Cause.Detail, c.want) || step.Exit.Code != c.code {
+		explained := kind(step.Cause) == job.ByBadLaunch && strings.Contains(step.Cause.Detail, c.want)
+		if !explained || step.Exit.Code != c.code {
 			t.Errorf("got %+v and %+v, want %q and %d", step.Cause, step.Exit, c.want, c.code)
 		}
 		equal(t, "the reason to drain", n.end(j).Drain, "")
@@ -197,17 +206,21 @@ func TestHungOutputStallsOnlyItsOwnJob(t *testing.T) {
 func TestPrologAndEpilog(t *testing.T) {
 	t.Parallel()
 	n := newNode(t)
-	n.host.Prolog, n.host.Epilog = n.dir+"/hook", n.dir+"/hook"
+	n.host.Prolog = n.dir + "/hook"
+	n.host.Epilog = n.host.Prolog
 	must(t, os.WriteFile(n.host.Prolog, []byte(`#!/bin/sh
 cd "$SLURM_JOB_WORK_DIR"
 echo "$SLURM_SCRIPT_CONTEXT $SLURM_JOB_ID $(id -u) [$COLOUR]" >>order; chmod 666 order
-case $SLURM_SCRIPT_CONTEXT$SLURM_JOB_ID in prolog_slurmd2 | epilog_slurmd3) echo "the GPU is on fire"; exit 4; esac`), 0o755))
+case $SLURM_SCRIPT_CONTEXT$SLURM_JOB_ID in
+prolog_slurmd2 | epilog_slurmd3) echo "the GPU is on fire"; exit 4
+esac`), 0o755))
 	j := n.job()
 	p := program("#!/bin/sh\necho script >>order")
 	p.Env += "\x00COLOUR=red"
 	n.startProgram(j, contract.RunControl{}, p)
 	equal(t, "the reason to drain", n.end(j).Drain, "")
-	equal(t, "the order", n.read("order"), fmt.Sprintf("prolog_slurmd 1 %d []\nscript\nepilog_slurmd 1 %[1]d []", os.Getuid()))
+	equal(t, "the order", n.read("order"),
+		fmt.Sprintf("prolog_slurmd 1 %d []\nscript\nepilog_slurmd 1 %[1]d []", os.Getuid()))
 
 	run := n.end(n.start(n.job(), "touch ran"))
 	equal(t, "the cause", kind(run.Cause), job.ByNodeFault)
@@ -285,26 +298,13 @@ func BenchmarkJobs(b *testing.B) {
 	}
 }
 
-func TestSegmentsAreKnownByTheirWholeNames(t *testing.T) {
-	for _, name := range strings.Fields(`sm_segment.n1.lab.1000.5a3f0001.12 vader_segment.n1.0 osc_rdma.n1.5a3f0001.4
-		open_mpi.0007 mpich_shar_tmpA1b2C3 mpich_shm_1f3a_0 Intel_MPI_x9Yz01 nccl-vzIpS6 nccl-03v824
-		nccl-shm-recv-1f3a-0-1-2 ucx_shm_posix_1f3a psm2_shm.1000000000000a0b0c0
-		psm3_shm.996.0x8003b4103:fe80000000000000:98039b03000c56de.0`) {
-		equal(t, "whether "+name+" is a segment", isSegmentName(name), true)
-	}
-	for _, name := range strings.Fields(`nccl-tests nccl-master nccl-2.21.tar.gz open_mpi.tar.gz sm_segment.c
-		Intel_MPI_Benchmarks mpich_shm_test psm2_shm.log`) {
-		equal(t, "whether "+name+" is a segment", isSegmentName(name), false)
-	}
-}
-
 func TestTempDirInAnotherRunsScratchMovesToTheJobsOwn(t *testing.T) {
 	t.Parallel()
 	n := newNode(t)
 	n.start(n.job(), `echo "$SLURM_TMPDIR" >parent; echo $$ >ready; exec sleep 600`)
 	n.pid("ready")
 	parent := strings.TrimSpace(n.read("parent"))
-	elsewhere := n.dir + "/" + nodeName(n.config.Cluster, "n2") + ".7.ABCDEFGH"
+	elsewhere := n.dir + "/" + protocol.NodePrefix(n.config.Cluster, "n2") + ".7.ABCDEFGH"
 	for dir, rest := range map[string]string{parent: "", parent + "/a/b": "/a/b", elsewhere + "/tmp/": "/tmp"} {
 		j := n.job()
 		p := program(`test -d "$TMPDIR" && echo "[${TMPDIR#"$SLURM_TMPDIR"}]"`)
@@ -329,7 +329,7 @@ func TestATempDirThatNoShellExpandedIsNotMade(t *testing.T) {
 		n.startProgram(j, contract.RunControl{}, p)
 		n.end(j)
 		warning, rest, _ := strings.Cut(n.read("out"), "\n")
-		equal(t, "whether the warning says why", strings.Contains(warning, errUnexpanded.Error()), true)
+		equal(t, "whether the warning says why", strings.Contains(warning, "no shell has expanded its ~ or $"), true)
 		equal(t, "what the job finds for "+dir, rest, "[/tmp]")
 	}
 }

@@ -2,203 +2,191 @@ package launch
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"math"
+	"log/slog"
+	"os"
 	"sync"
 	"time"
 
-	"skerry/internal/wake"
-	"skerry/internal/wire"
 	"skerry/job"
 	"skerry/launch/contract"
+	"skerry/launch/identity"
+	"skerry/launch/journal"
+	"skerry/launch/protocol"
+	"skerry/launch/scratch"
 )
 
-// client is the daemon's side of one slot. It sends the slot's commands in order, and
-// makes a new session, with a new supervisor if need be, whenever there is something to say or to hear.
-type client struct {
-	runner   *Client
-	slot     slot
-	commands *queue[command]
-	done     chan struct{} // Closed when it takes no more commands.
-	health   health
+// SupervisorName is the argv[0] under which the binary must call supervisor.Main.
+const SupervisorName = protocol.SupervisorName
 
-	// Only the goroutine of converse uses these, once it has started.
-	given   map[job.Run]bool // The runs that a supervisor was told of, and not told to forget.
-	serials map[job.Run]int  // Of the last signal to each, since an older supervisor does not drop repeats.
-
-	mu           sync.Mutex
-	questions    map[uint64]chan report
-	lastQuestion uint64
+// Config says where a node keeps its journals, and which node it is.
+type Config struct {
+	Dir     string // It is made if it is missing, and must be used for nothing else.
+	Cluster string
+	Node    string
+	Log     *slog.Logger // It gets the client's own lines. Nil means the default logger.
+	// LogLevel is the least severe level that a supervisor started by this client writes to its own log.
+	// One that is already running keeps its level.
+	LogLevel slog.Level
 }
 
-// healthQuestion is the number of every askHealth, whose answers no caller waits for.
-const healthQuestion = math.MaxUint64
+// Client is the daemon's handle on the node's jobs. The methods that send a command and return nothing never block,
+// take effect in the order of their calls, and may be repeated. They keep their arguments, which must not be changed
+// afterwards.
+type Client struct {
+	// Nothing in this group changes once Open has returned.
+	config    Config
+	dir       protocol.Dir
+	openDir   *os.File // Sockets are reached through it.
+	journals  journal.Store
+	journalID *journal.ID
+	slots     []*slotClient
+	current   *slotClient // It is the one of slots that gets new runs. The others are retired.
+	leftovers *scratch.Leftovers
 
-func newClient(r *Client, s slot) *client {
-	return &client{
-		runner: r, slot: s, commands: newQueue[command](), done: make(chan struct{}),
-		health: health{due: make(chan struct{}, 1)}, serials: map[job.Run]int{}, questions: map[uint64]chan report{},
+	// Events go through backlog, so that a slow reader of events delays no answer to a question.
+	backlog *protocol.Queue[contract.Event]
+	events  chan contract.Event
+
+	// Close and Shutdown end ctx, and then wait for the workers.
+	ctx       context.Context
+	cancel    context.CancelFunc
+	workers   sync.WaitGroup
+	closeOnce sync.Once
+
+	mu          sync.Mutex // It guards the fields below.
+	unenforced  []contract.UnenforcedLimit
+	retiredRuns map[job.Run]*slotClient // It says which retired supervisor has a run.
+}
+
+// Events is the news of every run. It is closed by Close and Shutdown.
+func (c *Client) Events() <-chan contract.Event { return c.events }
+
+// JournalID is the id of the node's journals. A new id tells the cluster that records of what ran are lost.
+// It changes only in Open, which first kills every run that the old one covered.
+func (c *Client) JournalID() (string, error) { return c.journalID.String(), nil }
+
+// Unenforced lists what this node cannot enforce.
+func (c *Client) Unenforced() []contract.UnenforcedLimit {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.unenforced
+}
+
+func (c *Client) setUnenforced(limits []contract.UnenforcedLimit) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.unenforced = limits
+}
+
+// StartRun sets up the job's alloc on this node. The job has already run for elapsed.
+// Once a run has been forgotten, this would start it anew.
+func (c *Client) StartRun(j *job.Job, host contract.HostSettings, control contract.RunControl, elapsed time.Duration) {
+	c.send(protocol.Command{
+		Verb:    protocol.StartRun,
+		Run:     j.Run(),
+		Job:     j,
+		Host:    &host,
+		Control: control,
+		Moment:  contract.BootClock() - elapsed,
+	})
+}
+
+// StartStep starts a step's tasks on this node. The end of job.BatchStep ends the run.
+// A run's Ended stands for any step that has had no StepEnded, such as one that came too late for it.
+func (c *Client) StartStep(run job.Run, step *job.Step, program *job.Program) {
+	c.send(protocol.Command{Verb: protocol.StartStep, Run: run, Step: step, Program: program})
+}
+
+// SetControl changes a run's time limit, suspends or resumes it, or stops it. A stop cannot be taken back.
+func (c *Client) SetControl(run job.Run, control contract.RunControl) {
+	c.send(protocol.Command{Verb: protocol.SetControl, Run: run, Control: control})
+}
+
+// StopStep ends a step with TERM and then KILL. One that was never started ends at once, and never will start.
+func (c *Client) StopStep(run job.Run, step job.StepID, cause *job.Cause) {
+	c.send(protocol.Command{Verb: protocol.StopStep, Run: run, StepID: step, Cause: cause})
+}
+
+// Signal sends a signal, unless its Serial shows it to be a repeat.
+func (c *Client) Signal(run job.Run, signal contract.Signal) {
+	c.send(protocol.Command{Verb: protocol.SignalRun, Run: run, Signal: signal})
+}
+
+// Renew sets the run's lease to end that long from now. If it does end, the run is killed by job.ByLease.
+// Time that the machine spends asleep counts.
+func (c *Client) Renew(run job.Run, remaining time.Duration) {
+	leaseEnd := max(1, contract.BootClock()+remaining) // Zero would mean that there is no lease.
+	c.send(protocol.Command{Verb: protocol.RenewLease, Run: run, Moment: leaseEnd})
+}
+
+// ForgetStep drops the result of a step that has ended. The step still cannot start again.
+func (c *Client) ForgetStep(run job.Run, step job.StepID) {
+	c.send(protocol.Command{Verb: protocol.ForgetStep, Run: run, StepID: step})
+}
+
+// Forget drops a run's records. If it still runs, it is killed first, with no events.
+func (c *Client) Forget(run job.Run) { c.send(protocol.Command{Verb: protocol.ForgetRun, Run: run}) }
+
+// Live measures a run now.
+func (c *Client) Live(ctx context.Context, run job.Run) (contract.LiveUsage, error) {
+	answer, err := c.slotOf(run).ask(ctx, protocol.Command{Verb: protocol.AskLive, Run: run})
+	return answer.Live, err
+}
+
+// Adopt moves a process into the run's job.ExternStep, which ends with the run.
+func (c *Client) Adopt(ctx context.Context, run job.Run, pid int) error {
+	_, err := c.slotOf(run).ask(ctx, protocol.Command{Verb: protocol.AskAdopt, Run: run, PID: pid})
+	return err
+}
+
+// OpenAs opens a regular file for reading, with the user's rights alone. It blocks for as long as the file
+// system does.
+func OpenAs(user job.User, path string) (*os.File, error) { return identity.OpenToRead(user, path) }
+
+// slotOf finds the supervisor that has a run, or would get it.
+func (c *Client) slotOf(run job.Run) *slotClient {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if retired := c.retiredRuns[run]; retired != nil {
+		return retired
+	}
+	return c.current
+}
+
+func (c *Client) send(command protocol.Command) {
+	c.slotOf(command.Run).commands.Put(command)
+	if command.Verb == protocol.ForgetRun {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.retiredRuns, command.Run)
 	}
 }
 
-// isRetired reports whether new runs go to another slot.
-func (c *client) isRetired() bool { return c.runner.current != nil && c != c.runner.current }
-
-// converse returns when the Runner closes, or when a retired supervisor has no runs and has exited.
-func (c *client) converse(s *session) {
-	defer close(c.done)
-	defer c.health.rest()
+// deliverEvents moves events from the backlog to the daemon until the client closes.
+func (c *Client) deliverEvents() {
+	defer close(c.events)
 	for {
-		c.serve(s)
-		if len(c.given) == 0 {
-			c.health.rest()
-			c.warn("noting that a slot has no runs", c.runner.id.setUse(c.slot, false))
-			if !c.awaitCommand() {
+		select {
+		case <-c.backlog.Ready():
+		case <-c.ctx.Done():
+			return
+		}
+		for _, event := range c.backlog.Take() {
+			if event.Ended != nil {
+				c.leftovers.RunEnded()
+			}
+			select {
+			case c.events <- event:
+			case <-c.ctx.Done():
 				return
 			}
 		}
-		s = c.reconnect()
-		if s == nil {
-			return
-		}
-		c.reconcile(s)
 	}
 }
 
-// awaitCommand reports false if there will be none.
-func (c *client) awaitCommand() bool {
-	var lookAgain <-chan time.Time
-	if c.isRetired() {
-		lookAgain = time.Tick(retiredIdleTime)
-	}
-	for {
-		select {
-		case <-c.commands.ready:
-			wake.Nudge(c.commands.ready)
-			return true
-		case <-c.runner.open.Done():
-			return false
-		case <-lookAgain:
-			// It stays for as long as an srun still reads the output of its last steps.
-			if lives, err := isLocked(c.lockPath()); err == nil && !lives {
-				c.warn("removing the files of an older supervisor", c.freeSlot())
-				return false
-			}
-		}
-	}
-}
-
-// reconnect tries until it has a session, or returns nil when the Runner closes.
-func (c *client) reconnect() *session {
-	for c.runner.open.Err() == nil {
-		c.health.expect(0)
-		s, err := c.connect()
-		c.health.setFailure(err)
-		if err == nil {
-			return s
-		}
-		c.runner.config.Log.Error("cannot start the supervisor", "error", err)
-		if len(c.given) == 0 {
-			c.refuse(err)
-		}
-		wake.After(c.runner.open, time.Second)
-	}
-	return nil
-}
-
-// refuse fails what was queued, so that new runs go to a node that works.
-func (c *client) refuse(err error) {
-	for _, queued := range c.commands.take() {
-		if queued.Verb == startRun {
-			cause := &job.Cause{Kind: job.ByNodeFault, Node: c.runner.config.Node, Detail: oneLine(err.Error())}
-			c.runner.backlog.put(contract.Event{Run: queued.Run, Ended: &contract.RunResult{Cause: cause}})
-		}
-		c.answer(report{Question: queued.Question, Error: err.Error()})
-	}
-}
-
-// reconcile makes up for the commands that a dying supervisor never recorded.
-func (c *client) reconcile(s *session) {
-	r := c.runner
-	if !c.isRetired() {
-		r.mu.Lock()
-		r.gaps = s.Gaps
-		r.mu.Unlock()
-	}
-	held := map[job.Run]bool{}
-	for _, h := range s.Held {
-		held[h.Run] = true
-		if !c.given[h.Run] {
-			// A failure shows again at the next write, which ends the session.
-			_ = wire.Write(s.conn, command{Verb: forgetRun, Run: h.Run})
-		}
-	}
-	for run := range c.given {
-		if !held[run] {
-			r.backlog.put(contract.Event{Run: run, Ended: &contract.RunResult{Cause: lostWith(r.config.Node, lostSupervisor)}})
-		}
-	}
-}
-
-const lostSupervisor = "the node rebooted or its supervisor process was killed"
-
-func lostWith(node, detail string) *job.Cause {
-	return &job.Cause{Kind: job.ByNodeLoss, Node: node, Detail: detail}
-}
-
-var errClosed = errors.New("the node is shutting down")
-
-func (c *client) ask(ctx context.Context, question command) (report, error) {
-	answers := make(chan report, 1)
-	c.mu.Lock()
-	c.lastQuestion++
-	question.Question = c.lastQuestion
-	c.questions[question.Question] = answers
-	c.mu.Unlock()
-	defer c.answer(report{Question: question.Question})
-	if !isClosed(c.done) {
-		c.commands.put(question)
-	}
-	select {
-	case answer := <-answers:
-		if answer.Error != "" {
-			return answer, errors.New(answer.Error)
-		}
-		return answer, nil
-	case <-ctx.Done():
-		return report{}, fmt.Errorf("waiting for the supervisor: %w", ctx.Err())
-	case <-c.done:
-		return report{}, errClosed
-	}
-}
-
-func (c *client) answer(a report) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if answers := c.questions[a.Question]; answers != nil {
-		delete(c.questions, a.Question)
-		answers <- a
-	}
-}
-
-// takeLeave asks the last question, and reports whether the supervisor will exit.
-func (c *client) takeLeave(ctx context.Context, last verb) (exiting bool, err error) {
-	if c.isStuck() && last != askShutdown {
-		return false, nil // The next daemon repeats whatever it has not read.
-	}
-	answer, err := c.ask(ctx, command{Verb: last})
-	switch {
-	case errors.Is(err, errClosed) || last == askHealth:
-		return false, nil
-	case last == askShutdown: // It may exit before it answers.
-		return true, nil
-	}
-	return err == nil && !answer.Busy, err
-}
-
-func (c *client) warn(doing string, err error) {
+// warn logs an error that the client can go on after. It accepts nil.
+func (c *Client) warn(doing string, err error) {
 	if err != nil {
-		c.runner.config.Log.Warn(doing, "error", err)
+		c.config.Log.Warn(doing, "error", err)
 	}
 }

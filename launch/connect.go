@@ -1,187 +1,160 @@
 package launch
 
+// This file reaches the supervisor of a slot, and starts one if there is none.
+
 import (
-	"context"
+	"bufio"
 	"errors"
 	"fmt"
 	"net"
 	"os"
 	"os/exec"
-	"strings"
 	"syscall"
 	"time"
 
-	"skerry/internal/wake"
 	"skerry/internal/wire"
+	"skerry/launch/protocol"
 )
 
-const (
-	// patience bounds the wait for a supervisor to start, to answer a greeting, or to exit.
-	patience = 30 * time.Second
-	// maxLog is the size at which a new supervisor empties the log.
-	maxLog = 1 << 20
-)
+// lockPollInterval is the pause between two looks at the lock of a supervisor that is starting or exiting.
+const lockPollInterval = 2 * time.Millisecond
 
-// address goes through the open directory, because a socket's name may have only 107 bytes.
-func (c *client) address() *net.UnixAddr {
-	return &net.UnixAddr{Net: "unix", Name: fmt.Sprintf("/proc/self/fd/%d/%s", c.runner.openDir.Fd(), c.slot.socket())}
-}
-
-func (c *client) lockPath() string { return c.runner.dir.path(c.slot.lock()) }
-func (c *client) logPath() string  { return c.runner.dir.path(logName) }
-
-func (c *client) dial() (*net.UnixConn, error) {
-	conn, err := net.DialUnix("unix", nil, c.address())
-	if err != nil {
-		return nil, fmt.Errorf("reaching the supervisor: %w", err)
-	}
-	return conn, nil
-}
-
-// connect reaches the supervisor that holds the slot's lock, or starts one.
-func (c *client) connect() (*session, error) {
-	if err := c.runner.id.setUse(c.slot, true); err != nil {
-		return nil, err
-	}
-	for deadline := time.Now().Add(patience); ; time.Sleep(2 * time.Millisecond) {
-		lock, err := tryLock(c.lockPath(), os.O_CREATE)
-		if err != nil {
-			return nil, err
-		}
-		if lock != nil {
-			if err := errors.Join(c.startSupervisor(lock), lock.Close()); err != nil {
-				return nil, fmt.Errorf("starting the supervisor: %w", err)
-			}
-		}
-		s, err := c.greet(deadline)
-		switch {
-		case err == nil:
-			if err := checkFormat("the running supervisor", s.Format); err != nil {
-				return nil, errors.Join(err, s.conn.Close())
-			}
-			return s, nil
-		case lock != nil:
-			return nil, fmt.Errorf("the supervisor did not start: %s (%w)", c.lastLogLine(), err)
-		case time.Now().After(deadline):
-			return nil, fmt.Errorf("the supervisor of %s does not answer; continue the process %s if it is stopped, "+
-				"or see whether another daemon uses that directory (%w)", c.runner.dir, SupervisorName, err)
-		}
-	}
-}
-
-// repairJournal needs the slot's lock. A daemon at work knows every run that the journal should
-// have, so it puts the missing ones on record as lost, and the journal keeps its name.
-func (c *client) repairJournal() error {
-	if c.given == nil { // Open has just checked it.
-		return nil
-	}
-	rec, intact, err := readJournal(c.runner.dir, c.slot.journal())
-	if err != nil || intact {
+// connect sets s.conn to a new connection.
+func (s *slotClient) connect() error {
+	if err := s.client.journalID.SetInUse(s.slot, true); err != nil {
 		return err
 	}
-	c.runner.config.Log.Warn("repairing a damaged record of jobs", "file", c.runner.dir.path(c.slot.journal()))
-	for run := range c.given {
-		if rec[run] == nil {
-			rec.addLoss(run, lostWith(c.runner.config.Node, lostSupervisor))
+	deadline := time.Now().Add(protocol.Timeout)
+	for {
+		started, err := s.startIfAbsent()
+		if err != nil {
+			return err
 		}
+		conn, err := s.greet(deadline)
+		switch {
+		case err == nil:
+			if err := protocol.CheckFormat("the running supervisor", conn.welcome.Format); err != nil {
+				return errors.Join(err, conn.Close())
+			}
+			s.conn = conn
+			return nil
+		case started:
+			return fmt.Errorf("the supervisor did not start: %s (%w)", s.lastLogLine(), err)
+		case time.Now().After(deadline):
+			return fmt.Errorf("the supervisor of %s does not answer; continue the process %s if it is stopped, "+
+				"or see whether another daemon uses that directory (%w)", s.client.dir, SupervisorName, err)
+		}
+		time.Sleep(lockPollInterval) // The one that has the lock is most likely exiting.
 	}
-	return saveRecord(c.runner.dir, c.slot.journal(), rec)
+}
+
+// startIfAbsent starts a supervisor unless one has the slot's lock.
+func (s *slotClient) startIfAbsent() (started bool, err error) {
+	lock, err := tryLock(s.lockPath(), os.O_CREATE)
+	if err != nil || lock == nil {
+		return false, err
+	}
+	errStart := s.startSupervisor(lock)
+	if err := errors.Join(errStart, lock.Close()); err != nil {
+		return false, fmt.Errorf("starting the supervisor: %w", err)
+	}
+	return true, nil
 }
 
 // startSupervisor hands the new process its lock and a socket that already listens, so there is nothing to wait for.
-func (c *client) startSupervisor(lock *os.File) error {
-	if err := c.repairJournal(); err != nil {
+func (s *slotClient) startSupervisor(lock *os.File) error {
+	if err := s.repairJournal(); err != nil {
 		return err
 	}
-	if err := unlessMissing(os.Remove(c.address().Name)); err != nil {
-		return err
-	}
-	listener, err := net.ListenUnix("unix", c.address())
-	if err != nil {
-		return err
-	}
-	listener.SetUnlinkOnClose(false)
-	defer listener.Close()
-	socket, err := listener.File()
+	socket, err := s.listen()
 	if err != nil {
 		return err
 	}
 	defer socket.Close()
-	flag := os.O_WRONLY | os.O_CREATE | os.O_APPEND
-	if info, err := os.Stat(c.logPath()); err == nil && info.Size() > maxLog {
-		flag |= os.O_TRUNC
-	}
-	log, err := os.OpenFile(c.logPath(), flag, 0o600)
+	log, err := s.openLog()
 	if err != nil {
 		return err
 	}
 	defer log.Close()
-	r := c.runner
+	config := s.client.config
+	startup := protocol.Startup{
+		Dir:      s.client.dir,
+		Cluster:  config.Cluster,
+		Node:     config.Node,
+		Slot:     s.slot,
+		LogLevel: config.LogLevel,
+	}
 	cmd := &exec.Cmd{
-		Path: "/proc/self/exe", Args: []string{SupervisorName, string(r.dir), r.config.Cluster, r.config.Node},
-		Env: []string{fmt.Sprint(slotVariable, "=", c.slot), logLevelVariable + "=" + r.config.LogLevel.String()}, Dir: "/",
-		Stderr: log, ExtraFiles: []*os.File{lock, socket}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+		Path:        "/proc/self/exe",
+		Args:        startup.Argv(),
+		Env:         startup.Env(),
+		Dir:         "/",
+		Stderr:      log,
+		ExtraFiles:  []*os.File{lock, socket}, // They become protocol.LockFD and protocol.ListenerFD.
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	go func() { _ = cmd.Wait() }() // Only reaps: the session's end is what tells of a death.
+	go func() { _ = cmd.Wait() }() // This only reaps. The end of the connection is what tells of a death.
 	return nil
 }
 
-func (c *client) greet(deadline time.Time) (*session, error) {
-	conn, err := c.dial()
+// listen replaces the slot's socket, and returns it as a file that a child can inherit.
+func (s *slotClient) listen() (*os.File, error) {
+	address := s.address()
+	if err := ignoreMissing(os.Remove(address.Name)); err != nil {
+		return nil, err
+	}
+	listener, err := net.ListenUnix("unix", address)
 	if err != nil {
 		return nil, err
 	}
-	s := &session{conn: conn, reader: bufferedReader(conn), unread: make(chan struct{})}
-	err = errors.Join(conn.SetDeadline(deadline), wire.Write(conn, greeting{Format: format, Build: ownBuild()}))
-	if err == nil {
-		err = errors.Join(wire.Read(s.reader, maxMessage, &s.welcome), conn.SetDeadline(time.Time{}))
-	}
+	listener.SetUnlinkOnClose(false)
+	defer listener.Close()
+	return listener.File()
+}
+
+// address goes through the open directory, because a socket's path may have only 107 bytes.
+func (s *slotClient) address() *net.UnixAddr {
+	path := fmt.Sprintf("/proc/self/fd/%d/%s", s.client.openDir.Fd(), s.slot.SocketName())
+	return &net.UnixAddr{Net: "unix", Name: path}
+}
+
+func (s *slotClient) dial() (*net.UnixConn, error) {
+	socket, err := net.DialUnix("unix", nil, s.address())
 	if err != nil {
-		return nil, errors.Join(err, conn.Close())
+		return nil, fmt.Errorf("reaching the supervisor: %w", err)
 	}
-	return s, nil
+	return socket, nil
 }
 
-func (c *client) lastLogLine() string {
-	data, _ := os.ReadFile(c.logPath()) // It only adds to another error.
-	text := strings.TrimSpace(string(data))
-	return text[strings.LastIndexByte(text, '\n')+1:]
+// greet makes a command connection, which has to be welcomed by the deadline.
+func (s *slotClient) greet(deadline time.Time) (*connection, error) {
+	socket, err := s.dial()
+	if err != nil {
+		return nil, err
+	}
+	conn := &connection{
+		Conn:     socket,
+		reader:   bufio.NewReaderSize(socket, protocol.BufferSize),
+		readDone: make(chan struct{}),
+	}
+	if err := conn.handshake(deadline); err != nil {
+		return nil, errors.Join(err, socket.Close())
+	}
+	return conn, nil
 }
 
-// shutDownAlone has the supervisor kill its runs and exit, before the client is at work.
-func (c *client) shutDownAlone() error {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
-	// One that cannot be told may be exiting anyway, and its lock settles that.
-	if s, err := c.greet(time.Now().Add(patience)); err == nil {
-		defer s.conn.Close()
-		_ = wire.Write(s.conn, command{Verb: askShutdown, Question: 1})
+func (c *connection) handshake(deadline time.Time) error {
+	if err := c.SetDeadline(deadline); err != nil {
+		return err
 	}
-	return c.awaitExit(ctx)
-}
-
-func (c *client) awaitExit(ctx context.Context) error {
-	for {
-		lives, err := isLocked(c.lockPath())
-		if err != nil {
-			return err
-		}
-		if !lives {
-			return c.freeSlot()
-		}
-		if !wake.After(ctx, 2*time.Millisecond) {
-			return fmt.Errorf("the supervisor is still at work; see %s", c.logPath())
-		}
+	if err := wire.Write(c, protocol.Greeting{Format: protocol.Format, Build: protocol.OwnBuild()}); err != nil {
+		return err
 	}
-}
-
-// freeSlot follows the exit of a supervisor, and removes its slot if that will not be used again.
-func (c *client) freeSlot() error {
-	if !c.isRetired() || len(c.given) > 0 {
-		return nil
+	if err := wire.Read(c.reader, protocol.MaxFrame, &c.welcome); err != nil {
+		return err
 	}
-	return removeSlot(c.runner.dir, c.slot)
+	return c.SetDeadline(time.Time{})
 }

@@ -25,15 +25,18 @@ func TestCancelSendsTermAndSaysWhy(t *testing.T) {
 	t.Parallel()
 	n := newNode(t)
 	// The script dies at once, and its child still gets the time to tidy up.
-	j := n.start(n.job(), `bash -c 'trap "sleep 0.1; touch saved; exit" TERM; echo $$ >ready; `+idleLoop+`' 2>/dev/null & wait`)
+	const child = `trap "sleep 0.1; touch saved; exit" TERM; echo $$ >ready; ` + idleLoop
+	j := n.start(n.job(), `bash -c '`+child+`' 2>/dev/null & wait`)
 	n.pid("ready")
 	n.SetControl(j.Run(), cancel())
 	step := n.stepEnd(j, job.BatchStep)
 	run := n.end(j)
 	equal(t, "the exit", step.Exit, job.Exit{Signal: 15})
-	equal(t, "the causes", [2]job.CauseKind{kind(step.Cause), kind(run.Cause)}, [2]job.CauseKind{job.ByCancel, job.ByCancel})
+	equal(t, "the step's cause", kind(step.Cause), job.ByCancel)
+	equal(t, "the run's cause", kind(run.Cause), job.ByCancel)
 	equal(t, "whether the child tidied up", n.exists("saved"), true)
-	want := `^slurmstepd: error: \*\*\* JOB 1 ON n1 CANCELLED AT \d{4}-\d\d-\d\dT[\d:]{8} \*\*\*\nskerry: Job 1 was cancelled by ada\.$`
+	want := `^slurmstepd: error: \*\*\* JOB 1 ON n1 CANCELLED AT \d{4}-\d\d-\d\dT[\d:]{8} \*\*\*\n` +
+		`skerry: Job 1 was cancelled by ada\.$`
 	if !regexp.MustCompile(want).MatchString(n.read("out")) {
 		t.Errorf("the output is %q", n.read("out"))
 	}
@@ -100,7 +103,8 @@ func TestCPUTimeCountsDaemonisedChildren(t *testing.T) {
 	n := newNode(t)
 	j := n.job()
 	j.Request.CPUTime = 1500 * time.Millisecond
-	step, run := n.run(j, `cp /bin/dash ./a-simulation-of-note; (setsid ./a-simulation-of-note -c 'while :; do :; done' &); sleep 600`)
+	step, run := n.run(j, `cp /bin/dash ./a-simulation-of-note
+(setsid ./a-simulation-of-note -c 'while :; do :; done' &); sleep 600`)
 	equal(t, "the cause", kind(run.Cause), job.ByCPUTime)
 	equal(t, "the busiest program", step.Busiest, "a-simulation-of-note")
 	if run.Usage.CPU() < j.Request.CPUTime || len(run.Samples) == 0 || run.Usage.PeakVirtual == 0 {
@@ -136,7 +140,8 @@ func TestSignalsReachWhomTheyName(t *testing.T) {
 	t.Parallel()
 	n := newNode(t)
 	listen := func(who string) string {
-		return "for s in USR1 USR2 HUP; do trap \"echo $s >>" + who + ".got\" $s; done; echo $$ >" + who + "; " + idleLoop
+		return "for s in USR1 USR2 HUP; do trap \"echo $s >>" + who + ".got\" $s; done; " +
+			"echo $$ >" + who + "; " + idleLoop
 	}
 	must(t, os.WriteFile(n.dir+"/child.sh", []byte(listen("child")), 0o644))
 	j := n.start(n.job(), "bash child.sh &\n"+listen("script"))
@@ -155,7 +160,8 @@ func TestSignalsReachWhomTheyName(t *testing.T) {
 	} {
 		n.Signal(j.Run(), c.signal)
 		n.until("the signals are "+c.want, func() bool {
-			return strings.ReplaceAll(n.read("script.got")+"/"+n.read("child.got")+"/"+n.read("task.got"), "\n", " ") == c.want
+			got := n.read("script.got") + "/" + n.read("child.got") + "/" + n.read("task.got")
+			return strings.ReplaceAll(got, "\n", " ") == c.want
 		})
 	}
 }

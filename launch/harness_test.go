@@ -1,5 +1,8 @@
 package launch
 
+// The tests of this package run real jobs through a Client and a real supervisor, which is a second run of the test
+// binary. So they test the behaviour of both. The supervisor's own tests cannot, since it must not import its client.
+
 import (
 	"context"
 	"fmt"
@@ -19,21 +22,24 @@ import (
 	"skerry/internal/testneed"
 	"skerry/job"
 	"skerry/launch/contract"
+	"skerry/launch/identity"
+	"skerry/launch/protocol"
+	"skerry/launch/supervisor"
+	"skerry/launch/supervisor/task"
 	"skerry/topology"
 )
 
 const (
 	testNode = "n1"
 	nobody   = 65534
-	// patient is how long a test waits for what should come at once, on a busy or emulated machine.
-	patient = 60 * time.Second
+	// testTimeout is how long a test waits for what should come at once, on a busy or emulated machine.
+	testTimeout = 60 * time.Second
 )
 
 func TestMain(m *testing.M) {
 	switch filepath.Base(os.Args[0]) {
 	case SupervisorName:
-		stuckAfter = time.Second
-		os.Exit(Supervise(os.Args[1:]))
+		os.Exit(supervisor.Main(os.Args[1:], supervisor.Options{Relay: new(Relay), StuckAfter: time.Second}))
 	case "hog":
 		hog(os.Args[1], os.Args[2])
 	case "mapper":
@@ -74,7 +80,7 @@ func holdMapped(paths []string) {
 	time.Sleep(time.Hour)
 }
 
-// node is a Runner with a directory for its jobs to work in.
+// node is a Client with a directory for its jobs to work in.
 type node struct {
 	*Client
 	t      testing.TB
@@ -97,28 +103,33 @@ func newNode(t testing.TB) *node {
 	top, err := os.MkdirTemp("", "launch-test-")
 	must(t, err)
 	n := &node{
-		t: t, dir: top + "/work", host: contract.HostSettings{Hardware: hardware, KillWait: patient, ScratchDir: top + "/scratch"},
+		t:    t,
+		dir:  top + "/work",
+		host: contract.HostSettings{Hardware: hardware, KillWait: testTimeout, ScratchDir: top + "/scratch"},
 		user: job.User{UID: uint32(os.Getuid()), GID: uint32(os.Getgid()), Name: "tester"},
 		config: Config{
-			Dir: top + "/state", Cluster: fmt.Sprintf("test%d-%d", os.Getpid(), clusters.Add(1)), Node: testNode,
-			Log: slog.New(slog.DiscardHandler),
+			Dir:     top + "/state",
+			Cluster: fmt.Sprintf("test%d-%d", os.Getpid(), clusters.Add(1)),
+			Node:    testNode,
+			Log:     slog.New(slog.DiscardHandler),
 		},
 	}
 	must(t, os.Chmod(top, 0o755))
 	must(t, os.Mkdir(n.dir, 0o755))
-	if privileged() {
+	if identity.Privileged() {
 		n.user = job.User{UID: nobody, GID: nobody, Groups: []uint32{nobody, 4242}, Name: "tester"}
 		must(t, os.Chown(n.dir, nobody, nobody))
 	}
 	n.open()
 	t.Cleanup(func() {
-		if n.Client.open.Err() != nil {
+		if n.ctx.Err() != nil {
 			n.open()
 		}
 		if err := n.Shutdown(); err != nil {
 			t.Error(err)
 		}
-		if log, _ := os.ReadFile(filepath.Join(n.config.Dir, logName)); t.Failed() || strings.Contains(string(log), "DATA RACE") {
+		log, _ := os.ReadFile(filepath.Join(n.config.Dir, protocol.LogName))
+		if t.Failed() || strings.Contains(string(log), "DATA RACE") {
 			t.Errorf("the supervisor's log:\n%s", log)
 		}
 		if left := append(n.cgroups(), n.scratch()...); len(left) > 0 {
@@ -136,13 +147,13 @@ func must(t testing.TB, err error) {
 	}
 }
 
-func (n *node) open() (held []contract.RecordedRun) {
+func (n *node) open() (recorded []contract.RecordedRun) {
 	n.t.Helper()
 	var err error
-	n.Client, held, err = Open(n.config)
+	n.Client, recorded, err = Open(n.config)
 	must(n.t, err)
 	n.seen = nil
-	return held
+	return recorded
 }
 
 // cgroups finds the node's trees.
@@ -195,12 +206,13 @@ func (n *node) job() *job.Job {
 }
 
 func program(script string, argv ...string) *job.Program {
-	return &job.Program{Script: script, Argv: argv, Env: job.JoinEnviron([]string{"PATH=" + standardPath}), Umask: 0o022}
+	return &job.Program{Script: script, Argv: argv, Env: "PATH=" + task.StandardPath, Umask: 0o022}
 }
 
-func (n *node) startProgram(j *job.Job, terms contract.RunControl, p *job.Program) {
-	n.StartRun(j, n.host, terms, 0)
-	n.StartStep(j.Run(), &job.Step{ID: job.BatchStep, Options: job.StepOptions{WorkDir: j.Request.WorkDir, Files: j.Request.Files}}, p)
+func (n *node) startProgram(j *job.Job, control contract.RunControl, p *job.Program) {
+	n.StartRun(j, n.host, control, 0)
+	options := job.StepOptions{WorkDir: j.Request.WorkDir, Files: j.Request.Files}
+	n.StartStep(j.Run(), &job.Step{ID: job.BatchStep, Options: options}, p)
 }
 
 func (n *node) start(j *job.Job, script string) *job.Job {
@@ -215,13 +227,13 @@ func (n *node) run(j *job.Job, script string) (job.StepResult, contract.RunResul
 	return n.stepEnd(j, job.BatchStep), n.end(j)
 }
 
-// srunStep makes a step on the job's whole share. Each task's output goes to "stepID.rank".
+// srunStep makes a step on the job's whole alloc. Each task's output goes to "stepID.rank".
 func srunStep(j *job.Job, id job.StepID, tasks int) *job.Step {
-	share := job.StepAlloc{Node: testNode, CPUs: j.Allocation[0].CPUs, GPUs: j.Allocation[0].GPUs}
+	alloc := job.StepAlloc{Node: testNode, CPUs: j.Allocation[0].CPUs, GPUs: j.Allocation[0].GPUs}
 	for rank := range tasks {
-		share.Ranks = append(share.Ranks, rank)
+		alloc.Ranks = append(alloc.Ranks, rank)
 	}
-	return &job.Step{ID: id, Allocs: []job.StepAlloc{share}, Options: job.StepOptions{
+	return &job.Step{ID: id, Allocs: []job.StepAlloc{alloc}, Options: job.StepOptions{
 		WorkDir: j.Request.WorkDir, NoMPI: true, Files: job.Files{Stdin: "none", Stdout: "%s.%t", Stderr: "%s.%t"},
 	}}
 }
@@ -232,7 +244,8 @@ func (n *node) startStep(j *job.Job, s *job.Step, script string) {
 
 func (n *node) event(j *job.Job, what string, wanted func(contract.Event) bool) contract.Event {
 	n.t.Helper()
-	for at, timeout := 0, time.After(patient); ; at++ {
+	timeout := time.After(testTimeout)
+	for at := 0; ; at++ {
 		if at == len(n.seen) {
 			select {
 			case e := <-n.Events():
@@ -284,7 +297,7 @@ func (n *node) exists(name string) bool {
 
 func (n *node) until(what string, condition func() bool) {
 	n.t.Helper()
-	for deadline := time.Now().Add(patient); !condition(); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(testTimeout); !condition(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			n.t.Fatalf("gave up waiting until %s; the output is %q", what, n.read("out"))
 		}

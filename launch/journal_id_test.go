@@ -7,26 +7,29 @@ import (
 	"golang.org/x/sys/unix"
 
 	"skerry/job"
+	"skerry/launch/protocol"
 )
 
-func (n *node) journalID() string {
+func (n *node) currentID() string {
 	id, err := n.JournalID()
 	must(n.t, err)
 	return id
 }
 
-func (n *node) emptyJournal() { must(n.t, os.Truncate(n.config.Dir+"/"+journalName, 0)) }
+func (n *node) emptyJournal() {
+	must(n.t, os.Truncate(n.config.Dir+"/"+protocol.Slot(0).JournalName(), 0))
+}
 
 func TestJournalKeepsItsNameWhileAnyoneKnowsItsRuns(t *testing.T) {
 	t.Parallel()
 	n := newNode(t)
-	id := n.journalID()
+	id := n.currentID()
 	j := n.start(n.job(), "echo $PPID >supervisor; echo $$ >ready; exec sleep 600")
 	script := n.pid("ready")
 	must(t, n.Close())
 	n.emptyJournal()
 	equal(t, "the runs that the supervisor still knows", len(n.open()), 1)
-	equal(t, "the name while it lives", n.journalID(), id)
+	equal(t, "the name while it lives", n.currentID(), id)
 	equal(t, "whether the job lives", alive(script), true)
 
 	// Now only the daemon knows of the run, and it must leave that on record for the next.
@@ -36,7 +39,7 @@ func TestJournalKeepsItsNameWhileAnyoneKnowsItsRuns(t *testing.T) {
 	must(t, n.Close())
 	equal(t, "the runs that the next daemon knows", len(n.open()), 1)
 	equal(t, "the cause that it hears", kind(n.end(j).Cause), job.ByNodeLoss)
-	equal(t, "the name after the repair", n.journalID(), id)
+	equal(t, "the name after the repair", n.currentID(), id)
 	if len(n.cgroups()) > 0 {
 		equal(t, "whether the job lives", alive(script), false)
 	} else {
@@ -47,18 +50,18 @@ func TestJournalKeepsItsNameWhileAnyoneKnowsItsRuns(t *testing.T) {
 	must(t, n.Close())
 	n.emptyJournal()
 	n.open()
-	equal(t, "whether the name outlives the last knowledge of a run", n.journalID() == id, false)
+	equal(t, "whether the name outlives the last knowledge of a run", n.currentID() == id, false)
 }
 
 func TestRunsEndBeforeTheJournalGetsANewName(t *testing.T) {
 	t.Parallel()
 	n := newNode(t)
-	id := n.journalID()
+	id := n.currentID()
 	n.start(n.job(), "echo $$ >ready; exec sleep 600")
 	script := n.pid("ready")
 	must(t, n.Close())
-	must(t, os.Truncate(n.config.Dir+"/"+idName, 0))
+	must(t, os.Truncate(n.config.Dir+"/id", 0))
 	n.open()
-	equal(t, "whether the name is the old one, or none", n.journalID() == id || n.journalID() == "", false)
+	equal(t, "whether the name is the old one, or none", n.currentID() == id || n.currentID() == "", false)
 	equal(t, "whether the job lives", alive(script), false)
 }

@@ -30,7 +30,8 @@ func TestKillForMemoryIsExplained(t *testing.T) {
 	step, run := n.run(j, "./hog 120 10m; echo went on")
 	equal(t, "the exit of a script whose child was killed", step.Exit, job.Exit{})
 	equal(t, "the run's cause", run.Cause, nil)
-	if c := step.Cause; kind(c) != job.ByMemory || c.Limit != 60*topology.MiB || c.StepLimit || *c.Step != job.BatchStep {
+	c := step.Cause
+	if kind(c) != job.ByMemory || c.Limit != 60*topology.MiB || c.StepLimit || *c.Step != job.BatchStep {
 		t.Fatalf("the cause is %+v", c)
 	}
 	n.contains("out", "went on", "exceeded its memory limit", "the job's limit of 60M; raise --mem")
@@ -81,16 +82,21 @@ func TestJobInheritsNothingFromTheLast(t *testing.T) {
 	j := n.job()
 	j.Allocation[0].CPUs = []int{len(cpus) - 1}
 	_, second := n.run(j, "exec grep -h -e Cpus_allowed_list -e job_ /proc/self/status /proc/self/cgroup")
-	if u := second.Usage; u.PeakMemory > 10*topology.MiB || u.KernelPeak > 20*topology.MiB || u.CPU() > first.Usage.CPU()/2 {
+	u := second.Usage
+	if u.PeakMemory > 10*topology.MiB || u.KernelPeak > 20*topology.MiB || u.CPU() > first.Usage.CPU()/2 {
 		t.Errorf("it used %+v, after a job that used %+v", u, first.Usage)
 	}
-	n.contains("out", fmt.Sprintf("list:\t%d\n", cpus[len(cpus)-1].Threads[0]), "/skerry."+n.config.Cluster+".n1/job_2/step_batch")
+	n.contains("out", fmt.Sprintf("list:\t%d\n", cpus[len(cpus)-1].Threads[0]),
+		"/skerry."+n.config.Cluster+".n1/job_2/step_batch")
 
-	for _, want := range []job.CauseKind{job.ByMemory, ""} {
+	for _, c := range []struct {
+		script string
+		want   job.CauseKind
+	}{{"./hog 60 0s", job.ByMemory}, {"true", ""}} {
 		j = n.job()
 		j.Allocation[0].Memory = 30 * topology.MiB
-		step, _ := n.run(j, choose(want == "", "true", "./hog 60 0s"))
-		equal(t, "the cause", kind(step.Cause), want)
+		step, _ := n.run(j, c.script)
+		equal(t, "the cause", kind(step.Cause), c.want)
 	}
 }
 
@@ -125,7 +131,8 @@ func TestProcessCountIsLimited(t *testing.T) {
 	n.need("pids")
 	n.host.MaxProcesses = 5
 	j := n.job()
-	n.startProgram(j, contract.RunControl{}, program("#!/bin/dash\nfor i in 1 2 3 4 5 6; do sleep 600 & echo $i >started; done"))
+	const script = "#!/bin/dash\nfor i in 1 2 3 4 5 6; do sleep 600 & echo $i >started; done"
+	n.startProgram(j, contract.RunControl{}, program(script))
 	n.end(j)
 	equal(t, "the children started", n.read("started"), "4")
 }
@@ -164,7 +171,8 @@ func TestJobsAndStepsAreHeldToTheirCPUs(t *testing.T) {
 	}
 	equal(t, "the whole step's CPUs", n.read("0.0"), "2\n2")
 	equal(t, "the exact step's CPUs", n.read("1.0"), "1\n1")
-	equal(t, "the bound tasks' CPUs", n.read("2.0")+" "+n.read("2.1"), fmt.Sprint(cpus[0].Threads[0], cpus[last].Threads[0]))
+	equal(t, "the bound tasks' CPUs", n.read("2.0")+" "+n.read("2.1"),
+		fmt.Sprint(cpus[0].Threads[0], cpus[last].Threads[0]))
 }
 
 func TestJobSeesOnlyItsOwnGPUs(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"skerry/internal/testneed"
 	"skerry/job"
 	"skerry/launch/contract"
+	"skerry/launch/supervisor/task"
 	"skerry/topology"
 )
 
@@ -52,36 +53,40 @@ func TestWithoutRoot(t *testing.T) {
 	for name, attributes := range map[string]*syscall.SysProcAttr{
 		"as a user": {Credential: &syscall.Credential{Uid: nobody, Gid: nobody}},
 		"in a user namespace": {
-			Cloneflags: syscall.CLONE_NEWUSER, Credential: &syscall.Credential{NoSetGroups: true},
-			UidMappings: []syscall.SysProcIDMap{{HostID: nobody, Size: 1}}, GidMappings: []syscall.SysProcIDMap{{HostID: nobody, Size: 1}},
+			Cloneflags:  syscall.CLONE_NEWUSER,
+			Credential:  &syscall.Credential{NoSetGroups: true},
+			UidMappings: []syscall.SysProcIDMap{{HostID: nobody, Size: 1}},
+			GidMappings: []syscall.SysProcIDMap{{HostID: nobody, Size: 1}},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			cmd := exec.Command(self, "-test.v", "-test.parallel=4", "-test.run", anywhere+"|OnThisMachine/rootless")
-			cmd.Env = []string{"PATH=" + standardPath, machineVariable + "=rootless"}
+			cmd.Env = []string{"PATH=" + task.StandardPath, machineVariable + "=rootless"}
 			cmd.SysProcAttr = attributes
 			rerun(t, cmd)
 		})
 	}
 }
 
-// TestOnThisMachine holds the checks that need a special machine: the one above, or that of the integration tests' TestOnCgroupV2.
+// TestOnThisMachine has the checks that need a special machine: the one above, or that of the integration tests'
+// TestOnCgroupV2.
 func TestOnThisMachine(t *testing.T) {
 	switch os.Getenv(machineVariable) {
 	case "rootless":
-		t.Run("rootless", testGapsAreReported)
+		t.Run("rootless", testUnenforcedLimitsAreReported)
 	case "systemd":
 		t.Run("restart", testUnitRestart)
 		t.Run("SMT", testSMT)
 		t.Run("swap", testSwap)
 	default:
 		n := newNode(t)
-		equal(t, "whether there are cgroups exactly when no gap says otherwise", len(n.cgroups()) > 0, !n.lacks("cpuacct"))
+		equal(t, "whether there are cgroups exactly when no unenforced limit says otherwise",
+			len(n.cgroups()) > 0, !n.lacks("cpuacct"))
 	}
 }
 
-func testGapsAreReported(t *testing.T) {
+func testUnenforcedLimitsAreReported(t *testing.T) {
 	n := newNode(t)
 	for _, what := range []string{"memory", "cpuset", "pids", "devices"} {
 		equal(t, "whether "+what+" is reported missing", n.lacks(what), true)
@@ -96,13 +101,14 @@ func testGapsAreReported(t *testing.T) {
 
 // serveOnce is the daemon of testUnitRestart. It starts one job if it finds none, and waits.
 func serveOnce(dir string) {
-	r, held, err := Open(Config{Dir: dir + "/state", Cluster: filepath.Base(dir), Node: testNode})
+	r, recorded, err := Open(Config{Dir: dir + "/state", Cluster: filepath.Base(dir), Node: testNode})
 	if err != nil {
 		panic(err)
 	}
 	host := contract.HostSettings{Hardware: topology.Hardware{CPUs: []topology.CPU{{Threads: []int{5}}}}}
-	if n := (node{Client: r, dir: dir + "/work", host: host}); len(held) == 0 {
-		n.start(n.job(), "echo $$ >job; until [[ -e go ]]; do sleep 0.1; done; cat /sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup)/../{memory.max,cpuset.cpus}")
+	if n := (node{Client: r, dir: dir + "/work", host: host}); len(recorded) == 0 {
+		n.start(n.job(), "echo $$ >job; until [[ -e go ]]; do sleep 0.1; done; "+
+			"cat /sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup)/../{memory.max,cpuset.cpus}")
 	}
 	for e := range r.Events() {
 		if e.Ended != nil {
@@ -125,7 +131,8 @@ func testUnitRestart(t *testing.T) {
 	must(t, err)
 	top := filepath.Dir(n.dir)
 	must(t, os.Symlink(self, top+"/daemon"))
-	systemd("systemd-run", "--unit=launch-test", "-p", "DefaultDependencies=no", "-p", "StandardOutput=append:"+n.dir+"/log", top+"/daemon", top)
+	systemd("systemd-run", "--unit=launch-test", "-p", "DefaultDependencies=no",
+		"-p", "StandardOutput=append:"+n.dir+"/log", top+"/daemon", top)
 	pid := n.pid("job")
 	systemd("systemctl", "restart", "launch-test")
 	systemd("systemctl", "daemon-reload")

@@ -3,220 +3,191 @@ package launch
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"skerry/internal/durable"
 	"skerry/job"
 	"skerry/launch/contract"
+	"skerry/launch/journal"
+	"skerry/launch/protocol"
+	"skerry/launch/scratch"
 )
 
-// Open takes charge of the node's runs and lists those on record. Their events
-// are replayed. A run whose supervisor is gone is killed, and then ends by job.ByNodeLoss.
-func Open(c Config) (*Client, []contract.RecordedRun, error) {
-	r, err := newRunner(c)
+// eventBuffer lets the daemon take a burst of events in one go.
+const eventBuffer = 256
+
+// Open takes charge of the node's runs and lists those on record. Their events are sent again.
+// A run whose supervisor is gone is killed, and then ends by job.ByNodeLoss.
+func Open(config Config) (*Client, []contract.RecordedRun, error) {
+	c, err := newClient(config)
 	if err != nil {
 		return nil, nil, err
 	}
-	sessions, err := r.takeCharge()
-	if err != nil {
-		return nil, nil, errors.Join(err, r.abort(sessions))
+	if err := c.takeCharge(); err != nil {
+		return nil, nil, errors.Join(err, c.abort())
 	}
-	held := r.start(sessions)
-	r.workers.Go(r.watchSupervisors)
-	// Close does not wait for it, since the scratch directories may be on a file system that hangs.
-	go r.leftovers.watch(r.open)
-	return r, held, nil
+	runs := c.start()
+	c.workers.Go(c.checkHealth)
+	// Close does not wait for this one, since the scratch directories may be on a file system that hangs.
+	go c.leftovers.Watch(c.ctx)
+	return c, runs, nil
 }
 
-func newRunner(c Config) (*Client, error) {
-	if c.Log == nil {
-		c.Log = slog.Default()
+// newClient makes the directory, and a client without slots. The caller must call either start or abort.
+func newClient(config Config) (*Client, error) {
+	if config.Log == nil {
+		config.Log = slog.Default()
 	}
-	path, err := filepath.Abs(c.Dir)
+	path, err := filepath.Abs(config.Dir)
 	if err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(path, 0o700); err != nil {
 		return nil, err
 	}
-	// The directory's own entry has to outlast a loss of power too.
-	if err := directory(path).Sync(".."); err != nil {
+	// The directory's own name has to outlast a loss of power too.
+	if err := durable.SyncDir(filepath.Dir(path)); err != nil {
 		return nil, err
 	}
 	openDir, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	r := &Client{
-		config: c, dir: directory(path), openDir: openDir, leftovers: newLeftovers(directory(path)),
-		backlog: newQueue[contract.Event](), events: make(chan contract.Event, 256), owners: map[job.Run]*client{},
-	}
-	r.open, r.cancel = context.WithCancel(context.Background())
-	return r, nil
+	dir := protocol.Dir(path)
+	ctx, cancel := context.WithCancel(context.Background())
+	return &Client{
+		config:      config,
+		dir:         dir,
+		openDir:     openDir,
+		journals:    journal.NewStore(dir),
+		leftovers:   scratch.NewLeftovers(dir),
+		backlog:     protocol.NewQueue[contract.Event](),
+		events:      make(chan contract.Event, eventBuffer),
+		ctx:         ctx,
+		cancel:      cancel,
+		retiredRuns: map[job.Run]*slotClient{},
+	}, nil
 }
 
-// takeCharge returns a session for each client, and even with an error those that it has made.
-func (r *Client) takeCharge() ([]*session, error) {
-	if err := adoptFixedNames(r.dir); err != nil {
-		return nil, err
+// takeCharge connects to a supervisor in every slot, and chooses the one that gets new runs.
+func (c *Client) takeCharge() error {
+	if err := adoptFixedNames(c.dir); err != nil {
+		return err
 	}
-	if err := r.findSlots(); err != nil {
-		return nil, err
+	if err := c.findSlots(); err != nil {
+		return err
 	}
-	if err := r.checkRecords(); err != nil {
-		return nil, err
+	if err := c.verifyJournals(); err != nil {
+		return err
 	}
-	sessions, err := r.connectAll()
+	if err := c.connectAll(); err != nil {
+		return err
+	}
+	current, err := c.slotOfOwnBuild()
 	if err != nil {
-		return sessions, err
+		return err
 	}
-	ours := slices.IndexFunc(sessions, func(s *session) bool { return s.Build == ownBuild() })
-	if ours < 0 {
-		s, err := r.connectNewSlot()
-		if err != nil {
-			return sessions, err
-		}
-		ours = len(sessions)
-		sessions = append(sessions, s)
+	c.current = current
+	if err := c.journalID.ShowOrHide(); err != nil {
+		return err
 	}
-	r.current = r.clients[ours]
-	if err := r.id.settle(); err != nil {
-		return sessions, err
-	}
-	return sessions, pointFixedNames(r.dir, r.current.slot)
+	return pointFixedNames(c.dir, current.slot)
 }
 
-// findSlots always includes the first, whose journal is never removed.
-func (r *Client) findSlots() error {
-	slots, err := listSlots(r.dir)
+// findSlots adds the slots that have files, and slot 0 in any case, since its journal is never removed.
+func (c *Client) findSlots() error {
+	slots, err := c.dir.Slots()
 	if err != nil {
 		return err
 	}
 	if !slices.Contains(slots, 0) {
 		slots = slices.Insert(slots, 0, 0)
 	}
-	for _, s := range slots {
-		r.clients = append(r.clients, newClient(r, s))
+	for _, slot := range slots {
+		c.slots = append(c.slots, newSlotClient(c, slot))
 	}
 	return nil
 }
 
-// checkRecords looks at the journals that no supervisor has open. One that lives knows its runs without its file.
-func (r *Client) checkRecords() error {
-	var unattended []string
-	var living []*client
-	for _, c := range r.clients {
-		lives, err := isLocked(r.dir.path(c.slot.lock()))
-		if err != nil {
-			return err
-		}
-		if lives {
-			living = append(living, c)
-		} else {
-			unattended = append(unattended, c.slot.journal())
-		}
-	}
-	var lost bool
-	id, err := checkJournals(r.dir, unattended, func() (journals []string, err error) {
-		lost = true
-		for _, c := range living {
-			r.config.Log.Warn("a record of jobs is lost, so those that still run are ended", "dir", r.dir)
-			if err := c.shutDownAlone(); err != nil {
-				return nil, fmt.Errorf("ending the node's jobs after the loss of a record in %s: %w", r.dir, err)
-			}
-			journals = append(journals, c.slot.journal())
-		}
-		return journals, nil
-	})
-	r.id = id
-	if err != nil || !lost {
-		return err
-	}
-	// A slot's files may be lost too. Its next supervisor kills what is in its tree.
-	populated, err := populatedSlots(nodeName(r.config.Cluster, r.config.Node))
-	if err != nil {
-		return err
-	}
-	for _, s := range populated {
-		if r.hasSlot(s) {
-			continue
-		}
-		if _, err := r.addClient(s); err != nil {
+// connectAll starts a supervisor in each slot that has none. That one cleans up after the one that died.
+func (c *Client) connectAll() error {
+	for _, s := range c.slots {
+		if err := s.connect(); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// connectAll starts a supervisor in each slot that has none, which clears up after the one that died.
-func (r *Client) connectAll() (sessions []*session, err error) {
-	for _, c := range r.clients {
-		s, err := c.connect()
-		if err != nil {
-			return sessions, err
+// slotOfOwnBuild finds a supervisor of this very binary, or starts one in the lowest free slot.
+func (c *Client) slotOfOwnBuild() (*slotClient, error) {
+	for _, s := range c.slots {
+		if s.conn.welcome.Build == protocol.OwnBuild() {
+			return s, nil
 		}
-		sessions = append(sessions, s)
 	}
-	return sessions, nil
-}
-
-func (r *Client) hasSlot(s slot) bool {
-	return slices.ContainsFunc(r.clients, func(c *client) bool { return c.slot == s })
-}
-
-func (r *Client) connectNewSlot() (*session, error) {
-	free := slot(1)
-	for r.hasSlot(free) {
+	free := protocol.Slot(1)
+	for c.findSlot(free) != nil {
 		free++
 	}
-	c, err := r.addClient(free)
+	s, err := c.addSlot(free)
 	if err != nil {
 		return nil, err
 	}
-	return c.connect()
+	return s, s.connect()
 }
 
-// addClient makes the slot's journal before its lock, since a lock without one means that it was lost.
-func (r *Client) addClient(s slot) (*client, error) {
-	if err := saveRecord(r.dir, s.journal(), record{}); err != nil {
+// findSlot returns nil if the client does not have that slot.
+func (c *Client) findSlot(slot protocol.Slot) *slotClient {
+	for _, s := range c.slots {
+		if s.slot == slot {
+			return s
+		}
+	}
+	return nil
+}
+
+// addSlot makes the slot's journal before its lock exists, since a lock without a journal means that one was lost.
+func (c *Client) addSlot(slot protocol.Slot) (*slotClient, error) {
+	if err := c.journals.Reset(slot.JournalName()); err != nil {
 		return nil, err
 	}
-	c := newClient(r, s)
-	r.clients = append(r.clients, c)
-	return c, nil
+	s := newSlotClient(c, slot)
+	c.slots = append(c.slots, s)
+	return s, nil
 }
 
-// start puts the clients to work, each with its session, and returns the runs that they have.
-func (r *Client) start(sessions []*session) (held []contract.RecordedRun) {
-	for i, c := range r.clients {
-		c.given = map[job.Run]bool{}
-		for _, h := range sessions[i].Held {
-			held = append(held, h)
-			c.given[h.Run] = true
-			if c.isRetired() {
-				r.owners[h.Run] = c
+// start hands each connected slot over to a goroutine of its own, and returns the runs that the supervisors have.
+func (c *Client) start() []contract.RecordedRun {
+	var runs []contract.RecordedRun
+	for _, s := range c.slots {
+		for _, recorded := range s.conn.welcome.Runs {
+			runs = append(runs, recorded)
+			s.runs[recorded.Run] = true
+			if s != c.current {
+				c.retiredRuns[recorded.Run] = s
 			}
 		}
-		if !c.isRetired() {
-			r.gaps = sessions[i].Gaps
-		}
 	}
-	for i, c := range r.clients {
-		r.workers.Go(func() { c.converse(sessions[i]) })
+	c.unenforced = c.current.conn.welcome.Unenforced
+	for _, s := range c.slots {
+		c.workers.Go(s.loop)
 	}
-	r.workers.Go(r.deliver)
-	return held
+	c.workers.Go(c.deliverEvents)
+	return runs
 }
 
-// abort frees a Runner that was never started.
-func (r *Client) abort(sessions []*session) error {
-	r.cancel()
-	err := r.openDir.Close()
-	for _, s := range sessions {
-		err = errors.Join(err, s.conn.Close())
+// abort frees a client that was never started.
+func (c *Client) abort() error {
+	c.cancel()
+	errs := []error{c.openDir.Close()}
+	for _, s := range c.slots {
+		if s.conn != nil {
+			errs = append(errs, s.conn.Close())
+		}
 	}
-	return err
+	return errors.Join(errs...)
 }

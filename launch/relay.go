@@ -1,5 +1,13 @@
 package launch
 
+// This file exists only so that a node can go back to the first release, that of format 1, under running jobs, as
+// the manual promises. It can go when that release is no longer one to go back to.
+//
+// That release's daemon knows of only one supervisor, which it reaches by the fixed names, and it would start again
+// whatever run that one lacks. So that supervisor speaks for all of them: it runs a Relay, which is a server to the
+// old daemon and a Client of every supervisor, its own included. This is the only code of the package that runs in
+// the supervisor's process, to which main hands it as a supervisor.Relay.
+
 import (
 	"context"
 	"errors"
@@ -11,135 +19,154 @@ import (
 	"sync/atomic"
 
 	"skerry/launch/contract"
+	"skerry/launch/protocol"
 )
 
-// relay lets a node go back to the first release under running jobs. That release's daemon knows of
-// only one supervisor, and would start again whatever run that one lacks. So the supervisor
-// that it reaches, by the fixed names, speaks for all of them through a Runner of its own.
-type relay struct {
-	turn   sync.Mutex // Held by the daemon that is being served.
-	runner atomic.Pointer[Client]
+// Relay serves a daemon of the first release on behalf of all the node's supervisors. The zero value is ready to use.
+// In its methods, self is the supervisor that runs it.
+type Relay struct {
+	serveMu sync.Mutex             // It is held for as long as a daemon is being served.
+	client  atomic.Pointer[Client] // It is set during that time.
 }
 
-// hasSiblings reports whether another slot may be in use.
-func (s *supervisor) hasSiblings() bool {
-	slots, err := listSlots(s.dir)
-	return unlessMissing(err) != nil || slices.ContainsFunc(slots, func(other slot) bool { return other != s.slot })
+// Wants reports whether a command connection is from a daemon that would miss the runs of some supervisor.
+func (r *Relay) Wants(self protocol.Startup, greeting protocol.Greeting) bool {
+	return isFirstRelease(greeting) && (self.Slot != 0 || hasOtherSlots(self))
 }
 
-// neededAsRelay reports whether an idle supervisor has to stay, for runs that such a daemon could not find by itself.
-func (s *supervisor) neededAsRelay() bool {
-	if target, err := os.Readlink(s.dir.path(lockName)); err != nil || target != s.slot.lock() {
-		return false
+// Needed reports whether an idle supervisor has to stay, for runs that such a daemon could not find by itself.
+// hasRuns says that the supervisor's own journal has results that are not forgotten.
+func (r *Relay) Needed(self protocol.Startup, hasRuns bool) bool {
+	target, err := os.Readlink(self.Dir.Path(protocol.FixedLockName))
+	if err != nil || target != self.Slot.LockName() {
+		return false // The daemon would reach another supervisor.
 	}
-	s.mu.Lock()
-	hasResults := len(s.runs) > 0
-	s.mu.Unlock()
-	return s.slot != 0 && hasResults || s.hasSiblings()
+	hasHiddenRuns := hasRuns && self.Slot != 0
+	return hasHiddenRuns || hasOtherSlots(self)
 }
 
-// serve passes one daemon's commands on until its connection ends. New runs go to the slot own.
-func (l *relay) serve(conn net.Conn, c Config, own slot) error {
-	l.turn.Lock()
-	defer l.turn.Unlock()
-	r, held, err := openForRelay(c, own)
+func isFirstRelease(greeting protocol.Greeting) bool { return greeting.Build == "" }
+
+// hasOtherSlots reports whether another slot may be in use.
+func hasOtherSlots(self protocol.Startup) bool {
+	slots, err := self.Dir.Slots()
+	if ignoreMissing(err) != nil {
+		return true
+	}
+	return slices.ContainsFunc(slots, func(slot protocol.Slot) bool { return slot != self.Slot })
+}
+
+// Serve passes one daemon's commands on until its connection ends. New runs go to self.
+func (r *Relay) Serve(self protocol.Startup, conn net.Conn) error {
+	r.serveMu.Lock()
+	defer r.serveMu.Unlock()
+	c, runs, err := openForRelay(self)
 	if err != nil {
 		return err
 	}
-	l.runner.Store(r)
-	defer l.runner.Store(nil)
+	r.client.Store(c)
+	defer r.client.Store(nil)
 
-	reports := newQueue[report]()
-	over := make(chan struct{})
+	messages := protocol.NewQueue[protocol.Message]()
+	done := make(chan struct{})
+	welcome := protocol.Welcome{Format: protocol.Format, PID: os.Getpid(), Runs: runs, Unenforced: c.Unenforced()}
 	var workers sync.WaitGroup
+	workers.Go(func() { protocol.SendMessages(conn, welcome, messages, done) })
 	workers.Go(func() {
-		send(conn, welcome{Format: format, PID: os.Getpid(), Held: held, Gaps: r.Unenforced()}, reports, over)
-	})
-	workers.Go(func() {
-		for e := range r.Events() {
-			reports.put(report{Event: &e})
+		for event := range c.Events() {
+			messages.Put(protocol.Message{Event: &event})
 		}
 	})
-	// By its first command, the daemon has read the journal's name.
-	hideID := sync.OnceFunc(func() { r.current.warn("hiding the journal's name", r.id.settle()) })
-	err = readCommands(conn, func(c *command) {
+	// By its first command, the daemon has read the journals' id.
+	hideID := sync.OnceFunc(func() { c.warn("hiding the journal's name", c.journalID.ShowOrHide()) })
+	errRead := protocol.ReadCommands(conn, func(command *protocol.Command) {
 		hideID()
-		if c.Question == 0 {
-			r.send(*c)
+		if command.Question == 0 {
+			c.send(*command)
 			return
 		}
-		workers.Go(func() { reports.put(relayQuestion(r, *c)) })
+		workers.Go(func() { messages.Put(relayQuestion(c, *command)) })
 	})
-	if err != nil {
-		_ = conn.Close() // It frees the sender, and err says what went wrong.
+	if errRead != nil {
+		_ = conn.Close() // That frees the sender, and errRead says what went wrong.
 	}
-	close(over)
-	err = errors.Join(err, r.end(askHealth))
+	close(done)
+	errClose := c.closeAfter(protocol.AskHealth)
 	workers.Wait()
-	return err
+	return errors.Join(errRead, errClose)
 }
 
-func openForRelay(c Config, own slot) (*Client, []contract.RecordedRun, error) {
-	r, err := newRunner(c)
+// openForRelay is Open for a relay. It verifies no journal and adds no slot, and shows the journals' id to the daemon.
+func openForRelay(self protocol.Startup) (*Client, []contract.RecordedRun, error) {
+	c, err := newClient(Config{Dir: string(self.Dir), Cluster: self.Cluster, Node: self.Node, LogLevel: self.LogLevel})
 	if err != nil {
 		return nil, nil, err
 	}
-	r.id, err = readJournalID(r.dir)
-	if err == nil {
-		err = r.findSlots()
+	if err := connectForRelay(c, self.Slot); err != nil {
+		return nil, nil, errors.Join(err, c.abort())
 	}
-	var sessions []*session
-	if err == nil {
-		sessions, err = r.connectAll()
-	}
-	if err == nil {
-		err = r.id.show()
-	}
-	current := slices.IndexFunc(r.clients, func(c *client) bool { return c.slot == own })
-	if err == nil && current < 0 {
-		err = errors.New("the files of this supervisor are gone")
-	}
-	if err != nil {
-		return nil, nil, errors.Join(err, r.abort(sessions))
-	}
-	r.current = r.clients[current]
-	return r, r.start(sessions), nil
+	return c, c.start(), nil
 }
 
-func relayQuestion(r *Client, c command) report {
-	var answer report
+func connectForRelay(c *Client, own protocol.Slot) (err error) {
+	c.journalID, err = c.journals.ReadID()
+	if err != nil {
+		return err
+	}
+	if err := c.findSlots(); err != nil {
+		return err
+	}
+	if err := c.connectAll(); err != nil {
+		return err
+	}
+	if err := c.journalID.Show(); err != nil {
+		return err
+	}
+	c.current = c.findSlot(own)
+	if c.current == nil {
+		return errors.New("the files of this supervisor are gone")
+	}
+	return nil
+}
+
+// relayQuestion returns the answer to one of the daemon's questions.
+func relayQuestion(c *Client, question protocol.Command) protocol.Message {
+	var answer protocol.Message
 	var err error
-	switch c.Verb {
-	case askBusy:
+	switch question.Verb {
+	case protocol.AskBusy:
 		answer.Busy = true
-	case askStreams:
-		_, err = r.findStreams(r.open, stepKey{c.Run, c.StepID})
-	case askShutdown:
-		for _, other := range r.clients {
-			if other != r.current {
-				_, _ = other.takeLeave(r.open, askShutdown) // That question has no failure.
+	case protocol.AskStreams:
+		_, err = c.findStreams(c.ctx, protocol.StepKey{Run: question.Run, Step: question.StepID})
+	case protocol.AskShutdown:
+		// The relay's own supervisor goes last.
+		for _, s := range c.slots {
+			if s != c.current {
+				_, _ = s.askLast(c.ctx, protocol.AskShutdown) // That question has no failure.
 			}
 		}
-		fallthrough
+		answer, err = c.current.ask(c.ctx, question)
 	default:
-		answer, err = r.clientOf(c.Run).ask(r.open, c)
+		answer, err = c.slotOf(question.Run).ask(c.ctx, question)
 	}
-	answer.Question = c.Question
+	answer.Question = question.Question
 	if err != nil {
 		answer.Error = err.Error()
 	}
 	return answer
 }
 
-// attach joins conn to a step of another supervisor. It refuses a socket, whose output then stays with the daemons.
-func (l *relay) attach(conn net.Conn, g greeting) error {
-	r := l.runner.Load()
-	if r == nil || g.Secret != nil {
+// Attach takes a connection to a step that the relay's own supervisor does not have. If it is from the daemon that is
+// being served, Attach joins it to the supervisor that has the step, and otherwise closes it. It refuses a socket that
+// is handed over, whose output then goes through the daemons.
+func (r *Relay) Attach(conn net.Conn, greeting protocol.Greeting) error {
+	c := r.client.Load()
+	if c == nil || !isFirstRelease(greeting) || greeting.Secret != nil {
 		return conn.Close()
 	}
-	ctx, cancel := context.WithTimeout(r.open, patience)
+	ctx, cancel := context.WithTimeout(c.ctx, protocol.Timeout)
 	defer cancel()
-	step, err := r.dialStep(ctx, g)
+	step, err := c.dialStep(ctx, *greeting.Attach, nil)
 	if err != nil {
 		return err
 	}

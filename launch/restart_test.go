@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"encoding/binary"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,9 +13,13 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"skerry/internal/checksum"
 	"skerry/internal/testneed"
+	"skerry/internal/wire"
 	"skerry/job"
 	"skerry/launch/contract"
+	"skerry/launch/journal"
+	"skerry/launch/protocol"
 )
 
 func TestJobsOutliveTheDaemon(t *testing.T) {
@@ -29,8 +34,12 @@ func TestJobsOutliveTheDaemon(t *testing.T) {
 	n.until("the short job is gone", func() bool { return !alive(pid) })
 
 	batch := []job.StepID{job.BatchStep}
-	if held, want := n.open(), []contract.RecordedRun{{Run: short.Run(), UID: n.user.UID, Steps: batch}, {Run: long.Run(), UID: n.user.UID, Steps: batch}}; !reflect.DeepEqual(held, want) {
-		t.Errorf("it holds %+v, want %+v", held, want)
+	want := []contract.RecordedRun{
+		{Run: short.Run(), UID: n.user.UID, Steps: batch},
+		{Run: long.Run(), UID: n.user.UID, Steps: batch},
+	}
+	if recorded := n.open(); !reflect.DeepEqual(recorded, want) {
+		t.Errorf("it has %+v, want %+v", recorded, want)
 	}
 	equal(t, "the exit that happened meanwhile", n.stepEnd(short, job.BatchStep).Exit, job.Exit{Code: 7})
 	n.end(short)
@@ -41,17 +50,17 @@ func TestJobsOutliveTheDaemon(t *testing.T) {
 	n.touch("stop")
 	n.until("the supervisor is gone", n.unsupervised)
 	equal(t, "the cgroups left", len(n.cgroups()), 0)
-	equal(t, "the number of runs held", len(n.open()), 1)
+	equal(t, "the number of runs recorded", len(n.open()), 1)
 	equal(t, "the exit on record", n.stepEnd(long, job.BatchStep).Exit, job.Exit{Code: 8})
 	equal(t, "its cause", n.end(long).Cause, nil)
 	n.Forget(long.Run())
 	must(t, n.Close())
 	equal(t, "whether an idle node's Close ended the supervisor", n.unsupervised(), true)
-	equal(t, "the number of runs held", len(n.open()), 0)
+	equal(t, "the number of runs recorded", len(n.open()), 0)
 }
 
 func (n *node) unsupervised() bool {
-	lives, err := isLocked(n.current.lockPath())
+	lives, err := n.current.hasSupervisor()
 	must(n.t, err)
 	return !lives
 }
@@ -69,7 +78,7 @@ func TestRunsOfADeadSupervisorAreKilledAndReportedLost(t *testing.T) {
 		}
 		must(t, unix.Kill(supervisor, unix.SIGKILL))
 		if daemonToo {
-			equal(t, "the number of runs held", len(n.open()), 2)
+			equal(t, "the number of runs recorded", len(n.open()), 2)
 		}
 		equal(t, "the step's cause", kind(n.stepEnd(j, job.BatchStep).Cause), job.ByNodeLoss)
 		equal(t, "the run's cause", kind(n.end(j).Cause), job.ByNodeLoss)
@@ -90,16 +99,12 @@ func TestRunThatTheSupervisorNeverReadIsReportedLost(t *testing.T) {
 	n.awaitStopped(n.pid("supervisor"))
 	n.Forget(first.Run())
 	j := n.start(n.job(), "touch ran")
-	n.until("the commands are sent", func() bool {
-		n.current.commands.mu.Lock()
-		defer n.current.commands.mu.Unlock()
-		return len(n.current.commands.items) == 0
-	})
+	n.until("the commands are sent", func() bool { return n.current.commands.Len() == 0 })
 	must(t, unix.Kill(n.pid("supervisor"), unix.SIGKILL))
 	equal(t, "the cause", kind(n.end(j).Cause), job.ByNodeLoss)
 	equal(t, "whether it ran", n.exists("ran"), false)
 	must(t, n.Close())
-	equal(t, "the number of runs held", len(n.open()), 0)
+	equal(t, "the number of runs recorded", len(n.open()), 0)
 }
 
 func (n *node) awaitStopped(pid int) {
@@ -140,9 +145,9 @@ func TestShutdownLeavesNothing(t *testing.T) {
 }
 
 func TestIdleSupervisorExitsAndComesBack(t *testing.T) {
-	before := idleTime
-	t.Cleanup(func() { idleTime = before })
-	idleTime = 20 * time.Millisecond
+	before := idleTimeout
+	t.Cleanup(func() { idleTimeout = before })
+	idleTimeout = 20 * time.Millisecond
 	n := newNode(t)
 	for range 3 {
 		n.until("the supervisor is gone", n.unsupervised)
@@ -156,8 +161,11 @@ func TestIdleSupervisorExitsAndComesBack(t *testing.T) {
 func TestNewerJournalIsRefused(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(dir, journalName), appendFrame(nil, &entry{Format: format + 1}), 0o600))
-	if _, _, err := Open(Config{Dir: dir, Cluster: "c", Node: testNode}); err == nil || !strings.Contains(err.Error(), "run the newer release") {
+	body := wire.Marshal(journal.Record{Format: protocol.Format + 1})
+	frame := checksum.IEEE.Append(binary.BigEndian.AppendUint32(nil, uint32(len(body))), body)
+	must(t, os.WriteFile(filepath.Join(dir, protocol.Slot(0).JournalName()), frame, 0o600))
+	_, _, err := Open(Config{Dir: dir, Cluster: "c", Node: testNode})
+	if err == nil || !strings.Contains(err.Error(), "run the newer release") {
 		t.Errorf("Open gave %v", err)
 	}
 }
@@ -165,11 +173,12 @@ func TestNewerJournalIsRefused(t *testing.T) {
 func TestUnwritableJournalFailsTheStartAndNotTheNode(t *testing.T) {
 	t.Parallel()
 	n := newNode(t)
-	must(t, os.Symlink("/dev/full", filepath.Join(n.config.Dir, journalName+".new")))
+	must(t, os.Symlink("/dev/full", filepath.Join(n.config.Dir, protocol.Slot(0).JournalName()+".new")))
 	j := n.job()
 	n.StartRun(j, n.host, contract.RunControl{}, 0)
 	equal(t, "the reason to drain", n.end(j).Drain, "")
-	if cause := n.end(j).Cause; kind(cause) != job.ByNodeFault || !strings.Contains(cause.Detail, "no space left on device") {
+	cause := n.end(j).Cause
+	if kind(cause) != job.ByNodeFault || !strings.Contains(cause.Detail, "no space left on device") {
 		t.Errorf("the cause is %+v", cause)
 	}
 	step, _ := n.run(n.job(), "exit 5") // The failed rewrite took the link away, as if room had been made.
@@ -190,14 +199,14 @@ func TestProcessThatWillNotDieKeepsItsRun(t *testing.T) {
 	if len(states) == 0 {
 		testneed.Lacks(t, "cgroup v1, whose freezer can hold off KILL")
 	}
-	ice := filepath.Dir(states[0]) + "/ice"
-	must(t, os.Mkdir(ice, 0o755))
-	must(t, os.WriteFile(ice+"/cgroup.procs", fmt.Append(nil, pid), 0))
-	must(t, os.WriteFile(ice+"/freezer.state", []byte("FROZEN"), 0))
+	frozenDir := filepath.Dir(states[0]) + "/frozen"
+	must(t, os.Mkdir(frozenDir, 0o755))
+	must(t, os.WriteFile(frozenDir+"/cgroup.procs", fmt.Append(nil, pid), 0))
+	must(t, os.WriteFile(frozenDir+"/freezer.state", []byte("FROZEN"), 0))
 	n.touch("go")
 	stuck := *n.event(j, "Stuck", func(e contract.Event) bool { return e.Stuck != nil }).Stuck
 	equal(t, "the events so far", len(n.seen)+len(n.Events()), 1)
-	must(t, os.WriteFile(ice+"/freezer.state", []byte("THAWED"), 0))
+	must(t, os.WriteFile(frozenDir+"/freezer.state", []byte("THAWED"), 0))
 	if !strings.Contains(stuck, fmt.Sprintf("(pid %d)", pid)) {
 		t.Errorf("it names %s", stuck)
 	}

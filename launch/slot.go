@@ -1,167 +1,134 @@
 package launch
 
 import (
-	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
-	"strconv"
-	"strings"
+	"time"
 
-	"github.com/google/renameio/v2"
-	"golang.org/x/sys/unix"
-
-	"skerry/internal/eintr"
-	"skerry/launch/cgroup"
+	"skerry/internal/wake"
+	"skerry/job"
+	"skerry/launch/contract"
+	"skerry/launch/protocol"
 )
 
-// slot numbers the lock, socket, journal and cgroup tree of one supervisor. A node uses only
-// slot 0 until a supervisor of another binary is found at work there.
-//
-// The first release has no slots. Its journal and tree are those of slot 0. The fixed names of
-// its lock and socket are kept as links to the slot that gets new runs, for a node that goes back to it.
-type slot int
+// reconnectInterval is the pause after a supervisor could not be reached or started.
+const reconnectInterval = time.Second
 
-// slotVariable tells a supervisor its slot. It is no argument, because the arguments are how
-// a supervisor of any release knows a predecessor.
-const slotVariable = "SKERRY_SLOT"
+// slotClient is the daemon's side of one slot. It sends the slot's commands in order. Whenever it has a command to
+// send or a run to hear of, it is connected to a supervisor, which it starts if need be.
+type slotClient struct {
+	client    *Client
+	slot      protocol.Slot
+	commands  *protocol.Queue[protocol.Command]
+	questions questions
+	health    health
+	done      chan struct{} // It is closed when loop has returned.
 
-func (s slot) lock() string   { return fmt.Sprintf("%d.%s", s, lockName) }
-func (s slot) socket() string { return fmt.Sprintf("%d.%s", s, socketName) }
-
-func (s slot) journal() string {
-	if s == 0 {
-		return journalName
-	}
-	return fmt.Sprintf("%s.%d", journalName, s)
+	// The fields below belong to loop while it runs, and to Open and Close before and after.
+	conn *connection // It is the latest connection, which may have ended.
+	// runs has those that a supervisor of this slot was told to start, and not told to forget.
+	runs map[job.Run]bool
+	// lastSignal has the serial of each run's last signal, since an older supervisor does not drop repeats.
+	lastSignal map[job.Run]int
+	// looping says that Open is over, so runs is complete.
+	looping bool
 }
 
-// tree keeps each supervisor's cgroups apart, since one that starts kills all in its tree that it has no record of.
-func (s slot) tree(node string) string {
-	if s == 0 {
-		return node
+func newSlotClient(c *Client, slot protocol.Slot) *slotClient {
+	return &slotClient{
+		client:     c,
+		slot:       slot,
+		commands:   protocol.NewQueue[protocol.Command](),
+		questions:  questions{waiting: map[uint64]chan protocol.Message{}},
+		health:     health{checkDue: make(chan struct{}, 1)},
+		done:       make(chan struct{}),
+		runs:       map[job.Run]bool{},
+		lastSignal: map[job.Run]int{},
 	}
-	return fmt.Sprint(node, treeSuffix, int(s))
 }
 
-const treeSuffix = ".slot"
+// isRetired reports whether new runs go to another slot. Until Open has chosen one, no slot is retired.
+func (s *slotClient) isRetired() bool { return s.client.current != nil && s != s.client.current }
 
-// populatedSlots finds the slots beyond the first that have a process in their tree, without the help of any record.
-func populatedSlots(node string) (slots []slot, err error) {
-	pids, err := cgroup.ListProcesses()
-	for _, pid := range pids {
-		groups, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cgroup", pid)) // Empty for one that has exited.
-		for _, rest := range strings.Split(string(groups), "/"+node+treeSuffix)[1:] {
-			digits, _, _ := strings.Cut(rest, "/")
-			if number, err := strconv.ParseUint(digits, 10, 16); err == nil && !slices.Contains(slots, slot(number)) {
-				slots = append(slots, slot(number))
+// loop serves one connection after another, starting with the one that Open made. It returns when the client closes,
+// or when a retired supervisor has no runs and has exited.
+func (s *slotClient) loop() {
+	defer close(s.done)
+	defer s.health.stopChecks()
+	s.looping = true
+	for {
+		s.serveConnection()
+		if len(s.runs) == 0 {
+			s.health.stopChecks()
+			s.client.warn("noting that a slot has no runs", s.client.journalID.SetInUse(s.slot, false))
+			if !s.awaitCommand() {
+				return
+			}
+		}
+		if !s.reconnect() {
+			return
+		}
+		if !s.isRetired() {
+			s.client.setUnenforced(s.conn.welcome.Unenforced)
+		}
+		s.reconcileRuns()
+	}
+}
+
+// awaitCommand waits without a connection. It reports false if no command will come.
+func (s *slotClient) awaitCommand() bool {
+	var checkExit <-chan time.Time
+	if s.isRetired() {
+		checkExit = time.Tick(retiredIdleTimeout)
+	}
+	for {
+		select {
+		case <-s.commands.Ready():
+			s.commands.Wake() // The next connection takes the command.
+			return true
+		case <-s.client.ctx.Done():
+			return false
+		case <-checkExit:
+			// A retired supervisor stays for as long as an srun still reads the output of its last steps.
+			if alive, err := s.hasSupervisor(); err == nil && !alive {
+				s.client.warn("removing the files of an older supervisor", s.removeIfObsolete())
+				return false
 			}
 		}
 	}
-	return slots, err
 }
 
-// listSlots finds, in order, the slots that have a lock or a numbered journal.
-func listSlots(dir directory) ([]slot, error) {
-	entries, err := os.ReadDir(string(dir))
-	if err != nil {
-		return nil, err
-	}
-	var slots []slot
-	for _, e := range entries {
-		digits := strings.TrimSuffix(strings.TrimPrefix(e.Name(), journalName+"."), "."+lockName)
-		number, err := strconv.ParseUint(digits, 10, 16)
-		s := slot(number)
-		if err == nil && (e.Name() == s.lock() || e.Name() == s.journal()) {
-			slots = append(slots, s)
+// reconnect tries until it has a connection. It reports false if the client closes first.
+func (s *slotClient) reconnect() bool {
+	for s.client.ctx.Err() == nil {
+		s.health.startChecks(unknownPID)
+		err := s.connect()
+		s.health.setConnectError(err)
+		if err == nil {
+			return true
 		}
+		s.client.config.Log.Error("cannot start the supervisor", "error", err)
+		if len(s.runs) == 0 {
+			s.failQueued(err)
+		}
+		wake.After(s.client.ctx, reconnectInterval)
 	}
-	slices.Sort(slots)
-	return slices.Compact(slots), nil
+	return false
 }
 
-// removeSlot deletes the files of a slot that has neither runs nor a supervisor.
-func removeSlot(dir directory, s slot) error {
-	err := errors.Join(unlessMissing(dir.Remove(s.socket())), unlessMissing(dir.Remove(s.lock())))
-	if err != nil {
-		return err
-	}
-	if s == 0 { // Its journal is always looked for, and must not seem lost.
-		return saveRecord(dir, s.journal(), record{})
-	}
-	// A lock that outlived its journal would mean a lost record.
-	if err := dir.Sync("."); err != nil {
-		return err
-	}
-	return unlessMissing(dir.Remove(s.journal()))
-}
-
-// tryLock returns nil while a supervisor holds the lock.
-func tryLock(path string, flag int) (*os.File, error) {
-	lock, err := os.OpenFile(path, os.O_RDWR|flag, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	err = eintr.Retry(func() error { return unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB) })
-	switch {
-	case err == nil:
-		return lock, nil
-	case errors.Is(err, unix.EWOULDBLOCK):
-		return nil, lock.Close()
-	default:
-		return nil, errors.Join(&os.PathError{Op: "lock", Path: path, Err: err}, lock.Close())
+// failQueued fails the commands that wait for a supervisor, so that new runs go to a node that works.
+func (s *slotClient) failQueued(err error) {
+	for _, command := range s.commands.Take() {
+		if command.Verb == protocol.StartRun {
+			s.reportEnded(command.Run, &job.Cause{
+				Kind:   job.ByNodeFault,
+				Node:   s.client.config.Node,
+				Detail: contract.OneLine(err.Error()),
+			})
+		}
+		s.questions.answer(protocol.Message{Question: command.Question, Error: err.Error()})
 	}
 }
 
-func isLocked(path string) (bool, error) {
-	lock, err := tryLock(path, 0)
-	if err != nil {
-		return false, unlessMissing(err)
-	}
-	if lock == nil {
-		return true, nil
-	}
-	// A child that another thread has just forked shares the lock, so closing alone would not free it.
-	return false, errors.Join(unix.Flock(int(lock.Fd()), unix.LOCK_UN), lock.Close())
-}
-
-// adoptFixedNames gives slot 0 to a supervisor that the first release started. That release binds
-// its socket under the fixed name, and takes whichever lock the fixed name leads to.
-// Every step can be repeated after a crash.
-func adoptFixedNames(dir directory) error {
-	socket, err := os.Lstat(dir.path(socketName))
-	if err != nil || socket.Mode().Type() != os.ModeSocket {
-		return unlessMissing(err)
-	}
-	lock, err := filepath.EvalSymlinks(dir.path(lockName))
-	if err != nil {
-		return unlessMissing(err)
-	}
-	first := slot(0)
-	if err := unlessMissing(dir.Remove(first.socket())); err != nil {
-		return err
-	}
-	if err := dir.Link(socketName, first.socket()); err != nil {
-		return err
-	}
-	if err := os.Rename(lock, dir.path(first.lock())); err != nil {
-		return err
-	}
-	return pointFixedNames(dir, first)
-}
-
-func pointFixedNames(dir directory, s slot) error {
-	if err := pointLink(dir.path(lockName), s.lock()); err != nil {
-		return err
-	}
-	return pointLink(dir.path(socketName), s.socket())
-}
-
-// pointLink leaves a link alone that is right already, so that a daemon can restart on a full disk.
-func pointLink(path, target string) error {
-	if found, err := os.Readlink(path); err == nil && found == target {
-		return nil
-	}
-	return renameio.Symlink(target, path)
+// reportEnded gives the daemon the result of a run that no supervisor will report.
+func (s *slotClient) reportEnded(run job.Run, cause *job.Cause) {
+	s.client.backlog.Put(contract.Event{Run: run, Ended: &contract.RunResult{Cause: cause}})
 }

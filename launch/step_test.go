@@ -31,8 +31,9 @@ func TestTasksAreToldWhoTheyAre(t *testing.T) {
 	result := n.stepEnd(j, 3)
 	equal(t, "the exit", result.Exit, job.Exit{Code: 7})
 	equal(t, "the cause", result.Cause, nil)
-	n.contains("env.3", "SLURM_LOCALID=1", "SLURM_NODEID=1", "SLURM_GTIDS=1,3", "SLURM_STEP_ID=3", "SLURM_STEPID=3", "SLURM_NTASKS=4",
-		"SLURM_STEP_NODELIST=n[0-1]", "SLURM_STEP_TASKS_PER_NODE=2(x2)", "SLURM_CPUS_PER_TASK=2", "SLURM_CPUS_ON_NODE=1", "SLURM_JOBID=1")
+	n.contains("env.3", "SLURM_LOCALID=1", "SLURM_NODEID=1", "SLURM_GTIDS=1,3", "SLURM_STEP_ID=3",
+		"SLURM_STEPID=3", "SLURM_NTASKS=4", "SLURM_STEP_NODELIST=n[0-1]", "SLURM_STEP_TASKS_PER_NODE=2(x2)",
+		"SLURM_CPUS_PER_TASK=2", "SLURM_CPUS_ON_NODE=1", "SLURM_JOBID=1")
 	if env := n.read("env.1"); strings.Contains(env, "SLURM_MPI_TYPE") || strings.Contains(env, "PMI_FD") {
 		t.Errorf("a task inherited another launch's variables:\n%s", env)
 	}
@@ -61,7 +62,8 @@ func TestProgramsAreFoundAsTheUserWouldFindThem(t *testing.T) {
 		p.Env = "PATH=/nowhere:bin"
 		n.StartStep(j.Run(), srunStep(j, job.StepID(id), 2), p)
 		r := n.stepEnd(j, job.StepID(id))
-		if r.Exit.Code != c.code || (c.want != "") != (kind(r.Cause) == job.ByBadLaunch && strings.Contains(r.Cause.Detail, c.want)) {
+		explained := kind(r.Cause) == job.ByBadLaunch && strings.Contains(r.Cause.Detail, c.want)
+		if r.Exit.Code != c.code || explained != (c.want != "") {
 			t.Errorf("%s ended with %+v and %+v", c.name, r.Exit, r.Cause)
 		}
 	}
@@ -117,7 +119,8 @@ func TestAttachNeedsAStep(t *testing.T) {
 	conn, err := n.Attach(context.Background(), j.Run(), 0)
 	must(t, err)
 	must(t, conn.Close())
-	if _, err := n.Attach(context.Background(), j.Run(), 1); err == nil || !strings.Contains(err.Error(), "never started") {
+	_, err = n.Attach(context.Background(), j.Run(), 1)
+	if err == nil || !strings.Contains(err.Error(), "never started") {
 		t.Errorf("attaching to a step that does not exist gave %v", err)
 	}
 }

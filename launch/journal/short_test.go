@@ -1,0 +1,8 @@
+//go:build !long
+
+package journal
+
+const (
+	powerSeeds   = 2
+	damageStride = 997
+)

@@ -1,8 +1,0 @@
-//go:build long
-
-package launch
-
-const (
-	powerSeeds = 20
-	harmStride = 97
-)

@@ -1,8 +1,0 @@
-//go:build !long
-
-package launch
-
-const (
-	powerSeeds = 2
-	harmStride = 997
-)

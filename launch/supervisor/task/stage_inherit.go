@@ -1,0 +1,52 @@
+package task
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"skerry/job"
+)
+
+// StandardPath is the PATH of a process that has been given no other.
+const StandardPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+// inheritEnvironment starts from the submitter's variables, less those that would be wrong here.
+func inheritEnvironment(l *Launch, template *Process) error {
+	inherited := slices.DeleteFunc(l.Program.Env.Entries(), func(pair string) bool {
+		name := nameOf(pair)
+		return isStale(name, l.isScript()) || l.StepGrant.DecidesVariable(name)
+	})
+	if l.Program.LoginEnv {
+		inherited = overlay(loginVariables(&l.Job.User), inherited)
+	}
+	template.Env.inherited = inherited
+	return nil
+}
+
+// isStale reports whether a variable is left over from the job or the MPI launch that the submitter was in.
+// Such variables would send an MPI library to a server that is not this step's.
+func isStale(name string, forScript bool) bool {
+	switch name {
+	case "PMIX_NAMESPACE", "PMIX_RANK", "PMIX_ID", "PMIX_HOSTNAME", "PMIX_GDS_MODULE", "PMIX_SECURITY_MODE",
+		"PMIX_BFROP_BUFFER_TYPE", "PMIX_VERSION", "PMIX_SYSTEM_TMPDIR":
+		return true
+	case "SLURM_MPI_TYPE", "I_MPI_PMI_LIBRARY":
+		return !forScript // Old scripts set these, and in a task they pick a protocol that is not served.
+	}
+	return job.DescribesJob(name) ||
+		strings.HasPrefix(name, "PMI_") ||
+		strings.HasPrefix(name, "PMIX_SERVER_") ||
+		strings.HasPrefix(name, "PMIX_DSTORE_")
+}
+
+// loginVariables is what a login would set, for a job that exports little or nothing.
+func loginVariables(user *job.User) []string {
+	return []string{
+		"HOME=" + cmp.Or(user.Home, "/"),
+		"USER=" + user.Name,
+		"LOGNAME=" + user.Name,
+		"SHELL=" + cmp.Or(user.Shell, "/bin/sh"),
+		"PATH=" + StandardPath,
+	}
+}

@@ -1,4 +1,4 @@
-// Package checksum guards a block of stored bytes with a CRC-32 in its first four.
+// Package checksum guards a block of stored bytes with a CRC-32 in its first four bytes.
 package checksum
 
 import (
@@ -26,10 +26,10 @@ var (
 // newScheme makes its table at the first use, so that commands do not pay for it when they start.
 func newScheme(polynomial uint32, order binary.ByteOrder) Scheme {
 	table := sync.OnceValue(func() *crc32.Table { return crc32.MakeTable(polynomial) })
-	return Scheme{table, order}
+	return Scheme{table: table, order: order}
 }
 
-// Sum is the checksum of data.
+// Sum returns the checksum of data.
 func (s Scheme) Sum(data []byte) uint32 { return crc32.Checksum(data, s.table()) }
 
 // Append adds a block that holds body to buffer.

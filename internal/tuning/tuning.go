@@ -1,4 +1,10 @@
 // Package tuning fits the Go runtime to a daemon that shares its machine with jobs.
+//
+// The daemon and the supervisor each run [Keep]. It makes three adjustments, none of which changes what they compute:
+//
+//   - They run on one thread until they are busy (threads.go).
+//   - The runtime's monitor thread wakes less often (timerslack.go).
+//   - An idle process and a very large one keep less garbage (gc.go).
 package tuning
 
 import (
@@ -7,7 +13,6 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
-	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -16,90 +21,51 @@ import (
 )
 
 const (
-	lookEvery = time.Second
-	// largeHeap means a long queue, whose passes and collections must not hold up calls.
-	largeHeap   = 32 << 20
-	someThreads = 4
+	sampleInterval = time.Second
+	// startupTime is when the garbage of the start is given back. An idle process would keep it for minutes.
+	startupTime = 30 * time.Second
+	// largeHeap is a live heap that means a long queue.
+	largeHeap = 32 << 20
 )
+
+// load is how hard the process worked during one sampleInterval.
+type load struct {
+	cores    float64 // This is its CPU time divided by the interval.
+	liveHeap uint64  // This many bytes survived the last collection.
+}
 
 // Keep adjusts the runtime to the load until ctx ends.
 func Keep(ctx context.Context) {
-	slowMonitor()
-	// An idle node would keep the garbage of its start for minutes.
-	defer time.AfterFunc(30*time.Second, debug.FreeOSMemory).Stop()
-	// Some threads may be waiting in the kernel, and a large machine would only have more of them look for work.
-	most := min(max(someThreads, runtime.GOMAXPROCS(0)), 16)
-	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	slowMonitorThread()
+	freeMemory := time.AfterFunc(startupTime, debug.FreeOSMemory)
+	defer freeMemory.Stop()
+
+	busyThreads := min(max(runtime.GOMAXPROCS(0), minBusyThreads), maxBusyThreads)
 	setThreads(1)
-	for before, percent := cpuTime(), 100; wake.After(ctx, lookEvery); {
-		metrics.Read(heap)
-		live := heap[0].Value.Uint64()
-		used := cpuTime()
-		cores := float64(used-before) / float64(lookEvery)
-		setThreads(threadsFor(cores, live, runtime.GOMAXPROCS(0), most))
-		if next := garbageFor(cores, live); next != percent && os.Getenv("GOGC") == "" {
-			percent = next
-			debug.SetGCPercent(percent)
+	gcPercent := defaultGCPercent
+	previousCPU := cpuTime()
+	for wake.After(ctx, sampleInterval) {
+		cpu := cpuTime()
+		current := load{cores: float64(cpu-previousCPU) / float64(sampleInterval), liveHeap: liveHeap()}
+		previousCPU = cpu
+
+		setThreads(threadsFor(current, runtime.GOMAXPROCS(0), busyThreads))
+		wanted := gcPercentFor(current)
+		if wanted != gcPercent && os.Getenv("GOGC") == "" {
+			gcPercent = wanted
+			debug.SetGCPercent(gcPercent)
 		}
-		before = used
 	}
-}
-
-// mapped counts the calls of Mapped that are under way.
-var mapped struct {
-	sync.Mutex
-	readers int
-}
-
-// Mapped runs a function that reads a mapped file. Unlike a system call, a page
-// fault keeps its thread, so with only one a slow disk would hold up everything.
-func Mapped(read func() error) error {
-	mapped.Lock()
-	mapped.readers++
-	if runtime.GOMAXPROCS(0) == 1 {
-		runtime.GOMAXPROCS(someThreads)
-	}
-	mapped.Unlock()
-	defer func() {
-		mapped.Lock()
-		defer mapped.Unlock()
-		mapped.readers--
-	}()
-	return read()
-}
-
-// setThreads does nothing during Mapped, since a change stops the program until each page fault is over.
-func setThreads(count int) {
-	mapped.Lock()
-	defer mapped.Unlock()
-	if mapped.readers == 0 {
-		runtime.GOMAXPROCS(count)
-	}
-}
-
-// threadsFor keeps to one thread for as long as that is enough. A message passes through several
-// goroutines, and waking another thread for each was a quarter of what a short job cost.
-func threadsFor(cores float64, heap uint64, now, most int) int {
-	switch {
-	case cores > 0.6 || heap > largeHeap:
-		return most
-	case cores < 0.3:
-		return 1
-	}
-	return now
-}
-
-// garbageFor is the garbage to allow, in percent of the heap. Go's own 100 suits only a small heap in use.
-func garbageFor(cores float64, heap uint64) int {
-	const leastPercent, idlePercent, enough = 20, 50, 64 << 20
-	if cores < 0.01 && heap < largeHeap {
-		return idlePercent
-	}
-	return max(leastPercent, int(100*enough/max(enough, heap)))
 }
 
 func cpuTime() time.Duration {
 	var usage unix.Rusage
 	_ = unix.Getrusage(unix.RUSAGE_SELF, &usage) // It fails only on a bad pointer.
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+func liveHeap() uint64 {
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(samples)
+	return samples[0].Value.Uint64()
 }

@@ -7,14 +7,14 @@ import (
 
 func TestThreadsFollowTheLoadWithoutFlapping(t *testing.T) {
 	threads := 1
-	for _, look := range []struct {
+	for _, sample := range []struct {
 		cores float64
 		heap  uint64
 		want  int
 	}{{0.01, 0, 1}, {0.5, 0, 1}, {0.9, 0, 8}, {0.5, 0, 8}, {0.1, 0, 1}, {0, 2 * largeHeap, 8}} {
-		threads = threadsFor(look.cores, look.heap, threads, 8)
-		if threads != look.want {
-			t.Fatalf("%d threads at %+v", threads, look)
+		threads = threadsFor(load{cores: sample.cores, liveHeap: sample.heap}, threads, 8)
+		if threads != sample.want {
+			t.Fatalf("%d threads at %+v", threads, sample)
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"cmp"
 	"context"
 	"net"
 	"time"
@@ -28,8 +27,8 @@ func Exchange(ctx context.Context, conn net.Conn, request any, limit int, reply 
 	if !stop() {
 		return context.Cause(ctx)
 	}
-	if readErr != nil {
-		return cmp.Or(writeErr, readErr)
+	if readErr != nil && writeErr != nil {
+		return writeErr
 	}
-	return nil
+	return readErr
 }

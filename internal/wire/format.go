@@ -6,11 +6,10 @@ import (
 	"strings"
 )
 
-// A field that format 1 lacks carries a tag with the format that added it. With `format:"2"` the field
-// must be honoured, so an older reader must not be given it. With `format:"2,optional"` it only
-// describes, and may be left out.
-
-// FormatOf is the oldest format that holds all of v, apart from its optional fields.
+// FormatOf returns the oldest format that holds all of v, apart from its optional fields.
+//
+// A field that format 1 lacks carries a tag with the format that added it. With `format:"2"` the field must be
+// honoured, so an older reader must not be given it. With `format:"2,optional"` it only describes, and may be left out.
 func FormatOf(v any) int {
 	needed := 1
 	eachTagged(reflect.ValueOf(v), func(_ reflect.Value, format int, optional bool) {
@@ -43,7 +42,7 @@ func eachTagged(v reflect.Value, visit func(field reflect.Value, format int, opt
 		eachTagged(v.Elem(), visit)
 	case reflect.Slice:
 		if kind := v.Type().Elem().Kind(); kind != reflect.Struct && kind != reflect.Pointer {
-			return
+			return // A long slice of bytes or strings is not worth a walk.
 		}
 		for i := range v.Len() {
 			eachTagged(v.Index(i), visit)
@@ -54,7 +53,8 @@ func eachTagged(v reflect.Value, visit func(field reflect.Value, format int, opt
 				continue
 			}
 			number, optional := strings.CutSuffix(field.Tag.Get("format"), ",optional")
-			if format, err := strconv.Atoi(number); err == nil {
+			format, err := strconv.Atoi(number)
+			if tagged := err == nil; tagged {
 				visit(value, format, optional)
 			}
 			eachTagged(value, visit)

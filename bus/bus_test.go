@@ -9,6 +9,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"io"
+	"log/slog"
 	"net"
 	"os"
 	"slices"
@@ -38,6 +39,11 @@ func listen(t testing.TB, secret, name string) *Bus {
 	return b
 }
 
+// closeWrite ends one direction of a stream, so that the other end reads io.EOF.
+func closeWrite(conn net.Conn) error {
+	return conn.(*stream).Conn.Conn.(interface{ CloseWrite() error }).CloseWrite()
+}
+
 func TestHalfClosedStreamGetsItsReply(t *testing.T) {
 	a := listen(t, "s", "a")
 	b := listen(t, "s", "b")
@@ -46,7 +52,7 @@ func TestHalfClosedStreamGetsItsReply(t *testing.T) {
 		conn, err := pair[0].Dial(t.Context(), pair[1].Self(), "echo")
 		must(t, err)
 		_, err = conn.Write([]byte("hi"))
-		must(t, errors.Join(err, conn.(*Conn).CloseWrite()))
+		must(t, errors.Join(err, closeWrite(conn)))
 		if reply, err := io.ReadAll(conn); err != nil || string(reply) != "a: hi" {
 			t.Errorf("got %q, %v", reply, err)
 		}
@@ -59,14 +65,14 @@ func TestHalfClosedStreamGetsItsReply(t *testing.T) {
 func TestDataOfAnySizeArrivesWhole(t *testing.T) {
 	a := listen(t, "s", "a")
 	b := listen(t, "s", "b")
-	const record, batch = 16 << 10, 256 << 10 // Of the tunnel.
+	const record, batch = 16 << 10, 256 << 10 // These are the tunnel's sizes.
 	for _, size := range []int{record, record + 1, batch, 20*batch + 1} {
 		data := make([]byte, size)
 		_, _ = rand.Read(data) // It never fails.
 		conn, err := a.Dial(t.Context(), b.Self(), "echo")
 		must(t, err)
 		_, err = conn.Write(data)
-		must(t, errors.Join(err, conn.(*Conn).CloseWrite()))
+		must(t, errors.Join(err, closeWrite(conn)))
 		if reply, err := io.ReadAll(conn); err != nil || string(reply) != "a: "+string(data) {
 			t.Errorf("%d bytes came back as %d, %v", size, len(reply), err)
 		}
@@ -75,23 +81,46 @@ func TestDataOfAnySizeArrivesWhole(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	server := listen(t, "s", "server")
-	stranger := listen(t, "other", "stranger")
-	foreign := listen(t, "s", "foreign")
+	wrongSecret := listen(t, "other", "wrongSecret")
+	otherCluster := listen(t, "s", "otherCluster")
 	server.Handle("private", func(net.Conn, Peer) { t.Error("a refused stream was served") })
 	server.SetCluster("one")
-	foreign.SetCluster("two")
+	otherCluster.SetCluster("two")
 	blank := listen(t, "s", "blank")
 	for _, c := range []struct {
 		from *Bus
 		id   string
 		want error
-	}{{stranger, "", ErrWrongSecret}, {foreign, "", ErrOtherCluster}, {blank, "id-before-wipe", ErrWrongPeer}} {
-		if _, err := c.from.Dial(t.Context(), Peer{ID: c.id, Addr: server.Self().Addr}, "private"); !errors.Is(err, c.want) {
+	}{
+		{wrongSecret, "", ErrWrongSecret},
+		{otherCluster, "", ErrOtherCluster},
+		{blank, "id-before-wipe", errWrongPeer},
+	} {
+		_, err := c.from.Dial(t.Context(), Peer{ID: c.id, Addr: server.Self().Addr}, "private")
+		if !errors.Is(err, c.want) {
 			t.Errorf("got %v, want %v", err, c.want)
 		}
 	}
 	if _, err := blank.Dial(t.Context(), server.Self(), "unknown"); err == nil {
 		t.Error("an unknown protocol was accepted")
+	}
+}
+
+func TestOnlyCallAnyClusterReachesAnotherCluster(t *testing.T) {
+	a := listen(t, "s", "a")
+	b := listen(t, "s", "b")
+	a.SetCluster("one")
+	b.SetCluster("two")
+	b.Handle("mirror", mirror)
+	var reply string
+	if err := a.Call(t.Context(), b.Self(), "mirror", "hi", 100, &reply); !errors.Is(err, ErrOtherCluster) {
+		t.Errorf("Call got %v", err)
+	}
+	if err := a.CallAnyCluster(t.Context(), b.Self(), "mirror", "hi", 100, &reply); err != nil || reply != "hi" {
+		t.Errorf("CallAnyCluster got %q, %v", reply, err)
+	}
+	if open := a.conns.List(); len(open) > 0 {
+		t.Errorf("%d connections stay open", len(open))
 	}
 }
 
@@ -141,8 +170,11 @@ func TestOneUserCannotTakeEveryTicket(t *testing.T) {
 	b := listen(t, "s", "server")
 	taken := make(chan struct{})
 	done := make(chan struct{})
-	for range maxTickets {
-		ticket, err := b.Expect(greedy, func(*os.File) { taken <- struct{}{}; <-done })
+	for range maxTicketsPerUser {
+		ticket, err := b.Expect(greedy, func(*os.File) {
+			taken <- struct{}{}
+			<-done
+		})
 		must(t, err)
 		conn, err := net.Dial("tcp", b.Self().Addr)
 		must(t, err)
@@ -156,7 +188,10 @@ func TestOneUserCannotTakeEveryTicket(t *testing.T) {
 	_, err := b.Expect(other, nil)
 	must(t, err)
 	close(done)
-	for _, err := b.Expect(greedy, nil); err != nil; _, err = b.Expect(greedy, nil) {
+	for {
+		if _, err := b.Expect(greedy, nil); err == nil {
+			return
+		}
 		time.Sleep(time.Millisecond)
 	}
 }
@@ -180,7 +215,7 @@ func newHubs(t testing.TB) *hubs {
 }
 
 func (h *hubs) start(t testing.TB) *Hub {
-	hub, err := StartHub()
+	hub, err := StartHub(slog.New(slog.DiscardHandler))
 	must(t, err)
 	t.Cleanup(hub.Close)
 	must(t, hub.Serve("echo", func(data []byte, reply func([]byte)) { go reply(data) }))
@@ -212,12 +247,12 @@ func TestRequestFailsWithItsConnectionAndSubscriptionsMoveOn(t *testing.T) {
 	must(t, h.Subscribe("node", func(data []byte, _ func([]byte)) { received <- data }))
 	connects := h.Connects()
 	<-connects
-	hangUp := func(*Hub) {
+	disconnect := func(*Hub) {
 		h.mu.Lock()
 		defer h.mu.Unlock()
-		h.hangUp()
+		h.disconnect()
 	}
-	for _, drop := range []func(*Hub){(*Hub).Close, hangUp} {
+	for _, drop := range []func(*Hub){(*Hub).Close, disconnect} {
 		old := h.latest.Load()
 		next := h.start(t)
 		must(t, old.Serve("never", func([]byte, func([]byte)) { go drop(old) }))

@@ -1,9 +1,12 @@
 package bus
 
+// Every stream opens with one hello in each direction, inside TLS. So nodes say who they are only once both have
+// proved the secret.
+
 import (
+	"context"
 	"errors"
 	"fmt"
-	"net"
 	"time"
 
 	"skerry/bus/tunnel"
@@ -12,92 +15,117 @@ import (
 
 const (
 	handshakeTimeout = 5 * time.Second
-	maxHello         = 4 << 10
+	maxHelloSize     = 4 << 10
 )
 
-// The reasons for which Dial refuses the node that answered.
+// These are the errors with which Dial refuses the node that answered.
 var (
 	ErrWrongSecret  = tunnel.ErrWrongSecret
 	ErrOtherCluster = errors.New("it belongs to a different cluster")
-	ErrWrongPeer    = errors.New("another node has that address now")
+	errWrongPeer    = errors.New("another node has that address now")
 )
 
-// hello is the first frame in each direction. Nodes introduce themselves only once both have proved the secret.
+// hello is the first frame in each direction.
 type hello struct {
 	From     Peer   `json:"from"`
 	Cluster  string `json:"cluster,omitempty"`
-	To       string `json:"to,omitempty"`       // The id that the dialer wants.
-	Protocol string `json:"protocol,omitempty"` // Echoed if it is served.
-	Brief    bool   `json:"brief,omitempty"`
-
-	anyCluster bool // The dialer leaves its cluster out, as a node does that has none.
+	To       string `json:"to,omitempty"`       // The dialer wants the node with this id, or any if it is empty.
+	Protocol string `json:"protocol,omitempty"` // The reply repeats the protocol if the node serves it.
+	Pooled   bool   `json:"brief,omitempty"`    // The dialer opens a pooledStream.
 }
 
-// check is why a stream must not open, or nil. Both ends decide by it.
-func check(call, reply hello) error {
+// checkHellos returns why a stream must not open, or nil. Both ends call it, so they always agree.
+func checkHellos(request, reply hello) error {
 	switch {
-	case call.To != "" && call.To != reply.From.ID:
-		return ErrWrongPeer
-	case call.Cluster != "" && reply.Cluster != "" && call.Cluster != reply.Cluster:
+	case request.To != "" && request.To != reply.From.ID:
+		return errWrongPeer
+	case request.Cluster != "" && reply.Cluster != "" && request.Cluster != reply.Cluster:
 		return ErrOtherCluster
 	case reply.Protocol == "":
-		return fmt.Errorf("it does not serve %q", call.Protocol)
+		return fmt.Errorf("it does not serve %q", request.Protocol)
 	}
 	return nil
 }
 
-func (b *Bus) greet(conn *Conn, to Peer, call hello) error {
+// ownHello returns a hello that names this node and its cluster.
+func (b *Bus) ownHello() hello {
 	b.mu.Lock()
-	call.From = b.self
-	call.Cluster = b.cluster
-	b.mu.Unlock()
-	if call.anyCluster {
-		call.Cluster = ""
-	}
-	var reply hello
-	err := wire.Write(conn, call)
-	if err == nil {
-		err = wire.Read(conn, maxHello, &reply)
-	}
-	if err == nil {
-		err = check(call, reply)
-	}
-	if err != nil {
-		return fmt.Errorf("cannot talk to %s: %w", to.Addr, err)
-	}
-	conn.peer = reply.From
-	return nil
+	defer b.mu.Unlock()
+	return hello{From: b.self, Cluster: b.cluster}
 }
 
-func (b *Bus) answer(conn *Conn) {
-	handler, err := b.admit(conn)
-	b.strangers.remove(conn)
+// clientHandshake opens a stream on a new or idle connection. It closes the connection if it fails.
+func (b *Bus) clientHandshake(ctx context.Context, conn *stream, to Peer, options dialOptions) error {
+	ctx, cancel := context.WithTimeout(ctx, handshakeTimeout)
+	defer cancel()
+	request := b.ownHello()
+	request.To = to.ID
+	request.Protocol = options.protocol
+	request.Pooled = options.pooled
+	if options.anyCluster {
+		request.Cluster = ""
+	}
+
+	var reply hello
+	err := wire.Exchange(ctx, conn, request, maxHelloSize, &reply)
+	if err == nil {
+		err = checkHellos(request, reply)
+	}
+	if err == nil {
+		conn.peer = reply.From
+		return nil
+	}
+	_ = conn.Close()
+	if ctx.Err() != nil {
+		return fmt.Errorf("no answer from %s: %w", to.Addr, ctx.Err())
+	}
+	return fmt.Errorf("cannot talk to %s: %w", to.Addr, err)
+}
+
+// serveStream answers the hello on a new or idle connection, and runs the protocol's handler.
+func (b *Bus) serveStream(conn *stream) {
+	request, handler, err := b.serverHandshake(conn)
+	b.pending.remove(conn)
 	if err != nil {
-		_ = conn.Close() // The dialer has the reason, and a stranger's knock is not worth a log line.
+		// Nothing is logged, since anyone can cause this. A node that dialed knows why it failed.
+		_ = conn.Close()
 		return
 	}
-	handler(conn, conn.peer)
+	conn.peer = request.From
+	if request.Pooled {
+		handler(&pooledStream{conn: conn, reuse: b.serveStream}, request.From)
+	} else {
+		handler(conn, request.From)
+	}
 }
 
-func (b *Bus) admit(conn *Conn) (func(net.Conn, Peer), error) {
+// serverHandshake returns the dialer's hello, and the handler for its protocol.
+func (b *Bus) serverHandshake(conn *stream) (hello, streamHandler, error) {
+	// The deadline covers writes too, which TLS makes during the first read.
 	if err := conn.SetDeadline(time.Now().Add(handshakeTimeout)); err != nil {
-		return nil, err
+		return hello{}, nil, err
 	}
-	var call hello
-	if err := wire.Read(conn, maxHello, &call); err != nil {
-		return nil, err
+	var request hello
+	if err := wire.Read(conn, maxHelloSize, &request); err != nil {
+		return hello{}, nil, err
 	}
-	b.mu.Lock()
-	reply := hello{From: b.self, Cluster: b.cluster}
-	handler := b.handlers[call.Protocol]
-	b.mu.Unlock()
+	reply := b.ownHello()
+	handler := b.handlerFor(request.Protocol)
 	if handler != nil {
-		reply.Protocol = call.Protocol
+		reply.Protocol = request.Protocol
 	}
-	conn.peer = call.From
-	if handler != nil && call.Brief {
-		serve := handler
-		handler = func(_ net.Conn, from Peer) { serve(&brief{conn: conn, parted: b.answer}, from) }
+	// A refusal gets a reply too, from which the dialer learns the reason.
+	if err := wire.Write(conn, reply); err != nil {
+		return hello{}, nil, err
 	}
-	return handler, errors.Join(wire.Write(conn, reply), check(call, reply), conn.SetDeadline(time.Time{}))
+	if err := checkHellos(request, reply); err != nil {
+		return hello{}, nil, err
+	}
+	return request, handler, conn.SetDeadline(time.Time{})
+}
+
+func (b *Bus) handlerFor(protocol string) streamHandler {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.handlers[protocol]
 }

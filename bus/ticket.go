@@ -1,103 +1,106 @@
 package bus
 
+// A ticket lets one connection in without the cluster's secret, to be handed to another process unread. That is how
+// srun reaches a supervisor through the node's port. The ticket travels in the clear, so that process must do its own
+// authentication.
+
 import (
 	"crypto/rand"
 	"errors"
 	"io"
 	"net"
 	"os"
+	"sync"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
-// A ticket lets one connection in without the cluster's secret, to be handed to another process unread.
-// It travels in the clear, so that process must do its own authentication.
 const (
-	ticketMark = 'T' // Its first byte, with which no TLS record starts.
+	// ticketMark is a ticket's first byte. No TLS record starts with it.
+	ticketMark = 'T'
 	ticketSize = 32
-	// maxTickets is how many one user may have that are unused or whose connections are being taken.
-	maxTickets = 64
+	// maxTicketsPerUser counts the tickets that are unused, and those whose connections are being taken.
+	maxTicketsPerUser = 64
 )
 
-// guest is whom a ticket was made for.
-type guest struct {
+// ticket is ticketMark followed by random bytes.
+type ticket [ticketSize]byte
+
+// ticketHolder is the user for whom a ticket was made, and what to do with their connection.
+type ticketHolder struct {
 	user uint32
 	take func(socket *os.File)
 }
 
-// Expect makes a ticket for a user. If a connection to the port starts with it within some seconds,
-// take is called with the socket, which is closed when take returns.
+// Expect makes a ticket for a user. If a connection to the port starts with it within some seconds, take is called
+// with the socket, which is closed when take returns.
 func (b *Bus) Expect(user uint32, take func(socket *os.File)) ([]byte, error) {
-	ticket := [ticketSize]byte{ticketMark}
-	_, _ = rand.Read(ticket[1:]) // It never fails.
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.guests[user] >= maxTickets {
-		return nil, errors.New("too many of your connections are expected already")
+	t := ticket{ticketMark}
+	_, _ = rand.Read(t[1:]) // It never fails.
+	if err := b.tickets.add(t, ticketHolder{user: user, take: take}); err != nil {
+		return nil, err
 	}
-	b.guests[user]++
-	b.tickets[ticket] = guest{user, take}
 	time.AfterFunc(handshakeTimeout, func() {
-		if g, unused := b.redeem(ticket); unused {
-			b.dismiss(g)
+		if holder, unused := b.tickets.redeem(t); unused {
+			b.tickets.release(holder)
 		}
 	})
-	return ticket[:], nil
+	return t[:], nil
 }
 
-// redeem uses a ticket up. The caller must dismiss the guest.
-func (b *Bus) redeem(ticket [ticketSize]byte) (guest, bool) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	g, valid := b.tickets[ticket]
-	delete(b.tickets, ticket)
-	return g, valid
-}
-
-func (b *Bus) dismiss(g guest) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.guests[g.user]--
-	if b.guests[g.user] == 0 {
-		delete(b.guests, g.user)
-	}
-}
-
-// receive serves a connection to the port, which comes from a node or with a ticket.
-func (b *Bus) receive(conn *Conn, socket *net.TCPConn) {
-	if conn.SetReadDeadline(time.Now().Add(handshakeTimeout)) == nil {
-		if first, ok := peek(socket); ok && first != ticketMark {
-			b.answer(conn)
-			return
-		}
-	}
+// serveTicket reads a ticket from the socket, which already has a deadline, and passes the socket to its holder.
+func (b *Bus) serveTicket(conn *stream, socket *net.TCPConn) {
 	defer conn.Close()
-	var ticket [ticketSize]byte
-	_, err := io.ReadFull(socket, ticket[:])
-	b.strangers.remove(conn)
+	var t ticket
+	_, err := io.ReadFull(socket, t[:])
+	b.pending.remove(conn)
 	if err != nil {
 		return
 	}
-	if g, valid := b.redeem(ticket); valid {
-		defer b.dismiss(g)
-		if file, err := socket.File(); err == nil {
-			defer file.Close()
-			g.take(file)
-		}
+	holder, valid := b.tickets.redeem(t)
+	if !valid {
+		return
 	}
+	defer b.tickets.release(holder)
+	file, err := socket.File()
+	if err != nil {
+		return
+	}
+	defer file.Close()
+	holder.take(file)
 }
 
-func peek(socket *net.TCPConn) (first byte, ok bool) {
-	raw, err := socket.SyscallConn()
-	if err != nil {
-		return 0, false
+// ticketTable holds the unused tickets, and keeps each user within maxTicketsPerUser.
+type ticketTable struct {
+	mu      sync.Mutex
+	unused  map[ticket]ticketHolder
+	perUser map[uint32]int
+}
+
+func (table *ticketTable) add(t ticket, holder ticketHolder) error {
+	table.mu.Lock()
+	defer table.mu.Unlock()
+	if table.perUser[holder.user] >= maxTicketsPerUser {
+		return errors.New("too many of your connections are expected already")
 	}
-	var buffer [1]byte
-	var n int
-	errWait := raw.Read(func(fd uintptr) bool {
-		n, _, err = unix.Recvfrom(int(fd), buffer[:], unix.MSG_PEEK)
-		return !errors.Is(err, unix.EAGAIN)
-	})
-	return buffer[0], errWait == nil && n == 1
+	table.perUser[holder.user]++
+	table.unused[t] = holder
+	return nil
+}
+
+// redeem uses a ticket up. If it was valid, it counts against its user until the caller calls release.
+func (table *ticketTable) redeem(t ticket) (holder ticketHolder, valid bool) {
+	table.mu.Lock()
+	defer table.mu.Unlock()
+	holder, valid = table.unused[t]
+	delete(table.unused, t)
+	return holder, valid
+}
+
+func (table *ticketTable) release(holder ticketHolder) {
+	table.mu.Lock()
+	defer table.mu.Unlock()
+	table.perUser[holder.user]--
+	if table.perUser[holder.user] == 0 {
+		delete(table.perUser, holder.user)
+	}
 }

@@ -1,18 +1,10 @@
-// Package gossip finds the other nodes and notices which have gone quiet.
-//
-// What it says is a hint: it may be late, and nodes may disagree. It keeps
-// knocking at the listed peers, so nodes may start in any order and a healed
-// network mends itself. A node is known by its name, and may come back with a
-// new address or id, or change its address as it runs.
-//
-// Of two live machines with one name, the one that started later is told
-// to stop through [Gossip.Failed].
 package gossip
 
 import (
 	"cmp"
 	"context"
 	"fmt"
+	"log"
 	"log/slog"
 	"net"
 	"net/netip"
@@ -24,98 +16,99 @@ import (
 	"skerry/bus"
 )
 
-// firstRoundWait bounds how long Start waits to hear that its name is taken.
-const firstRoundWait = 300 * time.Millisecond
+const (
+	defaultProbeInterval = time.Second
+	// firstRoundTimeout bounds how long Start waits to hear that its name is taken.
+	firstRoundTimeout = 300 * time.Millisecond
+)
 
-// Config describes the local node and where to look for others.
+// Config describes the local node, and where to look for others.
 type Config struct {
-	Bus     *bus.Bus     // Must have a secret.
-	Peers   []string     // HOST or HOST:PORT. They need not resolve yet.
-	Port    int          // Of peers that name none.
-	Network netip.Prefix // If valid, the address to advertise is taken from it.
+	Bus     *bus.Bus     // It must have a secret.
+	Seeds   []string     // Each is HOST or HOST:PORT. They need not resolve yet.
+	Port    int          // This is the port of the seeds that name none.
+	Network netip.Prefix // If it is valid, the address to advertise is taken from it.
 	Meta    Meta
 
-	Changed func()       // Called when the members or the seeds change. Must not block.
-	Heard   func([]byte) // Receives what others Tell. Must not block.
+	// OnChange is called when the members or the seeds change. It must not block.
+	OnChange func()
+	// OnMessage receives what others pass to SendToAll. It must not block.
+	OnMessage func([]byte)
 
-	Probe time.Duration // Between failure checks; every other interval follows from it. Zero means 1 s.
-	Log   *slog.Logger
+	// ProbeInterval is the time between failure checks, from which every other interval follows. Zero means 1 s.
+	ProbeInterval time.Duration
+	Log           *slog.Logger
 }
 
-// Gossip is this node's part in the membership protocol.
+// Gossip is this node's part in the membership protocol. It is safe for concurrent use.
 type Gossip struct {
-	config   Config
-	started  time.Time
-	bound    netip.AddrPort
-	packets  chan *memberlist.Packet
-	streams  chan net.Conn
-	knockDue chan struct{}
-	news     chan struct{}
-	failed   chan error
-	ctx      context.Context
-	stop     context.CancelFunc
-	workers  sync.WaitGroup
+	config        Config
+	started       time.Time
+	listenAddr    netip.AddrPort // Its IP is unspecified if the bus listens on every address.
+	memberlistLog *log.Logger
 
-	// listMu guards the next three. It is taken before memberlist's locks, and mu after them.
-	listMu  sync.Mutex
-	list    *memberlist.Memberlist
-	guessed bool         // No peer has confirmed the advertised address.
-	former  []netip.Addr // Addresses that worked until the machine lost them, oldest first.
+	packets   chan *memberlist.Packet // These two channels feed memberlist, through transport.
+	streams   chan net.Conn
+	joinDue   chan struct{} // It wakes keepJoining.
+	spreadDue chan struct{} // It wakes spreadUpdates.
+	failed    chan error
 
-	mu         sync.Mutex
-	self       Member
-	latest     *memberlist.Memberlist       // The list again, for spread, which must go on while Close holds listMu.
-	members    map[string]map[string]Member // By name, then key.
-	foremost   Member
+	ctx     context.Context // Close ends it, and then waits for the workers.
+	cancel  context.CancelFunc
+	workers sync.WaitGroup
+
+	// listMu guards the next three fields. It is taken before memberlist's locks.
+	listMu sync.Mutex
+	// list is replaced whenever the advertised address changes.
+	list *memberlist.Memberlist
+	// addrGuessed means that no peer has confirmed the advertised address.
+	addrGuessed bool
+	// lostAddrs worked until the machine lost them. The oldest comes first.
+	lostAddrs []netip.Addr
+
+	// mu guards the rest. It is taken after memberlist's locks.
+	mu   sync.Mutex
+	self Member
+	// spreadList is the same as list. It is for spreadUpdates, which must go on while Close holds listMu.
+	spreadList *memberlist.Memberlist
+	members    map[string]instances // The key is the node's name.
+	leaderHint Member
 	seeds      []Seed
-	remembered []bus.Peer
-	strangers  map[string]bus.Peer // By name; each is knocked at once.
+	// extraSeeds are joined whenever they are missing. See SetExtraSeeds.
+	extraSeeds []bus.Peer
+	// joinOnce holds the nodes to join in the next round, by name. See JoinOnce.
+	joinOnce map[string]bus.Peer
 }
 
 // Start begins to gossip, and sets the address that the bus advertises.
 func Start(config Config) (*Gossip, error) {
-	config.Probe = cmp.Or(config.Probe, time.Second)
-	self := config.Bus.Self()
-	bound, err := netip.ParseAddrPort(self.Addr)
-	if err != nil {
-		return nil, fmt.Errorf("gossip needs a bus with a port: %w", err)
-	}
-	g := &Gossip{
-		config:    config,
-		started:   time.Now(),
-		bound:     bound,
-		packets:   make(chan *memberlist.Packet),
-		streams:   make(chan net.Conn),
-		knockDue:  make(chan struct{}, 1),
-		news:      make(chan struct{}, 1),
-		failed:    make(chan error, 1),
-		members:   map[string]map[string]Member{},
-		strangers: map[string]bus.Peer{},
-	}
-	g.self = Member{Peer: self, Meta: config.Meta, Started: g.started.UnixNano()}
-	for _, peer := range config.Peers {
-		g.seeds = append(g.seeds, Seed{Listed: peer, Err: errNotTried})
-	}
-	ip, guessed, err := g.chooseAddress()
+	g, err := newGossip(config)
 	if err != nil {
 		return nil, err
 	}
-	g.guessed = guessed
+	ip, guessed, err := g.firstAddress()
+	if err != nil {
+		return nil, err
+	}
+	g.addrGuessed = guessed
 	g.list, err = g.newList(ip)
 	if err != nil {
 		return nil, err
 	}
-	g.ctx, g.stop = context.WithCancel(context.Background())
+
+	g.ctx, g.cancel = context.WithCancel(context.Background())
 	config.Bus.Handle(streamProtocol, g.serveStream)
-	config.Bus.Handle(knockProtocol, g.serveKnock)
+	config.Bus.Handle(identifyProtocol, g.serveIdentify)
 	g.workers.Go(g.readPackets)
-	g.workers.Go(g.spread)
-	g.workers.Go(g.followAddress)
+	g.workers.Go(g.spreadUpdates)
+	g.workers.Go(g.watchLocalAddresses)
 	firstRound := make(chan struct{})
-	g.workers.Go(func() { g.keepKnocking(sync.OnceFunc(func() { close(firstRound) })) })
+	endFirstRound := sync.OnceFunc(func() { close(firstRound) })
+	g.workers.Go(func() { g.keepJoining(endFirstRound) })
+
 	select {
 	case <-firstRound:
-	case <-time.After(firstRoundWait):
+	case <-time.After(firstRoundTimeout):
 	}
 	select {
 	case err := <-g.failed:
@@ -126,47 +119,36 @@ func Start(config Config) (*Gossip, error) {
 	}
 }
 
-func (g *Gossip) newList(ip netip.Addr) (*memberlist.Memberlist, error) {
-	addr := netip.AddrPortFrom(ip, g.bound.Port())
-	g.mu.Lock()
-	delete(g.members[g.self.Name], g.self.key())
-	g.self.Addr = addr.String()
-	key := g.self.key()
-	g.mu.Unlock()
-	g.config.Bus.Advertise(addr.String())
-
-	c := memberlist.DefaultLANConfig()
-	c.Name = key
-	c.Transport = transport{g, addr}
-	_, c.SecretKey = g.config.Bus.Packets()
-	c.Delegate = delegate{g}
-	c.Events = delegate{g}
-	c.Logger = slog.NewLogLogger(g.config.Log.Handler(), slog.LevelDebug)
-	c.ProbeInterval = g.config.Probe
-	c.ProbeTimeout = g.config.Probe / 2
-	c.GossipInterval = g.config.Probe
-	c.PushPullInterval = 15 * g.config.Probe
-	c.SuspicionMaxTimeoutMult = 3
-	c.TCPTimeout = 3 * time.Second
-	c.EnableCompression = false // It costs more than all the rest of an idle node.
-	list, err := memberlist.Create(c)
+func newGossip(config Config) (*Gossip, error) {
+	config.ProbeInterval = cmp.Or(config.ProbeInterval, defaultProbeInterval)
+	self := config.Bus.Self()
+	listenAddr, err := netip.ParseAddrPort(self.Addr)
 	if err != nil {
-		return nil, fmt.Errorf("starting gossip: %w", err)
+		return nil, fmt.Errorf("gossip needs a bus with a port: %w", err)
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.latest = list
-	return list, nil
+	started := time.Now()
+	g := &Gossip{
+		config:        config,
+		started:       started,
+		listenAddr:    listenAddr,
+		memberlistLog: newMemberlistLog(config.Log),
+		packets:       make(chan *memberlist.Packet),
+		streams:       make(chan net.Conn),
+		joinDue:       make(chan struct{}, 1),
+		spreadDue:     make(chan struct{}, 1),
+		failed:        make(chan error, 1),
+		self:          Member{Peer: self, Meta: config.Meta, Started: started.UnixNano()},
+		members:       map[string]instances{},
+		joinOnce:      map[string]bus.Peer{},
+	}
+	for _, listed := range config.Seeds {
+		g.seeds = append(g.seeds, Seed{Listed: listed, Err: errNotTried})
+	}
+	return g, nil
 }
 
-func (g *Gossip) currentList() *memberlist.Memberlist {
-	g.listMu.Lock()
-	defer g.listMu.Unlock()
-	return g.list
-}
-
-// Update changes what this node says of itself.
-func (g *Gossip) Update(change func(*Meta)) {
+// UpdateMeta changes what this node says of itself.
+func (g *Gossip) UpdateMeta(change func(*Meta)) {
 	g.listMu.Lock()
 	defer g.listMu.Unlock()
 	g.mu.Lock()
@@ -175,35 +157,46 @@ func (g *Gossip) Update(change func(*Meta)) {
 	changed := g.self.Meta != before
 	g.mu.Unlock()
 	if changed && g.ctx.Err() == nil {
-		_ = g.list.UpdateNode(time.Nanosecond) // It fails only by timing out, and spreads all the same.
+		// The call would wait until the update is sent. It fails only by timing out, and the update spreads anyway.
+		_ = g.list.UpdateNode(time.Nanosecond)
 	}
 }
 
-// Tell sends one small packet straight to every other live member. It may be lost.
-func (g *Gossip) Tell(message []byte) {
+// SendToAll sends one small packet straight to every other live member. It may be lost.
+func (g *Gossip) SendToAll(message []byte) {
 	list := g.currentList()
 	self := g.config.Bus.Self()
 	for _, member := range g.Members() {
-		if !member.Quiet() && member.ID != self.ID {
-			addr, _ := netip.ParseAddrPort(member.Addr) // As newList wrote it.
-			_ = list.SendBestEffort(&memberlist.Node{Name: member.key(), Addr: addr.Addr().AsSlice(), Port: addr.Port()}, message)
+		if member.Down() || member.ID == self.ID {
+			continue
 		}
+		addr := member.addrPort()
+		node := &memberlist.Node{Name: member.key(), Addr: addr.Addr().AsSlice(), Port: addr.Port()}
+		_ = list.SendBestEffort(node, message)
 	}
 }
 
 // Failed receives the reason if this node must leave the cluster.
 func (g *Gossip) Failed() <-chan error { return g.failed }
 
-// Close says goodbye as far as that is quick, and stops. It leaves the bus open.
+// fail keeps only the first reason.
+func (g *Gossip) fail(err error) {
+	select {
+	case g.failed <- err:
+	default:
+	}
+}
+
+// Close tells the others that this node leaves, as far as that is quick, and stops. It leaves the bus open.
 func (g *Gossip) Close() {
 	g.listMu.Lock()
 	if g.ctx.Err() == nil {
-		_ = g.list.Leave(g.config.Probe / 4) // Whoever misses it finds out by probing.
-		g.stop()
+		_ = g.list.Leave(g.config.ProbeInterval / 4) // Whoever misses it finds out by probing.
+		g.cancel()
 		_ = g.list.Shutdown() // It has no failure of its own.
 	}
 	g.listMu.Unlock()
 	socket, _ := g.config.Bus.Packets()
-	_ = socket.SetReadDeadline(time.Now()) // Ends readPackets, as a closed socket does.
+	_ = socket.SetReadDeadline(time.Now()) // This ends readPackets.
 	g.workers.Wait()
 }

@@ -13,19 +13,29 @@ import (
 const quick = 100 * time.Millisecond
 
 func tryStart(t *testing.T, probe time.Duration, name, id string, peers ...string) (*Gossip, error) {
+	return tryStartLogged(t, slog.New(slog.DiscardHandler), probe, name, id, peers...)
+}
+
+func tryStartLogged(
+	t *testing.T, log *slog.Logger, probe time.Duration, name, id string, peers ...string,
+) (*Gossip, error) {
 	b, err := bus.Listen(bus.Config{Secret: []byte("s"), ID: id, Name: name, Addr: "127.0.0.1:0"})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(b.Close)
 	g, err := Start(Config{
-		Bus: b, Peers: peers, Probe: probe, Log: slog.New(slog.DiscardHandler),
-		Changed: func() {}, Heard: func([]byte) {},
+		Bus:           b,
+		Seeds:         peers,
+		ProbeInterval: probe,
+		Log:           log,
+		OnChange:      func() {},
+		OnMessage:     func([]byte) {},
 	})
 	if err == nil && probe == quick {
 		t.Cleanup(g.Close)
 	} else if err == nil {
-		t.Cleanup(g.stop) // Close could wait for a part of the probe interval.
+		t.Cleanup(g.cancel) // Close could wait for a part of the probe interval.
 	}
 	return g, err
 }
@@ -57,27 +67,27 @@ func sees(t *testing.T, g *Gossip, name string, want func(Member) bool) {
 	}
 }
 
-func TestMetaSpreadsAndSilenceShows(t *testing.T) {
+func TestMetaSpreadsAndFailureShows(t *testing.T) {
 	a := start(t, "a", "1")
 	b := start(t, "b", "2", a.addr())
 	c := start(t, "c", "3", a.addr())
-	c.Update(func(meta *Meta) { meta.Term = 7 })
-	sees(t, b, "c", func(m Member) bool { return m.Term == 7 && !m.Quiet() })
+	c.UpdateMeta(func(meta *Meta) { meta.Term = 7 })
+	sees(t, b, "c", func(m Member) bool { return m.Term == 7 && !m.Down() })
 	c.config.Bus.Close()
-	sees(t, b, "c", Member.Quiet)
+	sees(t, b, "c", Member.Down)
 	b.Forget("c")
 	if members := b.Members(); len(members) != 2 {
 		t.Errorf("members are %+v", members)
 	}
 }
 
-func TestNewsDoesNotWaitForTheNextRound(t *testing.T) {
+func TestAnUpdateDoesNotWaitForTheNextRound(t *testing.T) {
 	const never = time.Hour
 	a := startAt(t, never, "a", "1")
 	b := startAt(t, never, "b", "2", a.addr())
 	c := startAt(t, never, "c", "3", a.addr())
 	sees(t, b, "c", func(Member) bool { return true })
-	c.Update(func(meta *Meta) { meta.Term = 7 })
+	c.UpdateMeta(func(meta *Meta) { meta.Term = 7 })
 	sees(t, b, "c", func(m Member) bool { return m.Term == 7 })
 }
 
@@ -87,7 +97,7 @@ func TestNodeComesBackElsewhere(t *testing.T) {
 	for _, id := range []string{"2", "wiped"} {
 		b.config.Bus.Close()
 		b = start(t, "b", id, a.addr())
-		sees(t, a, "b", func(m Member) bool { return m.ID == id && m.Addr == b.addr() && !m.Quiet() })
+		sees(t, a, "b", func(m Member) bool { return m.ID == id && m.Addr == b.addr() && !m.Down() })
 	}
 }
 
@@ -96,13 +106,13 @@ func TestSecondMachineWithANameIsTurnedAway(t *testing.T) {
 	b := start(t, "b", "2", a.addr())
 	sees(t, a, "b", func(Member) bool { return true })
 	// The last has the first's id too, as a cloned disk would.
-	for _, twin := range [][2]string{{"a", "3"}, {"b", "3"}, {"b", "2"}} {
-		g, err := tryStart(t, quick, twin[0], twin[1], a.addr())
+	for _, second := range [][2]string{{"a", "3"}, {"b", "3"}, {"b", "2"}} {
+		g, err := tryStart(t, quick, second[0], second[1], a.addr())
 		if err == nil {
 			err = <-g.Failed()
 		}
 		if !errors.Is(err, ErrNameTaken) {
-			t.Errorf("%v: got %v", twin, err)
+			t.Errorf("%v: got %v", second, err)
 		}
 	}
 	if member, _ := a.Lookup("b"); member.Addr != b.addr() || len(a.Failed())+len(b.Failed()) > 0 {
@@ -117,7 +127,7 @@ func TestGuessedAddressGivesWayToOneThatWorks(t *testing.T) {
 	_ = a.list.Shutdown()
 	list, err := a.newList(netip.MustParseAddr("127.0.0.2"))
 	a.list = list
-	a.guessed = true
+	a.addrGuessed = true
 	a.listMu.Unlock()
 	if err != nil {
 		t.Fatal(err)
@@ -162,9 +172,10 @@ func TestNodeGoesBackToAnAddressThatWorked(t *testing.T) {
 		{[]netip.Addr{public, other, cluster}, cluster, false},
 		{[]netip.Addr{public, other, cluster}, cluster, false},
 	} {
-		g.chooseAmong(c.local)
-		if got := ipOf(g.addr()); got != c.want || g.guessed != c.guessed {
-			t.Fatalf("change %d: the node is at %s, guessed %t; want %s, %t", i, got, g.guessed, c.want, c.guessed)
+		g.reconsiderAddress(c.local)
+		if got := g.advertisedIP(); got != c.want || g.addrGuessed != c.guessed {
+			t.Fatalf("change %d: the node is at %s, guessed %t; want %s, %t",
+				i, got, g.addrGuessed, c.want, c.guessed)
 		}
 	}
 }

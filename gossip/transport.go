@@ -13,37 +13,46 @@ import (
 	"skerry/bus"
 )
 
-const streamProtocol = "gossip"
+const (
+	// streamProtocol carries memberlist's own streams.
+	streamProtocol = "gossip"
+	// packetBufferSize is ample, since memberlist sends at most 1,400 bytes.
+	packetBufferSize = 4 << 10
+)
 
-// transport runs memberlist on the bus's port.
+// transport is a memberlist.Transport on the bus's port.
 type transport struct {
-	g    *Gossip
-	addr netip.AddrPort
+	gossip     *Gossip
+	advertised netip.AddrPort
 }
 
-func (t transport) PacketCh() <-chan *memberlist.Packet { return t.g.packets }
-func (t transport) StreamCh() <-chan net.Conn           { return t.g.streams }
-func (transport) Shutdown() error                       { return nil }
+func (t transport) PacketCh() <-chan *memberlist.Packet { return t.gossip.packets }
+func (t transport) StreamCh() <-chan net.Conn           { return t.gossip.streams }
+
+// Shutdown leaves the port open, since that belongs to the bus.
+func (transport) Shutdown() error { return nil }
 
 func (t transport) FinalAdvertiseAddr(string, int) (net.IP, int, error) {
-	return t.addr.Addr().AsSlice(), int(t.addr.Port()), nil
+	return t.advertised.Addr().AsSlice(), int(t.advertised.Port()), nil
 }
 
 func (t transport) WriteTo(packet []byte, addr string) (time.Time, error) {
 	to, err := netip.ParseAddrPort(addr)
-	if err == nil {
-		socket, _ := t.g.config.Bus.Packets()
-		_, err = socket.WriteToUDPAddrPort(packet, to)
+	if err != nil {
+		return time.Now(), err
 	}
+	socket, _ := t.gossip.config.Bus.Packets()
+	_, err = socket.WriteToUDPAddrPort(packet, to)
 	return time.Now(), err
 }
 
 func (t transport) DialTimeout(addr string, timeout time.Duration) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(t.g.ctx, timeout)
+	ctx, cancel := context.WithTimeout(t.gossip.ctx, timeout)
 	defer cancel()
-	return t.g.config.Bus.Dial(ctx, bus.Peer{Addr: addr}, streamProtocol)
+	return t.gossip.config.Bus.Dial(ctx, bus.Peer{Addr: addr}, streamProtocol)
 }
 
+// serveStream hands a stream from another node to memberlist.
 func (g *Gossip) serveStream(conn net.Conn, _ bus.Peer) {
 	select {
 	case g.streams <- conn:
@@ -52,9 +61,10 @@ func (g *Gossip) serveStream(conn net.Conn, _ bus.Peer) {
 	}
 }
 
+// readPackets hands what arrives on the UDP port to memberlist, until gossip or the bus closes.
 func (g *Gossip) readPackets() {
 	socket, _ := g.config.Bus.Packets()
-	buffer := make([]byte, 4<<10) // memberlist sends at most 1,400 bytes.
+	buffer := make([]byte, packetBufferSize)
 	for g.ctx.Err() == nil {
 		n, from, err := socket.ReadFromUDP(buffer)
 		if errors.Is(err, net.ErrClosed) {
@@ -63,8 +73,9 @@ func (g *Gossip) readPackets() {
 		if err != nil || n == 0 {
 			continue
 		}
+		packet := &memberlist.Packet{Buf: bytes.Clone(buffer[:n]), From: from, Timestamp: time.Now()}
 		select {
-		case g.packets <- &memberlist.Packet{Buf: bytes.Clone(buffer[:n]), From: from, Timestamp: time.Now()}:
+		case g.packets <- packet:
 		case <-g.ctx.Done():
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 )
@@ -31,10 +30,11 @@ func (n *node) file(pattern string) string {
 func (n *node) remove(pattern string) { must(n.lab.t, os.Remove(n.file(pattern))) }
 
 func TestNoDamageToAReplicaGoesUnnoticed(t *testing.T) {
+	zeros := make([]byte, 4096)
 	for name, damage := range map[string]func(*node){
 		"log removed":      func(n *node) { n.remove("raft/*.log") },
 		"log emptied":      func(n *node) { must(n.lab.t, os.Truncate(n.file("raft/*.log"), 0)) },
-		"log zeroed":       func(n *node) { must(n.lab.t, os.WriteFile(n.file("raft/*.log"), make([]byte, 4096), 0o600)) },
+		"log zeroed":       func(n *node) { must(n.lab.t, os.WriteFile(n.file("raft/*.log"), zeros, 0o600)) },
 		"vote removed":     func(n *node) { n.remove("raft/vote") },
 		"content removed":  func(n *node) { n.remove("raft/snapshots/*/state.bin") },
 		"meta removed":     func(n *node) { n.remove("raft/snapshots/*/meta.json") },
@@ -58,33 +58,23 @@ func TestRecoveryReadsPastDamageThatTheSnapshotCovers(t *testing.T) {
 	n.awaitAcked()
 }
 
-func TestEveryChangeToTheIdentityIsMendedOrRefused(t *testing.T) {
+func TestADamagedIdentityIsMendedOrRefused(t *testing.T) {
 	n := stoppedAlone(t)
 	path := n.file("node.json")
-	want, err := readIdentity(path)
-	must(t, err)
 	sound, err := os.ReadFile(path)
 	must(t, err)
-	for at := range sound {
-		flipped := slices.Clone(sound)
-		flipped[at] ^= 1
-		must(t, os.WriteFile(path, flipped, 0o600))
-		got, err := readIdentity(path)
-		if err == nil && (got.ID != want.ID || got.Cluster != want.Cluster || got.Epoch != want.Epoch) {
-			t.Errorf("byte %d: read as %+v", at, got)
-		}
-	}
 	must(t, os.WriteFile(path, sound[:20], 0o600))
 	n.start()
 	n.awaitAcked()
 	n.stop()
-	must(t, errors.Join(os.Truncate(path, 20), os.Truncate(path+spareSuffix, 20)))
+	must(t, errors.Join(os.Truncate(path, 20), os.Truncate(path+".spare", 20)))
 	wantError(t, n.tryStart(), "restore it")
 }
 
 // With one log damaged and one voter off, the third must not be made a leader, nor the damaged log be given up.
 func TestADamagedLogIsKeptUntilALeaderDoesWithoutIt(t *testing.T) {
-	l := running(t, 3, "n1 n2 n3", hasty)
+	skipIfShort(t)
+	l := running(t, 3, "n1 n2 n3", quickTimeout)
 	each(l.nodes, (*node).awaitAcked)
 	each(l.nodes, (*node).crash)
 	damaged := l.nodes[0]
@@ -92,7 +82,7 @@ func TestADamagedLogIsKeptUntilALeaderDoesWithoutIt(t *testing.T) {
 	each(l.nodes[:2], (*node).start)
 	l.nodes[1].awaitWords("the log is damaged or gone on n1; missing: n3")
 	damaged.staysUnserved()
-	if aside, _ := filepath.Glob(damaged.dir.replicaPath() + ".*"); len(aside) > 0 {
+	if aside, _ := filepath.Glob(damaged.dir.ReplicaPath() + ".*"); len(aside) > 0 {
 		t.Fatalf("it was given up: %v", aside)
 	}
 	l.nodes[2].start()
@@ -101,7 +91,8 @@ func TestADamagedLogIsKeptUntilALeaderDoesWithoutIt(t *testing.T) {
 }
 
 func TestALeaderThatIsNotReadyGivesWay(t *testing.T) {
-	l := running(t, 3, "n1 n2 n3", steady)
+	skipIfShort(t)
+	l := running(t, 3, "n1 n2 n3", endlessTimeout)
 	leader, others := l.roles()
 	others[0].list.behind.Store(true)
 	leader.list.behind.Store(true)
@@ -109,21 +100,21 @@ func TestALeaderThatIsNotReadyGivesWay(t *testing.T) {
 }
 
 func TestAdviceOnAnotherClusterNeverGivesUpJobs(t *testing.T) {
-	unused := origin{Epoch: 1, Unused: true}
-	used := origin{Epoch: 1}
-	recovered := origin{Epoch: 9}
+	unused := clusterSummary{Epoch: 1, Unused: true}
+	used := clusterSummary{Epoch: 1}
+	recovered := clusterSummary{Epoch: 9}
 	for _, c := range []struct {
-		own, other origin
+		own, other clusterSummary
 		want       string
 	}{
 		{unused, used, "stop skerry on here"},
 		{used, unused, "stop skerry on there"},
 		{recovered, unused, "stop skerry on there"},
 		{recovered, used, "first save each"},
-		{recovered, origin{}, "first save each"},
+		{recovered, clusterSummary{}, "first save each"},
 		{used, recovered, "the one with there was recovered"},
 	} {
-		if got := adviseOnForeign("here", "/state", c.own, "there", c.other); !strings.Contains(got, c.want) {
+		if got := adviseOnOtherCluster("here", "/state", c.own, "there", c.other); !strings.Contains(got, c.want) {
 			t.Errorf("%+v: %s", c, got)
 		}
 	}

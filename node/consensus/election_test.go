@@ -8,8 +8,9 @@ import (
 
 // Only one node can win, and it needs the vote of another, whose every sync takes several timeouts on average.
 func TestASlowDiskStillElectsALeader(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
-	const timeout = hasty / 2
+	const timeout = quickTimeout / 2
 	o := newOutage(t, 0)
 	cut := func(n *node) {
 		o.disks[n].Cut()
@@ -22,7 +23,7 @@ func TestASlowDiskStillElectsALeader(t *testing.T) {
 	ahead, _ := o.awaitCommit()
 	each(o.up(), cut)
 
-	o.pace(timeout)
+	o.withTimeout(timeout)
 	slow.config.Dir = filepath.Join(o.disks[slow].PowerOn(8*timeout), "state")
 	ahead.config.Dir = filepath.Join(o.disks[ahead].PowerOn(0), "state")
 	slow.start()

@@ -13,21 +13,23 @@ import (
 	"time"
 
 	"skerry/internal/testneed"
+	"skerry/node/consensus/autopilot"
 )
 
 func TestFailoverAndLostMajority(t *testing.T) {
-	l := running(t, 4, "n1 n2 n3", hasty)
+	l := running(t, 4, "n1 n2 n3", quickTimeout)
 	bystander := l.nodes[3]
 	var leader *node
 	var term *Term
 	l.await("a term that a majority confirms", func() bool {
 		leader, _ = l.roles()
 		term = leader.currentTerm()
-		return term != nil && term.verify() == nil
+		return term != nil && term.confirm() == nil
 	})
 	leader.crash()
 	bystander.add("after")
-	if _, err := term.Commit([]byte("late")).Wait(); !errors.Is(err, ErrUnknown) || term.verify() == nil || term.Context().Err() == nil {
+	_, err := term.Commit([]byte("late")).Wait()
+	if !errors.Is(err, ErrUnknown) || term.confirm() == nil || term.Context().Err() == nil {
 		t.Errorf("the old term lives on: %v", err)
 	}
 
@@ -42,7 +44,7 @@ func TestFailoverAndLostMajority(t *testing.T) {
 }
 
 func TestCommitsKeepTheirOrderAndSurviveACrashOfAll(t *testing.T) {
-	l := running(t, 3, "n1 n2 n3", steady)
+	l := running(t, 3, "n1 n2 n3", endlessTimeout)
 	leader, _ := l.roles()
 	term := leader.currentTerm()
 	var futures []Future
@@ -60,11 +62,12 @@ func TestCommitsKeepTheirOrderAndSurviveACrashOfAll(t *testing.T) {
 		l.acked = append(l.acked, fmt.Sprint(i))
 	}
 	each(l.nodes, (*node).crash)
-	each(l.pace(hasty).nodes, (*node).start)
+	each(l.withTimeout(quickTimeout).nodes, (*node).start)
 	each(l.nodes, (*node).awaitAcked)
 }
 
 func TestDeadVoterIsReplacedFromASnapshot(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	l := newLab(t, 4)
 	each(l.nodes, func(n *node) { n.config.Grace = time.Second })
@@ -79,27 +82,28 @@ func TestDeadVoterIsReplacedFromASnapshot(t *testing.T) {
 		must(t, errors.Join(r.raft.ReloadConfig(config), r.raft.Snapshot().Error()))
 	})
 	dead := l.nodes[1]
-	spare := l.nodes[3]
-	spare.start()
-	spare.list.behind.Store(true)
+	standby := l.nodes[3]
+	standby.start()
+	standby.list.behind.Store(true)
 	dead.crash()
-	spare.awaitAcked()
+	standby.awaitAcked()
 	l.nodes[0].add("second")
-	spare.awaitAcked()
+	standby.awaitAcked()
 	l.awaitVoters("n1 n2 n3")
-	spare.list.behind.Store(false)
+	standby.list.behind.Store(false)
 	l.awaitVoters("n1 n3 n4")
 
 	dead.start()
-	l.await("n2 to drop its replica", func() bool { return !dead.dir.hasReplica() && len(dead.list.all()) == 0 })
+	l.await("n2 to drop its replica", func() bool { return !dead.dir.HasReplica() && len(dead.list.all()) == 0 })
 	dead.add("third")
 }
 
 // The stale voter and the wiped one are a majority by count, and neither has the last entries.
 func TestWipedVoterDoesNotPassForItsOldSelf(t *testing.T) {
+	skipIfShort(t)
 	for name, wiped := range map[string]string{"disk": "", "replica": "raft"} {
 		t.Run(name, func(t *testing.T) {
-			l := running(t, 3, "n1 n2 n3", hasty)
+			l := running(t, 3, "n1 n2 n3", quickTimeout)
 			leader, others := l.roles()
 			others[0].crash()
 			leader.add("held by two")
@@ -115,26 +119,31 @@ func TestWipedVoterDoesNotPassForItsOldSelf(t *testing.T) {
 }
 
 func TestSoleVoterWaitsForASecondCopy(t *testing.T) {
-	l := running(t, 2, "n1", steady)
+	l := running(t, 2, "n1", endlessTimeout)
 	first := l.nodes[0]
 	second := l.nodes[1]
 	for i := range 20 {
 		first.add(fmt.Sprint(i))
-		if held, written := second.currentReplica().storage.log.Synced(), first.currentReplica().raft.LastIndex(); held < written {
+		held := second.currentReplica().files.Log.SyncedIndex()
+		written := first.currentReplica().raft.LastIndex()
+		if held < written {
 			t.Fatalf("entry %d was acknowledged while the replica had only %d", written, held)
 		}
 	}
 }
 
 func TestEitherOfTwoNodesGoesOnAlone(t *testing.T) {
-	l := running(t, 2, "n1", hasty)
+	skipIfShort(t)
+	l := running(t, 2, "n1", quickTimeout)
 	first := l.nodes[0]
 	second := l.nodes[1]
 	second.crash()
 	first.add("without the replica")
 	// The stop comes before raft has noticed that the other is back.
-	l.await("n2 to count as silent", func() bool {
-		return slices.ContainsFunc(first.currentReplica().seats(nil), func(s seat) bool { return s.silent })
+	l.await("n2 to count as unresponsive", func() bool {
+		return slices.ContainsFunc(first.currentReplica().servers(nil), func(s autopilot.Server) bool {
+			return s.Unresponsive
+		})
 	})
 	second.start()
 	first.stop()
@@ -145,14 +154,14 @@ func TestEitherOfTwoNodesGoesOnAlone(t *testing.T) {
 }
 
 func TestCleanStopNeedsNoElectionTimeout(t *testing.T) {
-	l := running(t, 3, "n1 n2 n3", steady)
+	l := running(t, 3, "n1 n2 n3", endlessTimeout)
 	leader, others := l.roles()
 	leader.stop()
 	others[0].add("after")
 }
 
 func TestRemove(t *testing.T) {
-	l := running(t, 3, "n1 n2 n3", steady)
+	l := running(t, 3, "n1 n2 n3", endlessTimeout)
 	leader, others := l.roles()
 	name := others[0].config.Name
 	wantError(t, leader.Remove(name), "still running")
@@ -164,7 +173,7 @@ func TestRemove(t *testing.T) {
 	l.awaitVoters(leader.config.Name)
 	leader.add("after the change")
 	each(l.nodes, (*node).crash)
-	l.pace(hasty)
+	l.withTimeout(quickTimeout)
 	leader.start()
 	leader.add("alone")
 }
@@ -182,17 +191,18 @@ func (n *node) flip(pattern, text string) {
 func TestDamagedReplicaRejoins(t *testing.T) {
 	for name, pattern := range map[string]string{"entry": "*.log", "snapshot": "snapshots/*/state.bin"} {
 		t.Run(name, func(t *testing.T) {
-			l := running(t, 3, "n1 n2 n3", hasty)
+			l := running(t, 3, "n1 n2 n3", quickTimeout)
 			n := l.nodes[1]
 			n.awaitAcked()
 			must(t, n.currentReplica().raft.Snapshot().Error())
-			id, replica := n.ID(), n.currentReplica().id
+			id := n.ID()
+			replica := n.currentReplica().raft.ID()
 			n.crash()
 			n.flip(pattern, "first")
 			n.start()
 			n.awaitAcked()
-			_, err := os.Stat(n.dir.replicaPath() + ".aside")
-			if err != nil || n.ID() != id || n.currentReplica().id == replica {
+			_, err := os.Stat(n.dir.ReplicaPath() + ".aside")
+			if err != nil || n.ID() != id || n.currentReplica().raft.ID() == replica {
 				t.Errorf("want the same node, a new replica and the old one kept: %v", err)
 			}
 			l.awaitVoters("n1 n2 n3")
@@ -243,13 +253,15 @@ func TestRecoverFencesOldVoters(t *testing.T) {
 	each(l.nodes[:2], (*node).start)
 	l.nodes[0].awaitAcked()
 	l.await("three voters", func() bool { return len(survivor.Status().Voters) == 3 })
-	if first := l.nodes[0]; slices.Contains(first.list.all(), "lost") || first.list.diverged.Load() != 1 || first.Status().Epoch <= 1 {
+	first := l.nodes[0]
+	if slices.Contains(first.list.all(), "lost") || first.list.diverged.Load() != 1 || first.Status().Epoch <= 1 {
 		t.Errorf("n1 holds %q in %+v", first.list.all(), first.Status())
 	}
 }
 
 func TestRecoverFromABackupOnABlankDisk(t *testing.T) {
-	l := running(t, 4, "n1 n2 n3", hasty)
+	skipIfShort(t)
+	l := running(t, 4, "n1 n2 n3", quickTimeout)
 	leader, _ := l.roles()
 	leader.awaitAcked()
 	var saved bytes.Buffer

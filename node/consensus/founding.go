@@ -1,5 +1,8 @@
 package consensus
 
+// The first founder makes a cluster once every founder has pledged itself to that cluster's id. A majority would not
+// do: one wiped disk and a node that had been cut off could then found a second cluster.
+
 import (
 	"cmp"
 	"errors"
@@ -7,83 +10,58 @@ import (
 	"slices"
 	"strings"
 
-	"skerry/internal/wake"
-
 	"skerry/bus"
+	"skerry/gossip"
+	"skerry/internal/wake"
+	"skerry/node/consensus/datadir"
 )
 
+// maxFounders is how many of the first peers in the config file are founders.
 const maxFounders = 3
 
-// Found makes the directory the first of a new cluster, which other nodes then
-// join. A directory that has run as a cluster of one keeps its state, and may be in use.
+// Found makes the directory the first of a new cluster, which other nodes then join. A directory that has run as a
+// cluster of one keeps its state, and may be in use.
 func Found(dir string) error {
-	peek := &dataDir{path: dir}
-	self, err := readIdentity(peek.identityPath())
-	if err == nil && peek.hasReplica() && self.Cluster != "" && len(self.Replicas) < 2 {
+	if datadir.HoldsOnlyReplica(dir) {
 		return nil
 	}
-	d, err := openDataDir(dir)
+	d, err := datadir.Open(dir)
 	if err != nil {
 		return err
 	}
-	defer d.close()
-	if d.identity().Cluster != "" {
-		return fmt.Errorf("%s already belongs to a cluster; copy that cluster's config file, or move the directory away to found a new one", dir)
+	defer d.Close()
+	if d.Identity().Cluster != "" {
+		return fmt.Errorf("%s already belongs to a cluster; copy that cluster's config file, "+
+			"or move the directory away to found a new one", dir)
 	}
-	return d.found(newID(), nil)
+	return d.Found(datadir.NewID(), nil)
 }
 
-// found runs until the node has a cluster. The first founder makes one once
-// every founder has pledged to it. Fewer would not do: if a majority sufficed,
-// one wiped disk and a node that had been cut off could found a second cluster.
-func (m *Member) found() {
+// foundCluster runs until the node has a cluster, whether it founds that or joins it. It keeps Status informed.
+func (m *Member) foundCluster() {
 	for {
-		changed := m.changes.next()
-		if m.dir.identity().Cluster != "" {
+		changed := m.changes.Next()
+		if m.dir.Identity().Cluster != "" {
 			return
 		}
-		waiting := m.tryFounding()
+		waitingFor := m.tryFounding()
 		m.mu.Lock()
-		m.founding = waiting
+		m.foundingWait = waitingFor
 		m.mu.Unlock()
-		if !wake.On(m.ctx, changed, m.poll()/7) {
+		if !wake.On(m.ctx, changed, m.intervals.founding) {
 			return
 		}
 	}
 }
 
-// tryFounding says what is being waited for, if anything.
-func (m *Member) tryFounding() string {
-	seeds := m.gossip.Seeds()
-	if len(seeds) == 0 {
-		return "this node has no peers to join; list them in the config file"
+// tryFounding founds the cluster if that is this node's task and it can. Otherwise it says what is being waited for.
+func (m *Member) tryFounding() (waitingFor string) {
+	founders, waitingFor := m.liveFounders()
+	if waitingFor != "" {
+		return waitingFor
 	}
-	if len(seeds) == 1 {
-		// One node cannot tell its first start from a wiped disk.
-		return fmt.Sprintf("waiting to join a cluster through %s; one listed peer never founds by itself, "+
-			"so run `skerry init` there if the cluster is new", seeds[0].Listed)
-	}
-	seeds = seeds[:min(len(seeds), maxFounders)]
-	var founders []bus.Peer
-	var absent []string
-	for _, seed := range seeds {
-		member, known := m.gossip.Lookup(seed.Peer.Name)
-		switch {
-		case seed.Err != nil:
-			absent = append(absent, fmt.Sprintf("%s (%v)", seed.Listed, seed.Err))
-		case !known || member.Quiet():
-			absent = append(absent, seed.Listed+" (it has gone quiet)")
-		case slices.Contains(founders, member.Peer):
-			return fmt.Sprintf("the first %d peers must be different machines, but %s is listed twice", len(seeds), member.Name)
-		default:
-			founders = append(founders, member.Peer)
-		}
-	}
-	if len(absent) > 0 {
-		return "the cluster is founded once all its founders are up together; waiting for " + strings.Join(absent, " and ")
-	}
-	if founders[0].ID != m.ID() {
-		return fmt.Sprintf("waiting for %s to found the cluster; if this lasts, see `skerry status` there", founders[0].Name)
+	if first := founders[0]; first.ID != m.ID() {
+		return fmt.Sprintf("waiting for %s to found the cluster; if this lasts, see `skerry status` there", first.Name)
 	}
 	if err := m.foundWith(founders); err != nil {
 		return "cannot found the cluster: " + err.Error()
@@ -91,36 +69,93 @@ func (m *Member) tryFounding() string {
 	return ""
 }
 
+// liveFounders returns the founders in their order, once all of them are up. Until then it says why it cannot.
+func (m *Member) liveFounders() (founders []bus.Peer, waitingFor string) {
+	seeds := m.gossip.Seeds()
+	if len(seeds) == 0 {
+		return nil, "this node has no peers to join; list them in the config file"
+	}
+	if len(seeds) == 1 {
+		// One node cannot tell its first start from a start on a wiped disk.
+		return nil, fmt.Sprintf("waiting to join a cluster through %s; one listed peer never founds by itself, "+
+			"so run `skerry init` there if the cluster is new", seeds[0].Listed)
+	}
+	seeds = seeds[:min(len(seeds), maxFounders)]
+	var absent []string
+	for _, seed := range seeds {
+		member, known := m.gossip.Lookup(seed.Peer.Name)
+		switch {
+		case seed.Err != nil:
+			absent = append(absent, fmt.Sprintf("%s (%v)", seed.Listed, seed.Err))
+		case !known || member.Down():
+			absent = append(absent, seed.Listed+" (it has gone quiet)")
+		case slices.Contains(founders, member.Peer):
+			return nil, fmt.Sprintf("the first %d peers must be different machines, but %s is listed twice",
+				len(seeds), member.Name)
+		default:
+			founders = append(founders, member.Peer)
+		}
+	}
+	if len(absent) > 0 {
+		return nil, "the cluster is founded once all its founders are up together; waiting for " +
+			strings.Join(absent, " and ")
+	}
+	return founders, ""
+}
+
+// foundWith collects the founders' pledges, and then makes this node the only voter.
 func (m *Member) foundWith(founders []bus.Peer) error {
-	cluster := cmp.Or(m.dir.identity().Pledge, newID())
+	// This node is the first to pledge, so an id is on its disk before another hears of it, and a retry uses the same.
+	cluster := cmp.Or(m.dir.Identity().Pledge, datadir.NewID())
 	var names []string
-	for _, founder := range founders { // This node is first, so it stores the id before another hears of it.
-		if _, err := m.call(m.ctx, founder, call{Ask: askPledge, Cluster: cluster}); err != nil {
+	for _, founder := range founders {
+		if _, err := m.call(m.ctx, founder, request{Method: methodPledge, Cluster: cluster}); err != nil {
 			return fmt.Errorf("%s has not agreed: %w", founder.Name, err)
 		}
 		names = append(names, founder.Name)
 	}
-	m.lifecycle.Lock()
-	defer m.lifecycle.Unlock()
-	if m.dir.identity().Cluster != "" || m.currentView().Cluster != "" {
+
+	m.lifecycleMu.Lock()
+	defer m.lifecycleMu.Unlock()
+	if m.knowsACluster() {
 		return nil
 	}
-	if err := m.dir.found(cluster, names); err != nil {
+	if err := m.dir.Found(cluster, names); err != nil {
 		return err
 	}
 	m.log.Info("founded the cluster", "cluster", m.config.Cluster, "id", cluster, "founders", names)
-	m.announce() // Wakes watch, which opens the replica.
+	m.announceDisk() // This wakes keepReconciling, which opens the replica.
 	return nil
 }
 
-// pledge is given once, and is never withdrawn. The caller holds m.lifecycle.
+// knowsACluster reports whether the node is in a cluster, or has heard of one that it is about to join.
+func (m *Member) knowsACluster() bool {
+	return m.dir.Identity().Cluster != "" || m.currentInfo().Cluster != ""
+}
+
+// pledge promises to help found no cluster but this one. The promise is never withdrawn.
+// The caller holds m.lifecycleMu.
 func (m *Member) pledge(cluster string) error {
-	self := m.dir.identity()
-	if self.Cluster != "" || m.currentView().Cluster != "" {
+	if m.knowsACluster() {
 		return errors.New("it is already in a cluster")
 	}
-	if self.Pledge != "" && self.Pledge != cluster {
-		return fmt.Errorf("it agreed to an earlier founding; if that cluster never ran, stop that node, remove %s and start it again", m.dir.path)
+	if earlier := m.dir.Identity().Pledge; earlier != "" && earlier != cluster {
+		return fmt.Errorf("it agreed to an earlier founding; if that cluster never ran, stop that node, "+
+			"remove %s and start it again", m.dir.Path)
 	}
-	return m.dir.update(func(self *identity) { self.Pledge = cluster })
+	return m.dir.Update(func(self *datadir.Identity) { self.Pledge = cluster })
+}
+
+// foundersWithoutReplica lists the founders that should hold a replica and do not yet.
+// One that may not vote needs none.
+func foundersWithoutReplica(founders []string, replicas []datadir.Replica, members []gossip.Member) []string {
+	var missing []string
+	for _, name := range founders {
+		hasReplica := slices.ContainsFunc(replicas, func(r datadir.Replica) bool { return r.Name == name })
+		mayNotVote := slices.ContainsFunc(members, func(m gossip.Member) bool { return m.Name == name && !m.MayVote })
+		if !hasReplica && !mayNotVote {
+			missing = append(missing, name)
+		}
+	}
+	return missing
 }

@@ -8,22 +8,24 @@ import (
 	"testing"
 
 	"skerry/gossip"
+	"skerry/node/consensus/autopilot"
 )
 
 func TestFoundersStartInAnyOrder(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	for _, order := range [][]int{{0, 1, 2, 3}, {3, 2, 1, 0}, {1, 3, 0, 2}} {
 		t.Run(fmt.Sprint(order), func(t *testing.T) {
-			l := newLab(t, 4).pace(steady)
+			l := newLab(t, 4).withTimeout(endlessTimeout)
 			for _, i := range order {
 				l.nodes[i].start()
 			}
 			l.nodes[3].add("first")
-			if leader, _ := l.roles(); len(votersOf(leader.currentReplica().servers())) != 3 {
+			if leader, _ := l.roles(); autopilot.CountVoters(leader.currentReplica().servers(nil)) != 3 {
 				t.Error("an entry was taken before there were three voters")
 			}
 			l.awaitVoters("n1 n2 n3")
-			if l.nodes[3].list.opened.Load() != 0 || l.nodes[3].dir.hasReplica() {
+			if l.nodes[3].list.opened.Load() != 0 || l.nodes[3].dir.HasReplica() {
 				t.Error("a node that is no replica opened the state")
 			}
 			if peer, ok := l.nodes[1].Lookup("n4"); !ok || peer.ID != l.nodes[3].ID() {
@@ -34,6 +36,7 @@ func TestFoundersStartInAnyOrder(t *testing.T) {
 }
 
 func TestAbsentFounderIsNamedAndAwaited(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	l := newLab(t, 4)
 	absent := l.nodes[2]
@@ -45,7 +48,8 @@ func TestAbsentFounderIsNamedAndAwaited(t *testing.T) {
 }
 
 func TestWipedFirstFounderFoundsNothing(t *testing.T) {
-	l := running(t, 3, "n1 n2 n3", hasty)
+	skipIfShort(t)
+	l := running(t, 3, "n1 n2 n3", quickTimeout)
 	cluster := l.nodes[0].Status().Cluster
 	each(l.nodes[:2], (*node).wipe)
 	l.nodes[2].crash()
@@ -57,9 +61,13 @@ func TestWipedFirstFounderFoundsNothing(t *testing.T) {
 }
 
 func TestOneListedPeerFoundsOnlyWhenTold(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	l := newLab(t, 2)
-	each(l.nodes, func(n *node) { n.config.Peers = n.config.Peers[:1]; n.start() })
+	each(l.nodes, func(n *node) {
+		n.config.Peers = n.config.Peers[:1]
+		n.start()
+	})
 	first := l.nodes[0]
 	first.awaitWords("skerry init")
 	first.staysUnserved()
@@ -98,24 +106,24 @@ func TestClusterOfOneGrowsToFive(t *testing.T) {
 	wantError(t, first.tryStart(), "belongs to a cluster")
 }
 
-func TestUnwillingFounderHandsOver(t *testing.T) {
+func TestAFounderThatMayNotVoteHandsOver(t *testing.T) {
 	t.Parallel()
 	l := newLab(t, 4)
 	l.nodes[0].config.Voter = false
 	each(l.nodes, (*node).start)
 	l.awaitVoters("n2 n3 n4")
 	l.nodes[0].add("first")
-	l.await("n1 to drop its replica", func() bool { return !l.nodes[0].dir.hasReplica() })
+	l.await("n1 to drop its replica", func() bool { return !l.nodes[0].dir.HasReplica() })
 }
 
-func TestStrangersStayOut(t *testing.T) {
+func TestNodesThatDoNotBelongStayOut(t *testing.T) {
 	t.Parallel()
-	l := newLab(t, 6).pace(steady)
+	l := newLab(t, 6).withTimeout(endlessTimeout)
 	each(l.nodes[:3], (*node).start)
 	l.awaitVoters("n1 n2 n3")
 	wrongSecret := l.nodes[3]
-	foreign := l.nodes[4]
-	twin := l.nodes[5]
+	otherCluster := l.nodes[4]
+	sameName := l.nodes[5]
 
 	wrongSecret.config.Secret = []byte("wrong")
 	wrongSecret.start()
@@ -124,14 +132,14 @@ func TestStrangersStayOut(t *testing.T) {
 		t.Errorf("it learned %+v", status)
 	}
 
-	must(t, Found(foreign.config.Dir))
-	foreign.start()
-	foreign.awaitWords("different cluster")
+	must(t, Found(otherCluster.config.Dir))
+	otherCluster.start()
+	otherCluster.awaitWords("different cluster")
 
-	twin.config.Name = "n2"
-	err := twin.tryStart()
+	sameName.config.Name = "n2"
+	err := sameName.tryStart()
 	if err == nil {
-		err = <-twin.Failed()
+		err = <-sameName.Failed()
 	}
 	if !errors.Is(err, gossip.ErrNameTaken) {
 		t.Errorf("got %v", err)
@@ -147,6 +155,7 @@ func TestDirectoryIsLockedAndVersioned(t *testing.T) {
 	_, err := Start(n.config)
 	wantError(t, err, "another skerry")
 	n.stop()
-	must(t, os.WriteFile(filepath.Join(n.config.Dir, "node.json"), []byte(`{"format": 99, "id": ["of another shape"]}`), 0o600))
+	future := []byte(`{"format": 99, "id": ["of another type"]}`)
+	must(t, os.WriteFile(filepath.Join(n.config.Dir, "node.json"), future, 0o600))
 	wantError(t, n.tryStart(), "format 99")
 }

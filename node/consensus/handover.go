@@ -1,59 +1,96 @@
 package consensus
 
+// This file is what a replica does before a clean stop, so that the cluster goes on with no wait for an election.
+
 import (
 	"context"
 	"errors"
-	"slices"
+	"fmt"
 	"time"
 
 	"github.com/hashicorp/raft"
 
 	"skerry/internal/wake"
+	"skerry/node/consensus/autopilot"
 )
 
-// yieldTimeout is long because the cluster of two stops unless the vote passes.
-const yieldTimeout = 15 * time.Second
+const (
+	// transferTimeouts is for how many election timeouts a leader that stops waits for its successor.
+	transferTimeouts = 3
+	// passVoteTimeout is long because a cluster of two stops unless the vote passes.
+	passVoteTimeout = 15 * time.Second
+)
 
-// handOver spares the cluster an election before a clean stop. Of two nodes,
-// the one that stops gives up its vote as well, so that the other can go on alone.
+// errOtherNodeDown means that there is nobody to pass the vote to.
+var errOtherNodeDown = errors.New("the other node does not answer")
+
+// handOver ends any Term and transfers the lead. Of two servers, the one that stops gives up its vote as well, so that
+// the other can go on alone. A failure is no warning if the others may be stopping too.
 func (r *replica) handOver() {
-	r.resign()
-	<-r.led
-	seats := r.seats(r.member.members())
-	var err error
-	if others := filter(seats, func(s seat) bool { return !s.leader && s.eligible }); len(seats) == 2 && len(others) == 1 {
-		err = r.yieldVote(others[0])
-	} else if heir, ok := heirOf(seats); ok && heir.voter && r.raft.State() == raft.Leader {
-		ctx, cancel := context.WithTimeout(r.ctx, 3*r.timeout)
-		defer cancel()
-		err = await(ctx, r.raft.LeadershipTransferToServer(heir.server.ID, heir.server.Address))
+	const failure = "could not hand over the lead"
+	m := r.member
+	r.stopLeading()
+	servers := r.servers(m.members())
+
+	if other, ok := otherOfTwo(servers); ok {
+		err := r.passVote(other)
+		if errors.Is(err, errOtherNodeDown) {
+			m.log.Info(failure, "error", err)
+		} else if err != nil {
+			m.log.Warn(failure, "error", err)
+		}
+		return
 	}
-	if err != nil {
-		r.member.log.Warn("could not hand over the lead", "error", err)
+
+	successor, ok := autopilot.Successor(servers)
+	if !ok || r.raft.State() != raft.Leader {
+		return
+	}
+	ctx, cancel := context.WithTimeout(r.raft.Context(), transferTimeouts*m.config.Timeout)
+	defer cancel()
+	if err := r.transferLeadership(ctx, successor); err != nil {
+		m.log.Info(failure, "error", err)
 	}
 }
 
-// yieldVote keeps trying for as long as the heir answers. It asks the heir itself,
-// since raft takes a node that has just come back for silent.
-func (r *replica) yieldVote(heir seat) (err error) {
-	ctx, cancel := context.WithTimeout(r.ctx, yieldTimeout)
+// otherOfTwo returns the other server, if there are two and that one may vote.
+func otherOfTwo(servers []autopilot.Server) (autopilot.Server, bool) {
+	if len(servers) != 2 {
+		return autopilot.Server{}, false
+	}
+	var others []autopilot.Server
+	for _, server := range servers {
+		if !server.Leader && server.Eligible {
+			others = append(others, server)
+		}
+	}
+	if len(others) != 1 {
+		return autopilot.Server{}, false
+	}
+	return others[0], true
+}
+
+// passVote promotes the other server and then demotes this one. It does nothing if this one has no vote.
+//
+// It keeps trying for as long as the other node answers a ping. Raft's progress is no guide to that, since it takes a
+// node that has just come back for unresponsive.
+func (r *replica) passVote(other autopilot.Server) error {
+	m := r.member
+	ctx, cancel := context.WithTimeout(r.raft.Context(), passVoteTimeout)
 	defer cancel()
-	for r.votes(raft.ServerID(r.id)) {
-		if _, err := r.member.call(ctx, r.member.locate(heir.node.ID), call{Ask: askView}); err != nil {
-			return err
+	var err error
+	for r.raft.HasVoter(r.raft.ID()) {
+		if pingErr := m.ping(ctx, m.peerByID(other.Node.ID)); pingErr != nil {
+			return fmt.Errorf("%w: %w", errOtherNodeDown, pingErr)
 		}
-		if !r.votes(heir.server.ID) {
-			err = r.promote(ctx, heir)
+		if r.raft.HasVoter(other.ID) {
+			err = r.demote(ctx, r.raft.ID())
 		} else {
-			err = await(ctx, r.raft.DemoteVoter(raft.ServerID(r.id), 0, 0))
+			err = r.promote(ctx, other)
 		}
-		if err != nil && !wake.After(ctx, r.member.poll()/20) {
+		if err != nil && !wake.After(ctx, m.intervals.retry) {
 			return errors.Join(err, ctx.Err())
 		}
 	}
 	return err
-}
-
-func (r *replica) votes(id raft.ServerID) bool {
-	return slices.ContainsFunc(votersOf(r.servers()), func(s raft.Server) bool { return s.ID == id })
 }

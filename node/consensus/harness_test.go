@@ -19,10 +19,12 @@ import (
 
 const (
 	testLimit = 60 * time.Second
-	// hasty makes elections quick. On a busy machine it also starts them unasked, and makes live nodes seem silent.
-	hasty = 200 * time.Millisecond
-	// steady outlasts a test, so the lead stays put and nobody seems silent, but nothing fails over either.
-	steady = 10 * testLimit
+	// quickTimeout makes elections quick. On a busy machine it also starts them unasked,
+	// and makes live nodes seem unresponsive.
+	quickTimeout = 200 * time.Millisecond
+	// endlessTimeout outlasts a test, so the lead stays put and nobody seems unresponsive.
+	// But nothing fails over either.
+	endlessTimeout = 10 * testLimit
 )
 
 func must(t testing.TB, err error) {
@@ -32,7 +34,15 @@ func must(t testing.TB, err error) {
 	}
 }
 
-// list is a Machine that keeps its entries.
+// skipIfShort is for the tests that wait for many timeouts.
+func skipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it is slow")
+	}
+}
+
+// list is an FSM that keeps its entries.
 type list struct {
 	mu       sync.Mutex
 	entries  []string
@@ -102,7 +112,7 @@ type lab struct {
 }
 
 type node struct {
-	*Member // Nil while it is down.
+	*Member // It is nil while the node is down.
 	lab     *lab
 	config  Config
 	list    *list
@@ -135,8 +145,9 @@ func newLab(t testing.TB, size int) *lab {
 	output := &testOutput{to: t.Output()}
 	t.Cleanup(output.close)
 	var addrs []string
+	pid := os.Getpid()
 	for i := range size {
-		addrs = append(addrs, fmt.Sprintf("127.%d.%d.%d:%d", 1+os.Getpid()%250, number%250, i+1, 10000+os.Getpid()%20000))
+		addrs = append(addrs, fmt.Sprintf("127.%d.%d.%d:%d", 1+pid%250, number%250, i+1, 10000+pid%20000))
 	}
 	for i, addr := range addrs {
 		name := fmt.Sprintf("n%d", i+1)
@@ -145,16 +156,24 @@ func newLab(t testing.TB, size int) *lab {
 			log = slog.New(slog.NewTextHandler(output, nil)).With("on", name)
 		}
 		l.nodes = append(l.nodes, &node{lab: l, config: Config{
-			Dir: filepath.Join(dir, name), Name: name, Secret: []byte("secret"), Listen: addr, Peers: addrs[:min(size, 3)],
-			Voter: true, Version: "1.0", Timeout: hasty, Grace: time.Hour, Log: log,
+			Dir:     filepath.Join(dir, name),
+			Name:    name,
+			Secret:  []byte("secret"),
+			Listen:  addr,
+			Peers:   addrs[:min(size, 3)],
+			Voter:   true,
+			Version: "1.0",
+			Timeout: quickTimeout,
+			Grace:   time.Hour,
+			Log:     log,
 		}})
 	}
 	t.Cleanup(func() { each(l.nodes, (*node).crash) })
 	return l
 }
 
-// pace sets the timeout with which the nodes start from now on.
-func (l *lab) pace(timeout time.Duration) *lab {
+// withTimeout sets the timeout with which the nodes start from now on.
+func (l *lab) withTimeout(timeout time.Duration) *lab {
 	each(l.nodes, func(n *node) { n.config.Timeout = timeout })
 	return l
 }
@@ -162,10 +181,10 @@ func (l *lab) pace(timeout time.Duration) *lab {
 // running is a lab that has formed, with these voters, and has acknowledged an entry.
 func running(t *testing.T, size int, voters string, timeout time.Duration) *lab {
 	t.Parallel()
-	l := newLab(t, size).pace(timeout)
+	l := newLab(t, size).withTimeout(timeout)
 	founders := min(size, maxFounders)
 	each(l.nodes[:founders], (*node).start)
-	l.awaitVoters(voters) // Or a later node could take the seat of a slow founder.
+	l.awaitVoters(voters) // Or a later node could take the place of a slow founder.
 	each(l.nodes[founders:], (*node).start)
 	l.awaitVoters(voters)
 	l.nodes[0].add("first")
@@ -179,11 +198,17 @@ func each(nodes []*node, do func(*node)) {
 }
 
 func (n *node) tryStart() (err error) {
-	machine := &list{}
-	n.list = machine
-	n.config.FSM = machine
-	n.config.OnReplica = func() error { machine.opened.Add(1); return nil }
-	n.config.OnDiverged = func() error { machine.diverged.Add(1); return nil }
+	fsm := &list{}
+	n.list = fsm
+	n.config.FSM = fsm
+	n.config.OnReplica = func() error {
+		fsm.opened.Add(1)
+		return nil
+	}
+	n.config.OnDiverged = func() error {
+		fsm.diverged.Add(1)
+		return nil
+	}
 	n.Member, err = Start(n.config)
 	if err == nil {
 		go serveList(n.Member)
@@ -197,7 +222,7 @@ func (n *node) start() { must(n.lab.t, n.tryStart()) }
 func (n *node) crash() {
 	if n.Member != nil {
 		n.bus.Close()
-		n.halt()
+		n.shutDown()
 		n.Member = nil
 	}
 }
@@ -260,7 +285,8 @@ func (l *lab) awaitVoters(names string) {
 	l.await("the voters "+names, func() bool {
 		return !slices.ContainsFunc(l.up(), func(n *node) bool {
 			status := n.Status()
-			return status.Waiting != "" || strings.Join(status.Voters, " ") != names || !slices.Equal(n.dir.identity().Replicas, n.currentView().Replicas)
+			stored := slices.Equal(n.dir.Identity().Replicas, n.currentInfo().Replicas)
+			return status.Waiting != "" || strings.Join(status.Voters, " ") != names || !stored
 		})
 	})
 }
@@ -282,7 +308,7 @@ func (n *node) awaitAcked() {
 	})
 }
 
-// roles waits for a leader, and gives the other live nodes too. Only in a steady lab does it still lead afterwards.
+// roles waits for a leader, and gives the other live nodes too. Only with endlessTimeout does it still lead afterwards.
 func (l *lab) roles() (leader *node, others []*node) {
 	l.t.Helper()
 	l.await("a leader", func() bool {

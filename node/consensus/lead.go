@@ -1,216 +1,144 @@
 package consensus
 
+// This file begins a Term when raft elects the replica, owns that term's goroutines, and ends it.
+
 import (
-	"cmp"
 	"context"
-	"errors"
-	"reflect"
-	"slices"
 	"sync"
-
-	"skerry/internal/wake"
-
-	"github.com/hashicorp/raft"
 
 	"skerry/bus"
 	"skerry/gossip"
+	"skerry/internal/wake"
 	"skerry/internal/wire"
+	"skerry/node/consensus/autopilot"
+	"skerry/node/consensus/localraft"
 )
 
-// lead runs a Term whenever raft makes this replica the leader.
-func (r *replica) lead(ctx context.Context) {
-	for leader := false; ctx.Err() == nil; {
-		var serving sync.WaitGroup
-		elected, deposed := context.WithCancel(ctx)
-		if leader {
+// leadWhenElected follows raft's leadership until ctx ends.
+func (r *replica) leadWhenElected(ctx context.Context) {
+	isLeader := false
+	for ctx.Err() == nil {
+		elected, endElected := context.WithCancel(ctx)
+		var leading sync.WaitGroup
+		if isLeader {
 			number := r.raft.CurrentTerm()
-			serving.Go(func() {
-				// A term can end while raft still leads, as when a handover fails.
-				for r.serve(elected, number); wake.After(elected, r.timeout); {
-					r.serve(elected, number)
-				}
-			})
+			leading.Go(func() { r.leadWhileElected(elected, number) })
 		}
+		// Raft drops a change that nobody has read yet, so even "true" means that the last term is over.
 		select {
 		case <-ctx.Done():
-		case leader = <-r.raft.LeaderCh(): // Even "true" means that the last term is over.
+		case isLeader = <-r.raft.LeaderCh():
 		}
-		deposed()
-		serving.Wait()
+		endElected()
+		leading.Wait()
 	}
 }
 
-func (r *replica) serve(elected context.Context, number uint64) {
+// leadWhileElected runs one Term after another. A Term can end while raft still leads, as when a transfer fails.
+func (r *replica) leadWhileElected(elected context.Context, number uint64) {
+	for {
+		r.runTerm(elected, number)
+		if !wake.After(elected, r.member.config.Timeout) {
+			return
+		}
+	}
+}
+
+// runTerm runs one Term to its end, and then passes the lead on if the term ended for that.
+func (r *replica) runTerm(elected context.Context, number uint64) {
 	m := r.member
-	r.transport.forgetFollowers()
-	if await(elected, r.raft.Barrier(0)) != nil || r.raft.CurrentTerm() != number {
+	r.raft.ForgetFollowers()
+	// After the barrier, the FSM has applied every entry of earlier terms.
+	err := localraft.Await(elected, r.raft.Barrier(0))
+	if err != nil || r.raft.CurrentTerm() != number {
 		return
 	}
-	hub, err := bus.StartHub()
+	t, err := r.newTerm(elected, number)
 	if err != nil {
 		m.log.Error("cannot lead", "error", err)
 		return
 	}
-	t := &Term{
-		Cluster: m.dir.identity().Cluster, Epoch: r.epoch, Number: number, Hub: hub,
-		r: r, queued: make(chan struct{}, 1), removals: make(chan removal),
-		heirs: make(chan seat, 1), reach: newReach(),
+	if successor := t.run(); successor != nil {
+		_ = r.transferLeadership(elected, *successor) // If this fails, the node leads on.
 	}
-	t.ctx, t.end = context.WithCancel(elected)
-	r.leading.Store(t)
+}
+
+func (r *replica) newTerm(elected context.Context, number uint64) (*Term, error) {
+	hub, err := bus.StartHub(r.member.log)
+	if err != nil {
+		return nil, err
+	}
+	proposer := r.raft.NewProposer(elected, number)
+	return &Term{
+		Cluster:      r.member.dir.Identity().Cluster,
+		Epoch:        r.files.Epoch(),
+		Number:       number,
+		Hub:          hub,
+		member:       r.member,
+		replica:      r,
+		proposer:     proposer,
+		ctx:          proposer.Context(),
+		connectivity: newConnectivity(),
+		removals:     make(chan removal),
+		betterLeader: make(chan autopilot.Server, 1),
+	}, nil
+}
+
+// run returns when the term and all its goroutines have ended. It returns the voter that should lead instead, or nil.
+func (t *Term) run() *autopilot.Server {
+	m := t.member
 	var workers sync.WaitGroup
-	workers.Go(t.propose)
-	var successor *seat
+	defer workers.Wait()
+	defer t.close()
+
+	workers.Go(t.proposer.Run)
 	if err := t.open(); err != nil {
 		m.log.Error("cannot lead", "error", err)
-	} else {
-		m.log.Info("this node leads", "term", number)
-		workers.Go(t.keepPublishing)
-		if m.gossip != nil {
-			workers.Go(t.watchUnheard)
-			workers.Go(t.watchAddresses)
-		}
-		successor = t.steer(sync.OnceFunc(func() { workers.Go(t.deliver) }))
-		m.log.Info("this node no longer leads", "term", number)
+		return nil
 	}
-
-	t.end()
-	t.abandonPending()
-	r.leading.Store(nil)
-	m.mu.Lock()
-	m.term = nil
-	m.mu.Unlock()
-	hub.Close()
-	m.advertise(func(meta *gossip.Meta) { meta.Term = 0 })
-	workers.Wait()
-	if successor != nil {
-		_ = await(elected, r.raft.LeadershipTransferToServer(successor.server.ID, successor.server.Address)) // If not, it leads on.
+	m.log.Info("this node leads", "term", t.Number)
+	workers.Go(t.keepPublishing)
+	if m.gossip != nil {
+		workers.Go(t.watchSilentNodes)
+		workers.Go(t.watchAddresses)
 	}
+	deliverOnce := sync.OnceFunc(func() { workers.Go(t.deliver) })
+	successor := t.runAutopilot(deliverOnce)
+	m.log.Info("this node no longer leads", "term", t.Number)
+	return successor
 }
 
 // open lets nodes connect, and tells them to.
 func (t *Term) open() error {
-	m := t.r.member
-	t.publishView()
-	err := errors.Join(
-		t.Hub.Serve(refreshSubject, t.serveRefresh),
-		t.Hub.Serve(lookupSubject, func(name []byte, reply func([]byte)) {
-			var member gossip.Member
-			if m.gossip != nil {
-				member, _ = m.gossip.Lookup(string(name))
-			}
-			reply(wire.Marshal(member.Peer))
-		}))
-	if err != nil {
+	m := t.member
+	t.publishInfo()
+	if err := t.Hub.Serve(refreshSubject, t.serveRefresh); err != nil {
 		return err
 	}
-	m.mu.Lock()
-	m.term = t
-	m.mu.Unlock()
-	m.changes.fire()
-	m.advertise(func(meta *gossip.Meta) { meta.Term = t.Number })
+	if err := t.Hub.Serve(lookupSubject, m.serveLookup); err != nil {
+		return err
+	}
+	m.setTerm(t)
+	m.changes.Notify()
+	m.updateMeta(func(meta *gossip.Meta) { meta.Term = t.Number })
 	if m.gossip != nil {
-		m.gossip.Tell(wire.Marshal(view{Cluster: t.Cluster, Epoch: t.Epoch, Term: t.Number, Leader: m.bus.Self()}))
+		m.gossip.SendToAll(wire.Marshal(t.hint()))
 	}
 	return nil
 }
 
+// deliver gives the term to the member's caller, who then begins to serve the cluster.
 func (t *Term) deliver() {
 	select {
-	case t.r.member.terms <- t:
+	case t.member.terms <- t:
 	case <-t.ctx.Done():
 	}
 }
 
-// serveRefresh leaves a question unanswered if no majority confirms this leader.
-func (t *Term) serveRefresh(request []byte, reply func([]byte)) {
-	if string(request) != confirmRequest {
-		reply(wire.Marshal(t.currentView()))
-		return
-	}
-	go func() { // It ends with the term at the latest, and each node has one such question at a time.
-		if t.verify() == nil {
-			t.publishView()
-			reply(wire.Marshal(t.currentView()))
-		}
-	}()
-}
-
-// keepPublishing goes on while a change of the voters waits for a commit that does not come.
-func (t *Term) keepPublishing() {
-	for wake.After(t.ctx, t.r.member.poll()) {
-		t.publishView()
-	}
-}
-
-// publishView tells every node who the replicas are and what is wrong, if that has changed.
-func (t *Term) publishView() {
-	t.publishing.Lock()
-	defer t.publishing.Unlock()
-	m := t.r.member
-	last := t.currentView()
-	v := t.describe()
-	v.Serial = last.Serial
-	if t.ctx.Err() != nil || reflect.DeepEqual(v, last) {
-		return
-	}
-	v.Serial = max(last.Serial, m.currentView().Serial) + 1
-	t.mu.Lock()
-	t.view = v
-	t.mu.Unlock()
-	m.learn(v)
-	_ = t.Hub.Publish(viewSubject, wire.Marshal(v)) // A node that misses it asks when it reconnects.
-}
-
-func (t *Term) describe() view {
-	m := t.r.member
-	v := view{
-		Cluster: t.Cluster, Epoch: t.Epoch, Term: t.Number, Leader: m.bus.Self(),
-		Unused: m.config.FSM.Unused(), Problems: m.config.FSM.Problems(m.config.Name),
-	}
-	v.Detached, v.Unreachable = t.reach.faults()
-	seats := t.r.seats(m.members())
-	slices.SortStableFunc(seats, func(a, b seat) int { return cmp.Compare(a.node.Name, b.node.Name) })
-	var others []Replica
-	for _, seat := range seats {
-		if !seat.voter {
-			others = append(others, Replica{Peer: seat.node})
-			continue
-		}
-		v.Replicas = append(v.Replicas, Replica{Peer: seat.node, Voter: true})
-		if seat.silent {
-			v.Stalled = append(v.Stalled, seat.node.Name)
-		}
-		if m.diskFull(seat.node.Name) {
-			v.Full = append(v.Full, seat.node.Name)
-		}
-	}
-	v.Replicas = append(v.Replicas, others...)
-	return v
-}
-
-// awaitSecondCopy holds an entry of a sole voter until a live replica has it
-// too. Raft itself never waits for a replica that has no vote.
-func (r *replica) awaitSecondCopy(ctx context.Context, index uint64) {
-	for {
-		servers := r.servers()
-		if len(servers) == 1 || len(votersOf(servers)) > 1 {
-			return
-		}
-		progressed := r.transport.progress.next()
-		live := false
-		for _, server := range servers {
-			if server.Suffrage == raft.Voter {
-				continue
-			}
-			stored, silence := r.transport.status(server.ID)
-			if stored >= index {
-				return
-			}
-			live = live || silence < r.patience() && silence != filling
-		}
-		if !live || !wake.On(ctx, progressed, r.timeout/10) {
-			return
-		}
-	}
+// close ends the term's context, fails the entries that are on their way, and disconnects the nodes.
+func (t *Term) close() {
+	t.proposer.Close()
+	t.member.setTerm(nil)
+	t.Hub.Close()
+	t.member.updateMeta(func(meta *gossip.Meta) { meta.Term = 0 })
 }

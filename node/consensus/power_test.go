@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"skerry/internal/testdisk"
+	"skerry/node/consensus/localraft"
 )
 
 // outage is three voters on disks that lose power, and all that they have promised.
@@ -28,6 +29,7 @@ type outage struct {
 
 // Whatever was acknowledged, or applied on any replica, must keep its place for good, and no entry may have two.
 func TestPowerCutsLoseNoAcknowledgedEntry(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	for seed := range uint64(powerCuts / cutsPerCluster) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
@@ -127,7 +129,7 @@ func (o *outage) cutUnderLoad() {
 	leader, term := o.awaitCommit()
 
 	// In half of the rounds the third stays off, and then starts with the leader alone. The entries are
-	// then on no disk but the leader's, which raft counts before it has synced them.
+	// then on no running disk but the leader's, so they are lost unless the leader synced them.
 	o.majority = nil
 	off := slices.IndexFunc(o.nodes, func(n *node) bool { return n.Member == nil })
 	if off >= 0 && o.random.IntN(2) == 0 {
@@ -153,7 +155,7 @@ func (o *outage) cutUnderLoad() {
 				config := r.raft.ReloadableConfig()
 				config.TrailingLogs = 4 // So that files are removed, and snapshots are sent.
 				_ = r.raft.ReloadConfig(config)
-				_ = await(r.ctx, r.raft.Snapshot()) // The cut may come first.
+				_ = localraft.Await(r.raft.Context(), r.raft.Snapshot()) // The cut may come first.
 			})
 		}
 	}

@@ -52,13 +52,16 @@ func (n *node) spawn() *os.Process {
 	_, err = child.StdinPipe()
 	must(t, err)
 	must(t, child.Start())
-	t.Cleanup(func() { _, _ = child.Process.Kill(), child.Wait() })
+	t.Cleanup(func() {
+		_ = child.Process.Kill()
+		_ = child.Wait()
+	})
 	return child.Process
 }
 
 // spawnVoters runs three founders in processes, and a fourth node here.
 func spawnVoters(t testing.TB, timeout time.Duration) (voters map[string]*os.Process, bystander *node) {
-	l := newLab(t, 4).pace(timeout)
+	l := newLab(t, 4).withTimeout(timeout)
 	voters = map[string]*os.Process{}
 	each(l.nodes[:3], func(n *node) { voters[n.config.Name] = n.spawn() })
 	l.nodes[3].start()
@@ -69,7 +72,10 @@ func spawnVoters(t testing.TB, timeout time.Duration) (voters map[string]*os.Pro
 // freezeLeader returns how long the next entry took.
 func freezeLeader(t testing.TB, voters map[string]*os.Process, bystander *node) time.Duration {
 	var leader *os.Process
-	bystander.lab.await("a leader", func() bool { leader = voters[bystander.Status().Leader]; return leader != nil })
+	bystander.lab.await("a leader", func() bool {
+		leader = voters[bystander.Status().Leader]
+		return leader != nil
+	})
 	must(t, leader.Signal(syscall.SIGSTOP))
 	_, err := syscall.Wait4(leader.Pid, nil, syscall.WUNTRACED, nil)
 	must(t, err)
@@ -81,8 +87,9 @@ func freezeLeader(t testing.TB, voters map[string]*os.Process, bystander *node) 
 }
 
 func TestFrozenLeaderIsLeft(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
-	voters, bystander := spawnVoters(t, hasty)
+	voters, bystander := spawnVoters(t, quickTimeout)
 	for range 2 {
 		before := bystander.Status().Term
 		freezeLeader(t, voters, bystander)
@@ -109,7 +116,7 @@ func BenchmarkFounding(b *testing.B) {
 				if size == 1 {
 					l.nodes[0].config.Secret = nil
 				}
-				each(l.nodes, func(n *node) { n.config.Timeout = 0; n.start() })
+				each(l.withTimeout(0).nodes, (*node).start)
 				each(l.nodes, func(n *node) { n.add("first") })
 				b.StopTimer()
 				each(l.nodes, (*node).crash)
@@ -127,7 +134,7 @@ func BenchmarkCommit(b *testing.B) {
 				if size == 1 {
 					l.nodes[0].config.Secret = nil
 				}
-				each(l.nodes, func(n *node) { n.config.Timeout = 0; n.start() })
+				each(l.withTimeout(0).nodes, (*node).start)
 				l.nodes[0].add("first")
 				leader, _ := l.roles()
 				term := leader.currentTerm()
@@ -157,7 +164,10 @@ func BenchmarkLargeCluster(b *testing.B) {
 	each(l.nodes[:size-1], func(n *node) { n.spawn() })
 	observer.add("first")
 	b.ReportMetric(time.Since(began).Seconds(), "serve-s")
-	l.await("every member", func() bool { time.Sleep(50 * time.Millisecond); return len(observer.Status().Members) == size })
+	l.await("every member", func() bool {
+		time.Sleep(50 * time.Millisecond)
+		return len(observer.Status().Members) == size
+	})
 	b.ReportMetric(time.Since(began).Seconds(), "form-s")
 	used := func() time.Duration {
 		time.Sleep(idle)

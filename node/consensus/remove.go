@@ -2,44 +2,46 @@ package consensus
 
 import (
 	"fmt"
+
+	"skerry/node/consensus/autopilot"
 )
 
+// removal asks the autopilot's loop to call removeNode, so that no other change of the voters comes in between.
 type removal struct {
 	name string
 	done chan error
 }
 
-// Remove takes a stopped node out of the voters and the members for good, even
-// if fewer than three voters remain. Only the leader can; others get [ErrNotLeader].
-// It may block for seconds.
+// Remove takes a stopped node out of the voters and the members for good, even if fewer than three voters remain.
+// Only the leader can; others get [ErrNotLeader]. It may block for seconds.
 func (m *Member) Remove(name string) error {
 	t := m.currentTerm()
 	if t == nil {
 		return ErrNotLeader
 	}
-	if peer, ok := m.Lookup(name); ok {
-		if _, err := m.call(t.ctx, peer, call{Ask: askView}); err == nil {
-			return fmt.Errorf("%s is still running and would join again; stop its daemon first", name)
-		}
+	peer, known := m.Lookup(name)
+	if known && m.ping(t.ctx, peer) == nil {
+		return fmt.Errorf("%s is still running and would join again; stop its daemon first", name)
 	}
-	request := removal{name, make(chan error, 1)}
+	done := make(chan error, 1)
 	select {
-	case t.removals <- request:
-		return <-request.done
+	case t.removals <- removal{name: name, done: done}:
+		return <-done
 	case <-t.ctx.Done():
 		return ErrNotLeader
 	}
 }
 
-func (s steering) remove(name string, seats []seat) error {
-	for _, seat := range seats {
-		if seat.node.Name != name || seat.leader {
+// removeNode removes the servers on the node of that name, and has every node drop it from its list of members.
+func (t *Term) removeNode(name string, servers []autopilot.Server) error {
+	for _, server := range servers {
+		if server.Node.Name != name || server.Leader {
 			continue
 		}
-		if err := await(s.ctx, s.r.raft.RemoveServer(seat.server.ID, 0, 0)); err != nil {
+		if err := t.replica.removeServer(t.ctx, server.ID); err != nil {
 			return fmt.Errorf("removing the voter %s: %w", name, err)
 		}
 	}
-	s.r.member.forget(name)
-	return s.Hub.Publish(forgetSubject, []byte(name))
+	t.member.forgetMember(name)
+	return t.Hub.Publish(forgetSubject, []byte(name))
 }

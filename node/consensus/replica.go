@@ -3,191 +3,127 @@ package consensus
 import (
 	"context"
 	"fmt"
-	"log/slog"
-	"math"
+	"net"
 	"sync"
-	"sync/atomic"
-	"time"
 
-	"skerry/internal/wake"
-
-	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
+
+	"skerry/bus"
+	"skerry/gossip"
+	"skerry/node/consensus/autopilot"
+	"skerry/node/consensus/localraft"
+	"skerry/node/consensus/storage"
 )
 
-// A snapshot is taken after this many entries or bytes, and then all but the trailing entries go.
-const (
-	snapshotEntries = 32 << 10
-	snapshotBytes   = 64 << 20
-	trailingEntries = 2 << 10
-)
-
-// replica is one run of raft on this node.
+// replica is this node's copy of the state while raft runs on it, with the goroutine that leads when it is elected.
 type replica struct {
-	member    *Member
-	id        string
-	epoch     uint64
-	timeout   time.Duration
-	storage   *storage
-	transport *transport
-	raft      *raft.Raft
-	running   atomic.Pointer[raft.Raft] // The same, for callbacks that may come before it is set.
-	leading   atomic.Pointer[Term]
-	reloading sync.Mutex // Held from reading raft's timeouts to changing them.
+	member *Member
+	files  *storage.Storage
+	raft   *localraft.Instance
 
-	unsynced  chan struct{}
-	oversized chan struct{}
-	logBytes  atomic.Int64 // Since the last snapshot.
-
-	ctx     context.Context // Its cause is why the replica stopped.
-	stop    context.CancelCauseFunc
-	resign  context.CancelFunc // Ends the loop that leads.
-	led     chan struct{}      // Closed when that loop has ended.
-	workers sync.WaitGroup
+	cancelLeading context.CancelFunc // It ends leadWhenElected.
+	leading       sync.WaitGroup     // It waits for that.
 }
 
-// startReplica takes over the storage.
-func startReplica(m *Member, s *storage) (*replica, error) {
-	r := &replica{
-		member: m, id: s.id(), epoch: s.number(epochKey), timeout: m.config.Timeout, storage: s,
-		unsynced: make(chan struct{}, 1), oversized: make(chan struct{}, 1), led: make(chan struct{}),
-	}
-	r.ctx, r.stop = context.WithCancelCause(context.Background())
-	logger := hclog.New(&hclog.LoggerOptions{
-		Name: "raft", Level: hclog.Warn, DisableTime: true,
-		Output: slog.NewLogLogger(m.log.Handler(), slog.LevelDebug).Writer(),
+// startReplica takes over the files, also if it fails.
+func startReplica(m *Member, files *storage.Storage) (*replica, error) {
+	instance, err := localraft.Start(localraft.Config{
+		NodeID:  m.ID(),
+		Storage: files,
+		FSM:     m.config.FSM,
+		Timeout: m.config.Timeout,
+		Dial:    m.dialRaft,
+		OnWrite: m.noteWrite,
+		OnAbort: m.changes.Notify, // This wakes keepReconciling, which opens the replica afresh.
+		Log:     m.log,
+		RaftLog: m.raftLog,
 	})
-	r.transport = newTransport(r, logger)
-
-	config := raft.DefaultConfig()
-	config.LocalID = raft.ServerID(r.id)
-	config.Logger = logger
-	config.HeartbeatTimeout = r.timeout
-	config.ElectionTimeout = r.timeout
-	config.LeaderLeaseTimeout = r.timeout - time.Millisecond
-	config.CommitTimeout = r.timeout / 5
-	config.BatchApplyCh = true
-	config.MaxAppendEntries = 512
-	config.ShutdownOnRemove = false
-	config.SnapshotInterval = 10 * r.timeout
-	config.SnapshotThreshold = snapshotEntries
-	config.TrailingLogs = trailingEntries
-	config.NoLegacyTelemetry = true
-
-	stores := stores{s.log, s.snapshots, r}
-	var err error
-	r.raft, err = raft.NewRaft(config, machine{r}, stores, stores, stores, r.transport)
 	if err != nil {
-		r.abort(err)
-		_ = s.log.Close()
-		return nil, fmt.Errorf("loading the state in %s: %w", m.dir.replicaPath(), context.Cause(r.ctx))
+		return nil, fmt.Errorf("loading the state in %s: %w", m.dir.ReplicaPath(), err)
 	}
-	r.running.Store(r.raft)
-	var leading context.Context
-	leading, r.resign = context.WithCancel(r.ctx)
-	r.workers.Go(func() {
-		defer close(r.led)
-		r.lead(leading)
-	})
-	r.workers.Go(r.syncLog)
-	r.workers.Go(r.boundLog)
+	ctx, cancel := context.WithCancel(instance.Context())
+	r := &replica{
+		member:        m,
+		files:         files,
+		raft:          instance,
+		cancelLeading: cancel,
+	}
+	r.leading.Go(func() { r.leadWhenElected(ctx) })
 	return r, nil
 }
 
-// campaignIfAlone spares the only voter the wait for an election timeout.
-// Raft has no call for it, but looks at its timer when the timeout shrinks.
-func (r *replica) campaignIfAlone() {
-	if voters := votersOf(r.servers()); len(voters) != 1 || voters[0].ID != raft.ServerID(r.id) {
-		return
-	}
-	r.reloading.Lock()
-	defer r.reloading.Unlock()
-	usual := r.raft.ReloadableConfig()
-	shorter := usual
-	shorter.HeartbeatTimeout--
-	_, _ = r.raft.ReloadConfig(shorter), r.raft.ReloadConfig(usual) // At worst the timer runs its course.
-}
-
-// servers is the latest configuration, which may not be committed yet.
-func (r *replica) servers() []raft.Server { return r.raft.GetConfiguration().Configuration().Servers }
-
-func votersOf(servers []raft.Server) (voters []raft.Server) {
-	for _, server := range servers {
-		if server.Suffrage == raft.Voter {
-			voters = append(voters, server)
-		}
-	}
-	return voters
-}
-
-func (r *replica) sync(index uint64) error {
-	err := r.storage.log.Sync(index)
-	if err != nil {
-		r.abort(err)
-	}
-	return err
-}
-
-func (r *replica) syncLog() {
-	for {
-		select {
-		case <-r.ctx.Done():
-			return
-		case <-r.unsynced:
-			_ = r.sync(math.MaxUint64) // A failure stops the replica.
-		}
-	}
-}
-
-func (r *replica) logged(bytes int) {
-	if r.logBytes.Add(int64(bytes)) > snapshotBytes {
-		r.logBytes.Store(0)
-		wake.Nudge(r.oversized)
-	}
-}
-
-// boundLog adds a bound in bytes to raft's, which counts only entries.
-func (r *replica) boundLog() {
-	for {
-		select {
-		case <-r.ctx.Done():
-			return
-		case <-r.oversized:
-			if err := await(r.ctx, r.raft.Snapshot()); err != nil && r.ctx.Err() == nil {
-				r.member.log.Warn("cannot take a snapshot, so the log keeps growing", "error", err)
-			}
-		}
-	}
-}
-
-// abort silences the replica at once. The member then opens it afresh.
-func (r *replica) abort(cause error) {
-	r.stop(cause)
-	r.transport.hangUp()
-	r.member.changes.fire()
+// stopLeading ends any Term, and begins no other. Raft itself may still be the leader afterwards.
+func (r *replica) stopLeading() {
+	r.cancelLeading()
+	r.leading.Wait()
 }
 
 func (r *replica) close() {
-	r.abort(context.Canceled)
-	r.workers.Wait()
-	_ = r.raft.Shutdown().Error() // Never fails.
-	r.markSafe()
-	_ = r.storage.log.Close() // All that matters was synced.
+	r.raft.Abort(context.Canceled)
+	r.stopLeading()
+	r.raft.Close()
 }
 
-// markSafe lets the next start tell a log that has lost its end from one that a crash cut short.
-func (r *replica) markSafe() {
-	_ = r.storage.markSafe(r.raft.AppliedIndex()) // The earlier mark stays true.
+func (m *Member) dialRaft(ctx context.Context, nodeID string) (net.Conn, error) {
+	return m.bus.Dial(ctx, m.peerByID(nodeID), raftProtocol)
 }
 
-// await waits for one of raft's futures, some of which never end once it has shut down.
-func await(ctx context.Context, future raft.Future) error {
-	done := make(chan error, 1)
-	go func() { done <- future.Error() }()
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return ctx.Err()
+func (m *Member) serveRaft(conn net.Conn, _ bus.Peer) {
+	localraft.Serve(conn, func() *localraft.Instance {
+		if r := m.currentReplica(); r != nil {
+			return r.raft
+		}
+		return nil
+	})
+}
+
+// servers joins raft's configuration with the followers' progress and with gossip. It takes this replica for the
+// leader, since only a leader knows that progress.
+func (r *replica) servers(members []gossip.Member) []autopilot.Server {
+	var servers []autopilot.Server
+	for _, configured := range r.raft.Servers() {
+		_, nodeID := storage.SplitServerAddress(configured.Address)
+		server := autopilot.Server{
+			ID:       configured.ID,
+			Address:  configured.Address,
+			Node:     r.member.peerByID(nodeID),
+			Voter:    configured.Suffrage == raft.Voter,
+			Leader:   configured.ID == r.raft.ID(),
+			Eligible: true, // This holds unless gossip says otherwise.
+		}
+		reachable := true
+		if !server.Leader {
+			progress := r.raft.Progress(server.ID)
+			server.MatchIndex = progress.MatchIndex
+			server.Unresponsive = progress.Unresponsive
+			server.Failed = progress.Unresponsive && progress.Silence > r.member.gracePeriod()
+			reachable = progress.Reachable
+		}
+		servers = append(servers, server.WithGossip(members, reachable))
 	}
+	return servers
+}
+
+// promote gives a vote to a server that has caught up and whose FSM is ready. Raft's AddVoter waits for neither.
+func (r *replica) promote(ctx context.Context, server autopilot.Server) error {
+	if !r.raft.AwaitCaughtUp(ctx, server.ID) {
+		return errNotCaughtUp
+	}
+	_, err := r.member.call(ctx, server.Node, request{Method: methodCheckReady, ReplicaID: server.ID})
+	if err != nil {
+		return err
+	}
+	return localraft.Await(ctx, r.raft.AddVoter(server.ID, server.Address, 0, 0))
+}
+
+func (r *replica) demote(ctx context.Context, id raft.ServerID) error {
+	return localraft.Await(ctx, r.raft.DemoteVoter(id, 0, 0))
+}
+
+func (r *replica) removeServer(ctx context.Context, id raft.ServerID) error {
+	return localraft.Await(ctx, r.raft.RemoveServer(id, 0, 0))
+}
+
+func (r *replica) transferLeadership(ctx context.Context, to autopilot.Server) error {
+	return localraft.Await(ctx, r.raft.LeadershipTransferToServer(to.ID, to.Address))
 }

@@ -1,9 +1,3 @@
-// Package raftlog keeps raft's log and vote on disk.
-//
-// Unlike a B-tree store it checksums every entry and needs one sync for a batch,
-// which the caller may overlap with replication: an entry is safe only once
-// [Log.Sync] has covered it. A write that a crash cut short is dropped at the
-// next [Open]; anything else that is wrong is reported as [ErrDamaged].
 package raftlog
 
 import (
@@ -11,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"path/filepath"
 	"sort"
 	"sync"
 	"sync/atomic"
@@ -24,223 +17,217 @@ import (
 // ErrDamaged means that the disk does not hold what was written to it.
 var ErrDamaged = errors.New("damaged")
 
-// Log is a run of consecutive entries in append-only files.
+// Log is a series of consecutive entries. It is safe for concurrent use, but only one goroutine may append at a time.
 type Log struct {
 	dir    string
-	synced atomic.Uint64
+	synced atomic.Uint64 // This is the last index that is safe on disk.
 
-	// syncMu is held while syncing or removing files, and is taken before mu.
-	syncMu  sync.Mutex
-	syncErr error // Kept, because after one failure the kernel may report a false success.
+	// syncMu is held while files are synced or removed, and guards syncErr. It is taken before mu, and is a lock of its
+	// own so that entries can be read during a sync.
+	syncMu sync.Mutex
+	// syncErr is kept because the kernel may report a false success after one failure.
+	syncErr error
 
-	mu       sync.RWMutex
-	segments []*segment
-	short    bool // The disk had no room for the reserve, when that was last asked for.
+	mu       sync.RWMutex // It guards the fields below.
+	segments []*segment   // The oldest comes first.
+	diskFull bool         // The disk had no room for the reserve, when that was last asked for.
 }
 
-// Open reads and checks the log in dir. The entries up to safe are known to have been synced,
-// so none of them can be a write that a crash cut short.
-func Open(dir string, safe uint64) (*Log, error) {
-	paths, err := segmentPaths(dir)
-	if err != nil {
-		return nil, err
-	}
+// Open reads and checks the log in dir. The caller knows that the entries up to safeIndex were synced, so none of
+// those can be a write that a crash cut short.
+func Open(dir string, safeIndex uint64) (*Log, error) {
 	l := &Log{dir: dir}
-	for i, path := range paths {
-		synced := uint64(math.MaxUint64) // Only the newest file may have a torn end.
-		if i == len(paths)-1 {
-			synced = safe
-		}
-		if err := l.load(path, synced); err != nil {
-			return nil, errors.Join(err, l.Close())
-		}
-	}
-	l.synced.Store(l.last())
-	// A killed process may have left a new file's name in the page cache only.
-	if err := durable.SyncDir(dir); err != nil {
+	if err := l.load(safeIndex); err != nil {
 		return nil, errors.Join(err, l.Close())
 	}
 	return l, nil
 }
 
-// segmentPaths lists the log's files, oldest first.
-func segmentPaths(dir string) ([]string, error) {
-	files, err := os.ReadDir(dir)
-	var paths []string
-	for _, file := range files {
-		if filepath.Ext(file.Name()) == ".log" {
-			paths = append(paths, filepath.Join(dir, file.Name()))
+func (l *Log) load(safeIndex uint64) error {
+	paths, err := segmentPaths(l.dir)
+	if err != nil {
+		return err
+	}
+	for i, path := range paths {
+		safeInSegment := uint64(math.MaxUint64) // All of an older segment was synced.
+		if i == len(paths)-1 {
+			safeInSegment = safeIndex
+		}
+		if err := l.loadSegment(path, safeInSegment); err != nil {
+			return err
 		}
 	}
-	return paths, err
+	l.synced.Store(l.lastIndex())
+	// A killed process may have left a new file's name in the page cache only.
+	return durable.SyncDir(l.dir)
 }
 
-func (l *Log) load(path string, safe uint64) error {
-	s, err := openSegment(path, safe)
+func (l *Log) loadSegment(path string, safeIndex uint64) error {
+	s, err := openSegment(path, safeIndex)
 	if s == nil {
 		return err
 	}
-	if len(l.segments) > 0 && s.first != l.tail().next() {
+	if len(l.segments) > 0 && s.firstIndex != l.newest().nextIndex() {
 		_ = s.file.Close()
-		return fmt.Errorf("the log before %s is %w: entry %d is missing", path, ErrDamaged, l.tail().next())
+		return fmt.Errorf("the log before %s is %w: entry %d is missing", path, ErrDamaged, l.newest().nextIndex())
 	}
-	l.segments = append(l.segments, s)
+	l.segments = append(l.segments, s) // Even a damaged segment is added, so that Close closes it.
 	return err
 }
 
-func (l *Log) tail() *segment { return l.segments[len(l.segments)-1] }
+// newest returns the segment that takes new entries. The caller holds l.mu, and knows that there is one.
+func (l *Log) newest() *segment { return l.segments[len(l.segments)-1] }
 
-func (l *Log) last() uint64 {
-	if len(l.segments) == 0 || l.tail().next() == l.segments[0].first {
+// lastIndex is LastIndex for a caller that holds l.mu.
+func (l *Log) lastIndex() uint64 {
+	if len(l.segments) == 0 || l.newest().nextIndex() == l.segments[0].firstIndex {
 		return 0
 	}
-	return l.tail().next() - 1
+	return l.newest().nextIndex() - 1
 }
 
-// FirstIndex is the index of the oldest entry, or 0 if there is none.
+// FirstIndex returns the index of the oldest entry, or 0 if there is none. It never fails.
 func (l *Log) FirstIndex() (uint64, error) {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
-	if l.last() == 0 {
+	if l.lastIndex() == 0 {
 		return 0, nil
 	}
-	return l.segments[0].first, nil
+	return l.segments[0].firstIndex, nil
 }
 
-// LastIndex is the index of the newest entry, or 0 if there is none.
+// LastIndex returns the index of the newest entry, or 0 if there is none. It never fails.
 func (l *Log) LastIndex() (uint64, error) {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
-	return l.last(), nil
+	return l.lastIndex(), nil
 }
 
 // GetLog reads and checks one entry.
 func (l *Log) GetLog(index uint64, entry *raft.Log) error {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
-	i := sort.Search(len(l.segments), func(i int) bool { return l.segments[i].next() > index })
-	if i == len(l.segments) || index < l.segments[i].first {
+	i := sort.Search(len(l.segments), func(i int) bool { return l.segments[i].nextIndex() > index })
+	if i == len(l.segments) || index < l.segments[i].firstIndex {
 		return raft.ErrLogNotFound
 	}
-	s := l.segments[i]
-	start := s.bounds[index-s.first]
-	end := s.bounds[index-s.first+1]
-	record := make([]byte, end-start)
-	if _, err := s.file.ReadAt(record, start); err != nil {
-		return fmt.Errorf("reading entry %d: %w", index, err)
-	}
-	read, _, ok := readRecord(record)
-	if !ok || read.Index != index {
-		return fmt.Errorf("entry %d in %s is %w", index, s.file.Name(), ErrDamaged)
+	read, err := l.segments[i].read(index)
+	if err != nil {
+		return err
 	}
 	*entry = read
 	return nil
 }
 
-// Append writes consecutive entries without syncing them. If they do not follow
-// the last entry, as after a snapshot has been installed, they replace the log.
-// Only one goroutine may append at a time.
+// Append writes consecutive entries without syncing them. If they do not follow the last entry, as after a snapshot has
+// been installed, they replace the log.
 func (l *Log) Append(entries []*raft.Log) error {
-	first := entries[0].Index
+	firstIndex := entries[0].Index
 	l.mu.RLock()
-	follows := len(l.segments) > 0 && l.tail().next() == first
-	full := follows && l.tail().end() >= segmentSize && !l.short
+	follows := len(l.segments) > 0 && l.newest().nextIndex() == firstIndex
+	rotate := follows && l.newest().usedSize() >= segmentSize && !l.diskFull
 	l.mu.RUnlock()
-	var err error
+
 	if !follows {
-		err = l.DeleteRange(0, math.MaxUint64)
-	} else if full {
-		err = l.Sync(first - 1) // Only the newest file may have a torn end.
+		if err := l.DeleteRange(0, math.MaxUint64); err != nil {
+			return err
+		}
 	}
-	if err != nil {
-		return err
+	if rotate {
+		// Open relies on every segment but the newest being whole.
+		if err := l.Sync(); err != nil {
+			return err
+		}
 	}
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.segments) == 0 || full {
-		if err := l.addSegment(first); err != nil {
+	if len(l.segments) == 0 || rotate {
+		if err := l.addSegment(firstIndex); err != nil {
 			return err
 		}
 	}
-	s := l.tail()
-	var records []byte
-	bounds := s.bounds
-	for _, entry := range entries {
-		records = appendRecord(records, entry, l.synced.Load())
-		bounds = append(bounds, s.end()+int64(len(records)))
-	}
-	if err := s.write(records); err != nil {
-		return err
-	}
-	s.bounds = bounds
-	return nil
+	return l.newest().append(entries, l.synced.Load())
 }
 
-// addSegment starts the next file. If the disk has no room for that one's reserve, the last file goes on instead.
-func (l *Log) addSegment(first uint64) error {
-	s, err := createSegment(l.dir, first)
-	if outOfRoom(err) && len(l.segments) > 0 {
-		l.short = true
+// addSegment begins the next file. If the disk has no room for that file and its reserve, the newest one goes on
+// instead, since it still has a reserve. The caller holds l.mu.
+func (l *Log) addSegment(firstIndex uint64) error {
+	hasOlder := len(l.segments) > 0
+	s, err := createSegment(l.dir, firstIndex)
+	if IsDiskFull(err) && hasOlder {
+		l.diskFull = true
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
-	l.short = s.reserve() != nil
-	if len(l.segments) > 0 {
-		if l.short {
+	l.diskFull = s.reserve() != nil
+	if hasOlder {
+		if l.diskFull {
 			return s.remove()
 		}
-		_ = l.tail().file.Truncate(l.tail().size) // This only frees its reserve.
+		l.newest().releaseReserve()
 	}
 	l.segments = append(l.segments, s)
 	return nil
 }
 
-// Reserve has the file system set room aside for the next few MiB of entries, which can then be
-// appended however full the disk becomes. It reports whether there was room for that.
+// Reserve has the file system set room aside for the next few MiB of entries, which can then be appended however full
+// the disk becomes. It reports whether there was room for that.
 func (l *Log) Reserve() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.short = len(l.segments) > 0 && l.tail().reserve() != nil
-	return !l.short
+	l.diskFull = false
+	if len(l.segments) > 0 {
+		l.diskFull = l.newest().reserve() != nil
+	}
+	return !l.diskFull
 }
 
-// Synced is the last index that is safe on disk.
-func (l *Log) Synced() uint64 { return l.synced.Load() }
+// SyncedIndex returns the last index that is safe on disk.
+func (l *Log) SyncedIndex() uint64 { return l.synced.Load() }
 
-// Sync returns once the entries up to index are safe. Callers share syncs.
-func (l *Log) Sync(index uint64) error {
-	if index <= l.synced.Load() {
-		return nil
-	}
+// Sync returns once all the entries that have been appended are safe on disk.
+func (l *Log) Sync() error {
 	l.syncMu.Lock()
 	defer l.syncMu.Unlock()
+	if l.syncErr != nil {
+		return l.syncErr
+	}
 	l.mu.RLock()
-	last := l.last()
+	lastIndex := l.lastIndex()
 	segments := l.segments
 	l.mu.RUnlock()
-	if l.syncErr != nil || min(index, last) <= l.synced.Load() {
-		return l.syncErr
+	if lastIndex <= l.synced.Load() {
+		return nil
 	}
 	if err := segments[len(segments)-1].sync(); err != nil {
 		l.syncErr = fmt.Errorf("syncing the log in %s: %w", l.dir, err)
 		return l.syncErr
 	}
-	l.synced.Store(last)
+	l.synced.Store(lastIndex)
 	return nil
 }
 
-// DeleteRange drops the newest entries exactly, or the oldest by whole files, so that some may stay.
+// DeleteRange drops either the newest entries or the oldest, which is all that raft asks for. It drops the oldest only
+// by whole segments, so some of those may stay.
 func (l *Log) DeleteRange(from, to uint64) error {
 	l.syncMu.Lock()
 	defer l.syncMu.Unlock()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if to >= l.last() {
-		return l.dropFrom(from)
+	if to < l.lastIndex() {
+		return l.dropUpTo(to)
 	}
-	for l.segments[0].next()-1 <= to {
+	err := l.dropFrom(from)
+	l.synced.Store(min(l.synced.Load(), l.lastIndex()))
+	return err
+}
+
+// dropUpTo removes the segments that hold nothing after index. That is less than the last index, so one stays.
+func (l *Log) dropUpTo(index uint64) error {
+	for l.segments[0].nextIndex()-1 <= index {
 		oldest := l.segments[0]
 		l.segments = l.segments[1:]
 		if err := oldest.remove(); err != nil {
@@ -250,12 +237,12 @@ func (l *Log) DeleteRange(from, to uint64) error {
 	return nil
 }
 
+// dropFrom removes the entry at index and all later ones. It goes from the end, so that a crash leaves no gap.
 func (l *Log) dropFrom(index uint64) error {
-	defer func() { l.synced.Store(min(l.synced.Load(), l.last())) }()
 	for len(l.segments) > 0 {
-		newest := l.tail()
-		if newest.first < index {
-			return newest.cut(min(index, newest.next()))
+		newest := l.newest()
+		if newest.firstIndex < index {
+			return newest.truncate(min(index, newest.nextIndex()))
 		}
 		l.segments = l.segments[:len(l.segments)-1]
 		if err := newest.remove(); err != nil {
@@ -271,11 +258,11 @@ func (l *Log) Close() error {
 	defer l.syncMu.Unlock()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	var err error
+	var errs []error
 	for _, s := range l.segments {
-		err = errors.Join(err, s.file.Close())
+		errs = append(errs, s.file.Close())
 	}
 	l.segments = nil
 	l.syncErr = os.ErrClosed
-	return err
+	return errors.Join(errs...)
 }

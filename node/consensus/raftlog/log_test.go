@@ -2,6 +2,7 @@ package raftlog
 
 import (
 	"bytes"
+	"encoding/hex"
 	"errors"
 	"os"
 	"path/filepath"
@@ -18,13 +19,19 @@ func must(t *testing.T, err error) {
 }
 
 func entry(index uint64, size int) *raft.Log {
-	return &raft.Log{Index: index, Term: index/3 + 1, Data: bytes.Repeat([]byte{byte(index)}, size), Extensions: []byte("x")}
+	return &raft.Log{
+		Index:      index,
+		Term:       index/3 + 1,
+		Data:       bytes.Repeat([]byte{byte(index)}, size),
+		Extensions: []byte("x"),
+	}
 }
 
 func add(t *testing.T, l *Log, from, to uint64, size int) {
 	t.Helper()
 	for i := from; i <= to; i++ {
-		must(t, errors.Join(l.Append([]*raft.Log{entry(i, size)}), l.Sync(i)))
+		must(t, l.Append([]*raft.Log{entry(i, size)}))
+		must(t, l.Sync())
 	}
 }
 
@@ -41,7 +48,8 @@ func reopen(t *testing.T, l *Log, wantFirst, wantLast uint64, size int) *Log {
 	for i := max(first, 1); i <= wantLast; i++ {
 		var got raft.Log
 		must(t, l.GetLog(i, &got))
-		if want := entry(i, size); got.Term != want.Term || !bytes.Equal(got.Data, want.Data) || string(got.Extensions) != "x" {
+		want := entry(i, size)
+		if got.Term != want.Term || !bytes.Equal(got.Data, want.Data) || string(got.Extensions) != "x" {
 			t.Fatalf("entry %d changed", i)
 		}
 	}
@@ -55,12 +63,12 @@ func TestTrimmingBothEnds(t *testing.T) {
 	must(t, l.DeleteRange(1, 6))
 	l = reopen(t, l, 5, 10, size)
 	must(t, l.DeleteRange(7, 10))
-	if l.Synced() != 6 || !errors.Is(l.GetLog(7, new(raft.Log)), raft.ErrLogNotFound) {
+	if l.SyncedIndex() != 6 || !errors.Is(l.GetLog(7, new(raft.Log)), raft.ErrLogNotFound) {
 		t.Error("dropped entries linger")
 	}
 	add(t, l, 7, 7, size)
 	l = reopen(t, l, 5, 7, size)
-	add(t, l, 50, 50, size) // As after a snapshot.
+	add(t, l, 50, 50, size) // This happens after a snapshot.
 	reopen(t, l, 50, 50, size)
 }
 
@@ -68,10 +76,10 @@ func TestTrimmingBothEnds(t *testing.T) {
 func written(t *testing.T, size int) (l *Log, path string, data []byte) {
 	l = reopen(t, &Log{dir: t.TempDir()}, 0, 0, 0)
 	add(t, l, 1, 3, size)
-	path = l.tail().file.Name()
+	path = l.newest().file.Name()
 	data, err := os.ReadFile(path)
 	must(t, err)
-	return l, path, data[:l.tail().end()]
+	return l, path, data[:l.newest().usedSize()]
 }
 
 func TestEveryFlippedByteIsDamage(t *testing.T) {
@@ -135,5 +143,32 @@ func TestVoteIsKeptAndChecked(t *testing.T) {
 	must(t, os.WriteFile(filepath.Join(dir, "vote"), bytes.Replace(sector, []byte("term"), []byte("tarm"), 1), 0o600))
 	if _, err := OpenVote(dir); !errors.Is(err, ErrDamaged) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestFilesKeepTheirReleasedLayout(t *testing.T) {
+	const (
+		record = "46a42615" + "5394ec82" + "09000000" + "0300" + "0400" +
+			"0700000000000000" + "0300000000000000" + "0500000000000000" +
+			"657874" + "736f6d652064617461" + "00000000"
+		voteStart = "1cbfba5f" + "0800" + "a1647465726d4107"
+	)
+	entry := &raft.Log{
+		Index:      7,
+		Term:       3,
+		Type:       raft.LogBarrier,
+		Extensions: []byte("ext"),
+		Data:       []byte("some data"),
+	}
+	if got := hex.EncodeToString(appendRecord(nil, entry, 5)); got != record {
+		t.Errorf("the record is %s, want %s", got, record)
+	}
+
+	dir := t.TempDir()
+	must(t, NewVote(dir).Set(map[string][]byte{"term": {7}}))
+	sector, err := os.ReadFile(filepath.Join(dir, "vote"))
+	must(t, err)
+	if got := hex.EncodeToString(bytes.TrimRight(sector, "\x00")); got != voteStart || len(sector) != sectorSize {
+		t.Errorf("the vote has %d bytes, and is %s, want %s", len(sector), got, voteStart)
 	}
 }

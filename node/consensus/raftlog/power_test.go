@@ -39,7 +39,7 @@ func (w *writer) change(l *Log) bool {
 		w.first = w.last - 3
 		return l.DeleteRange(1, w.first-1) == nil
 	case choice < 10:
-		if l.Sync(end) != nil {
+		if l.Sync() != nil {
 			return false
 		}
 		w.last = end
@@ -53,6 +53,9 @@ func (w *writer) change(l *Log) bool {
 
 // Entries are large here, so that cuts also meet new files, removed ones and a log that is cut back.
 func TestPowerCutsLoseNoSyncedEntry(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is slow")
+	}
 	disk := testdisk.Mount(t, 1)
 	moments := rand.New(rand.NewPCG(1, 1))
 	w := &writer{random: rand.New(rand.NewPCG(1, 2)), term: 1, first: 1, terms: map[uint64]uint64{}}

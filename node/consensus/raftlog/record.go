@@ -2,92 +2,116 @@ package raftlog
 
 import (
 	"encoding/binary"
-	"hash/crc32"
 	"slices"
 
 	"github.com/hashicorp/raft"
+
+	"skerry/internal/checksum"
 )
 
-// A record is a header, then the entry's extensions and data, padded to alignment.
-// The header holds, little-endian:
-//
-//	 0  CRC of the rest of the header    16  index
-//	 4  CRC of the body                  24  term
-//	 8  length of the data               32  the last index that was synced when this was written
-//	12  length of the extensions (2 bytes), type (1), unused (1)
+// A record is a header and a body. The body is the entry's extensions and data, padded with zeros to recordAlignment.
+// These are the offsets of the header's fields, which are little-endian. The first field is the checksum of the others.
 const (
-	headerSize = 40
-	alignment  = 8
-	sectorSize = 512 // What a disk writes whole or not at all.
+	bodyChecksumAt     = 4  // uint32
+	dataLengthAt       = 8  // uint32
+	extensionsLengthAt = 12 // uint16
+	typeAt             = 14 // uint8, followed by an unused byte
+	indexAt            = 16 // uint64
+	termAt             = 24 // uint64
+	syncedIndexAt      = 32 // uint64, the last index that was safe on disk when the record was written
+	headerSize         = 40
 )
 
-var order = binary.LittleEndian
+const (
+	recordAlignment = 8
+	// sectorSize is what a disk writes whole or not at all.
+	sectorSize = 512
+)
 
-func checksum(data []byte) uint32 { return crc32.Checksum(data, crc32.MakeTable(crc32.Castagnoli)) }
+var byteOrder = binary.LittleEndian
 
-func appendRecord(buffer []byte, entry *raft.Log, synced uint64) []byte {
+func alignUp(size int) int { return (size + recordAlignment - 1) / recordAlignment * recordAlignment }
+
+// appendRecord adds the record of an entry to buffer.
+func appendRecord(buffer []byte, entry *raft.Log, syncedIndex uint64) []byte {
 	start := len(buffer)
-	buffer = append(buffer, make([]byte, headerSize)...)
-	buffer = append(append(buffer, entry.Extensions...), entry.Data...)
-	buffer = append(buffer, make([]byte, -len(buffer)&(alignment-1))...)
-	record := buffer[start:]
-	order.PutUint32(record[4:], checksum(record[headerSize:]))
-	order.PutUint32(record[8:], uint32(len(entry.Data)))
-	order.PutUint16(record[12:], uint16(len(entry.Extensions)))
-	record[14] = byte(entry.Type)
-	order.PutUint64(record[16:], entry.Index)
-	order.PutUint64(record[24:], entry.Term)
-	order.PutUint64(record[32:], synced)
-	order.PutUint32(record, checksum(record[4:headerSize]))
+	size := alignUp(headerSize + len(entry.Extensions) + len(entry.Data))
+	buffer = append(buffer, make([]byte, size)...)
+	header := buffer[start : start+headerSize]
+	body := buffer[start+headerSize:]
+
+	copy(body, entry.Extensions)
+	copy(body[len(entry.Extensions):], entry.Data)
+	byteOrder.PutUint32(header[bodyChecksumAt:], checksum.Castagnoli.Sum(body))
+	byteOrder.PutUint32(header[dataLengthAt:], uint32(len(entry.Data)))
+	byteOrder.PutUint16(header[extensionsLengthAt:], uint16(len(entry.Extensions)))
+	header[typeAt] = byte(entry.Type)
+	byteOrder.PutUint64(header[indexAt:], entry.Index)
+	byteOrder.PutUint64(header[termAt:], entry.Term)
+	byteOrder.PutUint64(header[syncedIndexAt:], syncedIndex)
+	checksum.Castagnoli.Seal(header)
 	return buffer
 }
 
-func validHeader(data []byte) bool {
-	return len(data) >= headerSize && order.Uint64(data[16:]) != 0 && order.Uint32(data) == checksum(data[4:headerSize])
+// startsWithHeader reports whether data starts with a sound header.
+func startsWithHeader(data []byte) bool {
+	if len(data) < headerSize || byteOrder.Uint64(data[indexAt:]) == 0 {
+		return false
+	}
+	_, ok := checksum.Castagnoli.Open(data[:headerSize])
+	return ok
 }
 
 // readRecord decodes the record that data starts with. The entry shares data's memory.
 // If the record is bad, size is as much of it as can be told, and may reach past the end of data.
 func readRecord(data []byte) (entry raft.Log, size int, ok bool) {
-	if !validHeader(data) {
-		return entry, headerSize, false
+	if !startsWithHeader(data) {
+		return raft.Log{}, headerSize, false
 	}
-	split := headerSize + int(order.Uint16(data[12:]))
-	end := split + int(order.Uint32(data[8:]))
-	size = end + -end&(alignment-1)
-	if size > len(data) || order.Uint32(data[4:]) != checksum(data[headerSize:size]) {
-		return entry, size, false
+	dataStart := headerSize + int(byteOrder.Uint16(data[extensionsLengthAt:]))
+	dataEnd := dataStart + int(byteOrder.Uint32(data[dataLengthAt:]))
+	size = alignUp(dataEnd)
+	if size > len(data) {
+		return raft.Log{}, size, false
 	}
-	return raft.Log{
-		Index:      order.Uint64(data[16:]),
-		Term:       order.Uint64(data[24:]),
-		Type:       raft.LogType(data[14]),
-		Extensions: data[headerSize:split],
-		Data:       data[split:end],
-	}, size, true
+	if byteOrder.Uint32(data[bodyChecksumAt:]) != checksum.Castagnoli.Sum(data[headerSize:size]) {
+		return raft.Log{}, size, false
+	}
+	entry = raft.Log{
+		Index:      byteOrder.Uint64(data[indexAt:]),
+		Term:       byteOrder.Uint64(data[termAt:]),
+		Type:       raft.LogType(data[typeAt]),
+		Extensions: data[headerSize:dataStart],
+		Data:       data[dataStart:dataEnd],
+	}
+	return entry, size, true
 }
 
-// torn reports whether the bad record at offset is a write that a crash cut
-// short, which nobody was promised, rather than damage. Files are filled with
-// zeros ahead of use, so such a record is blank in at least one sector or reaches
-// past the end of the file, and no later record says that it had been synced.
-func torn(file []byte, offset, size int, index uint64) bool {
-	for at := offset + alignment; at < len(file); at += alignment {
-		if validHeader(file[at:]) && order.Uint64(file[at+32:]) >= index {
+// isTornWrite reports whether a bad record is a write that a crash cut short, which nobody was promised, rather than
+// damage. The record lies at offset in the file, and should have held the entry at index.
+//
+// Files are filled with zeros ahead of use. So a torn record reaches past the end of the file, or is all zeros in at
+// least one sector. And no later record can say that it had been synced.
+func isTornWrite(file []byte, offset, size int, index uint64) bool {
+	for at := offset + recordAlignment; at < len(file); at += recordAlignment {
+		if startsWithHeader(file[at:]) && byteOrder.Uint64(file[at+syncedIndexAt:]) >= index {
 			return false
 		}
 	}
-	if offset+size > len(file) {
+	end := offset + size
+	if end > len(file) {
 		return true
 	}
-	for at, end := offset, offset+size; at < end; {
-		next := min((at/sectorSize+1)*sectorSize, end)
-		if blank(file[at:next]) {
+	for at := offset; at < end; {
+		nextSector := (at/sectorSize + 1) * sectorSize
+		if allZero(file[at:min(nextSector, end)]) {
 			return true
 		}
-		at = next
+		at = nextSector
 	}
 	return false
 }
 
-func blank(data []byte) bool { return !slices.ContainsFunc(data, func(b byte) bool { return b != 0 }) }
+func allZero(data []byte) bool {
+	return !slices.ContainsFunc(data, func(b byte) bool { return b != 0 })
+}

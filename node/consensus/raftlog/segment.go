@@ -7,60 +7,70 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/hashicorp/raft"
 	"golang.org/x/sys/unix"
 
 	"skerry/internal/durable"
+	"skerry/internal/eintr"
 )
 
 const (
+	// segmentSize is the size past which the next batch of entries begins a new file.
 	segmentSize = 8 << 20
 
-	// A file grows by zeros, this much at a time. Most syncs then change no
+	// growthStep is how many zeros are added to a file at a time, ahead of its records. Most syncs then change no
 	// metadata, which makes them faster, and a full disk shows before an entry is written.
-	growth = 256 << 10
+	growthStep = 256 << 10
 
 	// reserveSize is enough for some thousands of jobs to be cancelled and to end while the disk is full.
 	reserveSize = 4 << 20
 )
 
-// segment is one file of consecutive entries, named after the first.
+// segment is one file of consecutive entries, named after the first. Its records are followed by zeros up to the
+// file's size, and then by the reserve: room that the disk has set aside, and that the size does not count.
+// The locks of its Log guard it.
 type segment struct {
-	file   *os.File
-	first  uint64
-	bounds []int64 // Entry i spans bounds[i] to bounds[i+1].
-	size   int64   // Of the file.
-	// reserved is the offset up to which the disk has set room aside, which is not counted in the file's size.
-	reserved int64
+	file       *os.File
+	firstIndex uint64
+	offsets    []int64 // The record of the i-th entry lies between offsets[i] and offsets[i+1].
+	fileSize   int64
+	reserveEnd int64 // The disk has set room aside up to this offset.
 }
 
-func (s *segment) next() uint64 { return s.first + uint64(len(s.bounds)) - 1 }
-func (s *segment) end() int64   { return s.bounds[len(s.bounds)-1] }
-
-func (s *segment) sync() error {
-	for {
-		if err := syscall.Fdatasync(int(s.file.Fd())); !errors.Is(err, syscall.EINTR) {
-			return err
-		}
-	}
-}
-
-func createSegment(dir string, first uint64) (*segment, error) {
-	file, err := os.OpenFile(filepath.Join(dir, fmt.Sprintf("%020d.log", first)), os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
+// segmentPaths lists the log's files, oldest first.
+func segmentPaths(dir string) ([]string, error) {
+	files, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, err
 	}
-	s := &segment{file: file, first: first, bounds: []int64{0}}
+	var paths []string
+	for _, file := range files {
+		if filepath.Ext(file.Name()) == ".log" {
+			paths = append(paths, filepath.Join(dir, file.Name()))
+		}
+	}
+	return paths, nil
+}
+
+func createSegment(dir string, firstIndex uint64) (*segment, error) {
+	// The leading zeros make the names sort as the indexes do.
+	path := filepath.Join(dir, fmt.Sprintf("%020d.log", firstIndex))
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	s := &segment{file: file, firstIndex: firstIndex, offsets: []int64{0}}
 	if err := durable.SyncDir(dir); err != nil {
 		return nil, errors.Join(err, s.remove())
 	}
 	return s, nil
 }
 
-// openSegment checks every record. It drops a torn end that comes after the entry safe. A segment that it returns
-// must be closed, also if there is an error.
-func openSegment(path string, safe uint64) (*segment, error) {
-	s := &segment{bounds: []int64{0}}
-	if _, err := fmt.Sscanf(filepath.Base(path), "%d.log", &s.first); err != nil {
+// openSegment checks every record. It drops a write that a crash cut short, if that comes after safeIndex.
+// A segment that it returns must be closed, also if there is an error.
+func openSegment(path string, safeIndex uint64) (*segment, error) {
+	s := &segment{offsets: []int64{0}}
+	if _, err := fmt.Sscanf(filepath.Base(path), "%d.log", &s.firstIndex); err != nil {
 		return nil, fmt.Errorf("%s does not belong in the log's directory", path)
 	}
 	data, err := os.ReadFile(path)
@@ -71,69 +81,129 @@ func openSegment(path string, safe uint64) (*segment, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.size = int64(len(data))
-	for offset := 0; !blank(data[offset:]); {
+	s.fileSize = int64(len(data))
+
+	offset := 0
+	for !allZero(data[offset:]) {
+		index := s.nextIndex()
 		entry, size, ok := readRecord(data[offset:])
-		if !ok && s.next() > safe && torn(data, offset, size, s.next()) {
-			return s, s.cut(s.next())
+		if !ok && index > safeIndex && isTornWrite(data, offset, size, index) {
+			return s, s.truncate(index)
 		}
-		if !ok || entry.Index != s.next() {
-			return s, fmt.Errorf("entry %d in %s is %w", s.next(), path, ErrDamaged)
+		if !ok || entry.Index != index {
+			return s, s.damaged(index)
 		}
 		offset += size
-		s.bounds = append(s.bounds, int64(offset))
+		s.offsets = append(s.offsets, int64(offset))
 	}
 	return s, s.sync() // A killed process may have left entries in the page cache only.
 }
 
-func (s *segment) write(records []byte) error {
-	if need := s.end() + int64(len(records)); need > s.size {
-		size := (need/growth + 1) * growth
-		if need <= s.reserved {
-			size = min(size, s.reserved)
-		}
-		if _, err := s.file.WriteAt(make([]byte, size-s.size), s.size); err != nil {
-			return err
-		}
-		s.size = size
-	}
-	if _, err := s.file.WriteAt(records, s.end()); err != nil {
-		return errors.Join(err, s.cut(s.next()))
-	}
-	return nil
+// nextIndex returns the index that follows the segment's last entry.
+func (s *segment) nextIndex() uint64 { return s.firstIndex + uint64(len(s.offsets)) - 1 }
+
+// usedSize returns the offset at which the records end.
+func (s *segment) usedSize() int64 { return s.offsets[len(s.offsets)-1] }
+
+func (s *segment) damaged(index uint64) error {
+	return fmt.Errorf("entry %d in %s is %w", index, s.file.Name(), ErrDamaged)
 }
 
-// reserve fails only for lack of room. Where the file system cannot set any aside, the log does without.
-func (s *segment) reserve() error {
-	if s.reserved-s.end() > reserveSize-growth {
-		return nil
+// read returns an entry that the segment holds.
+func (s *segment) read(index uint64) (raft.Log, error) {
+	i := index - s.firstIndex
+	record := make([]byte, s.offsets[i+1]-s.offsets[i])
+	if _, err := s.file.ReadAt(record, s.offsets[i]); err != nil {
+		return raft.Log{}, fmt.Errorf("reading entry %d: %w", index, err)
 	}
-	err := unix.Fallocate(int(s.file.Fd()), unix.FALLOC_FL_KEEP_SIZE, s.end(), reserveSize)
-	if outOfRoom(err) {
+	entry, _, ok := readRecord(record)
+	if !ok || entry.Index != index {
+		return raft.Log{}, s.damaged(index)
+	}
+	return entry, nil
+}
+
+// append writes all of the entries or none. Their records note syncedIndex, for isTornWrite.
+func (s *segment) append(entries []*raft.Log, syncedIndex uint64) error {
+	start := s.usedSize()
+	offsets := s.offsets
+	var records []byte
+	for _, entry := range entries {
+		records = appendRecord(records, entry, syncedIndex)
+		offsets = append(offsets, start+int64(len(records)))
+	}
+	if err := s.grow(start + int64(len(records))); err != nil {
 		return err
 	}
-	if !errors.Is(err, syscall.EINTR) {
-		s.reserved = s.end() + reserveSize
+	if _, err := s.file.WriteAt(records, start); err != nil {
+		truncateErr := s.truncate(s.nextIndex())
+		return errors.Join(err, truncateErr)
 	}
+	s.offsets = offsets
 	return nil
 }
 
-func outOfRoom(err error) bool {
+// grow fills the file with zeros until it has at least the needed size.
+func (s *segment) grow(needed int64) error {
+	if needed <= s.fileSize {
+		return nil
+	}
+	size := (needed/growthStep + 1) * growthStep
+	if needed <= s.reserveEnd {
+		size = min(size, s.reserveEnd) // What fits in the reserve must not fail for the sake of more zeros.
+	}
+	if _, err := s.file.WriteAt(make([]byte, size-s.fileSize), s.fileSize); err != nil {
+		return err
+	}
+	s.fileSize = size
+	return nil
+}
+
+// reserve tops the reserve up, once a growthStep of it has been used. It fails only if the disk is full. Where the file
+// system cannot set any room aside, the log does without.
+func (s *segment) reserve() error {
+	if s.reserveEnd-s.usedSize() > reserveSize-growthStep {
+		return nil
+	}
+	err := eintr.Retry(func() error {
+		return unix.Fallocate(int(s.file.Fd()), unix.FALLOC_FL_KEEP_SIZE, s.usedSize(), reserveSize)
+	})
+	if IsDiskFull(err) {
+		return err
+	}
+	s.reserveEnd = s.usedSize() + reserveSize
+	return nil
+}
+
+// releaseReserve gives the reserve of a finished segment back. If that fails, the room is only wasted.
+func (s *segment) releaseReserve() { _ = s.file.Truncate(s.fileSize) }
+
+// IsDiskFull reports whether err means that a disk or a quota is full.
+func IsDiskFull(err error) bool {
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT)
 }
 
-// cut drops the entries from index on.
-func (s *segment) cut(index uint64) error {
-	s.bounds = s.bounds[:index-s.first+1]
-	s.size = s.end()
-	s.reserved = 0
-	if err := s.file.Truncate(s.size); err != nil {
+func (s *segment) sync() error {
+	return eintr.Retry(func() error { return syscall.Fdatasync(int(s.file.Fd())) })
+}
+
+// truncate drops the entries from index on, and syncs the file.
+func (s *segment) truncate(index uint64) error {
+	s.offsets = s.offsets[:index-s.firstIndex+1]
+	s.fileSize = s.usedSize()
+	s.reserveEnd = 0
+	if err := s.file.Truncate(s.fileSize); err != nil {
 		return err
 	}
 	_ = s.reserve() // The room that was just freed is taken back before another program finds it.
 	return s.sync()
 }
 
+// remove closes and deletes the file. It tries each step even if an earlier one failed.
 func (s *segment) remove() error {
-	return errors.Join(s.file.Close(), os.Remove(s.file.Name()), durable.SyncDir(filepath.Dir(s.file.Name())))
+	path := s.file.Name()
+	closeErr := s.file.Close()
+	removeErr := os.Remove(path)
+	syncErr := durable.SyncDir(filepath.Dir(path))
+	return errors.Join(closeErr, removeErr, syncErr)
 }

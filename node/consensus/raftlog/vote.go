@@ -9,66 +9,82 @@ import (
 	"sync"
 	"syscall"
 
+	"skerry/internal/checksum"
 	"skerry/internal/wire"
 )
 
-// Vote is raft's term and vote, and the few other values that must change with
-// them. It is one sector, overwritten in place, so a full disk can still vote.
+// The vote's sector holds a checksum of all the rest, the length of the encoded values (uint16), those values,
+// and zeros.
+const (
+	voteLengthAt = checksum.Size
+	voteValuesAt = voteLengthAt + 2
+)
+
+// Vote holds raft's term and vote, and the few other values that must change with them. It is one sector that is
+// overwritten in place, so a write is atomic and a full disk can still vote. It is safe for concurrent use.
 type Vote struct {
-	path   string
+	path string
+
 	mu     sync.Mutex
 	values map[string][]byte
 }
 
-// NewVote is an empty vote, which is written to dir by its first Set.
+// NewVote returns an empty vote, which its first Set writes to dir.
 func NewVote(dir string) *Vote {
 	return &Vote{path: filepath.Join(dir, "vote"), values: map[string][]byte{}}
 }
 
-// OpenVote reads and checks the vote in dir.
+// OpenVote reads and checks the vote in dir. A missing file counts as damage.
 func OpenVote(dir string) (*Vote, error) {
 	v := NewVote(dir)
 	sector, err := os.ReadFile(v.path)
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return nil, err
 	}
-	if len(sector) != sectorSize || order.Uint32(sector) != checksum(sector[4:]) {
+	_, sound := checksum.Castagnoli.Open(sector)
+	if !sound || len(sector) != sectorSize {
 		return nil, fmt.Errorf("%s is %w", v.path, ErrDamaged)
 	}
-	if err := wire.Unmarshal(sector[6:6+order.Uint16(sector[4:])], &v.values); err != nil {
+	length := byteOrder.Uint16(sector[voteLengthAt:])
+	if err := wire.Unmarshal(sector[voteValuesAt:][:length], &v.values); err != nil {
 		return nil, fmt.Errorf("%s is %w: %w", v.path, ErrDamaged, err)
 	}
 	return v, nil
 }
 
-// Get is the key's value, or nil.
+// Get returns the key's value, or nil.
 func (v *Vote) Get(key string) []byte {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	return v.values[key]
 }
 
-// Set stores all of the values or none, and syncs them.
+// Set stores all of the changes or none, and returns once they are safe on disk.
 func (v *Vote) Set(changes map[string][]byte) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	values := maps.Clone(v.values)
 	maps.Copy(values, changes)
-	body := wire.Marshal(values)
-	sector := make([]byte, sectorSize)
-	if copy(sector[6:], body) < len(body) {
-		return fmt.Errorf("%d bytes do not fit in %s", len(body), v.path)
+	if err := v.write(wire.Marshal(values)); err != nil {
+		return err
 	}
-	order.PutUint16(sector[4:], uint16(len(body)))
-	order.PutUint32(sector, checksum(sector[4:]))
+	v.values = values
+	return nil
+}
+
+func (v *Vote) write(encoded []byte) error {
+	if len(encoded) > sectorSize-voteValuesAt {
+		return fmt.Errorf("%d bytes do not fit in %s", len(encoded), v.path)
+	}
+	sector := make([]byte, sectorSize)
+	byteOrder.PutUint16(sector[voteLengthAt:], uint16(len(encoded)))
+	copy(sector[voteValuesAt:], encoded)
+	checksum.Castagnoli.Seal(sector)
+
 	file, err := os.OpenFile(v.path, os.O_WRONLY|os.O_CREATE|syscall.O_DSYNC, 0o600)
 	if err != nil {
 		return err
 	}
 	_, err = file.Write(sector)
-	err = errors.Join(err, file.Close())
-	if err == nil {
-		v.values = values
-	}
-	return err
+	return errors.Join(err, file.Close())
 }

@@ -1,0 +1,64 @@
+package localraft
+
+// This file changes raft's timeouts while it runs, in two cases.
+
+import (
+	"time"
+)
+
+const (
+	// syncsPerVote is how often raft syncs the vote file to cast one vote.
+	syncsPerVote = 3
+	// votesInSeries is two because at worst the candidate's own vote and a voter's follow each other.
+	votesInSeries = 2
+	// maxElectionExtension keeps a disk that stalled once from holding elections up for long.
+	maxElectionExtension = 3 * time.Second
+)
+
+// allowForVote lengthens the coming elections, given how long one node takes to cast a vote. Raft starts an election
+// again if it outlasts the timeout, so with a fixed timeout, disks that are slow enough would never elect anyone.
+func (in *Instance) allowForVote(took time.Duration) {
+	needed := in.config.Timeout + min(votesInSeries*took, maxElectionExtension)
+	in.changeElectionTimeout(func(current time.Duration) time.Duration { return max(current, needed) })
+}
+
+// ResetElectionTimeout forgets slow votes if there is a leader, so that the next failover is quick again.
+// The owner calls it from time to time.
+func (in *Instance) ResetElectionTimeout() {
+	if leader, _ := in.LeaderWithID(); leader != "" {
+		in.changeElectionTimeout(func(time.Duration) time.Duration { return in.config.Timeout })
+	}
+}
+
+func (in *Instance) changeElectionTimeout(change func(current time.Duration) time.Duration) {
+	if !in.started.Load() {
+		return
+	}
+	in.reloadMu.Lock()
+	defer in.reloadMu.Unlock()
+	config := in.ReloadableConfig()
+	wanted := change(config.ElectionTimeout)
+	if wanted == config.ElectionTimeout {
+		return
+	}
+	config.ElectionTimeout = wanted
+	_ = in.ReloadConfig(config) // It refuses only a timeout below the heartbeat's.
+}
+
+// CampaignIfAlone starts an election at once if this is the only voter. Raft would first wait one or two timeouts for a
+// leader that cannot exist, and a cluster of one or two nodes would serve nobody for that long after each start.
+//
+// Raft has no call for this, but a follower checks for a leader whenever its heartbeat timeout shrinks.
+func (in *Instance) CampaignIfAlone() {
+	if countVoters(in.Servers()) != 1 || !in.HasVoter(in.id) {
+		return
+	}
+	in.reloadMu.Lock()
+	defer in.reloadMu.Unlock()
+	usual := in.ReloadableConfig()
+	shorter := usual
+	shorter.HeartbeatTimeout -= time.Nanosecond
+	// If these fail, the timer runs its course.
+	_ = in.ReloadConfig(shorter)
+	_ = in.ReloadConfig(usual)
+}

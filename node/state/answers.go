@@ -18,22 +18,32 @@ type Answer struct {
 	Changed api.Changed `json:"changed,omitzero"`
 }
 
+// answeredCall is a call that was carried out, and the answer that it got.
+type answeredCall struct {
+	call   string
+	answer *Answer
+}
+
 // answers remembers the latest calls that were carried out, so that a repeat of one changes nothing.
 type answers struct {
-	byCall map[string]Answer
-	order  []string // The oldest call is first.
+	byCall map[string]*Answer
+	// order has the oldest call first. Its elements are never overwritten, so a snapshot can use it without a copy.
+	order []answeredCall
 }
 
 func (a *answers) remember(call string, answer Answer) {
-	a.byCall[call] = answer
-	a.order = append(a.order, call)
+	a.byCall[call] = &answer
+	a.order = append(a.order, answeredCall{call, &answer})
 	if len(a.order) > maxAnswers {
-		delete(a.byCall, dequeue(&a.order))
+		delete(a.byCall, a.order[0].call)
+		a.order = a.order[1:]
 	}
 }
 
 // Answered finds the answer to a call that has already been carried out.
 func (s *State) Answered(call string) (Answer, bool) {
-	answer, found := s.answers.byCall[call]
-	return answer, found
+	if answer := s.answers.byCall[call]; answer != nil {
+		return *answer, true
+	}
+	return Answer{}, false
 }

@@ -4,7 +4,6 @@ package state
 // element that has started has its own.
 
 import (
-	"maps"
 	"slices"
 
 	"skerry/job"
@@ -187,7 +186,7 @@ func (s *State) detach(j *job.Job, indexes job.Indexes) *job.Job {
 	s.put(rest)
 	s.LastJob++
 	part.ID = s.LastJob
-	s.programs[part.ID] = maps.Clone(s.programs[j.ID])
+	s.shareScript(j.ID, part.ID)
 	return part
 }
 

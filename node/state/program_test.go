@@ -16,12 +16,12 @@ func TestASweepStoresItsEnvironmentOnceAndGetsItBackWhole(t *testing.T) {
 		common = append(common, fmt.Sprintf("V%d=\xff%s", i, strings.Repeat("x", i%70)))
 	}
 	envOf := func(id job.ID) job.Environ {
-		return job.JoinEnviron(common[:50]) + job.Environ(fmt.Sprintf("\x00SAMPLE=%d\x00", id)) + job.JoinEnviron(common[50:])
+		own := job.Environ(fmt.Sprintf("\x00SAMPLE=%d\x00", id))
+		return job.JoinEnviron(common[:50]) + own + job.JoinEnviron(common[50:])
 	}
 	r := newRig(t)
 	for id := job.ID(1); id <= jobs; id++ {
-		r.submit()
-		r.keepProgram(id, job.BatchStep, job.Program{Script: "#!/bin/sh", Env: envOf(id)})
+		r.State.submit(&Submission{Program: &job.Program{Script: "#!/bin/sh", Env: envOf(id)}})
 	}
 	var snapshot bytes.Buffer
 	if err := r.Snapshot()(&snapshot); err != nil || snapshot.Len() > jobs*len(envOf(1))/4 {

@@ -2,13 +2,11 @@ package state
 
 import (
 	"bufio"
-	"cmp"
 	"fmt"
 	"io"
 	"maps"
 	"slices"
 	"strings"
-	"unique"
 
 	"skerry/internal/wire"
 	"skerry/job"
@@ -46,9 +44,6 @@ type storedProgram struct {
 	Script int          `json:"script,omitzero"`
 	Env    []int        `json:"env,omitzero"`
 	Rest   *job.Program `json:"rest"`
-
-	// interned holds the texts until they are numbered, as the snapshot is written.
-	interned internedProgram
 }
 
 // storedArray is the part of an arrayState that cannot be derived from its records.
@@ -62,29 +57,37 @@ type storedArray struct {
 	PathFailures map[string]int `json:"path_failures,omitzero" format:"2"`
 }
 
+// capture is the state at one moment. It holds only references to what never changes, so it is quick to take.
+type capture struct {
+	header       Header
+	nodes        []*Node
+	jobLists     [][]*job.Job
+	scripts      map[job.ID]*internedProgram
+	stepPrograms map[job.ID]map[job.StepID]*internedProgram
+	signals      map[job.ID]runSignals
+	arrays       []*storedArray
+	answers      []answeredCall
+}
+
 // Snapshot captures the state. The function that it returns writes it out, and needs no lock.
 // Equal states give equal frames in the same order.
 func (s *State) Snapshot() func(io.Writer) error {
-	header := s.Header
-	var frames []snapshotFrame
-	for _, n := range s.Nodes() {
-		frames = append(frames, snapshotFrame{Node: n})
+	c := &capture{
+		header:       s.Header,
+		nodes:        s.Nodes(),
+		jobLists:     [][]*job.Job{s.Pending(), s.Booked(), s.Ended()},
+		scripts:      maps.Clone(s.scripts),
+		stepPrograms: map[job.ID]map[job.StepID]*internedProgram{},
+		signals:      maps.Clone(s.signals),
+		answers:      s.answers.order,
 	}
-	for _, j := range slices.Concat(s.Pending(), s.Booked(), s.Ended()) {
-		frame := snapshotFrame{Job: j, Signals: s.signals[j.ID]}
-		for step, program := range s.programs[j.ID] {
-			frame.Programs = append(frame.Programs, storedProgram{Step: step, Rest: program.rest, interned: program})
-		}
-		frames = append(frames, frame)
+	for id, programs := range s.stepPrograms {
+		c.stepPrograms[id] = maps.Clone(programs)
 	}
 	for _, id := range slices.Sorted(maps.Keys(s.arrays)) {
-		frames = append(frames, snapshotFrame{Array: s.storedArray(id)})
+		c.arrays = append(c.arrays, s.storedArray(id))
 	}
-	for _, call := range s.answers.order {
-		frames = append(frames, snapshotFrame{Call: call, Answer: s.answers.byCall[call]})
-	}
-	frames = append(frames, snapshotFrame{End: true})
-	return func(w io.Writer) error { return writeSnapshot(w, header, frames) }
+	return c.write
 }
 
 func (s *State) storedArray(id job.ID) *storedArray {
@@ -103,16 +106,34 @@ func (s *State) storedArray(id job.ID) *storedArray {
 // snapshotWriter numbers the texts that it has written.
 type snapshotWriter struct {
 	buffer  *bufio.Writer
-	numbers map[unique.Handle[string]]int
+	numbers map[*text]int
+	// byValue finds a text that another user has too. It is asked only once for each text, since those can be long.
+	byValue map[string]int
 }
 
-func writeSnapshot(to io.Writer, header Header, frames []snapshotFrame) error {
-	w := snapshotWriter{buffer: bufio.NewWriter(to), numbers: map[unique.Handle[string]]int{}}
-	w.write(header)
-	for _, frame := range frames {
-		frame.Programs = w.numberTexts(frame.Programs)
+func (c *capture) write(to io.Writer) error {
+	w := snapshotWriter{buffer: bufio.NewWriter(to), numbers: map[*text]int{}, byValue: map[string]int{}}
+	w.write(c.header)
+	for _, n := range c.nodes {
+		w.write(snapshotFrame{Node: n})
+	}
+	for _, j := range slices.Concat(c.jobLists...) {
+		frame := snapshotFrame{Job: j, Signals: c.signals[j.ID]}
+		if script := c.scripts[j.ID]; script != nil {
+			frame.Programs = append(frame.Programs, w.numberTexts(job.BatchStep, script))
+		}
+		for _, step := range slices.Sorted(maps.Keys(c.stepPrograms[j.ID])) {
+			frame.Programs = append(frame.Programs, w.numberTexts(step, c.stepPrograms[j.ID][step]))
+		}
 		w.write(frame)
 	}
+	for _, array := range c.arrays {
+		w.write(snapshotFrame{Array: array})
+	}
+	for _, answered := range c.answers {
+		w.write(snapshotFrame{Call: answered.call, Answer: *answered.answer})
+	}
+	w.write(snapshotFrame{End: true})
 	return w.buffer.Flush()
 }
 
@@ -120,27 +141,28 @@ func (w snapshotWriter) write(frame any) {
 	_ = wire.Write(w.buffer, frame) // The buffer keeps its first error for Flush.
 }
 
-// numberTexts returns a sorted copy of the programs, so that the numbers take memory only until they are written.
-func (w snapshotWriter) numberTexts(programs []storedProgram) []storedProgram {
-	programs = slices.Clone(programs)
-	slices.SortFunc(programs, func(a, b storedProgram) int { return cmp.Compare(a.Step, b.Step) })
-	for i := range programs {
-		program := &programs[i]
-		program.Script = w.number(program.interned.script)
-		for _, piece := range program.interned.env {
-			program.Env = append(program.Env, w.number(piece))
-		}
+// numberTexts writes those of a program's texts that are new, and returns the program with their numbers.
+func (w snapshotWriter) numberTexts(step job.StepID, program *internedProgram) storedProgram {
+	stored := storedProgram{Step: step, Script: w.number(program.script), Rest: program.withoutTexts()}
+	for _, piece := range program.env {
+		stored.Env = append(stored.Env, w.number(piece))
 	}
-	return programs
+	return stored
 }
 
 // number writes a text if it is new.
-func (w snapshotWriter) number(text unique.Handle[string]) int {
-	if _, written := w.numbers[text]; !written {
-		w.numbers[text] = len(w.numbers)
-		w.write(snapshotFrame{Text: new(text.Value())})
+func (w snapshotWriter) number(t *text) int {
+	if number, known := w.numbers[t]; known {
+		return number
 	}
-	return w.numbers[text]
+	number, written := w.byValue[t.value]
+	if !written {
+		number = len(w.byValue)
+		w.byValue[t.value] = number
+		w.write(snapshotFrame{Text: &t.value})
+	}
+	w.numbers[t] = number
+	return number
 }
 
 // Restore reads a snapshot, and nothing past its end.
@@ -184,7 +206,6 @@ func (s *State) restoreFrames(from io.Reader) error {
 }
 
 func (s *State) restoreJob(frame *snapshotFrame, texts []string) {
-	s.store(nil, frame.Job)
 	if frame.Signals.Last > 0 {
 		s.signals[frame.Job.ID] = frame.Signals
 	}
@@ -196,8 +217,9 @@ func (s *State) restoreJob(frame *snapshotFrame, texts []string) {
 		program := *stored.Rest
 		program.Script = texts[stored.Script]
 		program.Env = job.Environ(env.String())
-		s.keepProgram(frame.Job.ID, stored.Step, program)
+		s.keepProgram(frame.Job, stored.Step, program)
 	}
+	s.store(nil, frame.Job)
 }
 
 func (s *State) restoreArray(stored *storedArray) {

@@ -22,7 +22,7 @@ func (s *State) submit(sub *Submission) job.ID {
 		j.Array, array.ID = &array, j.ID
 	}
 	if sub.Program != nil {
-		s.keepProgram(j.ID, job.BatchStep, *sub.Program)
+		s.keepProgram(j, job.BatchStep, *sub.Program)
 	}
 	s.put(j)
 	if j.Array != nil && !s.inFormat1() {
@@ -135,7 +135,7 @@ func (s *State) createStep(n *NewStep) Answer {
 	step.Started = s.now
 	j = copyJob(j)
 	j.Steps = append(slices.Clip(j.Steps), &step)
-	s.keepProgram(j.ID, step.ID, n.Program)
+	s.keepProgram(j, step.ID, n.Program)
 	s.put(j)
 	return Answer{Job: j.ID, Step: step.ID}
 }

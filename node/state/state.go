@@ -33,12 +33,16 @@ type Header struct {
 // State is everything that the replicas agree on. Only Apply may change its Header.
 type State struct {
 	Header
-	nodes    map[string]*Node
-	jobs     map[job.ID]*job.Job
-	arrays   map[job.ID]*arrayState
-	programs map[job.ID]map[job.StepID]internedProgram
-	signals  map[job.ID]runSignals // Only booked jobs have signals.
-	answers  answers
+	nodes   map[string]*Node
+	jobs    map[job.ID]*job.Job
+	arrays  map[job.ID]*arrayState
+	signals map[job.ID]runSignals // Only booked jobs have signals.
+	answers answers
+
+	// scripts holds the programs of batch jobs, and stepPrograms those of live steps. The accounts count them, by uid.
+	scripts      map[job.ID]*internedProgram
+	stepPrograms map[job.ID]map[job.StepID]*internedProgram
+	accounts     map[uint32]*account
 
 	// These indexes are derived from the above. Each job is in exactly one of the three lists.
 	pending, booked, ended jobList
@@ -63,13 +67,16 @@ func New() *State {
 		nodes:      map[string]*Node{},
 		jobs:       map[job.ID]*job.Job{},
 		arrays:     map[job.ID]*arrayState{},
-		programs:   map[job.ID]map[job.StepID]internedProgram{},
 		signals:    map[job.ID]runSignals{},
-		answers:    answers{byCall: map[string]Answer{}},
+		answers:    answers{byCall: map[string]*Answer{}},
 		involved:   map[string]idSet{},
 		waiters:    map[job.ID]idSet{},
 		singletons: map[jobName]*singletonGroup{},
 		work:       dependencyWork{changed: idSet{}},
+
+		scripts:      map[job.ID]*internedProgram{},
+		stepPrograms: map[job.ID]map[job.StepID]*internedProgram{},
+		accounts:     map[uint32]*account{},
 	}
 }
 

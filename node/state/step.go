@@ -67,9 +67,7 @@ func (s *State) endStep(j *job.Job, step *job.Step) {
 	}
 	// The nodes' own timing holds even when a report was late or a clock has moved.
 	step.Ended = step.Started.Add(elapsed)
-	if step.ID != job.BatchStep { // A requeue needs the script again.
-		delete(s.programs[j.ID], step.ID)
-	}
+	s.dropStepProgram(j, step.ID)
 	setFinalState(step)
 }
 

@@ -44,6 +44,7 @@ func (s *State) addRow(j *job.Job, rerun bool) {
 
 // store replaces old with j in the table and in the derived indexes. Either may be nil.
 func (s *State) store(old, j *job.Job) {
+	s.recount(old, j)
 	if old != nil {
 		s.index(old, false)
 		if j == nil || s.listOf(old) != s.listOf(j) {
@@ -89,7 +90,6 @@ func (s *State) forget(ids []job.ID) {
 			continue
 		}
 		s.store(j, nil)
-		delete(s.programs, id)
 		if j.Array != nil && len(s.arrays[j.Array.ID].records) == 0 {
 			delete(s.arrays, j.Array.ID)
 		}

@@ -7,7 +7,10 @@ import (
 )
 
 func TestAShellReadsAQuotedCommandBack(t *testing.T) {
-	words := []string{"-J", "a b", "", "--wrap=echo \"$HOME\" 'x'; ls *", "two\nlines\t\\n '\x1b[2J", "\xff", "é", "n[1-2]", "~", "#", "a!b"}
+	words := []string{
+		"-J", "a b", "", "--wrap=echo \"$HOME\" 'x'; ls *",
+		"two\nlines\t\\n '\x1b[2J", "\xff", "é", "n[1-2]", "~", "#", "a!b",
+	}
 	line := JoinCommand(append([]string{"printf", `%s\0`}, words...)...).Quoted()
 	if Printable(line) != line {
 		t.Errorf("%q would be changed on its way to a terminal", line)

@@ -1,5 +1,7 @@
 package job
 
+// This file reads --cpu-bind. srun checks the option, and the supervisor reads it again to pin the tasks.
+
 import (
 	"fmt"
 	"math/big"
@@ -9,17 +11,18 @@ import (
 
 // CPUBind is how a step's tasks are pinned within the step's CPUs.
 type CPUBind struct {
-	To      BindUnit
+	To BindUnit
+	// Verbose has each task's binding printed.
 	Verbose bool
-	// Sets is given by the map_ and mask_ forms. A task takes the set at its
-	// local id, round and round: the kernel's numbers of threads, or of NUMA domains.
+	// Sets is the list of a map_ or mask_ form. Each set has the kernel's numbers of threads or, with BindNUMA, of
+	// NUMA domains. The tasks of a node take the sets in turn, and start again when they run out.
 	Sets [][]int
 }
 
 // BindUnit is what a task's binding is rounded up to. Empty leaves tasks unbound.
 type BindUnit string
 
-// The units of --cpu-bind.
+// These are the units of --cpu-bind.
 const (
 	BindThreads BindUnit = "threads"
 	BindCores   BindUnit = "cores"
@@ -27,98 +30,147 @@ const (
 	BindNUMA    BindUnit = "ldoms"
 )
 
-// maxBindSets bounds a list once its repeats are written out, and the numbers in it.
-const maxBindSets = 1 << 14
+const (
+	// maxBindText bounds the option's text. It leaves room for a mask for each task of a large node.
+	maxBindText = 16 * MaxText
+	// maxBindSets bounds a list once its repeats are written out.
+	maxBindSets = 1 << 14
+	// maxBindNumber is above the number of any real thread or NUMA domain.
+	maxBindNumber = 1 << 14
+)
 
-// ParseCPUBind reads the value of --cpu-bind, such as "verbose,cores" or "map_cpu:0,2*3".
+// ParseCPUBind reads the value of --cpu-bind, such as "verbose,cores" or "map_cpu:0,2*3". Of several bindings, the
+// last one counts.
 func ParseCPUBind(text string) (CPUBind, error) {
-	var b CPUBind
-	if len(text) > 16*MaxText {
-		return b, fmt.Errorf("--cpu-bind is over %d bytes long; repeat an entry with *COUNT", 16*MaxText)
+	if len(text) > maxBindText {
+		return CPUBind{}, fmt.Errorf("--cpu-bind is over %d bytes long; repeat an entry with *COUNT", maxBindText)
 	}
-	list := "" // The form whose entries are being read.
-	for word := range strings.FieldsFuncSeq(strings.ToLower(text), func(r rune) bool { return r == ',' || r == ' ' }) {
-		if at := strings.IndexAny(word, ":="); at >= 0 {
-			list = word[:at]
-			word = word[at+1:]
-			b.Sets = nil
-			switch list {
-			case "map_cpu", "mask_cpu":
-				b.To = BindThreads
-			case "map_ldom", "mask_ldom":
-				b.To = BindNUMA
-			default:
-				return CPUBind{}, badBinding(list)
-			}
-			if !b.addSets(list, word) {
-				return CPUBind{}, badBinding(list + ":" + word)
-			}
-			continue
-		}
-		switch word {
-		case "q", "quiet", "v", "verbose":
-			b.Verbose = word[0] == 'v'
-		case "no", "none":
-			b.To = ""
-			b.Sets = nil
-			list = ""
-		case "rank":
-			b.To = BindThreads
-			b.Sets = nil
-			list = ""
-		case "rank_ldom":
-			b.To = BindNUMA
-			b.Sets = nil
-			list = ""
-		case "thread", "threads", "core", "cores", "socket", "sockets", "ldom", "ldoms":
-			b.To = BindUnit(strings.TrimSuffix(word, "s") + "s")
-			b.Sets = nil
-			list = ""
-		default:
-			if list == "" || !b.addSets(list, word) {
-				return CPUBind{}, badBinding(word)
-			}
+	var parser cpuBindParser
+	isSeparator := func(r rune) bool { return r == ',' || r == ' ' }
+	for word := range strings.FieldsFuncSeq(strings.ToLower(text), isSeparator) {
+		if err := parser.readWord(word); err != nil {
+			return CPUBind{}, err
 		}
 	}
-	return b, nil
+	return parser.bind, nil
 }
 
-func badBinding(word string) error {
-	return fmt.Errorf("%.40q is not a CPU binding; write none, threads, cores, sockets, ldoms, rank, "+
-		"or a list such as map_cpu:0,2 or mask_cpu:0x3,0xc", word)
+// cpuBindParser reads --cpu-bind word by word. Commas separate both the keywords and the items of a list, so the
+// parser has to remember whether it is within a list.
+type cpuBindParser struct {
+	bind CPUBind
+	// listForm is the form whose items are being read, such as "map_cpu". It is empty outside a list.
+	listForm string
 }
 
-func (b *CPUBind) addSets(list, entry string) bool {
-	value, times, repeated := strings.Cut(entry, "*")
-	count, err := strconv.Atoi(times)
-	if !repeated {
-		count = 1
-		err = nil
+func (p *cpuBindParser) readWord(word string) error {
+	if at := strings.IndexAny(word, ":="); at >= 0 {
+		return p.startList(word[:at], word[at+1:])
 	}
-	if err != nil || count < 1 || count > maxBindSets-len(b.Sets) {
+	switch word {
+	case "q", "quiet":
+		p.bind.Verbose = false
+	case "v", "verbose":
+		p.bind.Verbose = true
+	case "no", "none":
+		p.bindTo("")
+	case "thread", "threads", "rank":
+		p.bindTo(BindThreads)
+	case "core", "cores":
+		p.bindTo(BindCores)
+	case "socket", "sockets":
+		p.bindTo(BindSockets)
+	case "ldom", "ldoms", "rank_ldom":
+		p.bindTo(BindNUMA)
+	default:
+		if p.listForm == "" || !p.addItem(word) {
+			return badCPUBinding(word)
+		}
+	}
+	return nil
+}
+
+// bindTo replaces whatever binding came before.
+func (p *cpuBindParser) bindTo(unit BindUnit) {
+	p.bind.To = unit
+	p.bind.Sets = nil
+	p.listForm = ""
+}
+
+func (p *cpuBindParser) startList(form, firstItem string) error {
+	switch form {
+	case "map_cpu", "mask_cpu":
+		p.bindTo(BindThreads)
+	case "map_ldom", "mask_ldom":
+		p.bindTo(BindNUMA)
+	default:
+		return badCPUBinding(form)
+	}
+	p.listForm = form
+	if !p.addItem(firstItem) {
+		return badCPUBinding(form + ":" + firstItem)
+	}
+	return nil
+}
+
+// addItem appends an item of the current list, such as "0x3" or "2*4", and reports whether it was valid.
+func (p *cpuBindParser) addItem(item string) bool {
+	value, repeats := cutRepeats(item)
+	count, err := strconv.Atoi(repeats)
+	if err != nil || count < 1 || count > maxBindSets-len(p.bind.Sets) {
 		return false
 	}
-	digits, hex := strings.CutPrefix(value, "0x")
-	isMask := strings.HasPrefix(list, "mask")
-	base := 10
-	if hex || isMask {
-		base = 16
-	}
-	n, ok := new(big.Int).SetString(digits, base)
 	var set []int
-	switch {
-	case !ok || n.Sign() < 0:
-	case isMask && n.BitLen() <= maxBindSets:
-		for i := range n.BitLen() {
-			if n.Bit(i) == 1 {
-				set = append(set, i)
-			}
-		}
-	case !isMask && n.IsInt64() && n.Int64() < maxBindSets:
-		set = []int{int(n.Int64())}
+	if strings.HasPrefix(p.listForm, "mask") {
+		set = parseMaskItem(value)
+	} else {
+		set = parseMapItem(value)
 	}
 	for range count {
-		b.Sets = append(b.Sets, set)
+		p.bind.Sets = append(p.bind.Sets, set)
 	}
 	return len(set) > 0
+}
+
+// cutRepeats splits an item of a binding's list at its "*". An item without one counts once.
+func cutRepeats(item string) (value, repeats string) {
+	value, repeats, repeated := strings.Cut(item, "*")
+	if !repeated {
+		return value, "1"
+	}
+	return value, repeats
+}
+
+// parseMaskItem returns the positions of the bits that are set in a hexadecimal mask, or nil if it is not valid.
+func parseMaskItem(text string) []int {
+	mask, ok := new(big.Int).SetString(strings.TrimPrefix(text, "0x"), 16)
+	if !ok || mask.Sign() < 0 || mask.BitLen() > maxBindNumber {
+		return nil
+	}
+	var set []int
+	for i := range mask.BitLen() {
+		if mask.Bit(i) == 1 {
+			set = append(set, i)
+		}
+	}
+	return set
+}
+
+// parseMapItem returns the set of one number, which is decimal unless it starts with 0x, or nil if it is not valid.
+func parseMapItem(text string) []int {
+	digits, isHex := strings.CutPrefix(text, "0x")
+	base := 10
+	if isHex {
+		base = 16
+	}
+	number, err := strconv.ParseInt(digits, base, 64)
+	if err != nil || number < 0 || number >= maxBindNumber {
+		return nil
+	}
+	return []int{int(number)}
+}
+
+func badCPUBinding(word string) error {
+	return fmt.Errorf("%.40q is not a CPU binding; write none, threads, cores, sockets, ldoms, rank, "+
+		"or a list such as map_cpu:0,2 or mask_cpu:0x3,0xc", word)
 }

@@ -16,7 +16,10 @@ func TestParseCPUBind(t *testing.T) {
 			t.Errorf("%q gave %v and %v, want %s", text, b, err, want)
 		}
 	}
-	for _, text := range []string{"corse", "0,1", "map_cpu:", "map_cpu:-1", "map_cpu:1*0", "map_cpu:1*99999999", "mask_cpu:0", "map_gpu:1", strings.Repeat("v,", 1<<20)} {
+	for _, text := range []string{
+		"corse", "0,1", "map_cpu:", "map_cpu:-1", "map_cpu:1*0", "map_cpu:1*99999999", "mask_cpu:0", "map_gpu:1",
+		strings.Repeat("v,", 1<<20),
+	} {
 		if _, err := ParseCPUBind(text); err == nil {
 			t.Errorf("%.40q was accepted", text)
 		}

@@ -1,5 +1,7 @@
 package job
 
+// This file reads and prints lengths of time in Slurm's forms.
+
 import (
 	"fmt"
 	"strconv"
@@ -8,13 +10,15 @@ import (
 )
 
 const (
-	day         = 24 * time.Hour
+	day = 24 * time.Hour
+	// maxDuration is 100 years. That is a third of what a Duration holds, so the sum of two cannot overflow.
 	maxDuration = 36500 * day
+	// tooLong stands for any length over maxDuration. The parsers stop there, so that no product or sum overflows.
+	tooLong = maxDuration + 1
 )
 
-// ParseDuration reads Slurm's forms of a time limit, unrounded: "M", "M:S",
-// "H:M:S", "D-H", "D-H:M" and "D-H:M:S". It also reads units, as in "90m",
-// "1h30m" or "2d". Zero, "infinite" and "unlimited" give Unlimited.
+// ParseDuration reads Slurm's forms of a time limit, without rounding: "M", "M:S", "H:M:S", "D-H", "D-H:M" and
+// "D-H:M:S". It also reads units, as in "90m", "1h30m" or "2d". Zero, "infinite" and "unlimited" give Unlimited.
 func ParseDuration(text string) (time.Duration, error) {
 	lower := strings.ToLower(strings.TrimSpace(text))
 	if lower == "infinite" || lower == "unlimited" || lower == "-1" {
@@ -24,66 +28,83 @@ func ParseDuration(text string) (time.Duration, error) {
 	if strings.ContainsAny(lower, "dhms") {
 		parse = parseUnits
 	}
-	d, ok := parse(lower)
+	duration, ok := parse(lower)
 	switch {
-	case !ok || d < 0:
+	case !ok || duration < 0:
 		return 0, fmt.Errorf("%.40q is not a time; write minutes, MM:SS, HH:MM:SS, D-HH or D-HH:MM:SS", text)
-	case d > maxDuration:
+	case duration > maxDuration:
 		return 0, fmt.Errorf("the time %.40q is over 100 years; write \"unlimited\" for no limit", text)
-	case d == 0:
+	case duration == 0:
 		return Unlimited, nil
 	}
-	return d, nil
+	return duration, nil
 }
 
+// parseClock reads Slurm's own forms, in which a number's position gives its unit.
 func parseClock(text string) (time.Duration, bool) {
 	fields := strings.Split(text, ":")
-	units := []time.Duration{time.Hour, time.Minute, time.Second}
-	if days, hours, found := strings.Cut(fields[0], "-"); found {
+	days, hours, hasDays := strings.Cut(fields[0], "-")
+	var units []time.Duration
+	switch {
+	case hasDays:
 		fields = append([]string{days, hours}, fields[1:]...)
-		units = append([]time.Duration{day}, units...)
-	} else if len(fields) < 3 {
-		units = units[1:]
+		units = []time.Duration{day, time.Hour, time.Minute, time.Second}
+	case len(fields) >= 3:
+		units = []time.Duration{time.Hour, time.Minute, time.Second}
+	default:
+		units = []time.Duration{time.Minute, time.Second}
 	}
 	if len(fields) > len(units) {
 		return 0, false
 	}
 	var total time.Duration
 	for i, field := range fields {
-		n, err := strconv.ParseUint(field, 10, 63)
+		count, err := strconv.ParseUint(field, 10, 63)
 		if err != nil {
 			return 0, false
 		}
-		total += min(time.Duration(n), maxDuration/units[i]+1) * units[i]
-		total = min(total, maxDuration+1)
+		tooMany := maxDuration/units[i] + 1
+		total += min(time.Duration(count), tooMany) * units[i]
+		total = min(total, tooLong)
 	}
 	return total, true
 }
 
+// parseUnits reads Go's form of a duration, with an optional count of days before it, as in "2d12h".
 func parseUnits(text string) (time.Duration, bool) {
-	var days time.Duration
-	if count, rest, found := strings.Cut(text, "d"); found {
-		var ok bool
-		days, ok = parseClock(count + "-0")
-		if !ok || rest == "" {
-			return days, ok
-		}
-		text = rest
+	count, afterDays, hasDays := strings.Cut(text, "d")
+	if !hasDays {
+		return parseGoDuration(text)
 	}
-	d, err := time.ParseDuration(text)
-	return days + min(d, maxDuration+1), err == nil && d >= 0
+	days, ok := parseClock(count + "-0")
+	if !ok || afterDays == "" {
+		return days, ok
+	}
+	rest, ok := parseGoDuration(afterDays)
+	return days + rest, ok
+}
+
+func parseGoDuration(text string) (time.Duration, bool) {
+	duration, err := time.ParseDuration(text)
+	if err != nil || duration < 0 {
+		return 0, false
+	}
+	return min(duration, tooLong), true
 }
 
 // FormatDuration writes whole seconds as squeue does: "5:00", "1:30:00" or "2-12:00:00".
 func FormatDuration(d time.Duration) string { return FormatSeconds(int64(d / time.Second)) }
 
 // FormatSeconds is FormatDuration for lengths that a Duration may not hold, such as a wide job's CPU time.
-func FormatSeconds(s int64) string {
+func FormatSeconds(seconds int64) string {
+	minutes := seconds / 60
+	hours := minutes / 60
+	days := hours / 24
 	switch {
-	case s >= 86400:
-		return fmt.Sprintf("%d-%02d:%02d:%02d", s/86400, s/3600%24, s/60%60, s%60)
-	case s >= 3600:
-		return fmt.Sprintf("%d:%02d:%02d", s/3600, s/60%60, s%60)
+	case days > 0:
+		return fmt.Sprintf("%d-%02d:%02d:%02d", days, hours%24, minutes%60, seconds%60)
+	case hours > 0:
+		return fmt.Sprintf("%d:%02d:%02d", hours, minutes%60, seconds%60)
 	}
-	return fmt.Sprintf("%d:%02d", s/60, s%60)
+	return fmt.Sprintf("%d:%02d", minutes, seconds%60)
 }

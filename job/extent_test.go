@@ -14,15 +14,32 @@ func TestStepExtentCountsTheWholeRunOfAnMpirun(t *testing.T) {
 	}
 	whole := Amount{Nodes: 4, Tasks: 8, CPUs: 8, Memory: 400}
 	onFirst := Process{Node: "n1"}
+	onLogin := Process{Node: "login"}
 	for name, c := range map[string]struct {
 		step  Step
 		nodes string
 		total Amount
 	}{
-		"srun":                   {Step{Allocs: []StepAlloc{{Node: "n2", Ranks: []int{0}, CPUs: []int{1}, Memory: 10}}}, "n2", Amount{Nodes: 1, Tasks: 1, CPUs: 1, Memory: 10}},
-		"helpers on every node":  {Step{Allocs: helpers, Launcher: &Launcher{Process: onFirst}}, "n1 n2 n3 n4", whole},
-		"ranks beside mpirun":    {Step{Allocs: helpers[1:], Launcher: &Launcher{Local: true, Process: onFirst}}, "n1 n2 n3 n4", whole},
-		"mpirun on a login node": {Step{Allocs: helpers[2:], Launcher: &Launcher{Local: true, Ranks: 3, Process: Process{Node: "login"}}}, "n3 n4", Amount{Nodes: 2, Tasks: 3, CPUs: 4, Memory: 200}},
+		"srun": {
+			step:  Step{Allocs: []StepAlloc{{Node: "n2", Ranks: []int{0}, CPUs: []int{1}, Memory: 10}}},
+			nodes: "n2",
+			total: Amount{Nodes: 1, Tasks: 1, CPUs: 1, Memory: 10},
+		},
+		"helpers on every node": {
+			step:  Step{Allocs: helpers, Launcher: &Launcher{Process: onFirst}},
+			nodes: "n1 n2 n3 n4",
+			total: whole,
+		},
+		"ranks beside mpirun": {
+			step:  Step{Allocs: helpers[1:], Launcher: &Launcher{Local: true, Process: onFirst}},
+			nodes: "n1 n2 n3 n4",
+			total: whole,
+		},
+		"mpirun on a login node": {
+			step:  Step{Allocs: helpers[2:], Launcher: &Launcher{Local: true, Ranks: 3, Process: onLogin}},
+			nodes: "n3 n4",
+			total: Amount{Nodes: 2, Tasks: 3, CPUs: 4, Memory: 200},
+		},
 	} {
 		if nodes, total := j.StepExtent(&c.step); strings.Join(nodes, " ") != c.nodes || total != c.total {
 			t.Errorf("%s: got %v, %+v; want %s, %+v", name, nodes, total, c.nodes, c.total)

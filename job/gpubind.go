@@ -1,5 +1,7 @@
 package job
 
+// This file reads --gpu-bind, and works out from it which GPUs each task is told of.
+
 import (
 	"fmt"
 	"math/bits"
@@ -11,75 +13,108 @@ import (
 // GPUBindVariable carries --gpu-bind from sbatch to srun, and from srun to the nodes.
 const GPUBindVariable = "SLURM_GPU_BIND"
 
-// GPUBind says which of its step's GPUs on a node each task there is told of. The zero value tells each of all.
+// maxGPUMasks bounds the list of map_gpu or mask_gpu, once its repeats are written out.
+const maxGPUMasks = 1 << 12
+
+// GPUBind says which of a step's GPUs on a node each task there is told of. The first field that is set decides, and
+// the zero value tells every task of all of them.
 type GPUBind struct {
-	PerTask int      // Each task takes the next so many.
-	Sharing int      // So many tasks in a row take the same one.
-	Masks   []uint64 // Each task takes the next mask, in rotation.
+	// PerTask gives each task that many GPUs, following those of the task before.
+	PerTask int
+	// Sharing gives that many tasks in a row the same GPU.
+	Sharing int
+	// Masks are taken by the tasks in turn. Bit i of a mask stands for the step's i-th GPU on the node.
+	Masks []uint64
 }
 
 // ParseGPUBind reads the value of --gpu-bind. It returns nil for one that leaves the choice to the other options.
 func ParseGPUBind(text string) (*GPUBind, error) {
-	const mostMasks = 1 << 12
-	bad := fmt.Errorf("%.40q is not a binding; write none, closest, single:TASKS, per_task:GPUS, map_gpu:LIST or mask_gpu:LIST", text)
-	kind, value, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(strings.ToLower(text), "verbose"), ","), ":")
-	count, _ := strconv.ParseUint(value, 10, 16) // No number gives zero, and a huge one the largest.
+	binding := strings.TrimPrefix(strings.ToLower(text), "verbose")
+	binding = strings.TrimPrefix(binding, ",")
+	form, value, _ := strings.Cut(binding, ":")
+	count, _ := strconv.ParseUint(value, 10, 16) // What is no number gives zero, and a huge one gives the largest.
 	switch {
-	case kind == "" || kind == "closest":
+	case form == "" || form == "closest":
 		return nil, nil
-	case kind == "none":
+	case form == "none":
 		return &GPUBind{}, nil
-	case kind == "single" && count > 0:
+	case form == "single" && count > 0:
 		return &GPUBind{Sharing: int(count)}, nil
-	case kind == "per_task" && count > 0:
+	case form == "per_task" && count > 0:
 		return &GPUBind{PerTask: int(count)}, nil
-	case kind != "map_gpu" && kind != "mask_gpu":
-		return nil, bad
+	case form == "map_gpu" || form == "mask_gpu":
+		if masks, ok := parseGPUList(form, value); ok {
+			return &GPUBind{Masks: masks}, nil
+		}
 	}
-	b := &GPUBind{}
-	for item := range strings.SplitSeq(value, ",") {
-		number, times, repeated := strings.Cut(item, "*")
-		if !repeated {
-			times = "1"
-		}
-		repeats, errRepeats := strconv.ParseUint(times, 10, 12)
-		mask, err := strconv.ParseUint(strings.TrimPrefix(number, "0x"), 16, 64)
-		if kind == "map_gpu" {
-			mask, err = strconv.ParseUint(number, 10, 6)
-			mask = 1 << mask
-		}
-		if err != nil || errRepeats != nil || mask == 0 || repeats == 0 || len(b.Masks)+int(repeats) > mostMasks {
-			return nil, bad
-		}
-		b.Masks = append(b.Masks, slices.Repeat([]uint64{mask}, int(repeats))...)
-	}
-	return b, nil
+	return nil, fmt.Errorf("%.40q is not a binding; "+
+		"write none, closest, single:TASKS, per_task:GPUS, map_gpu:LIST or mask_gpu:LIST", text)
 }
 
-// Pick gives the task at this place on its node its part of the step's GPUs. A choice past the last wraps round.
-func (b GPUBind) Pick(gpus []int, local int) []int {
-	var places []int
-	switch {
-	case len(gpus) == 0:
+// parseGPUList reads the list of map_gpu or mask_gpu, such as "0,1*2", into one mask for each task.
+func parseGPUList(form, list string) (masks []uint64, ok bool) {
+	for item := range strings.SplitSeq(list, ",") {
+		value, repeats := cutRepeats(item)
+		count, err := strconv.ParseUint(repeats, 10, 12)
+		if err != nil || count == 0 || len(masks)+int(count) > maxGPUMasks {
+			return nil, false
+		}
+		mask, err := parseGPUMask(form, value)
+		if err != nil || mask == 0 {
+			return nil, false
+		}
+		for range count {
+			masks = append(masks, mask)
+		}
+	}
+	return masks, true
+}
+
+// parseGPUMask reads one value of a list: a GPU's position for map_gpu, and a hexadecimal mask for mask_gpu.
+func parseGPUMask(form, value string) (uint64, error) {
+	if form == "map_gpu" {
+		position, err := strconv.ParseUint(value, 10, 6) // Six bits hold the 64 positions of a mask.
+		return 1 << position, err
+	}
+	return strconv.ParseUint(strings.TrimPrefix(value, "0x"), 16, 64)
+}
+
+// Pick returns those of a step's GPUs on a node that one task is told of. The localID is the task's position among
+// the step's tasks on that node. A choice past the last GPU wraps round to the first.
+func (b GPUBind) Pick(gpus []int, localID int) []int {
+	if len(gpus) == 0 {
 		return nil
+	}
+	var positions []int
+	switch {
 	case b.PerTask > 0:
 		for i := range min(b.PerTask, len(gpus)) {
-			places = append(places, local*b.PerTask+i)
+			positions = append(positions, localID*b.PerTask+i)
 		}
 	case b.Sharing > 0:
-		places = []int{local / b.Sharing}
+		positions = []int{localID / b.Sharing}
 	case len(b.Masks) > 0:
-		for mask := b.Masks[local%len(b.Masks)]; mask != 0; mask &= mask - 1 {
-			places = append(places, bits.TrailingZeros64(mask))
-		}
+		positions = setBits(b.Masks[localID%len(b.Masks)])
 	default:
 		return gpus
 	}
 	var picked []int
-	for _, place := range places {
-		if gpu := gpus[place%len(gpus)]; !slices.Contains(picked, gpu) {
+	for _, position := range positions {
+		gpu := gpus[position%len(gpus)]
+		if !slices.Contains(picked, gpu) {
 			picked = append(picked, gpu)
 		}
 	}
 	return picked
+}
+
+// setBits lists the positions of the bits that are set in a mask, lowest first.
+func setBits(mask uint64) []int {
+	var positions []int
+	for i := range bits.Len64(mask) {
+		if mask&(1<<i) != 0 {
+			positions = append(positions, i)
+		}
+	}
+	return positions
 }

@@ -23,7 +23,9 @@ func TestGPUBinding(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", text, got, want)
 		}
 	}
-	for _, text := range []string{"near", "single", "per_task:0", "map_gpu:", "map_gpu:64", "mask_gpu:0", "map_gpu:0*99999"} {
+	for _, text := range []string{
+		"near", "single", "per_task:0", "map_gpu:", "map_gpu:64", "mask_gpu:0", "map_gpu:0*99999",
+	} {
 		if b, err := ParseGPUBind(text); err == nil {
 			t.Errorf("%s was read as %+v", text, b)
 		}

@@ -1,8 +1,3 @@
-// Package job is skerry's vocabulary: what is asked for, what is granted, and what became of it.
-//
-// These types are sent and stored, so a field keeps its json name and its
-// meaning for ever. A Job or Step that is reachable from the cluster's state is
-// never changed in place: a change makes a copy, so readers need no lock.
 package job
 
 import (
@@ -13,10 +8,10 @@ import (
 	"skerry/topology"
 )
 
-// ID numbers a job. Each element of an array gets one when it leaves the array's record.
+// ID numbers a job. An element of an array gets an ID of its own when it leaves the Job that it shared with others.
 type ID int64
 
-// Run names one attempt at a job: a requeue makes the next.
+// Run names one attempt at a job. The first is attempt 0, and each requeue begins the next.
 type Run struct {
 	Job     ID  `json:"job"`
 	Attempt int `json:"attempt,omitzero"`
@@ -25,51 +20,59 @@ type Run struct {
 // Bytes is an amount of memory.
 type Bytes = topology.Bytes
 
-// Job is the whole record of one job, or of the waiting elements of one array.
+// Job is all that is known of one job, or of the elements of one array that wait alike.
 type Job struct {
-	ID           ID  `json:"id"`
-	Attempt      int `json:"attempt,omitzero"` // How often it was requeued.
-	NodeFailures int `json:"mishaps,omitzero"` // How many of those were for a node's fault.
-	// FalseStarts is how many of those came before its script had begun.
-	FalseStarts int      `json:"false_starts,omitzero" format:"2"`
-	User        User     `json:"user,omitzero"`
-	Request     Request  `json:"request,omitzero"`
-	Array       *Array   `json:"array,omitzero"`
-	Owner       *Process `json:"owner,omitzero"` // The srun or salloc whose death ends it.
+	ID ID `json:"id"`
+	// Attempt counts how often the job was requeued.
+	Attempt int `json:"attempt,omitzero"`
+	// NodeFailures counts the requeues that were for the failure of a node.
+	NodeFailures int `json:"mishaps,omitzero"`
+	// FalseStarts counts the requeues that came before its script had begun.
+	FalseStarts int     `json:"false_starts,omitzero" format:"2"`
+	User        User    `json:"user,omitzero"`
+	Request     Request `json:"request,omitzero"`
+	// Array is nil unless the job belongs to one.
+	Array *Array `json:"array,omitzero"`
+	// Owner is the srun or salloc whose death ends the job. A batch job has none.
+	Owner *Process `json:"owner,omitzero"`
 
-	State    State `json:"state"`
-	Hold     Hold  `json:"hold,omitzero"`
-	Priority int64 `json:"priority,omitzero"` // An admin's override: higher goes first, and 0 is none.
-	// Recovered says that it is held because the cluster was recovered, and may have lost what became of it.
+	State State `json:"state"`
+	Hold  Hold  `json:"hold,omitzero"`
+	// Priority is an admin's override of the queue's order. Higher goes first, and zero is no override.
+	Priority int64 `json:"priority,omitzero"`
+	// Recovered says that the job is held because the cluster was recovered, and may have forgotten that it ran.
 	Recovered bool `json:"recovered,omitzero" format:"2,optional"`
-	// Avoid lists the nodes on which its script could not start for a path.
+	// Avoid lists the nodes on which a path kept its script from starting. The scheduler keeps it off them.
 	Avoid []string `json:"avoid,omitzero" format:"2"`
 
 	Submitted time.Time `json:"submitted,omitzero"`
 	Started   time.Time `json:"started,omitzero"`
 	Ended     time.Time `json:"ended,omitzero"`
-	// SuspendedAt is set while suspended, and SuspendedFor sums earlier suspensions.
+	// SuspendedAt is set while the job is suspended, and SuspendedFor is the sum of its earlier suspensions.
 	SuspendedAt  time.Time     `json:"suspended_at,omitzero"`
 	SuspendedFor time.Duration `json:"suspended_for,omitzero"`
 
-	// Partition is the one that it runs in; while it waits, the first of those requested.
+	// Partition is the one that the job runs in. While it waits, this is the first of those that it asked for.
 	Partition string `json:"partition,omitzero"`
-	// TimeLimit is the limit in force, with the partition's default applied. Zero is none.
-	TimeLimit  time.Duration `json:"time_limit,omitzero"`
-	Extended   time.Duration `json:"extended,omitzero"` // How much of the limit its owner added while it ran.
+	// TimeLimit is the limit in force, with the partition's default applied. Zero is no limit.
+	TimeLimit time.Duration `json:"time_limit,omitzero"`
+	// Extended is how much of TimeLimit its user added while it ran.
+	Extended   time.Duration `json:"extended,omitzero"`
 	Allocation Allocation    `json:"allocation,omitzero"`
-	Steps      []*Step       `json:"steps,omitzero"` // In order of creation.
-	sifted     sifted
+	// Steps has those of the current run, oldest first.
+	Steps     []*Step `json:"steps,omitzero"`
+	openIndex openStepIndex
 
-	// NeverStarted says that the run was given up for a node before its script had begun.
+	// NeverStarted says that the run was given up because of a node before its script had begun.
 	NeverStarted bool `json:"never_started,omitzero" format:"2"`
 	// Outcome is the state that a COMPLETING job will end in.
 	Outcome State `json:"outcome,omitzero"`
 	Exit    Exit  `json:"exit,omitzero"`
-	// Cause is why it ended. On a job that waits again, it is why the last run ended.
+	// Cause is why the job ended, or nil if its program simply exited. On a job that waits again, it is why the last
+	// run ended.
 	Cause *Cause `json:"cause,omitzero"`
 
-	// Wait is the latest word of the scheduler. It is in answers, never in the stored state.
+	// Wait is what the scheduler's latest pass said of the job. It is set in replies, and never in the stored state.
 	Wait Wait `json:"wait,omitzero"`
 }
 
@@ -87,85 +90,59 @@ func (j *Job) Label() string {
 	return strconv.FormatInt(int64(j.Array.ID), 10) + "_" + j.Array.label()
 }
 
-// Elapsed is how long it has run, less suspensions.
+// Elapsed is how long the job has run, not counting its suspensions.
 func (j *Job) Elapsed(now time.Time) time.Duration {
-	switch {
-	case j.Started.IsZero():
+	if j.Started.IsZero() {
 		return 0
-	case !j.Ended.IsZero():
-		now = j.Ended
-	case !j.SuspendedAt.IsZero():
-		now = j.SuspendedAt
 	}
-	return max(0, now.Sub(j.Started)-j.SuspendedFor)
+	until := now
+	switch {
+	case !j.Ended.IsZero():
+		until = j.Ended
+	case !j.SuspendedAt.IsZero():
+		until = j.SuspendedAt
+	}
+	return max(0, until.Sub(j.Started)-j.SuspendedFor)
 }
 
-// Step finds a step, or returns nil.
+// CutByDeadline reports whether the run's time limit was shortened so that it ends at the job's deadline.
+func (j *Job) CutByDeadline() bool {
+	const rounding = 2 * time.Second // The limit is in whole seconds, and was set just before the start.
+	if j.Request.Deadline.IsZero() || j.TimeLimit == j.Request.TimeLimit {
+		return false
+	}
+	limitEnds := j.Started.Add(j.TimeLimit)
+	return j.Request.Deadline.Sub(limitEnds).Abs() < rounding
+}
+
+// Step finds a step of the current run, or returns nil.
 func (j *Job) Step(id StepID) *Step {
-	for i := len(j.Steps) - 1; i >= 0; i-- { // The wanted one is nearly always recent.
-		if j.Steps[i].ID == id {
-			return j.Steps[i]
+	for _, s := range slices.Backward(j.Steps) { // The wanted one is nearly always recent.
+		if s.ID == id {
+			return s
 		}
 	}
 	return nil
 }
 
-// Public is a copy without what only the owner and admins may read.
-func (j *Job) Public() *Job {
-	c := *j
-	c.Request.Command = ""
-	c.Request.SubmitLine = ""
-	c.Request.Unread = nil
-	c.Cause = j.Cause.public()
-	c.Steps = nil
-	for _, s := range j.Steps {
-		c.Steps = append(c.Steps, s.public())
-	}
-	return &c
-}
-
-func (s *Step) public() *Step {
-	c := *s
-	c.Command = nil
-	c.Invocation = ""
-	c.Stop, c.Cause = s.Stop.public(), s.Cause.public()
-	c.Allocs = slices.Clone(s.Allocs)
-	for i, share := range c.Allocs {
-		if share.Result != nil && share.Result.Cause != nil {
-			result := *share.Result
-			result.Cause = result.Cause.public()
-			c.Allocs[i].Result = &result
-		}
-	}
-	return &c
-}
-
-// public drops the free text, which may quote arguments, paths and what programs printed. It accepts nil.
-func (c *Cause) public() *Cause {
-	if c == nil || c.Kind == ByDependency { // That one names only jobs.
-		return c
-	}
-	bare := *c
-	bare.Detail = ""
-	bare.Path = ""
-	return &bare
-}
-
-// Hold says who keeps a job from starting.
+// Hold says who keeps a job from starting. It is empty when nobody does.
 type Hold string
 
-// An owner may release only a hold by the user.
+// A job's user may release HeldByUser, but only an admin may release HeldByAdmin.
 const (
 	HeldByUser  Hold = "user"
 	HeldByAdmin Hold = "admin"
 )
 
-// Wait is why and where a job stands in the queue.
+// Wait says why a job waits, and where it stands in the queue.
 type Wait struct {
-	Reason   Reason    `json:"reason,omitzero"`
-	Start    time.Time `json:"start,omitzero"`    // The estimate; zero when unknown.
-	Priority int64     `json:"priority,omitzero"` // Higher goes first; 0 when held.
-	Nodes    []string  `json:"nodes,omitzero"`    // Where it is planned, if it has a reserved start.
+	Reason Reason `json:"reason,omitzero"`
+	// Start is when the job is expected to start. It is zero when that is not known.
+	Start time.Time `json:"start,omitzero"`
+	// Priority is higher for a job that goes earlier, and zero for one that is held.
+	Priority int64 `json:"priority,omitzero"`
+	// Nodes is where the job will run, if it has a planned start.
+	Nodes []string `json:"nodes,omitzero"`
 }
 
 // Reason is Slurm's code for why a job waits, such as "Resources". Package sched lists them.

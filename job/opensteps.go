@@ -1,54 +1,72 @@
 package job
 
+// A step is open while it runs, or while a node or its mpirun has yet to report its end. A job may have many
+// thousands of steps, of which few are open. This file finds those without a look at each of the others, so that a
+// job's thousandth step costs no more than its first.
+
 import (
 	"iter"
 	"slices"
 )
 
-// sifted remembers which steps are over, so that a job's thousandth step costs no more than its first.
-// It is derived, and its zero value is right for any job.
-type sifted struct {
-	count int   // Of the first this many steps,
-	open  []int // only those at these places were open.
+// maxUnindexedSteps is the number of steps up to which a look at each is as quick as an index.
+const maxUnindexedSteps = 16
+
+// openStepIndex remembers which steps were open when it was made. It stays valid because steps are only appended, and
+// one that has closed never opens again. It is never stored, and its zero value is right for any job.
+type openStepIndex struct {
+	// covered is how many steps the job had then.
+	covered int
+	// open has the positions in Job.Steps of those among them that were open.
+	open []int
 }
 
-// open reports whether a node or an mpirun has yet to report on the step.
-func (s *Step) open() bool {
-	return s.State == Running || s.Launcher != nil && !s.Launcher.Gone ||
-		slices.ContainsFunc(s.Allocs, func(share StepAlloc) bool { return share.Result == nil })
+func (s *Step) isOpen() bool {
+	if s.State == Running {
+		return true
+	}
+	if s.Launcher != nil && !s.Launcher.Gone {
+		return true
+	}
+	return slices.ContainsFunc(s.Allocs, func(alloc StepAlloc) bool { return alloc.Result == nil })
 }
 
-func (j *Job) openPlaces(yield func(int) bool) {
-	steps := j.Steps
-	known := j.sifted
-	if known.count > len(steps) { // They were dropped.
-		known = sifted{}
-	}
-	for _, at := range known.open {
-		if steps[at].open() && !yield(at) {
-			return
-		}
-	}
-	for at := known.count; at < len(steps); at++ {
-		if steps[at].open() && !yield(at) {
-			return
-		}
-	}
-}
-
-// OpenSteps lists, in order, the steps that run or that something has yet to report on.
+// OpenSteps yields the open steps, oldest first.
 func (j *Job) OpenSteps() iter.Seq[*Step] {
 	return func(yield func(*Step) bool) {
-		j.openPlaces(func(at int) bool { return yield(j.Steps[at]) })
+		for position := range j.openPositions {
+			if !yield(j.Steps[position]) {
+				return
+			}
+		}
 	}
 }
 
-// IndexOpenSteps lets OpenSteps skip those that are over by now.
+// IndexOpenSteps lets later calls of OpenSteps skip the steps that have closed by now. Package state calls it
+// whenever it stores a job.
 func (j *Job) IndexOpenSteps() {
-	const few = 16
-	if len(j.Steps) > few {
-		j.sifted = sifted{len(j.Steps), slices.Collect(j.openPlaces)}
-	} else if j.sifted.count > 0 {
-		j.sifted = sifted{}
+	if len(j.Steps) > maxUnindexedSteps {
+		j.openIndex = openStepIndex{covered: len(j.Steps), open: slices.Collect(j.openPositions)}
+	} else if j.openIndex.covered > 0 { // A job that needs no change is not written to, since it may have readers.
+		j.openIndex = openStepIndex{}
+	}
+}
+
+// openPositions yields the positions in j.Steps of the open steps.
+func (j *Job) openPositions(yield func(int) bool) {
+	steps := j.Steps
+	index := j.openIndex
+	if index.covered > len(steps) { // This is a copy of the job from which the steps were dropped.
+		index = openStepIndex{}
+	}
+	for _, position := range index.open {
+		if steps[position].isOpen() && !yield(position) {
+			return
+		}
+	}
+	for position := index.covered; position < len(steps); position++ {
+		if steps[position].isOpen() && !yield(position) {
+			return
+		}
 	}
 }

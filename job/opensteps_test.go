@@ -7,7 +7,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-func TestSiftingNeverChangesTheOpenSteps(t *testing.T) {
+func TestIndexingNeverChangesTheOpenSteps(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var j Job
 		for range 200 {

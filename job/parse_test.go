@@ -24,14 +24,24 @@ func refusesAll[V any](t *testing.T, parse func(string) (V, error), texts ...str
 
 func TestParseDuration(t *testing.T) {
 	for text, want := range map[string]time.Duration{
-		"90": 90 * time.Minute, "10:30": 630 * time.Second, "0:3600": time.Hour, "36:00:00": 36 * time.Hour, "2-12": 60 * time.Hour,
-		"1-02:30": 1590 * time.Minute, "1-0:0:1": day + time.Second, "1h30m": 90 * time.Minute, "2d": 2 * day, "0": Unlimited, "INFINITE": Unlimited,
+		"90":       90 * time.Minute,
+		"10:30":    630 * time.Second,
+		"0:3600":   time.Hour,
+		"36:00:00": 36 * time.Hour,
+		"2-12":     60 * time.Hour,
+		"1-02:30":  1590 * time.Minute,
+		"1-0:0:1":  day + time.Second,
+		"1h30m":    90 * time.Minute,
+		"2d":       2 * day,
+		"0":        Unlimited,
+		"INFINITE": Unlimited,
 	} {
 		if got, err := ParseDuration(text); err != nil || got != want {
 			t.Errorf("ParseDuration(%q) = %v, %v; want %v", text, got, err, want)
 		}
 	}
-	refusesAll(t, ParseDuration, "", "soon", "1:2:3:4", "1-2-3", "-5", "1.5", "1:", "99999999999999999", "40000-0", "1d-1h")
+	refusesAll(t, ParseDuration,
+		"", "soon", "1:2:3:4", "1-2-3", "-5", "1.5", "1:", "99999999999999999", "40000-0", "1d-1h")
 }
 
 func TestPrintedDurationsCanBeReadBack(t *testing.T) {
@@ -54,7 +64,13 @@ func FuzzParseDuration(f *testing.F) {
 }
 
 func TestParseArray(t *testing.T) {
-	for text, want := range map[string]string{"1-9:2%4": "[1-9:2%4]", "5,1-3,2": "[1-3,5]", "0-99999": "[0-99999]", "7": "[7]", "0-10:4": "[0-8:4]"} {
+	for text, want := range map[string]string{
+		"1-9:2%4": "[1-9:2%4]",
+		"5,1-3,2": "[1-3,5]",
+		"0-99999": "[0-99999]",
+		"7":       "[7]",
+		"0-10:4":  "[0-8:4]",
+	} {
 		if a, err := ParseArray(text); err != nil || a.label() != want {
 			t.Errorf("ParseArray(%q) = %v, %v; want %s", text, a, err, want)
 		}
@@ -122,14 +138,19 @@ func FuzzParseRef(f *testing.F) {
 
 func TestParseDependency(t *testing.T) {
 	for text, want := range map[string]string{
-		"afterok:7:8_2,singleton": "afterok:7,afterok:8_2,singleton", "after:7+30?afternotok:8": "after:7+30?afternotok:8",
-		"7": "afterany:7", "AfterOK:7,8": "afterok:7,afterok:8", "": "", "0": "",
+		"afterok:7:8_2,singleton": "afterok:7,afterok:8_2,singleton",
+		"after:7+30?afternotok:8": "after:7+30?afternotok:8",
+		"7":                       "afterany:7",
+		"AfterOK:7,8":             "afterok:7,afterok:8",
+		"":                        "",
+		"0":                       "",
 	} {
 		if d, err := ParseDependency(text); err != nil || outstanding(d) != want {
 			t.Errorf("ParseDependency(%q) = %s, %v; want %s", text, &d, err, want)
 		}
 	}
-	refusesAll(t, ParseDependency, "afterok", "afterok:", "before:7", "afterok:7+5", "afterok:7.0", "7,8?9", "singleton:7", "afterok"+strings.Repeat(":1", MaxConditions+1))
+	refusesAll(t, ParseDependency, "afterok", "afterok:", "before:7", "afterok:7+5", "afterok:7.0", "7,8?9", "singleton:7",
+		"afterok"+strings.Repeat(":1", MaxConditions+1))
 }
 
 func outstanding(d Dependency) string { return strings.ReplaceAll(d.String(), "(unfulfilled)", "") }
@@ -141,7 +162,8 @@ func FuzzParseDependency(f *testing.F) {
 		if err != nil {
 			return
 		}
-		if again, err := ParseDependency(outstanding(d)); err != nil || !reflect.DeepEqual(d.Conditions, again.Conditions) {
+		again, err := ParseDependency(outstanding(d))
+		if err != nil || !reflect.DeepEqual(d.Conditions, again.Conditions) {
 			t.Errorf("%q is %s, which is %s, %v", text, &d, &again, err)
 		}
 	})
@@ -149,14 +171,16 @@ func FuzzParseDependency(f *testing.F) {
 
 func TestPrintable(t *testing.T) {
 	for text, want := range map[string]string{
-		`größe "日本" \n`: `größe "日本" \n`, "a\x1b[2J\n": `a\x1b[2J\n`, "\u009b\xff": `\u009b\xff`, "\u202egpj": `\u202egpj`,
+		`größe "日本" \n`: `größe "日本" \n`,
+		"a\x1b[2J\n":    `a\x1b[2J\n`, "\u009b\xff": `\u009b\xff`, "\u202egpj": `\u202egpj`,
 	} {
 		if got := Printable(text); got != want {
 			t.Errorf("Printable(%q) = %q; want %q", text, got, want)
 		}
 	}
 	rapid.Check(t, func(t *rapid.T) {
-		if got := Printable(string(rapid.SliceOf(rapid.Byte()).Draw(t, "bytes"))); !utf8.ValidString(got) || strings.ContainsFunc(got, unicode.IsControl) {
+		got := Printable(string(rapid.SliceOf(rapid.Byte()).Draw(t, "bytes")))
+		if !utf8.ValidString(got) || strings.ContainsFunc(got, unicode.IsControl) {
 			t.Fatalf("got %q", got)
 		}
 	})

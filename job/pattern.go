@@ -1,92 +1,31 @@
 package job
 
+// This file expands Slurm's file name patterns, such as "slurm-%j.out", for --output, --error and --input.
+
 import (
-	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
 )
 
-// Place is which task of a job a file name is for.
+// Place is the task of a job for which a file name is expanded.
 type Place struct {
-	Step   StepID
-	Node   string // Empty while it is not known, which leaves %N as it is.
-	NodeID int    // The node's position in the step.
+	Step StepID
+	// Node is empty while it is not known, which leaves %N as it is.
+	Node string
+	// NodeID is the node's position in the step.
+	NodeID int
 	Rank   int
 }
 
 const (
+	// maxPadding bounds the width in a specifier such as %4a, as Slurm does.
 	maxPadding = 10
 	// noArrayIndex is what Slurm puts for %a outside an array.
 	noArrayIndex = 4294967294
 )
 
-// expandPattern fills in Slurm's file name pattern: %A, %a, %b, %J, %j, %N, %n,
-// %s, %t, %u, %x and %%, where a width such as %4a pads a number with zeros. Any
-// other letter stays as written. A backslash anywhere turns expansion off and is dropped.
-func expandPattern(pattern string, j *Job, at Place) string {
-	if strings.Contains(pattern, `\`) {
-		return strings.NewReplacer(`\\`, `\`, `\`, "").Replace(pattern)
-	}
-	arrayID := j.ID
-	index := int64(noArrayIndex)
-	if j.Array != nil {
-		arrayID = j.Array.ID
-		if !j.Array.Shared() {
-			index = int64(j.Array.Index)
-		}
-	}
-	var name strings.Builder
-	for {
-		text, rest, _ := strings.Cut(pattern, "%")
-		tail := strings.TrimLeft(rest, "0123456789")
-		if tail == "" {
-			return name.String() + pattern
-		}
-		name.WriteString(text)
-		width, _ := strconv.Atoi(rest[:len(rest)-len(tail)]) // No digits give 0, and too many the largest int.
-		number := func(n int64) { fmt.Fprintf(&name, "%0*d", min(width, maxPadding), n) }
-		verbatim := pattern[len(text) : len(pattern)-len(tail)+1]
-		switch tail[0] {
-		case '%':
-			name.WriteByte('%')
-		case 'A':
-			number(int64(arrayID))
-		case 'a':
-			number(index)
-		case 'b':
-			number(index % 10)
-		case 'j':
-			number(int64(j.ID))
-		case 'J':
-			number(int64(j.ID))
-			if at.Step != BatchStep {
-				name.WriteString("." + at.Step.String())
-			}
-		case 's':
-			if at.Step < 0 {
-				name.WriteString(at.Step.String())
-			} else {
-				number(int64(at.Step))
-			}
-		case 'N':
-			name.WriteString(cmp.Or(at.Node, verbatim))
-		case 'n':
-			number(int64(at.NodeID))
-		case 't':
-			number(int64(at.Rank))
-		case 'u':
-			name.WriteString(j.User.Name)
-		case 'x':
-			name.WriteString(j.Request.Name)
-		default:
-			name.WriteString(verbatim)
-		}
-		pattern = tail[1:]
-	}
-}
-
-// ExpandPath is expandPattern made absolute from dir. The name "none" means /dev/null.
+// ExpandPath expands a pattern, and makes the result absolute from dir. The pattern "none" means /dev/null.
 func ExpandPath(dir, pattern string, j *Job, at Place) string {
 	if strings.EqualFold(pattern, "none") {
 		return "/dev/null"
@@ -95,59 +34,80 @@ func ExpandPath(dir, pattern string, j *Job, at Place) string {
 	if strings.HasPrefix(name, "/") {
 		return name
 	}
-	// Not filepath.Join, which would take ".." back across a symbolic link.
+	// filepath.Join would remove a "..", which is wrong after a symbolic link.
 	return strings.TrimSuffix(dir, "/") + "/" + name
 }
 
-// OutputPaths gives the absolute names of a batch script's output and error
-// files, which are equal unless it asked otherwise. Other jobs have none.
-func (j *Job) OutputPaths() (stdout, stderr string) {
-	if !j.Request.Batch {
-		return "", ""
+// expandPattern replaces each specifier, which is a %, an optional width and a letter. One that it does not know
+// stays as it was written. A backslash anywhere turns expansion off, and is itself dropped.
+func expandPattern(pattern string, j *Job, at Place) string {
+	if strings.Contains(pattern, `\`) {
+		return strings.NewReplacer(`\\`, `\`, `\`, "").Replace(pattern)
 	}
-	at := Place{Step: BatchStep}
-	if len(j.Allocation) > 0 {
-		at.Node = j.Allocation[0].Node
+	var name strings.Builder
+	for {
+		literal, afterPercent, _ := strings.Cut(pattern, "%")
+		afterWidth := strings.TrimLeft(afterPercent, "0123456789")
+		if afterWidth == "" { // No whole specifier is left.
+			return name.String() + pattern
+		}
+		digits := strings.TrimSuffix(afterPercent, afterWidth)
+		width, _ := strconv.Atoi(digits) // No digits give 0, and too many give the largest int.
+		value, known := expandSpecifier(afterWidth[0], min(width, maxPadding), j, at)
+		if !known {
+			value = "%" + digits + afterWidth[:1]
+		}
+		name.WriteString(literal)
+		name.WriteString(value)
+		pattern = afterWidth[1:]
 	}
-	files := j.BatchFiles(j.Request.Files)
-	return ExpandPath(j.Request.WorkDir, files.Stdout, j, at), ExpandPath(j.Request.WorkDir, files.Stderr, j, at)
 }
 
-// BatchFiles fills in the names that a batch script gets when it gave none.
-func (j *Job) BatchFiles(f Files) Files {
-	usual := "slurm-%j.out"
-	if j.Array != nil {
-		usual = "slurm-%A_%a.out"
+// expandSpecifier returns what one letter stands for. A number is padded with zeros to the width.
+func expandSpecifier(letter byte, width int, j *Job, at Place) (value string, known bool) {
+	padded := func(number int64) string { return fmt.Sprintf("%0*d", width, number) }
+	switch letter {
+	case '%':
+		return "%", true
+	case 'A':
+		if j.Array == nil {
+			return padded(int64(j.ID)), true
+		}
+		return padded(int64(j.Array.ID)), true
+	case 'a':
+		return padded(patternIndex(j)), true
+	case 'b':
+		return padded(patternIndex(j) % 10), true
+	case 'j':
+		return padded(int64(j.ID)), true
+	case 'J':
+		if at.Step == BatchStep {
+			return padded(int64(j.ID)), true
+		}
+		return padded(int64(j.ID)) + "." + at.Step.String(), true
+	case 's':
+		if at.Step < 0 { // Such a step has a name, like "batch", and no number.
+			return at.Step.String(), true
+		}
+		return padded(int64(at.Step)), true
+	case 'N':
+		return at.Node, at.Node != ""
+	case 'n':
+		return padded(int64(at.NodeID)), true
+	case 't':
+		return padded(int64(at.Rank)), true
+	case 'u':
+		return j.User.Name, true
+	case 'x':
+		return j.Request.Name, true
 	}
-	f.Stdin, f.Stdout = cmp.Or(f.Stdin, "/dev/null"), cmp.Or(f.Stdout, usual)
-	f.Stderr = cmp.Or(f.Stderr, f.Stdout)
-	return f
+	return "", false
 }
 
-// EmptiesOutput reports whether an output file of the job, or of a step with these options, is emptied as it is opened.
-// Unless an option decides, one that may hold the output of an earlier run or of another element is appended to.
-func (j *Job) EmptiesOutput(options Files, pattern string) bool {
-	switch {
-	case options.Append:
-		return false
-	case options.Truncate || j.Request.Files.Truncate:
-		return true
+// patternIndex is the value of %a: the job's index, if it is a single element of an array.
+func patternIndex(j *Job) int64 {
+	if j.Array == nil || j.Array.Shared() {
+		return noArrayIndex
 	}
-	return j.Restarts() == 0 && !j.sharesWithElements(pattern)
-}
-
-// MayShareOutput reports whether a file is appended to only because other elements of the array may get its name.
-func (j *Job) MayShareOutput(options Files, pattern string) bool {
-	return !j.EmptiesOutput(options, pattern) && j.EmptiesOutput(options, "%j")
-}
-
-// sharesWithElements reports whether other elements of the job's array may get the same name from a pattern.
-func (j *Job) sharesWithElements(pattern string) bool {
-	if j.Array == nil || j.Array.Count == 1 {
-		return false
-	}
-	// Ten further on, %b comes round again.
-	other := &Job{ID: j.ID + 1, User: j.User, Request: j.Request}
-	other.Array = &Array{ID: j.Array.ID, Index: j.Array.Index + 10}
-	return expandPattern(pattern, j, Place{}) == expandPattern(pattern, other, Place{})
+	return int64(j.Array.Index)
 }

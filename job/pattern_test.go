@@ -5,8 +5,14 @@ import "testing"
 func TestPatternLanguage(t *testing.T) {
 	j := unevenJob()
 	for pattern, want := range map[string]string{
-		"%x-%u-%N-%n-%t.%j": "fit-ada-n2-1-7.42", "%J %s": "42.3 3", "%4j-%2t-%3J": "0042-07-042.3", "%A_%a": "42_4294967294",
-		"100%% %q %4z %": "100% %q %4z %", "%5": "%5", `a\%j`: "a%j", "%99999999999999999999j": "0000000042", "%é%j": "%é42",
+		"%x-%u-%N-%n-%t.%j": "fit-ada-n2-1-7.42",
+		"%J %s":             "42.3 3",
+		"%4j-%2t-%3J":       "0042-07-042.3",
+		"%A_%a":             "42_4294967294",
+		"100%% %q %4z %":    "100% %q %4z %",
+		"%5":                "%5", `a\%j`: "a%j",
+		"%99999999999999999999j": "0000000042",
+		"%é%j":                   "%é42",
 	} {
 		if got := expandPattern(pattern, j, Place{Step: 3, Node: "n2", NodeID: 1, Rank: 7}); got != want {
 			t.Errorf("%q gave %q, want %q", pattern, got, want)

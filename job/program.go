@@ -5,40 +5,48 @@ import (
 	"strings"
 )
 
-// Program is what a step runs. It is private, and is dropped once it cannot run again.
+// Program is what a step runs. It is kept apart from the Job because it is large and private, and the state drops it
+// once it cannot run again.
 type Program struct {
-	Script   string     `json:"script,omitzero"`    // Of a batch job, which gets Argv as its arguments.
-	Argv     []string   `json:"argv,omitzero"`      // Otherwise the command, found on the task's own PATH.
-	RankArgv [][]string `json:"rank_argv,omitzero"` // With --multi-prog, each rank's command instead.
-	Env      Environ    `json:"env,omitzero"`       // After --export, and before the SLURM_* variables.
+	// Script is the text of a batch job's script. Other steps have none.
+	Script string `json:"script,omitzero"`
+	// Argv is the script's arguments or, without a Script, the whole command, which is found on the task's own PATH.
+	Argv []string `json:"argv,omitzero"`
+	// RankArgv replaces Argv under --multi-prog, with a command for each rank.
+	RankArgv [][]string `json:"rank_argv,omitzero"`
+	// Env is the submitter's environment as --export left it. The node adds the SLURM_* variables.
+	Env Environ `json:"env,omitzero"`
 	// LoginEnv adds the user's HOME, USER, LOGNAME, SHELL and a standard PATH where Env lacks them.
-	LoginEnv bool     `json:"login_env,omitzero"`
-	Umask    uint32   `json:"umask,omitzero"`
-	Rlimits  []Rlimit `json:"rlimits,omitzero"`
+	LoginEnv bool `json:"login_env,omitzero"`
+	// Umask and Rlimits are the submitter's, which the tasks inherit.
+	Umask   uint32   `json:"umask,omitzero"`
+	Rlimits []Rlimit `json:"rlimits,omitzero"`
 }
 
-// Rlimit is a soft ulimit of the submitter.
+// Rlimit is one soft ulimit.
 type Rlimit struct {
+	// Resource is one of the kernel's RLIMIT_ constants.
 	Resource int    `json:"resource,omitzero"`
 	Soft     uint64 `json:"soft,omitzero"`
 }
 
-// Environ is NAME=VALUE entries joined by NUL. As one string, jobs can share it.
+// Environ is an environment's NAME=VALUE entries, joined by NUL. It is one string so that many jobs can use one copy.
 type Environ string
 
-// With gives a variable a value, in place of any that it has.
-func (e Environ) With(name, value string) Environ {
-	others := slices.DeleteFunc(e.Entries(), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
-	return JoinEnviron(append(others, name+"="+value))
-}
-
-// JoinEnviron packs entries.
+// JoinEnviron makes an Environ of NAME=VALUE entries.
 func JoinEnviron(entries []string) Environ { return Environ(strings.Join(entries, "\x00")) }
 
-// Entries unpacks it.
+// Entries returns the NAME=VALUE entries, in a new slice.
 func (e Environ) Entries() []string {
 	if e == "" {
 		return nil
 	}
 	return strings.Split(string(e), "\x00")
+}
+
+// With returns the environment with a variable set to a value, in place of any that it had.
+func (e Environ) With(name, value string) Environ {
+	hasName := func(entry string) bool { return strings.HasPrefix(entry, name+"=") }
+	others := slices.DeleteFunc(e.Entries(), hasName)
+	return JoinEnviron(append(others, name+"="+value))
 }

@@ -2,89 +2,116 @@ package job
 
 import "time"
 
-// Limits on one submission, set well above real use.
+// These limits on one submission are set well above real use. The leader refuses what is over them.
 const (
-	MaxScript      = 4 << 20
-	MaxEnvironment = 2 << 20 // Arguments count towards it.
-	MaxText        = 4096    // Any name, comment or path.
-	MaxArrayIndex  = 4_000_000
-	MaxArraySize   = 1_000_000
-	MaxTasks       = 1 << 20
-	MaxSteps       = 100_000 // In one run of a job.
+	// MaxScript bounds the bytes of a batch script.
+	MaxScript = 4 << 20
+	// MaxEnvironment bounds the bytes of the environment and the arguments together.
+	MaxEnvironment = 2 << 20
+	// MaxText bounds the bytes of any name, comment or path.
+	MaxText       = 4096
+	MaxArrayIndex = 4_000_000
+	MaxArraySize  = 1_000_000
+	MaxTasks      = 1 << 20
+	// MaxSteps bounds the steps in one run of a job.
+	MaxSteps = 100_000
 )
 
-// DefaultQOS is the label of a job that names none.
+// DefaultQOS is what is shown as the QOS of a job that names none.
 const DefaultQOS = "normal"
 
-// Unlimited is the TimeLimit of a request that asks for none, as opposed to the default.
+// Unlimited is the TimeLimit of a request that asks for no limit, whereas zero asks for the default.
 const Unlimited time.Duration = -1
 
-// Request is everything that a submission asks for, except the Program to run.
+// Request is everything that a submission asks for, except the Program to run. Most fields are the option of the
+// same name, and are zero when it was not given.
 type Request struct {
-	Name  string `json:"name,omitzero"`
-	Batch bool   `json:"batch,omitzero"` // From sbatch, not srun or salloc.
-	PBS   bool   `json:"pbs,omitzero"`   // The script has #PBS lines, and so expects PBS's variables too.
-	Shape Shape  `json:"shape,omitzero"`
+	Name string `json:"name,omitzero"`
+	// Batch says that the job is from sbatch, and not from srun or salloc.
+	Batch bool `json:"batch,omitzero"`
+	// PBS says that the script has #PBS lines, and so expects PBS's variables too.
+	PBS   bool  `json:"pbs,omitzero"`
+	Shape Shape `json:"shape,omitzero"`
 
-	Partitions  []string `json:"partitions,omitzero"` // Any one will do. Empty means the default.
+	// Partitions lists those that the job may run in. Empty means the default one.
+	Partitions  []string `json:"partitions,omitzero"`
 	Reservation string   `json:"reservation,omitzero"`
 
-	TimeLimit time.Duration `json:"time_limit,omitzero"` // Zero means the partition's default.
-	TimeMin   time.Duration `json:"time_min,omitzero"`   // The limit may be cut to this to start sooner.
-	CPUTime   time.Duration `json:"cpu_time,omitzero"`
-	Begin     time.Time     `json:"begin,omitzero"`
-	Deadline  time.Time     `json:"deadline,omitzero"`
-	Warning   *Warning      `json:"warning,omitzero"`
+	// TimeLimit is --time. Zero means the partition's default.
+	TimeLimit time.Duration `json:"time_limit,omitzero"`
+	// TimeMin lets the scheduler shorten the limit as far as this, if the job then starts sooner.
+	TimeMin time.Duration `json:"time_min,omitzero"`
+	// CPUTime limits the CPU time that the job may use.
+	CPUTime time.Duration `json:"cpu_time,omitzero"`
+	// Begin is the job's earliest start, and Deadline is its latest end.
+	Begin    time.Time `json:"begin,omitzero"`
+	Deadline time.Time `json:"deadline,omitzero"`
+	// Warning is --signal.
+	Warning *Warning `json:"warning,omitzero"`
 
-	Hold       bool       `json:"hold,omitzero"`
+	// Hold has the job submitted in a held state. Job.Hold says whether it is held now.
+	Hold bool `json:"hold,omitzero"`
+	// Nice moves the job back in the queue. Only an admin may give a negative one, which moves it forward.
 	Nice       int        `json:"nice,omitzero"`
 	Dependency Dependency `json:"dependency,omitzero"`
 	Requeue    Requeue    `json:"requeue,omitzero"`
 
-	// Labels that are recorded and have no effect.
+	// These labels are recorded and shown, and have no other effect.
 	Account string `json:"account,omitzero"`
 	QOS     string `json:"qos,omitzero"`
 	WCKey   string `json:"wckey,omitzero"`
 	Comment string `json:"comment,omitzero"`
 
-	MailTypes []string `json:"mail_types,omitzero"` // Slurm's names for the events, with ALL spelled out.
+	// MailTypes has Slurm's names for the occasions to send mail on, with ALL spelled out.
+	MailTypes []string `json:"mail_types,omitzero"`
 	MailUser  string   `json:"mail_user,omitzero"`
 
-	WorkDir    string `json:"work_dir,omitzero"` // Absolute.
+	// WorkDir is the absolute path of the directory in which the job starts.
+	WorkDir    string `json:"work_dir,omitzero"`
 	SubmitDir  string `json:"submit_dir,omitzero"`
 	SubmitHost string `json:"submit_host,omitzero"`
-	Files      Files  `json:"files,omitzero"` // Of the batch script.
+	// Files names the streams of the batch script. Each step has its own.
+	Files Files `json:"files,omitzero"`
 
-	// Only the owner and admins may read these.
-	Command    string      `json:"command,omitzero"` // The script's path and arguments.
+	// Only the job's user and admins may read the remaining fields.
+
+	// Command is the script's path and its arguments.
+	Command string `json:"command,omitzero"`
+	// SubmitLine is the whole command that submitted the job.
 	SubmitLine CommandLine `json:"submit_line,omitzero"`
-	// Unread lists the script's lines that look like directives and were not read, each with its number and the reason.
+	// Unread lists the script's lines that look like directives but were not read, each with its number and why.
 	Unread []string `json:"unread,omitzero" format:"2,optional"`
 }
 
-// Requeue is when a job may run again. The default reruns it only on its node's or an admin's word.
+// Requeue says when a batch job may run again. Empty is the default, under which the job runs again only once its
+// node or an admin has confirmed that the earlier run is over.
 type Requeue string
 
-// The choices of --requeue and --no-requeue.
 const (
+	// RequeueLeased is --requeue. The job also runs again when its node goes silent. So that it never runs twice at
+	// once, a node kills it when it has heard from no leader for the length of a lease.
 	RequeueLeased Requeue = "leased"
-	RequeueNever  Requeue = "never"
+	// RequeueNever is --no-requeue. The job runs again only if its script never began.
+	RequeueNever Requeue = "never"
 )
 
-// Warning is a signal sent ahead of the time limit, and on preemption.
+// Warning is a signal that the job gets some time Before its time limit, and when it is preempted.
 type Warning struct {
 	Signal int           `json:"signal"`
 	Before time.Duration `json:"before"`
-	Batch  bool          `json:"batch,omitzero"` // To the script alone, instead of the steps.
+	// Batch sends the signal to the script alone, in place of the steps.
+	Batch bool `json:"batch,omitzero"`
 }
 
-// Files names standard streams as the user wrote them, with %j and the like
-// unexpanded. Relative names start from the working directory.
+// Files names the standard streams as the user wrote them, with %j and the like not yet expanded. A relative name
+// starts from the working directory.
 type Files struct {
-	Stdin  string `json:"stdin,omitzero"`
-	Stdout string `json:"stdout,omitzero"` // For a batch script, empty means slurm-%j.out or slurm-%A_%a.out.
-	Stderr string `json:"stderr,omitzero"` // Empty means with Stdout.
-	Append bool   `json:"append,omitzero"`
-	// Truncate is an explicit --open-mode=truncate. Without it, a file that may hold the job's own output is appended to.
+	Stdin string `json:"stdin,omitzero"`
+	// Stdout of a batch script is slurm-%j.out or slurm-%A_%a.out when it is empty.
+	Stdout string `json:"stdout,omitzero"`
+	// Stderr goes with Stdout when it is empty.
+	Stderr string `json:"stderr,omitzero"`
+	// Append and Truncate are the two values of --open-mode. With neither, [Job.EmptiesOutput] decides.
+	Append   bool `json:"append,omitzero"`
 	Truncate bool `json:"truncate,omitzero" format:"2"`
 }

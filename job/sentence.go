@@ -1,100 +1,129 @@
 package job
 
+// This file words a Cause for the user. A job's output, srun, mail and `skerry why` all use the same sentence.
+
 import (
 	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
-	"syscall"
-	"time"
 	"unicode"
-
-	"golang.org/x/sys/unix"
-
-	"skerry/topology"
 )
 
-// Sentence says on one line what happened to j or its step, and what to do about it.
+// Sentence says on one line what happened to the job or its step, and what to do about it.
 func (c *Cause) Sentence(j *Job) string {
-	whole := subject(j, nil)
-	part := subject(j, c.Step)
-	node := "its node"
-	on := ""
-	if c.Node != "" {
-		node = "node " + c.Node
-		on = " on " + c.Node
-	}
-	detail := ""
-	if c.Detail != "" {
-		detail = ": " + strings.TrimRight(c.Detail, ". \n")
-	}
-	by := cmp.Or(c.By, "uid "+strconv.FormatUint(uint64(c.ByUID), 10))
+	return asSentence(c.describe(j))
+}
 
-	var s string
+// describe is the sentence without its capital and its full stop.
+func (c *Cause) describe(j *Job) string {
+	wholeJob := subject(j, nil)
+	jobOrStep := subject(j, c.Step)
 	switch c.Kind {
 	case ByCancel:
-		s = part + " was cancelled by " + by + detail
+		return jobOrStep + " was cancelled by " + c.userName() + c.detailSuffix()
 	case ByRequeue:
-		s = whole + " was put back in the queue by " + by + detail
+		return wholeJob + " was put back in the queue by " + c.userName() + c.detailSuffix()
 	case ByPreemption:
-		s = whole + " was preempted"
-		if c.Job != 0 {
-			s += fmt.Sprintf(" to make room for job %d", c.Job)
-		}
-		s += "; use a partition that is not preemptible to avoid that"
+		return wholeJob + c.describePreemption()
 	case ByTimeLimit:
-		remedy := "raise --time"
-		if c.Step != nil && *c.Step >= 0 {
-			remedy = "raise srun's --time"
-		} else if j.CutByDeadline() {
-			remedy = "its deadline set that limit, so move --deadline"
-		}
-		s = fmt.Sprintf("%s reached its time limit of %s; %s", part, FormatDuration(cmp.Or(c.Time, j.TimeLimit)), remedy)
+		return jobOrStep + c.describeTimeLimit(j)
 	case ByCPUTime:
-		s = fmt.Sprintf("%s used up its CPU time of %s; raise --cpu-time", whole, FormatDuration(cmp.Or(c.Time, j.Request.CPUTime)))
+		limit := FormatDuration(cmp.Or(c.Time, j.Request.CPUTime))
+		return wholeJob + " used up its CPU time of " + limit + "; raise --cpu-time"
 	case ByMemory:
-		s = part + " ran out of memory" + on + c.memoryDetail(j)
+		return jobOrStep + " ran out of memory" + c.onNode() + ": " + c.describeMemoryKill(j)
 	case ByNodeSilence:
-		s = whole + " was given up because " + node + " went silent"
-		if c.Time > 0 {
-			s += " for " + FormatDuration(c.Time)
-		}
-		s += "; submit with --requeue to have it run again elsewhere"
+		return wholeJob + c.describeSilence()
 	case ByNodeLoss:
-		s = whole + " was lost with " + node + detail
+		return wholeJob + " was lost with " + c.theNode() + c.detailSuffix()
 	case ByLease:
-		s = whole + " was killed because " + node + " lost touch with the cluster's leader, and --requeue lets it run again elsewhere"
+		return wholeJob + " was killed because " + c.theNode() + " lost touch with the cluster's leader, " +
+			"and --requeue lets it run again elsewhere"
 	case ByNodeFault:
-		s = part + " could not start because of a fault on " + node + detail
+		return jobOrStep + " could not start because of a fault on " + c.theNode() + c.detailSuffix()
 	case ByBadLaunch:
-		s = part + " could not start" + on + detail
+		return jobOrStep + " could not start" + c.onNode() + c.detailSuffix()
 	case ByOwnerDeath:
-		s = part + " was ended because " + cmp.Or(c.Detail, "the srun or salloc that started it is gone")
+		return jobOrStep + " was ended because " + cmp.Or(c.Detail, "the srun or salloc that started it is gone")
 	case ByTask:
-		s = part + " was ended because a task failed" + on + detail
-		if c.Exit != nil && c.Detail == "" {
-			s += fmt.Sprintf(" with status %d", c.Exit.Status())
-		}
+		return jobOrStep + c.describeTaskFailure()
 	case ByJobEnd:
-		s = part + " was still running when the job ended; end the script with `wait` to let its steps finish"
+		return jobOrStep + " was still running when the job ended; end the script with `wait` to let its steps finish"
 	case ByDependency:
-		s = whole + " was cancelled because its dependency can never be met" + detail
+		return wholeJob + " was cancelled because its dependency can never be met" + c.detailSuffix()
 	case ByDeadline:
-		s = whole + " could not finish by its deadline; move --deadline or lower --time"
-	default: // From a newer release.
-		s = fmt.Sprintf("%s was ended (%s)%s", part, c.Kind, detail)
+		return wholeJob + " could not finish by its deadline; move --deadline or lower --time"
 	}
-	return asSentence(s)
+	// The kind is from a newer release.
+	return fmt.Sprintf("%s was ended (%s)%s", jobOrStep, c.Kind, c.detailSuffix())
 }
 
-// CutByDeadline reports a run whose time limit is less than it asked for, and ends at its deadline.
-func (j *Job) CutByDeadline() bool {
-	const rounding = 2 * time.Second // The limit is in whole seconds, and was set just before the start.
-	r := &j.Request
-	spare := r.Deadline.Sub(j.Started.Add(j.TimeLimit))
-	return !r.Deadline.IsZero() && j.TimeLimit != r.TimeLimit && spare.Abs() < rounding
+func (c *Cause) describePreemption() string {
+	text := " was preempted"
+	if c.Job != 0 {
+		text += fmt.Sprintf(" to make room for job %d", c.Job)
+	}
+	return text + "; use a partition that is not preemptible to avoid that"
 }
 
+func (c *Cause) describeTimeLimit(j *Job) string {
+	limitOfSrun := c.Step != nil && *c.Step >= 0
+	remedy := "raise --time"
+	if limitOfSrun {
+		remedy = "raise srun's --time"
+	} else if j.CutByDeadline() {
+		remedy = "its deadline set that limit, so move --deadline"
+	}
+	return " reached its time limit of " + FormatDuration(cmp.Or(c.Time, j.TimeLimit)) + "; " + remedy
+}
+
+func (c *Cause) describeSilence() string {
+	text := " was given up because " + c.theNode() + " went silent"
+	if c.Time > 0 {
+		text += " for " + FormatDuration(c.Time)
+	}
+	return text + "; submit with --requeue to have it run again elsewhere"
+}
+
+func (c *Cause) describeTaskFailure() string {
+	text := " was ended because a task failed" + c.onNode() + c.detailSuffix()
+	if c.Exit != nil && c.Detail == "" {
+		text += fmt.Sprintf(" with status %d", c.Exit.Status())
+	}
+	return text
+}
+
+// userName names who gave the command, by id if the name is not known.
+func (c *Cause) userName() string {
+	return cmp.Or(c.By, "uid "+strconv.FormatUint(uint64(c.ByUID), 10))
+}
+
+// theNode is "node n1", or "its node" if the cause names none.
+func (c *Cause) theNode() string {
+	if c.Node == "" {
+		return "its node"
+	}
+	return "node " + c.Node
+}
+
+// onNode is " on n1", or nothing if the cause names no node.
+func (c *Cause) onNode() string {
+	if c.Node == "" {
+		return ""
+	}
+	return " on " + c.Node
+}
+
+// detailSuffix is a colon and the Detail, or nothing if there is none.
+func (c *Cause) detailSuffix() string {
+	if c.Detail == "" {
+		return ""
+	}
+	return ": " + strings.TrimRight(c.Detail, ". \n")
+}
+
+// subject names a step of a job, or the whole job if the step is nil.
 func subject(j *Job, step *StepID) string {
 	switch {
 	case step == nil:
@@ -105,102 +134,14 @@ func subject(j *Job, step *StepID) string {
 	return "step " + step.String() + " of job " + j.Label()
 }
 
-// Sentence says how the program of j or its step ended, when skerry had no part in that.
-func (e Exit) Sentence(j *Job, step *StepID) string {
-	if e.Signal != 0 {
-		return asSentence(subject(j, step) + " was killed by " + signalText(e.Signal))
-	}
-	s := subject(j, step) + " exited with status " + strconv.Itoa(e.Code)
-	if meaning := shellMeaning(e.Code); meaning != "" {
-		s += ", which a shell gives when a program " + meaning
-	}
-	return asSentence(s)
-}
-
-// Unplanned reports an exit that a program is unlikely to have chosen, and so has not explained itself.
-func (e Exit) Unplanned() bool { return e.Signal != 0 || shellMeaning(e.Code) != "" }
-
-// These are the exit statuses that a shell gives for a program of its own accord.
-const notRunnable, notFound, bySignal = 126, 127, 128
-
-// LacksProgram reports the exit of a shell that could not find or run a program.
-func (e Exit) LacksProgram() bool { return e.Code == notFound || e.Code == notRunnable }
-
-func shellMeaning(status int) string {
-	switch {
-	case status == notFound:
-		return "is not found; check its name and PATH"
-	case status == notRunnable:
-		return "cannot be run; check its permissions"
-	case status > bySignal && unix.SignalName(syscall.Signal(status-bySignal)) != "":
-		return "is killed by " + signalText(status-bySignal)
-	}
-	return ""
-}
-
-func signalText(number int) string {
-	signal := syscall.Signal(number)
-	if name := unix.SignalName(signal); name != "" {
-		return fmt.Sprintf("signal %d (%s, %s)", number, name, signal)
-	}
-	return fmt.Sprintf("signal %d", number)
-}
-
-func asSentence(s string) string {
-	// Names and details are users' text, and this goes to terminals and mail.
+// asSentence adds a capital and a full stop. It also replaces control characters with spaces, because names and
+// details are users' text, and the sentence goes to terminals and into mail.
+func asSentence(text string) string {
+	sentence := strings.ToUpper(text[:1]) + text[1:] + "."
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
 			return ' '
 		}
 		return r
-	}, strings.ToUpper(s[:1])+s[1:]+".")
-}
-
-// nodeWasFull reports a kill for a limit above the job's. Older releases did not record that, so in their causes a
-// peak well short of the limit stands for it.
-func (c *Cause) nodeWasFull() bool {
-	return c.NodeFull || c.Limit == 0 || c.Peak > 0 && c.Peak < c.Limit/2
-}
-
-// hadWholeNode reports a kill at a limit that is all the node offers, which no flag can raise.
-func (c *Cause) hadWholeNode(j *Job) bool {
-	share := j.Allocation.On(c.Node)
-	shape := &j.Request.Shape
-	return !c.StepLimit && (shape.AllMemory || shape.Exclusive == ExclusiveNode && share != nil && (share.Asked == nil || c.Limit > share.Asked.Memory))
-}
-
-// WantsMoreMemory reports a kill that asking for more memory for j would have avoided. It accepts nil.
-func (c *Cause) WantsMoreMemory(j *Job) bool {
-	return c != nil && c.Kind == ByMemory && !c.StepLimit && !c.nodeWasFull() && !c.hadWholeNode(j)
-}
-
-func (c *Cause) memoryDetail(j *Job) string {
-	victim := cmp.Or(c.Process, "a process")
-	peak := ""
-	if c.Peak > 0 {
-		peak = " at a peak of " + c.Peak.String()
-	}
-	if c.nodeWasFull() {
-		return fmt.Sprintf(": %s was killed%s because the node itself had none left; "+
-			"run the job again, and have an admin set the node's memory to what it can really give", victim, peak)
-	}
-	if c.hadWholeNode(j) {
-		return fmt.Sprintf(": %s was killed%s, against the %s that the node offers; use a larger node, or more nodes", victim, peak, c.Limit)
-	}
-	owner := "job"
-	flag := "--mem"
-	asked := c.Limit
-	switch shape := &j.Request.Shape; {
-	case c.StepLimit:
-		owner = "step"
-		flag = "srun's --mem"
-	case shape.MemPerCPU > 0:
-		flag = "--mem-per-cpu"
-		asked = shape.MemPerCPU
-	case shape.MemPerGPU > 0:
-		flag = "--mem-per-gpu"
-		asked = shape.MemPerGPU
-	}
-	return fmt.Sprintf(": %s was killed%s, against the %s's limit of %s; raise %s above %s",
-		victim, peak, owner, c.Limit, flag, max(asked, topology.MiB))
+	}, sentence)
 }

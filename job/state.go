@@ -1,14 +1,22 @@
 package job
 
-// State is one of Slurm's job states. Clients take a name that they do not know for final.
+// State is one of Slurm's job states, which steps have too.
+//
+// A job is Pending, then Running, perhaps with spells of Suspended, and then Completing until its nodes have cleaned
+// up. After that it is in a final state, or Pending again if it was requeued. A job that never starts goes straight
+// from Pending to a final state.
 type State string
 
-// The states of jobs and steps. Requeued is only in history, on a run that was followed by another.
+// These states are not final.
 const (
-	Pending     State = "PENDING"
-	Running     State = "RUNNING"
-	Suspended   State = "SUSPENDED"
-	Completing  State = "COMPLETING"
+	Pending    State = "PENDING"
+	Running    State = "RUNNING"
+	Suspended  State = "SUSPENDED"
+	Completing State = "COMPLETING"
+)
+
+// These states are final. History has Requeued for a run that was followed by another.
+const (
 	Completed   State = "COMPLETED"
 	Failed      State = "FAILED"
 	Cancelled   State = "CANCELLED"
@@ -20,30 +28,8 @@ const (
 	Requeued    State = "REQUEUED"
 )
 
-// Ended reports whether the state is final.
+// Ended reports whether the state is final. A state from a newer release, whose name is not known, counts as final.
 func (s State) Ended() bool { return s != Pending && !s.Active() }
 
 // Active reports whether the job has started and not yet ended.
 func (s State) Active() bool { return s == Running || s == Suspended || s == Completing }
-
-// Exit is how a process ended: with a status, or by a signal.
-type Exit struct {
-	Code   int `json:"code,omitzero"`
-	Signal int `json:"signal,omitzero"`
-}
-
-// Status is the exit as a shell gives it.
-func (e Exit) Status() int {
-	if e.Signal != 0 {
-		return 128 + e.Signal
-	}
-	return e.Code
-}
-
-// Worse picks the exit that stands for two tasks.
-func (e Exit) Worse(other Exit) Exit {
-	if other.Status() > e.Status() {
-		return other
-	}
-	return e
-}

@@ -4,32 +4,44 @@ import "time"
 
 // Usage is what a step or a job used on one node.
 type Usage struct {
-	UserCPU     time.Duration `json:"user_cpu,omitzero"`
-	SystemCPU   time.Duration `json:"system_cpu,omitzero"`
-	PeakMemory  Bytes         `json:"peak_memory,omitzero"` // Without page cache.
-	KernelPeak  Bytes         `json:"kernel_peak,omitzero"` // The kernel's figure, with page cache.
-	PeakVirtual Bytes         `json:"peak_virtual,omitzero"`
-	Memory      Bytes         `json:"memory,omitzero"` // Now, while it runs.
+	UserCPU   time.Duration `json:"user_cpu,omitzero"`
+	SystemCPU time.Duration `json:"system_cpu,omitzero"`
+	// PeakMemory is the most memory in use at once, not counting the page cache.
+	PeakMemory Bytes `json:"peak_memory,omitzero"`
+	// KernelPeak is the kernel's own figure for the peak, which counts the page cache.
+	KernelPeak  Bytes `json:"kernel_peak,omitzero"`
+	PeakVirtual Bytes `json:"peak_virtual,omitzero"`
+	// Memory is what is in use now. It has a meaning only while the step or job runs.
+	Memory Bytes `json:"memory,omitzero"`
 }
 
-// CPU is user and system time together.
+// CPU is the user and the system time together.
 func (u Usage) CPU() time.Duration { return u.UserCPU + u.SystemCPU }
 
-// With combines two usages of one node: times add up, and memory is the larger. For several nodes, see usage.Combined.
-func (u Usage) With(o Usage) Usage {
+// With combines two usages of one node: the times add up, and each figure of memory is the larger of the two.
+// Package node/usage combines those of several nodes.
+func (u Usage) With(other Usage) Usage {
 	return Usage{
-		u.UserCPU + o.UserCPU, u.SystemCPU + o.SystemCPU, max(u.PeakMemory, o.PeakMemory),
-		max(u.KernelPeak, o.KernelPeak), max(u.PeakVirtual, o.PeakVirtual), max(u.Memory, o.Memory),
+		UserCPU:     u.UserCPU + other.UserCPU,
+		SystemCPU:   u.SystemCPU + other.SystemCPU,
+		PeakMemory:  max(u.PeakMemory, other.PeakMemory),
+		KernelPeak:  max(u.KernelPeak, other.KernelPeak),
+		PeakVirtual: max(u.PeakVirtual, other.PeakVirtual),
+		Memory:      max(u.Memory, other.Memory),
 	}
 }
 
-// MaxSamples bounds a job's series on one node. A longer job keeps coarser samples.
+// MaxSamples bounds the samples of a job on one node. A longer job keeps coarser ones.
 const MaxSamples = 64
 
-// Sample is a point of a job's use of one node over time.
+// Sample is one point in the series of a job's use of a node. To keep it small, it is stored as an array without
+// names, so its fields can never be added to or reordered.
 type Sample struct {
-	_      struct{}      `cbor:",toarray"`
-	At     time.Duration `json:"at"`     // Since the job's start.
-	Memory Bytes         `json:"memory"` // The most since the sample before.
-	CPU    time.Duration `json:"cpu"`    // In all so far.
+	_ struct{} `cbor:",toarray"`
+	// At is the time since the job's start.
+	At time.Duration `json:"at"`
+	// Memory is the most that was in use since the sample before.
+	Memory Bytes `json:"memory"`
+	// CPU is all the CPU time that the job has used there so far.
+	CPU time.Duration `json:"cpu"`
 }

@@ -19,23 +19,13 @@ const (
 	PiB
 )
 
-// ParseBytes reads a size such as "4G", "4gb", "1.5GiB" or "4096". A bare number counts MiB.
+// ParseBytes reads a size such as "4G", "4gb", "1.5GiB" or "4096". A bare number counts MiB, as in Slurm.
 func ParseBytes(text string) (Bytes, error) {
 	lower := strings.ToLower(strings.TrimSpace(text))
 	suffix := strings.TrimLeft(lower, "0123456789.")
 	number, err := strconv.ParseFloat(strings.TrimSuffix(lower, suffix), 64)
-	var unit Bytes
-	switch strings.TrimSpace(suffix) {
-	case "k", "kb", "kib":
-		unit = KiB
-	case "", "m", "mb", "mib":
-		unit = MiB
-	case "g", "gb", "gib":
-		unit = GiB
-	case "t", "tb", "tib":
-		unit = TiB
-	}
-	if err != nil || unit == 0 {
+	unit, known := unitOf(strings.TrimSpace(suffix))
+	if err != nil || !known {
 		return 0, fmt.Errorf("%.40q is not a size; write a number with K, M, G or T, such as 4G", text)
 	}
 	size := math.Ceil(number * float64(unit))
@@ -45,21 +35,39 @@ func ParseBytes(text string) (Bytes, error) {
 	return Bytes(size), nil
 }
 
-// MiB rounds up to the unit that Slurm's variables and columns count.
+func unitOf(suffix string) (unit Bytes, known bool) {
+	switch suffix {
+	case "k", "kb", "kib":
+		return KiB, true
+	case "", "m", "mb", "mib":
+		return MiB, true
+	case "g", "gb", "gib":
+		return GiB, true
+	case "t", "tb", "tib":
+		return TiB, true
+	}
+	return 0, false
+}
+
+// MiB returns the size in the unit that Slurm's variables and columns count, rounded up.
 func (b Bytes) MiB() int64 { return int64((b + MiB - 1) / MiB) }
 
-// String is short and for people: "500M", "1.5G", "15.6G".
+// String writes the size for people, with at most one decimal: "500M", "1.5G" or "15.6G".
 func (b Bytes) String() string {
-	unit := KiB
-	letter := "K"
-	for _, bigger := range []string{"M", "G", "T"} {
-		if b >= unit*1024 {
-			unit = unit * 1024
-			letter = bigger
-		}
-	}
-	if b == 0 {
+	switch {
+	case b == 0:
 		return "0"
+	case b >= TiB:
+		return b.inUnit(TiB) + "T"
+	case b >= GiB:
+		return b.inUnit(GiB) + "G"
+	case b >= MiB:
+		return b.inUnit(MiB) + "M"
 	}
-	return strings.TrimSuffix(strconv.FormatFloat(float64(b)/float64(unit), 'f', 1, 64), ".0") + letter
+	return b.inUnit(KiB) + "K"
+}
+
+func (b Bytes) inUnit(unit Bytes) string {
+	number := strconv.FormatFloat(float64(b)/float64(unit), 'f', 1, 64)
+	return strings.TrimSuffix(number, ".0")
 }

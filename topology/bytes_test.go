@@ -8,7 +8,9 @@ import (
 )
 
 func TestParseBytes(t *testing.T) {
-	for text, want := range map[string]Bytes{"4G": 4 * GiB, "4gb": 4 * GiB, "4096": 4 * GiB, " 1.5 GiB": 1536 * MiB, "512000K": 500 * MiB, "0": 0} {
+	for text, want := range map[string]Bytes{
+		"4G": 4 * GiB, "4gb": 4 * GiB, "4096": 4 * GiB, " 1.5 GiB": 1536 * MiB, "512000K": 500 * MiB, "0": 0,
+	} {
 		if got, err := ParseBytes(text); err != nil || got != want {
 			t.Errorf("ParseBytes(%q) = %d, %v; want %d", text, got, err, want)
 		}
@@ -23,7 +25,8 @@ func TestParseBytes(t *testing.T) {
 func TestEverySpellingOfASizeAgrees(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		n := rapid.Int64Range(0, 1<<20).Draw(t, "GiB")
-		for _, text := range []string{fmt.Sprint(n, "G"), fmt.Sprint(n, "gb"), fmt.Sprint(n << 10), fmt.Sprint(n<<20, "K")} {
+		spellings := []string{fmt.Sprint(n, "G"), fmt.Sprint(n, "gb"), fmt.Sprint(n << 10), fmt.Sprint(n<<20, "K")}
+		for _, text := range spellings {
 			if got, err := ParseBytes(text); err != nil || got != Bytes(n)*GiB {
 				t.Fatalf("ParseBytes(%q) = %d, %v", text, got, err)
 			}

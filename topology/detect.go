@@ -1,5 +1,8 @@
 package topology
 
+// This file finds the machine's cores and memory in /proc and /sys. It reads them through an fs.FS, so that tests can
+// describe any machine.
+
 import (
 	"cmp"
 	"errors"
@@ -12,88 +15,125 @@ import (
 	"strings"
 )
 
+const cpuDir = "sys/devices/system/cpu"
+
 // Detect reads this machine's hardware, as far as the caller's own cpuset and memory limit let it be used.
 func Detect() (Machine, error) { return detect(os.DirFS("/")) }
 
 func detect(root fs.FS) (Machine, error) {
 	cores, errCores := detectCores(root)
 	memory, errMemory := detectMemory(root)
-	return Machine{Cores: cores, Memory: memory, GPUs: detectGPUs(root)}, errors.Join(errCores, errMemory)
+	machine := Machine{Cores: cores, Memory: memory, GPUs: detectGPUs(root)}
+	return machine, errors.Join(errCores, errMemory)
 }
 
+// detectCores groups the usable threads into cores, sorted by socket, NUMA domain and first thread.
 func detectCores(root fs.FS) ([]Core, error) {
-	const cpus = "sys/devices/system/cpu"
-	usable := numberList(field(readText(root, "proc/self/status"), "Cpus_allowed_list"))
-	if online := numberList(readText(root, cpus+"/online")); len(usable) == 0 {
-		usable = online
-	} else if len(online) > 0 {
-		usable = slices.DeleteFunc(usable, func(n int) bool { return !slices.Contains(online, n) })
+	threads := usableThreads(root)
+	if len(threads) == 0 {
+		return nil, errors.New("no CPU is listed in /proc/self/status or /" + cpuDir + "/online; mount /proc and /sys")
 	}
-	if len(usable) == 0 {
-		return nil, errors.New("no CPU is listed in /proc/self/status or /" + cpus + "/online; mount /proc and /sys")
-	}
-	numa := map[int]int{}
-	domains, _ := fs.Glob(root, "sys/devices/system/node/node[0-9]*") // The pattern is well formed.
-	for _, dir := range domains {
-		for _, thread := range numberList(readText(root, dir+"/cpulist")) {
-			numa[thread] = numberOr(strings.TrimPrefix(path.Base(dir), "node"), 0)
-		}
-	}
+	domainOf := numaDomainsByThread(root)
 	var cores []Core
-	bySiblings := map[string]int{} // core_id repeats across sockets, and the sibling list does not.
-	for _, thread := range usable {
-		dir := fmt.Sprintf("%s/cpu%d/topology/", cpus, thread)
+	// A core is known by the list of its threads, because the kernel's core_id repeats across sockets.
+	indexBySiblings := map[string]int{}
+	for _, thread := range threads {
+		dir := fmt.Sprintf("%s/cpu%d/topology/", cpuDir, thread)
 		siblings := cmp.Or(readText(root, dir+"thread_siblings_list"), strconv.Itoa(thread))
-		if i, seen := bySiblings[siblings]; seen {
+		if i, seen := indexBySiblings[siblings]; seen {
 			cores[i].Threads = append(cores[i].Threads, thread)
 			continue
 		}
-		bySiblings[siblings] = len(cores)
-		socket := max(0, numberOr(readText(root, dir+"physical_package_id"), 0))
-		cores = append(cores, Core{Threads: []int{thread}, Socket: socket, NUMA: numa[thread]})
+		indexBySiblings[siblings] = len(cores)
+		socket := max(0, numberOr(readText(root, dir+"physical_package_id"), 0)) // The kernel gives -1 for unknown.
+		cores = append(cores, Core{Threads: []int{thread}, Socket: socket, NUMA: domainOf[thread]})
 	}
-	slices.SortStableFunc(cores, func(a, b Core) int { return cmp.Or(a.Socket-b.Socket, a.NUMA-b.NUMA) })
+	slices.SortStableFunc(cores, func(a, b Core) int {
+		return cmp.Or(cmp.Compare(a.Socket, b.Socket), cmp.Compare(a.NUMA, b.NUMA))
+	})
 	return cores, nil
 }
 
+// usableThreads lists the threads that are online and that this process may run on. If the kernel gives only one of
+// those two lists, that one is used.
+func usableThreads(root fs.FS) []int {
+	allowed := numberList(field(readText(root, "proc/self/status"), "Cpus_allowed_list"))
+	online := numberList(readText(root, cpuDir+"/online"))
+	if len(allowed) == 0 {
+		return online
+	}
+	if len(online) == 0 {
+		return allowed
+	}
+	return slices.DeleteFunc(allowed, func(thread int) bool { return !slices.Contains(online, thread) })
+}
+
+// numaDomainsByThread is empty on a kernel without NUMA, which puts every thread in domain 0.
+func numaDomainsByThread(root fs.FS) map[int]int {
+	domainOf := map[int]int{}
+	dirs, _ := fs.Glob(root, "sys/devices/system/node/node[0-9]*") // Only a malformed pattern gives an error.
+	for _, dir := range dirs {
+		domain := numberOr(strings.TrimPrefix(path.Base(dir), "node"), 0)
+		for _, thread := range numberList(readText(root, dir+"/cpulist")) {
+			domainOf[thread] = domain
+		}
+	}
+	return domainOf
+}
+
+// detectMemory returns the machine's memory, or the limit of this process's cgroup if that is lower.
 func detectMemory(root fs.FS) (Bytes, error) {
-	memory := Bytes(numberOr(strings.TrimSuffix(field(readText(root, "proc/meminfo"), "MemTotal"), " kB"), 0)) * KiB
+	total := field(readText(root, "proc/meminfo"), "MemTotal")
+	memory := Bytes(numberOr(strings.TrimSuffix(total, " kB"), 0)) * KiB
 	if memory <= 0 {
 		return 0, errors.New("/proc/meminfo gives no MemTotal; mount /proc")
 	}
-	for line := range strings.Lines(readText(root, "proc/self/cgroup")) {
-		parts := strings.SplitN(strings.TrimSpace(line), ":", 3)
-		var mount, file string
-		switch {
-		case len(parts) == 3 && parts[1] == "":
-			mount = "sys/fs/cgroup"
-			file = "memory.max"
-		case len(parts) == 3 && slices.Contains(strings.Split(parts[1], ","), "memory"):
-			mount = "sys/fs/cgroup/memory"
-			file = "memory.limit_in_bytes"
-		default:
-			continue
-		}
-		// Any ancestor's limit binds. In a container, the mount's own may be the only one in sight.
-		for dir := path.Clean("/" + parts[2]); ; dir = path.Dir(dir) {
-			if limit := Bytes(numberOr(readText(root, path.Join(mount, dir, file)), 0)); limit > 0 {
-				memory = min(memory, limit)
-			}
-			if dir == "/" {
-				break
-			}
+	for _, file := range memoryLimitFiles(root) {
+		limit := Bytes(numberOr(readText(root, file), 0)) // A file that is absent or says "max" gives zero.
+		if limit > 0 {
+			memory = min(memory, limit)
 		}
 	}
 	return memory, nil
 }
 
-// readText gives "" for a file that is absent, as many are on one kind of machine or another.
+// memoryLimitFiles lists the files that may limit this process's memory, under either version of cgroups. Those are
+// its own cgroup's and every ancestor's. In a container, only the one at the top of the mount may exist.
+func memoryLimitFiles(root fs.FS) []string {
+	var files []string
+	for line := range strings.Lines(readText(root, "proc/self/cgroup")) {
+		parts := strings.SplitN(strings.TrimSpace(line), ":", 3) // A line is "id:controllers:path".
+		if len(parts) < 3 {
+			continue
+		}
+		controllers := parts[1]
+		var mount, name string
+		switch {
+		case controllers == "": // This is cgroup v2.
+			mount = "sys/fs/cgroup"
+			name = "memory.max"
+		case slices.Contains(strings.Split(controllers, ","), "memory"):
+			mount = "sys/fs/cgroup/memory"
+			name = "memory.limit_in_bytes"
+		default:
+			continue
+		}
+		for dir := path.Clean("/" + parts[2]); dir != "/"; dir = path.Dir(dir) {
+			files = append(files, path.Join(mount, dir, name))
+		}
+		files = append(files, path.Join(mount, name))
+	}
+	return files
+}
+
+// readText returns a file's text without the space around it. A file that cannot be read gives "", since many are
+// absent on one kind of machine or another.
 func readText(root fs.FS, name string) string {
 	data, _ := fs.ReadFile(root, name)
 	return strings.TrimSpace(string(data))
 }
 
-// field finds the value on a line of the form "name: value".
+// field finds the value on a line of the form "name: value", or returns "".
 func field(text, name string) string {
 	for line := range strings.Lines(text) {
 		if value, found := strings.CutPrefix(line, name+":"); found {
@@ -103,21 +143,28 @@ func field(text, name string) string {
 	return ""
 }
 
-func numberOr(text string, otherwise int) int {
-	if n, err := strconv.Atoi(text); err == nil {
-		return n
+// numberOr reads a decimal number, or returns the fallback if the text is not one.
+func numberOr(text string, fallback int) int {
+	number, err := strconv.Atoi(text)
+	if err != nil {
+		return fallback
 	}
-	return otherwise
+	return number
 }
 
-// numberList reads the kernel's form of a set, "0-3,8".
-func numberList(text string) (all []int) {
+// numberList reads the kernel's form of a set, such as "0-3,8". It skips a part that is not a number.
+func numberList(text string) []int {
+	var numbers []int
 	for part := range strings.SplitSeq(text, ",") {
 		from, to, _ := strings.Cut(part, "-")
 		first := numberOr(from, -1)
-		for n, last := first, numberOr(to, first); first >= 0 && n <= last; n++ {
-			all = append(all, n)
+		if first < 0 {
+			continue
+		}
+		last := numberOr(to, first)
+		for number := first; number <= last; number++ {
+			numbers = append(numbers, number)
 		}
 	}
-	return all
+	return numbers
 }

@@ -21,7 +21,10 @@ func TestExpand(t *testing.T) {
 			t.Errorf("Expand(%q) = %v, %v; want %s", list, got, err, want)
 		}
 	}
-	for _, list := range []string{"n[1-", "n1]", "n[3-1]", "n[]", "n[a-b]", "n[[1]]", "n;reboot", "n[1-999999999]", "a[1-999]b[1-999]", "n[1-99999999999999999999]"} {
+	for _, list := range []string{
+		"n[1-", "n1]", "n[3-1]", "n[]", "n[a-b]", "n[[1]]", "n;reboot",
+		"n[1-999999999]", "a[1-999]b[1-999]", "n[1-99999999999999999999]",
+	} {
 		if got, err := Expand(list); err == nil {
 			t.Errorf("Expand(%q) gave %d names; want an error", list, len(got))
 		}
@@ -30,7 +33,11 @@ func TestExpand(t *testing.T) {
 
 func TestCompress(t *testing.T) {
 	for names, want := range map[string]string{
-		"n1 n2 n3 n5": "n[1-3,5]", "gpu01 gpu02 login": "gpu[01-02],login", "n9 n10": "n[9-10]", "n1": "n1", "c1-a1 c1-a2 c2-a1": "c1-a[1-2],c2-a1",
+		"n1 n2 n3 n5":       "n[1-3,5]",
+		"gpu01 gpu02 login": "gpu[01-02],login",
+		"n9 n10":            "n[9-10]",
+		"n1":                "n1",
+		"c1-a1 c1-a2 c2-a1": "c1-a[1-2],c2-a1",
 	} {
 		if got := Compress(strings.Fields(names)); got != want {
 			t.Errorf("Compress(%s) = %s; want %s", names, got, want)
@@ -42,7 +49,9 @@ func TestCompressedListsExpandToTheSameNames(t *testing.T) {
 	name := rapid.Custom(func(t *rapid.T) string {
 		prefix := rapid.SampledFrom([]string{"n", "c1-a", ""}).Draw(t, "prefix")
 		suffix := rapid.SampledFrom([]string{"", "", "", "-ib"}).Draw(t, "suffix")
-		return fmt.Sprintf("%s%0*d%s", prefix, rapid.IntRange(1, 3).Draw(t, "width"), rapid.OneOf(rapid.IntRange(0, 12), rapid.IntRange(98, 101)).Draw(t, "number"), suffix)
+		width := rapid.IntRange(1, 3).Draw(t, "width")
+		number := rapid.OneOf(rapid.IntRange(0, 12), rapid.IntRange(98, 101)).Draw(t, "number")
+		return fmt.Sprintf("%s%0*d%s", prefix, width, number, suffix)
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		names := rapid.SliceOf(name).Draw(t, "names")

@@ -14,7 +14,11 @@ func twoCores() Machine {
 }
 
 func TestOfferCountsCPUsAsSMTSays(t *testing.T) {
-	for smt, want := range map[SMT]string{"": "[0][] [2][] [1][] [3][]", WholeCores: "[0 2][] [1 3][]", FirstThread: "[0][2] [1][3]"} {
+	for smt, want := range map[SMT]string{
+		"":          "[0][] [2][] [1][] [3][]",
+		WholeCores:  "[0 2][] [1 3][]",
+		FirstThread: "[0][2] [1][3]",
+	} {
 		h, err := Offer(twoCores(), Overrides{SMT: smt})
 		var cpus []string
 		for _, cpu := range h.CPUs {

@@ -149,8 +149,8 @@ func TestParseDependency(t *testing.T) {
 			t.Errorf("ParseDependency(%q) = %s, %v; want %s", text, &d, err, want)
 		}
 	}
-	refusesAll(t, ParseDependency, "afterok", "afterok:", "before:7", "afterok:7+5", "afterok:7.0", "7,8?9", "singleton:7",
-		"afterok"+strings.Repeat(":1", MaxConditions+1))
+	refusesAll(t, ParseDependency, "afterok", "afterok:", "before:7", "afterok:7+5", "afterok:7.0", "7,8?9",
+		"singleton:7", "afterok"+strings.Repeat(":1", MaxConditions+1))
 }
 
 func outstanding(d Dependency) string { return strings.ReplaceAll(d.String(), "(unfulfilled)", "") }

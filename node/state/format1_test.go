@@ -15,7 +15,6 @@ import (
 
 	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/launch/contract"
 )
 
 // recording is a log that the simulation of release fd7fe43 wrote, with kills for memory and many aftercorr
@@ -142,10 +141,10 @@ func TestAnEntryIsAppliedByTheRulesOfItsFormat(t *testing.T) {
 		r.format = format
 		r.submit()
 		r.submit("after=afterok:1")
-		r.starts("1", "n1")
+		r.startJob("1", "n1")
 		workerKilled := job.StepResult{Cause: &job.Cause{Kind: job.ByMemory}}
-		r.says("1", contract.Event{StepEnded: &contract.StepEnd{Step: job.BatchStep, Result: workerKilled}}, over("", ""))
-		r.has(want)
+		r.reportEvents("1", scriptEnded(workerKilled), runEnded("", ""))
+		r.requireJobs(want)
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 	"skerry/internal/wire"
 	"skerry/job"
 	"skerry/launch/contract"
-	"skerry/node/api"
+	"skerry/node/schema"
 	"skerry/sched"
 )
 
@@ -27,15 +27,16 @@ func busyState(t *testing.T) *State {
 	r.submit("requeue=leased")
 	r.submit("after=afterok:3")
 	r.submit("after=singleton")
-	r.runs("1_1", 0)
-	r.runs("1_2", 3)
-	r.starts("1_3", "n1", "n2")
-	r.starts("3", "n1")
-	r.do(Entry{StepCreated: &NewStep{Run: job.Run{Job: 3}, Step: job.Step{Overlap: true, Allocs: []job.StepAlloc{{Node: "n1"}}}}})
+	r.runToEnd("1_1", 0)
+	r.runToEnd("1_2", 3)
+	r.startJob("1_3", "n1", "n2")
+	r.startJob("3", "n1")
+	step := job.Step{Overlap: true, Allocs: []job.StepAlloc{{Node: "n1"}}}
+	r.applyEntry(Entry{StepCreated: &NewStep{Run: job.Run{Job: 3}, Step: step}})
 	return r.State
 }
 
-// requireSound holds a state to what a voter needs of it: its snapshot opens, and gives the same state.
+// requireSound checks what a voter needs of a state: its snapshot opens, and gives the same state.
 func requireSound(t *testing.T, s *State) {
 	snapshot := snapshotOf(t, s)
 	restored, err := Restore(bytes.NewReader(snapshot))
@@ -88,7 +89,7 @@ func TestNoEntryStopsAVoter(t *testing.T) {
 type generator struct{ *rand.Rand }
 
 func (g generator) entry(s *State) *Entry {
-	e := &Entry{Format: 1 + g.IntN(api.Format), By: admin}
+	e := &Entry{Format: 1 + g.IntN(schema.Format), By: admin}
 	g.fill(reflect.ValueOf(&e.At).Elem(), "")
 	var events []reflect.Value
 	for field, value := range reflect.ValueOf(e).Elem().Fields() {
@@ -126,7 +127,8 @@ func (g generator) aim(e *Entry, s *State) {
 	booked := s.Booked()
 	if r := e.Reported; r != nil && len(booked) > 0 {
 		run := oneOf(g, booked...).Run()
-		r.Node, r.NotStarted = oneOf(g, "n1", "n2"), append(r.NotStarted, run)
+		r.Node = oneOf(g, "n1", "n2")
+		r.NotStarted = append(r.NotStarted, run)
 		for i := range r.Retries {
 			r.Retries[i].Run = run
 		}
@@ -193,7 +195,8 @@ func wordsFor(typeName, field string) string {
 	case typeName == "State":
 		return "PENDING RUNNING SUSPENDED COMPLETING COMPLETED NODE_FAIL odd"
 	case typeName == "CauseKind":
-		return "cancelled requeued preempted time_limit memory node_silent node_lost lease node_fault launch task job_ended odd"
+		return "cancelled requeued preempted time_limit memory node_silent node_lost " +
+			"lease node_fault launch task job_ended odd"
 	case typeName == "ConditionKind":
 		return "after afterany afterok afternotok aftercorr aftercorr singleton odd"
 	case typeName == "Verdict":

@@ -17,6 +17,7 @@ import (
 )
 
 func TestFailoverAndLostMajority(t *testing.T) {
+	skipIfShort(t)
 	l := running(t, 4, "n1 n2 n3", quickTimeout)
 	bystander := l.nodes[3]
 	var leader *node
@@ -161,6 +162,7 @@ func TestCleanStopNeedsNoElectionTimeout(t *testing.T) {
 }
 
 func TestRemove(t *testing.T) {
+	skipIfShort(t)
 	l := running(t, 3, "n1 n2 n3", endlessTimeout)
 	leader, others := l.roles()
 	name := others[0].config.Name
@@ -230,6 +232,7 @@ func TestDamagedOnlyCopyWaitsForRecover(t *testing.T) {
 }
 
 func TestRecoverFencesOldVoters(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	l := newLab(t, 4)
 	survivor := l.nodes[2]

@@ -82,6 +82,7 @@ func TestOneListedPeerFoundsOnlyWhenTold(t *testing.T) {
 }
 
 func TestClusterOfOneGrowsToFive(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	l := newLab(t, 5)
 	first := l.nodes[0]
@@ -117,6 +118,7 @@ func TestAFounderThatMayNotVoteHandsOver(t *testing.T) {
 }
 
 func TestNodesThatDoNotBelongStayOut(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	l := newLab(t, 6).withTimeout(endlessTimeout)
 	each(l.nodes[:3], (*node).start)

@@ -56,7 +56,7 @@ func TestAHealthyClusterLogsNoWarningAndNoSecret(t *testing.T) {
 			string(start),
 			hex.EncodeToString(start),
 			base64.StdEncoding.EncodeToString(start),
-			strings.Trim(fmt.Sprint(start), "[]"),
+			strings.Trim(fmt.Sprintf("%d", start), "[]"),
 		}
 		for _, form := range forms {
 			if leaks := recorder.Lines(form); len(leaks) > 0 {

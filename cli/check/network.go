@@ -11,13 +11,8 @@ import (
 	"slices"
 	"strconv"
 
-	"golang.org/x/sync/errgroup"
-
 	"skerry/topology"
 )
-
-// maxAtOnce bounds the look-ups or connections that are under way at a time.
-const maxAtOnce = 32
 
 // checkNetwork checks that the machine has an address in the network that the file picks, if it picks one.
 func (c *checker) checkNetwork() {
@@ -91,8 +86,10 @@ func (c *checker) checkHostNames(ctx context.Context) {
 	if !slices.Contains(names, c.nodeName) {
 		names = append(names, c.nodeName)
 	}
+	errs := c.tryEach(ctx, "names", names, lookUpHost)
+	names = names[:len(errs)]
 	var unknown, loopback []string
-	for i, err := range tryEach(ctx, names, lookUpHost) {
+	for i, err := range errs {
 		switch {
 		case errors.Is(err, errLoopback):
 			loopback = append(loopback, names[i])
@@ -126,22 +123,4 @@ func lookUpHost(ctx context.Context, name string) error {
 		return errLoopback
 	}
 	return nil
-}
-
-// tryEach calls try for many hosts at a time, and returns the errors in the order of the hosts.
-// Each call has its own timeout, so that no host is blamed for another's delay.
-func tryEach(ctx context.Context, hosts []string, try func(context.Context, string) error) []error {
-	errs := make([]error, len(hosts))
-	var trying errgroup.Group
-	trying.SetLimit(maxAtOnce)
-	for i, host := range hosts {
-		trying.Go(func() error {
-			ctx, cancel := context.WithTimeout(ctx, answerTimeout)
-			defer cancel()
-			errs[i] = try(ctx, host)
-			return nil
-		})
-	}
-	_ = trying.Wait() // The errors are in errs.
-	return errs
 }

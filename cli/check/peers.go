@@ -23,7 +23,7 @@ func (c *checker) checkPeers(ctx context.Context) {
 	probe := func(ctx context.Context, address string) error { return bus.Probe(ctx, local.Secret, address) }
 
 	var answered, notStarted []string
-	for i, err := range tryEach(ctx, addresses, probe) {
+	for i, err := range c.tryEach(ctx, "peers", addresses, probe) {
 		peer := local.Peers[i]
 		switch {
 		case err == nil:

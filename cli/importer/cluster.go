@@ -42,7 +42,7 @@ func (c *converter) writeCluster() {
 func (c *converter) peers() []string {
 	controllers, addresses := c.controllers()
 	for _, n := range c.nodes {
-		if !slices.Contains(controllers, n.name) {
+		if len(addresses) < maxPeers && !slices.Contains(controllers, n.name) {
 			addresses = append(addresses, n.address)
 		}
 	}

@@ -31,9 +31,12 @@ type converter struct {
 	slurmConfig
 	secret string
 
-	nodes         []*node           // readNodes sets it.
-	spelling      topology.Spelling // readNodes sets it. It gives a node's name the case that its NodeName line has.
-	singleMachine bool              // writeCluster sets it. One machine needs no secret, peers or lists of nodes.
+	nodes          []*node             // readNodes sets it.
+	spelling       topology.Spelling   // readNodes sets it. It gives a node's name the case that its NodeName line has.
+	nodesByFeature map[string][]string // readNodes sets it.
+	singleMachine  bool                // writeCluster sets it. One machine needs no secret, peers or lists of nodes.
+
+	expandedSize int // This many bytes have been counted towards maxExpandedSize.
 
 	out tomlWriter
 	err error
@@ -149,7 +152,7 @@ func (c *converter) hosts(s *setting) []string {
 
 // expandHosts is like hosts, for a list whose mistakes are reported under the given setting.
 func (c *converter) expandHosts(list string, reportedUnder *setting) []string {
-	names, err := topology.Expand(list)
+	names, err := c.expand(list, reportedUnder)
 	if err != nil {
 		c.fail(reportedUnder.errorf("%w", err))
 	}

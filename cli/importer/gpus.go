@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"skerry/topology"
 )
 
 // maxGPUs is the most GPUs that one node may have. It keeps a mistyped count or range from filling memory.
@@ -23,6 +21,14 @@ const everyNode = ""
 type gpuDevice struct {
 	model string // This is Slurm's Type, and may be empty.
 	path  string
+}
+
+func sizeOfDevices(devices []gpuDevice) int {
+	size := 0
+	for _, device := range devices {
+		size += len(device.model) + len(device.path)
+	}
+	return size
 }
 
 // gresConf is what gres.conf says about GPUs. The keys of its maps are the names of nodes, or everyNode.
@@ -40,6 +46,9 @@ func (c *converter) readGres() gresConf {
 		}
 		isAMD := strings.EqualFold(l.useValue("AutoDetect"), "rsmi")
 		devices := c.devicesOnLine(l)
+		if !c.charge(len(names)*sizeOfDevices(devices), l.head()) {
+			return gres
+		}
 		for _, name := range names {
 			if isAMD {
 				gres.isAMD[name] = true
@@ -73,7 +82,7 @@ func (c *converter) devicesOnLine(l line) []gpuDevice {
 	}
 
 	// File names have ranges as host lists do. A host list cannot hold a slash, so a colon stands in for it.
-	expanded, err := topology.Expand(strings.ReplaceAll(files.value, "/", ":"))
+	expanded, err := c.expand(strings.ReplaceAll(files.value, "/", ":"), files)
 	if err != nil || !strings.HasPrefix(files.value, "/") {
 		c.fail(files.errorf("%.60q is not a list of devices, such as /dev/nvidia[0-3]", files.value))
 	}
@@ -89,6 +98,9 @@ func (c *converter) gpusOf(n *node, gres gresConf) []string {
 	declared := n.line.use("Gres")
 	models := c.declaredModels(declared)
 	devices := slices.Concat(gres.devices[everyNode], gres.devices[n.name])
+	if !c.charge(sizeOfNames(models)+sizeOfDevices(devices), n.line.head()) {
+		return nil
+	}
 
 	namesAModel := slices.ContainsFunc(models, func(model string) bool { return model != "" })
 	if len(devices) == 0 && namesAModel {

@@ -114,7 +114,7 @@ func (c *converter) linkChildren(switches []*networkSwitch, lines []line) {
 		if list == nil {
 			continue
 		}
-		names, err := topology.Expand(list.value)
+		names, err := c.expand(list.value, list)
 		if err != nil {
 			c.fail(list.errorf("%w", err))
 			return

@@ -19,17 +19,21 @@ type node struct {
 	line     line // The defaults have been applied to it. All the nodes of a line share its settings.
 }
 
-// readNodes sets c.nodes and c.spelling.
+// readNodes sets c.nodes, c.spelling and c.nodesByFeature.
 func (c *converter) readNodes() {
 	var allNames []string
 	seen := map[string]bool{} // Its keys are in lower case.
-	for _, l := range applyDefaults(c.nodeLines) {
+	c.nodesByFeature = map[string][]string{}
+	for _, l := range c.applyDefaults(c.nodeLines) {
 		names := c.hosts(l.head())
 		if len(names) == 0 {
 			c.fail(l.head().errorf("it names no node"))
 		}
 		if len(c.nodes)+len(names) > topology.MaxHosts {
 			c.fail(l.head().errorf("there are over %d nodes", topology.MaxHosts))
+			return
+		}
+		if !c.charge(len(names)*l.sharedSize(), l.head()) {
 			return
 		}
 		addresses := c.addressesOf(l, names)
@@ -47,6 +51,9 @@ func (c *converter) readNodes() {
 				line:     l,
 			})
 		}
+		for _, feature := range features {
+			c.nodesByFeature[feature] = append(c.nodesByFeature[feature], names...)
+		}
 		allNames = append(allNames, names...)
 	}
 	c.spelling = topology.NewSpelling(allNames)
@@ -61,7 +68,7 @@ func (c *converter) addressesOf(l line, names []string) []string {
 	nodeAddr := l.use("NodeAddr")
 	list := cmp.Or(nodeAddr, hostNames, l.head())
 	// A list that is malformed or of another length is no error, since a name will do as a peer's address.
-	addresses, _ := topology.Expand(list.value)
+	addresses, _ := c.expand(list.value, list)
 	if len(addresses) != len(names) {
 		return names
 	}
@@ -82,6 +89,9 @@ func (c *converter) writeNodes() {
 	namesByKind := map[string][]string{}
 	for _, n := range c.nodes {
 		keys := c.keysOfNode(n, gres)
+		if !c.charge(len(keys), n.line.head()) {
+			return
+		}
 		if keys == "" {
 			continue
 		}
@@ -104,7 +114,8 @@ func (c *converter) writeNodes() {
 // writeControllersWithoutJobs keeps jobs off the machines that ran slurmctld and were not nodes.
 func (c *converter) writeControllersWithoutJobs() {
 	isNode := func(name string) bool {
-		return slices.ContainsFunc(c.nodes, func(n *node) bool { return n.name == name })
+		_, found := c.spelling.Find(name)
+		return found
 	}
 	names, _ := c.controllers()
 	names = slices.DeleteFunc(names, isNode)

@@ -15,17 +15,11 @@ import (
 	"skerry/internal/textfile"
 )
 
-const (
-	// maxTotalSize bounds all the files together, in case one of them is no configuration at all.
-	maxTotalSize = 16 << 20
-	// maxIncludeDepth ends a circle of files that include each other.
-	maxIncludeDepth = 16
-)
-
 // parser reads the files of one Slurm configuration.
 type parser struct {
 	dir         string     // This is the directory of slurm.conf.
 	totalSize   int        // This many bytes have been read so far.
+	filesRead   int        // A file counts each time that it is read.
 	clusterName string     // It stands for %c in an Include.
 	settings    []*setting // These are the settings of all the files, in the order in which they were read.
 }
@@ -49,12 +43,17 @@ func (p *parser) parseFile(path string, depth int) ([]line, error) {
 	var lines []line
 	var joined strings.Builder // A backslash at the end of a line joins the next one to it.
 	firstNumber := 1           // This is the number of the first line in joined.
+	number := 0
 	// The extra newline ends a last line that has a backslash.
-	for i, raw := range strings.Split(text+"\n", "\n") {
+	for raw := range strings.SplitSeq(text+"\n", "\n") {
+		number++
+		if joined.Len() == 0 {
+			firstNumber = number
+		}
 		part := strings.TrimRightFunc(stripComment(raw), unicode.IsSpace)
 		part, continues := strings.CutSuffix(part, `\`)
 		joined.WriteString(part)
-		if continues {
+		if continues || joined.Len() == 0 {
 			continue
 		}
 		location := fmt.Sprintf("%s, line %d", filepath.Base(path), firstNumber)
@@ -64,13 +63,15 @@ func (p *parser) parseFile(path string, depth int) ([]line, error) {
 		}
 		lines = append(lines, parsed...)
 		joined.Reset()
-		number := i + 1
-		firstNumber = number + 1
 	}
 	return lines, nil
 }
 
 func (p *parser) readText(path string) (string, error) {
+	p.filesRead++
+	if p.filesRead > maxFiles {
+		return "", fmt.Errorf("%s: the Includes are over the limit of %d files; include each file once", path, maxFiles)
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return "", err
@@ -83,7 +84,8 @@ func (p *parser) readText(path string) (string, error) {
 	}
 	p.totalSize += len(data)
 	if p.totalSize > maxTotalSize {
-		return "", fmt.Errorf("%s: the files are over the limit of 16 MiB", path)
+		return "", fmt.Errorf("%s: the files are over the limit of %d MiB; is this one a Slurm configuration?",
+			path, maxTotalSize>>20)
 	}
 	text, err := textfile.Text(string(data))
 	if err != nil {
@@ -111,6 +113,10 @@ func (p *parser) parseLine(text, location string, depth int) ([]line, error) {
 		}
 	}
 	p.settings = append(p.settings, l...)
+	if len(p.settings) > maxSettings {
+		const format = "%s: the files are over the limit of %d settings; give like nodes one line, as in n[1-100]"
+		return nil, fmt.Errorf(format, location, maxSettings)
+	}
 	return []line{l}, nil
 }
 
@@ -119,7 +125,10 @@ func (p *parser) include(name, location string, depth int) ([]line, error) {
 	if depth == maxIncludeDepth {
 		return nil, fmt.Errorf("%s: Includes go over %d deep; does a file include itself?", location, maxIncludeDepth)
 	}
-	name = strings.ReplaceAll(name, "%c", p.clusterName)
+	name, err := p.resolveIncludeName(name)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", location, err)
+	}
 	paths := p.findIncluded(name)
 	if len(paths) == 0 {
 		return nil, fmt.Errorf("%s: there is no file %.200q to include; copy it into %s, or remove the line",
@@ -134,6 +143,26 @@ func (p *parser) include(name, location string, depth int) ([]line, error) {
 		lines = append(lines, parsed...)
 	}
 	return lines, nil
+}
+
+// resolveIncludeName puts the cluster's name in place of %c, and holds the result to its limits.
+func (p *parser) resolveIncludeName(name string) (string, error) {
+	const placeholder = "%c"
+	length := len(name) + strings.Count(name, placeholder)*(len(p.clusterName)-len(placeholder))
+	if length > maxIncludeName {
+		return "", fmt.Errorf("the name to include is over the limit of %d bytes; shorten it", maxIncludeName)
+	}
+	name = strings.ReplaceAll(name, placeholder, p.clusterName)
+	levels := 0
+	for part := range strings.SplitSeq(name, "/") {
+		if strings.ContainsAny(part, "*?[") {
+			levels++
+		}
+	}
+	if levels > maxWildcardLevels {
+		return "", fmt.Errorf("%.200q has wildcards in over %d parts; name its directories", name, maxWildcardLevels)
+	}
+	return name, nil
 }
 
 // findIncluded returns the files that the name in an Include stands for. The name may have wildcards.

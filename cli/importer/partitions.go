@@ -26,7 +26,8 @@ type partition struct {
 }
 
 func (c *converter) writePartitions() {
-	partitions := c.readPartitions()
+	preemption := c.readPreemption()
+	partitions := c.readPartitions(preemption)
 	defaultIndex := 0
 	hasDefault := false
 	topTier := 0
@@ -52,7 +53,7 @@ func (c *converter) writePartitions() {
 			c.out.set("default", true)
 		}
 		c.writeLimits(p.line)
-		c.out.set("preemptible", c.isPreemptible(p, topTier))
+		c.out.set("preemptible", preemption.appliesTo(p, topTier))
 		if state := p.line.use("State"); state != nil && !strings.EqualFold(state.value, "UP") {
 			state.markDropped("a partition is always up; remove its table, or drain its nodes")
 		}
@@ -60,24 +61,27 @@ func (c *converter) writePartitions() {
 }
 
 // readPartitions returns the partitions that have nodes.
-func (c *converter) readPartitions() []partition {
+func (c *converter) readPartitions(preemption preemption) []partition {
+	nodeSets := c.nodeSetsByName()
+	isDefined := map[string]bool{}
 	var partitions []partition
-	for _, l := range applyDefaults(c.partitionLines) {
+	for _, l := range c.applyDefaults(c.partitionLines) {
 		name := l.head().value
-		nodes, allNodes := c.partitionNodes(l)
+		nodes, allNodes := c.partitionNodes(l, nodeSets)
 		if len(nodes) == 0 && !allNodes {
 			l.head().markDropped("it has no nodes")
 			continue
 		}
-		if slices.ContainsFunc(partitions, func(other partition) bool { return other.name == name }) {
+		if isDefined[name] {
 			c.fail(l.head().errorf("%.40q is defined twice; keep one line for it", name))
 		}
+		isDefined[name] = true
 		partitions = append(partitions, partition{
 			name:          name,
 			line:          l,
 			nodes:         nodes,
 			markedDefault: isYes(l.useValue("Default")),
-			tier:          c.priorityTier(l),
+			tier:          c.priorityTier(l, preemption),
 		})
 	}
 	return partitions
@@ -91,15 +95,23 @@ func isYes(value string) bool {
 	return false
 }
 
+// nodeSetsByName returns the NodeSet lines. Of two with one name, the first counts.
+func (c *converter) nodeSetsByName() map[string]line {
+	sets := map[string]line{}
+	for _, set := range slices.Backward(c.nodeSetLines) {
+		sets[set.head().value] = set
+	}
+	return sets
+}
+
 // partitionNodes returns the sorted nodes of a partition's line, with node sets resolved, or reports that it has ALL.
-func (c *converter) partitionNodes(l line) (nodes []string, all bool) {
+func (c *converter) partitionNodes(l line, nodeSets map[string]line) (nodes []string, all bool) {
 	for _, name := range c.hosts(l.use("Nodes")) {
 		if strings.EqualFold(name, "ALL") {
 			return nil, true
 		}
-		i := slices.IndexFunc(c.nodeSetLines, func(set line) bool { return set.head().value == name })
-		if i >= 0 {
-			nodes = append(nodes, c.nodesInSet(c.nodeSetLines[i])...)
+		if set, isSet := nodeSets[name]; isSet {
+			nodes = append(nodes, c.nodesInSet(set)...)
 		} else {
 			nodes = append(nodes, name)
 		}
@@ -110,14 +122,15 @@ func (c *converter) partitionNodes(l line) (nodes []string, all bool) {
 
 // nodesInSet returns the nodes that a NodeSet line lists, and those that have its feature.
 func (c *converter) nodesInSet(set line) []string {
-	nodes := c.expandHosts(set.useValue("Nodes"), set.use("NodeSet"))
-	feature := set.useValue("Feature")
-	for _, n := range c.nodes {
-		if slices.Contains(n.features, feature) {
-			nodes = append(nodes, n.name)
-		}
+	if c.err != nil {
+		return nil
 	}
-	return nodes
+	nodes := c.expandHosts(set.useValue("Nodes"), set.use("NodeSet"))
+	withFeature := c.nodesByFeature[set.useValue("Feature")]
+	if !c.charge(set.sharedSize()+sizeOfNames(withFeature), set.head()) {
+		return nil
+	}
+	return append(nodes, withFeature...)
 }
 
 // writeLimits writes how long and how large a partition's jobs may be, and who may submit them.
@@ -166,21 +179,31 @@ func formatTimeLimit(limit time.Duration) string {
 	return job.FormatDuration(limit)
 }
 
-// preemptsByTier reports whether Slurm let the jobs of a higher PriorityTier preempt those of a lower one.
-// That is the only kind of preemption that is carried over. It marks no setting as used.
-func (c *converter) preemptsByTier() bool {
-	return slices.ContainsFunc(c.global, func(s *setting) bool {
+// preemption is what slurm.conf says about preemption in the whole cluster.
+type preemption struct {
+	// byTier says that the jobs of a higher PriorityTier preempt those of a lower one. No other kind is carried over.
+	byTier bool
+	mode   *setting // This is the PreemptMode of partitions that give none. It may be nil.
+}
+
+// readPreemption marks the settings as used only if they are carried over.
+func (c *converter) readPreemption() preemption {
+	byTier := slices.ContainsFunc(c.global, func(s *setting) bool {
 		return s.hasKey("PreemptType") && strings.HasSuffix(s.value, "partition_prio")
 	})
+	if !byTier || len(c.partitionLines) == 0 {
+		return preemption{}
+	}
+	c.global.use("PreemptType")
+	return preemption{byTier: true, mode: c.global.use("PreemptMode")}
 }
 
 // priorityTier returns a partition's tier if that decides preemption. Otherwise it returns zero and leaves the
-// settings unused, since skerry has no other use for a tier.
-func (c *converter) priorityTier(l line) int {
-	if !c.preemptsByTier() {
+// setting unused, since skerry has no other use for a tier.
+func (c *converter) priorityTier(l line, preemption preemption) int {
+	if !preemption.byTier {
 		return 0
 	}
-	c.global.use("PreemptType")
 	tier := l.use("PriorityTier", "Priority")
 	if tier == nil {
 		return defaultPriorityTier
@@ -188,14 +211,13 @@ func (c *converter) priorityTier(l line) int {
 	return c.number(tier)
 }
 
-// isPreemptible reports whether Slurm could preempt a partition's jobs for those of a higher tier.
-func (c *converter) isPreemptible(p partition, topTier int) bool {
-	if !c.preemptsByTier() {
+// appliesTo reports whether Slurm could preempt a partition's jobs for those of a higher tier.
+func (cluster preemption) appliesTo(p partition, topTier int) bool {
+	if !cluster.byTier {
 		return false
 	}
-	clusterMode := c.global.use("PreemptMode")
 	ownMode := p.line.use("PreemptMode")
-	mode := cmp.Or(ownMode, clusterMode)
+	mode := cmp.Or(ownMode, cluster.mode)
 	if mode == nil || strings.EqualFold(mode.value, "OFF") || p.tier == topTier {
 		return false
 	}

@@ -70,7 +70,7 @@ func (l line) setSubject() {
 
 // applyDefaults resolves lines such as NodeName=DEFAULT, whose settings hold for the lines below them. It returns the
 // other lines, each with the defaults between its head and its own settings, so that its own ones count.
-func applyDefaults(lines []line) []line {
+func (c *converter) applyDefaults(lines []line) []line {
 	var resolved []line
 	var defaults line
 	for _, l := range lines {
@@ -79,6 +79,12 @@ func applyDefaults(lines []line) []line {
 			defaults = overrideDefaults(defaults, l)
 		} else {
 			resolved = append(resolved, slices.Concat(l[:1], defaults, l[1:]))
+		}
+		if len(defaults) > maxSettingsOnLine {
+			c.fail(errTooManyOnLine(l.head().location))
+		}
+		if !c.charge(defaults.sharedSize(), l.head()) {
+			return nil
 		}
 	}
 	return resolved

@@ -48,6 +48,10 @@ func parseSettings(text, location string) (line, error) {
 				location, word)
 		}
 
+		if len(l) == maxSettingsOnLine {
+			return nil, errTooManyOnLine(location)
+		}
+
 		isFirst := len(l) == 0
 		value, rest, ok := cutValue(afterEquals, isFirst)
 		s := &setting{key: key, value: value, location: location}

@@ -55,7 +55,8 @@ var adviceTable = []struct{ prefixes, advice string }{
 
 // writeUnused lists the settings that were not used, and returns how many of them matter.
 func (c *converter) writeUnused() int {
-	var lost, unneededKeys []string
+	var lost []*setting
+	var unneededKeys []string
 	named := map[string]bool{} // Its keys are the unneeded ones, in lower case.
 	for _, s := range c.settings {
 		key := strings.ToLower(s.key)
@@ -63,7 +64,7 @@ func (c *converter) writeUnused() int {
 		case s.used:
 			continue
 		case !isUnneeded(s):
-			lost = append(lost, describeLost(s))
+			lost = append(lost, s)
 		case !named[key]:
 			named[key] = true
 			unneededKeys = append(unneededKeys, s.key)
@@ -72,8 +73,11 @@ func (c *converter) writeUnused() int {
 
 	if len(lost) > 0 {
 		c.out.section("# Not carried over:")
-		for _, description := range lost {
-			c.out.comment("  " + description)
+		for _, s := range lost[:min(len(lost), maxListedAsLost)] {
+			c.out.comment("  " + describeLost(s))
+		}
+		if len(lost) > maxListedAsLost {
+			c.out.comment(fmt.Sprintf("  and %d more", len(lost)-maxListedAsLost))
 		}
 	}
 	if len(unneededKeys) > 0 {
@@ -95,11 +99,11 @@ func isUnneeded(s *setting) bool {
 
 // describeLost gives a setting with its file and line, and any explanation.
 func describeLost(s *setting) string {
-	text := s.key + "=" + s.value
+	text := fmt.Sprintf("%.200s=%.200s", s.key, s.value)
 	if isPassword := strings.HasSuffix(strings.ToLower(s.key), "pass"); isPassword {
 		text = s.key + "=..."
 	}
-	text = strings.TrimSpace(s.subject + " " + text)
+	text = strings.TrimSpace(fmt.Sprintf("%.200s %s", s.subject, text))
 	if explanation := explanationOf(s); explanation != "" {
 		text += " (" + explanation + ")"
 	}

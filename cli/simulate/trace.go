@@ -7,6 +7,7 @@ import (
 	"bufio"
 	"cmp"
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -23,6 +24,9 @@ const (
 	maxProcessors = 1 << 18
 	maxJobs       = 5_000_000
 	maxFieldValue = 1 << 31
+	maxLineLength = 64 << 10
+	// maxTextSize counts the text once it is uncompressed, since a small file can hold any number of blank lines.
+	maxTextSize = 1 << 30
 )
 
 const fieldsPerJob = 18
@@ -107,7 +111,14 @@ func readTrace(r io.Reader) (*trace, error) {
 // readLines fills in the machine's size and every job of the log.
 func (t *trace) readLines(r io.Reader) error {
 	lines := bufio.NewScanner(textfile.NewReader(r))
-	for lineNumber := 1; lines.Scan(); lineNumber++ {
+	lines.Buffer(nil, maxLineLength)
+	size := 0
+	lineNumber := 1
+	for ; lines.Scan(); lineNumber++ {
+		size += len(lines.Bytes()) + len("\n")
+		if size > maxTextSize {
+			return fmt.Errorf("its text is over the limit of %d GiB; replay it in parts", maxTextSize>>30)
+		}
 		line := strings.TrimSpace(lines.Text())
 		if line == "" {
 			continue
@@ -125,6 +136,10 @@ func (t *trace) readLines(r io.Reader) error {
 		if len(t.jobs) > maxJobs {
 			return fmt.Errorf("it has more than %d jobs; replay it in parts", maxJobs)
 		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		const format = "line %d is over the limit of %d KiB; give a log in the Standard Workload Format"
+		return fmt.Errorf(format, lineNumber, maxLineLength>>10)
 	}
 	return lines.Err()
 }

@@ -17,6 +17,7 @@
 //     tag (see package wire).
 //   - The state resolves a node's settings as it applies entries, so [Settings.Node], [Settings.Locate] and their
 //     variants for format 1 must give the same answer in every release.
+//   - The work of reading a file is bounded by the limits in bounds.go, whatever the file holds.
 //   - Neither an error nor a list of differences holds the secret.
 //
 // # Adding a key

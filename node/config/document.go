@@ -1,18 +1,17 @@
 package config
 
-// This file decodes the TOML of a config file, finds the line of each key, and picks the one error to show.
+// This file decodes the TOML of a config file, and picks the one error to show.
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
+	"maps"
+	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
 	"github.com/pelletier/go-toml/v2"
-	"github.com/pelletier/go-toml/v2/unstable"
 
 	"skerry/internal/textfile"
 )
@@ -40,6 +39,10 @@ type document struct {
 	tables []*table
 	// earliest is the error on the earliest line so far. Keeping it lets the readers go on after an error.
 	earliest *Error
+
+	listed listTotal
+	// hasBadList stops the reading of lists of names. Even one that is refused takes time to write out.
+	hasBadList bool
 }
 
 // parseDocument decodes a file and returns its top table.
@@ -48,11 +51,15 @@ func parseDocument(data []byte) (*table, *Error) {
 	if err != nil {
 		return nil, &Error{Message: err.Error()}
 	}
+	lines, limitErr := findKeyLines([]byte(text))
+	if limitErr != nil {
+		return nil, limitErr
+	}
 	var values map[string]any
 	if err := toml.Unmarshal([]byte(text), &values); err != nil {
 		return nil, syntaxError(text, err)
 	}
-	doc := &document{lines: findKeyLines([]byte(text))}
+	doc := &document{lines: lines}
 	return doc.openTable(nil, values), nil
 }
 
@@ -70,54 +77,6 @@ func syntaxError(text string, err error) *Error {
 		message = "it has a no-break space or a curly quote, as text copied from a page does; type the line again"
 	}
 	return &Error{Line: lineNumber, Message: message}
-}
-
-// joinPath makes one map key of a path such as partitions, debug, nodes. A dot would not do, as a key may hold one.
-func joinPath(path []string) string {
-	return strings.Join(path, "\x00")
-}
-
-// findKeyLines finds the line on which each key is first written, which decoding does not tell.
-// In a path, a table of an array is named by its index, so the second [[nodes]] has the path nodes, 1.
-func findKeyLines(text []byte) map[string]int {
-	lines := map[string]int{}
-	arrayLengths := map[string]int{}
-	var currentTable []string
-	line := 1
-	counted := 0 // The line ends before this offset have been added to line.
-
-	var parser unstable.Parser
-	parser.Reset(text)
-	for parser.NextExpression() {
-		// An expression is a [table] header, an [[array]] header, or a key with its value.
-		expression := parser.Expression()
-		isHeader := expression.Kind != unstable.KeyValue
-		var path []string
-		if !isHeader {
-			path = slices.Clone(currentTable)
-		}
-		dottedKey := expression.Key()
-		for dottedKey.Next() {
-			part := dottedKey.Node()
-			offset := int(part.Raw.Offset)
-			line += bytes.Count(text[counted:offset], []byte("\n"))
-			counted = offset
-			path = append(path, string(part.Data))
-			if key := joinPath(path); lines[key] == 0 {
-				lines[key] = line
-			}
-		}
-		if expression.Kind == unstable.ArrayTable {
-			array := joinPath(path)
-			path = append(path, strconv.Itoa(arrayLengths[array]))
-			arrayLengths[array]++
-			lines[joinPath(path)] = line
-		}
-		if isHeader {
-			currentTable = path
-		}
-	}
-	return lines
 }
 
 // lineOf returns the line of a key or, if it has none, of the nearest table around it. Zero means that none has one.
@@ -151,19 +110,30 @@ func (d *document) noteError(err *Error) {
 // finish returns the error to show, or nil. It must be called after every key has been read.
 // An unknown key goes before any other error, because a misspelling explains why a key is missing.
 func (d *document) finish() *Error {
-	valueError := d.earliest
-	d.earliest = nil
+	if t, key := d.firstUnknownKey(); t != nil {
+		message := fmt.Sprintf("unknown key %q; %s", key, d.hintForUnknownKey(t, key))
+		return &Error{Line: d.lineOf(t.pathOf(key)), Message: message}
+	}
+	return d.earliest
+}
+
+// firstUnknownKey finds the earliest key that no reader asked for. The table is nil if there is none.
+func (d *document) firstUnknownKey() (first *table, firstKey string) {
+	firstLine := math.MaxInt
 	for _, t := range d.tables {
-		for _, key := range t.keys() {
-			if !slices.Contains(t.knownKeys, key) {
-				t.fail(key, "unknown key %q; %s", key, d.hintForUnknownKey(t, key))
+		unknown := maps.Clone(t.values)
+		for _, key := range t.knownKeys {
+			delete(unknown, key)
+		}
+		for _, key := range slices.Sorted(maps.Keys(unknown)) {
+			if line := d.lineOf(t.pathOf(key)); line < firstLine {
+				firstLine = line
+				first = t
+				firstKey = key
 			}
 		}
 	}
-	if d.earliest != nil {
-		return d.earliest
-	}
-	return valueError
+	return first, firstKey
 }
 
 // hintForUnknownKey guesses what the writer of the key meant.

@@ -28,7 +28,7 @@ func readIslands(t *table) []Island {
 			}
 			return nodes, membership.add(name, nodes)
 		}
-		islands = append(islands, Island{Name: name, Switches: readList(t, name, parseSwitch)})
+		islands = append(islands, Island{Name: name, Switches: t.wordLists(name, parseSwitch)})
 	}
 	return islands
 }

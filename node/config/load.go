@@ -19,9 +19,6 @@ const (
 	DefaultPort     = 7680
 )
 
-// maxFileSize keeps a wrong path, such as that of a device, from filling the memory.
-const maxFileSize = 1 << 20
-
 // File is a config file that has been read and checked.
 type File struct {
 	Local    Local
@@ -82,6 +79,9 @@ func Parse(name string, text []byte) (*File, error) {
 
 // parse reads the text of a file, and returns the value of secret_file beside it. The error lacks its Path.
 func parse(text []byte) (file *File, secretPath string, err *Error) {
+	if err := checkFileSize(text); err != nil {
+		return nil, "", err
+	}
 	top, err := parseDocument(text)
 	if err != nil {
 		return nil, "", err
@@ -151,9 +151,9 @@ func readFile(path string) (data []byte, private bool, err error) {
 		return nil, false, err
 	}
 	data, err = io.ReadAll(io.LimitReader(file, maxFileSize+1))
-	if len(data) > maxFileSize {
-		const message = "it is over the limit of 1 MiB; host lists such as n[1-1000] keep a file short"
-		return nil, false, &Error{Path: path, Message: message}
+	if sizeErr := checkFileSize(data); sizeErr != nil {
+		sizeErr.Path = path
+		return nil, false, sizeErr
 	}
 	return data, isPrivate(info), err
 }

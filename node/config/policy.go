@@ -42,6 +42,12 @@ func readPartitions(parent *table) []sched.Partition {
 	if len(names) == 0 {
 		return []sched.Partition{{Name: defaultPartition, Default: true}}
 	}
+	if len(names) > maxPartitions {
+		const format = "there are %d partitions, over the limit of %d; merge those that have the same nodes"
+		parent.fail("", format, len(names), maxPartitions)
+		parent.knownKeys = names
+		return nil
+	}
 	var partitions []sched.Partition
 	for _, name := range names {
 		t := parent.subtable(name)

@@ -161,21 +161,32 @@ func readList[T any](t *table, key string, parse func(string) (T, error)) []T {
 	return results
 }
 
-// words is readList for items that may each stand for several words, such as "a,b" or "n[1-4]". It returns all the
-// words in one list. Their number is bounded, since a short host list can expand to very many names.
-func (t *table) words(key string, split func(string) ([]string, error)) []string {
-	total := 0
+// wordLists is readList for items that may each stand for several words, such as "a,b" or "n[1-4]".
+// The words are bounded for the key and for the whole file, since a short host list can expand to very many names.
+func (t *table) wordLists(key string, split func(string) ([]string, error)) [][]string {
+	if t.doc.hasBadList {
+		t.get(key)
+		return nil
+	}
+	count := 0
 	lists := readList(t, key, func(item string) ([]string, error) {
 		words, err := split(item)
 		if err != nil {
 			return nil, err
 		}
-		total += len(words)
-		if total > topology.MaxHosts {
+		count += len(words)
+		if count > topology.MaxHosts {
 			return nil, fmt.Errorf("it has more than %d entries", topology.MaxHosts)
 		}
-		return words, nil
+		return words, t.doc.listed.add(words)
 	})
+	t.doc.hasBadList = lists == nil && t.has(key)
+	return lists
+}
+
+// words is wordLists with all the words in one list.
+func (t *table) words(key string, split func(string) ([]string, error)) []string {
+	lists := t.wordLists(key, split)
 	if lists == nil {
 		return nil
 	}

@@ -41,7 +41,13 @@ func ParseArray(text string) (*Array, error) {
 	if err != nil {
 		return nil, err
 	}
-	a := &Array{Waiting: waiting, Count: waiting.Len(), Min: waiting[0].First, Max: waiting[len(waiting)-1].Last, Step: 1}
+	a := &Array{
+		Waiting: waiting,
+		Count:   waiting.Len(),
+		Min:     waiting.First(),
+		Max:     waiting.Last(),
+		Step:    1,
+	}
 	if len(waiting) == 1 {
 		a.Step = waiting[0].Step
 	}
@@ -60,4 +66,12 @@ func (j *Job) Elements() int {
 		return j.Array.Waiting.Len()
 	}
 	return 1
+}
+
+// Indexes lists the elements that a record of an array stands for.
+func (a *Array) Indexes() Indexes {
+	if a.Shared() {
+		return a.Waiting
+	}
+	return Indexes{singleIndex(a.Index)}
 }

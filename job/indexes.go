@@ -9,7 +9,16 @@ import (
 	"strings"
 )
 
-// Indexes is a set of array indexes, as rising ranges. No method changes it.
+// MaxIndexRanges bounds the ranges that a set needs in its normal form. The longest list of single indexes that fits
+// one argument of a command, which is 128 KiB, has under 24,000.
+const MaxIndexRanges = 30_000
+
+// ErrScattered refuses a set that needs more than MaxIndexRanges ranges.
+var ErrScattered = fmt.Errorf("the indexes are so scattered that they need over %d ranges, which is the limit; "+
+	"use plain ranges or a single stride, or several arrays", MaxIndexRanges)
+
+// Indexes is a set of array indexes, as rising ranges that do not overlap. No method changes it.
+// Its methods work range by range, so that a million indexes cost no more than ten. Only All goes through them.
 type Indexes []IndexRange
 
 // IndexRange is First, First+Step and so on, up to and including Last.
@@ -24,68 +33,89 @@ func (r IndexRange) len() int { return (r.Last-r.First)/r.Step + 1 }
 
 // ParseIndexes reads a list such as "1-9:2,20", with or without brackets.
 func ParseIndexes(text string) (Indexes, error) {
-	var all []int
+	var ranges []IndexRange
+	count := 0
 	for part := range strings.SplitSeq(strings.Trim(text, "[], "), ",") {
-		span, stride, stepped := strings.Cut(part, ":")
-		from, to, isRange := strings.Cut(span, "-")
-		if !isRange {
-			to = from
+		r, err := parseIndexRange(part)
+		if err != nil {
+			return nil, err
 		}
-		if !stepped {
-			stride = "1"
-		}
-		first, err1 := strconv.Atoi(strings.TrimSpace(from))
-		last, err2 := strconv.Atoi(strings.TrimSpace(to))
-		step, err3 := strconv.Atoi(strings.TrimSpace(stride))
-		switch {
-		case cmp.Or(err1, err2, err3) != nil || first < 0 || last < first || step < 1 || step > MaxArrayIndex:
-			return nil, fmt.Errorf("%.40q is not an index or a rising range; write an array like 1-10, 1,3,5 or 0-20:2", part)
-		case last > MaxArrayIndex:
-			return nil, fmt.Errorf("the array index %d is over the limit of %d", last, MaxArrayIndex)
-		case len(all)+(last-first)/step >= MaxArraySize:
+		count += r.len()
+		if count > MaxArraySize {
 			return nil, errArrayTooLarge()
 		}
-		for i := first; i <= last; i += step {
-			all = append(all, i)
-		}
+		ranges = append(ranges, r)
 	}
-	return IndexesOf(all), nil
+	set := unionOf(ranges)
+	if len(set) > MaxIndexRanges {
+		return nil, ErrScattered
+	}
+	return set, nil
 }
+
+// parseIndexRange reads "7", "1-9" or "1-9:2".
+func parseIndexRange(text string) (IndexRange, error) {
+	span, stride, stepped := strings.Cut(text, ":")
+	from, to, isRange := strings.Cut(span, "-")
+	if !isRange {
+		to = from
+	}
+	if !stepped {
+		stride = "1"
+	}
+	first, errFirst := strconv.Atoi(strings.TrimSpace(from))
+	last, errLast := strconv.Atoi(strings.TrimSpace(to))
+	step, errStep := strconv.Atoi(strings.TrimSpace(stride))
+	allNumbers := errFirst == nil && errLast == nil && errStep == nil
+	if !allNumbers || first < 0 || last < first || step < 1 || step > MaxArrayIndex {
+		const message = "%.40q is not an index or a rising range; write an array like 1-10, 1,3,5 or 0-20:2"
+		return IndexRange{}, fmt.Errorf(message, text)
+	}
+	if last > MaxArrayIndex {
+		return IndexRange{}, fmt.Errorf("the array index %d is over the limit of %d", last, MaxArrayIndex)
+	}
+	return IndexRange{First: first, Last: last, Step: step}.upTo(last), nil
+}
+
+// upTo cuts a range off after an index, which must not lie before it.
+func (r IndexRange) upTo(index int) IndexRange {
+	last := min(r.Last, index)
+	r.Last = last - (last-r.First)%r.Step
+	return r
+}
+
+// firstFrom is the lowest number from an index on that is in step with the range. It may lie past the range's end.
+func (r IndexRange) firstFrom(index int) int {
+	steps := (max(0, index-r.First) + r.Step - 1) / r.Step
+	return r.First + steps*r.Step
+}
+
+func singleIndex(index int) IndexRange { return IndexRange{First: index, Last: index, Step: 1} }
 
 // Spans writes rising numbers as in "0-3,8", with no steps.
 func Spans(numbers []int) string {
-	var spans Indexes
+	var runs Indexes
 	for _, n := range numbers {
-		if last := len(spans) - 1; last >= 0 && spans[last].Last == n-1 {
-			spans[last].Last = n
-		} else {
-			spans = append(spans, IndexRange{First: n, Last: n, Step: 1})
-		}
+		runs = appendRun(runs, n, n)
 	}
-	return spans.String()
+	return runs.String()
 }
 
 // IndexesOf makes a set. It sorts its argument.
 func IndexesOf(all []int) Indexes {
 	slices.Sort(all)
-	all = slices.Compact(all)
-	// As in Slurm, a stride shows only when the whole set has it.
-	if n := len(all); n > 2 {
-		whole := IndexRange{First: all[0], Last: all[n-1], Step: all[1] - all[0]}
-		if whole.len() == n && !slices.ContainsFunc(all, func(i int) bool { return (i-whole.First)%whole.Step != 0 }) {
-			return Indexes{whole}
-		}
+	var set indexBuilder
+	for _, index := range slices.Compact(all) {
+		set.addIndex(index)
 	}
-	var set Indexes
-	for _, i := range all {
-		if n := len(set); n > 0 && set[n-1].Last == i-1 {
-			set[n-1].Last = i
-		} else {
-			set = append(set, IndexRange{First: i, Last: i, Step: 1})
-		}
-	}
-	return set
+	return set.normalForm()
 }
+
+// First is the lowest index of a set that is not empty.
+func (s Indexes) First() int { return s[0].First }
+
+// Last is the highest index of a set that is not empty.
+func (s Indexes) Last() int { return s[len(s)-1].Last }
 
 // Len counts the indexes.
 func (s Indexes) Len() (n int) {
@@ -119,7 +149,7 @@ func (s Indexes) Has(index int) bool {
 	return found
 }
 
-// Without returns the set less one index.
+// Without returns the set less one index. It leaves the other ranges as they are, so a stride stays one.
 func (s Indexes) Without(index int) Indexes {
 	at, found := s.find(index)
 	if !found {
@@ -155,20 +185,36 @@ func (s Indexes) String() string {
 	return strings.Join(parts, ",")
 }
 
-// Check refuses a set that ParseIndexes could not have made.
+// Check refuses a set that is malformed or has too many indexes. It allows any number of ranges, since commands and
+// entries of format 1 write strides out.
 func (s Indexes) Check() error {
 	last := -1
 	count := 0
 	for _, r := range s {
-		if r.First <= last || r.Last < r.First || r.Last > MaxArrayIndex || r.Step < 1 || r.Step > MaxArrayIndex || (r.Last-r.First)%r.Step != 0 {
+		rises := last < r.First && r.First <= r.Last && r.Last <= MaxArrayIndex
+		inStep := r.Step >= 1 && r.Step <= MaxArrayIndex && (r.Last-r.First)%r.Step == 0
+		if !rises || !inStep {
 			return fmt.Errorf("array indexes must rise, up to %d", MaxArrayIndex)
 		}
-		last, count = r.Last, count+r.len()
+		last = r.Last
+		count += r.len()
 	}
 	if count > MaxArraySize {
 		return errArrayTooLarge()
 	}
 	return nil
+}
+
+// Normalized checks a set that another program has sent, and returns it as ParseIndexes would have made it.
+func (s Indexes) Normalized() (Indexes, error) {
+	if err := s.Check(); err != nil {
+		return nil, err
+	}
+	set := Union(s)
+	if len(set) > MaxIndexRanges {
+		return nil, ErrScattered
+	}
+	return set, nil
 }
 
 func errArrayTooLarge() error {

@@ -1,69 +1,158 @@
 package job
 
+// The operations here work range by range, and each result is in the normal form of indexes_form.go.
+// Only where different strides run through each other does the work grow with the indexes. The result may then have
+// more than MaxIndexRanges ranges, which a caller that is going to keep it must check.
+
 import (
+	"cmp"
+	"container/heap"
+	"iter"
 	"slices"
 	"sort"
 )
 
-// The operations here work range by range, so an array of a million elements costs no more than one of ten.
-// Only a stride that does not run through the whole result is written out. Each result has the form of [IndexesOf].
-
-// Intersect returns the indexes that are in both sets.
+// Intersect returns the indexes that are in both sets. It needs about as many ranges as they have together, at most.
 func (s Indexes) Intersect(other Indexes) Indexes {
-	var parts []IndexRange
-	for _, r := range s {
-		for _, o := range other.within(r) {
-			if common, found := r.intersect(o); found {
-				parts = append(parts, common)
+	var both indexBuilder
+	for r := range s.common(other) {
+		both.addRange(r)
+	}
+	return both.normalForm()
+}
+
+// Overlaps reports whether any index is in both sets.
+func (s Indexes) Overlaps(other Indexes) bool {
+	for range s.common(other) {
+		return true
+	}
+	return false
+}
+
+// common yields rising ranges of the indexes that are in both sets.
+func (s Indexes) common(other Indexes) iter.Seq[IndexRange] {
+	if len(s) > len(other) {
+		s, other = other, s
+	}
+	return func(yield func(IndexRange) bool) {
+		for _, r := range s {
+			for _, o := range other.within(r) {
+				if common, found := r.intersect(o); found && !yield(common) {
+					return
+				}
 			}
 		}
 	}
-	return normalForm(parts)
 }
 
 // Subtract returns the indexes that are not in the other set.
 func (s Indexes) Subtract(other Indexes) Indexes {
-	var parts []IndexRange
+	var rest indexBuilder
 	for _, r := range s {
-		next := r.First
-		keepBefore := func(index int) {
-			if next < index {
-				parts = append(parts, IndexRange{First: next, Last: index - r.Step, Step: r.Step})
-			}
-		}
-		for _, o := range other.within(r) {
-			common, found := r.intersect(o)
-			switch {
-			case !found:
-			case common.Step == r.Step:
-				keepBefore(common.First)
-				next = common.Last + r.Step
-			case common.Step == 2*r.Step && common.First < common.Last:
-				keepBefore(common.First)
-				parts = append(parts, IndexRange{First: common.First + r.Step, Last: common.Last - r.Step, Step: common.Step})
-				next = common.Last + r.Step
-			default:
-				for i := common.First; i <= common.Last; i += common.Step {
-					keepBefore(i)
-					next = i + r.Step
-				}
-			}
-		}
-		keepBefore(r.Last + r.Step)
+		r.subtract(other.within(r), &rest)
 	}
-	return normalForm(parts)
+	return rest.normalForm()
 }
 
-// Union joins sets that lie one after another or share nothing, given in any order.
-func Union(sets ...Indexes) Indexes {
-	parts := slices.Concat(sets...)
-	slices.SortFunc(parts, func(a, b IndexRange) int { return a.First - b.First })
-	for i := 1; i < len(parts); i++ {
-		if parts[i].First <= parts[i-1].Last { // Strides interleave.
-			return IndexesOf(slices.Collect(parts.All()))
+// subtract adds to rest those indexes of the range that are not in the other set.
+func (r IndexRange) subtract(other Indexes, rest *indexBuilder) {
+	next := r.First // This is the lowest index that has been neither kept nor dropped.
+	keepBefore := func(index int) {
+		if next < index {
+			rest.addRange(IndexRange{First: next, Last: index - r.Step, Step: r.Step})
 		}
 	}
-	return normalForm(parts)
+	for _, o := range other {
+		common, found := r.intersect(o)
+		if !found {
+			continue
+		}
+		keepBefore(common.First)
+		switch common.Step {
+		case r.Step: // Nothing is left between the common indexes.
+		case 2 * r.Step:
+			rest.addRange(IndexRange{First: common.First + r.Step, Last: common.Last - r.Step, Step: common.Step})
+		default:
+			for index := common.First; index < common.Last; index += common.Step {
+				rest.addRange(IndexRange{First: index + r.Step, Last: index + common.Step - r.Step, Step: r.Step})
+			}
+		}
+		next = common.Last + r.Step
+	}
+	keepBefore(r.Last + r.Step)
+}
+
+// Union returns the indexes that are in any of the sets.
+func Union(sets ...Indexes) Indexes { return unionOf(slices.Concat(sets...)) }
+
+// unionOf joins ranges that may overlap, and come in any order. It uses their slice as its own.
+func unionOf(ranges []IndexRange) Indexes {
+	slices.SortFunc(ranges, func(a, b IndexRange) int { return cmp.Compare(a.First, b.First) })
+	ranges = slices.Compact(ranges)
+	var all indexBuilder
+	if !anyOverlap(ranges) {
+		for _, r := range ranges {
+			all.addRange(r)
+		}
+		return all.normalForm()
+	}
+	remaining := rangeHeap(ranges) // A sorted slice is a heap.
+	next := 0                      // All indexes below this have been added.
+	for len(remaining) > 0 {
+		if remaining[0].First >= next {
+			part := remaining.lowestPart()
+			all.addRange(part)
+			next = part.Last + 1
+		}
+		remaining.advanceLowest(next)
+	}
+	return all.normalForm()
+}
+
+// anyOverlap reports whether one of some sorted ranges begins before another has ended.
+func anyOverlap(ranges []IndexRange) bool {
+	for i := 1; i < len(ranges); i++ {
+		if ranges[i].First <= ranges[i-1].Last {
+			return true
+		}
+	}
+	return false
+}
+
+// rangeHeap keeps the range that begins lowest at its top.
+type rangeHeap []IndexRange
+
+func (h rangeHeap) Len() int           { return len(h) }
+func (h rangeHeap) Less(a, b int) bool { return h[a].First < h[b].First }
+func (h rangeHeap) Swap(a, b int)      { h[a], h[b] = h[b], h[a] }
+func (h *rangeHeap) Push(r any)        { *h = append(*h, r.(IndexRange)) }
+
+func (h *rangeHeap) Pop() any {
+	*h = (*h)[:len(*h)-1]
+	return nil // No caller wants the range.
+}
+
+// lowestPart is as much of the top range as has no other range's index in its gaps.
+func (h rangeHeap) lowestPart() IndexRange {
+	part := h[0]
+	if part.Step == 1 {
+		return part
+	}
+	for _, child := range h[1:min(len(h), 3)] {
+		part = part.upTo(child.First)
+	}
+	return part
+}
+
+// advanceLowest drops the top range's indexes below next.
+func (h *rangeHeap) advanceLowest(next int) {
+	top := &(*h)[0]
+	top.First = top.firstFrom(next)
+	if top.First > top.Last {
+		heap.Pop(h)
+	} else {
+		heap.Fix(h, 0)
+	}
 }
 
 // within returns the ranges of the set that reach into the span of r.
@@ -79,11 +168,11 @@ func (r IndexRange) intersect(o IndexRange) (common IndexRange, found bool) {
 	}
 	last := min(r.Last, o.Last)
 	step := r.Step / greatestCommonDivisor(r.Step, o.Step) * o.Step
-	first := r.First + (max(0, o.First-r.First)+r.Step-1)/r.Step*r.Step
+	first := r.firstFrom(o.First)
 	// The two patterns repeat together after one common step, so a shared index lies within that.
 	for end := min(last, first+step); first <= end; first += r.Step {
 		if (first-o.First)%o.Step == 0 {
-			return IndexRange{First: first, Last: last - (last-first)%step, Step: step}, true
+			return IndexRange{First: first, Last: last, Step: step}.upTo(last), true
 		}
 	}
 	return IndexRange{}, false
@@ -91,50 +180,9 @@ func (r IndexRange) intersect(o IndexRange) (common IndexRange, found bool) {
 
 func greatestCommonDivisor(a, b int) int {
 	for b != 0 {
-		a, b = b, a%b
+		remainder := a % b
+		a = b
+		b = remainder
 	}
 	return a
-}
-
-// normalForm rewrites rising ranges as [IndexesOf] would write their indexes.
-func normalForm(parts Indexes) Indexes {
-	if whole, even := oneStride(parts); even {
-		return Indexes{whole}
-	}
-	var runs Indexes
-	add := func(first, last int) {
-		if n := len(runs); n > 0 && runs[n-1].Last == first-1 {
-			runs[n-1].Last = last
-		} else {
-			runs = append(runs, IndexRange{First: first, Last: last, Step: 1})
-		}
-	}
-	for _, r := range parts {
-		if r.Step == 1 {
-			add(r.First, r.Last)
-			continue
-		}
-		for i := r.First; i <= r.Last; i += r.Step {
-			add(i, i)
-		}
-	}
-	return runs
-}
-
-// oneStride reports whether rising ranges hold more than two indexes, evenly spaced.
-func oneStride(parts Indexes) (whole IndexRange, even bool) {
-	count := parts.Len()
-	if count <= 2 {
-		return whole, false
-	}
-	whole = IndexRange{First: parts[0].First, Last: parts[len(parts)-1].Last}
-	whole.Step = (whole.Last - whole.First) / (count - 1)
-	next := whole.First
-	for _, r := range parts {
-		if r.First != next || r.First < r.Last && r.Step != whole.Step {
-			return whole, false
-		}
-		next = r.Last + whole.Step
-	}
-	return whole, true
 }

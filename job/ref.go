@@ -1,6 +1,7 @@
 package job
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -27,6 +28,9 @@ func ParseRef(text string) (Ref, error) {
 	if hasIndexes && indexes != "*" {
 		list, _, _ := strings.Cut(indexes, "%")
 		ref.Indexes, err = ParseIndexes(list)
+		if errors.Is(err, ErrScattered) {
+			return Ref{}, err
+		}
 		if err != nil {
 			return Ref{}, bad
 		}
@@ -83,8 +87,10 @@ func (r Ref) String() string {
 // record it returns a copy that holds only the elements named.
 func (r Ref) Select(j *Job) *Job {
 	inArray := j.Array != nil && j.Array.ID == r.ID
+	namesWhole := len(r.Indexes) == 0 && (j.ID == r.ID || inArray)
+	namesElement := inArray && !j.Array.Shared() && r.Indexes.Has(j.Array.Index)
 	switch {
-	case len(r.Indexes) == 0 && (j.ID == r.ID || inArray), inArray && !j.Array.Shared() && r.Indexes.Has(j.Array.Index):
+	case namesWhole || namesElement:
 		return j
 	case !inArray || !j.Array.Shared():
 		return nil

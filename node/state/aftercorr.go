@@ -22,7 +22,7 @@ func counterpartsOf(ended *job.Job) counterparts {
 	if ended.State == job.Completed {
 		verdict = job.Met
 	}
-	return counterparts{array: ended.Array.ID, indexes: indexesOf(ended), verdict: verdict}
+	return counterparts{array: ended.Array.ID, indexes: ended.Array.Indexes(), verdict: verdict}
 }
 
 // decides reports whether a condition waits for elements of this array.
@@ -33,7 +33,7 @@ func (c counterparts) decides(condition job.Condition) bool {
 // splitWaiters passes the verdicts on to every shared record that waits for those elements.
 func (s *State) splitWaiters(ended []counterparts) {
 	for _, group := range groupCounterparts(ended) {
-		for _, id := range s.waiters[group.array].sorted() {
+		for _, id := range s.followers.of(group.array) {
 			if part := s.split(id, group); part != 0 {
 				s.recheckDependency(part, nil)
 			}
@@ -83,7 +83,9 @@ func (s *State) split(record job.ID, ended counterparts) job.ID {
 			conditions[i].Status = ended.verdict
 		}
 	}
-	merging := len(s.arrays[j.Array.ID].records) > mergeAbove
+	after := job.Dependency{Conditions: conditions, Any: dependency.Any}
+	staysQueued := after.Verdict() != job.Never || dependency.Keep
+	merging := staysQueued && len(s.arrays[j.Array.ID].records) > mergeAbove
 	if merging && s.mergeIntoSibling(j, decided, conditions) {
 		return 0
 	}
@@ -135,17 +137,12 @@ func (s *State) endedAmong(id job.ID, indexes job.Indexes, past PastResults) (en
 		}
 		return indexes, indexes.Intersect(failures)
 	}
-	if array.unfinished == 0 && len(array.failed) == 0 {
+	if array.unfinished.empty() && array.failed.empty() {
 		return nil, nil
-	}
-	var unfinished []job.Indexes
-	for record := range array.records { // Union does not depend on their order.
-		if j := s.jobs[record]; !j.State.Ended() {
-			unfinished = append(unfinished, indexesOf(j))
-		}
 	}
 	// An element with no counterpart waits for the whole array.
 	existing, _ := s.ElementsOf(id)
-	ended = indexes.Intersect(existing).Subtract(job.Union(unfinished...))
-	return ended, ended.Intersect(array.failed.ranges())
+	paired := indexes.Intersect(existing)
+	ended = paired.Subtract(array.unfinished.among(paired))
+	return ended, array.failed.among(ended)
 }

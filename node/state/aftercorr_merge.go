@@ -14,6 +14,9 @@ import (
 // Until then each has its own record, as in Slurm's listings.
 const mergeAbove = 100
 
+// maxMergedRanges is the number of ranges at which a record takes no more elements, since each merge copies them all.
+const maxMergedRanges = 2000
+
 // mergeIntoSibling moves some elements of a shared record to another shared record of the array, which must be the
 // same as they would be with these conditions. It reports whether there was such a record.
 func (s *State) mergeIntoSibling(j *job.Job, elements job.Indexes, conditions []job.Condition) bool {
@@ -25,7 +28,8 @@ func (s *State) mergeIntoSibling(j *job.Job, elements job.Indexes, conditions []
 	wanted.Request.Dependency.Conditions = conditions
 	for _, id := range s.arrays[j.Array.ID].shared.sorted() {
 		sibling := s.jobs[id]
-		if sibling.State == job.Pending && sameButForElements(sibling, wanted) {
+		hasRoom := len(sibling.Array.Waiting) < maxMergedRanges
+		if sibling.State == job.Pending && hasRoom && sameButForElements(sibling, wanted) {
 			s.put(withElements(j, rest))
 			s.put(withElements(sibling, job.Union(sibling.Array.Waiting, elements)))
 			return true

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"skerry/job"
+	"skerry/node/api"
 )
 
 // arrayState follows an array as a whole. It outlives the elements that have been forgotten, until the last one is.
@@ -23,25 +24,17 @@ type arrayState struct {
 	records idSet
 	shared  idSet
 	byIndex map[int]job.ID // These are the records of single elements.
-	// waiting counts the elements that have not started, and unfinished those that have not ended.
-	waiting    int
-	unfinished int
+	// waiting is the elements that have not started, and unfinished is those that have not ended.
+	waiting    indexSet
+	unfinished indexSet
 }
 
 // arrayStateOf finds an array's state, or makes it.
 func (s *State) arrayStateOf(id job.ID) *arrayState {
 	if s.arrays[id] == nil {
-		s.arrays[id] = &arrayState{failed: indexSet{}, records: idSet{}, shared: idSet{}, byIndex: map[int]job.ID{}}
+		s.arrays[id] = &arrayState{records: idSet{}, shared: idSet{}, byIndex: map[int]job.ID{}}
 	}
 	return s.arrays[id]
-}
-
-// indexesOf lists the elements that a record of an array stands for.
-func indexesOf(j *job.Job) job.Indexes {
-	if j.Array.Shared() {
-		return j.Array.Waiting
-	}
-	return job.IndexesOf([]int{j.Array.Index})
 }
 
 // submissionID is the id that sbatch printed for a job: its array's, or else its own.
@@ -54,12 +47,10 @@ func submissionID(j *job.Job) job.ID {
 
 // index adds one of the array's records to what is derived from them, or removes it.
 func (a *arrayState) index(j *job.Job, present bool) {
-	elements := j.Elements()
 	if present {
 		a.records[j.ID] = struct{}{}
 	} else {
 		delete(a.records, j.ID)
-		elements = -elements
 	}
 	switch {
 	case j.Array.Shared() && present:
@@ -71,11 +62,17 @@ func (a *arrayState) index(j *job.Job, present bool) {
 	default:
 		delete(a.byIndex, j.Array.Index)
 	}
-	if j.State == job.Pending {
-		a.waiting += elements
+}
+
+// noteProgress notes how far a record's elements have got. Old is nil for a new record.
+// Elements keep their state when they move between records, so a record that keeps its state has nothing to note.
+func (a *arrayState) noteProgress(old, j *job.Job) {
+	waits := j.State == job.Pending
+	if old == nil || waits != (old.State == job.Pending) {
+		a.waiting.include(j.Array.Indexes(), waits)
 	}
-	if !j.State.Ended() {
-		a.unfinished += elements
+	if old == nil || j.State.Ended() != old.State.Ended() {
+		a.unfinished.include(j.Array.Indexes(), !j.State.Ended())
 	}
 }
 
@@ -102,11 +99,7 @@ func (s *State) noteArrayResult(old, j *job.Job) {
 		return
 	}
 	array := s.arrays[j.Array.ID]
-	if j.State.Ended() && j.State != job.Completed {
-		array.failed.add(indexesOf(j))
-	} else {
-		array.failed.remove(indexesOf(j))
-	}
+	array.failed.include(j.Array.Indexes(), progressOf(j).failed)
 	if array.worst != nil && array.worst.ID == j.ID {
 		array.worst = nil
 	}
@@ -130,7 +123,7 @@ func (s *State) EndedArray(id job.ID) (worst *job.Job, isArray bool) {
 	switch {
 	case array == nil:
 		return nil, false
-	case array.unfinished > 0:
+	case !array.unfinished.empty():
 		return nil, true
 	case array.worst == nil:
 		return s.jobs[array.records.sorted()[0]], true
@@ -159,7 +152,7 @@ func RefTo(j *job.Job) job.Ref {
 	if j.Array == nil {
 		return job.Ref{ID: j.ID}
 	}
-	return job.Ref{ID: j.Array.ID, Indexes: indexesOf(j)}
+	return job.Ref{ID: j.Array.ID, Indexes: j.Array.Indexes()}
 }
 
 // detach gives some elements of a shared record a record of their own, which the caller must put. It has a new id,
@@ -179,15 +172,49 @@ func (s *State) detach(j *job.Job, indexes job.Indexes) *job.Job {
 	} else {
 		part.Array.Waiting = indexes
 		rest.Array.Waiting = j.Array.Waiting.Subtract(indexes)
+		if s.inFormat1() {
+			rest.Array.Waiting = writtenOut(rest.Array.Waiting)
+		}
 	}
 	if len(rest.Array.Waiting) == 0 {
 		return part
 	}
-	s.put(rest)
+	s.putRest(j, rest)
 	s.LastJob++
 	part.ID = s.LastJob
 	s.shareScript(j.ID, part.ID)
 	return part
+}
+
+// putRest stores what a shared record keeps after a detach. A plan detaches many elements from one record, each
+// right after the one before. That makes one change in the effects, which would otherwise keep every set in between.
+func (s *State) putRest(old, rest *job.Job) {
+	earlier, found := s.restChanges[rest.ID]
+	s.put(rest)
+	changes := s.effects.Changes
+	latest := len(changes) - 1
+	if found && changes[earlier].New == old {
+		changes[earlier].New = rest
+		s.effects.Changes = changes[:latest]
+		return
+	}
+	s.restChanges[rest.ID] = latest
+}
+
+// checkDetach refuses to take a result of Select out of its record, if that would scatter either part over too many
+// ranges. A record that format 1 has left with more than the limit may keep as many as it has.
+func (s *State) checkDetach(selected *job.Job) *api.Error {
+	j := s.jobs[selected.ID]
+	if s.inFormat1() || j == selected || j.State != job.Pending || !j.Array.Shared() {
+		return nil
+	}
+	part := selected.Array.Indexes()
+	rest := j.Array.Waiting.Subtract(part)
+	if max(len(part), len(rest)) <= max(job.MaxIndexRanges, len(j.Array.Waiting)) {
+		return nil
+	}
+	return invalid("that would scatter the waiting elements of array %d over more than %d ranges, which is the limit; "+
+		"name plain ranges, or the whole array", j.Array.ID, job.MaxIndexRanges)
 }
 
 // detachSelected is detach for a result of Select.
@@ -196,5 +223,5 @@ func (s *State) detachSelected(selected *job.Job) *job.Job {
 	if j == selected {
 		return copyJob(j)
 	}
-	return s.detach(j, indexesOf(selected))
+	return s.detach(j, selected.Array.Indexes())
 }

@@ -31,15 +31,13 @@ func (s *State) progress(on job.Ref, past PastResults) progress {
 	case array == nil:
 		return progress{started: true, ended: true, failed: past[on.ID].failedAmong(on.Indexes)}
 	case len(on.Indexes) == 0:
-		return progress{started: array.waiting == 0, ended: array.unfinished == 0, failed: len(array.failed) > 0}
+		return progress{started: array.waiting.empty(), ended: array.unfinished.empty(), failed: !array.failed.empty()}
 	}
-	all := progress{started: true, ended: true, failed: array.failed.hasAny(on.Indexes)}
-	for _, element := range s.Select(on) {
-		one := progressOf(element)
-		all.started = all.started && one.started
-		all.ended = all.ended && one.ended
+	return progress{
+		started: !array.waiting.hasAny(on.Indexes),
+		ended:   !array.unfinished.hasAny(on.Indexes),
+		failed:  array.failed.hasAny(on.Indexes),
 	}
-	return all
 }
 
 // verdict is what a condition of a waiting job comes to now. It is empty while that is undecided.
@@ -50,10 +48,9 @@ func (s *State) verdict(j *job.Job, condition job.Condition, past PastResults) j
 		}
 		return ""
 	}
-	on := condition.On
-	isElement := j.Array != nil && !j.Array.Shared()
-	if condition.Kind == job.AfterCorr && isElement && s.hasCounterpart(on.ID, j.Array.Index) {
-		on.Indexes = indexesOf(j)
+	on := s.awaited(j, &condition)
+	if s.inFormat1() {
+		on = s.awaitedInFormat1(j, &condition)
 	}
 	progress := s.progress(on, past)
 	wantsFailure := condition.Kind == job.AfterNotOK
@@ -68,13 +65,26 @@ func (s *State) verdict(j *job.Job, condition job.Condition, past PastResults) j
 	return job.Never
 }
 
+// awaited is the job, array or elements that a condition of a waiting job goes by.
+func (s *State) awaited(j *job.Job, condition *job.Condition) job.Ref {
+	if wantsCounterpart(j, condition) && s.hasCounterpart(condition.On.ID, j.Array.Index) {
+		return job.Ref{ID: condition.On.ID, Indexes: j.Array.Indexes()}
+	}
+	return condition.On
+}
+
+// wantsCounterpart reports whether the job is a single element, and the condition is aftercorr.
+func wantsCounterpart(j *job.Job, condition *job.Condition) bool {
+	return condition.Kind == job.AfterCorr && j.Array != nil && !j.Array.Shared()
+}
+
 // hasCounterpart reports whether, under aftercorr, an element goes by the same index of an array and not by the whole.
 func (s *State) hasCounterpart(array job.ID, index int) bool {
 	elements, isArray := s.ElementsOf(array)
 	if !isArray {
 		return s.jobs[array] == nil // If it was an array, its PastResult knows each element.
 	}
-	return s.inFormat1() || elements.Has(index)
+	return elements.Has(index)
 }
 
 // recheckDependency brings the conditions of a waiting job up to date, and cancels it if it can never start.

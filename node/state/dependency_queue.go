@@ -2,12 +2,15 @@ package state
 
 // One failure can cancel a chain of dependent jobs of any length. So a change only queues the jobs that it may
 // concern, and Apply works the queues off at its end, without recursion.
+//
+// An element's start or end must not cost by the jobs that wait for its array. Those are queued only when the whole
+// array has started or ended, or when the elements that they name have (see dependency_watch.go).
 
 import "skerry/job"
 
 // dependencyWork is what the entry that is being applied has left to do for the jobs that wait on others.
 type dependencyWork struct {
-	// changed is the jobs and arrays whose waiters must be rechecked, once however many of their records have changed.
+	// changed is the jobs and arrays whose waiters must all be rechecked.
 	changed idSet
 	// recheck is waiting jobs, in the order in which they are rechecked.
 	recheck []job.ID
@@ -15,18 +18,6 @@ type dependencyWork struct {
 	counterparts []counterparts
 	// pairs is format 1's form of counterparts.
 	pairs []pair
-}
-
-// indexDependency adds a waiting job to the waiters of each job that it still depends on, or removes it from them.
-func (s *State) indexDependency(j *job.Job, present bool) {
-	if j.State != job.Pending {
-		return
-	}
-	for _, condition := range j.Request.Dependency.Conditions {
-		if condition.Status == "" && condition.Kind != job.Singleton {
-			setMember(s.waiters, condition.On.ID, j.ID, present)
-		}
-	}
 }
 
 // queueDependents queues the jobs that a job's change of state may concern. Old is nil for a new job.
@@ -37,16 +28,26 @@ func (s *State) queueDependents(old, j *job.Job) {
 	if j.State == job.Pending || j.State == job.Completing {
 		return // No condition is decided by these.
 	}
+	if j.Array != nil {
+		s.watches.wake(j.Array)
+	}
 	if s.inFormat1() {
 		s.queueWaiters(j)
 		return
 	}
-	s.noteChanged(j.ID)
+	if j.Array == nil || j.ID != j.Array.ID {
+		s.noteChanged(j.ID)
+	}
 	if j.Array == nil {
 		return
 	}
-	s.noteChanged(j.Array.ID)
-	if j.State.Ended() && len(s.waiters[j.Array.ID]) > 0 {
+	array := s.arrays[j.Array.ID]
+	wasWaiting := old == nil || old.State == job.Pending
+	lastToStart := wasWaiting && array.waiting.empty()
+	if lastToStart || array.unfinished.empty() {
+		s.noteChanged(j.Array.ID)
+	}
+	if j.State.Ended() && len(s.followers[j.Array.ID]) > 0 {
 		s.work.counterparts = append(s.work.counterparts, counterpartsOf(j))
 	}
 }
@@ -71,15 +72,36 @@ func (s *State) settleDependencies() {
 			s.separate(next.record, next.index, nil)
 		case len(work.recheck) > 0:
 			s.recheckDependency(dequeue(&work.recheck), nil)
-		case len(work.changed) > 0:
-			for _, id := range work.changed.sorted() {
-				work.recheck = append(work.recheck, s.waiters[id].sorted()...)
-			}
-			work.changed = idSet{}
+		case len(work.changed) > 0 || len(s.watches.unplaced) > 0:
+			s.queueRechecks()
 		default:
+			s.restChanges = emptied(s.restChanges)
 			return
 		}
 	}
+}
+
+// queueRechecks queues the waiters of all that has changed, and those whose elements have got far enough.
+func (s *State) queueRechecks() {
+	due := s.placeWatches()
+	if s.inFormat1() {
+		return // It has queued every waiter already.
+	}
+	for id := range s.work.changed {
+		for waiter := range s.waiters[id] {
+			due[waiter] = struct{}{}
+		}
+	}
+	s.work.changed = emptied(s.work.changed)
+	s.work.recheck = due.sorted()
+}
+
+// emptied replaces a map that is not empty. Clearing would keep its size, by which each later loop over it costs.
+func emptied[M ~map[K]V, K comparable, V any](m M) M {
+	if len(m) == 0 {
+		return m
+	}
+	return M{}
 }
 
 func dequeue[T any](queue *[]T) T {

@@ -15,6 +15,33 @@ import (
 // inFormat1 reports whether the entry that is being applied is of format 1.
 func (s *State) inFormat1() bool { return s.entryFormat < 2 }
 
+// writtenOut turns a set in normal form into format 1's, which has a stride only if the whole set has it.
+func writtenOut(indexes job.Indexes) job.Indexes {
+	if len(indexes) == 1 {
+		return indexes
+	}
+	return indexes.Runs()
+}
+
+// selectedInFormat1 gives a result of Select the form of format 1, if it is a part of a shared record.
+func (s *State) selectedInFormat1(selected *job.Job) *job.Job {
+	if selected == nil || selected == s.jobs[selected.ID] || !selected.Array.Shared() {
+		return selected
+	}
+	part := copyJob(selected)
+	part.Array = new(*selected.Array)
+	part.Array.Waiting = writtenOut(selected.Array.Waiting)
+	return part
+}
+
+// awaitedInFormat1 is format 1's awaited, in which an array has a counterpart for every index.
+func (s *State) awaitedInFormat1(j *job.Job, condition *job.Condition) job.Ref {
+	if wantsCounterpart(j, condition) && s.arrays[condition.On.ID] != nil {
+		return job.Ref{ID: condition.On.ID, Indexes: j.Array.Indexes()}
+	}
+	return s.awaited(j, condition)
+}
+
 // pair is an element of a shared record whose aftercorr counterpart has ended.
 type pair struct {
 	record job.ID
@@ -23,16 +50,16 @@ type pair struct {
 
 // queueWaiters is how format 1 notes a change: at once, and element by element.
 func (s *State) queueWaiters(j *job.Job) {
-	s.work.recheck = append(s.work.recheck, s.waiters[j.ID].sorted()...)
+	s.work.recheck = append(s.work.recheck, s.waiters.of(j.ID)...)
 	if j.Array == nil {
 		return
 	}
 	corresponds := func(c job.Condition) bool { return c.Kind == job.AfterCorr && c.On.ID == j.Array.ID }
-	for _, id := range s.waiters[j.Array.ID].sorted() {
+	for _, id := range s.waiters.of(j.Array.ID) {
 		waiter := s.jobs[id]
 		conditions := waiter.Request.Dependency.Conditions
 		if j.State.Ended() && waiter.Array.Shared() && slices.ContainsFunc(conditions, corresponds) {
-			for i := range indexesOf(j).All() {
+			for i := range j.Array.Indexes().All() {
 				s.work.pairs = append(s.work.pairs, pair{id, i})
 			}
 		}

@@ -1,81 +1,78 @@
 package state
 
 import (
-	"iter"
-	"maps"
-	"math/bits"
 	"slices"
+	"sort"
 
 	"skerry/job"
 )
 
-// indexSet is a set of array indexes that changes in place. It maps the number of a word to its bits, so that one
-// element and a range of a million are both cheap to add.
-type indexSet map[int]uint64
+// indexSet is a job.Indexes that changes in place. It keeps its ranges in rising chunks, and a change rewrites only
+// the chunks that it reaches. So it stays cheap when a million elements come or go one by one, in any order.
+// How it is cut into chunks differs between replicas, and no method's result depends on that.
+type indexSet struct{ chunks []job.Indexes }
 
-// wordBits is how many indexes one word of an indexSet holds.
-const wordBits = 64
+// maxChunkRanges is the most ranges in one chunk.
+const maxChunkRanges = 128
 
-// words yields the bits of some indexes, with the number of each word. A word may come more than once.
-func words(indexes job.Indexes) iter.Seq2[int, uint64] {
-	return func(yield func(int, uint64) bool) {
-		for _, r := range indexes {
-			for i := r.First; i <= r.Last; {
-				number := i / wordBits
-				var word uint64
-				for end := min(r.Last, (number+1)*wordBits-1); i <= end; i += r.Step {
-					word |= 1 << (uint(i) % wordBits)
-				}
-				if !yield(number, word) {
-					return
-				}
-			}
-		}
+func (s *indexSet) empty() bool { return len(s.chunks) == 0 }
+
+// all lists the set.
+func (s *indexSet) all() job.Indexes { return job.Union(s.chunks...) }
+
+// reachedBy finds the chunks that reach into the span of some indexes. They are s.chunks[from:to].
+func (s *indexSet) reachedBy(indexes job.Indexes) (from, to int) {
+	if len(indexes) == 0 {
+		return 0, 0
 	}
+	from = sort.Search(len(s.chunks), func(i int) bool { return s.chunks[i].Last() >= indexes.First() })
+	to = sort.Search(len(s.chunks), func(i int) bool { return s.chunks[i].First() > indexes.Last() })
+	return from, to
 }
 
-func (s indexSet) add(indexes job.Indexes) {
-	for number, word := range words(indexes) {
-		s[number] |= word
+// include adds the indexes to the set, or removes them from it.
+func (s *indexSet) include(indexes job.Indexes, member bool) {
+	from, to := s.reachedBy(indexes)
+	if !member {
+		if s.hasAny(indexes) {
+			s.replace(from, to, slices.Concat(s.chunks[from:to]...).Subtract(indexes))
+		}
+		return
 	}
+	// Indexes that lie between two chunks join a neighbour, so that they do not each begin a chunk.
+	if from == to && from > 0 {
+		from--
+	} else if from == to && to < len(s.chunks) {
+		to++
+	}
+	s.replace(from, to, job.Union(slices.Concat(s.chunks[from:to]...), indexes))
 }
 
-func (s indexSet) remove(indexes job.Indexes) {
-	for number, word := range words(indexes) {
-		s[number] &^= word
-		if s[number] == 0 {
-			delete(s, number)
-		}
-	}
+// replace puts ranges in the place of s.chunks[from:to], in chunks of about equal length.
+func (s *indexSet) replace(from, to int, ranges job.Indexes) {
+	count := len(ranges)/maxChunkRanges + 1
+	chunks := slices.Collect(slices.Chunk(ranges, len(ranges)/count+1))
+	s.chunks = slices.Replace(s.chunks, from, to, chunks...)
 }
 
-func (s indexSet) hasAny(indexes job.Indexes) bool {
-	if len(s) == 0 {
-		return false
-	}
-	for number, word := range words(indexes) {
-		if s[number]&word != 0 {
-			return true
-		}
-	}
-	return false
+func (s *indexSet) hasAny(indexes job.Indexes) bool {
+	from, to := s.reachedBy(indexes)
+	return slices.ContainsFunc(s.chunks[from:to], indexes.Overlaps)
 }
 
-// ranges lists the set as runs of consecutive indexes.
-func (s indexSet) ranges() job.Indexes {
-	var runs job.Indexes
-	for _, number := range slices.Sorted(maps.Keys(s)) {
-		for word := s[number]; word != 0; {
-			skipped := bits.TrailingZeros64(word)
-			length := bits.TrailingZeros64(^(word >> skipped))
-			first := number*wordBits + skipped
-			if n := len(runs); n > 0 && runs[n-1].Last == first-1 {
-				runs[n-1].Last += length
-			} else {
-				runs = append(runs, job.IndexRange{First: first, Last: first + length - 1, Step: 1})
-			}
-			word &^= 1<<(skipped+length) - 1
+// among lists those of the indexes that are in the set.
+func (s *indexSet) among(indexes job.Indexes) job.Indexes {
+	from, to := s.reachedBy(indexes)
+	return indexes.Intersect(slices.Concat(s.chunks[from:to]...))
+}
+
+// lastAmong finds the highest of the indexes that is in the set.
+func (s *indexSet) lastAmong(indexes job.Indexes) (index int, found bool) {
+	from, to := s.reachedBy(indexes)
+	for _, chunk := range slices.Backward(s.chunks[from:to]) {
+		if common := chunk.Intersect(indexes); len(common) > 0 {
+			return common.Last(), true
 		}
 	}
-	return runs
+	return 0, false
 }

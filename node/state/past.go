@@ -40,10 +40,14 @@ func (p PastResult) failedAmong(indexes job.Indexes) bool {
 		return p.Failed
 	}
 	if len(p.Failures) > 0 {
-		return len(indexes.Intersect(p.Failures)) > 0
+		return indexes.Overlaps(p.Failures)
 	}
-	for index := range indexes.All() {
-		if _, failed := slices.BinarySearch(p.Indexes, index); failed {
+	from, _ := slices.BinarySearch(p.Indexes, indexes.First())
+	for _, index := range p.Indexes[from:] {
+		if index > indexes.Last() {
+			break
+		}
+		if indexes.Has(index) {
 			return true
 		}
 	}
@@ -53,10 +57,10 @@ func (p PastResult) failedAmong(indexes job.Indexes) bool {
 // PastOf tells whether the state has a job or an array, and how it ended. The result is nil until it has.
 func (s *State) PastOf(id job.ID) (result *PastResult, known bool) {
 	if array := s.arrays[id]; array != nil {
-		if array.unfinished > 0 {
+		if !array.unfinished.empty() {
 			return nil, true
 		}
-		return new(NewPastResult(s.Format, len(array.failed) > 0, array.failed.ranges())), true
+		return new(NewPastResult(s.Format, !array.failed.empty(), array.failed.all())), true
 	}
 	j := s.jobs[id]
 	if j == nil || !j.State.Ended() {

@@ -17,7 +17,7 @@ import (
 // rig is a state with the nodes n1 and n2, of 8 CPUs each. Its methods apply the entries that a leader would propose.
 type rig struct {
 	*State
-	t       *testing.T
+	t       testing.TB
 	now     time.Time
 	nextCPU int
 	format  int // This is the format that its entries are given.
@@ -29,7 +29,7 @@ var (
 	admin    = Caller{Name: "root", Admin: true}
 )
 
-func newRig(t *testing.T) *rig {
+func newRig(t testing.TB) *rig {
 	r := &rig{State: New(), t: t, format: schema.Format, now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)}
 	r.applyEntry(Entry{Began: &Began{Epoch: 1, Settings: &config.Default().Settings}})
 	r.joinNode("n1", "disk")

@@ -43,17 +43,27 @@ func (s *State) Each(filter *api.JobFilter, by Caller, act func(*job.Job, *job.S
 			}
 		}
 	}
-	for _, ref := range filter.Refs {
+	for _, ref := range s.mergeRefs(filter.Refs) {
 		selected := preferUnfinished(s.Select(ref))
 		if len(selected) == 0 {
 			count(&changed, UnknownJob(ref))
 		}
 		for _, j := range selected {
+			if s.inFormat1() {
+				j = s.selectedInFormat1(j)
+			}
 			if !by.Owns(j) {
 				count(&changed, Denied(j))
-			} else if filter.Passes(j) {
-				count(&changed, act(j, ref.Step))
+				continue
 			}
+			if !filter.Passes(j) {
+				continue
+			}
+			refusal := s.checkDetach(j)
+			if refusal == nil {
+				refusal = act(j, ref.Step)
+			}
+			count(&changed, refusal)
 		}
 	}
 	return changed

@@ -3,7 +3,6 @@ package state
 // With --dependency=singleton, a job waits for all of its owner's earlier jobs of the same name.
 
 import (
-	"maps"
 	"slices"
 
 	"skerry/job"
@@ -22,10 +21,28 @@ type singletonGroup struct {
 	records map[job.ID]int
 	// waiting is the records whose singleton condition is undecided.
 	waiting map[job.ID]idSet
+	// order is the keys of records, rising. It also has some that have gone, so that a removal need not shift it.
+	order []job.ID
 }
 
 // oldest is the submission whose turn it is.
-func (g *singletonGroup) oldest() job.ID { return slices.Min(slices.Collect(maps.Keys(g.records))) }
+func (g *singletonGroup) oldest() job.ID {
+	for g.records[g.order[0]] == 0 {
+		g.order = g.order[1:]
+	}
+	return g.order[0]
+}
+
+// addRecord counts one more record of a submission.
+func (g *singletonGroup) addRecord(submission job.ID) {
+	g.records[submission]++
+	if i, found := slices.BinarySearch(g.order, submission); !found {
+		g.order = slices.Insert(g.order, i, submission)
+	}
+	if len(g.order) > 2*len(g.records) {
+		g.order = slices.DeleteFunc(g.order, func(id job.ID) bool { return g.records[id] == 0 })
+	}
+}
 
 // indexSingleton adds an unfinished job to the group of its name, or removes it.
 func (s *State) indexSingleton(j *job.Job, present bool) {
@@ -45,7 +62,7 @@ func (s *State) indexSingleton(j *job.Job, present bool) {
 		setMember(group.waiting, submission, j.ID, present)
 	}
 	if present {
-		group.records[submission]++
+		group.addRecord(submission)
 		return
 	}
 	group.records[submission]--

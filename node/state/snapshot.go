@@ -92,7 +92,7 @@ func (s *State) Snapshot() func(io.Writer) error {
 
 func (s *State) storedArray(id job.ID) *storedArray {
 	array := s.arrays[id]
-	inFormat := NewPastResult(s.Format, true, array.failed.ranges())
+	inFormat := NewPastResult(s.Format, true, array.failed.all())
 	return &storedArray{
 		ID:           id,
 		Worst:        array.worst,
@@ -190,6 +190,7 @@ func (s *State) restoreFrames(from io.Reader) error {
 		}
 		switch {
 		case frame.End:
+			s.placeWatches() // This needs every array whole.
 			return nil
 		case frame.Node != nil:
 			s.storeNode(*frame.Node)
@@ -228,5 +229,5 @@ func (s *State) restoreArray(stored *storedArray) {
 	array.submitted = stored.Submitted
 	array.pathFailures = stored.PathFailures
 	inFormat := PastResult{Failures: stored.Failures, Indexes: stored.Failed}
-	array.failed.add(inFormat.failures())
+	array.failed.include(inFormat.failures(), true)
 }

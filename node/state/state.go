@@ -49,7 +49,10 @@ type State struct {
 	// involved lists, for each node, the jobs that have a booked alloc or a watched process there.
 	involved map[string]idSet
 	// waiters lists, for each job or array, the waiting jobs whose dependency names it.
-	waiters    map[job.ID]idSet
+	waiters waiterIndex
+	// followers lists those of an array's waiters that are shared records, and wait for it with aftercorr.
+	followers  waiterIndex
+	watches    elementWatches
 	singletons map[jobName]*singletonGroup
 	cluster    *sched.Cluster // This caches Cluster, and is nil after a change.
 
@@ -58,21 +61,25 @@ type State struct {
 	entryFormat int
 	effects     Effects
 	work        dependencyWork
+	restChanges map[job.ID]int // This is where the effects have each shared record's last change by putRest.
 }
 
 // New makes the state of a cluster before its founding.
 func New() *State {
 	return &State{
-		Header:     Header{Format: 1},
-		nodes:      map[string]*Node{},
-		jobs:       map[job.ID]*job.Job{},
-		arrays:     map[job.ID]*arrayState{},
-		signals:    map[job.ID]runSignals{},
-		answers:    answers{byCall: map[string]*Answer{}},
-		involved:   map[string]idSet{},
-		waiters:    map[job.ID]idSet{},
-		singletons: map[jobName]*singletonGroup{},
-		work:       dependencyWork{changed: idSet{}},
+		Header:      Header{Format: 1},
+		nodes:       map[string]*Node{},
+		jobs:        map[job.ID]*job.Job{},
+		arrays:      map[job.ID]*arrayState{},
+		signals:     map[job.ID]runSignals{},
+		answers:     answers{byCall: map[string]*Answer{}},
+		involved:    map[string]idSet{},
+		waiters:     waiterIndex{},
+		followers:   waiterIndex{},
+		watches:     newElementWatches(),
+		singletons:  map[jobName]*singletonGroup{},
+		work:        dependencyWork{changed: idSet{}},
+		restChanges: map[job.ID]int{},
 
 		scripts:      map[job.ID]*internedProgram{},
 		stepPrograms: map[job.ID]map[job.StepID]*internedProgram{},

@@ -57,7 +57,11 @@ func (s *State) store(old, j *job.Job) {
 		s.index(j, true)
 		s.listOf(j).set(j)
 		s.jobs[j.ID] = j
+		if j.Array != nil {
+			s.arrays[j.Array.ID].noteProgress(old, j)
+		}
 	}
+	s.indexConditions(old, j)
 }
 
 func (s *State) listOf(j *job.Job) *jobList {
@@ -70,7 +74,7 @@ func (s *State) listOf(j *job.Job) *jobList {
 	return &s.ended
 }
 
-// index adds a job to the indexes by node, array and dependency, or removes it from them.
+// index adds a job to the indexes by node, array and name, or removes it from them.
 func (s *State) index(j *job.Job, present bool) {
 	for _, node := range Involved(j) {
 		setMember(s.involved, node, j.ID, present)
@@ -78,7 +82,6 @@ func (s *State) index(j *job.Job, present bool) {
 	if j.Array != nil {
 		s.arrayStateOf(j.Array.ID).index(j, present)
 	}
-	s.indexDependency(j, present)
 	s.indexSingleton(j, present)
 }
 

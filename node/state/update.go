@@ -142,7 +142,7 @@ func editPriority(j *job.Job, change *api.JobUpdate, by Caller) *api.Error {
 func TargetOf(j *job.Job) Target {
 	target := Target{Run: j.Run(), State: j.State, Partition: j.Partition, TimeLimit: j.TimeLimit}
 	if j.Array != nil {
-		target.Indexes = indexesOf(j)
+		target.Indexes = j.Array.Indexes()
 	}
 	return target
 }
@@ -162,8 +162,14 @@ func (s *State) updateTarget(update *Update, target Target, by Caller) *api.Erro
 	if old != nil && old.Array.Shared() && old.Array.Waiting.String() != target.Indexes.String() {
 		selected = job.Ref{ID: old.Array.ID, Indexes: target.Indexes}.Select(old)
 	}
+	if s.inFormat1() {
+		selected = s.selectedInFormat1(selected)
+	}
 	if selected == nil || old.State != target.State {
 		return invalid("job %d changed meanwhile; try again", target.Run.Job)
+	}
+	if err := s.checkDetach(selected); err != nil {
+		return err
 	}
 	// The change is tried first, since a refusal must leave the elements in their shared record.
 	if _, err := Edited(selected, &update.Change, by); err != nil {

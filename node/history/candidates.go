@@ -13,24 +13,18 @@ import (
 
 // candidates lists, in rising order, the numbers above after of the rows that the indexes cannot rule out for a
 // filter. It may stop once it has a batch of them.
-func (b buckets) candidates(filter *api.HistoryFilter, after uint64) ([]uint64, error) {
-	if len(filter.Refs) > 0 {
-		return b.candidatesByID(filter.Refs, after)
+func (b buckets) candidates(picker Picker, after uint64) ([]uint64, error) {
+	if len(picker.refs) > 0 {
+		return b.candidatesByID(picker.refs, after)
 	}
-	return b.candidatesByTime(filter, after)
+	return b.candidatesByTime(picker.filter, after)
 }
 
-// candidatesByID finds the rows of the jobs, and of the elements of the arrays, that have the ids of the references.
-func (b buckets) candidatesByID(refs []job.Ref, after uint64) ([]uint64, error) {
+// candidatesByID finds the rows of the jobs, and of the elements of arrays, that the references may name.
+func (b buckets) candidatesByID(refs job.RefSet, after uint64) ([]uint64, error) {
 	var numbers []uint64
-	seen := map[job.ID]bool{}
-	for _, ref := range refs {
-		if seen[ref.ID] {
-			continue
-		}
-		seen[ref.ID] = true
-		id := uint64(ref.ID)
-
+	for jobID, elements := range refs {
+		id := uint64(jobID)
 		err := b.runs.scan(pack(id), pack(id), func(_, value []byte) bool {
 			numbers = append(numbers, unpack(value, 0))
 			return true
@@ -41,8 +35,10 @@ func (b buckets) candidatesByID(refs []job.Ref, after uint64) ([]uint64, error) 
 
 		// An array may have any number of elements, but only its first batch can be in the answer.
 		limit := len(numbers) + maxBatchRows
-		err = b.arrays.scan(pack(id), pack(id, after+1), func(key, _ []byte) bool {
-			numbers = append(numbers, rowNumberOf(key))
+		err = b.arrays.scan(pack(id), pack(id, after+1), func(key, value []byte) bool {
+			if spanMayHold(value, elements) {
+				numbers = append(numbers, rowNumberOf(key))
+			}
 			return len(numbers) < limit
 		})
 		if err != nil {

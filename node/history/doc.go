@@ -21,7 +21,7 @@
 //	meta    "seal"           the id of the last transaction, and the checksum of the metadata
 //	rows    n                a checksum, then the row in the wire encoding
 //	runs    job id, attempt  n
-//	arrays  array id, n      nothing
+//	arrays  array id, n      the lowest and the highest index of the row's elements (format 1 wrote nothing)
 //	times   0, n             when the job was submitted, when it ended, and its owner's uid
 //	times   uid + 1, n       the same again, so that one user's rows lie together
 //	users   uid, user name   nothing

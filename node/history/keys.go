@@ -31,6 +31,21 @@ func rowNumberOf(key []byte) uint64 { return unpack(key, 1) }
 // runKey is the key of a job's run in the runs index.
 func runKey(j *job.Job) []byte { return pack(uint64(j.ID), uint64(j.Attempt)) }
 
+// packSpan makes a value of the arrays index. It lets a query for some elements pass over the rows of the others.
+func packSpan(elements job.Indexes) []byte {
+	return pack(uint64(elements.First()), uint64(elements.Last()))
+}
+
+// spanMayHold reports whether a value of the arrays index allows that its row has any of some elements.
+// With no element named, it asks about the whole array.
+func spanMayHold(value []byte, elements job.Indexes) bool {
+	if len(elements) == 0 || len(value) == 0 {
+		return true
+	}
+	span := job.IndexRange{First: int(unpack(value, 0)), Last: int(unpack(value, 1)), Step: 1}
+	return elements.Overlaps(job.Indexes{span})
+}
+
 // userKey is the key of a job's owner in the users index.
 func userKey(j *job.Job) []byte { return append(pack(uint64(j.User.UID)), j.User.Name...) }
 

@@ -1,7 +1,7 @@
 package history
 
 // This file answers the leader's questions about ended jobs. The indexes narrow the search (see candidates.go), and
-// Pick has the last word on each row.
+// a Picker has the last word on each row.
 
 import (
 	"errors"
@@ -63,11 +63,12 @@ func (s *Store) queryOnce(filter *api.HistoryFilter, after uint64) (jobs []*job.
 	if !v.meta.Gap.Empty() {
 		return nil, 0, ErrIncomplete
 	}
-	next, err = v.eachCandidate(filter, after, func(row state.Row) {
+	picker := NewPicker(filter)
+	next, err = v.eachCandidate(picker, after, func(row state.Row) {
 		if row.Rerun && !filter.Duplicates {
 			return
 		}
-		if j := Pick(filter, row.Job); j != nil {
+		if j := picker.Pick(row.Job); j != nil {
 			jobs = append(jobs, j)
 		}
 	})
@@ -79,7 +80,7 @@ func (s *Store) queryOnce(filter *api.HistoryFilter, after uint64) (jobs []*job.
 
 // eachCandidate visits a batch of the rows above after that may pass a filter, and returns where the following batch
 // starts, or zero. A run may have rows both in the file and in memory, and only the latest of them is visited.
-func (v view) eachCandidate(filter *api.HistoryFilter, after uint64, visit func(state.Row)) (next uint64, err error) {
+func (v view) eachCandidate(picker Picker, after uint64, visit func(state.Row)) (next uint64, err error) {
 	latestUnflushed := map[job.Run]uint64{}
 	for _, row := range v.unflushed {
 		run := row.Job.Run()
@@ -87,7 +88,7 @@ func (v view) eachCandidate(filter *api.HistoryFilter, after uint64, visit func(
 	}
 
 	err = v.file.read(func(b buckets) error {
-		numbers, err := b.candidates(filter, after)
+		numbers, err := b.candidates(picker, after)
 		if err != nil {
 			return err
 		}
@@ -122,12 +123,39 @@ func (v view) eachCandidate(filter *api.HistoryFilter, after uint64, visit func(
 	return 0, nil
 }
 
-// Pick returns the part of a job that a filter picks, such as some elements of an array, or nil if it picks none.
+// Picker applies a filter to jobs, at a cost that does not grow with the filter's references.
+type Picker struct {
+	filter *api.HistoryFilter
+	refs   job.RefSet
+}
+
+// NewPicker merges the filter's references.
+func NewPicker(filter *api.HistoryFilter) Picker {
+	return Picker{filter: filter, refs: job.NewRefSet(filter.Refs)}
+}
+
+// Pick returns the part of a job that the filter picks, such as some elements of an array, or nil if it picks none.
 // It serves for jobs that have not ended too.
-func Pick(filter *api.HistoryFilter, j *job.Job) *job.Job {
+func (p Picker) Pick(j *job.Job) *job.Job {
+	switch {
+	case !Passes(p.filter, j):
+		return nil
+	case len(p.refs) == 0:
+		return j
+	}
+	return p.refs.Select(j)
+}
+
+// Passes is all of a filter but its references.
+func Passes(filter *api.HistoryFilter, j *job.Job) bool {
 	submittedTooLate := !filter.Until.IsZero() && j.Submitted.After(filter.Until)
 	endedTooEarly := j.State.Ended() && j.Ended.Before(filter.Since)
-	if !filter.Passes(j) || submittedTooLate || endedTooEarly {
+	return filter.Passes(j) && !submittedTooLate && !endedTooEarly
+}
+
+// Pick is [Picker.Pick] for a single job. It goes through the references, and the first that names the job counts.
+func Pick(filter *api.HistoryFilter, j *job.Job) *job.Job {
+	if !Passes(filter, j) {
 		return nil
 	}
 	if len(filter.Refs) == 0 {

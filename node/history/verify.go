@@ -96,7 +96,8 @@ func (b buckets) verifyRow(number uint64) error {
 	wanted := append(b.ownItems(row), indexItem{index: b.users, key: userKey(row.Job)})
 	for _, item := range wanted {
 		value, found := item.index.get(item.key)
-		if !found || !bytes.Equal(value, item.value) {
+		ofFormat1 := item.index.name == arraysBucket && len(value) == 0
+		if !found || !ofFormat1 && !bytes.Equal(value, item.value) {
 			return damagef("the index of %s is wrong about row %d", item.index.name, number)
 		}
 	}

@@ -24,7 +24,8 @@ func (b buckets) ownItems(row state.Row) []indexItem {
 		{index: b.times, key: pack(userSection(uint64(j.User.UID)), row.Number), value: summary},
 	}
 	if j.Array != nil {
-		items = append(items, indexItem{index: b.arrays, key: pack(uint64(j.Array.ID), row.Number), value: []byte{}})
+		key := pack(uint64(j.Array.ID), row.Number)
+		items = append(items, indexItem{index: b.arrays, key: key, value: packSpan(j.Array.Indexes())})
 	}
 	return items
 }

@@ -57,7 +57,7 @@ func (c *Core) checkElementsExist(dependency *job.Dependency) *api.Error {
 	for _, condition := range dependency.Conditions {
 		on := condition.On
 		elements, isArray := c.state.ElementsOf(on.ID)
-		if isArray && len(on.Indexes) > 0 && len(on.Indexes.Intersect(elements)) == 0 {
+		if isArray && len(on.Indexes) > 0 && !on.Indexes.Overlaps(elements) {
 			return invalid("Job dependency problem: there is no job %.60s to depend on; check --dependency", on)
 		}
 	}
@@ -106,7 +106,7 @@ func readPastResult(history History, id job.ID, format int) (state.PastResult, *
 		}
 		failed = true
 		if j.Array != nil && (j.Array.ID == id || j.Array.Shared()) {
-			failedElements = append(failedElements, state.RefTo(j).Indexes)
+			failedElements = append(failedElements, j.Array.Indexes())
 		}
 	})
 	if err != nil {
@@ -122,23 +122,37 @@ func readPastResult(history History, id job.ID, format int) (state.PastResult, *
 // waitsFor reports whether a dependency leads to the target, directly or through other waiting jobs.
 // Seen is the jobs whose dependencies have been followed already.
 func (c *Core) waitsFor(dependency *job.Dependency, target job.ID, seen map[job.ID]bool) bool {
-	for _, condition := range dependency.Conditions {
-		settled := condition.Status != ""
-		if condition.Kind == job.Singleton || settled {
-			continue
-		}
-		for _, on := range c.state.Select(condition.On) {
-			if on.ID == target {
-				return true
-			}
-			if seen[on.ID] || on.State != job.Pending {
+	followed := job.RefSet{}
+	for toFollow := undecidedRefs(dependency); len(toFollow) > 0; {
+		// The references of one round are merged, since any number of jobs may wait for the same array.
+		round := job.NewRefSet(toFollow)
+		toFollow = nil
+		for id, indexes := range round {
+			ref, isNew := followed.Add(job.Ref{ID: id, Indexes: indexes})
+			if !isNew {
 				continue
 			}
-			seen[on.ID] = true
-			if c.waitsFor(&on.Request.Dependency, target, seen) {
-				return true
+			for _, on := range c.state.Select(ref) {
+				if on.ID == target {
+					return true
+				}
+				if !seen[on.ID] && on.State == job.Pending {
+					seen[on.ID] = true
+					toFollow = append(toFollow, undecidedRefs(&on.Request.Dependency)...)
+				}
 			}
 		}
 	}
 	return false
+}
+
+// undecidedRefs lists the jobs that a dependency still waits for.
+func undecidedRefs(dependency *job.Dependency) []job.Ref {
+	var refs []job.Ref
+	for _, condition := range dependency.Conditions {
+		if condition.Kind != job.Singleton && condition.Status == "" {
+			refs = append(refs, condition.On)
+		}
+	}
+	return refs
 }

@@ -5,6 +5,7 @@ package report
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -85,12 +86,15 @@ func NewArray(jobs []*job.Job, now time.Time) Array {
 	return a
 }
 
-// elementIndexes lists the elements that a job stands for.
-func elementIndexes(j *job.Job) []int {
-	if j.Array.Shared() {
-		return slices.Collect(j.Array.Waiting.All())
+// maxLabelRanges is the most ranges of waiting elements that a label spells out.
+const maxLabelRanges = 100
+
+// labelOf is a job's label. For elements that are too scattered to list it is "7_*", which still names their array.
+func labelOf(j *job.Job) string {
+	if j.Array.Shared() && len(j.Array.Waiting) > maxLabelRanges {
+		return fmt.Sprintf("%d_*", j.Array.ID)
 	}
-	return []int{j.Array.Index}
+	return j.Label()
 }
 
 func endedWithoutCompleting(j *job.Job) bool {
@@ -98,17 +102,18 @@ func endedWithoutCompleting(j *job.Job) bool {
 }
 
 func groupByState(jobs []*job.Job) []StateGroup {
-	indexesByState := map[job.State][]int{}
+	indexesByState := map[job.State][]job.Indexes{}
 	firstByState := map[job.State]*job.Job{}
 	for _, j := range jobs {
-		indexesByState[j.State] = append(indexesByState[j.State], elementIndexes(j)...)
+		indexesByState[j.State] = append(indexesByState[j.State], j.Array.Indexes())
 		if firstByState[j.State] == nil {
 			firstByState[j.State] = j
 		}
 	}
 	var groups []StateGroup
-	for state, indexes := range indexesByState {
-		group := StateGroup{State: state, Count: len(indexes), Indexes: job.IndexesOf(indexes).String()}
+	for state, parts := range indexesByState {
+		indexes := job.Union(parts...)
+		group := StateGroup{State: state, Count: indexes.Len(), Indexes: indexes.String()}
 		if first := firstByState[state]; endedWithoutCompleting(first) {
 			group.Example = causeOfJob(first)
 		}
@@ -121,13 +126,13 @@ func groupByState(jobs []*job.Job) []StateGroup {
 }
 
 func failedIndexes(jobs []*job.Job) string {
-	var indexes []int
+	var parts []job.Indexes
 	for _, j := range jobs {
 		if endedWithoutCompleting(j) {
-			indexes = append(indexes, elementIndexes(j)...)
+			parts = append(parts, j.Array.Indexes())
 		}
 	}
-	return job.IndexesOf(indexes).String()
+	return job.Union(parts...).String()
 }
 
 // addUsage fills in what the elements used, if any of them has run and ended.

@@ -95,7 +95,7 @@ func NewJob(j *job.Job, now time.Time, live map[string]contract.LiveUsage) Job {
 	j = withLiveUsage(j, live)
 	r := Job{
 		ID:        j.ID,
-		Label:     j.Label(),
+		Label:     labelOf(j),
 		Name:      j.Request.Name,
 		User:      usage.ByUser(j),
 		Partition: j.Partition,

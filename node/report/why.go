@@ -109,7 +109,7 @@ func (w *Why) explainWait(j *job.Job, explanation *sched.Explanation) {
 			Blockers:      nonNilCopy(island.Blockers),
 		})
 	}
-	w.addLine("Job %s is waiting (%s).", j.Label(), cmp.Or(w.Reason, noReason))
+	w.addLine("Job %s is waiting (%s).", labelOf(j), cmp.Or(w.Reason, noReason))
 	for _, line := range explanation.Lines {
 		w.addLine("%s", line)
 	}
@@ -134,7 +134,7 @@ func (w *Why) explainArray(a Array) {
 }
 
 func (w *Why) explainJob(j *job.Job, now time.Time) {
-	w.Job = j.Label()
+	w.Job = labelOf(j)
 	w.State = j.State
 	w.Cause = causeOfJob(j)
 	if w.Cause != nil {

@@ -22,12 +22,16 @@ type Request struct {
 	// ID is random, and the same in every attempt at one call.
 	ID   string   `json:"id"`
 	Body wire.Raw `json:"body"`
+	// Paged says that the caller can read a long reply as several responses.
+	Paged bool `json:"paged,omitzero"`
 }
 
 // Response answers a Request, with either an Error or the encoded reply.
 type Response struct {
 	Error *Error   `json:"error,omitzero"`
 	Body  wire.Raw `json:"body,omitzero"`
+	// More says that Body is one page of the reply, and that another Response follows.
+	More bool `json:"more,omitzero"`
 }
 
 // None is the request or the reply of a call that has none.
@@ -36,15 +40,18 @@ type None struct{}
 // Call is the name of an operation whose request has type Q and whose reply has type R.
 type Call[Q, R any] string
 
-// Do makes the call and waits for its reply. A refusal is an [*Error].
+// Do makes the call and waits for its whole reply. A refusal is an [*Error].
 func (c Call[Q, R]) Do(ctx context.Context, client Client, request Q) (R, error) {
-	conn, body, err := client.call(ctx, string(c), request)
+	if listIn(new(R)) != nil {
+		return c.joinPages(ctx, client, request)
+	}
+	conn, response, err := client.call(ctx, string(c), request, inOnePiece)
 	if err != nil {
 		var none R
 		return none, err
 	}
 	_ = conn.Close() // The reply is already here.
-	return c.Decode(body)
+	return c.Decode(response.Body)
 }
 
 // Decode reads the body of the call's response.
@@ -63,7 +70,7 @@ type Stream[Q any] string
 
 // Open makes the call and returns its connection, which the caller must close.
 func (s Stream[Q]) Open(ctx context.Context, client Client, request Q) (*net.UnixConn, error) {
-	conn, _, err := client.call(ctx, string(s), request)
+	conn, _, err := client.call(ctx, string(s), request, inOnePiece)
 	return conn, err
 }
 

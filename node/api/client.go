@@ -52,26 +52,33 @@ func Local() Client {
 	return Client{Socket: cmp.Or(os.Getenv("SKERRY_SOCKET"), DefaultSocket)}
 }
 
+// These say how a caller can read a reply.
+const (
+	inOnePiece = false
+	inPages    = true
+)
+
 // call sends a request until it is answered or the client gives up. On success it returns the connection, still open,
-// and the body of the response.
-func (c Client) call(ctx context.Context, op string, body any) (*net.UnixConn, wire.Raw, error) {
+// and the first response.
+func (c Client) call(ctx context.Context, op string, body any, paged bool) (*net.UnixConn, Response, error) {
 	request, err := newRequest(op, body)
 	if err != nil {
-		return nil, nil, err
+		return nil, Response{}, err
 	}
+	request.Paged = paged
 	retry := retryPolicy{client: c, op: op}
 	for pause := firstRetryPause; ; pause = min(2*pause, maxRetryPause) {
 		var response Response
 		conn, err := c.dial()
 		if err == nil {
 			retry.sent = true
-			response, err = c.exchange(ctx, conn, request)
+			response, err = c.exchange(ctx, conn, &request)
 		}
 		if err == nil && response.Error == nil {
-			return conn, response.Body, nil
+			return conn, response, nil
 		}
 		if final := retry.afterFailure(ctx, err, response.Error); final != nil {
-			return nil, nil, final
+			return nil, Response{}, final
 		}
 		wake.After(ctx, pause)
 	}
@@ -90,8 +97,9 @@ func (c Client) dial() (*net.UnixConn, error) {
 	return net.DialUnix("unix", nil, &net.UnixAddr{Net: "unix", Name: c.Socket})
 }
 
-// exchange writes the request and reads its response. It closes the connection unless the response is a success.
-func (c Client) exchange(ctx context.Context, conn *net.UnixConn, request Request) (Response, error) {
+// exchange writes the request, unless it is nil, and reads the next response. It closes the connection unless the
+// response is a success.
+func (c Client) exchange(ctx context.Context, conn *net.UnixConn, request *Request) (Response, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	keepOpen := context.AfterFunc(ctx, func() { _ = conn.Close() })
@@ -101,7 +109,10 @@ func (c Client) exchange(ctx context.Context, conn *net.UnixConn, request Reques
 	defer watch.Stop()
 
 	// A daemon may refuse before it has read the request, so its response counts even if the write fails.
-	errWrite := wire.Write(conn, request)
+	var errWrite error
+	if request != nil {
+		errWrite = wire.Write(conn, request)
+	}
 	var response Response
 	err := wire.Read(conn, maxResponse, &response)
 	if err != nil {

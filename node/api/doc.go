@@ -5,6 +5,7 @@
 //	queue, err := api.Jobs.Do(ctx, api.Local(), api.JobFilter{Users: []string{"ada"}})
 //
 // A call opens a connection to the daemon's unix socket, writes one [Request] frame and reads one [Response] frame.
+// A long reply comes as several responses to a caller that asks for pages, as [Call.EachPage] does.
 // After the response to a [Stream], the connection carries plain bytes. The daemon answers a few calls itself, and
 // passes the others to the leader. The calls are declared in jobs.go, steps.go and cluster.go, and client.go makes
 // them.

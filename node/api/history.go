@@ -10,19 +10,39 @@ import (
 	"skerry/job"
 )
 
-// EachHistoryPage calls visit with each page of the jobs that the filter picks. A run whose row was corrected
-// meanwhile can appear twice, and then the later one is right.
+// EachHistoryPage calls visit with each page of the jobs that the filter picks. A run can appear twice, as when its row
+// was corrected or the leader changed meanwhile, and then the later one is right.
 func EachHistoryPage(ctx context.Context, client Client, filter HistoryFilter, visit func(JobList)) error {
+	return StreamHistory(ctx, client, filter, func(page JobList) error {
+		visit(page)
+		return nil
+	})
+}
+
+// StreamHistory is EachHistoryPage for a visit that can fail, which ends the call. The jobs that have not ended come
+// first, in the order of their ids, and then the rows in the order in which history got them.
+func StreamHistory(ctx context.Context, client Client, filter HistoryFilter, visit func(JobList) error) error {
+	restarts := 0
 	for {
-		page, err := History.Do(ctx, client, filter)
-		if err != nil {
+		var pages int
+		var isLast bool
+		var visitErr error
+		err := History.EachPage(ctx, client, filter, func(page HistoryPage) error {
+			pages++
+			isLast = len(page.Next) == 0
+			if !isLast {
+				filter.Cursor = page.Next
+			}
+			visitErr = visit(page.JobList)
+			return visitErr
+		})
+		wasCutShort := pages > 0 && visitErr == nil && Is(err, Unreachable)
+		switch {
+		case wasCutShort && restarts < maxRestarts:
+			restarts++
+		case err != nil || isLast:
 			return err
 		}
-		visit(page.JobList)
-		if len(page.Next) == 0 {
-			return nil
-		}
-		filter.Cursor = page.Next
 	}
 }
 

@@ -85,7 +85,8 @@ type HistoryFilter struct {
 // HistoryPage is a part of the jobs that a HistoryFilter picks, in no promised order.
 type HistoryPage struct {
 	JobList
-	// Next is the Cursor of the following page, and is empty on the last one.
+	// Next is the Cursor with which to ask for what follows. It is empty at the end of history. Within a reply that
+	// comes in pages, only some have one.
 	Next []byte `json:"next,omitzero"`
 }
 

@@ -2,8 +2,8 @@
 //
 // A call goes over the leader's hub, and is repeated until it is answered or no leader has been heard from for
 // leaderTimeout. So it outlasts an election. Repeating is safe because the call keeps its id, and the cluster
-// remembers the ids of the calls that changed something. A reply that is too large for the hub is asked for again
-// over a direct stream.
+// remembers the ids of the calls that changed something. A reply that is too large or too slow for the hub is asked
+// for again over a direct stream. There only silence is timed, and a long reply is passed on page by page.
 package forward
 
 import (
@@ -26,6 +26,9 @@ const (
 	leaderTimeout = 12 * time.Second
 	// replyTimeout is how long a reply may take before the call is taken for lost, and repeated.
 	replyTimeout = 4 * time.Second
+	// slowestLink is the bytes a second that a large call is given on top of that. It is a tenth of 100 Mbit/s, since
+	// others share the link.
+	slowestLink = 1 << 20
 	// retryPause comes before the repetition of a call that failed or came too early.
 	retryPause = 20 * time.Millisecond
 	// nextPollPause comes before the repetition of a long poll that ran its time.
@@ -42,24 +45,27 @@ func NewLeader(member *consensus.Member) *Leader { return &Leader{member: member
 
 // Call has the leader answer a call, and returns the body of the reply.
 func (l *Leader) Call(ctx context.Context, call protocol.Call) (wire.Raw, error) {
-	return l.repeat(ctx, call, 0)
+	call.Paged = false
+	return l.repeat(ctx, call, 0, nil)
+}
+
+// PageFunc takes one page of a reply, and reports whether it wants the next.
+type PageFunc func(page wire.Raw) bool
+
+// CallInPages is Call for a caller that may have asked for pages. It gives onPage all but the last, which it returns.
+func (l *Leader) CallInPages(ctx context.Context, call protocol.Call, onPage PageFunc) (wire.Raw, error) {
+	return l.repeat(ctx, call, 0, onPage)
 }
 
 // LongPoll is Call for a call that waits for something, such as the end of a job. It lasts as long as that takes.
 func (l *Leader) LongPoll(ctx context.Context, call protocol.Call) (wire.Raw, error) {
-	return l.repeat(ctx, call, protocol.MaxLongPoll)
+	call.Paged = false
+	return l.repeat(ctx, call, protocol.MaxLongPoll, nil)
 }
 
 // Ask makes a new call with the identity and the rights of the caller of another, and decodes the reply.
 func Ask[Q, R any](ctx context.Context, leader *Leader, as protocol.Call, op api.Call[Q, R], request Q) (R, error) {
-	call := as
-	call.Request = api.Request{
-		Format: wire.FormatOf(request),
-		Op:     string(op),
-		ID:     rand.Text(),
-		Body:   wire.Marshal(request),
-	}
-	body, err := leader.Call(ctx, call)
+	body, err := leader.Call(ctx, newCall(as, string(op), request))
 	if err != nil {
 		var none R
 		return none, err
@@ -67,8 +73,49 @@ func Ask[Q, R any](ctx context.Context, leader *Leader, as protocol.Call, op api
 	return op.Decode(body)
 }
 
+// AskInPages is Ask for a reply that may be long. It gives visit each page, as api.Call.EachPage does.
+func AskInPages[Q, R any](
+	ctx context.Context, leader *Leader, as protocol.Call, op api.Call[Q, R], request Q, visit func(R) error,
+) error {
+	var visitErr error
+	onPage := func(body wire.Raw) bool {
+		page, err := op.Decode(body)
+		if err == nil {
+			err = visit(page)
+		}
+		visitErr = err
+		return err == nil
+	}
+	call := newCall(as, string(op), request)
+	call.Paged = true
+	last, err := leader.CallInPages(ctx, call, onPage)
+	if err == nil {
+		onPage(last)
+	}
+	return cmp.Or(visitErr, err)
+}
+
+func newCall(as protocol.Call, op string, request any) protocol.Call {
+	as.Request = api.Request{
+		Format: wire.FormatOf(request),
+		Op:     op,
+		ID:     rand.Text(),
+		Body:   wire.Marshal(request),
+	}
+	return as
+}
+
+// attempt is what came of sending a call once.
+type attempt struct {
+	protocol.Reply
+	// heard is when the leader last said that it is at work on the call, or zero. It is set with an error too.
+	heard time.Time
+}
+
 // repeat sends a call until it is answered. The leader may keep it for pollTime each time before it replies.
-func (l *Leader) repeat(ctx context.Context, call protocol.Call, pollTime time.Duration) (wire.Raw, error) {
+func (l *Leader) repeat(
+	ctx context.Context, call protocol.Call, pollTime time.Duration, onPage PageFunc,
+) (wire.Raw, error) {
 	isLongPoll := pollTime > 0
 	began := time.Now()
 	lastContact := began
@@ -84,8 +131,11 @@ func (l *Leader) repeat(ctx context.Context, call protocol.Call, pollTime time.D
 		}
 
 		call.Waited = time.Since(began)
-		reply, err := l.send(ctx, call.ForLeader(), pollTime)
+		reply, err := l.send(ctx, call.ForLeader(), pollTime, onPage)
 		sent = true
+		if reply.heard.After(lastContact) {
+			lastContact = reply.heard
+		}
 		switch {
 		case errors.Is(err, bus.ErrTooLarge):
 			return nil, err
@@ -96,6 +146,7 @@ func (l *Leader) repeat(ctx context.Context, call protocol.Call, pollTime time.D
 			wake.After(ctx, retryPause)
 		case reply.Large:
 			call.Stream = true
+			lastContact = time.Now()
 		case reply.Again && isLongPoll:
 			lastContact = time.Now()
 			wake.After(ctx, nextPollPause)
@@ -121,19 +172,22 @@ func (l *Leader) awaitLeader(ctx context.Context, deadline time.Time) error {
 }
 
 // send sends a call once.
-func (l *Leader) send(ctx context.Context, call protocol.Call, pollTime time.Duration) (protocol.Reply, error) {
+func (l *Leader) send(
+	ctx context.Context, call protocol.Call, pollTime time.Duration, onPage PageFunc,
+) (attempt, error) {
 	if call.Stream {
-		return l.sendByStream(ctx, call)
+		return l.sendByStream(ctx, call, onPage)
 	}
-	ctx, cancel := context.WithTimeout(ctx, pollTime+replyTimeout)
+	travelTime := time.Duration(len(call.Body)) * time.Second / slowestLink
+	ctx, cancel := context.WithTimeout(ctx, pollTime+replyTimeout+travelTime)
 	defer cancel()
-	var reply protocol.Reply
+	var result attempt
 	data, err := l.member.Client().Request(ctx, protocol.CallSubject, wire.Marshal(call))
 	if err != nil {
-		return reply, err
+		return result, err
 	}
-	err = wire.Unmarshal(data, &reply)
-	return reply, err
+	err = wire.Unmarshal(data, &result.Reply)
+	return result, err
 }
 
 // withdraw tells the leader that nobody waits for the call any more.

@@ -22,13 +22,17 @@ type History interface {
 }
 
 // ReplyFunc makes a call's reply. It runs without the lock, so it may be slow, and may use only what never changes.
+// After a reply with More, it is called again for the next page.
 type ReplyFunc func(History) protocol.Reply
 
-// Responder is the way back to one caller.
+// Responder is the way back to one caller, who gets at most one reply. Slow work waits at the gate, and is dropped
+// if the caller hangs up.
 type Responder interface {
-	// Respond sends the call's reply. It is called at most once.
+	// RespondAtOnce sends a reply that takes little work. It is made without the lock too.
+	RespondAtOnce(func() protocol.Reply)
+	// Respond sends a reply that is slow to make.
 	Respond(ReplyFunc)
-	// WithHistory runs read without the lock, and then the function that it returns with the lock.
+	// WithHistory runs read, which is slow, without the lock, and then the function that it returns with the lock.
 	WithHistory(read func(History) func(now time.Time))
 }
 

@@ -3,21 +3,14 @@ package leader
 import (
 	"context"
 	"log/slog"
-	"net"
 	"sync/atomic"
 	"time"
 
-	"skerry/bus"
-	"skerry/internal/wire"
-	"skerry/node/api"
 	"skerry/node/consensus"
 	"skerry/node/protocol"
 	"skerry/node/replica"
 	"skerry/node/state"
 )
-
-// streamTimeout bounds how long a call over a direct stream may tie up the leader's memory.
-const streamTimeout = time.Minute
 
 // Candidate is a node that leads whenever it is elected.
 type Candidate struct {
@@ -31,10 +24,12 @@ type Candidate struct {
 
 	// current is nil while this node does not lead.
 	current atomic.Pointer[termDriver]
+	gate    *gate
 }
 
 // Serve leads in each term that the node wins, until ctx ends.
 func (c *Candidate) Serve(ctx context.Context) {
+	c.gate = newGate()
 	c.Member.Bus().Handle(protocol.CallProtocol, c.serveStream)
 	for {
 		select {
@@ -56,40 +51,4 @@ func (c *Candidate) lead(ctx context.Context, term *consensus.Term) {
 	c.current.Store(d)
 	defer c.current.Store(nil)
 	d.run()
-}
-
-// serveStream handles one call whose reply is too large for the hub.
-// If it hangs up without a reply, the caller tries again with whoever leads.
-func (c *Candidate) serveStream(conn net.Conn, _ bus.Peer) {
-	defer conn.Close()
-	d := c.current.Load()
-	if d == nil || conn.SetDeadline(time.Now().Add(streamTimeout)) != nil {
-		return
-	}
-	call := new(protocol.Call)
-	if wire.Read(conn, bus.MaxPayload, call) != nil {
-		return
-	}
-	stop := context.AfterFunc(d.ctx, func() { _ = conn.Close() })
-	defer stop()
-	replies := make(chan protocol.Reply, 1)
-	d.handleCall(call, func(reply protocol.Reply) { replies <- reply })
-	select {
-	case <-d.ctx.Done():
-	case reply := <-replies:
-		err := wire.Write(conn, reply)
-		if err == nil && reply.Error == nil && call.Op == string(api.Backup) {
-			c.sendBackup(conn, d.term)
-		}
-	}
-}
-
-func (c *Candidate) sendBackup(conn net.Conn, term *consensus.Term) {
-	err := conn.SetDeadline(time.Time{}) // A backup takes as long as history is large.
-	if err == nil {
-		err = c.Replica.WriteBackup(conn, term)
-	}
-	if err != nil {
-		c.Log.Warn("a backup was cut short", "error", err)
-	}
 }

@@ -30,14 +30,6 @@ func (call *activeCall) viewOf(j *job.Job, filter *api.JobFilter, reasons waits)
 	return &view
 }
 
-func (call *activeCall) viewsOf(jobs []*job.Job, filter *api.JobFilter, reasons waits) []*job.Job {
-	var views []*job.Job
-	for _, j := range jobs {
-		views = append(views, call.viewOf(j, filter, reasons))
-	}
-	return views
-}
-
 // briefRequest keeps what the default listings print.
 func briefRequest(r *job.Request) job.Request {
 	return job.Request{

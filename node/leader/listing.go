@@ -1,7 +1,7 @@
 package leader
 
 // This file is the calls that list jobs. Each takes lists that never change from the state, which is quick, and then
-// filters and encodes them without the lock.
+// filters and encodes them without the lock. So a listing is one view of the queue, however long it takes to send.
 
 import (
 	"cmp"
@@ -53,8 +53,14 @@ func (lists candidates) pick(passes func(*job.Job) bool) []*job.Job {
 			}
 		}
 	}
-	slices.SortFunc(jobs, compareJobs)
-	return slices.CompactFunc(jobs, func(a, b *job.Job) bool { return compareJobs(a, b) == 0 })
+	return sortedOnce(jobs)
+}
+
+func (lists candidates) count() (jobs int) {
+	for _, list := range lists {
+		jobs += len(list)
+	}
+	return jobs
 }
 
 func compareJobs(a, b *job.Job) int {
@@ -92,66 +98,59 @@ func (c *Core) namesOneRunningJob(filter *api.JobFilter) bool {
 }
 
 func (c *Core) replyWithJobs(now time.Time, call *activeCall, filter *api.JobFilter) {
-	list := c.newList(now)
-	reasons := c.planner.waits
+	l := c.newListing(now, call, filter)
+	l.fold = call.Stream && filter.Brief
 	found, unknown := c.candidatesFor(filter, true)
-	list.Unknown = unknown
+	l.head.Unknown = unknown
+	if found.count() <= maxHubJobs && !filter.Estimates && !call.Stream {
+		call.RespondAtOnce(func() protocol.Reply {
+			l.jobs = found.pick(filter.Passes)
+			return l.nextPage(nil)
+		})
+		return
+	}
 	var snapshot sched.Snapshot
 	if filter.Estimates {
 		snapshot = c.snapshot()
 	}
-	call.Respond(func(History) protocol.Reply {
-		jobs := found.pick(filter.Passes)
-		if call.needsStream(len(jobs)) {
-			return protocol.Reply{Large: true}
+	l.respond(func() {
+		l.jobs = found.pick(filter.Passes)
+		if filter.Estimates && !call.needsStream(len(l.jobs)) {
+			l.reasons = waits{snapshot.Pending, sched.Estimates(now, snapshot)}
 		}
-		if filter.Estimates {
-			reasons = waits{snapshot.Pending, sched.Estimates(now, snapshot)}
-		}
-		if call.Stream && filter.Brief {
-			for _, j := range jobs {
-				list.AddFolded(call.viewOf(j, filter, reasons))
-			}
-		} else {
-			list.Jobs = call.viewsOf(jobs, filter, reasons)
-		}
-		return call.encode(list)
 	})
 }
 
-// listHistory is one page of sacct. The first page has the live jobs too. They are taken before history is read, so
-// a job that ends meanwhile comes twice and never goes missing.
+func (c *Core) newListing(now time.Time, call *activeCall, filter *api.JobFilter) *listing {
+	return &listing{
+		call:    call,
+		filter:  filter,
+		reasons: c.planner.waits,
+		head:    api.Explained{JobList: c.newList(now)},
+	}
+}
+
+// listHistory is sacct. Without a cursor, the reply begins with the live jobs. They are taken before history is read,
+// so a job that ends meanwhile comes twice and never goes missing.
 func (c *Core) listHistory(now time.Time, call *activeCall, filter *api.HistoryFilter) {
 	if err := checkFilter(&filter.JobFilter); err != nil {
 		call.fail(err)
 		return
 	}
 	if !call.Stream && len(filter.Refs) == 0 {
-		call.send(protocol.Reply{Large: true}) // The page may well be large, and would then be read twice.
+		call.send(protocol.Reply{Large: true}) // The reply may well be large, and would then be read twice.
 		return
 	}
-	page := api.HistoryPage{JobList: c.newList(now)}
-	reasons := c.planner.waits
+	l := c.newListing(now, call, &filter.JobFilter)
+	l.rows = filter
+	l.afterRow, _ = binary.Uvarint(filter.Cursor)
+	l.givesCursors = true
 	var live candidates
-	afterRow, _ := binary.Uvarint(filter.Cursor)
-	if afterRow == 0 {
+	if l.afterRow == 0 {
 		live, _ = c.candidatesFor(&filter.JobFilter, false)
 	}
-	call.Respond(func(store History) protocol.Reply {
-		jobs := live.pick(func(j *job.Job) bool { return !j.State.Ended() && history.Pick(filter, j) != nil })
-		ended, nextRow, err := store.Query(filter, afterRow)
-		if err != nil {
-			return failure(err)
-		}
-		jobs = append(jobs, ended...)
-		if call.needsStream(len(jobs)) {
-			return protocol.Reply{Large: true}
-		}
-		if nextRow != 0 {
-			page.Next = binary.AppendUvarint(nil, nextRow)
-		}
-		page.Jobs = call.viewsOf(jobs, &filter.JobFilter, reasons)
-		return call.encode(page)
+	l.respond(func() {
+		l.jobs = live.pick(func(j *job.Job) bool { return !j.State.Ended() && history.Pick(filter, j) != nil })
 	})
 }
 

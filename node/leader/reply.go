@@ -15,7 +15,7 @@ const (
 
 // reply sends a body of any size. The body must never change, since it is encoded without the lock.
 func (call *activeCall) reply(body any) {
-	call.Respond(func(History) protocol.Reply { return call.encode(body) })
+	call.RespondAtOnce(func() protocol.Reply { return call.encode(body) })
 }
 
 func (call *activeCall) fail(err *api.Error) { call.send(protocol.Reply{Error: err}) }
@@ -24,7 +24,7 @@ func (call *activeCall) fail(err *api.Error) { call.send(protocol.Reply{Error: e
 func (call *activeCall) askAgain() { call.send(protocol.Reply{Again: true}) }
 
 func (call *activeCall) send(reply protocol.Reply) {
-	call.Respond(func(History) protocol.Reply { return reply })
+	call.RespondAtOnce(func() protocol.Reply { return reply })
 }
 
 // replyChanged and replyDone suit [Core.proposeFor].

@@ -183,6 +183,10 @@ func (c *testCall[R]) Respond(makeReply ReplyFunc) {
 	c.reply = new(makeReply(c.rig.history))
 }
 
+func (c *testCall[R]) RespondAtOnce(makeReply func() protocol.Reply) {
+	c.Respond(func(History) protocol.Reply { return makeReply() })
+}
+
 func (c *testCall[R]) WithHistory(read func(History) func(time.Time)) { read(c.rig.history)(c.rig.now) }
 
 // result settles the log, and returns the body of the reply.

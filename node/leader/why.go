@@ -7,7 +7,6 @@ import (
 
 	"skerry/job"
 	"skerry/node/api"
-	"skerry/node/protocol"
 	"skerry/node/report"
 	"skerry/node/state"
 	"skerry/sched"
@@ -22,47 +21,27 @@ func (c *Core) why(now time.Time, call *activeCall, ref *job.Ref) {
 	}
 	c.planner.afterPass(now, func(now time.Time) {
 		live := c.state.Select(*ref)
-		reply := api.Explained{JobList: c.newList(now), Obstacles: c.obstacles(live, call.by)}
-		reasons := c.planner.waits
+		l := c.newListing(now, call, filter)
+		l.head.Obstacles = c.obstacles(live, call.by)
+		l.ifEmpty = state.UnknownJob(*ref)
+		if len(live) == 0 || live[0].Array != nil {
+			// The job itself, or elements of its array, may have left the state.
+			l.rows = &api.HistoryFilter{JobFilter: api.JobFilter{Refs: filter.Refs}}
+		}
 		snapshot := c.snapshot()
 		redactor := c.newRedactor(call.by)
-		call.Respond(func(history History) protocol.Reply {
-			ended, err := readEnded(history, *ref, live)
-			if err != nil {
-				return failure(err)
+		l.respond(func() {
+			l.jobs = candidates{live}.pick(filter.Passes)
+			l.liveElements = map[job.ID]bool{}
+			for _, j := range live {
+				l.liveElements[j.ID] = true
 			}
-			jobs := candidates{live, ended}.pick(filter.Passes)
-			if len(jobs) == 0 {
-				return protocol.Reply{Error: state.UnknownJob(*ref)}
+			i := slices.IndexFunc(l.jobs, func(j *job.Job) bool { return j.State == job.Pending })
+			if i >= 0 && !call.needsStream(len(l.jobs)) {
+				l.head.Waiting = explain(now, snapshot, l.jobs[i].ID, redactor)
 			}
-			if call.needsStream(len(jobs)) {
-				return protocol.Reply{Large: true}
-			}
-			if i := slices.IndexFunc(jobs, func(j *job.Job) bool { return j.State == job.Pending }); i >= 0 {
-				reply.Waiting = explain(now, snapshot, jobs[i].ID, redactor)
-			}
-			reply.Jobs = call.viewsOf(jobs, filter, reasons)
-			return call.encode(reply)
 		})
 	})
-}
-
-// readEnded finds the jobs of a reference that have left the state: the job itself, or elements of its array.
-func readEnded(history History, ref job.Ref, live []*job.Job) ([]*job.Job, error) {
-	if len(live) > 0 && live[0].Array == nil {
-		return nil, nil
-	}
-	isLive := map[job.ID]bool{}
-	for _, j := range live {
-		isLive[j.ID] = true
-	}
-	var ended []*job.Job
-	err := history.Each(ref, func(j *job.Job) {
-		if !isLive[j.ID] {
-			ended = append(ended, j)
-		}
-	})
-	return ended, err
 }
 
 // explain asks the scheduler why a job waits. It runs a pass, so it must be called without the lock.

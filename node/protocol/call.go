@@ -18,6 +18,10 @@ const (
 	CallProtocol = "call"
 	// MaxLongPoll is how long the leader keeps a call that waits for something, before it replies with Again.
 	MaxLongPoll = 20 * time.Second
+	// WorkingEvery is how often the leader says, on a stream, that it is still at work on the call.
+	WorkingEvery = time.Second
+	// MaxReaderPause is how long the reader of a long reply may stop, as a pager does, before the rest is dropped.
+	MaxReaderPause = time.Hour
 )
 
 // Configure is the call behind api.Reload. Only a daemon makes it.
@@ -36,6 +40,8 @@ type Call struct {
 	Root bool `json:"root,omitzero"`
 	// Stream says that the reply goes over a direct stream, and may be of any size.
 	Stream bool `json:"stream,omitzero"`
+	// WantsWorking says that the daemon can read replies with Working.
+	WantsWorking bool `json:"wants_working,omitzero"`
 	// Withdrawn says that the caller of the call with this id has hung up.
 	Withdrawn bool `json:"withdrawn,omitzero"`
 }
@@ -47,6 +53,10 @@ type Reply struct {
 	// Again says to repeat the call, and Large to repeat it over a direct stream.
 	Again bool `json:"again,omitzero"`
 	Large bool `json:"large,omitzero"`
+	// More says that Body is one page, and Working that the reply is not ready yet. After either, another Reply
+	// follows. Both are only for a stream, and for a call that asked for them.
+	More    bool `json:"more,omitzero"`
+	Working bool `json:"working,omitzero"`
 }
 
 // formatMark stands between an operation's name and its format.

@@ -69,15 +69,23 @@ func (r *Router) logs(ctx context.Context, call *socket.Call) {
 
 // jobWithOutput finds a job, and checks that it has an output file which the caller may read.
 func (r *Router) jobWithOutput(ctx context.Context, call *socket.Call, ref job.Ref) (*job.Job, error) {
-	found, err := forward.Ask(ctx, r.Leader, call.Call, api.Why, ref)
-	if err != nil {
+	var found []*job.Job
+	errSeveral := errors.New("the reference names several jobs")
+	err := forward.AskInPages(ctx, r.Leader, call.Call, api.Why, ref, func(page api.Explained) error {
+		found = append(found, page.Jobs...)
+		if len(found) > 1 {
+			return errSeveral // The rest of an array need not be read.
+		}
+		return nil
+	})
+	if err != nil && !errors.Is(err, errSeveral) {
 		return nil, err
 	}
-	j := found.Jobs[0]
+	j := found[0]
 	switch {
 	case !r.caller(call).Owns(j):
 		return nil, state.Denied(j)
-	case len(found.Jobs) > 1 || j.Array.Shared():
+	case len(found) > 1 || j.Array.Shared():
 		return nil, fmt.Errorf("job %s is an array; name one element, as in %d_%d", ref, j.Array.ID, j.Array.Min)
 	case !j.Request.Batch:
 		return nil, fmt.Errorf("job %s is not a batch job, so its output went to its srun or salloc", j.Label())

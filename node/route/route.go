@@ -87,6 +87,9 @@ func (r *Router) answer(ctx context.Context, call *socket.Call) (any, error) {
 		return r.longPoll(ctx, call)
 	case string(api.Await), string(api.AwaitStep):
 		return r.longPoll(ctx, call)
+	case string(api.Jobs), string(api.History), string(api.Why), string(api.Shares), string(api.Update):
+		// These may wait at the leader's gate, and must not go on there once their caller has gone.
+		return r.Leader.CallInPages(call.UntilHangUp(ctx), call.Call, call.SendPage)
 	}
 	return r.Leader.Call(ctx, call.Call)
 }
@@ -108,7 +111,7 @@ func (r *Router) submit(ctx context.Context, call *socket.Call) {
 		return // The user gave up, as on a frozen daemon, and may well have submitted the job elsewhere.
 	}
 	call.Process = r.callingProcess(call)
-	body, err := r.Leader.Call(ctx, call.Call)
+	body, err := r.Leader.Call(call.UntilHangUp(ctx), call.Call)
 	respond(ctx, call, body, err)
 }
 
@@ -120,7 +123,7 @@ func (r *Router) longPoll(ctx context.Context, call *socket.Call) (wire.Raw, err
 
 func (r *Router) backup(ctx context.Context, call *socket.Call) {
 	call.ReleaseSlot()
-	file, err := r.Leader.Open(ctx, call.Call)
+	file, err := r.Leader.Open(call.UntilHangUp(ctx), call.Call)
 	if call.Respond(nil, err) {
 		_, _ = io.Copy(call.Conn, file) // The file's own checksum tells the caller if it was cut short.
 	}

@@ -26,16 +26,23 @@ func (r *Router) stats(ctx context.Context, call *socket.Call) (map[string]contr
 		return nil, err
 	}
 	ref := job.Ref{ID: id}
-	list, err := forward.Ask(ctx, r.Leader, call.Call, api.Jobs, api.JobFilter{Refs: []job.Ref{ref}, Brief: true})
+	var found *job.Job
+	filter := api.JobFilter{Refs: []job.Ref{ref}, Brief: true}
+	err := forward.AskInPages(ctx, r.Leader, call.Call, api.Jobs, filter, func(page api.JobList) error {
+		// The id of an array lists all its elements, of which only one has that id itself.
+		i := slices.IndexFunc(page.Jobs, func(j *job.Job) bool { return j.ID == id })
+		if i >= 0 && found == nil {
+			found = page.Jobs[i]
+		}
+		return nil
+	})
 	if err != nil {
 		return nil, err
 	}
-	// The id of an array lists all its elements, of which only one has that id itself.
-	i := slices.IndexFunc(list.Jobs, func(j *job.Job) bool { return j.ID == id })
-	if i < 0 {
+	if found == nil {
 		return nil, state.UnknownJob(ref)
 	}
-	return r.usageByNode(ctx, list.Jobs[i]), nil
+	return r.usageByNode(ctx, found), nil
 }
 
 // usageByNode asks each node on which the job still runs. A node that does not answer is left out.

@@ -194,6 +194,8 @@ type responder struct {
 
 func (r responder) Respond(answer leader.ReplyFunc) { r.deliver(new(answer(r.log))) }
 
+func (r responder) RespondAtOnce(answer func() protocol.Reply) { r.deliver(new(answer())) }
+
 func (r responder) WithHistory(work func(leader.History) func(time.Time)) {
 	r.after(r.upTo(50*time.Millisecond), func() { r.drive(work(r.log)) })
 }

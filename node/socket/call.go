@@ -29,7 +29,9 @@ type Call struct {
 	// They own no job, and are no admins.
 	Visitor bool
 
+	quota       *userQuota
 	releaseSlot func()
+	sentPages   bool
 	refusal     api.Code // It is the code with which the call was refused, for the log.
 }
 
@@ -55,7 +57,29 @@ func (c *Call) Respond(body wire.Raw, failure error) bool {
 	if failure != nil {
 		c.refusal = asRefusal(failure).Code
 	}
+	if c.sentPages {
+		return c.writePage(newResponse(body, failure)) && failure == nil
+	}
 	return Respond(c.Conn, body, failure)
+}
+
+// SendPage sends a page of the reply other than the last, and reports whether the caller took it. The caller may stop
+// reading for long, so the call no longer counts as active.
+func (c *Call) SendPage(body wire.Raw) bool {
+	c.ReleaseSlot()
+	c.sentPages = true
+	return c.writePage(api.Response{Body: body, More: true})
+}
+
+// writePage counts the page against the user's quota of bytes for as long as the caller leaves it unread.
+func (c *Call) writePage(response api.Response) bool {
+	release, err := c.quota.chargeBytes(len(response.Body))
+	if err != nil {
+		Refuse(c.Conn, err)
+		return false
+	}
+	defer release()
+	return write(c.Conn, response, protocol.MaxReaderPause)
 }
 
 // Refuse responds with an error.

@@ -61,6 +61,7 @@ func serveCall(ctx context.Context, call *Call, quota *userQuota, handler Handle
 		return // The daemon is stopping.
 	}
 	defer releaseSlot()
+	call.quota = quota
 	call.releaseSlot = releaseSlot
 
 	if err := readRequest(call.Conn, &call.Request); err != nil {

@@ -16,7 +16,7 @@ const (
 	maxConnections = 8192
 	// maxActiveCalls bounds the calls that are being read or answered at once. Others queue behind them.
 	maxActiveCalls = 16
-	// maxRequestBytes bounds the total size of the requests that are not yet answered.
+	// maxRequestBytes bounds the total size of the requests that are not yet answered, and the pages not yet read.
 	maxRequestBytes = 512 << 20
 	// A request of more than largeRequest bytes is slow for the leader to decode, so only one is under way at a time.
 	largeRequest = 1 << 20
@@ -91,17 +91,21 @@ func (q *userQuota) takeActiveSlot(ctx context.Context) (release func(), err err
 	}
 }
 
-// chargeRequest counts a call's request against the quota until release is called.
-// A large request first waits for the user's other large requests.
-func (q *userQuota) chargeRequest(ctx context.Context, call *Call) (release func(), err error) {
-	size := int64(len(call.Body))
-	if !q.requestBytes.TryAcquire(size) {
+// chargeBytes counts memory against the quota until release is called.
+func (q *userQuota) chargeBytes(size int) (release func(), err error) {
+	if !q.requestBytes.TryAcquire(int64(size)) {
 		const tooMuch = "your waiting commands take %d MiB of the daemon, which is the limit; let some end"
 		return nil, fmt.Errorf(tooMuch, maxRequestBytes>>20)
 	}
-	releaseBytes := func() { q.requestBytes.Release(size) }
-	if size <= largeRequest {
-		return releaseBytes, nil
+	return func() { q.requestBytes.Release(int64(size)) }, nil
+}
+
+// chargeRequest counts a call's request against the quota until release is called.
+// A large request first waits for the user's other large requests.
+func (q *userQuota) chargeRequest(ctx context.Context, call *Call) (release func(), err error) {
+	releaseBytes, err := q.chargeBytes(len(call.Body))
+	if err != nil || len(call.Body) <= largeRequest {
+		return releaseBytes, err
 	}
 
 	// The call that this one queues behind may itself be waiting for a small call, which needs a slot.

@@ -7,24 +7,30 @@ import (
 
 	"skerry/internal/wire"
 	"skerry/node/api"
+	"skerry/node/protocol"
 )
 
-// responseTimeout is how long a caller may take to read a response, which may list a whole queue.
+// responseTimeout is how long a caller may leave a response unread.
 const responseTimeout = time.Minute
 
 // Respond sends an api.Response with the failure or, if that is nil, with the body. The connection is a command's,
 // or that of a daemon which relays the response to one. Respond reports whether the caller was told of a success.
 func Respond(conn net.Conn, body wire.Raw, failure error) bool {
-	response := api.Response{Body: body}
+	return write(conn, newResponse(body, failure), responseTimeout) && failure == nil
+}
+
+func newResponse(body wire.Raw, failure error) api.Response {
 	if failure != nil {
-		response = api.Response{Error: asRefusal(failure)}
+		return api.Response{Error: asRefusal(failure)}
 	}
-	if err := conn.SetWriteDeadline(time.Now().Add(responseTimeout)); err != nil {
-		return false
-	}
-	writeErr := wire.Write(conn, response)
+	return api.Response{Body: body}
+}
+
+// write reports whether the caller has taken the whole response, without a pause longer than the timeout.
+func write(conn net.Conn, response api.Response, timeout time.Duration) bool {
+	writeErr := wire.Write(protocol.Paced{Conn: conn, Timeout: timeout}, response)
 	deadlineErr := conn.SetWriteDeadline(time.Time{}) // A stream may follow, and has no deadline.
-	return failure == nil && writeErr == nil && deadlineErr == nil
+	return writeErr == nil && deadlineErr == nil
 }
 
 // Refuse responds with an error.

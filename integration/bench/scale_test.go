@@ -68,11 +68,23 @@ func BenchmarkDeepQueue(b *testing.B) {
 			all.Wait()
 			from := c.Host(c.Other(leader))
 			report(b, map[string]float64{
-				"sbatch-ms":      figureFrom(b, from, "time", "sbatch", "--comment=1s", "-t", "5", "--wrap", "true"),
+				"sbatch-ms":        figureFrom(b, from, "time", "sbatch", "--comment=1s", "-t", "5", "--wrap", "true"),
+				"unlisted-peak-MB": megabytes("VmHWM", c.PID(leader)),
+				"follower-peak-MB": megabytes("VmHWM", c.PID(from.Name)),
+			})
+			saveProfiles(c, leader)
+			report(b, map[string]float64{
 				"waiting":        must(strconv.ParseFloat(from.Must("squeue -h -t PD -o %i | wc -l"), 64)),
 				"leader-peak-MB": megabytes("VmHWM", c.PID(leader)),
 			})
 		})
+	}
+}
+
+// saveProfiles has `skerry debug` write the leader's archive to the path in $SKERRY_PROFILES, if that is set.
+func saveProfiles(c *lab.Cluster, leader string) {
+	if path := os.Getenv("SKERRY_PROFILES"); path != "" {
+		c.Host(leader).Must("skerry debug --seconds 2 " + path)
 	}
 }
 

@@ -57,6 +57,8 @@ type Core struct {
 	watches map[job.ID][]*watch
 	// unreported is the jobs that may have news for the next report.
 	unreported map[job.ID]struct{}
+	// texts outlasts sessions, since a digest means the same to every leader.
+	texts *protocol.TextCache
 
 	lease        lease
 	heartbeatDue time.Duration
@@ -72,6 +74,8 @@ type session struct {
 	acked    uint64
 	// lastDirectSignal is the number of the latest protocol.DirectSignal.
 	lastDirectSignal uint64
+	// repeats paces the reports that only say again what the leader has not acted on.
+	repeats repeats
 }
 
 // NewCore starts from the runs that the supervisor has on record.
@@ -82,7 +86,9 @@ func NewCore(driver Driver, hello protocol.Hello, recorded []contract.RecordedRu
 		runs:       map[job.ID][]*run{},
 		watches:    map[job.ID][]*watch{},
 		unreported: map[job.ID]struct{}{},
+		texts:      protocol.NewTextCache(),
 	}
+	c.hello.CachesTexts = true
 	for _, record := range recorded {
 		r := c.addRun(record.Run)
 		r.uid = record.UID
@@ -145,7 +151,12 @@ func (c *Core) Assign(now time.Duration, message *protocol.Assignments) {
 	case message.Seq <= c.session.received:
 		return
 	}
+	if !c.completePrograms(message) {
+		c.Connected(now) // In a new session the leader sends everything in full.
+		return
+	}
 	c.session.received = message.Seq
+	c.session.repeats = repeats{}
 	c.refusal = ""
 	if message.Settings != nil {
 		c.settings = message.Settings
@@ -170,7 +181,10 @@ func (c *Core) Tick(now time.Duration) {
 	for _, r := range c.allRuns() {
 		r.signals.settled = r.signals.passedOn
 	}
-	c.queueResends(now, protocol.ResendAfter)
+	if now >= c.session.repeats.notBefore {
+		c.session.repeats.queued = true
+		c.queueResends(now, protocol.ResendAfter)
+	}
 }
 
 // Busy reports whether anything may need repeating before the next heartbeat.

@@ -13,6 +13,23 @@ import (
 // helloEvery is how often the hello is repeated until the leader answers. A node gets no work meanwhile.
 const helloEvery = protocol.ResendAfter / 4
 
+// repeats counts the repeats of news since the leader was last heard from.
+type repeats struct {
+	count     int
+	notBefore time.Duration
+	// queued says that any news in the next report is such a repeat.
+	queued bool
+}
+
+// reported follows the making of a report. While the leader says nothing, each repeat puts the next one further off.
+func (r *repeats) reported(now time.Duration, report *protocol.NodeReport) {
+	if r.queued && report.HasNews() {
+		r.notBefore = now + protocol.BackOff(protocol.ResendAfter, r.count)
+		r.count++
+	}
+	r.queued = false
+}
+
 // Flush sends the report that the calls so far have made necessary, if any.
 // Calling it after several of them gives fewer, larger messages.
 func (c *Core) Flush(now time.Duration) {
@@ -30,6 +47,7 @@ func (c *Core) Flush(now time.Duration) {
 	}
 	if c.session.open {
 		c.addNews(now, report)
+		c.session.repeats.reported(now, report)
 		c.askForLease(now, report)
 	}
 	ackDue := c.session.acked != c.session.received

@@ -59,14 +59,17 @@ type Core struct {
 	// clockShifts counts the jumps of the clock that the state has yet to follow. Until then jobs' ages are wrong.
 	clockShifts int
 	// proposing names the entries of proposeOnce that have not been applied yet.
-	proposing map[string]bool
-	turns     turns
-	planner   planner
-	lastSweep time.Time
+	proposing   map[string]bool
+	turns       turns
+	planner     planner
+	queueBounds queueBounds
+	lastSweep   time.Time
 
 	sessions map[string]*session // These are by the node's name.
 	// unflushed names the nodes that may have assignments to be sent.
 	unflushed map[string]struct{}
+	// bulkSessions is those that wait for a turn to be sent something bulky, or are having one.
+	bulkSessions map[string]*session
 	// settingsChanged says that any node's settings may have to be sent again.
 	settingsChanged bool
 	directSignals   directSignals
@@ -88,6 +91,8 @@ func NewCore(now time.Time, self Identity, s *state.State, driver Driver, clockO
 		proposing:    map[string]bool{},
 		sessions:     map[string]*session{},
 		unflushed:    map[string]struct{}{},
+		bulkSessions: map[string]*session{},
+		queueBounds:  newQueueBounds(),
 		polls:        newLongPolls(),
 		creatingStep: map[job.ID]bool{},
 	}
@@ -141,6 +146,7 @@ func (c *Core) Applied(now time.Time, then OnApplied, effects *state.Effects) {
 		then(now, effects)
 	}
 	c.turns.settled++
+	c.queueBounds.settle(c.turns.settled)
 	c.runTurns(now)
 	if c.began {
 		c.upgradeFormat(now)

@@ -47,6 +47,9 @@ func (c *Core) Report(now time.Time, report *protocol.NodeReport) {
 
 // hear notes a sign of life, and keeps its heartbeat if it has one.
 func (s *session) hear(now time.Time, heartbeat *protocol.Heartbeat) {
+	if now.Sub(s.lastHeard) >= silentAfter {
+		s.outbox.stopBackingOff()
+	}
 	s.lastHeard = now
 	s.silent = false
 	if heartbeat == nil {

@@ -15,13 +15,20 @@ import (
 type outbox struct {
 	// seq is the number of the last message.
 	seq uint64
-	// inFlight is the message that has not been acknowledged, if any, and sentAt is when it went.
-	inFlight *protocol.Assignments
-	sentAt   time.Time
+	// inFlight is the message that has not been acknowledged, if any.
+	inFlight *sentMessage
+	// lastWasBulky says that the last message carried a bulky job or step.
+	lastWasBulky bool
+	// repeats counts the messages that were given up on since the node last kept up.
+	repeats int
 
 	// dirty is the jobs whose assignments the node may lack.
 	dirty map[job.ID]struct{}
-	// delivered is the bulky parts of each job that the node has acknowledged, and that need not be sent again.
+	// deferred is the jobs of which the node lacks a bulky part, with the times at which their turns are due.
+	deferred map[job.ID]time.Time
+	// texts is what the node's cache held at its last acknowledgement. It is nil for a node that has no cache.
+	texts *protocol.TextCache
+	// delivered is the parts of each job that the node has acknowledged, and that need not be sent again.
 	delivered map[job.ID]deliveredRun
 	// settings is what the node last acknowledged, and settingsCurrent says that the state has not changed them since.
 	settings        *protocol.NodeSettings
@@ -32,6 +39,17 @@ type outbox struct {
 	lease time.Duration
 }
 
+// sentMessage is a message on its way to a node.
+type sentMessage struct {
+	*protocol.Assignments
+	bytes int
+	// texts is what the node's cache will hold once it has handled the message.
+	texts  *protocol.TextCache
+	sentAt time.Time
+	// timeout is how long after sentAt the message is given up on.
+	timeout time.Duration
+}
+
 // deliveredRun says that a node has the job of this attempt, and the programs of these steps.
 type deliveredRun struct {
 	attempt int
@@ -40,25 +58,45 @@ type deliveredRun struct {
 
 // reset empties the outbox for a new session. It keeps the direct signals, which no state would bring back, and the
 // count of messages, in case a late hello revives an earlier session.
-func (o *outbox) reset() {
+func (o *outbox) reset(hello *protocol.Hello) {
 	*o = outbox{
 		seq:           o.seq,
 		dirty:         map[job.ID]struct{}{},
+		deferred:      map[job.ID]time.Time{},
 		delivered:     map[job.ID]deliveredRun{},
 		directSignals: o.directSignals,
+	}
+	if hello.CachesTexts {
+		o.texts = protocol.NewTextCacheMirror()
 	}
 }
 
 // sent notes that a message has gone.
-func (o *outbox) sent(now time.Time, message *protocol.Assignments) {
+func (o *outbox) sent(message *sentMessage, bulky bool) {
 	o.seq = message.Seq
 	o.inFlight = message
-	o.sentAt = now
+	o.lastWasBulky = bulky
 	o.lease = 0
 }
 
-func (o *outbox) overdue(now time.Time) bool {
-	return o.inFlight != nil && now.Sub(o.sentAt) >= protocol.ResendAfter
+// overdue reports whether the message in flight should have been acknowledged by now. It shares the leader's link with
+// the messages to all other nodes, so its time goes by the most bytes that have been in flight beside it.
+func (o *outbox) overdue(now time.Time, allBytesInFlight int) bool {
+	message := o.inFlight
+	if message == nil {
+		return false
+	}
+	wait := protocol.ResendAfter + time.Duration(allBytesInFlight/slowLinkRate)*time.Second
+	message.timeout = max(message.timeout, protocol.BackOff(wait, o.repeats))
+	return now.Sub(message.sentAt) >= message.timeout
+}
+
+// stopBackingOff is for a node that is back after a silence, which explains why it has acknowledged nothing.
+func (o *outbox) stopBackingOff() {
+	o.repeats = 0
+	if o.inFlight != nil {
+		o.inFlight.timeout = 0
+	}
 }
 
 // abandonInFlight gives up on the message in flight. What replaces it is made afresh.
@@ -70,6 +108,7 @@ func (o *outbox) abandonInFlight() {
 	}
 	o.lease = max(o.lease, o.inFlight.Lease)
 	o.inFlight = nil
+	o.repeats++
 }
 
 // acknowledge takes the number of the last message that the node has handled, and reports whether that is the one
@@ -80,6 +119,11 @@ func (o *outbox) acknowledge(seq uint64) bool {
 		return false
 	}
 	o.inFlight = nil
+	// That a small message got through in time says nothing of the bulky one that is about to be repeated.
+	if o.lastWasBulky || len(o.deferred) == 0 {
+		o.repeats = 0
+	}
+	o.texts = message.texts
 	if message.Settings != nil {
 		o.settings = message.Settings
 	}

@@ -28,18 +28,32 @@ func (c *Core) reserve(now time.Time, call *activeCall, change *api.ReservationC
 		if c.answerIfRepeated(now, call, onSuccess) {
 			return
 		}
-		r, err := c.decideReservation(now, change)
+		r, err := c.checkReservation(now, change)
 		if err != nil {
 			call.fail(invalid("%v", err))
 			return
 		}
 		reserved := &state.Reservation{Reservation: r, Delete: change.Delete}
-		c.proposeFor(now, call, state.Entry{Reserved: reserved}, onSuccess)
+		propose := func(now time.Time) { c.proposeFor(now, call, state.Entry{Reserved: reserved}, onSuccess) }
+		if change.Delete {
+			propose(now)
+			return
+		}
+		snapshot := sched.Snapshot{Cluster: c.cluster(), Running: c.state.Booked()}
+		c.keepTurn(call, func() func(time.Time) {
+			count := change.NodeCount
+			nodes, err := sched.PlaceReservation(now, snapshot, r, count, change.Partition, change.IgnoreJobs)
+			if err != nil {
+				return func(time.Time) { call.fail(invalid("%v", err)) }
+			}
+			reserved.Nodes = nodes
+			return propose
+		})
 	})
 }
 
-// decideReservation checks a change, and returns its reservation with a name and nodes.
-func (c *Core) decideReservation(now time.Time, change *api.ReservationChange) (job.Reservation, error) {
+// checkReservation checks all of a change but its nodes, and returns its reservation with a name.
+func (c *Core) checkReservation(now time.Time, change *api.ReservationChange) (job.Reservation, error) {
 	r := change.Reservation
 	if r.Name == "" {
 		r.Name = c.nameReservation(r)
@@ -59,9 +73,7 @@ func (c *Core) decideReservation(now time.Time, change *api.ReservationChange) (
 		return r, fmt.Errorf("a cluster holds at most %d reservations, with names of up to %d bytes",
 			maxReservations, job.MaxText)
 	}
-	nodes, err := sched.PlaceReservation(now, c.snapshot(), r, change.NodeCount, change.Partition, change.IgnoreJobs)
-	r.Nodes = nodes
-	return r, err
+	return r, nil
 }
 
 func (c *Core) hasReservation(name string) bool {

@@ -90,7 +90,7 @@ func (c *Core) beginSession(now time.Time, s *session, report *protocol.NodeRepo
 		s.id = report.Session
 		s.hello = report.Hello
 		s.open = false
-		s.outbox.reset()
+		s.outbox.reset(report.Hello)
 	})
 	c.propose(now, state.Entry{NodeJoined: &report.Hello.Joined}, func(_ time.Time, effects *state.Effects) {
 		if effects != nil && s.id == report.Session && c.state.Node(report.Node) != nil {
@@ -148,13 +148,15 @@ func (c *Core) checkNewName(name string) string {
 
 // checkSessions repeats unacknowledged assignments, marks nodes as silent, and gives up on those that stay so.
 func (c *Core) checkSessions(now time.Time) {
+	bytesInFlight := c.bytesInFlight()
 	for _, name := range slices.Sorted(maps.Keys(c.sessions)) {
 		s := c.sessions[name]
 		silence := now.Sub(s.lastHeard)
-		// An unacknowledged message shows a silence sooner than a missed heartbeat does.
-		overdue := s.outbox.overdue(now)
-		if overdue || silence >= silentAfter {
-			c.changeSession(s, func() { s.silent = silence >= protocol.ResendAfter })
+		overdue := s.outbox.overdue(now, bytesInFlight)
+		// A node that has said nothing since a message left is found silent sooner than by a missed heartbeat.
+		ignoredMessage := overdue && silence >= s.outbox.inFlight.timeout
+		if ignoredMessage || silence >= silentAfter {
+			c.changeSession(s, func() { s.silent = true })
 		}
 		if overdue {
 			s.outbox.abandonInFlight()
@@ -164,6 +166,16 @@ func (c *Core) checkSessions(now time.Time) {
 			c.loseNode(now, name, s)
 		}
 	}
+}
+
+// bytesInFlight adds up the messages that may still be on the leader's link.
+func (c *Core) bytesInFlight() (bytes int) {
+	for _, s := range c.sessions {
+		if s.open && s.outbox.inFlight != nil {
+			bytes += s.outbox.inFlight.bytes
+		}
+	}
+	return bytes
 }
 
 func (c *Core) loseNode(now time.Time, name string, s *session) {

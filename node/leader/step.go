@@ -126,6 +126,15 @@ func (c *Core) proposeStep(now time.Time, call stepCall, j *job.Job, planned *jo
 			"use fewer tasks", size, maxStepBytes))
 		return
 	}
+	size := state.QueueSize{Bytes: state.StepBytes(&created.Step) + c.state.ProgramBytes(j.User.UID, &created.Program)}
+	if err := c.checkRoom(j.User, size, forAcceptedJobs); err != nil {
+		call.fail(err)
+		return
+	}
+	if !c.hasRoomDespiteProposals(j.User, size, forAcceptedJobs) {
+		call.askAgain() // By then it is known how much of what is on its way was shared.
+		return
+	}
 	c.creatingStep[j.ID] = true
 	entry := state.Entry{Call: call.key(), By: call.by, StepCreated: created}
 	c.propose(now, entry, func(now time.Time, effects *state.Effects) {
@@ -137,6 +146,7 @@ func (c *Core) proposeStep(now time.Time, call stepCall, j *job.Job, planned *jo
 		}
 		c.polls.retry(now, j.ID)
 	})
+	c.queueBounds.noteProposal(c.turns.proposed, j.User.UID, size)
 }
 
 func (c *Core) replyWithStep(call *activeCall, answer state.Answer) {

@@ -11,9 +11,6 @@ import (
 	"skerry/sched"
 )
 
-// maxWaiting bounds the records of waiting jobs, and so the leader's memory. An array is one record.
-const maxWaiting = 500_000
-
 // submit accepts a new job from sbatch, srun or salloc.
 func (c *Core) submit(now time.Time, call *activeCall, submission *api.Submission) {
 	if err := checkSubmission(submission, call.by); err != nil {
@@ -30,15 +27,16 @@ func (c *Core) submit(now time.Time, call *activeCall, submission *api.Submissio
 	if !submission.Request.Batch && !submission.Detached {
 		j.Owner = &call.Process
 	}
+	sizeOnArrival := c.sizeInQueue(&j, submission.Program)
 	onSuccess := func(answer state.Answer) { c.replySubmitted(now, call, answer.Job, j.Owner != nil) }
 	c.decideWithDependency(now, dependentDecision{
 		call:       call,
 		dependency: &j.Request.Dependency,
-		mode:       c.submissionMode,
+		mode:       func() turnMode { return c.submissionMode(j.User, sizeOnArrival) },
 		onRepeat:   onSuccess,
 		decide: func(now time.Time, past state.PastResults) {
 			j.ID = c.state.LastJob + 1 // This is only a guess, for explanations. Apply gives the real id.
-			if err := c.checkNewJob(now, &j, submission.TestOnly); err != nil {
+			if err := c.checkNewJob(now, &j); err != nil {
 				call.fail(err)
 				return
 			}
@@ -46,23 +44,30 @@ func (c *Core) submit(now time.Time, call *activeCall, submission *api.Submissio
 				c.replyWithEstimate(now, call, &j)
 				return
 			}
+			size := c.sizeInQueue(&j, submission.Program)
+			if err := c.checkRoom(j.User, size, forNewJobs); err != nil {
+				call.fail(err)
+				return
+			}
 			submitted := &state.Submission{Job: j, Program: submission.Program, Past: past}
 			c.proposeFor(now, call, state.Entry{Submitted: submitted}, onSuccess)
+			c.queueBounds.noteProposal(c.turns.proposed, j.User.UID, size)
 		},
 	})
 }
 
-// checkNewJob admits a job, and refuses it if the cluster has no space for another.
-func (c *Core) checkNewJob(now time.Time, j *job.Job, testOnly bool) *api.Error {
-	if err := c.admit(now, j, nil); err != nil {
+// sizeInQueue is what a new job would add to its owner's queue as that is now.
+func (c *Core) sizeInQueue(j *job.Job, program *job.Program) state.QueueSize {
+	return state.QueueSize{Jobs: 1, Bytes: state.RecordBytes(j) + c.state.ProgramBytes(j.User.UID, program)}
+}
+
+// checkNewJob admits a job, and refuses it if the voters' disks have no space for another.
+func (c *Core) checkNewJob(now time.Time, j *job.Job) *api.Error {
+	if err := admit(now, c.admissionSnapshot(j.User.UID), j); err != nil {
 		return err
 	}
 	if err := c.driver.CheckDiskSpace(); err != nil {
 		return invalid("%v", err)
-	}
-	if !testOnly && c.state.Waiting() >= maxWaiting {
-		return invalid("%d jobs are waiting, which is the most that a cluster holds; submit later, or as an array",
-			maxWaiting)
 	}
 	return nil
 }
@@ -83,24 +88,26 @@ func (c *Core) replySubmitted(now time.Time, call *activeCall, id job.ID, endsWi
 	})
 }
 
-// submissionMode is shared unless the submissions that are on their way could together pass a limit on waiting jobs.
-func (c *Core) submissionMode() turnMode {
-	onTheirWay := int(c.turns.proposed - c.turns.settled)
-	if c.state.Cluster().CountsQueued() || c.state.Waiting()+onTheirWay >= maxWaiting {
+// submissionMode is shared unless the submissions that are on their way could together pass a limit on the queue.
+func (c *Core) submissionMode(user job.User, size state.QueueSize) turnMode {
+	if c.state.Cluster().CountsQueued() || !c.hasRoomDespiteProposals(user, size, forNewJobs) {
 		return exclusive
 	}
 	return shared
 }
 
-// admit refuses a waiting job that could never run, and otherwise sets its partition and time limit.
-// Moved is the jobs that the same call has put into other partitions, where they count towards the limits.
-func (c *Core) admit(now time.Time, j *job.Job, moved []*job.Job) *api.Error {
+// admissionSnapshot is what admit needs for the jobs of one user. It never changes.
+func (c *Core) admissionSnapshot(uid uint32) sched.Snapshot {
 	// What can ever run does not depend on who is silent just now, so the state's view of the nodes will do.
 	snapshot := sched.Snapshot{Cluster: c.state.Cluster()}
 	if snapshot.Cluster.CountsQueued() {
-		snapshot.Running = c.state.Booked()
-		snapshot.Pending = append(slices.Clip(c.state.Pending()), moved...)
+		snapshot.Pending = c.state.PendingOf(uid) // That limit counts only the user's own waiting jobs.
 	}
+	return snapshot
+}
+
+// admit refuses a waiting job that could never run, and otherwise sets its partition and time limit.
+func admit(now time.Time, snapshot sched.Snapshot, j *job.Job) *api.Error {
 	partition, limit, err := sched.Admit(now, snapshot, j)
 	if err != nil {
 		return invalid("%v", err)

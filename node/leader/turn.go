@@ -21,6 +21,8 @@ type turns struct {
 	queue []turn
 	// running is set within runTurns, since a decision may queue another.
 	running bool
+	// kept is set while a decision works without the lock.
+	kept bool
 
 	// proposed counts the entries of the term, and settled counts those of them whose fate is known.
 	proposed uint64
@@ -53,7 +55,7 @@ func (c *Core) runTurns(now time.Time) {
 	}
 	t.running = true
 	defer func() { t.running = false }()
-	for len(t.queue) > 0 && t.settled >= t.lastExclusive {
+	for len(t.queue) > 0 && !t.kept && t.settled >= t.lastExclusive {
 		next := t.queue[0]
 		mode := next.mode()
 		if mode == exclusive && t.settled < t.lastDecision {
@@ -71,4 +73,24 @@ func (c *Core) runTurns(now time.Time) {
 			t.lastExclusive = t.proposed
 		}
 	}
+}
+
+// keepTurn lets an exclusive decision do its slow part without the lock, on what never changes. The function that
+// work returns then ends the decision with the lock. No other decision is made in between.
+func (c *Core) keepTurn(call *activeCall, work func() (finish func(now time.Time))) {
+	t := &c.turns
+	t.kept = true
+	call.WithHistory(func(History) func(time.Time) {
+		finish := work()
+		return func(now time.Time) {
+			before := t.proposed
+			finish(now)
+			if t.proposed != before {
+				t.lastDecision = t.proposed
+				t.lastExclusive = t.proposed
+			}
+			t.kept = false
+			c.runTurns(now)
+		}
+	})
 }

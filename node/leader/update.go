@@ -2,6 +2,8 @@ package leader
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"time"
 
 	"skerry/job"
@@ -30,52 +32,171 @@ func (c *Core) update(now time.Time, call *activeCall, change *api.JobUpdate) {
 	})
 }
 
+// decideUpdate keeps its turn while it checks the jobs without the lock, since it may name a whole queue.
 func (c *Core) decideUpdate(now time.Time, call *activeCall, change *api.JobUpdate, past state.PastResults) {
 	if err := c.driver.CheckDiskSpace(); err != nil {
 		call.fail(invalid("%v", err))
 		return
 	}
-	update := &state.Update{Change: *change, Past: past}
-	var moved []*job.Job
-	outcome := c.state.Each(&change.Filter, call.by, func(old *job.Job, _ *job.StepID) *api.Error {
-		edited, err := state.Edited(old, change, call.by)
-		if err != nil {
-			return err
+	check := c.newUpdateCheck(now, call.by, change)
+	c.keepTurn(call, func() func(time.Time) {
+		edits := check.run()
+		update := &state.Update{Change: *change, Past: past, Refused: check.refused}
+		for _, e := range edits {
+			update.Targets = append(update.Targets, state.TargetOf(e.edited))
 		}
-		if err := c.checkEdit(now, old, edited, change); err != nil {
-			return err
+		growth := growthByOwner(edits)
+		return func(now time.Time) {
+			if err := c.checkGrowth(growth); err != nil {
+				call.fail(err)
+				return
+			}
+			c.proposeFor(now, call, state.Entry{Updated: update}, call.replyChanged)
 		}
-		if edited.State == job.Pending {
-			err = c.admit(now, edited, moved)
-		} else if !call.by.Admin {
-			err = c.checkExtension(now, old, edited.TimeLimit)
-		}
-		if err != nil {
-			return err
-		}
-		update.Targets = append(update.Targets, state.TargetOf(edited))
-		if edited.Partition != old.Partition {
-			moved = append(moved, edited)
+	})
+}
+
+// jobEdit is one job before and after an update.
+type jobEdit struct {
+	old, edited *job.Job
+	// splits says that the update names only some of a record's elements, which then get a record of their own.
+	splits bool
+}
+
+// updateCheck is all that the check of an update needs of the state. None of it ever changes.
+type updateCheck struct {
+	now    time.Time
+	by     state.Caller
+	change *api.JobUpdate
+	// selected is the jobs that the update names, which have not been edited yet.
+	selected []jobEdit
+	// awaited is the waiting jobs that a new dependency leads to, directly or through others.
+	awaited      map[job.ID]bool
+	maxExtension time.Duration
+	snapshot     sched.Snapshot
+	// admission has a snapshot for each owner, by uid. The jobs that the update moves to other partitions are added
+	// to it, since they count towards the limits there.
+	admission map[uint32]sched.Snapshot
+
+	refused []*api.Error
+}
+
+func (c *Core) newUpdateCheck(now time.Time, by state.Caller, change *api.JobUpdate) *updateCheck {
+	check := &updateCheck{
+		now:          now,
+		by:           by,
+		change:       change,
+		awaited:      map[job.ID]bool{},
+		maxExtension: c.state.Settings.MaxExtension,
+		snapshot:     c.snapshot(),
+		admission:    map[uint32]sched.Snapshot{},
+	}
+	outcome := c.state.Each(&change.Filter, by, func(j *job.Job, _ *job.StepID) *api.Error {
+		splits := j.Array.Shared() && j.Elements() != c.state.Job(j.ID).Elements()
+		check.selected = append(check.selected, jobEdit{old: j, splits: splits})
+		if _, known := check.admission[j.User.UID]; !known {
+			snapshot := c.admissionSnapshot(j.User.UID)
+			snapshot.Pending = slices.Clip(snapshot.Pending)
+			check.admission[j.User.UID] = snapshot
 		}
 		return nil
 	})
-	update.Refused = outcome.Failures
-	c.proposeFor(now, call, state.Entry{Updated: update}, call.replyChanged)
+	check.refused = outcome.Failures
+	if change.Dependency != nil {
+		const noJob = 0 // With no target to find, the search goes through all that the dependency leads to.
+		c.waitsFor(change.Dependency, noJob, check.awaited)
+	}
+	return check
 }
 
-// checkEdit holds an edited job to the rules that apply in any state and to any caller.
-func (c *Core) checkEdit(now time.Time, old, edited *job.Job, change *api.JobUpdate) *api.Error {
-	if err := checkNewLimit(now, old, edited, change); err != nil {
-		return err
+// run returns the edits that pass, and notes why the others do not.
+func (u *updateCheck) run() (passed []jobEdit) {
+	var extensions []jobEdit
+	for _, e := range u.selected {
+		var err *api.Error
+		e.edited, err = u.edit(e.old)
+		switch {
+		case err != nil:
+			u.refuse(err)
+		case u.isOwnersExtension(e.old, e.edited):
+			extensions = append(extensions, e)
+		default:
+			passed = append(passed, e)
+		}
+	}
+	return append(passed, u.harmlessExtensions(extensions)...)
+}
+
+func (u *updateCheck) refuse(err *api.Error) {
+	const maxRefusals = 100
+	if len(u.refused) < maxRefusals {
+		u.refused = append(u.refused, err)
+	}
+}
+
+// edit makes the change to a copy of a job, and holds that to every rule which needs no pass of the scheduler.
+func (u *updateCheck) edit(old *job.Job) (*job.Job, *api.Error) {
+	edited, err := state.Edited(old, u.change, u.by)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkNewLimit(u.now, old, edited, u.change); err != nil {
+		return nil, err
 	}
 	// A new dependency has been checked once for all jobs, and checking the old one would reset its progress.
 	request := edited.Request
 	request.Dependency = job.Dependency{}
 	if err := checkRequest(&request); err != nil {
+		return nil, err
+	}
+	switch {
+	case u.awaited[edited.ID]:
+		return nil, invalid("Circular job dependency: job %s would wait for itself", edited.Label())
+	case edited.State == job.Pending:
+		return edited, u.admit(old, edited)
+	case u.isOwnersExtension(old, edited):
+		return edited, u.checkMaxExtension(old, edited.TimeLimit)
+	}
+	return edited, nil
+}
+
+func (u *updateCheck) admit(old, edited *job.Job) *api.Error {
+	snapshot := u.admission[old.User.UID]
+	if err := admit(u.now, snapshot, edited); err != nil {
 		return err
 	}
-	if change.Dependency != nil && c.waitsFor(change.Dependency, edited.ID, map[job.ID]bool{}) {
-		return invalid("Circular job dependency: job %s would wait for itself", edited.Label())
+	if edited.Partition != old.Partition {
+		snapshot.Pending = append(snapshot.Pending, edited)
+		u.admission[old.User.UID] = snapshot
+	}
+	return nil
+}
+
+// ownerGrowth is what an update adds to one user's queue.
+type ownerGrowth struct {
+	user job.User
+	size state.QueueSize
+}
+
+// growthByOwner is by uid. It takes no account of what the jobs would share, nor of those that shrink.
+func growthByOwner(edits []jobEdit) map[uint32]ownerGrowth {
+	growth := map[uint32]ownerGrowth{}
+	for _, e := range edits {
+		more := state.QueueSize{Bytes: max(0, state.RecordBytes(e.edited)-state.RecordBytes(e.old))}
+		if e.splits {
+			more.Jobs = 1
+		}
+		uid := e.old.User.UID
+		growth[uid] = ownerGrowth{user: e.old.User, size: growth[uid].size.Plus(more)}
+	}
+	return growth
+}
+
+func (c *Core) checkGrowth(growth map[uint32]ownerGrowth) *api.Error {
+	for _, uid := range slices.Sorted(maps.Keys(growth)) {
+		if err := c.checkRoom(growth[uid].user, growth[uid].size, forAcceptedJobs); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -97,27 +218,6 @@ func checkNewLimit(now time.Time, old, edited *job.Job, change *api.JobUpdate) *
 	if unlimited || overruns {
 		return invalid("job %s would then run past its deadline, which is in %s; give a shorter TimeLimit",
 			edited.Label(), job.FormatDuration(max(0, deadline.Sub(now))))
-	}
-	return nil
-}
-
-// checkExtension says whether an owner may give their running job this time limit, in which zero is none.
-// They may always lower it. They may raise it within max_extension, if that delays no other job.
-func (c *Core) checkExtension(now time.Time, j *job.Job, limit time.Duration) *api.Error {
-	longer := j.TimeLimit > 0 && (limit == 0 || limit > j.TimeLimit)
-	if !longer {
-		return nil
-	}
-	if c.state.Settings.MaxExtension == 0 {
-		return denied("only an admin may extend a running job, unless the config file sets max_extension")
-	}
-	left := c.state.Settings.MaxExtension - j.Extended
-	if limit == 0 || limit-j.TimeLimit > left {
-		return denied("you may extend job %s by %s more; ask an admin for longer",
-			j.Label(), job.FormatDuration(max(0, left)))
-	}
-	if err := sched.CanExtend(now, c.snapshot(), j.ID, limit); err != nil {
-		return invalid("%v", err)
 	}
 	return nil
 }

@@ -56,7 +56,7 @@ type Assignment struct {
 	Control contract.RunControl `json:"terms,omitzero"`
 	// Steps is the steps that have no result from this node yet.
 	Steps []StepAssignment `json:"steps,omitzero"`
-	// Later is more such steps, which did not fit in this message.
+	// Later is more such steps, which did not fit in this message or are so bulky that they wait for a turn.
 	Later []job.StepID `json:"later,omitzero"`
 	// Created is the id that the next step will get. Every step with a lower one exists, or did.
 	Created job.StepID `json:"created,omitzero"`
@@ -72,6 +72,10 @@ type StepAssignment struct {
 	Stop    *job.Cause   `json:"stop,omitzero"`
 	Step    *job.Step    `json:"step,omitzero"`
 	Program *job.Program `json:"program,omitzero"`
+	// These are set only for a node that has a [TextCache]. It keeps the program's script or environment under that
+	// digest or, if the program comes without it, takes it from there.
+	ScriptDigest string `json:"script_digest,omitzero"`
+	EnvDigest    string `json:"env_digest,omitzero"`
 }
 
 // DirectSignal is a signal to deliver once. A log of format 1 cannot hold signals, so its leader sends them this way.

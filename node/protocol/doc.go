@@ -16,7 +16,7 @@ import "time"
 const (
 	// HeartbeatEvery is the longest time between two reports of a node.
 	HeartbeatEvery = 2 * time.Second
-	// ResendAfter is how long either side waits for a message to take effect before it repeats it.
+	// ResendAfter is the least that either side waits for a message to take effect before it repeats it.
 	ResendAfter = time.Second
 	// ReadFileEvery is how often a node looks whether its config file was edited.
 	ReadFileEvery = 2 * time.Second
@@ -24,3 +24,10 @@ const (
 
 // MessageBudget is the encoded bytes of jobs, steps or events after which the rest waits for the next message.
 const MessageBudget = 512 << 10
+
+// BackOff lengthens the wait for an answer after so many repeats in a row. A message that was only slow is then not
+// followed by copies that make it slower still.
+func BackOff(wait time.Duration, repeats int) time.Duration {
+	const maxDoublings = 3
+	return wait << min(repeats, maxDoublings)
+}

@@ -42,6 +42,8 @@ func (r *NodeReport) HasNews() bool {
 type Hello struct {
 	state.Joined
 	Unenforced []contract.UnenforcedLimit `json:"gaps,omitzero"`
+	// CachesTexts says that the node has a [TextCache].
+	CachesTexts bool `json:"caches_texts,omitzero"`
 }
 
 // Heartbeat is how a node is now. The leader keeps the latest in memory, and never commits it.

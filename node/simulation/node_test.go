@@ -27,6 +27,11 @@ type node struct {
 	format        int  // Of the release that its next daemon runs.
 	setup         *protocol.NodeSettings
 
+	// linkRate is the bytes that the node can send in a second, or zero for any number. What it has sent so far will
+	// have left at linkFreeAt.
+	linkRate   int
+	linkFreeAt time.Duration
+
 	logic *agent.Core // Nil while the daemon is down.
 	hub   *term
 	runs  map[job.Run]*fakeRun
@@ -75,6 +80,20 @@ func newNode(s *sim, name string) *node {
 }
 
 func (n *node) wall() time.Time { return epoch.Add(n.now + n.skew) }
+
+// timeOnLink returns how long a message waits behind the node's earlier ones, and then takes to leave.
+func (n *node) timeOnLink(to *node, bytes int) time.Duration {
+	if n.linkRate == 0 || to == n || n.calm {
+		return 0
+	}
+	n.linkFreeAt = max(n.linkFreeAt, n.now) + time.Duration(bytes)*time.Second/time.Duration(n.linkRate)
+	return min(n.linkFreeAt-n.now, time.Minute) // Nothing is later than that, so that a calm comes to an end.
+}
+
+func (n *node) speedUpLink() {
+	n.linkRate = 0
+	n.linkFreeAt = 0
+}
 
 func (n *node) drive(do func()) {
 	if n.logic != nil {
@@ -207,6 +226,9 @@ func (n *node) StartStep(run job.Run, step *job.Step, p *job.Program) {
 	var exit job.Exit
 	if _, err := fmt.Sscan(string(p.Env), &span, &exit.Code); err != nil {
 		n.broken("the program of %v.%s arrived as %+v", run, step.ID, p)
+	}
+	if step.ID == job.BatchStep && p.Script == "" {
+		n.broken("the script of %v did not arrive", run)
 	}
 	mayEnd := func() bool { return !r.suspended }
 	if step.ID == job.BatchStep && r.job.Request.Comment == awaitsSignal && n.log.state.Format > 1 {

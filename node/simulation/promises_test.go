@@ -31,7 +31,8 @@ func TestPromises(t *testing.T) {
 	t.Log(tally)
 	for _, what := range []string{
 		"accepted", "run started", "step created", "reservation", "lease ran out", "rerun", "late correction",
-		"signal delivered", "repeated signal dropped", "large message", "suspended", "reloaded", "at the limit on waiting jobs",
+		"signal delivered", "repeated signal dropped", "large message", "slow link",
+		"suspended", "reloaded", "at the limit on waiting jobs",
 		"tried elsewhere", "never started", "upgraded under jobs",
 		"ended COMPLETED", "ended FAILED", "ended CANCELLED", "ended TIMEOUT", "ended NODE_FAIL", "ended PREEMPTED",
 	} {

@@ -230,6 +230,9 @@ func (s *sim) submitAs(who protocol.Call, n *node, other job.Ref) {
 		if other.ID != 0 && s.oneIn(largeEvery) {
 			s.enlarge(&sub, other)
 		}
+		if s.oneIn(20) { // Such a script waits for a turn, and then stays in the node's cache.
+			sub.Program.Script = "#!/bin/sh\n" + strings.Repeat("#", 40<<10+s.rand.IntN(3))
+		}
 		if sub.Array != nil {
 			elements = sub.Array.Count
 		}

@@ -164,7 +164,7 @@ func send[T any](s *sim, a, b *node, message *T, receive func(*T)) {
 		copies = pick(s, []int{0, 2, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1})
 	}
 	for range copies {
-		delay := s.upTo(5 * time.Millisecond)
+		delay := s.upTo(5*time.Millisecond) + a.timeOnLink(b, len(data))
 		if !s.calm && s.oneIn(15) {
 			delay = s.upTo(pick(s, []time.Duration{time.Second, 5 * time.Second, time.Minute}))
 		}
@@ -197,7 +197,7 @@ func (s *sim) node(name string) *node {
 func (s *sim) fault() {
 	n := pick(s, s.nodes)
 	span := s.upTo(pick(s, []time.Duration{3 * time.Second, 15 * time.Second, 70 * time.Second}))
-	switch kind := s.rand.IntN(8); {
+	switch kind := s.rand.IntN(9); {
 	case kind == 0:
 		s.note("election")
 		s.elect(pick(s, s.nodes))
@@ -205,6 +205,11 @@ func (s *sim) fault() {
 		s.note("cut", n.name, span)
 		n.cut = true
 		s.after(span, func() { n.cut = false })
+	case kind == 8:
+		n = pick(s, []*node{n, s.term.on})
+		s.note("slow link", n.name, span)
+		n.linkRate = pick(s, []int{10 << 10, 1 << 20, 12 << 20})
+		s.after(span, n.speedUpLink)
 	case n.logic == nil:
 	case kind == 2:
 		s.note("daemon killed", n.name, span)

@@ -93,9 +93,6 @@ func (s *State) Job(id job.ID) *job.Job { return s.jobs[id] }
 // Pending lists the waiting jobs by id. As with Booked and Ended, the list that it returns never changes.
 func (s *State) Pending() []*job.Job { return s.pending.all() }
 
-// Waiting is the length of Pending, without the cost of listing it.
-func (s *State) Waiting() int { return s.pending.len() }
-
 // Booked lists the jobs that have an alloc which its node has not released.
 func (s *State) Booked() []*job.Job { return s.booked.all() }
 

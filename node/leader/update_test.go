@@ -1,0 +1,73 @@
+package leader
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"skerry/internal/wire"
+	"skerry/job"
+	"skerry/node/api"
+	"skerry/node/protocol"
+)
+
+// slowCall is a call whose work without the lock is done only when the test says so.
+type slowCall struct {
+	*testCall[api.Changed]
+	work func(History) func(time.Time)
+}
+
+func (c *slowCall) WithHistory(work func(History) func(time.Time)) { c.work = work }
+
+func limitedJob(limit time.Duration, cpus int) api.Submission {
+	submission := batchJob()
+	submission.Request.TimeLimit = limit
+	submission.Request.Shape.CPUsPerTask = cpus
+	return submission
+}
+
+func TestAnUpdateKeepsItsTurnWhileItIsCheckedWithoutTheLock(t *testing.T) {
+	r := newRig(t, "n1")
+	r.state.Settings.MaxExtension = time.Hour
+	id := r.submit(ann, limitedJob(time.Hour, 2))
+	message := r.take("n1")
+
+	extension := api.JobUpdate{Filter: api.JobFilter{Refs: []job.Ref{{ID: id}}}, AddTime: time.Minute}
+	update := &slowCall{testCall: &testCall[api.Changed]{rig: r}}
+	request := api.Request{Op: string(api.Update), ID: r.newID(), Body: wire.Marshal(extension)}
+	r.core.Call(r.now, &protocol.Call{Request: request, User: ann}, update)
+	later := start(r, bob, api.Submit, batchJob())
+	r.report("n1", protocol.NodeReport{Acked: message.Seq})
+	if r.core.sessions["n1"].outbox.inFlight != nil || later.reply != nil {
+		t.Fatal("a node's report was held up, or a later decision was not")
+	}
+	update.work(r.history)(r.now)
+	later.result()
+	if update.result().Count != 1 || r.state.Job(id).TimeLimit != time.Hour+time.Minute {
+		t.Errorf("the limit is %v", r.state.Job(id).TimeLimit)
+	}
+}
+
+func TestManyExtensionsPassOrFailTogether(t *testing.T) {
+	for _, delays := range []bool{false, true} {
+		r := newRig(t, "n1")
+		r.state.Settings.MaxExtension = time.Hour
+		r.submit(ann, limitedJob(time.Hour, 1))
+		r.submit(ann, limitedJob(time.Hour, 1))
+		if delays {
+			r.submit(bob, limitedJob(time.Hour, 2))
+		}
+		held := r.state.Job(r.submit(bob, heldJob(0, 0)))
+		check := r.core.newUpdateCheck(r.now, r.core.callerOf(&protocol.Call{User: ann}), &api.JobUpdate{AddTime: time.Minute})
+		for len(check.snapshot.Pending) < maxExtensionWork {
+			check.snapshot.Pending = append(check.snapshot.Pending, held)
+		}
+		passed := check.run()
+		if !delays && len(passed) != 2 {
+			t.Errorf("harmless extensions are refused: %v", check.refused)
+		}
+		if delays && (len(passed) > 0 || !strings.Contains(check.refused[0].Message, "none of the 2 jobs was extended")) {
+			t.Errorf("%d extensions pass that delay a job, with %v", len(passed), check.refused)
+		}
+	}
+}

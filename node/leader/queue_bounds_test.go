@@ -91,7 +91,8 @@ func TestStepsAndUpdatesGoOnPastTheBoundButNotForEver(t *testing.T) {
 		dependency.Conditions = append(dependency.Conditions, onRunning)
 	}
 	start(r, ann, api.Update, api.JobUpdate{Filter: filter, Dependency: dependency}).expectRefusal("one user may have")
-	if changed := start(r, ann, api.Update, api.JobUpdate{Filter: filter, Comment: new("x")}).result(); changed.Count != 1 {
+	changed := start(r, ann, api.Update, api.JobUpdate{Filter: filter, Comment: new("x")}).result()
+	if changed.Count != 1 {
 		t.Errorf("a small update gives %+v", changed)
 	}
 }

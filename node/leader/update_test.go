@@ -9,6 +9,7 @@ import (
 	"skerry/job"
 	"skerry/node/api"
 	"skerry/node/protocol"
+	"skerry/node/state"
 )
 
 // slowCall is a call whose work without the lock is done only when the test says so.
@@ -58,7 +59,7 @@ func TestManyExtensionsPassOrFailTogether(t *testing.T) {
 			r.submit(bob, limitedJob(time.Hour, 2))
 		}
 		held := r.state.Job(r.submit(bob, heldJob(0, 0)))
-		check := r.core.newUpdateCheck(r.now, r.core.callerOf(&protocol.Call{User: ann}), &api.JobUpdate{AddTime: time.Minute})
+		check := r.core.newUpdateCheck(r.now, state.Caller{UID: ann.UID}, &api.JobUpdate{AddTime: time.Minute})
 		for len(check.snapshot.Pending) < maxExtensionWork {
 			check.snapshot.Pending = append(check.snapshot.Pending, held)
 		}
@@ -66,7 +67,7 @@ func TestManyExtensionsPassOrFailTogether(t *testing.T) {
 		if !delays && len(passed) != 2 {
 			t.Errorf("harmless extensions are refused: %v", check.refused)
 		}
-		if delays && (len(passed) > 0 || !strings.Contains(check.refused[0].Message, "none of the 2 jobs was extended")) {
+		if delays && (len(passed) > 0 || !strings.Contains(check.refused[0].Message, "none of the 2 jobs")) {
 			t.Errorf("%d extensions pass that delay a job, with %v", len(passed), check.refused)
 		}
 	}

@@ -35,6 +35,8 @@ func StartHub(log *slog.Logger) (*Hub, error) {
 		MaxPayload:      MaxPayload,
 		MaxPending:      maxBacklog,
 		PingInterval:    hubPingInterval,
+		// A node whose backlog takes long to send is dropped only if it takes none of it.
+		WriteTimeout: server.WriteTimeoutPolicyRetry,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("starting the hub: %w", err)

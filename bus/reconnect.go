@@ -4,6 +4,7 @@ package bus
 
 import (
 	"context"
+	"math"
 	"net"
 	"time"
 
@@ -15,8 +16,6 @@ import (
 const (
 	// PingInterval is the longest that a live client stays silent.
 	PingInterval = 1500 * time.Millisecond
-	// maxUnansweredPings is how many pings a hub may leave unanswered. At the next, the client gives up on it.
-	maxUnansweredPings = 2
 	// redialPause follows a failure to connect.
 	redialPause = 50 * time.Millisecond
 )
@@ -44,13 +43,14 @@ func (c *Client) runConnection() error {
 	}
 	// Closing the stream first frees any write that a frozen hub has blocked.
 	context.AfterFunc(ctx, func() { _ = stream.Close() })
+	watched := &watchedStream{Conn: stream}
 	conn, err := nats.Connect("nats://hub",
-		nats.SetCustomDialer(fixedDialer{stream}),
+		nats.SetCustomDialer(fixedDialer{watched}),
 		nats.SkipHostLookup(),
 		nats.NoReconnect(),
 		nats.Timeout(handshakeTimeout),
 		nats.PingInterval(PingInterval),
-		nats.MaxPingsOutstanding(maxUnansweredPings),
+		nats.MaxPingsOutstanding(math.MaxInt), // See watchedStream.
 		nats.ClosedHandler(func(*nats.Conn) { disconnect() }),
 		c.log.attach,
 	)
@@ -62,7 +62,8 @@ func (c *Client) runConnection() error {
 		return err
 	}
 
-	<-ctx.Done()
+	watched.awaitSilence(ctx, PingInterval)
+	disconnect()
 	c.mu.Lock()
 	c.conn = nil
 	c.mu.Unlock()

@@ -32,7 +32,7 @@ type Config struct {
 
 	// OnChange is called when the members or the seeds change. It must not block.
 	OnChange func()
-	// OnMessage receives what others pass to SendToAll. It must not block.
+	// OnMessage receives what others pass to Send. It must not block.
 	OnMessage func([]byte)
 
 	// ProbeInterval is the time between failure checks, from which every other interval follows. Zero means 1 s.
@@ -96,7 +96,6 @@ func Start(config Config) (*Gossip, error) {
 		return nil, err
 	}
 
-	g.ctx, g.cancel = context.WithCancel(context.Background())
 	config.Bus.Handle(streamProtocol, g.serveStream)
 	config.Bus.Handle(identifyProtocol, g.serveIdentify)
 	g.workers.Go(g.readPackets)
@@ -141,6 +140,7 @@ func newGossip(config Config) (*Gossip, error) {
 		members:       map[string]instances{},
 		joinOnce:      map[string]bus.Peer{},
 	}
+	g.ctx, g.cancel = context.WithCancel(context.Background())
 	for _, listed := range config.Seeds {
 		g.seeds = append(g.seeds, Seed{Listed: listed, Err: errNotTried})
 	}
@@ -162,14 +162,10 @@ func (g *Gossip) UpdateMeta(change func(*Meta)) {
 	}
 }
 
-// SendToAll sends one small packet straight to every other live member. It may be lost.
-func (g *Gossip) SendToAll(message []byte) {
+// Send sends one small packet straight to each of the members. It may be lost.
+func (g *Gossip) Send(message []byte, to []Member) {
 	list := g.currentList()
-	self := g.config.Bus.Self()
-	for _, member := range g.Members() {
-		if member.Down() || member.ID == self.ID {
-			continue
-		}
+	for _, member := range to {
 		addr := member.addrPort()
 		node := &memberlist.Node{Name: member.key(), Addr: addr.Addr().AsSlice(), Port: addr.Port()}
 		_ = list.SendBestEffort(node, message)

@@ -43,6 +43,9 @@ func (t transport) WriteTo(packet []byte, addr string) (time.Time, error) {
 	}
 	socket, _ := t.gossip.config.Bus.Packets()
 	_, err = socket.WriteToUDPAddrPort(packet, to)
+	if t.gossip.ctx.Err() != nil {
+		err = nil // memberlist finishes its last probe after it is shut down, when the port may be closed.
+	}
 	return time.Now(), err
 }
 

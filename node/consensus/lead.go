@@ -4,6 +4,7 @@ package consensus
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"skerry/bus"
@@ -13,6 +14,9 @@ import (
 	"skerry/node/consensus/autopilot"
 	"skerry/node/consensus/localraft"
 )
+
+// announcements is how many packets a new leader sends a node at most. The pauses double, and add up to about 2 s.
+const announcements = 7
 
 // leadWhenElected follows raft's leadership until ctx ends.
 func (r *replica) leadWhenElected(ctx context.Context) {
@@ -99,6 +103,7 @@ func (t *Term) run() *autopilot.Server {
 	m.log.Info("this node leads", "term", t.Number)
 	workers.Go(t.keepPublishing)
 	if m.gossip != nil {
+		workers.Go(t.announce)
 		workers.Go(t.watchSilentNodes)
 		workers.Go(t.watchAddresses)
 	}
@@ -108,7 +113,7 @@ func (t *Term) run() *autopilot.Server {
 	return successor
 }
 
-// open lets nodes connect, and tells them to.
+// open lets nodes connect.
 func (t *Term) open() error {
 	m := t.member
 	t.publishInfo()
@@ -121,10 +126,25 @@ func (t *Term) open() error {
 	m.setTerm(t)
 	m.changes.Notify()
 	m.updateMeta(func(meta *gossip.Meta) { meta.Term = t.Number })
-	if m.gossip != nil {
-		m.gossip.SendToAll(wire.Marshal(t.hint()))
-	}
 	return nil
+}
+
+// announce sends a packet that names this leader to every node, and then again to those that have not connected, since
+// a packet may be lost. A node that is still connected to a silent leader would need seconds to notice.
+func (t *Term) announce() {
+	m := t.member
+	hint := wire.Marshal(t.hint())
+	needsNoHint := func(member gossip.Member) bool {
+		return member.Down() || member.ID == m.ID() || t.connectivity.connected(member.ID)
+	}
+	pause := m.intervals.retry
+	for range announcements {
+		m.gossip.Send(hint, slices.DeleteFunc(m.members(), needsNoHint))
+		if !wake.After(t.ctx, pause) {
+			return
+		}
+		pause *= 2
+	}
 }
 
 // deliver gives the term to the member's caller, who then begins to serve the cluster.

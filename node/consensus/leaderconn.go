@@ -2,7 +2,7 @@ package consensus
 
 // This file keeps every node connected to the leader's hub.
 //
-// A node learns of a new leader in three ways. The leader sends it a packet as it opens its term. Gossip says so, but
+// A node learns of a new leader in three ways. The leader sends it packets as it opens its term. Gossip says so, but
 // can take half a minute. And a node that has no leader asks the replicas.
 
 import (

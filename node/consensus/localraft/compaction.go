@@ -1,35 +1,50 @@
 package localraft
 
-// Raft takes a snapshot after a number of entries, whatever their size. Entries can have megabytes, and would then fill
-// the disk long before that. So this file also asks for a snapshot after a number of bytes.
+// Raft takes a snapshot after a number of entries, and keeps a number of them afterwards, whatever they hold. But one
+// entry can have megabytes, or start thousands of jobs. So this file also bounds the log by its bytes, and by the time
+// that a restart would need to apply it again.
 
 import (
+	"errors"
+	"time"
+
 	"github.com/hashicorp/raft"
 
 	"skerry/internal/wake"
 )
 
 const (
-	entriesPerSnapshot = 32 << 10
-	bytesPerSnapshot   = 64 << 20
-	// trailingEntries stay in the log after a snapshot, so that a follower that is a little behind needs none.
+	// A snapshot is due when the entries since the last have reached any of these three.
+	entriesPerSnapshot   = 32 << 10
+	bytesPerSnapshot     = 64 << 20
+	applyTimePerSnapshot = 500 * time.Millisecond
+	// applyTimePerSnapshotTime spaces out the snapshots of a large state: the entries must also have taken this many
+	// times as long as the last snapshot did.
+	applyTimePerSnapshotTime = 4
+
+	// The newest entries stay in the log after a snapshot, so that a follower that is a little behind needs none.
 	trailingEntries = 2 << 10
+	trailingBytes   = 64 << 20
 )
 
-// countLogged asks for a snapshot when one is due. It does not wait, since raft's main loop calls it.
-func (in *Instance) countLogged(entries []*raft.Log) {
-	size := 0
-	for _, entry := range entries {
-		size += len(entry.Data)
-	}
-	total := in.bytesSinceSnapshot.Add(int64(size))
-	if total > bytesPerSnapshot {
-		in.bytesSinceSnapshot.Store(0)
+// replayCost adds up the entries that have been applied since the last snapshot.
+type replayCost struct {
+	bytes int
+	time  time.Duration
+}
+
+// countApplied asks for a snapshot when one is due. It does not wait, since the snapshot needs the caller's goroutine.
+func (in *Instance) countApplied(entry *raft.Log, took time.Duration) {
+	in.replay.bytes += len(entry.Data)
+	in.replay.time += took
+	timeLimit := max(applyTimePerSnapshot, applyTimePerSnapshotTime*time.Duration(in.snapshotTime.Load()))
+	if in.replay.bytes > bytesPerSnapshot || in.replay.time > timeLimit {
+		in.replay = replayCost{}
 		wake.Nudge(in.snapshotDue)
 	}
 }
 
-// takeSnapshots takes the snapshots that countLogged asks for, until the instance stops.
+// takeSnapshots takes the snapshots that countApplied asks for, until the instance stops.
 func (in *Instance) takeSnapshots() {
 	for {
 		select {
@@ -37,9 +52,17 @@ func (in *Instance) takeSnapshots() {
 			return
 		case <-in.snapshotDue:
 		}
+		began := time.Now()
 		err := Await(in.ctx, in.Snapshot())
-		if err != nil && in.ctx.Err() == nil {
+		in.snapshotTime.Store(int64(time.Since(began)))
+		if err != nil && in.ctx.Err() == nil && !errors.Is(err, raft.ErrNothingNewToSnapshot) {
 			in.config.Log.Warn("cannot take a snapshot, so the log keeps growing", "error", err)
 		}
 	}
+}
+
+// limitTrailingEntries tells raft how many entries to keep after the snapshot that it has begun.
+func (in *Instance) limitTrailingEntries() {
+	fitting := in.config.Storage.Log.CountNewest(trailingBytes)
+	in.changeConfig(func(config *raft.ReloadableConfig) { config.TrailingLogs = min(trailingEntries, fitting) })
 }

@@ -1,9 +1,11 @@
 package localraft
 
-// This file changes raft's timeouts while it runs, in two cases.
+// This file changes raft's timeouts while it runs, for slow disks and to start an election early.
 
 import (
 	"time"
+
+	"github.com/hashicorp/raft"
 )
 
 const (
@@ -31,34 +33,22 @@ func (in *Instance) ResetElectionTimeout() {
 }
 
 func (in *Instance) changeElectionTimeout(change func(current time.Duration) time.Duration) {
-	if !in.started.Load() {
-		return
-	}
-	in.reloadMu.Lock()
-	defer in.reloadMu.Unlock()
-	config := in.ReloadableConfig()
-	wanted := change(config.ElectionTimeout)
-	if wanted == config.ElectionTimeout {
-		return
-	}
-	config.ElectionTimeout = wanted
-	_ = in.ReloadConfig(config) // It refuses only a timeout below the heartbeat's.
+	// Raft refuses only a timeout below the heartbeat's.
+	in.changeConfig(func(config *raft.ReloadableConfig) { config.ElectionTimeout = change(config.ElectionTimeout) })
 }
 
 // CampaignIfAlone starts an election at once if this is the only voter. Raft would first wait one or two timeouts for a
 // leader that cannot exist, and a cluster of one or two nodes would serve nobody for that long after each start.
-//
-// Raft has no call for this, but a follower checks for a leader whenever its heartbeat timeout shrinks.
 func (in *Instance) CampaignIfAlone() {
-	if countVoters(in.Servers()) != 1 || !in.HasVoter(in.id) {
-		return
+	if countVoters(in.Servers()) == 1 && in.HasVoter(in.id) {
+		in.checkForLeader()
 	}
-	in.reloadMu.Lock()
-	defer in.reloadMu.Unlock()
-	usual := in.ReloadableConfig()
-	shorter := usual
-	shorter.HeartbeatTimeout -= time.Nanosecond
-	// If these fail, the timer runs its course.
-	_ = in.ReloadConfig(shorter)
-	_ = in.ReloadConfig(usual)
+}
+
+// checkForLeader makes a follower campaign now if it has heard from no leader for the timeout. Raft has no call for
+// this, but it checks whenever its heartbeat timeout shrinks.
+func (in *Instance) checkForLeader() {
+	timeout := in.config.Timeout
+	in.changeConfig(func(config *raft.ReloadableConfig) { config.HeartbeatTimeout = timeout - time.Nanosecond })
+	in.changeConfig(func(config *raft.ReloadableConfig) { config.HeartbeatTimeout = timeout })
 }

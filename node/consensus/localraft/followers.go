@@ -16,11 +16,12 @@ import (
 // Even an idle leader offers it entries several times in each.
 const unresponsiveTimeouts = 2
 
-// Progress is how a follower is doing. Heartbeats do not count, since a follower with a full disk still answers them.
+// Progress is how a follower is doing. Heartbeats are not enough, since a follower with a full disk still answers them.
 type Progress struct {
 	// MatchIndex is the last index that it is known to hold.
 	MatchIndex uint64
-	// Silence is for how long it has taken no entries. It is zero while it receives a snapshot.
+	// Silence is for how long it has taken no entries. While it answers heartbeats, that leaves out the time that a
+	// snapshot or a large batch needs.
 	Silence time.Duration
 	// Unresponsive means that the silence is longer than any that a working follower has.
 	Unresponsive bool
@@ -33,16 +34,17 @@ type Progress struct {
 // Progress reports on a follower. The silence of one that has never answered begins when it is first asked about.
 func (in *Instance) Progress(id raft.ServerID) Progress {
 	f := in.followers.update(id, func(*follower) {})
-	progress := Progress{
+	silence := time.Since(f.lastAnswered)
+	if !f.installingSnapshot {
+		silence = max(silence, time.Since(f.lastStored)-allowanceFor(f.bytesOnTheirWay))
+	}
+	return Progress{
 		MatchIndex:         f.matchIndex,
+		Silence:            silence,
+		Unresponsive:       silence > unresponsiveTimeouts*in.config.Timeout,
 		Reachable:          f.reachable,
 		installingSnapshot: f.installingSnapshot,
 	}
-	if !f.installingSnapshot {
-		progress.Silence = time.Since(f.lastStored)
-		progress.Unresponsive = progress.Silence > unresponsiveTimeouts*in.config.Timeout
-	}
-	return progress
 }
 
 // AwaitCaughtUp waits up to one timeout for a follower to hold all that the log has now, and reports whether it does.
@@ -70,16 +72,20 @@ func (in *Instance) ForgetFollowers() {
 
 // ForgetFollower drops what is known of one follower. It is for a server that is added again.
 func (in *Instance) ForgetFollower(id raft.ServerID) {
-	in.followers.update(id, func(f *follower) { *f = follower{lastStored: time.Now()} })
+	in.followers.update(id, func(f *follower) { *f = newFollower() })
 }
 
 // follower is the raw form of Progress.
 type follower struct {
 	matchIndex         uint64
 	lastStored         time.Time // It last accepted entries then, or was first heard of.
+	lastAnswered       time.Time // It last answered any request then, or was first heard of.
+	bytesOnTheirWay    int       // The batch that it is being sent has this size.
 	installingSnapshot bool
 	reachable          bool
 }
+
+func newFollower() follower { return follower{lastStored: time.Now(), lastAnswered: time.Now()} }
 
 // followerTable holds the followers by id. Its zero value is empty.
 type followerTable struct {
@@ -98,7 +104,7 @@ func (t *followerTable) update(id raft.ServerID, change func(*follower)) followe
 	}
 	f, known := t.byID[id]
 	if !known {
-		f.lastStored = time.Now()
+		f = newFollower()
 	}
 	change(&f)
 	t.byID[id] = f
@@ -110,6 +116,7 @@ func (t *followerTable) stored(id raft.ServerID, index uint64) {
 	t.update(id, func(f *follower) {
 		f.matchIndex = index
 		f.lastStored = time.Now()
+		f.lastAnswered = f.lastStored
 	})
 	t.advanced.Notify()
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"context"
 	"io"
+	"time"
 
 	"github.com/hashicorp/raft"
 
@@ -27,6 +28,15 @@ type fsmAdapter struct{ instance *Instance }
 // Apply gives the result to the Proposer and not to raft, whose futures nobody watches.
 func (a fsmAdapter) Apply(entry *raft.Log) any {
 	in := a.instance
+	if isStub(entry) {
+		// The entry is read into a copy, since raft keeps its whole batch until the last is applied.
+		whole := *entry
+		if err := in.readStub(&whole); err != nil {
+			in.Abort(err)
+			return nil
+		}
+		entry = &whole
+	}
 	id := decodeProposalID(entry.Extensions)
 	if id.term != entry.Term {
 		return nil // See proposalID.
@@ -39,7 +49,9 @@ func (a fsmAdapter) Apply(entry *raft.Log) any {
 	if in.ctx.Err() != nil {
 		return nil
 	}
+	began := time.Now()
 	result := in.config.FSM.Apply(entry.Index, entry.Data)
+	in.countApplied(entry, time.Since(began))
 	if proposedHere {
 		proposer.complete(id.serial, result)
 	}
@@ -52,7 +64,8 @@ func (a fsmAdapter) Snapshot() (raft.FSMSnapshot, error) {
 	if err := context.Cause(in.ctx); err != nil {
 		return nil, err
 	}
-	in.bytesSinceSnapshot.Store(0)
+	in.replay = replayCost{}
+	in.limitTrailingEntries()
 	return snapshots.WriterFunc(in.config.FSM.Snapshot()), nil
 }
 

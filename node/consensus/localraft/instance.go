@@ -16,9 +16,6 @@ import (
 	"skerry/node/consensus/storage"
 )
 
-// maxEntriesPerAppend bounds a batch, which shares one sync and one request to each follower.
-const maxEntriesPerAppend = 512
-
 // Config is what an Instance needs of its node.
 type Config struct {
 	NodeID  string
@@ -45,16 +42,18 @@ type Instance struct {
 	id        raft.ServerID
 	transport *transport
 	followers followerTable
+	losses    lossTracker
 
 	// started is set once Raft is. Raft may call its stores and its transport before that.
 	started atomic.Bool
 	// proposer is nil unless this instance leads and takes entries.
 	proposer atomic.Pointer[Proposer]
-	// reloadMu is held from reading raft's timeouts to changing them.
+	// reloadMu is held from reading raft's configuration to changing it.
 	reloadMu sync.Mutex
 
-	bytesSinceSnapshot atomic.Int64
-	snapshotDue        chan struct{} // It wakes takeSnapshots.
+	replay       replayCost    // Only the goroutine that calls the FSM uses it.
+	snapshotTime atomic.Int64  // It is the time.Duration that the last of takeSnapshots took.
+	snapshotDue  chan struct{} // It wakes takeSnapshots.
 
 	ctx     context.Context // Abort ends it, with the reason as its cause.
 	cancel  context.CancelCauseFunc
@@ -82,6 +81,8 @@ func Start(config Config) (*Instance, error) {
 		return nil, context.Cause(in.ctx)
 	}
 	in.started.Store(true)
+	in.RegisterObserver(raft.NewObserver(nil, false, in.losses.observe))
+	in.workers.Go(in.watchLeader)
 	in.workers.Go(in.takeSnapshots)
 	return in, nil
 }
@@ -95,7 +96,7 @@ func (in *Instance) raftConfig() *raft.Config {
 
 	config.HeartbeatTimeout = timeout
 	config.ElectionTimeout = timeout
-	// The lease must not exceed the heartbeat's timeout, which CampaignIfAlone shortens for a moment.
+	// The lease must not exceed the heartbeat's timeout, which checkForLeader shortens for a moment.
 	config.LeaderLeaseTimeout = timeout - time.Millisecond
 	config.CommitTimeout = timeout / 5
 
@@ -108,6 +109,18 @@ func (in *Instance) raftConfig() *raft.Config {
 	config.SnapshotThreshold = entriesPerSnapshot
 	config.TrailingLogs = trailingEntries
 	return config
+}
+
+// changeConfig changes raft's settings as it runs. If raft is still starting, or refuses them, the old ones stay.
+func (in *Instance) changeConfig(change func(*raft.ReloadableConfig)) {
+	if !in.started.Load() {
+		return
+	}
+	in.reloadMu.Lock()
+	defer in.reloadMu.Unlock()
+	config := in.ReloadableConfig()
+	change(&config)
+	_ = in.ReloadConfig(config)
 }
 
 // ID returns the replica's id.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"slices"
 	"sync"
 
 	"github.com/hashicorp/raft"
@@ -11,9 +12,14 @@ import (
 	"skerry/internal/wake"
 )
 
-// maxUncommitted bounds the bytes that wait to be committed. Past it, the disk or the followers cannot keep up.
-// The Proposer then stops, rather than drop one entry among many.
-const maxUncommitted = 512 << 20
+const (
+	// maxUncommitted bounds the bytes that wait to be committed. Past it, the disk or the followers cannot keep up.
+	// The Proposer then stops, rather than drop one entry among many.
+	maxUncommitted = 512 << 20
+	// maxBytesInRaft is how much of that raft gets at a time. It copies and syncs all that it has as one batch, and
+	// commits nothing meanwhile.
+	maxBytesInRaft = 16 << 20
+)
 
 // ErrUnknown means that the Proposer stopped first. The entry may or may not be committed.
 var ErrUnknown = errors.New("the leader changed, so the outcome is unknown")
@@ -53,6 +59,7 @@ type Proposer struct {
 	unsent       []raft.Log  // Run has yet to give these to raft.
 	pending      []*proposal // These have not been applied yet. The oldest comes first.
 	pendingBytes int
+	bytesInRaft  int // This much of pendingBytes has been given to raft.
 }
 
 // proposal is one entry on its way. The result and the error are set before done is closed.
@@ -120,17 +127,28 @@ func (p *Proposer) Run() {
 			return
 		case <-p.queued:
 		}
-		p.mu.Lock()
-		batch := p.unsent
-		p.unsent = nil
-		p.mu.Unlock()
-		for _, entry := range batch {
+		for _, entry := range p.takeBatch() {
 			if p.ctx.Err() != nil {
 				return
 			}
 			p.instance.ApplyLog(entry, 0)
 		}
 	}
+}
+
+// takeBatch returns the unsent entries for which raft has room.
+func (p *Proposer) takeBatch() []raft.Log {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	count := 0
+	for count < len(p.unsent) && p.bytesInRaft < maxBytesInRaft {
+		p.bytesInRaft += len(p.unsent[count].Data)
+		count++
+	}
+	batch := slices.Clone(p.unsent[:count])
+	clear(p.unsent[:count]) // The array must not keep the entries alive.
+	p.unsent = p.unsent[count:]
+	return batch
 }
 
 // complete ends the Future of an entry that has been applied.
@@ -147,6 +165,10 @@ func (p *Proposer) complete(serial uint64, result any) {
 	p.pending[0] = nil // The array must not keep the result alive.
 	p.pending = p.pending[1:]
 	p.pendingBytes -= oldest.size
+	p.bytesInRaft -= oldest.size
+	if len(p.unsent) > 0 {
+		wake.Nudge(p.queued)
+	}
 	oldest.result = result
 	close(oldest.done)
 }

@@ -18,7 +18,7 @@ import (
 	"skerry/node/consensus/storage"
 )
 
-// logStore is a raft.LogStore.
+// logStore is a raft.LogStore. Its GetLog is in entries.go.
 type logStore struct {
 	*raftlog.Log
 	instance *Instance
@@ -34,23 +34,10 @@ func (s logStore) StoreLogs(entries []*raft.Log) error {
 	if err != nil {
 		return err
 	}
-	s.instance.countLogged(entries)
 	if err := s.Sync(); err != nil {
 		s.instance.Abort(err)
 		return err
 	}
-	return nil
-}
-
-// GetLog gives raft an empty entry in place of one that cannot be read. The instance is aborted first, so that entry is
-// neither sent nor applied.
-func (s logStore) GetLog(index uint64, entry *raft.Log) error {
-	err := s.Log.GetLog(index, entry)
-	if err == nil || errors.Is(err, raft.ErrLogNotFound) {
-		return err
-	}
-	s.instance.Abort(err)
-	*entry = raft.Log{Index: index, Type: raft.LogNoop}
 	return nil
 }
 

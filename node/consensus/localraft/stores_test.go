@@ -28,12 +28,11 @@ func (c syncChecker) Apply(index uint64, _ []byte) any { return c.files.Log.Sync
 func (syncChecker) Snapshot() func(io.Writer) error    { return func(io.Writer) error { return nil } }
 func (syncChecker) Restore(io.Reader) error            { return nil }
 
-// soleLeader returns an instance that leads alone. Its timeout is so long that only CampaignIfAlone can elect it.
-func soleLeader(t *testing.T) *Instance {
-	files, err := storage.Create(filepath.Join(t.TempDir(), "raft"), "replica", 1)
+func soleVoterConfig(t *testing.T, replicaID string) Config {
+	files, err := storage.Create(filepath.Join(t.TempDir(), "raft"), replicaID, 1)
 	must(t, err)
 	must(t, files.ForceSingleVoter("node", 1))
-	in, err := Start(Config{
+	return Config{
 		NodeID:  "node",
 		Storage: files,
 		FSM:     syncChecker{files},
@@ -43,7 +42,13 @@ func soleLeader(t *testing.T) *Instance {
 		OnAbort: func() {},
 		Log:     slog.New(slog.DiscardHandler),
 		RaftLog: hclog.NewNullLogger(),
-	})
+	}
+}
+
+// soleLeader returns an instance that leads alone. Its timeout is so long that only CampaignIfAlone can elect it.
+func soleLeader(t *testing.T) *Instance {
+	config := soleVoterConfig(t, "replica")
+	in, err := Start(config)
 	must(t, err)
 	t.Cleanup(in.Close)
 	in.CampaignIfAlone()

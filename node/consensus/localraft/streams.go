@@ -33,7 +33,7 @@ func Serve(conn net.Conn, current func() *Instance) {
 	streams := in.transport.streams
 	tracked := streams.conns.Add(conn)
 	select {
-	case streams.incoming <- tracked:
+	case streams.incoming <- &servedConn{Conn: tracked}:
 	case <-in.ctx.Done():
 		_ = tracked.Close()
 	}
@@ -62,7 +62,7 @@ func (s *streamLayer) Dial(address raft.ServerAddress, timeout time.Duration) (n
 	if err := wire.Write(tracked, replicaID); err != nil {
 		return nil, errors.Join(err, tracked.Close())
 	}
-	return tracked, nil
+	return &dialedConn{Conn: tracked}, nil
 }
 
 func (s *streamLayer) Accept() (net.Conn, error) {

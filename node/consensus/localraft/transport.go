@@ -9,12 +9,8 @@ import (
 	"skerry/internal/wake"
 )
 
-const (
-	// rpcTimeout bounds one of raft's requests. The library extends it for a large snapshot.
-	rpcTimeout = 3 * time.Second
-	// connsPerServer allows one connection for entries and one for heartbeats.
-	connsPerServer = 2
-)
+// connsPerServer allows one connection for entries, and the others for the copies of a heartbeat.
+const connsPerServer = 1 + maxHeartbeatCopies
 
 // transport is raft's NetworkTransport on the bus's streams. It also notes the followers' progress, which raft keeps to
 // itself.
@@ -30,7 +26,7 @@ func newTransport(in *Instance) *transport {
 		Stream:  streams,
 		Logger:  in.config.RaftLog,
 		MaxPool: connsPerServer,
-		Timeout: rpcTimeout,
+		Timeout: rpcTimeout, // It bounds only the dial. See deadlines.go.
 		// This turns pipelining off, which would bypass AppendEntries below. With one request at a time, entries also
 		// gather while a follower syncs, and share its next sync.
 		MaxRPCsInFlight: 1,
@@ -41,20 +37,35 @@ func newTransport(in *Instance) *transport {
 // disconnect closes every connection, and refuses new ones.
 func (t *transport) disconnect() { _ = t.Close() } // It never fails.
 
-// AppendEntries keeps trying a follower that is down. After a few failures raft would wait up to 10 s between tries,
-// and commit nothing meanwhile if the majority depended on that follower's return.
+// AppendEntries sends a heartbeat or a batch of entries.
 func (t *transport) AppendEntries(
 	id raft.ServerID, target raft.ServerAddress, request *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse,
 ) error {
-	in := t.instance
 	isHeartbeat := request.PrevLogEntry == 0 && len(request.Entries) == 0
+	if !isHeartbeat {
+		return t.sendEntries(id, target, request, reply)
+	}
+	var err error
+	*reply, err = t.sendHeartbeat(id, target, *request)
+	return err
+}
+
+// sendEntries keeps trying a follower that is down. After a few failures raft would wait up to 10 s between tries,
+// and commit nothing meanwhile if the majority depended on that follower's return.
+func (t *transport) sendEntries(
+	id raft.ServerID, target raft.ServerAddress, request *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse,
+) error {
+	in := t.instance
+	size, err := in.fillRequest(request)
+	if err != nil {
+		return err
+	}
+	in.followers.update(id, func(f *follower) { f.bytesOnTheirWay = size })
+	defer in.followers.update(id, func(f *follower) { f.bytesOnTheirWay = 0 })
+
 	retryPause := in.config.Timeout / 5
 	for {
-		err := t.NetworkTransport.AppendEntries(id, target, request, reply)
-		in.followers.update(id, func(f *follower) { f.reachable = err == nil })
-		if isHeartbeat {
-			return err // Raft's pause between heartbeats stays short, and they say nothing of the follower's log.
-		}
+		err := t.sendAppend(id, target, request, reply)
 		if err == nil {
 			break
 		}
@@ -63,9 +74,23 @@ func (t *transport) AppendEntries(
 		}
 	}
 	if reply.Success {
-		in.followers.stored(id, request.PrevLogEntry+uint64(len(request.Entries)))
+		in.followers.stored(id, lastIndexOf(request))
 	}
 	return nil
+}
+
+// sendAppend sends a request once, and notes whether it was answered.
+func (t *transport) sendAppend(
+	id raft.ServerID, target raft.ServerAddress, request *raft.AppendEntriesRequest, reply *raft.AppendEntriesResponse,
+) error {
+	err := t.NetworkTransport.AppendEntries(id, target, request, reply)
+	t.instance.followers.update(id, func(f *follower) {
+		f.reachable = err == nil
+		if f.reachable {
+			f.lastAnswered = time.Now()
+		}
+	})
+	return err
 }
 
 // stillReplicatesTo reports whether this instance still leads in that term, with that server in its configuration.
@@ -102,15 +127,6 @@ func (t *transport) RequestVote(
 		t.instance.allowForVote(time.Since(began))
 	}
 	return err
-}
-
-func (t *transport) RequestPreVote(
-	id raft.ServerID,
-	target raft.ServerAddress,
-	request *raft.RequestPreVoteRequest,
-	reply *raft.RequestPreVoteResponse,
-) error {
-	return retryPastStaleConns(func() error { return t.NetworkTransport.RequestPreVote(id, target, request, reply) })
 }
 
 // retryPastStaleConns tries often enough to reach a new connection. The pool may hold connections from before a voter's

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"slices"
 	"sort"
 	"sync"
 	"sync/atomic"
@@ -103,15 +104,52 @@ func (l *Log) LastIndex() (uint64, error) {
 	return l.lastIndex(), nil
 }
 
+// segmentWith returns nil if the log lacks the entry. The caller holds l.mu.
+func (l *Log) segmentWith(index uint64) *segment {
+	i := sort.Search(len(l.segments), func(i int) bool { return l.segments[i].nextIndex() > index })
+	if i == len(l.segments) || index < l.segments[i].firstIndex {
+		return nil
+	}
+	return l.segments[i]
+}
+
+// Stub returns an entry with only its index, term and type, and reads nothing from the disk.
+func (l *Log) Stub(index uint64) (raft.Log, error) {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	s := l.segmentWith(index)
+	if s == nil {
+		return raft.Log{}, raft.ErrLogNotFound
+	}
+	kind := s.kinds[index-s.firstIndex]
+	return raft.Log{Index: index, Term: kind.term, Type: kind.logType}, nil
+}
+
+// CountNewest returns how many of the newest entries fit in so many bytes.
+func (l *Log) CountNewest(room int64) uint64 {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	count := 0
+	for _, s := range slices.Backward(l.segments) {
+		firstFitting, _ := slices.BinarySearch(s.offsets, s.usedSize()-room)
+		count += len(s.kinds) - firstFitting
+		room -= s.usedSize()
+		if room <= 0 {
+			break
+		}
+	}
+	return uint64(count)
+}
+
 // GetLog reads and checks one entry.
 func (l *Log) GetLog(index uint64, entry *raft.Log) error {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
-	i := sort.Search(len(l.segments), func(i int) bool { return l.segments[i].nextIndex() > index })
-	if i == len(l.segments) || index < l.segments[i].firstIndex {
+	s := l.segmentWith(index)
+	if s == nil {
 		return raft.ErrLogNotFound
 	}
-	read, err := l.segments[i].read(index)
+	read, err := s.read(index)
 	if err != nil {
 		return err
 	}

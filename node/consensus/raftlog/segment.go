@@ -32,9 +32,16 @@ const (
 type segment struct {
 	file       *os.File
 	firstIndex uint64
-	offsets    []int64 // The record of the i-th entry lies between offsets[i] and offsets[i+1].
+	offsets    []int64     // The record of the i-th entry lies between offsets[i] and offsets[i+1].
+	kinds      []entryKind // There is one for each entry.
 	fileSize   int64
 	reserveEnd int64 // The disk has set room aside up to this offset.
+}
+
+// entryKind is what is kept of an entry in memory, for Log.Stub.
+type entryKind struct {
+	term    uint64
+	logType raft.LogType
 }
 
 // segmentPaths lists the log's files, oldest first.
@@ -95,6 +102,7 @@ func openSegment(path string, safeIndex uint64) (*segment, error) {
 		}
 		offset += size
 		s.offsets = append(s.offsets, int64(offset))
+		s.kinds = append(s.kinds, entryKind{entry.Term, entry.Type})
 	}
 	return s, s.sync() // A killed process may have left entries in the page cache only.
 }
@@ -127,10 +135,12 @@ func (s *segment) read(index uint64) (raft.Log, error) {
 func (s *segment) append(entries []*raft.Log, syncedIndex uint64) error {
 	start := s.usedSize()
 	offsets := s.offsets
+	kinds := s.kinds
 	var records []byte
 	for _, entry := range entries {
 		records = appendRecord(records, entry, syncedIndex)
 		offsets = append(offsets, start+int64(len(records)))
+		kinds = append(kinds, entryKind{entry.Term, entry.Type})
 	}
 	if err := s.grow(start + int64(len(records))); err != nil {
 		return err
@@ -140,6 +150,7 @@ func (s *segment) append(entries []*raft.Log, syncedIndex uint64) error {
 		return errors.Join(err, truncateErr)
 	}
 	s.offsets = offsets
+	s.kinds = kinds
 	return nil
 }
 
@@ -190,6 +201,7 @@ func (s *segment) sync() error {
 // truncate drops the entries from index on, and syncs the file.
 func (s *segment) truncate(index uint64) error {
 	s.offsets = s.offsets[:index-s.firstIndex+1]
+	s.kinds = s.kinds[:index-s.firstIndex]
 	s.fileSize = s.usedSize()
 	s.reserveEnd = 0
 	if err := s.file.Truncate(s.fileSize); err != nil {

@@ -29,20 +29,24 @@ func Link(dir, binary string, force bool) error {
 	return nil
 }
 
-// checkReplaceable lets force replace another command, but neither data nor the binary itself.
+// checkReplaceable returns an error unless a link may take the place of path.
+// With force it may replace another command, but never data or the binary itself.
 func checkReplaceable(path, binary string, force bool) error {
-	info, err := os.Lstat(path)
-	own, _ := os.Stat(binary) // A missing file is the same as no other.
-	switch {
-	case errors.Is(err, fs.ErrNotExist) || IsLink(path, binary):
+	existing, err := os.Lstat(path)
+	if errors.Is(err, fs.ErrNotExist) || IsLink(path, binary) {
 		return nil
-	case err != nil:
+	}
+	if err != nil {
 		return err
+	}
+	binaryInfo, _ := os.Stat(binary) // If the binary is missing, os.SameFile reports false.
+	isCommand := !existing.IsDir() && existing.Mode()&0o111 != 0
+	switch {
 	case !force:
 		return fmt.Errorf("%s exists and is not skerry's; name another directory, or replace it with --force", path)
-	case os.SameFile(info, own):
+	case os.SameFile(existing, binaryInfo):
 		return fmt.Errorf("%s is this very binary; rename it to skerry first", path)
-	case info.IsDir() || info.Mode()&0o111 == 0:
+	case !isCommand:
 		return fmt.Errorf("%s exists and is not a command; name another directory, or remove it", path)
 	}
 	return nil

@@ -1,9 +1,19 @@
 package slurm
 
 import (
+	"flag"
 	"fmt"
 	"strings"
+	"testing"
+
+	"skerry/cli/slurm/slurmtest"
 )
+
+var update = flag.Bool("update", false, "rewrite the page of options")
+
+func TestOptionsPage(t *testing.T) {
+	slurmtest.CheckFile(t, "../../docs/slurm-options.md", optionsPage(), *update)
+}
 
 // optionsPage is the page of the manual that says what becomes of each of Slurm's options, in Markdown.
 func optionsPage() string {

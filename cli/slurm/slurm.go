@@ -1,55 +1,36 @@
-// Package slurm is Slurm's commands: their options, input variables, layouts and exit codes.
-//
-// [Run] is the way in. The commands print what Slurm prints, because programs
-// parse it; advice goes only to a terminal, and warnings to standard error anywhere.
-// Each has one table of options, from which its parser, its --help and its manual page all come.
 package slurm
 
 import (
-	"bufio"
-	"context"
-	"os"
+	"fmt"
+	"strings"
 	"time"
 
-	"golang.org/x/term"
-
-	"skerry/cli/slurm/option"
-	"skerry/node/api"
+	"skerry/cli/slurm/accounting"
+	"skerry/cli/slurm/command"
+	"skerry/cli/slurm/control"
+	"skerry/cli/slurm/parse"
+	"skerry/cli/slurm/queue"
+	"skerry/cli/slurm/submit"
 )
 
-// slurmVersion is the release whose behaviour launchers should assume.
-const slurmVersion = "24.05.8"
-
-const versionLine = "slurm " + slurmVersion + " (skerry)\n"
-
-type command struct {
-	name, summary, operands string
-	details                 func() string
-	options                 func() []option.Description
-	run                     func(*call) error
-}
-
-func describe[T any](table func() option.Table[T]) func() []option.Description {
-	return func() []option.Description { return table().Describe() }
-}
-
-func commands() []command {
-	return []command{
-		{"sbatch", "submit a batch script", "[SCRIPT [ARGUMENT...]]", sbatchDetails, describe(sbatchOptions), sbatch},
-		{"srun", "run tasks in parallel, in a job or in a new one", "PROGRAM [ARGUMENT...]", nil, describe(srunOptions), srun},
-		{"salloc", "run a command or a shell that holds an allocation", "[COMMAND [ARGUMENT...]]", nil, describe(sallocOptions), salloc},
-		{"sbcast", "copy a file to each node of a job", "FILE DESTINATION", nil, describe(sbcastOptions), sbcast},
-		{"squeue", "list waiting and running jobs", "", squeueDetails, describe(squeueOptions), squeue},
-		{"sinfo", "list partitions and nodes", "", sinfoDetails, describe(sinfoOptions), sinfo},
-		{"sacct", "list past and present jobs with their steps", "", sacctDetails, describe(sacctOptions), sacct},
-		{"sstat", "show what running steps use", "", sstatDetails, describe(sstatOptions), sstat},
-		{"scancel", "cancel or signal jobs and steps", "[JOB[_INDEX][.STEP]...]", nil, describe(scancelOptions), scancel},
-		{"scontrol", "show and change jobs, nodes and reservations", "[COMMAND]", scontrolDetails, describe(scontrolOptions), scontrol},
-		{"sacctmgr", "list users, limits and the cluster as Slurm's accounting does", "show ENTITY [NAME] [format=FIELDS]", sacctmgrDetails, describe(sacctmgrOptions), sacctmgr},
-		{"sprio", "list waiting jobs with their priorities", "", sprioDetails, describe(sprioOptions), sprio},
-		{"sshare", "list each user's recent usage", "", sshareDetails, describe(sshareOptions), sshare},
-		{"sreport", "sum up the cluster's use over a period", "cluster REPORT [start=WHEN] [end=WHEN]", sreportDetails, describe(sreportOptions), sreport},
-		{"seff", "say how well a job used its CPUs and memory", "JOB", nil, describe(seffOptions), seff},
+// commands lists every command, in the order of the manual.
+func commands() []command.Command {
+	return []command.Command{
+		submit.Sbatch(),
+		submit.Srun(),
+		submit.Salloc(),
+		control.Sbcast(),
+		queue.Squeue(),
+		queue.Sinfo(),
+		accounting.Sacct(),
+		accounting.Sstat(),
+		control.Scancel(),
+		control.Scontrol(),
+		accounting.Sacctmgr(),
+		queue.Sprio(),
+		accounting.Sshare(),
+		accounting.Sreport(),
+		accounting.Seff(),
 	}
 }
 
@@ -57,19 +38,40 @@ func commands() []command {
 func Names() []string {
 	var names []string
 	for _, c := range commands() {
-		names = append(names, c.name)
+		names = append(names, c.Name)
 	}
 	return names
 }
 
 // Run carries out the named command with the arguments after its name, and returns its exit status.
 func Run(name string, args []string) int {
-	c := &call{
-		ctx: context.Background(), name: name, args: args, client: api.Local(),
-		environ: os.Environ(), login: loginEnvironment, uid: uint32(os.Getuid()), now: time.Now(),
-		stdin: os.Stdin, out: bufio.NewWriterSize(os.Stdout, 64<<10), stderr: os.Stderr,
-		watched: term.IsTerminal(int(os.Stderr.Fd())),
+	inv := command.FromProcess(name, args)
+	for _, c := range commands() {
+		if c.Name == name {
+			return c.Main(inv)
+		}
 	}
-	c.client.Waiting = func(why string) { c.say("%s", why) }
-	return c.run()
+	inv.PrintError(fmt.Errorf("no such command; there are %s", strings.Join(Names(), ", ")))
+	return 1
+}
+
+// Manual describes one command, for man pages and shell completions.
+type Manual = command.Manual
+
+// Manuals describes every command, in the order of [Names].
+func Manuals() []Manual {
+	var manuals []Manual
+	for _, c := range commands() {
+		manuals = append(manuals, c.Manual())
+	}
+	return manuals
+}
+
+// ParseTime reads a time as Slurm's commands do, so that skerry's own commands take the same forms.
+// A time of day alone is the next such time or, with past, today's.
+func ParseTime(text string, now time.Time, past bool) (time.Time, error) {
+	if past {
+		return parse.PastTime(now)(text)
+	}
+	return parse.FutureTime(now)(text)
 }

@@ -6,23 +6,30 @@ import (
 	"testing"
 )
 
-type record struct{ uses []string }
+// recorder has a table whose options only note how they were used.
+type recorder struct{ uses []string }
 
-func sample() Table[record] {
-	var table Table[record]
-	for _, spec := range []string{"-a --all $ALL", "-h --hold", "-n --ntasks=N $N", "--ntasks-per-node=N --ntasks_per_node", "-I --immediate[=S] $NOW", "-t=UNIT"} {
-		table = append(table, New(spec, "", func(r *record, value string) error {
+func (r *recorder) table() Table {
+	specs := []string{
+		"-a --all $ALL", "-h --hold", "-n --ntasks=N $N", "--ntasks-per-node=N --ntasks_per_node",
+		"-I --immediate[=S] $NOW", "-t=UNIT",
+	}
+	var table Table
+	for _, spec := range specs {
+		note := func(value string) error {
 			r.uses = append(r.uses, strings.Fields(spec)[0]+":"+value)
 			return nil
-		}))
+		}
+		table = append(table, Func(spec, note, ""))
 	}
-	return append(table, Ignore[record]("--idle=X", ""), Refuse[record]("--boot", "no nodes boot"))
+	return append(table, Ignore("--idle=X", ""), Refuse("--boot", "no nodes boot"))
 }
 
-func describe(settings []Setting[record], operands []string, err error) string {
-	var r record
+// describe applies settings of the recorder's table, and lists the uses and the operands, or gives the error.
+func (r *recorder) describe(settings []Setting, operands []string, err error) string {
+	r.uses = nil
 	if err == nil {
-		err = Apply(&r, settings)
+		err = Apply(settings)
 	}
 	if err != nil {
 		return err.Error()
@@ -31,6 +38,7 @@ func describe(settings []Setting[record], operands []string, err error) string {
 }
 
 func TestParseFollowsGetoptLong(t *testing.T) {
+	var r recorder
 	for line, want := range map[string]string{
 		"-ahn4":                  "[-a: -h: -n:4] []",
 		"-an -h":                 "[-a: -n:-h] []",
@@ -45,21 +53,25 @@ func TestParseFollowsGetoptLong(t *testing.T) {
 		"--hodl":                 "unrecognized option '--hodl'; did you mean --hold?",
 		"--boot":                 "--boot: not supported: no nodes boot",
 	} {
-		if got := describe(sample().Parse(strings.Fields(line))); got != want {
+		if got := r.describe(r.table().Parse(strings.Fields(line))); got != want {
 			t.Errorf("%s:\n got %s\nwant %s", line, got, want)
 		}
 	}
 }
 
 func TestParseLeadingLeavesTheProgramAlone(t *testing.T) {
-	if got := describe(sample().ParseLeading(strings.Fields("-n 2 prog -n 3 -- --nonsense"))); got != "[-n:2] [prog -n 3 -- --nonsense]" {
+	var r recorder
+	got := r.describe(r.table().ParseLeading(strings.Fields("-n 2 prog -n 3 -- --nonsense")))
+	if got != "[-n:2] [prog -n 3 -- --nonsense]" {
 		t.Error(got)
 	}
 }
 
 func TestEnvironment(t *testing.T) {
+	var r recorder
 	for value, want := range map[string]string{"": "[-a: -I:] []", "0": "[-n:0 -I:0] []", "2": "[-a:2 -n:2 -I:2] []"} {
-		if got := describe(sample().Environment(func(string) (string, bool) { return value, true }), nil, nil); got != want {
+		settings := r.table().Environment(func(string) (string, bool) { return value, true })
+		if got := r.describe(settings, nil, nil); got != want {
 			t.Errorf("with %q: got %s, want %s", value, got, want)
 		}
 	}
@@ -69,7 +81,8 @@ func TestEnvironment(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add("-ahn4 x --imm=3 -- -a")
 	f.Fuzz(func(t *testing.T, line string) {
-		settings, operands, err := sample().Parse(strings.Split(line, " "))
+		var r recorder
+		settings, operands, err := r.table().Parse(strings.Split(line, " "))
 		if err != nil {
 			return
 		}
@@ -84,7 +97,8 @@ func FuzzParse(f *testing.F) {
 				full = append(full, s.Name())
 			}
 		}
-		if got, want := describe(sample().Parse(append(append(full, "--"), operands...))), describe(settings, operands, nil); got != want {
+		got := r.describe(r.table().Parse(append(append(full, "--"), operands...)))
+		if want := r.describe(settings, operands, nil); got != want {
 			t.Errorf("%q: got %s, want %s", full, got, want)
 		}
 	})

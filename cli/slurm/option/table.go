@@ -8,156 +8,66 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// Table is all the options of one command.
-type Table[T any] []Option[T]
+// Table is all the options of one command. Its order shows in the errors that list or suggest options.
+type Table []Option
 
 // Describe lists the options in the order of their names.
-func (t Table[T]) Describe() []Description {
-	all := make([]Description, len(t))
+func (t Table) Describe() []Description {
+	descriptions := make([]Description, len(t))
 	for i := range t {
-		all[i] = t[i].Description
+		descriptions[i] = t[i].Description
 	}
-	key := func(d Description) string { return strings.ToLower(strings.TrimLeft(d.Name(), "-")) }
-	slices.SortStableFunc(all, func(a, b Description) int { return strings.Compare(key(a), key(b)) })
-	return all
+	sortKey := func(d Description) string { return strings.ToLower(strings.TrimLeft(d.Name(), "-")) }
+	slices.SortStableFunc(descriptions, func(a, b Description) int { return strings.Compare(sortKey(a), sortKey(b)) })
+	return descriptions
 }
 
-// Parse reads a command line on which options and operands may be mixed.
-func (t Table[T]) Parse(args []string) (settings []Setting[T], operands []string, err error) {
-	return t.parse(args, true)
-}
-
-// ParseLeading reads options up to the first operand, and leaves the rest untouched.
-func (t Table[T]) ParseLeading(args []string) (settings []Setting[T], operands []string, err error) {
-	return t.parse(args, false)
-}
-
-func (t Table[T]) parse(args []string, mixed bool) ([]Setting[T], []string, error) {
-	r := reader[T]{table: t, rest: args}
-	var operands []string
-	for len(r.rest) > 0 {
-		var err error
-		switch word := r.next(); {
-		case word == "--":
-			return r.settings, append(operands, r.rest...), nil
-		case strings.HasPrefix(word, "--"):
-			err = r.long(word[2:])
-		case len(word) > 1 && word[0] == '-':
-			err = r.shorts(word[1:])
-		case mixed:
-			operands = append(operands, word)
-		default:
-			return r.settings, append([]string{word}, r.rest...), nil
-		}
-		if err != nil {
-			return nil, nil, err
-		}
-	}
-	return r.settings, operands, nil
+// AddVariables lets more variables stand for the option of the given long name, which must be in the table.
+func (t Table) AddVariables(long string, variables ...string) {
+	at := slices.IndexFunc(t, func(o Option) bool { return slices.Contains(o.Long, long) })
+	t[at].Env = append(t[at].Env, variables...)
 }
 
 // Environment reads the table's input variables. An empty one counts only where
 // the option needs no value, and "0" or "no" leaves a flag off.
-func (t Table[T]) Environment(lookup func(string) (string, bool)) []Setting[T] {
-	var settings []Setting[T]
+func (t Table) Environment(lookup func(name string) (string, bool)) []Setting {
+	var settings []Setting
 	for i := range t {
 		o := &t[i]
 		for _, name := range o.Env {
-			text, found := lookup(name)
-			off := o.Value == "" && (text == "0" || strings.EqualFold(text, "no"))
-			missing := o.Value != "" && !o.Optional && text == ""
-			if found && !off && !missing {
-				settings = append(settings, Setting[T]{o, text, "$" + name})
+			value, found := lookup(name)
+			turnedOff := o.isFlag() && (value == "0" || strings.EqualFold(value, "no"))
+			lacksValue := o.needsValue() && value == ""
+			if found && !turnedOff && !lacksValue {
+				settings = append(settings, Setting{Option: o, Text: value, Source: "$" + name})
 			}
 		}
 	}
 	return settings
 }
 
-type reader[T any] struct {
-	table    Table[T]
-	rest     []string
-	settings []Setting[T]
-}
-
-func (r *reader[T]) next() string {
-	word := r.rest[0]
-	r.rest = r.rest[1:]
-	return word
-}
-
-func (r *reader[T]) add(o *Option[T], text string, attached bool) error {
-	if !attached && o.Value != "" && !o.Optional {
-		if len(r.rest) == 0 {
-			return fmt.Errorf("%s needs a value, as in %s", o.Name(), o.Synopsis())
-		}
-		text = r.next()
-	}
-	r.settings = append(r.settings, Setting[T]{o, text, o.Name()})
-	return nil
-}
-
-func (r *reader[T]) long(word string) error {
-	name, text, attached := strings.Cut(word, "=")
-	o, err := r.table.find(name)
-	if err != nil {
-		return err
-	}
-	if attached && o.Value == "" {
-		return fmt.Errorf("%s takes no value", o.Name())
-	}
-	return r.add(o, text, attached)
-}
-
-func (r *reader[T]) shorts(letters string) error {
-	for at, letter := range letters {
-		i := slices.IndexFunc(r.table, func(o Option[T]) bool { return o.Short == string(letter) })
-		// Flags alone, as in "squeue -all", may well be meant. It is a value or an unknown letter that shows the slip.
-		if (i < 0 || r.table[i].Value != "") && r.table.lacksDash(letters) {
-			name, _, _ := strings.Cut(letters, "=")
-			if _, err := r.table.find(name); err != nil {
-				return fmt.Errorf("-%s has one dash, so it would be read letter by letter; with two, %w", name, err)
-			}
-			return fmt.Errorf("-%s has one dash, so it would be read letter by letter; did you mean --%[1]s?", name)
-		}
-		if i < 0 {
-			return fmt.Errorf("invalid option -%c; --help lists the options", letter)
-		}
-		if o := &r.table[i]; o.Value != "" {
-			return r.add(o, letters[at+1:], at+1 < len(letters))
-		}
-		r.settings = append(r.settings, Setting[T]{&r.table[i], "", r.table[i].Name()})
-	}
-	return nil
-}
-
-// lacksDash reports letters that spell a long option, as in "-exclusive" or "-out=x".
-func (t Table[T]) lacksDash(letters string) bool {
-	const leastPrefix = 4 // Shorter words, such as "-pre", may be a letter and its value.
-	name, _, valued := strings.Cut(letters, "=")
-	if len(name) < 3 || name == "help" { // Its -h gives the help anyway.
-		return false
-	}
+// findShort returns the option with this letter, or nil.
+func (t Table) findShort(letter rune) *Option {
 	for i := range t {
-		for _, long := range t[i].Long {
-			if long == name || strings.HasPrefix(long, name) && (valued || len(name) >= leastPrefix) {
-				return true
-			}
+		if t[i].Short == string(letter) {
+			return &t[i]
 		}
 	}
-	return false
+	return nil
 }
 
-// find takes a whole name, or a prefix of just one option.
-func (t Table[T]) find(name string) (*Option[T], error) {
-	var found *Option[T]
+// findLong returns the option with this long name, or else the only one whose name starts with it.
+func (t Table) findLong(name string) (*Option, error) {
+	var found *Option
 	var candidates []string
 	for i := range t {
-		if slices.Contains(t[i].Long, name) {
-			return &t[i], nil
+		o := &t[i]
+		if slices.Contains(o.Long, name) {
+			return o, nil
 		}
-		if slices.ContainsFunc(t[i].Long, func(long string) bool { return strings.HasPrefix(long, name) }) {
-			found, candidates = &t[i], append(candidates, t[i].Name())
+		if slices.ContainsFunc(o.Long, func(long string) bool { return strings.HasPrefix(long, name) }) {
+			found = o
+			candidates = append(candidates, o.Name())
 		}
 	}
 	switch len(candidates) {
@@ -169,14 +79,20 @@ func (t Table[T]) find(name string) (*Option[T], error) {
 	return nil, fmt.Errorf("option '--%s' is ambiguous: it could be %s", name, strings.Join(candidates, ", "))
 }
 
-func (t Table[T]) suggest(name string) string {
+// suggest gives advice for an unknown long name: the nearest option, if one is near enough to be a typing mistake.
+func (t Table) suggest(name string) string {
+	const (
+		maxEdits    = 3
+		maxCompared = 60 // This bounds the cost of comparing a very long argument.
+	)
 	advice := "--help lists the options"
-	nearest := min(4, len(name)/2+1)
+	nearest := min(maxEdits, len(name)/2) + 1
+	name = name[:min(len(name), maxCompared)]
 	for i := range t {
 		for _, long := range t[i].Long {
-			if d := levenshtein.ComputeDistance(name[:min(len(name), 60)], long); d < nearest {
+			if distance := levenshtein.ComputeDistance(name, long); distance < nearest {
 				advice = "did you mean " + t[i].Name() + "?"
-				nearest = d
+				nearest = distance
 			}
 		}
 	}

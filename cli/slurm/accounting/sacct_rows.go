@@ -1,0 +1,162 @@
+package accounting
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"skerry/cli/slurm/format"
+	"skerry/cli/slurm/query"
+	"skerry/job"
+)
+
+// The cluster sends sacct the jobs that were alive during a period. This file applies the other filters to those, and
+// makes the rows. In it, filter.Until is the first second after the period, or zero if that has no end.
+
+// rows makes a row for each job that passes the filters, in the order of their ids, each followed by its steps'.
+func (o *sacctOptions) rows(jobs []*job.Job, formatter *format.Formatter) []jobRow {
+	var jobRows []jobRow
+	for _, j := range jobs {
+		row := formatter.Row(j)
+		switch {
+		case !o.passes(row):
+		case o.rowPerElement:
+			jobRows = format.AppendElements(jobRows, row)
+		default:
+			jobRows = append(jobRows, row)
+		}
+	}
+	format.SortByID(jobRows)
+
+	rows := make([]jobRow, 0, len(jobRows))
+	for _, row := range jobRows {
+		if o.truncate {
+			row.Job = o.clipToPeriod(row.Job, formatter.Now)
+		}
+		if o.jobsOnly || query.SelectsWholeJob(o.filter.Refs, row.Job) {
+			rows = append(rows, row)
+		}
+		if !o.jobsOnly {
+			rows = o.appendSteps(rows, row)
+		}
+	}
+	return rows
+}
+
+func (o *sacctOptions) appendSteps(rows []jobRow, row jobRow) []jobRow {
+	inSlurmsOrder := func(a, b *job.Step) int { return cmp.Compare(stepSortKey(a), stepSortKey(b)) }
+	for _, s := range slices.SortedFunc(slices.Values(row.Steps), inSlurmsOrder) {
+		if query.SelectsStep(o.filter.Refs, row.Job, s) {
+			rows = append(rows, row.ForStep(s))
+		}
+	}
+	return rows
+}
+
+// stepSortKey puts the batch step first, then the extern step, then the others by their numbers.
+func stepSortKey(s *job.Step) int {
+	switch s.ID {
+	case job.BatchStep:
+		return -2
+	case job.ExternStep:
+		return -1
+	}
+	return int(s.ID)
+}
+
+// passes applies the filters that the cluster does not.
+func (o *sacctOptions) passes(r jobRow) bool {
+	// Like Slurm, sacct lists a job that cannot start yet only to those who name it.
+	if len(o.filter.Refs) == 0 && o.cannotStartYet(r) {
+		return false
+	}
+	wasInState := func(state job.State) bool { return o.wasInState(r, state) }
+	if len(o.states) > 0 && !slices.ContainsFunc(o.states, wasInState) {
+		return false
+	}
+	return o.passesLabels(r) && o.passesSize(r) && o.passesTimeLimit(r.TimeLimit)
+}
+
+func (o *sacctOptions) cannotStartYet(r jobRow) bool {
+	eligible := r.EligibleTime()
+	return r.State == job.Pending && (eligible.IsZero() || eligible.After(format.FirstTime(o.filter.Until, r.Now)))
+}
+
+// wasInState reports whether a job that was alive during the period was in this state then.
+func (o *sacctOptions) wasInState(r jobRow, state job.State) bool {
+	since := o.filter.Since
+	until := o.filter.Until
+	happenedByEnd := func(t time.Time) bool { return !t.IsZero() && (until.IsZero() || t.Before(until)) }
+	hasPeriod := !since.IsZero() || !until.IsZero()
+	switch {
+	case hasPeriod && state == job.Pending:
+		return r.State == job.Pending || r.StartTime().After(since)
+	case hasPeriod && state == job.Running:
+		return r.State != job.Pending && happenedByEnd(r.Started)
+	case hasPeriod && state.Ended():
+		return r.State == state && happenedByEnd(r.Ended)
+	}
+	return r.State == state || accountedState(r.State) == state
+}
+
+func (o *sacctOptions) passesLabels(r jobRow) bool {
+	for _, feature := range o.constraints {
+		if !strings.Contains(r.Request.Shape.Constraint, feature) {
+			return false
+		}
+	}
+	inGroup := query.Allows(o.groups, r.User.Group) || query.Allows(o.groups, format.Int(r.User.GID))
+	return inGroup &&
+		query.Allows(o.qos, r.QOS()) &&
+		query.Allows(o.wckeys, r.Request.WCKey) &&
+		query.Allows(o.reasons, waitReason(r))
+}
+
+func (o *sacctOptions) passesSize(r jobRow) bool {
+	amount := r.Amount()
+	return o.nodeCounts.contains(amount.Nodes) && o.cpuCounts.contains(amount.CPUs)
+}
+
+// passesTimeLimit takes --timelimit-min without --timelimit-max to mean exactly that limit, as Slurm does.
+func (o *sacctOptions) passesTimeLimit(limit time.Duration) bool {
+	most := cmp.Or(o.maxTimeLimit, o.minTimeLimit)
+	if most <= 0 {
+		return true
+	}
+	return limit > 0 && o.minTimeLimit <= limit && limit <= most
+}
+
+// clipToPeriod carries out --truncate. It returns a copy of a job whose times, and those of its steps, lie within the
+// period.
+func (o *sacctOptions) clipToPeriod(j *job.Job, now time.Time) *job.Job {
+	first := o.filter.Since
+	last := now
+	if !o.filter.Until.IsZero() {
+		last = o.filter.Until.Add(-time.Second)
+	}
+	clamp := func(t time.Time) time.Time {
+		switch {
+		case t.Before(first):
+			return first
+		case t.After(last):
+			return last
+		}
+		return t
+	}
+	clip := func(started, ended *time.Time) {
+		if !started.IsZero() {
+			*started = clamp(*started)
+			*ended = clamp(format.FirstTime(*ended, now))
+		}
+	}
+	clipped := *j
+	clip(&clipped.Started, &clipped.Ended)
+	clipped.Steps = nil
+	for _, s := range j.Steps {
+		step := *s
+		clip(&step.Started, &step.Ended)
+		clipped.Steps = append(clipped.Steps, &step)
+	}
+	return &clipped
+}

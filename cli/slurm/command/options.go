@@ -1,0 +1,59 @@
+package command
+
+import (
+	"slices"
+
+	"skerry/cli/slurm/option"
+	"skerry/cli/slurm/parse"
+)
+
+// ReadOptions applies a command's input variables and then its command line, and returns the operands.
+func (inv *Invocation) ReadOptions(table option.Table) (operands []string, err error) {
+	given, operands, err := table.Parse(inv.Args)
+	if err != nil {
+		return nil, err
+	}
+	// Lists add up, so a variable must be dropped if its option is given, and not merely be applied first.
+	isOverridden := func(variable option.Setting) bool {
+		return slices.ContainsFunc(given, func(s option.Setting) bool { return s.Option == variable.Option })
+	}
+	inherited := slices.DeleteFunc(table.Environment(inv.LookupEnv), isOverridden)
+	return operands, option.Apply(append(inherited, given...))
+}
+
+// ReadOptionsWithoutOperands is ReadOptions for a command that takes no operands.
+func (inv *Invocation) ReadOptionsWithoutOperands(table option.Table) error {
+	operands, err := inv.ReadOptions(table)
+	if err != nil {
+		return err
+	}
+	return option.NoOperands(operands)
+}
+
+// HelpOptions are the options that every command has. The spec is "-h --help", or "--help" in the commands where -h
+// means something else.
+func HelpOptions(helpSpec string) option.Table {
+	return option.Table{
+		option.Func(helpSpec+" --usage", func(string) error { return errWantHelp }, "Print this help."),
+		option.Func("-V --version", func(string) error { return errWantVersion },
+			"Print the version of Slurm that skerry stands in for."),
+	}
+}
+
+// QueryOptions are HelpOptions and the others that most commands which list things have in common.
+func QueryOptions(helpSpec string, clusters *[]string) option.Table {
+	const (
+		noFederation = "There is one cluster and no federation."
+		noJSON       = "skerry status, why and show have --json"
+	)
+	return append(HelpOptions(helpSpec),
+		option.Append("-M --clusters=NAMES --cluster $SLURM_CLUSTERS", clusters, parse.List,
+			"Must be this cluster's name, or all."),
+		option.Ignore("-v --verbose", "There is nothing more to print."),
+		option.Ignore("--federation", noFederation),
+		option.Ignore("--local", noFederation),
+		option.Ignore("--sibling", noFederation),
+		option.Refuse("--json[=PARSER]", noJSON),
+		option.Refuse("--yaml[=PARSER]", noJSON),
+	)
+}

@@ -1,0 +1,167 @@
+package control
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"skerry/cli/slurm/format"
+	"skerry/cli/slurm/query"
+	"skerry/job"
+	"skerry/node/api"
+	"skerry/sched"
+	"skerry/topology"
+)
+
+// This file has "scontrol show" for nodes, partitions and reservations. Programs parse these lines, so each has all of
+// Slurm's keys in Slurm's order. A key for something that skerry does not have gets Slurm's default value.
+
+// showNodes shows the nodes of a host list, or all.
+func (s *scontrol) showNodes(cluster shownCluster, list string) error {
+	names, err := topology.Expand(list)
+	if err != nil {
+		return err
+	}
+	nodeByName := map[string]*api.Node{}
+	for i := range cluster.Nodes {
+		n := &cluster.Nodes[i]
+		nodeByName[n.Name] = n
+		if list == "" {
+			names = append(names, n.Name)
+		}
+	}
+	for _, name := range query.Spelling(cluster.ClusterView).Respell(names) {
+		n := nodeByName[name]
+		if n == nil {
+			return s.notFound("Node", name)
+		}
+		s.printDescription(describeNode(cluster, n, s.details))
+	}
+	return nil
+}
+
+func describeNode(cluster shownCluster, n *api.Node, details bool) description {
+	formatter := cluster.formatter
+	state := format.StateOfNode(n, cluster.Reservations)
+	host, _ := format.NodeAddress(n)
+	configured := job.Amount{CPUs: n.CPUs, Memory: n.Memory, GPUs: len(n.GPUs) - len(n.OffGPUs)}
+	allocatedTRES := ""
+	if n.UsedCPUs > 0 {
+		allocatedTRES = formatter.FormatTRES(job.Amount{CPUs: n.UsedCPUs, Memory: n.UsedMemory, GPUs: len(n.UsedGPUs)})
+	}
+
+	var d description
+	d.add("NodeName=%s CoresPerSocket=%d", n.Name, format.CoresPerSocket(n))
+	d.add("CPUAlloc=%d CPUEfctv=%d CPUTot=%d CPULoad=%.2f", n.UsedCPUs, n.CPUs, n.CPUs, n.Load)
+	d.add("AvailableFeatures=%s", format.Features(n))
+	d.add("ActiveFeatures=%s", format.Features(n))
+	d.add("Gres=%s", format.Gres(n))
+	if len(n.OffGPUs) > 0 {
+		d.add("GresDrain=gpu:%d(IDX:%s)", len(n.OffGPUs), job.Spans(n.OffGPUs))
+	}
+	if details {
+		d.add("GresUsed=%s", format.GresUsed(n))
+	}
+	d.add("NodeAddr=%s NodeHostName=%s Version=%s", host, n.Name, format.SlurmVersion)
+	d.add("OS=Linux")
+	d.add("RealMemory=%d AllocMem=%d FreeMem=%d Sockets=%d Boards=1",
+		n.Memory.MiB(), n.UsedMemory.MiB(), n.FreeMemory.MiB(), n.Sockets)
+	d.add("State=%s ThreadsPerCore=%d TmpDisk=0 Weight=1 Owner=N/A MCS_label=N/A", state, format.ThreadsPerCore(n))
+	d.addUnlessEmpty("Partitions", strings.Join(n.Partitions, ","))
+	d.add("BootTime=%s SlurmdStartTime=%s",
+		formatter.FormatTime(n.Booted, "None"), formatter.FormatTime(n.Joined, "None"))
+	d.add("CfgTRES=%s", formatter.FormatBilledTRES(configured))
+	d.add("AllocTRES=%s", allocatedTRES)
+	d.add("CurrentWatts=0 AveWatts=0")
+	if notice := state.Notice; notice != nil {
+		d.add("Reason=%s [%s@%s]",
+			notice.Reason, format.NoticeAuthor(notice), formatter.FormatTime(notice.At, "Unknown"))
+	}
+	d.addUnlessEmpty("ReservationName", n.Reservation)
+	return d
+}
+
+// showPartitions shows the named partition, or all.
+func (s *scontrol) showPartitions(cluster shownCluster, name string) error {
+	partitions := cluster.Settings.Policy.Partitions
+	found := false
+	for i := range partitions {
+		if name == "" || name == partitions[i].Name {
+			s.printDescription(describePartition(cluster, &partitions[i]))
+			found = true
+		}
+	}
+	if !found {
+		return s.notFound("Partition", name)
+	}
+	return nil
+}
+
+func describePartition(cluster shownCluster, p *sched.Partition) description {
+	isMember := func(n *api.Node) bool { return slices.Contains(n.Partitions, p.Name) }
+	nodes, total := query.Capacity(cluster.Nodes, isMember)
+	var grace time.Duration
+	if p.Preemptible {
+		grace = cluster.Settings.Policy.PreemptGrace
+	}
+
+	var d description
+	d.add("PartitionName=%s", p.Name)
+	d.add("AllowGroups=%s AllowAccounts=ALL AllowQos=ALL", cmp.Or(strings.Join(p.Groups, ","), "ALL"))
+	d.add("AllocNodes=ALL Default=%s QoS=N/A", format.YesNo(p.Default))
+	d.add("DefaultTime=%s DisableRootJobs=NO ExclusiveUser=NO GraceTime=%s Hidden=NO",
+		format.ClockOr(p.DefaultTime, "NONE"), format.Seconds(grace))
+	d.add("MaxNodes=%s MaxTime=%s MinNodes=%d LLN=NO MaxCPUsPerNode=UNLIMITED",
+		format.CountOr(p.MaxNodes, "UNLIMITED"), format.ClockOr(p.MaxTime, "UNLIMITED"), p.MinNodes)
+	d.add("Nodes=%s", format.OrNull(topology.Compress(nodes)))
+	d.add("PriorityJobFactor=1 PriorityTier=%s RootOnly=NO ReqResv=NO OverSubscribe=NO", format.PriorityTier(p))
+	d.add("OverTimeLimit=NONE PreemptMode=%s", format.PreemptMode(p))
+	d.add("State=UP TotalCPUs=%d TotalNodes=%d SelectTypeParameters=NONE", total.CPUs, total.Nodes)
+	d.add("JobDefaults=(null)")
+	d.add("DefMemPerCPU=%d MaxMemPerNode=UNLIMITED", format.DefaultMemoryPerCPU(cluster.Nodes, p.Name).MiB())
+	d.add("TRES=%s", cluster.formatter.FormatBilledTRES(total))
+	return d
+}
+
+// showReservations shows the named reservation, or all.
+func (s *scontrol) showReservations(cluster shownCluster, name string) error {
+	found := false
+	for i := range cluster.Reservations {
+		if name == "" || name == cluster.Reservations[i].Name {
+			s.printDescription(describeReservation(cluster, &cluster.Reservations[i]))
+			found = true
+		}
+	}
+	switch {
+	case found:
+		return nil
+	case name != "":
+		return s.notFound("Reservation", name)
+	}
+	return s.inform(format.NoReservations)
+}
+
+func describeReservation(cluster shownCluster, r *job.Reservation) description {
+	formatter := cluster.formatter
+	_, total := query.Capacity(cluster.Nodes, func(n *api.Node) bool { return slices.Contains(r.Nodes, n.Name) })
+	flags := "SPEC_NODES"
+	if r.Maintenance {
+		flags = "MAINT,SPEC_NODES"
+	}
+	start := formatter.FormatTime(r.Start, "Unknown")
+	end := formatter.FormatTime(r.End, "Unknown")
+	users := format.OrNull(strings.Join(r.Users, ","))
+	groups := format.OrNull(strings.Join(r.Groups, ","))
+
+	var d description
+	d.add("ReservationName=%s StartTime=%s EndTime=%s Duration=%s",
+		r.Name, start, end, format.Clock(r.End.Sub(r.Start)))
+	d.add("Nodes=%s NodeCnt=%d CoreCnt=%d Features=(null) PartitionName=(null) Flags=%s",
+		topology.Compress(r.Nodes), len(r.Nodes), total.CPUs, flags)
+	d.add("TRES=cpu=%d", total.CPUs)
+	d.add("Users=%s Groups=%s Accounts=(null) Licenses=(null) State=%s BurstBuffer=(null) Watts=n/a",
+		users, groups, format.ReservationState(r, formatter.Now))
+	d.add("MaxStartDelay=(null)")
+	return d
+}

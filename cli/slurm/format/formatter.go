@@ -1,0 +1,110 @@
+package format
+
+import (
+	"fmt"
+	"time"
+
+	"skerry/job"
+	"skerry/node/api"
+	"skerry/topology"
+)
+
+// Formatter writes the values that depend on more than themselves. All the rows of one listing have the same one.
+type Formatter struct {
+	Now        time.Time // Now is the cluster's time, in the caller's time zone.
+	Cluster    string    // Cluster is the cluster's name.
+	TimeFormat string    // TimeFormat is the value of $SLURM_TIME_FORMAT.
+	// Unit is the one that sizes are forced into, by --units. Zero picks the largest that is exact.
+	Unit job.Bytes
+	// NoConvert leaves sizes in the unit that Slurm keeps them in, for --noconvert.
+	NoConvert bool
+	// LoadNodes asks the cluster for its nodes, so it is called only for what a job itself cannot say.
+	// It returns none if the cluster does not answer.
+	LoadNodes func() []api.Node
+}
+
+// FormatTime writes a time in the user's format or, for the zero time, the word that the command has for none.
+func (f *Formatter) FormatTime(t time.Time, none string) string {
+	if t.IsZero() {
+		return none
+	}
+	return formatTime(t, f.Now, f.TimeFormat)
+}
+
+// SizeLetters are the letters of the units of size, from KiB up.
+const SizeLetters = "KMGTP"
+
+// SizeLetter is the letter of a unit from KiB to PiB.
+func SizeLetter(unit job.Bytes) string {
+	at := 0
+	for smaller := topology.KiB; smaller < unit; smaller *= 1024 {
+		at++
+	}
+	return SizeLetters[at : at+1]
+}
+
+// FormatSize writes a size that Slurm keeps in the given unit: "500M", "2G", "1.50G" or "303604K".
+func (f *Formatter) FormatSize(size, unit job.Bytes) string {
+	if size == 0 {
+		return "0"
+	}
+	size = (size + unit - 1) / unit * unit // This rounds up to a whole unit.
+	switch {
+	case f.NoConvert && unit < topology.MiB:
+		return Int(size)
+	case f.Unit != 0:
+		unit = f.Unit
+	case !f.NoConvert:
+		unit = largestExactUnit(size, unit)
+	}
+	if size%unit == 0 {
+		return Int(size/unit) + SizeLetter(unit)
+	}
+	return fmt.Sprintf("%.2f%s", float64(size)/float64(unit), SizeLetter(unit))
+}
+
+// largestExactUnit goes up from unit for as long as size is a whole number of halves of the next unit, as Slurm does.
+func largestExactUnit(size, unit job.Bytes) job.Bytes {
+	for unit < topology.PiB {
+		next := unit * 1024
+		if size < next || size%(next/2) != 0 {
+			break
+		}
+		unit = next
+	}
+	return unit
+}
+
+// FormatMemory writes memory that was requested or allocated, which Slurm keeps in MiB.
+func (f *Formatter) FormatMemory(size job.Bytes) string { return f.FormatSize(size, topology.MiB) }
+
+// FormatTRES lists an amount as Slurm's trackable resources: "cpu=8,mem=3G,node=2,gres/gpu=1".
+func (f *Formatter) FormatTRES(amount job.Amount) string { return f.formatTRES(amount, "") }
+
+// FormatBilledTRES is FormatTRES with Slurm's "billing" resource, which here is the number of CPUs.
+func (f *Formatter) FormatBilledTRES(amount job.Amount) string {
+	return f.formatTRES(amount, ",billing="+Int(amount.CPUs))
+}
+
+func (f *Formatter) formatTRES(amount job.Amount, billing string) string {
+	text := "cpu=" + Int(amount.CPUs)
+	if amount.Memory > 0 {
+		text += ",mem=" + f.FormatMemory(amount.Memory)
+	}
+	if amount.Nodes > 0 {
+		text += ",node=" + Int(amount.Nodes)
+	}
+	text += billing
+	if amount.GPUs > 0 {
+		text += ",gres/gpu=" + Int(amount.GPUs)
+	}
+	return text
+}
+
+// PerGPU writes the CPUs or the MiB that a job wants for each GPU, or "" for zero.
+func PerGPU(amount int64) string {
+	if amount == 0 {
+		return ""
+	}
+	return "gres/gpu:" + Int(amount)
+}

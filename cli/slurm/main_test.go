@@ -1,9 +1,0 @@
-package slurm
-
-import (
-	"testing"
-
-	"skerry/internal/testneed"
-)
-
-func TestMain(m *testing.M) { testneed.Seeded(m) }

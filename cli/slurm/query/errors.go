@@ -1,0 +1,39 @@
+package query
+
+import (
+	"fmt"
+	"strings"
+
+	"skerry/cli/slurm/command"
+	"skerry/node/api"
+)
+
+// ErrUnknownJob is Slurm's whole answer when it is asked to list a job that it does not know.
+const ErrUnknownJob = command.BareError("slurm_load_jobs error: Invalid job id specified")
+
+// ContactError puts Slurm's phrase before the error of a cluster that cannot be reached. It returns any other error,
+// and nil, as it is.
+func ContactError(err error) error {
+	if api.Is(err, api.Unreachable) {
+		return fmt.Errorf("Unable to contact slurm controller (connect failure): %w", err)
+	}
+	return err
+}
+
+// JobError is ContactError for a call about a job. It also adds Slurm's phrase for a job that is unknown.
+func JobError(err error) error {
+	const phrase = "Invalid job id specified"
+	if api.Is(err, api.UnknownJob) && !strings.Contains(err.Error(), phrase) {
+		return fmt.Errorf("%s: %w", phrase, err)
+	}
+	return ContactError(err)
+}
+
+// LoadError is ContactError for a listing, where Slurm starts the line with the name of its own function, such as
+// slurm_load_jobs. The last word of that name is what.
+func LoadError(what string, err error) error {
+	if api.Is(err, api.Unreachable) {
+		return command.BareError(fmt.Sprintf("slurm_load_%s error: %v", what, ContactError(err)))
+	}
+	return err
+}

@@ -1,0 +1,68 @@
+package slurm
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"skerry/cli/slurm/slurmtest"
+	"skerry/node/api"
+)
+
+func startDaemon(t testing.TB) *slurmtest.Daemon {
+	return slurmtest.Start(t, commands()...)
+}
+
+func TestEveryCommandHasHelpAVersionAndDistinctOptions(t *testing.T) {
+	d := startDaemon(t)
+	for _, m := range Manuals() {
+		result := d.Run(t, m.Name+" --version", "")
+		if result.Status != 0 || result.Stdout != "slurm 24.05.8 (skerry)\n" {
+			t.Errorf("%s --version: %d, %q", m.Name, result.Status, result.Stdout)
+		}
+		result = d.Run(t, m.Name+" --no-such-thing", "")
+		if result.Status != 1 || !strings.HasPrefix(result.Stderr, m.Name+": error: unrecognized option") {
+			t.Errorf("%s with an unknown option: %d, %q", m.Name, result.Status, result.Stderr)
+		}
+		help := d.Run(t, m.Name+" --help", "").Stdout
+		seen := map[string]bool{}
+		for _, o := range m.Options {
+			if !strings.Contains(help, o.Name()) || o.Help == "" {
+				t.Errorf("%s %s has no help", m.Name, o.Name())
+			}
+			for _, name := range slices.Concat(o.Long, strings.Fields(o.Short)) {
+				if seen[name] {
+					t.Errorf("%s has two options named %s", m.Name, name)
+				}
+				seen[name] = true
+			}
+		}
+	}
+}
+
+func TestNodesAreNamedInAnyCase(t *testing.T) {
+	d := startDaemon(t)
+	n1 := []string{"n1"}
+	d.MustRun(t, "scancel -w N1", "")
+	slurmtest.Equal(t, "scancel", slurmtest.Last(t, d, api.Cancel).Filter.Nodes, n1)
+	d.MustRun(t, "squeue -w N1.lab.org", "")
+	slurmtest.Equal(t, "squeue", slurmtest.Last(t, d, api.Jobs).Nodes, n1)
+	d.MustRun(t, "sacct -N N1", "")
+	slurmtest.Equal(t, "sacct", slurmtest.Last(t, d, api.History).Nodes, n1)
+	d.MustRun(t, "scontrol update NodeName=N1 State=RESUME", "")
+	slurmtest.Equal(t, "update", slurmtest.Last(t, d, api.UpdateNodes).Names, n1)
+	d.MustRun(t, "scontrol update JobId=10 ExcNodeList=N1", "")
+	slurmtest.Equal(t, "job", slurmtest.Last(t, d, api.Update).Shape.Exclude, n1)
+	d.MustRun(t, "scontrol update Reservation=course Nodes+=N1", "")
+	slurmtest.Equal(t, "reservation", slurmtest.Last(t, d, api.Reserve).Reservation.Nodes, n1)
+	slurmtest.Equal(t, "sinfo", d.Run(t, "sinfo -h -n N1 -o %N", "").Stdout, "n1\n")
+	slurmtest.Contains(t, "show", d.Run(t, "scontrol show node N1", "").Stdout, "NodeName=n1")
+}
+
+func TestALinkReplacesNoData(t *testing.T) {
+	t.Chdir(t.TempDir())
+	slurmtest.WriteFile(t, "squeue", "notes")
+	if err := Link(".", "/usr/bin/skerry", true); err == nil || !strings.Contains(err.Error(), "is not a command") {
+		t.Errorf("a link in place of notes: %v", err)
+	}
+}

@@ -21,23 +21,24 @@ func jobArgument(cmd *cli.Command) (job.Ref, error) {
 }
 
 // findJob asks the cluster for the job or array that the argument names. The step is nil unless that names one.
-func findJob(ctx context.Context, cmd *cli.Command) (api.Explained, *job.Step, error) {
+func findJob(ctx context.Context, cmd *cli.Command) (*report.Subject, *job.Step, error) {
 	ref, err := jobArgument(cmd)
 	if err != nil {
-		return api.Explained{}, nil, err
+		return nil, nil, err
 	}
 	withoutStep := job.Ref{ID: ref.ID, Indexes: ref.Indexes}
-	found, err := api.Why.Do(ctx, api.Local(), withoutStep)
+	found := new(report.Subject)
+	err = api.Why.EachPage(ctx, api.Local(), withoutStep, found.AddPage)
 	if err != nil || ref.Step == nil {
 		return found, nil, err
 	}
-	step, err := findStep(found.Jobs, *ref.Step)
+	step, err := findStep(found, *ref.Step)
 	return found, step, err
 }
 
-func findStep(records []*job.Job, id job.StepID) (*job.Step, error) {
-	j := records[0]
-	if report.IsArray(records) {
+func findStep(found *report.Subject, id job.StepID) (*job.Step, error) {
+	j := found.First
+	if found.IsArray() {
 		const isArray = "job %d is an array; name one element's step, as in %[1]d_%d.%s"
 		return nil, fmt.Errorf(isArray, j.Array.ID, j.Array.Min, id)
 	}

@@ -45,19 +45,19 @@ func runLogs(ctx context.Context, cmd *cli.Command) error {
 	if step != nil {
 		return errors.New("a step has no output of its own here; name the job alone")
 	}
-	j := found.Jobs[0]
+	j := found.First
 	ref, _ := jobArgument(cmd) // findJob has checked it.
 	output := jobOutput{
 		request: api.LogsOf{Job: ref, Stderr: cmd.Bool("stderr")},
 		escape:  stdoutIsTerminal() && int(j.User.UID) != os.Getuid(),
 	}
-	hasOneFile := j.Request.Batch && !report.IsArray(found.Jobs) // If not, the daemon words the refusal.
+	hasOneFile := j.Request.Batch && !found.IsArray() // If not, the daemon words the refusal.
 	if cmd.Bool("follow") && hasOneFile {
 		err = output.follow(ctx, j)
 	} else {
 		err = output.print(ctx)
 	}
-	if api.Is(err, api.Invalid) {
+	if api.Is(err, api.Invalid) && !found.IsArray() {
 		if launchErr := failedLaunch(ctx, ref); launchErr != nil {
 			return launchErr
 		}
@@ -67,14 +67,15 @@ func runLogs(ctx context.Context, cmd *cli.Command) error {
 
 // failedLaunch says why a job could not be launched, which is then why it has no output. It is nil for other jobs.
 func failedLaunch(ctx context.Context, ref job.Ref) error {
-	found, err := api.Why.Do(ctx, api.Local(), ref)
-	if err != nil || report.IsArray(found.Jobs) {
+	var found report.Subject
+	err := api.Why.EachPage(ctx, api.Local(), ref, found.AddPage)
+	if err != nil || found.IsArray() {
 		return nil
 	}
-	if cause := found.Jobs[0].Cause; cause == nil || cause.Kind != job.ByBadLaunch {
+	if cause := found.First.Cause; cause == nil || cause.Kind != job.ByBadLaunch {
 		return nil
 	}
-	return errors.New(report.NewWhy(found).Lines[0])
+	return errors.New(found.Why().Lines[0])
 }
 
 // jobOutput is a job's output file on its way to standard output.

@@ -29,20 +29,17 @@ func runShow(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	earlierRuns, err := api.EarlierRuns(ctx, api.Local(), found.Jobs)
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "skerry: warning: no advice, as the earlier runs cannot be read:", err)
+	if filter, needed := found.EarlierRuns(); needed {
+		if err := api.EachHistoryPage(ctx, api.Local(), filter, found.AddEarlierRuns); err != nil {
+			fmt.Fprintln(os.Stderr, "skerry: warning: no advice, as the earlier runs cannot be read:", err)
+		}
 	}
-	advice := report.Advise(found.Jobs, earlierRuns)
-
-	if report.IsArray(found.Jobs) {
-		arrayReport := report.NewArray(found.Jobs, found.Now)
-		arrayReport.Advice = advice
-		return printReport(cmd, arrayReport)
+	if found.IsArray() {
+		return printReport(cmd, found.Array())
 	}
-	j := found.Jobs[0]
+	j := found.First
 	jobReport := report.NewJob(j, found.Now, liveUsage(ctx, j))
-	jobReport.Advice = advice
+	jobReport.Advice = found.Advice()
 	if step != nil {
 		isAnotherStep := func(s report.Step) bool { return s.ID != step.ID.String() }
 		jobReport.Steps = slices.DeleteFunc(jobReport.Steps, isAnotherStep)

@@ -24,9 +24,9 @@ func runWhy(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	why := report.NewWhy(found)
+	why := found.Why()
 	if step != nil {
-		why = report.NewWhyOfStep(found.Jobs[0], step)
+		why = report.NewWhyOfStep(found.First, step)
 	}
 	if cmd.Bool("json") {
 		return printJSON(why)

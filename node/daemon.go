@@ -165,7 +165,6 @@ func (d *daemon) makeMailer() {
 		ReadState:   d.replica.Locked,
 		IsLeader:    d.isLeader,
 		Leader:      d.leader,
-		Client:      api.Client{Socket: d.Socket},
 		Now:         d.now,
 		Log:         d.log,
 	})

@@ -21,6 +21,28 @@ const electionTimeout = 5 * time.Second
 // ReadOverview gathers an Overview, with the start times of waiting jobs if estimates is set. It fails only if the
 // local daemon does not answer, or if the leader is lost between two of its calls.
 func ReadOverview(ctx context.Context, client Client, estimates bool) (Overview, error) {
+	var jobs []*job.Job
+	overview, err := readOverview(ctx, client, estimates, func(filter JobFilter) error {
+		queue, err := Jobs.Do(ctx, client, filter)
+		jobs = queue.Jobs
+		return err
+	})
+	overview.Jobs = jobs
+	return overview, err
+}
+
+// ReadOverviewInPages is ReadOverview for a caller that must not hold the whole queue. It gives visit the jobs page
+// by page, in the order of their ids, and leaves them out of the Overview.
+func ReadOverviewInPages(ctx context.Context, client Client, estimates bool, visit func([]*job.Job)) (Overview, error) {
+	return readOverview(ctx, client, estimates, func(filter JobFilter) error {
+		return Jobs.EachPage(ctx, client, filter, func(page JobList) error {
+			visit(page.Jobs)
+			return nil
+		})
+	})
+}
+
+func readOverview(ctx context.Context, client Client, estimates bool, list func(JobFilter) error) (Overview, error) {
 	var overview Overview
 	// This call comes first so that a missing daemon is not taken for a missing leader.
 	if _, err := Members.Do(ctx, client, None{}); err != nil {
@@ -33,12 +55,10 @@ func ReadOverview(ctx context.Context, client Client, estimates bool) (Overview,
 	hasLeader := err == nil
 	if hasLeader {
 		unfinished := []job.State{job.Pending, job.Running, job.Suspended, job.Completing}
-		queue, err := Jobs.Do(ctx, client, JobFilter{States: unfinished, Brief: true, Estimates: estimates})
-		if err != nil {
+		if err := list(JobFilter{States: unfinished, Brief: true, Estimates: estimates}); err != nil {
 			return overview, err
 		}
 		overview.View = &view
-		overview.Jobs = queue.Jobs
 	}
 
 	// The members are read again, since an election may have finished meanwhile.

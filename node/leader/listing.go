@@ -33,9 +33,14 @@ func (c *Core) candidatesFor(filter *api.JobFilter, withEnded bool) (found candi
 		}
 		return found, nil
 	}
+	foundWhole := map[job.ID]bool{} // Otherwise an array would be listed as often as the filter names it.
 	for _, ref := range filter.Refs {
+		if len(ref.Indexes) == 0 && foundWhole[ref.ID] {
+			continue
+		}
 		if selected := c.state.Select(ref); len(selected) > 0 {
 			found = append(found, selected)
+			foundWhole[ref.ID] = foundWhole[ref.ID] || len(ref.Indexes) == 0
 		} else {
 			unknown = append(unknown, ref)
 		}
@@ -150,7 +155,7 @@ func (c *Core) listHistory(now time.Time, call *activeCall, filter *api.HistoryF
 		live, _ = c.candidatesFor(&filter.JobFilter, false)
 	}
 	l.respond(func() {
-		l.jobs = live.pick(func(j *job.Job) bool { return !j.State.Ended() && history.Pick(filter, j) != nil })
+		l.jobs = live.pick(func(j *job.Job) bool { return !j.State.Ended() && history.Passes(filter, j) })
 	})
 }
 

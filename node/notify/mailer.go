@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"skerry/internal/wake"
 	"skerry/job"
 	"skerry/launch/contract"
 	"skerry/node/api"
@@ -15,12 +16,8 @@ import (
 	"skerry/node/state"
 )
 
-const (
-	// maxLetters bounds the mail whose text has yet to be written.
-	maxLetters = 10_000
-	// composeTimeout bounds the wait for the other records that a mail reports on.
-	composeTimeout = 30 * time.Second
-)
+// checkSkippedEvery is how often the mailer looks whether an owner can be told of mail that was given up.
+const checkSkippedEvery = 5 * time.Second
 
 // Config is what a Mailer works with.
 type Config struct {
@@ -32,16 +29,15 @@ type Config struct {
 	ReadState func(func(*state.State))
 	IsLeader  func() bool
 	Leader    *forward.Leader
-	// Client reaches this node's own daemon, through which history is read.
-	Client api.Client
-	Now    func() time.Time
-	Log    *slog.Logger
+	Now       func() time.Time
+	Log       *slog.Logger
 }
 
 // Mailer sends the mail about jobs while its node leads, and afterwards whatever is left of that.
 type Mailer struct {
 	config  Config
-	letters chan letter
+	letters letterQueues
+	queued  chan struct{} // It wakes composeLetters.
 	outbox  *outbox
 	changes changeFilter // The state's lock guards it.
 }
@@ -50,7 +46,8 @@ type Mailer struct {
 func NewMailer(config Config) *Mailer {
 	return &Mailer{
 		config:  config,
-		letters: make(chan letter, maxLetters),
+		letters: letterQueues{owners: map[uint32]*ownerLetters{}},
+		queued:  make(chan struct{}, 1),
 		outbox:  openOutbox(config.SpoolDir, config.Log),
 	}
 }
@@ -79,44 +76,92 @@ func (m *Mailer) Problem() *contract.Problem { return m.outbox.problem() }
 
 func (m *Mailer) queueLetter(l letter, cluster string) {
 	l.cluster = cluster
-	select {
-	case m.letters <- l:
-	default:
-		m.outbox.noteLoss(l.job.Label(), tooMuchMail)
+	if m.letters.add(l) {
+		wake.Nudge(m.queued)
+	} else {
+		m.skip(l)
 	}
 }
 
-// composeLetters writes letters into the outbox. When ctx ends it writes those that are left, for the next daemon.
+// skip gives up a letter for which its owner has no room. Only the first of a flood is logged.
+func (m *Mailer) skip(l letter) {
+	m.outbox.countLoss()
+	if isFirst := m.letters.skip(l); isFirst {
+		m.config.Log.Error("too much of a user's mail is waiting, so more is given up",
+			"user", l.job.User.Name, "job", l.job.Label())
+	}
+}
+
+// composeLetters writes letters into the outbox, on a goroutine for each owner who has some. When ctx ends it writes
+// those that are left, for the next daemon.
 func (m *Mailer) composeLetters(ctx context.Context) {
-	for ctx.Err() == nil || len(m.letters) > 0 {
-		select {
-		case <-ctx.Done():
-		case l := <-m.letters:
-			text := m.compose(ctx, l)
-			m.outbox.add(message{Owner: l.job.User.UID, Job: l.job.Label(), Text: text, Queued: time.Now()})
+	var composers sync.WaitGroup
+	for running := true; running; {
+		running = wake.On(ctx, m.queued, checkSkippedEvery)
+		for _, uid := range m.letters.claim() {
+			composers.Go(func() { m.composeFor(ctx, uid) })
+		}
+		m.tellOfSkipped(m.outbox.isHalfEmpty)
+	}
+	composers.Wait()
+	m.tellOfSkipped(func(uint32) bool { return true })
+}
+
+func (m *Mailer) composeFor(ctx context.Context, uid uint32) {
+	for {
+		l, found := m.letters.next(uid)
+		switch {
+		case !found:
+			return
+		case m.outbox.hasRoom(uid):
+			m.outbox.add(newMessage(l.job, m.compose(ctx, l)))
+		default:
+			m.skip(l)
 		}
 	}
 }
 
+// tellOfSkipped sends one mail in place of all that an owner has missed. Until isDue, their flood may still last.
+func (m *Mailer) tellOfSkipped(isDue func(uid uint32) bool) {
+	for _, skipped := range m.letters.takeSkipped(isDue) {
+		m.outbox.add(newMessage(skipped.Last, skipped.Mail()))
+	}
+}
+
+func newMessage(about *job.Job, text string) message {
+	return message{Owner: about.User.UID, Job: about.Label(), Text: text, Queued: time.Now()}
+}
+
 // compose returns a letter's text. It makes do with the letter's own record if no leader gives the others.
+// It asks as the job's owner, so that the work counts as theirs at the leader.
 func (m *Mailer) compose(ctx context.Context, l letter) string {
-	ctx, cancel := context.WithTimeout(ctx, composeTimeout)
-	defer cancel()
-	about := api.JobList{Now: time.Now(), Cluster: l.cluster, Jobs: []*job.Job{l.job}}
+	asOwner := protocol.Call{User: l.job.User}
+	about := subjectOf(l)
 	if l.wholeArray {
-		asOwner := protocol.Call{User: l.job.User}
-		array, err := forward.Ask(ctx, m.config.Leader, asOwner, api.Why, job.Ref{ID: l.job.Array.ID})
+		array := new(report.Subject)
+		err := forward.AskInPages(ctx, m.config.Leader, asOwner, api.Why, job.Ref{ID: l.job.Array.ID}, array.AddPage)
 		if err == nil {
-			about = array.JobList
+			about = array
 		} else {
 			m.config.Log.Warn("a mail about an array tells of one element only", "job", l.job.Label(), "error", err)
 		}
 	}
-	var earlierRuns []*job.Job
-	if l.event == report.MailEnded {
-		earlierRuns, _ = api.EarlierRuns(ctx, m.config.Client, about.Jobs) // Without them, the mail gives no advice.
+	if filter, needed := about.EarlierRuns(); needed && l.event == report.MailEnded {
+		// If this fails, the mail gives no advice.
+		_ = forward.AskInPages(ctx, m.config.Leader, asOwner, api.History, filter, func(page api.HistoryPage) error {
+			about.AddEarlierRuns(page.JobList)
+			return nil
+		})
 	}
-	return report.Mail(l.event, about, earlierRuns)
+	return about.Mail(l.event)
+}
+
+// subjectOf is the letter's own record alone.
+func subjectOf(l letter) *report.Subject {
+	subject := new(report.Subject)
+	alone := api.JobList{Now: time.Now(), Cluster: l.cluster, Jobs: []*job.Job{l.job}}
+	_ = subject.AddPage(api.Explained{JobList: alone}) // It never fails.
+	return subject
 }
 
 // commandInForce is asked before each try, so that a reload also mends the mail that already waits.

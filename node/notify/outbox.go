@@ -24,8 +24,6 @@ const (
 	checkDueEvery = time.Second
 	// lossShownFor is how long `skerry status` tells of mail that was given up.
 	lossShownFor = 24 * time.Hour
-
-	tooMuchMail = "too much mail is waiting"
 )
 
 // outbox is the messages that this node has yet to give to the mail command.
@@ -48,26 +46,35 @@ func openOutbox(dir string, log *slog.Logger) *outbox {
 	return o
 }
 
-// add queues a message. It waits for the disk.
+// add queues a message, whether or not there is room. It waits for the disk.
 func (o *outbox) add(content message) {
-	m := &mail{message: content, path: o.newPath(content)}
+	m := &mail{message: content, path: o.newPath(content), size: sizeOf(content)}
 	if err := o.store(m); err != nil {
 		o.log.Warn("a mail is kept in memory only", "job", m.Job, "error", err)
+	} else {
+		m.Text = ""
 	}
 	o.mu.Lock()
+	defer o.mu.Unlock()
 	o.queue.add(m)
-	dropped := o.queue.trim()
-	o.mu.Unlock()
-	for _, old := range dropped {
-		o.discard(old)
-		o.noteLoss(old.Job, tooMuchMail)
-	}
 	wake.Nudge(o.changed)
 }
 
-// noteLoss records that a mail about a job will never be sent. The attributes are for the log.
-func (o *outbox) noteLoss(jobLabel, why string, attrs ...any) {
-	o.log.Error("a mail was given up", append([]any{"job", jobLabel, "reason", why}, attrs...)...)
+func (o *outbox) hasRoom(uid uint32) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.queue.hasRoom(uid)
+}
+
+// isHalfEmpty reports whether an owner has room to spare.
+func (o *outbox) isHalfEmpty(uid uint32) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.queue.hasRoom(uid) && o.queue.bytesOf(uid) < maxOwnerBytes/2
+}
+
+// countLoss records, for `skerry status`, that a mail will never be sent.
+func (o *outbox) countLoss() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if time.Since(o.lastLoss) > lossShownFor {
@@ -167,7 +174,10 @@ func (o *outbox) takeDue() *mail {
 
 // try gives a mail to the command once, and then keeps it or removes it.
 func (o *outbox) try(ctx context.Context, command []string, m *mail) {
-	failed := send(ctx, command, m.Text)
+	text, failed := o.textOf(m)
+	if failed == nil {
+		failed = send(ctx, command, text)
+	}
 	if failed != nil && ctx.Err() != nil {
 		return // The daemon is stopping, and leaves the mail for the next one.
 	}
@@ -183,7 +193,8 @@ func (o *outbox) try(ctx context.Context, command []string, m *mail) {
 	}
 	detail := daemonlog.Private(failed.detail)
 	if !kept {
-		o.noteLoss(m.Job, failed.public, "error", detail)
+		o.log.Error("a mail was given up", "job", m.Job, "reason", failed.public, "error", detail)
+		o.countLoss()
 		return
 	}
 	if isNews := lastFailure == nil || *lastFailure != *failed; isNews {

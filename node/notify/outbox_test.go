@@ -51,14 +51,18 @@ func TestACommandThatLeavesAChildHasSent(t *testing.T) {
 	}
 }
 
-func TestAFullQueueDropsFromItsLargestOwner(t *testing.T) {
+func TestFloodsLeaveRoomForOtherOwners(t *testing.T) {
 	q := newQueue()
-	q.add(&mail{message: message{Owner: 1}})
-	large := strings.Repeat("x", maxBytes/4)
-	for _, label := range []string{"1", "2", "3", "4"} {
-		q.add(&mail{message: message{Owner: 2, Job: label, Text: large}})
+	const flooders = 10
+	for uid := range uint32(flooders) {
+		if !q.hasRoom(uid) {
+			t.Fatalf("owner %d has no room for a first mail", uid)
+		}
+		for q.hasRoom(uid) {
+			q.add(&mail{message: message{Owner: uid}, size: minMailSize})
+		}
 	}
-	if dropped := q.trim(); len(dropped) != 1 || dropped[0].Job != "1" || q.bytes > maxBytes {
-		t.Errorf("dropped %d, leaving %d bytes", len(dropped), q.bytes)
+	if q.bytesOf(0) != maxOwnerBytes || q.bytes > maxBytes+flooders*assuredBytes {
+		t.Errorf("the first owner has %d bytes of %d", q.bytesOf(0), q.bytes)
 	}
 }

@@ -6,10 +6,13 @@ import (
 )
 
 const (
-	// maxBytes bounds the mail that waits. Past it, the owner who has the most loses their oldest.
-	maxBytes = 32 << 20
-	// minMailSize is what even the shortest mail counts for, as its file takes a block. So maxBytes bounds the number
-	// of mails too.
+	// maxOwnerBytes bounds one owner's waiting mail, and maxBytes everyone's. Past either, new mail is given up.
+	maxOwnerBytes = 100 << 20
+	maxBytes      = 400 << 20
+	// assuredBytes is the room that each owner has even past maxBytes, so that floods cannot crowd out the rest.
+	assuredBytes = 4 << 20
+	// minMailSize is what even the shortest mail counts for, as its file takes a block. So these bound the number of
+	// mails too.
 	minMailSize = 4 << 10
 	// The pause after a failure doubles from firstPause up to maxPause.
 	firstPause = 2 * time.Second
@@ -20,14 +23,15 @@ const (
 
 // mail is a message that waits, with the state of its tries.
 type mail struct {
-	message
+	message     // Its Text is empty once the file has it.
+	size        int
 	path        string   // It names the message's file.
 	lastFailure *failure // It is nil until a try has failed.
 	pause       time.Duration
 	due         time.Time // It is zero for a mail that may go at once.
 }
 
-func (m *mail) size() int { return max(minMailSize, len(m.Text)) }
+func sizeOf(content message) int { return max(minMailSize, len(content.Text)) }
 
 // ownerQueue is the mail about one user's jobs.
 type ownerQueue struct {
@@ -52,41 +56,34 @@ func (q *queue) add(m *mail) {
 		q.owners[m.Owner] = owner
 	}
 	owner.mails = append(owner.mails, m)
-	owner.bytes += m.size()
-	q.bytes += m.size()
+	owner.bytes += m.size
+	q.bytes += m.size
 }
 
-// remove also accepts a mail that trim removed while its try was under way.
 func (q *queue) remove(m *mail) {
 	owner := q.owners[m.Owner]
-	if i := slices.Index(owner.mails, m); i >= 0 {
-		owner.mails = slices.Delete(owner.mails, i, i+1)
-		owner.bytes -= m.size()
-		q.bytes -= m.size()
-	}
-	if len(owner.mails) == 0 && !owner.sending {
+	i := slices.Index(owner.mails, m)
+	owner.mails = slices.Delete(owner.mails, i, i+1)
+	owner.bytes -= m.size
+	q.bytes -= m.size
+	if len(owner.mails) == 0 {
 		delete(q.owners, m.Owner)
 	}
 }
 
-// trim removes and returns the mail for which there is no room.
-func (q *queue) trim() (dropped []*mail) {
-	for q.bytes > maxBytes {
-		oldest := q.largestOwner().mails[0]
-		dropped = append(dropped, oldest)
-		q.remove(oldest)
+func (q *queue) bytesOf(uid uint32) int {
+	if owner := q.owners[uid]; owner != nil {
+		return owner.bytes
 	}
-	return dropped
+	return 0
 }
 
-func (q *queue) largestOwner() *ownerQueue {
-	var largest *ownerQueue
-	for _, owner := range q.owners {
-		if largest == nil || owner.bytes > largest.bytes {
-			largest = owner
-		}
+// hasRoom reports whether an owner may add another mail.
+func (q *queue) hasRoom(uid uint32) bool {
+	if q.bytes >= maxBytes {
+		return q.bytesOf(uid) < assuredBytes
 	}
-	return largest
+	return q.bytesOf(uid) < maxOwnerBytes
 }
 
 // take returns the oldest due mail of the owner who has waited longest, or nil. The caller must call finishTry.
@@ -130,8 +127,7 @@ func (q *queue) finishTry(m *mail, failed *failure, now time.Time) (kept bool) {
 		}
 		return false
 	}
-	wasTrimmed := !slices.Contains(owner.mails, m)
-	if wasTrimmed || now.Sub(m.Queued) >= maxAge {
+	if now.Sub(m.Queued) >= maxAge {
 		q.remove(m)
 		return false
 	}

@@ -54,17 +54,37 @@ func (o *outbox) load() {
 		if filepath.Ext(file.Name()) != spoolSuffix {
 			continue
 		}
-		m := &mail{path: filepath.Join(o.dir, file.Name())}
-		data, err := os.ReadFile(m.path)
-		if err == nil {
-			err = wire.Unmarshal(data, &m.message)
-		}
+		path := filepath.Join(o.dir, file.Name())
+		content, err := readMessage(path)
 		if err != nil {
-			o.log.Error("a mail that was kept cannot be read", "file", m.path, "error", err)
+			o.log.Error("a mail that was kept cannot be read", "file", path, "error", err)
 			continue
 		}
+		m := &mail{message: content, path: path, size: sizeOf(content)}
+		m.Text = ""
 		o.queue.add(m)
 	}
+}
+
+func readMessage(path string) (message, error) {
+	var content message
+	data, err := os.ReadFile(path)
+	if err == nil {
+		err = wire.Unmarshal(data, &content)
+	}
+	return content, err
+}
+
+// textOf returns a mail's text, from its file if it has one.
+func (o *outbox) textOf(m *mail) (string, *failure) {
+	if m.Text != "" {
+		return m.Text, nil
+	}
+	content, err := readMessage(m.path)
+	if err != nil {
+		return "", &failure{public: "a mail's file cannot be read", detail: err.Error()}
+	}
+	return content.Text, nil
 }
 
 // discard removes a mail's file, if it has one.

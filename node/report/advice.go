@@ -37,17 +37,55 @@ const (
 // Advise takes the latest runs of one job or of an array's elements, and all the runs before those. It returns nil if
 // they show nothing, and also if some earlier runs are missing, since those may have needed the most.
 func Advise(latest, earlier []*job.Job) *Advice {
-	if len(earlier) < countRequeues(latest) {
+	var a advisor
+	for _, j := range latest {
+		a.addLatest(j)
+	}
+	for _, j := range earlier {
+		a.addEarlier(j)
+	}
+	return a.advice()
+}
+
+// advisor is what advice needs of any number of runs.
+type advisor struct {
+	// missingRuns counts the earlier runs that the latest ones have had, less those that were added.
+	missingRuns int
+	// neededMemory is a value of memoryOption. Each needed value is zero while no run is ground for advice.
+	memoryOption string
+	neededMemory job.Bytes
+	neededTime   time.Duration
+	// usedMemory and usedTime are the most that a run which has ended used, with headroom.
+	usedMemory job.Bytes
+	usedTime   time.Duration
+}
+
+func (a *advisor) addLatest(j *job.Job) {
+	if !j.Array.Shared() { // The waiting elements of an array have never run.
+		a.missingRuns += j.Attempt
+	}
+	a.addMemory(j)
+	a.addTime(j)
+}
+
+func (a *advisor) addEarlier(j *job.Job) {
+	a.missingRuns--
+	a.addMemory(j)
+	a.addTime(j)
+}
+
+func (a *advisor) advice() *Advice {
+	if a.missingRuns > 0 {
 		return nil
 	}
-	runs := slices.Concat(latest, earlier)
 	var advice Advice
 	var options []string
-	if option, memory := adviseMemory(runs); memory > 0 {
-		advice.Memory = memory
-		options = append(options, option+"="+formatMemoryOption(memory))
+	if a.neededMemory > 0 {
+		advice.Memory = roundUpMemory(max(a.neededMemory, a.usedMemory))
+		options = append(options, a.memoryOption+"="+formatMemoryOption(advice.Memory))
 	}
-	if timeLimit := adviseTimeLimit(runs); timeLimit > 0 {
+	if a.neededTime > 0 {
+		timeLimit := roundUpTime(max(a.neededTime, a.usedTime))
 		advice.Time = timeLimit.Seconds()
 		options = append(options, "--time="+job.FormatDuration(timeLimit))
 	}
@@ -58,44 +96,25 @@ func Advise(latest, earlier []*job.Job) *Advice {
 	return &advice
 }
 
-// countRequeues returns how many earlier runs the jobs have had.
-func countRequeues(jobs []*job.Job) int {
-	requeues := 0
-	for _, j := range jobs {
-		if !j.Array.Shared() { // The waiting elements of an array have never run.
-			requeues += j.Attempt
-		}
-	}
-	return requeues
-}
-
 // ranToCompletion reports whether a run did all its work. A script may succeed though one of its steps was killed.
 func ranToCompletion(j *job.Job) bool {
 	ranOutOfMemory := func(s *job.Step) bool { return s.State == job.OutOfMemory }
 	return j.State == job.Completed && !slices.ContainsFunc(j.Steps, ranOutOfMemory)
 }
 
-// adviseMemory returns the memory option and its value, or a value of zero if no run is ground for advice.
-func adviseMemory(runs []*job.Job) (option string, memory job.Bytes) {
-	var needed, mostUsed job.Bytes
-	for _, j := range runs {
-		used := peakWithHeadroom(j)
-		if !j.Ended.IsZero() {
-			mostUsed = max(mostUsed, used)
-		}
-		neededByRun := raisedMemoryLimit(j)
-		if ranToCompletion(j) {
-			neededByRun = max(neededByRun, used)
-		}
-		if neededByRun > needed {
-			needed = neededByRun
-			option = memoryOption(j)
-		}
+func (a *advisor) addMemory(j *job.Job) {
+	used := peakWithHeadroom(j)
+	if !j.Ended.IsZero() {
+		a.usedMemory = max(a.usedMemory, used)
 	}
-	if needed == 0 {
-		return "", 0
+	needed := raisedMemoryLimit(j)
+	if ranToCompletion(j) {
+		needed = max(needed, used)
 	}
-	return option, roundUpMemory(max(needed, mostUsed))
+	if needed > a.neededMemory {
+		a.neededMemory = needed
+		a.memoryOption = memoryOption(j)
+	}
 }
 
 // memoryOption names the option with which a job asked for memory. Advice keeps to it, as sbatch takes only one.
@@ -151,25 +170,17 @@ func raisedMemoryLimit(j *job.Job) job.Bytes {
 	return most
 }
 
-// adviseTimeLimit returns zero if no run is ground for advice.
-func adviseTimeLimit(runs []*job.Job) time.Duration {
-	var needed, mostUsed time.Duration
-	for _, j := range runs {
-		used := time.Duration(float64(j.Elapsed(j.Ended)) * headroomFactor)
-		if !j.Ended.IsZero() {
-			mostUsed = max(mostUsed, used)
-		}
-		switch {
-		case ranToCompletion(j):
-			needed = max(needed, used, time.Second) // Even a run that took no time is ground for advice.
-		case hitOwnTimeLimit(j):
-			needed = max(needed, exceededFactor*j.TimeLimit)
-		}
+func (a *advisor) addTime(j *job.Job) {
+	used := time.Duration(float64(j.Elapsed(j.Ended)) * headroomFactor)
+	if !j.Ended.IsZero() {
+		a.usedTime = max(a.usedTime, used)
 	}
-	if needed == 0 {
-		return 0
+	switch {
+	case ranToCompletion(j):
+		a.neededTime = max(a.neededTime, used, time.Second) // Even a run that took no time is ground for advice.
+	case hitOwnTimeLimit(j):
+		a.neededTime = max(a.neededTime, exceededFactor*j.TimeLimit)
 	}
-	return roundUpTime(max(needed, mostUsed))
 }
 
 // hitOwnTimeLimit reports whether a longer --time would have let a run go on, which is not so at its deadline.

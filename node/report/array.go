@@ -57,33 +57,84 @@ type Spread struct {
 	Max    float64 `json:"max"`
 }
 
-// IsArray reports whether the jobs that one id or label matched are several elements, and so call for [NewArray]
-// instead of [NewJob]. There must be at least one job.
-func IsArray(jobs []*job.Job) bool {
-	return len(jobs) > 1 || jobs[0].Array.Shared()
+// arraySum is what the report needs of an array's jobs, which may come in any order. It takes some tens of bytes for
+// each element that has run.
+type arraySum struct {
+	states map[job.State]*stateSum
+	// These three cover the elements that ran and have ended.
+	elapsed []float64
+	peaks   []float64
+	total   usage.Total
 }
 
-// NewArray reports on jobs of one array. There must be at least one.
-func NewArray(jobs []*job.Job, now time.Time) Array {
-	first := jobs[0]
+// stateSum is the elements that are in one state.
+type stateSum struct {
+	first  *job.Job
+	single []int         // These are the indexes of the elements that are jobs of their own.
+	shared []job.Indexes // These are the others.
+}
+
+func (s *arraySum) add(j *job.Job, now time.Time) {
+	if s.states == nil {
+		s.states = map[job.State]*stateSum{}
+	}
+	if s.states[j.State] == nil {
+		s.states[j.State] = &stateSum{}
+	}
+	inState := s.states[j.State]
+	inState.first = lowerID(inState.first, j)
+	if j.Array.Shared() {
+		inState.shared = append(inState.shared, j.Array.Indexes())
+	} else {
+		inState.single = append(inState.single, j.Array.Index)
+	}
+
+	if j.State.Ended() && len(j.Allocation) > 0 {
+		s.elapsed = append(s.elapsed, j.Elapsed(now).Seconds())
+		s.peaks = append(s.peaks, float64(usage.Of(j).PeakMemory))
+		wholeRun := usage.Period{End: j.Ended.Add(time.Second)}
+		s.total = s.total.Plus(usage.Clip(j, wholeRun, now))
+	}
+}
+
+// report leaves the advice to the caller. First is the array's job with the lowest id.
+func (s *arraySum) report(first *job.Job) Array {
 	a := Array{
 		ID:         first.Array.ID,
 		Name:       first.Request.Name,
 		User:       usage.ByUser(first),
-		States:     groupByState(jobs),
-		Failed:     failedIndexes(jobs),
-		Advice:     Advise(jobs, nil),
 		Command:    first.Request.Command,
 		SubmitLine: first.Request.SubmitLine.Quoted(),
 		WorkDir:    first.Request.WorkDir,
 		Unread:     first.Request.Unread,
 		submitted:  first.Array.Count,
 	}
-	for _, group := range a.States {
+	s.addStates(&a)
+	if len(s.elapsed) > 0 {
+		a.Elapsed = newSpread(s.elapsed)
+		a.PeakMemory = newSpread(s.peaks)
+		a.Efficiency = &Efficiency{CPU: s.total.CPUEfficiency(), Memory: s.total.MemoryEfficiency()}
+	}
+	return a
+}
+
+// addStates fills in the report's States, Elements and Failed.
+func (s *arraySum) addStates(a *Array) {
+	var failed []job.Indexes
+	for state, inState := range s.states {
+		indexes := job.Union(job.Union(inState.shared...), job.IndexesOf(slices.Clone(inState.single)))
+		group := StateGroup{State: state, Count: indexes.Len(), Indexes: indexes.String()}
+		if endedWithoutCompleting(inState.first) {
+			group.Example = causeOfJob(inState.first)
+			failed = append(failed, indexes)
+		}
+		a.States = append(a.States, group)
 		a.Elements += group.Count
 	}
-	a.addUsage(jobs, now)
-	return a
+	a.Failed = job.Union(failed...).String()
+	slices.SortFunc(a.States, func(a, b StateGroup) int {
+		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.State, b.State))
+	})
 }
 
 // maxLabelRanges is the most ranges of waiting elements that a label spells out.
@@ -99,61 +150,6 @@ func labelOf(j *job.Job) string {
 
 func endedWithoutCompleting(j *job.Job) bool {
 	return j.State.Ended() && j.State != job.Completed
-}
-
-func groupByState(jobs []*job.Job) []StateGroup {
-	indexesByState := map[job.State][]job.Indexes{}
-	firstByState := map[job.State]*job.Job{}
-	for _, j := range jobs {
-		indexesByState[j.State] = append(indexesByState[j.State], j.Array.Indexes())
-		if firstByState[j.State] == nil {
-			firstByState[j.State] = j
-		}
-	}
-	var groups []StateGroup
-	for state, parts := range indexesByState {
-		indexes := job.Union(parts...)
-		group := StateGroup{State: state, Count: indexes.Len(), Indexes: indexes.String()}
-		if first := firstByState[state]; endedWithoutCompleting(first) {
-			group.Example = causeOfJob(first)
-		}
-		groups = append(groups, group)
-	}
-	slices.SortFunc(groups, func(a, b StateGroup) int {
-		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.State, b.State))
-	})
-	return groups
-}
-
-func failedIndexes(jobs []*job.Job) string {
-	var parts []job.Indexes
-	for _, j := range jobs {
-		if endedWithoutCompleting(j) {
-			parts = append(parts, j.Array.Indexes())
-		}
-	}
-	return job.Union(parts...).String()
-}
-
-// addUsage fills in what the elements used, if any of them has run and ended.
-func (a *Array) addUsage(jobs []*job.Job, now time.Time) {
-	var elapsed, peaks []float64
-	var total usage.Total
-	for _, j := range jobs {
-		if !j.State.Ended() || len(j.Allocation) == 0 {
-			continue
-		}
-		elapsed = append(elapsed, j.Elapsed(now).Seconds())
-		peaks = append(peaks, float64(usage.Of(j).PeakMemory))
-		wholeRun := usage.Period{End: j.Ended.Add(time.Second)}
-		total = total.Plus(usage.Clip(j, wholeRun, now))
-	}
-	if len(elapsed) == 0 {
-		return
-	}
-	a.Elapsed = newSpread(elapsed)
-	a.PeakMemory = newSpread(peaks)
-	a.Efficiency = &Efficiency{CPU: total.CPUEfficiency(), Memory: total.MemoryEfficiency()}
 }
 
 // newSpread sorts the values in place. There must be at least one.

@@ -2,7 +2,6 @@ package report
 
 import (
 	"testing"
-	"time"
 
 	"skerry/job"
 )
@@ -17,7 +16,7 @@ func waitingArray(t *testing.T, indexes string) *job.Job {
 }
 
 func TestAReportDoesNotGrowWithTheWaitingElements(t *testing.T) {
-	a := NewArray([]*job.Job{waitingArray(t, "1-1000000:2,2")}, time.Time{})
+	a := subjectOf([]*job.Job{waitingArray(t, "1-1000000:2,2")}).Array()
 	if a.Elements != 500_001 || a.States[0].Indexes != "1-3,5-999999:2" {
 		t.Errorf("it has %d elements: %.60s", a.Elements, a.States[0].Indexes)
 	}

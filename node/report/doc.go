@@ -4,11 +4,11 @@
 // Each report is a struct that is made from a reply. Encoded as JSON, the struct is what --json and the web routes
 // give, and its Text method makes what a terminal shows.
 //
-//	skerry status       NewStatus   status.go, node.go, problems.go, node_problems.go, status_text.go
-//	skerry show JOB     NewJob      job.go, step.go, usage.go, cause.go, advice.go, job_text.go
-//	skerry show ARRAY   NewArray    array.go, array_text.go
-//	skerry why          NewWhy      why.go
-//	--mail-type         Mail        mail_event.go, mail.go
+//	skerry status       NewStatus       status.go, queue.go, node.go, problems.go, node_problems.go, status_text.go
+//	skerry show JOB     NewJob          job.go, step.go, usage.go, cause.go, advice.go, job_text.go
+//	skerry show ARRAY   Subject.Array   subject.go, array.go, array_text.go
+//	skerry why          Subject.Why     why.go
+//	--mail-type         Subject.Mail    mail_event.go, mail.go
 //
 // # What must hold
 //

@@ -10,7 +10,6 @@ import (
 
 	"skerry/job"
 	"skerry/launch/contract"
-	"skerry/node/api"
 	"skerry/topology"
 )
 
@@ -107,7 +106,7 @@ func TestWhyTellsAStepsEndFromItsJobs(t *testing.T) {
 		"Job 7 completed on n1 after 1:00:00.\nStep 0 of job 7 was cancelled by bob.\n",
 		"Job 7 was cancelled by bob.\n",
 	} {
-		if got := NewWhy(api.Explained{JobList: api.JobList{Jobs: []*job.Job{j}}}).Text(); got != want {
+		if got := subjectOf([]*job.Job{j}).Why().Text(); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 		j.State = job.Cancelled
@@ -154,8 +153,8 @@ func TestPublicReportsHaveNoCommandOrPath(t *testing.T) {
 	j.Cause = &job.Cause{Kind: job.ByBadLaunch, Detail: "/secret/out is unusable"}
 	j.Steps[0].Cause = &job.Cause{Kind: job.ByTask, Detail: "secret"}
 	mentions := func(jobs []*job.Job) int {
-		why := NewWhy(api.Explained{JobList: api.JobList{Jobs: jobs}})
-		text, err := json.Marshal([]any{NewJob(jobs[0], noon(), nil), NewArray(jobs, noon()), why})
+		why := subjectOf(jobs).Why()
+		text, err := json.Marshal([]any{NewJob(jobs[0], noon(), nil), subjectOf(jobs).Array(), why})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -174,7 +173,7 @@ func TestAnArrayCountsElementsThatOneJobStandsFor(t *testing.T) {
 	done.Array = &job.Array{ID: 7, Index: 1}
 	cancelled.Array = &job.Array{ID: 7, Waiting: job.IndexesOf([]int{2, 4, 6})}
 	waiting.Array = &job.Array{ID: 7, Waiting: job.IndexesOf([]int{3, 5})}
-	a := NewArray([]*job.Job{waiting, cancelled, done}, noon())
+	a := subjectOf([]*job.Job{waiting, cancelled, done}).Array()
 	got := fmt.Sprint(a.Elements, " ", a.stateCountsText(), " ", a.Failed, " ", *a.Efficiency)
 	if got != "6 3 CANCELLED, 2 PENDING, 1 COMPLETED 2-6:2 {0.5 0.25}" {
 		t.Errorf("got %s", got)
@@ -217,7 +216,7 @@ func TestPartOfALargeArrayIsNamedAsPartAndFitsALine(t *testing.T) {
 		indexes = append(indexes, i*i)
 	}
 	jobs := []*job.Job{{State: job.Pending, Array: &job.Array{ID: 7, Waiting: job.IndexesOf(indexes), Count: 10000}}}
-	text := NewArray(jobs, noon()).Text(false) + NewWhy(api.Explained{JobList: api.JobList{Jobs: jobs}}).Text()
+	text := subjectOf(jobs).Array().Text(false) + subjectOf(jobs).Why().Text()
 	if strings.Count(text, "100 of its 10000 elements") != 2 || !strings.Contains(text, ",256,289,...\n") {
 		t.Errorf("got:\n%s", text)
 	}

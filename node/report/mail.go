@@ -11,7 +11,6 @@ import (
 	"unicode/utf8"
 
 	"skerry/job"
-	"skerry/node/api"
 )
 
 const (
@@ -25,20 +24,23 @@ const (
 	maxAddress = 254
 )
 
-// Mail returns a whole message, as `sendmail -t` takes it, about one job or the jobs of one array. Its body is the
-// text of `skerry show`. The earlier runs of those jobs count for its advice.
-func Mail(event MailEvent, about api.JobList, earlier []*job.Job) string {
-	advice := Advise(about.Jobs, earlier)
+// Mail returns a whole message, as `sendmail -t` takes it, whose body is the text of `skerry show`.
+func (s *Subject) Mail(event MailEvent) string {
 	var subject, body string
-	if IsArray(about.Jobs) {
-		subject, body = arrayMail(event, about, advice)
+	if s.IsArray() {
+		subject, body = arrayMail(event, s)
 	} else {
-		subject, body = jobMail(event, about, advice)
+		subject, body = jobMail(event, s)
 	}
-	to, notice := recipients(about.Jobs[0])
+	return newMessage(s.First, s.Cluster, subject, body)
+}
+
+// newMessage addresses a text to whoever gets the mail about a job.
+func newMessage(j *job.Job, cluster, subject, body string) string {
+	to, notice := recipients(j)
 	headers := []string{
 		"To: " + strings.Join(to, ", "),
-		"Subject: " + mime.QEncoding.Encode("utf-8", job.Printable("["+about.Cluster+"] "+subject)),
+		"Subject: " + mime.QEncoding.Encode("utf-8", job.Printable("["+cluster+"] "+subject)),
 		"Auto-Submitted: auto-generated",
 		"MIME-Version: 1.0",
 		"Content-Type: text/plain; charset=utf-8",
@@ -47,9 +49,8 @@ func Mail(event MailEvent, about api.JobList, earlier []*job.Job) string {
 	return foldLongLines(strings.Join(headers, "\n") + "\n\n" + notice + body)
 }
 
-func arrayMail(event MailEvent, about api.JobList, advice *Advice) (subject, body string) {
-	r := NewArray(about.Jobs, about.Now)
-	r.Advice = advice
+func arrayMail(event MailEvent, about *Subject) (subject, body string) {
+	r := about.Array()
 	subject = fmt.Sprintf("Array %d (%.*s) %s", r.ID, maxSubjectName, r.Name, event)
 	if event == MailEnded {
 		subject += ": " + r.stateCountsText()
@@ -57,9 +58,9 @@ func arrayMail(event MailEvent, about api.JobList, advice *Advice) (subject, bod
 	return subject, r.Text(noColours)
 }
 
-func jobMail(event MailEvent, about api.JobList, advice *Advice) (subject, body string) {
-	r := NewJob(about.Jobs[0], about.Now, nil)
-	r.Advice = advice
+func jobMail(event MailEvent, about *Subject) (subject, body string) {
+	r := NewJob(about.First, about.Now, nil)
+	r.Advice = about.Advice()
 	subject = fmt.Sprintf("Job %s (%.*s) %s", r.Label, maxSubjectName, r.Name, event)
 	if event == MailEnded {
 		subject += ": " + string(r.State)

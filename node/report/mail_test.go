@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"skerry/job"
-	"skerry/node/api"
 )
 
 func TestUsersTextStaysTextInAMail(t *testing.T) {
@@ -23,7 +22,7 @@ func TestUsersTextStaysTextInAMail(t *testing.T) {
 		j.Request.MailUser = address
 		j.Request.Name = "é\nBcc: c\x1b[2J"
 		j.Steps[0].Name = "\n.\n"
-		text := Mail(MailEnded, api.JobList{Cluster: "lab", Jobs: []*job.Job{j}}, nil)
+		text := subjectOf([]*job.Job{j}).Mail(MailEnded)
 		message, err := mail.ReadMessage(strings.NewReader(text))
 		if err != nil {
 			t.Fatal(err)

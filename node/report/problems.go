@@ -48,7 +48,7 @@ func (l *problemList) findOrAdd(what, remedy string) *Problem {
 }
 
 // findProblems lists all that is wrong with the cluster. The gravest come first, since a terminal shows only a few.
-func findProblems(overview api.Overview) []Problem {
+func findProblems(overview api.Overview, queue *QueueSum) []Problem {
 	const whileNoCommits = "running jobs go on meanwhile"
 	members := overview.Members
 	view := overview.View
@@ -65,12 +65,12 @@ func findProblems(overview api.Overview) []Problem {
 	}
 	problems.addAbsentVoters(members, view)
 	problems.addNodeProblems(view)
-	problems.addPreemptions(overview.Jobs)
+	problems.addPreemptions(queue)
 	problems.addPathFaults(view)
 	problems.addNodesAtOldFormat(view)
 	problems.addUnmatchedSettings(view)
-	problems.addJobsThatCannotStart(overview.Jobs)
-	problems.addJobsHeldSinceRecovery(overview.Jobs)
+	problems.addJobsThatCannotStart(queue)
+	problems.addJobsHeldSinceRecovery(queue)
 	for i := range problems {
 		problem := &problems[i]
 		problem.Remedy = strings.ReplaceAll(problem.Remedy, "NODES", topology.Compress(problem.Nodes))
@@ -115,28 +115,20 @@ func (l *problemList) addUnmatchedSettings(view *api.ClusterView) {
 	}
 }
 
-func (l *problemList) addPreemptions(jobs []*job.Job) {
-	for _, j := range jobs {
-		if j.State == job.Completing && j.Cause != nil && j.Cause.Kind == job.ByPreemption {
-			l.add(fmt.Sprintf("job %s is being preempted for job %d", j.Label(), j.Cause.Job), "")
-		}
+func (l *problemList) addPreemptions(queue *QueueSum) {
+	for _, j := range queue.preempted {
+		l.add(fmt.Sprintf("job %s is being preempted for job %d", j.Label(), j.Cause.Job), "")
 	}
 }
 
 // addJobsThatCannotStart counts the jobs that would wait for ever, as after a reload that removed their partition.
-func (l *problemList) addJobsThatCannotStart(jobs []*job.Job) {
-	var stuck []*job.Job
-	for _, j := range jobs {
-		if j.State == job.Pending && isPermanent(j.Wait.Reason) {
-			stuck = append(stuck, j)
-		}
-	}
-	if len(stuck) == 0 {
+func (l *problemList) addJobsThatCannotStart(queue *QueueSum) {
+	if queue.stuck == 0 {
 		return
 	}
-	subject := "job " + stuck[0].Label()
-	if len(stuck) > 1 {
-		subject += fmt.Sprintf(" and %d more", len(stuck)-1)
+	subject := "job " + labelOf(queue.firstStuck)
+	if queue.stuck > 1 {
+		subject += fmt.Sprintf(" and %d more", queue.stuck-1)
 	}
 	l.add(subject+" can never start as things are set up", "`skerry why JOB` says what to change")
 }
@@ -153,18 +145,12 @@ func isPermanent(reason job.Reason) bool {
 
 // addJobsHeldSinceRecovery names the jobs that `skerry recover` held, because the entries that were lost may have
 // started or cancelled them.
-func (l *problemList) addJobsHeldSinceRecovery(jobs []*job.Job) {
-	const maxNamed = 50
-	var labels []string
-	for _, j := range jobs {
-		if j.Recovered && j.State == job.Pending && j.Hold != "" {
-			labels = append(labels, j.Label())
-		}
-	}
-	if len(labels) == 0 {
+func (l *problemList) addJobsHeldSinceRecovery(queue *QueueSum) {
+	if queue.recovered == 0 {
 		return
 	}
-	what := job.Counted(len(labels), "job") + " held since the recovery, and may have run or been cancelled before it"
-	named := strings.Join(labels[:min(len(labels), maxNamed)], " ")
+	what := job.Counted(queue.recovered, "job") +
+		" held since the recovery, and may have run or been cancelled before it"
+	named := strings.Join(queue.recoveredLabels, " ")
 	l.add(what, "look at each one's output, and `scontrol release` or `scancel` it as `skerry why` says: "+named)
 }

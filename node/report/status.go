@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"skerry/job"
@@ -42,14 +41,21 @@ const noReason job.Reason = "None"
 
 // NewStatus sums up the cluster. Without a leader, only the voters and the problems are known.
 func NewStatus(overview api.Overview) Status {
+	var queue QueueSum
+	queue.Add(overview.Jobs)
+	return queue.Status(overview)
+}
+
+// Status is NewStatus with this queue in place of the overview's jobs.
+func (q *QueueSum) Status(overview api.Overview) Status {
 	members := overview.Members
 	status := Status{
 		Cluster:      members.Cluster,
 		Voters:       nonNilCopy(members.Voters),
 		Nodes:        []Node{},
-		Queue:        queueByUser(overview.Jobs),
+		Queue:        q.users(),
 		Reservations: []job.Reservation{},
-		Problems:     findProblems(overview),
+		Problems:     findProblems(overview, q),
 	}
 	view := overview.View
 	if view == nil {
@@ -77,27 +83,6 @@ func absentVoters(members api.Membership, view *api.ClusterView) []string {
 		}
 	}
 	return absent
-}
-
-// queueByUser sums up the jobs of each user. The users with the most CPUs come first, then those with the most
-// waiting jobs.
-func queueByUser(jobs []*job.Job) []UserQueue {
-	byUser := map[string]UserQueue{}
-	for _, j := range jobs {
-		if j.State.Ended() {
-			continue
-		}
-		queue, known := byUser[j.User.Name]
-		if !known {
-			queue = UserQueue{User: j.User.Name, Reasons: map[job.Reason]int{}}
-		}
-		queue.add(j)
-		byUser[j.User.Name] = queue
-	}
-	busiestFirst := func(a, b UserQueue) int {
-		return cmp.Or(cmp.Compare(b.CPUs, a.CPUs), cmp.Compare(b.Waiting, a.Waiting), cmp.Compare(a.User, b.User))
-	}
-	return nonNilCopy(slices.SortedFunc(maps.Values(byUser), busiestFirst))
 }
 
 func (q *UserQueue) add(j *job.Job) {

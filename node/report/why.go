@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"skerry/job"
-	"skerry/node/api"
 	"skerry/sched"
 )
 
@@ -45,20 +44,19 @@ type Island struct {
 // maxStepsExplained bounds the failed steps that get a sentence each. Any more are only counted.
 const maxStepsExplained = 5
 
-// NewWhy puts the reply of api.Why into words.
-func NewWhy(reply api.Explained) Why {
+// Why puts the subject into words.
+func (s *Subject) Why() Why {
 	var w Why
-	if IsArray(reply.Jobs) {
-		w.explainArray(NewArray(reply.Jobs, reply.Now))
+	if s.IsArray() {
+		w.explainArray(s.Array())
 	} else {
-		w.explainJob(reply.Jobs[0], reply.Now)
+		w.explainJob(s.First, s.Now)
 	}
-	for _, node := range slices.Sorted(maps.Keys(reply.Obstacles)) {
-		w.addLine("It may be held up on %s: %s. `skerry status` has the remedy.", node, reply.Obstacles[node])
+	for _, node := range slices.Sorted(maps.Keys(s.obstacles)) {
+		w.addLine("It may be held up on %s: %s. `skerry status` has the remedy.", node, s.obstacles[node])
 	}
-	firstWaiting := slices.IndexFunc(reply.Jobs, func(j *job.Job) bool { return j.State == job.Pending })
-	if firstWaiting >= 0 && reply.Waiting != nil {
-		w.explainWait(reply.Jobs[firstWaiting], reply.Waiting)
+	if s.firstWaiting != nil && s.waiting != nil {
+		w.explainWait(s.firstWaiting, s.waiting)
 	}
 	return w
 }

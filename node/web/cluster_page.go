@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 
 	"skerry/job"
 	"skerry/node/api"
@@ -45,8 +44,9 @@ type freeGPUs struct {
 	Nodes []string
 }
 
-func newClusterPage(overview api.Overview) clusterPage {
-	page := clusterPage{Status: report.NewStatus(overview), Self: overview.Members.Self}
+// newClusterPage takes the jobs from the digest, and not from the overview.
+func newClusterPage(overview api.Overview, digest *queueDigest) clusterPage {
+	page := clusterPage{Status: digest.sum.Status(overview), Self: overview.Members.Self}
 	if overview.View == nil {
 		return page
 	}
@@ -63,8 +63,10 @@ func newClusterPage(overview api.Overview) clusterPage {
 		page.Waiting += queue.Waiting
 	}
 	now := overview.View.Now
-	page.Jobs = listedJobs(overview.Jobs, now)
-	page.Unlisted = len(overview.Jobs) - len(page.Jobs)
+	for _, j := range digest.listed {
+		page.Jobs = append(page.Jobs, report.NewJob(j, now, nil))
+	}
+	page.Unlisted = digest.jobs - len(page.Jobs)
 	page.Timeline = newTimeline(page.Jobs, now)
 	return page
 }
@@ -94,8 +96,22 @@ func (p *clusterPage) addFreeGPUs(n report.Node) {
 	p.FreeGPUs[i].Nodes = append(p.FreeGPUs[i].Nodes, n.Name)
 }
 
+// queueDigest is what the page keeps of a queue, which it reads page by page.
+type queueDigest struct {
+	sum    report.QueueSum
+	jobs   int
+	listed []*job.Job
+}
+
+// add takes the next page. A job that has no row among some jobs has none among more, so it can be forgotten.
+func (d *queueDigest) add(page []*job.Job) {
+	d.sum.Add(page)
+	d.jobs += len(page)
+	d.listed = listedJobs(append(d.listed, page...))
+}
+
 // listedJobs chooses the rows of the queue's table: running jobs by their ids, and then waiting jobs by priority.
-func listedJobs(all []*job.Job, now time.Time) []report.Job {
+func listedJobs(all []*job.Job) []*job.Job {
 	var running, waiting []*job.Job
 	for _, j := range all {
 		if j.State == job.Pending {
@@ -110,10 +126,5 @@ func listedJobs(all []*job.Job, now time.Time) []report.Job {
 	owner := func(j *job.Job) uint32 { return j.User.UID }
 	running = keepRoundRobin(running, maxRows, owner)
 	waiting = keepRoundRobin(waiting, maxRows, owner)
-
-	var listed []report.Job
-	for _, j := range slices.Concat(running, waiting) {
-		listed = append(listed, report.NewJob(j, now, nil))
-	}
-	return listed
+	return slices.Concat(running, waiting)
 }

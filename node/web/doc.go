@@ -9,6 +9,7 @@
 //   - Nobody logs in, so nothing private may leave. Every job passes through report.Public and every view of the
 //     cluster through report.ViewForVisitors. Only the methods of source call the daemon, and they see to that.
 //   - No request changes anything.
-//   - Visitors cannot load the leader much: few requests are answered at once, and they share one overview.
+//   - Visitors cannot load the leader much: few requests are answered at once, they share one overview, and at the
+//     leader they all count as one user. Nothing here holds the whole queue, or all the jobs of an array.
 //   - A request that names a foreign host is refused (hosts.go).
 package web

@@ -11,6 +11,15 @@ import (
 	"skerry/node/report"
 )
 
+// pageOf gives the page its jobs a few at a time.
+func pageOf(overview api.Overview) clusterPage {
+	var digest queueDigest
+	for page := range slices.Chunk(overview.Jobs, 7) {
+		digest.add(page)
+	}
+	return newClusterPage(overview, &digest)
+}
+
 func TestOneUsersManyJobsDoNotHideAnothers(t *testing.T) {
 	o := api.Overview{View: &api.ClusterView{}}
 	now := time.Unix(1000, 0)
@@ -26,7 +35,7 @@ func TestOneUsersManyJobsDoNotHideAnothers(t *testing.T) {
 		}
 		o.Jobs = append(o.Jobs, j)
 	}
-	p := newClusterPage(o)
+	p := pageOf(o)
 	var drawn []report.Job
 	for _, b := range p.Timeline.Bars {
 		drawn = append(drawn, b.Job)
@@ -61,7 +70,7 @@ func TestTheClusterPageShowsNodesAndJobs(t *testing.T) {
 	running := &job.Job{ID: 1, State: job.Running, Started: now, Request: job.Request{Name: "<first>"}}
 	planned := &job.Job{ID: 2, State: job.Pending}
 	planned.Wait.Start = now.Add(10 * time.Minute)
-	page := newClusterPage(api.Overview{View: &api.ClusterView{Now: now}, Jobs: []*job.Job{running, planned}})
+	page := pageOf(api.Overview{View: &api.ClusterView{Now: now}, Jobs: []*job.Job{running, planned}})
 	page.Leader = "n1"
 	n := report.Node{
 		Name:      "n1",

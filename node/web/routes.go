@@ -11,33 +11,35 @@ import (
 	"skerry/node/report"
 )
 
-// maxAnswering is how many requests may call the daemon at once, so that visitors cannot use up its calls or its
-// memory. Further requests wait.
-const maxAnswering = 4
+// These bound the requests of each kind that are answered at once, so that visitors cannot use up the daemon's calls
+// or its memory. Further requests wait, and only behind those of their own kind.
+const (
+	maxAboutCluster = 4
+	maxAboutOneJob  = 4
+	maxJobLists     = 2
+)
 
 // handlers holds what the routes have in common.
 type handlers struct {
 	source    *source
 	templates *template.Template
-	answering chan struct{} // This semaphore has a token for each request that is being answered.
 }
 
 // newRoutes returns the handler of all the paths that docs/web.md lists.
 func newRoutes(source *source) http.Handler {
-	h := &handlers{
-		source:    source,
-		templates: parseTemplates(),
-		answering: make(chan struct{}, maxAnswering),
-	}
+	h := &handlers{source: source, templates: parseTemplates()}
+	aboutCluster := make(limiter, maxAboutCluster)
+	aboutOneJob := make(limiter, maxAboutOneJob)
+	jobLists := make(limiter, maxJobLists)
 	mux := http.NewServeMux()
-	mux.Handle("GET /{$}", h.limited(h.serveClusterPage))
-	mux.Handle("GET /jobs/{id}", h.limited(h.serveJobPage))
-	mux.Handle("GET /api/v1/jobs", h.limited(h.serveJobs))
-	mux.Handle("GET /api/v1/jobs/{id}", h.limited(h.serveJob))
-	mux.Handle("GET /api/v1/jobs/{id}/why", h.limited(h.serveWhy))
-	mux.Handle("GET /api/v1/nodes", h.limited(h.serveNodes))
-	mux.Handle("GET /api/v1/status", h.limited(h.serveStatus))
-	mux.Handle("GET /metrics", h.limited(h.serveMetrics))
+	mux.Handle("GET /{$}", aboutCluster.limit(h.serveClusterPage))
+	mux.Handle("GET /jobs/{id}", aboutOneJob.limit(h.serveJobPage))
+	mux.Handle("GET /api/v1/jobs", jobLists.limit(h.serveJobs))
+	mux.Handle("GET /api/v1/jobs/{id}", aboutOneJob.limit(h.serveJob))
+	mux.Handle("GET /api/v1/jobs/{id}/why", aboutOneJob.limit(h.serveWhy))
+	mux.Handle("GET /api/v1/nodes", aboutCluster.limit(h.serveNodes))
+	mux.Handle("GET /api/v1/status", aboutCluster.limit(h.serveStatus))
+	mux.Handle("GET /metrics", aboutCluster.limit(h.serveMetrics))
 	// The health check is not limited, so that it answers while other requests wait for a leader.
 	mux.HandleFunc("GET /healthz", h.serveHealth)
 	mux.Handle("GET /style.css", serveAsset("assets/style.css"))
@@ -45,16 +47,19 @@ func newRoutes(source *source) http.Handler {
 	return mux
 }
 
-// limited makes a handler that waits until fewer than maxAnswering others run. If serve fails, the handler answers
-// with the error.
-func (h *handlers) limited(serve func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
+// limiter is a semaphore, with a token for each request that is being answered.
+type limiter chan struct{}
+
+// limit makes a handler that waits for a token. If serve fails, the handler answers with the error.
+func (l limiter) limit(serve func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		select {
-		case h.answering <- struct{}{}:
-			defer func() { <-h.answering }()
+		case l <- struct{}{}:
+			defer func() { <-l }()
 		case <-r.Context().Done():
 			return
 		}
+		w = pacedWriter{w}
 		if err := serve(w, r); err != nil {
 			http.Error(w, job.Printable(err.Error()), httpStatusOf(err))
 		}
@@ -77,7 +82,7 @@ func (h *handlers) serveClusterPage(w http.ResponseWriter, r *http.Request) erro
 	if err != nil {
 		return err
 	}
-	return h.templates.ExecuteTemplate(w, "cluster.html", newClusterPage(overview))
+	return h.templates.ExecuteTemplate(w, "cluster.html", overview)
 }
 
 func (h *handlers) serveJobPage(w http.ResponseWriter, r *http.Request) error {
@@ -88,12 +93,35 @@ func (h *handlers) serveJobPage(w http.ResponseWriter, r *http.Request) error {
 	return h.templates.ExecuteTemplate(w, "job.html", newJobPage(details))
 }
 
+// serveJobs writes one JSON list, a page at a time.
 func (h *handlers) serveJobs(w http.ResponseWriter, r *http.Request) error {
-	jobs, err := h.source.jobs(r.Context())
-	if err != nil {
+	w.Header().Set("Content-Type", "application/json")
+	separator := "["
+	err := h.source.eachJobPage(r.Context(), func(jobs []report.Job) error {
+		for _, j := range jobs {
+			document, err := json.Marshal(j)
+			if err != nil {
+				return err
+			}
+			if _, err := w.Write(append([]byte(separator), job.PrintableJSON(document)...)); err != nil {
+				return err
+			}
+			separator = ","
+		}
+		return nil
+	})
+	hasBegun := separator == ","
+	switch {
+	case err != nil && hasBegun:
+		panic(http.ErrAbortHandler) // The status is sent, so only a broken connection can say that the list is cut.
+	case err != nil:
 		return err
+	case hasBegun:
+		_, err = io.WriteString(w, "]\n")
+	default:
+		_, err = io.WriteString(w, "[]\n")
 	}
-	return writeJSON(w, jobs)
+	return err
 }
 
 func (h *handlers) serveJob(w http.ResponseWriter, r *http.Request) error {
@@ -128,7 +156,7 @@ func (h *handlers) serveStatus(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return writeJSON(w, report.NewStatus(overview))
+	return writeJSON(w, overview.Status)
 }
 
 func (h *handlers) serveMetrics(w http.ResponseWriter, r *http.Request) error {
@@ -136,7 +164,7 @@ func (h *handlers) serveMetrics(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return writeMetrics(w, report.NewStatus(overview))
+	return writeMetrics(w, overview.Status)
 }
 
 // serveHealth answers "ok" if this node knows of a leader.

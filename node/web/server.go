@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"slices"
 	"time"
 
 	"golang.org/x/net/netutil"
@@ -17,7 +18,9 @@ const (
 	maxConnections = 256
 	maxHeaderBytes = 16 << 10
 	readTimeout    = 10 * time.Second
-	writeTimeout   = 30 * time.Second
+	// A visitor must take each writeChunk bytes of an answer within writeTimeout.
+	writeTimeout = 30 * time.Second
+	writeChunk   = 64 << 10
 )
 
 // contentSecurityPolicy lets a page load nothing but this server's own style sheet, script and answers.
@@ -53,4 +56,22 @@ func withCommonHeaders(next http.Handler) http.Handler {
 		w.Header().Set("Cache-Control", "no-store")
 		next.ServeHTTP(w, r)
 	})
+}
+
+// pacedWriter times the progress of an answer, and not its whole length or the wait before it.
+type pacedWriter struct{ http.ResponseWriter }
+
+func (w pacedWriter) Write(data []byte) (written int, err error) {
+	controller := http.NewResponseController(w.ResponseWriter)
+	for chunk := range slices.Chunk(data, writeChunk) {
+		if err := controller.SetWriteDeadline(time.Now().Add(writeTimeout)); err != nil {
+			return written, err
+		}
+		n, err := w.ResponseWriter.Write(chunk)
+		written += n
+		if err != nil {
+			return written, err
+		}
+	}
+	return written, nil
 }

@@ -26,12 +26,12 @@ type source struct {
 
 	// mu guards the cache. It is held while an overview is read, so that other visitors wait for that one.
 	mu          sync.Mutex
-	cached      api.Overview
+	cached      *clusterPage
 	cachedUntil time.Time
 }
 
-// overview returns the cluster's members, nodes and jobs. All visitors share the result, so none may change it.
-func (s *source) overview(ctx context.Context) (api.Overview, error) {
+// overview returns the cluster's status and its front page. All visitors share the result, so none may change it.
+func (s *source) overview(ctx context.Context) (*clusterPage, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	began := time.Now()
@@ -39,19 +39,21 @@ func (s *source) overview(ctx context.Context) (api.Overview, error) {
 		return s.cached, nil
 	}
 
-	overview, err := api.ReadOverview(ctx, s.client, true)
+	var queue queueDigest
+	overview, err := api.ReadOverviewInPages(ctx, s.client, true, func(jobs []*job.Job) {
+		queue.add(report.Public(jobs))
+	})
 	if err != nil {
-		return api.Overview{}, err
+		return nil, err
 	}
-	overview.Jobs = report.Public(overview.Jobs)
 	cacheTime := minCacheTime // Without a leader there is no view, and the time went on waiting and not on work.
 	if overview.View != nil {
 		overview.View = new(report.ViewForVisitors(*overview.View))
 		cacheTime = min(max(minCacheTime, cacheCostFactor*time.Since(began)), maxCacheTime)
 	}
-	s.cached = overview
+	s.cached = new(newClusterPage(overview, &queue))
 	s.cachedUntil = time.Now().Add(cacheTime)
-	return overview, nil
+	return s.cached, nil
 }
 
 // clusterView returns the leader's view of the nodes.
@@ -69,17 +71,15 @@ func (s *source) knowsLeader(ctx context.Context) (known bool, whyNot string) {
 	return err == nil && members.Leader != "", members.Waiting
 }
 
-// jobs returns the queue, and the jobs that ended lately.
-func (s *source) jobs(ctx context.Context) ([]report.Job, error) {
-	list, err := api.Jobs.Do(ctx, s.client, api.JobFilter{Steps: true})
-	if err != nil {
-		return nil, err
-	}
-	jobs := make([]report.Job, len(list.Jobs))
-	for i, j := range report.Public(list.Jobs) {
-		jobs[i] = report.NewJob(j, list.Now, nil)
-	}
-	return jobs, nil
+// eachJobPage gives visit the queue and the jobs that ended lately, page by page. An error of visit's ends it.
+func (s *source) eachJobPage(ctx context.Context, visit func([]report.Job) error) error {
+	return api.Jobs.EachPage(ctx, s.client, api.JobFilter{Steps: true}, func(page api.JobList) error {
+		jobs := make([]report.Job, len(page.Jobs))
+		for i, j := range report.Public(page.Jobs) {
+			jobs[i] = report.NewJob(j, page.Now, nil)
+		}
+		return visit(jobs)
+	})
 }
 
 // jobDetails is what `skerry show` and `skerry why` say about one id. Exactly one of Job and Array is set.
@@ -96,29 +96,31 @@ func (s *source) job(ctx context.Context, id string) (jobDetails, error) {
 	if err != nil || ref.Step != nil {
 		return jobDetails{}, api.Errorf(api.Invalid, "%.40q is not a job; write one like 42 or 42_7", id)
 	}
-	explanation, err := api.Why.Do(ctx, s.client, ref)
+	var found report.Subject
+	err = api.Why.EachPage(ctx, s.client, ref, func(page api.Explained) error {
+		page.Jobs = report.Public(page.Jobs)
+		for node, obstacle := range page.Obstacles {
+			page.Obstacles[node] = report.PublicReason(obstacle)
+		}
+		return found.AddPage(page)
+	})
 	if err != nil {
 		return jobDetails{}, err
 	}
-	earlierRuns, err := api.EarlierRuns(ctx, s.client, explanation.Jobs)
-	if err != nil {
-		return jobDetails{}, err
+	if filter, needed := found.EarlierRuns(); needed {
+		// Only figures are kept of these runs, so they need not be made public.
+		if err := api.EachHistoryPage(ctx, s.client, filter, found.AddEarlierRuns); err != nil {
+			return jobDetails{}, err
+		}
 	}
 
-	explanation.Jobs = report.Public(explanation.Jobs)
-	for node, obstacle := range explanation.Obstacles {
-		explanation.Obstacles[node] = report.PublicReason(obstacle)
-	}
-
-	jobs := explanation.Jobs
-	details := jobDetails{Cluster: explanation.Cluster, Why: report.NewWhy(explanation)}
-	if report.IsArray(jobs) {
-		details.Array = new(report.NewArray(jobs, explanation.Now))
-		details.Array.Advice = report.Advise(jobs, earlierRuns)
+	details := jobDetails{Cluster: found.Cluster, Why: found.Why()}
+	if found.IsArray() {
+		details.Array = new(found.Array())
 		return details, nil
 	}
-	details.Job = new(report.NewJob(jobs[0], explanation.Now, s.liveUsage(ctx, jobs[0])))
-	details.Job.Advice = report.Advise(jobs, earlierRuns)
+	details.Job = new(report.NewJob(found.First, found.Now, s.liveUsage(ctx, found.First)))
+	details.Job.Advice = found.Advice()
 	return details, nil
 }
 

@@ -136,6 +136,40 @@ func BenchmarkLongHistory(b *testing.B) {
 	}
 }
 
+// BenchmarkSlowLink runs an array with a script of 3.9 MB on seven nodes, whose leader has a link of 100 Mbit/s.
+// Meanwhile another user runs one srun after another, on whichever node has a CPU free.
+func BenchmarkSlowLink(b *testing.B) {
+	c := lab.Start(b, lab.Options{Hosts: lab.Names(7)})
+	leader := c.Host(c.AwaitLeader("n1", 3).Leader)
+	leader.LimitRate(100)
+	h := c.Host(c.Other(leader.Name))
+	h.Must(`{ printf '#!/bin/sh\nexit 0\n'; head -c 2900000 /dev/urandom | base64; } > large.sh`)
+
+	// longestWaitDuring returns the bystander's slowest srun, in milliseconds, while a user's script runs.
+	longestWaitDuring := func(script string) float64 {
+		load := h.As(4001).Command("bash", "-ec", script)
+		check(load.Start())
+		ended := make(chan error, 1)
+		go func() { ended <- load.Wait() }()
+		var longest time.Duration
+		for len(ended) == 0 {
+			began := time.Now()
+			h.As(4002).Must("srun true")
+			longest = max(longest, time.Since(began))
+		}
+		check(<-ended)
+		return float64(longest.Milliseconds())
+	}
+	whileSubmitting := longestWaitDuring("sbatch --parsable -H -a 1-200%40 -o /dev/null large.sh > id; sleep 1")
+	before := leader.SentBytes()
+	whileRunning := longestWaitDuring("scontrol release $(<id); sbatch -W -o /dev/null -d afterok:$(<id) --wrap true")
+	report(b, map[string]float64{
+		"submitting-wait-ms": whileSubmitting,
+		"running-wait-ms":    whileRunning,
+		"leader-sent-MB":     float64(leader.SentBytes()-before) / 1e6,
+	})
+}
+
 // startSimulated starts three real voters, which run no jobs, and the simulated nodes.
 func startSimulated(b *testing.B, nodes int) (c *lab.Cluster, leader string) {
 	c = lab.Start(b, lab.Options{

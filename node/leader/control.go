@@ -19,6 +19,10 @@ func (c *Core) control(now time.Time, call *activeCall, control *api.JobControl)
 	if adminsOnly && !call.requireAdmin("suspend and resume jobs") {
 		return
 	}
+	if err := c.checkRoomToSplit(call, control); err != nil {
+		call.fail(err)
+		return
+	}
 	c.proposeFor(now, call, state.Entry{Controlled: control}, call.replyChanged)
 }
 

@@ -3,6 +3,8 @@ package leader
 // Every voter keeps the whole queue in memory. This file bounds it, in jobs and in bytes, for each user and for all.
 
 import (
+	"slices"
+
 	"skerry/job"
 	"skerry/node/api"
 	"skerry/node/state"
@@ -80,6 +82,19 @@ func (b *queueBounds) settle(entry uint64) {
 func (c *Core) checkRoom(user job.User, more state.QueueSize, percent boundPercent) *api.Error {
 	own, all := c.state.Queued(user.UID)
 	return c.queueBounds.check(user, own, all, more, percent)
+}
+
+// checkRoomToSplit bounds the records that a user makes by holding or releasing some of an array's waiting elements.
+// A call for whole arrays is never refused, and nor is an admin's.
+func (c *Core) checkRoomToSplit(call *activeCall, control *api.JobControl) *api.Error {
+	namesElements := slices.ContainsFunc(control.Filter.Refs, func(ref job.Ref) bool { return len(ref.Indexes) > 0 })
+	if !namesElements || call.by.Admin {
+		return nil
+	}
+	if _, repeated := c.state.Answered(call.key()); repeated {
+		return nil
+	}
+	return c.checkRoom(call.User, state.QueueSize{Jobs: 1}, forAcceptedJobs)
 }
 
 // hasRoomDespiteProposals is like checkRoom, but also counts the entries on their way. Those are counted as if they

@@ -114,3 +114,19 @@ func TestEndedJobsWithBulkyScriptsLeaveEarly(t *testing.T) {
 		t.Error("the latest job has left, or another user's")
 	}
 }
+
+func TestAnArrayCannotBeSplitIntoAnyNumberOfRecords(t *testing.T) {
+	r := newBoundedRig(t)
+	array := heldJob(0, 0)
+	array.Array, _ = job.ParseArray("1-100")
+	id := r.submit(ann, array)
+	release := func(indexes ...int) *testCall[api.Changed] {
+		filter := api.JobFilter{Refs: []job.Ref{{ID: id, Indexes: job.IndexesOf(indexes)}}}
+		return start(r, ann, api.Control, api.JobControl{Verb: api.Unhold, Filter: filter})
+	}
+	for i := 1; i < 12; i++ {
+		release(i).result()
+	}
+	release(12).expectRefusal("ann has 12 unfinished jobs")
+	release().result()
+}

@@ -18,6 +18,8 @@ const (
 	upkeepInterval = time.Second
 	// pruneInterval is the longest time between two prunings.
 	pruneInterval = time.Hour
+	// firstVerifyAfter keeps the first reading of the whole file from competing with a restart's replay of the log.
+	firstVerifyAfter = 3 * time.Second
 	// verifyInterval is the time between two readings of the whole file.
 	verifyInterval = 24 * time.Hour
 	// roundsBeforeAbandoning is for how many rounds on end all other replicas must lack a gap before it is given up.
@@ -66,9 +68,8 @@ type upkeep struct {
 }
 
 func (u *upkeep) verifyPeriodically(ctx context.Context) {
-	for ctx.Err() == nil {
+	for pause := firstVerifyAfter; wake.After(ctx, pause); pause = verifyInterval {
 		_ = u.store.Verify(ctx) // The next flush acts on damage, and logs it.
-		wake.After(ctx, verifyInterval)
 	}
 }
 

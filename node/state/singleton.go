@@ -3,6 +3,7 @@ package state
 // With --dependency=singleton, a job waits for all of its owner's earlier jobs of the same name.
 
 import (
+	"cmp"
 	"slices"
 
 	"skerry/job"
@@ -16,31 +17,57 @@ type jobName struct {
 
 func nameOf(j *job.Job) jobName { return jobName{j.User.UID, j.Request.Name} }
 
-// singletonGroup is a user's unfinished jobs of one name. Both maps are by submissionID, so an array counts as one.
+// singletonGroup is a user's unfinished jobs of one name. It goes by submissionID, so an array counts as one.
+// Each job of a sweep may have a name of its own, so a group of one must be small.
 type singletonGroup struct {
-	records map[job.ID]int
+	// submissions is by rising id. It also has some with no records, so that a removal need not shift it.
+	submissions []submissionRecords
+	// live counts those of them that have records.
+	live int
 	// waiting is the records whose singleton condition is undecided.
 	waiting map[job.ID]idSet
-	// order is the keys of records, rising. It also has some that have gone, so that a removal need not shift it.
-	order []job.ID
+}
+
+// submissionRecords is how many unfinished records one submission has.
+type submissionRecords struct {
+	id      job.ID
+	records int
 }
 
 // oldest is the submission whose turn it is.
 func (g *singletonGroup) oldest() job.ID {
-	for g.records[g.order[0]] == 0 {
-		g.order = g.order[1:]
+	for g.submissions[0].records == 0 {
+		g.submissions = g.submissions[1:]
 	}
-	return g.order[0]
+	return g.submissions[0].id
+}
+
+func (g *singletonGroup) find(submission job.ID) (at int, found bool) {
+	byID := func(s submissionRecords, id job.ID) int { return cmp.Compare(s.id, id) }
+	return slices.BinarySearchFunc(g.submissions, submission, byID)
 }
 
 // addRecord counts one more record of a submission.
 func (g *singletonGroup) addRecord(submission job.ID) {
-	g.records[submission]++
-	if i, found := slices.BinarySearch(g.order, submission); !found {
-		g.order = slices.Insert(g.order, i, submission)
+	at, found := g.find(submission)
+	if !found {
+		g.submissions = slices.Insert(g.submissions, at, submissionRecords{id: submission})
 	}
-	if len(g.order) > 2*len(g.records) {
-		g.order = slices.DeleteFunc(g.order, func(id job.ID) bool { return g.records[id] == 0 })
+	if g.submissions[at].records == 0 {
+		g.live++
+	}
+	g.submissions[at].records++
+	if len(g.submissions) > 2*g.live {
+		g.submissions = slices.DeleteFunc(g.submissions, func(s submissionRecords) bool { return s.records == 0 })
+	}
+}
+
+// removeRecord undoes addRecord.
+func (g *singletonGroup) removeRecord(submission job.ID) {
+	at, _ := g.find(submission)
+	g.submissions[at].records--
+	if g.submissions[at].records == 0 {
+		g.live--
 	}
 }
 
@@ -51,7 +78,7 @@ func (s *State) indexSingleton(j *job.Job, present bool) {
 	}
 	name := nameOf(j)
 	if s.singletons[name] == nil {
-		s.singletons[name] = &singletonGroup{records: map[job.ID]int{}}
+		s.singletons[name] = new(singletonGroup)
 	}
 	group := s.singletons[name]
 	submission := submissionID(j)
@@ -65,11 +92,8 @@ func (s *State) indexSingleton(j *job.Job, present bool) {
 		group.addRecord(submission)
 		return
 	}
-	group.records[submission]--
-	if group.records[submission] == 0 {
-		delete(group.records, submission)
-	}
-	if len(group.records) == 0 {
+	group.removeRecord(submission)
+	if group.live == 0 {
 		delete(s.singletons, name)
 	}
 }

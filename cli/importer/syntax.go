@@ -26,7 +26,12 @@ var curlyQuoted = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // straightenQuotes replaces a word processor's quotation marks around values with plain ones.
-func straightenQuotes(text string) string { return curlyQuoted().ReplaceAllString(text, `$1"$2"$3`) }
+func straightenQuotes(text string) string {
+	if !strings.ContainsAny(text, "“”„‘’«") {
+		return text // Most lines have none, and the pattern is slow.
+	}
+	return curlyQuoted().ReplaceAllString(text, `$1"$2"$3`)
+}
 
 // stripComment cuts a line at its first #. As in Slurm, \# stands for a # that starts no comment.
 func stripComment(text string) string {

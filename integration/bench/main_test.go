@@ -28,6 +28,12 @@ func TestMain(m *testing.M) {
 	switch role {
 	case "simulate":
 		simulateNodes(args[0], args[1], args[2], must(strconv.Atoi(args[3])))
+	case "bystander":
+		standBy()
+	case "cost":
+		recordCost(args[0], args[1:])
+	case "many":
+		callMany(args[0], must(strconv.Atoi(args[1])), args[2:])
 	case "time":
 		fmt.Println(medianMillis(func() { run(args...) }, nil))
 	default:

@@ -1,6 +1,6 @@
 package job
 
-// Allocation is what a job was granted, a Share for each node, in the order of
+// Allocation is what a job was granted, an alloc for each node, in the order of
 // their names. The environment, the cgroups and the accounting all derive from it.
 type Allocation []NodeAlloc
 
@@ -10,13 +10,18 @@ type NodeAlloc struct {
 	Tasks int    `json:"tasks,omitzero"`
 	CPUs  []int  `json:"cpus"` // Rising indexes into the node's topology.Hardware.CPUs.
 	// Idle is those of CPUs that are booked only to keep a core whole (--threads-per-core). No task runs on them.
-	Idle   []int `json:"idle,omitzero"`
+	Idle []int `json:"idle,omitzero"`
+	// GPUs is the numbers by which the job knows its cards: their indexes in the node's list when it started.
+	// That list may have shifted since, so [NodeAlloc.LocateGPUs] tells where they are now.
 	GPUs   []int `json:"gpus,omitzero"`
 	Memory Bytes `json:"memory"`
-	// Asked is set when --exclusive widened the share: the part that the request alone would have got.
+	// Pools is what it holds beyond CPUs and memory: first each of GPUs in the same order, and then counted resources.
+	// It is empty in format 1, and in Asked.
+	Pools []PoolAlloc `json:"pools,omitzero" format:"2"`
+	// Asked is set when --exclusive widened the alloc. It is the part that the request alone would have got.
 	Asked *NodeAlloc `json:"asked,omitzero"`
 
-	// Released is set once the node has said that nothing of the job remains. Until then the share is booked.
+	// Released is set once the node has said that nothing of the job remains. Until then the alloc is booked.
 	Released bool     `json:"released,omitzero"`
 	Usage    Usage    `json:"usage,omitzero"` // Of the whole job on this node, once released.
 	Samples  []Sample `json:"samples,omitzero"`
@@ -31,7 +36,7 @@ func (a Allocation) Nodes() []string {
 	return names
 }
 
-// On finds a node's share, or returns nil.
+// On finds a node's alloc, or returns nil.
 func (a Allocation) On(node string) *NodeAlloc {
 	for i := range a {
 		if a[i].Node == node {
@@ -41,7 +46,7 @@ func (a Allocation) On(node string) *NodeAlloc {
 	return nil
 }
 
-// Booked reports whether any node has yet to release its share.
+// Booked reports whether any node has yet to release its alloc.
 func (a Allocation) Booked() bool {
 	for i := range a {
 		if !a[i].Released {
@@ -51,25 +56,28 @@ func (a Allocation) Booked() bool {
 	return false
 }
 
-// Total sums the shares.
-func (a Allocation) Total() (t Amount) {
+// Total sums the allocs.
+func (a Allocation) Total() (total Amount) {
 	for i := range a {
-		s := &a[i]
-		t = t.Plus(Amount{1, s.Tasks, len(s.CPUs), len(s.GPUs), s.Memory})
+		total = total.Plus(a[i].Amount())
 	}
-	return t
+	return total
 }
 
-// Amount counts resources.
-type Amount struct {
-	Nodes  int   `json:"nodes"`
-	Tasks  int   `json:"tasks"`
-	CPUs   int   `json:"cpus"`
-	GPUs   int   `json:"gpus"`
-	Memory Bytes `json:"memory"`
-}
-
-// Plus adds two amounts.
-func (a Amount) Plus(b Amount) Amount {
-	return Amount{a.Nodes + b.Nodes, a.Tasks + b.Tasks, a.CPUs + b.CPUs, a.GPUs + b.GPUs, a.Memory + b.Memory}
+// Amount counts what the alloc holds. A share of a GPU counts as its fraction of the card.
+func (a *NodeAlloc) Amount() Amount {
+	amount := Amount{Nodes: 1, Tasks: a.Tasks, CPUs: len(a.CPUs), GPUs: len(a.GPUs), Memory: a.Memory}
+	for i := range a.Pools {
+		held := &a.Pools[i]
+		switch {
+		case held.isShare():
+			// The fraction is rounded down, so that the shares of one card never add up to more than it.
+			fraction := int64(float64(held.Amount) * WholeGPU / float64(held.Size))
+			amount.GPUs--
+			amount.Others = amount.Others.Plus(Quantity{GPU, max(1, fraction)}, Quantity{GPUMemory, held.Amount})
+		case held.Resource != GPU:
+			amount.Others = amount.Others.Plus(Quantity{held.Resource, held.Amount})
+		}
+	}
+	return amount
 }

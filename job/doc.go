@@ -7,6 +7,10 @@
 // which is what to run. The leader accepts those as a [Job], which waits until the scheduler gives it an [Allocation]:
 // one [NodeAlloc] for each of its nodes, with exact CPUs, GPUs and memory.
 //
+// Everything that jobs book is a [Resource], which comes in a [Pool] on a node or in the cluster. CPUs, memory and
+// whole GPUs have fields of their own. Any other resource is only data: a [Quantity] in a shape, a limit or an
+// [Amount], and a [PoolAlloc] in an alloc.
+//
 // The job then runs. Each attempt at it is a [Run], and a requeue begins the next. A run launches its tasks in steps.
 // The batch script is one [Step], and each srun makes another from a [StepRequest]. A step has a [StepAlloc] on each
 // of its nodes, and each of its tasks has a rank, counted from 0.

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"reflect"
 	"strings"
 	"testing"
 )
@@ -41,7 +42,8 @@ func TestStepExtentCountsTheWholeRunOfAnMpirun(t *testing.T) {
 			total: Amount{Nodes: 2, Tasks: 3, CPUs: 4, Memory: 200},
 		},
 	} {
-		if nodes, total := j.StepExtent(&c.step); strings.Join(nodes, " ") != c.nodes || total != c.total {
+		nodes, total := j.StepExtent(&c.step)
+		if strings.Join(nodes, " ") != c.nodes || !reflect.DeepEqual(total, c.total) {
 			t.Errorf("%s: got %v, %+v; want %s, %+v", name, nodes, total, c.nodes, c.total)
 		}
 	}

@@ -28,6 +28,10 @@ type Shape struct {
 	GPUsPerTask int    `json:"gpus_per_task,omitzero"`
 	GPUType     string `json:"gpu_type,omitzero"`
 
+	// Resources is what a job asks for beyond the fields above: that much on each of its nodes or, of a resource
+	// of the cluster, that much in all. A step books none of these, and uses its job's.
+	Resources Quantities `json:"resources,omitzero" format:"2"`
+
 	Constraint string    `json:"constraint,omitzero"` // Features joined by &, | and parentheses.
 	Nodes      []string  `json:"nodes,omitzero"`      // All of these must be among its nodes.
 	Exclude    []string  `json:"exclude,omitzero"`

@@ -16,78 +16,97 @@ func Admit(now time.Time, s Snapshot, j *job.Job) (partition string, limit time.
 	c := s.Cluster
 	for _, name := range partitionNames(j) {
 		if c.partition(name) == nil {
-			return "", 0, c.noPartition(name).error
+			return "", 0, c.noSuchPartition(name).err
 		}
 	}
 	t := &timeline{Cluster: c, now: now}
+	var firstRefusal error
 	for _, name := range partitionNames(j) {
-		d, refused := t.admit(j, name)
-		if refused == nil && c.countsQueued {
-			refused = checkQueued(s, j, d.partition)
+		p := c.partition(name)
+		err := t.admit(j, p)
+		if err == nil && c.countsQueued {
+			err = c.checkQueuedJobs(s.Pending, j, p)
 		}
-		if refused == nil {
-			limit, _ = d.partition.timeFor(j) // A deadline cuts it only once the start is known.
-			return d.partition.Name, orZero(limit), nil
+		if err == nil {
+			return p.Name, orZero(p.timeFor(j).limit), nil // A deadline cuts the limit only once the start is known.
 		}
-		err = cmp.Or(err, refused)
+		firstRefusal = cmp.Or(firstRefusal, err)
 	}
-	return "", 0, err
+	return "", 0, firstRefusal
 }
 
-func (t *timeline) admit(j *job.Job, partition string) (*demand, error) {
-	d, refused := t.demandOf(t.now, j, partition)
+// admit says why a job can never run in one partition, or returns nil.
+func (t *timeline) admit(j *job.Job, p *partition) error {
+	d, refused := t.demandOf(t.now, j, p.Name)
 	if refused != nil {
-		return nil, refused.error
+		return refused.err
 	}
 	if err := t.checkTimes(d); err != nil {
-		return nil, err
+		return err
 	}
-	if d.SwitchWait > 0 {
-		d.switches = many
+	if d.SwitchWait > 0 { // In the end it will take any switches.
+		d.maxSwitches = many
 	}
-	v := &view{anyState: true}
-	spots := t.place(d, v)
-	if spots == nil {
-		return nil, t.misfit(d, v)
+	w := idealCluster()
+	placement := t.place(d, w)
+	if placement == nil {
+		return t.whyInfeasible(d)
 	}
-	if q := t.quotaOf(&j.User); q != nil {
-		if _, reason := t.within(q, d, v, spots); reason != "" {
-			d.lean = true
-			d.widest = false
-			amount := t.grant(d, v, t.place(d, v), false).amount
-			m, _ := q.exceeded(d.partition, amount, 0)
-			flags := [...]string{"ask an admin to raise the limit", "lower --ntasks or --cpus-per-task", "lower --gpus or --gres", "lower --mem"}[m]
-			if d.Exclusive != "" && m != runningJobs {
-				flags += ", or drop --exclusive"
-			}
-			return nil, fmt.Errorf("the job takes %s, but %s may have %s at once; %s",
-				m.text(loadOf(amount)[m]), j.User.Name, m.text(q.bounds[d.partition.index][m].most), flags)
-		}
+	quota := t.newQuota(&j.User)
+	if quota == nil {
+		return nil
 	}
-	return d, nil
+	if _, reason := t.grantWithinQuota(quota, d, w, placement); reason != "" {
+		return t.whyOverLimit(d, quota)
+	}
+	return nil
 }
 
+// checkTimes refuses a job whose times contradict each other or its reservation.
 func (t *timeline) checkTimes(d *demand) error {
-	r := &d.job.Request
-	if limit, _ := d.partition.timeFor(d.job); r.TimeMin > limit {
-		return fmt.Errorf("--time-min=%s is over the time limit of %s; lower it, or raise --time", timeText(r.TimeMin), timeText(limit))
+	request := &d.job.Request
+	if limit := d.partition.timeFor(d.job).limit; request.TimeMin > limit {
+		return fmt.Errorf("--time-min=%s is over the time limit of %s; lower it, or raise --time",
+			timeText(request.TimeMin), timeText(limit))
 	}
 	start := t.now
-	if r.Begin.After(start) {
-		start = r.Begin
+	if request.Begin.After(start) {
+		start = request.Begin
 	}
-	if res := d.reservation; res != nil {
-		if res.Start.After(start) {
-			start = res.Start
+	if r := d.reservation; r != nil {
+		if r.Start.After(start) {
+			start = r.Start
 		}
-		if left := endOf(res, start); left <= 0 {
-			return fmt.Errorf("reservation %s ends at %s, before the job may begin; change --begin", res.Name, momentText(res.End))
-		} else if length := endOf(res, res.Start); r.TimeLimit > 0 && d.shortest > length {
-			return fmt.Errorf("the job asks for %s, but reservation %s lasts %s; lower --time", timeText(d.shortest), res.Name, timeText(length))
+		if endOf(r, start) <= 0 {
+			return fmt.Errorf("reservation %s ends at %s, before the job may begin; change --begin",
+				r.Name, momentText(r.End))
+		}
+		if length := endOf(r, r.Start); request.TimeLimit > 0 && d.shortest > length {
+			return fmt.Errorf("the job asks for %s, but reservation %s lasts %s; lower --time",
+				timeText(d.shortest), r.Name, timeText(length))
 		}
 	}
 	if MissesDeadline(start, d.job) {
-		return fmt.Errorf("the job cannot end by its deadline, %s; lower --time, or move --deadline", momentText(r.Deadline))
+		return fmt.Errorf("the job cannot end by its deadline, %s; lower --time, or move --deadline",
+			momentText(request.Deadline))
 	}
 	return nil
+}
+
+// whyOverLimit names the limit that a job breaks even with none of its owner's others running.
+func (t *timeline) whyOverLimit(d *demand, quota *quota) error {
+	amount := t.leastAmount(*d)
+	counter := quota.exceeded(d.partition, &amount, 0)
+	if counter == nil { // It is within the limits on the fewest nodes, but a pass would not find that placement.
+		return fmt.Errorf("the job takes more than %s may have at once; lower --nodes", d.job.User.Name)
+	}
+	remedy := "ask an admin to raise the limit"
+	if counter.name != runningJobs {
+		remedy = "lower " + optionFor(job.Resource(counter.name))
+		if d.Exclusive != "" {
+			remedy += ", or drop --exclusive"
+		}
+	}
+	return fmt.Errorf("the job takes %s, but %s may have %s at once; %s",
+		counter.name.text(counter.name.count(&amount)), d.job.User.Name, counter.name.text(counter.most), remedy)
 }

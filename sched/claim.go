@@ -5,68 +5,91 @@ import (
 	"time"
 )
 
-// horizon is the longest job that may run in room which is claimed for a job with no known start.
-// It bounds how long that job can be kept waiting once the jobs without limits have ended.
-const horizon = 24 * time.Hour
+// claimStart is the moment from which a claim is booked, so it is also the longest job that may run in what is claimed.
+// It bounds how long the claiming job can be kept waiting once the jobs without time limits have ended.
+const claimStart = 24 * time.Hour
 
-// claim keeps room for a job whose start hangs on jobs without time limits, and reports whether it could.
+// claim keeps resources for a job whose start depends on jobs without time limits, and reports whether it could.
 //
-// Nobody knows which of those will end first, so every node that could help keeps
-// what the job would need of it. That is limited to the island that is closest
-// to ready, unless the job has waited too long. The rest of each node stays in use.
-func (t *timeline) claim(d *demand, everyIsland bool) bool {
-	v := &view{from: horizon, to: never}
-	v.gone = goneBy(d, &v.from)
-	v.base = t.without(v.gone)
-	empty := &view{}
-	empty.to, _ = t.window(d, 0, d.limit)
-	spots := t.claimRequired(d, v, empty.to)
-	if spots == nil {
-		spots = t.claimIslands(d, v, empty, everyIsland || d.SpanIslands || d.maxNodes == 1)
+// Nobody knows which of those will end first, so every node that could help keeps what the job would need of it.
+// The rest of each node stays in use. Only the island that is closest to ready is claimed, unless the job is overdue.
+func (t *timeline) claim(d *demand, isOverdue bool) bool {
+	claimed := &window{from: claimStart, to: never}
+	t.assumeGone(claimed, goneByStartOf(d, claimed))
+	empty := emptyCluster()
+	empty.to, _ = t.runsUntil(d, 0, d.limit)
+
+	nodes := t.placeOnceRequiredNodesClear(d, claimed.gone, empty.to)
+	if nodes == nil {
+		nodes = t.nodesToClaim(d, claimed, empty, isOverdue || d.maxNodes == 1)
 	}
-	for _, at := range spots {
-		left := t.left(d, at.node, v)
-		share, use, ok := t.shareOf(d, at, t.offer(d, at.node, empty, false), left.gpus, false)
-		if ok {
-			t.book(booking{
-				job: d.job, node: at.node, start: horizon, end: never, use: use, cpus: share.CPUs,
-				preemptible: d.partition.Preemptible, spare: left.minus(use), keeps: d.keeps, claim: true,
-			})
-		}
+	if nodes == nil {
+		return false
 	}
-	return spots != nil
+	for _, at := range nodes {
+		t.claimNode(d, at, claimed, empty)
+	}
+	if d.clusterUse != nil {
+		t.bookClaim(d, t.clusterNode, claimed, d.clusterUse, nil)
+	}
+	return true
 }
 
-// claimRequired places a job that waits only for the nodes that it names.
-func (t *timeline) claimRequired(d *demand, v *view, limit time.Duration) []spot {
+// placeOnceRequiredNodesClear places a job as if the nodes that it names were empty, and some other bookings gone.
+// It returns nil unless the job waits only for those.
+func (t *timeline) placeOnceRequiredNodesClear(d *demand, gone func(*booking) bool, until time.Duration) []candidate {
 	if len(d.required) == 0 {
 		return nil
 	}
-	cleared := &view{to: limit, gone: func(b *booking) bool { return v.gone(b) || d.requires(b.node) }}
-	cleared.base = t.without(cleared.gone)
+	cleared := &window{to: until}
+	t.assumeGone(cleared, func(b *booking) bool { return gone(b) || d.requires(b.node) })
 	return t.place(d, cleared)
 }
 
-func (t *timeline) claimIslands(d *demand, v, empty *view, all bool) (claimed []spot) {
+// nodesToClaim lists every node that could hold a part of the job: in each island that could hold all of it,
+// or only in the one of those that will have the most for it.
+func (t *timeline) nodesToClaim(d *demand, claimed, empty *window, everyIsland bool) (nodes []candidate) {
 	candidates := slices.Clone(t.candidates(d, empty))
 	if d.SpanIslands {
 		return candidates
 	}
-	readiest := -1
-	for island := range runs(candidates, islandOf) {
+	mostReady := -1
+	for island := range byIsland(candidates) {
 		if t.chooseIsland(d, slices.Clone(island)) == nil {
 			continue
 		}
 		ready := 0
-		for _, s := range island {
-			ready += t.spot(d, s.node, v).units
+		for _, c := range island {
+			ready += t.candidateOn(d, c.node, claimed).units
 		}
-		if all {
-			claimed = append(claimed, island...)
-		} else if ready > readiest {
-			claimed = island
-			readiest = ready
+		if everyIsland {
+			nodes = append(nodes, island...)
+		} else if ready > mostReady {
+			nodes = island
+			mostReady = ready
 		}
 	}
-	return claimed
+	return nodes
+}
+
+// claimNode claims what the job would get of a node if that were empty. It prefers the GPUs that will be free anyway.
+func (t *timeline) claimNode(d *demand, at candidate, claimed, empty *window) {
+	n := &t.nodes[at.node]
+	free := t.newVector(n)
+	t.freeAtStart(d, at.node, claimed, free)
+	o, ok := t.offerOf(d, at.node, empty, false)
+	if !ok {
+		return
+	}
+	alloc, use, ok := t.allocOf(d, at, o, func(gpu int) bool { return n.isWholeIn(free, gpu) }, false)
+	if ok {
+		t.bookClaim(d, at.node, claimed, use, alloc.CPUs)
+	}
+}
+
+func (t *timeline) bookClaim(d *demand, node int, claimed *window, use vector, cpuIDs []int) {
+	b := t.bookingOf(d, node, claimed, use)
+	b.cpuIDs = cpuIDs
+	b.isClaim = true
+	t.book(b)
 }

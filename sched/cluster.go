@@ -1,83 +1,204 @@
-// Package sched decides which waiting jobs start, and where, and lays steps out in their jobs.
-//
-// [Pass] is the way in. Nothing here reads a clock or does I/O, and nothing
-// changes its inputs, so equal inputs give equal plans. The caller must commit
-// a plan before launching from it: otherwise a new leader could hand out the
-// same CPUs again.
 package sched
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"skerry/job"
 	"skerry/topology"
 )
 
-// Node is a machine as the scheduler sees it.
-type Node struct {
-	Name     string
-	Island   string // Empty for the island of unlisted nodes.
-	Switch   int    // Its leaf switch, numbered within the island.
-	Hardware topology.Hardware
-	Features []string
-	// Unavailable says why it takes no new work, such as "drained: bad disk". It still
-	// counts when judging whether a request can ever run.
-	Unavailable string
-	OffGPUs     []int // Taken out of service.
+// Cluster is the nodes, settings and reservations, indexed for scheduling.
+// It never changes, and is safe for concurrent use.
+type Cluster struct {
+	policy       Policy
+	reservations []job.Reservation
+
+	// nodes holds the machines in the order of their names, and then the one at clusterNode.
+	// Everywhere in this package, a node's number is its index here.
+	nodes  []node
+	byName map[string]int
+	// clusterNode stands for the cluster itself, and has the pools of Policy.Resources.
+	// It has no name and no CPUs, so it is in no partition and no task is placed on it.
+	clusterNode int
+	// capacity is the size of every pool of every node.
+	capacity *nodeVectors
+
+	islands          []string
+	partitions       []partition
+	defaultPartition *partition
+	gpuModels        []topology.GPU // It has one card of each model.
+	total            job.Amount     // It is everything that jobs can book.
+	degraded         bool           // Some node or GPU is out of service.
+
+	hasLimits    bool
+	countsQueued bool
+	// summedLimits names the limits that add up over a user's running jobs, in the order in which they are checked.
+	summedLimits []limitName
 }
 
-// Partition is a named set of nodes with rules of its own. Zero means no bound.
-type Partition struct {
-	Name        string        `json:"name"`
-	Nodes       []string      `json:"nodes,omitzero"` // Nil means every node.
-	Default     bool          `json:"default,omitzero"`
-	DefaultTime time.Duration `json:"default_time,omitzero"` // Zero means MaxTime.
-	MaxTime     time.Duration `json:"max_time,omitzero"`
-	MinNodes    int           `json:"min_nodes,omitzero"`
-	MaxNodes    int           `json:"max_nodes,omitzero"`
-	Groups      []string      `json:"groups,omitzero"` // Who may use it; empty means everyone.
-	Preemptible bool          `json:"preemptible,omitzero"`
-	// Limits override the general ones for jobs in this partition, and count only those jobs.
-	Limits Limits `json:"limits,omitzero"`
+// partition is a Partition with its nodes looked up.
+type partition struct {
+	Partition
+	index int
+	// nodes lists those that have CPUs, grouped by island and then by leaf switch. The search relies on that order.
+	nodes []int
 }
 
-// Limits bound one user. A nil field says nothing, and leaves the bound to a more general table.
-type Limits struct {
-	NodesPerJob *int       `json:"nodes_per_job,omitzero"`
-	RunningJobs *int       `json:"running_jobs,omitzero"`
-	QueuedJobs  *int       `json:"queued_jobs,omitzero"` // Waiting jobs, counting each element of an array.
-	CPUs        *int       `json:"cpus,omitzero"`
-	GPUs        *int       `json:"gpus,omitzero"`
-	Memory      *job.Bytes `json:"memory,omitzero"`
+// NewCluster indexes its arguments, which must not change afterwards.
+func NewCluster(nodes []Node, policy Policy, reservations []job.Reservation) *Cluster {
+	c := &Cluster{
+		policy:       policy,
+		reservations: reservations,
+		nodes:        make([]node, 0, len(nodes)+1),
+		byName:       make(map[string]int, len(nodes)),
+	}
+	for _, n := range nodes {
+		c.nodes = append(c.nodes, node{Node: n})
+		c.islands = append(c.islands, n.Island)
+	}
+	slices.SortFunc(c.nodes, func(a, b node) int { return topology.CompareNames(a.Name, b.Name) })
+	c.islands = topology.Distinct(c.islands)
+	for i := range c.nodes {
+		c.byName[c.nodes[i].Name] = i
+		c.indexNode(&c.nodes[i])
+	}
+	c.addClusterNode()
+	c.capacity = capacityOf(c.nodes)
+	c.indexReservations()
+	c.indexPartitions(c.numberSwitches())
+	c.indexLimits()
+	return c
 }
 
-// NoLimit lifts a bound that a more general table set.
-const NoLimit = -1
-
-// Order is how waiting jobs are ranked.
-type Order string
-
-// The orders. Empty means FairShort.
-const (
-	FairShort Order = "fair-short" // Fair share, with a guess at run times from each user's latest jobs.
-	FairAge   Order = "fair"       // Fair share and age alone.
-	EASY      Order = "easy"       // Arrival, with backfill.
-	FCFS      Order = "fcfs"       // Arrival, without.
-)
-
-// Policy is the cluster's settings that bear on scheduling.
-type Policy struct {
-	Order      Order       `json:"order,omitzero"`
-	Partitions []Partition `json:"partitions"` // Exactly one is the default.
-	// The most particular table that sets a bound wins: user, group (the most generous), partition, general.
-	Limits      Limits            `json:"limits,omitzero"`
-	GroupLimits map[string]Limits `json:"group_limits,omitzero"`
-	UserLimits  map[string]Limits `json:"user_limits,omitzero"`
-	// CPUsPerGPU is what a GPU job that names no CPUs gets for each GPU. Zero picks a number from the node.
-	CPUsPerGPU int `json:"cpus_per_gpu,omitzero"`
-	// CPUsKeptPerGPU is how many CPUs other jobs leave for each idle GPU. Nil picks a few.
-	CPUsKeptPerGPU *int          `json:"cpus_kept_per_gpu,omitzero"`
-	PreemptGrace   time.Duration `json:"preempt_grace,omitzero"`
-	ExactSteps     bool          `json:"exact_steps,omitzero"`
-	OverlapSteps   bool          `json:"overlap_steps,omitzero"`
+func (c *Cluster) addClusterNode() {
+	pools := job.PoolsOf(&topology.Hardware{})
+	for _, q := range c.policy.Resources {
+		pools = append(pools, job.Pool{Resource: q.Resource, Size: q.Amount})
+	}
+	c.clusterNode = len(c.nodes)
+	c.nodes = append(c.nodes, node{pools: pools, full: sizesOf(pools)})
+	c.total.Others = c.total.Others.Plus(c.policy.Resources...)
 }
+
+func (c *Cluster) indexReservations() {
+	for i := range c.reservations {
+		r := &c.reservations[i]
+		for _, name := range r.Nodes {
+			if n, known := c.byName[name]; known {
+				c.nodes[n].reservations = append(c.nodes[n].reservations, r)
+			}
+		}
+	}
+}
+
+// numberSwitches gives each leaf switch a number that is unique in the cluster.
+// It returns the nodes that have CPUs, grouped by island and leaf switch.
+func (c *Cluster) numberSwitches() []int {
+	var grouped []int
+	for i := range c.nodes {
+		if c.nodes[i].full.cpus() > 0 {
+			grouped = append(grouped, i)
+		}
+	}
+	bySwitch := func(a, b int) int {
+		return cmp.Or(
+			cmp.Compare(c.nodes[a].island, c.nodes[b].island),
+			cmp.Compare(c.nodes[a].Switch, c.nodes[b].Switch),
+		)
+	}
+	slices.SortStableFunc(grouped, bySwitch)
+	leaf := 0
+	for i, n := range grouped {
+		if i > 0 && bySwitch(grouped[i-1], n) != 0 {
+			leaf++
+		}
+		c.nodes[n].leaf = leaf
+	}
+	return grouped
+}
+
+func (c *Cluster) indexPartitions(grouped []int) {
+	declared := c.policy.Partitions
+	if len(declared) == 0 {
+		declared = []Partition{{Name: "main"}}
+	}
+	for i, p := range declared {
+		nodes := grouped
+		if p.Nodes != nil {
+			isMember := c.nodeSet(p.Nodes)
+			nodes = filter(grouped, func(n int) bool { return isMember[n] })
+		}
+		c.partitions = append(c.partitions, partition{Partition: p, index: i, nodes: nodes})
+	}
+	marked := slices.IndexFunc(declared, func(p Partition) bool { return p.Default })
+	c.defaultPartition = &c.partitions[max(0, marked)]
+}
+
+// Hardware returns what a node offers, or nil if the cluster has no such node.
+func (c *Cluster) Hardware(name string) *topology.Hardware {
+	n, known := c.byName[name]
+	if !known {
+		return nil
+	}
+	return &c.nodes[n].Hardware
+}
+
+// StepDefaults says whether a step is exact, and whether it overlaps others, unless srun says otherwise.
+func (c *Cluster) StepDefaults() (exact, overlap bool) {
+	return c.policy.ExactSteps, c.policy.OverlapSteps
+}
+
+// nodeSet returns a flag for each node, which is set for those that are named.
+func (c *Cluster) nodeSet(names []string) []bool {
+	set := make([]bool, len(c.nodes))
+	for _, name := range names {
+		if n, known := c.byName[name]; known {
+			set[n] = true
+		}
+	}
+	return set
+}
+
+// partition finds one by name, or returns nil. The empty name is the default's.
+func (c *Cluster) partition(name string) *partition {
+	if name == "" {
+		return c.defaultPartition
+	}
+	for i := range c.partitions {
+		if c.partitions[i].Name == name {
+			return &c.partitions[i]
+		}
+	}
+	return nil
+}
+
+// reservation finds one by name, or returns nil if there is none or it is over.
+func (c *Cluster) reservation(name string, now time.Time) *job.Reservation {
+	for i := range c.reservations {
+		if r := &c.reservations[i]; r.Name == name && endOf(r, now) > 0 {
+			return r
+		}
+	}
+	return nil
+}
+
+// filter returns a new list of the elements that keep accepts.
+func filter[T any](list []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(list), func(element T) bool { return !keep(element) })
+}
+
+// trueFirst compares two conditions for a sort.
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
+}
+
+// falseFirst compares two conditions for a sort.
+func falseFirst(a, b bool) int { return trueFirst(b, a) }

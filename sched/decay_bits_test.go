@@ -21,8 +21,8 @@ func TestChargedGivesTheSameBitsOnEveryProcessor(t *testing.T) {
 		// Runs last from no time to over three half-lives, and some are charged out of order.
 		elapsed := time.Duration(i*i) * 2_000_000_011
 		now = now.Add(time.Duration(i%17-3) * 3_601_000_000_007)
-		share := job.NodeAlloc{CPUs: make([]int, 1+i%13), GPUs: make([]int, i%3), Memory: job.Bytes(1+i%211) << 30}
-		run := &job.Job{ID: job.ID(i + 1), Allocation: job.Allocation{share}, Started: now.Add(-elapsed), Ended: now}
+		alloc := job.NodeAlloc{CPUs: make([]int, 1+i%13), GPUs: make([]int, i%3), Memory: job.Bytes(1+i%211) << 30}
+		run := &job.Job{ID: job.ID(i + 1), Allocation: job.Allocation{alloc}, Started: now.Add(-elapsed), Ended: now}
 		run.User.UID = uint32(i % 5)
 		ledger = ledger.Charged(cluster, run)
 		for _, account := range ledger.Accounts {

@@ -7,7 +7,8 @@ import (
 )
 
 func TestDecayMatchesTheExactFunctions(t *testing.T) {
-	for _, age := range []time.Duration{0, time.Millisecond, time.Hour, halfLife - 1, halfLife, 10*halfLife + time.Hour} {
+	ages := []time.Duration{0, time.Millisecond, time.Hour, halfLife - 1, halfLife, 10*halfLife + time.Hour}
+	for _, age := range ages {
 		for name, pair := range map[string][2]float64{
 			"remaining": {remaining(age), format1Decay.remaining(age)},
 			"accrued":   {accrued(age), format1Decay.accrued(age)},

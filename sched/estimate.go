@@ -6,14 +6,14 @@ import (
 	"skerry/job"
 )
 
-// The bounds on planning ahead, past the reserved starts.
+// The bounds on planning ahead, past the planned starts of a pass.
 const (
 	maxEstimates      = 500
 	maxEstimateEffort = 10 * maxEffort
 )
 
 // Estimates is the Waits of a pass, with a start for as many jobs as a bounded effort allows.
-// Unlike a reserved start, an estimate is no promise: the order can change, and jobs may end early.
+// Unlike a planned start, an estimate is no promise: the order can change, and jobs may end early.
 func Estimates(now time.Time, s Snapshot) []job.Wait {
 	p := newPass(now, s)
 	p.run()
@@ -21,45 +21,65 @@ func Estimates(now time.Time, s Snapshot) []job.Wait {
 	return p.plan.Waits
 }
 
-// planAhead goes on after a pass, and holds room for each job in turn up to the one at an index.
-// It reports false if its bounds stopped it.
+// planAhead goes on after a pass, and plans a start for each job in turn. It stops after the job at an index of the
+// snapshot's Pending, unless that is -1. It reports false if its bounds stopped it first.
 func (p *pass) planAhead(last int) bool {
-	p.queue = p.queue[:0]
-	for i := range p.entries {
-		e := &p.entries[i]
-		if w := &p.plan.Waits[e.index]; waitsForRoom(w.Reason) {
-			if w.Nodes != nil && e.taken == e.started { // Its first element has a reserved start.
-				e.left, e.taken = e.left-1, e.taken+1
-			}
-			if e.left > 0 {
-				p.queue = append(p.queue, p.rank(i, true))
-			}
+	p.requeueUnplanned()
+	hasClaim := map[*job.Job]bool{}
+	for _, b := range p.planned {
+		if b.isClaim {
+			hasClaim[b.job] = true
 		}
 	}
-	p.queue.init()
-	claimed := map[*job.Job]bool{}
-	for _, h := range p.holds {
-		claimed[h.job] = claimed[h.job] || h.claim
-	}
-	for n := 0; len(p.queue) > 0 && (last < 0 || p.plan.Waits[last].Start.IsZero()); n++ {
-		if n >= maxEstimates || p.effort > maxEstimateEffort {
+	for estimates := 0; len(p.queue) > 0; estimates++ {
+		if last >= 0 && !p.plan.Waits[last].Start.IsZero() {
+			break
+		}
+		if estimates >= maxEstimates || p.effort > maxEstimateEffort {
 			return false
 		}
-		r := p.queue.pop()
-		e := &p.entries[r.entry]
-		j := p.snapshot.Pending[e.index]
-		var d *demand
-		var g *grant
-		if !claimed[j] && !p.barred(e) {
-			demands, _ := p.demands(j)
-			d, g = p.soonest(demands, 0)
-		}
-		if g != nil {
-			p.hold(e, d, g, p.plan.Waits[e.index].Reason)
-			p.advance(r.entry)
-		} else if e.index == last {
+		index := p.queue.pop().job
+		q := &p.jobs[index]
+		if !hasClaim[q.job] && p.estimate(q) {
+			p.queueNextElement(index)
+		} else if q.pendingIndex == last {
 			break
 		}
 	}
+	return true
+}
+
+// requeueUnplanned fills the queue anew, with the jobs and elements that wait for their turn and have no planned start.
+func (p *pass) requeueUnplanned() {
+	p.queue = p.queue[:0]
+	for i := range p.jobs {
+		q := &p.jobs[i]
+		wait := p.waitOf(q)
+		if !waitsForItsTurn(wait.Reason) {
+			continue
+		}
+		// The pass counts an element as served if it preempts, but not if it only gets a planned start.
+		if wait.Nodes != nil && q.elementsServed == q.elementsStarted {
+			q.elementsLeft--
+			q.elementsServed++
+		}
+		if q.elementsLeft > 0 {
+			p.queue = append(p.queue, p.promotedPositionOf(i))
+		}
+	}
+	p.queue.init()
+}
+
+// estimate plans a start for a job's next element, and reports whether it could.
+func (p *pass) estimate(q *queuedJob) bool {
+	if p.isAtLimit(q) {
+		return false
+	}
+	demands, _ := p.demandsOf(p.now, q.job)
+	d, g := p.earliestOfAll(demands)
+	if g == nil {
+		return false
+	}
+	p.planStart(q, d, g, p.waitOf(q).Reason)
 	return true
 }

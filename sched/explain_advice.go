@@ -6,65 +6,91 @@ import (
 	"time"
 
 	"skerry/job"
+	"skerry/sched/internal/arith"
 	"skerry/topology"
 )
 
 // sayAlternatives names the nearest requests, each with one option changed, that would start now.
 func (x *explainer) sayAlternatives(d *demand) {
-	if x.backfilling && !x.backfills() {
+	if x.backfilling && !x.policy.Order.backfills() {
 		return
 	}
-	q := x.users[x.userOf(x.job)].quota
-	starts := func(change func(*job.Shape)) bool {
-		trial := *x.job
-		change(&trial.Request.Shape)
-		other, refused := x.demandOf(x.now, &trial, d.partition.Name)
-		if refused != nil {
-			return false
-		}
-		v, spots := x.longestNow(other, other.shortest)
-		g, _ := x.within(q, other, v, spots)
-		return g != nil
+	var changes []string
+	if w, placement := x.placeNow(d, time.Minute); placement != nil && w.to < d.shortest {
+		changes = append(changes, "--time="+timeText(advisedTime(w.to)))
+	} else if r := x.firstReservationInWay(d); r != nil && r.Start.Sub(x.now) >= time.Minute {
+		x.say("It could run before the reservation with --time=%s or less, if nodes came free in time.",
+			timeText(advisedTime(r.Start.Sub(x.now))))
 	}
-	var options []string
-	if v, spots := x.longestNow(d, time.Minute); spots != nil && v.to < d.shortest {
-		options = append(options, "--time="+timeText(roundedDown(v.to)))
-	} else if r := x.obstructing(d); r != nil && r.Start.Sub(x.now) >= time.Minute {
-		x.say("It could run before the reservation with --time=%s or less, if nodes came free in time.", timeText(roundedDown(r.Start.Sub(x.now))))
-	}
-	lower := func(format string, from int, set func(*job.Shape, int)) {
-		if n := largest(1, from-1, func(n int) bool { return starts(func(s *job.Shape) { set(s, n) }) }); n > 0 {
-			options = append(options, fmt.Sprintf(format, n))
-		}
-	}
-	lower("--nodes=%d", d.MinNodes, func(s *job.Shape, n int) {
-		s.MinNodes = n
-		s.MaxNodes = n
-	})
-	lower("--ntasks=%d", d.Tasks, func(s *job.Shape, n int) { s.Tasks = n })
-	lower("--ntasks-per-node=%d", d.TasksPerNode*flag(d.Tasks == 0), func(s *job.Shape, n int) { s.TasksPerNode = n })
-	lower("--cpus-per-task=%d", d.CPUsPerTask, func(s *job.Shape, n int) { s.CPUsPerTask = n })
-	lower("--gpus=%d", d.GPUs, func(s *job.Shape, n int) { s.GPUs = n })
-	lower("--gpus-per-node=%d", d.GPUsPerNode, func(s *job.Shape, n int) { s.GPUsPerNode = n })
-	lower("--mem-per-cpu=%dM", int(d.MemPerCPU.MiB()), func(s *job.Shape, n int) { s.MemPerCPU = job.Bytes(n) * topology.MiB })
-	if d.MemPerCPU+d.MemPerGPU == 0 {
-		lower("--mem=%dM", cmp.Or(int(d.MemPerNode.MiB()), int(x.total.Memory.MiB())), func(s *job.Shape, n int) {
-			s.MemPerNode = job.Bytes(n) * topology.MiB
-			s.AllMemory = false
+	for _, o := range x.lowerableOptions(d) {
+		value := arith.Largest(1, o.value-1, func(value int) bool {
+			return x.wouldStart(d, func(s *job.Shape) { o.set(s, value) })
 		})
+		if value > 0 {
+			changes = append(changes, fmt.Sprintf(o.format, value))
+		}
 	}
-	if !d.SpanIslands && starts(func(s *job.Shape) { s.SpanIslands = true }) {
-		options = append(options, "--span-islands")
+	if !d.SpanIslands && x.wouldStart(d, func(s *job.Shape) { s.SpanIslands = true }) {
+		changes = append(changes, "--span-islands")
 	}
-	if d.Exclusive != "" && starts(func(s *job.Shape) { s.Exclusive = "" }) {
-		options = append(options, "no --exclusive")
+	if d.Exclusive != "" && x.wouldStart(d, func(s *job.Shape) { s.Exclusive = "" }) {
+		changes = append(changes, "no --exclusive")
 	}
-	if len(options) > 0 && !starts(func(*job.Shape) {}) {
-		x.say("It would start now with %s.", joinWords(options, "or"))
+	// If it fits unchanged, the pass has only not reached it, and no change would help.
+	if len(changes) > 0 && !x.wouldStart(d, func(*job.Shape) {}) {
+		x.say("It would start now with %s.", job.JoinWords(changes, "or"))
 	}
 }
 
-// roundedDown gives whole minutes, so that the advice still holds when it is followed.
-func roundedDown(limit time.Duration) time.Duration {
-	return max(time.Minute, (limit - 10*time.Second).Truncate(time.Minute))
+// wouldStart reports whether the job would start at its turn, in the demand's partition, if its shape were changed.
+func (x *explainer) wouldStart(d *demand, change func(*job.Shape)) bool {
+	trial := *x.job
+	change(&trial.Request.Shape)
+	changed, refused := x.demandOf(x.now, &trial, d.partition.Name)
+	if refused != nil {
+		return false
+	}
+	w, placement := x.placeNow(changed, changed.shortest)
+	g, _ := x.grantWithinQuota(x.ownerQuota(), changed, w, placement)
+	return g != nil
+}
+
+// lowerable is an option with a number, of which a smaller one might let the job start.
+type lowerable struct {
+	format string
+	value  int // It is zero if the job has not given the option.
+	set    func(s *job.Shape, value int)
+}
+
+func (c *Cluster) lowerableOptions(d *demand) (options []lowerable) {
+	add := func(format string, value int, set func(*job.Shape, int)) {
+		options = append(options, lowerable{format: format, value: value, set: set})
+	}
+	add("--nodes=%d", d.MinNodes, func(s *job.Shape, nodes int) {
+		s.MinNodes = nodes
+		s.MaxNodes = nodes
+	})
+	add("--ntasks=%d", d.Tasks, func(s *job.Shape, tasks int) { s.Tasks = tasks })
+	if d.Tasks == 0 { // Beside --ntasks, fewer on each node would only need more nodes.
+		add("--ntasks-per-node=%d", d.TasksPerNode, func(s *job.Shape, tasks int) { s.TasksPerNode = tasks })
+	}
+	add("--cpus-per-task=%d", d.CPUsPerTask, func(s *job.Shape, cpus int) { s.CPUsPerTask = cpus })
+	add("--gpus=%d", d.GPUs, func(s *job.Shape, gpus int) { s.GPUs = gpus })
+	add("--gpus-per-node=%d", d.GPUsPerNode, func(s *job.Shape, gpus int) { s.GPUsPerNode = gpus })
+	add("--mem-per-cpu=%dM", int(d.MemPerCPU.MiB()), func(s *job.Shape, mebibytes int) {
+		s.MemPerCPU = job.Bytes(mebibytes) * topology.MiB
+	})
+	if d.MemPerCPU+d.MemPerGPU == 0 { // A job that names no memory may do with less than its default.
+		add("--mem=%dM", int(cmp.Or(d.MemPerNode, c.total.Memory).MiB()), func(s *job.Shape, mebibytes int) {
+			s.MemPerNode = job.Bytes(mebibytes) * topology.MiB
+			s.AllMemory = false
+		})
+	}
+	return options
+}
+
+// advisedTime rounds down to whole minutes, with a margin, so that the advice still holds when it is followed.
+func advisedTime(available time.Duration) time.Duration {
+	const timeToAct = 10 * time.Second
+	return max(time.Minute, (available - timeToAct).Truncate(time.Minute))
 }

@@ -3,122 +3,203 @@ package sched
 import (
 	"fmt"
 	"maps"
-	"math/bits"
 	"slices"
 	"time"
 
 	"skerry/job"
 )
 
-const neverFits = "; the job can never fit there"
+// IslandOutlook is what one island has free for a job, and when the job could start there.
+type IslandOutlook struct {
+	Name      string `json:"name"`
+	Nodes     int    `json:"nodes"`
+	IdleNodes int    `json:"idle_nodes"`
+	// Free counts, in its Nodes and Tasks, only what this job could use.
+	Free     job.Amount `json:"free"`
+	Start    time.Time  `json:"start,omitzero"`
+	Blockers []job.ID   `json:"blockers,omitzero"`
+}
 
-// sayIslands reports what each island has free for the job, and when the job could start there.
+// sayIslands gives a sentence and an outlook for each island in which the job may run.
 func (x *explainer) sayIslands(d *demand) {
-	now := x.starting(soon) // What is free, whoever it is held for.
-	now.noReservations = true
-	for rest := d.eligible; len(rest) > 0; {
-		island := x.nodes[rest[0]].island
-		n := 1
-		for n < len(rest) && x.nodes[rest[n]].island == island {
-			n++
+	for nodes := range groups(d.eligible, func(node *int) int { return x.nodes[*node].island }) {
+		inIsland := *d
+		inIsland.eligible = nodes
+		outlook := x.freeInIsland(d, nodes)
+		prospect, canEverFit := x.findProspect(&inIsland, &outlook)
+		switch {
+		case !canEverFit:
+			prospect = "; the job can never fit there"
+		case d.maxNodes > 1:
+			prospect = fmt.Sprintf("; %d could take part of it%s", outlook.Free.Nodes, prospect)
 		}
-		there := *d
-		there.eligible = rest[:n]
-		rest = rest[n:]
-		r := IslandRoom{Name: x.islands[island], Nodes: n}
-		for _, index := range there.eligible {
-			if node, free := &x.nodes[index], x.free[index]; node.Unavailable == "" {
-				s := x.spot(d, index, now)
-				r.IdleNodes += flag(free == node.all)
-				r.Free = r.Free.Plus(job.Amount{
-					Nodes: flag(s.units > 0), Tasks: s.units * d.tasksPerUnit, CPUs: max(0, free.cpus),
-					GPUs: bits.OnesCount64(d.usableGPUs(node, free.gpus&node.working)), Memory: max(0, free.memory),
-				})
-			}
-		}
-		outlook := x.outlook(&there, &r)
-		place := islandText(r.Name)
+		where := islandText(outlook.Name)
 		if len(x.islands) == 1 {
-			place = "where it may run"
+			where = "where it may run"
 		}
-		if d.maxNodes > 1 && outlook != neverFits {
-			outlook = fmt.Sprintf("; %d could take part of it%s", r.Free.Nodes, outlook)
-		}
-		x.say("%s: %d of %s idle, with %s free%s.", place, r.IdleNodes, job.Counted(r.Nodes, "node"), amountText(r.Free), outlook)
-		x.Islands = append(x.Islands, r)
+		x.say("%s: %d of %s idle, with %s free%s.",
+			where, outlook.IdleNodes, job.Counted(outlook.Nodes, "node"), outlook.Free.Text(), prospect)
+		x.Islands = append(x.Islands, outlook)
 	}
 }
 
-// outlook fills in an island's start and blockers, and says them.
-func (x *explainer) outlook(d *demand, r *IslandRoom) string {
-	if x.place(d, &view{}) == nil {
-		if d.SpanIslands || x.place(d, &view{anyState: true}) != nil {
-			return ""
+// freeInIsland sums what an island's nodes have free now, whoever it is planned or reserved for.
+func (x *explainer) freeInIsland(d *demand, nodes []int) IslandOutlook {
+	outlook := IslandOutlook{Name: x.islands[x.nodes[nodes[0]].island], Nodes: len(nodes)}
+	now := x.fromNow(soon)
+	now.ignoreReservations = true
+	for _, node := range nodes {
+		n := &x.nodes[node]
+		if n.Unavailable != "" {
+			continue
 		}
-		return neverFits
+		if x.isIdle(node) {
+			outlook.IdleNodes++
+		}
+		free := slices.Clone(x.free.of(node))
+		n.dropGPUsOutOfService(free)
+		usable := d.usableAmount(n, free)
+		if units := x.candidateOn(d, node, now).units; units > 0 {
+			usable.Nodes = 1
+			usable.Tasks = units * d.tasksPerUnit
+		}
+		outlook.Free = outlook.Free.Plus(usable)
 	}
-	nodes := d.eligible
-	until := never
-	planned := slices.DeleteFunc(slices.Clone(d.eligible), func(n int) bool { return x.Planned.On(x.nodes[n].Name) == nil })
+	return outlook
+}
+
+// findProspect fills in an island's start and blockers, and returns them as the end of a sentence.
+// The demand's eligible nodes are those of the island.
+func (x *explainer) findProspect(d *demand, outlook *IslandOutlook) (prospect string, canEverFit bool) {
+	if !x.fits(d, emptyCluster()) {
+		return "", d.SpanIslands || x.fits(d, idealCluster())
+	}
+	nodes, start := x.awaitedNodes(d)
+	for _, node := range nodes {
+		outlook.Blockers = append(outlook.Blockers, x.blockersOn(d, node, start)...)
+	}
+	outlook.Blockers = sortedIDs(outlook.Blockers)
+	prospect = x.noteBlockers(outlook.Blockers)
+	if start == never {
+		return prospect, true
+	}
+	outlook.Start = x.now.Add(start)
+	if len(x.islands) > 1 {
+		prospect += "; there is room at " + momentText(outlook.Start)
+	}
+	return prospect, true
+}
+
+// awaitedNodes is the nodes that the job waits for among its eligible ones, and when it can have them.
+// That is never if it is not known.
+func (x *explainer) awaitedNodes(d *demand) (nodes []int, start time.Duration) {
+	planned := filter(d.eligible, func(node int) bool { return x.Planned.On(x.nodes[node].Name) != nil })
 	if len(planned) > 0 {
-		nodes, until, r.Start = planned, x.Wait.Start.Sub(x.now), x.Wait.Start
-	} else if g := x.earliest(d, 0, false); g != nil {
-		nodes = nil
-		until = g.bookings[0].start
-		r.Start = x.now.Add(until)
-		for _, b := range g.bookings {
-			nodes = append(nodes, b.node)
+		return planned, x.Wait.Start.Sub(x.now)
+	}
+	if g := x.earliestStart(d, 0, false); g != nil {
+		for _, name := range g.allocation.Nodes() {
+			nodes = append(nodes, x.byName[name])
 		}
-	} else if x.claimRequired(d, &view{gone: func(*booking) bool { return false }}, 0) != nil {
-		nodes = slices.Sorted(maps.Keys(d.required)) // It waits only for the nodes that it names.
+		return nodes, g.start
 	}
-	for _, n := range nodes {
-		r.Blockers = append(r.Blockers, x.blockersOn(d, n, until)...)
+	noneGone := func(*booking) bool { return false }
+	if x.placeOnceRequiredNodesClear(d, noneGone, 0) != nil {
+		return slices.Sorted(maps.Keys(d.required)), never
 	}
-	r.Blockers = sortedIDs(r.Blockers)
-	x.Blockers = sortedIDs(append(x.Blockers, r.Blockers...))
-	text := ""
-	if len(r.Blockers) > 0 {
-		text = "; in the way: " + x.snapshot.jobsText(r.Blockers)
-	}
-	if len(x.islands) > 1 && until < never {
-		text += "; there is room at " + momentText(r.Start)
-	}
-	return text
+	return d.eligible, never
 }
 
-// blockersOn lists the jobs, running or held, that have part of what the job needs of a node and leave by some time.
-func (x *explainer) blockersOn(d *demand, n int, until time.Duration) (ids []job.ID) {
-	empty := x.spot(d, n, &view{})
-	asGoodAsEmpty := func() bool {
-		now := x.spot(d, n, &view{to: d.limit, base: x.free, noReservations: true})
-		return now.units == empty.units && now.pooled == empty.pooled
+// noteBlockers adds jobs to the explanation's blockers, and returns the end of a sentence that names them.
+func (x *explainer) noteBlockers(ids []job.ID) string {
+	if len(ids) == 0 {
+		return ""
 	}
-	if asGoodAsEmpty() {
+	x.Blockers = sortedIDs(append(x.Blockers, ids...))
+	return "; in the way: " + x.snapshot.jobsText(ids)
+}
+
+// blockersOn lists the jobs that have a part of what the job needs of a node, and that leave by some moment.
+func (x *explainer) blockersOn(d *demand, node int, until time.Duration) []job.ID {
+	if x.isAsGoodAsEmpty(d, node) {
 		return nil
 	}
-	// Jobs without GPUs are not in the way where GPUs are all that it lacks, or where none is free.
-	free := x.free[n].gpus
-	x.free[n].gpus = x.nodes[n].all.gpus
-	lacksGPUs := d.wantsGPUs() && (d.usableGPUs(&x.nodes[n], free) == 0 || asGoodAsEmpty())
-	x.free[n].gpus = free
-	note := func(b *booking) {
-		if (b.end <= until || b.preemptible) && (b.use.gpus != 0 || !lacksGPUs) {
+	n := &x.nodes[node]
+	waitsForDevices := x.waitsForDevicesOn(d, node)
+	return x.holders(node, until, func(use vector) bool {
+		return !waitsForDevices || slices.ContainsFunc(d.devicePools(n), func(pool int) bool { return use[pool] > 0 })
+	})
+}
+
+// isAsGoodAsEmpty reports whether a node could hold as much of the job now as if it had no other.
+func (x *explainer) isAsGoodAsEmpty(d *demand, node int) bool {
+	empty := x.candidateOn(d, node, emptyCluster())
+	now := x.candidateOn(d, node, &window{to: d.limit, free: x.free, ignoreReservations: true})
+	return now.units == empty.units && now.gpus == empty.gpus
+}
+
+// waitsForDevicesOn reports whether the devices that the job needs are all that it lacks on a node, or are all taken.
+// Jobs without such devices are then not in its way.
+func (x *explainer) waitsForDevicesOn(d *demand, node int) bool {
+	n := &x.nodes[node]
+	free := x.free.of(node)
+	if d.wantsWholeGPUs() && d.usableGPUs(n, free) == 0 || !d.hasPerNodeResources(n, free) {
+		return true
+	}
+	pools := d.devicePools(n)
+	if len(pools) == 0 {
+		return false
+	}
+	// The timeline is changed only for this one question, since a copy of it for each node would be slow.
+	defer copy(free, slices.Clone(free))
+	for _, pool := range pools {
+		free[pool] = n.full[pool]
+	}
+	return x.isAsGoodAsEmpty(d, node)
+}
+
+// devicePools lists the places of a node's pools of the kinds of devices that the job asks for.
+func (d *demand) devicePools(n *node) (places []int) {
+	for place, pool := range n.pools {
+		if pool.Resource == job.GPU && d.usesGPUs() || d.perNode.Of(pool.Resource) > 0 {
+			places = append(places, place)
+		}
+	}
+	return places
+}
+
+// holders lists the jobs, running or planned, whose bookings on a node pass a test and will be gone by some moment.
+func (t *timeline) holders(node int, until time.Duration, isInWay func(use vector) bool) (ids []job.ID) {
+	for b := range t.runningOn(node) {
+		if (b.end <= until || b.preemptible) && isInWay(b.use) {
 			ids = append(ids, b.job.ID)
 		}
 	}
-	for b := range x.runningOn(n) {
-		note(b)
-	}
-	for _, h := range x.lanes[n].holds {
-		if !h.preemptible {
-			note(h)
+	for _, b := range t.bookings[node].planned {
+		if b.end <= until && !b.preemptible && isInWay(b.use) {
+			ids = append(ids, b.job.ID)
 		}
 	}
 	return ids
 }
 
-func sortedIDs(ids []job.ID) []job.ID {
-	slices.Sort(ids)
-	return slices.Compact(ids)
+// sayClusterPools tells what the cluster has free of its own resources, if the job must wait for those.
+func (x *explainer) sayClusterPools(d *demand) {
+	if x.clusterPoolsSuffice(d, x.fromNow(d.limit)) {
+		return
+	}
+	var parts []string
+	for _, q := range x.clusterQuantities(d, x.free.of(x.clusterNode)) {
+		parts = append(parts, q.Resource.Text(q.Amount))
+	}
+	until := never
+	if !x.Wait.Start.IsZero() {
+		until = x.Wait.Start.Sub(x.now)
+	}
+	blockers := x.holders(x.clusterNode, until, func(use vector) bool {
+		common := slices.Clone(use)
+		common.lowerTo(d.clusterUse)
+		return slices.Max(common) > 0
+	})
+	x.say("The cluster has %s free%s.", job.JoinWords(parts, "and"), x.noteBlockers(sortedIDs(blockers)))
 }

@@ -1,5 +1,8 @@
 package sched
 
+// This file lists the fields of a job that bear on where it fits. A field that is missing here would let the prefilter
+// rule a job out because a different one failed, so a test tries every field of job.Job.
+
 import (
 	"encoding/binary"
 
@@ -10,77 +13,73 @@ import (
 // only if all their values are.
 type key []byte
 
-func (k key) numbers(numbers ...int64) key {
-	for _, n := range numbers {
-		k = binary.AppendUvarint(k, uint64(n))
+func (k key) number(n int64) key { return binary.AppendUvarint(k, uint64(n)) }
+
+func (k key) flag(set bool) key {
+	if set {
+		return append(k, 1)
 	}
-	return k
+	return append(k, 0)
 }
 
-func (k key) flags(flags ...bool) key {
-	for _, set := range flags {
-		if set {
-			k = append(k, 1)
-		} else {
-			k = append(k, 0)
-		}
-	}
-	return k
-}
+func (k key) text(text string) key { return append(k.number(int64(len(text))), text...) }
 
-func (k key) texts(texts ...string) key {
-	k = binary.AppendUvarint(k, uint64(len(texts)))
+func (k key) texts(texts []string) key {
+	k = k.number(int64(len(texts)))
 	for _, text := range texts {
-		k = binary.AppendUvarint(k, uint64(len(text)))
-		k = append(k, text...)
+		k = k.text(text)
 	}
 	return k
 }
 
-// lineKey is equal for jobs that compete for the same nodes. It lasts until the next key is made.
-func (p *pass) lineKey(j *job.Job, part *partition, z *size) key {
+// backfillKey is equal for the jobs of one backfill class: they may use the same nodes and GPUs, and ask for the same
+// kinds of resources. It lasts until the next key is made.
+func (p *pass) backfillKey(j *job.Job, first *partition, z *size) key {
 	s := &j.Request.Shape
-	k := p.key[:0].numbers(int64(part.index)).flags(z.wantsGPUs())
+	var severalPartitions []string
 	if len(j.Request.Partitions) > 1 {
-		k = k.texts(j.Request.Partitions...)
-	} else {
-		k = k.texts()
+		severalPartitions = j.Request.Partitions
 	}
-	k = k.texts(j.Request.Reservation, s.GPUType, s.Constraint)
-	p.key = k.texts(s.Nodes...).texts(s.Exclude...).texts(s.Layout.Hosts...).texts(j.Avoid...)
-	return p.key
+	k := p.keyBuffer[:0].number(int64(first.index)).texts(severalPartitions).text(j.Request.Reservation)
+	k = k.text(s.Constraint).texts(s.Nodes).texts(s.Exclude).texts(s.Layout.Hosts).texts(j.Avoid)
+	k = k.flag(z.wantsWholeGPUs()).text(s.GPUType).number(z.leastGPUMemory)
+	for _, q := range s.Resources {
+		k = k.text(string(q.Resource))
+	}
+	p.keyBuffer = k
+	return k
 }
 
-// kindKey is equal for jobs that fit in exactly the same places, given the same time.
+// equivalenceKey is equal for jobs that fit in exactly the same places, given the same time.
 // It lasts until the next key is made.
-func (p *pass) kindKey(e *entry) key {
-	j := p.snapshot.Pending[e.index]
-	s := &j.Request.Shape
-	switches := s.Switches
-	if s.SwitchWait > 0 && p.waited(e) >= s.SwitchWait {
-		switches = 0
-	}
+func (p *pass) equivalenceKey(q *queuedJob) key {
+	j := q.job
+	s := j.Request.Shape
+	s.Switches = maxSwitchesOf(p.now, j)
+	s.Layout.Plane = 0 // It only numbers the ranks.
 	// Any job's --exclusive=user, even one that starts later in this pass, tells one owner from another.
-	k := p.key[:0].numbers(int64(e.line), int64(j.User.UID))
-	for _, count := range [...]int{
-		s.MinNodes, s.MaxNodes, s.Tasks, s.TasksPerNode, s.TasksPerCore, s.TasksPerSock, s.TasksPerGPU,
-		s.CPUsPerTask, s.CPUsPerGPU, s.MinCPUs, s.ThreadsPerCore, s.GPUs, s.GPUsPerNode, s.GPUsPerTask, switches,
-	} {
-		k = k.numbers(int64(count))
+	k := p.keyBuffer[:0].number(int64(q.class)).number(int64(j.User.UID))
+	for _, count := range s.Counts() {
+		k = k.number(int64(count))
 	}
-	k = k.numbers(int64(s.MemPerNode), int64(s.MemPerCPU), int64(s.MemPerGPU))
-	k = k.flags(s.Overcommit, s.AllMemory, s.SpanIslands, s.Spread)
-	k = k.texts(string(s.Exclusive), string(s.Layout.Kind))
+	for _, size := range s.MemorySizes() {
+		k = k.number(int64(size))
+	}
+	for _, quantity := range s.Resources { // Their names are in the class.
+		k = k.number(quantity.Amount)
+	}
+	k = k.flag(s.Overcommit).flag(s.AllMemory).flag(s.SpanIslands).flag(s.Spread)
+	k = k.text(string(s.Exclusive)).flag(s.Layout.Kind == job.Arbitrary)
 
-	asked, _ := e.partition.timeFor(j)
-	timesMatter := e.unusual || asked > e.partition.maxTime()
-	k = k.flags(timesMatter)
+	// A failure keeps the times for which it holds. That is not enough if the times asked for can get the job refused.
+	timesMatter := q.hasOtherTerms || q.partition.timeFor(j).limit > q.partition.maxTime()
+	k = k.flag(timesMatter)
 	if timesMatter {
-		k = k.numbers(int64(j.Request.TimeLimit), int64(j.Request.TimeMin), j.Request.Deadline.Unix())
+		k = k.number(int64(j.Request.TimeLimit)).number(int64(j.Request.TimeMin)).number(j.Request.Deadline.Unix())
 	}
-	if e.unusual || p.limited || len(e.partition.Groups) > 0 {
-		k = k.texts(j.User.Name).texts(j.User.GroupNames...)
+	if q.hasOtherTerms || p.hasLimits || len(q.partition.Groups) > 0 {
+		k = k.text(j.User.Name).texts(j.User.GroupNames)
 	}
-	p.key = k
+	p.keyBuffer = k
 	return k
 }

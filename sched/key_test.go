@@ -16,16 +16,18 @@ func TestEveryFieldThatBearsOnPlacementIsInTheKey(t *testing.T) {
 		Base: func() *job.Job {
 			// With a reservation the key takes in the times and the groups, and --switches gives its wait a meaning.
 			request := job.Request{Reservation: "r", Shape: job.Shape{Switches: 1}}
+			request.Shape.Resources = job.Quantities{{Resource: fpga, Amount: 1}}
+			request.Shape.Layout = job.Layout{Kind: job.Arbitrary, Hosts: []string{"n1"}}
 			array := must(job.ParseArray("1-9"))
 			return &job.Job{Submitted: epoch.Add(-24 * time.Hour), Request: request, Array: array}
 		},
 		Holds: func(before, after *job.Job) bool {
 			p := newPass(epoch, Snapshot{Cluster: cluster, Pending: []*job.Job{before, after}})
-			if len(p.entries) < 2 {
+			if len(p.jobs) < 2 {
 				return true // The field keeps the job out of the queue, so no key is made.
 			}
-			first := slices.Clone(p.kindKey(&p.entries[0]))
-			return !slices.Equal(first, p.kindKey(&p.entries[1]))
+			first := slices.Clone(p.equivalenceKey(&p.jobs[0]))
+			return !slices.Equal(first, p.equivalenceKey(&p.jobs[1]))
 		},
 		Exceptions: []string{
 			// These decide when a job has its turn, and not where it fits.

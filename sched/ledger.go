@@ -9,22 +9,28 @@ import (
 	"skerry/job"
 )
 
-// forgetAfter bounds the ledger: by then nothing is left of a user's usage.
-const forgetAfter = 52 * halfLife
+const (
+	// forgetAfter bounds the ledger: by then nothing is left of a user's usage.
+	forgetAfter = 52 * halfLife
+	// recentRuns is how many of a user's runs the guess at the next one's length is made from.
+	recentRuns = 2
+)
 
 // Ledger is each user's past usage and latest run times. Its zero value is empty, and no method changes it.
+// It is part of the replicated state, so what a run is charged may change only with a new format.
 type Ledger struct {
-	Accounts []*Account `json:"accounts,omitzero"` // By rising UID.
+	Accounts []*Account `json:"accounts,omitzero"` // They are in the order of their UIDs.
 	Total    Decaying   `json:"total,omitzero"`
 }
 
-// Account is one user's line in the ledger.
+// Account is what the ledger has on one user.
 type Account struct {
 	UID       uint32    `json:"uid"`
 	User      string    `json:"user"`
 	Usage     Decaying  `json:"usage"`
 	LastStart time.Time `json:"last_start"`
-	Recent    []PastRun `json:"recent,omitzero"` // Of the two jobs submitted last.
+	// Recent has the runs of the jobs that were submitted last, the latest first.
+	Recent []PastRun `json:"recent,omitzero"`
 }
 
 // PastRun is how long a job ran.
@@ -33,29 +39,21 @@ type PastRun struct {
 	Elapsed time.Duration `json:"elapsed"`
 }
 
-// Decaying is CPU-seconds that halve every week.
-type Decaying struct {
-	Seconds float64   `json:"seconds"`
-	At      time.Time `json:"at"`
-}
-
-func (u Decaying) at(now time.Time) float64 { return u.Seconds * remaining(now.Sub(u.At)) }
-
-func (d decay) sum(earlier, later Decaying) Decaying {
-	if later.At.Before(earlier.At) {
-		earlier, later = later, earlier
+// weight is how many CPUs an amount is charged as: its largest fraction of anything that the cluster has,
+// times the cluster's CPUs.
+func (c *Cluster) weight(a *job.Amount) float64 {
+	largest := 0.0
+	for resource, total := range c.total.All() {
+		if held := a.Of(resource); held != 0 && resource != job.CPU {
+			largest = max(largest, float64(held)/float64(max(total, held, 1)))
+		}
 	}
-	left := float64(earlier.Seconds * d.remaining(later.At.Sub(earlier.At)))
-	return Decaying{left + later.Seconds, later.At}
+	// The CPUs are taken as they are, since a fraction of them would come back rounded.
+	return max(float64(a.CPUs), largest*float64(c.total.CPUs))
 }
 
-// weight is the CPUs that an amount is charged as: its largest fraction of the cluster's CPUs, memory and GPUs.
-func (c *Cluster) weight(a job.Amount) float64 {
-	fraction := max(float64(a.Memory)/float64(max(c.total.Memory, a.Memory, 1)), float64(a.GPUs)/float64(max(c.total.GPUs, a.GPUs, 1)))
-	return max(float64(a.CPUs), fraction*float64(c.total.CPUs))
-}
-
-func (l Ledger) find(uid uint32) (int, bool) {
+// find returns the index at which a user's account is, or would be.
+func (l Ledger) find(uid uint32) (index int, found bool) {
 	return slices.BinarySearchFunc(l.Accounts, uid, func(a *Account, uid uint32) int { return cmp.Compare(a.UID, uid) })
 }
 
@@ -70,39 +68,49 @@ func (l Ledger) charged(c *Cluster, j *job.Job, d decay) Ledger {
 		return l
 	}
 	elapsed := j.Elapsed(j.Ended)
-	used := Decaying{float64(c.weight(j.Allocation.Total()) * d.accrued(elapsed)), j.Ended}
-	a := Account{UID: j.User.UID}
-	at, found := l.find(a.UID)
-	accounts := slices.Clone(l.Accounts)
-	if found {
-		a, accounts[at] = *accounts[at], &a
-	} else {
-		accounts = slices.DeleteFunc(slices.Insert(accounts, at, &a), func(old *Account) bool {
-			return old != &a && j.Ended.Sub(old.Usage.At) > forgetAfter
-		})
-	}
-	a.User, a.Usage = j.User.Name, d.sum(a.Usage, used)
-	if j.Started.After(a.LastStart) {
-		a.LastStart = j.Started
+	held := j.Allocation.Total()
+	used := Decaying{Seconds: float64(c.weight(&held) * d.accrued(elapsed)), At: j.Ended}
+
+	accounts, account := l.withAccountCopied(j.User.UID, j.Ended)
+	account.User = j.User.Name
+	account.Usage = d.sum(account.Usage, used)
+	if j.Started.After(account.LastStart) {
+		account.LastStart = j.Started
 	}
 	if preemptedFor(j) == 0 { // A run that was cut short says nothing of the next.
-		a.Recent = append([]PastRun{{j.ID, elapsed}}, a.Recent...)
-		slices.SortStableFunc(a.Recent, func(x, y PastRun) int { return cmp.Compare(y.Job, x.Job) })
-		a.Recent = a.Recent[:min(2, len(a.Recent))]
+		recent := append([]PastRun{{Job: j.ID, Elapsed: elapsed}}, account.Recent...)
+		slices.SortStableFunc(recent, func(a, b PastRun) int { return cmp.Compare(b.Job, a.Job) })
+		account.Recent = recent[:min(recentRuns, len(recent))]
 	}
-	return Ledger{accounts, d.sum(l.Total, used)}
+	return Ledger{Accounts: accounts, Total: d.sum(l.Total, used)}
 }
 
-// unbilled reports whether a job of a snapshot's Running is still adding to its owner's usage.
-func unbilled(j *job.Job) bool { return j.State.Active() && j.Ended.IsZero() }
+// withAccountCopied returns a new list of accounts, and the user's own in it, which the caller may change.
+// When it has to add one, it drops those that are long unused.
+func (l Ledger) withAccountCopied(uid uint32, now time.Time) (accounts []*Account, own *Account) {
+	accounts = slices.Clone(l.Accounts)
+	at, found := l.find(uid)
+	if found {
+		accounts[at] = new(*accounts[at])
+		return accounts, accounts[at]
+	}
+	own = &Account{UID: uid}
+	accounts = slices.Insert(accounts, at, own)
+	isForgotten := func(a *Account) bool { return a != own && now.Sub(a.Usage.At) > forgetAfter }
+	return slices.DeleteFunc(accounts, isForgotten), own
+}
+
+// isUncharged reports whether a job of a snapshot's Running is still adding to its owner's usage.
+func isUncharged(j *job.Job) bool { return j.State.Active() && j.Ended.IsZero() }
 
 // Standing is one user's recent usage, for sshare and sprio.
 type Standing struct {
 	User string `json:"user"`
 	UID  uint32 `json:"uid"`
-	// Usage is decayed CPU-seconds, with each job charged by its largest fraction of CPUs, memory and GPUs.
-	Usage    float64 `json:"usage"`
-	Fraction float64 `json:"fraction"` // Of everyone's usage.
+	// Usage is decayed CPU-seconds, with each job charged for its largest fraction of any resource.
+	Usage float64 `json:"usage"`
+	// Fraction is the user's part of everyone's usage.
+	Fraction float64 `json:"fraction"`
 }
 
 // Standings lists everyone with usage or jobs, by name.
@@ -113,22 +121,25 @@ func Standings(now time.Time, s Snapshot) []Standing {
 		byUID[uid] = Standing{User: name, UID: uid, Usage: byUID[uid].Usage + usage}
 		total += usage
 	}
-	for _, a := range s.Ledger.Accounts {
-		add(a.UID, a.User, a.Usage.at(now))
+	for _, account := range s.Ledger.Accounts {
+		add(account.UID, account.User, account.Usage.at(now))
 	}
 	for _, j := range s.Running {
-		if unbilled(j) {
-			add(j.User.UID, j.User.Name, s.Cluster.weight(j.Allocation.Total())*accrued(j.Elapsed(now)))
+		if isUncharged(j) {
+			held := j.Allocation.Total()
+			add(j.User.UID, j.User.Name, s.Cluster.weight(&held)*accrued(j.Elapsed(now)))
 		}
 	}
 	for _, j := range s.Pending {
 		add(j.User.UID, j.User.Name, 0)
 	}
-	list := slices.SortedFunc(maps.Values(byUID), func(a, b Standing) int { return cmp.Or(cmp.Compare(a.User, b.User), cmp.Compare(a.UID, b.UID)) })
-	for i := range list {
-		if total > 0 {
-			list[i].Fraction = list[i].Usage / total
+	standings := slices.SortedFunc(maps.Values(byUID), func(a, b Standing) int {
+		return cmp.Or(cmp.Compare(a.User, b.User), cmp.Compare(a.UID, b.UID))
+	})
+	if total > 0 {
+		for i := range standings {
+			standings[i].Fraction = standings[i].Usage / total
 		}
 	}
-	return list
+	return standings
 }

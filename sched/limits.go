@@ -1,247 +1,164 @@
 package sched
 
+// This file works out which of the policy's limits applies to a user. quota.go counts jobs against them.
+
 import (
-	"cmp"
 	"fmt"
 	"math"
-	"time"
+	"reflect"
+	"slices"
 
 	"skerry/job"
 )
 
-// measure is something that Limits can bound.
-type measure int
+// limitName is something that Limits can bound: one of the constants below, or any job.Resource.
+type limitName string
 
-// The first four add up over a user's running jobs.
 const (
-	runningJobs measure = iota
-	runningCPUs
-	runningGPUs
-	runningMemory
-	nodesPerJob
-	queuedJobs
-
-	summed = runningMemory + 1
+	nodesPerJob limitName = "nodes per job"
+	queuedJobs  limitName = "queued jobs"
+	runningJobs limitName = "running jobs"
 )
 
-func (l *Limits) of(m measure) (most int64, set bool) {
-	if m == runningMemory && l.Memory != nil {
-		most = int64(*l.Memory)
-		set = true
-	} else if n := [...]*int{l.RunningJobs, l.CPUs, l.GPUs, nil, l.NodesPerJob, l.QueuedJobs}[m]; n != nil {
-		most = int64(*n)
-		set = true
+// unlimited is the value of a limit that is not set, or that is set to NoLimit.
+const unlimited = math.MaxInt64
+
+// get returns one limit of a table, in the units of job.Amount.Of, and whether the table sets it.
+func (l *Limits) get(name limitName) (most int64, isSet bool) {
+	switch name {
+	case nodesPerJob:
+		most, isSet = valueOf(l.NodesPerJob)
+	case queuedJobs:
+		most, isSet = valueOf(l.QueuedJobs)
+	case runningJobs:
+		most, isSet = valueOf(l.RunningJobs)
+	case limitName(job.CPU):
+		most, isSet = valueOf(l.CPUs)
+	case limitName(job.Memory):
+		most, isSet = valueOf(l.Memory)
+	case limitName(job.GPU):
+		most, isSet = valueOf(l.GPUs)
+		most = min(max(most, NoLimit), unlimited/job.WholeGPU) * job.WholeGPU
+	default:
+		most, isSet = l.Resources.Find(job.Resource(name))
 	}
-	if !set || most < 0 {
-		most = math.MaxInt64
+	if !isSet || most < 0 {
+		return unlimited, isSet
 	}
-	return most, set
+	return most, true
 }
 
-func (m measure) reason() job.Reason {
-	return [...]job.Reason{JobLimit, CPULimit, GPULimit, MemoryLimit}[m]
+func valueOf[T ~int | ~int64](optional *T) (value int64, isSet bool) {
+	if optional == nil {
+		return 0, false
+	}
+	return int64(*optional), true
 }
 
-func (m measure) text(n int64) string {
-	if m == runningMemory {
-		return job.Bytes(n).String() + " of memory"
+// count is what a job that holds some amount adds to a limit on running jobs.
+func (name limitName) count(held *job.Amount) int64 {
+	if name == runningJobs {
+		return 1
 	}
-	return job.Counted(int(n), [...]string{"running job", "CPU", "GPU"}[m])
+	return held.Of(job.Resource(name))
+}
+
+// reason is why a job waits when a limit on running jobs stops it.
+func (name limitName) reason() job.Reason {
+	switch resource := job.Resource(name); {
+	case name == runningJobs:
+		return JobLimit
+	case resource == job.CPU:
+		return CPULimit
+	case resource == job.Memory:
+		return MemoryLimit
+	case resource.OfCluster():
+		return LicenseLimit
+	}
+	return DeviceLimit
+}
+
+// text writes a result of count for a sentence.
+func (name limitName) text(count int64) string {
+	if name == runningJobs {
+		return job.Counted(int(count), "running job")
+	}
+	return job.Resource(name).Text(count)
 }
 
 func (c *Cluster) indexLimits() {
-	note := func(l Limits) {
-		c.limited = c.limited || l != Limits{}
-		most, _ := l.of(queuedJobs)
-		c.countsQueued = c.countsQueued || most < math.MaxInt64
+	var listed job.Quantities
+	for _, limits := range c.policy.AllLimits() {
+		queued, _ := limits.get(queuedJobs)
+		c.countsQueued = c.countsQueued || queued != unlimited
+		c.hasLimits = c.hasLimits || !reflect.ValueOf(limits).IsZero()
+		listed = listed.Plus(limits.Resources...) // Only the names matter here.
 	}
-	note(c.policy.Limits)
-	for i := range c.partitions {
-		note(c.partitions[i].Limits)
-	}
-	for _, l := range c.policy.GroupLimits {
-		note(l)
-	}
-	for _, l := range c.policy.UserLimits {
-		note(l)
+	c.summedLimits = []limitName{runningJobs}
+	for resource := range (&job.Amount{Others: listed}).All() {
+		c.summedLimits = append(c.summedLimits, limitName(resource))
 	}
 }
 
 // CountsQueued reports whether [Admit] needs a snapshot's jobs, because queued jobs are limited.
 func (c *Cluster) CountsQueued() bool { return c.countsQueued }
 
-// bound is a limit as it applies to one user in one partition.
-type bound struct {
+// limit is one of Limits as it applies to one user in one partition.
+type limit struct {
 	most int64
 	// scope is the partition that set it, whose jobs alone count. If it is nil,
-	// the jobs of every partition that does not set its own count.
+	// the jobs count in every partition that does not set its own.
 	scope *partition
 }
 
-func (c *Cluster) bound(u *job.User, p *partition, m measure) bound {
+// limitFor finds the most particular table that sets a limit.
+func (c *Cluster) limitFor(u *job.User, p *partition, name limitName) limit {
 	own := c.policy.UserLimits[u.Name]
-	if most, set := own.of(m); set {
-		return bound{most: most}
+	if most, isSet := own.get(name); isSet {
+		return limit{most: most}
 	}
-	best := int64(-1)
+	var ofGroups []int64
 	for _, group := range u.GroupNames {
 		limits := c.policy.GroupLimits[group]
-		if most, set := limits.of(m); set {
-			best = max(best, most)
+		if most, isSet := limits.get(name); isSet {
+			ofGroups = append(ofGroups, most)
 		}
 	}
-	if best >= 0 {
-		return bound{most: best}
+	if len(ofGroups) > 0 {
+		return limit{most: slices.Max(ofGroups)}
 	}
-	if most, set := p.Limits.of(m); set {
-		return bound{most, p}
+	if most, isSet := p.Limits.get(name); isSet {
+		return limit{most: most, scope: p}
 	}
-	most, _ := c.policy.Limits.of(m)
-	return bound{most: most}
+	most, _ := c.policy.Limits.get(name)
+	return limit{most: most}
 }
 
-// load is what jobs add to the limits that are summed.
-type load [summed]int64
-
-func loadOf(a job.Amount) load { return load{1, int64(a.CPUs), int64(a.GPUs), int64(a.Memory)} }
-
-// quota is one user's limits, and how much of them is used, for each partition.
-type quota struct {
-	bounds [][summed]bound
-	used   []load
-	held   []heldLoad
-}
-
-// heldLoad keeps a user's backfilled jobs from using up the limits that a reserved start needs.
-type heldLoad struct {
-	partition *partition
-	start     time.Duration
-	load      load
-}
-
-// quotaOf returns nil, which allows everything, if no limit is set.
-func (c *Cluster) quotaOf(u *job.User) *quota {
-	if !c.limited {
+// checkQueuedJobs refuses a job that would put its owner over the limit on waiting jobs.
+func (c *Cluster) checkQueuedJobs(pending []*job.Job, j *job.Job, p *partition) error {
+	applied := c.limitFor(&j.User, p, queuedJobs)
+	if applied.most == unlimited {
 		return nil
 	}
-	q := &quota{bounds: make([][summed]bound, len(c.partitions)), used: make([]load, len(c.partitions))}
+	isInScope := map[string]bool{}
 	for i := range c.partitions {
-		for m := range summed {
-			q.bounds[i][m] = c.bound(u, &c.partitions[i], m)
-		}
-	}
-	return q
-}
-
-func (q *quota) charge(p *partition, a job.Amount) {
-	if q == nil || p == nil {
-		return
-	}
-	for i := range q.used {
-		for m, n := range loadOf(a) {
-			if q.bounds[i][m].scope == q.bounds[p.index][m].scope {
-				q.used[i][m] += n
-			}
-		}
-	}
-}
-
-func (q *quota) hold(p *partition, a job.Amount, start time.Duration) {
-	if q != nil {
-		q.held = append(q.held, heldLoad{p, start, loadOf(a)})
-	}
-}
-
-// exceeded finds the limit that a job would break, counting the holds that begin before it ends.
-func (q *quota) exceeded(p *partition, a job.Amount, end time.Duration) (measure, bool) {
-	if q == nil {
-		return 0, false
-	}
-	for m, n := range loadOf(a) {
-		b := q.bounds[p.index][m]
-		total := q.used[p.index][m] + n
-		for _, h := range q.held {
-			if h.start < end && q.bounds[h.partition.index][m].scope == b.scope {
-				total += h.load[m]
-			}
-		}
-		if n > 0 && total > b.most {
-			return measure(m), true
-		}
-	}
-	return 0, false
-}
-
-// refuses is the reason that a job gets for the limit that it would break, or none.
-func (q *quota) refuses(p *partition, a job.Amount, end time.Duration) job.Reason {
-	if m, over := q.exceeded(p, a, 0); over {
-		return m.reason()
-	}
-	if _, over := q.exceeded(p, a, end); over {
-		return Priority
-	}
-	return ""
-}
-
-// within grants a placement, or a smaller one that the job accepts if that keeps its owner inside the limits.
-func (t *timeline) within(q *quota, d *demand, v *view, spots []spot) (*grant, job.Reason) {
-	g := t.grant(d, v, spots, true)
-	for lean := *d; g != nil; g = t.grant(&lean, v, t.place(&lean, v), true) {
-		reason := q.refuses(d.partition, g.amount, v.to)
-		switch {
-		case reason == "" && lean.lean && g.amount.GPUs > 0:
-			return cmp.Or(t.fattest(q, lean, v), g), ""
-		case reason == "":
-			return g, ""
-		case !lean.lean:
-			lean.lean = true
-		case lean.widest && g.amount.Nodes > d.minNodes:
-			lean.maxNodes = g.amount.Nodes - max(1, (g.amount.Nodes-d.minNodes)/8)
-		default:
-			return nil, reason
-		}
-		if t.place(&lean, v) == nil {
-			return nil, reason
-		}
-	}
-	return nil, ""
-}
-
-// fattest gives a GPU job that names no CPUs as many for each GPU as its owner's limits leave, or returns nil.
-func (t *timeline) fattest(q *quota, d demand, v *view) *grant {
-	d.lean = false
-	for d.mostPerGPU = mostPerGPU; d.mostPerGPU > 0; d.mostPerGPU-- {
-		if g := t.grant(&d, v, t.place(&d, v), true); g != nil && q.refuses(d.partition, g.amount, v.to) == "" {
-			return g
-		}
-	}
-	return nil
-}
-
-// checkQueued refuses a job that would put its owner over the limit on waiting jobs.
-func checkQueued(s Snapshot, j *job.Job, p *partition) error {
-	c := s.Cluster
-	b := c.bound(&j.User, p, queuedJobs)
-	if b.most == math.MaxInt64 {
-		return nil
-	}
-	counts := map[string]bool{}
-	for i := range c.partitions {
-		counts[c.partitions[i].Name] = c.bound(&j.User, &c.partitions[i], queuedJobs).scope == b.scope
+		other := &c.partitions[i]
+		isInScope[other.Name] = c.limitFor(&j.User, other, queuedJobs).scope == applied.scope
 	}
 	waiting := 0
-	for _, other := range s.Pending {
-		if other.User.UID != j.User.UID || !counts[other.Partition] {
+	for _, other := range pending {
+		if other.User.UID != j.User.UID || !isInScope[other.Partition] {
 			continue
 		}
 		if other.ID == j.ID {
-			return nil // An update, which adds no job.
+			return nil // This is an update, which adds no job.
 		}
 		waiting += other.Elements()
 	}
-	if int64(waiting+j.Elements()) > b.most {
-		return fmt.Errorf("%s may have %s and has %d, so there is no room for %d more; submit fewer, or wait for some to start",
-			j.User.Name, job.Counted(int(b.most), "waiting job"), waiting, j.Elements())
+	if int64(waiting+j.Elements()) > applied.most {
+		return fmt.Errorf("%s may have %s and has %d, so there is no room for %d more; "+
+			"submit fewer, or wait for some to start",
+			j.User.Name, job.Counted(int(applied.most), "waiting job"), waiting, j.Elements())
 	}
 	return nil
 }

@@ -1,7 +1,7 @@
 package sched
 
 import (
-	flags "flag"
+	"flag"
 	"testing"
 
 	"skerry/internal/testneed"
@@ -9,7 +9,7 @@ import (
 
 // TestMain asks for more cases than usual, since few random jobs reach a corner. -rapid.checks overrides it.
 func TestMain(m *testing.M) {
-	if err := flags.Set("rapid.checks", "1500"); err != nil {
+	if err := flag.Set("rapid.checks", "1500"); err != nil {
 		panic(err)
 	}
 	testneed.Seeded(m)

@@ -1,7 +1,9 @@
 package sched
 
+// This file is the fair-share policy: it gives each waiting job its tier and its cost. The numbers were chosen on the
+// job logs that docs/scheduling.md reports on.
+
 import (
-	"math"
 	"slices"
 	"time"
 
@@ -9,282 +11,212 @@ import (
 )
 
 const (
-	// overdue is how long a job waits before it goes first, whatever its owner's usage.
-	overdue = 48 * time.Hour
+	// overdueAfter is how long a job waits before it goes first, whatever its owner's usage.
+	overdueAfter = 48 * time.Hour
 	// usagePenalty is how many times dearer a job is for someone who has had the whole cluster.
 	usagePenalty = 20
-	// leastGuess keeps differences of seconds from outweighing fair share.
-	leastGuess = 10 * time.Second
+	// shortestGuess keeps differences of seconds in run time from outweighing fair share.
+	shortestGuess = 10 * time.Second
+	// overdueCostScale over the seconds waited is an overdue job's cost. It is large so that priorities show the age.
+	overdueCostScale = 1e12
 )
 
-// A sweep is many waiting jobs of one user. Guessed run times and age would both
-// put it ahead of everyone else for as long as it lasts, so it gets neither.
+// A sweep is many waiting jobs of one user. Guessed run times and age would both put it ahead of everyone else
+// for as long as it lasts, so it gets neither.
 const (
-	sweepSize = 16  // This many waiting jobs are a sweep.
-	hugeSweep = 200 // One this large goes by usage alone, even if its owner has had under half of all usage.
-	// stalled is how long a sweep must stand still before its age counts again.
-	stalled = 30 * time.Minute
-	// lookAhead is how long a sweep's running and earlier jobs are taken to run, so that sweeps take turns.
-	lookAhead = time.Hour
+	// sweepSize is how many waiting jobs make a sweep.
+	sweepSize = 16
+	// hugeSweepSize is how many make one that goes by usage alone, even if its owner has had under half of all usage.
+	hugeSweepSize = 200
+	// sweepStalledAfter is how long a sweep must stand still before its age counts again.
+	sweepStalledAfter = 30 * time.Minute
+	// sweepRunTime is how long a sweep's running and older jobs are taken to run, so that sweeps take turns.
+	sweepRunTime = time.Hour
 )
-
-// tier sorts jobs before their cost does.
-type tier int64
-
-const (
-	tierOverdue  tier = iota // A user's oldest job, once it is overdue.
-	tierNewcomer             // The oldest job of a user who has nothing running.
-	tierOrdinary
-	tierSweep // Ordered by usage alone.
-)
-
-// The bounds within which an admin's priority and --nice tell jobs apart.
-const (
-	maxPriority = 1<<32 - 1
-	maxNice     = 1<<24 - 1
-)
-
-// overrides is what puts a job ahead of others or behind them, whatever its tier and cost.
-type overrides struct {
-	priority    int64 // An admin set it, and higher goes first.
-	nice        int32 // Lower goes first.
-	owed        bool  // Other jobs were preempted for this one, so it goes before all others.
-	preemptible bool  // Such jobs take only what others leave.
-}
-
-func overridesOf(j *job.Job, preemptible bool) overrides {
-	return overrides{
-		priority:    min(max(j.Priority, -maxPriority), maxPriority),
-		nice:        int32(min(max(j.Request.Nice, -maxNice), maxNice)),
-		preemptible: preemptible,
-	}
-}
-
-func (a overrides) before(b overrides) bool {
-	switch {
-	case a.owed != b.owed:
-		return a.owed
-	case a.preemptible != b.preemptible:
-		return b.preemptible
-	case a.priority != b.priority:
-		return a.priority > b.priority
-	}
-	return a.nice < b.nice
-}
-
-// rank is a job's place in the queue. The fields decide in the order in which they stand.
-type rank struct {
-	overrides overrides
-	tier      tier
-	cost      float64
-	entry     int // Rises with the job's id.
-	line      int32
-}
-
-func (r rank) before(o rank) bool {
-	switch {
-	case r.overrides != o.overrides:
-		return r.overrides.before(o.overrides)
-	case r.tier != o.tier:
-		return r.tier < o.tier
-	case r.cost != o.cost:
-		return r.cost < o.cost
-	}
-	return r.entry < o.entry
-}
 
 // user is what a pass knows of someone with waiting jobs.
 type user struct {
-	quota     *quota
-	usage     float64
-	running   float64       // The weight of the running jobs.
-	guess     time.Duration // Zero if no job has finished.
-	lastStart time.Time
-	lastEnd   time.Time
+	quota *quota
 
-	backlog int // Waiting jobs that could start.
-	oldest  int // The entry of the first of them.
-	// sweeping is set when the backlog is a sweep that is being served, and heavy if it has had more than its share.
-	sweeping, heavy bool
-	penalty         float64
+	usage         float64 // It takes in what the running jobs have used so far.
+	runningWeight float64
+	// guessedRunTime is the mean of the latest jobs, or zero if none has finished.
+	guessedRunTime     time.Duration
+	lastStart, lastEnd time.Time
 
-	ranked int     // How many of the backlog have been ranked,
-	ahead  float64 // and their weight.
+	// backlog counts the jobs and elements in the queue, and backlogWeight sums their weights.
+	backlog       int
+	backlogWeight float64
+	// oldest is the index in pass.jobs of the oldest among those with the best overrides, or -1.
+	oldest int
+
+	hasSweep      bool    // The backlog is a sweep that is being served.
+	hasHeavySweep bool    // That sweep has also had more than its share.
+	penalty       float64 // It multiplies the cost of each job.
 }
 
+// userOf finds or adds a job's owner, and returns the index in p.users.
 func (p *pass) userOf(j *job.Job) int {
-	at, known := p.userIndex[j.User.UID]
-	if known {
-		return at
+	if index, known := p.userIndex[j.User.UID]; known {
+		return index
 	}
-	u := user{quota: p.quotaOf(&j.User), oldest: -1}
-	if i, found := p.snapshot.Ledger.find(j.User.UID); found && p.fair() {
-		a := p.snapshot.Ledger.Accounts[i]
-		u.usage = a.Usage.at(p.now)
-		u.lastStart = a.LastStart
-		u.lastEnd = a.Usage.At
-		for _, run := range a.Recent {
-			u.guess += max(run.Elapsed, time.Second) / time.Duration(len(a.Recent))
+	u := user{quota: p.newQuota(&j.User), oldest: -1}
+	if at, found := p.snapshot.Ledger.find(j.User.UID); found && p.policy.Order.usesFairShare() {
+		account := p.snapshot.Ledger.Accounts[at]
+		u.usage = account.Usage.at(p.now)
+		u.lastStart = account.LastStart
+		u.lastEnd = account.Usage.At
+		for _, run := range account.Recent {
+			u.guessedRunTime += max(run.Elapsed, time.Second) / time.Duration(len(account.Recent))
 		}
 	}
-	p.userIndex[j.User.UID], p.users = len(p.users), append(p.users, u)
-	return len(p.users) - 1
+	index := len(p.users)
+	p.users = append(p.users, u)
+	p.userIndex[j.User.UID] = index
+	return index
 }
 
-func (p *pass) fair() bool { return p.policy.Order != EASY && p.policy.Order != FCFS }
-
-// countRunning adds the running jobs to their owners' usage and limits, and to their arrays' counts.
-func (p *pass) countRunning() {
-	p.usage = p.snapshot.Ledger.Total.at(p.now)
+// countRunningJobs adds the running jobs to their owners' usage and quotas, and to their arrays' counts.
+func (p *pass) countRunningJobs() {
+	p.totalUsage = p.snapshot.Ledger.Total.at(p.now)
 	for _, j := range p.snapshot.Running {
 		if !j.State.Active() {
 			continue
 		}
 		if j.Array != nil {
-			p.arrays[j.Array.ID]++
+			p.runningElements[j.Array.ID]++
 		}
-		amount := j.Allocation.Total()
-		weight := 0.0
-		usage := 0.0
-		if p.fair() && unbilled(j) {
-			weight = p.weight(amount)
+		held := j.Allocation.Total()
+		var weight, usage float64
+		if p.policy.Order.usesFairShare() && isUncharged(j) {
+			weight = p.weight(&held)
 			usage = weight * accrued(j.Elapsed(p.now))
-			p.usage += usage
+			p.totalUsage += usage
 		}
-		if at, waits := p.userIndex[j.User.UID]; waits {
-			u := &p.users[at]
-			u.quota.charge(p.partition(j.Partition), amount)
-			u.usage, u.running = u.usage+usage, u.running+weight
-			if j.Started.After(u.lastStart) {
-				u.lastStart = j.Started
-			}
+		index, hasWaitingJobs := p.userIndex[j.User.UID]
+		if !hasWaitingJobs {
+			continue
+		}
+		u := &p.users[index]
+		u.quota.charge(p.partition(j.Partition), &held)
+		u.usage += usage
+		u.runningWeight += weight
+		if j.Started.After(u.lastStart) {
+			u.lastStart = j.Started
 		}
 	}
 }
 
-// rankAll puts the entries that could start in the queue.
-func (p *pass) rankAll() {
-	p.queue = slices.Grow(p.queue, len(p.entries))
-	contenders := 0
+// fillQueue gives a position and a priority to each job that is not at a limit.
+func (p *pass) fillQueue() {
+	p.queue = slices.Grow(p.queue, len(p.jobs))
+	queuedUsers := 0
 	theirUsage := 0.0
-	for i := range p.entries {
-		e := &p.entries[i]
-		if p.barred(e) {
+	for i := range p.jobs {
+		q := &p.jobs[i]
+		if p.isAtLimit(q) {
 			continue
 		}
-		u := &p.users[e.user]
+		u := &p.users[q.user]
 		if u.oldest < 0 {
-			contenders = contenders + 1
-			theirUsage = theirUsage + u.usage
+			queuedUsers++
+			theirUsage += u.usage
 		}
-		u.backlog += e.left
-		if u.oldest < 0 || e.overrides.before(p.entries[u.oldest].overrides) {
+		if u.oldest < 0 || q.overrides.before(p.jobs[u.oldest].overrides) {
 			u.oldest = i
 		}
-		p.queue = append(p.queue, rank{entry: i})
+		q.olderElements = u.backlog
+		q.olderWeight = u.backlogWeight
+		u.backlog += q.elementsLeft
+		u.backlogWeight += float64(q.elementsLeft) * q.weight
+		p.queue = append(p.queue, position{job: i})
 	}
 	for i := range p.users {
-		u := &p.users[i]
-		u.sweeping = u.backlog >= sweepSize && (u.running > 0 || p.now.Sub(u.lastEnd) < overdue)
-		u.heavy = u.sweeping && (u.backlog >= hugeSweep || u.usage > p.usage/2) && u.usage > theirUsage/float64(contenders)
-		u.penalty = 1
-		if p.usage > 0 {
-			u.penalty += usagePenalty * u.usage / p.usage
-		}
+		p.judgeUsage(&p.users[i], theirUsage/float64(queuedUsers))
 	}
-	for i, r := range p.queue {
-		e := &p.entries[r.entry]
-		u := &p.users[e.user]
-		e.position = u.ranked
-		e.ahead = u.ahead
-		u.ranked, u.ahead = u.ranked+e.left, u.ahead+float64(e.left)*e.weight
-		p.queue[i] = p.rank(r.entry, true)
-		p.plan.Waits[e.index].Priority = p.queue[i].priority()
+	for i := range p.queue {
+		index := p.queue[i].job
+		p.queue[i] = p.promotedPositionOf(index)
+		p.waitOf(&p.jobs[index]).Priority = p.queue[i].priority()
 	}
 	p.queue.init()
 }
 
-// rank works out an entry's place. Only a user's oldest job is promoted, and not while backfilling.
-func (p *pass) rank(entry int, promote bool) rank {
-	e := &p.entries[entry]
-	u := &p.users[e.user]
-	r := rank{overrides: e.overrides, entry: entry, line: e.line}
-	level := tierOrdinary
-	if len(p.leaving)+len(p.owed) > 0 {
-		if j := p.snapshot.Pending[e.index]; e.taken < p.leaving[j.ID] || p.owed[j.ID] && !j.Array.Shared() {
-			r.overrides.owed = true
-		}
+// judgeUsage sets a user's penalty, and says whether the backlog is a sweep. The mean is over the users in the queue.
+func (p *pass) judgeUsage(u *user, meanUsage float64) {
+	isBeingServed := u.runningWeight > 0 || p.now.Sub(u.lastEnd) < overdueAfter
+	u.hasSweep = u.backlog >= sweepSize && isBeingServed
+	dominates := u.backlog >= hugeSweepSize || u.usage > p.totalUsage/2
+	u.hasHeavySweep = u.hasSweep && dominates && u.usage > meanUsage
+	u.penalty = 1
+	if p.totalUsage > 0 {
+		u.penalty += usagePenalty * u.usage / p.totalUsage
 	}
-	switch {
-	case !p.fair():
-	case u.heavy || u.backlog >= hugeSweep && e.position+e.taken >= sweepSize:
-		ahead := u.running + e.ahead + float64(e.taken)*e.weight
-		level, r.cost = tierSweep, u.usage+ahead*lookAhead.Seconds()
-	case p.policy.Order == FairAge:
-		r.cost = u.penalty * overdue.Seconds() / (1 + p.waited(e).Hours()/24)
-	default:
-		r.cost = u.penalty * u.runTime(e.limit).Seconds()
-	}
-	if promote && p.fair() && entry == u.oldest && e.taken == 0 {
-		if waited := p.waited(e); waited >= overdue && (!u.sweeping || p.passedOver(u)) {
-			level = tierOverdue
-			r.cost = 1e12 / waited.Seconds()
-		} else if waited < overdue {
-			p.wakeIn(overdue - waited)
-		}
-		if level == tierOrdinary && u.running == 0 {
-			level = tierNewcomer
-		}
-	}
-	r.tier = level
-	return r
 }
 
-// passedOver reports whether a sweep has stood still for a while, as someone with no sweep started a job.
+// positionOf works out the position of a job's next element, by its overrides and its cost.
+func (p *pass) positionOf(index int) position {
+	q := &p.jobs[index]
+	u := &p.users[q.user]
+	at := position{overrides: q.overrides, tier: tierOrdinary, job: index}
+	at.overrides.hasVictims = p.preemptions.hasVictims(q)
+	isDeepInHugeSweep := u.backlog >= hugeSweepSize && q.olderElements+q.elementsServed >= sweepSize
+	switch {
+	case !p.policy.Order.usesFairShare(): // Every cost is zero, so the jobs go by their ids.
+	case u.hasHeavySweep || isDeepInHugeSweep:
+		weightAhead := u.runningWeight + q.olderWeight + float64(q.elementsServed)*q.weight
+		at.tier = tierSweep
+		at.cost = u.usage + weightAhead*sweepRunTime.Seconds()
+	case p.policy.Order == FairAge:
+		daysWaited := timeWaited(p.now, q.job).Hours() / 24
+		at.cost = u.penalty * overdueAfter.Seconds() / (1 + daysWaited)
+	default:
+		at.cost = u.penalty * u.guessRunTime(q.limit).Seconds()
+	}
+	return at
+}
+
+// promotedPositionOf is positionOf, except that a user's oldest job may move to a better tier.
+// That decides who gets a planned start, and does not count in backfill.
+func (p *pass) promotedPositionOf(index int) position {
+	at := p.positionOf(index)
+	q := &p.jobs[index]
+	u := &p.users[q.user]
+	if !p.policy.Order.usesFairShare() || index != u.oldest || q.elementsServed > 0 {
+		return at
+	}
+	waited := timeWaited(p.now, q.job)
+	p.wakeIn(overdueAfter - waited)
+	switch {
+	case waited >= overdueAfter && (!u.hasSweep || p.sweepWasPassedOver(u)):
+		at.tier = tierOverdue
+		at.cost = overdueCostScale / waited.Seconds()
+	case at.tier == tierOrdinary && u.runningWeight == 0:
+		at.tier = tierNewcomer
+	}
+	return at
+}
+
+// sweepWasPassedOver reports whether a sweep has stood still for a while, as someone with no sweep started a job.
 // Only then does its age count: otherwise an old sweep would be ahead of everyone until its last job.
-func (p *pass) passedOver(u *user) bool {
-	if min(p.now.Sub(u.lastStart), p.now.Sub(u.lastEnd)) < stalled {
+func (p *pass) sweepWasPassedOver(u *user) bool {
+	if min(p.now.Sub(u.lastStart), p.now.Sub(u.lastEnd)) < sweepStalledAfter {
 		return false
 	}
 	overtook := func(uid uint32, start time.Time) bool {
-		at, waits := p.userIndex[uid]
-		return start.After(u.lastStart) && (!waits || !p.users[at].sweeping)
+		index, hasWaitingJobs := p.userIndex[uid]
+		return start.After(u.lastStart) && (!hasWaitingJobs || !p.users[index].hasSweep)
 	}
-	return slices.ContainsFunc(p.snapshot.Running, func(j *job.Job) bool { return overtook(j.User.UID, j.Started) }) ||
-		slices.ContainsFunc(p.snapshot.Ledger.Accounts, func(a *Account) bool { return overtook(a.UID, a.LastStart) })
+	byRunningJob := func(j *job.Job) bool { return overtook(j.User.UID, j.Started) }
+	byEndedJob := func(a *Account) bool { return overtook(a.UID, a.LastStart) }
+	return slices.ContainsFunc(p.snapshot.Running, byRunningJob) ||
+		slices.ContainsFunc(p.snapshot.Ledger.Accounts, byEndedJob)
 }
 
-func (p *pass) backfills() bool { return p.policy.Order != FCFS }
-
-func (p *pass) waited(e *entry) time.Duration {
-	return max(0, p.now.Sub(waitingSince(p.snapshot.Pending[e.index])))
-}
-
-// runTime guesses how long the user's next job will run. It decides only the order, never a promise.
-func (u *user) runTime(limit time.Duration) time.Duration {
-	if u.guess == 0 {
-		return max(leastGuess, orZero(limit))
+// guessRunTime guesses how long the user's next job will run. It decides only the order, and never a planned start.
+func (u *user) guessRunTime(limit time.Duration) time.Duration {
+	if u.guessedRunTime == 0 {
+		return max(shortestGuess, orZero(limit))
 	}
-	return max(leastGuess, min(u.guess, limit))
-}
-
-// priority shows a rank as Slurm does, with higher going first. Jobs that tie go by id.
-func (r rank) priority() int64 {
-	const band = 1_000_000
-	byCost := int64(math.Float64bits(1+r.cost)-math.Float64bits(1)) >> 38 // About the logarithm.
-	n := (5-int64(r.tier))*band - 1 - min(byCost, band-1)
-	if nice := int64(r.overrides.nice); nice > 0 {
-		n = max(10, band-nice)
-	} else if nice < 0 {
-		n = min(10*band-1, 5*band-nice)
-	}
-	if set := r.overrides.priority; set > 0 {
-		n = min(maxPriority-1, 10*band+set)
-	} else if set < 0 {
-		n = 1
-	}
-	if r.overrides.preemptible {
-		n = max(1, n/100)
-	}
-	return n
+	return max(shortestGuess, min(u.guessedRunTime, limit))
 }

@@ -10,6 +10,7 @@ import (
 
 	"skerry/internal/wire"
 	"skerry/job"
+	"skerry/sched/step"
 	"skerry/topology"
 )
 
@@ -37,25 +38,28 @@ func TestAPassThatStopsAtItsBoundAsksForAnother(t *testing.T) {
 	}
 }
 
-func TestSharesMayNameWhatIsGone(t *testing.T) {
+func TestAllocsMayNameWhatIsGone(t *testing.T) {
 	w := oneNode(t, 2, job.Job{}, job.Job{})
 	w.running = []*job.Job{{ID: 9, State: job.NodeFail, Partition: "gone", Allocation: job.Allocation{
 		{Node: "gone", CPUs: []int{0}}, {Node: "n1", CPUs: []int{0, 7}, GPUs: []int{3, 99}},
 	}}}
 	plan := Pass(w.now, w.snapshot())
-	if len(plan.Starts) != 1 || !slices.Equal(plan.Starts[0].Allocation[0].CPUs, []int{1}) || !plan.Waits[1].Start.IsZero() {
+	startsOnCPU1 := len(plan.Starts) == 1 && slices.Equal(plan.Starts[0].Allocation[0].CPUs, []int{1})
+	if !startsOnCPU1 || !plan.Waits[1].Start.IsZero() {
 		t.Fatalf("%+v", plan)
 	}
-	if x := Explain(w.now, Snapshot{Cluster: NewCluster(nil, Policy{}, nil), Pending: w.pending}, 1); x.Wait.Reason != PartitionConfig {
+	noNodes := Snapshot{Cluster: NewCluster(nil, Policy{}, nil), Pending: w.pending}
+	if x := Explain(w.now, noNodes, 1); x.Wait.Reason != PartitionConfig {
 		t.Fatalf("with no nodes: %+v", x)
 	}
 }
 
-func TestASuspendedJobKeepsItsRoomForNoKnownTime(t *testing.T) {
+func TestASuspendedJobKeepsItsResourcesForNoKnownTime(t *testing.T) {
 	hour := job.Job{Request: job.Request{TimeLimit: time.Hour}}
 	w := oneNode(t, 1, hour, hour)
 	w.commit(Pass(w.now, w.snapshot()))
-	w.running[0].State, w.running[0].SuspendedAt = job.Suspended, w.now
+	w.running[0].State = job.Suspended
+	w.running[0].SuspendedAt = w.now
 	if wait := Pass(w.now, w.snapshot()).Waits[0]; wait.Reason != Resources || !wait.Start.IsZero() {
 		t.Fatalf("%+v", wait)
 	}
@@ -68,14 +72,52 @@ func TestAGPUOutOfServiceIsWaitedFor(t *testing.T) {
 		must(w.submit(job.Job{Request: job.Request{Shape: job.Shape{GPUs: gpus}}}))
 	}
 	plan := Pass(w.now, w.snapshot())
-	if plan.Waits[0].Reason != NodesDown || len(plan.Starts) != 1 || !slices.Equal(plan.Starts[0].Allocation[0].GPUs, []int{1}) {
+	startsOnGPU1 := len(plan.Starts) == 1 && slices.Equal(plan.Starts[0].Allocation[0].GPUs, []int{1})
+	if plan.Waits[0].Reason != NodesDown || !startsOnGPU1 {
 		t.Fatalf("%+v", plan)
+	}
+}
+
+func TestABookingFollowsItsCardWhenTheListShifts(t *testing.T) {
+	w := newWorld()
+	w.nodes = []Node{{Name: "g1", Hardware: hardware(8, 1, 1, 3, "a100"), OffGPUs: []int{0}}}
+	w.nodes[0].Hardware.GPUs[2].Model = "t4"
+	oneGPU := job.Job{Request: job.Request{Shape: job.Shape{GPUs: 1, CPUsPerTask: 1}}}
+	must(w.submit(oneGPU))
+	first := w.commit(Pass(w.now, w.snapshot()))[0]
+
+	w.nodes[0].Hardware.GPUs = w.nodes[0].Hardware.GPUs[1:]
+	w.nodes[0].OffGPUs = nil
+	must(w.submit(oneGPU))
+	must(w.submit(oneGPU))
+	started := w.commit(Pass(w.now, w.snapshot()))
+	if len(started) != 1 || started[0].Allocation[0].Pools[0].Device.Address != "slot2" {
+		t.Fatalf("beside %+v, the pass starts %+v", first.Allocation, started)
+	}
+	request := job.StepRequest{Shape: job.Shape{GPUs: 1, GPUType: "a100"}}
+	planned, _, err := step.Plan(w.snapshot().Cluster, first, request)
+	if err != nil || !slices.Equal(planned.Allocs[0].GPUs, []int{1}) {
+		t.Errorf("a step of the first job gets %+v: %v", planned, err)
+	}
+}
+
+func TestALicenceIsBookedUntilEveryNodeHasReleasedItsJob(t *testing.T) {
+	w := oneNode(t, 2)
+	w.nodes = append(w.nodes, Node{Name: "n2", Hardware: w.nodes[0].Hardware})
+	w.policy.Resources = listOf(0, 0, 1)
+	for _, nodes := range []int{2, 1} {
+		must(w.submit(job.Job{Request: job.Request{Shape: job.Shape{MinNodes: nodes, Resources: listOf(0, 0, 1)}}}))
+	}
+	w.commit(Pass(w.now, w.snapshot()))[0].Allocation[0].Released = true
+	if plan := Pass(w.now, w.snapshot()); len(plan.Starts) > 0 {
+		t.Errorf("%+v", plan)
 	}
 }
 
 func TestPrioritiesFallInTheOrderOfTheQueue(t *testing.T) {
 	nice := func(n int) job.Job { return job.Job{Request: job.Request{Nice: n}} }
-	w := oneNode(t, 1, job.Job{Priority: 5}, job.Job{Priority: 1}, nice(-5), nice(0), nice(10), nice(1000), job.Job{Hold: job.HeldByUser})
+	w := oneNode(t, 1, job.Job{Priority: 5}, job.Job{Priority: 1},
+		nice(-5), nice(0), nice(10), nice(1000), job.Job{Hold: job.HeldByUser})
 	waits := Pass(w.now, w.snapshot()).Waits
 	for i := 1; i < len(waits); i++ {
 		if waits[i].Priority >= waits[i-1].Priority || waits[len(waits)-1].Priority != 0 {
@@ -98,7 +140,8 @@ func TestTheLedgerIsAValue(t *testing.T) {
 	s := w.snapshot()
 	want := Standings(w.now, s)
 	s.Ledger = Ledger{}
-	if err := wire.Unmarshal(wire.Marshal(w.ledger), &s.Ledger); err != nil || !reflect.DeepEqual(Standings(w.now, s), want) || want[0].Usage < 7000 {
+	err := wire.Unmarshal(wire.Marshal(w.ledger), &s.Ledger)
+	if err != nil || !reflect.DeepEqual(Standings(w.now, s), want) || want[0].Usage < 7000 {
 		t.Errorf("%v: %+v became %+v", err, want, Standings(w.now, s))
 	}
 }
@@ -109,26 +152,47 @@ func TestNeed(t *testing.T) {
 		want  job.Amount
 	}{
 		{job.Shape{}, job.Amount{Nodes: 1, Tasks: 1, CPUs: 1}},
-		{job.Shape{MinNodes: 2, MaxNodes: 4, TasksPerNode: 3, CPUsPerTask: 2, MemPerNode: 5}, job.Amount{Nodes: 2, Tasks: 6, CPUs: 12, Memory: 10}},
-		{job.Shape{Tasks: 5, TasksPerNode: 2, GPUsPerNode: 1}, job.Amount{Nodes: 3, Tasks: 5, CPUs: 5, GPUs: 3}},
-		{job.Shape{Nodes: []string{"a", "b", "a"}, GPUs: 4, CPUsPerGPU: 3}, job.Amount{Nodes: 2, Tasks: 2, CPUs: 12, GPUs: 4}},
+		{
+			job.Shape{MinNodes: 2, MaxNodes: 4, TasksPerNode: 3, CPUsPerTask: 2, MemPerNode: 5},
+			job.Amount{Nodes: 2, Tasks: 6, CPUs: 12, Memory: 10},
+		},
+		{
+			job.Shape{Tasks: 5, TasksPerNode: 2, GPUsPerNode: 1},
+			job.Amount{Nodes: 3, Tasks: 5, CPUs: 5, GPUs: 3},
+		},
+		{
+			job.Shape{Nodes: []string{"a", "b", "a"}, GPUs: 4, CPUsPerGPU: 3},
+			job.Amount{Nodes: 2, Tasks: 2, CPUs: 12, GPUs: 4},
+		},
+		{
+			job.Shape{MinNodes: 2, Resources: listOf(1, 5, 3)},
+			job.Amount{Nodes: 2, Tasks: 2, CPUs: 2, Others: listOf(2, 10, 3)},
+		},
 	} {
-		if got := Need(&job.Job{Request: job.Request{Shape: c.shape}}); got != c.want {
+		if got := Need(&job.Job{Request: job.Request{Shape: c.shape}}); !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%+v needs %+v, not %+v", c.shape, c.want, got)
 		}
 	}
 }
 
 // busyCluster has nodes of 64 CPUs in four islands, with GPUs on every tenth. It is filled
-// with jobs of 50 users; then a few end, so that a pass has starts, holds and backfill to decide.
+// with jobs of 50 users; then a few end, so that a pass has starts, planned starts and backfill.
 func busyCluster(nodes, waiting int) *world {
 	w := newWorld()
 	random := rand.New(rand.NewPCG(1, 2))
 	for i := range nodes {
-		w.nodes = append(w.nodes, Node{Name: fmt.Sprint("n", i), Island: fmt.Sprint(i / 250), Switch: i / 25, Hardware: hardware(64, 2, 2, 4*flag(i%10 == 0), "")})
+		n := Node{Name: fmt.Sprint("n", i), Island: fmt.Sprint(i / 250), Switch: i / 25}
+		n.Hardware = hardware(64, 2, 2, 0, "")
+		if i%10 == 0 {
+			n.Hardware = hardware(64, 2, 2, 4, "")
+		}
+		w.nodes = append(w.nodes, n)
 	}
 	add := func() {
-		s := job.Shape{CPUsPerTask: 1 + random.IntN(32), MemPerNode: job.Bytes(1+random.IntN(64)) * topology.GiB, GPUsPerNode: flag(random.IntN(20) == 0)}
+		s := job.Shape{CPUsPerTask: 1 + random.IntN(32), MemPerNode: job.Bytes(1+random.IntN(64)) * topology.GiB}
+		if random.IntN(20) == 0 {
+			s.GPUsPerNode = 1
+		}
 		if random.IntN(10) == 0 {
 			s.MinNodes = 1 + random.IntN(min(16, nodes))
 			s.MaxNodes = s.MinNodes
@@ -150,7 +214,8 @@ func busyCluster(nodes, waiting int) *world {
 	for _, j := range w.running[:len(w.running)/100+1] {
 		w.end(j.ID)
 	}
-	for w.pending = nil; len(w.pending) < waiting; {
+	w.pending = nil
+	for range waiting {
 		add()
 	}
 	return w
@@ -201,7 +266,7 @@ func BenchmarkPlanStepAfter10000(b *testing.B) {
 		j.Steps = append(j.Steps, &job.Step{ID: id, State: job.Completed})
 	}
 	for b.Loop() {
-		if step, _, err := PlanStep(c, &j, job.StepRequest{}); step == nil {
+		if planned, _, err := step.Plan(c, &j, job.StepRequest{}); planned == nil {
 			b.Fatal(err)
 		}
 	}

@@ -1,51 +1,44 @@
 package sched
 
-import (
-	"cmp"
-	"iter"
-	"slices"
-)
+// The search for a job's nodes goes from the top down: this file chooses the island, place_switches.go the leaf
+// switches within it, and place_nodes.go the nodes under those.
 
-// spot is a node with the units and pooled GPUs that it can hold or, once dealt, that it gets.
-type spot struct {
-	node, units, pooled int
-	island, leaf        int
-	required            bool
-	// What makes one node a better choice than another.
-	cost, gpus, cpus int // gpus and cpus are what it has free.
-	idle             bool
+import "cmp"
+
+// place chooses nodes for a job and deals its tasks to them. It returns them in the order of their names, or nil if the
+// job does not fit in the window.
+//
+// The first time that a job does not fit, this also settles whether it must leave CPUs for idle GPUs.
+func (t *timeline) place(d *demand, w *window) []candidate {
+	placement := t.search(d, w)
+	if placement != nil || !d.keepsCPUsForGPUs || d.keepingTested {
+		return placement
+	}
+	// CPUs are kept for GPUs only from jobs that can do without them.
+	d.keepingTested = true
+	d.keepsCPUsForGPUs = t.search(d, idealCluster()) != nil
+	if d.keepsCPUsForGPUs {
+		return nil
+	}
+	return t.search(d, w)
 }
 
-// prefer orders nodes so that jobs pack, and GPUs are not stranded.
-func prefer(a, b spot) int {
-	return cmp.Or(a.cost-b.cost, a.gpus-b.gpus, flag(a.idle)-flag(b.idle), a.cpus-b.cpus, a.node-b.node)
-}
+// fits reports whether place finds any nodes.
+func (t *timeline) fits(d *demand, w *window) bool { return t.place(d, w) != nil }
 
-// place chooses nodes for a job and deals its tasks to them, in the order of the nodes' names.
-// It returns nil if the job does not fit in the view.
-func (t *timeline) place(d *demand, v *view) []spot {
-	spots := t.search(d, v)
-	if spots == nil && d.keeps && !d.keepsTested {
-		// CPUs are kept for GPUs only from jobs that can do without them.
-		d.keepsTested = true
-		d.keeps = t.search(d, &view{anyState: true}) != nil
-		if !d.keeps {
-			spots = t.search(d, v)
+func (t *timeline) search(d *demand, w *window) []candidate {
+	if !t.clusterPoolsSuffice(d, w) {
+		return nil
+	}
+	all := t.candidates(d, w)
+	var chosen []candidate
+	if t.total.GPUs > 0 && !d.usesGPUs() && w.cost == nil {
+		withoutGPUs := filter(all, func(c candidate) bool { return len(t.nodes[c.node].gpus) == 0 || c.required })
+		if len(withoutGPUs) < len(all) {
+			chosen = t.chooseIsland(d, withoutGPUs)
 		}
 	}
-	return spots
-}
-
-func (t *timeline) search(d *demand, v *view) []spot {
-	all := t.candidates(d, v)
-	var chosen []spot
-	if t.total.GPUs > 0 && !d.wantsGPUs() && v.cost == nil {
-		plain := slices.DeleteFunc(slices.Clone(all), func(s spot) bool { return t.nodes[s.node].all.gpus != 0 && !s.required })
-		if len(plain) < len(all) {
-			chosen = t.chooseIsland(d, plain)
-		}
-	}
-	if chosen == nil || d.widest && len(chosen) < d.maxNodes {
+	if chosen == nil || d.wantsMostNodes && len(chosen) < d.maxNodes {
 		chosen = t.chooseIsland(d, all)
 	}
 	if chosen != nil {
@@ -54,168 +47,100 @@ func (t *timeline) search(d *demand, v *view) []spot {
 	return chosen
 }
 
-// runs yields the stretches of spots that share a key.
-func runs(spots []spot, key func(*spot) int) iter.Seq[[]spot] {
-	return func(yield func([]spot) bool) {
-		for len(spots) > 0 {
-			n := 1
-			for n < len(spots) && key(&spots[n]) == key(&spots[0]) {
-				n++
-			}
-			if !yield(spots[:n:n]) {
-				return
-			}
-			spots = spots[n:]
-		}
+// islandChoice is the best nodes within one island, or across all of them.
+type islandChoice struct {
+	nodes        []candidate
+	spansIslands bool
+	switches     int
+	// freeCPUs counts those of all the candidates that the nodes were chosen from.
+	freeCPUs int
+}
+
+// isBetter prefers, in the end, the fewest switches and then the fullest island, so that the emptier ones stay whole.
+func (a *islandChoice) isBetter(d *demand, b *islandChoice) bool {
+	if d.wantsMostNodes && len(a.nodes) != len(b.nodes) {
+		return len(a.nodes) > len(b.nodes)
 	}
+	return cmp.Or(
+		falseFirst(a.spansIslands, b.spansIslands),
+		cmp.Compare(totalsOf(a.nodes).cost, totalsOf(b.nodes).cost),
+		cmp.Compare(a.switches, b.switches),
+		cmp.Compare(a.freeCPUs, b.freeCPUs),
+	) < 0
 }
 
-func islandOf(s *spot) int { return s.island }
-func leafOf(s *spot) int   { return s.leaf }
-
-// tally sums what some spots can hold.
-type tally struct{ nodes, units, pooled, required, cpus, cost int }
-
-func (a *tally) add(spots ...spot) {
-	for i := range spots {
-		s := &spots[i]
-		*a = tally{a.nodes + 1, a.units + s.units, a.pooled + s.pooled, a.required + flag(s.required), a.cpus + s.cpus, a.cost + s.cost}
-	}
-}
-
-func tallyOf(spots []spot) (a tally) {
-	a.add(spots...)
-	return a
-}
-
-// covers is necessary for a fit. It is also enough, if the nodes are not too many.
-func (d *demand) covers(a tally) bool {
-	return a.nodes >= d.minNodes && a.units >= d.units && a.pooled >= d.pooledGPUs && a.required == len(d.required)
-}
-
-// chooseIsland tries every island, and prefers the fewest switches and then the tightest island.
-func (t *timeline) chooseIsland(d *demand, all []spot) []spot {
-	if d.minNodes == 1 && !d.widest {
-		if one := d.chooseOne(all); one != nil || d.maxNodes == 1 {
+// chooseIsland tries every island, and returns the best nodes that it finds, or nil.
+func (t *timeline) chooseIsland(d *demand, all []candidate) []candidate {
+	if d.minNodes == 1 && !d.wantsMostNodes {
+		if one := d.chooseOneNode(all); one != nil || d.maxNodes == 1 {
 			return one
 		}
 	}
-	var best []spot
-	var bestKey [4]int
-	try := func(spots []spot, spans bool) {
-		have := tallyOf(spots)
-		if !d.covers(have) {
+	var best islandChoice
+	try := func(candidates []candidate, spansIslands bool) {
+		sum := totalsOf(candidates)
+		if !d.isCoveredBy(sum) {
 			return
 		}
-		chosen, switches := t.chooseSwitches(d, spots)
-		key := [4]int{-len(chosen) * flag(d.widest), tallyOf(chosen).cost + many*many*flag(spans), switches, have.cpus}
-		if chosen != nil && (best == nil || slices.Compare(key[:], bestKey[:]) < 0) {
-			best = chosen
-			bestKey = key
+		choice := islandChoice{spansIslands: spansIslands, freeCPUs: sum.freeCPUs}
+		choice.nodes, choice.switches = t.chooseSwitches(d, candidates)
+		if choice.nodes != nil && (best.nodes == nil || choice.isBetter(d, &best)) {
+			best = choice
 		}
 	}
-	for island := range runs(all, islandOf) {
+	for island := range byIsland(all) {
 		try(island, false)
 	}
-	if d.SpanIslands && (best == nil || d.widest) {
+	if d.SpanIslands && (best.nodes == nil || d.wantsMostNodes) {
 		try(all, true)
 	}
-	return best
+	return best.nodes
 }
 
-// chooseOne finds the best node that holds the whole job. Of idle nodes it
-// takes one in the tightest island and switch, so that the roomy ones stay whole.
-func (d *demand) chooseOne(all []spot) []spot {
-	var best *spot
-	var bestKey [6]int
-	for island := range runs(all, islandOf) {
-		inIsland := tallyOf(island).cpus
-		for leaf := range runs(island, leafOf) {
-			inLeaf := tallyOf(leaf).cpus
+// soleNode is a candidate that holds the whole job, with the free CPUs of the candidates around it.
+type soleNode struct {
+	*candidate
+	islandCPUs, leafCPUs int
+}
+
+// isBetter prefers the fullest node. Among idle nodes it looks at the island first, so that the emptier islands and
+// switches stay whole for wide jobs.
+func (a soleNode) isBetter(b soleNode) bool {
+	switch {
+	case a.cost != b.cost:
+		return a.cost < b.cost
+	case a.freeGPUs != b.freeGPUs:
+		return a.freeGPUs < b.freeGPUs
+	case a.idle != b.idle:
+		return b.idle
+	case a.idle && a.islandCPUs != b.islandCPUs:
+		return a.islandCPUs < b.islandCPUs
+	case a.freeCPUs != b.freeCPUs:
+		return a.freeCPUs < b.freeCPUs
+	case a.islandCPUs != b.islandCPUs:
+		return a.islandCPUs < b.islandCPUs
+	}
+	return a.leafCPUs < b.leafCPUs
+}
+
+// chooseOneNode finds the best node that holds the whole job, or returns nil.
+func (d *demand) chooseOneNode(all []candidate) []candidate {
+	var best soleNode
+	for island := range byIsland(all) {
+		islandCPUs := totalsOf(island).freeCPUs
+		for leaf := range byLeaf(island) {
+			leafCPUs := totalsOf(leaf).freeCPUs
 			for i := range leaf {
-				s := &leaf[i]
-				if s.units < d.units || s.pooled < d.pooledGPUs || !s.required && len(d.required) > 0 {
-					continue
-				}
-				key := [6]int{s.cost, s.gpus, inIsland * flag(s.idle), s.cpus, inIsland, inLeaf}
-				if best == nil || slices.Compare(key[:], bestKey[:]) < 0 {
-					best = s
-					bestKey = key
+				c := soleNode{candidate: &leaf[i], islandCPUs: islandCPUs, leafCPUs: leafCPUs}
+				holdsJob := c.units >= d.units && c.gpus >= d.gpusInAll && (c.required || len(d.required) == 0)
+				if holdsJob && (best.candidate == nil || c.isBetter(best)) {
+					best = c
 				}
 			}
 		}
 	}
-	if best == nil {
+	if best.candidate == nil {
 		return nil
 	}
-	return []spot{*best}
-}
-
-// maxSwitchSets bounds the search for a set of switches that meets --switches.
-const maxSwitchSets = 512
-
-// chooseSwitches picks nodes under as few leaf switches as it can.
-func (t *timeline) chooseSwitches(d *demand, spots []spot) (chosen []spot, switches int) {
-	type leaf struct {
-		spots []spot
-		tally
-	}
-	var leaves []leaf
-	for spots := range runs(spots, leafOf) {
-		leaves = append(leaves, leaf{spots, tallyOf(spots)})
-	}
-	slices.SortStableFunc(leaves, func(a, b leaf) int {
-		return cmp.Or(b.required-a.required, b.pooled-a.pooled, b.units-a.units, b.nodes-a.nodes, b.cpus-a.cpus)
-	})
-	least := d.minNodes
-	if d.widest {
-		least = 0
-		for _, l := range leaves[:min(len(leaves), d.switches)] {
-			least = min(d.maxNodes, least+l.nodes)
-		}
-		least = max(least, d.minNodes)
-	}
-	// Take the roomiest switches, and finish with the tightest that completes the job.
-	var under []spot
-	var have tally
-	possible := false // It is known to fit, given every switch.
-	for used := 0; used < min(len(leaves), d.switches); used++ {
-		var last []leaf
-		for _, l := range leaves[used:] {
-			with := tally{nodes: have.nodes + l.nodes, units: have.units + l.units, pooled: have.pooled + l.pooled, required: have.required + l.required}
-			if with.nodes >= least && d.covers(with) {
-				last = append(last, l)
-			}
-		}
-		slices.SortStableFunc(last, func(a, b leaf) int { return a.cpus - b.cpus })
-		for _, l := range last {
-			chosen = t.chooseNodes(d, slices.Concat(under, l.spots), least)
-			if chosen != nil {
-				return chosen, used + 1
-			}
-		}
-		if len(last) > 0 && !possible {
-			possible = t.chooseNodes(d, slices.Clone(spots), d.minNodes) != nil
-			if !possible {
-				return nil, 0
-			}
-		}
-		under = append(under, leaves[used].spots...)
-		have.add(leaves[used].spots...)
-	}
-	if d.switches >= len(leaves) {
-		return nil, 0
-	}
-	// With nodes of unlike sizes, the roomiest switches are not always the right ones.
-	for set := range subsets(len(leaves), d.switches, maxSwitchSets) {
-		under = under[:0]
-		for _, i := range set {
-			under = append(under, leaves[i].spots...)
-		}
-		chosen = t.chooseNodes(d, under, d.minNodes)
-		if chosen != nil {
-			return chosen, d.switches
-		}
-	}
-	return nil, 0
+	return []candidate{*best.candidate}
 }

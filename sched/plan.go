@@ -1,26 +1,47 @@
 package sched
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"skerry/job"
 )
 
+// Snapshot is everything that a decision depends on. Both lists are in the order of their ids.
+type Snapshot struct {
+	Cluster *Cluster
+	// Running has every job with an alloc that is not released, even if the job has ended.
+	Running []*job.Job
+	Pending []*job.Job
+	Ledger  Ledger
+}
+
+// findJob returns a job's index in one of a snapshot's lists, or -1.
+func findJob(jobs []*job.Job, id job.ID) int {
+	at, found := slices.BinarySearchFunc(jobs, id, func(j *job.Job, id job.ID) int { return cmp.Compare(j.ID, id) })
+	if !found {
+		return -1
+	}
+	return at
+}
+
 // Plan is what a pass decided.
 type Plan struct {
 	Starts  []Start
 	Preempt []Preemption
-	// Waits has an entry for each of the snapshot's Pending, in the same order.
-	// That of a job which starts, with no elements left behind, has no Reason.
+	// Waits has one element for each of the snapshot's Pending, in the same order.
+	// That of a job which starts, with no elements of its array left behind, has no Reason.
 	Waits []job.Wait
-	// Wake is when time alone could change the plan; zero if never.
+	// Wake is when the next pass is due even if nothing happens. If it is zero, time alone changes nothing.
 	Wake time.Time
 }
 
 // Start is the decision to run one job or one element of an array.
 type Start struct {
-	Job        job.ID         `json:"job"`
-	Index      *int           `json:"index,omitzero"` // The element, when Job is an array's shared record.
+	Job job.ID `json:"job"`
+	// Index is the element, if Job stands for the waiting elements of an array.
+	Index      *int           `json:"index,omitzero"`
 	Partition  string         `json:"partition"`
 	TimeLimit  time.Duration  `json:"time_limit,omitzero"`
 	Allocation job.Allocation `json:"allocation"`

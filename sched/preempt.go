@@ -1,5 +1,9 @@
 package sched
 
+// Preemption takes several passes. The first stops the victims and plans the job's start for when they have gone.
+// Later ones learn of that from the victims' causes: they stop no more jobs for it, and give what the victims leave to
+// no other job.
+
 import (
 	"cmp"
 	"slices"
@@ -9,21 +13,24 @@ import (
 )
 
 const (
-	defaultGrace = 30 * time.Second
+	defaultPreemptGrace = 30 * time.Second
 	// maxPreemptors bounds the jobs for which one pass stops others.
 	maxPreemptors = 64
-	// victimEffort bounds the exact search for fewer victims, in nodes looked at.
-	victimEffort = 20_000
 )
 
-// eviction is what a pass knows of preemption.
-type eviction struct {
-	possible bool              // Some job can be preempted, or is being.
-	leaving  map[job.ID]int    // For each job, how many are being stopped for it.
-	owed     map[job.ID]bool   // Jobs for which one that waits again was stopped.
-	promised map[job.ID]bool   // Jobs whose hold is made, so that others may have what their victims leave over.
-	victims  map[*job.Job]bool // Those chosen in this pass.
-	served   int
+// preemptions is what a pass knows of preemption. Its maps are by the id of the job that others make way for.
+type preemptions struct {
+	// possible says that some job can be preempted, or is being.
+	possible bool
+	// stopping counts the victims of earlier passes that are still ending.
+	stopping map[job.ID]int
+	// requeued marks the jobs with a victim that has ended and waits again.
+	requeued map[job.ID]bool
+	// planned marks the jobs that have their planned start, so that others may have what their victims leave over.
+	planned map[job.ID]bool
+
+	victims    map[*job.Job]bool // These were chosen in this pass.
+	preemptors int               // It counts the jobs that they were chosen for.
 }
 
 // preemptedFor is the job for which this one was or is being stopped, or 0.
@@ -34,142 +41,110 @@ func preemptedFor(j *job.Job) job.ID {
 	return 0
 }
 
-func (p *pass) findPreemptions() {
-	p.possible = slices.ContainsFunc(p.running, func(b booking) bool { return b.preemptible })
+func (c *Cluster) preemptGrace() time.Duration {
+	return cmp.Or(c.policy.PreemptGrace, defaultPreemptGrace)
+}
+
+func (p *pass) findPreemptionsUnderWay() {
+	known := &p.preemptions
 	for _, j := range p.snapshot.Running {
-		if id := preemptedFor(j); id != 0 && j.State == job.Completing && p.snapshot.pending(id) >= 0 {
-			if p.leaving == nil {
-				p.leaving = map[job.ID]int{}
-			}
-			p.leaving[id]++
-			p.possible = true
+		id := preemptedFor(j)
+		if id == 0 || j.State != job.Completing || findJob(p.snapshot.Pending, id) < 0 {
+			continue
 		}
+		if known.stopping == nil {
+			known.stopping = map[job.ID]int{}
+		}
+		known.stopping[id]++
 	}
-	if p.possible {
-		p.promised = map[job.ID]bool{}
-		p.victims = map[*job.Job]bool{}
+	somePreemptible := slices.ContainsFunc(p.running, func(b booking) bool { return b.preemptible })
+	known.possible = somePreemptible || len(known.stopping) > 0
+	if known.possible {
+		known.planned = map[job.ID]bool{}
+		known.victims = map[*job.Job]bool{}
 	}
 }
 
-// vacated is the view of a job that starts once some victims, and the jobs already on their way out, have gone.
-func (p *pass) vacated(d *demand, victim func(*booking) bool) *view {
-	v := &view{from: soon, gone: func(b *booking) bool {
-		if b.end > soon {
-			return b.preemptible && (p.victims[b.job] || victim(b))
-		}
-		other := preemptedFor(b.job)
-		return p.leaving[other] == 0 || other == d.job.ID || p.promised[other]
-	}}
-	v.to, _ = p.window(d, 0, after(cmp.Or(p.policy.PreemptGrace, defaultGrace), d.limit))
-	v.base = p.without(v.gone)
-	return v
+// noteRequeued looks whether a waiting job was another's victim.
+func (known *preemptions) noteRequeued(waiting *job.Job) {
+	id := preemptedFor(waiting)
+	if id == 0 {
+		return
+	}
+	if known.requeued == nil {
+		known.requeued = map[job.ID]bool{}
+	}
+	known.requeued[id] = true
 }
 
-// preempt finds room that preemption frees, and the fewest jobs to stop for it.
-func (p *pass) preempt(d *demand, mayStop bool) (*grant, []*job.Job) {
-	v := p.vacated(d, func(*booking) bool { return false })
-	if spots := p.place(d, v); spots != nil || !mayStop {
-		return p.grant(d, v, spots, p.detailed()), nil
+// hasVictims reports whether an earlier pass stopped others for a job's next element.
+func (known *preemptions) hasVictims(q *queuedJob) bool {
+	if len(known.stopping)+len(known.requeued) == 0 {
+		return false
 	}
-	all := p.vacated(d, func(*booking) bool { return true })
-	jobsOn := make([]int, len(p.nodes))
+	// A requeued victim of an array does not tell whether the element that it made way for has started.
+	return q.elementsServed < known.stopping[q.job.ID] || known.requeued[q.job.ID] && !q.job.Array.Shared()
+}
+
+// tryToPreempt plans a job's start on what preemption frees, and reports whether that is enough.
+func (p *pass) tryToPreempt(q *queuedJob, d *demand) bool {
+	known := &p.preemptions
+	if !known.possible || d.partition.Preemptible {
+		return false
+	}
+	mayStopMore := q.elementsServed >= known.stopping[q.job.ID] && known.preemptors < maxPreemptors
+	g, victims := p.findVictims(d, mayStopMore)
+	if g == nil || p.quotaOf(q).refuses(d.partition, &g.amount, d.limit) != "" {
+		return false
+	}
+	for _, victim := range victims {
+		known.victims[victim] = true
+		p.plan.Preempt = append(p.plan.Preempt, Preemption{Victim: victim.Run(), For: q.job.ID})
+	}
+	if len(victims) > 0 {
+		known.preemptors++
+	}
+	known.planned[q.job.ID] = true
+	p.planStart(q, d, g, Resources)
+	return true
+}
+
+// findVictims returns what a job gets once the fewest others are stopped, and those others. They may be none, if enough
+// jobs are ending already. The grant is nil if preemption does not help.
+func (p *pass) findVictims(d *demand, mayStopMore bool) (*grant, []*job.Job) {
+	w := p.afterPreemption(d, false)
+	if placement := p.place(d, w); placement != nil || !mayStopMore {
+		return p.grantOf(d, w, placement, p.recordsPlacements()), nil
+	}
+	allStopped := p.afterPreemption(d, true)
+	victimsOn := make([]int, len(p.nodes))
 	for i := range p.running {
-		jobsOn[p.running[i].node] += flag(p.running[i].preemptible && !v.gone(&p.running[i]))
+		if b := &p.running[i]; b.preemptible && !w.gone(b) {
+			victimsOn[b.node]++
+		}
 	}
-	all.cost = func(n int) int { return jobsOn[n] }
-	spots := p.place(d, all)
-	if spots == nil {
+	allStopped.cost = func(node int) int { return victimsOn[node] }
+	placement := p.place(d, allStopped)
+	if placement == nil {
 		return nil, nil
 	}
-	search := newVictimSearch(p.timeline, d, v)
-	victims := search.fewest(spots)
-	return p.grant(d, v, p.place(d, v), p.detailed()), victims
+	victims := p.newVictimSearch(d, w).stopFewest(placement)
+	return p.placeAndGrant(d, w, p.recordsPlacements()), victims
 }
 
-// victimSearch changes a view by stopping and sparing jobs.
-type victimSearch struct {
-	*timeline
-	demand  *demand
-	view    *view
-	jobs    []*job.Job // Those that could be stopped, the largest and then the youngest first.
-	shares  map[*job.Job][]*booking
-	stopped map[*job.Job]bool
-}
-
-func newVictimSearch(t *timeline, d *demand, v *view) *victimSearch {
-	s := &victimSearch{timeline: t, demand: d, view: v, shares: map[*job.Job][]*booking{}, stopped: map[*job.Job]bool{}}
-	eligible := t.eligibleMarks(d)
-	cpus := map[*job.Job]int{}
-	for i := range t.running {
-		if b := &t.running[i]; b.preemptible && eligible[b.node] && !v.gone(b) {
-			if s.shares[b.job] == nil {
-				s.jobs = append(s.jobs, b.job)
-			}
-			s.shares[b.job] = append(s.shares[b.job], b)
-			cpus[b.job] += b.use.cpus
+// afterPreemption is the window of a job that starts once the jobs that are ending, and this pass's victims, have gone.
+// With stopAll, every preemptible job is gone too.
+func (p *pass) afterPreemption(d *demand, stopAll bool) *window {
+	known := &p.preemptions
+	w := &window{from: soon}
+	w.to, _ = p.runsUntil(d, 0, after(p.preemptGrace(), d.limit))
+	p.assumeGone(w, func(b *booking) bool {
+		if b.end > soon {
+			return b.preemptible && (stopAll || known.victims[b.job])
 		}
-	}
-	t.effort += 4 * len(s.jobs)
-	slices.SortFunc(s.jobs, func(a, b *job.Job) int {
-		return cmp.Or(cpus[b]-cpus[a], b.Started.Compare(a.Started), cmp.Compare(b.ID, a.ID))
+		// What a victim leaves belongs to the job that it was stopped for, until that one has had its pick.
+		heir := preemptedFor(b.job)
+		return known.stopping[heir] == 0 || heir == d.job.ID || known.planned[heir]
 	})
-	gone := v.gone
-	v.gone = func(b *booking) bool { return gone(b) || s.stopped[b.job] }
-	return s
-}
-
-func (s *victimSearch) set(stopped bool, jobs ...*job.Job) {
-	for _, j := range jobs {
-		s.stopped[j] = stopped
-		for _, b := range s.shares[j] {
-			if r := &s.view.base[b.node]; stopped {
-				*r = r.plus(b.use)
-			} else {
-				*r = r.minus(b.use)
-			}
-		}
-	}
-}
-
-func (s *victimSearch) fits() bool { return s.place(s.demand, s.view) != nil }
-
-// fewest starts from the jobs on a placement's nodes, spares each that it can, and then
-// looks for a smaller set anywhere. It leaves the view with its answer stopped.
-func (s *victimSearch) fewest(placement []spot) (victims []*job.Job) {
-	used := make([]bool, len(s.nodes))
-	for _, at := range placement {
-		used[at.node] = true
-	}
-	for _, j := range s.jobs {
-		if slices.ContainsFunc(s.shares[j], func(b *booking) bool { return used[b.node] }) {
-			victims = append(victims, j)
-		}
-	}
-	s.set(true, victims...)
-	for i, j := range slices.Backward(victims) {
-		s.set(false, j)
-		if s.fits() {
-			victims = slices.Delete(victims, i, i+1)
-		} else {
-			s.set(true, j)
-		}
-	}
-	s.set(false, victims...)
-	tries := victimEffort / len(s.demand.eligible)
-	for size := 1; size <= len(victims) && tries > 0; size++ {
-		for set := range subsets(len(s.jobs), size, tries) {
-			tries--
-			trial := make([]*job.Job, size)
-			for i, at := range set {
-				trial[i] = s.jobs[at]
-			}
-			s.set(true, trial...)
-			if s.fits() {
-				return trial
-			}
-			s.set(false, trial...)
-		}
-	}
-	s.set(true, victims...)
-	return victims
+	return w
 }

@@ -1,38 +1,52 @@
 package sched
 
-// queue is a heap of ranks. A pass looks at few of the jobs, so sorting them all would be wasted.
-type queue []rank
+// queue is a binary heap with the first position on top. A pass looks at few of the jobs, so sorting them all would be
+// wasted. It does not use container/heap, which allocates for each push and pop.
+type queue []position
 
+// init makes a heap of positions that are in any order.
 func (q queue) init() {
 	for i := len(q)/2 - 1; i >= 0; i-- {
-		q.down(i)
+		q.siftDown(i)
 	}
 }
 
-func (q queue) down(i int) {
-	for child := 2*i + 1; child < len(q); i, child = child, 2*child+1 {
-		if child+1 < len(q) && q[child+1].before(q[child]) {
-			child++
-		}
-		if !q[child].before(q[i]) {
-			return
-		}
-		q[i], q[child] = q[child], q[i]
-	}
+func (q *queue) push(p position) {
+	*q = append(*q, p)
+	q.siftUp(len(*q) - 1)
 }
 
-func (q *queue) pop() rank {
-	h := *q
-	first := h[0]
-	h[0], *q = h[len(h)-1], h[:len(h)-1]
-	q.down(0)
+func (q *queue) pop() position {
+	heap := *q
+	first := heap[0]
+	last := len(heap) - 1
+	heap[0] = heap[last]
+	*q = heap[:last]
+	q.siftDown(0)
 	return first
 }
 
-func (q *queue) push(r rank) {
-	h := append(*q, r)
-	for i := len(h) - 1; i > 0 && h[i].before(h[(i-1)/2]); i = (i - 1) / 2 {
-		h[i], h[(i-1)/2] = h[(i-1)/2], h[i]
+func (q queue) siftUp(i int) {
+	for i > 0 {
+		parent := (i - 1) / 2
+		if !q[i].before(&q[parent]) {
+			return
+		}
+		q[i], q[parent] = q[parent], q[i]
+		i = parent
 	}
-	*q = h
+}
+
+func (q queue) siftDown(i int) {
+	for {
+		child := 2*i + 1
+		if child+1 < len(q) && q[child+1].before(&q[child]) {
+			child++
+		}
+		if child >= len(q) || !q[child].before(&q[i]) {
+			return
+		}
+		q[i], q[child] = q[child], q[i]
+		i = child
+	}
 }

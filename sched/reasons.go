@@ -4,7 +4,7 @@ import "skerry/job"
 
 // Slurm's codes for why a job waits.
 const (
-	Resources       job.Reason = "Resources" // It is next, and waits for room.
+	Resources       job.Reason = "Resources" // It is next, and waits for running jobs to end.
 	Priority        job.Reason = "Priority"  // It waits behind another job.
 	HeldByUser      job.Reason = "JobHeldUser"
 	HeldByAdmin     job.Reason = "JobHeldAdmin"
@@ -18,22 +18,28 @@ const (
 	NodesDown       job.Reason = "ReqNodeNotAvail" // It needs nodes that are down or drained.
 	NodesReserved   job.Reason = "ReqNodeNotAvail, May be reserved for other job"
 	Maintenance     job.Reason = "ReqNodeNotAvail, Reserved for maintenance"
+)
 
-	// The settings or the nodes have changed since it was admitted.
+// The codes for a job that would now be refused, because the settings or the nodes have changed since it was admitted.
+const (
 	BadConstraints     job.Reason = "BadConstraints"
 	PartitionConfig    job.Reason = "PartitionConfig"
 	PartitionTimeLimit job.Reason = "PartitionTimeLimit"
 	PartitionNodeLimit job.Reason = "PartitionNodeLimit"
 	ReservationDeleted job.Reason = "ReservationDeleted"
-
-	// Its owner is at a limit.
-	JobLimit    job.Reason = "QOSMaxJobsPerUserLimit"
-	CPULimit    job.Reason = "QOSMaxCpuPerUserLimit"
-	GPULimit    job.Reason = "QOSMaxGRESPerUser"
-	MemoryLimit job.Reason = "QOSMaxMemoryPerUser"
-	NodeLimit   job.Reason = "QOSMaxNodePerJobLimit"
 )
 
-func waitsForRoom(r job.Reason) bool {
+// The codes for a job whose owner is at a limit.
+const (
+	JobLimit     job.Reason = "QOSMaxJobsPerUserLimit"
+	CPULimit     job.Reason = "QOSMaxCpuPerUserLimit"
+	MemoryLimit  job.Reason = "QOSMaxMemoryPerUser"
+	DeviceLimit  job.Reason = "QOSMaxGRESPerUser" // It serves for GPUs and for counted devices.
+	LicenseLimit job.Reason = "QOSMaxLicensePerUser"
+	NodeLimit    job.Reason = "QOSMaxNodePerJobLimit"
+)
+
+// waitsForItsTurn reports whether only other jobs or reservations are in the way, so that a start can be planned.
+func waitsForItsTurn(r job.Reason) bool {
 	return r == Resources || r == Priority || r == Maintenance || r == NodesReserved
 }

@@ -11,107 +11,161 @@ import (
 	"skerry/topology"
 )
 
-// PlaceReservation checks the nodes that a reservation names. If it names none, it picks count
-// nodes of the partition, or all of them if count is 0. It must have a name, and replaces any other of that name.
+// PlaceReservation returns the nodes for a reservation, which must have a name and replaces any other of that name.
+// It checks those that the reservation names. If there are none, it picks count nodes of the partition, or all of them
+// if count is 0.
 //
 // Maintenance may overlap other reservations. Jobs that would still run are in the way unless ignoreJobs is set.
-func PlaceReservation(now time.Time, s Snapshot, r job.Reservation, count int, partition string, ignoreJobs bool) ([]string, error) {
-	c := s.Cluster
-	part := c.partition(partition)
+func PlaceReservation(
+	now time.Time, s Snapshot, r job.Reservation, count int, partitionName string, ignoreJobs bool,
+) ([]string, error) {
+	p := s.Cluster.partition(partitionName)
 	switch {
-	case part == nil:
-		return nil, c.noPartition(partition).error
+	case p == nil:
+		return nil, s.Cluster.noSuchPartition(partitionName).err
 	case endOf(&r, r.Start) <= 0 || endOf(&r, now) <= 0:
-		return nil, fmt.Errorf("the reservation would end at %s, which is past or before its start; change EndTime or Duration", momentText(r.End))
-	case len(r.Nodes) == 0 && count <= 0 && partition == "":
+		return nil, fmt.Errorf("the reservation would end at %s, which is past or before its start; "+
+			"change EndTime or Duration", momentText(r.End))
+	case len(r.Nodes) == 0 && count <= 0 && partitionName == "":
 		return nil, errors.New("a reservation needs nodes; give Nodes, NodeCnt or PartitionName")
 	}
-	t := &timeline{Cluster: c, now: now}
-	t.bookRunning(s.Running)
-	if len(r.Nodes) == 0 && count > 0 {
-		return t.pickReserved(&r, part, count, ignoreJobs)
+	search := reservationSearch{timeline: &timeline{Cluster: s.Cluster, now: now}, wanted: &r, ignoreJobs: ignoreJobs}
+	search.bookRunning(s.Running)
+	switch {
+	case len(r.Nodes) > 0:
+		return search.checkNamed(r.Nodes)
+	case count > 0:
+		return search.pick(p, count)
 	}
-	names := r.Nodes
-	if len(names) == 0 {
-		for _, n := range part.nodes {
-			names = append(names, c.nodes[n].Name)
-		}
+	var all []string
+	for _, node := range p.nodes {
+		all = append(all, s.Cluster.nodes[node].Name)
 	}
-	names = distinct(names)
+	return search.checkNamed(all)
+}
+
+// reservationSearch finds or checks the nodes of one reservation.
+type reservationSearch struct {
+	*timeline
+	wanted     *job.Reservation
+	ignoreJobs bool
+}
+
+// checkNamed returns the names in order if every node can be reserved.
+func (s *reservationSearch) checkNamed(names []string) ([]string, error) {
+	names = topology.Distinct(names)
 	for _, name := range names {
-		n, known := c.byName[name]
+		node, known := s.byName[name]
 		if !known {
 			return nil, fmt.Errorf("there is no node %.60q; change Nodes (`sinfo` lists them)", name)
 		}
-		if err := t.checkReservable(&r, n, ignoreJobs); err != nil {
+		if err := s.checkNode(node); err != nil {
 			return nil, err
 		}
 	}
 	return names, nil
 }
 
-func (t *timeline) checkReservable(r *job.Reservation, index int, ignoreJobs bool) error {
-	n := &t.nodes[index]
+// checkNode says which reservation or job is in the way on a node, or returns nil.
+func (s *reservationSearch) checkNode(node int) error {
+	n := &s.nodes[node]
+	r := s.wanted
 	for _, other := range n.reservations {
-		if other.Name != r.Name && !r.Maintenance && endOf(other, r.Start) > 0 && endOf(r, other.Start) > 0 && endOf(other, t.now) > 0 {
-			return fmt.Errorf("node %s is in reservation %s from %s; choose other nodes or another time", n.Name, other.Name, momentText(other.Start))
+		overlaps := endOf(other, r.Start) > 0 && endOf(r, other.Start) > 0 && endOf(other, s.now) > 0
+		if overlaps && other.Name != r.Name && !r.Maintenance {
+			return fmt.Errorf("node %s is in reservation %s from %s; choose other nodes or another time",
+				n.Name, other.Name, momentText(other.Start))
 		}
 	}
-	for b := range t.runningOn(index) {
-		if ignoreJobs || b.end <= max(soon, r.Start.Sub(t.now)) || !b.job.State.Active() || b.job.Request.Reservation == r.Name {
+	if s.ignoreJobs {
+		return nil
+	}
+	for b := range s.runningOn(node) {
+		endsInTime := b.end <= max(soon, r.Start.Sub(s.now))
+		if endsInTime || !b.job.State.Active() || b.job.Request.Reservation == r.Name {
 			continue
 		}
 		until := "with no time limit"
 		if b.end < never {
-			until = "until " + momentText(t.now.Add(b.end))
+			until = "until " + momentText(s.now.Add(b.end))
 		}
 		return fmt.Errorf("node %s runs job %s %s; start later, or add Flags=IGNORE_JOBS", n.Name, b.job.Label(), until)
 	}
 	return nil
 }
 
-// pickReserved takes nodes from one island if it can. It keeps those of the reservation that
-// is being replaced, first where its jobs run, and otherwise prefers idle nodes without GPUs.
-func (t *timeline) pickReserved(r *job.Reservation, part *partition, want int, ignoreJobs bool) ([]string, error) {
-	var all []spot
-	for _, index := range part.nodes {
-		if n := &t.nodes[index]; n.Unavailable == "" && t.checkReservable(r, index, ignoreJobs) == nil {
-			kept := slices.ContainsFunc(n.reservations, func(old *job.Reservation) bool { return old.Name == r.Name })
-			cost := 8*flag(!t.runsJobOf(r, index)) + 4*flag(!kept) + 2*flag(t.free[index] != n.all) + flag(n.all.gpus != 0)
-			all = append(all, spot{node: index, island: n.island, leaf: n.leaf, cost: cost})
+// pick takes the cheapest nodes of a partition: from one island if it can, and then from the smallest.
+func (s *reservationSearch) pick(p *partition, count int) ([]string, error) {
+	var free []candidate
+	for _, node := range p.nodes {
+		if n := &s.nodes[node]; n.Unavailable == "" && s.checkNode(node) == nil {
+			free = append(free, candidate{node: node, island: n.island, cost: s.costOf(node)})
 		}
 	}
-	if len(all) < want {
-		return nil, fmt.Errorf("partition %s has %s free for that time, not %d; lower NodeCnt, start later, or add Flags=IGNORE_JOBS", part.Name, job.Counted(len(all), "node"), want)
+	if len(free) < count {
+		return nil, fmt.Errorf("partition %s has %s free for that time, not %d; "+
+			"lower NodeCnt, start later, or add Flags=IGNORE_JOBS", p.Name, job.Counted(len(free), "node"), count)
 	}
-	cheapest := func(spots []spot) []spot {
-		return slices.SortedStableFunc(slices.Values(spots), func(a, b spot) int { return a.cost - b.cost })[:want]
-	}
-	var best []spot
-	var bestSize int
-	for island := range runs(all, islandOf) {
-		if len(island) < want {
+	var best []candidate
+	bestIslandSize := 0
+	for island := range byIsland(free) {
+		if len(island) < count {
 			continue
 		}
-		if picked := cheapest(island); best == nil || cmp.Or(tallyOf(picked).cost-tallyOf(best).cost, len(island)-bestSize) < 0 {
+		picked := cheapest(island, count)
+		isBetter := best == nil || cmp.Or(
+			cmp.Compare(totalsOf(picked).cost, totalsOf(best).cost),
+			cmp.Compare(len(island), bestIslandSize),
+		) < 0
+		if isBetter {
 			best = picked
-			bestSize = len(island)
+			bestIslandSize = len(island)
 		}
 	}
 	if best == nil {
-		best = cheapest(all)
+		best = cheapest(free, count)
 	}
-	names := make([]string, want)
-	for i, s := range best {
-		names[i] = t.nodes[s.node].Name
+	var names []string
+	for _, c := range best {
+		names = append(names, s.nodes[c.node].Name)
 	}
-	slices.SortFunc(names, topology.CompareNames)
-	return names, nil
+	return topology.Distinct(names), nil
 }
 
-func (t *timeline) runsJobOf(r *job.Reservation, index int) bool {
-	for b := range t.runningOn(index) {
-		if b.job.Request.Reservation == r.Name {
+func cheapest(candidates []candidate, count int) []candidate {
+	byCost := func(a, b candidate) int { return cmp.Compare(a.cost, b.cost) }
+	return slices.SortedStableFunc(slices.Values(candidates), byCost)[:count]
+}
+
+// What makes a node a worse choice for a reservation. Each outweighs all those after it. So a reservation that is
+// replaced keeps its nodes, above all where its jobs run, and otherwise takes idle nodes without GPUs.
+const (
+	costOfNoOwnJob = 8
+	costOfNewNode  = 4
+	costOfBusyNode = 2
+	costOfGPUs     = 1
+)
+
+func (s *reservationSearch) costOf(node int) (cost int) {
+	n := &s.nodes[node]
+	if !s.runsOwnJob(node) {
+		cost += costOfNoOwnJob
+	}
+	if !slices.ContainsFunc(n.reservations, func(old *job.Reservation) bool { return old.Name == s.wanted.Name }) {
+		cost += costOfNewNode
+	}
+	if !s.isIdle(node) {
+		cost += costOfBusyNode
+	}
+	if len(n.gpus) > 0 {
+		cost += costOfGPUs
+	}
+	return cost
+}
+
+func (s *reservationSearch) runsOwnJob(node int) bool {
+	for b := range s.runningOn(node) {
+		if b.job.Request.Reservation == s.wanted.Name {
 			return true
 		}
 	}

@@ -2,7 +2,7 @@ package sched
 
 import (
 	"cmp"
-	flags "flag"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,10 +13,11 @@ import (
 	"time"
 
 	"skerry/job"
+	"skerry/sched/step"
 	"skerry/topology"
 )
 
-var update = flags.Bool("update", false, "rewrite the scenarios' expected output")
+var update = flag.Bool("update", false, "rewrite the scenarios' expected output")
 
 // TestScenarios runs each file in testdata. A line is a command, a # comment, or
 // output after "> ". A command is a verb, then words and KEY=VALUE options; see script.do.
@@ -84,25 +85,96 @@ func optional[T any](o options, key string, read func(string) T) *T {
 	return new(read(key))
 }
 
+func (o options) resources() job.Quantities {
+	return listOf(o.number("fpga"), o.size("gpu-mem"), o.number("matlab"))
+}
+
 func (o options) limits() Limits {
-	n := func(key string) *int { return optional(o, key, o.number) }
-	return Limits{n("nodes-per-job"), n("running"), n("queued"), n("cpus"), n("gpus"), optional(o, "memory", o.size)}
+	count := func(key string) *int { return optional(o, key, o.number) }
+	return Limits{
+		NodesPerJob: count("nodes-per-job"),
+		RunningJobs: count("running"),
+		QueuedJobs:  count("queued"),
+		CPUs:        count("cpus"),
+		GPUs:        count("gpus"),
+		Memory:      optional(o, "memory", o.size),
+		Resources:   o.resources(),
+	}
 }
 
 func (o options) shape() job.Shape {
-	s := job.Shape{
-		Tasks: o.number("n"), CPUsPerTask: o.number("c"), TasksPerNode: o.number("ntasks-per-node"), TasksPerGPU: o.number("ntasks-per-gpu"),
-		TasksPerCore: o.number("ntasks-per-core"), TasksPerSock: o.number("ntasks-per-socket"), ThreadsPerCore: o.number("threads-per-core"),
-		MemPerNode: o.size("mem"), MemPerCPU: o.size("mem-per-cpu"), MemPerGPU: o.size("mem-per-gpu"), AllMemory: o.on("all-memory"),
-		GPUs: o.number("gpus"), GPUsPerNode: o.number("gres"), GPUsPerTask: o.number("gpus-per-task"), GPUType: o.text("type"),
-		CPUsPerGPU: o.number("cpus-per-gpu"), Constraint: o.text("C"), Nodes: o.hosts("w"), Exclude: o.hosts("x"),
-		Exclusive: job.Exclusive(o.text("exclusive")), Overcommit: o.on("overcommit"), SpanIslands: o.on("span-islands"),
-		Switches: o.number("switches"), SwitchWait: o.length("switch-wait"), Spread: o.on("spread"),
-		Layout: job.Layout{Kind: job.LayoutKind(o.text("m")), Plane: o.number("plane"), Hosts: o.hosts("hosts")},
-	}
 	least, most, _ := strings.Cut(cmp.Or(o.text("N"), "0"), "-")
-	s.MinNodes, s.MaxNodes = must(strconv.Atoi(least)), must(strconv.Atoi(cmp.Or(most, least)))
-	return s
+	layout := job.Layout{Kind: job.LayoutKind(o.text("m")), Plane: o.number("plane"), Hosts: o.hosts("hosts")}
+	return job.Shape{
+		MinNodes:       must(strconv.Atoi(least)),
+		MaxNodes:       must(strconv.Atoi(cmp.Or(most, least))),
+		Tasks:          o.number("n"),
+		CPUsPerTask:    o.number("c"),
+		TasksPerNode:   o.number("ntasks-per-node"),
+		TasksPerGPU:    o.number("ntasks-per-gpu"),
+		TasksPerCore:   o.number("ntasks-per-core"),
+		TasksPerSock:   o.number("ntasks-per-socket"),
+		ThreadsPerCore: o.number("threads-per-core"),
+		MemPerNode:     o.size("mem"),
+		MemPerCPU:      o.size("mem-per-cpu"),
+		MemPerGPU:      o.size("mem-per-gpu"),
+		AllMemory:      o.on("all-memory"),
+		GPUs:           o.number("gpus"),
+		GPUsPerNode:    o.number("gres"),
+		GPUsPerTask:    o.number("gpus-per-task"),
+		GPUType:        o.text("type"),
+		CPUsPerGPU:     o.number("cpus-per-gpu"),
+		Resources:      o.resources(),
+		Constraint:     o.text("C"),
+		Nodes:          o.hosts("w"),
+		Exclude:        o.hosts("x"),
+		Exclusive:      job.Exclusive(o.text("exclusive")),
+		Overcommit:     o.on("overcommit"),
+		SpanIslands:    o.on("span-islands"),
+		Switches:       o.number("switches"),
+		SwitchWait:     o.length("switch-wait"),
+		Spread:         o.on("spread"),
+		Layout:         layout,
+	}
+}
+
+func (s *script) addNodes(names string, o options) {
+	n := Node{Island: o.text("island"), Switch: o.number("switch"), Features: o.hosts("features")}
+	threads := max(1, o.number("threads"))
+	sockets := max(1, o.number("sockets"))
+	n.Hardware = hardware(o.number("cpus"), threads, sockets, o.number("gpus"), o.text("model"))
+	gpuMemory := o.size("gpu-mem")
+	for i := range n.Hardware.GPUs {
+		n.Hardware.GPUs[i].Memory = gpuMemory
+	}
+	if fpgas := o.number("fpga"); fpgas > 0 {
+		n.Hardware.Counted = []topology.Counted{{Name: "fpga", Count: int64(fpgas)}}
+	}
+	for _, name := range must(topology.Expand(names)) {
+		n.Name = name
+		s.nodes = append(s.nodes, n)
+	}
+}
+
+func (s *script) setUnavailable(names, why string) {
+	for i := range s.nodes {
+		if slices.Contains(must(topology.Expand(names)), s.nodes[i].Name) {
+			s.nodes[i].Unavailable = why
+		}
+	}
+}
+
+func (s *script) setLimits(o options) {
+	user := o.text("user")
+	group := o.text("group")
+	switch {
+	case user != "":
+		s.policy.UserLimits = map[string]Limits{user: o.limits()}
+	case group != "":
+		s.policy.GroupLimits = map[string]Limits{group: o.limits()}
+	default:
+		s.policy.Limits = o.limits()
+	}
 }
 
 func (s *script) do(verb string, words []string) {
@@ -121,30 +193,26 @@ func (s *script) do(verb string, words []string) {
 	case "reset":
 		s.world = newWorld()
 	case "nodes":
-		n := Node{Island: o.text("island"), Switch: o.number("switch"), Features: o.hosts("features")}
-		n.Hardware = hardware(o.number("cpus"), max(1, o.number("threads")), max(1, o.number("sockets")), o.number("gpus"), o.text("model"))
-		for _, n.Name = range must(topology.Expand(args[0])) {
-			s.nodes = append(s.nodes, n)
-		}
-	case "drain", "resume":
-		for i := range s.nodes {
-			if slices.Contains(must(topology.Expand(args[0])), s.nodes[i].Name) {
-				s.nodes[i].Unavailable = map[string]string{"drain": "drained: bad disk"}[verb]
-			}
-		}
+		s.addNodes(args[0], o)
+	case "cluster":
+		s.policy.Resources = o.resources()
+	case "drain":
+		s.setUnavailable(args[0], "drained: bad disk")
+	case "resume":
+		s.setUnavailable(args[0], "")
 	case "partition":
 		s.policy.Partitions = append(s.policy.Partitions, Partition{
-			Name: args[0], Nodes: o.hosts("nodes"), DefaultTime: o.length("default-time"), MaxTime: o.length("max-time"),
-			MaxNodes: o.number("max-nodes"), Groups: o.hosts("groups"), Preemptible: o.on("preemptible"), Limits: o.limits(),
+			Name:        args[0],
+			Nodes:       o.hosts("nodes"),
+			DefaultTime: o.length("default-time"),
+			MaxTime:     o.length("max-time"),
+			MaxNodes:    o.number("max-nodes"),
+			Groups:      o.hosts("groups"),
+			Preemptible: o.on("preemptible"),
+			Limits:      o.limits(),
 		})
 	case "limits":
-		if user, group := o.text("user"), o.text("group"); user != "" {
-			s.policy.UserLimits = map[string]Limits{user: o.limits()}
-		} else if group != "" {
-			s.policy.GroupLimits = map[string]Limits{group: o.limits()}
-		} else {
-			s.policy.Limits = o.limits()
-		}
+		s.setLimits(o)
 	case "order":
 		s.policy.Order = Order(args[0])
 	case "reserve":
@@ -174,8 +242,8 @@ func (s *script) do(verb string, words []string) {
 	case "step":
 		s.step(s.running[findJob(s.running, id(0))], o)
 	case "end-steps":
-		for _, step := range s.running[findJob(s.running, id(0))].Steps {
-			step.State = job.Completed
+		for _, each := range s.running[findJob(s.running, id(0))].Steps {
+			each.State = job.Completed
 		}
 	default:
 		panic("no command " + verb)
@@ -186,7 +254,13 @@ func (s *script) do(verb string, words []string) {
 }
 
 func (s *script) reserve(name string, o options) {
-	r := job.Reservation{Name: name, Start: s.now.Add(o.length("in")), Nodes: o.hosts("nodes"), Users: o.hosts("users"), Maintenance: o.on("maintenance")}
+	r := job.Reservation{
+		Name:        name,
+		Start:       s.now.Add(o.length("in")),
+		Nodes:       o.hosts("nodes"),
+		Users:       o.hosts("users"),
+		Maintenance: o.on("maintenance"),
+	}
 	r.End = r.Start.Add(o.length("for"))
 	var err error
 	r.Nodes, err = PlaceReservation(s.now, s.snapshot(), r, o.number("count"), o.text("p"), o.on("ignore-jobs"))
@@ -199,10 +273,21 @@ func (s *script) reserve(name string, o options) {
 }
 
 func (s *script) submitJobs(o options) {
-	j := job.Job{User: userNamed(cmp.Or(o.text("user"), "ann")), Priority: int64(o.number("priority")), Hold: job.Hold(o.text("hold"))}
+	j := job.Job{
+		User:     userNamed(cmp.Or(o.text("user"), "ann")),
+		Priority: int64(o.number("priority")),
+		Hold:     job.Hold(o.text("hold")),
+	}
 	j.Request = job.Request{
-		Batch: !o.on("srun"), Shape: o.shape(), Partitions: o.hosts("p"), Reservation: o.text("reservation"), Nice: o.number("nice"),
-		TimeLimit: o.length("t"), TimeMin: o.length("time-min"), Begin: s.now.Add(o.length("begin")), Dependency: must(job.ParseDependency(o.text("dependency"))),
+		Batch:       !o.on("srun"),
+		Shape:       o.shape(),
+		Partitions:  o.hosts("p"),
+		Reservation: o.text("reservation"),
+		Nice:        o.number("nice"),
+		TimeLimit:   o.length("t"),
+		TimeMin:     o.length("time-min"),
+		Begin:       s.now.Add(o.length("begin")),
+		Dependency:  must(job.ParseDependency(o.text("dependency"))),
 	}
 	if left := o.length("deadline"); left > 0 {
 		j.Request.Deadline = s.now.Add(left)
@@ -231,21 +316,14 @@ func (s *script) pass(o options) {
 		return
 	}
 	for _, j := range started {
-		var shares []string
-		for _, sh := range j.Allocation {
-			text := fmt.Sprintf("%s:%d/%d", sh.Node, sh.Tasks, len(sh.CPUs))
-			if ids {
-				text += " cpus=" + idsText(sh.CPUs) + labelled("idle", idsText(sh.Idle)) + " mem=" + sh.Memory.String()
-				if sh.Asked != nil {
-					text += fmt.Sprintf(" asked=%s,%s", idsText(sh.Asked.CPUs), sh.Asked.Memory)
-				}
-			}
-			shares = append(shares, text+labelled("gpus", idsText(sh.GPUs)))
+		var parts []string
+		for i := range j.Allocation {
+			parts = append(parts, allocText(&j.Allocation[i], ids))
 		}
 		if j.Request.TimeLimit != j.TimeLimit {
-			shares = append(shares, "for "+timeText(j.TimeLimit))
+			parts = append(parts, "for "+timeText(j.TimeLimit))
 		}
-		s.print("%s starts on %s", j.Label(), strings.Join(shares, " "))
+		s.print("%s starts on %s", j.Label(), strings.Join(parts, " "))
 	}
 	for _, p := range plan.Preempt {
 		s.print("%d is preempted for %d", p.Victim.Job, p.For)
@@ -257,6 +335,21 @@ func (s *script) pass(o options) {
 	if wake := plan.Wake.Sub(s.now); !plan.Wake.IsZero() && wake < 24*time.Hour {
 		s.print("wake in %v", wake)
 	}
+}
+
+func allocText(alloc *job.NodeAlloc, withIDs bool) string {
+	text := fmt.Sprintf("%s:%d/%d", alloc.Node, alloc.Tasks, len(alloc.CPUs))
+	if withIDs {
+		text += " cpus=" + idsText(alloc.CPUs) + labelled("idle", idsText(alloc.Idle)) + " mem=" + alloc.Memory.String()
+		if alloc.Asked != nil {
+			text += fmt.Sprintf(" asked=%s,%s", idsText(alloc.Asked.CPUs), alloc.Asked.Memory)
+		}
+	}
+	text += labelled("gpus", idsText(alloc.GPUs))
+	for _, q := range alloc.Amount().Others {
+		text += " (" + q.Resource.Text(q.Amount) + ")"
+	}
+	return text
 }
 
 func labelled(label, text string) string {
@@ -273,7 +366,8 @@ func (s *script) printWaits(waits []job.Wait) {
 	for i, w := range waits {
 		text := string(w.Reason)
 		if !w.Start.IsZero() {
-			text += fmt.Sprintf(", in %v", w.Start.Sub(s.now).Round(time.Second)) + labelled("nodes", topology.Compress(w.Nodes))
+			text += fmt.Sprintf(", in %v", w.Start.Sub(s.now).Round(time.Second))
+			text += labelled("nodes", topology.Compress(w.Nodes))
 		}
 		if w.Reason != "" {
 			ids[text] = append(ids[text], int(s.pending[i].ID))
@@ -287,7 +381,7 @@ func (s *script) printWaits(waits []job.Wait) {
 	}
 }
 
-// step prints each share as NODE:RANKS. The step stays live if it says `keep`.
+// step prints each alloc as NODE:RANKS. The step stays live if it says `keep`.
 func (s *script) step(j *job.Job, o options) {
 	yes := func(key string) bool { return o.text(key) == "yes" }
 	r := job.StepRequest{
@@ -301,32 +395,33 @@ func (s *script) step(j *job.Job, o options) {
 		r.Options.Terminal = &job.Terminal{}
 	}
 	keep := o.on("keep")
-	step, blockedBy, err := PlanStep(s.snapshot().Cluster, j, r)
+	planned, blockedBy, err := step.Plan(s.snapshot().Cluster, j, r)
 	switch {
 	case err != nil:
 		s.print("refused: %v", err)
 		return
-	case step == nil:
+	case planned == nil:
 		s.print("waits for steps %v", blockedBy)
 		return
-	case !StepFits(j, step):
-		s.print("StepFits disagrees")
+	case !step.Fits(j, planned):
+		s.print("Fits disagrees")
 	}
-	var shares []string
-	for _, sh := range step.Allocs {
-		text := fmt.Sprintf("%s:%s cpus=%s", sh.Node, idsText(sh.Ranks), idsText(sh.CPUs)) + labelled("gpus", idsText(sh.GPUs))
-		if sh.Memory > 0 {
-			text += " mem=" + sh.Memory.String()
+	var parts []string
+	for _, alloc := range planned.Allocs {
+		text := fmt.Sprintf("%s:%s cpus=%s", alloc.Node, idsText(alloc.Ranks), idsText(alloc.CPUs))
+		text += labelled("gpus", idsText(alloc.GPUs))
+		if alloc.Memory > 0 {
+			text += " mem=" + alloc.Memory.String()
 		}
-		shares = append(shares, text)
+		parts = append(parts, text)
 	}
-	s.print("%s", strings.Join(shares, " | "))
+	s.print("%s", strings.Join(parts, " | "))
 	if keep {
-		step.ID = job.StepID(len(j.Steps))
-		step.State = job.Running
-		j.Steps = append(j.Steps, step)
-		if twin := *step; StepFits(j, &twin) != step.Overlap {
-			s.print("StepFits lets it be booked twice")
+		planned.ID = job.StepID(len(j.Steps))
+		planned.State = job.Running
+		j.Steps = append(j.Steps, planned)
+		if step.Fits(j, new(*planned)) != planned.Overlap {
+			s.print("Fits lets it be booked twice")
 		}
 	}
 }

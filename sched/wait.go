@@ -1,24 +1,43 @@
 package sched
 
+// This file deals with a job that cannot start now: it finds the reason, and plans a start if the job is due one.
+
 import (
 	"time"
 
 	"skerry/job"
 )
 
-// open reports whether a job would get a reserved start if it had to wait.
-func (p *pass) open(e *entry) bool { return !p.lines[e.line].closed && p.held < maxHolds }
+// backfillClass is the waiting jobs that compete for the same nodes and kinds of resources. The first of each class
+// that has to wait gets a planned start, so a job for a GPU is not passed over while a wide job waits for CPUs.
+type backfillClass struct {
+	hasPlannedStart bool
+	// upperBounds is what the prefilter knows of the class.
+	upperBounds []upperBound
+}
 
-// wait finds why a job does not fit, and keeps room for it if it is first in its line.
-func (p *pass) wait(e *entry, demands []*demand) job.Reason {
-	open := p.open(e)
-	if !open && !p.careful() {
+// isDuePlannedStart reports whether a job would get a planned start if it had to wait.
+func (p *pass) isDuePlannedStart(q *queuedJob) bool {
+	return !p.classes[q.class].hasPlannedStart && p.plannedStarts < maxPlannedStarts
+}
+
+// exactReasonTurns is how many jobs get an exact reason, instead of Priority, when nodes are down or reserved.
+const exactReasonTurns = 100
+
+func (p *pass) givesExactReasons() bool {
+	return (p.degraded || len(p.reservations) > 0) && p.turns < exactReasonTurns
+}
+
+// wait returns why a job cannot start with any of its demands, and plans its start if it is due one.
+func (p *pass) wait(q *queuedJob, demands []*demand) job.Reason {
+	isDue := p.isDuePlannedStart(q)
+	if !isDue && !p.givesExactReasons() {
 		return Priority
 	}
 	var reason job.Reason
 	var viable []*demand
 	for _, d := range demands {
-		why := p.diagnose(d, p.users[e.user].quota)
+		why := p.diagnose(d, p.quotaOf(q))
 		if reason == "" || why == Resources {
 			reason = why
 		}
@@ -27,54 +46,93 @@ func (p *pass) wait(e *entry, demands []*demand) job.Reason {
 		}
 	}
 	switch {
-	case reason == Resources && !open:
+	case !isDue && reason == Resources:
 		return Priority
-	case len(viable) == 0 || !open || reason != Resources && p.held >= maxHolds/2:
+	case !isDue || len(viable) == 0:
 		return reason
+	case reason != Resources && p.plannedStarts >= maxPlannedStarts/2:
+		return reason // Jobs that wait out reservations must leave some planned starts for the others.
 	}
-	q := p.users[e.user].quota
-	if d, g := p.soonest(viable, 0); g != nil {
+	return p.planOrClaim(q, viable, reason)
+}
+
+// planOrClaim keeps resources for a job: from a known moment if there is one, and otherwise by a claim.
+// It returns the job's reason, which is another if the planned start would break a limit.
+func (p *pass) planOrClaim(q *queuedJob, viable []*demand, reason job.Reason) job.Reason {
+	quota := p.quotaOf(q)
+	d, g := p.earliestOfAll(viable)
+	switch {
+	case g != nil:
 		// Whole nodes or default memory can come to more there than the least that it needs.
-		if limited := q.refuses(d.partition, g.amount, 0); limited != "" {
-			return limited
+		if limitReason := quota.refuses(d.partition, &g.amount, 0); limitReason != "" {
+			return limitReason
 		}
-		p.hold(e, d, g, reason)
-	} else if d := viable[0]; reason == Resources && p.claim(d, p.waited(e) >= overdue) {
-		q.hold(d.partition, e.need, horizon)
+		p.planStart(q, d, g, reason)
+	case reason == Resources:
+		isOverdue := timeWaited(p.now, q.job) >= overdueAfter
+		if p.claim(viable[0], isOverdue) {
+			quota.plan(viable[0].partition, q.need, claimStart)
+		}
 	}
-	// A job that waits out a reservation leaves its line open for one that fits before.
-	p.held++
-	p.lines[e.line].closed = reason == Resources
+	p.plannedStarts++
+	// A job that waits out a reservation leaves its class open for one that fits before it.
+	p.classes[q.class].hasPlannedStart = reason == Resources
 	return reason
 }
 
-// soonest is the earliest sure start in any of a job's partitions.
-func (p *pass) soonest(demands []*demand, notBefore time.Duration) (best *demand, first *grant) {
+// earliestOfAll is the earliest sure start in any of a job's partitions, or nil.
+func (p *pass) earliestOfAll(demands []*demand) (best *demand, earliest *grant) {
 	for _, d := range demands {
-		if g := p.earliest(d, notBefore, p.detailed()); g != nil && (first == nil || g.bookings[0].start < first.bookings[0].start) {
+		g := p.earliestStart(d, 0, p.recordsPlacements())
+		if g != nil && (earliest == nil || g.start < earliest.start) {
 			best = d
-			first = g
+			earliest = g
 		}
 	}
-	return best, first
+	return best, earliest
 }
 
-// diagnose is the most lasting thing that keeps a job from starting.
-func (p *pass) diagnose(d *demand, q *quota) job.Reason {
-	empty := &view{}
-	spots := p.place(d, empty)
-	switch {
-	case spots == nil && p.place(d, &view{anyState: true}) == nil:
-		return BadConstraints
-	case spots == nil:
-		return NodesDown
+// planStart books a planned start, and tells of it in the job's wait.
+func (p *pass) planStart(q *queuedJob, d *demand, g *grant, reason job.Reason) {
+	p.bookGrant(g)
+	// At a limit the job would lose its planned start, so its owner's other jobs leave enough of the quota from now on.
+	// One that waits out a reservation, perhaps for days, does not stop them meanwhile.
+	var countsFrom time.Duration
+	if reason != Resources {
+		countsFrom = g.start
 	}
-	if q != nil {
-		if _, reason := p.within(q, d, empty, spots); reason != "" {
+	p.quotaOf(q).plan(d.partition, g.amount, countsFrom)
+
+	wait := p.waitOf(q)
+	if wait.Nodes != nil { // An earlier element of the array has a planned start already.
+		return
+	}
+	start := g.start
+	if start == soon && p.preemptions.planned[q.job.ID] {
+		start = p.preemptGrace()
+	}
+	wait.Reason = reason
+	wait.Start = p.now.Add(start)
+	wait.Nodes = g.allocation.Nodes()
+	p.recordPlacement(q, d, g)
+}
+
+// diagnose finds the most lasting thing that keeps a job from starting. The quota may be nil.
+func (t *timeline) diagnose(d *demand, quota *quota) job.Reason {
+	empty := emptyCluster()
+	placement := t.place(d, empty)
+	if placement == nil {
+		if t.fits(d, idealCluster()) {
+			return NodesDown
+		}
+		return BadConstraints
+	}
+	if quota != nil {
+		if _, reason := t.grantWithinQuota(quota, d, empty, placement); reason != "" {
 			return reason
 		}
 	}
-	switch r := p.obstructing(d); {
+	switch r := t.firstReservationInWay(d); {
 	case r == nil:
 		return Resources
 	case r.Maintenance:
@@ -83,21 +141,52 @@ func (p *pass) diagnose(d *demand, q *quota) job.Reason {
 	return NodesReserved
 }
 
-// obstructing finds the first reservation that keeps a job from starting now, or even once the nodes are empty.
-func (t *timeline) obstructing(d *demand) (first *job.Reservation) {
+// firstReservationInWay finds the first reservation that keeps a job from starting now, or that would do so even if
+// the nodes were empty. It returns nil if none does.
+func (t *timeline) firstReservationInWay(d *demand) (first *job.Reservation) {
 	if len(t.reservations) == 0 {
 		return nil
 	}
-	to, _ := t.window(d, 0, d.shortest)
-	v := &view{to: to}
-	spots := t.place(d, &view{to: to, base: t.free, noReservations: true})
-	if spots == nil && t.place(d, v) == nil {
-		spots = t.place(d, &view{})
+	end, _ := t.runsUntil(d, 0, d.shortest)
+	onlyReservations := &window{to: end}
+	placement := t.place(d, &window{to: end, free: t.free, ignoreReservations: true})
+	if placement == nil && !t.fits(d, onlyReservations) {
+		placement = t.place(d, emptyCluster())
 	}
-	for _, at := range spots {
-		if r := t.reserved(d, &t.nodes[at.node], v); r != nil && (first == nil || r.Start.Before(first.Start)) {
+	for _, at := range placement {
+		r := t.reservationInWay(d, &t.nodes[at.node], onlyReservations)
+		if r != nil && (first == nil || r.Start.Before(first.Start)) {
 			first = r
 		}
 	}
 	return first
+}
+
+// beginBackfill takes the promotions back, so that the gaps go to the cheapest jobs. The first job of each class that
+// has no planned start yet keeps its position, in order to get one.
+func (p *pass) beginBackfill() {
+	p.backfilling = true
+	if !p.policy.Order.backfills() {
+		return
+	}
+	var promoted []int
+	firstOfClass := make([]*position, len(p.classes))
+	for i := range p.queue {
+		at := &p.queue[i]
+		class := p.jobs[at.job].class
+		if firstOfClass[class] == nil || at.before(firstOfClass[class]) {
+			firstOfClass[class] = at
+		}
+		if at.tier < tierOrdinary {
+			promoted = append(promoted, i)
+		}
+	}
+	for _, i := range promoted {
+		at := &p.queue[i]
+		class := p.jobs[at.job].class
+		if p.classes[class].hasPlannedStart || firstOfClass[class] != at {
+			*at = p.positionOf(at.job)
+		}
+	}
+	p.queue.init()
 }

@@ -8,10 +8,31 @@ import (
 	"time"
 
 	"skerry/job"
+	"skerry/sched/internal/arith"
 	"skerry/topology"
 )
 
 var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// The counted resources that tests use.
+const (
+	fpga   job.Resource = "gres/fpga"
+	matlab job.Resource = "license/matlab"
+)
+
+// listOf makes a list of resources from the amounts that are not zero.
+func listOf(fpgas int, gpuMemory job.Bytes, licences int) (list job.Quantities) {
+	for _, q := range []job.Quantity{
+		{Resource: fpga, Amount: int64(fpgas)},
+		{Resource: job.GPUMemory, Amount: int64(gpuMemory)},
+		{Resource: matlab, Amount: int64(licences)},
+	} {
+		if q.Amount != 0 {
+			list = append(list, q)
+		}
+	}
+	return list
+}
 
 // world is the least of a leader: it keeps jobs, and commits what passes decide.
 type world struct {
@@ -28,18 +49,23 @@ type world struct {
 func newWorld() *world { return &world{now: epoch} }
 
 func (w *world) snapshot() Snapshot {
-	return Snapshot{Cluster: NewCluster(w.nodes, w.policy, w.reservations), Running: w.running, Pending: w.pending, Ledger: w.ledger}
+	return Snapshot{
+		Cluster: NewCluster(w.nodes, w.policy, w.reservations),
+		Running: w.running,
+		Pending: w.pending,
+		Ledger:  w.ledger,
+	}
 }
 
 // hardware has 2G for each CPU. Each socket is a NUMA domain, and the GPUs alternate between them.
 func hardware(cpus, threads, sockets, gpus int, model string) topology.Hardware {
 	h := topology.Hardware{Memory: job.Bytes(cpus) * 2 * topology.GiB}
 	for i := range cpus {
-		socket := i / threads * sockets / ceilDiv(cpus, threads)
+		socket := i / threads * sockets / arith.CeilDiv(cpus, threads)
 		h.CPUs = append(h.CPUs, topology.CPU{Core: i / threads, Socket: socket, NUMA: socket})
 	}
 	for i := range gpus {
-		h.GPUs = append(h.GPUs, topology.GPU{Model: model, NUMA: i % sockets})
+		h.GPUs = append(h.GPUs, topology.GPU{Model: model, NUMA: i % sockets, Address: fmt.Sprint("slot", i)})
 	}
 	return h
 }
@@ -74,8 +100,15 @@ func (w *world) submit(j job.Job) (job.ID, error) {
 	if err != nil {
 		return 0, err
 	}
-	w.lastID, w.pending = j.ID, append(w.pending, &j)
+	w.lastID = j.ID
+	w.pending = append(w.pending, &j)
 	return j.ID, nil
+}
+
+// reserve gives a node the only reservation, from some time after now.
+func (w *world) reserve(node string, in, length time.Duration) {
+	start := w.now.Add(in)
+	w.reservations = []job.Reservation{{Name: "r", Start: start, End: start.Add(length), Nodes: []string{node}}}
 }
 
 // commit applies a plan, and returns the jobs that it started.
@@ -90,7 +123,8 @@ func (w *world) commit(plan Plan) (started []*job.Job) {
 			rest.Array.Waiting = rest.Array.Waiting.Without(*s.Index)
 			if rest.Array.Shared() {
 				w.lastID++
-				w.pending, j.ID = insert(w.pending, &rest), w.lastID
+				w.pending = insert(w.pending, &rest)
+				j.ID = w.lastID
 			}
 		}
 		j.State = job.Running

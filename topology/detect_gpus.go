@@ -26,7 +26,8 @@ func nvidiaGPUs(root fs.FS) (gpus []GPU) {
 		info := readText(root, dir+"/information")
 		if minor := field(info, "Device Minor"); minor != "" && field(info, "GPU Excluded") != "Yes" {
 			gpu := GPU{Path: "/dev/nvidia" + minor, Vendor: "nvidia", Model: modelName(field(info, "Model"))}
-			gpu.NUMA = numberOr(readText(root, "sys/bus/pci/devices/"+path.Base(dir)+"/numa_node"), -1)
+			gpu.Address = path.Base(dir)
+			gpu.NUMA = numberOr(readText(root, "sys/bus/pci/devices/"+gpu.Address+"/numa_node"), -1)
 			if uuid := field(info, "GPU UUID"); !strings.Contains(uuid, "?") { // Unknown until the GPU is first used.
 				gpu.UUID = uuid
 			}
@@ -44,11 +45,12 @@ func amdGPUs(root fs.FS) (gpus []GPU) {
 	for _, node := range nodes {
 		device := path.Dir(path.Dir(node))
 		gpus = append(gpus, GPU{
-			Path:   "/dev/dri/" + path.Base(node),
-			Vendor: "amd",
-			Model:  modelName(cmp.Or(readText(root, device+"/product_name"), "amd "+readText(root, device+"/device"))),
-			UUID:   readText(root, device+"/unique_id"),
-			NUMA:   numberOr(readText(root, device+"/numa_node"), -1),
+			Path:    "/dev/dri/" + path.Base(node),
+			Vendor:  "amd",
+			Model:   modelName(cmp.Or(readText(root, device+"/product_name"), "amd "+readText(root, device+"/device"))),
+			UUID:    readText(root, device+"/unique_id"),
+			NUMA:    numberOr(readText(root, device+"/numa_node"), -1),
+			Address: path.Base(device),
 		})
 	}
 	return gpus

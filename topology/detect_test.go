@@ -74,9 +74,12 @@ func TestDetectGPUs(t *testing.T) {
 		"dev/dri/renderD128": "", "dev/kfd": "",
 	})
 	want := []GPU{
-		{Path: "/dev/nvidia2", Vendor: "nvidia", Model: "nvidia_a100-sxm4-80gb", UUID: "GPU-abc", NUMA: 1},
-		{Path: "/dev/nvidia0", Vendor: "nvidia", Model: "nvidia_a100-sxm4-80gb", NUMA: -1},
-		{Path: "/dev/dri/renderD128", Vendor: "amd", Model: "amd_instinct_mi210"},
+		{
+			Path: "/dev/nvidia2", Vendor: "nvidia", Model: "nvidia_a100-sxm4-80gb", UUID: "GPU-abc", NUMA: 1,
+			Address: "0000:07:00.0",
+		},
+		{Path: "/dev/nvidia0", Vendor: "nvidia", Model: "nvidia_a100-sxm4-80gb", NUMA: -1, Address: "0000:0f:00.0"},
+		{Path: "/dev/dri/renderD128", Vendor: "amd", Model: "amd_instinct_mi210", Address: "0000:c1:00.0"},
 	}
 	if got := detectGPUs(root); !reflect.DeepEqual(got, want) || !got[0].Is("a100") || !got[2].Is("mi210") {
 		t.Errorf("got %+v, want %+v", got, want)

@@ -5,6 +5,7 @@ package topology
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -188,6 +189,11 @@ func CompareNames(a, b string) int {
 		}
 	}
 	return cmp.Compare(len(a), len(b))
+}
+
+// Distinct returns names in the order of [CompareNames], each once.
+func Distinct(names []string) []string {
+	return slices.Compact(slices.SortedFunc(slices.Values(names), CompareNames))
 }
 
 func leadingDigits(s string) string {

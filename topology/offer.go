@@ -24,12 +24,15 @@ type Overrides struct {
 	GPUs    []string `json:"gpus"` // Each is "PATH" or "TYPE:PATH". Empty but not nil offers none.
 	SMT     SMT      `json:"smt,omitzero"`
 	Pretend bool     `json:"pretend,omitzero"`
+	// Counted lists devices that are not detected, in the order of their names.
+	Counted []Counted `json:"counted,omitzero" format:"2"`
 }
 
 // Offer works out what a machine gives to jobs.
 func Offer(m Machine, o Overrides) (Hardware, error) {
 	// Detected memory keeps back 5%, and at most 4 GiB, for the system.
 	h := Hardware{CPUs: cpusOf(m.Cores, o.SMT), Memory: (m.Memory - min(m.Memory/20, 4*GiB)) / MiB * MiB, GPUs: m.GPUs}
+	h.Counted = o.Counted
 	if o.CPUs != nil {
 		have := len(h.CPUs)
 		if *o.CPUs > have && (!o.Pretend || have == 0) {

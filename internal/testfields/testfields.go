@@ -125,21 +125,49 @@ func paths(of reflect.Type, enclosing []reflect.Type) [][]string {
 	return all
 }
 
-// reach finds the field at a path. On the way it gives nil pointers a target and empty lists an element.
+// reach finds the field at a path.
 func reach(v reflect.Value, path []string) reflect.Value {
-	switch {
-	case len(path) == 0:
-		return v
-	case v.Kind() == reflect.Pointer:
+	for _, name := range path {
+		v = innermost(v).FieldByName(name)
+	}
+	return v
+}
+
+// innermost follows pointers and first elements. On the way it gives nil pointers a target and empty lists an element.
+func innermost(v reflect.Value) reflect.Value {
+	switch v.Kind() {
+	case reflect.Pointer:
 		if v.IsNil() {
 			v.Set(reflect.New(v.Type().Elem()))
 		}
-		return reach(v.Elem(), path)
-	case v.Kind() == reflect.Slice:
+		return innermost(v.Elem())
+	case reflect.Slice:
 		if v.Len() == 0 {
 			v.Set(reflect.MakeSlice(v.Type(), 1, 1))
 		}
-		return reach(v.Index(0), path)
+		return innermost(v.Index(0))
 	}
-	return reach(v.FieldByName(path[0]), path[1:])
+	return v
+}
+
+// SetText returns a Change that puts a text in each field that can hold one, and passes over the others.
+func SetText(text string) func(reflect.Value) bool {
+	return func(field reflect.Value) bool {
+		target := innermost(field)
+		if target.Kind() == reflect.String {
+			target.SetString(text)
+		}
+		return target.Kind() == reflect.String
+	}
+}
+
+// SetNumber returns a Change that puts a number in each field of a signed integer, and passes over the others.
+func SetNumber(number int64) func(reflect.Value) bool {
+	return func(field reflect.Value) bool {
+		target := innermost(field)
+		if target.CanInt() {
+			target.SetInt(number)
+		}
+		return target.CanInt()
+	}
 }

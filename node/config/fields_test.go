@@ -29,8 +29,13 @@ func TestEverySettingHasAKeyInDifferences(t *testing.T) {
 		Holds: func(before, after *Settings) bool {
 			return !maps.Equal(before.valuesByKey(), after.valuesByKey())
 		},
-		// No [[nodes]] table sets Pretend, which a node takes from pretend_hardware.
-		Exceptions: []string{"Nodes.Overrides.Pretend"},
+		Exceptions: []string{
+			// No [[nodes]] table sets Pretend, which a node takes from pretend_hardware.
+			"Nodes.Overrides.Pretend",
+			// The file has no keys for counted resources.
+			"Nodes.Overrides.Counted", "Policy.Resources", "Policy.Limits.Resources",
+			"Policy.Partitions.Limits.Resources",
+		},
 		Decide:     "give it a key in keys.go, so that `skerry reload` can say that it changed",
 	}.Check(t)
 }

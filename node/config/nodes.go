@@ -139,6 +139,7 @@ func (n *Node) override(t *NodeTable) {
 	n.Overrides.Memory = cmp.Or(t.Memory, n.Overrides.Memory)
 	n.Overrides.SMT = cmp.Or(t.SMT, n.Overrides.SMT)
 	n.Overrides.GPUs = listOr(t.GPUs, n.Overrides.GPUs)
+	n.Overrides.Counted = listOr(t.Counted, n.Overrides.Counted)
 
 	n.Host.ExclusiveLimits = cmp.Or(t.ExclusiveLimits, n.Host.ExclusiveLimits)
 	n.Host.ScratchDir = cmp.Or(t.Scratch, n.Host.ScratchDir)
@@ -156,7 +157,7 @@ func (n *Node) override(t *NodeTable) {
 }
 
 // listOr returns the fallback only if the list is nil, and not if it is merely empty.
-func listOr(list, fallback []string) []string {
+func listOr[T any](list, fallback []T) []T {
 	if list == nil {
 		return fallback
 	}

@@ -5,6 +5,7 @@ package leader
 import (
 	"time"
 
+	"skerry/internal/wire"
 	"skerry/node/api"
 	"skerry/node/config"
 	"skerry/node/protocol"
@@ -72,6 +73,11 @@ func (c *Core) decideSettings(now time.Time, call *activeCall, settings *config.
 	if settings.Cluster != old.Cluster {
 		call.fail(invalid("the file names the cluster %q, but it is %q; a running cluster keeps its name",
 			settings.Cluster, old.Cluster))
+		return
+	}
+	// The limits of users and groups lie in maps, which FormatOf does not look into.
+	if max(wire.FormatOf(settings), wire.FormatOf(settings.Policy.AllLimits())) > c.state.Format {
+		call.fail(c.needsUpgrade("a setting of this file"))
 		return
 	}
 	c.forgetDigests(now)

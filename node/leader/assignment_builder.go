@@ -2,6 +2,7 @@ package leader
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"skerry/internal/wire"
@@ -99,7 +100,7 @@ func (b *assignmentBuilder) buildHeader(id job.ID, j *job.Job) protocol.Assignme
 	assignment.Created = state.StepsCreated(j)
 	assignment.Signals = b.state.SignalsFor(id, b.node)
 	if run, found := b.delivered[id]; !found || run.attempt != j.Attempt {
-		assignment.Job = forLaunch(j)
+		assignment.Job = forLaunch(j, b.node)
 	}
 	return assignment
 }
@@ -220,9 +221,16 @@ func controlOf(j *job.Job, preemptGrace time.Duration) contract.RunControl {
 	return control
 }
 
-// forLaunch copies a job without its steps, and without the lists that only the scheduler needs. Those can be huge.
-func forLaunch(j *job.Job) *job.Job {
+// forLaunch copies a job for one of its nodes. It leaves out the steps, the lists that only the scheduler needs,
+// and the devices of the other nodes. Those can be huge.
+func forLaunch(j *job.Job, node string) *job.Job {
 	slim := withoutSteps(j)
+	slim.Allocation = slices.Clone(j.Allocation)
+	for i := range slim.Allocation {
+		if alloc := &slim.Allocation[i]; alloc.Node != node {
+			alloc.Pools = nil
+		}
+	}
 	slim.Avoid = nil
 	request := &slim.Request
 	request.Dependency = request.Dependency.Head()

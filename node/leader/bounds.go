@@ -85,16 +85,17 @@ func checkTexts(texts ...string) *api.Error {
 }
 
 func checkShape(s *job.Shape) *api.Error {
-	counts := []int{
-		s.MinNodes, s.MaxNodes, s.Tasks, s.TasksPerNode, s.TasksPerCore, s.TasksPerSock, s.TasksPerGPU, s.CPUsPerTask, s.CPUsPerGPU,
-		s.MinCPUs, s.ThreadsPerCore, s.GPUs, s.GPUsPerNode, s.GPUsPerTask, s.Switches, s.Layout.Plane,
-	}
-	if slices.Min(counts) < 0 || slices.Max(counts) > job.MaxTasks || max(s.MinNodes, 1)*s.TasksPerNode > job.MaxTasks {
+	counts := s.Counts()
+	tasks := max(s.MinNodes, 1) * s.TasksPerNode
+	if slices.Min(counts[:]) < 0 || slices.Max(counts[:]) > job.MaxTasks || tasks > job.MaxTasks {
 		return invalid("a count of nodes, tasks, CPUs or GPUs must be between 0 and %d", job.MaxTasks)
 	}
-	sizes := []job.Bytes{s.MemPerNode, s.MemPerCPU, s.MemPerGPU}
-	if slices.Min(sizes) < 0 || slices.Max(sizes) > topology.PiB {
+	sizes := s.MemorySizes()
+	if slices.Min(sizes[:]) < 0 || slices.Max(sizes[:]) > topology.PiB {
 		return invalid("a size of memory must be between 0 and 1024T")
+	}
+	if err := s.Resources.Check(1); err != nil {
+		return invalid("%v", err)
 	}
 	if max(len(s.Nodes), len(s.Exclude)) > topology.MaxHosts {
 		return invalid("a list of nodes may have at most %d names", topology.MaxHosts)

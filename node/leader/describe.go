@@ -103,12 +103,17 @@ func (c *Core) addUse(node *api.Node, n *state.Node) {
 		node.Jobs = append(node.Jobs, id)
 		node.UsedCPUs += len(alloc.CPUs)
 		node.UsedMemory += alloc.Memory
-		node.UsedGPUs = append(node.UsedGPUs, alloc.GPUs...)
+		for i := range alloc.GPUs {
+			if index := alloc.LocateGPU(i, n.Hardware.GPUs); index >= 0 {
+				node.UsedGPUs = append(node.UsedGPUs, index)
+			}
+		}
 		if j.State == job.Completing {
 			node.Completing = true
 		}
 	}
 	slices.Sort(node.UsedGPUs)
+	node.UsedGPUs = slices.Compact(node.UsedGPUs) // Several jobs may share a card.
 }
 
 func (c *Core) partitionsOf(node string) []string {

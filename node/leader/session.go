@@ -24,6 +24,8 @@ type session struct {
 	hello *protocol.Hello
 	// open is set once the hello is committed. Only then does the node get assignments.
 	open bool
+	// helloFormat is the format in which the hello went into the log.
+	helloFormat int
 
 	lastHeard time.Time
 	silent    bool
@@ -89,6 +91,7 @@ func (c *Core) beginSession(now time.Time, s *session, report *protocol.NodeRepo
 	c.changeSession(s, func() {
 		s.id = report.Session
 		s.hello = report.Hello
+		s.helloFormat = c.state.Format
 		s.open = false
 		s.outbox.reset(report.Hello)
 	})
@@ -165,6 +168,18 @@ func (c *Core) checkSessions(now time.Time) {
 		if silence >= cmp.Or(c.state.Settings.NodeTimeout, silentAfter) {
 			c.loseNode(now, name, s)
 		}
+		c.askForFullHello(name, s)
+	}
+}
+
+// askForFullHello has a node say hello again after an upgrade, if the older format left out a part of what it said of
+// its GPUs. Without their addresses, the state could not tell its cards apart after a reboot.
+func (c *Core) askForFullHello(name string, s *session) {
+	if !s.responding() || s.helloFormat >= c.state.Format {
+		return
+	}
+	if n := c.state.Node(name); n != nil && !slices.Equal(n.Machine.GPUs, s.hello.Machine.GPUs) {
+		c.driver.Send(name, &protocol.Assignments{Session: s.id, Greet: true})
 	}
 }
 

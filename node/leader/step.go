@@ -12,6 +12,7 @@ import (
 	"skerry/node/protocol"
 	"skerry/node/state"
 	"skerry/sched"
+	"skerry/sched/step"
 )
 
 const (
@@ -36,20 +37,20 @@ type stepInputs struct {
 	needs   string
 }
 
-func (c *Core) createStep(now time.Time, active *activeCall, step *api.NewStep) {
+func (c *Core) createStep(now time.Time, active *activeCall, asked *api.NewStep) {
 	if c.answerIfRepeated(now, active, func(answer state.Answer) { c.replyWithStep(active, answer) }) {
 		return
 	}
-	if err := checkStep(step); err != nil {
+	if err := checkStep(asked); err != nil {
 		active.fail(err)
 		return
 	}
-	timeout := step.Timeout
+	timeout := asked.Timeout
 	if timeout > 0 {
 		timeout = max(timeout, minStepTimeout)
 	}
-	call := stepCall{activeCall: active, step: step, needs: needsOf(step.Request)}
-	c.polls.add(now, active, step.Job, timeout, func(now time.Time, timedOut bool) bool {
+	call := stepCall{activeCall: active, step: asked, needs: needsOf(asked.Request)}
+	c.polls.add(now, active, asked.Job, timeout, func(now time.Time, timedOut bool) bool {
 		return c.tryStep(now, call, timedOut)
 	})
 }
@@ -81,7 +82,7 @@ func (c *Core) tryStep(now time.Time, call stepCall, timedOut bool) bool {
 		}
 		return timedOut
 	}
-	planned, blockedBy, err := sched.PlanStep(inputs.cluster, j, call.step.Request)
+	planned, blockedBy, err := step.Plan(inputs.cluster, j, call.step.Request)
 	switch {
 	case err != nil:
 		call.fail(invalid("%v", err))
@@ -173,30 +174,30 @@ func (c *Core) programOf(call stepCall) job.Program {
 
 // describeStep adds to a planned step its name, options, owner and command.
 // The step of an mpirun is described as the user's program, and not as the helper that it really starts.
-func describeStep(step job.Step, call stepCall) job.Step {
+func describeStep(planned job.Step, call stepCall) job.Step {
 	request := &call.step.Request
-	step.Name = request.Name
-	step.Options = request.Options
-	step.Owner = &call.Process
-	step.Command = truncateCommand(call.step.Program.Argv)
+	planned.Name = request.Name
+	planned.Options = request.Options
+	planned.Owner = &call.Process
+	planned.Command = truncateCommand(call.step.Program.Argv)
 	mpirun := request.Launcher
 	if mpirun == nil {
-		step.Invocation = truncate(request.Invocation)
-		return step
+		planned.Invocation = truncate(request.Invocation)
+		return planned
 	}
-	step.Launcher = &job.Launcher{Program: mpirun.Program, Ranks: mpirun.Ranks, Local: mpirun.Local}
+	planned.Launcher = &job.Launcher{Program: mpirun.Program, Ranks: mpirun.Ranks, Local: mpirun.Local}
 	if call.Parent != nil {
-		step.Launcher.Process = *call.Parent
+		planned.Launcher.Process = *call.Parent
 	} else {
-		step.Launcher.Gone = true
+		planned.Launcher.Gone = true
 	}
 	if mpirun.Program != "" {
-		step.Name = path.Base(mpirun.Program)
+		planned.Name = path.Base(mpirun.Program)
 	}
 	if len(call.step.Command) > 0 {
-		step.Command = truncateCommand(call.step.Command)
+		planned.Command = truncateCommand(call.step.Command)
 	}
-	return step
+	return planned
 }
 
 // truncateCommand keeps the words that fit in job.MaxText bytes, and puts "..." in place of the rest.

@@ -117,7 +117,8 @@ func (n *node) startDaemon() {
 		}
 		held = append(held, h)
 	}
-	machine := topology.Machine{Memory: 8 * topology.GiB, GPUs: []topology.GPU{{Path: "/dev/gpu0"}}}
+	card := topology.GPU{Path: "/dev/gpu0", Address: "0000:07:00.0", Memory: cardMemory}
+	machine := topology.Machine{Memory: 8 * topology.GiB, GPUs: []topology.GPU{card}}
 	for i := range 4 {
 		machine.Cores = append(machine.Cores, topology.Core{Threads: []int{i}})
 	}

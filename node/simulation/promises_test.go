@@ -34,6 +34,7 @@ func TestPromises(t *testing.T) {
 		"signal delivered", "repeated signal dropped", "large message", "slow link",
 		"suspended", "reloaded", "at the limit on waiting jobs",
 		"tried elsewhere", "never started", "upgraded under jobs",
+		"booked " + string(fpga), "booked " + string(licence), "booked " + string(job.GPUMemory),
 		"ended COMPLETED", "ended FAILED", "ended CANCELLED", "ended TIMEOUT", "ended NODE_FAIL", "ended PREEMPTED",
 	} {
 		if ran == *seeds && tally[what] == 0 {
@@ -57,7 +58,35 @@ func sharesCollide(a, b *job.NodeAlloc) bool {
 	common := func(x, y []int) bool {
 		return slices.ContainsFunc(x, func(id int) bool { return slices.Contains(y, id) })
 	}
-	return common(a.CPUs, b.CPUs) || common(a.GPUs, b.GPUs)
+	bothShare := a.Amount().GPUs == 0 && b.Amount().GPUs == 0
+	return common(a.CPUs, b.CPUs) || common(a.GPUs, b.GPUs) && !bothShare
+}
+
+// checkPools sums what the booked jobs have asked for of the resources that a job has just got.
+func (l *log) checkPools(started *job.Job) {
+	for _, q := range started.Allocation.Total().Others {
+		if q.Resource != job.GPU {
+			l.note("booked "+string(q.Resource), started.ID)
+		}
+	}
+	licencesHeld := int64(0)
+	onNode := map[string]job.Quantities{}
+	for _, j := range l.state.Booked() {
+		licencesHeld += j.Request.Shape.Resources.Of(licence)
+		for _, alloc := range j.Allocation {
+			if !alloc.Released {
+				onNode[alloc.Node] = onNode[alloc.Node].Plus(j.Request.Shape.Resources...)
+			}
+		}
+	}
+	for _, node := range started.Allocation.Nodes() {
+		if held := onNode[node]; held.Of(fpga) > 1 || held.Of(job.GPUMemory) > int64(cardMemory) {
+			l.broken("with job %d, the jobs on %s have %v", started.ID, node, held)
+		}
+	}
+	if licencesHeld > licences {
+		l.broken("with job %d, %d licences are in use", started.ID, licencesHeld)
+	}
 }
 
 // checkChanges runs after every entry of the log.
@@ -75,6 +104,7 @@ func (l *log) checkChanges(changes []state.Change) {
 			l.users.submissions[j.Request.Name] = j.ID
 		case j.State == job.Running && (c.Old == nil || c.Old.State == job.Pending):
 			l.checkBooking(j)
+			l.checkPools(j)
 		case c.Old == nil:
 		case j.Attempt > c.Old.Attempt:
 			l.note("rerun", j.ID)
@@ -175,6 +205,9 @@ func (s *sim) calmDown() {
 		}
 		// An admin puts back what was drained, and what was held for too many mishaps.
 		do(s, s.nodes[0], admin, api.UpdateNodes, everyone, ignore)
+		if len(s.log.state.Settings.Policy.Resources) == 0 { // A late reload may have taken them from waiting jobs.
+			s.reload(s.nodes[0], s.settings)
+		}
 		if slices.ContainsFunc(left, func(j *job.Job) bool { return j.Hold != "" }) {
 			do(s, s.nodes[0], admin, api.Control, api.JobControl{Verb: api.Unhold}, ignore)
 		}

@@ -145,7 +145,7 @@ func (s *sim) act() {
 		do(s, n, admin, api.Control, api.JobControl{Filter: filter, Verb: api.Suspend}, ignore)
 		s.after(s.upTo(time.Minute), func() { do(s, n, admin, api.Control, api.JobControl{Filter: filter, Verb: api.Resume}, ignore) })
 	case kind == 20:
-		do(s, n, admin, protocol.Configure, *pick(s, []*config.Settings{s.settings, s.limited}), ignore)
+		s.reload(n, pick(s, []*config.Settings{s.settings, s.limited}))
 	case kind == 21:
 		who := s.someone(n)
 		for range 4 { // Together, these may be more than the user may queue.
@@ -154,6 +154,11 @@ func (s *sim) act() {
 	default:
 		s.reserve()
 	}
+}
+
+// reload commits as much of some settings as the log's format holds.
+func (s *sim) reload(from *node, settings *config.Settings) {
+	do(s, from, admin, protocol.Configure, *wire.InFormat(settings, s.log.state.Format), ignore)
 }
 
 // reserve asks several times at once for the same nodes and time.
@@ -214,6 +219,13 @@ func (s *sim) submitAs(who protocol.Call, n *node, other job.Ref) {
 		TimeLimit:  pick(s, []time.Duration{0, 30 * time.Second, 2 * time.Minute}),
 		Requeue:    pick(s, []job.Requeue{"", job.RequeueLeased, job.RequeueNever}),
 	}}
+	if s.oneIn(4) {
+		sub.Request.Shape.Resources = job.Quantities{pick(s, []job.Quantity{
+			{Resource: fpga, Amount: 1},
+			{Resource: licence, Amount: int64(1 + s.rand.IntN(licences))},
+			{Resource: job.GPUMemory, Amount: int64(cardMemory) / int64(2+s.rand.IntN(2))},
+		})}
+	}
 	if other.ID != 0 && s.oneIn(5) {
 		kind := pick(s, []job.ConditionKind{job.After, job.AfterOK, job.AfterAny, job.AfterNotOK, job.AfterCorr, job.Singleton})
 		sub.Request.Dependency.Conditions = []job.Condition{{Kind: kind, On: job.Ref{ID: pick(s, s.users.accepted)}}}

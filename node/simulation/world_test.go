@@ -13,6 +13,7 @@ import (
 	"skerry/job"
 	"skerry/node/config"
 	"skerry/node/protocol"
+	"skerry/topology"
 )
 
 var story = flag.Bool("story", false, "log what happens in each seed")
@@ -37,6 +38,15 @@ cpus = 12
 [[nodes]]
 max_processes = 500
 `
+
+// A cluster is founded in format 1, which has no counted resources. They come with the first reload in format 2.
+const (
+	fpga    job.Resource = "gres/fpga"
+	licence job.Resource = "license/solver"
+
+	licences   = 2
+	cardMemory = 16 * topology.GiB
+)
 
 var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
@@ -85,7 +95,11 @@ func newSim(t *testing.T, seed uint64, tally map[string]int) *sim {
 		if err != nil {
 			t.Fatal(err)
 		}
-		return &file.Settings
+		settings := &file.Settings
+		settings.Policy.Resources = job.Quantities{{Resource: licence, Amount: licences}}
+		withFPGA := topology.Overrides{Counted: []topology.Counted{{Name: "fpga", Count: 1}}}
+		settings.Nodes = append(settings.Nodes, config.NodeTable{Overrides: withFPGA})
+		return settings
 	}
 	s := &sim{t: t, rand: rand.New(rand.NewPCG(seed, 0)), now: time.Hour, tally: tally, epoch: 1}
 	s.settings, s.limited = parse(settingsText), parse(settingsText+limitsText)

@@ -1,9 +1,11 @@
 package state
 
 import (
+	"maps"
 	"slices"
 
 	"skerry/job"
+	"skerry/node/api"
 )
 
 // An entry is applied by the rules of the format that it was written in. So a stored log replays to
@@ -104,4 +106,32 @@ func (s *State) separate(record job.ID, index int, past PastResults) {
 		s.put(element)
 		s.recheckDependency(element.ID, past)
 	}
+}
+
+// changeGPUsInFormat1 is changeGPUs for a state of format 1, which knows a GPU only by its index.
+func (n *Node) changeGPUsInFormat1(indexes []int, notice *api.Notice) {
+	if notice == nil {
+		isNamed := func(index int) bool { return slices.Contains(indexes, index) }
+		n.OffGPUs = slices.DeleteFunc(slices.Clone(n.OffGPUs), isNamed)
+		n.GPUDrains = maps.Clone(n.GPUDrains)
+		maps.DeleteFunc(n.GPUDrains, func(index int, _ api.Notice) bool { return isNamed(index) })
+		return
+	}
+	n.OffGPUs = slices.Compact(slices.Sorted(slices.Values(slices.Concat(n.OffGPUs, indexes))))
+	drains := map[int]api.Notice{}
+	maps.Copy(drains, n.GPUDrains)
+	for _, index := range indexes {
+		drains[index] = *notice
+	}
+	n.GPUDrains = drains
+}
+
+// hasFreeGPUsInFormat1 is format 1's hasFreeDevices, which compares indexes and knows no other device.
+func (s *State) hasFreeGPUsInFormat1(n *Node, wanted *job.NodeAlloc) bool {
+	for held := range s.bookedOn(n) {
+		if intersect(held.GPUs, wanted.GPUs) {
+			return false
+		}
+	}
+	return true
 }

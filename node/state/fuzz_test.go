@@ -37,7 +37,7 @@ func busyState(t *testing.T) *State {
 }
 
 // requireSound checks what a voter needs of a state: its snapshot opens, and gives the same state.
-func requireSound(t *testing.T, s *State) {
+func requireSound(t testing.TB, s *State) {
 	snapshot := snapshotOf(t, s)
 	restored, err := Restore(bytes.NewReader(snapshot))
 	if err != nil {

@@ -29,10 +29,12 @@ type Node struct {
 	JoinedAt time.Time `json:"joined_at"`
 	Epoch    uint64    `json:"epoch,omitzero"`    // In which it last joined.
 	HadGPUs  int       `json:"had_gpus,omitzero"` // The most that it has detected since an admin last resumed it.
-	OffGPUs  []int     `json:"off_gpus,omitzero"`
-	// GPUDrains says who took each of OffGPUs out, and why.
-	GPUDrains map[int]api.Notice `json:"gpu_drains,omitzero"`
-	Faults    int                `json:"faults,omitzero"`
+	// OffGPUs has the current indexes of the drained GPUs, and GPUDrains says who took each out, and why.
+	// From format 2 on, both follow from DrainedGPUs.
+	OffGPUs     []int              `json:"off_gpus,omitzero"`
+	GPUDrains   map[int]api.Notice `json:"gpu_drains,omitzero"`
+	DrainedGPUs []GPUDrain         `json:"drained_gpus,omitzero" format:"2"`
+	Faults      int                `json:"faults,omitzero"`
 	// ClockOffset is how far its clock is ahead of the leader's, if that is more than seconds.
 	ClockOffset time.Duration `json:"clock_offset,omitzero"`
 	// Lost is set from a silence of NodeTimeout until it joins again.
@@ -108,6 +110,9 @@ func (s *State) NodeNames() []string { return slices.Sorted(maps.Keys(s.nodes)) 
 func (s *State) upgrade(format int) {
 	format = min(format, s.CommonFormat(), api.Format) // An older node may have joined meanwhile.
 	if format > s.Format {
+		if s.Format < 2 {
+			s.identifyGPUs()
+		}
 		s.Format = format
 		s.configure(s.Settings) // The format decides how the settings apply.
 	}
@@ -143,6 +148,9 @@ func (s *State) storeNode(n Node) {
 	if err != nil {
 		n.BadOverrides = err.Error()
 		n.Hardware, _ = topology.Offer(n.Machine, topology.Overrides{SMT: n.Settings.Overrides.SMT}) // With no sizes given, it cannot fail.
+	}
+	if s.Format >= 2 {
+		n.locateGPUDrains()
 	}
 	s.nodes[n.Name] = &n
 }
@@ -260,16 +268,9 @@ func (s *State) changeNodes(o *NodeChange, by Caller) *api.Error {
 		n := *s.nodes[name]
 		switch {
 		case len(o.GPUs) > 0 && o.Verb == api.ResumeNode:
-			n.OffGPUs, n.GPUDrains = slices.DeleteFunc(slices.Clone(n.OffGPUs), func(id int) bool { return slices.Contains(o.GPUs, id) }), maps.Clone(n.GPUDrains)
-			maps.DeleteFunc(n.GPUDrains, func(id int, _ api.Notice) bool { return slices.Contains(o.GPUs, id) })
+			s.changeGPUs(&n, o.GPUs, nil)
 		case len(o.GPUs) > 0:
-			n.OffGPUs = slices.Compact(slices.Sorted(slices.Values(slices.Concat(n.OffGPUs, o.GPUs))))
-			drains := map[int]api.Notice{}
-			maps.Copy(drains, n.GPUDrains)
-			for _, id := range o.GPUs {
-				drains[id] = *notice
-			}
-			n.GPUDrains = drains
+			s.changeGPUs(&n, o.GPUs, notice)
 		case o.Verb == api.ResumeNode:
 			n.Drain, n.Down, n.Faults, n.HadGPUs = nil, nil, 0, len(n.Machine.GPUs)
 			n.PathFault = nil

@@ -6,6 +6,7 @@ import (
 	"skerry/job"
 	"skerry/node/api"
 	"skerry/sched"
+	"skerry/sched/step"
 )
 
 func (s *State) submit(sub *Submission) job.ID {
@@ -85,35 +86,6 @@ func (s *State) wholeStep(id job.StepID, shares job.Allocation) *job.Step {
 	return step
 }
 
-// isFree is the last guard against booking anything twice.
-func (s *State) isFree(a job.Allocation) bool {
-	for _, want := range a {
-		n := s.nodes[want.Node]
-		if n == nil || n.Down != nil {
-			return false
-		}
-		memory := want.Memory
-		for id := range s.involved[want.Node] {
-			held := s.jobs[id].Allocation.On(want.Node)
-			if held == nil || held.Released {
-				continue
-			}
-			if intersect(held.CPUs, want.CPUs) || intersect(held.GPUs, want.GPUs) {
-				return false
-			}
-			memory += held.Memory
-		}
-		if memory > n.Hardware.Memory {
-			return false
-		}
-	}
-	return len(a) > 0
-}
-
-func intersect(a, b []int) bool {
-	return slices.ContainsFunc(a, func(id int) bool { return slices.Contains(b, id) })
-}
-
 // StepsCreated counts the steps that srun has made in this run, which is the next one's id.
 func StepsCreated(j *job.Job) job.StepID {
 	for _, step := range slices.Backward(j.Steps) {
@@ -126,16 +98,16 @@ func StepsCreated(j *job.Job) job.StepID {
 
 func (s *State) createStep(n *NewStep) Answer {
 	j := s.findRun(n.Run)
-	if j == nil || j.State != job.Running || !sched.StepFits(j, &n.Step) {
+	if j == nil || j.State != job.Running || !step.Fits(j, &n.Step) {
 		return Answer{Error: api.Errorf(api.Invalid, "job %d changed while the step was being made", n.Run.Job)}
 	}
-	step := n.Step
-	step.ID = StepsCreated(j)
-	step.State = job.Running
-	step.Started = s.now
+	created := n.Step
+	created.ID = StepsCreated(j)
+	created.State = job.Running
+	created.Started = s.now
 	j = copyJob(j)
-	j.Steps = append(slices.Clip(j.Steps), &step)
-	s.keepProgram(j, step.ID, n.Program)
+	j.Steps = append(slices.Clip(j.Steps), &created)
+	s.keepProgram(j, created.ID, n.Program)
 	s.put(j)
-	return Answer{Job: j.ID, Step: step.ID}
+	return Answer{Job: j.ID, Step: created.ID}
 }

@@ -37,13 +37,21 @@ func validSettings(settings *config.Settings) error {
 		if cpus := table.CPUs; cpus != nil && (*cpus < 0 || *cpus > job.MaxTasks) {
 			return fmt.Errorf("no node has %d CPUs", *cpus)
 		}
+		if err := job.CheckCounted(table.Counted); err != nil {
+			return err
+		}
 	}
-	return nil
+	return settings.Policy.CheckResources()
 }
 
 func validMachine(m *topology.Machine) error {
 	if slices.ContainsFunc(m.Cores, func(c topology.Core) bool { return len(c.Threads) == 0 }) {
 		return errors.New("a core has no threads")
+	}
+	for _, gpu := range m.GPUs {
+		if gpu.Memory < 0 || gpu.Memory > topology.PiB {
+			return fmt.Errorf("no GPU has %d bytes of memory", gpu.Memory)
+		}
 	}
 	return nil
 }
@@ -90,6 +98,11 @@ func validPlan(p *Plan) error {
 		released := slices.ContainsFunc(start.Allocation, func(share job.NodeAlloc) bool { return share.Released })
 		if released || len(slices.Compact(nodes)) < len(start.Allocation) {
 			return fmt.Errorf("the allocation of job %d repeats a node, or is already released", start.Job)
+		}
+		for i := range start.Allocation {
+			if err := start.Allocation[i].CheckPools(i == 0); err != nil {
+				return fmt.Errorf("the allocation of job %d: %w", start.Job, err)
+			}
 		}
 	}
 	return nil

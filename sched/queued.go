@@ -1,0 +1,171 @@
+package sched
+
+import (
+	"slices"
+	"time"
+
+	"skerry/job"
+	"skerry/sched/internal/arith"
+)
+
+// queuedJob is what a pass needs of a waiting job in order to give it a position, and to rule it out without looking at
+// any node. One stands for all the waiting elements of an array.
+type queuedJob struct {
+	job          *job.Job
+	pendingIndex int // It is the job's index in the snapshot's Pending, and so in the plan's Waits.
+	user         int // It is an index into pass.users.
+	class        int // It is an index into pass.classes.
+	overrides    overrides
+
+	elementsLeft    int // These have yet to have their turn.
+	elementsServed  int // These have started or got a planned start in this pass.
+	elementsStarted int
+
+	// olderElements counts the owner's older jobs in the queue, and olderWeight sums their weights.
+	olderElements int
+	olderWeight   float64
+	weight        float64 // It is what fair share would charge for need.
+
+	// The rest holds in the first partition that the job names.
+	partition *partition
+	timeRange
+	need job.Amount
+	// Some node of the job must have nodeCPUs, and nodeMemory beside them.
+	nodeCPUs   int
+	nodeMemory job.Bytes
+
+	exclusive bool // It takes whole nodes.
+	throttled bool // Its array limits how many elements run.
+	// hasOtherTerms says that it names several partitions or a reservation, so the fields above may not apply.
+	hasOtherTerms bool
+}
+
+// collectJobs fills p.jobs, and gives every other waiting job its reason.
+func (p *pass) collectJobs() {
+	p.jobs = slices.Grow(p.jobs, len(p.snapshot.Pending))
+	classIndex := map[string]int{}
+	for i, j := range p.snapshot.Pending {
+		p.preemptions.noteRequeued(j)
+		wait := &p.plan.Waits[i]
+		if j.Hold == "" {
+			wait.Priority = 1 // Only a held job shows 0. One that enters the queue gets its real priority there.
+		}
+		wait.Reason, wait.Start = p.whyNotReady(j)
+		if wait.Reason != "" {
+			continue
+		}
+		first := p.firstPartition(j)
+		if first == nil {
+			wait.Reason = PartitionConfig
+			continue
+		}
+		var z size
+		if z.resolve(&j.Request.Shape) != nil {
+			wait.Reason = BadConstraints
+			continue
+		}
+		wait.Reason = Priority
+		q := p.addJob(j, first, &z)
+		q.pendingIndex = i
+		q.class = p.classOf(j, first, &z, classIndex)
+		if s := &j.Request.Shape; s.Switches > 0 && s.SwitchWait > 0 {
+			p.wakeIn(s.SwitchWait - timeWaited(p.now, j))
+		}
+	}
+}
+
+// addJob appends a job to p.jobs.
+func (p *pass) addJob(j *job.Job, first *partition, z *size) *queuedJob {
+	s := &j.Request.Shape
+	p.jobs = append(p.jobs, queuedJob{})
+	q := &p.jobs[len(p.jobs)-1]
+	q.job = j
+	q.user = p.userOf(j)
+	q.overrides = overridesOf(j, first)
+	q.elementsLeft = j.Elements()
+	q.partition = first
+	q.timeRange = first.timeFor(j).cutToDeadline(p.now, j)
+	q.need = z.need(s)
+	q.weight = p.weight(&q.need)
+	q.nodeCPUs = max(s.CPUsPerTask, arith.CeilDiv(q.need.CPUs, z.maxNodes))
+	q.nodeMemory = s.MemPerNode + arith.Times(s.MemPerCPU, q.nodeCPUs)
+	q.exclusive = s.Exclusive == job.ExclusiveNode
+	q.throttled = j.Array != nil && j.Array.Limit > 0
+	q.hasOtherTerms = len(j.Request.Partitions) > 1 || j.Request.Reservation != ""
+	return q
+}
+
+// classOf finds or adds a job's backfill class. The map has the classes so far, by their keys.
+func (p *pass) classOf(j *job.Job, first *partition, z *size, classIndex map[string]int) int {
+	key := p.backfillKey(j, first, z)
+	class, known := classIndex[string(key)]
+	if !known {
+		class = len(p.classes)
+		classIndex[string(key)] = class
+		p.classes = append(p.classes, backfillClass{})
+	}
+	return class
+}
+
+// firstPartition is the first of the job's partitions that exists, or nil.
+func (c *Cluster) firstPartition(j *job.Job) *partition {
+	if len(j.Request.Partitions) == 0 {
+		return c.partition(j.Partition)
+	}
+	for _, name := range j.Request.Partitions {
+		if p := c.partition(name); p != nil {
+			return p
+		}
+	}
+	return nil
+}
+
+// whyNotReady is why a job may not start however much is free, or nothing. It also says until when, if that is known.
+func (p *pass) whyNotReady(j *job.Job) (reason job.Reason, until time.Time) {
+	r := &j.Request
+	switch verdict := r.Dependency.Verdict(); {
+	case j.Hold == job.HeldByAdmin:
+		return HeldByAdmin, time.Time{}
+	case j.Hold != "":
+		return HeldByUser, time.Time{}
+	case verdict == job.Never:
+		return DependencyNever, time.Time{}
+	case verdict != job.Met:
+		return Dependency, time.Time{}
+	case j.Allocation.Booked():
+		return Cleaning, time.Time{}
+	case MissesDeadline(p.now, j):
+		return DeadlineMissed, time.Time{}
+	case !r.Begin.IsZero() && r.Begin.After(p.now):
+		p.wakeIn(r.Begin.Sub(p.now))
+		return BeginTime, r.Begin
+	case r.Reservation == "":
+		return "", time.Time{}
+	}
+	switch reservation := p.reservation(r.Reservation, p.now); {
+	case reservation == nil:
+		return ReservationDeleted, time.Time{}
+	case reservation.Start.After(p.now):
+		return Reservation, reservation.Start
+	}
+	return "", time.Time{}
+}
+
+// isAtLimit reports whether a job's array or its owner is at a limit. If so, it gives the job its reason.
+func (p *pass) isAtLimit(q *queuedJob) bool {
+	var reason job.Reason
+	switch {
+	case q.throttled && p.runningElements[q.job.Array.ID] >= q.job.Array.Limit:
+		reason = ArrayLimit
+	case p.hasLimits && !q.hasOtherTerms:
+		reason = p.quotaOf(q).refuses(q.partition, &q.need, 0)
+	}
+	if reason == "" {
+		return false
+	}
+	p.setReason(q, reason)
+	return true
+}
+
+// quotaOf is the quota of a job's owner.
+func (p *pass) quotaOf(q *queuedJob) *quota { return p.users[q.user].quota }

@@ -1,0 +1,139 @@
+package leader
+
+// The leader lists the fields of a request by hand in several places. These tests fail for one that a list has missed.
+
+import (
+	"math"
+	"reflect"
+	"strings"
+	"testing"
+
+	"skerry/internal/testfields"
+	"skerry/internal/wire"
+	"skerry/job"
+	"skerry/node/api"
+	"skerry/node/protocol"
+	"skerry/node/state"
+	"skerry/topology"
+)
+
+// requestWithResource is valid, so that a trial which changes a part of its list is refused only for that change.
+func requestWithResource() *job.Request {
+	return &job.Request{Shape: job.Shape{Resources: job.Quantities{{Resource: "gres/fpga", Amount: 1}}}}
+}
+
+// A request is in every user's listings, so a field that is added to it needs a bound too.
+func TestEveryTextOfARequestIsBounded(t *testing.T) {
+	testfields.Rule[job.Request]{
+		Base:       requestWithResource,
+		Change:     testfields.SetText(strings.Repeat("x", job.MaxText)),
+		Holds:      func(_, after *job.Request) bool { return checkRequest(after) == nil },
+		Exceptions: []string{"Shape.Resources.Resource"},
+		Decide:     "accept it at job.MaxText, or list it here if it has rules of its own",
+	}.Check(t)
+	testfields.Rule[job.Request]{
+		Base:   requestWithResource,
+		Change: testfields.SetText(strings.Repeat("x", 4*job.MaxText)),
+		Holds: func(_, after *job.Request) bool {
+			return checkRequest(after) != nil || wire.Size(after) <= 2*job.MaxText
+		},
+		Decide: "refuse it or cut it in checkRequest when it is too long",
+	}.Check(t)
+}
+
+func TestEveryListOfARequestIsBounded(t *testing.T) {
+	const tooMany = topology.MaxHosts + 1
+	testfields.Rule[job.Request]{
+		Change: func(field reflect.Value) bool {
+			if field.Kind() == reflect.Slice {
+				field.Set(reflect.MakeSlice(field.Type(), tooMany, tooMany))
+			}
+			return field.Kind() == reflect.Slice
+		},
+		Holds: func(_, after *job.Request) bool { return checkRequest(after) != nil || wire.Size(after) < tooMany },
+		// It has a host for each task, and the scheduler bounds it as it does the tasks.
+		Exceptions: []string{"Shape.Layout.Hosts"},
+		Decide:     "bound its length in checkRequest",
+	}.Check(t)
+}
+
+func TestEveryNumberOfARequestIsBoundedOrKnownToBeSafe(t *testing.T) {
+	testfields.Rule[job.Request]{
+		Base:   requestWithResource,
+		Change: testfields.SetNumber(math.MaxInt64),
+		Holds:  func(_, after *job.Request) bool { return checkRequest(after) != nil },
+		Exceptions: []string{
+			"TimeLimit", "TimeMin", "CPUTime", "Nice", "Shape.SwitchWait", "Warning.Signal", "Warning.Before",
+			"Dependency.Conditions",
+		},
+		Decide: "bound it in checkRequest, or list it here if no value does harm",
+	}.Check(t)
+}
+
+func TestEveryTextOfAStepIsBounded(t *testing.T) {
+	testfields.Rule[api.NewStep]{
+		Base:   func() *api.NewStep { return &api.NewStep{Program: job.Program{Argv: []string{"true"}}} },
+		Change: testfields.SetText(strings.Repeat("x", job.MaxScript+1)),
+		Holds: func(_, after *api.NewStep) bool {
+			call := stepCall{activeCall: &activeCall{Call: &protocol.Call{}}, step: after}
+			return checkStep(after) != nil || wire.Size(describeStep(job.Step{}, call)) <= 2*job.MaxText
+		},
+		Decide: "refuse it in checkStep, or cut it in describeStep, when it is too long",
+	}.Check(t)
+}
+
+func TestEveryFieldOfARequestIsInABriefListingOrKnownNotToBe(t *testing.T) {
+	testfields.Rule[job.Request]{
+		Holds: func(before, after *job.Request) bool {
+			return !reflect.DeepEqual(briefRequest(before), briefRequest(after))
+		},
+		Exceptions: []string{
+			"PBS", "TimeMin", "CPUTime", "Deadline", "Warning", "Hold", "Dependency", "Requeue", "WCKey", "Comment",
+			"MailTypes", "MailUser", "WorkDir", "SubmitDir", "SubmitHost", "Files", "Command", "SubmitLine", "Unread",
+		},
+		Decide: "keep it in briefRequest if a default listing prints it, or else list it here",
+	}.Check(t)
+}
+
+func TestABriefListingHasNothingPrivate(t *testing.T) {
+	stranger := &activeCall{by: state.Caller{UID: bob.UID}}
+	testfields.Rule[job.Job]{
+		Holds: func(_, after *job.Job) bool {
+			view := stranger.viewOf(after, &api.JobFilter{Brief: true, Steps: true}, waits{})
+			return reflect.DeepEqual(view, view.Public())
+		},
+		Decide: "it is private, so viewOf must not take its shortcut for a job that has it",
+	}.Check(t)
+}
+
+// hasList reports whether any list within a value has elements.
+func hasList(v reflect.Value) bool {
+	switch v.Kind() {
+	case reflect.Slice, reflect.Map:
+		return v.Len() > 0
+	case reflect.Pointer:
+		return hasList(v.Elem())
+	case reflect.Struct:
+		for _, field := range v.Fields() {
+			if hasList(field) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Each of a job's nodes is sent the job, within a message of bounded size.
+func TestEveryListOfAJobIsLeftOutOfALaunchOrKnownToBeNeeded(t *testing.T) {
+	testfields.Rule[job.Job]{
+		Holds: func(_, after *job.Job) bool {
+			clear(after.Request.Dependency.Conditions) // forLaunch prints them, and a trial's indexes are not valid.
+			return !hasList(reflect.ValueOf(forLaunch(after, "n1")))
+		},
+		Exceptions: []string{
+			"User.Groups", "User.GroupNames", "Array.Waiting", "Allocation", "Wait.Nodes",
+			"Request.Shape.Resources", "Request.Dependency.Conditions",
+		},
+		Decide: "leave it out in forLaunch, or list it here if a launch needs it and it is always short",
+	}.Check(t)
+}

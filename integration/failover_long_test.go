@@ -77,6 +77,20 @@ func reportFailovers(b *testing.B, times []time.Duration) {
 	b.ReportMetric(times[len(times)-1].Seconds(), "s-worst")
 }
 
+func TestFailoverBesideTheLastRelease(t *testing.T) {
+	c := lab.Start(t, lab.Options{Unstarted: true})
+	for _, name := range []string{"n1", "n4"} {
+		c.StartDaemonAs([]string{lab.Released(t)}, name)
+	}
+	c.StartDaemon("n2")
+	c.StartDaemon("n3")
+	for _, fault := range leaderFaults()[1:] { // The first would start its daemon again with the new release.
+		leader := awaitWholeCluster(c)
+		t.Logf("%s %s: sbatch took %s", leader, fault.name, timeFailover(t, c, leader, fault))
+		fault.repair(c, leader)
+	}
+}
+
 func TestTheLeaderStaysWhileEveryCoreIsBusy(t *testing.T) {
 	c := lab.Start(t, lab.Options{})
 	awaitWholeCluster(c)

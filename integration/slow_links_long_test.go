@@ -54,9 +54,8 @@ func TestAVoterCatchesUpOnASlowLink(t *testing.T) {
 	requireCaughtUp(t, c, leader, follower, terms)
 }
 
-func TestAVoterGetsASnapshotOnASlowLink(t *testing.T) {
-	c, leader, follower := startThreeVoters(t)
-	terms := countInLogs(c, "this node leads")
+// outrunVoter kills a follower, and has the leader drop entries that it lacks, so that it needs a snapshot.
+func outrunVoter(t *testing.T, c *lab.Cluster, leader, follower string) {
 	c.Signal(follower, syscall.SIGKILL)
 	// The first jobs make the snapshot large, and the others push the start of the log out.
 	c.Host(leader).Must("for i in $(seq 12); do " + newLargeScript + "; sbatch --hold large.sh; done")
@@ -71,9 +70,25 @@ func TestAVoterGetsASnapshotOnASlowLink(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+func TestAVoterGetsASnapshotOnASlowLink(t *testing.T) {
+	c, leader, follower := startThreeVoters(t)
+	terms := countInLogs(c, "this node leads")
+	outrunVoter(t, c, leader, follower)
 	limitEveryLink(c)
 	c.StartDaemon(follower)
 	requireCaughtUp(t, c, leader, follower, terms)
+}
+
+func TestAVoterVotesAfterItsSnapshotIsCutOff(t *testing.T) {
+	c, leader, follower := startThreeVoters(t)
+	outrunVoter(t, c, leader, follower)
+	limitEveryLink(c)
+	c.StartDaemon(follower)
+	c.Host(follower).Becomes("ls -d "+c.Path("state/"+follower+"/raft/snapshots/*.tmp")+" | wc -l", "1")
+	c.Host(leader).Unplug()
+	c.AwaitLeader(c.Other(leader, follower), 3, leader)
 }
 
 func TestTheLargestJobIsAcceptedOnSlowLinks(t *testing.T) {

@@ -27,8 +27,9 @@ const (
 	turnsPerTimeout = 4
 	// preVotesPerTimeout is how often a candidate asks a voter that has not given the leader up yet.
 	preVotesPerTimeout = 20
-	// orderlyTimeouts is for how many timeouts after the loss candidates take turns.
-	orderlyTimeouts = 2
+	// orderlyTimeouts is for how many timeouts after the loss candidates take turns. That outlasts the wait for a
+	// voter of the first release, which gives its leader up only at raft's own pace.
+	orderlyTimeouts = 3
 )
 
 // watchLeader has raft check for its leader as soon as that has been silent for the timeout. It runs until the instance

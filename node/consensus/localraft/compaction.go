@@ -18,9 +18,14 @@ const (
 	entriesPerSnapshot   = 32 << 10
 	bytesPerSnapshot     = 64 << 20
 	applyTimePerSnapshot = 500 * time.Millisecond
-	// applyTimePerSnapshotTime spaces out the snapshots of a large state: the entries must also have taken this many
-	// times as long as the last snapshot did.
-	applyTimePerSnapshotTime = 4
+
+	// A snapshot holds nobody up during a lull, so less is enough once no entry has come for lullAfter.
+	applyTimeInLull = 100 * time.Millisecond
+	lullAfter       = time.Second
+
+	// snapshotTimeFactor spaces out the snapshots of a large state. The entries must also have taken this many times
+	// as long as the last snapshot did, or in a lull that time divided by this.
+	snapshotTimeFactor = 4
 
 	// The newest entries stay in the log after a snapshot, so that a follower that is a little behind needs none.
 	trailingEntries = 2 << 10
@@ -37,11 +42,26 @@ type replayCost struct {
 func (in *Instance) countApplied(entry *raft.Log, took time.Duration) {
 	in.replay.bytes += len(entry.Data)
 	in.replay.time += took
-	timeLimit := max(applyTimePerSnapshot, applyTimePerSnapshotTime*time.Duration(in.snapshotTime.Load()))
-	if in.replay.bytes > bytesPerSnapshot || in.replay.time > timeLimit {
-		in.replay = replayCost{}
+	snapshotTime := time.Duration(in.snapshotTime.Load())
+	timeLimit := max(applyTimePerSnapshot, snapshotTime*snapshotTimeFactor)
+	switch {
+	case in.replay.bytes > bytesPerSnapshot || in.replay.time > timeLimit:
+		in.resetReplay()
 		wake.Nudge(in.snapshotDue)
+	case in.replay.time > max(applyTimeInLull, snapshotTime/snapshotTimeFactor):
+		in.lull.Reset(lullAfter)
 	}
+}
+
+func (in *Instance) resetReplay() {
+	in.replay = replayCost{}
+	in.lull.Stop()
+}
+
+func newStoppedTimer() *time.Timer {
+	timer := time.NewTimer(lullAfter)
+	timer.Stop()
+	return timer
 }
 
 // takeSnapshots takes the snapshots that countApplied asks for, until the instance stops.
@@ -51,6 +71,7 @@ func (in *Instance) takeSnapshots() {
 		case <-in.ctx.Done():
 			return
 		case <-in.snapshotDue:
+		case <-in.lull.C:
 		}
 		began := time.Now()
 		err := Await(in.ctx, in.Snapshot())

@@ -92,7 +92,7 @@ func TestLargeEntriesDoNotStayInTheLog(t *testing.T) {
 }
 
 func TestASnapshotIsDueWhenAReplayWouldBeSlow(t *testing.T) {
-	in := &Instance{snapshotDue: make(chan struct{}, 1)}
+	in := &Instance{snapshotDue: make(chan struct{}, 1), lull: newStoppedTimer()}
 	entriesUntilDue := func() int {
 		count := 0
 		for len(in.snapshotDue) == 0 {
@@ -108,5 +108,17 @@ func TestASnapshotIsDueWhenAReplayWouldBeSlow(t *testing.T) {
 	in.snapshotTime.Store(int64(time.Second))
 	if count := entriesUntilDue(); count != 14 {
 		t.Errorf("after a slow snapshot, the next is due after %d entries", count)
+	}
+}
+
+func TestASnapshotIsTakenInALull(t *testing.T) {
+	in := soleLeader(t)
+	commitEntries(t, in, 1, 1)
+	in.countApplied(&raft.Log{}, 2*applyTimeInLull)
+	for in.snapshotTime.Load() == 0 {
+		time.Sleep(10 * time.Millisecond)
+	}
+	if taken, err := in.config.Storage.Snapshots.List(); len(taken) != 1 {
+		t.Errorf("there are %d snapshots: %v", len(taken), err)
 	}
 }

@@ -64,7 +64,7 @@ func (a fsmAdapter) Snapshot() (raft.FSMSnapshot, error) {
 	if err := context.Cause(in.ctx); err != nil {
 		return nil, err
 	}
-	in.replay = replayCost{}
+	in.resetReplay()
 	in.limitTrailingEntries()
 	return snapshots.WriterFunc(in.config.FSM.Snapshot()), nil
 }

@@ -54,6 +54,7 @@ type Instance struct {
 	replay       replayCost    // Only the goroutine that calls the FSM uses it.
 	snapshotTime atomic.Int64  // It is the time.Duration that the last of takeSnapshots took.
 	snapshotDue  chan struct{} // It wakes takeSnapshots.
+	lull         *time.Timer   // So does this. It runs only while a snapshot would be worth taking.
 
 	ctx     context.Context // Abort ends it, with the reason as its cause.
 	cancel  context.CancelCauseFunc
@@ -66,6 +67,7 @@ func Start(config Config) (*Instance, error) {
 		config:      config,
 		id:          raft.ServerID(config.Storage.ID()),
 		snapshotDue: make(chan struct{}, 1),
+		lull:        newStoppedTimer(),
 	}
 	in.ctx, in.cancel = context.WithCancelCause(context.Background())
 	in.transport = newTransport(in)

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"skerry/integration/lab"
+	"skerry/job"
+	"skerry/node/api"
 )
 
 // longQueue is how many jobs fillQueue submits. Their listing takes a stream, and several pages.
@@ -54,4 +56,31 @@ func TestLongListingsPassBetweenReleases(t *testing.T) {
 	c.StartDaemonAs(released, oldLeader)
 	c.AwaitLeader(oldLeader, 1, oldLeader)
 	listEverywhere()
+}
+
+func TestAStoppedReaderHoldsUpNobodyAndStillGetsOneView(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(2)})
+	h := c.Host(c.Other(c.AwaitLeader("n1", 1).Leader))
+	fillQueue(h)
+	client := api.Client{Socket: fmt.Sprintf("/proc/%d/root%s", c.PID(h.Name), api.DefaultSocket)}
+	var pages int
+	var last job.ID
+	err := api.Jobs.EachPage(t.Context(), client, api.JobFilter{}, func(page api.JobList) error {
+		pages++
+		if pages == 1 {
+			listsWholeQueue(h, "")
+			h.Must("scancel --me")
+		}
+		for _, j := range page.Jobs {
+			if j.ID != last+1 || j.State != job.Pending {
+				return fmt.Errorf("after job %d comes job %d, which is %s", last, j.ID, j.State)
+			}
+			last = j.ID
+		}
+		return nil
+	})
+	if err != nil || pages < 2 || last != longQueue {
+		t.Errorf("%d pages went up to job %d: %v", pages, last, err)
+	}
 }

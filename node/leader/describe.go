@@ -15,6 +15,9 @@ import (
 	"skerry/topology"
 )
 
+// maxQuickItems is how many nodes and reservations a reply may describe and still not wait at the gate.
+const maxQuickItems = 200
+
 func (c *Core) describeCluster(now time.Time, call *activeCall, _ *api.None) {
 	view := api.ClusterView{
 		Now:          now,
@@ -24,13 +27,22 @@ func (c *Core) describeCluster(now time.Time, call *activeCall, _ *api.None) {
 		Reservations: c.state.Reservations,
 	}
 	digest := view.Settings.Digest()
+	partitions := c.partitionMembers()
+	reservations := c.reservationsByNode(now)
 	for _, n := range c.state.Nodes() {
-		view.Nodes = append(view.Nodes, c.describeNode(now, n, digest))
+		node := c.describeNode(now, n, digest)
+		node.Partitions = partitions.of(n.Name)
+		node.Reservation = reservations[n.Name]
+		view.Nodes = append(view.Nodes, node)
 	}
 	if !call.by.Admin {
 		view = report.ViewForUsers(view)
 	}
-	call.reply(view)
+	if len(view.Nodes)+len(view.Reservations) > maxQuickItems {
+		call.replyThroughGate(view)
+	} else {
+		call.reply(view)
+	}
 }
 
 // describeNode joins what the state and the node's session know. The digest is that of the settings in force.
@@ -39,7 +51,6 @@ func (c *Core) describeNode(now time.Time, n *state.Node, digest string) api.Nod
 		Name:        n.Name,
 		Address:     n.Address,
 		Island:      n.Island,
-		Partitions:  c.partitionsOf(n.Name),
 		Features:    n.Settings.Features,
 		CPUs:        len(n.Hardware.CPUs),
 		Memory:      n.Hardware.Memory,
@@ -51,7 +62,6 @@ func (c *Core) describeNode(now time.Time, n *state.Node, digest string) api.Nod
 		Joined:      n.JoinedAt,
 		Down:        cmp.Or(n.Down, n.Lost),
 		Drain:       n.Drain,
-		Reservation: c.reservationOn(now, n.Name),
 		Version:     n.Version,
 		Format:      n.Format,
 		PathFault:   n.PathFault,
@@ -116,25 +126,53 @@ func (c *Core) addUse(node *api.Node, n *state.Node) {
 	node.UsedGPUs = slices.Compact(node.UsedGPUs) // Several jobs may share a card.
 }
 
-func (c *Core) partitionsOf(node string) []string {
-	isNode := func(name string) bool { return strings.EqualFold(name, node) }
-	var names []string
+// partitionSets is the partitions in the sequence of the settings.
+type partitionSets []partitionSet
+
+// partitionSet has the names of a partition's nodes in lower case, or nil if it has every node.
+type partitionSet struct {
+	name  string
+	nodes map[string]bool
+}
+
+func (c *Core) partitionMembers() partitionSets {
+	var sets partitionSets
 	for _, partition := range c.state.Settings.Policy.Partitions {
-		if partition.Nodes == nil || slices.ContainsFunc(partition.Nodes, isNode) {
-			names = append(names, partition.Name)
+		set := partitionSet{name: partition.Name}
+		if partition.Nodes != nil {
+			set.nodes = map[string]bool{}
+		}
+		for _, node := range partition.Nodes {
+			set.nodes[strings.ToLower(node)] = true
+		}
+		sets = append(sets, set)
+	}
+	return sets
+}
+
+// of names the partitions that have a node.
+func (sets partitionSets) of(node string) []string {
+	var names []string
+	for _, set := range sets {
+		if set.nodes == nil || set.nodes[strings.ToLower(node)] {
+			names = append(names, set.name)
 		}
 	}
 	return names
 }
 
-// reservationOn names the newest reservation that has the node now, or nothing.
-func (c *Core) reservationOn(now time.Time, node string) string {
-	for _, r := range slices.Backward(c.state.Reservations) {
-		if !now.Before(r.Start) && now.Before(r.End) && slices.Contains(r.Nodes, node) {
-			return r.Name
+// reservationsByNode names, for each node that is reserved now, the newest reservation that has it.
+func (c *Core) reservationsByNode(now time.Time) map[string]string {
+	byNode := map[string]string{}
+	for _, r := range c.state.Reservations {
+		if now.Before(r.Start) || !now.Before(r.End) {
+			continue
+		}
+		for _, node := range r.Nodes {
+			byNode[node] = r.Name
 		}
 	}
-	return ""
+	return byNode
 }
 
 // outages replies with the times at which each node was out of service, for sreport.
@@ -143,5 +181,5 @@ func (c *Core) outages(now time.Time, call *activeCall, _ *api.None) {
 	for _, n := range c.state.Nodes() {
 		byNode[n.Name] = n.OutagesUntil(now)
 	}
-	call.reply(byNode)
+	call.replyThroughGate(byNode)
 }

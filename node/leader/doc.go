@@ -18,4 +18,5 @@
 //     decision takes its turn, as turn.go describes.
 //   - The replica's lock guards a Core, and heartbeats need it too. So slow work, such as a pass, a long listing or a
 //     read of history, runs without it, on jobs that never change.
+//   - No user's slow reads hold up another's. They take turns at the gate (gate.go), a page at a time (pages.go).
 package leader

@@ -174,7 +174,7 @@ func (c *Core) script(_ time.Time, call *activeCall, ref *job.Ref) {
 	case !jobs[0].Request.Batch:
 		call.fail(invalid("job %s is not a batch job, so it has no script", jobs[0].Label()))
 	default:
-		call.reply(c.state.Program(jobs[0].ID, job.BatchStep).Script)
+		call.replyThroughGate(c.state.Program(jobs[0].ID, job.BatchStep).Script)
 	}
 }
 

@@ -13,9 +13,14 @@ const (
 	maxHubBytes = 1 << 20
 )
 
-// reply sends a body of any size. The body must never change, since it is encoded without the lock.
+// reply sends a body at once. The body must never change, since it is encoded without the lock.
 func (call *activeCall) reply(body any) {
 	call.RespondAtOnce(func() protocol.Reply { return call.encode(body) })
+}
+
+// replyThroughGate is reply for a body that may be large, and so slow to encode.
+func (call *activeCall) replyThroughGate(body any) {
+	call.Respond(func(History) protocol.Reply { return call.encode(body) })
 }
 
 func (call *activeCall) fail(err *api.Error) { call.send(protocol.Reply{Error: err}) }

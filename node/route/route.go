@@ -87,7 +87,8 @@ func (r *Router) answer(ctx context.Context, call *socket.Call) (any, error) {
 		return r.longPoll(ctx, call)
 	case string(api.Await), string(api.AwaitStep):
 		return r.longPoll(ctx, call)
-	case string(api.Jobs), string(api.History), string(api.Why), string(api.Shares), string(api.Update):
+	case string(api.Jobs), string(api.History), string(api.Why), string(api.Script), string(api.Shares),
+		string(api.Cluster), string(api.Outages), string(api.Update):
 		// These may wait at the leader's gate, and must not go on there once their caller has gone.
 		return r.Leader.CallInPages(call.UntilHangUp(ctx), call.Call, call.SendPage)
 	}

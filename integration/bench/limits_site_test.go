@@ -95,7 +95,6 @@ func (s *limitsSite) isReusableFor(row limit) bool {
 func (s *limitsSite) start(simulated bool) {
 	options := lab.Options{
 		Hosts:     lab.Names(3),
-		Top:       `mail_command = "sh -c 'cat >/dev/null; sleep 0.05'"`,
 		Tables:    "[web]\nlisten = \"127.0.0.1:7690\"\n",
 		Unstarted: true,
 	}
@@ -104,6 +103,10 @@ func (s *limitsSite) start(simulated bool) {
 		options.Tables += "[[nodes]]\nnames = \"n[1-3]\"\ncpus = 0"
 	}
 	c := lab.Start(s, options)
+	const slowMailer = `mail_command = "sh -c 'grep ^To: >>%s; sleep 0.05'"`
+	options.Top = fmt.Sprintf(slowMailer, c.Path("work/recipients"))
+	c.Configure(options)
+	c.Write("work/recipients", "")
 	c.StartDaemons()
 	// Other users cannot reach the test binary where Go builds it.
 	run("install", must(os.Executable()), c.Path("bin/bench"))

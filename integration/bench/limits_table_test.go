@@ -264,9 +264,12 @@ var limits = []limit{
 		load:  `test $(sacct -Xn -j $(each ${A}_%d, $((N - 1)))${A}_$N | wc -l) = $N`,
 	},
 	{
-		name: "mail-for-each-element", size: 10_000, simulated: true, lasting: true,
+		// It ends when another user's mail has come through the flood.
+		name: "mail-for-each-element", size: 10_000, simulated: true, admin: true, lasting: true,
 		load: `submit --wait -a 1-$N --mail-type ALL,ARRAY_TASKS --mail-user ann --comment 0s --wrap true
-			[[ $(skerry status) != *"given up"* ]]`,
+			setpriv --reuid 4001 --regid 4001 --clear-groups \
+				sbatch --mail-type END --mail-user bob --comment 0s --wrap :
+			until grep -q bob ~/recipients; do sleep 0.02; done`,
 	},
 
 	// Loads that are far over a limit.

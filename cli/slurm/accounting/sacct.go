@@ -54,15 +54,14 @@ func runSacct(inv *command.Invocation) error {
 	filter := o.filter
 	filter.JobFilter = query.WholeJobs(filter.JobFilter)
 	filter.Steps = !o.jobsOnly || layout.NeedsDetail()
-	list, err := api.ReadHistory(inv.Ctx, inv.Client, filter)
-	if err != nil {
-		return query.ContactError(err)
-	}
-	formatter := query.JobFormatter(inv, list)
+	formatter := query.NewFormatter(inv, inv.Now)
 	formatter.Unit = o.unit
 	formatter.NoConvert = o.noConvert
-	layout.Print(inv.Stdout, o.rows(list.Jobs, formatter), !o.style.noHeader)
-	return nil
+	listing := newSacctListing(&o, layout, formatter)
+	if err := api.EachHistoryPage(inv.Ctx, inv.Client, filter, listing.addPage); err != nil {
+		return query.ContactError(err)
+	}
+	return listing.print(inv.Stdout)
 }
 
 // finishFilter fills in whose jobs are meant and of which period, and checks the filter's names.

@@ -14,40 +14,21 @@ import (
 // The cluster sends sacct the jobs that were alive during a period. This file applies the other filters to those, and
 // makes the rows. In it, filter.Until is the first second after the period, or zero if that has no end.
 
-// rows makes a row for each job that passes the filters, in the order of their ids, each followed by its steps'.
-func (o *sacctOptions) rows(jobs []*job.Job, formatter *format.Formatter) []jobRow {
-	var jobRows []jobRow
-	for _, j := range jobs {
-		row := formatter.Row(j)
-		switch {
-		case !o.passes(row):
-		case o.rowPerElement:
-			jobRows = format.AppendElements(jobRows, row)
-		default:
-			jobRows = append(jobRows, row)
-		}
+// rowsOfRun lists the row of a run and those of its steps, as far as they were asked for.
+func (o *sacctOptions) rowsOfRun(row jobRow, selection query.Selection) []jobRow {
+	if o.truncate {
+		row.Job = o.clipToPeriod(row.Job, row.Now)
 	}
-	format.SortByID(jobRows)
-
-	rows := make([]jobRow, 0, len(jobRows))
-	for _, row := range jobRows {
-		if o.truncate {
-			row.Job = o.clipToPeriod(row.Job, formatter.Now)
-		}
-		if o.jobsOnly || query.SelectsWholeJob(o.filter.Refs, row.Job) {
-			rows = append(rows, row)
-		}
-		if !o.jobsOnly {
-			rows = o.appendSteps(rows, row)
-		}
+	if o.jobsOnly {
+		return []jobRow{row}
 	}
-	return rows
-}
-
-func (o *sacctOptions) appendSteps(rows []jobRow, row jobRow) []jobRow {
+	var rows []jobRow
+	if selection.HasWholeJob(row.Job) {
+		rows = append(rows, row)
+	}
 	inSlurmsOrder := func(a, b *job.Step) int { return cmp.Compare(stepSortKey(a), stepSortKey(b)) }
 	for _, s := range slices.SortedFunc(slices.Values(row.Steps), inSlurmsOrder) {
-		if query.SelectsStep(o.filter.Refs, row.Job, s) {
+		if selection.HasStep(row.Job, s.ID) {
 			rows = append(rows, row.ForStep(s))
 		}
 	}

@@ -43,8 +43,7 @@ func runSeff(inv *command.Invocation) error {
 	if err != nil {
 		return fmt.Errorf("name one job: %w", err)
 	}
-	filter := query.WholeJobs(api.JobFilter{Refs: []job.Ref{ref}, Steps: true})
-	list, err := api.ReadHistory(inv.Ctx, inv.Client, api.HistoryFilter{JobFilter: filter})
+	list, err := loadCandidates(inv, ref)
 	if err != nil {
 		return query.ContactError(err)
 	}
@@ -67,6 +66,24 @@ func runSeff(inv *command.Invocation) error {
 			j.Label(), job.Counted(len(earlierRuns)+1, "run"))
 	}
 	return nil
+}
+
+// loadCandidates reads the runs that a reference names. Of an array, which may be huge, it keeps the element that has
+// the array's id, and only enough others to show that there are several.
+func loadCandidates(inv *command.Invocation, ref job.Ref) (api.JobList, error) {
+	var list api.JobList
+	kept := map[job.Run]*job.Job{}
+	filter := api.HistoryFilter{JobFilter: query.WholeJobs(api.JobFilter{Refs: []job.Ref{ref}, Steps: true})}
+	err := api.EachHistoryPage(inv.Ctx, inv.Client, filter, func(page api.JobList) {
+		list = page
+		for _, j := range page.Jobs {
+			if j.ID == ref.ID || len(kept) < 2 {
+				kept[j.Run()] = j
+			}
+		}
+	})
+	list.Jobs = inOrderOfRuns(kept)
+	return list, err
 }
 
 // identityLines is the first half of seff's output, which says whose job it is, its state and its size.

@@ -12,7 +12,6 @@ import (
 	"skerry/cli/slurm/format/column"
 	"skerry/cli/slurm/option"
 	"skerry/cli/slurm/query"
-	"skerry/node/api"
 )
 
 // Sreport returns the command that sums up the use of the cluster over a period.
@@ -52,17 +51,11 @@ func runSreport(inv *command.Invocation) error {
 	if !o.period.Start.Before(o.period.End) {
 		return errors.New("the period is empty; give a start= in the past, before end=")
 	}
-	o.filter.Brief = true
-	runs, err := api.ReadHistory(inv.Ctx, inv.Client, api.HistoryFilter{
-		JobFilter:  o.filter,
-		Since:      o.period.Start,
-		Until:      o.period.End,
-		Duplicates: true,
-	})
+	used, err := o.loadUsage(inv, &cluster)
 	if err != nil {
-		return query.ContactError(err)
+		return err
 	}
-	rows, err := o.rows(inv, &cluster, runs)
+	rows, err := o.rows(used, cluster.Nodes)
 	if err != nil {
 		return err
 	}

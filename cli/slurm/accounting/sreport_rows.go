@@ -3,14 +3,9 @@ package accounting
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
-	"time"
 
-	"skerry/cli/slurm/command"
 	"skerry/cli/slurm/query"
-	"skerry/job"
 	"skerry/node/api"
 	"skerry/node/usage"
 )
@@ -29,27 +24,14 @@ type usageRow struct {
 	totalHours float64 // It is what the cluster's present nodes offer over the whole period.
 }
 
-// subtotal is what an account, or one user of it, was allocated during the period.
-type subtotal struct {
-	account string
-	user    string
-	usage.Total
-}
-
 // rows makes a row for each subtotal and each resource.
-func (o *sreportOptions) rows(inv *command.Invocation, cluster *api.ClusterView, runs api.JobList) ([]usageRow, error) {
-	subtotals := []subtotal{{account: rootAccount, Total: o.sum(runs.Jobs, runs.Now)}}
-	var down usage.Total
-	if o.byUser {
-		subtotals = append(subtotals, o.accountSubtotals(runs)...)
-	} else {
-		var err error
-		down, err = o.downTime(inv, cluster, runs)
-		if err != nil {
-			return nil, err
-		}
+func (o *sreportOptions) rows(used *periodUsage, nodes []api.Node) ([]usageRow, error) {
+	subtotals := used.subtotals()
+	if !o.byUser {
+		subtotals = subtotals[:1]
 	}
-	resources, err := o.reportedResources(cluster.Nodes)
+	down := used.downTime()
+	resources, err := o.reportedResources(nodes)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +40,7 @@ func (o *sreportOptions) rows(inv *command.Invocation, cluster *api.ClusterView,
 	for _, sub := range subtotals {
 		for _, resource := range resources {
 			row := usageRow{
-				account:    sub.account,
+				account:    cmp.Or(sub.account, rootAccount),
 				user:       sub.user,
 				resource:   resource.name,
 				usedHours:  resource.hoursIn(sub.Total),
@@ -113,68 +95,4 @@ func (o *sreportOptions) reportedResources(nodes []api.Node) (resources []report
 		resources = append(resources, resource)
 	}
 	return resources, err
-}
-
-// sum adds up the parts of some runs that lie within the period.
-func (o *sreportOptions) sum(runs []*job.Job, now time.Time) usage.Total {
-	var sum usage.Total
-	for _, run := range runs {
-		sum = sum.Plus(usage.Clip(run, o.period, now))
-	}
-	return sum
-}
-
-// accountSubtotals lists the users of the root account, and then each other account followed by its users.
-func (o *sreportOptions) accountSubtotals(runs api.JobList) []subtotal {
-	runsByAccount := map[string][]*job.Job{}
-	for _, run := range runs.Jobs {
-		account := usage.ByAccount(run)
-		if account == rootAccount {
-			account = "" // That sorts first.
-		}
-		runsByAccount[account] = append(runsByAccount[account], run)
-	}
-	var subtotals []subtotal
-	for _, account := range slices.Sorted(maps.Keys(runsByAccount)) {
-		accountRuns := runsByAccount[account]
-		if sum := o.sum(accountRuns, runs.Now); account != "" && sum.Runs > 0 {
-			subtotals = append(subtotals, subtotal{account: account, Total: sum})
-		}
-		for _, ofUser := range usage.Sum(accountRuns, o.period, runs.Now, usage.ByUser) {
-			subtotals = append(subtotals, subtotal{
-				account: cmp.Or(account, rootAccount),
-				user:    ofUser.Name,
-				Total:   ofUser.Total,
-			})
-		}
-	}
-	return subtotals
-}
-
-// downTime is what no job had of the nodes while they were out of service. A cluster of format 1 does not record
-// that, and then this warns and returns nothing.
-func (o *sreportOptions) downTime(
-	inv *command.Invocation, cluster *api.ClusterView, runs api.JobList,
-) (usage.Total, error) {
-	outages, err := api.Outages.Do(inv.Ctx, inv.Client, api.None{})
-	leaderLacksCall := api.Is(err, api.Invalid)
-	if leaderLacksCall || cluster.Format == 1 {
-		inv.Warnf("time spent down counts as Idle, since it is recorded only once every node has the newer skerry")
-		return usage.Total{}, nil
-	}
-	if err != nil {
-		return usage.Total{}, query.ContactError(err)
-	}
-	nodes := map[string]usage.Node{}
-	for _, n := range cluster.Nodes {
-		if n.CPUs == 0 {
-			continue
-		}
-		node := usage.Node{Offers: job.Amount{CPUs: n.CPUs, GPUs: len(n.GPUs), Memory: n.Memory}}
-		for _, outage := range outages[n.Name] {
-			node.Outages = append(node.Outages, usage.Period(outage))
-		}
-		nodes[n.Name] = node
-	}
-	return usage.Down(nodes, runs.Jobs, o.period, runs.Now), nil
 }

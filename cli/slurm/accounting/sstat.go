@@ -100,13 +100,14 @@ func (o *sstatOptions) loadRows(inv *command.Invocation) ([]jobRow, error) {
 	}
 	formatter := query.JobFormatter(inv, list)
 	formatter.NoConvert = o.noConvert
+	selection := query.NewSelection(o.refs)
 	var rows []jobRow
 	for _, j := range list.Jobs {
-		steps := query.RunningSteps(formatter.Row(j), o.refs)
+		steps := selection.RunningSteps(formatter.Row(j))
 		if len(steps) == 0 {
 			continue
 		}
-		if !o.allSteps && query.SelectsWholeJob(o.refs, j) {
+		if !o.allSteps && selection.HasWholeJob(j) {
 			steps = steps[:1]
 		}
 		liveByNode, err := api.Stats.Do(inv.Ctx, inv.Client, j.ID)

@@ -169,6 +169,7 @@ func (o *scancelOptions) pickJobs(inv *command.Invocation) ([]job.Ref, error) {
 	if err != nil {
 		return nil, err
 	}
+	selection := query.NewSelection(o.cancellation.Filter.Refs)
 	answers := bufio.NewScanner(inv.Stdin)
 	var refs []job.Ref
 	for _, j := range list.Jobs {
@@ -184,7 +185,7 @@ func (o *scancelOptions) pickJobs(inv *command.Invocation) ([]job.Ref, error) {
 				continue
 			}
 		}
-		refs = append(refs, refsWithin(j, o.cancellation.Filter.Refs)...)
+		refs = append(refs, refsWithin(j, selection)...)
 	}
 	return refs, nil
 }
@@ -210,17 +211,15 @@ func (o *scancelOptions) ask(inv *command.Invocation, answers *bufio.Scanner, j 
 }
 
 // refsWithin names the job j, or just those of its steps that the user named.
-func refsWithin(j *job.Job, named []job.Ref) []job.Ref {
-	if query.SelectsWholeJob(named, j) {
+func refsWithin(j *job.Job, selection query.Selection) []job.Ref {
+	if selection.HasWholeJob(j) {
 		return []job.Ref{refTo(j)}
 	}
 	var refs []job.Ref
-	for _, ref := range named {
-		if ref.Select(j) != nil {
-			step := refTo(j)
-			step.Step = ref.Step
-			refs = append(refs, step)
-		}
+	for _, step := range selection.NamedSteps(j) {
+		ref := refTo(j)
+		ref.Step = &step
+		refs = append(refs, ref)
 	}
 	return refs
 }
@@ -252,16 +251,18 @@ func neverSubmitted(inv *command.Invocation, refs []job.Ref) []*api.Error {
 	for _, ref := range refs {
 		filter.Refs = append(filter.Refs, job.Ref{ID: ref.ID})
 	}
-	list, err := api.ReadHistory(inv.Ctx, inv.Client, filter)
+	filter.Brief = true
+	known := map[job.ID]bool{}
+	err := api.EachHistoryPage(inv.Ctx, inv.Client, filter, func(page api.JobList) {
+		for _, j := range page.Jobs {
+			known[j.ID] = true
+			if j.Array != nil {
+				known[j.Array.ID] = true
+			}
+		}
+	})
 	if err != nil {
 		return nil // The cancellation itself went through.
-	}
-	known := map[job.ID]bool{}
-	for _, j := range list.Jobs {
-		known[j.ID] = true
-		if j.Array != nil {
-			known[j.Array.ID] = true
-		}
 	}
 	var failures []*api.Error
 	for _, ref := range refs {

@@ -87,12 +87,16 @@ func runScontrol(inv *command.Invocation) error {
 	return s.runSubcommand(words)
 }
 
+// maxInputLine is as long as one argument of a command may be.
+const maxInputLine = 128 << 10
+
 // runLinesOfInput carries out a subcommand from each line of the input. It goes on after one that fails, and then
 // fails in the end.
 func (s *scontrol) runLinesOfInput() error {
 	inv := s.inv
 	wantsPrompt := inv.StderrIsTerminal && inv.Stdin == os.Stdin && term.IsTerminal(int(os.Stdin.Fd()))
 	lines := bufio.NewScanner(inv.Stdin)
+	lines.Buffer(nil, maxInputLine)
 	var status error
 	for {
 		if wantsPrompt {
@@ -118,6 +122,9 @@ func (s *scontrol) runLinesOfInput() error {
 				inv.PrintError(err)
 			}
 		}
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return fmt.Errorf("a line of input is over the limit of %d bytes; split it into several", maxInputLine)
 	}
 	if err := lines.Err(); err != nil {
 		return err

@@ -151,3 +151,8 @@ func TestPingNeedsALeaderThatAnswers(t *testing.T) {
 	slurmtest.Equal(t, "ping", []any{result.Status, result.Stdout},
 		[]any{1, "Slurmctld(primary) at localhost is DOWN\n"})
 }
+
+func TestAHugeRangeOfGPUsIsRefused(t *testing.T) {
+	line := "scontrol update NodeName=g1 State=DRAIN Reason=x GPU=0-999999"
+	startDaemon(t).MustRefuse(t, line, "over the limit of 1023")
+}

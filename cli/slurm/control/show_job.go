@@ -226,10 +226,11 @@ func (s *scontrol) showSteps(ids string) error {
 	if err != nil {
 		return err
 	}
+	selection := query.NewSelection(refs)
 	found := false
 	for _, row := range rows {
 		for _, step := range row.Steps {
-			if !step.State.Ended() && query.SelectsStep(refs, row.Job, step) {
+			if !step.State.Ended() && selection.HasStep(row.Job, step.ID) {
 				s.printDescription(describeStep(row.ForStep(step)))
 				found = true
 			}

@@ -13,6 +13,9 @@ import (
 	"skerry/node/api"
 )
 
+// maxGPUIndex is far above what any node has. It keeps a short range from becoming a long list.
+const maxGPUIndex = 1023
+
 func nodeKeys(update *api.NodeUpdate) option.Keys {
 	return option.Keys{
 		option.ParsedKey("NodeName Nodes", &update.Names, parse.Hosts),
@@ -46,6 +49,10 @@ func parseGPUIndexes(text string) ([]int, error) {
 	indexes, err := job.ParseIndexes(text)
 	if err != nil {
 		return nil, fmt.Errorf("%.40q is not a list of GPU numbers, such as 1 or 0,2-3", text)
+	}
+	if indexes.Last() > maxGPUIndex {
+		return nil, fmt.Errorf("the GPU number %d is over the limit of %d; a node's GPUs count from 0",
+			indexes.Last(), maxGPUIndex)
 	}
 	return slices.Collect(indexes.All()), nil
 }

@@ -61,7 +61,11 @@ func listEditor(list *[]string, parseItems parse.Parser[[]string]) option.Setter
 		case strings.HasPrefix(text, "+"):
 			*list = parse.Distinct(append(*list, items...))
 		case strings.HasPrefix(text, "-"):
-			*list = slices.DeleteFunc(*list, func(item string) bool { return slices.Contains(items, item) })
+			slices.Sort(items)
+			*list = slices.DeleteFunc(*list, func(item string) bool {
+				_, isNamed := slices.BinarySearch(items, item)
+				return isNamed
+			})
 		default:
 			*list = parse.Distinct(items)
 		}

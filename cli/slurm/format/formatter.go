@@ -2,6 +2,7 @@ package format
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"skerry/job"
@@ -14,6 +15,8 @@ type Formatter struct {
 	Now        time.Time // Now is the cluster's time, in the caller's time zone.
 	Cluster    string    // Cluster is the cluster's name.
 	TimeFormat string    // TimeFormat is the value of $SLURM_TIME_FORMAT.
+	// MaxIndexesLength is the most characters to print of an array's waiting indexes. Zero prints them all.
+	MaxIndexesLength int
 	// Unit is the one that sizes are forced into, by --units. Zero picks the largest that is exact.
 	Unit job.Bytes
 	// NoConvert leaves sizes in the unit that Slurm keeps them in, for --noconvert.
@@ -29,6 +32,26 @@ func (f *Formatter) FormatTime(t time.Time, none string) string {
 		return none
 	}
 	return formatTime(t, f.Now, f.TimeFormat)
+}
+
+// formatIndexes writes a set of indexes. One that is too long is cut after a whole range, and ends in "...".
+func (f *Formatter) formatIndexes(indexes job.Indexes) string {
+	const ellipsis = "..."
+	// Slurm writes a stride, as in "0-20:2", only for over 5 elements that span over 10.
+	if indexes.Last()-indexes.First() <= 10 || len(indexes) <= 5 && indexes.Len() <= 5 {
+		indexes = indexes.Runs()
+	}
+	limit := f.MaxIndexesLength
+	if limit == 0 {
+		return indexes.String()
+	}
+	// Each range takes a digit and a comma at least, so this many are sure to pass the limit.
+	text := indexes[:min(len(indexes), limit/2+2)].String()
+	if len(text) <= limit {
+		return text
+	}
+	text = text[:max(0, limit-len(ellipsis))]
+	return text[:strings.LastIndexByte(text, ',')+1] + ellipsis
 }
 
 // SizeLetters are the letters of the units of size, from KiB up.

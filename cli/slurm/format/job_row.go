@@ -2,7 +2,6 @@ package format
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"skerry/job"
@@ -25,28 +24,6 @@ func (f *Formatter) Row(j *job.Job) JobRow { return JobRow{Job: j, Formatter: f}
 func (r JobRow) ForStep(s *job.Step) JobRow {
 	r.Step = s
 	return r
-}
-
-// AppendElements adds one row for each element that r stands for. The waiting elements of an array are stored as one
-// job. Any other row is added as it is.
-func AppendElements(rows []JobRow, r JobRow) []JobRow {
-	if !r.Array.Shared() {
-		return append(rows, r)
-	}
-	for index := range r.Array.Waiting.All() {
-		array := *r.Array
-		array.Waiting = nil
-		array.Index = index
-		element := *r.Job
-		element.Array = &array
-		rows = append(rows, r.Row(&element))
-	}
-	return rows
-}
-
-// SortByID sorts rows by IDSortKey. A job's steps keep their order.
-func SortByID(rows []JobRow) {
-	slices.SortStableFunc(rows, func(a, b JobRow) int { return cmp.Compare(a.IDSortKey(), b.IDSortKey()) })
 }
 
 // IDSortKey orders rows by id, with an array's elements together and in the order of their indexes.
@@ -95,12 +72,7 @@ func (r JobRow) ArrayIndexes() string {
 	case !r.Array.Shared():
 		return Int(r.Array.Index)
 	}
-	waiting := r.Array.Waiting
-	indexes := waiting.String()
-	// Slurm writes a stride, as in "0-20:2", only for over 5 elements that span over 10.
-	if waiting.Len() <= 5 || waiting[len(waiting)-1].Last-waiting[0].First <= 10 {
-		indexes = job.Spans(slices.Collect(waiting.All()))
-	}
+	indexes := r.formatIndexes(r.Array.Waiting)
 	if r.Array.Limit > 0 {
 		indexes += "%" + Int(r.Array.Limit)
 	}

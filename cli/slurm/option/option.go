@@ -47,10 +47,16 @@ func Parsed[V any](spec string, field *V, parse func(string) (V, error), help st
 	return Func(spec, setField(field, parse), help)
 }
 
+// maxListItems bounds a list over all uses of its option, each of which may be a range. One host file can be as long.
+const maxListItems = 1 << 20
+
 // Append makes an option whose parsed items are added to a list, so that it may be given several times.
 func Append[V any](spec string, list *[]V, parse func(string) ([]V, error), help string) Option {
 	set := func(value string) error {
 		items, err := parse(value)
+		if len(*list)+len(items) > maxListItems {
+			return fmt.Errorf("its values come to over %d items, which is the limit; name fewer", maxListItems)
+		}
 		*list = append(*list, items...)
 		return err
 	}

@@ -27,9 +27,9 @@ func SplitList(text string) []string {
 func List(text string) ([]string, error) { return SplitList(text), nil }
 
 // Distinct returns a list without its repeats, in the same order.
-func Distinct(names []string) []string {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+func Distinct[S ~string](names []S) []S {
+	seen := map[S]bool{}
+	return slices.DeleteFunc(slices.Clone(names), func(name S) bool {
 		isRepeat := seen[name]
 		seen[name] = true
 		return isRepeat
@@ -63,7 +63,7 @@ func JobStates(text string) ([]job.State, error) {
 		}
 		states = append(states, named...)
 	}
-	return states, nil
+	return Distinct(states), nil
 }
 
 // MailTypeNames lists what --mail-type takes, for help and errors.

@@ -3,6 +3,7 @@ package query
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -45,10 +46,33 @@ func NewFormatter(inv *command.Invocation, now time.Time) *format.Formatter {
 		return cluster.Nodes
 	}
 	return &format.Formatter{
-		Now:        now.In(inv.Now.Location()),
-		TimeFormat: inv.Getenv("SLURM_TIME_FORMAT"),
-		LoadNodes:  sync.OnceValue(loadNodes),
+		Now:              now.In(inv.Now.Location()),
+		TimeFormat:       timeFormat(inv),
+		MaxIndexesLength: maxIndexesLength(inv),
+		LoadNodes:        sync.OnceValue(loadNodes),
 	}
+}
+
+// timeFormat is $SLURM_TIME_FORMAT, unless that is too long to be repeated for every time in a listing.
+func timeFormat(inv *command.Invocation) string {
+	const maxLength = 256
+	pattern := inv.Getenv("SLURM_TIME_FORMAT")
+	if len(pattern) > maxLength {
+		inv.Warnf("SLURM_TIME_FORMAT is over the limit of %d bytes, so it is ignored; shorten it", maxLength)
+		return ""
+	}
+	return pattern
+}
+
+// maxIndexesLength is $SLURM_BITSTR_LEN, where zero means no limit. The default is far above Slurm's 64, since a
+// program that reads a list which was cut loses track of elements.
+func maxIndexesLength(inv *command.Invocation) int {
+	const defaultLength = 1024
+	length, err := strconv.Atoi(inv.Getenv("SLURM_BITSTR_LEN"))
+	if err != nil || length < 0 {
+		return defaultLength
+	}
+	return length
 }
 
 // Capacity names the nodes that pass a test, and sums what they offer.

@@ -65,10 +65,14 @@ func chooseLayout[R any](
 ) (*column.Layout[R], column.Order[R], error) {
 	fields = format.MarkUserText(fields)
 	var layout *column.Layout[R]
+	var err error
 	if o.columnNames != "" {
-		layout = fields.ParseNames(o.columnNames)
+		layout, err = fields.ParseNames(o.columnNames)
 	} else {
-		layout = fields.ParseLetters(cmp.Or(o.columnLetters, defaults.columns))
+		layout, err = fields.ParseLetters(cmp.Or(o.columnLetters, defaults.columns))
+	}
+	if err != nil {
+		return nil, nil, err
 	}
 	for _, unknown := range layout.Unknown {
 		inv.Logf("error: Invalid format specification: %s; --help lists the fields", unknown)

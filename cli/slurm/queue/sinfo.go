@@ -164,7 +164,10 @@ func (o *sinfoOptions) printReservations(
 		field('d', "DURATION", func(r job.Reservation) string { return format.Clock(r.End.Sub(r.Start)) }),
 		field('N', "NODELIST", func(r job.Reservation) string { return topology.Compress(r.Nodes) }),
 	}
-	layout := fields.ParseLetters("%#n  %.8t  %.19s  %.19e  %.11d  %N")
+	layout, err := fields.ParseLetters("%#n  %.8t  %.19s  %.19e  %.11d  %N")
+	if err != nil {
+		return err
+	}
 	layout.Print(inv.Stdout, reservations, !o.noHeader)
 	return nil
 }

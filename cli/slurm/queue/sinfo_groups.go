@@ -39,6 +39,7 @@ func (o *sinfoOptions) groupNodes(
 	showsPartitions := layout.Has("Partition") || layout.Has("PartitionName")
 	listsEmptyPartitions := showsPartitions && !o.rowPerNode && !o.listReasons
 
+	slices.Sort(o.nodes) // The list may be long, and is searched for every node.
 	partitions := cluster.Settings.Policy.Partitions
 	for index := range partitions {
 		emptyGroup := nodeGroup{formatter: formatter, partition: &partitions[index], partitionIndex: index}
@@ -84,8 +85,9 @@ func (o *sinfoOptions) selectNodes(cluster *api.ClusterView, partition string) [
 }
 
 func (o *sinfoOptions) passes(n listedNode) bool {
+	_, isNamed := slices.BinarySearch(o.nodes, n.Name)
 	switch {
-	case !query.Allows(o.nodes, n.Name):
+	case len(o.nodes) > 0 && !isNamed:
 		return false
 	case o.onlyDead && !n.Silent:
 		return false

@@ -3,7 +3,6 @@ package queue
 import (
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -191,9 +190,8 @@ func (o *squeueOptions) defaultLayout() defaultLayout {
 func (o *squeueOptions) printQueue(
 	inv *command.Invocation, layout *column.Layout[format.JobRow], order column.Order[format.JobRow],
 ) error {
-	// Nearly all that a listing allocates is needed to its end, so collecting garbage meanwhile only costs time.
-	gcPercent := debug.SetGCPercent(-1)
-	defer debug.SetGCPercent(gcPercent)
+	resumeCollection := postponeCollection()
+	defer resumeCollection()
 
 	list, err := query.Jobs(inv, query.WholeJobs(o.filter))
 	if err != nil {
@@ -207,8 +205,12 @@ func (o *squeueOptions) printQueue(
 	formatter := query.JobFormatter(inv, list)
 	formatter.NoConvert = o.noConvert
 	rows := o.rows(list.Jobs, formatter)
-	order.Sort(rows)
 	o.printPreamble(inv, formatter)
+	if o.rowPerElement {
+		layout.PrintSeq(inv.Stdout, format.SortedElements(rows, order), !o.noHeader)
+		return nil
+	}
+	format.SortRows(rows, order)
 	layout.Print(inv.Stdout, rows, !o.noHeader)
 	return nil
 }
@@ -226,27 +228,27 @@ func isOfKnownArray(inv *command.Invocation, element job.Ref) bool {
 	return err == nil && len(list.Unknown) == 0
 }
 
-// rows makes the rows of the jobs that pass squeue's own filters, in the order of their ids.
+// rows makes the rows of the jobs that pass squeue's own filters. An array's waiting elements are one row.
 func (o *squeueOptions) rows(jobs []*job.Job, formatter *format.Formatter) []format.JobRow {
+	selection := query.NewSelection(o.filter.Refs)
 	rows := make([]format.JobRow, 0, len(jobs))
 	for _, j := range jobs {
 		row := formatter.Row(j)
 		switch {
 		case !o.passes(row):
 		case o.steps:
-			rows = append(rows, query.RunningSteps(row, o.filter.Refs)...)
+			rows = append(rows, selection.RunningSteps(row)...)
 		case o.rowPerPartition && j.State == job.Pending && len(j.Request.Partitions) > 1:
 			for _, partition := range j.Request.Partitions {
 				inOnePartition := *j
 				inOnePartition.Partition = partition
 				inOnePartition.Request.Partitions = nil
-				rows = o.appendJob(rows, formatter.Row(&inOnePartition))
+				rows = append(rows, formatter.Row(&inOnePartition))
 			}
 		default:
-			rows = o.appendJob(rows, row)
+			rows = append(rows, row)
 		}
 	}
-	format.SortByID(rows)
 	return rows
 }
 
@@ -255,11 +257,4 @@ func (o *squeueOptions) passes(row format.JobRow) bool {
 	return query.Allows(o.qos, row.QOS()) &&
 		query.Allows(o.reservations, row.Request.Reservation) &&
 		len(o.licenses) == 0
-}
-
-func (o *squeueOptions) appendJob(rows []format.JobRow, row format.JobRow) []format.JobRow {
-	if o.rowPerElement {
-		return format.AppendElements(rows, row)
-	}
-	return append(rows, row)
 }

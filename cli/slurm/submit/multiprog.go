@@ -12,6 +12,7 @@ import (
 	"skerry/cli/slurm/parse"
 	"skerry/cli/slurm/userfile"
 	"skerry/job"
+	"skerry/node/api"
 )
 
 var errMultiProgSyntax = errors.New("write ranks and then a command, as in: 0-3,7 ./worker %t")
@@ -20,7 +21,10 @@ var errMultiProgSyntax = errors.New("write ranks and then a command, as in: 0-3,
 type multiProgFile struct {
 	path  string
 	lines []*multiProgLine
+	// extraArgs follow the arguments of every line.
+	extraArgs []string
 	// lineOfRank goes up to the highest rank that a line names. It is nil at the ranks that none names.
+	// No rank may be named twice, so filling it takes at most job.MaxTasks writes, whatever the file says.
 	lineOfRank []*multiProgLine
 	// defaultLine is the one for "*", which stands for every rank that no other line names.
 	defaultLine *multiProgLine
@@ -39,9 +43,9 @@ func readMultiProg(path string, extraArgs []string) (*multiProgFile, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--multi-prog: %w", err)
 	}
-	file := &multiProgFile{path: path}
+	file := &multiProgFile{path: path, extraArgs: extraArgs}
 	for number, line := range joinedLines(text) {
-		if err := file.addLine(number, line, extraArgs); err != nil {
+		if err := file.addLine(number, line); err != nil {
 			return nil, fmt.Errorf("%s, line %d: %w", path, number, err)
 		}
 	}
@@ -83,7 +87,7 @@ func cutContinuation(line string) (part string, continues bool) {
 	return strings.TrimSuffix(trimmed, `\`), true
 }
 
-func (f *multiProgFile) addLine(number int, text string, extraArgs []string) error {
+func (f *multiProgFile) addLine(number int, text string) error {
 	words, _, err := parse.ShellWords(text)
 	if err != nil || len(words) == 0 {
 		return err
@@ -100,7 +104,7 @@ func (f *multiProgFile) addLine(number int, text string, extraArgs []string) err
 			return err
 		}
 	}
-	line := &multiProgLine{number: number, argv: slices.Concat(words[1:], extraArgs)}
+	line := &multiProgLine{number: number, argv: words[1:]}
 	f.lines = append(f.lines, line)
 	if ranks != "*" {
 		return f.giveRanks(line, ranks)
@@ -115,16 +119,19 @@ func (f *multiProgFile) addLine(number int, text string, extraArgs []string) err
 // giveRanks makes a line the one for each rank in a list such as "0-3,7".
 func (f *multiProgFile) giveRanks(line *multiProgLine, list string) error {
 	ranks, err := job.ParseIndexes(list)
+	if errors.Is(err, job.ErrScattered) {
+		return fmt.Errorf("the ranks need over %d ranges, which is the limit; use several lines", job.MaxIndexRanges)
+	}
 	if err != nil || len(ranks) == 0 {
 		return errMultiProgSyntax
 	}
+	if ranks.Last() >= job.MaxTasks {
+		return fmt.Errorf("a step has at most %d tasks, so there is no rank %d", job.MaxTasks, ranks.Last())
+	}
+	if missing := ranks.Last() + 1 - len(f.lineOfRank); missing > 0 {
+		f.lineOfRank = append(f.lineOfRank, make([]*multiProgLine, missing)...)
+	}
 	for rank := range ranks.All() {
-		if rank >= job.MaxTasks {
-			return fmt.Errorf("a step has at most %d tasks, so there is no rank %d", job.MaxTasks, rank)
-		}
-		for len(f.lineOfRank) <= rank {
-			f.lineOfRank = append(f.lineOfRank, nil)
-		}
 		if earlier := f.lineOfRank[rank]; earlier != nil {
 			return fmt.Errorf("rank %d already has a command, on line %d; give each rank once", rank, earlier.number)
 		}
@@ -137,6 +144,7 @@ func (f *multiProgFile) giveRanks(line *multiProgLine, list string) error {
 // the step's last.
 func (f *multiProgFile) commandsFor(tasks int) (commands [][]string, unusedLines []int, err error) {
 	commands = make([][]string, tasks)
+	size := 0
 	uses := map[*multiProgLine]int{}
 	for rank := range commands {
 		line := f.defaultLine
@@ -147,9 +155,12 @@ func (f *multiProgFile) commandsFor(tasks int) (commands [][]string, unusedLines
 			const advice = "add a line for it or for *, or lower --ntasks"
 			return nil, nil, fmt.Errorf("%s has no command for rank %d; %s", f.path, rank, advice)
 		}
-		fill := strings.NewReplacer("%t", strconv.Itoa(rank), "%o", strconv.Itoa(uses[line]))
-		for _, arg := range line.argv {
-			commands[rank] = append(commands[rank], fill.Replace(arg))
+		commands[rank] = slices.Concat(line.argv, f.extraArgs)
+		size += fillIn(commands[rank], rank, uses[line])
+		if size > api.MaxRequest {
+			const advice = "put the arguments in a script that reads $SLURM_PROCID"
+			return nil, nil, fmt.Errorf("%s: the tasks' commands together take over %d bytes, which is the limit; %s",
+				f.path, api.MaxRequest, advice)
 		}
 		uses[line]++
 	}
@@ -159,4 +170,14 @@ func (f *multiProgFile) commandsFor(tasks int) (commands [][]string, unusedLines
 		}
 	}
 	return commands, unusedLines, nil
+}
+
+// fillIn replaces %t and %o in a task's arguments. It returns the least that they then take in a request.
+func fillIn(argv []string, rank, place int) (size int) {
+	for i, arg := range argv {
+		arg = strings.ReplaceAll(arg, "%t", strconv.Itoa(rank))
+		argv[i] = strings.ReplaceAll(arg, "%o", strconv.Itoa(place))
+		size += len(argv[i]) + 1
+	}
+	return size
 }

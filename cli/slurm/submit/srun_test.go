@@ -118,3 +118,19 @@ func TestSallocOptions(t *testing.T) {
 		slurmtest.Equal(t, line, []any{s.NewJob.Request.Name, s.Argv, s.NewJob.Detached, s.KillSignal}, want)
 	}
 }
+
+func TestMultiProgIsBounded(t *testing.T) {
+	t.Chdir(t.TempDir())
+	slurmtest.WriteFile(t, "tasks", strings.Repeat("0-999999 true\n", 1000))
+	startDaemon(t).MustRefuse(t, "srun --multi-prog tasks", "line 2: rank 0 already has a command")
+
+	slurmtest.WriteFile(t, "tasks", "* echo "+strings.Repeat("%t", 50_000))
+	file, err := readMultiProg("tasks", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, _, err = file.commandsFor(100_000)
+	if err == nil || !strings.Contains(err.Error(), "which is the limit") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -21,6 +21,24 @@ func sample() Fields[string] {
 	}
 }
 
+func byLetters(t *testing.T, spec string) *Layout[string] {
+	t.Helper()
+	l, err := sample().ParseLetters(spec)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return l
+}
+
+func byNames(t *testing.T, spec string) *Layout[string] {
+	t.Helper()
+	l, err := sample().ParseNames(spec)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return l
+}
+
 func printed(t *testing.T, l *Layout[string], rows ...string) string {
 	t.Helper()
 	var text strings.Builder
@@ -41,11 +59,11 @@ func TestLayouts(t *testing.T) {
 		return l
 	}
 	for want, l := range map[string]*Layout[string]{
-		"<NAM|   NAME>\n<grö| größer>\n":               sample().ParseLetters("<%3j|%.7j>"),
-		"NAME  % %?\ngrößer% %?\n":                     sample().ParseLetters("%#j%% %?%"),
-		"NAME|Length\ngrößer|8\n":                      sample().ParseLetters("%all"),
-		"NAME\x1f Length\ngrößer\x1f      8\n":         sample().ParseNames("name:\x1f,LENGTH:.7,"),
-		"NAME                \ngrößer              \n": sample().ParseNames("name"),
+		"<NAM|   NAME>\n<grö| größer>\n":               byLetters(t, "<%3j|%.7j>"),
+		"NAME  % %?\ngrößer% %?\n":                     byLetters(t, "%#j%% %?%"),
+		"NAME|Length\ngrößer|8\n":                      byLetters(t, "%all"),
+		"NAME\x1f Length\ngrößer\x1f      8\n":         byNames(t, "name:\x1f,LENGTH:.7,"),
+		"NAME                \ngrößer              \n": byNames(t, "name"),
 		"NAME Len \n---- --- \ngrö+   8 \n":            report("name%4,len", Style{}),
 		"NAME;Length;\ngrößer;8;\n": report("ALL%1",
 			Style{Parsable: true, Trailing: true, Delimiter: ";"}),
@@ -82,7 +100,7 @@ func FuzzFormat(f *testing.F) {
 		if strings.ContainsAny(format, "\n\x1b") || len(format) > 100 {
 			return
 		}
-		for _, l := range []*Layout[string]{sample().ParseLetters(format), sample().ParseNames(format)} {
+		for _, l := range []*Layout[string]{byLetters(t, format), byNames(t, format)} {
 			if got := printed(t, l, value); strings.Count(got, "\n") != 2 || strings.Contains(got, "\x1b") {
 				t.Errorf("printed %q", got)
 			}

@@ -3,6 +3,7 @@ package column
 import (
 	"bufio"
 	"cmp"
+	"iter"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -41,29 +42,48 @@ func (l *Layout[R]) Has(name string) bool {
 	return slices.ContainsFunc(l.Columns, func(c Column[R]) bool { return c.Name == name })
 }
 
-// Print writes the rows. A failed write is reported when w is flushed.
+// Print writes the rows. A failed write ends it, and is reported when w is flushed.
 func (l *Layout[R]) Print(w *bufio.Writer, rows []R, withHeader bool) {
+	l.PrintSeq(w, slices.Values(rows), withHeader)
+}
+
+// PrintSeq is Print for rows that are made one at a time. It keeps none of them, and so goes through them twice if a
+// column grows to fit.
+func (l *Layout[R]) PrintSeq(w *bufio.Writer, rows iter.Seq[R], withHeader bool) {
 	l.fitWidths(rows)
 	if withHeader {
-		l.printLine(w, false, func(c *Column[R]) string { return c.heading() })
+		l.PrintHeader(w)
 	}
-	if withHeader && l.underlineHeader {
-		l.printLine(w, false, (*Column[R]).underline)
+	for row := range rows {
+		err := l.printLine(w, l.markCutValues, func(c *Column[R]) string { return l.value(c, row) })
+		if err != nil {
+			return
+		}
 	}
-	for _, row := range rows {
-		l.printLine(w, l.markCutValues, func(c *Column[R]) string { return l.value(c, row) })
+}
+
+// PrintHeader writes the headings. A failed write is reported when w is flushed.
+func (l *Layout[R]) PrintHeader(w *bufio.Writer) {
+	_ = l.printLine(w, false, func(c *Column[R]) string { return c.heading() })
+	if l.underlineHeader {
+		_ = l.printLine(w, false, (*Column[R]).underline)
 	}
 }
 
 // fitWidths widens the columns that grow to fit their values.
-func (l *Layout[R]) fitWidths(rows []R) {
+func (l *Layout[R]) fitWidths(rows iter.Seq[R]) {
+	var growing []*Column[R]
 	for i := range l.Columns {
-		c := &l.Columns[i]
-		if !c.growsToFit {
-			continue
+		if c := &l.Columns[i]; c.growsToFit {
+			c.width = max(c.width, len(c.heading()))
+			growing = append(growing, c)
 		}
-		c.width = max(c.width, len(c.heading()))
-		for _, row := range rows {
+	}
+	if len(growing) == 0 {
+		return
+	}
+	for row := range rows {
+		for _, c := range growing {
 			c.width = max(c.width, utf8.RuneCountInString(l.value(c, row)))
 		}
 	}
@@ -81,14 +101,16 @@ func (l *Layout[R]) value(c *Column[R], row R) string {
 	return text
 }
 
-func (l *Layout[R]) printLine(w *bufio.Writer, markCut bool, textOf func(*Column[R]) string) {
-	line := append(w.AvailableBuffer(), l.prefix...)
+// printLine writes one cell at a time, so that a long line is never in memory whole.
+func (l *Layout[R]) printLine(w *bufio.Writer, markCut bool, textOf func(*Column[R]) string) error {
+	// After a write has failed, every later one returns the same error.
+	_, _ = w.WriteString(l.prefix)
 	for i := range l.Columns {
 		c := &l.Columns[i]
-		line = c.appendCell(line, textOf(c), markCut)
-		line = append(line, c.suffix...)
+		cell := c.appendCell(w.AvailableBuffer(), textOf(c), markCut)
+		_, _ = w.Write(append(cell, c.suffix...))
 	}
-	_, _ = w.Write(append(line, '\n')) // Flush reports the error.
+	return w.WriteByte('\n')
 }
 
 func (c *Column[R]) underline() string {

@@ -24,7 +24,7 @@ func (fields Fields[R]) ParseOrder(spec string) (Order[R], error) {
 	var order Order[R]
 	for item := range strings.FieldsFuncSeq(spec, isCommaOrSpace) {
 		if field := fields.byName(strings.TrimLeft(item, "+-")); field != nil {
-			order = append(order, sortField[R]{Field: field, descending: item[0] == '-'})
+			order = order.thenBy(field, item[0] == '-')
 			continue
 		}
 		afterMinus := false
@@ -34,12 +34,25 @@ func (fields Fields[R]) ParseOrder(spec string) (Order[R], error) {
 				return nil, fmt.Errorf("cannot sort by %.40q; use the letters of --format, as in P,-t", item)
 			}
 			if field != nil {
-				order = append(order, sortField[R]{Field: field, descending: afterMinus})
+				order = order.thenBy(field, afterMinus)
 			}
 			afterMinus = letter == '-'
 		}
 	}
 	return order, nil
+}
+
+// thenBy adds a field, unless the order has it already, when it could decide nothing.
+func (o Order[R]) thenBy(field *Field[R], descending bool) Order[R] {
+	if slices.ContainsFunc(o, func(f sortField[R]) bool { return f.Field == field }) {
+		return o
+	}
+	return append(o, sortField[R]{Field: field, descending: descending})
+}
+
+// Has reports whether the order sorts by the field of this name.
+func (o Order[R]) Has(name string) bool {
+	return slices.ContainsFunc(o, func(f sortField[R]) bool { return f.Name == name })
 }
 
 // NeedsDetail reports whether any of the order's fields has NeedsDetail.
@@ -48,19 +61,20 @@ func (o Order[R]) NeedsDetail() bool {
 }
 
 // Sort sorts rows, and keeps equal ones in their present order.
-func (o Order[R]) Sort(rows []R) {
-	slices.SortStableFunc(rows, func(a, b R) int {
-		for _, field := range o {
-			result := field.compare(a, b)
-			if field.descending {
-				result = -result
-			}
-			if result != 0 {
-				return result
-			}
+func (o Order[R]) Sort(rows []R) { slices.SortStableFunc(rows, o.Compare) }
+
+// Compare is negative if a comes before b, and zero if the order does not tell them apart.
+func (o Order[R]) Compare(a, b R) int {
+	for _, field := range o {
+		result := field.compare(a, b)
+		if field.descending {
+			result = -result
 		}
-		return 0
-	})
+		if result != 0 {
+			return result
+		}
+	}
+	return 0
 }
 
 // compare orders texts as it would host names, so that n9 comes before n10.

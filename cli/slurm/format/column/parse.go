@@ -7,13 +7,13 @@ import (
 	"strings"
 )
 
-// maxWidth keeps a mistyped width from filling memory with spaces.
-const maxWidth = 1 << 16
-
 // ParseLetters reads a layout such as "%.10i %j", or "%all". An unknown letter is printed as it was written.
-func (fields Fields[R]) ParseLetters(spec string) *Layout[R] {
+func (fields Fields[R]) ParseLetters(spec string) (*Layout[R], error) {
 	if strings.EqualFold(spec, "%all") {
-		return fields.everyLetter()
+		return fields.everyLetter(), nil
+	}
+	if err := checkSpecLength(spec); err != nil {
+		return nil, err
 	}
 	layout := &Layout[R]{}
 	for {
@@ -38,7 +38,7 @@ func (fields Fields[R]) ParseLetters(spec string) *Layout[R] {
 		}
 	}
 	layout.separators = separatorsIn(layout.Columns)
-	return layout
+	return layout, layout.checkSize()
 }
 
 // addLiteral adds text that is printed as it is, after the columns so far.
@@ -75,10 +75,13 @@ func (fields Fields[R]) everyLetter() *Layout[R] {
 func (l *Layout[R]) dropLastSuffix() { l.Columns[len(l.Columns)-1].suffix = "" }
 
 // ParseNames reads a layout such as "JobID:.10,Name:|,State", or "all". An unknown name gives a blank column.
-func (fields Fields[R]) ParseNames(spec string) *Layout[R] {
+func (fields Fields[R]) ParseNames(spec string) (*Layout[R], error) {
 	const defaultWidth = 20
 	if strings.EqualFold(spec, "all") {
-		return fields.everyLetter()
+		return fields.everyLetter(), nil
+	}
+	if err := checkSpecLength(spec); err != nil {
+		return nil, err
 	}
 	layout := &Layout[R]{}
 	for item := range strings.SplitSeq(spec, ",") {
@@ -97,7 +100,7 @@ func (fields Fields[R]) ParseNames(spec string) *Layout[R] {
 		layout.Columns = append(layout.Columns, c)
 	}
 	layout.separators = separatorsIn(layout.Columns)
-	return layout
+	return layout, layout.checkSize()
 }
 
 // Style is how a report separates its columns.
@@ -111,6 +114,9 @@ func (s Style) delimiter() string { return cmp.Or(s.Delimiter, "|") }
 
 // ParseReport reads a layout such as "JobID%-20,State", or "ALL". A name may be abbreviated.
 func (fields Fields[R]) ParseReport(spec string, style Style) (*Layout[R], error) {
+	if err := checkSpecLength(spec); err != nil {
+		return nil, err
+	}
 	layout := &Layout[R]{markCutValues: true, underlineHeader: !style.Parsable}
 	if style.Parsable {
 		layout.separators = []string{style.delimiter()}
@@ -121,6 +127,9 @@ func (fields Fields[R]) ParseReport(spec string, style Style) (*Layout[R], error
 			return nil, err
 		}
 		layout.Columns = append(layout.Columns, columns...)
+		if err := layout.checkSize(); err != nil {
+			return nil, err
+		}
 	}
 	if len(layout.Columns) == 0 {
 		return nil, fmt.Errorf("the format %.40q names no field", spec)

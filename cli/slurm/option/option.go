@@ -63,6 +63,22 @@ func Append[V any](spec string, list *[]V, parse func(string) ([]V, error), help
 	return Func(spec, set, help)
 }
 
+// Costly returns the option with a limit on how often it may be given. It is for one whose short value can take long
+// to read, as a host list can, so that a script which repeats it on every line is refused in good time.
+func (o Option) Costly() Option {
+	const maxUses = 32
+	set := o.set
+	uses := 0
+	o.set = func(value string) error {
+		uses++
+		if uses > maxUses {
+			return fmt.Errorf("it is given over %d times, which is the limit; keep only the last", maxUses)
+		}
+		return set(value)
+	}
+	return o
+}
+
 // Ignore makes an option that is accepted and does nothing.
 func Ignore(spec, why string) Option {
 	o := Func(spec, func(string) error { return nil }, why)

@@ -134,3 +134,7 @@ func TestMultiProgIsBounded(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAHostListCannotBeRepeatedWithoutEnd(t *testing.T) {
+	startDaemon(t).MustRefuse(t, "srun"+strings.Repeat(" -x n1", 33)+" true", "given over 32 times")
+}

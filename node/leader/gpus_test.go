@@ -12,9 +12,9 @@ import (
 	"skerry/topology"
 )
 
-// helloWithGPUs describes a node that has cards at these PCI addresses.
-func helloWithGPUs(name string, addresses ...string) *protocol.Hello {
-	hello := helloOf(name)
+// helloWithGPUs describes n1 with cards at these PCI addresses.
+func helloWithGPUs(addresses ...string) *protocol.Hello {
+	hello := helloOf("n1")
 	for _, address := range addresses {
 		hello.Machine.GPUs = append(hello.Machine.GPUs, topology.GPU{Path: "/dev/" + address, Address: address})
 	}
@@ -29,7 +29,7 @@ func gpuJob() api.Submission {
 
 func TestADrainAndABookingFollowTheirCardsWhenAnotherVanishes(t *testing.T) {
 	r := newRig(t, "n1")
-	r.sayHello(helloWithGPUs("n1", "a", "b", "c", "d"))
+	r.sayHello(helloWithGPUs("a", "b", "c", "d"))
 	change := func(verb api.NodeVerb, gpus ...int) {
 		start(r, root, api.UpdateNodes, api.NodeUpdate{Names: []string{"n1"}, Verb: verb, GPUs: gpus}).result()
 	}
@@ -37,7 +37,7 @@ func TestADrainAndABookingFollowTheirCardsWhenAnotherVanishes(t *testing.T) {
 	first := r.submit(ann, gpuJob())
 	change(api.ResumeNode, 0)
 
-	r.sayHello(helloWithGPUs("n1", "b", "c", "d"))
+	r.sayHello(helloWithGPUs("b", "c", "d"))
 	r.settle()
 	change(api.ResumeNode)
 	node := start(r, ann, api.Cluster, api.None{}).result().Nodes[0]
@@ -60,12 +60,12 @@ func TestANodeDescribesItsGPUsAgainAfterTheUpgrade(t *testing.T) {
 		r.tick(TickEvery)
 		return slices.ContainsFunc(r.sent["n1"], func(m *protocol.Assignments) bool { return m.Greet })
 	}
-	r.sayHello(helloWithGPUs("n1", "a"))
+	r.sayHello(helloWithGPUs("a"))
 	r.settle()
 	if r.state.Node("n1").Machine.GPUs[0].Address != "" || !asksForHello() {
 		t.Fatal("a hello of format 1 must lose the address, and be asked for again")
 	}
-	r.sayHello(helloWithGPUs("n1", "a"))
+	r.sayHello(helloWithGPUs("a"))
 	r.settle()
 	if r.state.Node("n1").Machine.GPUs[0].Address != "a" || asksForHello() {
 		t.Error("the second hello must be the last")

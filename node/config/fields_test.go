@@ -36,7 +36,7 @@ func TestEverySettingHasAKeyInDifferences(t *testing.T) {
 			"Nodes.Overrides.Counted", "Policy.Resources", "Policy.Limits.Resources",
 			"Policy.Partitions.Limits.Resources",
 		},
-		Decide:     "give it a key in keys.go, so that `skerry reload` can say that it changed",
+		Decide: "give it a key in keys.go, so that `skerry reload` can say that it changed",
 	}.Check(t)
 }
 

@@ -5,7 +5,7 @@ BUILD   := go build -trimpath -ldflags '-s -w -X skerry/cli.commit=$(COMMIT)'
 LINTER  := .tools/golangci-lint-v2.12.2
 NFPM    := .tools/nfpm-v2.46.3
 
-.PHONY: skerry cross dist demo test test-long lint bench clean
+.PHONY: skerry cross dist demo check test test-long lint bench clean
 
 # GOARCH=arm64 builds it for the other processor.
 skerry:
@@ -24,6 +24,10 @@ dist: skerry $(NFPM)
 
 demo: skerry
 	./skerry sandbox -- scripts/demo
+
+# The quick loop, which installs nothing. A test that lacks root or a program is skipped.
+check:
+	go test -trimpath -short $$(go list ./... | grep -v /integration)
 
 test:
 	scripts/packages test

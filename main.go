@@ -8,7 +8,7 @@ import (
 	"skerry/cli"
 	"skerry/launch"
 	"skerry/launch/supervisor"
-	"skerry/node"
+	"skerry/node/logs"
 )
 
 // main goes by the name that the binary was started under. The daemon starts its two helper processes that way,
@@ -19,8 +19,8 @@ func main() {
 	switch name {
 	case launch.SupervisorName:
 		os.Exit(supervisor.Main(args, supervisor.Options{Relay: new(launch.Relay)}))
-	case node.ReaderName:
-		os.Exit(node.Read(args))
+	case logs.ReaderName:
+		os.Exit(logs.Read(args))
 	}
 	os.Exit(cli.Run(name, args))
 }

@@ -73,7 +73,7 @@ func (c *checker) checkCgroups() {
 // surveyCgroups finds what a daemon in this process's cgroup could not enforce, with one warning for each error.
 func (c *checker) surveyCgroups() {
 	controllersByError := map[string][]string{}
-	for controller, err := range cgroup.Survey() {
+	for controller, err := range cgroup.PredictMissing() {
 		why := err.Error()
 		controllersByError[why] = append(controllersByError[why], string(controller))
 	}

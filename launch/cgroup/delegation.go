@@ -27,8 +27,8 @@ const (
 )
 
 // delegatedOnV2 lists the controllers in use that a parent has to enable for its children.
-func (l Location) delegatedOnV2() []Ability {
-	return slices.DeleteFunc(slices.Clone(delegatedControllers), func(c Ability) bool { return !l.onV2(c) })
+func (l Location) delegatedOnV2() []Controller {
+	return slices.DeleteFunc(slices.Clone(delegatedControllers), func(c Controller) bool { return !l.onV2(c) })
 }
 
 // delegate passes the v2 controllers down from the tree's parent to its jobs, and disables those that it cannot.
@@ -60,12 +60,12 @@ func (t *Tree) delegate() {
 	}
 }
 
-func errNotDelegated(controller Ability, dir string) error {
+func errNotDelegated(controller Controller, dir string) error {
 	return fmt.Errorf("the %s controller is not delegated to %s", controller, dir)
 }
 
 // enableForJobs enables a controller for the tree, and then for the tree's children.
-func enableForJobs(controller Ability, parentDir, treeDir string) error {
+func enableForJobs(controller Controller, parentDir, treeDir string) error {
 	if err := moveProcessesToLeaf(parentDir); err != nil {
 		return err
 	}

@@ -58,7 +58,7 @@ func (g *Group) Step(name string, index int) *Group {
 func (g *Group) isStep() bool { return g.job != nil }
 
 // Create makes the group's cgroups and sets their limits. If it fails, Remove clears what it made.
-func (g *Group) Make(limits Limits) error {
+func (g *Group) Create(limits Limits) error {
 	g.limits = limits
 	g.createdDirs = map[string]bool{}
 	for _, controller := range controllers {
@@ -89,9 +89,9 @@ func (g *Group) Make(limits Limits) error {
 
 // needsCgroup reports whether the group must have a cgroup of its own for a controller.
 // On v1 each is one more directory for every job to create and remove, so those that would do nothing are left out.
-func (g *Group) needsCgroup(controller Ability) bool {
+func (g *Group) needsCgroup(controller Controller) bool {
 	if !g.onV1(controller) {
-		return g.Can(controller)
+		return g.Has(controller)
 	}
 	switch controller {
 	case Freezer:

@@ -51,7 +51,7 @@ func TestUsageCountsSharedMemoryAndOrphans(t *testing.T) {
 		eventually(t, "30M are in use", func() bool { // The kernel brings its figures up to date lazily.
 			use, err := step.MemoryUse()
 			must(t, err)
-			isAbout30M := use.Held > 28*topology.MiB && use.Held < 34*topology.MiB
+			isAbout30M := use.Unreclaimable > 28*topology.MiB && use.Unreclaimable < 34*topology.MiB
 			return isAbout30M && use.Cache < 10*topology.MiB
 		})
 		before, _, err := step.CPU()
@@ -83,8 +83,8 @@ func TestAFrozenJobThatKeepsForkingIsKilled(t *testing.T) {
 		must(t, job.Freeze(false))
 		eventually(t, "the job is empty", func() bool { return len(job.Kill()) == 0 })
 		eventually(t, "the job is removed", func() bool { return job.Remove() == nil })
-		if left := append(job.Processes(), step.Kill()...); len(left) > 0 || len(tree.Jobs()) > 0 {
-			t.Errorf("%v and %v are left", left, tree.Jobs())
+		if left := append(job.Processes(), step.Kill()...); len(left) > 0 || len(tree.Children()) > 0 {
+			t.Errorf("%v and %v are left", left, tree.Children())
 		}
 	})
 }
@@ -125,7 +125,7 @@ func TestSignalsDoNotFailTheMakingOfGroups(t *testing.T) {
 	limits := Limits{Memory: topology.GiB, Processes: 10, Threads: []int{firstCPU(t)}}
 	for range 200 {
 		job := tree.Job("job_1", 0)
-		must(t, errors.Join(job.Make(limits), job.Remove()))
+		must(t, errors.Join(job.Create(limits), job.Remove()))
 	}
 }
 
@@ -158,12 +158,12 @@ func TestWhatCannotBeReadIsNotTakenForGone(t *testing.T) {
 func TestAGroupIsMadeOnlyAnewAndInACgroup(t *testing.T) {
 	tree := openTree(t, newName())
 	createStep(t, tree, "job_1", Limits{}, Limits{})
-	if err := tree.Job("job_1", 0).Make(Limits{}); !errors.Is(err, fs.ErrExist) {
+	if err := tree.Job("job_1", 0).Create(Limits{}); !errors.Is(err, fs.ErrExist) {
 		t.Errorf("making a job again gave %v", err)
 	}
 	dir := t.TempDir()
 	unmounted := tree.mapDirs(func(string) string { return dir })
-	err := unmounted.Job("job_1", 0).Make(Limits{Memory: topology.GiB})
+	err := unmounted.Job("job_1", 0).Create(Limits{Memory: topology.GiB})
 	if left, _ := os.ReadDir(dir); err == nil || len(left) > 0 {
 		t.Errorf("making a job in an ordinary directory gave %v, and left %v", err, left)
 	}
@@ -173,18 +173,18 @@ func TestAStepThatNeedsAHierarchyWhichItsJobDoesNotLeavesNothingBehind(t *testin
 	tree := openTree(t, newName())
 	step := createStep(t, tree, "job_1", Limits{}, Limits{Threads: []int{firstCPU(t)}})
 	must(t, step.Remove())
-	if left := step.job.Jobs(); len(left) > 0 {
+	if left := step.job.Children(); len(left) > 0 {
 		t.Errorf("the job still has %v", left)
 	}
 	must(t, step.job.Remove())
-	if left := tree.Jobs(); len(left) > 0 {
+	if left := tree.Children(); len(left) > 0 {
 		t.Errorf("the tree still has %v", left)
 	}
 }
 
 func TestThePredictionAgreesWithATreeThatLacksNothing(t *testing.T) {
 	openTree(t, newName())
-	if missing := Survey(); len(missing) > 0 {
+	if missing := PredictMissing(); len(missing) > 0 {
 		t.Errorf("it predicts %v", missing)
 	}
 }

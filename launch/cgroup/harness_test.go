@@ -44,8 +44,8 @@ func closeAtEnd(t *testing.T, tree *Tree) *Tree {
 	t.Helper()
 	t.Cleanup(func() { must(t, tree.Close()) })
 	for _, controller := range controllers {
-		if !tree.Can(controller) {
-			testneed.Lacks(t, "cgroups: "+tree.Gaps[controller].Error())
+		if !tree.Has(controller) {
+			testneed.Lacks(t, "cgroups: "+tree.Missing[controller].Error())
 		}
 	}
 	return tree
@@ -93,9 +93,9 @@ func createStep(t *testing.T, tree *Tree, name string, ofJob, ofStep Limits) *Gr
 		_ = job.Freeze(false) // The test may have removed it.
 		eventually(t, "the job is removed", func() bool { return len(job.Kill()) == 0 && job.Remove() == nil })
 	})
-	must(t, job.Make(ofJob))
+	must(t, job.Create(ofJob))
 	step := job.Step("step_0", 0)
-	must(t, step.Make(ofStep))
+	must(t, step.Create(ofStep))
 	return step
 }
 
@@ -106,7 +106,7 @@ func start(t *testing.T, step *Group, script string) (p *spawn.Process, dir stri
 	out, err := os.Create(dir + "/out")
 	must(t, err)
 	defer out.Close()
-	fds, err := step.Entrance()
+	fds, err := step.OpenJoinFDs()
 	must(t, err)
 	defer fds.Close()
 	command := &spawn.Command{
@@ -116,7 +116,7 @@ func start(t *testing.T, step *Group, script string) (p *spawn.Process, dir stri
 		Dir:     dir,
 		Streams: [3]*os.File{out, out, out},
 		Cgroup:  fds.Dir,
-		Join:    fds.Join,
+		Join:    fds.Files,
 	}
 	if fds.Mark != 0 {
 		command.Rlimits = map[int]unix.Rlimit{MarkLimit: {Cur: uint64(fds.Mark), Max: unix.RLIM_INFINITY}}

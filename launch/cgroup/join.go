@@ -13,9 +13,9 @@ import (
 
 // JoinFDs is what package spawn needs to start a process inside a step.
 // The library can only move a process that already runs, and which may have forked by then.
-type Entrance struct {
+type JoinFDs struct {
 	// Files has a file of each cgroup that the process belongs in. The process joins by writing "0" to each.
-	Join []*os.File
+	Files []*os.File
 	// Dir is set if the only such cgroup is on v2. The kernel can then create the process there, without Files.
 	Dir *os.File
 	// Mark is set if no cgroup will list the process. It must become the process's soft limit for MarkLimit.
@@ -23,8 +23,8 @@ type Entrance struct {
 }
 
 // OpenJoinFDs opens the files by which new processes join a step. The caller must close the result.
-func (g *Group) Entrance() (Entrance, error) {
-	var fds Entrance
+func (g *Group) OpenJoinFDs() (JoinFDs, error) {
+	var fds JoinFDs
 	if g.usesMark() {
 		fds.Mark = g.mark
 	}
@@ -37,14 +37,14 @@ func (g *Group) Entrance() (Entrance, error) {
 		}
 		file, err := openFile(filepath.Join(dir, name), unix.O_WRONLY)
 		if err != nil {
-			return Entrance{}, errors.Join(err, fds.Close())
+			return JoinFDs{}, errors.Join(err, fds.Close())
 		}
-		fds.Join = append(fds.Join, file)
+		fds.Files = append(fds.Files, file)
 	}
 	if len(dirs) == 1 && dirs[0] == g.v2Dir() {
 		dir, err := openDir(dirs[0])
 		if err != nil {
-			return Entrance{}, errors.Join(err, fds.Close())
+			return JoinFDs{}, errors.Join(err, fds.Close())
 		}
 		fds.Dir = dir
 	}
@@ -52,9 +52,9 @@ func (g *Group) Entrance() (Entrance, error) {
 }
 
 // Close closes all of the files.
-func (fds Entrance) Close() error {
+func (fds JoinFDs) Close() error {
 	var failures []error
-	for _, file := range fds.Join {
+	for _, file := range fds.Files {
 		failures = append(failures, file.Close())
 	}
 	if fds.Dir != nil {

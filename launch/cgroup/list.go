@@ -20,9 +20,9 @@ func (g *Group) Processes() []int {
 
 // listingController returns the controller whose cgroup lists the group's processes, or "" if there is none.
 // Any will do for which every job and every step has a cgroup of its own.
-func (g *Group) listingController() Ability {
-	for _, controller := range []Ability{Pids, CPUTime, Memory} {
-		if g.Can(controller) {
+func (g *Group) listingController() Controller {
+	for _, controller := range []Controller{Pids, CPUTime, Memory} {
+		if g.Has(controller) {
 			return controller
 		}
 	}
@@ -60,7 +60,7 @@ func (g *Group) listProcesses() (pids []int, err error) {
 }
 
 // isKnownEmpty asks a counter of the kernel, which costs far less than a listing. The end of every step asks.
-func (g *Group) isKnownEmpty(controller Ability) bool {
+func (g *Group) isKnownEmpty(controller Controller) bool {
 	if g.onV2(controller) {
 		return isEmptyV2(g.Dirs[controller])
 	}

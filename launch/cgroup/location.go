@@ -6,31 +6,31 @@ import (
 )
 
 // Controller is the name of a cgroup controller, as v1 spells it.
-type Ability string
+type Controller string
 
 // These are the kernel's controllers that jobs use.
 const (
-	Pids    Ability = "pids"
-	CPUTime Ability = "cpuacct"
-	Memory  Ability = "memory"
-	Cpuset  Ability = "cpuset"
-	Freezer Ability = "freezer"
-	Devices Ability = "devices"
+	Pids    Controller = "pids"
+	CPUTime Controller = "cpuacct"
+	Memory  Controller = "memory"
+	Cpuset  Controller = "cpuset"
+	Freezer Controller = "freezer"
+	Devices Controller = "devices"
 )
 
 // These two are not controllers of the kernel, but a machine may lack them in the same way.
 const (
 	// Swap is the part of the memory controller that counts and limits swap.
-	Swap Ability = "swap"
+	Swap Controller = "swap"
 	// Restart is the systemd scope that lets jobs outlive a restart of the daemon's unit.
-	Restart Ability = "restart"
+	Restart Controller = "restart"
 )
 
 var (
 	// controllers are those of the kernel.
-	controllers = []Ability{Pids, CPUTime, Memory, Cpuset, Freezer, Devices}
+	controllers = []Controller{Pids, CPUTime, Memory, Cpuset, Freezer, Devices}
 	// delegatedControllers are those that a v2 cgroup has only if its parent enables them. It always has the others.
-	delegatedControllers = []Ability{Pids, Memory, Cpuset}
+	delegatedControllers = []Controller{Pids, Memory, Cpuset}
 )
 
 // Location says where one cgroup is in each hierarchy. The supervisor stores that of its tree in its journal, so that
@@ -39,24 +39,24 @@ type Location struct {
 	// Unified says that the controllers are on v2, where they have one directory, except for those in Legacy.
 	Unified bool `json:"unified,omitzero"`
 	// Legacy lists the controllers that are on v1 although Unified is set.
-	Legacy []Ability `json:"legacy,omitzero"`
+	Legacy []Controller `json:"legacy,omitzero"`
 	// Dirs has the cgroup's directory for each controller that can be used.
-	Dirs map[Ability]string `json:"dirs,omitzero"`
+	Dirs map[Controller]string `json:"dirs,omitzero"`
 	// NoPeak says that the kernel does not record a cgroup's peak of memory, as on v2 before Linux 5.19.
 	NoPeak bool `json:"no_peak,omitzero"`
 }
 
 // Has reports whether a controller can be used.
-func (l Location) Can(controller Ability) bool { return l.Dirs[controller] != "" }
+func (l Location) Has(controller Controller) bool { return l.Dirs[controller] != "" }
 
 // HasPeak reports whether [Group.MemoryUse] knows the peak.
-func (l Location) HasPeak() bool { return l.Can(Memory) && !l.NoPeak }
+func (l Location) HasPeak() bool { return l.Has(Memory) && !l.NoPeak }
 
-func (l Location) onV2(controller Ability) bool {
-	return l.Can(controller) && l.Unified && !slices.Contains(l.Legacy, controller)
+func (l Location) onV2(controller Controller) bool {
+	return l.Has(controller) && l.Unified && !slices.Contains(l.Legacy, controller)
 }
 
-func (l Location) onV1(controller Ability) bool { return l.Can(controller) && !l.onV2(controller) }
+func (l Location) onV1(controller Controller) bool { return l.Has(controller) && !l.onV2(controller) }
 
 // v2Dir returns the directory in the v2 hierarchy, or "" if no controller is on v2.
 func (l Location) v2Dir() string {
@@ -72,7 +72,7 @@ func (l Location) v2Dir() string {
 func (l Location) distinctDirs() []string {
 	var dirs []string
 	for _, controller := range controllers {
-		if l.Can(controller) && !slices.Contains(dirs, l.Dirs[controller]) {
+		if l.Has(controller) && !slices.Contains(dirs, l.Dirs[controller]) {
 			dirs = append(dirs, l.Dirs[controller])
 		}
 	}
@@ -81,7 +81,7 @@ func (l Location) distinctDirs() []string {
 
 // mapDirs returns a copy with each directory changed. A directory that change turns into "" is left out.
 func (l Location) mapDirs(change func(dir string) string) Location {
-	dirs := make(map[Ability]string, len(l.Dirs))
+	dirs := make(map[Controller]string, len(l.Dirs))
 	for controller, dir := range l.Dirs {
 		if changed := change(dir); changed != "" {
 			dirs[controller] = changed
@@ -98,7 +98,7 @@ func (l Location) child(name string) Location {
 
 // Children returns the sorted names of the cgroups directly beneath this one, in any hierarchy.
 // The children of a tree are its jobs, including those that an earlier process left there.
-func (l Location) Jobs() []string {
+func (l Location) Children() []string {
 	var names []string
 	for _, dir := range l.distinctDirs() {
 		children, err := childDirs(dir)

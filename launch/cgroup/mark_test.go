@@ -13,7 +13,7 @@ func TestWithoutCgroupsAMarkFindsStopsAndKillsAStep(t *testing.T) {
 	noCgroups := newTree("none")
 	step := createStep(t, noCgroups, "job_1", Limits{}, Limits{})
 	sibling := step.job.Step("step_1", 1)
-	must(t, sibling.Make(Limits{}))
+	must(t, sibling.Create(Limits{}))
 	otherJob := createStep(t, noCgroups, "job_2", Limits{}, Limits{})
 
 	run(t, step, "setsid -f env -i sleep 600")

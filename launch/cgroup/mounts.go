@@ -43,7 +43,7 @@ func chooseHierarchies(mounts []*mountinfo.Info, v1Paths map[string]string, v2Pa
 	v1Dirs, v2Dir := findMountedDirs(mounts, v1Paths, v2Path)
 	_, memoryIsOnV1 := v1Paths[string(Memory)]
 
-	own := Location{Dirs: map[Ability]string{}}
+	own := Location{Dirs: map[Controller]string{}}
 	for _, controller := range controllers {
 		_, isBoundToV1 := v1Paths[string(controller)]
 		// Every v2 cgroup can count CPU time, freeze and filter devices, even while v1 has those controllers.
@@ -68,8 +68,8 @@ func chooseHierarchies(mounts []*mountinfo.Info, v1Paths map[string]string, v2Pa
 // findMountedDirs turns the paths of the caller's cgroups into directories, for those that some mount shows.
 func findMountedDirs(
 	mounts []*mountinfo.Info, v1Paths map[string]string, v2Path string,
-) (v1Dirs map[Ability]string, v2Dir string) {
-	v1Dirs = map[Ability]string{}
+) (v1Dirs map[Controller]string, v2Dir string) {
+	v1Dirs = map[Controller]string{}
 	for _, mount := range mounts {
 		if mount.FSType == "cgroup2" {
 			if dir := dirInMount(mount, v2Path); dir != "" {
@@ -80,7 +80,7 @@ func findMountedDirs(
 		// The options of a v1 mount include the names of its controllers.
 		for option := range strings.SplitSeq(mount.VFSOptions, ",") {
 			if dir := dirInMount(mount, v1Paths[option]); dir != "" {
-				v1Dirs[Ability(option)] = dir
+				v1Dirs[Controller(option)] = dir
 			}
 		}
 	}
@@ -101,6 +101,6 @@ func dirInMount(mount *mountinfo.Info, cgroupPath string) string {
 	return filepath.Join(mount.Mountpoint, relative)
 }
 
-func errNotMounted(controller Ability) error {
+func errNotMounted(controller Controller) error {
 	return fmt.Errorf("the %s controller is not mounted", controller)
 }

@@ -12,8 +12,8 @@ func TestEachControllerIsUsedWhereItIsMounted(t *testing.T) {
 		return &mountinfo.Info{FSType: "cgroup", Root: "/", Mountpoint: point, VFSOptions: "rw," + options}
 	}
 	v2 := &mountinfo.Info{FSType: "cgroup2", Root: "/", Mountpoint: "/v2"}
-	onV2Except := func(others map[Ability]string) map[Ability]string {
-		dirs := map[Ability]string{}
+	onV2Except := func(others map[Controller]string) map[Controller]string {
+		dirs := map[Controller]string{}
 		for _, controller := range controllers {
 			dirs[controller] = "/v2/unit"
 			if dir, found := others[controller]; found {
@@ -27,29 +27,29 @@ func TestEachControllerIsUsedWhereItIsMounted(t *testing.T) {
 	}
 	for name, c := range map[string]struct {
 		mounts []*mountinfo.Info
-		bound  []Ability // To v1.
+		bound  []Controller // To v1.
 		want   Location
 	}{
 		"v2 alone": {[]*mountinfo.Info{v2}, nil, Location{Unified: true, Dirs: onV2Except(nil)}},
 		"a stray mount of what v2 has anyway": {
-			[]*mountinfo.Info{v2, v1("/stray", "freezer")}, []Ability{Freezer},
+			[]*mountinfo.Info{v2, v1("/stray", "freezer")}, []Controller{Freezer},
 			Location{Unified: true, Dirs: onV2Except(nil)},
 		},
 		"a stray mount that takes a controller from v2": {
-			[]*mountinfo.Info{v2, v1("/stray", "cpuset")}, []Ability{Cpuset},
+			[]*mountinfo.Info{v2, v1("/stray", "cpuset")}, []Controller{Cpuset},
 			Location{
 				Unified: true,
-				Legacy:  []Ability{Cpuset},
-				Dirs:    onV2Except(map[Ability]string{Cpuset: "/stray/own"}),
+				Legacy:  []Controller{Cpuset},
+				Dirs:    onV2Except(map[Controller]string{Cpuset: "/stray/own"}),
 			},
 		},
 		"such a mount in another namespace": {
-			[]*mountinfo.Info{v2}, []Ability{Cpuset},
-			Location{Unified: true, Dirs: onV2Except(map[Ability]string{Cpuset: ""})},
+			[]*mountinfo.Info{v2}, []Controller{Cpuset},
+			Location{Unified: true, Dirs: onV2Except(map[Controller]string{Cpuset: ""})},
 		},
 		"v1 with shared mounts, beside an empty v2": {
 			[]*mountinfo.Info{v2, v1("/a", "cpu,cpuacct,cpuset,memory"), v1("/b", "pids,freezer,devices")}, controllers,
-			Location{Dirs: map[Ability]string{
+			Location{Dirs: map[Controller]string{
 				CPUTime: "/a/own", Cpuset: "/a/own", Memory: "/a/own",
 				Pids: "/b/own", Freezer: "/b/own", Devices: "/b/own",
 			}},
@@ -59,7 +59,7 @@ func TestEachControllerIsUsedWhereItIsMounted(t *testing.T) {
 				{FSType: "cgroup", Root: "/own", Mountpoint: "/a", VFSOptions: "memory"},
 				{FSType: "cgroup", Root: "/other", Mountpoint: "/b", VFSOptions: "pids"},
 			},
-			controllers, Location{Dirs: map[Ability]string{Memory: "/a"}},
+			controllers, Location{Dirs: map[Controller]string{Memory: "/a"}},
 		},
 	} {
 		paths := map[string]string{}

@@ -17,19 +17,19 @@ import (
 )
 
 // OOMLimit says whose limit on memory made the kernel kill a process.
-type Limit int
+type OOMLimit int
 
 // These are the limits, from the innermost to the outermost.
 const (
-	StepLimit Limit = iota
+	StepLimit OOMLimit = iota
 	JobLimit
 	NodeLimit // This is the machine's memory, or the limit of a cgroup above the jobs.
 )
 
 // OOMKill describes one kill for lack of memory.
-type Kill struct {
+type OOMKill struct {
 	Process string // This is the process's name, or empty if the kernel's log does not have it.
-	Limit   Limit
+	Limit   OOMLimit
 }
 
 const (
@@ -43,7 +43,7 @@ const (
 
 // OOMLog follows the OOM killer's messages in the kernel's log. Only root may read that log, and the kernel drops
 // messages under pressure, so every answer has a fallback. Its methods may be called from any goroutine.
-type Victims struct {
+type OOMLog struct {
 	fd int
 
 	mu    sync.Mutex   // It guards kills, and the position in the log.
@@ -53,25 +53,25 @@ type Victims struct {
 // loggedKill is one message of the OOM killer.
 type loggedKill struct {
 	cgroup string // This is the path of the killed process's memory cgroup.
-	kill   Kill
+	kill   OOMKill
 }
 
 // OpenOOMLog starts at the end of the kernel's log, which stays open for the life of the program.
-func WatchVictims() *Victims {
+func OpenOOMLog() *OOMLog {
 	var fd int
 	err := retry(func() (err error) {
 		fd, err = unix.Open("/dev/kmsg", unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 		return err
 	})
 	if err != nil {
-		return &Victims{fd: noLog}
+		return &OOMLog{fd: noLog}
 	}
 	_, _ = unix.Seek(fd, 0, io.SeekEnd) // If this fails, old messages come first, and newer ones override them.
-	return &Victims{fd: fd}
+	return &OOMLog{fd: fd}
 }
 
 // Explain describes the latest kill in a step whose MemoryUse has counted one.
-func (l *Victims) Explain(step *Group) Kill {
+func (l *OOMLog) Explain(step *Group) OOMKill {
 	kill, logged := l.takeLatest(step)
 	// For the limit, the counters of v2 are better evidence than the log, and the log is better than those of v1.
 	if logged && step.onV1(Memory) {
@@ -89,7 +89,7 @@ func (l *Victims) Explain(step *Group) Kill {
 }
 
 // findReachedLimit asks the cgroups of a step and of its job which of them has run out of memory.
-func (g *Group) findReachedLimit() (Limit, error) {
+func (g *Group) findReachedLimit() (OOMLimit, error) {
 	reached, err := g.hasReachedLimit(0)
 	if reached || err != nil {
 		return StepLimit, err
@@ -117,7 +117,7 @@ func (g *Group) hasReachedLimit(earlierOOMs int64) (bool, error) {
 }
 
 // takeLatest returns the step's latest kill. It forgets all of them, since a job's next run has the same cgroup.
-func (l *Victims) takeLatest(step *Group) (kill Kill, found bool) {
+func (l *OOMLog) takeLatest(step *Group) (kill OOMKill, found bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.readNewMessages()
@@ -138,7 +138,7 @@ func (l *Victims) takeLatest(step *Group) (kill Kill, found bool) {
 }
 
 // readNewMessages reads to the end of the log. The caller must hold l.mu.
-func (l *Victims) readNewMessages() {
+func (l *OOMLog) readNewMessages() {
 	if l.fd == noLog {
 		return
 	}
@@ -171,7 +171,7 @@ func parseOOMMessage(message string) (loggedKill, bool) {
 	stepCgroup, tail, _ := strings.Cut(tail, ",task=")
 	processName, _, _ := strings.Cut(tail, ",pid=")
 
-	kill := Kill{Process: processName, Limit: NodeLimit}
+	kill := OOMKill{Process: processName, Limit: NodeLimit}
 	switch exhaustedCgroup {
 	case stepCgroup:
 		kill.Limit = StepLimit

@@ -18,7 +18,7 @@ import (
 
 // Orphaned returns the node's other trees whose processes have died and left jobs in them.
 // It leaves out the directories that a live tree also uses, and those that belong to another user.
-func (t *Tree) Forsaken() []Location {
+func (t *Tree) Orphaned() []Location {
 	live := t.dirsOfLiveSiblings()
 	var orphaned []Location
 	for _, sibling := range t.siblings() {
@@ -28,7 +28,7 @@ func (t *Tree) Forsaken() []Location {
 			}
 			return dir
 		})
-		if len(sibling.Jobs()) > 0 {
+		if len(sibling.Children()) > 0 {
 			orphaned = append(orphaned, sibling)
 		}
 	}
@@ -36,7 +36,7 @@ func (t *Tree) Forsaken() []Location {
 }
 
 // RemoveOrphaned removes the directories of an earlier process's tree that are empty and not in use.
-func (t *Tree) Abandon(tree Location) {
+func (t *Tree) RemoveOrphaned(tree Location) {
 	live := t.dirsOfLiveSiblings()
 	for _, dir := range tree.distinctDirs() {
 		if live[dir] {
@@ -91,7 +91,7 @@ func (t *Tree) siblings() []Location {
 	existsAndIsNotOurs := func(dir string) bool { return !t.owns(dir) && !isAbsent(dir) }
 	var siblings []Location
 	for _, parent := range t.possibleParents() {
-		for _, name := range parent.Jobs() {
+		for _, name := range parent.Children() {
 			if !isTreeName(name, t.name) {
 				continue
 			}

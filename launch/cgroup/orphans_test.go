@@ -15,20 +15,20 @@ func TestATreeIsOrphanedOnlyWhenItsProcessHasDied(t *testing.T) {
 		t.Fatalf("the second tree is named %s", got)
 	}
 	job := second.Job("job_1", 0)
-	must(t, job.Make(Limits{}))
-	if found := first.Forsaken(); len(found) > 0 {
+	must(t, job.Create(Limits{}))
+	if found := first.Orphaned(); len(found) > 0 {
 		t.Errorf("a tree in use passes for orphaned: %v", found)
 	}
 
 	for _, lock := range second.locks {
 		must(t, lock.Close())
 	}
-	if found := first.Forsaken(); len(found) != 1 || !slices.Equal(found[0].Jobs(), []string{"job_1"}) {
+	if found := first.Orphaned(); len(found) != 1 || !slices.Equal(found[0].Children(), []string{"job_1"}) {
 		t.Errorf("found %v", found)
 	}
 	must(t, job.Remove())
-	first.Abandon(second.Location)
-	first.Abandon(first.Location)
+	first.RemoveOrphaned(second.Location)
+	first.RemoveOrphaned(first.Location)
 	if !isAbsent(second.Dirs[Pids]) || isAbsent(first.Dirs[Pids]) {
 		t.Error("the wrong trees were removed")
 	}
@@ -51,11 +51,11 @@ func TestATreeInAnotherScopeKeepsTheHierarchiesThatAreShared(t *testing.T) {
 
 	tree := newTree("n")
 	tree.scope = "n-3.scope"
-	tree.parent.Dirs = map[Ability]string{Pids: top + "/pids/n-3.scope", Freezer: top + "/freezer"}
+	tree.parent.Dirs = map[Controller]string{Pids: top + "/pids/n-3.scope", Freezer: top + "/freezer"}
 	if tree.claim("n") || !tree.claim("n.2") {
 		t.Fatalf("the new tree is at %v", tree.Dirs)
 	}
-	if found := tree.Forsaken(); len(found) != 1 || !slices.Equal(found[0].Jobs(), []string{"job_2"}) {
+	if found := tree.Orphaned(); len(found) != 1 || !slices.Equal(found[0].Children(), []string{"job_2"}) {
 		t.Errorf("found %v, want only the dead scope's job", found)
 	}
 }

@@ -8,8 +8,8 @@ import (
 
 // PredictMissing returns the controllers that a tree would lack if the caller opened one, each with the error that
 // says why. It changes nothing, so `skerry check` can call it before a node is installed.
-func Survey() map[Ability]error {
-	missing := map[Ability]error{}
+func PredictMissing() map[Controller]error {
+	missing := map[Controller]error{}
 	own, errLocation := ownLocation()
 	for _, controller := range controllers {
 		if errLocation != nil {
@@ -22,8 +22,8 @@ func Survey() map[Ability]error {
 }
 
 // checkUsable returns an error if a tree beneath this location could not use a controller.
-func (l Location) checkUsable(controller Ability) error {
-	if !l.Can(controller) {
+func (l Location) checkUsable(controller Controller) error {
+	if !l.Has(controller) {
 		return errNotMounted(controller)
 	}
 	dir := l.Dirs[controller]

@@ -11,7 +11,7 @@ import (
 // probeMemory finds out whether the kernel records a peak and limits swap. It looks for the files itself, because the
 // library reads a missing file as zero.
 func (t *Tree) probeMemory() {
-	if !t.Can(Memory) {
+	if !t.Has(Memory) {
 		return
 	}
 	dir := t.Dirs[Memory]
@@ -24,7 +24,7 @@ func (t *Tree) probeMemory() {
 	case !isAbsent(filepath.Join(dir, swapLimitFile)):
 		t.Dirs[Swap] = dir
 	case mayHaveSwap():
-		t.Gaps[Swap] = errors.New("the kernel does not count swap by cgroup")
+		t.Missing[Swap] = errors.New("the kernel does not count swap by cgroup")
 	}
 }
 
@@ -40,18 +40,18 @@ func mayHaveSwap() bool {
 
 // probeDevices denies a device to a trial job, since that takes privileges which creating a cgroup does not.
 func (t *Tree) probeDevices() {
-	if !t.Can(Devices) {
+	if !t.Has(Devices) {
 		return
 	}
 	const unassignedMajor = 60 // Linux reserves this number for local use.
 	devicesOnly := Location{
 		Unified: t.Unified,
 		Legacy:  t.Legacy,
-		Dirs:    map[Ability]string{Devices: t.Dirs[Devices]},
+		Dirs:    map[Controller]string{Devices: t.Dirs[Devices]},
 	}
 	trial := devicesOnly.Job("probe", 0)
 	errStale := trial.Remove() // A process that was killed during this probe has left its trial job behind.
-	errCreate := trial.Make(Limits{Denied: []Device{{Major: unassignedMajor}}})
+	errCreate := trial.Create(Limits{Denied: []Device{{Major: unassignedMajor}}})
 	errRemove := trial.Remove()
 	if err := errors.Join(errStale, errCreate, errRemove); err != nil {
 		t.disable(err, Devices)

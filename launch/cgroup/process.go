@@ -29,7 +29,7 @@ type Process struct {
 	// Started is its start in clock ticks after boot, which tells it from a later process with the same pid.
 	Started int64
 	// OwnCPU is its own CPU time. User and System also include that of the children that it has waited for.
-	Own          time.Duration
+	OwnCPU       time.Duration
 	User, System time.Duration
 	Virtual      topology.Bytes
 	Resident     topology.Bytes
@@ -109,7 +109,7 @@ func parseStat(pid int, text string) (Process, bool) {
 		// The state is that of the first thread, which may exit before the others.
 		Zombie:   afterName[0] == "Z" && field(statThreads) <= 1,
 		Started:  field(statStartTime),
-		Own:      duration(statUserTime) + duration(statSystemTime),
+		OwnCPU:   duration(statUserTime) + duration(statSystemTime),
 		User:     duration(statUserTime) + duration(statChildrenUserTime),
 		System:   duration(statSystemTime) + duration(statChildrenSystemTime),
 		Virtual:  topology.Bytes(field(statVirtualBytes)),
@@ -124,7 +124,7 @@ func parseStat(pid int, text string) (Process, bool) {
 
 // ProportionalMemory returns the process's anonymous and shared memory, with each page divided among the processes
 // that use it. It is slow to read, but a sum of it counts no page twice. If it is unknown, the result is Resident.
-func (p Process) Share() topology.Bytes {
+func (p Process) ProportionalMemory() topology.Bytes {
 	text, _ := readFile(procDir(p.PID), "smaps_rollup")
 	kibibytes := sumCounters(text, "Pss_Anon:", "Pss_Shmem:")
 	if kibibytes == 0 {

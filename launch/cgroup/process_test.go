@@ -79,7 +79,7 @@ func TestStatIsParsedWhateverTheProcessIsCalled(t *testing.T) {
 		PID:      7,
 		Name:     "a) Z (b",
 		Started:  777,
-		Own:      3 * clockTick,
+		OwnCPU:   3 * clockTick,
 		User:     31 * clockTick,
 		System:   42 * clockTick,
 		Virtual:  8192,

@@ -32,6 +32,9 @@ func (g *Group) signalListed(pids []int, signal unix.Signal) {
 }
 
 // signalBatch checks all of its processes with one more listing. If that fails, it trusts the first.
+//
+// It keeps the order of the listing, in which a parent comes before its children. Otherwise a shell that waits for a
+// child could see it die, and exit before its own signal had come and run its trap.
 func (g *Group) signalBatch(pids []int, signal unix.Signal) {
 	pidfds := map[int]int{}
 	for _, pid := range pids {
@@ -44,7 +47,12 @@ func (g *Group) signalBatch(pids []int, signal unix.Signal) {
 	}
 	members, err := g.listProcesses()
 	slices.Sort(members)
-	for pid, pidfd := range pidfds {
+	for _, pid := range pids {
+		pidfd, opened := pidfds[pid]
+		if !opened {
+			continue
+		}
+		delete(pidfds, pid)
 		_, isMember := slices.BinarySearch(members, pid)
 		if isMember || err != nil {
 			_ = unix.PidfdSendSignal(pidfd, signal, nil, 0) // The process may have exited.
@@ -103,7 +111,7 @@ func (g *Group) forbidForks() bool {
 	if g.onV2(Pids) {
 		return forbidForksV2(g.Dirs[Pids]) == nil
 	}
-	return g.Can(Pids) && forbidForksV1(g.Dirs[Pids]) == nil
+	return g.Has(Pids) && forbidForksV1(g.Dirs[Pids]) == nil
 }
 
 // Freeze suspends or resumes a job, and waits at most a moment for its processes.

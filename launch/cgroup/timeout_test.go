@@ -26,7 +26,7 @@ func groupWithMaskedFreezer(t *testing.T) *Group {
 	dir := filepath.Join(t.TempDir(), "job_1")
 	must(t, os.MkdirAll(dir+"/cgroup.kill", 0o755))
 	must(t, os.Symlink(os.DevNull, dir+"/cgroup.freeze"))
-	g := &Group{Location: Location{Unified: true, Dirs: map[Ability]string{CPUTime: dir, Freezer: dir}}}
+	g := &Group{Location: Location{Unified: true, Dirs: map[Controller]string{CPUTime: dir, Freezer: dir}}}
 	t.Cleanup(func() {
 		must(t, os.Rename(dir, dir+".removed"))
 		<-g.loopingCalls.lastDone
@@ -98,7 +98,7 @@ func TestTheKernelKillsAFrozenJobOnV2(t *testing.T) {
 		t.Skip("this machine has only cgroup v1")
 	}
 	tree := newTree(newName())
-	tree.parent = Location{Unified: true, Dirs: map[Ability]string{CPUTime: parentDir, Freezer: parentDir}}
+	tree.parent = Location{Unified: true, Dirs: map[Controller]string{CPUTime: parentDir, Freezer: parentDir}}
 	tree.create()
 	t.Cleanup(func() { must(t, tree.Close()) })
 

@@ -14,7 +14,7 @@ import (
 type Tree struct {
 	Location
 	// Missing has an error for each controller that cannot be used, which says why.
-	Gaps map[Ability]error
+	Missing map[Controller]error
 
 	name   string              // This is the name that Open was given, without any number that it added.
 	parent Location            // The tree is directly beneath this cgroup.
@@ -32,7 +32,7 @@ func Open(name string, root bool) *Tree {
 	if root && underSystemd() {
 		t.scope, err = enterScope(name)
 		if err != nil {
-			t.Gaps[Restart] = err
+			t.Missing[Restart] = err
 		}
 	}
 	t.parent, err = ownLocation()
@@ -46,9 +46,9 @@ func Open(name string, root bool) *Tree {
 
 func newTree(name string) *Tree {
 	return &Tree{
-		Gaps:  map[Ability]error{},
-		name:  name,
-		locks: map[string]*os.File{},
+		Missing: map[Controller]error{},
+		name:    name,
+		locks:   map[string]*os.File{},
 	}
 }
 
@@ -103,7 +103,7 @@ func (t *Tree) claim(name string) bool {
 
 	t.Location = wanted
 	for _, controller := range controllers {
-		if !t.Can(controller) {
+		if !t.Has(controller) {
 			t.disable(errNotMounted(controller), controller)
 		} else if err := failures[t.Dirs[controller]]; err != nil {
 			t.disable(err, controller)
@@ -133,10 +133,10 @@ func createAndLock(dir string, isV2 bool) (*os.File, error) {
 }
 
 // disable gives up on controllers, and records why.
-func (t *Tree) disable(why error, unusable ...Ability) {
+func (t *Tree) disable(why error, unusable ...Controller) {
 	for _, controller := range unusable {
 		delete(t.Dirs, controller)
-		t.Gaps[controller] = why
+		t.Missing[controller] = why
 	}
 }
 

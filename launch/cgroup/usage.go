@@ -21,7 +21,7 @@ func (g *Group) CPU() (user, system time.Duration, err error) {
 // MemoryUse is a group's memory at one moment.
 type MemoryUse struct {
 	// Unreclaimable is the anonymous and shared memory, which the kernel cannot simply drop.
-	Held topology.Bytes
+	Unreclaimable topology.Bytes
 	// Cache is the page cache, which it can.
 	Cache topology.Bytes
 	// Peak is the most that the group has used so far, cache included. It is zero unless [Location.HasPeak].
@@ -29,7 +29,7 @@ type MemoryUse struct {
 	// Huge is all the memory that a step has ever faulted in as huge pages. On v1 it is only an upper bound.
 	Huge topology.Bytes
 	// OOMKills counts the processes of a step that the kernel has killed for lack of memory.
-	Kills int
+	OOMKills int
 }
 
 // MemoryUse reads the group's memory. It needs the controller Memory.

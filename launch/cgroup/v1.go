@@ -59,7 +59,7 @@ func createEmptyV1(dir string) error {
 }
 
 // prepareTreeV1 makes a tree's directory ready to have jobs. The library has no way to use these files.
-func prepareTreeV1(controller Ability, dir string) error {
+func prepareTreeV1(controller Controller, dir string) error {
 	switch controller {
 	case Memory:
 		// On older kernels a job's limit would otherwise not bind its steps.
@@ -82,7 +82,7 @@ func prepareTreeV1(controller Ability, dir string) error {
 }
 
 // createV1 creates and limits the group's cgroup for one controller.
-func (g *Group) createV1(controller Ability) error {
+func (g *Group) createV1(controller Controller) error {
 	dir := g.Dirs[controller]
 	var create func(path string, resources *specs.LinuxResources) error
 	switch controller {
@@ -121,7 +121,7 @@ func (g *Group) resourcesV1() *specs.LinuxResources {
 		return resources
 	}
 	resources.Memory = &specs.LinuxMemory{Limit: new(int64(limits.Memory))}
-	if g.Can(Swap) {
+	if g.Has(Swap) {
 		resources.Memory.Swap = new(int64(limits.Memory + limits.Swap)) // The limit on v1 is for both together.
 	} else if limits.Swap == 0 {
 		resources.Memory.Swappiness = new(uint64(0)) // This is the nearest thing to a limit of zero.
@@ -224,9 +224,9 @@ func readMemoryV1(dir string) (MemoryUse, error) {
 	// The library has no figure for shared memory, but the kernel keeps it on the lists of anonymous pages.
 	anonymousAndShared := memory.TotalActiveAnon + memory.TotalInactiveAnon + memory.TotalUnevictable
 	return MemoryUse{
-		Held:  topology.Bytes(max(memory.TotalRSS, anonymousAndShared)),
-		Cache: topology.Bytes(memory.TotalActiveFile + memory.TotalInactiveFile),
-		Peak:  topology.Bytes(memory.Usage.Max),
-		Kills: int(metrics.MemoryOomControl.OomKill),
+		Unreclaimable: topology.Bytes(max(memory.TotalRSS, anonymousAndShared)),
+		Cache:         topology.Bytes(memory.TotalActiveFile + memory.TotalInactiveFile),
+		Peak:          topology.Bytes(memory.Usage.Max),
+		OOMKills:      int(metrics.MemoryOomControl.OomKill),
 	}, nil
 }

@@ -98,7 +98,7 @@ func (g *Group) resourcesV2() *cgroup2.Resources {
 	resources := &cgroup2.Resources{}
 	if g.onV2(Memory) && limits.Memory > 0 {
 		resources.Memory = &cgroup2.Memory{Max: new(int64(limits.Memory))}
-		if g.Can(Swap) {
+		if g.Has(Swap) {
 			resources.Memory.Swap = new(int64(limits.Swap))
 		}
 	}
@@ -226,11 +226,11 @@ func readMemoryV2(dir string) (MemoryUse, error) {
 	}
 	memory := metrics.Memory
 	return MemoryUse{
-		Held:  topology.Bytes(memory.Anon + memory.Shmem),
-		Cache: topology.Bytes(memory.ActiveFile + memory.InactiveFile),
-		Peak:  topology.Bytes(memory.MaxUsage),
-		Huge:  topology.Bytes(memory.ThpFaultAlloc) * hugePageSize,
-		Kills: int(metrics.MemoryEvents.GetOomKill()),
+		Unreclaimable: topology.Bytes(memory.Anon + memory.Shmem),
+		Cache:         topology.Bytes(memory.ActiveFile + memory.InactiveFile),
+		Peak:          topology.Bytes(memory.MaxUsage),
+		Huge:          topology.Bytes(memory.ThpFaultAlloc) * hugePageSize,
+		OOMKills:      int(metrics.MemoryEvents.GetOomKill()),
 	}, nil
 }
 

@@ -35,7 +35,7 @@ func (a arrayFile) step(index int, line string) {
 	j := &job.Job{ID: job.ID(10 + index), Submitted: a.submitted, Array: &job.Array{ID: 10, Index: index, Count: 50}}
 	step := &job.Step{Allocs: []job.StepAlloc{{Ranks: []int{0}}}}
 	step.Options.Files.Stdout = a.path
-	console, err := openConsole(SessionConfig{Job: j, Step: step, Stdout: os.Stdout, Stderr: os.Stderr}, func(int) {})
+	console, err := openConsole(ClientConfig{Job: j, Step: step, Stdout: os.Stdout, Stderr: os.Stderr}, func(int) {})
 	if err != nil {
 		a.t.Error(err)
 		return

@@ -17,29 +17,29 @@ import (
 )
 
 // ClientConfig says which step a Client is for, how to reach its nodes, and where srun's own streams are.
-type SessionConfig struct {
+type ClientConfig struct {
 	Job  *job.Job
 	Step *job.Step
 	// Dial connects, through the daemons, to [Server.Attach] on a node. It is called again whenever it fails or its
 	// connection breaks.
 	Dial func(ctx context.Context, node string) (net.Conn, error)
 	// DialDirect connects without the daemons, which costs more to open and less to use. It may fail.
-	Shortcut       func(ctx context.Context, node string) (net.Conn, error)
+	DialDirect     func(ctx context.Context, node string) (net.Conn, error)
 	Stdin          io.Reader
 	Stdout, Stderr *os.File
 }
 
 // Update is news from one node of the step. Exactly one field besides Node is set.
-type Event struct {
+type Update struct {
 	// Node is the index of the node in the step's allocs.
 	Node int
 	Exit *TaskExit
 	// RankFailure says that an MPI program has lost a rank that it cannot do without. The caller should Kill the step.
-	Failure *job.Cause
+	RankFailure *job.Cause
 	// Result is the node's last update, and comes after all of its output.
 	Result *job.StepResult
 	// ConnectErr says why the node could not be reached or understood. The client keeps trying until Abandon.
-	Refusal error
+	ConnectErr error
 }
 
 // Client is srun's end of a step. Its methods may be called from any goroutine.
@@ -47,11 +47,11 @@ type Event struct {
 // For each node it has a goroutine that keeps a connection (client_dial.go), one that takes control messages, and one
 // for each output stream. One more reads srun's input. Close waits only for those of the first kind, because the others
 // may be stuck on srun's own streams.
-type Session struct {
-	config  SessionConfig
+type Client struct {
+	config  ClientConfig
 	nodes   []*remoteNode
 	console *console
-	updates chan Event
+	updates chan Update
 	mpi     clientMPI
 	// ctx ends with Close.
 	ctx     context.Context
@@ -72,8 +72,8 @@ type remoteNode struct {
 
 // Connect starts to carry a step's streams. An error is about one of the files that the step names for them.
 // The client works even then, so that the caller can use it to end the step.
-func Connect(config SessionConfig) (*Session, error) {
-	c := &Session{config: config, updates: make(chan Event)}
+func Connect(config ClientConfig) (*Client, error) {
+	c := &Client{config: config, updates: make(chan Update)}
 	c.mpi.hub = pmi.NewHub(config.Step.Allocs)
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	for i := range config.Step.Allocs {
@@ -96,9 +96,9 @@ func Connect(config SessionConfig) (*Session, error) {
 }
 
 // Updates returns a channel that the caller must read until every node has given its Result or has been abandoned.
-func (c *Session) Events() <-chan Event { return c.updates }
+func (c *Client) Updates() <-chan Update { return c.updates }
 
-func (c *Session) emit(update Event) {
+func (c *Client) emit(update Update) {
 	select {
 	case c.updates <- update:
 	case <-c.ctx.Done():
@@ -106,7 +106,7 @@ func (c *Session) emit(update Event) {
 }
 
 // receiveFrom handles all that a node sends. It gives the node's result only once the output has been printed too.
-func (c *Session) receiveFrom(n *remoteNode) {
+func (c *Client) receiveFrom(n *remoteNode) {
 	var printing sync.WaitGroup
 	for _, stream := range outputStreams {
 		printing.Go(func() { c.receiveOutput(n, stream) })
@@ -119,11 +119,11 @@ func (c *Session) receiveFrom(n *remoteNode) {
 	printing.Wait()
 	c.Abandon(n.index) // Closing the mux tells the node that all has arrived.
 	if result != nil {
-		c.emit(Event{Node: n.index, Result: result})
+		c.emit(Update{Node: n.index, Result: result})
 	}
 }
 
-func (c *Session) receiveOutput(n *remoteNode, stream int) {
+func (c *Client) receiveOutput(n *remoteNode, stream int) {
 	n.mux.Receive(channelOf(stream), func(tag int32, chunk []byte) (more bool) {
 		n.volume.add(len(chunk))
 		if tag == endTag {
@@ -135,28 +135,28 @@ func (c *Session) receiveOutput(n *remoteNode, stream int) {
 }
 
 // handleControl acts on one control message from a node. If that is the node's result, it returns the result.
-func (c *Session) handleControl(n *remoteNode, data []byte) *job.StepResult {
+func (c *Client) handleControl(n *remoteNode, data []byte) *job.StepResult {
 	var message serverMessage
 	err := wire.Unmarshal(data, &message)
 	switch {
 	case err != nil:
-		c.Say(fmt.Sprintf("srun: error: %s sent a report that cannot be read: %v", n.alloc.Node, err))
+		c.PrintOnce(fmt.Sprintf("srun: error: %s sent a report that cannot be read: %v", n.alloc.Node, err))
 	case message.MPI != nil:
 		c.handleMPI(n.index, *message.MPI)
 	case message.Exit != nil:
 		c.reportExitToHub(message.Exit)
-		c.emit(Event{Node: n.index, Exit: message.Exit})
+		c.emit(Update{Node: n.index, Exit: message.Exit})
 	case message.Notice != "":
 		if message.OutputLost {
 			c.console.outputLost.Store(true)
 		}
-		c.Say(message.Notice)
+		c.PrintOnce(message.Notice)
 	}
 	return message.Result
 }
 
 // broadcastInput sends srun's input to every node with a task that takes it, at the pace of the slowest.
-func (c *Session) broadcastInput() {
+func (c *Client) broadcastInput() {
 	route := c.console.routes[stdin]
 	readers := slices.DeleteFunc(slices.Clone(c.nodes), func(n *remoteNode) bool {
 		return !slices.ContainsFunc(n.alloc.Ranks, route.includes)
@@ -171,7 +171,7 @@ func (c *Session) broadcastInput() {
 			break
 		}
 		if err != nil {
-			c.Say(fmt.Sprintf("srun: error: the tasks' input ends early: %v", err))
+			c.PrintOnce(fmt.Sprintf("srun: error: the tasks' input ends early: %v", err))
 			break
 		}
 	}
@@ -192,7 +192,7 @@ func sendInput(nodes []*remoteNode, chunk []byte) []*remoteNode {
 }
 
 // broadcast queues a control message for every node, and never blocks.
-func (c *Session) broadcast(message clientMessage) {
+func (c *Client) broadcast(message clientMessage) {
 	data := wire.Marshal(message)
 	for _, n := range c.nodes {
 		n.mux.Post(controlChannel, 0, data)
@@ -200,35 +200,35 @@ func (c *Session) broadcast(message clientMessage) {
 }
 
 // Signal sends a signal to every task.
-func (c *Session) Signal(number int) { c.broadcast(clientMessage{Signal: number}) }
+func (c *Client) Signal(number int) { c.broadcast(clientMessage{Signal: number}) }
 
 // Stop ends the step with TERM and then KILL. A cause other than a task or a bad launch counts as the user's cancel.
-func (c *Session) Stop(cause *job.Cause) { c.broadcast(clientMessage{Stop: cause}) }
+func (c *Client) Stop(cause *job.Cause) { c.broadcast(clientMessage{Stop: cause}) }
 
 // Kill is Stop with no TERM and no wait.
-func (c *Session) Kill(cause *job.Cause) { c.broadcast(clientMessage{Kill: cause}) }
+func (c *Client) Kill(cause *job.Cause) { c.broadcast(clientMessage{Kill: cause}) }
 
 // Resize changes the size of the step's terminal.
-func (c *Session) Resize(size job.Terminal) { c.broadcast(clientMessage{Resize: &size}) }
+func (c *Client) Resize(size job.Terminal) { c.broadcast(clientMessage{Resize: &size}) }
 
 // Print prints a line on srun's stderr, between the lines of the tasks. It never blocks.
-func (c *Session) SayAgain(line string) { c.console.notices.add(line) }
+func (c *Client) Print(line string) { c.console.notices.add(line) }
 
 // PrintOnce is Print, unless the same line has been printed before, as when every node reports the same thing.
-func (c *Session) Say(line string) { c.console.notices.addOnce(line) }
+func (c *Client) PrintOnce(line string) { c.console.notices.addOnce(line) }
 
 // Connected reports whether there is a connection just now to the node with this index.
-func (c *Session) Connected(node int) bool { return c.nodes[node].mux.Connected() }
+func (c *Client) Connected(node int) bool { return c.nodes[node].mux.Connected() }
 
 // Abandon stops waiting for the node with this index.
-func (c *Session) Abandon(node int) {
+func (c *Client) Abandon(node int) {
 	c.nodes[node].mux.Close()
 	c.nodes[node].cancelDial()
 }
 
 // Close disconnects from the nodes, and prints what is left unless ctx ends first.
 // It reports whether all output could be written.
-func (c *Session) Close(ctx context.Context) (complete bool) {
+func (c *Client) Close(ctx context.Context) (complete bool) {
 	for _, n := range c.nodes {
 		n.mux.Close()
 	}

@@ -39,12 +39,12 @@ func (v *outputVolume) add(bytes int) {
 }
 
 // keepConnected connects to a node again and again, until the node's mux is closed.
-func (c *Session) keepConnected(n *remoteNode) {
+func (c *Client) keepConnected(n *remoteNode) {
 	pause := minDialPause
 	for {
 		lasted, err := c.connectOnce(n)
 		if err != nil && n.dialCtx.Err() == nil {
-			c.emit(Event{Node: n.index, Refusal: err})
+			c.emit(Update{Node: n.index, ConnectErr: err})
 		}
 		if lasted > maxDialPause {
 			pause = minDialPause
@@ -59,7 +59,7 @@ func (c *Session) keepConnected(n *remoteNode) {
 }
 
 // connectOnce uses one connection for as long as it lasts. A connection that merely breaks is no error.
-func (c *Session) connectOnce(n *remoteNode) (lasted time.Duration, err error) {
+func (c *Client) connectOnce(n *remoteNode) (lasted time.Duration, err error) {
 	conn, err := c.config.Dial(n.dialCtx, n.alloc.Node)
 	if err != nil {
 		return 0, err
@@ -73,7 +73,7 @@ func (c *Session) connectOnce(n *remoteNode) (lasted time.Duration, err error) {
 }
 
 // serveUntilBroken carries a node's mux over conn, and then over a direct connection if the output calls for one.
-func (c *Session) serveUntilBroken(n *remoteNode, conn net.Conn) error {
+func (c *Client) serveUntilBroken(n *remoteNode, conn net.Conn) error {
 	connEnded := make(chan struct{})
 	dialed := make(chan net.Conn, 1)
 	go func() { dialed <- c.dialDirectIfBulk(n, connEnded) }()
@@ -92,13 +92,13 @@ func (c *Session) serveUntilBroken(n *remoteNode, conn net.Conn) error {
 
 // dialDirectIfBulk waits until a node has sent much output, and then connects to it directly. It returns nil if
 // connEnded is closed first, or if the attempt fails. After a failure there is no second attempt.
-func (c *Session) dialDirectIfBulk(n *remoteNode, connEnded <-chan struct{}) net.Conn {
+func (c *Client) dialDirectIfBulk(n *remoteNode, connEnded <-chan struct{}) net.Conn {
 	select {
 	case <-connEnded:
 		return nil
 	case <-n.volume.becameBulk:
 	}
-	direct, err := c.config.Shortcut(n.dialCtx, n.alloc.Node)
+	direct, err := c.config.DialDirect(n.dialCtx, n.alloc.Node)
 	if err != nil {
 		return nil
 	}

@@ -24,9 +24,9 @@ type clientMPI struct {
 }
 
 // handleMPI takes a message from a node's PMI server.
-func (c *Session) handleMPI(from int, message pmi.Message) {
+func (c *Client) handleMPI(from int, message pmi.Message) {
 	if message.Failure != nil {
-		c.emit(Event{Node: from, Failure: message.Failure.Cause(c.config.Step)})
+		c.emit(Update{Node: from, RankFailure: message.Failure.Cause(c.config.Step)})
 		return
 	}
 	c.mpi.mu.Lock()
@@ -35,12 +35,12 @@ func (c *Session) handleMPI(from int, message pmi.Message) {
 	c.mpi.mu.Unlock()
 	if err != nil {
 		cause := &job.Cause{Kind: job.ByTask, Detail: err.Error(), Exit: &job.Exit{Code: 1}}
-		c.emit(Event{Node: from, Failure: cause})
+		c.emit(Update{Node: from, RankFailure: cause})
 	}
 }
 
 // deliverMPI queues one of the hub's messages for its nodes. The caller must hold c.mpi.mu.
-func (c *Session) deliverMPI(delivery pmi.Delivery) {
+func (c *Client) deliverMPI(delivery pmi.Delivery) {
 	if len(delivery.To) == 0 {
 		return
 	}
@@ -52,7 +52,7 @@ func (c *Session) deliverMPI(delivery pmi.Delivery) {
 
 // reportExitToHub tells the nodes that are known to wait for a task that it has exited. Of the step's first exit it
 // also tells all nodes, since that rank may never have got as far as MPI_Init, where the others will wait for it.
-func (c *Session) reportExitToHub(task *TaskExit) {
+func (c *Client) reportExitToHub(task *TaskExit) {
 	c.mpi.mu.Lock()
 	c.deliverMPI(c.mpi.hub.Exited(task.Rank, task.Exit))
 	c.mpi.mu.Unlock()

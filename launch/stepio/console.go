@@ -21,7 +21,7 @@ const maxBufferedOutput = 32 << 20
 // console is where a step's streams end on srun's machine: srun's own streams, or the files that srun opens for them.
 // Only outputLost, and what is inside the printers and the notices, changes after openConsole.
 type console struct {
-	config SessionConfig
+	config ClientConfig
 	routes [3]route
 	// input is what the tasks are to read. It is nil if the nodes open that themselves.
 	input io.Reader
@@ -42,7 +42,7 @@ type console struct {
 
 // openConsole opens the step's files. It returns a console that works even with an error, using srun's own streams for
 // the files that it did not open. It calls onBrokenPipe once for each stream whose reader goes away.
-func openConsole(config SessionConfig, onBrokenPipe func(stream int)) (*console, error) {
+func openConsole(config ClientConfig, onBrokenPipe func(stream int)) (*console, error) {
 	c := &console{
 		config:          config,
 		routes:          routesOf(config.Job, config.Step),
@@ -103,7 +103,7 @@ func (c *console) checkOutputsAreNotInputs() error {
 		if !route.hasFileOnSrun() {
 			continue
 		}
-		if err := inputs.Refuse(stream, route.path(job.Place{})); err != nil {
+		if err := inputs.CheckOutput(stream, route.path(job.Place{})); err != nil {
 			return err
 		}
 	}

@@ -39,10 +39,10 @@ func asFileError(stream int, path string, err error) error {
 }
 
 // InputFiles lists the regular files that a script or a step reads, and that its output must therefore not overwrite.
-type Inputs []os.FileInfo
+type InputFiles []os.FileInfo
 
 // Add notes the file at a path. It skips one that cannot be examined, whose reader will report that.
-func (in *Inputs) Add(path string) {
+func (in *InputFiles) Add(path string) {
 	info, err := os.Stat(path)
 	if err == nil && info.Mode().IsRegular() {
 		*in = append(*in, info)
@@ -51,7 +51,7 @@ func (in *Inputs) Add(path string) {
 
 // CheckOutput returns an error if the file of an output stream is one of the input files, under any name, or if that
 // cannot be ruled out.
-func (in Inputs) Refuse(stream int, path string) error {
+func (in InputFiles) CheckOutput(stream int, path string) error {
 	if len(in) == 0 {
 		return nil
 	}

@@ -112,11 +112,11 @@ func (r route) mayBeSharedInArray() bool {
 }
 
 // inputFiles finds, for the route of stdin, the input files of all of the step's tasks, as this machine sees them.
-func (r route) inputFiles() Inputs {
+func (r route) inputFiles() InputFiles {
 	if !r.hasFile() || r.isDevNull {
 		return nil
 	}
-	var inputs Inputs
+	var inputs InputFiles
 	var previous string
 	for node, alloc := range r.step.Allocs {
 		for _, rank := range alloc.Ranks {

@@ -25,10 +25,9 @@ const (
 )
 
 // ServerConfig says which step a Server is for, and how it may act as the step's user.
-type Config struct {
-	Job     *job.Job // It need not have its steps.
-	Step    *job.Step
-	Cluster string // Nothing reads this.
+type ServerConfig struct {
+	Job  *job.Job // It need not have its steps.
+	Step *job.Step
 	// Node is the name of this node. The position of a rank in the node's alloc is that task's local id.
 	Node string
 	// Scratch is the job's $SLURM_TMPDIR. It belongs to the user, exists by the first call of PrepareTask, and is
@@ -44,7 +43,7 @@ type Config struct {
 }
 
 // TaskSetup is what one task starts with.
-type Task struct {
+type TaskSetup struct {
 	// The files are in blocking mode, and may be one and the same. The Server owns them, and closes them once the
 	// supervisor has called TaskStarted or TaskFailed.
 	Stdin, Stdout, Stderr *os.File
@@ -58,8 +57,8 @@ type Task struct {
 //
 // It has a goroutine for srun's control messages, one for srun's input, one for each connection, and one for each
 // output stream of a task. They all end during Drain.
-type Step struct {
-	config Config
+type Server struct {
+	config ServerConfig
 	// nodeIndex is the index of this node in the step's allocs.
 	nodeIndex int
 	// ranks has the rank of each local task, by local id.
@@ -94,11 +93,11 @@ type Step struct {
 }
 
 // NewServer does no I/O, so that srun can connect, and be told what went wrong, however far the launch gets.
-func Open(config Config) *Step {
+func NewServer(config ServerConfig) *Server {
 	allocs := config.Step.Allocs
 	nodeIndex := slices.IndexFunc(allocs, func(alloc job.StepAlloc) bool { return alloc.Node == config.Node })
 	ranks := allocs[nodeIndex].Ranks
-	s := &Step{
+	s := &Server{
 		config:       config,
 		nodeIndex:    nodeIndex,
 		ranks:        ranks,
@@ -126,10 +125,10 @@ func Open(config Config) *Step {
 //
 // It may hang on the user's file system. If the step is stopped meanwhile, the supervisor goes on to Finish and Drain
 // without it, and calls TaskFailed if it returns without an error after all.
-func (s *Step) Task(localID int) (Task, error) {
+func (s *Server) PrepareTask(localID int) (TaskSetup, error) {
 	pmiServer, err := s.pmiServer()
 	if err != nil {
-		return Task{}, err
+		return TaskSetup{}, err
 	}
 	rank := s.ranks[localID]
 	open := s.openStreams
@@ -139,7 +138,7 @@ func (s *Step) Task(localID int) (Task, error) {
 	setup, err := open(localID)
 	if err != nil {
 		s.closeTaskEnds(localID)
-		return Task{}, err
+		return TaskSetup{}, err
 	}
 	if pmiServer != nil {
 		setup.Env = pmiServer.Env(rank)
@@ -148,7 +147,7 @@ func (s *Step) Task(localID int) (Task, error) {
 }
 
 // TaskStarted says that a task is running its program.
-func (s *Step) Started(localID int) {
+func (s *Server) TaskStarted(localID int) {
 	s.closeTaskEnds(localID)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -159,11 +158,11 @@ func (s *Step) Started(localID int) {
 }
 
 // TaskFailed says that a task which has been prepared will not run. The supervisor explains that with a Notice.
-func (s *Step) Failed(localID int) { s.closeTaskEnds(localID) }
+func (s *Server) TaskFailed(localID int) { s.closeTaskEnds(localID) }
 
 // TaskExited says that a task has ended. Its children may still use its streams, until Finish.
 // For an MPI rank that has failed it takes up to a second, in which a Request to end the step comes.
-func (s *Step) Exited(localID int, exit job.Exit) {
+func (s *Server) TaskExited(localID int, exit job.Exit) {
 	rank := s.ranks[localID]
 	s.closeInput(localID)
 	s.send(serverMessage{Exit: &TaskExit{Rank: rank, Exit: exit}})
@@ -171,10 +170,10 @@ func (s *Step) Exited(localID int, exit job.Exit) {
 }
 
 // Notice has srun print a line, given without its newline, on its stderr. It must not be called after Finish.
-func (s *Step) Notice(line string) { s.send(serverMessage{Notice: line}) }
+func (s *Server) Notice(line string) { s.send(serverMessage{Notice: line}) }
 
 // Finish says that no process of the step remains, and how the step ended on this node.
-func (s *Step) Finish(result job.StepResult) {
+func (s *Server) Finish(result job.StepResult) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.result = &result
@@ -189,7 +188,7 @@ func (s *Step) Finish(result job.StepResult) {
 // Drain returns once the output has been delivered and everything is closed. Nothing waits for it but the supervisor's
 // own exit, so it takes as long as a live srun needs. It gives up by itself on one that is gone or never came.
 // The context must end only when the node is shut down.
-func (s *Step) Drain(ctx context.Context) {
+func (s *Server) Drain(ctx context.Context) {
 	for localID := range s.tasks {
 		s.closeInput(localID)
 	}
@@ -211,7 +210,7 @@ func (s *Step) Drain(ctx context.Context) {
 
 // flushAndSendResult waits for the last output, and then ends each channel. Once the mux is closed, only a hung file
 // system can make it wait.
-func (s *Step) flushAndSendResult() {
+func (s *Server) flushAndSendResult() {
 	s.closePMIServer()
 	s.copiers.Wait()
 	s.closeMergedFiles()
@@ -221,7 +220,7 @@ func (s *Step) flushAndSendResult() {
 }
 
 // awaitSrun returns when srun has closed the mux, as it does once it has the result, or has been away for too long.
-func (s *Step) awaitSrun(ctx context.Context) {
+func (s *Server) awaitSrun(ctx context.Context) {
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
 	lastConnected := time.Now()
@@ -245,7 +244,7 @@ func (s *Step) awaitSrun(ctx context.Context) {
 }
 
 // logFailure does nothing for nil.
-func (s *Step) logFailure(doing string, err error) {
+func (s *Server) logFailure(doing string, err error) {
 	if err != nil {
 		s.config.Log.Warn(doing, "job", s.config.Job.ID, "step", s.config.Step.ID, "error", err)
 	}

@@ -26,7 +26,7 @@ type Request struct {
 
 // Attach takes over a connection from srun, whose owner the caller has checked, and closes it in the end.
 // It may be called at any time, even after Drain, and again whenever a connection has broken.
-func (s *Step) Attach(conn net.Conn) {
+func (s *Server) Attach(conn net.Conn) {
 	go func() {
 		if err := s.srun.Serve(conn); errors.Is(err, mux.ErrProtocol) {
 			s.logFailure("serving srun", err)
@@ -35,10 +35,10 @@ func (s *Step) Attach(conn net.Conn) {
 }
 
 // Requests returns a channel that the supervisor must read until shortly before Finish. It is never closed.
-func (s *Step) Requests() <-chan Request { return s.requests }
+func (s *Server) Requests() <-chan Request { return s.requests }
 
 // askSupervisor drops a request that comes too late.
-func (s *Step) askSupervisor(request Request) {
+func (s *Server) askSupervisor(request Request) {
 	select {
 	case s.requests <- request:
 	case <-s.finished:
@@ -46,10 +46,10 @@ func (s *Step) askSupervisor(request Request) {
 }
 
 // send queues a control message for srun, and never blocks.
-func (s *Step) send(message serverMessage) { s.srun.Post(controlChannel, 0, wire.Marshal(message)) }
+func (s *Server) send(message serverMessage) { s.srun.Post(controlChannel, 0, wire.Marshal(message)) }
 
 // handleControl acts on one control message from srun.
-func (s *Step) handleControl(_ int32, data []byte) (more bool) {
+func (s *Server) handleControl(_ int32, data []byte) (more bool) {
 	var message clientMessage
 	if err := wire.Unmarshal(data, &message); err != nil {
 		s.logFailure("reading a control message from srun", err)
@@ -76,7 +76,7 @@ func (s *Step) handleControl(_ int32, data []byte) (more bool) {
 
 // sanitizeCause keeps only what srun may say. It runs as the user, so it must not blame a node or another person:
 // anything but a task's failure or a bad launch becomes a cancel by the job's user.
-func (s *Step) sanitizeCause(claimed *job.Cause) *job.Cause {
+func (s *Server) sanitizeCause(claimed *job.Cause) *job.Cause {
 	cause := &job.Cause{
 		Kind:   claimed.Kind,
 		Step:   &s.config.Step.ID,

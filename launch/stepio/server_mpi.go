@@ -32,7 +32,7 @@ type serverMPI struct {
 }
 
 // pmiServer returns the PMI server, or nil if the step has none. It starts the server on first use.
-func (s *Step) pmiServer() (*pmi.Server, error) {
+func (s *Server) pmiServer() (*pmi.Server, error) {
 	s.mpi.startOnce.Do(func() {
 		if !s.config.Step.Options.NoMPI {
 			s.mpi.server, s.mpi.startErr = pmi.Listen(s.pmiConfig())
@@ -41,7 +41,7 @@ func (s *Step) pmiServer() (*pmi.Server, error) {
 	return s.mpi.server, s.mpi.startErr
 }
 
-func (s *Step) pmiConfig() pmi.Config {
+func (s *Server) pmiConfig() pmi.Config {
 	j := s.config.Job
 	step := s.config.Step
 	return pmi.Config{
@@ -60,12 +60,12 @@ func (s *Step) pmiConfig() pmi.Config {
 }
 
 // Stopping says that the step has been told to end, so that the deaths of its ranks no longer count as failures.
-func (s *Step) Stopping() {
+func (s *Server) Stopping() {
 	s.mpi.stopOnce.Do(func() { close(s.mpi.stopping) })
 }
 
 // sendToHub is called by the PMI server, and must not block.
-func (s *Step) sendToHub(message pmi.Message) {
+func (s *Server) sendToHub(message pmi.Message) {
 	if message.Failure == nil {
 		s.send(serverMessage{MPI: &message})
 		return
@@ -83,7 +83,7 @@ func (s *Step) sendToHub(message pmi.Message) {
 }
 
 // deliverToPMI passes on a message from the hub.
-func (s *Step) deliverToPMI(message pmi.Message) {
+func (s *Server) deliverToPMI(message pmi.Message) {
 	if server, _ := s.pmiServer(); server != nil { // PrepareTask reports a server that could not start.
 		server.Deliver(message)
 	}
@@ -91,7 +91,7 @@ func (s *Step) deliverToPMI(message pmi.Message) {
 
 // reportExitToPMI waits, if a rank on this node has failed, until the step has been told to end. The step would
 // otherwise finish here before the failure had become its cause.
-func (s *Step) reportExitToPMI(rank int, exit job.Exit) {
+func (s *Server) reportExitToPMI(rank int, exit job.Exit) {
 	server, _ := s.pmiServer()
 	if server == nil {
 		return
@@ -101,7 +101,7 @@ func (s *Step) reportExitToPMI(rank int, exit job.Exit) {
 	}
 }
 
-func (s *Step) closePMIServer() {
+func (s *Server) closePMIServer() {
 	s.mpi.startOnce.Do(func() {}) // A server that has not started by now never will.
 	if s.mpi.server != nil {
 		s.logFailure("cleaning up after MPI", s.mpi.server.Close())

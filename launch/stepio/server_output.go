@@ -19,7 +19,7 @@ const lastOutputTimeout = 2 * time.Second
 // It reports whether the stream still has a reader.
 type outputSink func(chunk []byte) (hasReader bool)
 
-func (s *Step) sinkToSrun(localID, stream int) outputSink {
+func (s *Server) sinkToSrun(localID, stream int) outputSink {
 	return func(chunk []byte) bool {
 		// If srun has gone, the output is dropped. The tasks then still get their time to end cleanly.
 		_ = s.srun.Send(channelOf(stream), int32(s.ranks[localID]), chunk)
@@ -30,7 +30,7 @@ func (s *Step) sinkToSrun(localID, stream int) outputSink {
 }
 
 // startCopying starts the goroutine that owns the server's end of an output. It fails after Finish.
-func (s *Step) startCopying(localID int, output *os.File, sink outputSink) error {
+func (s *Server) startCopying(localID int, output *os.File, sink outputSink) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.result != nil {
@@ -44,7 +44,7 @@ func (s *Step) startCopying(localID int, output *os.File, sink outputSink) error
 
 // copyOutput copies until the output ends or the sink loses its reader. It then closes the output, so that a task
 // which writes more gets SIGPIPE.
-func (s *Step) copyOutput(output *os.File, sink outputSink) {
+func (s *Server) copyOutput(output *os.File, sink outputSink) {
 	buffer := make([]byte, stdioBlockSize) // It starts small, since most tasks write little.
 	hasWritten := false
 	for {
@@ -93,7 +93,7 @@ func (m *mergedFile) sinkFor(from source) outputSink {
 
 // openMergedFile opens a file for so many tasks, unless an earlier task has. It fails after Finish.
 // Tasks are prepared one at a time, so no two calls overlap.
-func (s *Step) openMergedFile(stream int, path string, writers int) (*mergedFile, error) {
+func (s *Server) openMergedFile(stream int, path string, writers int) (*mergedFile, error) {
 	s.mu.Lock()
 	merged := s.mergedFiles[path]
 	s.mu.Unlock()
@@ -121,7 +121,7 @@ func (s *Step) openMergedFile(stream int, path string, writers int) (*mergedFile
 }
 
 // writerFor returns a printer's way to write to a file. It goes on after an error, and reports only the first.
-func (s *Step) writerFor(file *os.File) func([]byte) {
+func (s *Server) writerFor(file *os.File) func([]byte) {
 	hasFailed := false // The printer's lock guards this.
 	return func(text []byte) {
 		if _, err := file.Write(text); err != nil && !hasFailed {
@@ -132,7 +132,7 @@ func (s *Step) writerFor(file *os.File) func([]byte) {
 }
 
 // closeMergedFiles must come after Finish, and after the last output has been copied.
-func (s *Step) closeMergedFiles() {
+func (s *Server) closeMergedFiles() {
 	for _, merged := range s.mergedFiles {
 		merged.printer.close()
 		if err := merged.file.Close(); err != nil {
@@ -141,7 +141,7 @@ func (s *Step) closeMergedFiles() {
 	}
 }
 
-func (s *Step) reportLostOutput(what string, err error) {
+func (s *Server) reportLostOutput(what string, err error) {
 	line := fmt.Sprintf("srun: error: %s: %s: %v", s.config.Node, what, err)
 	s.send(serverMessage{Notice: job.Printable(line), OutputLost: true})
 }

@@ -27,10 +27,10 @@ type taskFiles struct {
 var errFinished = errors.New("the step has ended")
 
 // openStreams opens the streams of a task that has no terminal.
-func (s *Step) openStreams(localID int) (Task, error) {
+func (s *Server) openStreams(localID int) (TaskSetup, error) {
 	if s.routes[stdout].hasFileOnNode() || s.routes[stderr].hasFileOnNode() {
 		if err := s.checkOutputsOnce(); err != nil {
-			return Task{}, err
+			return TaskSetup{}, err
 		}
 	}
 	var paths [3]string
@@ -45,16 +45,16 @@ func (s *Step) openStreams(localID int) (Task, error) {
 		}
 		file, err := s.openStream(localID, stream, path)
 		if err != nil {
-			return Task{}, asFileError(stream, path, err)
+			return TaskSetup{}, asFileError(stream, path, err)
 		}
 		files[stream] = file
 		s.addTaskEnd(localID, file)
 	}
-	return Task{Stdin: files[stdin], Stdout: files[stdout], Stderr: files[stderr]}, nil
+	return TaskSetup{Stdin: files[stdin], Stdout: files[stdout], Stderr: files[stderr]}, nil
 }
 
 // pathOnNode returns the file on this node that a task's stream leads to, or "" if it leads to srun.
-func (s *Step) pathOnNode(stream, rank int) string {
+func (s *Server) pathOnNode(stream, rank int) string {
 	route := s.routes[stream]
 	switch {
 	case !route.includes(rank):
@@ -68,7 +68,7 @@ func (s *Step) pathOnNode(stream, rank int) string {
 
 // checkOutputsAreNotInputs returns an error if a file that this node would write is the input of any of the step's
 // tasks. It must run as the user.
-func (s *Step) checkOutputsAreNotInputs() error {
+func (s *Server) checkOutputsAreNotInputs() error {
 	inputs := s.routes[stdin].inputFiles()
 	for _, stream := range outputStreams {
 		route := s.routes[stream]
@@ -76,7 +76,7 @@ func (s *Step) checkOutputsAreNotInputs() error {
 			if !route.hasFileOnNode() || !route.includes(rank) {
 				continue
 			}
-			if err := inputs.Refuse(stream, s.pathOnNode(stream, rank)); err != nil {
+			if err := inputs.CheckOutput(stream, s.pathOnNode(stream, rank)); err != nil {
 				return err
 			}
 		}
@@ -85,7 +85,7 @@ func (s *Step) checkOutputsAreNotInputs() error {
 }
 
 // openStream returns the task's end of one stream, given the result of pathOnNode.
-func (s *Step) openStream(localID, stream int, path string) (*os.File, error) {
+func (s *Server) openStream(localID, stream int, path string) (*os.File, error) {
 	hasOneTask := s.routes[stream].perTask || len(s.ranks) == 1
 	switch {
 	case path == "" && stream == stdin:
@@ -109,7 +109,7 @@ func (s *Step) openStream(localID, stream int, path string) (*os.File, error) {
 }
 
 // openFile opens a stream's file on this node, as the user.
-func (s *Step) openFile(stream int, path string) (*os.File, error) {
+func (s *Server) openFile(stream int, path string) (*os.File, error) {
 	route := s.routes[stream]
 	file, err := s.config.OpenFile(path, route.openFlag())
 	if err != nil || !route.mayBeSharedInArray() {
@@ -122,7 +122,7 @@ func (s *Step) openFile(stream int, path string) (*os.File, error) {
 	return file, nil
 }
 
-func (s *Step) openInputPipe(localID int) (*os.File, error) {
+func (s *Server) openInputPipe(localID int) (*os.File, error) {
 	serverEnd, taskEnd, err := s.newPipe(true)
 	if err != nil {
 		return nil, err
@@ -133,7 +133,7 @@ func (s *Step) openInputPipe(localID int) (*os.File, error) {
 	return taskEnd, nil
 }
 
-func (s *Step) openOutputPipe(localID int, sink outputSink) (*os.File, error) {
+func (s *Server) openOutputPipe(localID int, sink outputSink) (*os.File, error) {
 	serverEnd, taskEnd, err := s.newPipe(false)
 	if err != nil {
 		return nil, err
@@ -146,7 +146,7 @@ func (s *Step) openOutputPipe(localID int, sink outputSink) (*os.File, error) {
 
 // newPipe makes a pipe that blocks at the task's end only, so that the server's end can have deadlines.
 // It gives the pipe to the user, who could otherwise not open /dev/stdout.
-func (s *Step) newPipe(taskReads bool) (serverEnd, taskEnd *os.File, err error) {
+func (s *Server) newPipe(taskReads bool) (serverEnd, taskEnd *os.File, err error) {
 	var fds [2]int
 	if err := unix.Pipe2(fds[:], unix.O_CLOEXEC); err != nil {
 		return nil, nil, os.NewSyscallError("pipe", err)
@@ -168,7 +168,7 @@ func (s *Step) newPipe(taskReads bool) (serverEnd, taskEnd *os.File, err error) 
 	return serverEnd, taskEnd, nil
 }
 
-func (s *Step) addTaskEnd(localID int, file *os.File) {
+func (s *Server) addTaskEnd(localID int, file *os.File) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	task := &s.tasks[localID]
@@ -176,7 +176,7 @@ func (s *Step) addTaskEnd(localID int, file *os.File) {
 }
 
 // closeTaskEnds closes the files in the background, since a close can wait for the user's file system.
-func (s *Step) closeTaskEnds(localID int) {
+func (s *Server) closeTaskEnds(localID int) {
 	s.mu.Lock()
 	files := s.tasks[localID].taskEnds
 	s.tasks[localID].taskEnds = nil
@@ -189,7 +189,7 @@ func (s *Step) closeTaskEnds(localID int) {
 }
 
 // setInput fails after Finish, when nothing would close the file any more.
-func (s *Step) setInput(localID int, input *os.File) error {
+func (s *Server) setInput(localID int, input *os.File) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.result != nil {
@@ -200,7 +200,7 @@ func (s *Step) setInput(localID int, input *os.File) error {
 }
 
 // closeInput ends a task's input from srun, if it has any.
-func (s *Step) closeInput(localID int) {
+func (s *Server) closeInput(localID int) {
 	s.mu.Lock()
 	input := s.tasks[localID].input
 	s.tasks[localID].input = nil
@@ -214,7 +214,7 @@ func (s *Step) closeInput(localID int) {
 
 // handleInput writes a chunk of srun's input to each task that still takes any. It first waits for all tasks to start,
 // so that none misses the beginning.
-func (s *Step) handleInput(tag int32, data []byte) (more bool) {
+func (s *Server) handleInput(tag int32, data []byte) (more bool) {
 	select {
 	case <-s.allStarted:
 	case <-s.finished:

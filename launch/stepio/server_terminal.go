@@ -14,20 +14,20 @@ import (
 )
 
 // openTerminal gives a task a terminal. It is opened as the user, who thereby owns it.
-func (s *Step) openTerminal(localID int) (Task, error) {
+func (s *Server) openTerminal(localID int) (TaskSetup, error) {
 	master, err := s.config.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NONBLOCK)
 	if err != nil {
-		return Task{}, fmt.Errorf("making a terminal: %w", err)
+		return TaskSetup{}, fmt.Errorf("making a terminal: %w", err)
 	}
 	slave, err := s.connectTerminal(localID, master)
 	if err != nil {
-		return Task{}, fmt.Errorf("making a terminal: %w", errors.Join(err, master.Close()))
+		return TaskSetup{}, fmt.Errorf("making a terminal: %w", errors.Join(err, master.Close()))
 	}
-	return Task{Stdin: slave, Stdout: slave, Stderr: slave, Terminal: true}, nil
+	return TaskSetup{Stdin: slave, Stdout: slave, Stderr: slave, Terminal: true}, nil
 }
 
 // connectTerminal joins the master side of a new terminal to srun, and returns the side for the task.
-func (s *Step) connectTerminal(localID int, master *os.File) (*os.File, error) {
+func (s *Server) connectTerminal(localID int, master *os.File) (*os.File, error) {
 	var slave *os.File
 	err := withDescriptor(master, func(fd int) (err error) {
 		slave, err = openSlave(fd)
@@ -76,7 +76,7 @@ func enableUTF8(fd int) error {
 }
 
 // resizeTerminal also keeps the size, for a terminal that has yet to be opened.
-func (s *Step) resizeTerminal(size job.Terminal) {
+func (s *Server) resizeTerminal(size job.Terminal) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.terminalSize = &size

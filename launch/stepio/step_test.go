@@ -20,8 +20,8 @@ import (
 type testStep struct {
 	t           *testing.T
 	dir         string
-	server      *Step
-	client      *Session
+	server      *Server
+	client      *Client
 	directDials atomic.Int64
 }
 
@@ -42,7 +42,7 @@ func startStep(t *testing.T, tasks int, options job.StepOptions, input string) *
 	for rank := range tasks {
 		step.Allocs[0].Ranks = append(step.Allocs[0].Ranks, rank)
 	}
-	s.server = Open(Config{
+	s.server = NewServer(ServerConfig{
 		Job:      j,
 		Step:     step,
 		Node:     "n1",
@@ -58,11 +58,11 @@ func startStep(t *testing.T, tasks int, options job.StepOptions, input string) *
 	output, err := os.Create(filepath.Join(s.dir, "srun"))
 	must(t, err)
 	t.Cleanup(func() { must(t, output.Close()) })
-	s.client, err = Connect(SessionConfig{
+	s.client, err = Connect(ClientConfig{
 		Job:  j,
 		Step: step,
 		Dial: func(context.Context, string) (net.Conn, error) { return connect(), nil },
-		Shortcut: func(context.Context, string) (net.Conn, error) {
+		DialDirect: func(context.Context, string) (net.Conn, error) {
 			s.directDials.Add(1)
 			return connect(), nil
 		},
@@ -78,15 +78,15 @@ func startStep(t *testing.T, tasks int, options job.StepOptions, input string) *
 func (s *testStep) runTasks(script string) {
 	var tasks sync.WaitGroup
 	for localID := range s.server.ranks {
-		setup, err := s.server.Task(localID)
+		setup, err := s.server.PrepareTask(localID)
 		must(s.t, err)
 		files := []*os.File{setup.Stdin, setup.Stdout, setup.Stderr}
 		process, err := os.StartProcess("/bin/sh", []string{"sh", "-c", script}, &os.ProcAttr{Files: files})
 		must(s.t, err)
-		s.server.Started(localID)
+		s.server.TaskStarted(localID)
 		tasks.Go(func() {
 			state, _ := process.Wait()
-			s.server.Exited(localID, job.Exit{Code: state.ExitCode()})
+			s.server.TaskExited(localID, job.Exit{Code: state.ExitCode()})
 		})
 	}
 	tasks.Wait()
@@ -98,11 +98,11 @@ func (s *testStep) finish() []TaskExit {
 	var draining sync.WaitGroup
 	draining.Go(func() { s.server.Drain(s.t.Context()) })
 	var exits []TaskExit
-	for update := range s.client.Events() {
+	for update := range s.client.Updates() {
 		if update.Result != nil {
 			break
 		}
-		must(s.t, update.Refusal)
+		must(s.t, update.ConnectErr)
 		exits = append(exits, *update.Exit)
 	}
 	if !s.client.Close(s.t.Context()) {

@@ -50,9 +50,9 @@ func (e *errorFile) add(lines ...string) {
 // write uses a bare descriptor. Package os would offer one that does not block to the runtime's poller,
 // which asks the file system, and every goroutine would wait for the answer.
 func (e *errorFile) write(lines []string) error {
-	var inputs stepio.Inputs
+	var inputs stepio.InputFiles
 	inputs.Add(e.input)
-	if err := inputs.Refuse(unix.Stderr, e.path); err != nil {
+	if err := inputs.CheckOutput(unix.Stderr, e.path); err != nil {
 		return err
 	}
 	const flag = os.O_WRONLY | os.O_CREATE | os.O_APPEND | unix.O_NONBLOCK

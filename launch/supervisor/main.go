@@ -108,7 +108,7 @@ func newSupervisor(self protocol.Startup, options Options) *supervisor {
 		relay:        options.Relay,
 		isolationErr: isolationErr,
 		shmWatcher:   shm.NewWatcher(),
-		victims:      cgroup.WatchVictims(),
+		victims:      cgroup.OpenOOMLog(),
 		machineGPUs:  sync.OnceValue(topology.DetectGPUs),
 		registry:     newRegistry(),
 		activity:     newActivity(),

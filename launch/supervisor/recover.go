@@ -72,8 +72,8 @@ type strayCgroup struct {
 // findStrayCgroups looks in this supervisor's tree, and in those of the same name that no process has any more.
 func (s *supervisor) findStrayCgroups() []strayCgroup {
 	var strays []strayCgroup
-	for _, tree := range append(s.tree.Forsaken(), s.tree.Location) {
-		for _, name := range tree.Jobs() {
+	for _, tree := range append(s.tree.Orphaned(), s.tree.Location) {
+		for _, name := range tree.Children() {
 			if s.registry.claimCgroup(name) {
 				s.log.Warn("clearing a cgroup that is not on record", "cgroup", name)
 				strays = append(strays, strayCgroup{tree, name})
@@ -87,7 +87,7 @@ func (s *supervisor) removeStrayCgroup(stray strayCgroup) {
 	s.destroyCgroup(stray.tree.Job(stray.name, 0), stray.name, func(process string) {
 		s.log.Error("a process will not die", "cgroup", stray.name, "process", process)
 	})
-	s.tree.Abandon(stray.tree)
+	s.tree.RemoveOrphaned(stray.tree)
 }
 
 func (s *supervisor) killLostRun(lost journal.RunStatus) {
@@ -101,7 +101,7 @@ func (s *supervisor) killLostRun(lost journal.RunStatus) {
 func (s *supervisor) finishLostRun(lost journal.RunStatus) {
 	cleanup := lost.Cleanup
 	j := cleanup.Job
-	s.tree.Abandon(cleanup.Tree)
+	s.tree.RemoveOrphaned(cleanup.Tree)
 	cause := protocol.SupervisorLost(s.self.Node)
 	if cleanup.ErrorFile != "" && slices.Contains(lost.RunningSteps, job.BatchStep) {
 		file := errorFile{user: j.User, path: cleanup.ErrorFile, umask: 0o077} // The user's umask is not on record.

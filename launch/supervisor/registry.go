@@ -15,14 +15,14 @@ type registry struct {
 	// runs has every run until it is forgotten. The value is nil for one that an earlier supervisor started.
 	runs map[job.Run]*run
 	// streams has those of every step of srun's until their output is drained, which may be after its run is forgotten.
-	streams map[protocol.StepKey]*stepio.Step
+	streams map[protocol.StepKey]*stepio.Server
 	cgroups map[string]bool
 }
 
 func newRegistry() *registry {
 	return &registry{
 		runs:    map[job.Run]*run{},
-		streams: map[protocol.StepKey]*stepio.Step{},
+		streams: map[protocol.StepKey]*stepio.Server{},
 		cgroups: map[string]bool{},
 	}
 }
@@ -67,7 +67,7 @@ func (g *registry) ownRuns() []*run {
 	return runs
 }
 
-func (g *registry) addStreams(key protocol.StepKey, streams *stepio.Step) {
+func (g *registry) addStreams(key protocol.StepKey, streams *stepio.Server) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.streams[key] = streams
@@ -80,7 +80,7 @@ func (g *registry) removeStreams(key protocol.StepKey) {
 }
 
 // findStreams returns nil if the step has none here.
-func (g *registry) findStreams(key protocol.StepKey) *stepio.Step {
+func (g *registry) findStreams(key protocol.StepKey) *stepio.Server {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.streams[key]

@@ -143,7 +143,7 @@ func (r *run) prepare(recorded <-chan error) (err error) {
 		return err
 	}
 	// The cgroup is made while the journal syncs. After a crash, one that is not on record is found and removed anyway.
-	errCgroup := r.group.Make(r.grant.Limits)
+	errCgroup := r.group.Create(r.grant.Limits)
 	errJournal := <-recorded
 	if err := errors.Join(errCgroup, errJournal); err != nil {
 		return err

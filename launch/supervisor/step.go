@@ -30,9 +30,9 @@ type step struct {
 	spec      *job.Step
 	program   *job.Program
 	group     *cgroup.Group
-	startedAt time.Duration // It is on the run's clock.
-	streams   *stepio.Step  // Only a step of srun's has them.
-	errorFile *errorFile    // Only the batch script has one.
+	startedAt time.Duration  // It is on the run's clock.
+	streams   *stepio.Server // Only a step of srun's has them.
+	errorFile *errorFile     // Only the batch script has one.
 
 	// These are set before hasCgroup is closed.
 	grant *grant.Grant
@@ -76,10 +76,9 @@ func (r *run) newStepLocked(spec *job.Step, program *job.Program) *step {
 	}
 	if s.isFromSrun() && spec.On(r.node) != nil {
 		files := task.NewFiles(r.job, spec, program)
-		s.streams = stepio.Open(stepio.Config{
+		s.streams = stepio.NewServer(stepio.ServerConfig{
 			Job:      r.job,
 			Step:     spec,
-			Cluster:  r.sup.self.Cluster,
 			Node:     r.node,
 			Scratch:  r.cleanup.Scratch,
 			AsUser:   files.AsUser,
@@ -126,7 +125,7 @@ func (s *step) makeCgroup() (err error) {
 	if err != nil {
 		return err
 	}
-	if err := s.group.Make(s.grant.Limits); err != nil {
+	if err := s.group.Create(s.grant.Limits); err != nil {
 		return err
 	}
 	s.meter = r.meter.NewStep(meter.StepConfig{

@@ -53,8 +53,8 @@ func (s *step) startTasks() error {
 		JobGrant:       r.grant,
 		StepGrant:      s.grant,
 		Group:          s.group,
-		OpenStreams:    s.streams.Task,
-		ReleaseStreams: s.streams.Failed,
+		OpenStreams:    s.streams.PrepareTask,
+		ReleaseStreams: s.streams.TaskFailed,
 		Notify:         s.notifyAndFlush,
 		WhileRunning:   s.whileRunning,
 	})
@@ -82,12 +82,12 @@ func (s *step) startTask(process *task.Process) error {
 	child, err := s.spawn(process.Command())
 	if child == nil {
 		if s.streams != nil {
-			s.streams.Failed(process.Local)
+			s.streams.TaskFailed(process.Local)
 		}
 		return err
 	}
 	if s.streams != nil {
-		s.streams.Started(process.Local)
+		s.streams.TaskStarted(process.Local)
 	}
 	go s.reap(process.Local, child)
 	return nil
@@ -110,7 +110,7 @@ func (s *step) spawn(command *spawn.Command) (*spawn.Process, error) {
 	// While it was starting, it may have missed a TERM, or the STOP that stands in for a freezer.
 	if s.cause != nil {
 		child.Signal(unix.SIGTERM, true)
-	} else if r.suspended && !s.group.Can(cgroup.Freezer) {
+	} else if r.suspended && !s.group.Has(cgroup.Freezer) {
 		r.updateFreezerLocked()
 	}
 	return child, nil
@@ -126,7 +126,7 @@ func (s *step) reap(local int, child *spawn.Process) {
 	s.meter.TaskExited(&usage, exit)
 	s.noteExit(exit)
 	if s.streams != nil {
-		s.streams.Exited(local, exit)
+		s.streams.TaskExited(local, exit)
 	}
 	s.release()
 }

@@ -25,7 +25,7 @@ type supervisor struct {
 
 	journal      *journal.Journal
 	tree         *cgroup.Tree
-	victims      *cgroup.Victims
+	victims      *cgroup.OOMLog
 	shmWatcher   *shm.Watcher          // It is nil where the kernel does not tell who makes a file.
 	machineGPUs  func() []topology.GPU // It lists all that the machine has, offered or not.
 	isolationErr error                 // If it is set, a new process starts with a copy of every open file.

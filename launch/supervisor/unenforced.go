@@ -12,7 +12,7 @@ import (
 
 // consequences says what happens on a node whose cgroups lack an ability. An empty remedy means the usual one.
 var consequences = []struct {
-	ability cgroup.Ability
+	ability cgroup.Controller
 	effect  string
 	remedy  string
 }{
@@ -38,7 +38,7 @@ func (s *supervisor) unenforcedLimits() []contract.UnenforcedLimit {
 	}
 	var limits []contract.UnenforcedLimit
 	for _, consequence := range consequences {
-		err := s.tree.Gaps[consequence.ability]
+		err := s.tree.Missing[consequence.ability]
 		if err == nil {
 			continue
 		}

@@ -24,7 +24,7 @@ type stepClient struct {
 	options *SrunOptions
 	job     *job.Job
 	step    *job.Step
-	streams *stepio.Session // It has a connection to each of the step's nodes.
+	streams *stepio.Client  // It has a connection to each of the step's nodes.
 	ctx     context.Context // It ends when followStep returns.
 	posted  chan func()
 
@@ -96,14 +96,14 @@ func (s *stepClient) isCancelled() bool { return s.cancelSignal != 0 }
 // connect starts the streams. If that fails, they still connect, so that the nodes can be told to kill the step.
 func (s *stepClient) connect() {
 	var err error
-	s.streams, err = stepio.Connect(stepio.SessionConfig{
-		Job:      s.job,
-		Step:     s.step,
-		Dial:     s.dialThroughDaemons,
-		Shortcut: s.dialDirect,
-		Stdin:    standardInput(),
-		Stdout:   os.Stdout,
-		Stderr:   os.Stderr,
+	s.streams, err = stepio.Connect(stepio.ClientConfig{
+		Job:        s.job,
+		Step:       s.step,
+		Dial:       s.dialThroughDaemons,
+		DialDirect: s.dialDirect,
+		Stdin:      standardInput(),
+		Stdout:     os.Stdout,
+		Stderr:     os.Stderr,
 	})
 	if err != nil {
 		s.killStep(&job.Cause{Kind: job.ByBadLaunch, Detail: err.Error(), Exit: &job.Exit{Code: 1}})
@@ -113,7 +113,7 @@ func (s *stepClient) connect() {
 func (s *stepClient) loop(resized <-chan os.Signal) {
 	for s.nodesLeft > 0 {
 		select {
-		case event := <-s.streams.Events():
+		case event := <-s.streams.Updates():
 			s.handleEvent(event)
 		case sig := <-s.signals:
 			s.handleSignal(sig.(unix.Signal))
@@ -141,10 +141,14 @@ func (s *stepClient) after(delay time.Duration, run func()) {
 }
 
 // print writes a message of srun's own, in its place among the tasks' output.
-func (s *stepClient) print(format string, args ...any) { s.streams.Say(s.message(format, args...)) }
+func (s *stepClient) print(format string, args ...any) {
+	s.streams.PrintOnce(s.message(format, args...))
+}
 
 // printCause words a cause exactly as the nodes do, so that the streams print it only once.
-func (s *stepClient) printCause(cause *job.Cause) { s.streams.Say("skerry: " + cause.Sentence(s.job)) }
+func (s *stepClient) printCause(cause *job.Cause) {
+	s.streams.PrintOnce("skerry: " + cause.Sentence(s.job))
+}
 
 // stopStep ends the step on every node, and gives its tasks time to exit.
 func (s *stepClient) stopStep(cause *job.Cause) {

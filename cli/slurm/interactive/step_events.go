@@ -25,17 +25,17 @@ const (
 	launchFailureDelay = 500 * time.Millisecond
 )
 
-func (s *stepClient) handleEvent(event stepio.Event) {
+func (s *stepClient) handleEvent(event stepio.Update) {
 	switch {
 	case s.nodes[event.Node].done:
 	case event.Exit != nil:
 		s.handleTaskExit(event.Node, *event.Exit)
-	case event.Failure != nil:
-		s.handleMPIFailure(event.Failure)
+	case event.RankFailure != nil:
+		s.handleMPIFailure(event.RankFailure)
 	case event.Result != nil:
 		s.handleNodeResult(event.Node, *event.Result)
-	case event.Refusal != nil:
-		s.handleRefusal(event.Node, event.Refusal)
+	case event.ConnectErr != nil:
+		s.handleRefusal(event.Node, event.ConnectErr)
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 
 	"skerry/internal/wake"
 	"skerry/job"
-	"skerry/launch/stepio/link"
+	"skerry/launch/stepio/mux"
 	"skerry/node/api"
 )
 
@@ -67,7 +67,7 @@ func (s *stepClient) waitForEndAtLeader() {
 func (s *stepClient) handleRefusal(node int, refusal error) {
 	s.nodes[node].refusal = refusal
 	name := s.step.Allocs[node].Node
-	isPermanent := errors.Is(refusal, link.ErrProtocol) || api.Is(refusal, api.Denied)
+	isPermanent := errors.Is(refusal, mux.ErrProtocol) || api.Is(refusal, api.Denied)
 	result := s.leader.resultOf(node)
 	switch {
 	case isPermanent:

@@ -137,10 +137,10 @@ func (s *stepClient) printTaskStatus() {
 	}
 	printRanks := func(ranks []int, state string) {
 		if len(ranks) > 0 {
-			s.streams.SayAgain(s.message("StepId=%d.%s %s: %s", s.job.ID, s.step.ID, nameTasks(ranks), state))
+			s.streams.Print(s.message("StepId=%d.%s %s: %s", s.job.ID, s.step.ID, nameTasks(ranks), state))
 		}
 	}
-	s.streams.SayAgain(s.message("interrupt (one more within 1 sec to abort)"))
+	s.streams.Print(s.message("interrupt (one more within 1 sec to abort)"))
 	printRanks(running, "running")
 	printRanks(exited, "exited")
 }

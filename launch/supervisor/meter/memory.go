@@ -27,13 +27,13 @@ type memoryGauge struct {
 // A rise of the kernel's peak shows a spike between the readings, less what may have been cache at that moment.
 // That is the cache of now, or else that of before plus what was written since, which may have been deleted again.
 func (g *memoryGauge) read(use cgroup.MemoryUse, written job.Bytes) job.Bytes {
-	most := use.Held
+	most := use.Unreclaimable
 	if use.Peak > g.kernelPeak {
 		newlyWritten := max(0, written-g.written)
 		possibleCache := max(use.Cache, g.cache+newlyWritten)
 		most = max(most, use.Peak-possibleCache)
 	}
-	g.now = use.Held
+	g.now = use.Unreclaimable
 	g.peak = max(g.peak, most)
 	g.kernelPeak = max(g.kernelPeak, use.Peak)
 	g.cache = use.Cache

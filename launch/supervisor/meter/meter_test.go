@@ -17,10 +17,11 @@ func equal[T comparable](t testing.TB, what string, got, want T) {
 
 func TestGaugeSeesSpikesAndNotCache(t *testing.T) {
 	var g memoryGauge
-	equal(t, "a reading with much cache", g.read(cgroup.MemoryUse{Held: 20, Cache: 300, Peak: 320}, 0), 20)
-	equal(t, "one after a spike", g.read(cgroup.MemoryUse{Held: 20, Cache: 300, Peak: 520}, 0), 220)
-	equal(t, "one after the cache was dropped", g.read(cgroup.MemoryUse{Held: 30, Peak: 520}, 0), 30)
-	equal(t, "one after a file was written and deleted", g.read(cgroup.MemoryUse{Held: 30, Peak: 930}, 900), 30)
+	equal(t, "a reading with much cache", g.read(cgroup.MemoryUse{Unreclaimable: 20, Cache: 300, Peak: 320}, 0), 20)
+	equal(t, "one after a spike", g.read(cgroup.MemoryUse{Unreclaimable: 20, Cache: 300, Peak: 520}, 0), 220)
+	equal(t, "one after the cache was dropped", g.read(cgroup.MemoryUse{Unreclaimable: 30, Peak: 520}, 0), 30)
+	afterDeletion := cgroup.MemoryUse{Unreclaimable: 30, Peak: 930}
+	equal(t, "one after a file was written and deleted", g.read(afterDeletion, 900), 30)
 	equal(t, "the peak", g.peak, 220)
 }
 
@@ -49,12 +50,12 @@ func TestSeriesIsBoundedEvenAndKeepsItsPeak(t *testing.T) {
 func TestBusiestProgramSumsItsProcesses(t *testing.T) {
 	var p programs
 	p.add([]cgroup.Process{
-		{PID: 1, Name: "mpirun", Own: 50},
-		{PID: 2, Name: "setup", Own: 9},
-		{PID: 3, Name: "ring", Own: 4},
+		{PID: 1, Name: "mpirun", OwnCPU: 50},
+		{PID: 2, Name: "setup", OwnCPU: 9},
+		{PID: 3, Name: "ring", OwnCPU: 4},
 	})
-	p.add([]cgroup.Process{{PID: 2, Name: "setup", Own: 9}, {PID: 3, Name: "ring", Own: 6}})
+	p.add([]cgroup.Process{{PID: 2, Name: "setup", OwnCPU: 9}, {PID: 3, Name: "ring", OwnCPU: 6}})
 	equal(t, "the busiest so far", p.busiest(), "setup")
-	p.add([]cgroup.Process{{PID: 3, Started: 7, Name: "ring", Own: 4}})
+	p.add([]cgroup.Process{{PID: 3, Started: 7, Name: "ring", OwnCPU: 4}})
 	equal(t, "the busiest once a pid is reused", p.busiest(), "ring")
 }

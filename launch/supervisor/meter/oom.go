@@ -19,7 +19,7 @@ func (s *Step) MemoryKill() *job.Cause {
 	return s.memoryKill
 }
 
-func (s *Step) noteMemoryKillLocked(kill cgroup.Kill, kills int) {
+func (s *Step) noteMemoryKillLocked(kill cgroup.OOMKill, kills int) {
 	r := s.run
 	cause := &job.Cause{
 		Kind:    job.ByMemory,
@@ -64,7 +64,7 @@ func (r *Run) enforceMemoryLocked(steps []*Step, used job.Bytes) {
 		return
 	}
 	if err := unix.Kill(victim.PID, unix.SIGKILL); err == nil && s.memoryKill == nil {
-		s.noteMemoryKillLocked(cgroup.Kill{Process: victim.Name, Limit: limit}, 1)
+		s.noteMemoryKillLocked(cgroup.OOMKill{Process: victim.Name, Limit: limit}, 1)
 	}
 }
 

@@ -35,9 +35,9 @@ func (p *programs) add(processes []cgroup.Process) {
 	look := make(map[int]cgroup.Process, len(processes))
 	for _, process := range processes {
 		look[process.PID] = process
-		used := process.Own
+		used := process.OwnCPU
 		if before := p.lastLook[process.PID]; before.Started == process.Started {
-			used -= before.Own
+			used -= before.OwnCPU
 		}
 		_, known := p.cpu[process.Name]
 		hasRoom := known || len(p.cpu) < maxPrograms

@@ -18,7 +18,7 @@ const sampleInterval = time.Second
 type RunConfig struct {
 	Node    string
 	Group   *cgroup.Group
-	Victims *cgroup.Victims
+	Victims *cgroup.OOMLog
 	// Status is called for every reading.
 	Status func() RunStatus
 	// OnSample is called after each sample with the CPU time so far.
@@ -101,7 +101,7 @@ func (r *Run) measureLocked(steps []*Step) contract.LiveUsage {
 	if r.timer != nil && !r.finished {
 		r.readMemoryLocked(memory)
 		r.endedUsage.PeakVirtual = max(r.endedUsage.PeakVirtual, virtual)
-		if !r.config.Group.Can(cgroup.Memory) {
+		if !r.config.Group.Has(cgroup.Memory) {
 			r.enforceMemoryLocked(steps, memory)
 		}
 	}
@@ -111,8 +111,8 @@ func (r *Run) measureLocked(steps []*Step) contract.LiveUsage {
 
 // readMemoryLocked reads the run's memory from its cgroup. Without a memory controller, it takes the sum of its steps.
 func (r *Run) readMemoryLocked(sumOfSteps job.Bytes) {
-	use := cgroup.MemoryUse{Held: sumOfSteps}
-	if r.config.Group.Can(cgroup.Memory) {
+	use := cgroup.MemoryUse{Unreclaimable: sumOfSteps}
+	if r.config.Group.Has(cgroup.Memory) {
 		var err error
 		use, err = r.config.Group.MemoryUse()
 		if err != nil { // Its steps have their own readings, and the kernel's peak keeps until the next.

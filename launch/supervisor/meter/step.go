@@ -62,10 +62,10 @@ func (s *Step) readLocked(how detail) {
 	total := s.exited
 	var use cgroup.MemoryUse
 	if how == withProcesses {
-		use.Held = s.addProcessesLocked(&total)
+		use.Unreclaimable = s.addProcessesLocked(&total)
 	}
 	var err error
-	if group.Can(cgroup.CPUTime) {
+	if group.Has(cgroup.CPUTime) {
 		total.userCPU, total.systemCPU, err = group.CPU()
 		s.noteReadErrorLocked(err)
 	}
@@ -73,7 +73,7 @@ func (s *Step) readLocked(how detail) {
 		s.usage.UserCPU = total.userCPU
 		s.usage.SystemCPU = total.systemCPU
 	}
-	if group.Can(cgroup.Memory) {
+	if group.Has(cgroup.Memory) {
 		use, err = group.MemoryUse()
 		if err != nil {
 			s.noteReadErrorLocked(err)
@@ -81,7 +81,7 @@ func (s *Step) readLocked(how detail) {
 		}
 	}
 	if how == withProcesses {
-		s.mappedFiles = max(s.mappedFiles, s.largest.Resident-use.Held)
+		s.mappedFiles = max(s.mappedFiles, s.largest.Resident-use.Unreclaimable)
 	}
 	s.noteMemoryLocked(use, total.written)
 }
@@ -99,10 +99,10 @@ func (s *Step) addProcessesLocked(total *counters) (memory job.Bytes) {
 			continue
 		}
 		process.Name = fullName(pid, process.Name)
-		if group.Can(cgroup.Memory) {
+		if group.Has(cgroup.Memory) {
 			total.written += process.Written() // It matters only for telling the kernel's peak from page cache.
 		} else {
-			memory += process.Share()
+			memory += process.ProportionalMemory()
 		}
 		if process.Resident >= s.largest.Resident {
 			s.largest = process
@@ -124,8 +124,8 @@ func (s *Step) noteMemoryLocked(use cgroup.MemoryUse, written job.Bytes) {
 	s.usage.Memory = s.memory.now
 	s.usage.PeakMemory = s.memory.peak
 	s.usage.KernelPeak = s.memory.kernelPeak
-	if s.memoryKill == nil && use.Kills > 0 {
-		s.noteMemoryKillLocked(r.config.Victims.Explain(s.config.Group), use.Kills)
+	if s.memoryKill == nil && use.OOMKills > 0 {
+		s.noteMemoryKillLocked(r.config.Victims.Explain(s.config.Group), use.OOMKills)
 	}
 }
 
@@ -172,7 +172,7 @@ func (s *Step) TaskExited(usage *unix.Rusage, exit job.Exit) {
 	s.exited.userCPU += time.Duration(usage.Utime.Nano())
 	s.exited.systemCPU += time.Duration(usage.Stime.Nano())
 	s.exited.written += job.Bytes(usage.Oublock) * blockSize
-	if !s.config.Group.Can(cgroup.CPUTime) {
+	if !s.config.Group.Has(cgroup.CPUTime) {
 		s.readLocked(withProcesses)
 	} else if exit.Status() == 128+int(unix.SIGKILL) {
 		// If this was a kill for memory, the user is told before the other tasks fail of it.

@@ -48,7 +48,7 @@ type Config struct {
 	Group     *cgroup.Group // It is the step's cgroup, which exists.
 
 	// OpenStreams returns the standard streams of one of srun's tasks. The batch script does not use it.
-	OpenStreams func(local int) (stepio.Task, error)
+	OpenStreams func(local int) (stepio.TaskSetup, error)
 	// ReleaseStreams gives them back if a later stage fails.
 	ReleaseStreams func(local int)
 	// Notify adds a line to the step's standard error.

@@ -71,8 +71,8 @@ func newFixture(t *testing.T, id job.StepID) *fixture {
 	return f
 }
 
-func openStreams(local int) (stepio.Task, error) {
-	return stepio.Task{Stdout: os.Stdout, Env: []string{fmt.Sprint("PMI_ID=", local)}}, nil
+func openStreams(local int) (stepio.TaskSetup, error) {
+	return stepio.TaskSetup{Stdout: os.Stdout, Env: []string{fmt.Sprint("PMI_ID=", local)}}, nil
 }
 
 func (f *fixture) must(err error) {

@@ -24,7 +24,7 @@ type Process struct {
 	User    *syscall.Credential // Nil keeps the supervisor's ids.
 	Umask   uint32
 	Rlimits map[int]unix.Rlimit
-	Cgroup  cgroup.Entrance
+	Cgroup  cgroup.JoinFDs
 	Threads []int // It is the CPU affinity. Empty means all that the cgroup allows.
 
 	Streams   [3]*os.File // The index is the descriptor.
@@ -52,6 +52,6 @@ func (p *Process) Command() *spawn.Command {
 		Rlimits:  p.Rlimits,
 		Threads:  p.Threads,
 		Cgroup:   p.Cgroup.Dir,
-		Join:     p.Cgroup.Join,
+		Join:     p.Cgroup.Files,
 	}
 }

@@ -30,7 +30,7 @@ func bindGPUs(l *Launch, p *Process) error {
 	if !l.isScript() && len(gpus) > 0 {
 		gpus = gpuBind(l).Pick(gpus, p.Local)
 	}
-	p.Env.SetPairs(l.StepGrant.GPUVariables(gpus, l.Group.Can(cgroup.Devices)))
+	p.Env.SetPairs(l.StepGrant.GPUVariables(gpus, l.Group.Has(cgroup.Devices)))
 	return nil
 }
 

@@ -121,12 +121,12 @@ func refuseOverwrite(paths ScriptPaths) error {
 	if paths.Stdin == os.DevNull {
 		return nil
 	}
-	var inputs stepio.Inputs
+	var inputs stepio.InputFiles
 	inputs.Add(paths.Stdin)
-	if err := inputs.Refuse(stdout, paths.Stdout); err != nil {
+	if err := inputs.CheckOutput(stdout, paths.Stdout); err != nil {
 		return unusableStream(err)
 	}
-	if err := inputs.Refuse(stderr, paths.Stderr); err != nil {
+	if err := inputs.CheckOutput(stderr, paths.Stderr); err != nil {
 		return unusableStream(err)
 	}
 	return nil

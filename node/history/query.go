@@ -152,19 +152,3 @@ func Passes(filter *api.HistoryFilter, j *job.Job) bool {
 	endedTooEarly := j.State.Ended() && j.Ended.Before(filter.Since)
 	return filter.Passes(j) && !submittedTooLate && !endedTooEarly
 }
-
-// Pick is [Picker.Pick] for a single job. It goes through the references, and the first that names the job counts.
-func Pick(filter *api.HistoryFilter, j *job.Job) *job.Job {
-	if !Passes(filter, j) {
-		return nil
-	}
-	if len(filter.Refs) == 0 {
-		return j
-	}
-	for _, ref := range filter.Refs {
-		if selected := ref.Select(j); selected != nil {
-			return selected
-		}
-	}
-	return nil
-}

@@ -25,9 +25,11 @@ func checkSubmission(s *api.Submission, by state.Caller) *api.Error {
 	case s.Array != nil && (len(s.Array.Waiting) == 0 || s.Array.Limit < 0):
 		return invalid("an array needs elements")
 	case s.Array != nil:
-		if err := s.Array.Waiting.Check(); err != nil {
+		waiting, err := s.Array.Waiting.Normalized() // An older sbatch writes strides out.
+		if err != nil {
 			return invalid("%v", err)
 		}
+		s.Array.Waiting = waiting
 		s.Array.ID = 0 // It would make the job part of another's array to the checks that follow.
 		s.Array.Min, s.Array.Max = s.Array.Waiting[0].First, s.Array.Waiting[len(s.Array.Waiting)-1].Last
 	}

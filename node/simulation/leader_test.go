@@ -96,7 +96,7 @@ func (l *log) checkReplicasAgree() {
 
 func (l *log) Query(f *api.HistoryFilter, _ uint64) (jobs []*job.Job, _ uint64, _ error) {
 	for _, row := range slices.SortedFunc(maps.Values(l.rows), func(a, b state.Row) int { return int(a.Number) - int(b.Number) }) {
-		if j := history.Pick(f, row.Job); j != nil && !row.Rerun {
+		if j := history.NewPicker(f).Pick(row.Job); j != nil && !row.Rerun {
 			jobs = append(jobs, j)
 		}
 	}

@@ -205,7 +205,7 @@ func (s *State) putRest(old, rest *job.Job) {
 // ranges. A record that format 1 has left with more than the limit may keep as many as it has.
 func (s *State) checkDetach(selected *job.Job) *api.Error {
 	j := s.jobs[selected.ID]
-	if s.inFormat1() || j == selected || j.State != job.Pending || !j.Array.Shared() {
+	if s.inFormat1() || j == selected || !j.Array.Shared() {
 		return nil
 	}
 	part := selected.Array.Indexes()
@@ -213,7 +213,7 @@ func (s *State) checkDetach(selected *job.Job) *api.Error {
 	if max(len(part), len(rest)) <= max(job.MaxIndexRanges, len(j.Array.Waiting)) {
 		return nil
 	}
-	return invalid("that would scatter the waiting elements of array %d over more than %d ranges, which is the limit; "+
+	return invalid("that would scatter the elements of array %d over more than %d ranges, which is the limit; "+
 		"name plain ranges, or the whole array", j.Array.ID, job.MaxIndexRanges)
 }
 

@@ -68,6 +68,11 @@ func (s *State) requeueByHand(j *job.Job, hold bool, by Caller) *api.Error {
 	case j.State.Ended() && j.Allocation.Booked():
 		return wrongState(j, "may still be running on a silent node; wait for the node, or have an admin set it DOWN")
 	}
+	if j.State.Ended() && j != s.jobs[j.ID] && !s.inFormat1() {
+		// These are some of the elements that were cancelled together. The others keep their record and their row.
+		j = s.detachSelected(j)
+		s.put(j)
+	}
 	j = copyJob(j)
 	if hold {
 		j.Hold = job.HeldByUser

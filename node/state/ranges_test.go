@@ -260,3 +260,14 @@ func BenchmarkElementsFailInAnyOrder(b *testing.B) {
 		failed.include(job.Indexes{{First: index, Last: index, Step: 1}}, true)
 	}
 }
+
+func TestRequeueingOneOfSomeCancelledElementsKeepsTheOthers(t *testing.T) {
+	r := newRig(t)
+	r.submit("array=1-5")
+	r.applyEntry(Entry{By: owner, Cancelled: new(r.filter("1_[2-4]"))})
+	r.applyEntry(Entry{By: owner, Controlled: &schema.JobControl{Filter: r.filter("1_3"), Verb: schema.Requeue}})
+	r.requireJobs("1_[1,5] READY, 1_[2,4] CANCELLED, 1_3 READY")
+	if failed := r.arrays[1].failed.all().String(); failed != "2,4" {
+		t.Errorf("the failed elements are %s", failed)
+	}
+}

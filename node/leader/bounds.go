@@ -1,5 +1,7 @@
 package leader
 
+// This file holds requests to their limits. The commands check too, but any program can call the daemon.
+
 import (
 	"cmp"
 	"slices"
@@ -13,7 +15,16 @@ import (
 	"skerry/topology"
 )
 
-// checkSubmission holds a request to its limits. The commands check too, but any program can call.
+// The bounds on a request, besides those of package job.
+const (
+	// maxNames is for its partitions and mail types together.
+	maxNames       = 256
+	maxRlimits     = 64
+	maxUnread      = 20
+	maxUnreadBytes = 200
+)
+
+// checkSubmission holds a new job to its limits, and trims what is only shown.
 func checkSubmission(s *api.Submission, by state.Caller) *api.Error {
 	switch {
 	case s.Request.Batch && !s.TestOnly && (s.Program == nil || s.Program.Script == ""):
@@ -21,24 +32,37 @@ func checkSubmission(s *api.Submission, by state.Caller) *api.Error {
 	case !s.Request.Batch && s.Array != nil:
 		return invalid("only sbatch can submit an array")
 	case s.Request.Nice < 0 && !by.Admin:
-		return api.Errorf(api.Denied, "Access/permission denied: only an admin may give a negative --nice")
-	case s.Array != nil && (len(s.Array.Waiting) == 0 || s.Array.Limit < 0):
-		return invalid("an array needs elements")
-	case s.Array != nil:
-		waiting, err := s.Array.Waiting.Normalized() // An older sbatch writes strides out.
-		if err != nil {
-			return invalid("%v", err)
+		return denied("only an admin may give a negative --nice")
+	}
+	if s.Array != nil {
+		if err := checkArray(s.Array); err != nil {
+			return err
 		}
-		s.Array.Waiting = waiting
-		s.Array.ID = 0 // It would make the job part of another's array to the checks that follow.
-		s.Array.Min, s.Array.Max = s.Array.Waiting[0].First, s.Array.Waiting[len(s.Array.Waiting)-1].Last
 	}
 	if size := wire.Size(s.Program); size > maxStepBytes-protocol.MessageBudget {
-		return invalid("the script, arguments and environment take %d bytes together, which is too many to send; shorten one", size)
+		return invalid("the script, arguments and environment take %d bytes together, which is too many to send; "+
+			"shorten one", size)
 	}
 	return cmp.Or(checkRequest(&s.Request), checkProgram(s.Program))
 }
 
+// checkArray also sets the fields that follow from the elements, whatever the caller said.
+func checkArray(array *job.Array) *api.Error {
+	if len(array.Waiting) == 0 || array.Limit < 0 {
+		return invalid("an array needs elements")
+	}
+	elements, err := array.Waiting.Normalized() // An older sbatch writes strides out.
+	if err != nil {
+		return invalid("%v", err)
+	}
+	array.ID = 0 // It would make the job part of another's array to the checks that follow.
+	array.Waiting = elements
+	array.Min = elements[0].First
+	array.Max = elements[len(elements)-1].Last
+	return nil
+}
+
+// checkRequest holds a request to its limits, trims what is only shown, and makes its conditions undecided.
 func checkRequest(r *job.Request) *api.Error {
 	texts := slices.Concat(r.Partitions, r.MailTypes, []string{
 		r.Name, r.Reservation, r.Account, r.QOS, r.WCKey, r.Comment, r.MailUser, r.WorkDir, r.SubmitDir, r.SubmitHost,
@@ -47,40 +71,40 @@ func checkRequest(r *job.Request) *api.Error {
 	if err := cmp.Or(checkTexts(texts...), checkShape(&r.Shape), checkTimes(r.Begin, r.Deadline)); err != nil {
 		return err
 	}
-	// These two are only shown, and a --wrap can be as long as a script.
-	r.Command, r.SubmitLine = truncate(r.Command), truncate(r.SubmitLine)
-	r.Unread = slices.Clone(r.Unread[:min(len(r.Unread), maxUnread)])
-	for i, line := range r.Unread {
-		r.Unread[i] = line[:min(len(line), maxUnreadBytes)]
-	}
+	trimShownTexts(r)
 	if len(r.Partitions)+len(r.MailTypes) > maxNames || len(r.Dependency.Conditions) > job.MaxConditions {
 		return invalid("the request names more than %d partitions or %d dependencies", maxNames, job.MaxConditions)
 	}
 	for i := range r.Dependency.Conditions {
-		c := &r.Dependency.Conditions[i]
-		c.Status = ""
-		if c.On.Indexes.Check() != nil {
+		condition := &r.Dependency.Conditions[i]
+		condition.Status = ""
+		if condition.On.Indexes.Check() != nil {
 			return invalid("a dependency names impossible array indexes")
 		}
-		if err := checkTexts(string(c.Kind)); err != nil {
+		if err := checkTexts(string(condition.Kind)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-const (
-	maxNames                  = 256
-	maxUnread, maxUnreadBytes = 20, 200
-	maxRlimits                = 64
-)
+// trimShownTexts cuts, rather than refuses, the texts that have no effect. A --wrap can be as long as a script.
+func trimShownTexts(r *job.Request) {
+	r.Command = truncate(r.Command)
+	r.SubmitLine = truncate(r.SubmitLine)
+	r.Unread = slices.Clone(r.Unread[:min(len(r.Unread), maxUnread)])
+	for i, line := range r.Unread {
+		r.Unread[i] = line[:min(len(line), maxUnreadBytes)]
+	}
+}
 
 func truncate[T ~string](text T) T { return text[:min(len(text), job.MaxText)] }
 
 func checkTexts(texts ...string) *api.Error {
 	for _, text := range texts {
 		if len(text) > job.MaxText {
-			return invalid("%.30q... has %d bytes, and a name, comment or path may have %d", text, len(text), job.MaxText)
+			return invalid("%.30q... has %d bytes, and a name, comment or path may have %d",
+				text, len(text), job.MaxText)
 		}
 	}
 	return nil
@@ -108,20 +132,26 @@ func checkShape(s *job.Shape) *api.Error {
 	)
 }
 
+// checkProgram accepts nil, which is the program of a job that is not a batch job.
 func checkProgram(p *job.Program) *api.Error {
-	switch {
-	case p == nil:
-	case len(p.Rlimits) > maxRlimits:
+	if p == nil {
+		return nil
+	}
+	if len(p.Rlimits) > maxRlimits {
 		return invalid("a program may have at most %d ulimits", maxRlimits)
-	case len(p.Script) > job.MaxScript:
-		return invalid("the script has %d bytes, over the limit of %d; keep data in a file of its own", len(p.Script), job.MaxScript)
-	case sizeOf(p)-len(p.Script) > job.MaxEnvironment:
-		return invalid("the environment and arguments take %d bytes, over the limit of %d; unset large variables, or use --export", sizeOf(p)-len(p.Script), job.MaxEnvironment)
+	}
+	if len(p.Script) > job.MaxScript {
+		return invalid("the script has %d bytes, over the limit of %d; keep data in a file of its own",
+			len(p.Script), job.MaxScript)
+	}
+	if size := sizeOf(p) - len(p.Script); size > job.MaxEnvironment {
+		return invalid("the environment and arguments take %d bytes, over the limit of %d; "+
+			"unset large variables, or use --export", size, job.MaxEnvironment)
 	}
 	return nil
 }
 
-// sizeOf is the bytes that a program's limits count.
+// sizeOf is the bytes of a program's script, environment and arguments.
 func sizeOf(p *job.Program) int {
 	size := len(p.Script) + len(p.Env)
 	for _, argv := range append(slices.Clip(p.RankArgv), p.Argv) {
@@ -134,24 +164,34 @@ func sizeOf(p *job.Program) int {
 
 // checkTimes keeps to the years that leave room for any time limit, in every format that times are printed in.
 func checkTimes(times ...time.Time) *api.Error {
-	const firstYear, lastYear = 1970, 9000
+	const (
+		firstYear = 1970
+		lastYear  = 9000
+	)
 	for _, t := range times {
-		_, offset := t.Zone()
-		if year := t.Year(); !t.IsZero() && (year < firstYear || year > lastYear || max(offset, -offset) >= 24*60*60) {
-			return invalid("a time must lie in the years %d to %d, in a zone of this world; one is in %d", firstYear, lastYear, year)
+		_, zoneSeconds := t.Zone()
+		badZone := (time.Duration(zoneSeconds) * time.Second).Abs() >= 24*time.Hour
+		badYear := t.Year() < firstYear || t.Year() > lastYear
+		if !t.IsZero() && (badYear || badZone) {
+			return invalid("a time must lie in the years %d to %d, in a zone of this world; one is in %d",
+				firstYear, lastYear, t.Year())
 		}
 	}
 	return nil
 }
 
-func checkStep(n *api.NewStep) *api.Error {
-	r := &n.Request
-	texts := []string{r.Name, r.Options.WorkDir, r.Options.CPUBind, r.Options.Files.Stdin, r.Options.Files.Stdout, r.Options.Files.Stderr}
-	if r.Launcher != nil {
-		texts = append(texts, r.Launcher.Program)
-	}
-	if len(n.Program.Argv) == 0 && len(n.Program.RankArgv) == 0 || n.Program.Script != "" {
+func checkStep(step *api.NewStep) *api.Error {
+	hasCommand := len(step.Program.Argv) > 0 || len(step.Program.RankArgv) > 0
+	if !hasCommand || step.Program.Script != "" {
 		return invalid("a step needs a command")
 	}
-	return cmp.Or(checkTexts(texts...), checkShape(&r.Shape), checkProgram(&n.Program))
+	request := &step.Request
+	options := &request.Options
+	texts := []string{
+		request.Name, options.WorkDir, options.CPUBind, options.Files.Stdin, options.Files.Stdout, options.Files.Stderr,
+	}
+	if request.Launcher != nil {
+		texts = append(texts, request.Launcher.Program)
+	}
+	return cmp.Or(checkTexts(texts...), checkShape(&request.Shape), checkProgram(&step.Program))
 }

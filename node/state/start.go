@@ -1,10 +1,11 @@
 package state
 
+// This file is how jobs and steps come to be, and how a job starts.
+
 import (
 	"slices"
 
 	"skerry/job"
-	"skerry/node/api"
 	"skerry/sched"
 	"skerry/sched/step"
 )
@@ -19,8 +20,8 @@ func (s *State) submit(sub *Submission) job.ID {
 		j.Hold = job.HeldByUser
 	}
 	if j.Array != nil {
-		array := *j.Array
-		j.Array, array.ID = &array, j.ID
+		j.Array = new(*j.Array)
+		j.Array.ID = j.ID
 	}
 	if sub.Program != nil {
 		s.keepProgram(j, job.BatchStep, *sub.Program)
@@ -33,6 +34,7 @@ func (s *State) submit(sub *Submission) job.ID {
 	return j.ID
 }
 
+// applyPlan drops a plan that was made before the last edit to jobs, nodes or settings.
 func (s *State) applyPlan(p *Plan) {
 	if p.Edits != s.Edits {
 		return
@@ -47,6 +49,7 @@ func (s *State) applyPlan(p *Plan) {
 	}
 }
 
+// start passes over a start that the state has overtaken. The next pass decides again.
 func (s *State) start(start sched.Start) {
 	j := s.jobs[start.Job]
 	if j == nil || j.State != job.Pending || j.Hold != "" || !s.isFree(start.Allocation) {
@@ -77,11 +80,12 @@ func (s *State) start(start sched.Start) {
 	s.put(j)
 }
 
-// wholeStep makes a step that has one task on each of the shares, and all of their resources.
-func (s *State) wholeStep(id job.StepID, shares job.Allocation) *job.Step {
+// wholeStep makes a step that has one task on each node of an allocation, and all of its resources.
+func (s *State) wholeStep(id job.StepID, allocation job.Allocation) *job.Step {
 	step := &job.Step{ID: id, Name: id.String(), State: job.Running, Started: s.now, Overlap: true}
-	for rank, share := range shares {
-		step.Allocs = append(step.Allocs, job.StepAlloc{Node: share.Node, Ranks: []int{rank}, CPUs: share.CPUs, GPUs: share.GPUs})
+	for rank, alloc := range allocation {
+		whole := job.StepAlloc{Node: alloc.Node, Ranks: []int{rank}, CPUs: alloc.CPUs, GPUs: alloc.GPUs}
+		step.Allocs = append(step.Allocs, whole)
 	}
 	return step
 }
@@ -99,7 +103,7 @@ func StepsCreated(j *job.Job) job.StepID {
 func (s *State) createStep(n *NewStep) Answer {
 	j := s.findRun(n.Run)
 	if j == nil || j.State != job.Running || !step.Fits(j, &n.Step) {
-		return Answer{Error: api.Errorf(api.Invalid, "job %d changed while the step was being made", n.Run.Job)}
+		return Answer{Error: invalid("job %d changed while the step was being made", n.Run.Job)}
 	}
 	created := n.Step
 	created.ID = StepsCreated(j)

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"skerry/internal/eintr"
+	"skerry/job"
 	"skerry/launch/cgroup"
 	"skerry/launch/identity"
 	"skerry/topology"
@@ -33,9 +34,23 @@ func mergeGPUs(detected, offered []topology.GPU) []topology.GPU {
 	return all
 }
 
-// isAmong reports whether a GPU of the machine is one of the offered ones with these indexes.
-func (g *Grant) isAmong(gpu topology.GPU, indexes []int) bool {
-	return slices.ContainsFunc(indexes, func(i int) bool { return g.host.Hardware.GPUs[i].Path == gpu.Path })
+// locateGPUs returns the device file of each of an alloc's GPUs, by its number.
+// The node's list may have shifted since the alloc was made, so a number need not be the card's index any more.
+func locateGPUs(alloc *job.NodeAlloc, offered []topology.GPU) (map[int]string, error) {
+	indexes, err := alloc.LocateGPUs(offered)
+	if err != nil {
+		return nil, err
+	}
+	paths := map[int]string{}
+	for i, number := range alloc.GPUs {
+		paths[number] = offered[indexes[i]].Path
+	}
+	return paths, nil
+}
+
+// isAmong reports whether a GPU of the machine is one of the job's with these numbers.
+func (g *Grant) isAmong(gpu topology.GPU, numbers []int) bool {
+	return slices.ContainsFunc(numbers, func(number int) bool { return g.gpuPaths[number] == gpu.Path })
 }
 
 // denyOtherGPUs has the cgroup deny the device of every GPU that is not the grant's. It fails if one of its own is

@@ -1,8 +1,8 @@
 // Package grant turns the alloc of a job or a step into the kernel's terms.
 //
-// An alloc names CPUs and GPUs by their index in what the node offers. A [Grant] is the same as threads, bytes and
-// devices, after the node's settings have had their say. The cgroup's limits, each task's CPU affinity and the
-// variables that name its GPUs all come from it, so they cannot disagree.
+// An alloc names CPUs by their index in what the node offers, and GPUs by their identity. A [Grant] is the same as
+// threads, bytes and devices, after the node's settings have had their say. The cgroup's limits, each task's CPU
+// affinity and the variables that name its GPUs all come from it, so they cannot disagree.
 //
 // A step's grant never exceeds that of its job.
 package grant
@@ -44,10 +44,12 @@ type Grant struct {
 	Threads []int
 	// Memory is the tightest limit on it, or zero if there is none.
 	Memory job.Bytes
-	// GPUs is its GPUs, as indexes into those that the node offers.
+	// GPUs is its GPUs, by the numbers that they have in its alloc.
 	GPUs []int
 
 	host *contract.HostSettings
+	// gpuPaths is the device file of each of the job's GPUs, by its number.
+	gpuPaths map[int]string
 	// machineGPUs is every GPU that a program could find, offered or not, in the order in which it would.
 	machineGPUs []topology.GPU
 	// allocCPUs is the CPUs of its alloc that are not kept idle, as indexes into those that the node offers.
@@ -63,12 +65,14 @@ func ForJob(j *job.Job, node string, host *contract.HostSettings, detected []top
 		return nil, fmt.Errorf("the job has no share of %s", node)
 	}
 	hardware := &host.Hardware
-	if !allBelow(alloc.CPUs, len(hardware.CPUs)) || !allBelow(alloc.GPUs, len(hardware.GPUs)) {
+	gpuPaths, err := locateGPUs(alloc, hardware.GPUs)
+	if err != nil || !allBelow(alloc.CPUs, len(hardware.CPUs)) {
 		return nil, fmt.Errorf("the job was given CPUs or GPUs that %s no longer offers", node)
 	}
 	g := &Grant{
 		GPUs:        alloc.GPUs,
 		host:        host,
+		gpuPaths:    gpuPaths,
 		machineGPUs: mergeGPUs(detected, hardware.GPUs),
 		allocCPUs:   activeCPUs(alloc),
 	}

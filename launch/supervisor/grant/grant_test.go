@@ -137,3 +137,24 @@ func TestGPUsAreNumberedAsTheirLibraryWill(t *testing.T) {
 	equal(t, "none, without one", fmt.Sprint(g.GPUVariables(nil, false)),
 		"[CUDA_VISIBLE_DEVICES= ROCR_VISIBLE_DEVICES=]")
 }
+
+func TestAJobGetsItsOwnCardAfterTheListHasShifted(t *testing.T) {
+	host := twoSockets(t, topology.EachThread)
+	cards := []topology.GPU{
+		{Path: "/dev/null", UUID: "a"},
+		{Path: "/dev/zero", UUID: "b"},
+		{Path: "/dev/full", UUID: "c"},
+	}
+	alloc := job.NodeAlloc{Node: testNode, CPUs: []int{0}, GPUs: []int{1}}
+	alloc.IdentifyGPUs(cards)
+
+	host.Hardware.GPUs = cards[1:]
+	g := granted(t, host, job.Shape{}, alloc, cards[1:]...)
+	equal(t, "what is denied", fmt.Sprint(g.Limits.Denied), "[{1 7}]") // That is /dev/full.
+	equal(t, "the card's number for CUDA", g.GPUVariables(g.GPUs, false)[1], "CUDA_VISIBLE_DEVICES=0")
+
+	host.Hardware.GPUs = []topology.GPU{cards[0], cards[2]}
+	if _, err := ForJob(&job.Job{Allocation: job.Allocation{alloc}}, testNode, host, nil); err == nil {
+		t.Error("a job whose card has gone got another")
+	}
+}

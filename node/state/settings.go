@@ -1,0 +1,76 @@
+package state
+
+import (
+	"math"
+
+	"skerry/node/api"
+	"skerry/node/config"
+	"skerry/sched"
+)
+
+// This file is the cluster's settings and format, and the scheduler's view that follows from them.
+
+// Cluster is the scheduler's view as far as the state knows it, without who is silent or sick just now.
+func (s *State) Cluster() *sched.Cluster {
+	if s.cluster == nil {
+		var nodes []sched.Node
+		for _, n := range s.Nodes() {
+			nodes = append(nodes, n.ForScheduler())
+		}
+		s.cluster = sched.NewCluster(nodes, s.Policy(), s.Reservations)
+	}
+	return s.cluster
+}
+
+// Policy is that of the settings, with its nodes' names as the nodes spell them.
+func (s *State) Policy() sched.Policy {
+	if s.Format < 2 {
+		return s.Settings.Policy
+	}
+	return s.Settings.PolicyFor(s.NodeNames())
+}
+
+// recoverySkip moves job ids past any that were given out and then lost with the majority.
+const recoverySkip = 100_000
+
+// begin applies the first entry of a leader's term.
+func (s *State) begin(b *Began) {
+	if s.Settings != nil && b.Epoch > s.Epoch {
+		s.LastJob += recoverySkip
+	}
+	if s.Settings == nil || s.Alone {
+		s.configure(b.Settings)
+	}
+	s.Epoch = b.Epoch
+	s.Alone = b.Alone
+}
+
+// configure stores new settings, and works out anew what each node offers.
+func (s *State) configure(settings *config.Settings) {
+	s.Settings = settings
+	for _, n := range s.nodes {
+		s.storeNode(*n)
+	}
+	s.clusterChanged()
+}
+
+// upgrade raises the format of the log, and migrates what the state holds.
+func (s *State) upgrade(format int) {
+	format = min(format, s.CommonFormat(), api.Format) // An older node may have joined meanwhile.
+	if format > s.Format {
+		if s.Format < 2 {
+			s.identifyGPUs()
+		}
+		s.Format = format
+		s.configure(s.Settings) // The format decides how the settings apply.
+	}
+}
+
+// CommonFormat is the newest format that every node reads, those that are off included.
+func (s *State) CommonFormat() int {
+	format := math.MaxInt
+	for _, n := range s.nodes {
+		format = min(format, n.Format)
+	}
+	return format
+}

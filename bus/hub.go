@@ -2,7 +2,6 @@ package bus
 
 import (
 	"fmt"
-	"io"
 	"log/slog"
 	"net"
 	"time"
@@ -16,8 +15,6 @@ const (
 	hubPingInterval = 15 * time.Second
 	// hubReconnectPause is for the leader's own connection, which the server drops if it reads too slowly.
 	hubReconnectPause = 10 * time.Millisecond
-	// relayBufferSize is small because the leader has two such buffers for each node.
-	relayBufferSize = 8 << 10
 )
 
 // Hub is the NATS server that the leader runs, and the leader's own connection to it.
@@ -66,13 +63,6 @@ func (h *Hub) Attach(conn net.Conn) {
 	}
 	go relay(pipe, conn)
 	relay(conn, pipe)
-}
-
-// relay copies one direction, and then closes both connections, which ends the other direction too.
-func relay(to, from net.Conn) {
-	_, _ = io.CopyBuffer(to, from, make([]byte, relayBufferSize)) // However it ends, the client reconnects.
-	_ = to.Close()
-	_ = from.Close()
 }
 
 // Serve hands the subject's messages to handler, from when it returns until the hub closes.

@@ -63,6 +63,7 @@ type Core struct {
 	turns       turns
 	planner     planner
 	queueBounds queueBounds
+	staging     staging
 	lastSweep   time.Time
 
 	sessions map[string]*session // These are by the node's name.
@@ -93,6 +94,7 @@ func NewCore(now time.Time, self Identity, s *state.State, driver Driver, clockO
 		unflushed:    map[string]struct{}{},
 		bulkSessions: map[string]*session{},
 		queueBounds:  newQueueBounds(),
+		staging:      staging{byCall: map[string]*stagedCall{}},
 		polls:        newLongPolls(),
 		creatingStep: map[job.ID]bool{},
 	}

@@ -38,6 +38,9 @@ type stepInputs struct {
 }
 
 func (c *Core) createStep(now time.Time, active *activeCall, asked *api.NewStep) {
+	if c.staging.takeOver(active) {
+		return
+	}
 	if c.answerIfRepeated(now, active, func(answer state.Answer) { c.replyWithStep(active, answer) }) {
 		return
 	}
@@ -136,18 +139,43 @@ func (c *Core) proposeStep(now time.Time, call stepCall, j *job.Job, planned *jo
 		call.askAgain() // By then it is known how much of what is on its way was shared.
 		return
 	}
+	if c.needsStaging(&created.Program) {
+		then := func(now time.Time) { c.proposeStagedStep(now, call, created, j.User, size) }
+		if c.stage(now, call.activeCall, &created.Program, then) {
+			c.creatingStep[j.ID] = true
+		}
+		return
+	}
 	c.creatingStep[j.ID] = true
 	entry := state.Entry{Call: call.key(), By: call.by, StepCreated: created}
-	c.propose(now, entry, func(now time.Time, effects *state.Effects) {
-		delete(c.creatingStep, j.ID)
-		if effects == nil || effects.Answer.Error != nil {
-			call.askAgain() // The state has moved on. Planned anew, the step either fits or gets the real reason.
-		} else {
-			c.replyWithStep(call.activeCall, effects.Answer)
-		}
-		c.polls.retry(now, j.ID)
-	})
+	c.propose(now, entry, func(now time.Time, effects *state.Effects) { c.finishStep(now, call, effects) })
 	c.queueBounds.noteProposal(c.turns.proposed, j.User.UID, size)
+}
+
+// proposeStagedStep looks for room again, since others may have taken it. Apply checks that the layout still fits.
+func (c *Core) proposeStagedStep(
+	now time.Time, call stepCall, created *state.NewStep, owner job.User, size state.QueueSize,
+) {
+	if !c.hasRoomDespiteProposals(owner, size, forAcceptedJobs) {
+		c.unstage(now, call.activeCall)
+		c.finishStep(now, call, nil)
+		return
+	}
+	entry := state.Entry{StepCreated: &state.NewStep{Run: created.Run, Step: created.Step}}
+	then := func(now time.Time, effects *state.Effects) { c.finishStep(now, call, effects) }
+	c.proposeStaged(now, call.activeCall, entry, then)
+	c.queueBounds.noteProposal(c.turns.proposed, owner.UID, size)
+}
+
+// finishStep replies to a call, and lets the job's other steps go on. Without effects the caller is asked again.
+func (c *Core) finishStep(now time.Time, call stepCall, effects *state.Effects) {
+	delete(c.creatingStep, call.step.Job)
+	if effects == nil || effects.Answer.Error != nil {
+		call.askAgain() // The state has moved on. Planned anew, the step either fits or gets the real reason.
+	} else {
+		c.replyWithStep(call.activeCall, effects.Answer)
+	}
+	c.polls.retry(now, call.step.Job)
 }
 
 func (c *Core) replyWithStep(call *activeCall, answer state.Answer) {

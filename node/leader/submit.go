@@ -11,13 +11,27 @@ import (
 	"skerry/sched"
 )
 
+// submitCall is a call for a new job, from its arrival until its entry is proposed.
+type submitCall struct {
+	*activeCall
+	submission *api.Submission
+	// job has not been admitted. Each check admits a copy.
+	job       job.Job
+	mode      func() turnMode
+	onSuccess func(state.Answer)
+}
+
 // submit accepts a new job from sbatch, srun or salloc.
-func (c *Core) submit(now time.Time, call *activeCall, submission *api.Submission) {
-	if err := checkSubmission(submission, call.by); err != nil {
-		call.fail(err)
+func (c *Core) submit(now time.Time, active *activeCall, submission *api.Submission) {
+	if c.staging.takeOver(active) {
 		return
 	}
-	j := job.Job{
+	if err := checkSubmission(submission, active.by); err != nil {
+		active.fail(err)
+		return
+	}
+	call := &submitCall{activeCall: active, submission: submission}
+	call.job = job.Job{
 		User:      call.User,
 		Request:   submission.Request,
 		Array:     submission.Array,
@@ -25,35 +39,73 @@ func (c *Core) submit(now time.Time, call *activeCall, submission *api.Submissio
 		Submitted: now,
 	}
 	if !submission.Request.Batch && !submission.Detached {
-		j.Owner = &call.Process
+		call.job.Owner = &call.Process
 	}
-	sizeOnArrival := c.sizeInQueue(&j, submission.Program)
-	onSuccess := func(answer state.Answer) { c.replySubmitted(now, call, answer.Job, j.Owner != nil) }
+	sizeOnArrival := c.sizeInQueue(&call.job, submission.Program)
+	call.mode = func() turnMode { return c.submissionMode(call.User, sizeOnArrival) }
+	call.onSuccess = func(answer state.Answer) { c.replySubmitted(now, active, answer.Job, call.job.Owner != nil) }
 	c.decideWithDependency(now, dependentDecision{
-		call:       call,
-		dependency: &j.Request.Dependency,
-		mode:       func() turnMode { return c.submissionMode(j.User, sizeOnArrival) },
-		onRepeat:   onSuccess,
-		decide: func(now time.Time, past state.PastResults) {
-			j.ID = c.state.LastJob + 1 // This is only a guess, for explanations. Apply gives the real id.
-			if err := c.checkNewJob(now, &j); err != nil {
-				call.fail(err)
-				return
-			}
-			if submission.TestOnly {
-				c.replyWithEstimate(now, call, &j)
-				return
-			}
-			size := c.sizeInQueue(&j, submission.Program)
-			if err := c.checkRoom(j.User, size, forNewJobs); err != nil {
-				call.fail(err)
-				return
-			}
-			submitted := &state.Submission{Job: j, Program: submission.Program, Past: past}
-			c.proposeFor(now, call, state.Entry{Submitted: submitted}, onSuccess)
-			c.queueBounds.noteProposal(c.turns.proposed, j.User.UID, size)
-		},
+		call:       active,
+		dependency: &call.job.Request.Dependency,
+		mode:       call.mode,
+		onRepeat:   call.onSuccess,
+		decide:     func(now time.Time, past state.PastResults) { c.decideSubmission(now, call, past) },
 	})
+}
+
+// decideSubmission runs in the call's turn. With a large program it gives the turn up, and takes another later.
+func (c *Core) decideSubmission(now time.Time, call *submitCall, past state.PastResults) {
+	j, size, err := c.checkSubmitCall(now, call)
+	program := call.submission.Program
+	switch {
+	case err != nil:
+		call.fail(err)
+	case call.submission.TestOnly:
+		c.replyWithEstimate(now, call.activeCall, j)
+	case c.needsStaging(program):
+		c.stage(now, call.activeCall, program, func(now time.Time) {
+			c.inTurn(now, call.mode, func(now time.Time) { c.decideStagedSubmission(now, call, past) })
+		})
+	default:
+		submitted := &state.Submission{Job: *j, Program: program, Past: past}
+		c.proposeFor(now, call.activeCall, state.Entry{Submitted: submitted}, call.onSuccess)
+		c.queueBounds.noteProposal(c.turns.proposed, j.User.UID, size)
+	}
+}
+
+// decideStagedSubmission checks a call again, since the state has moved on while its program was being staged.
+func (c *Core) decideStagedSubmission(now time.Time, call *submitCall, past state.PastResults) {
+	if missing := c.addPastFromState(&call.job.Request.Dependency, past); len(missing) > 0 {
+		c.unstage(now, call.activeCall)
+		call.askAgain() // A job that it depends on has left the state. The repeat finds that in history.
+		return
+	}
+	j, size, err := c.checkSubmitCall(now, call)
+	if err != nil {
+		c.unstage(now, call.activeCall)
+		call.fail(err)
+		return
+	}
+	entry := state.Entry{Submitted: &state.Submission{Job: *j, Past: past}}
+	c.proposeStaged(now, call.activeCall, entry, func(_ time.Time, effects *state.Effects) {
+		if effects == nil || effects.Answer.Error != nil {
+			call.askAgain() // The term has ended, or pieces were missing.
+			return
+		}
+		call.onSuccess(effects.Answer)
+	})
+	c.queueBounds.noteProposal(c.turns.proposed, j.User.UID, size)
+}
+
+// checkSubmitCall returns the admitted job, and what it adds to the queue. A test needs no room there.
+func (c *Core) checkSubmitCall(now time.Time, call *submitCall) (*job.Job, state.QueueSize, *api.Error) {
+	j := new(call.job)
+	j.ID = c.state.LastJob + 1 // This is only a guess, for explanations. Apply gives the real id.
+	if err := c.checkNewJob(now, j); err != nil || call.submission.TestOnly {
+		return j, state.QueueSize{}, err
+	}
+	size := c.sizeInQueue(j, call.submission.Program)
+	return j, size, c.checkRoom(j.User, size, forNewJobs)
 }
 
 // sizeInQueue is what a new job would add to its owner's queue as that is now.

@@ -26,10 +26,18 @@ type log struct {
 	skew     time.Duration // Of the clock that the state's times are on.
 	rows     map[job.Run]state.Row
 	onStart  func(*job.Job) // If set, it is told of each start.
+
+	stagedCalls map[string]bool // The state has pieces of these calls.
 }
 
 func newLog(s *sim) *log {
-	return &log{sim: s, state: state.New(), follower: state.New(), rows: map[job.Run]state.Row{}}
+	return &log{
+		sim:         s,
+		state:       state.New(),
+		follower:    state.New(),
+		rows:        map[job.Run]state.Row{},
+		stagedCalls: map[string]bool{},
+	}
 }
 
 func (l *log) apply(data []byte) *state.Effects {

@@ -24,6 +24,9 @@ func TestPromises(t *testing.T) {
 			s.log.checkReplicasAgree()
 			s.calmDown()
 			s.checkOutcome()
+			if len(s.log.stagedCalls) > 0 {
+				s.broken("the pieces of %v were never dropped", s.log.stagedCalls)
+			}
 			s.log.checkReplicasAgree()
 			ran++
 		})
@@ -33,7 +36,7 @@ func TestPromises(t *testing.T) {
 		"accepted", "run started", "step created", "reservation", "lease ran out", "rerun", "late correction",
 		"signal delivered", "repeated signal dropped", "large message", "slow link",
 		"suspended", "reloaded", "at the limit on waiting jobs",
-		"tried elsewhere", "never started", "upgraded under jobs",
+		"tried elsewhere", "never started", "upgraded under jobs", "staged program used", "staging cut short",
 		"booked " + string(fpga), "booked " + string(licence), "booked " + string(job.GPUMemory),
 		"ended COMPLETED", "ended FAILED", "ended CANCELLED", "ended TIMEOUT", "ended NODE_FAIL", "ended PREEMPTED",
 	} {

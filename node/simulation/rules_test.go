@@ -18,6 +18,7 @@ func (l *log) checkRules(data []byte, effects *state.Effects) {
 	if e.Format == 1 && wire.Size(wire.InFormat(e, 1)) != len(data) {
 		l.broken("an entry of format 1 has newer fields: %+v", e)
 	}
+	l.checkStaging(e, effects)
 	switch {
 	case e.Configured != nil && effects.Cluster:
 		l.note("reloaded")
@@ -42,6 +43,32 @@ func (l *log) checkRules(data []byte, effects *state.Effects) {
 			if l.users.launched[launchKey(j.Allocation[0].Node, j.Run(), job.BatchStep)] {
 				l.broken("%v is said never to have started, and its script ran", j.Run())
 			}
+		}
+	}
+}
+
+// checkStaging requires that a program's pieces are all there when they are needed, and on every replica.
+func (l *log) checkStaging(e *state.Entry, effects *state.Effects) {
+	if e.Staged != nil {
+		l.stagedCalls[e.Staged.Call] = true
+		l.disturbStaging()
+	}
+	if e.StagedBytes != 0 {
+		l.note("staged program used")
+		if e.Submitted != nil && effects.Answer.Error != nil {
+			l.broken("a staged submission failed: %v", effects.Answer.Error)
+		}
+	}
+	for call := range l.stagedCalls {
+		kept := l.state.HasStaged(call)
+		if kept != l.follower.HasStaged(call) || kept && e.Began != nil {
+			l.broken("the pieces of %s are on only one replica, or have outlived their term", call)
+		}
+		if !kept {
+			delete(l.stagedCalls, call)
+		}
+		if e.Began != nil {
+			l.note("staging cut short")
 		}
 	}
 }

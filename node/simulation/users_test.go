@@ -193,6 +193,23 @@ func (s *sim) signalOnce(run job.Run) sentSignal {
 // largeEvery keeps the large submissions few, since they take most of the simulation's time.
 const largeEvery = 1000
 
+// stagedEvery is how rare the programs are that go through the log in pieces.
+const stagedEvery = 60
+
+// padForStaging makes a program take three pieces.
+func padForStaging(p *job.Program) { p.Argv = append(p.Argv, strings.Repeat("x", 300<<10)) }
+
+// disturbStaging often has the leader change, or the follower restart, soon after a piece.
+func (s *sim) disturbStaging() {
+	switch {
+	case s.calm:
+	case s.oneIn(8):
+		s.after(s.upTo(20*time.Millisecond), func() { s.elect(s.term.on) })
+	case s.oneIn(4):
+		s.after(s.upTo(20*time.Millisecond), s.log.restartFollower)
+	}
+}
+
 // enlarge makes a submission as large as it may be, in one of the ways that once kept orders from a node.
 func (s *sim) enlarge(sub *api.Submission, other job.Ref) {
 	if s.oneIn(2) {
@@ -245,6 +262,9 @@ func (s *sim) submitAs(who protocol.Call, n *node, other job.Ref) {
 		if s.oneIn(20) { // Such a script waits for a turn, and then stays in the node's cache.
 			sub.Program.Script = "#!/bin/sh\n" + strings.Repeat("#", 40<<10+s.rand.IntN(3))
 		}
+		if s.oneIn(stagedEvery) {
+			padForStaging(sub.Program)
+		}
 		if sub.Array != nil {
 			elements = sub.Array.Count
 		}
@@ -270,7 +290,11 @@ func (s *sim) step(n *node, id job.ID) {
 	who := admin
 	who.Process = s.someone(n).Process
 	s.live(who.Process, 30*time.Second)
-	do(s, n, who, api.CreateStep, api.NewStep{Job: id, Program: s.program(), Timeout: 10 * time.Second}, func(reply api.CreatedStep, _ *api.Error) {
+	asked := api.NewStep{Job: id, Program: s.program(), Timeout: 10 * time.Second}
+	if s.oneIn(stagedEvery / 4) {
+		padForStaging(&asked.Program)
+	}
+	do(s, n, who, api.CreateStep, asked, func(reply api.CreatedStep, _ *api.Error) {
 		if reply.Step != nil {
 			s.note("step created", id, reply.Step.ID)
 		}

@@ -31,7 +31,11 @@ func (s *State) Apply(entry *Entry) Effects {
 	if answer, repeated := s.Answered(entry.Call); repeated {
 		return Effects{Answer: answer}
 	}
-	if err := s.validate(entry); err != nil {
+	err := s.validate(entry)
+	if err == nil && entry.StagedBytes != 0 {
+		entry, err = s.withStagedProgram(entry)
+	}
+	if err != nil {
 		return Effects{Answer: Answer{Error: invalid("the change cannot be made: %v", err)}}
 	}
 	s.now = entry.At
@@ -49,6 +53,7 @@ func (s *State) Apply(entry *Entry) Effects {
 func (s *State) dispatch(e *Entry) (answer Answer) {
 	switch {
 	case e.Began != nil:
+		clear(s.staged)
 		s.begin(e.Began)
 	case e.Configured != nil:
 		s.configure(e.Configured)
@@ -69,6 +74,10 @@ func (s *State) dispatch(e *Entry) (answer Answer) {
 	case e.Reserved != nil:
 		s.reserve(e.Reserved)
 		answer.Name = e.Reserved.Name
+	case e.Staged != nil:
+		s.stagePiece(e.Staged)
+	case e.Unstaged != "":
+		delete(s.staged, e.Unstaged)
 	case e.Submitted != nil:
 		answer.Job = s.submit(e.Submitted)
 	case e.Planned != nil:

@@ -50,6 +50,12 @@ type Entry struct {
 	Stopped     *Stop             `json:"stopped,omitzero"`
 	Forgotten   []job.ID          `json:"forgotten,omitzero"` // These ended long enough ago to leave the state.
 
+	// These are about programs that come in pieces. Unstaged drops those of a call.
+	Staged   *Piece `json:"staged,omitzero" format:"2"`
+	Unstaged string `json:"unstaged,omitzero" format:"2"`
+	// StagedBytes goes with Submitted or StepCreated, whose program is then the pieces of Call, which have this size.
+	StagedBytes int `json:"staged_bytes,omitzero" format:"2"`
+
 	// Abandoned goes with Cancelled, when srun or salloc gave up for this reason and its user did not cancel.
 	Abandoned string `json:"abandoned,omitzero" format:"2,optional"`
 	// Recovered goes with the hold that follows a recovery. It is written in format 1 too, since the backup

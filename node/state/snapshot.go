@@ -17,7 +17,7 @@ import (
 const maxFrame = 1 << 30
 
 // snapshotFrame is each frame of a snapshot after the first, which is the Header.
-// It holds one node, text, job, array or answer, or else marks the end.
+// It holds one node, text, job, array, staged program or answer, or else marks the end.
 type snapshotFrame struct {
 	Node *Node `json:"node,omitzero"`
 	// Text is a script or a piece of an environment. Each is written once, and programs refer to it by its number,
@@ -30,6 +30,8 @@ type snapshotFrame struct {
 	Signals  runSignals      `json:"signals,omitzero" format:"2"`
 
 	Array *storedArray `json:"array,omitzero"`
+	// Staged is all that has come of a call's program, as one piece.
+	Staged *Piece `json:"staged,omitzero" format:"2"`
 
 	// Answer is the one that Call was given.
 	Call   string `json:"call,omitzero"`
@@ -66,6 +68,7 @@ type capture struct {
 	stepPrograms map[job.ID]map[job.StepID]*internedProgram
 	signals      map[job.ID]runSignals
 	arrays       []*storedArray
+	staged       map[string][]byte
 	answers      []answeredCall
 }
 
@@ -79,6 +82,7 @@ func (s *State) Snapshot() func(io.Writer) error {
 		scripts:      maps.Clone(s.scripts),
 		stepPrograms: map[job.ID]map[job.StepID]*internedProgram{},
 		signals:      maps.Clone(s.signals),
+		staged:       maps.Clone(s.staged),
 		answers:      s.answers.order,
 	}
 	for id, programs := range s.stepPrograms {
@@ -129,6 +133,9 @@ func (c *capture) write(to io.Writer) error {
 	}
 	for _, array := range c.arrays {
 		w.write(snapshotFrame{Array: array})
+	}
+	for _, call := range slices.Sorted(maps.Keys(c.staged)) {
+		w.write(snapshotFrame{Staged: &Piece{Call: call, Data: c.staged[call]}})
 	}
 	for _, answered := range c.answers {
 		w.write(snapshotFrame{Call: answered.call, Answer: *answered.answer})
@@ -200,6 +207,8 @@ func (s *State) restoreFrames(from io.Reader) error {
 			s.restoreJob(&frame, texts)
 		case frame.Array != nil:
 			s.restoreArray(frame.Array)
+		case frame.Staged != nil:
+			s.stagePiece(frame.Staged)
 		default:
 			s.answers.remember(frame.Call, frame.Answer)
 		}

@@ -43,6 +43,8 @@ type State struct {
 	scripts      map[job.ID]*internedProgram
 	stepPrograms map[job.ID]map[job.StepID]*internedProgram
 	accounts     map[uint32]*account
+	// staged is what has come of each call's encoded program. Bytes are only appended, so a snapshot needs no copy.
+	staged map[string][]byte
 
 	// These indexes are derived from the above. Each job is in exactly one of the three lists.
 	pending, booked, ended jobList
@@ -84,6 +86,7 @@ func New() *State {
 		scripts:      map[job.ID]*internedProgram{},
 		stepPrograms: map[job.ID]map[job.StepID]*internedProgram{},
 		accounts:     map[uint32]*account{},
+		staged:       map[string][]byte{},
 	}
 }
 

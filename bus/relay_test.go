@@ -3,6 +3,7 @@ package bus
 import (
 	"bytes"
 	"crypto/rand"
+	"errors"
 	"io"
 	"net"
 	"testing"
@@ -24,7 +25,7 @@ func TestARelayPassesOnWritesOfEverySize(t *testing.T) {
 		}
 	}
 	must(t, sender.Close())
-	if _, err := receiver.Read(make([]byte, 1)); err != io.EOF {
+	if _, err := receiver.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
 		t.Errorf("after the sender closed, a read got %v", err)
 	}
 }

@@ -83,7 +83,7 @@ func readUsage(ctx context.Context, cmd *cli.Command) (usageReport, error) {
 		Until:      period.End,
 		Duplicates: true,
 	}
-	sums := usage.NewTally(period, groupOf)
+	sums := usage.NewAccumulator(period, groupOf)
 	err = api.EachHistoryPage(ctx, api.Local(), filter, func(page api.JobList) { sums.Add(page.Jobs, page.Now) })
 	if err != nil {
 		return usageReport{}, err

@@ -13,6 +13,9 @@ const (
 	MaxArrayIndex = 4_000_000
 	MaxArraySize  = 1_000_000
 	MaxTasks      = 1 << 20
+	// MaxUnread bounds the lines of [Request.Unread], and MaxUnreadBytes each of them.
+	MaxUnread      = 20
+	MaxUnreadBytes = 200
 	// MaxSteps bounds the steps in one run of a job.
 	MaxSteps = 100_000
 )

@@ -11,7 +11,7 @@ import (
 // Admit refuses a job that can never run, with the numbers and the flag to change. Nodes that are down
 // or drained still count. It returns the first partition that would take the job, and its time limit there.
 //
-// The snapshot's jobs are read only if the cluster [Cluster.CountsQueued].
+// The snapshot's jobs are read only if [Cluster.CountsQueued] is true.
 func Admit(now time.Time, s Snapshot, j *job.Job) (partition string, limit time.Duration, err error) {
 	c := s.Cluster
 	for _, name := range partitionNames(j) {
@@ -47,7 +47,7 @@ func (t *timeline) admit(j *job.Job, p *partition) error {
 	if d.SwitchWait > 0 { // In the end it will take any switches.
 		d.maxSwitches = many
 	}
-	w := idealCluster()
+	w := emptyClusterWindow()
 	placement := t.place(d, w)
 	if placement == nil {
 		return t.whyInfeasible(d)
@@ -77,11 +77,11 @@ func (t *timeline) checkTimes(d *demand) error {
 		if r.Start.After(start) {
 			start = r.Start
 		}
-		if endOf(r, start) <= 0 {
+		if timeUntilEnd(r, start) <= 0 {
 			return fmt.Errorf("reservation %s ends at %s, before the job may begin; change --begin",
 				r.Name, momentText(r.End))
 		}
-		if length := endOf(r, r.Start); request.TimeLimit > 0 && d.shortest > length {
+		if length := timeUntilEnd(r, r.Start); request.TimeLimit > 0 && d.shortest > length {
 			return fmt.Errorf("the job asks for %s, but reservation %s lasts %s; lower --time",
 				timeText(d.shortest), r.Name, timeText(length))
 		}

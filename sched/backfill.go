@@ -91,7 +91,7 @@ func (t *timeline) releases(d *demand, w *window) []release {
 		add(b.end, b.node)
 	}
 	for i := range t.reservations {
-		add(endOf(&t.reservations[i], t.now), everyNode)
+		add(timeUntilEnd(&t.reservations[i], t.now), everyNode)
 	}
 	if d.reservation != nil {
 		add(d.reservation.Start.Sub(t.now), everyNode)

@@ -177,7 +177,7 @@ func (c *Cluster) partition(name string) *partition {
 // reservation finds one by name, or returns nil if there is none or it is over.
 func (c *Cluster) reservation(name string, now time.Time) *job.Reservation {
 	for i := range c.reservations {
-		if r := &c.reservations[i]; r.Name == name && endOf(r, now) > 0 {
+		if r := &c.reservations[i]; r.Name == name && timeUntilEnd(r, now) > 0 {
 			return r
 		}
 	}

@@ -72,7 +72,7 @@ func (x *explainer) freeInIsland(d *demand, nodes []int) IslandOutlook {
 // The demand's eligible nodes are those of the island.
 func (x *explainer) findProspect(d *demand, outlook *IslandOutlook) (prospect string, canEverFit bool) {
 	if !x.fits(d, emptyCluster()) {
-		return "", d.SpanIslands || x.fits(d, idealCluster())
+		return "", d.SpanIslands || x.fits(d, emptyClusterWindow())
 	}
 	nodes, start := x.awaitedNodes(d)
 	for _, node := range nodes {

@@ -49,10 +49,10 @@ func (c *Cluster) checkReservationsAhead(now time.Time, j *job.Job, newLimit tim
 			edge := r.Start.Sub(now)
 			verb := "begins"
 			if r.Name == j.Request.Reservation {
-				edge = endOf(r, now)
+				edge = timeUntilEnd(r, now)
 				verb = "ends"
 			}
-			if newEnd > edge && endOf(r, now) > 0 {
+			if newEnd > edge && timeUntilEnd(r, now) > 0 {
 				return fmt.Errorf("reservation %s %s on %s at %s, so the time limit can be at most %s",
 					r.Name, verb, name, momentText(now.Add(edge)), longestLimitText(now, j, edge))
 			}

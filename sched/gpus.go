@@ -1,6 +1,8 @@
 package sched
 
 // This file decides which of a node's GPUs a job accepts, and which of those it gets.
+// A GPU is named by its index on the node. The vector "free" says how much is left of each of the node's pools, and
+// each GPU has a pool of its own, whose size is its memory.
 
 import (
 	"cmp"
@@ -9,13 +11,13 @@ import (
 	"skerry/job"
 )
 
-// acceptsGPU reports whether a card is of the job's type, and has the memory that the job requires of a whole card.
+// acceptsGPU reports whether a GPU is of the job's type, and has the memory that the job requires of a whole GPU.
 func (d *demand) acceptsGPU(n *node, gpu int) bool {
 	ofType := d.gpuModels == nil || d.gpuModels[n.gpus[gpu].model]
 	return ofType && int64(n.Hardware.GPUs[gpu].Memory) >= d.leastGPUMemory
 }
 
-// usableGPUs counts the cards that the job accepts and that a vector has all of.
+// usableGPUs counts the GPUs that the job accepts and that are wholly free.
 func (d *demand) usableGPUs(n *node, free vector) (count int) {
 	for gpu := range n.gpus {
 		if n.isWholeIn(free, gpu) && d.acceptsGPU(n, gpu) {
@@ -25,8 +27,8 @@ func (d *demand) usableGPUs(n *node, free vector) (count int) {
 	return count
 }
 
-// shareableMemory is how much of one card's memory a vector has for the job.
-// The pool of a card whose memory is not known does not count bytes, so it gives none.
+// shareableMemory is how much of one GPU's memory is free for the job.
+// A GPU of unknown memory cannot be shared.
 func (d *demand) shareableMemory(n *node, gpu int, free vector) int64 {
 	if n.Hardware.GPUs[gpu].Memory == 0 || !d.acceptsGPU(n, gpu) {
 		return 0
@@ -34,7 +36,7 @@ func (d *demand) shareableMemory(n *node, gpu int, free vector) int64 {
 	return free[job.FirstGPUPool+gpu]
 }
 
-// largestGPUShare is the most memory that a vector has for the job on any one card.
+// largestGPUShare is the most memory that is free for the job on any one GPU.
 func (d *demand) largestGPUShare(n *node, free vector) (largest int64) {
 	for gpu := range n.gpus {
 		largest = max(largest, d.shareableMemory(n, gpu, free))
@@ -42,11 +44,11 @@ func (d *demand) largestGPUShare(n *node, free vector) (largest int64) {
 	return largest
 }
 
-// gpuPreference tells which of a node's cards to take before others.
+// gpuPreference tells which of a node's GPUs to take before others.
 type gpuPreference func(gpu int) bool
 
-// pickGPUs returns the rising indexes of the cards that a job gets: count whole ones, or the one that it shares.
-// The vector must have them.
+// pickGPUs returns the sorted indexes of the GPUs that a job gets: count whole ones, or the one that it shares.
+// The caller has checked that they are free.
 func (d *demand) pickGPUs(n *node, free vector, count int, preferred gpuPreference) []int {
 	switch {
 	case d.gpuShare > 0:
@@ -57,7 +59,7 @@ func (d *demand) pickGPUs(n *node, free vector, count int, preferred gpuPreferen
 	return nil
 }
 
-// pickWholeGPUs takes the preferred cards first, and otherwise takes them from as few NUMA domains as it can.
+// pickWholeGPUs takes the preferred GPUs first, and otherwise takes them from as few NUMA domains as it can.
 func (d *demand) pickWholeGPUs(n *node, free vector, count int, preferred gpuPreference) []int {
 	var usable []int
 	usableInDomain := map[int]int{}
@@ -81,8 +83,8 @@ func (d *demand) pickWholeGPUs(n *node, free vector, count int, preferred gpuPre
 	return picked
 }
 
-// pickSharedGPU takes a preferred card first. Otherwise it takes the fullest of those that are already shared,
-// so that whole cards stay whole.
+// pickSharedGPU takes a preferred GPU first. Otherwise it takes the fullest of those that are already shared,
+// so that whole GPUs stay whole.
 func (d *demand) pickSharedGPU(n *node, free vector, preferred gpuPreference) int {
 	var usable []int
 	for gpu := range n.gpus {

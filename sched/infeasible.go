@@ -12,10 +12,10 @@ import (
 	"skerry/sched/internal/arith"
 )
 
-// whyInfeasible explains a job that does not fit in the idealCluster. It looks at single nodes first,
+// whyInfeasible explains a job that does not fit in the emptyClusterWindow. It looks at single nodes first,
 // then at their sums, and then at the switches and islands.
 func (t *timeline) whyInfeasible(d *demand) error {
-	w := idealCluster()
+	w := emptyClusterWindow()
 	where := d.whereText()
 	candidates := slices.Clone(t.candidates(d, w))
 	for _, node := range d.eligible {

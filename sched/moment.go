@@ -35,8 +35,8 @@ func orZero(limit time.Duration) time.Duration {
 // after adds a length to a moment, and stops at never.
 func after(start, length time.Duration) time.Duration { return start + min(length, never-start) }
 
-// endOf is how long after some time a reservation ends.
-func endOf(r *job.Reservation, since time.Time) time.Duration {
+// timeUntilEnd is how long after some time a reservation ends.
+func timeUntilEnd(r *job.Reservation, since time.Time) time.Duration {
 	if r.End.IsZero() {
 		return never
 	}

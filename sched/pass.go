@@ -98,7 +98,7 @@ func newPass(now time.Time, s Snapshot) *pass {
 	p.bookRunning(s.Running)
 	for i := range p.reservations {
 		p.wakeIn(p.reservations[i].Start.Sub(now))
-		p.wakeIn(endOf(&p.reservations[i], now))
+		p.wakeIn(timeUntilEnd(&p.reservations[i], now))
 	}
 	p.findPreemptionsUnderWay()
 	p.collectJobs()

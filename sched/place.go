@@ -16,7 +16,7 @@ func (t *timeline) place(d *demand, w *window) []candidate {
 	}
 	// CPUs are kept for GPUs only from jobs that can do without them.
 	d.keepingTested = true
-	d.keepsCPUsForGPUs = t.search(d, idealCluster()) != nil
+	d.keepsCPUsForGPUs = t.search(d, emptyClusterWindow()) != nil
 	if d.keepsCPUsForGPUs {
 		return nil
 	}

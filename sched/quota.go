@@ -150,7 +150,7 @@ func (t *timeline) mostCPUsWithinQuota(q *quota, d demand, w *window) *grant {
 // leastAmount is what a job counts towards the limits in its smallest form, if it had the cluster to itself.
 func (t *timeline) leastAmount(d demand) job.Amount {
 	d.makeMinimal()
-	if g := t.placeAndGrant(&d, idealCluster(), false); g != nil {
+	if g := t.placeAndGrant(&d, emptyClusterWindow(), false); g != nil {
 		return g.amount
 	}
 	return d.need(d.Shape)

@@ -23,7 +23,7 @@ func PlaceReservation(
 	switch {
 	case p == nil:
 		return nil, s.Cluster.noSuchPartition(partitionName).err
-	case endOf(&r, r.Start) <= 0 || endOf(&r, now) <= 0:
+	case timeUntilEnd(&r, r.Start) <= 0 || timeUntilEnd(&r, now) <= 0:
 		return nil, fmt.Errorf("the reservation would end at %s, which is past or before its start; "+
 			"change EndTime or Duration", momentText(r.End))
 	case len(r.Nodes) == 0 && count <= 0 && partitionName == "":
@@ -71,7 +71,8 @@ func (s *reservationSearch) checkNode(node int) error {
 	n := &s.nodes[node]
 	r := s.wanted
 	for _, other := range n.reservations {
-		overlaps := endOf(other, r.Start) > 0 && endOf(r, other.Start) > 0 && endOf(other, s.now) > 0
+		overlaps := timeUntilEnd(other, r.Start) > 0 && timeUntilEnd(r, other.Start) > 0 &&
+			timeUntilEnd(other, s.now) > 0
 		if overlaps && other.Name != r.Name && !r.Maintenance {
 			return fmt.Errorf("node %s is in reservation %s from %s; choose other nodes or another time",
 				n.Name, other.Name, momentText(other.Start))

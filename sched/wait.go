@@ -122,7 +122,7 @@ func (t *timeline) diagnose(d *demand, quota *quota) job.Reason {
 	empty := emptyCluster()
 	placement := t.place(d, empty)
 	if placement == nil {
-		if t.fits(d, idealCluster()) {
+		if t.fits(d, emptyClusterWindow()) {
 			return NodesDown
 		}
 		return BadConstraints

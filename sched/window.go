@@ -25,8 +25,8 @@ type window struct {
 // emptyCluster is the window that tells whether a job could run if no other did.
 func emptyCluster() *window { return &window{} }
 
-// idealCluster is the window that tells whether a job could ever run: it also counts what is out of service.
-func idealCluster() *window { return &window{assumeInService: true} }
+// emptyClusterWindow is the window that tells whether a job could ever run: it also counts what is out of service.
+func emptyClusterWindow() *window { return &window{assumeInService: true} }
 
 // fromNow is the window of a job that starts now.
 func (t *timeline) fromNow(to time.Duration) *window { return &window{to: to, free: t.free} }
@@ -52,7 +52,7 @@ func (t *timeline) runsUntil(d *demand, start, limit time.Duration) (end time.Du
 		return end, true
 	}
 	opens := r.Start.Sub(t.now)
-	closes := endOf(r, t.now)
+	closes := timeUntilEnd(r, t.now)
 	return min(end, closes), opens <= start && start < closes
 }
 
@@ -70,7 +70,7 @@ func (t *timeline) reservationInWay(d *demand, n *node, w *window) *job.Reservat
 		return nil
 	}
 	for _, r := range n.reservations {
-		if r != d.reservation && r.Start.Sub(t.now) < w.to && w.from < endOf(r, t.now) {
+		if r != d.reservation && r.Start.Sub(t.now) < w.to && w.from < timeUntilEnd(r, t.now) {
 			return r
 		}
 	}

@@ -29,19 +29,20 @@ func Rename(from, to string) error {
 	return SyncDir(filepath.Dir(to))
 }
 
-// SetAside renames path to the name that [MakeWay] gives, and returns that. It is empty if there was no such file.
+// SetAside renames path to the name that [FreeAsideName] gives, and returns that. It is empty if there was no such
+// file.
 func SetAside(path, suffix string) (string, error) {
-	name, err := MakeWay(path, suffix)
+	name, err := FreeAsideName(path, suffix)
 	if name == "" || err != nil {
 		return "", err
 	}
 	return name, Rename(path, name)
 }
 
-// MakeWay returns a free name for setting path aside: path+suffix, or if that is taken path+suffix+".2" and so on.
-// It is empty if there is no such file. Once five are kept it removes the fifth: the earliest copies are the
+// FreeAsideName returns a free name for setting path aside: path+suffix, or if that is taken path+suffix+".2" and so
+// on. It is empty if there is no such file. Once five are kept it removes the fifth: the earliest copies are the
 // likeliest to hold something that no later one does.
-func MakeWay(path, suffix string) (string, error) {
+func FreeAsideName(path, suffix string) (string, error) {
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	} else if err != nil {

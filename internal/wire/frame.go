@@ -18,7 +18,7 @@ const (
 func Write(w io.Writer, v any) error {
 	frame := bytes.NewBuffer(make([]byte, frameHeaderSize, usualFrameSize))
 	if err := encoder.MarshalToBuffer(v, frame); err != nil {
-		// Marshal has a second way to encode times.
+		// Only a time out of range can fail here. Marshal then writes times as numbers, and panics on anything else.
 		frame.Truncate(frameHeaderSize)
 		frame.Write(Marshal(v))
 	}

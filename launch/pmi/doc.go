@@ -4,20 +4,21 @@
 // Both protocols work alike. Each rank connects to its launcher, publishes its network addresses (a "put" in PMI-1,
 // a "commit" in PMIx), waits for the others at a fence (a "barrier" in PMI-1), and then gets what they published.
 //
-// Each node of a step has a [Server] in its supervisor, and the step has one [Hub] in srun:
+// Each node of a step has a [Server] in its supervisor, and the step has one [Coordinator] in srun:
 //
-//	rank --TCP on loopback--> Server <--Message--> Hub <--Message--> Server <-- rank
+//	rank --TCP on loopback--> Server <--Message--> Coordinator <--Message--> Server <-- rank
 //
 // They own no transport between nodes: the caller carries each [Message], in order and once. When all of a fence's
-// members on a node have entered it, the server sends the hub what they have published. When every node has done so,
-// the hub sends all of it back. So a fence costs each node one message each way (fence.go, hub.go). A get for data that
-// no fence has brought is passed through the hub to the node that has it (get.go).
+// members on a node have entered it, the server sends the coordinator what they have published. When every node has
+// done so, the coordinator sends all of it back. So a fence costs each node one message each way (fence.go,
+// coordinator.go). A get for data that no fence has brought is passed through the coordinator to the node that has it
+// (get.go).
 //
 // These must always hold:
 //   - No rank waits in silence for what can never come. Its request fails, or else a [Failure] ends the step.
 //   - A server runs as root and trusts neither the ranks nor srun. It serves only the job's user, bounds all that it
 //     keeps for them, and touches their files only with their rights.
-//   - A step may span releases, so a server or a hub ignores the fields of a Message that it does not know.
+//   - A step may span releases, so a server or a coordinator ignores the fields of a Message that it does not know.
 //
 // # Locks and goroutines
 //

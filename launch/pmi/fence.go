@@ -2,8 +2,8 @@ package pmi
 
 // This file is a node's part in PMIx fences and PMI-1 barriers, both of which it calls fences.
 //
-// The members on this node enter a fence one by one. When the last has, the server sends the hub what they have
-// published, and the hub's answer completes the fence. A step on one node needs no hub.
+// The members on this node enter a fence one by one. When the last has, the server sends the coordinator what they have
+// published, and the coordinator's answer completes the fence. A step on one node needs no coordinator.
 // The caller of every function here must hold the server's lock.
 
 import (
@@ -68,7 +68,7 @@ func (s *Server) localMembers(fence *openFence) []int {
 	return slices.DeleteFunc(slices.Clone(fence.members), func(member int) bool { return !s.isLocal(member) })
 }
 
-// sendFence tells the hub that all local members have entered.
+// sendFence tells the coordinator that all local members have entered.
 func (s *Server) sendFence(fence *openFence) error {
 	data := s.takeUnsentData(fence)
 	if totalSize(data) > MaxExchange {
@@ -109,15 +109,16 @@ func (s *Server) takeUnsentData(fence *openFence) []Datum {
 	return data
 }
 
-// handleCompletedFence takes the hub's news that every node has arrived.
+// handleCompletedFence takes the coordinator's news that every node has arrived.
 func (s *Server) handleCompletedFence(completed *Fence) {
 	if fence := s.fences.oldest(completed.Key); fence != nil {
-		s.storeFromHub(completed.Data...)
+		s.storeFromCoordinator(completed.Data...)
 		s.fences.complete(fence, completed.ID)
 	}
 }
 
-// timeOutFence leaves a fence that the hub knows of for the hub to decide, since it may have completed there already.
+// timeOutFence leaves a fence that the coordinator knows of for the coordinator to decide, since it may have completed
+// there already.
 func (s *Server) timeOutFence(fence *openFence) {
 	if !s.fences.isOpen(fence) {
 		return
@@ -129,7 +130,7 @@ func (s *Server) timeOutFence(fence *openFence) {
 	s.fences.expire(fence)
 }
 
-// handleWithdrawal takes the hub's consent to the timeout of this node's oldest fences with a key.
+// handleWithdrawal takes the coordinator's consent to the timeout of this node's oldest fences with a key.
 func (s *Server) handleWithdrawal(withdrawal *Withdrawal) {
 	if withdrawal.Key == barrierKind { // A barrier cannot time out, so no server has asked for this.
 		return
@@ -176,8 +177,8 @@ func (s *Server) failIfStuck(fence *openFence) {
 			fail(reported.Rank, reported.Exit)
 		}
 	}
-	// The hub reports the step's first exit, which is enough to fail a fence of all ranks. It reports a later one only
-	// for a fence that it has heard of, so the exits of local members are checked here.
+	// The coordinator reports the step's first exit, which is enough to fail a fence of all ranks. It reports a later
+	// one only for a fence that it has heard of, so the exits of local members are checked here.
 	for _, member := range fence.members {
 		local := s.localRanks[member]
 		if local != nil && local.exit != nil && !fence.hasEntered(member) {

@@ -36,7 +36,7 @@ type openFence struct {
 	key     string
 	members []int // This is nil for all ranks.
 	entered map[int]fenceRequest
-	sent    bool // This is set once all local members have entered, and the hub has been told.
+	sent    bool // This is set once all local members have entered, and the coordinator has been told.
 	timers  []*time.Timer
 }
 

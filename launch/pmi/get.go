@@ -37,17 +37,17 @@ type pendingGet struct {
 // getTable says who waits for whose data. Each map is keyed by the rank that has the data.
 type getTable struct {
 	pending map[int][]*pendingGet
-	// requested has the remote ranks whose data the hub has been asked for, or soon will be.
+	// requested has the remote ranks whose data the coordinator has been asked for, or soon will be.
 	requested map[int]bool
-	// requestedByHub has the local ranks whose data the hub waits for.
-	requestedByHub map[int]bool
+	// requestedByCoordinator has the local ranks whose data the coordinator waits for.
+	requestedByCoordinator map[int]bool
 }
 
 func newGetTable() getTable {
 	return getTable{
-		pending:        map[int][]*pendingGet{},
-		requested:      map[int]bool{},
-		requestedByHub: map[int]bool{},
+		pending:                map[int][]*pendingGet{},
+		requested:              map[int]bool{},
+		requestedByCoordinator: map[int]bool{},
 	}
 }
 
@@ -150,7 +150,7 @@ func (s *Server) needsRequest(rank int) bool {
 	return len(s.gets.pending[rank]) > 0 && !s.isLocal(rank) && !s.gets.requested[rank]
 }
 
-// requestData asks the hub for the data of a rank, if that is needed.
+// requestData asks the coordinator for the data of a rank, if that is needed.
 func (s *Server) requestData(rank int) {
 	if s.needsRequest(rank) {
 		s.gets.requested[rank] = true
@@ -160,26 +160,26 @@ func (s *Server) requestData(rank int) {
 
 func (s *Server) handleDataReply(datum Datum) {
 	delete(s.gets.requested, datum.Rank)
-	s.storeFromHub(datum)
+	s.storeFromCoordinator(datum)
 }
 
 // handleDataRequest takes another node's request for the data of a local rank.
 func (s *Server) handleDataRequest(rank int) {
 	if s.isLocal(rank) {
-		s.gets.requestedByHub[rank] = true
+		s.gets.requestedByCoordinator[rank] = true
 		s.answerDataRequest(rank)
 	}
 }
 
-// answerDataRequest sends the hub the data that it waits for, once the rank has committed some, or has exited and so
-// never will.
+// answerDataRequest sends the coordinator the data that it waits for, once the rank has committed some, or has exited
+// and so never will.
 func (s *Server) answerDataRequest(rank int) {
 	local := s.localRanks[rank]
 	canAnswer := local.committed != nil || local.exit != nil
-	if !s.gets.requestedByHub[rank] || !canAnswer {
+	if !s.gets.requestedByCoordinator[rank] || !canAnswer {
 		return
 	}
-	delete(s.gets.requestedByHub, rank)
+	delete(s.gets.requestedByCoordinator, rank)
 	datum := &Datum{Rank: rank}
 	if local.committed != nil {
 		datum.Value = local.committed.forRemote

@@ -11,25 +11,28 @@ import (
 // MaxExchange bounds the data of one Message. It is enough for 15,000 ranks of the library that publishes most.
 const MaxExchange = 64 << 20
 
-// Message passes between a Server and the Hub. Exactly one field is set.
+// Message passes between a Server and the Coordinator. Exactly one field is set.
 type Message struct {
-	// Fence goes to the hub when a node's members have all entered, and comes back when those of every node have.
+	// Fence goes to the coordinator when a node's members have all entered, and comes back when those of every node
+	// have.
 	Fence *Fence `json:"fence,omitzero"`
-	// Withdrawal goes to the hub when a fence times out, and comes back unless the fence has completed meanwhile.
+	// Withdrawal goes to the coordinator when a fence times out, and comes back unless the fence has completed
+	// meanwhile.
 	Withdrawal *Withdrawal `json:"withdrawal,omitzero"`
-	// DataRequest names a rank whose data no fence has brought. The hub passes it on to that rank's node.
+	// DataRequest names a rank whose data no fence has brought. The coordinator passes it on to that rank's node.
 	DataRequest *int `json:"want,omitzero"`
 	// DataReply answers a DataRequest, by the same way back.
 	DataReply *Datum `json:"supply,omitzero"`
-	// Failure goes to the hub's caller, which must end the step.
+	// Failure goes to the coordinator's caller, which must end the step.
 	Failure *Failure `json:"failure,omitzero"`
-	// Exited comes from the hub or its caller. A task has exited, so no fence that it is a member of can complete.
+	// Exited comes from the coordinator or its caller. A task has exited, so no fence that it is a member of can
+	// complete.
 	Exited *Failure `json:"gone,omitzero"`
 	// PeerJoined goes to the node of rank 0, in a step with a terminal. Another task has started an MPI program.
 	PeerJoined bool `json:"joined,omitzero"`
 }
 
-// Fence is a node's arrival at a PMIx fence or a PMI-1 barrier, or the hub's news that it is complete.
+// Fence is a node's arrival at a PMIx fence or a PMI-1 barrier, or the coordinator's news that it is complete.
 type Fence struct {
 	// Key is the same for all fences of one kind among the same members. Those complete in the order of their start.
 	Key string `json:"key"`
@@ -39,7 +42,7 @@ type Fence struct {
 	Members []int `json:"members,omitzero"`
 	// Data is what the members have published and other nodes lack.
 	Data []Datum `json:"data,omitzero"`
-	// ID is set by the hub, and is unique in the step. A PMIx group takes it as its context id.
+	// ID is set by the coordinator, and is unique in the step. A PMIx group takes it as its context id.
 	ID uint32 `json:"id,omitzero"`
 }
 
@@ -49,7 +52,7 @@ func fenceID(nth uint32) uint32 { return math.MaxUint32 - nth }
 // Withdrawal takes a node out of all fences with one key.
 type Withdrawal struct {
 	Key string `json:"key"`
-	// Fences is set by the hub, to the number of fences that the node was in.
+	// Fences is set by the coordinator, to the number of fences that the node was in.
 	Fences int `json:"rounds,omitzero"`
 }
 

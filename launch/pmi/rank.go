@@ -108,7 +108,7 @@ func (s *Server) awaitDisconnect(rank int) {
 	}
 }
 
-// handleReportedExit takes the hub's news that a task has ended, on any node. The caller must hold s.mu.
+// handleReportedExit takes the coordinator's news that a task has ended, on any node. The caller must hold s.mu.
 func (s *Server) handleReportedExit(exit Failure) {
 	if exit.Rank < 0 || exit.Rank >= s.size {
 		return

@@ -27,7 +27,7 @@ type Config struct {
 	AsUser func(f func() error) error
 	// Interactive says that rank 0 has a terminal, and so may be someone's shell.
 	Interactive bool
-	// Send passes a message on to the hub. It must not block, or call the Server.
+	// Send passes a message on to the coordinator. It must not block, or call the Server.
 	Send func(Message)
 	// Notify shows a sentence to the user. It must not block either, or call the Server.
 	Notify func(string)
@@ -57,12 +57,12 @@ type Server struct {
 	// mu guards all that follows.
 	mu     sync.Mutex
 	closed bool
-	// failed says that the hub has been sent a Failure.
+	// failed says that the coordinator has been sent a Failure.
 	failed bool
 	conns  map[net.Conn]bool
 	// localRanks has an element for each rank on this node, and for no other.
 	localRanks map[int]*localRank
-	// reportedExits has the exits that the hub has told of.
+	// reportedExits has the exits that the coordinator has told of.
 	reportedExits []Failure
 	// standalonePrograms counts the programs that have been given a server of their own.
 	standalonePrograms int
@@ -145,7 +145,7 @@ func (s *Server) Env(rank int) []string {
 	}
 }
 
-// Deliver takes a message from the hub.
+// Deliver takes a message from the coordinator.
 func (s *Server) Deliver(message Message) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -22,13 +22,13 @@ import (
 
 const stepName = "step"
 
-// testStep is servers that are joined by a hub.
+// testStep is servers that are joined by a coordinator.
 type testStep struct {
 	t        *testing.T
 	servers  []*Server
 	failures chan Failure
 	notices  chan string
-	exited   func(rank int, exit job.Exit) // It tells the rank's server and the hub.
+	exited   func(rank int, exit job.Exit) // It tells the rank's server and the coordinator.
 	messages atomic.Int64                  // It counts both directions.
 }
 
@@ -51,10 +51,10 @@ func configOf(node, nodes, each int) Config {
 func startStep(t *testing.T, nodes, each int, edits ...func(*Config)) *testStep {
 	s := &testStep{t: t, failures: make(chan Failure, nodes), notices: make(chan string, 16)}
 	work := make(chan func(), 1024)
-	hub := NewHub(configOf(0, nodes, each).Allocs)
+	coordinator := NewCoordinator(configOf(0, nodes, each).Allocs)
 	s.exited = func(rank int, exit job.Exit) {
 		s.servers[rank/each].Exited(rank, exit)
-		work <- func() { s.deliver(hub.Exited(rank, exit)) }
+		work <- func() { s.deliver(coordinator.Exited(rank, exit)) }
 	}
 	for node := range nodes {
 		c := configOf(node, nodes, each)
@@ -67,7 +67,7 @@ func startStep(t *testing.T, nodes, each int, edits ...func(*Config)) *testStep 
 				return
 			}
 			work <- func() {
-				delivery, err := hub.Handle(node, m)
+				delivery, err := coordinator.Handle(node, m)
 				s.messages.Add(int64(1 + len(delivery.To)))
 				if err != nil {
 					t.Error(err)
@@ -266,7 +266,7 @@ func TestABarrierCostsEachNodeOneExchange(t *testing.T) {
 		}
 	}
 	if got := s.messages.Load(); got != 2*nodes {
-		t.Errorf("%d messages passed the hub, want %d", got, 2*nodes)
+		t.Errorf("%d messages passed the coordinator, want %d", got, 2*nodes)
 	}
 }
 
@@ -293,7 +293,7 @@ func TestAFenceCostsEachNodeOneExchange(t *testing.T) {
 		}
 	}
 	if got := s.messages.Load(); got != 2*nodes {
-		t.Errorf("%d messages passed the hub, want %d", got, 2*nodes)
+		t.Errorf("%d messages passed the coordinator, want %d", got, 2*nodes)
 	}
 }
 

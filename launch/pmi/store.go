@@ -47,7 +47,8 @@ func (st *store) put(datum Datum) error {
 	if datum.isPMI1() {
 		return replaceValue(st, st.pmi1Values, datum.Key, datum)
 	}
-	// A rank's data only grows at its end. A fence that has waited at the hub may bring less than a get already did.
+	// A rank's data only grows at its end. A fence that has waited at the coordinator may bring less than a get already
+	// did.
 	known, isKnown := st.remoteData[datum.Rank]
 	if isKnown && bytes.HasPrefix(known, datum.Value) {
 		return nil
@@ -108,8 +109,8 @@ func (s *Server) dataOf(rank int) (data []byte, found bool) {
 	return data, found
 }
 
-// storeFromHub keeps data that has come from the hub, and answers the gets that wait for it.
-func (s *Server) storeFromHub(data ...Datum) {
+// storeFromCoordinator keeps data that has come from the coordinator, and answers the gets that wait for it.
+func (s *Server) storeFromCoordinator(data ...Datum) {
 	for _, datum := range data {
 		if !datum.isPMI1() && s.isLocal(datum.Rank) { // A fence also brings back what this node sent.
 			continue

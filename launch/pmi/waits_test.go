@@ -148,7 +148,7 @@ func TestProgramsSideBySideInOneTaskShareNothing(t *testing.T) {
 	}
 }
 
-func TestMessagesThatNoHubWouldSendAreIgnored(t *testing.T) {
+func TestMessagesThatNoCoordinatorWouldSendAreIgnored(t *testing.T) {
 	s := startStep(t, 1, 2)
 	early := s.pmi1(0)
 	early.exchange("cmd=barrier_in")

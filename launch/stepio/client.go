@@ -74,7 +74,7 @@ type remoteNode struct {
 // The client works even then, so that the caller can use it to end the step.
 func Connect(config ClientConfig) (*Client, error) {
 	c := &Client{config: config, updates: make(chan Update)}
-	c.mpi.hub = pmi.NewHub(config.Step.Allocs)
+	c.mpi.coordinator = pmi.NewCoordinator(config.Step.Allocs)
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	for i := range config.Step.Allocs {
 		n := &remoteNode{index: i, alloc: &config.Step.Allocs[i], mux: newMux(config.Step)}
@@ -144,7 +144,7 @@ func (c *Client) handleControl(n *remoteNode, data []byte) *job.StepResult {
 	case message.MPI != nil:
 		c.handleMPI(n.index, *message.MPI)
 	case message.Exit != nil:
-		c.reportExitToHub(message.Exit)
+		c.reportExitToCoordinator(message.Exit)
 		c.emit(Update{Node: n.index, Exit: message.Exit})
 	case message.Notice != "":
 		if message.OutputLost {

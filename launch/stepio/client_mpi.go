@@ -1,6 +1,6 @@
 package stepio
 
-// This file runs the step's PMI hub in srun, and carries its messages to and from the nodes (server_mpi.go).
+// This file runs the step's PMI coordinator in srun, and carries its messages to and from the nodes (server_mpi.go).
 
 import (
 	"sync"
@@ -16,9 +16,10 @@ const firstExitDelay = 200 * time.Millisecond
 
 // clientMPI is srun's part in starting an MPI program.
 type clientMPI struct {
-	// mu guards the hub. It is held until the hub's messages are queued, so each node gets them in the hub's order.
-	mu  sync.Mutex
-	hub *pmi.Hub
+	// mu guards the coordinator. It is held until the coordinator's messages are queued, so each node gets them in the
+	// coordinator's order.
+	mu          sync.Mutex
+	coordinator *pmi.Coordinator
 
 	firstExit sync.Once
 }
@@ -30,7 +31,7 @@ func (c *Client) handleMPI(from int, message pmi.Message) {
 		return
 	}
 	c.mpi.mu.Lock()
-	delivery, err := c.mpi.hub.Handle(from, message)
+	delivery, err := c.mpi.coordinator.Handle(from, message)
 	c.deliverMPI(delivery)
 	c.mpi.mu.Unlock()
 	if err != nil {
@@ -39,7 +40,7 @@ func (c *Client) handleMPI(from int, message pmi.Message) {
 	}
 }
 
-// deliverMPI queues one of the hub's messages for its nodes. The caller must hold c.mpi.mu.
+// deliverMPI queues one of the coordinator's messages for its nodes. The caller must hold c.mpi.mu.
 func (c *Client) deliverMPI(delivery pmi.Delivery) {
 	if len(delivery.To) == 0 {
 		return
@@ -50,11 +51,12 @@ func (c *Client) deliverMPI(delivery pmi.Delivery) {
 	}
 }
 
-// reportExitToHub tells the nodes that are known to wait for a task that it has exited. Of the step's first exit it
-// also tells all nodes, since that rank may never have got as far as MPI_Init, where the others will wait for it.
-func (c *Client) reportExitToHub(task *TaskExit) {
+// reportExitToCoordinator tells the nodes that are known to wait for a task that it has exited. Of the step's first
+// exit it also tells all nodes, since that rank may never have got as far as MPI_Init, where the others will wait for
+// it.
+func (c *Client) reportExitToCoordinator(task *TaskExit) {
 	c.mpi.mu.Lock()
-	c.deliverMPI(c.mpi.hub.Exited(task.Rank, task.Exit))
+	c.deliverMPI(c.mpi.coordinator.Exited(task.Rank, task.Exit))
 	c.mpi.mu.Unlock()
 
 	c.mpi.firstExit.Do(func() {

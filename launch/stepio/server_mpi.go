@@ -1,6 +1,6 @@
 package stepio
 
-// This file runs the node's PMI server, and carries its messages to and from the hub in srun (client_mpi.go).
+// This file runs the node's PMI server, and carries its messages to and from the coordinator in srun (client_mpi.go).
 //
 // When one rank of an MPI program fails, others soon fail because of it. So a node does not end the step by itself at
 // once. It tells srun, which picks the first failure and has every node kill the step with that as its cause.
@@ -53,7 +53,7 @@ func (s *Server) pmiConfig() pmi.Config {
 		Dir:         filepath.Join(s.config.Scratch, "pmix."+step.ID.String()),
 		AsUser:      s.config.AsUser,
 		Interactive: step.Options.Terminal != nil,
-		Send:        s.sendToHub,
+		Send:        s.sendToCoordinator,
 		Notify:      func(sentence string) { s.Notice("skerry: " + sentence) },
 		Log:         s.config.Log,
 	}
@@ -64,8 +64,8 @@ func (s *Server) Stopping() {
 	s.mpi.stopOnce.Do(func() { close(s.mpi.stopping) })
 }
 
-// sendToHub is called by the PMI server, and must not block.
-func (s *Server) sendToHub(message pmi.Message) {
+// sendToCoordinator is called by the PMI server, and must not block.
+func (s *Server) sendToCoordinator(message pmi.Message) {
 	if message.Failure == nil {
 		s.send(serverMessage{MPI: &message})
 		return
@@ -82,7 +82,7 @@ func (s *Server) sendToHub(message pmi.Message) {
 	})
 }
 
-// deliverToPMI passes on a message from the hub.
+// deliverToPMI passes on a message from the coordinator.
 func (s *Server) deliverToPMI(message pmi.Message) {
 	if server, _ := s.pmiServer(); server != nil { // PrepareTask reports a server that could not start.
 		server.Deliver(message)

@@ -38,7 +38,8 @@ func asDamage(err error) error {
 	return damagef("%v", err)
 }
 
-// replaceFile sets the damaged file aside, and starts one whose gap is every row. The caller holds s.writeMu.
+// replaceFile sets the damaged file aside and starts an empty one. It marks every row as missing, which is the gap
+// that the replica then fetches from the others. The caller holds s.writeMu.
 func (s *Store) replaceFile(damage error) error {
 	keptAs, err := s.setDamagedFileAside()
 	if err != nil {
@@ -69,7 +70,7 @@ func (s *Store) replaceFile(damage error) error {
 // setDamagedFileAside renames the file and returns its new path, which is empty if there was no file.
 // The caller holds s.writeMu.
 func (s *Store) setDamagedFileAside() (string, error) {
-	keptAs, err := durable.MakeWay(s.path, damagedSuffix)
+	keptAs, err := durable.FreeAsideName(s.path, damagedSuffix)
 	if keptAs == "" || err != nil {
 		return "", err
 	}
@@ -77,6 +78,8 @@ func (s *Store) setDamagedFileAside() (string, error) {
 
 	s.mu.Lock()
 	toSalvage := slices.Clone(s.meta.ToSalvage)
+	// A recovery of the cluster rewinds history, which drops the rows after some point. If that has not reached this
+	// file yet, salvaging it would bring those rows back.
 	holdsDroppedRows := s.rewoundTo != nil
 	if !holdsDroppedRows && !slices.Contains(toSalvage, name) {
 		toSalvage = append(toSalvage, name)

@@ -26,10 +26,10 @@ func (s *Store) view() (view, error) {
 }
 
 // One read returns a batch of rows that ends at either of these bounds, so that memory and the length of a
-// transaction do not grow with history.
+// transaction do not grow with history. Other users' reads wait for a batch, so it is small.
 const (
-	maxBatchRows  = 5000
-	maxBatchBytes = 16 << 20
+	maxBatchRows  = 1000
+	maxBatchBytes = 1 << 20
 )
 
 // batchSize counts the rows that one read has taken from the file.

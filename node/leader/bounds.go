@@ -18,10 +18,8 @@ import (
 // The bounds on a request, besides those of package job.
 const (
 	// maxNames is for its partitions and mail types together.
-	maxNames       = 256
-	maxRlimits     = 64
-	maxUnread      = 20
-	maxUnreadBytes = 200
+	maxNames   = 256
+	maxRlimits = 64
 )
 
 // checkSubmission holds a new job to its limits, and trims what is only shown.
@@ -92,9 +90,9 @@ func checkRequest(r *job.Request) *api.Error {
 func trimShownTexts(r *job.Request) {
 	r.Command = truncate(r.Command)
 	r.SubmitLine = truncate(r.SubmitLine)
-	r.Unread = slices.Clone(r.Unread[:min(len(r.Unread), maxUnread)])
+	r.Unread = slices.Clone(r.Unread[:min(len(r.Unread), job.MaxUnread)])
 	for i, line := range r.Unread {
-		r.Unread[i] = line[:min(len(line), maxUnreadBytes)]
+		r.Unread[i] = line[:min(len(line), job.MaxUnreadBytes)]
 	}
 }
 

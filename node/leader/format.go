@@ -31,8 +31,8 @@ func (c *Core) inLogFormat(e *state.Entry) *state.Entry {
 	return wire.InFormat(e, c.state.Format)
 }
 
-// needsUpgrade is the refusal of something that the log's format cannot hold. What begins its sentence.
-func (c *Core) needsUpgrade(what string) *api.Error {
+// needsUpgrade is the refusal of a feature that the log's format cannot hold.
+func (c *Core) needsUpgrade(feature string) *api.Error {
 	var old []string
 	for _, n := range c.state.Nodes() {
 		if n.Format <= c.state.Format {
@@ -41,5 +41,6 @@ func (c *Core) needsUpgrade(what string) *api.Error {
 	}
 	names := topology.Compress(old)
 	return invalid("%s needs the newer skerry on every node, and the older one was last seen on %s; "+
-		"upgrade skerry there or, for a node that is gone for good, run `scontrol delete NodeName=%[2]s`", what, names)
+		"upgrade skerry there or, for a node that is gone for good, run `scontrol delete NodeName=%[2]s`",
+		feature, names)
 }

@@ -18,7 +18,7 @@ type Replica struct {
 	log        *slog.Logger
 	stopDaemon context.CancelCauseFunc
 
-	// These are atomic so that they can be read without waiting for mu, which the leader may hold for long.
+	// These are atomic so that they can be read without waiting for mu, which Apply and the leader take often.
 	history     atomic.Pointer[history.Store] // It is nil until Open.
 	hasHadJob   atomic.Bool                   // A job has been submitted to this state at some time.
 	flushFailed atomic.Bool                   // The last periodic flush of history failed.

@@ -36,9 +36,9 @@ type Job struct {
 	Usage      *Usage      `json:"usage,omitzero"`
 	Efficiency *Efficiency `json:"efficiency,omitzero"`
 	Advice     *Advice     `json:"advice,omitzero"`
-	// Shares has the job's alloc on each of its nodes.
-	Shares []Share `json:"shares"`
-	Steps  []Step  `json:"steps"`
+	// Allocs has the job's alloc on each of its nodes.
+	Allocs []NodeAlloc `json:"shares"`
+	Steps  []Step      `json:"steps"`
 
 	// The remaining fields are empty for a job that has been through [Public].
 	Command    string `json:"command,omitzero"`
@@ -76,8 +76,8 @@ type Extent struct {
 	Memory   job.Bytes `json:"memory"`
 }
 
-// Share is a job's alloc on one node. The web page plots its samples against its CPUs and Memory.
-type Share struct {
+// NodeAlloc is a job's alloc on one node. The web page plots its samples against its CPUs and Memory.
+type NodeAlloc struct {
 	Node    string    `json:"node"`
 	Tasks   int       `json:"tasks"`
 	CPUs    int       `json:"cpus"`
@@ -111,7 +111,7 @@ func NewJob(j *job.Job, now time.Time, live map[string]contract.LiveUsage) Job {
 		TimeLimit:     j.TimeLimit.Seconds(),
 		Reason:        j.Wait.Reason,
 		ExpectedStart: j.Wait.Start,
-		Shares:        []Share{},
+		Allocs:        []NodeAlloc{},
 		Steps:         []Step{},
 		Command:       j.Request.Command,
 		SubmitLine:    j.Request.SubmitLine.Quoted(),
@@ -147,7 +147,7 @@ func addRun(r *Job, j *job.Job, now time.Time, live map[string]contract.LiveUsag
 		r.Advice = Advise([]*job.Job{j}, nil)
 	}
 	for i := range j.Allocation {
-		r.Shares = append(r.Shares, newNodeAlloc(&j.Allocation[i], elapsed))
+		r.Allocs = append(r.Allocs, newNodeAlloc(&j.Allocation[i], elapsed))
 	}
 	for _, s := range j.Steps {
 		r.Steps = append(r.Steps, newStep(j, s, now, live))
@@ -169,10 +169,10 @@ func withLiveUsage(j *job.Job, live map[string]contract.LiveUsage) *job.Job {
 	return &copied
 }
 
-func newNodeAlloc(alloc *job.NodeAlloc, elapsed time.Duration) Share {
+func newNodeAlloc(alloc *job.NodeAlloc, elapsed time.Duration) NodeAlloc {
 	var used usage.Combined
 	used.Add(alloc.Usage)
-	return Share{
+	return NodeAlloc{
 		Node:    alloc.Node,
 		Tasks:   alloc.Tasks,
 		CPUs:    len(alloc.CPUs),

@@ -135,7 +135,7 @@ func TestARunningJobHasItsNodesFigures(t *testing.T) {
 			{At: 20 * time.Second, Memory: 2, CPU: 40 * time.Second},
 		},
 	}})
-	samples := r.Shares[0].Samples
+	samples := r.Allocs[0].Samples
 	got := fmt.Sprint(*r.Efficiency, r.Steps[0].Usage.CPULoad, samples[0].CPULoad, samples[1].CPULoad)
 	if got != "{0.5 0.5} 2 1 3" {
 		t.Errorf("the efficiency and loads are %s", got)

@@ -116,7 +116,7 @@ func (j Job) writeUsage(out *page) {
 	if used.PeakMemory == 0 {
 		out.field("Memory", "not measured: no sample caught it")
 	} else {
-		fullest := slices.MaxFunc(j.Shares, func(a, b Share) int {
+		fullest := slices.MaxFunc(j.Allocs, func(a, b NodeAlloc) int {
 			return cmp.Compare(a.peakMemory(), b.peakMemory())
 		})
 		out.field("Memory", fmt.Sprintf("%s efficient: a peak of %s of %s on %s",
@@ -127,7 +127,7 @@ func (j Job) writeUsage(out *page) {
 	}
 }
 
-func (a Share) peakMemory() job.Bytes {
+func (a NodeAlloc) peakMemory() job.Bytes {
 	if a.Usage == nil {
 		return 0
 	}

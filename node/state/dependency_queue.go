@@ -72,7 +72,7 @@ func (s *State) settleDependencies() {
 			s.separate(next.record, next.index, nil)
 		case len(work.recheck) > 0:
 			s.recheckDependency(dequeue(&work.recheck), nil)
-		case len(work.changed) > 0 || len(s.watches.unplaced) > 0:
+		case len(work.changed) > 0 || len(s.watches.needElement) > 0:
 			s.queueRechecks()
 		default:
 			s.restChanges = emptied(s.restChanges)
@@ -83,7 +83,7 @@ func (s *State) settleDependencies() {
 
 // queueRechecks queues the waiters of all that has changed, and those whose elements have got far enough.
 func (s *State) queueRechecks() {
-	due := s.placeWatches()
+	due := s.pickWatches()
 	if s.inFormat1() {
 		return // It has queued every waiter already.
 	}

@@ -8,10 +8,10 @@ package state
 
 import "skerry/job"
 
-// conditionID is one condition of a waiting job, by its place in the dependency.
+// conditionID is one condition of a waiting job, by its position in the dependency.
 type conditionID struct {
-	waiter job.ID
-	place  int
+	waiter   job.ID
+	position int
 }
 
 type conditionSet map[conditionID]struct{}
@@ -24,8 +24,8 @@ type element struct {
 
 // elementWatches is the undecided conditions that name elements.
 type elementWatches struct {
-	// unplaced is the conditions that need an element to watch. It is empty between entries.
-	unplaced conditionSet
+	// needElement is the conditions that need an element to watch. It is empty between entries.
+	needElement conditionSet
 	// watched and watchers are the two directions of one relation. Watchers is by array, and then by index.
 	watched  map[conditionID]element
 	watchers map[job.ID]map[int]conditionSet
@@ -33,16 +33,17 @@ type elementWatches struct {
 
 func newElementWatches() elementWatches {
 	return elementWatches{
-		unplaced: conditionSet{},
-		watched:  map[conditionID]element{},
-		watchers: map[job.ID]map[int]conditionSet{},
+		needElement: conditionSet{},
+		watched:     map[conditionID]element{},
+		watchers:    map[job.ID]map[int]conditionSet{},
 	}
 }
 
-func (w *elementWatches) add(id conditionID) { w.unplaced[id] = struct{}{} }
+// add and remove follow the conditions of the waiting jobs in the state.
+func (w *elementWatches) add(id conditionID) { w.needElement[id] = struct{}{} }
 
 func (w *elementWatches) remove(id conditionID) {
-	delete(w.unplaced, id)
+	delete(w.needElement, id)
 	on, found := w.watched[id]
 	if !found {
 		return
@@ -58,7 +59,8 @@ func (w *elementWatches) remove(id conditionID) {
 	}
 }
 
-func (w *elementWatches) place(id conditionID, on element) {
+// watch has a condition wait for one element.
+func (w *elementWatches) watch(id conditionID, on element) {
 	if w.watchers[on.array] == nil {
 		w.watchers[on.array] = map[int]conditionSet{}
 	}
@@ -70,51 +72,51 @@ func (w *elementWatches) place(id conditionID, on element) {
 	w.watched[id] = on
 }
 
-// wake has the conditions that watch a record's elements placed again.
+// wake makes the conditions that watch some elements pick another, since those have changed their state.
 // It goes through those elements or through the watched ones, whichever are fewer.
-func (w *elementWatches) wake(record *job.Array) {
-	byIndex := w.watchers[record.ID]
-	unplace := func(index int) {
+func (w *elementWatches) wake(changed *job.Array) {
+	byIndex := w.watchers[changed.ID]
+	release := func(index int) {
 		for id := range byIndex[index] {
 			w.remove(id)
 			w.add(id)
 		}
 	}
-	indexes := record.Indexes()
+	indexes := changed.Indexes()
 	if indexes.Len() <= len(byIndex) {
 		for index := range indexes.All() {
-			unplace(index)
+			release(index)
 		}
 		return
 	}
 	for index := range byIndex {
 		if indexes.Has(index) {
-			unplace(index)
+			release(index)
 		}
 	}
 }
 
-// placeWatches finds an element for each condition that needs one. It returns the jobs of those that have none left.
-func (s *State) placeWatches() idSet {
+// pickWatches finds an element for each condition that needs one. It returns the jobs of those that have none left.
+func (s *State) pickWatches() idSet {
 	due := idSet{}
-	for id := range s.watches.unplaced {
+	for id := range s.watches.needElement {
 		j := s.jobs[id.waiter]
-		condition := &j.Request.Dependency.Conditions[id.place]
-		on := s.awaited(j, condition)
-		array := s.arrays[on.ID]
-		if array == nil || len(on.Indexes) == 0 {
+		condition := &j.Request.Dependency.Conditions[id.position]
+		target := s.awaited(j, condition) // This is the jobs or elements that the condition is about.
+		array := s.arrays[target.ID]
+		if array == nil || len(target.Indexes) == 0 {
 			continue // It waits for a whole job or array after all.
 		}
-		behind := &array.unfinished
+		blocking := &array.unfinished // These elements keep the condition from being decided.
 		if condition.Kind == job.After {
-			behind = &array.waiting
+			blocking = &array.waiting
 		}
-		if index, found := behind.lastAmong(on.Indexes); found {
-			s.watches.place(id, element{on.ID, index})
+		if index, found := blocking.lastAmong(target.Indexes); found {
+			s.watches.watch(id, element{target.ID, index})
 		} else {
 			due[j.ID] = struct{}{}
 		}
 	}
-	s.watches.unplaced = emptied(s.watches.unplaced)
+	s.watches.needElement = emptied(s.watches.needElement)
 	return due
 }

@@ -197,7 +197,7 @@ func (s *State) restoreFrames(from io.Reader) error {
 		}
 		switch {
 		case frame.End:
-			s.placeWatches() // This needs every array whole.
+			s.pickWatches() // This needs every array whole.
 			return nil
 		case frame.Node != nil:
 			s.storeNode(*frame.Node)

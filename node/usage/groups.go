@@ -31,34 +31,34 @@ func ByAccount(j *job.Job) string {
 // Sum adds the part of each run that lies in the period to the group that nameOf picks for it.
 // The groups are sorted by name.
 func Sum(runs []*job.Job, period Period, now time.Time, nameOf func(*job.Job) string) []Group {
-	sums := NewTally(period, nameOf)
+	sums := NewAccumulator(period, nameOf)
 	sums.Add(runs, now)
 	return sums.Groups()
 }
 
-// Tally is [Sum] for runs that arrive in batches. It keeps only a few numbers of each run, so the jobs of a long
+// Accumulator is [Sum] for runs that arrive in batches. It keeps only a few numbers of each run, so the jobs of a long
 // history need not all be in memory at once.
-type Tally struct {
+type Accumulator struct {
 	period Period
 	nameOf func(*job.Job) string
 	// byRun holds the name and the clipped total of each run that was added.
 	byRun map[job.Run]Group
 }
 
-// NewTally starts a sum over the period, with groups that nameOf picks.
-func NewTally(period Period, nameOf func(*job.Job) string) *Tally {
-	return &Tally{period: period, nameOf: nameOf, byRun: map[job.Run]Group{}}
+// NewAccumulator starts a sum over the period, with groups that nameOf picks.
+func NewAccumulator(period Period, nameOf func(*job.Job) string) *Accumulator {
+	return &Accumulator{period: period, nameOf: nameOf, byRun: map[job.Run]Group{}}
 }
 
 // Add counts runs. A run that was added before is replaced, because history repeats a row that it has corrected.
-func (t *Tally) Add(runs []*job.Job, now time.Time) {
+func (t *Accumulator) Add(runs []*job.Job, now time.Time) {
 	for _, j := range runs {
 		t.byRun[j.Run()] = Group{Name: t.nameOf(j), Total: Clip(j, t.period, now)}
 	}
 }
 
 // Groups returns the totals so far, sorted by name. A name none of whose runs lies in the period is left out.
-func (t *Tally) Groups() []Group {
+func (t *Accumulator) Groups() []Group {
 	totals := map[string]Total{}
 	// Adding in a fixed order keeps the last digits of the sums the same from one call to the next.
 	for _, run := range slices.SortedFunc(maps.Keys(t.byRun), compareRuns) {

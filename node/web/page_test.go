@@ -87,7 +87,7 @@ func TestTheClusterPageShowsNodesAndJobs(t *testing.T) {
 
 func TestTheJobPagePlotsSamples(t *testing.T) {
 	j := &report.Job{Steps: []report.Step{{ID: "batch", Usage: &report.Usage{}}}}
-	j.Shares = []report.Share{{
+	j.Allocs = []report.NodeAlloc{{
 		Node:    "n1",
 		CPUs:    2,
 		Usage:   &report.Usage{},

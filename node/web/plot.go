@@ -46,26 +46,26 @@ type limitLine struct {
 type plottedResource struct {
 	title string
 	used  func(report.Sample) float64
-	limit func(report.Share) (amount float64, label string)
+	limit func(report.NodeAlloc) (amount float64, label string)
 }
 
 var (
 	plottedMemory = plottedResource{
 		title: "Memory",
 		used:  func(sample report.Sample) float64 { return float64(sample.Memory) },
-		limit: func(alloc report.Share) (float64, string) { return float64(alloc.Memory), alloc.Memory.String() },
+		limit: func(alloc report.NodeAlloc) (float64, string) { return float64(alloc.Memory), alloc.Memory.String() },
 	}
 	plottedCPUs = plottedResource{
 		title: "Busy CPUs",
 		used:  func(sample report.Sample) float64 { return sample.CPULoad },
-		limit: func(alloc report.Share) (float64, string) { return float64(alloc.CPUs), strconv.Itoa(alloc.CPUs) },
+		limit: func(alloc report.NodeAlloc) (float64, string) { return float64(alloc.CPUs), strconv.Itoa(alloc.CPUs) },
 	}
 )
 
 // plotsOf plots the nodes on which the job used the most memory. It returns nil if no node has samples.
 func plotsOf(j *report.Job) []plot {
-	var allocs []report.Share
-	for _, alloc := range j.Shares {
+	var allocs []report.NodeAlloc
+	for _, alloc := range j.Allocs {
 		if len(alloc.Samples) > 0 && alloc.Usage != nil {
 			allocs = append(allocs, alloc)
 		}
@@ -73,14 +73,14 @@ func plotsOf(j *report.Job) []plot {
 	if len(allocs) == 0 {
 		return nil
 	}
-	slices.SortStableFunc(allocs, func(a, b report.Share) int {
+	slices.SortStableFunc(allocs, func(a, b report.NodeAlloc) int {
 		return cmp.Compare(b.Usage.PeakMemory, a.Usage.PeakMemory)
 	})
 	allocs = allocs[:min(len(allocs), maxCurves)]
 	return []plot{newPlot(plottedMemory, allocs), newPlot(plottedCPUs, allocs)}
 }
 
-func newPlot(resource plottedResource, allocs []report.Share) plot {
+func newPlot(resource plottedResource, allocs []report.NodeAlloc) plot {
 	axes := axesFor(resource, allocs)
 	p := plot{Title: resource.title, Duration: formatSeconds(axes.maxSeconds)}
 	for _, alloc := range allocs {
@@ -104,7 +104,7 @@ type axes struct {
 }
 
 // axesFor makes room for every sample and every limit.
-func axesFor(resource plottedResource, allocs []report.Share) axes {
+func axesFor(resource plottedResource, allocs []report.NodeAlloc) axes {
 	a := axes{maxSeconds: 1, maxAmount: 1} // Positions are divided by these, so neither may be zero.
 	for _, alloc := range allocs {
 		limit, _ := resource.limit(alloc)

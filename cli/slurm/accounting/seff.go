@@ -123,11 +123,11 @@ func efficiencyLines(r jobRow, earlierRuns []*job.Job) []string {
 	lines := []string{
 		"CPU Utilized: " + format.CPUClock(efficiency.CPUUsed),
 		fmt.Sprintf("CPU Efficiency: %.2f%% of %s core-walltime",
-			100*efficiency.CPU(), format.CPUClock(efficiency.CPUHeld)),
+			100*efficiency.CPU(), format.CPUClock(efficiency.CPUAllocated)),
 		"Job Wall-clock time: " + format.Clock(efficiency.Elapsed),
 		"Memory Utilized: " + seffSize(efficiency.MemoryUsed),
 		fmt.Sprintf("Memory Efficiency: %.2f%% of %s (%s)",
-			100*efficiency.Memory(), seffSize(efficiency.MemoryHeld), memoryPerCoreOrNode(r)),
+			100*efficiency.Memory(), seffSize(efficiency.MemoryAllocated), memoryPerCoreOrNode(r)),
 	}
 	if !r.State.Ended() {
 		const warning = "WARNING: Efficiency statistics may be misleading for %s jobs."

@@ -30,10 +30,10 @@ func JobError(err error) error {
 }
 
 // LoadError is ContactError for a listing, where Slurm starts the line with the name of its own function, such as
-// slurm_load_jobs. The last word of that name is what.
-func LoadError(what string, err error) error {
+// slurm_load_jobs, for which the noun is "jobs".
+func LoadError(noun string, err error) error {
 	if api.Is(err, api.Unreachable) {
-		return command.BareError(fmt.Sprintf("slurm_load_%s error: %v", what, ContactError(err)))
+		return command.BareError(fmt.Sprintf("slurm_load_%s error: %v", noun, ContactError(err)))
 	}
 	return err
 }

@@ -71,7 +71,7 @@ func (o *submitOptions) finishShape(inv *command.Invocation) error {
 }
 
 // readHostFileVariable takes the hosts from the file that $SLURM_HOSTFILE names, unless an option gave some.
-// By default, that file has a host for each task.
+// Unless --distribution is given, that file has a host for each task.
 func (o *submitOptions) readHostFileVariable(inv *command.Invocation) (err error) {
 	path := inv.Getenv("SLURM_HOSTFILE")
 	if path == "" || len(o.hosts) > 0 {

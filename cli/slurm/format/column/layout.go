@@ -29,7 +29,7 @@ type Layout[R any] struct {
 	prefix          string   // The prefix is printed before the first column.
 	markCutValues   bool     // A value that is cut ends in "+".
 	underlineHeader bool     // A line of dashes follows the header.
-	separators      []string // Programs cut the lines at these.
+	separators      []string // Programs split the lines at these, so values must not hold them.
 }
 
 // NeedsDetail reports whether any column's field has NeedsDetail.

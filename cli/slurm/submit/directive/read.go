@@ -15,12 +15,6 @@ import (
 	"skerry/job"
 )
 
-// A job stores this much about the lines that were not read. Further lines are only counted.
-const (
-	maxUnread      = 20
-	maxUnreadBytes = 200
-)
-
 // ErrHeterogeneous refuses a job of several parts, whether a script or a command line asks for one.
 var ErrHeterogeneous = errors.New("heterogeneous jobs (hetjob, or : between options) are not supported; " +
 	"submit one job for each part, or use srun --multi-prog")
@@ -50,8 +44,8 @@ func Read(script string, table option.Table, ignorePBS bool) (Directives, error)
 	if r.errTranslated != nil {
 		return Directives{}, fmt.Errorf("%w (--ignore-pbs skips #PBS and #BSUB lines)", r.errTranslated)
 	}
-	if r.unreadCount > maxUnread {
-		listed := maxUnread - 1
+	if r.unreadCount > job.MaxUnread {
+		listed := job.MaxUnread - 1
 		r.Unread[listed] = fmt.Sprintf("%d more directives are ignored", r.unreadCount-listed)
 	}
 	err := r.finishPBS()
@@ -76,11 +70,11 @@ type reader struct {
 // noteUnread adds to Unread. The text follows "line N" directly, so it starts with a space or a colon.
 func (r *reader) noteUnread(format string, args ...any) {
 	r.unreadCount++
-	if r.unreadCount > maxUnread {
+	if r.unreadCount > job.MaxUnread {
 		return
 	}
 	text := job.Printable(fmt.Sprintf("line %d", r.lineNumber) + fmt.Sprintf(format, args...))
-	text = text[:min(len(text), maxUnreadBytes)]
+	text = text[:min(len(text), job.MaxUnreadBytes)]
 	r.Unread = append(r.Unread, strings.ToValidUTF8(text, ""))
 }
 

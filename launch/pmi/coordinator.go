@@ -8,12 +8,12 @@ import (
 	"skerry/job"
 )
 
-// Hub joins the servers of one step. It does no I/O and has no lock: its caller gives it one message at a time, and
-// sends what it returns. It knows each node by its index in the step's allocs.
-type Hub struct {
+// Coordinator joins the servers of one step. It does no I/O and has no lock: its caller gives it one message at a time,
+// and sends what it returns. It knows each node by its index in the step's allocs.
+type Coordinator struct {
 	allocs []job.StepAlloc
 	// fences has the fences that are not yet complete, by key, with the oldest first.
-	fences map[string][]*hubFence
+	fences map[string][]*coordinatorFence
 	// completed counts the others.
 	completed uint32
 	// requesters has, by rank, the nodes that have asked for that rank's data and wait for it.
@@ -22,32 +22,32 @@ type Hub struct {
 	exits map[int]job.Exit
 }
 
-// hubFence is a fence at which some nodes have yet to arrive.
-type hubFence struct {
+// coordinatorFence is a fence at which some nodes have yet to arrive.
+type coordinatorFence struct {
 	members  []int // This is empty if all ranks are members.
 	arrived  map[int]bool
 	data     []Datum
 	dataSize int
 }
 
-// Delivery is a message for the hub's caller to send to some nodes, or to none.
+// Delivery is a message for the coordinator's caller to send to some nodes, or to none.
 type Delivery struct {
 	To      []int
 	Message Message
 }
 
-// NewHub makes the hub of a step.
-func NewHub(allocs []job.StepAlloc) *Hub {
-	return &Hub{
+// NewCoordinator makes the coordinator of a step.
+func NewCoordinator(allocs []job.StepAlloc) *Coordinator {
+	return &Coordinator{
 		allocs:     allocs,
-		fences:     map[string][]*hubFence{},
+		fences:     map[string][]*coordinatorFence{},
 		requesters: map[int][]int{},
 		exits:      map[int]job.Exit{},
 	}
 }
 
 // Handle takes a message from a node. After an error, the caller must end the step.
-func (h *Hub) Handle(from int, message Message) (Delivery, error) {
+func (h *Coordinator) Handle(from int, message Message) (Delivery, error) {
 	switch {
 	case message.Fence != nil:
 		return h.arrive(from, message.Fence)
@@ -67,7 +67,7 @@ func (h *Hub) Handle(from int, message Message) (Delivery, error) {
 }
 
 // Exited notes the end of a task. It tells the nodes that wait for that rank in a fence of only some ranks.
-func (h *Hub) Exited(rank int, exit job.Exit) Delivery {
+func (h *Coordinator) Exited(rank int, exit job.Exit) Delivery {
 	h.exits[rank] = exit
 	var waiting []int
 	for _, fences := range h.fences {
@@ -80,12 +80,12 @@ func (h *Hub) Exited(rank int, exit job.Exit) Delivery {
 }
 
 // nodeOf returns -1 if the step has no such rank.
-func (h *Hub) nodeOf(rank int) int {
+func (h *Coordinator) nodeOf(rank int) int {
 	return slices.IndexFunc(h.allocs, func(alloc job.StepAlloc) bool { return slices.Contains(alloc.Ranks, rank) })
 }
 
 // forwardRequest asks a rank's node for its data, unless it has been asked already. One reply serves all who wait.
-func (h *Hub) forwardRequest(from, rank int) (Delivery, error) {
+func (h *Coordinator) forwardRequest(from, rank int) (Delivery, error) {
 	owner := h.nodeOf(rank)
 	if owner < 0 {
 		return Delivery{}, fmt.Errorf("there is no rank %d", rank)
@@ -98,7 +98,7 @@ func (h *Hub) forwardRequest(from, rank int) (Delivery, error) {
 }
 
 // arrive adds a node and its data to a fence. If it is the last node, the fence completes.
-func (h *Hub) arrive(from int, arrival *Fence) (Delivery, error) {
+func (h *Coordinator) arrive(from int, arrival *Fence) (Delivery, error) {
 	fence := h.nextFence(from, arrival)
 	fence.arrived[from] = true
 	fence.data = append(fence.data, arrival.Data...)
@@ -115,26 +115,26 @@ func (h *Hub) arrive(from int, arrival *Fence) (Delivery, error) {
 		return h.tellOfExitedMember(from, fence), nil
 	}
 
-	h.dropFences(arrival.Key, func(other *hubFence) bool { return other == fence })
+	h.dropFences(arrival.Key, func(other *coordinatorFence) bool { return other == fence })
 	h.completed++
 	complete := &Fence{Key: arrival.Key, Data: fence.data, ID: fenceID(h.completed)}
 	return Delivery{To: slices.Sorted(maps.Keys(fence.arrived)), Message: Message{Fence: complete}}, nil
 }
 
 // nextFence returns the oldest fence with the arrival's key that the node is not yet in, or starts one.
-func (h *Hub) nextFence(node int, arrival *Fence) *hubFence {
+func (h *Coordinator) nextFence(node int, arrival *Fence) *coordinatorFence {
 	for _, fence := range h.fences[arrival.Key] {
 		if !fence.arrived[node] {
 			return fence
 		}
 	}
-	fence := &hubFence{members: arrival.Members, arrived: map[int]bool{}}
+	fence := &coordinatorFence{members: arrival.Members, arrived: map[int]bool{}}
 	h.fences[arrival.Key] = append(h.fences[arrival.Key], fence)
 	return fence
 }
 
 // tellOfExitedMember tells a node that has just arrived at a fence if a member on a node that has not has exited.
-func (h *Hub) tellOfExitedMember(node int, fence *hubFence) Delivery {
+func (h *Coordinator) tellOfExitedMember(node int, fence *coordinatorFence) Delivery {
 	for _, member := range fence.members {
 		exit, hasExited := h.exits[member]
 		if hasExited && !fence.arrived[h.nodeOf(member)] {
@@ -146,7 +146,7 @@ func (h *Hub) tellOfExitedMember(node int, fence *hubFence) Delivery {
 
 // withdraw takes a node out of all fences with a key. Its data stays for the next attempt, since a node never sends
 // the same data twice. A node that is in none gets no reply, because the fence's completion is already on its way.
-func (h *Hub) withdraw(node int, key string) Delivery {
+func (h *Coordinator) withdraw(node int, key string) Delivery {
 	withdrawal := &Withdrawal{Key: key}
 	for _, fence := range h.fences[key] {
 		if fence.arrived[node] {
@@ -154,7 +154,7 @@ func (h *Hub) withdraw(node int, key string) Delivery {
 			withdrawal.Fences++
 		}
 	}
-	h.dropFences(key, func(fence *hubFence) bool { return len(fence.arrived) == 0 && len(fence.data) == 0 })
+	h.dropFences(key, func(fence *coordinatorFence) bool { return len(fence.arrived) == 0 && len(fence.data) == 0 })
 	if withdrawal.Fences == 0 {
 		return Delivery{}
 	}
@@ -162,7 +162,7 @@ func (h *Hub) withdraw(node int, key string) Delivery {
 }
 
 // dropFences deletes some of the fences with a key. It never leaves an empty list in h.fences.
-func (h *Hub) dropFences(key string, shouldDrop func(*hubFence) bool) {
+func (h *Coordinator) dropFences(key string, shouldDrop func(*coordinatorFence) bool) {
 	h.fences[key] = slices.DeleteFunc(h.fences[key], shouldDrop)
 	if len(h.fences[key]) == 0 {
 		delete(h.fences, key)

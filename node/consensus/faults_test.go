@@ -306,3 +306,10 @@ func TestFullDisk(t *testing.T) {
 	n.start()
 	n.awaitAcked()
 }
+
+func TestALargeEntryReachesEveryVoter(t *testing.T) {
+	l := running(t, 3, "n1 n2 n3", defaultTimeout)
+	must(t, l.nodes[0].tryAdd("large"+strings.Repeat(" ", 7<<20), testLimit))
+	l.acked = []string{"first", "large"} // The FSM drops the spaces.
+	each(l.nodes, (*node).awaitAcked)
+}

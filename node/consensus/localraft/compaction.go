@@ -44,8 +44,10 @@ func (in *Instance) countApplied(entry *raft.Log, took time.Duration) {
 	in.replay.time += took
 	snapshotTime := time.Duration(in.snapshotTime.Load())
 	timeLimit := max(applyTimePerSnapshot, snapshotTime*snapshotTimeFactor)
+	// A snapshot in the middle of a replay would only prolong it.
+	catchingUp := in.started.Load() && entry.Index < in.CommitIndex()
 	switch {
-	case in.replay.bytes > bytesPerSnapshot || in.replay.time > timeLimit:
+	case in.replay.bytes > bytesPerSnapshot || (in.replay.time > timeLimit && !catchingUp):
 		in.resetReplay()
 		wake.Nudge(in.snapshotDue)
 	case in.replay.time > max(applyTimeInLull, snapshotTime/snapshotTimeFactor):

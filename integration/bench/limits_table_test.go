@@ -86,6 +86,11 @@ var limits = []limit{
 		load:  `SLURM_HOSTFILE=hosts held --overcommit; squeue`,
 	},
 	{
+		name: "host-list-repeats", size: 32, refusal: "over 32 times",
+		setUp: `{ echo '#!/bin/sh'; each '#SBATCH -x n1.[1-65536]\n'; } >script`,
+		load:  `submit --hold script`,
+	},
+	{
 		name: "partitions-of-a-job", size: 256, refusal: "256",
 		load: `held -p $(each main, $((N - 1)))main`,
 	},
@@ -107,6 +112,25 @@ var limits = []limit{
 		name: "elements-named-in-a-call", size: 2*job.MaxArraySize - 2, refusal: "too many",
 		setUp: `held -a 1-1000000`,
 		load:  `squeue -j "${A}_[1-$((N / 2))],${A}_[1000001-$((1000000 + N - N / 2))]"`,
+	},
+	{
+		name: "format-bytes", size: 16 << 10, refusal: "limit of 16384",
+		setUp: `held -a 1-1000`,
+		load:  `squeue -r -o "%i$(letters $((N - 2)))" >/dev/null`,
+	},
+	{
+		name: "format-columns", size: 1000, refusal: "1000 columns",
+		setUp: `held -a 1-1000`,
+		load:  `squeue -r -o "$(each %%i)" >/dev/null`,
+	},
+	{
+		name: "format-width-in-64KiB", size: 16, refusal: "limit of 1048576",
+		setUp: `held -a 1-100`,
+		load:  `squeue -r -o "$(each %%65536j)" >/dev/null`,
+	},
+	{
+		name: "scontrol-line", size: 128<<10 - 1, refusal: "limit of 131072",
+		load: `echo "ping$(letters $((N - 4)) | tr x ' ')" | scontrol`,
 	},
 	{
 		name: "signals", size: 1000, refusal: "signals are waiting", simulated: true, admin: true, lasting: true,

@@ -188,7 +188,7 @@ func testShowGivesEveryStep(t *testing.T, h *lab.Host) {
 	lab.Eventually(t, func() error {
 		r := reportOf(t, h, id)
 		stepIsMeasured := len(r.Steps) >= 4 && r.Steps[3].Usage != nil && r.Steps[3].Usage.PeakVirtual != 0
-		if !stepIsMeasured || len(r.Shares[1].Samples) == 0 {
+		if !stepIsMeasured || len(r.Allocs[1].Samples) == 0 {
 			return fmt.Errorf("the running job has no usage or samples: %+v", r)
 		}
 		return nil

@@ -1,30 +1,34 @@
 package job
 
-// Allocation is what a job was granted, an alloc for each node, in the order of
-// their names. The environment, the cgroups and the accounting all derive from it.
+// Allocation is what a job was granted: an alloc for each node, in the order of the nodes' names.
+// The job's environment, its cgroups and its accounting all derive from it.
 type Allocation []NodeAlloc
 
 // NodeAlloc is a job's part of one node.
 type NodeAlloc struct {
-	Node  string `json:"node"`
-	Tasks int    `json:"tasks,omitzero"`
-	CPUs  []int  `json:"cpus"` // Rising indexes into the node's topology.Hardware.CPUs.
-	// Idle is those of CPUs that are booked only to keep a core whole (--threads-per-core). No task runs on them.
+	Node string `json:"node"`
+	// Tasks is how many of the job's tasks belong on this node.
+	Tasks int `json:"tasks,omitzero"`
+	// CPUs has indexes into the node's topology.Hardware.CPUs, in rising order.
+	CPUs []int `json:"cpus"`
+	// Idle lists those of CPUs that are booked only to keep a core whole (--threads-per-core). No task runs on them.
 	Idle []int `json:"idle,omitzero"`
-	// GPUs is the numbers by which the job knows its cards: their indexes in the node's list when it started.
+	// GPUs has the numbers by which the job knows its cards: their indexes in the node's list when it started.
 	// That list may have shifted since, so [NodeAlloc.LocateGPUs] tells where they are now.
 	GPUs   []int `json:"gpus,omitzero"`
 	Memory Bytes `json:"memory"`
-	// Pools is what it holds beyond CPUs and memory: first each of GPUs in the same order, and then counted resources.
-	// It is empty in format 1, and in Asked.
+	// Pools is what the job has beyond CPUs and memory: first each of GPUs in the same order, and then the counted
+	// resources. It is empty in format 1, and in Asked.
 	Pools []PoolAlloc `json:"pools,omitzero" format:"2"`
 	// Asked is set when --exclusive widened the alloc. It is the part that the request alone would have got.
 	Asked *NodeAlloc `json:"asked,omitzero"`
 
 	// Released is set once the node has said that nothing of the job remains. Until then the alloc is booked.
-	Released bool     `json:"released,omitzero"`
-	Usage    Usage    `json:"usage,omitzero"` // Of the whole job on this node, once released.
-	Samples  []Sample `json:"samples,omitzero"`
+	Released bool `json:"released,omitzero"`
+	// Usage is what the whole job used on this node. It is known once the alloc is released.
+	Usage Usage `json:"usage,omitzero"`
+	// Samples shows how the job's usage of this node changed over time.
+	Samples []Sample `json:"samples,omitzero"`
 }
 
 // Nodes lists the nodes' names.
@@ -36,7 +40,7 @@ func (a Allocation) Nodes() []string {
 	return names
 }
 
-// On finds a node's alloc, or returns nil.
+// On returns the alloc on a node, or nil if the job has none there. The result points into a.
 func (a Allocation) On(node string) *NodeAlloc {
 	for i := range a {
 		if a[i].Node == node {
@@ -56,27 +60,34 @@ func (a Allocation) Booked() bool {
 	return false
 }
 
-// Total sums the allocs.
-func (a Allocation) Total() (total Amount) {
+// Total sums the amounts of all allocs, released or not.
+func (a Allocation) Total() Amount {
+	var total Amount
 	for i := range a {
 		total = total.Plus(a[i].Amount())
 	}
 	return total
 }
 
-// Amount counts what the alloc holds. A share of a GPU counts as its fraction of the card.
+// Amount counts the resources in the alloc. A share of a GPU counts as its fraction of the card, not as a whole GPU.
 func (a *NodeAlloc) Amount() Amount {
-	amount := Amount{Nodes: 1, Tasks: a.Tasks, CPUs: len(a.CPUs), GPUs: len(a.GPUs), Memory: a.Memory}
+	amount := Amount{
+		Nodes:  1,
+		Tasks:  a.Tasks,
+		CPUs:   len(a.CPUs),
+		GPUs:   len(a.GPUs),
+		Memory: a.Memory,
+	}
 	for i := range a.Pools {
-		held := &a.Pools[i]
+		pool := &a.Pools[i]
 		switch {
-		case held.isShare():
+		case pool.isShare():
 			// The fraction is rounded down, so that the shares of one card never add up to more than it.
-			fraction := int64(float64(held.Amount) * WholeGPU / float64(held.Size))
-			amount.GPUs--
-			amount.Others = amount.Others.Plus(Quantity{GPU, max(1, fraction)}, Quantity{GPUMemory, held.Amount})
-		case held.Resource != GPU:
-			amount.Others = amount.Others.Plus(Quantity{held.Resource, held.Amount})
+			fraction := int64(float64(pool.Amount) * WholeGPU / float64(pool.Size))
+			amount.GPUs-- // The card is in a.GPUs too, and so was counted whole above.
+			amount.Others = amount.Others.Plus(Quantity{GPU, max(1, fraction)}, Quantity{GPUMemory, pool.Amount})
+		case pool.Resource != GPU:
+			amount.Others = amount.Others.Plus(Quantity{pool.Resource, pool.Amount})
 		}
 	}
 	return amount

@@ -19,7 +19,8 @@ func Printable(text string) string {
 		r, size := utf8.DecodeRuneInString(text)
 		piece := text[:size]
 		if unprintable(r) {
-			piece = strings.Trim(strconv.Quote(piece), `"`)
+			quoted := strconv.Quote(piece)
+			piece = strings.Trim(quoted, `"`)
 		}
 		safe.WriteString(piece)
 		text = text[size:]
@@ -27,6 +28,8 @@ func Printable(text string) string {
 	return safe.String()
 }
 
+// unprintable reports whether a character could move a terminal's cursor, break a line or reorder the text around it.
+// A byte that is not UTF-8 arrives here as utf8.RuneError.
 func unprintable(r rune) bool {
 	if r <= unicode.MaxLatin1 {
 		return unicode.IsControl(r)
@@ -34,7 +37,8 @@ func unprintable(r rune) bool {
 	return r == utf8.RuneError || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
 }
 
-// PrintableJSON escapes the control characters that encoding/json leaves raw. The document means the same.
+// PrintableJSON makes a JSON document safe for a terminal without changing its meaning. It escapes the unprintable
+// characters from DEL upwards, which encoding/json leaves raw. Raw ones below DEL are the document's own white space.
 func PrintableJSON(document []byte) []byte {
 	safe := make([]byte, 0, len(document))
 	for _, r := range string(document) {
@@ -47,7 +51,7 @@ func PrintableJSON(document []byte) []byte {
 	return safe
 }
 
-// Counted writes a number with its noun: "1 node", "2 nodes".
+// Counted writes a number with its noun, as in "1 node" and "2 nodes". The noun must form its plural with "s".
 func Counted(n int, noun string) string {
 	if n != 1 {
 		noun += "s"

@@ -1,7 +1,6 @@
 package topology
 
 import (
-	"cmp"
 	"io/fs"
 	"os"
 	"path"
@@ -14,46 +13,67 @@ import (
 func DetectGPUs() []GPU { return detectGPUs(os.DirFS("/")) }
 
 func detectGPUs(root fs.FS) []GPU {
-	return slices.DeleteFunc(append(nvidiaGPUs(root), amdGPUs(root)...), func(g GPU) bool {
-		_, err := fs.Stat(root, g.Path[1:]) // A container sees all of the host's in /proc, and its own in /dev.
+	gpus := append(nvidiaGPUs(root), amdGPUs(root)...)
+	// A container sees all of the host's GPUs in /proc, but has device files only for its own.
+	return slices.DeleteFunc(gpus, func(gpu GPU) bool {
+		_, err := fs.Stat(root, strings.TrimPrefix(gpu.Path, "/"))
 		return err != nil
 	})
 }
 
-func nvidiaGPUs(root fs.FS) (gpus []GPU) {
+// nvidiaGPUs reads the folder that NVIDIA's driver keeps in /proc for each card, named by its PCI address.
+func nvidiaGPUs(root fs.FS) []GPU {
+	var gpus []GPU
 	dirs, _ := fs.Glob(root, "proc/driver/nvidia/gpus/*") // The pattern is well formed.
 	for _, dir := range dirs {
 		info := readText(root, dir+"/information")
-		if minor := field(info, "Device Minor"); minor != "" && field(info, "GPU Excluded") != "Yes" {
-			gpu := GPU{Path: "/dev/nvidia" + minor, Vendor: "nvidia", Model: modelName(field(info, "Model"))}
-			gpu.Address = path.Base(dir)
-			gpu.NUMA = numberOr(readText(root, "sys/bus/pci/devices/"+gpu.Address+"/numa_node"), -1)
-			if uuid := field(info, "GPU UUID"); !strings.Contains(uuid, "?") { // Unknown until the GPU is first used.
-				gpu.UUID = uuid
-			}
-			gpus = append(gpus, gpu)
+		minor := field(info, "Device Minor")
+		if minor == "" || field(info, "GPU Excluded") == "Yes" {
+			continue
 		}
+		address := path.Base(dir)
+		gpu := GPU{
+			Path:    "/dev/nvidia" + minor,
+			Vendor:  "nvidia",
+			Model:   modelName(field(info, "Model")),
+			NUMA:    numberOr(readText(root, "sys/bus/pci/devices/"+address+"/numa_node"), unknownNUMA),
+			Address: address,
+		}
+		// The driver shows question marks in the UUID until the GPU is first used.
+		if uuid := field(info, "GPU UUID"); !strings.Contains(uuid, "?") {
+			gpu.UUID = uuid
+		}
+		gpus = append(gpus, gpu)
 	}
 	return gpus
 }
 
-func amdGPUs(root fs.FS) (gpus []GPU) {
+// amdGPUs reads sysfs for the cards that are bound to the amdgpu driver and have a render device.
+func amdGPUs(root fs.FS) []GPU {
 	if _, err := fs.Stat(root, "dev/kfd"); err != nil {
-		return nil // Without the compute driver's device they only drive screens.
+		return nil // Without the compute driver's device, the cards can only drive screens.
 	}
-	nodes, _ := fs.Glob(root, "sys/bus/pci/drivers/amdgpu/*:*/drm/renderD*") // The pattern is well formed.
-	for _, node := range nodes {
-		device := path.Dir(path.Dir(node))
+	var gpus []GPU
+	renderDirs, _ := fs.Glob(root, "sys/bus/pci/drivers/amdgpu/*:*/drm/renderD*") // The pattern is well formed.
+	for _, renderDir := range renderDirs {
+		deviceDir := path.Dir(path.Dir(renderDir))
+		product := readText(root, deviceDir+"/product_name")
+		if product == "" {
+			product = "amd " + readText(root, deviceDir+"/device")
+		}
 		gpus = append(gpus, GPU{
-			Path:    "/dev/dri/" + path.Base(node),
+			Path:    "/dev/dri/" + path.Base(renderDir),
 			Vendor:  "amd",
-			Model:   modelName(cmp.Or(readText(root, device+"/product_name"), "amd "+readText(root, device+"/device"))),
-			UUID:    readText(root, device+"/unique_id"),
-			NUMA:    numberOr(readText(root, device+"/numa_node"), -1),
-			Address: path.Base(device),
+			Model:   modelName(product),
+			UUID:    readText(root, deviceDir+"/unique_id"),
+			NUMA:    numberOr(readText(root, deviceDir+"/numa_node"), unknownNUMA),
+			Address: path.Base(deviceDir),
 		})
 	}
 	return gpus
 }
 
-func modelName(text string) string { return strings.Join(strings.Fields(strings.ToLower(text)), "_") }
+// modelName turns a vendor's product name into the form of [GPU.Model].
+func modelName(product string) string {
+	return strings.Join(strings.Fields(strings.ToLower(product)), "_")
+}

@@ -19,23 +19,58 @@ func fixture(files map[string]string) fstest.MapFS {
 func TestDetectCores(t *testing.T) {
 	for _, c := range []struct {
 		name, online, allowed string
-		siblings              []string // Of each thread; empty if it is offline.
-		sockets               string   // A digit for each thread.
+		siblings              []string // Each thread has a list, which is empty if the thread is offline.
+		sockets               string   // Each thread has a digit.
 		numa                  []string
 		want                  string
 	}{
-		{"siblings far apart, sockets interleaved", "0-7", "0-255", []string{"0,4", "1,5", "2,6", "3,7", "0,4", "1,5", "2,6", "3,7"}, "01010101",
-			[]string{"0,2,4,6", "1,3,5,7"}, "[{[0 4] 0 0} {[2 6] 0 0} {[1 5] 1 1} {[3 7] 1 1}]"},
-		{"cores of one and two threads", "0-3", "0-3", []string{"0-1", "0-1", "2", "3"}, "0000", nil, "[{[0 1] 0 0} {[2] 0 0} {[3] 0 0}]"},
-		{"an offline sibling", "0,2-3", "0-3", []string{"0", "", "2-3", "2-3"}, "0000", nil, "[{[0] 0 0} {[2 3] 0 0}]"},
-		{"a cpuset", "0-3", "1-3", []string{"0-1", "0-1", "2-3", "2-3"}, "0000", []string{"2-3", "0-1", ""}, "[{[2 3] 0 0} {[1] 0 1}]"},
-		{"no sysfs", "", "0-1", nil, "", nil, "[{[0] 0 0} {[1] 0 0}]"},
+		{
+			name:     "siblings far apart, sockets interleaved",
+			online:   "0-7",
+			allowed:  "0-255",
+			siblings: []string{"0,4", "1,5", "2,6", "3,7", "0,4", "1,5", "2,6", "3,7"},
+			sockets:  "01010101",
+			numa:     []string{"0,2,4,6", "1,3,5,7"},
+			want:     "[{[0 4] 0 0} {[2 6] 0 0} {[1 5] 1 1} {[3 7] 1 1}]",
+		},
+		{
+			name:     "cores of one and two threads",
+			online:   "0-3",
+			allowed:  "0-3",
+			siblings: []string{"0-1", "0-1", "2", "3"},
+			sockets:  "0000",
+			want:     "[{[0 1] 0 0} {[2] 0 0} {[3] 0 0}]",
+		},
+		{
+			name:     "an offline sibling",
+			online:   "0,2-3",
+			allowed:  "0-3",
+			siblings: []string{"0", "", "2-3", "2-3"},
+			sockets:  "0000",
+			want:     "[{[0] 0 0} {[2 3] 0 0}]",
+		},
+		{
+			name:     "a cpuset",
+			online:   "0-3",
+			allowed:  "1-3",
+			siblings: []string{"0-1", "0-1", "2-3", "2-3"},
+			sockets:  "0000",
+			numa:     []string{"2-3", "0-1", ""},
+			want:     "[{[2 3] 0 0} {[1] 0 1}]",
+		},
+		{name: "no sysfs", allowed: "0-1", want: "[{[0] 0 0} {[1] 0 0}]"},
 	} {
-		files := map[string]string{"sys/devices/system/cpu/online": c.online, "proc/self/status": "Cpus_allowed:\tff\nCpus_allowed_list:\t" + c.allowed}
+		files := map[string]string{
+			"sys/devices/system/cpu/online": c.online,
+			"proc/self/status":              "Cpus_allowed:\tff\nCpus_allowed_list:\t" + c.allowed,
+		}
 		for i, siblings := range c.siblings {
-			if dir := fmt.Sprintf("sys/devices/system/cpu/cpu%d/topology/", i); siblings != "" {
-				files[dir+"thread_siblings_list"], files[dir+"physical_package_id"] = siblings, c.sockets[i:i+1]
+			if siblings == "" {
+				continue
 			}
+			dir := fmt.Sprintf("sys/devices/system/cpu/cpu%d/topology/", i)
+			files[dir+"thread_siblings_list"] = siblings
+			files[dir+"physical_package_id"] = c.sockets[i : i+1]
 		}
 		for i, list := range c.numa {
 			files[fmt.Sprintf("sys/devices/system/node/node%d/cpulist", i)] = list
@@ -51,9 +86,19 @@ func TestDetectCores(t *testing.T) {
 
 func TestDetectMemory(t *testing.T) {
 	for want, files := range map[Bytes]map[string]string{
-		16 * GiB: {"proc/self/cgroup": "4:memory:/a\n0::/", "sys/fs/cgroup/memory/a/memory.limit_in_bytes": "9223372036854771712"},
-		2 * GiB:  {"proc/self/cgroup": "0::/a/b", "sys/fs/cgroup/a/memory.max": "2147483648", "sys/fs/cgroup/a/b/memory.max": "max"},
-		GiB:      {"proc/self/cgroup": "4:memory:/docker/abc", "sys/fs/cgroup/memory/memory.limit_in_bytes": "1073741824"},
+		16 * GiB: {
+			"proc/self/cgroup": "4:memory:/a\n0::/",
+			"sys/fs/cgroup/memory/a/memory.limit_in_bytes": "9223372036854771712",
+		},
+		2 * GiB: {
+			"proc/self/cgroup":             "0::/a/b",
+			"sys/fs/cgroup/a/memory.max":   "2147483648",
+			"sys/fs/cgroup/a/b/memory.max": "max",
+		},
+		GiB: {
+			"proc/self/cgroup":                           "4:memory:/docker/abc",
+			"sys/fs/cgroup/memory/memory.limit_in_bytes": "1073741824",
+		},
 	} {
 		if got, err := detectMemory(fixture(files)); err != nil || got != want {
 			t.Errorf("got %s and %v, want %s", got, err, want)
@@ -63,15 +108,25 @@ func TestDetectMemory(t *testing.T) {
 
 func TestDetectGPUs(t *testing.T) {
 	nvidia := func(uuid string, minor int) string {
-		return fmt.Sprintf("Model: \t\t NVIDIA A100-SXM4-80GB\nIRQ:   \t\t 40\nGPU UUID: \t %s\nDevice Minor: \t %d\nGPU Excluded:\t No", uuid, minor)
+		return fmt.Sprintf("Model: \t\t NVIDIA A100-SXM4-80GB\nIRQ:   \t\t 40\n"+
+			"GPU UUID: \t %s\nDevice Minor: \t %d\nGPU Excluded:\t No", uuid, minor)
 	}
 	const amd = "sys/bus/pci/drivers/amdgpu/0000:c1:00.0/"
 	root := fixture(map[string]string{
-		"proc/driver/nvidia/gpus/0000:07:00.0/information": nvidia("GPU-abc", 2), "dev/nvidia2": "", "sys/bus/pci/devices/0000:07:00.0/numa_node": "1",
-		"proc/driver/nvidia/gpus/0000:0f:00.0/information": nvidia("GPU-????", 0), "dev/nvidia0": "",
+		"proc/driver/nvidia/gpus/0000:07:00.0/information": nvidia("GPU-abc", 2),
+		"dev/nvidia2": "",
+		"sys/bus/pci/devices/0000:07:00.0/numa_node": "1",
+
+		"proc/driver/nvidia/gpus/0000:0f:00.0/information": nvidia("GPU-????", 0),
+		"dev/nvidia0": "",
+
 		"proc/driver/nvidia/gpus/0000:47:00.0/information": nvidia("GPU-of-another-container", 1),
-		amd + "drm/renderD128/dev":                         "226:128", amd + "product_name": "AMD Instinct MI210", amd + "numa_node": "0",
-		"dev/dri/renderD128": "", "dev/kfd": "",
+
+		amd + "drm/renderD128/dev": "226:128",
+		amd + "product_name":       "AMD Instinct MI210",
+		amd + "numa_node":          "0",
+		"dev/dri/renderD128":       "",
+		"dev/kfd":                  "",
 	})
 	want := []GPU{
 		{

@@ -2,15 +2,17 @@ package topology
 
 import "strings"
 
-// Machine is what a node finds of itself.
+// Machine is the hardware that a node detects in itself. [Offer] turns it into the [Hardware] that jobs may use.
 type Machine struct {
-	Cores  []Core `json:"cores"` // Ordered by socket, NUMA domain and first thread.
+	// Cores is sorted by socket, NUMA domain and first thread.
+	Cores  []Core `json:"cores"`
 	Memory Bytes  `json:"memory"`
 	GPUs   []GPU  `json:"gpus,omitzero"`
 }
 
-// Core is one physical core, with the kernel's numbers of the threads that the daemon may use.
+// Core is one physical core.
 type Core struct {
+	// Threads has the kernel's numbers of those of the core's threads that the daemon may use.
 	Threads []int `json:"threads"`
 	Socket  int   `json:"socket,omitzero"`
 	NUMA    int   `json:"numa,omitzero"`
@@ -18,37 +20,50 @@ type Core struct {
 
 // GPU is one card. Users know it by its index in the node's list, and what is stored names it by its [GPUID].
 type GPU struct {
-	Path   string `json:"path"`
-	Vendor string `json:"vendor,omitzero"` // "nvidia", "amd" or empty.
-	Model  string `json:"model,omitzero"`  // Lower case, words joined by "_": "nvidia_a100-sxm4-80gb".
-	UUID   string `json:"uuid,omitzero"`
-	NUMA   int    `json:"numa,omitzero"` // -1 when unknown.
-	// Address is its place on the PCI bus, such as "0000:07:00.0".
+	// Path is the card's device file.
+	Path string `json:"path"`
+	// Vendor is "nvidia", "amd" or empty.
+	Vendor string `json:"vendor,omitzero"`
+	// Model is the product's name in lower case, with its words joined by "_", as in "nvidia_a100-sxm4-80gb".
+	Model string `json:"model,omitzero"`
+	// UUID is empty if the driver does not tell it.
+	UUID string `json:"uuid,omitzero"`
+	// NUMA is the domain that the card is attached to, or -1 if that is not known.
+	NUMA int `json:"numa,omitzero"`
+	// Address is the card's place on the PCI bus, such as "0000:07:00.0".
 	Address string `json:"address,omitzero" format:"2,optional"`
 	// Memory is zero when it is not known. Such a card is only given whole.
 	Memory Bytes `json:"memory,omitzero" format:"2,optional"`
 }
 
-// Is reports whether a request for this type of GPU accepts g. Any type takes
-// the empty one; otherwise whole words must match, so "a10" is not an "a100".
+// unknownNUMA is the [GPU.NUMA] of a card whose domain is not known. The kernel uses the same number.
+const unknownNUMA = -1
+
+// Is reports whether a request for this type of GPU accepts g. The empty type accepts every card.
+// Any other must match whole words of the model, so that "a10" does not accept an "a100".
 func (g GPU) Is(gpuType string) bool {
 	if gpuType == "" {
 		return true
 	}
-	words := func(s string) string {
-		return "_" + strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(s, "-", "_"), " ", "_")) + "_"
-	}
-	return strings.Contains(words(g.Model), words(gpuType))
+	return strings.Contains(delimitWords(g.Model), delimitWords(gpuType))
 }
 
-// Hardware is what a node offers to jobs. A job's CPU ids are indexes into CPUs.
+// delimitWords puts a name in lower case with "_" on both sides of each word: "A100-SXM4" becomes "_a100_sxm4_".
+func delimitWords(name string) string {
+	name = strings.ReplaceAll(name, "-", "_")
+	name = strings.ReplaceAll(name, " ", "_")
+	return "_" + strings.ToLower(name) + "_"
+}
+
+// Hardware is what a node offers to jobs.
 type Hardware struct {
-	CPUs   []CPU `json:"cpus"` // CPUs of one core are adjacent.
+	// CPUs is indexed by the CPU ids of an allocation. The CPUs of one core are adjacent.
+	CPUs   []CPU `json:"cpus"`
 	Memory Bytes `json:"memory"`
 	GPUs   []GPU `json:"gpus,omitzero"`
-	// Counted lists its other devices, in the order of their names.
+	// Counted lists the node's other devices, in the order of their names.
 	Counted []Counted `json:"counted,omitzero" format:"2"`
-	// Pretend says that there are more CPUs or memory than exist, so CPUs share threads.
+	// Pretend says that the node offers more CPUs or memory than it has, so several CPUs may have the same threads.
 	Pretend bool `json:"pretend,omitzero"`
 }
 
@@ -58,23 +73,32 @@ type Counted struct {
 	Count int64  `json:"count"`
 }
 
-// CPU is the unit that jobs book.
+// CPU is the unit that jobs book. It is a thread or a core, depending on the node's [SMT].
 type CPU struct {
-	Threads []int `json:"threads"`        // The kernel's numbers, for a cpuset.
-	Spare   []int `json:"spare,omitzero"` // Threads that only a job holding the whole host may use.
-	Core    int   `json:"core,omitzero"`  // Unique on the node.
-	Socket  int   `json:"socket,omitzero"`
-	NUMA    int   `json:"numa,omitzero"`
+	// Threads has the kernel's numbers of the threads that go in the job's cpuset.
+	Threads []int `json:"threads"`
+	// Spare has the core's other threads, which only a job that has the whole host may use.
+	Spare []int `json:"spare,omitzero"`
+	// Core numbers the CPU's core. Unlike the kernel's core id, it is unique across the node's sockets.
+	Core   int `json:"core,omitzero"`
+	Socket int `json:"socket,omitzero"`
+	NUMA   int `json:"numa,omitzero"`
 }
 
-// ExtraThreads lists those of some rising CPU ids that come after the first threadsPerCore of their core.
-// If threadsPerCore is zero, there are none.
-func (h *Hardware) ExtraThreads(ids []int, threadsPerCore int) (extra []int) {
+// ExtraThreads returns the CPU ids that are left over when only the first threadsPerCore of each core are used.
+// The ids must be in rising order. If threadsPerCore is zero there is no limit, and none are left over.
+func (h *Hardware) ExtraThreads(ids []int, threadsPerCore int) []int {
 	if threadsPerCore == 0 {
 		return nil
 	}
+	var extra []int
 	for i, id := range ids {
-		if i >= threadsPerCore && id < len(h.CPUs) && h.CPUs[ids[i-threadsPerCore]].Core == h.CPUs[id].Core {
+		if i < threadsPerCore || id >= len(h.CPUs) {
+			continue
+		}
+		// The CPUs of a core are adjacent, so the core is full if the CPU that many places back belongs to it too.
+		earlier := ids[i-threadsPerCore]
+		if h.CPUs[earlier].Core == h.CPUs[id].Core {
 			extra = append(extra, id)
 		}
 	}

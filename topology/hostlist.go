@@ -4,11 +4,13 @@ package topology
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // MaxHosts bounds the expansion of one host list.
@@ -17,17 +19,25 @@ const MaxHosts = 65536
 // maxHostName is the longest name that DNS allows.
 const maxHostName = 255
 
+// numberBits limits the numbers in brackets, so that counting through a range cannot overflow.
+const numberBits = 60
+
+// maxFoldedDigits is the length of the longest number that Compress folds. Any such number fits in numberBits.
+const maxFoldedDigits = 17
+
+var errTooManyHosts = fmt.Errorf("it names more than %d hosts; use smaller ranges", MaxHosts)
+
 // Expand turns a host list such as "c[1-2]-a[01-10],login" into names, in the
-// order written and with repeats kept. Commas or white space separate entries.
+// order written and with repeats kept. Commas or white space separate its patterns.
 func Expand(list string) ([]string, error) {
 	var names []string
 	for rest := list; rest != ""; {
-		var entry string
-		entry, rest = cutEntry(rest)
-		if entry == "" {
+		var pattern string
+		pattern, rest = cutPattern(rest)
+		if pattern == "" {
 			continue
 		}
-		expanded, err := expandEntry(entry, MaxHosts-len(names))
+		expanded, err := expandPattern(pattern, MaxHosts-len(names))
 		if err != nil {
 			return nil, fmt.Errorf("host list %.80q: %w", list, err)
 		}
@@ -36,63 +46,77 @@ func Expand(list string) ([]string, error) {
 	return names, nil
 }
 
-func cutEntry(list string) (entry, rest string) {
+// cutPattern splits a host list at its first separator outside brackets.
+func cutPattern(list string) (pattern, rest string) {
 	inBrackets := false
 	for i, r := range list {
 		switch {
-		case r == '[' || r == ']':
-			inBrackets = r == '['
+		case r == '[':
+			inBrackets = true
+		case r == ']':
+			inBrackets = false
 		case !inBrackets && (r == ',' || unicode.IsSpace(r)):
-			return list[:i], list[i+len(string(r)):]
+			return list[:i], list[i+utf8.RuneLen(r):]
 		}
 	}
 	return list, ""
 }
 
-var errTooManyHosts = fmt.Errorf("it names more than %d hosts; use smaller ranges", MaxHosts)
-
-func expandEntry(entry string, room int) ([]string, error) {
+// expandPattern returns the names that a pattern such as "c[1-2]-a[01-10]" stands for, or fails if they are more
+// than limit. It works from left to right, and extends each name so far by each number of the next brackets.
+func expandPattern(pattern string, limit int) ([]string, error) {
 	names := []string{""}
-	for entry != "" {
-		text, rest, open := strings.Cut(entry, "[")
-		if i := strings.IndexFunc(text, notInHostName); i >= 0 {
-			return nil, fmt.Errorf("%q cannot be part of a host name; write a list like n[1-4],login", []rune(text[i:])[0])
+	for pattern != "" {
+		text, numbers, rest, err := cutSegment(pattern)
+		if err != nil {
+			return nil, err
 		}
-		numbers := []string{""}
-		if open {
-			ranges, after, closed := strings.Cut(rest, "]")
-			if !closed {
-				return nil, fmt.Errorf("a [ has no ]; write a list like n[1-4]")
-			}
-			var err error
-			numbers, err = expandRanges(ranges)
-			if err != nil {
-				return nil, err
-			}
-			rest = after
-		}
-		if len(names)*len(numbers) > room {
+		if len(names)*len(numbers) > limit {
 			return nil, errTooManyHosts
 		}
-		longer := make([]string, 0, len(names)*len(numbers))
+		extended := make([]string, 0, len(names)*len(numbers))
 		for _, name := range names {
 			for _, number := range numbers {
 				if len(name)+len(text)+len(number) > maxHostName {
 					return nil, fmt.Errorf("a name is longer than %d characters", maxHostName)
 				}
-				longer = append(longer, name+text+number)
+				extended = append(extended, name+text+number)
 			}
 		}
-		names = longer
-		entry = rest
+		names = extended
+		pattern = rest
 	}
 	return names, nil
 }
 
-func notInHostName(r rune) bool {
-	return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_.:", r)
+// cutSegment reads the plain text at the start of a pattern, and the numbers in the brackets that follow it.
+// If no brackets follow, numbers has one empty string.
+func cutSegment(pattern string) (text string, numbers []string, rest string, err error) {
+	text, rest, opened := strings.Cut(pattern, "[")
+	for _, r := range text {
+		if !allowedInHostName(r) {
+			return "", nil, "", fmt.Errorf("%q cannot be part of a host name; write a list like n[1-4],login", r)
+		}
+	}
+	if !opened {
+		return text, []string{""}, "", nil
+	}
+	ranges, rest, closed := strings.Cut(rest, "]")
+	if !closed {
+		return "", nil, "", errors.New("a [ has no ]; write a list like n[1-4]")
+	}
+	numbers, err = expandRanges(ranges)
+	return text, numbers, rest, err
 }
 
+func allowedInHostName(r rune) bool {
+	if r > unicode.MaxASCII {
+		return false
+	}
+	return unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("-_.:", r)
+}
+
+// expandRanges lists the numbers of a text such as "1,08-10". Each is padded to the width of its range's start.
 func expandRanges(ranges string) ([]string, error) {
 	var numbers []string
 	for part := range strings.SplitSeq(ranges, ",") {
@@ -102,8 +126,8 @@ func expandRanges(ranges string) ([]string, error) {
 		}
 		from = strings.TrimSpace(from)
 		to = strings.TrimSpace(to)
-		first, errFirst := strconv.ParseUint(from, 10, 60)
-		last, errLast := strconv.ParseUint(to, 10, 60)
+		first, errFirst := strconv.ParseUint(from, 10, numberBits)
+		last, errLast := strconv.ParseUint(to, 10, numberBits)
 		if errFirst != nil || errLast != nil || last < first || len(from) > maxHostName {
 			return nil, fmt.Errorf("%.40q is not a number or a rising range such as 1-4", part)
 		}
@@ -120,48 +144,58 @@ func expandRanges(ranges string) ([]string, error) {
 // Compress writes names as a host list that expands to them in the same order.
 // Only a name's last number is folded, which is the form that MPI launchers read.
 func Compress(names []string) string {
-	var entries []string
+	var patterns []string
 	for len(names) > 0 {
-		prefix, digits := splitNumber(names[0])
-		n := 1
-		for digits != "" && n < len(names) {
-			if p, d := splitNumber(names[n]); p != prefix || d == "" {
-				break
-			}
-			n++
+		prefix, numbers := leadingGroup(names)
+		if len(numbers) < 2 {
+			patterns = append(patterns, names[0])
+			names = names[1:]
+			continue
 		}
-		if n == 1 {
-			entries = append(entries, names[0])
-		} else {
-			entries = append(entries, prefix+"["+foldNumbers(names[:n], len(prefix))+"]")
-		}
-		names = names[n:]
+		patterns = append(patterns, prefix+"["+foldNumbers(numbers)+"]")
+		names = names[len(numbers):]
 	}
-	return strings.Join(entries, ",")
+	return strings.Join(patterns, ",")
 }
 
-func foldNumbers(names []string, skip int) string {
+// leadingGroup finds the names at the start of the list that differ only in their last number, and returns their
+// common prefix and those numbers. There are no numbers if the first name does not end in one.
+func leadingGroup(names []string) (prefix string, numbers []string) {
+	prefix, _ = splitNumber(names[0])
+	for _, name := range names {
+		namePrefix, digits := splitNumber(name)
+		if namePrefix != prefix || digits == "" {
+			break
+		}
+		numbers = append(numbers, digits)
+	}
+	return prefix, numbers
+}
+
+// foldNumbers is the inverse of expandRanges: it writes consecutive numbers as ranges.
+func foldNumbers(numbers []string) string {
 	var ranges []string
-	for len(names) > 0 {
-		from := names[0][skip:]
+	for len(numbers) > 0 {
+		from := numbers[0]
 		first, _ := strconv.Atoi(from) // splitNumber took only what fits.
-		n := 1
-		for n < len(names) && names[n][skip:] == fmt.Sprintf("%0*d", len(from), first+n) {
-			n++
+		count := 1
+		for count < len(numbers) && numbers[count] == fmt.Sprintf("%0*d", len(from), first+count) {
+			count++
 		}
-		if n > 1 {
-			from += "-" + names[n-1][skip:]
+		if count == 1 {
+			ranges = append(ranges, from)
+		} else {
+			ranges = append(ranges, from+"-"+numbers[count-1])
 		}
-		ranges = append(ranges, from)
-		names = names[n:]
+		numbers = numbers[count:]
 	}
 	return strings.Join(ranges, ",")
 }
 
+// splitNumber cuts the number off the end of a name. The digits are empty if there is none, or it is too long to fold.
 func splitNumber(name string) (prefix, digits string) {
-	const maxDigits = 17
 	prefix = strings.TrimRight(name, "0123456789")
-	if len(name)-len(prefix) > maxDigits {
+	if len(name)-len(prefix) > maxFoldedDigits {
 		return name, ""
 	}
 	return prefix, name[len(prefix):]
@@ -169,26 +203,35 @@ func splitNumber(name string) (prefix, digits string) {
 
 // CompareNames orders host names as people do, with n2 before n10.
 func CompareNames(a, b string) int {
-	for x, y := a, b; x != "" && y != ""; {
-		dx := leadingDigits(x)
-		dy := leadingDigits(y)
-		if dx == "" || dy == "" {
-			if x[0] != y[0] {
-				return cmp.Compare(x[0], y[0])
-			}
-			x = x[1:]
-			y = y[1:]
-		} else {
-			nx := strings.TrimLeft(dx, "0")
-			ny := strings.TrimLeft(dy, "0")
-			if c := cmp.Or(cmp.Compare(len(nx), len(ny)), cmp.Compare(nx, ny), cmp.Compare(len(dx), len(dy))); c != 0 {
-				return c
-			}
-			x = x[len(dx):]
-			y = y[len(dy):]
+	for a != "" && b != "" {
+		digitsA := leadingDigits(a)
+		digitsB := leadingDigits(b)
+		// Two numbers are compared whole, and anything else byte by byte.
+		order := cmp.Compare(a[0], b[0])
+		length := 1
+		if digitsA != "" && digitsB != "" {
+			order = compareNumbers(digitsA, digitsB)
+			length = len(digitsA)
 		}
+		if order != 0 {
+			return order
+		}
+		a = a[length:]
+		b = b[length:]
 	}
 	return cmp.Compare(len(a), len(b))
+}
+
+// compareNumbers orders strings of digits of any length by their value. Of two with the same value, the one with
+// fewer leading zeros comes first, so the result is zero only for identical strings.
+func compareNumbers(a, b string) int {
+	valueA := strings.TrimLeft(a, "0")
+	valueB := strings.TrimLeft(b, "0")
+	return cmp.Or(
+		cmp.Compare(len(valueA), len(valueB)),
+		cmp.Compare(valueA, valueB),
+		cmp.Compare(len(a), len(b)),
+	)
 }
 
 // Distinct returns names in the order of [CompareNames], each once.

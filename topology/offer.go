@@ -1,7 +1,6 @@
 package topology
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,63 +9,109 @@ import (
 // SMT says what counts as a CPU on a core with several threads.
 type SMT string
 
-// The choices of SMT.
+// The choices of SMT. The empty value means EachThread.
 const (
-	EachThread  SMT = "threads"
-	WholeCores  SMT = "cores"
-	FirstThread SMT = "first-thread"
+	EachThread  SMT = "threads"      // Each thread is a CPU.
+	WholeCores  SMT = "cores"        // Each core is a CPU, with all of its threads.
+	FirstThread SMT = "first-thread" // Each core is a CPU with only its first thread, and the others are spare.
 )
 
-// Overrides are an admin's changes to what a node offers. Nil means as detected.
+// Overrides are an admin's changes to what a node offers. A nil field leaves what was detected.
 type Overrides struct {
-	CPUs    *int     `json:"cpus,omitzero"`
-	Memory  *Bytes   `json:"memory,omitzero"`
-	GPUs    []string `json:"gpus"` // Each is "PATH" or "TYPE:PATH". Empty but not nil offers none.
-	SMT     SMT      `json:"smt,omitzero"`
-	Pretend bool     `json:"pretend,omitzero"`
+	CPUs   *int   `json:"cpus,omitzero"`
+	Memory *Bytes `json:"memory,omitzero"`
+	// GPUs lists the cards to offer, each as "PATH" or "TYPE:PATH". A list that is empty but not nil offers none.
+	GPUs []string `json:"gpus"`
+	SMT  SMT      `json:"smt,omitzero"`
+	// Pretend allows the other fields to claim more hardware than the machine has, for tests.
+	Pretend bool `json:"pretend,omitzero"`
 	// Counted lists devices that are not detected, in the order of their names.
 	Counted []Counted `json:"counted,omitzero" format:"2"`
 }
 
-// Offer works out what a machine gives to jobs.
-func Offer(m Machine, o Overrides) (Hardware, error) {
-	// Detected memory keeps back 5%, and at most 4 GiB, for the system.
-	h := Hardware{CPUs: cpusOf(m.Cores, o.SMT), Memory: (m.Memory - min(m.Memory/20, 4*GiB)) / MiB * MiB, GPUs: m.GPUs}
-	h.Counted = o.Counted
-	if o.CPUs != nil {
-		have := len(h.CPUs)
-		if *o.CPUs > have && (!o.Pretend || have == 0) {
-			return Hardware{}, fmt.Errorf("cpus = %d, but the machine has %d; lower it, or set pretend_hardware = true for a test", *o.CPUs, have)
-		}
-		for i := have; i < *o.CPUs; i++ {
-			cpu := h.CPUs[i%have]
-			cpu.Core += i / have * len(m.Cores)
-			h.CPUs = append(h.CPUs, cpu)
-			h.Pretend = true
-		}
-		h.CPUs = h.CPUs[:*o.CPUs]
+const pretendAdvice = "lower it, or set pretend_hardware = true for a test"
+
+// Offer works out what a machine gives to jobs. It fails if the overrides claim hardware that does not exist.
+func Offer(machine Machine, overrides Overrides) (Hardware, error) {
+	offered := Hardware{
+		CPUs:    cpusOf(machine.Cores, overrides.SMT),
+		Memory:  memoryForJobs(machine.Memory),
+		GPUs:    machine.GPUs,
+		Counted: overrides.Counted,
 	}
-	if o.Memory != nil {
-		// Firmware and kernels change the total a little from boot to boot.
-		if *o.Memory > m.Memory+m.Memory/20 {
-			if !o.Pretend {
-				return Hardware{}, fmt.Errorf("memory = %q, but the machine has %s; lower it, or set pretend_hardware = true for a test", o.Memory.String(), m.Memory)
-			}
-			h.Pretend = true
-		}
-		h.Memory = *o.Memory
-	}
-	if o.GPUs != nil {
-		h.GPUs = listedGPUs(o.GPUs, m.GPUs)
-		for i, gpu := range h.GPUs {
-			if !o.Pretend && slices.ContainsFunc(h.GPUs[:i], func(other GPU) bool { return other.Path == gpu.Path }) {
-				return Hardware{}, fmt.Errorf("gpus lists %s twice, which would give it to two jobs at once; list each device once", gpu.Path)
-			}
+	if overrides.CPUs != nil {
+		if err := offered.overrideCPUs(*overrides.CPUs, len(machine.Cores), overrides.Pretend); err != nil {
+			return Hardware{}, err
 		}
 	}
-	return h, nil
+	if overrides.Memory != nil {
+		if err := offered.overrideMemory(*overrides.Memory, machine.Memory, overrides.Pretend); err != nil {
+			return Hardware{}, err
+		}
+	}
+	if overrides.GPUs != nil {
+		if err := offered.overrideGPUs(overrides.GPUs, overrides.Pretend); err != nil {
+			return Hardware{}, err
+		}
+	}
+	return offered, nil
 }
 
+// memoryForJobs keeps back 5% of the memory, and at most 4 GiB, for the system. It rounds the rest down to whole MiB.
+func memoryForJobs(total Bytes) Bytes {
+	forSystem := min(total/20, 4*GiB)
+	return (total - forSystem) / MiB * MiB
+}
+
+// overrideCPUs cuts the detected CPUs down to want. If there are too few and pretending is allowed, it repeats them.
+func (h *Hardware) overrideCPUs(want, coreCount int, mayPretend bool) error {
+	have := len(h.CPUs)
+	canRepeat := mayPretend && have > 0
+	if want > have && !canRepeat {
+		return fmt.Errorf("cpus = %d, but the machine has %d; %s", want, have, pretendAdvice)
+	}
+	for i := have; i < want; i++ {
+		cpu := h.CPUs[i%have]
+		repetition := i / have
+		cpu.Core += repetition * coreCount // The numbers of cores must stay unique.
+		h.CPUs = append(h.CPUs, cpu)
+		h.Pretend = true
+	}
+	h.CPUs = h.CPUs[:want]
+	return nil
+}
+
+func (h *Hardware) overrideMemory(want, have Bytes, mayPretend bool) error {
+	// Firmware and kernels change the total a little from boot to boot, so 5% too much is let through.
+	tolerance := have / 20
+	if want > have+tolerance {
+		if !mayPretend {
+			return fmt.Errorf("memory = %q, but the machine has %s; %s", want.String(), have, pretendAdvice)
+		}
+		h.Pretend = true
+	}
+	h.Memory = want
+	return nil
+}
+
+// overrideGPUs replaces the detected GPUs with the listed ones. Only a test may list a device twice.
+func (h *Hardware) overrideGPUs(listed []string, mayPretend bool) error {
+	h.GPUs = listedGPUs(listed, h.GPUs)
+	if mayPretend {
+		return nil
+	}
+	seen := map[string]bool{}
+	for _, gpu := range h.GPUs {
+		if seen[gpu.Path] {
+			return fmt.Errorf("gpus lists %s twice, which would give it to two jobs at once; list each device once",
+				gpu.Path)
+		}
+		seen[gpu.Path] = true
+	}
+	return nil
+}
+
+// cpusOf divides cores into the CPUs that jobs book.
 func cpusOf(cores []Core, smt SMT) []CPU {
 	var cpus []CPU
 	for i, core := range cores {
@@ -79,8 +124,8 @@ func cpusOf(cores []Core, smt SMT) []CPU {
 			cpu.Spare = core.Threads[1:]
 			cpus = append(cpus, cpu)
 		default:
-			for t := range core.Threads {
-				cpu.Threads = core.Threads[t : t+1]
+			for thread := range core.Threads {
+				cpu.Threads = core.Threads[thread : thread+1]
 				cpus = append(cpus, cpu)
 			}
 		}
@@ -88,19 +133,23 @@ func cpusOf(cores []Core, smt SMT) []CPU {
 	return cpus
 }
 
-func listedGPUs(entries []string, detected []GPU) []GPU {
+// listedGPUs reads [Overrides.GPUs]. A card that was also detected keeps what is known about it,
+// except that a type in the list replaces its model.
+func listedGPUs(listed []string, detected []GPU) []GPU {
 	var gpus []GPU
-	for _, entry := range entries {
+	for _, item := range listed {
 		model := ""
-		path := entry
-		if !strings.HasPrefix(entry, "/") {
-			model, path, _ = strings.Cut(entry, ":")
+		path := item
+		if !strings.HasPrefix(item, "/") {
+			model, path, _ = strings.Cut(item, ":")
 		}
-		gpu := GPU{Path: path, NUMA: -1}
+		gpu := GPU{Path: path, NUMA: unknownNUMA}
 		if i := slices.IndexFunc(detected, func(g GPU) bool { return g.Path == path }); i >= 0 {
 			gpu = detected[i]
 		}
-		gpu.Model = cmp.Or(strings.ToLower(model), gpu.Model)
+		if model != "" {
+			gpu.Model = strings.ToLower(model)
+		}
 		gpus = append(gpus, gpu)
 	}
 	return gpus

@@ -120,12 +120,12 @@ func (r *rig) sayHello(hello *protocol.Hello) {
 	r.core.Report(r.now, report)
 }
 
-// join opens a node's session, and returns the first message in it.
-func (r *rig) join(name string) *protocol.Assignments {
+// join opens a node's session, and acknowledges the first message in it.
+func (r *rig) join(name string) {
 	r.t.Helper()
 	r.sayHello(helloOf(name))
 	r.settle()
-	return r.receive(name)
+	r.receive(name)
 }
 
 func (r *rig) report(node string, report protocol.NodeReport) {

@@ -20,9 +20,10 @@ type slowCall struct {
 
 func (c *slowCall) WithHistory(work func(History) func(time.Time)) { c.work = work }
 
-func limitedJob(limit time.Duration, cpus int) api.Submission {
+// oneHourJob asks for some CPUs, with a time limit of an hour.
+func oneHourJob(cpus int) api.Submission {
 	submission := batchJob()
-	submission.Request.TimeLimit = limit
+	submission.Request.TimeLimit = time.Hour
 	submission.Request.Shape.CPUsPerTask = cpus
 	return submission
 }
@@ -30,7 +31,7 @@ func limitedJob(limit time.Duration, cpus int) api.Submission {
 func TestAnUpdateKeepsItsTurnWhileItIsCheckedWithoutTheLock(t *testing.T) {
 	r := newRig(t, "n1")
 	r.state.Settings.MaxExtension = time.Hour
-	id := r.submit(ann, limitedJob(time.Hour, 2))
+	id := r.submit(ann, oneHourJob(2))
 	message := r.take("n1")
 
 	extension := api.JobUpdate{Filter: api.JobFilter{Refs: []job.Ref{{ID: id}}}, AddTime: time.Minute}
@@ -53,10 +54,10 @@ func TestManyExtensionsPassOrFailTogether(t *testing.T) {
 	for _, delays := range []bool{false, true} {
 		r := newRig(t, "n1")
 		r.state.Settings.MaxExtension = time.Hour
-		r.submit(ann, limitedJob(time.Hour, 1))
-		r.submit(ann, limitedJob(time.Hour, 1))
+		r.submit(ann, oneHourJob(1))
+		r.submit(ann, oneHourJob(1))
 		if delays {
-			r.submit(bob, limitedJob(time.Hour, 2))
+			r.submit(bob, oneHourJob(2))
 		}
 		held := r.state.Job(r.submit(bob, heldJob(0, 0)))
 		check := r.core.newUpdateCheck(r.now, state.Caller{UID: ann.UID}, &api.JobUpdate{AddTime: time.Minute})

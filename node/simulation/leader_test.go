@@ -18,12 +18,12 @@ import (
 	"skerry/sched"
 )
 
-// log stands for raft: one order of entries, applied to two copies of the state.
+// log stands for raft: one sequence of entries, applied to two copies of the state.
 type log struct {
 	*sim
 	state    *state.State
-	follower *state.State  // Restarted from its own snapshots now and then.
-	skew     time.Duration // Of the clock that the state's times are on.
+	follower *state.State  // It is restarted from its own snapshots now and then.
+	skew     time.Duration // The clock that the state's times are on is this far ahead.
 	rows     map[job.Run]state.Row
 	onStart  func(*job.Job) // If set, it is told of each start.
 
@@ -45,7 +45,7 @@ func (l *log) apply(data []byte) *state.Effects {
 	for _, replica := range []*state.State{l.follower, l.state} {
 		entry, err := state.Decode(data)
 		if err != nil {
-			l.broken("%v", err)
+			l.fatalf("%v", err)
 		}
 		effects = replica.Apply(entry)
 		if replica == l.state && entry.ClockAdopted != nil {
@@ -68,11 +68,11 @@ func (l *log) apply(data []byte) *state.Effects {
 func (l *log) copyOf(s *state.State) *state.State {
 	var snapshot bytes.Buffer
 	if err := s.Snapshot()(&snapshot); err != nil {
-		l.broken("%v", err)
+		l.fatalf("%v", err)
 	}
 	restored, err := state.Restore(&snapshot)
 	if err != nil {
-		l.broken("%v", err)
+		l.fatalf("%v", err)
 	}
 	return restored
 }
@@ -80,30 +80,32 @@ func (l *log) copyOf(s *state.State) *state.State {
 func (l *log) restartFollower() { l.follower = l.copyOf(l.follower) }
 
 func (l *log) checkReplicasAgree() {
-	records := func(s *state.State) (all []any) {
+	decode := func(s *state.State) (all []any) {
 		var snapshot bytes.Buffer
 		err := s.Snapshot()(&snapshot)
 		for err == nil && snapshot.Len() > 0 {
-			var record any
-			err = wire.Read(&snapshot, 1<<30, &record)
-			all = append(all, record)
+			var item any
+			err = wire.Read(&snapshot, 1<<30, &item)
+			all = append(all, item)
 		}
 		if err != nil {
-			l.broken("%v", err)
+			l.fatalf("%v", err)
 		}
 		return all
 	}
-	a := records(l.state)
-	b := records(l.follower)
+	a := decode(l.state)
+	b := decode(l.follower)
 	for i := range max(len(a), len(b)) {
 		if i >= min(len(a), len(b)) || !reflect.DeepEqual(a[i], b[i]) {
-			l.broken("the replicas differ at record %d of %d and %d:\n%v\n%v", i, len(a), len(b), a[min(i, len(a)-1)], b[min(i, len(b)-1)])
+			l.fatalf("the replicas differ at item %d of %d and %d:\n%v\n%v",
+				i, len(a), len(b), a[min(i, len(a)-1)], b[min(i, len(b)-1)])
 		}
 	}
 }
 
 func (l *log) Query(f *api.HistoryFilter, _ uint64) (jobs []*job.Job, _ uint64, _ error) {
-	for _, row := range slices.SortedFunc(maps.Values(l.rows), func(a, b state.Row) int { return int(a.Number) - int(b.Number) }) {
+	byNumber := func(a, b state.Row) int { return int(a.Number) - int(b.Number) }
+	for _, row := range slices.SortedFunc(maps.Values(l.rows), byNumber) {
 		if j := history.NewPicker(f).Pick(row.Job); j != nil && !row.Rerun {
 			jobs = append(jobs, j)
 		}
@@ -124,15 +126,15 @@ type term struct {
 	*sim
 	on        *node
 	state     *state.State
-	logic     *leader.Core
+	core      *leader.Core
 	proposals []proposal
 	deposed   bool
 	dead      bool
 }
 
 type proposal struct {
-	data   []byte
-	ticket leader.OnApplied
+	data      []byte
+	onApplied leader.OnApplied
 }
 
 func (s *sim) elect(n *node) {
@@ -148,31 +150,35 @@ func (s *sim) elect(n *node) {
 	}
 	t := &term{sim: s, on: n, state: s.log.state}
 	s.term = t
-	t.logic = leader.NewCore(n.wall(), leader.Identity{Name: n.name, Epoch: s.epoch, Format: api.Format, Settings: s.settings}, t.state, t, n.skew-s.log.skew)
+	identity := leader.Identity{Name: n.name, Epoch: s.epoch, Format: api.Format, Settings: s.settings}
+	t.core = leader.NewCore(n.wall(), identity, t.state, t, n.skew-s.log.skew)
 	s.every(leader.TickEvery, func() bool {
-		t.drive(t.logic.Tick)
+		t.drive(t.core.Tick)
 		return !t.dead
 	})
 }
 
+// drive gives the leader one input, then sends what that led to and starts a pass if one is due.
 func (t *term) drive(do func(now time.Time)) {
 	if t.dead {
 		return
 	}
 	now := t.on.wall()
 	do(now)
-	t.logic.Flush(now)
-	if snapshot, due := t.logic.BeginPass(now); due {
+	t.core.Flush(now)
+	if snapshot, due := t.core.BeginPass(now); due {
 		plan := sched.Pass(now, snapshot)
-		t.after(t.upTo(10*time.Millisecond), func() { t.drive(func(now time.Time) { t.logic.FinishPass(now, snapshot, plan) }) })
+		t.after(t.upTo(10*time.Millisecond), func() {
+			t.drive(func(now time.Time) { t.core.FinishPass(now, snapshot, plan) })
+		})
 	}
 }
 
-func (t *term) Propose(entry *state.Entry, ticket leader.OnApplied) {
+func (t *term) Propose(entry *state.Entry, onApplied leader.OnApplied) {
 	if t.deposed {
 		return
 	}
-	t.proposals = append(t.proposals, proposal{wire.Marshal(entry), ticket})
+	t.proposals = append(t.proposals, proposal{wire.Marshal(entry), onApplied})
 	t.after(t.upTo(20*time.Millisecond), func() {
 		if t.deposed {
 			return
@@ -180,13 +186,15 @@ func (t *term) Propose(entry *state.Entry, ticket leader.OnApplied) {
 		p := t.proposals[0]
 		t.proposals = t.proposals[1:]
 		effects := t.log.apply(p.data)
-		t.drive(func(now time.Time) { t.logic.Applied(now, p.ticket, effects) })
+		t.drive(func(now time.Time) { t.core.Applied(now, p.onApplied, effects) })
 	})
 }
 
-func (t *term) Send(name string, orders *protocol.Assignments) {
+func (t *term) Send(name string, message *protocol.Assignments) {
 	n := t.node(name)
-	send(t.sim, t.on, n, orders, func(o *protocol.Assignments) { n.drive(func() { n.logic.Assign(n.now, o) }) })
+	send(t.sim, t.on, n, message, func(received *protocol.Assignments) {
+		n.drive(func() { n.core.Assign(n.now, received) })
+	})
 }
 
 func (*term) JobChanged(state.Change) {}

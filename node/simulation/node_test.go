@@ -17,26 +17,26 @@ import (
 	"skerry/topology"
 )
 
-// node is a machine: an agent's logic over a launcher that only pretends to run things.
+// node is a machine: an agent.Core over a launcher that only pretends to run things.
 type node struct {
 	*sim
 	name, journal string
 	skew          time.Duration
 	cut, faulty   bool
 	unmounted     bool // Scripts cannot start for a path.
-	format        int  // Of the release that its next daemon runs.
-	setup         *protocol.NodeSettings
+	format        int  // Its next daemon runs a release of this format.
+	nodeSettings  *protocol.NodeSettings
 
 	// linkRate is the bytes that the node can send in a second, or zero for any number. What it has sent so far will
 	// have left at linkFreeAt.
 	linkRate   int
 	linkFreeAt time.Duration
 
-	logic *agent.Core // Nil while the daemon is down.
-	hub   *term
-	runs  map[job.Run]*fakeRun
-	// news is when the latest event reaches the daemon, so that events keep their order.
-	news time.Duration
+	core        *agent.Core // It is nil while the daemon is down.
+	connectedTo *term
+	runs        map[job.Run]*fakeRun
+	// lastEventAt is when the latest event reaches the daemon, so that no event overtakes another.
+	lastEventAt time.Duration
 }
 
 // fakeRun is the launcher's record, which outlives daemons and reboots.
@@ -50,7 +50,7 @@ type fakeRun struct {
 	events  []contract.Event
 
 	suspended  bool
-	lastSignal int // Its serial.
+	lastSignal int // This is the serial of the last signal that was delivered.
 }
 
 type fakeStep struct {
@@ -67,12 +67,15 @@ func newNode(s *sim, name string) *node {
 	}
 	s.after(0, n.startDaemon)
 	s.every(250*time.Millisecond, func() bool {
-		n.drive(func() { n.logic.Tick(n.now) })
-		if n.logic != nil && n.logic.Refused() != "" { // Its admin upgrades it.
+		n.drive(func() { n.core.Tick(n.now) })
+		if n.core != nil && n.core.Refused() != "" { // Its admin upgrades it.
 			n.stopDaemon(time.Second)
 		}
-		if n.hub != s.term && (s.calm || s.oneIn(8)) {
-			n.drive(func() { n.hub = s.term; n.logic.Connected(n.now) })
+		if n.connectedTo != s.term && (s.faultsOver || s.oneIn(8)) {
+			n.drive(func() {
+				n.connectedTo = s.term
+				n.core.Connected(n.now)
+			})
 		}
 		return true
 	})
@@ -83,11 +86,11 @@ func (n *node) wall() time.Time { return epoch.Add(n.now + n.skew) }
 
 // timeOnLink returns how long a message waits behind the node's earlier ones, and then takes to leave.
 func (n *node) timeOnLink(to *node, bytes int) time.Duration {
-	if n.linkRate == 0 || to == n || n.calm {
+	if n.linkRate == 0 || to == n || n.faultsOver {
 		return 0
 	}
 	n.linkFreeAt = max(n.linkFreeAt, n.now) + time.Duration(bytes)*time.Second/time.Duration(n.linkRate)
-	return min(n.linkFreeAt-n.now, time.Minute) // Nothing is later than that, so that a calm comes to an end.
+	return min(n.linkFreeAt-n.now, time.Minute) // The cap lets the link drain soon after the faults end.
 }
 
 func (n *node) speedUpLink() {
@@ -96,14 +99,16 @@ func (n *node) speedUpLink() {
 }
 
 func (n *node) drive(do func()) {
-	if n.logic != nil {
+	if n.core != nil {
 		do()
-		n.logic.Flush(n.now)
+		n.core.Flush(n.now)
 	}
 }
 
 func (n *node) sortedRuns() []job.Run {
-	return slices.SortedFunc(maps.Keys(n.runs), func(a, b job.Run) int { return cmp.Or(int(a.Job-b.Job), a.Attempt-b.Attempt) })
+	return slices.SortedFunc(maps.Keys(n.runs), func(a, b job.Run) int {
+		return cmp.Or(int(a.Job-b.Job), a.Attempt-b.Attempt)
+	})
 }
 
 func (n *node) startDaemon() {
@@ -124,19 +129,19 @@ func (n *node) startDaemon() {
 	}
 	joined := state.Joined{Name: n.name, Journal: n.journal, Address: n.name, Machine: machine, Format: n.format}
 	n.format = api.Format
-	n.logic = agent.NewCore(n, protocol.Hello{Joined: joined}, held)
-	n.hub = nil
+	n.core = agent.NewCore(n, protocol.Hello{Joined: joined}, held)
+	n.connectedTo = nil
 	for _, id := range n.sortedRuns() {
 		for _, e := range n.runs[id].events {
 			if e.StepEnded == nil || !n.runs[id].steps[e.StepEnded.Step].forgotten {
-				n.tell(e)
+				n.deliverEvent(e)
 			}
 		}
 	}
 }
 
 func (n *node) stopDaemon(span time.Duration) {
-	n.logic = nil
+	n.core = nil
 	n.after(span, n.startDaemon)
 	if n.term.on == n {
 		n.term.dead = true
@@ -152,25 +157,26 @@ func (n *node) powerOff() {
 	n.users.killAllOn(n)
 }
 
-func (n *node) tell(e contract.Event) {
-	logic := n.logic
-	n.news = max(n.news, n.now+n.upTo(3*time.Millisecond))
-	n.after(n.news-n.now, func() {
-		if n.logic == logic {
-			n.drive(func() { n.logic.Event(n.now, e) })
+func (n *node) deliverEvent(e contract.Event) {
+	core := n.core
+	n.lastEventAt = max(n.lastEventAt, n.now+n.upTo(3*time.Millisecond))
+	n.after(n.lastEventAt-n.now, func() {
+		if n.core == core {
+			n.drive(func() { n.core.Event(n.now, e) })
 		}
 	})
 }
 
 func (n *node) record(r *fakeRun, e contract.Event) {
 	r.events = append(r.events, e)
-	n.tell(e)
+	n.deliverEvent(e)
 }
 
 func (n *node) endStep(run job.Run, r *fakeRun, id job.StepID, exit job.Exit, cause *job.Cause) {
 	if s := r.steps[id]; !s.ended {
 		s.ended = true
-		n.record(r, contract.Event{Run: run, StepEnded: &contract.StepEnd{Step: id, Result: job.StepResult{Exit: exit, Cause: cause, Elapsed: n.now - s.started}}})
+		result := job.StepResult{Exit: exit, Cause: cause, Elapsed: n.now - s.started}
+		n.record(r, contract.Event{Run: run, StepEnded: &contract.StepEnd{Step: id, Result: result}})
 	}
 }
 
@@ -193,12 +199,12 @@ func (n *node) stopRun(run job.Run, r *fakeRun, cause *job.Cause, within time.Du
 	}
 }
 
-func (n *node) StartRun(j *job.Job, _ contract.HostSettings, terms contract.RunControl, elapsed time.Duration) {
+func (n *node) StartRun(j *job.Job, _ contract.HostSettings, control contract.RunControl, elapsed time.Duration) {
 	run := j.Run()
 	if n.runs[run] != nil {
-		n.broken("%s was told twice to start %v", n.name, run)
+		n.fatalf("%s was told twice to start %v", n.name, run)
 	}
-	r := &fakeRun{job: j, started: n.now, suspended: terms.Suspended, steps: map[job.StepID]*fakeStep{}}
+	r := &fakeRun{job: j, started: n.now, suspended: control.Suspended, steps: map[job.StepID]*fakeStep{}}
 	n.runs[run] = r
 	if n.faulty {
 		n.finish(run, r, &job.Cause{Kind: job.ByNodeFault, Node: n.name})
@@ -206,8 +212,10 @@ func (n *node) StartRun(j *job.Job, _ contract.HostSettings, terms contract.RunC
 	}
 	n.note("run started", n.name, run)
 	n.checkStart(n, j)
-	if terms.TimeLimit > 0 {
-		n.after(max(0, terms.TimeLimit-elapsed), func() { n.stopRun(run, r, &job.Cause{Kind: job.ByTimeLimit}, time.Second) })
+	if control.TimeLimit > 0 {
+		n.after(max(0, control.TimeLimit-elapsed), func() {
+			n.stopRun(run, r, &job.Cause{Kind: job.ByTimeLimit}, time.Second)
+		})
 	}
 }
 
@@ -226,10 +234,10 @@ func (n *node) StartStep(run job.Run, step *job.Step, p *job.Program) {
 	var span time.Duration
 	var exit job.Exit
 	if _, err := fmt.Sscan(string(p.Env), &span, &exit.Code); err != nil {
-		n.broken("the program of %v.%s arrived as %+v", run, step.ID, p)
+		n.fatalf("the program of %v.%s arrived as %+v", run, step.ID, p)
 	}
 	if step.ID == job.BatchStep && p.Script == "" {
-		n.broken("the script of %v did not arrive", run)
+		n.fatalf("the script of %v did not arrive", run)
 	}
 	mayEnd := func() bool { return !r.suspended }
 	if step.ID == job.BatchStep && r.job.Request.Comment == awaitsSignal && n.log.state.Format > 1 {
@@ -253,13 +261,13 @@ func (n *node) StartStep(run job.Run, step *job.Step, p *job.Program) {
 	n.after(span, end)
 }
 
-func (n *node) SetControl(run job.Run, terms contract.RunControl) {
-	if terms.Suspended {
+func (n *node) SetControl(run job.Run, control contract.RunControl) {
+	if control.Suspended {
 		n.note("suspended", n.name, run)
 	}
-	n.runs[run].suspended = terms.Suspended
-	if terms.Stop != nil {
-		n.stopRun(run, n.runs[run], terms.Stop, terms.Grace+n.settings.KillWait)
+	n.runs[run].suspended = control.Suspended
+	if control.Stop != nil {
+		n.stopRun(run, n.runs[run], control.Stop, control.Grace+n.settings.KillWait)
 	}
 }
 
@@ -289,7 +297,7 @@ func (n *node) ForgetStep(run job.Run, id job.StepID) {
 
 func (n *node) Forget(run job.Run) {
 	if !n.runs[run].ended {
-		n.broken("%s forgot %v while it ran", n.name, run)
+		n.fatalf("%s forgot %v while it ran", n.name, run)
 	}
 	delete(n.runs, run)
 }
@@ -302,9 +310,9 @@ func (n *node) Signal(run job.Run, signal contract.Signal) {
 	}
 	r.lastSignal = signal.Serial
 	n.checkSignal(n, sentSignal{run.Job, signal.Number})
-	if logic := n.logic; !n.calm && n.oneIn(30) { // The daemon dies before it can say that it has delivered this.
+	if core := n.core; !n.faultsOver && n.oneIn(30) { // The daemon dies before it can say that it has delivered this.
 		n.after(0, func() {
-			if n.logic == logic {
+			if n.core == core {
 				n.stopDaemon(time.Second)
 			}
 		})
@@ -312,31 +320,33 @@ func (n *node) Signal(run job.Run, signal contract.Signal) {
 }
 
 func (n *node) Send(r *protocol.NodeReport) {
-	t := n.hub
-	send(n.sim, n, t.on, r, func(r *protocol.NodeReport) { t.drive(func(now time.Time) { t.logic.Report(now, r) }) })
+	t := n.connectedTo
+	send(n.sim, n, t.on, r, func(r *protocol.NodeReport) {
+		t.drive(func(now time.Time) { t.core.Report(now, r) })
+	})
 }
 
 func (n *node) Watch(id job.ID, p job.Process) (stop func()) {
-	logic := n.logic
+	core := n.core
 	stopped := false
 	n.every(300*time.Millisecond, func() bool {
-		if stopped || n.logic != logic {
+		if stopped || n.core != core {
 			return false
 		}
 		if n.users.alive[p] {
 			return true
 		}
-		n.drive(func() { n.logic.ProcessExited(state.ProcessExit{Job: id, Process: p}) })
+		n.drive(func() { n.core.ProcessExited(state.ProcessExit{Job: id, Process: p}) })
 		return false
 	})
 	return func() { stopped = true }
 }
 
-func (n *node) Configure(setup *protocol.NodeSettings) {
-	n.setup = setup
-	n.after(0, func() { n.drive(func() { n.logic.Checked(n.now, "") }) })
+func (n *node) Configure(nodeSettings *protocol.NodeSettings) {
+	n.nodeSettings = nodeSettings
+	n.after(0, func() { n.drive(func() { n.core.Checked(n.now, "") }) })
 }
 
-func (n *node) Measure(v *protocol.Heartbeat) { v.Clock = n.wall() }
+func (n *node) Measure(heartbeat *protocol.Heartbeat) { heartbeat.Clock = n.wall() }
 
 func (n *node) NewSession() string { return fmt.Sprint("session", n.next()) }

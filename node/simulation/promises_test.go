@@ -12,26 +12,45 @@ import (
 	"skerry/node/state"
 )
 
-var seeds = flag.Uint64("seeds", 200, "how many seeds to simulate")
+const (
+	fullSeeds  = 200
+	shortSeeds = 40
+)
+
+var seeds = flag.Uint64("seeds", 0, "how many seeds to simulate (default 200, or 40 with -short)")
+
+func seedCount() uint64 {
+	switch {
+	case *seeds > 0:
+		return *seeds
+	case testing.Short():
+		return shortSeeds
+	default:
+		return fullSeeds
+	}
+}
 
 func TestPromises(t *testing.T) {
 	tally := map[string]int{}
 	ran := uint64(0)
-	for seed := range *seeds {
+	for seed := range seedCount() {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			s := newSim(t, seed, tally)
-			s.storm(60)
+			s.actUnderFaults(60)
 			s.log.checkReplicasAgree()
-			s.calmDown()
+			s.finishAllWork()
 			s.checkOutcome()
 			if len(s.log.stagedCalls) > 0 {
-				s.broken("the pieces of %v were never dropped", s.log.stagedCalls)
+				s.fatalf("the pieces of %v were never dropped", s.log.stagedCalls)
 			}
 			s.log.checkReplicasAgree()
 			ran++
 		})
 	}
 	t.Log(tally)
+	if ran < fullSeeds {
+		return // Some of the cases below are too rare to expect of fewer seeds.
+	}
 	for _, what := range []string{
 		"accepted", "run started", "step created", "reservation", "lease ran out", "rerun", "late correction",
 		"signal delivered", "repeated signal dropped", "large message", "slow link",
@@ -40,14 +59,14 @@ func TestPromises(t *testing.T) {
 		"booked " + string(fpga), "booked " + string(licence), "booked " + string(job.GPUMemory),
 		"ended COMPLETED", "ended FAILED", "ended CANCELLED", "ended TIMEOUT", "ended NODE_FAIL", "ended PREEMPTED",
 	} {
-		if ran == *seeds && tally[what] == 0 {
+		if ran == seedCount() && tally[what] == 0 {
 			t.Errorf("no seed led to %q, so the simulation no longer covers it", what)
 		}
 	}
 }
 
-// storm has users act while faults strike.
-func (s *sim) storm(actions int) {
+// actUnderFaults has users act while faults strike.
+func (s *sim) actUnderFaults(actions int) {
 	for range actions {
 		s.act()
 		if s.oneIn(4) {
@@ -57,7 +76,7 @@ func (s *sim) storm(actions int) {
 	}
 }
 
-func sharesCollide(a, b *job.NodeAlloc) bool {
+func allocsCollide(a, b *job.NodeAlloc) bool {
 	common := func(x, y []int) bool {
 		return slices.ContainsFunc(x, func(id int) bool { return slices.Contains(y, id) })
 	}
@@ -84,11 +103,11 @@ func (l *log) checkPools(started *job.Job) {
 	}
 	for _, node := range started.Allocation.Nodes() {
 		if held := onNode[node]; held.Of(fpga) > 1 || held.Of(job.GPUMemory) > int64(cardMemory) {
-			l.broken("with job %d, the jobs on %s have %v", started.ID, node, held)
+			l.fatalf("with job %d, the jobs on %s have %v", started.ID, node, held)
 		}
 	}
 	if licencesHeld > licences {
-		l.broken("with job %d, %d licences are in use", started.ID, licencesHeld)
+		l.fatalf("with job %d, %d licences are in use", started.ID, licencesHeld)
 	}
 }
 
@@ -98,11 +117,11 @@ func (l *log) checkChanges(changes []state.Change) {
 		switch j := c.New; {
 		case j == nil:
 			if row, kept := l.rows[c.Old.Run()]; !kept || row.Job.State != c.Old.State {
-				l.broken("job %d left the state as %s, and history has %+v", c.Old.ID, c.Old.State, row.Job)
+				l.fatalf("job %d left the state as %s, and history has %+v", c.Old.ID, c.Old.State, row.Job)
 			}
 		case c.Old == nil && j.State == job.Pending && (j.Array == nil || j.Array.ID == j.ID):
 			if first, again := l.users.submissions[j.Request.Name]; again {
-				l.broken("one submission became the jobs %d and %d", first, j.ID)
+				l.fatalf("one submission became the jobs %d and %d", first, j.ID)
 			}
 			l.users.submissions[j.Request.Name] = j.ID
 		case j.State == job.Running && (c.Old == nil || c.Old.State == job.Pending):
@@ -116,29 +135,30 @@ func (l *log) checkChanges(changes []state.Change) {
 		case j.State.Ended() && !c.Old.State.Ended():
 			l.note("ended "+string(j.State), j.ID)
 		case j.Cause != nil && j.Cause.Kind == job.ByPreemption && j.Partition != "spare":
-			l.broken("job %d of %s was preempted", j.ID, j.Partition)
+			l.fatalf("job %d of %s was preempted", j.ID, j.Partition)
 		}
 	}
 }
 
 func (l *log) checkBooking(j *job.Job) {
 	if j.Request.Dependency.Verdict() != job.Met {
-		l.broken("job %d started before %s", j.ID, &j.Request.Dependency)
+		l.fatalf("job %d started before %s", j.ID, &j.Request.Dependency)
 	}
-	for _, share := range j.Allocation {
-		memory := share.Memory
+	for _, alloc := range j.Allocation {
+		memory := alloc.Memory
 		for _, other := range l.state.Booked() {
-			if held := other.Allocation.On(share.Node); other.ID != j.ID && held != nil && !held.Released {
+			if held := other.Allocation.On(alloc.Node); other.ID != j.ID && held != nil && !held.Released {
 				memory += held.Memory
-				if sharesCollide(&share, held) || memory > l.state.Node(share.Node).Hardware.Memory {
-					l.broken("%s is booked twice, for the jobs %d and %d", share.Node, j.ID, other.ID)
+				if allocsCollide(&alloc, held) || memory > l.state.Node(alloc.Node).Hardware.Memory {
+					l.fatalf("%s is booked twice, for the jobs %d and %d", alloc.Node, j.ID, other.ID)
 				}
 			}
 		}
 		for _, r := range l.state.Reservations {
 			const passTime = time.Second // Between deciding and committing.
-			if reaches := j.TimeLimit == 0 || j.Started.Add(j.TimeLimit-passTime).After(r.Start); reaches && j.Started.Before(r.End) && slices.Contains(r.Nodes, share.Node) {
-				l.broken("job %d, with the limit %s, runs into the reservation %+v", j.ID, j.TimeLimit, r)
+			reaches := j.TimeLimit == 0 || j.Started.Add(j.TimeLimit-passTime).After(r.Start)
+			if reaches && j.Started.Before(r.End) && slices.Contains(r.Nodes, alloc.Node) {
+				l.fatalf("job %d, with the limit %s, runs into the reservation %+v", j.ID, j.TimeLimit, r)
 			}
 		}
 	}
@@ -151,9 +171,9 @@ func (s *sim) checkStart(on *node, j *job.Job) {
 			switch {
 			case r.ended || id == j.Run():
 			case id.Job == j.ID:
-				s.broken("%v starts on %s while %v runs on %s", j.Run(), on.name, id, n.name)
-			case n == on && sharesCollide(j.Allocation.On(n.name), r.job.Allocation.On(n.name)):
-				s.broken("%v starts on the CPUs or GPUs of %v, on %s", j.Run(), id, n.name)
+				s.fatalf("%v starts on %s while %v runs on %s", j.Run(), on.name, id, n.name)
+			case n == on && allocsCollide(j.Allocation.On(n.name), r.job.Allocation.On(n.name)):
+				s.fatalf("%v starts on the CPUs or GPUs of %v, on %s", j.Run(), id, n.name)
 			}
 		}
 	}
@@ -164,20 +184,20 @@ func launchKey(node string, run job.Run, step job.StepID) string { return fmt.Sp
 func (s *sim) checkStepStart(on *node, j *job.Job, step job.StepID) {
 	key := launchKey(on.name, j.Run(), step)
 	if s.users.launched[key] {
-		s.broken("step %s of %v was launched twice on %s", step, j.Run(), on.name)
+		s.fatalf("step %s of %v was launched twice on %s", step, j.Run(), on.name)
 	}
 	s.users.launched[key] = true
 	if step == job.BatchStep {
 		s.users.scripts[j.ID]++
 		if s.users.scripts[j.ID] > 1 && j.Request.Requeue == job.RequeueNever {
-			s.broken("job %d ran again in spite of --no-requeue", j.ID)
+			s.fatalf("job %d ran again in spite of --no-requeue", j.ID)
 		}
 	}
 }
 
-// calmDown ends the faults, and waits for all work to finish.
-func (s *sim) calmDown() {
-	s.calm = true
+// finishAllWork ends the faults, and waits for all work to finish.
+func (s *sim) finishAllWork() {
+	s.faultsOver = true
 	// Every clock steps to the fastest, since a reservation is by the calendar and would otherwise be hours away.
 	s.term.dead = true // Its timers would step too, since a fake time has no monotonic reading.
 	everyone := api.NodeUpdate{Verb: api.ResumeNode}
@@ -193,20 +213,23 @@ func (s *sim) calmDown() {
 			held += len(n.runs)
 		}
 		left := slices.Concat(s.log.state.Pending(), s.log.state.Booked())
-		if waited > longestFault && len(left)+held+s.users.open == 0 {
+		if waited > longestFault && len(left)+held+s.users.openCalls == 0 {
 			return
 		}
 		if waited > 2*time.Hour {
 			for _, j := range left {
-				do(s, s.nodes[0], admin, api.Why, job.Ref{ID: j.ID}, func(why api.Explained, _ *api.Error) { s.t.Logf("%s is %s: %+v", j.Label(), j.State, why.Waiting) })
+				do(s, s.nodes[0], admin, api.Why, job.Ref{ID: j.ID}, func(why api.Explained, _ *api.Error) {
+					s.t.Logf("%s is %s: %+v", j.Label(), j.State, why.Waiting)
+				})
 			}
 			s.run(time.Second)
-			s.broken("%d jobs are stuck, nodes hold %d runs, and %d calls have no answer", len(left), held, s.users.open)
+			s.fatalf("%d jobs are stuck, nodes hold %d runs, and %d calls have no answer",
+				len(left), held, s.users.openCalls)
 		}
 		if waited > longestFault {
 			s.checkNodesFollow()
 		}
-		// An admin puts back what was drained, and what was held for too many mishaps.
+		// An admin puts back what was drained, and what was held after too many failed runs.
 		do(s, s.nodes[0], admin, api.UpdateNodes, everyone, ignore)
 		if len(s.log.state.Settings.Policy.Resources) == 0 { // A late reload may have taken them from waiting jobs.
 			s.reload(s.nodes[0], s.settings)
@@ -223,36 +246,46 @@ func (s *sim) calmDown() {
 
 func (s *sim) checkOutcome() {
 	for _, id := range s.users.accepted {
-		records := 0
+		rows := 0
 		elements := 0
 		_ = s.log.Each(job.Ref{ID: id}, func(j *job.Job) {
-			records, elements = records+1, elements+j.Elements()
-			s.checkRecord(j, s.users.touched[id])
+			rows++
+			elements += j.Elements()
+			s.checkRow(j, s.users.touched[id])
 		})
 		if elements != s.users.elements[id] {
-			s.broken("job %d was accepted with %d elements, and history has %d in %d records", id, s.users.elements[id], elements, records)
+			s.fatalf("job %d was accepted with %d elements, and history has %d in %d rows",
+				id, s.users.elements[id], elements, rows)
 		}
 	}
 }
 
-func (s *sim) checkRecord(j *job.Job, touched bool) {
+func (s *sim) checkRow(j *job.Job, touched bool) {
 	const longestRun = 10 * time.Minute
 	if elapsed := j.Ended.Sub(j.Started); !j.Started.IsZero() && (elapsed < 0 || elapsed > longestRun) {
-		s.broken("job %d is said to have run for %s", j.ID, elapsed)
+		s.fatalf("job %d is said to have run for %s", j.ID, elapsed)
 	}
 	for _, step := range j.Steps {
 		if !step.State.Ended() {
-			s.broken("step %d.%s is still %s", j.ID, step.ID, step.State)
+			s.fatalf("step %d.%s is still %s", j.ID, step.ID, step.State)
 		}
 	}
 	truth, finished := s.users.finished[j.Run()]
 	if j.State == job.Completed && j.Request.Batch && (!finished || truth.exit != job.Exit{}) {
-		s.broken("job %d is COMPLETED, but its script did not succeed", j.ID)
+		s.fatalf("job %d is COMPLETED, but its script did not succeed", j.ID)
 	}
-	// On one node whose disk was kept, a script that ran to its end has its own exit on record, however late that came.
-	if finished && !touched && len(j.Allocation) == 1 && truth.journal == truth.on.journal && j.State != job.Preempted && j.Request.Requeue != job.RequeueLeased {
-		if want := map[bool]job.State{true: job.Completed, false: job.Failed}[truth.exit == job.Exit{}]; j.State != want || j.Exit != truth.exit {
-			s.broken("job %d exited with %v, and is recorded as %s %v (%+v)", j.ID, truth.exit, j.State, j.Exit, j.Cause)
-		}
+	// On one node whose disk was kept, a script that ran to its end has its own exit in history, however late.
+	if !finished || touched || len(j.Allocation) != 1 || truth.journal != truth.on.journal {
+		return
+	}
+	if j.State == job.Preempted || j.Request.Requeue == job.RequeueLeased {
+		return
+	}
+	want := job.Failed
+	if truth.exit == (job.Exit{}) {
+		want = job.Completed
+	}
+	if j.State != want || j.Exit != truth.exit {
+		s.fatalf("job %d exited with %v, and is recorded as %s %v (%+v)", j.ID, truth.exit, j.State, j.Exit, j.Cause)
 	}
 }

@@ -13,22 +13,22 @@ import (
 // TestRecovery restores a backup that the cluster has left behind, while the nodes keep what they run.
 func TestRecovery(t *testing.T) {
 	tally := map[string]int{}
-	for seed := range *seeds / 4 {
+	for seed := range seedCount() / 4 {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			s := newSim(t, seed, tally)
-			s.storm(20)
+			s.actUnderFaults(20)
 			s.run(20 * time.Second)
 			backup := s.log.copyOf(s.log.state)
 			rows := maps.Clone(s.log.rows)
 			skew := s.log.skew
-			s.storm(10)
+			s.actUnderFaults(10)
 			s.drainCalls()
 			s.restore(backup, rows, skew)
 			s.checkNothingRunsUnasked(backup)
 			// Whoever releases a job has chosen to run it again.
 			clear(s.users.launched)
 			clear(s.users.scripts)
-			s.calmDown()
+			s.finishAllWork()
 			s.log.checkReplicasAgree()
 		})
 	}
@@ -39,7 +39,8 @@ func TestRecovery(t *testing.T) {
 
 // drainCalls lets the calls and messages that are on their way arrive, as they would have before any admin could act.
 func (s *sim) drainCalls() {
-	for s.run(time.Minute); s.users.open > 0; {
+	s.run(time.Minute)
+	for s.users.openCalls > 0 {
 		s.run(time.Second)
 	}
 }
@@ -48,7 +49,10 @@ func (s *sim) restore(backup *state.State, rows map[job.Run]state.Row, skew time
 	s.term.dead = true
 	s.term.deposed = true
 	s.term = nil
-	s.log.state, s.log.follower, s.log.rows, s.log.skew = s.log.copyOf(backup), s.log.copyOf(backup), rows, skew
+	s.log.state = s.log.copyOf(backup)
+	s.log.follower = s.log.copyOf(backup)
+	s.log.rows = rows
+	s.log.skew = skew
 	clear(s.users.reserved)
 	for _, r := range backup.Reservations {
 		s.users.reserved[r.Name] = true
@@ -75,7 +79,7 @@ func (s *sim) checkNothingRunsUnasked(backup *state.State) {
 	}
 	s.log.onStart = func(j *job.Job) {
 		if !goesOn[j.ID] {
-			s.broken("job %s started after the recovery, and nobody had released it", j.Label())
+			s.fatalf("job %s started after the recovery, and nobody had released it", j.Label())
 		}
 	}
 	for range 10 {

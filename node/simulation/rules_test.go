@@ -16,7 +16,7 @@ func (l *log) checkRules(data []byte, effects *state.Effects) {
 		l.note("upgraded under jobs")
 	}
 	if e.Format == 1 && wire.Size(wire.InFormat(e, 1)) != len(data) {
-		l.broken("an entry of format 1 has newer fields: %+v", e)
+		l.fatalf("an entry of format 1 has newer fields: %+v", e)
 	}
 	l.checkStaging(e, effects)
 	switch {
@@ -41,7 +41,7 @@ func (l *log) checkRules(data []byte, effects *state.Effects) {
 		if j := c.New; j != nil && j.NeverStarted {
 			l.note("never started")
 			if l.users.launched[launchKey(j.Allocation[0].Node, j.Run(), job.BatchStep)] {
-				l.broken("%v is said never to have started, and its script ran", j.Run())
+				l.fatalf("%v is said never to have started, and its script ran", j.Run())
 			}
 		}
 	}
@@ -56,13 +56,13 @@ func (l *log) checkStaging(e *state.Entry, effects *state.Effects) {
 	if e.StagedBytes != 0 {
 		l.note("staged program used")
 		if e.Submitted != nil && effects.Answer.Error != nil {
-			l.broken("a staged submission failed: %v", effects.Answer.Error)
+			l.fatalf("a staged submission failed: %v", effects.Answer.Error)
 		}
 	}
 	for call := range l.stagedCalls {
 		kept := l.state.HasStaged(call)
 		if kept != l.follower.HasStaged(call) || kept && e.Began != nil {
-			l.broken("the pieces of %s are on only one replica, or have outlived their term", call)
+			l.fatalf("the pieces of %s are on only one replica, or have outlived their term", call)
 		}
 		if !kept {
 			delete(l.stagedCalls, call)
@@ -77,20 +77,21 @@ func (l *log) checkReservation(now time.Time, made *job.Reservation) {
 	for _, r := range l.state.Reservations {
 		overlaps := r.Start.Before(made.End) && made.Start.Before(r.End) && r.End.After(now)
 		if r.Name != made.Name && overlaps && slices.Contains(r.Nodes, made.Nodes[0]) {
-			l.broken("the reservations %+v and %+v share a node", r, made)
+			l.fatalf("the reservations %+v and %+v share a node", r, made)
 		}
 	}
 	if l.users.reserved[made.Name] {
-		l.broken("the reservation %s was replaced by another's", made.Name)
+		l.fatalf("the reservation %s was replaced by another's", made.Name)
 	}
 	l.users.reserved[made.Name] = true
 	for _, j := range l.state.Booked() {
-		share := j.Allocation.On(made.Nodes[0])
-		if made.Users[0] != mindsJobs || j.State != job.Running || share == nil || share.Released {
+		alloc := j.Allocation.On(made.Nodes[0])
+		if made.Users[0] != respectsJobs || j.State != job.Running || alloc == nil || alloc.Released {
 			continue
 		}
-		if end := j.Started.Add(j.SuspendedFor + j.TimeLimit); j.TimeLimit == 0 || end.After(made.Start) && end.After(now.Add(time.Second)) {
-			l.broken("the reservation %+v was made over job %d", made, j.ID)
+		end := j.Started.Add(j.SuspendedFor + j.TimeLimit)
+		if j.TimeLimit == 0 || end.After(made.Start) && end.After(now.Add(time.Second)) {
+			l.fatalf("the reservation %+v was made over job %d", made, j.ID)
 		}
 	}
 }
@@ -110,7 +111,7 @@ func (l *log) checkWaitingQuota(u job.User) {
 	if waiting == *limit {
 		l.note("at the limit on waiting jobs")
 	} else if waiting > *limit {
-		l.broken("%s has %d waiting jobs, over the limit of %d", u.Name, waiting, *limit)
+		l.fatalf("%s has %d waiting jobs, over the limit of %d", u.Name, waiting, *limit)
 	}
 }
 
@@ -123,24 +124,24 @@ func (l *log) checkRunningQuota(u job.User) {
 		}
 	}
 	if limit != nil && cpus > *limit {
-		l.broken("%s runs on %d CPUs, over the limit of %d", u.Name, cpus, *limit)
+		l.fatalf("%s runs on %d CPUs, over the limit of %d", u.Name, cpus, *limit)
 	}
 }
 
 // checkSignal requires that no signal arrives twice. One that is lost leaves its job stuck.
 func (s *sim) checkSignal(on *node, sent sentSignal) {
 	if s.users.delivered[delivery{on.name, sent}] {
-		s.broken("job %d got its signal %d twice on %s", sent.job, sent.number, on.name)
+		s.fatalf("job %d got its signal %d twice on %s", sent.job, sent.number, on.name)
 	}
 	s.users.delivered[delivery{on.name, sent}] = true
 	s.note("signal delivered", on.name, sent)
 }
 
-// checkNodesFollow requires, once all is calm, that the nodes have the settings and the suspensions of the state.
+// checkNodesFollow requires, once the faults are over, that the nodes have the state's settings and suspensions.
 func (s *sim) checkNodesFollow() {
 	for _, n := range s.nodes {
-		if want := s.log.state.Node(n.name).Settings.Host.MaxProcesses; n.setup.Host.MaxProcesses != want {
-			s.broken("%s allows %d processes, and the settings say %d", n.name, n.setup.Host.MaxProcesses, want)
+		if want := s.log.state.Node(n.name).Settings.Host.MaxProcesses; n.nodeSettings.Host.MaxProcesses != want {
+			s.fatalf("%s allows %d processes, and the settings say %d", n.name, n.nodeSettings.Host.MaxProcesses, want)
 		}
 		for id, r := range n.runs {
 			j := s.log.state.Job(id.Job)
@@ -148,7 +149,7 @@ func (s *sim) checkNodesFollow() {
 				continue
 			}
 			if r.suspended != (j.State == job.Suspended) {
-				s.broken("job %d is %s, and on %s it is suspended: %v", j.ID, j.State, n.name, r.suspended)
+				s.fatalf("job %d is %s, and on %s it is suspended: %v", j.ID, j.State, n.name, r.suspended)
 			}
 		}
 	}

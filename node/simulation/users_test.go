@@ -16,20 +16,20 @@ import (
 
 // users is what people did, and what truly came of it.
 type users struct {
-	accepted []job.ID
-	elements map[job.ID]int // Of each accepted submission.
-	alive    map[job.Process]bool
-	open     int // Calls with no answer yet.
+	accepted  []job.ID
+	elements  map[job.ID]int // Each accepted submission has this many.
+	alive     map[job.Process]bool
+	openCalls int // This many calls have no answer yet.
 
-	submissions map[string]job.ID // By the job's name, which each submission has to itself.
-	launched    map[string]bool   // Each step of each run, on each node.
-	scripts     map[job.ID]int    // How often each job's script began.
+	submissions map[string]job.ID // The key is the job's name, which each submission has to itself.
+	launched    map[string]bool   // The key is a launchKey.
+	scripts     map[job.ID]int    // Each job's script began this often.
 	finished    map[job.Run]finish
-	touched     map[job.ID]bool // Cancelled or requeued by hand, so that its own exit need not stand.
+	touched     map[job.ID]bool // These were cancelled or requeued by hand, so their own exits need not stand.
 
-	signalled map[job.ID]int // How many signals each job was sent.
+	signalled map[job.ID]int // Each job was sent this many signals.
 	delivered map[delivery]bool
-	reserved  map[string]bool // The reservations that were made and not deleted.
+	reserved  map[string]bool // These reservations were made and not deleted.
 }
 
 // sentSignal names one call of scancel: each that a job gets has a number of its own.
@@ -54,9 +54,16 @@ type finish struct {
 
 func newUsers() users {
 	return users{
-		elements: map[job.ID]int{}, alive: map[job.Process]bool{}, submissions: map[string]job.ID{}, launched: map[string]bool{},
-		scripts: map[job.ID]int{}, finished: map[job.Run]finish{}, touched: map[job.ID]bool{},
-		signalled: map[job.ID]int{}, delivered: map[delivery]bool{}, reserved: map[string]bool{},
+		elements:    map[job.ID]int{},
+		alive:       map[job.Process]bool{},
+		submissions: map[string]job.ID{},
+		launched:    map[string]bool{},
+		scripts:     map[job.ID]int{},
+		finished:    map[job.Run]finish{},
+		touched:     map[job.ID]bool{},
+		signalled:   map[job.ID]int{},
+		delivered:   map[delivery]bool{},
+		reserved:    map[string]bool{},
 	}
 }
 
@@ -77,19 +84,19 @@ func do[Q, R any](s *sim, from *node, as protocol.Call, op api.Call[Q, R], reque
 		var body R
 		if reply.Error == nil {
 			if err := wire.Unmarshal(reply.Body, &body); err != nil {
-				s.broken("%v", err)
+				s.fatalf("%v", err)
 			}
 		}
 		answered = true
-		s.users.open = s.users.open - 1
+		s.users.openCalls--
 		then(body, reply.Error)
 	}
 	try := func() bool {
-		if t := from.hub; !answered && t != nil && from.logic != nil {
+		if t := from.connectedTo; !answered && t != nil && from.core != nil {
 			as.Waited = s.now - began
 			send(s, from, t.on, &as, func(c *protocol.Call) {
 				t.drive(func(now time.Time) {
-					t.logic.Call(now, c, responder{t, func(r *protocol.Reply) {
+					t.core.Call(now, c, responder{t, func(r *protocol.Reply) {
 						send(s, t.on, from, &streamed{r, c.Stream}, func(m *streamed) { receive(m.Reply) })
 					}})
 				})
@@ -97,7 +104,7 @@ func do[Q, R any](s *sim, from *node, as protocol.Call, op api.Call[Q, R], reque
 		}
 		return !answered
 	}
-	s.users.open++
+	s.users.openCalls++
 	try()
 	s.every(2*time.Second, try)
 }
@@ -107,7 +114,8 @@ func ignore[R any](R, *api.Error) {}
 func (s *sim) someone(n *node) protocol.Call {
 	uid := s.rand.IntN(3)
 	return protocol.Call{
-		User: job.User{UID: uint32(1000 + uid), Name: fmt.Sprint("user", uid)}, Process: job.Process{Node: n.name, PID: s.next()},
+		User:    job.User{UID: uint32(1000 + uid), Name: fmt.Sprint("user", uid)},
+		Process: job.Process{Node: n.name, PID: s.next()},
 	}
 }
 
@@ -116,7 +124,8 @@ var admin = protocol.Call{User: job.User{Name: "root"}, Root: true}
 // program is one that the fake launcher can read: how long it runs, and its exit status.
 func (s *sim) program() job.Program {
 	span := s.upTo(pick(s, []time.Duration{10 * time.Millisecond, 3 * time.Second, 20 * time.Second, 70 * time.Second}))
-	return job.Program{Env: job.Environ(fmt.Sprint(int64(span), " ", pick(s, []int{0, 0, 0, 3}))), Argv: []string{"work"}}
+	exitCode := pick(s, []int{0, 0, 0, 3})
+	return job.Program{Env: job.Environ(fmt.Sprint(int64(span), " ", exitCode)), Argv: []string{"work"}}
 }
 
 func (s *sim) act() {
@@ -140,10 +149,17 @@ func (s *sim) act() {
 	case kind == 17:
 		do(s, n, admin, api.Update, api.JobUpdate{Filter: filter, Nice: new(s.rand.IntN(5))}, ignore)
 	case kind == 18:
-		do(s, n, admin, api.UpdateNodes, api.NodeUpdate{Names: []string{pick(s, s.nodes).name}, Verb: pick(s, []api.NodeVerb{api.DrainNode, api.ResumeNode}), Reason: "test"}, ignore)
+		update := api.NodeUpdate{
+			Names:  []string{pick(s, s.nodes).name},
+			Verb:   pick(s, []api.NodeVerb{api.DrainNode, api.ResumeNode}),
+			Reason: "test",
+		}
+		do(s, n, admin, api.UpdateNodes, update, ignore)
 	case kind == 19:
 		do(s, n, admin, api.Control, api.JobControl{Filter: filter, Verb: api.Suspend}, ignore)
-		s.after(s.upTo(time.Minute), func() { do(s, n, admin, api.Control, api.JobControl{Filter: filter, Verb: api.Resume}, ignore) })
+		s.after(s.upTo(time.Minute), func() {
+			do(s, n, admin, api.Control, api.JobControl{Filter: filter, Verb: api.Resume}, ignore)
+		})
 	case kind == 20:
 		s.reload(n, pick(s, []*config.Settings{s.settings, s.limited}))
 	case kind == 21:
@@ -167,7 +183,7 @@ func (s *sim) reserve() {
 	r := job.Reservation{Start: start, End: start.Add(s.upTo(time.Minute)), Users: []string{"nobody"}}
 	change := api.ReservationChange{Reservation: r, NodeCount: 1, IgnoreJobs: s.oneIn(2)}
 	if !change.IgnoreJobs {
-		change.Reservation.Users = []string{mindsJobs}
+		change.Reservation.Users = []string{respectsJobs}
 	}
 	for range 1 + s.rand.IntN(3) {
 		do(s, pick(s, s.nodes), admin, api.Reserve, change, func(_ string, err *api.Error) {
@@ -178,10 +194,11 @@ func (s *sim) reserve() {
 	}
 }
 
-// mindsJobs is the user of the reservations that are made without IGNORE_JOBS.
-const mindsJobs = "careful"
+// respectsJobs is the user of the reservations that are made without IGNORE_JOBS.
+const respectsJobs = "careful"
 
-// signalOnce has the owner of a run that has just started signal it, with one call that is repeated until it is answered.
+// signalOnce has the owner of a run that has just started signal it, with one call that is repeated until
+// it is answered.
 func (s *sim) signalOnce(run job.Run) sentSignal {
 	s.users.signalled[run.Job]++
 	sent := sentSignal{run.Job, 10 + s.users.signalled[run.Job]}
@@ -202,7 +219,7 @@ func padForStaging(p *job.Program) { p.Argv = append(p.Argv, strings.Repeat("x",
 // disturbStaging often has the leader change, or the follower restart, soon after a piece.
 func (s *sim) disturbStaging() {
 	switch {
-	case s.calm:
+	case s.faultsOver:
 	case s.oneIn(8):
 		s.after(s.upTo(20*time.Millisecond), func() { s.elect(s.term.on) })
 	case s.oneIn(4):
@@ -210,13 +227,14 @@ func (s *sim) disturbStaging() {
 	}
 }
 
-// enlarge makes a submission as large as it may be, in one of the ways that once kept orders from a node.
+// enlarge makes a submission as large as it may be, in one of the ways that strain the messages to a node.
 func (s *sim) enlarge(sub *api.Submission, other job.Ref) {
 	if s.oneIn(2) {
 		sub.Program.Script += strings.Repeat("#", job.MaxScript-len(sub.Program.Script))
 		sub.Request.Shape.Exclude = slices.Repeat([]string{strings.Repeat("x", 200)}, 10_000)
 	} else {
-		sub.Request.Dependency.Conditions = slices.Repeat([]job.Condition{{Kind: job.After, On: other}}, job.MaxConditions)
+		condition := job.Condition{Kind: job.After, On: other}
+		sub.Request.Dependency.Conditions = slices.Repeat([]job.Condition{condition}, job.MaxConditions)
 	}
 	sub.Array, _ = job.ParseArray("1-6")
 	sub.Request.Shape.MinNodes = 1
@@ -230,8 +248,14 @@ func (s *sim) submitAs(who protocol.Call, n *node, other job.Ref) {
 	who.Process = s.someone(n).Process
 	nodes := pick(s, []int{1, 1, 1, 2, 3})
 	sub := api.Submission{Request: job.Request{
-		Name: fmt.Sprint("job", s.next()), Batch: !s.oneIn(6),
-		Shape:      job.Shape{MinNodes: nodes, MaxNodes: nodes, CPUsPerTask: 1 + s.rand.IntN(4), GPUsPerNode: s.rand.IntN(4) / 3},
+		Name:  fmt.Sprint("job", s.next()),
+		Batch: !s.oneIn(6),
+		Shape: job.Shape{
+			MinNodes:    nodes,
+			MaxNodes:    nodes,
+			CPUsPerTask: 1 + s.rand.IntN(4),
+			GPUsPerNode: s.rand.IntN(4) / 3,
+		},
 		Partitions: []string{pick(s, []string{"main", "main", "spare"})},
 		TimeLimit:  pick(s, []time.Duration{0, 30 * time.Second, 2 * time.Minute}),
 		Requeue:    pick(s, []job.Requeue{"", job.RequeueLeased, job.RequeueNever}),
@@ -244,13 +268,16 @@ func (s *sim) submitAs(who protocol.Call, n *node, other job.Ref) {
 		})}
 	}
 	if other.ID != 0 && s.oneIn(5) {
-		kind := pick(s, []job.ConditionKind{job.After, job.AfterOK, job.AfterAny, job.AfterNotOK, job.AfterCorr, job.Singleton})
+		kind := pick(s, []job.ConditionKind{
+			job.After, job.AfterOK, job.AfterAny, job.AfterNotOK, job.AfterCorr, job.Singleton,
+		})
 		sub.Request.Dependency.Conditions = []job.Condition{{Kind: kind, On: job.Ref{ID: pick(s, s.users.accepted)}}}
 	}
 	elements := 1
 	if sub.Request.Batch {
 		p := s.program()
-		p.Script, sub.Program = "#!/bin/sh", &p
+		p.Script = "#!/bin/sh"
+		sub.Program = &p
 		if s.oneIn(5) {
 			sub.Array, _ = job.ParseArray(pick(s, []string{"1-3", "1-4%2"}))
 		} else if s.oneIn(4) {

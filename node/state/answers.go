@@ -2,7 +2,7 @@ package state
 
 import (
 	"skerry/job"
-	"skerry/node/api"
+	"skerry/node/schema"
 )
 
 // maxAnswers bounds the calls that are remembered, which is minutes' worth at the highest rate.
@@ -11,11 +11,11 @@ const maxAnswers = 100_000
 
 // Answer is what applying an entry has to tell its caller. Which fields are set depends on the entry.
 type Answer struct {
-	Error   *api.Error  `json:"error,omitzero"`
-	Job     job.ID      `json:"job,omitzero"`
-	Step    job.StepID  `json:"step,omitzero"`
-	Name    string      `json:"name,omitzero"` // This is a reservation's name.
-	Changed api.Changed `json:"changed,omitzero"`
+	Error   *schema.Error  `json:"error,omitzero"`
+	Job     job.ID         `json:"job,omitzero"`
+	Step    job.StepID     `json:"step,omitzero"`
+	Name    string         `json:"name,omitzero"` // This is a reservation's name.
+	Changed schema.Changed `json:"changed,omitzero"`
 }
 
 // answeredCall is a call that was carried out, and the answer that it got.

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"skerry/job"
-	"skerry/node/api"
+	"skerry/node/schema"
 )
 
 // arrayState follows an array as a whole. It outlives the elements that have been forgotten, until the last one is.
@@ -203,7 +203,7 @@ func (s *State) putRest(old, rest *job.Job) {
 
 // checkDetach refuses to take a result of Select out of its record, if that would scatter either part over too many
 // ranges. A record that format 1 has left with more than the limit may keep as many as it has.
-func (s *State) checkDetach(selected *job.Job) *api.Error {
+func (s *State) checkDetach(selected *job.Job) *schema.Error {
 	j := s.jobs[selected.ID]
 	if s.inFormat1() || j == selected || !j.Array.Shared() {
 		return nil

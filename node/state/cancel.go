@@ -2,11 +2,11 @@ package state
 
 import (
 	"skerry/job"
-	"skerry/node/api"
+	"skerry/node/schema"
 )
 
 // cancel ends the jobs or steps that a filter picks. Abandoned is set when it was not the user's own choice.
-func (s *State) cancel(filter *api.JobFilter, by Caller, abandoned string) api.Changed {
+func (s *State) cancel(filter *schema.JobFilter, by Caller, abandoned string) schema.Changed {
 	cause := cancelledBy(by)
 	if abandoned != "" {
 		cause = &job.Cause{Kind: job.ByOwnerDeath, Detail: abandoned}
@@ -14,7 +14,7 @@ func (s *State) cancel(filter *api.JobFilter, by Caller, abandoned string) api.C
 	if !s.inFormat1() {
 		s.holdLostRuns(filter, by)
 	}
-	return s.Each(filter, by, func(j *job.Job, step *job.StepID) *api.Error {
+	return s.Each(filter, by, func(j *job.Job, step *job.StepID) *schema.Error {
 		if step != nil && *step != job.BatchStep { // Cancelling the script cancels the job.
 			return s.cancelStep(j, *step, cause)
 		}
@@ -27,7 +27,7 @@ func cancelledBy(by Caller) *job.Cause {
 	return &job.Cause{Kind: job.ByCancel, By: by.Name, ByUID: by.UID}
 }
 
-func (s *State) cancelStep(j *job.Job, id job.StepID, cause *job.Cause) *api.Error {
+func (s *State) cancelStep(j *job.Job, id job.StepID, cause *job.Cause) *schema.Error {
 	step := j.Step(id)
 	if step == nil {
 		return unknownStep(j, id)
@@ -55,7 +55,7 @@ func (s *State) cancelJob(j *job.Job, cause *job.Cause) {
 }
 
 // release ends the job of an srun or salloc with the exit of its command.
-func (s *State) release(released *api.Released, by Caller) *api.Error {
+func (s *State) release(released *schema.Released, by Caller) *schema.Error {
 	j := s.jobs[released.Job]
 	switch {
 	case j == nil:

@@ -6,25 +6,25 @@ import (
 	"time"
 
 	"skerry/job"
-	"skerry/node/api"
+	"skerry/node/schema"
 )
 
 // control applies a verb to each job. Recovered is set for the hold that follows a recovery.
-func (s *State) control(control *api.JobControl, by Caller, recovered bool) api.Changed {
+func (s *State) control(control *schema.JobControl, by Caller, recovered bool) schema.Changed {
 	s.Edits++
-	return s.Each(&control.Filter, by, func(j *job.Job, _ *job.StepID) *api.Error {
+	return s.Each(&control.Filter, by, func(j *job.Job, _ *job.StepID) *schema.Error {
 		switch control.Verb {
-		case api.Hold:
+		case schema.Hold:
 			return s.setHold(j, holdBy(by), by, recovered)
-		case api.UserHold:
+		case schema.UserHold:
 			return s.setHold(j, job.HeldByUser, by, recovered)
-		case api.Unhold:
+		case schema.Unhold:
 			return s.setHold(j, "", by, recovered)
-		case api.Requeue, api.RequeueHold:
-			return s.requeueByHand(j, control.Verb == api.RequeueHold, by)
-		case api.Suspend:
+		case schema.Requeue, schema.RequeueHold:
+			return s.requeueByHand(j, control.Verb == schema.RequeueHold, by)
+		case schema.Suspend:
 			return s.suspend(j)
-		case api.Resume:
+		case schema.Resume:
 			return s.resume(j)
 		}
 		return invalid("this cluster does not know how to %q a job", control.Verb)
@@ -39,7 +39,7 @@ func holdBy(by Caller) job.Hold {
 }
 
 // setHold holds a result of Select or, with the empty hold, releases it.
-func (s *State) setHold(j *job.Job, hold job.Hold, by Caller, recovered bool) *api.Error {
+func (s *State) setHold(j *job.Job, hold job.Hold, by Caller, recovered bool) *schema.Error {
 	if j.State.Ended() {
 		return wrongState(j, "can no longer be held or released")
 	}
@@ -54,7 +54,7 @@ func (s *State) setHold(j *job.Job, hold job.Hold, by Caller, recovered bool) *a
 }
 
 // requeueByHand has a job run again: at once if it has ended, and otherwise when its run is over.
-func (s *State) requeueByHand(j *job.Job, hold bool, by Caller) *api.Error {
+func (s *State) requeueByHand(j *job.Job, hold bool, by Caller) *schema.Error {
 	switch {
 	case !j.Request.Batch:
 		return invalid("job %s is not a batch job, so it cannot be requeued", j.Label())
@@ -92,7 +92,7 @@ func (s *State) requeueByHand(j *job.Job, hold bool, by Caller) *api.Error {
 	return nil
 }
 
-func (s *State) suspend(j *job.Job) *api.Error {
+func (s *State) suspend(j *job.Job) *schema.Error {
 	if j.State != job.Running {
 		return wrongState(j, "only a running job can be suspended")
 	}
@@ -103,7 +103,7 @@ func (s *State) suspend(j *job.Job) *api.Error {
 	return nil
 }
 
-func (s *State) resume(j *job.Job) *api.Error {
+func (s *State) resume(j *job.Job) *schema.Error {
 	if j.State != job.Suspended {
 		return wrongState(j, "only a suspended job can be resumed")
 	}

@@ -7,8 +7,8 @@ import (
 	"skerry/internal/wire"
 	"skerry/job"
 	"skerry/launch/contract"
-	"skerry/node/api"
 	"skerry/node/config"
+	"skerry/node/schema"
 	"skerry/sched"
 	"skerry/topology"
 )
@@ -39,16 +39,16 @@ type Entry struct {
 	Reserved     *Reservation `json:"reserved,omitzero"`
 
 	// These are about jobs.
-	Submitted   *Submission       `json:"submitted,omitzero"`
-	Planned     *Plan             `json:"planned,omitzero"`
-	StepCreated *NewStep          `json:"step_created,omitzero"`
-	Cancelled   *api.JobFilter    `json:"cancelled,omitzero"`
-	Signalled   *api.Cancellation `json:"signalled,omitzero" format:"2"`
-	Controlled  *api.JobControl   `json:"controlled,omitzero"`
-	Updated     *Update           `json:"updated,omitzero"`
-	Released    *api.Released     `json:"released,omitzero"`
-	Stopped     *Stop             `json:"stopped,omitzero"`
-	Forgotten   []job.ID          `json:"forgotten,omitzero"` // These ended long enough ago to leave the state.
+	Submitted   *Submission          `json:"submitted,omitzero"`
+	Planned     *Plan                `json:"planned,omitzero"`
+	StepCreated *NewStep             `json:"step_created,omitzero"`
+	Cancelled   *schema.JobFilter    `json:"cancelled,omitzero"`
+	Signalled   *schema.Cancellation `json:"signalled,omitzero" format:"2"`
+	Controlled  *schema.JobControl   `json:"controlled,omitzero"`
+	Updated     *Update              `json:"updated,omitzero"`
+	Released    *schema.Released     `json:"released,omitzero"`
+	Stopped     *Stop                `json:"stopped,omitzero"`
+	Forgotten   []job.ID             `json:"forgotten,omitzero"` // These ended long enough ago to leave the state.
 
 	// These are about programs that come in pieces. Unstaged drops those of a call.
 	Staged   *Piece `json:"staged,omitzero" format:"2"`
@@ -68,13 +68,13 @@ type Entry struct {
 func Decode(data []byte) (*Entry, error) {
 	entry := new(Entry)
 	err := wire.UnmarshalStrictly(data, entry)
-	if err == nil && entry.Format <= api.Format {
+	if err == nil && entry.Format <= schema.Format {
 		return entry, nil
 	}
 	var head struct {
 		Format int `json:"format"`
 	}
-	if wire.Unmarshal(data, &head) == nil && head.Format > api.Format {
+	if wire.Unmarshal(data, &head) == nil && head.Format > schema.Format {
 		return nil, newerFormat(head.Format)
 	}
 	return nil, fmt.Errorf("an entry of the log holds something that this skerry does not know (%w); "+
@@ -83,7 +83,7 @@ func Decode(data []byte) (*Entry, error) {
 
 func newerFormat(format int) error {
 	return fmt.Errorf("the cluster's state is in format %d, and this skerry reads up to %d; "+
-		"upgrade skerry on this node", format, api.Format)
+		"upgrade skerry on this node", format, schema.Format)
 }
 
 // Caller is who made a call.
@@ -123,12 +123,12 @@ type Joined struct {
 	// Holds is the runs that its supervisor has on record.
 	Holds []job.Run `json:"holds,omitzero"`
 	// Stopped is the time before this daemon's start in which the node had none.
-	Stopped api.Outage `json:"stopped,omitzero" format:"2,optional"`
+	Stopped schema.Outage `json:"stopped,omitzero" format:"2,optional"`
 }
 
 // NodeChange is an admin's update of nodes. Silent names those of them that the leader has not heard from lately.
 type NodeChange struct {
-	api.NodeUpdate
+	schema.NodeUpdate
 	Silent []string `json:"silent,omitzero"`
 }
 
@@ -179,10 +179,10 @@ type NewStep struct {
 
 // Update is a change that the leader has admitted for each of its targets.
 type Update struct {
-	Change  api.JobUpdate `json:"change"`
-	Targets []Target      `json:"targets"`
-	Past    PastResults   `json:"past,omitzero"`
-	Refused []*api.Error  `json:"refused,omitzero"` // The leader refused these jobs, and the answer lists them.
+	Change  schema.JobUpdate `json:"change"`
+	Targets []Target         `json:"targets"`
+	Past    PastResults      `json:"past,omitzero"`
+	Refused []*schema.Error  `json:"refused,omitzero"` // The leader refused these jobs, and the answer lists them.
 }
 
 // Target is one job to update, as it stood when the leader looked, with its new partition and time limit.

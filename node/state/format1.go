@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"skerry/job"
-	"skerry/node/api"
+	"skerry/node/schema"
 )
 
 // An entry is applied by the rules of the format that it was written in. So a stored log replays to
@@ -109,16 +109,16 @@ func (s *State) separate(record job.ID, index int, past PastResults) {
 }
 
 // changeGPUsInFormat1 is changeGPUs for a state of format 1, which knows a GPU only by its index.
-func (n *Node) changeGPUsInFormat1(indexes []int, notice *api.Notice) {
+func (n *Node) changeGPUsInFormat1(indexes []int, notice *schema.Notice) {
 	if notice == nil {
 		isNamed := func(index int) bool { return slices.Contains(indexes, index) }
 		n.OffGPUs = slices.DeleteFunc(slices.Clone(n.OffGPUs), isNamed)
 		n.GPUDrains = maps.Clone(n.GPUDrains)
-		maps.DeleteFunc(n.GPUDrains, func(index int, _ api.Notice) bool { return isNamed(index) })
+		maps.DeleteFunc(n.GPUDrains, func(index int, _ schema.Notice) bool { return isNamed(index) })
 		return
 	}
 	n.OffGPUs = slices.Compact(slices.Sorted(slices.Values(slices.Concat(n.OffGPUs, indexes))))
-	drains := map[int]api.Notice{}
+	drains := map[int]schema.Notice{}
 	maps.Copy(drains, n.GPUDrains)
 	for _, index := range indexes {
 		drains[index] = *notice

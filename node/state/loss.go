@@ -8,7 +8,7 @@ import (
 
 	"skerry/job"
 	"skerry/launch/contract"
-	"skerry/node/api"
+	"skerry/node/schema"
 )
 
 // isLost is true of a node that has been deleted, too.
@@ -34,7 +34,7 @@ func (s *State) loseNode(name string) {
 		return
 	}
 	n := *s.nodes[name]
-	n.Lost = &api.Notice{Reason: "Not responding", At: s.now}
+	n.Lost = &schema.Notice{Reason: "Not responding", At: s.now}
 	s.putNode(n)
 	s.eachBooked(name, func(j *job.Job) {
 		if j.Request.Requeue == job.RequeueLeased {

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"skerry/node/api"
 	"skerry/node/config"
+	"skerry/node/schema"
 	"skerry/sched"
 	"skerry/topology"
 )
@@ -22,22 +22,22 @@ type Node struct {
 	HadGPUs int `json:"had_gpus,omitzero"`
 	// OffGPUs has the current indexes of the drained GPUs, and GPUDrains says who took each out, and why.
 	// From format 2 on, both follow from DrainedGPUs.
-	OffGPUs     []int              `json:"off_gpus,omitzero"`
-	GPUDrains   map[int]api.Notice `json:"gpu_drains,omitzero"`
-	DrainedGPUs []GPUDrain         `json:"drained_gpus,omitzero" format:"2"`
+	OffGPUs     []int                 `json:"off_gpus,omitzero"`
+	GPUDrains   map[int]schema.Notice `json:"gpu_drains,omitzero"`
+	DrainedGPUs []GPUDrain            `json:"drained_gpus,omitzero" format:"2"`
 	// Faults counts the runs in a row that have failed for the node's own reasons.
 	Faults int `json:"faults,omitzero"`
 	// ClockOffset is how far its clock is ahead of the leader's, if that is more than seconds.
 	ClockOffset time.Duration `json:"clock_offset,omitzero"`
 	// Lost is set from a silence of NodeTimeout until it joins again. Down and Drain last until an admin resumes it.
-	Lost  *api.Notice `json:"lost,omitzero"`
-	Down  *api.Notice `json:"down,omitzero"`
-	Drain *api.Notice `json:"drain,omitzero"`
+	Lost  *schema.Notice `json:"lost,omitzero"`
+	Down  *schema.Notice `json:"down,omitzero"`
+	Drain *schema.Notice `json:"drain,omitzero"`
 	// PathFault is a recent path that jobs could not use here. It keeps only those jobs off the node.
-	PathFault *api.PathFault `json:"path_fault,omitzero" format:"2"`
+	PathFault *schema.PathFault `json:"path_fault,omitzero" format:"2"`
 	// Outages is when it was out of service, and OutSince the start of one that goes on.
-	Outages  []api.Outage `json:"outages,omitzero" format:"2"`
-	OutSince time.Time    `json:"out_since,omitzero" format:"2"`
+	Outages  []schema.Outage `json:"outages,omitzero" format:"2"`
+	OutSince time.Time       `json:"out_since,omitzero" format:"2"`
 
 	// The rest follows from the machine and the settings.
 	Settings     config.Node       `json:"-"`

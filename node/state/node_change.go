@@ -6,24 +6,24 @@ import (
 	"slices"
 
 	"skerry/job"
-	"skerry/node/api"
+	"skerry/node/schema"
 )
 
 // changeNodes changes all of the nodes or, if one is unknown or lacks a GPU that is named, none.
-func (s *State) changeNodes(change *NodeChange, by Caller) *api.Error {
+func (s *State) changeNodes(change *NodeChange, by Caller) *schema.Error {
 	for _, name := range change.Names {
 		if err := s.checkNodeAndGPUs(name, change.GPUs); err != nil {
 			return err
 		}
 	}
-	notice := &api.Notice{Reason: change.Reason, By: by.Name, At: s.now}
+	notice := &schema.Notice{Reason: change.Reason, By: by.Name, At: s.now}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(change.Names))) {
 		s.changeNode(*s.nodes[name], change, notice)
 	}
 	return nil
 }
 
-func (s *State) checkNodeAndGPUs(name string, gpus []int) *api.Error {
+func (s *State) checkNodeAndGPUs(name string, gpus []int) *schema.Error {
 	n := s.nodes[name]
 	if n == nil {
 		return invalid("there is no node %q; sinfo -N lists them", name)
@@ -36,20 +36,20 @@ func (s *State) checkNodeAndGPUs(name string, gpus []int) *api.Error {
 	return nil
 }
 
-func (s *State) changeNode(n Node, change *NodeChange, notice *api.Notice) {
+func (s *State) changeNode(n Node, change *NodeChange, notice *schema.Notice) {
 	switch {
-	case len(change.GPUs) > 0 && change.Verb == api.ResumeNode:
+	case len(change.GPUs) > 0 && change.Verb == schema.ResumeNode:
 		s.changeGPUs(&n, change.GPUs, nil)
 	case len(change.GPUs) > 0:
 		s.changeGPUs(&n, change.GPUs, notice)
-	case change.Verb == api.ResumeNode:
+	case change.Verb == schema.ResumeNode:
 		n.Drain = nil
 		n.Down = nil
 		n.Faults = 0
 		n.PathFault = nil
 		n.HadGPUs = len(n.Machine.GPUs)
 		s.stopAvoiding(n.Name)
-	case change.Verb == api.DrainNode:
+	case change.Verb == schema.DrainNode:
 		n.Drain = notice
 	default: // A node is set down before it is deleted, too.
 		n.Down = notice
@@ -61,7 +61,7 @@ func (s *State) changeNode(n Node, change *NodeChange, notice *api.Notice) {
 		}
 	}
 	s.putNode(n)
-	if change.Verb == api.DeleteNode {
+	if change.Verb == schema.DeleteNode {
 		delete(s.nodes, n.Name)
 	}
 }

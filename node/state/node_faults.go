@@ -8,7 +8,7 @@ import (
 
 	"skerry/job"
 	"skerry/launch/contract"
-	"skerry/node/api"
+	"skerry/node/schema"
 )
 
 // maxFaults is how many runs in a row may fail for a node's own reasons before it is drained.
@@ -31,7 +31,7 @@ func (s *State) countNodeFault(name string, j *job.Job, result *contract.RunResu
 		reason = cmp.Or(reason, fault)
 	}
 	if reason != "" && n.Drain == nil {
-		n.Drain = &api.Notice{Reason: reason, At: s.now}
+		n.Drain = &schema.Notice{Reason: reason, At: s.now}
 	}
 	s.putNode(n)
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"skerry/node/api"
+	"skerry/node/schema"
 )
 
 // maxOutages bounds what is kept for each node. Past it the shortest is dropped, which changes a report least.
@@ -22,27 +22,27 @@ func (s *State) noteOutages(n *Node) {
 			n.OutSince = s.now.Add(-s.Settings.NodeTimeout)
 		}
 	case !out && !n.OutSince.IsZero():
-		n.Outages = withOutage(n.Outages, api.Outage{Start: n.OutSince, End: s.now})
+		n.Outages = withOutage(n.Outages, schema.Outage{Start: n.OutSince, End: s.now})
 		n.OutSince = time.Time{}
 	}
 	// With every node off there is no leader to notice, so each daemon says when it was not running.
 	if stopped := n.Stopped; stopped.End.After(stopped.Start) {
 		n.Outages = withOutage(n.Outages, stopped)
 	}
-	n.Stopped = api.Outage{}
+	n.Stopped = schema.Outage{}
 }
 
 // OutagesUntil lists the node's outages, with one that goes on ended now.
-func (n *Node) OutagesUntil(now time.Time) []api.Outage {
+func (n *Node) OutagesUntil(now time.Time) []schema.Outage {
 	if n.OutSince.IsZero() {
 		return n.Outages
 	}
-	return withOutage(n.Outages, api.Outage{Start: n.OutSince, End: now})
+	return withOutage(n.Outages, schema.Outage{Start: n.OutSince, End: now})
 }
 
 // withOutage adds one to outages that are in order and apart, and joins it with those that it touches.
-func withOutage(outages []api.Outage, added api.Outage) []api.Outage {
-	var all []api.Outage
+func withOutage(outages []schema.Outage, added schema.Outage) []schema.Outage {
+	var all []schema.Outage
 	for _, o := range outages {
 		if o.End.Before(added.Start) || o.Start.After(added.End) {
 			all = append(all, o)
@@ -56,7 +56,7 @@ func withOutage(outages []api.Outage, added api.Outage) []api.Outage {
 		}
 	}
 	all = append(all, added)
-	slices.SortStableFunc(all, func(a, b api.Outage) int { return a.Start.Compare(b.Start) })
+	slices.SortStableFunc(all, func(a, b schema.Outage) int { return a.Start.Compare(b.Start) })
 	if len(all) <= maxOutages {
 		return all
 	}

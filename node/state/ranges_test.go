@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"skerry/job"
-	"skerry/node/api"
 	"skerry/node/schema"
 	"skerry/sched"
 )
@@ -100,7 +99,7 @@ func TestAPlanChangesASharedRecordOnce(t *testing.T) {
 		allocation := job.Allocation{{Node: "n1", CPUs: []int{index}}}
 		plan.Starts = append(plan.Starts, sched.Start{Job: 1, Index: new(index), Allocation: allocation})
 	}
-	changes := r.Apply(&Entry{Format: api.Format, Planned: plan}).Changes
+	changes := r.Apply(&Entry{Format: schema.Format, Planned: plan}).Changes
 	if len(changes) != 6 || changes[0] != (Change{Old: before, New: r.Job(1)}) {
 		t.Errorf("the changes are %v", changes)
 	}
@@ -156,7 +155,7 @@ func TestNoWaiterIsWokenLateAndRestoredReplicasAgree(t *testing.T) {
 					r.restore()
 				}
 				r.effects = Effects{}
-				r.entryFormat = api.Format
+				r.entryFormat = schema.Format
 				for _, j := range r.Pending() {
 					r.recheckDependency(j.ID, nil)
 				}

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"skerry/job"
-	"skerry/node/api"
+	"skerry/node/schema"
 )
 
 // A batch script that cannot start for a path has not run, and the path may work on another node. The leader
@@ -60,7 +60,7 @@ func (s *State) retry(node string, r Retry) {
 	old := s.nodes[node].PathFault
 	replaceable := old == nil || s.now.Sub(old.At) > pathFaultKept
 	if r.Cause.Path != "" && replaceable {
-		s.setPathFault(node, &api.PathFault{Path: r.Cause.Path, Job: submissionID(j), At: s.now})
+		s.setPathFault(node, &schema.PathFault{Path: r.Cause.Path, Job: submissionID(j), At: s.now})
 	}
 	if j.Array != nil {
 		s.setPathFailures(j.Array.ID, node, s.arrays[j.Array.ID].pathFailures[node]+1)
@@ -77,7 +77,7 @@ func (s *State) learnFromScript(j *job.Job, node string, result job.StepResult, 
 		}
 		return // With any other cause, it may have been stopped before it began.
 	}
-	s.dropPathFault(node, func(fault *api.PathFault) bool { return fault.Path == j.Request.WorkDir })
+	s.dropPathFault(node, func(fault *schema.PathFault) bool { return fault.Path == j.Request.WorkDir })
 	if j.Array != nil && !retried {
 		s.learnFromElement(j.Array.ID, node, result.Exit)
 	}
@@ -86,7 +86,7 @@ func (s *State) learnFromScript(j *job.Job, node string, result job.StepResult, 
 // clearTriedNodes is for a path that has failed on every node, so that the nodes are not to blame.
 func (s *State) clearTriedNodes(j *job.Job, path string) {
 	for _, tried := range j.Avoid {
-		s.dropPathFault(tried, func(fault *api.PathFault) bool { return fault.Job == submissionID(j) })
+		s.dropPathFault(tried, func(fault *schema.PathFault) bool { return fault.Job == submissionID(j) })
 		// A working directory is the same for every element, so the rest would only fail as slowly.
 		if j.Array != nil && path != j.Request.WorkDir {
 			s.setPathFailures(j.Array.ID, tried, 0)
@@ -105,18 +105,18 @@ func (s *State) learnFromElement(array job.ID, node string, exit job.Exit) {
 			s.setPathFailures(array, other, 0)
 		case failures[other] >= maxPathFailures && n != nil && n.PathFault == nil:
 			// Only now is it known that the program exists somewhere, and is not mistyped.
-			s.setPathFault(other, &api.PathFault{Path: "a program", Job: array, At: s.now})
+			s.setPathFault(other, &schema.PathFault{Path: "a program", Job: array, At: s.now})
 		}
 	}
 }
 
-func (s *State) setPathFault(node string, fault *api.PathFault) {
+func (s *State) setPathFault(node string, fault *schema.PathFault) {
 	n := *s.nodes[node]
 	n.PathFault = fault
 	s.nodes[node] = &n
 }
 
-func (s *State) dropPathFault(node string, disproved func(*api.PathFault) bool) {
+func (s *State) dropPathFault(node string, disproved func(*schema.PathFault) bool) {
 	if n := s.nodes[node]; n != nil && n.PathFault != nil && disproved(n.PathFault) {
 		s.setPathFault(node, nil)
 	}

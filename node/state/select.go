@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"skerry/job"
-	"skerry/node/api"
+	"skerry/node/schema"
 )
 
 // maxFailures bounds the refusals that one answer lists.
@@ -34,8 +34,10 @@ func (s *State) Select(ref job.Ref) []*job.Job {
 // Each calls act on every job that the filter picks and the caller owns, with the step that the reference named, if
 // any. It counts the jobs for which act returned nil, and lists the refusals.
 // A filter without references passes over ended jobs and other users' in silence.
-func (s *State) Each(filter *api.JobFilter, by Caller, act func(*job.Job, *job.StepID) *api.Error) api.Changed {
-	var changed api.Changed
+func (s *State) Each(
+	filter *schema.JobFilter, by Caller, act func(*job.Job, *job.StepID) *schema.Error,
+) schema.Changed {
+	var changed schema.Changed
 	if len(filter.Refs) == 0 {
 		for _, j := range slices.Concat(s.Pending(), s.Booked()) {
 			if by.Owns(j) && !j.State.Ended() && filter.Passes(j) {
@@ -79,7 +81,7 @@ func preferUnfinished(jobs []*job.Job) []*job.Job {
 }
 
 // count adds the outcome for one job to an answer.
-func count(changed *api.Changed, refusal *api.Error) {
+func count(changed *schema.Changed, refusal *schema.Error) {
 	if refusal == nil {
 		changed.Count++
 	} else if len(changed.Failures) < maxFailures {

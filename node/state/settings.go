@@ -3,8 +3,8 @@ package state
 import (
 	"math"
 
-	"skerry/node/api"
 	"skerry/node/config"
+	"skerry/node/schema"
 	"skerry/sched"
 )
 
@@ -56,7 +56,7 @@ func (s *State) configure(settings *config.Settings) {
 
 // upgrade raises the format of the log, and migrates what the state holds.
 func (s *State) upgrade(format int) {
-	format = min(format, s.CommonFormat(), api.Format) // An older node may have joined meanwhile.
+	format = min(format, s.CommonFormat(), schema.Format) // An older node may have joined meanwhile.
 	if format > s.Format {
 		if s.Format < 2 {
 			s.identifyGPUs()

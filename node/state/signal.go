@@ -8,7 +8,7 @@ import (
 
 	"skerry/job"
 	"skerry/launch/contract"
-	"skerry/node/api"
+	"skerry/node/schema"
 )
 
 // maxSignals bounds the signals of one run that some node has yet to deliver. More are refused.
@@ -31,7 +31,7 @@ type Delivery struct {
 }
 
 // SignalFor says whom a request's signal is for in one job, or why the job cannot get it.
-func SignalFor(c *api.Cancellation, j *job.Job, step *job.StepID) (contract.Signal, *api.Error) {
+func SignalFor(c *schema.Cancellation, j *job.Job, step *job.StepID) (contract.Signal, *schema.Error) {
 	switch {
 	case j.State == job.Pending && len(c.Filter.Refs) > 0 && j.Array == nil:
 		return contract.Signal{}, invalid("job %s has not started, so there is nothing to signal", j.Label())
@@ -43,8 +43,8 @@ func SignalFor(c *api.Cancellation, j *job.Job, step *job.StepID) (contract.Sign
 	return contract.Signal{Number: c.Signal, Step: step}, nil
 }
 
-func (s *State) signal(c *api.Cancellation, by Caller) api.Changed {
-	return s.Each(&c.Filter, by, func(j *job.Job, step *job.StepID) *api.Error {
+func (s *State) signal(c *schema.Cancellation, by Caller) schema.Changed {
+	return s.Each(&c.Filter, by, func(j *job.Job, step *job.StepID) *schema.Error {
 		signal, err := SignalFor(c, j, step)
 		if err != nil || !j.State.Active() {
 			return err

@@ -10,7 +10,7 @@ import (
 
 	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/node/api"
+	"skerry/node/schema"
 )
 
 // maxFrame bounds one frame of a snapshot, so that a damaged length cannot ask for all memory.
@@ -176,7 +176,7 @@ func (w snapshotWriter) number(t *text) int {
 func Restore(from io.Reader) (*State, error) {
 	s := New()
 	err := wire.Read(from, maxFrame, &s.Header)
-	if s.Format > api.Format {
+	if s.Format > schema.Format {
 		return nil, newerFormat(s.Format)
 	}
 	if err == nil {

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"skerry/job"
-	"skerry/node/api"
+	"skerry/node/schema"
 )
 
 // A run that is given up for a node may turn out never to have reached the node of its script. It then goes back
@@ -56,7 +56,7 @@ func (s *State) holdIfAwaited(j *job.Job) {
 }
 
 // holdLostRuns holds the given-up runs that a cancel picks. The cancel itself passes over them, since they have ended.
-func (s *State) holdLostRuns(f *api.JobFilter, by Caller) {
+func (s *State) holdLostRuns(f *schema.JobFilter, by Caller) {
 	for _, j := range s.Booked() {
 		if !mayNotHaveStarted(j) || j.Hold != "" || !by.Owns(j) || !f.Passes(j) {
 			continue

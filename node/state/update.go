@@ -6,12 +6,12 @@ import (
 	"time"
 
 	"skerry/job"
-	"skerry/node/api"
+	"skerry/node/schema"
 )
 
 // Edited returns a copy of a job with a change made to its request, or the reason why it cannot be made.
 // The leader calls it to check an update, and Apply to carry it out.
-func Edited(j *job.Job, change *api.JobUpdate, by Caller) (*job.Job, *api.Error) {
+func Edited(j *job.Job, change *schema.JobUpdate, by Caller) (*job.Job, *schema.Error) {
 	if !stoppable(j) {
 		return nil, wrongState(j, "can no longer be changed")
 	}
@@ -45,7 +45,7 @@ func set[T any](field, value *T) {
 	}
 }
 
-func editLabels(request *job.Request, change *api.JobUpdate) {
+func editLabels(request *job.Request, change *schema.JobUpdate) {
 	set(&request.Name, change.Name)
 	set(&request.Comment, change.Comment)
 	set(&request.Account, change.Account)
@@ -56,7 +56,7 @@ func editLabels(request *job.Request, change *api.JobUpdate) {
 }
 
 // editStart changes when a job may start, and reports whether the update names any of that.
-func editStart(request *job.Request, change *api.JobUpdate) bool {
+func editStart(request *job.Request, change *schema.JobUpdate) bool {
 	set(&request.TimeMin, change.TimeMin)
 	set(&request.Begin, change.Begin)
 	set(&request.Deadline, change.Deadline)
@@ -65,7 +65,7 @@ func editStart(request *job.Request, change *api.JobUpdate) bool {
 }
 
 // editPlace changes a job's nodes and paths, and reports whether the update names any of them.
-func editPlace(request *job.Request, change *api.JobUpdate) bool {
+func editPlace(request *job.Request, change *schema.JobUpdate) bool {
 	set(&request.Partitions, change.Partitions)
 	set(&request.Reservation, change.Reservation)
 	set(&request.Shape, change.Shape)
@@ -75,7 +75,7 @@ func editPlace(request *job.Request, change *api.JobUpdate) bool {
 	return editedNodes || change.Files != nil || change.WorkDir != nil
 }
 
-func editRequeue(j *job.Job, change *api.JobUpdate) {
+func editRequeue(j *job.Job, change *schema.JobUpdate) {
 	if change.Requeue == nil || *change.Requeue == j.Request.Requeue {
 		return
 	}
@@ -86,7 +86,7 @@ func editRequeue(j *job.Job, change *api.JobUpdate) {
 	}
 }
 
-func editThrottle(j *job.Job, change *api.JobUpdate) *api.Error {
+func editThrottle(j *job.Job, change *schema.JobUpdate) *schema.Error {
 	if change.Throttle == nil {
 		return nil
 	}
@@ -99,7 +99,7 @@ func editThrottle(j *job.Job, change *api.JobUpdate) *api.Error {
 }
 
 // editTimeLimit changes the request of a waiting job, and the limit in force of a running one.
-func editTimeLimit(j *job.Job, change *api.JobUpdate) *api.Error {
+func editTimeLimit(j *job.Job, change *schema.JobUpdate) *schema.Error {
 	var limit time.Duration
 	switch {
 	case change.TimeLimit != nil:
@@ -120,7 +120,7 @@ func editTimeLimit(j *job.Job, change *api.JobUpdate) *api.Error {
 }
 
 // editPriority changes Nice and Priority. As in Slurm, a priority of zero holds the job, and any other releases it.
-func editPriority(j *job.Job, change *api.JobUpdate, by Caller) *api.Error {
+func editPriority(j *job.Job, change *schema.JobUpdate, by Caller) *schema.Error {
 	setsPriority := change.Priority != nil && *change.Priority != 0
 	negativeNice := change.Nice != nil && *change.Nice < 0
 	if (setsPriority || negativeNice) && !by.Admin {
@@ -147,16 +147,16 @@ func TargetOf(j *job.Job) Target {
 	return target
 }
 
-func (s *State) update(update *Update, by Caller) api.Changed {
+func (s *State) update(update *Update, by Caller) schema.Changed {
 	s.Edits++
-	changed := api.Changed{Failures: update.Refused}
+	changed := schema.Changed{Failures: update.Refused}
 	for _, target := range update.Targets {
 		count(&changed, s.updateTarget(update, target, by))
 	}
 	return changed
 }
 
-func (s *State) updateTarget(update *Update, target Target, by Caller) *api.Error {
+func (s *State) updateTarget(update *Update, target Target, by Caller) *schema.Error {
 	old := s.findRun(target.Run)
 	selected := old
 	if old != nil && old.Array.Shared() && old.Array.Waiting.String() != target.Indexes.String() {

@@ -10,26 +10,33 @@ import (
 	"skerry/topology"
 )
 
-// validate finds what makes an entry impossible to apply. No leader writes such an entry, but one that is
-// in the log reaches every voter at every restart, so it must be refused and must not stop them.
+// validate returns an error if an entry is impossible to apply. No leader writes such an entry. But one that is in the
+// log reaches every voter at every restart, so it must be refused rather than crash them all.
 func (s *State) validate(e *Entry) error {
-	if s.Settings == nil && e.Began == nil && e.ClockAdopted == nil {
+	founded := s.Settings != nil
+	if !founded && e.Began == nil && e.ClockAdopted == nil {
 		return errors.New("the cluster has not been founded")
 	}
 	switch {
-	case e.Began != nil && (s.Settings == nil || s.Alone):
-		return validSettings(e.Began.Settings)
+	case e.Began != nil && (!founded || s.Alone): // Only then are the new leader's settings adopted.
+		return validateSettings(e.Began.Settings)
 	case e.Configured != nil:
-		return validSettings(e.Configured)
+		return validateSettings(e.Configured)
 	case e.NodeJoined != nil:
-		return validMachine(&e.NodeJoined.Machine)
+		return validateMachine(&e.NodeJoined.Machine)
 	}
+	// Each of these passes an entry that is not of its kind.
 	return errors.Join(
-		validSubmission(e.Submitted), validPlan(e.Planned), validUpdate(e.Updated), validStep(e.StepCreated), validFilters(e),
+		validateSubmission(e.Submitted),
+		validatePlan(e.Planned),
+		validateUpdate(e.Updated),
+		validateStep(e.StepCreated),
+		validateFilters(e),
 	)
 }
 
-func validSettings(settings *config.Settings) error {
+// validateSettings checks the numbers from which the nodes' hardware and the cluster's resources are worked out.
+func validateSettings(settings *config.Settings) error {
 	if settings == nil {
 		return errors.New("it has no settings")
 	}
@@ -44,11 +51,14 @@ func validSettings(settings *config.Settings) error {
 	return settings.Policy.CheckResources()
 }
 
-func validMachine(m *topology.Machine) error {
-	if slices.ContainsFunc(m.Cores, func(c topology.Core) bool { return len(c.Threads) == 0 }) {
-		return errors.New("a core has no threads")
+// validateMachine checks the hardware that a node says it has.
+func validateMachine(machine *topology.Machine) error {
+	for _, core := range machine.Cores {
+		if len(core.Threads) == 0 {
+			return errors.New("a core has no threads")
+		}
 	}
-	for _, gpu := range m.GPUs {
+	for _, gpu := range machine.GPUs {
 		if gpu.Memory < 0 || gpu.Memory > topology.PiB {
 			return fmt.Errorf("no GPU has %d bytes of memory", gpu.Memory)
 		}
@@ -56,51 +66,60 @@ func validMachine(m *topology.Machine) error {
 	return nil
 }
 
-func validSubmission(sub *Submission) error {
-	if sub == nil {
+// validateSubmission checks that a job is new, and that all the array indexes in it are well formed.
+func validateSubmission(submission *Submission) error {
+	if submission == nil {
 		return nil
 	}
-	j := &sub.Job
-	if len(j.Allocation)+len(j.Steps) > 0 {
+	j := &submission.Job
+	if len(j.Allocation) > 0 || len(j.Steps) > 0 {
 		return errors.New("a new job has already run")
 	}
-	var indexes error
-	if a := j.Array; a != nil {
-		if !a.Shared() {
+	var arrayErr error
+	if j.Array != nil {
+		if !j.Array.Shared() {
 			return errors.New("a new array has no elements")
 		}
-		indexes = a.Waiting.Check()
+		arrayErr = j.Array.Waiting.Check()
 	}
-	return errors.Join(indexes, validDependency(&j.Request.Dependency, sub.Past))
+	return errors.Join(arrayErr, validateDependency(&j.Request.Dependency), validatePastResults(submission.Past))
 }
 
-func validDependency(d *job.Dependency, pasts PastResults) error {
+// validateDependency checks the array indexes that a dependency's conditions name.
+func validateDependency(dependency *job.Dependency) error {
 	var errs []error
-	for _, c := range d.Conditions {
-		errs = append(errs, c.On.Indexes.Check())
+	for _, condition := range dependency.Conditions {
+		errs = append(errs, condition.On.Indexes.Check())
 	}
-	for _, past := range pasts {
-		errs = append(errs, past.Failures.Check())
-		if slices.ContainsFunc(past.Indexes, func(i int) bool { return i < 0 || i > job.MaxArrayIndex }) {
+	return errors.Join(errs...)
+}
+
+// validatePastResults checks the indexes of the failed elements of arrays that have left the state.
+func validatePastResults(results PastResults) error {
+	outOfRange := func(index int) bool { return index < 0 || index > job.MaxArrayIndex }
+	var errs []error
+	for _, result := range results {
+		errs = append(errs, result.Failures.Check())
+		if slices.ContainsFunc(result.Indexes, outOfRange) {
 			errs = append(errs, errors.New("a failed element has no valid index"))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func validPlan(p *Plan) error {
-	if p == nil {
+// validatePlan checks that each allocation in a plan can be booked now, and released node by node later.
+func validatePlan(plan *Plan) error {
+	if plan == nil {
 		return nil
 	}
-	for _, start := range p.Starts {
-		nodes := start.Allocation.Nodes()
-		slices.Sort(nodes)
-		released := slices.ContainsFunc(start.Allocation, func(share job.NodeAlloc) bool { return share.Released })
-		if released || len(slices.Compact(nodes)) < len(start.Allocation) {
+	isReleased := func(alloc job.NodeAlloc) bool { return alloc.Released }
+	for _, start := range plan.Starts {
+		if repeatsNode(start.Allocation) || slices.ContainsFunc(start.Allocation, isReleased) {
 			return fmt.Errorf("the allocation of job %d repeats a node, or is already released", start.Job)
 		}
 		for i := range start.Allocation {
-			if err := start.Allocation[i].CheckPools(i == 0); err != nil {
+			isFirst := i == 0
+			if err := start.Allocation[i].CheckPools(isFirst); err != nil {
 				return fmt.Errorf("the allocation of job %d: %w", start.Job, err)
 			}
 		}
@@ -108,28 +127,37 @@ func validPlan(p *Plan) error {
 	return nil
 }
 
-func validUpdate(u *Update) error {
-	if u == nil {
+func repeatsNode(allocation job.Allocation) bool {
+	nodes := allocation.Nodes()
+	slices.Sort(nodes)
+	return len(slices.Compact(nodes)) < len(allocation)
+}
+
+// validateUpdate checks all the array indexes in an update.
+func validateUpdate(update *Update) error {
+	if update == nil {
 		return nil
 	}
 	var errs []error
-	if u.Change.Dependency != nil {
-		errs = append(errs, validDependency(u.Change.Dependency, nil))
+	if update.Change.Dependency != nil {
+		errs = append(errs, validateDependency(update.Change.Dependency))
 	}
-	for _, t := range u.Targets {
-		errs = append(errs, t.Indexes.Check())
+	for _, target := range update.Targets {
+		errs = append(errs, target.Indexes.Check())
 	}
-	return errors.Join(append(errs, validDependency(&job.Dependency{}, u.Past))...)
+	errs = append(errs, validatePastResults(update.Past))
+	return errors.Join(errs...)
 }
 
-func validStep(n *NewStep) error {
-	if n != nil && len(n.Step.Allocs) == 0 {
+func validateStep(created *NewStep) error {
+	if created != nil && len(created.Step.Allocs) == 0 {
 		return errors.New("a step has no nodes")
 	}
 	return nil
 }
 
-func validFilters(e *Entry) error {
+// validateFilters checks the array indexes of the entries that select jobs with a filter.
+func validateFilters(e *Entry) error {
 	var refs []job.Ref
 	if e.Cancelled != nil {
 		refs = append(refs, e.Cancelled.Refs...)

@@ -50,42 +50,45 @@ const (
 
 var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
+// sim is one simulated cluster, with its fake clock, its network and its users.
 type sim struct {
-	t        *testing.T
-	rand     *rand.Rand
-	now      time.Duration
-	agenda   agenda
-	order    int
-	calm     bool // No more faults, and the network loses nothing.
-	settings *config.Settings
-	limited  *config.Settings // The same with limitsText.
-	epoch    uint64           // Raised by a recovery.
+	t          *testing.T
+	rand       *rand.Rand
+	now        time.Duration
+	timers     timers
+	serial     int  // It numbers the timers.
+	faultsOver bool // Once it is set, no fault begins and the network loses nothing.
+	settings   *config.Settings
+	limited    *config.Settings // These are the settings with limitsText added.
+	epoch      uint64           // A recovery raises it.
 
 	log     *log
 	term    *term
 	nodes   []*node
 	users   users
 	counter int
-	tally   map[string]int // What has happened, so that the test can tell that it covers something.
+	tally   map[string]int // It counts what has happened, so that the test can tell what it covers.
 }
 
-type appointment struct {
-	at    time.Duration
-	order int
-	do    func()
+// timer is something to do at a time of the fake clock. Timers for the same time fire by their serials.
+type timer struct {
+	at     time.Duration
+	serial int
+	do     func()
 }
 
-type agenda []appointment
+// timers is a heap, with the next timer to fire on top.
+type timers []timer
 
-func (a agenda) Len() int { return len(a) }
-func (a agenda) Less(i, j int) bool {
-	return a[i].at < a[j].at || a[i].at == a[j].at && a[i].order < a[j].order
+func (h timers) Len() int { return len(h) }
+func (h timers) Less(i, j int) bool {
+	return h[i].at < h[j].at || h[i].at == h[j].at && h[i].serial < h[j].serial
 }
-func (a agenda) Swap(i, j int) { a[i], a[j] = a[j], a[i] }
-func (a *agenda) Push(x any)   { *a = append(*a, x.(appointment)) }
-func (a *agenda) Pop() any {
-	last := (*a)[len(*a)-1]
-	*a = (*a)[:len(*a)-1]
+func (h timers) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+func (h *timers) Push(x any)   { *h = append(*h, x.(timer)) }
+func (h *timers) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
 	return last
 }
 
@@ -102,8 +105,10 @@ func newSim(t *testing.T, seed uint64, tally map[string]int) *sim {
 		return settings
 	}
 	s := &sim{t: t, rand: rand.New(rand.NewPCG(seed, 0)), now: time.Hour, tally: tally, epoch: 1}
-	s.settings, s.limited = parse(settingsText), parse(settingsText+limitsText)
-	s.log, s.users = newLog(s), newUsers()
+	s.settings = parse(settingsText)
+	s.limited = parse(settingsText + limitsText)
+	s.log = newLog(s)
+	s.users = newUsers()
 	for i := range 3 + s.rand.IntN(2) {
 		s.nodes = append(s.nodes, newNode(s, fmt.Sprint("n", i+1)))
 	}
@@ -115,8 +120,8 @@ func newSim(t *testing.T, seed uint64, tally map[string]int) *sim {
 }
 
 func (s *sim) after(d time.Duration, do func()) {
-	s.order++
-	heap.Push(&s.agenda, appointment{s.now + d, s.order, do})
+	s.serial++
+	heap.Push(&s.timers, timer{s.now + d, s.serial, do})
 }
 
 // every repeats do until it returns false.
@@ -129,8 +134,8 @@ func (s *sim) every(d time.Duration, do func() bool) {
 }
 
 func (s *sim) run(span time.Duration) {
-	for end := s.now + span; s.agenda[0].at <= end; {
-		next := heap.Pop(&s.agenda).(appointment)
+	for end := s.now + span; s.timers[0].at <= end; {
+		next := heap.Pop(&s.timers).(timer)
 		s.now = next.at
 		next.do()
 	}
@@ -154,7 +159,7 @@ func (s *sim) note(what string, about ...any) {
 	}
 }
 
-func (s *sim) broken(format string, args ...any) {
+func (s *sim) fatalf(format string, args ...any) {
 	s.t.Fatalf("at %s: %s", s.now, fmt.Sprintf(format, args...))
 }
 
@@ -169,17 +174,17 @@ func send[T any](s *sim, a, b *node, message *T, receive func(*T)) {
 	data := wire.Marshal(message)
 	copies := 1
 	if reply, direct := any(message).(*streamed); len(data) > bus.MaxPayload && (!direct || !reply.Direct) {
-		s.broken("a %T of %d bytes does not fit the hub", message, len(data))
+		s.fatalf("a %T of %d bytes does not fit the hub", message, len(data))
 	}
 	if len(data) > protocol.MessageBudget {
 		s.note("large message")
 	}
-	if !s.calm {
+	if !s.faultsOver {
 		copies = pick(s, []int{0, 2, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1})
 	}
 	for range copies {
 		delay := s.upTo(5*time.Millisecond) + a.timeOnLink(b, len(data))
-		if !s.calm && s.oneIn(15) {
+		if !s.faultsOver && s.oneIn(15) {
 			delay = s.upTo(pick(s, []time.Duration{time.Second, 5 * time.Second, time.Minute}))
 		}
 		// A message dies with its connection, and so with the disk that a node had.
@@ -190,7 +195,7 @@ func send[T any](s *sim, a, b *node, message *T, receive func(*T)) {
 			}
 			received := new(T)
 			if err := wire.Unmarshal(data, received); err != nil {
-				s.broken("%v", err)
+				s.fatalf("%v", err)
 			}
 			receive(received)
 		})
@@ -203,11 +208,11 @@ func (s *sim) node(name string) *node {
 			return n
 		}
 	}
-	s.broken("there is no node %s", name)
+	s.fatalf("there is no node %s", name)
 	return nil
 }
 
-// fault does one random harm, and arranges for it to pass.
+// fault injects one random fault, and arranges for it to end.
 func (s *sim) fault() {
 	n := pick(s, s.nodes)
 	span := s.upTo(pick(s, []time.Duration{3 * time.Second, 15 * time.Second, 70 * time.Second}))
@@ -224,7 +229,7 @@ func (s *sim) fault() {
 		s.note("slow link", n.name, span)
 		n.linkRate = pick(s, []int{10 << 10, 1 << 20, 12 << 20})
 		s.after(span, n.speedUpLink)
-	case n.logic == nil:
+	case n.core == nil:
 	case kind == 2:
 		s.note("daemon killed", n.name, span)
 		n.stopDaemon(span)
@@ -235,7 +240,8 @@ func (s *sim) fault() {
 	case kind == 4 && s.oneIn(2):
 		s.note("wipe", n.name, span)
 		n.powerOff()
-		n.runs, n.journal = map[job.Run]*fakeRun{}, fmt.Sprint("disk", s.next())
+		n.runs = map[job.Run]*fakeRun{}
+		n.journal = fmt.Sprint("disk", s.next())
 		n.stopDaemon(span)
 	case kind == 5:
 		s.note("restart from a snapshot")

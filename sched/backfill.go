@@ -39,9 +39,7 @@ func (t *timeline) earliestStart(d *demand, notBefore time.Duration, wantCPUIDs 
 		}
 		var mayStart bool
 		w.to, mayStart = t.runsUntil(d, w.from, d.limit)
-		for _, r := range releases[first:next] {
-			sums.update(r.node, w)
-		}
+		sums.updateFor(releases[first:next], w)
 		isSkipped := next < min(skipTo, len(releases))
 		if !mayStart || isSkipped || !sums.mayHoldJob() || !t.clusterPoolsSuffice(d, w) {
 			continue
@@ -136,14 +134,21 @@ func (t *timeline) newIslandSums(d *demand) *islandSums {
 	}
 }
 
-// update looks again at one node, or at everyNode.
-func (s *islandSums) update(node int, w *window) {
-	if node == everyNode {
+// updateFor looks again at the nodes of one moment's releases. Many reservations may end at that moment.
+func (s *islandSums) updateFor(releases []release, w *window) {
+	if slices.ContainsFunc(releases, func(r release) bool { return r.node == everyNode }) {
 		for _, node := range s.demand.eligible {
 			s.update(node, w)
 		}
 		return
 	}
+	for _, r := range releases {
+		s.update(r.node, w)
+	}
+}
+
+// update looks again at one node.
+func (s *islandSums) update(node int, w *window) {
 	if !s.isEligible[node] {
 		return
 	}

@@ -3,7 +3,6 @@ package sched
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"skerry/job"
 	"skerry/topology"
@@ -12,8 +11,10 @@ import (
 // Cluster is the nodes, settings and reservations, indexed for scheduling.
 // It never changes, and is safe for concurrent use.
 type Cluster struct {
-	policy       Policy
-	reservations []job.Reservation
+	policy Policy
+	// reservations is in the order of their starts.
+	reservations      []job.Reservation
+	reservationByName map[string]*job.Reservation
 
 	// nodes holds the machines in the order of their names, and then the one at clusterNode.
 	// Everywhere in this package, a node's number is its index here.
@@ -49,10 +50,9 @@ type partition struct {
 // NewCluster indexes its arguments, which must not change afterwards.
 func NewCluster(nodes []Node, policy Policy, reservations []job.Reservation) *Cluster {
 	c := &Cluster{
-		policy:       policy,
-		reservations: reservations,
-		nodes:        make([]node, 0, len(nodes)+1),
-		byName:       make(map[string]int, len(nodes)),
+		policy: policy,
+		nodes:  make([]node, 0, len(nodes)+1),
+		byName: make(map[string]int, len(nodes)),
 	}
 	for _, n := range nodes {
 		c.nodes = append(c.nodes, node{Node: n})
@@ -66,7 +66,7 @@ func NewCluster(nodes []Node, policy Policy, reservations []job.Reservation) *Cl
 	}
 	c.addClusterNode()
 	c.capacity = capacityOf(c.nodes)
-	c.indexReservations()
+	c.indexReservations(reservations)
 	c.indexPartitions(c.numberSwitches())
 	c.indexLimits()
 	return c
@@ -80,17 +80,6 @@ func (c *Cluster) addClusterNode() {
 	c.clusterNode = len(c.nodes)
 	c.nodes = append(c.nodes, node{pools: pools, full: sizesOf(pools)})
 	c.total.Others = c.total.Others.Plus(c.policy.Resources...)
-}
-
-func (c *Cluster) indexReservations() {
-	for i := range c.reservations {
-		r := &c.reservations[i]
-		for _, name := range r.Nodes {
-			if n, known := c.byName[name]; known {
-				c.nodes[n].reservations = append(c.nodes[n].reservations, r)
-			}
-		}
-	}
 }
 
 // numberSwitches gives each leaf switch a number that is unique in the cluster.
@@ -169,16 +158,6 @@ func (c *Cluster) partition(name string) *partition {
 	for i := range c.partitions {
 		if c.partitions[i].Name == name {
 			return &c.partitions[i]
-		}
-	}
-	return nil
-}
-
-// reservation finds one by name, or returns nil if there is none or it is over.
-func (c *Cluster) reservation(name string, now time.Time) *job.Reservation {
-	for i := range c.reservations {
-		if r := &c.reservations[i]; r.Name == name && timeUntilEnd(r, now) > 0 {
-			return r
 		}
 	}
 	return nil

@@ -17,7 +17,8 @@ func (c *Cluster) findEligibleNodes(d *demand) *refusal {
 			partitionName)
 	}
 	if r := d.reservation; r != nil {
-		d.eligible = filter(d.eligible, func(n int) bool { return slices.Contains(c.nodes[n].reservations, r) })
+		isReserved := c.nodeSet(r.Nodes)
+		d.eligible = filter(d.eligible, func(n int) bool { return isReserved[n] })
 		if len(d.eligible) == 0 {
 			return refuse(BadConstraints, "reservation %s has no node in partition %s; change --partition",
 				r.Name, partitionName)

@@ -45,7 +45,7 @@ func (c *Cluster) checkReservationsAhead(now time.Time, j *job.Job, newLimit tim
 		if !known {
 			continue
 		}
-		for _, r := range c.nodes[node].reservations {
+		for _, r := range c.nodes[node].reservations.all {
 			edge := r.Start.Sub(now)
 			verb := "begins"
 			if r.Name == j.Request.Reservation {

@@ -29,7 +29,7 @@ type Node struct {
 type node struct {
 	Node
 	island, leaf int // Both are numbered across the cluster.
-	reservations []*job.Reservation
+	reservations calendar
 
 	pools []job.Pool
 	full  vector // It has the size of each pool.

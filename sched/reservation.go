@@ -70,7 +70,7 @@ func (s *reservationSearch) checkNamed(names []string) ([]string, error) {
 func (s *reservationSearch) checkNode(node int) error {
 	n := &s.nodes[node]
 	r := s.wanted
-	for _, other := range n.reservations {
+	for _, other := range n.reservations.all {
 		overlaps := timeUntilEnd(other, r.Start) > 0 && timeUntilEnd(r, other.Start) > 0 &&
 			timeUntilEnd(other, s.now) > 0
 		if overlaps && other.Name != r.Name && !r.Maintenance {
@@ -152,7 +152,7 @@ func (s *reservationSearch) costOf(node int) (cost int) {
 	if !s.runsOwnJob(node) {
 		cost += costOfNoOwnJob
 	}
-	if !slices.ContainsFunc(n.reservations, func(old *job.Reservation) bool { return old.Name == s.wanted.Name }) {
+	if !slices.ContainsFunc(n.reservations.all, func(old *job.Reservation) bool { return old.Name == s.wanted.Name }) {
 		cost += costOfNewNode
 	}
 	if !s.isIdle(node) {

@@ -64,17 +64,12 @@ func (b *booking) obstructs(d *demand, w *window) bool {
 	return overlaps && !willMakeWay
 }
 
-// reservationInWay finds a reservation of others that a job would run into on a node, or returns nil.
+// reservationInWay finds the first reservation of others that a job would run into on a node, or returns nil.
 func (t *timeline) reservationInWay(d *demand, n *node, w *window) *job.Reservation {
 	if w.ignoreReservations || w.to <= 0 {
 		return nil
 	}
-	for _, r := range n.reservations {
-		if r != d.reservation && r.Start.Sub(t.now) < w.to && w.from < timeUntilEnd(r, t.now) {
-			return r
-		}
-	}
-	return nil
+	return n.reservations.firstDuring(t.now, w, d.reservation)
 }
 
 // freeAtStart writes into a vector what a node has at the start of a window.

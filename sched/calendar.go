@@ -1,0 +1,87 @@
+package sched
+
+// This file indexes the reservations, so that a look at a node costs little however many it has.
+
+import (
+	"slices"
+	"sort"
+	"time"
+
+	"skerry/job"
+)
+
+// calendar is the reservations of one node. They may overlap.
+type calendar struct {
+	// all is in the order of their starts.
+	all []*job.Reservation
+	// lastToEnd has an element for each of those, which covers that one and all before it.
+	lastToEnd []lastTwo
+}
+
+// lastTwo is the two reservations of a list that end last. Two are needed because a job's own does not count.
+type lastTwo struct{ last, second *job.Reservation }
+
+// add takes a reservation that starts no earlier than those before it.
+func (c *calendar) add(r *job.Reservation) {
+	var two lastTwo
+	if count := len(c.all); count > 0 {
+		if c.all[count-1] == r { // The reservation names the node twice.
+			return
+		}
+		two = c.lastToEnd[count-1]
+	}
+	switch {
+	case endsLater(r, two.last):
+		two = lastTwo{last: r, second: two.last}
+	case endsLater(r, two.second):
+		two.second = r
+	}
+	c.all = append(c.all, r)
+	c.lastToEnd = append(c.lastToEnd, two)
+}
+
+// endsLater reports whether a reservation outlasts another, which may be nil.
+func endsLater(r, other *job.Reservation) bool {
+	if other == nil {
+		return true
+	}
+	return !other.End.IsZero() && (r.End.IsZero() || r.End.After(other.End))
+}
+
+// firstDuring finds the earliest reservation other than own that overlaps a window, or returns nil.
+func (c *calendar) firstDuring(now time.Time, w *window, own *job.Reservation) *job.Reservation {
+	firstNotOver := sort.Search(len(c.all), func(i int) bool {
+		r := c.lastToEnd[i].last
+		if r == own {
+			r = c.lastToEnd[i].second
+		}
+		return r != nil && w.from < timeUntilEnd(r, now)
+	})
+	if firstNotOver == len(c.all) || c.all[firstNotOver].Start.Sub(now) >= w.to {
+		return nil
+	}
+	return c.all[firstNotOver]
+}
+
+func (c *Cluster) indexReservations(reservations []job.Reservation) {
+	c.reservations = slices.Clone(reservations)
+	slices.SortStableFunc(c.reservations, func(a, b job.Reservation) int { return a.Start.Compare(b.Start) })
+	c.reservationByName = make(map[string]*job.Reservation, len(reservations))
+	for i := range c.reservations {
+		r := &c.reservations[i]
+		c.reservationByName[r.Name] = r
+		for _, name := range r.Nodes {
+			if n, known := c.byName[name]; known {
+				c.nodes[n].reservations.add(r)
+			}
+		}
+	}
+}
+
+// reservation finds one by name, or returns nil if there is none or it is over.
+func (c *Cluster) reservation(name string, now time.Time) *job.Reservation {
+	if r := c.reservationByName[name]; r != nil && timeUntilEnd(r, now) > 0 {
+		return r
+	}
+	return nil
+}

@@ -50,6 +50,7 @@ func newFixture(t *testing.T) fixture {
 		}
 		s.store.Add([]state.Row{row})
 	}
+	must(t, s.store.Flush())
 	for _, f := range queries() {
 		s.answers = append(s.answers, ids(t, s.store, f))
 	}

@@ -10,6 +10,7 @@
 //
 // [Store.Add] only collects rows in memory, and [Store.Flush] writes them. Unflushed rows survive a crash because
 // replaying the log makes them again. The caller must therefore flush before a snapshot lets raft cut the log.
+// A query reads unflushed rows from memory, so it does not wait for a flush.
 //
 // # Buckets
 //

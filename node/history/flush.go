@@ -56,14 +56,44 @@ func (s *Store) writeOrReplace(extra func(buckets) error) error {
 	return s.writeUnflushed(extra)
 }
 
-// writeUnflushed stores a pending rewind, the unflushed rows and the metadata in one transaction.
-// The caller holds s.writeMu. Add may append more rows meanwhile, and those wait for the next flush.
+// writeUnflushed stores a pending rewind, the unflushed rows and the metadata. The caller holds s.writeMu.
+// Add may append more rows meanwhile, and some of those wait for the next flush.
+//
+// It writes a batch at a time, because bbolt splits pages only when it commits, and so the cost of one transaction
+// grows with the square of its rows.
 func (s *Store) writeUnflushed(extra func(buckets) error) error {
 	s.mu.Lock()
+	left := len(s.unflushed)
+	s.mu.Unlock()
+	for ; left > maxBatchRows; left -= maxBatchRows {
+		if err := s.writeBatch(nil); err != nil {
+			return err
+		}
+	}
+	return s.writeBatch(extra)
+}
+
+// nextBatch returns the first of the unflushed rows, and the metadata that is true of the file once it has them.
+// The caller holds s.mu.
+func (s *Store) nextBatch() ([]state.Row, metadata) {
+	if len(s.unflushed) <= maxBatchRows || s.isFilling {
+		return s.unflushed, s.meta
+	}
 	meta := s.meta
-	rows := s.unflushed
+	meta.Last = s.unflushed[maxBatchRows].Number - 1 // After a crash, replaying the log makes the rest again.
+	meta.Gap.Last = min(meta.Gap.Last, meta.Last)
+	if meta.Gap.Empty() {
+		meta.Gap = Range{}
+	}
+	return s.unflushed[:maxBatchRows], meta
+}
+
+// writeBatch stores a pending rewind, a batch of rows and the metadata in one transaction.
+func (s *Store) writeBatch(extra func(buckets) error) error {
+	s.mu.Lock()
+	rows, meta := s.nextBatch()
 	wasDirty := s.dirty
-	s.dirty = false
+	s.dirty = len(rows) < len(s.unflushed)
 	s.mu.Unlock()
 	if !wasDirty && extra == nil {
 		return nil
@@ -94,5 +124,6 @@ func (s *Store) writeUnflushed(extra func(buckets) error) error {
 	}
 	s.unflushed = slices.Clone(s.unflushed[len(rows):]) // The copy lets the written rows be freed.
 	s.rewoundTo = nil
+	s.isFilling = false
 	return nil
 }

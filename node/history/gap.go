@@ -71,6 +71,7 @@ func (s *Store) Fill(rows []state.Row, covered Range) error {
 
 	s.mu.Lock()
 	s.unflushed = append(s.unflushed, rows...)
+	s.isFilling = true
 	s.dirty = true
 	if covered.After <= s.meta.Gap.After {
 		s.meta.Gap.After = max(s.meta.Gap.After, covered.Last)
@@ -106,7 +107,7 @@ func (s *Store) AbandonedAt() time.Time {
 // Rows returns a batch of rows from the start of a range, and the part of the range that the batch covers.
 // It fails with [ErrIncomplete] unless the store has the whole range.
 func (s *Store) Rows(want Range) (rows []state.Row, covered Range, err error) {
-	v, err := s.view()
+	v, err := s.flushedView()
 	if err != nil {
 		return nil, Range{}, err
 	}
@@ -122,7 +123,7 @@ func (s *Store) SurvivingRows(want Range) (rows []state.Row, covered Range, err 
 	if err := s.salvage(); err != nil {
 		return nil, Range{}, err
 	}
-	v, err := s.view()
+	v, err := s.flushedView()
 	if err != nil {
 		return nil, Range{}, err
 	}

@@ -5,8 +5,11 @@ package history
 
 import (
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
+	"skerry/internal/wire"
 	"skerry/job"
 	"skerry/node/api"
 	"skerry/node/state"
@@ -79,12 +82,15 @@ func (s *Store) queryOnce(filter *api.HistoryFilter, after uint64) (jobs []*job.
 }
 
 // eachCandidate visits a batch of the rows above after that may pass a filter, and returns where the following batch
-// starts, or zero. A run may have rows both in the file and in memory, and only the latest of them is visited.
+// starts, or zero. It takes them in rising order from the file and from memory. A run may have rows in both places,
+// and only the latest of them is visited.
 func (v view) eachCandidate(picker Picker, after uint64, visit func(state.Row)) (next uint64, err error) {
-	latestUnflushed := map[job.Run]uint64{}
-	for _, row := range v.unflushed {
-		run := row.Job.Run()
-		latestUnflushed[run] = max(latestUnflushed[run], row.Number)
+	latestUnflushed := v.latestUnflushed(picker)
+	inMemory := map[uint64]state.Row{}
+	for _, row := range latestUnflushed {
+		if row.Number > after && picker.Pick(row.Job) != nil {
+			inMemory[row.Number] = row
+		}
 	}
 
 	err = v.file.read(func(b buckets) error {
@@ -92,17 +98,28 @@ func (v view) eachCandidate(picker Picker, after uint64, visit func(state.Row)) 
 		if err != nil {
 			return err
 		}
+		numbers = slices.AppendSeq(numbers, maps.Keys(inMemory))
+		slices.Sort(numbers)
+
 		var batch batchSize
-		for _, number := range numbers {
-			row, storedSize, err := b.readRow(number)
-			if err != nil {
-				return err
+		for _, number := range slices.Compact(numbers) {
+			var isLatest bool
+			row, isInMemory := inMemory[number]
+			if isInMemory {
+				batch.add(wire.Size(row))
+				isLatest = !b.hasLaterRow(row) // One may have been flushed since the view was taken.
+			} else {
+				var storedSize int
+				row, storedSize, err = b.readRow(number)
+				if err != nil {
+					return err
+				}
+				batch.add(storedSize)
+				isLatest = latestUnflushed[row.Job.Run()].Number <= number
 			}
-			if run := row.Job.Run(); latestUnflushed[run] <= number {
-				delete(latestUnflushed, run) // The row may have been flushed since the view was taken.
+			if isLatest {
 				visit(row)
 			}
-			batch.add(storedSize)
 			if batch.full() {
 				next = number
 				break
@@ -110,17 +127,28 @@ func (v view) eachCandidate(picker Picker, after uint64, visit func(state.Row)) 
 		}
 		return nil
 	})
-	if err != nil || next != 0 {
-		return next, err
-	}
+	return next, err
+}
 
-	// The rows in memory go with the last batch.
+// latestUnflushed returns the latest row in memory of each run that a filter's references may name.
+func (v view) latestUnflushed(picker Picker) map[job.Run]state.Row {
+	latest := map[job.Run]state.Row{}
 	for _, row := range v.unflushed {
-		if row.Number > after && latestUnflushed[row.Job.Run()] == row.Number {
-			visit(row)
+		if run := row.Job.Run(); picker.mayName(row.Job) && row.Number > latest[run].Number {
+			latest[run] = row
 		}
 	}
-	return 0, nil
+	return latest
+}
+
+// hasLaterRow reports whether the file has a row that replaces this one.
+func (b buckets) hasLaterRow(row state.Row) bool {
+	number, found := b.runs.get(runKey(row.Job))
+	if !found || unpack(number, 0) <= row.Number {
+		return false
+	}
+	later, _, err := b.readRow(unpack(number, 0)) // The index alone is not trusted, since get checks nothing.
+	return err == nil && later.Job.Run() == row.Job.Run()
 }
 
 // Picker applies a filter to jobs, at a cost that does not grow with the filter's references.
@@ -144,6 +172,15 @@ func (p Picker) Pick(j *job.Job) *job.Job {
 		return j
 	}
 	return p.refs.Select(j)
+}
+
+// mayName looks only at the ids of a job and its array, which all the rows of a run have in common.
+func (p Picker) mayName(j *job.Job) bool {
+	_, isNamed := p.refs[j.ID]
+	if !isNamed && j.Array != nil {
+		_, isNamed = p.refs[j.Array.ID]
+	}
+	return isNamed || len(p.refs) == 0
 }
 
 // Passes is all of a filter but its references.

@@ -28,7 +28,7 @@ type Store struct {
 	// salvageMu lets only one goroutine at a time read the files that were set aside.
 	salvageMu sync.Mutex
 
-	// writeMu is held while the file is written or replaced. A reader flushes first, and so waits for it too.
+	// writeMu is held while the file is written or replaced. A query takes it only after damage or a rewind.
 	writeMu sync.Mutex
 	// hasSalvageList is true if the list of files to salvage may exist on disk. It is guarded by writeMu.
 	hasSalvageList bool
@@ -40,6 +40,7 @@ type Store struct {
 	unflushed []state.Row // Readers share this slice, so its elements are never overwritten.
 	rewoundTo *uint64     // If it is set, the file still has rows above it, which the next flush must remove.
 	dirty     bool        // The next flush has something to write.
+	isFilling bool        // Some unflushed rows are from Fill, so their numbers are not in order.
 }
 
 // Open opens or creates the history at path. A damaged file is no error: it is set aside, and the store starts empty.

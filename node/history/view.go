@@ -10,8 +10,20 @@ type view struct {
 	unflushed []state.Row
 }
 
-// view flushes the store, which also replaces a damaged file, and returns what there is to read.
+// view returns what there is to read. It waits for a flush only if the file cannot be read without one.
 func (s *Store) view() (view, error) {
+	s.mu.Lock()
+	v := view{file: s.file, meta: s.meta, unflushed: s.unflushed}
+	isRewound := s.rewoundTo != nil
+	s.mu.Unlock()
+	if isRewound || v.file.knownDamage() != nil {
+		return s.flushedView()
+	}
+	return v, nil
+}
+
+// flushedView flushes the store, which also replaces a damaged file, and returns what there is to read.
+func (s *Store) flushedView() (view, error) {
 	s.writeMu.Lock()
 	defer s.writeMu.Unlock()
 	flushErr := s.flushLocked(nil)
@@ -32,7 +44,7 @@ const (
 	maxBatchBytes = 1 << 20
 )
 
-// batchSize counts the rows that one read has taken from the file.
+// batchSize counts the rows that one read has taken.
 type batchSize struct {
 	rows  int
 	bytes int

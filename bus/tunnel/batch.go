@@ -2,13 +2,15 @@ package tunnel
 
 // crypto/tls makes a system call for each record of 16 KiB. This file puts a buffer between TLS and the socket, so
 // that a bulk transfer moves 16 records in each call. Output through srun is 22% slower without it.
-// Small messages go straight through, and a connection that carries no others gets no read buffer.
+// Small messages go straight through. A buffer is borrowed only while it holds data, so an idle connection has none.
 
 import (
-	"bufio"
 	"errors"
+	"io"
 	"net"
+	"os"
 	"sync"
+	"syscall"
 )
 
 const (
@@ -19,6 +21,11 @@ const (
 	// batchSize is how much one system call should move.
 	batchSize = 16 * maxRecordData
 )
+
+// buffer holds a batch, and the record that takes it past batchSize.
+type buffer [batchSize + maxRecordSize]byte
+
+var buffers = sync.Pool{New: func() any { return new(buffer) }}
 
 // Read is tls.Conn's, but goes on to the next record for as long as a whole one has arrived. So it fills a large
 // buffer, and still never waits once it has data.
@@ -68,36 +75,85 @@ func (c *Conn) WriteAll(pieces ...[]byte) error {
 // batcher is the socket as TLS sees it.
 type batcher struct {
 	net.Conn
-	// in is nil until TLS asks for a large record. Only the goroutine that is reading uses it.
-	in *bufio.Reader
+
+	// Only the goroutine that is reading uses these.
+	raw    syscall.RawConn // It is nil until TLS asks for a large record, and for a socket without a descriptor.
+	in     *buffer         // It is nil unless something is unread.
+	unread []byte          // This is the part of in that TLS has yet to take.
 
 	// mu guards the rest. TLS may also write by itself, as when it answers a key update.
-	mu       sync.Mutex
-	batching bool
-	out      []byte
+	mu     sync.Mutex
+	out    *buffer // It is nil outside a batch.
+	unsent []byte  // This is the part of out that is filled.
 }
 
 func (b *batcher) Read(p []byte) (int, error) {
-	if b.in == nil {
-		if len(p) < maxRecordData {
-			return b.Conn.Read(p)
+	if b.raw == nil && len(p) >= maxRecordData {
+		if socket, ok := b.Conn.(syscall.Conn); ok {
+			b.raw, _ = socket.SyscallConn() // Without it the reads are only smaller.
 		}
-		b.in = bufio.NewReaderSize(b.Conn, batchSize)
 	}
-	return b.in.Read(p)
+	if b.raw == nil {
+		return b.Conn.Read(p)
+	}
+	if b.in == nil {
+		if err := b.fill(); err != nil {
+			return 0, err
+		}
+	}
+	n := copy(p, b.unread)
+	b.unread = b.unread[n:]
+	if len(b.unread) == 0 {
+		buffers.Put(b.in)
+		b.in = nil
+		b.unread = nil
+	}
+	return n, nil
+}
+
+// fill reads a batch. It uses the descriptor because net.Conn's Read would hold the buffer while it waits for data.
+func (b *batcher) fill() error {
+	var readErr error
+	waitErr := b.raw.Read(func(fd uintptr) (done bool) {
+		readErr = b.readArrived(int(fd))
+		return !errors.Is(readErr, syscall.EAGAIN)
+	})
+	switch {
+	case waitErr != nil:
+		return waitErr
+	case readErr != nil:
+		cause := os.NewSyscallError("read", readErr)
+		return &net.OpError{Op: "read", Net: "tcp", Source: b.LocalAddr(), Addr: b.RemoteAddr(), Err: cause}
+	case b.in == nil:
+		return io.EOF
+	}
+	return nil
+}
+
+// readArrived keeps a buffer only if it got data. The socket never blocks, so no signal interrupts the call.
+func (b *batcher) readArrived(fd int) error {
+	in := buffers.Get().(*buffer)
+	n, err := syscall.Read(fd, in[:])
+	if n <= 0 {
+		buffers.Put(in)
+		return err
+	}
+	b.in = in
+	b.unread = in[:n]
+	return nil
 }
 
 // hasWholeRecord reports whether TLS can read a record of any size without waiting.
-func (b *batcher) hasWholeRecord() bool { return b.in != nil && b.in.Buffered() >= maxRecordSize }
+func (b *batcher) hasWholeRecord() bool { return len(b.unread) >= maxRecordSize }
 
 func (b *batcher) Write(p []byte) (int, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if !b.batching {
+	if b.out == nil {
 		return b.Conn.Write(p)
 	}
-	b.out = append(b.out, p...)
-	if len(b.out) < batchSize {
+	b.unsent = append(b.unsent, p...)
+	if len(b.unsent) < batchSize {
 		return len(p), nil
 	}
 	return len(p), b.flush()
@@ -107,24 +163,28 @@ func (b *batcher) Write(p []byte) (int, error) {
 func (b *batcher) beginBatch() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.batching = true
+	b.out = buffers.Get().(*buffer)
+	b.unsent = b.out[:0]
 }
 
 func (b *batcher) endBatch() error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.batching = false
-	if len(b.out) == 0 {
-		return nil
+	var err error
+	if len(b.unsent) > 0 {
+		err = b.flush()
 	}
-	return b.flush()
+	buffers.Put(b.out)
+	b.out = nil
+	b.unsent = nil
+	return err
 }
 
 // flush sends the buffer. If that fails it closes the socket, because TLS has been told that those records were sent.
 // The caller holds b.mu.
 func (b *batcher) flush() error {
-	_, err := b.Conn.Write(b.out)
-	b.out = b.out[:0]
+	_, err := b.Conn.Write(b.unsent)
+	b.unsent = b.unsent[:0]
 	if err != nil {
 		_ = b.Close()
 	}

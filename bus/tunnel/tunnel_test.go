@@ -6,20 +6,21 @@ import (
 	"errors"
 	"io"
 	"net"
+	"os"
 	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
 )
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func newKey(t *testing.T, secret string) *Key {
+func newKey(t testing.TB, secret string) *Key {
 	key, err := NewKey([]byte(secret))
 	must(t, err)
 	return key
@@ -47,7 +48,7 @@ type ends struct {
 	socket         *countedConn
 }
 
-func connect(t *testing.T, clientKey, serverKey *Key) ends {
+func connect(t testing.TB, clientKey, serverKey *Key) ends {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	defer listener.Close()
@@ -157,5 +158,44 @@ func TestCloseSendsNothing(t *testing.T) {
 	must(t, e.client.Close())
 	if e.socket.writes.Load() != before {
 		t.Error("Close wrote to the socket, which could block")
+	}
+}
+
+func TestAnIdleTunnelKeepsNoBuffer(t *testing.T) {
+	key := newKey(t, "s")
+	e := connect(t, key, key)
+	e.send(t, randomBytes(4*batchSize))
+	if e.server.socket.raw == nil {
+		t.Error("the reads were not batched")
+	}
+	must(t, e.server.SetReadDeadline(time.Now().Add(10*time.Millisecond)))
+	if _, err := e.server.Read(make([]byte, batchSize)); !errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Errorf("a read with nothing to read gave %v", err)
+	}
+	if e.server.socket.in != nil || e.client.socket.out != nil {
+		t.Error("a buffer was kept")
+	}
+
+	must(t, e.server.SetReadDeadline(time.Time{}))
+	e.send(t, []byte("after the timeout"))
+	must(t, e.client.Close())
+	if _, err := e.server.Read(make([]byte, 1)); err == nil {
+		t.Error("the end of the stream was not reported")
+	}
+}
+
+func BenchmarkBulk(b *testing.B) {
+	key := newKey(b, "s")
+	e := connect(b, key, key)
+	data := randomBytes(batchSize)
+	go func() {
+		for e.client.WriteAll(data) == nil {
+		}
+	}()
+	into := make([]byte, batchSize)
+	b.SetBytes(batchSize)
+	for b.Loop() {
+		_, err := io.ReadFull(e.server, into)
+		must(b, err)
 	}
 }

@@ -4,6 +4,7 @@ package leader
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -20,6 +21,11 @@ const (
 	// maxNames is for its partitions and mail types together.
 	maxNames   = 256
 	maxRlimits = 64
+
+	// The rest are the most that the commands' parsers give.
+	maxDuration        = 36500 * 24 * time.Hour
+	maxDependencyDelay = (1<<24 - 1) * time.Minute
+	maxWarningTime     = math.MaxUint16 * time.Second
 )
 
 // checkSubmission holds a new job to its limits, and trims what is only shown.
@@ -69,6 +75,9 @@ func checkRequest(r *job.Request) *api.Error {
 	if err := cmp.Or(checkTexts(texts...), checkShape(&r.Shape), checkTimes(r.Begin, r.Deadline)); err != nil {
 		return err
 	}
+	if err := checkNumbers(r); err != nil {
+		return err
+	}
 	trimShownTexts(r)
 	if len(r.Partitions)+len(r.MailTypes) > maxNames || len(r.Dependency.Conditions) > job.MaxConditions {
 		return invalid("the request names more than %d partitions or %d dependencies", maxNames, job.MaxConditions)
@@ -79,9 +88,45 @@ func checkRequest(r *job.Request) *api.Error {
 		if condition.On.Indexes.Check() != nil {
 			return invalid("a dependency names impossible array indexes")
 		}
+		if condition.Delay < 0 || condition.Delay > maxDependencyDelay {
+			return invalid("a dependency's delay must be between 0 and %d minutes", maxDependencyDelay/time.Minute)
+		}
 		if err := checkTexts(string(condition.Kind)); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// checkNumbers bounds those of a request that are outside its shape and its dependency.
+func checkNumbers(r *job.Request) *api.Error {
+	if r.Nice < math.MinInt32 || r.Nice > math.MaxInt32 {
+		return invalid("--nice must be between %d and %d", math.MinInt32, math.MaxInt32)
+	}
+	return cmp.Or(
+		checkDuration("--time", r.TimeLimit),
+		checkDuration("--time-min", r.TimeMin),
+		checkDuration("--cpu-time", r.CPUTime),
+		checkWarning(r.Warning),
+	)
+}
+
+func checkDuration(what string, duration time.Duration) *api.Error {
+	if duration != job.Unlimited && (duration < 0 || duration > maxDuration) {
+		return invalid("%s must be between 0 and 100 years, or unlimited", what)
+	}
+	return nil
+}
+
+// checkWarning accepts nil, which is no warning.
+func checkWarning(w *job.Warning) *api.Error {
+	switch {
+	case w == nil:
+		return nil
+	case w.Signal < 1 || w.Signal > maxSignal:
+		return invalid("the signal of --signal must be between 1 and %d", maxSignal)
+	case w.Before < 0 || w.Before > maxWarningTime:
+		return invalid("the time of --signal must be between 0 and %d seconds", maxWarningTime/time.Second)
 	}
 	return nil
 }
@@ -125,6 +170,7 @@ func checkShape(s *job.Shape) *api.Error {
 		return invalid("a list of nodes may have at most %d names", topology.MaxHosts)
 	}
 	return cmp.Or(
+		checkDuration("the time of --switches", s.SwitchWait),
 		checkTexts(s.Constraint, s.GPUType, string(s.Exclusive), string(s.Layout.Kind)),
 		checkTexts(s.Nodes...), checkTexts(s.Exclude...), checkTexts(s.Layout.Hosts...),
 	)
@@ -191,5 +237,8 @@ func checkStep(step *api.NewStep) *api.Error {
 	if request.Launcher != nil {
 		texts = append(texts, request.Launcher.Program)
 	}
-	return cmp.Or(checkTexts(texts...), checkShape(&request.Shape), checkProgram(&step.Program))
+	return cmp.Or(
+		checkTexts(texts...), checkDuration("--time", options.TimeLimit), checkShape(&request.Shape),
+		checkProgram(&step.Program),
+	)
 }

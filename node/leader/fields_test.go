@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"skerry/internal/testfields"
 	"skerry/internal/wire"
@@ -57,17 +58,34 @@ func TestEveryListOfARequestIsBounded(t *testing.T) {
 	}.Check(t)
 }
 
-func TestEveryNumberOfARequestIsBoundedOrKnownToBeSafe(t *testing.T) {
-	testfields.Rule[job.Request]{
-		Base:   requestWithResource,
-		Change: testfields.SetNumber(math.MaxInt64),
-		Holds:  func(_, after *job.Request) bool { return checkRequest(after) != nil },
-		Exceptions: []string{
-			"TimeLimit", "TimeMin", "CPUTime", "Nice", "Shape.SwitchWait", "Warning.Signal", "Warning.Before",
-			"Dependency.Conditions",
-		},
-		Decide: "bound it in checkRequest, or list it here if no value does harm",
-	}.Check(t)
+// requestAtBounds has the greatest times and numbers that the commands can give.
+func requestAtBounds() *job.Request {
+	longest, _ := job.ParseDuration("36500-0")
+	r := requestWithResource()
+	r.TimeLimit = longest
+	r.TimeMin = longest
+	r.CPUTime = longest
+	r.Shape.SwitchWait = longest
+	r.Nice = math.MaxInt32
+	r.Warning = &job.Warning{Signal: 64, Before: 65535 * time.Second}
+	r.Dependency, _ = job.ParseDependency("after:1+16777215")
+	return r
+}
+
+func TestEveryNumberOfARequestIsBounded(t *testing.T) {
+	if err := checkRequest(requestAtBounds()); err != nil {
+		t.Fatal(err)
+	}
+	for _, number := range []int64{math.MaxInt64, math.MinInt64} {
+		testfields.Rule[job.Request]{
+			Base:   requestAtBounds,
+			Change: testfields.SetNumber(number),
+			Holds:  func(_, after *job.Request) bool { return checkRequest(after) != nil },
+			// These are only looked up.
+			Exceptions: []string{"Dependency.Conditions.On.ID", "Dependency.Conditions.On.Step"},
+			Decide:     "bound it in checkRequest, or list it here if no value does harm",
+		}.Check(t)
+	}
 }
 
 func TestEveryTextOfAStepIsBounded(t *testing.T) {

@@ -69,7 +69,7 @@ func (c *Core) checkReservation(now time.Time, change *api.ReservationChange) (j
 		return r, c.checkNoJobWaitsFor(r.Name)
 	case !r.End.After(r.Start) || !r.End.After(now):
 		return r, errors.New("the reservation must end after its start, and in the future")
-	case len(c.state.Reservations) >= maxReservations || len(r.Name) > job.MaxText:
+	case !exists && len(c.state.Reservations) >= maxReservations || len(r.Name) > job.MaxText:
 		return r, fmt.Errorf("a cluster holds at most %d reservations, with names of up to %d bytes",
 			maxReservations, job.MaxText)
 	}
@@ -83,8 +83,12 @@ func (c *Core) hasReservation(name string) bool {
 // nameReservation makes a free name, such as "ann_1", from the first of those whom the reservation is for.
 func (c *Core) nameReservation(r job.Reservation) string {
 	prefix := slices.Concat(r.Users, r.Groups, []string{"maint"})[0]
+	taken := make(map[string]bool, len(c.state.Reservations))
+	for _, other := range c.state.Reservations {
+		taken[other.Name] = true
+	}
 	for i := 1; ; i++ {
-		if name := fmt.Sprintf("%s_%d", prefix, i); !c.hasReservation(name) {
+		if name := fmt.Sprintf("%s_%d", prefix, i); !taken[name] {
 			return name
 		}
 	}

@@ -8,7 +8,8 @@ type Setter = func(value string) error
 // Option is one line of a command's table: a description, and what the option sets.
 type Option struct {
 	Description
-	set Setter
+	set    Setter
+	costly bool
 }
 
 // Func makes an option that calls set with its value.
@@ -63,19 +64,13 @@ func Append[V any](spec string, list *[]V, parse func(string) ([]V, error), help
 	return Func(spec, set, help)
 }
 
+// maxCostlyUses is how often one source, such as the command line, may give a Costly option.
+const maxCostlyUses = 32
+
 // Costly returns the option with a limit on how often it may be given. It is for one whose short value can take long
 // to read, as a host list can, so that a script which repeats it on every line is refused in good time.
 func (o Option) Costly() Option {
-	const maxUses = 32
-	set := o.set
-	uses := 0
-	o.set = func(value string) error {
-		uses++
-		if uses > maxUses {
-			return fmt.Errorf("it is given over %d times, which is the limit; keep only the last", maxUses)
-		}
-		return set(value)
-	}
+	o.costly = true
 	return o
 }
 
@@ -125,7 +120,13 @@ type Setting struct {
 
 // Apply carries out settings in order. An error names the setting at fault.
 func Apply(settings []Setting) error {
+	uses := map[*Option]int{}
 	for _, setting := range settings {
+		uses[setting.Option]++
+		if setting.costly && uses[setting.Option] > maxCostlyUses {
+			return fmt.Errorf("%s: it is given over %d times, which is the limit; keep only the last",
+				setting.Source, maxCostlyUses)
+		}
 		if err := setting.set(setting.Text); err != nil {
 			return fmt.Errorf("%s: %w", setting.Source, err)
 		}

@@ -136,5 +136,6 @@ func TestMultiProgIsBounded(t *testing.T) {
 }
 
 func TestAHostListCannotBeRepeatedWithoutEnd(t *testing.T) {
+	startDaemon(t).MustRun(t, "sbatch --wrap true"+strings.Repeat(" -x n1", 32), "")
 	startDaemon(t).MustRefuse(t, "srun"+strings.Repeat(" -x n1", 33)+" true", "given over 32 times")
 }

@@ -145,7 +145,7 @@ func TestWrongSecretLearnsNothingEvenIfItTrustsTheServer(t *testing.T) {
 
 func TestATicketAdmitsOneConnectionAndLeavesItUnread(t *testing.T) {
 	b := listen(t, "s", "server")
-	ticket, err := b.Expect(0, func(socket *os.File) { _, _ = io.CopyN(socket, socket, 5) })
+	ticket, err := b.IssueTicket(0, func(socket *os.File) { _, _ = io.CopyN(socket, socket, 5) })
 	must(t, err)
 	forged := slices.Clone(ticket)
 	forged[len(forged)-1]++
@@ -171,7 +171,7 @@ func TestOneUserCannotTakeEveryTicket(t *testing.T) {
 	taken := make(chan struct{})
 	done := make(chan struct{})
 	for range maxTicketsPerUser {
-		ticket, err := b.Expect(greedy, func(*os.File) {
+		ticket, err := b.IssueTicket(greedy, func(*os.File) {
 			taken <- struct{}{}
 			<-done
 		})
@@ -182,14 +182,14 @@ func TestOneUserCannotTakeEveryTicket(t *testing.T) {
 		must(t, errors.Join(err, conn.Close()))
 		<-taken
 	}
-	if _, err := b.Expect(greedy, nil); err == nil {
+	if _, err := b.IssueTicket(greedy, nil); err == nil {
 		t.Error("connections that were still being taken did not count")
 	}
-	_, err := b.Expect(other, nil)
+	_, err := b.IssueTicket(other, nil)
 	must(t, err)
 	close(done)
 	for {
-		if _, err := b.Expect(greedy, nil); err == nil {
+		if _, err := b.IssueTicket(greedy, nil); err == nil {
 			return
 		}
 		time.Sleep(time.Millisecond)

@@ -10,8 +10,8 @@
 //  3. The protocol's handler gets the connection.
 //
 // A node that dials itself skips the first step and the network, so a cluster of one needs neither a port nor a secret.
-// [Bus.DialPooled] reuses connections for short streams. A connection that starts with a ticket from [Bus.Expect] skips
-// all three steps and is passed on unread. The UDP side of the port belongs to package gossip.
+// [Bus.DialPooled] reuses connections for short streams. A connection that starts with a ticket from [Bus.IssueTicket]
+// skips all three steps and is passed on unread. The UDP side of the port belongs to package gossip.
 //
 // # Messages
 //

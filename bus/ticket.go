@@ -31,9 +31,9 @@ type ticketHolder struct {
 	take func(socket *os.File)
 }
 
-// Expect makes a ticket for a user. If a connection to the port starts with it within some seconds, take is called
+// IssueTicket makes a ticket for a user. If a connection to the port starts with it within some seconds, take is called
 // with the socket, which is closed when take returns.
-func (b *Bus) Expect(user uint32, take func(socket *os.File)) ([]byte, error) {
+func (b *Bus) IssueTicket(user uint32, take func(socket *os.File)) ([]byte, error) {
 	t := ticket{ticketMark}
 	_, _ = rand.Read(t[1:]) // It never fails.
 	if err := b.tickets.add(t, ticketHolder{user: user, take: take}); err != nil {

@@ -71,7 +71,7 @@ func Serve(stop context.Context, options Options) (err error) {
 	// The parts run under a context of their own, whose cause is the first failure of any of them.
 	ctx, fail := context.WithCancelCause(context.WithoutCancel(stop))
 	defer fail(nil)
-	go tuning.Keep(ctx) // It ends with ctx.
+	go tuning.Run(ctx) // It ends with ctx.
 
 	d.replica = replica.New(d.StateDir, d.log, fail)
 	defer func() { err = errors.Join(err, d.replica.Close()) }()

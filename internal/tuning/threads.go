@@ -32,15 +32,15 @@ func threadsFor(l load, currentThreads, busyThreads int) int {
 	}
 }
 
-// mappedReads counts the calls of Mapped that are under way. Its lock is also held for each change of GOMAXPROCS.
+// mappedReads counts the calls of ReadMapped that are under way. Its lock is also held for each change of GOMAXPROCS.
 var mappedReads struct {
 	sync.Mutex
 	count int
 }
 
-// Mapped runs a function that reads a memory-mapped file, and makes sure that the process has other threads
+// ReadMapped runs a function that reads a memory-mapped file, and makes sure that the process has other threads
 // meanwhile. Unlike a system call, a page fault keeps its thread, so with only one a slow disk would stop everything.
-func Mapped(read func() error) error {
+func ReadMapped(read func() error) error {
 	mappedReads.Lock()
 	mappedReads.count++
 	if runtime.GOMAXPROCS(0) == 1 {
@@ -56,7 +56,7 @@ func Mapped(read func() error) error {
 	return read()
 }
 
-// setThreads does nothing during Mapped, since a change stops the program until each page fault is over.
+// setThreads does nothing during ReadMapped, since a change stops the program until each page fault is over.
 func setThreads(count int) {
 	mappedReads.Lock()
 	defer mappedReads.Unlock()

@@ -1,6 +1,6 @@
 // Package tuning fits the Go runtime to a daemon that shares its machine with jobs.
 //
-// The daemon and the supervisor each run [Keep]. It makes three adjustments, none of which changes what they compute:
+// The daemon and the supervisor each run [Run]. It makes three adjustments, none of which changes what they compute:
 //
 //   - They run on one thread until they are busy (threads.go).
 //   - The runtime's monitor thread wakes less often (timerslack.go).
@@ -34,8 +34,8 @@ type load struct {
 	liveHeap uint64  // This many bytes survived the last collection.
 }
 
-// Keep adjusts the runtime to the load until ctx ends.
-func Keep(ctx context.Context) {
+// Run adjusts the runtime to the load until ctx ends.
+func Run(ctx context.Context) {
 	slowMonitorThread()
 	freeMemory := time.AfterFunc(startupTime, debug.FreeOSMemory)
 	defer freeMemory.Stop()

@@ -21,7 +21,7 @@ func TestThreadsFollowTheLoadWithoutFlapping(t *testing.T) {
 
 func TestAMappedFileIsNotReadOnTheOnlyThread(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
-	_ = Mapped(func() error {
+	_ = ReadMapped(func() error {
 		setThreads(1)
 		if runtime.GOMAXPROCS(0) == 1 {
 			t.Error("there is one thread during the read")

@@ -74,7 +74,7 @@ func supervise(args []string, options Options) error {
 	}
 	s := newSupervisor(self, options)
 	defer s.shutDown()
-	go tuning.Keep(s.shuttingDown)
+	go tuning.Run(s.shuttingDown)
 	if err := s.stopPredecessors(); err != nil {
 		return err
 	}

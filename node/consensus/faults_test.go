@@ -29,7 +29,7 @@ func TestFailoverAndLostMajority(t *testing.T) {
 	})
 	leader.crash()
 	bystander.add("after")
-	_, err := term.Commit([]byte("late")).Wait()
+	_, err := term.Propose([]byte("late")).Wait()
 	if !errors.Is(err, ErrUnknown) || term.confirm() == nil || term.Context().Err() == nil {
 		t.Errorf("the old term lives on: %v", err)
 	}
@@ -50,7 +50,7 @@ func TestCommitsKeepTheirOrderAndSurviveACrashOfAll(t *testing.T) {
 	term := leader.currentTerm()
 	var futures []Future
 	for i := range 2000 {
-		futures = append(futures, term.Commit(fmt.Append(nil, i)))
+		futures = append(futures, term.Propose(fmt.Append(nil, i)))
 	}
 	previous := 0
 	for i, future := range futures {

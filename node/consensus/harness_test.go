@@ -93,7 +93,7 @@ func serveList(m *Member) {
 			return
 		case term := <-m.Terms():
 			_ = term.Hub.Serve("add", func(entry []byte, reply func([]byte)) {
-				future := term.Commit(entry)
+				future := term.Propose(entry)
 				go func() {
 					if _, err := future.Wait(); err == nil {
 						reply(nil)

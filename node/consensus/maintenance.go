@@ -74,9 +74,9 @@ func (m *Member) hasFullDisk(name string) bool {
 	return member.DiskFull && !member.Down()
 }
 
-// LowOnRoom returns an error, worded for users, while entries can be committed only to the space that the voters' logs
-// keep in reserve. The leader should then propose nothing that adds work. It is quick.
-func (m *Member) LowOnRoom() error { return m.currentInfo().checkDiskSpace() }
+// CheckDiskSpace returns an error, worded for users, while entries can be committed only to the space that the voters'
+// logs keep in reserve. The leader should then propose nothing that adds work. It is quick.
+func (m *Member) CheckDiskSpace() error { return m.currentInfo().checkDiskSpace() }
 
 func (info clusterInfo) checkDiskSpace() error {
 	if len(info.DiskFull) == 0 {

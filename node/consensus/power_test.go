@@ -102,7 +102,7 @@ func (o *outage) commit(term *Term, size int) bool {
 	o.written++
 	entry := fmt.Sprint("entry-", o.written)
 	o.mu.Unlock()
-	at, err := term.Commit([]byte(entry + strings.Repeat(" ", size))).Wait()
+	at, err := term.Propose([]byte(entry + strings.Repeat(" ", size))).Wait()
 	if err == nil {
 		o.place(at.(int), entry)
 	}

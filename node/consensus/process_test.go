@@ -141,7 +141,7 @@ func BenchmarkCommit(b *testing.B) {
 				entry := make([]byte, 1<<10)
 				var futures []Future
 				for b.Loop() {
-					futures = append(futures, term.Commit(entry))
+					futures = append(futures, term.Propose(entry))
 					if len(futures) == window {
 						_, err := futures[0].Wait()
 						must(b, err)

@@ -53,9 +53,9 @@ type Future = localraft.Future
 // Context ends when the term does.
 func (t *Term) Context() context.Context { return t.ctx }
 
-// Commit adds the entry to the log, and never blocks. Entries are applied in the order of the calls, and if one is
+// Propose adds the entry to the log, and never blocks. Entries are applied in the order of the calls, and if one is
 // lost, so are all later ones of the term. The caller must not change the entry afterwards.
-func (t *Term) Commit(entry []byte) Future { return t.proposer.Propose(entry) }
+func (t *Term) Propose(entry []byte) Future { return t.proposer.Propose(entry) }
 
 // confirm asks a majority whether this node still leads in this term. It fails with ErrNotLeader.
 func (t *Term) confirm() error {

@@ -30,7 +30,7 @@ type file struct {
 // read runs look in a transaction that changes nothing.
 func (f *file) read(look func(buckets) error) error {
 	minTxID := f.lastCommitted()
-	return tuning.Mapped(func() error {
+	return tuning.ReadMapped(func() error {
 		return f.transact(f.db.View, func(tx *bolt.Tx) error {
 			return f.withBuckets(tx, minTxID, look)
 		})

@@ -183,7 +183,7 @@ func (d *termDriver) onReport(data []byte, _ func([]byte)) {
 }
 
 func (d *termDriver) Propose(entry *state.Entry, then OnApplied) {
-	future := d.term.Commit(wire.Marshal(entry))
+	future := d.term.Propose(wire.Marshal(entry))
 	d.proposals = append(d.proposals, proposal{future, then})
 	wake.Nudge(d.proposed)
 }
@@ -196,7 +196,7 @@ func (d *termDriver) Send(node string, message *protocol.Assignments) {
 	}
 }
 
-func (d *termDriver) CheckDiskSpace() error { return d.candidate.Member.LowOnRoom() }
+func (d *termDriver) CheckDiskSpace() error { return d.candidate.Member.CheckDiskSpace() }
 
 func (d *termDriver) JobChanged(change state.Change) { d.candidate.Changed(change, d.state) }
 

@@ -22,7 +22,7 @@ func (s *Service) offerShortcut(ctx context.Context, step api.StepOf, by state.C
 			s.Log.Warn("a step's output goes on through the daemons", "job", step.Run.Job, "error", err)
 		}
 	}
-	ticket, err := s.Member.Bus().Expect(by.UID, handOver)
+	ticket, err := s.Member.Bus().IssueTicket(by.UID, handOver)
 	if err != nil {
 		return api.Offer{}, err
 	}

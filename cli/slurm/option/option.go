@@ -17,7 +17,7 @@ func Func(spec string, set Setter, help string) Option {
 	description := parseSpec(spec)
 	description.Help = help
 	description.Support = Supported
-	return Option{description, set}
+	return Option{Description: description, set: set}
 }
 
 // Assign makes an option that stores a fixed value in a field.

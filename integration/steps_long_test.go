@@ -26,7 +26,7 @@ func BenchmarkTenThousandSteps(b *testing.B) {
 	nodeCPU := func() (total time.Duration) { // Between steps, that is the daemon's and the supervisor's.
 		for _, pid := range n1.Processes() {
 			p, _ := cgroup.Inspect(pid)
-			total += p.Own
+			total += p.OwnCPU
 		}
 		return total
 	}

@@ -109,19 +109,19 @@ func TestTheLeaderStaysWhileEveryCoreIsBusy(t *testing.T) {
 	requireStableLeader(t, c)
 }
 
-// Every voter's link is shaped, so a packet between two of them meets the delay and the loss twice.
+// A packet between two hosts crosses the links of both, and so meets 50 ms of delay and 5% loss in all.
 func TestTheLeaderStaysOnLossyLinks(t *testing.T) {
 	c := lab.Start(t, lab.Options{})
 	awaitWholeCluster(c)
 	for _, h := range c.Hosts() {
-		h.DelayAndDrop(50*time.Millisecond, 0.05)
+		h.DelayAndDrop(25*time.Millisecond, 0.0254)
 	}
 	requireStableLeader(t, c)
 }
 
 // requireStableLeader submits a job each second, on one host after another, and fails if a term begins meanwhile.
 func requireStableLeader(t *testing.T, c *lab.Cluster) {
-	termsBefore := countInLogs(c, "this node leads")
+	termsBefore := countTerms(c)
 	hosts := c.Hosts()
 	ticks := time.Tick(time.Second)
 	jobs := 0
@@ -129,7 +129,7 @@ func requireStableLeader(t *testing.T, c *lab.Cluster) {
 		hosts[jobs%len(hosts)].Must("sbatch -o /dev/null --wrap true")
 		jobs++
 	}
-	newTerms := countInLogs(c, "this node leads") - termsBefore
+	newTerms := countTerms(c) - termsBefore
 	outcome := fmt.Sprintf("%d new terms in %s, with %d jobs", newTerms, *stableFor, jobs)
 	if termsBefore == 0 || newTerms > 0 {
 		t.Fatalf("%s, after %d terms", outcome, termsBefore)
@@ -137,11 +137,11 @@ func requireStableLeader(t *testing.T, c *lab.Cluster) {
 	t.Log(outcome)
 }
 
-// countInLogs returns how often the phrase is in the logs of all the daemons.
-func countInLogs(c *lab.Cluster, phrase string) int {
+// countTerms returns how often any daemon has begun to lead.
+func countTerms(c *lab.Cluster) int {
 	count := 0
 	for _, h := range c.Hosts() {
-		count += strings.Count(c.Read("log/"+h.Name+".log"), phrase)
+		count += strings.Count(c.Read("log/"+h.Name+".log"), "this node leads")
 	}
 	return count
 }

@@ -16,12 +16,12 @@ import (
 
 // buildNextFormat builds this tree as a release that has raised the format.
 func buildNextFormat(t *testing.T, binary string) {
-	source := absolute(t, "../node/api/client.go")
+	source := absolute(t, "../node/schema/format.go")
 	dir := t.TempDir()
 	declare := func(format int) string { return fmt.Sprintf("const Format = %d\n", format) }
 	for name, text := range map[string]string{
-		"client.go":    strings.Replace(runTool(t, ".", "cat", source), declare(api.Format), declare(api.Format+1), 1),
-		"overlay.json": fmt.Sprintf(`{"Replace": {%q: %q}}`, source, dir+"/client.go"),
+		"format.go":    strings.Replace(runTool(t, ".", "cat", source), declare(api.Format), declare(api.Format+1), 1),
+		"overlay.json": fmt.Sprintf(`{"Replace": {%q: %q}}`, source, dir+"/format.go"),
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
 			t.Fatal(err)

@@ -37,14 +37,14 @@ func requireCaughtUp(t *testing.T, c *lab.Cluster, leader, follower string, term
 	awaitWholeCluster(c)
 	c.Signal(c.Other(leader, follower), syscall.SIGKILL)
 	c.Host(leader).Must("sbatch --hold --wrap true")
-	if now := countInLogs(c, "this node leads"); now != terms {
+	if now := countTerms(c); now != terms {
 		t.Errorf("there were %d needless elections", now-terms)
 	}
 }
 
 func TestAVoterCatchesUpOnASlowLink(t *testing.T) {
 	c, leader, follower := startThreeVoters(t)
-	terms := countInLogs(c, "this node leads")
+	terms := countTerms(c)
 	c.Signal(follower, syscall.SIGKILL)
 	for range 5 {
 		c.Host(leader).Must("for i in $(seq 100); do " + newEnvironment + "; sbatch --hold --wrap true; done")
@@ -74,7 +74,7 @@ func outrunVoter(t *testing.T, c *lab.Cluster, leader, follower string) {
 
 func TestAVoterGetsASnapshotOnASlowLink(t *testing.T) {
 	c, leader, follower := startThreeVoters(t)
-	terms := countInLogs(c, "this node leads")
+	terms := countTerms(c)
 	outrunVoter(t, c, leader, follower)
 	limitEveryLink(c)
 	c.StartDaemon(follower)
@@ -93,7 +93,7 @@ func TestAVoterVotesAfterItsSnapshotIsCutOff(t *testing.T) {
 
 func TestTheLargestJobIsAcceptedOnSlowLinks(t *testing.T) {
 	c, leader, follower := startThreeVoters(t)
-	terms := countInLogs(c, "this node leads")
+	terms := countTerms(c)
 	limitEveryLink(c)
 	sentBefore := c.Host(leader).SentBytes()
 	// The kernel allows an environment of a quarter of the stack's limit.

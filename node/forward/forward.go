@@ -136,6 +136,9 @@ func (l *Leader) repeat(
 		if reply.heard.After(lastContact) {
 			lastContact = reply.heard
 		}
+		if l.mayBeStaging(call, began) {
+			lastContact = time.Now()
+		}
 		switch {
 		case errors.Is(err, bus.ErrTooLarge):
 			return nil, err
@@ -204,4 +207,16 @@ func (l *Leader) noLeaderError(call protocol.Call, sent bool) error {
 		why += ". " + api.MaybeAccepted
 	}
 	return api.Errorf(api.Unreachable, "%s", why)
+}
+
+// The leader takes a large program through its log in pieces, in turn with those of other calls, and says nothing
+// meanwhile. At 100 Mbit/s, the most that it accepts at once takes under a minute.
+const (
+	stagedCallBytes = 128 << 10
+	maxStagingTime  = 2 * time.Minute
+)
+
+// mayBeStaging reports whether a call's silence may be that. The leader's hub is up only while it has a majority.
+func (l *Leader) mayBeStaging(call protocol.Call, began time.Time) bool {
+	return len(call.Body) > stagedCallBytes && time.Since(began) < maxStagingTime && l.member.Client().Connected()
 }

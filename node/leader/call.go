@@ -33,7 +33,11 @@ type Responder interface {
 	// Respond sends a reply that is slow to make.
 	Respond(ReplyFunc)
 	// WithHistory runs read, which is slow, without the lock, and then the function that it returns with the lock.
+	// It takes its turn among the slow reads, and does neither if the caller has gone or must come another way.
 	WithHistory(read func(History) func(now time.Time))
+	// WithoutLock runs work without the lock, and then the function that it returns with the lock. It waits for
+	// nothing, and does both for as long as the term lasts, whatever becomes of the caller.
+	WithoutLock(work func() func(now time.Time))
 }
 
 // activeCall is a call that is being handled.
@@ -97,6 +101,7 @@ func (c *Core) Call(now time.Time, message *protocol.Call, responder Responder) 
 	switch {
 	case call.Withdrawn:
 		c.polls.withdraw(call.key())
+		c.staging.withdraw(call.key())
 	case format > c.state.Format:
 		call.fail(c.needsUpgrade("an option of this request, such as --open-mode=truncate,"))
 	case len(c.turns.queue) >= maxBacklog:

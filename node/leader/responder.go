@@ -64,6 +64,10 @@ func (r responder) WithHistory(read func(History) func(time.Time)) {
 	})
 }
 
+func (r responder) WithoutLock(work func() func(time.Time)) {
+	r.driver.workers.Go(func() { r.driver.update(work()) })
+}
+
 func (r responder) startRead(work func(*place)) { r.driver.workers.Go(func() { r.way.read(work) }) }
 
 func (r responder) history(p *place) History {

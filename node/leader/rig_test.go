@@ -238,3 +238,5 @@ func (h testHistory) Each(ref job.Ref, visit func(*job.Job)) error {
 	}
 	return nil
 }
+
+func (c *testCall[R]) WithoutLock(work func() func(time.Time)) { work()(c.rig.now) }

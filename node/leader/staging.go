@@ -37,6 +37,8 @@ type stagedCall struct {
 	encoded []byte
 	sent    int // This many of its bytes have been applied.
 	then    func(now time.Time)
+	// withdrawn says that the caller has hung up, and would never hear of a job.
+	withdrawn bool
 }
 
 // needsStaging accepts a nil program. A cluster of one has no link to wait for.
@@ -52,6 +54,12 @@ func (s *staging) takeOver(repeat *activeCall) bool {
 		first.call.Responder = repeat.Responder
 	}
 	return first != nil
+}
+
+func (s *staging) withdraw(key string) {
+	if staged := s.byCall[key]; staged != nil {
+		staged.withdrawn = true
+	}
 }
 
 func (s *staging) hasRoom(uid uint32, bytes int) bool {

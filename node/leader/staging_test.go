@@ -133,3 +133,16 @@ func TestAUserPastTheBoundOnStagingIsAskedAgain(t *testing.T) {
 		t.Errorf("another user's call got %+v", call.reply)
 	}
 }
+
+func TestAWithdrawnSubmissionMakesNoJob(t *testing.T) {
+	r := newRig(t, "n1")
+	call := start(r, ann, api.Submit, jobOfPieces(3))
+	r.applyNext()
+	withdrawal := call.message
+	withdrawal.Withdrawn = true
+	r.core.Call(r.now, &withdrawal, call)
+	call.expectNothingStaged()
+	if r.state.LastJob != 0 {
+		t.Errorf("job %d was made", r.state.LastJob)
+	}
+}

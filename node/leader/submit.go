@@ -75,6 +75,10 @@ func (c *Core) decideSubmission(now time.Time, call *submitCall, past state.Past
 
 // decideStagedSubmission checks a call again, since the state has moved on while its program was being staged.
 func (c *Core) decideStagedSubmission(now time.Time, call *submitCall, past state.PastResults) {
+	if c.staging.byCall[call.key()].withdrawn {
+		c.unstage(now, call.activeCall)
+		return
+	}
 	if missing := c.addPastFromState(&call.job.Request.Dependency, past); len(missing) > 0 {
 		c.unstage(now, call.activeCall)
 		call.askAgain() // A job that it depends on has left the state. The repeat finds that in history.

@@ -80,7 +80,8 @@ func (c *Core) runTurns(now time.Time) {
 func (c *Core) keepTurn(call *activeCall, work func() (finish func(now time.Time))) {
 	t := &c.turns
 	t.kept = true
-	call.WithHistory(func(History) func(time.Time) {
+	// Every other decision waits for this one, so it must never be queued behind reads, nor dropped.
+	call.WithoutLock(func() func(time.Time) {
 		finish := work()
 		return func(now time.Time) {
 			before := t.proposed

@@ -15,10 +15,13 @@ import (
 // slowCall is a call whose work without the lock is done only when the test says so.
 type slowCall struct {
 	*testCall[api.Changed]
-	work func(History) func(time.Time)
+	work func() func(time.Time)
 }
 
-func (c *slowCall) WithHistory(work func(History) func(time.Time)) { c.work = work }
+func (c *slowCall) WithoutLock(work func() func(time.Time)) { c.work = work }
+
+// WithHistory drops its work, as it may when the caller's other reads fill the gate. No turn may depend on it.
+func (c *slowCall) WithHistory(func(History) func(time.Time)) {}
 
 // oneHourJob asks for some CPUs, with a time limit of an hour.
 func oneHourJob(cpus int) api.Submission {
@@ -43,7 +46,7 @@ func TestAnUpdateKeepsItsTurnWhileItIsCheckedWithoutTheLock(t *testing.T) {
 	if r.core.sessions["n1"].outbox.inFlight != nil || later.reply != nil {
 		t.Fatal("a node's report was held up, or a later decision was not")
 	}
-	update.work(r.history)(r.now)
+	update.work()(r.now)
 	later.result()
 	if update.result().Count != 1 || r.state.Job(id).TimeLimit != time.Hour+time.Minute {
 		t.Errorf("the limit is %v", r.state.Job(id).TimeLimit)

@@ -215,3 +215,7 @@ func (r responder) RespondAtOnce(answer func() protocol.Reply) { r.deliver(new(a
 func (r responder) WithHistory(work func(leader.History) func(time.Time)) {
 	r.after(r.upTo(50*time.Millisecond), func() { r.drive(work(r.log)) })
 }
+
+func (r responder) WithoutLock(work func() func(time.Time)) {
+	r.after(r.upTo(50*time.Millisecond), func() { r.drive(work()) })
+}

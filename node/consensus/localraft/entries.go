@@ -31,7 +31,7 @@ func (s logStore) GetLog(index uint64, entry *raft.Log) error {
 	if err == nil || errors.Is(err, raft.ErrLogNotFound) {
 		return err
 	}
-	*entry = raft.Log{Index: index, Type: raft.LogNoop}
+	*entry = raft.Log{Index: index, Term: stub.Term, Type: raft.LogNoop} // With another term, raft would cut the log.
 	return nil
 }
 

@@ -5,6 +5,7 @@ package localraft
 // sent again on another connection, which has its own luck.
 
 import (
+	"errors"
 	"sync"
 	"time"
 
@@ -17,6 +18,8 @@ const (
 	// copiesPerTimeout spaces the copies so that the last can still be answered within the timeout.
 	copiesPerTimeout = 7
 )
+
+var errNewerTerm = errors.New("this server has not reached the heartbeat's term yet")
 
 // sendHeartbeat returns the outcome of whichever copy ends first. Every copy leaves after the call, so any answer
 // proves as much as the first would. The goroutines of the others end with their requests.
@@ -45,9 +48,18 @@ func (t *transport) sendHeartbeat(
 }
 
 // SetHeartbeatHandler gives raft one heartbeat at a time, as it expects, though the copies may arrive together.
+//
+// Raft handles a heartbeat beside its main goroutine, and stores its term without looking again. That could undo the
+// higher term of a vote that is being granted meanwhile. So a heartbeat of a newer term is refused, until the leader's
+// ordinary request has raised the term on the main goroutine.
 func (t *transport) SetHeartbeatHandler(handle func(raft.RPC)) {
 	var mu sync.Mutex
 	t.NetworkTransport.SetHeartbeatHandler(func(heartbeat raft.RPC) {
+		request, _ := heartbeat.Command.(*raft.AppendEntriesRequest)
+		if request == nil || !t.instance.started.Load() || request.Term > t.instance.CurrentTerm() {
+			heartbeat.Respond(&raft.AppendEntriesResponse{}, errNewerTerm)
+			return
+		}
 		mu.Lock()
 		defer mu.Unlock()
 		handle(heartbeat)

@@ -39,8 +39,17 @@ func TestAHeartbeatGetsPastAStalledConnection(t *testing.T) {
 	header := raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte("sender"), Addr: []byte("sender")}
 	request := raft.AppendEntriesRequest{RPCHeader: header, Term: 9}
 	var reply raft.AppendEntriesResponse
-	must(t, sender.transport.AppendEntries("follower", storage.ServerAddress("follower", "node"), &request, &reply))
-	if !reply.Success {
+	address := storage.ServerAddress("follower", "node")
+	// Only the follower can give this answer. The term is one that it must learn from an ordinary request.
+	err = sender.transport.AppendEntries("follower", address, &request, &reply)
+	if err == nil || err.Error() != errNewerTerm.Error() || follower.CurrentTerm() >= request.Term {
+		t.Fatalf("got %v, and the follower is in term %d", err, follower.CurrentTerm())
+	}
+
+	// A heartbeat of an older term is answered, so that its sender steps down.
+	request.Term = 0
+	must(t, sender.transport.AppendEntries("follower", address, &request, &reply))
+	if reply.Success || reply.Term == 0 {
 		t.Errorf("got %+v", reply)
 	}
 }

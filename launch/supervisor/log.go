@@ -31,6 +31,9 @@ func (s *supervisor) logRunEnded(j *job.Job, scriptExit *job.Exit, result *contr
 
 func runAttributes(j *job.Job) []any {
 	attributes := []any{"job", j.ID, "attempt", j.Attempt, "uid", j.User.UID}
+	if j.Array != nil {
+		attributes = append(attributes, "element", j.Label())
+	}
 	if j.User.Name != "" { // The journal does not keep it.
 		attributes = append(attributes, "user", j.User.Name)
 	}

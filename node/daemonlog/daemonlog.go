@@ -82,5 +82,5 @@ func ParseLevel(name string) (slog.Level, error) {
 	case "error":
 		return slog.LevelError, nil
 	}
-	return 0, fmt.Errorf("--log-level takes debug, info, warn or error, not %.40q", name)
+	return 0, fmt.Errorf("--log-level or $SKERRY_LOG_LEVEL takes debug, info, warn or error, not %.40q", name)
 }

@@ -2,7 +2,7 @@
 //
 // The leader calls [Log.Note] for each change to a job while it holds the state's lock, and one entry may change
 // hundreds of thousands of jobs. So Note only queues a pointer to the job, in a bounded queue, and [Log.Run] writes
-// the lines a moment later. The elements of an array that are cancelled in that moment get one line between them.
+// the lines a moment later. The waiting elements of an array that end in that moment get one line between them.
 //
 // A line has no text that a user chose, such as a job's name or its command line.
 package joblog

@@ -80,11 +80,16 @@ func TestCancellingAHugeArrayWritesOneLine(t *testing.T) {
 
 	changes := []state.Change{waiting}
 	for index := range 50_000 {
-		changes = append(changes, cancel(job.Completing, &job.Array{ID: 7, Index: index}))
+		changes = append(changes, cancel(job.Pending, &job.Array{ID: 7, Index: index}))
 	}
 	want = `"job ended" job=7_* elements=100000 user=ann state=CANCELLED cause=cancelled` + "\n"
 	if got := logged(changes...); got != want {
 		t.Errorf("got %.300q", got)
+	}
+
+	ran := cancel(job.Completing, &job.Array{ID: 7, Index: 3})
+	if got := logged(waiting, ran); !strings.Contains(got, `"job ended" job=7_3 `) {
+		t.Errorf("an element that ran has no line of its own in %q", got)
 	}
 }
 

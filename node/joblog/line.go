@@ -55,10 +55,10 @@ func newLine(j *job.Job, state job.State, cause *job.Cause) *line {
 }
 
 // arrayEnd reports whether the line may be summed with others of its array, and with which. That holds for elements
-// that were cancelled or never ran, since a single command or failed dependency may end any number of them.
+// that never ran, since a single command or failed dependency may end any number of them.
 func (l *line) arrayEnd() (end arrayEnd, summable bool) {
 	neverRan := l.job.Started.IsZero()
-	if l.job.Array == nil || !l.state.Ended() || (l.state != job.Cancelled && !neverRan) {
+	if l.job.Array == nil || !l.state.Ended() || !neverRan {
 		return arrayEnd{}, false
 	}
 	return arrayEnd{array: l.job.Array.ID, state: l.state, cause: l.cause}, true

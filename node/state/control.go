@@ -70,8 +70,11 @@ func (s *State) requeueByHand(j *job.Job, hold bool, by Caller) *schema.Error {
 	}
 	if j.State.Ended() && j != s.jobs[j.ID] && !s.inFormat1() {
 		// These are some of the elements that were cancelled together. The others keep their record and their row.
-		j = s.detachSelected(j)
+		selected := j
+		j = s.detachSelected(selected)
 		s.put(j)
+		// Without a state from before, the log and the mail would take this for their end once more.
+		s.effects.Changes[len(s.effects.Changes)-1].Old = selected
 	}
 	j = copyJob(j)
 	if hold {

@@ -53,6 +53,9 @@ func TestSacctmgrShowsEveryLimit(t *testing.T) {
 	var limits sched.Limits
 	unlimited := limitsRow(limits, limits)
 	for name, field := range slurmtest.Fields(&limits) {
+		if name == "Resources" {
+			continue // The config file has no key that sets it.
+		}
 		if field.Kind() != reflect.Pointer {
 			t.Fatalf("this test cannot set the limit %s", name)
 		}

@@ -143,6 +143,8 @@ func TestEveryFieldOfARequestHasAnOption(t *testing.T) {
 		"Unread": true,
 		// finishRequest makes these from several options.
 		"Shape.Nodes": true, "Shape.Layout.Hosts": true, "Dependency.Keep": true,
+		// No node offers counted resources until the config file has keys for them.
+		"Shape.Resources": true,
 	}
 	// Each option accepts at least one of these.
 	values := []string{

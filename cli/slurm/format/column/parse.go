@@ -145,7 +145,8 @@ func (fields Fields[R]) reportColumns(item string, style Style) ([]Column[R], er
 	name, digits, hasWidth := strings.Cut(item, "%")
 	width, err := strconv.Atoi(digits)
 	if hasWidth && (err != nil || width > maxWidth || width < -maxWidth) {
-		return nil, fmt.Errorf("%.40q has no valid width; write one of at most %d, like %.40s%%20", item, maxWidth, name)
+		return nil, fmt.Errorf("%.40q has no valid width; write one of at most %d, like %.40s%%20",
+			item, maxWidth, name)
 	}
 	picked := fields
 	if !strings.EqualFold(name, "all") {

@@ -3,6 +3,7 @@ package sched
 import (
 	"cmp"
 	"fmt"
+	"sync"
 	"time"
 
 	"skerry/job"
@@ -19,7 +20,12 @@ func Admit(now time.Time, s Snapshot, j *job.Job) (partition string, limit time.
 			return "", 0, c.noSuchPartition(name).err
 		}
 	}
-	t := &timeline{Cluster: c, now: now}
+	buffer := admitBuffers.Get().(*[]candidate)
+	t := &timeline{Cluster: c, now: now, candidateBuffer: *buffer}
+	defer func() {
+		*buffer = t.candidateBuffer
+		admitBuffers.Put(buffer)
+	}()
 	var firstRefusal error
 	for _, name := range partitionNames(j) {
 		p := c.partition(name)
@@ -34,6 +40,9 @@ func Admit(now time.Time, s Snapshot, j *job.Job) (partition string, limit time.
 	}
 	return "", 0, firstRefusal
 }
+
+// admitBuffers spares each submission a new list of every node, which is most of the garbage that it makes.
+var admitBuffers = sync.Pool{New: func() any { return new([]candidate) }}
 
 // admit says why a job can never run in one partition, or returns nil.
 func (t *timeline) admit(j *job.Job, p *partition) error {

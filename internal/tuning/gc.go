@@ -4,7 +4,7 @@ package tuning
 const (
 	defaultGCPercent = 100
 	idleGCPercent    = 50
-	minGCPercent     = 10
+	minGCPercent     = 20
 
 	// idleCores is the load below which a process counts as idle.
 	idleCores = 0.01

@@ -18,7 +18,8 @@
 //	streams.go      A connection is made to one replica, and not to whichever is on its node now.
 //	transport.go    A follower that was down is tried again promptly.
 //	transport.go    A request for a vote gets past connections from before the voter's restart.
-//	heartbeats.go   A heartbeat whose answer is late is sent again, on other connections. One of a newer term is refused.
+//	heartbeats.go   A heartbeat whose answer is late is sent again, on other connections.
+//	heartbeats.go   A heartbeat of a newer term is refused.
 //	campaign.go     A follower gives its leader up after exactly one timeout of silence.
 //	campaign.go     After that, voters take turns to ask for pre-votes, and ask again if they are refused.
 //	deadlines.go    A request may take any time while it makes progress, and fails at both ends when it makes none.

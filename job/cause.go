@@ -52,6 +52,10 @@ const (
 	ByCPUTime CauseKind = "cpu_time"
 	// ByMemory is a kill for lack of memory. It sets Process, Limit, Peak, StepLimit and NodeFull.
 	ByMemory CauseKind = "memory"
+	// ByGPUMemory means that the job used more of a GPU's memory than its share. It sets Process, Limit and Peak.
+	ByGPUMemory CauseKind = "gpu_memory"
+	// ByIdleGPUs means that all of the job's GPUs were idle for Time, which is its partition's gpu_idle_limit.
+	ByIdleGPUs CauseKind = "gpu_idle"
 	// ByNodeSilence means that the leader did not hear from a node for Time. The job may still be running there.
 	ByNodeSilence CauseKind = "node_silent"
 	// ByNodeLoss means that the job is certainly gone from a node. Detail says whether the node rebooted or lost its

@@ -63,6 +63,9 @@ type Job struct {
 	Steps     []*Step `json:"steps,omitzero"`
 	openIndex openStepIndex
 
+	// IdleWarning is set while the run's GPUs are idle and its owner has been told what follows from that.
+	IdleWarning *IdleWarning `json:"idle_warning,omitzero" format:"2"`
+
 	// NeverStarted says that the run was given up because of a node before its script had begun.
 	NeverStarted bool `json:"never_started,omitzero" format:"2"`
 	// Outcome is the state that a COMPLETING job will end in.

@@ -17,6 +17,7 @@ import (
 type Pool struct {
 	Resource Resource       `json:"resource"`
 	Device   topology.GPUID `json:"device,omitzero"` // Only a GPU's pool has one.
+	Model    string         `json:"model,omitzero"`  // Only a GPU's pool has one.
 	// Size is in the resource's own unit. That of a GPU is its memory, or 1 if that is not known.
 	Size int64 `json:"size"`
 }
@@ -44,7 +45,12 @@ func PoolsOf(hardware *topology.Hardware) []Pool {
 }
 
 func gpuPool(gpus []topology.GPU, index int) Pool {
-	return Pool{Resource: GPU, Device: topology.IdentifyGPU(gpus, index), Size: max(1, int64(gpus[index].Memory))}
+	return Pool{
+		Resource: GPU,
+		Device:   topology.IdentifyGPU(gpus, index),
+		Model:    gpus[index].Model,
+		Size:     max(1, int64(gpus[index].Memory)),
+	}
 }
 
 // CountedResource is the name by which jobs ask for a kind of counted device.
@@ -98,6 +104,14 @@ func (a *NodeAlloc) CheckPools(isFirst bool) error {
 func (a *NodeAlloc) gpu(i int) *PoolAlloc {
 	if i < len(a.Pools) && a.Pools[i].Resource == GPU {
 		return &a.Pools[i]
+	}
+	return nil
+}
+
+// GPUShare returns the job's share of a card on this node, or nil if it has none.
+func (a *NodeAlloc) GPUShare() *PoolAlloc {
+	if held := a.gpu(0); held != nil && held.isShare() {
+		return held
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,6 +43,12 @@ const (
 
 // OfCluster reports whether the cluster offers the resource, and not its nodes.
 func (r Resource) OfCluster() bool { return strings.HasPrefix(string(r), clusterPrefix) }
+
+// License is the resource that stands for a licence of this name.
+func License(name string) Resource { return Resource(clusterPrefix + name) }
+
+// Name is the resource without its class, as options and the config file write it: "fpga" or "matlab".
+func (r Resource) Name() string { return path.Base(string(r)) }
 
 // Text writes an amount of the resource for a sentence: "2 CPUs", "0.25 GPUs", "8G of memory" or "1 gres/fpga".
 func (r Resource) Text(amount int64) string {

@@ -33,6 +33,11 @@ func (c *Cause) describe(j *Job) string {
 		return wholeJob + " used up its CPU time of " + limit + "; raise --cpu-time"
 	case ByMemory:
 		return jobOrStep + " ran out of memory" + c.onNode() + ": " + c.describeMemoryKill(j)
+	case ByGPUMemory:
+		return wholeJob + " went over its share of a GPU" + c.onNode() + ": " + c.describeGPUMemory()
+	case ByIdleGPUs:
+		return wholeJob + " was ended because it left its GPUs idle for " + FormatDuration(c.Time) +
+			", which is its partition's limit; ask for GPUs only in the jobs that use them"
 	case ByNodeSilence:
 		return wholeJob + c.describeSilence()
 	case ByNodeLoss:
@@ -76,6 +81,20 @@ func (c *Cause) describeTimeLimit(j *Job) string {
 		remedy = "its deadline set that limit, so move --deadline"
 	}
 	return " reached its time limit of " + FormatDuration(cmp.Or(c.Time, j.TimeLimit)) + "; " + remedy
+}
+
+func (c *Cause) describeGPUMemory() string {
+	used := c.Peak.String()
+	share := c.Limit.String()
+	if used == share { // The sizes must not read as equal.
+		used = fmt.Sprintf("%dM", c.Peak.MiB())
+		share = fmt.Sprintf("%dM", c.Limit.MiB())
+	}
+	text := fmt.Sprintf("it used %s of GPU memory, against a share of %s", used, share)
+	if c.Process != "" {
+		text += ", and its largest process was " + c.Process
+	}
+	return text + "; raise --gpu-mem above " + used + ", or ask for a whole card with --gpus=1"
 }
 
 func (c *Cause) describeSilence() string {

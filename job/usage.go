@@ -12,7 +12,39 @@ type Usage struct {
 	KernelPeak  Bytes `json:"kernel_peak,omitzero"`
 	PeakVirtual Bytes `json:"peak_virtual,omitzero"`
 	// Memory is what is in use now. It has a meaning only while the step or job runs.
+	Memory Bytes    `json:"memory,omitzero"`
+	GPU    GPUUsage `json:"gpu,omitzero" format:"2,optional"`
+}
+
+// GPUUsage is what a step or a job used of its GPUs on one node. It is zero if they were never read.
+type GPUUsage struct {
+	// Watched is the time for which the load of its cards is known, summed over the cards.
+	Watched time.Duration `json:"watched,omitzero"`
+	// Busy is the part of Watched in which they worked. Drivers give the load only for a whole card, so a job with a
+	// share counts all of its card's load while it has a process there.
+	Busy time.Duration `json:"busy,omitzero"`
+	// PeakMemory is the most that its processes had on any one card.
+	PeakMemory Bytes `json:"peak_memory,omitzero"`
+	// Memory is the most that they have on any one card now. It has a meaning only while the step or job runs.
 	Memory Bytes `json:"memory,omitzero"`
+}
+
+// Load is the mean load of the cards, from 0 to 1. It reports false if that was never read.
+func (u GPUUsage) Load() (load float64, known bool) {
+	if u.Watched <= 0 {
+		return 0, false
+	}
+	return float64(u.Busy) / float64(u.Watched), true
+}
+
+// With combines two usages, of one node or of two: the times add up, and each figure of memory is the larger.
+func (u GPUUsage) With(other GPUUsage) GPUUsage {
+	return GPUUsage{
+		Watched:    u.Watched + other.Watched,
+		Busy:       u.Busy + other.Busy,
+		PeakMemory: max(u.PeakMemory, other.PeakMemory),
+		Memory:     max(u.Memory, other.Memory),
+	}
 }
 
 // CPU is the user and the system time together.
@@ -28,6 +60,7 @@ func (u Usage) With(other Usage) Usage {
 		KernelPeak:  max(u.KernelPeak, other.KernelPeak),
 		PeakVirtual: max(u.PeakVirtual, other.PeakVirtual),
 		Memory:      max(u.Memory, other.Memory),
+		GPU:         u.GPU.With(other.GPU),
 	}
 }
 

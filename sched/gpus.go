@@ -28,9 +28,8 @@ func (d *demand) usableGPUs(n *node, free vector) (count int) {
 }
 
 // shareableMemory is how much of one GPU's memory is free for the job.
-// A GPU of unknown memory cannot be shared.
 func (d *demand) shareableMemory(n *node, gpu int, free vector) int64 {
-	if n.Hardware.GPUs[gpu].Memory == 0 || !d.acceptsGPU(n, gpu) {
+	if !n.Hardware.GPUs[gpu].Shareable() || !d.acceptsGPU(n, gpu) {
 		return 0
 	}
 	return free[job.FirstGPUPool+gpu]

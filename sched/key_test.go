@@ -36,7 +36,7 @@ func TestEveryFieldThatBearsOnPlacementIsInTheKey(t *testing.T) {
 			// These describe a job or its earlier runs.
 			"Attempt", "NodeFailures", "FalseStarts", "Owner", "State", "Recovered", "Started", "Ended",
 			"SuspendedAt", "SuspendedFor", "TimeLimit", "Extended", "Steps", "NeverStarted", "Outcome", "Exit",
-			"Cause", "Wait", "User.GID", "User.Group", "User.Groups", "User.Home", "User.Shell",
+			"Cause", "Wait", "IdleWarning", "User.GID", "User.Group", "User.Groups", "User.Home", "User.Shell",
 			// These decide how a job runs once it is placed.
 			"Request.Name", "Request.Batch", "Request.PBS", "Request.CPUTime", "Request.Warning", "Request.Requeue",
 			"Request.Account", "Request.QOS", "Request.WCKey", "Request.Comment", "Request.MailTypes",

@@ -23,6 +23,17 @@ type Node struct {
 	Unavailable string
 	// OffGPUs lists the current indexes of the GPUs that are out of service.
 	OffGPUs []int
+	// GPUStates says how the GPUs are just now, by their indexes. It is empty if there is nothing to say of any.
+	GPUStates []GPUState
+}
+
+// GPUState is what keeps jobs from a card for the time being. It has no bearing on whether a request can ever run.
+type GPUState struct {
+	// OutsideMemory is in use by processes that belong to no job. Shares get only the rest of the card, and a job for
+	// whole cards takes others first.
+	OutsideMemory job.Bytes
+	// Unread says that the card's memory cannot be read by process, so it takes no new shares.
+	Unread bool
 }
 
 // node is a Node with what follows from it.

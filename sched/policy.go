@@ -61,6 +61,8 @@ type Partition struct {
 	MaxNodes    int           `json:"max_nodes,omitzero"`
 	Groups      []string      `json:"groups,omitzero"` // Only these may use it, unless the list is empty.
 	Preemptible bool          `json:"preemptible,omitzero"`
+	// GPUIdleLimit is how long a job may leave all of its GPUs idle. The leader enforces it.
+	GPUIdleLimit time.Duration `json:"gpu_idle_limit,omitzero" format:"2"`
 	// Limits override the general ones for jobs in this partition, and count only those jobs.
 	Limits Limits `json:"limits,omitzero"`
 }

@@ -34,8 +34,8 @@ func nvidiaGPUs(root fs.FS) []GPU {
 		address := path.Base(dir)
 		gpu := GPU{
 			Path:    "/dev/nvidia" + minor,
-			Vendor:  "nvidia",
-			Model:   modelName(field(info, "Model")),
+			Vendor:  NVIDIA,
+			Model:   ModelName(field(info, "Model")),
 			NUMA:    numberOr(readText(root, "sys/bus/pci/devices/"+address+"/numa_node"), unknownNUMA),
 			Address: address,
 		}
@@ -63,8 +63,8 @@ func amdGPUs(root fs.FS) []GPU {
 		}
 		gpus = append(gpus, GPU{
 			Path:    "/dev/dri/" + path.Base(renderDir),
-			Vendor:  "amd",
-			Model:   modelName(product),
+			Vendor:  AMD,
+			Model:   ModelName(product),
 			UUID:    readText(root, deviceDir+"/unique_id"),
 			NUMA:    numberOr(readText(root, deviceDir+"/numa_node"), unknownNUMA),
 			Address: path.Base(deviceDir),
@@ -73,7 +73,7 @@ func amdGPUs(root fs.FS) []GPU {
 	return gpus
 }
 
-// modelName turns a vendor's product name into the form of [GPU.Model].
-func modelName(product string) string {
+// ModelName turns a vendor's product name into the form of [GPU.Model].
+func ModelName(product string) string {
 	return strings.Join(strings.Fields(strings.ToLower(product)), "_")
 }

@@ -1,13 +1,13 @@
 package topology
 
-import "strings"
-
 // Machine is the hardware that a node detects in itself. [Offer] turns it into the [Hardware] that jobs may use.
 type Machine struct {
 	// Cores is sorted by socket, NUMA domain and first thread.
 	Cores  []Core `json:"cores"`
 	Memory Bytes  `json:"memory"`
 	GPUs   []GPU  `json:"gpus,omitzero"`
+	// Withheld lists the cards that are there, and are not among GPUs because jobs could not use them as they expect.
+	Withheld []WithheldGPU `json:"withheld,omitzero" format:"2,optional"`
 }
 
 // Core is one physical core.
@@ -16,43 +16,6 @@ type Core struct {
 	Threads []int `json:"threads"`
 	Socket  int   `json:"socket,omitzero"`
 	NUMA    int   `json:"numa,omitzero"`
-}
-
-// GPU is one card. Users know it by its index in the node's list, and what is stored names it by its [GPUID].
-type GPU struct {
-	// Path is the card's device file.
-	Path string `json:"path"`
-	// Vendor is "nvidia", "amd" or empty.
-	Vendor string `json:"vendor,omitzero"`
-	// Model is the product's name in lower case, with its words joined by "_", as in "nvidia_a100-sxm4-80gb".
-	Model string `json:"model,omitzero"`
-	// UUID is empty if the driver does not tell it.
-	UUID string `json:"uuid,omitzero"`
-	// NUMA is the domain that the card is attached to, or -1 if that is not known.
-	NUMA int `json:"numa,omitzero"`
-	// Address is the card's place on the PCI bus, such as "0000:07:00.0".
-	Address string `json:"address,omitzero" format:"2,optional"`
-	// Memory is zero when it is not known. Such a card is only given whole.
-	Memory Bytes `json:"memory,omitzero" format:"2,optional"`
-}
-
-// unknownNUMA is the [GPU.NUMA] of a card whose domain is not known. The kernel uses the same number.
-const unknownNUMA = -1
-
-// Is reports whether a request for this type of GPU accepts g. The empty type accepts every card.
-// Any other must match whole words of the model, so that "a10" does not accept an "a100".
-func (g GPU) Is(gpuType string) bool {
-	if gpuType == "" {
-		return true
-	}
-	return strings.Contains(delimitWords(g.Model), delimitWords(gpuType))
-}
-
-// delimitWords puts a name in lower case with "_" on both sides of each word: "A100-SXM4" becomes "_a100_sxm4_".
-func delimitWords(name string) string {
-	name = strings.ReplaceAll(name, "-", "_")
-	name = strings.ReplaceAll(name, " ", "_")
-	return "_" + strings.ToLower(name) + "_"
 }
 
 // Hardware is what a node offers to jobs.

@@ -1,10 +1,6 @@
 package topology
 
-import (
-	"fmt"
-	"slices"
-	"strings"
-)
+import "fmt"
 
 // SMT says what counts as a CPU on a core with several threads.
 type SMT string
@@ -27,6 +23,10 @@ type Overrides struct {
 	Pretend bool `json:"pretend,omitzero"`
 	// Counted lists devices that are not detected, in the order of their names.
 	Counted []Counted `json:"counted,omitzero" format:"2"`
+	// GPUMemory gives the memory of cards by their type. Of the items that accept a card, the last counts.
+	GPUMemory []TypeMemory `json:"gpu_memory,omitzero" format:"2"`
+	// GPUSharing is false if every card is only given whole.
+	GPUSharing *bool `json:"gpu_sharing,omitzero" format:"2"`
 }
 
 const pretendAdvice = "lower it, or set pretend_hardware = true for a test"
@@ -36,7 +36,6 @@ func Offer(machine Machine, overrides Overrides) (Hardware, error) {
 	offered := Hardware{
 		CPUs:    cpusOf(machine.Cores, overrides.SMT),
 		Memory:  memoryForJobs(machine.Memory),
-		GPUs:    machine.GPUs,
 		Counted: overrides.Counted,
 	}
 	if overrides.CPUs != nil {
@@ -49,10 +48,10 @@ func Offer(machine Machine, overrides Overrides) (Hardware, error) {
 			return Hardware{}, err
 		}
 	}
-	if overrides.GPUs != nil {
-		if err := offered.overrideGPUs(overrides.GPUs, overrides.Pretend); err != nil {
-			return Hardware{}, err
-		}
+	var err error
+	offered.GPUs, err = offerGPUs(machine, overrides)
+	if err != nil {
+		return Hardware{}, err
 	}
 	return offered, nil
 }
@@ -94,23 +93,6 @@ func (h *Hardware) overrideMemory(want, have Bytes, mayPretend bool) error {
 	return nil
 }
 
-// overrideGPUs replaces the detected GPUs with the listed ones. Only a test may list a device twice.
-func (h *Hardware) overrideGPUs(listed []string, mayPretend bool) error {
-	h.GPUs = listedGPUs(listed, h.GPUs)
-	if mayPretend {
-		return nil
-	}
-	seen := map[string]bool{}
-	for _, gpu := range h.GPUs {
-		if seen[gpu.Path] {
-			return fmt.Errorf("gpus lists %s twice, which would give it to two jobs at once; list each device once",
-				gpu.Path)
-		}
-		seen[gpu.Path] = true
-	}
-	return nil
-}
-
 // cpusOf divides cores into the CPUs that jobs book.
 func cpusOf(cores []Core, smt SMT) []CPU {
 	var cpus []CPU
@@ -131,26 +113,4 @@ func cpusOf(cores []Core, smt SMT) []CPU {
 		}
 	}
 	return cpus
-}
-
-// listedGPUs reads [Overrides.GPUs]. A card that was also detected keeps what is known about it,
-// except that a type in the list replaces its model.
-func listedGPUs(listed []string, detected []GPU) []GPU {
-	var gpus []GPU
-	for _, item := range listed {
-		model := ""
-		path := item
-		if !strings.HasPrefix(item, "/") {
-			model, path, _ = strings.Cut(item, ":")
-		}
-		gpu := GPU{Path: path, NUMA: unknownNUMA}
-		if i := slices.IndexFunc(detected, func(g GPU) bool { return g.Path == path }); i >= 0 {
-			gpu = detected[i]
-		}
-		if model != "" {
-			gpu.Model = strings.ToLower(model)
-		}
-		gpus = append(gpus, gpu)
-	}
-	return gpus
 }

@@ -38,6 +38,8 @@ type RunControl struct {
 	// Stop ends the run: TERM, then KILL. With Grace, the job first gets its warning signal and that long.
 	Stop  *job.Cause    `json:"stop,omitzero"`
 	Grace time.Duration `json:"grace,omitzero"`
+	// IdleWarning is shown to the job's user once, unless it is zero.
+	IdleWarning job.IdleWarning `json:"idle_warning,omitzero"`
 }
 
 // Signal is a signal for a run's processes.

@@ -42,6 +42,8 @@ type ClusterView struct {
 	// Nodes is sorted by name.
 	Nodes        []Node            `json:"nodes"`
 	Reservations []job.Reservation `json:"reservations,omitzero"`
+	// UsedResources is what jobs hold of the cluster's own resources, such as licences.
+	UsedResources job.Quantities `json:"used_resources,omitzero"`
 }
 
 // Node is one machine: what it offers, what it is doing, and what is wrong with it.
@@ -65,11 +67,20 @@ type Node struct {
 	// GPUDrains says who took each of OffGPUs out of service, and why.
 	GPUDrains map[int]Notice `json:"gpu_drains,omitzero"`
 
+	// GPUStates says what each of GPUs is doing. An older leader gives none.
+	GPUStates []GPUState `json:"gpu_states,omitzero"`
+	// WithheldGPUs lists the cards that the node has and does not offer.
+	WithheldGPUs []topology.WithheldGPU `json:"withheld_gpus,omitzero"`
+	// Counted lists its other devices.
+	Counted []topology.Counted `json:"counted,omitzero"`
+
 	// These are what the node's jobs were allocated, whether or not they use it.
 	UsedCPUs   int       `json:"used_cpus"`
 	UsedMemory job.Bytes `json:"used_memory"`
 	UsedGPUs   []int     `json:"used_gpus,omitzero"`
 	Jobs       []job.ID  `json:"jobs,omitzero"`
+	// UsedOthers is [job.Amount.Others] of its allocs together: shares of cards, and counted devices.
+	UsedOthers job.Quantities `json:"used_others,omitzero"`
 	// Completing says that one of Jobs is ending.
 	Completing bool `json:"completing,omitzero"`
 	// Load and FreeMemory are what the node itself last measured.
@@ -102,6 +113,16 @@ type Node struct {
 	FileDiffers bool `json:"file_differs,omitzero"`
 	// ClockOffset is how far the node's clock is ahead of the leader's.
 	ClockOffset time.Duration `json:"clock_offset,omitzero"`
+}
+
+// GPUState is what one card is booked for, and what its node last read of it.
+type GPUState struct {
+	// Jobs lists those that have the card or a share of it.
+	Jobs []job.ID `json:"jobs,omitzero"`
+	// Shared is the sum of their shares. It is zero for a card that is free or held whole.
+	Shared job.Bytes `json:"shared,omitzero"`
+	// Status is zero while the node is silent, and for a card of which nothing can be read.
+	Status contract.GPUStatus `json:"status,omitzero"`
 }
 
 // HasOtherSickness reports whether the node is Sick for a reason that none of its Problems already gives.

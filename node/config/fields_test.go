@@ -12,6 +12,7 @@ import (
 
 	"skerry/internal/testfields"
 	"skerry/sched"
+	"skerry/topology"
 )
 
 func TestEverySettingHasAKeyInDifferences(t *testing.T) {
@@ -32,9 +33,8 @@ func TestEverySettingHasAKeyInDifferences(t *testing.T) {
 		Exceptions: []string{
 			// No [[nodes]] table sets Pretend, which a node takes from pretend_hardware.
 			"Nodes.Overrides.Pretend",
-			// The file has no keys for counted resources.
-			"Nodes.Overrides.Counted", "Policy.Resources", "Policy.Limits.Resources",
-			"Policy.Partitions.Limits.Resources",
+			// The file has no keys for limits on counted resources.
+			"Policy.Limits.Resources", "Policy.Partitions.Limits.Resources",
 		},
 		Decide: "give it a key in keys.go, so that `skerry reload` can say that it changed",
 	}.Check(t)
@@ -70,7 +70,10 @@ func TestEveryFieldOfANodeTableReachesTheNode(t *testing.T) {
 		return settings.Node("n1")
 	}
 	testfields.Rule[NodeTable]{
-		Base: func() *NodeTable { return &NodeTable{Voter: new(false)} },
+		Base: func() *NodeTable {
+			counted := []topology.Counted{{Name: "fpga", Count: 1}}
+			return &NodeTable{Voter: new(false), Overrides: topology.Overrides{Counted: counted}}
+		},
 		Holds: func(before, after *NodeTable) bool {
 			return !reflect.DeepEqual(nodeWith(before), nodeWith(after))
 		},

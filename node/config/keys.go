@@ -99,6 +99,9 @@ func (w keyWriter) setPolicy(policy *sched.Policy) {
 	}
 	w.set("steps.overlap", policy.OverlapSteps)
 	w.within("limits").setLimits(policy.Limits)
+	for _, license := range policy.Resources {
+		w.set("licenses."+license.Resource.Name(), &license.Amount)
+	}
 	for group, limits := range policy.GroupLimits {
 		w.within("limits.groups." + group).setLimits(limits)
 	}
@@ -120,6 +123,7 @@ func (w keyWriter) setPartition(partition *sched.Partition) {
 	w.set("max_nodes", partition.MaxNodes)
 	w.set("groups", partition.Groups)
 	w.set("preemptible", partition.Preemptible)
+	w.set("gpu_idle_limit", partition.GPUIdleLimit)
 	w.within("limits").setLimits(partition.Limits)
 }
 
@@ -137,6 +141,13 @@ func (w keyWriter) setNodeTable(t *NodeTable) {
 	w.set("cpus", t.CPUs)
 	w.set("memory", t.Memory)
 	w.set("gpus", t.GPUs)
+	for _, size := range t.GPUMemory {
+		w.set("gpu_memory."+size.Type, &size.Memory)
+	}
+	w.set("gpu_sharing", t.GPUSharing)
+	for _, device := range t.Counted {
+		w.set("resources."+device.Name, &device.Count)
+	}
 	w.set("smt", string(t.SMT))
 	w.set("voter", t.Voter)
 	w.set("exclusive_limits", t.ExclusiveLimits)

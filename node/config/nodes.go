@@ -5,6 +5,7 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -39,6 +40,10 @@ func readNodeTable(t *table) NodeTable {
 			Memory: readValue(t, "memory", topology.ParseBytes),
 			SMT:    readChoice(t, "smt", topology.EachThread, topology.WholeCores, topology.FirstThread),
 			GPUs:   readList(t, "gpus", parseGPUDevice),
+
+			GPUMemory:  readGPUMemory(t.subtable("gpu_memory")),
+			GPUSharing: t.boolean("gpu_sharing"),
+			Counted:    readCounted(t.subtable("resources")),
 		},
 		Voter:           t.boolean("voter"),
 		ExclusiveLimits: readChoice(t, "exclusive_limits", "node", "request", "none"),
@@ -139,7 +144,9 @@ func (n *Node) override(t *NodeTable) {
 	n.Overrides.Memory = cmp.Or(t.Memory, n.Overrides.Memory)
 	n.Overrides.SMT = cmp.Or(t.SMT, n.Overrides.SMT)
 	n.Overrides.GPUs = listOr(t.GPUs, n.Overrides.GPUs)
-	n.Overrides.Counted = listOr(t.Counted, n.Overrides.Counted)
+	n.Overrides.GPUMemory = slices.Concat(n.Overrides.GPUMemory, t.GPUMemory)
+	n.Overrides.GPUSharing = cmp.Or(t.GPUSharing, n.Overrides.GPUSharing)
+	n.Overrides.Counted = overrideCounted(n.Overrides.Counted, t.Counted)
 
 	n.Host.ExclusiveLimits = cmp.Or(t.ExclusiveLimits, n.Host.ExclusiveLimits)
 	n.Host.ScratchDir = cmp.Or(t.Scratch, n.Host.ScratchDir)

@@ -33,6 +33,7 @@ func readPolicy(top, limits, steps *table) sched.Policy {
 		UserLimits:     readLimitsByName(limits.subtable("users")),
 		ExactSteps:     readChoice(steps, "share", "whole", "exact") == "exact",
 		OverlapSteps:   valueOr(steps.boolean("overlap"), false),
+		Resources:      readLicenses(top.subtable("licenses")),
 	}
 }
 
@@ -83,6 +84,8 @@ func readPartition(t *table, name string, isOnly bool) sched.Partition {
 		Groups:      t.words("groups", splitWords),
 		Preemptible: valueOr(t.boolean("preemptible"), false),
 		Limits:      readLimits(t.subtable("limits")),
+
+		GPUIdleLimit: valueOr(t.duration("gpu_idle_limit", time.Second), 0),
 	}
 	if slices.Contains(partition.Nodes, "ALL") {
 		partition.Nodes = nil

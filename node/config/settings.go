@@ -73,6 +73,7 @@ func readSettings(top *table) (Settings, *UnclearPeriod) {
 	for _, t := range top.tableArray("nodes") {
 		settings.Nodes = append(settings.Nodes, readNodeTable(t))
 	}
+	checkCountedKinds(top, settings.Nodes)
 	return settings, unclear
 }
 

@@ -5,7 +5,6 @@ package leader
 import (
 	"time"
 
-	"skerry/internal/wire"
 	"skerry/node/api"
 	"skerry/node/config"
 	"skerry/node/protocol"
@@ -75,11 +74,11 @@ func (c *Core) decideSettings(now time.Time, call *activeCall, settings *config.
 			settings.Cluster, old.Cluster))
 		return
 	}
-	// The limits of users and groups lie in maps, which FormatOf does not look into.
-	if max(wire.FormatOf(settings), wire.FormatOf(settings.Policy.AllLimits())) > c.state.Format {
+	if formatOfSettings(settings) > c.state.Format {
 		call.fail(c.needsUpgrade("a setting of this file"))
 		return
 	}
+	c.fullSettings = nil
 	c.forgetDigests(now)
 	differences := config.Differences(old, settings)
 	if len(differences) == 0 {

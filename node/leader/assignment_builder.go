@@ -209,6 +209,9 @@ func runsOn(j *job.Job, step *job.Step, node string) bool {
 func controlOf(j *job.Job, preemptGrace time.Duration) contract.RunControl {
 	control := contract.RunControl{TimeLimit: j.TimeLimit, Suspended: j.State == job.Suspended}
 	if j.State == job.Running || j.State == job.Suspended {
+		if j.IdleWarning != nil {
+			control.IdleWarning = *j.IdleWarning
+		}
 		return control
 	}
 	control.Stop = j.Cause

@@ -56,6 +56,9 @@ type Core struct {
 	earlyHellos []*protocol.NodeReport
 	earlyCalls  []func(time.Time)
 
+	// fullSettings is this node's file, while the log's format has kept a part of it from coming into force.
+	fullSettings *config.Settings
+
 	// clockShifts counts the jumps of the clock that the state has yet to follow. Until then jobs' ages are wrong.
 	clockShifts int
 	// proposing names the entries of proposeOnce that have not been applied yet.
@@ -100,6 +103,7 @@ func NewCore(now time.Time, self Identity, s *state.State, driver Driver, clockO
 	}
 	c.shiftClock(now, clockOffset)
 	c.holdAfterRecovery(now)
+	c.keepFullSettings()
 	began := &state.Began{Epoch: self.Epoch, Alone: self.Alone, Settings: self.Settings}
 	c.propose(now, state.Entry{Began: began}, c.begin)
 	return c

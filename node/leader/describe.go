@@ -26,6 +26,9 @@ func (c *Core) describeCluster(now time.Time, call *activeCall, _ *api.None) {
 		Settings:     *c.state.Settings,
 		Reservations: c.state.Reservations,
 	}
+	if len(view.Settings.Policy.Resources) > 0 {
+		view.UsedResources = c.usedResources()
+	}
 	digest := view.Settings.Digest()
 	partitions := c.partitionMembers()
 	reservations := c.reservationsByNode(now)
@@ -57,6 +60,7 @@ func (c *Core) describeNode(now time.Time, n *state.Node, digest string) api.Nod
 		GPUs:        n.Hardware.GPUs,
 		OffGPUs:     n.OffGPUs,
 		GPUDrains:   n.GPUDrains,
+		Counted:     n.Hardware.Counted,
 		Pretend:     n.Hardware.Pretend,
 		Booted:      n.Booted,
 		Joined:      n.JoinedAt,
@@ -69,6 +73,7 @@ func (c *Core) describeNode(now time.Time, n *state.Node, digest string) api.Nod
 	}
 	node.Sockets, node.Cores = countSocketsAndCores(n.Hardware.CPUs)
 	addHealth(&node, n, c.sessionOf(now, n.Name), digest)
+	addGPUStates(&node, n, c.sessionOf(now, n.Name))
 	c.addUse(&node, n)
 	return node
 }
@@ -113,17 +118,56 @@ func (c *Core) addUse(node *api.Node, n *state.Node) {
 		node.Jobs = append(node.Jobs, id)
 		node.UsedCPUs += len(alloc.CPUs)
 		node.UsedMemory += alloc.Memory
-		for i := range alloc.GPUs {
-			if index := alloc.LocateGPU(i, n.Hardware.GPUs); index >= 0 {
-				node.UsedGPUs = append(node.UsedGPUs, index)
-			}
-		}
+		addDeviceUse(node, id, alloc)
 		if j.State == job.Completing {
 			node.Completing = true
 		}
 	}
 	slices.Sort(node.UsedGPUs)
 	node.UsedGPUs = slices.Compact(node.UsedGPUs) // Several jobs may share a card.
+}
+
+// addGPUStates fills in what the node has read of its cards, and lists those that it withholds.
+func addGPUStates(node *api.Node, n *state.Node, s *session) {
+	for _, status := range s.gpuStatuses(n) {
+		node.GPUStates = append(node.GPUStates, api.GPUState{Status: status})
+	}
+	for _, withheld := range n.Machine.Withheld {
+		isListed := slices.ContainsFunc(node.GPUs, func(gpu topology.GPU) bool { return gpu.Path == withheld.GPU.Path })
+		// Where the settings list the cards, the others are left out on purpose.
+		if !isListed && (n.Settings.Overrides.GPUs == nil || withheld.Reason == topology.InMIGMode) {
+			node.WithheldGPUs = append(node.WithheldGPUs, withheld)
+		}
+	}
+}
+
+// addDeviceUse adds the GPUs and counted devices of one alloc.
+func addDeviceUse(node *api.Node, id job.ID, alloc *job.NodeAlloc) {
+	for i := range alloc.GPUs {
+		index := alloc.LocateGPU(i, node.GPUs)
+		if index < 0 {
+			continue
+		}
+		node.UsedGPUs = append(node.UsedGPUs, index)
+		card := &node.GPUStates[index]
+		card.Jobs = append(card.Jobs, id)
+		if share := alloc.GPUShare(); share != nil {
+			card.Shared += job.Bytes(share.Amount)
+		}
+	}
+	for _, q := range alloc.Amount().Others {
+		if !q.Resource.OfCluster() {
+			node.UsedOthers = node.UsedOthers.Plus(q)
+		}
+	}
+}
+
+// usedResources adds up what the booked jobs hold of the cluster's own resources.
+func (c *Core) usedResources() (used job.Quantities) {
+	for _, j := range c.state.Booked() {
+		used = used.Plus(j.Allocation.OfCluster()...)
+	}
+	return used
 }
 
 // partitionSets is the partitions in the sequence of the settings.

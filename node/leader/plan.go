@@ -138,6 +138,7 @@ func (c *Core) cluster() *sched.Cluster {
 	for i, n := range all {
 		nodes[i] = n.ForScheduler()
 		nodes[i].Unavailable = cmp.Or(nodes[i].Unavailable, c.sessions[n.Name].unavailable(), paused)
+		nodes[i].GPUStates = c.sessions[n.Name].gpuStates(n)
 	}
 	c.planner.cluster = sched.NewCluster(nodes, c.state.Policy(), c.state.Reservations)
 	return c.planner.cluster

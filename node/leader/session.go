@@ -11,6 +11,7 @@ import (
 
 	"skerry/node/protocol"
 	"skerry/node/state"
+	"skerry/sched"
 	"skerry/topology"
 )
 
@@ -31,6 +32,8 @@ type session struct {
 	silent    bool
 	heartbeat protocol.Heartbeat
 	sickSince time.Time
+	// plannedGPUStates is what the planner was last told of the node's GPUs.
+	plannedGPUStates []sched.GPUState
 	// lastClockOffset is how far the node's clock was ahead at its last heartbeat.
 	lastClockOffset time.Duration
 	// Until digestDue, the digest in a heartbeat may be from before the edit that was last reloaded.
@@ -178,7 +181,7 @@ func (c *Core) askForFullHello(name string, s *session) {
 	if !s.responding() || s.helloFormat >= c.state.Format {
 		return
 	}
-	if n := c.state.Node(name); n != nil && !slices.Equal(n.Machine.GPUs, s.hello.Machine.GPUs) {
+	if n := c.state.Node(name); n != nil && !slices.Equal(n.Machine.AllGPUs(), s.hello.Machine.AllGPUs()) {
 		c.driver.Send(name, &protocol.Assignments{Session: s.id, Greet: true})
 	}
 }

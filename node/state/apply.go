@@ -101,6 +101,8 @@ func (s *State) dispatch(e *Entry) (answer Answer) {
 		if j := s.findRun(e.Stopped.Run); j != nil {
 			s.stop(j, &e.Stopped.Cause)
 		}
+	case e.IdleWarned != nil:
+		s.warnOfIdleGPUs(e.IdleWarned)
 	case e.Forgotten != nil:
 		s.forget(e.Forgotten)
 	}

@@ -90,7 +90,7 @@ func stateFor(kind job.CauseKind) job.State {
 	switch kind {
 	case job.ByTimeLimit, job.ByCPUTime:
 		return job.Timeout
-	case job.ByMemory:
+	case job.ByMemory, job.ByGPUMemory:
 		return job.OutOfMemory
 	case job.ByNodeSilence, job.ByNodeLoss, job.ByNodeFault, job.ByLease:
 		return job.NodeFail

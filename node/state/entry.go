@@ -50,6 +50,9 @@ type Entry struct {
 	Stopped     *Stop                `json:"stopped,omitzero"`
 	Forgotten   []job.ID             `json:"forgotten,omitzero"` // These ended long enough ago to leave the state.
 
+	// IdleWarned warns the owner of a run whose GPUs are idle, or withdraws the warning.
+	IdleWarned *IdleWarned `json:"idle_warned,omitzero" format:"2"`
+
 	// These are about programs that come in pieces. Unstaged drops those of a call.
 	Staged   *Piece `json:"staged,omitzero" format:"2"`
 	Unstaged string `json:"unstaged,omitzero" format:"2"`

@@ -12,12 +12,16 @@ func (s *State) join(joined *Joined) {
 	}
 	wiped := n.Journal != joined.Journal
 	recovered := n.Epoch < s.Epoch
+	known := n.Machine
 	n.Joined = *joined
+	if !s.inFormat1() {
+		n.Machine = joined.Machine.Recalling(known)
+	}
 	n.Holds = nil // They are of use only now.
 	n.JoinedAt = s.now
 	n.Epoch = s.Epoch
 	n.Lost = nil
-	n.HadGPUs = max(n.HadGPUs, len(joined.Machine.GPUs))
+	n.HadGPUs = max(n.HadGPUs, joined.Machine.CountGPUs())
 	s.putNode(n)
 	if recovered {
 		s.holdUnaccounted(joined)

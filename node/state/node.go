@@ -62,7 +62,7 @@ func (n *Node) Unavailable() string {
 
 // Sickness is what is wrong with the machine as it last described itself, or nothing.
 func (n *Node) Sickness() string {
-	if have := len(n.Machine.GPUs); have < n.HadGPUs && n.Settings.Overrides.GPUs == nil {
+	if have := n.Machine.CountGPUs(); have < n.HadGPUs && n.Settings.Overrides.GPUs == nil {
 		return fmt.Sprintf("it has %d of its %d GPUs; if that is right, run `scontrol update NodeName=%s State=RESUME`",
 			have, n.HadGPUs, n.Name)
 	}

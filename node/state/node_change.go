@@ -47,7 +47,7 @@ func (s *State) changeNode(n Node, change *NodeChange, notice *schema.Notice) {
 		n.Down = nil
 		n.Faults = 0
 		n.PathFault = nil
-		n.HadGPUs = len(n.Machine.GPUs)
+		n.HadGPUs = n.Machine.CountGPUs()
 		s.stopAvoiding(n.Name)
 	case change.Verb == schema.DrainNode:
 		n.Drain = notice

@@ -47,6 +47,11 @@ func validateSettings(settings *config.Settings) error {
 		if err := job.CheckCounted(table.Counted); err != nil {
 			return err
 		}
+		for _, size := range table.GPUMemory {
+			if size.Memory <= 0 || size.Memory > topology.PiB {
+				return fmt.Errorf("no GPU has %d bytes of memory", size.Memory)
+			}
+		}
 	}
 	return settings.Policy.CheckResources()
 }
@@ -58,7 +63,7 @@ func validateMachine(machine *topology.Machine) error {
 			return errors.New("a core has no threads")
 		}
 	}
-	for _, gpu := range machine.GPUs {
+	for _, gpu := range machine.AllGPUs() {
 		if gpu.Memory < 0 || gpu.Memory > topology.PiB {
 			return fmt.Errorf("no GPU has %d bytes of memory", gpu.Memory)
 		}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,44 +24,66 @@ const (
 	rocmVariable = "ROCR_VISIBLE_DEVICES"
 )
 
-// mergeGPUs appends the GPUs that only the node's settings name to those that were detected.
-func mergeGPUs(detected, offered []topology.GPU) []topology.GPU {
-	all := slices.Clone(detected)
+// machineGPU is a GPU that a program could find, whether or not the node offers it.
+type machineGPU struct {
+	topology.GPU
+	// isStandIn says that its device file is no card's own: it is /dev/null, or stands for several pretend cards.
+	// Such a device is never denied, so a filter does not change the numbers of the cards either.
+	isStandIn bool
+}
+
+// mergeGPUs appends the GPUs that only the node's settings name to those that were detected. They come last, so that
+// no pretend card has the number of a real one. It also returns the index in that list of each offered GPU.
+func mergeGPUs(detected, offered []topology.GPU) (all []machineGPU, indexOfOffered []int) {
+	for _, gpu := range detected {
+		all = append(all, machineGPU{GPU: gpu})
+	}
+	timesListed := map[string]int{}
 	for _, gpu := range offered {
-		if !slices.ContainsFunc(all, func(other topology.GPU) bool { return other.Path == gpu.Path }) {
-			all = append(all, gpu)
+		timesListed[gpu.Path]++
+	}
+	for _, gpu := range offered {
+		index := slices.IndexFunc(detected, func(other topology.GPU) bool { return other.Path == gpu.Path })
+		if index < 0 {
+			index = len(all)
+			all = append(all, machineGPU{GPU: gpu, isStandIn: gpu.Path == os.DevNull || timesListed[gpu.Path] > 1})
 		}
+		indexOfOffered = append(indexOfOffered, index)
 	}
-	return all
+	return all, indexOfOffered
 }
 
-// locateGPUs returns the device file of each of an alloc's GPUs, by its number.
+// locateGPUs returns the machine's GPUs and, by its number, the index among them of each of an alloc's GPUs.
 // The node's list may have shifted since the alloc was made, so a number need not be the card's index any more.
-func locateGPUs(alloc *job.NodeAlloc, offered []topology.GPU) (map[int]string, error) {
-	indexes, err := alloc.LocateGPUs(offered)
+func locateGPUs(alloc *job.NodeAlloc, detected, offered []topology.GPU) ([]machineGPU, map[int]int, error) {
+	located, err := alloc.LocateGPUs(offered)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	paths := map[int]string{}
+	all, indexOfOffered := mergeGPUs(detected, offered)
+	indexes := map[int]int{}
 	for i, number := range alloc.GPUs {
-		paths[number] = offered[indexes[i]].Path
+		indexes[number] = indexOfOffered[located[i]]
 	}
-	return paths, nil
+	return all, indexes, nil
 }
 
-// isAmong reports whether a GPU of the machine is one of the job's with these numbers.
-func (g *Grant) isAmong(gpu topology.GPU, numbers []int) bool {
-	return slices.ContainsFunc(numbers, func(number int) bool { return g.gpuPaths[number] == gpu.Path })
+// isAmong reports whether the machine's GPU at an index is one of the job's with these numbers.
+func (g *Grant) isAmong(index int, numbers []int) bool {
+	return slices.ContainsFunc(numbers, func(number int) bool { return g.gpuIndexes[number] == index })
 }
 
 // denyOtherGPUs has the cgroup deny the device of every GPU that is not the grant's. It fails if one of its own is
 // unusable, or if root cannot tell which device another is.
 func (g *Grant) denyOtherGPUs() error {
-	for _, gpu := range g.machineGPUs {
+	for i, gpu := range g.machineGPUs {
+		if gpu.isStandIn {
+			continue
+		}
 		var stat unix.Stat_t
 		err := eintr.Retry(func() error { return unix.Stat(gpu.Path, &stat) })
 		switch {
-		case g.isAmong(gpu, g.GPUs):
+		case g.isAmong(i, g.GPUs):
 			if err != nil && !g.host.Hardware.Pretend {
 				return fmt.Errorf("its GPU %s is unusable: %w", gpu.Path, err)
 			}
@@ -86,15 +109,15 @@ func (g *Grant) DecidesVariable(name string) bool {
 func (g *Grant) GPUVariables(shown []int, filtered bool) []string {
 	nextNumber := map[string]int{} // Both maps go by the vendor's variable.
 	numbers := map[string][]string{}
-	for _, gpu := range g.machineGPUs {
+	for i, gpu := range g.machineGPUs {
 		name := cudaVariable
 		if gpu.Vendor == "amd" {
 			name = rocmVariable
 		}
-		if g.isAmong(gpu, shown) {
+		if g.isAmong(i, shown) {
 			numbers[name] = append(numbers[name], strconv.Itoa(nextNumber[name]))
 		}
-		if !filtered || g.isAmong(gpu, g.GPUs) {
+		if !filtered || gpu.isStandIn || g.isAmong(i, g.GPUs) {
 			nextNumber[name]++
 		}
 	}

@@ -48,10 +48,10 @@ type Grant struct {
 	GPUs []int
 
 	host *contract.HostSettings
-	// gpuPaths is the device file of each of the job's GPUs, by its number.
-	gpuPaths map[int]string
+	// gpuIndexes has the index in machineGPUs of each of the job's GPUs, by its number.
+	gpuIndexes map[int]int
 	// machineGPUs is every GPU that a program could find, offered or not, in the order in which it would.
-	machineGPUs []topology.GPU
+	machineGPUs []machineGPU
 	// allocCPUs is the CPUs of its alloc that are not kept idle, as indexes into those that the node offers.
 	allocCPUs []int
 	// cpus is those of them that it is limited to, each with the threads that it may use.
@@ -65,15 +65,15 @@ func ForJob(j *job.Job, node string, host *contract.HostSettings, detected []top
 		return nil, fmt.Errorf("the job has no share of %s", node)
 	}
 	hardware := &host.Hardware
-	gpuPaths, err := locateGPUs(alloc, hardware.GPUs)
+	machineGPUs, gpuIndexes, err := locateGPUs(alloc, detected, hardware.GPUs)
 	if err != nil || !allBelow(alloc.CPUs, len(hardware.CPUs)) {
 		return nil, fmt.Errorf("the job was given CPUs or GPUs that %s no longer offers", node)
 	}
 	g := &Grant{
 		GPUs:        alloc.GPUs,
 		host:        host,
-		gpuPaths:    gpuPaths,
-		machineGPUs: mergeGPUs(detected, hardware.GPUs),
+		gpuIndexes:  gpuIndexes,
+		machineGPUs: machineGPUs,
 		allocCPUs:   activeCPUs(alloc),
 	}
 	rule := sharedNode

@@ -2,6 +2,7 @@ package grant
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -156,5 +157,25 @@ func TestAJobGetsItsOwnCardAfterTheListHasShifted(t *testing.T) {
 	host.Hardware.GPUs = []topology.GPU{cards[0], cards[2]}
 	if _, err := ForJob(&job.Job{Allocation: job.Allocation{alloc}}, testNode, host, nil); err == nil {
 		t.Error("a job whose card has gone got another")
+	}
+}
+
+func TestPretendCardsOnOneDeviceHaveNumbersOfTheirOwn(t *testing.T) {
+	visible := func(g *Grant, filtered bool) string { return g.GPUVariables(g.GPUs, filtered)[1] }
+	host := twoSockets(t, topology.EachThread)
+	for _, path := range []string{"/dev/null", "/dev/zero"} {
+		host.Hardware.GPUs = slices.Repeat([]topology.GPU{{Path: path, Model: "a100"}}, 4)
+		alloc := job.NodeAlloc{GPUs: []int{1, 3}}
+		alloc.IdentifyGPUs(host.Hardware.GPUs)
+		g := granted(t, host, job.Shape{}, alloc)
+		equal(t, "under a filter", visible(g, true), "CUDA_VISIBLE_DEVICES=1,3")
+		equal(t, "without one", visible(g, false), "CUDA_VISIBLE_DEVICES=1,3")
+		withNone := granted(t, host, job.Shape{}, job.NodeAlloc{})
+		equal(t, "what a job with no GPU is denied", len(withNone.Limits.Denied), 0)
+
+		cards := []topology.GPU{{Path: "/dev/full", Vendor: "nvidia"}, {Path: "/dev/random", Vendor: "nvidia"}}
+		g = granted(t, host, job.Shape{}, alloc, cards...)
+		equal(t, "beside two real cards", visible(g, false), "CUDA_VISIBLE_DEVICES=3,5")
+		equal(t, "what is denied there", fmt.Sprint(g.Limits.Denied), "[{1 7} {1 8}]")
 	}
 }

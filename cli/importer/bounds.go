@@ -10,8 +10,8 @@ import (
 
 // These bound what is read. A file that is included twice counts twice.
 const (
-	// maxTotalSize bounds all the files together, in case one of them is no configuration at all.
-	maxTotalSize = 16 << 20
+	// MaxTotalSize bounds all the files together, in case one of them is no configuration at all.
+	MaxTotalSize = 16 << 20
 	// maxFiles ends files that each include the next several times, whose number doubles or worse at every level.
 	maxFiles = 2000
 	// maxIncludeDepth ends a circle of files that include each other.

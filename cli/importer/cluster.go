@@ -18,7 +18,7 @@ const (
 	minNodeTimeout = 10 * time.Second
 )
 
-// writeCluster writes the keys at the top of the file, and finds out whether the cluster is a single machine.
+// writeCluster writes the cluster's name, secret and peers, and finds out whether it is a single machine.
 func (c *converter) writeCluster() {
 	c.out.set("cluster", c.validName(c.global.useValue("ClusterName")))
 
@@ -30,7 +30,10 @@ func (c *converter) writeCluster() {
 			"after that, any one will do.")
 		c.out.set("peers", peers)
 	}
+}
 
+// writeTimes writes the other keys at the top of the file.
+func (c *converter) writeTimes() {
 	c.out.set("kill_wait", c.seconds(c.global.use("KillWait")))
 	c.out.set("keep_ended", c.seconds(c.global.use("MinJobAge")))
 	if timeout := c.seconds(c.global.use("SlurmdTimeout")); timeout > 0 {

@@ -2,7 +2,6 @@ package importer
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -30,6 +29,8 @@ type slurmConfig struct {
 type converter struct {
 	slurmConfig
 	secret string
+	// forModel says that the file is for the sandbox, where no hardware is detected and no address is used.
+	forModel bool
 
 	nodes          []*node             // readNodes sets it.
 	spelling       topology.Spelling   // readNodes sets it. It gives a node's name the case that its NodeName line has.
@@ -49,22 +50,12 @@ func convert(path, secret string) (text string, lost int, err error) {
 		return "", 0, err
 	}
 	c := &converter{slurmConfig: slurm, secret: secret}
-	c.readNodes()
-	if c.err != nil {
-		return "", 0, c.err
-	}
-	if len(c.nodes) == 0 {
-		return "", 0, fmt.Errorf("%s has no NodeName line; name the cluster's slurm.conf", path)
-	}
-
 	c.out.comment("Made by `skerry import`. The same file goes on every node, as " + config.DefaultPath +
 		", at mode 600.")
-	parts := []func(){c.writeCluster, c.writeIslands, c.writeNodes, c.writePartitions, c.writeScheduling, c.writeSteps}
-	for _, writePart := range parts {
-		writePart()
-		if c.err != nil {
-			return "", 0, c.err
-		}
+	err = c.writeParts(path, c.writeCluster, c.writeTimes, c.writeIslands, c.writeNodes, c.writePartitions,
+		c.writeScheduling, c.writeSteps)
+	if err != nil {
+		return "", 0, err
 	}
 	lost = c.writeUnused()
 
@@ -73,14 +64,32 @@ func convert(path, secret string) (text string, lost int, err error) {
 	return text, lost, err
 }
 
+// writeParts reads the nodes of the slurm.conf at path, and then writes each part in turn until one meets a mistake.
+func (c *converter) writeParts(path string, parts ...func()) error {
+	c.readNodes()
+	if c.err == nil && len(c.nodes) == 0 {
+		return fmt.Errorf("%s has no NodeName line; name the cluster's slurm.conf", path)
+	}
+	for _, writePart := range parts {
+		if c.err == nil {
+			writePart()
+		}
+	}
+	return c.err
+}
+
 // readSlurmConfig reads the slurm.conf at path, and the gres.conf and topology.conf beside it.
 func readSlurmConfig(path string) (slurmConfig, error) {
-	var slurm slurmConfig
-	p := &parser{dir: filepath.Dir(path)}
+	p := newParser(path)
 	lines, err := p.parseFile(path, 0)
 	if err != nil {
-		return slurm, err
+		return slurmConfig{}, err
 	}
+	return p.sortLines(lines)
+}
+
+// sortLines sorts the lines of slurm.conf by what they describe, and adds those of gres.conf and topology.conf.
+func (p *parser) sortLines(lines []line) (slurm slurmConfig, err error) {
 	slurm.gresLines, err = p.parseOptional("gres.conf")
 	if err != nil {
 		return slurm, err

@@ -3,7 +3,7 @@
 //
 // The parser (parser.go) splits the files into lines of settings. The converter (convert.go) then writes the TOML
 // from top to bottom: the cluster's own keys, islands, nodes, partitions and the scheduling policy. Each part has a
-// file of its own.
+// file of its own. [ReadModel] makes the same file for the sandbox, less all that is about real machines.
 //
 // # What must hold
 //

@@ -103,7 +103,10 @@ func (c *converter) gpusOf(n *node, gres gresConf) []string {
 	}
 
 	namesAModel := slices.ContainsFunc(models, func(model string) bool { return model != "" })
-	if len(devices) == 0 && namesAModel {
+	switch {
+	case len(devices) == 0 && c.forModel:
+		devices = guessDevices(models, false)
+	case len(devices) == 0 && namesAModel:
 		// The config file can give a model only together with a device.
 		devices = guessDevices(models, gres.isAMD[everyNode] || gres.isAMD[n.name])
 		declared.markDropped("carried over, but gres.conf names no devices, so check the paths in gpus")

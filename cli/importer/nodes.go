@@ -61,6 +61,9 @@ func (c *converter) readNodes() {
 
 // addressesOf returns an address for each of the nodes that a line names.
 func (c *converter) addressesOf(l line, names []string) []string {
+	if c.forModel {
+		return names
+	}
 	hostNames := l.use("NodeHostname")
 	if hostNames != nil && !slices.Equal(c.hosts(hostNames), names) {
 		hostNames.markDropped("a node takes its host's name; to keep the NodeName, start it with `skerry serve --name`")
@@ -82,8 +85,12 @@ func splitFeatures(list string) []string {
 // writeNodes writes a table that holds for all nodes, one for each kind of node, and one for the controllers.
 func (c *converter) writeNodes() {
 	c.out.table("[[nodes]]", c.keysOfAllNodes())
+	c.writeKindsOfNode()
+	c.writeControllersWithoutJobs()
+}
 
-	// Nodes whose keys come out the same are of one kind, whichever lines defined them.
+// writeKindsOfNode writes one table for all nodes whose keys come out the same, whichever lines defined them.
+func (c *converter) writeKindsOfNode() {
 	gres := c.readGres()
 	var kinds []string
 	namesByKind := map[string][]string{}
@@ -92,7 +99,7 @@ func (c *converter) writeNodes() {
 		if !c.charge(len(keys), n.line.head()) {
 			return
 		}
-		if keys == "" {
+		if keys == "" && !c.forModel {
 			continue
 		}
 		if namesByKind[keys] == nil {
@@ -107,8 +114,6 @@ func (c *converter) writeNodes() {
 		}
 		c.out.WriteString(keys)
 	}
-
-	c.writeControllersWithoutJobs()
 }
 
 // writeControllersWithoutJobs keeps jobs off the machines that ran slurmctld and were not nodes.

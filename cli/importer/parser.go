@@ -24,6 +24,9 @@ type parser struct {
 	settings    []*setting // These are the settings of all the files, in the order in which they were read.
 }
 
+// newParser makes a parser for the slurm.conf at path.
+func newParser(path string) *parser { return &parser{dir: filepath.Dir(path)} }
+
 // parseOptional parses a file beside slurm.conf that need not exist.
 func (p *parser) parseOptional(name string) ([]line, error) {
 	path := filepath.Join(p.dir, name)
@@ -36,7 +39,16 @@ func (p *parser) parseOptional(name string) ([]line, error) {
 // parseFile returns the lines of a file that have settings, with those of included files in their places.
 // Depth is the number of Includes that led to the file.
 func (p *parser) parseFile(path string, depth int) ([]line, error) {
-	text, err := p.readText(path)
+	data, err := p.readFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return p.parseData(path, data, depth)
+}
+
+// parseData is parseFile for a file that has been read.
+func (p *parser) parseData(path string, data []byte, depth int) ([]line, error) {
+	text, err := p.decode(path, data)
 	if err != nil {
 		return nil, err
 	}
@@ -67,25 +79,28 @@ func (p *parser) parseFile(path string, depth int) ([]line, error) {
 	return lines, nil
 }
 
-func (p *parser) readText(path string) (string, error) {
+// readFile reads at most one byte more than the files may still have, which decode then refuses.
+func (p *parser) readFile(path string) ([]byte, error) {
 	p.filesRead++
 	if p.filesRead > maxFiles {
-		return "", fmt.Errorf("%s: the Includes are over the limit of %d files; include each file once", path, maxFiles)
+		const format = "%s: the Includes are over the limit of %d files; include each file once"
+		return nil, fmt.Errorf(format, path, maxFiles)
 	}
 	file, err := os.Open(path)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	defer file.Close()
-	allowed := int64(maxTotalSize - p.totalSize)
-	data, err := io.ReadAll(io.LimitReader(file, allowed+1))
-	if err != nil {
-		return "", err
-	}
+	allowed := int64(MaxTotalSize - p.totalSize)
+	return io.ReadAll(io.LimitReader(file, allowed+1))
+}
+
+// decode counts a file towards MaxTotalSize, and returns its text.
+func (p *parser) decode(path string, data []byte) (string, error) {
 	p.totalSize += len(data)
-	if p.totalSize > maxTotalSize {
+	if p.totalSize > MaxTotalSize {
 		return "", fmt.Errorf("%s: the files are over the limit of %d MiB; is this one a Slurm configuration?",
-			path, maxTotalSize>>20)
+			path, MaxTotalSize>>20)
 	}
 	text, err := textfile.Text(string(data))
 	if err != nil {

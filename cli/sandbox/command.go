@@ -17,16 +17,11 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
-	"strconv"
 	"syscall"
 
 	"github.com/urfave/cli/v3"
-)
 
-const (
-	// maxNodes keeps a slip of the finger from filling the machine, since each node takes about 25 MB.
-	maxNodes = 250
-	maxCPUs  = 4096
+	"skerry/cli/sandbox/shape"
 )
 
 // These are the values of the hidden option --stage.
@@ -37,12 +32,6 @@ const (
 	hostStage            = "host"
 )
 
-// size is the cluster that the user asked for.
-type size struct {
-	nodes       int
-	cpusPerNode int
-}
-
 // Command is `skerry sandbox`.
 func Command() *cli.Command {
 	return &cli.Command{
@@ -50,12 +39,10 @@ func Command() *cli.Command {
 		Usage:        "run a shell or a command in a throwaway cluster; needs no root",
 		ArgsUsage:    "[-- CMD...]",
 		StopOnNthArg: new(1), // The options after CMD are its own.
-		Flags: []cli.Flag{
-			&cli.IntFlag{Name: "nodes", Value: 4, Usage: "how many nodes"},
-			&cli.IntFlag{Name: "cpus", Value: 8, Usage: "CPUs on each node, with 2000 MB for each"},
+		Flags: append(shape.Flags(),
 			&cli.StringFlag{Name: "stage", Hidden: true},
 			&cli.StringFlag{Name: "host", Hidden: true},
-		},
+		),
 		Action: runStage,
 	}
 }
@@ -63,31 +50,26 @@ func Command() *cli.Command {
 func runStage(ctx context.Context, cmd *cli.Command) error {
 	// A child gets its Pdeathsig when the thread that started it ends, so that thread must last as long as the process.
 	runtime.LockOSThread()
-	cluster := size{nodes: cmd.Int("nodes"), cpusPerNode: cmd.Int("cpus")}
-	if err := cluster.check(); err != nil {
-		return err
-	}
 	argv := cmd.Args().Slice()
 	switch stage := cmd.String("stage"); stage {
 	case "":
+		cluster, err := shape.FromFlags(cmd)
+		if err != nil {
+			return err
+		}
 		return startManager(cluster, argv)
 	case probeStage:
 		return probe()
 	case hostStage:
 		return execOnHost(cmd.String("host"), argv)
 	default:
-		m := &manager{size: cluster, isolated: stage == isolatedManagerStage}
+		cluster, err := receiveShape()
+		if err != nil {
+			return err
+		}
+		m := &manager{shape: cluster, isolated: stage == isolatedManagerStage}
 		return m.run(ctx, argv)
 	}
-}
-
-func (s size) check() error {
-	nodesFit := 1 <= s.nodes && s.nodes <= maxNodes
-	cpusFit := 1 <= s.cpusPerNode && s.cpusPerNode <= maxCPUs
-	if !nodesFit || !cpusFit {
-		return fmt.Errorf("--nodes takes 1 to %d, and --cpus 1 to %d", maxNodes, maxCPUs)
-	}
-	return nil
 }
 
 // stageCommand prepares this binary to run again, as another stage.
@@ -99,11 +81,14 @@ func stageCommand(stage string, args ...string) *exec.Cmd {
 }
 
 // startManager runs the manager in the foreground, and returns its exit status.
-func startManager(cluster size, argv []string) error {
+func startManager(cluster *shape.Shape, argv []string) error {
+	for _, note := range cluster.Notes {
+		fmt.Fprintln(os.Stderr, "skerry:", note)
+	}
 	if len(argv) == 0 {
 		argv = []string{cmp.Or(os.Getenv("SHELL"), "/bin/sh")}
-		fmt.Fprintf(os.Stderr, "skerry: a sandbox of %d nodes. Try sinfo, or srun -N%[1]d hostname. "+
-			"Leaving this shell removes it.\n", cluster.nodes)
+		fmt.Fprintf(os.Stderr, "skerry: a sandbox of %d nodes. Try sinfo, or srun hostname. "+
+			"Leaving this shell removes it.\n", len(cluster.Nodes))
 	}
 	stage := isolatedManagerStage
 	attributes := findIsolation()
@@ -115,8 +100,13 @@ func startManager(cluster size, argv []string) error {
 	}
 	attributes.Pdeathsig = syscall.SIGTERM // The manager then cleans up even if this process is killed.
 
-	options := []string{"--nodes", strconv.Itoa(cluster.nodes), "--cpus", strconv.Itoa(cluster.cpusPerNode), "--"}
-	cmd := stageCommand(stage, append(options, argv...)...)
+	handover, err := shapeFile(cluster)
+	if err != nil {
+		return err
+	}
+	defer handover.Close()
+	cmd := stageCommand(stage, append([]string{"--"}, argv...)...)
+	cmd.ExtraFiles = []*os.File{handover}
 	cmd.SysProcAttr = attributes
 	return runInForeground(cmd, catchSignals())
 }

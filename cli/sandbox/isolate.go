@@ -42,7 +42,7 @@ func probe() error {
 	if err := mountOverHosts(hostsFile); err != nil {
 		return err
 	}
-	return unix.Sethostname([]byte(firstNode))
+	return unix.Sethostname([]byte("probe"))
 }
 
 // mountOverHosts shows the file at path as /etc/hosts, in this mount namespace alone.

@@ -13,12 +13,11 @@ import (
 	"syscall"
 	"time"
 
+	"skerry/cli/sandbox/shape"
 	"skerry/node/api"
 )
 
 const (
-	// firstNode is where the user's program runs.
-	firstNode = "n1"
 	// startTimeout bounds the wait for all nodes to join.
 	startTimeout = time.Minute
 	// stopTimeout is how long the daemons get to end their jobs and exit, before they are killed.
@@ -31,7 +30,7 @@ const (
 
 // manager is the stage that starts the daemons and the user's program, and cleans up after them.
 type manager struct {
-	size     size
+	shape    *shape.Shape
 	isolated bool // The manager has namespaces in which it can give each node its own host name.
 
 	dir     string // It holds all of the sandbox's files.
@@ -50,7 +49,7 @@ func (m *manager) run(ctx context.Context, argv []string) (err error) {
 	if err := m.startCluster(ctx); err != nil {
 		return err
 	}
-	return runInForeground(m.commandOn(firstNode, argv), signals)
+	return runInForeground(m.commandOn(m.shape.Nodes[0], argv), signals)
 }
 
 func makeTempDir() (string, error) {
@@ -86,8 +85,8 @@ func (m *manager) startCluster(ctx context.Context) error {
 	ctx, daemonExited := context.WithCancelCause(ctx)
 	defer daemonExited(nil)
 
-	names := nodeNames(m.size.nodes)
-	addresses, err := freeAddresses(m.size.nodes)
+	names := m.shape.Nodes
+	addresses, err := freeAddresses(len(names))
 	if err != nil {
 		return err
 	}
@@ -140,14 +139,14 @@ func lastLine(path string) string {
 }
 
 func (m *manager) awaitNodes(ctx context.Context) error {
-	client := api.Client{Socket: m.socketOf(firstNode), RetryForever: true}
+	client := api.Client{Socket: m.socketOf(m.shape.Nodes[0]), RetryForever: true}
 	for {
 		view, err := api.Cluster.Do(ctx, client, api.None{})
 		if err != nil {
 			return err
 		}
 		anySilent := slices.ContainsFunc(view.Nodes, func(n api.Node) bool { return n.Silent })
-		if len(view.Nodes) == m.size.nodes && !anySilent {
+		if len(view.Nodes) == len(m.shape.Nodes) && !anySilent {
 			return nil
 		}
 		time.Sleep(checkNodesEvery)

@@ -11,13 +11,13 @@ import (
 	"slices"
 	"strings"
 
+	"skerry/cli/sandbox/shape"
 	"skerry/cli/slurm"
 	"skerry/node/config"
 )
 
 const (
-	configName      = "skerry.toml"
-	megabytesPerCPU = 2000
+	configName = "skerry.toml"
 	// maxPeers is how many nodes the config file lists for the others to join.
 	maxPeers = 3
 
@@ -44,7 +44,7 @@ func (m *manager) prepare(names, addresses []string) error {
 	if err := os.Mkdir(scratch, 0o755); err != nil {
 		return err
 	}
-	text := configText(addresses, m.size.cpusPerNode, scratch)
+	text := m.shape.ConfigFile(newSite(addresses, scratch))
 	if err := os.WriteFile(m.path(configName), []byte(text), 0o600); err != nil {
 		return err
 	}
@@ -94,33 +94,16 @@ func setEnvironment(binDir string) error {
 	return os.Setenv("PATH", binDir+":"+os.Getenv("PATH"))
 }
 
-// configText is the config file of a cluster with a node at each address.
-func configText(addresses []string, cpusPerNode int, scratch string) string {
-	var text strings.Builder
+// newSite names a cluster with a node at each address, and makes its secret.
+func newSite(addresses []string, scratch string) shape.Site {
 	// The cluster's name is in those of its cgroups, so it must differ from that of any other sandbox.
 	const randomLetters = 6
-	fmt.Fprintf(&text, "cluster = \"sandbox-%s\"\n", strings.ToLower(rand.Text()[:randomLetters]))
-	text.WriteString("pretend_hardware = true\n")
+	site := shape.Site{Cluster: "sandbox-" + strings.ToLower(rand.Text()[:randomLetters]), Scratch: scratch}
 	if len(addresses) > 1 {
-		peers := addresses[:min(maxPeers, len(addresses))]
-		fmt.Fprintf(&text, "secret = %q\n", config.NewSecret())
-		fmt.Fprintf(&text, "peers = %q\n", strings.Join(peers, ","))
+		site.Secret = config.NewSecret()
+		site.Peers = addresses[:min(maxPeers, len(addresses))]
 	}
-	text.WriteString("\n[[nodes]]\n")
-	fmt.Fprintf(&text, "cpus = %d\n", cpusPerNode)
-	fmt.Fprintf(&text, "memory = \"%dM\"\n", megabytesPerCPU*cpusPerNode)
-	text.WriteString("gpus = []\n") // The machine's GPUs belong to no one node.
-	fmt.Fprintf(&text, "scratch = %q\n", scratch)
-	return text.String()
-}
-
-// nodeNames returns n1, n2 and so on.
-func nodeNames(count int) []string {
-	var names []string
-	for i := range count {
-		names = append(names, fmt.Sprint("n", i+1))
-	}
-	return names
+	return site
 }
 
 // freeAddresses picks different addresses on loopback that are free for both TCP and UDP.

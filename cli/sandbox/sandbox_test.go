@@ -10,20 +10,10 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"skerry/cli/sandbox/shape"
 	"skerry/node/config"
 	"skerry/topology"
 )
-
-func TestSizesAreBounded(t *testing.T) {
-	for cluster, allowed := range map[size]bool{
-		{1, 1}: true, {maxNodes, maxCPUs}: true,
-		{0, 1}: false, {1, 0}: false, {maxNodes + 1, 1}: false, {1, maxCPUs + 1}: false,
-	} {
-		if err := cluster.check(); (err == nil) != allowed {
-			t.Errorf("%+v: got %v", cluster, err)
-		}
-	}
-}
 
 func TestTheConfigFileLoadsAtEverySize(t *testing.T) {
 	for nodes, wantPeers := range map[int]int{1: 0, 2: 2, 20: maxPeers} {
@@ -31,14 +21,18 @@ func TestTheConfigFileLoadsAtEverySize(t *testing.T) {
 		if different := slices.Compact(slices.Sorted(slices.Values(addresses))); len(different) != nodes {
 			t.Fatalf("%d nodes get the addresses %v: %v", nodes, addresses, err)
 		}
-		file, err := config.Parse("the sandbox's file", []byte(configText(addresses, 3, "/a \"dir\"")))
+		cluster, err := shape.New(shape.Request{Nodes: nodes, CPUs: 3})
+		if err != nil {
+			t.Fatal(err)
+		}
+		file, err := config.Parse("the sandbox's file", []byte(cluster.ConfigFile(newSite(addresses, "/scratch"))))
 		if err != nil {
 			t.Fatal(err)
 		}
 		if len(file.Local.Peers) != wantPeers {
 			t.Errorf("%d nodes have the peers %v", nodes, file.Local.Peers)
 		}
-		offered := file.Settings.Node(firstNode).Overrides
+		offered := file.Settings.Node("n1").Overrides
 		if *offered.CPUs != 3 || *offered.Memory != 6000*topology.MiB || !offered.Pretend {
 			t.Errorf("a node offers %+v", offered)
 		}
@@ -73,7 +67,7 @@ func TestTheEnvironmentHidesAnOuterJobAndKeepsPreferences(t *testing.T) {
 }
 
 func TestTheNodesNamesComeBeforeTheMachines(t *testing.T) {
-	got := string(hostsWith(nodeNames(2), []byte("10.0.0.1 n1\n")))
+	got := string(hostsWith([]string{"n1", "n2"}, []byte("10.0.0.1 n1\n")))
 	if want := "127.0.2.1 n1\n127.0.2.2 n2\n10.0.0.1 n1\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

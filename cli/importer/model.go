@@ -1,0 +1,59 @@
+package importer
+
+// This file converts a slurm.conf for the sandbox, which models a cluster and runs on none of its machines.
+
+import (
+	"fmt"
+	"strings"
+
+	"skerry/job"
+)
+
+// Model is what a slurm.conf says about the shape of its cluster.
+type Model struct {
+	// Text is a config file in which nothing is left to detection that Slurm's files state. It has no secret, peers,
+	// paths or hooks, and it names every node in a [[nodes]] table.
+	Text string
+	// LeftOut lists, once each, the keys of Slurm's that matter and were not carried over in full. It has no values.
+	LeftOut []string
+}
+
+// ReadModel converts a slurm.conf that has been read into data. Its path serves to find the files that go with it.
+func ReadModel(path string, data []byte) (Model, error) {
+	p := newParser(path)
+	lines, err := p.parseData(path, data, 0)
+	if err != nil {
+		return Model{}, err
+	}
+	slurm, err := p.sortLines(lines)
+	if err != nil {
+		return Model{}, err
+	}
+	c := &converter{slurmConfig: slurm, forModel: true}
+	err = c.writeParts(path, c.writeTimes, c.writeIslands, c.writeKindsOfNode, c.writePartitions, c.writeScheduling,
+		c.writeSteps)
+	if err != nil {
+		return Model{}, err
+	}
+	return Model{Text: c.out.String(), LeftOut: c.unusedKeys()}, nil
+}
+
+// unusedKeys lists the keys of the settings that matter and were not used, with the reason if one was looked at.
+func (c *converter) unusedKeys() []string {
+	var keys []string
+	listed := map[string]bool{} // Its keys are in lower case.
+	for _, s := range c.settings {
+		if s.used || isUnneeded(s) {
+			continue
+		}
+		text := job.Printable(fmt.Sprintf("%.40s", s.key))
+		if s.whyDropped != "" {
+			text += " (" + s.whyDropped + ")"
+		}
+		if !listed[strings.ToLower(text)] {
+			listed[strings.ToLower(text)] = true
+			keys = append(keys, text)
+		}
+	}
+	return keys
+}

@@ -31,6 +31,8 @@ type Cause struct {
 	Exit *Exit `json:"exit,omitzero"`
 	// NodeFull says that the kernel killed for a limit above the job's: the node's memory, or a cgroup around skerry.
 	NodeFull bool `json:"node_full,omitzero" format:"2,optional"`
+	// Survived says that nothing was killed: the peak was over Limit for too short a time for the node to see it then.
+	Survived bool `json:"survived,omitzero" format:"2,optional"`
 	// Path is the directory or file that the node could not use, when that kept the whole step from starting there.
 	Path string `json:"path,omitzero" format:"2,optional"`
 }
@@ -50,7 +52,7 @@ const (
 	ByTimeLimit CauseKind = "time_limit"
 	// ByCPUTime means that --cpu-time ran out. It sets Time.
 	ByCPUTime CauseKind = "cpu_time"
-	// ByMemory is a kill for lack of memory. It sets Process, Limit, Peak, StepLimit and NodeFull.
+	// ByMemory is a kill for lack of memory. It sets Process, Limit, Peak, StepLimit, NodeFull and Survived.
 	ByMemory CauseKind = "memory"
 	// ByGPUMemory means that the job used more of a GPU's memory than its share. It sets Process, Limit and Peak.
 	ByGPUMemory CauseKind = "gpu_memory"

@@ -46,7 +46,10 @@ func (c *Cause) hadWholeNode(j *Job) bool {
 // describeMemoryKill says what was killed, at which limit, and what to do about it.
 func (c *Cause) describeMemoryKill(j *Job) string {
 	killed := cmp.Or(c.Process, "a process") + " was killed"
-	if c.Peak > 0 {
+	switch {
+	case c.Survived:
+		killed = "a process reached a brief peak of " + c.Peak.String()
+	case c.Peak > 0:
 		killed += " at a peak of " + c.Peak.String()
 	}
 	if c.nodeWasFull() {

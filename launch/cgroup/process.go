@@ -140,6 +140,14 @@ func (p Process) Written() topology.Bytes {
 	return topology.Bytes(sumCounters(text, "write_bytes:"))
 }
 
+// HugePagesFaulted returns how much memory the whole machine has faulted in as transparent huge pages since it booted.
+func HugePagesFaulted() topology.Bytes {
+	const entrySize = 8 // A huge page stands for one page of page table entries, which have this size.
+	pageSize := topology.Bytes(os.Getpagesize())
+	text, _ := readFile("/proc", "vmstat") // Without the counter there are no such pages.
+	return topology.Bytes(sumCounters(text, "thp_fault_alloc")) * pageSize * (pageSize / entrySize)
+}
+
 // ListProcesses lists every process that the caller can see. With an error, there may be more.
 func ListProcesses() ([]int, error) {
 	dir, err := openDir("/proc")

@@ -43,6 +43,6 @@ func (g *memoryGauge) read(use cgroup.MemoryUse, written job.Bytes) job.Bytes {
 
 // faultedMemory bounds the memory of an exited task by its page faults. A page of its own takes one fault, or is part
 // of a huge page, while a fault on a mapped file brings in many pages.
-func faultedMemory(usage *unix.Rusage, use cgroup.MemoryUse) job.Bytes {
-	return job.Bytes(usage.Minflt)*job.Bytes(os.Getpagesize()) + use.Huge
+func faultedMemory(usage *unix.Rusage, huge job.Bytes) job.Bytes {
+	return job.Bytes(usage.Minflt)*job.Bytes(os.Getpagesize()) + huge
 }

@@ -20,6 +20,11 @@ func (s *Step) MemoryKill() *job.Cause {
 }
 
 func (s *Step) noteMemoryKillLocked(kill cgroup.OOMKill, kills int) {
+	s.memoryKill = s.explainKillLocked(kill)
+	s.config.OnMemoryKill(s.memoryKill, kills)
+}
+
+func (s *Step) explainKillLocked(kill cgroup.OOMKill) *job.Cause {
 	r := s.run
 	cause := &job.Cause{
 		Kind:    job.ByMemory,
@@ -42,8 +47,27 @@ func (s *Step) noteMemoryKillLocked(kill cgroup.OOMKill, kills int) {
 		cause.NodeFull = true
 		cause.Peak = max(s.memory.peak, r.memory.peak)
 	}
-	s.memoryKill = cause
-	s.config.OnMemoryKill(cause, kills)
+	return cause
+}
+
+// judgePeakLocked is for a node with no memory controller, where a process can go over the limit and come back between
+// two samples. The kernel would have killed it, so the step ends as if it had.
+func (s *Step) judgePeakLocked(peak job.Bytes) {
+	var kill cgroup.OOMKill
+	switch {
+	case s.memoryKill != nil:
+		return
+	case exceeds(peak, s.config.Limits):
+		kill.Limit = cgroup.StepLimit
+	case exceeds(peak, s.run.grant.Limits):
+		kill.Limit = cgroup.JobLimit
+	default:
+		return
+	}
+	s.memoryKill = s.explainKillLocked(kill)
+	s.memoryKill.Process = "" // A task's exit does not tell which of its processes it was.
+	s.memoryKill.Survived = true
+	s.config.OnMemoryKill(s.memoryKill, 1)
 }
 
 // enforceMemoryLocked does the kernel's work where there is no memory controller. If the run or some of its steps are

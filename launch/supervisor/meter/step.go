@@ -33,6 +33,8 @@ type Step struct {
 	exited   counters       // They are the sum of the tasks that have exited.
 	// mappedFiles is the most by which the largest process's resident size exceeded the memory of the whole step.
 	mappedFiles job.Bytes
+	// hugeAtStart is what cgroup.HugePagesFaulted gave as the step started. It is set only without a memory controller.
+	hugeAtStart job.Bytes
 	memoryKill  *job.Cause
 	readFailed  bool
 	finished    bool
@@ -46,7 +48,13 @@ type counters struct {
 }
 
 // NewStep makes the meter of a step whose cgroup exists. It takes no lock, so a slow reading delays no launch.
-func (r *Run) NewStep(config StepConfig) *Step { return &Step{run: r, config: config} }
+func (r *Run) NewStep(config StepConfig) *Step {
+	s := &Step{run: r, config: config}
+	if !config.Group.Has(cgroup.Memory) {
+		s.hugeAtStart = cgroup.HugePagesFaulted()
+	}
+	return s
+}
 
 // detail says whether a reading looks at each process in /proc, which is slow, or only at the cgroup.
 type detail bool
@@ -190,9 +198,16 @@ func (s *Step) notePeakOfTaskLocked(usage *unix.Rusage) {
 	}
 	// The resident size also counts mapped files, so those that were seen come off.
 	peak := job.Bytes(usage.Maxrss)*topology.KiB - s.mappedFiles
+	if !s.config.Group.Has(cgroup.Memory) {
+		// The task's huge pages are among those of the whole machine, which is as close as that can be known here.
+		peak = min(peak, faultedMemory(usage, cgroup.HugePagesFaulted()-s.hugeAtStart))
+		s.memory.peak = max(s.memory.peak, peak)
+		s.judgePeakLocked(peak)
+		return
+	}
 	if s.config.Group.HasPeak() {
 		if use, err := s.config.Group.MemoryUse(); err == nil {
-			peak = min(peak, faultedMemory(usage, use), use.Peak)
+			peak = min(peak, faultedMemory(usage, use.Huge), use.Peak)
 		}
 	}
 	s.memory.peak = max(s.memory.peak, peak)

@@ -14,10 +14,11 @@ const (
 
 // Estimates is the Waits of a pass, with a start for as many jobs as a bounded effort allows.
 // Unlike a planned start, an estimate is no promise: the order can change, and jobs may end early.
-func Estimates(now time.Time, s Snapshot) []job.Wait {
+func Estimates(now time.Time, s Snapshot) Waits {
 	p := newPass(now, s)
 	p.run()
 	p.planAhead(-1)
+	p.releaseBuffers()
 	return p.plan.Waits
 }
 
@@ -32,7 +33,7 @@ func (p *pass) planAhead(last int) bool {
 		}
 	}
 	for estimates := 0; len(p.queue) > 0; estimates++ {
-		if last >= 0 && !p.plan.Waits[last].Start.IsZero() {
+		if last >= 0 && !p.plan.Waits.At(last).Start.IsZero() {
 			break
 		}
 		if estimates >= maxEstimates || p.effort > maxEstimateEffort {
@@ -54,7 +55,7 @@ func (p *pass) requeueUnplanned() {
 	p.queue = p.queue[:0]
 	for i := range p.jobs {
 		q := &p.jobs[i]
-		wait := p.waitOf(q)
+		wait := p.plan.Waits.At(q.pendingIndex)
 		if !waitsForItsTurn(wait.Reason) {
 			continue
 		}
@@ -80,6 +81,6 @@ func (p *pass) estimate(q *queuedJob) bool {
 	if g == nil {
 		return false
 	}
-	p.planStart(q, d, g, p.waitOf(q).Reason)
+	p.planStart(q, d, g, p.plan.Waits.reason(q.pendingIndex))
 	return true
 }

@@ -44,17 +44,19 @@ func Explain(now time.Time, s Snapshot, id job.ID) Explanation {
 	whole.placements = map[int]Start{}
 	whole.run()
 	plannedThatFar := true
-	if waitsForItsTurn(whole.plan.Waits[index].Reason) {
+	if waitsForItsTurn(whole.plan.Waits.At(index).Reason) {
 		plannedThatFar = whole.planAhead(index)
 	}
+	whole.releaseBuffers()
 
 	x := &explainer{pass: newPass(now, s), outcome: &whole.plan, job: s.Pending[index]}
-	x.Wait = whole.plan.Waits[index]
+	x.Wait = whole.plan.Waits.At(index)
 	x.Planned = whole.placements[index].Allocation
 	x.Partition = whole.placements[index].Partition
 	x.stopAt = index
 	x.run()
 	x.explain(plannedThatFar)
+	x.releaseBuffers()
 	return x.Explanation
 }
 

@@ -76,8 +76,8 @@ func (x *explainer) sayJobsAhead() {
 		return
 	}
 	ahead := 0
-	own := x.outcome.Waits[x.stopAt].Priority
-	for i, wait := range x.outcome.Waits {
+	own := x.outcome.Waits.At(x.stopAt).Priority
+	for i, wait := range x.outcome.Waits.All() {
 		goesFirst := wait.Priority > own || wait.Priority == own && i < x.stopAt
 		if goesFirst && waitsForItsTurn(wait.Reason) {
 			ahead += x.snapshot.Pending[i].Elements()

@@ -27,9 +27,9 @@ func CanExtend(now time.Time, s Snapshot, id job.ID, newLimit time.Duration) err
 	longer.TimeLimit = max(0, newLimit)
 	s.Running = slices.Clone(s.Running)
 	s.Running[at] = &longer
-	for i, after := range Pass(now, s).Waits {
-		planned := before[i].Start
-		if before[i].Nodes != nil && (after.Start.IsZero() || after.Start.After(planned)) {
+	for i, after := range Pass(now, s).Waits.All() {
+		planned := before.At(i).Start
+		if before.At(i).Nodes != nil && (after.Start.IsZero() || after.Start.After(planned)) {
 			return fmt.Errorf("that would delay job %s, which is to start at %s; the time limit can be at most %s",
 				s.Pending[i].Label(), momentText(planned), longestLimitText(now, j, planned.Sub(now)))
 		}

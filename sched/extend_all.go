@@ -26,9 +26,9 @@ func CanExtendAll(now time.Time, s Snapshot, newLimits map[job.ID]time.Duration)
 		extended.Running[i] = &longer
 	}
 	before := Pass(now, s).Waits
-	for i, after := range Pass(now, extended).Waits {
-		planned := before[i].Start
-		if before[i].Nodes != nil && (after.Start.IsZero() || after.Start.After(planned)) {
+	for i, after := range Pass(now, extended).Waits.All() {
+		planned := before.At(i).Start
+		if before.At(i).Nodes != nil && (after.Start.IsZero() || after.Start.After(planned)) {
 			return fmt.Errorf("that would delay job %s, which is to start at %s; extend fewer at a time, or by less",
 				s.Pending[i].Label(), momentText(planned))
 		}

@@ -109,7 +109,6 @@ func (p *pass) countRunningJobs() {
 
 // fillQueue gives a position and a priority to each job that is not at a limit.
 func (p *pass) fillQueue() {
-	p.queue = slices.Grow(p.queue, len(p.jobs))
 	queuedUsers := 0
 	theirUsage := 0.0
 	for i := range p.jobs {
@@ -137,7 +136,7 @@ func (p *pass) fillQueue() {
 	for i := range p.queue {
 		index := p.queue[i].job
 		p.queue[i] = p.promotedPositionOf(index)
-		p.waitOf(&p.jobs[index]).Priority = p.queue[i].priority()
+		p.plan.Waits.setPriority(p.jobs[index].pendingIndex, p.queue[i].priority())
 	}
 	p.queue.init()
 }

@@ -1,7 +1,6 @@
 package sched
 
 import (
-	"sync"
 	"time"
 
 	"skerry/job"
@@ -55,46 +54,26 @@ type pass struct {
 // Pass decides which jobs start now, which are preempted, and why the others wait.
 func Pass(now time.Time, s Snapshot) Plan {
 	if len(s.Pending) == 0 {
+		spareBuffers.Store(nil)
 		return Plan{}
 	}
 	p := newPass(now, s)
 	p.run()
-	spareBuffers.Put(&buffers{
-		jobs:       p.jobs[:0],
-		queue:      p.queue[:0],
-		running:    p.running[:0],
-		candidates: p.candidateBuffer[:0],
-	})
+	p.releaseBuffers()
 	return p.plan
 }
-
-// buffers is the large slices of a finished pass, emptied for the next. A pass follows every change, and with a long
-// queue these would be tens of megabytes of garbage each time.
-type buffers struct {
-	jobs       []queuedJob
-	queue      queue
-	running    []booking
-	candidates []candidate
-}
-
-var spareBuffers sync.Pool
 
 // newPass does everything that comes before the first job's turn.
 func newPass(now time.Time, s Snapshot) *pass {
 	p := &pass{
 		timeline:        &timeline{Cluster: s.Cluster, now: now},
 		snapshot:        s,
-		plan:            Plan{Waits: make([]job.Wait, len(s.Pending))},
+		plan:            Plan{Waits: newWaits(len(s.Pending))},
 		userIndex:       map[uint32]int{},
 		runningElements: map[job.ID]int{},
 		stopAt:          -1,
 	}
-	if spare, found := spareBuffers.Get().(*buffers); found {
-		p.jobs = spare.jobs
-		p.queue = spare.queue
-		p.running = spare.running
-		p.candidateBuffer = spare.candidates
-	}
+	p.takeBuffers()
 	p.bookRunning(s.Running)
 	for i := range p.reservations {
 		p.wakeIn(p.reservations[i].Start.Sub(now))
@@ -161,13 +140,10 @@ func (p *pass) queueNextElement(index int) {
 	}
 }
 
-// waitOf is what the plan says of a job.
-func (p *pass) waitOf(q *queuedJob) *job.Wait { return &p.plan.Waits[q.pendingIndex] }
-
 // setReason says why a job waits. It leaves alone an array whose first waiting element has a planned start.
 func (p *pass) setReason(q *queuedJob, reason job.Reason) {
-	if wait := p.waitOf(q); wait.Nodes == nil {
-		wait.Reason = reason
+	if !p.plan.Waits.hasPlannedStart(q.pendingIndex) {
+		p.plan.Waits.setReason(q.pendingIndex, reason)
 	}
 }
 

@@ -45,7 +45,7 @@ func TestAllocsMayNameWhatIsGone(t *testing.T) {
 	}}}
 	plan := Pass(w.now, w.snapshot())
 	startsOnCPU1 := len(plan.Starts) == 1 && slices.Equal(plan.Starts[0].Allocation[0].CPUs, []int{1})
-	if !startsOnCPU1 || !plan.Waits[1].Start.IsZero() {
+	if !startsOnCPU1 || !plan.Waits.At(1).Start.IsZero() {
 		t.Fatalf("%+v", plan)
 	}
 	noNodes := Snapshot{Cluster: NewCluster(nil, Policy{}, nil), Pending: w.pending}
@@ -60,7 +60,7 @@ func TestASuspendedJobKeepsItsResourcesForNoKnownTime(t *testing.T) {
 	w.commit(Pass(w.now, w.snapshot()))
 	w.running[0].State = job.Suspended
 	w.running[0].SuspendedAt = w.now
-	if wait := Pass(w.now, w.snapshot()).Waits[0]; wait.Reason != Resources || !wait.Start.IsZero() {
+	if wait := Pass(w.now, w.snapshot()).Waits.At(0); wait.Reason != Resources || !wait.Start.IsZero() {
 		t.Fatalf("%+v", wait)
 	}
 }
@@ -73,7 +73,7 @@ func TestAGPUOutOfServiceIsWaitedFor(t *testing.T) {
 	}
 	plan := Pass(w.now, w.snapshot())
 	startsOnGPU1 := len(plan.Starts) == 1 && slices.Equal(plan.Starts[0].Allocation[0].GPUs, []int{1})
-	if plan.Waits[0].Reason != NodesDown || !startsOnGPU1 {
+	if plan.Waits.At(0).Reason != NodesDown || !startsOnGPU1 {
 		t.Fatalf("%+v", plan)
 	}
 }
@@ -119,8 +119,8 @@ func TestPrioritiesFallInTheOrderOfTheQueue(t *testing.T) {
 	w := oneNode(t, 1, job.Job{Priority: 5}, job.Job{Priority: 1},
 		nice(-5), nice(0), nice(10), nice(1000), job.Job{Hold: job.HeldByUser})
 	waits := Pass(w.now, w.snapshot()).Waits
-	for i := 1; i < len(waits); i++ {
-		if waits[i].Priority >= waits[i-1].Priority || waits[len(waits)-1].Priority != 0 {
+	for i := 1; i < len(w.pending); i++ {
+		if waits.At(i).Priority >= waits.At(i-1).Priority || waits.At(len(w.pending)-1).Priority != 0 {
 			t.Fatalf("%+v", waits)
 		}
 	}

@@ -30,9 +30,8 @@ func findJob(jobs []*job.Job, id job.ID) int {
 type Plan struct {
 	Starts  []Start
 	Preempt []Preemption
-	// Waits has one element for each of the snapshot's Pending, in the same order.
-	// That of a job which starts, with no elements of its array left behind, has no Reason.
-	Waits []job.Wait
+	// In Waits, a job that starts with no elements of its array left behind has no Reason.
+	Waits Waits
 	// Wake is when the next pass is due even if nothing happens. If it is zero, time alone changes nothing.
 	Wake time.Time
 }

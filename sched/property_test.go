@@ -42,11 +42,11 @@ func TestAJobIsAdmittedAndStartedExactlyWhenItFits(t *testing.T) {
 		isUsable := func(n Node) bool { return n.Unavailable == "" && !slices.Contains(reserved, n.Name) }
 		fits := w.bruteForce(w.running, s, isUsable)
 		plan := Pass(w.now, w.snapshot())
-		if fits != (len(plan.Starts) == 1) || fits != (plan.Waits[0].Reason == "") {
+		if fits != (len(plan.Starts) == 1) || fits != (plan.Waits.At(0).Reason == "") {
 			t.Fatalf("%+v: it fits: %v, but the plan is %+v", s, fits, plan)
 		}
-		if x := Explain(w.now, w.snapshot(), id); x.Wait.Reason != plan.Waits[0].Reason || len(x.Lines) < 2 {
-			t.Fatalf("the pass says %+v, and Explain %+v", plan.Waits[0], x)
+		if x := Explain(w.now, w.snapshot(), id); x.Wait.Reason != plan.Waits.At(0).Reason || len(x.Lines) < 2 {
+			t.Fatalf("the pass says %+v, and Explain %+v", plan.Waits.At(0), x)
 		}
 		for _, started := range w.commit(plan) {
 			w.checkGrant(t, started)
@@ -115,7 +115,7 @@ func TestBackfillNeverDelaysTheFirstJob(t *testing.T) {
 			if !isRepeatable || !slices.Equal(stored, wire.Marshal([][]*job.Job{w.running, w.pending})) {
 				t.Fatal("a pass is not a pure function")
 			}
-			if wait := plan.Waits[0]; w.pending[0].ID == first {
+			if wait := plan.Waits.At(0); w.pending[0].ID == first {
 				if !promised.IsZero() && (wait.Start.IsZero() || wait.Start.After(promised)) {
 					t.Fatalf("job %d was to start at %v, but at %v it has %+v", first, promised, w.now, wait)
 				}

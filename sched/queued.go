@@ -1,7 +1,6 @@
 package sched
 
 import (
-	"slices"
 	"time"
 
 	"skerry/job"
@@ -42,29 +41,31 @@ type queuedJob struct {
 
 // collectJobs fills p.jobs, and gives every other waiting job its reason.
 func (p *pass) collectJobs() {
-	p.jobs = slices.Grow(p.jobs, len(p.snapshot.Pending))
+	waits := &p.plan.Waits
 	classIndex := map[string]int{}
 	for i, j := range p.snapshot.Pending {
 		p.preemptions.noteRequeued(j)
-		wait := &p.plan.Waits[i]
 		if j.Hold == "" {
-			wait.Priority = 1 // Only a held job shows 0. One that enters the queue gets its real priority there.
+			waits.setPriority(i, 1) // Only a held job shows 0. One that enters the queue gets its real priority there.
 		}
-		wait.Reason, wait.Start = p.whyNotReady(j)
-		if wait.Reason != "" {
+		if reason, until := p.whyNotReady(j); reason != "" {
+			waits.setReason(i, reason)
+			if !until.IsZero() {
+				waits.setStart(i, until, nil)
+			}
 			continue
 		}
 		first := p.firstPartition(j)
 		if first == nil {
-			wait.Reason = PartitionConfig
+			waits.setReason(i, PartitionConfig)
 			continue
 		}
 		var z size
 		if z.resolve(&j.Request.Shape) != nil {
-			wait.Reason = BadConstraints
+			waits.setReason(i, BadConstraints)
 			continue
 		}
-		wait.Reason = Priority
+		waits.setReason(i, Priority)
 		q := p.addJob(j, first, &z)
 		q.pendingIndex = i
 		q.class = p.classOf(j, first, &z, classIndex)

@@ -360,10 +360,10 @@ func labelled(label, text string) string {
 }
 
 // printWaits folds the jobs that wait alike into one line.
-func (s *script) printWaits(waits []job.Wait) {
+func (s *script) printWaits(waits Waits) {
 	var texts []string
 	ids := map[string][]int{}
-	for i, w := range waits {
+	for i, w := range waits.All() {
 		text := string(w.Reason)
 		if !w.Start.IsZero() {
 			text += fmt.Sprintf(", in %v", w.Start.Sub(s.now).Round(time.Second))

@@ -136,9 +136,8 @@ func (p *pass) start(q *queuedJob, d *demand, g *grant, limit time.Duration) {
 	p.plan.Starts = append(p.plan.Starts, start)
 	q.elementsStarted++
 	if q.elementsStarted == q.job.Elements() {
-		wait := p.waitOf(q)
-		wait.Reason = ""
-		wait.Start = p.now
+		p.plan.Waits.setReason(q.pendingIndex, "")
+		p.plan.Waits.setStart(q.pendingIndex, p.now, nil)
 		p.recordPlacement(q, d, g)
 	}
 }

@@ -103,17 +103,15 @@ func (p *pass) planStart(q *queuedJob, d *demand, g *grant, reason job.Reason) {
 	}
 	p.quotaOf(q).plan(d.partition, g.amount, countsFrom)
 
-	wait := p.waitOf(q)
-	if wait.Nodes != nil { // An earlier element of the array has a planned start already.
+	if p.plan.Waits.hasPlannedStart(q.pendingIndex) { // An earlier element of the array has a planned start already.
 		return
 	}
 	start := g.start
 	if start == soon && p.preemptions.planned[q.job.ID] {
 		start = p.preemptGrace()
 	}
-	wait.Reason = reason
-	wait.Start = p.now.Add(start)
-	wait.Nodes = g.allocation.Nodes()
+	p.plan.Waits.setReason(q.pendingIndex, reason)
+	p.plan.Waits.setStart(q.pendingIndex, p.now.Add(start), g.allocation.Nodes())
 	p.recordPlacement(q, d, g)
 }
 

@@ -36,7 +36,7 @@ type planner struct {
 // waits is a pass's reasons and estimates, with the waiting jobs that they belong to, in the order of their ids.
 type waits struct {
 	jobs  []*job.Job
-	waits []job.Wait
+	waits sched.Waits
 }
 
 // of is empty for a job that the pass did not see.
@@ -45,7 +45,7 @@ func (w waits) of(id job.ID) job.Wait {
 	if !found {
 		return job.Wait{}
 	}
-	return w.waits[i]
+	return w.waits.At(i)
 }
 
 func (p *planner) jobsChanged() { p.stale = true }

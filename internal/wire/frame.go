@@ -5,18 +5,29 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"sync"
 )
 
 // A frame is the length of an encoded value, big-endian, followed by that value.
 const (
 	frameHeaderSize = 4
-	// usualFrameSize is enough for most messages, so that their buffer never grows.
-	usualFrameSize = 1 << 10
+	// maxSpareFrame bounds the buffers that are kept for later frames.
+	maxSpareFrame = 16 << 10
 )
+
+// spareFrames keeps a snapshot, which has several frames for each job, from making a buffer for each.
+var spareFrames = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // Write sends v as one frame, in one call of w.Write.
 func Write(w io.Writer, v any) error {
-	frame := bytes.NewBuffer(make([]byte, frameHeaderSize, usualFrameSize))
+	frame := spareFrames.Get().(*bytes.Buffer)
+	defer func() {
+		if frame.Cap() <= maxSpareFrame {
+			frame.Reset()
+			spareFrames.Put(frame)
+		}
+	}()
+	frame.Write(make([]byte, frameHeaderSize))
 	if err := encoder.MarshalToBuffer(v, frame); err != nil {
 		// Only a time out of range can fail here. Marshal then writes times as numbers, and panics on anything else.
 		frame.Truncate(frameHeaderSize)

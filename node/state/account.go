@@ -44,6 +44,8 @@ type account struct {
 	records [jobClasses]int
 	bytes   [jobClasses]int
 	pending jobList
+	// singletons groups the unfinished jobs by name. It is nil until one of them has waited as a singleton.
+	singletons map[string]*singletonGroup
 
 	texts map[string]*text
 	// lists holds the lists of the queued records, by the address of their first element.
@@ -106,8 +108,8 @@ func (s *State) classOf(j *job.Job) jobClass {
 	return queuedJobs
 }
 
-// shareWithLatest makes a new record use the lists of the user's last one where they are equal. A user may be in
-// hundreds of groups, and every job of a sweep may exclude the same nodes. The record's value stays the same.
+// shareWithLatest makes a new record use the texts and lists of the user's last one where they are equal. A user may
+// be in hundreds of groups, and the jobs of a sweep differ in little. The record's value stays the same.
 func (a *account) shareWithLatest(j *job.Job) {
 	if a.latest != nil {
 		shareIfEqual(&j.User.Groups, a.latest.User.Groups)
@@ -115,8 +117,25 @@ func (a *account) shareWithLatest(j *job.Job) {
 		for i, list := range nameLists(j) {
 			shareIfEqual(list, *latestLists[i])
 		}
+		latestTexts := usualTexts(a.latest)
+		for i, text := range usualTexts(j) {
+			if *text == *latestTexts[i] {
+				*text = *latestTexts[i]
+			}
+		}
 	}
 	a.latest = j
+}
+
+// usualTexts returns the places of the strings that a user's jobs tend to have in common.
+func usualTexts(j *job.Job) [20]*string {
+	u := &j.User
+	r := &j.Request
+	return [...]*string{
+		&u.Name, &u.Group, &u.Home, &u.Shell, &j.Partition, (*string)(&j.State),
+		&r.Name, &r.Account, &r.QOS, &r.Comment, &r.MailUser, &r.WorkDir, &r.SubmitDir, &r.SubmitHost,
+		&r.Files.Stdout, &r.Files.Stderr, &r.Command, (*string)(&r.SubmitLine), &r.Shape.Constraint, &r.Shape.GPUType,
+	}
 }
 
 func shareIfEqual[T comparable](list *[]T, other []T) {

@@ -43,7 +43,7 @@ func (s *State) progress(on job.Ref, past PastResults) progress {
 // verdict is what a condition of a waiting job comes to now. It is empty while that is undecided.
 func (s *State) verdict(j *job.Job, condition job.Condition, past PastResults) job.Verdict {
 	if condition.Kind == job.Singleton {
-		if s.singletons[nameOf(j)].oldest() == submissionID(j) {
+		if s.singletonGroupOf(j).oldest() == submissionID(j) {
 			return job.Met
 		}
 		return ""

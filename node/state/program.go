@@ -17,7 +17,7 @@ import (
 type text struct {
 	value   string
 	holders holders
-	digest  string // This is empty until it is first needed.
+	digest  *string // This is nil until it is first needed.
 }
 
 // internedProgram is a job.Program in interned texts. Which texts those are never changes.
@@ -30,7 +30,7 @@ type internedProgram struct {
 	holders holders
 	// ownBytes is what the program takes apart from its texts. That of a step includes the step itself.
 	ownBytes  int
-	envDigest string // This is empty until it is first needed.
+	envDigest *string // This is nil until it is first needed.
 }
 
 // envPieces cuts an environment into pieces that other jobs may share. It cuts only between variables, so that the
@@ -172,15 +172,15 @@ func (s *State) SummarizeProgram(id job.ID, step job.StepID) ProgramSummary {
 	if p == nil {
 		return ProgramSummary{}
 	}
-	if p.script.digest == "" {
-		p.script.digest = digestOf(p.script)
+	if p.script.digest == nil {
+		p.script.digest = new(digestOf(p.script))
 	}
-	if p.envDigest == "" {
-		p.envDigest = digestOf(p.env...)
+	if p.envDigest == nil {
+		p.envDigest = new(digestOf(p.env...))
 	}
 	summary := ProgramSummary{
-		Script:     TextSummary{Digest: p.script.digest, Bytes: len(p.script.value)},
-		Env:        TextSummary{Digest: p.envDigest},
+		Script:     TextSummary{Digest: *p.script.digest, Bytes: len(p.script.value)},
+		Env:        TextSummary{Digest: *p.envDigest},
 		OtherBytes: len(p.rest.value),
 	}
 	for _, piece := range p.env {

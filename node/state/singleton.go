@@ -1,6 +1,8 @@
 package state
 
 // With --dependency=singleton, a job waits for all of its owner's earlier jobs of the same name.
+// Each job of a sweep may have a name of its own, so a user's jobs are grouped by name only once one of them asks for
+// that. Whether they are makes no difference to what Apply does.
 
 import (
 	"cmp"
@@ -9,16 +11,7 @@ import (
 	"skerry/job"
 )
 
-// jobName is a name among one user's jobs.
-type jobName struct {
-	uid  uint32
-	name string
-}
-
-func nameOf(j *job.Job) jobName { return jobName{j.User.UID, j.Request.Name} }
-
 // singletonGroup is a user's unfinished jobs of one name. It goes by submissionID, so an array counts as one.
-// Each job of a sweep may have a name of its own, so a group of one must be small.
 type singletonGroup struct {
 	// submissions is by rising id. It also has some with no records, so that a removal need not shift it.
 	submissions []submissionRecords
@@ -71,16 +64,51 @@ func (g *singletonGroup) removeRecord(submission job.ID) {
 	}
 }
 
-// indexSingleton adds an unfinished job to the group of its name, or removes it.
+// singletonGroupOf finds the group of a job's name. It returns nil if there is none, and then nobody waits for it.
+func (s *State) singletonGroupOf(j *job.Job) *singletonGroup {
+	if owner := s.accounts[j.User.UID]; owner != nil {
+		return owner.singletons[j.Request.Name]
+	}
+	return nil
+}
+
+// indexSingleton adds a job to the group of its name, or removes it, if its owner's jobs are grouped.
 func (s *State) indexSingleton(j *job.Job, present bool) {
+	owner := s.accounts[j.User.UID]
+	if owner == nil {
+		return // The job was its owner's last, and the groups have gone with the account.
+	}
+	if owner.singletons == nil && waitsAsSingleton(j) {
+		s.groupOthersByName(owner, j)
+	}
+	if owner.singletons != nil {
+		owner.groupByName(j, present)
+	}
+}
+
+// groupOthersByName begins a user's groups, with all of the user's jobs but the one that is being stored.
+func (s *State) groupOthersByName(owner *account, j *job.Job) {
+	others := slices.DeleteFunc(slices.Concat(owner.pending.all(), s.Booked(), s.Ended()), func(other *job.Job) bool {
+		return other.User.UID != j.User.UID || other.ID == j.ID
+	})
+	// In this order each goes at the end of its group.
+	slices.SortFunc(others, func(a, b *job.Job) int { return cmp.Compare(submissionID(a), submissionID(b)) })
+	owner.singletons = map[string]*singletonGroup{}
+	for _, other := range others {
+		owner.groupByName(other, true)
+	}
+}
+
+// groupByName adds an unfinished job to the group of its name, or removes it.
+func (a *account) groupByName(j *job.Job, present bool) {
 	if j.State.Ended() {
 		return
 	}
-	name := nameOf(j)
-	if s.singletons[name] == nil {
-		s.singletons[name] = new(singletonGroup)
+	name := j.Request.Name
+	if a.singletons[name] == nil {
+		a.singletons[name] = new(singletonGroup)
 	}
-	group := s.singletons[name]
+	group := a.singletons[name]
 	submission := submissionID(j)
 	if waitsAsSingleton(j) {
 		if group.waiting == nil {
@@ -94,7 +122,7 @@ func (s *State) indexSingleton(j *job.Job, present bool) {
 	}
 	group.removeRecord(submission)
 	if group.live == 0 {
-		delete(s.singletons, name)
+		delete(a.singletons, name)
 	}
 }
 
@@ -105,7 +133,7 @@ func waitsAsSingleton(j *job.Job) bool {
 
 // queueNextSingleton has the next in turn rechecked, after a job has ended or changed its name.
 func (s *State) queueNextSingleton(old *job.Job) {
-	if group := s.singletons[nameOf(old)]; group != nil && len(group.waiting) > 0 {
+	if group := s.singletonGroupOf(old); group != nil && len(group.waiting) > 0 {
 		s.work.recheck = append(s.work.recheck, group.waiting[group.oldest()].sorted()...)
 	}
 }

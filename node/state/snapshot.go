@@ -107,16 +107,19 @@ func (s *State) storedArray(id job.ID) *storedArray {
 	}
 }
 
+// longText is the length from which a text is found by its address, since hashing it for each job would take too long.
+const longText = 1 << 10
+
 // snapshotWriter numbers the texts that it has written.
 type snapshotWriter struct {
-	buffer  *bufio.Writer
-	numbers map[*text]int
-	// byValue finds a text that another user has too. It is asked only once for each text, since those can be long.
-	byValue map[string]int
+	buffer *bufio.Writer
+	// byValue has every text, and finds one that another user has too. byAddress has only the long ones.
+	byValue   map[string]int
+	byAddress map[*text]int
 }
 
 func (c *capture) write(to io.Writer) error {
-	w := snapshotWriter{buffer: bufio.NewWriter(to), numbers: map[*text]int{}, byValue: map[string]int{}}
+	w := snapshotWriter{buffer: bufio.NewWriter(to), byValue: map[string]int{}, byAddress: map[*text]int{}}
 	w.write(c.header)
 	for _, n := range c.nodes {
 		w.write(snapshotFrame{Node: n})
@@ -138,7 +141,7 @@ func (c *capture) write(to io.Writer) error {
 		w.write(snapshotFrame{Staged: &Piece{Call: call, Data: c.staged[call]}})
 	}
 	for _, answered := range c.answers {
-		w.write(snapshotFrame{Call: answered.call, Answer: *answered.answer})
+		w.write(snapshotFrame{Call: answered.call, Answer: answered.answer()})
 	}
 	w.write(snapshotFrame{End: true})
 	return w.buffer.Flush()
@@ -151,6 +154,7 @@ func (w snapshotWriter) write(frame any) {
 // numberTexts writes those of a program's texts that are new, and returns the program with their numbers.
 func (w snapshotWriter) numberTexts(step job.StepID, program *internedProgram) storedProgram {
 	stored := storedProgram{Step: step, Script: w.number(program.script), Rest: program.withoutTexts()}
+	stored.Env = slices.Grow(stored.Env, len(program.env))
 	for _, piece := range program.env {
 		stored.Env = append(stored.Env, w.number(piece))
 	}
@@ -159,7 +163,7 @@ func (w snapshotWriter) numberTexts(step job.StepID, program *internedProgram) s
 
 // number writes a text if it is new.
 func (w snapshotWriter) number(t *text) int {
-	if number, known := w.numbers[t]; known {
+	if number, known := w.byAddress[t]; known {
 		return number
 	}
 	number, written := w.byValue[t.value]
@@ -168,7 +172,9 @@ func (w snapshotWriter) number(t *text) int {
 		w.byValue[t.value] = number
 		w.write(snapshotFrame{Text: &t.value})
 	}
-	w.numbers[t] = number
+	if len(t.value) >= longText {
+		w.byAddress[t] = number
+	}
 	return number
 }
 

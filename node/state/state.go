@@ -53,10 +53,9 @@ type State struct {
 	// waiters lists, for each job or array, the waiting jobs whose dependency names it.
 	waiters waiterIndex
 	// followers lists those of an array's waiters that are shared records, and wait for it with aftercorr.
-	followers  waiterIndex
-	watches    elementWatches
-	singletons map[jobName]*singletonGroup
-	cluster    *sched.Cluster // This caches Cluster, and is nil after a change.
+	followers waiterIndex
+	watches   elementWatches
+	cluster   *sched.Cluster // This caches Cluster, and is nil after a change.
 
 	// These live for one Apply.
 	now         time.Time
@@ -74,12 +73,11 @@ func New() *State {
 		jobs:        map[job.ID]*job.Job{},
 		arrays:      map[job.ID]*arrayState{},
 		signals:     map[job.ID]runSignals{},
-		answers:     answers{byCall: map[string]*Answer{}},
+		answers:     answers{byCall: map[string]int{}},
 		involved:    map[string]idSet{},
 		waiters:     waiterIndex{},
 		followers:   waiterIndex{},
 		watches:     newElementWatches(),
-		singletons:  map[jobName]*singletonGroup{},
 		work:        dependencyWork{changed: idSet{}},
 		restChanges: map[job.ID]int{},
 

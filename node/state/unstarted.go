@@ -47,7 +47,7 @@ func (s *State) requeueUnstarted(j *job.Job) {
 
 // holdIfAwaited holds a copy of a job that is about to end as NODE_FAIL, if other jobs will act on that.
 func (s *State) holdIfAwaited(j *job.Job) {
-	group := s.singletons[nameOf(j)]
+	group := s.singletonGroupOf(j)
 	byName := group != nil && len(group.waiting) > 0
 	byID := len(s.waiters[j.ID]) > 0 || len(s.waiters[submissionID(j)]) > 0
 	if (byName || byID) && mayNotHaveStarted(j) && j.Hold == "" {

@@ -53,7 +53,7 @@ func convert(path, secret string) (text string, lost int, err error) {
 	c.out.comment("Made by `skerry import`. The same file goes on every node, as " + config.DefaultPath +
 		", at mode 600.")
 	err = c.writeParts(path, c.writeCluster, c.writeTimes, c.writeIslands, c.writeNodes, c.writePartitions,
-		c.writeScheduling, c.writeSteps)
+		c.writeLicenses, c.writeScheduling, c.writeSteps)
 	if err != nil {
 		return "", 0, err
 	}

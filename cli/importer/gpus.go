@@ -70,8 +70,13 @@ func (c *converter) devicesOnLine(l line) []gpuDevice {
 		return nil
 	}
 	if !strings.EqualFold(name.value, "gpu") {
-		l.use("File", "Count", "Type", "Flags", "Cores", "CPUs") // It is enough to list the line once, by its Name.
-		name.markDropped("the only generic resource is gpu")
+		l.use("Count", "Type", "Flags", "Cores", "CPUs") // The Gres of each node has its count.
+		files := l.use("File", "Files")
+		if why := whyNotCounted(name.value); why != "" {
+			name.markDropped(why)
+		} else if files != nil {
+			files.markDropped("a resource is only counted, and no job is kept off its device")
+		}
 		return nil
 	}
 	l.use("Count", "Cores", "CPUs", "Links") // These are not needed, since each GPU's place in the machine is detected.
@@ -141,7 +146,6 @@ func (c *converter) declaredModels(gres *setting) []string {
 	for item := range strings.SplitSeq(gres.value, ",") {
 		model, count, isGPU := parseGresItem(item)
 		if !isGPU {
-			gres.markDropped("of these, only GPUs are carried over")
 			continue
 		}
 		if count < 0 || count > maxGPUs-len(models) {

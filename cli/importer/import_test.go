@@ -2,12 +2,15 @@ package importer
 
 import (
 	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
+	"skerry/job"
 	"skerry/node/config"
 	"skerry/topology"
 )
@@ -170,5 +173,28 @@ func TestQuotedGroupsAndNamesInAnotherCase(t *testing.T) {
 	}
 	if strings.Contains(text, "cpus = 0") {
 		t.Errorf("a controller that is also a node runs no jobs:\n%s", text)
+	}
+}
+
+func TestCountedResourcesAndLicensesAreCarriedOver(t *testing.T) {
+	file, text, err := imported(t, "NodeName=n[1-2] Gres=gpu:1,FPGA:2,nic,scratch:4G,shard:8\n"+
+		"Licenses=matlab:2,ansys@server,abaqus:many", "gres.conf", "Name=fpga File=/dev/fpga[0-1]")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := fmt.Sprint(file.Settings.Node("n2").Overrides.Counted); got != "[{fpga 2} {nic 1}]" {
+		t.Errorf("a node has %s", got)
+	}
+	want := job.Quantities{
+		{Resource: job.License("ansys@server"), Amount: 1},
+		{Resource: job.License("matlab"), Amount: 2},
+	}
+	if got := file.Settings.Policy.Resources; !slices.Equal(got, want) {
+		t.Errorf("the cluster has %v", got)
+	}
+	for _, phrase := range []string{"is left out", "only the items of the form", "only counted"} {
+		if !strings.Contains(text, phrase) {
+			t.Errorf("the file lacks %q:\n%s", phrase, text)
+		}
 	}
 }

@@ -30,8 +30,8 @@ func ReadModel(path string, data []byte) (Model, error) {
 		return Model{}, err
 	}
 	c := &converter{slurmConfig: slurm, forModel: true}
-	err = c.writeParts(path, c.writeTimes, c.writeIslands, c.writeKindsOfNode, c.writePartitions, c.writeScheduling,
-		c.writeSteps)
+	err = c.writeParts(path, c.writeTimes, c.writeIslands, c.writeKindsOfNode, c.writePartitions, c.writeLicenses,
+		c.writeScheduling, c.writeSteps)
 	if err != nil {
 		return Model{}, err
 	}

@@ -166,6 +166,9 @@ func (c *converter) keysOfNode(n *node, gres gresConf) string {
 	}
 	keys.set("memory", c.memoryOf(n.line))
 	keys.set("gpus", c.gpusOf(n, gres))
+	if resources := countedResources(n.line.use("Gres")); len(resources) > 0 {
+		keys.WriteString("resources = " + resources.inline() + "\n")
+	}
 	keys.set("features", n.features)
 	checkNodeState(n.line)
 	return keys.String()

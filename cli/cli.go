@@ -31,13 +31,17 @@ import (
 func Run(programName string, args []string) int {
 	switch {
 	case isSlurmCommand(programName):
-		return slurm.Run(programName, args)
+		return runSlurmCommand(programName, args)
 	case len(args) > 0 && isSlurmCommand(args[0]):
-		return slurm.Run(args[0], args[1:])
+		return runSlurmCommand(args[0], args[1:])
 	case len(args) == 2 && args[0] == "help" && isSlurmCommand(args[1]):
 		return slurm.Run(args[1], []string{"--help"})
 	}
-	err := runOwnCommand(args)
+	return exitStatus(runOwnCommand(args))
+}
+
+// exitStatus reports the error of a command, which may be nil.
+func exitStatus(err error) int {
 	if err == nil {
 		return 0
 	}
@@ -52,6 +56,13 @@ func Run(programName string, args []string) int {
 
 func isSlurmCommand(name string) bool { return slices.Contains(slurm.Names(), name) }
 
+func runSlurmCommand(name string, args []string) int {
+	if err := sandbox.Enter(name); err != nil {
+		return exitStatus(err)
+	}
+	return slurm.Run(name, args)
+}
+
 // runOwnCommand runs one of skerry's own commands, with skerry's wording for mistakes on the command line.
 func runOwnCommand(args []string) error {
 	root := rootCommand()
@@ -60,20 +71,38 @@ func runOwnCommand(args []string) error {
 	root.CommandNotFound = func(_ context.Context, _ *cli.Command, name string) {
 		notFoundErr = unknownCommandError(root, name)
 	}
-	for _, command := range root.Commands {
+	prepare := func(command, parent *cli.Command) {
 		command.OnUsageError = usageError
 		if command.ArgsUsage == "" {
 			command.Before = refuseOperands
 		}
 		// The library takes the 42 in `skerry why 42 --help` for a subcommand to give help on.
 		command.CommandNotFound = func(ctx context.Context, _ *cli.Command, _ string) {
-			notFoundErr = cli.ShowCommandHelp(ctx, root, command.Name)
+			notFoundErr = cli.ShowCommandHelp(ctx, parent, command.Name)
 		}
 	}
+	for _, command := range root.Commands {
+		prepare(command, root)
+		for _, subcommand := range command.Commands {
+			prepare(subcommand, command)
+		}
+	}
+	root.Before = keepToSandbox
 	if err := root.Run(context.Background(), append([]string{"skerry"}, args...)); err != nil {
 		return err
 	}
 	return notFoundErr
+}
+
+// keepToSandbox keeps a command that runs in a sandbox from reaching anything else.
+func keepToSandbox(ctx context.Context, root *cli.Command) (context.Context, error) {
+	switch name := root.Args().First(); name {
+	case sandbox.Name: // It may be at work on another one.
+		return ctx, nil
+	case "install", "uninstall", "link", "serve", "recover":
+		return ctx, sandbox.RefuseOwnBinary(name)
+	}
+	return ctx, sandbox.Enter(root.Name)
 }
 
 func refuseOperands(ctx context.Context, cmd *cli.Command) (context.Context, error) {
@@ -106,7 +135,7 @@ func rootCommand() *cli.Command {
 			showCommand(),
 			logsCommand(),
 			usageCommand(),
-			sandbox.Command(),
+			sandbox.Command(runSandboxDaemon),
 			initCommand(),
 			install.Command(),
 			install.UninstallCommand(),

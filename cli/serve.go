@@ -17,6 +17,8 @@ import (
 // defaultLogLevel also stands for an empty $SKERRY_LOG_LEVEL, as a template for a unit may leave it.
 const defaultLogLevel = "info"
 
+const logLevelVariable = "SKERRY_LOG_LEVEL"
+
 const serveDescription = "SIGHUP reloads the config file, as `skerry reload` does.\n" +
 	"The log goes to standard error. Under systemd, set its level with `systemctl edit skerry`:\n" +
 	"  [Service]\n" +
@@ -48,18 +50,33 @@ func serveCommand() *cli.Command {
 				Name:    "log-level",
 				Usage:   "log what is at least of this `LEVEL`: debug, info, warn or error",
 				Value:   defaultLogLevel,
-				Sources: cli.EnvVars("SKERRY_LOG_LEVEL"),
+				Sources: cli.EnvVars(logLevelVariable),
 			},
-			// The sandbox uses the first of these, and tests the second.
-			&cli.BoolFlag{Name: "throwaway", Hidden: true},
-			&cli.DurationFlag{Name: "pretend-clock", Hidden: true},
+			&cli.DurationFlag{Name: "pretend-clock", Hidden: true}, // It is for tests.
 		},
 		Action: runServe,
 	}
 }
 
 func runServe(ctx context.Context, cmd *cli.Command) error {
-	logLevel, err := daemonlog.ParseLevel(cmp.Or(cmd.String("log-level"), defaultLogLevel))
+	return runDaemon(ctx, cmd.String("log-level"), func(ctx context.Context, options node.Options) error {
+		options.ConfigFile = cmd.String("config")
+		options.StateDir = cmd.String("state")
+		options.Name = cmd.String("name")
+		options.Listen = cmd.String("listen")
+		options.PretendClock = cmd.Duration("pretend-clock")
+		return node.Serve(ctx, options)
+	})
+}
+
+// runSandboxDaemon is the sandbox.WithDaemonOptions of this binary.
+func runSandboxDaemon(ctx context.Context, serve func(context.Context, node.Options) error) error {
+	return runDaemon(ctx, os.Getenv(logLevelVariable), serve)
+}
+
+// runDaemon calls serve with what a daemon gets of its process: its version, its log level and its signals.
+func runDaemon(ctx context.Context, level string, serve func(context.Context, node.Options) error) error {
+	logLevel, err := daemonlog.ParseLevel(cmp.Or(level, defaultLogLevel))
 	if err != nil {
 		return err
 	}
@@ -71,15 +88,5 @@ func runServe(ctx context.Context, cmd *cli.Command) error {
 	// log would then end the daemon.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
-	return node.Serve(ctx, node.Options{
-		ConfigFile:   cmd.String("config"),
-		StateDir:     cmd.String("state"),
-		Name:         cmd.String("name"),
-		Listen:       cmd.String("listen"),
-		Version:      version(),
-		LogLevel:     logLevel,
-		Throwaway:    cmd.Bool("throwaway"),
-		PretendClock: cmd.Duration("pretend-clock"),
-		Reload:       hangUps,
-	})
+	return serve(ctx, node.Options{Version: version(), LogLevel: logLevel, Reload: hangUps})
 }

@@ -222,6 +222,10 @@ func (d *daemon) openAgent(ctx context.Context) error {
 	if err != nil {
 		return errors.Join(err, d.closeRunner())
 	}
+	var launcher agent.Launcher = runner
+	if d.WrapLauncher != nil {
+		launcher = d.WrapLauncher(runner)
+	}
 	d.agent = agent.New(ctx, agent.Config{
 		Joined: state.Joined{
 			Name:    d.Name,
@@ -233,6 +237,7 @@ func (d *daemon) openAgent(ctx context.Context) error {
 			Booted:  d.bootTime(),
 		},
 		Runner:   runner,
+		Launcher: launcher,
 		Held:     recordedRuns,
 		Client:   d.member.Client(),
 		Socket:   d.Socket,

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"skerry/node/agent"
 	"skerry/node/api"
 	"skerry/node/config"
 	"skerry/topology"
@@ -30,6 +31,11 @@ type Options struct {
 	PretendClock time.Duration
 	// Reload has the daemon do, for each signal, what `skerry reload` by root would.
 	Reload <-chan os.Signal
+
+	// The rest is for a program that embeds the daemon, as the sandbox does. `skerry serve` sets none of it.
+
+	// WrapLauncher stands between the agent and the supervisor.
+	WrapLauncher func(agent.Launcher) agent.Launcher
 }
 
 // fillDefaults also checks the node's name, and makes StateDir absolute.

@@ -1,112 +1,143 @@
 // Package sandbox is `skerry sandbox`, which runs a throwaway cluster of real daemons on loopback, with no root and no
 // config file.
 //
-// The binary runs itself again in stages, since a Go program can get new namespaces only for a process that it starts:
+// `start` makes the sandbox's files and starts its manager, which outlives it and starts a daemon for each node.
+// `stop` has the manager clean up. `skerry sandbox CMD` is those two, in a temporary directory, with CMD in between.
 //
-//   - The command that the user typed finds out whether namespaces are allowed, by starting a probe in them.
-//   - It then starts the manager, in those namespaces if it can. The manager starts the daemons and the user's program.
-//     It cleans up when that program ends, or when the command is killed.
-//   - In namespaces, each daemon and the user's program first pass through the host stage, which takes a node's name
-//     as its host name.
+// The packages beneath are:
+//
+//	shape    what cluster the sandbox is
+//	home     the sandbox's directory, and the environment of its commands and jobs
+//	stage    running the binary again, in namespaces where those are allowed
+//	manager  the process that keeps the sandbox
+//	daemon   a node's daemon
 package sandbox
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"runtime"
-	"syscall"
 
 	"github.com/urfave/cli/v3"
 
-	"skerry/cli/sandbox/shape"
+	"skerry/cli/sandbox/daemon"
+	"skerry/cli/sandbox/home"
+	"skerry/cli/sandbox/manager"
+	"skerry/cli/sandbox/stage"
+	"skerry/node"
 )
 
-// These are the values of the hidden option --stage.
-const (
-	probeStage           = "probe"
-	isolatedManagerStage = "isolated" // The manager is in namespaces of its own.
-	plainManagerStage    = "plain"    // The manager is in the caller's namespaces.
-	hostStage            = "host"
-)
+// Name is the command's name.
+const Name = "sandbox"
+
+const description = "With no command of its own, it runs CMD or a shell in a sandbox that lasts as long as that.\n" +
+	"`skerry sandbox start DIR` starts one that lasts until `skerry sandbox stop DIR`, and takes the same options.\n" +
+	"`skerry sandbox env DIR` prints what a shell must export to use it."
+
+// WithDaemonOptions calls serve with what every daemon gets of its process: its version, log level and signals.
+type WithDaemonOptions func(ctx context.Context, serve func(context.Context, node.Options) error) error
 
 // Command is `skerry sandbox`.
-func Command() *cli.Command {
-	return &cli.Command{
-		Name:         "sandbox",
-		Usage:        "run a shell or a command in a throwaway cluster; needs no root",
+func Command(withDaemonOptions WithDaemonOptions) *cli.Command {
+	command := &cli.Command{
+		Name:         Name,
+		Usage:        "run a throwaway cluster, for a shell, a command or tests; needs no root",
+		Description:  description,
 		ArgsUsage:    "[-- CMD...]",
 		StopOnNthArg: new(1), // The options after CMD are its own.
-		Flags: append(shape.Flags(),
-			&cli.StringFlag{Name: "stage", Hidden: true},
-			&cli.StringFlag{Name: "host", Hidden: true},
-		),
-		Action: runStage,
+		Flags:        append(startFlags(), &cli.StringFlag{Name: stage.Flag, Hidden: true}),
+		Commands:     []*cli.Command{startCommand(), stopCommand(), envCommand()},
+		Action: func(ctx context.Context, cmd *cli.Command) error {
+			return runStage(ctx, cmd, withDaemonOptions)
+		},
+	}
+	for _, flag := range command.Flags {
+		keepFromSubcommands(flag)
+	}
+	// The library looks for a subcommand even after "--", and `skerry sandbox -- env` must run the program env.
+	command.SuggestCommandFunc = func(_ []*cli.Command, name string) string {
+		typed := command.Root().Args().Slice()
+		if typed[len(typed)-command.NArg()-1] == "--" {
+			return ""
+		}
+		return name
+	}
+	for _, subcommand := range command.Commands {
+		subcommand.HideHelpCommand = true // A directory or a node may be called help.
+		subcommand.Before = func(ctx context.Context, cmd *cli.Command) (context.Context, error) {
+			if misplaced := command.LocalFlagNames(); len(misplaced) > 0 {
+				return ctx, fmt.Errorf("put --%s after `%s`", misplaced[0], cmd.FullName())
+			}
+			return ctx, nil
+		}
+	}
+	return command
+}
+
+// keepFromSubcommands stops the library from accepting an option of `skerry sandbox` after `stop` and the like.
+func keepFromSubcommands(flag cli.Flag) {
+	switch flag := flag.(type) {
+	case *cli.IntFlag:
+		flag.Local = true
+	case *cli.StringFlag:
+		flag.Local = true
+	case *cli.DurationFlag:
+		flag.Local = true
 	}
 }
 
-func runStage(ctx context.Context, cmd *cli.Command) error {
+// runStage runs the stage that the hidden option names. Without it, the user has typed the command.
+func runStage(ctx context.Context, cmd *cli.Command, withDaemonOptions WithDaemonOptions) error {
 	// A child gets its Pdeathsig when the thread that started it ends, so that thread must last as long as the process.
 	runtime.LockOSThread()
-	argv := cmd.Args().Slice()
-	switch stage := cmd.String("stage"); stage {
-	case "":
-		cluster, err := shape.FromFlags(cmd)
-		if err != nil {
-			return err
-		}
-		return startManager(cluster, argv)
-	case probeStage:
-		return probe()
-	case hostStage:
-		return execOnHost(cmd.String("host"), argv)
-	default:
-		cluster, err := receiveShape()
-		if err != nil {
-			return err
-		}
-		m := &manager{shape: cluster, isolated: stage == isolatedManagerStage}
-		return m.run(ctx, argv)
+	args := cmd.Args()
+	h, isOwnBinary := home.OfExecutable()
+	switch name := cmd.String(stage.Flag); {
+	case name == "":
+		return startProgramStage(cmd)
+	case name == stage.Program || name == stage.IsolatedProgram:
+		return runProgram(ctx, cmd, name == stage.IsolatedProgram)
+	case name == stage.Probe:
+		return stage.RunProbe()
+	case name == stage.Host && args.Len() > 1:
+		return stage.RunHost(args.First(), args.Tail())
+	case name == stage.Manager && isOwnBinary:
+		return manager.Run(ctx, h)
+	case name == stage.Daemon && isOwnBinary:
+		return withDaemonOptions(ctx, func(ctx context.Context, options node.Options) error {
+			return daemon.Serve(ctx, h, args.First(), options)
+		})
 	}
+	return errors.New("--" + stage.Flag + " is for the sandbox's own use")
 }
 
-// stageCommand prepares this binary to run again, as another stage.
-func stageCommand(stage string, args ...string) *exec.Cmd {
-	cmd := exec.Command("/proc/self/exe", append([]string{"sandbox", "--stage", stage}, args...)...)
-	cmd.Args[0] = "skerry"
-	cmd.SysProcAttr = &syscall.SysProcAttr{}
-	return cmd
+// operand returns the one operand that a subcommand takes.
+func operand(cmd *cli.Command) (string, error) {
+	if cmd.NArg() != 1 || cmd.Args().First() == "" {
+		return "", fmt.Errorf("`%s` takes one %s; `%[1]s --help` says more", cmd.FullName(), cmd.ArgsUsage)
+	}
+	return cmd.Args().First(), nil
 }
 
-// startManager runs the manager in the foreground, and returns its exit status.
-func startManager(cluster *shape.Shape, argv []string) error {
-	for _, note := range cluster.Notes {
-		fmt.Fprintln(os.Stderr, "skerry:", note)
+// Enter must come before any other command runs. If the process is in a sandbox, it keeps the command to that.
+func Enter(commandName string) error {
+	h, inSandbox := home.Current()
+	if !inSandbox {
+		return nil
 	}
-	if len(argv) == 0 {
-		argv = []string{cmp.Or(os.Getenv("SHELL"), "/bin/sh")}
-		fmt.Fprintf(os.Stderr, "skerry: a sandbox of %d nodes. Try sinfo, or srun hostname. "+
-			"Leaving this shell removes it.\n", len(cluster.Nodes))
-	}
-	stage := isolatedManagerStage
-	attributes := findIsolation()
-	if attributes == nil {
-		stage = plainManagerStage
-		attributes = &syscall.SysProcAttr{}
-		fmt.Fprintln(os.Stderr, "skerry: user namespaces are not allowed here, so the nodes share this machine's "+
-			"host name and their own names do not resolve; $SLURMD_NODENAME tells them apart")
-	}
-	attributes.Pdeathsig = syscall.SIGTERM // The manager then cleans up even if this process is killed.
-
-	handover, err := shapeFile(cluster)
-	if err != nil {
-		return err
-	}
-	defer handover.Close()
-	cmd := stageCommand(stage, append([]string{"--"}, argv...)...)
-	cmd.ExtraFiles = []*os.File{handover}
-	cmd.SysProcAttr = attributes
-	return runInForeground(cmd, catchSignals())
+	return h.Enter(commandName)
 }
+
+// RefuseOwnBinary is for the commands that act on the machine itself, which those of a sandbox must never reach.
+func RefuseOwnBinary(commandName string) error {
+	if h, isOwnBinary := home.OfExecutable(); isOwnBinary {
+		const refusal = "this skerry belongs to the sandbox in %s, and `skerry %s` acts on the machine; run it outside"
+		return fmt.Errorf(refusal, h.Dir(), commandName)
+	}
+	return nil
+}
+
+// note tells the user something about the sandbox that is no error.
+func note(format string, args ...any) { fmt.Fprintf(os.Stderr, "skerry: "+format+"\n", args...) }

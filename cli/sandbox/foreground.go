@@ -11,13 +11,12 @@ import (
 
 	"github.com/urfave/cli/v3"
 	"golang.org/x/term"
+
+	"skerry/cli/sandbox/stage"
 )
 
-// These exit statuses are those of a shell.
-const (
-	exitCannotStart = 127
-	exitBySignal    = 128 // The signal's number is added to it.
-)
+// exitBySignal is what a shell adds a signal's number to, for the status of a program that died of it.
+const exitBySignal = 128
 
 // catchSignals keeps the signals by which a user ends a command from ending this process, which has to clean up.
 func catchSignals() <-chan os.Signal {
@@ -34,7 +33,7 @@ func runInForeground(cmd *exec.Cmd, signals <-chan os.Signal) error {
 	cmd.Stdout = os.Stdout
 	cmd.Stderr = os.Stderr
 	if err := cmd.Start(); err != nil {
-		return cli.Exit(err, exitCannotStart)
+		return cli.Exit(err, stage.ExitCannotStart)
 	}
 	exited := make(chan error, 1)
 	go func() { exited <- cmd.Wait() }()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"skerry/cli/sandbox/home"
 	"skerry/cli/sandbox/shape"
 	"skerry/node/config"
 	"skerry/topology"
@@ -25,7 +26,11 @@ func TestTheConfigFileLoadsAtEverySize(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		file, err := config.Parse("the sandbox's file", []byte(cluster.ConfigFile(newSite(addresses, "/scratch"))))
+		planned := &plan{shape: cluster}
+		for _, address := range addresses {
+			planned.record.Nodes = append(planned.record.Nodes, home.Node{Address: address})
+		}
+		file, err := config.Parse("the sandbox's file", []byte(planned.configFile("/a \"dir\"/.skerry-sandbox-abc")))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -39,37 +44,13 @@ func TestTheConfigFileLoadsAtEverySize(t *testing.T) {
 	}
 }
 
-func TestTheEnvironmentHidesAnOuterJobAndKeepsPreferences(t *testing.T) {
-	t.Setenv("PATH", "/usr/bin")
-	t.Setenv("SLURM_JOB_ID", "7")
-	t.Setenv("SLURMD_NODENAME", "real")
-	t.Setenv("SLURM_TIME_FORMAT", "relative")
-	t.Setenv("OMPI_MCA_btl_tcp_if_include", "eth0")
-	t.Setenv("PRTE_MCA_prte_if_include", "") // This only has the variable restored afterwards.
-	if err := os.Unsetenv("PRTE_MCA_prte_if_include"); err != nil {
-		t.Fatal(err)
-	}
-	if err := setEnvironment("/sandbox/bin"); err != nil {
-		t.Fatal(err)
-	}
-	for name, want := range map[string]string{
-		"PATH":                        "/sandbox/bin:/usr/bin",
-		"SLURM_JOB_ID":                "",
-		"SLURMD_NODENAME":             "",
-		"SLURM_TIME_FORMAT":           "relative",
-		"OMPI_MCA_btl_tcp_if_include": "eth0",
-		"PRTE_MCA_prte_if_include":    "lo",
-	} {
-		if got := os.Getenv(name); got != want {
-			t.Errorf("$%s is %q, want %q", name, got, want)
-		}
-	}
-}
-
-func TestTheNodesNamesComeBeforeTheMachines(t *testing.T) {
-	got := string(hostsWith([]string{"n1", "n2"}, []byte("10.0.0.1 n1\n")))
-	if want := "127.0.2.1 n1\n127.0.2.2 n2\n10.0.0.1 n1\n"; got != want {
-		t.Errorf("got %q, want %q", got, want)
+func TestAShellReadsTheVariablesAsText(t *testing.T) {
+	const awkward = "/it's a $(dir) `x`\n\\"
+	changes := home.Changes{Set: map[string]string{"A": awkward}, Unset: []string{"SLURM_JOB_ID", "SLURM;exit 3"}}
+	cmd := exec.Command("sh", "-c", forShell(changes)+`printf %s "$A${SLURM_JOB_ID-}"`)
+	cmd.Env = []string{"SLURM_JOB_ID=7"}
+	if got, err := cmd.Output(); err != nil || string(got) != awkward {
+		t.Errorf("got %q, %v", got, err)
 	}
 }
 

@@ -32,6 +32,8 @@ type Config struct {
 	// Runner is the supervisor's client, and Held is the runs that the supervisor had on record when it was opened.
 	Runner *launch.Client
 	Held   []contract.RecordedRun
+	// Launcher gets the commands for the supervisor. It is Runner, or passes them on to that.
+	Launcher Launcher
 	// Client is the connection to the leader's hub.
 	Client *bus.Client
 	// Socket is passed on to jobs unless it is the default, so that their commands reach this daemon.
@@ -79,7 +81,7 @@ func New(ctx context.Context, config Config) *Agent {
 		becameBusy:   make(chan struct{}, 1),
 	}
 	hello := protocol.Hello{Joined: config.Joined, Unenforced: config.Runner.Unenforced()}
-	a.core = NewCore(driver{Client: config.Runner, agent: a}, hello, config.Held)
+	a.core = NewCore(driver{Launcher: config.Launcher, agent: a}, hello, config.Held)
 	return a
 }
 

@@ -13,16 +13,15 @@ import (
 	"skerry/internal/wake"
 	"skerry/internal/wire"
 	"skerry/job"
-	"skerry/launch"
 	"skerry/node/api"
 	"skerry/node/protocol"
 	"skerry/node/state"
 )
 
 // driver is the Driver of a real node. The agent's lock is held whenever it is called.
-// The calls to the supervisor that it does not define go straight to the client.
+// The calls to the supervisor that it does not define go straight to the Launcher.
 type driver struct {
-	*launch.Client
+	Launcher
 	agent *Agent
 }
 
@@ -34,7 +33,7 @@ func (d driver) StartStep(run job.Run, step *job.Step, program *job.Program) {
 	if socket != api.DefaultSocket || strings.Contains(string(program.Env), variable+"=") {
 		program.Env = program.Env.With(variable, socket)
 	}
-	d.Client.StartStep(run, step, program)
+	d.Launcher.StartStep(run, step, program)
 }
 
 // maxForgotten bounds the runs whose owners are remembered after their end.
@@ -52,7 +51,7 @@ func (d driver) Forget(run job.Run) {
 		a.forgotten = a.forgotten[1:]
 	}
 	a.forgotten = append(a.forgotten, forgottenRun{id: run, uid: a.core.findRun(run).uid})
-	d.Client.Forget(run)
+	d.Launcher.Forget(run)
 }
 
 func (d driver) Send(report *protocol.NodeReport) {

@@ -7,10 +7,14 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"net"
 	"os"
+	"path/filepath"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"skerry/internal/wake"
 	"skerry/internal/wire"
@@ -27,6 +31,8 @@ const (
 	maxRequestBody = MaxRequest - 1024
 	// maxResponse is far above any real reply. It only keeps a broken daemon from filling the command's memory.
 	maxResponse = 1 << 30
+	// maxSocketPath is what fits in a socket's address.
+	maxSocketPath = 107
 
 	// restartTimeout is how long a call waits for a daemon that is restarting.
 	restartTimeout = 10 * time.Second
@@ -94,7 +100,16 @@ func newRequest(op string, body any) (Request, error) {
 }
 
 func (c Client) dial() (*net.UnixConn, error) {
-	return net.DialUnix("unix", nil, &net.UnixAddr{Net: "unix", Name: c.Socket})
+	path := c.Socket
+	if len(path) > maxSocketPath { // It is reached through its open directory, whose path is short.
+		dir, err := os.OpenFile(filepath.Dir(path), unix.O_PATH, 0)
+		if err != nil {
+			return nil, err
+		}
+		defer dir.Close()
+		path = fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), filepath.Base(path))
+	}
+	return net.DialUnix("unix", nil, &net.UnixAddr{Net: "unix", Name: path})
 }
 
 // exchange writes the request, unless it is nil, and reads the next response. It closes the connection unless the

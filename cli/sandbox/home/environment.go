@@ -1,0 +1,142 @@
+package home
+
+// This file is the environment of a sandbox's user, and how the sandbox's commands keep to it in any other.
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// SocketVariable names the socket at which commands reach a daemon.
+const SocketVariable = "SKERRY_SOCKET"
+
+// watchAfter spares a short command the cost of watching its sandbox.
+const watchAfter = 100 * time.Millisecond
+
+// Changes is what an environment needs in order to use a sandbox.
+type Changes struct {
+	Set map[string]string
+	// Unset names the variables of a job that the environment comes from.
+	Unset []string
+}
+
+// Changes puts the sandbox's commands first on PATH, and hides any job that the caller runs in.
+func (h Home) Changes(environ []string) Changes {
+	current := asMap(environ)
+	path := cmp.Or(current["PATH"], "/usr/local/bin:/usr/bin:/bin")
+	others := slices.DeleteFunc(strings.Split(path, ":"), func(dir string) bool { return dir == h.Bin() })
+	set := map[string]string{
+		"PATH":         strings.Join(slices.Insert(others, 0, h.Bin()), ":"),
+		SocketVariable: h.LoginSocket(),
+	}
+	// Open MPI passes over loopback unless it is told to use it, and the machine may have no other interface.
+	interfaceVariables := []string{
+		"OMPI_MCA_btl_tcp_if_include",
+		"OMPI_MCA_oob_tcp_if_include",
+		"PRTE_MCA_prte_if_include",
+	}
+	for _, name := range interfaceVariables {
+		if _, isSet := current[name]; !isSet {
+			set[name] = "lo"
+		}
+	}
+	return Changes{Set: set, Unset: slurmVariables(current)}
+}
+
+// Apply changes this process's environment.
+func (c Changes) Apply() error {
+	for _, name := range c.Unset {
+		if err := os.Unsetenv(name); err != nil {
+			return err
+		}
+	}
+	for name, value := range c.Set {
+		if err := os.Setenv(name, value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func asMap(environ []string) map[string]string {
+	values := map[string]string{}
+	for _, variable := range environ {
+		name, value, _ := strings.Cut(variable, "=")
+		values[name] = value
+	}
+	return values
+}
+
+func slurmVariables(values map[string]string) []string {
+	var names []string
+	for name := range values {
+		// SLURM_TIME_FORMAT is the user's preference, and says nothing of a job.
+		if strings.HasPrefix(name, "SLURM") && name != "SLURM_TIME_FORMAT" {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// OfExecutable returns the sandbox that this process's executable lies in, if any.
+func OfExecutable() (h Home, found bool) {
+	executable, err := os.Executable()
+	dir := filepath.Dir(executable)
+	return Home(dir), err == nil && isPrivate(dir)
+}
+
+// ofSocket returns the sandbox that has a daemon's socket at this path, if any.
+func ofSocket(path string) (h Home, found bool) {
+	dir := filepath.Dir(path)
+	if filepath.Base(dir) == socketsDir {
+		dir = filepath.Dir(dir)
+	} else if filepath.Base(path) != loginSocket {
+		return "", false
+	}
+	return Home(dir), isPrivate(dir)
+}
+
+// Current returns the sandbox that this process is in, by its executable or else by its environment.
+func Current() (h Home, found bool) {
+	if h, found := OfExecutable(); found {
+		return h, true
+	}
+	return ofSocket(os.Getenv(SocketVariable))
+}
+
+// Enter makes this process reach the sandbox and nothing else. It also has the process exit when the sandbox stops,
+// since srun and its like would wait for ever for a daemon to come back. The message then starts with commandName.
+func (h Home) Enter(commandName string) error {
+	time.AfterFunc(watchAfter, func() { // The goroutine ends with the process.
+		if err := h.shareLock(0); err == nil || h.IsGone() {
+			fmt.Fprintf(os.Stderr, "%s: error: the sandbox in %s has stopped\n", commandName, h.Dir())
+			os.Exit(1)
+		}
+	})
+	return h.confinement(os.Environ()).Apply()
+}
+
+// confinement replaces the socket of any other cluster, and hides a job of any other cluster.
+func (h Home) confinement(environ []string) Changes {
+	current := asMap(environ)
+	var changes Changes
+	socket := current[SocketVariable]
+	owner, _ := ofSocket(socket)
+	if owner != h {
+		changes.Set = map[string]string{SocketVariable: h.LoginSocket()}
+	}
+	// An id with no sign of where it is from was set by hand, as after `salloc --no-shell`.
+	namesJob := current["SLURM_JOB_ID"] != "" || current["SLURM_JOBID"] != ""
+	cluster := current["SLURM_CLUSTER_NAME"]
+	isForeign := cluster != "" && cluster != h.Cluster() || cluster == "" && socket != "" && owner != h
+	if namesJob && isForeign {
+		changes.Unset = slurmVariables(current)
+	}
+	return changes
+}

@@ -23,7 +23,9 @@ func Detect() (Machine, error) { return detect(os.DirFS("/")) }
 func detect(root fs.FS) (Machine, error) {
 	cores, errCores := detectCores(root)
 	memory, errMemory := detectMemory(root)
-	machine := Machine{Cores: cores, Memory: memory, GPUs: detectGPUs(root)}
+	machine := detectGPUs(root)
+	machine.Cores = cores
+	machine.Memory = memory
 	return machine, errors.Join(errCores, errMemory)
 }
 

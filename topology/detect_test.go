@@ -136,11 +136,11 @@ func TestDetectGPUs(t *testing.T) {
 		{Path: "/dev/nvidia0", Vendor: "nvidia", Model: "nvidia_a100-sxm4-80gb", NUMA: -1, Address: "0000:0f:00.0"},
 		{Path: "/dev/dri/renderD128", Vendor: "amd", Model: "amd_instinct_mi210", Address: "0000:c1:00.0"},
 	}
-	if got := detectGPUs(root); !reflect.DeepEqual(got, want) || !got[0].Is("a100") || !got[2].Is("mi210") {
+	if got := detectGPUs(root).GPUs; !reflect.DeepEqual(got, want) || !got[0].Is("a100") || !got[2].Is("mi210") {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 	delete(root, "dev/kfd")
-	if got := detectGPUs(root); len(got) != 2 {
+	if got := detectGPUs(root).GPUs; len(got) != 2 {
 		t.Errorf("without AMD's compute device, got %+v", got)
 	}
 }

@@ -20,6 +20,8 @@ type GPU struct {
 	Memory Bytes `json:"memory,omitzero" format:"2,optional"`
 	// WholeOnly says why a card offers no shares although its memory is known.
 	WholeOnly WholeOnly `json:"whole_only,omitzero" format:"2,optional"`
+	// Pretend says that there is no such card, and the settings have made it up for a test.
+	Pretend bool `json:"pretend,omitzero" format:"2,optional"`
 }
 
 // These are the values of [GPU.Vendor].
@@ -34,6 +36,8 @@ type WholeOnly string
 const (
 	// Unreadable means that the card's memory cannot be read by process, so no job could be held to its share.
 	Unreadable WholeOnly = "unreadable"
+	// OneProcess means that the card's compute mode admits one process at a time, or none.
+	OneProcess WholeOnly = "one_process"
 	// SharingOff means that the node's settings say gpu_sharing = false.
 	SharingOff WholeOnly = "sharing_off"
 )
@@ -57,10 +61,12 @@ const (
 	NoDeviceFile Withholding = "no_device_file"
 	// InMIGMode is a card that is divided into instances, so a job would get one of those, or nothing.
 	InMIGMode Withholding = "mig"
+	// DeviceUnknown is a card that only its vendor's tool lists, as in some containers, so it has no Path.
+	DeviceUnknown Withholding = "device_unknown"
 )
 
-// unknownNUMA is the [GPU.NUMA] of a card whose domain is not known. The kernel uses the same number.
-const unknownNUMA = -1
+// UnknownNUMA is the [GPU.NUMA] of a card whose domain is not known. The kernel uses the same number.
+const UnknownNUMA = -1
 
 // Is reports whether a request for this type of GPU accepts g. The empty type accepts every card.
 // Any other must match whole words of the model, so that "a10" does not accept an "a100". It may run words together,

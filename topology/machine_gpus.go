@@ -1,13 +1,17 @@
 package topology
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
-// AllGPUs lists the machine's GPUs, and after them those that it withholds.
+// AllGPUs lists the machine's GPUs together with those that it withholds, in the order of [CompareGPUs].
 func (m Machine) AllGPUs() []GPU {
 	all := slices.Clone(m.GPUs)
 	for _, withheld := range m.Withheld {
 		all = append(all, withheld.GPU)
 	}
+	slices.SortStableFunc(all, CompareGPUs)
 	return all
 }
 
@@ -15,7 +19,7 @@ func (m Machine) AllGPUs() []GPU {
 func (m Machine) CountGPUs() int {
 	count := len(m.GPUs)
 	for _, withheld := range m.Withheld {
-		if withheld.Reason != NoDeviceFile {
+		if withheld.Reason == BuiltIn || withheld.Reason == InMIGMode {
 			count++
 		}
 	}
@@ -41,10 +45,31 @@ func (m Machine) Recalling(earlier Machine) Machine {
 			continue
 		}
 		if index := id.Find(earlier.GPUs); index >= 0 {
+			gpu.UUID = cmp.Or(gpu.UUID, earlier.GPUs[index].UUID)
 			gpu.Memory = earlier.GPUs[index].Memory
 			gpu.WholeOnly = earlier.GPUs[index].WholeOnly
 		}
 		recalled.GPUs = append(recalled.GPUs, gpu)
 	}
+	if !slices.ContainsFunc(m.AllGPUs(), func(gpu GPU) bool { return gpu.Vendor == NVIDIA }) {
+		for _, gpu := range earlier.withheldFor(DeviceUnknown) {
+			recalled.Withheld = append(recalled.Withheld, WithheldGPU{GPU: gpu, Reason: DeviceUnknown})
+		}
+	}
 	return recalled
+}
+
+func (m Machine) withheldFor(reason Withholding) (gpus []GPU) {
+	for _, withheld := range m.Withheld {
+		if withheld.Reason == reason {
+			gpus = append(gpus, withheld.GPU)
+		}
+	}
+	return gpus
+}
+
+// CompareGPUs orders cards as the vendors' libraries number them: NVIDIA's and then AMD's, each by PCI address.
+// Cards that were not detected come last.
+func CompareGPUs(a, b GPU) int {
+	return cmp.Or(cmp.Compare(b.Vendor, a.Vendor), cmp.Compare(a.Address, b.Address))
 }

@@ -40,9 +40,11 @@ func offerGPUs(machine Machine, overrides Overrides) ([]GPU, error) {
 }
 
 // listedGPUs reads [Overrides.GPUs]. A card that was also detected keeps what is known about it, except that a type in
-// the list replaces its model. Listing a withheld card offers it, unless it is in MIG mode.
+// the list replaces its model. Listing a withheld card offers it, unless it is in MIG mode. Devices that were not
+// detected are taken to be the cards whose devices are unknown, in the same order.
 func listedGPUs(overrides Overrides, machine Machine) []GPU {
 	var gpus []GPU
+	withoutDevice := machine.withheldFor(DeviceUnknown)
 	for _, item := range overrides.GPUs {
 		model := ""
 		path := item
@@ -53,11 +55,16 @@ func listedGPUs(overrides Overrides, machine Machine) []GPU {
 		if withheld == InMIGMode {
 			continue
 		}
-		if !found {
-			gpu = GPU{Path: path, NUMA: unknownNUMA}
-		}
-		if !found && overrides.Pretend {
-			gpu.Memory = PretendGPUMemory
+		switch {
+		case found:
+		case len(withoutDevice) > 0:
+			gpu = withoutDevice[0]
+			gpu.Path = path
+			withoutDevice = withoutDevice[1:]
+		case overrides.Pretend:
+			gpu = GPU{Path: path, NUMA: UnknownNUMA, Memory: PretendGPUMemory, Pretend: true}
+		default:
+			gpu = GPU{Path: path, NUMA: UnknownNUMA}
 		}
 		if model != "" {
 			gpu.Model = ModelName(model)

@@ -11,13 +11,15 @@ import (
 
 // GPUReading is what one card was doing at one moment.
 type GPUReading struct {
-	Card topology.GPU `json:"card"`
+	Card topology.GPUID `json:"card"`
 	// Load is the percentage of the time in which it worked. It is nil if the driver does not tell.
 	Load *int `json:"load,omitzero"`
 	// Used is all the memory in use, including that of the display and of the driver.
 	Used job.Bytes `json:"used,omitzero"`
 	// Processes lists those that compute on the card.
 	Processes []GPUProcess `json:"processes,omitzero"`
+	// Opaque says that the card has work whose process cannot be told. That may be the work of any job on it.
+	Opaque bool `json:"opaque,omitzero"`
 }
 
 // GPUProcess is a process that has memory on a card.
@@ -33,7 +35,7 @@ type GPUProcess struct {
 type GPUOwners struct {
 	// PIDs lists the processes of the readings that belong to its runs.
 	PIDs []int `json:"pids,omitzero"`
-	// Holds has an item for each card of each run, in no order.
+	// Holds has an item for each run on each card that was read.
 	Holds []GPUHold `json:"holds,omitzero"`
 }
 
@@ -41,7 +43,7 @@ type GPUOwners struct {
 type GPUHold struct {
 	Run  job.Run        `json:"run"`
 	Card topology.GPUID `json:"card"`
-	// Idle is how long the run has been seen not to use the card. It is zero while the card cannot be read.
+	// Idle is how long the run has been seen not to use the card.
 	Idle time.Duration `json:"idle,omitzero"`
 }
 

@@ -73,6 +73,7 @@ const (
 	AskAdopt    Verb = "adopt"       // It moves process PID into Run.
 	AskHealth   Verb = "health"      // It asks for the supervisor's problems.
 	AskBusy     Verb = "busy"        // It asks whether the supervisor will stay when the daemon leaves.
+	AskGPUs     Verb = "gpus"        // It passes on the readings in GPUs, and asks whose their processes are.
 	AskShutdown Verb = "shutdown"    // It has the supervisor kill its runs and exit.
 )
 
@@ -92,6 +93,7 @@ type Command struct {
 	Signal  contract.Signal        `json:"signal,omitzero"`
 	PID     int                    `json:"pid,omitzero"`
 	Moment  time.Duration          `json:"moment,omitzero"` // It is a reading of contract.BootClock.
+	GPUs    []contract.GPUReading  `json:"gpus,omitzero"`
 }
 
 // Message goes from the supervisor to the daemon. It is either an event or the answer to a question.
@@ -103,6 +105,7 @@ type Message struct {
 	Live     contract.LiveUsage `json:"live,omitzero"`
 	Busy     bool               `json:"busy,omitzero"`
 	Problems []contract.Problem `json:"troubles,omitzero"`
+	GPUs     contract.GPUOwners `json:"gpus,omitzero"`
 }
 
 // SupervisorLost is the cause of a run whose supervisor died. Whichever side notices that reports it.

@@ -120,6 +120,8 @@ func (s *supervisor) answer(question *protocol.Command, r *run, hasStreams bool)
 		answer.Busy = s.willStay()
 	case question.Verb == protocol.AskHealth:
 		answer.Problems = s.problems()
+	case question.Verb == protocol.AskGPUs:
+		answer.GPUs = s.observeGPUs(question.GPUs)
 	case question.Verb == protocol.AskShutdown: // The shutdown follows the answer.
 	case question.Verb == protocol.AskStreams:
 		if !hasStreams {

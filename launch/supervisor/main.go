@@ -109,7 +109,7 @@ func newSupervisor(self protocol.Startup, options Options) *supervisor {
 		isolationErr: isolationErr,
 		shmWatcher:   shm.NewWatcher(),
 		victims:      cgroup.OpenOOMLog(),
-		machineGPUs:  sync.OnceValue(topology.DetectGPUs),
+		machineGPUs:  sync.OnceValue(func() []topology.GPU { return topology.DetectGPUs().AllGPUs() }),
 		registry:     newRegistry(),
 		activity:     newActivity(),
 	}

@@ -46,6 +46,8 @@ type run struct {
 	suspended  bool
 	clock      stopwatch
 	deadlines  deadlines
+	// idleWarning is the last that the user was shown.
+	idleWarning job.IdleWarning
 }
 
 // startRun puts a new run on record, and starts its goroutine.

@@ -22,6 +22,7 @@ func (r *run) setControl(control contract.RunControl) {
 		return
 	}
 	r.setTimeLimitLocked(control.TimeLimit)
+	r.warnOfIdleGPUsLocked(control.IdleWarning)
 	isStopping := control.Stop != nil || r.cause != nil
 	r.setSuspendedLocked(control.Suspended && !isStopping)
 	if control.Stop != nil {

@@ -132,6 +132,7 @@ func (s *step) makeCgroup() (err error) {
 		ID:           s.spec.ID,
 		Group:        s.group,
 		Limits:       s.grant.Limits,
+		GPUs:         s.grant.GPUs,
 		OnMemoryKill: s.notifyMemoryKill,
 		OnReadError:  s.notifyReadError,
 	})

@@ -13,6 +13,7 @@ import (
 	"skerry/internal/wire"
 	"skerry/launch"
 	"skerry/launch/contract"
+	"skerry/node/gpuwatch"
 	"skerry/node/protocol"
 	"skerry/node/state"
 )
@@ -59,6 +60,7 @@ type Agent struct {
 	// reconfigured wakes the health check, and becameBusy wakes Run.
 	reconfigured chan struct{}
 	becameBusy   chan struct{}
+	gpusRead     chan struct{} // It gets a token when the node's GPUs have first been read.
 
 	// mu guards the rest.
 	mu       sync.Mutex
@@ -68,6 +70,7 @@ type Agent struct {
 	idle     bool          // The next tick is a whole heartbeat away.
 	assigned chan struct{} // If this is not nil, it is closed after the next assignments.
 	cpuTime  []protocol.CPUTime
+	gpus     []contract.GPUStatus
 	// forgotten is the latest runs that the core has dropped, since srun may still come for their output.
 	forgotten []forgottenRun
 }
@@ -79,6 +82,7 @@ func New(ctx context.Context, config Config) *Agent {
 		ctx:          ctx,
 		reconfigured: make(chan struct{}, 1),
 		becameBusy:   make(chan struct{}, 1),
+		gpusRead:     make(chan struct{}, 1),
 	}
 	hello := protocol.Hello{Joined: config.Joined, Unenforced: config.Runner.Unenforced()}
 	a.core = NewCore(driver{Launcher: config.Launcher, agent: a}, hello, config.Held)
@@ -102,6 +106,7 @@ func (a *Agent) Run() error {
 	}
 	a.workers.Go(func() { a.watchHealth(ctx) })
 	a.workers.Go(func() { a.meterCPUTime(ctx) })
+	a.workers.Go(func() { gpuwatch.Run(ctx, gpuNode{a}, a.config.Joined.Machine) })
 	return a.loop(ctx)
 }
 

@@ -85,6 +85,7 @@ func (d driver) Measure(heartbeat *protocol.Heartbeat) {
 	config := &d.agent.config
 	heartbeat.Clock = config.Now()
 	heartbeat.CPUTime = d.agent.cpuTime
+	heartbeat.GPUs = d.agent.gpus
 	heartbeat.Digest = config.Digest()
 	heartbeat.Sick = cmp.Or(heartbeat.Sick, checkFreeSpace(config.Dir))
 	heartbeat.Problems = config.Problems()

@@ -10,17 +10,22 @@ import (
 	"syscall"
 	"time"
 
+	"skerry/internal/wake"
 	"skerry/job"
 	"skerry/node/protocol"
 	"skerry/topology"
 )
 
+// firstGPUReadingTimeout is how long a daemon that has just started takes no work while its GPUs are unread. A card
+// may turn out to be in MIG mode, and requests for shares are refused until some card's memory is known.
+const firstGPUReadingTimeout = time.Second
+
 // watchHealth checks the node whenever its settings change, and at the interval that they give.
 func (a *Agent) watchHealth(ctx context.Context) {
 	var settings *protocol.NodeSettings
 	var due <-chan time.Time
-	machine := a.config.Joined.Machine
 	mounts := mountProbes{}
+	wake.On(ctx, a.gpusRead, firstGPUReadingTimeout)
 	for {
 		select {
 		case <-ctx.Done():
@@ -28,10 +33,6 @@ func (a *Agent) watchHealth(ctx context.Context) {
 		case <-a.reconfigured:
 			settings = a.settings.Load()
 		case <-due:
-			if gpus := topology.DetectGPUs(); !slices.Equal(gpus, machine.GPUs) {
-				machine.GPUs = gpus
-				a.update(func(now time.Duration) { a.core.setMachine(now, machine) })
-			}
 		}
 		sickness := checkHealth(ctx, a.config.Joined.Name, settings, mounts)
 		a.update(func(now time.Duration) { a.core.Checked(now, sickness) })

@@ -60,7 +60,10 @@ func (r *run) controlChanged() bool {
 		return true
 	}
 	stopBegins := r.wanted.Stop != nil && r.applied.Stop == nil
-	return stopBegins || r.wanted.TimeLimit != r.applied.TimeLimit || r.wanted.Suspended != r.applied.Suspended
+	return stopBegins ||
+		r.wanted.TimeLimit != r.applied.TimeLimit ||
+		r.wanted.Suspended != r.applied.Suspended ||
+		r.wanted.IdleWarning != r.applied.IdleWarning
 }
 
 func (c *Core) reconcileSteps(r *run) {

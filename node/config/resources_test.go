@@ -35,8 +35,10 @@ gpu_idle_limit = "2h"
 	second := settings.Node("n2").Overrides
 	equal(t, "n1", first.Counted, []topology.Counted{{Name: "disk", Count: 4}, {Name: "fpga", Count: 1}})
 	equal(t, "n2", second.Counted, []topology.Counted{{Name: "fpga", Count: 3}})
-	equal(t, "sizes", second.GPUMemory,
-		[]topology.TypeMemory{{Type: "a100", Memory: 40 * topology.GiB}, {Type: "a100-80gb", Memory: 80 * topology.GiB}})
+	equal(t, "sizes", second.GPUMemory, []topology.TypeMemory{
+		{Type: "a100", Memory: 40 * topology.GiB},
+		{Type: "a100-80gb", Memory: 80 * topology.GiB},
+	})
 	equal(t, "sharing on n1", first.GPUSharing, (*bool)(nil))
 	equal(t, "sharing on n2", second.GPUSharing, new(false))
 }

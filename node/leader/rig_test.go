@@ -1,6 +1,7 @@
 package leader
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
@@ -22,6 +23,8 @@ type rig struct {
 	now   time.Time
 	state *state.State
 	core  *Core
+	// file is the leader's config file. Nil stands for an empty one.
+	file *config.Settings
 
 	proposals []testProposal
 	// sent is the messages to each node that the test has not taken yet.
@@ -59,7 +62,8 @@ func (r *rig) elect() {
 	r.proposals = nil
 	r.sent = map[string][]*protocol.Assignments{}
 	r.sessions = map[string]string{}
-	self := Identity{Name: "n1", Epoch: 1, Format: api.Format, Settings: &config.Default().Settings}
+	settings := cmp.Or(r.file, &config.Default().Settings)
+	self := Identity{Name: "n1", Epoch: 1, Format: api.Format, Settings: settings}
 	r.core = NewCore(r.now, self, r.state, r, 0)
 	r.settle()
 }

@@ -24,6 +24,7 @@ type Node struct {
 	// GPUs leaves out those that are out of service, unless a job still has them.
 	GPUs      Gauge    `json:"gpus"`
 	GPUModels []string `json:"gpu_models"`
+	Cards     []Card   `json:"cards,omitzero"`
 	Jobs      []job.ID `json:"jobs"`
 	// Unenforced lists the limits that the node cannot enforce.
 	Unenforced []string `json:"unenforced"`
@@ -79,6 +80,7 @@ func newNode(n *api.Node) Node {
 		Memory:     Gauge{Used: int64(n.UsedMemory), Total: int64(n.Memory)},
 		GPUs:       gpuGauge(n),
 		GPUModels:  gpuModels(n),
+		Cards:      cardsOf(n),
 		Jobs:       nonNilCopy(n.Jobs),
 		Unenforced: unenforced,
 	}

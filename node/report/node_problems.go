@@ -4,6 +4,7 @@ package report
 // the list of all the nodes that have the same problem.
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -40,6 +41,7 @@ func (l *problemList) addNodeProblems(view *api.ClusterView) {
 		}
 	}
 	for i := range view.Nodes {
+		l.addGPUProblems(&view.Nodes[i], view.Format)
 		l.addUnenforcedLimits(&view.Nodes[i])
 	}
 }
@@ -78,7 +80,7 @@ func (l *problemList) addDrainedGPUs(n *api.Node) {
 	for _, index := range n.OffGPUs {
 		what := fmt.Sprintf("GPU %d is out of service", index)
 		if drain := n.GPUDrains[index]; drain.Reason != "" {
-			what += fmt.Sprintf(", drained by %s: %s", drain.By, drain.Reason)
+			what += fmt.Sprintf(", drained by %s: %s", cmp.Or(drain.By, "skerry"), drain.Reason)
 		}
 		l.addOn(n.Name, what, fmt.Sprintf("%s GPU=%d", resumeRemedy, index))
 	}

@@ -68,6 +68,11 @@ func redactPaths(n *api.Node) {
 		n.PathFault = &api.PathFault{Path: "a path", Job: n.PathFault.Job, At: n.PathFault.At}
 	}
 	n.Drain = redactNotice(n.Drain, cutAtPath)
+	// Visitors see whose the jobs are, and nothing of any other process.
+	n.GPUStates = slices.Clone(n.GPUStates)
+	for i := range n.GPUStates {
+		n.GPUStates[i].Status.Outsiders = nil
+	}
 	n.Problems = slices.Clone(n.Problems)
 	for i := range n.Problems {
 		problem := &n.Problems[i]

@@ -30,6 +30,7 @@ func (s Status) Text(p Palette) string {
 		fmt.Fprintf(&b, "Cluster %s: %s, leader %s. Voters %s: %s.\n\n",
 			s.Cluster, job.Counted(len(s.Nodes), "node"), s.Leader, hostList(s.Voters), s.faultTolerance(p))
 		writeNodeTable(&b, s.Nodes, p)
+		writeCards(&b, s.Nodes)
 		writeQueue(&b, s.Queue)
 	}
 	writeReservations(&b, s.Reservations)

@@ -87,8 +87,12 @@ func (g *Grant) denyOtherGPUs() error {
 			if err != nil && !g.host.Hardware.Pretend {
 				return fmt.Errorf("its GPU %s is unusable: %w", gpu.Path, err)
 			}
+		case errors.Is(err, fs.ErrNotExist):
+			if device, known := futureDevice(gpu.GPU); known {
+				g.Limits.Denied = append(g.Limits.Denied, device)
+			}
 		case err != nil:
-			if identity.Privileged() && !errors.Is(err, fs.ErrNotExist) {
+			if identity.Privileged() {
 				return fmt.Errorf("it cannot keep the job off the GPU %s: %w", gpu.Path, err)
 			}
 		case stat.Mode&unix.S_IFMT == unix.S_IFCHR:
@@ -111,13 +115,13 @@ func (g *Grant) GPUVariables(shown []int, filtered bool) []string {
 	numbers := map[string][]string{}
 	for i, gpu := range g.machineGPUs {
 		name := cudaVariable
-		if gpu.Vendor == "amd" {
+		if gpu.Vendor == topology.AMD {
 			name = rocmVariable
 		}
 		if g.isAmong(i, shown) {
 			numbers[name] = append(numbers[name], strconv.Itoa(nextNumber[name]))
 		}
-		if !filtered || gpu.isStandIn || g.isAmong(i, g.GPUs) {
+		if !filtered && isVisible(gpu.GPU) || gpu.isStandIn || g.isAmong(i, g.GPUs) {
 			nextNumber[name]++
 		}
 	}

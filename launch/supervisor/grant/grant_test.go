@@ -139,6 +139,12 @@ func TestGPUsAreNumberedAsTheirLibraryWill(t *testing.T) {
 		"[CUDA_VISIBLE_DEVICES= ROCR_VISIBLE_DEVICES=]")
 }
 
+func TestACardIsDeniedBeforeItsDeviceFileExists(t *testing.T) {
+	later := topology.GPU{Path: "/dev/nvidia77", Vendor: topology.NVIDIA, Address: "0000:01:00.0"}
+	g := granted(t, twoSockets(t, topology.EachThread), job.Shape{}, job.NodeAlloc{}, later)
+	equal(t, "what is denied", fmt.Sprint(g.Limits.Denied), "[{195 77}]")
+}
+
 func TestAJobGetsItsOwnCardAfterTheListHasShifted(t *testing.T) {
 	host := twoSockets(t, topology.EachThread)
 	cards := []topology.GPU{

@@ -44,6 +44,7 @@ type Run struct {
 	endedUsage job.Usage // It is the sum of the steps that have ended. Its PeakVirtual covers the others too.
 	endedSteps int
 	memory     memoryGauge
+	gpus       gpuGauge
 	written    job.Bytes // It is what all steps have written to files.
 	series     series
 	recentPeak job.Bytes // It is the most memory that was in use since the last sample.
@@ -105,7 +106,7 @@ func (r *Run) measureLocked(steps []*Step) contract.LiveUsage {
 			r.enforceMemoryLocked(steps, memory)
 		}
 	}
-	live.Usage = r.withMemoryLocked(live.Usage)
+	live.Usage = r.withOwnFiguresLocked(live.Usage)
 	return live
 }
 
@@ -122,8 +123,10 @@ func (r *Run) readMemoryLocked(sumOfSteps job.Bytes) {
 	r.recentPeak = max(r.recentPeak, r.memory.read(use, r.written))
 }
 
-// withMemoryLocked adds the run's own figures of memory to the sum of its steps.
-func (r *Run) withMemoryLocked(usage job.Usage) job.Usage {
+// withOwnFiguresLocked adds the run's own figures of memory to the sum of its steps. Its figures of GPUs replace
+// theirs, since steps overlap on a card.
+func (r *Run) withOwnFiguresLocked(usage job.Usage) job.Usage {
+	usage.GPU = r.gpus.usage
 	return usage.With(job.Usage{
 		Memory:      r.memory.now,
 		PeakMemory:  r.memory.peak,
@@ -144,8 +147,9 @@ func (r *Run) Finish() (job.Usage, []job.Sample) {
 		r.readMemoryLocked(0)
 	}
 	r.memory.now = 0
+	r.gpus.usage.Memory = 0
 	if len(r.series.points) > 0 {
 		r.series.add(job.Sample{At: r.config.Status().Elapsed, Memory: r.recentPeak, CPU: r.endedUsage.CPU()})
 	}
-	return r.withMemoryLocked(r.endedUsage), r.series.points
+	return r.withOwnFiguresLocked(r.endedUsage), r.series.points
 }

@@ -15,6 +15,7 @@ type StepConfig struct {
 	ID     job.StepID
 	Group  *cgroup.Group
 	Limits cgroup.Limits // These are what the step's own cgroup sets.
+	GPUs   []int         // These are the step's cards, by the numbers that they have in its job's alloc.
 	// OnMemoryKill is called at most once, when processes of the step have been killed for memory.
 	OnMemoryKill func(cause *job.Cause, kills int)
 	// OnReadError is called for the first reading that fails. The meter keeps its last figures meanwhile.
@@ -28,6 +29,7 @@ type Step struct {
 
 	usage    job.Usage
 	memory   memoryGauge
+	gpus     gpuGauge
 	programs programs
 	largest  cgroup.Process // It had the most resident memory at the last look.
 	exited   counters       // They are the sum of the tasks that have exited.
@@ -222,6 +224,7 @@ func (s *Step) Finish() (usage job.Usage, busiest string) {
 	s.readLocked(cgroupOnly)
 	s.finished = true
 	s.usage.Memory = 0
+	s.usage.GPU.Memory = 0
 	r.endedUsage = r.endedUsage.With(s.usage)
 	r.endedSteps++
 	return s.usage, s.programs.busiest()

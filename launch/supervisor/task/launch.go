@@ -24,6 +24,8 @@ var stages = []stage{
 	{forStep: inheritEnvironment},
 	{forStep: setStepVariables, forTask: setTaskVariables},
 	{forStep: describeGPUs, forTask: bindGPUs},
+	{forStep: joinGPUGroups}, // It needs the user.
+	{forStep: limitGPUMemory},
 	{forStep: planCPUBinding, forTask: bindCPUs},
 	{forStep: setDirectory}, // It comes before any output file, whose missing directories are made.
 	{forTask: setCommand},

@@ -3,6 +3,7 @@ package integration
 import (
 	"fmt"
 	"strings"
+	"syscall"
 	"testing"
 
 	"skerry/integration/lab"
@@ -30,6 +31,27 @@ func TestALargeScriptCrossesASlowLinkOnceForEachNode(t *testing.T) {
 		t.Errorf("the leader sent %d bytes, which is the script %d times", sent, sent/scriptBytes)
 	}
 	h.Prints("sacct -DXn -j "+array+" | wc -l", "100")
+}
+
+func TestALargeScriptRunsInEveryMixWithTheLastRelease(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(3), Unstarted: true})
+	for _, name := range lab.Names(3) {
+		c.StartDaemonAs([]string{lab.Released(t)}, name)
+	}
+	c.AwaitIdle()
+	oldLeader := c.AwaitLeader("n1", 3).Leader
+	upgraded := c.Other(oldLeader)
+	stillOld := c.Other(oldLeader, upgraded)
+	upgradeAndSubmit := func(name string) {
+		c.Signal(name, syscall.SIGTERM)
+		c.StartDaemon(name)
+		for _, node := range []string{upgraded, stillOld} {
+			c.Host(node).Must(largeScript + "; sbatch -W -o /dev/null -w " + node + " large.sh")
+		}
+	}
+	upgradeAndSubmit(upgraded)
+	upgradeAndSubmit(oldLeader)
 }
 
 func TestOneUsersScriptsCannotFillTheQueue(t *testing.T) {

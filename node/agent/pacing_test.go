@@ -2,6 +2,7 @@ package agent
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -54,5 +55,20 @@ func TestRepeatsOfNewsBackOffWhileTheLeaderSaysNothing(t *testing.T) {
 	}
 	if !slices.Equal(seconds, []int{1, 2, 4, 8, 16, 24, 26}) {
 		t.Errorf("the end was repeated after %v seconds", seconds)
+	}
+}
+
+func TestAScriptIsPutTogetherFromItsPieces(t *testing.T) {
+	r := newRig(t)
+	script := strings.Repeat("#", 2*protocol.TextPieceBytes) + "end"
+	for _, index := range []int{0, 1, 1, 2} { // One piece is repeated, as it is when its acknowledgement is lost.
+		r.send(protocol.Assignments{Piece: new(protocol.PieceOf("d", script, index))})
+	}
+	for id := range job.ID(2) {
+		assignment := withScript(id+1, "")
+		r.assign(assignment)
+		if got := assignment.Steps[0].Program.Script; got != script {
+			t.Errorf("job %d has a script of %d bytes", id+1, len(got))
+		}
 	}
 }

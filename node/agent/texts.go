@@ -5,9 +5,12 @@ import (
 	"skerry/node/protocol"
 )
 
-// completePrograms keeps the scripts and environments that a message brings, and puts in those that it names only by
-// their digests. It reports false if the cache lacks one.
+// completePrograms keeps the scripts and environments that a message brings, whole or as a piece, and puts in those
+// that it names only by their digests. It reports false if the cache lacks one.
 func (c *Core) completePrograms(message *protocol.Assignments) bool {
+	if message.Piece != nil {
+		c.texts.AddPiece(*message.Piece)
+	}
 	for i := range message.Jobs {
 		for _, step := range message.Jobs[i].Steps {
 			if step.Program == nil {

@@ -4,6 +4,7 @@
 // leaderTimeout. So it outlasts an election. Repeating is safe because the call keeps its id, and the cluster
 // remembers the ids of the calls that changed something. A reply that is too large or too slow for the hub is asked
 // for again over a direct stream. There only silence is timed, and a long reply is passed on page by page.
+// A call that is large itself goes over a stream from the start, in pieces.
 package forward
 
 import (
@@ -185,7 +186,7 @@ func (l *Leader) send(
 	ctx, cancel := context.WithTimeout(ctx, pollTime+replyTimeout+travelTime)
 	defer cancel()
 	var result attempt
-	data, err := l.member.Client().Request(ctx, protocol.CallSubject, wire.Marshal(call))
+	data, err := l.request(ctx, wire.Marshal(call))
 	if err != nil {
 		return result, err
 	}
@@ -209,7 +210,7 @@ func (l *Leader) noLeaderError(call protocol.Call, sent bool) error {
 	return api.Errorf(api.Unreachable, "%s", why)
 }
 
-// The leader takes a large program through its log in pieces, in turn with those of other calls, and says nothing
+// The leader takes a large job or step through its log in pieces, in turn with those of other calls, and says nothing
 // meanwhile. At 100 Mbit/s, the most that it accepts at once takes under a minute.
 const (
 	stagedCallBytes = 128 << 10

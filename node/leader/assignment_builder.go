@@ -29,6 +29,8 @@ type assignmentBuilder struct {
 	size        int
 	payload     int
 	carriesBulk bool
+	// piece is set if the turn was spent on a piece of a long text.
+	piece *protocol.TextPiece
 }
 
 // leftOut is what a message lacks of one job.
@@ -47,9 +49,8 @@ func (b *assignmentBuilder) full() bool {
 // A turn always carries one bulky part of its own job, however large, and others while they fit.
 func (b *assignmentBuilder) takePayload(id job.ID, bytes int) bool {
 	if bytes >= bulkyBytes {
-		hasRightOfWay := id == b.bulkTurnOf && !b.carriesBulk
-		fits := b.bulkTurnOf != noBulkTurn && b.size+bytes <= protocol.MessageBudget
-		if !hasRightOfWay && !fits {
+		fits := b.bulkTurnOf != noBulkTurn && b.size+bytes <= bulkWindow
+		if !b.hasRightOfWay(id) && !fits {
 			return false
 		}
 		b.carriesBulk = true
@@ -57,6 +58,11 @@ func (b *assignmentBuilder) takePayload(id job.ID, bytes int) bool {
 	b.size += bytes
 	b.payload += bytes
 	return true
+}
+
+// hasRightOfWay reports whether it is the job's turn, and the job has not used it yet.
+func (b *assignmentBuilder) hasRightOfWay(id job.ID) bool {
+	return id == b.bulkTurnOf && !b.carriesBulk
 }
 
 // addJob adds the assignment for one job, unless the job itself is too bulky. The steps that are left out are listed
@@ -153,6 +159,12 @@ func (b *assignmentBuilder) addProgram(to *protocol.StepAssignment, id job.ID, s
 	summary := b.state.SummarizeProgram(id, step.ID)
 	to.Step = step
 	bytes = wire.Size(to) + summary.OtherBytes + b.bytesToSend(summary.Script) + b.bytesToSend(summary.Env)
+	if b.needsPieces(summary.Script) || b.needsPieces(summary.Env) {
+		if b.hasRightOfWay(id) {
+			b.addPiece(summary, b.state.Program(id, step.ID))
+		}
+		return bytes, false
+	}
 	if !b.takePayload(id, bytes) {
 		return bytes, false
 	}
@@ -170,6 +182,28 @@ func (b *assignmentBuilder) addProgram(to *protocol.StepAssignment, id job.ID, s
 	to.ScriptDigest = b.cache(summary.Script)
 	to.EnvDigest = b.cache(summary.Env)
 	return bytes, true
+}
+
+// needsPieces reports whether a text has to go ahead of its step, in pieces.
+func (b *assignmentBuilder) needsPieces(text state.TextSummary) bool {
+	return b.texts != nil && text.Bytes > protocol.TextPieceBytes && !b.nodeHas(text)
+}
+
+// addPiece spends the turn on the next piece of a program's script or, once the node has that, of its environment.
+func (b *assignmentBuilder) addPiece(summary state.ProgramSummary, program *job.Program) {
+	digest := summary.Env.Digest
+	text := string(program.Env)
+	if b.needsPieces(summary.Script) {
+		digest = summary.Script.Digest
+		text = program.Script
+	}
+	b.piece = new(protocol.PieceOf(digest, text, b.texts.FirstMissingPiece(digest)))
+	b.size += len(b.piece.Data)
+	b.carriesBulk = true
+
+	withoutData := *b.piece
+	withoutData.Data = ""
+	b.texts.AddPiece(withoutData)
 }
 
 func (b *assignmentBuilder) nodeHas(text state.TextSummary) bool {

@@ -73,13 +73,18 @@ func (c *Core) sendAssignments(now time.Time, node string, bulkTurnOf job.ID) {
 		texts:      box.texts.Clone(),
 		bulkTurnOf: bulkTurnOf,
 	}
+	if bulkTurnOf != noBulkTurn {
+		c.useBulkTurn(builder, box)
+	}
 	c.addDirtyJobs(builder, box)
+	box.firstTurn = firstBulkTurn(node, box.deferred)
 	message := &protocol.Assignments{
 		Session:  s.id,
 		Seq:      box.seq + 1,
 		Settings: c.changedSettings(box, n),
 		Jobs:     builder.assignments,
 		Signals:  sendableSignals(box),
+		Piece:    builder.piece,
 		Lease:    box.lease,
 	}
 	if message.Settings == nil && len(message.Jobs) == 0 && len(message.Signals) == 0 && message.Lease == 0 {
@@ -91,25 +96,30 @@ func (c *Core) sendAssignments(now time.Time, node string, bulkTurnOf job.ID) {
 	c.driver.Send(node, message)
 }
 
-// addDirtyJobs fills a message, beginning with the job whose turn it is. What is left stays dirty, or is deferred.
+// addDirtyJobs fills a message. What is left stays dirty, or is deferred.
 func (c *Core) addDirtyJobs(builder *assignmentBuilder, box *outbox) {
-	ids := slices.Sorted(maps.Keys(box.dirty))
-	if at := slices.Index(ids, builder.bulkTurnOf); at > 0 {
-		ids[0], ids[at] = ids[at], ids[0]
-	}
-	for _, id := range ids {
+	for _, id := range slices.Sorted(maps.Keys(box.dirty)) {
 		if builder.full() {
 			return
 		}
-		left := builder.addJob(id)
-		if !left.unexamined {
-			delete(box.dirty, id)
+		if id != builder.bulkTurnOf { // That one is in the message already.
+			c.addJob(builder, box, id)
 		}
-		if left.bulkyBytes > 0 {
-			c.deferBulk(builder.now, builder.node, id, left.bulkyBytes)
-		} else if !left.unexamined {
-			delete(box.deferred, id)
-		}
+	}
+}
+
+// addJob adds one job to a message, and notes in the outbox what the node will still lack of it.
+func (c *Core) addJob(builder *assignmentBuilder, box *outbox, id job.ID) {
+	left := builder.addJob(id)
+	if left.unexamined {
+		box.dirty[id] = struct{}{}
+	} else {
+		delete(box.dirty, id)
+	}
+	if left.bulkyBytes > 0 {
+		c.deferBulk(builder.now, builder.node, id, left.bulkyBytes)
+	} else if !left.unexamined {
+		delete(box.deferred, id)
 	}
 }
 

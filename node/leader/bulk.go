@@ -2,7 +2,8 @@ package leader
 
 // One script can take a third of a second on a slow link, and all else that the leader sends waits behind it. So a
 // job or a step that is bulky is deferred, while the small ones go at once. The nodes then take turns to be sent their
-// bulky ones, as few at a time as keep a fast link busy.
+// bulky ones, as few at a time as keep a fast link busy. A long script or environment takes many turns, each of which
+// brings one piece. So the link's queue stays short, and the node hears of other jobs between the pieces.
 
 import (
 	"cmp"
@@ -16,8 +17,8 @@ const (
 	// that much. Most environments are smaller.
 	bulkyBytes = 32 << 10
 	// bulkWindow is the bulky bytes in flight, to all nodes together, from which no further turn begins.
-	// They take under 0.1 s at 100 Mbit/s.
-	bulkWindow = 1 << 20
+	// They take 20 ms at 100 Mbit/s, which each of the messages that an srun needs may have to wait.
+	bulkWindow = 256 << 10
 	// slowLinkRate is the bytes in a second by which the leader judges how long a message may take. It is under a tenth
 	// of 100 Mbit/s, which leaves room for raft, for users' output and for losses.
 	slowLinkRate = 1 << 20
@@ -52,14 +53,37 @@ func (c *Core) sendBulk(now time.Time) {
 		if !found {
 			return
 		}
-		box := &c.sessions[turn.node].outbox
-		// The others may fit in the same message, or be small once the node has the script that they share.
-		for id := range box.deferred {
-			box.dirty[id] = struct{}{}
-		}
-		delete(box.deferred, turn.job)
 		c.sendAssignments(now, turn.node, turn.job)
 	}
+}
+
+// useBulkTurn begins a message with the job whose turn it is.
+func (c *Core) useBulkTurn(builder *assignmentBuilder, box *outbox) {
+	id := builder.bulkTurnOf
+	due := box.deferred[id]
+	delete(box.deferred, id)
+	c.addJob(builder, box, id)
+	if builder.piece != nil {
+		box.deferred[id] = due // The job keeps its place until its texts have arrived.
+		return
+	}
+	// The others may fit in the same message, or be small now that the node has the script that they share.
+	for other := range box.deferred {
+		if other != id {
+			box.dirty[other] = struct{}{}
+		}
+	}
+}
+
+// firstBulkTurn picks among the deferred jobs of one node. With none, it returns the zero value.
+func firstBulkTurn(node string, deferred map[job.ID]time.Time) (first bulkTurn) {
+	for id, due := range deferred {
+		turn := bulkTurn{node: node, job: id, due: due}
+		if first.job == noBulkTurn || turn.before(first) {
+			first = turn
+		}
+	}
+	return first
 }
 
 // bulkInFlight adds up the bulky messages that have not been acknowledged. Those to a silent node do not count, so
@@ -80,19 +104,16 @@ func (c *Core) bulkInFlight() (bytes int) {
 
 // nextBulkTurn picks among the nodes that can be sent a message now.
 func (c *Core) nextBulkTurn() (next bulkTurn, found bool) {
-	for node, s := range c.bulkSessions {
+	for _, s := range c.bulkSessions {
 		box := &s.outbox
 		// After a bulky message, what has gathered meanwhile goes first.
 		smallGoesFirst := box.lastWasBulky && len(box.dirty) > 0
-		if !s.responding() || box.inFlight != nil || smallGoesFirst {
+		if len(box.deferred) == 0 || !s.responding() || box.inFlight != nil || smallGoesFirst {
 			continue
 		}
-		for id, due := range box.deferred {
-			turn := bulkTurn{node: node, job: id, due: due}
-			if !found || turn.before(next) {
-				next = turn
-				found = true
-			}
+		if !found || box.firstTurn.before(next) {
+			next = box.firstTurn
+			found = true
 		}
 	}
 	return next, found

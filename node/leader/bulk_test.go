@@ -1,6 +1,8 @@
 package leader
 
 import (
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -122,5 +124,78 @@ func TestAnArraysTextsGoOnceToANodeThatCachesThem(t *testing.T) {
 		if sentOnce := bytes < largeScript+1<<20+bulkyBytes; programs != 2 || sentOnce != caches {
 			t.Errorf("with a cache %t, %d programs took %d bytes", caches, programs, bytes)
 		}
+	}
+}
+
+// joinWithCache is join for a node that has a cache of texts.
+func (r *rig) joinWithCache(name string) {
+	hello := helloOf(name)
+	hello.CachesTexts = true
+	r.sayHello(hello)
+	r.settle()
+	r.receive(name)
+}
+
+func TestLongTextsReachANodeInPiecesBetweenWhichOthersPass(t *testing.T) {
+	r := newRig(t)
+	r.joinWithCache("n1")
+	large := onNode("n1", jobWithScript(largeScript, 0))
+	large.Program.Env = job.Environ("A=" + strings.Repeat("x", 1<<20))
+	largeID := r.submit(ann, large)
+	r.receiveHeader("n1")
+	smallID := r.submit(bob, onNode("n1", batchJob()))
+
+	cache := protocol.NewTextCache()
+	startedBy := map[job.ID]int{}
+	for count := 1; len(r.sent) > 0; count++ {
+		if count == 5 {
+			r.take("n1") // This piece is lost.
+			r.tick(protocol.ResendAfter)
+		}
+		message := r.receive("n1")
+		if size := wire.Size(message); size > protocol.TextPieceBytes+bulkyBytes {
+			t.Fatalf("a message has %d bytes", size)
+		}
+		if message.Piece != nil {
+			cache.AddPiece(*message.Piece)
+		}
+		for _, assignment := range message.Jobs {
+			if len(assignment.Steps) == 0 || assignment.Steps[0].Program == nil {
+				continue
+			}
+			startedBy[assignment.Run.Job] = count
+			script, _ := cache.Find(assignment.Steps[0].ScriptDigest)
+			env, _ := cache.Find(assignment.Steps[0].EnvDigest)
+			if assignment.Run.Job == largeID && (script != large.Program.Script || env != string(large.Program.Env)) {
+				t.Errorf("the node has %d bytes of the script and %d of the environment", len(script), len(env))
+			}
+		}
+	}
+	if startedBy[smallID] != 2 || startedBy[largeID] < 40 {
+		t.Errorf("the small job came in message %d, and the large one in %d", startedBy[smallID], startedBy[largeID])
+	}
+}
+
+func TestOnlyAFewPiecesAreOnTheLinkAtOnce(t *testing.T) {
+	r := newRig(t)
+	nodes := []string{"n1", "n2", "n3", "n4"}
+	for _, node := range nodes {
+		r.joinWithCache(node)
+	}
+	for _, node := range nodes {
+		r.submit(ann, onNode(node, jobWithScript(largeScript, 0)))
+		r.receiveHeader(node)
+	}
+	pieces := 0
+	for len(r.sent) > 0 {
+		if bytes := wire.Size(r.sent); bytes > bulkWindow+protocol.TextPieceBytes {
+			t.Fatalf("%d bytes are on their way to %d nodes", bytes, len(r.sent))
+		}
+		if r.receive(slices.Min(slices.Collect(maps.Keys(r.sent)))).Piece != nil {
+			pieces++
+		}
+	}
+	if want := len(nodes) * (largeScript/protocol.TextPieceBytes + 1); pieces != want {
+		t.Errorf("there were %d pieces, want %d", pieces, want)
 	}
 }

@@ -31,6 +31,7 @@ type Candidate struct {
 func (c *Candidate) Serve(ctx context.Context) {
 	c.gate = newGate()
 	c.Member.Bus().Handle(protocol.CallProtocol, c.serveStream)
+	c.Member.Bus().Handle(protocol.LargeCallProtocol, c.serveLargeCall)
 	for {
 		select {
 		case <-ctx.Done():

@@ -26,6 +26,8 @@ type outbox struct {
 	dirty map[job.ID]struct{}
 	// deferred is the jobs of which the node lacks a bulky part, with the times at which their turns are due.
 	deferred map[job.ID]time.Time
+	// firstTurn is the earliest of those, if there are any.
+	firstTurn bulkTurn
 	// texts is what the node's cache held at its last acknowledgement. It is nil for a node that has no cache.
 	texts *protocol.TextCache
 	// delivered is the parts of each job that the node has acknowledged, and that need not be sent again.

@@ -25,6 +25,8 @@ type Assignments struct {
 	Settings *NodeSettings  `json:"setup,omitzero"`
 	Jobs     []Assignment   `json:"jobs,omitzero"`
 	Signals  []DirectSignal `json:"signals,omitzero"`
+	// Piece is for the node's [TextCache].
+	Piece *TextPiece `json:"piece,omitzero"`
 	// Lease grants the lease that the node asked for at that time on its clock.
 	Lease time.Duration `json:"lease,omitzero"`
 }

@@ -1,7 +1,7 @@
 package leader
 
 // A script of some megabytes takes over a second to reach the voters on a slow link, and every later entry would wait
-// behind it. So a large program goes through the log in pieces, ahead of the submission or step that then names it.
+// behind it. So the bulk of a large submission or step goes through the log in pieces, ahead of the rest of its entry.
 // Only one piece is on its way at a time, over all calls, which lets other entries pass between them.
 
 import (
@@ -9,21 +9,22 @@ import (
 	"time"
 
 	"skerry/internal/wire"
-	"skerry/job"
 	"skerry/node/state"
 )
 
 const (
-	// pieceBytes reaches four followers in 40 ms at 100 Mbit/s. A program of up to this size is not staged.
-	pieceBytes = 128 << 10
-	// These bound the programs that are staged or wait to be, of one user and of all. A call past them is asked again.
+	// pieceBytes reaches four followers in 20 ms at 100 Mbit/s, which each of an srun's entries may have to wait.
+	pieceBytes = 64 << 10
+	// maxUnstagedBytes is above the usual large environment, so that a sweep of such jobs still shares its commits.
+	maxUnstagedBytes = 128 << 10
+	// These bound what is staged or waits to be, of one user and of all. A call past them is asked again.
 	maxStagedBytesOfUser = 64 << 20
 	maxStagedBytes       = 2 * maxStagedBytesOfUser
 	// stagingFormat is the first format that has pieces.
 	stagingFormat = 2
 )
 
-// staging is the calls whose programs go through the log in pieces.
+// staging is the calls whose bulk goes through the log in pieces.
 type staging struct {
 	// byCall has each call by its key, from before its first piece until it is refused or its last entry is applied.
 	byCall map[string]*stagedCall
@@ -31,7 +32,7 @@ type staging struct {
 	queue []*stagedCall
 }
 
-// stagedCall is one call and its encoded program.
+// stagedCall is one call and its encoded state.Bulk.
 type stagedCall struct {
 	call    *activeCall
 	encoded []byte
@@ -41,9 +42,9 @@ type stagedCall struct {
 	withdrawn bool
 }
 
-// needsStaging accepts a nil program. A cluster of one has no link to wait for.
-func (c *Core) needsStaging(program *job.Program) bool {
-	return program != nil && sizeOf(program) > pieceBytes && c.state.Format >= stagingFormat && !c.self.Alone
+// needsStaging takes the size of an entry. A cluster of one has no link to wait for.
+func (c *Core) needsStaging(bytes int) bool {
+	return bytes > maxUnstagedBytes && c.state.Format >= stagingFormat && !c.self.Alone
 }
 
 // takeOver reports whether a call repeats one that is being staged. If so, the first goes on, and its reply goes to
@@ -74,14 +75,15 @@ func (s *staging) hasRoom(uid uint32, bytes int) bool {
 	return own <= maxStagedBytesOfUser && all <= maxStagedBytes
 }
 
-// stage sends a program through the log, and later calls then, which must call either proposeStaged or unstage.
+// stage sends an entry's bulk through the log, and later calls then, which must call proposeStaged or unstage.
 // If it reports false, it has dealt with the call in another way, and never calls then.
-func (c *Core) stage(now time.Time, call *activeCall, program *job.Program, then func(now time.Time)) bool {
+func (c *Core) stage(now time.Time, call *activeCall, entry state.Entry, then func(now time.Time)) bool {
 	s := &c.staging
 	if s.takeOver(call) {
 		return false
 	}
-	staged := &stagedCall{call: call, encoded: wire.Marshal(program), then: then}
+	_, bulk := state.SplitBulk(*c.inLogFormat(&entry))
+	staged := &stagedCall{call: call, encoded: wire.Marshal(bulk), then: then}
 	if !s.hasRoom(call.User.UID, len(staged.encoded)) {
 		call.askAgain()
 		return false
@@ -130,8 +132,9 @@ func (s *staging) moveToBack(uid uint32) {
 	s.queue = slices.Concat(others, own)
 }
 
-// proposeStaged proposes a call's entry, which lacks its program and gets the staged one when it is applied.
+// proposeStaged proposes a call's entry without its bulk. It gets the staged one when it is applied.
 func (c *Core) proposeStaged(now time.Time, call *activeCall, entry state.Entry, then OnApplied) {
+	entry, _ = state.SplitBulk(entry)
 	entry.Call = call.key()
 	entry.By = call.by
 	entry.StagedBytes = len(c.staging.byCall[call.key()].encoded)

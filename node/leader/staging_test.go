@@ -1,6 +1,8 @@
 package leader
 
 import (
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -61,20 +63,20 @@ func TestOthersPassBetweenThePiecesOfALargeScript(t *testing.T) {
 	submission := jobOfPieces(30)
 	large := start(r, ann, api.Submit, submission)
 	start(r, ann, api.Submit, submission)
-	medium := start(r, bob, api.Submit, jobOfPieces(2))
+	medium := start(r, bob, api.Submit, jobOfPieces(3))
 	small := start(r, bob, api.Submit, batchJob())
 	pieces := r.applyUntil(small.replied)
 	if pieces != 1 {
 		t.Errorf("a small job waited for %d pieces", pieces)
 	}
 	pieces += r.applyUntil(medium.replied)
-	if pieces > 5 {
-		t.Errorf("a job of 2 pieces waited for %d", pieces)
+	if pieces > 7 {
+		t.Errorf("a job of 3 pieces waited for %d", pieces)
 	}
 	large.send()
 	pieces += r.applyUntil(func() bool { return len(r.proposals) == 0 })
-	if pieces != 62 {
-		t.Errorf("with a repeated call there were %d pieces, want 62", pieces)
+	if pieces != 63 {
+		t.Errorf("with a repeated call there were %d pieces, want 63", pieces)
 	}
 	if r.state.Program(large.result().ID, job.BatchStep).Script != submission.Program.Script {
 		t.Error("the script has changed")
@@ -92,6 +94,39 @@ func TestALargeStepComesInPieces(t *testing.T) {
 		t.Errorf("the step took %d pieces, or its arguments have changed", pieces)
 	}
 	call.expectNothingStaged()
+}
+
+func TestLongListsComeInPieces(t *testing.T) {
+	const tasks = 200_000
+	r := newRig(t, "n1")
+	shape := job.Shape{Tasks: tasks, Overcommit: true}
+	submission := batchJob()
+	submission.Request.Shape = shape
+	submission.Request.Shape.Layout = job.Layout{Kind: job.Arbitrary, Hosts: slices.Repeat([]string{"n1"}, tasks)}
+	submit := start(r, ann, api.Submit, submission)
+	r.applyUntil(submit.replied)
+	j := r.state.Job(submit.result().ID)
+	if !reflect.DeepEqual(j.Request, submission.Request) {
+		t.Error("the request has changed")
+	}
+
+	step := api.NewStep{Job: j.ID, Request: job.StepRequest{Shape: shape}, Program: job.Program{Argv: []string{"true"}}}
+	create := start(r, ann, api.CreateStep, step)
+	r.applyUntil(create.replied)
+	if ranks := len(r.state.Job(j.ID).Step(0).Allocs[0].Ranks); ranks != tasks {
+		t.Errorf("the step has %d ranks", ranks)
+	}
+
+	array := batchJob()
+	array.Array = &job.Array{}
+	for i := range job.MaxIndexRanges {
+		array.Array.Waiting = append(array.Array.Waiting, job.IndexRange{First: 10 * i, Last: 10*i + 3, Step: 1})
+	}
+	submit = start(r, ann, api.Submit, array)
+	r.applyUntil(submit.replied)
+	if elements := r.state.Job(submit.result().ID).Elements(); elements != 4*job.MaxIndexRanges {
+		t.Errorf("the array has %d elements", elements)
+	}
 }
 
 func TestPiecesAreDroppedWithTheirCall(t *testing.T) {

@@ -125,9 +125,10 @@ func checkJobTakesSteps(j *job.Job, id job.ID, by state.Caller) *api.Error {
 // proposeStep keeps the job's other steps back until this one is in the state that they are planned on.
 func (c *Core) proposeStep(now time.Time, call stepCall, j *job.Job, planned *job.Step) {
 	created := &state.NewStep{Run: j.Run(), Step: describeStep(*planned, call), Program: c.programOf(call)}
-	if size := wire.Size(created); size > maxStepBytes {
+	encodedBytes := wire.Size(created)
+	if encodedBytes > maxStepBytes {
 		call.fail(invalid("the step's layout, arguments and environment take %d bytes, over the limit of %d; "+
-			"use fewer tasks", size, maxStepBytes))
+			"use fewer tasks", encodedBytes, maxStepBytes))
 		return
 	}
 	size := state.QueueSize{Bytes: state.StepBytes(&created.Step) + c.state.ProgramBytes(j.User.UID, &created.Program)}
@@ -139,9 +140,9 @@ func (c *Core) proposeStep(now time.Time, call stepCall, j *job.Job, planned *jo
 		call.askAgain() // By then it is known how much of what is on its way was shared.
 		return
 	}
-	if c.needsStaging(&created.Program) {
+	if c.needsStaging(encodedBytes) {
 		then := func(now time.Time) { c.proposeStagedStep(now, call, created, j.User, size) }
-		if c.stage(now, call.activeCall, &created.Program, then) {
+		if c.stage(now, call.activeCall, state.Entry{StepCreated: created}, then) {
 			c.creatingStep[j.ID] = true
 		}
 		return
@@ -161,9 +162,8 @@ func (c *Core) proposeStagedStep(
 		c.finishStep(now, call, nil)
 		return
 	}
-	entry := state.Entry{StepCreated: &state.NewStep{Run: created.Run, Step: created.Step}}
 	then := func(now time.Time, effects *state.Effects) { c.finishStep(now, call, effects) }
-	c.proposeStaged(now, call.activeCall, entry, then)
+	c.proposeStaged(now, call.activeCall, state.Entry{StepCreated: created}, then)
 	c.queueBounds.noteProposal(c.turns.proposed, owner.UID, size)
 }
 

@@ -53,27 +53,30 @@ func (c *Core) submit(now time.Time, active *activeCall, submission *api.Submiss
 	})
 }
 
-// decideSubmission runs in the call's turn. With a large program it gives the turn up, and takes another later.
+// decideSubmission runs in the call's turn. For a large job it gives the turn up, and takes another later.
 func (c *Core) decideSubmission(now time.Time, call *submitCall, past state.PastResults) {
 	j, size, err := c.checkSubmitCall(now, call)
-	program := call.submission.Program
+	entry := call.entryFor(j, past)
 	switch {
 	case err != nil:
 		call.fail(err)
 	case call.submission.TestOnly:
 		c.replyWithEstimate(now, call.activeCall, j)
-	case c.needsStaging(program):
-		c.stage(now, call.activeCall, program, func(now time.Time) {
+	case c.needsStaging(len(call.Body)):
+		c.stage(now, call.activeCall, entry, func(now time.Time) {
 			c.inTurn(now, call.mode, func(now time.Time) { c.decideStagedSubmission(now, call, past) })
 		})
 	default:
-		submitted := &state.Submission{Job: *j, Program: program, Past: past}
-		c.proposeFor(now, call.activeCall, state.Entry{Submitted: submitted}, call.onSuccess)
+		c.proposeFor(now, call.activeCall, entry, call.onSuccess)
 		c.queueBounds.noteProposal(c.turns.proposed, j.User.UID, size)
 	}
 }
 
-// decideStagedSubmission checks a call again, since the state has moved on while its program was being staged.
+func (call *submitCall) entryFor(admitted *job.Job, past state.PastResults) state.Entry {
+	return state.Entry{Submitted: &state.Submission{Job: *admitted, Program: call.submission.Program, Past: past}}
+}
+
+// decideStagedSubmission checks a call again, since the state has moved on while its bulk was being staged.
 func (c *Core) decideStagedSubmission(now time.Time, call *submitCall, past state.PastResults) {
 	if c.staging.byCall[call.key()].withdrawn {
 		c.unstage(now, call.activeCall)
@@ -90,8 +93,7 @@ func (c *Core) decideStagedSubmission(now time.Time, call *submitCall, past stat
 		call.fail(err)
 		return
 	}
-	entry := state.Entry{Submitted: &state.Submission{Job: *j, Past: past}}
-	c.proposeStaged(now, call.activeCall, entry, func(_ time.Time, effects *state.Effects) {
+	c.proposeStaged(now, call.activeCall, call.entryFor(j, past), func(_ time.Time, effects *state.Effects) {
 		if effects == nil || effects.Answer.Error != nil {
 			call.askAgain() // The term has ended, or pieces were missing.
 			return

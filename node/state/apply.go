@@ -31,9 +31,9 @@ func (s *State) Apply(entry *Entry) Effects {
 	if answer, repeated := s.Answered(entry.Call); repeated {
 		return Effects{Answer: answer}
 	}
-	err := s.validate(entry)
-	if err == nil && entry.StagedBytes != 0 {
-		entry, err = s.withStagedProgram(entry)
+	entry, err := s.withStagedBulk(entry)
+	if err == nil {
+		err = s.validate(entry)
 	}
 	if err != nil {
 		return Effects{Answer: Answer{Error: invalid("the change cannot be made: %v", err)}}

@@ -53,10 +53,10 @@ type Entry struct {
 	// IdleWarned warns the owner of a run whose GPUs are idle, or withdraws the warning.
 	IdleWarned *IdleWarned `json:"idle_warned,omitzero" format:"2"`
 
-	// These are about programs that come in pieces. Unstaged drops those of a call.
+	// These are about jobs and steps that come in pieces. Unstaged drops those of a call.
 	Staged   *Piece `json:"staged,omitzero" format:"2"`
 	Unstaged string `json:"unstaged,omitzero" format:"2"`
-	// StagedBytes goes with Submitted or StepCreated, whose program is then the pieces of Call, which have this size.
+	// StagedBytes goes with Submitted or StepCreated, whose Bulk is then the pieces of Call, which have this size.
 	StagedBytes int `json:"staged_bytes,omitzero" format:"2"`
 
 	// Abandoned goes with Cancelled, when srun or salloc gave up for this reason and its user did not cancel.

@@ -1,7 +1,7 @@
 package state
 
-// The log reaches the voters in order, so on a slow link one large entry holds up all that follow it. A large program
-// therefore comes ahead of its submission or step, in pieces, which the state keeps until that entry uses them.
+// The log reaches the voters in order, so on a slow link one large entry holds up all that follow it. The bulk of a
+// large submission or step therefore comes ahead of it, in pieces, which the state keeps until that entry uses them.
 // The leader bounds what is staged, and a new term drops it all.
 
 import (
@@ -12,15 +12,15 @@ import (
 	"skerry/job"
 )
 
-// Piece is a part of the encoded program of a call.
+// Piece is a part of the encoded Bulk of a call.
 type Piece struct {
 	Call string `json:"call"`
-	// Offset is where the data belongs. A piece at 0 begins the program anew.
+	// Offset is where the data belongs. A piece at 0 begins anew.
 	Offset int    `json:"offset,omitzero"`
 	Data   []byte `json:"data"`
 }
 
-// stagePiece ignores a piece that does not follow the last one. The program is then short when it is needed.
+// stagePiece ignores a piece that does not follow the last one. The bulk is then short when it is needed.
 func (s *State) stagePiece(piece *Piece) {
 	switch piece.Offset {
 	case 0:
@@ -36,26 +36,56 @@ func (s *State) HasStaged(call string) bool {
 	return found
 }
 
-// withStagedProgram returns a copy of an entry with its program in place, and drops the pieces.
-func (s *State) withStagedProgram(entry *Entry) (*Entry, error) {
-	encoded := s.staged[entry.Call]
-	if len(encoded) != entry.StagedBytes {
-		return nil, errors.New("pieces of its program are missing")
-	}
-	var program job.Program
-	if err := wire.Unmarshal(encoded, &program); err != nil {
-		return nil, errors.New("its program cannot be read")
-	}
-	delete(s.staged, entry.Call)
+// Bulk is the parts of a submission or of a new step that a user can make large.
+type Bulk struct {
+	Program *job.Program `json:"program,omitzero"`
+	// Request and Array belong to a submission. They can have long lists of nodes, conditions and ranges.
+	Request job.Request `json:"request,omitzero"`
+	Array   *job.Array  `json:"array,omitzero"`
+	// Step lists every rank.
+	Step job.Step `json:"step,omitzero"`
+}
 
-	whole := *entry
+// SplitBulk returns a copy of a submission's or a new step's entry that lacks its bulk, and the bulk.
+func SplitBulk(entry Entry) (rest Entry, bulk Bulk) {
+	if whole := entry.Submitted; whole != nil {
+		bulk = Bulk{Program: whole.Program, Request: whole.Job.Request, Array: whole.Job.Array}
+	}
+	if whole := entry.StepCreated; whole != nil {
+		bulk = Bulk{Program: &whole.Program, Step: whole.Step}
+	}
+	return withBulk(entry, Bulk{}), bulk
+}
+
+// withBulk returns a copy of an entry whose bulk is replaced.
+func withBulk(entry Entry, bulk Bulk) Entry {
 	if entry.Submitted != nil {
-		whole.Submitted = new(*entry.Submitted)
-		whole.Submitted.Program = &program
+		entry.Submitted = new(*entry.Submitted)
+		entry.Submitted.Program = bulk.Program
+		entry.Submitted.Job.Request = bulk.Request
+		entry.Submitted.Job.Array = bulk.Array
 	}
 	if entry.StepCreated != nil {
-		whole.StepCreated = new(*entry.StepCreated)
-		whole.StepCreated.Program = program
+		entry.StepCreated = &NewStep{Run: entry.StepCreated.Run, Step: bulk.Step}
+		set(&entry.StepCreated.Program, bulk.Program)
 	}
-	return &whole, nil
+	return entry
+}
+
+// withStagedBulk returns a copy of an entry with its bulk in place, and drops the pieces.
+// It returns any other entry as it is.
+func (s *State) withStagedBulk(entry *Entry) (*Entry, error) {
+	if entry.StagedBytes == 0 {
+		return entry, nil
+	}
+	encoded := s.staged[entry.Call]
+	if len(encoded) != entry.StagedBytes {
+		return nil, errors.New("some of its pieces are missing")
+	}
+	var bulk Bulk
+	if err := wire.Unmarshal(encoded, &bulk); err != nil {
+		return nil, errors.New("its pieces cannot be read")
+	}
+	delete(s.staged, entry.Call)
+	return new(withBulk(*entry, bulk)), nil
 }

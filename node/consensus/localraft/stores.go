@@ -47,6 +47,21 @@ type snapshotStore struct {
 	instance *Instance
 }
 
+// Create paces the snapshot's writes, whether it is this replica's own or comes from the leader.
+func (s snapshotStore) Create(
+	version raft.SnapshotVersion,
+	index, term uint64,
+	configuration raft.Configuration,
+	configurationIndex uint64,
+	transport raft.Transport,
+) (raft.SnapshotSink, error) {
+	sink, err := s.Store.Create(version, index, term, configuration, configurationIndex, transport)
+	if err != nil {
+		return nil, err
+	}
+	return s.Paced(sink), nil
+}
+
 // Open aborts the instance if the snapshot cannot be read, unless a newer one has just replaced it.
 func (s snapshotStore) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
 	meta, content, err := s.Store.Open(id)

@@ -23,8 +23,11 @@ type Log struct {
 	dir    string
 	synced atomic.Uint64 // This is the last index that is safe on disk.
 
-	// syncMu is held while files are synced or removed, and guards syncErr. It is taken before mu, and is a lock of its
-	// own so that entries can be read during a sync.
+	// deleteMu is held while files are removed, which must happen in order. It is taken first, and is a lock of its own
+	// so that entries can be appended and synced while old files go.
+	deleteMu sync.Mutex
+	// syncMu is held while files are synced or leave the log, and guards syncErr. It is taken before mu, and is a lock
+	// of its own so that entries can be read during a sync.
 	syncMu sync.Mutex
 	// syncErr is kept because the kernel may report a false success after one failure.
 	syncErr error
@@ -251,28 +254,43 @@ func (l *Log) Sync() error {
 // DeleteRange drops either the newest entries or the oldest, which is all that raft asks for. It drops the oldest only
 // by whole segments, so some of those may stay.
 func (l *Log) DeleteRange(from, to uint64) error {
+	l.deleteMu.Lock()
+	defer l.deleteMu.Unlock()
+	if last, _ := l.LastIndex(); to < last {
+		return l.dropUpTo(to)
+	}
 	l.syncMu.Lock()
 	defer l.syncMu.Unlock()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if to < l.lastIndex() {
-		return l.dropUpTo(to)
-	}
 	err := l.dropFrom(from)
 	l.synced.Store(min(l.synced.Load(), l.lastIndex()))
 	return err
 }
 
 // dropUpTo removes the segments that hold nothing after index. That is less than the last index, so one stays.
+// The caller holds only l.deleteMu, since removing a file can take a tenth of a second.
 func (l *Log) dropUpTo(index uint64) error {
-	for l.segments[0].nextIndex()-1 <= index {
-		oldest := l.segments[0]
-		l.segments = l.segments[1:]
+	for oldest := l.takeOldest(index); oldest != nil; oldest = l.takeOldest(index) {
 		if err := oldest.remove(); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// takeOldest takes the oldest segment out of the log, or returns nil if that holds an entry after index.
+func (l *Log) takeOldest(index uint64) *segment {
+	l.syncMu.Lock()
+	defer l.syncMu.Unlock()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	oldest := l.segments[0]
+	if oldest.nextIndex()-1 > index {
+		return nil
+	}
+	l.segments = l.segments[1:]
+	return oldest
 }
 
 // dropFrom removes the entry at index and all later ones. It goes from the end, so that a crash leaves no gap.
@@ -292,6 +310,8 @@ func (l *Log) dropFrom(index uint64) error {
 
 // Close closes the files without syncing them.
 func (l *Log) Close() error {
+	l.deleteMu.Lock()
+	defer l.deleteMu.Unlock()
 	l.syncMu.Lock()
 	defer l.syncMu.Unlock()
 	l.mu.Lock()

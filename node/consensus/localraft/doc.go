@@ -25,9 +25,11 @@
 //	deadlines.go    A request may take any time while it makes progress, and fails at both ends when it makes none.
 //	entries.go      Raft holds only stubs of the FSM's entries, and a request is bounded in bytes.
 //	entries.go      A request commits nothing past its own last entry.
+//	staletail.go    A follower whose log ends in stale entries can go on from a snapshot.
 //	election.go     Elections last longer while disks are slow.
 //	election.go     A sole voter does not wait to be elected.
 //	stores.go       A failure of the disk aborts the instance, where raft would panic.
+//	stores.go       A snapshot is synced as it is written, so that the log's syncs do not wait for all of it.
 //	compaction.go   The log is bounded in bytes and in time to replay, as well as in entries.
 //	fsm.go          A sole voter waits for a second copy of each entry.
 //	proposer.go     An entry that reaches raft in a later term is ignored.

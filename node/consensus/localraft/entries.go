@@ -20,6 +20,9 @@ const (
 // empty entry. The instance is aborted by then, so that entry is neither sent nor applied.
 func (s logStore) GetLog(index uint64, entry *raft.Log) error {
 	stub, err := s.Stub(index)
+	if errors.Is(err, raft.ErrLogNotFound) {
+		stub, err = s.instance.stubFromSnapshot(index)
+	}
 	if err != nil {
 		return err
 	}

@@ -71,7 +71,10 @@ func (a fsmAdapter) Snapshot() (raft.FSMSnapshot, error) {
 
 // Restore aborts the instance if it fails, since the state is then unknown.
 func (a fsmAdapter) Restore(content io.ReadCloser) error {
-	err := a.instance.config.FSM.Restore(bufio.NewReader(content))
+	err := a.instance.checkLogFitsSnapshot()
+	if err == nil {
+		err = a.instance.config.FSM.Restore(bufio.NewReader(content))
+	}
 	if err != nil {
 		a.instance.Abort(err)
 	}

@@ -32,6 +32,10 @@ func soleVoterConfig(t *testing.T, replicaID string) Config {
 	files, err := storage.Create(filepath.Join(t.TempDir(), "raft"), replicaID, 1)
 	must(t, err)
 	must(t, files.ForceSingleVoter("node", 1))
+	return configFor(files)
+}
+
+func configFor(files *storage.Storage) Config {
 	return Config{
 		NodeID:  "node",
 		Storage: files,

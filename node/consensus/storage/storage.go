@@ -11,6 +11,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"strings"
 
@@ -82,7 +83,29 @@ func Open(dir string, logger hclog.Logger) (*Storage, error) {
 		err = fmt.Errorf("the log in %s is %w", dir, err)
 		return nil, errors.Join(err, s.Close())
 	}
+	if s.LogContradictsSnapshot() {
+		if err := s.Log.DeleteRange(0, math.MaxUint64); err != nil {
+			return nil, errors.Join(err, s.Close())
+		}
+	}
 	return s, nil
+}
+
+// SnapshotEnd returns the index and the term of the last entry that the snapshot covers, or zeros if there is none.
+func (s *Storage) SnapshotEnd() (index, term uint64) {
+	list, _ := s.Snapshots.List() // With an error, no snapshot is known.
+	if len(list) == 0 {
+		return 0, 0
+	}
+	return list[0].Index, list[0].Term
+}
+
+// LogContradictsSnapshot reports whether the log has another entry where the snapshot ends. That one and all after it
+// were then never committed, and the snapshot covers the rest, so [Open] drops the whole log.
+func (s *Storage) LogContradictsSnapshot() bool {
+	index, term := s.SnapshotEnd()
+	entry, err := s.Log.Stub(index)
+	return err == nil && entry.Term != term
 }
 
 // checkComplete finds a log that has lost whole files or its end, which no checksum shows.

@@ -34,7 +34,7 @@ func (c counterparts) decides(condition job.Condition) bool {
 func (s *State) splitWaiters(ended []counterparts) {
 	for _, group := range groupCounterparts(ended) {
 		for _, id := range s.followers.of(group.array) {
-			if part := s.split(id, group); part != 0 {
+			for _, part := range s.split(id, group) {
 				s.recheckDependency(part, nil)
 			}
 		}
@@ -65,17 +65,17 @@ func groupCounterparts(ended []counterparts) []counterparts {
 }
 
 // split takes the elements that the counterparts decide out of a shared record.
-// It returns the id of their new record, or 0 if there were none or they joined another record.
-func (s *State) split(record job.ID, ended counterparts) job.ID {
+// It returns the records that it has made, or whose conditions it has changed.
+func (s *State) split(record job.ID, ended counterparts) (parts []job.ID) {
 	j := s.jobs[record]
 	dependency := &j.Request.Dependency
 	undecided := j.State == job.Pending && j.Array.Shared() && dependency.Verdict() == ""
 	if !undecided || !slices.ContainsFunc(dependency.Conditions, ended.decides) {
-		return 0
+		return nil
 	}
 	decided := ended.indexes.Intersect(j.Array.Waiting)
 	if len(decided) == 0 {
-		return 0
+		return nil
 	}
 	conditions := slices.Clone(dependency.Conditions)
 	for i, condition := range conditions {
@@ -87,7 +87,7 @@ func (s *State) split(record job.ID, ended counterparts) job.ID {
 	staysQueued := after.Verdict() != job.Never || dependency.Keep
 	merging := staysQueued && len(s.arrays[j.Array.ID].records) > mergeAbove
 	if merging && s.mergeIntoSibling(j, decided, conditions) {
-		return 0
+		return s.cutScattered(record)
 	}
 	part := s.detach(j, decided)
 	if merging {
@@ -95,7 +95,21 @@ func (s *State) split(record job.ID, ended counterparts) job.ID {
 	}
 	part.Request.Dependency.Conditions = conditions
 	s.putOrCancel(part)
-	return part.ID
+	return slices.Concat([]job.ID{part.ID}, s.cutScattered(part.ID), s.cutScattered(record))
+}
+
+// cutScattered moves the lowest elements of a waiting record to new ones, until it is within the limit on ranges, and
+// returns the new records. Counterparts with a stride leave a range between each two, and nobody is there to refuse.
+func (s *State) cutScattered(record job.ID) (cuts []job.ID) {
+	for {
+		j := s.jobs[record]
+		if j.State != job.Pending || len(j.Array.Waiting) <= job.MaxIndexRanges {
+			return cuts
+		}
+		cut := s.detach(j, slices.Clone(j.Array.Waiting[:job.MaxIndexRanges]))
+		s.put(cut)
+		cuts = append(cuts, cut.ID)
+	}
 }
 
 // splitByEnded splits a shared record whose dependency has just been set, and returns all of its parts.
@@ -107,8 +121,10 @@ func (s *State) splitByEnded(record job.ID, past PastResults) []job.ID {
 	}
 	splitAll := func(ended counterparts) {
 		for _, id := range parts {
-			if part := s.split(id, ended); part != 0 && part != id {
-				parts = append(parts, part)
+			for _, part := range s.split(id, ended) {
+				if part != id {
+					parts = append(parts, part)
+				}
 			}
 		}
 	}

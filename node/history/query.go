@@ -39,25 +39,6 @@ func (s *Store) Query(filter *api.HistoryFilter, after uint64) (jobs []*job.Job,
 	}
 }
 
-// Each calls visit with the latest run of every job that a reference names.
-func (s *Store) Each(ref job.Ref, visit func(*job.Job)) error {
-	filter := &api.HistoryFilter{JobFilter: api.JobFilter{Refs: []job.Ref{ref}}}
-	var after uint64
-	for {
-		jobs, next, err := s.Query(filter, after)
-		if err != nil {
-			return err
-		}
-		for _, j := range jobs {
-			visit(j)
-		}
-		if next == 0 {
-			return nil
-		}
-		after = next
-	}
-}
-
 func (s *Store) queryOnce(filter *api.HistoryFilter, after uint64) (jobs []*job.Job, next uint64, err error) {
 	v, err := s.view()
 	if err != nil {

@@ -55,7 +55,7 @@ func hasReached(j *job.Job, stage api.Stage) bool {
 // replyFromHistory answers for a job that has left the state. For an array it gives the element with the worst end.
 func replyFromHistory(history History, call *activeCall, list api.JobList, id job.ID) protocol.Reply {
 	var worst *job.Job
-	err := history.Each(job.Ref{ID: id}, func(j *job.Job) {
+	err := eachInHistory(history, id, func(j *job.Job) {
 		if worst == nil || state.Severity(j) > state.Severity(worst) {
 			worst = j
 		}

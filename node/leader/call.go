@@ -18,7 +18,25 @@ const maxBacklog = 10_000
 // History is the ended jobs on disk. Reading it is slow, so it is handed only to code that runs without the lock.
 type History interface {
 	Query(filter *api.HistoryFilter, after uint64) (jobs []*job.Job, next uint64, err error)
-	Each(ref job.Ref, visit func(*job.Job)) error
+}
+
+// eachInHistory calls visit with the latest run of the job with that id, or of each element if it is an array's.
+func eachInHistory(history History, id job.ID, visit func(*job.Job)) error {
+	filter := &api.HistoryFilter{JobFilter: api.JobFilter{Refs: []job.Ref{{ID: id}}}}
+	var after uint64
+	for {
+		jobs, next, err := history.Query(filter, after)
+		if err != nil {
+			return err
+		}
+		for _, j := range jobs {
+			visit(j)
+		}
+		if next == 0 {
+			return nil
+		}
+		after = next
+	}
 }
 
 // ReplyFunc makes a call's reply. It runs without the lock, so it may be slow, and may use only what never changes.

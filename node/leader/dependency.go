@@ -99,7 +99,7 @@ func addPastFromHistory(history History, ids []job.ID, format int, past state.Pa
 func readPastResult(history History, id job.ID, format int) (state.PastResult, *api.Error) {
 	var found, failed bool
 	var failedElements []job.Indexes
-	err := history.Each(job.Ref{ID: id}, func(j *job.Job) {
+	err := eachInHistory(history, id, func(j *job.Job) {
 		found = true
 		if j.State == job.Completed {
 			return

@@ -92,24 +92,6 @@ func (h *gatedHistory) Query(filter *api.HistoryFilter, after uint64) ([]*job.Jo
 	return h.History.Query(filter, after)
 }
 
-func (h *gatedHistory) Each(ref job.Ref, visit func(*job.Job)) error {
-	filter := &api.HistoryFilter{JobFilter: api.JobFilter{Refs: []job.Ref{ref}}}
-	var after uint64
-	for {
-		jobs, next, err := h.Query(filter, after)
-		if err != nil {
-			return err
-		}
-		for _, j := range jobs {
-			visit(j)
-		}
-		if next == 0 {
-			return nil
-		}
-		after = next
-	}
-}
-
 // hubCall is the way back to a call that came over the hub, which carries one reply.
 type hubCall struct {
 	driver  *termDriver

@@ -11,6 +11,7 @@ import (
 	"skerry/job"
 	"skerry/node/api"
 	"skerry/node/config"
+	"skerry/node/history"
 	"skerry/node/protocol"
 	"skerry/node/state"
 	"skerry/sched"
@@ -232,15 +233,14 @@ func (r *rig) submit(user job.User, submission api.Submission) job.ID {
 // testHistory is the jobs that have left the state.
 type testHistory []*job.Job
 
-func (h testHistory) Query(*api.HistoryFilter, uint64) ([]*job.Job, uint64, error) { return h, 0, nil }
-
-func (h testHistory) Each(ref job.Ref, visit func(*job.Job)) error {
-	for _, j := range h {
-		if j.ID == ref.ID {
-			visit(j)
+// Query gives one job in each batch.
+func (h testHistory) Query(filter *api.HistoryFilter, after uint64) ([]*job.Job, uint64, error) {
+	for i := after; i < uint64(len(h)); i++ {
+		if j := history.NewPicker(filter).Pick(h[i]); j != nil {
+			return []*job.Job{j}, i + 1, nil
 		}
 	}
-	return nil
+	return nil, 0, nil
 }
 
 func (c *testCall[R]) WithoutLock(work func() func(time.Time)) { work()(c.rig.now) }

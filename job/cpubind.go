@@ -83,9 +83,10 @@ func (p *cpuBindParser) readWord(word string) error {
 	case "ldom", "ldoms", "rank_ldom":
 		p.bindTo(BindNUMA)
 	default:
-		if p.listForm == "" || !p.addItem(word) {
+		if p.listForm == "" {
 			return badCPUBinding(word)
 		}
+		return p.addItem(word)
 	}
 	return nil
 }
@@ -107,38 +108,44 @@ func (p *cpuBindParser) startList(form, firstItem string) error {
 		return badCPUBinding(form)
 	}
 	p.listForm = form
-	if !p.addItem(firstItem) {
-		return badCPUBinding(form + ":" + firstItem)
-	}
-	return nil
+	return p.addItem(firstItem)
 }
 
-// addItem appends an item of the current list, such as "0x3" or "2*4", and reports whether it was valid.
-func (p *cpuBindParser) addItem(item string) bool {
-	value, repeats := cutRepeats(item)
-	count, err := strconv.Atoi(repeats)
-	if err != nil || count < 1 || count > maxBindSets-len(p.bind.Sets) {
-		return false
-	}
+// addItem appends an item of the current list, such as "0x3" or "2*4".
+func (p *cpuBindParser) addItem(item string) error {
+	value, count := cutRepeats(item)
 	var set []int
 	if strings.HasPrefix(p.listForm, "mask") {
 		set = parseMaskItem(value)
 	} else {
 		set = parseMapItem(value)
 	}
+	if len(set) == 0 || count < 1 {
+		return badCPUBinding(p.listForm + ":" + item)
+	}
+	if count > maxBindSets-len(p.bind.Sets) {
+		return bindListTooLong(p.listForm, maxBindSets)
+	}
 	for range count {
 		p.bind.Sets = append(p.bind.Sets, set)
 	}
-	return len(set) > 0
+	return nil
 }
 
 // cutRepeats splits an item of a binding's list at its "*". An item without one counts once.
-func cutRepeats(item string) (value, repeats string) {
+// What is no number gives a count of zero, and a huge one gives the largest.
+func cutRepeats(item string) (value string, count int) {
 	value, repeats, repeated := strings.Cut(item, "*")
 	if !repeated {
-		return value, "1"
+		return value, 1
 	}
-	return value, repeats
+	count, _ = strconv.Atoi(repeats)
+	return value, count
+}
+
+func bindListTooLong(form string, limit int) error {
+	return fmt.Errorf("with its repeats, the list of %s is over the limit of %d entries; "+
+		"shorten it, since the tasks start again when it runs out", form, limit)
 }
 
 // parseMaskItem returns the positions of the bits that are set in a hexadecimal mask, or nil if it is not valid.

@@ -43,31 +43,36 @@ func ParseGPUBind(text string) (*GPUBind, error) {
 	case form == "per_task" && count > 0:
 		return &GPUBind{PerTask: int(count)}, nil
 	case form == "map_gpu" || form == "mask_gpu":
-		if masks, ok := parseGPUList(form, value); ok {
-			return &GPUBind{Masks: masks}, nil
+		masks, err := parseGPUList(form, value)
+		if err != nil {
+			return nil, err
 		}
+		return &GPUBind{Masks: masks}, nil
 	}
-	return nil, fmt.Errorf("%.40q is not a binding; "+
+	return nil, badGPUBinding(text)
+}
+
+func badGPUBinding(text string) error {
+	return fmt.Errorf("%.40q is not a binding; "+
 		"write none, closest, single:TASKS, per_task:GPUS, map_gpu:LIST or mask_gpu:LIST", text)
 }
 
 // parseGPUList reads the list of map_gpu or mask_gpu, such as "0,1*2", into one mask for each task.
-func parseGPUList(form, list string) (masks []uint64, ok bool) {
+func parseGPUList(form, list string) (masks []uint64, err error) {
 	for item := range strings.SplitSeq(list, ",") {
-		value, repeats := cutRepeats(item)
-		count, err := strconv.ParseUint(repeats, 10, 12)
-		if err != nil || count == 0 || len(masks)+int(count) > maxGPUMasks {
-			return nil, false
-		}
+		value, count := cutRepeats(item)
 		mask, err := parseGPUMask(form, value)
-		if err != nil || mask == 0 {
-			return nil, false
+		if err != nil || mask == 0 || count < 1 {
+			return nil, badGPUBinding(form + ":" + list)
+		}
+		if count > maxGPUMasks-len(masks) {
+			return nil, bindListTooLong(form, maxGPUMasks)
 		}
 		for range count {
 			masks = append(masks, mask)
 		}
 	}
-	return masks, true
+	return masks, nil
 }
 
 // parseGPUMask reads one value of a list: a GPU's position for map_gpu, and a hexadecimal mask for mask_gpu.

@@ -2,6 +2,7 @@ package job
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 )
 
@@ -29,5 +30,20 @@ func TestGPUBinding(t *testing.T) {
 		if b, err := ParseGPUBind(text); err == nil {
 			t.Errorf("%s was read as %+v", text, b)
 		}
+	}
+}
+
+func TestBindingListsEndAtTheirStatedLimits(t *testing.T) {
+	_, gpusAt := ParseGPUBind("map_gpu:0*4096")
+	_, cpusAt := ParseCPUBind("map_cpu:0*16384")
+	if gpusAt != nil || cpusAt != nil {
+		t.Errorf("at the limits: %v and %v", gpusAt, cpusAt)
+	}
+	_, gpusPast := ParseGPUBind("map_gpu:0*4096,1")
+	_, cpusPast := ParseCPUBind("map_cpu:0*16384,1")
+	gpusNamed := strings.Contains(fmt.Sprint(gpusPast), "map_gpu is over the limit of 4096")
+	cpusNamed := strings.Contains(fmt.Sprint(cpusPast), "map_cpu is over the limit of 16384")
+	if !gpusNamed || !cpusNamed {
+		t.Errorf("past the limits: %v and %v", gpusPast, cpusPast)
 	}
 }

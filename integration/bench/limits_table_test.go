@@ -95,12 +95,12 @@ var limits = []limit{
 		load: `held -p $(each main, $((N - 1)))main`,
 	},
 	{
-		name: "cpu-bind-list", size: 1 << 14, refusal: "binding",
+		name: "cpu-bind-list", size: 1 << 14, refusal: "limit of 16384",
 		load: `srun --exclusive -N1 -n1 --cpu-bind="map_cpu:0*$N" true`,
 	},
 	{
-		name: "gpu-bind-list", size: 1 << 12, refusal: "is not a binding",
-		load: `held --gpu-bind="map_gpu:0,0*$((N - 1))"`,
+		name: "gpu-bind-list", size: 1 << 12, refusal: "limit of 4096",
+		load: `held --gpu-bind="map_gpu:0*$N"`,
 	},
 	{
 		name: "time-limit-in-days", size: 36500, refusal: "100 years",

@@ -68,19 +68,19 @@ func checkArray(array *job.Array) *api.Error {
 
 // checkRequest holds a request to its limits, trims what is only shown, and makes its conditions undecided.
 func checkRequest(r *job.Request) *api.Error {
-	texts := slices.Concat(r.Partitions, r.MailTypes, []string{
-		r.Name, r.Reservation, r.Account, r.QOS, r.WCKey, r.Comment, r.MailUser, r.WorkDir, r.SubmitDir, r.SubmitHost,
-		r.Files.Stdin, r.Files.Stdout, r.Files.Stderr, string(r.Requeue),
-	})
-	if err := cmp.Or(checkTexts(texts...), checkShape(&r.Shape), checkTimes(r.Begin, r.Deadline)); err != nil {
+	err := cmp.Or(checkRequestTexts(r), checkShape(&r.Shape), checkTimes(r.Begin, r.Deadline))
+	if err != nil {
 		return err
 	}
 	if err := checkNumbers(r); err != nil {
 		return err
 	}
 	trimShownTexts(r)
-	if len(r.Partitions)+len(r.MailTypes) > maxNames || len(r.Dependency.Conditions) > job.MaxConditions {
-		return invalid("the request names more than %d partitions or %d dependencies", maxNames, job.MaxConditions)
+	if len(r.Partitions)+len(r.MailTypes) > maxNames {
+		return invalid("--partition and --mail-type may have %d names together; give each once", maxNames)
+	}
+	if len(r.Dependency.Conditions) > job.MaxConditions {
+		return invalid("--dependency may name %d jobs; depend on an array instead", job.MaxConditions)
 	}
 	for i := range r.Dependency.Conditions {
 		condition := &r.Dependency.Conditions[i]
@@ -91,7 +91,7 @@ func checkRequest(r *job.Request) *api.Error {
 		if condition.Delay < 0 || condition.Delay > maxDependencyDelay {
 			return invalid("a dependency's delay must be between 0 and %d minutes", maxDependencyDelay/time.Minute)
 		}
-		if err := checkTexts(string(condition.Kind)); err != nil {
+		if err := checkTexts("--dependency", string(condition.Kind)); err != nil {
 			return err
 		}
 	}
@@ -143,14 +143,42 @@ func trimShownTexts(r *job.Request) {
 
 func truncate[T ~string](text T) T { return text[:min(len(text), job.MaxText)] }
 
-func checkTexts(texts ...string) *api.Error {
+// checkTexts bounds the values of one option, or of whatever else the user knows by that name.
+func checkTexts(what string, texts ...string) *api.Error {
 	for _, text := range texts {
 		if len(text) > job.MaxText {
-			return invalid("%.30q... has %d bytes, and a name, comment or path may have %d",
-				text, len(text), job.MaxText)
+			return invalid("%s: %.30q... has %d bytes, over the limit of %d; shorten it",
+				what, text, len(text), job.MaxText)
 		}
 	}
 	return nil
+}
+
+func checkRequestTexts(r *job.Request) *api.Error {
+	return cmp.Or(
+		checkTexts("--job-name", r.Name),
+		checkTexts("--partition", r.Partitions...),
+		checkTexts("--reservation", r.Reservation),
+		checkTexts("--account", r.Account),
+		checkTexts("--qos", r.QOS),
+		checkTexts("--wckey", r.WCKey),
+		checkTexts("--comment", r.Comment),
+		checkTexts("--mail-type", r.MailTypes...),
+		checkTexts("--mail-user", r.MailUser),
+		checkTexts("--requeue", string(r.Requeue)),
+		checkTexts("the current directory", r.SubmitDir),
+		checkTexts("the host's name", r.SubmitHost),
+		checkPaths(r.WorkDir, r.Files),
+	)
+}
+
+func checkPaths(workDir string, files job.Files) *api.Error {
+	return cmp.Or(
+		checkTexts("--chdir", workDir),
+		checkTexts("--input", files.Stdin),
+		checkTexts("--output", files.Stdout),
+		checkTexts("--error", files.Stderr),
+	)
 }
 
 func checkShape(s *job.Shape) *api.Error {
@@ -167,12 +195,17 @@ func checkShape(s *job.Shape) *api.Error {
 		return invalid("%v", err)
 	}
 	if max(len(s.Nodes), len(s.Exclude)) > topology.MaxHosts {
-		return invalid("a list of nodes may have at most %d names", topology.MaxHosts)
+		return invalid("--nodelist and --exclude may have at most %d names each", topology.MaxHosts)
 	}
 	return cmp.Or(
 		checkDuration("the time of --switches", s.SwitchWait),
-		checkTexts(s.Constraint, s.GPUType, string(s.Exclusive), string(s.Layout.Kind)),
-		checkTexts(s.Nodes...), checkTexts(s.Exclude...), checkTexts(s.Layout.Hosts...),
+		checkTexts("--constraint", s.Constraint),
+		checkTexts("the type of GPU", s.GPUType),
+		checkTexts("--exclusive", string(s.Exclusive)),
+		checkTexts("--distribution", string(s.Layout.Kind)),
+		checkTexts("--nodelist", s.Nodes...),
+		checkTexts("--exclude", s.Exclude...),
+		checkTexts("the host file", s.Layout.Hosts...),
 	)
 }
 
@@ -231,14 +264,17 @@ func checkStep(step *api.NewStep) *api.Error {
 	}
 	request := &step.Request
 	options := &request.Options
-	texts := []string{
-		request.Name, options.WorkDir, options.CPUBind, options.Files.Stdin, options.Files.Stdout, options.Files.Stderr,
-	}
 	if request.Launcher != nil {
-		texts = append(texts, request.Launcher.Program)
+		if err := checkTexts("mpirun's program", request.Launcher.Program); err != nil {
+			return err
+		}
 	}
 	return cmp.Or(
-		checkTexts(texts...), checkDuration("--time", options.TimeLimit), checkShape(&request.Shape),
+		checkTexts("--job-name", request.Name),
+		checkTexts("--cpu-bind", options.CPUBind),
+		checkPaths(options.WorkDir, options.Files),
+		checkDuration("--time", options.TimeLimit),
+		checkShape(&request.Shape),
 		checkProgram(&step.Program),
 	)
 }

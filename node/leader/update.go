@@ -19,7 +19,7 @@ func (c *Core) update(now time.Time, call *activeCall, change *api.JobUpdate) {
 		return
 	}
 	dependency := cmp.Or(change.Dependency, &job.Dependency{})
-	if err := checkRequest(&job.Request{Dependency: *dependency}); err != nil {
+	if err := cmp.Or(checkRequest(&job.Request{Dependency: *dependency}), checkLimitChange(change)); err != nil {
 		call.fail(err)
 		return
 	}
@@ -201,8 +201,21 @@ func (c *Core) checkGrowth(growth map[uint32]ownerGrowth) *api.Error {
 	return nil
 }
 
-// checkNewLimit refuses to take away more time than a job has left, or to let it run past its deadline.
+// checkLimitChange bounds the time that an update sets or adds, so that no sum with it overflows.
+func checkLimitChange(change *api.JobUpdate) *api.Error {
+	if change.TimeLimit != nil {
+		return checkDuration("TimeLimit", *change.TimeLimit)
+	}
+	return checkDuration("a change of TimeLimit", change.AddTime.Abs())
+}
+
+// checkNewLimit refuses to take away more time than a job has left, or to let it run for too long or past its deadline.
 func checkNewLimit(now time.Time, old, edited *job.Job, change *api.JobUpdate) *api.Error {
+	if edited.TimeLimit > old.TimeLimit {
+		if err := checkDuration("the TimeLimit of job "+old.Label(), edited.TimeLimit); err != nil {
+			return err
+		}
+	}
 	left := old.TimeLimit - old.Elapsed(now)
 	if change.TimeLimit == nil && change.AddTime < 0 && left+change.AddTime <= 0 {
 		return invalid("job %s has %s left, so %s cannot be taken off its time limit; "+

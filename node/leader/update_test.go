@@ -1,6 +1,7 @@
 package leader
 
 import (
+	"math"
 	"strings"
 	"testing"
 	"time"
@@ -74,5 +75,24 @@ func TestManyExtensionsPassOrFailTogether(t *testing.T) {
 		if delays && (len(passed) > 0 || !strings.Contains(check.refused[0].Message, "none of the 2 jobs")) {
 			t.Errorf("%d extensions pass that delay a job, with %v", len(passed), check.refused)
 		}
+	}
+}
+
+func TestTheTimeLimitOfARunningJobIsBounded(t *testing.T) {
+	r := newRig(t, "n1")
+	id := r.submit(ann, oneHourJob(2))
+	update := func(change api.JobUpdate) *testCall[api.Changed] {
+		change.Filter.Refs = []job.Ref{{ID: id}}
+		return start(r, root, api.Update, change)
+	}
+	update(api.JobUpdate{TimeLimit: new(maxDuration + time.Minute)}).expectRefusal("100 years")
+	update(api.JobUpdate{AddTime: math.MaxInt64}).expectRefusal("100 years")
+	failures := update(api.JobUpdate{AddTime: maxDuration}).result().Failures
+	if len(failures) != 1 || !strings.Contains(failures[0].Message, "100 years") {
+		t.Errorf("a sum past the bound got %v", failures)
+	}
+	update(api.JobUpdate{AddTime: maxDuration - time.Hour}).result()
+	if limit := r.state.Job(id).TimeLimit; limit != maxDuration {
+		t.Errorf("the limit is %v", limit)
 	}
 }

@@ -64,7 +64,7 @@ func (r Resource) Text(amount int64) string {
 	case Memory:
 		return Bytes(amount).String() + " of memory"
 	case GPUMemory:
-		return Bytes(amount).String() + " of GPU memory"
+		return Bytes(amount).Exact() + " of GPU memory"
 	}
 	return fmt.Sprintf("%d %s", amount, r)
 }

@@ -112,6 +112,9 @@ func (t *timeline) whyOverLimit(d *demand, quota *quota) error {
 	remedy := "ask an admin to raise the limit"
 	if counter.name != runningJobs {
 		remedy = "lower " + optionFor(job.Resource(counter.name))
+		if d.gpuShare > 0 && counter.name == limitName(job.GPU) {
+			remedy = "lower " + optionFor(job.GPUMemory)
+		}
 		if d.Exclusive != "" {
 			remedy += ", or drop --exclusive"
 		}

@@ -77,16 +77,33 @@ func (d *demand) takeCPUs(n *node, o *offer, cpus, gpus int, near []int) (choice
 	return choice, choice.count <= o.free.cpus() && choice.memory <= o.free.memory() && leavesKeptCPUs
 }
 
-// withDefaultCPUs raises the CPUs of a job that takes whole GPUs and names no CPUs, as far as the offer allows
-// and the other GPUs keep theirs.
+// defaultCPUs is what a job that names no CPUs is to get for the cards that it takes. A share gets its fraction of a
+// whole card's, rounded down.
+func (c *Cluster) defaultCPUs(d *demand, n *node, gpus []int) int {
+	halfOfNodePerGPU := n.full.cpus() / (2 * len(n.gpus))
+	perGPU := min(maxDefaultCPUsPerGPU, max(1, n.cpusKeptPerGPU, halfOfNodePerGPU))
+	if c.policy.CPUsPerGPU > 0 {
+		perGPU = min(c.policy.CPUsPerGPU, n.full.cpus()/len(n.gpus))
+	}
+	perGPU = min(perGPU, cmp.Or(d.maxCPUsPerGPU, many))
+	if d.gpuShare > 0 {
+		return int(float64(perGPU) * float64(d.gpuShare) / float64(n.full[job.FirstGPUPool+gpus[0]]))
+	}
+	return perGPU * len(gpus)
+}
+
+// withDefaultCPUs raises the CPUs of a job that takes GPUs and names no CPUs, as far as the offer allows and the other
+// GPUs keep theirs. gpus counts the whole ones, and near has the indexes of all.
 func (c *Cluster) withDefaultCPUs(d *demand, n *node, o offer, cpus, gpus int, near []int) int {
-	if gpus == 0 || d.minimal || d.namesCPUs() || c.policy.CPUsPerGPU > 0 {
+	if len(near) == 0 || d.minimal || d.namesCPUs() {
 		return cpus
 	}
-	halfOfNodePerGPU := n.full.cpus() / (2 * len(n.gpus))
-	perGPU := min(cmp.Or(d.maxCPUsPerGPU, maxDefaultCPUsPerGPU), max(1, n.cpusKeptPerGPU, halfOfNodePerGPU))
-	o.maxCPUs = min(o.maxCPUs, max(0, n.unkeptCPUs(o.free)))
-	raised := arith.Largest(cpus, gpus*perGPU, func(cpus int) bool {
+	unkept := n.unkeptCPUs(o.free)
+	if d.gpuShare > 0 && n.isWholeIn(o.free, near[0]) { // The card is idle no longer.
+		unkept += n.cpusKeptPerGPU
+	}
+	o.maxCPUs = min(o.maxCPUs, max(0, unkept))
+	raised := arith.Largest(cpus, c.defaultCPUs(d, n, near), func(cpus int) bool {
 		_, ok := d.takeCPUs(n, &o, cpus, gpus, near)
 		return ok
 	})
@@ -139,8 +156,7 @@ func (t *timeline) vectorOf(d *demand, n *node, cpus cpuChoice, gpus []int) vect
 	use[job.CPUPool] = int64(cpus.count)
 	use[job.MemoryPool] = int64(cpus.memory)
 	for _, gpu := range gpus {
-		pool := job.FirstGPUPool + gpu
-		use[pool] = cmp.Or(d.gpuShare, n.full[pool])
+		use[job.FirstGPUPool+gpu] = d.takenOfGPU(n, gpu)
 	}
 	for _, q := range d.perNode {
 		if q.Resource != job.GPUMemory {

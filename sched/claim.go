@@ -3,6 +3,8 @@ package sched
 import (
 	"slices"
 	"time"
+
+	"skerry/job"
 )
 
 // claimStart is the moment from which a claim is booked, so it is also the longest job that may run in what is claimed.
@@ -81,10 +83,21 @@ func (t *timeline) claimNode(d *demand, at candidate, claimed, empty *window) {
 	if !ok {
 		return
 	}
-	alloc, use, ok := t.allocOf(d, at, o, func(gpu int) bool { return n.isWholeIn(free, gpu) }, false)
-	if ok {
-		t.bookClaim(d, at.node, claimed, use, alloc.CPUs)
+	d.dropUnavailableGPUs(n, free)
+	willHaveRoom := func(gpu int) bool { return d.canTakeGPU(n, gpu, free) }
+	alloc, use, ok := t.allocOf(d, at, o, willHaveRoom, false)
+	if !ok {
+		return
 	}
+	if slices.ContainsFunc(alloc.GPUs, func(gpu int) bool { return !willHaveRoom(gpu) }) {
+		// Any card may be the first to have room. Shares would keep one that is not claimed in use for ever.
+		for gpu := range n.gpus {
+			if pool := job.FirstGPUPool + gpu; d.canTakeGPU(n, gpu, o.free) {
+				use[pool] = max(use[pool], d.takenOfGPU(n, gpu))
+			}
+		}
+	}
+	t.bookClaim(d, at.node, claimed, use, alloc.CPUs)
 }
 
 func (t *timeline) bookClaim(d *demand, node int, claimed *window, use vector, cpuIDs []int) {

@@ -30,8 +30,9 @@ type Cluster struct {
 	partitions       []partition
 	defaultPartition *partition
 	gpuModels        []topology.GPU // It has one card of each model.
+	largestGPU       job.Bytes      // It is the most memory that any card has.
 	total            job.Amount     // It is everything that jobs can book.
-	degraded         bool           // Some node or GPU is out of service.
+	degraded         bool           // Some node or GPU is out of service, or has a GPUState.
 
 	hasLimits    bool
 	countsQueued bool
@@ -64,6 +65,7 @@ func NewCluster(nodes []Node, policy Policy, reservations []job.Reservation) *Cl
 		c.byName[c.nodes[i].Name] = i
 		c.indexNode(&c.nodes[i])
 	}
+	c.rankGPUs()
 	c.addClusterNode()
 	c.capacity = capacityOf(c.nodes)
 	c.indexReservations(reservations)

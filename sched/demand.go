@@ -24,6 +24,8 @@ type demand struct {
 	required map[int]int
 	// gpuModels tells which of Cluster.gpuModels will do. If it is nil, any will.
 	gpuModels []bool
+	// maxGPUGrade, if it is set, keeps it off the cards of higher grades.
+	maxGPUGrade *gpuGrade
 	// maxSwitches is how many leaf switches it accepts now.
 	maxSwitches int
 
@@ -146,7 +148,12 @@ func (c *Cluster) resolveDevices(d *demand) *refusal {
 		if !q.Resource.OfCluster() {
 			continue
 		}
-		if offered := c.total.Of(q.Resource); q.Amount > offered {
+		offered := c.total.Of(q.Resource)
+		if offered == 0 {
+			return refuse(BadConstraints, "there is no licence %q (%s); change --licenses",
+				q.Resource.Name(), offeredText(c.policy.Resources))
+		}
+		if q.Amount > offered {
 			return refuse(BadConstraints, "the job needs %s, but the cluster has %d; lower %s",
 				q.Resource.Text(q.Amount), offered, optionFor(q.Resource))
 		}

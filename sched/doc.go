@@ -9,7 +9,7 @@
 // booked on a node is a vector, with one number for each pool. The cluster's own pools, such as licences, belong to one
 // more node that has no CPUs, so they are booked, planned and preempted like the rest. Three rules lie on top of that
 // arithmetic: which CPU ids a job gets (cpus.go), which GPUs (gpus.go), and that jobs without GPUs leave some CPUs for
-// each idle GPU (offer.go).
+// each idle GPU (offer.go). A GPU's pool is its memory: a share books some of it, and a job for a whole card all.
 //
 // # The timeline
 //
@@ -27,6 +27,7 @@
 //  1. Each node makes an offer of what it has free throughout the window (offer.go).
 //  2. A node whose offer can hold a part of the job is a candidate (candidate.go).
 //  3. The search chooses an island, then leaf switches, then nodes, and deals the tasks to them (place*.go).
+//     A job that starts now then moves to nodes that use the GPUs better, if there are any (place_gpus.go).
 //  4. A grant turns that into exact CPUs, GPUs and memory, with the bookings that go with them (grant.go, alloc.go).
 //
 // # The phases of a pass

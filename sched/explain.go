@@ -128,6 +128,9 @@ func (x *explainer) sayNeed(d *demand) {
 	}
 	need := Need(x.job)
 	x.say("It needs %s on %s of partition %s, %s.", need.Text(), nodes, d.partition.Name, length)
+	if terms := d.gpuTermsText(); terms != "" && d.usesGPUs() {
+		x.say("It takes only GPUs%s.", terms)
+	}
 }
 
 func (x *explainer) sayStart(plannedThatFar bool) {

@@ -33,6 +33,9 @@ func (x *explainer) sayAlternatives(d *demand) {
 	if !d.SpanIslands && x.wouldStart(d, func(s *job.Shape) { s.SpanIslands = true }) {
 		changes = append(changes, "--span-islands")
 	}
+	if d.GPUType != "" && x.wouldStart(d, func(s *job.Shape) { s.GPUType = "" }) {
+		changes = append(changes, "any type of GPU")
+	}
 	if d.Exclusive != "" && x.wouldStart(d, func(s *job.Shape) { s.Exclusive = "" }) {
 		changes = append(changes, "no --exclusive")
 	}
@@ -77,6 +80,11 @@ func (c *Cluster) lowerableOptions(d *demand) (options []lowerable) {
 	add("--cpus-per-task=%d", d.CPUsPerTask, func(s *job.Shape, cpus int) { s.CPUsPerTask = cpus })
 	add("--gpus=%d", d.GPUs, func(s *job.Shape, gpus int) { s.GPUs = gpus })
 	add("--gpus-per-node=%d", d.GPUsPerNode, func(s *job.Shape, gpus int) { s.GPUsPerNode = gpus })
+	gpuMemory := d.Resources.Of(job.GPUMemory)
+	add("--gpu-mem=%dM", int(job.Bytes(gpuMemory).MiB()), func(s *job.Shape, mebibytes int) {
+		change := int64(mebibytes)*int64(topology.MiB) - gpuMemory
+		s.Resources = s.Resources.Plus(job.Quantity{Resource: job.GPUMemory, Amount: change})
+	})
 	add("--mem-per-cpu=%dM", int(d.MemPerCPU.MiB()), func(s *job.Shape, mebibytes int) {
 		s.MemPerCPU = job.Bytes(mebibytes) * topology.MiB
 	})

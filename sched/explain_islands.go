@@ -11,10 +11,11 @@ import (
 
 // IslandOutlook is what one island has free for a job, and when the job could start there.
 type IslandOutlook struct {
-	Name      string `json:"name"`
-	Nodes     int    `json:"nodes"`
-	IdleNodes int    `json:"idle_nodes"`
-	// Free counts, in its Nodes and Tasks, only what this job could use.
+	Name string `json:"name"`
+	// Nodes counts only those with the kinds of GPUs and counted devices that the job needs.
+	Nodes     int `json:"nodes"`
+	IdleNodes int `json:"idle_nodes"`
+	// Free counts, in its Nodes and Tasks, only what this job could use. Its GPU memory is the most on one card.
 	Free     job.Amount `json:"free"`
 	Start    time.Time  `json:"start,omitzero"`
 	Blockers []job.ID   `json:"blockers,omitzero"`
@@ -25,7 +26,8 @@ func (x *explainer) sayIslands(d *demand) {
 	for nodes := range groups(d.eligible, func(node *int) int { return x.nodes[*node].island }) {
 		inIsland := *d
 		inIsland.eligible = nodes
-		outlook := x.freeInIsland(d, nodes)
+		outlook := x.freeInIsland(d, x.nodesWithItsDevices(d, nodes))
+		outlook.Name = x.islands[x.nodes[nodes[0]].island]
 		prospect, canEverFit := x.findProspect(&inIsland, &outlook)
 		switch {
 		case !canEverFit:
@@ -37,15 +39,19 @@ func (x *explainer) sayIslands(d *demand) {
 		if len(x.islands) == 1 {
 			where = "where it may run"
 		}
-		x.say("%s: %d of %s idle, with %s free%s.",
-			where, outlook.IdleNodes, job.Counted(outlook.Nodes, "node"), outlook.Free.Text(), prospect)
+		if outlook.Nodes == 0 {
+			x.say("%s: no node has the GPUs or devices that the job needs.", where)
+		} else {
+			x.say("%s: %d of %s idle, with %s free%s.",
+				where, outlook.IdleNodes, job.Counted(outlook.Nodes, "node"), outlook.Free.Text(), prospect)
+		}
 		x.Islands = append(x.Islands, outlook)
 	}
 }
 
 // freeInIsland sums what an island's nodes have free now, whoever it is planned or reserved for.
 func (x *explainer) freeInIsland(d *demand, nodes []int) IslandOutlook {
-	outlook := IslandOutlook{Name: x.islands[x.nodes[nodes[0]].island], Nodes: len(nodes)}
+	outlook := IslandOutlook{Nodes: len(nodes)}
 	now := x.fromNow(soon)
 	now.ignoreReservations = true
 	for _, node := range nodes {
@@ -57,8 +63,12 @@ func (x *explainer) freeInIsland(d *demand, nodes []int) IslandOutlook {
 			outlook.IdleNodes++
 		}
 		free := slices.Clone(x.free.of(node))
-		n.dropGPUsOutOfService(free)
+		d.dropUnavailableGPUs(n, free)
 		usable := d.usableAmount(n, free)
+		if d.gpuShare > 0 { // A share comes from one card, so a sum would mislead.
+			overlap := min(usable.Of(job.GPUMemory), outlook.Free.Of(job.GPUMemory))
+			usable.Others = usable.Others.Plus(job.Quantity{Resource: job.GPUMemory, Amount: -overlap})
+		}
 		if units := x.candidateOn(d, node, now).units; units > 0 {
 			usable.Nodes = 1
 			usable.Tasks = units * d.tasksPerUnit
@@ -143,7 +153,9 @@ func (x *explainer) isAsGoodAsEmpty(d *demand, node int) bool {
 func (x *explainer) waitsForDevicesOn(d *demand, node int) bool {
 	n := &x.nodes[node]
 	free := x.free.of(node)
-	if d.wantsWholeGPUs() && d.usableGPUs(n, free) == 0 || !d.hasPerNodeResources(n, free) {
+	available := slices.Clone(free)
+	d.dropUnavailableGPUs(n, available)
+	if d.wantsWholeGPUs() && d.usableGPUs(n, available) == 0 || !d.hasPerNodeResources(n, available) {
 		return true
 	}
 	pools := d.devicePools(n)
@@ -161,7 +173,8 @@ func (x *explainer) waitsForDevicesOn(d *demand, node int) bool {
 // devicePools lists the places of a node's pools of the kinds of devices that the job asks for.
 func (d *demand) devicePools(n *node) (places []int) {
 	for place, pool := range n.pools {
-		if pool.Resource == job.GPU && d.usesGPUs() || d.perNode.Of(pool.Resource) > 0 {
+		isItsGPU := pool.Resource == job.GPU && d.usesGPUs() && d.acceptsGPU(n, place-job.FirstGPUPool)
+		if isItsGPU || d.perNode.Of(pool.Resource) > 0 {
 			places = append(places, place)
 		}
 	}

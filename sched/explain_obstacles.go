@@ -20,6 +20,7 @@ func (x *explainer) sayObstacles(d *demand) {
 	case Priority:
 		x.sayJobsAhead()
 	}
+	x.sayGPUStates(d)
 	x.sayVictims()
 	x.sayKeptCPUs(d)
 }
@@ -28,7 +29,7 @@ func (x *explainer) sayObstacles(d *demand) {
 func (x *explainer) sayOutOfService(d *demand) {
 	var whys []string
 	nodesByWhy := map[string][]string{}
-	for _, node := range slices.Sorted(slices.Values(d.eligible)) {
+	for _, node := range slices.Sorted(slices.Values(x.nodesWithItsDevices(d, d.eligible))) {
 		n := &x.nodes[node]
 		why := n.Unavailable
 		if why == "" && d.usesGPUs() && n.hasGPUOutOfService() {
@@ -41,6 +42,9 @@ func (x *explainer) sayOutOfService(d *demand) {
 			whys = append(whys, why)
 		}
 		nodesByWhy[why] = append(nodesByWhy[why], n.Name)
+	}
+	if len(whys) == 0 { // It waits only for what sayGPUStates tells of.
+		return
 	}
 	var parts []string
 	for _, why := range whys {

@@ -27,6 +27,9 @@ func (t *timeline) whyInfeasible(d *demand) error {
 		return t.whyNoNodeFits(d, d.eligible, where)
 	}
 	if err := d.shortfall(candidates, where); err != nil {
+		if d.usesGPUs() && (d.GPUType != "" || d.Resources.Of(job.GPUMemory) > 0) {
+			return fmt.Errorf("%w (%s)", err, cardsText(t.kindsOfGPU(d.eligible)))
+		}
 		return err
 	}
 	anySwitches := *d
@@ -114,7 +117,8 @@ func (d *demand) shortfall(candidates []candidate, where string) error {
 			option{"--ntasks-per-node", d.TasksPerNode > 1},
 			option{"--cpus-per-task", d.CPUsPerTask > 1},
 			option{"--gpus", d.GPUs > 0},
-			option{"--gres", d.GPUsPerNode > 0 || len(d.perNode) > 0},
+			option{"--gres", d.GPUsPerNode > 0 || slices.ContainsFunc(d.perNode, isCountedDevice)},
+			option{"--gpu-mem", d.Resources.Of(job.GPUMemory) > 0},
 			option{"--mem", d.MemPerNode > 0},
 			option{"--mem-per-cpu", d.MemPerCPU > 0},
 		)
@@ -134,14 +138,17 @@ func (d *demand) shortfall(candidates []candidate, where string) error {
 	if gpus := sumOfLargest(candidates, nodes, func(c candidate) int { return c.gpus }); gpus < d.gpusInAll {
 		remedy := lowerText(
 			option{"--gpus", d.GPUs > 0},
+			option{"--gpu-mem", d.leastGPUMemory > 0},
 			option{"--cpus-per-gpu", d.CPUsPerGPU > 0},
 			option{"--mem-per-gpu", d.MemPerGPU > 0},
 		)
 		return fmt.Errorf("the job needs %s, but %s can give it only %d%s; %s",
-			job.Counted(d.gpusInAll, "GPU"), where, gpus, onNodes, remedy)
+			job.Counted(d.gpusInAll, "GPU")+d.gpuTermsText(), where, gpus, onNodes, remedy)
 	}
 	return nil
 }
+
+func isCountedDevice(q job.Quantity) bool { return q.Resource != job.GPUMemory }
 
 // sumOfLargest adds up the count largest values among some candidates.
 func sumOfLargest(candidates []candidate, count int, value func(candidate) int) (sum int) {

@@ -26,7 +26,7 @@ func (c *Cluster) whyNoNodeFits(d *demand, nodes []int, where string) error {
 	}
 	units := max(d.leastPerNode, d.required[nodes[0]])
 	gpus := d.wholeGPUsFor(units, min(1, d.gpusInAll))
-	if err := s.ofListedResources(); err != nil {
+	if err := s.ofCountedDevices(); err != nil {
 		return err
 	}
 	if err := s.ofGPUs(gpus); err != nil {
@@ -67,50 +67,32 @@ func (s *nodeShortfall) tooSmall(needed string, largest *node, has any, remedy s
 		needed, s.where, largest.Name, has, remedy)
 }
 
-func (s *nodeShortfall) absent(needed string, resource job.Resource) error {
-	return fmt.Errorf("the job needs %s on a node, but no node in %s has any; drop %s, or change --partition",
-		needed, s.where, optionFor(resource))
-}
-
-// ofListedResources checks the counted devices, and the memory that the job needs on one GPU.
-func (s *nodeShortfall) ofListedResources() error {
-	// The cards that are too small for the job are the ones to tell of.
-	anySize := *s.demand
-	anySize.leastGPUMemory = 0
-	for _, q := range s.demand.Resources {
-		if q.Resource.OfCluster() {
+// ofCountedDevices checks those that the job needs on each node.
+func (s *nodeShortfall) ofCountedDevices() error {
+	for _, q := range s.demand.perNode {
+		if !isCountedDevice(q) {
 			continue
 		}
-		largest, has := s.largest(func(n *node) int64 { return anySize.mostOf(q.Resource, n, n.full) })
+		largest, has := s.largest(func(n *node) int64 { return s.demand.mostOf(q.Resource, n, n.full) })
 		needed := q.Resource.Text(q.Amount)
-		if has == 0 {
-			return s.absent(needed, q.Resource)
-		}
-		if has < q.Amount {
-			return s.tooSmall(needed, largest, q.Resource.Text(has), "lower "+optionFor(q.Resource))
+		switch {
+		case s.cluster.total.Of(q.Resource) == 0:
+			return fmt.Errorf("no node has a resource %q (%s); change --gres",
+				q.Resource.Name(), offeredText(s.cluster.nodeResources()))
+		case has == 0:
+			return fmt.Errorf("the job needs %s on a node, but no node in %s has any; "+
+				"drop --gres, or change --partition", needed, s.where)
+		case has < q.Amount:
+			return s.tooSmall(needed, largest, q.Resource.Text(has), "lower --gres")
 		}
 	}
 	return nil
 }
 
-func (s *nodeShortfall) ofGPUs(gpus int) error {
-	d := s.demand
-	largest, has := s.largest(func(n *node) int64 { return int64(d.usableGPUs(n, n.full)) })
-	switch {
-	case int64(gpus) <= has:
-		return nil
-	case has > 0:
-		return s.tooSmall(job.Counted(gpus, "GPU"), largest, has, "lower --gres or --gpus")
-	case d.GPUType == "" || len(s.cluster.gpuModels) == 0:
-		return fmt.Errorf("the job needs %s on a node, but no node in %s has any; "+
-			"drop --gres or --gpus, or change --partition", job.Counted(gpus, "GPU"), s.where)
-	}
-	var models []string
-	for _, card := range s.cluster.gpuModels {
-		models = append(models, cmp.Or(card.Model, "GPUs of no known model"))
-	}
-	return fmt.Errorf("no node in %s has a GPU of type %.40q (the cluster has %s); change --gres or --gpus",
-		s.where, d.GPUType, job.JoinWords(models, "and"))
+// nodeResources lists what --gres can name.
+func (c *Cluster) nodeResources() job.Quantities {
+	var counted job.Quantities = filter(c.total.Others, func(q job.Quantity) bool { return !q.Resource.OfCluster() })
+	return counted.Plus(job.Quantity{Resource: job.GPU, Amount: c.total.Of(job.GPU)})
 }
 
 func (s *nodeShortfall) ofMemory(memory job.Bytes) error {

@@ -40,16 +40,26 @@ type PastRun struct {
 }
 
 // weight is how many CPUs an amount is charged as: its largest fraction of anything that the cluster has,
-// times the cluster's CPUs.
+// times the cluster's CPUs. Licences do not count: a cluster has few, so one would weigh as much as many nodes.
 func (c *Cluster) weight(a *job.Amount) float64 {
 	largest := 0.0
 	for resource, total := range c.total.All() {
-		if held := a.Of(resource); held != 0 && resource != job.CPU {
+		if held := a.Of(resource); held != 0 && resource != job.CPU && !resource.OfCluster() {
 			largest = max(largest, float64(held)/float64(max(total, held, 1)))
 		}
 	}
 	// The CPUs are taken as they are, since a fraction of them would come back rounded.
 	return max(float64(a.CPUs), largest*float64(c.total.CPUs))
+}
+
+// weightOfNeed is weight for a job that has no cards yet. A share counts as its fraction of the largest.
+func (c *Cluster) weightOfNeed(need *job.Amount) float64 {
+	weight := c.weight(need)
+	if share := need.Others.Of(job.GPUMemory); share > 0 && c.largestGPU > 0 && c.total.GPUs > 0 {
+		cards := float64(share) / float64(c.largestGPU)
+		weight = max(weight, min(1, cards/float64(c.total.GPUs))*float64(c.total.CPUs))
+	}
+	return weight
 }
 
 // find returns the index at which a user's account is, or would be.

@@ -55,7 +55,9 @@ type node struct {
 
 // gpu is what the scheduler knows of a card, besides its pool.
 type gpu struct {
+	GPUState
 	model     int // It is an index into Cluster.gpuModels.
+	rank      int // It is 0 for the cluster's smallest cards, and rises with the size.
 	inService bool
 }
 
@@ -68,7 +70,11 @@ func (c *Cluster) indexNode(n *node) {
 	n.full = sizesOf(n.pools)
 	n.indexCPUs()
 	for i, card := range hardware.GPUs {
+		c.largestGPU = max(c.largestGPU, card.Memory)
 		n.gpus = append(n.gpus, gpu{model: c.indexGPUModel(card), inService: !slices.Contains(n.OffGPUs, i)})
+	}
+	for i, state := range n.GPUStates[:min(len(n.GPUStates), len(n.gpus))] {
+		n.gpus[i].GPUState = state
 	}
 	n.cpusKeptPerGPU = c.policy.cpusKeptPerGPU(hardware)
 	if len(hardware.CPUs) == 0 {
@@ -79,7 +85,7 @@ func (c *Cluster) indexNode(n *node) {
 		offered.Others = offered.Others.Plus(job.Quantity{Resource: job.CountedResource(device), Amount: device.Count})
 	}
 	c.total = c.total.Plus(offered)
-	c.degraded = c.degraded || n.Unavailable != "" || n.hasGPUOutOfService()
+	c.degraded = c.degraded || n.Unavailable != "" || n.hasGPUOutOfService() || len(n.GPUStates) > 0
 }
 
 func (c *Cluster) indexGPUModel(card topology.GPU) int {

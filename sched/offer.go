@@ -28,7 +28,10 @@ func (t *timeline) offerOf(d *demand, node int, w *window, wantCPUIDs bool) (o o
 		return offer{}, false
 	}
 	if !w.assumeInService {
-		n.dropGPUsOutOfService(o.free)
+		d.dropUnavailableGPUs(n, o.free)
+	}
+	if d.maxGPUGrade != nil {
+		d.dropGPUsAboveGrade(n, o.free)
 	}
 	if d.keepsCPUsForGPUs {
 		o.maxCPUs = min(o.maxCPUs, n.unkeptCPUs(o.free))

@@ -22,10 +22,11 @@ type leftOnNode struct {
 	// gpuMemory has what is left of each card, and gpuJobs how many jobs are on it.
 	gpuMemory []job.Bytes
 	gpuJobs   []int
+	node      Node
 }
 
 func leftOn(n Node, running []*job.Job) leftOnNode {
-	left := leftOnNode{cpus: len(n.Hardware.CPUs), memory: n.Hardware.Memory}
+	left := leftOnNode{node: n, cpus: len(n.Hardware.CPUs), memory: n.Hardware.Memory}
 	left.gpuJobs = make([]int, len(n.Hardware.GPUs))
 	for _, gpu := range n.Hardware.GPUs {
 		left.gpuMemory = append(left.gpuMemory, max(1, gpu.Memory))
@@ -60,12 +61,27 @@ func (left *leftOnNode) wholeGPUs(s job.Shape) (count int) {
 	return count
 }
 
+// forShares is what is left of a card for a shape's share.
+func (left *leftOnNode) forShares(s job.Shape, gpu int) job.Bytes {
+	var state GPUState
+	if left.node.GPUStates != nil && s.Exclusive != job.ExclusiveNode {
+		state = left.node.GPUStates[gpu]
+	}
+	if card := left.node.Hardware.GPUs[gpu]; card.Memory == 0 || card.WholeOnly != "" || state.Unread {
+		return 0
+	}
+	return left.gpuMemory[gpu] - state.OutsideMemory
+}
+
 // holds reports whether some of a shape's tasks fit.
 func (left *leftOnNode) holds(s job.Shape, tasks int) bool {
 	cpus := tasks * s.CPUsPerTask
 	memory := cmp.Or(s.MemPerNode, cmp.Or(s.MemPerCPU, 2*topology.GiB)*job.Bytes(cpus))
 	gpuMemory := job.Bytes(s.Resources.Of(job.GPUMemory))
-	hasGPUMemory := gpuMemory <= slices.Max(append([]job.Bytes{0}, left.gpuMemory...))
+	hasGPUMemory := gpuMemory == 0 || gpusWanted(s, 1) > 0
+	for gpu := range left.gpuMemory {
+		hasGPUMemory = hasGPUMemory || left.forShares(s, gpu) >= gpuMemory
+	}
 	return (s.Exclusive == "" || left.jobs == 0) && cpus <= left.cpus && memory <= left.memory &&
 		gpusWanted(s, tasks) <= left.wholeGPUs(s) && hasGPUMemory && s.Resources.Of(fpga) <= left.fpgas
 }
@@ -158,6 +174,22 @@ func (w *world) checkGrant(t *rapid.T, j *job.Job) {
 	rightTotals := (s.Tasks == 0 || total.Tasks == s.Tasks) && total.GPUs >= s.GPUs
 	if err := nodesAllowed(s, used); err != nil || !rightTotals || total.Of(matlab) != s.Resources.Of(matlab) {
 		t.Fatalf("job %d asked for %+v and got %+v: %v", j.ID, s, j.Allocation, err)
+	}
+}
+
+// checkCards holds the cards of a job that has just started against what the other running jobs left.
+func (w *world) checkCards(t *rapid.T, j *job.Job) {
+	s := j.Request.Shape
+	others, _ := remove(w.running, j.ID)
+	for _, alloc := range j.Allocation {
+		left := leftOn(w.node(alloc.Node), others)
+		for i, gpu := range alloc.GPUs {
+			amount := job.Bytes(alloc.Pools[i].Amount)
+			isWhole := gpusWanted(s, 1) > 0 || s.Exclusive == job.ExclusiveNode
+			if isWhole && left.gpuJobs[gpu] > 0 || !isWhole && amount > left.forShares(s, gpu) {
+				t.Fatalf("job %d has %s of GPU %d, where %+v was left", j.ID, amount, gpu, left)
+			}
+		}
 	}
 }
 

@@ -49,6 +49,8 @@ type user struct {
 	backlogWeight float64
 	// oldest is the index in pass.jobs of the oldest among those with the best overrides, or -1.
 	oldest int
+	// behindShares is the oldest job for whole GPUs, if shares might keep it waiting. See order_gpus.go.
+	behindShares *queuedJob
 
 	hasSweep      bool    // The backlog is a sweep that is being served.
 	hasHeavySweep bool    // That sweep has also had more than its share.
@@ -133,6 +135,7 @@ func (p *pass) fillQueue() {
 	for i := range p.users {
 		p.judgeUsage(&p.users[i], theirUsage/float64(queuedUsers))
 	}
+	p.findJobsBehindShares()
 	for i := range p.queue {
 		index := p.queue[i].job
 		p.queue[i] = p.promotedPositionOf(index)
@@ -181,6 +184,9 @@ func (p *pass) promotedPositionOf(index int) position {
 	at := p.positionOf(index)
 	q := &p.jobs[index]
 	u := &p.users[q.user]
+	if q == u.behindShares && q.elementsServed == 0 {
+		at = p.promoteAheadOfShares(at, q)
+	}
 	if !p.policy.Order.usesFairShare() || index != u.oldest || q.elementsServed > 0 {
 		return at
 	}

@@ -98,6 +98,7 @@ func (p *pass) wakeIn(wait time.Duration) {
 
 // run gives the jobs their turns, until the queue is empty or a bound is reached.
 func (p *pass) run() {
+	defer p.noteLicenceWaits()
 	skipped := 0 // It counts the jobs that were ruled out one by one since the queue was last pruned.
 	for len(p.queue) > 0 {
 		if p.backfilling && !p.policy.Order.backfills() {

@@ -83,7 +83,9 @@ func TestABookingFollowsItsCardWhenTheListShifts(t *testing.T) {
 	w.nodes = []Node{{Name: "g1", Hardware: hardware(8, 1, 1, 3, "a100"), OffGPUs: []int{0}}}
 	w.nodes[0].Hardware.GPUs[2].Model = "t4"
 	oneGPU := job.Job{Request: job.Request{Shape: job.Shape{GPUs: 1, CPUsPerTask: 1}}}
-	must(w.submit(oneGPU))
+	oneA100 := oneGPU
+	oneA100.Request.Shape.GPUType = "a100"
+	must(w.submit(oneA100))
 	first := w.commit(Pass(w.now, w.snapshot()))[0]
 
 	w.nodes[0].Hardware.GPUs = w.nodes[0].Hardware.GPUs[1:]
@@ -178,20 +180,35 @@ func TestNeed(t *testing.T) {
 // busyCluster has nodes of 64 CPUs in four islands, with GPUs on every tenth. It is filled
 // with jobs of 50 users; then a few end, so that a pass has starts, planned starts and backfill.
 func busyCluster(nodes, waiting int) *world {
+	return busyClusterWith(gpuLoad{nodes: 10, jobs: 20}, nodes, waiting)
+}
+
+// gpuLoad says how rare the nodes and the jobs with GPUs are, and how rare a share is among those jobs.
+// Each is one in so many, or none for zero. Where there are shares, the cards are of three sizes.
+type gpuLoad struct{ nodes, jobs, shares int }
+
+func busyClusterWith(gpus gpuLoad, nodes, waiting int) *world {
 	w := newWorld()
 	random := rand.New(rand.NewPCG(1, 2))
 	for i := range nodes {
 		n := Node{Name: fmt.Sprint("n", i), Island: fmt.Sprint(i / 250), Switch: i / 25}
 		n.Hardware = hardware(64, 2, 2, 0, "")
-		if i%10 == 0 {
+		if gpus.nodes > 0 && i%gpus.nodes == 0 {
 			n.Hardware = hardware(64, 2, 2, 4, "")
+		}
+		for gpu := 0; gpus.shares > 0 && gpu < len(n.Hardware.GPUs); gpu++ {
+			n.Hardware.GPUs[gpu].Memory = 24 * topology.GiB << (i % 3)
 		}
 		w.nodes = append(w.nodes, n)
 	}
 	add := func() {
 		s := job.Shape{CPUsPerTask: 1 + random.IntN(32), MemPerNode: job.Bytes(1+random.IntN(64)) * topology.GiB}
-		if random.IntN(20) == 0 {
+		if gpus.jobs > 0 && random.IntN(gpus.jobs) == 0 {
 			s.GPUsPerNode = 1
+			if gpus.shares > 0 && random.IntN(gpus.shares) == 0 {
+				s.GPUsPerNode = 0
+				s.Resources = listOf(0, job.Bytes(1+random.IntN(20))*topology.GiB, 0)
+			}
 		}
 		if random.IntN(10) == 0 {
 			s.MinNodes = 1 + random.IntN(min(16, nodes))
@@ -228,6 +245,27 @@ func BenchmarkPass(b *testing.B) {
 			s := w.snapshot()
 			starts := 0
 			b.ReportAllocs()
+			for b.Loop() {
+				starts = len(Pass(w.now, s).Starts)
+			}
+			b.ReportMetric(float64(starts), "starts")
+		})
+	}
+}
+
+func BenchmarkPassByGPUs(b *testing.B) {
+	for _, c := range []struct {
+		name string
+		gpus gpuLoad
+	}{
+		{"none", gpuLoad{}},
+		{"whole", gpuLoad{nodes: 1, jobs: 2}},
+		{"shared", gpuLoad{nodes: 1, jobs: 2, shares: 2}},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			w := busyClusterWith(c.gpus, 1000, 10_000)
+			s := w.snapshot()
+			starts := 0
 			for b.Loop() {
 				starts = len(Pass(w.now, s).Starts)
 			}

@@ -2,14 +2,24 @@ package sched
 
 // The search for a job's nodes goes from the top down: this file chooses the island, place_switches.go the leaf
 // switches within it, and place_nodes.go the nodes under those.
+// For a job that starts now, place_gpus.go then has a say.
 
 import "cmp"
 
 // place chooses nodes for a job and deals its tasks to them. It returns them in the order of their names, or nil if the
 // job does not fit in the window.
-//
-// The first time that a job does not fit, this also settles whether it must leave CPUs for idle GPUs.
 func (t *timeline) place(d *demand, w *window) []candidate {
+	placement := t.placeAnywhere(d, w)
+	// Only a start gains from the best cards. Other windows tell whether or when a job fits, or have their own cost.
+	if isStart := w.from == 0 && w.free != nil && w.cost == nil; isStart && t.total.GPUs > 0 {
+		return t.improveForGPUs(d, w, placement)
+	}
+	return placement
+}
+
+// placeAnywhere is place without regard to which cards are best for the job.
+// The first time that a job does not fit, this also settles whether it must leave CPUs for idle GPUs.
+func (t *timeline) placeAnywhere(d *demand, w *window) []candidate {
 	placement := t.search(d, w)
 	if placement != nil || !d.keepsCPUsForGPUs || d.keepingTested {
 		return placement
@@ -24,7 +34,7 @@ func (t *timeline) place(d *demand, w *window) []candidate {
 }
 
 // fits reports whether place finds any nodes.
-func (t *timeline) fits(d *demand, w *window) bool { return t.place(d, w) != nil }
+func (t *timeline) fits(d *demand, w *window) bool { return t.placeAnywhere(d, w) != nil }
 
 func (t *timeline) search(d *demand, w *window) []candidate {
 	if !t.clusterPoolsSuffice(d, w) {
@@ -123,6 +133,11 @@ func (a soleNode) isBetter(b soleNode) bool {
 	return a.leafCPUs < b.leafCPUs
 }
 
+// isHeldBy reports whether one candidate can hold the whole job.
+func (d *demand) isHeldBy(c *candidate) bool {
+	return c.units >= d.units && c.gpus >= d.gpusInAll && (c.required || len(d.required) == 0)
+}
+
 // chooseOneNode finds the best node that holds the whole job, or returns nil.
 func (d *demand) chooseOneNode(all []candidate) []candidate {
 	var best soleNode
@@ -132,8 +147,7 @@ func (d *demand) chooseOneNode(all []candidate) []candidate {
 			leafCPUs := totalsOf(leaf).freeCPUs
 			for i := range leaf {
 				c := soleNode{candidate: &leaf[i], islandCPUs: islandCPUs, leafCPUs: leafCPUs}
-				holdsJob := c.units >= d.units && c.gpus >= d.gpusInAll && (c.required || len(d.required) == 0)
-				if holdsJob && (best.candidate == nil || c.isBetter(best)) {
+				if d.isHeldBy(c.candidate) && (best.candidate == nil || c.isBetter(best)) {
 					best = c
 				}
 			}

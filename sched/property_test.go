@@ -12,6 +12,7 @@ import (
 	"skerry/internal/wire"
 	"skerry/job"
 	"skerry/sched/internal/arith"
+	"skerry/topology"
 )
 
 func TestAJobIsAdmittedAndStartedExactlyWhenItFits(t *testing.T) {
@@ -39,6 +40,7 @@ func TestAJobIsAdmittedAndStartedExactlyWhenItFits(t *testing.T) {
 		if !ever {
 			return
 		}
+		d.disturbGPUs(w)
 		isUsable := func(n Node) bool { return n.Unavailable == "" && !slices.Contains(reserved, n.Name) }
 		fits := w.bruteForce(w.running, s, isUsable)
 		plan := Pass(w.now, w.snapshot())
@@ -50,8 +52,41 @@ func TestAJobIsAdmittedAndStartedExactlyWhenItFits(t *testing.T) {
 		}
 		for _, started := range w.commit(plan) {
 			w.checkGrant(t, started)
+			w.checkCards(t, started)
 		}
 		w.checkNothingBookedTwice(t)
+	})
+}
+
+// A job for one card gets one that no process outside jobs uses if it can, and then the smallest.
+func TestAJobGetsTheBestCardThatWillDo(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		d := drawer{t}
+		w := d.world(false)
+		d.fill(w, "main")
+		d.disturbGPUs(w)
+		floor := oneOf[job.Bytes](d, 0, 0, 4, 12) * topology.GiB
+		s := job.Shape{CPUsPerTask: 1, GPUsPerNode: 1, Resources: listOf(0, floor, 0)}
+		badness := func(n Node, gpu int) job.Bytes {
+			return n.GPUStates[gpu].OutsideMemory*100 + n.Hardware.GPUs[gpu].Memory
+		}
+		var possible []job.Bytes
+		for _, n := range w.nodes {
+			left := leftOn(n, w.running)
+			for gpu, card := range n.Hardware.GPUs {
+				if left.holds(s, 1) && left.gpuJobs[gpu] == 0 && card.Memory >= floor {
+					possible = append(possible, badness(n, gpu))
+				}
+			}
+		}
+		if len(possible) == 0 {
+			return
+		}
+		must(w.submit(job.Job{Request: job.Request{Shape: s}}))
+		alloc := Pass(w.now, w.snapshot()).Starts[0].Allocation[0]
+		if got := badness(w.node(alloc.Node), alloc.GPUs[0]); got != slices.Min(possible) {
+			t.Fatalf("it got GPU %d of %s, among %+v", alloc.GPUs[0], alloc.Node, w.nodes)
+		}
 	})
 }
 
@@ -138,6 +173,7 @@ func TestPreemptionStopsTheFewestJobsThatMakeRoom(t *testing.T) {
 		d := drawer{t}
 		w := d.world(false)
 		d.fill(w, "idle", "idle", "main")
+		d.disturbGPUs(w)
 		j := d.job(w)
 		id, err := w.submit(j)
 		if err != nil {
@@ -188,6 +224,7 @@ func TestALongQueueHidesNoJobThatFits(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		d := drawer{t}
 		w := d.world(false)
+		d.disturbGPUs(w)
 		for range 2 + d.upTo(20) {
 			j := d.job(w)
 			j.Request.TimeLimit = time.Hour // So every job ends before any planned start.
@@ -213,6 +250,7 @@ func TestRulingJobsOutChangesNoDecision(t *testing.T) {
 		if d.rarely(1) > 0 {
 			w.policy.Limits = Limits{}
 		}
+		d.disturbGPUs(w)
 		plain := job.Shape{CPUsPerTask: 1 + d.rarely(2), Nodes: []string{"n0"}[:d.upTo(1)]}
 		ownNode := plain
 		ownNode.Exclusive = job.ExclusiveUser

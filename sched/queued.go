@@ -87,7 +87,7 @@ func (p *pass) addJob(j *job.Job, first *partition, z *size) *queuedJob {
 	q.partition = first
 	q.timeRange = first.timeFor(j).cutToDeadline(p.now, j)
 	q.need = z.need(s)
-	q.weight = p.weight(&q.need)
+	q.weight = p.weightOfNeed(&q.need)
 	q.nodeCPUs = max(s.CPUsPerTask, arith.CeilDiv(q.need.CPUs, z.maxNodes))
 	q.nodeMemory = s.MemPerNode + arith.Times(s.MemPerCPU, q.nodeCPUs)
 	q.exclusive = s.Exclusive == job.ExclusiveNode

@@ -114,7 +114,7 @@ func (t *timeline) grantWithinQuota(q *quota, d *demand, w *window, placement []
 	for g != nil {
 		reason := q.refuses(d.partition, &g.amount, w.to)
 		switch {
-		case reason == "" && smaller.minimal && g.amount.GPUs > 0:
+		case reason == "" && smaller.minimal && d.usesGPUs():
 			return cmp.Or(t.mostCPUsWithinQuota(q, smaller, w), g), ""
 		case reason == "":
 			return g, ""
@@ -123,6 +123,8 @@ func (t *timeline) grantWithinQuota(q *quota, d *demand, w *window, placement []
 		case smaller.wantsMostNodes && g.amount.Nodes > d.minNodes:
 			// An eighth of the extra nodes goes at a time, so that a wide range takes few rounds.
 			smaller.maxNodes = g.amount.Nodes - max(1, (g.amount.Nodes-d.minNodes)/8)
+		case d.sharesCards(): // The share is a smaller fraction of a larger card.
+			smaller.leastGPUMemory = smallestGPUOf(g.allocation) + 1
 		default:
 			return nil, reason
 		}
@@ -132,6 +134,15 @@ func (t *timeline) grantWithinQuota(q *quota, d *demand, w *window, placement []
 		g = t.placeAndGrant(&smaller, w, true)
 	}
 	return nil, ""
+}
+
+// smallestGPUOf is the size of the smallest card in an allocation that has a GPU on each node.
+func smallestGPUOf(allocation job.Allocation) int64 {
+	smallest := allocation[0].Pools[0].Size
+	for i := range allocation {
+		smallest = min(smallest, allocation[i].Pools[0].Size)
+	}
+	return smallest
 }
 
 // mostCPUsWithinQuota gives a GPU job that names no CPUs as many for each GPU as its owner's limits leave.

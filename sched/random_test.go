@@ -56,19 +56,32 @@ func (t drawer) world(smt bool) *world {
 			n.Hardware = hardware(2+t.upTo(6), 1+t.upTo(1), 1+t.upTo(1), gpus, "")
 		}
 		if hasDevices {
-			t.addDevices(&n.Hardware)
+			t.addDevices(&n)
 		}
 		w.nodes = append(w.nodes, n)
 	}
 	return w
 }
 
-func (t drawer) addDevices(h *topology.Hardware) {
+func (t drawer) addDevices(n *Node) {
+	h := &n.Hardware
 	for i := range h.GPUs {
 		h.GPUs[i].Memory = oneOf(t, 16*topology.GiB, 8*topology.GiB, 0)
+		h.GPUs[i].WholeOnly = rarelyOneOf(t, topology.Unreadable, topology.SharingOff)
 	}
 	if fpgas := t.upTo(2); fpgas > 0 {
 		h.Counted = []topology.Counted{{Name: "fpga", Count: int64(fpgas)}}
+	}
+}
+
+// disturbGPUs gives some cards processes outside jobs, and makes some unreadable.
+func (t drawer) disturbGPUs(w *world) {
+	for i := range w.nodes {
+		n := &w.nodes[i]
+		for range n.Hardware.GPUs {
+			state := rarelyOneOf(t, GPUState{OutsideMemory: 3 * topology.GiB}, GPUState{Unread: true})
+			n.GPUStates = append(n.GPUStates, state)
+		}
 	}
 }
 

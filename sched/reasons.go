@@ -6,6 +6,7 @@ import "skerry/job"
 const (
 	Resources       job.Reason = "Resources" // It is next, and waits for running jobs to end.
 	Priority        job.Reason = "Priority"  // It waits behind another job.
+	Licenses        job.Reason = "Licenses"  // It stands for either of those while too few of its licences are free.
 	HeldByUser      job.Reason = "JobHeldUser"
 	HeldByAdmin     job.Reason = "JobHeldAdmin"
 	BeginTime       job.Reason = "BeginTime"
@@ -15,7 +16,7 @@ const (
 	Cleaning        job.Reason = "Cleaning"        // Its last run has not left its nodes.
 	DeadlineMissed  job.Reason = "DeadLine"        // The leader is about to end it.
 	Reservation     job.Reason = "Reservation"     // Its own reservation is not open.
-	NodesDown       job.Reason = "ReqNodeNotAvail" // It needs nodes that are down or drained.
+	NodesDown       job.Reason = "ReqNodeNotAvail" // It needs nodes or GPUs that cannot take work.
 	NodesReserved   job.Reason = "ReqNodeNotAvail, May be reserved for other job"
 	Maintenance     job.Reason = "ReqNodeNotAvail, Reserved for maintenance"
 )
@@ -41,5 +42,5 @@ const (
 
 // waitsForItsTurn reports whether only other jobs or reservations are in the way, so that a start can be planned.
 func waitsForItsTurn(r job.Reason) bool {
-	return r == Resources || r == Priority || r == Maintenance || r == NodesReserved
+	return r == Resources || r == Priority || r == Licenses || r == Maintenance || r == NodesReserved
 }

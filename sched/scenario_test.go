@@ -144,8 +144,10 @@ func (s *script) addNodes(names string, o options) {
 	sockets := max(1, o.number("sockets"))
 	n.Hardware = hardware(o.number("cpus"), threads, sockets, o.number("gpus"), o.text("model"))
 	gpuMemory := o.size("gpu-mem")
+	wholeOnly := topology.WholeOnly(o.text("whole-only"))
 	for i := range n.Hardware.GPUs {
 		n.Hardware.GPUs[i].Memory = gpuMemory
+		n.Hardware.GPUs[i].WholeOnly = wholeOnly
 	}
 	if fpgas := o.number("fpga"); fpgas > 0 {
 		n.Hardware.Counted = []topology.Counted{{Name: "fpga", Count: int64(fpgas)}}
@@ -154,6 +156,20 @@ func (s *script) addNodes(names string, o options) {
 		n.Name = name
 		s.nodes = append(s.nodes, n)
 	}
+}
+
+// setCard changes one GPU of a node, and replaces its state.
+func (s *script) setCard(name string, o options) {
+	n := &s.nodes[slices.IndexFunc(s.nodes, func(n Node) bool { return n.Name == name })]
+	index := o.number("index")
+	n.Hardware.GPUs = slices.Clone(n.Hardware.GPUs)
+	card := &n.Hardware.GPUs[index]
+	card.Model = cmp.Or(o.text("model"), card.Model)
+	card.Memory = cmp.Or(o.size("gpu-mem"), card.Memory)
+	if n.GPUStates == nil {
+		n.GPUStates = make([]GPUState, len(n.Hardware.GPUs))
+	}
+	n.GPUStates[index] = GPUState{OutsideMemory: o.size("outside"), Unread: o.on("unread")}
 }
 
 func (s *script) setUnavailable(names, why string) {
@@ -194,6 +210,8 @@ func (s *script) do(verb string, words []string) {
 		s.world = newWorld()
 	case "nodes":
 		s.addNodes(args[0], o)
+	case "card":
+		s.setCard(args[0], o)
 	case "cluster":
 		s.policy.Resources = o.resources()
 	case "drain":

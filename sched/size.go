@@ -30,6 +30,7 @@ type size struct {
 	// gpusInAll is --gpus. These may be on any of the job's nodes, as long as each has one.
 	gpusInAll int
 	// The shape's job.GPUMemory is leastGPUMemory if the job takes whole GPUs, and otherwise gpuShare.
+	// Beside a share, leastGPUMemory is set only to try larger cards.
 	leastGPUMemory, gpuShare int64
 }
 

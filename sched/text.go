@@ -43,10 +43,35 @@ func optionFor(r job.Resource) string {
 		return "--mem"
 	case r == job.GPU:
 		return "--gpus or --gres"
+	case r == job.GPUMemory:
+		return "--gpu-mem"
 	case r.OfCluster():
 		return "--licenses"
 	}
 	return "--gres"
+}
+
+// offeredText names the resources of a list that there are any of: "the cluster has abaqus and matlab".
+func offeredText(offered job.Quantities) string {
+	var names []string
+	for _, q := range offered {
+		if q.Amount > 0 {
+			names = append(names, q.Resource.Name())
+		}
+	}
+	if len(names) == 0 {
+		return "the cluster has none"
+	}
+	return "the cluster has " + firstFewText(names)
+}
+
+// firstFewText joins some words, and only counts those that would make the list too long to read.
+func firstFewText(words []string) string {
+	const shown = 12
+	if len(words) > shown {
+		words = append(words[:shown:shown], fmt.Sprintf("%d more", len(words)-shown))
+	}
+	return job.JoinWords(words, "and")
 }
 
 // jobsText lists the first few of some jobs as squeue names them: "jobs 3, 4_1 and 7 more".

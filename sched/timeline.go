@@ -56,6 +56,8 @@ type timeline struct {
 	free     *nodeVectors   // It is what the running bookings leave now.
 	// runningByEnd holds indexes into running. It is brought up to date when it is needed.
 	runningByEnd []int
+	// gpuJobs is brought up to date when it is needed, too.
+	gpuJobs gpuJobs
 
 	// effort is the work done so far, in units of about one look at one node. A pass is bounded by it and not by the
 	// clock, so that it stays a pure function.

@@ -79,6 +79,9 @@ func (s *victimSearch) fits() bool { return s.timeline.fits(s.demand, s.window) 
 // preemptible job were stopped.
 func (s *victimSearch) stopFewest(placement []candidate) []*job.Job {
 	victims := s.neededVictims(placement)
+	if s.demand.usesGPUs() {
+		s.putSmallestGPUHoldersFirst()
+	}
 	tries := maxVictimEffort / len(s.demand.eligible)
 	for size := 1; size <= len(victims) && tries > 0; size++ {
 		for subset := range arith.Subsets(len(s.jobs), size, tries) {
@@ -96,6 +99,20 @@ func (s *victimSearch) stopFewest(placement []candidate) []*job.Job {
 	}
 	s.stop(victims...)
 	return victims
+}
+
+// putSmallestGPUHoldersFirst orders the jobs so that, among sets of one size, a share is stopped before a whole card's
+// job. Jobs without GPUs seldom help, and go last.
+func (s *victimSearch) putSmallestGPUHoldersFirst() {
+	held := map[*job.Job]int64{}
+	for _, j := range s.jobs {
+		for _, b := range s.bookings[j] {
+			held[j] += roomIn(&s.timeline.nodes[b.node], b.use).gpuParts
+		}
+	}
+	slices.SortStableFunc(s.jobs, func(a, b *job.Job) int {
+		return cmp.Or(trueFirst(held[a] > 0, held[b] > 0), cmp.Compare(held[a], held[b]))
+	})
 }
 
 // neededVictims finds a set of victims of which each is needed, though another set may be smaller. It starts from all

@@ -3,6 +3,7 @@ package sched
 // This file deals with a job that cannot start now: it finds the reason, and plans a start if the job is due one.
 
 import (
+	"slices"
 	"time"
 
 	"skerry/job"
@@ -54,6 +55,26 @@ func (p *pass) wait(q *queuedJob, demands []*demand) job.Reason {
 		return reason // Jobs that wait out reservations must leave some planned starts for the others.
 	}
 	return p.planOrClaim(q, viable, reason)
+}
+
+// noteLicenceWaits gives the reason Licenses to each job that waits its turn while too few of its licences are free.
+// It comes after the turns, which treat such a job like any other.
+func (p *pass) noteLicenceWaits() {
+	if len(p.policy.Resources) == 0 {
+		return
+	}
+	pools := p.nodes[p.clusterNode].pools
+	free := p.free.of(p.clusterNode)
+	isShort := func(q job.Quantity) bool {
+		pool := job.FindPool(pools, q.Resource)
+		return q.Resource.OfCluster() && pool >= 0 && q.Amount > free[pool]
+	}
+	for i, j := range p.snapshot.Pending {
+		reason := p.plan.Waits.reason(i)
+		if (reason == Resources || reason == Priority) && slices.ContainsFunc(j.Request.Shape.Resources, isShort) {
+			p.plan.Waits.setReason(i, Licenses)
+		}
+	}
 }
 
 // planOrClaim keeps resources for a job: from a known moment if there is one, and otherwise by a claim.

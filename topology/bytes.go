@@ -71,3 +71,17 @@ func (b Bytes) inUnit(unit Bytes) string {
 	number := strconv.FormatFloat(float64(b)/float64(unit), 'f', 1, 64)
 	return strings.TrimSuffix(number, ".0")
 }
+
+// Exact is like [Bytes.String], but falls back on a smaller unit where that would round: "24G", but "24564M".
+// Sizes that differ then never read as equal.
+func (b Bytes) Exact() string {
+	switch parsed, err := ParseBytes(b.String()); {
+	case err == nil && parsed == b:
+		return b.String()
+	case b%MiB == 0:
+		return fmt.Sprintf("%dM", b/MiB)
+	case b%KiB == 0:
+		return fmt.Sprintf("%dK", b/KiB)
+	}
+	return fmt.Sprintf("%d bytes", int64(b))
+}

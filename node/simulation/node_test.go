@@ -122,8 +122,7 @@ func (n *node) startDaemon() {
 		}
 		held = append(held, h)
 	}
-	card := topology.GPU{Path: "/dev/gpu0", Address: "0000:07:00.0", Memory: cardMemory}
-	machine := topology.Machine{Memory: 8 * topology.GiB, GPUs: []topology.GPU{card}}
+	machine := topology.Machine{Memory: 8 * topology.GiB, GPUs: cards}
 	for i := range 4 {
 		machine.Cores = append(machine.Cores, topology.Core{Threads: []int{i}})
 	}

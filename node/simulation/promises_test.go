@@ -57,6 +57,7 @@ func TestPromises(t *testing.T) {
 		"suspended", "reloaded", "at the limit on waiting jobs",
 		"tried elsewhere", "never started", "upgraded under jobs", "staged program used", "staging cut short",
 		"booked " + string(fpga), "booked " + string(licence), "booked " + string(job.GPUMemory),
+		"shared a card", "met a floor",
 		"ended COMPLETED", "ended FAILED", "ended CANCELLED", "ended TIMEOUT", "ended NODE_FAIL", "ended PREEMPTED",
 	} {
 		if ran == seedCount() && tally[what] == 0 {
@@ -102,12 +103,44 @@ func (l *log) checkPools(started *job.Job) {
 		}
 	}
 	for _, node := range started.Allocation.Nodes() {
-		if held := onNode[node]; held.Of(fpga) > 1 || held.Of(job.GPUMemory) > int64(cardMemory) {
+		if held := onNode[node]; held.Of(fpga) > 1 {
 			l.fatalf("with job %d, the jobs on %s have %v", started.ID, node, held)
 		}
+		l.checkCards(node)
 	}
 	if licencesHeld > licences {
 		l.fatalf("with job %d, %d licences are in use", started.ID, licencesHeld)
+	}
+}
+
+// checkCards adds up, for each card of a node, what the jobs on it have asked for. One for a whole card takes it all.
+func (l *log) checkCards(node string) {
+	taken := make([]job.Bytes, len(cards))
+	for _, j := range l.state.Booked() {
+		alloc := j.Allocation.On(node)
+		if alloc == nil || alloc.Released {
+			continue
+		}
+		shape := &j.Request.Shape
+		memory := job.Bytes(shape.Resources.Of(job.GPUMemory))
+		if wantsCard := shape.GPUsPerNode > 0 || memory > 0; wantsCard != (len(alloc.GPUs) == 1) {
+			l.fatalf("job %d asked for %+v, and has the GPUs %v", j.ID, shape, alloc.GPUs)
+		}
+		for _, gpu := range alloc.GPUs {
+			if shape.GPUsPerNode == 0 && taken[gpu] > 0 {
+				l.note("shared a card", j.ID)
+			}
+			if shape.GPUsPerNode > 0 && memory > 0 {
+				l.note("met a floor", j.ID)
+			}
+			if shape.GPUsPerNode > 0 {
+				memory = max(memory, cards[gpu].Memory)
+			}
+			taken[gpu] += memory
+			if taken[gpu] > cards[gpu].Memory {
+				l.fatalf("with job %d, the jobs on GPU %d of %s need %s", j.ID, gpu, node, taken[gpu])
+			}
+		}
 	}
 }
 

@@ -48,6 +48,12 @@ const (
 	cardMemory = 16 * topology.GiB
 )
 
+// cards is the GPUs of every node.
+var cards = []topology.GPU{
+	{Path: "/dev/gpu0", Address: "0000:07:00.0", Memory: cardMemory},
+	{Path: "/dev/gpu1", Address: "0000:08:00.0", Memory: cardMemory / 2},
+}
+
 var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // sim is one simulated cluster, with its fake clock, its network and its users.

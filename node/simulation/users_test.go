@@ -264,7 +264,9 @@ func (s *sim) submitAs(who protocol.Call, n *node, other job.Ref) {
 		sub.Request.Shape.Resources = job.Quantities{pick(s, []job.Quantity{
 			{Resource: fpga, Amount: 1},
 			{Resource: licence, Amount: int64(1 + s.rand.IntN(licences))},
-			{Resource: job.GPUMemory, Amount: int64(cardMemory) / int64(2+s.rand.IntN(2))},
+			// Beside a whole GPU these are floors. A half is all of the small card, and the second needs the large one.
+			{Resource: job.GPUMemory, Amount: int64(cardMemory) / int64(2+s.rand.IntN(3))},
+			{Resource: job.GPUMemory, Amount: int64(cardMemory) * 2 / 3},
 		})}
 	}
 	if other.ID != 0 && s.oneIn(5) {

@@ -5,8 +5,9 @@
 // (layout.go). It does that once as if the job had no other step, to tell a step that can never run from one that must
 // wait, and once more with what the running steps leave.
 //
-// Two steps have no CPU, GPU or named memory in common unless one of them overlaps. A step's GPUs are in the numbers by
-// which its job knows them. Like package sched, this one reads no clock and does no I/O.
+// Two steps have no CPU, GPU or named memory in common unless one of them overlaps, but all steps see their job's share
+// of a card. A step's GPUs are in the numbers by which its job knows them. Like package sched, this one reads no clock
+// and does no I/O.
 package step
 
 import (

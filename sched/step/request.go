@@ -2,7 +2,9 @@ package step
 
 import (
 	"cmp"
+	"fmt"
 	"reflect"
+	"slices"
 
 	"skerry/job"
 	"skerry/topology"
@@ -22,6 +24,8 @@ type planner struct {
 	exact bool
 	// inheritsGPUs says that GPUsPerTask is the job's.
 	inheritsGPUs bool
+	// inShare says that the job has a share of a card, which no step can keep to itself.
+	inShare bool
 	// The step needs leastNodes, and takes preferredNodes if it can.
 	leastNodes, preferredNodes int
 }
@@ -61,7 +65,41 @@ func newPlanner(c Cluster, j *job.Job, r *job.StepRequest) (*planner, error) {
 		}
 	}
 	p.Nodes = topology.Distinct(p.Nodes)
-	return p, nil
+	p.inShare = slices.ContainsFunc(j.Allocation, func(alloc job.NodeAlloc) bool { return alloc.GPUShare() != nil })
+	return p, p.checkResources()
+}
+
+// checkResources refuses a step that names more of a device than its job has on any node. It books none of them.
+func (p *planner) checkResources() error {
+	for _, q := range p.Resources {
+		if q.Resource.OfCluster() {
+			continue
+		}
+		var most int64
+		for i := range p.job.Allocation {
+			most = max(most, heldOf(&p.job.Allocation[i], q))
+		}
+		if most < q.Amount {
+			return fmt.Errorf("the step needs %s on a node, but job %d has %s; ask for it when submitting the job",
+				q.Resource.Text(q.Amount), p.job.ID, q.Resource.Text(most))
+		}
+	}
+	return nil
+}
+
+// heldOf is how much an alloc has of what a step asks for. GPU memory is that of one card, and a card of unknown size
+// is taken to have enough.
+func heldOf(alloc *job.NodeAlloc, wanted job.Quantity) (most int64) {
+	if wanted.Resource != job.GPUMemory {
+		return alloc.Amount().Others.Of(wanted.Resource)
+	}
+	for i := range alloc.GPUs {
+		if i >= len(alloc.Pools) || alloc.Pools[i].Size == 1 {
+			return wanted.Amount
+		}
+		most = max(most, alloc.Pools[i].Amount)
+	}
+	return most
 }
 
 // keepOnlyNodesAndTasks shapes the step of an mpirun. Its one task on each node forks the ranks,
@@ -139,5 +177,5 @@ func (p *planner) cpusPerTask() int { return max(1, p.CPUsPerTask) }
 // takesOwnGPUs reports whether the step keeps some GPUs to itself. Otherwise it sees all of the job's, as other steps
 // may. Like -c, a count that comes from the job never shrinks a step that is not exact.
 func (p *planner) takesOwnGPUs() bool {
-	return p.GPUs+p.GPUsPerNode+p.GPUsPerTask+p.TasksPerGPU > 0 && (p.exact || !p.inheritsGPUs)
+	return p.GPUs+p.GPUsPerNode+p.GPUsPerTask+p.TasksPerGPU > 0 && (p.exact || !p.inheritsGPUs) && !p.inShare
 }

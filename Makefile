@@ -5,7 +5,7 @@ BUILD   := go build -trimpath -ldflags '-s -w -X skerry/cli.commit=$(COMMIT)'
 LINTER  := .tools/golangci-lint-v2.12.2
 NFPM    := .tools/nfpm-v2.46.3
 
-.PHONY: skerry cross dist demo check test test-long lint bench clean
+.PHONY: skerry cross dist demo check test test-long test-gpu lint bench clean
 
 # GOARCH=arm64 builds it for the other processor.
 skerry:
@@ -36,6 +36,10 @@ test:
 test-long:
 	scripts/packages test long
 	scripts/test long
+
+# It needs root, an NVIDIA card that nothing else is using, and python3.
+test-gpu: skerry
+	scripts/test-gpu ./skerry
 
 bench:
 	scripts/packages test

@@ -38,6 +38,10 @@ type usageLine struct {
 	// These are the fractions that the ended jobs used of their allocations. They are nil if no job has ended.
 	CPUEfficiency    *float64 `json:"cpu_efficiency"`
 	MemoryEfficiency *float64 `json:"memory_efficiency"`
+	// These are absent where no job's GPUs were read. The peak is the most that any ended job had on one card.
+	GPULoad       *float64  `json:"gpu_load,omitzero"`
+	PeakGPUMemory job.Bytes `json:"peak_gpu_memory,omitzero"`
+	GPUModels     []string  `json:"gpu_models,omitzero"`
 }
 
 func newUsageReport(since, until time.Time, by string, groups []usage.Group) usageReport {
@@ -69,6 +73,13 @@ func newUsageLine(group usage.Group) usageLine {
 		line.CPUEfficiency = new(group.CPUEfficiency())
 		line.MemoryEfficiency = new(group.MemoryEfficiency())
 	}
+	if group.WatchedGPUHours > 0 {
+		line.GPULoad = new(group.GPULoad())
+	}
+	if group.GPUModels != "" {
+		line.GPUModels = strings.Fields(group.GPUModels)
+	}
+	line.PeakGPUMemory = group.PeakGPUMemory
 	return line
 }
 
@@ -77,18 +88,27 @@ func (r usageReport) writeTable(w io.Writer) error {
 	const columnGap = 2
 	fmt.Fprintf(w, "Usage from %s to %s\n\n", r.Since.Format(timeLayout), r.Until.Format(timeLayout))
 	table := tabwriter.NewWriter(w, 0, 0, columnGap, ' ', 0)
-	fmt.Fprintf(table, "%s\t   JOBS\t CPU-HOURS\t GPU-HOURS\t GIB-HOURS\tCPU USED\tMEMORY USED\n",
-		strings.ToUpper(r.By))
-	for _, line := range r.Lines {
-		line.writeTableLine(table, cmp.Or(job.Printable(line.Name), "(none)"))
+	withGPUs := r.Total.GPULoad != nil
+	fmt.Fprintf(table, "%s\t   JOBS\t CPU-HOURS\t GPU-HOURS\t GIB-HOURS\tCPU USED\tMEMORY USED", strings.ToUpper(r.By))
+	if withGPUs {
+		fmt.Fprint(table, "\tGPU LOAD\tGPU PEAK\tGPU MODELS")
 	}
-	r.Total.writeTableLine(table, "total")
+	fmt.Fprintln(table)
+	for _, line := range r.Lines {
+		line.writeTableLine(table, cmp.Or(job.Printable(line.Name), "(none)"), withGPUs)
+	}
+	r.Total.writeTableLine(table, "total", withGPUs)
 	return table.Flush()
 }
 
-func (l usageLine) writeTableLine(table io.Writer, name string) {
-	fmt.Fprintf(table, "%s\t%7d\t%10.2f\t%10.2f\t%10.2f\t%8s\t%11s\n",
+func (l usageLine) writeTableLine(table io.Writer, name string, withGPUs bool) {
+	fmt.Fprintf(table, "%s\t%7d\t%10.2f\t%10.2f\t%10.2f\t%8s\t%11s",
 		name, l.Jobs, l.CPUHours, l.GPUHours, l.GiBHours, percent(l.CPUEfficiency), percent(l.MemoryEfficiency))
+	if withGPUs {
+		models := cmp.Or(job.Printable(strings.Join(l.GPUModels, ",")), "-")
+		fmt.Fprintf(table, "\t%8s\t%8s\t%s", percent(l.GPULoad), l.PeakGPUMemory, models)
+	}
+	fmt.Fprintln(table)
 }
 
 func percent(fraction *float64) string {

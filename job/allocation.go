@@ -1,5 +1,7 @@
 package job
 
+import "slices"
+
 // Allocation is what a job was granted: an alloc for each node, in the order of the nodes' names.
 // The job's environment, its cgroups and its accounting all derive from it.
 type Allocation []NodeAlloc
@@ -58,6 +60,19 @@ func (a Allocation) Booked() bool {
 		}
 	}
 	return false
+}
+
+// GPUModels names each model among the job's cards once, in order. A job that began in format 1 has none on record.
+func (a Allocation) GPUModels() (models []string) {
+	for i := range a {
+		for _, pool := range a[i].Pools {
+			if pool.Model != "" && !slices.Contains(models, pool.Model) {
+				models = append(models, pool.Model)
+			}
+		}
+	}
+	slices.Sort(models)
+	return models
 }
 
 // Total sums the amounts of all allocs, released or not.

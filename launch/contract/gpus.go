@@ -41,8 +41,16 @@ type GPUOwners struct {
 
 // GPUHold says that a run has a card, or a share of it.
 type GPUHold struct {
-	Run  job.Run        `json:"run"`
 	Card topology.GPUID `json:"card"`
+	Use  RunOnGPU       `json:"use"`
+}
+
+// RunOnGPU is what one run is doing on one card.
+type RunOnGPU struct {
+	Run job.Run `json:"run"`
+	// Load is the card's while the run may have a process there, and otherwise zero.
+	Load       int       `json:"load,omitzero"`
+	PeakMemory job.Bytes `json:"peak_memory,omitzero"`
 	// Idle is how long the run has been seen not to use the card.
 	Idle time.Duration `json:"idle,omitzero"`
 }
@@ -61,21 +69,15 @@ type GPUStatus struct {
 	// OutsideMemory is that of all the processes that belong to no job, and Outsiders lists the largest of them.
 	OutsideMemory job.Bytes    `json:"outside_memory,omitzero"`
 	Outsiders     []GPUProcess `json:"outsiders,omitzero"`
-	// Idle lists the runs that hold the card and do not use it.
-	Idle []IdleRun `json:"idle,omitzero"`
-}
-
-// IdleRun is how long a run has left a card idle.
-type IdleRun struct {
-	Run job.Run       `json:"run"`
-	For time.Duration `json:"for"`
+	// Runs lists those that hold the card.
+	Runs []RunOnGPU `json:"runs,omitzero"`
 }
 
 // IdleTime is how long a run has left the card idle, or zero.
 func (s *GPUStatus) IdleTime(run job.Run) time.Duration {
-	for _, idle := range s.Idle {
-		if idle.Run == run {
-			return idle.For
+	for _, use := range s.Runs {
+		if use.Run == run {
+			return use.Idle
 		}
 	}
 	return 0

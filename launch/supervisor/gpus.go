@@ -43,7 +43,8 @@ func (r *run) observeGPUs(readings []contract.GPUReading, owners *contract.GPUOw
 			}
 			use := r.meter.ObserveGPU(number, &reading)
 			owners.PIDs = append(owners.PIDs, use.PIDs...)
-			owners.Holds = append(owners.Holds, contract.GPUHold{Run: r.id, Card: reading.Card, Idle: use.Idle})
+			onCard := contract.RunOnGPU{Run: r.id, Load: use.Load, PeakMemory: use.PeakMemory, Idle: use.Idle}
+			owners.Holds = append(owners.Holds, contract.GPUHold{Card: reading.Card, Use: onCard})
 			if share := alloc.GPUShare(); share != nil {
 				r.enforceGPUShare(job.Bytes(share.Amount), use)
 			}

@@ -61,16 +61,12 @@ type cardHistory struct {
 // a daemon in a container. Until some job's process has been recognised, that may be so of the jobs' too.
 func (h *cardHistory) status(r *contract.GPUReading, owners contract.GPUOwners, complete bool) contract.GPUStatus {
 	status := contract.GPUStatus{Card: r.Card, Read: true, Load: r.Load, Used: r.Used}
-	isHeld := false
 	for _, hold := range owners.Holds {
-		if hold.Card != r.Card {
-			continue
-		}
-		isHeld = true
-		if hold.Idle > 0 {
-			status.Idle = append(status.Idle, contract.IdleRun{Run: hold.Run, For: hold.Idle})
+		if hold.Card == r.Card {
+			status.Runs = append(status.Runs, hold.Use)
 		}
 	}
+	slices.SortFunc(status.Runs, func(a, b contract.RunOnGPU) int { return cmp.Compare(a.Run.Job, b.Run.Job) })
 	missingBefore := h.missing
 	h.missing = nil
 	var unknownMemory job.Bytes
@@ -90,7 +86,7 @@ func (h *cardHistory) status(r *contract.GPUReading, owners contract.GPUOwners, 
 		status.OutsideMemory += process.Memory
 		status.Outsiders = append(status.Outsiders, process)
 	}
-	if isHeld && unknownMemory > 0 && !h.attributed {
+	if len(status.Runs) > 0 && unknownMemory > 0 && !h.attributed {
 		status.Unread = "its driver lists processes by ids that do not exist here, as it does in a container"
 	}
 	status.Outsiders = largest(status.Outsiders)

@@ -52,7 +52,8 @@ func (r *rig) answer(answers ...string) {
 }
 
 func (r *rig) holdFirstCard() {
-	r.owners.Holds = []contract.GPUHold{{Run: job.Run{Job: 1}, Card: r.statuses[0].Card, Idle: time.Minute}}
+	use := contract.RunOnGPU{Run: job.Run{Job: 1}, Idle: time.Minute}
+	r.owners.Holds = []contract.GPUHold{{Card: r.statuses[0].Card, Use: use}}
 }
 
 func TestSizesAndModesStandWhileTheToolFails(t *testing.T) {

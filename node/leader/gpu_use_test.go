@@ -74,8 +74,8 @@ func TestAJobIsWarnedAndThenEndedOnlyWhileAllItsGPUsAreIdle(t *testing.T) {
 	after := func(minutes, first, second time.Duration) *job.Job {
 		r.now = r.now.Add(minutes * time.Minute)
 		idle := func(minutes time.Duration) contract.GPUStatus {
-			run := contract.IdleRun{Run: job.Run{Job: id}, For: minutes * time.Minute}
-			return contract.GPUStatus{Read: true, Idle: []contract.IdleRun{run}}
+			run := contract.RunOnGPU{Run: job.Run{Job: id}, Idle: minutes * time.Minute}
+			return contract.GPUStatus{Read: true, Runs: []contract.RunOnGPU{run}}
 		}
 		r.heartbeatOfGPUs("n2", idle(second))
 		r.heartbeatOfGPUs("n1", idle(first))

@@ -21,8 +21,12 @@ type Advice struct {
 	// Memory is the value of the memory option in Options, which may be for a node, a CPU or a GPU.
 	Memory job.Bytes `json:"memory,omitzero"`
 	Time   float64   `json:"time_seconds,omitzero"`
+	// GPUMemory is the value of --gpu-mem in Options.
+	GPUMemory job.Bytes `json:"gpu_memory,omitzero"`
 	// Options gives the advice as sbatch takes it.
 	Options string `json:"options"`
+	// GPU is advice that takes an option away, and so cannot be in Options.
+	GPU string `json:"gpu,omitzero"`
 }
 
 const (
@@ -58,6 +62,7 @@ type advisor struct {
 	// usedMemory and usedTime are the most that a run which has ended used, with headroom.
 	usedMemory job.Bytes
 	usedTime   time.Duration
+	gpus       gpuAdvisor
 }
 
 func (a *advisor) addLatest(j *job.Job) {
@@ -66,12 +71,14 @@ func (a *advisor) addLatest(j *job.Job) {
 	}
 	a.addMemory(j)
 	a.addTime(j)
+	a.gpus.add(j)
 }
 
 func (a *advisor) addEarlier(j *job.Job) {
 	a.missingRuns--
 	a.addMemory(j)
 	a.addTime(j)
+	a.gpus.add(j)
 }
 
 func (a *advisor) advice() *Advice {
@@ -89,7 +96,11 @@ func (a *advisor) advice() *Advice {
 		advice.Time = timeLimit.Seconds()
 		options = append(options, "--time="+job.FormatDuration(timeLimit))
 	}
-	if len(options) == 0 {
+	advice.GPUMemory, advice.GPU = a.gpus.advice()
+	if advice.GPUMemory > 0 {
+		options = append(options, "--gpu-mem="+formatMemoryOption(advice.GPUMemory))
+	}
+	if len(options) == 0 && advice.GPU == "" {
 		return nil
 	}
 	advice.Options = strings.Join(options, " ")

@@ -25,6 +25,7 @@ func (a Array) Text(p Palette) string {
 	}
 	if a.Advice != nil {
 		out.field("Next time", a.Advice.Options)
+		out.field("GPU advice", a.Advice.GPU)
 	}
 	if a.Failed != "" {
 		out.field("Run again", "--array="+a.Failed)

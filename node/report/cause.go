@@ -12,7 +12,7 @@ type Cause struct {
 	Step     string `json:"step,omitzero"`
 	// By names the user who ended it.
 	By string `json:"by,omitzero"`
-	// Process, Limit and Peak describe a kill for memory.
+	// Process, Limit and Peak describe a kill for memory, or for a GPU's memory.
 	Process string    `json:"process,omitzero"`
 	Limit   job.Bytes `json:"memory_limit,omitzero"`
 	Peak    job.Bytes `json:"peak_memory,omitzero"`

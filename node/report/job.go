@@ -1,7 +1,9 @@
 package report
 
 import (
+	"math"
 	"slices"
+	"strconv"
 	"time"
 
 	"skerry/job"
@@ -32,6 +34,11 @@ type Job struct {
 
 	// Extent is the job's allocation or, if it has not started, the least that it needs.
 	Extent
+	// GPUModels names the models of its cards, and GPUSize is the memory of the smallest, if that is known.
+	GPUModels []string  `json:"gpu_models,omitzero"`
+	GPUSize   job.Bytes `json:"gpu_size,omitzero"`
+	// IdleWarning is set while the job is about to be ended for leaving its GPUs idle.
+	IdleWarning string `json:"idle_warning,omitzero"`
 	// Usage and Efficiency are nil until a node has measured something.
 	Usage      *Usage      `json:"usage,omitzero"`
 	Efficiency *Efficiency `json:"efficiency,omitzero"`
@@ -74,6 +81,31 @@ type Extent struct {
 	CPUs     int       `json:"cpus"`
 	GPUs     int       `json:"gpus"`
 	Memory   job.Bytes `json:"memory"`
+	// GPUs counts only whole cards. GPUMemory is the sum of the shares of others, and GPUShare that of their fractions.
+	GPUMemory job.Bytes `json:"gpu_memory,omitzero"`
+	GPUShare  float64   `json:"gpu_share,omitzero"`
+	// Resources has the counted devices and the licences.
+	Resources job.Quantities `json:"resources,omitzero"`
+}
+
+// GPUText is the count of GPUs for a column: "2", "0.25", the memory of a share that has no card yet, or nothing.
+func (e Extent) GPUText() string {
+	switch {
+	case e.GPUs > 0 || e.GPUShare > 0:
+		return formatGPUCount(e.GPUs, e.GPUShare)
+	case e.GPUMemory > 0:
+		return e.GPUMemory.String()
+	}
+	return ""
+}
+
+func formatGPUCount(whole int, shares float64) string {
+	return strconv.FormatFloat(math.Round((float64(whole)+shares)*1000)/1000, 'f', -1, 64)
+}
+
+// fractionOfGPUs is the part of an amount's GPUs that is in shares.
+func fractionOfGPUs(amount job.Amount) float64 {
+	return float64(amount.Others.Of(job.GPU)) / job.WholeGPU
 }
 
 // NodeAlloc is a job's alloc on one node. The web page plots its samples against its CPUs and Memory.
@@ -139,6 +171,9 @@ func addRun(r *Job, j *job.Job, now time.Time, live map[string]contract.LiveUsag
 	if j.State.Ended() {
 		r.Exit = new(Exit(j.Exit))
 	}
+	r.GPUModels = j.Allocation.GPUModels()
+	r.GPUSize = smallestGPU(j)
+	r.IdleWarning = idleWarning(j, now)
 	elapsed := j.Elapsed(now)
 	r.Usage = newUsage(usage.Of(j), elapsed)
 	if r.Usage != nil {
@@ -176,7 +211,7 @@ func newNodeAlloc(alloc *job.NodeAlloc, elapsed time.Duration) NodeAlloc {
 		Node:    alloc.Node,
 		Tasks:   alloc.Tasks,
 		CPUs:    len(alloc.CPUs),
-		GPUs:    len(alloc.GPUs),
+		GPUs:    alloc.Amount().GPUs,
 		Memory:  alloc.Memory,
 		Usage:   newUsage(used, elapsed),
 		Samples: newSamples(alloc.Samples),
@@ -184,12 +219,31 @@ func newNodeAlloc(alloc *job.NodeAlloc, elapsed time.Duration) NodeAlloc {
 }
 
 func newExtent(nodes []string, amount job.Amount) Extent {
-	return Extent{
+	extent := Extent{
 		NodeList: topology.Compress(nodes),
 		Nodes:    amount.Nodes,
 		Tasks:    amount.Tasks,
 		CPUs:     amount.CPUs,
 		GPUs:     amount.GPUs,
 		Memory:   amount.Memory,
+
+		GPUMemory: job.Bytes(amount.Others.Of(job.GPUMemory)),
+		GPUShare:  fractionOfGPUs(amount),
 	}
+	for _, q := range amount.Others {
+		if q.Resource != job.GPU && q.Resource != job.GPUMemory {
+			extent.Resources = append(extent.Resources, q)
+		}
+	}
+	return extent
+}
+
+// idleWarning is empty unless the job runs and has such a warning.
+func idleWarning(j *job.Job, now time.Time) string {
+	if j.IdleWarning == nil || j.State != job.Running {
+		return ""
+	}
+	warning := *j.IdleWarning
+	warning.At = min(max(warning.At, j.Elapsed(now)), warning.End) // It is worded as if given now.
+	return warning.Sentence(j)
 }

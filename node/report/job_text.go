@@ -48,6 +48,9 @@ func (j Job) writeHeadline(out *page, p Palette) {
 	if j.Cause != nil {
 		out.WriteString("\n" + job.Printable(j.Cause.Sentence))
 	}
+	if j.IdleWarning != "" {
+		out.WriteString("\n" + j.IdleWarning)
+	}
 	out.WriteString("\n\n")
 }
 
@@ -76,6 +79,12 @@ func formatAmounts(extent Extent) string {
 	}
 	if extent.GPUs > 0 {
 		parts = append(parts, job.Counted(extent.GPUs, "GPU"))
+	}
+	if extent.GPUMemory > 0 {
+		parts = append(parts, job.GPUMemory.Text(int64(extent.GPUMemory)))
+	}
+	for _, q := range extent.Resources {
+		parts = append(parts, q.Resource.Text(q.Amount))
 	}
 	if extent.Memory > 0 {
 		parts = append(parts, extent.Memory.String()+" of memory")
@@ -122,9 +131,36 @@ func (j Job) writeUsage(out *page) {
 		out.field("Memory", fmt.Sprintf("%s efficient: a peak of %s of %s on %s",
 			formatPercent(j.Efficiency.Memory), used.PeakMemory, fullest.Memory, fullest.Node))
 	}
+	out.field("GPU", j.GPUUseText())
 	if j.Advice != nil {
 		out.field("Next time", j.Advice.Options)
+		out.field("GPU advice", j.Advice.GPU)
 	}
+}
+
+// GPUUseText says which cards the job has and what it does with them. It is empty for a job without any.
+func (j Job) GPUUseText() string {
+	if j.NodeList == "" || j.GPUs == 0 && j.GPUMemory == 0 {
+		return ""
+	}
+	cards := cmp.Or(strings.Join(j.GPUModels, ", "), "of an unknown model")
+	available := j.GPUSize
+	if j.GPUMemory > 0 {
+		available = j.GPUMemory / job.Bytes(j.Nodes)
+		cards = fmt.Sprintf("%s of %s", formatPercent(j.GPUShare/float64(j.Nodes)), cards)
+	}
+	if j.Usage == nil || j.Usage.GPULoad == nil && j.Usage.PeakGPUMemory == 0 {
+		return cards + ": not measured"
+	}
+	text := cards + ": "
+	if load := j.Usage.GPULoad; load != nil {
+		text += formatPercent(*load) + " load, "
+	}
+	text += "a peak of " + j.Usage.PeakGPUMemory.String()
+	if available > 0 {
+		text += " of " + available.String()
+	}
+	return text
 }
 
 func (a NodeAlloc) peakMemory() job.Bytes {
@@ -189,11 +225,26 @@ func formatStepTime(t, jobStart time.Time) string {
 // writeStepUsage writes the table of what each step had and what it used.
 func (j Job) writeStepUsage(out *page) {
 	lines := [][]string{{"STEP", "NODES", "TASKS", "CPUS", "REQMEM", "USERCPU", "SYSCPU", "LOAD", "MAXRSS", "MAXVM"}}
+	withGPUs := slices.ContainsFunc(j.Steps, func(s Step) bool { return s.Usage != nil && s.Usage.GPULoad != nil })
+	if withGPUs {
+		lines[0] = append(lines[0], "GPULOAD", "GPUMEM")
+	}
 	for _, s := range j.Steps {
 		cells := []string{s.ID, fmt.Sprint(s.Nodes), fmt.Sprint(s.Tasks), fmt.Sprint(s.CPUs), formatSize(s.Memory)}
-		lines = append(lines, append(cells, usageCells(s.Usage)...))
+		cells = append(cells, usageCells(s.Usage)...)
+		if withGPUs {
+			cells = append(cells, gpuCells(s.Usage)...)
+		}
+		lines = append(lines, cells)
 	}
 	out.table(lines)
+}
+
+func gpuCells(used *Usage) []string {
+	if used == nil || used.GPULoad == nil {
+		return []string{"-", "-"}
+	}
+	return []string{formatPercent(*used.GPULoad), formatSize(used.PeakGPUMemory)}
 }
 
 // usageCells fills the columns from USERCPU to MAXVM.

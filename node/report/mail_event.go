@@ -19,6 +19,7 @@ const (
 	MailBegan    MailEvent = "began"
 	MailEnded    MailEvent = "ended"
 	MailRequeued MailEvent = "was requeued"
+	MailIdleGPUs MailEvent = "will be ended if its GPUs stay idle"
 )
 
 // MailEventOf compares a job before and after a change, and returns the empty event if no mail is ever sent for such
@@ -32,6 +33,8 @@ func MailEventOf(before, after *job.Job) MailEvent {
 		return MailBegan
 	case after.State.Ended() && (isNew || !before.State.Ended()):
 		return MailEnded
+	case !isNew && after.IdleWarning != nil && (before.IdleWarning == nil || *before.IdleWarning != *after.IdleWarning):
+		return MailIdleGPUs
 	}
 	return ""
 }
@@ -45,6 +48,8 @@ func (e MailEvent) Wanted(j *job.Job) bool {
 		return hasMailType(j, "REQUEUE")
 	case MailEnded:
 		return wantsMailOfEnd(j)
+	case MailIdleGPUs: // Slurm has no type for it, so whoever takes any mail gets it.
+		return len(j.Request.MailTypes) > 0
 	}
 	return false
 }

@@ -32,6 +32,8 @@ type UserQueue struct {
 	// CPUs and GPUs count what is allocated to the running jobs.
 	CPUs int `json:"cpus"`
 	GPUs int `json:"gpus"`
+	// GPUShare is the sum of their shares of other cards, as fractions.
+	GPUShare float64 `json:"gpu_share,omitzero"`
 	// Reasons counts the waiting jobs by Slurm's reason code.
 	Reasons map[job.Reason]int `json:"reasons"`
 }
@@ -96,6 +98,7 @@ func (q *UserQueue) add(j *job.Job) {
 	q.Running++
 	q.CPUs += allocated.CPUs
 	q.GPUs += allocated.GPUs
+	q.GPUShare += fractionOfGPUs(allocated)
 }
 
 // nonNilCopy copies a list, so that JSON shows an empty one as [] and not as null.

@@ -63,7 +63,7 @@ func writeQueue(b *strings.Builder, queues []UserQueue) {
 			job.Printable(queue.User),
 			fmt.Sprint(queue.Running),
 			fmt.Sprint(queue.CPUs),
-			fmt.Sprint(queue.GPUs),
+			formatGPUCount(queue.GPUs, queue.GPUShare),
 			formatReasons(queue.Reasons),
 		})
 	}

@@ -17,6 +17,9 @@ type Usage struct {
 	CPULoad     float64   `json:"cpu_load"`
 	PeakMemory  job.Bytes `json:"peak_memory"`
 	PeakVirtual job.Bytes `json:"peak_virtual"`
+	// GPULoad is the mean load of its cards, from 0 to 1. It is nil if that was never read.
+	GPULoad       *float64  `json:"gpu_load,omitzero"`
+	PeakGPUMemory job.Bytes `json:"peak_gpu_memory,omitzero"`
 }
 
 // Efficiency gives the fractions of its allocation that a job used.
@@ -39,13 +42,19 @@ func newUsage(used usage.Combined, elapsed time.Duration) *Usage {
 	if used == (usage.Combined{}) {
 		return nil
 	}
-	return &Usage{
+	result := &Usage{
 		UserCPU:     used.UserCPU.Seconds(),
 		SystemCPU:   used.SystemCPU.Seconds(),
 		CPULoad:     cpuLoad(used.CPU(), elapsed),
 		PeakMemory:  used.PeakMemory,
 		PeakVirtual: used.PeakVirtual,
+
+		PeakGPUMemory: used.GPU.PeakMemory,
 	}
+	if load, known := used.GPU.Load(); known {
+		result.GPULoad = &load
+	}
+	return result
 }
 
 // cpuLoad returns how many CPUs must have been busy, on average, to use so much CPU time in the elapsed time.

@@ -154,6 +154,9 @@ func (w *Why) explainState(j *job.Job, now time.Time) {
 			limit = "of its " + job.FormatDuration(j.TimeLimit)
 		}
 		w.addLine("Job %s is running on %s, and has used %s %s.", j.Label(), nodes, elapsed, limit)
+		if warning := idleWarning(j, now); warning != "" {
+			w.addLine("%s", warning)
+		}
 	case job.Suspended:
 		w.addLine("Job %s has been suspended on %s since %s; an admin's `scontrol resume %[1]s` lets it go on.",
 			j.Label(), nodes, formatToMinute(j.SuspendedAt))

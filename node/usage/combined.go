@@ -13,6 +13,7 @@ type Combined struct {
 	SystemCPU   CPUTime
 	PeakMemory  job.Bytes
 	PeakVirtual job.Bytes
+	GPU         job.GPUUsage
 }
 
 // Add counts what was used on one more node.
@@ -21,6 +22,7 @@ func (c *Combined) Add(used job.Usage) {
 	c.SystemCPU += Times(1, used.SystemCPU)
 	c.PeakMemory = max(c.PeakMemory, used.PeakMemory, used.Memory)
 	c.PeakVirtual = max(c.PeakVirtual, used.PeakVirtual)
+	c.GPU = c.GPU.With(used.GPU)
 }
 
 // CPU returns user and system time together.

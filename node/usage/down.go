@@ -42,7 +42,7 @@ func allocatedDuringOutages(nodes map[string]Node, runs []*job.Job, period Perio
 			continue
 		}
 		for _, alloc := range j.Allocation {
-			amount := job.Amount{Nodes: 1, CPUs: len(alloc.CPUs), GPUs: len(alloc.GPUs), Memory: alloc.Memory}
+			amount := alloc.Amount()
 			hours := nodes[alloc.Node].outageHours(period.intersect(run))
 			byNode[alloc.Node] = byNode[alloc.Node].Plus(allocatedFor(amount, hours))
 		}

@@ -1,6 +1,8 @@
 package usage
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	"skerry/job"
@@ -23,6 +25,14 @@ type Total struct {
 	EndedGiBHours float64 `json:"ended_gib_hours"`
 	UsedCPUHours  float64 `json:"used_cpu_hours"`
 	PeakGiBHours  float64 `json:"peak_gib_hours"`
+
+	// These are of the ended runs whose GPUs were read: the GPU-hours that they had, the part of those in which the
+	// cards worked, and the most memory that any had on one card.
+	WatchedGPUHours float64   `json:"watched_gpu_hours,omitzero"`
+	BusyGPUHours    float64   `json:"busy_gpu_hours,omitzero"`
+	PeakGPUMemory   job.Bytes `json:"peak_gpu_memory,omitzero"`
+	// GPUModels names the models of all the runs' cards, in order and with a space between each two.
+	GPUModels string `json:"gpu_models,omitzero"`
 }
 
 // Clip returns the part of one run that lies in the period. What the run used, and any time for which it was
@@ -37,13 +47,23 @@ func Clip(j *job.Job, period Period, now time.Time) Total {
 
 	total := allocatedFor(j.Allocation.Total(), efficiency.Elapsed.Hours()*fractionInside)
 	total.Runs = 1
+	total.GPUModels = strings.Join(j.Allocation.GPUModels(), " ")
 	if j.State.Ended() {
 		total.EndedCPUHours = total.CPUHours
 		total.EndedGiBHours = total.GiBHours
 		total.UsedCPUHours = efficiency.CPUUsed.Seconds() / time.Hour.Seconds() * fractionInside
 		total.PeakGiBHours = total.GiBHours * efficiency.Memory()
+		total.addGPUUse(Of(j).GPU)
 	}
 	return total
+}
+
+func (t *Total) addGPUUse(used job.GPUUsage) {
+	t.PeakGPUMemory = used.PeakMemory
+	if load, known := used.Load(); known {
+		t.WatchedGPUHours = t.GPUHours
+		t.BusyGPUHours = t.GPUHours * load
+	}
 }
 
 // allocatedFor returns the total of an amount that is allocated for so many hours.
@@ -51,7 +71,7 @@ func allocatedFor(amount job.Amount, hours float64) Total {
 	return Total{
 		NodeHours: hours * float64(amount.Nodes),
 		CPUHours:  hours * float64(amount.CPUs),
-		GPUHours:  hours * float64(amount.GPUs),
+		GPUHours:  hours * float64(amount.Of(job.GPU)) / job.WholeGPU,
 		GiBHours:  hours * float64(amount.Memory) / float64(topology.GiB),
 	}
 }
@@ -68,7 +88,26 @@ func (t Total) Plus(other Total) Total {
 		EndedGiBHours: t.EndedGiBHours + other.EndedGiBHours,
 		UsedCPUHours:  t.UsedCPUHours + other.UsedCPUHours,
 		PeakGiBHours:  t.PeakGiBHours + other.PeakGiBHours,
+
+		WatchedGPUHours: t.WatchedGPUHours + other.WatchedGPUHours,
+		BusyGPUHours:    t.BusyGPUHours + other.BusyGPUHours,
+		PeakGPUMemory:   max(t.PeakGPUMemory, other.PeakGPUMemory),
+		GPUModels:       unionOfWords(t.GPUModels, other.GPUModels),
 	}
+}
+
+func unionOfWords(a, b string) string {
+	if a == b || b == "" {
+		return a
+	}
+	words := strings.Fields(a + " " + b)
+	slices.Sort(words)
+	return strings.Join(slices.Compact(words), " ")
+}
+
+// GPULoad returns the mean load of the ended runs' GPUs, weighted by their GPU-hours.
+func (t Total) GPULoad() float64 {
+	return ratio(t.BusyGPUHours, t.WatchedGPUHours)
 }
 
 // CPUEfficiency returns the fraction of their allocated CPU time that the ended runs used.

@@ -3,7 +3,6 @@ package web
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"skerry/job"
 	"skerry/node/api"
@@ -23,8 +22,9 @@ type clusterPage struct {
 	Running int
 	Waiting int
 
-	Islands  []island
-	FreeGPUs []freeGPUs
+	Islands   []island
+	FreeGPUs  []freeGPUs
+	BusyCards []busyCard
 
 	Jobs     []report.Job // The running jobs come first.
 	Unlisted int          // This many more jobs did not fit.
@@ -44,6 +44,11 @@ type freeGPUs struct {
 	Nodes []string
 }
 
+type busyCard struct {
+	Node string
+	report.Card
+}
+
 // newClusterPage takes the jobs from the digest, and not from the overview.
 func newClusterPage(overview api.Overview, digest *queueDigest) clusterPage {
 	page := clusterPage{Status: digest.sum.Status(overview), Self: overview.Members.Self}
@@ -56,6 +61,7 @@ func newClusterPage(overview api.Overview, digest *queueDigest) clusterPage {
 		page.GPUs = page.GPUs.Plus(n.GPUs)
 		page.addToIsland(n)
 		page.addFreeGPUs(n)
+		page.addBusyCards(n)
 	}
 	slices.SortFunc(page.Islands, func(a, b island) int { return cmp.Compare(a.Name, b.Name) })
 	for _, queue := range page.Queue {
@@ -81,19 +87,31 @@ func (p *clusterPage) addToIsland(n report.Node) {
 }
 
 func (p *clusterPage) addFreeGPUs(n report.Node) {
-	free := n.GPUs.Total - n.GPUs.Used
-	takesJobs := n.State == "idle" || n.State == "mixed"
-	if free == 0 || !takesJobs {
+	if takesJobs := n.State == "idle" || n.State == "mixed"; !takesJobs {
 		return
 	}
-	model := strings.Join(n.GPUModels, " or ") // The report does not say which of a node's models are the free ones.
-	i := slices.IndexFunc(p.FreeGPUs, func(other freeGPUs) bool { return other.Model == model })
-	if i < 0 {
-		i = len(p.FreeGPUs)
-		p.FreeGPUs = append(p.FreeGPUs, freeGPUs{Model: model})
+	for _, card := range n.Cards {
+		if card.State != "free" {
+			continue
+		}
+		i := slices.IndexFunc(p.FreeGPUs, func(other freeGPUs) bool { return other.Model == card.Model })
+		if i < 0 {
+			i = len(p.FreeGPUs)
+			p.FreeGPUs = append(p.FreeGPUs, freeGPUs{Model: card.Model})
+		}
+		free := &p.FreeGPUs[i]
+		free.Count++
+		free.Nodes = slices.Compact(append(free.Nodes, n.Name))
 	}
-	p.FreeGPUs[i].Count += free
-	p.FreeGPUs[i].Nodes = append(p.FreeGPUs[i].Nodes, n.Name)
+}
+
+// addBusyCards lists the cards that jobs hold or share, as far as there are rows.
+func (p *clusterPage) addBusyCards(n report.Node) {
+	for _, card := range n.Cards {
+		if len(card.Jobs) > 0 && len(p.BusyCards) < maxRows {
+			p.BusyCards = append(p.BusyCards, busyCard{Node: n.Name, Card: card})
+		}
+	}
 }
 
 // queueDigest is what the page keeps of a queue, which it reads page by page.

@@ -1,9 +1,11 @@
 package web
 
 import (
+	"fmt"
 	"maps"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	dto "github.com/prometheus/client_model/go"
@@ -87,13 +89,38 @@ func (g gauges) addNode(n report.Node) {
 	addResource("cpus", n.CPUs)
 	addResource("memory_bytes", n.Memory)
 	addResource("gpus", n.GPUs)
+	for _, card := range n.Cards {
+		g.addCard(card, node, label("gpu", strconv.Itoa(card.Index)), label("model", card.Model))
+	}
+}
+
+// addCard leaves out what is not known of a card.
+func (g gauges) addCard(card report.Card, labels ...*dto.LabelPair) {
+	const percent = 100.0
+	if card.Memory > 0 {
+		g.add("gpu_memory_bytes", "A card's memory.", float64(card.Memory), labels...)
+		g.add("gpu_free_memory_bytes", "What a new job could get of it.", float64(card.Free), labels...)
+	}
+	if card.Used != nil {
+		g.add("gpu_used_memory_bytes", "What is in use of it.", float64(*card.Used), labels...)
+	}
+	if card.Load != nil {
+		g.add("gpu_load", "A card's load, from 0 to 1.", float64(*card.Load)/percent, labels...)
+	}
+	for _, use := range card.Uses {
+		// Prometheus keeps the label "job" for itself.
+		ofJob := append(slices.Clip(labels), label("job_id", fmt.Sprint(use.Job)))
+		g.add("job_gpu_load", "A card's load while the job is on it.", float64(use.Load)/percent, ofJob...)
+		g.add("job_gpu_peak_memory_bytes", "The most that a job has had on a card.", float64(use.PeakMemory), ofJob...)
+		g.add("job_gpu_idle_seconds", "How long a job has left a card idle.", use.Idle, ofJob...)
+	}
 }
 
 func (g gauges) addUser(queue report.UserQueue) {
 	user := label("user", queue.User)
 	g.add("user_running_jobs", "A user's running jobs.", float64(queue.Running), user)
 	g.add("user_cpus", "CPUs that a user's jobs hold.", float64(queue.CPUs), user)
-	g.add("user_gpus", "GPUs that a user's jobs hold.", float64(queue.GPUs), user)
+	g.add("user_gpus", "GPUs that a user's jobs hold.", float64(queue.GPUs)+queue.GPUShare, user)
 	for reason, count := range queue.Reasons {
 		g.add("user_waiting_jobs", "A user's waiting jobs, by reason.", float64(count),
 			user, label("reason", string(reason)))

@@ -72,12 +72,13 @@ func TestTheClusterPageShowsNodesAndJobs(t *testing.T) {
 	planned.Wait.Start = now.Add(10 * time.Minute)
 	page := pageOf(api.Overview{View: &api.ClusterView{Now: now}, Jobs: []*job.Job{running, planned}})
 	page.Leader = "n1"
+	free := report.Card{Model: "a100", State: "free"}
 	n := report.Node{
-		Name:      "n1",
-		State:     "mixed",
-		CPUs:      report.Gauge{Used: 4, Total: 8},
-		GPUs:      report.Gauge{Used: 1, Total: 4},
-		GPUModels: []string{"a100"},
+		Name:  "n1",
+		State: "mixed",
+		CPUs:  report.Gauge{Used: 4, Total: 8},
+		GPUs:  report.Gauge{Used: 1, Total: 4},
+		Cards: []report.Card{{Model: "a100", State: "held"}, free, free, free},
 	}
 	page.addToIsland(n)
 	page.addFreeGPUs(n)

@@ -76,13 +76,56 @@ func shapeKeys(shape *job.Shape) option.Keys {
 		option.ParsedKey("MinCPUsNode", &shape.MinCPUs, parse.Count),
 		option.FuncKey("MinMemoryNode", parse.MemoryInto(shape, &shape.MemPerNode)),
 		option.FuncKey("MinMemoryCPU", parse.MemoryInto(shape, &shape.MemPerCPU)),
-		option.FuncKey("Gres TresPerNode", option.SetBoth(&shape.GPUType, &shape.GPUsPerNode, parse.Gres)),
+		option.FuncKey("Gres TresPerNode", gresInto(shape)),
+		option.FuncKey("Licenses", licensesInto(shape)),
 		option.ParsedKey("Features", &shape.Constraint, parse.Text),
 		option.ParsedKey("ReqNodeList NodeList", &shape.Nodes, parse.Hosts),
 		option.ParsedKey("ExcNodeList", &shape.Exclude, parse.ExcludedHosts),
 		option.ParsedKey("Switches", &shape.Switches, parse.Count),
 		option.ParsedKey("OverSubscribe Shared", &shape.Exclusive, parseOverSubscribe),
 	}
+}
+
+// gresInto replaces what a shape wants on each node. A least size of whole GPUs stands while it still asks for some.
+func gresInto(shape *job.Shape) option.Setter {
+	return func(text string) error {
+		gres, err := parse.Gres(text)
+		if err != nil {
+			return err
+		}
+		hasOtherGPUs := shape.GPUs+shape.GPUsPerTask > 0
+		if gres.Shards > 0 && hasOtherGPUs {
+			return parse.ErrShardsWithGPUs
+		}
+		keepsLeastSize := hasOtherGPUs || shape.GPUsPerNode > 0 && gres.GPUs > 0
+		shape.Resources = resourcesWhere(shape, func(r job.Resource) bool {
+			return r.OfCluster() || r == job.GPUMemory && keepsLeastSize
+		}).Plus(gres.Counted...)
+		if gres.Shards > 0 {
+			share := job.Quantity{Resource: job.GPUMemory, Amount: int64(gres.Shards) * int64(parse.Shard)}
+			shape.Resources = shape.Resources.Plus(share)
+		}
+		shape.GPUType = gres.GPUType
+		shape.GPUsPerNode = gres.GPUs
+		return nil
+	}
+}
+
+func licensesInto(shape *job.Shape) option.Setter {
+	return func(text string) error {
+		licenses, err := parse.Licenses(text)
+		shape.Resources = resourcesWhere(shape, func(r job.Resource) bool { return !r.OfCluster() }).Plus(licenses...)
+		return err
+	}
+}
+
+func resourcesWhere(shape *job.Shape, keep func(job.Resource) bool) (kept job.Quantities) {
+	for _, q := range shape.Resources {
+		if keep(q.Resource) {
+			kept = append(kept, q)
+		}
+	}
+	return kept
 }
 
 // keysAsEdits returns the keys of a T, changed so that using one only checks its value and adds to edits.

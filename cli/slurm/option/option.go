@@ -82,7 +82,7 @@ func Ignore(spec, why string) Option {
 }
 
 // Refuse makes an option that is an error to use. An empty value is let through, since templates of job scripts
-// leave options such as "--licenses=" in place.
+// leave options such as "--container=" in place.
 func Refuse(spec, why string) Option {
 	o := Func(spec, nil, why)
 	o.Support = Refused

@@ -27,6 +27,7 @@ type submitOptions struct {
 	socketsPerNode int
 	gpusPerSocket  int
 	useMinNodes    bool
+	resources      resourceOptions
 
 	// memoryField is the field of memory that the source which is being applied has set, if any.
 	memoryField *job.Bytes
@@ -60,6 +61,7 @@ type submitOptions struct {
 func (o *submitOptions) apply(sources ...[]option.Setting) error {
 	for _, settings := range sources {
 		o.memoryField = nil // A stronger source may ask for memory in another way than a weaker one.
+		o.resources.gpuMemoryIsNew = false
 		if err := option.Apply(settings); err != nil {
 			return err
 		}

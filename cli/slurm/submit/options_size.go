@@ -1,7 +1,6 @@
 package submit
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -106,67 +105,4 @@ func (o *submitOptions) memoryInto(field *job.Bytes) option.Setter {
 		o.memoryField = field
 		return parse.MemoryInto(&o.request.Shape, field)(text)
 	}
-}
-
-func (o *submitOptions) gpuOptions() option.Table {
-	shape := &o.request.Shape
-	return option.Table{
-		option.Func("--gres=gpu[:TYPE][:N] $*_GRES", o.gpusInto(&shape.GPUsPerNode, parse.Gres),
-			"GPUs on each node, or none. There are no other generic resources."),
-		option.Func("-G --gpus=[TYPE:]N $*_GPUS", o.gpusInto(&shape.GPUs, parse.GPUs),
-			"GPUs in all."),
-		option.Func("--gpus-per-node=[TYPE:]N $*_GPUS_PER_NODE", o.gpusInto(&shape.GPUsPerNode, parse.GPUs),
-			"GPUs on each node."),
-		option.Func("--gpus-per-task=[TYPE:]N $*_GPUS_PER_TASK", o.gpusInto(&shape.GPUsPerTask, parse.GPUs),
-			"GPUs for each task."),
-		option.Func("--gpus-per-socket=[TYPE:]N", o.gpusInto(&o.gpusPerSocket, parse.GPUs),
-			"GPUs for each of --sockets-per-node."),
-		option.Func("--tres-per-task=LIST", o.setTRESPerTask,
-			"CPUs and GPUs for each task, as in cpu=4,gres/gpu=1."),
-		option.Parsed("--gpu-bind=KIND $*_GPU_BIND", &o.gpuBind, parseGPUBind,
-			"Which of a step's GPUs each task is told of: none (all of them), single:TASKS, per_task:GPUS, "+
-				"map_gpu:LIST or mask_gpu:LIST. closest has no effect."),
-		option.Parsed("--tres-bind=gres/gpu:KIND", &o.gpuBind, parseTRESBind,
-			"As --gpu-bind."),
-	}
-}
-
-// gpusInto sets one of the counts of GPUs, and the shape's GPUType if the value names one.
-func (o *submitOptions) gpusInto(field *int, parseGPUs func(string) (string, int, error)) option.Setter {
-	return func(text string) error {
-		gpuType, count, err := parseGPUs(text)
-		*field = count
-		o.request.Shape.GPUType = cmp.Or(gpuType, o.request.Shape.GPUType)
-		// A step that names no GPUs gets those of its job, so a count of zero needs a field of its own.
-		o.srun.Step.NoGPUs = count == 0
-		return err
-	}
-}
-
-// setTRESPerTask sets the shape's CPUsPerTask and GPUsPerTask.
-func (o *submitOptions) setTRESPerTask(text string) error {
-	shape := &o.request.Shape
-	for _, item := range parse.SplitList(text) {
-		var err error
-		count, isCPU := strings.CutPrefix(strings.Replace(item, ":", "=", 1), "cpu=")
-		if isCPU {
-			shape.CPUsPerTask, err = parse.Count(count)
-		} else {
-			shape.GPUType, shape.GPUsPerTask, err = parse.Gres(item)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// parseGPUBind checks a binding and keeps it as text, since it travels to the node in a variable.
-func parseGPUBind(text string) (string, error) {
-	_, err := job.ParseGPUBind(text)
-	return text, err
-}
-
-func parseTRESBind(text string) (string, error) {
-	return parseGPUBind(strings.TrimPrefix(text, "gres/gpu:"))
 }

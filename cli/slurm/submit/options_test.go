@@ -21,10 +21,17 @@ func TestOptionsMakeTheShape(t *testing.T) {
 		"-N2-4 --tasks-per-node 3 -c2": {
 			MinNodes: 2, MaxNodes: 4, TasksPerNode: 3, CPUsPerTask: 2,
 		},
-		"-N 2-4 --use-min-nodes":           {MinNodes: 2, MaxNodes: 2},
-		"--mem=1500k":                      {MemPerNode: 2 * topology.MiB},
-		"--mem=0 --exclusive=numa":         {AllMemory: true, Exclusive: job.ExclusiveNUMA},
-		"--gres=gpu":                       {GPUsPerNode: 1},
+		"-N 2-4 --use-min-nodes":    {MinNodes: 2, MaxNodes: 2},
+		"--mem=1500k":               {MemPerNode: 2 * topology.MiB},
+		"--mem=0 --exclusive=numa":  {AllMemory: true, Exclusive: job.ExclusiveNUMA},
+		"--gres=gpu":                {GPUsPerNode: 1},
+		"--gpu-mem=1.5G":            {Resources: job.Quantities{gpuMemory(1536)}},
+		"--gpu-mem=40G -G2":         {GPUs: 2, Resources: job.Quantities{gpuMemory(40 << 10)}},
+		"--gres=shard:a100:2":       {GPUType: "a100", Resources: job.Quantities{gpuMemory(2048)}},
+		"--gres=shard:2 --gres=gpu": {GPUsPerNode: 1},
+		"--gres=gpu,FPGA:2 -L Matlab,matlab:2": {GPUsPerNode: 1, Resources: job.Quantities{
+			{Resource: "gres/fpga", Amount: 2}, {Resource: "license/matlab", Amount: 3},
+		}},
 		"--gres=gpu:a100":                  {GPUsPerNode: 1, GPUType: "a100"},
 		"--gres gres/gpu:a100:2":           {GPUsPerNode: 2, GPUType: "a100"},
 		"-G v100:4 --cpus-per-gpu=6":       {GPUs: 4, GPUType: "v100", CPUsPerGPU: 6},
@@ -116,9 +123,15 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		{"sbatch", "#!/bin/sh\n#SBATCH --partiton=x\n", "did you mean --partition?"},
 		{"sbatch", "#!/bin/sh\n#SBATCH hetjob\n", "heterogeneous"},
 		{"sbatch", "#!/bin/sh\n#PBS -I\n", "--ignore-pbs"},
-		{"sbatch --wrap true -L matlab", "", "--licenses: not supported"},
+		{"sbatch --wrap true --reboot", "", "--reboot: not supported"},
 		{"sbatch --wrap true --mem=1 --mem-per-cpu=1", "", "exclude each other"},
-		{"sbatch --wrap true --gres=fpga:1", "", "the only resource is gpu"},
+		{"sbatch --wrap true --gres=fpga:big:1", "", "only GPUs have types"},
+		{"sbatch --wrap true --gres=mps:50", "", "--gpu-mem=SIZE"},
+		{"sbatch --wrap true --gres=gpu:1,shard:2", "", "either whole GPUs or shards"},
+		{"sbatch --wrap true --gres=shard:2 -G1", "", "either whole GPUs or shards"},
+		{"sbatch --wrap true --gres=shard:2 --gpu-mem=1G", "", "give just one"},
+		{"sbatch --wrap true --gpu-mem=8", "", "write 8G"},
+		{"sbatch --wrap true -L a:x", "", "Invalid license specification"},
 		{"sbatch --wrap true -n 0", "", "not a count"},
 		{"SBATCH_TIMELIMIT=x sbatch --wrap true", "", "$SBATCH_TIMELIMIT"},
 		{"sbatch --wrap true -x n77", "", "there is no node n77"},
@@ -168,4 +181,8 @@ func TestEveryFieldOfARequestHasAnOption(t *testing.T) {
 			t.Errorf("no option of sbatch sets the request's %s", name)
 		}
 	}
+}
+
+func gpuMemory(mebibytes int64) job.Quantity {
+	return job.Quantity{Resource: job.GPUMemory, Amount: mebibytes << 20}
 }

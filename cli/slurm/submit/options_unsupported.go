@@ -51,8 +51,6 @@ func refusedOptions() option.Table {
 			"there is no Pyxis; "+noContainers),
 		option.Refuse("--uid=USER", noOtherUser),
 		option.Refuse("--gid=GROUP", noOtherUser),
-		option.Refuse("-L --licenses=LIST",
-			"licenses are not counted; cap an array with %N, or use --dependency=singleton"),
 		option.Refuse("--reboot", "nodes are never rebooted for a job"),
 		option.Refuse("--segment=N", "there is no block topology; use --switches"),
 	}

@@ -67,7 +67,7 @@ func (o *submitOptions) finishShape(inv *command.Invocation) error {
 	if o.useMinNodes {
 		shape.MaxNodes = shape.MinNodes
 	}
-	return nil
+	return o.resources.finish(shape)
 }
 
 // readHostFileVariable takes the hosts from the file that $SLURM_HOSTFILE names, unless an option gave some.

@@ -20,8 +20,10 @@ type CardUse struct {
 	PIDs    []int
 	Memory  job.Bytes
 	Largest string
-	// Idle is how long it has been seen not to use the card.
-	Idle time.Duration
+	// These are as in contract.RunOnGPU.
+	Load       int
+	PeakMemory job.Bytes
+	Idle       time.Duration
 }
 
 // ObserveGPU takes a reading of the run's card with this number.
@@ -61,6 +63,7 @@ type gpuGauge struct {
 type cardGauge struct {
 	readAt time.Duration // It is on the run's clock.
 	memory job.Bytes
+	peak   job.Bytes
 	idle   time.Duration
 }
 
@@ -96,19 +99,22 @@ func (g *gpuGauge) add(number int, reading *contract.GPUReading, pids []int, spa
 		card.idle += span
 	}
 	card.memory = use.Memory
+	card.peak = max(card.peak, use.Memory)
 	g.set(number, card)
 
 	if reading.Load != nil {
 		g.usage.Watched += span
 		if present {
-			g.usage.Busy += span * time.Duration(*reading.Load) / 100
+			use.Load = *reading.Load
 		}
 	}
+	g.usage.Busy += span * time.Duration(use.Load) / 100
 	g.usage.PeakMemory = max(g.usage.PeakMemory, use.Memory)
 	g.usage.Memory = 0
 	for _, each := range g.cards {
 		g.usage.Memory = max(g.usage.Memory, each.memory)
 	}
+	use.PeakMemory = card.peak
 	use.Idle = card.idle
 	return use
 }

@@ -93,10 +93,12 @@ func Serve(stop context.Context, options Options) (err error) {
 	d.makeMailer()
 	d.makeReloader()
 	d.makeCandidate() // It must come before openAgent, after which no node looks new.
-	if err := d.openAgent(ctx); err != nil {
-		return err
+	if !d.WithoutAgent {
+		if err := d.openAgent(ctx); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, d.closeRunner()) }()
 	}
-	defer func() { err = errors.Join(err, d.closeRunner()) }()
 
 	var parts sync.WaitGroup
 	d.startParts(ctx, fail, &parts)
@@ -271,16 +273,22 @@ func (d *daemon) startParts(ctx context.Context, fail context.CancelCauseFunc, p
 		Membership: d.membership,
 		DaemonInfo: d.info,
 	}
+	handler := router.Handle
+	if d.WrapHandler != nil {
+		handler = d.WrapHandler(handler, Parts{Leader: d.leader, Candidate: d.candidate, Runner: d.runner})
+	}
 	peers.Register(ctx)
 	parts.Go(func() { d.candidate.Serve(ctx) })
 	parts.Go(func() { d.replica.KeepHistory(ctx, d.member) })
-	parts.Go(func() { fail(d.agent.Run()) })
-	parts.Go(func() { uptime.Record(ctx, d.StateDir, d.now, d.log) })
+	if !d.WithoutAgent {
+		parts.Go(func() { fail(d.agent.Run()) })
+		parts.Go(func() { uptime.Record(ctx, d.StateDir, d.now, d.log) })
+	}
 	parts.Go(func() { d.jobLog.Run(ctx) })
 	parts.Go(func() { d.mailer.Run(ctx) })
 	parts.Go(func() { d.reloader.Run(ctx, d.Reload) })
 	parts.Go(func() { d.reloader.WithdrawUnclearRetention(ctx) })
-	parts.Go(func() { d.socket.Serve(ctx, router.Handle) })
+	parts.Go(func() { d.socket.Serve(ctx, handler) })
 	parts.Go(func() { d.servePage(ctx) })
 	go d.file.Watch(ctx) // Nothing waits for it, since a hung mount could hold it for ever.
 	d.log.Info("serving", "node", d.Name, "cluster", d.clusterName(), "version", d.Version, "socket", d.Socket)

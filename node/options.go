@@ -8,9 +8,13 @@ import (
 	"path/filepath"
 	"time"
 
+	"skerry/launch"
 	"skerry/node/agent"
 	"skerry/node/api"
 	"skerry/node/config"
+	"skerry/node/forward"
+	"skerry/node/leader"
+	"skerry/node/socket"
 	"skerry/topology"
 )
 
@@ -36,6 +40,17 @@ type Options struct {
 
 	// WrapLauncher stands between the agent and the supervisor.
 	WrapLauncher func(agent.Launcher) agent.Launcher
+	// WrapHandler stands between the socket and the answers to its calls.
+	WrapHandler func(socket.Handler, Parts) socket.Handler
+	// WithoutAgent makes a daemon that votes and serves commands, but neither runs jobs nor reports to the leader.
+	WithoutAgent bool
+}
+
+// Parts is what a wrapper of the socket's handler can act through.
+type Parts struct {
+	Leader    *forward.Leader
+	Candidate *leader.Candidate
+	Runner    *launch.Client // It is nil in a daemon without an agent.
 }
 
 // fillDefaults also checks the node's name, and makes StateDir absolute.

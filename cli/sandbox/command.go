@@ -10,7 +10,7 @@
 //	home     the sandbox's directory, and the environment of its commands and jobs
 //	stage    running the binary again, in namespaces where those are allowed
 //	manager  the process that keeps the sandbox
-//	daemon   a node's daemon
+//	daemon   a node's daemon, with the hooks by which things are made to fail
 package sandbox
 
 import (
@@ -34,7 +34,8 @@ const Name = "sandbox"
 
 const description = "With no command of its own, it runs CMD or a shell in a sandbox that lasts as long as that.\n" +
 	"`skerry sandbox start DIR` starts one that lasts until `skerry sandbox stop DIR`, and takes the same options.\n" +
-	"`skerry sandbox env DIR` prints what a shell must export to use it."
+	"`skerry sandbox env DIR` prints what a shell must export to use it.\n" +
+	"Inside a sandbox, `crash NODE`, `boot NODE`, `end JOB --as EVENT` and `outage TIME` make things fail."
 
 // WithDaemonOptions calls serve with what every daemon gets of its process: its version, log level and signals.
 type WithDaemonOptions func(ctx context.Context, serve func(context.Context, node.Options) error) error
@@ -48,7 +49,7 @@ func Command(withDaemonOptions WithDaemonOptions) *cli.Command {
 		ArgsUsage:    "[-- CMD...]",
 		StopOnNthArg: new(1), // The options after CMD are its own.
 		Flags:        append(startFlags(), &cli.StringFlag{Name: stage.Flag, Hidden: true}),
-		Commands:     []*cli.Command{startCommand(), stopCommand(), envCommand()},
+		Commands:     append([]*cli.Command{startCommand(), stopCommand(), envCommand()}, failureCommands()...),
 		Action: func(ctx context.Context, cmd *cli.Command) error {
 			return runStage(ctx, cmd, withDaemonOptions)
 		},
@@ -105,9 +106,11 @@ func runStage(ctx context.Context, cmd *cli.Command, withDaemonOptions WithDaemo
 		return stage.RunHost(args.First(), args.Tail())
 	case name == stage.Manager && isOwnBinary:
 		return manager.Run(ctx, h)
-	case name == stage.Daemon && isOwnBinary:
+	case (name == stage.Daemon || name == stage.CrashedDaemon) && isOwnBinary:
 		return withDaemonOptions(ctx, func(ctx context.Context, options node.Options) error {
-			return daemon.Serve(ctx, h, args.First(), options)
+			options.Name = args.First()
+			options.WithoutAgent = name == stage.CrashedDaemon
+			return daemon.Serve(ctx, h, options)
 		})
 	}
 	return errors.New("--" + stage.Flag + " is for the sandbox's own use")

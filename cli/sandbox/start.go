@@ -34,7 +34,10 @@ const (
 
 // startFlags are the options of both ways to start a sandbox.
 func startFlags() []cli.Flag {
-	return shape.Flags()
+	return append(shape.Flags(),
+		&cli.DurationFlag{Name: "start-delay", Usage: "keep every new job pending for this `TIME`, such as 2s"},
+		&cli.DurationFlag{Name: "accounting-lag", Usage: "have sacct show the state of this `TIME` ago, such as 5s"},
+	)
 }
 
 func startCommand() *cli.Command {
@@ -84,6 +87,11 @@ type plan struct {
 }
 
 func planFromFlags(cmd *cli.Command) (*plan, error) {
+	for _, name := range []string{"start-delay", "accounting-lag"} {
+		if length := cmd.Duration(name); length < 0 || length > maxDuration {
+			return nil, fmt.Errorf("--%s takes a time such as 2s, up to a day", name)
+		}
+	}
 	cluster, err := shape.FromFlags(cmd)
 	if err != nil {
 		return nil, err
@@ -96,6 +104,8 @@ func planFromFlags(cmd *cli.Command) (*plan, error) {
 		return nil, err
 	}
 	planned := &plan{shape: cluster}
+	planned.record.StartDelay = cmd.Duration("start-delay")
+	planned.record.AccountingLag = cmd.Duration("accounting-lag")
 	for i, name := range cluster.Nodes {
 		planned.record.Nodes = append(planned.record.Nodes, home.Node{Name: name, Address: addresses[i]})
 	}

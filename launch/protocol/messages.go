@@ -64,6 +64,7 @@ const (
 	RenewLease Verb = "renew"       // It has the lease's end in Moment.
 	ForgetStep Verb = "forget_step" // It has StepID.
 	ForgetRun  Verb = "forget"
+	LoseRun    Verb = "lose"
 )
 
 // These verbs are questions. Each has a number in Command.Question, and its answer carries the same.
@@ -75,6 +76,8 @@ const (
 	AskBusy     Verb = "busy"        // It asks whether the supervisor will stay when the daemon leaves.
 	AskGPUs     Verb = "gpus"        // It passes on the readings in GPUs, and asks whose their processes are.
 	AskShutdown Verb = "shutdown"    // It has the supervisor kill its runs and exit.
+	// AskMemoryKill has a kill for memory made in step StepID of Run. It has EveryProcess.
+	AskMemoryKill Verb = "memory_kill"
 )
 
 // Command goes from the daemon to the supervisor. Its verb says which fields count.
@@ -94,6 +97,8 @@ type Command struct {
 	PID     int                    `json:"pid,omitzero"`
 	Moment  time.Duration          `json:"moment,omitzero"` // It is a reading of contract.BootClock.
 	GPUs    []contract.GPUReading  `json:"gpus,omitzero"`
+
+	EveryProcess bool `json:"every_process,omitzero"`
 }
 
 // Message goes from the supervisor to the daemon. It is either an event or the answer to a question.

@@ -92,6 +92,8 @@ func (r *run) handleCommand(command *protocol.Command) {
 		r.signal(command.Signal)
 	case protocol.RenewLease:
 		r.renewLease(command.Moment)
+	case protocol.LoseRun:
+		r.kill(r.sup.shutdownCause())
 	}
 }
 
@@ -134,6 +136,8 @@ func (s *supervisor) answer(question *protocol.Command, r *run, hasStreams bool)
 		answer.Live = r.meter.Live()
 	case question.Verb == protocol.AskAdopt:
 		err = r.adopt(question.PID)
+	case question.Verb == protocol.AskMemoryKill:
+		err = r.killForMemory(question.StepID, question.EveryProcess)
 	default:
 		err = fmt.Errorf("job %d began on %s under an older release, which lacks %q",
 			question.Run.Job, s.self.Node, question.Verb)

@@ -4,6 +4,7 @@ package supervisor
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"skerry/job"
@@ -123,6 +124,17 @@ func (r *run) killLocked(cause *job.Cause) {
 		s.killLocked(cmp.Or(r.cause, cause))
 	}
 	r.enforceLocked(cause)
+}
+
+// killForMemory has a step's meter make a kill, as if the step had reached its limit.
+func (r *run) killForMemory(id job.StepID, everyProcess bool) error {
+	r.mu.Lock()
+	s := r.steps[id]
+	r.mu.Unlock()
+	if s == nil || !isClosed(s.hasCgroup) || !s.meter.KillForMemory(everyProcess) {
+		return fmt.Errorf("step %s of job %d has no process on %s", id, r.id.Job, r.node)
+	}
+	return nil
 }
 
 // forget kills the run in silence: it has no more events, and its user gets no notice of the stop.

@@ -4,6 +4,7 @@ package peer
 
 import (
 	"context"
+	"errors"
 	"net"
 	"time"
 
@@ -41,6 +42,9 @@ func (s *Service) Relay(ctx context.Context, command net.Conn, node string, requ
 func (s *Service) Live(ctx context.Context, node string, run job.Run) (contract.LiveUsage, error) {
 	ctx, cancel := context.WithTimeout(ctx, peerTimeout)
 	defer cancel()
+	if node == s.Node && s.Agent == nil {
+		return contract.LiveUsage{}, noAnswerError(node, errNoAgent)
+	}
 	if node == s.Node {
 		return s.Runner.Live(ctx, run)
 	}
@@ -87,6 +91,8 @@ func (s *Service) dial(ctx context.Context, node string) (net.Conn, error) {
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
 	return conn, nil
 }
+
+var errNoAgent = errors.New("it is down")
 
 func noAnswerError(node string, err error) error {
 	return api.Errorf(api.Unreachable, "%s does not answer: %v", node, err)

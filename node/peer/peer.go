@@ -39,7 +39,7 @@ type Request struct {
 type Service struct {
 	Node   string // It is this node's name.
 	Member *consensus.Member
-	Agent  *agent.Agent
+	Agent  *agent.Agent // It is nil on a node that runs no jobs, and so is Runner.
 	Runner *launch.Client
 	Logs   *logs.Sender
 	Log    *slog.Logger

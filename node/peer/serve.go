@@ -32,6 +32,8 @@ func (s *Service) serveStream(ctx context.Context, conn net.Conn) {
 // answer sends the response to a request, and whatever follows it. The caller closes conn.
 func (s *Service) answer(ctx context.Context, conn net.Conn, request Request) {
 	switch {
+	case s.Agent == nil:
+		socket.Refuse(conn, noAnswerError(s.Node, errNoAgent))
 	case request.Attach != nil:
 		s.attach(ctx, conn, *request.Attach, request.By)
 	case request.Shortcut != nil:

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"skerry/node/api"
+	"skerry/node/protocol"
 	"skerry/node/socket"
 	"skerry/node/state"
 	"skerry/node/users"
@@ -19,7 +20,7 @@ func (r *Router) describeOwner(call *socket.Call) error {
 		return nil
 	}
 	owner, err := r.users.Describe(call.User)
-	if settings := r.Agent.Setup(); err == nil && settings != nil {
+	if settings := r.settings(); err == nil && settings != nil {
 		err = r.users.CheckLimited(owner, settings.LimitedUsers, settings.LimitedGroups)
 	}
 	if err != nil {
@@ -54,8 +55,16 @@ func recordsCaller(op string) bool {
 	return false
 }
 
+// settings is nil until a leader has spoken to this node's agent.
+func (r *Router) settings() *protocol.NodeSettings {
+	if r.Agent == nil {
+		return nil
+	}
+	return r.Agent.Setup()
+}
+
 func (r *Router) adminGroups() []string {
-	if settings := r.Agent.Setup(); settings != nil {
+	if settings := r.settings(); settings != nil {
 		return settings.Admins
 	}
 	return r.FileAdmins
@@ -64,7 +73,7 @@ func (r *Router) adminGroups() []string {
 // caller says who makes a call that is answered without the leader. Only settings that came from a leader make
 // anyone but root an admin.
 func (r *Router) caller(call *socket.Call) state.Caller {
-	settings := r.Agent.Setup()
+	settings := r.settings()
 	inAdminGroup := settings != nil && call.User.InAny(settings.Admins)
 	return state.Caller{UID: call.User.UID, Name: call.User.Name, Admin: call.Root || inAdminGroup}
 }

@@ -29,7 +29,7 @@ type Router struct {
 	Node     string // It is this node's name.
 	Leader   *forward.Leader
 	Peers    *peer.Service
-	Agent    *agent.Agent
+	Agent    *agent.Agent // It is nil on a node that runs no jobs.
 	Reloader *reload.Reloader
 	// FileAdmins is the admins' groups in the config file, which are the best guess until a leader has spoken.
 	FileAdmins []string
@@ -138,6 +138,9 @@ func (r *Router) adopt(ctx context.Context, call *socket.Call) (job.ID, error) {
 	}
 	if !call.Root {
 		return 0, api.Errorf(api.Denied, "only root may move a login into a job; `skerry adopt` is for pam_exec")
+	}
+	if r.Agent == nil {
+		return 0, api.Errorf(api.UnknownJob, "%s runs no jobs", r.Node)
 	}
 	return r.Agent.Adopt(ctx, login)
 }

@@ -9,7 +9,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
 )
 
 // SocketVariable names the socket at which commands reach a daemon.
@@ -102,24 +106,36 @@ func ofSocket(path string) (h Home, found bool) {
 	return Home(dir), isPrivate(dir)
 }
 
-// Current returns the sandbox that this process is in, by its executable or else by its environment.
+// Current returns the sandbox that this process is in, by its executable or else by its environment. A shell keeps
+// the variables of a sandbox after it has stopped, and is then in none.
 func Current() (h Home, found bool) {
 	if h, found := OfExecutable(); found {
 		return h, true
 	}
-	return ofSocket(os.Getenv(SocketVariable))
+	h, found = ofSocket(os.Getenv(SocketVariable))
+	return h, found && h.IsLive()
 }
 
 // Enter makes this process reach the sandbox and nothing else. It also has the process exit when the sandbox stops,
 // since srun and its like would wait for ever for a daemon to come back. The message then starts with commandName.
 func (h Home) Enter(commandName string) error {
-	time.AfterFunc(watchAfter, func() { // The goroutine ends with the process.
+	terminal, _ := term.GetState(syscall.Stdin) // It is nil if the input is no terminal.
+	time.AfterFunc(watchAfter, func() {         // The goroutine ends with the process.
 		if err := h.shareLock(0); err == nil || h.IsGone() {
+			restoreTerminal(terminal)
 			fmt.Fprintf(os.Stderr, "%s: error: the sandbox in %s has stopped\n", commandName, h.Dir())
 			os.Exit(1)
 		}
 	})
 	return h.confinement(os.Environ()).Apply()
+}
+
+// restoreTerminal undoes what `srun --pty` does. It leaves alone a terminal that another program is using by now.
+func restoreTerminal(state *term.State) {
+	foreground, err := unix.IoctlGetUint32(syscall.Stdin, unix.TIOCGPGRP)
+	if state != nil && err == nil && int(foreground) == unix.Getpgrp() {
+		_ = term.Restore(syscall.Stdin, state) // The process is about to exit.
+	}
 }
 
 // confinement replaces the socket of any other cluster, and hides a job of any other cluster.

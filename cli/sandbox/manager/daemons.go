@@ -101,6 +101,12 @@ func (d *daemons) latest(node string) *daemonProcess {
 	return d.byNode[node]
 }
 
+// runsAs reports whether a node's daemon is alive, as that stage.
+func (d *daemons) runsAs(node, stageName string) bool {
+	p := d.latest(node)
+	return p != nil && p.stage == stageName && !p.hasExited()
+}
+
 // checkRunning returns the end of the log of a daemon that has exited.
 func (d *daemons) checkRunning(nodes []string) error {
 	for _, node := range nodes {

@@ -45,6 +45,8 @@ type manager struct {
 	record  *home.Record
 	log     *slog.Logger
 	daemons *daemons
+	// powerMu is held during a crash or a boot. It comes before the lock of daemons.
+	powerMu sync.Mutex
 
 	// stop has the manager clean up and exit, and keepLogs is set before that.
 	stop     context.CancelCauseFunc
@@ -105,12 +107,10 @@ func (m *manager) start(ctx context.Context, workers *sync.WaitGroup) error {
 			return err
 		}
 	}
-	for _, name := range names {
-		if err := m.daemons.start(name, stage.Daemon); err != nil {
-			return err
-		}
+	if err := m.startDaemons(names, stage.Daemon); err != nil {
+		return err
 	}
-	if err := m.awaitNodes(ctx, names, takesJobs); err != nil {
+	if err := m.awaitNodes(ctx, names); err != nil {
 		return err
 	}
 	control, err := socket.Listen(home.ControlSocket, m.log)
@@ -121,11 +121,8 @@ func (m *manager) start(ctx context.Context, workers *sync.WaitGroup) error {
 	return nil
 }
 
-func takesJobs(n api.Node) bool { return !n.Silent }
-
-// awaitNodes returns when the leader has all of these nodes as they are wanted. It fails as soon as the daemon of one
-// of them exits.
-func (m *manager) awaitNodes(ctx context.Context, names []string, isAsWanted func(api.Node) bool) error {
+// awaitNodes returns when all of these nodes take jobs. It fails as soon as the daemon of one of them exits.
+func (m *manager) awaitNodes(ctx context.Context, names []string) error {
 	tooLate := fmt.Errorf("the sandbox's nodes did not come up in %s", startTimeout)
 	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, tooLate)
 	defer cancel()
@@ -139,11 +136,11 @@ func (m *manager) awaitNodes(ctx context.Context, names []string, isAsWanted fun
 		}
 	}()
 	for {
-		view, err := api.Cluster.Do(ctx, m.clientOf(names[0]), api.None{})
+		view, err := api.Cluster.Do(ctx, m.anyClient(), api.None{})
 		if err != nil {
 			return err
 		}
-		isOther := func(n api.Node) bool { return !slices.Contains(names, n.Name) || !isAsWanted(n) }
+		isOther := func(n api.Node) bool { return !slices.Contains(names, n.Name) || n.Silent }
 		if len(slices.DeleteFunc(view.Nodes, isOther)) == len(names) {
 			return nil
 		}

@@ -1,12 +1,16 @@
 package manager
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
+
+	"skerry/job"
 )
 
 func TestTheNodesNamesComeBeforeTheMachines(t *testing.T) {
@@ -51,5 +55,43 @@ func TestASignalNeverReachesALaterProcessWithThePid(t *testing.T) {
 	child.signal(syscall.SIGTERM)
 	if err := cmd.Wait(); err == nil || err.Error() != "signal: terminated" {
 		t.Errorf("it ended with %v", err)
+	}
+}
+
+func TestAnEarlyLimitLeavesTimeAfterTheWarning(t *testing.T) {
+	const s = time.Second
+	for _, c := range []struct{ elapsed, before, grace, limit, want time.Duration }{
+		{elapsed: 5 * s, grace: s, want: 5 * s},
+		{grace: s, want: time.Millisecond},
+		{elapsed: 5 * s, before: 60 * s, grace: s, want: 6 * s},
+		{before: 60 * s, grace: 10 * s, want: 11 * s},
+		{elapsed: 5 * s, before: 3 * s, grace: 10 * s, want: 8 * s},
+		{elapsed: 55 * s, before: 30 * s, grace: 10 * s, limit: 60 * s, want: 60 * s},
+	} {
+		j := &job.Job{Started: time.Unix(1000, 0), TimeLimit: c.limit}
+		if c.before > 0 {
+			j.Request.Warning = &job.Warning{Before: c.before}
+		}
+		if got := earlyLimit(j, j.Started.Add(c.elapsed), c.grace); got != c.want {
+			t.Errorf("%+v: got %s", c, got)
+		}
+	}
+}
+
+func TestAJobThatOutlastsAKillForMemoryLosesItsStepsAndThenItsScript(t *testing.T) {
+	began := time.Unix(1000, 0)
+	running := func(id job.StepID) *job.Step {
+		return &job.Step{ID: id, State: job.Running, Allocs: []job.StepAlloc{{Node: "n1"}}}
+	}
+	j := &job.Job{State: job.Running, Steps: []*job.Step{running(job.BatchStep), running(job.ExternStep), running(0)}}
+	run := &endingRun{event: OutOfMemory, grace: 2 * time.Second, stageBegan: began}
+	var got []string
+	for second := range 5 {
+		for _, a := range run.nextActions(j, began.Add(time.Duration(second)*time.Second)) {
+			got = append(got, fmt.Sprint(second, " ", a.Verb, " ", a.Step))
+		}
+	}
+	if want := []string{"2 kill_step 0", "4 kill_step batch", "4 kill_step 0"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

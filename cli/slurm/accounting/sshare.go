@@ -71,7 +71,8 @@ func runSshare(inv *command.Invocation) error {
 	}
 	standings, err := query.Standings(inv)
 	if err != nil {
-		return err
+		const statusOfNoAnswer = 255
+		return query.NoAnswer(inv, err, "Couldn't get shares from controller", statusOfNoAnswer)
 	}
 	rows := o.rows(cluster, standings, inv.UID)
 	return printNonBlankRows(inv, sshareFields(), o.chosenColumns(), o.style, rows)

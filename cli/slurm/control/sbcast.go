@@ -96,9 +96,11 @@ func findRunningJob(inv *command.Invocation, id string) (*job.Job, error) {
 	if err != nil {
 		return nil, err
 	}
-	list, err := query.Jobs(inv, query.WholeJobs(api.JobFilter{Refs: []job.Ref{ref}}))
+	list, err := api.Jobs.Do(inv.Ctx, inv.Client, query.WholeJobs(api.JobFilter{Refs: []job.Ref{ref}}))
 	if err != nil {
-		return nil, err
+		const statusOfNoAnswer = 255
+		prefix := fmt.Sprintf("sbcast: error: Slurm job %s lookup error", ref)
+		return nil, query.NoAnswer(inv, err, prefix, statusOfNoAnswer)
 	}
 	for _, j := range list.Jobs {
 		// An array's id brings all of its elements, and is also the id of one of them.

@@ -229,7 +229,7 @@ func (o *scancelOptions) cancel(inv *command.Invocation) error {
 	outliveOwnJob(inv)
 	changed, err := api.Cancel.Do(inv.Ctx, inv.Client, o.cancellation)
 	if err != nil {
-		return query.ContactError(err)
+		return o.explainFailure(inv, err)
 	}
 	if o.verbose {
 		inv.Logf("reached %d jobs", changed.Count)
@@ -243,6 +243,17 @@ func (o *scancelOptions) cancel(inv *command.Invocation) error {
 		failures = append(failures, neverSubmitted(inv, o.cancellation.Filter.Refs)...)
 	}
 	return printFailures(inv, failures)
+}
+
+// explainFailure words a failed call as Slurm does, which first loads the queue for all but a plain list of ids.
+func (o *scancelOptions) explainFailure(inv *command.Invocation, err error) error {
+	const statusOfNoAnswer = 8
+	refs := o.cancellation.Filter.Refs
+	if len(refs) == 0 || o.cancellation.Signal != 0 {
+		return query.LoadError("jobs", err)
+	}
+	prefix := fmt.Sprintf("scancel: error: Kill job error on job id %s", refs[0])
+	return query.NoAnswer(inv, err, prefix, statusOfNoAnswer)
 }
 
 // neverSubmitted returns an error for each id that history lacks too.

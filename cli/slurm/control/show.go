@@ -32,14 +32,14 @@ func (s *scontrol) show(args []string) error {
 		option.Word("jobid", 4, s.showJobs),
 		option.Word("steps", 1, s.showSteps),
 		option.Word("stepid", 5, s.showSteps),
-		option.Word("nodes", 1, s.withCluster(s.showNodes)),
-		option.Word("nodename", 5, s.withCluster(s.showNodes)),
-		option.Word("partitions", 1, s.withCluster(s.showPartitions)),
-		option.Word("partitionname", 10, s.withCluster(s.showPartitions)),
-		option.Word("reservations", 1, s.withCluster(s.showReservations)),
-		option.Word("reservationname", 12, s.withCluster(s.showReservations)),
-		option.Word("config", 1, s.withCluster(s.showConfig)),
-		option.Word("topology", 1, s.withCluster(s.showTopology)),
+		option.Word("nodes", 1, s.withCluster("node", s.showNodes)),
+		option.Word("nodename", 5, s.withCluster("node", s.showNodes)),
+		option.Word("partitions", 1, s.withCluster("partitions", s.showPartitions)),
+		option.Word("partitionname", 10, s.withCluster("partitions", s.showPartitions)),
+		option.Word("reservations", 1, s.withCluster("reservations", s.showReservations)),
+		option.Word("reservationname", 12, s.withCluster("reservations", s.showReservations)),
+		option.Word("config", 1, s.withCluster("ctl_conf", s.showConfig)),
+		option.Word("topology", 1, s.withCluster("topo", s.showTopology)),
 		option.Word("hostnames", 5, s.showHostNames),
 		option.Word("hostlist", 5, s.showHostList),
 		option.Word("hostlistsorted", 9, s.showSortedHostList),
@@ -58,11 +58,12 @@ type shownCluster struct {
 }
 
 // withCluster adapts a function that shows a part of the cluster, by loading the cluster for it.
-func (s *scontrol) withCluster(show func(cluster shownCluster, name string) error) func(name string) error {
+// The noun is what Slurm says that it could not load.
+func (s *scontrol) withCluster(noun string, show func(shownCluster, string) error) func(name string) error {
 	return func(name string) error {
-		cluster, err := query.Cluster(s.inv)
+		cluster, err := api.Cluster.Do(s.inv.Ctx, s.inv.Client, api.None{})
 		if err != nil {
-			return err
+			return query.LoadError(noun, err)
 		}
 		return show(shownCluster{&cluster, query.NewFormatter(s.inv, cluster.Now)}, name)
 	}

@@ -11,11 +11,14 @@ import (
 // ErrUnknownJob is Slurm's whole answer when it is asked to list a job that it does not know.
 const ErrUnknownJob = command.BareError("slurm_load_jobs error: Invalid job id specified")
 
-// ContactError puts Slurm's phrase before the error of a cluster that cannot be reached. It returns any other error,
-// and nil, as it is.
+// NoController is Slurm's phrase for a controller that does not answer.
+const NoController = "Unable to contact slurm controller (connect failure)"
+
+// ContactError puts Slurm's phrase before the error of a cluster that cannot be reached, unless that has it already.
+// It returns any other error, and nil, as it is.
 func ContactError(err error) error {
-	if api.Is(err, api.Unreachable) {
-		return fmt.Errorf("Unable to contact slurm controller (connect failure): %w", err)
+	if api.Is(err, api.Unreachable) && !strings.Contains(err.Error(), NoController) {
+		return fmt.Errorf("%s: %w", NoController, err)
 	}
 	return err
 }
@@ -36,4 +39,14 @@ func LoadError(noun string, err error) error {
 		return command.BareError(fmt.Sprintf("slurm_load_%s error: %v", noun, ContactError(err)))
 	}
 	return err
+}
+
+// NoAnswer is for a command that has its own words and status for a controller that does not answer. If that is the
+// error, it prints it after the prefix and returns the status. It returns any other error, and nil, as it is.
+func NoAnswer(inv *command.Invocation, err error, prefix string, status int) error {
+	if !api.Is(err, api.Unreachable) {
+		return err
+	}
+	inv.PrintError(command.BareError(fmt.Sprintf("%s: %v", prefix, ContactError(err))))
+	return command.ExitStatus(status)
 }

@@ -131,7 +131,7 @@ func (o *sinfoOptions) printCluster(
 ) error {
 	cluster, err := api.Cluster.Do(inv.Ctx, inv.Client, api.None{})
 	if err != nil {
-		return query.LoadError("partitions", err)
+		return query.NoAnswer(inv, err, "slurm_load_partitions", 1)
 	}
 	formatter := query.NewFormatter(inv, cluster.Now)
 	formatter.Cluster = cluster.Settings.Cluster

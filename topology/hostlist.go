@@ -236,7 +236,17 @@ func compareNumbers(a, b string) int {
 
 // Distinct returns names in the order of [CompareNames], each once.
 func Distinct(names []string) []string {
-	return slices.Compact(slices.SortedFunc(slices.Values(names), CompareNames))
+	// Repeats go before the sort, since a host file may name a few nodes a million times.
+	seen := map[string]bool{}
+	var distinct []string
+	for _, name := range names {
+		if !seen[name] {
+			seen[name] = true
+			distinct = append(distinct, name)
+		}
+	}
+	slices.SortFunc(distinct, CompareNames)
+	return distinct
 }
 
 func leadingDigits(s string) string {

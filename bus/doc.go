@@ -17,6 +17,7 @@
 //
 // A [Hub] is the NATS server inside the leader, and a [Client] is a node's connection to it, over a stream. This is the
 // only package that imports NATS. Messages through the hub may be dropped, so whoever needs an answer must resend.
+// The hub answers the pings of its clients itself, to save memory (pings.go).
 //
 // # What must hold
 //

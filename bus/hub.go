@@ -61,6 +61,7 @@ func (h *Hub) Attach(conn net.Conn) {
 		_ = conn.Close()
 		return
 	}
+	conn, pipe = answerPings(conn, pipe)
 	go relay(pipe, conn)
 	relay(conn, pipe)
 }

@@ -17,6 +17,9 @@ func AllocatedBy(run func()) int {
 	return int(stats().TotalAlloc - before)
 }
 
+// Stacks returns the bytes that goroutines have for their stacks.
+func Stacks() int { return int(stats().StackInuse) }
+
 func stats() *runtime.MemStats {
 	s := new(runtime.MemStats)
 	runtime.ReadMemStats(s)

@@ -6,6 +6,7 @@ import "sync/atomic"
 // queue these would be tens of megabytes of garbage each time.
 type buffers struct {
 	jobs       []queuedJob
+	needs      []needs
 	queue      queue
 	running    []booking
 	candidates []candidate
@@ -22,6 +23,9 @@ func (p *pass) takeBuffers() {
 	}
 	p.jobs = withRoomFor(spare.jobs, len(p.snapshot.Pending))
 	p.queue = withRoomFor(spare.queue, len(p.snapshot.Pending))
+	if cap(spare.needs) <= 2*cap(p.jobs) {
+		p.needs = spare.needs
+	}
 	p.running = spare.running
 	p.candidateBuffer = spare.candidates
 }
@@ -42,6 +46,7 @@ func (p *pass) releaseBuffers() {
 	clear(p.running)
 	spareBuffers.Store(&buffers{
 		jobs:       p.jobs[:0],
+		needs:      p.needs[:0],
 		queue:      p.queue[:0],
 		running:    p.running[:0],
 		candidates: p.candidateBuffer[:0],

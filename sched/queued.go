@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"slices"
 	"time"
 
 	"skerry/job"
@@ -23,20 +24,34 @@ type queuedJob struct {
 	// olderElements counts the owner's older jobs in the queue, and olderWeight sums their weights.
 	olderElements int
 	olderWeight   float64
-	weight        float64 // It is what fair share would charge for need.
 
-	// The rest holds in the first partition that the job names.
+	*needs
+	// The times hold in the first partition that the job names.
 	partition *partition
 	timeRange
-	need job.Amount
-	// Some node of the job must have nodeCPUs, and nodeMemory beside them.
-	nodeCPUs   int
-	nodeMemory job.Bytes
 
-	exclusive bool // It takes whole nodes.
 	throttled bool // Its array limits how many elements run.
 	// hasOtherTerms says that it names several partitions or a reservation, so the fields above may not apply.
 	hasOtherTerms bool
+}
+
+// needs is the least that a job's shape comes to. Like jobs share one, so it never changes.
+type needs struct {
+	need   job.Amount
+	weight float64 // It is what fair share would charge for need.
+	// Some node of the job must have nodeCPUs, and nodeMemory beside them.
+	nodeCPUs   int
+	nodeMemory job.Bytes
+	exclusive  bool // It takes whole nodes.
+}
+
+// equal leaves out the weight, which follows from the rest.
+func (n *needs) equal(other *needs) bool {
+	a := &n.need
+	b := &other.need
+	return a.CPUs == b.CPUs && a.Memory == b.Memory && a.GPUs == b.GPUs && a.Nodes == b.Nodes && a.Tasks == b.Tasks &&
+		n.nodeCPUs == other.nodeCPUs && n.nodeMemory == other.nodeMemory && n.exclusive == other.exclusive &&
+		slices.Equal(a.Others, b.Others)
 }
 
 // collectJobs fills p.jobs, and gives every other waiting job its reason.
@@ -77,7 +92,6 @@ func (p *pass) collectJobs() {
 
 // addJob appends a job to p.jobs.
 func (p *pass) addJob(j *job.Job, first *partition, z *size) *queuedJob {
-	s := &j.Request.Shape
 	p.jobs = append(p.jobs, queuedJob{})
 	q := &p.jobs[len(p.jobs)-1]
 	q.job = j
@@ -86,14 +100,26 @@ func (p *pass) addJob(j *job.Job, first *partition, z *size) *queuedJob {
 	q.elementsLeft = j.Elements()
 	q.partition = first
 	q.timeRange = first.timeFor(j).cutToDeadline(p.now, j)
-	q.need = z.need(s)
-	q.weight = p.weightOfNeed(&q.need)
-	q.nodeCPUs = max(s.CPUsPerTask, arith.CeilDiv(q.need.CPUs, z.maxNodes))
-	q.nodeMemory = s.MemPerNode + arith.Times(s.MemPerCPU, q.nodeCPUs)
-	q.exclusive = s.Exclusive == job.ExclusiveNode
+	q.needs = p.needsOf(&j.Request.Shape, z)
 	q.throttled = j.Array != nil && j.Array.Limit > 0
 	q.hasOtherTerms = len(j.Request.Partitions) > 1 || j.Request.Reservation != ""
 	return q
+}
+
+// needsOf finds a shape's needs among the latest, or adds them. A long queue is mostly sweeps, whose jobs are alike.
+func (p *pass) needsOf(s *job.Shape, z *size) *needs {
+	const latest = 8
+	n := needs{need: z.need(s), exclusive: s.Exclusive == job.ExclusiveNode}
+	n.nodeCPUs = max(s.CPUsPerTask, arith.CeilDiv(n.need.CPUs, z.maxNodes))
+	n.nodeMemory = s.MemPerNode + arith.Times(s.MemPerCPU, n.nodeCPUs)
+	for i := max(0, len(p.needs)-latest); i < len(p.needs); i++ {
+		if p.needs[i].equal(&n) {
+			return &p.needs[i]
+		}
+	}
+	n.weight = p.weightOfNeed(&n.need)
+	p.needs = append(p.needs, n)
+	return &p.needs[len(p.needs)-1]
 }
 
 // classOf finds or adds a job's backfill class. The map has the classes so far, by their keys.

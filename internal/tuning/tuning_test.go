@@ -33,3 +33,11 @@ func TestAMappedFileIsNotReadOnTheOnlyThread(t *testing.T) {
 		t.Error("the threads stay after the read")
 	}
 }
+
+func TestALargeHeapKeepsLittleGarbage(t *testing.T) {
+	for megabytes, want := range map[uint64]int{8: 100, 32: 100, 64: 50, 256: 12, 2000: 10} {
+		if got := gcPercentFor(load{cores: 1, liveHeap: megabytes << 20}); got != want {
+			t.Errorf("a heap of %d MiB gets a GOGC of %d, not %d", megabytes, got, want)
+		}
+	}
+}

@@ -1,38 +1,20 @@
 package wire
 
 import (
-	"bytes"
 	"encoding/binary"
 	"fmt"
 	"io"
-	"sync"
 )
 
 // A frame is the length of an encoded value, big-endian, followed by that value.
-const (
-	frameHeaderSize = 4
-	// maxSpareFrame bounds the buffers that are kept for later frames.
-	maxSpareFrame = 16 << 10
-)
-
-// spareFrames keeps a snapshot, which has several frames for each job, from making a buffer for each.
-var spareFrames = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+const frameHeaderSize = 4
 
 // Write sends v as one frame, in one call of w.Write.
 func Write(w io.Writer, v any) error {
-	frame := spareFrames.Get().(*bytes.Buffer)
-	defer func() {
-		if frame.Cap() <= maxSpareFrame {
-			frame.Reset()
-			spareFrames.Put(frame)
-		}
-	}()
+	frame := borrowBuffer()
+	defer returnBuffer(frame)
 	frame.Write(make([]byte, frameHeaderSize))
-	if err := encoder.MarshalToBuffer(v, frame); err != nil {
-		// Only a time out of range can fail here. Marshal then writes times as numbers, and panics on anything else.
-		frame.Truncate(frameHeaderSize)
-		frame.Write(Marshal(v))
-	}
+	marshalTo(frame, v)
 	binary.BigEndian.PutUint32(frame.Bytes(), uint32(frame.Len()-frameHeaderSize))
 	_, err := w.Write(frame.Bytes())
 	return err

@@ -9,7 +9,9 @@
 package wire
 
 import (
+	"bytes"
 	"math"
+	"sync"
 
 	"github.com/fxamacker/cbor/v2"
 )
@@ -53,7 +55,37 @@ func Marshal(v any) []byte {
 }
 
 // Size returns the length of the encoding of v.
-func Size(v any) int { return len(Marshal(v)) }
+func Size(v any) int {
+	buffer := borrowBuffer()
+	defer returnBuffer(buffer)
+	marshalTo(buffer, v)
+	return buffer.Len()
+}
+
+// marshalTo is Marshal at the end of a buffer.
+func marshalTo(buffer *bytes.Buffer, v any) {
+	start := buffer.Len()
+	if err := encoder.MarshalToBuffer(v, buffer); err != nil {
+		// Only a time out of range can fail here. Marshal then writes times as numbers, and panics on anything else.
+		buffer.Truncate(start)
+		buffer.Write(Marshal(v))
+	}
+}
+
+// spareBuffers keeps a snapshot, which has several frames for each job, from making a buffer for each.
+var spareBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+// maxSpareBuffer has room for a submission with a usual environment.
+const maxSpareBuffer = 64 << 10
+
+func borrowBuffer() *bytes.Buffer { return spareBuffers.Get().(*bytes.Buffer) }
+
+func returnBuffer(buffer *bytes.Buffer) {
+	if buffer.Cap() <= maxSpareBuffer {
+		buffer.Reset()
+		spareBuffers.Put(buffer)
+	}
+}
 
 // Unmarshal decodes data into v.
 func Unmarshal(data []byte, v any) error { return decoder.Unmarshal(data, v) }

@@ -32,11 +32,14 @@ var byteOrder = binary.LittleEndian
 
 func alignUp(size int) int { return (size + recordAlignment - 1) / recordAlignment * recordAlignment }
 
+func recordSize(entry *raft.Log) int {
+	return alignUp(headerSize + len(entry.Extensions) + len(entry.Data))
+}
+
 // appendRecord adds the record of an entry to buffer.
 func appendRecord(buffer []byte, entry *raft.Log, syncedIndex uint64) []byte {
 	start := len(buffer)
-	size := alignUp(headerSize + len(entry.Extensions) + len(entry.Data))
-	buffer = append(buffer, make([]byte, size)...)
+	buffer = append(buffer, make([]byte, recordSize(entry))...)
 	header := buffer[start : start+headerSize]
 	body := buffer[start+headerSize:]
 

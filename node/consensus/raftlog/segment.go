@@ -136,7 +136,11 @@ func (s *segment) append(entries []*raft.Log, syncedIndex uint64) error {
 	start := s.usedSize()
 	offsets := s.offsets
 	kinds := s.kinds
-	var records []byte
+	size := 0
+	for _, entry := range entries {
+		size += recordSize(entry)
+	}
+	records := make([]byte, 0, size)
 	for _, entry := range entries {
 		records = appendRecord(records, entry, syncedIndex)
 		offsets = append(offsets, start+int64(len(records)))

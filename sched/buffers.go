@@ -12,6 +12,9 @@ type buffers struct {
 	candidates []candidate
 }
 
+// smallBuffer is a number of elements that is not worth saving.
+const smallBuffer = 1 << 10
+
 // spareBuffers is one set, or nil. A sync.Pool would keep a set for each thread that has run a pass.
 var spareBuffers atomic.Pointer[buffers]
 
@@ -32,7 +35,6 @@ func (p *pass) takeBuffers() {
 
 // withRoomFor returns an empty buffer, or a new one in its place if it is too small or far too large.
 func withRoomFor[T any](buffer []T, count int) []T {
-	const smallBuffer = 1 << 10
 	if count <= cap(buffer) && cap(buffer) <= max(2*count, smallBuffer) {
 		return buffer
 	}

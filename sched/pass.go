@@ -24,7 +24,7 @@ type pass struct {
 
 	// jobs has the waiting jobs that nothing of their own keeps from starting, in the order of their ids.
 	jobs []queuedJob
-	// needs is only appended to, since the jobs point into it.
+	// The jobs point into needs, so none of its elements is ever overwritten during a pass.
 	needs []needs
 	// queue has the positions of those that have yet to have their turn.
 	queue   queue

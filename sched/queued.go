@@ -118,6 +118,10 @@ func (p *pass) needsOf(s *job.Shape, z *size) *needs {
 		}
 	}
 	n.weight = p.weightOfNeed(&n.need)
+	if len(p.needs) == cap(p.needs) && len(p.needs) > smallBuffer {
+		// The queue is varied. If the slice grew step by step, the jobs would keep every earlier one alive.
+		p.needs = make([]needs, 0, cap(p.jobs))
+	}
 	p.needs = append(p.needs, n)
 	return &p.needs[len(p.needs)-1]
 }

@@ -49,8 +49,9 @@ const (
 	followInterval = 20 * time.Millisecond
 	// maxActions bounds the calls to daemons that one ending makes at a time.
 	maxActions = 16
-	// handlerSetUp is how long the supervisor lets a job run before a warning, if its limit allows.
-	handlerSetUp = time.Second
+	// shortestRun is how long a job runs before its early time limit or its warning. The supervisor waits as long, so
+	// that the job can set up its handler.
+	shortestRun = time.Second
 )
 
 // action is a call to one node.
@@ -118,10 +119,9 @@ func (e Ending) firstActions(j *job.Job, now time.Time) []action {
 
 // earlyLimit is a time limit that a job reaches now or, if it has asked for a warning, that long after the warning.
 func earlyLimit(j *job.Job, now time.Time, grace time.Duration) time.Duration {
-	limit := max(j.Elapsed(now), time.Millisecond) // Zero would be no limit.
+	limit := max(j.Elapsed(now), shortestRun)
 	if warning := j.Request.Warning; warning != nil {
-		grace = min(grace, warning.Before)
-		limit = max(limit, min(grace, handlerSetUp)) + grace
+		limit += min(grace, warning.Before)
 	}
 	if j.TimeLimit > 0 {
 		return min(limit, j.TimeLimit)

@@ -62,7 +62,7 @@ func TestAnEarlyLimitLeavesTimeAfterTheWarning(t *testing.T) {
 	const s = time.Second
 	for _, c := range []struct{ elapsed, before, grace, limit, want time.Duration }{
 		{elapsed: 5 * s, grace: s, want: 5 * s},
-		{grace: s, want: time.Millisecond},
+		{grace: s, want: s},
 		{elapsed: 5 * s, before: 60 * s, grace: s, want: 6 * s},
 		{before: 60 * s, grace: 10 * s, want: 11 * s},
 		{elapsed: 5 * s, before: 3 * s, grace: 10 * s, want: 8 * s},

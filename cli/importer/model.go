@@ -14,7 +14,7 @@ type Model struct {
 	// Text is a config file in which nothing is left to detection that Slurm's files state. It has no secret, peers,
 	// paths or hooks, and it names every node in a [[nodes]] table.
 	Text string
-	// LeftOut lists, once each, the keys of Slurm's that matter and were not carried over in full. It has no values.
+	// LeftOut lists, once each, the keys of Slurm's that were not carried over in full. It has none of their values.
 	LeftOut []string
 }
 
@@ -38,12 +38,18 @@ func ReadModel(path string, data []byte) (Model, error) {
 	return Model{Text: c.out.String(), LeftOut: c.unusedKeys()}, nil
 }
 
-// unusedKeys lists the keys of the settings that matter and were not used, with the reason if one was looked at.
+// unusedKeys lists the keys of the settings that were not used, with the reason if one was looked at.
+// One last item stands for all those that make no difference to users.
 func (c *converter) unusedKeys() []string {
 	var keys []string
 	listed := map[string]bool{} // Its keys are in lower case.
+	anyUnneeded := false
 	for _, s := range c.settings {
-		if s.used || isUnneeded(s) {
+		if s.used {
+			continue
+		}
+		if isUnneeded(s) {
+			anyUnneeded = anyUnneeded || keyHasPrefix(s, unneededPrefixes)
 			continue
 		}
 		text := job.Printable(fmt.Sprintf("%.40s", s.key))
@@ -54,6 +60,9 @@ func (c *converter) unusedKeys() []string {
 			listed[strings.ToLower(text)] = true
 			keys = append(keys, text)
 		}
+	}
+	if anyUnneeded {
+		keys = append(keys, "the hosts, paths and plugins of Slurm's own daemons")
 	}
 	return keys
 }

@@ -33,7 +33,7 @@ func sortIntoKinds(nodes []*node) []*kind {
 	byDescription := map[string]*kind{}
 	indexOfSwitch := map[switchOfKind]int{}
 	for _, n := range nodes {
-		description := fmt.Sprint(n.hardware, n.island, n.partitions)
+		description := fmt.Sprint(n.hardware, n.isLogin(), n.island, n.partitions)
 		k := byDescription[description]
 		if k == nil {
 			k = &kind{example: n}

@@ -30,8 +30,8 @@ func model(file source, request Request) (*Shape, error) {
 	request.CPUs = cmp.Or(request.CPUs, defaultCPUs)
 	b := &builder{file: file, request: request}
 	b.keys, b.notes = carryOver(file.Values)
-	if file.isSlurms {
-		b.note("left out %s", listOf(append(slices.Clone(file.slurmLeftOut), "all that is about Slurm's daemons")))
+	if len(file.slurmLeftOut) > 0 {
+		b.note("left out %s", listOf(file.slurmLeftOut))
 	}
 	b.replaceDevices()
 	if err := b.chooseNodes(); err != nil {

@@ -5,6 +5,7 @@ package shape
 // It goes list by list and never node by node, as config.Settings.Node does, since a file may name 65,536 of them.
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net"
@@ -104,7 +105,8 @@ func (set nodeSet) describe(settings *config.Settings, tables []table) nodeSet {
 	for key, n := range set {
 		described[key] = &node{name: n.name}
 	}
-	described.applyTables(settings.Nodes, tables)
+	described.applySizes(settings.Nodes)
+	described.applyHardware(settings.Nodes, tables)
 	leaf := 0
 	for i, island := range settings.Islands {
 		for _, names := range island.Switches {
@@ -141,8 +143,35 @@ func (set nodeSet) members(list []string) []*node {
 	return nodes
 }
 
-// applyTables gives two nodes the same hardware if tables that say the same hold for both, in the same order.
-func (set nodeSet) applyTables(parsed []config.NodeTable, tables []table) {
+// applySizes finds what the tables say of each node's CPUs and memory. It starts from the last, which overrides the
+// others, so that of the tables that hold for every node only one for each key is applied.
+func (set nodeSet) applySizes(tables []config.NodeTable) {
+	for _, t := range slices.Backward(tables) {
+		if t.CPUs == nil {
+			continue
+		}
+		for _, n := range set.members(t.Names) {
+			n.cpus = cmp.Or(n.cpus, t.CPUs)
+		}
+		if t.Names == nil {
+			break
+		}
+	}
+	for _, t := range slices.Backward(tables) {
+		if t.Memory == nil {
+			continue
+		}
+		for _, n := range set.members(t.Names) {
+			n.hasMemory = true
+		}
+		if t.Names == nil {
+			break
+		}
+	}
+}
+
+// applyHardware gives two nodes the same hardware if tables that say the same name both, in the same order.
+func (set nodeSet) applyHardware(parsed []config.NodeTable, tables []table) {
 	type change struct {
 		before int
 		keys   string
@@ -151,7 +180,7 @@ func (set nodeSet) applyTables(parsed []config.NodeTable, tables []table) {
 	for i, nodeTable := range parsed {
 		keys := maps.Clone(tables[i])
 		delete(keys, "names")
-		if len(keys) == 0 {
+		if nodeTable.Names == nil || len(keys) == 0 {
 			continue
 		}
 		text := encode(keys)
@@ -161,10 +190,6 @@ func (set nodeSet) applyTables(parsed []config.NodeTable, tables []table) {
 				hardwareAfter[step] = len(hardwareAfter) + 1
 			}
 			n.hardware = hardwareAfter[step]
-			n.hasMemory = n.hasMemory || nodeTable.Memory != nil
-			if nodeTable.CPUs != nil {
-				n.cpus = nodeTable.CPUs
-			}
 		}
 	}
 }

@@ -219,7 +219,7 @@ func TestASlurmConfWithItsOtherFiles(t *testing.T) {
 	s.offers("gpu01", "32 253000 [a100:/dev/null a100:/dev/null t4:/dev/null] [gpu nvlink]")
 	s.offers("gpu03", "64 253000 [v100:/dev/null v100:/dev/null] [gpu]")
 	s.neverMentions("hunter2", "/etc/slurm", "10.1.0.1", "head", "physics", "/dev/nvidia")
-	s.says("kept 16 of the 143 nodes, with some of each kind", "Epilog, Prolog", "groups")
+	s.says("kept 16 of the 143 nodes, with some of each kind", "Epilog, Prolog", "own daemons", "groups")
 	switches := 0
 	for _, island := range s.settings.Islands {
 		switches += len(island.Switches)

@@ -8,6 +8,7 @@
 //
 //	shape    what cluster the sandbox is
 //	home     the sandbox's directory, and the environment of its commands and jobs
+//	mpi      what MPI libraries need in it
 //	stage    running the binary again, in namespaces where those are allowed
 //	manager  the process that keeps the sandbox
 //	daemon   a node's daemon, with the hooks by which things are made to fail
@@ -100,6 +101,8 @@ func runStage(ctx context.Context, cmd *cli.Command, withDaemonOptions WithDaemo
 		return startProgramStage(cmd)
 	case name == stage.Program || name == stage.IsolatedProgram:
 		return runProgram(ctx, cmd, name == stage.IsolatedProgram)
+	case name == stage.MPIHelper && args.Len() > 0:
+		return runMPIHelper(args.Slice())
 	case name == stage.Probe:
 		return stage.RunProbe()
 	case name == stage.Host && args.Len() > 1:

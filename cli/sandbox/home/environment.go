@@ -14,6 +14,8 @@ import (
 
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
+
+	"skerry/cli/sandbox/mpi"
 )
 
 // SocketVariable names the socket at which commands reach a daemon.
@@ -38,15 +40,11 @@ func (h Home) Changes(environ []string) Changes {
 		"PATH":         strings.Join(slices.Insert(others, 0, h.Bin()), ":"),
 		SocketVariable: h.LoginSocket(),
 	}
-	// Open MPI passes over loopback unless it is told to use it, and the machine may have no other interface.
-	interfaceVariables := []string{
-		"OMPI_MCA_btl_tcp_if_include",
-		"OMPI_MCA_oob_tcp_if_include",
-		"PRTE_MCA_prte_if_include",
-	}
-	for _, name := range interfaceVariables {
+	record, err := h.ReadRecord() // It fails only once the sandbox is gone, when no variable matters.
+	machine := mpi.Machine{HasOnlyLoopback: mpi.HasOnlyLoopback(), HasOneHostName: err == nil && !record.Isolated}
+	for name, value := range mpi.Variables(machine) {
 		if _, isSet := current[name]; !isSet {
-			set[name] = "lo"
+			set[name] = value
 		}
 	}
 	return Changes{Set: set, Unset: slurmVariables(current)}

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 
 	"skerry/cli/sandbox/home"
 	"skerry/cli/sandbox/stage"
@@ -49,6 +50,9 @@ func (m *manager) replace(machineFile, name string, text []byte) error {
 func hostsWith(names []string, machineHosts []byte) []byte {
 	var hosts []byte
 	for i, name := range names {
+		if strings.EqualFold(name, "localhost") {
+			continue // Many a slurm.conf names its one node so, and programs count on that name's usual address.
+		}
 		hosts = fmt.Appendf(hosts, "127.0.2.%d %s\n", i+1, name)
 	}
 	return append(hosts, machineHosts...)

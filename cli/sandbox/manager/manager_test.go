@@ -14,7 +14,7 @@ import (
 )
 
 func TestTheNodesNamesComeBeforeTheMachines(t *testing.T) {
-	got := string(hostsWith([]string{"n1", "n2"}, []byte("10.0.0.1 n1\n")))
+	got := string(hostsWith([]string{"n1", "n2", "localhost"}, []byte("10.0.0.1 n1\n")))
 	if want := "127.0.2.1 n1\n127.0.2.2 n2\n10.0.0.1 n1\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -19,6 +19,8 @@ const (
 	IsolatedProgram = "isolated-program"
 	// Manager starts the daemons, and cleans up after them.
 	Manager = "manager"
+	// MPIHelper runs the helper of Open MPI 5's mpirun, on a machine that has only loopback.
+	MPIHelper = "mpi-helper"
 	// Host takes a node's name as its host name, and becomes a daemon or the user's program.
 	Host = "host"
 	// Daemon is a node's daemon, and CrashedDaemon is what stands in for it after a crash.

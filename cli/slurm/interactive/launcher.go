@@ -38,6 +38,9 @@ func mpirunKindOfHelper(program string) mpirunKind {
 // findLauncher describes the mpirun that started this srun, and gives its command line. It returns nil if none did.
 func findLauncher(options *SrunOptions) (*job.Launcher, []string) {
 	kind := mpirunKindOfHelper(options.Program.Argv[0])
+	if options.ExternalLauncher && slices.Contains(options.Program.Argv, "prted") {
+		kind = openMPI // Its prte_launch_agent has put a wrapper in front of the helper.
+	}
 	if kind == unknownMpirun && !options.ExternalLauncher {
 		return nil, nil
 	}

@@ -2,6 +2,7 @@ package bus
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -102,7 +103,7 @@ func TestPingsAreAnsweredBetweenMessagesAndNeverFromWithinOne(t *testing.T) {
 	passes(server, node, "MSG a 1 0\r\n\r\n")
 
 	must(t, server.Close())
-	if _, err := node.Read(make([]byte, 1)); err != io.EOF {
+	if _, err := node.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
 		t.Errorf("after the server closed, the node read %v", err)
 	}
 }

@@ -28,6 +28,7 @@ type connection struct {
 	welcome  protocol.Welcome
 	readDone chan struct{} // It is closed when readMessages has returned.
 	asked    []uint64      // These questions were sent on it, and may have no answer yet.
+	script   protocol.LastScript
 }
 
 // serveConnection sends commands until the connection breaks or has long been idle, or the client closes.
@@ -98,6 +99,8 @@ func (s *slotClient) takeCommands() []protocol.Command {
 			s.lastSignal[run] = command.Signal.Serial
 		case command.Question != 0:
 			s.conn.asked = append(s.conn.asked, command.Question)
+		case s.conn.welcome.KeepsScript:
+			s.conn.script.Omit(&command)
 		}
 		batch = append(batch, command)
 	}

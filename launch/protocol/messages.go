@@ -49,6 +49,8 @@ type Welcome struct {
 	PID        int                        `json:"pid"`
 	Runs       []contract.RecordedRun     `json:"held,omitzero"`
 	Unenforced []contract.UnenforcedLimit `json:"gaps,omitzero"`
+	// KeepsScript says that the supervisor keeps a [LastScript]. That of the first release does not.
+	KeepsScript bool `json:"keeps_script,omitzero"`
 }
 
 // Verb says what a Command asks for.
@@ -99,6 +101,8 @@ type Command struct {
 	GPUs    []contract.GPUReading  `json:"gpus,omitzero"`
 
 	EveryProcess bool `json:"every_process,omitzero"`
+	// SameScript says that Program lacks its script, which is the [LastScript].
+	SameScript bool `json:"same_script,omitzero"`
 }
 
 // Message goes from the supervisor to the daemon. It is either an event or the answer to a question.

@@ -34,6 +34,7 @@ func WriteAll[T any](w *bufio.Writer, batch []T) error {
 // After any other error, the caller has to close conn.
 func ReadCommands(conn net.Conn, handle func(*Command)) error {
 	reader := bufio.NewReaderSize(conn, BufferSize)
+	var script LastScript
 	for {
 		command := new(Command)
 		err := wire.Read(reader, MaxFrame, command)
@@ -43,6 +44,7 @@ func ReadCommands(conn net.Conn, handle func(*Command)) error {
 		if err != nil {
 			return err
 		}
+		script.restore(command)
 		handle(command)
 	}
 }

@@ -47,11 +47,12 @@ func (s *supervisor) subscribe(messages *protocol.Queue[protocol.Message]) proto
 	})
 	summary := <-summaries
 	return protocol.Welcome{
-		Format:     protocol.Format,
-		Build:      protocol.OwnBuild(),
-		PID:        os.Getpid(),
-		Runs:       summary.Runs,
-		Unenforced: s.unenforcedLimits(),
+		Format:      protocol.Format,
+		Build:       protocol.OwnBuild(),
+		PID:         os.Getpid(),
+		Runs:        summary.Runs,
+		Unenforced:  s.unenforcedLimits(),
+		KeepsScript: true,
 	}
 }
 

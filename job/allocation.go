@@ -97,10 +97,8 @@ func (a *NodeAlloc) Amount() Amount {
 		pool := &a.Pools[i]
 		switch {
 		case pool.isShare():
-			// The fraction is rounded down, so that the shares of one card never add up to more than it.
-			fraction := int64(float64(pool.Amount) * WholeGPU / float64(pool.Size))
 			amount.GPUs-- // The card is in a.GPUs too, and so was counted whole above.
-			amount.Others = amount.Others.Plus(Quantity{GPU, max(1, fraction)}, Quantity{GPUMemory, pool.Amount})
+			amount.Others = amount.Others.Plus(Quantity{GPU, pool.GPUParts()}, Quantity{GPUMemory, pool.Amount})
 		case pool.Resource != GPU:
 			amount.Others = amount.Others.Plus(Quantity{pool.Resource, pool.Amount})
 		}

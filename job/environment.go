@@ -74,6 +74,7 @@ func (e *environment) addIdentity(j *Job, cluster string) {
 	e.setText("JOB_ACCOUNT", request.Account)
 	e.setText("JOB_QOS", cmp.Or(request.QOS, DefaultQOS))
 	e.setText("JOB_DEPENDENCY", request.Dependency.Text())
+	e.setText("JOB_LICENSES", request.Shape.Resources.Licenses())
 	e.setText("JOB_RESERVATION", request.Reservation)
 	e.setText("SUBMIT_DIR", request.SubmitDir)
 	e.setText("SUBMIT_HOST", request.SubmitHost)

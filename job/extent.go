@@ -27,7 +27,11 @@ func (j *Job) StepExtent(s *Step) (nodes []string, total Amount) {
 		}
 		nodes = append(nodes, jobAlloc.Node)
 		total.CPUs += len(cpus)
-		total.GPUs += len(gpus)
+		if share := jobAlloc.GPUShare(); share != nil && len(gpus) > 0 {
+			total.Others = total.Others.Plus(Quantity{GPU, share.GPUParts()}, Quantity{GPUMemory, share.Amount})
+		} else {
+			total.GPUs += len(gpus)
+		}
 		total.Memory += memory
 		jobTasks += jobAlloc.Tasks
 	}

@@ -82,6 +82,15 @@ type PoolAlloc struct {
 // isShare reports whether this is less than the whole of a GPU.
 func (p *PoolAlloc) isShare() bool { return p.Resource == GPU && 0 < p.Amount && p.Amount < p.Size }
 
+// GPUParts is how much of its card a GPU's alloc holds, in parts of a [WholeGPU].
+// It is rounded down, so that the shares of one card never add up to more than the card.
+func (p *PoolAlloc) GPUParts() int64 {
+	if !p.isShare() {
+		return WholeGPU
+	}
+	return max(1, int64(float64(p.Amount)*WholeGPU/float64(p.Size)))
+}
+
 // CheckPools refuses an alloc whose Pools are not as that field requires. Only a job's first alloc may have any of the
 // cluster's resources.
 func (a *NodeAlloc) CheckPools(isFirst bool) error {

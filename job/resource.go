@@ -149,3 +149,14 @@ func (list Quantities) Check(least int64) error {
 	}
 	return nil
 }
+
+// Licenses writes the licences in the list as -L takes them: "ansys:1,matlab:2".
+func (list Quantities) Licenses() string {
+	var parts []string
+	for _, q := range list {
+		if q.Resource.OfCluster() {
+			parts = append(parts, fmt.Sprintf("%s:%d", q.Resource.Name(), q.Amount))
+		}
+	}
+	return strings.Join(parts, ",")
+}

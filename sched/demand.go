@@ -129,7 +129,12 @@ func maxSwitchesOf(now time.Time, j *job.Job) int {
 
 // resolveDevices works out what the job asks for beyond CPUs and memory.
 func (c *Cluster) resolveDevices(d *demand) *refusal {
-	if !d.wantsWholeGPUs() && (d.MemPerGPU > 0 || d.CPUsPerGPU > 0) {
+	countsPerGPU := d.MemPerGPU > 0 || d.CPUsPerGPU > 0
+	switch {
+	case countsPerGPU && d.gpuShare > 0:
+		return refuse(BadConstraints,
+			"--mem-per-gpu and --cpus-per-gpu are for whole GPUs; with a share, use --mem and -c")
+	case countsPerGPU && !d.wantsWholeGPUs():
 		return refuse(BadConstraints, "--mem-per-gpu and --cpus-per-gpu need GPUs; add --gpus")
 	}
 	if d.GPUType != "" {

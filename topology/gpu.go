@@ -42,6 +42,12 @@ const (
 	SharingOff WholeOnly = "sharing_off"
 )
 
+// Shard is how much of a GPU's memory one of Slurm's shards stands for.
+const Shard = GiB
+
+// ShardsFor is the number of shards that covers a share.
+func ShardsFor(share Bytes) int64 { return int64((share + Shard - 1) / Shard) }
+
 // Shareable reports whether several jobs may each have a part of the card's memory.
 func (g GPU) Shareable() bool { return g.Memory > 0 && g.WholeOnly == "" }
 

@@ -206,6 +206,7 @@ func sizeFields() column.Fields[jobRow] {
 		field("ReqNodes", 8, func(r jobRow) string { return format.Int(needed(r).Nodes) }),
 		field("AllocNodes", 10, allocatedNodes),
 		field("AllocTRES", 10, allocatedTRES),
+		jobOnlyField("Licenses", 10, func(r jobRow) string { return r.Request.Shape.Resources.Licenses() }),
 		jobOnlyField("ReqTRES", 10, func(r jobRow) string { return sortedTRES(r, r.Requested()) }),
 		jobOnlyField("ReqMem", 10, func(r jobRow) string { return r.FormatMemory(r.Requested().Memory) }),
 	}
@@ -230,7 +231,7 @@ func allocatedTRES(r jobRow) string {
 	if !r.HasAllocation() {
 		return ""
 	}
-	return sortedTRES(r, r.Amount())
+	return sortedTRES(r, r.Allocated())
 }
 
 // sortedTRES lists an amount as accounting does: by the resources' names, and with billing only for a job.
@@ -252,7 +253,6 @@ func fixedJobFields() column.Fields[jobRow] {
 		fixed("DBIndex", 10, "0"),
 		fixed("Extra", 15, ""),
 		fixed("Flags", 19, ""),
-		fixed("Licenses", 10, ""),
 		fixed("McsLabel", 12, ""),
 		fixed("QOSRAW", 6, "1"),
 		fixed("ReservationId", 8, ""),

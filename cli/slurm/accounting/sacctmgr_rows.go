@@ -85,14 +85,19 @@ func (l entityLister) qos() ([]entityRow, error) {
 }
 
 // tres lists the trackable resources, with the ids that they have in Slurm.
-func (entityLister) tres() ([]entityRow, error) {
-	return []entityRow{
+func (l entityLister) tres() ([]entityRow, error) {
+	rows := []entityRow{
 		{"Type": "cpu", "ID": "1"},
 		{"Type": "mem", "ID": "2"},
 		{"Type": "node", "ID": "4"},
 		{"Type": "billing", "ID": "5"},
-		{"Type": "gres", "Name": "gpu", "ID": "1001"},
-	}, nil
+	}
+	const firstOtherID = 1001
+	for i, resource := range format.OtherTRES(l.cluster) {
+		resourceType, name, _ := strings.Cut(resource, "/")
+		rows = append(rows, entityRow{"Type": resourceType, "Name": name, "ID": format.Int(firstOtherID + i)})
+	}
+	return rows, nil
 }
 
 // limitsRow shows each of a user's own limits or, where they have none, the general one. Most limits have two columns:

@@ -3,6 +3,7 @@ package accounting
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -57,25 +58,43 @@ const (
 	cpuTime        measure = "cpu"
 	residentMemory measure = "mem"
 	virtualMemory  measure = "vmem"
+	gpuMemory      measure = "gres/gpumem"
+	gpuLoad        measure = "gres/gpuutil"
 )
 
-// of gives the measure on one node, as a usage.CPUTime or in bytes.
+// isKnownOf reports whether the measure has been taken on a node. Only a step whose GPUs were read has theirs.
+func (m measure) isKnownOf(used nodeUsage) bool {
+	return (m != gpuMemory && m != gpuLoad) || used.GPU != job.GPUUsage{}
+}
+
+// of gives the measure on one node, as a usage.CPUTime, in bytes or in percent.
 func (m measure) of(used nodeUsage) int64 {
 	switch m {
 	case cpuTime:
 		return int64(usage.Times(1, used.CPU()))
 	case residentMemory:
 		return int64(max(used.PeakMemory, used.Memory))
+	case gpuMemory:
+		return int64(max(used.GPU.PeakMemory, used.GPU.Memory))
+	case gpuLoad:
+		load, _ := used.GPU.Load()
+		return int64(math.Round(100 * load))
 	default:
 		return int64(used.PeakVirtual)
 	}
 }
 
 func (m measure) text(formatter *format.Formatter, value int64) string {
-	if m == cpuTime {
+	switch m {
+	case cpuTime:
 		return format.CPUClock(usage.CPUTime(value))
+	case gpuLoad:
+		return format.Int(value)
+	case gpuMemory:
+		return formatter.FormatMemory(job.Bytes(value))
+	default:
+		return formatter.FormatSize(job.Bytes(value), topology.KiB)
 	}
-	return formatter.FormatSize(job.Bytes(value), topology.KiB)
 }
 
 // statistic is a way to sum up a measure over a step's nodes. Its value ends the name of a TRESUsage field.
@@ -133,9 +152,11 @@ func statisticField(name string, width int, s statistic, measures ...measure) jo
 		if len(measures) == 1 {
 			return s.text(r.Formatter, measures[0], nodes)
 		}
-		parts := make([]string, len(measures))
-		for i, m := range measures {
-			parts[i] = string(m) + "=" + s.text(r.Formatter, m, nodes)
+		var parts []string
+		for _, m := range measures {
+			if slices.ContainsFunc(nodes, m.isKnownOf) {
+				parts = append(parts, string(m)+"="+s.text(r.Formatter, m, nodes))
+			}
 		}
 		return strings.Join(parts, ",")
 	})
@@ -170,7 +191,7 @@ func tresUsageFields() column.Fields[jobRow] {
 		in := "TRESUsageIn" + string(s)
 		out := "TRESUsageOut" + string(s)
 		fields = append(fields,
-			statisticField(in, len(in), s, cpuTime, residentMemory, virtualMemory),
+			statisticField(in, len(in), s, cpuTime, gpuMemory, gpuLoad, residentMemory, virtualMemory),
 			fixedField[jobRow](out, len(out), ""),
 		)
 	}

@@ -21,7 +21,7 @@ import (
 func (s *scontrol) show(args []string) error {
 	if len(args) == 0 {
 		return errors.New("say what to show: " +
-			"job, step, node, partition, reservation, config, topology, hostnames or hostlist")
+			"job, step, node, partition, reservation, config, topology, licenses, hostnames or hostlist")
 	}
 	entity, name, hasName := strings.Cut(args[0], "=")
 	if !hasName {
@@ -43,7 +43,7 @@ func (s *scontrol) show(args []string) error {
 		option.Word("hostnames", 5, s.showHostNames),
 		option.Word("hostlist", 5, s.showHostList),
 		option.Word("hostlistsorted", 9, s.showSortedHostList),
-		option.Word("licenses", 1, func(string) error { return s.inv.Print("No licenses configured in Slurm.\n") }),
+		option.Word("licenses", 1, s.withCluster("licenses", s.showLicenses)),
 	)
 	if !found {
 		return fmt.Errorf("showing %.40q is not supported; --help lists what can be shown", entity)

@@ -2,6 +2,7 @@ package control
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -45,10 +46,9 @@ func describeNode(cluster shownCluster, n *api.Node, details bool) description {
 	formatter := cluster.formatter
 	state := format.StateOfNode(n, cluster.Reservations)
 	host, _ := format.NodeAddress(n)
-	configured := job.Amount{CPUs: n.CPUs, Memory: n.Memory, GPUs: len(n.GPUs) - len(n.OffGPUs)}
 	allocatedTRES := ""
 	if n.UsedCPUs > 0 {
-		allocatedTRES = formatter.FormatTRES(job.Amount{CPUs: n.UsedCPUs, Memory: n.UsedMemory, GPUs: len(n.UsedGPUs)})
+		allocatedTRES = formatter.FormatTRES(format.UsedTRES(n))
 	}
 
 	var d description
@@ -71,7 +71,7 @@ func describeNode(cluster shownCluster, n *api.Node, details bool) description {
 	d.addUnlessEmpty("Partitions", strings.Join(n.Partitions, ","))
 	d.add("BootTime=%s SlurmdStartTime=%s",
 		formatter.FormatTime(n.Booted, "None"), formatter.FormatTime(n.Joined, "None"))
-	d.add("CfgTRES=%s", formatter.FormatBilledTRES(configured))
+	d.add("CfgTRES=%s", formatter.FormatBilledTRES(format.OfferedTRES(n)))
 	d.add("AllocTRES=%s", allocatedTRES)
 	d.add("CurrentWatts=0 AveWatts=0")
 	if notice := state.Notice; notice != nil {
@@ -164,4 +164,25 @@ func describeReservation(cluster shownCluster, r *job.Reservation) description {
 		users, groups, format.ReservationState(r, formatter.Now))
 	d.add("MaxStartDelay=(null)")
 	return d
+}
+
+// showLicenses shows the licence of this name, or all.
+func (s *scontrol) showLicenses(cluster shownCluster, name string) error {
+	offered := cluster.Settings.Policy.Resources
+	if len(offered) == 0 {
+		return s.inv.Print("No licenses configured in Slurm.\n")
+	}
+	separator := "\n    "
+	if s.oneLiner {
+		separator = " "
+	}
+	for _, q := range offered {
+		if name != "" && name != q.Resource.Name() {
+			continue
+		}
+		used := cluster.UsedResources.Of(q.Resource)
+		fmt.Fprintf(s.inv.Stdout, "LicenseName=%s%sTotal=%d Used=%d Free=%d Reserved=0 Remote=no\n",
+			q.Resource.Name(), separator, q.Amount, used, max(0, q.Amount-used))
+	}
+	return nil
 }

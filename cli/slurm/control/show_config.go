@@ -49,15 +49,16 @@ func configParameters(cluster *api.ClusterView) []configParameter {
 		preemptMode = "REQUEUE"
 		preemptType = "preempt/partition_prio"
 	}
+	tres := format.OtherTRES(cluster)
 	return []configParameter{
 		{"AccountingStorageEnforce", "none"},
-		{"AccountingStorageTRES", "cpu,mem,node,billing,gres/gpu"},
+		{"AccountingStorageTRES", strings.Join(append([]string{"cpu,mem,node,billing"}, tres...), ",")},
 		{"AccountingStorageType", "accounting_storage/slurmdbd"},
 		{"AccountingStoreFlags", "job_comment"},
 		{"ClusterName", settings.Cluster},
 		{"DefMemPerCPU", format.Int(defaultPartitionMemoryPerCPU(cluster).MiB())},
 		{"EnforcePartLimits", "ANY"},
-		{"GresTypes", "gpu"},
+		{"GresTypes", strings.Join(format.GresTypes(cluster), ",")},
 		{"JobAcctGatherType", "jobacct_gather/cgroup"},
 		{"JobRequeue", "1"},
 		{"KillWait", inSeconds(settings.KillWait)},

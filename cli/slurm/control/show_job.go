@@ -141,7 +141,7 @@ func (d *description) addSize(r format.JobRow) {
 	}
 	allocatedTRES := "(null)"
 	if r.HasAllocation() {
-		allocatedTRES = r.FormatBilledTRES(amount)
+		allocatedTRES = r.FormatBilledTRES(r.Allocated())
 	}
 	d.add("NumNodes=%s NumCPUs=%d NumTasks=%d CPUs/Task=%d ReqB:S:C:T=0:0:*:%s",
 		nodes, amount.CPUs, amount.Tasks, max(1, shape.CPUsPerTask), format.CountOr(shape.ThreadsPerCore, "*"))
@@ -155,15 +155,11 @@ func (d *description) addSize(r format.JobRow) {
 
 // addAllocation gives the job's exact CPUs, memory and GPUs. Neighbouring nodes with equal allocs take one line.
 func (d *description) addAllocation(r format.JobRow) {
-	gres := func(count int) string { return strings.TrimPrefix(r.FormatGPUs(count), "gres/") }
 	describe := func(alloc job.NodeAlloc) string {
-		gpus := gres(len(alloc.GPUs))
-		if gpus != "" {
-			gpus += "(IDX:" + job.Spans(alloc.GPUs) + ")"
-		}
-		return fmt.Sprintf("CPU_IDs=%s Mem=%d GRES=%s", job.Spans(alloc.CPUs), alloc.Memory.MiB(), gpus)
+		gres := r.HeldGres(alloc.Amount(), alloc.GPUs)
+		return fmt.Sprintf("CPU_IDs=%s Mem=%d GRES=%s", job.Spans(alloc.CPUs), alloc.Memory.MiB(), gres)
 	}
-	d.add("JOB_GRES=%s", format.OrNull(gres(r.Amount().GPUs)))
+	d.add("JOB_GRES=%s", format.OrNull(r.HeldGres(r.Amount(), nil)))
 	var nodes []string
 	for i, alloc := range r.Allocation {
 		nodes = append(nodes, alloc.Node)
@@ -185,7 +181,8 @@ func (d *description) addConstraints(r format.JobRow) {
 	d.add("MinCPUsNode=%d %s=%s MinTmpDiskNode=0", r.MinCPUsPerNode(), memoryKey, r.FormatMemory(memory))
 	d.add("Features=%s DelayBoot=00:00:00", format.OrNull(r.Request.Shape.Constraint))
 	d.addUnlessEmpty("Reservation", r.Request.Reservation)
-	d.add("OverSubscribe=%s Contiguous=0 Licenses=(null) Network=(null)", r.OverSubscribe())
+	d.add("OverSubscribe=%s Contiguous=0 Licenses=%s Network=(null)",
+		r.OverSubscribe(), format.OrNull(r.Request.Shape.Resources.Licenses()))
 }
 
 func (d *description) addCommand(r format.JobRow) {
@@ -209,7 +206,7 @@ func (d *description) addOptionalRequests(r format.JobRow) {
 	d.addUnlessEmpty("CpusPerTres", format.PerGPU(int64(shape.CPUsPerGPU)))
 	d.addUnlessEmpty("MemPerTres", format.PerGPU(shape.MemPerGPU.MiB()))
 	d.addUnlessEmpty("TresPerJob", r.FormatGPUs(shape.GPUs))
-	d.addUnlessEmpty("TresPerNode", r.FormatGPUs(shape.GPUsPerNode))
+	d.addUnlessEmpty("TresPerNode", r.GresPerNode())
 	d.addUnlessEmpty("TresPerTask", r.FormatGPUs(shape.GPUsPerTask))
 	if len(request.MailTypes) > 0 {
 		d.add("MailUser=%s MailType=%s", cmp.Or(request.MailUser, r.UserName()), strings.Join(request.MailTypes, ","))
@@ -254,7 +251,7 @@ func describeStep(r format.JobRow) description {
 		r.FormatTime(step.Started, "Unknown"), format.ClockOr(step.Options.TimeLimit, "UNLIMITED"))
 	d.add("State=%s Partition=%s NodeList=%s", step.State, r.Partition, r.NodeList())
 	d.add("Nodes=%d CPUs=%d Tasks=%d Name=%s Network=(null)", amount.Nodes, amount.CPUs, max(1, amount.Tasks), r.Name())
-	d.add("TRES=%s", r.FormatTRES(amount))
+	d.add("TRES=%s", r.FormatTRES(r.Allocated()))
 	d.add("ResvPorts=(null)")
 	d.add("CPUFreqReq=Default Dist=%s", format.Distribution(step))
 	d.add("SrunHost:Pid=%s:%d", format.OrNull(srun.Node), srun.PID)

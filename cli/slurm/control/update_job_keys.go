@@ -14,6 +14,7 @@ import (
 	"skerry/cli/slurm/userfile"
 	"skerry/job"
 	"skerry/node/api"
+	"skerry/topology"
 )
 
 // jobChange is all that the keys of "scontrol update job" can say.
@@ -102,7 +103,7 @@ func gresInto(shape *job.Shape) option.Setter {
 			return r.OfCluster() || r == job.GPUMemory && keepsLeastSize
 		}).Plus(gres.Counted...)
 		if gres.Shards > 0 {
-			share := job.Quantity{Resource: job.GPUMemory, Amount: int64(gres.Shards) * int64(parse.Shard)}
+			share := job.Quantity{Resource: job.GPUMemory, Amount: int64(gres.Shards) * int64(topology.Shard)}
 			shape.Resources = shape.Resources.Plus(share)
 		}
 		shape.GPUType = gres.GPUType

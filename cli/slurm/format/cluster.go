@@ -2,7 +2,6 @@ package format
 
 import (
 	"cmp"
-	"fmt"
 	"net"
 	"slices"
 	"strings"
@@ -16,53 +15,6 @@ import (
 )
 
 // This file has what sinfo and scontrol both say of nodes, partitions and reservations.
-
-// Gres lists the GPUs that a node has in service, by model: "gpu:a100:2".
-func Gres(n *api.Node) string {
-	var parts []string
-	for _, model := range gpuModels(n) {
-		inService := gpusOfModel(n, model, func(index int) bool { return !slices.Contains(n.OffGPUs, index) })
-		if model == "" {
-			parts = append(parts, "gpu:"+Int(len(inService)))
-		} else {
-			parts = append(parts, "gpu:"+model+":"+Int(len(inService)))
-		}
-	}
-	return OrNull(strings.Join(parts, ","))
-}
-
-// GresUsed lists the GPUs that jobs have on a node, by model and with their indexes: "gpu:a100:2(IDX:0-1)".
-func GresUsed(n *api.Node) string {
-	var parts []string
-	for _, model := range gpuModels(n) {
-		used := gpusOfModel(n, model, func(index int) bool { return slices.Contains(n.UsedGPUs, index) })
-		indexes := cmp.Or(job.Spans(used), "N/A")
-		parts = append(parts, fmt.Sprintf("gpu:%s:%d(IDX:%s)", OrNull(model), len(used), indexes))
-	}
-	return OrNull(strings.Join(parts, ","))
-}
-
-// gpuModels lists each model on a node once, in the order of the GPUs.
-func gpuModels(n *api.Node) []string {
-	var models []string
-	for _, gpu := range n.GPUs {
-		if !slices.Contains(models, gpu.Model) {
-			models = append(models, gpu.Model)
-		}
-	}
-	return models
-}
-
-// gpusOfModel lists the indexes of the node's GPUs that are of one model and pass a test.
-func gpusOfModel(n *api.Node, model string, passes func(index int) bool) []int {
-	var indexes []int
-	for index, gpu := range n.GPUs {
-		if gpu.Model == model && passes(index) {
-			indexes = append(indexes, index)
-		}
-	}
-	return indexes
-}
 
 // CoresPerSocket takes a node's sockets to be alike.
 func CoresPerSocket(n *api.Node) int { return n.Cores / max(1, n.Sockets) }

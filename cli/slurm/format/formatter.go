@@ -101,29 +101,6 @@ func largestExactUnit(size, unit job.Bytes) job.Bytes {
 // FormatMemory writes memory that was requested or allocated, which Slurm keeps in MiB.
 func (f *Formatter) FormatMemory(size job.Bytes) string { return f.FormatSize(size, topology.MiB) }
 
-// FormatTRES lists an amount as Slurm's trackable resources: "cpu=8,mem=3G,node=2,gres/gpu=1".
-func (f *Formatter) FormatTRES(amount job.Amount) string { return f.formatTRES(amount, "") }
-
-// FormatBilledTRES is FormatTRES with Slurm's "billing" resource, which here is the number of CPUs.
-func (f *Formatter) FormatBilledTRES(amount job.Amount) string {
-	return f.formatTRES(amount, ",billing="+Int(amount.CPUs))
-}
-
-func (f *Formatter) formatTRES(amount job.Amount, billing string) string {
-	text := "cpu=" + Int(amount.CPUs)
-	if amount.Memory > 0 {
-		text += ",mem=" + f.FormatMemory(amount.Memory)
-	}
-	if amount.Nodes > 0 {
-		text += ",node=" + Int(amount.Nodes)
-	}
-	text += billing
-	if amount.GPUs > 0 {
-		text += ",gres/gpu=" + Int(amount.GPUs)
-	}
-	return text
-}
-
 // PerGPU writes the CPUs or the MiB that a job wants for each GPU, or "" for zero.
 func PerGPU(amount int64) string {
 	if amount == 0 {

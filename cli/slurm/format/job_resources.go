@@ -6,7 +6,7 @@ import (
 	"skerry/topology"
 )
 
-// This file has what a listing says of a job's nodes, CPUs, memory and GPUs.
+// This file has what a listing says of a job's nodes, CPUs and memory.
 
 // HasAllocation reports whether the job runs or has run. It is false for a requeued job that is waiting, even if that
 // still has the nodes of its last run.
@@ -24,10 +24,25 @@ func (r JobRow) Amount() job.Amount {
 	return sched.Need(r.Job)
 }
 
-// Requested is what the job asked for, with the default memory filled in.
+// Allocated is the Amount of a job or step that has started, with its GPUs counted by model too.
+func (r JobRow) Allocated() job.Amount {
+	amount := r.Amount()
+	for i := range r.Allocation {
+		alloc := &r.Allocation[i]
+		if r.Step == nil {
+			amount.Others = amount.Others.Plus(gpusByModel(alloc, alloc.GPUs)...)
+		} else if stepAlloc := r.Step.On(alloc.Node); stepAlloc != nil {
+			amount.Others = amount.Others.Plus(gpusByModel(alloc, stepAlloc.GPUs)...)
+		}
+	}
+	return amount
+}
+
+// Requested is what the job asked for, with the default memory filled in and the type of its GPUs.
 func (r JobRow) Requested() job.Amount {
 	need := sched.Need(r.Job)
 	shape := &r.Request.Shape
+	need.Others = need.Others.Plus(typedGPUs(shape.GPUType, need.Of(job.GPU))...)
 	namesMemory := shape.MemPerNode+shape.MemPerCPU+shape.MemPerGPU != 0
 	switch {
 	case namesMemory && need.Memory != 0:
@@ -39,10 +54,10 @@ func (r JobRow) Requested() job.Amount {
 	return need
 }
 
-// AllocatedOrRequested is Amount once the job has an allocation, and Requested until then.
+// AllocatedOrRequested is Allocated once the job has an allocation, and Requested until then.
 func (r JobRow) AllocatedOrRequested() job.Amount {
 	if r.HasAllocation() {
-		return r.Amount()
+		return r.Allocated()
 	}
 	return r.Requested()
 }
@@ -105,16 +120,4 @@ func (r JobRow) OverSubscribe() string {
 		return "USER"
 	}
 	return "OK"
-}
-
-// FormatGPUs writes a count of GPUs with the type that the job asked for, as in "gres/gpu:a100:2", or "" for none.
-func (r JobRow) FormatGPUs(count int) string {
-	gpuType := r.Request.Shape.GPUType
-	switch {
-	case count == 0:
-		return ""
-	case gpuType != "":
-		return "gres/gpu:" + gpuType + ":" + Int(count)
-	}
-	return "gres/gpu:" + Int(count)
 }

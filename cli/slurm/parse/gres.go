@@ -12,9 +12,6 @@ import (
 	"skerry/topology"
 )
 
-// Shard is how much of a GPU's memory one of Slurm's shards stands for.
-const Shard = topology.GiB
-
 // GPUs reads "[TYPE:]COUNT".
 func GPUs(text string) (gpuType string, count int, err error) {
 	if strings.Contains(text, ",") {

@@ -73,7 +73,7 @@ func (o *squeueOptions) table() option.Table {
 		option.Append("-R --reservation=NAME", &o.reservations, parse.List,
 			"Only jobs of this reservation."),
 		option.Append("-L --licenses=NAMES $SQUEUE_LICENSES", &o.licenses, parse.List,
-			"Only jobs with these licenses, which is none."),
+			"Only jobs with one of these licences."),
 		option.Append("-w --nodelist=HOSTS --nodes", &o.filter.Nodes, parse.Hosts,
 			"Only jobs on these nodes."),
 		option.Flag("-r --array $SQUEUE_ARRAY", &o.rowPerElement,
@@ -252,9 +252,10 @@ func (o *squeueOptions) rows(jobs []*job.Job, formatter *format.Formatter) []for
 	return rows
 }
 
-// passes applies the filters that the cluster does not. No job has a license.
+// passes applies the filters that the cluster does not.
 func (o *squeueOptions) passes(row format.JobRow) bool {
+	wantsLicense := func(name string) bool { return row.Request.Shape.Resources.Of(job.License(name)) > 0 }
 	return query.Allows(o.qos, row.QOS()) &&
 		query.Allows(o.reservations, row.Request.Reservation) &&
-		len(o.licenses) == 0
+		(len(o.licenses) == 0 || slices.ContainsFunc(o.licenses, wantsLicense))
 }

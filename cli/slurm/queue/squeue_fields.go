@@ -102,12 +102,13 @@ func secondsPending(r jobRow) int64 { return int64(r.WaitedUntil().Sub(r.Submitt
 // waitStatus packs the job's exit as wait(2) does.
 func waitStatus(r jobRow) int { return r.Exit.Code<<8 | r.Exit.Signal }
 
-// sizeFields count a job's tasks, CPUs, memory and GPUs.
+// sizeFields count a job's tasks and resources.
 func sizeFields() column.Fields[jobRow] {
 	gpus := func(letter byte, name, header string, count func(*job.Shape) int) jobField {
 		text := func(r jobRow) string { return cmp.Or(r.FormatGPUs(count(&r.Request.Shape)), "N/A") }
 		return column.Text(letter, name, header, text)
 	}
+	perNode := func(r jobRow) string { return cmp.Or(r.GresPerNode(), "N/A") }
 	minMemory := func(r jobRow) job.Bytes {
 		size, _ := r.MinMemory()
 		return size
@@ -125,8 +126,10 @@ func sizeFields() column.Fields[jobRow] {
 		column.Text(0, "tres-alloc", "TRES_ALLOC",
 			func(r jobRow) string { return r.FormatBilledTRES(r.AllocatedOrRequested()) }),
 		column.Text('h', "OverSubscribe", "OVER_SUBSCRIBE", jobRow.OverSubscribe),
-		gpus('b', "tres-per-node", "TRES_PER_NODE", func(s *job.Shape) int { return s.GPUsPerNode }),
-		gpus(0, "Gres", "TRES_PER_NODE", func(s *job.Shape) int { return s.GPUsPerNode }),
+		column.Text('b', "tres-per-node", "TRES_PER_NODE", perNode),
+		column.Text(0, "Gres", "TRES_PER_NODE", perNode),
+		nullableField('W', "Licenses", "LICENSES",
+			func(r jobRow) string { return r.Request.Shape.Resources.Licenses() }),
 		gpus(0, "tres-per-job", "TRES_PER_JOB", func(s *job.Shape) int { return s.GPUs }),
 		gpus(0, "tres-per-task", "TRES_PER_TASK", func(s *job.Shape) int { return s.GPUsPerTask }),
 	}
@@ -191,7 +194,6 @@ func fixedJobFields() column.Fields[jobRow] {
 		fixed('I', "Cores", "CORES_PER_SOCKET", "*"),
 		fixed('O', "Contiguous", "CONTIGUOUS", "0"),
 		fixed('s', "SelectJobInfo", " ", ""), // It is blank in Slurm too, but has its place in %all.
-		fixed('W', "Licenses", "LICENSES", "(null)"),
 		fixed('X', "CoreSpec", "CORE_SPEC", "N/A"),
 		fixed(0, "admin_comment", "ADMIN_COMMENT", "(null)"),
 		fixed(0, "system_comment", "SYSTEM_COMMENT", "(null)"),

@@ -10,6 +10,7 @@ import (
 	"skerry/cli/slurm/option"
 	"skerry/cli/slurm/parse"
 	"skerry/job"
+	"skerry/topology"
 )
 
 // resourceOptions are the parts of the shape's Resources. A stronger source of settings replaces each on its own.
@@ -81,7 +82,7 @@ func (o *submitOptions) setGres(text string) error {
 	if gres.Shards == 0 && o.resources.gpuMemoryFrom != byShards {
 		return nil
 	}
-	return o.resources.setGPUMemory(job.Bytes(gres.Shards)*parse.Shard, byShards)
+	return o.resources.setGPUMemory(job.Bytes(gres.Shards)*topology.Shard, byShards)
 }
 
 func (o *submitOptions) setGPUMemory(text string) error {

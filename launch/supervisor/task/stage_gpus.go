@@ -7,6 +7,7 @@ import (
 	"skerry/job"
 	"skerry/launch/cgroup"
 	"skerry/launch/supervisor/grant"
+	"skerry/topology"
 )
 
 // describeGPUs sets Slurm's variables that say which GPUs the job and the step have on this node.
@@ -16,6 +17,10 @@ func describeGPUs(l *Launch, template *Process) error {
 	}
 	if gpus := l.StepGrant.GPUs; len(gpus) > 0 {
 		template.Env.Set("SLURM_GPUS_ON_NODE", strconv.Itoa(len(gpus)))
+		if share := l.Job.Allocation.On(l.Node).GPUShare(); share != nil {
+			shards := topology.ShardsFor(job.Bytes(share.Amount))
+			template.Env.Set("SLURM_SHARDS_ON_NODE", strconv.FormatInt(shards, 10))
+		}
 		if !l.isScript() {
 			template.Env.Set("SLURM_STEP_GPUS", grant.CommaList(gpus))
 		}

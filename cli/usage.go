@@ -5,18 +5,22 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/urfave/cli/v3"
 
 	"skerry/cli/slurm"
-	"skerry/job"
 	"skerry/node/api"
 	"skerry/node/usage"
 )
 
 // defaultUsageDays is the length of the period when --since is not given.
 const defaultUsageDays = 30
+
+// dimensionWords is what --by takes.
+const dimensionWords = "user, account, group, partition, gpu and month"
 
 func usageCommand() *cli.Command {
 	return &cli.Command{
@@ -37,7 +41,11 @@ func usageCommand() *cli.Command {
 				Usage:   "the `TIME` at which it ends",
 				Value:   "now",
 			},
-			&cli.StringFlag{Name: "by", Value: "user", Usage: "a line for each `user` or account"},
+			&cli.StringSliceFlag{
+				Name:  "by",
+				Usage: "a line for each combination of a `LIST` of " + dimensionWords,
+				Value: []string{string(usage.User)},
+			},
 			&cli.StringSliceFlag{Name: "user", Aliases: []string{"u"}, Usage: "count only the jobs of these `NAMES`"},
 			&cli.StringSliceFlag{
 				Name:    "account",
@@ -69,7 +77,7 @@ func runUsage(ctx context.Context, cmd *cli.Command) error {
 
 // readUsage sums up history a page at a time, so that a long period needs little memory.
 func readUsage(ctx context.Context, cmd *cli.Command) (usageReport, error) {
-	groupOf, err := usageGrouping(cmd.String("by"))
+	by, err := usageDimensions(cmd.StringSlice("by"))
 	if err != nil {
 		return usageReport{}, err
 	}
@@ -78,28 +86,37 @@ func readUsage(ctx context.Context, cmd *cli.Command) (usageReport, error) {
 		return usageReport{}, err
 	}
 	filter := api.HistoryFilter{
-		JobFilter:  api.JobFilter{Users: cmd.StringSlice("user"), Accounts: cmd.StringSlice("account"), Brief: true},
+		JobFilter: api.JobFilter{
+			Users:    cmd.StringSlice("user"),
+			Accounts: cmd.StringSlice("account"),
+			Brief:    !slices.Contains(by, usage.Group), // A brief listing has no groups.
+		},
 		Since:      period.Start,
 		Until:      period.End,
 		Duplicates: true,
 	}
-	sums := usage.NewAccumulator(period, groupOf)
+	sums := usage.NewAccumulator(period, by, time.Local)
 	err = api.EachHistoryPage(ctx, api.Local(), filter, func(page api.JobList) { sums.Add(page.Jobs, page.Now) })
 	if err != nil {
 		return usageReport{}, err
 	}
-	return newUsageReport(period.Start, period.End, cmd.String("by"), sums.Groups()), nil
+	lines, all := sums.Sums()
+	return newUsageReport(period, by, lines, all), nil
 }
 
-// usageGrouping reads --by, and returns the function that names the line on which a job counts.
-func usageGrouping(by string) (func(*job.Job) string, error) {
-	switch by {
-	case "user":
-		return usage.ByUser, nil
-	case "account":
-		return usage.ByAccount, nil
+// usageDimensions reads --by. A word that is repeated counts once.
+func usageDimensions(words []string) ([]usage.Dimension, error) {
+	var by []usage.Dimension
+	for _, word := range words {
+		dimension := usage.Dimension(strings.ToLower(strings.TrimSpace(word)))
+		if !slices.Contains(usage.Dimensions(), dimension) {
+			return nil, fmt.Errorf("--by takes a list of %s, not %.40q", dimensionWords, word)
+		}
+		if !slices.Contains(by, dimension) {
+			by = append(by, dimension)
+		}
 	}
-	return nil, fmt.Errorf("--by takes user or account, not %.40q", by)
+	return by, nil
 }
 
 // usagePeriod reads --since and --until.

@@ -7,7 +7,6 @@ import (
 	"encoding/csv"
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -23,14 +22,26 @@ import (
 type usageReport struct {
 	Since time.Time   `json:"since"`
 	Until time.Time   `json:"until"`
-	By    string      `json:"by"`   // It is "user" or "account".
-	Lines []usageLine `json:"rows"` // The line with the most CPU-hours comes first.
+	By    string      `json:"by"` // It has the dimensions, with commas between them.
+	Lines []usageLine `json:"rows"`
 	Total usageLine   `json:"total"`
+
+	dimensions []usage.Dimension
 }
 
-// usageLine is what one user or account used.
+// usageLine is what the jobs used that have some names in common, such as those of one user.
 type usageLine struct {
-	Name     string  `json:"name"`
+	// names has one for each of the report's dimensions, and Name has them with commas between them.
+	names []string
+	Name  string `json:"name"`
+	// Each of the report's dimensions also has a field of its own, unless the report is by user or by account alone.
+	User      *string `json:"user,omitzero"`
+	Account   *string `json:"account,omitzero"`
+	Group     *string `json:"group,omitzero"`
+	Partition *string `json:"partition,omitzero"`
+	GPU       *string `json:"gpu,omitzero"`
+	Month     *string `json:"month,omitzero"`
+
 	Jobs     int     `json:"jobs"` // A requeued job counts once for each run.
 	CPUHours float64 `json:"cpu_hours"`
 	GPUHours float64 `json:"gpu_hours"`
@@ -44,42 +55,74 @@ type usageLine struct {
 	GPUModels     []string  `json:"gpu_models,omitzero"`
 }
 
-func newUsageReport(since, until time.Time, by string, groups []usage.Group) usageReport {
-	lines := []usageLine{} // JSON shows an empty list for it, where nil would be null.
-	var all usage.Group
-	for _, group := range groups {
-		lines = append(lines, newUsageLine(group))
-		all.Total = all.Plus(group.Total)
+func newUsageReport(period usage.Period, by []usage.Dimension, sums []usage.Line, all usage.Total) usageReport {
+	r := usageReport{
+		Since:      period.Start.Truncate(time.Second),
+		Until:      period.End.Truncate(time.Second),
+		Lines:      []usageLine{}, // JSON shows an empty list for it, where nil would be null.
+		Total:      newUsageLine(all),
+		dimensions: by,
 	}
-	slices.SortStableFunc(lines, func(a, b usageLine) int { return cmp.Compare(b.CPUHours, a.CPUHours) })
-	return usageReport{
-		Since: since.Truncate(time.Second),
-		Until: until.Truncate(time.Second),
-		By:    by,
-		Lines: lines,
-		Total: newUsageLine(all),
+	r.By = strings.Join(r.headings(), ",")
+	hasOnlyName := r.By == string(usage.User) || r.By == string(usage.Account)
+	for _, sum := range sums {
+		line := newUsageLine(sum.Total)
+		for _, dimension := range by {
+			name := sum.Key.Name(dimension)
+			line.names = append(line.names, name)
+			if !hasOnlyName {
+				*line.fieldFor(dimension) = &name
+			}
+		}
+		line.Name = strings.Join(line.names, ",")
+		r.Lines = append(r.Lines, line)
 	}
+	return r
 }
 
-func newUsageLine(group usage.Group) usageLine {
+// headings names the columns of the report's dimensions.
+func (r usageReport) headings() []string {
+	var headings []string
+	for _, dimension := range r.dimensions {
+		headings = append(headings, string(dimension))
+	}
+	return headings
+}
+
+func (l *usageLine) fieldFor(dimension usage.Dimension) **string {
+	switch dimension {
+	case usage.User:
+		return &l.User
+	case usage.Account:
+		return &l.Account
+	case usage.Group:
+		return &l.Group
+	case usage.Partition:
+		return &l.Partition
+	case usage.GPU:
+		return &l.GPU
+	}
+	return &l.Month
+}
+
+func newUsageLine(total usage.Total) usageLine {
 	line := usageLine{
-		Name:     group.Name,
-		Jobs:     group.Runs,
-		CPUHours: group.CPUHours,
-		GPUHours: group.GPUHours,
-		GiBHours: group.GiBHours,
+		Jobs:          total.Runs,
+		CPUHours:      total.CPUHours,
+		GPUHours:      total.GPUHours,
+		GiBHours:      total.GiBHours,
+		PeakGPUMemory: total.PeakGPUMemory,
 	}
-	if group.EndedCPUHours > 0 {
-		line.CPUEfficiency = new(group.CPUEfficiency())
-		line.MemoryEfficiency = new(group.MemoryEfficiency())
+	if total.EndedCPUHours > 0 {
+		line.CPUEfficiency = new(total.CPUEfficiency())
+		line.MemoryEfficiency = new(total.MemoryEfficiency())
 	}
-	if group.WatchedGPUHours > 0 {
-		line.GPULoad = new(group.GPULoad())
+	if total.WatchedGPUHours > 0 {
+		line.GPULoad = new(total.GPULoad())
 	}
-	if group.GPUModels != "" {
-		line.GPUModels = strings.Fields(group.GPUModels)
+	if total.GPUModels != "" {
+		line.GPUModels = strings.Fields(total.GPUModels)
 	}
-	line.PeakGPUMemory = group.PeakGPUMemory
 	return line
 }
 
@@ -89,21 +132,27 @@ func (r usageReport) writeTable(w io.Writer) error {
 	fmt.Fprintf(w, "Usage from %s to %s\n\n", r.Since.Format(timeLayout), r.Until.Format(timeLayout))
 	table := tabwriter.NewWriter(w, 0, 0, columnGap, ' ', 0)
 	withGPUs := r.Total.GPULoad != nil
-	fmt.Fprintf(table, "%s\t   JOBS\t CPU-HOURS\t GPU-HOURS\t GIB-HOURS\tCPU USED\tMEMORY USED", strings.ToUpper(r.By))
+	headings := strings.ToUpper(strings.Join(r.headings(), "\t"))
+	fmt.Fprintf(table, "%s\t   JOBS\t CPU-HOURS\t GPU-HOURS\t GIB-HOURS\tCPU USED\tMEMORY USED", headings)
 	if withGPUs {
 		fmt.Fprint(table, "\tGPU LOAD\tGPU PEAK\tGPU MODELS")
 	}
 	fmt.Fprintln(table)
 	for _, line := range r.Lines {
-		line.writeTableLine(table, cmp.Or(job.Printable(line.Name), "(none)"), withGPUs)
+		var cells []string
+		for _, name := range line.names {
+			cells = append(cells, cmp.Or(job.Printable(name), "(none)"))
+		}
+		line.writeTableLine(table, strings.Join(cells, "\t"), withGPUs)
 	}
-	r.Total.writeTableLine(table, "total", withGPUs)
+	r.Total.writeTableLine(table, "total"+strings.Repeat("\t", len(r.dimensions)-1), withGPUs)
 	return table.Flush()
 }
 
-func (l usageLine) writeTableLine(table io.Writer, name string, withGPUs bool) {
+// writeTableLine takes the cells of the names with tabs between them.
+func (l usageLine) writeTableLine(table io.Writer, names string, withGPUs bool) {
 	fmt.Fprintf(table, "%s\t%7d\t%10.2f\t%10.2f\t%10.2f\t%8s\t%11s",
-		name, l.Jobs, l.CPUHours, l.GPUHours, l.GiBHours, percent(l.CPUEfficiency), percent(l.MemoryEfficiency))
+		names, l.Jobs, l.CPUHours, l.GPUHours, l.GiBHours, percent(l.CPUEfficiency), percent(l.MemoryEfficiency))
 	if withGPUs {
 		models := cmp.Or(job.Printable(strings.Join(l.GPUModels, ",")), "-")
 		fmt.Fprintf(table, "\t%8s\t%8s\t%s", percent(l.GPULoad), l.PeakGPUMemory, models)
@@ -120,20 +169,25 @@ func percent(fraction *float64) string {
 
 // writeCSV leaves out the total, so that a column can be summed.
 func (r usageReport) writeCSV(w io.Writer) error {
-	header := []string{
-		r.By, "jobs", "cpu_hours", "gpu_hours", "memory_gib_hours", "cpu_efficiency", "memory_efficiency",
-	}
+	header := append(r.headings(),
+		"jobs", "cpu_hours", "gpu_hours", "memory_gib_hours", "cpu_efficiency", "memory_efficiency")
 	table := [][]string{header}
 	for _, line := range r.Lines {
-		table = append(table, []string{
-			asCellText(job.Printable(line.Name)),
+		var cells []string
+		for i, name := range line.names {
+			if r.dimensions[i] != usage.Month { // A spreadsheet may well take a month for a date.
+				name = asCellText(job.Printable(name))
+			}
+			cells = append(cells, name)
+		}
+		table = append(table, append(cells,
 			strconv.Itoa(line.Jobs),
 			asCellNumber(&line.CPUHours),
 			asCellNumber(&line.GPUHours),
 			asCellNumber(&line.GiBHours),
 			asCellNumber(line.CPUEfficiency),
 			asCellNumber(line.MemoryEfficiency),
-		})
+		))
 	}
 	return csv.NewWriter(w).WriteAll(table)
 }

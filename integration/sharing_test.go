@@ -146,6 +146,8 @@ memory = "3G"`})
 			t.Errorf("got %+v, want 3 CPUs and 2 GiB for at least 2 s", r)
 		}
 		root.Says("skerry usage --csv --by account", "\n'=1+1,1,")
+		root.Says("skerry usage --csv -u 4005 --by user,group --by partition,gpu,month",
+			"user,group,partition,gpu,month,jobs,", "\n'4005,'4005,main,,20")
 		root.Prints("sreport -nP -t seconds cluster AccountUtilizationByUser start=now-1hour end=now+1hour "+
 			"users=4005 format=Login,Used | tail -1",
 			fmt.Sprintf("4005|%.0f", report.Rows[0].CPUHours*3600))

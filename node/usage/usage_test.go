@@ -39,19 +39,21 @@ func TestSumClipsRunsToThePeriod(t *testing.T) {
 		j.ID = job.ID(i + 1)
 	}
 	runs = append(runs, runs[1]) // History repeats a row that was corrected while it was being read.
-	got := Sum(runs, Period{at(10), at(14)}, at(12), ByUser)
-	want := []Group{
-		{"ada", Total{
+	sums := NewAccumulator(Period{at(10), at(14)}, []Dimension{User}, time.UTC)
+	sums.Add(runs, at(12))
+	got, all := sums.Sums()
+	want := []Line{
+		{Key{User: "ada"}, Total{
 			Runs: 1, NodeHours: 2, CPUHours: 8, GPUHours: 2, GiBHours: 16,
 			EndedCPUHours: 8, EndedGiBHours: 16, UsedCPUHours: 4, PeakGiBHours: 4,
 		}},
-		{"bob", Total{Runs: 1, NodeHours: 1, CPUHours: 4, GPUHours: 1, GiBHours: 8}},
+		{Key{User: "bob"}, Total{Runs: 1, NodeHours: 1, CPUHours: 4, GPUHours: 1, GiBHours: 8}},
 	}
 	if !slices.Equal(got, want) {
 		t.Fatalf("got %+v\nwant %+v", got, want)
 	}
 	// A run that has yet to report does not drag the efficiency down.
-	if all := got[0].Plus(got[1].Total); all.CPUEfficiency() != 0.5 || all.MemoryEfficiency() != 0.25 {
+	if all.CPUEfficiency() != 0.5 || all.MemoryEfficiency() != 0.25 {
 		t.Errorf("efficiencies %v and %v", all.CPUEfficiency(), all.MemoryEfficiency())
 	}
 }

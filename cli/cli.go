@@ -87,6 +87,8 @@ func runOwnCommand(args []string) error {
 			prepare(subcommand, command)
 		}
 	}
+	sandbox.DefaultToOwnFiles(root.Command("check"))
+	sandbox.DefaultToOwnFiles(root.Command("debug"))
 	root.Before = keepToSandbox
 	if err := root.Run(context.Background(), append([]string{"skerry"}, args...)); err != nil {
 		return err
@@ -99,7 +101,7 @@ func keepToSandbox(ctx context.Context, root *cli.Command) (context.Context, err
 	switch name := root.Args().First(); name {
 	case sandbox.Name: // It may be at work on another one.
 		return ctx, nil
-	case "install", "uninstall", "link", "serve", "recover":
+	case "init", "install", "uninstall", "link", "serve", "recover", "adopt":
 		return ctx, sandbox.RefuseOwnBinary(name)
 	}
 	return ctx, sandbox.Enter(root.Name)

@@ -212,7 +212,7 @@ func TestCommandsWorkWhicheverNodesHaveCrashed(t *testing.T) {
 		t.Errorf("besides the daemons and the manager, there is %s", left)
 	}
 	waiting := h.Submit("-o /dev/null --wrap true")
-	h.Prints("squeue -h -o %T -j "+waiting+"; skerry sandbox boot n2; srun printenv SLURMD_NODENAME", "PENDING\nn2")
+	h.Prints("squeue -h -o %T -j "+waiting+"; skerry sandbox boot N2; srun printenv SLURMD_NODENAME", "PENDING\nn2")
 	h.Reaches(waiting, "COMPLETED")
 	h.Must("skerry sandbox boot 'n[1-3]'; srun --immediate=10 -N3 true")
 	h.Becomes(states, "idle idle idle")
@@ -249,6 +249,7 @@ func TestInAnOutageCommandsFailAsSlurmsDoAndJobsRunOn(t *testing.T) {
 		}
 	}
 	h.Says("! scontrol ping", "is DOWN")
+	h.Must("skerry debug --profile heap heap.pprof")
 	h.Prints("sacct -XnP -o State | xargs; touch go", "RUNNING RUNNING")
 	h.Becomes("cat sbatch.status out srun.out | xargs", "0 step task task 0")
 	h.Prints("! squeue 2>/dev/null; skerry sandbox outage 0; squeue -h", "")

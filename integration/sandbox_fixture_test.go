@@ -126,14 +126,18 @@ func TestASandboxTakesAnyDirectoryThatIsFreeAndNoOther(t *testing.T) {
 	}
 
 	root.As(4002).Refuses("skerry sandbox stop "+dir, "belongs to the user with id 4001")
+	root.As(4002).Refuses("skerry sandbox env "+dir, "belongs to the user with id 4001")
 	h.Must("touch " + dir + "/mine; skerry sandbox stop " + dir + " --keep-logs")
 	h.Prints("ls -A "+dir+" | xargs; grep -l 'job ended' "+dir+"/logs/n?.log | wc -l", "logs mine\n1")
 	h.Refuses("skerry sandbox start "+dir, "already has other files")
 	h.Refuses("skerry sandbox stop "+dir, "there is no sandbox")
+	h.Refuses("skerry sandbox start "+dir+"/mine", "not a directory; name a new or an empty directory")
 	h.Refuses("skerry sandbox env nowhere", "does not exist")
 	h.Refuses("skerry sandbox start nowhere --nodes 0", "--nodes takes")
 	h.Prints("ls -A "+dir+" | xargs; test ! -e nowhere", "logs mine")
 	h.Says("skerry sandbox --nodes 1 -- env", "SKERRY_SOCKET=/var/tmp/")
+	h.Says("TMPDIR=/usr skerry sandbox --nodes 1 -- env", "SKERRY_SOCKET=/tmp/")
+	root.Refuses("unshare --net skerry sandbox start nowhere", "ip link set lo up")
 	requireNothingLeft(t, root)
 }
 
@@ -146,13 +150,48 @@ func TestASandboxsCommandsReachNoOtherCluster(t *testing.T) {
 	h.Prints("ln -s $PWD/box/bin/sinfo .; SKERRY_SOCKET=/run/skerry/skerry.sock ./sinfo -h -o %N", "n1")
 	h.Prints("srun -n2 --label box/bin/srun printenv SLURMD_NODENAME SLURM_NTASKS | sort | xargs",
 		"0: 1 0: n1 1: 1 1: n1")
-	h.Refuses("box/bin/skerry link other", "belongs to the sandbox")
+	for _, onMachine := range []string{"link other", "init --config other.toml --state other"} {
+		h.Refuses("box/bin/skerry "+onMachine, "belongs to the sandbox")
+	}
 	for _, failure := range []string{"crash real", "boot real", "end 1 --as oom", "outage 5s"} {
 		h.Refuses("skerry sandbox "+failure, "only inside a sandbox")
 		h.As(4001).Refuses("box/bin/skerry sandbox "+failure, "belongs to the user with id 0")
 	}
 	h.As(4001).Prints("box/bin/srun id -u", "4001")
+
+	// With no daemon to name its files, these would turn to the machine's.
+	signalProcesses(t, h, syscall.SIGKILL, "serve", "n1")
+	h.Says("box/bin/skerry check || true", "/skerry.toml", "/nodes/n1")
+	h.Says("box/bin/skerry debug saved.tar.gz; tar -xzOf saved.tar.gz", "/box/.skerry-sandbox-")
 	h.Must("box/bin/skerry sandbox stop box; test ! -e box")
+}
+
+// In a user namespace, the kernel gives every other user the id of nobody.
+func TestTheSandboxOfNobodyIsClosedToOtherUsers(t *testing.T) {
+	t.Parallel()
+	root := bareHost(t)
+	owner := root.As(nobody)
+	socket := owner.Must(`skerry sandbox start box --nodes 1; eval "$(skerry sandbox env box)"; srun true
+		printenv SKERRY_SOCKET`)
+	root.As(4002).Refuses("SKERRY_SOCKET="+socket+" srun true", "permission denied")
+	owner.Must("skerry sandbox stop box")
+}
+
+func TestASignalCallsAStartOffUnlessItIsIgnored(t *testing.T) {
+	t.Parallel()
+	root := bareHost(t)
+	root.Prints("nohup skerry sandbox --nodes 1 -- sh -c 'kill -HUP $$ $PPID; echo alive'", "alive")
+
+	// The first waits for its file, of which nothing comes.
+	root.Prints(`mkfifo file; skerry sandbox --config file -- true & exec 3>file; kill $!; wait $! || echo $?`, "143")
+
+	// The others wait for nodes that cannot reach each other, since this loopback passes no packet.
+	for _, start := range []string{"start /var/tmp/box --nodes 2", "--nodes 2 -- true"} {
+		root.Refuses(`unshare --net sh -c 'ip link set lo up; tc qdisc add dev lo root pfifo limit 0; exec "$@"' - \
+			skerry sandbox `+start+` &
+			until [ -e /var/tmp/*/logs/n2.log ]; do sleep 0.05; done; kill $!; wait $!`, "the sandbox was not started")
+		requireNothingLeft(t, root)
+	}
 }
 
 func TestTenSandboxesRunSideBySide(t *testing.T) {

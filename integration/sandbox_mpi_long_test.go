@@ -19,7 +19,8 @@ func TestTheFiveMPILibrariesInASandbox(t *testing.T) {
 	choosesTransports := func(variable string) bool { return strings.HasPrefix(variable, "OMPI_MCA_btl=") }
 	c.Env = slices.DeleteFunc(slices.Clone(c.Env), choosesTransports)
 	// The user is root under another name, with none of root's rights, since only root may read the libraries.
-	const asUser = "unshare --map-user=65534 --map-group=65534 --keep-caps "
+	// In the shared /tmp, the real user with that id could own Open MPI's directories.
+	const asUser = "TMPDIR=/var/tmp unshare --map-user=65534 --map-group=65534 --keep-caps "
 	const dropRights = "exec setpriv --ambient-caps=-all --inh-caps=-all "
 	const onlyLoopback = "--net sh -c 'ip link set lo up && "
 	const noNamespaces = "echo 0 >/proc/sys/user/max_user_namespaces && "
@@ -43,8 +44,8 @@ func TestTheFiveMPILibrariesInASandbox(t *testing.T) {
 					layouts["-N2 -n4 srun"] = []string{"n1", "n1", "n2", "n2"}
 				}
 				for launch, nodes := range layouts {
-					script := "salloc -Q " + launch + " ring-" + library + " | sort"
-					command := enter + "skerry sandbox --nodes 2 -- sh -c '" + script + "'"
+					program := "salloc -Q " + launch + " ring-" + library
+					command := enter + "skerry sandbox --nodes 2 -- " + program + " >output && sort output"
 					want := ringOutput(nodes...)
 					if strings.Contains(machine, "no namespaces") {
 						want = strings.NewReplacer("on n1", "on laptop", "on n2", "on laptop").Replace(want)

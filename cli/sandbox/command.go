@@ -136,6 +136,22 @@ func Enter(commandName string) error {
 	return h.Enter(commandName)
 }
 
+// DefaultToOwnFiles is for the commands that read a node's files, and would take the machine's when the daemon does
+// not answer. In a sandbox, it makes that one's files the defaults of their --config and --state.
+// It must come before the command line is parsed.
+func DefaultToOwnFiles(command *cli.Command) {
+	h, inSandbox := home.Current()
+	if !inSandbox {
+		return
+	}
+	defaults := map[string]string{"config": h.ConfigFile(), "state": h.StateDir(h.CurrentNode())}
+	for _, flag := range command.Flags {
+		if flag, isText := flag.(*cli.StringFlag); isText && defaults[flag.Name] != "" {
+			flag.Value = defaults[flag.Name]
+		}
+	}
+}
+
 // RefuseOwnBinary is for the commands that act on the machine itself, which those of a sandbox must never reach.
 func RefuseOwnBinary(commandName string) error {
 	if h, isOwnBinary := home.OfExecutable(); isOwnBinary {

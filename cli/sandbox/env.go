@@ -32,6 +32,10 @@ func runEnv(_ context.Context, cmd *cli.Command) error {
 		return err
 	}
 	if err := checkLive(h); err != nil {
+		// To other users, a sandbox that is closed to them looks as if it had stopped.
+		if errOwner := h.CheckOwner(); errOwner != nil {
+			return errOwner
+		}
 		return err
 	}
 	changes := h.Changes(os.Environ())

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/urfave/cli/v3"
@@ -18,9 +19,16 @@ import (
 // exitBySignal is what a shell adds a signal's number to, for the status of a program that died of it.
 const exitBySignal = 128
 
-// catchSignals keeps the signals by which a user ends a command from ending this process, which has to clean up.
+// endingSignals lists those by which a user ends a command. One that is ignored, as under nohup, is left out, since
+// catching it would undo that for the user's program too.
+func endingSignals() []os.Signal {
+	all := []os.Signal{syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGHUP}
+	return slices.DeleteFunc(all, signal.Ignored)
+}
+
+// catchSignals keeps the ending signals from ending this process, which has to clean up.
 func catchSignals() <-chan os.Signal {
-	caught := []os.Signal{syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGHUP}
+	caught := endingSignals()
 	signals := make(chan os.Signal, len(caught))
 	signal.Notify(signals, caught...)
 	return signals

@@ -32,7 +32,6 @@ func startProgramStage(cmd *cli.Command) error {
 
 // runProgram is the program stage. It returns the exit status of the user's program.
 func runProgram(ctx context.Context, cmd *cli.Command, isolated bool) error {
-	signals := catchSignals()
 	planned, err := planFromFlags(cmd)
 	if err != nil {
 		return err
@@ -46,6 +45,7 @@ func runProgram(ctx context.Context, cmd *cli.Command, isolated bool) error {
 		note("a sandbox of %d nodes. Try sinfo, or srun hostname. Leaving this shell removes it.",
 			len(planned.record.Nodes))
 	}
+	signals := catchSignals() // Until now there was nothing to clean up, and --config may have waited for a pipe.
 	dir, err := makeTempDir()
 	if err != nil {
 		return err
@@ -54,28 +54,23 @@ func runProgram(ctx context.Context, cmd *cli.Command, isolated bool) error {
 	if err != nil {
 		return err
 	}
-	defer func() {
-		if err := manager.Stop(ctx, h, &planned.record, false); err != nil {
-			note("cleaning up: %v", err)
-		}
-	}()
+	defer planned.cleanUp(ctx, h)
 	if err := h.Changes(os.Environ()).Apply(); err != nil {
 		return err
 	}
 	return runInForeground(stage.OnNode(planned.record.Nodes[0].Name, isolated, argv), signals)
 }
 
-// makeTempDir passes over a place from which no program may run, or that cannot go on PATH.
+// makeTempDir passes over a place that cannot be written to, from which no program may run, or that cannot go on PATH.
 func makeTempDir() (string, error) {
 	for _, parent := range []string{os.TempDir(), "/tmp", "/var/tmp", "/dev/shm", os.Getenv("HOME")} {
 		if parent == "" || !home.AllowsPrograms(parent) || strings.Contains(parent, ":") {
 			continue
 		}
-		dir, err := os.MkdirTemp(parent, "skerry-sandbox-")
-		if err != nil {
-			return "", err
+		if dir, err := os.MkdirTemp(parent, "skerry-sandbox-"); err == nil {
+			return dir, os.Chmod(dir, 0o755) // In root's sandbox, jobs may run as other users.
 		}
-		return dir, os.Chmod(dir, 0o755) // In root's sandbox, jobs may run as other users.
 	}
-	return "", errors.New("every temporary directory is mounted noexec; set TMPDIR to one that is not")
+	return "", errors.New("the sandbox needs a directory that you may write to, and that is not mounted noexec; " +
+		"set TMPDIR to one")
 }

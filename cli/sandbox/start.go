@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"os/signal"
 	"slices"
 	"syscall"
 
@@ -59,7 +60,7 @@ func runStart(ctx context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	if killed, err := home.Find(dir); err == nil && !killed.IsLive() {
+	if killed, err := home.Find(dir); err == nil && !killed.IsLive() { // Its files and jobs are in the way.
 		if err := stop(ctx, killed, false); err != nil {
 			return err
 		}
@@ -112,8 +113,10 @@ func planFromFlags(cmd *cli.Command) (*plan, error) {
 	return planned, nil
 }
 
-// start returns when the sandbox is ready. After an error, nothing of it remains.
+// start returns when the sandbox is ready. An ending signal makes it fail. After an error, nothing of it remains.
 func (p *plan) start(ctx context.Context, dir string, attributes syscall.SysProcAttr) (home.Home, error) {
+	untilSignal, stopCatching := signal.NotifyContext(ctx, endingSignals()...)
+	defer stopCatching()
 	h, lock, err := home.Create(dir, &p.record)
 	if err != nil {
 		return "", err
@@ -121,10 +124,18 @@ func (p *plan) start(ctx context.Context, dir string, attributes syscall.SysProc
 	if err := os.WriteFile(h.ConfigFile(), []byte(p.configFile(h)), 0o600); err != nil {
 		return "", errors.Join(err, lock.Close(), h.Remove(&p.record, false))
 	}
-	if err := manager.Start(h, lock, attributes); err != nil {
-		return "", errors.Join(err, manager.Stop(ctx, h, &p.record, false))
+	if err := manager.Start(untilSignal, h, lock, attributes); err != nil {
+		p.cleanUp(ctx, h)
+		return "", err
 	}
 	return h, nil
+}
+
+// cleanUp only notes a failure, since the command's exit status is that of its start or of the user's program.
+func (p *plan) cleanUp(ctx context.Context, h home.Home) {
+	if err := manager.Stop(ctx, h, &p.record, false); err != nil {
+		note("cleaning up: %v", err)
+	}
 }
 
 func (p *plan) configFile(h home.Home) string {
@@ -143,6 +154,9 @@ func (p *plan) configFile(h home.Home) string {
 func freeAddresses(count int) ([]string, error) {
 	randomByte := func() byte { return byte(1 + rand.IntN(254)) }
 	host := netip.AddrFrom4([4]byte{127, randomByte(), randomByte(), randomByte()})
+	if err := checkReachable(host); err != nil {
+		return nil, err
+	}
 	var addresses []string
 	var lastErr error
 	for range triesPerPort * count {
@@ -160,6 +174,16 @@ func freeAddresses(count int) ([]string, error) {
 		}
 	}
 	return nil, fmt.Errorf("finding free ports on loopback: %w", lastErr)
+}
+
+// checkReachable finds out if loopback is down, as in a new network namespace. Daemons could listen there, but would
+// never meet. Dialling with UDP only looks for a route, and sends nothing.
+func checkReachable(host netip.Addr) error {
+	conn, err := net.Dial("udp", netip.AddrPortFrom(host, firstPort).String())
+	if err != nil {
+		return fmt.Errorf("the sandbox needs loopback (%w); bring it up with `ip link set lo up`", err)
+	}
+	return conn.Close()
 }
 
 func tryAddress(address string) error {

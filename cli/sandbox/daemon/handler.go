@@ -78,7 +78,8 @@ func needsController(command, op string) bool {
 		return false
 	}
 	staysWithJob := command == "srun" || command == "salloc"
-	return !staysWithJob && !isAccounting(command) && command != "sandbox"
+	looksAfterSandbox := command == "sandbox" || command == "debug"
+	return !staysWithJob && !isAccounting(command) && !looksAfterSandbox
 }
 
 // withDelay returns a submission that may not begin before a time. It leaves one that it cannot read to the leader.

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -27,11 +26,11 @@ const ownExecutable = "/proc/self/exe"
 // Create makes a sandbox's files in a directory that is missing or empty. It returns the lock, which is for the
 // manager. It sets record.MadeDir if it has to make the directory.
 func Create(dir string, record *Record) (h Home, lock *os.File, err error) {
-	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
-		record.MadeDir = true
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		if err := makePublicDir(dir); err != nil {
-			return "", nil, err
+			return "", nil, fmt.Errorf("%w; name a new or an empty directory that you may write to", err)
 		}
+		record.MadeDir = true
 	}
 	dir, err = resolve(dir)
 	if err != nil {
@@ -95,6 +94,15 @@ func makePublicDir(dir string) error {
 	return os.Chmod(dir, 0o755)
 }
 
+// makePrivateDir keeps other users from the sockets, unless the sandbox is root's and so can run their jobs. The
+// daemons cannot always do that themselves, since in a user namespace every other user has the id of `nobody`.
+func (h Home) makePrivateDir() error {
+	if os.Geteuid() == 0 {
+		return makePublicDir(string(h))
+	}
+	return os.Mkdir(string(h), 0o700)
+}
+
 // WritePublic writes a file that every user may read, whatever the umask.
 func WritePublic(path string, text []byte) error {
 	if err := os.WriteFile(path, text, 0o644); err != nil {
@@ -105,7 +113,10 @@ func WritePublic(path string, text []byte) error {
 
 // fill takes the lock before it writes the record, so that a sandbox that is starting never looks stopped.
 func (h Home) fill(record *Record) (*os.File, error) {
-	for _, dir := range []string{string(h), h.Path(logsName), h.Path(socketsDir), h.Scratch(), h.Bin()} {
+	if err := h.makePrivateDir(); err != nil {
+		return nil, err
+	}
+	for _, dir := range []string{h.Path(logsName), h.Path(socketsDir), h.Scratch(), h.Bin()} {
 		if err := makePublicDir(dir); err != nil {
 			return nil, err
 		}

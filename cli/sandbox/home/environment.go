@@ -114,6 +114,15 @@ func Current() (h Home, found bool) {
 	return h, found && h.IsLive()
 }
 
+// CurrentNode names the node whose daemon serves this process.
+func (h Home) CurrentNode() string {
+	socket := os.Getenv(SocketVariable)
+	if filepath.Dir(socket) != h.Path(socketsDir) {
+		socket, _ = os.Readlink(h.LoginSocket()) // It fails only once the sandbox is gone, with every node's files.
+	}
+	return filepath.Base(socket)
+}
+
 // Enter makes this process reach the sandbox and nothing else. It also has the process exit when the sandbox stops,
 // since srun and its like would wait for ever for a daemon to come back. The message then starts with commandName.
 func (h Home) Enter(commandName string) error {

@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -80,16 +81,18 @@ func (m *manager) boot(ctx context.Context, nodes []string) error {
 	return m.awaitNodesThatAreUp(ctx)
 }
 
-// pick refuses a name that is no node's, and returns each of the others once if it is wanted.
-func (m *manager) pick(nodes []string, isWanted func(node string) bool) ([]string, error) {
+// pick refuses a name that is no node's in any case of its letters, and returns each named node once if it is wanted.
+func (m *manager) pick(names []string, isWanted func(node string) bool) ([]string, error) {
 	all := m.record.NodeNames()
-	for _, node := range nodes {
-		if !slices.Contains(all, node) {
-			return nil, fmt.Errorf("the sandbox has no node %.63q, but only %s", node, topology.Compress(all))
+	isNamed := map[string]bool{}
+	for _, name := range names {
+		i := slices.IndexFunc(all, func(node string) bool { return strings.EqualFold(node, name) })
+		if i < 0 {
+			return nil, fmt.Errorf("the sandbox has no node %.63q, but only %s", name, topology.Compress(all))
 		}
+		isNamed[all[i]] = true
 	}
-	isOther := func(node string) bool { return !slices.Contains(nodes, node) || !isWanted(node) }
-	return slices.DeleteFunc(all, isOther), nil
+	return slices.DeleteFunc(all, func(node string) bool { return !isNamed[node] || !isWanted(node) }), nil
 }
 
 // killJobs kills the supervisors of some nodes, with all that is beneath them. The supervisors are stopped meanwhile,

@@ -3,6 +3,7 @@ package manager
 // This file is the start of the manager's process, from both sides.
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -26,8 +27,8 @@ const (
 const readyMessage = "ready"
 
 // Start starts the manager of a new sandbox, and returns when every node takes jobs. It closes the sandbox's lock,
-// which passes to the manager. After an error, the caller must call [Stop].
-func Start(h home.Home, lock *os.File, attributes syscall.SysProcAttr) error {
+// which passes to the manager. The end of ctx calls the start off. After an error, the caller must call [Stop].
+func Start(ctx context.Context, h home.Home, lock *os.File, attributes syscall.SysProcAttr) error {
 	defer lock.Close()
 	log, err := os.OpenFile(h.ManagerLog(), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
 	if err != nil {
@@ -54,8 +55,12 @@ func Start(h home.Home, lock *os.File, attributes syscall.SysProcAttr) error {
 	}
 	go func() { _ = cmd.Wait() }() // This only reaps it, if this process lives that long.
 
+	keepRunning := context.AfterFunc(ctx, func() { _ = cmd.Process.Signal(syscall.SIGTERM) }) // It may have exited.
 	outcome, err := io.ReadAll(outcomeReader)
+	wasCalledOff := !keepRunning()
 	switch {
+	case wasCalledOff:
+		return fmt.Errorf("the sandbox was not started: %w", context.Cause(ctx))
 	case err != nil:
 		return err
 	case len(outcome) == 0:

@@ -88,14 +88,14 @@ func (r Request) isInRange() bool {
 	return 0 <= r.Nodes && r.Nodes <= MaxNodes && 0 <= r.CPUs && r.CPUs <= maxCPUs && 0 <= r.GPUs && r.GPUs <= maxGPUs
 }
 
-// Shape is the cluster that a sandbox is. It can pass to another process as JSON, since a file may be readable once.
+// Shape is the cluster that a sandbox is.
 type Shape struct {
 	// Nodes has the nodes' names. The user's commands belong on the first, which is a login node if there is one.
-	Nodes []string `json:"nodes"`
+	Nodes []string
 	// Tables is the config file, less what differs from one start to the next. See [Shape.ConfigFile].
-	Tables string `json:"tables"`
+	Tables string
 	// Notes tell the user, in a line each, how the sandbox differs from their file.
-	Notes []string `json:"notes,omitzero"`
+	Notes []string
 }
 
 // New works out the shape that a request asks for.

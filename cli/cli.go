@@ -137,6 +137,7 @@ func rootCommand() *cli.Command {
 			showCommand(),
 			logsCommand(),
 			usageCommand(),
+			eventsCommand(),
 			sandbox.Command(runSandboxDaemon),
 			initCommand(),
 			install.Command(),

@@ -120,6 +120,8 @@ func TestARecoveryHoldsWhatMayHaveMovedOn(t *testing.T) {
 	ann.Prints("squeue -h -o %r | uniq -c | xargs", "3 JobHeldUser")
 	ann.Says("skerry why "+ran, "recovered from a backup", "scontrol release "+ran)
 	n1.Says("skerry status", "3 jobs held since the recovery")
+	ann.Prints("skerry events | grep -o 'node [a-z]*\\|cluster recover' | xargs",
+		"node drain cluster recover node resume")
 	ann.Must("scontrol update JobId=" + wanted + " StartTime=now; scontrol release " + wanted)
 	requireRanOnce(n1, wanted)
 	n1.Prints("cat ran."+ran+"; ls ran."+cancelled+" 2>/dev/null || true", "ran")

@@ -25,6 +25,7 @@ func TestTheLastReleaseIsUpgradedNodeByNodeUnderJobs(t *testing.T) {
 		c.Signal(name, syscall.SIGTERM)
 		c.StartDaemon(name)
 	}
+	n1.Says("skerry events", "No events are recorded", "format 1")
 	sentinels := submitSentinels(n1)
 	wide := n1.Submit(`-N3 -o out --wrap 'srun sh -c "touch began.\$SLURM_PROCID; gate go; echo before"; ` +
 		`srun echo after; exit 5'`)
@@ -45,6 +46,7 @@ func TestTheLastReleaseIsUpgradedNodeByNodeUnderJobs(t *testing.T) {
 	c.Signal("n3", syscall.SIGTERM)
 	n1.ComesToSay("skerry status", "n3: holds the cluster at format 1", "upgrade skerry there")
 	n1.Refuses("sbatch --open-mode=truncate --wrap true", "n3", "upgrade skerry there", "scontrol delete NodeName=n3")
+	n1.Says("skerry events", "No events are recorded", "format 1")
 	n1.Becomes("sinfo -h -n n2 -o %T", "mixed")
 	n1.Must("scancel -b -s USR1 " + counter)
 	n1.Becomes("cat got."+counter, "USR1")
@@ -54,6 +56,7 @@ func TestTheLastReleaseIsUpgradedNodeByNodeUnderJobs(t *testing.T) {
 	upgrade("n3")
 	n1.Becomes("sbatch --open-mode=truncate -o /dev/null --wrap true >/dev/null && "+
 		"skerry status | grep -c format || true", "0")
+	n1.Says("skerry events", "n[1-3]: the log is now of format 2")
 	n1.Must("scancel -b -s USR1 " + counter + "; scontrol release " + first)
 	n1.Becomes("xargs <got."+counter, "USR1 USR1")
 	n1.Must("touch go")

@@ -266,6 +266,11 @@ var limits = []limit{
 		load:  `skerry why $A`,
 	},
 	{
+		name: "events-20-at-once", size: 2500, admin: true, lasting: true,
+		setUp: `each "update NodeName=n3 State=RESUME Reason=$(letters 400)\n" | scontrol >/dev/null`,
+		load:  `together 20 skerry events --node 'n[1-65536]' --json`,
+	},
+	{
 		name: "web-jobs-20-at-once", size: 10_000,
 		setUp: `many jobs $N`,
 		load:  `get 20 /api/v1/jobs`,

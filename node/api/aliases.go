@@ -23,6 +23,10 @@ type (
 	Notice     = schema.Notice
 	PathFault  = schema.PathFault
 	Outage     = schema.Outage
+
+	AuditRecord = schema.AuditRecord
+	AuditKind   = schema.AuditKind
+	AuditUser   = schema.AuditUser
 )
 
 // Format is the version of everything that this release sends and stores.
@@ -55,6 +59,9 @@ const (
 	ResumeNode = schema.ResumeNode
 	DeleteNode = schema.DeleteNode
 )
+
+// AuditSettings is the kind of AuditRecord whose details are a reload's lines.
+const AuditSettings = schema.AuditSettings
 
 // Errorf makes an Error with a formatted message.
 func Errorf(code Code, format string, args ...any) *Error {

@@ -97,9 +97,10 @@ func (c *Core) forgetDigests(now time.Time) {
 	}
 }
 
-// allowBackup only checks the caller. [Candidate] sends the file after the reply.
-func (c *Core) allowBackup(_ time.Time, call *activeCall) {
+// allowBackup checks the caller. [Candidate] sends the file after the reply.
+func (c *Core) allowBackup(now time.Time, call *activeCall) {
 	if call.requireAdmin("make a backup") {
+		c.auditBackup(now, call)
 		call.reply(api.None{})
 	}
 }

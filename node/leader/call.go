@@ -86,6 +86,7 @@ func newHandlers() map[string]handler {
 	register(all, api.Shares, (*Core).fairShares)
 	register(all, api.Cluster, (*Core).describeCluster)
 	register(all, api.Outages, (*Core).outages)
+	register(all, api.Audit, (*Core).listAudit)
 	register(all, api.UpdateNodes, (*Core).updateNodes)
 	register(all, api.Reserve, (*Core).reserve)
 	register(all, protocol.Configure, (*Core).configure)

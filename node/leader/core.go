@@ -52,6 +52,8 @@ type Core struct {
 
 	// began is set once the term's first entry has been applied. Only then is the state known to be up to date.
 	began bool
+	// leadAudited is set once the entry that names this leader has been proposed.
+	leadAudited bool
 	// earlyHellos and earlyCalls came before the leader could answer them.
 	earlyHellos []*protocol.NodeReport
 	earlyCalls  []func(time.Time)
@@ -155,6 +157,7 @@ func (c *Core) Applied(now time.Time, then OnApplied, effects *state.Effects) {
 	c.queueBounds.settle(c.turns.settled)
 	c.runTurns(now)
 	if c.began {
+		c.auditLead(now)
 		c.upgradeFormat(now)
 		c.releaseEarlyCalls(now)
 	}

@@ -40,6 +40,7 @@ func (c *Core) Report(now time.Time, report *protocol.NodeReport) {
 	if report.Heartbeat != nil {
 		c.checkCPUTime(now, report.Heartbeat.CPUTime)
 		c.checkGPUs(now, report.Node, s)
+		c.auditHealth(now, report.Node, s)
 	}
 	if report.Lease != 0 {
 		c.grantLease(now, s, report)

@@ -88,7 +88,7 @@ func (r *Router) answer(ctx context.Context, call *socket.Call) (any, error) {
 	case string(api.Await), string(api.AwaitStep):
 		return r.longPoll(ctx, call)
 	case string(api.Jobs), string(api.History), string(api.Why), string(api.Script), string(api.Shares),
-		string(api.Cluster), string(api.Outages), string(api.Update):
+		string(api.Cluster), string(api.Outages), string(api.Update), string(api.Audit):
 		// These may wait at the leader's gate, and must not go on there once their caller has gone.
 		return r.Leader.CallInPages(call.UntilHangUp(ctx), call.Call, call.SendPage)
 	}

@@ -28,15 +28,19 @@ type log struct {
 	onStart  func(*job.Job) // If set, it is told of each start.
 
 	stagedCalls map[string]bool // The state has pieces of these calls.
+
+	lastAudit    uint64          // This was the newest audit record after the previous entry.
+	auditedCalls map[string]bool // These calls have made audit records.
 }
 
 func newLog(s *sim) *log {
 	return &log{
-		sim:         s,
-		state:       state.New(),
-		follower:    state.New(),
-		rows:        map[job.Run]state.Row{},
-		stagedCalls: map[string]bool{},
+		sim:          s,
+		state:        state.New(),
+		follower:     state.New(),
+		rows:         map[job.Run]state.Row{},
+		stagedCalls:  map[string]bool{},
+		auditedCalls: map[string]bool{},
 	}
 }
 

@@ -57,7 +57,7 @@ func TestPromises(t *testing.T) {
 		"suspended", "reloaded", "at the limit on waiting jobs",
 		"tried elsewhere", "never started", "upgraded under jobs", "staged program used", "staging cut short",
 		"booked " + string(fpga), "booked " + string(licence), "booked " + string(job.GPUMemory),
-		"shared a card", "met a floor",
+		"shared a card", "met a floor", "audited",
 		"ended COMPLETED", "ended FAILED", "ended CANCELLED", "ended TIMEOUT", "ended NODE_FAIL", "ended PREEMPTED",
 	} {
 		if ran == seedCount() && tally[what] == 0 {

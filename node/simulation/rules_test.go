@@ -19,6 +19,7 @@ func (l *log) checkRules(data []byte, effects *state.Effects) {
 		l.fatalf("an entry of format 1 has newer fields: %+v", e)
 	}
 	l.checkStaging(e, effects)
+	l.checkAudit(e)
 	switch {
 	case e.Configured != nil && effects.Cluster:
 		l.note("reloaded")
@@ -44,6 +45,23 @@ func (l *log) checkRules(data []byte, effects *state.Effects) {
 				l.fatalf("%v is said never to have started, and its script ran", j.Run())
 			}
 		}
+	}
+}
+
+// checkAudit requires that no user can make an audit record, that a call which is repeated makes its own only once, and
+// that each term of format 2 has one.
+func (l *log) checkAudit(e *state.Entry) {
+	isAudited := l.state.LastAudit != l.lastAudit
+	l.lastAudit = l.state.LastAudit
+	switch {
+	case !isAudited && e.Leads != "":
+		l.fatalf("the term of %s has no audit record", e.Leads)
+	case !isAudited || e.Call == "":
+	case !e.By.Admin || l.auditedCalls[e.Call] || l.state.Format < 2:
+		l.fatalf("the call %s of %+v made an audit record", e.Call, e.By)
+	default:
+		l.auditedCalls[e.Call] = true
+		l.note("audited")
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"skerry/job"
+	"skerry/node/schema"
 )
 
 // Effects is what an entry changed. Acting on it is the leader's separate step.
@@ -56,6 +57,7 @@ func (s *State) dispatch(e *Entry) (answer Answer) {
 		clear(s.staged)
 		s.begin(e.Began)
 	case e.Configured != nil:
+		s.auditSettings(e.Configured, e.By)
 		s.configure(e.Configured)
 	case e.ClockSeen != nil:
 		s.noteClock(e.ClockSeen.Node, e.ClockSeen.Ahead)
@@ -72,6 +74,7 @@ func (s *State) dispatch(e *Entry) (answer Answer) {
 	case e.Reported != nil:
 		s.applyNodeEvents(e.Reported)
 	case e.Reserved != nil:
+		s.auditReservation(e.Reserved, e.By)
 		s.reserve(e.Reserved)
 		answer.Name = e.Reserved.Name
 	case e.Staged != nil:
@@ -105,6 +108,12 @@ func (s *State) dispatch(e *Entry) (answer Answer) {
 		s.warnOfIdleGPUs(e.IdleWarned)
 	case e.Forgotten != nil:
 		s.forget(e.Forgotten)
+	case e.Leads != "":
+		s.audit(schema.AuditRecord{Kind: schema.AuditLeader, Action: "elect"}, e.Leads)
+	case e.BackupBegan:
+		s.audit(schema.AuditRecord{Kind: schema.AuditBackup, Action: "start", By: e.By.forAudit()})
+	case e.Health != nil:
+		s.noteHealth(e.Health)
 	}
 	return answer
 }

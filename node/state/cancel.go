@@ -11,10 +11,13 @@ func (s *State) cancel(filter *schema.JobFilter, by Caller, abandoned string) sc
 	if abandoned != "" {
 		cause = &job.Cause{Kind: job.ByOwnerDeath, Detail: abandoned}
 	}
+	audit := newJobAudit(by, "cancel")
 	if !s.inFormat1() {
-		s.holdLostRuns(filter, by)
+		for _, j := range s.holdLostRuns(filter, by) {
+			audit.add(j, nil)
+		}
 	}
-	return s.Each(filter, by, func(j *job.Job, step *job.StepID) *schema.Error {
+	return s.eachAudited(filter, audit, func(j *job.Job, step *job.StepID) *schema.Error {
 		if step != nil && *step != job.BatchStep { // Cancelling the script cancels the job.
 			return s.cancelStep(j, *step, cause)
 		}
@@ -71,6 +74,11 @@ func (s *State) release(released *schema.Released, by Caller) *schema.Error {
 		j.Exit = released.Exit
 		s.beginToEnd(j, nil)
 		s.put(j)
+	default:
+		return nil
 	}
+	audit := newJobAudit(by, "cancel")
+	audit.add(j, nil)
+	s.auditJobs(audit)
 	return nil
 }

@@ -12,7 +12,7 @@ import (
 // control applies a verb to each job. Recovered is set for the hold that follows a recovery.
 func (s *State) control(control *schema.JobControl, by Caller, recovered bool) schema.Changed {
 	s.Edits++
-	return s.Each(&control.Filter, by, func(j *job.Job, _ *job.StepID) *schema.Error {
+	act := func(j *job.Job, _ *job.StepID) *schema.Error {
 		switch control.Verb {
 		case schema.Hold:
 			return s.setHold(j, holdBy(by), by, recovered)
@@ -28,7 +28,11 @@ func (s *State) control(control *schema.JobControl, by Caller, recovered bool) s
 			return s.resume(j)
 		}
 		return invalid("this cluster does not know how to %q a job", control.Verb)
-	})
+	}
+	if recovered { // The recovery has an audit record of its own.
+		return s.Each(&control.Filter, by, act)
+	}
+	return s.eachAudited(&control.Filter, newJobAudit(by, string(control.Verb)), act)
 }
 
 func holdBy(by Caller) job.Hold {

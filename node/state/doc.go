@@ -2,6 +2,7 @@
 //
 // [State.Apply] takes an [Entry] of the raft log and returns its [Effects]. It serves live work, failover and restart
 // alike, and acting on the effects is the leader's separate step. Ended jobs leave the state as rows for history.
+// What admins and skerry itself do also leaves audit records, as audit.go describes.
 //
 // A job is PENDING until a plan starts it, and then RUNNING or SUSPENDED. Whatever ends it makes it COMPLETING, and it
 // takes its final state when each of its nodes has released it or is lost. A requeue makes it PENDING again as a new

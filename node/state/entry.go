@@ -53,6 +53,11 @@ type Entry struct {
 	// IdleWarned warns the owner of a run whose GPUs are idle, or withdraws the warning.
 	IdleWarned *IdleWarned `json:"idle_warned,omitzero" format:"2"`
 
+	// These only make audit records. Leads is the name of the term's leader.
+	Leads       string  `json:"leads,omitzero" format:"2"`
+	BackupBegan bool    `json:"backup_began,omitzero" format:"2"`
+	Health      *Health `json:"health,omitzero" format:"2"`
+
 	// These are about jobs and steps that come in pieces. Unstaged drops those of a call.
 	Staged   *Piece `json:"staged,omitzero" format:"2"`
 	Unstaged string `json:"unstaged,omitzero" format:"2"`
@@ -133,6 +138,12 @@ type Joined struct {
 type NodeChange struct {
 	schema.NodeUpdate
 	Silent []string `json:"silent,omitzero"`
+}
+
+// Health says that a node has begun to fail its health checks or, without a Sickness, to pass them again.
+type Health struct {
+	Node     string `json:"node"`
+	Sickness string `json:"sickness,omitzero"`
 }
 
 // NodeEvents is what happened on a node. Applying it twice changes nothing.

@@ -6,6 +6,7 @@ import (
 
 // join applies a node's hello. A node says hello to each new leader, and after each start of its daemon.
 func (s *State) join(joined *Joined) {
+	s.auditJoin(s.nodes[joined.Name], joined)
 	var n Node
 	if old := s.nodes[joined.Name]; old != nil {
 		n = *old

@@ -36,6 +36,7 @@ func (s *State) loseNode(name string) {
 	n := *s.nodes[name]
 	n.Lost = &schema.Notice{Reason: "Not responding", At: s.now}
 	s.putNode(n)
+	s.auditLoss(name)
 	s.eachBooked(name, func(j *job.Job) {
 		if j.Request.Requeue == job.RequeueLeased {
 			s.runEnded(j, name, &contract.RunResult{Cause: s.silenceCause(name)})

@@ -33,6 +33,8 @@ type Node struct {
 	Lost  *schema.Notice `json:"lost,omitzero"`
 	Down  *schema.Notice `json:"down,omitzero"`
 	Drain *schema.Notice `json:"drain,omitzero"`
+	// AuditedAsSick says that its last audit record of health is of a failure.
+	AuditedAsSick bool `json:"audited_as_sick,omitzero" format:"2"`
 	// PathFault is a recent path that jobs could not use here. It keeps only those jobs off the node.
 	PathFault *schema.PathFault `json:"path_fault,omitzero" format:"2"`
 	// Outages is when it was out of service, and OutSince the start of one that goes on.

@@ -16,6 +16,7 @@ func (s *State) changeNodes(change *NodeChange, by Caller) *schema.Error {
 			return err
 		}
 	}
+	s.auditNodeChange(change, by)
 	notice := &schema.Notice{Reason: change.Reason, By: by.Name, At: s.now}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(change.Names))) {
 		s.changeNode(*s.nodes[name], change, notice)

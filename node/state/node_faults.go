@@ -32,6 +32,7 @@ func (s *State) countNodeFault(name string, j *job.Job, result *contract.RunResu
 	}
 	if reason != "" && n.Drain == nil {
 		n.Drain = &schema.Notice{Reason: reason, At: s.now}
+		s.audit(schema.AuditRecord{Kind: schema.AuditNode, Action: string(schema.DrainNode), Reason: reason}, name)
 	}
 	s.putNode(n)
 }

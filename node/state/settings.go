@@ -38,7 +38,11 @@ func (s *State) begin(b *Began) {
 	if s.Settings != nil && b.Epoch > s.Epoch {
 		s.LastJob += recoverySkip
 	}
+	if s.Epoch != 0 && b.Epoch > s.Epoch {
+		s.auditRecovery()
+	}
 	if s.Settings == nil || s.Alone {
+		s.auditSettings(b.Settings, Caller{})
 		s.configure(b.Settings)
 	}
 	s.Epoch = b.Epoch
@@ -63,6 +67,7 @@ func (s *State) upgrade(format int) {
 		}
 		s.Format = format
 		s.configure(s.Settings) // The format decides how the settings apply.
+		s.auditUpgrade()
 	}
 }
 

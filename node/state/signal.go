@@ -3,6 +3,7 @@ package state
 // A signal stays in the state until each node of its job has delivered it, so that it survives a change of leader.
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -44,7 +45,8 @@ func SignalFor(c *schema.Cancellation, j *job.Job, step *job.StepID) (contract.S
 }
 
 func (s *State) signal(c *schema.Cancellation, by Caller) schema.Changed {
-	return s.Each(&c.Filter, by, func(j *job.Job, step *job.StepID) *schema.Error {
+	audit := newJobAudit(by, "signal", fmt.Sprint("signal ", c.Signal))
+	return s.eachAudited(&c.Filter, audit, func(j *job.Job, step *job.StepID) *schema.Error {
 		signal, err := SignalFor(c, j, step)
 		if err != nil || !j.State.Active() {
 			return err

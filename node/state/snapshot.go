@@ -17,7 +17,7 @@ import (
 const maxFrame = 1 << 30
 
 // snapshotFrame is each frame of a snapshot after the first, which is the Header.
-// It holds one node, text, job, array, staged program or answer, or else marks the end.
+// It holds one node, text, job, array, staged program, audit log or answer, or else marks the end.
 type snapshotFrame struct {
 	Node *Node `json:"node,omitzero"`
 	// Text is a script or a piece of an environment. Each is written once, and programs refer to it by its number,
@@ -31,7 +31,8 @@ type snapshotFrame struct {
 
 	Array *storedArray `json:"array,omitzero"`
 	// Staged is all that has come of a call's program, as one piece.
-	Staged *Piece `json:"staged,omitzero" format:"2"`
+	Staged *Piece    `json:"staged,omitzero" format:"2"`
+	Audit  *AuditLog `json:"audit,omitzero" format:"2"`
 
 	// Answer is the one that Call was given.
 	Call   string `json:"call,omitzero"`
@@ -69,6 +70,7 @@ type capture struct {
 	signals      map[job.ID]runSignals
 	arrays       []*storedArray
 	staged       map[string][]byte
+	auditLogs    []AuditLog
 	answers      []answeredCall
 }
 
@@ -83,6 +85,7 @@ func (s *State) Snapshot() func(io.Writer) error {
 		stepPrograms: map[job.ID]map[job.StepID]*internedProgram{},
 		signals:      maps.Clone(s.signals),
 		staged:       maps.Clone(s.staged),
+		auditLogs:    s.AuditLogs(),
 		answers:      s.answers.order,
 	}
 	for id, programs := range s.stepPrograms {
@@ -139,6 +142,9 @@ func (c *capture) write(to io.Writer) error {
 	}
 	for _, call := range slices.Sorted(maps.Keys(c.staged)) {
 		w.write(snapshotFrame{Staged: &Piece{Call: call, Data: c.staged[call]}})
+	}
+	for _, log := range c.auditLogs {
+		w.write(snapshotFrame{Audit: &log})
 	}
 	for _, answered := range c.answers {
 		w.write(snapshotFrame{Call: answered.call, Answer: answered.answer()})
@@ -215,6 +221,8 @@ func (s *State) restoreFrames(from io.Reader) error {
 			s.restoreArray(frame.Array)
 		case frame.Staged != nil:
 			s.stagePiece(frame.Staged)
+		case frame.Audit != nil:
+			s.restoreAuditLog(frame.Audit)
 		default:
 			s.answers.remember(frame.Call, frame.Answer)
 		}

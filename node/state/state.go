@@ -7,6 +7,7 @@ import (
 
 	"skerry/job"
 	"skerry/node/config"
+	"skerry/node/schema"
 	"skerry/sched"
 	"skerry/topology"
 )
@@ -28,6 +29,8 @@ type Header struct {
 	LastRow uint64 `json:"last_row,omitzero"`
 	// Edits counts the changes that void a plan made before them.
 	Edits uint64 `json:"edits,omitzero"`
+	// LastAudit is the number of the newest audit record.
+	LastAudit uint64 `json:"last_audit,omitzero" format:"2"`
 }
 
 // State is everything that the replicas agree on. Only Apply may change its Header.
@@ -38,6 +41,8 @@ type State struct {
 	arrays  map[job.ID]*arrayState
 	signals map[job.ID]runSignals // Only booked jobs have signals.
 	answers answers
+	// auditLogs has what `skerry events` lists.
+	auditLogs map[schema.AuditKind]AuditLog
 
 	// scripts holds the programs of batch jobs, and stepPrograms those of live steps. The accounts count them, by uid.
 	scripts      map[job.ID]*internedProgram
@@ -74,6 +79,7 @@ func New() *State {
 		arrays:      map[job.ID]*arrayState{},
 		signals:     map[job.ID]runSignals{},
 		answers:     answers{byCall: map[string]int{}},
+		auditLogs:   map[schema.AuditKind]AuditLog{},
 		involved:    map[string]idSet{},
 		waiters:     waiterIndex{},
 		followers:   waiterIndex{},

@@ -55,8 +55,9 @@ func (s *State) holdIfAwaited(j *job.Job) {
 	}
 }
 
-// holdLostRuns holds the given-up runs that a cancel picks. The cancel itself passes over them, since they have ended.
-func (s *State) holdLostRuns(f *schema.JobFilter, by Caller) {
+// holdLostRuns holds the given-up runs that a cancel picks, and returns them. The cancel itself passes over them, since
+// they have ended.
+func (s *State) holdLostRuns(f *schema.JobFilter, by Caller) (held []*job.Job) {
 	for _, j := range s.Booked() {
 		if !mayNotHaveStarted(j) || j.Hold != "" || !by.Owns(j) || !f.Passes(j) {
 			continue
@@ -66,6 +67,8 @@ func (s *State) holdLostRuns(f *schema.JobFilter, by Caller) {
 			j = copyJob(j)
 			j.Hold = job.HeldByUser
 			s.put(j)
+			held = append(held, j)
 		}
 	}
+	return held
 }

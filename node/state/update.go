@@ -150,13 +150,15 @@ func TargetOf(j *job.Job) Target {
 func (s *State) update(update *Update, by Caller) schema.Changed {
 	s.Edits++
 	changed := schema.Changed{Failures: update.Refused}
+	audit := newJobAudit(by, "update", updateDetails(&update.Change)...)
 	for _, target := range update.Targets {
-		count(&changed, s.updateTarget(update, target, by))
+		count(&changed, s.updateTarget(update, target, by, audit))
 	}
+	s.auditJobs(audit)
 	return changed
 }
 
-func (s *State) updateTarget(update *Update, target Target, by Caller) *schema.Error {
+func (s *State) updateTarget(update *Update, target Target, by Caller, audit *jobAudit) *schema.Error {
 	old := s.findRun(target.Run)
 	selected := old
 	if old != nil && old.Array.Shared() && old.Array.Waiting.String() != target.Indexes.String() {
@@ -183,6 +185,7 @@ func (s *State) updateTarget(update *Update, target Target, by Caller) *schema.E
 		j.Extended += j.TimeLimit - old.TimeLimit
 	}
 	s.put(j)
+	audit.add(j, nil)
 	if update.Change.Name != nil {
 		s.queueNextSingleton(old)
 	}

@@ -91,6 +91,8 @@ func TestAProcessOutsideJobsIsNamedAndAvoided(t *testing.T) {
 	h.Prints(fmt.Sprintf(card, "--gpus=1"), "1")
 	h.Prints(fmt.Sprintf(card, "--gpus=1 --gpu-mem=30G"), "0")
 	h.Prints(fmt.Sprintf(card, "--gres=gpu:rtx4090:1"), "1")
+	h.Prints("srun --gpu-mem=1500M printenv SLURM_SHARDS_ON_NODE", "2")
+	h.Prints("SLURM_SHARDS_ON_NODE=2 srun --gpus=1 sh -c 'echo ${SLURM_SHARDS_ON_NODE-unset}'", "unset")
 	h.Refuses("sbatch --gpu-mem=100G --wrap true", "80G")
 
 	outsider := c.Host("n1").As(4002).Command("nvidia-smi", "--use", "20480", "100", "1")
@@ -181,7 +183,7 @@ func TestCountedDevicesAndLicencesWaitAndSayWhy(t *testing.T) {
 	})
 	ann := c.Host("n1").As(4001)
 	bob := c.Host("n2").As(4002)
-	first := ann.Submit("--gres=fpga:1 -L matlab:2 --wrap 'gate go'")
+	first := ann.Submit("--gres=fpga:1 -L matlab:2 -o out --wrap 'echo $SLURM_JOB_LICENSES; gate go'")
 	ann.Reaches(first, "RUNNING")
 	forDevice := bob.Submit("--gres=fpga --wrap true")
 	forLicence := bob.Submit("-L matlab --wrap true")
@@ -193,6 +195,7 @@ func TestCountedDevicesAndLicencesWaitAndSayWhy(t *testing.T) {
 	ann.Must("touch go")
 	bob.Reaches(forDevice, "COMPLETED")
 	bob.Reaches(forLicence, "COMPLETED")
+	ann.Prints("cat out", "matlab:2")
 }
 
 // The check for real hardware must not rot while there is none, so it runs on the stand-ins too.

@@ -225,7 +225,7 @@ func DescribesJob(variable string) bool {
 	switch name {
 	case "JOBID", "CLUSTER_NAME", "RESTART_COUNT", "NODELIST", "NNODES", "TASKS_PER_NODE", "NPROCS",
 		"THREADS_PER_CORE", "DISTRIBUTION", "DIST_PLANESIZE", "OVERCOMMIT",
-		"PROCID", "LOCALID", "NODEID", "GTIDS", "TMPDIR", "TASK_PID":
+		"PROCID", "LOCALID", "NODEID", "GTIDS", "TMPDIR", "TASK_PID", "SHARDS_ON_NODE":
 		return true
 	}
 	for _, prefix := range jobVariablePrefixes {

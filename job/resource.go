@@ -31,6 +31,12 @@ const (
 	clusterPrefix = "license/"
 )
 
+// These are Slurm's words for a bad request, which tools look for.
+const (
+	InvalidGres     = "Invalid generic resource (gres) specification"
+	InvalidLicenses = "Invalid license specification"
+)
+
 // WholeGPU is one card as a quantity of [GPU]. Shares of cards then add up exactly, as whole numbers.
 const WholeGPU = 1_000_000
 
@@ -148,6 +154,17 @@ func (list Quantities) Check(least int64) error {
 		}
 	}
 	return nil
+}
+
+// WantsWholeGPUs reports whether any of the shape's options counts whole cards.
+func (s *Shape) WantsWholeGPUs() bool { return s.GPUs+s.GPUsPerNode+s.GPUsPerTask+s.TasksPerGPU > 0 }
+
+// GPUShare is the share of a card that the shape asks for on each node, or zero.
+func (s *Shape) GPUShare() Bytes {
+	if s.WantsWholeGPUs() {
+		return 0
+	}
+	return Bytes(s.Resources.Of(GPUMemory))
 }
 
 // Licenses writes the licences in the list as -L takes them: "ansys:1,matlab:2".

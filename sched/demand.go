@@ -155,12 +155,12 @@ func (c *Cluster) resolveDevices(d *demand) *refusal {
 		}
 		offered := c.total.Of(q.Resource)
 		if offered == 0 {
-			return refuse(BadConstraints, "there is no licence %q (%s); change --licenses",
-				q.Resource.Name(), offeredText(c.policy.Resources))
+			return refuse(BadConstraints, "%s: there is no licence %q (%s); change --licenses",
+				job.InvalidLicenses, q.Resource.Name(), offeredText(c.policy.Resources))
 		}
 		if q.Amount > offered {
-			return refuse(BadConstraints, "the job needs %s, but the cluster has %d; lower %s",
-				q.Resource.Text(q.Amount), offered, optionFor(q.Resource))
+			return refuse(BadConstraints, "%s: the job needs %s, but the cluster has %d; lower %s",
+				job.InvalidLicenses, q.Resource.Text(q.Amount), offered, optionFor(q.Resource))
 		}
 		ofCluster = append(ofCluster, q)
 	}

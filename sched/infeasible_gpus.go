@@ -61,17 +61,24 @@ func (s *nodeShortfall) whyNoCardWillDo(gpus int) error {
 func (s *nodeShortfall) noShares(suitable, all []topology.GPU) error {
 	var reasons []string
 	for _, card := range suitable {
-		reason := "their memory cannot be read by process"
-		if card.WholeOnly == topology.SharingOff {
-			reason = "sharing is off (gpu_sharing = false)"
-		}
-		if !slices.Contains(reasons, reason) {
+		if reason := whyWholeOnly(card); !slices.Contains(reasons, reason) {
 			reasons = append(reasons, reason)
 		}
 	}
 	return fmt.Errorf("the job needs a share of %s, but the GPUs in %s that might hold it offer no shares, "+
 		"because %s; ask for a whole card with --gpus=1 instead (%s)",
 		comparableSize(job.Bytes(s.demand.gpuShare), all), s.where, job.JoinWords(reasons, "or"), cardsText(all))
+}
+
+func whyWholeOnly(card topology.GPU) string {
+	switch card.WholeOnly {
+	case topology.SharingOff:
+		return "sharing is off (gpu_sharing = false)"
+	case topology.OneProcess:
+		return "their compute mode admits one process at a time"
+	default:
+		return "their memory cannot be read by process"
+	}
 }
 
 // kindsOfGPU lists some nodes' cards, the largest first, with only one of those that are alike.

@@ -129,3 +129,10 @@ func TestStepsAreListedInSlurmsOrder(t *testing.T) {
 	d.Jobs[0].Steps = []*job.Step{{ID: 1}, {ID: job.ExternStep}, {ID: 0}, {ID: job.BatchStep}}
 	slurmtest.Equal(t, "ids", d.Run(t, "sacct -nP -j 5 -o JobID", "").Stdout, "5\n5.batch\n5.extern\n5.0\n5.1\n")
 }
+
+// The forms are those that Slurm 24.11 prints for such a cluster, but for the differences in docs/slurm.md.
+func TestShardsDevicesAndLicencesAreListed(t *testing.T) {
+	d := startDaemon(t)
+	d.UseGresSample()
+	d.CheckTranscript(t, "testdata/gres.txt", *update)
+}

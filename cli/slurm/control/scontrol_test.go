@@ -156,3 +156,10 @@ func TestAHugeRangeOfGPUsIsRefused(t *testing.T) {
 	line := "scontrol update NodeName=g1 State=DRAIN Reason=x GPU=0-999999"
 	startDaemon(t).MustRefuse(t, line, "over the limit of 1023")
 }
+
+// The forms are those that Slurm 24.11 prints for such a cluster, but for the differences in docs/slurm.md.
+func TestShardsDevicesAndLicencesAreListed(t *testing.T) {
+	d := startDaemon(t)
+	d.UseGresSample()
+	d.CheckTranscript(t, "testdata/gres.txt", *update)
+}

@@ -59,6 +59,8 @@ func describeNode(cluster shownCluster, n *api.Node, details bool) description {
 	d.add("Gres=%s", format.Gres(n))
 	if len(n.OffGPUs) > 0 {
 		d.add("GresDrain=gpu:%d(IDX:%s)", len(n.OffGPUs), job.Spans(n.OffGPUs))
+	} else if details {
+		d.add("GresDrain=N/A")
 	}
 	if details {
 		d.add("GresUsed=%s", format.GresUsed(n))
@@ -120,7 +122,7 @@ func describePartition(cluster shownCluster, p *sched.Partition) description {
 	d.add("State=UP TotalCPUs=%d TotalNodes=%d SelectTypeParameters=NONE", total.CPUs, total.Nodes)
 	d.add("JobDefaults=(null)")
 	d.add("DefMemPerCPU=%d MaxMemPerNode=UNLIMITED", format.DefaultMemoryPerCPU(cluster.Nodes, p.Name).MiB())
-	d.add("TRES=%s", cluster.formatter.FormatBilledTRES(total))
+	d.add("TRES=%s", cluster.formatter.FormatBilledTRES(format.PartitionTRES(cluster.ClusterView, p.Name)))
 	return d
 }
 
@@ -177,7 +179,7 @@ func (s *scontrol) showLicenses(cluster shownCluster, name string) error {
 		separator = " "
 	}
 	for _, q := range offered {
-		if name != "" && name != q.Resource.Name() {
+		if name != "" && !strings.EqualFold(name, q.Resource.Name()) {
 			continue
 		}
 		used := cluster.UsedResources.Of(q.Resource)

@@ -62,6 +62,7 @@ func configParameters(cluster *api.ClusterView) []configParameter {
 		{"JobAcctGatherType", "jobacct_gather/cgroup"},
 		{"JobRequeue", "1"},
 		{"KillWait", inSeconds(settings.KillWait)},
+		{"Licenses", format.OrNull(settings.Policy.Resources.Licenses())},
 		{"MaxArraySize", format.Int(job.MaxArraySize + 1)}, // Slurm's figure is one above the highest index.
 		{"MaxMemPerNode", "UNLIMITED"},
 		{"MaxStepCount", format.Int(job.MaxSteps)},

@@ -156,10 +156,10 @@ func (d *description) addSize(r format.JobRow) {
 // addAllocation gives the job's exact CPUs, memory and GPUs. Neighbouring nodes with equal allocs take one line.
 func (d *description) addAllocation(r format.JobRow) {
 	describe := func(alloc job.NodeAlloc) string {
-		gres := r.HeldGres(alloc.Amount(), alloc.GPUs)
+		gres := r.HeldGresIn(&alloc)
 		return fmt.Sprintf("CPU_IDs=%s Mem=%d GRES=%s", job.Spans(alloc.CPUs), alloc.Memory.MiB(), gres)
 	}
-	d.add("JOB_GRES=%s", format.OrNull(r.HeldGres(r.Amount(), nil)))
+	d.add("JOB_GRES=%s", format.OrNull(r.HeldGres()))
 	var nodes []string
 	for i, alloc := range r.Allocation {
 		nodes = append(nodes, alloc.Node)

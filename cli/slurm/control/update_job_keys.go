@@ -94,7 +94,7 @@ func gresInto(shape *job.Shape) option.Setter {
 		if err != nil {
 			return err
 		}
-		hasOtherGPUs := shape.GPUs+shape.GPUsPerTask > 0
+		hasOtherGPUs := shape.GPUs+shape.GPUsPerTask+shape.TasksPerGPU > 0
 		if gres.Shards > 0 && hasOtherGPUs {
 			return parse.ErrShardsWithGPUs
 		}

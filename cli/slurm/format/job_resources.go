@@ -25,6 +25,7 @@ func (r JobRow) Amount() job.Amount {
 }
 
 // Allocated is the Amount of a job or step that has started, with its GPUs counted by model too.
+// A step has all of its job's counted devices.
 func (r JobRow) Allocated() job.Amount {
 	amount := r.Amount()
 	for i := range r.Allocation {
@@ -32,7 +33,7 @@ func (r JobRow) Allocated() job.Amount {
 		if r.Step == nil {
 			amount.Others = amount.Others.Plus(gpusByModel(alloc, alloc.GPUs)...)
 		} else if stepAlloc := r.Step.On(alloc.Node); stepAlloc != nil {
-			amount.Others = amount.Others.Plus(gpusByModel(alloc, stepAlloc.GPUs)...)
+			amount.Others = amount.Others.Plus(gpusByModel(alloc, stepAlloc.GPUs)...).Plus(countedDevices(alloc)...)
 		}
 	}
 	return amount

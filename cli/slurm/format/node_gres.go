@@ -87,8 +87,10 @@ func OfferedTRES(n *api.Node) job.Amount {
 // UsedTRES is what jobs have on a node, in the form that FormatTRES takes.
 func UsedTRES(n *api.Node) job.Amount {
 	amount := job.Amount{CPUs: n.UsedCPUs, Memory: n.UsedMemory, Others: n.UsedOthers}
-	for _, index := range n.UsedGPUs {
-		gpu := n.GPUs[index]
+	for index, gpu := range n.GPUs {
+		if !slices.Contains(n.UsedGPUs, index) {
+			continue
+		}
 		parts := int64(job.WholeGPU)
 		if isHeldWhole(n, index) {
 			amount.GPUs++

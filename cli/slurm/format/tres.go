@@ -32,21 +32,32 @@ func (f *Formatter) formatTRES(amount job.Amount, billing string) string {
 		text.WriteString(",node=" + Int(amount.Nodes))
 	}
 	text.WriteString(billing)
-	if gpus := amount.Of(job.GPU); gpus > 0 {
-		text.WriteString(",gres/gpu=" + cards(gpus))
-	}
-	for _, q := range amount.Others {
+	for _, q := range namedAsInSlurm(amount) {
 		switch {
-		case q.Resource == job.GPU || q.Amount == 0:
-		case q.Resource == job.GPUMemory:
-			text.WriteString(",gres/shard=" + Int(topology.ShardsFor(job.Bytes(q.Amount))))
-		case strings.HasPrefix(string(q.Resource), typedGPUPrefix):
+		case q.Amount == 0:
+		case q.Resource == job.GPU || strings.HasPrefix(string(q.Resource), typedGPUPrefix):
 			text.WriteString("," + string(q.Resource) + "=" + cards(q.Amount))
 		default:
 			text.WriteString("," + string(q.Resource) + "=" + Int(q.Amount))
 		}
 	}
 	return text.String()
+}
+
+// shard is Slurm's resource for a part of a GPU.
+const shard job.Resource = "gres/shard"
+
+// namedAsInSlurm lists what an amount has beside CPUs and memory, with whole GPUs added and shares counted in shards.
+func namedAsInSlurm(amount job.Amount) job.Quantities {
+	list := amount.Others
+	if amount.GPUs > 0 {
+		list = list.Plus(job.Quantity{Resource: job.GPU, Amount: int64(amount.GPUs) * job.WholeGPU})
+	}
+	if shared := list.Of(job.GPUMemory); shared > 0 {
+		list = list.Plus(job.Quantity{Resource: shard, Amount: topology.ShardsFor(job.Bytes(shared))})
+		list = slices.DeleteFunc(list, func(q job.Quantity) bool { return q.Resource == job.GPUMemory })
+	}
+	return list
 }
 
 // cards writes parts of a job.WholeGPU as a number of cards. The smallest share still does not read as none.
@@ -76,13 +87,44 @@ func gpusByModel(alloc *job.NodeAlloc, numbers []int) (counted job.Quantities) {
 	return counted
 }
 
+// countedDevices lists what an alloc has of its node's resources, other than CPUs, memory and GPUs.
+func countedDevices(alloc *job.NodeAlloc) (counted job.Quantities) {
+	for _, held := range alloc.Pools {
+		if held.Resource != job.GPU && !held.Resource.OfCluster() {
+			counted = counted.Plus(job.Quantity{Resource: held.Resource, Amount: held.Amount})
+		}
+	}
+	return counted
+}
+
+// PartitionTRES is what a partition's nodes have in service, with the cluster's licences.
+func PartitionTRES(cluster *api.ClusterView, partition string) job.Amount {
+	total := job.Amount{Others: cluster.Settings.Policy.Resources}
+	for i := range cluster.Nodes {
+		if n := &cluster.Nodes[i]; slices.Contains(n.Partitions, partition) {
+			total = total.Plus(OfferedTRES(n))
+			total.Nodes++
+		}
+	}
+	return total
+}
+
 // OtherTRES names a cluster's trackable resources, other than CPUs, memory, nodes and billing.
-func OtherTRES(cluster *api.ClusterView) (names []string) {
-	for _, name := range GresTypes(cluster) {
-		names = append(names, "gres/"+name)
+// It begins with gres/gpu, so that this has the same id in every cluster.
+func OtherTRES(cluster *api.ClusterView) []string {
+	total := job.Amount{Others: cluster.Settings.Policy.Resources}
+	for i := range cluster.Nodes {
+		total = total.Plus(OfferedTRES(&cluster.Nodes[i]))
 	}
-	for _, q := range cluster.Settings.Policy.Resources {
-		names = append(names, string(q.Resource))
+	var names []string
+	if total.GPUs > 0 {
+		names = []string{"gres/gpumem", "gres/gpuutil"}
 	}
-	return names
+	for _, q := range namedAsInSlurm(total) {
+		if q.Resource != job.GPU && q.Amount > 0 {
+			names = append(names, string(q.Resource))
+		}
+	}
+	slices.Sort(names)
+	return slices.Insert(names, 0, string(job.GPU))
 }

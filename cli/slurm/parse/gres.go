@@ -5,6 +5,7 @@ package parse
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -55,17 +56,14 @@ func Gres(text string) (gres GenericResources, err error) {
 		}
 		names = append(names, name)
 		if err := gres.add(name, typeAndCount); err != nil {
-			return gres, fmt.Errorf("%s: %w", invalidGres, err)
+			return gres, fmt.Errorf("%s: %w", job.InvalidGres, err)
 		}
 	}
 	if gres.GPUs > 0 && gres.Shards > 0 {
-		return gres, fmt.Errorf("%s: %w", invalidGres, ErrShardsWithGPUs)
+		return gres, fmt.Errorf("%s: %w", job.InvalidGres, ErrShardsWithGPUs)
 	}
 	return gres, nil
 }
-
-// invalidGres is Slurm's words, which tools look for.
-const invalidGres = "Invalid generic resource (gres) specification"
 
 // ErrShardsWithGPUs refuses a request for both.
 var ErrShardsWithGPUs = errors.New("a job takes either whole GPUs or shards of one; " +
@@ -76,6 +74,8 @@ func (g *GenericResources) add(name, typeAndCount string) error {
 	switch {
 	case err != nil:
 		return err
+	case name == "shard" && looksLikeSize.MatchString(typeAndCount):
+		return fmt.Errorf("shards are counted, and each is 1 GiB; for a size, write --gpu-mem=%.40s", typeAndCount)
 	case name == "gpu":
 		g.GPUs = count
 	case name == "shard":
@@ -94,10 +94,15 @@ func (g *GenericResources) add(name, typeAndCount string) error {
 	return nil
 }
 
+// These match what was meant as an amount, and so must not be taken for a type.
+var (
+	looksLikeCount = regexp.MustCompile(`^[-+]?[\d.]+$`)
+	looksLikeSize  = regexp.MustCompile(`(?i)^[\d.]+[mg](i?b)?$`)
+)
+
 // typeAndCountOf reads what follows "NAME:". It differs from GPUs in that a missing count means one.
 func typeAndCountOf(text string) (itemType string, count int, err error) {
-	_, errCount := WholeNumber(text)
-	lacksCount := errCount != nil && !strings.Contains(text, ":")
+	lacksCount := !looksLikeCount.MatchString(text) && !strings.Contains(text, ":")
 	if lacksCount {
 		return text, 1, nil
 	}
@@ -129,9 +134,9 @@ func GPUMemory(text string) (job.Bytes, error) {
 
 // Licenses reads a list of "NAME[:COUNT]". Names match in any case.
 func Licenses(text string) (licenses job.Quantities, err error) {
-	const invalid = "Invalid license specification"
 	if strings.Contains(text, "|") {
-		return nil, fmt.Errorf("%s: a job cannot choose between licences; name one, or join several by commas", invalid)
+		return nil, fmt.Errorf("%s: a job cannot choose between licences; name one, or join several by commas",
+			job.InvalidLicenses)
 	}
 	for _, item := range SplitList(strings.ReplaceAll(text, ";", ",")) {
 		name, digits, hasCount := strings.Cut(strings.ReplaceAll(item, "=", ":"), ":")
@@ -143,7 +148,7 @@ func Licenses(text string) (licenses job.Quantities, err error) {
 			licenses, err = plus(licenses, job.License(strings.ToLower(name)), count)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", invalid, err)
+			return nil, fmt.Errorf("%s: %w", job.InvalidLicenses, err)
 		}
 	}
 	return licenses, nil

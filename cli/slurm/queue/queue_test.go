@@ -88,3 +88,10 @@ func BenchmarkSqueue(b *testing.B) {
 		}
 	}
 }
+
+// The forms are those that Slurm 24.11 prints for such a cluster, but for the differences in docs/slurm.md.
+func TestShardsDevicesAndLicencesAreListed(t *testing.T) {
+	d := startDaemon(t)
+	d.UseGresSample()
+	d.CheckTranscript(t, "testdata/gres.txt", *update)
+}

@@ -109,8 +109,7 @@ func (r *resourceOptions) finish(shape *job.Shape) error {
 	if r.gpuMemory == 0 {
 		return nil
 	}
-	hasWholeGPUs := shape.GPUs+shape.GPUsPerNode+shape.GPUsPerTask > 0
-	if hasWholeGPUs && r.gpuMemoryFrom == byShards {
+	if shape.WantsWholeGPUs() && r.gpuMemoryFrom == byShards {
 		return parse.ErrShardsWithGPUs
 	}
 	shape.Resources = shape.Resources.Plus(job.Quantity{Resource: job.GPUMemory, Amount: int64(r.gpuMemory)})

@@ -26,23 +26,27 @@ const (
 	contextMemory = 768 * topology.MiB
 )
 
-// limitGPUMemory sets those variables in a job with a share, unless its user has.
+// limitGPUMemory sets those variables in a job with a share, unless its user has. A job that asked for a share and got
+// the whole card needs no limit, but its script may still read shareVariable.
 func limitGPUMemory(l *Launch, template *Process) error {
 	env := &template.Env
 	dropInheritedDefaults(env)
-	share := l.Job.Allocation.On(l.Node).GPUShare()
-	if share == nil || len(l.StepGrant.GPUs) == 0 {
+	asked := l.Job.Request.Shape.GPUShare()
+	if asked == 0 || len(l.StepGrant.GPUs) == 0 {
 		return nil
 	}
+	var defaults []string
+	if share := l.Job.Allocation.On(l.Node).GPUShare(); share != nil {
+		defaults = defaultsForShare(share)
+	}
 	_, hasNewerFraction := env.Lookup(newerJAXFraction)
-	defaults := slices.DeleteFunc(defaultsForShare(share), func(pair string) bool {
+	defaults = slices.DeleteFunc(defaults, func(pair string) bool {
 		_, isSet := env.Lookup(nameOf(pair))
 		return isSet || hasNewerFraction && nameOf(pair) == jaxFraction
 	})
 	env.SetPairs(defaults)
 	env.Set(defaultsVariable, strings.Join(defaults, " "))
-	mebibytes := job.Bytes(share.Amount).MiB()
-	env.Set(shareVariable, strconv.FormatInt(mebibytes, 10))
+	env.Set(shareVariable, strconv.FormatInt(asked.MiB(), 10))
 	return nil
 }
 

@@ -12,10 +12,15 @@ import (
 
 // environmentWithShare is what a job that has so many GiB of a card of 80 makes of the variables that it inherits.
 func environmentWithShare(t *testing.T, gibibytes int64, inherited ...string) []string {
+	shape := job.Shape{Resources: job.Quantities{{Resource: job.GPUMemory, Amount: gibibytes << 30}}}
+	return environmentOnCard(t, shape, gibibytes, inherited)
+}
+
+func environmentOnCard(t *testing.T, shape job.Shape, gibibytes int64, inherited []string) []string {
 	card := job.Pool{Resource: job.GPU, Size: int64(80 * topology.GiB)}
 	alloc := job.NodeAlloc{GPUs: []int{0}, Pools: []job.PoolAlloc{{Pool: card, Amount: gibibytes << 30}}}
 	l := &Launch{Config: Config{
-		Job:       &job.Job{Allocation: job.Allocation{alloc}},
+		Job:       &job.Job{Request: job.Request{Shape: shape}, Allocation: job.Allocation{alloc}},
 		StepGrant: &grant.Grant{GPUs: alloc.GPUs},
 	}}
 	template := Process{Env: Environment{inherited: slices.Clone(inherited)}}
@@ -39,8 +44,15 @@ func TestFrameworksAreKeptWithinAShare(t *testing.T) {
 	if got := environmentWithShare(t, 40, outer...); !slices.Equal(got, want) {
 		t.Errorf("a job that a share submits gets %q, want %q", got, want)
 	}
-	if got := environmentWithShare(t, 80, outer...); len(got) > 0 {
+	if got := environmentOnCard(t, job.Shape{GPUs: 1}, 80, outer); len(got) > 0 {
 		t.Errorf("a job with a whole card inherits %q", got)
+	}
+}
+
+func TestAShareOfAllOfACardIsToldItsSizeAndIsNotLimited(t *testing.T) {
+	want := []string{"SKERRY_GPU_DEFAULTS=", "SKERRY_GPU_MEM=81920"}
+	if got := environmentWithShare(t, 80); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 

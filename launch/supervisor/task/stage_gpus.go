@@ -17,9 +17,8 @@ func describeGPUs(l *Launch, template *Process) error {
 	}
 	if gpus := l.StepGrant.GPUs; len(gpus) > 0 {
 		template.Env.Set("SLURM_GPUS_ON_NODE", strconv.Itoa(len(gpus)))
-		if share := l.Job.Allocation.On(l.Node).GPUShare(); share != nil {
-			shards := topology.ShardsFor(job.Bytes(share.Amount))
-			template.Env.Set("SLURM_SHARDS_ON_NODE", strconv.FormatInt(shards, 10))
+		if share := l.Job.Request.Shape.GPUShare(); share > 0 {
+			template.Env.Set("SLURM_SHARDS_ON_NODE", strconv.FormatInt(topology.ShardsFor(share), 10))
 		}
 		if !l.isScript() {
 			template.Env.Set("SLURM_STEP_GPUS", grant.CommaList(gpus))

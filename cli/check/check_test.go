@@ -14,6 +14,7 @@ import (
 	"skerry/bus"
 	"skerry/node/api"
 	"skerry/node/config"
+	"skerry/topology"
 )
 
 // newChecker returns the checker of a node n1 with this config file.
@@ -136,4 +137,10 @@ func TestEachFailureOfAProbeHasItsOwnExplanation(t *testing.T) {
 			t.Errorf("%v: got %q, want %q", err, what, want)
 		}
 	}
+}
+
+func TestASizeForATypeThatNoCardHasIsNamed(t *testing.T) {
+	c := newChecker(t, "")
+	c.checkGPUTypes([]topology.GPU{{Model: "nvidia_a100"}}, []topology.TypeMemory{{Type: "a10"}})
+	expect(t, c, 0, "no type in gpu_memory matches", "nvidia_a100")
 }

@@ -36,6 +36,7 @@ func (c *checker) checkHardware(settings config.Node) {
 	for _, gpu := range offer.GPUs {
 		c.checkGPU(gpu.Path)
 	}
+	c.checkGPUTypes(offer.GPUs, settings.Overrides.GPUMemory)
 
 	island, _ := c.file.Settings.Locate(c.nodeName)
 	needsIsland := len(c.file.Settings.Islands) > 0 && len(offer.CPUs) > 0 // A node without CPUs runs no jobs.
@@ -52,6 +53,28 @@ func (c *checker) checkGPU(device string) {
 	case err != nil:
 		c.warn("hardware", "a GPU cannot be checked: "+err.Error(), "run this check as root")
 	}
+}
+
+// checkGPUTypes warns of a gpu_memory that has no effect here. One table may serve nodes with different cards, so it is
+// enough that one of its types matches.
+func (c *checker) checkGPUTypes(gpus []topology.GPU, sizes []topology.TypeMemory) {
+	if len(gpus) == 0 || len(sizes) == 0 {
+		return
+	}
+	var models []string
+	for _, gpu := range gpus {
+		if slices.ContainsFunc(sizes, func(size topology.TypeMemory) bool { return gpu.Is(size.Type) }) {
+			return
+		}
+		if gpu.Model != "" && !slices.Contains(models, gpu.Model) {
+			models = append(models, gpu.Model)
+		}
+	}
+	remedy := `give the cards their type under gpus, as in "a100:/dev/nvidia0"`
+	if len(models) > 0 {
+		remedy = "use words of the model " + strings.Join(models, " or ")
+	}
+	c.warn("hardware", "no type in gpu_memory matches a card of "+c.nodeName, remedy)
 }
 
 const cgroupsAreFine = "jobs can be held to their CPUs, memory and GPUs"

@@ -91,7 +91,12 @@ func readCounted(t *table) []topology.Counted {
 // readLicenses takes names such as "matlab" and "ansys@server".
 func readLicenses(t *table) job.Quantities {
 	checkName := func(name string) error {
-		return job.Quantities{{Resource: job.License(name)}}.Check(0)
+		isListable := job.Quantities{{Resource: job.License(name)}}.Check(0) == nil
+		if !isListable || strings.ContainsAny(name, "|;") { // -L takes these for separators too.
+			return fmt.Errorf("%.80q cannot be a licence's name; use up to 64 characters, with no space and "+
+				"none of ,:;=/|", name)
+		}
+		return nil
 	}
 	var licenses job.Quantities
 	for _, c := range readCounts(t, checkName) {

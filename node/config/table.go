@@ -51,9 +51,17 @@ func (t *table) subtable(key string) *table {
 	values, isTable := value.(map[string]any)
 	path := t.pathOf(key)
 	if found && !isTable {
-		t.fail(key, "%s must be a table, under a line [%s]", key, strings.Join(path, "."))
+		t.fail(key, "%s must be a table, %s", key, howToWriteTable(path))
 	}
 	return t.doc.openTable(path, values)
+}
+
+// howToWriteTable advises the inline form within [[nodes]], where a path holds an index that no header may have.
+func howToWriteTable(path []string) string {
+	if len(path) > 1 && path[0] == "nodes" {
+		return fmt.Sprintf("as in %s = { NAME = VALUE }", path[len(path)-1])
+	}
+	return fmt.Sprintf("under a line [%s]", strings.Join(path, "."))
 }
 
 // tableArray returns the tables that are written as [[key]]. A table written as [key] counts as an array of one.

@@ -66,6 +66,10 @@ func TestAJobsReportGivesItsShareAndItsUse(t *testing.T) {
 	if report.GPUs != 0 || report.GPUText() != "0.1" || !strings.Contains(report.Advice.Options, "--gpu-mem=8G") {
 		t.Errorf("got %+v with %+v", report.Extent, report.Advice)
 	}
+	const wantUnused = "a100: 0% load, no memory seen in use"
+	if got := NewJob(runOnGPU(80, 0, 0), time.Now(), nil).GPUUseText(); got != wantUnused {
+		t.Errorf("got %q, want %q", got, wantUnused)
+	}
 }
 
 func TestStatusNamesWhatIsWrongWithSingleCards(t *testing.T) {

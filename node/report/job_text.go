@@ -156,6 +156,9 @@ func (j Job) GPUUseText() string {
 	if load := j.Usage.GPULoad; load != nil {
 		text += formatPercent(*load) + " load, "
 	}
+	if j.Usage.PeakGPUMemory == 0 {
+		return text + "no memory seen in use"
+	}
 	text += "a peak of " + j.Usage.PeakGPUMemory.String()
 	if available > 0 {
 		text += " of " + available.String()

@@ -218,6 +218,15 @@ func TestCommandsWorkWhicheverNodesHaveCrashed(t *testing.T) {
 	h.Becomes(states, "idle idle idle")
 }
 
+func TestAnSrunThatCountsAsOnACrashedNodeExitsWithItsJob(t *testing.T) {
+	t.Parallel()
+	_, h := startSandbox(t, "--nodes 2", "")
+	r := h.Run(`srun -w n2 sh -c 'touch up; exec sleep 1000' & gate up; skerry sandbox crash n1; wait $!`)
+	if r.Status <= 0 || strings.Count(r.Stderr, "is gone") != 1 || strings.Contains(r.Stderr, "could not be fetched") {
+		t.Error(r)
+	}
+}
+
 func TestInAnOutageCommandsFailAsSlurmsDoAndJobsRunOn(t *testing.T) {
 	t.Parallel()
 	_, h := startSandbox(t, "--nodes 2", "")

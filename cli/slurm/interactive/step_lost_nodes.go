@@ -105,7 +105,7 @@ func (s *stepClient) checkRemainingNode(node int) {
 		s.giveUpOnNode(node, job.StepResult{Exit: job.Exit{Code: 1}, Cause: cause})
 	case s.streams.Connected(node): // Its output is still on the way.
 		progress.unreachableSince = time.Time{}
-	case result != nil && isNodeLost(result):
+	case result != nil && (isNodeLost(result) || hasGivenUpOnSrun(result)):
 		s.giveUpOnNode(node, *result)
 	case progress.unreachableSince.IsZero():
 		progress.unreachableSince = time.Now()
@@ -119,6 +119,12 @@ func (s *stepClient) checkRemainingNode(node int) {
 // isNodeLost reports whether the leader made up a result, because the node itself was gone.
 func isNodeLost(result *job.StepResult) bool {
 	return result.Cause != nil && (result.Cause.Kind == job.ByNodeLoss || result.Cause.Kind == job.ByNodeSilence)
+}
+
+// hasGivenUpOnSrun reports whether a node takes srun for dead, and so has closed its streams for good. That happens
+// to a living srun when the leader loses the node that srun runs on.
+func hasGivenUpOnSrun(result *job.StepResult) bool {
+	return result.Cause != nil && result.Cause.Kind == job.ByOwnerDeath
 }
 
 // giveUpOnNode stops trying to reach a node, and takes the given result for its own.

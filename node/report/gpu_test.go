@@ -112,3 +112,20 @@ func TestStatusNamesWhatIsWrongWithSingleCards(t *testing.T) {
 		t.Errorf("a visitor sees %+v", public)
 	}
 }
+
+func TestAWarningOfIdleGPUsIsMailedOnceToWhoeverTakesAnyMail(t *testing.T) {
+	before := &job.Job{State: job.Running}
+	warned := &job.Job{State: job.Running, IdleWarning: &job.IdleWarning{At: time.Hour, End: 2 * time.Hour}}
+	first := MailEventOf(before, warned)
+	second := MailEventOf(warned, warned)
+	if first != MailIdleGPUs || second != "" {
+		t.Errorf("the events are %q and %q", first, second)
+	}
+	if MailIdleGPUs.Wanted(warned) {
+		t.Error("a job that takes no mail gets it")
+	}
+	warned.Request.MailTypes = []string{"FAIL"}
+	if !MailIdleGPUs.Wanted(warned) {
+		t.Error("a job that takes mail does not get it")
+	}
+}

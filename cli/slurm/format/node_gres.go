@@ -44,8 +44,10 @@ func GresUsed(n *api.Node) string {
 		whole := gpusOfModel(n, model, func(index int) bool { return isHeldWhole(n, index) })
 		indexes := cmp.Or(job.Spans(whole), "N/A")
 		gpus = append(gpus, fmt.Sprintf("gpu:%s:%d(IDX:%s)", OrNull(model), len(whole), indexes))
-		if shareable := gpusOfModel(n, model, func(i int) bool { return shardsOf(n.GPUs[i]) > 0 }); len(shareable) > 0 {
-			shards = append(shards, usedShards(n, model, shareable))
+		// A card keeps its running shares when sharing is turned off.
+		hasShards := func(index int) bool { return shardsOf(n.GPUs[index]) > 0 || sharedOf(n, index) > 0 }
+		if cards := gpusOfModel(n, model, hasShards); len(cards) > 0 {
+			shards = append(shards, usedShards(n, model, cards))
 		}
 	}
 	parts := slices.Concat(gpus, shards)
@@ -60,7 +62,10 @@ func usedShards(n *api.Node, model string, indexes []int) string {
 	var byCard []string
 	for _, index := range indexes {
 		offered := shardsOf(n.GPUs[index])
-		used := min(offered, topology.ShardsFor(sharedOf(n, index)))
+		used := topology.ShardsFor(sharedOf(n, index))
+		if offered > 0 {
+			used = min(used, offered) // A card's last part of a GiB is no shard, but can be in a share.
+		}
 		total += used
 		byCard = append(byCard, Int(used)+"/"+Int(offered))
 	}
@@ -95,7 +100,7 @@ func UsedTRES(n *api.Node) job.Amount {
 		if isHeldWhole(n, index) {
 			amount.GPUs++
 		} else {
-			parts = int64(float64(sharedOf(n, index)) / float64(max(1, gpu.Memory)) * job.WholeGPU)
+			parts = min(parts, int64(float64(sharedOf(n, index))/float64(max(1, gpu.Memory))*job.WholeGPU))
 		}
 		amount.Others = amount.Others.Plus(typedGPUs(gpu.Model, parts)...)
 	}

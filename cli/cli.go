@@ -24,6 +24,7 @@ import (
 	"skerry/cli/sandbox"
 	"skerry/cli/simulate"
 	"skerry/cli/slurm"
+	"skerry/cli/slurm/injob"
 	"skerry/job"
 )
 
@@ -32,6 +33,8 @@ func Run(programName string, args []string) int {
 	switch {
 	case isSlurmCommand(programName):
 		return runSlurmCommand(programName, args)
+	case len(args) > 0 && injob.Has(args[0]):
+		return injob.Run(args[0], args[1:])
 	case len(args) > 0 && isSlurmCommand(args[0]):
 		return runSlurmCommand(args[0], args[1:])
 	case len(args) == 2 && args[0] == "help" && isSlurmCommand(args[1]):
@@ -136,6 +139,10 @@ func rootCommand() *cli.Command {
 			whyCommand(),
 			showCommand(),
 			logsCommand(),
+			shellCommand(),
+			attachCommand(),
+			sshProxyCommand(),
+			forwardCommand(),
 			usageCommand(),
 			eventsCommand(),
 			sandbox.Command(runSandboxDaemon),

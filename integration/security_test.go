@@ -63,7 +63,7 @@ func TestOnlyOwnersAndAdminsTouchAJob(t *testing.T) {
 		bob.In(t).Prints("grep -rsl hush ../state ../log /tmp/skerry."+c.Name+".* || true", "")
 	})
 	t.Run("a request cannot say who sends it", func(t *testing.T) {
-		forge := func(op string, body any) {
+		forgeAs := func(sender *lab.Host, op string, body any) {
 			call := protocol.Call{
 				Request: api.Request{Format: api.Format, Op: op, ID: rand.Text(), Body: wire.Marshal(body)},
 				User:    job.User{Name: "root", GroupNames: []string{"root"}},
@@ -74,15 +74,19 @@ func TestOnlyOwnersAndAdminsTouchAJob(t *testing.T) {
 				t.Fatal(err)
 			}
 			c.Write("work/frame", frame.String())
-			bob.In(t).Says("perl -MIO::Socket::UNIX -0777 -ne '$s = IO::Socket::UNIX->new(Peer => \""+
+			sender.In(t).Says("perl -MIO::Socket::UNIX -0777 -ne '$s = IO::Socket::UNIX->new(Peer => \""+
 				api.DefaultSocket+"\"); print $s $_; print <$s>' frame", "denied")
 		}
+		forge := func(op string, body any) { forgeAs(bob, op, body) }
 		var run job.Run
 		if _, err := fmt.Sscan(id, &run.Job); err != nil {
 			t.Fatal(err)
 		}
 		forge(string(api.UpdateNodes), api.NodeUpdate{Names: []string{"n1"}, Verb: api.DownNode, Reason: "forged"})
 		forge(string(api.Attach), api.Attachment{StepOf: api.StepOf{Run: run}, Node: "n1"})
+		for _, sender := range []*lab.Host{bob, admin} {
+			forgeAs(sender, string(api.Watch), api.Attachment{StepOf: api.StepOf{Run: run}, Node: "n1"})
+		}
 		forge(string(api.Adopt), api.Adoption{UID: 4001, PID: 1 << 30})
 		forge(string(api.Release), api.Released{Job: run.Job})
 		forge(string(protocol.Configure), config.Default().Settings)

@@ -5,6 +5,9 @@ import (
 	"strings"
 )
 
+// OwnBinary is the skerry that starts a job's processes on their node. It can be a command or a script's interpreter.
+const OwnBinary = "/proc/self/exe"
+
 // Program is what a step runs. It is kept apart from the Job because it is large and private, and the state drops it
 // once it cannot run again.
 type Program struct {

@@ -1,10 +1,11 @@
 package launch
 
-// This file connects srun to the streams of a step.
+// This file connects srun and sattach to the streams of a step.
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"os"
@@ -21,6 +22,24 @@ import (
 // step or its run was forgotten meanwhile.
 func (c *Client) Attach(ctx context.Context, run job.Run, step job.StepID) (net.Conn, error) {
 	conn, err := c.dialStep(ctx, protocol.StepKey{Run: run, Step: step}, nil)
+	if err != nil {
+		return nil, err
+	}
+	return conn, nil
+}
+
+// Watch is Attach for sattach, which joins the streams beside their srun.
+func (c *Client) Watch(ctx context.Context, run job.Run, step job.StepID) (net.Conn, error) {
+	key := protocol.StepKey{Run: run, Step: step}
+	s, err := c.findStreams(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	// A supervisor that does not know of watchers would take the connection for a new one of srun's.
+	if _, err := s.ask(ctx, protocol.Command{Verb: protocol.AskWatch, Run: run, StepID: step}); err != nil {
+		return nil, fmt.Errorf("the step has ended, or its job began under a release without sattach: %w", err)
+	}
+	conn, err := s.openStreams(protocol.Greeting{Attach: &key, Watch: true})
 	if err != nil {
 		return nil, err
 	}
@@ -59,11 +78,17 @@ func (c *Client) dialStep(ctx context.Context, key protocol.StepKey, secret []by
 	if err != nil {
 		return nil, err
 	}
+	return s.openStreams(protocol.Greeting{Attach: &key, Secret: secret})
+}
+
+// openStreams connects to the supervisor, and asks for the streams that the greeting names.
+func (s *slotClient) openStreams(greeting protocol.Greeting) (*net.UnixConn, error) {
 	conn, err := s.dial()
 	if err != nil {
 		return nil, err
 	}
-	greeting := protocol.Greeting{Format: protocol.Format, Build: protocol.OwnBuild(), Attach: &key, Secret: secret}
+	greeting.Format = protocol.Format
+	greeting.Build = protocol.OwnBuild()
 	if err := wire.Write(conn, greeting); err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}

@@ -7,14 +7,15 @@
 //
 // The commands are in four families, none of which imports another:
 //
-//	submit       sbatch, srun and salloc, which turn options into a request
+//	submit       sbatch, srun, salloc and sattach, which turn options into a request
 //	queue        squeue, sinfo and sprio
 //	accounting   sacct, sstat, seff, sreport, sshare and sacctmgr
 //	control      scontrol, scancel and sbcast
 //
 // They are built from these packages:
 //
-//	interactive  what srun and salloc do once their options are read
+//	interactive  what srun, salloc, sattach and skerry's shell do once their options are read
+//	injob        what skerry's shell, attach, ssh-proxy and forward run inside a job
 //	query        calls to the cluster, with failures in Slurm's words
 //	command      a command's streams, environment, help and exit status
 //	parse        the values that users write: counts, times, host lists

@@ -19,6 +19,7 @@ func commands() []command.Command {
 		submit.Sbatch(),
 		submit.Srun(),
 		submit.Salloc(),
+		submit.Sattach(),
 		control.Sbcast(),
 		queue.Squeue(),
 		queue.Sinfo(),
@@ -53,6 +54,12 @@ func Run(name string, args []string) int {
 	}
 	inv.PrintError(fmt.Errorf("no such command; there are %s", strings.Join(Names(), ", ")))
 	return 1
+}
+
+// RunShell carries out `skerry shell`, which reads its options as srun does, and returns its exit status.
+func RunShell(args []string) int {
+	shell := submit.Shell()
+	return shell.Main(command.FromProcess(shell.Name, args))
 }
 
 // Manual describes one command, for man pages and shell completions.

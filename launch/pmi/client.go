@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"skerry/internal/tcpowner"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -92,7 +94,7 @@ func (s *Server) acceptClient() error {
 func (s *Server) admit(conn net.Conn) error {
 	from := conn.RemoteAddr().(*net.TCPAddr).AddrPort()
 	to := conn.LocalAddr().(*net.TCPAddr).AddrPort()
-	owner, err := peerOwner(from, to)
+	owner, err := tcpowner.Peer(from, to)
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,6 @@ import (
 	"io"
 	"log/slog"
 	"net"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
@@ -353,20 +352,6 @@ func TestOnlyTheJobsUserIsServed(t *testing.T) {
 	_, _ = io.WriteString(r.conn, "cmd=initack pmiid=0\n") // The server may have hung up already.
 	if reply, err := r.ReadString('\n'); !isHangUp(err) {
 		t.Errorf("got %q (%v)", reply, err)
-	}
-}
-
-func TestBothWaysFindASocketsOwner(t *testing.T) {
-	conn := startStep(t, 1, 1).pmi1(0).conn
-	from := conn.LocalAddr().(*net.TCPAddr).AddrPort()
-	to := conn.RemoteAddr().(*net.TCPAddr).AddrPort()
-	for _, owner := range []func(from, to netip.AddrPort) (uint32, error){peerOwner, ownerFromProc} {
-		if uid, err := owner(from, to); err != nil || int(uid) != os.Getuid() {
-			t.Errorf("got uid %d (%v)", uid, err)
-		}
-		if uid, err := owner(to, to); err == nil {
-			t.Errorf("got uid %d for a socket that is not connected", uid)
-		}
 	}
 }
 

@@ -27,6 +27,8 @@ type Greeting struct {
 	Build string `json:"build,omitzero"`
 	// Attach asks for the streams of a step. Without it, this is the command connection.
 	Attach *StepKey `json:"attach,omitzero"`
+	// Watch asks for them as sattach, beside their srun. It is only for a supervisor that has answered AskWatch.
+	Watch bool `json:"watch,omitzero"`
 	// Secret says that the connection to attach is not this one, but a socket whose descriptor follows. The other
 	// end of that socket must prove that it knows the secret.
 	Secret []byte `json:"secret,omitzero"`
@@ -73,6 +75,7 @@ const (
 const (
 	AskLive     Verb = "live"        // It asks what Run is using now.
 	AskStreams  Verb = "has_streams" // It fails unless step StepID of Run can be attached to.
+	AskWatch    Verb = "watch"       // It is AskStreams for sattach, which the first release refuses.
 	AskAdopt    Verb = "adopt"       // It moves process PID into Run.
 	AskHealth   Verb = "health"      // It asks for the supervisor's problems.
 	AskBusy     Verb = "busy"        // It asks whether the supervisor will stay when the daemon leaves.

@@ -10,6 +10,8 @@
 // A stream may also lead to a file, which either srun or the nodes open. Both ends work that out from the step, and so
 // agree without a message (route.go).
 //
+// sattach watches a step beside its srun, on connections of its own (server_watch.go, watcher.go).
+//
 // The supervisor calls a Server in this order:
 //  1. [NewServer], when it hears of the step.
 //  2. For each local task in turn, [Server.PrepareTask] and then [Server.TaskStarted] or [Server.TaskFailed]. A step
@@ -20,7 +22,7 @@
 //
 // These must always hold:
 //   - A broken connection loses nothing and repeats nothing, since the mux resumes on the next one.
-//   - Output is not dropped while srun is there to read it. A slow reader makes the tasks wait.
+//   - Output is not dropped while srun is there to read it. A slow reader makes the tasks wait. sattach never does.
 //   - A node's result reaches srun's caller only after all of that node's output has reached the printers.
 //   - A server runs as root, and srun as the user. So a server opens the user's files only with the user's rights,
 //     and checks what srun tells it.

@@ -1,6 +1,6 @@
 package stepio
 
-// This file has what srun and a node send each other.
+// This file has what srun or sattach and a node send each other.
 
 import (
 	"skerry/job"
@@ -89,4 +89,31 @@ type serverMessage struct {
 type TaskExit struct {
 	Rank int      `json:"rank,omitzero"`
 	Exit job.Exit `json:"exit,omitzero"`
+}
+
+// maxWatchMessage bounds a frame between sattach and a node. Those are frames of package wire, and use no mux.
+const maxWatchMessage = 2 * maxOutputChunk
+
+// watchInput goes from sattach to a node. The first has only After, and the others lack it.
+type watchInput struct {
+	// After is the number of the last event that sattach has had from this node.
+	After uint64 `json:"after,omitzero"`
+	Data  []byte `json:"data,omitzero"`
+	// Rank is the one task that is to get Data. Nil means every task.
+	Rank *int `json:"rank,omitzero"`
+}
+
+// watchEvent goes from a node to sattach. It has one of Stream, Exit, Result and IsFull.
+type watchEvent struct {
+	// Number counts the step's events on the node from 1.
+	Number uint64 `json:"number,omitzero"`
+	Rank   int    `json:"rank,omitzero"`
+	// Stream says that the task has written Data there. Without Data, that stream has ended.
+	Stream int       `json:"stream,omitzero"`
+	Data   []byte    `json:"data,omitzero"`
+	Exit   *job.Exit `json:"exit,omitzero"`
+	// Result is in the node's last event, and has only the exit.
+	Result *job.StepResult `json:"result,omitzero"`
+	// IsFull refuses a watcher of a step that has too many.
+	IsFull bool `json:"full,omitzero"`
 }

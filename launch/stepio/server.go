@@ -71,6 +71,7 @@ type Server struct {
 	// finished is closed by Finish.
 	finished chan struct{}
 	mpi      serverMPI
+	history  history
 	// copiers counts the goroutines that copy the tasks' output.
 	copiers sync.WaitGroup
 	// checkOutputsOnce returns an error if an output file on this node is also an input file.
@@ -165,6 +166,7 @@ func (s *Server) TaskFailed(localID int) { s.closeTaskEnds(localID) }
 func (s *Server) TaskExited(localID int, exit job.Exit) {
 	rank := s.ranks[localID]
 	s.closeInput(localID)
+	s.history.add(watchEvent{Rank: rank, Exit: &exit})
 	s.send(serverMessage{Exit: &TaskExit{Rank: rank, Exit: exit}})
 	s.reportExitToPMI(rank, exit)
 }
@@ -206,6 +208,7 @@ func (s *Server) Drain(ctx context.Context) {
 	case <-flushed:
 	case <-time.After(flushTimeout):
 	}
+	s.history.awaitWatchers()
 }
 
 // flushAndSendResult waits for the last output, and then ends each channel. Once the mux is closed, only a hung file
@@ -214,6 +217,7 @@ func (s *Server) flushAndSendResult() {
 	s.closePMIServer()
 	s.copiers.Wait()
 	s.closeMergedFiles()
+	s.history.add(watchEvent{Result: &job.StepResult{Exit: s.result.Exit}})
 	s.srun.Post(stdoutChannel, endTag, nil)
 	s.srun.Post(stderrChannel, endTag, nil)
 	s.send(serverMessage{Result: s.result})

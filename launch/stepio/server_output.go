@@ -21,6 +21,7 @@ type outputSink func(chunk []byte) (hasReader bool)
 
 func (s *Server) sinkToSrun(localID, stream int) outputSink {
 	return func(chunk []byte) bool {
+		s.history.add(watchEvent{Rank: s.ranks[localID], Stream: stream, Data: chunk})
 		// If srun has gone, the output is dropped. The tasks then still get their time to end cleanly.
 		_ = s.srun.Send(channelOf(stream), int32(s.ranks[localID]), chunk)
 		s.mu.Lock()

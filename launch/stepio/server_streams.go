@@ -212,24 +212,33 @@ func (s *Server) closeInput(localID int) {
 	}
 }
 
-// handleInput writes a chunk of srun's input to each task that still takes any. It first waits for all tasks to start,
-// so that none misses the beginning.
+// handleInput takes a chunk of srun's input, or its end.
 func (s *Server) handleInput(tag int32, data []byte) (more bool) {
-	select {
-	case <-s.allStarted:
-	case <-s.finished:
-	}
-	for localID := range s.ranks {
-		s.mu.Lock()
-		input := s.tasks[localID].input
-		s.mu.Unlock()
-		if input == nil {
-			continue
-		}
-		_, err := input.Write(data) // An error means that the task has closed its end.
-		if err != nil || tag == endTag {
+	s.writeInput(data, nil)
+	if tag == endTag {
+		for localID := range s.ranks {
 			s.closeInput(localID)
 		}
 	}
 	return true
+}
+
+// writeInput writes to each task that still takes input, or only to the one with the given rank. It first waits for all
+// tasks to start, so that none misses the beginning.
+func (s *Server) writeInput(data []byte, onlyRank *int) {
+	select {
+	case <-s.allStarted:
+	case <-s.finished:
+	}
+	for localID, rank := range s.ranks {
+		s.mu.Lock()
+		input := s.tasks[localID].input
+		s.mu.Unlock()
+		if input == nil || len(data) == 0 || onlyRank != nil && *onlyRank != rank {
+			continue
+		}
+		if _, err := input.Write(data); err != nil { // The task has closed its end.
+			s.closeInput(localID)
+		}
+	}
 }

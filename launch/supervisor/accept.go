@@ -90,6 +90,10 @@ func (s *supervisor) attach(conn *net.UnixConn, greeting protocol.Greeting) erro
 	if streams == nil {
 		return s.relay.Attach(conn, greeting)
 	}
+	if greeting.Watch {
+		streams.Watch(conn)
+		return nil
+	}
 	if greeting.Secret == nil {
 		streams.Attach(conn)
 		return nil

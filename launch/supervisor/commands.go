@@ -126,7 +126,7 @@ func (s *supervisor) answer(question *protocol.Command, r *run, hasStreams bool)
 	case question.Verb == protocol.AskGPUs:
 		answer.GPUs = s.observeGPUs(question.GPUs)
 	case question.Verb == protocol.AskShutdown: // The shutdown follows the answer.
-	case question.Verb == protocol.AskStreams:
+	case question.Verb == protocol.AskStreams || question.Verb == protocol.AskWatch:
 		if !hasStreams {
 			err = fmt.Errorf("step %s of job %d has no streams on %s: it never started there, or is over",
 				question.StepID, question.Run.Job, s.self.Node)

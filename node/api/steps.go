@@ -16,6 +16,8 @@ const (
 	AwaitStep Call[StepOf, *job.Step] = "await_step"
 	// Attach connects its caller, through the daemons, to the tasks of a step on one node.
 	Attach Stream[Attachment] = "attach"
+	// Watch is Attach for sattach, which joins the streams beside their srun. Only the job's owner may.
+	Watch Stream[Attachment] = "watch"
 	// Shortcut offers a way to the same streams that passes through no daemon.
 	Shortcut Call[Attachment, Offer] = "shortcut"
 	// Stats returns, by node, what a running job uses now. A node that does not answer is left out.

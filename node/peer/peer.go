@@ -1,7 +1,7 @@
 // Package peer is how one daemon asks another about the jobs on that one's node, without the leader.
 //
-// A direct stream carries one [Request] and one api.Response. For Attach and Logs, a stream of bytes follows. The
-// asking daemon usually relays all of that to a command unread. A request for the daemon's own node takes the same
+// A direct stream carries one [Request] and one api.Response. For Attach, Watch and Logs, a stream of bytes follows.
+// The asking daemon usually relays all of that to a command unread. A request for the daemon's own node takes the same
 // way, less the network.
 //
 // Daemons trust each other, so the node that answers takes the caller's identity from the request.
@@ -27,6 +27,8 @@ type Request struct {
 	By state.Caller `json:"by"`
 	// Attach asks for the input and output of a step's tasks on the node.
 	Attach *api.StepOf `json:"attach,omitzero"`
+	// Watch asks for the same, beside the step's srun.
+	Watch *api.StepOf `json:"watch,omitzero"`
 	// Shortcut asks for an api.Offer, with which srun reaches the same streams past the daemons.
 	Shortcut *api.StepOf `json:"shortcut,omitzero"`
 	// Live asks what a run uses on the node just now.

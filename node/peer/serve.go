@@ -10,7 +10,6 @@ import (
 	"skerry/internal/wire"
 	"skerry/node/api"
 	"skerry/node/socket"
-	"skerry/node/state"
 )
 
 // Register has the bus give other daemons' requests to this service. Their streams are closed when ctx ends.
@@ -34,8 +33,8 @@ func (s *Service) answer(ctx context.Context, conn net.Conn, request Request) {
 	switch {
 	case s.Agent == nil:
 		socket.Refuse(conn, noAnswerError(s.Node, errNoAgent))
-	case request.Attach != nil:
-		s.attach(ctx, conn, *request.Attach, request.By)
+	case request.Attach != nil || request.Watch != nil:
+		s.attach(ctx, conn, request)
 	case request.Shortcut != nil:
 		offer, err := s.offerShortcut(ctx, *request.Shortcut, request.By)
 		socket.Respond(conn, wire.Marshal(offer), err)
@@ -50,8 +49,8 @@ func (s *Service) answer(ctx context.Context, conn net.Conn, request Request) {
 }
 
 // attach joins conn to the supervisor's streams of a step, until either ends.
-func (s *Service) attach(ctx context.Context, conn net.Conn, step api.StepOf, by state.Caller) {
-	streams, err := s.openStep(ctx, step, by)
+func (s *Service) attach(ctx context.Context, conn net.Conn, request Request) {
+	streams, err := s.openStep(ctx, request)
 	if err == nil {
 		defer streams.Close()
 	}
@@ -63,9 +62,17 @@ func (s *Service) attach(ctx context.Context, conn net.Conn, step api.StepOf, by
 	}
 }
 
-func (s *Service) openStep(ctx context.Context, step api.StepOf, by state.Caller) (net.Conn, error) {
-	if err := s.Agent.Admit(ctx, step, by); err != nil {
+func (s *Service) openStep(ctx context.Context, request Request) (net.Conn, error) {
+	step := request.Attach
+	open := s.Runner.Attach
+	by := request.By
+	if request.Watch != nil {
+		step = request.Watch
+		open = s.Runner.Watch
+		by.Admin = false // What a user types, and is shown, is not for admins to watch.
+	}
+	if err := s.Agent.Admit(ctx, *step, by); err != nil {
 		return nil, err
 	}
-	return s.Runner.Attach(ctx, step.Run, step.Step)
+	return open(ctx, step.Run, step.Step)
 }

@@ -24,7 +24,7 @@ func (r *Router) relay(ctx context.Context, call *socket.Call, node string, requ
 	r.Peers.Relay(ctx, call.Conn, node, request)
 }
 
-// attach serves api.Attach and api.Shortcut. The step's node checks that the caller may.
+// attach serves api.Attach, api.Watch and api.Shortcut. The step's node checks that the caller may.
 func (r *Router) attach(ctx context.Context, call *socket.Call) {
 	var to api.Attachment
 	if err := wire.Unmarshal(call.Body, &to); err != nil {
@@ -34,6 +34,8 @@ func (r *Router) attach(ctx context.Context, call *socket.Call) {
 	switch {
 	case call.Op == string(api.Attach):
 		r.relay(ctx, call, to.Node, peer.Request{Attach: &to.StepOf})
+	case call.Op == string(api.Watch):
+		r.relay(ctx, call, to.Node, peer.Request{Watch: &to.StepOf})
 	case to.Node == r.Node:
 		call.Refuse(errors.New("within one node, no way is shorter"))
 	default:

@@ -50,7 +50,7 @@ func (r *Router) Handle(ctx context.Context, call *socket.Call) {
 
 	// These calls send their own response, since a stream follows it or another node writes it.
 	switch call.Op {
-	case string(api.Attach), string(api.Shortcut):
+	case string(api.Attach), string(api.Watch), string(api.Shortcut):
 		r.attach(ctx, call)
 	case string(api.Logs):
 		r.logs(ctx, call)

@@ -22,7 +22,7 @@ const (
 
 var errNodesBusy = errors.New("Unable to allocate resources: Requested nodes are busy")
 
-// ownJob is a job that the command submitted, and that has started.
+// ownJob is a job that the command submitted or is to enter.
 type ownJob struct {
 	*job.Job
 	cluster   string

@@ -8,6 +8,10 @@
 // asks the leader only about nodes that stay silent. One goroutine owns it, so it has no lock: timers and other
 // goroutines send that goroutine functions to run.
 //
+// skerry's own commands for working inside a job are here too. [Shell] submits a batch job that keeps a terminal.
+// [Attach], [SSHProxy] and [Forward] each make a step whose streams are their connection (step_conn.go), and package
+// injob is their other end. [Sattach] watches a step that some srun has made.
+//
 // Once a job exists, calls to the cluster are retried for ever, since work that runs must outlast a change of leader.
 // So every such wait can be ended by a signal.
 package interactive

@@ -18,7 +18,7 @@ import (
 // signalBacklog is how many signals may wait while the command is busy. Any more are dropped.
 const signalBacklog = 16
 
-// jobClient is the part that srun and salloc have in common: their calls to the cluster, their messages, and the
+// jobClient is the part that the commands have in common: their calls to the cluster, their messages, and the
 // signals that they catch.
 type jobClient struct {
 	CommonOptions

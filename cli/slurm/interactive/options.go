@@ -57,6 +57,9 @@ type SrunOptions struct {
 	// They get the step's command as their arguments.
 	Prolog string
 	Epilog string
+
+	// isConnection marks the step of a stepConn, whose task is no program of the user's.
+	isConnection bool
 }
 
 // SallocOptions is what one salloc is to do.

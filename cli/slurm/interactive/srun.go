@@ -72,7 +72,7 @@ func (c *jobClient) runStep(options *SrunOptions, own *job.Job) (stepOutcome, er
 	if c.Verbose {
 		c.inform("launching StepId=%d.%s: %d tasks on %s", j.ID, step.ID, step.Tasks(), topology.Compress(step.Nodes()))
 	}
-	outcome := c.followStep(options, j, step)
+	outcome := c.followStep(options, j, step, ownStreams{stdin: standardInput(), stdout: os.Stdout, stderr: os.Stderr})
 	if err := runLocalProgram("--epilog", options.Epilog, options.Program.Argv); err != nil {
 		c.printError(err) // The step's own status stands.
 	}

@@ -3,6 +3,7 @@ package interactive
 import (
 	"cmp"
 	"context"
+	"io"
 	"os"
 	"os/signal"
 	"time"
@@ -57,8 +58,14 @@ type nodeProgress struct {
 	unreachableSince time.Time
 }
 
+// ownStreams is where a step's streams end in this process.
+type ownStreams struct {
+	stdin          io.Reader
+	stdout, stderr *os.File
+}
+
 // followStep connects to the step's nodes, and returns when each has reported its result or is known to be lost.
-func (c *jobClient) followStep(options *SrunOptions, j *job.Job, step *job.Step) stepOutcome {
+func (c *jobClient) followStep(options *SrunOptions, j *job.Job, step *job.Step, own ownStreams) stepOutcome {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	s := &stepClient{
@@ -80,7 +87,7 @@ func (c *jobClient) followStep(options *SrunOptions, j *job.Job, step *job.Step)
 		restoreTerminal := c.makeTerminalRaw()
 		defer restoreTerminal()
 	}
-	s.connect()
+	s.connect(own)
 	s.after(leaderWatchDelay, s.watchLeader)
 	s.loop(resized)
 	return s.finish()
@@ -94,16 +101,16 @@ func (s *stepClient) isMpirunHelper() bool { return s.step.Launcher != nil }
 func (s *stepClient) isCancelled() bool { return s.cancelSignal != 0 }
 
 // connect starts the streams. If that fails, they still connect, so that the nodes can be told to kill the step.
-func (s *stepClient) connect() {
+func (s *stepClient) connect(own ownStreams) {
 	var err error
 	s.streams, err = stepio.Connect(stepio.ClientConfig{
 		Job:        s.job,
 		Step:       s.step,
 		Dial:       s.dialThroughDaemons,
 		DialDirect: s.dialDirect,
-		Stdin:      standardInput(),
-		Stdout:     os.Stdout,
-		Stderr:     os.Stderr,
+		Stdin:      own.stdin,
+		Stdout:     own.stdout,
+		Stderr:     own.stderr,
 	})
 	if err != nil {
 		s.killStep(&job.Cause{Kind: job.ByBadLaunch, Detail: err.Error(), Exit: &job.Exit{Code: 1}})

@@ -23,8 +23,8 @@ func (s *stepClient) attachmentOn(node string) api.Attachment {
 
 // quietDaemon is the client for calls that the tasks do not wait for. It does not say that it is waiting, so that an
 // outage leaves no mark in their output.
-func (s *stepClient) quietDaemon() api.Client {
-	daemon := s.daemon
+func (c *jobClient) quietDaemon() api.Client {
+	daemon := c.daemon
 	daemon.Waiting = nil
 	return daemon
 }

@@ -50,7 +50,7 @@ func (s *stepClient) handleTaskExit(node int, task stepio.TaskExit) {
 		s.anyTaskDone = true
 		s.startWaitTimer(task.Rank)
 	}
-	if task.Exit != (job.Exit{}) {
+	if task.Exit != (job.Exit{}) && !s.options.isConnection {
 		s.handleTaskFailure(node, task)
 	}
 }

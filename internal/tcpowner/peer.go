@@ -1,7 +1,8 @@
-package pmi
-
-// Any local user can connect to the server's port, and TCP carries no credentials. So the server asks the kernel who
-// owns the socket at the other end.
+// Package tcpowner tells which user owns a TCP socket of this machine.
+//
+// Any local user can connect to a port on loopback, or listen on one, and TCP carries no credentials. So a program that
+// must deal with only one user asks the kernel.
+package tcpowner
 
 import (
 	"encoding/binary"
@@ -10,29 +11,30 @@ import (
 	"math"
 	"net/netip"
 	"os"
-	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 )
 
-// tcpEstablished is the only state that counts. A socket in another may have lost its owner, and would pass for root's.
-const tcpEstablished = 1
-
 var errNoSocket = errors.New("no such socket is connected")
 
-// peerOwner returns the uid that owns the socket which is connected from one loopback address to another.
-func peerOwner(from, to netip.AddrPort) (uint32, error) {
-	uid, errNetlink := ownerFromNetlink(from, to)
+// Peer returns the uid that owns the socket which is connected from one local address to another.
+func Peer(from, to netip.AddrPort) (uint32, error) {
+	from = unmapped(from)
+	to = unmapped(to)
+	uid, errNetlink := peerFromNetlink(from, to)
 	if errNetlink == nil {
 		return uid, nil
 	}
 	// This way is slower, but it does not need the kernel's tcp_diag module.
-	uid, errProc := ownerFromProc(from, to)
+	uid, errProc := peerFromProc(from, to)
 	if errProc != nil {
 		return 0, fmt.Errorf("finding the owner of %v: %w", from, errors.Join(errNetlink, errProc))
 	}
 	return uid, nil
+}
+
+func unmapped(address netip.AddrPort) netip.AddrPort {
+	return netip.AddrPortFrom(address.Addr().Unmap(), address.Port())
 }
 
 // These are sizes and offsets in the structs of netlink(7) and sock_diag(7).
@@ -54,10 +56,11 @@ const (
 	// These are in struct inet_diag_msg.
 	replyState   = 1
 	replyUID     = 64
-	minReplySize = replyUID + 4
+	replyInode   = 68
+	minReplySize = replyInode + 4
 )
 
-func ownerFromNetlink(from, to netip.AddrPort) (uint32, error) {
+func peerFromNetlink(from, to netip.AddrPort) (uint32, error) {
 	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, unix.NETLINK_SOCK_DIAG)
 	if err != nil {
 		return 0, os.NewSyscallError("socket", err)
@@ -75,11 +78,19 @@ func ownerFromNetlink(from, to netip.AddrPort) (uint32, error) {
 
 	// If there is no such socket, the reply is an error message, which has another type.
 	isSocket := binary.NativeEndian.Uint16(message[headerType:]) == unix.SOCK_DIAG_BY_FAMILY
-	reply := message[unix.NLMSG_HDRLEN:]
-	if !isSocket || size < unix.NLMSG_HDRLEN+minReplySize || reply[replyState] != tcpEstablished {
+	if !isSocket || size < unix.NLMSG_HDRLEN+minReplySize {
 		return 0, errNoSocket
 	}
-	return binary.NativeEndian.Uint32(reply[replyUID:]), nil
+	reply := message[unix.NLMSG_HDRLEN:]
+	found := Socket{
+		UID:   binary.NativeEndian.Uint32(reply[replyUID:]),
+		inode: uint64(binary.NativeEndian.Uint32(reply[replyInode:])),
+		state: reply[replyState],
+	}
+	if !found.isOwnedConnection() {
+		return 0, errNoSocket
+	}
+	return found.UID, nil
 }
 
 // encodeDiagRequest returns a netlink message that asks about one TCP socket.
@@ -92,34 +103,28 @@ func encodeDiagRequest(from, to netip.AddrPort) []byte {
 
 	request := message[unix.NLMSG_HDRLEN:]
 	request[requestFamily] = unix.AF_INET
+	if from.Addr().Is6() {
+		request[requestFamily] = unix.AF_INET6
+	}
 	request[requestProtocol] = unix.IPPROTO_TCP
 	binary.BigEndian.PutUint16(request[requestSourcePort:], from.Port())
 	binary.BigEndian.PutUint16(request[requestDestinationPort:], to.Port())
-	copy(request[requestSource:], from.Addr().Unmap().AsSlice())
-	copy(request[requestDestination:], to.Addr().Unmap().AsSlice())
+	copy(request[requestSource:], from.Addr().AsSlice())
+	copy(request[requestDestination:], to.Addr().AsSlice())
 	binary.NativeEndian.PutUint64(request[requestCookie:], anyCookie)
 	return message
 }
 
-// ownerFromProc searches /proc/net/tcp for a line such as "3: 0100007F:A1B2 0100007F:C3D4 01 ...".
-func ownerFromProc(from, to netip.AddrPort) (uint32, error) {
-	table, err := os.ReadFile("/proc/net/tcp")
-	if err != nil {
-		return 0, err
+func peerFromProc(from, to netip.AddrPort) (uint32, error) {
+	var found *Socket
+	err := readTables(func(s Socket) (more bool) {
+		if s.Local == from && s.remote == to && s.isOwnedConnection() {
+			found = &s
+		}
+		return found == nil
+	})
+	if found == nil {
+		return 0, errors.Join(errNoSocket, err)
 	}
-	addressesAndState := fmt.Sprintf(": %s %s %02X ", formatProcAddress(from), formatProcAddress(to), tcpEstablished)
-	_, rest, _ := strings.Cut(string(table), addressesAndState)
-	restOfLine, _, _ := strings.Cut(rest, "\n")
-	const uidField = 3 // The queues, the timer and the retransmissions come before it.
-	fields := strings.Fields(restOfLine)
-	if len(fields) <= uidField {
-		return 0, errNoSocket
-	}
-	uid, err := strconv.ParseUint(fields[uidField], 10, 32)
-	return uint32(uid), err
-}
-
-func formatProcAddress(address netip.AddrPort) string {
-	ip := binary.NativeEndian.Uint32(address.Addr().Unmap().AsSlice())
-	return fmt.Sprintf("%08X:%04X", ip, address.Port())
+	return found.UID, nil
 }

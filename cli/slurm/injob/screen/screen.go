@@ -67,6 +67,9 @@ func (s *Screen) startEmulator() {
 	s.modes.follow(emulator)
 	emulator.RegisterOscHandler(hyperlink, func([]byte) bool { return true }) // Each could take megabytes.
 	emulator.RegisterCsiHandler('J', s.eraseScrollback)
+	for _, repeating := range "bIXZ" { // The emulator would loop as often as any of these says.
+		emulator.RegisterCsiHandler(int(repeating), dropHugeCount)
+	}
 	go func() {
 		buffer := make([]byte, 256)
 		for {
@@ -95,6 +98,11 @@ func (s *Screen) eraseScrollback(params ansi.Params) (handled bool) {
 	s.emulator.ClearScrollback()
 	s.scrollback = s.scrollback[:0]
 	return true
+}
+
+func dropHugeCount(params ansi.Params) (handled bool) {
+	count, _, _ := params.Param(0, 1)
+	return count > maxColumns
 }
 
 // Close ends the screen's goroutine.

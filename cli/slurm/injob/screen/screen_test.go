@@ -128,6 +128,13 @@ func TestAnyOutputAndSizeIsSurvived(t *testing.T) {
 	})
 }
 
+func TestACountBeyondAnyScreenIsDropped(t *testing.T) {
+	s := newScreen(t, 2, 10, "a\x1b[2b\x1b[2000000000b\x1b[2000000000Z!")
+	if got := strings.TrimSpace(s.emulator.String()); got != "aaa!" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestOutputIsCutOnlyBetweenSequences(t *testing.T) {
 	for output, want := range map[string]string{
 		"a\x1b":              "a",

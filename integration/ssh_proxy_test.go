@@ -109,6 +109,11 @@ func TestSSHAndPortsReachIntoAJob(t *testing.T) {
 		ann.In(t).Becomes("squeue -hs -o %j", "batch")
 	})
 
+	t.Run("a sandbox", func(t *testing.T) {
+		ann.In(t).Says(`TMPDIR=/var/tmp skerry sandbox --nodes 2 -- sh -c 'skerry shell --detach -w n2 -J inner
+			ssh -F config -tt inner.skerry "echo on=\$SLURMD_NODENAME" </dev/null'`, "on=n2")
+	})
+
 	t.Run("forward", func(t *testing.T) {
 		ann := ann.In(t)
 		s := openScreen(t, ann)

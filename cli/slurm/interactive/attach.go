@@ -29,6 +29,8 @@ const (
 	inputBacklog = 1024
 	// lastWriteTimeout ends the wait for a terminal that takes no more output, once the command is to exit.
 	lastWriteTimeout = time.Second
+	// slowStartDelay is how long a shell may take to answer before the user is told of the wait.
+	slowStartDelay = 3 * time.Second
 )
 
 // longDetachKey matches the detach key as xterm and kitty send it to programs, such as Vim, that ask for longer codes.
@@ -63,14 +65,37 @@ type attachment struct {
 	over bool // Nothing more may be written.
 }
 
+// greetShell tells a shell the terminal's size, and returns its first output. Until then the terminal is left as it is,
+// so that Ctrl-C works while the job's script is slow to start, as when its image is being pulled.
+func (c *jobClient) greetShell(j *job.Job, conn *stepConn) (shell.Output, error) {
+	var first shell.Output
+	var errRead error
+	greeted := make(chan struct{})
+	go func() { // It ends with the step.
+		defer close(greeted)
+		_ = wire.Write(conn, sizeInput()) // It fails once the step has ended, and then so does the read.
+		errRead = wire.Read(conn, shell.MaxFrame, &first)
+	}()
+	slow := time.AfterFunc(slowStartDelay, func() { c.inform("waiting for the shell of job %d to answer", j.ID) })
+	defer slow.Stop()
+	if err := c.awaitEnd(greeted); err != nil {
+		return shell.Output{}, err
+	}
+	if errRead != nil {
+		conn.hangUp()
+		return first, lostConnection(j, conn)
+	}
+	return first, nil
+}
+
 // attach runs until the terminal detaches or the shell ends, and returns the command's exit status.
-func (c *jobClient) attach(j *job.Job, conn *stepConn) int {
+func (c *jobClient) attach(j *job.Job, conn *stepConn, first shell.Output) int {
 	restoreTerminal := c.makeTerminalRaw()
 	a := &attachment{conn: conn, inputs: make(chan shell.Input, inputBacklog)}
 	var reason error
 	err := c.interruptibly(func(ctx context.Context) error {
 		ctx, a.stop = context.WithCancelCause(ctx)
-		a.start(ctx)
+		a.start(ctx, first)
 		go c.warnOfEnd(ctx, j, func(text string) { a.send(ctx, shell.Input{Notice: text}) })
 		<-ctx.Done()
 		reason = context.Cause(ctx)
@@ -99,18 +124,18 @@ func (c *jobClient) attach(j *job.Job, conn *stepConn) int {
 	return c.fail(lostConnection(j, conn))
 }
 
-func (a *attachment) start(ctx context.Context) {
+func (a *attachment) start(ctx context.Context, first shell.Output) {
 	resized := make(chan os.Signal, 1)
+	resized <- unix.SIGWINCH // The size may have changed since the greeting.
 	signal.Notify(resized, unix.SIGWINCH)
-	a.sendSize(ctx)
 	go func() {
 		for range resized {
-			a.sendSize(ctx)
+			a.send(ctx, sizeInput())
 		}
 	}()
 	go a.writeInputs(ctx)
 	go func() { a.stop(a.readKeys(ctx)) }()
-	go func() { a.stop(a.showOutput()) }()
+	go func() { a.stop(a.showOutput(first)) }()
 }
 
 func (a *attachment) send(ctx context.Context, input shell.Input) {
@@ -120,12 +145,12 @@ func (a *attachment) send(ctx context.Context, input shell.Input) {
 	}
 }
 
-func (a *attachment) sendSize(ctx context.Context) {
+func sizeInput() shell.Input {
 	size := terminalSize()
 	if size == nil { // The terminal has hung up.
 		size = new(job.Terminal)
 	}
-	a.send(ctx, shell.Input{Size: size})
+	return shell.Input{Size: size}
 }
 
 // writeInputs stops the attachment when it comes to an empty input, so that the keys before that one are sent first.
@@ -164,16 +189,14 @@ func (a *attachment) readKeys(ctx context.Context) error {
 }
 
 // showOutput returns when the shell has no more.
-func (a *attachment) showOutput() error {
-	for {
-		var output shell.Output
+func (a *attachment) showOutput(output shell.Output) error {
+	for a.show(output) {
+		output = shell.Output{}
 		if err := wire.Read(a.conn, shell.MaxFrame, &output); err != nil {
 			return err
 		}
-		if !a.show(output) {
-			return io.EOF
-		}
 	}
+	return io.EOF
 }
 
 func (a *attachment) show(output shell.Output) (more bool) {

@@ -44,7 +44,6 @@ func Shell(options ShellOptions) int {
 	}
 	var id job.ID
 	var own ownJob
-	var conn *stepConn
 	err := c.interruptibly(func(ctx context.Context) error {
 		// This job does not end with its submitter, so the reply is needed even after a signal, to cancel the job.
 		submitted, err := api.Submit.Do(context.WithoutCancel(ctx), c.daemon, options.NewJob)
@@ -62,14 +61,15 @@ func Shell(options ShellOptions) int {
 		fmt.Println(id)
 		return 0
 	}
-	if err == nil {
-		conn, err = c.dialJob(own.Job, "", injob.Attach, nil)
+	if err != nil {
+		return c.giveUpShell(id, err)
 	}
+	conn, first, err := c.dialShell(own.Job)
 	if err != nil {
 		return c.giveUpShell(id, err)
 	}
 	c.inform("job %d runs on %s; %s detaches, and `skerry attach %[1]d` returns", id, conn.node, detachKeyName)
-	return c.attach(own.Job, conn)
+	return c.attach(own.Job, conn, first)
 }
 
 // giveUpShell leaves behind no job whose shell the user has not seen. The id is zero if none was submitted.
@@ -104,11 +104,24 @@ func Attach(idOrName string) int {
 	case !term.IsTerminal(unix.Stdin):
 		return c.fail(errors.New("the input is no terminal; use `ssh -t` to get one"))
 	}
-	conn, err := c.dialJob(own.Job, "", injob.Attach, nil)
-	if err != nil {
-		return c.fail(err)
+	conn, first, err := c.dialShell(own.Job)
+	if err == nil {
+		return c.attach(own.Job, conn, first)
 	}
-	return c.attach(own.Job, conn)
+	if interruptingSignal(err) == 0 {
+		if stopped := c.stoppedJob(own.Job); stopped != nil {
+			return c.reportEndOfShell(stopped)
+		}
+	}
+	return c.fail(err)
+}
+
+func (c *jobClient) dialShell(j *job.Job) (conn *stepConn, first shell.Output, err error) {
+	conn, err = c.dialJob(j, "", injob.Attach, nil)
+	if err == nil {
+		first, err = c.greetShell(j, conn)
+	}
+	return conn, first, err
 }
 
 // reportEndOfShell tells of a shell whose job has stopped, and returns the command's exit status.

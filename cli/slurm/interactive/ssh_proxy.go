@@ -33,7 +33,12 @@ func SSHProxy(idOrName, node string) int {
 	if err != nil {
 		return c.fail(err)
 	}
-	request := sshd.Request{HostKey: hostKey, User: own.User.Name, JobVariables: own.Environment(own.cluster)}
+	request := sshd.Request{
+		HostKey:        hostKey,
+		AuthorizedKeys: sshd.OwnPublicKeys(),
+		User:           own.User.Name,
+		JobVariables:   own.Environment(own.cluster),
+	}
 
 	// Both goroutines end with the process. An error of either only means that one side has hung up.
 	clientLeft := make(chan struct{})

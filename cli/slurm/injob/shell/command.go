@@ -3,7 +3,6 @@ package shell
 // This file starts the user's shell or command, and sees that it ends with its job.
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -32,7 +31,7 @@ type command struct {
 // startCommand starts the user's shell if argv is empty.
 func startCommand(argv []string, pty *pseudoTerminal) (*command, error) {
 	if len(argv) == 0 {
-		argv = []string{cmp.Or(os.Getenv("SHELL"), "/bin/sh")}
+		argv = []string{findShell()}
 	}
 	cmd := exec.Command(argv[0], argv[1:]...)
 	if errors.Is(cmd.Err, exec.ErrDot) { // The user put "." on PATH, and a shell would honour that.
@@ -46,6 +45,16 @@ func startCommand(argv []string, pty *pseudoTerminal) (*command, error) {
 	cmd.Stderr = pty.slave
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	return &command{cmd: cmd, pty: pty}, cmd.Start()
+}
+
+// findShell falls back on a common shell where the node or the job's image lacks the user's own.
+func findShell() string {
+	for _, name := range []string{os.Getenv("SHELL"), "bash"} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path
+		}
+	}
+	return "/bin/sh"
 }
 
 // exitForStartError gives the status that a shell would.

@@ -26,6 +26,8 @@ import (
 type Request struct {
 	// HostKey is the text of the private key.
 	HostKey []byte `json:"host_key"`
+	// AuthorizedKeys has the public keys that count where the server cannot be made to accept any.
+	AuthorizedKeys []byte `json:"authorized_keys"`
 	// User is the name of the job's user.
 	User string `json:"user"`
 	// JobVariables describes the whole job, as [job.Job.Environment] does.
@@ -47,12 +49,17 @@ func Serve(scratch string) error {
 	if err != nil {
 		return err
 	}
+	authorizedKeys, err := newMemoryFile(request.AuthorizedKeys)
+	if err != nil {
+		return err
+	}
 	runtime.LockOSThread() // The server must be started from the thread that prepareTerminals has changed.
 	config, err := newMemoryFile(settings{
-		user:         request.User,
-		hostKey:      hostKey,
-		hasTerminals: prepareTerminals(),
-		variables:    sessionVariables(os.Environ(), scriptVariables(scratch), request.JobVariables),
+		user:           request.User,
+		hostKey:        hostKey,
+		authorizedKeys: authorizedKeys,
+		hasTerminals:   prepareTerminals(),
+		variables:      sessionVariables(os.Environ(), scriptVariables(scratch), request.JobVariables),
 	}.text())
 	if err != nil {
 		return err
@@ -96,14 +103,15 @@ func newMemoryFile(content []byte) (string, error) {
 
 // settings is what differs between one config file of the server and another.
 type settings struct {
-	user         string
-	hostKey      string
-	hasTerminals bool
-	variables    []string
+	user           string
+	hostKey        string
+	authorizedKeys string
+	hasTerminals   bool
+	variables      []string
 }
 
 // fixedSettings leave out all that needs root. The command that lists a user's keys only repeats the key on offer.
-// Where the server does not trust that command, the user's own file of keys still counts.
+// In a user namespace that command is not root's, so the server refuses it, and only the file of keys counts.
 const fixedSettings = `UsePAM no
 PasswordAuthentication no
 ChallengeResponseAuthentication no
@@ -122,6 +130,7 @@ func (s settings) text() []byte {
 	var text strings.Builder
 	text.WriteString(fixedSettings)
 	fmt.Fprintf(&text, "HostKey %s\n", s.hostKey)
+	fmt.Fprintf(&text, "AuthorizedKeysFile %s\n", s.authorizedKeys)
 	fmt.Fprintf(&text, "AuthorizedKeysCommandUser \"%s\"\n", s.user)
 	if os.Getuid() == 0 { // Only root's server could let anyone else in.
 		fmt.Fprintf(&text, "AllowUsers \"%s\"\n", s.user)

@@ -70,3 +70,21 @@ func createHostKey(path string) error {
 	}
 	return nil
 }
+
+// OwnPublicKeys gathers the keys that the user has here, and those with which the user may log in here.
+func OwnPublicKeys() []byte {
+	const maxBytes = 256 << 10
+	dir := filepath.Join(os.Getenv("HOME"), ".ssh")
+	files, _ := os.ReadDir(dir) // Most servers need no list, so a file that cannot be read is passed over.
+	var keys []byte
+	for _, file := range files {
+		if file.Name() != "authorized_keys" && filepath.Ext(file.Name()) != ".pub" {
+			continue
+		}
+		text, _ := os.ReadFile(filepath.Join(dir, file.Name()))
+		if len(keys)+len(text) < maxBytes {
+			keys = append(append(keys, text...), '\n')
+		}
+	}
+	return keys
+}

@@ -193,7 +193,7 @@ func (e *environment) addMemory(j *Job) {
 		perNode, perCPU := leastMemory(j.Allocation)
 		if shape.AllMemory {
 			e.setNumber("MEM_PER_NODE", int64(perNode/topology.MiB))
-		} else {
+		} else if perCPU > 0 { // A partition may give no memory by default.
 			e.setNumber("MEM_PER_CPU", int64(perCPU/topology.MiB))
 		}
 	}

@@ -56,6 +56,8 @@ type Job struct {
 	Partition string `json:"partition,omitzero"`
 	// TimeLimit is the limit in force, with the partition's default applied. Zero is no limit.
 	TimeLimit time.Duration `json:"time_limit,omitzero"`
+	// CutBy names the reservation that gave the run its TimeLimit, if the job had none.
+	CutBy string `json:"cut_by,omitzero" format:"2,optional"`
 	// Extended is how much of TimeLimit its user added while it ran.
 	Extended   time.Duration `json:"extended,omitzero"`
 	Allocation Allocation    `json:"allocation,omitzero"`

@@ -59,8 +59,9 @@ type Request struct {
 	Dependency Dependency `json:"dependency,omitzero"`
 	Requeue    Requeue    `json:"requeue,omitzero"`
 
-	// These labels are recorded and shown, and have no other effect.
+	// Account is only a label, unless the cluster declares accounts. Then the leader fills in the owner's default.
 	Account string `json:"account,omitzero"`
+	// These labels are recorded and shown, and have no other effect.
 	QOS     string `json:"qos,omitzero"`
 	WCKey   string `json:"wckey,omitzero"`
 	Comment string `json:"comment,omitzero"`

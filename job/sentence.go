@@ -77,6 +77,8 @@ func (c *Cause) describeTimeLimit(j *Job) string {
 	remedy := "raise --time"
 	if limitOfSrun {
 		remedy = "raise srun's --time"
+	} else if j.CutBy != "" {
+		remedy = "it had none of its own, and got that one to end as reservation " + j.CutBy + " began"
 	} else if j.CutByDeadline() {
 		remedy = "its deadline set that limit, so move --deadline"
 	}

@@ -12,7 +12,8 @@ import (
 // Admit refuses a job that can never run, with the numbers and the flag to change. Nodes that are down
 // or drained still count. It returns the first partition that would take the job, and its time limit there.
 //
-// The snapshot's jobs are read only if [Cluster.CountsQueued] is true.
+// The snapshot's jobs are read only if [Cluster.CountsQueued] is true. The owner's own waiting jobs are then enough,
+// unless [Cluster.CountsQueuedOfAccounts] is true too.
 func Admit(now time.Time, s Snapshot, j *job.Job) (partition string, limit time.Duration, err error) {
 	c := s.Cluster
 	for _, name := range partitionNames(j) {
@@ -31,7 +32,7 @@ func Admit(now time.Time, s Snapshot, j *job.Job) (partition string, limit time.
 		p := c.partition(name)
 		err := t.admit(j, p)
 		if err == nil && c.countsQueued {
-			err = c.checkQueuedJobs(s.Pending, j, p)
+			err = cmp.Or(c.checkQueuedJobs(s.Pending, j, p), c.checkQueuedInAccount(s.Pending, j))
 		}
 		if err == nil {
 			return p.Name, orZero(p.timeFor(j).limit), nil // A deadline cuts the limit only once the start is known.
@@ -61,7 +62,7 @@ func (t *timeline) admit(j *job.Job, p *partition) error {
 	if placement == nil {
 		return t.whyInfeasible(d)
 	}
-	quota := t.newQuota(&j.User)
+	quota := t.emptyQuota(d)
 	if quota == nil {
 		return nil
 	}
@@ -82,7 +83,8 @@ func (t *timeline) checkTimes(d *demand) error {
 	if request.Begin.After(start) {
 		start = request.Begin
 	}
-	if r := d.reservation; r != nil {
+	if d.reservation != nil {
+		r := new(d.reservation.AsOf(start))
 		if r.Start.After(start) {
 			start = r.Start
 		}
@@ -102,17 +104,24 @@ func (t *timeline) checkTimes(d *demand) error {
 	return nil
 }
 
-// whyOverLimit names the limit that a job breaks even with none of its owner's others running.
+// whyOverLimit names the limit or the budget that a job breaks even if it is the only one.
 func (t *timeline) whyOverLimit(d *demand, quota *quota) error {
 	amount := t.leastAmount(*d)
 	counter := quota.exceeded(d.partition, &amount, 0)
+	if line := quota.budget.exceeded(hoursOf(&amount, d.limit), Hours{}); counter == nil && line != nil {
+		return quota.budget.whyNeverFits(line, d.limit)
+	}
 	if counter == nil { // It is within the limits on the fewest nodes, but a pass would not find that placement.
 		return fmt.Errorf("the job takes more than %s may have at once; lower --nodes", d.job.User.Name)
 	}
 	remedy := "ask an admin to raise the limit"
 	if counter.name != runningJobs {
-		remedy = "lower " + optionFor(job.Resource(counter.name))
-		if d.gpuShare > 0 && counter.name == limitName(job.GPU) {
+		resource := job.Resource(counter.name)
+		if _, isTyped := counter.name.gpuType(); isTyped {
+			resource = job.GPU
+		}
+		remedy = "lower " + optionFor(resource)
+		if d.gpuShare > 0 && resource == job.GPU {
 			remedy = "lower " + optionFor(job.GPUMemory)
 		}
 		if d.Exclusive != "" {
@@ -120,5 +129,6 @@ func (t *timeline) whyOverLimit(d *demand, quota *quota) error {
 		}
 	}
 	return fmt.Errorf("the job takes %s, but %s may have %s at once; %s",
-		counter.name.text(counter.name.count(&amount)), d.job.User.Name, counter.name.text(counter.most), remedy)
+		counter.name.text(counter.name.count(&amount)), counter.holderText(&d.job.User),
+		counter.name.text(counter.most), remedy)
 }

@@ -48,7 +48,7 @@ func (d *demand) memoryFor(n *node, usedCPUs, bookedCPUs, gpus int) job.Bytes {
 	case d.AllMemory:
 		return n.full.memory()
 	}
-	return n.defaultMemory(bookedCPUs)
+	return d.partition.defaultMemory(n, bookedCPUs)
 }
 
 // cpuChoice is the CPUs that a job books on a node, and the memory that goes with them.

@@ -7,7 +7,7 @@ import "sync/atomic"
 type buffers struct {
 	jobs       []queuedJob
 	needs      []needs
-	queue      queue
+	positions  heap
 	running    []booking
 	candidates []candidate
 }
@@ -25,7 +25,10 @@ func (p *pass) takeBuffers() {
 		spare = new(buffers)
 	}
 	p.jobs = withRoomFor(spare.jobs, len(p.snapshot.Pending))
-	p.queue = withRoomFor(spare.queue, len(p.snapshot.Pending))
+	p.queue.lanes = []heap{nil}
+	if !p.goesByAccounts() {
+		p.queue.lanes[0] = withRoomFor(spare.positions, len(p.snapshot.Pending))
+	}
 	if cap(spare.needs) <= 2*cap(p.jobs) {
 		p.needs = spare.needs
 	}
@@ -49,7 +52,7 @@ func (p *pass) releaseBuffers() {
 	spareBuffers.Store(&buffers{
 		jobs:       p.jobs[:0],
 		needs:      p.needs[:0],
-		queue:      p.queue[:0],
+		positions:  p.queue.lanes[0][:0],
 		running:    p.running[:0],
 		candidates: p.candidateBuffer[:0],
 	})

@@ -64,12 +64,14 @@ func (c *calendar) firstDuring(now time.Time, w *window, own *job.Reservation) *
 }
 
 func (c *Cluster) indexReservations(reservations []job.Reservation) {
-	c.reservations = slices.Clone(reservations)
+	for _, r := range reservations {
+		c.reservations = append(c.reservations, nextOccurrences(r)...)
+	}
 	slices.SortStableFunc(c.reservations, func(a, b job.Reservation) int { return a.Start.Compare(b.Start) })
-	c.reservationByName = make(map[string]*job.Reservation, len(reservations))
+	c.occurrences = make(map[string][]*job.Reservation, len(reservations))
 	for i := range c.reservations {
 		r := &c.reservations[i]
-		c.reservationByName[r.Name] = r
+		c.occurrences[r.Name] = append(c.occurrences[r.Name], r)
 		for _, name := range r.Nodes {
 			if n, known := c.byName[name]; known {
 				c.nodes[n].reservations.add(r)
@@ -78,10 +80,30 @@ func (c *Cluster) indexReservations(reservations []job.Reservation) {
 	}
 }
 
-// reservation finds one by name, or returns nil if there is none or it is over.
+// repeatsKnownFor is how far ahead a reservation that repeats is written out.
+const repeatsKnownFor = 5 * 7 * 24 * time.Hour
+
+// nextOccurrences writes out a reservation. If it repeats, the last has no end and stands for all the rest, or a job
+// that is too long for the gaps would seem to fit after it.
+func nextOccurrences(first job.Reservation) []job.Reservation {
+	all := []job.Reservation{first}
+	if first.Repeat == nil {
+		return all
+	}
+	for r := first; r.Start.Sub(first.Start) < repeatsKnownFor; {
+		r = r.AsOf(r.End)
+		all = append(all, r)
+	}
+	all[len(all)-1].End = time.Time{}
+	return all
+}
+
+// reservation finds one by name, as of now. It returns nil if there is none or it is over.
 func (c *Cluster) reservation(name string, now time.Time) *job.Reservation {
-	if r := c.reservationByName[name]; r != nil && timeUntilEnd(r, now) > 0 {
-		return r
+	for _, r := range c.occurrences[name] {
+		if timeUntilEnd(r, now) > 0 {
+			return r
+		}
 	}
 	return nil
 }

@@ -11,10 +11,12 @@ import (
 // Cluster is the nodes, settings and reservations, indexed for scheduling.
 // It never changes, and is safe for concurrent use.
 type Cluster struct {
-	policy Policy
-	// reservations is in the order of their starts.
-	reservations      []job.Reservation
-	reservationByName map[string]*job.Reservation
+	policy   Policy
+	accounts accountIndex
+	// reservations is in the order of their starts. One that repeats is there for each of its next occurrences.
+	reservations []job.Reservation
+	// occurrences has the elements of reservations by their names.
+	occurrences map[string][]*job.Reservation
 
 	// nodes holds the machines in the order of their names, and then the one at clusterNode.
 	// Everywhere in this package, a node's number is its index here.
@@ -29,6 +31,7 @@ type Cluster struct {
 	islands          []string
 	partitions       []partition
 	defaultPartition *partition
+	partitionRanks   int            // It counts the different priorities of the partitions.
 	gpuModels        []topology.GPU // It has one card of each model.
 	largestGPU       job.Bytes      // It is the most memory that any card has.
 	total            job.Amount     // It is everything that jobs can book.
@@ -38,22 +41,17 @@ type Cluster struct {
 	countsQueued bool
 	// summedLimits names the limits that add up over a user's running jobs, in the order in which they are checked.
 	summedLimits []limitName
-}
-
-// partition is a Partition with its nodes looked up.
-type partition struct {
-	Partition
-	index int
-	// nodes lists those that have CPUs, grouped by island and then by leaf switch. The search relies on that order.
-	nodes []int
+	// limitedGPUTypes lists the types that any limit names.
+	limitedGPUTypes []string
 }
 
 // NewCluster indexes its arguments, which must not change afterwards.
 func NewCluster(nodes []Node, policy Policy, reservations []job.Reservation) *Cluster {
 	c := &Cluster{
-		policy: policy,
-		nodes:  make([]node, 0, len(nodes)+1),
-		byName: make(map[string]int, len(nodes)),
+		policy:   policy,
+		accounts: newAccountIndex(policy.Accounts),
+		nodes:    make([]node, 0, len(nodes)+1),
+		byName:   make(map[string]int, len(nodes)),
 	}
 	for _, n := range nodes {
 		c.nodes = append(c.nodes, node{Node: n})
@@ -110,23 +108,6 @@ func (c *Cluster) numberSwitches() []int {
 	return grouped
 }
 
-func (c *Cluster) indexPartitions(grouped []int) {
-	declared := c.policy.Partitions
-	if len(declared) == 0 {
-		declared = []Partition{{Name: "main"}}
-	}
-	for i, p := range declared {
-		nodes := grouped
-		if p.Nodes != nil {
-			isMember := c.nodeSet(p.Nodes)
-			nodes = filter(grouped, func(n int) bool { return isMember[n] })
-		}
-		c.partitions = append(c.partitions, partition{Partition: p, index: i, nodes: nodes})
-	}
-	marked := slices.IndexFunc(declared, func(p Partition) bool { return p.Default })
-	c.defaultPartition = &c.partitions[max(0, marked)]
-}
-
 // Hardware returns what a node offers, or nil if the cluster has no such node.
 func (c *Cluster) Hardware(name string) *topology.Hardware {
 	n, known := c.byName[name]
@@ -150,19 +131,6 @@ func (c *Cluster) nodeSet(names []string) []bool {
 		}
 	}
 	return set
-}
-
-// partition finds one by name, or returns nil. The empty name is the default's.
-func (c *Cluster) partition(name string) *partition {
-	if name == "" {
-		return c.defaultPartition
-	}
-	for i := range c.partitions {
-		if c.partitions[i].Name == name {
-			return &c.partitions[i]
-		}
-	}
-	return nil
 }
 
 // filter returns a new list of the elements that keep accepts.

@@ -25,7 +25,7 @@ func TestChargedGivesTheSameBitsOnEveryProcessor(t *testing.T) {
 		run := &job.Job{ID: job.ID(i + 1), Allocation: job.Allocation{alloc}, Started: now.Add(-elapsed), Ended: now}
 		run.User.UID = uint32(i % 5)
 		ledger = ledger.Charged(cluster, run)
-		for _, account := range ledger.Accounts {
+		for _, account := range ledger.Users {
 			fmt.Fprintln(all, math.Float64bits(account.Usage.Seconds))
 		}
 		fmt.Fprintln(all, math.Float64bits(ledger.Total.Seconds))

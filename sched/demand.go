@@ -16,7 +16,11 @@ type demand struct {
 	timeRange
 	job         *job.Job
 	partition   *partition
+	account     *Account // It is nil if the job is in none.
 	reservation *job.Reservation
+
+	// cutAfter, unless it is zero, lets a reservation end the job, if that begins at least this long after its start.
+	cutAfter time.Duration
 
 	// eligible lists the nodes that it may use, in the order of partition.nodes.
 	eligible []int
@@ -81,12 +85,10 @@ func (c *Cluster) demandOf(now time.Time, j *job.Job, partitionName string) (*de
 	if p == nil {
 		return nil, c.noSuchPartition(partitionName)
 	}
-	if len(p.Groups) > 0 && j.User.UID != 0 && !j.User.InAny(p.Groups) {
-		return nil, refuse(PartitionConfig,
-			"partition %s is only for the groups %s, and %s is in none of them; choose another with --partition",
-			p.Name, strings.Join(p.Groups, ", "), j.User.Name)
+	d := &demand{Shape: &j.Request.Shape, job: j, partition: p, account: c.accountOf(j)}
+	if !p.admits(&j.User, d.account) {
+		return nil, c.whyNotAdmitted(p, &j.User)
 	}
-	d := &demand{Shape: &j.Request.Shape, job: j, partition: p}
 	if err := d.resolve(d.Shape); err != nil {
 		return nil, &refusal{err, BadConstraints}
 	}
@@ -94,10 +96,13 @@ func (c *Cluster) demandOf(now time.Time, j *job.Job, partitionName string) (*de
 	if refused := c.resolveDevices(d); refused != nil {
 		return nil, refused
 	}
-	if refused := d.resolveTime(now); refused != nil {
+	if refused := c.resolveTime(now, d); refused != nil {
 		return nil, refused
 	}
 	if refused := c.boundNodes(d); refused != nil {
+		return nil, refused
+	}
+	if refused := d.boundMemory(); refused != nil {
 		return nil, refused
 	}
 	if refused := c.findReservation(now, d); refused != nil {
@@ -170,18 +175,19 @@ func (c *Cluster) resolveDevices(d *demand) *refusal {
 	return nil
 }
 
-func (d *demand) resolveTime(now time.Time) *refusal {
+func (c *Cluster) resolveTime(now time.Time, d *demand) *refusal {
 	p := d.partition
 	asked := p.timeFor(d.job)
 	if asked.limit > p.maxTime() {
 		return refuse(PartitionTimeLimit, "the job asks for %s, but partition %s allows at most %s; lower --time",
 			timeText(asked.limit), p.Name, timeText(p.MaxTime))
 	}
+	d.cutAfter = c.cutAfterFor(asked.shortest)
 	d.timeRange = asked.cutToDeadline(now, d.job)
 	return nil
 }
 
-// boundNodes applies the partition's and the owner's bounds on a job's count of nodes.
+// boundNodes applies the partition's, the owner's and the account's bounds on a job's count of nodes.
 func (c *Cluster) boundNodes(d *demand) *refusal {
 	p := d.partition
 	if p.MinNodes > d.maxNodes {
@@ -205,7 +211,12 @@ func (c *Cluster) boundNodes(d *demand) *refusal {
 		return refuse(NodeLimit, "the job needs %s, but %s may use %d in one job; lower --nodes",
 			job.Counted(d.minNodes, "node"), d.job.User.Name, most)
 	}
-	d.maxNodes = min(d.maxNodes, most)
+	ofAccount := int(min(d.account.limit(nodesPerJob).most, many))
+	if d.minNodes > ofAccount {
+		return refuse(AccountNodeLimit, "the job needs %s, but account %s may use %d in one job; lower --nodes",
+			job.Counted(d.minNodes, "node"), d.account.Name, ofAccount)
+	}
+	d.maxNodes = min(d.maxNodes, most, ofAccount)
 	return nil
 }
 
@@ -221,11 +232,14 @@ func (c *Cluster) findReservation(now time.Time, d *demand) *refusal {
 		return refuse(ReservationDeleted,
 			"there is no reservation %.40q, or it is over; drop --reservation, or see `scontrol show reservation`",
 			name)
-	case !d.reservation.Admits(owner) && owner.UID != 0:
-		return refuse(Reservation, "reservation %s is not for %s; drop --reservation, or ask an admin to add you",
-			name, owner.Name)
+	case owner.UID == 0 || d.reservation.Admits(owner, d.account.name()):
+		return nil
+	case len(d.reservation.Accounts) > 0:
+		return refuse(Reservation, "reservation %s is for the accounts %s, and the job of %s is in none of them; "+
+			"change --account, or drop --reservation", name, firstFewText(d.reservation.Accounts, "and"), owner.Name)
 	}
-	return nil
+	return refuse(Reservation, "reservation %s is not for %s; drop --reservation, or ask an admin to add you",
+		name, owner.Name)
 }
 
 // makeMinimal leaves the job only what it cannot do without: no default CPUs for its GPUs, and no extra nodes.

@@ -32,14 +32,14 @@ func (p *pass) planAhead(last int) bool {
 			hasClaim[b.job] = true
 		}
 	}
-	for estimates := 0; len(p.queue) > 0; estimates++ {
+	for estimates := 0; p.queue.length > 0; estimates++ {
 		if last >= 0 && !p.plan.Waits.At(last).Start.IsZero() {
 			break
 		}
 		if estimates >= maxEstimates || p.effort > maxEstimateEffort {
 			return false
 		}
-		index := p.queue.pop().job
+		index := p.popNext()
 		q := &p.jobs[index]
 		if !hasClaim[q.job] && p.estimate(q) {
 			p.queueNextElement(index)
@@ -52,7 +52,7 @@ func (p *pass) planAhead(last int) bool {
 
 // requeueUnplanned fills the queue anew, with the jobs and elements that wait for their turn and have no planned start.
 func (p *pass) requeueUnplanned() {
-	p.queue = p.queue[:0]
+	p.queue.reset(len(p.queue.lanes))
 	for i := range p.jobs {
 		q := &p.jobs[i]
 		wait := p.plan.Waits.At(q.pendingIndex)
@@ -65,10 +65,10 @@ func (p *pass) requeueUnplanned() {
 			q.elementsServed++
 		}
 		if q.elementsLeft > 0 {
-			p.queue = append(p.queue, p.promotedPositionOf(i))
+			p.queue.add(p.laneOf(q), p.promotedPositionOf(i))
 		}
 	}
-	p.queue.init()
+	p.queue.sort()
 }
 
 // estimate plans a start for a job's next element, and reports whether it could.

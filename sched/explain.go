@@ -99,10 +99,10 @@ func (x *explainer) say(format string, args ...any) {
 	x.Lines = append(x.Lines, strings.ToUpper(line[:1])+line[1:])
 }
 
-// ownerQuota is the quota of the job's owner.
-func (x *explainer) ownerQuota() *quota {
-	owner := x.userOf(x.job)
-	return x.users[owner].quota
+// member is the job's owner in its account.
+func (x *explainer) member() *member {
+	index := x.memberOf(x.job)
+	return &x.members[index]
 }
 
 func (x *explainer) sayNeed(d *demand) {

@@ -54,7 +54,7 @@ func (x *explainer) wouldStart(d *demand, change func(*job.Shape)) bool {
 		return false
 	}
 	w, placement := x.placeNow(changed, changed.shortest)
-	g, _ := x.grantWithinQuota(x.ownerQuota(), changed, w, placement)
+	g, _ := x.grantWithinQuota(x.member().quota, changed, w, placement)
 	return g != nil
 }
 

@@ -1,8 +1,6 @@
 package sched
 
 import (
-	"slices"
-
 	"skerry/job"
 )
 
@@ -36,6 +34,8 @@ func (x *explainer) sayWhyBlocked(d *demand) {
 		x.addBlockers(func(other *job.Job) bool { return other.Array != nil && other.Array.ID == j.Array.ID })
 	case BadConstraints:
 		x.say("It cannot start as things are set up: %v.", x.whyInfeasible(d))
+	case CPUBudget, GPUBudget:
+		x.sayBudget(d)
 	default:
 		x.sayLimit(d)
 	}
@@ -72,57 +72,4 @@ func (x *explainer) addBlockers(isInWay func(*job.Job) bool) {
 			x.Blockers = append(x.Blockers, other.ID)
 		}
 	}
-}
-
-// sayLimit explains the limit that the job's reason stands for, if it stands for one.
-func (x *explainer) sayLimit(d *demand) {
-	quota := x.ownerQuota()
-	index := x.findLimit(d, quota)
-	if index < 0 {
-		return
-	}
-	counter := quota.byPartition[d.partition.index][index]
-	owner := &x.job.User
-	x.addBlockers(func(other *job.Job) bool {
-		p := x.partition(other.Partition)
-		if other.User.UID != owner.UID || p == nil || quota.byPartition[p.index][index].scope != counter.scope {
-			return false
-		}
-		held := other.Allocation.Total()
-		return counter.name.count(&held) > 0
-	})
-	where := ""
-	if counter.scope != nil {
-		where = " in partition " + counter.scope.Name
-	}
-	x.say("The limit for %s%s is %s at once, with %s in use.",
-		owner.Name, where, counter.name.text(counter.most), counter.name.text(counter.used))
-	if len(x.Blockers) == 0 {
-		return
-	}
-	blockers := x.snapshot.jobsText(x.Blockers)
-	if len(x.Blockers) == 1 {
-		x.say("It can start once %s has ended; until then its start is unknown.", blockers)
-	} else {
-		x.say("It can start once enough of %s have ended; until then its start is unknown.", blockers)
-	}
-}
-
-// findLimit returns the index among Cluster.summedLimits of the limit behind the job's reason, or -1.
-// Several limits can have one reason, and then it is the first that the job would break.
-func (x *explainer) findLimit(d *demand, quota *quota) int {
-	if quota == nil {
-		return -1
-	}
-	counters := quota.byPartition[d.partition.index]
-	amount := x.leastAmount(*d)
-	hasReason := func(c limitCounter) bool { return c.name.reason() == x.Wait.Reason }
-	broken := slices.IndexFunc(counters, func(c limitCounter) bool {
-		added := c.name.count(&amount)
-		return hasReason(c) && added > 0 && c.used+added > c.most
-	})
-	if broken >= 0 {
-		return broken
-	}
-	return slices.IndexFunc(counters, hasReason)
 }

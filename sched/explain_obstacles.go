@@ -19,6 +19,8 @@ func (x *explainer) sayObstacles(d *demand) {
 		}
 	case Priority:
 		x.sayJobsAhead()
+		x.sayHigherPartitions(d)
+		x.sayShares()
 	}
 	x.sayGPUStates(d)
 	x.sayVictims()
@@ -67,6 +69,9 @@ func (x *explainer) sayReservation(r *job.Reservation) {
 		x.say("It would run into %s, which holds %s from %s%s.", name, nodes, momentText(r.Start), until)
 	} else {
 		x.say("%s holds %s%s.", name, nodes, until)
+	}
+	if r.Repeat != nil {
+		x.say("That reservation repeats %s, so a job must fit between two of its times.", r.Repeat.Every.Text())
 	}
 }
 

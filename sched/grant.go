@@ -8,7 +8,9 @@ import (
 
 // grant is a placement spelled out: what the job would get, and the bookings that would keep it.
 type grant struct {
-	start      time.Duration
+	start, end time.Duration
+	// cutBy is the reservation that makes the end earlier than that of the window, or nil.
+	cutBy      *job.Reservation
 	allocation job.Allocation
 	bookings   []booking
 	// amount is what counts towards the owner's limits. It counts the CPUs even where the allocation lacks their ids.
@@ -20,8 +22,14 @@ func (t *timeline) grantOf(d *demand, w *window, placement []candidate, wantCPUI
 	if placement == nil {
 		return nil
 	}
+	cutBy := t.firstCut(d, w, placement)
+	if cutBy != nil {
+		w = w.until(cutBy, t.now)
+	}
 	g := &grant{
 		start:      w.from,
+		end:        w.to,
+		cutBy:      cutBy,
 		allocation: make(job.Allocation, 0, len(placement)),
 		bookings:   make([]booking, 0, len(placement)),
 	}
@@ -52,6 +60,7 @@ func (t *timeline) grantOf(d *demand, w *window, placement []candidate, wantCPUI
 		g.bookings = append(g.bookings, t.bookingOf(d, t.clusterNode, w, d.clusterUse))
 		g.amount.Others = g.amount.Others.Plus(g.allocation.OfCluster()...)
 	}
+	g.amount = t.withGPUTypes(g.amount, g.allocation)
 	return g
 }
 

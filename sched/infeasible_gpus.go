@@ -107,7 +107,7 @@ func cardsText(cards []topology.GPU) string {
 			parts = append(parts, part)
 		}
 	}
-	return "there are " + firstFewText(parts)
+	return "there are " + firstFewText(parts, "and")
 }
 
 // comparableSize writes a size, and adds it in MiB if some card's size is written in that unit.

@@ -58,7 +58,8 @@ func (p *pass) equivalenceKey(q *queuedJob) key {
 	s.Switches = maxSwitchesOf(p.now, j)
 	s.Layout.Plane = 0 // It only numbers the ranks.
 	// Any job's --exclusive=user, even one that starts later in this pass, tells one owner from another.
-	k := p.keyBuffer[:0].number(int64(q.class)).number(int64(j.User.UID))
+	// The member stands for the owner and the account.
+	k := p.keyBuffer[:0].number(int64(q.class)).number(int64(q.member)).flag(q.mayBeCut)
 	for _, count := range s.Counts() {
 		k = k.number(int64(count))
 	}
@@ -77,7 +78,7 @@ func (p *pass) equivalenceKey(q *queuedJob) key {
 	if timesMatter {
 		k = k.number(int64(j.Request.TimeLimit)).number(int64(j.Request.TimeMin)).number(j.Request.Deadline.Unix())
 	}
-	if q.hasOtherTerms || p.hasLimits || len(q.partition.Groups) > 0 {
+	if q.hasOtherTerms || p.hasLimits || !q.partition.IsForEveryone() {
 		k = k.text(j.User.Name).texts(j.User.GroupNames)
 	}
 	p.keyBuffer = k

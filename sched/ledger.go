@@ -2,7 +2,6 @@ package sched
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -16,21 +15,67 @@ const (
 	recentRuns = 2
 )
 
-// Ledger is each user's past usage and latest run times. Its zero value is empty, and no method changes it.
+// Ledger is each user's past usage and latest run times, and what each account has spent.
+// Its zero value is empty, and no method changes it.
 // It is part of the replicated state, so what a run is charged may change only with a new format.
 type Ledger struct {
-	Accounts []*Account `json:"accounts,omitzero"` // They are in the order of their UIDs.
-	Total    Decaying   `json:"total,omitzero"`
+	Users []*UserUsage `json:"accounts,omitzero"` // They are in the order of their UIDs.
+	Total Decaying     `json:"total,omitzero"`
+	// Spending is in the order of the accounts' names.
+	Spending []*Spending `json:"spending,omitzero" format:"2"`
 }
 
-// Account is what the ledger has on one user.
-type Account struct {
+// UserUsage is what the ledger has on one user.
+type UserUsage struct {
 	UID       uint32    `json:"uid"`
 	User      string    `json:"user"`
 	Usage     Decaying  `json:"usage"`
 	LastStart time.Time `json:"last_start"`
 	// Recent has the runs of the jobs that were submitted last, the latest first.
 	Recent []PastRun `json:"recent,omitzero"`
+	// ByAccount has the parts of Usage that were in the cluster's accounts.
+	ByAccount []AccountUsage `json:"by_account,omitzero" format:"2"`
+}
+
+// AccountUsage is a user's usage in one account.
+type AccountUsage struct {
+	Account string   `json:"account"`
+	Usage   Decaying `json:"usage"`
+}
+
+// in is the user's usage in an account or, for the empty name, in none.
+func (u *UserUsage) in(account string, now time.Time) float64 {
+	rest := u.Usage.at(now)
+	for _, part := range u.ByAccount {
+		if part.Account == account {
+			return part.Usage.at(now)
+		}
+		rest -= part.Usage.at(now)
+	}
+	if account != "" {
+		return 0
+	}
+	return max(0, rest)
+}
+
+// addInAccount changes a copy of a user's record. It drops the parts that are long unused.
+func (u *UserUsage) addInAccount(account string, used Decaying) {
+	isForgotten := func(part AccountUsage) bool { return used.At.Sub(part.Usage.At) > forgetAfter }
+	u.ByAccount = slices.DeleteFunc(slices.Clone(u.ByAccount), isForgotten)
+	at := slices.IndexFunc(u.ByAccount, func(part AccountUsage) bool { return part.Account == account })
+	if at < 0 {
+		u.ByAccount = append(u.ByAccount, AccountUsage{Account: account, Usage: used})
+	} else {
+		u.ByAccount[at].Usage = portableDecay.sum(u.ByAccount[at].Usage, used)
+	}
+}
+
+// usageOf is a user's usage in an account or, for the empty name, in none.
+func (l Ledger) usageOf(uid uint32, account string, now time.Time) float64 {
+	if at, found := l.find(uid); found {
+		return l.Users[at].in(account, now)
+	}
+	return 0
 }
 
 // PastRun is how long a job ran.
@@ -62,9 +107,9 @@ func (c *Cluster) weightOfNeed(need *job.Amount) float64 {
 	return weight
 }
 
-// find returns the index at which a user's account is, or would be.
+// find returns the index at which a user's record is, or would be.
 func (l Ledger) find(uid uint32) (index int, found bool) {
-	return slices.BinarySearchFunc(l.Accounts, uid, func(a *Account, uid uint32) int { return cmp.Compare(a.UID, uid) })
+	return slices.BinarySearchFunc(l.Users, uid, func(a *UserUsage, uid uint32) int { return cmp.Compare(a.UID, uid) })
 }
 
 // Charged returns the ledger after a run has ended. The job must still have that run's Allocation, Started and Ended.
@@ -81,75 +126,38 @@ func (l Ledger) charged(c *Cluster, j *job.Job, d decay) Ledger {
 	held := j.Allocation.Total()
 	used := Decaying{Seconds: float64(c.weight(&held) * d.accrued(elapsed)), At: j.Ended}
 
-	accounts, account := l.withAccountCopied(j.User.UID, j.Ended)
-	account.User = j.User.Name
-	account.Usage = d.sum(account.Usage, used)
-	if j.Started.After(account.LastStart) {
-		account.LastStart = j.Started
+	users, user := l.withUserCopied(j.User.UID, j.Ended)
+	user.User = j.User.Name
+	user.Usage = d.sum(user.Usage, used)
+	if j.Started.After(user.LastStart) {
+		user.LastStart = j.Started
 	}
 	if preemptedFor(j) == 0 { // A run that was cut short says nothing of the next.
-		recent := append([]PastRun{{Job: j.ID, Elapsed: elapsed}}, account.Recent...)
+		recent := append([]PastRun{{Job: j.ID, Elapsed: elapsed}}, user.Recent...)
 		slices.SortStableFunc(recent, func(a, b PastRun) int { return cmp.Compare(b.Job, a.Job) })
-		account.Recent = recent[:min(recentRuns, len(recent))]
+		user.Recent = recent[:min(recentRuns, len(recent))]
 	}
-	return Ledger{Accounts: accounts, Total: d.sum(l.Total, used)}
+	if c.accounts.byName[j.Request.Account] != nil {
+		user.addInAccount(j.Request.Account, used)
+		l.Spending = withSpending(l.Spending, j)
+	}
+	return Ledger{Users: users, Total: d.sum(l.Total, used), Spending: l.Spending}
 }
 
-// withAccountCopied returns a new list of accounts, and the user's own in it, which the caller may change.
+// withUserCopied returns a new list of records, and the user's own in it, which the caller may change.
 // When it has to add one, it drops those that are long unused.
-func (l Ledger) withAccountCopied(uid uint32, now time.Time) (accounts []*Account, own *Account) {
-	accounts = slices.Clone(l.Accounts)
+func (l Ledger) withUserCopied(uid uint32, now time.Time) (users []*UserUsage, own *UserUsage) {
+	users = slices.Clone(l.Users)
 	at, found := l.find(uid)
 	if found {
-		accounts[at] = new(*accounts[at])
-		return accounts, accounts[at]
+		users[at] = new(*users[at])
+		return users, users[at]
 	}
-	own = &Account{UID: uid}
-	accounts = slices.Insert(accounts, at, own)
-	isForgotten := func(a *Account) bool { return a != own && now.Sub(a.Usage.At) > forgetAfter }
-	return slices.DeleteFunc(accounts, isForgotten), own
+	own = &UserUsage{UID: uid}
+	users = slices.Insert(users, at, own)
+	isForgotten := func(a *UserUsage) bool { return a != own && now.Sub(a.Usage.At) > forgetAfter }
+	return slices.DeleteFunc(users, isForgotten), own
 }
 
 // isUncharged reports whether a job of a snapshot's Running is still adding to its owner's usage.
 func isUncharged(j *job.Job) bool { return j.State.Active() && j.Ended.IsZero() }
-
-// Standing is one user's recent usage, for sshare and sprio.
-type Standing struct {
-	User string `json:"user"`
-	UID  uint32 `json:"uid"`
-	// Usage is decayed CPU-seconds, with each job charged for its largest fraction of any resource.
-	Usage float64 `json:"usage"`
-	// Fraction is the user's part of everyone's usage.
-	Fraction float64 `json:"fraction"`
-}
-
-// Standings lists everyone with usage or jobs, by name.
-func Standings(now time.Time, s Snapshot) []Standing {
-	byUID := map[uint32]Standing{}
-	total := 0.0
-	add := func(uid uint32, name string, usage float64) {
-		byUID[uid] = Standing{User: name, UID: uid, Usage: byUID[uid].Usage + usage}
-		total += usage
-	}
-	for _, account := range s.Ledger.Accounts {
-		add(account.UID, account.User, account.Usage.at(now))
-	}
-	for _, j := range s.Running {
-		if isUncharged(j) {
-			held := j.Allocation.Total()
-			add(j.User.UID, j.User.Name, s.Cluster.weight(&held)*accrued(j.Elapsed(now)))
-		}
-	}
-	for _, j := range s.Pending {
-		add(j.User.UID, j.User.Name, 0)
-	}
-	standings := slices.SortedFunc(maps.Values(byUID), func(a, b Standing) int {
-		return cmp.Or(cmp.Compare(a.User, b.User), cmp.Compare(a.UID, b.UID))
-	})
-	if total > 0 {
-		for i := range standings {
-			standings[i].Fraction = standings[i].Usage / total
-		}
-	}
-	return standings
-}

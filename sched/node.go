@@ -153,12 +153,3 @@ func (n *node) unkeptCPUs(free vector) int {
 	}
 	return cpus
 }
-
-// defaultMemory is some CPUs' fraction of the node's memory, in whole MiB.
-func (n *node) defaultMemory(cpus int) job.Bytes {
-	if cpus >= n.full.cpus() {
-		return n.full.memory()
-	}
-	mebibytes := n.full.memory() / topology.MiB * job.Bytes(cpus) / job.Bytes(n.full.cpus())
-	return mebibytes * topology.MiB
-}

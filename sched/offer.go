@@ -18,8 +18,12 @@ type offer struct {
 // in takenCPUs in any case. The offer lasts until the next call.
 func (t *timeline) offerOf(d *demand, node int, w *window, wantCPUIDs bool) (o offer, ok bool) {
 	n := &t.nodes[node]
-	if n.Unavailable != "" && !w.assumeInService || t.reservationInWay(d, n, w) != nil {
+	r, cuts := t.reservationOn(d, n, w)
+	if n.Unavailable != "" && !w.assumeInService || r != nil && !cuts {
 		return offer{}, false
+	}
+	if cuts {
+		w = w.until(r, t.now)
 	}
 	if w.free == nil {
 		o = offer{free: t.bufferFor(n), maxCPUs: many}

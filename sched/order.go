@@ -36,7 +36,7 @@ const (
 
 // user is what a pass knows of someone with waiting jobs.
 type user struct {
-	quota *quota
+	tally *tally
 
 	usage         float64 // It takes in what the running jobs have used so far.
 	runningWeight float64
@@ -62,14 +62,14 @@ func (p *pass) userOf(j *job.Job) int {
 	if index, known := p.userIndex[j.User.UID]; known {
 		return index
 	}
-	u := user{quota: p.newQuota(&j.User), oldest: -1}
+	u := user{tally: p.newUserTally(&j.User), oldest: -1}
 	if at, found := p.snapshot.Ledger.find(j.User.UID); found && p.policy.Order.usesFairShare() {
-		account := p.snapshot.Ledger.Accounts[at]
-		u.usage = account.Usage.at(p.now)
-		u.lastStart = account.LastStart
-		u.lastEnd = account.Usage.At
-		for _, run := range account.Recent {
-			u.guessedRunTime += max(run.Elapsed, time.Second) / time.Duration(len(account.Recent))
+		past := p.snapshot.Ledger.Users[at]
+		u.usage = past.Usage.at(p.now)
+		u.lastStart = past.LastStart
+		u.lastEnd = past.Usage.At
+		for _, run := range past.Recent {
+			u.guessedRunTime += max(run.Elapsed, time.Second) / time.Duration(len(past.Recent))
 		}
 	}
 	index := len(p.users)
@@ -78,7 +78,10 @@ func (p *pass) userOf(j *job.Job) int {
 	return index
 }
 
-// countRunningJobs adds the running jobs to their owners' usage and quotas, and to their arrays' counts.
+func (p *pass) ownerOf(q *queuedJob) *user { return &p.users[p.members[q.member].user] }
+
+// countRunningJobs adds the running jobs to their owners' and their accounts' usage and limits, and to their arrays'
+// counts.
 func (p *pass) countRunningJobs() {
 	p.totalUsage = p.snapshot.Ledger.Total.at(p.now)
 	for _, j := range p.snapshot.Running {
@@ -95,12 +98,16 @@ func (p *pass) countRunningJobs() {
 			usage = weight * accrued(j.Elapsed(p.now))
 			p.totalUsage += usage
 		}
+		held = p.withGPUTypes(held, j.Allocation)
+		if len(p.accounts.all) > 0 {
+			p.countForAccount(j, &held, weight, usage)
+		}
 		index, hasWaitingJobs := p.userIndex[j.User.UID]
 		if !hasWaitingJobs {
 			continue
 		}
 		u := &p.users[index]
-		u.quota.charge(p.partition(j.Partition), &held)
+		u.tally.charge(p.partition(j.Partition), &held)
 		u.usage += usage
 		u.runningWeight += weight
 		if j.Started.After(u.lastStart) {
@@ -113,12 +120,15 @@ func (p *pass) countRunningJobs() {
 func (p *pass) fillQueue() {
 	queuedUsers := 0
 	theirUsage := 0.0
+	if p.goesByAccounts() {
+		p.queue.reset(len(p.members))
+	}
 	for i := range p.jobs {
 		q := &p.jobs[i]
 		if p.isAtLimit(q) {
 			continue
 		}
-		u := &p.users[q.user]
+		u := p.ownerOf(q)
 		if u.oldest < 0 {
 			queuedUsers++
 			theirUsage += u.usage
@@ -130,18 +140,20 @@ func (p *pass) fillQueue() {
 		q.olderWeight = u.backlogWeight
 		u.backlog += q.elementsLeft
 		u.backlogWeight += float64(q.elementsLeft) * q.weight
-		p.queue = append(p.queue, position{job: i})
+		p.queue.add(p.laneOf(q), position{job: i})
 	}
 	for i := range p.users {
 		p.judgeUsage(&p.users[i], theirUsage/float64(queuedUsers))
 	}
 	p.findJobsBehindShares()
-	for i := range p.queue {
-		index := p.queue[i].job
-		p.queue[i] = p.promotedPositionOf(index)
-		p.plan.Waits.setPriority(p.jobs[index].pendingIndex, p.queue[i].priority())
+	for at := range p.queue.all() {
+		*at = p.promotedPositionOf(at.job)
 	}
-	p.queue.init()
+	p.queue.sort()
+	if p.goesByAccounts() {
+		p.divideCluster()
+	}
+	p.showPriorities()
 }
 
 // judgeUsage sets a user's penalty, and says whether the backlog is a sweep. The mean is over the users in the queue.
@@ -159,7 +171,7 @@ func (p *pass) judgeUsage(u *user, meanUsage float64) {
 // positionOf works out the position of a job's next element, by its overrides and its cost.
 func (p *pass) positionOf(index int) position {
 	q := &p.jobs[index]
-	u := &p.users[q.user]
+	u := p.ownerOf(q)
 	at := position{overrides: q.overrides, tier: tierOrdinary, job: index}
 	at.overrides.hasVictims = p.preemptions.hasVictims(q)
 	isDeepInHugeSweep := u.backlog >= hugeSweepSize && q.olderElements+q.elementsServed >= sweepSize
@@ -183,7 +195,7 @@ func (p *pass) positionOf(index int) position {
 func (p *pass) promotedPositionOf(index int) position {
 	at := p.positionOf(index)
 	q := &p.jobs[index]
-	u := &p.users[q.user]
+	u := p.ownerOf(q)
 	if q == u.behindShares && q.elementsServed == 0 {
 		at = p.promoteAheadOfShares(at, q)
 	}
@@ -213,9 +225,9 @@ func (p *pass) sweepWasPassedOver(u *user) bool {
 		return start.After(u.lastStart) && (!hasWaitingJobs || !p.users[index].hasSweep)
 	}
 	byRunningJob := func(j *job.Job) bool { return overtook(j.User.UID, j.Started) }
-	byEndedJob := func(a *Account) bool { return overtook(a.UID, a.LastStart) }
+	byEndedJob := func(a *UserUsage) bool { return overtook(a.UID, a.LastStart) }
 	return slices.ContainsFunc(p.snapshot.Running, byRunningJob) ||
-		slices.ContainsFunc(p.snapshot.Ledger.Accounts, byEndedJob)
+		slices.ContainsFunc(p.snapshot.Ledger.Users, byEndedJob)
 }
 
 // guessRunTime guesses how long the user's next job will run. It decides only the order, and never a planned start.

@@ -16,9 +16,9 @@ func (p *pass) findJobsBehindShares() {
 			holdsWholeGPU[b.job.User.UID] = true
 		}
 	}
-	for _, at := range p.queue {
+	for at := range p.queue.all() {
 		q := &p.jobs[at.job]
-		u := &p.users[q.user]
+		u := p.ownerOf(q)
 		if q.need.GPUs == 0 || holdsWholeGPU[q.job.User.UID] {
 			continue
 		}
@@ -29,7 +29,7 @@ func (p *pass) findJobsBehindShares() {
 }
 
 func (p *pass) someJobWaitsForShare() bool {
-	for _, at := range p.queue {
+	for at := range p.queue.all() {
 		if p.jobs[at.job].need.Others.Of(job.GPUMemory) > 0 {
 			return true
 		}
@@ -40,7 +40,7 @@ func (p *pass) someJobWaitsForShare() bool {
 // promoteAheadOfShares treats the owner as one with nothing running. If nothing of the owner's has started or ended for
 // a while, as when newcomers keep sending shares, the job is overdue.
 func (p *pass) promoteAheadOfShares(at position, q *queuedJob) position {
-	u := &p.users[q.user]
+	u := p.ownerOf(q)
 	waited := timeWaited(p.now, q.job)
 	stoodStill := min(waited, p.now.Sub(u.lastStart), p.now.Sub(u.lastEnd))
 	switch {

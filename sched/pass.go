@@ -25,14 +25,18 @@ type pass struct {
 	// jobs has the waiting jobs that nothing of their own keeps from starting, in the order of their ids.
 	jobs []queuedJob
 	// The jobs point into needs, so none of its elements is ever overwritten during a pass.
-	needs []needs
-	// queue has the positions of those that have yet to have their turn.
+	needs   []needs
 	queue   queue
 	classes []backfillClass
+	// classIndex has the indexes of the classes, by their keys.
+	classIndex map[string]int
 
-	users      []user
-	userIndex  map[uint32]int // It maps a UID to an index into users.
-	totalUsage float64
+	users       []user
+	userIndex   map[uint32]int // It maps a UID to an index into users.
+	totalUsage  float64
+	members     []member
+	memberIndex map[memberKey]int
+	accountUses map[*Account]*accountUse
 	// runningElements counts, by array, the elements that run or that have got resources in this pass.
 	runningElements map[job.ID]int
 
@@ -71,7 +75,10 @@ func newPass(now time.Time, s Snapshot) *pass {
 		timeline:        &timeline{Cluster: s.Cluster, now: now},
 		snapshot:        s,
 		plan:            Plan{Waits: newWaits(len(s.Pending))},
+		classIndex:      map[string]int{},
 		userIndex:       map[uint32]int{},
+		memberIndex:     map[memberKey]int{},
+		accountUses:     map[*Account]*accountUse{},
 		runningElements: map[job.ID]int{},
 		stopAt:          -1,
 	}
@@ -83,6 +90,7 @@ func newPass(now time.Time, s Snapshot) *pass {
 	}
 	p.findPreemptionsUnderWay()
 	p.collectJobs()
+	p.countUsageOfAccounts()
 	p.countRunningJobs()
 	p.fillQueue()
 	return p
@@ -102,7 +110,7 @@ func (p *pass) wakeIn(wait time.Duration) {
 func (p *pass) run() {
 	defer p.noteLicenceWaits()
 	skipped := 0 // It counts the jobs that were ruled out one by one since the queue was last pruned.
-	for len(p.queue) > 0 {
+	for p.queue.length > 0 {
 		if p.backfilling && !p.policy.Order.backfills() {
 			return
 		}
@@ -112,19 +120,25 @@ func (p *pass) run() {
 			}
 			return
 		}
-		index := p.queue.pop().job
-		switch q := &p.jobs[index]; {
-		case q.pendingIndex == p.stopAt:
+		index := p.popNext()
+		q := &p.jobs[index]
+		if q.pendingIndex == p.stopAt {
 			return
-		case !p.isRuledOut(q):
-			if p.takeTurn(q) {
-				p.queueNextElement(index)
-			}
-		case p.isWorthPruning(skipped):
+		}
+		isRuledOut := p.isRuledOut(q)
+		if !isRuledOut && p.takeTurn(q) {
+			p.queueNextElement(index)
+			continue
+		}
+		if p.moveToLowerPartition(q) {
+			p.queue.push(p.laneOf(q), p.promotedPositionOf(index))
+		}
+		if isRuledOut {
+			skipped++
+		}
+		if p.isWorthPruning(skipped) {
 			p.prune()
 			skipped = 0
-		default:
-			skipped++
 		}
 	}
 }
@@ -139,7 +153,7 @@ func (p *pass) queueNextElement(index int) {
 	q.elementsLeft--
 	q.elementsServed++
 	if q.elementsLeft > 0 {
-		p.queue.push(p.positionOf(index))
+		p.queue.push(p.laneOf(q), p.positionOf(index))
 	}
 }
 

@@ -44,6 +44,10 @@ type Start struct {
 	Partition  string         `json:"partition"`
 	TimeLimit  time.Duration  `json:"time_limit,omitzero"`
 	Allocation job.Allocation `json:"allocation"`
+	// Account, if it is set, replaces the one in the job's request, which was made under other settings.
+	Account *string `json:"account,omitzero" format:"2"`
+	// CutBy names the reservation that gave the job its TimeLimit, if it had none.
+	CutBy string `json:"cut_by,omitzero" format:"2,optional"`
 }
 
 // Preemption is the decision to stop one job so that another can start.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"skerry/job"
+	"skerry/topology"
 )
 
 // Policy is the cluster's settings that bear on scheduling.
@@ -15,8 +16,14 @@ type Policy struct {
 	// Partitions has exactly one that is the default.
 	Partitions []Partition `json:"partitions"`
 
+	// Accounts is in the order of the file, which decides the default of a user who has several.
+	Accounts []Account `json:"accounts,omitzero" format:"2"`
+	// DefaultMemory holds in the partitions that have none of their own.
+	DefaultMemory job.Bytes `json:"default_memory,omitzero" format:"2"`
+
 	// For each limit, the most particular table that sets it wins: the user's, then the most generous of the user's
-	// groups, then the partition's, and then the general one.
+	// groups, then the partition's, and then the general one. A partition's table for a user or a group comes just
+	// before the one here.
 	Limits      Limits            `json:"limits,omitzero"`
 	GroupLimits map[string]Limits `json:"group_limits,omitzero"`
 	UserLimits  map[string]Limits `json:"user_limits,omitzero"`
@@ -59,26 +66,44 @@ type Partition struct {
 	MaxTime     time.Duration `json:"max_time,omitzero"`
 	MinNodes    int           `json:"min_nodes,omitzero"`
 	MaxNodes    int           `json:"max_nodes,omitzero"`
-	Groups      []string      `json:"groups,omitzero"` // Only these may use it, unless the list is empty.
 	Preemptible bool          `json:"preemptible,omitzero"`
+	// Priority puts its waiting jobs ahead of those of partitions with a lower one.
+	Priority int `json:"priority,omitzero" format:"2"`
+	// Closed refuses new jobs. Those that it has still run.
+	Closed bool `json:"closed,omitzero" format:"2"`
+
+	// These name who may use it. Any one list is enough, and if all are empty, everyone may.
+	Users    []string `json:"users,omitzero" format:"2"`
+	Groups   []string `json:"groups,omitzero"`
+	Accounts []string `json:"accounts,omitzero" format:"2"`
+
+	// DefaultMemory is for each CPU of a job that names no memory, or NoMemory. With zero, the node's size decides.
+	DefaultMemory job.Bytes `json:"default_memory,omitzero" format:"2"`
+	// MaxMemory is the most that a job may ask for with each CPU.
+	MaxMemory job.Bytes `json:"max_memory,omitzero" format:"2"`
 	// GPUIdleLimit is how long a job may leave all of its GPUs idle. The leader enforces it.
 	GPUIdleLimit time.Duration `json:"gpu_idle_limit,omitzero" format:"2"`
-	// Limits override the general ones for jobs in this partition, and count only those jobs.
-	Limits Limits `json:"limits,omitzero"`
+
+	// These override the general limits for jobs in this partition, and count only those jobs.
+	Limits      Limits            `json:"limits,omitzero"`
+	GroupLimits map[string]Limits `json:"group_limits,omitzero" format:"2"`
+	UserLimits  map[string]Limits `json:"user_limits,omitzero" format:"2"`
 }
 
-// Limits bound one user. A limit that is nil or not listed is left to a more general table.
+// Limits bound one user, or one account. A limit that is nil or not listed is left to a more general table.
 type Limits struct {
 	NodesPerJob *int `json:"nodes_per_job,omitzero"`
 	RunningJobs *int `json:"running_jobs,omitzero"`
 	// QueuedJobs counts waiting jobs, and each element of an array as one.
 	QueuedJobs *int `json:"queued_jobs,omitzero"`
 
-	// The rest bound what the user's running jobs hold together. A share counts as its fraction of a GPU.
+	// The rest bound what the running jobs hold together. A share counts as its fraction of a GPU.
 	CPUs      *int           `json:"cpus,omitzero"`
 	GPUs      *int           `json:"gpus,omitzero"`
 	Memory    *job.Bytes     `json:"memory,omitzero"`
 	Resources job.Quantities `json:"resources,omitzero" format:"2"`
+	// GPUsOfType bounds the cards of some types, each in lower case.
+	GPUsOfType []topology.Counted `json:"gpus_of_type,omitzero" format:"2"`
 }
 
 // NoLimit lifts a limit that a more general table set.
@@ -87,15 +112,50 @@ const NoLimit = -1
 // AllLimits lists every table of limits in the policy, in an order that is always the same.
 func (p *Policy) AllLimits() []Limits {
 	all := []Limits{p.Limits}
-	for _, partition := range p.Partitions {
-		all = append(all, partition.Limits)
-	}
-	for _, byName := range []map[string]Limits{p.GroupLimits, p.UserLimits} {
+	addByName := func(byName map[string]Limits) {
 		for _, name := range slices.Sorted(maps.Keys(byName)) {
 			all = append(all, byName[name])
 		}
 	}
+	addByName(p.GroupLimits)
+	addByName(p.UserLimits)
+	for _, partition := range p.Partitions {
+		all = append(all, partition.Limits)
+		addByName(partition.GroupLimits)
+		addByName(partition.UserLimits)
+	}
+	for _, account := range p.Accounts {
+		all = append(all, account.Limits)
+	}
 	return all
+}
+
+// LimitedGPUTypes lists, in order, the types that any limit names.
+func (p *Policy) LimitedGPUTypes() (types []string) {
+	for _, limits := range p.AllLimits() {
+		for _, typed := range limits.GPUsOfType {
+			types = append(types, typed.Name)
+		}
+	}
+	slices.Sort(types)
+	return slices.Compact(types)
+}
+
+// LimitedNames lists, each in order, the users and the groups whom the policy holds to limits of their own or to an account.
+func (p *Policy) LimitedNames() (users, groups []string) {
+	users = slices.Collect(maps.Keys(p.UserLimits))
+	groups = slices.Collect(maps.Keys(p.GroupLimits))
+	for _, partition := range p.Partitions {
+		users = slices.AppendSeq(users, maps.Keys(partition.UserLimits))
+		groups = slices.AppendSeq(groups, maps.Keys(partition.GroupLimits))
+	}
+	for _, account := range p.Accounts {
+		users = append(users, account.Users...)
+		groups = append(groups, account.Groups...)
+	}
+	slices.Sort(users)
+	slices.Sort(groups)
+	return slices.Compact(users), slices.Compact(groups)
 }
 
 // CheckResources refuses a policy with a malformed list of resources.

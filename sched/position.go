@@ -1,8 +1,6 @@
 package sched
 
 import (
-	"math"
-
 	"skerry/job"
 )
 
@@ -44,17 +42,19 @@ const (
 
 // overrides is what puts a job ahead of others or behind them, whatever fair share says.
 type overrides struct {
-	priority    int64 // An admin set it, and higher goes first.
-	nice        int32 // Lower goes first.
-	hasVictims  bool  // Other jobs were preempted for this one, so it must get what they leave.
-	preemptible bool  // Such jobs take only what others leave.
+	priority      int64 // An admin set it, and higher goes first.
+	nice          int32 // Lower goes first.
+	partitionRank int16 // Higher goes first.
+	hasVictims    bool  // Other jobs were preempted for this one, so it must get what they leave.
+	preemptible   bool  // Such jobs take only what others leave.
 }
 
 func overridesOf(j *job.Job, p *partition) overrides {
 	return overrides{
-		priority:    min(max(j.Priority, -maxPriority), maxPriority),
-		nice:        int32(min(max(j.Request.Nice, -maxNice), maxNice)),
-		preemptible: p.Preemptible,
+		priority:      min(max(j.Priority, -maxPriority), maxPriority),
+		nice:          int32(min(max(j.Request.Nice, -maxNice), maxNice)),
+		partitionRank: p.rank,
+		preemptible:   p.Preemptible,
 	}
 }
 
@@ -66,47 +66,8 @@ func (a overrides) before(b overrides) bool {
 		return b.preemptible
 	case a.priority != b.priority:
 		return a.priority > b.priority
+	case a.partitionRank != b.partitionRank:
+		return a.partitionRank > b.partitionRank
 	}
 	return a.nice < b.nice
-}
-
-// The priorities that users see lie in bands of a million. From the bottom, they are for jobs with a positive --nice,
-// for the four tiers, for jobs with a negative --nice, and for jobs with an admin's priority.
-const (
-	bandWidth      = 1_000_000
-	topOfTiers     = 5 * bandWidth
-	topOfNice      = 10 * bandWidth
-	lowestWithNice = 10
-	// The priority of a preemptible job is divided by this.
-	preemptibleDivisor = 100
-)
-
-// priority shows a position as Slurm does, with higher going first. It decides nothing.
-func (a *position) priority() int64 {
-	nice := int64(a.overrides.nice)
-	var shown int64
-	switch {
-	case a.overrides.priority > 0:
-		shown = min(maxPriority-1, topOfNice+a.overrides.priority)
-	case a.overrides.priority < 0:
-		shown = 1
-	case nice > 0:
-		shown = max(lowestWithNice, bandWidth-nice)
-	case nice < 0:
-		shown = min(topOfNice-1, topOfTiers-nice)
-	default:
-		topOfTier := topOfTiers - int64(a.tier)*bandWidth
-		shown = topOfTier - 1 - min(logScale(a.cost), bandWidth-1)
-	}
-	if a.overrides.preemptible {
-		return max(1, shown/preemptibleDivisor)
-	}
-	return shown
-}
-
-// logScale is about 2^14 times the binary logarithm of 1+x. The bits of a float rise with its logarithm, and unlike
-// math.Log2 they are the same on every processor.
-func logScale(x float64) int64 {
-	const droppedBits = 52 - 14 // A float64 has 52 bits below its exponent.
-	return int64(math.Float64bits(1+x)-math.Float64bits(1)) >> droppedBits
 }

@@ -94,7 +94,7 @@ func (p *pass) tryToPreempt(q *queuedJob, d *demand) bool {
 	}
 	mayStopMore := q.elementsServed >= known.stopping[q.job.ID] && known.preemptors < maxPreemptors
 	g, victims := p.findVictims(d, mayStopMore)
-	if g == nil || p.quotaOf(q).refuses(d.partition, &g.amount, d.limit) != "" {
+	if g == nil || p.quotaOf(q).refuses(d.partition, d.limit, &g.amount, d.limit) != "" {
 		return false
 	}
 	for _, victim := range victims {

@@ -89,7 +89,7 @@ func (p *pass) exceedsUpperBound(q *queuedJob) bool {
 	}
 	bounds := p.classes[q.class].upperBounds
 	for i := range bounds {
-		if q.shortest > bounds[i].longerThan && bounds[i].excludes(q) {
+		if q.leastTime() > bounds[i].longerThan && bounds[i].excludes(q) {
 			return true
 		}
 	}
@@ -119,12 +119,12 @@ func (b *upperBound) excludes(q *queuedJob) bool {
 // measureUpperBound works out the upper bound of a class afresh, for jobs about as long as one that has just failed.
 func (p *pass) measureUpperBound(q *queuedJob, failed *demand) {
 	// With other terms or required nodes, the demand's nodes are not those of its whole class.
-	if len(p.queue) == 0 || q.hasOtherTerms || len(failed.required) > 0 {
+	if p.queue.length == 0 || q.hasOtherTerms || len(failed.required) > 0 {
 		return
 	}
 	var b upperBound
 	for _, start := range p.futureStarts() {
-		if start < q.shortest {
+		if start < q.leastTime() {
 			b.longerThan = start
 		}
 	}
@@ -181,7 +181,7 @@ func (b *upperBound) addNode(d *demand, n *node, free vector) {
 		b.memoryBeside = append(b.memoryBeside, make([]job.Bytes, missing)...)
 	}
 	b.memoryBeside[usable.CPUs] = max(b.memoryBeside[usable.CPUs], usable.Memory)
-	hasDefaultMemory := func(cpus int) bool { return n.defaultMemory(cpus) <= usable.Memory }
+	hasDefaultMemory := func(cpus int) bool { return d.partition.defaultMemory(n, cpus) <= usable.Memory }
 	more := arith.Largest(b.cpusWithDefaultMemory+1, usable.CPUs, hasDefaultMemory)
 	b.cpusWithDefaultMemory = max(b.cpusWithDefaultMemory, more)
 }
@@ -197,18 +197,27 @@ func (c *Cluster) clusterQuantities(d *demand, free vector) (quantities job.Quan
 }
 
 // isWorthPruning reports whether so many jobs have been ruled out one by one that it is cheaper to go through them all.
-func (p *pass) isWorthPruning(skipped int) bool { return skipped > 32+len(p.queue)/128 }
+func (p *pass) isWorthPruning(skipped int) bool { return skipped > 32+p.queue.length/128 }
 
-// prune drops every job that is ruled out from the queue.
+// prune drops every job that is ruled out from the queue, or moves it to its next partition.
 func (p *pass) prune() {
-	p.effort += len(p.queue)/4 + len(p.jobs)/64
+	p.effort += p.queue.length/4 + len(p.jobs)/64
 	stays := make([]bool, len(p.jobs))
-	for _, at := range p.queue {
+	for at := range p.queue.all() {
 		stays[at.job] = true
 	}
+	var moved []int
 	for i := range stays { // In this order the jobs come from memory far faster than in the heap's.
-		stays[i] = stays[i] && !p.isRuledOut(&p.jobs[i])
+		if q := &p.jobs[i]; stays[i] && p.isRuledOut(q) {
+			stays[i] = false
+			if p.moveToLowerPartition(q) {
+				moved = append(moved, i)
+			}
+		}
 	}
-	p.queue = slices.DeleteFunc(p.queue, func(at position) bool { return !stays[at.job] })
-	p.queue.init()
+	p.queue.drop(func(at position) bool { return !stays[at.job] })
+	for _, i := range moved {
+		p.queue.add(p.laneOf(&p.jobs[i]), p.promotedPositionOf(i))
+	}
+	p.queue.sort()
 }

@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -13,7 +14,7 @@ import (
 type queuedJob struct {
 	job          *job.Job
 	pendingIndex int // It is the job's index in the snapshot's Pending, and so in the plan's Waits.
-	user         int // It is an index into pass.users.
+	member       int // It is an index into pass.members.
 	class        int // It is an index into pass.classes.
 	overrides    overrides
 
@@ -26,13 +27,15 @@ type queuedJob struct {
 	olderWeight   float64
 
 	*needs
-	// The times hold in the first partition that the job names.
+	// The times hold in this partition, which is the first of those with the priority that the job waits at.
 	partition *partition
 	timeRange
 
 	throttled bool // Its array limits how many elements run.
 	// hasOtherTerms says that it names several partitions or a reservation, so the fields above may not apply.
 	hasOtherTerms bool
+	hasMoved      bool // It has had its turn in partitions of a higher priority.
+	mayBeCut      bool // A reservation may end it early.
 }
 
 // needs is the least that a job's shape comes to. Like jobs share one, so it never changes.
@@ -57,7 +60,6 @@ func (n *needs) equal(other *needs) bool {
 // collectJobs fills p.jobs, and gives every other waiting job its reason.
 func (p *pass) collectJobs() {
 	waits := &p.plan.Waits
-	classIndex := map[string]int{}
 	for i, j := range p.snapshot.Pending {
 		p.preemptions.noteRequeued(j)
 		if j.Hold == "" {
@@ -70,7 +72,7 @@ func (p *pass) collectJobs() {
 			}
 			continue
 		}
-		first := p.firstPartition(j)
+		first := p.bestPartitionBelow(math.MaxInt16, j)
 		if first == nil {
 			waits.setReason(i, PartitionConfig)
 			continue
@@ -83,7 +85,7 @@ func (p *pass) collectJobs() {
 		waits.setReason(i, Priority)
 		q := p.addJob(j, first, &z)
 		q.pendingIndex = i
-		q.class = p.classOf(j, first, &z, classIndex)
+		q.class = p.classOf(j, first, &z)
 		if s := &j.Request.Shape; s.Switches > 0 && s.SwitchWait > 0 {
 			p.wakeIn(s.SwitchWait - timeWaited(p.now, j))
 		}
@@ -95,15 +97,47 @@ func (p *pass) addJob(j *job.Job, first *partition, z *size) *queuedJob {
 	p.jobs = append(p.jobs, queuedJob{})
 	q := &p.jobs[len(p.jobs)-1]
 	q.job = j
-	q.user = p.userOf(j)
-	q.overrides = overridesOf(j, first)
+	q.member = p.memberOf(j)
 	q.elementsLeft = j.Elements()
-	q.partition = first
-	q.timeRange = first.timeFor(j).cutToDeadline(p.now, j)
+	p.setPartition(q, first)
 	q.needs = p.needsOf(&j.Request.Shape, z)
 	q.throttled = j.Array != nil && j.Array.Limit > 0
 	q.hasOtherTerms = len(j.Request.Partitions) > 1 || j.Request.Reservation != ""
 	return q
+}
+
+func (p *pass) setPartition(q *queuedJob, in *partition) {
+	asked := in.timeFor(q.job)
+	q.partition = in
+	q.overrides = overridesOf(q.job, in)
+	q.timeRange = asked.cutToDeadline(p.now, q.job)
+	q.mayBeCut = p.cutAfterFor(asked.shortest) > 0
+}
+
+// moveToLowerPartition lets a job that names several partitions wait at the next lower of their priorities, and reports
+// whether there is one. Until then it may use only those of higher ones, or it would jump the queue in the others.
+func (p *pass) moveToLowerPartition(q *queuedJob) bool {
+	if !q.hasOtherTerms || q.partition.rank == 0 {
+		return false
+	}
+	lower := p.bestPartitionBelow(q.partition.rank, q.job)
+	if lower == nil {
+		return false
+	}
+	var z size
+	_ = z.resolve(&q.job.Request.Shape) // It has passed in collectJobs.
+	p.setPartition(q, lower)
+	q.class = p.classOf(q.job, lower, &z)
+	q.hasMoved = true
+	return true
+}
+
+// leastTime is the shortest that the job would start for.
+func (q *queuedJob) leastTime() time.Duration {
+	if q.mayBeCut {
+		return min(q.shortest, shortestCut)
+	}
+	return q.shortest
 }
 
 // needsOf finds a shape's needs among the latest, or adds them. A long queue is mostly sweeps, whose jobs are alike.
@@ -126,29 +160,16 @@ func (p *pass) needsOf(s *job.Shape, z *size) *needs {
 	return &p.needs[len(p.needs)-1]
 }
 
-// classOf finds or adds a job's backfill class. The map has the classes so far, by their keys.
-func (p *pass) classOf(j *job.Job, first *partition, z *size, classIndex map[string]int) int {
+// classOf finds or adds a job's backfill class.
+func (p *pass) classOf(j *job.Job, first *partition, z *size) int {
 	key := p.backfillKey(j, first, z)
-	class, known := classIndex[string(key)]
+	class, known := p.classIndex[string(key)]
 	if !known {
 		class = len(p.classes)
-		classIndex[string(key)] = class
+		p.classIndex[string(key)] = class
 		p.classes = append(p.classes, backfillClass{})
 	}
 	return class
-}
-
-// firstPartition is the first of the job's partitions that exists, or nil.
-func (c *Cluster) firstPartition(j *job.Job) *partition {
-	if len(j.Request.Partitions) == 0 {
-		return c.partition(j.Partition)
-	}
-	for _, name := range j.Request.Partitions {
-		if p := c.partition(name); p != nil {
-			return p
-		}
-	}
-	return nil
 }
 
 // whyNotReady is why a job may not start however much is free, or nothing. It also says until when, if that is known.
@@ -182,14 +203,14 @@ func (p *pass) whyNotReady(j *job.Job) (reason job.Reason, until time.Time) {
 	return "", time.Time{}
 }
 
-// isAtLimit reports whether a job's array or its owner is at a limit. If so, it gives the job its reason.
+// isAtLimit reports whether a job's array, owner or account is at a limit. If so, it gives the job its reason.
 func (p *pass) isAtLimit(q *queuedJob) bool {
 	var reason job.Reason
 	switch {
 	case q.throttled && p.runningElements[q.job.Array.ID] >= q.job.Array.Limit:
 		reason = ArrayLimit
 	case p.hasLimits && !q.hasOtherTerms:
-		reason = p.quotaOf(q).refuses(q.partition, &q.need, 0)
+		reason = p.quotaOf(q).refuses(q.partition, q.limit, &q.need, 0)
 	}
 	if reason == "" {
 		return false
@@ -198,5 +219,4 @@ func (p *pass) isAtLimit(q *queuedJob) bool {
 	return true
 }
 
-// quotaOf is the quota of a job's owner.
-func (p *pass) quotaOf(q *queuedJob) *quota { return p.users[q.user].quota }
+func (p *pass) quotaOf(q *queuedJob) *quota { return p.members[q.member].quota }

@@ -2,68 +2,52 @@ package sched
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"skerry/job"
 )
 
-// quota is one user's limits on running jobs during a pass, with how much of each is used.
+// quota is all that bounds one user's jobs in one account during a pass. Any part may be nil.
 // A nil quota allows everything, and every method accepts it.
 type quota struct {
-	// byPartition has, for each partition's index, a counter for each of Cluster.summedLimits.
-	byPartition [][]limitCounter
-	planned     []plannedUse
+	user, account *tally
+	budget        *BudgetUse
 }
 
-// limitCounter is a limit, with what the running jobs in its scope add up to.
-type limitCounter struct {
-	limit
-	name limitName
-	used int64
-}
-
-// plannedUse is what a job with a planned start will count. The owner's other jobs must not use that up meanwhile.
-type plannedUse struct {
-	partition *partition
-	amount    job.Amount
-	from      time.Duration
-}
-
-// newQuota returns a user's quota with nothing used, or nil if the cluster has no limits.
-func (c *Cluster) newQuota(u *job.User) *quota {
-	if !c.hasLimits {
+// emptyQuota is that of a job with nothing used, or nil if the cluster has no limits.
+func (t *timeline) emptyQuota(d *demand) *quota {
+	if !t.hasLimits {
 		return nil
 	}
-	q := &quota{byPartition: make([][]limitCounter, len(c.partitions))}
-	for i := range c.partitions {
-		counters := make([]limitCounter, len(c.summedLimits))
-		for k, name := range c.summedLimits {
-			counters[k] = limitCounter{limit: c.limitFor(u, &c.partitions[i], name), name: name}
-		}
-		q.byPartition[i] = counters
+	return &quota{
+		user:    t.newUserTally(&d.job.User),
+		account: t.newAccountTally(d.account),
+		budget:  newBudgetUse(t.now, d.account, Ledger{}),
 	}
-	return q
 }
 
-// charge counts a running job. Its partition is nil if that no longer exists.
-func (q *quota) charge(p *partition, held *job.Amount) {
-	if q == nil || p == nil {
+// charge counts a job that starts with a time limit.
+func (q *quota) charge(p *partition, limit time.Duration, held *job.Amount) {
+	if q == nil {
 		return
 	}
-	own := q.byPartition[p.index]
-	for _, counters := range q.byPartition {
-		for k := range counters {
-			if counter := &counters[k]; counter.scope == own[k].scope {
-				counter.used += counter.name.count(held)
-			}
-		}
+	q.user.charge(p, held)
+	q.account.charge(p, held)
+	if q.budget != nil {
+		q.budget.Promised = q.budget.Promised.plus(hoursOf(held, limit))
 	}
 }
 
 // plan counts a job from a later moment on.
-func (q *quota) plan(p *partition, amount job.Amount, from time.Duration) {
-	if q != nil {
-		q.planned = append(q.planned, plannedUse{partition: p, amount: amount, from: from})
+func (q *quota) plan(d *demand, amount job.Amount, from time.Duration) {
+	if q == nil {
+		return
+	}
+	q.user.plan(d.partition, amount, from)
+	q.account.plan(d.partition, amount, from)
+	if q.budget != nil && from <= claimStart { // A job that is days away does not keep the others from the budget.
+		q.budget.planned = q.budget.planned.plus(hoursOf(&amount, d.limit))
 	}
 }
 
@@ -73,32 +57,26 @@ func (q *quota) exceeded(p *partition, amount *job.Amount, end time.Duration) *l
 	if q == nil {
 		return nil
 	}
-	counters := q.byPartition[p.index]
-	for k := range counters {
-		counter := &counters[k]
-		if counter.most == unlimited {
-			continue
-		}
-		added := counter.name.count(amount)
-		total := counter.used + added
-		for i := range q.planned {
-			other := &q.planned[i]
-			if other.from < end && q.byPartition[other.partition.index][k].scope == counter.scope {
-				total += counter.name.count(&other.amount)
-			}
-		}
-		if added > 0 && total > counter.most {
-			return counter
-		}
-	}
-	return nil
+	return cmp.Or(q.user.exceeded(p, amount, end), q.account.exceeded(p, amount, end))
 }
 
-// refuses is the reason that a job gets for the limit that it would break, or nothing.
-// If only the owner's planned jobs are in the way, the job waits behind those.
-func (q *quota) refuses(p *partition, amount *job.Amount, end time.Duration) job.Reason {
+// refuses is the reason that a job with a time limit gets for the limit or the budget that it would break, or nothing.
+// If only planned jobs are in the way, the job waits behind those. With an end of zero, they do not count.
+func (q *quota) refuses(p *partition, limit time.Duration, amount *job.Amount, end time.Duration) job.Reason {
+	if q == nil {
+		return ""
+	}
 	if counter := q.exceeded(p, amount, 0); counter != nil {
-		return counter.name.reason()
+		return counter.reason()
+	}
+	if q.budget != nil {
+		hours := hoursOf(amount, limit)
+		if line := q.budget.exceeded(hours, Hours{}); line != nil {
+			return line.reason()
+		}
+		if end > 0 && q.budget.exceeded(hours, q.budget.planned) != nil {
+			return Priority
+		}
 	}
 	if end > 0 && q.exceeded(p, amount, end) != nil {
 		return Priority
@@ -106,18 +84,19 @@ func (q *quota) refuses(p *partition, amount *job.Amount, end time.Duration) job
 	return ""
 }
 
-// grantWithinQuota grants a placement, or a smaller one that the job accepts if that keeps its owner inside the limits.
+// grantWithinQuota grants a placement, or a smaller one that the job accepts if that keeps it inside its quota.
 // If a limit prevents both, it gives the reason. If the placement is nil, it returns nothing at all.
 func (t *timeline) grantWithinQuota(q *quota, d *demand, w *window, placement []candidate) (*grant, job.Reason) {
 	g := t.grantOf(d, w, placement, true)
 	smaller := *d
 	for g != nil {
-		reason := q.refuses(d.partition, &g.amount, w.to)
+		reason := q.refuses(d.partition, d.limit, &g.amount, g.end)
 		switch {
 		case reason == "" && smaller.minimal && d.usesGPUs():
 			return cmp.Or(t.mostCPUsWithinQuota(q, smaller, w), g), ""
 		case reason == "":
 			return g, ""
+		case t.avoidLimitedGPUType(&smaller, q.exceeded(d.partition, &g.amount, g.end)):
 		case !smaller.minimal:
 			smaller.minimal = true
 		case smaller.wantsMostNodes && g.amount.Nodes > d.minNodes:
@@ -136,6 +115,24 @@ func (t *timeline) grantWithinQuota(q *quota, d *demand, w *window, placement []
 	return nil, ""
 }
 
+// avoidLimitedGPUType keeps a job off the cards of the type that a limit names, and reports whether others are left.
+// The counter may be nil, or of another kind of limit.
+func (c *Cluster) avoidLimitedGPUType(d *demand, counter *limitCounter) bool {
+	if counter == nil {
+		return false
+	}
+	gpuType, isTyped := counter.name.gpuType()
+	others := make([]bool, len(c.gpuModels))
+	for i, model := range c.gpuModels {
+		others[i] = isTyped && (d.gpuModels == nil || d.gpuModels[i]) && !model.Is(gpuType)
+	}
+	if !slices.Contains(others, true) {
+		return false
+	}
+	d.gpuModels = others
+	return true
+}
+
 // smallestGPUOf is the size of the smallest card in an allocation that has a GPU on each node.
 func smallestGPUOf(allocation job.Allocation) int64 {
 	smallest := allocation[0].Pools[0].Size
@@ -151,7 +148,7 @@ func (t *timeline) mostCPUsWithinQuota(q *quota, d demand, w *window) *grant {
 	d.minimal = false
 	for cpus := maxDefaultCPUsPerGPU; cpus > 0; cpus-- {
 		d.maxCPUsPerGPU = cpus
-		if g := t.placeAndGrant(&d, w, true); g != nil && q.refuses(d.partition, &g.amount, w.to) == "" {
+		if g := t.placeAndGrant(&d, w, true); g != nil && q.refuses(d.partition, d.limit, &g.amount, g.end) == "" {
 			return g
 		}
 	}

@@ -27,6 +27,7 @@ const (
 	PartitionConfig    job.Reason = "PartitionConfig"
 	PartitionTimeLimit job.Reason = "PartitionTimeLimit"
 	PartitionNodeLimit job.Reason = "PartitionNodeLimit"
+	MemoryPerCPULimit  job.Reason = "MaxMemPerLimit"
 	ReservationDeleted job.Reason = "ReservationDeleted"
 )
 
@@ -38,6 +39,18 @@ const (
 	DeviceLimit  job.Reason = "QOSMaxGRESPerUser" // It serves for GPUs and for counted devices.
 	LicenseLimit job.Reason = "QOSMaxLicensePerUser"
 	NodeLimit    job.Reason = "QOSMaxNodePerJobLimit"
+)
+
+// The codes for a job whose account is at a limit, or has too little left of its budget.
+const (
+	AccountJobLimit     job.Reason = "AssocGrpJobsLimit"
+	AccountCPULimit     job.Reason = "AssocGrpCpuLimit"
+	AccountMemoryLimit  job.Reason = "AssocGrpMemLimit"
+	AccountDeviceLimit  job.Reason = "AssocGrpGRES"
+	AccountLicenseLimit job.Reason = "AssocGrpLicense"
+	AccountNodeLimit    job.Reason = "AssocMaxNodePerJobLimit"
+	CPUBudget           job.Reason = "AssocGrpCPUMinutesLimit"
+	GPUBudget           job.Reason = "AssocGrpGRESMinutes"
 )
 
 // waitsForItsTurn reports whether only other jobs or reservations are in the way, so that a start can be planned.

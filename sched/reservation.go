@@ -29,7 +29,12 @@ func PlaceReservation(
 	case len(r.Nodes) == 0 && count <= 0 && partitionName == "":
 		return nil, errors.New("a reservation needs nodes; give Nodes, NodeCnt or PartitionName")
 	}
-	search := reservationSearch{timeline: &timeline{Cluster: s.Cluster, now: now}, wanted: &r, ignoreJobs: ignoreJobs}
+	search := reservationSearch{
+		timeline:   &timeline{Cluster: s.Cluster, now: now},
+		wanted:     &r,
+		ignoreJobs: ignoreJobs,
+		overlaps:   map[string]time.Time{},
+	}
 	search.bookRunning(s.Running)
 	switch {
 	case len(r.Nodes) > 0:
@@ -49,6 +54,21 @@ type reservationSearch struct {
 	*timeline
 	wanted     *job.Reservation
 	ignoreJobs bool
+	// overlaps has the results of overlapWith so far, with the zero time for no overlap.
+	overlaps map[string]time.Time
+}
+
+// overlapWith finds the first occurrence of another reservation that may not share a node with the wanted one.
+func (s *reservationSearch) overlapWith(name string) (start time.Time, overlaps bool) {
+	if name == s.wanted.Name || s.wanted.Maintenance {
+		return time.Time{}, false
+	}
+	start, known := s.overlaps[name]
+	if !known {
+		start, _ = s.occurrences[name][0].FirstOverlap(*s.wanted, s.now)
+		s.overlaps[name] = start
+	}
+	return start, !start.IsZero()
 }
 
 // checkNamed returns the names in order if every node can be reserved.
@@ -71,11 +91,9 @@ func (s *reservationSearch) checkNode(node int) error {
 	n := &s.nodes[node]
 	r := s.wanted
 	for _, other := range n.reservations.all {
-		overlaps := timeUntilEnd(other, r.Start) > 0 && timeUntilEnd(r, other.Start) > 0 &&
-			timeUntilEnd(other, s.now) > 0
-		if overlaps && other.Name != r.Name && !r.Maintenance {
+		if start, overlaps := s.overlapWith(other.Name); overlaps {
 			return fmt.Errorf("node %s is in reservation %s from %s; choose other nodes or another time",
-				n.Name, other.Name, momentText(other.Start))
+				n.Name, other.Name, momentText(start))
 		}
 	}
 	if s.ignoreJobs {

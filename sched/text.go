@@ -62,16 +62,16 @@ func offeredText(offered job.Quantities) string {
 	if len(names) == 0 {
 		return "the cluster has none"
 	}
-	return "the cluster has " + firstFewText(names)
+	return "the cluster has " + firstFewText(names, "and")
 }
 
 // firstFewText joins some words, and only counts those that would make the list too long to read.
-func firstFewText(words []string) string {
+func firstFewText(words []string, conjunction string) string {
 	const shown = 12
 	if len(words) > shown {
 		words = append(words[:shown:shown], fmt.Sprintf("%d more", len(words)-shown))
 	}
-	return job.JoinWords(words, "and")
+	return job.JoinWords(words, conjunction)
 }
 
 // jobsText lists the first few of some jobs as squeue names them: "jobs 3, 4_1 and 7 more".

@@ -15,7 +15,8 @@ func (p *pass) takeTurn(q *queuedJob) bool {
 	p.turns++
 	p.effort += 16 + len(p.byName)/8 // Making the demands takes about this much.
 	demands, refused := p.demandsOf(p.now, q.job)
-	if len(demands) == 0 {
+	demands = slices.DeleteFunc(demands, func(d *demand) bool { return d.partition.rank < q.partition.rank })
+	if len(demands) == 0 { // Then q.partition is among those that refuse it.
 		p.fail(q, refused.reason)
 		return false
 	}
@@ -62,7 +63,7 @@ func (p *pass) fail(q *queuedJob, reason job.Reason) {
 // tryToStart starts a job now in one partition. If a limit of its owner is what prevents that, it gives the reason.
 func (p *pass) tryToStart(q *queuedJob, d *demand) (started bool, limitReason job.Reason) {
 	quota := p.quotaOf(q)
-	if reason := quota.refuses(d.partition, &q.need, d.shortest); reason != "" {
+	if reason := quota.refuses(d.partition, d.limit, &q.need, d.shortest); reason != "" {
 		return false, reason
 	}
 	w, placement := p.placeNow(d, d.shortest)
@@ -70,7 +71,7 @@ func (p *pass) tryToStart(q *queuedJob, d *demand) (started bool, limitReason jo
 	if g == nil {
 		return false, reason
 	}
-	p.start(q, d, g, w.to)
+	p.start(q, d, g)
 	return true, ""
 }
 
@@ -83,7 +84,7 @@ func (t *timeline) placeNow(d *demand, shortest time.Duration) (*window, []candi
 			return nil, nil
 		}
 		w := t.fromNow(end)
-		return w, t.place(d, w)
+		return w, t.placeForLongest(d, w)
 	}
 	if w, placement := try(d.limit); placement != nil || shortest >= d.limit {
 		return w, placement
@@ -118,7 +119,8 @@ func (t *timeline) futureStarts() []time.Duration {
 }
 
 // start books a job's next element, and adds it to the plan.
-func (p *pass) start(q *queuedJob, d *demand, g *grant, limit time.Duration) {
+func (p *pass) start(q *queuedJob, d *demand, g *grant) {
+	limit := g.end
 	if limit < d.limit { // A reservation or --time-min has cut it.
 		limit = max(time.Second, limit.Truncate(time.Second))
 	}
@@ -127,12 +129,17 @@ func (p *pass) start(q *queuedJob, d *demand, g *grant, limit time.Duration) {
 		Partition:  d.partition.Name,
 		TimeLimit:  orZero(limit),
 		Allocation: g.allocation,
+		Account:    p.accountAtStart(q.job),
+	}
+	if g.cutBy != nil {
+		start.CutBy = g.cutBy.Name
 	}
 	if array := q.job.Array; array.Shared() {
 		start.Index = new(nthIndex(array.Waiting, q.elementsStarted))
 	}
 	p.bookGrant(g)
-	p.quotaOf(q).charge(d.partition, &g.amount)
+	p.countGrant(q, g)
+	p.quotaOf(q).charge(d.partition, limit, &g.amount)
 	p.plan.Starts = append(p.plan.Starts, start)
 	q.elementsStarted++
 	if q.elementsStarted == q.job.Elements() {

@@ -19,6 +19,9 @@ type backfillClass struct {
 
 // isDuePlannedStart reports whether a job would get a planned start if it had to wait.
 func (p *pass) isDuePlannedStart(q *queuedJob) bool {
+	if q.hasMoved && p.plan.Waits.hasPlannedStart(q.pendingIndex) {
+		return false
+	}
 	return !p.classes[q.class].hasPlannedStart && p.plannedStarts < maxPlannedStarts
 }
 
@@ -85,14 +88,14 @@ func (p *pass) planOrClaim(q *queuedJob, viable []*demand, reason job.Reason) jo
 	switch {
 	case g != nil:
 		// Whole nodes or default memory can come to more there than the least that it needs.
-		if limitReason := quota.refuses(d.partition, &g.amount, 0); limitReason != "" {
+		if limitReason := quota.refuses(d.partition, d.limit, &g.amount, 0); limitReason != "" {
 			return limitReason
 		}
 		p.planStart(q, d, g, reason)
 	case reason == Resources:
 		isOverdue := timeWaited(p.now, q.job) >= overdueAfter
 		if p.claim(viable[0], isOverdue) {
-			quota.plan(viable[0].partition, q.need, claimStart)
+			quota.plan(viable[0], q.need, claimStart)
 		}
 	}
 	p.plannedStarts++
@@ -116,13 +119,14 @@ func (p *pass) earliestOfAll(demands []*demand) (best *demand, earliest *grant) 
 // planStart books a planned start, and tells of it in the job's wait.
 func (p *pass) planStart(q *queuedJob, d *demand, g *grant, reason job.Reason) {
 	p.bookGrant(g)
+	p.countGrant(q, g)
 	// At a limit the job would lose its planned start, so its owner's other jobs leave enough of the quota from now on.
 	// One that waits out a reservation, perhaps for days, does not stop them meanwhile.
 	var countsFrom time.Duration
 	if reason != Resources {
 		countsFrom = g.start
 	}
-	p.quotaOf(q).plan(d.partition, g.amount, countsFrom)
+	p.quotaOf(q).plan(d, g.amount, countsFrom)
 
 	if p.plan.Waits.hasPlannedStart(q.pendingIndex) { // An earlier element of the array has a planned start already.
 		return
@@ -188,24 +192,22 @@ func (p *pass) beginBackfill() {
 	if !p.policy.Order.backfills() {
 		return
 	}
-	var promoted []int
+	var promoted []*position
 	firstOfClass := make([]*position, len(p.classes))
-	for i := range p.queue {
-		at := &p.queue[i]
+	for at := range p.queue.all() {
 		class := p.jobs[at.job].class
-		if firstOfClass[class] == nil || at.before(firstOfClass[class]) {
+		if firstOfClass[class] == nil || p.compare(at, firstOfClass[class]) < 0 {
 			firstOfClass[class] = at
 		}
 		if at.tier < tierOrdinary {
-			promoted = append(promoted, i)
+			promoted = append(promoted, at)
 		}
 	}
-	for _, i := range promoted {
-		at := &p.queue[i]
+	for _, at := range promoted {
 		class := p.jobs[at.job].class
 		if p.classes[class].hasPlannedStart || firstOfClass[class] != at {
 			*at = p.positionOf(at.job)
 		}
 	}
-	p.queue.init()
+	p.queue.sort()
 }

@@ -2,8 +2,6 @@ package sched
 
 import (
 	"time"
-
-	"skerry/job"
 )
 
 // window is a stretch of the timeline in which to place a job, with what is assumed about it.
@@ -62,14 +60,6 @@ func (b *booking) obstructs(d *demand, w *window) bool {
 	// A preemptible job may use what is claimed for an ordinary one, since it will make way.
 	willMakeWay := b.isClaim && !b.preemptible && d.partition.Preemptible
 	return overlaps && !willMakeWay
-}
-
-// reservationInWay finds the first reservation of others that a job would run into on a node, or returns nil.
-func (t *timeline) reservationInWay(d *demand, n *node, w *window) *job.Reservation {
-	if w.ignoreReservations || w.to <= 0 {
-		return nil
-	}
-	return n.reservations.firstDuring(t.now, w, d.reservation)
 }
 
 // freeAtStart writes into a vector what a node has at the start of a window.

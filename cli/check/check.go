@@ -86,6 +86,9 @@ func run(ctx context.Context, cmd *cli.Command) error {
 	if err := c.checkFile(cmp.Or(givenFile, c.membership.ConfigFile)); err != nil {
 		return err
 	}
+	for _, found := range c.file.Settings.Contradictions() {
+		c.fault("file", found.What, found.Remedy)
+	}
 	if !fileOnly {
 		c.checkNode(ctx)
 	}

@@ -16,14 +16,21 @@ func (c *checker) checkUsersAndGroups(ctx context.Context) {
 	policy := &c.file.Settings.Policy
 	userKeys := keysByName{}
 	userKeys.add("limits.users", slices.Collect(maps.Keys(policy.UserLimits)))
-	c.lookUpNames(ctx, users.Passwd, userKeys)
-
 	groupKeys := keysByName{}
 	groupKeys.add("limits.groups", slices.Collect(maps.Keys(policy.GroupLimits)))
 	groupKeys.add("admins", c.file.Settings.Admins)
 	for _, partition := range policy.Partitions {
-		groupKeys.add("partitions."+partition.Name, partition.Groups)
+		key := "partitions." + partition.Name
+		userKeys.add(key, partition.Users)
+		userKeys.add(key+".limits.users", slices.Collect(maps.Keys(partition.UserLimits)))
+		groupKeys.add(key, partition.Groups)
+		groupKeys.add(key+".limits.groups", slices.Collect(maps.Keys(partition.GroupLimits)))
 	}
+	for _, account := range policy.Accounts {
+		userKeys.add("accounts."+account.Name, account.Users)
+		groupKeys.add("accounts."+account.Name, account.Groups)
+	}
+	c.lookUpNames(ctx, users.Passwd, userKeys)
 	c.lookUpNames(ctx, users.Group, groupKeys)
 }
 

@@ -34,8 +34,7 @@ func InFormat[T any](v *T, format int) *T {
 	return older
 }
 
-// eachTagged visits the fields within v that have a format tag and are set. The values of
-// a map cannot be changed in place, so a tagged field must not lie within a map.
+// eachTagged visits the fields within v that have a format tag and are set.
 func eachTagged(v reflect.Value, visit func(field reflect.Value, format int, optional bool)) {
 	switch v.Kind() {
 	case reflect.Pointer:
@@ -46,6 +45,18 @@ func eachTagged(v reflect.Value, visit func(field reflect.Value, format int, opt
 		}
 		for i := range v.Len() {
 			eachTagged(v.Index(i), visit)
+		}
+	case reflect.Map:
+		if v.Type().Elem().Kind() != reflect.Struct {
+			return
+		}
+		for key, value := range v.Seq2() { // A value in a map cannot be changed in place.
+			visited := reflect.New(value.Type()).Elem()
+			visited.Set(value)
+			eachTagged(visited, visit)
+			if !reflect.DeepEqual(visited.Interface(), value.Interface()) {
+				v.SetMapIndex(key, visited)
+			}
 		}
 	case reflect.Struct:
 		for field, value := range v.Fields() {

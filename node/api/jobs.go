@@ -31,6 +31,8 @@ const (
 	Why Call[job.Ref, Explained] = "why"
 	// Shares returns the fair-share standings.
 	Shares Call[None, []sched.Standing] = "shares"
+	// Budgets returns how the accounts' budgets stand.
+	Budgets Call[None, []sched.BudgetUse] = "budgets"
 	// Logs streams the bytes of a job's output file.
 	Logs Stream[LogsOf] = "logs"
 )
@@ -52,6 +54,8 @@ type Submitted struct {
 	// ID is the job's id. With TestOnly, it is the one that the job would have got.
 	ID      job.ID `json:"id"`
 	Cluster string `json:"cluster"`
+	// Notice, unless it is empty, is something about the job that its owner should be told now.
+	Notice string `json:"notice,omitzero"`
 	// Estimate is set only with TestOnly.
 	Estimate *sched.Explanation `json:"estimate,omitzero"`
 	// Started is the job of an srun or salloc, without steps, if it did not have to wait. That saves an Await.

@@ -13,6 +13,8 @@ const (
 	maxKeyLength = 512
 	// maxPartitions bounds the partitions, each of which the scheduler looks at in every pass.
 	maxPartitions = 1000
+	// maxAccounts bounds the accounts, for each of which the state keeps a year of sums.
+	maxAccounts = 1000
 
 	// The settings hold every host list written out in full, and must fit in one message to the leader.
 	maxListedNames = 250_000

@@ -33,8 +33,7 @@ func (e *Error) Error() string {
 
 // document is a decoded file while it is being read.
 type document struct {
-	// lines holds the line on which each key is first written, under the joinPath of the key.
-	lines map[string]int
+	keyPlaces
 	// tables holds every table that was opened. The first is the top of the file.
 	tables []*table
 	// earliest is the error on the earliest line so far. Keeping it lets the readers go on after an error.
@@ -51,7 +50,7 @@ func parseDocument(data []byte) (*table, *Error) {
 	if err != nil {
 		return nil, &Error{Message: err.Error()}
 	}
-	lines, limitErr := findKeyLines([]byte(text))
+	places, limitErr := findKeyLines([]byte(text))
 	if limitErr != nil {
 		return nil, limitErr
 	}
@@ -59,7 +58,7 @@ func parseDocument(data []byte) (*table, *Error) {
 	if err := toml.Unmarshal([]byte(text), &values); err != nil {
 		return nil, syntaxError(text, err)
 	}
-	doc := &document{lines: lines}
+	doc := &document{keyPlaces: places}
 	return doc.openTable(nil, values), nil
 }
 
@@ -139,8 +138,8 @@ func (d *document) firstUnknownKey() (first *table, firstKey string) {
 // hintForUnknownKey guesses what the writer of the key meant.
 func (d *document) hintForUnknownKey(t *table, key string) string {
 	_, isTable := t.values[key].(map[string]any)
-	if isTable && slices.Equal(t.path, []string{"limits"}) {
-		return "write [limits.users.NAME] or [limits.groups.NAME]"
+	if isTable && slices.Contains(t.knownKeys, "cpus") && slices.Contains(t.knownKeys, "users") {
+		return fmt.Sprintf("write [%s.users.NAME] or [%[1]s.groups.NAME]", strings.Join(t.path, "."))
 	}
 	top := d.tables[0]
 	if t != top && slices.Contains(top.knownKeys, key) {

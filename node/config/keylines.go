@@ -18,6 +18,13 @@ func joinPath(path []string) string {
 	return strings.Join(path, "\x00")
 }
 
+// keyPlaces says where each key is first written, under the joinPath of the key.
+type keyPlaces struct {
+	lines map[string]int
+	// places counts the keys before each, since several may share a line.
+	places map[string]int
+}
+
 // keyScanner notes the keys of a file in the order in which they are written.
 // In a path, a table of an array is named by its index, so the second [[nodes]] has the path nodes, 1.
 type keyScanner struct {
@@ -26,8 +33,7 @@ type keyScanner struct {
 	line   int
 	offset int
 
-	// lines holds the line on which each key is first written, under the joinPath of the key.
-	lines map[string]int
+	keyPlaces
 	// arrayLengths counts the [[array]] headers so far, under the joinPath of each array.
 	arrayLengths map[string]int
 	// currentTable is the path of the latest header.
@@ -36,23 +42,23 @@ type keyScanner struct {
 	count int
 }
 
-// findKeyLines returns the line on which each key is first written, under the joinPath of the key.
+// findKeyLines returns where each key is first written.
 // It stops at a mistake of syntax, and leaves that for the decoder to report.
-func findKeyLines(text []byte) (map[string]int, *Error) {
+func findKeyLines(text []byte) (keyPlaces, *Error) {
 	s := keyScanner{
 		text:         text,
 		line:         1,
-		lines:        map[string]int{},
+		keyPlaces:    keyPlaces{lines: map[string]int{}, places: map[string]int{}},
 		arrayLengths: map[string]int{},
 	}
 	var parser unstable.Parser
 	parser.Reset(text)
 	for parser.NextExpression() {
 		if err := s.scanExpression(parser.Expression()); err != nil {
-			return nil, &Error{Line: s.line, Message: err.Error()}
+			return keyPlaces{}, &Error{Line: s.line, Message: err.Error()}
 		}
 	}
-	return s.lines, nil
+	return s.keyPlaces, nil
 }
 
 // scanExpression takes a [table] header, an [[array]] header, or a key with its value.
@@ -98,6 +104,7 @@ func (s *keyScanner) scanKey(table []string, node *unstable.Node) ([]string, err
 		isNew := s.lines[key] == 0
 		if isNew {
 			s.lines[key] = s.line
+			s.places[key] = s.count
 		}
 		// The tables that lead to a key count only once, however many keys they lead to.
 		if isNew || parts.IsLast() {

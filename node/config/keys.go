@@ -6,6 +6,7 @@ package config
 import (
 	"fmt"
 	"reflect"
+	"strconv"
 	"strings"
 	"time"
 
@@ -67,6 +68,8 @@ func formatValue(value any) string {
 	switch value := value.(type) {
 	case []string:
 		return "[" + strings.Join(value, ", ") + "]"
+	case float64:
+		return strconv.FormatFloat(value, 'f', -1, 64)
 	case time.Duration:
 		return job.FormatDuration(value)
 	case int:
@@ -98,16 +101,19 @@ func (w keyWriter) setPolicy(policy *sched.Policy) {
 		w.set("steps.share", "exact")
 	}
 	w.set("steps.overlap", policy.OverlapSteps)
+	w.setDefaultMemory(policy.DefaultMemory)
 	w.within("limits").setLimits(policy.Limits)
+	w.within("limits").setLimitsByName(policy.UserLimits, policy.GroupLimits)
 	for _, license := range policy.Resources {
 		w.set("licenses."+license.Resource.Name(), &license.Amount)
 	}
-	for group, limits := range policy.GroupLimits {
-		w.within("limits.groups." + group).setLimits(limits)
+	var accounts []string
+	for i := range policy.Accounts {
+		account := &policy.Accounts[i]
+		accounts = append(accounts, account.Name)
+		w.within("accounts." + account.Name).setAccount(account)
 	}
-	for user, limits := range policy.UserLimits {
-		w.within("limits.users." + user).setLimits(limits)
-	}
+	w.set("accounts", accounts) // Their order matters too.
 	for i := range policy.Partitions {
 		partition := &policy.Partitions[i]
 		w.within("partitions." + partition.Name).setPartition(partition)
@@ -124,7 +130,45 @@ func (w keyWriter) setPartition(partition *sched.Partition) {
 	w.set("groups", partition.Groups)
 	w.set("preemptible", partition.Preemptible)
 	w.set("gpu_idle_limit", partition.GPUIdleLimit)
+	if partition.Priority != 0 {
+		w.set("priority", strconv.Itoa(partition.Priority)) // As a number, -1 would be written as unlimited.
+	}
+	w.set("closed", partition.Closed)
+	w.set("users", partition.Users)
+	w.set("accounts", partition.Accounts)
+	w.setDefaultMemory(partition.DefaultMemory)
+	w.set("max_memory", partition.MaxMemory)
 	w.within("limits").setLimits(partition.Limits)
+	w.within("limits").setLimitsByName(partition.UserLimits, partition.GroupLimits)
+}
+
+func (w keyWriter) setDefaultMemory(memory job.Bytes) {
+	if memory == sched.NoMemory {
+		w.set("default_memory", "none")
+	} else {
+		w.set("default_memory", memory)
+	}
+}
+
+func (w keyWriter) setAccount(account *sched.Account) {
+	w.set("users", account.Users)
+	w.set("groups", account.Groups)
+	w.set("shares", account.Shares)
+	w.within("limits").setLimits(account.Limits)
+	if budget := account.Budget; budget != nil {
+		w.set("budget.cpu_hours", budget.CPUHours)
+		w.set("budget.gpu_hours", budget.GPUHours)
+		w.set("budget.per", string(budget.Per))
+	}
+}
+
+func (w keyWriter) setLimitsByName(users, groups map[string]sched.Limits) {
+	for user, limits := range users {
+		w.within("users." + user).setLimits(limits)
+	}
+	for group, limits := range groups {
+		w.within("groups." + group).setLimits(limits)
+	}
 }
 
 func (w keyWriter) setLimits(limits sched.Limits) {
@@ -132,8 +176,15 @@ func (w keyWriter) setLimits(limits sched.Limits) {
 	w.set("running_jobs", limits.RunningJobs)
 	w.set("queued_jobs", limits.QueuedJobs)
 	w.set("cpus", limits.CPUs)
-	w.set("gpus", limits.GPUs)
 	w.set("memory", limits.Memory)
+	var gpus []string
+	if limits.GPUs != nil {
+		gpus = append(gpus, formatValue(*limits.GPUs))
+	}
+	for _, typed := range limits.GPUsOfType {
+		gpus = append(gpus, typed.Name+":"+formatValue(int(typed.Count)))
+	}
+	w.set("gpus", strings.Join(gpus, ","))
 }
 
 func (w keyWriter) setNodeTable(t *NodeTable) {

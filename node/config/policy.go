@@ -1,8 +1,9 @@
 package config
 
-// This file reads the tables that make up the scheduler's policy: [scheduling], [partitions], [limits] and [steps].
+// This file reads the tables that make up the scheduler's policy: [scheduling], [partitions] and [steps].
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -22,12 +23,15 @@ const (
 // opened only once, or each opening would report the keys of the other as unknown.
 func readPolicy(top, limits, steps *table) sched.Policy {
 	scheduling := top.subtable("scheduling")
+	accounts := readAccounts(top.subtable("accounts"))
 	return sched.Policy{
 		Order:          readChoice(scheduling, "order", sched.FairShort, sched.FairAge, sched.EASY, sched.FCFS),
 		CPUsPerGPU:     valueOr(scheduling.count("cpus_per_gpu"), 0),
 		CPUsKeptPerGPU: scheduling.count("cpus_kept_per_gpu"),
 		PreemptGrace:   valueOr(scheduling.duration("preempt_grace", time.Second), defaultPreemptGrace),
-		Partitions:     readPartitions(top.subtable("partitions")),
+		Partitions:     readPartitions(top.subtable("partitions"), accounts),
+		Accounts:       accounts,
+		DefaultMemory:  valueOr(readValue(top, "default_memory", parseDefaultMemory), 0),
 		Limits:         readLimits(limits),
 		GroupLimits:    readLimitsByName(limits.subtable("groups")),
 		UserLimits:     readLimitsByName(limits.subtable("users")),
@@ -38,7 +42,7 @@ func readPolicy(top, limits, steps *table) sched.Policy {
 }
 
 // readPartitions reads the tables within [partitions], in the order of their names. Exactly one must be the default.
-func readPartitions(parent *table) []sched.Partition {
+func readPartitions(parent *table, accounts []sched.Account) []sched.Partition {
 	names := parent.keys()
 	if len(names) == 0 {
 		return []sched.Partition{{Name: defaultPartition, Default: true}}
@@ -52,7 +56,7 @@ func readPartitions(parent *table) []sched.Partition {
 	var partitions []sched.Partition
 	for _, name := range names {
 		t := parent.subtable(name)
-		partition := readPartition(t, name, len(names) == 1)
+		partition := readPartition(t, name, len(names) == 1, accounts)
 		if err := CheckName(name); err != nil {
 			parent.fail(name, "%v", err)
 		} else {
@@ -72,7 +76,8 @@ func isDefault(partition sched.Partition) bool {
 }
 
 // readPartition reads one partition. If it is the only one, it is the default without saying so.
-func readPartition(t *table, name string, isOnly bool) sched.Partition {
+func readPartition(t *table, name string, isOnly bool, accounts []sched.Account) sched.Partition {
+	limits := t.subtable("limits")
 	partition := sched.Partition{
 		Name:        name,
 		Nodes:       t.words("nodes", parseNodeNames),
@@ -81,11 +86,21 @@ func readPartition(t *table, name string, isOnly bool) sched.Partition {
 		MaxTime:     t.timeLimit("max_time"),
 		MinNodes:    valueOr(t.count("min_nodes"), 0),
 		MaxNodes:    valueOr(t.count("max_nodes"), 0),
-		Groups:      t.words("groups", splitWords),
 		Preemptible: valueOr(t.boolean("preemptible"), false),
-		Limits:      readLimits(t.subtable("limits")),
+		Priority:    valueOr(readValue(t, "priority", parsePriority), 0),
+		Closed:      valueOr(t.boolean("closed"), false),
 
-		GPUIdleLimit: valueOr(t.duration("gpu_idle_limit", time.Second), 0),
+		Users:    t.words("users", splitWords),
+		Groups:   t.words("groups", splitWords),
+		Accounts: readAccountNames(t, "accounts", accounts),
+
+		Limits:      readLimits(limits),
+		GroupLimits: readLimitsByName(limits.subtable("groups")),
+		UserLimits:  readLimitsByName(limits.subtable("users")),
+
+		DefaultMemory: valueOr(readValue(t, "default_memory", parseDefaultMemory), 0),
+		MaxMemory:     valueOr(readValue(t, "max_memory", parseMaxMemory), 0),
+		GPUIdleLimit:  valueOr(t.duration("gpu_idle_limit", time.Second), 0),
 	}
 	if slices.Contains(partition.Nodes, "ALL") {
 		partition.Nodes = nil
@@ -103,39 +118,46 @@ func checkPartition(t *table, partition *sched.Partition, earlier []sched.Partit
 		t.fail("default_time", "default_time is over max_time, %s; lower it", job.FormatDuration(partition.MaxTime))
 	case partition.MaxNodes > 0 && partition.MinNodes > partition.MaxNodes:
 		t.fail("min_nodes", "min_nodes is over max_nodes, %d; lower it", partition.MaxNodes)
+	case partition.MaxMemory > 0 && partition.DefaultMemory == sched.NoMemory:
+		t.fail("default_memory", `with "none", a job that names no memory would escape max_memory; give a size`)
+	case partition.MaxMemory > 0 && partition.DefaultMemory > partition.MaxMemory:
+		t.fail("default_memory", "default_memory is over max_memory, %s; lower it", partition.MaxMemory)
+	case partition.IsForEveryone() && (t.has("users") || t.has("accounts")):
+		t.fail("", "nobody may use partition %s, since its list is empty; name someone, or leave the list out, "+
+			"or write closed = true", partition.Name)
 	}
 }
 
-func readLimits(t *table) sched.Limits {
-	return sched.Limits{
-		NodesPerJob: readLimit(t, "nodes_per_job", parseCount),
-		RunningJobs: readLimit(t, "running_jobs", parseCount),
-		QueuedJobs:  readLimit(t, "queued_jobs", parseCount),
-		CPUs:        readLimit(t, "cpus", parseCount),
-		GPUs:        readLimit(t, "gpus", parseCount),
-		Memory:      readLimit(t, "memory", topology.ParseBytes),
-	}
+// parsePriority takes the range of Slurm's PriorityTier, and as much below zero.
+func parsePriority(text string) (int, error) {
+	const most = 65533
+	return parseIntBetween(text, -most, most)
 }
 
-// readLimit also takes the word "unlimited", which lifts the limit that a more general table has set.
-func readLimit[T ~int | ~int64](t *table, key string, parse func(string) (T, error)) *T {
-	return readValue(t, key, func(text string) (T, error) {
-		if strings.EqualFold(text, "unlimited") {
-			return sched.NoLimit, nil
-		}
-		return parse(text)
-	})
+func parseDefaultMemory(text string) (job.Bytes, error) {
+	if strings.EqualFold(text, "none") {
+		return sched.NoMemory, nil
+	}
+	size, err := parseMemoryPerCPU(text)
+	if err != nil {
+		return 0, fmt.Errorf(`%w; or write "none"`, err)
+	}
+	return size, nil
 }
 
-// readLimitsByName reads the tables within [limits.users] or [limits.groups]. It returns nil if there are none.
-func readLimitsByName(parent *table) map[string]sched.Limits {
-	names := parent.keys()
-	if len(names) == 0 {
-		return nil
+func parseMaxMemory(text string) (job.Bytes, error) {
+	if strings.EqualFold(text, "unlimited") {
+		return 0, nil
 	}
-	limits := map[string]sched.Limits{}
-	for _, name := range names {
-		limits[name] = readLimits(parent.subtable(name))
+	return parseMemoryPerCPU(text)
+}
+
+// parseMemoryPerCPU refuses a size so small that its unit must have been forgotten.
+func parseMemoryPerCPU(text string) (job.Bytes, error) {
+	const least = 10 * topology.MiB
+	size, err := topology.ParseBytes(text)
+	if err == nil && size < least {
+		return 0, fmt.Errorf(`%s is too little for a CPU; write the size with its unit, such as "4G"`, size)
 	}
-	return limits
+	return size, err
 }

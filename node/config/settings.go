@@ -74,6 +74,7 @@ func readSettings(top *table) (Settings, *UnclearPeriod) {
 		settings.Nodes = append(settings.Nodes, readNodeTable(t))
 	}
 	checkCountedKinds(top, settings.Nodes)
+	checkLimitedGPUTypes(top, &settings.Policy)
 	return settings, unclear
 }
 

@@ -5,6 +5,7 @@ package leader
 import (
 	"time"
 
+	"skerry/internal/wire"
 	"skerry/node/api"
 	"skerry/node/config"
 	"skerry/node/protocol"
@@ -74,7 +75,7 @@ func (c *Core) decideSettings(now time.Time, call *activeCall, settings *config.
 			settings.Cluster, old.Cluster))
 		return
 	}
-	if formatOfSettings(settings) > c.state.Format {
+	if wire.FormatOf(settings) > c.state.Format {
 		call.fail(c.needsUpgrade("a setting of this file"))
 		return
 	}

@@ -155,13 +155,14 @@ func (c *Core) settingsOf(n *state.Node) *protocol.NodeSettings {
 	cluster := c.state.Settings
 	host := n.Settings.Host
 	host.Hardware = n.Hardware
+	users, groups := cluster.Policy.LimitedNames()
 	return &protocol.NodeSettings{
 		Host:          host,
 		Health:        n.Settings.Health,
 		OffGPUs:       n.OffGPUs,
 		Admins:        cluster.Admins,
-		LimitedUsers:  slices.Sorted(maps.Keys(cluster.Policy.UserLimits)),
-		LimitedGroups: slices.Sorted(maps.Keys(cluster.Policy.GroupLimits)),
+		LimitedUsers:  users,
+		LimitedGroups: groups,
 		Lease:         cluster.NodeTimeout / 2,
 	}
 }

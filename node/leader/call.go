@@ -84,6 +84,7 @@ func newHandlers() map[string]handler {
 	register(all, api.Why, (*Core).why)
 	register(all, api.Script, (*Core).script)
 	register(all, api.Shares, (*Core).fairShares)
+	register(all, api.Budgets, (*Core).budgets)
 	register(all, api.Cluster, (*Core).describeCluster)
 	register(all, api.Outages, (*Core).outages)
 	register(all, api.Audit, (*Core).listAudit)

@@ -1,9 +1,10 @@
 package leader
 
 // An owner may always lower the time limit of a running job. They may raise it within max_extension, if that delays
-// no other job. This file is that part of an update's check, and runs without the lock.
+// no other job and fits in its account's budget. This file is that part of an update's check, and runs without the lock.
 
 import (
+	"slices"
 	"time"
 
 	"skerry/job"
@@ -57,4 +58,23 @@ func (u *updateCheck) harmlessExtensions(extensions []jobEdit) (harmless []jobEd
 		}
 	}
 	return harmless
+}
+
+// extensionsInBudget returns those that their accounts' budgets have room for together, and refuses the rest.
+func (u *updateCheck) extensionsInBudget(extensions []jobEdit) []jobEdit {
+	if len(extensions) == 0 {
+		return nil
+	}
+	budgets := sched.Budgets(u.now, u.snapshot)
+	return slices.DeleteFunc(extensions, func(e jobEdit) bool {
+		at := slices.IndexFunc(budgets, func(b sched.BudgetUse) bool { return b.Account == e.old.Request.Account })
+		if at < 0 {
+			return false
+		}
+		err := budgets[at].Extend(e.old, e.edited.TimeLimit-e.old.TimeLimit)
+		if err != nil {
+			u.refuse(invalid("%v", err))
+		}
+		return err != nil
+	})
 }

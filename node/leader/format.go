@@ -7,7 +7,6 @@ import (
 
 	"skerry/internal/wire"
 	"skerry/node/api"
-	"skerry/node/config"
 	"skerry/node/state"
 	"skerry/topology"
 )
@@ -22,7 +21,7 @@ func (c *Core) upgradeFormat(now time.Time) {
 	if c.upgradeDue() {
 		c.proposeOnce(now, "format", state.Entry{Upgraded: min(c.self.Format, c.state.CommonFormat())})
 	}
-	if c.fullSettings != nil && formatOfSettings(c.fullSettings) <= c.state.Format {
+	if c.fullSettings != nil && wire.FormatOf(c.fullSettings) <= c.state.Format {
 		c.propose(now, state.Entry{Configured: c.fullSettings}, nil)
 		c.fullSettings = nil
 	}
@@ -32,14 +31,9 @@ func (c *Core) upgradeFormat(now time.Time) {
 // format lacks some of them, they are proposed again as soon as the format has risen.
 func (c *Core) keepFullSettings() {
 	takesEffect := c.state.Settings == nil || c.state.Alone
-	if takesEffect && formatOfSettings(c.self.Settings) > c.state.Format {
+	if takesEffect && wire.FormatOf(c.self.Settings) > c.state.Format {
 		c.fullSettings = c.self.Settings
 	}
-}
-
-func formatOfSettings(settings *config.Settings) int {
-	// The limits of users and groups lie in maps, which FormatOf does not look into.
-	return max(wire.FormatOf(settings), wire.FormatOf(settings.Policy.AllLimits()))
 }
 
 // inLogFormat leaves out of an entry what the log's format lacks, so that voters of every release hold the same state.

@@ -183,3 +183,9 @@ func (c *Core) fairShares(now time.Time, call *activeCall, _ *api.None) {
 	snapshot := c.snapshot()
 	call.Respond(func(History) protocol.Reply { return call.encode(sched.Standings(now, snapshot)) })
 }
+
+// budgets replies with how the accounts' budgets stand.
+func (c *Core) budgets(now time.Time, call *activeCall, _ *api.None) {
+	snapshot := c.snapshot()
+	call.Respond(func(History) protocol.Reply { return call.encode(sched.Budgets(now, snapshot)) })
+}

@@ -12,7 +12,11 @@ import (
 	"skerry/sched"
 )
 
-const maxReservations = 1000
+const (
+	maxReservations = 1000
+	// maxRepeating is lower, since the scheduler looks at five weeks of each.
+	maxRepeating = 100
+)
 
 // reserve creates, replaces or deletes a reservation, and replies with its name.
 func (c *Core) reserve(now time.Time, call *activeCall, change *api.ReservationChange) {
@@ -58,6 +62,10 @@ func (c *Core) checkReservation(now time.Time, change *api.ReservationChange) (j
 	if r.Name == "" {
 		r.Name = c.nameReservation(r)
 	}
+	if err := c.checkAccountsAndRepeat(&r); err != nil {
+		return r, err
+	}
+	r = r.AsOf(now)
 	exists := c.hasReservation(r.Name)
 	mustExist := change.Replace || change.Delete
 	switch {
@@ -76,13 +84,34 @@ func (c *Core) checkReservation(now time.Time, change *api.ReservationChange) (j
 	return r, nil
 }
 
+func (c *Core) checkAccountsAndRepeat(r *job.Reservation) error {
+	for _, account := range r.Accounts {
+		if err := c.state.Settings.Policy.CheckAccount(account); err != nil {
+			return fmt.Errorf("%w; correct Accounts, or use Users or Groups", err)
+		}
+	}
+	if r.Repeat == nil {
+		return nil
+	}
+	others := 0
+	for _, other := range c.state.Reservations {
+		if other.Repeat != nil && other.Name != r.Name {
+			others++
+		}
+	}
+	if others >= maxRepeating {
+		return fmt.Errorf("a cluster holds at most %d reservations that repeat; delete one first", maxRepeating)
+	}
+	return r.Repeat.Check()
+}
+
 func (c *Core) hasReservation(name string) bool {
 	return slices.ContainsFunc(c.state.Reservations, func(r job.Reservation) bool { return r.Name == name })
 }
 
 // nameReservation makes a free name, such as "ann_1", from the first of those whom the reservation is for.
 func (c *Core) nameReservation(r job.Reservation) string {
-	prefix := slices.Concat(r.Users, r.Groups, []string{"maint"})[0]
+	prefix := slices.Concat(r.Users, r.Groups, r.Accounts, []string{"maint"})[0]
 	taken := make(map[string]bool, len(c.state.Reservations))
 	for _, other := range c.state.Reservations {
 		taken[other.Name] = true
@@ -104,17 +133,22 @@ func (c *Core) checkNoJobWaitsFor(reservation string) error {
 	return nil
 }
 
-// dropEndedReservations takes an exclusive turn, since an extension may be on its way.
+// dropEndedReservations also moves those that repeat on to their next times. It takes an exclusive turn,
+// since an extension may be on its way.
 func (c *Core) dropEndedReservations(now time.Time) {
 	if !slices.ContainsFunc(c.state.Reservations, func(r job.Reservation) bool { return now.After(r.End) }) {
 		return
 	}
 	c.inTurn(now, always(exclusive), func(now time.Time) {
 		for _, r := range c.state.Reservations {
-			if now.After(r.End) {
-				ended := &state.Reservation{Reservation: job.Reservation{Name: r.Name}, Delete: true}
-				c.propose(now, state.Entry{Reserved: ended}, nil)
+			if !now.After(r.End) {
+				continue
 			}
+			change := &state.Reservation{Reservation: job.Reservation{Name: r.Name}, Delete: true}
+			if r.Repeat != nil {
+				change = &state.Reservation{Reservation: r.AsOf(now)}
+			}
+			c.propose(now, state.Entry{Reserved: change}, nil)
 		}
 	})
 }

@@ -121,7 +121,11 @@ func (c *Core) sizeInQueue(j *job.Job, program *job.Program) state.QueueSize {
 
 // checkNewJob admits a job, and refuses it if the voters' disks have no space for another.
 func (c *Core) checkNewJob(now time.Time, j *job.Job) *api.Error {
-	if err := admit(now, c.admissionSnapshot(j.User.UID), j); err != nil {
+	snapshot := c.admissionSnapshot(j.User.UID)
+	if err := chooseTerms(snapshot.Cluster, j); err != nil {
+		return invalid("%v", err)
+	}
+	if err := admit(now, snapshot, j); err != nil {
 		return err
 	}
 	if err := c.driver.CheckDiskSpace(); err != nil {
@@ -130,9 +134,22 @@ func (c *Core) checkNewJob(now time.Time, j *job.Job) *api.Error {
 	return nil
 }
 
+// chooseTerms gives a new job its account, and keeps it out of closed partitions.
+func chooseTerms(cluster *sched.Cluster, j *job.Job) (err error) {
+	j.Request.Account, err = cluster.ChooseAccount(&j.User, j.Request.Account)
+	if err != nil {
+		return err
+	}
+	j.Request.Partitions, err = cluster.OpenPartitions(j.Request.Partitions)
+	return err
+}
+
 // replySubmitted tells the caller the new job's id.
 func (c *Core) replySubmitted(now time.Time, call *activeCall, id job.ID, endsWithCaller bool) {
 	reply := api.Submitted{ID: id, Cluster: c.state.Settings.Cluster}
+	if j := c.state.Job(id); j != nil && j.State == job.Pending {
+		reply.Notice = sched.NoticeOfCut(now, c.state.Cluster(), j)
+	}
 	if !endsWithCaller {
 		call.reply(reply) // The job outlives its caller, which must soon know what to cancel.
 		return
@@ -158,7 +175,9 @@ func (c *Core) submissionMode(user job.User, size state.QueueSize) turnMode {
 func (c *Core) admissionSnapshot(uid uint32) sched.Snapshot {
 	// What can ever run does not depend on who is silent just now, so the state's view of the nodes will do.
 	snapshot := sched.Snapshot{Cluster: c.state.Cluster()}
-	if snapshot.Cluster.CountsQueued() {
+	if snapshot.Cluster.CountsQueuedOfAccounts() {
+		snapshot.Pending = c.state.Pending()
+	} else if snapshot.Cluster.CountsQueued() {
 		snapshot.Pending = c.state.PendingOf(uid) // That limit counts only the user's own waiting jobs.
 	}
 	return snapshot

@@ -2,8 +2,10 @@ package leader
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"skerry/job"
@@ -38,6 +40,10 @@ func (c *Core) decideUpdate(now time.Time, call *activeCall, change *api.JobUpda
 		call.fail(invalid("%v", err))
 		return
 	}
+	if err := c.checkNewTerms(change); err != nil {
+		call.fail(invalid("%v", err))
+		return
+	}
 	check := c.newUpdateCheck(now, call.by, change)
 	c.keepTurn(call, func() func(time.Time) {
 		edits := check.run()
@@ -54,6 +60,19 @@ func (c *Core) decideUpdate(now time.Time, call *activeCall, change *api.JobUpda
 			c.proposeFor(now, call, state.Entry{Updated: update}, call.replyChanged)
 		}
 	})
+}
+
+// checkNewTerms keeps an update from moving jobs into closed partitions, and spells its account as the settings do.
+func (c *Core) checkNewTerms(change *api.JobUpdate) error {
+	if change.Account != nil && len(c.state.Settings.Policy.Accounts) > 0 {
+		change.Account = new(strings.ToLower(*change.Account))
+	}
+	if change.Partitions == nil {
+		return nil
+	}
+	open, err := c.state.Cluster().OpenPartitions(*change.Partitions)
+	change.Partitions = &open
+	return err
 }
 
 // jobEdit is one job before and after an update.
@@ -73,9 +92,10 @@ type updateCheck struct {
 	// awaited is the waiting jobs that a new dependency leads to, directly or through others.
 	awaited      map[job.ID]bool
 	maxExtension time.Duration
+	hasAccounts  bool
 	snapshot     sched.Snapshot
-	// admission has a snapshot for each owner, by uid. The jobs that the update moves to other partitions are added
-	// to it, since they count towards the limits there.
+	// admission has a snapshot for each owner, by uid. The jobs that the update moves to other partitions or accounts
+	// are added to it, since they count towards the limits there.
 	admission map[uint32]sched.Snapshot
 
 	refused []*api.Error
@@ -88,6 +108,7 @@ func (c *Core) newUpdateCheck(now time.Time, by state.Caller, change *api.JobUpd
 		change:       change,
 		awaited:      map[job.ID]bool{},
 		maxExtension: c.state.Settings.MaxExtension,
+		hasAccounts:  len(c.state.Settings.Policy.Accounts) > 0,
 		snapshot:     c.snapshot(),
 		admission:    map[uint32]sched.Snapshot{},
 	}
@@ -124,7 +145,7 @@ func (u *updateCheck) run() (passed []jobEdit) {
 			passed = append(passed, e)
 		}
 	}
-	return append(passed, u.harmlessExtensions(extensions)...)
+	return append(passed, u.extensionsInBudget(u.harmlessExtensions(extensions))...)
 }
 
 func (u *updateCheck) refuse(err *api.Error) {
@@ -143,6 +164,9 @@ func (u *updateCheck) edit(old *job.Job) (*job.Job, *api.Error) {
 	if err := checkNewLimit(u.now, old, edited, u.change); err != nil {
 		return nil, err
 	}
+	if err := u.checkAccount(old); err != nil {
+		return nil, invalid("%v", err)
+	}
 	// A new dependency has been checked once for all jobs, and checking the old one would reset its progress.
 	request := edited.Request
 	request.Dependency = job.Dependency{}
@@ -160,12 +184,27 @@ func (u *updateCheck) edit(old *job.Job) (*job.Job, *api.Error) {
 	return edited, nil
 }
 
+// checkAccount refuses a new account that the job's owner may not charge, or that comes after the job's start.
+func (u *updateCheck) checkAccount(j *job.Job) error {
+	if u.change.Account == nil || !u.hasAccounts {
+		return nil
+	}
+	if j.State != job.Pending {
+		return fmt.Errorf("job %s has started, and stays in the account that it began in", j.Label())
+	}
+	chosen, err := u.snapshot.Cluster.ChooseAccount(&j.User, *u.change.Account)
+	if err == nil && chosen != *u.change.Account {
+		return fmt.Errorf("job %s must be in an account; give one, such as Account=%s", j.Label(), chosen)
+	}
+	return err
+}
+
 func (u *updateCheck) admit(old, edited *job.Job) *api.Error {
 	snapshot := u.admission[old.User.UID]
 	if err := admit(u.now, snapshot, edited); err != nil {
 		return err
 	}
-	if edited.Partition != old.Partition {
+	if edited.Partition != old.Partition || edited.Request.Account != old.Request.Account {
 		snapshot.Pending = append(snapshot.Pending, edited)
 		u.admission[old.User.UID] = snapshot
 	}

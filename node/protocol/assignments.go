@@ -39,7 +39,7 @@ type NodeSettings struct {
 	OffGPUs []int `json:"off_gpus,omitzero"`
 	// Admins is the groups whose members are admins.
 	Admins []string `json:"admins,omitzero"`
-	// LimitedUsers and LimitedGroups are the names that have limits of their own.
+	// LimitedUsers and LimitedGroups are the names that have limits of their own, or an account.
 	LimitedUsers  []string `json:"limited_users,omitzero"`
 	LimitedGroups []string `json:"limited_groups,omitzero"`
 	// Lease is how long a lease lasts, which is half of the silence after which the leader reruns a leased job.

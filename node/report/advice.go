@@ -194,9 +194,11 @@ func (a *advisor) addTime(j *job.Job) {
 	}
 }
 
-// hitOwnTimeLimit reports whether a longer --time would have let a run go on, which is not so at its deadline.
+// hitOwnTimeLimit reports whether a longer --time would have let a run go on, which is not so at its deadline
+// or at a reservation.
 func hitOwnTimeLimit(j *job.Job) bool {
-	return j.State == job.Timeout && j.Cause != nil && j.Cause.Kind == job.ByTimeLimit && !j.CutByDeadline()
+	wasCut := j.CutByDeadline() || j.CutBy != ""
+	return j.State == job.Timeout && j.Cause != nil && j.Cause.Kind == job.ByTimeLimit && !wasCut
 }
 
 // roundUpMemory rounds to a figure that a person would write, which is coarser for a larger size.

@@ -69,6 +69,9 @@ func findProblems(overview api.Overview, queue *QueueSum) []Problem {
 	problems.addPathFaults(view)
 	problems.addNodesAtOldFormat(view)
 	problems.addUnmatchedSettings(view)
+	for _, found := range view.Settings.Contradictions() {
+		problems.add(found.What, found.Remedy+" in the config file, and run `skerry reload`")
+	}
 	problems.addJobsThatCannotStart(queue)
 	problems.addJobsHeldSinceRecovery(queue)
 	for i := range problems {
@@ -137,7 +140,7 @@ func (l *problemList) addJobsThatCannotStart(queue *QueueSum) {
 func isPermanent(reason job.Reason) bool {
 	switch reason {
 	case sched.BadConstraints, sched.PartitionConfig, sched.PartitionTimeLimit, sched.PartitionNodeLimit,
-		sched.NodeLimit, sched.ReservationDeleted, sched.DependencyNever:
+		sched.NodeLimit, sched.AccountNodeLimit, sched.MemoryPerCPULimit, sched.ReservationDeleted, sched.DependencyNever:
 		return true
 	}
 	return false

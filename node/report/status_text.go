@@ -100,6 +100,9 @@ func writeReservations(b *strings.Builder, reservations []job.Reservation) {
 	for _, r := range shown {
 		line := fmt.Sprintf("Reservation %s: %s for %s, %s to %s",
 			r.Name, hostList(r.Nodes), reservedFor(r), formatToMinute(r.Start), formatToMinute(r.End))
+		if r.Repeat != nil {
+			line += ", and then " + r.Repeat.Every.Text()
+		}
 		fmt.Fprintln(b, job.Printable(line))
 	}
 	if omitted > 0 {
@@ -111,7 +114,7 @@ func reservedFor(r job.Reservation) string {
 	if r.Maintenance {
 		return "maintenance"
 	}
-	return cmp.Or(strings.Join(slices.Concat(r.Users, r.Groups), ","), "nobody")
+	return cmp.Or(strings.Join(slices.Concat(r.Users, r.Groups, r.Accounts), ","), "nobody")
 }
 
 func writeProblems(b *strings.Builder, problems []Problem, p Palette) {

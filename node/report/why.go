@@ -154,6 +154,9 @@ func (w *Why) explainState(j *job.Job, now time.Time) {
 			limit = "of its " + job.FormatDuration(j.TimeLimit)
 		}
 		w.addLine("Job %s is running on %s, and has used %s %s.", j.Label(), nodes, elapsed, limit)
+		if j.CutBy != "" {
+			w.addLine("It had no time limit, and got that one to end as reservation %s begins.", j.CutBy)
+		}
 		if warning := idleWarning(j, now); warning != "" {
 			w.addLine("%s", warning)
 		}

@@ -63,9 +63,9 @@ func TestWhatJobsShareIsCountedOnceAndUntilTheLastHasLeft(t *testing.T) {
 	if left, _ := s.Queued(1); left != (QueueSize{}) || s.EndedBytes()[1] < own.Bytes {
 		t.Errorf("after their end, the jobs count as %+v queued and %v ended", left, s.EndedBytes())
 	}
-	owner := s.accounts[1]
+	owner := s.users[1]
 	s.forget(ids)
-	if owner.bytes != [jobClasses]int{} || len(owner.texts)+len(owner.lists)+len(s.scripts)+len(s.accounts) > 0 {
+	if owner.bytes != [jobClasses]int{} || len(owner.texts)+len(owner.lists)+len(s.scripts)+len(s.users) > 0 {
 		t.Errorf("the forgotten jobs leave %v bytes and %d texts", owner.bytes, len(owner.texts))
 	}
 }

@@ -76,7 +76,7 @@ func TestAFirstSingletonWaitsForTheEarlierJobsOfItsName(t *testing.T) {
 	r.submit()
 	r.runToEnd("2", 0)
 	r.startJob("3", "n1")
-	if r.accounts[owner.UID].singletons != nil {
+	if r.users[owner.UID].singletons != nil {
 		t.Error("the jobs are grouped by name, though none has asked for that")
 	}
 	r.submit("after=singleton")

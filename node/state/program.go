@@ -84,7 +84,7 @@ func (p *internedProgram) withoutTexts() *job.Program {
 }
 
 // intern finds or adds a text. One that is added must then be held, or it would stay for good.
-func (a *account) intern(value string) *text {
+func (a *userState) intern(value string) *text {
 	if known := a.texts[value]; known != nil {
 		return known
 	}
@@ -96,7 +96,7 @@ func (a *account) intern(value string) *text {
 // keepProgram stores what a step runs, until the step has ended or, for a script, until the job is forgotten.
 // A script must be kept before its job is first stored, since it is counted with the job's record.
 func (s *State) keepProgram(j *job.Job, step job.StepID, p job.Program) {
-	owner := s.accountOf(j.User.UID)
+	owner := s.userStateOf(j.User.UID)
 	program := cutProgram(p, owner.intern)
 	if step == job.BatchStep {
 		s.scripts[j.ID] = program
@@ -124,7 +124,7 @@ func (s *State) dropStepProgram(j *job.Job, step job.StepID) {
 	if program == nil {
 		return
 	}
-	s.accountOf(j.User.UID).holdProgram(program, queuedJobs, -1)
+	s.userStateOf(j.User.UID).holdProgram(program, queuedJobs, -1)
 	delete(s.stepPrograms[j.ID], step)
 	if len(s.stepPrograms[j.ID]) == 0 {
 		delete(s.stepPrograms, j.ID)

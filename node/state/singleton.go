@@ -66,7 +66,7 @@ func (g *singletonGroup) removeRecord(submission job.ID) {
 
 // singletonGroupOf finds the group of a job's name. It returns nil if there is none, and then nobody waits for it.
 func (s *State) singletonGroupOf(j *job.Job) *singletonGroup {
-	if owner := s.accounts[j.User.UID]; owner != nil {
+	if owner := s.users[j.User.UID]; owner != nil {
 		return owner.singletons[j.Request.Name]
 	}
 	return nil
@@ -74,9 +74,9 @@ func (s *State) singletonGroupOf(j *job.Job) *singletonGroup {
 
 // indexSingleton adds a job to the group of its name, or removes it, if its owner's jobs are grouped.
 func (s *State) indexSingleton(j *job.Job, present bool) {
-	owner := s.accounts[j.User.UID]
+	owner := s.users[j.User.UID]
 	if owner == nil {
-		return // The job was its owner's last, and the groups have gone with the account.
+		return // The job was its owner's last, and the groups have gone with the user's state.
 	}
 	if owner.singletons == nil && waitsAsSingleton(j) {
 		s.groupOthersByName(owner, j)
@@ -87,7 +87,7 @@ func (s *State) indexSingleton(j *job.Job, present bool) {
 }
 
 // groupOthersByName begins a user's groups, with all of the user's jobs but the one that is being stored.
-func (s *State) groupOthersByName(owner *account, j *job.Job) {
+func (s *State) groupOthersByName(owner *userState, j *job.Job) {
 	others := slices.DeleteFunc(slices.Concat(owner.pending.all(), s.Booked(), s.Ended()), func(other *job.Job) bool {
 		return other.User.UID != j.User.UID || other.ID == j.ID
 	})
@@ -100,7 +100,7 @@ func (s *State) groupOthersByName(owner *account, j *job.Job) {
 }
 
 // groupByName adds an unfinished job to the group of its name, or removes it.
-func (a *account) groupByName(j *job.Job, present bool) {
+func (a *userState) groupByName(j *job.Job, present bool) {
 	if j.State.Ended() {
 		return
 	}

@@ -68,7 +68,9 @@ func (s *State) start(start sched.Start) {
 	j.Cause = nil
 	j.Partition = start.Partition
 	j.TimeLimit = start.TimeLimit
+	j.CutBy = start.CutBy
 	j.Allocation = start.Allocation
+	set(&j.Request.Account, start.Account)
 	if j.Request.Batch {
 		batch := s.wholeStep(job.BatchStep, j.Allocation[:1])
 		batch.Options = job.StepOptions{WorkDir: j.Request.WorkDir, Files: j.Request.Files}

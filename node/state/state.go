@@ -44,10 +44,10 @@ type State struct {
 	// auditLogs has what `skerry events` lists.
 	auditLogs map[schema.AuditKind]AuditLog
 
-	// scripts holds the programs of batch jobs, and stepPrograms those of live steps. The accounts count them, by uid.
+	// scripts holds the programs of batch jobs, and stepPrograms those of live steps. They are counted in users.
 	scripts      map[job.ID]*internedProgram
 	stepPrograms map[job.ID]map[job.StepID]*internedProgram
-	accounts     map[uint32]*account
+	users        map[uint32]*userState
 	// staged is what has come of each call's encoded program. Bytes are only appended, so a snapshot needs no copy.
 	staged map[string][]byte
 
@@ -89,7 +89,7 @@ func New() *State {
 
 		scripts:      map[job.ID]*internedProgram{},
 		stepPrograms: map[job.ID]map[job.StepID]*internedProgram{},
-		accounts:     map[uint32]*account{},
+		users:        map[uint32]*userState{},
 		staged:       map[string][]byte{},
 	}
 }

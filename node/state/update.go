@@ -180,6 +180,9 @@ func (s *State) updateTarget(update *Update, target Target, by Caller, audit *jo
 	j, _ := Edited(s.detachSelected(selected), &update.Change, by)
 	j.Partition = target.Partition
 	j.TimeLimit = target.TimeLimit
+	if j.TimeLimit != old.TimeLimit {
+		j.CutBy = ""
+	}
 	extended := j.State != job.Pending && old.TimeLimit > 0 && j.TimeLimit > old.TimeLimit
 	if extended && !by.Admin {
 		j.Extended += j.TimeLimit - old.TimeLimit

@@ -22,6 +22,8 @@ func (s *State) validate(e *Entry) error {
 		return validateSettings(e.Began.Settings)
 	case e.Configured != nil:
 		return validateSettings(e.Configured)
+	case e.Reserved != nil && e.Reserved.Repeat != nil:
+		return e.Reserved.Repeat.Check()
 	case e.NodeJoined != nil:
 		return validateMachine(&e.NodeJoined.Machine)
 	}

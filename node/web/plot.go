@@ -90,7 +90,7 @@ func newPlot(resource plottedResource, allocs []report.NodeAlloc) plot {
 		})
 		limit, label := resource.limit(alloc)
 		line := limitLine{Y: axes.y(limit), Label: label}
-		if !slices.Contains(p.Limits, line) {
+		if limit > 0 && !slices.Contains(p.Limits, line) {
 			p.Limits = append(p.Limits, line)
 		}
 	}

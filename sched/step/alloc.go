@@ -81,7 +81,7 @@ func (p *planner) doesNotFit(slots []slot, nodes int) error {
 		has.Tasks += s.alloc.Tasks
 		has.CPUs += len(s.cpus)
 		has.GPUs += len(s.gpus)
-		has.Memory += s.memory
+		has.Memory += min(s.memory, s.alloc.Memory)
 		names = append(names, s.alloc.Node)
 	}
 	tasks := cmp.Or(p.Tasks, p.TasksPerNode*nodes, has.Tasks)

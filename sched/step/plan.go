@@ -111,7 +111,7 @@ func Fits(j *job.Job, s *job.Step) bool {
 			alloc:  alloc,
 			cpus:   alloc.CPUs,
 			gpus:   alloc.GPUs,
-			memory: alloc.Memory,
+			memory: memoryOf(alloc),
 		}
 		free.subtract(others, !s.SharedGPUs)
 		missing := len(without(wanted.CPUs, free.cpus)) + len(without(wanted.GPUs, free.gpus))

@@ -115,7 +115,7 @@ func (p *planner) slotOf(alloc *job.NodeAlloc) slot {
 		alloc:  alloc,
 		cpus:   without(alloc.CPUs, alloc.Idle),
 		gpus:   alloc.GPUs,
-		memory: alloc.Memory,
+		memory: memoryOf(alloc),
 	}
 	for other := range p.job.OpenSteps() {
 		if theirs := liveAlloc(other, alloc.Node); theirs != nil && doesOwnWork(other) {
@@ -135,6 +135,9 @@ func (p *planner) slotOf(alloc *job.NodeAlloc) slot {
 	}
 	return s
 }
+
+// memoryOf is what a job's steps may divide among them. A job that books no memory is not capped.
+func memoryOf(alloc *job.NodeAlloc) job.Bytes { return cmp.Or(alloc.Memory, topology.PiB) }
 
 // gpusOfType lists, in the job's own numbers, those of an alloc's GPUs that are of a type.
 func gpusOfType(alloc *job.NodeAlloc, offered []topology.GPU, gpuType string) (numbers []int) {

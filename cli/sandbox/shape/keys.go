@@ -12,13 +12,14 @@ import (
 
 // carriedKeys say what the cluster looks like to a job's owner. Each stands for all that is beneath it too.
 var carriedKeys = strings.Fields(`
-	kill_wait node_timeout keep_ended
+	kill_wait node_timeout keep_ended default_memory
 	islands licenses
 	nodes.*.names nodes.*.cpus nodes.*.memory nodes.*.features nodes.*.smt
 	nodes.*.gpus nodes.*.gpu_memory nodes.*.gpu_sharing nodes.*.resources
 	nodes.*.exclusive_limits nodes.*.swap nodes.*.max_processes
 	partitions.*.nodes partitions.*.default partitions.*.default_time partitions.*.max_time
 	partitions.*.min_nodes partitions.*.max_nodes partitions.*.preemptible partitions.*.gpu_idle_limit
+	partitions.*.priority partitions.*.closed partitions.*.default_memory partitions.*.max_memory
 	partitions.*.limits.nodes_per_job partitions.*.limits.running_jobs partitions.*.limits.queued_jobs
 	partitions.*.limits.cpus partitions.*.limits.gpus partitions.*.limits.memory
 	limits.nodes_per_job limits.running_jobs limits.queued_jobs limits.cpus limits.gpus limits.memory
@@ -42,8 +43,9 @@ var omissions = []omission{
 		"they belong to the cluster's own machines",
 	},
 	{
-		"admins partitions.*.groups limits.users limits.groups",
-		"whoever runs the tests may use every partition, under the general limits",
+		"admins accounts limits.users limits.groups partitions.*.users partitions.*.groups partitions.*.accounts " +
+			"partitions.*.limits.users partitions.*.limits.groups",
+		"whoever runs the tests may use every partition and account, under the general limits",
 	},
 }
 

@@ -110,7 +110,9 @@ func describePartition(cluster shownCluster, p *sched.Partition) description {
 
 	var d description
 	d.add("PartitionName=%s", p.Name)
-	d.add("AllowGroups=%s AllowAccounts=ALL AllowQos=ALL", cmp.Or(strings.Join(p.Groups, ","), "ALL"))
+	d.add("AllowGroups=%s AllowAccounts=%s AllowQos=ALL",
+		cmp.Or(strings.Join(p.Groups, ","), "ALL"), cmp.Or(strings.Join(p.Accounts, ","), "ALL"))
+	d.addUnlessEmpty("AllowUsers", strings.Join(p.Users, ","))
 	d.add("AllocNodes=ALL Default=%s QoS=N/A", format.YesNo(p.Default))
 	d.add("DefaultTime=%s DisableRootJobs=NO ExclusiveUser=NO GraceTime=%s Hidden=NO",
 		format.ClockOr(p.DefaultTime, "NONE"), format.Seconds(grace))
@@ -119,11 +121,21 @@ func describePartition(cluster shownCluster, p *sched.Partition) description {
 	d.add("Nodes=%s", format.OrNull(topology.Compress(nodes)))
 	d.add("PriorityJobFactor=1 PriorityTier=%s RootOnly=NO ReqResv=NO OverSubscribe=NO", format.PriorityTier(p))
 	d.add("OverTimeLimit=NONE PreemptMode=%s", format.PreemptMode(p))
-	d.add("State=UP TotalCPUs=%d TotalNodes=%d SelectTypeParameters=NONE", total.CPUs, total.Nodes)
+	d.add("State=%s TotalCPUs=%d TotalNodes=%d SelectTypeParameters=NONE",
+		format.PartitionState(p), total.CPUs, total.Nodes)
 	d.add("JobDefaults=(null)")
-	d.add("DefMemPerCPU=%d MaxMemPerNode=UNLIMITED", format.DefaultMemoryPerCPU(cluster.Nodes, p.Name).MiB())
+	d.add("%s %s", memoryTerm("DefMem", format.DefaultMemoryPerCPU(cluster.ClusterView, p.Name)),
+		memoryTerm("MaxMem", p.MaxMemory))
 	d.add("TRES=%s", cluster.formatter.FormatBilledTRES(format.PartitionTRES(cluster.ClusterView, p.Name)))
 	return d
+}
+
+// memoryTerm writes a partition's memory for each CPU, in which zero is no bound.
+func memoryTerm(key string, perCPU job.Bytes) string {
+	if perCPU == 0 {
+		return key + "PerNode=UNLIMITED"
+	}
+	return key + "PerCPU=" + format.Int(perCPU.MiB())
 }
 
 // showReservations shows the named reservation, or all.
@@ -148,8 +160,11 @@ func describeReservation(cluster shownCluster, r *job.Reservation) description {
 	formatter := cluster.formatter
 	_, total := query.Capacity(cluster.Nodes, func(n *api.Node) bool { return slices.Contains(r.Nodes, n.Name) })
 	flags := "SPEC_NODES"
+	if r.Repeat != nil {
+		flags = string(r.Repeat.Every) + "," + flags
+	}
 	if r.Maintenance {
-		flags = "MAINT,SPEC_NODES"
+		flags = "MAINT," + flags
 	}
 	start := formatter.FormatTime(r.Start, "Unknown")
 	end := formatter.FormatTime(r.End, "Unknown")
@@ -162,8 +177,8 @@ func describeReservation(cluster shownCluster, r *job.Reservation) description {
 	d.add("Nodes=%s NodeCnt=%d CoreCnt=%d Features=(null) PartitionName=(null) Flags=%s",
 		topology.Compress(r.Nodes), len(r.Nodes), total.CPUs, flags)
 	d.add("TRES=cpu=%d", total.CPUs)
-	d.add("Users=%s Groups=%s Accounts=(null) Licenses=(null) State=%s BurstBuffer=(null) Watts=n/a",
-		users, groups, format.ReservationState(r, formatter.Now))
+	d.add("Users=%s Groups=%s Accounts=%s Licenses=(null) State=%s BurstBuffer=(null) Watts=n/a",
+		users, groups, format.OrNull(strings.Join(r.Accounts, ",")), format.ReservationState(r, formatter.Now))
 	d.add("MaxStartDelay=(null)")
 	return d
 }

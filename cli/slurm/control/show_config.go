@@ -88,7 +88,7 @@ func configParameters(cluster *api.ClusterView) []configParameter {
 func defaultPartitionMemoryPerCPU(cluster *api.ClusterView) job.Bytes {
 	for _, partition := range cluster.Settings.Policy.Partitions {
 		if partition.Default {
-			return format.DefaultMemoryPerCPU(cluster.Nodes, partition.Name)
+			return format.DefaultMemoryPerCPU(cluster, partition.Name)
 		}
 	}
 	return 0

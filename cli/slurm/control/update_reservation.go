@@ -25,6 +25,8 @@ type reservationChange struct {
 	// duration, unless it is zero, decides the end once the start is known.
 	duration time.Duration
 	allNodes bool
+	// every is how often it repeats, or empty.
+	every job.Interval
 }
 
 // keys is the table of a reservation's keys. Times such as StartTime=noon count from now.
@@ -45,9 +47,12 @@ func (c *reservationChange) keys(now time.Time) option.Keys {
 		option.ParsedKey("PartitionName", &c.call.Partition, parse.Text),
 		option.FuncKey("Users", listEditor(&reservation.Users, parse.List)),
 		option.FuncKey("Groups", listEditor(&reservation.Groups, parse.List)),
+		option.FuncKey("Accounts", listEditor(&reservation.Accounts, parseAccounts)),
 		option.FuncKey("Flags", c.setFlags),
 	}
 }
+
+func parseAccounts(text string) ([]string, error) { return parse.List(strings.ToLower(text)) }
 
 // listEditor returns a setter that replaces a list or, after a + or a -, adds to it or takes from it.
 func listEditor(list *[]string, parseItems parse.Parser[[]string]) option.Setter {
@@ -112,6 +117,7 @@ func (c *reservationChange) setNodeCount(text string) (err error) {
 
 // setFlags turns each flag on, or off if it or the whole list starts with a -.
 func (c *reservationChange) setFlags(text string) error {
+	var intervals []string
 	for _, flag := range parse.SplitList(strings.ToUpper(text)) {
 		on := !strings.HasPrefix(text, "-") && !strings.HasPrefix(flag, "-")
 		name := strings.TrimLeft(flag, "+-")
@@ -120,11 +126,22 @@ func (c *reservationChange) setFlags(text string) error {
 			c.call.Reservation.Maintenance = on
 		case "IGNORE_JOBS":
 			c.call.IgnoreJobs = on
+		case string(job.Daily), string(job.Weekday), string(job.Weekly):
+			if on {
+				intervals = append(intervals, name)
+				c.every = job.Interval(name)
+			} else if c.every == job.Interval(name) {
+				c.every = ""
+			}
 		case "SPEC_NODES", "STATIC_ALLOC", "ALL_NODES", "PART_NODES":
 			// These need no effect, since a reservation's nodes never change by themselves.
 		default:
-			return fmt.Errorf("%.40q is not supported; the flags are MAINT and IGNORE_JOBS", name)
+			return fmt.Errorf("%.40q is not supported; the flags are MAINT, IGNORE_JOBS, DAILY, WEEKDAY and WEEKLY",
+				name)
 		}
+	}
+	if len(parse.Distinct(intervals)) > 1 {
+		return errors.New("give only one of DAILY, WEEKDAY and WEEKLY")
 	}
 	return nil
 }
@@ -151,10 +168,22 @@ func (c *reservationChange) finish() error {
 		return errors.New("the reservation would end after the year 9999; shorten its Duration")
 	case !c.hasNodes():
 		return errors.New("a reservation needs Nodes or a NodeCnt")
-	case len(reservation.Users) == 0 && len(reservation.Groups) == 0 && !reservation.Maintenance:
-		return errors.New("a reservation needs Users, Groups or Flags=MAINT")
+	case len(reservation.Users)+len(reservation.Groups)+len(reservation.Accounts) == 0 && !reservation.Maintenance:
+		return errors.New("a reservation needs Users, Groups, Accounts or Flags=MAINT")
 	}
 	return nil
+}
+
+// setRepeat has the reservation keep its times in a zone. If those and the interval are as before, so is the zone.
+func (c *reservationChange) setRepeat(old job.Reservation, zone *time.Location) {
+	r := &c.call.Reservation
+	isAsBefore := old.Repeat != nil && old.Repeat.Every == c.every && r.Start.Equal(old.Start) && r.End.Equal(old.End)
+	switch {
+	case c.every == "":
+		r.Repeat = nil
+	case !isAsBefore:
+		r.Repeat = job.NewRepeat(c.every, r.Start, r.End, zone)
+	}
 }
 
 func (c *reservationChange) hasNodes() bool {
@@ -194,6 +223,9 @@ func (s *scontrol) updateReservation(args []string) error {
 		cluster:  &cluster,
 		duration: old.End.Sub(old.Start), // A new StartTime then moves the end too.
 	}
+	if old.Repeat != nil {
+		change.every = old.Repeat.Every
+	}
 	if _, err := s.saveReservation(change, args); err != nil {
 		return err
 	}
@@ -203,12 +235,14 @@ func (s *scontrol) updateReservation(args []string) error {
 // saveReservation applies keys to a change and sends it. It returns the reservation's name, which the cluster chooses
 // if the user did not.
 func (s *scontrol) saveReservation(change *reservationChange, args []string) (name string, err error) {
+	old := change.call.Reservation
 	if err := change.keys(s.inv.Now).Apply(args); err != nil {
 		return "", err
 	}
 	if err := change.finish(); err != nil {
 		return "", err
 	}
+	change.setRepeat(old, s.inv.Now.Location())
 	name, err = api.Reserve.Do(s.inv.Ctx, s.inv.Client, change.call)
 	return name, query.ContactError(err)
 }

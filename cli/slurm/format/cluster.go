@@ -38,10 +38,19 @@ func NodeAddress(n *api.Node) (host, port string) {
 func NoticeAuthor(notice *api.Notice) string { return cmp.Or(notice.By, "skerry") }
 
 // DefaultMemoryPerCPU is the least that a job which names no memory gets for a CPU in a partition.
-func DefaultMemoryPerCPU(nodes []api.Node, partition string) job.Bytes {
-	var least job.Bytes
-	for i := range nodes {
-		n := &nodes[i]
+// It is zero if such a job gets none.
+func DefaultMemoryPerCPU(cluster *api.ClusterView, partition string) job.Bytes {
+	policy := &cluster.Settings.Policy
+	at := slices.IndexFunc(policy.Partitions, func(p sched.Partition) bool { return p.Name == partition })
+	if at < 0 {
+		return 0
+	}
+	if given := policy.DefaultMemoryIn(&policy.Partitions[at]); given != 0 {
+		return max(0, given)
+	}
+	least := policy.Partitions[at].MaxMemory
+	for i := range cluster.Nodes {
+		n := &cluster.Nodes[i]
 		if n.CPUs <= 0 || !slices.Contains(n.Partitions, partition) {
 			continue
 		}
@@ -62,8 +71,22 @@ func PreemptMode(p *sched.Partition) string {
 	return "OFF"
 }
 
-// PriorityTier puts a preemptible partition below the others, which is how Slurm would be set up to do the same.
-func PriorityTier(p *sched.Partition) string { return Bit(!p.Preemptible) }
+// PriorityTier is a partition's priority. If it has none, a preemptible partition is below the others, which is how
+// Slurm would be set up to do the same.
+func PriorityTier(p *sched.Partition) string {
+	if p.Priority != 0 {
+		return Int(p.Priority)
+	}
+	return Bit(!p.Preemptible)
+}
+
+// PartitionState is Slurm's word for whether a partition takes new jobs.
+func PartitionState(p *sched.Partition) string {
+	if p.Closed {
+		return "DRAIN"
+	}
+	return "UP"
+}
 
 // NoReservations is printed in place of an empty list of reservations.
 const NoReservations = "No reservations in the system"

@@ -21,9 +21,9 @@ type Formatter struct {
 	Unit job.Bytes
 	// NoConvert leaves sizes in the unit that Slurm keeps them in, for --noconvert.
 	NoConvert bool
-	// LoadNodes asks the cluster for its nodes, so it is called only for what a job itself cannot say.
-	// It returns none if the cluster does not answer.
-	LoadNodes func() []api.Node
+	// LoadCluster asks for the nodes and settings, so it is called only for what a job itself cannot say.
+	// Its result is empty if the cluster does not answer.
+	LoadCluster func() *api.ClusterView
 }
 
 // FormatTime writes a time in the user's format or, for the zero time, the word that the command has for none.

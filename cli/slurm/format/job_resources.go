@@ -69,7 +69,7 @@ func (r JobRow) defaultMemoryPerCPU() job.Bytes {
 		first := &r.Allocation[0]
 		return first.Memory / job.Bytes(max(1, len(first.CPUs)))
 	}
-	return DefaultMemoryPerCPU(r.LoadNodes(), r.Partition)
+	return DefaultMemoryPerCPU(r.LoadCluster(), r.Partition)
 }
 
 // MinMemory is the memory option that the job gave or got by default, and whether that is for each CPU or each node.

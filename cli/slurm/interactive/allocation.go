@@ -40,6 +40,9 @@ func (c *jobClient) allocate(submission api.Submission, refusalPrefix string) (o
 			return fmt.Errorf("%s: %w", refusalPrefix, err)
 		}
 		id = submitted.ID
+		if submitted.Notice != "" {
+			c.inform("%s", submitted.Notice)
+		}
 		c.daemon.RetryForever = true
 		if submitted.Started != nil {
 			own = ownJob{Job: submitted.Started, cluster: submitted.Cluster}

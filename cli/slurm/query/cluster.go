@@ -41,15 +41,15 @@ func CheckClusters(inv *command.Invocation, names []string) (string, error) {
 
 // NewFormatter makes the formatter for an answer that the cluster gave at the time now.
 func NewFormatter(inv *command.Invocation, now time.Time) *format.Formatter {
-	loadNodes := func() []api.Node {
-		cluster, _ := Cluster(inv) // A listing can do without the nodes.
-		return cluster.Nodes
+	loadCluster := func() *api.ClusterView {
+		cluster, _ := Cluster(inv) // A listing can do without it.
+		return &cluster
 	}
 	return &format.Formatter{
 		Now:              now.In(inv.Now.Location()),
 		TimeFormat:       timeFormat(inv),
 		MaxIndexesLength: maxIndexesLength(inv),
-		LoadNodes:        sync.OnceValue(loadNodes),
+		LoadCluster:      sync.OnceValue(loadCluster),
 	}
 }
 

@@ -40,6 +40,8 @@ func partitionFields() column.Fields[*nodeGroup] {
 			func(p *sched.Partition) string { return limitOr(p.DefaultTime, "n/a") }),
 		field('g', "Groups", "GROUPS",
 			func(p *sched.Partition) string { return cmp.Or(strings.Join(p.Groups, ","), "all") }),
+		field('a', "Available", "AVAIL",
+			func(p *sched.Partition) string { return strings.ToLower(format.PartitionState(p)) }),
 		field('M', "PreemptMode", "PREEMPT_MODE", format.PreemptMode),
 		field('p', "PriorityTier", "PRIO_TIER", format.PriorityTier),
 		field('s', "Size", "JOB_SIZE", jobSizes),
@@ -167,7 +169,6 @@ func nodeFields() column.Fields[*nodeGroup] {
 func fixedNodeFields() column.Fields[*nodeGroup] {
 	fixed := column.Fixed[*nodeGroup]
 	return column.Fields[*nodeGroup]{
-		fixed('a', "Available", "AVAIL", "up"),
 		fixed('d', "Disk", "TMP_DISK", "0"),
 		fixed('h', "OverSubscribe", "OVERSUBSCRIBE", "NO"),
 		fixed('r', "Root", "ROOT", "no"),

@@ -57,7 +57,7 @@ func CheckUserText(t testing.TB, columns column.Fields[format.JobRow], except ..
 			field.SetString(userText)
 		}
 	}
-	formatter := &format.Formatter{Now: Noon, LoadNodes: func() []api.Node { return nil }}
+	formatter := &format.Formatter{Now: Noon, LoadCluster: func() *api.ClusterView { return &api.ClusterView{} }}
 	for _, c := range format.MarkUserText(columns) {
 		if strings.Contains(c.Text(formatter.Row(j)), userText) && !c.UserText {
 			t.Errorf("the column %s prints a user's text; add it to format.MarkUserText", c.Name)

@@ -17,6 +17,9 @@ func submitJob(inv *command.Invocation, submission api.Submission) (api.Submitte
 		return api.Submitted{}, err
 	}
 	submitted, err := api.Submit.Do(inv.Ctx, inv.Client, submission)
+	if submitted.Notice != "" {
+		inv.Warnf("%s", submitted.Notice)
+	}
 	return submitted, query.ContactError(err)
 }
 

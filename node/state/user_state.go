@@ -39,8 +39,8 @@ const (
 // holders counts, for each class of jobs, how many use a shared thing. It counts towards each class that has any.
 type holders [jobClasses]int32
 
-// account is what one user has in the state.
-type account struct {
+// userState is what one user has in the state.
+type userState struct {
 	records [jobClasses]int
 	bytes   [jobClasses]int
 	pending jobList
@@ -60,19 +60,19 @@ type sharedList struct {
 	holders holders
 }
 
-// accountOf finds a user's account, or makes it.
-func (s *State) accountOf(uid uint32) *account {
-	if s.accounts[uid] == nil {
-		s.accounts[uid] = &account{texts: map[string]*text{}, lists: map[any]*sharedList{}}
+// userStateOf finds a user's state, or makes it.
+func (s *State) userStateOf(uid uint32) *userState {
+	if s.users[uid] == nil {
+		s.users[uid] = &userState{texts: map[string]*text{}, lists: map[any]*sharedList{}}
 	}
-	return s.accounts[uid]
+	return s.users[uid]
 }
 
 // recount follows the replacement of old with j, either of which may be nil. A job that leaves takes its programs.
 func (s *State) recount(old, j *job.Job) {
 	// The new record is counted first, so that what it shares with the old one is not dropped in between.
 	if j != nil {
-		owner := s.accountOf(j.User.UID)
+		owner := s.userStateOf(j.User.UID)
 		if old == nil {
 			owner.shareWithLatest(j)
 		}
@@ -84,7 +84,7 @@ func (s *State) recount(old, j *job.Job) {
 	if old == nil {
 		return
 	}
-	owner := s.accountOf(old.User.UID)
+	owner := s.userStateOf(old.User.UID)
 	owner.holdRecord(old, s.scripts[old.ID], s.classOf(old), -1)
 	if j == nil || j.State != job.Pending {
 		owner.pending.remove(old.ID)
@@ -97,7 +97,7 @@ func (s *State) recount(old, j *job.Job) {
 		s.dropStepProgram(old, step)
 	}
 	if owner.records == [jobClasses]int{} {
-		delete(s.accounts, old.User.UID)
+		delete(s.users, old.User.UID)
 	}
 }
 
@@ -110,7 +110,7 @@ func (s *State) classOf(j *job.Job) jobClass {
 
 // shareWithLatest makes a new record use the texts and lists of the user's last one where they are equal. A user may
 // be in hundreds of groups, and the jobs of a sweep differ in little. The record's value stays the same.
-func (a *account) shareWithLatest(j *job.Job) {
+func (a *userState) shareWithLatest(j *job.Job) {
 	if a.latest != nil {
 		shareIfEqual(&j.User.Groups, a.latest.User.Groups)
 		latestLists := nameLists(a.latest)
@@ -145,7 +145,7 @@ func shareIfEqual[T comparable](list *[]T, other []T) {
 }
 
 // holdRecord counts a record and its script, which may be nil. Change is +1 to add them, and -1 to take them away.
-func (a *account) holdRecord(j *job.Job, script *internedProgram, class jobClass, change int) {
+func (a *userState) holdRecord(j *job.Job, script *internedProgram, class jobClass, change int) {
 	a.records[class] += change
 	if script != nil {
 		a.holdProgram(script, class, change)
@@ -169,7 +169,7 @@ func (a *account) holdRecord(j *job.Job, script *internedProgram, class jobClass
 	})
 }
 
-func (a *account) holdProgram(p *internedProgram, class jobClass, change int) {
+func (a *userState) holdProgram(p *internedProgram, class jobClass, change int) {
 	if !a.hold(&p.holders, p.ownBytes, class, change) {
 		return
 	}
@@ -182,7 +182,7 @@ func (a *account) holdProgram(p *internedProgram, class jobClass, change int) {
 }
 
 // hold adds or takes away a holder of a shared thing, and reports whether that was the first or the last of its class.
-func (a *account) hold(h *holders, bytes int, class jobClass, change int) bool {
+func (a *userState) hold(h *holders, bytes int, class jobClass, change int) bool {
 	wasHeld := h[class] > 0
 	h[class] += int32(change)
 	if isHeld := h[class] > 0; isHeld == wasHeld {
@@ -194,7 +194,7 @@ func (a *account) hold(h *holders, bytes int, class jobClass, change int) bool {
 
 // Queued returns what a user has in the queue, and what all users have.
 func (s *State) Queued(uid uint32) (own, all QueueSize) {
-	for owner, a := range s.accounts {
+	for owner, a := range s.users {
 		size := QueueSize{Jobs: a.records[queuedJobs], Bytes: a.bytes[queuedJobs]}
 		all = all.Plus(size)
 		if owner == uid {
@@ -207,7 +207,7 @@ func (s *State) Queued(uid uint32) (own, all QueueSize) {
 // EndedBytes returns what the ended jobs of each user hold, by uid.
 func (s *State) EndedBytes() map[uint32]int {
 	bytes := map[uint32]int{}
-	for uid, a := range s.accounts {
+	for uid, a := range s.users {
 		bytes[uid] = a.bytes[endedJobs]
 	}
 	return bytes
@@ -215,7 +215,7 @@ func (s *State) EndedBytes() map[uint32]int {
 
 // PendingOf is the part of Pending that belongs to one user.
 func (s *State) PendingOf(uid uint32) []*job.Job {
-	if a := s.accounts[uid]; a != nil {
+	if a := s.users[uid]; a != nil {
 		return a.pending.all()
 	}
 	return nil
@@ -227,7 +227,7 @@ func (s *State) ProgramBytes(uid uint32, p *job.Program) int {
 		return 0
 	}
 	var known map[string]*text
-	if a := s.accounts[uid]; a != nil {
+	if a := s.users[uid]; a != nil {
 		known = a.texts
 	}
 	newBytes := 0

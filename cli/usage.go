@@ -25,7 +25,7 @@ const dimensionWords = "user, account, group, partition, gpu and month"
 func usageCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "usage",
-		Usage: "sum up CPU-hours, GPU-hours, memory and efficiency over a period",
+		Usage: "sum up CPU-hours, GPU-hours, memory and efficiency over a period, and show what is left of budgets",
 		Description: "A job that crosses an edge of the period counts only for its part inside.\n" +
 			"Times are as in sacct: 2026-01-31, 2026-01-31T09:00, today or now-7days.",
 		Flags: []cli.Flag{
@@ -72,7 +72,10 @@ func runUsage(ctx context.Context, cmd *cli.Command) error {
 	case cmd.Bool("csv"):
 		return summary.writeCSV(os.Stdout)
 	}
-	return summary.writeTable(os.Stdout)
+	if err := summary.writeTable(os.Stdout); err != nil {
+		return err
+	}
+	return writeBudgets(os.Stdout, summary.Budgets)
 }
 
 // readUsage sums up history a page at a time, so that a long period needs little memory.
@@ -101,7 +104,9 @@ func readUsage(ctx context.Context, cmd *cli.Command) (usageReport, error) {
 		return usageReport{}, err
 	}
 	lines, all := sums.Sums()
-	return newUsageReport(period, by, lines, all), nil
+	summary := newUsageReport(period, by, lines, all)
+	summary.Budgets, err = readBudgets(ctx, filter.Accounts)
+	return summary, err
 }
 
 // usageDimensions reads --by. A word that is repeated counts once.

@@ -25,6 +25,8 @@ type usageReport struct {
 	By    string      `json:"by"` // It has the dimensions, with commas between them.
 	Lines []usageLine `json:"rows"`
 	Total usageLine   `json:"total"`
+	// Budgets are of their own present periods, whatever that of the report.
+	Budgets []budgetLine `json:"budgets,omitzero"`
 
 	dimensions []usage.Dimension
 }

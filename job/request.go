@@ -23,6 +23,9 @@ const (
 // DefaultQOS is what is shown as the QOS of a job that names none.
 const DefaultQOS = "normal"
 
+// RootAccount is what Slurm's commands call the whole cluster, and the account of the jobs that are in none.
+const RootAccount = "root"
+
 // Unlimited is the TimeLimit of a request that asks for no limit, whereas zero asks for the default.
 const Unlimited time.Duration = -1
 

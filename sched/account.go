@@ -123,13 +123,10 @@ func (c *Cluster) ChooseAccount(u *job.User, given string) (string, error) {
 	}
 	name := strings.ToLower(given) // Accounts' names are in lower case, and match in any, as in Slurm.
 	chosen := c.accounts.choose(u, name).name()
-	if name == "" || chosen == name {
+	if name == "" || name == cmp.Or(chosen, job.RootAccount) {
 		return chosen, nil
 	}
-	var own []string
-	for _, i := range c.accounts.of(u) {
-		own = append(own, c.accounts.all[i].Name)
-	}
+	own := c.AccountsOf(u)
 	remedy := fmt.Sprintf("%s is in no account, so leave --account out", u.Name)
 	if len(own) > 0 {
 		remedy = fmt.Sprintf("--account can be %s", firstFewText(own, "or"))
@@ -140,6 +137,14 @@ func (c *Cluster) ChooseAccount(u *job.User, given string) (string, error) {
 		return "", fmt.Errorf("%s: %s is not a member of %s; %s", invalid, u.Name, name, remedy)
 	}
 	return "", fmt.Errorf("%s: %w; %s", invalid, c.policy.CheckAccount(name), remedy)
+}
+
+// AccountsOf names a user's accounts. The first is the default.
+func (c *Cluster) AccountsOf(u *job.User) (names []string) {
+	for _, i := range c.accounts.of(u) {
+		names = append(names, c.accounts.all[i].Name)
+	}
+	return names
 }
 
 // CheckAccount refuses a name that is not that of an account, and says which is nearest.

@@ -86,8 +86,8 @@ func (c *Cluster) whyNotAdmitted(p *partition, u *job.User) *refusal {
 	addList("groups", p.Groups)
 	addList("users", p.Users)
 	onlyFor := fmt.Sprintf("partition %s is only for %s", p.Name, job.JoinWords(lists, "and"))
-	for _, i := range c.accounts.of(u) {
-		if name := c.accounts.all[i].Name; slices.Contains(p.Accounts, name) {
+	for _, name := range c.AccountsOf(u) {
+		if slices.Contains(p.Accounts, name) {
 			return refuse(PartitionConfig, "%s; give --account=%s, or choose another with --partition", onlyFor, name)
 		}
 	}

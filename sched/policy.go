@@ -3,6 +3,7 @@ package sched
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -158,8 +159,14 @@ func (p *Policy) LimitedNames() (users, groups []string) {
 	return slices.Compact(users), slices.Compact(groups)
 }
 
-// CheckResources refuses a policy with a malformed list of resources.
+// CheckResources refuses a policy with a malformed list of resources, or with a budget that is no number.
 func (p *Policy) CheckResources() error {
+	isMalformed := func(hours *float64) bool { return hours != nil && (math.IsNaN(*hours) || math.IsInf(*hours, 0)) }
+	for _, account := range p.Accounts {
+		if b := account.Budget; b != nil && (isMalformed(b.CPUHours) || isMalformed(b.GPUHours)) {
+			return fmt.Errorf("the budget of account %.80q is no number", account.Name)
+		}
+	}
 	for _, limits := range p.AllLimits() {
 		if err := limits.Resources.Check(NoLimit); err != nil {
 			return err

@@ -181,7 +181,14 @@ func (c *Core) script(_ time.Time, call *activeCall, ref *job.Ref) {
 // fairShares is sshare and sprio.
 func (c *Core) fairShares(now time.Time, call *activeCall, _ *api.None) {
 	snapshot := c.snapshot()
-	call.Respond(func(History) protocol.Reply { return call.encode(sched.Standings(now, snapshot)) })
+	call.Respond(func(History) protocol.Reply {
+		standings := sched.Standings(now, snapshot)
+		// The command cannot tell all of its caller's groups, so it gets an empty standing in each of their accounts.
+		for _, account := range snapshot.Cluster.AccountsOf(&call.User) {
+			standings = append(standings, sched.Standing{User: call.User.Name, UID: call.User.UID, Account: account})
+		}
+		return call.encode(standings)
+	})
 }
 
 // budgets replies with how the accounts' budgets stand.

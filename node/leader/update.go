@@ -193,7 +193,7 @@ func (u *updateCheck) checkAccount(j *job.Job) error {
 		return fmt.Errorf("job %s has started, and stays in the account that it began in", j.Label())
 	}
 	chosen, err := u.snapshot.Cluster.ChooseAccount(&j.User, *u.change.Account)
-	if err == nil && chosen != *u.change.Account {
+	if err == nil && chosen != "" && chosen != *u.change.Account {
 		return fmt.Errorf("job %s must be in an account; give one, such as Account=%s", j.Label(), chosen)
 	}
 	return err

@@ -18,7 +18,7 @@ import (
 func Sacctmgr() command.Command {
 	return command.Command{
 		Name:     "sacctmgr",
-		Summary:  "list users, limits and the cluster as Slurm's accounting does",
+		Summary:  "list accounts, users and limits as Slurm's accounting does",
 		Operands: "show ENTITY [NAME] [format=FIELDS]",
 		Details:  sacctmgrDetails,
 		Options:  func() option.Table { return new(sacctmgrOptions).table() },
@@ -27,9 +27,9 @@ func Sacctmgr() command.Command {
 }
 
 func sacctmgrDetails() string {
-	return `The entities are user, association, qos, cluster, account and tres. Nothing can be changed: users need no
-registering, any account or QOS is accepted as a label, and limits are set in the config file.
-So the list of accounts is empty, and the one QOS, normal, shows the general limits.
+	return `The entities are user, association, qos, cluster, account and tres. Nothing can be changed here, since
+accounts and limits are set in the config file. A budget shows as GrpTRESMins. Any QOS is accepted as a label,
+and the one that is listed, normal, shows the general limits.
 `
 }
 
@@ -38,13 +38,15 @@ type sacctmgrOptions struct {
 	style            tableStyle
 	withAssociations bool
 	columns          string
-	names            []string // Only the entities with these names are listed. If there are none, all are.
+	asTree           bool
+	// Only what has one of these names is listed. An empty list picks all. What names stands for depends on the entity.
+	names, users, accounts []string
 }
 
 func (o *sacctmgrOptions) table() option.Table {
 	own := option.Table{
 		option.Flag("-s --associations", &o.withAssociations,
-			"Add the limits to a list of users, as the word withassoc does."),
+			"Add the associations to a list of users or accounts, as the word withassoc does."),
 		option.Ignore("-i --immediate", "Nothing can be changed."),
 		option.Ignore("-r --readonly", "Nothing can be changed."),
 		option.Ignore("-Q --quiet", "There is nothing less to print."),
@@ -59,13 +61,19 @@ func (o *sacctmgrOptions) table() option.Table {
 func (o *sacctmgrOptions) readCondition(word string) {
 	key, value, hasValue := strings.Cut(word, "=")
 	key = strings.ToLower(key)
-	wordsWithoutEffect := []string{"where", "tree", "withcoord", "withdeleted", "wopl", "woplimits"}
+	wordsWithoutEffect := []string{"where", "withcoord", "withdeleted", "wopl", "woplimits"}
 	switch {
 	case hasValue && option.IsKeyword(key, "format", 1):
 		o.columns += value + ","
-	case hasValue && slices.Contains([]string{"user", "users", "name", "names"}, key):
+	case hasValue && option.IsKeyword(key, "names", 1):
 		o.names = append(o.names, parse.SplitList(value)...)
-	case hasValue: // Other conditions always hold: every user belongs to this cluster, and may name any account.
+	case hasValue && option.IsKeyword(key, "users", 1):
+		o.users = append(o.users, parse.SplitList(value)...)
+	case hasValue && (option.IsKeyword(key, "accounts", 1) || key == "acct"):
+		o.accounts = append(o.accounts, parse.SplitList(strings.ToLower(value))...)
+	case hasValue: // Other conditions always hold: there is one cluster, and any QOS will do.
+	case key == "tree":
+		o.asTree = true
 	case strings.HasPrefix(key, "withassoc"):
 		o.withAssociations = true
 	case !slices.Contains(wordsWithoutEffect, key):
@@ -81,7 +89,7 @@ func runSacctmgr(inv *command.Invocation) error {
 	}
 	if len(operands) < 2 || !isShowOrList(operands[0]) {
 		return errors.New("only show and list are supported, as in: sacctmgr show qos. " +
-			"Users and accounts need no registering, and limits are set in the config file")
+			"Users need no registering, and accounts and limits are set in the config file")
 	}
 	for _, word := range operands[2:] {
 		o.readCondition(word)
@@ -94,11 +102,11 @@ func runSacctmgr(inv *command.Invocation) error {
 	if err != nil {
 		return err
 	}
-	rows, err := listed.rows(entityLister{inv: inv, cluster: &cluster, names: o.names})
+	rows, err := listed.rows(entityLister{inv: inv, cluster: &cluster, sacctmgrOptions: &o})
 	if err != nil {
 		return err
 	}
-	return printNonBlankRows(inv, sacctmgrFields(), cmp.Or(o.columns, listed.defaultColumns), o.style, rows)
+	return printNonBlankRows(inv, sacctmgrFields(o.asTree), cmp.Or(o.columns, listed.defaultColumns), o.style, rows)
 }
 
 func isShowOrList(verb string) bool {
@@ -119,7 +127,10 @@ const (
 		"MaxJobs,MaxNodes,MaxCPUs,MaxSubmit,MaxWall,MaxCPUMins,QOS,DefaultQOS"
 	associationColumns = "Cluster,Account,User,Partition,Share,Priority,GrpJobs,GrpTRES,GrpSubmit,GrpWall," +
 		"GrpTRESMins,MaxJobs,MaxTRES,MaxTRESPerNode,MaxSubmit,MaxWall,MaxTRESMins,QOS,DefaultQOS,GrpTRESRunMins"
-	accountColumns = "Account,Descr,Org"
+	accountColumns                 = "Account,Descr,Org"
+	accountWithAssociationsColumns = accountColumns + ",Cluster,ParentName,User,Share,Priority,GrpJobs,GrpNodes," +
+		"GrpCPUs,GrpMem,GrpSubmit,GrpWall,GrpCPUMins,MaxJobs,MaxNodes,MaxCPUs,MaxSubmit,MaxWall,MaxCPUMins," +
+		"QOS,DefaultQOS"
 	clusterColumns = "Cluster,ControlHost,ControlPort,RPC,Share,GrpJobs,GrpTRES,GrpSubmit," +
 		"MaxJobs,MaxTRES,MaxSubmit,MaxWall,QOS,DefaultQOS"
 	qosColumns = "Name,Priority,GraceTime,Preempt,PreemptExemptTime,PreemptMode,Flags%40,UsageThres,UsageFactor," +
@@ -129,14 +140,16 @@ const (
 )
 
 func findEntity(name string, withAssociations bool) (entity, error) {
-	users := entity{userColumns, entityLister.users}
+	users := entity{userColumns, entityLister.listUsers}
+	accounts := entity{accountColumns, entityLister.listAccounts}
 	if withAssociations {
 		users.defaultColumns = userWithAssociationsColumns
+		accounts.defaultColumns = accountWithAssociationsColumns
 	}
 	found, known := option.FindKeyword(name,
 		option.Word("users", 1, users),
-		option.Word("associations", 2, entity{associationColumns, entityLister.users}),
-		option.Word("accounts", 2, entity{accountColumns, entityLister.accounts}),
+		option.Word("associations", 2, entity{associationColumns, entityLister.listAssociations}),
+		option.Word("accounts", 2, accounts),
 		option.Word("clusters", 2, entity{clusterColumns, entityLister.clusters}),
 		option.Word("qos", 1, entity{qosColumns, entityLister.qos}),
 		option.Word("tres", 2, entity{tresColumns, entityLister.tres}),

@@ -4,15 +4,20 @@ import "skerry/cli/slurm/format/column"
 
 // sacctmgrFields is all that sacctmgr can print, for any entity. Most of them are always blank, but clients ask for
 // them. Their order decides what an abbreviation means.
-func sacctmgrFields() column.Fields[entityRow] {
+func sacctmgrFields(asTree bool) column.Fields[entityRow] {
 	// An alias is another name for the column with the given header.
 	alias := func(name, header string, width int) column.Field[entityRow] {
 		text := func(row entityRow) string { return row[header] }
 		return column.Field[entityRow]{Name: name, Header: header, Width: width, Text: text}
 	}
 	named := func(name string, width int) column.Field[entityRow] { return alias(name, name, width) }
+	account := named("Account", 10)
+	if asTree {
+		account.Width = -20
+		account.Text = func(row entityRow) string { return row[indentKey] + row["Account"] }
+	}
 	return column.Fields[entityRow]{
-		named("Account", 10),
+		account,
 		named("Admin", 9), alias("AdminLevel", "Admin", 9),
 		named("Cluster", 10), named("ControlHost", 15), named("ControlPort", 12), named("Coordinators", 20),
 		alias("DefaultAccount", "Def Acct", 10), alias("DefaultQOS", "Def QOS", 9), named("DefaultWCKey", 10),

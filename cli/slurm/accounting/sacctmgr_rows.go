@@ -2,6 +2,7 @@ package accounting
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"skerry/cli/slurm/command"
@@ -19,41 +20,8 @@ type entityRow map[string]string
 type entityLister struct {
 	inv     *command.Invocation
 	cluster *api.ClusterView
-	names   []string // The user asked for the entities with these names. If there are none, all are meant.
+	*sacctmgrOptions
 }
-
-// users lists the users who are named, or else those with recent usage. Every name is a user, since none is registered.
-func (l entityLister) users() ([]entityRow, error) {
-	names := l.names
-	if len(names) == 0 {
-		standings, err := query.Standings(l.inv)
-		if err != nil {
-			return nil, err
-		}
-		for _, standing := range standings {
-			names = append(names, standing.User)
-		}
-	}
-	policy := &l.cluster.Settings.Policy
-	var rows []entityRow
-	for _, name := range names {
-		row := limitsRow(policy.UserLimits[name], policy.Limits)
-		row["User"] = name
-		row["Name"] = name
-		row["Cluster"] = l.cluster.Settings.Cluster
-		row["Share"] = "1"
-		row["GrpTRES"] = row["MaxTRESPU"] // An association's limit on all of its jobs is called GrpTRES.
-		row["Admin"] = "None"
-		if name == "root" {
-			row["Admin"] = "Administrator"
-		}
-		rows = append(rows, row)
-	}
-	return rows, nil
-}
-
-// accounts lists none, since an account is only a label.
-func (entityLister) accounts() ([]entityRow, error) { return nil, nil }
 
 func (l entityLister) clusters() ([]entityRow, error) {
 	name := l.cluster.Settings.Cluster
@@ -106,15 +74,11 @@ func limitsRow(own, general sched.Limits) entityRow {
 	runningJobs := limitText("", cmp.Or(own.RunningJobs, general.RunningJobs))
 	queuedJobs := limitText("", cmp.Or(own.QueuedJobs, general.QueuedJobs))
 	nodesPerJob := cmp.Or(own.NodesPerJob, general.NodesPerJob)
-	cpus := cmp.Or(own.CPUs, general.CPUs)
-	gpus := cmp.Or(own.GPUs, general.GPUs)
-	memory := cmp.Or(own.Memory, general.Memory)
-
-	var tresPerUser []string
-	for _, limit := range []string{limitText("cpu=", cpus), limitText("gres/gpu=", gpus), memoryLimitText(memory)} {
-		if limit != "" {
-			tresPerUser = append(tresPerUser, limit)
-		}
+	held := sched.Limits{
+		CPUs:       cmp.Or(own.CPUs, general.CPUs),
+		GPUs:       cmp.Or(own.GPUs, general.GPUs),
+		Memory:     cmp.Or(own.Memory, general.Memory),
+		GPUsOfType: slices.Concat(own.GPUsOfType, general.GPUsOfType),
 	}
 	return entityRow{
 		"MaxJobs":     runningJobs,
@@ -123,9 +87,23 @@ func limitsRow(own, general sched.Limits) entityRow {
 		"MaxSubmitPU": queuedJobs,
 		"MaxNodes":    limitText("", nodesPerJob),
 		"MaxTRES":     limitText("node=", nodesPerJob),
-		"MaxCPUsPU":   limitText("", cpus),
-		"MaxTRESPU":   strings.Join(tresPerUser, ","),
+		"MaxCPUsPU":   limitText("", held.CPUs),
+		"MaxTRESPU":   heldLimitsText(held),
 	}
+}
+
+// heldLimitsText lists the limits on what running jobs hold. Of several on one type of GPU, the first counts.
+func heldLimitsText(limits sched.Limits) string {
+	parts := []string{limitText("cpu=", limits.CPUs), limitText("gres/gpu=", limits.GPUs)}
+	isListed := map[string]bool{}
+	for _, typed := range limits.GPUsOfType {
+		if !isListed[typed.Name] {
+			parts = append(parts, limitText("gres/gpu:"+typed.Name+"=", new(int(typed.Count))))
+		}
+		isListed[typed.Name] = true
+	}
+	parts = append(parts, memoryLimitText("mem=", limits.Memory))
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ",")
 }
 
 // limitText writes a limit after a prefix, or "" if there is no limit.
@@ -136,10 +114,9 @@ func limitText(prefix string, limit *int) string {
 	return prefix + format.Int(*limit)
 }
 
-func memoryLimitText(limit *job.Bytes) string {
+func memoryLimitText(prefix string, limit *job.Bytes) string {
 	if limit == nil || *limit == job.Bytes(sched.NoLimit) {
 		return ""
 	}
-	var formatter format.Formatter // sacctmgr has no option that changes how sizes are written.
-	return "mem=" + formatter.FormatMemory(*limit)
+	return prefix + new(format.Formatter).FormatMemory(*limit)
 }

@@ -6,12 +6,10 @@ import (
 	"strings"
 
 	"skerry/cli/slurm/query"
+	"skerry/job"
 	"skerry/node/api"
 	"skerry/node/usage"
 )
-
-// rootAccount is the top of Slurm's tree of accounts. Here it also holds the jobs that name no account.
-const rootAccount = "root"
 
 // usageRow is a line of sreport, in hours of one resource.
 type usageRow struct {
@@ -40,7 +38,7 @@ func (o *sreportOptions) rows(used *periodUsage, nodes []api.Node) ([]usageRow, 
 	for _, sub := range subtotals {
 		for _, resource := range resources {
 			row := usageRow{
-				account:    cmp.Or(sub.account, rootAccount),
+				account:    cmp.Or(sub.account, job.RootAccount),
 				user:       sub.user,
 				resource:   resource.name,
 				usedHours:  resource.hoursIn(sub.Total),

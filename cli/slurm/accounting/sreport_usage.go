@@ -99,7 +99,7 @@ func (u *periodUsage) addPage(page api.JobList) {
 
 func payerOf(j *job.Job) payer {
 	account := usage.ByAccount(j)
-	if account == rootAccount {
+	if account == job.RootAccount {
 		account = ""
 	}
 	return payer{account: account, user: usage.ByUser(j)}

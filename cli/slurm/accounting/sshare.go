@@ -1,7 +1,10 @@
 package accounting
 
 import (
+	"cmp"
 	"slices"
+	"strings"
+	"time"
 
 	"skerry/cli/slurm/command"
 	"skerry/cli/slurm/format"
@@ -9,6 +12,9 @@ import (
 	"skerry/cli/slurm/option"
 	"skerry/cli/slurm/parse"
 	"skerry/cli/slurm/query"
+	"skerry/job"
+	"skerry/node/api"
+	"skerry/node/config"
 	"skerry/sched"
 )
 
@@ -16,7 +22,7 @@ import (
 func Sshare() command.Command {
 	return command.Command{
 		Name:    "sshare",
-		Summary: "list each user's recent usage",
+		Summary: "list the shares and the recent usage of accounts and users",
 		Details: sshareDetails,
 		Options: func() option.Table { return new(sshareOptions).table() },
 		Run:     runSshare,
@@ -25,13 +31,15 @@ func Sshare() command.Command {
 
 func sshareDetails() string {
 	return command.HelpFields("Fields", sshareFields()) +
-		"Every user has one share. RawUsage is in CPU-seconds, and fades with time.\n"
+		"Accounts get their shares in the config file, and each user has one.\n" +
+		"RawUsage is in CPU-seconds, and fades with time. GrpTRESMins is the budget.\n"
 }
 
 // sshareOptions is all that sshare's options can say.
 type sshareOptions struct {
 	clusters   []string
 	users      []string
+	accounts   []string
 	allUsers   bool
 	usersOnly  bool
 	long       bool
@@ -42,13 +50,13 @@ type sshareOptions struct {
 
 func (o *sshareOptions) table() option.Table {
 	own := option.Table{
-		option.Flag("-a --all", &o.allUsers, "List every user who has recent usage, not just you."),
+		option.Flag("-a --all", &o.allUsers, "List every user who has an account or recent usage, not just you."),
 		option.Append("-u --users=NAMES", &o.users, parse.List, "List these users."),
-		option.Flag("-U --Users", &o.usersOnly, "Leave out the line of the whole cluster."),
+		option.Flag("-U --Users", &o.usersOnly, "Leave out the lines of whole accounts."),
 		option.Flag("-l --long", &o.long, "Print more columns."),
 		option.Text("-o --format=FIELDS", &o.columns, "Columns, each NAME[%[-]WIDTH]."),
 		option.Flag("-e --helpformat", &o.helpFormat, "List the fields."),
-		option.Ignore("-A --accounts=NAMES", "Shares belong to users, whatever accounts they name."),
+		option.Append("-A --accounts=NAMES", &o.accounts, parse.List, "List only these accounts, if the cluster declares any."),
 		option.Ignore("-m --partition", "Shares cover the whole cluster."),
 	}
 	return slices.Concat(command.QueryOptions("-h --help", &o.clusters), o.style.options(), own)
@@ -62,19 +70,22 @@ func runSshare(inv *command.Invocation) error {
 	if o.helpFormat {
 		return inv.Print(sshareFields().HelpFormat())
 	}
-	if len(o.clusters) == 0 {
-		o.clusters = []string{"all"} // This makes the check return the cluster's name, which a column needs.
-	}
-	cluster, err := query.CheckClusters(inv, o.clusters)
-	if err != nil {
+	if _, err := query.CheckClusters(inv, o.clusters); err != nil {
 		return err
 	}
-	standings, err := query.Standings(inv)
+	associations, cluster, err := query.Associations(inv, nil)
 	if err != nil {
 		const statusOfNoAnswer = 255
 		return query.NoAnswer(inv, err, "Couldn't get shares from controller", statusOfNoAnswer)
 	}
-	rows := o.rows(cluster, standings, inv.UID)
+	var budgets []sched.BudgetUse
+	if len(cluster.Settings.Policy.Accounts) > 0 {
+		budgets, err = api.Budgets.Do(inv.Ctx, inv.Client, api.None{})
+		if err != nil {
+			return query.ContactError(err)
+		}
+	}
+	rows := o.rows(&cluster.Settings, associations, budgets, inv.UID)
 	return printNonBlankRows(inv, sshareFields(), o.chosenColumns(), o.style, rows)
 }
 
@@ -89,76 +100,106 @@ func (o *sshareOptions) chosenColumns() string {
 	return "Account,User,RawShares,NormShares,RawUsage,EffectvUsage,FairShare"
 }
 
-// shareRow is a line of sshare: one user or, if User is empty, the whole cluster.
+// shareRow is a line of sshare.
 type shareRow struct {
-	sched.Standing
-	cluster   string
-	userCount int // The cluster is shared equally among this many users.
+	*query.Association
+	cluster string
+	// indent counts the rows above it in the tree that are listed too.
+	indent int
+	// budget is zero unless the row is that of a whole account which has one.
+	budget sched.BudgetUse
 }
 
-// rows makes the line of the whole cluster, and then those of the users who were asked for.
-func (o *sshareOptions) rows(cluster string, standings []sched.Standing, callerUID uint32) []shareRow {
-	wholeCluster := shareRow{cluster: cluster}
-	var userRows []shareRow
-	for _, standing := range standings {
-		wholeCluster.Usage += standing.Usage
-		wholeCluster.Fraction += standing.Fraction
-		isDefaultUser := len(o.users) == 0 && standing.UID == callerUID
-		if o.allUsers || isDefaultUser || slices.Contains(o.users, standing.User) {
-			userRows = append(userRows, shareRow{Standing: standing, cluster: cluster, userCount: len(standings)})
+// rows makes the lines of the accounts and the users that were asked for.
+func (o *sshareOptions) rows(
+	settings *config.Settings, all []*query.Association, budgets []sched.BudgetUse, callerUID uint32,
+) (rows []shareRow) {
+	picksAccounts := len(o.accounts) > 0 && len(settings.Policy.Accounts) > 0
+	for _, a := range all {
+		isCaller := len(o.users) == 0 && a.UID != nil && *a.UID == callerUID
+		isWanted := o.allUsers || isCaller || slices.Contains(o.users, a.User)
+		if a.User == "" {
+			isWanted = !o.usersOnly
 		}
+		if !isWanted || picksAccounts && !slices.Contains(o.accounts, a.Account) {
+			continue
+		}
+		row := shareRow{Association: a, cluster: settings.Cluster, indent: a.Depth()}
+		switch {
+		case o.usersOnly || a.Account == "":
+			row.indent = 0
+		case picksAccounts && a.Declared != nil && !slices.Contains(o.accounts, job.RootAccount):
+			row.indent--
+		}
+		isOwn := func(b sched.BudgetUse) bool { return b.Account == a.Account && a.User == "" }
+		if at := slices.IndexFunc(budgets, isOwn); at >= 0 {
+			row.budget = budgets[at]
+		}
+		rows = append(rows, row)
 	}
-	if o.usersOnly {
-		return userRows
-	}
-	return append([]shareRow{wholeCluster}, userRows...)
+	return rows
 }
 
 // sshareFields is all that sshare can print.
 func sshareFields() column.Fields[shareRow] {
 	fraction := func(value float64) string { return format.Float(value, 6) }
-	account := func(r shareRow) string {
-		if r.User != "" { // A user belongs to no account, and may name any.
-			return ""
-		}
-		return rootAccount
-	}
 	levelFairShare := func(r shareRow) string {
-		if r.Fraction == 0 {
+		if r.OfUsage == 0 {
 			return "inf"
 		}
-		return fraction(r.normalizedShare() / r.Fraction)
+		return fraction(r.LevelFairShare())
+	}
+	fairShare := func(r shareRow) string {
+		if r.User == "" {
+			return ""
+		}
+		return fraction(r.FairShare)
+	}
+	ofBudget := func(name string, hoursOf func(sched.BudgetUse) sched.Hours) column.Field[shareRow] {
+		return field(name, 30, func(r shareRow) string { return budgetMinutes(&r.budget.Budget, hoursOf(r.budget)) })
 	}
 	fixed := fixedField[shareRow]
 	return column.Fields[shareRow]{
-		field("Account", -20, account),
+		field("Account", -20, func(r shareRow) string { return strings.Repeat(" ", r.indent) + r.Account }),
 		field("Cluster", 10, func(r shareRow) string { return r.cluster }),
 		field("RawUsage", 11, func(r shareRow) string { return format.Float(r.Usage, 0) }),
-		field("EffectvUsage", 13, func(r shareRow) string { return fraction(r.Fraction) }),
-		userOnlyField("User", 10, func(r shareRow) string { return r.User }),
-		userOnlyField("RawShares", 10, func(shareRow) string { return "1" }),
-		userOnlyField("NormShares", 11, func(r shareRow) string { return fraction(r.normalizedShare()) }),
-		userOnlyField("NormUsage", 11, func(r shareRow) string { return fraction(r.Fraction) }),
-		userOnlyField("FairShare", 10,
-			func(r shareRow) string { return fraction(query.FairShareFactor(r.Standing, r.userCount)) }),
-		userOnlyField("LevelFS", 10, levelFairShare),
+		field("EffectvUsage", 13, func(r shareRow) string { return fraction(r.OfUsage) }),
+		field("User", 10, func(r shareRow) string { return r.User }),
+		belowRootField("RawShares", 10, func(r shareRow) string { return format.Int(r.Shares) }),
+		belowRootField("NormShares", 11, func(r shareRow) string { return fraction(r.OfShares) }),
+		belowRootField("NormUsage", 11, func(r shareRow) string { return fraction(r.OfAllUsage) }),
+		field("FairShare", 10, fairShare),
+		belowRootField("LevelFS", 10, levelFairShare),
 		fixed("ID", 6, ""),
 		fixed("Partition", 12, ""),
-		fixed("GrpTRESMins", 30, ""),
-		fixed("GrpTRESRaw", 30, ""),
-		fixed("TRESRunMins", 30, ""),
+		ofBudget("GrpTRESMins", func(b sched.BudgetUse) sched.Hours { return hoursOfBudget(&b.Budget) }),
+		ofBudget("GrpTRESRaw", func(b sched.BudgetUse) sched.Hours { return b.Used }),
+		ofBudget("TRESRunMins", func(b sched.BudgetUse) sched.Hours { return b.Promised }),
 	}
 }
 
-// normalizedShare is the fraction of the cluster that is a user's due.
-func (r shareRow) normalizedShare() float64 { return 1 / float64(r.userCount) }
-
-// userOnlyField makes a field that is empty on the line of the whole cluster.
-func userOnlyField(name string, width int, text func(shareRow) string) column.Field[shareRow] {
+// belowRootField makes a field that is empty on the line of the whole cluster.
+func belowRootField(name string, width int, text func(shareRow) string) column.Field[shareRow] {
 	return field(name, width, func(r shareRow) string {
-		if r.User == "" {
+		if r.Depth() == 0 {
 			return ""
 		}
 		return text(r)
 	})
+}
+
+func hoursOfBudget(budget *sched.Budget) sched.Hours {
+	return sched.Hours{CPU: *cmp.Or(budget.CPUHours, new(0.0)), GPU: *cmp.Or(budget.GPUHours, new(0.0))}
+}
+
+// budgetMinutes writes hours as Slurm's minutes of the resources that a budget bounds: "cpu=600,gres/gpu=60".
+func budgetMinutes(budget *sched.Budget, hours sched.Hours) string {
+	var parts []string
+	if budget.CPUHours != nil {
+		parts = append(parts, "cpu="+format.Float(hours.CPU*time.Hour.Minutes(), 0))
+	}
+	if budget.GPUHours != nil {
+		parts = append(parts, "gres/gpu="+format.Float(hours.GPU*time.Hour.Minutes(), 0))
+	}
+	return strings.Join(parts, ",")
 }

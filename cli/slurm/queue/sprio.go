@@ -25,9 +25,10 @@ func Sprio() command.Command {
 }
 
 func sprioDetails() string {
-	return command.HelpFields("Fields", sprioFields(nil)) +
+	return command.HelpFields("Fields", sprioFields(&priorityFactors{})) +
 		`PRIORITY gives the order: higher goes first. It is no sum of the other columns, which tell what bears on it:
-AGE is the minutes waited, FAIRSHARE is sshare's factor in thousandths, and SITE is what an admin set.
+AGE is the minutes waited, FAIRSHARE is sshare's factor in thousandths, SITE is what an admin set,
+and the second PARTITION is that partition's priority.
 `
 }
 
@@ -72,11 +73,11 @@ func runSprio(inv *command.Invocation) error {
 	if err != nil {
 		return err
 	}
-	factors, err := fairShareFactors(inv)
+	factors, err := loadPriorityFactors(inv)
 	if err != nil {
 		return err
 	}
-	defaults := defaultLayout{columns: o.defaultColumns(), sort: "i"}
+	defaults := defaultLayout{columns: o.defaultColumns(factors), sort: "i"}
 	layout, order, err := chooseLayout(inv, &o.listingOptions, sprioFields(factors), defaults)
 	if err != nil {
 		return err
@@ -93,40 +94,66 @@ func runSprio(inv *command.Invocation) error {
 	return nil
 }
 
-func (o *sprioOptions) defaultColumns() string {
+func (o *sprioOptions) defaultColumns(factors *priorityFactors) string {
 	switch {
 	case o.normalized && o.long:
 		return "%.15i %9r %.8u %10y %10a %10b %10f %10j %10p %10q %20t"
+	case o.normalized && factors.highestPriority != 0:
+		return "%.15i %9r %10y %10a %10f %10p"
 	case o.normalized:
 		return "%.15i %9r %10y %10a %10f"
 	case o.long:
 		return "%.15i %9r %.8u %.10Y %.10S %.10A %.10B %.10F %.10J %.10P %.10Q %.11N %.20T"
+	case factors.highestPriority != 0:
+		return "%.15i %9r %.10Y %.10S %.10A %.10F %.10P"
 	}
 	return "%.15i %9r %.10Y %.10S %.10A %.10F"
 }
 
-// fairShareFactors gives the factor of each user with recent usage, by their id.
-func fairShareFactors(inv *command.Invocation) (map[uint32]float64, error) {
-	standings, err := query.Standings(inv)
+// priorityFactors is what bears on a job's priority, apart from the job itself.
+type priorityFactors struct {
+	// fairShare is by account and user. A user in no account is under the empty name.
+	fairShare map[[2]string]float64
+	// partitions has their priorities, by their names. highestPriority is the largest of those, without its sign.
+	partitions      map[string]int
+	highestPriority int
+}
+
+func loadPriorityFactors(inv *command.Invocation) (*priorityFactors, error) {
+	associations, cluster, err := query.Associations(inv, nil)
 	if err != nil {
 		return nil, err
 	}
-	factors := map[uint32]float64{}
-	for _, standing := range standings {
-		factors[standing.UID] = query.FairShareFactor(standing, len(standings))
+	f := &priorityFactors{fairShare: map[[2]string]float64{}, partitions: map[string]int{}}
+	for _, a := range associations {
+		account := ""
+		if a.Declared != nil {
+			account = a.Account
+		}
+		f.fairShare[[2]string{account, a.User}] = a.FairShare
 	}
-	return factors, nil
+	for _, p := range cluster.Settings.Policy.Partitions {
+		f.partitions[p.Name] = p.Priority
+		f.highestPriority = max(f.highestPriority, p.Priority, -p.Priority)
+	}
+	return f, nil
+}
+
+// fairShareOf is the factor of a job's owner in its account or, if that is only a label, in none.
+func (f *priorityFactors) fairShareOf(r jobRow) float64 {
+	for _, account := range []string{r.Request.Account, ""} {
+		if factor, found := f.fairShare[[2]string{account, r.User.Name}]; found {
+			return factor
+		}
+	}
+	return 1
 }
 
 // sprioFields is all that sprio can print. Most factors have a field in upper case, and one as a fraction.
-func sprioFields(fairShareByUID map[uint32]float64) column.Fields[jobRow] {
+func sprioFields(factors *priorityFactors) column.Fields[jobRow] {
 	const digits = 7
-	fairShare := func(r jobRow) float64 {
-		if factor, hasUsage := fairShareByUID[r.User.UID]; hasUsage {
-			return factor
-		}
-		return 1
-	}
+	fairShare := factors.fairShareOf
+	ofPartition := func(r jobRow) int { return factors.partitions[r.Partition] }
 	fixed := column.Fixed[jobRow]
 	return column.Fields[jobRow]{
 		idField("JobID", "JOBID"),
@@ -148,8 +175,10 @@ func sprioFields(fairShareByUID map[uint32]float64) column.Fields[jobRow] {
 		fixed('b', "NormAssoc", "ASSOC", "0.0000000"),
 		fixed('J', "JobSize", "JOBSIZE", "0"),
 		fixed('j', "NormJobSize", "JOBSIZE", "0.0000000"),
-		fixed('P', "PartitionFactor", "PARTITION", "0"),
-		fixed('p', "NormPartitionFactor", "PARTITION", "0.0000000"),
+		column.Number('P', "PartitionFactor", "PARTITION", ofPartition),
+		column.Text('p', "NormPartitionFactor", "PARTITION", func(r jobRow) string {
+			return format.Float(float64(ofPartition(r))/float64(max(1, factors.highestPriority)), digits)
+		}),
 		fixed('Q', "QOS", "QOS", "0"),
 		fixed('q', "NormQOS", "QOS", "0.0000000"),
 		fixed('T', "TRES", "TRES", ""),

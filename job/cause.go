@@ -16,6 +16,8 @@ type Cause struct {
 	ByUID uint32 `json:"by_uid,omitzero"`
 	// Job is the one that preempted this job.
 	Job ID `json:"job,omitzero"`
+	// Vacated is the first node of a preempted run. The job that it made way for prefers that node.
+	Vacated string `json:"vacated,omitzero" format:"2,optional"`
 	// Process is the name of the program that the kernel killed for lack of memory.
 	Process string `json:"process,omitzero"`
 	// Limit is the memory limit that was in force, and Peak is the most that was used.

@@ -18,10 +18,10 @@ func TestEveryTextOfAJobIsPrivateOrKnownToBePublic(t *testing.T) {
 		"Request.Shape.Exclude", "Request.Shape.Exclusive", "Request.Shape.Layout",
 		"Steps.Name", "Steps.Owner", "Steps.State", "Steps.Layout", "Steps.Launcher.Program", "Steps.Launcher.Process",
 		"Steps.Options.WorkDir", "Steps.Options.Files", "Steps.Options.CPUBind",
-		"Steps.Allocs.Node", "Steps.Allocs.Result.Busiest",
+		"Steps.Allocs.Node", "Steps.Allocs.Result.Busiest", "CutBy",
 	}
 	for _, cause := range []string{"Cause", "Steps.Stop", "Steps.Cause", "Steps.Allocs.Result.Cause"} {
-		public = append(public, cause+".Kind", cause+".Node", cause+".By", cause+".Process")
+		public = append(public, cause+".Kind", cause+".Node", cause+".By", cause+".Process", cause+".Vacated")
 	}
 	testfields.Rule[Job]{
 		Change:     testfields.SetText("secret"),

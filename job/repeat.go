@@ -57,10 +57,20 @@ type ClockChange struct {
 func NewRepeat(every Interval, start, end time.Time, zone *time.Location) *Repeat {
 	r := &Repeat{Every: every}
 	last := start.AddDate(clockYears, 0, 0)
-	for at := start.In(zone); !at.IsZero() && at.Before(last) && len(r.Clock) < maxClockChanges; {
+	for at := start.In(zone); at.Before(last) && len(r.Clock) < maxClockChanges; {
 		_, seconds := at.Zone()
-		r.Clock = append(r.Clock, ClockChange{At: at.UTC(), Offset: time.Duration(seconds) * time.Second})
-		_, at = at.ZoneBounds()
+		offset := time.Duration(seconds) * time.Second
+		if len(r.Clock) == 0 || r.Clock[len(r.Clock)-1].Offset != offset {
+			r.Clock = append(r.Clock, ClockChange{At: at.UTC(), Offset: offset})
+		}
+		_, next := at.ZoneBounds()
+		if next.IsZero() {
+			break
+		}
+		if !next.After(at) { // Go says so on the last day of a leap year, where a zone goes by a rule.
+			next = at.Add(day)
+		}
+		at = next
 	}
 	r.Start = r.reading(start)
 	r.End = r.reading(end)

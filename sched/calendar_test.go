@@ -25,7 +25,7 @@ func TestACalendarFindsWhatAScanFinds(t *testing.T) {
 			reservations[i] = r
 		}
 		c := NewCluster([]Node{{Name: "n1"}}, Policy{}, reservations)
-		own := c.reservationByName["0"]
+		own := c.reservation("0", time.Time{})
 		w := &window{from: hours(0)}
 		w.to = w.from + hours(1)
 

@@ -19,6 +19,8 @@ type demand struct {
 	account     *Account // It is nil if the job is in none.
 	reservation *job.Reservation
 
+	// cost, if it is set, is that of the windows in which it starts or preempts.
+	cost func(node int) int
 	// cutAfter, unless it is zero, lets a reservation end the job, if that begins at least this long after its start.
 	cutAfter time.Duration
 

@@ -11,6 +11,7 @@ import (
 
 func TestEveryFieldThatBearsOnPlacementIsInTheKey(t *testing.T) {
 	policy := Policy{Partitions: []Partition{{Name: "main"}, {Name: "x"}}}
+	policy.Accounts = []Account{{Name: "x"}} // The job is root's, which may name it.
 	cluster := NewCluster(nil, policy, []job.Reservation{{Name: "r"}, {Name: "rx"}})
 	testfields.Rule[job.Job]{
 		Base: func() *job.Job {
@@ -35,11 +36,11 @@ func TestEveryFieldThatBearsOnPlacementIsInTheKey(t *testing.T) {
 			"Request.Dependency",
 			// These describe a job or its earlier runs.
 			"Attempt", "NodeFailures", "FalseStarts", "Owner", "State", "Recovered", "Started", "Ended",
-			"SuspendedAt", "SuspendedFor", "TimeLimit", "Extended", "Steps", "NeverStarted", "Outcome", "Exit",
+			"SuspendedAt", "SuspendedFor", "TimeLimit", "CutBy", "Extended", "Steps", "NeverStarted", "Outcome", "Exit",
 			"Cause", "Wait", "IdleWarning", "User.GID", "User.Group", "User.Groups", "User.Home", "User.Shell",
 			// These decide how a job runs once it is placed.
 			"Request.Name", "Request.Batch", "Request.PBS", "Request.CPUTime", "Request.Warning", "Request.Requeue",
-			"Request.Account", "Request.QOS", "Request.WCKey", "Request.Comment", "Request.MailTypes",
+			"Request.QOS", "Request.WCKey", "Request.Comment", "Request.MailTypes",
 			"Request.MailUser", "Request.WorkDir", "Request.SubmitDir", "Request.SubmitHost", "Request.Files",
 			"Request.Command", "Request.SubmitLine", "Request.Unread", "Request.Shape.Layout.Plane",
 		},

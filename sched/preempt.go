@@ -26,6 +26,8 @@ type preemptions struct {
 	stopping map[job.ID]int
 	// requeued marks the jobs with a victim that has ended and waits again.
 	requeued map[job.ID]bool
+	// vacated names the nodes that the victims of both kinds leave.
+	vacated map[job.ID][]string
 	// planned marks the jobs that have their planned start, so that others may have what their victims leave over.
 	planned map[job.ID]bool
 
@@ -56,6 +58,7 @@ func (p *pass) findPreemptionsUnderWay() {
 			known.stopping = map[job.ID]int{}
 		}
 		known.stopping[id]++
+		known.noteVacated(j)
 	}
 	somePreemptible := slices.ContainsFunc(p.running, func(b booking) bool { return b.preemptible })
 	known.possible = somePreemptible || len(known.stopping) > 0
@@ -75,6 +78,37 @@ func (known *preemptions) noteRequeued(waiting *job.Job) {
 		known.requeued = map[job.ID]bool{}
 	}
 	known.requeued[id] = true
+	known.noteVacated(waiting)
+}
+
+func (known *preemptions) noteVacated(victim *job.Job) {
+	if known.vacated == nil {
+		known.vacated = map[job.ID][]string{}
+	}
+	heir := preemptedFor(victim)
+	known.vacated[heir] = append(known.vacated[heir], victim.Cause.Vacated)
+}
+
+// preferVacatedNodes has a job that others were stopped for take their nodes. It is first in the queue only for that,
+// so it must not take room that an earlier job would have had.
+func (p *pass) preferVacatedNodes(q *queuedJob, demands []*demand) {
+	if !p.preemptions.hasVictims(q) {
+		return
+	}
+	isVacated := p.nodeSet(p.preemptions.vacated[q.job.ID])
+	for _, d := range demands {
+		d.cost = func(node int) int {
+			if isVacated[node] {
+				return 0
+			}
+			return 1
+		}
+	}
+}
+
+// awaitsVictims reports whether the jobs that were stopped for a job's next element are still ending.
+func (known *preemptions) awaitsVictims(q *queuedJob) bool {
+	return q.elementsServed < known.stopping[q.job.ID]
 }
 
 // hasVictims reports whether an earlier pass stopped others for a job's next element.
@@ -83,7 +117,7 @@ func (known *preemptions) hasVictims(q *queuedJob) bool {
 		return false
 	}
 	// A requeued victim of an array does not tell whether the element that it made way for has started.
-	return q.elementsServed < known.stopping[q.job.ID] || known.requeued[q.job.ID] && !q.job.Array.Shared()
+	return known.awaitsVictims(q) || known.requeued[q.job.ID] && !q.job.Array.Shared()
 }
 
 // tryToPreempt plans a job's start on what preemption frees, and reports whether that is enough.
@@ -92,7 +126,7 @@ func (p *pass) tryToPreempt(q *queuedJob, d *demand) bool {
 	if !known.possible || d.partition.Preemptible {
 		return false
 	}
-	mayStopMore := q.elementsServed >= known.stopping[q.job.ID] && known.preemptors < maxPreemptors
+	mayStopMore := !known.awaitsVictims(q) && known.preemptors < maxPreemptors
 	g, victims := p.findVictims(d, mayStopMore)
 	if g == nil || p.quotaOf(q).refuses(d.partition, d.limit, &g.amount, d.limit) != "" {
 		return false
@@ -136,7 +170,7 @@ func (p *pass) findVictims(d *demand, mayStopMore bool) (*grant, []*job.Job) {
 // With stopAll, every preemptible job is gone too.
 func (p *pass) afterPreemption(d *demand, stopAll bool) *window {
 	known := &p.preemptions
-	w := &window{from: soon}
+	w := &window{from: soon, cost: d.cost}
 	w.to, _ = p.runsUntil(d, 0, after(p.preemptGrace(), d.limit))
 	p.assumeGone(w, func(b *booking) bool {
 		if b.end > soon {

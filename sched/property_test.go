@@ -27,7 +27,7 @@ func TestAJobIsAdmittedAndStartedExactlyWhenItFits(t *testing.T) {
 		var reserved []string
 		if in := time.Duration(d.rarely(4)) * time.Hour; in > 0 {
 			w.reserve(w.nodes[len(w.nodes)-1].Name, in, in)
-			if orNever(j.Request.TimeLimit) > in {
+			if j.Request.TimeLimit > in { // A job without a limit is cut short instead.
 				reserved = w.reservations[0].Nodes
 			}
 		}
@@ -251,6 +251,7 @@ func TestRulingJobsOutChangesNoDecision(t *testing.T) {
 			w.policy.Limits = Limits{}
 		}
 		d.disturbGPUs(w)
+		d.addTerms(w)
 		plain := job.Shape{CPUsPerTask: 1 + d.rarely(2), Nodes: []string{"n0"}[:d.upTo(1)]}
 		ownNode := plain
 		ownNode.Exclusive = job.ExclusiveUser
@@ -280,6 +281,7 @@ func TestRulingJobsOutChangesNoDecision(t *testing.T) {
 				}
 			}
 			w.checkLimits(t)
+			w.checkTerms(t)
 		}
 	})
 }

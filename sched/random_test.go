@@ -172,3 +172,44 @@ func (t drawer) fill(w *world, partitions ...string) {
 		}
 	}
 }
+
+// addTerms may add accounts, a partition's priority and default memory, and a reservation.
+func (t drawer) addTerms(w *world) {
+	if t.upTo(1) == 1 {
+		w.policy.Accounts = []Account{{Name: "a", Users: []string{"u0"}, Groups: []string{"staff"}, Shares: 1 + t.upTo(2)}}
+		w.policy.Accounts[0].Limits.CPUs = new(cmp.Or(2*t.rarely(3), NoLimit))
+		if hours := t.rarely(20); hours > 0 {
+			w.policy.Accounts[0].Budget = &Budget{CPUHours: new(float64(hours)), Per: Month}
+		}
+	}
+	if t.rarely(1) > 0 {
+		w.policy.Partitions[1] = Partition{Name: "idle", Priority: 1, Nodes: []string{"n0"}}
+	}
+	w.policy.DefaultMemory = rarelyOneOf(t, NoMemory, 3*topology.GiB)
+	if in := time.Duration(t.rarely(6)) * 40 * time.Minute; in > 0 {
+		w.reserve("n0", in, time.Hour)
+	}
+}
+
+// checkTerms requires that the running jobs keep within their account's limit and budget, and out of the reservation.
+func (w *world) checkTerms(t *rapid.T) {
+	cpus := 0
+	hours := 0.0
+	for _, j := range w.running {
+		if j.Request.Account != "" && j.State == job.Running {
+			cpus += j.Allocation.Total().CPUs
+			hours += float64(j.Allocation.Total().CPUs) * orNever(j.TimeLimit).Hours()
+		}
+		if len(w.reservations) > 0 && j.Allocation.On("n0") != nil {
+			if room := w.reservations[0].Start.Sub(j.Started); orNever(j.TimeLimit) > room {
+				t.Fatalf("job %d has the limit %v, and the reservation is in %v", j.ID, j.TimeLimit, room)
+			}
+		}
+	}
+	for _, account := range w.policy.Accounts {
+		isOverLimit := *account.Limits.CPUs != NoLimit && cpus > *account.Limits.CPUs
+		if isOverLimit || account.Budget != nil && hours > *account.Budget.CPUHours+1e-6 {
+			t.Fatalf("%+v runs on %d CPUs, for %v CPU-hours", account, cpus, hours)
+		}
+	}
+}

@@ -99,7 +99,36 @@ func (o options) limits() Limits {
 		GPUs:        count("gpus"),
 		Memory:      optional(o, "memory", o.size),
 		Resources:   o.resources(),
+		GPUsOfType:  o.gpusOfType(),
 	}
+}
+
+func (o options) gpusOfType() []topology.Counted {
+	gpuType, count, found := strings.Cut(o.text("gpus-of-type"), ":")
+	if !found {
+		return nil
+	}
+	return []topology.Counted{{Name: gpuType, Count: int64(must(strconv.Atoi(count)))}}
+}
+
+func (o options) defaultMemory() job.Bytes {
+	if o["default-memory"] == "none" {
+		o.text("default-memory")
+		return NoMemory
+	}
+	return o.size("default-memory")
+}
+
+func (s *script) addAccount(name string, o options) {
+	hours := func(key string) *float64 {
+		return optional(o, key, func(key string) float64 { return float64(o.number(key)) })
+	}
+	account := Account{Name: name, Users: o.hosts("users"), Groups: o.hosts("groups"), Limits: o.limits()}
+	account.Shares = cmp.Or(o.number("shares"), 1)
+	if per := Period(o.text("per")); per != "" {
+		account.Budget = &Budget{CPUHours: hours("cpu-hours"), GPUHours: hours("gpu-hours"), Per: per}
+	}
+	s.policy.Accounts = append(s.policy.Accounts, account)
 }
 
 func (o options) shape() job.Shape {
@@ -183,7 +212,13 @@ func (s *script) setUnavailable(names, why string) {
 func (s *script) setLimits(o options) {
 	user := o.text("user")
 	group := o.text("group")
+	name := o.text("p")
+	at := slices.IndexFunc(s.policy.Partitions, func(p Partition) bool { return p.Name == name })
 	switch {
+	case at >= 0 && user != "":
+		s.policy.Partitions[at].UserLimits = map[string]Limits{user: o.limits()}
+	case at >= 0:
+		s.policy.Partitions[at].GroupLimits = map[string]Limits{group: o.limits()}
 	case user != "":
 		s.policy.UserLimits = map[string]Limits{user: o.limits()}
 	case group != "":
@@ -228,7 +263,22 @@ func (s *script) do(verb string, words []string) {
 			Groups:      o.hosts("groups"),
 			Preemptible: o.on("preemptible"),
 			Limits:      o.limits(),
+			Priority:    o.number("priority"),
+			Closed:      o.on("closed"),
+			Users:       o.hosts("users"),
+			Accounts:    o.hosts("accounts"),
+
+			DefaultMemory: o.defaultMemory(),
+			MaxMemory:     o.size("max-memory"),
 		})
+	case "account":
+		s.addAccount(args[0], o)
+	case "budgets":
+		for _, b := range Budgets(s.now, s.snapshot()) {
+			s.print("%s used %+v, and has promised %+v", b.Account, b.Used, b.Promised)
+		}
+	case "extend-budget":
+		s.print("%v", Budgets(s.now, s.snapshot())[0].Extend(s.running[findJob(s.running, id(0))], o.length("t")))
 	case "limits":
 		s.setLimits(o)
 	case "order":
@@ -277,9 +327,13 @@ func (s *script) reserve(name string, o options) {
 		Start:       s.now.Add(o.length("in")),
 		Nodes:       o.hosts("nodes"),
 		Users:       o.hosts("users"),
+		Accounts:    o.hosts("accounts"),
 		Maintenance: o.on("maintenance"),
 	}
 	r.End = r.Start.Add(o.length("for"))
+	if every := job.Interval(o.text("every")); every != "" {
+		r.Repeat = job.NewRepeat(every, r.Start, r.End, time.UTC)
+	}
 	var err error
 	r.Nodes, err = PlaceReservation(s.now, s.snapshot(), r, o.number("count"), o.text("p"), o.on("ignore-jobs"))
 	if err != nil {
@@ -301,6 +355,7 @@ func (s *script) submitJobs(o options) {
 		Shape:       o.shape(),
 		Partitions:  o.hosts("p"),
 		Reservation: o.text("reservation"),
+		Account:     o.text("A"),
 		Nice:        o.number("nice"),
 		TimeLimit:   o.length("t"),
 		TimeMin:     o.length("time-min"),

@@ -17,8 +17,9 @@ import (
 
 const (
 	// maxCorrection bounds how far past usage moves a standing. So a busy account that had the cluster to itself for
-	// weeks gets less than its due until the others have caught up, but never nothing.
-	maxCorrection = 0.4
+	// weeks gets less than its due until the others have caught up, but is not shut out. A half is the least with which
+	// an account whose due is under one job can be made to skip a turn.
+	maxCorrection = 0.5
 	// correctionTime is the lead that would move a standing by one. It keeps seconds of usage from deciding on hours.
 	correctionTime = time.Minute
 )

@@ -20,6 +20,7 @@ func (p *pass) takeTurn(q *queuedJob) bool {
 		p.fail(q, refused.reason)
 		return false
 	}
+	p.preferVacatedNodes(q, demands)
 	var limitReason job.Reason
 	var withinLimits []*demand
 	for _, d := range demands {
@@ -67,6 +68,9 @@ func (p *pass) tryToStart(q *queuedJob, d *demand) (started bool, limitReason jo
 		return false, reason
 	}
 	w, placement := p.placeNow(d, d.shortest)
+	if p.preemptions.awaitsVictims(q) && totalsOf(placement).cost > 0 {
+		return false, ""
+	}
 	g, reason := p.grantWithinQuota(quota, d, w, placement)
 	if g == nil {
 		return false, reason
@@ -84,6 +88,7 @@ func (t *timeline) placeNow(d *demand, shortest time.Duration) (*window, []candi
 			return nil, nil
 		}
 		w := t.fromNow(end)
+		w.cost = d.cost
 		return w, t.placeForLongest(d, w)
 	}
 	if w, placement := try(d.limit); placement != nil || shortest >= d.limit {

@@ -95,10 +95,13 @@ func (w *world) submit(j job.Job) (job.ID, error) {
 		j.Array = new(*j.Array)
 		j.Array.ID = j.ID
 	}
-	var err error
-	j.Partition, j.TimeLimit, err = Admit(w.now, w.snapshot(), &j)
-	if err != nil {
-		return 0, err
+	s := w.snapshot()
+	var accountErr, closedErr, err error
+	j.Request.Account, accountErr = s.Cluster.ChooseAccount(&j.User, j.Request.Account)
+	j.Request.Partitions, closedErr = s.Cluster.OpenPartitions(j.Request.Partitions)
+	j.Partition, j.TimeLimit, err = Admit(w.now, s, &j)
+	if refusal := cmp.Or(accountErr, closedErr, err); refusal != nil {
+		return 0, refusal
 	}
 	w.lastID = j.ID
 	w.pending = append(w.pending, &j)
@@ -132,7 +135,9 @@ func (w *world) commit(plan Plan) (started []*job.Job) {
 		j.Cause = nil
 		j.Partition = s.Partition
 		j.TimeLimit = s.TimeLimit
+		j.CutBy = s.CutBy
 		j.Allocation = s.Allocation
+		j.Request.Account = *cmp.Or(s.Account, &j.Request.Account)
 		w.running = insert(w.running, &j)
 		started = append(started, &j)
 	}
@@ -140,7 +145,7 @@ func (w *world) commit(plan Plan) (started []*job.Job) {
 		var j job.Job
 		w.running, j = remove(w.running, p.Victim.Job)
 		j.State = job.Completing
-		j.Cause = &job.Cause{Kind: job.ByPreemption, Job: p.For}
+		j.Cause = &job.Cause{Kind: job.ByPreemption, Job: p.For, Vacated: j.Allocation[0].Node}
 		w.running = insert(w.running, &j)
 	}
 	return started

@@ -34,7 +34,7 @@ func TestEverySettingHasAKeyInDifferences(t *testing.T) {
 			// No [[nodes]] table sets Pretend, which a node takes from pretend_hardware.
 			"Nodes.Overrides.Pretend",
 			// The file has no keys for limits on counted resources.
-			"Policy.Limits.Resources", "Policy.Partitions.Limits.Resources",
+			"Policy.Limits.Resources", "Policy.Partitions.Limits.Resources", "Policy.Accounts.Limits.Resources",
 		},
 		Decide: "give it a key in keys.go, so that `skerry reload` can say that it changed",
 	}.Check(t)

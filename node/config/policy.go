@@ -122,7 +122,7 @@ func checkPartition(t *table, partition *sched.Partition, earlier []sched.Partit
 		t.fail("default_memory", `with "none", a job that names no memory would escape max_memory; give a size`)
 	case partition.MaxMemory > 0 && partition.DefaultMemory > partition.MaxMemory:
 		t.fail("default_memory", "default_memory is over max_memory, %s; lower it", partition.MaxMemory)
-	case partition.IsForEveryone() && (t.has("users") || t.has("accounts")):
+	case partition.IsForEveryone() && (partition.Users != nil || partition.Accounts != nil):
 		t.fail("", "nobody may use partition %s, since its list is empty; name someone, or leave the list out, "+
 			"or write closed = true", partition.Name)
 	}

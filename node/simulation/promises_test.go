@@ -57,7 +57,7 @@ func TestPromises(t *testing.T) {
 		"suspended", "reloaded", "at the limit on waiting jobs",
 		"tried elsewhere", "never started", "upgraded under jobs", "staged program used", "staging cut short",
 		"booked " + string(fpga), "booked " + string(licence), "booked " + string(job.GPUMemory),
-		"shared a card", "met a floor", "audited",
+		"shared a card", "met a floor", "started in pair", "started in funded", "audited",
 		"ended COMPLETED", "ended FAILED", "ended CANCELLED", "ended TIMEOUT", "ended NODE_FAIL", "ended PREEMPTED",
 	} {
 		if ran == seedCount() && tally[what] == 0 {
@@ -264,7 +264,8 @@ func (s *sim) finishAllWork() {
 		}
 		// An admin puts back what was drained, and what was held after too many failed runs.
 		do(s, s.nodes[0], admin, api.UpdateNodes, everyone, ignore)
-		if len(s.log.state.Settings.Policy.Resources) == 0 { // A late reload may have taken them from waiting jobs.
+		// A late reload may have taken the licences from waiting jobs, and a budget keeps some waiting for a month.
+		if policy := s.log.state.Settings.Policy; len(policy.Resources) == 0 || len(policy.Accounts) > 0 {
 			s.reload(s.nodes[0], s.settings)
 		}
 		if slices.ContainsFunc(left, func(j *job.Job) bool { return j.Hold != "" }) {

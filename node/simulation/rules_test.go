@@ -7,6 +7,7 @@ import (
 	"skerry/internal/wire"
 	"skerry/job"
 	"skerry/node/state"
+	"skerry/sched"
 )
 
 // checkRules runs after every entry, and requires that what the leader checked before the commit holds after it.
@@ -35,6 +36,7 @@ func (l *log) checkRules(data []byte, effects *state.Effects) {
 	for _, c := range effects.Changes {
 		if j := c.New; j != nil && j.State == job.Running && (c.Old == nil || c.Old.State == job.Pending) {
 			l.checkRunningQuota(j.User)
+			l.checkAccount(e.At, j)
 			if l.onStart != nil {
 				l.onStart(j)
 			}
@@ -143,6 +145,41 @@ func (l *log) checkRunningQuota(u job.User) {
 	}
 	if limit != nil && cpus > *limit {
 		l.fatalf("%s runs on %d CPUs, over the limit of %d", u.Name, cpus, *limit)
+	}
+}
+
+// checkAccount requires that a job starts in its owner's account, and within that one's limit and budget.
+func (l *log) checkAccount(now time.Time, started *job.Job) {
+	accounts := l.state.Settings.Policy.Accounts
+	at := slices.IndexFunc(accounts, func(a sched.Account) bool { return slices.Contains(a.Users, started.User.Name) })
+	if at < 0 {
+		return
+	}
+	account := accounts[at]
+	if started.Request.Account != account.Name {
+		l.fatalf("job %d of %s started in the account %q", started.ID, started.User.Name, started.Request.Account)
+	}
+	l.note("started in " + account.Name)
+	cpus := 0
+	hours := 0.0
+	for _, j := range l.state.Booked() {
+		if j.Request.Account == account.Name && j.State.Active() {
+			cpus += j.Allocation.Total().CPUs
+			if j.Ended.IsZero() {
+				hours += float64(j.Allocation.Total().CPUs) * j.TimeLimit.Hours()
+			}
+		}
+	}
+	for _, spending := range l.state.Ledger.Spending {
+		for _, month := range spending.Months {
+			if spending.Account == account.Name && month.Start.Month() == now.Month() {
+				hours += month.Hours.CPU
+			}
+		}
+	}
+	overBudget := account.Budget != nil && (started.TimeLimit == 0 || hours > *account.Budget.CPUHours+1e-6)
+	if limit := account.Limits.CPUs; overBudget || limit != nil && cpus > *limit {
+		l.fatalf("with job %d, account %s has %d CPUs, and %v CPU-hours", started.ID, account.Name, cpus, hours)
 	}
 }
 

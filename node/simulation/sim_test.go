@@ -37,6 +37,13 @@ queued_jobs = 6
 cpus = 12
 [[nodes]]
 max_processes = 500
+[accounts.pair]
+users = "user0,user1"
+shares = 2
+limits = { cpus = 14 }
+[accounts.funded]
+users = "user2"
+budget = { cpu_hours = 0.5, per = "month" }
 `
 
 // A cluster is founded in format 1, which has no counted resources. They come with the first reload in format 2.

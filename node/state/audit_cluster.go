@@ -101,6 +101,8 @@ func (s *State) auditReservation(change *Reservation, by Caller) {
 	switch {
 	case change.Delete && !exists:
 		return
+	case !change.Delete && record.By == nil:
+		return // One that repeats has moved on to its next time.
 	case change.Delete:
 		r = s.Reservations[index]
 		record.Action = "delete"
@@ -128,6 +130,10 @@ func reservationDetails(r *job.Reservation) []string {
 	}
 	addList("users", r.Users)
 	addList("groups", r.Groups)
+	addList("accounts", r.Accounts)
+	if r.Repeat != nil {
+		details = append(details, "repeats "+r.Repeat.Every.Text())
+	}
 	if r.Maintenance {
 		details = append(details, "maintenance")
 	}

@@ -43,9 +43,15 @@ func (s *State) applyPlan(p *Plan) {
 		s.start(start)
 	}
 	for _, preemption := range p.Preempt {
-		if j := s.findRun(preemption.Victim); j != nil {
-			s.stop(j, &job.Cause{Kind: job.ByPreemption, Job: preemption.For})
+		j := s.findRun(preemption.Victim)
+		if j == nil {
+			continue
 		}
+		cause := &job.Cause{Kind: job.ByPreemption, Job: preemption.For}
+		if !s.inFormat1() && len(j.Allocation) > 0 {
+			cause.Vacated = j.Allocation[0].Node
+		}
+		s.stop(j, cause)
 	}
 }
 

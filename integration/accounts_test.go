@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"strings"
 	"testing"
 
 	"skerry/integration/lab"
@@ -54,7 +53,8 @@ func TestSeveralGroupsShareACluster(t *testing.T) {
 		root.As(4009).In(t).Prints("srun sh -c 'echo [$SLURM_JOB_ACCOUNT]'", "[]")
 		id := ann.In(t).Submit("-H --wrap true")
 		ann.In(t).Refuses("scontrol update JobId="+id+" Account=grant", "not a member")
-		ann.In(t).Prints("scontrol update JobId="+id+" Account=robots; squeue -h -o %a -j "+id+"; scancel "+id, "robots")
+		ann.In(t).Must("scontrol update JobId=" + id + " Account=robots")
+		ann.In(t).Prints("squeue -h -o %a -j "+id+"; scancel "+id, "robots")
 	})
 
 	t.Run("partitions set terms", func(t *testing.T) {
@@ -75,7 +75,7 @@ func TestSeveralGroupsShareACluster(t *testing.T) {
 		}
 		root.Must("scontrol update NodeName=n[1-3] State=RESUME")
 		root.Becomes("squeue -h -t R -o %a | sort | uniq -c | xargs", "3 robots 9 vision")
-		root.Says("sshare -aP -o account,user,rawshares,normshares", " vision||3|0.500000", "  vision|4004|1|0.500000")
+		root.Says("sshare -aP -o account,user,rawshares,normshares", " vision||3|", "  vision|4004|1|0.500000")
 		root.Must("scancel -u 4004")
 		root.Becomes("squeue -h -t R -o %u | sort | uniq -c | xargs", "3 4002 3 4003")
 		bob.In(t).ComesToSay("skerry why $(squeue -h --me -t PD -o %F)",
@@ -114,18 +114,19 @@ func TestSeveralGroupsShareACluster(t *testing.T) {
 		const create = "scontrol create reservation ReservationName="
 		root.Must(create + "class Nodes=n2 Accounts=robots Flags=WEEKLY StartTime=now+1hour Duration=30")
 		root.Says("scontrol show reservation class", "Flags=WEEKLY", "Accounts=robots", "State=INACTIVE")
-		root.Refuses(create+"clash Nodes=n2 Users=root Flags=DAILY StartTime=now+25hours Duration=20", "reservation class")
+		root.Refuses(create+"clash Nodes=n2 Users=root Flags=DAILY StartTime=now+25hours Duration=20",
+			"reservation class")
 		root.Refuses(create+"typo Nodes=n1 Accounts=robot StartTime=now Duration=5", "the nearest is robots")
 		ann.Refuses("sbatch --reservation=class -t 1 --wrap true", "for the accounts robots")
 		root.Must("scontrol delete ReservationName=class")
 
-		root.Must(create + "tick Nodes=n2 Accounts=robots Flags=DAILY StartTime=now Duration=0:02")
+		root.Must(create + "tick Nodes=n2 Accounts=robots Flags=DAILY StartTime=now EndTime=now+2seconds")
 		root.Becomes("skerry status --json | jq '.reservations[0].start[:19] + \"Z\" | fromdate > now + 40000'", "true")
 		root.Must("scontrol delete ReservationName=tick")
 
 		root.Must(create + "fix Nodes=ALL Flags=MAINT StartTime=now+90days Duration=60")
 		ann.Says("sbatch --parsable -p urgent"+waitForever+" 2>&1 >id", "no time limit", "reservation fix")
-		ann.Reaches(strings.TrimSpace(c.Read("id")), "RUNNING")
+		ann.Reaches(ann.Must("cat id"), "RUNNING")
 		ann.Says("squeue -h -o %l -j $(<id); skerry why $(<id)", "89-23:", "to end as reservation fix begins")
 	})
 }

@@ -60,11 +60,12 @@ func TestAReservationFindsItsTimesYearsLater(t *testing.T) {
 func TestReservationsOverlapAtAnyOfTheirTimes(t *testing.T) {
 	class := repeating(t, Weekly, "Europe/Berlin", "2027-01-05 09:00", time.Hour)
 	now := class.Start.Add(-time.Hour)
+	newYear := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 	for want, other := range map[string]Reservation{
 		"":           repeating(t, Weekly, "Europe/Berlin", "2027-01-05 10:00", time.Hour),
 		"2027-01-12": repeating(t, Weekday, "Europe/Berlin", "2027-01-06 09:30", time.Hour),
 		"2027-03-30": repeating(t, Daily, "UTC", "2027-01-01 07:00", time.Hour), // They meet only in summer.
-		"2030-01-01": {Start: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), End: time.Date(2030, 1, 2, 0, 0, 0, 0, time.UTC)},
+		"2030-01-01": {Start: newYear, End: newYear.Add(day)},
 	} {
 		got := ""
 		if start, found := class.FirstOverlap(other, now); found {

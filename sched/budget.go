@@ -105,7 +105,8 @@ func withSpending(all []*Spending, j *job.Job) []*Spending {
 	}
 	isOld := func(m MonthlyUse) bool { return m.Start.Before(firstKept) }
 	all[at] = &Spending{Account: j.Request.Account, Months: slices.DeleteFunc(months, isOld)}
-	return slices.DeleteFunc(all, func(s *Spending) bool { return len(s.Months) == 0 || isOld(s.Months[len(s.Months)-1]) })
+	isUnused := func(s *Spending) bool { return len(s.Months) == 0 || isOld(s.Months[len(s.Months)-1]) }
+	return slices.DeleteFunc(all, isUnused)
 }
 
 func bySpender(s *Spending, account string) int { return cmp.Compare(s.Account, account) }
@@ -205,7 +206,13 @@ func (b *BudgetUse) exceeded(wanted, alsoPromised Hours) *budgetLine {
 		if most == nil || of(wanted) == 0 || of(b.Used)+of(promised)+of(wanted) <= *most*(1+rounding) {
 			return nil
 		}
-		return &budgetLine{resource: resource, most: *most, used: of(b.Used), promised: of(promised), wanted: of(wanted)}
+		return &budgetLine{
+			resource: resource,
+			most:     *most,
+			used:     of(b.Used),
+			promised: of(promised),
+			wanted:   of(wanted),
+		}
 	}
 	return cmp.Or(
 		line(job.GPU, b.Budget.GPUHours, func(h Hours) float64 { return h.GPU }),

@@ -36,6 +36,8 @@
 //  2. Each waiting job that is not held, blocked or at a limit gets a position in the queue (queued.go, order.go).
 //  3. Jobs take turns in that order (turn.go). A job starts if it fits for its whole time limit without delaying a
 //     planned start. If not, it may preempt others (preempt.go). If not, it waits (wait.go).
+//     Where there are accounts, those decide whose job is next (shareholder.go). A job's limits and budget are its
+//     quota (quota.go).
 //  4. The first job to wait in each backfill class, which is the jobs that compete for the same nodes and resources,
 //     gets a planned start. From then on the pass backfills: the rest are ordered by cost alone.
 //

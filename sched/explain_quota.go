@@ -77,7 +77,8 @@ func (x *explainer) sayBudget(d *demand) {
 	wanted := hoursOf(&amount, d.limit)
 	line := budget.exceeded(wanted, Hours{})
 	if line == nil { // It would get more on the nodes that are free than in its smallest form.
-		x.say("On the nodes that it can get, it would take more than account %s has left of its budget.", d.account.Name)
+		x.say("On the nodes that it can get, it would take more than account %s has left of its budget.",
+			d.account.Name)
 		return
 	}
 	if (&BudgetUse{Budget: budget.Budget}).exceeded(wanted, Hours{}) != nil {
@@ -87,7 +88,8 @@ func (x *explainer) sayBudget(d *demand) {
 	x.say("It may take %s, but account %s has %s left of its budget of %s for this %s: "+
 		"%s are used, and its running jobs may take %s more.", line.text(line.wanted), budget.Account,
 		HoursText(line.left()), HoursText(line.most), budget.Budget.Per, HoursText(line.used), HoursText(line.promised))
-	next := fmt.Sprintf("the next %s, which begins at %s", budget.Budget.Per, momentText(budget.End.In(x.now.Location())))
+	next := fmt.Sprintf("the next %s, which begins at %s",
+		budget.Budget.Per, momentText(budget.End.In(x.now.Location())))
 	if line.used+line.wanted <= line.most {
 		x.addBlockers(func(other *job.Job) bool { return other.Request.Account == budget.Account })
 		x.say("It can start if those end early, and otherwise in %s.", next)

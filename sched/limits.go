@@ -1,6 +1,7 @@
 package sched
 
-// This file works out which of the policy's limits apply to a user and to an account. quota.go counts jobs against them.
+// This file works out which of the policy's limits apply to a user and to an account.
+// tally.go counts jobs against them.
 
 import (
 	"fmt"

@@ -142,7 +142,7 @@ func (p *Policy) LimitedGPUTypes() (types []string) {
 	return slices.Compact(types)
 }
 
-// LimitedNames lists, each in order, the users and the groups whom the policy holds to limits of their own or to an account.
+// LimitedNames lists, each in order, the users and the groups that have limits of their own, or an account.
 func (p *Policy) LimitedNames() (users, groups []string) {
 	users = slices.Collect(maps.Keys(p.UserLimits))
 	groups = slices.Collect(maps.Keys(p.GroupLimits))

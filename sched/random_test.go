@@ -176,7 +176,8 @@ func (t drawer) fill(w *world, partitions ...string) {
 // addTerms may add accounts, a partition's priority and default memory, and a reservation.
 func (t drawer) addTerms(w *world) {
 	if t.upTo(1) == 1 {
-		w.policy.Accounts = []Account{{Name: "a", Users: []string{"u0"}, Groups: []string{"staff"}, Shares: 1 + t.upTo(2)}}
+		w.policy.Accounts = []Account{{Name: "a", Users: []string{"u0"}, Groups: []string{"staff"}}}
+		w.policy.Accounts[0].Shares = 1 + t.upTo(2)
 		w.policy.Accounts[0].Limits.CPUs = new(cmp.Or(2*t.rarely(3), NoLimit))
 		if hours := t.rarely(20); hours > 0 {
 			w.policy.Accounts[0].Budget = &Budget{CPUHours: new(float64(hours)), Per: Month}

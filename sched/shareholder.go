@@ -201,8 +201,9 @@ func (p *pass) compare(a, b *position) int {
 	second := &p.members[p.jobs[b.job].member]
 	if p.goesByAccounts() && first != second && a.overrides == b.overrides {
 		// Age must not take an account past its due, so an overdue job goes before others' only while it has no lead.
+		mayOvertake := func(at *position, m *member) bool { return at.tier == tierOverdue && m.account.lead <= 0 }
 		order := cmp.Or(
-			trueFirst(a.tier == tierOverdue && first.account.lead <= 0, b.tier == tierOverdue && second.account.lead <= 0),
+			trueFirst(mayOvertake(a, first), mayOvertake(b, second)),
 			compareShareholders(&first.account.shareholder, &second.account.shareholder),
 			trueFirst(a.tier == tierOverdue, b.tier == tierOverdue),
 			compareShareholders(&first.shareholder, &second.shareholder),

@@ -59,7 +59,8 @@ func TestAWideJobIsNotStarvedByAnotherAccountsSmallOnes(t *testing.T) {
 	w.nodes = []Node{{Name: "n1", Hardware: hardware(8, 1, 1, 0, "")}}
 	w.policy.Accounts = []Account{{Name: "small", Users: []string{"ann"}, Shares: 100}}
 	for hours := range 8 {
-		must(w.submit(job.Job{User: userNamed("ann"), Request: job.Request{TimeLimit: time.Duration(1+hours) * time.Hour}}))
+		request := job.Request{TimeLimit: time.Duration(1+hours) * time.Hour}
+		must(w.submit(job.Job{User: userNamed("ann"), Request: request}))
 	}
 	w.commit(Pass(w.now, w.snapshot()))
 	wide := must(w.submit(job.Job{User: userNamed("eve"), Request: job.Request{Shape: job.Shape{Tasks: 8}}}))

@@ -160,8 +160,21 @@ var limits = []limit{
 		load:    `many reservations $N; scontrol show reservation`,
 		oneMore: `scontrol create reservation nodes=n2 users=root starttime=now duration=1`,
 	},
+	{
+		name: "repeating-reservations", size: 100, refusal: "100 reservations that repeat", admin: true, lasting: true,
+		load: `for i in $(seq $N); do
+				scontrol create reservation nodes=n2 users=root starttime=now+$((i * 10))minutes duration=1 flags=daily
+			done
+			skerry why $(submit -w n2 -t 600 --wrap true)`,
+		oneMore: `scontrol create reservation nodes=n2 users=root starttime=now duration=1 flags=weekly`,
+	},
 
 	// The config file.
+	{
+		name: "config-accounts", size: 1000, refusal: "limit of 1000",
+		setUp: `each '[accounts.a%d]\nusers = "u%d"\n' >file`,
+		load:  `skerry check --file-only file`,
+	},
 	{
 		name: "config-bytes", size: 1 << 20, refusal: "1 MiB",
 		setUp: `letters $N | tr x '\n' >file`,

@@ -1,7 +1,8 @@
 package leader
 
 // An owner may always lower the time limit of a running job. They may raise it within max_extension, if that delays
-// no other job and fits in its account's budget. This file is that part of an update's check, and runs without the lock.
+// no other job and fits in its account's budget. This file is that part of an update's check, and runs
+// without the lock.
 
 import (
 	"slices"

@@ -140,7 +140,8 @@ func (l *problemList) addJobsThatCannotStart(queue *QueueSum) {
 func isPermanent(reason job.Reason) bool {
 	switch reason {
 	case sched.BadConstraints, sched.PartitionConfig, sched.PartitionTimeLimit, sched.PartitionNodeLimit,
-		sched.NodeLimit, sched.AccountNodeLimit, sched.MemoryPerCPULimit, sched.ReservationDeleted, sched.DependencyNever:
+		sched.NodeLimit, sched.AccountNodeLimit, sched.MemoryPerCPULimit,
+		sched.ReservationDeleted, sched.DependencyNever:
 		return true
 	}
 	return false

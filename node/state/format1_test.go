@@ -150,6 +150,7 @@ func TestAnEntryIsAppliedByTheRulesOfItsFormat(t *testing.T) {
 
 // namesInFormat1 is what fields.txt calls the types that have other names now.
 var namesInFormat1 = map[string]string{
+	"UserUsage":     "Account",
 	"NodeAlloc":     "Share",
 	"StepAlloc":     "StepShare",
 	"NodeChange":    "NodeOrder",

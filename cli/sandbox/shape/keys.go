@@ -43,7 +43,7 @@ var omissions = []omission{
 		"they belong to the cluster's own machines",
 	},
 	{
-		"admins accounts limits.users limits.groups partitions.*.users partitions.*.groups partitions.*.accounts " +
+		"admins accounts partitions.*.users partitions.*.groups partitions.*.accounts limits.users limits.groups " +
 			"partitions.*.limits.users partitions.*.limits.groups",
 		"whoever runs the tests may use every partition and account, under the general limits",
 	},

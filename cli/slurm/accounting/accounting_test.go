@@ -56,10 +56,17 @@ func TestSacctmgrShowsEveryLimit(t *testing.T) {
 		if name == "Resources" {
 			continue // The config file has no key that sets it.
 		}
-		if field.Kind() != reflect.Pointer {
+		switch {
+		case name == "GPUsOfType":
+			limits.GPUsOfType = []topology.Counted{{Name: "a100"}}
+		case field.Kind() == reflect.Pointer:
+			field.Set(reflect.New(field.Type().Elem()))
+		default:
 			t.Fatalf("this test cannot set the limit %s", name)
 		}
-		field.Set(reflect.New(field.Type().Elem()))
+		if maps.Equal(accountRow(&sched.Account{Limits: limits}), accountRow(&sched.Account{})) {
+			t.Errorf("no column shows an account's limit %s", name)
+		}
 		if maps.Equal(limitsRow(limits, sched.Limits{}), unlimited) {
 			t.Errorf("no column shows a user's own limit %s", name)
 		}

@@ -56,7 +56,8 @@ func (o *sshareOptions) table() option.Table {
 		option.Flag("-l --long", &o.long, "Print more columns."),
 		option.Text("-o --format=FIELDS", &o.columns, "Columns, each NAME[%[-]WIDTH]."),
 		option.Flag("-e --helpformat", &o.helpFormat, "List the fields."),
-		option.Append("-A --accounts=NAMES", &o.accounts, parse.List, "List only these accounts, if the cluster declares any."),
+		option.Append("-A --accounts=NAMES", &o.accounts, parse.List,
+			"List only these accounts, if the cluster declares any."),
 		option.Ignore("-m --partition", "Shares cover the whole cluster."),
 	}
 	return slices.Concat(command.QueryOptions("-h --help", &o.clusters), o.style.options(), own)

@@ -110,7 +110,7 @@ func shardsIn(alloc *job.NodeAlloc) int64 {
 
 // shardsByCard writes what a share has of each of its node's cards: "(0/80,8/80)". It is empty if the node has gone.
 func (r JobRow) shardsByCard(alloc *job.NodeAlloc) string {
-	nodes := r.LoadNodes()
+	nodes := r.LoadCluster().Nodes
 	at := slices.IndexFunc(nodes, func(n api.Node) bool { return n.Name == alloc.Node })
 	if at < 0 {
 		return ""

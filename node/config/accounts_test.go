@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"skerry/job"
 	"skerry/sched"
 	"skerry/topology"
 )
@@ -50,7 +49,7 @@ limits.groups.students.cpus = 2
 	equal(t, "its accounts", urgent.Accounts, []string{"vision"})
 	equal(t, "its limits", urgent.GroupLimits, map[string]sched.Limits{"students": {CPUs: new(2)}})
 	equal(t, "the general default", policy.DefaultMemory, sched.NoMemory)
-	equal(t, "its own default", policy.DefaultMemoryIn(urgent), job.Bytes(4*topology.GiB))
+	equal(t, "its own default", policy.DefaultMemoryIn(urgent), 4*topology.GiB)
 }
 
 func TestALimitOnGPUsMayNameTypes(t *testing.T) {

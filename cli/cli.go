@@ -139,6 +139,8 @@ func rootCommand() *cli.Command {
 			whyCommand(),
 			showCommand(),
 			logsCommand(),
+			waitCommand(),
+			rerunCommand(),
 			shellCommand(),
 			attachCommand(),
 			sshProxyCommand(),

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -19,7 +20,13 @@ type Array struct {
 	Min   int `json:"min,omitzero"`
 	Max   int `json:"max,omitzero"`
 	Step  int `json:"step,omitzero"`
+	// Part counts the elements of an array that reruns only some of an earlier one's. The four fields above then
+	// describe the earlier array, so that a script which divides its work by them does the same work again.
+	Part int `json:"part,omitzero" format:"2,optional"`
 }
+
+// Size is how many elements the array was given.
+func (a *Array) Size() int { return cmp.Or(a.Part, a.Count) }
 
 // Shared reports whether this is the record of an array's waiting elements. It accepts nil.
 func (a *Array) Shared() bool { return a != nil && len(a.Waiting) > 0 }

@@ -20,6 +20,32 @@ func (c CommandLine) Quoted() string {
 	return strings.Join(words, " ")
 }
 
+// WithoutExportedValues cuts each --export off at its first value, as in "--export=ALL,KEY=...". A command line goes
+// to history, and values may be keys. Where a value ends is not always plain, so nothing after it is left.
+func (c CommandLine) WithoutExportedValues() CommandLine {
+	const shortestSpelling = "--exp" // Any longer prefix of the option's name stands for it too.
+	if !strings.Contains(string(c), shortestSpelling) {
+		return c
+	}
+	cutValues := func(list string) string {
+		if names, _, hasValue := strings.Cut(list, "="); hasValue {
+			return names + "=..."
+		}
+		return list
+	}
+	words := strings.Split(string(c), "\x00")
+	for i, word := range words {
+		name, list, isAttached := strings.Cut(word, "=")
+		isExport := strings.HasPrefix(name, shortestSpelling) && strings.HasPrefix("--export", name)
+		if isExport && isAttached {
+			words[i] = name + "=" + cutValues(list)
+		} else if isExport && i+1 < len(words) {
+			words[i+1] = cutValues(words[i+1])
+		}
+	}
+	return JoinCommand(words...)
+}
+
 // quoteWord quotes a word for a shell in the lightest way that keeps it whole.
 func quoteWord(word string) string {
 	const harmless = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789%+,-./:=@_"

@@ -24,6 +24,22 @@ type Program struct {
 	// Umask and Rlimits are the submitter's, which the tasks inherit.
 	Umask   uint32   `json:"umask,omitzero"`
 	Rlimits []Rlimit `json:"rlimits,omitzero"`
+	// EnvOptions is nil unless an option of sbatch had a say in Env.
+	EnvOptions *EnvOptions `json:"env_options,omitzero" format:"2,optional"`
+}
+
+// EnvOptions is the options by which sbatch chose a job's variables, so that a rerun can choose from its own caller's
+// in the same way. History keeps it, so it must never hold a variable's value.
+type EnvOptions struct {
+	// Export has the items of --export that give no value, such as ALL or a name. Assigned has the names of the others.
+	Export   []string `json:"export,omitzero"`
+	Assigned []string `json:"assigned,omitzero"`
+	// ExportInScript says that --export was one of the script's directives, which still has the values.
+	ExportInScript bool `json:"export_in_script,omitzero"`
+	// ExportFile is the absolute path of --export-file.
+	ExportFile string `json:"export_file,omitzero"`
+	GetUserEnv bool   `json:"get_user_env,omitzero"`
+	GPUBind    string `json:"gpu_bind,omitzero"`
 }
 
 // Rlimit is one soft ulimit.

@@ -62,6 +62,12 @@ func RunShell(args []string) int {
 	return shell.Main(command.FromProcess(shell.Name, args))
 }
 
+// Rerun carries out `skerry rerun`, which takes sbatch's options, and returns its exit status.
+func Rerun(args []string) int {
+	rerun := submit.Rerun()
+	return rerun.Main(command.FromProcess(rerun.Name, args))
+}
+
 // Manual describes one command, for man pages and shell completions.
 type Manual = command.Manual
 

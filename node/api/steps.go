@@ -24,7 +24,7 @@ const (
 	Stats Call[job.ID, map[string]contract.LiveUsage] = "stats"
 	// Adopt moves a login into its user's newest job on this node, and returns that job's id. Only root may call it.
 	Adopt Call[Adoption, job.ID] = "adopt"
-	// Script returns the batch script of a job that has not left the queue.
+	// Script returns a job's batch script to its owner or an admin, for as long as the queue or history keeps it.
 	Script Call[job.Ref, string] = "script"
 )
 

@@ -4,6 +4,7 @@ package history
 
 import (
 	"errors"
+	"slices"
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
@@ -17,6 +18,12 @@ const (
 	timesBucket  = "times"
 	usersBucket  = "users"
 	daysBucket   = "days"
+
+	// These hold the programs of batch jobs. A file of the first release lacks them.
+	textsBucket   = "texts"
+	digestsBucket = "digests"
+	agesBucket    = "ages"
+	ownersBucket  = "owners"
 
 	// sumsSuffix follows the name of an index in the name of the bucket with its checksums.
 	sumsSuffix = ".sums"
@@ -33,6 +40,11 @@ type buckets struct {
 	times  index
 	users  index
 	days   index
+
+	texts   *bolt.Bucket
+	digests index
+	ages    index
+	owners  index
 }
 
 // unopenedBuckets describes the indexes, and opens nothing.
@@ -42,17 +54,27 @@ func unopenedBuckets() buckets {
 		byFirstNumber  = numberSize - 1
 		bySecondNumber = 2*numberSize - 1
 	)
+	// Texts have one in common if they have one owner, and either the first byte of their digests or, give or take a
+	// few seconds, their last use.
+	const (
+		byDigest = numberSize + 1
+		byMoment = numberSize + 4
+	)
 	return buckets{
 		runs:   index{name: runsBucket, groupPrefixSize: byFirstNumber},
 		arrays: index{name: arraysBucket, groupPrefixSize: bySecondNumber},
 		times:  index{name: timesBucket, groupPrefixSize: bySecondNumber},
 		users:  index{name: usersBucket, groupPrefixSize: byFirstNumber},
 		days:   index{name: daysBucket, groupPrefixSize: byFirstNumber},
+
+		digests: index{name: digestsBucket, groupPrefixSize: byDigest},
+		ages:    index{name: agesBucket, groupPrefixSize: byMoment},
+		owners:  index{name: ownersBucket, groupPrefixSize: byFirstNumber},
 	}
 }
 
 func (b *buckets) indexes() []*index {
-	return []*index{&b.runs, &b.arrays, &b.times, &b.users, &b.days}
+	return []*index{&b.runs, &b.arrays, &b.times, &b.users, &b.days, &b.digests, &b.ages, &b.owners}
 }
 
 // openBuckets opens all the buckets but that of the metadata. It is damage if one is missing.
@@ -69,6 +91,7 @@ func openBuckets(tx *bolt.Tx) (buckets, error) {
 	}
 	b := unopenedBuckets()
 	b.rows = open(rowsBucket)
+	b.texts = open(textsBucket)
 	for _, x := range b.indexes() {
 		x.items = open(x.name)
 		x.sums = open(x.name + sumsSuffix)
@@ -76,9 +99,21 @@ func openBuckets(tx *bolt.Tx) (buckets, error) {
 	return b, missing
 }
 
-// createBuckets gives a new file all its buckets but those of the checksums, which rebuildSums adds.
+// createBuckets gives a new file its buckets of rows, but for those of the checksums, which rebuildSums adds.
 func createBuckets(tx *bolt.Tx) error {
-	names := []string{metaBucket, rowsBucket, runsBucket, arraysBucket, timesBucket, usersBucket, daysBucket}
+	return createEach(tx, metaBucket, rowsBucket, runsBucket, arraysBucket, timesBucket, usersBucket, daysBucket)
+}
+
+func textBucketNames() []string {
+	return []string{textsBucket, digestsBucket, agesBucket, ownersBucket}
+}
+
+// hasTextBuckets reports whether the file has any of them. If it has only some, that is damage.
+func hasTextBuckets(tx *bolt.Tx) bool {
+	return slices.ContainsFunc(textBucketNames(), func(name string) bool { return tx.Bucket([]byte(name)) != nil })
+}
+
+func createEach(tx *bolt.Tx, names ...string) error {
 	for _, name := range names {
 		if _, err := tx.CreateBucket([]byte(name)); err != nil {
 			return asDamage(err)

@@ -30,6 +30,20 @@
 //
 // The last five are indexes. Each has a second bucket, such as "runs.sums", with the checksums of its items.
 //
+// # Programs
+//
+// The row of a batch job names two texts by their digests: its script, and its arguments with what else a rerun needs.
+// Each text is stored once for its owner, and no environment is ever stored. Here times are in Unix nanoseconds.
+//
+//	bucket   key                   value
+//	texts    a rising number       a checksum, the uid, the digest and the text
+//	digests  uid, digest           that number, the text's bytes, and the latest end and highest n of its rows
+//	ages     uid, that end, digest the text's bytes
+//	owners   uid                   the bytes of all the user's texts
+//
+// The last three are indexes too. A text goes when [Store.PruneScripts] finds it old, or when its owner has too many
+// bytes, so a row may outlive its texts. Texts travel with the rows of [Store.Rows], and are not salvaged.
+//
 // # The gap
 //
 // The gap is one range of numbers in which the store may lack rows. It opens or widens when a snapshot skips entries

@@ -110,6 +110,9 @@ func (s *Store) writeBatch(extra func(buckets) error) error {
 				return err
 			}
 		}
+		if err := b.insertTexts(rows, s.textBounds); err != nil {
+			return err
+		}
 		if extra != nil {
 			return extra(b)
 		}
@@ -118,10 +121,12 @@ func (s *Store) writeBatch(extra func(buckets) error) error {
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.lastWriteFailed = err != nil
 	if err != nil {
 		s.dirty = true
 		return err
 	}
+	s.backloggedBytes = 0
 	s.unflushed = slices.Clone(s.unflushed[len(rows):]) // The copy lets the written rows be freed.
 	s.rewoundTo = nil
 	s.isFilling = false

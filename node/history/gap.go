@@ -130,27 +130,31 @@ func (s *Store) SurvivingRows(want Range) (rows []state.Row, covered Range, err 
 	return v.rowsIn(want)
 }
 
-// rowsIn reads a batch of rows from the start of a range, from the file and from memory.
+// rowsIn reads a batch of rows from the start of a range, from the file and from memory, with their texts.
 func (v view) rowsIn(want Range) (rows []state.Row, covered Range, err error) {
 	covered = want
 	var batch batchSize
+	texts := newTextPacker(want)
 	err = v.file.read(func(b buckets) error {
-		return b.eachRow(want.After, func(row state.Row, storedSize int) bool {
+		var textErr error
+		rowErr := b.eachRow(want.After, func(row state.Row, storedSize int) bool {
 			if row.Number > want.Last {
 				return false
 			}
+			textErr = texts.packFromFile(b, row)
 			rows = append(rows, row)
 			batch.add(storedSize)
-			if batch.full() {
+			if batch.full() || texts.full() {
 				covered.Last = row.Number
 				return false
 			}
-			return true
+			return textErr == nil
 		})
+		return errors.Join(rowErr, textErr)
 	})
 	for _, row := range v.unflushed {
 		if covered.contains(row.Number) {
-			rows = append(rows, row)
+			rows = append(rows, texts.packFromMemory(row))
 		}
 	}
 	return rows, covered, err

@@ -62,6 +62,11 @@ func dayKey(t time.Time) []byte {
 // unixSeconds counts times before 1970, such as the zero time, as 0.
 func unixSeconds(t time.Time) uint64 { return uint64(max(0, t.Unix())) }
 
+// unixNanoseconds also counts times before 1970 as 0.
+func unixNanoseconds(t time.Time) uint64 {
+	return unixSeconds(t)*uint64(time.Second) + uint64(t.Nanosecond())
+}
+
 // allUsersSection is the section of the times index that lists every row. The first number of a key there is its
 // section, and each row is listed twice: in this section and in its owner's.
 const allUsersSection uint64 = 0

@@ -73,7 +73,7 @@ func classifyOpenError(err error) error {
 // metadata. Nobody else uses the file yet.
 func (f *file) load() (metadata, error) {
 	meta := metadata{Format: fileFormat}
-	var isNew, hasChecksums bool
+	var isNew, hasChecksums, hasTexts bool
 	err := f.transact(f.db.View, func(tx *bolt.Tx) (err error) {
 		f.lastTxID = tx.ID()
 		f.minSize = tx.Size()
@@ -85,6 +85,7 @@ func (f *file) load() (metadata, error) {
 		if isNew {
 			return nil
 		}
+		hasTexts = hasTextBuckets(tx)
 		hasChecksums, err = readMetadata(tx, &meta)
 		return err
 	})
@@ -95,7 +96,7 @@ func (f *file) load() (metadata, error) {
 		return meta, fmt.Errorf("it is in format %d, and this skerry reads up to %d; upgrade skerry on this node",
 			meta.Format, api.Format)
 	}
-	if hasChecksums {
+	if hasChecksums && hasTexts {
 		// Even a read of nothing finds out whether a bucket is missing.
 		return meta, f.read(func(buckets) error { return nil })
 	}
@@ -110,11 +111,16 @@ func (f *file) checkPagesOnOpen(tx *bolt.Tx) error {
 	return checker.checkFreeList()
 }
 
-// prepare completes a file that is new, or was last written by a release that keeps no checksums.
+// prepare completes a file that is new, or was last written by a release that keeps no checksums or no scripts.
 func (f *file) prepare(meta metadata, isNew bool) error {
 	err := f.commit(func(tx *bolt.Tx) error {
 		if isNew {
 			if err := createBuckets(tx); err != nil {
+				return err
+			}
+		}
+		if !hasTextBuckets(tx) {
+			if err := createEach(tx, textBucketNames()...); err != nil {
 				return err
 			}
 		}

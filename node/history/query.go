@@ -28,25 +28,33 @@ const (
 //
 // If the file is damaged or there is a gap, Query waits a little for the repair before it fails.
 func (s *Store) Query(filter *api.HistoryFilter, after uint64) (jobs []*job.Job, next uint64, err error) {
+	err = s.readWhole(func(v view) (err error) {
+		jobs, next, err = v.query(filter, after)
+		return err
+	})
+	return jobs, next, err
+}
+
+// readWhole calls read with a view that has no gap, and again after a repair if it meets damage.
+func (s *Store) readWhole(read func(view) error) error {
 	deadline := time.Now().Add(s.repairTimeout)
 	for {
-		jobs, next, err = s.queryOnce(filter, after)
+		v, err := s.view()
+		if err == nil && !v.meta.Gap.Empty() {
+			err = ErrIncomplete
+		}
+		if err == nil {
+			err = read(v)
+		}
 		needsRepair := errors.Is(err, ErrDamaged) || errors.Is(err, ErrIncomplete)
 		if !needsRepair || time.Now().After(deadline) {
-			return jobs, next, err
+			return err
 		}
 		time.Sleep(repairPollInterval)
 	}
 }
 
-func (s *Store) queryOnce(filter *api.HistoryFilter, after uint64) (jobs []*job.Job, next uint64, err error) {
-	v, err := s.view()
-	if err != nil {
-		return nil, 0, err
-	}
-	if !v.meta.Gap.Empty() {
-		return nil, 0, ErrIncomplete
-	}
+func (v view) query(filter *api.HistoryFilter, after uint64) (jobs []*job.Job, next uint64, err error) {
 	picker := NewPicker(filter)
 	next, err = v.eachCandidate(picker, after, func(row state.Row) {
 		if row.Rerun && !filter.Duplicates {

@@ -9,7 +9,9 @@ import (
 )
 
 // encodeRow returns a value of the rows bucket: a checksum, and then the row.
-func encodeRow(row state.Row) []byte { return checksum.IEEE.Append(nil, wire.Marshal(row)) }
+func encodeRow(row state.Row) []byte {
+	return checksum.IEEE.Append(nil, wire.Marshal(withoutValues(row)))
+}
 
 // decodeRow reports false for a value that is damaged, or is no row at all.
 func decodeRow(value []byte) (row state.Row, ok bool) {

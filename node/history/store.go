@@ -24,6 +24,7 @@ type Store struct {
 	path          string
 	log           *slog.Logger
 	repairTimeout time.Duration // Tests set it to zero, so that a query fails at once.
+	textBounds    textBounds
 
 	// salvageMu lets only one goroutine at a time read the files that were set aside.
 	salvageMu sync.Mutex
@@ -41,6 +42,9 @@ type Store struct {
 	rewoundTo *uint64     // If it is set, the file still has rows above it, which the next flush must remove.
 	dirty     bool        // The next flush has something to write.
 	isFilling bool        // Some unflushed rows are from Fill, so their numbers are not in order.
+	// backloggedBytes counts the texts of the rows that have been added while lastWriteFailed.
+	lastWriteFailed bool
+	backloggedBytes int
 }
 
 // Open opens or creates the history at path. A damaged file is no error: it is set aside, and the store starts empty.
@@ -49,6 +53,7 @@ func Open(path string, log *slog.Logger) (*Store, error) {
 		path:          path,
 		log:           log,
 		repairTimeout: defaultRepairTimeout,
+		textBounds:    textBounds{ofUser: MaxScriptBytesOfUser, ofAll: MaxScriptBytes},
 	}
 	if err := s.open(); err != nil {
 		return nil, fmt.Errorf("opening %s: %w", path, err)
@@ -100,7 +105,7 @@ func (s *Store) Add(rows []state.Row) {
 			continue
 		}
 		s.extendGapTo(row.Number - 1)
-		s.unflushed = append(s.unflushed, row)
+		s.unflushed = append(s.unflushed, s.withinBacklog(row))
 		s.meta.Last = row.Number
 		s.dirty = true
 	}

@@ -3,6 +3,7 @@ package history
 import (
 	"bytes"
 	"context"
+	"errors"
 	"math"
 	"time"
 
@@ -34,11 +35,19 @@ func (s *Store) Verify(ctx context.Context) error {
 		return err
 	}
 
+	if err := verifySlowly(ctx, f, buckets.verifyRows); err != nil {
+		return err
+	}
+	return verifySlowly(ctx, f, buckets.verifyTexts)
+}
+
+// verifySlowly has verify check one batch after another, each from the key that the last returned, until that is nil.
+func verifySlowly(ctx context.Context, f *file, verify func(buckets, []byte) ([]byte, error)) error {
 	nextKey := pack(0)
 	for {
 		began := time.Now()
 		err := f.read(func(b buckets) (err error) {
-			nextKey, err = b.verifyRows(nextKey)
+			nextKey, err = verify(b, nextKey)
 			return err
 		})
 		if err != nil || nextKey == nil {
@@ -48,6 +57,23 @@ func (s *Store) Verify(ctx context.Context) error {
 			return ctx.Err()
 		}
 	}
+}
+
+// verifyTexts reads a batch of texts, from a key of the digests index on. It returns the key at which to go on, or nil.
+func (b buckets) verifyTexts(from []byte) (next []byte, err error) {
+	var batch batchSize
+	var readErr error
+	scanErr := b.digests.scan(nil, from, func(key, value []byte) bool {
+		if batch.full() {
+			next = bytes.Clone(key)
+			return false
+		}
+		var text string
+		text, readErr = b.readText(textKey(key), unpackStoredText(value))
+		batch.add(len(text))
+		return readErr == nil
+	})
+	return next, errors.Join(scanErr, readErr)
 }
 
 // verifyIndexes checks all the checksums of the indexes, and that two of them agree on the number of rows.

@@ -61,8 +61,14 @@ func checkArray(array *job.Array) *api.Error {
 	}
 	array.ID = 0 // It would make the job part of another's array to the checks that follow.
 	array.Waiting = elements
-	array.Min = elements[0].First
-	array.Max = elements[len(elements)-1].Last
+	if array.Part == 0 {
+		array.Min = elements.First()
+		array.Max = elements.Last()
+		return nil
+	}
+	array.Part = elements.Len()
+	array.Min = max(0, min(array.Min, elements.First()))
+	array.Max = min(job.MaxArrayIndex, max(array.Max, elements.Last()))
 	return nil
 }
 
@@ -134,7 +140,7 @@ func checkWarning(w *job.Warning) *api.Error {
 // trimShownTexts cuts, rather than refuses, the texts that have no effect. A --wrap can be as long as a script.
 func trimShownTexts(r *job.Request) {
 	r.Command = truncate(r.Command)
-	r.SubmitLine = truncate(r.SubmitLine)
+	r.SubmitLine = truncate(truncate(r.SubmitLine).WithoutExportedValues()) // An older command sends the values.
 	r.Unread = slices.Clone(r.Unread[:min(len(r.Unread), job.MaxUnread)])
 	for i, line := range r.Unread {
 		r.Unread[i] = line[:min(len(line), job.MaxUnreadBytes)]
@@ -231,6 +237,9 @@ func checkProgram(p *job.Program) *api.Error {
 // sizeOf is the bytes of a program's script, environment and arguments.
 func sizeOf(p *job.Program) int {
 	size := len(p.Script) + len(p.Env)
+	if p.EnvOptions != nil {
+		size += wire.Size(p.EnvOptions)
+	}
 	for _, argv := range append(slices.Clip(p.RankArgv), p.Argv) {
 		for _, word := range argv {
 			size += len(word) + 1

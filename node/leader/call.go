@@ -18,11 +18,20 @@ const maxBacklog = 10_000
 // History is the ended jobs on disk. Reading it is slow, so it is handed only to code that runs without the lock.
 type History interface {
 	Query(filter *api.HistoryFilter, after uint64) (jobs []*job.Job, next uint64, err error)
+	Program(job.Run) (*job.Program, error)
 }
 
 // eachInHistory calls visit with the latest run of the job with that id, or of each element if it is an array's.
 func eachInHistory(history History, id job.ID, visit func(*job.Job)) error {
-	filter := &api.HistoryFilter{JobFilter: api.JobFilter{Refs: []job.Ref{{ID: id}}}}
+	return searchHistory(history, job.Ref{ID: id}, func(j *job.Job) bool {
+		visit(j)
+		return true
+	})
+}
+
+// searchHistory calls visit with the latest run of each job that a reference names, until it returns false.
+func searchHistory(history History, ref job.Ref, visit func(*job.Job) bool) error {
+	filter := &api.HistoryFilter{JobFilter: api.JobFilter{Refs: []job.Ref{ref}}}
 	var after uint64
 	for {
 		jobs, next, err := history.Query(filter, after)
@@ -30,7 +39,9 @@ func eachInHistory(history History, id job.ID, visit func(*job.Job)) error {
 			return err
 		}
 		for _, j := range jobs {
-			visit(j)
+			if !visit(j) {
+				return nil
+			}
 		}
 		if next == 0 {
 			return nil
@@ -83,6 +94,8 @@ func newHandlers() map[string]handler {
 	register(all, api.History, (*Core).listHistory)
 	register(all, api.Why, (*Core).why)
 	register(all, api.Script, (*Core).script)
+	register(all, api.Original, (*Core).original)
+	register(all, api.Progress, (*Core).progress)
 	register(all, api.Shares, (*Core).fairShares)
 	register(all, api.Budgets, (*Core).budgets)
 	register(all, api.Cluster, (*Core).describeCluster)

@@ -13,7 +13,6 @@ import (
 	"skerry/node/api"
 	"skerry/node/history"
 	"skerry/node/protocol"
-	"skerry/node/state"
 	"skerry/sched"
 )
 
@@ -157,25 +156,6 @@ func (c *Core) listHistory(now time.Time, call *activeCall, filter *api.HistoryF
 	l.respond(func() {
 		l.jobs = live.pick(func(j *job.Job) bool { return !j.State.Ended() && history.Passes(filter, j) })
 	})
-}
-
-// script replies with the batch script of a job that is still in the state.
-func (c *Core) script(_ time.Time, call *activeCall, ref *job.Ref) {
-	if err := checkFilter(&api.JobFilter{Refs: []job.Ref{*ref}}); err != nil {
-		call.fail(err)
-		return
-	}
-	jobs := c.state.Select(*ref)
-	switch {
-	case len(jobs) == 0:
-		call.fail(state.UnknownJob(*ref))
-	case !call.by.Owns(jobs[0]):
-		call.fail(state.Denied(jobs[0]))
-	case !jobs[0].Request.Batch:
-		call.fail(invalid("job %s is not a batch job, so it has no script", jobs[0].Label()))
-	default:
-		call.replyThroughGate(c.state.Program(jobs[0].ID, job.BatchStep).Script)
-	}
 }
 
 // fairShares is sshare and sprio.

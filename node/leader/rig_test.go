@@ -243,4 +243,14 @@ func (h testHistory) Query(filter *api.HistoryFilter, after uint64) ([]*job.Job,
 	return nil, 0, nil
 }
 
+// Program gives each job its comment for a script. A job without one has lost its script.
+func (h testHistory) Program(run job.Run) (*job.Program, error) {
+	for _, j := range h {
+		if j.Run() == run && j.Request.Comment != "" {
+			return &job.Program{Script: j.Request.Comment}, nil
+		}
+	}
+	return nil, history.ErrDropped
+}
+
 func (c *testCall[R]) WithoutLock(work func() func(time.Time)) { work()(c.rig.now) }

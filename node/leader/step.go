@@ -210,7 +210,7 @@ func describeStep(planned job.Step, call stepCall) job.Step {
 	planned.Command = truncateCommand(call.step.Program.Argv)
 	mpirun := request.Launcher
 	if mpirun == nil {
-		planned.Invocation = truncate(request.Invocation)
+		planned.Invocation = truncate(truncate(request.Invocation).WithoutExportedValues())
 		return planned
 	}
 	planned.Launcher = &job.Launcher{Program: mpirun.Program, Ranks: mpirun.Ranks, Local: mpirun.Local}

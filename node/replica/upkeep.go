@@ -4,6 +4,7 @@ package replica
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -62,9 +63,14 @@ type upkeep struct {
 	store   *history.Store
 	member  *consensus.Member
 
-	roundsLackedByAll int           // For this many rounds on end, no other replica has had the gap's rows.
-	prunedAt          time.Time     // This is when a pruning last finished.
-	prunedRetention   time.Duration // This is the period of history that it kept.
+	roundsLackedByAll int // For this many rounds on end, no other replica has had the gap's rows.
+	rows, scripts     pruning
+}
+
+// pruning is when the old rows, or the old scripts, were last all removed.
+type pruning struct {
+	finishedAt time.Time
+	retention  time.Duration // This is the period that was kept.
 }
 
 func (u *upkeep) verifyPeriodically(ctx context.Context) {
@@ -111,27 +117,36 @@ func (u *upkeep) abandonGap(ctx context.Context) {
 	}
 }
 
-// pruneIfDue removes one batch of the jobs that are older than the settings keep. It stays due until none is left.
+// pruneIfDue removes one batch of the jobs that are older than the settings keep, and one of the old scripts.
 func (u *upkeep) pruneIfDue() {
 	retention, inForceAt := u.replica.retention()
 	if u.isLeader() {
 		inForceAt = time.Now() // The leader's settings are the latest.
 	}
-	if retention <= 0 || inForceAt.IsZero() {
+	if inForceAt.IsZero() {
 		return
 	}
-	isDue := retention != u.prunedRetention || time.Since(u.prunedAt) > min(retention, pruneInterval)
-	if !isDue {
-		return
+	err := u.scripts.runIfDue(u.store.PruneScripts, history.ScriptRetention(retention), inForceAt)
+	if retention > 0 {
+		err = errors.Join(err, u.rows.runIfDue(u.store.Prune, retention, inForceAt))
 	}
-	more, err := u.store.Prune(inForceAt.Add(-retention))
 	if err != nil {
 		u.replica.log.Error("pruning history", "error", err)
 	}
-	if !more {
-		u.prunedAt = time.Now()
-		u.prunedRetention = retention
+}
+
+// runIfDue has prune remove a batch of what is older than the retention. It stays due until none is left.
+func (p *pruning) runIfDue(prune func(time.Time) (bool, error), retention time.Duration, inForceAt time.Time) error {
+	isDue := retention != p.retention || time.Since(p.finishedAt) > min(retention, pruneInterval)
+	if !isDue {
+		return nil
 	}
+	more, err := prune(inForceAt.Add(-retention))
+	if !more {
+		p.finishedAt = time.Now()
+		p.retention = retention
+	}
+	return err
 }
 
 func (u *upkeep) isLeader() bool {

@@ -23,6 +23,8 @@ type Array struct {
 	States []StateGroup `json:"states"`
 	// Failed lists the elements that ended without completing, as --array takes them.
 	Failed string `json:"failed"`
+	// Failures groups those by how they ended, with the commonest way first.
+	Failures []FailureGroup `json:"failures,omitzero"`
 
 	// These four cover the elements that ran and have ended.
 	Elapsed    *Spread     `json:"elapsed_seconds,omitzero"`
@@ -60,35 +62,48 @@ type Spread struct {
 // arraySum is what the report needs of an array's jobs, which may come in any order. It takes some tens of bytes for
 // each element that has run.
 type arraySum struct {
-	states map[job.State]*stateSum
+	states   map[job.State]*elementSum
+	failures map[failure]*elementSum
 	// These three cover the elements that ran and have ended.
 	elapsed []float64
 	peaks   []float64
 	total   usage.Total
 }
 
-// stateSum is the elements that are in one state.
-type stateSum struct {
+// elementSum is the elements that have something in common, such as their state.
+type elementSum struct {
 	first  *job.Job
 	single []int         // These are the indexes of the elements that are jobs of their own.
 	shared []job.Indexes // These are the others.
 }
 
+// addUnder adds a job to the sum that has a key, and makes that if need be.
+func addUnder[K comparable](sums map[K]*elementSum, key K, j *job.Job) {
+	if sums[key] == nil {
+		sums[key] = &elementSum{}
+	}
+	sum := sums[key]
+	sum.first = lowerID(sum.first, j)
+	if j.Array.Shared() {
+		sum.shared = append(sum.shared, j.Array.Indexes())
+	} else {
+		sum.single = append(sum.single, j.Array.Index)
+	}
+}
+
+func (s *elementSum) indexes() job.Indexes {
+	return job.Union(job.Union(s.shared...), job.IndexesOf(slices.Clone(s.single)))
+}
+
 func (s *arraySum) add(j *job.Job, now time.Time) {
 	if s.states == nil {
-		s.states = map[job.State]*stateSum{}
+		s.states = map[job.State]*elementSum{}
+		s.failures = map[failure]*elementSum{}
 	}
-	if s.states[j.State] == nil {
-		s.states[j.State] = &stateSum{}
+	addUnder(s.states, j.State, j)
+	if endedWithoutCompleting(j) {
+		addUnder(s.failures, failureOf(j), j)
 	}
-	inState := s.states[j.State]
-	inState.first = lowerID(inState.first, j)
-	if j.Array.Shared() {
-		inState.shared = append(inState.shared, j.Array.Indexes())
-	} else {
-		inState.single = append(inState.single, j.Array.Index)
-	}
-
 	if j.State.Ended() && len(j.Allocation) > 0 {
 		s.elapsed = append(s.elapsed, j.Elapsed(now).Seconds())
 		s.peaks = append(s.peaks, float64(usage.Of(j).PeakMemory))
@@ -107,9 +122,10 @@ func (s *arraySum) report(first *job.Job) Array {
 		SubmitLine: first.Request.SubmitLine.Quoted(),
 		WorkDir:    first.Request.WorkDir,
 		Unread:     first.Request.Unread,
-		submitted:  first.Array.Count,
+		submitted:  first.Array.Size(),
 	}
 	s.addStates(&a)
+	a.Failures = s.failureGroups()
 	if len(s.elapsed) > 0 {
 		a.Elapsed = newSpread(s.elapsed)
 		a.PeakMemory = newSpread(s.peaks)
@@ -122,7 +138,7 @@ func (s *arraySum) report(first *job.Job) Array {
 func (s *arraySum) addStates(a *Array) {
 	var failed []job.Indexes
 	for state, inState := range s.states {
-		indexes := job.Union(job.Union(inState.shared...), job.IndexesOf(slices.Clone(inState.single)))
+		indexes := inState.indexes()
 		group := StateGroup{State: state, Count: indexes.Len(), Indexes: indexes.String()}
 		if endedWithoutCompleting(inState.first) {
 			group.Example = causeOfJob(inState.first)

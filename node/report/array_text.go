@@ -28,16 +28,22 @@ func (a Array) Text(p Palette) string {
 		out.field("GPU advice", a.Advice.GPU)
 	}
 	if a.Failed != "" {
-		out.field("Run again", "--array="+a.Failed)
+		out.field("Run again", a.rerunText())
 	}
 	out.WriteString("\n")
 	for _, group := range a.States {
 		fmt.Fprintf(&out, "%d %s: %s\n", group.Count, p.paintState(group.State), shortenIndexes(group.Indexes))
-		if group.Example != nil {
-			fmt.Fprintf(&out, "  %s\n", job.Printable(group.Example.Sentence))
-		}
+		out.WriteString(a.failuresText(group.State))
 	}
 	return out.String()
+}
+
+// rerunText says how to run the failed elements again.
+func (a Array) rerunText() string {
+	if a.Elements < a.submitted {
+		return fmt.Sprintf("skerry rerun %d --failed --array=%s", a.ID, a.Failed)
+	}
+	return fmt.Sprintf("skerry rerun %d --failed, or sbatch with --array=%s", a.ID, a.Failed)
 }
 
 // sizeText says how many elements the report covers, and out of how many if that is not all of them.

@@ -127,7 +127,7 @@ func (w *Why) explainArray(a Array) {
 		w.addLine("%s", group.Example.Sentence)
 	}
 	if a.Failed != "" {
-		w.addLine("To run those that did not complete again, submit with --array=%s", a.Failed)
+		w.addLine("To run those that did not complete again: %s", a.rerunText())
 	}
 }
 

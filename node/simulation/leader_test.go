@@ -117,6 +117,13 @@ func (l *log) Query(f *api.HistoryFilter, _ uint64) (jobs []*job.Job, _ uint64, 
 	return jobs, 0, nil
 }
 
+func (l *log) Program(run job.Run) (*job.Program, error) {
+	if kept := l.rows[run].Program; kept != nil {
+		return kept.Program()
+	}
+	return nil, history.ErrNeverKept
+}
+
 func (l *log) Each(ref job.Ref, visit func(*job.Job)) error {
 	jobs, _, err := l.Query(&api.HistoryFilter{JobFilter: api.JobFilter{Refs: []job.Ref{ref}}}, 0)
 	for _, j := range jobs {

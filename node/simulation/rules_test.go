@@ -21,6 +21,7 @@ func (l *log) checkRules(data []byte, effects *state.Effects) {
 	}
 	l.checkStaging(e, effects)
 	l.checkAudit(e)
+	l.checkKeptPrograms(e, effects.Rows)
 	switch {
 	case e.Configured != nil && effects.Cluster:
 		l.note("reloaded")
@@ -46,6 +47,23 @@ func (l *log) checkRules(data []byte, effects *state.Effects) {
 			if l.users.launched[launchKey(j.Allocation[0].Node, j.Run(), job.BatchStep)] {
 				l.fatalf("%v is said never to have started, and its script ran", j.Run())
 			}
+		}
+	}
+}
+
+// checkKeptPrograms requires that history gets the script of each batch job that ends in format 2, and no environment.
+func (l *log) checkKeptPrograms(e *state.Entry, rows []state.Row) {
+	for _, row := range rows {
+		isDue := e.Format >= 2 && row.Job.Request.Batch && !row.Rerun
+		if isDue != (row.Program != nil) {
+			l.fatalf("in format %d, the row of %v has the program %v", e.Format, row.Job.Run(), row.Program)
+		}
+		if !isDue {
+			continue
+		}
+		kept, err := row.Program.Program()
+		if err != nil || kept.Env != "" || kept.Script != l.state.Program(row.Job.ID, job.BatchStep).Script {
+			l.fatalf("history gets another program than %v ran (%v)", row.Job.Run(), err)
 		}
 	}
 }

@@ -25,6 +25,8 @@ type Row struct {
 	Number uint64   `json:"number"`
 	Rerun  bool     `json:"rerun,omitzero"` // Another run of the job followed.
 	Job    *job.Job `json:"job"`
+	// Program is set for the last run of a batch job.
+	Program *KeptProgram `json:"program,omitzero" format:"2,optional"`
 }
 
 // Apply is the only way in which the state changes.

@@ -39,7 +39,11 @@ func (s *State) put(j *job.Job) {
 // addRow gives history an ended run. Rerun says that another run of the job follows.
 func (s *State) addRow(j *job.Job, rerun bool) {
 	s.LastRow++
-	s.effects.Rows = append(s.effects.Rows, Row{Number: s.LastRow, Rerun: rerun, Job: j})
+	row := Row{Number: s.LastRow, Rerun: rerun, Job: j}
+	if !rerun {
+		row.Program = s.keptProgramOf(j)
+	}
+	s.effects.Rows = append(s.effects.Rows, row)
 }
 
 // store replaces old with j in the table and in the derived indexes. Either may be nil.

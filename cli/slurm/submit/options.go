@@ -47,6 +47,7 @@ type submitOptions struct {
 	wait                  bool
 	ignorePBS             bool
 	keepInvalidDependency bool
+	exportInScript        bool // No stronger source than the script gives --export.
 
 	// Only srun has these.
 	srun      interactive.SrunOptions

@@ -120,7 +120,7 @@ func (o *submitOptions) checkOutputs(inv *command.Invocation, sources ...userfil
 
 // commandLine is a command as it is shown later, by sacct for one.
 func commandLine(name string, args []string) job.CommandLine {
-	return shorten(job.JoinCommand(append([]string{name}, args...)...))
+	return shorten(job.JoinCommand(append([]string{name}, args...)...).WithoutExportedValues())
 }
 
 // shorten cuts a text that is only ever shown to the length that the cluster stores.

@@ -36,6 +36,11 @@ func runSbatch(inv *command.Invocation, readLogin loginReader) error {
 	if err != nil {
 		return err
 	}
+	return o.submitBatchJob(inv, submission)
+}
+
+// submitBatchJob hands the job to the cluster, prints its id, and carries out the options that follow from that.
+func (o *submitOptions) submitBatchJob(inv *command.Invocation, submission api.Submission) error {
 	cluster, err := query.CheckClusters(inv, o.clusters)
 	if err != nil {
 		return err
@@ -81,6 +86,7 @@ func (o *submitOptions) readBatchJob(inv *command.Invocation, readLogin loginRea
 		return api.Submission{}, err
 	}
 	program.Script = script.runnableText()
+	program.EnvOptions = o.envOptions(inv)
 	return api.Submission{Request: o.request, Array: o.array, Program: &program}, nil
 }
 
@@ -114,6 +120,7 @@ func (o *submitOptions) readSbatchOptions(inv *command.Invocation) (batchScript,
 
 	// The second reading starts afresh, since the script's settings go beneath the others.
 	o.reset()
+	o.exportInScript = !slices.ContainsFunc(slices.Concat(inherited, given), option.Named("--export"))
 	o.request.Batch = true
 	o.request.Unread = directives.Unread
 	o.request.PBS = len(directives.Translated) > 0 && strings.Contains(script.text, "\n#PBS")

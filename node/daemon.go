@@ -30,6 +30,7 @@ import (
 	"skerry/node/reload"
 	"skerry/node/replica"
 	"skerry/node/route"
+	"skerry/node/shmwatch"
 	"skerry/node/socket"
 	"skerry/node/state"
 	"skerry/node/uptime"
@@ -228,6 +229,10 @@ func (d *daemon) openAgent(ctx context.Context) error {
 	if d.WrapLauncher != nil {
 		launcher = d.WrapLauncher(runner)
 	}
+	shmDir := shmwatch.Dir
+	if d.SharesShm {
+		shmDir = ""
+	}
 	d.agent = agent.New(ctx, agent.Config{
 		Joined: state.Joined{
 			Name:    d.Name,
@@ -248,6 +253,7 @@ func (d *daemon) openAgent(ctx context.Context) error {
 		Problems: d.problems,
 		Now:      d.now,
 		Dir:      d.StateDir,
+		ShmDir:   shmDir,
 		Log:      d.log,
 	})
 	return nil

@@ -44,6 +44,8 @@ type Options struct {
 	WrapHandler func(socket.Handler, Parts) socket.Handler
 	// WithoutAgent makes a daemon that votes and serves commands, but neither runs jobs nor reports to the leader.
 	WithoutAgent bool
+	// SharesShm says that /dev/shm is not the node's own, so that what it holds is not counted against the node.
+	SharesShm bool
 }
 
 // Parts is what a wrapper of the socket's handler can act through.

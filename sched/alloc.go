@@ -46,7 +46,7 @@ func (d *demand) memoryFor(n *node, usedCPUs, bookedCPUs, gpus int) job.Bytes {
 	case d.MemPerNode+d.MemPerCPU+d.MemPerGPU > 0:
 		return d.namedMemory(usedCPUs, gpus)
 	case d.AllMemory:
-		return n.full.memory()
+		return n.wholeMemory()
 	}
 	return d.partition.defaultMemory(n, bookedCPUs)
 }
@@ -166,14 +166,15 @@ func (t *timeline) vectorOf(d *demand, n *node, cpus cpuChoice, gpus []int) vect
 	return use
 }
 
-// widenToWholeNode raises a vector to what --exclusive books: all CPUs and memory, and every pool of devices that is
-// on offer in full.
+// widenToWholeNode raises a vector to what --exclusive books: all CPUs, all the memory on offer, and every pool of
+// devices that is on offer in full.
 func (n *node) widenToWholeNode(use, offered vector) {
 	for pool, size := range n.full {
 		if pool < job.FirstGPUPool || offered[pool] >= size {
 			use[pool] = size
 		}
 	}
+	use[job.MemoryPool] = offered[job.MemoryPool]
 }
 
 // pickWithinDomains picks, from the whole NUMA domains that a job has booked, the CPUs that it asked for.

@@ -35,7 +35,8 @@ type Cluster struct {
 	gpuModels        []topology.GPU // It has one card of each model.
 	largestGPU       job.Bytes      // It is the most memory that any card has.
 	total            job.Amount     // It is everything that jobs can book.
-	degraded         bool           // Some node or GPU is out of service, or has a GPUState.
+	degraded         bool           // Some node or GPU is out of service, or has a GPUState or HeldMemory.
+	hasHeldMemory    bool
 
 	hasLimits    bool
 	countsQueued bool

@@ -64,6 +64,7 @@ func (x *explainer) freeInIsland(d *demand, nodes []int) IslandOutlook {
 		}
 		free := slices.Clone(x.free.of(node))
 		d.dropUnavailableGPUs(n, free)
+		n.dropHeldMemory(free)
 		usable := d.usableAmount(n, free)
 		if d.gpuShare > 0 { // A share comes from one card, so a sum would mislead.
 			overlap := min(usable.Of(job.GPUMemory), outlook.Free.Of(job.GPUMemory))

@@ -23,6 +23,7 @@ func (x *explainer) sayObstacles(d *demand) {
 		x.sayShares()
 	}
 	x.sayGPUStates(d)
+	x.sayHeldMemory(d)
 	x.sayVictims()
 	x.sayKeptCPUs(d)
 }
@@ -45,7 +46,7 @@ func (x *explainer) sayOutOfService(d *demand) {
 		}
 		nodesByWhy[why] = append(nodesByWhy[why], n.Name)
 	}
-	if len(whys) == 0 { // It waits only for what sayGPUStates tells of.
+	if len(whys) == 0 { // It waits only for what sayGPUStates or sayHeldMemory tells of.
 		return
 	}
 	var parts []string

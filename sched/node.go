@@ -25,6 +25,8 @@ type Node struct {
 	OffGPUs []int
 	// GPUStates says how the GPUs are just now, by their indexes. It is empty if there is nothing to say of any.
 	GPUStates []GPUState
+	// HeldMemory is in files that belong to no running job. It has no bearing on whether a request can ever run.
+	HeldMemory job.Bytes
 }
 
 // GPUState is what keeps jobs from a card for the time being. It has no bearing on whether a request can ever run.
@@ -86,6 +88,10 @@ func (c *Cluster) indexNode(n *node) {
 	}
 	c.total = c.total.Plus(offered)
 	c.degraded = c.degraded || n.Unavailable != "" || n.hasGPUOutOfService() || len(n.GPUStates) > 0
+	if n.HeldMemory > 0 {
+		c.hasHeldMemory = true
+		c.degraded = true
+	}
 }
 
 func (c *Cluster) indexGPUModel(card topology.GPU) int {

@@ -34,6 +34,9 @@ func (t *timeline) offerOf(d *demand, node int, w *window, wantCPUIDs bool) (o o
 	if !w.assumeInService {
 		d.dropUnavailableGPUs(n, o.free)
 	}
+	if n.HeldMemory > 0 && !w.assumeInService && !w.ignoreHeldMemory {
+		n.dropHeldMemory(o.free)
+	}
 	if d.maxGPUGrade != nil {
 		d.dropGPUsAboveGrade(n, o.free)
 	}

@@ -151,14 +151,15 @@ func (p *Policy) DefaultMemoryIn(partition *Partition) job.Bytes {
 // defaultMemory is what a job that names no memory gets with some CPUs of a node. Unless the settings give a size,
 // that is their fraction of the node's memory, in whole MiB.
 func (p *partition) defaultMemory(n *node, cpus int) job.Bytes {
-	memory := n.full.memory()
+	memory := n.wholeMemory()
 	switch {
 	case p.DefaultMemory == NoMemory:
 		return 0
 	case p.DefaultMemory > 0:
 		return min(memory, arith.Times(p.DefaultMemory, cpus))
 	case cpus < n.full.cpus():
-		memory = memory / topology.MiB * job.Bytes(cpus) / job.Bytes(n.full.cpus()) * topology.MiB
+		mebibytes := n.dividedMemory() / topology.MiB * job.Bytes(cpus) / job.Bytes(n.full.cpus())
+		memory = min(memory, mebibytes*topology.MiB)
 	}
 	if p.MaxMemory > 0 {
 		return min(memory, arith.Times(p.MaxMemory, cpus))

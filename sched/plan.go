@@ -34,6 +34,8 @@ type Plan struct {
 	Waits Waits
 	// Wake is when the next pass is due even if nothing happens. If it is zero, time alone changes nothing.
 	Wake time.Time
+	// HeldMemoryInWay has the names of the nodes whose HeldMemory keeps one of the first jobs in the queue waiting.
+	HeldMemoryInWay map[string]bool
 }
 
 // Start is the decision to run one job or one element of an array.

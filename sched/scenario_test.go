@@ -247,6 +247,8 @@ func (s *script) do(verb string, words []string) {
 		s.addNodes(args[0], o)
 	case "card":
 		s.setCard(args[0], o)
+	case "shm":
+		s.nodes[slices.IndexFunc(s.nodes, func(n Node) bool { return n.Name == words[0] })].HeldMemory = o.size("held")
 	case "cluster":
 		s.policy.Resources = o.resources()
 	case "drain":

@@ -41,6 +41,7 @@ func (p *pass) wait(q *queuedJob, demands []*demand) job.Reason {
 	var reason job.Reason
 	var viable []*demand
 	for _, d := range demands {
+		p.noteHeldMemoryInWay(d)
 		why := p.diagnose(d, p.quotaOf(q))
 		if reason == "" || why == Resources {
 			reason = why

@@ -15,6 +15,7 @@ type window struct {
 	gone func(*booking) bool
 
 	assumeInService    bool // Nodes and GPUs that are out of service count too.
+	ignoreHeldMemory   bool // It goes without saying under assumeInService.
 	ignoreReservations bool
 	// cost, if it is set, makes some nodes better than others before any other preference. Lower is better.
 	cost func(node int) int

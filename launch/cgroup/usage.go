@@ -22,7 +22,9 @@ func (g *Group) CPU() (user, system time.Duration, err error) {
 type MemoryUse struct {
 	// Unreclaimable is the anonymous and shared memory, which the kernel cannot simply drop.
 	Unreclaimable topology.Bytes
-	// Cache is the page cache, which it can.
+	// Shared is the part of that in tmpfs files, System V segments and shared mappings.
+	Shared topology.Bytes
+	// Cache is the page cache, which the kernel can drop.
 	Cache topology.Bytes
 	// Peak is the most that the group has used so far, cache included. It is zero unless [Location.HasPeak].
 	Peak topology.Bytes

@@ -223,8 +223,10 @@ func readMemoryV1(dir string) (MemoryUse, error) {
 	memory := metrics.Memory
 	// The library has no figure for shared memory, but the kernel keeps it on the lists of anonymous pages.
 	anonymousAndShared := memory.TotalActiveAnon + memory.TotalInactiveAnon + memory.TotalUnevictable
+	unreclaimable := max(memory.TotalRSS, anonymousAndShared)
 	return MemoryUse{
-		Unreclaimable: topology.Bytes(max(memory.TotalRSS, anonymousAndShared)),
+		Unreclaimable: topology.Bytes(unreclaimable),
+		Shared:        topology.Bytes(unreclaimable - memory.TotalRSS),
 		Cache:         topology.Bytes(memory.TotalActiveFile + memory.TotalInactiveFile),
 		Peak:          topology.Bytes(memory.Usage.Max),
 		OOMKills:      int(metrics.MemoryOomControl.OomKill),

@@ -227,6 +227,7 @@ func readMemoryV2(dir string) (MemoryUse, error) {
 	memory := metrics.Memory
 	return MemoryUse{
 		Unreclaimable: topology.Bytes(memory.Anon + memory.Shmem),
+		Shared:        topology.Bytes(memory.Shmem),
 		Cache:         topology.Bytes(memory.ActiveFile + memory.InactiveFile),
 		Peak:          topology.Bytes(memory.MaxUsage),
 		Huge:          topology.Bytes(memory.ThpFaultAlloc) * hugePageSize,

@@ -103,6 +103,8 @@ type LiveUsage struct {
 	Usage   job.Usage                `json:"usage"`
 	Steps   map[job.StepID]job.Usage `json:"steps,omitzero"`
 	Samples []job.Sample             `json:"samples,omitzero"`
+	// SharedMemory includes the run's files in /dev/shm. It is nil without a memory controller.
+	SharedMemory *job.Bytes `json:"shared_memory,omitzero"`
 }
 
 // UnenforcedLimit is a limit that this node cannot enforce.

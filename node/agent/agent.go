@@ -15,6 +15,7 @@ import (
 	"skerry/launch/contract"
 	"skerry/node/gpuwatch"
 	"skerry/node/protocol"
+	"skerry/node/shmwatch"
 	"skerry/node/state"
 )
 
@@ -49,7 +50,9 @@ type Config struct {
 	Now func() time.Time
 	// Dir is the data directory. The node takes no work while that is full.
 	Dir string
-	Log *slog.Logger
+	// ShmDir is where files hold memory outside jobs. If it is empty, none is counted.
+	ShmDir string
+	Log    *slog.Logger
 }
 
 // Agent runs a Core against the real supervisor and the leader's hub.
@@ -57,6 +60,7 @@ type Agent struct {
 	config   Config
 	workers  sync.WaitGroup // Run waits for these.
 	settings atomic.Pointer[protocol.NodeSettings]
+	shm      *shmwatch.Watcher // Its lock comes after mu.
 	// reconfigured wakes the health check, and becameBusy wakes Run.
 	reconfigured chan struct{}
 	becameBusy   chan struct{}
@@ -80,6 +84,7 @@ func New(ctx context.Context, config Config) *Agent {
 	a := &Agent{
 		config:       config,
 		ctx:          ctx,
+		shm:          shmwatch.New(config.ShmDir),
 		reconfigured: make(chan struct{}, 1),
 		becameBusy:   make(chan struct{}, 1),
 		gpusRead:     make(chan struct{}, 1),
@@ -107,6 +112,7 @@ func (a *Agent) Run() error {
 	a.workers.Go(func() { a.watchHealth(ctx) })
 	a.workers.Go(func() { a.meterCPUTime(ctx) })
 	a.workers.Go(func() { gpuwatch.Run(ctx, gpuNode{a}, a.config.Joined.Machine) })
+	a.workers.Go(func() { a.shm.Run(ctx, shmNode{a}) })
 	return a.loop(ctx)
 }
 
@@ -163,14 +169,14 @@ func (a *Agent) tick() (next time.Duration, refusal string) {
 
 // takeEvents gives the core one event and all others that are ready, so that they share a report.
 func (a *Agent) takeEvents(now time.Duration, first contract.Event, more <-chan contract.Event) {
-	a.core.Event(now, first)
+	a.takeEvent(now, first)
 	for {
 		select {
 		case event, open := <-more:
 			if !open {
 				return
 			}
-			a.core.Event(now, event)
+			a.takeEvent(now, event)
 		default:
 			return
 		}

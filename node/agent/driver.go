@@ -77,6 +77,7 @@ func (d driver) Watch(id job.ID, process job.Process) (stop func()) {
 func (d driver) Configure(settings *protocol.NodeSettings) {
 	old := d.agent.settings.Swap(settings)
 	if !reflect.DeepEqual(old, settings) {
+		d.agent.shm.SetOffered(settings.Host.Hardware.Memory)
 		wake.Nudge(d.agent.reconfigured)
 	}
 }
@@ -86,6 +87,7 @@ func (d driver) Measure(heartbeat *protocol.Heartbeat) {
 	heartbeat.Clock = config.Now()
 	heartbeat.CPUTime = d.agent.cpuTime
 	heartbeat.GPUs = d.agent.gpus
+	heartbeat.HeldMemory = d.agent.shm.Held()
 	heartbeat.Digest = config.Digest()
 	heartbeat.Sick = cmp.Or(heartbeat.Sick, checkFreeSpace(config.Dir))
 	heartbeat.Problems = config.Problems()

@@ -19,6 +19,7 @@ type run struct {
 	job       *job.Job // This is nil until the leader has spoken of the run since this daemon started.
 	wanted    contract.RunControl
 	startedAt time.Duration // This is on this node's clock.
+	beganAt   time.Duration // This is like startedAt, but suspensions do not move it.
 	nextStep  job.StepID    // Every step with a lower id exists, or did.
 	stray     bool          // The leader no longer wants the run, and it has been told to stop.
 
@@ -70,6 +71,9 @@ func (c *Core) assignJob(now time.Duration, assignment *protocol.Assignment) {
 	r := c.findRun(assignment.Run)
 	if r == nil {
 		r = c.addRun(assignment.Run)
+	}
+	if assignment.Job != nil && r.job == nil && assignment.Job.SuspendedAt.IsZero() {
+		r.beganAt = now - assignment.Elapsed - assignment.Job.SuspendedFor
 	}
 	if assignment.Job != nil {
 		r.job = assignment.Job

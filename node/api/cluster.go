@@ -87,6 +87,9 @@ type Node struct {
 	Load       float64   `json:"load,omitzero"`
 	FreeMemory job.Bytes `json:"free_memory,omitzero"`
 	Booted     time.Time `json:"booted,omitzero"`
+	// HeldMemory is what files in /dev/shm keep from jobs, and HeldMemoryInWay says that a job waits for that.
+	HeldMemory      contract.HeldMemory `json:"held_memory,omitzero"`
+	HeldMemoryInWay bool                `json:"held_memory_in_way,omitzero"`
 	// Joined is when its daemon last registered with a leader.
 	Joined time.Time `json:"joined,omitzero"`
 

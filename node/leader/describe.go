@@ -74,6 +74,8 @@ func (c *Core) describeNode(now time.Time, n *state.Node, digest string) api.Nod
 	node.Sockets, node.Cores = countSocketsAndCores(n.Hardware.CPUs)
 	addHealth(&node, n, c.sessionOf(now, n.Name), digest)
 	addGPUStates(&node, n, c.sessionOf(now, n.Name))
+	node.HeldMemory = c.sessions[n.Name].heldMemory()
+	node.HeldMemoryInWay = node.HeldMemory.Bytes > 0 && c.planner.heldMemoryInWay[n.Name]
 	c.addUse(&node, n)
 	return node
 }

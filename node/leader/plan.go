@@ -28,6 +28,8 @@ type planner struct {
 
 	// waits is what the last pass said of each waiting job.
 	waits waits
+	// heldMemoryInWay is the last plan's.
+	heldMemoryInWay map[string]bool
 	// afterCurrent and afterNext are the callbacks that wait for the pass under way, and for the one after it.
 	afterCurrent []func(time.Time)
 	afterNext    []func(time.Time)
@@ -103,6 +105,7 @@ func (c *Core) FinishPass(now time.Time, snapshot sched.Snapshot, plan sched.Pla
 	p := &c.planner
 	p.waits = waits{snapshot.Pending, plan.Waits}
 	p.wakeAt = plan.Wake
+	p.heldMemoryInWay = plan.HeldMemoryInWay
 	if len(plan.Starts) == 0 && len(plan.Preempt) == 0 {
 		p.endPass(now)
 		return
@@ -139,6 +142,7 @@ func (c *Core) cluster() *sched.Cluster {
 		nodes[i] = n.ForScheduler()
 		nodes[i].Unavailable = cmp.Or(nodes[i].Unavailable, c.sessions[n.Name].unavailable(), paused)
 		nodes[i].GPUStates = c.sessions[n.Name].gpuStates(n)
+		nodes[i].HeldMemory = c.sessions[n.Name].heldMemory().Bytes
 	}
 	c.planner.cluster = sched.NewCluster(nodes, c.state.Policy(), c.state.Reservations)
 	return c.planner.cluster

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"skerry/launch/contract"
 	"skerry/node/protocol"
 	"skerry/node/state"
 	"skerry/sched"
@@ -58,6 +59,14 @@ func (s *session) unavailable() string {
 	return s.heartbeat.Sick
 }
 
+// heldMemory is what the node last said of its /dev/shm, while it responds. It accepts nil.
+func (s *session) heldMemory() contract.HeldMemory {
+	if !s.responding() {
+		return contract.HeldMemory{}
+	}
+	return s.heartbeat.HeldMemory
+}
+
 // close makes the node say hello again. Any lease that was still on its way goes with the session.
 func (s *session) close() {
 	s.id = ""
@@ -72,11 +81,12 @@ func (c *Core) sessionOf(now time.Time, node string) *session {
 	return c.sessions[node]
 }
 
-// changeSession makes a change, and tells the planner if it decides whether the node takes work.
+// changeSession makes a change, and tells the planner if it decides whether the node takes work, or how much.
 func (c *Core) changeSession(s *session, change func()) {
 	before := s.unavailable()
+	heldBefore := s.heldMemory().Bytes
 	change()
-	if s.unavailable() != before {
+	if s.unavailable() != before || s.heldMemory().Bytes != heldBefore {
 		c.planner.nodesChanged()
 	}
 }

@@ -63,6 +63,8 @@ type Heartbeat struct {
 	CPUTime    []CPUTime `json:"cpu_time,omitzero"`
 	Load       float64   `json:"load,omitzero"`
 	FreeMemory job.Bytes `json:"free_memory,omitzero"`
+	// HeldMemory changes its Bytes only in steps that are worth a pass.
+	HeldMemory contract.HeldMemory `json:"held_memory,omitzero"`
 	// GPUs has the cards that the node offers, as far as it can read them.
 	GPUs []contract.GPUStatus `json:"gpus,omitzero"`
 	// Digest stands for the settings in the node's own config file, which may differ from those in force.

@@ -27,6 +27,7 @@ func (l *problemList) addNodeProblems(view *api.ClusterView) {
 		l.addSickness(n)
 		l.addDrainedGPUs(n)
 		l.addStuckProcesses(n)
+		l.addHeldMemory(n)
 	}
 	hasIslands := len(view.Settings.Islands) > 0
 	versionsDiffer := slices.ContainsFunc(view.Nodes, func(n api.Node) bool {

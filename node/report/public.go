@@ -68,7 +68,8 @@ func redactPaths(n *api.Node) {
 		n.PathFault = &api.PathFault{Path: "a path", Job: n.PathFault.Job, At: n.PathFault.At}
 	}
 	n.Drain = redactNotice(n.Drain, cutAtPath)
-	// Visitors see whose the jobs are, and nothing of any other process.
+	// Visitors see whose the jobs are, and nothing of any file or other process.
+	n.HeldMemory.Files = nil
 	n.GPUStates = slices.Clone(n.GPUStates)
 	for i := range n.GPUStates {
 		n.GPUStates[i].Status.Outsiders = nil

@@ -37,6 +37,7 @@ func Serve(ctx context.Context, h home.Home, options node.Options) error {
 	options.Listen = record.Nodes[index].Address
 	options.Socket = home.NodeSocket(name)
 	options.Throwaway = true
+	options.SharesShm = true
 
 	l := &launcher{home: h, node: name, graces: map[job.Run]time.Duration{}}
 	options.WrapLauncher = func(next agent.Launcher) agent.Launcher {

@@ -44,6 +44,7 @@ type Run struct {
 	endedUsage job.Usage // It is the sum of the steps that have ended. Its PeakVirtual covers the others too.
 	endedSteps int
 	memory     memoryGauge
+	shared     *job.Bytes // It is the cgroup's shared memory at the last reading, or nil if there has been none.
 	gpus       gpuGauge
 	written    job.Bytes // It is what all steps have written to files.
 	series     series
@@ -67,6 +68,7 @@ func (r *Run) Live() contract.LiveUsage {
 	defer r.mu.Unlock()
 	live := r.measureLocked(r.config.Status().Steps)
 	live.Samples = slices.Clone(r.series.points)
+	live.SharedMemory = r.shared
 	return live
 }
 
@@ -119,6 +121,7 @@ func (r *Run) readMemoryLocked(sumOfSteps job.Bytes) {
 		if err != nil { // Its steps have their own readings, and the kernel's peak keeps until the next.
 			return
 		}
+		r.shared = new(use.Shared)
 	}
 	r.recentPeak = max(r.recentPeak, r.memory.read(use, r.written))
 }

@@ -4,6 +4,7 @@ package bench
 
 import (
 	"skerry/job"
+	"skerry/node/history"
 	"skerry/topology"
 )
 
@@ -154,6 +155,13 @@ var limits = []limit{
 		setUp:   `scripts $((N + 1)) 1045000`,
 		load:    `for i in $(seq $N); do submit --hold script$i; done`,
 		oneMore: `submit --hold script$((N + 1))`,
+	},
+	{
+		// History drops the oldest past this, and refuses nothing.
+		name: "kept-scripts-in-MiB", size: history.MaxScriptBytesOfUser >> 20,
+		setUp: `scripts $((2 * N)) 1045000`,
+		load: `for i in $(seq $((2 * N))); do id=$(submit --hold script$i); scancel $id; done
+			scancel $(skerry rerun --parsable --hold $id)`,
 	},
 	{
 		name: "reservations", size: 1000, refusal: "1000 reservations", admin: true, lasting: true,

@@ -346,6 +346,12 @@ func (n *node) Configure(nodeSettings *protocol.NodeSettings) {
 	n.after(0, func() { n.drive(func() { n.core.Checked(n.now, "") }) })
 }
 
-func (n *node) Measure(heartbeat *protocol.Heartbeat) { heartbeat.Clock = n.wall() }
+// heldMemory is what files in /dev/shm hold of every node, throughout.
+const heldMemory = 512 * topology.MiB
+
+func (n *node) Measure(heartbeat *protocol.Heartbeat) {
+	heartbeat.Clock = n.wall()
+	heartbeat.HeldMemory.Bytes = heldMemory
+}
 
 func (n *node) NewSession() string { return fmt.Sprint("session", n.next()) }

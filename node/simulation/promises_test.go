@@ -178,7 +178,10 @@ func (l *log) checkBooking(j *job.Job) {
 		l.fatalf("job %d started before %s", j.ID, &j.Request.Dependency)
 	}
 	for _, alloc := range j.Allocation {
-		memory := alloc.Memory
+		memory := alloc.Memory + heldMemory
+		if memory > l.state.Node(alloc.Node).Hardware.Memory {
+			l.fatalf("job %d has booked memory of %s that files hold", j.ID, alloc.Node)
+		}
 		for _, other := range l.state.Booked() {
 			if held := other.Allocation.On(alloc.Node); other.ID != j.ID && held != nil && !held.Released {
 				memory += held.Memory

@@ -51,7 +51,8 @@ func (n *testNode) Runs(context.Context) []Run {
 func (n *testNode) Changed() {}
 
 func (n *testNode) write(name string, uid uint32, bytes job.Bytes, minutesAfterNoon time.Duration) {
-	n.files = append(n.files, file{top: name, uid: uid, bytes: bytes, changed: noon.Add(minutesAfterNoon * time.Minute)})
+	changed := noon.Add(minutesAfterNoon * time.Minute)
+	n.files = append(n.files, file{top: name, uid: uid, bytes: bytes, changed: changed})
 }
 
 func (n *testNode) start(id job.ID, uid uint32, shared job.Bytes) {

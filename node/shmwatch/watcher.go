@@ -185,7 +185,8 @@ func (w *Watcher) measure(ctx context.Context, node Node) (changed bool) {
 func (w *Watcher) describe(holders []holder, step job.Bytes) (files []contract.HeldFile) {
 	for _, h := range holders {
 		if h.bytes >= step/10 {
-			files = append(files, contract.HeldFile{Path: path.Join(w.dir, h.name), User: userName(h.uid), Bytes: h.bytes})
+			named := contract.HeldFile{Path: path.Join(w.dir, h.name), User: userName(h.uid), Bytes: h.bytes}
+			files = append(files, named)
 		}
 	}
 	return files

@@ -1,0 +1,54 @@
+//go:build long
+
+package integration
+
+import (
+	"syscall"
+	"testing"
+
+	"skerry/integration/lab"
+)
+
+func TestSweepsAcrossAnUpgradeAndBack(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(2), Top: "keep_ended = '1s'", Unstarted: true})
+	old := []string{lab.Released(t)}
+	for _, name := range lab.Names(2) {
+		c.StartDaemonAs(old, name)
+	}
+	c.AwaitIdle()
+	leader := c.Host(c.AwaitLeader("n1", 1).Leader)
+	other := c.Other(leader.Name)
+	restart := func(program []string, name string) {
+		c.Signal(name, syscall.SIGTERM)
+		c.StartDaemonAs(program, name)
+	}
+	const array = "-o /dev/null -a 1,2,9 --wrap 'exit $((SLURM_ARRAY_TASK_ID % 2))'"
+	const failed = " | grep -o '1 completed and 2 failed (1,9)' || true"
+	first := leader.Must("sbatch --parsable -W " + array + " || true")
+	leader.Refuses("skerry wait "+first, "upgrade skerry")
+
+	// The other node holds the cluster at format 1.
+	restart([]string{"skerry"}, leader.Name)
+	leader.Becomes("squeue -h -t all | wc -l", "0")
+	leader.Says("skerry wait "+first+failed, "2 failed")
+	leader.Refuses("skerry rerun "+first, "was not kept")
+	held := leader.Submit("-H " + array)
+	again := leader.Must("skerry rerun --parsable " + held)
+	c.Host(other).Says("skerry wait "+again+failed, "2 failed")
+
+	restart(old, leader.Name)
+	leader.Becomes("sacct -nX -j "+first+","+again+" | wc -l", "6")
+	leader.Prints("skerry status | grep -c history || true", "0")
+
+	restart([]string{"skerry"}, leader.Name)
+	restart([]string{"skerry"}, other)
+	leader.ComesToSay("skerry events", "format 2")
+	leader.Says("scontrol release "+held+"; skerry wait "+held+failed, "2 failed")
+	leader.Becomes("squeue -h -t all | wc -l", "0")
+	leader.Says("skerry wait $(skerry rerun --parsable --failed "+held+") || true", "0 completed and 2 failed (1,9)")
+
+	c.Configure(lab.Options{Top: "keep_history = '1s'"})
+	leader.Must("skerry reload --yes")
+	leader.ComesToSay("skerry rerun --test-only "+held+" 2>&1 || true", "error")
+}

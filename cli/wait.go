@@ -139,6 +139,9 @@ func (w *waiter) refresh(ctx context.Context, jobs report.Waits) error {
 func (w *waiter) ask(ctx context.Context, wait *report.Wait, request api.ProgressOf) (err error) {
 	request.Job = wait.Ref
 	wait.JobProgress, err = api.Progress.Do(ctx, w.client, request)
+	if isUnknownCall(err) {
+		wait.JobProgress, err = progressFromListings(ctx, w.client, request)
+	}
 	return err
 }
 

@@ -20,11 +20,12 @@ func (c CommandLine) Quoted() string {
 	return strings.Join(words, " ")
 }
 
-// WithoutExportedValues cuts each --export off at its first value, as in "--export=ALL,KEY=...". A command line goes
-// to history, and values may be keys. Where a value ends is not always plain, so nothing after it is left.
+// WithoutExportedValues cuts each --export and --container-env off at its first value, as in "--export=ALL,KEY=...".
+// A command line goes to history, and values may be keys. Where one ends is not always plain, so the rest goes too.
 func (c CommandLine) WithoutExportedValues() CommandLine {
 	const shortestSpelling = "--exp" // Any longer prefix of the option's name stands for it too.
-	if !strings.Contains(string(c), shortestSpelling) {
+	const forContainers = "--container-env"
+	if !strings.Contains(string(c), shortestSpelling) && !strings.Contains(string(c), forContainers) {
 		return c
 	}
 	cutValues := func(list string) string {
@@ -37,9 +38,10 @@ func (c CommandLine) WithoutExportedValues() CommandLine {
 	for i, word := range words {
 		name, list, isAttached := strings.Cut(word, "=")
 		isExport := strings.HasPrefix(name, shortestSpelling) && strings.HasPrefix("--export", name)
-		if isExport && isAttached {
+		namesVariables := isExport || name == forContainers
+		if namesVariables && isAttached {
 			words[i] = name + "=" + cutValues(list)
-		} else if isExport && i+1 < len(words) {
+		} else if namesVariables && i+1 < len(words) {
 			words[i+1] = cutValues(words[i+1])
 		}
 	}

@@ -117,6 +117,7 @@ func TestAnOlderCommandsExportedValuesAreNotStored(t *testing.T) {
 		job.JoinCommand("sbatch", "--export=ALL,A=1,B=2", "x.sh"):    "sbatch --export=ALL,A=... x.sh",
 		job.JoinCommand("srun", "--expo", "A='1,2'", "env"):          "srun --expo A=... env",
 		job.JoinCommand("sbatch", "--export=A,B", "--export-file=f"): "sbatch --export=A,B --export-file=f",
+		job.JoinCommand("srun", "--container-env=A,B=2"):             "srun --container-env=A,B=...",
 		job.JoinCommand("sbatch", "--export"):                        "sbatch --export",
 	} {
 		request := job.Request{SubmitLine: line}

@@ -31,13 +31,22 @@ func logsCommand() *cli.Command {
 				Aliases: []string{"f"},
 				Usage:   "wait for the job to start, and print until it ends",
 			},
-			&cli.BoolFlag{Name: "stderr", Aliases: []string{"e"}, Usage: "print its error file instead"},
+			&cli.BoolFlag{Name: "stderr", Aliases: []string{"e", "err"}, Usage: "print its error file instead"},
+			&cli.IntFlag{
+				Name:        "lines",
+				Aliases:     []string{"n"},
+				Usage:       "start with the last `N` lines",
+				HideDefault: true,
+			},
 		},
 		Action: runLogs,
 	}
 }
 
 func runLogs(ctx context.Context, cmd *cli.Command) error {
+	if cmd.Int("lines") < 0 {
+		return errors.New("-n takes a number of lines, such as 20")
+	}
 	found, step, err := findJob(ctx, cmd)
 	if err != nil {
 		return err
@@ -52,9 +61,15 @@ func runLogs(ctx context.Context, cmd *cli.Command) error {
 		escape:  stdoutIsTerminal() && int(j.User.UID) != os.Getuid(),
 	}
 	hasOneFile := j.Request.Batch && !found.IsArray() // If not, the daemon words the refusal.
-	if cmd.Bool("follow") && hasOneFile {
+	follow := cmd.Bool("follow") && hasOneFile
+	allIsNew := follow && j.State == job.Pending
+	if cmd.IsSet("lines") && !allIsNew {
+		err = output.skipToLastLines(ctx, cmd.Int("lines"), follow)
+	}
+	switch {
+	case err == nil && follow:
 		err = output.follow(ctx, j)
-	} else {
+	case err == nil:
 		err = output.print(ctx)
 	}
 	if api.Is(err, api.Invalid) && !found.IsArray() {
@@ -80,8 +95,9 @@ func failedLaunch(ctx context.Context, ref job.Ref) error {
 
 // jobOutput is a job's output file on its way to standard output.
 type jobOutput struct {
-	request api.LogsOf // Its Offset is how many bytes have been printed.
-	printed checksum   // It covers those bytes.
+	request api.LogsOf // Its Offset is where the printing has got to.
+	start   int64      // It is where the printing began.
+	printed checksum   // It covers the bytes between the two.
 	escape  bool       // It keeps another user's job from driving the reader's terminal.
 }
 
@@ -91,6 +107,23 @@ type checksum uint32
 func (c *checksum) Write(p []byte) (int, error) {
 	*c = checksum(crc32.Update(uint32(*c), crc32.IEEETable, p))
 	return len(p), nil
+}
+
+// skipToLastLines has the printing start so many lines before the end of the file.
+func (o *jobOutput) skipToLastLines(ctx context.Context, lines int, follow bool) error {
+	wanted := api.TailOf{LogsOf: o.request, Lines: lines}
+	wanted.Follow = follow
+	tail, err := api.LogsTail.Do(ctx, api.Local(), wanted)
+	if err != nil {
+		return err
+	}
+	if tail.Cut {
+		fmt.Fprintln(os.Stderr, "skerry: warning: the lines start too far back, so some are left out; "+
+			"without -n the whole file is printed")
+	}
+	o.start = tail.Offset
+	o.request.Offset = tail.Offset
+	return nil
 }
 
 // print prints the file from where the last call stopped.
@@ -127,6 +160,7 @@ func (o *jobOutput) follow(ctx context.Context, j *job.Job) error {
 			attempt = j.Attempt
 			if rerunTruncates || !o.fileStartsAsPrinted(ctx) {
 				o.request.Offset = 0
+				o.start = 0
 				o.printed = 0
 			}
 		}
@@ -166,12 +200,14 @@ func (o *jobOutput) currentRecord(ctx context.Context) (*job.Job, error) {
 // fileStartsAsPrinted reports whether a rerun's file starts with what has been printed. On another node it may be
 // another file. In doubt it says no, since printing something twice is better than skipping it.
 func (o *jobOutput) fileStartsAsPrinted(ctx context.Context) bool {
-	stream, err := api.Logs.Open(ctx, api.Local(), api.LogsOf{Job: o.request.Job, Stderr: o.request.Stderr})
+	again := api.LogsOf{Job: o.request.Job, Stderr: o.request.Stderr, Offset: o.start}
+	stream, err := api.Logs.Open(ctx, api.Local(), again)
 	if err != nil {
 		return false
 	}
 	defer stream.Close()
 	var start checksum
-	_, err = io.CopyN(&start, stream, o.request.Offset)
-	return err == nil && start == o.printed
+	_, err = io.CopyN(&start, stream, o.request.Offset-o.start)
+	hasCompared := o.request.Offset > o.start // With nothing printed yet, nothing shows that it is the same file.
+	return err == nil && hasCompared && start == o.printed
 }

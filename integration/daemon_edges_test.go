@@ -155,7 +155,7 @@ func TestMailIsKeptUntilItCanBeSent(t *testing.T) {
 	c.Signal("n1", syscall.SIGTERM)
 	c.Write("bin/post", "#!/bin/sh\ncat >>"+c.Path("work/mail")+"\n")
 	c.StartDaemon("n1")
-	h.Becomes("ls ../state/n1/mail", "")
+	h.Becomes("skerry why 1 | grep -c mail || :", "0")
 	h.Prints("grep -c ^Subject: mail", "1")
 	h.Prints("awk 'length > 998' mail", "")
 }

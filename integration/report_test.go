@@ -170,7 +170,7 @@ func testEachCauseIsASentence(t *testing.T, c *lab.Cluster, h *lab.Host) {
 	h.Must("scancel " + cases[0].id)
 	for _, c := range cases {
 		h.Reaches(c.id, c.state)
-		sentence := h.Must("skerry why " + c.id)
+		sentence, _, _ := strings.Cut(h.Must("skerry why "+c.id), "\nThe error output of job "+c.id)
 		if !strings.Contains(sentence, c.phrase) || strings.Contains(sentence, "\n") {
 			t.Errorf("sbatch %s: want one line with %q, got: %s", c.args, c.phrase, sentence)
 		}

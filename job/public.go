@@ -11,6 +11,7 @@ func (j *Job) Public() *Job {
 	public.Request.Command = ""
 	public.Request.SubmitLine = ""
 	public.Request.Unread = nil
+	public.Request.MailUser = ShownAddress(j.Request.MailUser)
 	public.Cause = j.Cause.public()
 	public.Steps = nil
 	for _, s := range j.Steps {

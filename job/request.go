@@ -71,7 +71,8 @@ type Request struct {
 
 	// MailTypes has Slurm's names for the occasions to send mail on, with ALL spelled out.
 	MailTypes []string `json:"mail_types,omitzero"`
-	MailUser  string   `json:"mail_user,omitzero"`
+	// MailUser is addresses, or the URL of a webhook, which only the job's user may read.
+	MailUser string `json:"mail_user,omitzero"`
 
 	// WorkDir is the absolute path of the directory in which the job starts.
 	WorkDir    string `json:"work_dir,omitzero"`

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"skerry/internal/tuning"
+	"skerry/job"
 	"skerry/launch"
 	"skerry/node/agent"
 	"skerry/node/api"
@@ -51,12 +51,13 @@ type daemon struct {
 	member    *consensus.Member
 	leader    *forward.Leader
 	socket    *socket.Server
-	mailer    *notify.Mailer
+	notifier  *notify.Notifier
 	reloader  *reload.Reloader
 	jobLog    *joblog.Log
 	candidate *leader.Candidate
 	runner    *launch.Client
 	agent     *agent.Agent
+	peers     *peer.Service
 
 	pageProblem atomic.Pointer[string]
 }
@@ -91,7 +92,7 @@ func Serve(stop context.Context, options Options) (err error) {
 	}
 	defer d.socket.Close()
 
-	d.makeMailer()
+	d.makeNotifier()
 	d.makeReloader()
 	d.makeCandidate() // It must come before openAgent, after which no node looks new.
 	if !d.WithoutAgent {
@@ -161,15 +162,19 @@ func (d *daemon) consensusConfig() consensus.Config {
 	}
 }
 
-func (d *daemon) makeMailer() {
-	d.mailer = notify.NewMailer(notify.Config{
-		SpoolDir:    filepath.Join(d.StateDir, "mail"),
-		FileCommand: d.fileAtStart.Settings.MailCommand,
-		ReadState:   d.replica.Locked,
-		IsLeader:    d.isLeader,
-		Leader:      d.leader,
-		Now:         d.now,
-		Log:         d.log,
+// makeNotifier comes before the candidate and the peers, which the notifier uses only once it runs.
+func (d *daemon) makeNotifier() {
+	d.notifier = notify.New(notify.Config{
+		ReadState: d.replica.Locked,
+		Leads:     func() bool { return d.candidate.Leads() },
+		HasLeader: d.hasLeader,
+		Commit: func(ctx context.Context, update *state.OutboxUpdate) bool {
+			return d.candidate.UpdateOutbox(ctx, update)
+		},
+		Leader:    d.leader,
+		ErrorTail: func(ctx context.Context, j *job.Job) api.Tail { return d.peers.ErrorTail(ctx, j) },
+		Now:       d.now,
+		Log:       d.log,
 	})
 }
 
@@ -180,7 +185,7 @@ func (d *daemon) makeReloader() {
 		File:     d.file,
 		AtStart:  d.fileAtStart,
 		Leader:   d.leader,
-		Reloaded: d.mailer.RetryNow, // The reload may have mended mail_command.
+		Reloaded: d.notifier.RetryNow, // The reload may have mended mail_command.
 		Log:      d.log,
 	}
 }
@@ -201,9 +206,9 @@ func (d *daemon) makeCandidate() {
 		Member:  d.member,
 		Log:     d.log,
 		Now:     d.now,
-		Changed: func(change state.Change, current *state.State) {
+		Changed: func(change state.Change) {
 			d.jobLog.Note(change)
-			d.mailer.Note(change, current)
+			d.notifier.Note(change)
 		},
 	}
 }
@@ -269,6 +274,7 @@ func (d *daemon) startParts(ctx context.Context, fail context.CancelCauseFunc, p
 		Logs:   logs.NewSender(d.Name, d.agent, d.runner),
 		Log:    d.log,
 	}
+	d.peers = peers
 	router := &route.Router{
 		Node:       d.Name,
 		Leader:     d.leader,
@@ -291,7 +297,7 @@ func (d *daemon) startParts(ctx context.Context, fail context.CancelCauseFunc, p
 		parts.Go(func() { uptime.Record(ctx, d.StateDir, d.now, d.log) })
 	}
 	parts.Go(func() { d.jobLog.Run(ctx) })
-	parts.Go(func() { d.mailer.Run(ctx) })
+	parts.Go(func() { d.notifier.Run(ctx) })
 	parts.Go(func() { d.reloader.Run(ctx, d.Reload) })
 	parts.Go(func() { d.reloader.WithdrawUnclearRetention(ctx) })
 	parts.Go(func() { d.socket.Serve(ctx, handler) })
@@ -310,9 +316,9 @@ func (d *daemon) closeRunner() error {
 
 func (d *daemon) clusterName() string { return d.fileAtStart.Settings.Cluster }
 
-func (d *daemon) isLeader() bool {
-	current, _ := d.member.Leader()
-	return current.ID == d.member.ID()
+func (d *daemon) hasLeader() bool {
+	_, known := d.member.Leader()
+	return known
 }
 
 func (d *daemon) now() time.Time { return time.Now().Add(d.PretendClock) }

@@ -15,12 +15,13 @@ import (
 // It must never block. Every user can read it, so it quotes neither the config file nor a program's output.
 func (d *daemon) problems() []contract.Problem {
 	all := slices.Clone(d.runner.Problems())
-	ofParts := []*contract.Problem{d.socket.Problem(), d.reloader.Problem(), d.file.Problem(), d.mailer.Problem()}
+	ofParts := []*contract.Problem{d.socket.Problem(), d.reloader.Problem(), d.file.Problem()}
 	for _, problem := range ofParts {
 		if problem != nil {
 			all = append(all, *problem)
 		}
 	}
+	all = append(all, d.notifier.Problems()...)
 	if d.member.Unreachable() {
 		all = append(all, contract.Problem{
 			What:   "the other nodes cannot connect to it",

@@ -95,7 +95,7 @@ func (s *limitsSite) isReusableFor(row limit) bool {
 func (s *limitsSite) start(simulated bool) {
 	options := lab.Options{
 		Hosts:     lab.Names(3),
-		Tables:    "[web]\nlisten = \"127.0.0.1:7690\"\n",
+		Tables:    "[web]\nlisten = \"127.0.0.1:7690\"\n[notify]\nwebhooks = \"http://127.0.0.1:7690\"\n",
 		Unstarted: true,
 	}
 	if simulated {

@@ -321,6 +321,12 @@ var limits = []limit{
 				sbatch --mail-type END --mail-user bob --comment 0s --wrap :
 			until grep -q bob ~/recipients; do sleep 0.02; done`,
 	},
+	{
+		// The cluster's own page refuses every post, so the queue fills and stays full.
+		name: "failing-post-for-each-element", size: 10_000, simulated: true, lasting: true,
+		load: `submit --wait -a 1-$N --mail-type ALL,ARRAY_TASKS --mail-user http://127.0.0.1:7690/hook \
+			--comment 0s --wrap true`,
+	},
 
 	// Loads that are far over a limit.
 	{

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"runtime"
 	"sync"
 	"time"
 
@@ -71,17 +70,10 @@ func (h *Host) DelayAndDrop(delay time.Duration, loss float64) {
 func (h *Host) openTap(name string) *os.File {
 	h.t.Helper()
 	var tap *os.File
-	var err error
-	var opener sync.WaitGroup
-	opener.Go(func() {
-		// The thread is never unlocked, so it ends with this goroutine and nothing else runs in the namespace.
-		runtime.LockOSThread()
-		err = enterNetwork(h.ownerPID())
-		if err == nil {
-			tap, err = createTap(name)
-		}
+	err := h.inNetwork(func() (err error) {
+		tap, err = createTap(name)
+		return err
 	})
-	opener.Wait()
 	requireNoError(h.t, err)
 	return tap
 }

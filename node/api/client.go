@@ -18,6 +18,7 @@ import (
 
 	"skerry/internal/wake"
 	"skerry/internal/wire"
+	"skerry/job"
 )
 
 // DefaultSocket is where the daemon listens unless $SKERRY_SOCKET says otherwise.
@@ -91,12 +92,21 @@ func (c Client) call(ctx context.Context, op string, body any, paged bool) (*net
 }
 
 func newRequest(op string, body any) (Request, error) {
-	request := Request{Format: wire.FormatOf(body), Op: op, ID: rand.Text(), Body: wire.Marshal(body)}
+	request := Request{Format: formatOf(body), Op: op, ID: rand.Text(), Body: wire.Marshal(body)}
 	if len(request.Body) > maxRequestBody {
 		return Request{}, Errorf(Invalid, "the request takes %d bytes, over the limit of %d; "+
 			"shorten the script, the arguments or the environment", len(request.Body), MaxRequest)
 	}
 	return request, nil
+}
+
+// formatOf returns the oldest format that can honour a request.
+func formatOf(body any) int {
+	const formatOfWebhooks = 2 // An older leader would take the URL for a bad address, and show it to every user.
+	if submission, ok := body.(Submission); ok && job.IsWebhook(submission.Request.MailUser) {
+		return max(formatOfWebhooks, wire.FormatOf(body))
+	}
+	return wire.FormatOf(body)
 }
 
 func (c Client) dial() (*net.UnixConn, error) {

@@ -119,6 +119,8 @@ type Explained struct {
 	Waiting *sched.Explanation `json:"waiting,omitzero"`
 	// Obstacles says, by node, what is wrong with the nodes that have yet to release an alloc of Jobs.
 	Obstacles map[string]string `json:"obstacles,omitzero"`
+	// Undelivered says why mail or posts about Jobs keep failing.
+	Undelivered []Undelivered `json:"undelivered,omitzero"`
 }
 
 // LogsOf names a job's output file, and the part of it to send.

@@ -27,6 +27,7 @@ func (s *Settings) valuesByKey() map[string]string {
 	top.set("keep_ended", s.KeepEnded)
 	top.set("keep_history", s.KeepHistory)
 	top.set("mail_command", s.MailCommand)
+	top.set("notify.webhooks", describeWebhooks(s.Webhooks))
 	top.set("steps.always_extern", s.AlwaysExtern)
 	top.set("limits.max_extension", s.MaxExtension)
 	top.setPolicy(&s.Policy)

@@ -12,6 +12,9 @@ func (s *Settings) Public() *Settings {
 	if len(s.MailCommand) > 0 {
 		public.MailCommand = []string{hiddenCommand}
 	}
+	if len(s.Webhooks) > 0 {
+		public.Webhooks = []string{hiddenCommand}
+	}
 	public.Nodes = slices.Clone(s.Nodes)
 	for i := range public.Nodes {
 		t := &public.Nodes[i]

@@ -37,6 +37,8 @@ type Settings struct {
 	KeepHistory time.Duration `json:"keep_history,omitzero"`
 	// MailCommand is a program and its arguments. It takes a message on its input, as `sendmail -t` does.
 	MailCommand []string `json:"mail_command,omitzero"`
+	// Webhooks lists the prefixes of the URLs that jobs may have posts sent to. Each ends with a slash.
+	Webhooks []string `json:"webhooks,omitzero" format:"2"`
 }
 
 // These apply where the file leaves a key out.
@@ -69,6 +71,7 @@ func readSettings(top *table) (Settings, *UnclearPeriod) {
 		KeepEnded:    valueOr(top.duration("keep_ended", time.Second), defaultKeepEnded),
 		KeepHistory:  keepHistory,
 		MailCommand:  valueOr(readValue(top, "mail_command", shlex.Split), nil),
+		Webhooks:     readWebhooks(top.subtable("notify")),
 	}
 	for _, t := range top.tableArray("nodes") {
 		settings.Nodes = append(settings.Nodes, readNodeTable(t))

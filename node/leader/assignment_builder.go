@@ -276,6 +276,7 @@ func forLaunch(j *job.Job, node string) *job.Job {
 	request.Shape.Layout.Hosts = nil
 	request.Partitions = nil
 	request.MailTypes = nil
+	request.MailUser = ""
 	request.Unread = nil
 	return slim
 }

@@ -19,8 +19,8 @@ type Candidate struct {
 	Member   *consensus.Member
 	Log      *slog.Logger
 	Now      func() time.Time
-	// Changed is told of each committed change to a job while this node leads. It must not block, or keep the state.
-	Changed func(state.Change, *state.State)
+	// Changed is told of each committed change to a job while this node leads. It must not block.
+	Changed func(state.Change)
 
 	// current is nil while this node does not lead.
 	current atomic.Pointer[termDriver]

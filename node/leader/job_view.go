@@ -27,6 +27,9 @@ func (call *activeCall) viewOf(j *job.Job, filter *api.JobFilter, reasons waits)
 	if hasPrivateParts && !call.by.Owns(j) {
 		return view.Public()
 	}
+	if hasPrivateParts && call.by.UID != j.User.UID {
+		view.HideWebhook()
+	}
 	return &view
 }
 

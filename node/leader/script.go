@@ -142,6 +142,9 @@ func (c *Core) original(now time.Time, call *activeCall, ref *job.Ref) {
 		if err != nil {
 			return refusal(err)
 		}
+		if call.by.UID != original.Job.User.UID {
+			original.Job.HideWebhook()
+		}
 		name := original.Job.Request.Reservation
 		goesOn := func(r job.Reservation) bool { return r.Name == name && now.Before(r.AsOf(now).End) }
 		original.ReservationIsOver = name != "" && !slices.ContainsFunc(reservations, goesOn)

@@ -121,6 +121,9 @@ func (c *Core) sizeInQueue(j *job.Job, program *job.Program) state.QueueSize {
 
 // checkNewJob admits a job, and refuses it if the voters' disks have no space for another.
 func (c *Core) checkNewJob(now time.Time, j *job.Job) *api.Error {
+	if err := c.checkAddress(j.Request.MailUser); err != nil {
+		return err
+	}
 	snapshot := c.admissionSnapshot(j.User.UID)
 	if err := chooseTerms(snapshot.Cluster, j); err != nil {
 		return invalid("%v", err)

@@ -198,7 +198,7 @@ func (d *termDriver) Send(node string, message *protocol.Assignments) {
 
 func (d *termDriver) CheckDiskSpace() error { return d.candidate.Member.CheckDiskSpace() }
 
-func (d *termDriver) JobChanged(change state.Change) { d.candidate.Changed(change, d.state) }
+func (d *termDriver) JobChanged(change state.Change) { d.candidate.Changed(change) }
 
 func (d *termDriver) RemoveNodes(names []string) {
 	d.workers.Go(func() {

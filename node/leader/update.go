@@ -44,6 +44,12 @@ func (c *Core) decideUpdate(now time.Time, call *activeCall, change *api.JobUpda
 		call.fail(invalid("%v", err))
 		return
 	}
+	if change.MailUser != nil {
+		if err := c.checkAddress(*change.MailUser); err != nil {
+			call.fail(err)
+			return
+		}
+	}
 	check := c.newUpdateCheck(now, call.by, change)
 	c.keepTurn(call, func() func(time.Time) {
 		edits := check.run()

@@ -30,7 +30,9 @@ func (c *Core) why(now time.Time, call *activeCall, ref *job.Ref) {
 		}
 		snapshot := c.snapshot()
 		redactor := c.newRedactor(call.by)
+		outbox := c.state.Outbox().Copy()
 		l.respond(func() {
+			l.head.Undelivered = undelivered(outbox, *ref)
 			l.jobs = candidates{live}.pick(filter.Passes)
 			l.liveElements = map[job.ID]bool{}
 			for _, j := range live {

@@ -26,6 +26,14 @@ func Read(args []string) int {
 		return 1
 	}
 	node := args[0]
+	if request.Last != nil {
+		tail, err := readTail(&request)
+		if err != nil {
+			return refuse(node, err)
+		}
+		_ = wire.Write(os.Stdout, api.Response{Body: wire.Marshal(tail)}) // The daemon notices if it is missing.
+		return 0
+	}
 
 	jobRunning, jobEnded := context.WithCancel(context.Background())
 	defer jobEnded()
@@ -36,14 +44,19 @@ func Read(args []string) int {
 
 	file, err := openOutput(jobRunning, &request)
 	if err != nil {
-		refusal := api.Errorf(api.Invalid, "on %s: %v; the job's --output chose that file", node, err)
-		_ = wire.Write(os.Stdout, api.Response{Error: refusal})
-		return 1
+		return refuse(node, err)
 	}
 	if err := sendOutput(jobRunning, file, request.Follow); err != nil {
 		return 1
 	}
 	return 0
+}
+
+// refuse says that the file cannot be read, and returns the exit status.
+func refuse(node string, err error) int {
+	refusal := api.Errorf(api.Invalid, "on %s: %v; the job's --output chose that file", node, err)
+	_ = wire.Write(os.Stdout, api.Response{Error: refusal})
+	return 1
 }
 
 // openOutput opens the file as the job's owner. When it follows, it waits for a file that the script has yet to make.

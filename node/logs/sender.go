@@ -49,25 +49,37 @@ func (s *Sender) Send(ctx context.Context, conn net.Conn, callerUID uint32, requ
 	if request.Follow {
 		s.awaitScript(ctx, request.Run)
 	}
-	if !s.addReader(callerUID) {
-		const tooMany = "you are reading %d files on %s, which is the limit; is their file system hung?"
-		socket.Refuse(conn, fmt.Errorf(tooMany, maxReaders, s.node))
-		return
-	}
-	reader, err := startReader(ctx, s.node)
+	reader, err := s.startReader(ctx, callerUID)
 	if err != nil {
-		s.removeReader(callerUID)
-		socket.Refuse(conn, fmt.Errorf("on %s: %w", s.node, err))
+		socket.Refuse(conn, err)
 		return
 	}
-
-	context.AfterFunc(ctx, func() { _ = reader.output.Close() })
+	defer s.reap(reader, callerUID)
 	go s.feedReader(ctx, reader.input, request) // It ends with ctx.
 	_, _ = io.Copy(conn, reader.output)
+}
 
+// startReader starts a reader for a user, unless they are at the limit. When ctx ends, the reader is killed and its
+// output is closed. The caller must call reap.
+func (s *Sender) startReader(ctx context.Context, uid uint32) (*readerProcess, error) {
+	if !s.addReader(uid) {
+		const tooMany = "you are reading %d files on %s, which is the limit; is their file system hung?"
+		return nil, fmt.Errorf(tooMany, maxReaders, s.node)
+	}
+	reader, err := startProcess(ctx, s.node)
+	if err != nil {
+		s.removeReader(uid)
+		return nil, fmt.Errorf("on %s: %w", s.node, err)
+	}
+	context.AfterFunc(ctx, func() { _ = reader.output.Close() })
+	return reader, nil
+}
+
+// reap stops counting a reader once it has ended.
+func (s *Sender) reap(reader *readerProcess, uid uint32) {
 	go func() { // Nothing waits for this goroutine, since a reader on a hung mount may outlast its kill.
 		_ = reader.cmd.Wait()
-		s.removeReader(callerUID)
+		s.removeReader(uid)
 	}()
 }
 
@@ -78,8 +90,8 @@ type readerProcess struct {
 	output io.ReadCloser
 }
 
-// startReader starts a reader that is killed when ctx ends.
-func startReader(ctx context.Context, node string) (*readerProcess, error) {
+// startProcess starts a reader that is killed when ctx ends.
+func startProcess(ctx context.Context, node string) (*readerProcess, error) {
 	cmd := exec.CommandContext(ctx, "/proc/self/exe", node)
 	cmd.Args[0] = ReaderName
 	cmd.Env = []string{}

@@ -1,15 +1,21 @@
-// Package notify sends the mail that jobs ask for with --mail-type.
+// Package notify sends the mail and the posts to webhooks that jobs ask for with --mail-type and --mail-user.
 //
-// Only the leader sends mail. A mail passes through three stages, so that nothing slow happens under the state's lock:
+// What is due is part of the replicated state: applying a change to a job also puts a state.Notice into the outbox.
+// Only marks of a time limit are added by this package (timemarks.go). The outbox has two queues for each user, one
+// for mail and one for posts, and the leader runs a sender for each queue that is not empty (sender.go). A sender
 //
-//  1. [Mailer.Note] sees each change to a job and queues a letter, which is only a pointer to the job's record.
-//     A second goroutine does the same for jobs that pass a mark of their time limit (timemarks.go).
-//  2. A goroutine for each owner writes the text, for which it may ask the leader, and adds it to the outbox.
-//  3. The outbox keeps the message on disk (spool.go), picks which goes next (queue.go), and runs the site's mail
-//     command on it (send.go).
+//  1. picks the next notice that is not pausing after a failure (pauses.go),
+//  2. writes its text from the job's record (compose.go),
+//  3. gives that to the mail command (sendmail.go) or posts it (webhook.go), and
+//  4. commits what became of it.
 //
-// A message stays on disk until the command has taken it, and is tried again after a failure or a restart. So one
-// whose command was under way when the daemon stopped may be sent twice. Each stage is bounded for each owner, and
-// owners take turns, so that one's mail can neither hold up nor displace another's. An owner whose mail found no room
-// is told so in one last mail, and `skerry status` tells of all mail that was given up.
+// These must always hold:
+//
+//   - A notice leaves the outbox only when it was sent or given up, so it outlasts a restart and a change of leader.
+//     One that was under way at that moment may be sent twice.
+//   - No user's messages hold up or displace another's, and a user's posts never hold up their mail.
+//   - A URL is compared with the settings before each post, and no error, log line or problem holds any part of it or
+//     of a server's answer but the status code.
+//
+// A log of format 1 has no outbox. Until a cluster's upgrade is over, the leader keeps its notices in memory.
 package notify

@@ -7,18 +7,13 @@ import (
 	"context"
 	"time"
 
-	"skerry/internal/wake"
 	"skerry/job"
-	"skerry/node/report"
 	"skerry/node/state"
 )
 
-const (
-	checkMarksEvery = 2 * time.Second
-	// maxMarkAge applies to a run that is seen for the first time. A mark that it passed longer ago than this was
-	// passed before this daemon started, and gets no mail now.
-	maxMarkAge = 5 * checkMarksEvery
-)
+// maxMarkAge applies to a run that is seen for the first time. A mark that it passed longer ago than this was passed
+// before this daemon started, and gets no mail now.
+const maxMarkAge = 5 * checkEvery
 
 // timeMarks remembers the highest mark that each running job has passed.
 type timeMarks struct {
@@ -26,47 +21,57 @@ type timeMarks struct {
 	arrays map[job.ID]int // It has the arrays that send one mail for all their elements.
 }
 
-// watchTimeMarks runs on every replica, and not only on the leader, so that a new leader repeats no mail.
-func (m *Mailer) watchTimeMarks(ctx context.Context) {
-	var marks timeMarks
-	for wake.After(ctx, checkMarksEvery) {
-		isLeader := m.config.IsLeader()
-		now := m.config.Now()
-		m.config.ReadState(func(current *state.State) {
-			due := marks.advance(current.Booked(), now)
-			if !isLeader {
-				return
-			}
-			for _, l := range due {
-				m.queueLetter(l, current.Settings.Cluster)
-			}
-		})
+// checkTimeMarks runs on every replica, so that a new leader knows which marks have been told. The others stay
+// maxMarkAge behind the leader, and stand still while there is none, since one that dies may miss the last marks.
+func (n *Notifier) checkTimeMarks(ctx context.Context, marks *timeMarks) {
+	var booked []*job.Job
+	box := n.inMemory
+	n.config.ReadState(func(current *state.State) {
+		booked = current.Booked()
+		if current.KeepsNotices() {
+			box = n.replicated
+		}
+	})
+	switch {
+	case n.config.Leads():
+		if due := marks.advance(booked, n.config.Now()); len(due) > 0 {
+			box.update(ctx, &state.OutboxUpdate{Added: due})
+		}
+	case n.config.HasLeader():
+		marks.advance(booked, n.config.Now().Add(-maxMarkAge))
 	}
 }
 
-// advance returns the letters for the marks that jobs have passed since the last call. It forgets all other jobs.
-func (m *timeMarks) advance(booked []*job.Job, now time.Time) (due []letter) {
+// advance returns the notices for the marks that jobs have passed since the last call. It forgets all other jobs.
+func (m *timeMarks) advance(booked []*job.Job, now time.Time) (due []state.Notice) {
 	next := timeMarks{runs: map[job.Run]int{}, arrays: map[job.ID]int{}}
 	for _, j := range booked {
 		if len(j.Request.MailTypes) == 0 {
 			continue
 		}
-		mark := report.TimeMark(j, now)
+		mark := job.TimeMark(j, now)
 		next.runs[j.Run()] = mark
 
 		lastMark, seenBefore := m.runs[j.Run()]
 		if !seenBefore {
-			lastMark = report.TimeMark(j, now.Add(-maxMarkAge))
+			lastMark = job.TimeMark(j, now.Add(-maxMarkAge))
 		}
-		if mailsForWholeArray(j) {
+		if j.MailsForWholeArray() {
 			// The first element to pass a mark speaks for the array.
 			lastMark = max(lastMark, m.arrays[j.Array.ID], next.arrays[j.Array.ID])
 			next.arrays[j.Array.ID] = max(lastMark, mark)
 		}
 		if mark > lastMark && j.State == job.Running {
-			due = append(due, letter{event: report.MailTimeUsed(mark), job: j})
+			due = append(due, noticeOfMark(j, mark, now))
 		}
 	}
 	*m = next
 	return due
+}
+
+// noticeOfMark is about the element that has reached the mark, even where that speaks for its array.
+func noticeOfMark(j *job.Job, mark int, now time.Time) state.Notice {
+	notice := state.NewNotice(job.MailTimeUsed(mark), j, now)
+	notice.WholeArray = false
+	return notice
 }

@@ -32,8 +32,8 @@ func TestEachTimeMarkIsToldOnce(t *testing.T) {
 	at := func(minute time.Duration, want string) {
 		t.Helper()
 		got := ""
-		for _, l := range marks.advance(jobs, start.Add(minute*time.Minute)) {
-			got += fmt.Sprintf("%d %.12s;", l.job.ID, l.event)
+		for _, notice := range marks.advance(jobs, start.Add(minute*time.Minute)) {
+			got += fmt.Sprintf("%d %.12s;", notice.Run.Job, notice.Event)
 		}
 		if got != want {
 			t.Errorf("at minute %d: got %q, want %q", minute, got, want)

@@ -35,6 +35,8 @@ type Request struct {
 	Live *job.Run `json:"live,omitzero"`
 	// Logs asks for a job's output file. The asking daemon has checked that the caller may read it.
 	Logs *logs.Request `json:"logs,omitzero"`
+	// Tail is Logs for a request with Last. It is apart, since an older daemon would ignore that and send the file.
+	Tail *logs.Request `json:"tail,omitzero"`
 }
 
 // Service is both ends of the protocol on one node. Its fields must not change once it is in use.

@@ -43,6 +43,9 @@ func (s *Service) answer(ctx context.Context, conn net.Conn, request Request) {
 		socket.Respond(conn, wire.Marshal(usage), err)
 	case request.Logs != nil:
 		s.Logs.Send(ctx, conn, request.By.UID, request.Logs)
+	case request.Tail != nil && request.Tail.Last != nil:
+		tail, err := s.Logs.Tail(socket.UntilHangUp(ctx, conn), request.By.UID, request.Tail)
+		socket.Respond(conn, wire.Marshal(tail), err)
 	default:
 		socket.Refuse(conn, api.Errorf(api.Invalid, "%s does not know this request; upgrade skerry on it", s.Node))
 	}

@@ -7,8 +7,9 @@
 //	skerry status       NewStatus       status.go, queue.go, node.go, problems.go, node_problems.go, status_text.go
 //	skerry show JOB     NewJob          job.go, step.go, usage.go, cause.go, advice.go, job_text.go
 //	skerry show ARRAY   Subject.Array   subject.go, array.go, array_text.go
-//	skerry why          Subject.Why     why.go
-//	--mail-type         Subject.Mail    mail_event.go, mail.go
+//	skerry why          Subject.Why     why.go, error_output.go
+//	--mail-type         Subject.Mail    mail.go
+//	--mail-user=URL     Subject.Post    webhook.go
 //
 // # What must hold
 //

@@ -116,16 +116,16 @@ func TestStatusNamesWhatIsWrongWithSingleCards(t *testing.T) {
 func TestAWarningOfIdleGPUsIsMailedOnceToWhoeverTakesAnyMail(t *testing.T) {
 	before := &job.Job{State: job.Running}
 	warned := &job.Job{State: job.Running, IdleWarning: &job.IdleWarning{At: time.Hour, End: 2 * time.Hour}}
-	first := MailEventOf(before, warned)
-	second := MailEventOf(warned, warned)
-	if first != MailIdleGPUs || second != "" {
+	first := job.MailEventOf(before, warned)
+	second := job.MailEventOf(warned, warned)
+	if first != job.MailIdleGPUs || second != "" {
 		t.Errorf("the events are %q and %q", first, second)
 	}
-	if MailIdleGPUs.Wanted(warned) {
+	if job.MailIdleGPUs.Wanted(warned) {
 		t.Error("a job that takes no mail gets it")
 	}
 	warned.Request.MailTypes = []string{"FAIL"}
-	if !MailIdleGPUs.Wanted(warned) {
+	if !job.MailIdleGPUs.Wanted(warned) {
 		t.Error("a job that takes mail does not get it")
 	}
 }

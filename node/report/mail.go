@@ -24,20 +24,26 @@ const (
 	maxAddress = 254
 )
 
+// Recipient says whom a mail is for.
+type Recipient struct {
+	Owner   string // It is the name of the job's owner.
+	Address string // It is the job's --mail-user.
+}
+
 // Mail returns a whole message, as `sendmail -t` takes it, whose body is the text of `skerry show`.
-func (s *Subject) Mail(event MailEvent) string {
+func (s *Subject) Mail(event job.MailEvent, to Recipient) string {
 	var subject, body string
 	if s.IsArray() {
 		subject, body = arrayMail(event, s)
 	} else {
 		subject, body = jobMail(event, s)
 	}
-	return newMessage(s.First, s.Cluster, subject, body)
+	return newMessage(to, s.Cluster, subject, body)
 }
 
 // newMessage addresses a text to whoever gets the mail about a job.
-func newMessage(j *job.Job, cluster, subject, body string) string {
-	to, notice := recipients(j)
+func newMessage(recipient Recipient, cluster, subject, body string) string {
+	to, notice := recipient.addresses()
 	headers := []string{
 		"To: " + strings.Join(to, ", "),
 		"Subject: " + mime.QEncoding.Encode("utf-8", job.Printable("["+cluster+"] "+subject)),
@@ -49,20 +55,26 @@ func newMessage(j *job.Job, cluster, subject, body string) string {
 	return foldLongLines(strings.Join(headers, "\n") + "\n\n" + notice + body)
 }
 
-func arrayMail(event MailEvent, about *Subject) (subject, body string) {
+func arrayMail(event job.MailEvent, about *Subject) (subject, body string) {
+	first := *about.First
+	first.HideWebhook()
 	r := about.Array()
+	r.SubmitLine = first.Request.SubmitLine.Quoted()
+	r.Unread = first.Request.Unread
 	subject = fmt.Sprintf("Array %d (%.*s) %s", r.ID, maxSubjectName, r.Name, event)
-	if event == MailEnded {
+	if event == job.MailEnded {
 		subject += ": " + r.stateCountsText()
 	}
 	return subject, r.Text(noColours)
 }
 
-func jobMail(event MailEvent, about *Subject) (subject, body string) {
-	r := NewJob(about.First, about.Now, nil)
+func jobMail(event job.MailEvent, about *Subject) (subject, body string) {
+	j := *about.First
+	j.HideWebhook() // The job may have been submitted with one, and changed to mail since.
+	r := NewJob(&j, about.Now, nil)
 	r.Advice = about.Advice()
 	subject = fmt.Sprintf("Job %s (%.*s) %s", r.Label, maxSubjectName, r.Name, event)
-	if event == MailEnded {
+	if event == job.MailEnded {
 		subject += ": " + string(r.State)
 	}
 	shown, omitted := firstItems(r.Steps, maxMailSteps)
@@ -74,17 +86,17 @@ func jobMail(event MailEvent, about *Subject) (subject, body string) {
 	return subject, body
 }
 
-// recipients returns the addresses of --mail-user, or else the job's owner. If any of the addresses is refused, the
+// addresses returns those of --mail-user, or else the job's owner. If any of the addresses is refused, the
 // owner gets the mail, with a notice for the top of it that says why.
-func recipients(j *job.Job) (to []string, notice string) {
-	owner := []string{job.Printable(j.User.Name)}
-	mailUser := j.Request.MailUser
-	addresses := strings.FieldsFunc(mailUser, func(r rune) bool { return r == ',' || r == ' ' })
+func (r Recipient) addresses() (to []string, notice string) {
+	owner := []string{job.Printable(r.Owner)}
+	addresses := strings.FieldsFunc(r.Address, func(c rune) bool { return c == ',' || c == ' ' })
 	if len(addresses) == 0 {
 		return owner, ""
 	}
 	if slices.ContainsFunc(addresses, func(address string) bool { return !isPlainAddress(address) }) {
-		return owner, fmt.Sprintf("This came to you because --mail-user=%.100q is not an address.\n\n", mailUser)
+		const notAnAddress = "This came to you because --mail-user=%.100q is not an address.\n\n"
+		return owner, fmt.Sprintf(notAnAddress, job.ShownAddress(r.Address))
 	}
 	return addresses, ""
 }

@@ -22,7 +22,7 @@ func TestUsersTextStaysTextInAMail(t *testing.T) {
 		j.Request.MailUser = address
 		j.Request.Name = "é\nBcc: c\x1b[2J"
 		j.Steps[0].Name = "\n.\n"
-		text := subjectOf([]*job.Job{j}).Mail(MailEnded)
+		text := subjectOf([]*job.Job{j}).Mail(job.MailEnded, Recipient{Owner: j.User.Name, Address: address})
 		message, err := mail.ReadMessage(strings.NewReader(text))
 		if err != nil {
 			t.Fatal(err)
@@ -41,7 +41,7 @@ func TestInvalidDependMailsOnlyForADependency(t *testing.T) {
 			Cause:   &job.Cause{Kind: kind},
 			Request: job.Request{MailTypes: []string{"INVALID_DEPEND"}},
 		}
-		if got := MailEnded.Wanted(j); got != want {
+		if got := job.MailEnded.Wanted(j); got != want {
 			t.Errorf("%s: got %v, want %v", kind, got, want)
 		}
 	}

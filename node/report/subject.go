@@ -19,6 +19,8 @@ type Subject struct {
 
 	jobs         int
 	firstWaiting *job.Job
+	failed       *job.Job
+	undelivered  []api.Undelivered
 	waiting      *sched.Explanation
 	obstacles    map[string]string
 	array        arraySum
@@ -35,6 +37,7 @@ func (s *Subject) AddPage(page api.Explained) error {
 		s.Cluster = page.Cluster
 		s.waiting = page.Waiting
 		s.obstacles = page.Obstacles
+		s.undelivered = page.Undelivered
 		s.latestAttempt = map[job.ID]int{}
 		s.earlierRuns = map[job.Run]bool{}
 	}
@@ -43,6 +46,9 @@ func (s *Subject) AddPage(page api.Explained) error {
 		s.First = lowerID(s.First, j)
 		if j.State == job.Pending {
 			s.firstWaiting = lowerID(s.firstWaiting, j)
+		}
+		if hasErrorOutput(j) && tellsMore(j, s.failed) {
+			s.failed = j
 		}
 		if j.Array != nil {
 			s.array.add(j, s.Now)

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"skerry/job"
+	"skerry/node/api"
 	"skerry/sched"
 )
 
@@ -20,6 +21,10 @@ type Why struct {
 	// Lines is the whole answer in sentences that are safe for a terminal. The other fields are for programs.
 	Lines []string `json:"lines"`
 	Cause *Cause   `json:"cause,omitzero"`
+	// Undelivered lists what keeps mail and posts about the job from its owner.
+	Undelivered []api.Undelivered `json:"undelivered,omitzero"`
+	// ErrorOutput is added by `skerry why` alone, for the job's owner. It is no part of Lines.
+	ErrorOutput *ErrorOutput `json:"error_output,omitzero"`
 
 	// The remaining fields are set for a job that waits.
 	Reason        job.Reason `json:"reason,omitzero"`
@@ -58,7 +63,23 @@ func (s *Subject) Why() Why {
 	if s.firstWaiting != nil && s.waiting != nil {
 		w.explainWait(s.firstWaiting, s.waiting)
 	}
+	for _, message := range s.undelivered {
+		w.explainUndelivered(message)
+	}
 	return w
+}
+
+func (w *Why) explainUndelivered(message api.Undelivered) {
+	w.Undelivered = append(w.Undelivered, message)
+	what := "A mail about it"
+	if message.Webhook {
+		what = "A post to its webhook"
+	}
+	if message.GivenUp {
+		w.addLine("%s was given up, as %s.", what, message.Failure)
+	} else {
+		w.addLine("%s keeps failing, as %s; it will be tried again.", what, message.Failure)
+	}
 }
 
 // NewWhyOfStep explains one step of a job.
@@ -81,7 +102,11 @@ func NewWhyOfStep(j *job.Job, s *job.Step) Why {
 
 // Text returns the answer for a terminal.
 func (w Why) Text() string {
-	return strings.Join(w.Lines, "\n") + "\n"
+	text := strings.Join(w.Lines, "\n") + "\n"
+	if w.ErrorOutput != nil {
+		text += w.ErrorOutput.text()
+	}
+	return text
 }
 
 func (w *Why) addLine(format string, args ...any) {

@@ -55,6 +55,10 @@ func (r *Router) logs(ctx context.Context, call *socket.Call) {
 		call.Refuse(err)
 		return
 	}
+	r.relay(ctx, call, j.Allocation[0].Node, peer.Request{Logs: logsRequest(j, wanted)})
+}
+
+func logsRequest(j *job.Job, wanted api.LogsOf) *logs.Request {
 	stdout, stderr := j.OutputPaths()
 	request := &logs.Request{
 		Run:    j.Run(),
@@ -66,7 +70,7 @@ func (r *Router) logs(ctx context.Context, call *socket.Call) {
 	if wanted.Stderr {
 		request.Path = stderr
 	}
-	r.relay(ctx, call, j.Allocation[0].Node, peer.Request{Logs: request})
+	return request
 }
 
 // jobWithOutput finds a job, and checks that it has an output file which the caller may read.

@@ -54,6 +54,8 @@ func (r *Router) Handle(ctx context.Context, call *socket.Call) {
 		r.attach(ctx, call)
 	case string(api.Logs):
 		r.logs(ctx, call)
+	case string(api.LogsTail):
+		r.logsTail(ctx, call)
 	case string(api.Backup):
 		r.backup(ctx, call)
 	default:
@@ -73,6 +75,8 @@ func (r *Router) answer(ctx context.Context, call *socket.Call) (any, error) {
 		return r.profile(ctx, call)
 	case string(api.Stats):
 		return r.stats(ctx, call)
+	case string(api.ErrorTail):
+		return r.errorTail(ctx, call)
 	case string(api.Adopt):
 		return r.adopt(ctx, call)
 	case string(api.Reload), string(api.ConfirmedReload):

@@ -55,6 +55,8 @@ type JobUpdate struct {
 	WCKey     *string   `json:"wckey,omitzero"`
 	MailUser  *string   `json:"mail_user,omitzero"`
 	MailTypes *[]string `json:"mail_types,omitzero"`
+	// Webhook goes with a MailUser that is a URL. A job that would have no MailTypes then gets the default ones.
+	Webhook bool `json:"webhook,omitzero" format:"2"`
 
 	// These may change while it runs, too.
 

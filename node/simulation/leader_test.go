@@ -65,6 +65,7 @@ func (l *log) apply(data []byte) *state.Effects {
 		l.rows[row.Job.Run()] = row
 	}
 	l.checkChanges(effects.Changes)
+	l.noteDueNotices(effects.Changes)
 	l.checkRules(data, &effects)
 	return &effects
 }
@@ -165,6 +166,10 @@ func (s *sim) elect(n *node) {
 	t.core = leader.NewCore(n.wall(), identity, t.state, t, n.skew-s.log.skew)
 	s.every(leader.TickEvery, func() bool {
 		t.drive(t.core.Tick)
+		return !t.dead
+	})
+	s.every(noticesEvery, func() bool {
+		t.drive(t.sendNotices)
 		return !t.dead
 	})
 }

@@ -40,6 +40,7 @@ func TestPromises(t *testing.T) {
 			s.log.checkReplicasAgree()
 			s.finishAllWork()
 			s.checkOutcome()
+			s.checkNoticesWereSent()
 			if len(s.log.stagedCalls) > 0 {
 				s.fatalf("the pieces of %v were never dropped", s.log.stagedCalls)
 			}
@@ -57,7 +58,7 @@ func TestPromises(t *testing.T) {
 		"suspended", "reloaded", "at the limit on waiting jobs",
 		"tried elsewhere", "never started", "upgraded under jobs", "staged program used", "staging cut short",
 		"booked " + string(fpga), "booked " + string(licence), "booked " + string(job.GPUMemory),
-		"shared a card", "met a floor", "started in pair", "started in funded", "audited",
+		"shared a card", "met a floor", "started in pair", "started in funded", "audited", "notice due",
 		"ended COMPLETED", "ended FAILED", "ended CANCELLED", "ended TIMEOUT", "ended NODE_FAIL", "ended PREEMPTED",
 	} {
 		if ran == seedCount() && tally[what] == 0 {

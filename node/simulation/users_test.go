@@ -30,6 +30,9 @@ type users struct {
 	signalled map[job.ID]int // Each job was sent this many signals.
 	delivered map[delivery]bool
 	reserved  map[string]bool // These reservations were made and not deleted.
+
+	toTell []job.Run // The ends of these call for mail.
+	told   map[job.Run]bool
 }
 
 // sentSignal names one call of scancel: each that a job gets has a number of its own.
@@ -64,6 +67,7 @@ func newUsers() users {
 		signalled:   map[job.ID]int{},
 		delivered:   map[delivery]bool{},
 		reserved:    map[string]bool{},
+		told:        map[job.Run]bool{},
 	}
 }
 
@@ -259,6 +263,7 @@ func (s *sim) submitAs(who protocol.Call, n *node, other job.Ref) {
 		Partitions: []string{pick(s, []string{"main", "main", "spare"})},
 		TimeLimit:  pick(s, []time.Duration{0, 30 * time.Second, 2 * time.Minute}),
 		Requeue:    pick(s, []job.Requeue{"", job.RequeueLeased, job.RequeueNever}),
+		MailTypes:  mailTypesFor(who.User),
 	}}
 	if s.oneIn(4) {
 		sub.Request.Shape.Resources = job.Quantities{pick(s, []job.Quantity{

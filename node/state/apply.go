@@ -18,7 +18,13 @@ type Effects struct {
 }
 
 // Change is a job before and after. Old is nil for a new job, and New for a forgotten one.
-type Change struct{ Old, New *job.Job }
+type Change struct {
+	Old, New *job.Job
+	// Notice is what the change has made due to the job's owner, if anything. NoticeKept says that the state's outbox
+	// has taken it, which a log of format 1 cannot.
+	Notice     *Notice
+	NoticeKept bool
+}
 
 // Row is an ended run, for history. A later row of the same run corrects an earlier one.
 type Row struct {
@@ -46,6 +52,7 @@ func (s *State) Apply(entry *Entry) Effects {
 	s.effects = Effects{}
 	s.effects.Answer = s.dispatch(entry)
 	s.settleDependencies()
+	s.makeNotices()
 	if entry.Call != "" && s.effects.Answer.Error == nil {
 		s.answers.remember(entry.Call, s.effects.Answer)
 	}
@@ -108,6 +115,8 @@ func (s *State) dispatch(e *Entry) (answer Answer) {
 		}
 	case e.IdleWarned != nil:
 		s.warnOfIdleGPUs(e.IdleWarned)
+	case e.Notified != nil:
+		s.outbox.Update(e.Notified, s.now)
 	case e.Forgotten != nil:
 		s.forget(e.Forgotten)
 	case e.Leads != "":

@@ -53,6 +53,9 @@ type Entry struct {
 	// IdleWarned warns the owner of a run whose GPUs are idle, or withdraws the warning.
 	IdleWarned *IdleWarned `json:"idle_warned,omitzero" format:"2"`
 
+	// Notified says what became of mail and of posts to webhooks.
+	Notified *OutboxUpdate `json:"notified,omitzero" format:"2"`
+
 	// These only make audit records. Leads is the name of the term's leader.
 	Leads       string  `json:"leads,omitzero" format:"2"`
 	BackupBegan bool    `json:"backup_began,omitzero" format:"2"`

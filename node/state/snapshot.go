@@ -17,7 +17,7 @@ import (
 const maxFrame = 1 << 30
 
 // snapshotFrame is each frame of a snapshot after the first, which is the Header.
-// It holds one node, text, job, array, staged program, audit log or answer, or else marks the end.
+// It holds one node, text, job, array, staged program, audit log, outbox or answer, or else marks the end.
 type snapshotFrame struct {
 	Node *Node `json:"node,omitzero"`
 	// Text is a script or a piece of an environment. Each is written once, and programs refer to it by its number,
@@ -31,8 +31,9 @@ type snapshotFrame struct {
 
 	Array *storedArray `json:"array,omitzero"`
 	// Staged is all that has come of a call's program, as one piece.
-	Staged *Piece    `json:"staged,omitzero" format:"2"`
-	Audit  *AuditLog `json:"audit,omitzero" format:"2"`
+	Staged *Piece      `json:"staged,omitzero" format:"2"`
+	Audit  *AuditLog   `json:"audit,omitzero" format:"2"`
+	Outbox *OutboxCopy `json:"outbox,omitzero" format:"2"`
 
 	// Answer is the one that Call was given.
 	Call   string `json:"call,omitzero"`
@@ -71,6 +72,7 @@ type capture struct {
 	arrays       []*storedArray
 	staged       map[string][]byte
 	auditLogs    []AuditLog
+	outbox       OutboxCopy
 	answers      []answeredCall
 }
 
@@ -86,6 +88,7 @@ func (s *State) Snapshot() func(io.Writer) error {
 		signals:      maps.Clone(s.signals),
 		staged:       maps.Clone(s.staged),
 		auditLogs:    s.AuditLogs(),
+		outbox:       s.outbox.Copy(),
 		answers:      s.answers.order,
 	}
 	for id, programs := range s.stepPrograms {
@@ -145,6 +148,9 @@ func (c *capture) write(to io.Writer) error {
 	}
 	for _, log := range c.auditLogs {
 		w.write(snapshotFrame{Audit: &log})
+	}
+	if c.outbox.LastNumber > 0 {
+		w.write(snapshotFrame{Outbox: &c.outbox})
 	}
 	for _, answered := range c.answers {
 		w.write(snapshotFrame{Call: answered.call, Answer: answered.answer()})
@@ -223,6 +229,8 @@ func (s *State) restoreFrames(from io.Reader) error {
 			s.stagePiece(frame.Staged)
 		case frame.Audit != nil:
 			s.restoreAuditLog(frame.Audit)
+		case frame.Outbox != nil:
+			s.outbox.restore(frame.Outbox)
 		default:
 			s.answers.remember(frame.Call, frame.Answer)
 		}

@@ -43,6 +43,7 @@ type State struct {
 	answers answers
 	// auditLogs has what `skerry events` lists.
 	auditLogs map[schema.AuditKind]AuditLog
+	outbox    Outbox
 
 	// scripts holds the programs of batch jobs, and stepPrograms those of live steps. They are counted in users.
 	scripts      map[job.ID]*internedProgram

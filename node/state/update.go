@@ -52,6 +52,9 @@ func editLabels(request *job.Request, change *schema.JobUpdate) {
 	set(&request.QOS, change.QOS)
 	set(&request.WCKey, change.WCKey)
 	set(&request.MailUser, change.MailUser)
+	if change.Webhook && len(request.MailTypes) == 0 {
+		request.MailTypes = job.DefaultWebhookTypes()
+	}
 	set(&request.MailTypes, change.MailTypes)
 }
 

@@ -35,7 +35,7 @@ func TestEveryFieldOfAnUpdateIsRefusedForARunningJobOrKnownToApply(t *testing.T)
 			return err != nil
 		},
 		Exceptions: []string{
-			"Filter", "Name", "Comment", "Account", "QOS", "WCKey", "MailUser", "MailTypes",
+			"Filter", "Name", "Comment", "Account", "QOS", "WCKey", "MailUser", "MailTypes", "Webhook",
 			"TimeLimit", "AddTime", "Requeue", "Throttle", "Nice", "Priority",
 		},
 		Decide: "refuse it in Edited once the job has started, or list it here if it may change then",

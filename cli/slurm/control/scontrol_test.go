@@ -47,9 +47,10 @@ func TestUpdateJob(t *testing.T) {
 func TestEveryFieldOfAnUpdateHasAKey(t *testing.T) {
 	// These are filled in after the keys have been read.
 	isSet := map[string]bool{"Name": true, "Shape": true, "Files": true}
+	values := []string{"1", "+1", "noon", "END", "singleton", "https://chat.example/"} // Each key accepts one of these.
 	var change jobChange
 	for _, key := range change.keys(slurmtest.Noon) {
-		for _, value := range []string{"1", "+1", "noon", "END", "singleton"} { // Each key accepts one of these.
+		for _, value := range values {
 			change = jobChange{}
 			if err := key.Set(value); err != nil {
 				continue

@@ -41,7 +41,7 @@ func (c *jobChange) keys(now time.Time) option.Keys {
 		option.ParsedKey("Account", &update.Account, text),
 		option.ParsedKey("QOS", &update.QOS, text),
 		option.ParsedKey("WCKey", &update.WCKey, text),
-		option.ParsedKey("MailUser", &update.MailUser, text),
+		option.FuncKey("MailUser", c.setMailUser),
 		option.ParsedKey("MailType", &update.MailTypes, parse.Pointer(parse.MailTypes)),
 		option.FuncKey("TimeLimit Time", c.setTimeLimit),
 		option.ParsedKey("TimeMin", &update.TimeMin, parse.Pointer(parse.UnlimitedAsZero(parse.TimeLimit))),
@@ -57,6 +57,12 @@ func (c *jobChange) keys(now time.Time) option.Keys {
 		option.ParsedKey("WorkDir", &update.WorkDir, parse.Pointer(parseWorkDir)),
 	}
 	return slices.Concat(own, keysAsEdits(fileKeys, &c.fileEdits), keysAsEdits(shapeKeys, &c.shapeEdits))
+}
+
+func (c *jobChange) setMailUser(address string) error {
+	c.update.MailUser = &address
+	c.update.Webhook = job.IsWebhook(address)
+	return nil
 }
 
 func fileKeys(files *job.Files) option.Keys {

@@ -20,6 +20,8 @@ type submitOptions struct {
 	common   interactive.CommonOptions
 	clusters []string
 	testOnly bool
+	// hasMailType tells --mail-type=NONE from no such option.
+	hasMailType bool
 
 	// finishShape turns these into fields of the request's shape.
 	hosts          []string // The hosts of --nodelist are in order, and keep their repeats.

@@ -77,10 +77,10 @@ func (o *submitOptions) reportingOptions() option.Table {
 			"A label that is recorded."),
 		option.Text("--comment=TEXT", &request.Comment,
 			"A remark that is recorded."),
-		option.Func("--mail-type=EVENTS", mailTypesInto(&request.MailTypes),
+		option.Func("--mail-type=EVENTS", o.addMailTypes,
 			"Send mail on "+parse.MailTypeNames+". STAGE_OUT has no effect."),
 		option.Text("--mail-user=ADDRESS", &request.MailUser,
-			"Who gets the mail; by default, you."),
+			"Who gets the mail; by default, you. A webhook's URL gets posts instead, by default at the end."),
 		option.Flag("-Q --quiet", &o.common.Quiet,
 			"Print only errors and warnings."),
 		option.Flag("-v --verbose", &o.common.Verbose,
@@ -88,14 +88,13 @@ func (o *submitOptions) reportingOptions() option.Table {
 	}
 }
 
-// mailTypesInto adds to the types that earlier settings gave, except that NONE clears them.
-func mailTypesInto(mailTypes *[]string) option.Setter {
-	return func(text string) error {
-		if strings.EqualFold(text, "NONE") {
-			*mailTypes = nil
-		}
-		added, err := parse.MailTypes(text)
-		*mailTypes = parse.Distinct(append(*mailTypes, added...))
-		return err
+// addMailTypes adds to the types that earlier settings gave, except that NONE clears them.
+func (o *submitOptions) addMailTypes(text string) error {
+	o.hasMailType = true
+	if strings.EqualFold(text, "NONE") {
+		o.request.MailTypes = nil
 	}
+	added, err := parse.MailTypes(text)
+	o.request.MailTypes = parse.Distinct(append(o.request.MailTypes, added...))
+	return err
 }

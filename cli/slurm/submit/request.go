@@ -32,6 +32,9 @@ func (o *submitOptions) finishRequest(inv *command.Invocation, defaultName strin
 	request := &o.request
 	request.Name = cmp.Or(request.Name, defaultName)
 	request.Dependency.Keep = o.keepInvalidDependency
+	if job.IsWebhook(request.MailUser) && !o.hasMailType && len(request.MailTypes) == 0 {
+		request.MailTypes = job.DefaultWebhookTypes()
+	}
 	request.SubmitDir = dir
 	request.SubmitHost = topology.ShortName(host)
 	request.SubmitLine = commandLine(inv.Name, inv.Args)

@@ -161,6 +161,7 @@ func (r *rerun) givesThrottle() bool {
 // restoreRequest sets the options as they were before finishRequest made this request of them.
 func (r *rerun) restoreRequest(request job.Request) {
 	r.request = request
+	r.hasMailType = job.IsWebhook(request.MailUser) // The default has been applied, or was turned down.
 	r.keepInvalidDependency = request.Dependency.Keep
 	r.hosts = request.Shape.Nodes
 	if request.Shape.Layout.Kind == job.Arbitrary {

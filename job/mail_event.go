@@ -1,14 +1,12 @@
-package report
+package job
 
-// This file decides which changes to a job call for a mail, by the job's --mail-type.
+// This file decides which changes to a job call for a mail or a post to a webhook, by the job's --mail-type.
 
 import (
 	"fmt"
 	"slices"
 	"strconv"
 	"time"
-
-	"skerry/job"
 )
 
 // MailEvent is a change to a job that its owner can ask to hear of. Its text is how a subject line words it.
@@ -24,12 +22,12 @@ const (
 
 // MailEventOf compares a job before and after a change, and returns the empty event if no mail is ever sent for such
 // a change. Before is nil for a job that is new.
-func MailEventOf(before, after *job.Job) MailEvent {
+func MailEventOf(before, after *Job) MailEvent {
 	isNew := before == nil
 	switch {
-	case !isNew && after.Attempt > before.Attempt && after.State == job.Pending:
+	case !isNew && after.Attempt > before.Attempt && after.State == Pending:
 		return MailRequeued
-	case after.State == job.Running && (isNew || before.State == job.Pending):
+	case after.State == Running && (isNew || before.State == Pending):
 		return MailBegan
 	case after.State.Ended() && (isNew || !before.State.Ended()):
 		return MailEnded
@@ -40,7 +38,7 @@ func MailEventOf(before, after *job.Job) MailEvent {
 }
 
 // Wanted reports whether the job's --mail-type asks for a change of state.
-func (e MailEvent) Wanted(j *job.Job) bool {
+func (e MailEvent) Wanted(j *Job) bool {
 	switch e {
 	case MailBegan:
 		return hasMailType(j, "BEGIN")
@@ -55,21 +53,21 @@ func (e MailEvent) Wanted(j *job.Job) bool {
 }
 
 // wantsMailOfEnd reports whether an ended job asks to hear of any end, or of the kind of end that it had.
-func wantsMailOfEnd(j *job.Job) bool {
-	dependencyFailed := j.Cause != nil && j.Cause.Kind == job.ByDependency
+func wantsMailOfEnd(j *Job) bool {
+	dependencyFailed := j.Cause != nil && j.Cause.Kind == ByDependency
 	return hasMailType(j, "END") ||
-		(hasMailType(j, "FAIL") && j.State != job.Completed) ||
-		(hasMailType(j, "TIME_LIMIT") && j.State == job.Timeout) ||
+		(hasMailType(j, "FAIL") && j.State != Completed) ||
+		(hasMailType(j, "TIME_LIMIT") && j.State == Timeout) ||
 		(hasMailType(j, "INVALID_DEPEND") && dependencyFailed)
 }
 
-func hasMailType(j *job.Job, mailType string) bool {
+func hasMailType(j *Job, mailType string) bool {
 	return slices.Contains(j.Request.MailTypes, mailType)
 }
 
 // TimeMark returns the highest percentage of its time limit that a job has reached and asks to hear of, as with
 // --mail-type=TIME_LIMIT_80. It returns zero if there is none.
-func TimeMark(j *job.Job, now time.Time) int {
+func TimeMark(j *Job, now time.Time) int {
 	if j.TimeLimit <= 0 || len(j.Request.MailTypes) == 0 {
 		return 0
 	}
@@ -86,3 +84,6 @@ func TimeMark(j *job.Job, now time.Time) int {
 func MailTimeUsed(percent int) MailEvent {
 	return MailEvent(fmt.Sprintf("has used %d%% of its time limit", percent))
 }
+
+// MailsForWholeArray reports whether a job is of an array that sends one mail for all its elements, as is the default.
+func (j *Job) MailsForWholeArray() bool { return j.Array != nil && !hasMailType(j, "ARRAY_TASKS") }

@@ -68,7 +68,7 @@ linters:
             - {pkg: skerry/launch/spawn, desc: only the supervisor runs jobs}
         launch-parts:
           list-mode: lax
-          files: ["${base-path}/launch/{cgroup,identity,journal,pmi,protocol,scratch,spawn,stepio}/**", "!$test"]
+          files: ["${base-path}/launch/{cgroup,container,identity,journal,pmi,protocol,scratch,spawn,stepio}/**", "!$test"]
           deny:
             - {pkg: skerry/launch/supervisor, desc: the supervisor is built on these}
         supervisor-parts:

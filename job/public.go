@@ -8,6 +8,7 @@ import "slices"
 // Public returns a copy of the job without what only its user and admins may read.
 func (j *Job) Public() *Job {
 	public := *j
+	public.Request.Container = nil
 	public.Request.Command = ""
 	public.Request.SubmitLine = ""
 	public.Request.Unread = nil
@@ -24,6 +25,7 @@ func (s *Step) public() *Step {
 	public := *s
 	public.Command = nil
 	public.Invocation = ""
+	public.Options.Container = nil
 	public.Stop = s.Stop.public()
 	public.Cause = s.Cause.public()
 	public.Allocs = slices.Clone(s.Allocs)

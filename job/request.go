@@ -83,6 +83,8 @@ type Request struct {
 
 	// Only the job's user and admins may read the remaining fields.
 
+	// Container is nil unless the job has an image.
+	Container *Container `json:"container,omitzero" format:"2"`
 	// Command is the script's path and its arguments.
 	Command string `json:"command,omitzero"`
 	// SubmitLine is the whole command that submitted the job.

@@ -72,6 +72,8 @@ type StepOptions struct {
 	InputRank  *int `json:"input_rank,omitzero"`
 	OutputRank *int `json:"output_rank,omitzero"`
 	ErrorRank  *int `json:"error_rank,omitzero"`
+	// Container has srun's own --container options, if any. [Job.ContainerOf] says what the step runs in.
+	Container *Container `json:"container,omitzero" format:"2"`
 }
 
 // Terminal is the size of a terminal.

@@ -53,9 +53,10 @@ type Client struct {
 	workers   sync.WaitGroup
 	closeOnce sync.Once
 
-	mu          sync.Mutex // It guards the fields below.
-	unenforced  []contract.UnenforcedLimit
-	retiredRuns map[job.Run]*slotClient // It says which retired supervisor has a run.
+	mu               sync.Mutex // It guards the fields below.
+	unenforced       []contract.UnenforcedLimit
+	retiredRuns      map[job.Run]*slotClient // It says which retired supervisor has a run.
+	containerRuntime string
 }
 
 // Events is the news of every run. It is closed by Close and Shutdown.
@@ -94,7 +95,23 @@ func (c *Client) StartRun(j *job.Job, host contract.HostSettings, control contra
 // StartStep starts a step's tasks on this node. The end of job.BatchStep ends the run.
 // A run's Ended stands for any step that has had no StepEnded, such as one that came too late for it.
 func (c *Client) StartStep(run job.Run, step *job.Step, program *job.Program) {
-	c.send(protocol.Command{Verb: protocol.StartStep, Run: run, Step: step, Program: program})
+	c.mu.Lock()
+	runtime := c.containerRuntime
+	c.mu.Unlock()
+	c.send(protocol.Command{
+		Verb:             protocol.StartStep,
+		Run:              run,
+		Step:             step,
+		Program:          program,
+		ContainerRuntime: runtime,
+	})
+}
+
+// SetContainerRuntime gives the path of the apptainer for later steps. With an empty one, those with an image fail.
+func (c *Client) SetContainerRuntime(path string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.containerRuntime = path
 }
 
 // SetControl changes a run's time limit, suspends or resumes it, or stops it. A stop cannot be taken back.

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"skerry/internal/wire"
+	"skerry/job"
 	"skerry/launch/protocol"
 )
 
@@ -99,12 +100,31 @@ func (s *slotClient) takeCommands() []protocol.Command {
 			s.lastSignal[run] = command.Signal.Serial
 		case command.Question != 0:
 			s.conn.asked = append(s.conn.asked, command.Question)
+		case command.Step != nil && command.Step.Options.Container.NamesImage() && !s.conn.welcome.RunsContainers:
+			command = s.refuseContainer(&command)
 		case s.conn.welcome.KeepsScript:
 			s.conn.script.Omit(&command)
 		}
 		batch = append(batch, command)
 	}
 	return batch
+}
+
+// refuseContainer returns the command that ends a step in place of starting it outside its image. Only a step can meet
+// such a supervisor, since new runs go to one of this binary.
+func (s *slotClient) refuseContainer(start *protocol.Command) protocol.Command {
+	cause := &job.Cause{
+		Kind:   job.ByBadLaunch,
+		Node:   s.client.config.Node,
+		Step:   &start.Step.ID,
+		Detail: "its job began under an older skerry, which has no containers; use --container-image in a new job",
+	}
+	return protocol.Command{
+		Verb:   protocol.StopStep,
+		Run:    start.Run,
+		StepID: start.Step.ID,
+		Cause:  cause,
+	}
 }
 
 func (s *slotClient) dropAnswered() {

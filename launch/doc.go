@@ -40,6 +40,7 @@
 //	identity    the use of files with a user's rights
 //	cgroup      confining, measuring and killing processes
 //	spawn       starting a process
+//	container   having Apptainer start a step's container
 //	stepio      the streams between a step's tasks and srun
 //	pmi         the start-up of MPI programs
 package launch

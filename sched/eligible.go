@@ -35,6 +35,13 @@ func (c *Cluster) findEligibleNodes(d *demand) *refusal {
 				"change --constraint (`sinfo -o '%%N %%f'` lists them)", partitionName, d.Constraint)
 		}
 	}
+	if d.job.Request.Container != nil {
+		d.eligible = filter(d.eligible, func(n int) bool { return c.nodes[n].RunsContainers })
+		if len(d.eligible) == 0 {
+			return refuse(BadConstraints, "--container-image needs Apptainer, and no node that the job may use in "+
+				"partition %s has one that works; %s", partitionName, job.InstallRuntime)
+		}
+	}
 	d.eligible = c.withoutNodes(d.eligible, d.Exclude)
 	if len(d.eligible) == 0 {
 		return refuse(BadConstraints, "--exclude leaves no node in partition %s; exclude fewer", partitionName)
@@ -85,6 +92,9 @@ func (c *Cluster) findRequiredNodes(d *demand) *refusal {
 		case !slices.Contains(d.partition.nodes, n):
 			return refuse(BadConstraints, "node %s offers no CPUs in partition %s; change --nodelist or --partition",
 				name, d.partition.Name)
+		case d.job.Request.Container != nil && !c.nodes[n].RunsContainers:
+			return refuse(BadConstraints, "--container-image needs Apptainer, which is missing or does not work "+
+				"on %s; change --nodelist, or %s", name, job.InstallRuntime)
 		case !isEligible[n]:
 			return refuse(BadConstraints,
 				"--nodelist names %s, which --exclude, --constraint or --reservation rules out; change one of them",

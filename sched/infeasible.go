@@ -77,6 +77,7 @@ func (d *demand) whereText() string {
 	}
 	narrowing := givenOptions(
 		option{"--constraint", d.Constraint != ""},
+		option{"--container-image", d.job.Request.Container != nil},
 		option{"--exclude", len(d.Exclude) > 0},
 		option{"--nodelist", len(d.required) == d.maxNodes},
 		option{"--reservation", d.reservation != nil},

@@ -42,7 +42,7 @@ func (p *pass) backfillKey(j *job.Job, first *partition, z *size) key {
 	}
 	k := p.keyBuffer[:0].number(int64(first.index)).texts(severalPartitions).text(j.Request.Reservation)
 	k = k.text(s.Constraint).texts(s.Nodes).texts(s.Exclude).texts(s.Layout.Hosts).texts(j.Avoid)
-	k = k.flag(z.wantsWholeGPUs()).text(s.GPUType).number(z.leastGPUMemory)
+	k = k.flag(z.wantsWholeGPUs()).text(s.GPUType).number(z.leastGPUMemory).flag(j.Request.Container != nil)
 	for _, q := range s.Resources {
 		k = k.text(string(q.Resource))
 	}

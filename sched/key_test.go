@@ -43,6 +43,8 @@ func TestEveryFieldThatBearsOnPlacementIsInTheKey(t *testing.T) {
 			"Request.QOS", "Request.WCKey", "Request.Comment", "Request.MailTypes",
 			"Request.MailUser", "Request.WorkDir", "Request.SubmitDir", "Request.SubmitHost", "Request.Files",
 			"Request.Command", "Request.SubmitLine", "Request.Unread", "Request.Shape.Layout.Plane",
+			// Only whether there is a container counts.
+			"Request.Container",
 		},
 		Decide: "if it can change where or whether a job fits, add it to a key in key.go; otherwise list it here",
 	}.Check(t)

@@ -18,6 +18,8 @@ type Node struct {
 	Switch   int    // Leaf switches are numbered within their island.
 	Hardware topology.Hardware
 	Features []string
+	// RunsContainers says that it may be given jobs with an image.
+	RunsContainers bool
 	// Unavailable says why it takes no new work, such as "drained: bad disk". It still
 	// counts when judging whether a request can ever run.
 	Unavailable string

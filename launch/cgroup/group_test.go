@@ -95,7 +95,7 @@ func TestAProcessIsAddedAndAnUnrelatedOneIsNotSignalled(t *testing.T) {
 		other := createStep(t, tree, "job_2", Limits{}, Limits{})
 		p, _ := start(t, other, "exec sleep 600")
 		pids := other.Processes()
-		step.signalListed(pids, unix.SIGKILL) // As if the pid had been that of one of its own.
+		step.SignalListed(pids, unix.SIGKILL) // As if the pid had been that of one of its own.
 		must(t, step.Add(pids[0]))
 		if got := step.Processes(); !slices.Equal(got, pids) || len(other.Processes()) > 0 {
 			t.Fatalf("the step has %v, want %v", got, pids)

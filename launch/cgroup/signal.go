@@ -16,10 +16,10 @@ import (
 const maxOpenPidfds = 512
 
 // Signal sends a signal to every process of the group, once.
-func (g *Group) Signal(signal unix.Signal) { g.signalListed(g.Processes(), signal) }
+func (g *Group) Signal(signal unix.Signal) { g.SignalListed(g.Processes(), signal) }
 
-// signalListed signals those of the listed processes that are still in the group.
-func (g *Group) signalListed(pids []int, signal unix.Signal) {
+// SignalListed signals those of the listed processes that are still in the group.
+func (g *Group) SignalListed(pids []int, signal unix.Signal) {
 	if g.usesMark() {
 		for _, pid := range pids {
 			g.signalIfMarked(pid, signal)
@@ -102,7 +102,7 @@ func (g *Group) Kill() []int {
 	if g.forbidForks() {
 		pids = g.Processes()
 	}
-	g.signalListed(pids, unix.SIGKILL)
+	g.SignalListed(pids, unix.SIGKILL)
 	return pids
 }
 

@@ -53,6 +53,8 @@ type Welcome struct {
 	Unenforced []contract.UnenforcedLimit `json:"gaps,omitzero"`
 	// KeepsScript says that the supervisor keeps a [LastScript]. That of the first release does not.
 	KeepsScript bool `json:"keeps_script,omitzero"`
+	// RunsContainers says that it knows of containers. That of the first release would run their tasks on the node.
+	RunsContainers bool `json:"runs_containers,omitzero"`
 }
 
 // Verb says what a Command asks for.
@@ -61,7 +63,7 @@ type Verb string
 // These verbs get no answer, and are harmless to repeat. Each comment names the fields that count besides Run.
 const (
 	StartRun   Verb = "start_run"   // It has Job, Host, Control, and the run's start in Moment.
-	StartStep  Verb = "start_step"  // It has Step and Program.
+	StartStep  Verb = "start_step"  // It has Step, Program and ContainerRuntime.
 	SetControl Verb = "set_terms"   // It has Control.
 	StopStep   Verb = "stop_step"   // It has StepID and Cause.
 	SignalRun  Verb = "signal"      // It has Signal.
@@ -106,6 +108,8 @@ type Command struct {
 	EveryProcess bool `json:"every_process,omitzero"`
 	// SameScript says that Program lacks its script, which is the [LastScript].
 	SameScript bool `json:"same_script,omitzero"`
+	// ContainerRuntime is the path of the node's apptainer, if it has one that works.
+	ContainerRuntime string `json:"container_runtime,omitzero"`
 }
 
 // Message goes from the supervisor to the daemon. It is either an event or the answer to a question.

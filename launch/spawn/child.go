@@ -4,6 +4,7 @@ package spawn
 // reads their results. It all runs in the parent.
 
 import (
+	"fmt"
 	"math"
 	"os"
 	"slices"
@@ -58,6 +59,9 @@ func (l *syscallList) setUpAndExec(command *Command, socket streamSocket) error 
 	l.addOptional(unix.SYS_PRCTL, unix.PR_SET_TIMERSLACK, defaultTimerSlack)
 	if command.User != nil {
 		l.becomeUser(command.User)
+	}
+	if command.Container != 0 {
+		l.enterContainer(command.Container)
 	}
 	l.resetSignals()
 	l.add(Chdir, unix.SYS_CHDIR, l.cString(command.Dir))
@@ -131,6 +135,29 @@ func (l *syscallList) becomeUser(user *syscall.Credential) {
 	l.add("setgroups", unix.SYS_SETGROUPS, uintptr(len(user.Groups)), pin(l, &groups[0]))
 	l.add("setgid", unix.SYS_SETGID, uintptr(user.Gid))
 	l.add("setuid", unix.SYS_SETUID, uintptr(user.Uid))
+}
+
+// enterContainer must come after the change of user, so that the kernel admits the child only to what is its user's.
+func (l *syscallList) enterContainer(pid int) {
+	// A new descriptor is the lowest that is free, and the child needs none but its streams any more.
+	const (
+		userFD = 3 + iota
+		mountsFD
+		rootFD
+	)
+	open := func(fd uintptr, name string) {
+		l.addOptional(unix.SYS_CLOSE, fd)
+		path := l.cString(fmt.Sprintf("/proc/%d/%s", pid, name))
+		l.add(Enter, unix.SYS_OPENAT, workingDir(), path, unix.O_RDONLY|unix.O_CLOEXEC)
+	}
+	open(userFD, "ns/user")
+	l.add(Enter, unix.SYS_SETNS, userFD, unix.CLONE_NEWUSER)
+	open(mountsFD, "ns/mnt")
+	open(rootFD, "root") // A root that FUSE serves answers only within that user namespace.
+	l.add(Enter, unix.SYS_SETNS, mountsFD, unix.CLONE_NEWNS)
+	// Where a runtime could not replace the root of the mounts, the node's own is still there.
+	l.add(Enter, unix.SYS_FCHDIR, rootFD)
+	l.add(Enter, unix.SYS_CHROOT, l.cString("."))
 }
 
 // resetSignals gives every signal its default action, and only then unblocks them all.

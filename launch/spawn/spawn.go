@@ -30,6 +30,10 @@ type Command struct {
 	// Threads are the hardware threads that it may run on. With none, it may use all of its cpuset.
 	Threads []int
 
+	// Container, unless it is zero, is a process of User's whose user namespace, mounts and root it takes on.
+	// Dir and Paths are then looked up in there.
+	Container int
+
 	// Cgroup is the directory of a v2 cgroup for the kernel to create the process in. It may be nil.
 	Cgroup *os.File
 	// Join has the files by which the process joins its cgroups itself, if it has no Cgroup or the kernel cannot use
@@ -45,6 +49,7 @@ type Stage string
 
 // A failure at one of these stages is for the user to put right. At any other, it is the fault of the node.
 const (
+	Enter Stage = "entering its container"
 	Chdir Stage = "chdir"
 	Exec  Stage = "exec"
 )

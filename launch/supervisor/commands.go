@@ -47,12 +47,13 @@ func (s *supervisor) subscribe(messages *protocol.Queue[protocol.Message]) proto
 	})
 	summary := <-summaries
 	return protocol.Welcome{
-		Format:      protocol.Format,
-		Build:       protocol.OwnBuild(),
-		PID:         os.Getpid(),
-		Runs:        summary.Runs,
-		Unenforced:  s.unenforcedLimits(),
-		KeepsScript: true,
+		Format:         protocol.Format,
+		Build:          protocol.OwnBuild(),
+		PID:            os.Getpid(),
+		Runs:           summary.Runs,
+		Unenforced:     s.unenforcedLimits(),
+		KeepsScript:    true,
+		RunsContainers: true,
 	}
 }
 
@@ -84,6 +85,7 @@ func (s *supervisor) handleCommand(command *protocol.Command) {
 func (r *run) handleCommand(command *protocol.Command) {
 	switch command.Verb {
 	case protocol.StartStep:
+		r.sup.containerRuntime.Store(command.ContainerRuntime)
 		r.startStep(command.Step, command.Program)
 	case protocol.SetControl:
 		r.setControl(command.Control)

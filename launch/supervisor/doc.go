@@ -11,6 +11,8 @@
 // waits for them to exit or for the step to be stopped (step_stop.go). It kills whatever is left, and reports the
 // step's result. The batch script is a step like any other, except that its end ends the run.
 //
+// A step with an image first has its container started, which its tasks then join (step_container.go).
+//
 // When the last step of a run that is ending is over, the run removes its cgroup, runs the epilog, removes its scratch
 // directory, and reports its own result.
 //

@@ -34,11 +34,13 @@ type run struct {
 	stepEnded chan struct{} // It has a token when a step has left steps.
 
 	// mu guards the fields below, and the changing fields of each of the run's steps.
-	mu         sync.Mutex
-	steps      map[job.StepID]*step // These have not ended.
-	seenSteps  map[job.StepID]bool  // It has every step ever, so that none starts twice.
-	cause      *job.Cause           // It is why the run is being stopped. The end of its script sets none.
-	scriptExit *job.Exit            // It is set when the batch script has ended here.
+	mu        sync.Mutex
+	steps     map[job.StepID]*step // These have not ended.
+	seenSteps map[job.StepID]bool  // It has every step ever, so that none starts twice.
+	// imageEnv has the variables that a job with an image was submitted with, if its first step ran on this node.
+	imageEnv   job.Environ
+	cause      *job.Cause // It is why the run is being stopped. The end of its script sets none.
+	scriptExit *job.Exit  // It is set when the batch script has ended here.
 	hasCgroup  bool
 	over       bool // It is ending and its last step has ended.
 	forgotten  bool

@@ -117,7 +117,7 @@ func (s *step) signalLocked(signal unix.Signal, to recipients) {
 			s.pendingSignals = append(s.pendingSignals, pendingSignal{signal, to})
 		}
 	case to == toEveryProcess:
-		s.group.Signal(signal)
+		s.signalUserProcesses(signal)
 	default:
 		for _, child := range s.tasks {
 			child.Signal(signal, to == toTaskGroups)

@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"cmp"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -29,6 +30,7 @@ type step struct {
 	run       *run
 	spec      *job.Step
 	program   *job.Program
+	imageEnv  job.Environ // It is the run's.
 	group     *cgroup.Group
 	startedAt time.Duration  // It is on the run's clock.
 	streams   *stepio.Server // Only a step of srun's has them.
@@ -42,6 +44,9 @@ type step struct {
 	stopped   chan struct{} // It is closed when cause is first set.
 	killed    chan struct{} // It is closed when the step gets no more time to exit.
 	changed   chan struct{} // It has a token when active or launching has changed.
+
+	// containerSession is the session of the processes that keep its container, or zero; see step_container.go.
+	containerSession atomic.Int64
 
 	// run.mu guards the fields below.
 	cause *job.Cause // It is why the step was stopped.
@@ -58,6 +63,7 @@ type step struct {
 }
 
 func (r *run) newStepLocked(spec *job.Step, program *job.Program) *step {
+	spec = r.job.OnHost(spec)
 	s := &step{
 		run:       r,
 		spec:      spec,
@@ -70,6 +76,10 @@ func (r *run) newStepLocked(spec *job.Step, program *job.Program) *step {
 		changed:   make(chan struct{}, 1),
 		launching: true,
 	}
+	if r.job.Request.Container != nil && r.job.IsFirstStep(spec.ID) {
+		r.imageEnv = program.Env
+	}
+	s.imageEnv = r.imageEnv
 	if spec.ID == job.BatchStep {
 		paths := task.FindScriptPaths(r.job, spec, r.node)
 		s.errorFile = &errorFile{user: r.job.User, path: paths.Stderr, input: paths.Stdin, umask: program.Umask}

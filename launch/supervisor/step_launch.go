@@ -20,14 +20,7 @@ import (
 // launch runs on a goroutine of its own. It may hang on the user's file system, and the step then ends without it.
 func (s *step) launch() {
 	if s.spec.ID != job.ExternStep {
-		r := s.run
-		done := r.sup.watchdog.watch(r.sup.stuckAfter, contract.Problem{
-			What:   fmt.Sprintf("job %s is waiting for its directory, files or program to open", r.job.Label()),
-			Remedy: "look for a hung file system there; the job goes on once it answers",
-			Job:    r.job.ID,
-		})
 		err := s.startTasks()
-		done()
 		s.meter.TasksStarted()
 		if err != nil {
 			s.abortLaunch(err)
@@ -40,9 +33,28 @@ func (s *step) launch() {
 	wake.Nudge(s.changed)
 }
 
+// watchLaunch has the launch reported as stuck if it takes long, until done is called.
+func (s *step) watchLaunch() (done func()) {
+	r := s.run
+	return r.sup.watchdog.watch(r.sup.stuckAfter, contract.Problem{
+		What:   fmt.Sprintf("job %s is waiting for its directory, files or program to open", r.job.Label()),
+		Remedy: "look for a hung file system there; the job goes on once it answers",
+		Job:    r.job.ID,
+	})
+}
+
 // startTasks starts one task after another, until one fails or the step is stopped.
 func (s *step) startTasks() error {
 	r := s.run
+	stopWatching := s.watchLaunch()
+	defer func() { stopWatching() }()
+	startContainer := func(command *spawn.Command) (waited func(), err error) {
+		if err := s.startContainer(command); err != nil {
+			return nil, err
+		}
+		stopWatching() // A long pull is no fault.
+		return func() { stopWatching = s.watchLaunch() }, nil
+	}
 	launch, err := task.Prepare(task.Config{
 		Job:            r.job,
 		Step:           s.spec,
@@ -57,6 +69,10 @@ func (s *step) startTasks() error {
 		ReleaseStreams: s.streams.TaskFailed,
 		Notify:         s.notifyAndFlush,
 		WhileRunning:   s.whileRunning,
+
+		ContainerRuntime: r.sup.currentContainerRuntime(),
+		ImageEnv:         s.imageEnv,
+		StartContainer:   startContainer,
 	})
 	if err != nil {
 		return err

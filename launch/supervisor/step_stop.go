@@ -64,7 +64,7 @@ func (s *step) close() {
 func (s *step) awaitLeftovers() (remain bool) {
 	deadline := s.run.elapsed() + leftoverWait
 	interval := firstPollInterval
-	for len(s.group.Processes()) > 0 {
+	for len(s.userProcesses()) > 0 {
 		if isClosed(s.killed) || s.run.elapsed() >= deadline {
 			return true
 		}
@@ -87,18 +87,18 @@ func (s *step) terminate() {
 	if s.errorFile != nil {
 		s.errorFile.flush() // The cause should come before the program's last words.
 	}
-	s.group.Signal(unix.SIGTERM)
+	s.signalUserProcesses(unix.SIGTERM)
 	if s.spec.Options.Terminal != nil && s.cause.Kind == job.ByOwnerDeath { // An interactive shell ignores TERM.
-		s.group.Signal(unix.SIGHUP)
+		s.signalUserProcesses(unix.SIGHUP)
 	}
-	s.group.Signal(unix.SIGCONT) // A stopped process could not handle those.
+	s.signalUserProcesses(unix.SIGCONT) // A stopped process could not handle those.
 
 	timeUp := time.After(s.run.killWait())
 	interval := firstPollInterval
 	for {
 		var poll <-chan time.Time
 		if !s.hasActive() { // Until then, the exit of each task wakes this loop.
-			if len(s.group.Processes()) == 0 {
+			if len(s.userProcesses()) == 0 {
 				return
 			}
 			poll = time.After(interval)

@@ -38,6 +38,9 @@ type supervisor struct {
 	activity *activity
 	watchdog watchdog
 
+	// containerRuntime is a string: the path that the daemon sent with its latest step.
+	containerRuntime atomic.Value
+
 	serveMu sync.Mutex // It is held for as long as a daemon is being served.
 	// toDaemon has the messages for that daemon, and is nil while there is none.
 	toDaemon atomic.Pointer[protocol.Queue[protocol.Message]]

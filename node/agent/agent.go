@@ -12,6 +12,7 @@ import (
 	"skerry/internal/wake"
 	"skerry/internal/wire"
 	"skerry/launch"
+	"skerry/launch/container"
 	"skerry/launch/contract"
 	"skerry/node/gpuwatch"
 	"skerry/node/protocol"
@@ -65,6 +66,7 @@ type Agent struct {
 	reconfigured chan struct{}
 	becameBusy   chan struct{}
 	gpusRead     chan struct{} // It gets a token when the node's GPUs have first been read.
+	runtimeTried chan struct{} // It gets a token when the node's container runtime has been tried.
 
 	// mu guards the rest.
 	mu       sync.Mutex
@@ -75,6 +77,8 @@ type Agent struct {
 	assigned chan struct{} // If this is not nil, it is closed after the next assignments.
 	cpuTime  []protocol.CPUTime
 	gpus     []contract.GPUStatus
+	// runtimeProblems says why the container runtime does not work, if the node has such a one.
+	runtimeProblems []contract.Problem
 	// forgotten is the latest runs that the core has dropped, since srun may still come for their output.
 	forgotten []forgottenRun
 }
@@ -88,8 +92,13 @@ func New(ctx context.Context, config Config) *Agent {
 		reconfigured: make(chan struct{}, 1),
 		becameBusy:   make(chan struct{}, 1),
 		gpusRead:     make(chan struct{}, 1),
+		runtimeTried: make(chan struct{}, 1),
 	}
 	hello := protocol.Hello{Joined: config.Joined, Unenforced: config.Runner.Unenforced()}
+	// Until the runtime has been tried it is taken to work, so that a restart refuses no job and fails no step.
+	runtime := container.FindRuntime()
+	hello.RunsContainers = runtime != ""
+	config.Runner.SetContainerRuntime(runtime)
 	a.core = NewCore(driver{Launcher: config.Launcher, agent: a}, hello, config.Held)
 	return a
 }
@@ -111,6 +120,7 @@ func (a *Agent) Run() error {
 	}
 	a.workers.Go(func() { a.watchHealth(ctx) })
 	a.workers.Go(func() { a.meterCPUTime(ctx) })
+	a.workers.Go(func() { a.watchContainerRuntime(ctx) })
 	a.workers.Go(func() { gpuwatch.Run(ctx, gpuNode{a}, a.config.Joined.Machine) })
 	a.workers.Go(func() { a.shm.Run(ctx, shmNode{a}) })
 	return a.loop(ctx)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -90,7 +91,7 @@ func (d driver) Measure(heartbeat *protocol.Heartbeat) {
 	heartbeat.HeldMemory = d.agent.shm.Held()
 	heartbeat.Digest = config.Digest()
 	heartbeat.Sick = cmp.Or(heartbeat.Sick, checkFreeSpace(config.Dir))
-	heartbeat.Problems = config.Problems()
+	heartbeat.Problems = slices.Concat(config.Problems(), d.agent.runtimeProblems)
 	for _, problem := range heartbeat.Problems {
 		if problem.Unfit {
 			heartbeat.Sick = cmp.Or(heartbeat.Sick, problem.What)

@@ -26,6 +26,7 @@ func (a *Agent) watchHealth(ctx context.Context) {
 	var due <-chan time.Time
 	mounts := mountProbes{}
 	wake.On(ctx, a.gpusRead, firstGPUReadingTimeout)
+	wake.On(ctx, a.runtimeTried, firstProbeTimeout)
 	for {
 		select {
 		case <-ctx.Done():

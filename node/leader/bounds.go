@@ -74,7 +74,12 @@ func checkArray(array *job.Array) *api.Error {
 
 // checkRequest holds a request to its limits, trims what is only shown, and makes its conditions undecided.
 func checkRequest(r *job.Request) *api.Error {
-	err := cmp.Or(checkRequestTexts(r), checkShape(&r.Shape), checkTimes(r.Begin, r.Deadline))
+	err := cmp.Or(
+		checkRequestTexts(r),
+		checkShape(&r.Shape),
+		checkContainer(r.Container),
+		checkTimes(r.Begin, r.Deadline),
+	)
 	if err != nil {
 		return err
 	}
@@ -284,6 +289,7 @@ func checkStep(step *api.NewStep) *api.Error {
 		checkPaths(options.WorkDir, options.Files),
 		checkDuration("--time", options.TimeLimit),
 		checkShape(&request.Shape),
+		checkContainer(options.Container),
 		checkProgram(&step.Program),
 	)
 }

@@ -54,7 +54,7 @@ func (c *Core) describeNode(now time.Time, n *state.Node, digest string) api.Nod
 		Name:        n.Name,
 		Address:     n.Address,
 		Island:      n.Island,
-		Features:    n.Settings.Features,
+		Features:    n.Features(),
 		CPUs:        len(n.Hardware.CPUs),
 		Memory:      n.Hardware.Memory,
 		GPUs:        n.Hardware.GPUs,

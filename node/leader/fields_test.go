@@ -108,6 +108,7 @@ func TestEveryFieldOfARequestIsInABriefListingOrKnownNotToBe(t *testing.T) {
 		Exceptions: []string{
 			"PBS", "TimeMin", "CPUTime", "Deadline", "Warning", "Hold", "Dependency", "Requeue", "WCKey", "Comment",
 			"MailTypes", "MailUser", "WorkDir", "SubmitDir", "SubmitHost", "Files", "Command", "SubmitLine", "Unread",
+			"Container",
 		},
 		Decide: "keep it in briefRequest if a default listing prints it, or else list it here",
 	}.Check(t)
@@ -150,7 +151,7 @@ func TestEveryListOfAJobIsLeftOutOfALaunchOrKnownToBeNeeded(t *testing.T) {
 		},
 		Exceptions: []string{
 			"User.Groups", "User.GroupNames", "Array.Waiting", "Allocation", "Wait.Nodes",
-			"Request.Shape.Resources", "Request.Dependency.Conditions",
+			"Request.Shape.Resources", "Request.Dependency.Conditions", "Request.Container",
 		},
 		Decide: "leave it out in forLaunch, or list it here if a launch needs it and it is always short",
 	}.Check(t)

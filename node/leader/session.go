@@ -186,12 +186,16 @@ func (c *Core) checkSessions(now time.Time) {
 }
 
 // askForFullHello has a node say hello again after an upgrade, if the older format left out a part of what it said of
-// its GPUs. Without their addresses, the state could not tell its cards apart after a reboot.
+// its GPUs or containers. Without their addresses, the state could not tell its cards apart after a reboot.
 func (c *Core) askForFullHello(name string, s *session) {
 	if !s.responding() || s.helloFormat >= c.state.Format {
 		return
 	}
-	if n := c.state.Node(name); n != nil && !slices.Equal(n.Machine.AllGPUs(), s.hello.Machine.AllGPUs()) {
+	n := c.state.Node(name)
+	if n == nil {
+		return
+	}
+	if !slices.Equal(n.Machine.AllGPUs(), s.hello.Machine.AllGPUs()) || n.RunsContainers != s.hello.RunsContainers {
 		c.driver.Send(name, &protocol.Assignments{Session: s.id, Greet: true})
 	}
 }

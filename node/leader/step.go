@@ -125,6 +125,10 @@ func checkJobTakesSteps(j *job.Job, id job.ID, by state.Caller) *api.Error {
 // proposeStep keeps the job's other steps back until this one is in the state that they are planned on.
 func (c *Core) proposeStep(now time.Time, call stepCall, j *job.Job, planned *job.Step) {
 	created := &state.NewStep{Run: j.Run(), Step: describeStep(*planned, call), Program: c.programOf(call)}
+	if err := c.checkStepRuntime(&created.Step); err != nil {
+		c.refuseUnlessNewsIsDue(call.activeCall, err)
+		return
+	}
 	encodedBytes := wire.Size(created)
 	if encodedBytes > maxStepBytes {
 		call.fail(invalid("the step's layout, arguments and environment take %d bytes, over the limit of %d; "+

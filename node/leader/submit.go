@@ -59,7 +59,7 @@ func (c *Core) decideSubmission(now time.Time, call *submitCall, past state.Past
 	entry := call.entryFor(j, past)
 	switch {
 	case err != nil:
-		call.fail(err)
+		c.refuseUnlessNewsIsDue(call.activeCall, err)
 	case call.submission.TestOnly:
 		c.replyWithEstimate(now, call.activeCall, j)
 	case c.needsStaging(len(call.Body)):

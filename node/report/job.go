@@ -50,6 +50,7 @@ type Job struct {
 	// The remaining fields are empty for a job that has been through [Public].
 	Command    string `json:"command,omitzero"`
 	SubmitLine string `json:"submit_line,omitzero"`
+	Image      string `json:"image,omitzero"`
 	WorkDir    string `json:"work_dir,omitzero"`
 	Stdout     string `json:"stdout,omitzero"`
 	Stderr     string `json:"stderr,omitzero"`
@@ -146,6 +147,7 @@ func NewJob(j *job.Job, now time.Time, live map[string]contract.LiveUsage) Job {
 		Allocs:        []NodeAlloc{},
 		Steps:         []Step{},
 		Command:       j.Request.Command,
+		Image:         j.Request.Container.ShownImage(),
 		SubmitLine:    j.Request.SubmitLine.Quoted(),
 		WorkDir:       j.Request.WorkDir,
 		Unread:        j.Request.Unread,

@@ -56,6 +56,7 @@ func (j Job) writeHeadline(out *page, p Palette) {
 
 func (j Job) writeRequest(out *page) {
 	out.commandFields(j.SubmitLine, j.Command, j.WorkDir)
+	out.field("Image", j.Image)
 	out.field("Output", j.Stdout)
 	if j.Stderr != j.Stdout {
 		out.field("Errors", j.Stderr)

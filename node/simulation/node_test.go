@@ -127,6 +127,7 @@ func (n *node) startDaemon() {
 		machine.Cores = append(machine.Cores, topology.Core{Threads: []int{i}})
 	}
 	joined := state.Joined{Name: n.name, Journal: n.journal, Address: n.name, Machine: machine, Format: n.format}
+	joined.RunsContainers = n.runsContainers()
 	n.format = api.Format
 	n.core = agent.NewCore(n, protocol.Hello{Joined: joined}, held)
 	n.connectedTo = nil
@@ -198,8 +199,14 @@ func (n *node) stopRun(run job.Run, r *fakeRun, cause *job.Cause, within time.Du
 	}
 }
 
+// runsContainers is true of all nodes but one.
+func (n *node) runsContainers() bool { return n != n.nodes[0] }
+
 func (n *node) StartRun(j *job.Job, _ contract.HostSettings, control contract.RunControl, elapsed time.Duration) {
 	run := j.Run()
+	if j.Request.Container != nil && !n.runsContainers() {
+		n.fatalf("%s has no runtime, and was told to start %v, which has an image", n.name, run)
+	}
 	if n.runs[run] != nil {
 		n.fatalf("%s was told twice to start %v", n.name, run)
 	}

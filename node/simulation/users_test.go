@@ -274,6 +274,9 @@ func (s *sim) submitAs(who protocol.Call, n *node, other job.Ref) {
 			{Resource: job.GPUMemory, Amount: int64(cardMemory) * 2 / 3},
 		})}
 	}
+	if nodes == 1 && s.oneIn(6) {
+		sub.Request.Container = &job.Container{Image: "ubuntu"}
+	}
 	if other.ID != 0 && s.oneIn(5) {
 		kind := pick(s, []job.ConditionKind{
 			job.After, job.AfterOK, job.AfterAny, job.AfterNotOK, job.AfterCorr, job.Singleton,

@@ -135,6 +135,8 @@ type Joined struct {
 	Holds []job.Run `json:"holds,omitzero"`
 	// Stopped is the time before this daemon's start in which the node had none.
 	Stopped schema.Outage `json:"stopped,omitzero" format:"2,optional"`
+	// RunsContainers says that it has an Apptainer that works.
+	RunsContainers bool `json:"runs_containers,omitzero" format:"2,optional"`
 }
 
 // NodeChange is an admin's update of nodes. Silent names those of them that the leader has not heard from lately.

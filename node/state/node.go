@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"skerry/job"
 	"skerry/node/config"
 	"skerry/node/schema"
 	"skerry/sched"
@@ -71,16 +72,25 @@ func (n *Node) Sickness() string {
 	return n.BadOverrides
 }
 
+// Features lists those that the settings give the node, and the one that it has by itself if it runs containers.
+func (n *Node) Features() []string {
+	if !n.RunsContainers || slices.Contains(n.Settings.Features, job.ContainerFeature) {
+		return n.Settings.Features
+	}
+	return append(slices.Clip(n.Settings.Features), job.ContainerFeature)
+}
+
 // ForScheduler describes the node to package sched.
 func (n *Node) ForScheduler() sched.Node {
 	return sched.Node{
-		Name:        n.Name,
-		Island:      n.Island,
-		Switch:      n.Switch,
-		Hardware:    n.Hardware,
-		Features:    n.Settings.Features,
-		Unavailable: n.Unavailable(),
-		OffGPUs:     n.OffGPUs,
+		Name:           n.Name,
+		Island:         n.Island,
+		Switch:         n.Switch,
+		Hardware:       n.Hardware,
+		Features:       n.Features(),
+		RunsContainers: n.RunsContainers,
+		Unavailable:    n.Unavailable(),
+		OffGPUs:        n.OffGPUs,
 	}
 }
 

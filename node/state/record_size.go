@@ -67,6 +67,9 @@ func eachList(j *job.Job, visit func(first any, measure func() int)) {
 	if conditions := j.Request.Dependency.Conditions; len(conditions) > 0 {
 		visit(&conditions[0], func() int { return conditionsBytes(conditions) })
 	}
+	if container := j.Request.Container; container != nil {
+		visit(container, func() int { return containerBytes(container) })
+	}
 }
 
 // elementBytes measures a list without what its elements point to.
@@ -88,6 +91,14 @@ func conditionsBytes(conditions []job.Condition) int {
 	return bytes
 }
 
+// containerBytes accepts nil.
+func containerBytes(c *job.Container) int {
+	if c == nil {
+		return 0
+	}
+	return int(reflect.TypeFor[job.Container]().Size()) + c.TextBytes() + elementBytes(c.Mounts) + elementBytes(c.Env)
+}
+
 // resultBytes measures what running has added to a job.
 func resultBytes(j *job.Job) int {
 	bytes := usualStepBytes*len(j.Steps) + elementBytes(j.Allocation)
@@ -103,7 +114,7 @@ func StepBytes(step *job.Step) int {
 		return 0
 	}
 	bytes := usualStepBytes + len(step.Name) + len(step.Invocation) + stringsBytes(step.Command)
-	bytes += stringsBytes(step.Layout.Hosts) + elementBytes(step.Allocs)
+	bytes += stringsBytes(step.Layout.Hosts) + elementBytes(step.Allocs) + containerBytes(step.Options.Container)
 	for i := range step.Allocs {
 		bytes += intBytes * (len(step.Allocs[i].Ranks) + len(step.Allocs[i].CPUs))
 	}

@@ -56,6 +56,7 @@ func TestEveryFieldOfARequestCanBeUpdatedOrIsKnownToBeFixed(t *testing.T) {
 		},
 		Exceptions: []string{
 			"Batch", "PBS", "CPUTime", "Warning", "Hold", "SubmitDir", "SubmitHost", "Command", "SubmitLine", "Unread",
+			"Container",
 		},
 		Decide: "give JobUpdate a field of that name and apply it in Edited, or list it here if it never changes",
 	}.Check(t)

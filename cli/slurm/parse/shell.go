@@ -15,6 +15,7 @@ func ShellWords(line string) (words []string, comment string, err error) {
 }
 
 // DirectiveWords is ShellWords for the options of an #SBATCH line, where a # begins a comment even inside a word.
+// The one exception is the name of an image, where it follows the registry.
 func DirectiveWords(line string) (words []string, comment string, err error) {
 	splitter := wordSplitter{commentsInsideWords: true}
 	return splitter.split(line)
@@ -47,7 +48,7 @@ func (s *wordSplitter) split(line string) (words []string, comment string, err e
 		case r == '"' || r == '\'':
 			s.inWord = true
 			openQuote = r
-		case r == '#' && (!s.inWord || s.commentsInsideWords):
+		case r == '#' && (!s.inWord || s.commentsInsideWords && !s.inImageName()):
 			s.endWord()
 			return s.words, line[at:], nil
 		case unicode.IsSpace(r):
@@ -61,6 +62,14 @@ func (s *wordSplitter) split(line string) (words []string, comment string, err e
 	}
 	s.endWord()
 	return s.words, "", nil
+}
+
+// inImageName reports whether the word so far is the value of --container-image, and has no # yet.
+func (s *wordSplitter) inImageName() bool {
+	const option = "--container-image"
+	word := s.word.String()
+	followsOption := len(s.words) > 0 && s.words[len(s.words)-1] == option
+	return (followsOption || strings.HasPrefix(word, option+"=")) && !strings.Contains(word, "#")
 }
 
 // addFirstCharacter copies bytes and not a rune, so that text which is not UTF-8 stays as it is.

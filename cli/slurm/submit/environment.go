@@ -31,7 +31,7 @@ func (o *submitOptions) environment(inv *command.Invocation, readLogin loginRead
 	if o.gpuBind != "" {
 		named = append(named, job.GPUBindVariable+"="+o.gpuBind)
 	}
-	env = setVariables(env, named)
+	env = setVariables(env, append(named, o.containerVariables(inv)...))
 	if indexOfVariable(env, "TMPDIR") < 0 {
 		env = append(env, "TMPDIR=/tmp") // Scripts count on it, as in "cd $TMPDIR".
 	}

@@ -41,6 +41,9 @@ type submitOptions struct {
 	gpuBind    string
 	ulimits    []int // Nil means all of them.
 
+	// finishContainer turns this into the request's container.
+	container job.Container
+
 	// Only sbatch has these.
 	array                 *job.Array
 	wrap                  *string

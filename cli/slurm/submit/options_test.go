@@ -142,7 +142,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		{"sbatch", "#!/bin/sh\n#SBATCH: -n 2\n", `":" is not an option`},
 		{"sbatch", "#!/bin/sh\n#BSUB -R span\n", "--ignore-pbs"},
 		{"srun -n 2", "", "No command given"},
-		{"srun --container-mounts=/data:/data true", "", "no Pyxis"},
+		{"srun --container=/bundle true", "", "no OCI bundles"},
 		{"srun --cpu_bind=tight true", "", "--cpu-bind"},
 	} {
 		result := d.Run(t, c.line, c.script)
@@ -159,7 +159,7 @@ func TestEveryFieldOfARequestHasAnOption(t *testing.T) {
 		"Batch": true, "PBS": true, "SubmitDir": true, "SubmitHost": true, "Command": true, "SubmitLine": true,
 		"Unread": true,
 		// finishRequest makes these from several options.
-		"Shape.Nodes": true, "Shape.Layout.Hosts": true, "Dependency.Keep": true,
+		"Shape.Nodes": true, "Shape.Layout.Hosts": true, "Dependency.Keep": true, "Container": true,
 		// No node offers counted resources until the config file has keys for them.
 		"Shape.Resources": true,
 	}

@@ -39,7 +39,7 @@ func ignoredOptions() option.Table {
 func refusedOptions() option.Table {
 	const (
 		noBurstBuffers = "there are no burst buffers"
-		noContainers   = "start the container from the job itself, with apptainer or podman"
+		noContainers   = "there are no OCI bundles; give sbatch or srun --container-image"
 		noOtherUser    = "a job runs as the user and group that submit it; use sudo -u or sg"
 	)
 	return option.Table{
@@ -47,8 +47,6 @@ func refusedOptions() option.Table {
 		option.Refuse("--bbf=FILE", noBurstBuffers),
 		option.Refuse("--container=BUNDLE", noContainers),
 		option.Refuse("--container-id=ID", noContainers),
-		option.Refuse("--container-image=IMAGE --container-mounts --container-name --container-workdir",
-			"there is no Pyxis; "+noContainers),
 		option.Refuse("--uid=USER", noOtherUser),
 		option.Refuse("--gid=GROUP", noOtherUser),
 		option.Refuse("--reboot", "nodes are never rebooted for a job"),

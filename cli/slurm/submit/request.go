@@ -38,7 +38,10 @@ func (o *submitOptions) finishRequest(inv *command.Invocation, defaultName strin
 	request.SubmitDir = dir
 	request.SubmitHost = topology.ShortName(host)
 	request.SubmitLine = commandLine(inv.Name, inv.Args)
-	return userfile.ExpandPaths(request, inv.Warnf)
+	if err := userfile.ExpandPaths(request, inv.Warnf); err != nil {
+		return err
+	}
+	return o.finishContainer(inv)
 }
 
 func (o *submitOptions) finishShape(inv *command.Invocation) error {

@@ -163,6 +163,9 @@ func (r *rerun) restoreRequest(request job.Request) {
 	r.request = request
 	r.hasMailType = job.IsWebhook(request.MailUser) // The default has been applied, or was turned down.
 	r.keepInvalidDependency = request.Dependency.Keep
+	if request.Container != nil {
+		r.container = *request.Container
+	}
 	r.hosts = request.Shape.Nodes
 	if request.Shape.Layout.Kind == job.Arbitrary {
 		r.hosts = request.Shape.Layout.Hosts

@@ -23,6 +23,8 @@ func (o *submitOptions) sallocOwnOptions() option.Table {
 			"Ring the terminal's bell when the allocation is granted."),
 		option.Assign("--no-bell $SALLOC_NO_BELL", &o.salloc.Bell, false,
 			"Do not ring it."),
+		option.Refuse("--container-image=IMAGE --container-mounts --container-name --container-workdir",
+			"salloc's command runs on this machine; give the option to srun"),
 		option.Ignore("--get-user-env[=MODE]", "The command has salloc's own environment."),
 		option.Ignore("--wait-all-nodes=0|1", "A job starts only on nodes that are ready."),
 	}

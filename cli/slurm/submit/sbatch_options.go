@@ -10,7 +10,7 @@ import (
 
 // sbatchTable is all of sbatch's options.
 func (o *submitOptions) sbatchTable() option.Table {
-	table := slices.Concat(o.jobOptions("SBATCH"), o.launchOptions(), o.sbatchOwnOptions())
+	table := slices.Concat(o.jobOptions("SBATCH"), o.launchOptions(), o.containerOptions(), o.sbatchOwnOptions())
 	table.AddVariables("export", "SBATCH_EXPORT")
 	table.AddVariables("open-mode", "SBATCH_OPEN_MODE")
 	return table

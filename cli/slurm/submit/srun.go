@@ -161,6 +161,7 @@ func (o *submitOptions) describeStep(inv *command.Invocation, argv []string) {
 		return
 	}
 	step.Shape = request.Shape
+	step.Options.Container = request.Container
 	step.Options.TimeLimit = max(0, request.TimeLimit)
 	if step.Shape.Exclusive != "" { // For a step, --exclusive means CPUs of its own, and not whole nodes.
 		step.Shape.Exclusive = ""

@@ -17,6 +17,7 @@ func (o *submitOptions) srunTable() option.Table {
 		o.jobOptions("SLURM"),
 		o.interactiveOptions("SLURM"),
 		o.launchOptions(),
+		o.containerOptions(),
 		o.stepPlacementOptions(),
 		o.stepStreamOptions(),
 		o.stepControlOptions(),

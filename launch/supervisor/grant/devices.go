@@ -47,3 +47,13 @@ func futureDevice(gpu topology.GPU) (device cgroup.Device, known bool) {
 func isVisible(gpu topology.GPU) bool {
 	return gpu.Address == "" || !errors.Is(unix.Access(gpu.Path, unix.F_OK), unix.ENOENT)
 }
+
+// HasGPUsOf reports whether any of the GPUs is of this vendor.
+func (g *Grant) HasGPUsOf(vendor string) bool {
+	for i, gpu := range g.machineGPUs {
+		if g.isAmong(i, g.GPUs) && gpu.Vendor == vendor {
+			return true
+		}
+	}
+	return false
+}

@@ -8,8 +8,8 @@
 //
 // The batch script is a step with one task, and passes through the same list.
 //
-// To change how tasks start, add a stage. One that wraps the command, as a container would, goes just before
-// findProgram: by then Process has the user's final command, variables and directory, and the stage rewrites them.
+// To change how tasks start, add a stage. One that wraps the command goes just before findProgram:
+// by then Process has the user's final command, variables and directory, and the stage rewrites them.
 //
 // This package starts nothing and takes no lock. A stage may block on the user's file system for any length of time,
 // and its step may be stopped meanwhile, so:

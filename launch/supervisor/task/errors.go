@@ -38,6 +38,13 @@ func (l *Launch) Explain(p *Process, err error) error {
 		explained = userErrorf("%s of memory is too little to start %s; raise --mem", l.StepGrant.Memory, name)
 	case failure.Errno == unix.EAGAIN:
 		explained = userErrorf("%s would be one process more than the job or its user may have", name)
+	case failure.Stage == spawn.Enter:
+		return userErrorf("its container ended before its tasks could start in it (%v)", failure.Errno)
+	case failure.Stage == spawn.Chdir && p.Container != 0:
+		return userErrorf("the directory %s is unusable in its container (%v); "+
+			"choose another with --container-workdir, or add it to --container-mounts", p.Dir, failure.Errno)
+	case failure.Stage == spawn.Exec && p.Container != 0:
+		explained = userErrorf("in its container, %s", l.explainExec(name, failure).Detail) // No node would do better.
 	case failure.Stage == spawn.Chdir:
 		return unusableDirectory(p.Dir, failure.Errno)
 	case failure.Stage == spawn.Exec:

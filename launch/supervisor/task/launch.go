@@ -6,6 +6,7 @@ import (
 
 	"skerry/job"
 	"skerry/launch/cgroup"
+	"skerry/launch/spawn"
 	"skerry/launch/stepio"
 	"skerry/launch/supervisor/grant"
 )
@@ -33,7 +34,8 @@ var stages = []stage{
 	{forTask: reportCPUBinding},
 	{forStep: setTempDir}, // Its warning goes to the script's error file, which opening may have emptied.
 	{forStep: writeScript},
-	{forTask: findProgram}, // It needs the final command and PATH.
+	{forStep: enterContainer}, // It needs the script, and all variables but the tasks' own.
+	{forTask: findProgram},    // It needs the final command and PATH.
 }
 
 // Config is what a step's processes on this node are made from.
@@ -48,6 +50,14 @@ type Config struct {
 	JobGrant  *grant.Grant
 	StepGrant *grant.Grant
 	Group     *cgroup.Group // It is the step's cgroup, which exists.
+
+	// ContainerRuntime is the path of the node's apptainer, or empty.
+	ContainerRuntime string
+	// ImageEnv, unless it is empty, has the variables by which the job's own image is found.
+	ImageEnv job.Environ
+	// StartContainer starts the process that keeps the step's container. Unless it fails, the caller calls waited
+	// once the container is ready or has failed, which may rightly take long.
+	StartContainer func(*spawn.Command) (waited func(), err error)
 
 	// OpenStreams returns the standard streams of one of srun's tasks. The batch script does not use it.
 	OpenStreams func(local int) (stepio.TaskSetup, error)

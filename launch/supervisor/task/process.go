@@ -20,6 +20,8 @@ type Process struct {
 	Paths []string // These are tried in turn until one runs.
 	Env   Environment
 	Dir   string
+	// Container is a process in the step's container, or zero. Paths and Dir are looked up in there.
+	Container int
 
 	User    *syscall.Credential // Nil keeps the supervisor's ids.
 	Umask   uint32
@@ -41,17 +43,18 @@ func (p *Process) clone() *Process {
 // Command is the process as package spawn takes it.
 func (p *Process) Command() *spawn.Command {
 	return &spawn.Command{
-		Paths:    p.Paths,
-		Argv:     p.Argv,
-		Env:      p.Env.Pairs(),
-		Dir:      p.Dir,
-		Streams:  p.Streams,
-		Terminal: p.Terminal,
-		User:     p.User,
-		Umask:    p.Umask,
-		Rlimits:  p.Rlimits,
-		Threads:  p.Threads,
-		Cgroup:   p.Cgroup.Dir,
-		Join:     p.Cgroup.Files,
+		Paths:     p.Paths,
+		Argv:      p.Argv,
+		Env:       p.Env.Pairs(),
+		Dir:       p.Dir,
+		Container: p.Container,
+		Streams:   p.Streams,
+		Terminal:  p.Terminal,
+		User:      p.User,
+		Umask:     p.Umask,
+		Rlimits:   p.Rlimits,
+		Threads:   p.Threads,
+		Cgroup:    p.Cgroup.Dir,
+		Join:      p.Cgroup.Files,
 	}
 }

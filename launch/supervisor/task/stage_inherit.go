@@ -13,10 +13,7 @@ const StandardPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/b
 
 // inheritEnvironment starts from the submitter's variables, less those that would be wrong here.
 func inheritEnvironment(l *Launch, template *Process) error {
-	inherited := slices.DeleteFunc(l.Program.Env.Entries(), func(pair string) bool {
-		name := nameOf(pair)
-		return isStale(name, l.isScript()) || l.StepGrant.DecidesVariable(name)
-	})
+	inherited := withoutStale(l, l.Program.Env.Entries())
 	if l.Program.LoginEnv {
 		inherited = overlay(loginVariables(&l.Job.User), inherited)
 	}
@@ -24,12 +21,20 @@ func inheritEnvironment(l *Launch, template *Process) error {
 	return nil
 }
 
+// withoutStale changes the list that it is given.
+func withoutStale(l *Launch, pairs []string) []string {
+	return slices.DeleteFunc(pairs, func(pair string) bool {
+		name := nameOf(pair)
+		return isStale(name, l.isScript()) || l.StepGrant.DecidesVariable(name)
+	})
+}
+
 // isStale reports whether a variable is left over from the job or the MPI launch that the submitter was in.
 // Such variables would send an MPI library to a server that is not this step's.
 func isStale(name string, forScript bool) bool {
 	switch name {
 	case "PMIX_NAMESPACE", "PMIX_RANK", "PMIX_ID", "PMIX_HOSTNAME", "PMIX_GDS_MODULE", "PMIX_SECURITY_MODE",
-		"PMIX_BFROP_BUFFER_TYPE", "PMIX_VERSION", "PMIX_SYSTEM_TMPDIR":
+		"PMIX_BFROP_BUFFER_TYPE", "PMIX_VERSION", "PMIX_SYSTEM_TMPDIR", job.ContainerVariable:
 		return true
 	case "SLURM_MPI_TYPE", "I_MPI_PMI_LIBRARY":
 		return !forScript // Old scripts set these, and in a task they pick a protocol that is not served.

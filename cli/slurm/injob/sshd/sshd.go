@@ -85,6 +85,9 @@ func findServer() (string, error) {
 			return path, nil
 		}
 	}
+	if os.Getenv(job.ContainerVariable) != "" {
+		return "", errors.New("the job's image has no sshd; use one with openssh-server")
+	}
 	return "", errors.New("the node has no sshd; an admin can install openssh-server, whose service need not run")
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/urfave/cli/v3"
 
 	"skerry/cli/slurm"
+	"skerry/cli/slurm/parse"
 	"skerry/node/api"
 	"skerry/node/usage"
 )
@@ -88,10 +89,11 @@ func readUsage(ctx context.Context, cmd *cli.Command) (usageReport, error) {
 	if err != nil {
 		return usageReport{}, err
 	}
+	accounts, _ := parse.AccountFilter(strings.Join(cmd.StringSlice("account"), ","))
 	filter := api.HistoryFilter{
 		JobFilter: api.JobFilter{
 			Users:    cmd.StringSlice("user"),
-			Accounts: cmd.StringSlice("account"),
+			Accounts: accounts,
 			Brief:    !slices.Contains(by, usage.Group), // A brief listing has no groups.
 		},
 		Since:      period.Start,
@@ -104,9 +106,29 @@ func readUsage(ctx context.Context, cmd *cli.Command) (usageReport, error) {
 		return usageReport{}, err
 	}
 	lines, all := sums.Sums()
+	if len(lines) == 0 {
+		warnOfUnknownAccounts(ctx, cmd.StringSlice("account"))
+	}
 	summary := newUsageReport(period, by, lines, all)
 	summary.Budgets, err = readBudgets(ctx, filter.Accounts)
 	return summary, err
+}
+
+// warnOfUnknownAccounts keeps a slip in a name from passing for an account that has used nothing. It is no error,
+// since history keeps the accounts that have left the file.
+func warnOfUnknownAccounts(ctx context.Context, names []string) {
+	if len(names) == 0 {
+		return
+	}
+	cluster, err := api.Cluster.Do(ctx, api.Local(), api.None{})
+	if err != nil || len(cluster.Settings.Policy.Accounts) == 0 {
+		return
+	}
+	for _, name := range names {
+		if err := cluster.Settings.Policy.CheckAccount(strings.ToLower(name)); err != nil {
+			fmt.Fprintf(os.Stderr, "skerry: warning: %v\n", err)
+		}
+	}
 }
 
 // usageDimensions reads --by. A word that is repeated counts once.

@@ -93,7 +93,7 @@ func (o *sacctOptions) filterOptions() option.Table {
 			"Only jobs with these names."),
 		option.Append("-r --partition=NAMES", &filter.Partitions, parse.List,
 			"Only jobs in these partitions."),
-		option.Append("-A --accounts=NAMES", &filter.Accounts, parse.List,
+		option.Append("-A --accounts=NAMES", &filter.Accounts, parse.AccountFilter,
 			"Only jobs with these accounts."),
 		option.Append("-N --nodelist=HOSTS", &filter.Nodes, parse.Hosts,
 			"Only jobs that ran on these nodes."),

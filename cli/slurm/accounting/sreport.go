@@ -19,7 +19,7 @@ func Sreport() command.Command {
 	return command.Command{
 		Name:     "sreport",
 		Summary:  "sum up the cluster's use over a period",
-		Operands: "cluster REPORT [start=WHEN] [end=WHEN]",
+		Operands: "cluster|user REPORT [start=WHEN] [end=WHEN]",
 		Details:  sreportDetails,
 		Options:  func() option.Table { return new(sreportOptions).table() },
 		Run:      runSreport,
@@ -27,9 +27,10 @@ func Sreport() command.Command {
 }
 
 func sreportDetails() string {
-	return `The reports are Utilization and AccountUtilizationByUser. The period is yesterday unless start= and end= say
-otherwise, and jobs are clipped to it. users=, accounts= and format= also work. Reported is the present
-nodes over the whole period; Down is what no job held while a node was off, down or drained.
+	return `The reports are cluster Utilization, cluster AccountUtilizationByUser, cluster UserUtilizationByAccount and
+user TopUsage, which takes topcount= and group. The period is yesterday unless start= and end= say otherwise,
+and jobs are clipped to it. users=, accounts= and format= also work. Reported is the present nodes over the
+whole period; Down is what no job held while a node was off, down or drained.
 `
 }
 
@@ -69,10 +70,9 @@ func runSreport(inv *command.Invocation) error {
 func (o *sreportOptions) printTitle(inv *command.Invocation) {
 	lastSecond := o.period.End.In(inv.Now.Location()).Add(-time.Second)
 	period := o.period.Start.Format(format.ISOTime) + " - " + lastSecond.Format(format.ISOTime)
-	title := "Cluster Utilization " + period
-	if o.byUser {
-		seconds := format.Seconds(o.period.End.Sub(o.period.Start))
-		title = "Cluster/Account/User Utilization " + period + " (" + seconds + " secs)"
+	title := o.title() + " " + period
+	if o.report != clusterUtilization {
+		title += " (" + format.Seconds(o.period.End.Sub(o.period.Start)) + " secs)"
 	}
 	var unit string
 	switch {
@@ -84,19 +84,6 @@ func (o *sreportOptions) printTitle(inv *command.Invocation) {
 		unit = "CPU " + o.unit.name
 	}
 	fmt.Fprintf(inv.Stdout, "%s\n%s\nUsage reported in %s\n%s\n", dashedLine(), title, unit, dashedLine())
-}
-
-func (o *sreportOptions) defaultColumns() string {
-	namesResources := len(o.resources) > 0
-	switch {
-	case o.byUser && namesResources:
-		return "Cluster,Account,Login,Proper,TresName,Used"
-	case o.byUser:
-		return "Cluster,Account,Login,Proper,Used,Energy"
-	case namesResources:
-		return "Cluster,TresName,Allocated,Down,PlannedDown,Idle,Planned,Reported"
-	}
-	return "Cluster,Allocated,Down,PlannedDown,Idle,Planned,Reported"
 }
 
 // fields is all that sreport can print. A column of hours is as wide as the widest of the given rows needs.

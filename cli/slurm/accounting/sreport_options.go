@@ -1,7 +1,6 @@
 package accounting
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -24,10 +23,13 @@ type sreportOptions struct {
 	resources []string
 
 	// The operands set these.
-	byUser  bool // The report is AccountUtilizationByUser, and not Utilization.
-	period  usage.Period
-	filter  api.JobFilter
-	columns string
+	report   reportKind
+	period   usage.Period
+	filter   api.JobFilter
+	columns  string
+	topCount int
+	// joinsAccounts is the word "group", with which TopUsage sums each user's accounts.
+	joinsAccounts bool
 }
 
 func (o *sreportOptions) table() option.Table {
@@ -48,7 +50,8 @@ func (o *sreportOptions) keys(now time.Time) option.Keys {
 		option.ParsedKey("Start", &o.period.Start, parse.PastTime(now)),
 		option.ParsedKey("End", &o.period.End, parse.PastTime(now)),
 		option.FuncKey("Users", parse.UsersInto(&o.filter)),
-		option.ParsedKey("Accounts", &o.filter.Accounts, parse.List),
+		option.ParsedKey("Accounts", &o.filter.Accounts, parse.AccountFilter),
+		option.ParsedKey("TopCount", &o.topCount, parse.Count),
 		option.ParsedKey("Clusters", &o.clusters, parse.List),
 		option.ParsedKey("Format", &o.columns, parse.Text),
 	}
@@ -58,16 +61,20 @@ func (o *sreportOptions) keys(now time.Time) option.Keys {
 func readSreportOptions(inv *command.Invocation) (*sreportOptions, error) {
 	today := format.StartOfDay(inv.Now)
 	o := &sreportOptions{
-		unit:   timeUnit{name: "Minutes", length: time.Minute},
-		period: usage.Period{Start: today.AddDate(0, 0, -1)},
+		unit:     timeUnit{name: "Minutes", length: time.Minute},
+		period:   usage.Period{Start: today.AddDate(0, 0, -1)},
+		topCount: defaultTopCount,
 	}
 	operands, err := inv.ReadOptions(o.table())
 	if err != nil {
 		return nil, err
 	}
-	// Slurm's "tree" indents the accounts, which here are all at one level.
-	operands = slices.DeleteFunc(operands, func(word string) bool { return strings.EqualFold(word, "tree") })
-	if err := o.readReportName(operands); err != nil {
+	count := len(operands)
+	operands = withoutWord(operands, "group")
+	o.joinsAccounts = len(operands) < count
+	operands = withoutWord(operands, "tree") // In Slurm it indents the accounts, which here are all at one level.
+	o.report, err = parseReportKind(operands)
+	if err != nil {
 		return nil, err
 	}
 	if err := o.keys(inv.Now).Apply(operands[2:]); err != nil {
@@ -83,18 +90,8 @@ func readSreportOptions(inv *command.Invocation) (*sreportOptions, error) {
 	return o, nil
 }
 
-// readReportName reads the first two operands, such as "cluster Utilization".
-func (o *sreportOptions) readReportName(operands []string) error {
-	isClusterReport := len(operands) >= 2 && option.IsKeyword(operands[0], "cluster", 2)
-	switch {
-	case isClusterReport && option.IsKeyword(operands[1], "utilization", 2):
-		return nil
-	case isClusterReport && option.IsKeyword(operands[1], "accountutilizationbyuser", 1):
-		o.byUser = true
-		return nil
-	}
-	return errors.New("the reports are: cluster Utilization, and cluster AccountUtilizationByUser; " +
-		"skerry usage has more")
+func withoutWord(words []string, unwanted string) []string {
+	return slices.DeleteFunc(words, func(word string) bool { return strings.EqualFold(word, unwanted) })
 }
 
 // timeUnit is how sreport prints an amount of time: as a count of some unit, as a percentage, or as both.

@@ -24,10 +24,6 @@ type usageRow struct {
 
 // rows makes a row for each subtotal and each resource.
 func (o *sreportOptions) rows(used *periodUsage, nodes []api.Node) ([]usageRow, error) {
-	subtotals := used.subtotals()
-	if !o.byUser {
-		subtotals = subtotals[:1]
-	}
 	down := used.downTime()
 	resources, err := o.reportedResources(nodes)
 	if err != nil {
@@ -35,7 +31,7 @@ func (o *sreportOptions) rows(used *periodUsage, nodes []api.Node) ([]usageRow, 
 	}
 	periodHours := o.period.End.Sub(o.period.Start).Hours()
 	var rows []usageRow
-	for _, sub := range subtotals {
+	for _, sub := range o.lines(used.subtotals(), resources[0]) {
 		for _, resource := range resources {
 			row := usageRow{
 				account:    cmp.Or(sub.account, job.RootAccount),

@@ -42,7 +42,7 @@ type periodUsage struct {
 
 func (o *sreportOptions) loadUsage(inv *command.Invocation, cluster *api.ClusterView) (*periodUsage, error) {
 	u := &periodUsage{period: o.period, byRun: map[job.Run]*subtotal{}, duringOutages: map[job.Run]*job.Job{}}
-	if !o.byUser {
+	if o.report == clusterUtilization {
 		var err error
 		u.nodes, err = loadOutages(inv, cluster)
 		if err != nil {

@@ -56,7 +56,7 @@ func (o *sshareOptions) table() option.Table {
 		option.Flag("-l --long", &o.long, "Print more columns."),
 		option.Text("-o --format=FIELDS", &o.columns, "Columns, each NAME[%[-]WIDTH]."),
 		option.Flag("-e --helpformat", &o.helpFormat, "List the fields."),
-		option.Append("-A --accounts=NAMES", &o.accounts, parse.List,
+		option.Append("-A --accounts=NAMES", &o.accounts, parse.AccountFilter,
 			"List only these accounts, if the cluster declares any."),
 		option.Ignore("-m --partition", "Shares cover the whole cluster."),
 	}
@@ -150,6 +150,12 @@ func sshareFields() column.Fields[shareRow] {
 		}
 		return fraction(r.LevelFairShare())
 	}
+	normShares := func(r shareRow) string {
+		if r.Depth() == 0 { // Slurm's Fair Tree gives the whole cluster none.
+			return fraction(0)
+		}
+		return fraction(r.OfShares)
+	}
 	fairShare := func(r shareRow) string {
 		if r.User == "" {
 			return ""
@@ -167,7 +173,7 @@ func sshareFields() column.Fields[shareRow] {
 		field("EffectvUsage", 13, func(r shareRow) string { return fraction(r.OfUsage) }),
 		field("User", 10, func(r shareRow) string { return r.User }),
 		belowRootField("RawShares", 10, func(r shareRow) string { return format.Int(r.Shares) }),
-		belowRootField("NormShares", 11, func(r shareRow) string { return fraction(r.OfShares) }),
+		field("NormShares", 11, normShares),
 		belowRootField("NormUsage", 11, func(r shareRow) string { return fraction(r.OfAllUsage) }),
 		field("FairShare", 10, fairShare),
 		belowRootField("LevelFS", 10, levelFairShare),

@@ -63,7 +63,7 @@ func (o *scancelOptions) table() option.Table {
 			"Only jobs that are PENDING, RUNNING or SUSPENDED."),
 		option.Append("-p --partition=NAME $SCANCEL_PARTITION", &filter.Partitions, parse.List,
 			"Only jobs in this partition."),
-		option.Append("-A --account=NAME $SCANCEL_ACCOUNT", &filter.Accounts, parse.List,
+		option.Append("-A --account=NAME $SCANCEL_ACCOUNT", &filter.Accounts, parse.AccountFilter,
 			"Only jobs with this account."),
 		option.Append("-q --qos=NAME $SCANCEL_QOS", &o.qos, parse.List,
 			"Only jobs with this QOS label."),

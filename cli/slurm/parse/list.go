@@ -26,6 +26,12 @@ func SplitList(text string) []string {
 // List is SplitList as a Parser.
 func List(text string) ([]string, error) { return SplitList(text), nil }
 
+// AccountFilter reads a list of accounts to look for. A job has a declared account's name in lower case, and a free
+// label as it was given, so the result has both spellings.
+func AccountFilter(text string) ([]string, error) {
+	return Distinct(append(SplitList(text), SplitList(strings.ToLower(text))...)), nil
+}
+
 // Distinct returns a list without its repeats, in the same order.
 func Distinct[S ~string](names []S) []S {
 	seen := map[S]bool{}

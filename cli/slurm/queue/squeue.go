@@ -66,7 +66,7 @@ func (o *squeueOptions) table() option.Table {
 			"Only jobs with these names."),
 		option.Append("-p --partition=NAMES --partitions $SQUEUE_PARTITION", &o.filter.Partitions, parse.List,
 			"Only jobs in these partitions."),
-		option.Append("-A --account=NAMES --accounts $SQUEUE_ACCOUNT", &o.filter.Accounts, parse.List,
+		option.Append("-A --account=NAMES --accounts $SQUEUE_ACCOUNT", &o.filter.Accounts, parse.AccountFilter,
 			"Only jobs with these accounts."),
 		option.Append("-q --qos=NAMES $SQUEUE_QOS", &o.qos, parse.List,
 			"Only jobs with these QOS labels."),

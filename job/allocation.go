@@ -105,3 +105,9 @@ func (a *NodeAlloc) Amount() Amount {
 	}
 	return amount
 }
+
+// IsUncappedOn reports whether the job has a part of a node with no memory booked, and so no limit on what it uses.
+func (a Allocation) IsUncappedOn(node string) bool {
+	alloc := a.On(node)
+	return alloc != nil && alloc.Memory == 0
+}

@@ -52,6 +52,9 @@ func (c *Cause) describeMemoryKill(j *Job) string {
 	case c.Peak > 0:
 		killed += " at a peak of " + c.Peak.String()
 	}
+	if c.nodeWasFull() && j.Allocation.IsUncappedOn(c.Node) {
+		return killed + " because the node had none left, and the job had booked none; give --mem, to have it kept"
+	}
 	if c.nodeWasFull() {
 		return killed + " because the node itself had none left; " +
 			"run the job again, and have an admin set the node's memory to what it can really give"

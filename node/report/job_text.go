@@ -123,20 +123,26 @@ func (j Job) writeUsage(out *page) {
 	out.field("CPU", fmt.Sprintf("%s efficient: %.2f of %s busy, %s user and %s system",
 		formatPercent(j.Efficiency.CPU), used.CPULoad, job.Counted(j.CPUs, "CPU"),
 		formatSeconds(used.UserCPU), formatSeconds(used.SystemCPU)))
-	if used.PeakMemory == 0 {
-		out.field("Memory", "not measured: no sample caught it")
-	} else {
-		fullest := slices.MaxFunc(j.Allocs, func(a, b NodeAlloc) int {
-			return cmp.Compare(a.peakMemory(), b.peakMemory())
-		})
-		out.field("Memory", fmt.Sprintf("%s efficient: a peak of %s of %s on %s",
-			formatPercent(j.Efficiency.Memory), used.PeakMemory, fullest.Memory, fullest.Node))
-	}
+	out.field("Memory", j.memoryUseText())
 	out.field("GPU", j.GPUUseText())
 	if j.Advice != nil {
 		out.field("Next time", j.Advice.Options)
 		out.field("GPU advice", j.Advice.GPU)
 	}
+}
+
+// memoryUseText is for a job that has its Usage.
+func (j Job) memoryUseText() string {
+	peak := j.Usage.PeakMemory
+	if peak == 0 {
+		return "not measured: no sample caught it"
+	}
+	fullest := slices.MaxFunc(j.Allocs, func(a, b NodeAlloc) int { return cmp.Compare(a.peakMemory(), b.peakMemory()) })
+	if fullest.Memory == 0 {
+		return fmt.Sprintf("a peak of %s on %s, with no limit", peak, fullest.Node)
+	}
+	return fmt.Sprintf("%s efficient: a peak of %s of %s on %s",
+		formatPercent(j.Efficiency.Memory), peak, fullest.Memory, fullest.Node)
 }
 
 // GPUUseText says which cards the job has and what it does with them. It is empty for a job without any.

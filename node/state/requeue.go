@@ -53,6 +53,9 @@ func (s *State) requeue(ended *job.Job) {
 		TimeLimit:    max(0, ended.TimeLimit-ended.Extended),
 		Cause:        ended.Cause,
 	}
+	if ended.CutBy != "" { // That limit was for one run, and the job has none of its own.
+		next.TimeLimit = 0
+	}
 	if scriptNeverBegan(ended) && !s.inFormat1() {
 		next.FalseStarts++
 	}

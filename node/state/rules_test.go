@@ -3,12 +3,14 @@ package state
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"skerry/job"
 	"skerry/launch/contract"
 	"skerry/node/schema"
+	"skerry/sched"
 )
 
 func TestAftercorrSplitsAnArrayByRange(t *testing.T) {
@@ -233,5 +235,23 @@ func TestANodeThatKeepsRunningOutOfMemoryIsDrained(t *testing.T) {
 	}
 	if r.Node("n1").Drain == nil {
 		t.Error("not drained")
+	}
+}
+
+func TestJobsWithoutMemoryLimitsThatFillANodeDoNotDrainIt(t *testing.T) {
+	r := newRig(t)
+	for i := range maxFaults {
+		r.submit()
+		start := sched.Start{Job: job.ID(i + 1), Allocation: job.Allocation{{Node: "n1", CPUs: []int{i}}}}
+		r.applyEntry(Entry{Planned: &Plan{Edits: r.Edits, Starts: []sched.Start{start}}})
+		killed := job.StepResult{Cause: &job.Cause{Kind: job.ByMemory, Node: "n1", NodeFull: true}}
+		r.reportEvents(fmt.Sprint(start.Job), scriptEnded(killed), runEnded("", ""))
+		j := r.Job(start.Job)
+		if sentence := killed.Cause.Sentence(j); !strings.Contains(sentence, "had booked none; give --mem") {
+			t.Error(sentence)
+		}
+	}
+	if drain := r.Node("n1").Drain; drain != nil {
+		t.Errorf("it is drained: %s", drain.Reason)
 	}
 }

@@ -54,16 +54,20 @@ func TestSeveralGroupsShareACluster(t *testing.T) {
 		id := ann.In(t).Submit("-H --wrap true")
 		ann.In(t).Refuses("scontrol update JobId="+id+" Account=grant", "not a member")
 		ann.In(t).Must("scontrol update JobId=" + id + " Account=robots")
-		ann.In(t).Prints("squeue -h -o %a -j "+id+"; scancel "+id, "robots")
+		ann.In(t).Prints("squeue -h -o %a -A Robots -j "+id+"; scancel "+id, "robots")
+		ann.In(t).Says("skerry usage --by account --account Vision", "vision")
+		ann.In(t).Says("skerry usage --account vison 2>&1", "the nearest is vision")
 	})
 
 	t.Run("partitions set terms", func(t *testing.T) {
-		bob.In(t).Refuses("sbatch -p urgent --wrap true", "only for the accounts vision")
+		bob.In(t).Refuses("sbatch -p urgent --wrap true", "only for account vision")
 		ann.In(t).Refuses("sbatch -p old --wrap true", "closed to new jobs")
 		ann.In(t).Prints("sinfo -h -o '%R %a %p'", "main up 1\nold drain 1\nurgent up 10")
 		ann.In(t).Prints("salloc -Q -p urgent srun --mem=1G sh -c 'echo ${SLURM_MEM_PER_CPU-none}'", "none")
 		ann.In(t).Prints("srun -p urgent sh -c 'scontrol show node $SLURMD_NODENAME' | grep -o 'AllocMem=[0-9]*'",
 			"AllocMem=0")
+		uncapped := ann.In(t).Submit("-p urgent -o /dev/null --wrap 'head -c 50M /dev/zero | tail'")
+		ann.In(t).ComesToSay("skerry show "+uncapped+" | grep '^Memory'", "a peak of", "with no limit")
 	})
 
 	t.Run("busy accounts get their shares", func(t *testing.T) {
@@ -117,7 +121,7 @@ func TestSeveralGroupsShareACluster(t *testing.T) {
 		root.Refuses(create+"clash Nodes=n2 Users=root Flags=DAILY StartTime=now+25hours Duration=20",
 			"reservation class")
 		root.Refuses(create+"typo Nodes=n1 Accounts=robot StartTime=now Duration=5", "the nearest is robots")
-		ann.Refuses("sbatch --reservation=class -t 1 --wrap true", "for the accounts robots")
+		ann.Refuses("sbatch --reservation=class -t 1 --wrap true", "for account robots")
 		root.Must("scontrol delete ReservationName=class")
 
 		root.Must(create + "tick Nodes=n2 Accounts=robots Flags=DAILY StartTime=now EndTime=now+2seconds")
@@ -128,5 +132,10 @@ func TestSeveralGroupsShareACluster(t *testing.T) {
 		ann.Says("sbatch --parsable -p urgent"+waitForever+" 2>&1 >id", "no time limit", "reservation fix")
 		ann.Reaches(ann.Must("cat id"), "RUNNING")
 		ann.Says("squeue -h -o %l -j $(<id); skerry why $(<id)", "89-23:", "to end as reservation fix begins")
+		ann.Must("scontrol requeuehold $(<id)")
+		ann.Becomes("squeue -h -o %l -j $(<id)", "UNLIMITED")
+
+		root.Must(create + "nightly Nodes=ALL Flags=MAINT,DAILY StartTime=now+5hours Duration=30")
+		ann.Says("sbatch -t 24:00:00 --wrap true 2>&1", "too long for the gaps that reservation nightly leaves")
 	})
 }

@@ -16,6 +16,8 @@ type calendar struct {
 	all []*job.Reservation
 	// lastToEnd has an element for each of those, which covers that one and all before it.
 	lastToEnd []lastTwo
+	// longestGap is the most time between any of them in which none holds the node.
+	longestGap time.Duration
 }
 
 // lastTwo is the two reservations of a list that end last. Two are needed because a job's own does not count.
@@ -29,6 +31,9 @@ func (c *calendar) add(r *job.Reservation) {
 			return
 		}
 		two = c.lastToEnd[count-1]
+		if !two.last.End.IsZero() {
+			c.longestGap = max(c.longestGap, r.Start.Sub(two.last.End))
+		}
 	}
 	switch {
 	case endsLater(r, two.last):
@@ -38,6 +43,18 @@ func (c *calendar) add(r *job.Reservation) {
 	}
 	c.all = append(c.all, r)
 	c.lastToEnd = append(c.lastToEnd, two)
+}
+
+// last is the reservation that ends last. The calendar must not be empty.
+func (c *calendar) last() *job.Reservation { return c.lastToEnd[len(c.all)-1].last }
+
+// longestGapFrom is the longest that a job could have the node for. That is never, unless a reservation repeats.
+func (c *calendar) longestGapFrom(now time.Time) time.Duration {
+	if len(c.all) == 0 || !c.last().End.IsZero() {
+		return never
+	}
+	const lateBy = time.Second // No pass comes at the very moment when a reservation ends.
+	return max(c.longestGap-lateBy, c.all[0].Start.Sub(now))
 }
 
 // endsLater reports whether a reservation outlasts another, which may be nil.
@@ -61,6 +78,15 @@ func (c *calendar) firstDuring(now time.Time, w *window, own *job.Reservation) *
 		return nil
 	}
 	return c.all[firstNotOver]
+}
+
+// firstStartingAfter returns nil if no reservation starts as late as a moment.
+func (c *calendar) firstStartingAfter(moment time.Time) *job.Reservation {
+	at := sort.Search(len(c.all), func(i int) bool { return !c.all[i].Start.Before(moment) })
+	if at == len(c.all) {
+		return nil
+	}
+	return c.all[at]
 }
 
 func (c *Cluster) indexReservations(reservations []job.Reservation) {

@@ -87,25 +87,19 @@ func (t *timeline) placeForLongest(d *demand, w *window) []candidate {
 	return t.place(&choosier, w)
 }
 
-// NoticeOfCut is what to tell the owner of a new job that a reservation may cut short. For any other job it is empty.
-func NoticeOfCut(now time.Time, c *Cluster, j *job.Job) string {
-	if j.TimeLimit > 0 || len(c.reservations) == 0 {
+// cutText warns of the reservation that may cut a job short. If there is none, the text is empty.
+func (t *timeline) cutText(d *demand) string {
+	if d.cutAfter == 0 || d.reservation != nil {
 		return ""
 	}
-	d, refused := c.demandOf(now, j, j.Partition)
-	if refused != nil || d.cutAfter == 0 || d.reservation != nil {
-		return ""
-	}
-	t := &timeline{Cluster: c, now: now}
-	w := &window{from: shortestCut, to: d.limit, assumeInService: true}
 	var first *job.Reservation
 	for _, node := range d.eligible {
-		r, _ := t.reservationOn(d, &c.nodes[node], w)
+		r := t.nodes[node].reservations.firstStartingAfter(t.now.Add(d.cutAfter))
 		if r != nil && (first == nil || r.Start.Before(first.Start)) {
 			first = r
 		}
 	}
-	if first == nil {
+	if first == nil || first.Start.Sub(t.now) >= d.limit {
 		return ""
 	}
 	return fmt.Sprintf("the job has no time limit, so on the nodes of reservation %s it gets one that ends it as "+

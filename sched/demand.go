@@ -32,6 +32,8 @@ type demand struct {
 	gpuModels []bool
 	// maxGPUGrade, if it is set, keeps it off the cards of higher grades.
 	maxGPUGrade *gpuGrade
+	// memoryBoundsNodes says that the partition's most memory for each CPU is what has set maxNodes.
+	memoryBoundsNodes bool
 	// maxSwitches is how many leaf switches it accepts now.
 	maxSwitches int
 
@@ -237,8 +239,8 @@ func (c *Cluster) findReservation(now time.Time, d *demand) *refusal {
 	case owner.UID == 0 || d.reservation.Admits(owner, d.account.name()):
 		return nil
 	case len(d.reservation.Accounts) > 0:
-		return refuse(Reservation, "reservation %s is for the accounts %s, and the job of %s is in none of them; "+
-			"change --account, or drop --reservation", name, firstFewText(d.reservation.Accounts, "and"), owner.Name)
+		return refuse(Reservation, "reservation %s is for %s, which the job of %s is not in; "+
+			"change --account, or drop --reservation", name, namedText("account", d.reservation.Accounts), owner.Name)
 	}
 	return refuse(Reservation, "reservation %s is not for %s; drop --reservation, or ask an admin to add you",
 		name, owner.Name)

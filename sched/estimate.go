@@ -77,6 +77,9 @@ func (p *pass) estimate(q *queuedJob) bool {
 		return false
 	}
 	demands, _ := p.demandsOf(p.now, q.job)
+	if len(demands) > 0 && p.mustLeaveRoom(q.job, demands[0]) {
+		return false
+	}
 	d, g := p.earliestOfAll(demands)
 	if g == nil {
 		return false

@@ -82,11 +82,17 @@ func (x *explainer) explain(plannedThatFar bool) {
 	switch reason := x.Wait.Reason; {
 	case reason == "":
 		x.say("It can start now, on %s.", topology.Compress(x.Planned.Nodes()))
+	case reason == Priority && x.mustLeaveRoom(x.job, d):
+		x.sayRoomKept()
 	case waitsForItsTurn(reason) || reason == NodesDown:
 		x.sayIslands(d)
 		x.sayClusterPools(d)
 		x.sayObstacles(d)
-		x.sayStart(plannedThatFar)
+		if text := x.noGapText(demands); text != "" {
+			x.say("%s.", text)
+		} else {
+			x.sayStart(plannedThatFar)
+		}
 		x.sayAlternatives(d)
 	default:
 		x.sayWhyBlocked(d)

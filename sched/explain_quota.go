@@ -70,6 +70,17 @@ func (x *explainer) sayLimitOf(d *demand, t *tally, index int) {
 	}
 }
 
+// sayRoomKept names the job for which this one must leave room under a limit of their account.
+func (x *explainer) sayRoomKept() {
+	account := x.member().account
+	counter := account.room.keptUnder
+	first := account.room.keptFor
+	x.say("The limit for account %s is %s at once, with %s in use.",
+		account.Name, counter.name.text(counter.most), counter.name.text(counter.used))
+	x.say("The rest is kept for job %s of %s, which goes first; until that starts, its start is unknown.",
+		first.Label(), first.User.Name)
+}
+
 // sayBudget gives the sums of the budget that the job does not fit in, and says when it will.
 func (x *explainer) sayBudget(d *demand) {
 	budget := x.member().account.budget

@@ -27,6 +27,13 @@ func (t *timeline) whyInfeasible(d *demand) error {
 		return t.whyNoNodeFits(d, d.eligible, where)
 	}
 	if err := d.shortfall(candidates, where); err != nil {
+		onAllNodes := *d
+		onAllNodes.maxNodes = many
+		if d.memoryBoundsNodes && onAllNodes.shortfall(candidates, where) == nil {
+			return fmt.Errorf("the job needs more than %s, and would then have over the %s of memory for each CPU "+
+				"that partition %s allows; ask for less on each node, or use --mem-per-cpu",
+				job.Counted(d.maxNodes, "node"), d.partition.MaxMemory.Exact(), d.partition.Name)
+		}
 		if d.usesGPUs() && (d.GPUType != "" || d.Resources.Of(job.GPUMemory) > 0) {
 			return fmt.Errorf("%w (%s)", err, cardsText(t.kindsOfGPU(d.eligible)))
 		}

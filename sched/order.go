@@ -125,7 +125,7 @@ func (p *pass) fillQueue() {
 	}
 	for i := range p.jobs {
 		q := &p.jobs[i]
-		if p.isAtLimit(q) {
+		if p.isAtLimit(q) && !p.isDueRoom(q) {
 			continue
 		}
 		u := p.ownerOf(q)

@@ -79,19 +79,35 @@ func (c *Cluster) whyNotAdmitted(p *partition, u *job.User) *refusal {
 	var lists []string
 	addList := func(noun string, names []string) {
 		if len(names) > 0 {
-			lists = append(lists, "the "+noun+" "+firstFewText(names, "and"))
+			lists = append(lists, namedText(noun, names))
 		}
 	}
-	addList("accounts", p.Accounts)
-	addList("groups", p.Groups)
-	addList("users", p.Users)
+	addList("account", p.Accounts)
+	addList("group", p.Groups)
+	addList("user", p.Users)
 	onlyFor := fmt.Sprintf("partition %s is only for %s", p.Name, job.JoinWords(lists, "and"))
 	for _, name := range c.AccountsOf(u) {
 		if slices.Contains(p.Accounts, name) {
 			return refuse(PartitionConfig, "%s; give --account=%s, or choose another with --partition", onlyFor, name)
 		}
 	}
-	return refuse(PartitionConfig, "%s, and %s is in none of them; choose another with --partition", onlyFor, u.Name)
+	remedy := "ask an admin to add you, since no other partition takes your jobs either"
+	if others := c.partitionsOpenTo(u); len(others) > 0 {
+		remedy = "set --partition to " + firstFewText(others, "or")
+	}
+	return refuse(PartitionConfig, "%s, and not for %s; %s", onlyFor, u.Name, remedy)
+}
+
+// partitionsOpenTo names those that take a user's new jobs, in any of the user's accounts.
+func (c *Cluster) partitionsOpenTo(u *job.User) (names []string) {
+	for i := range c.partitions {
+		p := &c.partitions[i]
+		admitsIn := func(account int) bool { return p.admits(u, &c.accounts.all[account]) }
+		if !p.Closed && (p.admits(u, nil) || slices.ContainsFunc(c.accounts.of(u), admitsIn)) {
+			names = append(names, p.Name)
+		}
+	}
+	return names
 }
 
 // OpenPartitions takes those that are closed out of the partitions that a job names. It refuses a job that is then
@@ -176,6 +192,7 @@ func (d *demand) boundMemory() *refusal {
 	allows := fmt.Sprintf("partition %s allows %s of memory for each CPU", p.Name, p.MaxMemory.Exact())
 	need := d.need(d.Shape)
 	allowed := arith.Times(p.MaxMemory, need.CPUs)
+	ofEachNode := d.namedMemory(0, d.gpusPerNode)
 	switch {
 	case d.AllMemory:
 		return refuse(MemoryPerCPULimit, "--mem=0 takes all of a node's memory, but %s; add --exclusive", allows)
@@ -186,8 +203,10 @@ func (d *demand) boundMemory() *refusal {
 		cpus := (need.Memory + p.MaxMemory - 1) / p.MaxMemory
 		return refuse(MemoryPerCPULimit, "the job asks for %s with %s, but %s; ask for less, or for %d CPUs",
 			need.Memory.Exact(), job.Counted(need.CPUs, "CPU"), allows, cpus)
-	case d.MemPerNode > 0 && d.units > 0: // Each further node would bring more memory, and no more CPUs.
-		d.maxNodes = int(min(job.Bytes(d.maxNodes), allowed/d.MemPerNode))
+	case ofEachNode > 0 && d.units > 0 && allowed/ofEachNode < job.Bytes(d.maxNodes):
+		// Each further node would bring more memory, and no more CPUs.
+		d.maxNodes = int(allowed / ofEachNode)
+		d.memoryBoundsNodes = true
 	}
 	return nil
 }

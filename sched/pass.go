@@ -43,6 +43,7 @@ type pass struct {
 	preemptions   preemptions
 	backfilling   bool // Some backfill class has got its planned start.
 	plannedStarts int
+	roomsTried    int
 	turns         int
 
 	// failures has, by equivalenceKey, the jobs that did not fit.
@@ -92,6 +93,7 @@ func newPass(now time.Time, s Snapshot) *pass {
 	p.collectJobs()
 	p.countUsageOfAccounts()
 	p.countRunningJobs()
+	p.findJobsAtAccountLimits()
 	p.fillQueue()
 	return p
 }

@@ -253,6 +253,45 @@ func BenchmarkPass(b *testing.B) {
 	}
 }
 
+// Every case has 1,000 users, and each account has ten of them.
+func BenchmarkPassByAccounts(b *testing.B) {
+	const users, membersEach = 1000, 10
+	for _, c := range []struct {
+		name    string
+		account *Account
+	}{
+		{"none", nil},
+		{"shares", &Account{}},
+		{"limits", &Account{Limits: Limits{CPUs: new(700)}, Budget: &Budget{CPUHours: new(1e6), Per: Month}}},
+	} {
+		for _, waiting := range []int{10_000, 100_000} {
+			b.Run(fmt.Sprintf("%s/waiting=%d", c.name, waiting), func(b *testing.B) {
+				w := busyCluster(1000, waiting)
+				for i := 0; c.account != nil && i < users/membersEach; i++ {
+					account := *c.account
+					account.Name = fmt.Sprint("a", i)
+					account.Shares = 1 + i%3
+					for member := range membersEach {
+						account.Users = append(account.Users, fmt.Sprint("u", i*membersEach+member))
+					}
+					w.policy.Accounts = append(w.policy.Accounts, account)
+				}
+				for i, j := range slices.Concat(w.running, w.pending) {
+					j.User = userNamed(fmt.Sprint("u", i%users))
+					j.Request.Account = fmt.Sprint("a", i%users/membersEach)
+				}
+				s := w.snapshot()
+				starts := 0
+				b.ReportAllocs()
+				for b.Loop() {
+					starts = len(Pass(w.now, s).Starts)
+				}
+				b.ReportMetric(float64(starts), "starts")
+			})
+		}
+	}
+}
+
 func BenchmarkPassByGPUs(b *testing.B) {
 	for _, c := range []struct {
 		name string

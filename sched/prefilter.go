@@ -16,7 +16,7 @@ import (
 // isRuledOut reports whether a job is sure to get neither a start nor a planned start. If so, the job has its reason.
 func (p *pass) isRuledOut(q *queuedJob) bool {
 	switch {
-	case q.pendingIndex == p.stopAt:
+	case q.pendingIndex == p.stopAt || p.isDueRoom(q):
 		return false
 	case p.isAtLimit(q):
 		return true

@@ -10,6 +10,8 @@ import (
 type queue struct {
 	lanes  []heap
 	length int
+	// laneOrder is a heap of the busy lanes, which popNext keeps. It is empty when it must be made afresh.
+	laneOrder []int
 }
 
 // reset empties the queue, and gives it so many lanes. The first keeps its buffer.
@@ -23,16 +25,21 @@ func (q *queue) reset(lanes int) {
 func (q *queue) add(lane int, at position) {
 	q.lanes[lane] = append(q.lanes[lane], at)
 	q.length++
+	q.forgetLaneOrder()
 }
 
 // sort restores the order after positions were added or changed.
 func (q *queue) sort() {
+	q.forgetLaneOrder()
 	for _, lane := range q.lanes {
 		for i := len(lane)/2 - 1; i >= 0; i-- {
-			lane.siftDown(i)
+			siftDown(lane, i, (*position).before)
 		}
 	}
 }
+
+// forgetLaneOrder must follow every change but a pop that bears on the order between lanes.
+func (q *queue) forgetLaneOrder() { q.laneOrder = q.laneOrder[:0] }
 
 func (q *queue) push(lane int, at position) {
 	q.add(lane, at)
@@ -45,7 +52,7 @@ func (q *queue) pop(lane int) position {
 	last := len(positions) - 1
 	positions[0] = positions[last]
 	q.lanes[lane] = positions[:last]
-	q.lanes[lane].siftDown(0)
+	siftDown(q.lanes[lane], 0, (*position).before)
 	q.length--
 	return first
 }
@@ -72,8 +79,8 @@ func (q *queue) drop(isDropped func(position) bool) {
 	}
 }
 
-// busyLanes lists those that are not empty.
-func (q *queue) busyLanes() (lanes []int) {
+// appendBusyLanes adds to a list those that are not empty.
+func (q *queue) appendBusyLanes(lanes []int) []int {
 	for i, lane := range q.lanes {
 		if len(lane) > 0 {
 			lanes = append(lanes, i)
@@ -97,13 +104,14 @@ func (h heap) siftUp(i int) {
 	}
 }
 
-func (h heap) siftDown(i int) {
+// siftDown serves the heap of lanes too.
+func siftDown[T any](h []T, i int, before func(a, b *T) bool) {
 	for {
 		child := 2*i + 1
-		if child+1 < len(h) && h[child+1].before(&h[child]) {
+		if child+1 < len(h) && before(&h[child+1], &h[child]) {
 			child++
 		}
-		if child >= len(h) || !h[child].before(&h[i]) {
+		if child >= len(h) || !before(&h[child], &h[i]) {
 			return
 		}
 		h[i], h[child] = h[child], h[i]

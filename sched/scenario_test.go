@@ -373,6 +373,8 @@ func (s *script) submitJobs(o options) {
 	for range max(1, o.number("copies")) {
 		if _, err := s.submit(j); err != nil {
 			s.print("refused: %v", err)
+		} else if notice := Notice(s.now, s.snapshot().Cluster, s.pending[len(s.pending)-1]); notice != "" {
+			s.print("warning: %s", notice)
 		}
 	}
 }

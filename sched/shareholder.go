@@ -69,12 +69,17 @@ type member struct {
 	account *accountUse
 	quota   *quota
 	shareholder
+
+	// atAccountLimit is the oldest job that waits for a limit of the account, or nil. See account_room.go.
+	atAccountLimit  *queuedJob
+	hasTriedForRoom bool
 }
 
 // accountUse is what a pass knows of an account. Each user in no account has one whose Account is nil.
 type accountUse struct {
 	*Account
 	tally  *tally
+	room   accountRoom
 	budget *BudgetUse
 	shareholder
 }
@@ -153,6 +158,7 @@ func (p *pass) countForAccount(j *job.Job, held *job.Amount, weight, usage float
 	use.held += weight
 	use.usage += usage
 	use.tally.charge(cmp.Or(p.partition(j.Partition), p.defaultPartition), held)
+	use.noteHolding(held, expectedEnd(p.now, j))
 	use.budget.countRunning(p.now, j)
 }
 
@@ -162,6 +168,7 @@ func (p *pass) countGrant(q *queuedJob, g *grant) {
 		weight := p.weight(&g.amount)
 		p.members[q.member].held += weight
 		p.members[q.member].account.held += weight
+		p.queue.forgetLaneOrder()
 	}
 }
 
@@ -181,7 +188,7 @@ func (p *pass) laneOf(q *queuedJob) int {
 func (p *pass) divideCluster() {
 	var accounts []*shareholder
 	members := map[*shareholder][]*shareholder{}
-	for _, lane := range p.queue.busyLanes() {
+	for _, lane := range p.queue.appendBusyLanes(nil) {
 		m := &p.members[lane]
 		account := &m.account.shareholder
 		if members[account] == nil {
@@ -217,21 +224,43 @@ func (p *pass) compare(a, b *position) int {
 
 // popNext takes the job whose turn it is out of the queue, and returns its index in p.jobs.
 func (p *pass) popNext() int {
-	best := -1
-	for lane, positions := range p.queue.lanes {
-		if len(positions) > 0 && (best < 0 || p.compare(&positions[0], &p.queue.lanes[best][0]) < 0) {
-			best = lane
-		}
+	queue := &p.queue
+	if len(queue.lanes) == 1 {
+		return queue.pop(0).job
 	}
+	if len(queue.laneOrder) == 0 {
+		p.orderLanes()
+	}
+	best := queue.laneOrder[0]
+	next := queue.pop(best)
+	if len(queue.lanes[best]) == 0 {
+		last := len(queue.laneOrder) - 1
+		queue.laneOrder[0] = queue.laneOrder[last]
+		queue.laneOrder = queue.laneOrder[:last]
+	}
+	siftDown(queue.laneOrder, 0, p.laneGoesFirst)
+	return next.job
+}
+
+// orderLanes makes a heap of the busy lanes. Most turns give nothing to anyone, so it lasts for many.
+func (p *pass) orderLanes() {
+	order := p.queue.appendBusyLanes(p.queue.laneOrder)
+	for i := len(order)/2 - 1; i >= 0; i-- {
+		siftDown(order, i, p.laneGoesFirst)
+	}
+	p.queue.laneOrder = order
 	p.effort += len(p.queue.lanes) / 16
-	return p.queue.pop(best).job
+}
+
+func (p *pass) laneGoesFirst(a, b *int) bool {
+	return p.compare(&p.queue.lanes[*a][0], &p.queue.lanes[*b][0]) < 0
 }
 
 // rankLanes tells, for each lane, how many others come after it as things stand.
 func (p *pass) rankLanes() (lanesBehind []int) {
 	lastFirst := func(a, b int) int { return p.compare(&p.queue.lanes[b][0], &p.queue.lanes[a][0]) }
 	lanesBehind = make([]int, len(p.queue.lanes))
-	for behind, lane := range slices.SortedFunc(slices.Values(p.queue.busyLanes()), lastFirst) {
+	for behind, lane := range slices.SortedFunc(slices.Values(p.queue.appendBusyLanes(nil)), lastFirst) {
 		lanesBehind[lane] = behind
 	}
 	return lanesBehind

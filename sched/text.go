@@ -109,3 +109,11 @@ func refText(j *job.Job) string {
 	}
 	return j.Label()
 }
+
+// namedText writes "account vision" or "the accounts vision and robots".
+func namedText(noun string, names []string) string {
+	if len(names) == 1 {
+		return noun + " " + names[0]
+	}
+	return "the " + noun + "s " + firstFewText(names, "and")
+}

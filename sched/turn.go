@@ -36,6 +36,7 @@ func (p *pass) takeTurn(q *queuedJob) bool {
 	}
 	if len(withinLimits) == 0 {
 		p.fail(q, limitReason)
+		p.keepRoomInAccount(q, demands, limitReason)
 		return false
 	}
 	for _, d := range withinLimits {
@@ -45,6 +46,7 @@ func (p *pass) takeTurn(q *queuedJob) bool {
 	}
 	reason := p.wait(q, withinLimits)
 	p.setReason(q, reason)
+	p.keepRoomInAccount(q, withinLimits, reason)
 	if p.preemptions.stopping[q.job.ID] == 0 { // Otherwise it was not free to preempt, as jobs like it are.
 		p.rememberFailure(q, reason)
 	}
@@ -145,6 +147,7 @@ func (p *pass) start(q *queuedJob, d *demand, g *grant) {
 	p.bookGrant(g)
 	p.countGrant(q, g)
 	p.quotaOf(q).charge(d.partition, limit, &g.amount)
+	p.members[q.member].account.noteHolding(&g.amount, limit)
 	p.plan.Starts = append(p.plan.Starts, start)
 	q.elementsStarted++
 	if q.elementsStarted == q.job.Elements() {

@@ -98,10 +98,12 @@ func TestBadAccountsAndTermsAreRefusedWithTheirRemedy(t *testing.T) {
 func TestContradictionsAreFound(t *testing.T) {
 	const budget = "[accounts.a]\nusers = 'ann'\nbudget = { cpu_hours = 1, per = 'year' }\n"
 	const other = "[accounts.b]\nusers = 'bob'\n"
+	const timed = "[partitions.q]\ndefault = true\nmax_time = '1h'"
 	for text, want := range map[string]string{
 		budget: "needs a finite default_time, and there is none in partition main",
 		budget + "[partitions.main]\nmax_time = '1h'":                          "",
-		budget + other + "[partitions.p]\naccounts = 'b'":                      "",
+		budget + other + "[partitions.p]\naccounts = 'b'":                      "account a may use no partition",
+		budget + other + "[partitions.p]\naccounts = 'b'\n" + timed:            "",
 		"[accounts.a]\n[partitions.p]\naccounts = 'a'":                         "nobody may use partition p",
 		"[partitions.p]\nnodes = 'n1'\nmin_nodes = 2":                          "no job fits in partition p",
 		"[partitions.p]\nmin_nodes = 2\nlimits.nodes_per_job = 1":              "nobody may use partition p",

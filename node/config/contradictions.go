@@ -33,6 +33,11 @@ func (s *Settings) Contradictions() []Contradiction {
 		if !hasMembers[account.Name] {
 			found.add("give it users or groups", "account %s has no members", account.Name)
 		}
+		isOpenToIt := func(p sched.Partition) bool { return !isOnlyForOthers(&p, account) }
+		if !slices.ContainsFunc(policy.Partitions, isOpenToIt) {
+			found.add("add it to the accounts of a partition, or add a partition that is for everyone",
+				"account %s may use no partition", account.Name)
+		}
 		found.checkBudget(policy, account)
 	}
 	for i := range policy.Partitions {
@@ -48,6 +53,12 @@ func (s *Settings) Contradictions() []Contradiction {
 	return found
 }
 
+// isOnlyForOthers reports whether a partition is sure to refuse an account's jobs. One that names users or groups may
+// take them, since the file does not say who is in a group.
+func isOnlyForOthers(p *sched.Partition, account *sched.Account) bool {
+	return len(p.Accounts) > 0 && len(p.Users)+len(p.Groups) == 0 && !slices.Contains(p.Accounts, account.Name)
+}
+
 // checkBudget finds the partitions in which an account's jobs would have no time limit, and so fit in no budget.
 func (found *contradictions) checkBudget(policy *sched.Policy, account *sched.Account) {
 	if account.Budget == nil {
@@ -56,9 +67,7 @@ func (found *contradictions) checkBudget(policy *sched.Policy, account *sched.Ac
 	var endless []string
 	for i := range policy.Partitions {
 		p := &policy.Partitions[i]
-		isOnlyForOthers := len(p.Accounts) > 0 && len(p.Users)+len(p.Groups) == 0 &&
-			!slices.Contains(p.Accounts, account.Name)
-		if p.DefaultTime == 0 && p.MaxTime == 0 && !p.Closed && !isOnlyForOthers {
+		if p.DefaultTime == 0 && p.MaxTime == 0 && !p.Closed && !isOnlyForOthers(p, account) {
 			endless = append(endless, p.Name)
 		}
 	}

@@ -151,7 +151,7 @@ func chooseTerms(cluster *sched.Cluster, j *job.Job) (err error) {
 func (c *Core) replySubmitted(now time.Time, call *activeCall, id job.ID, endsWithCaller bool) {
 	reply := api.Submitted{ID: id, Cluster: c.state.Settings.Cluster}
 	if j := c.state.Job(id); j != nil && j.State == job.Pending {
-		reply.Notice = sched.NoticeOfCut(now, c.state.Cluster(), j)
+		reply.Notice = sched.Notice(now, c.state.Cluster(), j)
 	}
 	if !endsWithCaller {
 		call.reply(reply) // The job outlives its caller, which must soon know what to cancel.

@@ -32,12 +32,13 @@ func recipe(t *testing.T, language, phrase string) string {
 }
 
 // startWithLogins makes a cluster of two hosts on which ann has an account, with a home and a key.
-func startWithLogins(t *testing.T) *lab.Cluster {
+func startWithLogins(t *testing.T, beforeDaemons func(*lab.Cluster)) *lab.Cluster {
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(2), Unstarted: true})
 	c.Host("n1").Must(fmt.Sprintf(`{ cat /etc/passwd; echo "ann:*:%d:%[1]d::$PWD:/bin/sh"; } >../etc/passwd`, annUID))
 	for _, h := range c.Hosts() {
 		h.Must("mount --bind ../etc/passwd /etc/passwd")
 	}
+	beforeDaemons(c)
 	c.StartDaemons()
 	c.AwaitIdle()
 	return c
@@ -65,7 +66,7 @@ func TestSSHAndPortsReachIntoAJob(t *testing.T) {
 	if _, err := exec.LookPath("/usr/sbin/sshd"); err != nil {
 		testneed.Lacks(t, "the program sshd")
 	}
-	c := startWithLogins(t)
+	c := startWithLogins(t, func(*lab.Cluster) {})
 	c.Write("bin/serve", serveScript)
 	writeSSHConfig(c, "config", recipe(t, "sshconfig", "ProxyCommand skerry"))
 	ann := c.Host("n1").As(annUID)

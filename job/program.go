@@ -8,6 +8,12 @@ import (
 // OwnBinary is the skerry that starts a job's processes on their node. It can be a command or a script's interpreter.
 const OwnBinary = "/proc/self/exe"
 
+// These are the commands of OwnBinary that only pass bytes on, for `skerry attach` and `skerry forward`.
+const (
+	AttachRelay  = "in-job-attach"
+	ForwardRelay = "in-job-forward"
+)
+
 // Program is what a step runs. It is kept apart from the Job because it is large and private, and the state drops it
 // once it cannot run again.
 type Program struct {
@@ -40,6 +46,12 @@ type EnvOptions struct {
 	ExportFile string `json:"export_file,omitzero"`
 	GetUserEnv bool   `json:"get_user_env,omitzero"`
 	GPUBind    string `json:"gpu_bind,omitzero"`
+}
+
+// IsRelay reports whether the program is one of skerry's relays, which run nothing of the user's.
+func (p *Program) IsRelay() bool {
+	isOwnCommand := p.Script == "" && len(p.RankArgv) == 0 && len(p.Argv) == 2 && p.Argv[0] == OwnBinary
+	return isOwnCommand && (p.Argv[1] == AttachRelay || p.Argv[1] == ForwardRelay)
 }
 
 // Rlimit is one soft ulimit.

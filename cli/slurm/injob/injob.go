@@ -22,9 +22,9 @@ import (
 // These are the commands' names.
 const (
 	Shell   = "in-job-shell"
-	Attach  = "in-job-attach"
+	Attach  = job.AttachRelay
 	SSH     = "in-job-ssh"
-	Forward = "in-job-forward"
+	Forward = job.ForwardRelay
 )
 
 // ShellScript is the batch script of a shell's job. Its arguments are those of [shell.Arguments].

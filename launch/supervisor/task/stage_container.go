@@ -19,6 +19,9 @@ import (
 
 // enterContainer waits for as long as the image takes to pull.
 func enterContainer(l *Launch, template *Process) error {
+	if l.Program.IsRelay() { // It reaches the job's socket and ports from outside, without the cost of a container.
+		return nil
+	}
 	wanted := l.Job.ContainerOf(l.Step)
 	if wanted == nil {
 		if l.Step.Options.Container != nil && l.Step.Allocs[0].Node == l.Node {

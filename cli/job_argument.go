@@ -40,7 +40,7 @@ func findStep(found *report.Subject, id job.StepID) (*job.Step, error) {
 	j := found.First
 	if found.IsArray() {
 		const isArray = "job %d is an array; name one element's step, as in %[1]d_%d.%s"
-		return nil, fmt.Errorf(isArray, j.Array.ID, j.Array.Min, id)
+		return nil, fmt.Errorf(isArray, j.Array.ID, j.Array.ExampleIndex(), id)
 	}
 	step := j.Step(id)
 	if step == nil {

@@ -28,6 +28,14 @@ type Array struct {
 // Size is how many elements the array was given.
 func (a *Array) Size() int { return cmp.Or(a.Part, a.Count) }
 
+// ExampleIndex is an index that the array has, for a hint. A rerun of some elements may lack Min.
+func (a *Array) ExampleIndex() int {
+	if a.Part > 0 {
+		return a.Indexes().First()
+	}
+	return a.Min
+}
+
 // Shared reports whether this is the record of an array's waiting elements. It accepts nil.
 func (a *Array) Shared() bool { return a != nil && len(a.Waiting) > 0 }
 

@@ -46,6 +46,8 @@ type EnvOptions struct {
 	ExportFile string `json:"export_file,omitzero"`
 	GetUserEnv bool   `json:"get_user_env,omitzero"`
 	GPUBind    string `json:"gpu_bind,omitzero"`
+	// ContainerAssigned has the names to which --container-env gave a value.
+	ContainerAssigned []string `json:"container_assigned,omitzero"`
 }
 
 // IsRelay reports whether the program is one of skerry's relays, which run nothing of the user's.

@@ -92,7 +92,8 @@ func (r *Router) jobWithOutput(ctx context.Context, call *socket.Call, ref job.R
 	case !r.caller(call).Owns(j):
 		return nil, state.Denied(j)
 	case len(found) > 1 || j.Array.Shared():
-		return nil, fmt.Errorf("job %s is an array; name one element, as in %d_%d", ref, j.Array.ID, j.Array.Min)
+		return nil, fmt.Errorf("job %s is an array; name one element, as in %d_%d",
+			ref, j.Array.ID, j.Array.ExampleIndex())
 	case !j.Request.Batch:
 		return nil, fmt.Errorf("job %s is not a batch job, so its output went to its srun or salloc", j.Label())
 	case len(j.Allocation) == 0:

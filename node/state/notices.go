@@ -119,8 +119,11 @@ func (s *State) recordForArray(event job.MailEvent, element *job.Job) *job.Job {
 	case event == job.MailEnded:
 		worst, _ := s.EndedArray(array.ID) // It is nil until every element has ended.
 		return worst
-	case event == job.MailBegan && array.Index == array.Min && element.Attempt == 0:
-		return element
+	case event == job.MailBegan && element.Attempt == 0:
+		// A rerun of some elements has the Min of the whole array, which it may lack.
+		if elements, _ := s.ElementsOf(array.ID); len(elements) > 0 && array.Index == elements.First() {
+			return element
+		}
 	}
 	return nil
 }

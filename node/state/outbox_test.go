@@ -54,6 +54,16 @@ func TestNoticesWaitInTheStateUntilTheyAreSent(t *testing.T) {
 	}
 }
 
+func TestARerunOfSomeElementsTellsOfItsStart(t *testing.T) {
+	r := newRig(t)
+	j := job.Job{User: job.User{UID: owner.UID}, Request: job.Request{Batch: true, MailTypes: []string{"BEGIN"}}}
+	j.Array = &job.Array{Waiting: job.IndexesOf([]int{4, 5}), Part: 2, Count: 9, Min: 1, Max: 9}
+	r.applyEntry(Entry{Submitted: &Submission{Job: j, Program: &job.Program{Script: "#!/bin/sh"}}})
+	r.runToEnd("1_4", 0)
+	r.runToEnd("1_5", 0)
+	requireNotices(t, r.State, "1 began")
+}
+
 func TestAFloodLosesOnlyItsOwnNoticesAndSaysSo(t *testing.T) {
 	const flooders = 8
 	const flood = maxMailBytes / noticeBytes * 2

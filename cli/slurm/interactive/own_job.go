@@ -104,7 +104,7 @@ func oneJob(jobs []*job.Job, ref job.Ref, uid uint32) (*job.Job, error) {
 		return jobs[element], nil
 	case len(jobs) > 1 || j.Array.Shared():
 		return nil, fmt.Errorf("job %s is an array; name one element that runs, as in %d_%d",
-			ref, j.Array.ID, j.Array.Min)
+			ref, j.Array.ID, j.Array.ExampleIndex())
 	}
 	return j, nil
 }

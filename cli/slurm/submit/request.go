@@ -32,9 +32,7 @@ func (o *submitOptions) finishRequest(inv *command.Invocation, defaultName strin
 	request := &o.request
 	request.Name = cmp.Or(request.Name, defaultName)
 	request.Dependency.Keep = o.keepInvalidDependency
-	if job.IsWebhook(request.MailUser) && !o.hasMailType && len(request.MailTypes) == 0 {
-		request.MailTypes = job.DefaultWebhookTypes()
-	}
+	o.finishMail(inv)
 	request.SubmitDir = dir
 	request.SubmitHost = topology.ShortName(host)
 	request.SubmitLine = commandLine(inv.Name, inv.Args)
@@ -42,6 +40,18 @@ func (o *submitOptions) finishRequest(inv *command.Invocation, defaultName strin
 		return err
 	}
 	return o.finishContainer(inv)
+}
+
+// finishMail gives a webhook its default --mail-type.
+func (o *submitOptions) finishMail(inv *command.Invocation) {
+	request := &o.request
+	isWebhook := job.IsWebhook(request.MailUser)
+	if isWebhook && !o.hasMailType && len(request.MailTypes) == 0 {
+		request.MailTypes = job.DefaultWebhookTypes()
+	}
+	if !isWebhook && strings.Contains(request.MailUser, "/") {
+		inv.Warnf("--mail-user is no mail address, and gets nothing; a webhook's URL starts with https:// or http://")
+	}
 }
 
 func (o *submitOptions) finishShape(inv *command.Invocation) error {

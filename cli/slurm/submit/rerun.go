@@ -74,6 +74,7 @@ func (r *rerun) read(inv *command.Invocation, readLogin loginReader) (api.Submis
 	r.reset()
 	r.exportInScript = !r.isGiven("--export")
 	r.restoreRequest(again.Request)
+	r.restoreContainer(&original)
 	if err := r.restoreEnvOptions(inv, &original); err != nil {
 		return api.Submission{}, err
 	}
@@ -82,6 +83,9 @@ func (r *rerun) read(inv *command.Invocation, readLogin loginReader) (api.Submis
 	}
 	r.array = again.Array
 	if err := r.finishRerunRequest(inv, again.Request.SubmitDir); err != nil {
+		return api.Submission{}, err
+	}
+	if err := r.checkContainerValues(inv, &original); err != nil {
 		return api.Submission{}, err
 	}
 	program, err := r.program(inv, again.Program.Argv, readLogin)

@@ -5,12 +5,13 @@ package submit
 import (
 	"fmt"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 
 	"skerry/cli/slurm/command"
-	"skerry/cli/slurm/option"
+	"skerry/cli/slurm/parse"
 	"skerry/cli/slurm/submit/directive"
 	"skerry/cli/slurm/userfile"
 	"skerry/job"
@@ -25,13 +26,14 @@ const descriptorDir = "/dev/fd/"
 
 // envOptions returns nil if no option has a say in the job's variables.
 func (o *submitOptions) envOptions(inv *command.Invocation) *job.EnvOptions {
-	if o.export == "" && o.exportFile == "" && !o.getUserEnv && o.gpuBind == "" && o.exportInScript {
-		return nil
-	}
 	options := &job.EnvOptions{
-		ExportFile: absoluteExportFile(o.exportFile),
-		GetUserEnv: o.getUserEnv,
-		GPUBind:    o.gpuBind,
+		ExportFile:        absoluteExportFile(o.exportFile),
+		GetUserEnv:        o.getUserEnv,
+		GPUBind:           o.gpuBind,
+		ContainerAssigned: o.containerAssigned(),
+	}
+	if o.export == "" && o.exportInScript && reflect.ValueOf(*options).IsZero() {
+		return nil
 	}
 	if o.export != "" && o.exportInScript {
 		options.ExportInScript = true
@@ -93,34 +95,38 @@ func (r *rerun) restoreEnvOptions(inv *command.Invocation, original *api.Origina
 	}
 	r.exportInScript = false
 	r.export = strings.Join(slices.Concat(options.Export, options.Assigned), ",")
-	return checkAssigned(inv, original.Ref, options.Assigned)
+	return checkAssigned(inv, original.Ref, "--export", options.Assigned)
 }
 
 // envOptionsAgain is envOptions for the new job. The variables that had to be set for it must be set for a rerun of
 // it too, though it was given only their names.
 func (r *rerun) envOptionsAgain(inv *command.Invocation, earlier *job.EnvOptions) *job.EnvOptions {
 	options := r.envOptions(inv)
-	if options != nil && earlier != nil && !r.isGiven("--export") {
+	if options == nil || earlier == nil {
+		return options
+	}
+	options.ContainerAssigned = parse.Distinct(slices.Concat(earlier.ContainerAssigned, options.ContainerAssigned))
+	if !r.isGiven("--export") {
 		options.Export = earlier.Export
 		options.Assigned = earlier.Assigned
 	}
 	return options
 }
 
-// checkAssigned requires the caller to have each variable that --export gave a value.
-func checkAssigned(inv *command.Invocation, ref job.Ref, names []string) error {
+// checkAssigned requires the caller to have each variable to which an option gave a value.
+func checkAssigned(inv *command.Invocation, ref job.Ref, optionName string, names []string) error {
 	missing := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		_, isSet := inv.LookupEnv(name)
 		return isSet
 	})
 	if len(missing) > 0 {
-		return fmt.Errorf("job %s was given %.200s with --export, whose values are never kept; "+
-			"set them here, as in `%.60s=VALUE skerry rerun %[1]s`, or give --export again",
-			ref, job.JoinWords(missing, "and"), missing[0])
+		return fmt.Errorf("job %s was given %.200s with %s, whose values are never kept; "+
+			"set them here, as in `%.60s=VALUE skerry rerun %[1]s`, or give %[3]s again",
+			ref, job.JoinWords(missing, "and"), optionName, missing[0])
 	}
 	if len(names) > 0 {
-		inv.Warnf("the job takes %.200s from your environment, since the values of --export are never kept",
-			job.JoinWords(names, "and"))
+		inv.Warnf("the job takes %.200s from your environment, since the values of %s are never kept",
+			job.JoinWords(names, "and"), optionName)
 	}
 	return nil
 }
@@ -156,13 +162,20 @@ func (r *rerun) restoreUnrecordedExport(original *api.OriginalJob) error {
 
 // restoreExportOfScript reads the script's own --export, with its values.
 func (r *rerun) restoreExportOfScript(original *api.OriginalJob) {
+	for _, text := range r.directivesNamed(original, "--export") {
+		r.export = text
+	}
+}
+
+// directivesNamed returns the values that the earlier job's script gives to an option, in their order.
+func (r *rerun) directivesNamed(original *api.OriginalJob, name string) (texts []string) {
 	ignorePBS := !original.Job.Request.PBS && strings.Contains(original.Program.Script, "\n#PBS")
 	// Reading changes no option. An error can only be in the text of a --wrap, whose directives never counted.
 	directives, _ := directive.Read(original.Program.Script, r.table, ignorePBS)
-	isExport := option.Named("--export")
 	for _, setting := range slices.Concat(directives.Sbatch, directives.Translated) {
-		if isExport(setting) {
-			r.export = setting.Text
+		if setting.Name() == name {
+			texts = append(texts, setting.Text)
 		}
 	}
+	return texts
 }

@@ -162,3 +162,45 @@ func TestARerunChoosesFromItsCallersVariablesAsTheOriginalDid(t *testing.T) {
 	slurmtest.Contains(t, "a directive's value", string(got.Program.Env), "\x00RATE=0.1")
 	newRerunRig(t, "sbatch --export=ALL,RATE=0.2", exporting).refuses("rerun 7", "RATE")
 }
+
+func TestARerunKeepsItsContainerAndLaysItsOwnOptionsOverThat(t *testing.T) {
+	r := newRerunRig(t, "sbatch --container-image=u --container-mounts=/a:/b:ro --container-mount-home", plainScript)
+	want := *r.original.Job.Request.Container
+	got, _ := r.rerun("rerun 7")
+	slurmtest.Equal(t, "the same", *got.Request.Container, want)
+
+	got, _ = r.rerun("rerun 7 --container-image=v")
+	want.Image = "v"
+	slurmtest.Equal(t, "another image", *got.Request.Container, want)
+
+	got, _ = r.rerun("rerun 7 --container-mounts=/c --no-container-mount-home")
+	slurmtest.Equal(t, "other options", *got.Request.Container, job.Container{
+		Image:     "u",
+		Mounts:    []job.Mount{{Source: "/a", Target: "/b", ReadOnly: true}, {Source: "/c", Target: "/c"}},
+		MountHome: new(false),
+	})
+}
+
+func TestARerunTreatsTheValuesOfContainerEnvLikeThoseOfExport(t *testing.T) {
+	const script = "#!/bin/sh\n#SBATCH --export=NIL --container-image=u --container-env=KEPT=1,RATE=2\ntrue\n"
+	r := newRerunRig(t, "A=secret1 sbatch --container-env=A,RATE=secret2", script)
+	if kept := wire.Marshal(r.original); strings.Contains(string(kept), "secret") {
+		t.Errorf("a value is kept: %q", kept)
+	}
+	for range 2 { // The second round is a rerun of the rerun.
+		r.refuses("rerun 7", "`RATE=VALUE skerry rerun 7`, or give --container-env again")
+		got, _ := r.rerun("rerun 7 --container-env=RATE=5")
+		slurmtest.Contains(t, "a value that is given again", string(got.Program.Env), "\x00RATE=5")
+
+		got, warnings := r.rerun("A=3 RATE=4 KEPT=9 rerun 7")
+		slurmtest.Equal(t, "the variables", got.Program.Env.Entries(),
+			[]string{"SLURM_EXPORT_ENV=NIL", "KEPT=1", "A=3", "RATE=4", "TMPDIR=/tmp"})
+		slurmtest.Contains(t, "the warning", warnings, "takes RATE from your environment")
+		r.keepLast()
+	}
+}
+
+func TestAURLWithoutItsSchemeGetsAWarning(t *testing.T) {
+	result := startDaemon(t).Run(t, "sbatch --mail-user=chat.example/hooks/a --wrap true", "")
+	slurmtest.Contains(t, "the warning", result.Stderr, "https://")
+}

@@ -40,7 +40,7 @@ func Run(programName string, args []string) int {
 	case len(args) == 2 && args[0] == "help" && isSlurmCommand(args[1]):
 		return slurm.Run(args[1], []string{"--help"})
 	}
-	return exitStatus(runOwnCommand(args))
+	return exitStatus(runOwnCommand(detachCount(args)))
 }
 
 // exitStatus reports the error of a command, which may be nil.

@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"io"
 	"os"
+	"regexp"
 	"time"
 
 	"github.com/urfave/cli/v3"
@@ -41,6 +42,25 @@ func logsCommand() *cli.Command {
 		},
 		Action: runLogs,
 	}
+}
+
+// attachedCount matches -n with its number in the same word, as people write it for tail.
+var attachedCount = regexp.MustCompile(`^(-[ef]*n)([0-9]+)$`)
+
+// detachCount turns the -n20 of `skerry logs` into two words, which is the only form that the library reads.
+func detachCount(args []string) []string {
+	if len(args) == 0 || args[0] != "logs" {
+		return args
+	}
+	var words []string
+	for _, arg := range args {
+		if parts := attachedCount.FindStringSubmatch(arg); parts != nil {
+			words = append(words, parts[1], parts[2])
+		} else {
+			words = append(words, arg)
+		}
+	}
+	return words
 }
 
 func runLogs(ctx context.Context, cmd *cli.Command) error {

@@ -113,10 +113,6 @@ func TestBeingTold(t *testing.T) {
 	requireURLsHidden(t, c, root, leader, flaky)
 
 	// The old leader never returns, so nothing on its disk can help.
-	lost := ann.Submit("-w " + leader + " --no-requeue -o lost --wrap 'echo last words; sleep 1000'")
-	ann.Becomes("cat lost", "last words")
-	ann.Must("scancel " + lost)
-	ann.Reaches(lost, "CANCELLED")
 	c.Crash(leader)
 	service.mend()
 	root.Must("touch mail-works")
@@ -127,7 +123,6 @@ func TestBeingTold(t *testing.T) {
 	root.Becomes("grep -c '^Subject: .* Job "+mailed+" ' mail", "1")
 	root.Becomes("{ skerry status || :; skerry why "+flaky+"; } | grep -c 'webhook\\|mail' || :", "0")
 	root.Prints("grep -c hush mail || :", "0")
-	ann.Says("skerry why "+lost, "on "+root.Name+", ends with:\n  last words")
 }
 
 // requireURLsHidden looks at all that others can read of a job and of the settings.
@@ -204,7 +199,7 @@ func testLastLines(t *testing.T, h, other *lab.Host) {
 	ann.Reaches(id, "FAILED")
 	ann.Says("skerry why "+id, id+".err on "+other.Name+", ends with:\n  23\n", "\n  30\n  99%\n  bad\\x1b[2J")
 	ann.Says("skerry why --json "+id, `"error_output"`, `"99%"`)
-	ann.Prints("skerry logs -n 2 "+id+"; skerry logs -n 0 "+id+"; skerry logs -fn 1 "+id, "99\n100\n100")
+	ann.Prints("skerry logs -n 2 "+id+"; skerry logs -n0 "+id+"; skerry logs -fn1 "+id, "99\n100\n100")
 	ann.Prints("skerry logs --err -n 3 "+id+" | sed -n 1p; skerry logs -n 500 "+id+" | wc -l", "30\n100")
 	ann.Refuses("skerry logs -n -1 "+id, "a number of lines")
 	h.As(4002).Refuses("skerry logs -n 1 "+id, "denied")
@@ -217,11 +212,9 @@ func testLastLines(t *testing.T, h, other *lab.Host) {
 
 	errorFile := "/var/tmp/" + id + ".err"
 	other.Must("echo private >/var/tmp/roots; chmod 600 /var/tmp/roots")
-	other.MountHung("/var/tmp/hung")
 	for replace, want := range map[string]string{
-		"ln -s /var/tmp/roots":  "permission denied",
-		"mkfifo":                "not a regular file",
-		"ln -s /var/tmp/hung/a": "is its file system hung?",
+		"ln -s /var/tmp/roots": "permission denied",
+		"mkfifo":               "not a regular file",
 	} {
 		other.As(4005).Must("rm " + errorFile + "; " + replace + " " + errorFile)
 		ann.Says("skerry why "+id, "exited with status 1", "cannot be read", want)

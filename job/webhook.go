@@ -43,17 +43,31 @@ func (j *Job) HideWebhook() {
 	request := &j.Request
 	request.MailUser = ShownAddress(request.MailUser)
 	request.SubmitLine = hideWebhooksIn(request.SubmitLine)
+	request.Command = hideWebhooksIn(request.Command) // An option after the script's name is one of its arguments.
 	request.Unread = slices.Clone(request.Unread)
 	for i, line := range request.Unread {
 		request.Unread[i] = hideWebhooksIn(line)
 	}
 	j.Steps = slices.Clone(j.Steps)
 	for i, s := range j.Steps {
-		if hidden := hideWebhooksIn(s.Invocation); hidden != s.Invocation {
-			j.Steps[i] = new(*s)
-			j.Steps[i].Invocation = hidden
-		}
+		j.Steps[i] = s.withoutWebhook()
 	}
+}
+
+// withoutWebhook returns the step itself unless a URL has to be taken out of it.
+func (s *Step) withoutWebhook() *Step {
+	command := strings.Join(s.Command, "\x00")
+	hiddenCommand := hideWebhooksIn(command)
+	hiddenInvocation := hideWebhooksIn(s.Invocation)
+	if hiddenCommand == command && hiddenInvocation == s.Invocation {
+		return s
+	}
+	hidden := *s
+	hidden.Invocation = hiddenInvocation
+	if hiddenCommand != command {
+		hidden.Command = strings.Split(hiddenCommand, "\x00")
+	}
+	return &hidden
 }
 
 // DefaultWebhookTypes is the --mail-type of a job that names a webhook and no type.

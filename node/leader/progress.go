@@ -36,6 +36,11 @@ func (c *Core) progress(now time.Time, call *activeCall, awaited *api.ProgressOf
 			if err := s.complete(history); err != nil {
 				return refusal(err)
 			}
+			if isFinal && s.lacksElements() && len(s.failed) == 0 { // Those that are gone may have failed.
+				return refusal(invalid("history has only %d of the %d elements of array %d, because of keep_history; "+
+					"those completed, but how the others ended is not known",
+					s.all.Len(), s.record.Array.Size(), ref.ID))
+			}
 			return call.encode(call.progressOf(s))
 		})
 		return true

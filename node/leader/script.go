@@ -171,6 +171,6 @@ func (s *programSearch) originalOf(store History, found *survey) (api.OriginalJo
 		Elements:   firstRanges(found.all, job.MaxIndexRanges+1),
 		Failed:     firstRanges(found.failed, job.MaxIndexRanges+1),
 		Unfinished: found.unfinished.Len(),
-		Incomplete: found.namesWholeArray() && found.all.Len() < found.record.Array.Size(),
+		Incomplete: found.lacksElements(),
 	}, nil
 }

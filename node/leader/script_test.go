@@ -67,6 +67,28 @@ func TestAWaitEndsWithTheElementsThatItNames(t *testing.T) {
 	start(r, bob, api.Progress, api.ProgressOf{Job: refOf(t, "1.0")}).expectRefusal("is a step")
 }
 
+func TestAWaitDoesNotVouchForElementsThatHistoryHasDropped(t *testing.T) {
+	r := newRig(t, "n1")
+	r.history = testHistory{endedElement(7, 3, job.Completed, r.now)}
+	start(r, bob, api.Progress, api.ProgressOf{Job: refOf(t, "7")}).expectRefusal("only 1 of the 3 elements")
+	if got := start(r, bob, api.Progress, api.ProgressOf{Job: refOf(t, "7_3")}).result(); !got.Done() {
+		t.Errorf("the element has got to %+v", got)
+	}
+}
+
+func TestTheEstimateOfAnArrayIsThatOfItsFirstElement(t *testing.T) {
+	r := newRig(t, "n1")
+	for _, indexes := range []string{"1-8%1", "1-1000"} {
+		submission := batchJob()
+		submission.TestOnly = true
+		submission.Array, _ = job.ParseArray(indexes)
+		got := start(r, ann, api.Submit, submission).result().Estimate
+		if got.Wait.Reason != "" || len(got.Planned) != 1 {
+			t.Errorf("%s: got %+v", indexes, got)
+		}
+	}
+}
+
 func TestTheOriginalOfALiveArrayHasNoEnvironment(t *testing.T) {
 	r := newRig(t, "n1")
 	r.submitHeldArray("1-9:2%3")

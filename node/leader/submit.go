@@ -203,8 +203,20 @@ func (c *Core) replyWithEstimate(now time.Time, call *activeCall, j *job.Job) {
 	cluster := c.state.Settings.Cluster
 	redactor := c.newRedactor(call.by)
 	call.Respond(func(History) protocol.Reply {
-		snapshot.Pending = append(slices.Clip(snapshot.Pending), j)
+		snapshot.Pending = append(slices.Clip(snapshot.Pending), firstElementOf(j))
 		estimate := explain(now, snapshot, j.ID, redactor)
 		return call.encode(api.Submitted{ID: j.ID, Cluster: cluster, Estimate: estimate})
 	})
+}
+
+// firstElementOf cuts a new array down to the element that would start first. An explanation of the whole would be
+// about those that are left waiting. Any other job is returned as it is.
+func firstElementOf(j *job.Job) *job.Job {
+	if !j.Array.Shared() {
+		return j
+	}
+	first := *j
+	first.Array = new(*j.Array)
+	first.Array.Waiting = job.IndexesOf([]int{j.Array.Waiting.First()})
+	return &first
 }

@@ -113,6 +113,11 @@ func (s *survey) namesWholeArray() bool {
 	return s.record.Array != nil && len(s.ref.Indexes) == 0 && !s.isByOwnID(s.record)
 }
 
+// lacksElements reports whether a whole array was named, of which history has dropped a part.
+func (s *survey) lacksElements() bool {
+	return s.namesWholeArray() && s.all.Len() < s.record.Array.Size()
+}
+
 // laterEnded returns the job that ended later. The first may be nil.
 func laterEnded(first, other *job.Job) *job.Job {
 	if first == nil || other.Ended.After(first.Ended) {

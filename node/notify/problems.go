@@ -17,7 +17,8 @@ const (
 	maxUsersNamed = 5
 
 	mailRemedy = "check mail_command in the config file, or that node's sendmail; its log has the details"
-	postRemedy = "the owner checks the URL, and an admin that the leader can reach it; a post is given up after a day"
+	postRemedy = "its owner should check the URL, and an admin should check that the leader can reach the server; " +
+		"a post is given up after a day"
 )
 
 // Problems says what was wrong a moment ago. It never blocks.

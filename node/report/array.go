@@ -83,12 +83,23 @@ func addUnder[K comparable](sums map[K]*elementSum, key K, j *job.Job) {
 		sums[key] = &elementSum{}
 	}
 	sum := sums[key]
-	sum.first = lowerID(sum.first, j)
+	if sum.first == nil || comesBefore(j, sum.first) {
+		sum.first = j
+	}
 	if j.Array.Shared() {
 		sum.shared = append(sum.shared, j.Array.Indexes())
 	} else {
 		sum.single = append(sum.single, j.Array.Index)
 	}
+}
+
+// comesBefore orders the records of one array by their indexes. Their ids will not do, since the last element to start
+// has the array's own, which is the lowest.
+func comesBefore(j, other *job.Job) bool {
+	if j.Array == nil || other.Array == nil {
+		return j.ID < other.ID
+	}
+	return j.Array.Indexes().First() < other.Array.Indexes().First()
 }
 
 func (s *elementSum) indexes() job.Indexes {

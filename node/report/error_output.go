@@ -44,7 +44,7 @@ func hasErrorOutput(j *job.Job) bool {
 }
 
 // tellsMore reports whether the error file of a job says more about an array than that of another, which may be nil.
-// An element that failed comes before one that was cancelled, and then the lowest id.
+// An element that failed comes before one that was cancelled, and then the lowest index.
 func tellsMore(j, other *job.Job) bool {
 	switch {
 	case other == nil:
@@ -52,7 +52,7 @@ func tellsMore(j, other *job.Job) bool {
 	case (j.State == job.Cancelled) != (other.State == job.Cancelled):
 		return other.State == job.Cancelled
 	}
-	return j.ID < other.ID
+	return comesBefore(j, other)
 }
 
 // Failed returns the job or the element whose error output is worth showing, or nil.

@@ -86,6 +86,6 @@ func (w *Wait) summary() string {
 		indexes += ",..."
 	}
 	return fmt.Sprintf("Array %d: %d completed and %d failed (%s). "+
-		"`skerry show %[1]d` says why, and `skerry rerun %[1]d --failed` runs them again.",
-		w.Ref.ID, w.Elements-w.Failed, w.Failed, shortenIndexes(indexes))
+		"`skerry show %s` says why, and `skerry rerun %[5]s --failed` runs them again.",
+		w.Ref.ID, w.Elements-w.Failed, w.Failed, shortenIndexes(indexes), w.Ref)
 }

@@ -53,6 +53,18 @@ func TestOnlyAScriptThatBeganAndFailedHasErrorOutput(t *testing.T) {
 	}
 }
 
+func TestTheFailureWithTheLowestIndexSpeaksForAnArray(t *testing.T) {
+	last := failedJob()
+	last.Array = &job.Array{ID: last.ID, Index: 2, Count: 2, Min: 1, Max: 2}
+	first := failedJob()
+	first.ID++
+	first.Array = &job.Array{ID: last.ID, Index: 1, Count: 2, Min: 1, Max: 2}
+	about := subjectOf([]*job.Job{last, first})
+	if cause := about.Array().Failures[0].Cause; about.Failed() != first || !strings.Contains(cause.Sentence, "7_1") {
+		t.Errorf("the lines are those of %s, and the cause is %q", about.Failed().Label(), cause.Sentence)
+	}
+}
+
 func TestAPostFitsEveryServiceAndMentionsNobody(t *testing.T) {
 	const hostile = "```\n````@everyone @here <!channel> <@U1> <@&2> <!subteam^S1> <http://a|b> @ann \U0001F600"
 	mention := regexp.MustCompile("<|@[a-zA-Z&]|`")
@@ -83,6 +95,8 @@ func TestAPostFitsEveryServiceAndMentionsNobody(t *testing.T) {
 func TestNoMailHoldsAURL(t *testing.T) {
 	j := completedJob()
 	j.Request.SubmitLine = job.JoinCommand("sbatch", "--mail-u", "https://chat.example/hush", "run.sh")
+	j.Request.Command = "/work/run.sh --mail-user=https://chat.example/hush"
+	j.Steps[0].Command = []string{"sbatch", "--mail-user", "https://chat.example/hush"}
 	j.Request.Unread = []string{`line 9: #SBATCH --mail-user="https://chat.example/hush"`}
 	text := subjectOf([]*job.Job{j}).Mail(job.MailEnded, Recipient{Owner: "ann", Address: "chat.example/hush"})
 	if strings.Contains(text, "hush") || !strings.Contains(text, "run.sh") {

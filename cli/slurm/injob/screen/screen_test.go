@@ -152,3 +152,13 @@ func TestOutputIsCutOnlyBetweenSequences(t *testing.T) {
 		}
 	}
 }
+
+// This is the test to fail if a new release of the emulator renames, reorders or stops using its private screens.
+func TestTheEmulatorsPrivateScreensAreTheOnesThatItDrawsOn(t *testing.T) {
+	s := newScreen(t, 2, 10, "normal\x1b[?1049h\x1b[Hother")
+	normal := lineOf(s.normal, 0).String()
+	alternate := lineOf(s.alternate, 0).String()
+	if normal != "normal" || alternate != "other" {
+		t.Errorf("screensOf has found a normal screen with %q, and an alternate one with %q", normal, alternate)
+	}
+}

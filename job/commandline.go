@@ -22,30 +22,44 @@ func (c CommandLine) Quoted() string {
 
 // WithoutExportedValues cuts each --export and --container-env off at its first value, as in "--export=ALL,KEY=...".
 // A command line goes to history, and values may be keys. Where one ends is not always plain, so the rest goes too.
+// It also cuts the password out of --container-image.
 func (c CommandLine) WithoutExportedValues() CommandLine {
 	const shortestSpelling = "--exp" // Any longer prefix of the option's name stands for it too.
-	const forContainers = "--container-env"
-	if !strings.Contains(string(c), shortestSpelling) && !strings.Contains(string(c), forContainers) {
+	if !strings.Contains(string(c), shortestSpelling) && !strings.Contains(string(c), "--container-") {
 		return c
-	}
-	cutValues := func(list string) string {
-		if names, _, hasValue := strings.Cut(list, "="); hasValue {
-			return names + "=..."
-		}
-		return list
 	}
 	words := strings.Split(string(c), "\x00")
 	for i, word := range words {
-		name, list, isAttached := strings.Cut(word, "=")
+		name, value, isAttached := strings.Cut(word, "=")
 		isExport := strings.HasPrefix(name, shortestSpelling) && strings.HasPrefix("--export", name)
-		namesVariables := isExport || name == forContainers
-		if namesVariables && isAttached {
-			words[i] = name + "=" + cutValues(list)
-		} else if namesVariables && i+1 < len(words) {
-			words[i+1] = cutValues(words[i+1])
+		cut := cutValues
+		if name == "--container-image" {
+			cut = cutPassword
+		} else if !isExport && name != "--container-env" {
+			continue
+		}
+		if isAttached {
+			words[i] = name + "=" + cut(value)
+		} else if i+1 < len(words) {
+			words[i+1] = cut(words[i+1])
 		}
 	}
 	return JoinCommand(words...)
+}
+
+func cutValues(list string) string {
+	if names, _, hasValue := strings.Cut(list, "="); hasValue {
+		return names + "=..."
+	}
+	return list
+}
+
+func cutPassword(image string) string {
+	reference, _ := ParseReference(image) // A path has no password.
+	if reference.Password == "" {
+		return image
+	}
+	return strings.Replace(image, ":"+reference.Password+"@", ":...@", 1)
 }
 
 // quoteWord quotes a word for a shell in the lightest way that keeps it whole.

@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/google/renameio/v2"
@@ -51,7 +52,7 @@ type version struct {
 // The image stays in the cache for as long as the file is open.
 func (c *cache) open(reference job.Reference, asOf time.Time) (*os.File, error) {
 	key := hashOf(runtime.GOARCH + " " + reference.URI)
-	if err := os.MkdirAll(filepath.Join(c.dir, "locks"), 0o700); err != nil {
+	if err := c.makeDirs(); err != nil {
 		return nil, err
 	}
 	lock, err := lockFile(c.lockPath(key), os.O_RDWR|os.O_CREATE, exclusive)
@@ -73,6 +74,24 @@ func (c *cache) open(reference job.Reference, asOf time.Time) (*os.File, error) 
 		c.prune(time.Now(), key)
 	}
 	return image, err
+}
+
+// makeDirs refuses a cache that another user owns, who could put any image in it. That comes about where a site gives
+// everyone the same APPTAINER_CACHEDIR.
+func (c *cache) makeDirs() error {
+	if err := os.MkdirAll(filepath.Join(c.dir, "locks"), 0o700); err != nil {
+		return err
+	}
+	for _, dir := range []string{filepath.Dir(c.dir), c.dir} {
+		info, err := os.Stat(dir)
+		if err != nil {
+			return err
+		}
+		if owner := int(info.Sys().(*syscall.Stat_t).Uid); owner != os.Getuid() && owner != 0 {
+			return &fs.PathError{Op: "use", Path: dir, Err: errors.New("it belongs to another user")}
+		}
+	}
+	return nil
 }
 
 // lockPath is shared by some entries, which bounds the locks without any having to be removed.

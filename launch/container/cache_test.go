@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"skerry/internal/testneed"
 	"skerry/job"
 )
 
@@ -161,5 +162,18 @@ func TestTheCacheDropsItsOldestImagesButNoneInUse(t *testing.T) {
 	c.prune(time.Now().Add(maxUnusedTime+time.Hour), hashOf("none"))
 	if got := contents(t, c); !slices.Equal(got, []string{"1"}) {
 		t.Errorf("a month later the cache has %q", got)
+	}
+}
+
+func TestACacheOfAnotherUserIsRefused(t *testing.T) {
+	testneed.Root(t)
+	r := &registry{digest: "one"}
+	c := newCache(t, r)
+	if err := os.Chown(c.dir, 4001, 4001); err != nil {
+		t.Fatal(err)
+	}
+	_, err := c.open(job.Reference{URI: "docker://box"}, time.Now())
+	if err == nil || !strings.Contains(err.Error(), "belongs to another user") || r.looks > 0 {
+		t.Errorf("got %v, after %d look-ups", err, r.looks)
 	}
 }

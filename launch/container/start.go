@@ -168,7 +168,7 @@ func (s *starter) pull(text string) (string, error) {
 	file, err := c.open(reference, s.AsOf)
 	if _, isFileError := errors.AsType[*fs.PathError](err); isFileError {
 		return "", fmt.Errorf("its image cannot be kept in %s (%w); "+
-			"set APPTAINER_CACHEDIR to a directory with room", c.dir, err)
+			"set APPTAINER_CACHEDIR to a directory of your own, with room", c.dir, err)
 	}
 	if err != nil {
 		return "", fmt.Errorf("its image %s could not be pulled: %w", reference.URI, err)

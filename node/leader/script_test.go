@@ -140,6 +140,8 @@ func TestAnOlderCommandsExportedValuesAreNotStored(t *testing.T) {
 		job.JoinCommand("srun", "--expo", "A='1,2'", "env"):          "srun --expo A=... env",
 		job.JoinCommand("sbatch", "--export=A,B", "--export-file=f"): "sbatch --export=A,B --export-file=f",
 		job.JoinCommand("srun", "--container-env=A,B=2"):             "srun --container-env=A,B=...",
+		job.JoinCommand("srun", "--container-image", "u:key@r#i"):    "srun --container-image u:...@r#i",
+		job.JoinCommand("srun", "--container-image=u@r:5#i:1"):       "srun --container-image=u@r:5#i:1",
 		job.JoinCommand("sbatch", "--export"):                        "sbatch --export",
 	} {
 		request := job.Request{SubmitLine: line}

@@ -92,13 +92,13 @@ func TestEachCommandReachesAJobInAnImage(t *testing.T) {
 	ann := c.Host("n1").As(annUID)
 	ann.Must("mkdir -m 700 .ssh; ssh-keygen -q -t ed25519 -N '' -f .ssh/id_ed25519")
 	// The node's own programs stand in for those of an image that has perl and OpenSSH.
-	ann.Must(`skerry shell --detach -J box -w n2 --container-image=./root --container-workdir=$PWD \
+	ann.Must(`FROM=script skerry shell --detach -J box -w n2 --container-image=./root --container-workdir=$PWD \
 		--container-mounts=$(ls -d /usr /lib* | paste -sd,),$PWD,../bin/serve:/serve \
 		sh -c 'echo v$(cat /version); /serve 8000'`)
 	openScreen(t, ann).typeAndExpect("skerry attach\n", "v0")
 	openScreen(t, ann).typeAndExpect("gate listening.8000; skerry forward box 8000\n", "http://")
 	ann.Prints("curl -s 127.0.0.1:8000", "n2")
 	c.Host("n2").Prints("ls -d /tmp/skerry."+c.Name+".*/.[a-z]*/step_*/ | xargs -n1 basename", "step_batch")
-	ann.Says("ssh -F config -tt box.skerry 'echo v$(cat /version) $SLURM_JOB_NAME' </dev/null", "v0 box")
+	ann.Says("ssh -F config -tt box.skerry 'echo v$(cat /version) $SLURM_JOB_NAME $FROM' </dev/null", "v0 box script")
 	ann.Must("scancel -n box")
 }

@@ -119,6 +119,7 @@ func TestShellsAndSattach(t *testing.T) {
 		one := h.Must("skerry shell --detach -J one")
 		two := h.Must("skerry shell --detach -J two --hold")
 		h.Reaches(one, "RUNNING")
+		h.Refuses("skerry logs "+one, "is a shell", "skerry attach "+one)
 		h.Refuses("skerry attach", "several shells", one+"  one", "running on n", two+"  two", "pending")
 		s.typeAndExpect("skerry attach one"+thenStatus, "$ ")
 		s.typeAndExpect(`sh -c 'trap "sleep 0.3; touch saved; exit" TERM; echo $((6*7)); sleep 1000 & wait'`+"\n", "42")

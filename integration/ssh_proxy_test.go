@@ -113,6 +113,8 @@ func TestSSHAndPortsReachIntoAJob(t *testing.T) {
 	t.Run("a sandbox", func(t *testing.T) {
 		ann.In(t).Says(`TMPDIR=/var/tmp skerry sandbox --nodes 2 -- sh -c 'skerry shell --detach -w n2 -J inner
 			ssh -F config -tt inner.skerry "echo on=\$SLURMD_NODENAME" </dev/null'`, "on=n2")
+		ann.In(t).Refuses(`TMPDIR=/var/tmp skerry sandbox --nodes 1 -- sh -c 'skerry shell --detach -J inner
+			HOME=/absent ssh -F config inner.skerry true'`, "add your public key to ~/.ssh/authorized_keys")
 	})
 
 	t.Run("forward", func(t *testing.T) {

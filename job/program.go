@@ -14,6 +14,17 @@ const (
 	ForwardRelay = "in-job-forward"
 )
 
+// ShellCommand starts the Request.Command of a shell's job. That of any other batch job is an absolute path, or empty.
+const ShellCommand = "skerry shell"
+
+// IsShell reports whether the job is from `skerry shell`. It is false for a job that has been made public.
+func (j *Job) IsShell() bool {
+	return j.Request.Batch && strings.HasPrefix(j.Request.Command, ShellCommand)
+}
+
+// SSHServer is the command of OwnBinary that serves one login, for `skerry ssh-proxy`.
+const SSHServer = "in-job-ssh"
+
 // Program is what a step runs. It is kept apart from the Job because it is large and private, and the state drops it
 // once it cannot run again.
 type Program struct {
@@ -51,9 +62,13 @@ type EnvOptions struct {
 }
 
 // IsRelay reports whether the program is one of skerry's relays, which run nothing of the user's.
-func (p *Program) IsRelay() bool {
-	isOwnCommand := p.Script == "" && len(p.RankArgv) == 0 && len(p.Argv) == 2 && p.Argv[0] == OwnBinary
-	return isOwnCommand && (p.Argv[1] == AttachRelay || p.Argv[1] == ForwardRelay)
+func (p *Program) IsRelay() bool { return p.isOwnCommand(AttachRelay) || p.isOwnCommand(ForwardRelay) }
+
+// IsSSHServer reports whether the program serves a login of `skerry ssh-proxy`.
+func (p *Program) IsSSHServer() bool { return p.isOwnCommand(SSHServer) }
+
+func (p *Program) isOwnCommand(name string) bool {
+	return p.Script == "" && len(p.RankArgv) == 0 && slices.Equal(p.Argv, []string{OwnBinary, name})
 }
 
 // Rlimit is one soft ulimit.

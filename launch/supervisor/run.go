@@ -37,8 +37,9 @@ type run struct {
 	mu        sync.Mutex
 	steps     map[job.StepID]*step // These have not ended.
 	seenSteps map[job.StepID]bool  // It has every step ever, so that none starts twice.
-	// imageEnv has the variables that a job with an image was submitted with, if its first step ran on this node.
-	imageEnv   job.Environ
+	// jobEnv has the variables that the job was submitted with, if it has a script or an image, and its first step
+	// ran on this node.
+	jobEnv     job.Environ
 	cause      *job.Cause // It is why the run is being stopped. The end of its script sets none.
 	scriptExit *job.Exit  // It is set when the batch script has ended here.
 	hasCgroup  bool

@@ -30,7 +30,7 @@ type step struct {
 	run       *run
 	spec      *job.Step
 	program   *job.Program
-	imageEnv  job.Environ // It is the run's.
+	jobEnv    job.Environ // It is the run's.
 	group     *cgroup.Group
 	startedAt time.Duration  // It is on the run's clock.
 	streams   *stepio.Server // Only a step of srun's has them.
@@ -76,10 +76,10 @@ func (r *run) newStepLocked(spec *job.Step, program *job.Program) *step {
 		changed:   make(chan struct{}, 1),
 		launching: true,
 	}
-	if r.job.Request.Container != nil && r.job.IsFirstStep(spec.ID) {
-		r.imageEnv = program.Env
+	if (r.job.Request.Batch || r.job.Request.Container != nil) && r.job.IsFirstStep(spec.ID) {
+		r.jobEnv = program.Env
 	}
-	s.imageEnv = r.imageEnv
+	s.jobEnv = r.jobEnv
 	if spec.ID == job.BatchStep {
 		paths := task.FindScriptPaths(r.job, spec, r.node)
 		s.errorFile = &errorFile{user: r.job.User, path: paths.Stderr, input: paths.Stdin, umask: program.Umask}

@@ -71,7 +71,7 @@ func (s *step) startTasks() error {
 		WhileRunning:   s.whileRunning,
 
 		ContainerRuntime: r.sup.currentContainerRuntime(),
-		ImageEnv:         s.imageEnv,
+		JobEnv:           s.jobEnv,
 		StartContainer:   startContainer,
 	})
 	if err != nil {

@@ -96,6 +96,9 @@ func (r *Router) jobWithOutput(ctx context.Context, call *socket.Call, ref job.R
 			ref, j.Array.ID, j.Array.ExampleIndex())
 	case !j.Request.Batch:
 		return nil, fmt.Errorf("job %s is not a batch job, so its output went to its srun or salloc", j.Label())
+	case j.IsShell():
+		return nil, fmt.Errorf("job %s is a shell, and has no output file; "+
+			"`skerry attach %[1]s` shows its screen while it runs", j.Label())
 	case len(j.Allocation) == 0:
 		return nil, fmt.Errorf("job %s has not run, so it has no output; `skerry why %[1]s` says why", j.Label())
 	}

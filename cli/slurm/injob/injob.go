@@ -23,7 +23,7 @@ import (
 const (
 	Shell   = "in-job-shell"
 	Attach  = job.AttachRelay
-	SSH     = "in-job-ssh"
+	SSH     = job.SSHServer
 	Forward = job.ForwardRelay
 )
 
@@ -55,7 +55,7 @@ func run(name string, args []string) (status int, err error) {
 	case name == Attach:
 		return 0, shell.Relay(scratch, os.Stdin, os.Stdout)
 	case name == SSH:
-		return 0, sshd.Serve(scratch)
+		return 0, sshd.Serve()
 	}
 	return 0, ports.Serve(standardStreams{})
 }

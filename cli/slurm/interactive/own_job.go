@@ -81,7 +81,7 @@ func pickByID(jobs []*job.Job, ref job.Ref, uid uint32, kind jobKind) (*job.Job,
 		return nil, err
 	case j.State.Ended() || j.State == job.Completing:
 		return nil, errors.New(endSentence(j))
-	case kind == shellJob && !isShell(j):
+	case kind == shellJob && !j.IsShell():
 		return nil, fmt.Errorf("job %s is not from `skerry shell`; "+
 			"`srun --jobid=%[1]s --pty bash` opens a terminal in it, and sattach joins a step", j.Label())
 	}
@@ -116,7 +116,7 @@ func pickByName(jobs []*job.Job, name string, kind jobKind) (*job.Job, error) {
 	if kind == shellJob {
 		noun = "shell"
 		remedy = "`skerry shell` starts one"
-		jobs = slices.DeleteFunc(jobs, func(j *job.Job) bool { return !isShell(j) })
+		jobs = slices.DeleteFunc(jobs, func(j *job.Job) bool { return !j.IsShell() })
 	}
 	named := ""
 	if name != "" {

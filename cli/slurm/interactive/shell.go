@@ -7,7 +7,6 @@ import (
 	"os"
 	"slices"
 	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
@@ -18,10 +17,6 @@ import (
 	"skerry/node/api"
 )
 
-// ShellCommand starts the Request.Command of a shell's job, and is how one is recognised. That of any other batch job
-// is an absolute path, or empty.
-const ShellCommand = "skerry shell"
-
 // ShellOptions is what one `skerry shell` is to do.
 type ShellOptions struct {
 	CommonOptions
@@ -31,13 +26,9 @@ type ShellOptions struct {
 	Detach bool
 }
 
-func isShell(j *job.Job) bool {
-	return j.Request.Batch && strings.HasPrefix(j.Request.Command, ShellCommand)
-}
-
 // Shell starts a shell as a job and attaches to it. It returns the command's exit status.
 func Shell(options ShellOptions) int {
-	c := newJobClient(ShellCommand, options.CommonOptions)
+	c := newJobClient(job.ShellCommand, options.CommonOptions)
 	if !options.Detach && !term.IsTerminal(unix.Stdin) {
 		return c.fail(errors.New("the input is no terminal; " +
 			"use `ssh -t` to get one, or --detach to start the shell without one"))

@@ -24,7 +24,7 @@ const defaultShellTime = 8 * time.Hour
 // Shell returns `skerry shell`, which is not Slurm's but takes srun's options.
 func Shell() command.Command {
 	return command.Command{
-		Name:     interactive.ShellCommand,
+		Name:     job.ShellCommand,
 		Summary:  "start a shell as a job, which outlives its terminal",
 		Operands: "[COMMAND [ARGUMENT...]]",
 		Details: func() string {
@@ -117,7 +117,7 @@ func (o *submitOptions) shellJob(inv *command.Invocation, argv []string, detach 
 		return api.Submission{}, err
 	}
 	request.Files = job.Files{Stdout: os.DevNull}
-	request.Command = shorten(strings.Join(append([]string{interactive.ShellCommand}, argv...), " "))
+	request.Command = shorten(strings.Join(append([]string{job.ShellCommand}, argv...), " "))
 	request.SubmitLine = commandLine("skerry", append([]string{"shell"}, inv.Args...))
 	if request.TimeLimit == 0 {
 		cluster, err := query.Cluster(inv)

@@ -53,8 +53,9 @@ type Config struct {
 
 	// ContainerRuntime is the path of the node's apptainer, or empty.
 	ContainerRuntime string
-	// ImageEnv, unless it is empty, has the variables by which the job's own image is found.
-	ImageEnv job.Environ
+	// JobEnv, unless it is empty, has the variables that the job was submitted with. They lead to its own image,
+	// and a login by ssh starts from them.
+	JobEnv job.Environ
 	// StartContainer starts the process that keeps the step's container. Unless it fails, the caller calls waited
 	// once the container is ready or has failed, which may rightly take long.
 	StartContainer func(*spawn.Command) (waited func(), err error)

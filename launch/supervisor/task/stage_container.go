@@ -35,7 +35,7 @@ func enterContainer(l *Launch, template *Process) error {
 	helper := template.clone()
 	if isJobsImage(l, wanted) {
 		// A step such as that of `skerry attach` lacks the variables that lead to the cache and open the registry.
-		helper.Env.inherited = overlay(helper.Env.inherited, l.ImageEnv.Entries())
+		helper.Env.inherited = overlay(helper.Env.inherited, l.JobEnv.Entries())
 	}
 	ready, err := startContainer(l, helper, describeContainer(l, helper, wanted))
 	if err != nil {

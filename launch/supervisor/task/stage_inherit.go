@@ -13,7 +13,11 @@ const StandardPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/b
 
 // inheritEnvironment starts from the submitter's variables, less those that would be wrong here.
 func inheritEnvironment(l *Launch, template *Process) error {
-	inherited := withoutStale(l, l.Program.Env.Entries())
+	submitters := l.Program.Env
+	if l.Program.IsSSHServer() && l.Job.Request.Batch && l.JobEnv != "" { // A login gets what the script got.
+		submitters = l.JobEnv
+	}
+	inherited := withoutStale(l, submitters.Entries())
 	if l.Program.LoginEnv {
 		inherited = overlay(loginVariables(&l.Job.User), inherited)
 	}

@@ -36,7 +36,7 @@ type Request struct {
 
 // Serve returns when the connection has ended. The server stays a child of this process, so that a signal for the
 // job's tasks does not reach it.
-func Serve(scratch string) error {
+func Serve() error {
 	var request Request
 	if err := wire.Read(os.Stdin, job.MaxEnvironment, &request); err != nil {
 		return fmt.Errorf("reading the host key: %w", err)
@@ -44,6 +44,10 @@ func Serve(scratch string) error {
 	program, err := findServer()
 	if err != nil {
 		return err
+	}
+	if len(request.AuthorizedKeys) == 0 && !acceptsAnyKey() {
+		return errors.New("in an image or a sandbox, sshd accepts only the keys in ~/.ssh on the cluster, " +
+			"and there are none; add your public key to ~/.ssh/authorized_keys there")
 	}
 	hostKey, err := newMemoryFile(request.HostKey)
 	if err != nil {
@@ -59,7 +63,7 @@ func Serve(scratch string) error {
 		hostKey:        hostKey,
 		authorizedKeys: authorizedKeys,
 		hasTerminals:   prepareTerminals(),
-		variables:      sessionVariables(os.Environ(), scriptVariables(scratch), request.JobVariables),
+		variables:      sessionVariables(os.Environ(), request.JobVariables),
 	}.text())
 	if err != nil {
 		return err
@@ -91,6 +95,12 @@ func findServer() (string, error) {
 	return "", errors.New("the node has no sshd; an admin can install openssh-server, whose service need not run")
 }
 
+// acceptsAnyKey reports whether the server will trust keyCommand. In a user namespace, that is not root's.
+func acceptsAnyKey() bool {
+	var status unix.Stat_t
+	return unix.Stat(keyCommand, &status) == nil && status.Uid == 0
+}
+
 // newMemoryFile returns the path of a private file that lasts as long as this process.
 func newMemoryFile(content []byte) (string, error) {
 	fd, err := unix.MemfdCreate("skerry-ssh", unix.MFD_CLOEXEC)
@@ -113,12 +123,14 @@ type settings struct {
 	variables      []string
 }
 
-// fixedSettings leave out all that needs root. The command that lists a user's keys only repeats the key on offer.
-// In a user namespace that command is not root's, so the server refuses it, and only the file of keys counts.
+// keyCommand lists a user's keys for the server, by repeating the key on offer.
+const keyCommand = "/bin/echo"
+
+// fixedSettings leave out all that needs root. Where the server does not trust keyCommand, the file of keys counts.
 const fixedSettings = `UsePAM no
 PasswordAuthentication no
 ChallengeResponseAuthentication no
-AuthorizedKeysCommand /bin/echo %t %k
+AuthorizedKeysCommand ` + keyCommand + ` %t %k
 StrictModes no
 LoginGraceTime 0
 LogLevel ERROR

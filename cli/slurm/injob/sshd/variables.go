@@ -3,8 +3,6 @@ package sshd
 // This file works out the variables of a login. The server passes on none of its own, so its config file lists them.
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -14,35 +12,11 @@ import (
 // maxVariables leaves room for the server's own, since it fails at 1,000.
 const maxVariables = 900
 
-// scriptVariables returns those that the job's batch script started with, or nil if this node runs none.
-func scriptVariables(scratch string) []string {
-	paths, _ := filepath.Glob("/proc/[0-9]*/environ") // The pattern is sound.
-	for _, path := range paths {
-		text, err := os.ReadFile(path)
-		if err != nil { // The process is another user's, or has exited.
-			continue
-		}
-		variables := job.Environ(strings.TrimSuffix(string(text), "\x00")).Entries()
-		isTaskOfJob := slices.Contains(variables, "SLURM_TMPDIR="+scratch) &&
-			slices.Contains(variables, "SLURM_TASK_PID="+filepath.Base(filepath.Dir(path)))
-		if isTaskOfJob && !slices.ContainsFunc(variables, describesStep) {
-			return variables
-		}
-	}
-	return nil
-}
-
-// sessionVariables gives a login what the job's script has. Without a script it has this step's variables, which come
-// from `skerry ssh-proxy`. Either way they describe the whole job, so that srun and mpirun work as in a script.
-func sessionVariables(ofStep, ofScript, ofJob []string) []string {
-	base := ofScript
-	if base == nil {
-		// These describe the step's one task, unless the job sets them too.
-		onlyOfStep := []string{"SLURM_NTASKS", "SLURM_NPROCS", "SLURM_DISTRIBUTION", job.GPUBindVariable}
-		base = slices.DeleteFunc(slices.Clone(ofStep), func(variable string) bool {
-			return describesStep(variable) || slices.Contains(onlyOfStep, nameOf(variable))
-		})
-	}
+// sessionVariables turns this step's variables into a login's. The supervisor has given the step those of the job's
+// script, or else those of `skerry ssh-proxy`. The result describes the whole job, so that srun and mpirun work as in
+// a script.
+func sessionVariables(ofStep, ofJob []string) []string {
+	base := slices.DeleteFunc(slices.Clone(ofStep), describesStep)
 	// What confines the job comes first, so that it is never left out.
 	confining := slices.DeleteFunc(slices.Clone(base), func(variable string) bool {
 		name := nameOf(variable)
@@ -66,14 +40,21 @@ func nameOf(variable string) string {
 	return name
 }
 
-func describesStep(variable string) bool { return strings.HasPrefix(variable, "SLURM_STEP") }
+// describesStep reports whether a variable is about this step and its one task. The job may have its own of that name.
+func describesStep(variable string) bool {
+	switch nameOf(variable) {
+	case "SLURM_NTASKS", "SLURM_NPROCS", "SLURM_DISTRIBUTION":
+		return true
+	}
+	return strings.HasPrefix(variable, "SLURM_STEP") || variable == job.GPUBindVariable+"=none"
+}
 
 // belongsToLogin reports whether a variable describes the login or the process that it was taken from.
 func belongsToLogin(name string) bool {
 	switch name {
 	case "TERM", "COLORTERM", "DISPLAY", "XAUTHORITY", "TMUX", "TMUX_PANE", "STY", "LINES", "COLUMNS",
 		"PWD", "OLDPWD", "SHLVL", "_", "SHELL", "ENVIRONMENT", "SLURM_TASK_PID", "SKERRY_SHELL",
-		"XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS":
+		"HOSTNAME", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS":
 		return true
 	}
 	for _, prefix := range []string{"SSH_", "XDG_SESSION_", "VSCODE_", "TERM_PROGRAM"} {

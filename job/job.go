@@ -42,6 +42,8 @@ type Job struct {
 	Priority int64 `json:"priority,omitzero"`
 	// Recovered says that the job is held because the cluster was recovered, and may have forgotten that it ran.
 	Recovered bool `json:"recovered,omitzero" format:"2,optional"`
+	// NeverStarted says that the run was given up because of a node before its script had begun.
+	NeverStarted bool `json:"never_started,omitzero" format:"2"`
 	// Avoid lists the nodes on which a path kept its script from starting. The scheduler keeps it off them.
 	Avoid []string `json:"avoid,omitzero" format:"2"`
 
@@ -63,13 +65,11 @@ type Job struct {
 	Allocation Allocation    `json:"allocation,omitzero"`
 	// Steps has those of the current run, oldest first.
 	Steps     []*Step `json:"steps,omitzero"`
-	openIndex openStepIndex
+	openIndex *openStepIndex
 
 	// IdleWarning is set while the run's GPUs are idle and its owner has been told what follows from that.
 	IdleWarning *IdleWarning `json:"idle_warning,omitzero" format:"2"`
 
-	// NeverStarted says that the run was given up because of a node before its script had begun.
-	NeverStarted bool `json:"never_started,omitzero" format:"2"`
 	// Outcome is the state that a COMPLETING job will end in.
 	Outcome State `json:"outcome,omitzero"`
 	Exit    Exit  `json:"exit,omitzero"`

@@ -13,7 +13,7 @@ import (
 const maxUnindexedSteps = 16
 
 // openStepIndex remembers which steps were open when it was made. It stays valid because steps are only appended, and
-// one that has closed never opens again. It is never stored, and its zero value is right for any job.
+// one that has closed never opens again. It is never stored, and nil is right for any job.
 type openStepIndex struct {
 	// covered is how many steps the job had then.
 	covered int
@@ -46,18 +46,18 @@ func (j *Job) OpenSteps() iter.Seq[*Step] {
 // whenever it stores a job.
 func (j *Job) IndexOpenSteps() {
 	if len(j.Steps) > maxUnindexedSteps {
-		j.openIndex = openStepIndex{covered: len(j.Steps), open: slices.Collect(j.openPositions)}
-	} else if j.openIndex.covered > 0 { // A job that needs no change is not written to, since it may have readers.
-		j.openIndex = openStepIndex{}
+		j.openIndex = &openStepIndex{covered: len(j.Steps), open: slices.Collect(j.openPositions)}
+	} else if j.openIndex != nil { // A job that needs no change is not written to, since it may have readers.
+		j.openIndex = nil
 	}
 }
 
 // openPositions yields the positions in j.Steps of the open steps.
 func (j *Job) openPositions(yield func(int) bool) {
 	steps := j.Steps
-	index := j.openIndex
-	if index.covered > len(steps) { // This is a copy of the job from which the steps were dropped.
-		index = openStepIndex{}
+	var index openStepIndex
+	if j.openIndex != nil && j.openIndex.covered <= len(steps) { // A copy of the job may have lost its steps.
+		index = *j.openIndex
 	}
 	for _, position := range index.open {
 		if steps[position].isOpen() && !yield(position) {

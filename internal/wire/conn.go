@@ -14,7 +14,8 @@ func ReadWithin(conn net.Conn, timeout time.Duration, limit int, v any) error {
 	if err := Read(conn, limit, v); err != nil {
 		return err
 	}
-	return conn.SetReadDeadline(time.Time{})
+	_ = conn.SetReadDeadline(time.Time{}) // It fails only if the connection has ended, and the frame counts even so.
+	return nil
 }
 
 // Exchange sends a request and reads its reply, of at most limit bytes. If ctx ends first, it closes the connection

@@ -113,7 +113,7 @@ func TestALostCardIsDrainedAloneAndOneInMIGModeIsNotOffered(t *testing.T) {
 	t.Parallel()
 	c := startGPULab(t, lab.Options{Hosts: lab.Names(1)}, oneA100+another4090+"card 2 81559 Enabled 'NVIDIA H100'")
 	h := c.Host("n1")
-	h.Says("skerry status", "the nvidia_h100 at 0000:a2:00.0 is not offered, since it is in MIG mode")
+	h.ComesToSay("skerry status", "the nvidia_h100 at 0000:a2:00.0 is not offered, since it is in MIG mode")
 	h.Refuses("sbatch --gpus=h100:1 --wrap true", "h100")
 
 	h.Must(`sed -i 's,\[N/A\],lost,' /run/gpus/cards`)
@@ -140,7 +140,7 @@ func TestAHungToolDelaysNoJob(t *testing.T) {
 	c.AwaitIdle()
 	h := c.Host("n1").As(4001)
 	h.Prints("srun --gpus=1 printenv CUDA_VISIBLE_DEVICES", "0")
-	h.Says("skerry status", "no shares of GPU 0: its memory cannot be read by process")
+	h.ComesToSay("skerry status", "no shares of GPU 0: its memory cannot be read by process")
 	h.Refuses("sbatch --gpu-mem=8G --wrap true", "share")
 }
 
@@ -150,7 +150,7 @@ func TestAJobIsKeptOffACardWhoseDeviceFileComesLater(t *testing.T) {
 	c.StartDaemons()
 	c.AwaitIdle()
 	root := c.Host("n1")
-	root.Says("skerry status", "is not offered, since /dev/nvidia0 does not exist")
+	root.ComesToSay("skerry status", "is not offered, since /dev/nvidia0 does not exist")
 	id := root.As(4001).Submit("-o out --wrap 'gate made; cat /dev/nvidia0'")
 	root.Reaches(id, "RUNNING")
 	root.Must("mknod -m 666 /dev/nvidia0 c 195 0; touch made")

@@ -3,7 +3,6 @@ package integration
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -62,23 +61,6 @@ func TestAWipedNodeKillsWhatIsLeftBeforeItTakesWork(t *testing.T) {
 		c.Wipe("n1")
 		c.StartDaemon("n1")
 		n1.Prints(leftBehind, "looked")
-	}
-}
-
-// Under systemd each supervisor has a scope of its own, so what is left is not in the new one's cgroups.
-func testWipedUnderSystemd(t *testing.T) {
-	script := `export SKERRY_SOCKET=$PWD/socket PATH=$PWD:$PATH; "$SKERRY_BINARY" link . >/dev/null
-		serve() { systemd-run -q --collect --unit=wiped -p DefaultDependencies=no ` +
-		`-E SKERRY_SOCKET "$SKERRY_BINARY" serve --state "$PWD/state"; }
-		serve; until sinfo >/dev/null 2>&1; do sleep 0.1; done
-		sbatch -Q ` + longJob + `; until test -s pid; do sleep 0.1; done
-		grep -q '\.scope/' /proc/$(cat pid)/cgroup
-		systemctl stop wiped; kill -KILL $(cut -d' ' -f2 pids); rm -r state; kill -0 $(cat pid)
-		serve; ` + leftBehind + `; systemctl stop wiped`
-	cmd := exec.Command("timeout", "120", "sh", "-ec", script)
-	cmd.Dir = t.TempDir()
-	if output, err := cmd.CombinedOutput(); err != nil || string(output) != "looked\n" {
-		t.Errorf("%v: %s", err, output)
 	}
 }
 

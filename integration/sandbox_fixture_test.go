@@ -197,7 +197,7 @@ func TestASignalCallsAStartOffUnlessItIsIgnored(t *testing.T) {
 func TestTenSandboxesRunSideBySide(t *testing.T) {
 	t.Parallel()
 	root := bareHost(t)
-	root.Prints(`each() { for i in {0..9}; do "$@" $i & done; for i in {0..9}; do wait -n; done; }
+	root.Prints(`each() { for i in {0..9}; do "$@" $i & pids[i]=$!; done; for pid in ${pids[@]}; do wait $pid; done; }
 		up() { skerry sandbox start box/$1 --nodes 2; box/$1/bin/srun -N2 -J job$1 true; }
 		down() { skerry sandbox stop box/$1; }
 		each up; down 0

@@ -1,3 +1,5 @@
+//go:build long
+
 package integration
 
 import (
@@ -86,5 +88,22 @@ func TestOnCgroupV2(t *testing.T) {
 	t.Log(indented(output))
 	if err != nil || strings.Contains(string(output), "--- SKIP") {
 		t.Errorf("in the virtual machine, a test failed or was skipped: %v", err)
+	}
+}
+
+// Under systemd each supervisor has a scope of its own, so what is left is not in the new one's cgroups.
+func testWipedUnderSystemd(t *testing.T) {
+	script := `export SKERRY_SOCKET=$PWD/socket PATH=$PWD:$PATH; "$SKERRY_BINARY" link . >/dev/null
+		serve() { systemd-run -q --collect --unit=wiped -p DefaultDependencies=no ` +
+		`-E SKERRY_SOCKET "$SKERRY_BINARY" serve --state "$PWD/state"; }
+		serve; until sinfo >/dev/null 2>&1; do sleep 0.1; done
+		sbatch -Q ` + longJob + `; until test -s pid; do sleep 0.1; done
+		grep -q '\.scope/' /proc/$(cat pid)/cgroup
+		systemctl stop wiped; kill -KILL $(cut -d' ' -f2 pids); rm -r state; kill -0 $(cat pid)
+		serve; ` + leftBehind + `; systemctl stop wiped`
+	cmd := exec.Command("timeout", "120", "sh", "-ec", script)
+	cmd.Dir = t.TempDir()
+	if output, err := cmd.CombinedOutput(); err != nil || string(output) != "looked\n" {
+		t.Errorf("%v: %s", err, output)
 	}
 }

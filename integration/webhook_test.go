@@ -83,7 +83,9 @@ func (c *chat) gets(t *testing.T, name string, phrases ...string) (posts string)
 func TestBeingTold(t *testing.T) {
 	t.Parallel()
 	testneed.Programs(t, "curl")
-	options := lab.Options{Hosts: lab.Names(3), Top: "admins = '5000'", Tables: chatTables, Unstarted: true}
+	// The first jobs must stay known while the subtests wait for their turn among all parallel tests.
+	top := "admins = '5000'\nkeep_ended = '1h'"
+	options := lab.Options{Hosts: lab.Names(3), Top: top, Tables: chatTables, Unstarted: true}
 	c := lab.Start(t, options)
 	service := startChat(t, c)
 	c.Write("bin/sendmail", "#!/bin/sh\ncd "+c.Path("work")+" && test -e mail-works && cat >>mail\n")

@@ -11,11 +11,12 @@ import (
 	"skerry/launch/contract"
 )
 
-// allocate starts a run with no script, as salloc does.
+// allocate starts a run with no script, as salloc does. It changes a copy, since the client may still be sending j.
 func (n *node) allocate(j *job.Job) *job.Job {
-	j.Request.Batch = false
-	n.StartRun(j, n.host, contract.RunControl{}, 0)
-	return j
+	allocated := *j
+	allocated.Request.Batch = false
+	n.StartRun(&allocated, n.host, contract.RunControl{}, 0)
+	return &allocated
 }
 
 func TestTasksAreToldWhoTheyAre(t *testing.T) {

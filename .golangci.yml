@@ -120,7 +120,7 @@ linters:
           list-mode: lax
           files: ["${base-path}/node/web/**", "!$test"]
           deny: *project
-          allow: [skerry/internal/, skerry/topology, skerry/job, skerry/launch/contract, skerry/node/api, skerry/node/report]
+          allow: [skerry/internal/, skerry/topology, skerry/job, skerry/launch/contract, skerry/node/api, skerry/node/report, skerry/node/token]
         node-parts:
           list-mode: lax
           files: ["${base-path}/node/*/**", "!$test"]
@@ -152,7 +152,7 @@ linters:
           list-mode: lax
           files: ["${base-path}/cli/slurm/**", "!$test"]
           deny: *project
-          allow: [skerry/internal/, skerry/topology, skerry/job, skerry/sched$, skerry/bus/tunnel, skerry/launch/contract, skerry/launch/pmi, skerry/launch/stepio, skerry/node/api, skerry/node/config, skerry/node/report, skerry/node/usage, skerry/node/users, skerry/cli/slurm/]
+          allow: [skerry/internal/, skerry/topology, skerry/job, skerry/sched$, skerry/bus/tunnel, skerry/launch/contract, skerry/launch/pmi, skerry/launch/stepio, skerry/node/api, skerry/node/config, skerry/node/report, skerry/node/usage, skerry/node/token, skerry/node/users, skerry/cli/slurm/]
         slurm-families:
           list-mode: lax
           files: ["${base-path}/cli/slurm/*/**", "!$test"]

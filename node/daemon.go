@@ -33,6 +33,7 @@ import (
 	"skerry/node/shmwatch"
 	"skerry/node/socket"
 	"skerry/node/state"
+	"skerry/node/token"
 	"skerry/node/uptime"
 	"skerry/topology"
 )
@@ -46,6 +47,7 @@ type daemon struct {
 	file        *reload.File
 	fileAtStart *config.File
 	machine     topology.Machine
+	tokenKey    token.Key
 
 	replica   *replica.Replica
 	member    *consensus.Member
@@ -124,6 +126,10 @@ func (d *daemon) prepare() (err error) {
 	}
 	d.file = reload.NewFile(d.ConfigFile)
 	d.fileAtStart, err = d.file.Load()
+	if err != nil {
+		return err
+	}
+	d.tokenKey, err = token.NewKey(d.fileAtStart.Local.Secret)
 	if err != nil {
 		return err
 	}
@@ -281,10 +287,12 @@ func (d *daemon) startParts(ctx context.Context, fail context.CancelCauseFunc, p
 		Peers:      peers,
 		Agent:      d.agent,
 		Reloader:   d.reloader,
+		Tokens:     route.Tokens{Key: d.tokenKey, ForRoot: d.TokensForRoot, Now: d.now},
 		FileAdmins: d.fileAtStart.Settings.Admins,
 		Membership: d.membership,
 		DaemonInfo: d.info,
 	}
+	d.socket.Authenticate = router.Authenticate
 	handler := router.Handle
 	if d.WrapHandler != nil {
 		handler = d.WrapHandler(handler, Parts{Leader: d.leader, Candidate: d.candidate, Runner: d.runner})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"os"
 	"path/filepath"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"skerry/node/forward"
 	"skerry/node/leader"
 	"skerry/node/socket"
+	"skerry/node/token"
 	"skerry/topology"
 )
 
@@ -35,6 +37,8 @@ type Options struct {
 	PretendClock time.Duration
 	// Reload has the daemon do, for each signal, what `skerry reload` by root would.
 	Reload <-chan os.Signal
+	// REST makes the handler of Slurm's routes, for a node with sign_in. Those belong to the commands' packages.
+	REST func(api.Client, token.Transport) http.Handler
 
 	// The rest is for a program that embeds the daemon, as the sandbox does. `skerry serve` sets none of it.
 
@@ -46,6 +50,8 @@ type Options struct {
 	WithoutAgent bool
 	// SharesShm says that /dev/shm is not the node's own, so that what it holds is not counted against the node.
 	SharesShm bool
+	// TokensForRoot lets root have a token, which only a cluster for tests may.
+	TokensForRoot bool
 }
 
 // Parts is what a wrapper of the socket's handler can act through.

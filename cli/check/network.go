@@ -39,7 +39,7 @@ func (c *checker) checkPorts() {
 	if !c.isClusterOfOne() {
 		c.checkClusterPort(c.file.Local.Port)
 	}
-	if address := c.file.Local.WebListen; address != "" {
+	if address := c.file.Local.Web.Listen; address != "" {
 		if err := tryTCP(address); err != nil {
 			c.fault("ports", err.Error(), "correct listen under [web]")
 		}

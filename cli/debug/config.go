@@ -85,11 +85,22 @@ func publicKeys(settings *config.Settings) map[string]string {
 // localKeys returns the keys that are not among the cluster's settings.
 func localKeys(local *config.Local) map[string]string {
 	keys := map[string]string{
-		"peers":      strings.Join(local.Peers, ", "),
-		"port":       strconv.Itoa(local.Port),
-		"network":    local.Network,
-		"web.listen": withoutUserInfo(local.WebListen),
-		"web.hosts":  strings.Join(local.WebHosts, ", "),
+		"peers":        strings.Join(local.Peers, ", "),
+		"port":         strconv.Itoa(local.Port),
+		"network":      local.Network,
+		"web.listen":   withoutUserInfo(local.Web.Listen),
+		"web.hosts":    strings.Join(local.Web.Hosts, ", "),
+		"web.tls_cert": local.Web.TLSCert,
+		"web.tls_key":  local.Web.TLSKey,
+	}
+	if local.Web.SignIn {
+		keys["web.sign_in"] = "true"
+	}
+	if local.Web.Private {
+		keys["web.public"] = "false"
+	}
+	if local.Web.AllowPlainHTTP {
+		keys["web.allow_plain_http"] = "true"
 	}
 	if local.Secret != nil {
 		keys["secret"] = "(hidden)"

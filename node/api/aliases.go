@@ -37,6 +37,7 @@ const (
 	Invalid     = schema.Invalid
 	UnknownJob  = schema.UnknownJob
 	Denied      = schema.Denied
+	BadToken    = schema.BadToken
 	Unreachable = schema.Unreachable
 	Unconfirmed = schema.Unconfirmed
 )

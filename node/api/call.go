@@ -24,6 +24,8 @@ type Request struct {
 	Body wire.Raw `json:"body"`
 	// Paged says that the caller can read a long reply as several responses.
 	Paged bool `json:"paged,omitzero"`
+	// Token is Client.Token. It goes no further than the local daemon.
+	Token string `json:"token,omitzero"`
 }
 
 // Response answers a Request, with either an Error or the encoded reply.

@@ -46,6 +46,8 @@ const (
 // goroutines at once.
 type Client struct {
 	Socket string
+	// Token is for calls from the daemon's own process, which are otherwise a visitor's. They then act as its user.
+	Token string
 	// RetryForever makes calls outlast a stopped daemon and a cluster with no leader, until their context ends.
 	// It is for srun and salloc, whose work must not fail for either.
 	RetryForever bool
@@ -73,6 +75,7 @@ func (c Client) call(ctx context.Context, op string, body any, paged bool) (*net
 		return nil, Response{}, err
 	}
 	request.Paged = paged
+	request.Token = c.Token
 	retry := retryPolicy{client: c, op: op}
 	for pause := firstRetryPause; ; pause = min(2*pause, maxRetryPause) {
 		var response Response

@@ -52,11 +52,5 @@ func Unapplied(started, updated *Local) []string {
 	if !slices.Equal(started.Secret, updated.Secret) {
 		keys = append(keys, "secret")
 	}
-	if !slices.Equal(started.WebHosts, updated.WebHosts) {
-		keys = append(keys, "web.hosts")
-	}
-	if started.WebListen != updated.WebListen {
-		keys = append(keys, "web.listen")
-	}
-	return keys
+	return append(keys, started.Web.differingKeys(&updated.Web)...)
 }

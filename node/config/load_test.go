@@ -41,10 +41,10 @@ func equal(t *testing.T, what string, got, want any) {
 func TestEveryKindOfKeyIsRead(t *testing.T) {
 	f := mustParse(t, fullText(t))
 	equal(t, "local", f.Local, Local{
-		Secret:    []byte("0123456789abcdef0123456789abcdef"),
-		Peers:     []string{"n1", "n2", "n3"},
-		Port:      7690,
-		WebListen: "127.0.0.1:7681",
+		Secret: []byte("0123456789abcdef0123456789abcdef"),
+		Peers:  []string{"n1", "n2", "n3"},
+		Port:   7690,
+		Web:    Web{Listen: "127.0.0.1:7681"},
 	})
 	// What the cluster acts on has been through the log.
 	var s Settings

@@ -21,21 +21,16 @@ type Local struct {
 	Port  int
 	// Network is a CIDR that picks the interface to use. If it is empty, the node chooses.
 	Network string
-	// WebListen is the address of the web page. If it is empty, the page is off.
-	WebListen string
-	// WebHosts lists further host names under which the page is served.
-	WebHosts []string
+	Web     Web
 }
 
 func readLocal(top *table) Local {
-	web := top.subtable("web")
 	return Local{
-		Secret:    valueOr(readValue(top, "secret", parseSecret), nil),
-		Peers:     top.words("peers", parseHosts),
-		Port:      valueOr(readValue(top, "port", parsePort), DefaultPort),
-		Network:   valueOr(readValue(top, "network", parseNetwork), ""),
-		WebListen: valueOr(readValue(web, "listen", parseListenAddress), ""),
-		WebHosts:  web.words("hosts", parseWebHosts),
+		Secret:  valueOr(readValue(top, "secret", parseSecret), nil),
+		Peers:   top.words("peers", parseHosts),
+		Port:    valueOr(readValue(top, "port", parsePort), DefaultPort),
+		Network: valueOr(readValue(top, "network", parseNetwork), ""),
+		Web:     readWeb(top.subtable("web")),
 	}
 }
 
@@ -53,22 +48,6 @@ func parseNetwork(text string) (string, error) {
 		return "", fmt.Errorf("%q is not a network; write one like 10.1.0.0/16", text)
 	}
 	return text, nil
-}
-
-func parseListenAddress(text string) (string, error) {
-	_, port, err := net.SplitHostPort(text)
-	if err != nil || !isPort(port) {
-		return "", fmt.Errorf("%q is not an address; write one like 127.0.0.1:7681", text)
-	}
-	return text, nil
-}
-
-// parseWebHosts is parseHosts with a clear refusal of URLs and wildcards.
-func parseWebHosts(hostList string) ([]string, error) {
-	if strings.ContainsAny(hostList, "/*") {
-		return nil, fmt.Errorf("%q is not a host; write each name in full, as in status.lab.example", hostList)
-	}
-	return parseHosts(hostList)
 }
 
 // parseHosts expands a host list whose items are each HOST or HOST:PORT.

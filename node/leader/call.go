@@ -163,7 +163,7 @@ func (c *Core) releaseEarlyCalls(now time.Time) {
 }
 
 func (c *Core) callerOf(call *protocol.Call) state.Caller {
-	admin := call.Root || call.User.InAny(c.state.Settings.Admins)
+	admin := call.IsAdmin(c.state.Settings.Admins)
 	return state.Caller{UID: call.User.UID, Name: call.User.Name, Admin: admin}
 }
 

@@ -38,12 +38,19 @@ type Call struct {
 	Waited time.Duration `json:"waited,omitzero"`
 	// Root is set for root, and for the user who runs a daemon without root.
 	Root bool `json:"root,omitzero"`
+	// NoAdmin says that the caller is no admin, whatever their groups, since their token lacks those rights.
+	NoAdmin bool `json:"no_admin,omitzero"`
 	// Stream says that the reply goes over a direct stream, and may be of any size.
 	Stream bool `json:"stream,omitzero"`
 	// WantsWorking says that the daemon can read replies with Working.
 	WantsWorking bool `json:"wants_working,omitzero"`
 	// Withdrawn says that the caller of the call with this id has hung up.
 	Withdrawn bool `json:"withdrawn,omitzero"`
+}
+
+// IsAdmin reports whether the caller has an admin's rights, given the admins' groups.
+func (c *Call) IsAdmin(adminGroups []string) bool {
+	return !c.NoAdmin && (c.Root || c.User.InAny(adminGroups))
 }
 
 // Reply answers a Call.

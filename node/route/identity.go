@@ -19,6 +19,9 @@ func (r *Router) describeOwner(call *socket.Call) error {
 	if call.Visitor {
 		return nil
 	}
+	if err := addGroups(call); err != nil {
+		return fmt.Errorf("on %s, %w; submit again when its directory service answers", r.Node, err)
+	}
 	owner, err := r.users.Describe(call.User)
 	if settings := r.settings(); err == nil && settings != nil {
 		err = r.users.CheckLimited(owner, settings.LimitedUsers, settings.LimitedGroups)
@@ -36,11 +39,14 @@ func (r *Router) identify(call *socket.Call) (lookupErr error) {
 	if call.Visitor {
 		return nil
 	}
-	if recordsCaller(call.Op) {
+	if recordsCaller(call.Op) && call.Bearer == nil {
 		call.User.Name, _ = r.users.Name(users.Passwd, call.User.Name) // After a failure, the number will do.
 	}
-	if call.Root || call.Op == string(api.Members) {
+	if call.Root || call.NoAdmin || call.Op == string(api.Members) {
 		return nil
+	}
+	if err := addGroups(call); err != nil {
+		return err
 	}
 	call.User.GroupNames, lookupErr = r.users.Among(call.User, r.adminGroups())
 	return lookupErr
@@ -74,9 +80,11 @@ func (r *Router) adminGroups() []string {
 // caller says who makes a call that is answered without the leader. Only settings that came from a leader make
 // anyone but root an admin.
 func (r *Router) caller(call *socket.Call) state.Caller {
-	settings := r.settings()
-	inAdminGroup := settings != nil && call.User.InAny(settings.Admins)
-	return state.Caller{UID: call.User.UID, Name: call.User.Name, Admin: call.Root || inAdminGroup}
+	var adminGroups []string
+	if settings := r.settings(); settings != nil {
+		adminGroups = settings.Admins
+	}
+	return state.Caller{UID: call.User.UID, Name: call.User.Name, Admin: call.IsAdmin(adminGroups)}
 }
 
 // explainDenial adds to a refusal that the caller may be an admin after all, if identify failed.

@@ -31,6 +31,7 @@ type Router struct {
 	Peers    *peer.Service
 	Agent    *agent.Agent // It is nil on a node that runs no jobs.
 	Reloader *reload.Reloader
+	Tokens   Tokens
 	// FileAdmins is the admins' groups in the config file, which are the best guess until a leader has spoken.
 	FileAdmins []string
 	// Membership and DaemonInfo give the replies to the calls api.Members and api.Debug.
@@ -69,6 +70,8 @@ func (r *Router) answer(ctx context.Context, call *socket.Call) (any, error) {
 	switch call.Op {
 	case string(api.Members):
 		return r.Membership(), nil
+	case string(api.IssueToken):
+		return r.issueToken(call)
 	case string(api.Debug):
 		return r.debug(call)
 	case string(api.Profile):

@@ -21,6 +21,8 @@ const (
 	UnknownJob Code = "unknown_job"
 	// Denied means that the caller lacks the right.
 	Denied Code = "denied"
+	// BadToken means that the token of a call names nobody, as when it has expired.
+	BadToken Code = "bad_token"
 	// Unreachable means that there is no daemon, or has been no leader for some seconds. A change may or may not
 	// have been made.
 	Unreachable Code = "unreachable"

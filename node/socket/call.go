@@ -14,10 +14,11 @@ import (
 	"skerry/job"
 	"skerry/node/api"
 	"skerry/node/protocol"
+	"skerry/node/token"
 )
 
-// visitorUID is an id that the kernel gives to no user.
-const visitorUID = math.MaxUint32
+// noID is an id that the kernel gives to no user and no group.
+const noID = math.MaxUint32
 
 // Call is a call from a process of this machine. Only its handler's goroutine may use it.
 type Call struct {
@@ -25,9 +26,12 @@ type Call struct {
 	protocol.Call
 	Conn *net.UnixConn
 	PID  int
-	// Visitor says that the daemon's own process is calling, as the web page does for its visitors.
+	// Visitor says that the daemon's own process is calling without a token, as the web page does for its visitors.
 	// They own no job, and are no admins.
 	Visitor bool
+	// Bearer is set if that process calls with a token. User then has a name, and no groups until the handler looks
+	// them up.
+	Bearer *token.Claims
 
 	quota       *userQuota
 	releaseSlot func()
@@ -39,7 +43,7 @@ func newCall(conn *net.UnixConn, caller credentials, daemonUID uint32) *Call {
 	call := &Call{Conn: conn, PID: int(caller.Pid)}
 	if call.PID == os.Getpid() {
 		call.Visitor = true
-		call.User = job.User{UID: visitorUID}
+		call.User = job.User{UID: noID, GID: noID}
 		return call
 	}
 	call.Root = caller.Uid == daemonUID
@@ -51,6 +55,19 @@ func newCall(conn *net.UnixConn, caller credentials, daemonUID uint32) *Call {
 	}
 	return call
 }
+
+// actAs makes a visitor's call that of a token's user.
+func (c *Call) actAs(claims token.Claims, daemonUID uint32) {
+	c.Visitor = false
+	c.Bearer = &claims
+	c.User.UID = claims.UID
+	c.User.Name = claims.User
+	c.NoAdmin = !claims.Admin
+	c.Root = claims.Admin && claims.UID == daemonUID
+}
+
+// IsFromWeb reports whether the call came through the web listener, and not from a command.
+func (c *Call) IsFromWeb() bool { return c.Visitor || c.Bearer != nil }
 
 // Respond sends the call's response, as the function Respond does.
 func (c *Call) Respond(body wire.Raw, failure error) bool {

@@ -38,20 +38,47 @@ func (s *Server) serveConnection(ctx context.Context, conn *net.UnixConn, handle
 		Refuse(conn, api.Errorf(api.Denied, rootless, daemonUID))
 		return
 	}
-	quota, allowed := s.quotas.connect(caller.Uid)
+	call := newCall(conn, caller, daemonUID)
+	if call.Visitor && !s.readOwnRequest(call, daemonUID) {
+		return
+	}
+	uid := call.User.UID
+	quota, allowed := s.quotas.connect(uid)
 	if !allowed {
 		const tooMany = "you have %d connections to the daemon, which is the limit; let some commands end"
 		Refuse(conn, api.Errorf(api.Invalid, tooMany, s.quotas.maxConnections))
 		return
 	}
-	defer s.quotas.disconnect(caller.Uid)
-	if isLivenessProbe(conn) {
+	defer s.quotas.disconnect(uid)
+	if !call.IsFromWeb() && isLivenessProbe(conn) {
 		return // Closing is the answer, and it must not queue behind the user's calls.
 	}
 
-	call := newCall(conn, caller, daemonUID)
 	defer s.logCall(ctx, call, time.Now())
 	serveCall(ctx, call, quota, handler)
+}
+
+// readOwnRequest reads a request of the daemon's own process, and reports whether the call goes on. It comes before
+// any quota, since the request's token says whose that is. The web listener bounds these calls.
+func (s *Server) readOwnRequest(call *Call, daemonUID uint32) bool {
+	if isLivenessProbe(call.Conn) {
+		return false
+	}
+	text, err := readRequest(call.Conn, &call.Request)
+	if err != nil {
+		call.Refuse(err)
+		return false
+	}
+	if text == "" {
+		return true
+	}
+	claims, err := s.Authenticate(text, call.Op)
+	if err != nil {
+		call.Refuse(err)
+		return false
+	}
+	call.actAs(claims, daemonUID)
+	return true
 }
 
 // serveCall reads a call's request within the user's quota, and gives the call to the handler.
@@ -64,9 +91,12 @@ func serveCall(ctx context.Context, call *Call, quota *userQuota, handler Handle
 	call.quota = quota
 	call.releaseSlot = releaseSlot
 
-	if err := readRequest(call.Conn, &call.Request); err != nil {
-		call.Refuse(err)
-		return
+	if !call.IsFromWeb() {
+		// A command is who the kernel says it is, whatever token it sends.
+		if _, err := readRequest(call.Conn, &call.Request); err != nil {
+			call.Refuse(err)
+			return
+		}
 	}
 	releaseRequest, err := quota.chargeRequest(ctx, call)
 	if err != nil {
@@ -77,18 +107,21 @@ func serveCall(ctx context.Context, call *Call, quota *userQuota, handler Handle
 	handler(ctx, call)
 }
 
-func readRequest(conn net.Conn, request *api.Request) error {
+// readRequest returns the request's token apart, so that it is not passed on with the rest.
+func readRequest(conn net.Conn, request *api.Request) (token string, err error) {
 	if err := wire.ReadWithin(conn, RequestTimeout, api.MaxRequest, request); err != nil {
-		return fmt.Errorf("the request cannot be read: %w", err)
+		return "", fmt.Errorf("the request cannot be read: %w", err)
 	}
 	if request.Format > api.Format {
 		const tooNew = "this command speaks format %d, and the daemon only %d; restart the daemon with the newer skerry"
-		return fmt.Errorf(tooNew, request.Format, api.Format)
+		return "", fmt.Errorf(tooNew, request.Format, api.Format)
 	}
 	if request.ID == "" || len(request.ID) > maxRequestID {
-		return fmt.Errorf("a request needs an id of up to %d bytes", maxRequestID)
+		return "", fmt.Errorf("a request needs an id of up to %d bytes", maxRequestID)
 	}
-	return nil
+	token = request.Token
+	request.Token = ""
+	return token, nil
 }
 
 // isLivenessProbe waits for the caller's first byte, and reports whether the caller has shut down its side instead.

@@ -6,7 +6,9 @@
 //
 // These must always hold:
 //
-//   - A caller's ids come from the kernel, and never from the request.
+//   - A command's ids come from the kernel, and never from the request.
+//   - The daemon's own process, which serves the web, never calls as the daemon's user. It calls as a visitor, or as
+//     the user of a token that it passes on and has no key to make.
 //   - No user can use up what another user's calls need. Each has a quota of their own.
 //   - A connection that sends nothing is closed without queueing, since that is how a command asks whether the
 //     daemon is alive.

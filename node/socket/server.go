@@ -11,6 +11,7 @@ import (
 
 	"skerry/internal/wake"
 	"skerry/launch/contract"
+	"skerry/node/token"
 )
 
 const (
@@ -23,8 +24,14 @@ const (
 // Handler answers one call. The connection is closed when it returns, and when ctx ends because the daemon stops.
 type Handler func(ctx context.Context, call *Call)
 
+// Authenticator checks the token of a call with this op.
+type Authenticator func(text, op string) (token.Claims, error)
+
 // Server is the daemon's end of the socket.
 type Server struct {
+	// Authenticate must be set before Serve, if the server's own process calls with tokens.
+	Authenticate Authenticator
+
 	path    string
 	log     *slog.Logger
 	quotas  *quotas

@@ -113,6 +113,16 @@ func (d *Directory) Name(db Database, key string) (string, error) {
 	return name, err
 }
 
+// Find returns the name and the uid of the user who has this name or number.
+func (d *Directory) Find(key string) (user job.User, found bool, err error) {
+	accounts, err := d.cache.lookup(Passwd, []string{key})
+	if err != nil || accounts[key].name == "" {
+		return job.User{}, false, err
+	}
+	uid, err := strconv.ParseUint(accounts[key].id, 10, 32)
+	return job.User{Name: accounts[key].name, UID: uint32(uid)}, err == nil, err
+}
+
 // groupIDs lists a user's groups, with the primary group first.
 func groupIDs(user job.User) []string {
 	gids := []string{formatID(user.GID)}

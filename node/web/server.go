@@ -2,7 +2,9 @@ package web
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
+	"log/slog"
 	"net"
 	"net/http"
 	"slices"
@@ -11,6 +13,7 @@ import (
 	"golang.org/x/net/netutil"
 
 	"skerry/node/api"
+	"skerry/node/token"
 )
 
 // These bounds keep slow or numerous visitors from using up the daemon's descriptors and memory.
@@ -27,21 +30,48 @@ const (
 const contentSecurityPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; " +
 	"img-src data:"
 
-// Serve answers HTTP requests on listener until ctx ends. A request must be addressed to the listener's own address,
-// to loopback, or to one of the names that hosts returns at the time.
-func Serve(ctx context.Context, listener net.Listener, client api.Client, hosts func() []string) error {
-	routes := newRoutes(&source{client: client})
+// Options says what to serve, and how.
+type Options struct {
+	// Client must call from the daemon's own process, so that its calls are a visitor's unless they have a token.
+	Client api.Client
+	// Hosts returns the names under which the page is served at the time, besides loopback and its own address.
+	Hosts func() []string
+	// TLS is nil for plain HTTP.
+	TLS *tls.Config
+	// SignIn lets users act, and Private shows visitors nothing.
+	SignIn    bool
+	Private   bool
+	Transport token.Transport
+	// REST answers Slurm's routes. Without SignIn, it is nil.
+	REST http.Handler
+	Log  *slog.Logger
+}
+
+// Serve answers HTTP requests on listener until ctx ends.
+func Serve(ctx context.Context, listener net.Listener, options Options) error {
+	routes := http.NewServeMux()
+	routes.Handle("/", newRoutes(&source{client: options.Client}))
+	if options.REST != nil {
+		routes.Handle("/slurm/", options.REST)
+		routes.Handle("/slurmdb/", options.REST)
+	}
 	server := &http.Server{
-		Handler:        onlyForOwnHosts(hosts, withCommonHeaders(routes)),
+		Handler:        onlyForOwnHosts(options.Hosts, withCommonHeaders(routes)),
 		BaseContext:    func(net.Listener) context.Context { return ctx },
 		ReadTimeout:    readTimeout,
 		WriteTimeout:   writeTimeout,
 		MaxHeaderBytes: maxHeaderBytes,
+		// At a higher level, any visitor could fill the log with failed handshakes.
+		ErrorLog: slog.NewLogLogger(options.Log.Handler(), slog.LevelDebug),
 	}
 	stop := context.AfterFunc(ctx, func() { _ = server.Close() })
 	defer stop()
 
-	err := server.Serve(netutil.LimitListener(listener, maxConnections))
+	listener = netutil.LimitListener(listener, maxConnections)
+	if options.TLS != nil {
+		listener = tls.NewListener(listener, options.TLS)
+	}
+	err := server.Serve(listener)
 	if errors.Is(err, http.ErrServerClosed) {
 		return nil
 	}

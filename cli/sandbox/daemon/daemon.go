@@ -38,6 +38,7 @@ func Serve(ctx context.Context, h home.Home, options node.Options) error {
 	options.Socket = home.NodeSocket(name)
 	options.Throwaway = true
 	options.SharesShm = true
+	options.TokensForRoot = true
 
 	l := &launcher{home: h, node: name, graces: map[job.Run]time.Duration{}}
 	options.WrapLauncher = func(next agent.Launcher) agent.Launcher {

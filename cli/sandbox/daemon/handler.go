@@ -49,7 +49,7 @@ func (h *handler) handle(ctx context.Context, call *socket.Call) {
 
 // commandOf names the command that makes a call, such as "sacct" or "status". It is empty if that is not known.
 func commandOf(call *socket.Call) string {
-	if call.Visitor {
+	if call.IsFromWeb() {
 		return ""
 	}
 	commandLine, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", call.PID))

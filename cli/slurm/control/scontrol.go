@@ -42,6 +42,7 @@ func scontrolDetails() string {
   write batch_script JOB [FILE|-]
   wait_job JOB
   top JOBS   (for admins)
+  token [lifespan=SECONDS] [username=USER] [admin=yes]
   completing | ping | reconfigure | version
 Refused, as is any other command:
   listpids | pidinfo | notify | reboot | shutdown
@@ -159,6 +160,7 @@ func (s *scontrol) runSubcommand(words []string) error {
 		option.Word("suspend", 2, onJobs(api.Suspend)),
 		option.Word("resume", 3, onJobs(api.Resume)),
 		option.Word("top", 3, s.top),
+		option.Word("token", 3, s.token),
 		option.Word("completing", 3, s.listCompleting),
 		option.Word("ping", 3, s.ping),
 		option.Word("reconfigure", 3, s.reconfigure),

@@ -17,6 +17,8 @@ type Meta struct {
 	Format  int    `json:"f,omitempty"`
 	// MayVote means that the node's config lets it be a voter.
 	MayVote bool `json:"o,omitempty"`
+	// LastResort means that it may be one all the same, in a cluster in which no node may.
+	LastResort bool `json:"w,omitempty"`
 	// Cluster is the id of its cluster. It is empty until the node has joined or founded one.
 	Cluster string `json:"c,omitempty"`
 	// Epoch rises with each recovery of that cluster.

@@ -27,6 +27,8 @@ type Config struct {
 	// LogLevel is the least severe level that a supervisor started by this client writes to its own log.
 	// One that is already running keeps its level.
 	LogLevel slog.Level
+	// YieldCPU has the jobs of such a supervisor give way to all else on the machine.
+	YieldCPU bool
 }
 
 // Client is the daemon's handle on the node's jobs. The methods that send a command and return nothing never block,

@@ -83,6 +83,7 @@ func (s *slotClient) startSupervisor(lock *os.File) error {
 		Node:     config.Node,
 		Slot:     s.slot,
 		LogLevel: config.LogLevel,
+		YieldCPU: config.YieldCPU,
 	}
 	cmd := &exec.Cmd{
 		Path:        "/proc/self/exe",

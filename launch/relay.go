@@ -98,7 +98,13 @@ func (r *Relay) Serve(self protocol.Startup, conn net.Conn) error {
 
 // openForRelay is Open for a relay. It verifies no journal and adds no slot, and shows the journals' id to the daemon.
 func openForRelay(self protocol.Startup) (*Client, []contract.RecordedRun, error) {
-	c, err := newClient(Config{Dir: string(self.Dir), Cluster: self.Cluster, Node: self.Node, LogLevel: self.LogLevel})
+	c, err := newClient(Config{
+		Dir:      string(self.Dir),
+		Cluster:  self.Cluster,
+		Node:     self.Node,
+		LogLevel: self.LogLevel,
+		YieldCPU: self.YieldCPU,
+	})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -149,6 +149,7 @@ func (d *daemon) prepare() (err error) {
 
 func (d *daemon) consensusConfig() consensus.Config {
 	local := &d.fileAtStart.Local
+	own := d.fileAtStart.Settings.Node(d.Name)
 	return consensus.Config{
 		Dir:        d.StateDir,
 		Cluster:    d.clusterName(),
@@ -158,7 +159,8 @@ func (d *daemon) consensusConfig() consensus.Config {
 		Listen:     d.Listen,
 		Port:       local.Port,
 		Network:    local.Network,
-		Voter:      d.fileAtStart.Settings.Node(d.Name).Voter,
+		Voter:      own.MayVote(),
+		LastResort: own.VotesAsLastResort(),
 		Version:    d.Version,
 		Format:     api.Format,
 		FSM:        d.replica,
@@ -227,6 +229,7 @@ func (d *daemon) openAgent(ctx context.Context) error {
 		Node:     d.Name,
 		Log:      d.log,
 		LogLevel: d.LogLevel,
+		YieldCPU: d.fileAtStart.Settings.Node(d.Name).Workstation,
 	})
 	if err != nil {
 		return err

@@ -22,11 +22,14 @@ type candidate struct {
 	cost               int
 	freeGPUs, freeCPUs int
 	idle               bool
+	// lastResort is set for a workstation that the job does not name.
+	lastResort bool
 }
 
 // fullestFirst compares candidates for a sort, so that jobs pack and GPUs are not left without CPUs.
 func fullestFirst(a, b candidate) int {
 	return cmp.Or(
+		falseFirst(a.lastResort, b.lastResort),
 		cmp.Compare(a.cost, b.cost),
 		cmp.Compare(a.freeGPUs, b.freeGPUs),
 		falseFirst(a.idle, b.idle),
@@ -73,6 +76,8 @@ func (t *timeline) candidateOn(d *demand, node int, w *window) candidate {
 		freeCPUs: o.free.cpus(),
 		idle:     o.free[job.CPUPool] == n.full[job.CPUPool],
 	}
+	// A job that others were stopped for takes their nodes, whatever those are.
+	c.lastResort = n.Workstation && !c.required && d.cost == nil
 	if w.cost != nil {
 		c.cost = w.cost(node)
 	}

@@ -37,6 +37,7 @@ type Cluster struct {
 	total            job.Amount     // It is everything that jobs can book.
 	degraded         bool           // Some node or GPU is out of service, or has a GPUState or HeldMemory.
 	hasHeldMemory    bool
+	hasWorkstations  bool
 
 	hasLimits    bool
 	countsQueued bool

@@ -97,6 +97,7 @@ func (x *explainer) explain(plannedThatFar bool) {
 	default:
 		x.sayWhyBlocked(d)
 	}
+	x.sayWorkstations(d)
 }
 
 // say adds a sentence, and gives it a capital.

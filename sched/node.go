@@ -20,6 +20,8 @@ type Node struct {
 	Features []string
 	// RunsContainers says that it may be given jobs with an image.
 	RunsContainers bool
+	// Workstation says that it gets only what the other nodes have no room for.
+	Workstation bool
 	// Unavailable says why it takes no new work, such as "drained: bad disk". It still
 	// counts when judging whether a request can ever run.
 	Unavailable string
@@ -89,6 +91,7 @@ func (c *Cluster) indexNode(n *node) {
 		offered.Others = offered.Others.Plus(job.Quantity{Resource: job.CountedResource(device), Amount: device.Count})
 	}
 	c.total = c.total.Plus(offered)
+	c.hasWorkstations = c.hasWorkstations || n.Workstation
 	c.degraded = c.degraded || n.Unavailable != "" || n.hasGPUOutOfService() || len(n.GPUStates) > 0
 	if n.HeldMemory > 0 {
 		c.hasHeldMemory = true

@@ -42,19 +42,35 @@ func (t *timeline) search(d *demand, w *window) []candidate {
 	}
 	all := t.candidates(d, w)
 	var chosen []candidate
+	if t.hasWorkstations && countLastResorts(all) > 0 {
+		chosen = t.chooseSparingGPUs(d, w, withoutLastResorts(all))
+	}
+	if d.wantsMoreThan(chosen) {
+		chosen = t.chooseSparingGPUs(d, w, all)
+	}
+	if chosen != nil {
+		d.deal(chosen)
+	}
+	return chosen
+}
+
+// chooseSparingGPUs keeps a job that needs no GPUs off the nodes that have some, if it can.
+func (t *timeline) chooseSparingGPUs(d *demand, w *window, all []candidate) (chosen []candidate) {
 	if t.total.GPUs > 0 && !d.usesGPUs() && w.cost == nil {
 		withoutGPUs := filter(all, func(c candidate) bool { return len(t.nodes[c.node].gpus) == 0 || c.required })
 		if len(withoutGPUs) < len(all) {
 			chosen = t.chooseIsland(d, withoutGPUs)
 		}
 	}
-	if chosen == nil || d.wantsMostNodes && len(chosen) < d.maxNodes {
+	if d.wantsMoreThan(chosen) {
 		chosen = t.chooseIsland(d, all)
 	}
-	if chosen != nil {
-		d.deal(chosen)
-	}
 	return chosen
+}
+
+// wantsMoreThan reports whether a search among more candidates could do better than these nodes, which may be none.
+func (d *demand) wantsMoreThan(chosen []candidate) bool {
+	return chosen == nil || d.wantsMostNodes && len(chosen) < d.maxNodes
 }
 
 // islandChoice is the best nodes within one island, or across all of them.
@@ -73,6 +89,7 @@ func (a *islandChoice) isBetter(d *demand, b *islandChoice) bool {
 	}
 	return cmp.Or(
 		falseFirst(a.spansIslands, b.spansIslands),
+		cmp.Compare(countLastResorts(a.nodes), countLastResorts(b.nodes)),
 		cmp.Compare(totalsOf(a.nodes).cost, totalsOf(b.nodes).cost),
 		cmp.Compare(a.switches, b.switches),
 		cmp.Compare(a.freeCPUs, b.freeCPUs),

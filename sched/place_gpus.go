@@ -20,6 +20,9 @@ func (t *timeline) improveForGPUs(d *demand, w *window, placement []candidate) [
 		if len(t.nodes[placement[0].node].gpus) == 0 {
 			return placement
 		}
+		if t.hasWorkstations && !placement[0].lastResort {
+			return t.bestNodeForGPUs(d, w, withoutLastResorts(t.candidateBuffer))
+		}
 		return t.bestNodeForGPUs(d, w, t.candidateBuffer)
 	}
 	if !d.usesGPUs() {
@@ -119,7 +122,8 @@ func (t *timeline) placeOnLowestGrades(d *demand, w *window, placement []candida
 		limited := *d
 		limited.maxGPUGrade = &grade
 		other := t.search(&limited, w)
-		if len(other) == len(placement) && (spansIslands(placement) || !spansIslands(other)) {
+		isAsCompact := len(other) == len(placement) && (spansIslands(placement) || !spansIslands(other))
+		if isAsCompact && countLastResorts(other) <= countLastResorts(placement) {
 			return other
 		}
 	}

@@ -169,6 +169,7 @@ func (o options) shape() job.Shape {
 
 func (s *script) addNodes(names string, o options) {
 	n := Node{Island: o.text("island"), Switch: o.number("switch"), Features: o.hosts("features")}
+	n.Workstation = o.on("workstation")
 	threads := max(1, o.number("threads"))
 	sockets := max(1, o.number("sockets"))
 	n.Hardware = hardware(o.number("cpus"), threads, sockets, o.number("gpus"), o.text("model"))

@@ -96,6 +96,8 @@ func (g *Group) needsCgroup(controller Controller) bool {
 	switch controller {
 	case Freezer:
 		return !g.isStep() // Only whole jobs are suspended.
+	case CPUWeight:
+		return !g.isStep() // The weight is the tree's, so its processes only have to be somewhere beneath it.
 	case Cpuset:
 		return len(g.limits.Threads) > 0
 	case Devices:

@@ -37,13 +37,13 @@ func newName() string { return "skerry.test." + rand.Text()[:8] }
 func openTree(t *testing.T, name string) *Tree {
 	t.Helper()
 	testneed.Root(t)
-	return closeAtEnd(t, Open(name, false))
+	return closeAtEnd(t, Open(name, Options{}))
 }
 
 func closeAtEnd(t *testing.T, tree *Tree) *Tree {
 	t.Helper()
 	t.Cleanup(func() { must(t, tree.Close()) })
-	for _, controller := range controllers {
+	for _, controller := range usualControllers {
 		if !tree.Has(controller) {
 			testneed.Lacks(t, "cgroups: "+tree.Missing[controller].Error())
 		}
@@ -55,7 +55,7 @@ func closeAtEnd(t *testing.T, tree *Tree) *Tree {
 // it runs it again with v2 in place of the controllers that every v2 cgroup has.
 func eachLayout(t *testing.T, test func(*testing.T, *Tree)) {
 	t.Run("as mounted", func(t *testing.T) { test(t, openTree(t, newName())) })
-	own, err := ownLocation()
+	own, err := ownLocation(usualControllers)
 	v2Dir := v2BesideV1()
 	if err != nil || own.Unified || v2Dir == "" {
 		return
@@ -63,7 +63,7 @@ func eachLayout(t *testing.T, test func(*testing.T, *Tree)) {
 	t.Run("mixed", func(t *testing.T) {
 		own.Unified = true
 		own.Legacy = delegatedControllers
-		for _, controller := range controllers {
+		for _, controller := range usualControllers {
 			if !slices.Contains(delegatedControllers, controller) {
 				own.Dirs[controller] = v2Dir
 			}

@@ -16,6 +16,8 @@ const (
 	Cpuset  Controller = "cpuset"
 	Freezer Controller = "freezer"
 	Devices Controller = "devices"
+	// CPUWeight is used only by a tree that yields the CPU.
+	CPUWeight Controller = "cpu"
 )
 
 // These two are not controllers of the kernel, but a machine may lack them in the same way.
@@ -27,10 +29,11 @@ const (
 )
 
 var (
-	// controllers are those of the kernel.
-	controllers = []Controller{Pids, CPUTime, Memory, Cpuset, Freezer, Devices}
+	// controllers are those of the kernel, and usualControllers are those of them that every tree wants.
+	controllers      = []Controller{Pids, CPUTime, Memory, Cpuset, Freezer, Devices, CPUWeight}
+	usualControllers = []Controller{Pids, CPUTime, Memory, Cpuset, Freezer, Devices}
 	// delegatedControllers are those that a v2 cgroup has only if its parent enables them. It always has the others.
-	delegatedControllers = []Controller{Pids, Memory, Cpuset}
+	delegatedControllers = []Controller{Pids, Memory, Cpuset, CPUWeight}
 )
 
 // Location says where one cgroup is in each hierarchy. The supervisor stores that of its tree in its journal, so that

@@ -14,8 +14,8 @@ import (
 	"github.com/moby/sys/mountinfo"
 )
 
-// ownLocation finds the caller's cgroup for each controller that is mounted.
-func ownLocation() (Location, error) {
+// ownLocation finds the caller's cgroup for each of the wanted controllers that is mounted.
+func ownLocation(wanted []Controller) (Location, error) {
 	var v1Paths map[string]string
 	var v2Path string
 	var mounts []*mountinfo.Info
@@ -30,7 +30,7 @@ func ownLocation() (Location, error) {
 	if err != nil {
 		return Location{}, err
 	}
-	own := chooseHierarchies(mounts, v1Paths, v2Path)
+	own := chooseHierarchies(wanted, mounts, v1Paths, v2Path)
 	if len(own.Dirs) == 0 {
 		return Location{}, errors.New("no cgroup file system is mounted")
 	}
@@ -39,12 +39,14 @@ func ownLocation() (Location, error) {
 
 // chooseHierarchies decides for each controller whether it is used on v1, on v2, or not at all. The paths are those of
 // /proc/self/cgroup, so v1Paths has every controller that is bound to v1, even if its mount is not visible here.
-func chooseHierarchies(mounts []*mountinfo.Info, v1Paths map[string]string, v2Path string) Location {
+func chooseHierarchies(
+	wanted []Controller, mounts []*mountinfo.Info, v1Paths map[string]string, v2Path string,
+) Location {
 	v1Dirs, v2Dir := findMountedDirs(mounts, v1Paths, v2Path)
 	_, memoryIsOnV1 := v1Paths[string(Memory)]
 
 	own := Location{Dirs: map[Controller]string{}}
-	for _, controller := range controllers {
+	for _, controller := range wanted {
 		_, isBoundToV1 := v1Paths[string(controller)]
 		// Every v2 cgroup can count CPU time, freeze and filter devices, even while v1 has those controllers.
 		v2HasIt := !isBoundToV1 || !slices.Contains(delegatedControllers, controller)

@@ -14,7 +14,7 @@ func TestEachControllerIsUsedWhereItIsMounted(t *testing.T) {
 	v2 := &mountinfo.Info{FSType: "cgroup2", Root: "/", Mountpoint: "/v2"}
 	onV2Except := func(others map[Controller]string) map[Controller]string {
 		dirs := map[Controller]string{}
-		for _, controller := range controllers {
+		for _, controller := range usualControllers {
 			dirs[controller] = "/v2/unit"
 			if dir, found := others[controller]; found {
 				dirs[controller] = dir
@@ -48,7 +48,8 @@ func TestEachControllerIsUsedWhereItIsMounted(t *testing.T) {
 			Location{Unified: true, Dirs: onV2Except(map[Controller]string{Cpuset: ""})},
 		},
 		"v1 with shared mounts, beside an empty v2": {
-			[]*mountinfo.Info{v2, v1("/a", "cpu,cpuacct,cpuset,memory"), v1("/b", "pids,freezer,devices")}, controllers,
+			[]*mountinfo.Info{v2, v1("/a", "cpu,cpuacct,cpuset,memory"), v1("/b", "pids,freezer,devices")},
+			usualControllers,
 			Location{Dirs: map[Controller]string{
 				CPUTime: "/a/own", Cpuset: "/a/own", Memory: "/a/own",
 				Pids: "/b/own", Freezer: "/b/own", Devices: "/b/own",
@@ -59,14 +60,14 @@ func TestEachControllerIsUsedWhereItIsMounted(t *testing.T) {
 				{FSType: "cgroup", Root: "/own", Mountpoint: "/a", VFSOptions: "memory"},
 				{FSType: "cgroup", Root: "/other", Mountpoint: "/b", VFSOptions: "pids"},
 			},
-			controllers, Location{Dirs: map[Controller]string{Memory: "/a"}},
+			usualControllers, Location{Dirs: map[Controller]string{Memory: "/a"}},
 		},
 	} {
 		paths := map[string]string{}
 		for _, controller := range c.bound {
 			paths[string(controller)] = "/own"
 		}
-		if got := chooseHierarchies(c.mounts, paths, "/unit"); !reflect.DeepEqual(got, c.want) {
+		if got := chooseHierarchies(usualControllers, c.mounts, paths, "/unit"); !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%s:\ngot  %+v\nwant %+v", name, got, c.want)
 		}
 	}

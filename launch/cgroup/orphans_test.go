@@ -10,7 +10,7 @@ import (
 func TestATreeIsOrphanedOnlyWhenItsProcessHasDied(t *testing.T) {
 	name := newName()
 	first := openTree(t, name)
-	second := Open(name, false)
+	second := Open(name, Options{})
 	if got := filepath.Base(second.Dirs[Pids]); got != name+".2" {
 		t.Fatalf("the second tree is named %s", got)
 	}

@@ -10,8 +10,8 @@ import (
 // says why. It changes nothing, so `skerry check` can call it before a node is installed.
 func PredictMissing() map[Controller]error {
 	missing := map[Controller]error{}
-	own, errLocation := ownLocation()
-	for _, controller := range controllers {
+	own, errLocation := ownLocation(usualControllers)
+	for _, controller := range usualControllers {
 		if errLocation != nil {
 			missing[controller] = errLocation
 		} else if err := own.checkUsable(controller); err != nil {

@@ -29,7 +29,7 @@ func scopePrefix(treeName string) string {
 
 // enterScope moves the caller to a new scope, and returns the scope's name.
 // The library's NewSystemd would not do: it cannot ask for delegation, and its calls to systemd have no deadline.
-func enterScope(treeName string) (string, error) {
+func enterScope(treeName string, yieldCPU bool) (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), systemdTimeout)
 	defer cancel()
 	conn, err := systemd.NewSystemdConnectionContext(ctx)
@@ -40,8 +40,12 @@ func enterScope(treeName string) (string, error) {
 
 	// The scope of a supervisor that was killed lasts as long as its jobs, so the name includes the pid.
 	scope := fmt.Sprintf("%s%d.scope", scopePrefix(treeName), os.Getpid())
+	properties := scopeProperties()
+	if yieldCPU {
+		properties = append(properties, yieldingScopeProperties()...)
+	}
 	results := make(chan string, 1)
-	if _, err := conn.StartTransientUnitContext(ctx, scope, "fail", scopeProperties(), results); err != nil {
+	if _, err := conn.StartTransientUnitContext(ctx, scope, "fail", properties, results); err != nil {
 		return "", fmt.Errorf("asking systemd for %s: %w", scope, err)
 	}
 	select {

@@ -91,7 +91,7 @@ func TestThawingAJobBeneathAFrozenCgroupDoesNotWait(t *testing.T) {
 
 func TestTheKernelKillsAFrozenJobOnV2(t *testing.T) {
 	testneed.Root(t)
-	own, err := ownLocation()
+	own, err := ownLocation(usualControllers)
 	must(t, err)
 	parentDir := cmp.Or(own.v2Dir(), v2BesideV1())
 	if parentDir == "" {

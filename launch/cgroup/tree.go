@@ -17,6 +17,7 @@ type Tree struct {
 	Missing map[Controller]error
 
 	name   string              // This is the name that Open was given, without any number that it added.
+	wanted []Controller        // These are the controllers that it uses, unless they are Missing.
 	parent Location            // The tree is directly beneath this cgroup.
 	scope  string              // This names the systemd scope that Open moved to, if any.
 	locks  map[string]*os.File // Each of the tree's directories is kept open here, with an flock on it.
@@ -24,20 +25,31 @@ type Tree struct {
 
 var errTaken = errors.New("another process has this cgroup")
 
+// Options says how to open a tree.
+type Options struct {
+	// Root says that the caller is root.
+	Root bool
+	// YieldCPU gives the tree's jobs only the CPU time that nothing else wants.
+	YieldCPU bool
+}
+
 // Open creates a tree beneath the caller's cgroup. If a living process has a tree of that name, the name gets a number.
 // Under systemd, a caller that is root first moves to a scope of its own, which outlives the unit that it came from.
-func Open(name string, root bool) *Tree {
+func Open(name string, options Options) *Tree {
 	t := newTree(name)
+	if options.YieldCPU {
+		t.wanted = controllers
+	}
 	var err error
-	if root && underSystemd() {
-		t.scope, err = enterScope(name)
+	if options.Root && underSystemd() {
+		t.scope, err = enterScope(name, options.YieldCPU)
 		if err != nil {
 			t.Missing[Restart] = err
 		}
 	}
-	t.parent, err = ownLocation()
+	t.parent, err = ownLocation(t.wanted)
 	if err != nil {
-		t.disable(err, controllers...)
+		t.disable(err, t.wanted...)
 		return t
 	}
 	t.create()
@@ -48,6 +60,7 @@ func newTree(name string) *Tree {
 	return &Tree{
 		Missing: map[Controller]error{},
 		name:    name,
+		wanted:  usualControllers,
 		locks:   map[string]*os.File{},
 	}
 }
@@ -58,7 +71,7 @@ func (t *Tree) create() {
 	for number := 2; !t.claim(name); number++ {
 		name = fmt.Sprintf("%s.%d", t.name, number)
 	}
-	for _, controller := range controllers {
+	for _, controller := range t.wanted {
 		if !t.onV1(controller) {
 			continue
 		}
@@ -69,6 +82,7 @@ func (t *Tree) create() {
 	t.delegate()
 	t.probeMemory()
 	t.probeDevices()
+	t.lowerCPUWeight()
 
 	inUse := t.distinctDirs()
 	for dir := range t.locks {
@@ -102,7 +116,7 @@ func (t *Tree) claim(name string) bool {
 	}
 
 	t.Location = wanted
-	for _, controller := range controllers {
+	for _, controller := range t.wanted {
 		if !t.Has(controller) {
 			t.disable(errNotMounted(controller), controller)
 		} else if err := failures[t.Dirs[controller]]; err != nil {

@@ -36,6 +36,7 @@ const Timeout = 30 * time.Second
 const (
 	slotVariable     = "SKERRY_SLOT"
 	logLevelVariable = "SKERRY_LOG_LEVEL"
+	yieldCPUVariable = "SKERRY_YIELD_CPU"
 )
 
 // Startup is what a supervisor is told as it starts.
@@ -45,6 +46,8 @@ type Startup struct {
 	Node     string
 	Slot     Slot
 	LogLevel slog.Level
+	// YieldCPU has its jobs give way to all else on the machine.
+	YieldCPU bool
 }
 
 // Argv is the supervisor's command line.
@@ -55,6 +58,7 @@ func (s Startup) Env() []string {
 	return []string{
 		fmt.Sprintf("%s=%d", slotVariable, s.Slot),
 		fmt.Sprintf("%s=%s", logLevelVariable, s.LogLevel),
+		fmt.Sprintf("%s=%t", yieldCPUVariable, s.YieldCPU),
 	}
 }
 
@@ -67,6 +71,7 @@ func ReadStartup(args []string) (Startup, bool) {
 	}
 	s := Startup{Dir: Dir(args[0]), Cluster: args[1], Node: args[2], Slot: slot}
 	_ = s.LogLevel.UnmarshalText([]byte(os.Getenv(logLevelVariable))) // If it is missing, the level stays at info.
+	s.YieldCPU = os.Getenv(yieldCPUVariable) == "true"
 	return s, true
 }
 

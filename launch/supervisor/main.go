@@ -82,7 +82,8 @@ func supervise(args []string, options Options) error {
 	if err != nil {
 		return err
 	}
-	s.tree = cgroup.Open(self.Slot.TreeName(self.Cluster, self.Node), identity.Privileged())
+	treeOptions := cgroup.Options{Root: identity.Privileged(), YieldCPU: self.YieldCPU}
+	s.tree = cgroup.Open(self.Slot.TreeName(self.Cluster, self.Node), treeOptions)
 	s.recoverRuns()
 
 	go s.acceptConnections(listener)

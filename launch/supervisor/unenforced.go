@@ -23,6 +23,7 @@ var consequences = []struct {
 	{ability: cgroup.Devices, effect: "only variables keep a job off other jobs' GPUs"},
 	{ability: cgroup.Freezer, effect: "jobs are suspended with SIGSTOP"},
 	{ability: cgroup.CPUTime, effect: "the CPU time of short-lived daemonised processes is missed"},
+	{ability: cgroup.CPUWeight, effect: "jobs do not give way to whoever sits at this workstation"},
 	{
 		ability: cgroup.Restart,
 		effect:  "restarting the daemon's unit kills its jobs",

@@ -53,6 +53,8 @@ type Node struct {
 	Island     string   `json:"island,omitzero"`
 	Partitions []string `json:"partitions,omitzero"`
 	Features   []string `json:"features,omitzero"`
+	// Workstation says that someone sits at the machine, and may switch it off.
+	Workstation bool `json:"workstation,omitzero"`
 
 	CPUs    int `json:"cpus"`
 	Sockets int `json:"sockets"`
@@ -127,6 +129,9 @@ type GPUState struct {
 	// Status is zero while the node is silent, and for a card of which nothing can be read.
 	Status contract.GPUStatus `json:"status,omitzero"`
 }
+
+// IsOff reports whether the node is a workstation that is switched off, or seems to be.
+func (n *Node) IsOff() bool { return n.Workstation && n.Silent }
 
 // HasOtherSickness reports whether the node is Sick for a reason that none of its Problems already gives.
 func (n *Node) HasOtherSickness() bool {

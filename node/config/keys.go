@@ -212,4 +212,6 @@ func (w keyWriter) setNodeTable(t *NodeTable) {
 	w.set("mounts", t.Mounts)
 	w.set("health_command", t.HealthCommand)
 	w.set("health_interval", t.HealthInterval)
+	w.set("workstation", t.Workstation)
+	w.set("reboot_command", t.RebootCommand)
 }

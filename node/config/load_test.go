@@ -61,7 +61,7 @@ func TestEveryKindOfKeyIsRead(t *testing.T) {
 	})
 	n4 := s.Node("n4")
 	equal(t, "a later table wins",
-		[]any{*n4.Overrides.CPUs, n4.Voter, n4.Overrides.GPUs, n4.Host.SwapPercent, n4.Features},
+		[]any{*n4.Overrides.CPUs, n4.MayVote(), n4.Overrides.GPUs, n4.Host.SwapPercent, n4.Features},
 		[]any{0, false, []string{}, 10, []string{"avx512"}})
 	equal(t, "an unlisted node", s.Node("x").Overrides, topology.Overrides{})
 	island, leaf := s.Locate("c2-a2")

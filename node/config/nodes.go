@@ -30,6 +30,8 @@ type NodeTable struct {
 	Mounts          []string      `json:"mounts"`
 	HealthCommand   *string       `json:"health_command,omitzero"`
 	HealthInterval  time.Duration `json:"health_interval,omitzero"`
+	Workstation     *bool         `json:"workstation,omitzero" format:"2"`
+	RebootCommand   *string       `json:"reboot_command,omitzero" format:"2"`
 }
 
 func readNodeTable(t *table) NodeTable {
@@ -56,6 +58,8 @@ func readNodeTable(t *table) NodeTable {
 		Mounts:          readList(t, "mounts", parseAbsolutePath),
 		HealthCommand:   t.text("health_command"),
 		HealthInterval:  valueOr(t.duration("health_interval", time.Second), 0),
+		Workstation:     t.boolean("workstation"),
+		RebootCommand:   t.text("reboot_command"),
 	}
 }
 
@@ -88,11 +92,21 @@ type Node struct {
 	Overrides topology.Overrides `json:"overrides"`
 	// Host lacks its Hardware, which topology.Offer makes from the machine and Overrides.
 	Host contract.HostSettings `json:"host"`
-	// Voter says that the node may be chosen as one of raft's voters.
-	Voter    bool     `json:"voter"`
-	Features []string `json:"features,omitzero"`
-	Health   Health   `json:"health,omitzero"`
+	// Voter is nil unless a table says whether the node may vote. [Node.MayVote] has the outcome.
+	Voter *bool `json:"voter,omitzero"`
+	// Workstation says that someone sits at the machine, and may switch it off.
+	Workstation bool `json:"workstation,omitzero"`
+	// RebootCommand is for the shell. Without one, the node cannot be rebooted.
+	RebootCommand string   `json:"reboot_command,omitzero"`
+	Features      []string `json:"features,omitzero"`
+	Health        Health   `json:"health,omitzero"`
 }
+
+// MayVote reports whether the node may be chosen as one of raft's voters.
+func (n Node) MayVote() bool { return valueOr(n.Voter, !n.Workstation) }
+
+// VotesAsLastResort reports whether the node may be chosen all the same in a cluster in which no node may vote.
+func (n Node) VotesAsLastResort() bool { return n.Workstation && n.Voter == nil }
 
 // Health lists the checks that a node must pass to take work.
 type Health struct {
@@ -126,7 +140,6 @@ func (s *Settings) resolveNode(name string, contains nameMatcher) Node {
 			KillWait:        s.KillWait,
 			ScratchDir:      defaultScratchDir,
 		},
-		Voter:  true,
 		Health: Health{Interval: defaultHealthInterval},
 	}
 	for i := range s.Nodes {
@@ -155,7 +168,9 @@ func (n *Node) override(t *NodeTable) {
 	n.Host.Prolog = valueOr(t.Prolog, n.Host.Prolog)
 	n.Host.Epilog = valueOr(t.Epilog, n.Host.Epilog)
 
-	n.Voter = valueOr(t.Voter, n.Voter)
+	n.Voter = cmp.Or(t.Voter, n.Voter)
+	n.Workstation = valueOr(t.Workstation, n.Workstation)
+	n.RebootCommand = valueOr(t.RebootCommand, n.RebootCommand)
 	n.Features = listOr(t.Features, n.Features)
 
 	n.Health.Mounts = listOr(t.Mounts, n.Health.Mounts)

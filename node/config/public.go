@@ -21,6 +21,7 @@ func (s *Settings) Public() *Settings {
 		t.Prolog = hideCommand(t.Prolog)
 		t.Epilog = hideCommand(t.Epilog)
 		t.HealthCommand = hideCommand(t.HealthCommand)
+		t.RebootCommand = hideCommand(t.RebootCommand)
 	}
 	return &public
 }

@@ -67,6 +67,8 @@ type Config struct {
 	Network string
 	// Voter means that the node may hold a vote.
 	Voter bool
+	// LastResort means that it may hold one all the same, in a cluster in which no node may.
+	LastResort bool
 	// Version is the release, and Format is the highest format that the FSM reads. Other nodes see both in Status.
 	Version string
 	Format  int

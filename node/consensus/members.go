@@ -10,6 +10,7 @@ import (
 	"skerry/bus"
 	"skerry/gossip"
 	"skerry/internal/wire"
+	"skerry/node/consensus/autopilot"
 )
 
 // lookupTimeout bounds Lookup's request to the leader.
@@ -18,7 +19,7 @@ const lookupTimeout = time.Second
 // members lists every known node, this one included.
 func (m *Member) members() []gossip.Member {
 	if m.gossip != nil {
-		return m.gossip.Members()
+		return autopilot.WithLastResorts(m.gossip.Members())
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()

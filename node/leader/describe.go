@@ -55,6 +55,7 @@ func (c *Core) describeNode(now time.Time, n *state.Node, digest string) api.Nod
 		Address:     n.Address,
 		Island:      n.Island,
 		Features:    n.Features(),
+		Workstation: n.Settings.Workstation,
 		CPUs:        len(n.Hardware.CPUs),
 		Memory:      n.Hardware.Memory,
 		GPUs:        n.Hardware.GPUs,

@@ -10,7 +10,7 @@ import (
 // Node is one machine, as `skerry status` and the web page show it.
 type Node struct {
 	Name string `json:"name"`
-	// State is idle, mixed, allocated, reserved, silent, sick, drained or down.
+	// State is idle, mixed, allocated, reserved, silent, sick, drained, down or off.
 	State string `json:"state"`
 	// Reason says why the node takes no work.
 	Reason     string   `json:"reason,omitzero"`
@@ -40,6 +40,7 @@ const (
 	nodeSick      = "sick"      // It fails a check of its own, and returns once it passes.
 	nodeDrained   = "drained"   // It gets no new work until an admin resumes it.
 	nodeDown      = "down"      // It was silent for too long, or an admin said so. Its jobs have ended.
+	nodeOff       = "off"       // It is a workstation that does not answer.
 )
 
 // Gauge says how much of a resource is allocated.
@@ -89,6 +90,8 @@ func newNode(n *api.Node) Node {
 // nodeState picks the gravest state that applies to a node.
 func nodeState(n *api.Node) (state, reason string) {
 	switch {
+	case n.IsOff() && (n.Down == nil || n.Down.By == ""):
+		return nodeOff, ""
 	case n.Down != nil:
 		return nodeDown, n.Down.Reason
 	case n.Silent:

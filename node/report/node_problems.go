@@ -21,8 +21,14 @@ const pathFaultShownFor = 24 * time.Hour
 
 // addNodeProblems goes over the nodes once for each kind of problem, so that the graver kinds are listed first.
 func (l *problemList) addNodeProblems(view *api.ClusterView) {
+	// What a workstation said of itself before it was switched off is out of date, and its silence is no problem.
+	var nodes []*api.Node
 	for i := range view.Nodes {
-		n := &view.Nodes[i]
+		if n := &view.Nodes[i]; !n.IsOff() {
+			nodes = append(nodes, n)
+		}
+	}
+	for _, n := range nodes {
 		l.addOutOfService(n)
 		l.addSickness(n)
 		l.addDrainedGPUs(n)
@@ -30,20 +36,17 @@ func (l *problemList) addNodeProblems(view *api.ClusterView) {
 		l.addHeldMemory(n)
 	}
 	hasIslands := len(view.Settings.Islands) > 0
-	versionsDiffer := slices.ContainsFunc(view.Nodes, func(n api.Node) bool {
-		return n.Version != view.Nodes[0].Version
-	})
-	for i := range view.Nodes {
-		n := &view.Nodes[i]
+	versionsDiffer := slices.ContainsFunc(nodes, func(n *api.Node) bool { return n.Version != nodes[0].Version })
+	for _, n := range nodes {
 		l.addConfigMistakes(n, hasIslands)
 		l.addClockOffset(n)
 		if versionsDiffer {
 			l.addOn(n.Name, "runs version "+n.Version, "")
 		}
 	}
-	for i := range view.Nodes {
-		l.addGPUProblems(&view.Nodes[i], view.Format)
-		l.addUnenforcedLimits(&view.Nodes[i])
+	for _, n := range nodes {
+		l.addGPUProblems(n, view.Format)
+		l.addUnenforcedLimits(n)
 	}
 }
 

@@ -110,7 +110,7 @@ func nodeStateColour(state string) colour {
 	switch state {
 	case nodeIdle:
 		return green
-	case nodeMixed, nodeAllocated, variousStates:
+	case nodeMixed, nodeAllocated, nodeOff, variousStates:
 		return uncoloured
 	case nodeReserved, nodeDrained:
 		return yellow

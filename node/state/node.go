@@ -89,6 +89,7 @@ func (n *Node) ForScheduler() sched.Node {
 		Hardware:       n.Hardware,
 		Features:       n.Features(),
 		RunsContainers: n.RunsContainers,
+		Workstation:    n.Settings.Workstation,
 		Unavailable:    n.Unavailable(),
 		OffGPUs:        n.OffGPUs,
 	}

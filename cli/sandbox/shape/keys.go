@@ -42,6 +42,7 @@ var omissions = []omission{
 		"mail_command nodes.*.prolog nodes.*.epilog nodes.*.mounts nodes.*.health_command nodes.*.health_interval",
 		"they belong to the cluster's own machines",
 	},
+	{"nodes.*.workstation nodes.*.reboot_command", "a sandbox's nodes are not machines"},
 	{"notify", "tests must not post to the cluster's channels"},
 	{
 		"admins accounts partitions.*.users partitions.*.groups partitions.*.accounts limits.users limits.groups " +

@@ -103,3 +103,15 @@ func TestANewLeaderKnowsAtOnceThatAVotersCopyIsGone(t *testing.T) {
 		t.Error("gossip was believed over a replica that answers")
 	}
 }
+
+func TestLastResortsVoteOnlyWhereNoOtherNodeCan(t *testing.T) {
+	desk := gossip.Member{Meta: gossip.Meta{LastResort: true}}
+	barred := gossip.Member{}
+	server := gossip.Member{Meta: gossip.Meta{MayVote: true}}
+	if members := WithLastResorts([]gossip.Member{desk, barred}); !members[0].MayVote || members[1].MayVote {
+		t.Errorf("without a server, the members are %+v", members)
+	}
+	if members := WithLastResorts([]gossip.Member{desk, server}); members[0].MayVote {
+		t.Error("a last resort may vote beside a server")
+	}
+}

@@ -51,6 +51,21 @@ func (s Server) WithGossip(members []gossip.Member, reachable bool) Server {
 	return s
 }
 
+// WithLastResorts lets the last resorts vote if no other node can. One that is down can for as long as it has a copy of
+// the state, so the votes do not move whenever it restarts. The members are changed in place.
+func WithLastResorts(members []gossip.Member) []gossip.Member {
+	canVote := func(m gossip.Member) bool { return m.MayVote && (!m.Down() || m.ReplicaID != "") }
+	if slices.ContainsFunc(members, canVote) {
+		return members
+	}
+	for i := range members {
+		if members[i].LastResort {
+			members[i].MayVote = true
+		}
+	}
+	return members
+}
+
 // CountVoters returns how many of the servers have a vote.
 func CountVoters(servers []Server) int { return count(servers, isVoter) }
 

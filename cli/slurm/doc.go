@@ -8,7 +8,7 @@
 // The commands are in four families, none of which imports another:
 //
 //	submit       sbatch, srun, salloc and sattach, which turn options into a request
-//	queue        squeue, sinfo and sprio
+//	queue        squeue, sinfo, sprio and sdiag
 //	accounting   sacct, sstat, seff, sreport, sshare and sacctmgr
 //	control      scontrol, scancel and sbcast
 //
@@ -16,6 +16,7 @@
 //
 //	interactive  what srun, salloc, sattach and skerry's shell do once their options are read
 //	injob        what skerry's shell, attach, ssh-proxy and forward run inside a job
+//	document     the JSON that --json prints
 //	query        calls to the cluster, with failures in Slurm's words
 //	command      a command's streams, environment, help and exit status
 //	parse        the values that users write: counts, times, host lists

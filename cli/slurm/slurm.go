@@ -32,6 +32,7 @@ func commands() []command.Command {
 		accounting.Sshare(),
 		accounting.Sreport(),
 		accounting.Seff(),
+		queue.Sdiag(),
 	}
 }
 

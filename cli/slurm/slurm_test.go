@@ -17,7 +17,7 @@ func TestEveryCommandHasHelpAVersionAndDistinctOptions(t *testing.T) {
 	d := startDaemon(t)
 	for _, m := range Manuals() {
 		result := d.Run(t, m.Name+" --version", "")
-		if result.Status != 0 || result.Stdout != "slurm 24.05.8 (skerry)\n" {
+		if result.Status != 0 || result.Stdout != "slurm 24.11.5 (skerry)\n" {
 			t.Errorf("%s --version: %d, %q", m.Name, result.Status, result.Stdout)
 		}
 		result = d.Run(t, m.Name+" --no-such-thing", "")

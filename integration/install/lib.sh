@@ -12,7 +12,7 @@ export PATH=/usr/local/bin:/usr/bin:/usr/sbin:/bin:/sbin
 if [[ ! -e /var/cleared ]]; then
 	rm -rf /etc/skerry /var/lib/skerry
 	rm -f /usr/bin/{skerry,sbatch,srun,salloc,sbcast,squeue,sinfo,sacct,sstat,scancel,scontrol,sacctmgr}
-	rm -f /usr/bin/{sattach,sprio,sshare,sreport,seff}
+	rm -f /usr/bin/{sattach,sprio,sshare,sreport,seff,sdiag}
 	touch /var/cleared
 fi
 cd /disk

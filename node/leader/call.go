@@ -98,6 +98,7 @@ func newHandlers() map[string]handler {
 	register(all, api.Progress, (*Core).progress)
 	register(all, api.Shares, (*Core).fairShares)
 	register(all, api.Budgets, (*Core).budgets)
+	register(all, api.Statistics, (*Core).statistics)
 	register(all, api.Cluster, (*Core).describeCluster)
 	register(all, api.Outages, (*Core).outages)
 	register(all, api.Audit, (*Core).listAudit)

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"skerry/job"
+	"skerry/node/api"
 	"skerry/node/config"
 	"skerry/node/protocol"
 	"skerry/node/state"
@@ -70,6 +71,7 @@ type Core struct {
 	queueBounds queueBounds
 	staging     staging
 	lastSweep   time.Time
+	counters    api.Counters
 
 	sessions map[string]*session // These are by the node's name.
 	// unflushed names the nodes that may have assignments to be sent.
@@ -99,6 +101,7 @@ func NewCore(now time.Time, self Identity, s *state.State, driver Driver, clockO
 		unflushed:    map[string]struct{}{},
 		bulkSessions: map[string]*session{},
 		queueBounds:  newQueueBounds(),
+		counters:     api.Counters{Since: now},
 		staging:      staging{byCall: map[string]*stagedCall{}},
 		polls:        newLongPolls(),
 		creatingStep: map[job.ID]bool{},
@@ -186,6 +189,7 @@ func (c *Core) handleEffects(now time.Time, effects *state.Effects) {
 		if j.Array != nil && j.Array.ID != j.ID {
 			c.polls.retry(now, j.Array.ID)
 		}
+		countChange(&c.counters, change)
 		c.driver.JobChanged(change)
 	}
 }

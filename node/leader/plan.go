@@ -23,6 +23,8 @@ type planner struct {
 	// busy lasts from the start of a pass until its plan is applied, and edits is the state's count at that start.
 	busy  bool
 	edits uint64
+	// began is when the latest pass did.
+	began time.Time
 	// diskFull keeps every job waiting, since a long queue would use up the space that is kept for cancels.
 	diskFull bool
 
@@ -94,6 +96,7 @@ func (c *Core) BeginPass(now time.Time) (snapshot sched.Snapshot, due bool) {
 	p := &c.planner
 	p.stale = false
 	p.busy = true
+	p.began = now
 	p.edits = c.state.Edits
 	p.afterCurrent = p.afterNext
 	p.afterNext = nil
@@ -105,6 +108,7 @@ func (c *Core) FinishPass(now time.Time, snapshot sched.Snapshot, plan sched.Pla
 	p := &c.planner
 	p.waits = waits{snapshot.Pending, plan.Waits}
 	p.wakeAt = plan.Wake
+	countPass(&c.counters, now.Sub(p.began), len(snapshot.Pending))
 	p.heldMemoryInWay = plan.HeldMemoryInWay
 	if len(plan.Starts) == 0 && len(plan.Preempt) == 0 {
 		p.endPass(now)

@@ -98,7 +98,8 @@ func (r *Router) answer(ctx context.Context, call *socket.Call) (any, error) {
 		_ = r.describeOwner(call) // Without the caller's groups, the list only lacks accounts that they have not used.
 		return r.Leader.CallInPages(call.UntilHangUp(ctx), call.Call, call.SendPage)
 	case string(api.Jobs), string(api.History), string(api.Why), string(api.Script), string(api.Budgets),
-		string(api.Cluster), string(api.Outages), string(api.Update), string(api.Audit), string(api.Original):
+		string(api.Cluster), string(api.Outages), string(api.Update), string(api.Audit), string(api.Original),
+		string(api.Statistics):
 		// These may wait at the leader's gate, and must not go on there once their caller has gone.
 		return r.Leader.CallInPages(call.UntilHangUp(ctx), call.Call, call.SendPage)
 	}

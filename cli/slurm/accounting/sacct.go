@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"skerry/cli/slurm/command"
+	"skerry/cli/slurm/document"
 	"skerry/cli/slurm/format"
 	"skerry/cli/slurm/option"
 	"skerry/cli/slurm/query"
@@ -42,6 +43,8 @@ func runSacct(inv *command.Invocation) error {
 		return inv.Print(fields.HelpFormat())
 	case o.batchScript:
 		return printBatchScripts(inv, o.filter.Refs)
+	case o.json:
+		return o.writeDocument(inv, document.ForCommand(inv))
 	}
 	columns := cmp.Or(o.columns, inv.Getenv("SACCT_FORMAT"), defaultSacctColumns)
 	layout, err := fields.ParseReport(columns, o.style.Style)

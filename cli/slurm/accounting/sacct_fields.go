@@ -71,7 +71,7 @@ func identityFields() column.Fields[jobRow] {
 		field("Account", 10, func(r jobRow) string { return r.Request.Account }),
 		field("Cluster", 10, func(r jobRow) string { return r.Cluster }),
 		field("NodeList", 15, func(r jobRow) string { return cmp.Or(r.NodeList(), "None assigned") }),
-		field("SubmitLine", 20, submitLine),
+		field("SubmitLine", 20, jobRow.SubmitLine),
 		stepOnlyField("Layout", 9, func(r jobRow) string { return format.Distribution(r.Step) }),
 	}
 }
@@ -81,14 +81,6 @@ func exitCode(r jobRow) string {
 		return format.ExitCode(r.Step.Exit)
 	}
 	return format.ExitCode(r.Exit)
-}
-
-func submitLine(r jobRow) string {
-	if r.Step == nil {
-		return r.Request.SubmitLine.Plain()
-	}
-	// A step that no srun made has no invocation, and so no space before its command.
-	return strings.TrimPrefix(r.Step.Invocation.Plain()+" "+strings.Join(r.Step.Command, " "), " ")
 }
 
 func jobOnlyFields() column.Fields[jobRow] {
@@ -113,16 +105,9 @@ func jobOnlyFields() column.Fields[jobRow] {
 		jobOnlyField("StdIn", 20, jobRow.StdinPath),
 		jobOnlyField("StdOut", 20, jobRow.StdoutPath),
 		jobOnlyField("StdErr", 20, jobRow.StderrPath),
-		jobOnlyField("FailedNode", 10, failedNode),
+		jobOnlyField("FailedNode", 10, jobRow.FailedNode),
 		derivedExit,
 	}
-}
-
-func failedNode(r jobRow) string {
-	if r.State != job.NodeFail || r.Cause == nil {
-		return ""
-	}
-	return r.Cause.Node
 }
 
 func timeFields() column.Fields[jobRow] {

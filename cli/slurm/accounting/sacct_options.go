@@ -58,6 +58,7 @@ type sacctOptions struct {
 	style         tableStyle
 	unit          job.Bytes
 	noConvert     bool
+	json          bool
 
 	// Each of these prints something else in place of the table.
 	helpFormat  bool
@@ -66,7 +67,7 @@ type sacctOptions struct {
 
 func (o *sacctOptions) table() option.Table {
 	return slices.Concat(
-		command.QueryOptions("-h --help", &o.clusters),
+		command.QueryOptions("-h --help", &o.clusters).Replace(command.JSONOption(&o.json)),
 		o.style.options(),
 		o.filterOptions(),
 		o.outputOptions(),

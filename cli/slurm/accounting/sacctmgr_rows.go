@@ -60,10 +60,9 @@ func (l entityLister) tres() ([]entityRow, error) {
 		{"Type": "node", "ID": "4"},
 		{"Type": "billing", "ID": "5"},
 	}
-	const firstOtherID = 1001
 	for i, resource := range format.OtherTRES(l.cluster) {
 		resourceType, name, _ := strings.Cut(resource, "/")
-		rows = append(rows, entityRow{"Type": resourceType, "Name": name, "ID": format.Int(firstOtherID + i)})
+		rows = append(rows, entityRow{"Type": resourceType, "Name": name, "ID": format.Int(firstOtherTRESID + i)})
 	}
 	return rows, nil
 }

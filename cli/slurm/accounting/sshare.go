@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"skerry/cli/slurm/command"
+	"skerry/cli/slurm/document"
 	"skerry/cli/slurm/format"
 	"skerry/cli/slurm/format/column"
 	"skerry/cli/slurm/option"
@@ -46,6 +47,7 @@ type sshareOptions struct {
 	columns    string
 	style      tableStyle
 	helpFormat bool
+	json       bool
 }
 
 func (o *sshareOptions) table() option.Table {
@@ -60,7 +62,8 @@ func (o *sshareOptions) table() option.Table {
 			"List only these accounts, if the cluster declares any."),
 		option.Ignore("-m --partition", "Shares cover the whole cluster."),
 	}
-	return slices.Concat(command.QueryOptions("-h --help", &o.clusters), o.style.options(), own)
+	common := command.QueryOptions("-h --help", &o.clusters).Replace(command.JSONOption(&o.json))
+	return slices.Concat(common, o.style.options(), own)
 }
 
 func runSshare(inv *command.Invocation) error {
@@ -74,20 +77,30 @@ func runSshare(inv *command.Invocation) error {
 	if _, err := query.CheckClusters(inv, o.clusters); err != nil {
 		return err
 	}
-	associations, cluster, err := query.Associations(inv, nil)
+	rows, err := o.loadRows(inv)
 	if err != nil {
 		const statusOfNoAnswer = 255
 		return query.NoAnswer(inv, err, "Couldn't get shares from controller", statusOfNoAnswer)
+	}
+	if o.json {
+		return writeShareRows(document.ForCommand(inv), rows)
+	}
+	return printNonBlankRows(inv, sshareFields(), o.chosenColumns(), o.style, rows)
+}
+
+func (o *sshareOptions) loadRows(inv *command.Invocation) ([]shareRow, error) {
+	associations, cluster, err := query.Associations(inv, nil)
+	if err != nil {
+		return nil, err
 	}
 	var budgets []sched.BudgetUse
 	if len(cluster.Settings.Policy.Accounts) > 0 {
 		budgets, err = api.Budgets.Do(inv.Ctx, inv.Client, api.None{})
 		if err != nil {
-			return query.ContactError(err)
+			return nil, err
 		}
 	}
-	rows := o.rows(&cluster.Settings, associations, budgets, inv.UID)
-	return printNonBlankRows(inv, sshareFields(), o.chosenColumns(), o.style, rows)
+	return o.rows(&cluster.Settings, associations, budgets, inv.UID), nil
 }
 
 func (o *sshareOptions) chosenColumns() string {

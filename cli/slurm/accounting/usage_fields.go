@@ -111,33 +111,43 @@ const (
 	taskOfMinimum  statistic = "MinTask"
 )
 
+// summary is what the statistics of one measure are made from.
+type summary struct {
+	sum, tasks  int64
+	most, least nodeUsage
+}
+
+// summarize needs at least one node.
+func (m measure) summarize(nodes []nodeUsage) summary {
+	byMeasure := func(a, b nodeUsage) int { return cmp.Compare(m.of(a), m.of(b)) }
+	all := summary{most: slices.MaxFunc(nodes, byMeasure), least: slices.MinFunc(nodes, byMeasure)}
+	for _, used := range nodes {
+		all.sum += m.of(used)
+		all.tasks += int64(used.tasks)
+	}
+	return all
+}
+
 // text works the statistic out for one measure. There must be at least one node.
 func (s statistic) text(formatter *format.Formatter, m measure, nodes []nodeUsage) string {
-	var sum, tasks int64
-	for _, used := range nodes {
-		sum += m.of(used)
-		tasks += int64(used.tasks)
-	}
-	byMeasure := func(a, b nodeUsage) int { return cmp.Compare(m.of(a), m.of(b)) }
-	most := slices.MaxFunc(nodes, byMeasure)
-	least := slices.MinFunc(nodes, byMeasure)
+	all := m.summarize(nodes)
 	switch s {
 	case averagePerTask:
-		return m.text(formatter, sum/tasks)
+		return m.text(formatter, all.sum/all.tasks)
 	case maximum:
-		return m.text(formatter, m.of(most))
+		return m.text(formatter, m.of(all.most))
 	case nodeOfMaximum:
-		return most.node
+		return all.most.node
 	case taskOfMaximum:
-		return format.Int(most.firstRank)
+		return format.Int(all.most.firstRank)
 	case minimumPerTask:
-		return m.text(formatter, m.of(least)/int64(least.tasks))
+		return m.text(formatter, m.of(all.least)/int64(all.least.tasks))
 	case nodeOfMinimum:
-		return least.node
+		return all.least.node
 	case taskOfMinimum:
-		return format.Int(least.firstRank)
+		return format.Int(all.least.firstRank)
 	default:
-		return m.text(formatter, sum)
+		return m.text(formatter, all.sum)
 	}
 }
 

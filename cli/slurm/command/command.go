@@ -38,10 +38,11 @@ type BareError string
 
 func (e BareError) Error() string { return string(e) }
 
-// The options --help and --version return these errors, which stop the command before it does any work.
+// The options --help, --version and --json=list return these errors, which stop the command before it does any work.
 var (
 	errWantHelp    = errors.New("help")
 	errWantVersion = errors.New("version")
+	errWantParsers = errors.New("parsers")
 )
 
 // Main runs the command, flushes its output, prints its error if it has one, and returns its exit status.
@@ -52,6 +53,8 @@ func (c Command) Main(inv *Invocation) int {
 		err = inv.Print(c.Manual().help())
 	case errors.Is(err, errWantVersion):
 		err = inv.Print(VersionLine)
+	case errors.Is(err, errWantParsers):
+		err = inv.Print(DataParser + "\n")
 	}
 	errFlush := inv.Stdout.Flush()
 	if err == nil {

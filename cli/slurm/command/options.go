@@ -1,6 +1,8 @@
 package command
 
 import (
+	"fmt"
+	"path"
 	"slices"
 
 	"skerry/cli/slurm/option"
@@ -44,7 +46,7 @@ func HelpOptions(helpSpec string) option.Table {
 func QueryOptions(helpSpec string, clusters *[]string) option.Table {
 	const (
 		noFederation = "There is one cluster and no federation."
-		noJSON       = "skerry status, why and show have --json"
+		noJSON       = "squeue, sinfo, sacct, sshare, sdiag and scontrol have --json"
 	)
 	return append(HelpOptions(helpSpec),
 		option.Append("-M --clusters=NAMES --cluster $SLURM_CLUSTERS", clusters, parse.List,
@@ -56,4 +58,24 @@ func QueryOptions(helpSpec string, clusters *[]string) option.Table {
 		option.Refuse("--json[=PARSER]", noJSON),
 		option.Refuse("--yaml[=PARSER]", noJSON),
 	)
+}
+
+// DataParser is the one shape of Slurm's JSON that skerry writes.
+const DataParser = "data_parser/v0.0.41"
+
+// JSONOption replaces the --json of QueryOptions, in a command that has a document.
+func JSONOption(wanted *bool) option.Option {
+	version := path.Base(DataParser)
+	set := func(parser string) error {
+		switch parser {
+		case "", "latest", version, DataParser:
+			*wanted = true
+			return nil
+		case "list":
+			return errWantParsers
+		}
+		return fmt.Errorf("there is no data parser %.40q; write --json or --json=%s", parser, version)
+	}
+	return option.Func("--json[="+version+"]", set,
+		"Print Slurm's JSON. Filters apply, and the options for columns and their order do not.")
 }

@@ -59,10 +59,11 @@ type scontrol struct {
 	oneLiner bool
 	details  bool
 	quiet    bool
+	json     bool
 }
 
 func (s *scontrol) table() option.Table {
-	return append(command.QueryOptions("-h --help", &s.clusters),
+	return append(command.QueryOptions("-h --help", &s.clusters).Replace(command.JSONOption(&s.json)),
 		option.Flag("-o --oneliner", &s.oneLiner, "Print each record on one line."),
 		option.Flag("-d --details", &s.details, "Add a job's CPU and GPU ids, and a node's GPUs in use."),
 		option.Flag("-Q --quiet", &s.quiet, "Do not report success."),

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"skerry/cli/slurm/command"
+	"skerry/cli/slurm/document"
 	"skerry/cli/slurm/format"
 	"skerry/cli/slurm/option"
 	"skerry/cli/slurm/parse"
@@ -27,23 +28,28 @@ func (s *scontrol) show(args []string) error {
 	if !hasName {
 		name = strings.Join(args[1:], ",")
 	}
+	jobs := s.showQueue(s.showJobs, document.Queue.Jobs)
+	steps := s.showQueue(s.showSteps, document.Queue.Steps)
+	nodes := s.showCluster("node", s.showNodes, document.Cluster.WriteNodes)
+	partitions := s.showCluster("partitions", s.showPartitions, document.Cluster.WritePartitions)
+	reservations := s.showCluster("reservations", s.showReservations, document.Cluster.WriteReservations)
 	showEntity, found := option.FindKeyword(entity,
-		option.Word("jobs", 1, s.showJobs),
-		option.Word("jobid", 4, s.showJobs),
-		option.Word("steps", 1, s.showSteps),
-		option.Word("stepid", 5, s.showSteps),
-		option.Word("nodes", 1, s.withCluster("node", s.showNodes)),
-		option.Word("nodename", 5, s.withCluster("node", s.showNodes)),
-		option.Word("partitions", 1, s.withCluster("partitions", s.showPartitions)),
-		option.Word("partitionname", 10, s.withCluster("partitions", s.showPartitions)),
-		option.Word("reservations", 1, s.withCluster("reservations", s.showReservations)),
-		option.Word("reservationname", 12, s.withCluster("reservations", s.showReservations)),
-		option.Word("config", 1, s.withCluster("ctl_conf", s.showConfig)),
-		option.Word("topology", 1, s.withCluster("topo", s.showTopology)),
-		option.Word("hostnames", 5, s.showHostNames),
-		option.Word("hostlist", 5, s.showHostList),
-		option.Word("hostlistsorted", 9, s.showSortedHostList),
-		option.Word("licenses", 1, s.withCluster("licenses", s.showLicenses)),
+		option.Word("jobs", 1, jobs),
+		option.Word("jobid", 4, jobs),
+		option.Word("steps", 1, steps),
+		option.Word("stepid", 5, steps),
+		option.Word("nodes", 1, nodes),
+		option.Word("nodename", 5, nodes),
+		option.Word("partitions", 1, partitions),
+		option.Word("partitionname", 10, partitions),
+		option.Word("reservations", 1, reservations),
+		option.Word("reservationname", 12, reservations),
+		option.Word("config", 1, s.textOnly(s.withCluster("ctl_conf", s.showConfig))),
+		option.Word("topology", 1, s.textOnly(s.withCluster("topo", s.showTopology))),
+		option.Word("hostnames", 5, s.textOnly(s.showHostNames)),
+		option.Word("hostlist", 5, s.textOnly(s.showHostList)),
+		option.Word("hostlistsorted", 9, s.textOnly(s.showSortedHostList)),
+		option.Word("licenses", 1, s.showCluster("licenses", s.showLicenses, document.Cluster.WriteLicenses)),
 	)
 	if !found {
 		return fmt.Errorf("showing %.40q is not supported; --help lists what can be shown", entity)

@@ -58,7 +58,7 @@ func describeNode(cluster shownCluster, n *api.Node, details bool) description {
 	d.add("ActiveFeatures=%s", format.Features(n))
 	d.add("Gres=%s", format.Gres(n))
 	if len(n.OffGPUs) > 0 {
-		d.add("GresDrain=gpu:%d(IDX:%s)", len(n.OffGPUs), job.Spans(n.OffGPUs))
+		d.add("GresDrain=%s", format.GresDrained(n))
 	} else if details {
 		d.add("GresDrain=N/A")
 	}
@@ -159,13 +159,6 @@ func (s *scontrol) showReservations(cluster shownCluster, name string) error {
 func describeReservation(cluster shownCluster, r *job.Reservation) description {
 	formatter := cluster.formatter
 	_, total := query.Capacity(cluster.Nodes, func(n *api.Node) bool { return slices.Contains(r.Nodes, n.Name) })
-	flags := "SPEC_NODES"
-	if r.Repeat != nil {
-		flags = string(r.Repeat.Every) + "," + flags
-	}
-	if r.Maintenance {
-		flags = "MAINT," + flags
-	}
 	start := formatter.FormatTime(r.Start, "Unknown")
 	end := formatter.FormatTime(r.End, "Unknown")
 	users := format.OrNull(strings.Join(r.Users, ","))
@@ -175,7 +168,7 @@ func describeReservation(cluster shownCluster, r *job.Reservation) description {
 	d.add("ReservationName=%s StartTime=%s EndTime=%s Duration=%s",
 		r.Name, start, end, format.Clock(r.End.Sub(r.Start)))
 	d.add("Nodes=%s NodeCnt=%d CoreCnt=%d Features=(null) PartitionName=(null) Flags=%s",
-		topology.Compress(r.Nodes), len(r.Nodes), total.CPUs, flags)
+		topology.Compress(r.Nodes), len(r.Nodes), total.CPUs, strings.Join(format.ReservationFlags(r), ","))
 	d.add("TRES=cpu=%d", total.CPUs)
 	d.add("Users=%s Groups=%s Accounts=%s Licenses=(null) State=%s BurstBuffer=(null) Watts=n/a",
 		users, groups, format.OrNull(strings.Join(r.Accounts, ",")), format.ReservationState(r, formatter.Now))

@@ -98,3 +98,15 @@ func ReservationState(r *job.Reservation, now time.Time) string {
 	}
 	return "ACTIVE"
 }
+
+// ReservationFlags lists Slurm's flags of a reservation.
+func ReservationFlags(r *job.Reservation) []string {
+	var flags []string
+	if r.Maintenance {
+		flags = append(flags, "MAINT")
+	}
+	if r.Repeat != nil {
+		flags = append(flags, string(r.Repeat.Every))
+	}
+	return append(flags, "SPEC_NODES")
+}

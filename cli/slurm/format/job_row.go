@@ -134,3 +134,20 @@ func (r JobRow) StderrPath() string {
 	_, path := r.OutputPaths()
 	return path
 }
+
+// SubmitLine is the command that made the job or the step.
+func (r JobRow) SubmitLine() string {
+	if r.Step == nil {
+		return r.Request.SubmitLine.Plain()
+	}
+	// A step that no srun made has no invocation, and so no space before its command.
+	return strings.TrimPrefix(r.Step.Invocation.Plain()+" "+strings.Join(r.Step.Command, " "), " ")
+}
+
+// FailedNode names the node whose failure ended the job, if one did.
+func (r JobRow) FailedNode() string {
+	if r.State != job.NodeFail || r.Cause == nil {
+		return ""
+	}
+	return r.Cause.Node
+}

@@ -57,6 +57,11 @@ func GresUsed(n *api.Node) string {
 	return OrNull(strings.Join(parts, ","))
 }
 
+// GresDrained lists the GPUs that are out of service, on a node that has some.
+func GresDrained(n *api.Node) string {
+	return fmt.Sprintf("gpu:%d(IDX:%s)", len(n.OffGPUs), job.Spans(n.OffGPUs))
+}
+
 func usedShards(n *api.Node, model string, indexes []int) string {
 	var total int64
 	var byCard []string

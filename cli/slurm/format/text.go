@@ -10,7 +10,7 @@ import (
 )
 
 // SlurmVersion is the release of Slurm whose behaviour launchers should assume.
-const SlurmVersion = "24.05.8"
+const SlurmVersion = "24.11.5"
 
 // Int writes a whole number.
 func Int[N ~int | ~int64 | ~uint32](n N) string { return strconv.FormatInt(int64(n), 10) }

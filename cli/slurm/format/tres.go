@@ -35,13 +35,31 @@ func (f *Formatter) formatTRES(amount job.Amount, billing string) string {
 	for _, q := range namedAsInSlurm(amount) {
 		switch {
 		case q.Amount == 0:
-		case q.Resource == job.GPU || strings.HasPrefix(string(q.Resource), typedGPUPrefix):
+		case countsCards(q.Resource):
 			text.WriteString("," + string(q.Resource) + "=" + cards(q.Amount))
 		default:
 			text.WriteString("," + string(q.Resource) + "=" + Int(q.Amount))
 		}
 	}
 	return text.String()
+}
+
+// WholeTRES lists what FormatTRES does after the nodes, in whole numbers. A part of a card is left out.
+func WholeTRES(amount job.Amount) (list job.Quantities) {
+	for _, q := range namedAsInSlurm(amount) {
+		if countsCards(q.Resource) {
+			q.Amount /= job.WholeGPU
+		}
+		if q.Amount > 0 {
+			list = append(list, q)
+		}
+	}
+	return list
+}
+
+// countsCards reports whether a resource is counted in parts of a job.WholeGPU.
+func countsCards(r job.Resource) bool {
+	return r == job.GPU || strings.HasPrefix(string(r), typedGPUPrefix)
 }
 
 // shard is Slurm's resource for a part of a GPU.

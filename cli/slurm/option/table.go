@@ -28,6 +28,13 @@ func (t Table) AddVariables(long string, variables ...string) {
 	t[at].Env = append(t[at].Env, variables...)
 }
 
+// Replace puts an option in the place of the one with the same name, which must be in the table.
+func (t Table) Replace(replacement Option) Table {
+	at := slices.IndexFunc(t, func(o Option) bool { return o.Name() == replacement.Name() })
+	t[at] = replacement
+	return t
+}
+
 // Environment reads the table's input variables. An empty one counts only where
 // the option needs no value, and "0" or "no" leaves a flag off.
 func (t Table) Environment(lookup func(name string) (string, bool)) []Setting {

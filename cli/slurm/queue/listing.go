@@ -20,6 +20,7 @@ type listingOptions struct {
 	sort          string
 	noHeader      bool
 	long          bool
+	json          bool
 	// iterateSeconds is the pause between listings. Zero lists once, as sprio always does.
 	iterateSeconds int
 }

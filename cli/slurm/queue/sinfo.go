@@ -44,7 +44,7 @@ type sinfoOptions struct {
 }
 
 func (o *sinfoOptions) table() option.Table {
-	return append(o.commonTable("SINFO"),
+	return append(o.commonTable("SINFO").Replace(command.JSONOption(&o.json)),
 		option.Append("-p --partition=NAMES $SINFO_PARTITION", &o.partitions, parse.List,
 			"Only these partitions."),
 		option.Append("-n --nodes=HOSTS", &o.nodes, parse.Hosts,
@@ -99,6 +99,9 @@ func runSinfo(inv *command.Invocation) error {
 	}
 	if o.listReasons && len(o.states) == 0 {
 		o.states = []string{"down", "drain"}
+	}
+	if o.json {
+		return o.iterate(inv, func() error { return o.printDocument(inv) })
 	}
 	layout, order, err := chooseLayout(inv, &o.listingOptions, sinfoFields(), o.defaultLayout())
 	if err != nil {

@@ -51,7 +51,7 @@ type squeueOptions struct {
 }
 
 func (o *squeueOptions) table() option.Table {
-	return append(o.commonTable("SQUEUE"),
+	return append(o.commonTable("SQUEUE").Replace(command.JSONOption(&o.json)),
 		option.Append("-j --jobs[=JOBS]", &o.filter.Refs, job.ParseRefs,
 			"Only these jobs."),
 		option.Func("-s --steps[=STEPS]", o.setSteps,
@@ -110,6 +110,9 @@ func runSqueue(inv *command.Invocation) error {
 	}
 	if err := o.finishFilter(inv, operands); err != nil {
 		return err
+	}
+	if o.json {
+		return o.iterate(inv, func() error { return o.printDocument(inv) })
 	}
 	o.dropInheritedColumns(inv)
 	fields := jobFields
@@ -197,10 +200,8 @@ func (o *squeueOptions) printQueue(
 	if err != nil {
 		return err
 	}
-	// Slurm takes an unknown job for an error only if it is the only one that was named.
-	onlyJobIsUnknown := len(o.filter.Refs) == 1 && len(list.Unknown) == 1
-	if onlyJobIsUnknown && !isOfKnownArray(inv, list.Unknown[0]) {
-		return query.ErrUnknownJob
+	if err := o.checkUnknown(inv, list.Unknown); err != nil {
+		return err
 	}
 	formatter := query.JobFormatter(inv, list)
 	formatter.NoConvert = o.noConvert
@@ -212,6 +213,15 @@ func (o *squeueOptions) printQueue(
 	}
 	format.SortRows(rows, order)
 	layout.Print(inv.Stdout, rows, !o.noHeader)
+	return nil
+}
+
+// checkUnknown takes an unknown job for an error only if it is the only one that was named, as Slurm does.
+func (o *squeueOptions) checkUnknown(inv *command.Invocation, unknown []job.Ref) error {
+	onlyJobIsUnknown := len(o.filter.Refs) == 1 && len(unknown) == 1
+	if onlyJobIsUnknown && !isOfKnownArray(inv, unknown[0]) {
+		return query.ErrUnknownJob
+	}
 	return nil
 }
 

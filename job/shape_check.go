@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"skerry/topology"
 )
@@ -18,6 +19,17 @@ func (s *Shape) Counts() [16]int {
 
 // MemorySizes lists the shape's three ways to ask for a size of memory.
 func (s *Shape) MemorySizes() [3]Bytes { return [...]Bytes{s.MemPerNode, s.MemPerCPU, s.MemPerGPU} }
+
+// Equal reports whether two shapes ask for the same in the same way.
+func (s *Shape) Equal(other *Shape) bool {
+	return s.Counts() == other.Counts() && s.MemorySizes() == other.MemorySizes() &&
+		s.Overcommit == other.Overcommit && s.AllMemory == other.AllMemory &&
+		s.SpanIslands == other.SpanIslands && s.Spread == other.Spread && s.SwitchWait == other.SwitchWait &&
+		s.GPUType == other.GPUType && s.Constraint == other.Constraint && s.Exclusive == other.Exclusive &&
+		slices.Equal(s.Resources, other.Resources) &&
+		slices.Equal(s.Nodes, other.Nodes) && slices.Equal(s.Exclude, other.Exclude) &&
+		s.Layout.Kind == other.Layout.Kind && slices.Equal(s.Layout.Hosts, other.Layout.Hosts)
+}
 
 // CheckRanges refuses numbers whose products could overflow, and options for memory that exclude each other.
 func (s *Shape) CheckRanges() error {

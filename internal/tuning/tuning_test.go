@@ -35,7 +35,7 @@ func TestAMappedFileIsNotReadOnTheOnlyThread(t *testing.T) {
 }
 
 func TestALargeHeapKeepsLittleGarbage(t *testing.T) {
-	for megabytes, want := range map[uint64]int{8: 100, 32: 100, 64: 50, 256: 12, 2000: 10} {
+	for megabytes, want := range map[uint64]int{8: 100, 20: 100, 40: 50, 200: 10, 2000: 6} {
 		if got := gcPercentFor(load{cores: 1, liveHeap: megabytes << 20}); got != want {
 			t.Errorf("a heap of %d MiB gets a GOGC of %d, not %d", megabytes, got, want)
 		}

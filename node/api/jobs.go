@@ -70,8 +70,9 @@ type JobList struct {
 	Jobs    []*job.Job `json:"jobs"`
 	// Unknown lists those of the filter's Refs that name no job at all.
 	Unknown []job.Ref `json:"unknown,omitzero"`
-	// Folded is a shorter form of some jobs, and is set only on the wire. See [JobList.AddFolded].
-	Folded []foldedJob `json:"likes,omitzero"`
+	// Folded is a shorter form of some jobs, and is set only on the wire. See [Folder].
+	Folded          []foldedJob       `json:"folded,omitzero"`
+	FoldedInFormat1 []foldedInFormat1 `json:"likes,omitzero"`
 }
 
 // HistoryFilter picks among ended and live jobs.

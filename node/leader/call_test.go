@@ -107,6 +107,18 @@ func TestALongListingTakesADirectStream(t *testing.T) {
 	}
 }
 
+func TestAListingWaitsForTheNextPassOnlyInAShortQueue(t *testing.T) {
+	for jobs, waits := range map[int]bool{longQueue: true, longQueue + 1: false} {
+		p := planner{stale: true}
+		p.waits.jobs = make([]*job.Job, jobs)
+		answered := false
+		p.afterQuickPass(time.Time{}, func(time.Time) { answered = true })
+		if answered == waits {
+			t.Errorf("with %d jobs, answered is %v", jobs, answered)
+		}
+	}
+}
+
 func TestALongPollEndsWithTheChangeOrItsTimeout(t *testing.T) {
 	r := newRig(t, "n1")
 	id := r.submit(ann, batchJob())

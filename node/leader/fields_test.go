@@ -3,6 +3,7 @@ package leader
 // The leader lists the fields of a request by hand in several places. These tests fail for one that a list has missed.
 
 import (
+	"bytes"
 	"math"
 	"reflect"
 	"strings"
@@ -111,6 +112,26 @@ func TestEveryFieldOfARequestIsInABriefListingOrKnownNotToBe(t *testing.T) {
 			"Container",
 		},
 		Decide: "keep it in briefRequest if a default listing prints it, or else list it here",
+	}.Check(t)
+}
+
+func TestFoldingChangesNoFieldOfAWaitingJob(t *testing.T) {
+	call := &activeCall{Call: new(protocol.Call), by: state.Caller{Admin: true}}
+	filter := &api.JobFilter{Brief: true}
+	testfields.Rule[job.Job]{
+		Base: func() *job.Job { return &job.Job{State: job.Pending, Submitted: time.Unix(1e9, 0)} },
+		Holds: func(before, after *job.Job) bool {
+			l := &listing{call: call, filter: filter, fold: true, jobs: []*job.Job{before, after}}
+			list, err := api.Jobs.Decode(l.encodePage())
+			want := call.viewOf(after, filter, waits{})
+			return err == nil && bytes.Equal(wire.Marshal(list.Jobs[1]), wire.Marshal(want))
+		},
+		// Only a run sets these.
+		Exceptions: []string{
+			"NodeFailures", "FalseStarts", "NeverStarted", "Started", "Ended", "SuspendedAt", "SuspendedFor",
+			"CutBy", "Extended", "Allocation", "IdleWarning", "Outcome", "Exit",
+		},
+		Decide: "compare it in isLike of node/api/fold.go",
 	}.Check(t)
 }
 

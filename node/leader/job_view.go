@@ -10,7 +10,14 @@ import (
 // viewOf makes the copy of a job that the caller gets. It has the job's reason for waiting, and lacks what the filter
 // does not ask for and what the caller may not read.
 func (call *activeCall) viewOf(j *job.Job, filter *api.JobFilter, reasons waits) *job.Job {
-	view := *j
+	view := new(job.Job)
+	call.fillView(view, j, filter, reasons)
+	return view
+}
+
+// fillView is viewOf in a place of the caller's.
+func (call *activeCall) fillView(view, j *job.Job, filter *api.JobFilter, reasons waits) {
+	*view = *j
 	if !filter.Steps {
 		view.Steps = nil
 	}
@@ -25,12 +32,10 @@ func (call *activeCall) viewOf(j *job.Job, filter *api.JobFilter, reasons waits)
 	// A brief request has no private part, which spares most jobs of a long listing a second copy.
 	hasPrivateParts := !filter.Brief || len(view.Steps) > 0 || view.Cause != nil
 	if hasPrivateParts && !call.by.Owns(j) {
-		return view.Public()
-	}
-	if hasPrivateParts && call.by.UID != j.User.UID {
+		*view = *view.Public()
+	} else if hasPrivateParts && call.by.UID != j.User.UID {
 		view.HideWebhook()
 	}
-	return &view
 }
 
 // briefRequest keeps what the default listings print.

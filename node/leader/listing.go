@@ -86,7 +86,7 @@ func (c *Core) listJobs(now time.Time, call *activeCall, filter *api.JobFilter) 
 		c.replyWithJobs(now, call, filter)
 		return
 	}
-	c.planner.afterPass(now, func(now time.Time) { c.replyWithJobs(now, call, filter) })
+	c.planner.afterQuickPass(now, func(now time.Time) { c.replyWithJobs(now, call, filter) })
 }
 
 func (c *Core) namesOneRunningJob(filter *api.JobFilter) bool {
@@ -103,7 +103,7 @@ func (c *Core) namesOneRunningJob(filter *api.JobFilter) bool {
 
 func (c *Core) replyWithJobs(now time.Time, call *activeCall, filter *api.JobFilter) {
 	l := c.newListing(now, call, filter)
-	l.fold = call.Stream && filter.Brief
+	l.fold = call.Stream && call.Paged && filter.Brief // The first release reads neither pages nor that form.
 	found, unknown := c.candidatesFor(filter, true)
 	l.head.Unknown = unknown
 	if found.count() <= maxHubJobs && !filter.Estimates && !call.Stream {

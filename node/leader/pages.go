@@ -34,7 +34,7 @@ type listing struct {
 	reasons waits
 	// head is what the next page has besides its jobs.
 	head api.Explained
-	// fold allows the short form of api.JobList.AddFolded.
+	// fold allows the short form of api.Folder.
 	fold bool
 	// jobs has those that are picked and not yet encoded.
 	jobs []*job.Job
@@ -138,18 +138,20 @@ func (l *listing) encodePages() {
 
 func (l *listing) encodePage() []byte {
 	// foldedJobBytes is about what a folded job takes besides its name.
-	const foldedJobBytes = 32
+	const foldedJobBytes = 48
 
 	page := encodedPage{Explained: l.head}
 	l.head = api.Explained{JobList: api.JobList{Now: l.head.Now, Cluster: l.head.Cluster}}
+	var folder api.Folder
+	view := new(job.Job) // One serves all the jobs, since a long queue would otherwise be copied as garbage.
 	size := 0
 	for count := 0; len(l.jobs) > 0; count++ {
 		if l.call.Paged && (size >= maxPageBytes || count >= maxPageJobs) {
 			break
 		}
-		view := l.call.viewOf(l.jobs[0], l.filter, l.reasons)
+		l.call.fillView(view, l.jobs[0], l.filter, l.reasons)
 		l.jobs = l.jobs[1:]
-		if l.fold && page.addFolded(view) {
+		if l.fold && folder.Fold(view) {
 			size += foldedJobBytes + len(view.Request.Name)
 			continue
 		}
@@ -157,17 +159,11 @@ func (l *listing) encodePage() []byte {
 		page.Jobs = append(page.Jobs, encoded)
 		size += len(encoded)
 	}
+	page.Folded = folder.Folded
 	if l.givesCursors && len(l.jobs) == 0 && l.afterRow != 0 {
 		page.Next = binary.AppendUvarint(nil, l.afterRow)
 	}
 	return wire.Marshal(page)
-}
-
-// addFolded reports whether the job went into the page in its short form.
-func (p *encodedPage) addFolded(j *job.Job) bool {
-	before := len(p.Folded)
-	p.AddFolded(j)
-	return len(p.Folded) > before
 }
 
 // sortedOnce puts jobs in the order of their ids, and keeps each once.

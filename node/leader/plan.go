@@ -12,6 +12,9 @@ import (
 	"skerry/sched"
 )
 
+// longQueue is how many waiting jobs make a pass take tens of milliseconds.
+const longQueue = 10_000
+
 // planner runs one pass at a time. The next begins when the last one's plan has been applied.
 type planner struct {
 	// cluster caches [Core.cluster], and is nil when the nodes have changed.
@@ -69,6 +72,16 @@ func (p *planner) afterPass(now time.Time, then func(time.Time)) {
 	default:
 		then(now)
 	}
+}
+
+// afterQuickPass is afterPass, unless the queue is so long that the caller would notice the wait, which is for up to
+// two passes and a rest. The newest jobs then lack their reasons.
+func (p *planner) afterQuickPass(now time.Time, then func(time.Time)) {
+	if len(p.waits.jobs) > longQueue {
+		then(now)
+		return
+	}
+	p.afterPass(now, then)
 }
 
 func (p *planner) endPass(now time.Time) {

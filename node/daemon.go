@@ -256,6 +256,7 @@ func (d *daemon) openAgent(ctx context.Context) error {
 			Version: d.Version,
 			Format:  api.Format,
 			Booted:  d.bootTime(),
+			Boot:    uptime.BootID(d.fileAtStart.Settings.Pretend),
 		},
 		Runner:   runner,
 		Launcher: launcher,

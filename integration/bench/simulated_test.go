@@ -108,6 +108,7 @@ func (n *simulatedNode) Send(r *protocol.NodeReport) {
 	_ = n.client.Publish(protocol.ReportSubject, wire.Marshal(r)) // What is lost is repeated.
 }
 
+func (*simulatedNode) Reboot(*protocol.RebootOrder)               {}
 func (*simulatedNode) Measure(v *protocol.Heartbeat)              { v.Clock = time.Now() }
 func (*simulatedNode) NewSession() string                         { return rand.Text() }
 func (*simulatedNode) Watch(job.ID, job.Process) func()           { return func() {} }

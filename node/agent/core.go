@@ -34,6 +34,8 @@ type Driver interface {
 	Configure(*protocol.NodeSettings)
 	// Measure adds to a heartbeat what only the machine knows, such as its load.
 	Measure(*protocol.Heartbeat)
+	// Reboot runs the order's command, and has [Core.RebootFailed] called if that fails.
+	Reboot(*protocol.RebootOrder)
 	// NewSession returns a session id that has never been used.
 	NewSession() string
 }
@@ -60,6 +62,7 @@ type Core struct {
 	// texts outlasts sessions, since a digest means the same to every leader.
 	texts *protocol.TextCache
 
+	reboot       reboot
 	lease        lease
 	heartbeatDue time.Duration
 }

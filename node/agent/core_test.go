@@ -128,6 +128,7 @@ func (r *rig) ForgetStep(_ job.Run, step job.StepID)               { r.note("for
 func (r *rig) Forget(run job.Run)                                  { r.note("forget", run) }
 func (r *rig) Send(report *protocol.NodeReport)                    { r.reports = append(r.reports, report) }
 func (r *rig) Configure(*protocol.NodeSettings)                    {}
+func (r *rig) Reboot(*protocol.RebootOrder)                        {}
 func (r *rig) Measure(*protocol.Heartbeat)                         {}
 
 // booked assigns an attempt at job 7 of uid 1000, with these steps.

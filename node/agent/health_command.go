@@ -23,7 +23,7 @@ func runHealthCommand(ctx context.Context, node, command string) string {
 	defer cancel()
 	var output truncatingBuffer
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", command)
-	cmd.Env = []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "SLURMD_NODENAME=" + node}
+	cmd.Env = commandEnv(node)
 	cmd.Stdout = &output
 	cmd.Stderr = &output
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -42,6 +42,11 @@ func runHealthCommand(ctx context.Context, node, command string) string {
 	}
 	// The command's own words come first, since `sinfo -R` shows only the start of a reason.
 	return job.Printable(firstLine) + ", says the health command"
+}
+
+// commandEnv is the whole environment of an admin's command.
+func commandEnv(node string) []string {
+	return []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", "SLURMD_NODENAME=" + node}
 }
 
 // truncatingBuffer keeps the first maxHealthOutput bytes that are written to it.

@@ -49,6 +49,7 @@ func (c *Core) Flush(now time.Duration) {
 		c.addNews(now, report)
 		c.session.repeats.reported(now, report)
 		c.askForLease(now, report)
+		c.followRebootOrder()
 	}
 	ackDue := c.session.acked != c.session.received
 	if report.Heartbeat != nil || ackDue || report.HasNews() || report.Lease != 0 {
@@ -78,6 +79,7 @@ func (c *Core) makeHeartbeat() *protocol.Heartbeat {
 			heartbeat.Strays++
 		}
 	}
+	heartbeat.RebootFailure = c.reboot.failure
 	c.driver.Measure(heartbeat)
 	return heartbeat
 }

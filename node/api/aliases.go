@@ -23,6 +23,7 @@ type (
 	Notice     = schema.Notice
 	PathFault  = schema.PathFault
 	Outage     = schema.Outage
+	Reboot     = schema.Reboot
 
 	AuditRecord = schema.AuditRecord
 	AuditKind   = schema.AuditKind
@@ -59,6 +60,9 @@ const (
 	DownNode   = schema.DownNode
 	ResumeNode = schema.ResumeNode
 	DeleteNode = schema.DeleteNode
+
+	RebootNode   = schema.RebootNode
+	CancelReboot = schema.CancelReboot
 )
 
 // AuditSettings is the kind of AuditRecord whose details are a reload's lines.

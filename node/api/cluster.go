@@ -15,7 +15,7 @@ import (
 const (
 	// Cluster returns the nodes, the reservations and the settings.
 	Cluster Call[None, ClusterView] = "cluster"
-	// UpdateNodes drains, downs, resumes or deletes nodes.
+	// UpdateNodes drains, downs, resumes, reboots or deletes nodes.
 	UpdateNodes Call[NodeUpdate, None] = "update_nodes"
 	// Reserve changes a reservation, and returns its name.
 	Reserve Call[ReservationChange, string] = "reserve"
@@ -103,6 +103,10 @@ type Node struct {
 	Drain *Notice `json:"drain,omitzero"`
 	// Sick keeps new jobs off the node until its health checks pass again.
 	Sick *Notice `json:"sick,omitzero"`
+	// Reboot is set from an admin's request until the node is back. RebootObstacle says what keeps the reboot of an
+	// empty node from being issued, unless that passes by itself.
+	Reboot         *Reboot `json:"reboot,omitzero"`
+	RebootObstacle string  `json:"reboot_obstacle,omitzero"`
 	// Reservation names the one that covers the node now.
 	Reservation string `json:"reservation,omitzero"`
 
@@ -131,7 +135,7 @@ type GPUState struct {
 }
 
 // IsOff reports whether the node is a workstation that is switched off, or seems to be.
-func (n *Node) IsOff() bool { return n.Workstation && n.Silent }
+func (n *Node) IsOff() bool { return n.Workstation && n.Silent && !n.Reboot.IsIssued() }
 
 // HasOtherSickness reports whether the node is Sick for a reason that none of its Problems already gives.
 func (n *Node) HasOtherSickness() bool {

@@ -45,7 +45,7 @@ func (t *Term) runAutopilot(onFounded func()) *autopilot.Server {
 		servers := t.replica.servers(members)
 		loop.markUnconnected(servers)
 		loop.expireBackOffs()
-		change := autopilot.NextChange(servers, loop.standbys(servers, members))
+		change := t.expectedReboots().nextChange(servers, loop.standbys(servers, members))
 		t.publishInfo()
 		if loop.finishFounding(servers, members, change) {
 			onFounded()

@@ -30,7 +30,7 @@
 //
 // A leader that is stopped cleanly transfers the lead first, and in a cluster of two it passes its vote on as well
 // (handover.go). A running leader gives way to a voter that reaches more nodes, or whose FSM is ready when its own is
-// not (betterleader.go).
+// not (betterleader.go). It also resigns when its caller wants to reboot it (reboots.go).
 //
 // # Damage and recovery
 //

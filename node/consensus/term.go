@@ -43,8 +43,9 @@ type Term struct {
 
 	// publishMu is held while an info is made and sent, so that infos go out in the order of their serials.
 	publishMu sync.Mutex
-	mu        sync.Mutex // It guards published.
+	mu        sync.Mutex // It guards the rest.
 	published clusterInfo
+	reboots   Reboots
 }
 
 // Future is the outcome of a proposal.

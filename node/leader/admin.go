@@ -12,7 +12,7 @@ import (
 	"skerry/node/state"
 )
 
-// updateNodes drains, downs, resumes or deletes nodes, or drains or resumes some of their GPUs.
+// updateNodes drains, downs, resumes, reboots or deletes nodes, or drains or resumes some of their GPUs.
 func (c *Core) updateNodes(now time.Time, call *activeCall, update *api.NodeUpdate) {
 	if !call.requireAdmin("change nodes") || c.answerIfRepeated(now, call, call.replyDone) {
 		return
@@ -32,9 +32,12 @@ func (c *Core) updateNodes(now time.Time, call *activeCall, update *api.NodeUpda
 			return
 		}
 	}
-	if err := checkNodeUpdate(update); err != nil {
+	if err := c.checkNodeUpdate(update); err != nil {
 		call.fail(err)
 		return
+	}
+	if update.Verb == api.RebootNode {
+		c.reboots.requestedAt = now
 	}
 	c.proposeFor(now, call, state.Entry{NodesChanged: change}, func(answer state.Answer) {
 		if update.Verb == api.DeleteNode {
@@ -44,7 +47,7 @@ func (c *Core) updateNodes(now time.Time, call *activeCall, update *api.NodeUpda
 	})
 }
 
-func checkNodeUpdate(update *api.NodeUpdate) *api.Error {
+func (c *Core) checkNodeUpdate(update *api.NodeUpdate) *api.Error {
 	switch update.Verb {
 	case api.DrainNode, api.DownNode:
 		if update.Reason == "" && len(update.GPUs) == 0 {
@@ -54,6 +57,8 @@ func checkNodeUpdate(update *api.NodeUpdate) *api.Error {
 		if len(update.GPUs) > 0 {
 			return invalid("a GPU cannot be deleted; take it out with State=DRAIN")
 		}
+	case api.RebootNode, api.CancelReboot:
+		return c.checkRebootUpdate(update)
 	case api.ResumeNode:
 	default:
 		return invalid("this cluster does not know how to %.40q a node", update.Verb)

@@ -164,5 +164,6 @@ func (c *Core) settingsOf(n *state.Node) *protocol.NodeSettings {
 		LimitedUsers:  users,
 		LimitedGroups: groups,
 		Lease:         cluster.NodeTimeout / 2,
+		Reboot:        rebootOrderFor(n),
 	}
 }

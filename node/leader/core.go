@@ -6,6 +6,7 @@ import (
 	"skerry/job"
 	"skerry/node/api"
 	"skerry/node/config"
+	"skerry/node/consensus"
 	"skerry/node/protocol"
 	"skerry/node/state"
 )
@@ -24,6 +25,9 @@ type Driver interface {
 	// CheckDiskSpace returns an error if the voters' disks are so full that the rest must be kept for cancels and
 	// the ends of jobs.
 	CheckDiskSpace() error
+	// Votes and ExpectReboots are those of the consensus.Term.
+	Votes() consensus.Votes
+	ExpectReboots(consensus.Reboots)
 }
 
 // OnApplied is what to do once an entry has been applied. The effects are nil if the entry's fate is unknown, as
@@ -70,6 +74,7 @@ type Core struct {
 	planner     planner
 	queueBounds queueBounds
 	staging     staging
+	reboots     reboots
 	lastSweep   time.Time
 	counters    api.Counters
 
@@ -170,6 +175,7 @@ func (c *Core) handleEffects(now time.Time, effects *state.Effects) {
 	if effects.Cluster {
 		c.planner.nodesChanged()
 		c.settingsChanged = true
+		c.reboots.listed = false
 	}
 	for _, change := range effects.Changes {
 		j := change.New

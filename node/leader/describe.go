@@ -77,6 +77,8 @@ func (c *Core) describeNode(now time.Time, n *state.Node, digest string) api.Nod
 	addGPUStates(&node, n, c.sessionOf(now, n.Name))
 	node.HeldMemory = c.sessions[n.Name].heldMemory()
 	node.HeldMemoryInWay = node.HeldMemory.Bytes > 0 && c.planner.heldMemoryInWay[n.Name]
+	node.Reboot = n.Reboot
+	node.RebootObstacle = c.reboots.obstacles[n.Name]
 	c.addUse(&node, n)
 	return node
 }

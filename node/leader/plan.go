@@ -106,6 +106,7 @@ func (c *Core) BeginPass(now time.Time) (snapshot sched.Snapshot, due bool) {
 	if !c.passDue(now) {
 		return sched.Snapshot{}, false
 	}
+	c.advanceReboots(now) // A node that has just come free is rebooted before this pass can fill it again.
 	p := &c.planner
 	p.stale = false
 	p.busy = true

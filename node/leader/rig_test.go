@@ -11,6 +11,7 @@ import (
 	"skerry/job"
 	"skerry/node/api"
 	"skerry/node/config"
+	"skerry/node/consensus"
 	"skerry/node/history"
 	"skerry/node/protocol"
 	"skerry/node/state"
@@ -33,6 +34,8 @@ type rig struct {
 	sessions map[string]string
 	history  testHistory
 	diskErr  error
+	votes    consensus.Votes
+	reboots  consensus.Reboots // The core has last said to expect these.
 	lastID   int
 }
 
@@ -77,6 +80,10 @@ func (r *rig) Send(node string, message *protocol.Assignments) {
 	r.sent[node] = append(r.sent[node], message)
 }
 
+func (r *rig) Votes() consensus.Votes { return r.votes }
+
+func (r *rig) ExpectReboots(reboots consensus.Reboots) { r.reboots = reboots }
+
 func (r *rig) JobChanged(state.Change) {}
 func (r *rig) RemoveNodes([]string)    {}
 func (r *rig) CheckDiskSpace() error   { return r.diskErr }
@@ -114,6 +121,7 @@ func (r *rig) newID() string {
 func helloOf(name string) *protocol.Hello {
 	machine := topology.Machine{Cores: []topology.Core{{Threads: []int{0}}, {Threads: []int{1}}}, Memory: topology.GiB}
 	joined := state.Joined{Name: name, Journal: name, Address: name + ":1", Machine: machine, Format: api.Format}
+	joined.Boot = "first"
 	return &protocol.Hello{Joined: joined}
 }
 

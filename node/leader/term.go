@@ -198,6 +198,10 @@ func (d *termDriver) Send(node string, message *protocol.Assignments) {
 
 func (d *termDriver) CheckDiskSpace() error { return d.candidate.Member.CheckDiskSpace() }
 
+func (d *termDriver) Votes() consensus.Votes { return d.term.Votes() }
+
+func (d *termDriver) ExpectReboots(reboots consensus.Reboots) { d.term.ExpectReboots(reboots) }
+
 func (d *termDriver) JobChanged(change state.Change) { d.candidate.Changed(change) }
 
 func (d *termDriver) RemoveNodes(names []string) {

@@ -33,6 +33,7 @@ func (c *Core) Tick(now time.Time) {
 		return
 	}
 	c.checkSessions(now)
+	c.advanceReboots(now)
 	c.polls.expire(now)
 	c.watchDiskSpace(now)
 	c.settleDirectSignals(now)

@@ -44,6 +44,15 @@ type NodeSettings struct {
 	LimitedGroups []string `json:"limited_groups,omitzero"`
 	// Lease is how long a lease lasts, which is half of the silence after which the leader reruns a leased job.
 	Lease time.Duration `json:"lease"`
+	// Reboot is set while the node should be rebooting.
+	Reboot *RebootOrder `json:"reboot,omitzero"`
+}
+
+// RebootOrder has a node run a command once, unless it is in another boot by now.
+type RebootOrder struct {
+	Number  uint64 `json:"number"`
+	Boot    string `json:"boot"`
+	Command string `json:"command"`
 }
 
 // Assignment is all that the leader wants of a node about one job.

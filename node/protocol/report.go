@@ -67,6 +67,8 @@ type Heartbeat struct {
 	HeldMemory contract.HeldMemory `json:"held_memory,omitzero"`
 	// GPUs has the cards that the node offers, as far as it can read them.
 	GPUs []contract.GPUStatus `json:"gpus,omitzero"`
+	// RebootFailure is that of the last RebootOrder, if its command has failed.
+	RebootFailure state.RebootFailure `json:"reboot_failure,omitzero"`
 	// Digest stands for the settings in the node's own config file, which may differ from those in force.
 	Digest string `json:"digest,omitzero"`
 }

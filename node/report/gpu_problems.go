@@ -27,7 +27,7 @@ func (l *problemList) addGPUProblems(n *api.Node, logFormat int) {
 			if use.Idle >= idleTooLong {
 				what := fmt.Sprintf("GPU %d is held by job %d, which has left it idle for %s",
 					index, use.Run.Job, job.FormatDuration(use.Idle.Truncate(time.Minute)))
-				l.addOn(n.Name, what, "ask the job's owner; gpu_idle_limit on a partition ends such jobs")
+				l.addOn(kindGPU, n.Name, what, "ask the job's owner; gpu_idle_limit on a partition ends such jobs")
 			}
 		}
 	}
@@ -55,7 +55,8 @@ func (l *problemList) addOutsiders(n *api.Node, index int, status *contract.GPUS
 		processes = append(processes, fmt.Sprintf("others (%s)", rest))
 	}
 	what := fmt.Sprintf("GPU %d is used outside any job by %s", index, job.JoinWords(processes, "and"))
-	l.addOn(n.Name, job.Printable(what), "have its owner run it with srun; until then, shares get only the rest")
+	l.addOn(kindGPU, n.Name, job.Printable(what),
+		"have its owner run it with srun; until then, shares get only the rest")
 }
 
 // addUnsharedGPUs makes one problem of the cards that offer no shares for the same reason.
@@ -76,7 +77,7 @@ func (l *problemList) addUnsharedGPUs(n *api.Node) {
 		indexes[r] = append(indexes[r], fmt.Sprint(index))
 	}
 	for _, r := range reasons {
-		l.addOn(n.Name, fmt.Sprintf("no shares of GPU %s: %s", strings.Join(indexes[r], ","), r.why), r.remedy)
+		l.addOn(kindGPU, n.Name, fmt.Sprintf("no shares of GPU %s: %s", strings.Join(indexes[r], ","), r.why), r.remedy)
 	}
 }
 
@@ -88,14 +89,14 @@ func (l *problemList) addWithheldGPU(n *api.Node, withheld topology.WithheldGPU)
 	seemsComplete := len(n.GPUs) > 0 && n.Sick == nil
 	switch {
 	case withheld.Reason == topology.InMIGMode:
-		l.addOn(n.Name, name+", since it is in MIG mode",
+		l.addOn(kindGPU, n.Name, name+", since it is in MIG mode",
 			fmt.Sprintf("run `nvidia-smi -i %s -mig 0` there, and share it with --gpu-mem", gpu.Address))
 	case seemsComplete:
 	case withheld.Reason == topology.NoDeviceFile:
-		l.addOn(n.Name, fmt.Sprintf("%s, since %s does not exist", name, gpu.Path),
+		l.addOn(kindGPU, n.Name, fmt.Sprintf("%s, since %s does not exist", name, gpu.Path),
 			"running nvidia-smi as root makes it, and nvidia-persistenced does so at each boot")
 	case withheld.Reason == topology.DeviceUnknown:
-		l.addOn(n.Name, name+", since only nvidia-smi lists it, and not /proc/driver/nvidia",
+		l.addOn(kindGPU, n.Name, name+", since only nvidia-smi lists it, and not /proc/driver/nvidia",
 			"list the devices under `gpus` in [[nodes]], in nvidia-smi's order, or write gpus = []")
 	}
 }

@@ -27,5 +27,6 @@ func (l *problemList) addHeldMemory(n *api.Node) {
 		}
 		what += ": " + job.JoinWords(files, "and")
 	}
-	l.addOn(n.Name, job.Printable(what), "have their owners remove those that are not needed; skerry leaves them alone")
+	l.addOn(kindNode, n.Name, job.Printable(what),
+		"have their owners remove those that are not needed; skerry leaves them alone")
 }

@@ -10,7 +10,7 @@ import (
 // Node is one machine, as `skerry status` and the web page show it.
 type Node struct {
 	Name string `json:"name"`
-	// State is idle, mixed, allocated, reserved, silent, sick, drained, down or off.
+	// State is idle, mixed, allocated, reserved, silent, sick, drained, rebooting, down or off.
 	State string `json:"state"`
 	// Reason says why the node takes no work.
 	Reason     string   `json:"reason,omitzero"`
@@ -41,6 +41,7 @@ const (
 	nodeDrained   = "drained"   // It gets no new work until an admin resumes it.
 	nodeDown      = "down"      // It was silent for too long, or an admin said so. Its jobs have ended.
 	nodeOff       = "off"       // It is a workstation that does not answer.
+	nodeRebooting = "rebooting" // It has been told to reboot, and is not back yet.
 )
 
 // Gauge says how much of a resource is allocated.
@@ -92,12 +93,16 @@ func nodeState(n *api.Node) (state, reason string) {
 	switch {
 	case n.IsOff() && (n.Down == nil || n.Down.By == ""):
 		return nodeOff, ""
+	case n.Reboot.IsUnderWay():
+		return nodeRebooting, n.Reboot.Reason
 	case n.Down != nil:
 		return nodeDown, n.Down.Reason
 	case n.Silent:
 		return nodeSilent, "Not responding"
 	case n.Drain != nil:
 		return nodeDrained, n.Drain.Reason
+	case n.Reboot.IsIssued() || n.Reboot != nil && n.Reboot.ASAP:
+		return nodeDrained, n.Reboot.Reason
 	case n.Sick != nil:
 		return nodeSick, n.Sick.Reason
 	case n.UsedCPUs > 0 && n.UsedCPUs >= n.CPUs:

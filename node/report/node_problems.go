@@ -21,14 +21,16 @@ const pathFaultShownFor = 24 * time.Hour
 
 // addNodeProblems goes over the nodes once for each kind of problem, so that the graver kinds are listed first.
 func (l *problemList) addNodeProblems(view *api.ClusterView) {
-	// What a workstation said of itself before it was switched off is out of date, and its silence is no problem.
+	// The silence of a workstation or of a node that reboots is no problem, and what it said before is out of date.
 	var nodes []*api.Node
 	for i := range view.Nodes {
-		if n := &view.Nodes[i]; !n.IsOff() {
+		n := &view.Nodes[i]
+		if isAway := n.IsOff() || n.Silent && isRebootingInTime(n, view); !isAway {
 			nodes = append(nodes, n)
 		}
 	}
 	for _, n := range nodes {
+		l.addReboot(n, view)
 		l.addOutOfService(n)
 		l.addSickness(n)
 		l.addDrainedGPUs(n)
@@ -41,7 +43,7 @@ func (l *problemList) addNodeProblems(view *api.ClusterView) {
 		l.addConfigMistakes(n, hasIslands)
 		l.addClockOffset(n)
 		if versionsDiffer {
-			l.addOn(n.Name, "runs version "+n.Version, "")
+			l.addOn(kindVersion, n.Name, "runs version "+n.Version, "")
 		}
 	}
 	for _, n := range nodes {
@@ -54,29 +56,30 @@ func (l *problemList) addNodeProblems(view *api.ClusterView) {
 func (l *problemList) addOutOfService(n *api.Node) {
 	switch {
 	case n.Down != nil && n.Down.By != "":
-		l.addOn(n.Name, fmt.Sprintf("set down by %s: %s", n.Down.By, n.Down.Reason), resumeRemedy)
+		l.addOn(kindNodeDrained, n.Name, fmt.Sprintf("set down by %s: %s", n.Down.By, n.Down.Reason), resumeRemedy)
+	case n.Reboot.IsUnderWay(): // Its silence is a problem of the reboot.
 	case n.Down != nil:
-		l.addOn(n.Name, "down, after a long silence",
+		l.addOn(kindNodeDown, n.Name, "down, after a long silence",
 			"it returns by itself when skerry runs on it; if it is gone for good: scontrol delete NodeName=NODES")
 	case n.Silent:
-		l.addOn(n.Name, "not responding, and gets no new work",
+		l.addOn(kindNodeDown, n.Name, "not responding, and gets no new work",
 			"check its power, its network and `systemctl status skerry` there")
 	}
 	switch {
 	case n.Drain != nil && n.Drain.By != "":
-		l.addOn(n.Name, fmt.Sprintf("drained by %s: %s", n.Drain.By, n.Drain.Reason), resumeRemedy)
+		l.addOn(kindNodeDrained, n.Name, fmt.Sprintf("drained by %s: %s", n.Drain.By, n.Drain.Reason), resumeRemedy)
 	case n.Drain != nil:
-		l.addOn(n.Name, "drained: "+n.Drain.Reason, resumeRemedy)
+		l.addOn(kindNodeDrained, n.Name, "drained: "+n.Drain.Reason, resumeRemedy)
 	}
 }
 
 // addSickness adds the problems that the node itself reports, and why it is sick if they do not already say.
 func (l *problemList) addSickness(n *api.Node) {
 	for _, problem := range n.Problems {
-		l.addOn(n.Name, problem.What, problem.Remedy)
+		l.addOn(kindNode, n.Name, problem.What, problem.Remedy)
 	}
 	if n.HasOtherSickness() {
-		l.addOn(n.Name, "sick: "+n.Sick.Reason, "it returns by itself once that is in order")
+		l.addOn(kindNodeSick, n.Name, "sick: "+n.Sick.Reason, "it returns by itself once that is in order")
 	}
 }
 
@@ -86,25 +89,25 @@ func (l *problemList) addDrainedGPUs(n *api.Node) {
 		if drain := n.GPUDrains[index]; drain.Reason != "" {
 			what += fmt.Sprintf(", drained by %s: %s", cmp.Or(drain.By, "skerry"), drain.Reason)
 		}
-		l.addOn(n.Name, what, fmt.Sprintf("%s GPU=%d", resumeRemedy, index))
+		l.addOn(kindGPU, n.Name, what, fmt.Sprintf("%s GPU=%d", resumeRemedy, index))
 	}
 }
 
 func (l *problemList) addStuckProcesses(n *api.Node) {
 	for _, process := range n.Stuck {
-		l.addOn(n.Name, "a process will not die: "+process,
+		l.addOn(kindNode, n.Name, "a process will not die: "+process,
 			"its job's resources stay booked until it goes; look for a hung file system or driver")
 	}
 }
 
 func (l *problemList) addConfigMistakes(n *api.Node, hasIslands bool) {
 	if n.FileDiffers {
-		l.addOn(n.Name, "its config file differs from the settings in force",
+		l.addOn(kindConfig, n.Name, "its config file differs from the settings in force",
 			"run `skerry reload` on the node with the right file, and copy that file to the others")
 	}
 	// A node without CPUs, such as a login node, runs no jobs and so needs no island.
 	if hasIslands && n.Island == "" && n.CPUs > 0 {
-		l.addOn(n.Name, "in no declared island, so in one of their own",
+		l.addOn(kindConfig, n.Name, "in no declared island, so in one of their own",
 			"list them under [islands], and run `skerry reload`")
 	}
 }
@@ -118,7 +121,7 @@ func (l *problemList) addClockOffset(n *api.Node) {
 		direction = "behind"
 	}
 	what := fmt.Sprintf("its clock is %s %s the leader's", n.ClockOffset.Abs().Round(time.Second), direction)
-	l.addOn(n.Name, what, "limits and elapsed times stay right, but dates do not; run NTP on every node")
+	l.addOn(kindClock, n.Name, what, "limits and elapsed times stay right, but dates do not; run NTP on every node")
 }
 
 // addUnenforcedLimits makes one problem of all the limits that have the same remedy, such as running as root.
@@ -134,10 +137,10 @@ func (l *problemList) addUnenforcedLimits(n *api.Node) {
 			why = "for one, " + why
 			remedy += "; `skerry check` there explains each"
 		}
-		l.addOn(n.Name, fmt.Sprintf("cannot enforce %s: %s", strings.Join(names, ", "), why), remedy)
+		l.addOn(kindUnenforced, n.Name, fmt.Sprintf("cannot enforce %s: %s", strings.Join(names, ", "), why), remedy)
 	}
 	if n.Pretend {
-		l.addOn(n.Name, "offers more CPUs or memory than exist, so jobs share them",
+		l.addOn(kindUnenforced, n.Name, "offers more CPUs or memory than exist, so jobs share them",
 			"that is for tests; otherwise remove pretend_hardware")
 	}
 }
@@ -165,7 +168,7 @@ func (l *problemList) addPathFaults(view *api.ClusterView) {
 		if fault == nil || view.Now.Sub(fault.At) >= pathFaultShownFor {
 			continue
 		}
-		l.addOn(n.Name, fmt.Sprintf("job %d could not use %s there", fault.Job, fault.Path),
+		l.addOn(kindNode, n.Name, fmt.Sprintf("job %d could not use %s there", fault.Job, fault.Path),
 			"check that the file system is mounted there; then: scontrol update NodeName=NODES State=RESUME")
 	}
 }

@@ -17,6 +17,7 @@ import (
 
 // Problem is something that is wrong, with what to do about it. It is listed once for all the nodes that have it.
 type Problem struct {
+	Kind ProblemKind `json:"kind"`
 	// Nodes is empty for a problem of the whole cluster.
 	Nodes  []string `json:"nodes,omitzero"`
 	What   string   `json:"what"`
@@ -27,22 +28,22 @@ type Problem struct {
 type problemList []Problem
 
 // add notes a problem of the whole cluster.
-func (l *problemList) add(what, remedy string) {
-	l.findOrAdd(what, remedy)
+func (l *problemList) add(kind ProblemKind, what, remedy string) {
+	l.findOrAdd(kind, what, remedy)
 }
 
 // addOn notes a problem of one node. In the remedy, the word NODES stands for all the nodes that have the problem.
-func (l *problemList) addOn(node, what, remedy string) {
-	problem := l.findOrAdd(what, remedy)
+func (l *problemList) addOn(kind ProblemKind, node, what, remedy string) {
+	problem := l.findOrAdd(kind, what, remedy)
 	problem.Nodes = append(problem.Nodes, node)
 }
 
 // findOrAdd returns the problem that is worded so. The pointer is good only until the next problem is added.
-func (l *problemList) findOrAdd(what, remedy string) *Problem {
+func (l *problemList) findOrAdd(kind ProblemKind, what, remedy string) *Problem {
 	index := slices.IndexFunc(*l, func(problem Problem) bool { return problem.What == what })
 	if index < 0 {
 		index = len(*l)
-		*l = append(*l, Problem{What: what, Remedy: remedy})
+		*l = append(*l, Problem{Kind: kind, What: what, Remedy: remedy})
 	}
 	return &(*l)[index]
 }
@@ -55,10 +56,10 @@ func findProblems(overview api.Overview, queue *QueueSum) []Problem {
 
 	problems := problemList{}
 	if view == nil {
-		problems.add(cmp.Or(members.Waiting, "the leader does not answer"), whileNoCommits)
+		problems.add(kindLeader, cmp.Or(members.Waiting, "the leader does not answer"), whileNoCommits)
 	}
 	for _, what := range members.Problems {
-		problems.add(what, "")
+		problems.add(kindCluster, what, "")
 	}
 	if view == nil {
 		return problems
@@ -70,7 +71,7 @@ func findProblems(overview api.Overview, queue *QueueSum) []Problem {
 	problems.addNodesAtOldFormat(view)
 	problems.addUnmatchedSettings(view)
 	for _, found := range view.Settings.Contradictions() {
-		problems.add(found.What, found.Remedy+" in the config file, and run `skerry reload`")
+		problems.add(kindConfig, found.What, found.Remedy+" in the config file, and run `skerry reload`")
 	}
 	problems.addJobsThatCannotStart(queue)
 	problems.addJobsHeldSinceRecovery(queue)
@@ -80,14 +81,18 @@ func findProblems(overview api.Overview, queue *QueueSum) []Problem {
 	}
 	// A leader can answer and still be unable to commit. Nothing is graver than that.
 	if members.Waiting != "" {
-		return slices.Insert(problems, 0, Problem{What: members.Waiting, Remedy: whileNoCommits})
+		return slices.Insert(problems, 0, Problem{Kind: kindLeader, What: members.Waiting, Remedy: whileNoCommits})
 	}
 	return problems
 }
 
 func (l *problemList) addAbsentVoters(members api.Membership, view *api.ClusterView) {
 	for _, voter := range absentVoters(members, view) {
-		l.addOn(voter, "holds a vote, and is absent or cannot store entries",
+		isRebooting := func(n api.Node) bool { return n.Name == voter && isRebootingInTime(&n, view) }
+		if slices.ContainsFunc(view.Nodes, isRebooting) {
+			continue
+		}
+		l.addOn(kindVoter, voter, "holds a vote, and is absent or cannot store entries",
 			"bring it back, or free its disk; another node takes the vote after a while, if there is one to spare")
 	}
 }
@@ -102,7 +107,8 @@ func (l *problemList) addNodesAtOldFormat(view *api.ClusterView) {
 		view.Format)
 	for _, n := range view.Nodes {
 		if n.Format == view.Format {
-			l.addOn(n.Name, what, "upgrade skerry there; if it is gone for good: scontrol delete NodeName=NODES")
+			l.addOn(kindVersion, n.Name, what,
+				"upgrade skerry there; if it is gone for good: scontrol delete NodeName=NODES")
 		}
 	}
 }
@@ -114,13 +120,13 @@ func (l *problemList) addUnmatchedSettings(view *api.ClusterView) {
 		names[i] = view.Nodes[i].Name
 	}
 	for _, what := range view.Settings.Unmatched(names) {
-		l.add(what, "correct the names in the file and run `skerry reload`, or start skerry on those nodes")
+		l.add(kindConfig, what, "correct the names in the file and run `skerry reload`, or start skerry on those nodes")
 	}
 }
 
 func (l *problemList) addPreemptions(queue *QueueSum) {
 	for _, j := range queue.preempted {
-		l.add(fmt.Sprintf("job %s is being preempted for job %d", j.Label(), j.Cause.Job), "")
+		l.add(kindPreemption, fmt.Sprintf("job %s is being preempted for job %d", j.Label(), j.Cause.Job), "")
 	}
 }
 
@@ -133,7 +139,7 @@ func (l *problemList) addJobsThatCannotStart(queue *QueueSum) {
 	if queue.stuck > 1 {
 		subject += fmt.Sprintf(" and %d more", queue.stuck-1)
 	}
-	l.add(subject+" can never start as things are set up", "`skerry why JOB` says what to change")
+	l.add(kindJob, subject+" can never start as things are set up", "`skerry why JOB` says what to change")
 }
 
 // isPermanent reports whether a reason for waiting lasts until someone changes the job or the cluster.
@@ -156,5 +162,6 @@ func (l *problemList) addJobsHeldSinceRecovery(queue *QueueSum) {
 	what := job.Counted(queue.recovered, "job") +
 		" held since the recovery, and may have run or been cancelled before it"
 	named := strings.Join(queue.recoveredLabels, " ")
-	l.add(what, "look at each one's output, and `scontrol release` or `scancel` it as `skerry why` says: "+named)
+	l.add(kindJob, what,
+		"look at each one's output, and `scontrol release` or `scancel` it as `skerry why` says: "+named)
 }

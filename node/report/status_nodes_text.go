@@ -112,7 +112,7 @@ func nodeStateColour(state string) colour {
 		return green
 	case nodeMixed, nodeAllocated, nodeOff, variousStates:
 		return uncoloured
-	case nodeReserved, nodeDrained:
+	case nodeReserved, nodeDrained, nodeRebooting:
 		return yellow
 	}
 	return red

@@ -15,6 +15,9 @@ type NodeUpdate struct {
 	Reason string   `json:"reason,omitzero"`
 	// GPUs narrows DrainNode or ResumeNode to the GPUs with these indexes.
 	GPUs []int `json:"gpus,omitzero"`
+	// ASAP and NextState go with RebootNode, and are those of a [Reboot].
+	ASAP      bool     `json:"asap,omitzero" format:"2"`
+	NextState NodeVerb `json:"next_state,omitzero" format:"2"`
 }
 
 // NodeVerb is what a NodeUpdate does to a node.
@@ -27,6 +30,33 @@ const (
 	ResumeNode NodeVerb = "resume"
 	DeleteNode NodeVerb = "delete"
 )
+
+// These verbs need a log of format 2.
+const (
+	RebootNode   NodeVerb = "reboot"
+	CancelReboot NodeVerb = "cancel_reboot"
+)
+
+// Reboot is one that an admin has asked for, until the node is back from it.
+type Reboot struct {
+	Notice `json:"notice"`
+	// ASAP keeps new jobs off the node meanwhile. Otherwise the reboot waits until the node happens to be empty.
+	ASAP bool `json:"asap,omitzero"`
+	// NextState is DownNode or ResumeNode. If it is empty, the node comes back as it was.
+	NextState NodeVerb `json:"next_state,omitzero"`
+	// Issued is when the node was told to run its command. Number names that order, and Boot is the boot that it ends.
+	Issued time.Time `json:"issued,omitzero"`
+	Number uint64    `json:"number,omitzero"`
+	Boot   string    `json:"boot,omitzero"`
+	// Failure says how the command failed, in words that any user may read.
+	Failure string `json:"failure,omitzero"`
+}
+
+// IsIssued reports whether the node has been told to reboot. It accepts nil.
+func (r *Reboot) IsIssued() bool { return r != nil && !r.Issued.IsZero() }
+
+// IsUnderWay reports whether the node has been told to reboot, and its command has not failed. It accepts nil.
+func (r *Reboot) IsUnderWay() bool { return r.IsIssued() && r.Failure == "" }
 
 // Notice says why a node or a GPU is out of service, and since when.
 type Notice struct {

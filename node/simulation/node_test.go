@@ -25,6 +25,7 @@ type node struct {
 	cut, faulty   bool
 	unmounted     bool // Scripts cannot start for a path.
 	format        int  // Its next daemon runs a release of this format.
+	boots         int  // It counts how often the machine has lost power.
 	nodeSettings  *protocol.NodeSettings
 
 	// linkRate is the bytes that the node can send in a second, or zero for any number. What it has sent so far will
@@ -128,6 +129,7 @@ func (n *node) startDaemon() {
 	}
 	joined := state.Joined{Name: n.name, Journal: n.journal, Address: n.name, Machine: machine, Format: n.format}
 	joined.RunsContainers = n.runsContainers()
+	joined.Boot = fmt.Sprint("boot", n.boots)
 	n.format = api.Format
 	n.core = agent.NewCore(n, protocol.Hello{Joined: joined}, held)
 	n.connectedTo = nil
@@ -155,6 +157,7 @@ func (n *node) powerOff() {
 		n.finish(id, n.runs[id], &job.Cause{Kind: job.ByNodeLoss, Node: n.name})
 	}
 	n.users.killAllOn(n)
+	n.boots++
 }
 
 func (n *node) deliverEvent(e contract.Event) {

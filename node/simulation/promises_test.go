@@ -59,6 +59,7 @@ func TestPromises(t *testing.T) {
 		"tried elsewhere", "never started", "upgraded under jobs", "staged program used", "staging cut short",
 		"booked " + string(fpga), "booked " + string(licence), "booked " + string(job.GPUMemory),
 		"shared a card", "met a floor", "started in pair", "started in funded", "audited", "notice due",
+		"rebooted on request", "reboot failed", "resigned",
 		"ended COMPLETED", "ended FAILED", "ended CANCELLED", "ended TIMEOUT", "ended NODE_FAIL", "ended PREEMPTED",
 	} {
 		if ran == seedCount() && tally[what] == 0 {

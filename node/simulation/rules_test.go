@@ -21,6 +21,7 @@ func (l *log) checkRules(data []byte, effects *state.Effects) {
 	}
 	l.checkStaging(e, effects)
 	l.checkAudit(e)
+	l.checkReboots(e)
 	l.checkKeptPrograms(e, effects.Rows)
 	switch {
 	case e.Configured != nil && effects.Cluster:

@@ -114,7 +114,7 @@ func newSim(t *testing.T, seed uint64, tally map[string]int) *sim {
 		settings := &file.Settings
 		settings.Policy.Resources = job.Quantities{{Resource: licence, Amount: licences}}
 		withFPGA := topology.Overrides{Counted: []topology.Counted{{Name: "fpga", Count: 1}}}
-		settings.Nodes = append(settings.Nodes, config.NodeTable{Overrides: withFPGA})
+		settings.Nodes = append(settings.Nodes, config.NodeTable{Overrides: withFPGA, RebootCommand: new("reboot")})
 		return settings
 	}
 	s := &sim{t: t, rand: rand.New(rand.NewPCG(seed, 0)), now: time.Hour, tally: tally, epoch: 1}

@@ -152,6 +152,8 @@ func (s *sim) act() {
 		do(s, n, admin, api.Control, api.JobControl{Filter: filter, Verb: api.Requeue}, ignore)
 	case kind == 17:
 		do(s, n, admin, api.Update, api.JobUpdate{Filter: filter, Nice: new(s.rand.IntN(5))}, ignore)
+	case kind == 18 && s.oneIn(2):
+		s.requestReboot(n)
 	case kind == 18:
 		update := api.NodeUpdate{
 			Names:  []string{pick(s, s.nodes).name},

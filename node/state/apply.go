@@ -80,6 +80,8 @@ func (s *State) dispatch(e *Entry) (answer Answer) {
 		s.loseNode(e.NodeLost)
 	case e.NodesChanged != nil:
 		answer.Error = s.changeNodes(e.NodesChanged, e.By)
+	case e.Rebooting != nil:
+		s.advanceReboots(e.Rebooting)
 	case e.Reported != nil:
 		s.applyNodeEvents(e.Reported)
 	case e.Reserved != nil:

@@ -25,7 +25,7 @@ func (s *State) adoptClock(c *Clock) {
 	s.shiftClock(c.Ahead)
 }
 
-// shiftClock moves the times of unfinished jobs along with the leader's clock, so that their ages stay right.
+// shiftClock moves the times of unfinished jobs and reboots along with the leader's clock, which keeps their ages.
 func (s *State) shiftClock(by time.Duration) {
 	shift := func(times ...*time.Time) {
 		for _, t := range times {
@@ -47,6 +47,14 @@ func (s *State) shiftClock(by time.Duration) {
 			j.Steps[i] = &moved
 		}
 		s.put(j)
+	}
+	for name, n := range s.nodes {
+		if n.Reboot.IsIssued() {
+			moved := *n
+			moved.Reboot = new(*n.Reboot)
+			shift(&moved.Reboot.Issued)
+			s.nodes[name] = &moved
+		}
 	}
 	s.Edits++
 }

@@ -37,6 +37,8 @@ type Entry struct {
 	NodesChanged *NodeChange  `json:"nodes_ordered,omitzero"`
 	Reported     *NodeEvents  `json:"reported,omitzero"`
 	Reserved     *Reservation `json:"reserved,omitzero"`
+	// Rebooting moves reboots on that admins have asked for.
+	Rebooting *RebootProgress `json:"rebooting,omitzero" format:"2"`
 
 	// These are about jobs.
 	Submitted   *Submission          `json:"submitted,omitzero"`
@@ -131,6 +133,8 @@ type Joined struct {
 	Version string           `json:"version,omitzero"`
 	Format  int              `json:"format"` // This is the newest that it reads.
 	Booted  time.Time        `json:"booted,omitzero"`
+	// Boot is different after each reboot of the machine.
+	Boot string `json:"boot,omitzero" format:"2,optional"`
 	// Holds is the runs that its supervisor has on record.
 	Holds []job.Run `json:"holds,omitzero"`
 	// Stopped is the time before this daemon's start in which the node had none.

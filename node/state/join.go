@@ -14,6 +14,7 @@ func (s *State) join(joined *Joined) {
 	wiped := n.Journal != joined.Journal
 	recovered := n.Epoch < s.Epoch
 	known := n.Machine
+	s.finishReboot(&n, joined.Boot)
 	n.Joined = *joined
 	if !s.inFormat1() {
 		n.Machine = joined.Machine.Recalling(known)

@@ -31,9 +31,10 @@ type Node struct {
 	// ClockOffset is how far its clock is ahead of the leader's, if that is more than seconds.
 	ClockOffset time.Duration `json:"clock_offset,omitzero"`
 	// Lost is set from a silence of NodeTimeout until it joins again. Down and Drain last until an admin resumes it.
-	Lost  *schema.Notice `json:"lost,omitzero"`
-	Down  *schema.Notice `json:"down,omitzero"`
-	Drain *schema.Notice `json:"drain,omitzero"`
+	Lost   *schema.Notice `json:"lost,omitzero"`
+	Down   *schema.Notice `json:"down,omitzero"`
+	Drain  *schema.Notice `json:"drain,omitzero"`
+	Reboot *schema.Reboot `json:"reboot,omitzero" format:"2"`
 	// AuditedAsSick says that its last audit record of health is of a failure.
 	AuditedAsSick bool `json:"audited_as_sick,omitzero" format:"2"`
 	// PathFault is a recent path that jobs could not use here. It keeps only those jobs off the node.
@@ -55,10 +56,14 @@ func (n *Node) Unavailable() string {
 	switch {
 	case n.Down != nil:
 		return "down: " + n.Down.Reason
+	case n.Reboot.IsIssued():
+		return "rebooting"
 	case n.Lost != nil:
 		return "down: " + n.Lost.Reason
 	case n.Drain != nil:
 		return "drained: " + n.Drain.Reason
+	case n.Reboot != nil && n.Reboot.ASAP:
+		return "drained for a reboot"
 	}
 	return n.Sickness()
 }

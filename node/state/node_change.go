@@ -16,6 +16,9 @@ func (s *State) changeNodes(change *NodeChange, by Caller) *schema.Error {
 			return err
 		}
 	}
+	if change.Verb == schema.CancelReboot {
+		return s.cancelReboots(change.Names, by)
+	}
 	s.auditNodeChange(change, by)
 	notice := &schema.Notice{Reason: change.Reason, By: by.Name, At: s.now}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(change.Names))) {
@@ -44,12 +47,9 @@ func (s *State) changeNode(n Node, change *NodeChange, notice *schema.Notice) {
 	case len(change.GPUs) > 0:
 		s.changeGPUs(&n, change.GPUs, notice)
 	case change.Verb == schema.ResumeNode:
-		n.Drain = nil
-		n.Down = nil
-		n.Faults = 0
-		n.PathFault = nil
-		n.HadGPUs = n.Machine.CountGPUs()
-		s.stopAvoiding(n.Name)
+		s.resumeNode(&n)
+	case change.Verb == schema.RebootNode:
+		n.requestReboot(change, notice)
 	case change.Verb == schema.DrainNode:
 		n.Drain = notice
 	default: // A node is set down before it is deleted, too.
@@ -65,4 +65,15 @@ func (s *State) changeNode(n Node, change *NodeChange, notice *schema.Notice) {
 	if change.Verb == schema.DeleteNode {
 		delete(s.nodes, n.Name)
 	}
+}
+
+// resumeNode changes a copy of a node.
+func (s *State) resumeNode(n *Node) {
+	n.Drain = nil
+	n.Down = nil
+	n.Reboot = nil
+	n.Faults = 0
+	n.PathFault = nil
+	n.HadGPUs = n.Machine.CountGPUs()
+	s.stopAvoiding(n.Name)
 }

@@ -1,4 +1,5 @@
 // Package uptime remembers when this node's daemon last ran, so that reports can count the time since as down time.
+// It also tells one boot of the machine from the next.
 //
 // A running daemon keeps touching an empty file in its data directory. The file's time of change therefore survives
 // a crash or a power cut as well as a clean stop.

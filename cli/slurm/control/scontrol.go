@@ -37,6 +37,8 @@ func scontrolDetails() string {
   hold|uhold|release|requeue|requeuehold|suspend|resume JOBS   (or Name=NAME)
   update JobId=JOBS KEY=VALUE...
   update NodeName=HOSTS State=DRAIN|DOWN|RESUME [Reason=TEXT] [GPU=IDS]
+  reboot [ASAP] [NextState=RESUME|DOWN] [Reason=TEXT] ALL|HOSTS
+  cancel_reboot ALL|HOSTS
   create|update reservation KEY=VALUE...
   delete ReservationName=NAME | NodeName=HOSTS
   write batch_script JOB [FILE|-]
@@ -45,7 +47,7 @@ func scontrolDetails() string {
   token [lifespan=SECONDS] [username=USER] [admin=yes]
   completing | ping | reconfigure | version
 Refused, as is any other command:
-  listpids | pidinfo | notify | reboot | shutdown
+  listpids | pidinfo | notify | shutdown
 `
 	return subcommands +
 		command.HelpList("Keys of a job", new(jobChange).keys(time.Time{}).Names()) +
@@ -165,6 +167,8 @@ func (s *scontrol) runSubcommand(words []string) error {
 		option.Word("completing", 3, s.listCompleting),
 		option.Word("ping", 3, s.ping),
 		option.Word("reconfigure", 3, s.reconfigure),
+		option.Word("reboot_nodes", 3, s.reboot),
+		option.Word("cancel_reboot", 3, s.cancelReboot),
 		option.Word("wait_job", 2, s.waitForJob),
 		option.Word("version", 4, func([]string) error { return s.inv.Print(command.VersionLine) }),
 		option.Word("help", 2, func([]string) error { return s.inv.Print(scontrolDetails()) }),
@@ -175,8 +179,6 @@ func (s *scontrol) runSubcommand(words []string) error {
 		option.Word("pidinfo", 3, unsupported("/proc/PID/cgroup names a process's job and step")),
 		option.Word("notify", 3, unsupported("signal the job with scancel --signal, "+
 			"or leave a remark with scontrol update JobId=JOB Comment=TEXT")),
-		option.Word("reboot", 3, unsupported("drain the node with scontrol update NodeName=HOSTS State=DRAIN "+
-			"Reason=TEXT, reboot it, then set State=RESUME")),
 		option.Word("shutdown", 8, unsupported("run systemctl stop skerry on the node; its jobs keep running")),
 	)
 	if !found {

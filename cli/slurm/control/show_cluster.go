@@ -70,6 +70,7 @@ func describeNode(cluster shownCluster, n *api.Node, details bool) description {
 	d.add("RealMemory=%d AllocMem=%d FreeMem=%d Sockets=%d Boards=1",
 		n.Memory.MiB(), n.UsedMemory.MiB(), n.FreeMemory.MiB(), n.Sockets)
 	d.add("State=%s ThreadsPerCore=%d TmpDisk=0 Weight=1 Owner=N/A MCS_label=N/A", state, format.ThreadsPerCore(n))
+	d.addUnlessEmpty("NextState", format.NextState(n))
 	d.addUnlessEmpty("Partitions", strings.Join(n.Partitions, ","))
 	d.add("BootTime=%s SlurmdStartTime=%s",
 		formatter.FormatTime(n.Booted, "None"), formatter.FormatTime(n.Joined, "None"))

@@ -25,7 +25,7 @@ func nodeKeys(update *api.NodeUpdate) option.Keys {
 	}
 }
 
-// parseNodeVerb maps the states that Slurm lets an admin set onto the three things that skerry can do to a node.
+// parseNodeVerb maps the states that Slurm lets an admin set onto the things that skerry can do to a node.
 func parseNodeVerb(text string) (api.NodeVerb, error) {
 	verb, found := option.FindKeyword(text,
 		option.Word("drained", 3, api.DrainNode),
@@ -35,6 +35,7 @@ func parseNodeVerb(text string) (api.NodeVerb, error) {
 		option.Word("resume", 3, api.ResumeNode),
 		option.Word("undrain", 3, api.ResumeNode),
 		option.Word("idle", 3, api.ResumeNode),
+		option.Word("cancel_reboot", 3, api.CancelReboot),
 	)
 	if !found {
 		return "", fmt.Errorf("%.40q is not supported; write DRAIN, DOWN or RESUME", text)
@@ -66,12 +67,15 @@ func (s *scontrol) updateNodes(args []string) error {
 	switch {
 	case update.Verb == "" || len(update.Names) == 0:
 		return errors.New(`give the nodes and their state, as in: NodeName=n1 State=DRAIN Reason="bad disk"`)
-	case update.Verb != api.ResumeNode && strings.TrimSpace(update.Reason) == "":
+	case update.Verb != api.ResumeNode && update.Verb != api.CancelReboot && strings.TrimSpace(update.Reason) == "":
 		return errors.New(`You must specify a reason when DOWNING or DRAINING a node; add Reason="..."`)
 	case update.Verb == api.DownNode && len(update.GPUs) > 0:
 		return errors.New("a single GPU is taken out with State=DRAIN")
 	}
-	var err error
+	return s.sendNodeUpdate(update)
+}
+
+func (s *scontrol) sendNodeUpdate(update api.NodeUpdate) (err error) {
 	update.Names, err = s.resolveNodeNames(update.Names)
 	if err != nil {
 		return err

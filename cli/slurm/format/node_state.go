@@ -28,12 +28,15 @@ type NodeState struct {
 	completing    bool
 	notResponding bool
 	maintenance   bool
+	// A reboot is first requested, and then issued. One whose command has failed is neither, and the node is down.
+	rebootRequested bool
+	rebootIssued    bool
 }
 
 // StateOfNode translates what the cluster knows of a node.
 func StateOfNode(n *api.Node, reservations []job.Reservation) NodeState {
 	isMaintenanceOfNode := func(r job.Reservation) bool { return r.Name == n.Reservation && r.Maintenance }
-	return NodeState{
+	state := NodeState{
 		Notice:        cmp.Or(n.Drain, n.Down, n.Sick),
 		base:          baseState(n),
 		reserved:      n.Reservation != "",
@@ -42,6 +45,39 @@ func StateOfNode(n *api.Node, reservations []job.Reservation) NodeState {
 		notResponding: n.Silent,
 		maintenance:   slices.ContainsFunc(reservations, isMaintenanceOfNode),
 	}
+	if n.Reboot != nil {
+		state.addReboot(n.Reboot)
+	}
+	return state
+}
+
+func (s *NodeState) addReboot(reboot *api.Reboot) {
+	s.drain = s.drain || reboot.ASAP
+	notice := reboot.Notice
+	switch {
+	case !reboot.IsIssued():
+		s.rebootRequested = true
+		s.Notice = cmp.Or(s.Notice, &notice)
+		return
+	case reboot.IsUnderWay():
+		s.rebootIssued = true
+		notice.Reason += " : reboot issued"
+	default:
+		notice.Reason += " : reboot failed"
+	}
+	s.base = nodeDown
+	s.Notice = &notice
+}
+
+// NextState is what a node's reboot will do to its state, or nothing.
+func NextState(n *api.Node) string {
+	switch {
+	case n.Reboot == nil:
+		return ""
+	case n.Reboot.NextState == "" && n.Reboot.ASAP && n.Drain == nil:
+		return "UNDRAIN"
+	}
+	return strings.ToUpper(string(n.Reboot.NextState))
 }
 
 func baseState(n *api.Node) string {
@@ -80,6 +116,8 @@ func (s NodeState) LongName() string {
 // names picks the one part of the state that matters most.
 func (s NodeState) names() (short, long string) {
 	switch {
+	case s.rebootIssued || s.rebootRequested && !s.hasJobs():
+		return "boot", "reboot"
 	case s.drain && s.hasJobs():
 		return "drng", "draining"
 	case s.drain:
@@ -101,9 +139,14 @@ func (s NodeState) names() (short, long string) {
 }
 
 // nameSuffix is "*" for a node that does not answer, and "$" for maintenance that the name does not already show.
+// A reboot goes before both, with "^" once it is issued, and until then with "@" unless the name shows it.
 func (s NodeState) nameSuffix() string {
 	short, _ := s.names()
 	switch {
+	case s.rebootIssued:
+		return "^"
+	case s.rebootRequested && short != "boot":
+		return "@"
 	case s.notResponding:
 		return "*"
 	case s.maintenance && short != "maint":
@@ -126,6 +169,8 @@ func (s NodeState) flags() []stateTest {
 		{"COMPLETING", s.completing},
 		{"NOT_RESPONDING", s.notResponding},
 		{"MAINTENANCE", s.maintenance},
+		{"REBOOT_REQUESTED", s.rebootRequested},
+		{"REBOOT_ISSUED", s.rebootIssued},
 	}
 }
 
@@ -170,6 +215,9 @@ func (s NodeState) Matches(word string) (matches, known bool) {
 		{"maintenance", s.maintenance},
 		{"reserved", s.reserved},
 		{"resv", s.reserved},
+		{"reboot_requested", s.rebootRequested},
+		{"reboot^", s.rebootIssued},
+		{"reboot_issued", s.rebootIssued},
 		{"no_respond", s.notResponding},
 		{"not_responding", s.notResponding},
 	}
@@ -180,8 +228,7 @@ func (s NodeState) Matches(word string) (matches, known bool) {
 	}
 	neverTrueHere := []string{
 		"cloud", "fail", "failing", "future", "futr", "inval", "npc", "perfctrs", "planned", "plnd",
-		"power_down", "powered_down", "powering_down", "powering_up", "power_up",
-		"reboot", "reboot_issued", "reboot_requested", "unknown", "unk",
+		"power_down", "powered_down", "powering_down", "powering_up", "power_up", "unknown", "unk",
 	}
 	return false, slices.Contains(neverTrueHere, word)
 }

@@ -46,7 +46,7 @@ func NextChange(servers []Server, standbys []bus.Peer) Change {
 	wanted := wantedVoters(servers, len(standbys))
 	voters := count(servers, isVoter)
 	keptVoters := count(servers, isVoterToKeep)
-	promotable := filter(servers, func(s Server) bool { return !s.Voter && s.Healthy() })
+	promotable := filter(servers, isPromotable)
 	replacements := len(promotable) + len(standbys)
 
 	// A failed server with no vote is worth keeping only while nothing could replace it.
@@ -77,6 +77,19 @@ func NextChange(servers []Server, standbys []bus.Peer) Change {
 		return Change{Action: Promote, Server: mostUpToDate(promotable)}
 	case len(promotable) > wantedNonvoters:
 		return Change{Action: Remove, Server: promotable[len(promotable)-1]}
+	}
+	return Change{}
+}
+
+// NextChangeToResign decides one change toward another leader. A sole voter first gives its second server a vote. The
+// new leader then takes the old one's, by NextChange.
+func NextChangeToResign(servers []Server) Change {
+	if successor, ok := Successor(servers); ok {
+		return Change{Action: TransferLeadership, Server: successor}
+	}
+	promotable := filter(servers, isPromotable)
+	if CountVoters(servers) == 1 && len(promotable) > 0 {
+		return Change{Action: Promote, Server: mostUpToDate(promotable)}
 	}
 	return Change{}
 }

@@ -71,6 +71,8 @@ func CountVoters(servers []Server) int { return count(servers, isVoter) }
 
 func isVoter(s Server) bool { return s.Voter }
 
+func isPromotable(s Server) bool { return !s.Voter && s.Healthy() }
+
 // isVoterToKeep is true also during a short silence.
 func isVoterToKeep(s Server) bool { return s.Voter && s.Eligible && !s.Failed }
 

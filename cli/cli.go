@@ -155,6 +155,7 @@ func rootCommand() *cli.Command {
 			check.Command(),
 			debug.Command(),
 			reloadCommand(),
+			configCommand(),
 			backupCommand(),
 			recoverCommand(),
 			serveCommand(),

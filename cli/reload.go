@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v3"
@@ -22,6 +23,11 @@ func reloadCommand() *cli.Command {
 			"secret, peers, port, network, voter and [web]. Each node reads those from its own file when it starts.",
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "yes", Aliases: []string{"y"}, Usage: "agree to a keep_history that deletes records"},
+			&cli.BoolFlag{
+				Name:    "dry-run",
+				Aliases: []string{"n"},
+				Usage:   "print the changes and the jobs that they would affect, and change nothing",
+			},
 		},
 		Action: runReload,
 	}
@@ -29,6 +35,9 @@ func reloadCommand() *cli.Command {
 
 // runReload only asks. It is the daemon that reads the file.
 func runReload(ctx context.Context, cmd *cli.Command) error {
+	if cmd.Bool("dry-run") {
+		return previewReload(ctx)
+	}
 	differences, err := api.Reload.Do(ctx, api.Local(), api.None{})
 	if api.Is(err, api.Unconfirmed) && confirmDeletion(err, cmd.Bool("yes")) {
 		differences, err = api.ConfirmedReload.Do(ctx, api.Local(), api.None{})
@@ -41,6 +50,26 @@ func runReload(ctx context.Context, cmd *cli.Command) error {
 	}
 	for _, line := range differences {
 		fmt.Println(job.Printable(line))
+	}
+	return nil
+}
+
+func previewReload(ctx context.Context) error {
+	preview, err := api.PreviewReload.Do(ctx, api.Local(), api.None{})
+	if err != nil {
+		return err
+	}
+	lines := preview.Differences
+	for _, effect := range slices.Concat(preview.Warnings, preview.Notes) {
+		lines = append(lines, "! "+effect)
+	}
+	for _, line := range lines {
+		fmt.Println(job.Printable(line))
+	}
+	if len(lines) == 0 {
+		fmt.Println("Nothing would change: the file says what is already in force.")
+	} else {
+		fmt.Println("This was a dry run, and nothing was changed.")
 	}
 	return nil
 }

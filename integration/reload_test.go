@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"fmt"
 	"strings"
 	"syscall"
 	"testing"
@@ -26,7 +27,12 @@ func TestReloadChangesTheClusterAndAStaleFileDoesNot(t *testing.T) {
 		max_time = "1h"
 		[limits]
 		nodes_per_job = 2`})
-	h.Says("skerry reload", "east", "debug", "nodes_per_job")
+	wide := h.Submit("-N3 --hold --wrap :")
+	stranded := "! job " + wide + " of root can never start: "
+	h.Says("skerry reload --dry-run", "+ limits.nodes_per_job = 2", stranded, "! job "+running+" of root will run on")
+	h.As(4001).Refuses("skerry reload --dry-run", "permission denied")
+	h.Prints("sinfo -h -o %P", "main*")
+	h.Says("skerry reload", "east", "debug", "nodes_per_job", stranded)
 	inForce := func(h *lab.Host) {
 		h.Becomes("sinfo -h -p debug -o '%N %l'", "n1 1:00:00")
 		h.Refuses("sbatch -N3 --wrap true", "2")
@@ -53,6 +59,12 @@ func TestReloadChangesTheClusterAndAStaleFileDoesNot(t *testing.T) {
 	}
 	inForce(c.Host("n4"))
 	h.ComesToSay("skerry status", "n[1-4]: its config file differs", "n4: in no declared island")
+
+	// The printed settings, with the keys that they lack, are a file that changes nothing. Version 1 undoes it.
+	const restore = "{ grep -E '^(secret|peers) ' ../etc/skerry.toml; skerry config %s; } >../etc/stale.toml; "
+	h.Says(fmt.Sprintf(restore, "")+"skerry reload --dry-run", "Nothing would change")
+	h.Says(fmt.Sprintf(restore, "1")+"skerry reload --dry-run", "- limits.nodes_per_job", "job "+wide+" can now start")
+	h.As(4001).Prints("skerry config --list | awk '{print $1, $NF}'", "VERSION USER\n1 skerry\n2 root")
 	h.Must("touch go")
 	requireRanOnce(h, running)
 }

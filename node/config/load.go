@@ -54,6 +54,11 @@ func Load(path string) (*File, error) {
 	if file.Local.Secret != nil && !private {
 		return nil, exposedSecretError(path)
 	}
+	if file.Settings.AdminWebhook != "" && !private {
+		const format = "it holds admin_webhook, with which anyone can post to that channel, and other users can " +
+			"read or change it; run: chmod 600 %s; chown %d %[1]s"
+		return nil, &Error{Path: path, Message: fmt.Sprintf(format, path, os.Geteuid())}
+	}
 	if secretPath != "" {
 		file.Local.Secret, err = loadSecret(path, secretPath)
 		if err != nil {

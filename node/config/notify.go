@@ -49,6 +49,14 @@ func parseWebhookPrefix(text string) (string, error) {
 	return prefix.String(), nil
 }
 
+func parseAdminWebhook(text string) (string, error) {
+	target, err := parseWebhook(text)
+	if err != nil {
+		return "", fmt.Errorf("the URL %w", err)
+	}
+	return target.String(), nil
+}
+
 // AllowedWebhook returns the URL to post to for an address, which is the cleaned one that was checked.
 func (s *Settings) AllowedWebhook(address string) (string, error) {
 	target, err := parseWebhook(address)

@@ -8,12 +8,9 @@ const hiddenCommand = "(hidden)"
 // Public returns a copy of the settings that any user may read. It shows which commands are set, but not their text.
 // A test fails for a new field of text until it is either hidden here or listed as public.
 func (s *Settings) Public() *Settings {
-	public := *s
+	public := *s.WithoutWebhooks()
 	if len(s.MailCommand) > 0 {
 		public.MailCommand = []string{hiddenCommand}
-	}
-	if len(s.Webhooks) > 0 {
-		public.Webhooks = []string{hiddenCommand}
 	}
 	public.Nodes = slices.Clone(s.Nodes)
 	for i := range public.Nodes {
@@ -24,6 +21,18 @@ func (s *Settings) Public() *Settings {
 		t.RebootCommand = hideCommand(t.RebootCommand)
 	}
 	return &public
+}
+
+// WithoutWebhooks returns a copy of the settings that shows which webhooks are set, but not their URLs.
+func (s *Settings) WithoutWebhooks() *Settings {
+	copied := *s
+	if len(s.Webhooks) > 0 {
+		copied.Webhooks = []string{hiddenCommand}
+	}
+	if s.AdminWebhook != "" {
+		copied.AdminWebhook = hiddenCommand
+	}
+	return &copied
 }
 
 func hideCommand(command *string) *string {

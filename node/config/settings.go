@@ -39,6 +39,8 @@ type Settings struct {
 	MailCommand []string `json:"mail_command,omitzero"`
 	// Webhooks lists the prefixes of the URLs that jobs may have posts sent to. Each ends with a slash.
 	Webhooks []string `json:"webhooks,omitzero" format:"2"`
+	// AdminWebhook is the URL to which each new problem is posted. Whoever knows it can post there too.
+	AdminWebhook string `json:"admin_webhook,omitzero" format:"2"`
 }
 
 // These apply where the file leaves a key out.
@@ -58,6 +60,7 @@ func readSettings(top *table) (Settings, *UnclearPeriod) {
 	keepHistory, unclear := readKeepHistory(top)
 	limits := top.subtable("limits")
 	steps := top.subtable("steps")
+	notify := top.subtable("notify")
 	settings := Settings{
 		Cluster:      valueOr(readValue(top, "cluster", parseName), defaultCluster),
 		Pretend:      valueOr(top.boolean("pretend_hardware"), false),
@@ -71,7 +74,8 @@ func readSettings(top *table) (Settings, *UnclearPeriod) {
 		KeepEnded:    valueOr(top.duration("keep_ended", time.Second), defaultKeepEnded),
 		KeepHistory:  keepHistory,
 		MailCommand:  valueOr(readValue(top, "mail_command", shlex.Split), nil),
-		Webhooks:     readWebhooks(top.subtable("notify")),
+		Webhooks:     readWebhooks(notify),
+		AdminWebhook: valueOr(readValue(notify, "admin_webhook", parseAdminWebhook), ""),
 	}
 	for _, t := range top.tableArray("nodes") {
 		settings.Nodes = append(settings.Nodes, readNodeTable(t))

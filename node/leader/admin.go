@@ -75,13 +75,8 @@ func (c *Core) configure(now time.Time, call *activeCall, settings *config.Setti
 
 func (c *Core) decideSettings(now time.Time, call *activeCall, settings *config.Settings) {
 	old := c.state.Settings
-	if settings.Cluster != old.Cluster {
-		call.fail(invalid("the file names the cluster %q, but it is %q; a running cluster keeps its name",
-			settings.Cluster, old.Cluster))
-		return
-	}
-	if wire.FormatOf(settings) > c.state.Format {
-		call.fail(c.needsUpgrade("a setting of this file"))
+	if err := c.checkSettings(settings); err != nil {
+		call.fail(err)
 		return
 	}
 	c.fullSettings = nil
@@ -92,6 +87,17 @@ func (c *Core) decideSettings(now time.Time, call *activeCall, settings *config.
 		return
 	}
 	c.proposeFor(now, call, state.Entry{Configured: settings}, func(state.Answer) { call.reply(differences) })
+}
+
+func (c *Core) checkSettings(settings *config.Settings) *api.Error {
+	if name := c.state.Settings.Cluster; settings.Cluster != name {
+		return invalid("the file names the cluster %q, but it is %q; a running cluster keeps its name",
+			settings.Cluster, name)
+	}
+	if wire.FormatOf(settings) > c.state.Format {
+		return c.needsUpgrade("a setting of this file")
+	}
+	return nil
 }
 
 // forgetDigests drops what the nodes have said of their config files, until each has had time to read it again.

@@ -105,6 +105,8 @@ func newHandlers() map[string]handler {
 	register(all, api.UpdateNodes, (*Core).updateNodes)
 	register(all, api.Reserve, (*Core).reserve)
 	register(all, protocol.Configure, (*Core).configure)
+	register(all, protocol.Preview, (*Core).preview)
+	register(all, api.Config, (*Core).showConfig)
 	all[string(api.Backup)] = (*Core).allowBackup
 	return all
 }

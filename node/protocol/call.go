@@ -27,6 +27,9 @@ const (
 // Configure is the call behind api.Reload. Only a daemon makes it.
 const Configure api.Call[config.Settings, []string] = "configure"
 
+// Preview is the call behind api.PreviewReload. Only a daemon makes it.
+const Preview api.Call[config.Settings, api.ReloadPreview] = "preview"
+
 // Call is a user's request, with what their daemon has learned of them from the kernel.
 type Call struct {
 	api.Request

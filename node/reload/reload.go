@@ -52,20 +52,22 @@ type Reloader struct {
 // Problem says that a reload which nobody was waiting for has failed, or is nil.
 func (r *Reloader) Problem() *contract.Problem { return r.problem.Load() }
 
-// Reload puts the file in force with the rights of the caller of as, and returns the differences, a line each.
-// Unless mayDelete is set, it refuses a keep_history that would delete history.
+// Reload puts the file in force with the rights of the caller of as, and returns the differences and then any
+// warnings, a line each. Unless mayDelete is set, it refuses a keep_history that would delete history.
 func (r *Reloader) Reload(ctx context.Context, as protocol.Call, mayDelete bool) ([]string, error) {
-	file, err := r.File.Load()
-	if err == nil && file.UnclearHistory != nil {
-		err = file.UnclearHistory
-	}
+	file, err := r.load()
 	if err != nil {
-		return nil, fmt.Errorf("%w; nothing was changed", err)
+		return nil, err
 	}
 	if !mayDelete {
 		if err := r.refuseDeletion(ctx, file.Settings.KeepHistory); err != nil {
 			return nil, err
 		}
+	}
+	// A leader of the first release refuses the call. Any other refusal comes again from the next.
+	preview, err := r.askForPreview(ctx, as, file)
+	if err != nil && !api.Is(err, api.Invalid) {
+		return nil, err
 	}
 	differences, err := forward.Ask(ctx, r.Leader, as, protocol.Configure, file.Settings)
 	if err != nil {
@@ -74,11 +76,48 @@ func (r *Reloader) Reload(ctx context.Context, as protocol.Call, mayDelete bool)
 	r.problem.Store(nil)
 	r.saveRetention(file.Settings.KeepHistory)
 	r.Reloaded()
-	for _, key := range config.Unapplied(&r.AtStart.Local, &file.Local) {
-		const unapplied = "! %s has changed, and is not in force until skerry restarts on %s"
-		differences = append(differences, fmt.Sprintf(unapplied, key, r.Node))
+	for _, warning := range preview.Warnings {
+		differences = append(differences, "! "+warning)
 	}
 	return differences, nil
+}
+
+// Preview says what Reload would do.
+func (r *Reloader) Preview(ctx context.Context, as protocol.Call) (api.ReloadPreview, error) {
+	file, err := r.load()
+	if err != nil {
+		return api.ReloadPreview{}, err
+	}
+	preview, err := r.askForPreview(ctx, as, file)
+	if err != nil {
+		return preview, err
+	}
+	deletion, err := r.describeDeletion(ctx, file.Settings.KeepHistory)
+	if deletion != "" {
+		preview.Warnings = append(preview.Warnings, deletion)
+	}
+	return preview, err
+}
+
+func (r *Reloader) load() (*config.File, error) {
+	file, err := r.File.Load()
+	if err == nil && file.UnclearHistory != nil {
+		err = file.UnclearHistory
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w; nothing was changed", err)
+	}
+	return file, nil
+}
+
+// askForPreview adds this node's own warnings to the leader's, even if it returns an error.
+func (r *Reloader) askForPreview(ctx context.Context, as protocol.Call, file *config.File) (api.ReloadPreview, error) {
+	preview, err := forward.Ask(ctx, r.Leader, as, protocol.Preview, file.Settings)
+	for _, key := range config.Unapplied(&r.AtStart.Local, &file.Local) {
+		const unapplied = "%s has changed, and is not in force until skerry restarts on %s"
+		preview.Warnings = append(preview.Warnings, fmt.Sprintf(unapplied, key, r.Node))
+	}
+	return preview, err
 }
 
 // Run reloads on each signal until ctx ends.

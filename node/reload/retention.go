@@ -35,27 +35,33 @@ func shortens(keep, inForce time.Duration) bool {
 
 // refuseDeletion returns an api.Unconfirmed error if a change to this keep_history would delete history.
 func (r *Reloader) refuseDeletion(ctx context.Context, keep time.Duration) error {
-	if keep == 0 {
-		return nil
-	}
-	view, err := r.clusterView(ctx)
-	if err != nil {
+	deletion, err := r.describeDeletion(ctx, keep)
+	if deletion == "" {
 		return err
 	}
-	if !shortens(keep, view.Settings.KeepHistory) {
-		return nil
+	const format = "%s; nothing was changed. Lengthen it, or confirm with `skerry reload --yes`"
+	return api.Errorf(api.Unconfirmed, format, deletion)
+}
+
+// describeDeletion says what history a change to this keep_history would delete, or nothing.
+func (r *Reloader) describeDeletion(ctx context.Context, keep time.Duration) (string, error) {
+	if keep == 0 {
+		return "", nil
+	}
+	view, err := r.clusterView(ctx)
+	if err != nil || !shortens(keep, view.Settings.KeepHistory) {
+		return "", err
 	}
 	cutoff := view.Now.Add(-keep)
 	count, err := r.countEndedBefore(ctx, cutoff)
 	if err != nil {
-		return fmt.Errorf("counting what keep_history would delete: %w", err)
+		return "", fmt.Errorf("counting what keep_history would delete: %w", err)
 	}
 	if count == 0 {
-		return nil
+		return "", nil
 	}
-	const wouldDelete = "keep_history would delete %s for good, of the jobs that ended before %s; " +
-		"nothing was changed. Lengthen it, or confirm with `skerry reload --yes`"
-	return api.Errorf(api.Unconfirmed, wouldDelete, job.Counted(count, "record"), cutoff.Local().Format(time.DateTime))
+	const format = "keep_history would delete %s for good, of the jobs that ended before %s"
+	return fmt.Sprintf(format, job.Counted(count, "record"), cutoff.Local().Format(time.DateTime)), nil
 }
 
 // countEndedBefore reads history as sacct does, so that a leader of any release can answer.

@@ -20,7 +20,7 @@ func (l *problemList) addReboot(n *api.Node, view *api.ClusterView) {
 	switch {
 	case n.Reboot == nil || isRebootingInTime(n, view):
 	case n.Reboot.Failure != "":
-		l.addOn(kindReboot, n.Name, fmt.Sprintf("its reboot_command failed (%s), and it takes no work", n.Reboot.Failure),
+		l.addOn(kindReboot, n.Name, "its reboot_command failed ("+n.Reboot.Failure+"), and it takes no work",
 			"its log has the output; then `scontrol reboot NODES` again, or `scontrol cancel_reboot NODES`")
 	case n.Reboot.IsIssued() && n.Silent:
 		l.addOn(kindReboot, n.Name, "has not come back from its reboot within "+allowed,

@@ -82,11 +82,11 @@ func (r *Router) answer(ctx context.Context, call *socket.Call) (any, error) {
 		return r.errorTail(ctx, call)
 	case string(api.Adopt):
 		return r.adopt(ctx, call)
-	case string(api.Reload), string(api.ConfirmedReload):
+	case string(api.Reload), string(api.ConfirmedReload), string(api.PreviewReload):
 		return r.reload(ctx, call)
 	case string(api.Reserve):
 		return r.reserve(ctx, call)
-	case string(protocol.Configure):
+	case string(protocol.Configure), string(protocol.Preview):
 		return nil, api.Errorf(api.Denied, "settings come only from the daemon's file; use `skerry reload`")
 	case string(api.CreateStep):
 		call.Process = r.callingProcess(call)
@@ -94,6 +94,8 @@ func (r *Router) answer(ctx context.Context, call *socket.Call) (any, error) {
 		return r.longPoll(ctx, call)
 	case string(api.Await), string(api.AwaitStep), string(api.Progress):
 		return r.longPoll(ctx, call)
+	case string(api.Config):
+		return r.Leader.Call(call.UntilHangUp(ctx), call.Call)
 	case string(api.Shares):
 		_ = r.describeOwner(call) // Without the caller's groups, the list only lacks accounts that they have not used.
 		return r.Leader.CallInPages(call.UntilHangUp(ctx), call.Call, call.SendPage)
@@ -156,11 +158,14 @@ func (r *Router) adopt(ctx context.Context, call *socket.Call) (job.ID, error) {
 	return r.Agent.Adopt(ctx, login)
 }
 
-func (r *Router) reload(ctx context.Context, call *socket.Call) (differences []string, err error) {
+func (r *Router) reload(ctx context.Context, call *socket.Call) (any, error) {
 	// The leader checks this too, but only after the file was read, and an error about the file could quote it.
 	if !r.caller(call).Admin {
 		return nil, api.Errorf(api.Denied, "Access/permission denied: only root, "+
 			"or a group named under admins in the config file, may reload the settings")
+	}
+	if call.Op == string(api.PreviewReload) {
+		return r.Reloader.Preview(call.UntilHangUp(ctx), call.Call)
 	}
 	mayDelete := call.Op == string(api.ConfirmedReload)
 	return r.Reloader.Reload(ctx, call.Call, mayDelete)

@@ -38,7 +38,7 @@ func (t *term) ExpectReboots(reboots consensus.Reboots) {
 		return
 	}
 	t.after(t.upTo(time.Second), func() {
-		if successor := pick(t.sim, t.nodes[:voterCount]); t.sim.term == t && successor != t.on {
+		if successor := pick(t.sim, t.nodes[:voterCount]); !t.deposed && successor != t.on {
 			t.note("resigned", t.on.name)
 			t.elect(successor)
 		}

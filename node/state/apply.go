@@ -67,7 +67,7 @@ func (s *State) dispatch(e *Entry) (answer Answer) {
 		s.begin(e.Began)
 	case e.Configured != nil:
 		s.auditSettings(e.Configured, e.By)
-		s.configure(e.Configured)
+		s.configure(e.Configured, e.By)
 	case e.ClockSeen != nil:
 		s.noteClock(e.ClockSeen.Node, e.ClockSeen.Ahead)
 	case e.ClockAdopted != nil:

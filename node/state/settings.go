@@ -1,6 +1,7 @@
 package state
 
 import (
+	"maps"
 	"math"
 
 	"skerry/node/config"
@@ -20,6 +21,18 @@ func (s *State) Cluster() *sched.Cluster {
 		s.cluster = sched.NewCluster(nodes, s.Policy(), s.Reservations)
 	}
 	return s.cluster
+}
+
+// ClusterUnder returns a function that gives what Cluster would be under other settings. That needs no lock.
+func (s *State) ClusterUnder(settings *config.Settings) func() *sched.Cluster {
+	other := &State{Header: s.Header, nodes: maps.Clone(s.nodes)}
+	other.Settings = settings
+	return func() *sched.Cluster {
+		for _, n := range other.nodes {
+			other.storeNode(*n)
+		}
+		return other.Cluster()
+	}
 }
 
 // Policy is that of the settings, with its nodes' names as the nodes spell them.
@@ -43,14 +56,15 @@ func (s *State) begin(b *Began) {
 	}
 	if s.Settings == nil || s.Alone {
 		s.auditSettings(b.Settings, Caller{})
-		s.configure(b.Settings)
+		s.configure(b.Settings, Caller{})
 	}
 	s.Epoch = b.Epoch
 	s.Alone = b.Alone
 }
 
 // configure stores new settings, and works out anew what each node offers.
-func (s *State) configure(settings *config.Settings) {
+func (s *State) configure(settings *config.Settings, by Caller) {
+	s.keepVersion(settings, by)
 	s.Settings = settings
 	for _, n := range s.nodes {
 		s.storeNode(*n)
@@ -66,7 +80,7 @@ func (s *State) upgrade(format int) {
 			s.identifyGPUs()
 		}
 		s.Format = format
-		s.configure(s.Settings) // The format decides how the settings apply.
+		s.configure(s.Settings, Caller{}) // The format decides how the settings apply.
 		s.auditUpgrade()
 	}
 }

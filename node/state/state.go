@@ -31,6 +31,8 @@ type Header struct {
 	Edits uint64 `json:"edits,omitzero"`
 	// LastAudit is the number of the newest audit record.
 	LastAudit uint64 `json:"last_audit,omitzero" format:"2"`
+	// Versions has the latest versions of the settings, oldest first. The last is that in force.
+	Versions []SettingsVersion `json:"versions,omitzero" format:"2"`
 }
 
 // State is everything that the replicas agree on. Only Apply may change its Header.

@@ -45,7 +45,10 @@ func (s *scontrol) cancelReboot(args []string) error {
 }
 
 func parseNextState(text string) (api.NodeVerb, error) {
-	verb, found := option.FindKeyword(text, option.Word("down", 2, api.DownNode), option.Word("resume", 3, api.ResumeNode))
+	verb, found := option.FindKeyword(text,
+		option.Word("down", 2, api.DownNode),
+		option.Word("resume", 3, api.ResumeNode),
+	)
 	if !found {
 		return "", fmt.Errorf("%.40q is no state to come back in; write DOWN or RESUME", text)
 	}

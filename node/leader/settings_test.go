@@ -1,0 +1,77 @@
+package leader
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"skerry/node/api"
+	"skerry/node/config"
+	"skerry/node/protocol"
+)
+
+func settingsFrom(t *testing.T, text string) config.Settings {
+	t.Helper()
+	file, err := config.Parse("file", []byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return file.Settings
+}
+
+func TestAPreviewNamesTheJobsThatAReloadAffects(t *testing.T) {
+	r := newRig(t, "n1")
+	long := batchJob()
+	long.Request.TimeLimit = 2 * time.Hour
+	short := batchJob()
+	short.Request.TimeLimit = time.Minute
+	for _, submission := range []api.Submission{long, long, short, long} {
+		r.submit(ann, submission)
+	}
+	require := func(text string, warnings, notes []string) {
+		t.Helper()
+		before := r.state.Settings
+		got := start(r, root, protocol.Preview, settingsFrom(t, text)).result()
+		hasStarts := func(lines, starts []string) bool { return slices.EqualFunc(lines, starts, strings.HasPrefix) }
+		if !hasStarts(got.Warnings, warnings) || !hasStarts(got.Notes, notes) || r.state.Settings != before {
+			t.Errorf("the preview of %q is %q", text, got)
+		}
+	}
+	const tighter = "[partitions.main]\nmax_time = '1h'"
+	require(tighter, []string{"jobs 2 and 4 of ann can never start: "}, []string{"job 1 of ann will run on"})
+	require("[partitions.other]", []string{"jobs 2, 3 and 4 of ann can never start: there is no"}, []string{"job 1"})
+	require("[limits]\ncpus = 1", []string{"jobs 2, 3 and 4 of ann can never start"}, []string{"job 1"})
+	require("[[nodes]]\ncpus = 1", []string{"jobs 2, 3 and 4 of ann can never start"}, []string{"job 1"})
+	require("[[nodes]]\ncpus = 99", []string{"n1 can take no work"}, nil)
+	require("[[nodes]]\nworkstation = true", []string{"votes"}, nil)
+	require("[partitions.main]\nclosed = true\n[limits]\nqueued_jobs = 1", nil, nil)
+
+	start(r, root, protocol.Configure, settingsFrom(t, tighter)).result()
+	require("kill_wait = '1s'\n"+tighter, nil, nil)
+	require("", nil, []string{"jobs 2 and 4 can now start"})
+	start(r, ann, protocol.Preview, settingsFrom(t, "")).expectRefusal("permission denied")
+	start(r, root, protocol.Preview, settingsFrom(t, "cluster = 'other'")).expectRefusal("keeps its name")
+}
+
+func TestTheLatestVersionsOfTheSettingsAreKept(t *testing.T) {
+	r := newRig(t, "n1")
+	const reloads = 120
+	for i := range reloads {
+		text := fmt.Sprintf("mail_command = 'send%d'\nkill_wait = '%[1]ds'", i+2)
+		start(r, root, protocol.Configure, settingsFrom(t, text)).result()
+	}
+	r.elect()
+	current := start(r, ann, api.Config, api.ConfigRequest{}).result()
+	if len(current.Kept) != 100 || current.Picked.Number != reloads+1 || current.Settings.MailCommand[0] != "(hidden)" {
+		t.Errorf("of %d versions, that in force is %+v: %+v", len(current.Kept), current.Picked, current.Settings)
+	}
+	request := api.ConfigRequest{Number: 50, Commands: true}
+	earlier := start(r, root, api.Config, request).result()
+	if earlier.Picked.By != "root" || earlier.Settings.MailCommand[0] != "send50" {
+		t.Errorf("version 50 is %+v: %+v", earlier.Picked, earlier.Settings)
+	}
+	start(r, ann, api.Config, request).expectRefusal("permission denied")
+	start(r, ann, api.Config, api.ConfigRequest{Number: 1}).expectRefusal("no version 1")
+}

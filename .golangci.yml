@@ -155,7 +155,7 @@ linters:
           allow: [skerry/internal/, skerry/topology, skerry/job, skerry/sched$, skerry/bus/tunnel, skerry/launch/contract, skerry/launch/pmi, skerry/launch/stepio, skerry/node/api, skerry/node/config, skerry/node/report, skerry/node/usage, skerry/node/token, skerry/node/users, skerry/cli/slurm/]
         slurm-families:
           list-mode: lax
-          files: ["${base-path}/cli/slurm/*/**", "!$test"]
+          files: ["${base-path}/cli/slurm/*/**", "!${base-path}/cli/slurm/rest/**", "!$test"]
           deny:
             - {pkg: skerry/cli/slurm/accounting$, desc: only package slurm knows the families}
             - {pkg: skerry/cli/slurm/control$, desc: only package slurm knows the families}

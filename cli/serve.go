@@ -9,6 +9,7 @@ import (
 
 	"github.com/urfave/cli/v3"
 
+	"skerry/cli/slurm/rest"
 	"skerry/node"
 	"skerry/node/config"
 	"skerry/node/daemonlog"
@@ -88,5 +89,5 @@ func runDaemon(ctx context.Context, level string, serve func(context.Context, no
 	// log would then end the daemon.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
-	return serve(ctx, node.Options{Version: version(), LogLevel: logLevel, Reload: hangUps})
+	return serve(ctx, node.Options{Version: version(), LogLevel: logLevel, Reload: hangUps, REST: rest.NewHandler})
 }

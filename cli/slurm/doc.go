@@ -12,7 +12,7 @@
 //	accounting   sacct, sstat, seff, sreport, sshare and sacctmgr
 //	control      scontrol, scancel and sbcast
 //
-// They are built from these packages:
+// Package rest serves the same over HTTP, from the daemon. It is built on the families, and they on these packages:
 //
 //	interactive  what srun, salloc, sattach and skerry's shell do once their options are read
 //	injob        what skerry's shell, attach, ssh-proxy and forward run inside a job

@@ -1,6 +1,8 @@
 package slurm
 
 import (
+	"bytes"
+	"encoding/json"
 	"slices"
 	"strings"
 	"testing"
@@ -64,5 +66,36 @@ func TestALinkReplacesNoData(t *testing.T) {
 	slurmtest.WriteFile(t, "squeue", "notes")
 	if err := Link(".", "/usr/bin/skerry", true); err == nil || !strings.Contains(err.Error(), "is not a command") {
 		t.Errorf("a link in place of notes: %v", err)
+	}
+}
+
+// The conformance cases have the documents' shapes, on a cluster without GPUs, devices and licences.
+func TestDocumentsHaveGPUsDevicesAndLicences(t *testing.T) {
+	d := startDaemon(t)
+	d.UseGresSample()
+	for line, phrases := range map[string][]string{
+		"squeue --json": {
+			`"gres_detail":["gpu:a100:1(IDX:1),fpga(CNT:1)"]`, `"gres_detail":["shard:3(3/8,0/8)"]`,
+			`"licenses":"ansys:1,matlab:1"`, `"tres_per_node":"gres/shard:a100:3"`,
+		},
+		"sinfo --json": {`"gres":{"total":"gpu:a100:2,shard:a100:16,fpga:1","used":"gpu:a100:1(IDX:1),`},
+		"sacct --json -j 1": {
+			`{"count":3,"id":1006,"name":"shard","type":"gres"}`,
+			`{"count":40,"id":1005,"name":"gpuutil","node":"n1","task":0,"type":"gres"}`,
+		},
+		"sacct --json -j 2": {`{"count":1,"id":1001,"name":"gpu","type":"gres"}`},
+		"scontrol --json show licenses MATLAB": {
+			`"licenses":[{"Free":0,"LastConsumed":0,"LastDeficit":0,"LastUpdate":0,"LicenseName":"matlab",` +
+				`"Remote":false,"Reserved":0,"Total":2,"Used":2}]`,
+		},
+	} {
+		result := d.Run(t, line, "")
+		var compact bytes.Buffer
+		if err := json.Compact(&compact, []byte(result.Stdout)); err != nil {
+			t.Fatalf("%s: %v, %s", line, err, result.Stderr)
+		}
+		for _, phrase := range phrases {
+			slurmtest.Contains(t, line, compact.String(), phrase)
+		}
 	}
 }

@@ -94,8 +94,9 @@ func (s *limitsSite) isReusableFor(row limit) bool {
 
 func (s *limitsSite) start(simulated bool) {
 	options := lab.Options{
-		Hosts:     lab.Names(3),
-		Tables:    "[web]\nlisten = \"127.0.0.1:7690\"\n[notify]\nwebhooks = \"http://127.0.0.1:7690\"\n",
+		Hosts: lab.Names(3),
+		Tables: "[web]\nlisten = \"127.0.0.1:7690\"\nsign_in = true\n" +
+			"[notify]\nwebhooks = \"http://127.0.0.1:7690\"\n",
 		Unstarted: true,
 	}
 	if simulated {

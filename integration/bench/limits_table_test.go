@@ -297,6 +297,12 @@ var limits = []limit{
 		load:  `get 20 /api/v1/jobs`,
 	},
 	{
+		name: "rest-jobs-20-at-once", size: 10_000, admin: true,
+		setUp: `many jobs $N`,
+		load: `export $(scontrol token username=nobody)
+			together 20 curl -fsS -o /dev/null --oauth2-bearer $SLURM_JWT 127.0.0.1:7690/slurm/v0.0.41/jobs`,
+	},
+	{
 		name: "web-why", size: 40,
 		setUp: `held -a 1-1000000`,
 		load:  `get $N "/api/v1/jobs/${A}_[1-999999]/why"`,

@@ -1,9 +1,16 @@
 package api
 
-import "time"
+import (
+	"time"
+
+	"skerry/job"
+)
 
 // IssueToken replies with a token for Client.Token. The local daemon answers it, with or without a leader.
 const IssueToken Call[TokenRequest, string] = "issue_token"
+
+// Caller replies with the name and the uid of the user of Client.Token. The local daemon answers it.
+const Caller Call[None, job.User] = "caller"
 
 // TokenRequest says which token is wanted.
 type TokenRequest struct {

@@ -68,6 +68,8 @@ func (r *Router) Handle(ctx context.Context, call *socket.Call) {
 // answer returns the reply to a call that has nothing but a reply.
 func (r *Router) answer(ctx context.Context, call *socket.Call) (any, error) {
 	switch call.Op {
+	case string(api.Caller):
+		return nameBearer(call)
 	case string(api.Members):
 		return r.Membership(), nil
 	case string(api.IssueToken):

@@ -107,3 +107,11 @@ func addGroups(call *socket.Call) (err error) {
 	}
 	return err
 }
+
+// nameBearer serves api.Caller.
+func nameBearer(call *socket.Call) (job.User, error) {
+	if call.Bearer == nil {
+		return job.User{}, api.Errorf(api.BadToken, "the call has no token")
+	}
+	return job.User{UID: call.Bearer.UID, Name: call.Bearer.User}, nil
+}

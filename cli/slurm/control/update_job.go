@@ -19,25 +19,43 @@ func (s *scontrol) updateJobs(args []string) error {
 	if err != nil {
 		return err
 	}
-	updates, err := change.updates(s.inv)
+	changed, err := change.apply(s.inv)
 	if err != nil {
 		return err
 	}
-	changedJobs := 0
-	var failures []*api.Error
-	for _, update := range updates {
-		changed, err := api.Update.Do(s.inv.Ctx, s.inv.Client, update)
-		if err != nil {
-			return query.JobError(err)
-		}
-		changedJobs += changed.Count
-		failures = append(failures, changed.Failures...)
-	}
 	pickedByName := len(change.update.Filter.Names) > 0
-	if pickedByName && changedJobs == 0 && len(failures) == 0 {
+	if pickedByName && changed.Count == 0 && len(changed.Failures) == 0 {
 		return fmt.Errorf("no job of yours is named %.40q", *change.name)
 	}
-	return printFailures(s.inv, failures)
+	return printFailures(s.inv, changed.Failures)
+}
+
+// UpdateRemotely is "scontrol update" for a caller on another machine, and looks at no file. So the keys must name no
+// host file, and their paths must be absolute where they are directories, and pass userfile.CheckLiteral.
+func UpdateRemotely(inv *command.Invocation, ref job.Ref, keys []string) (api.Changed, error) {
+	change, err := readJobChange(inv, append([]string{"JobId=" + ref.String()}, keys...))
+	if err != nil {
+		return api.Changed{}, err
+	}
+	change.isRemote = true
+	return change.apply(inv)
+}
+
+// apply makes the calls, and adds up their replies.
+func (c *jobChange) apply(inv *command.Invocation) (all api.Changed, err error) {
+	updates, err := c.updates(inv)
+	if err != nil {
+		return all, err
+	}
+	for _, update := range updates {
+		changed, err := api.Update.Do(inv.Ctx, inv.Client, update)
+		if err != nil {
+			return all, query.JobError(err)
+		}
+		all.Count += changed.Count
+		all.Failures = append(all.Failures, changed.Failures...)
+	}
+	return all, nil
 }
 
 // readJobChange applies the keys, and works out which jobs they are for.
@@ -127,6 +145,9 @@ func (c *jobChange) editFiles(inv *command.Invocation, j *job.Job) error {
 		if err := edit(&request.Files); err != nil {
 			return err
 		}
+	}
+	if c.isRemote {
+		return nil
 	}
 	if c.update.WorkDir != nil { // Relative names start from the new directory.
 		request.WorkDir = *c.update.WorkDir

@@ -27,6 +27,8 @@ type jobChange struct {
 	// edits, and applied later to each job's own.
 	shapeEdits []func(*job.Shape) error
 	fileEdits  []func(*job.Files) error
+	// isRemote says that this process's files are not the caller's.
+	isRemote bool
 }
 
 // keys is the table of a job's keys. Times such as StartTime=noon count from now.

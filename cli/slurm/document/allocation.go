@@ -68,12 +68,6 @@ func heldBySteps(j *job.Job, node string) (cpus int, memory job.Bytes) {
 	return cpus, memory
 }
 
-// core is a struct, and not an Object, because a job has one for every core of every node.
-type core struct {
-	Index  int       `json:"index"`
-	Status [1]string `json:"status"`
-}
-
 // describeSockets takes a node's sockets and cores to be alike, as the rest of Slurm's model does.
 func describeSockets(n *api.Node, cpus []int) []Object {
 	sockets := List[Object]()
@@ -85,13 +79,13 @@ func describeSockets(n *api.Node, cpus []int) []Object {
 		isAllocated[cpu/format.ThreadsPerCore(n)] = true
 	}
 	for socket := range n.Sockets {
-		cores := make([]core, format.CoresPerSocket(n))
+		cores := make([]Object, format.CoresPerSocket(n))
 		for i := range cores {
 			status := "UNALLOCATED"
 			if isAllocated[socket*len(cores)+i] {
 				status = "ALLOCATED"
 			}
-			cores[i] = core{Index: i, Status: [1]string{status}}
+			cores[i] = Object{"index": i, "status": List(status)}
 		}
 		sockets = append(sockets, Object{"index": socket, "cores": cores})
 	}

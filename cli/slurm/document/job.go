@@ -16,7 +16,9 @@ import (
 const noThreadSpec = 32766
 
 func describeJob(r format.JobRow, nodes *nodeIndex) Object {
-	described := absentFromJobs()
+	const fieldCount = 140 // With room for all, the map need not grow.
+	described := make(Object, fieldCount)
+	maps.Copy(described, absentFromJobs())
 	for _, part := range []Object{jobIdentity(r), jobArray(r), jobTimes(r), jobSize(r), jobPlacement(r), jobFiles(r)} {
 		maps.Copy(described, part)
 	}

@@ -1,7 +1,6 @@
 package document
 
 import (
-	"encoding/json"
 	"io"
 	"maps"
 	"os/user"
@@ -9,10 +8,7 @@ import (
 
 	"skerry/cli/slurm/command"
 	"skerry/cli/slurm/format"
-	"skerry/job"
 )
-
-const indent = "  "
 
 // Meta says who asked for a document, and how.
 type Meta struct {
@@ -48,8 +44,7 @@ type Writer struct {
 	Errors   []Error
 	Warnings []Warning
 
-	out      io.Writer
-	hasBegun bool
+	out io.Writer
 }
 
 // NewWriter returns a writer that has written nothing.
@@ -67,9 +62,6 @@ func ForCommand(inv *command.Invocation) *Writer {
 	return NewWriter(inv.Stdout, meta)
 }
 
-// HasBegun reports whether any of the document has been written.
-func (w *Writer) HasBegun() bool { return w.hasBegun }
-
 // Write writes a whole document with these fields.
 func (w *Writer) Write(fields Object) error { return w.finish("{", fields) }
 
@@ -77,27 +69,14 @@ func (w *Writer) Write(fields Object) error { return w.finish("{", fields) }
 func (w *Writer) finish(before string, fields Object) error {
 	all := Object{"meta": w.Meta.object(), "errors": List(w.Errors...), "warnings": List(w.Warnings...)}
 	maps.Copy(all, fields)
-	encoded, err := encode(all, "")
-	if err != nil {
-		return err
+	var e encoder
+	e.object(all)
+	if e.err != nil {
+		return e.err
 	}
-	withoutBrace := encoded[1:]
-	return w.write(before, append(withoutBrace, '\n'))
-}
-
-func (w *Writer) write(before string, encoded []byte) error {
-	w.hasBegun = true
-	if _, err := io.WriteString(w.out, before); err != nil {
-		return err
-	}
-	_, err := w.out.Write(encoded)
+	withoutBrace := string(e.text[1:])
+	_, err := io.WriteString(w.out, before+withoutBrace+"\n")
 	return err
-}
-
-// encode also escapes what a terminal would act on.
-func encode(value any, margin string) ([]byte, error) {
-	encoded, err := json.MarshalIndent(value, margin, indent)
-	return job.PrintableJSON(encoded), err
 }
 
 // ListWriter writes a document that begins with a list.
@@ -105,6 +84,7 @@ type ListWriter struct {
 	writer   *Writer
 	name     string
 	hasItems bool
+	buffer   []byte // Each item uses it again.
 }
 
 // List starts a document with the list of this name. It writes nothing before the first item, so that an early failure
@@ -115,17 +95,21 @@ func (l *ListWriter) opening() string { return "{\n" + indent + `"` + l.name + `
 
 // Add writes one item.
 func (l *ListWriter) Add(item Object) error {
-	const margin = indent + indent
-	encoded, err := encode(item, margin)
-	if err != nil {
-		return err
+	e := encoder{text: l.buffer[:0], depth: 2}
+	if l.hasItems {
+		e.add(",")
+	} else {
+		e.add(l.opening())
 	}
-	before := ","
-	if !l.hasItems {
-		before = l.opening()
+	e.newLine()
+	e.object(item)
+	if e.err != nil {
+		return e.err
 	}
+	l.buffer = e.text
 	l.hasItems = true
-	return l.writer.write(before+"\n"+margin, encoded)
+	_, err := l.writer.out.Write(e.text)
+	return err
 }
 
 // End ends the list, and the document with these further fields.

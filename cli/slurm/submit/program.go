@@ -13,6 +13,23 @@ import (
 // program describes what the job's processes start with: their arguments, variables, umask and ulimits.
 // Only a batch job gets a login's variables, so srun passes a nil readLogin.
 func (o *submitOptions) program(inv *command.Invocation, argv []string, readLogin loginReader) (job.Program, error) {
+	program, err := o.programWithVariables(inv, argv, readLogin)
+	if err != nil {
+		return job.Program{}, err
+	}
+	program.Umask = umaskForJob(inv)
+	ulimits := o.ulimits
+	if ulimits == nil {
+		ulimits = allUlimits()
+	}
+	program.Rlimits = softLimits(ulimits)
+	return program, nil
+}
+
+// programWithVariables is the part of program that takes nothing from this process.
+func (o *submitOptions) programWithVariables(
+	inv *command.Invocation, argv []string, readLogin loginReader,
+) (job.Program, error) {
 	env, exportsAll, err := o.environment(inv, readLogin)
 	if err != nil {
 		return job.Program{}, err
@@ -27,12 +44,6 @@ func (o *submitOptions) program(inv *command.Invocation, argv []string, readLogi
 		return job.Program{}, fmt.Errorf("the environment and arguments take %d bytes, over the limit of %d; "+
 			"pass less with --export", size, job.MaxEnvironment)
 	}
-	program.Umask = umaskForJob(inv)
-	ulimits := o.ulimits
-	if ulimits == nil {
-		ulimits = allUlimits()
-	}
-	program.Rlimits = softLimits(ulimits)
 	return program, nil
 }
 

@@ -15,10 +15,21 @@ import (
 	"skerry/topology"
 )
 
-// finishRequest completes the request once every setting has been applied. It works out what several options decide
-// together, and adds where the request comes from.
-func (o *submitOptions) finishRequest(inv *command.Invocation, defaultName string) error {
+// finishOptions works out what several options decide together, once every setting has been applied.
+func (o *submitOptions) finishOptions(inv *command.Invocation, defaultName string) error {
 	if err := o.finishShape(inv); err != nil {
+		return err
+	}
+	request := &o.request
+	request.Name = cmp.Or(request.Name, defaultName)
+	request.Dependency.Keep = o.keepInvalidDependency
+	o.finishMail(inv)
+	return nil
+}
+
+// finishRequest is finishOptions, and then adds where the request comes from.
+func (o *submitOptions) finishRequest(inv *command.Invocation, defaultName string) error {
+	if err := o.finishOptions(inv, defaultName); err != nil {
 		return err
 	}
 	dir, err := syscall.Getwd() // Slurm records a path without links, and os.Getwd would take one from $PWD.
@@ -30,9 +41,6 @@ func (o *submitOptions) finishRequest(inv *command.Invocation, defaultName strin
 		return err
 	}
 	request := &o.request
-	request.Name = cmp.Or(request.Name, defaultName)
-	request.Dependency.Keep = o.keepInvalidDependency
-	o.finishMail(inv)
 	request.SubmitDir = dir
 	request.SubmitHost = topology.ShortName(host)
 	request.SubmitLine = commandLine(inv.Name, inv.Args)

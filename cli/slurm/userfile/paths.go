@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"skerry/job"
@@ -80,9 +81,7 @@ func checkShellNotation(base, dir string, fill *strings.Replacer) error {
 	elements := strings.Split(dir, "/")
 	for i, element := range elements {
 		isHome := i == 0 && strings.HasPrefix(fill.Replace(element), "~")
-		isBraceList := strings.Contains(element, "{") && strings.Contains(element, ",")
-		isVariableOrGlob := strings.ContainsAny(element, "$`*?")
-		if !isHome && !isBraceList && !isVariableOrGlob {
+		if !isHome && !isShellNotation(element) {
 			continue
 		}
 		path := fill.Replace(strings.Join(elements[:i+1], "/"))
@@ -90,6 +89,22 @@ func checkShellNotation(base, dir string, fill *strings.Replacer) error {
 			return fmt.Errorf("no shell expands %.60q here, and there is no such directory; %s",
 				fill.Replace(element), patternAdvice)
 		}
+	}
+	return nil
+}
+
+// isShellNotation reports whether a part of a path holds a list in braces, a variable or a glob.
+func isShellNotation(element string) bool {
+	isBraceList := strings.Contains(element, "{") && strings.Contains(element, ",")
+	return isBraceList || strings.ContainsAny(element, "$`*?")
+}
+
+// CheckLiteral is for a path from a user whose home and files are out of reach. It refuses a leading "~", and a
+// directory in a shell's notation. [CheckShellNotation] looks at no file for one that passes.
+func CheckLiteral(path string) error {
+	dir, _ := filepath.Split(path)
+	if strings.HasPrefix(path, "~") || slices.ContainsFunc(strings.Split(dir, "/"), isShellNotation) {
+		return fmt.Errorf("no shell expands %.60q here; write the path in full", path)
 	}
 	return nil
 }

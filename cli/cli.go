@@ -33,6 +33,8 @@ func Run(programName string, args []string) int {
 	switch {
 	case isSlurmCommand(programName):
 		return runSlurmCommand(programName, args)
+	case slurm.WhyAbsent(programName) != "":
+		return exitStatus(errors.New(slurm.WhyAbsent(programName)))
 	case len(args) > 0 && injob.Has(args[0]):
 		return injob.Run(args[0], args[1:])
 	case len(args) > 0 && isSlurmCommand(args[0]):

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -22,6 +23,9 @@ const (
 
 // unknownCommandError words the refusal of a name, and suggests the nearest command if any is near.
 func unknownCommandError(root *cli.Command, name string) error {
+	if why := slurm.WhyAbsent(name); why != "" {
+		return errors.New(why)
+	}
 	known := slurm.Names()
 	for _, command := range root.VisibleCommands() {
 		known = append(known, command.Name)

@@ -17,6 +17,8 @@ type CPUBind struct {
 	// Sets is the list of a map_ or mask_ form. Each set has the kernel's numbers of threads or, with BindNUMA, of
 	// NUMA domains. The tasks of a node take the sets in turn, and start again when they run out.
 	Sets [][]int
+	// Form names the kind of that list, such as "map_cpu". It is empty without one.
+	Form string
 }
 
 // BindUnit is what a task's binding is rounded up to. Empty leaves tasks unbound.
@@ -59,8 +61,6 @@ func ParseCPUBind(text string) (CPUBind, error) {
 // parser has to remember whether it is within a list.
 type cpuBindParser struct {
 	bind CPUBind
-	// listForm is the form whose items are being read, such as "map_cpu". It is empty outside a list.
-	listForm string
 }
 
 func (p *cpuBindParser) readWord(word string) error {
@@ -83,7 +83,7 @@ func (p *cpuBindParser) readWord(word string) error {
 	case "ldom", "ldoms", "rank_ldom":
 		p.bindTo(BindNUMA)
 	default:
-		if p.listForm == "" {
+		if p.bind.Form == "" {
 			return badCPUBinding(word)
 		}
 		return p.addItem(word)
@@ -95,7 +95,7 @@ func (p *cpuBindParser) readWord(word string) error {
 func (p *cpuBindParser) bindTo(unit BindUnit) {
 	p.bind.To = unit
 	p.bind.Sets = nil
-	p.listForm = ""
+	p.bind.Form = ""
 }
 
 func (p *cpuBindParser) startList(form, firstItem string) error {
@@ -107,7 +107,7 @@ func (p *cpuBindParser) startList(form, firstItem string) error {
 	default:
 		return badCPUBinding(form)
 	}
-	p.listForm = form
+	p.bind.Form = form
 	return p.addItem(firstItem)
 }
 
@@ -115,16 +115,16 @@ func (p *cpuBindParser) startList(form, firstItem string) error {
 func (p *cpuBindParser) addItem(item string) error {
 	value, count := cutRepeats(item)
 	var set []int
-	if strings.HasPrefix(p.listForm, "mask") {
+	if strings.HasPrefix(p.bind.Form, "mask") {
 		set = parseMaskItem(value)
 	} else {
 		set = parseMapItem(value)
 	}
 	if len(set) == 0 || count < 1 {
-		return badCPUBinding(p.listForm + ":" + item)
+		return badCPUBinding(p.bind.Form + ":" + item)
 	}
 	if count > maxBindSets-len(p.bind.Sets) {
-		return bindListTooLong(p.listForm, maxBindSets)
+		return bindListTooLong(p.bind.Form, maxBindSets)
 	}
 	for range count {
 		p.bind.Sets = append(p.bind.Sets, set)

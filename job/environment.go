@@ -71,6 +71,7 @@ func (e *environment) addIdentity(j *Job, cluster string) {
 	e.setText("JOB_USER", j.User.Name)
 	e.setNumber("JOB_UID", int64(j.User.UID))
 	e.setNumber("JOB_GID", int64(j.User.GID))
+	e.setText("JOB_GROUP", j.User.Group)
 	e.setText("JOB_ACCOUNT", request.Account)
 	e.setText("JOB_QOS", cmp.Or(request.QOS, DefaultQOS))
 	e.setText("JOB_DEPENDENCY", request.Dependency.Text())
@@ -148,12 +149,31 @@ func givesTaskCount(shape *Shape) bool {
 	return shape.Tasks > 0 || shape.TasksPerNode > 0 || shape.TasksPerGPU > 0
 }
 
+// asksForCPUs reports whether a job wants CPUs beyond those of its tasks.
+func asksForCPUs(shape *Shape) bool {
+	exclusive := shape.Exclusive == ExclusiveNode || shape.Exclusive == ExclusiveNUMA
+	return exclusive || shape.MinCPUs+shape.CPUsPerGPU > 0
+}
+
+// DefaultStepTasks is how many tasks a step without a count of its own starts on one of the job's nodes. As in Slurm,
+// if the job has no count either, a -c fills the CPUs that the job asked for. The step's -c is zero if it has none.
+func (j *Job) DefaultStepTasks(alloc *NodeAlloc, stepCPUsPerTask int) int {
+	shape := &j.Request.Shape
+	cpusPerTask := cmp.Or(stepCPUsPerTask, shape.CPUsPerTask)
+	if cpusPerTask == 0 || givesTaskCount(shape) || shape.GPUsPerTask != 0 {
+		return alloc.Tasks
+	}
+	cpus := cpusForTasks(alloc)
+	if !asksForCPUs(shape) { // The CPUs that come with its GPUs by default make no tasks.
+		cpus = min(cpus, alloc.Tasks*shape.CPUsPerTask)
+	}
+	return max(alloc.Tasks, cpus/cpusPerTask)
+}
+
 // taskSlots is a node's figure in SLURM_TASKS_PER_NODE. mpirun starts that many ranks there, so a job that asked for
 // CPUs and not for tasks gets as many as its CPUs have room for.
 func taskSlots(shape *Shape, alloc *NodeAlloc) int {
-	exclusive := shape.Exclusive == ExclusiveNode || shape.Exclusive == ExclusiveNUMA
-	asksForCPUs := exclusive || shape.MinCPUs+shape.CPUsPerGPU > 0
-	if !asksForCPUs || givesTaskCount(shape) || shape.GPUsPerTask != 0 {
+	if !asksForCPUs(shape) || givesTaskCount(shape) || shape.GPUsPerTask != 0 {
 		return alloc.Tasks
 	}
 	return max(alloc.Tasks, cpusForTasks(alloc)/max(1, shape.CPUsPerTask))
@@ -171,7 +191,7 @@ func (e *environment) addShape(shape *Shape) {
 	e.setGPUs("GPUS", shape.GPUType, shape.GPUs)
 	e.setGPUs("GPUS_PER_NODE", shape.GPUType, shape.GPUsPerNode)
 	e.setGPUs("GPUS_PER_TASK", shape.GPUType, shape.GPUsPerTask)
-	e.setText("DISTRIBUTION", string(shape.Layout.Kind))
+	e.setText("DISTRIBUTION", shape.Layout.Text())
 	e.setIfGiven("DIST_PLANESIZE", shape.Layout.Plane)
 	if shape.Overcommit {
 		e.setText("OVERCOMMIT", "1")
@@ -212,7 +232,9 @@ func leastMemory(allocation Allocation) (perNode, perCPU Bytes) {
 }
 
 // jobVariablePrefixes are the beginnings, after SLURM_, of whole families of variables that describe a job.
-var jobVariablePrefixes = []string{"JOB_", "STEP", "ARRAY_", "SUBMIT_", "NTASKS", "CPUS_", "GPUS", "MEM_PER_"}
+var jobVariablePrefixes = []string{
+	"JOB_", "STEP", "ARRAY_", "SUBMIT_", "NTASKS", "CPUS_", "GPUS", "MEM_PER_", "CPU_BIND_", "TOPOLOGY_",
+}
 
 // DescribesJob reports whether a variable, given as NAME or NAME=VALUE, describes one job, step or task. A job that
 // is submitted from inside another must not inherit those.

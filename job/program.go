@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -25,6 +26,9 @@ func (j *Job) IsShell() bool {
 // SSHServer is the command of OwnBinary that serves one login, for `skerry ssh-proxy`.
 const SSHServer = "in-job-ssh"
 
+// TaskPrologRunner is the command of OwnBinary that runs a task's prolog, and then becomes the task.
+const TaskPrologRunner = "in-job-task-prolog"
+
 // Program is what a step runs. It is kept apart from the Job because it is large and private, and the state drops it
 // once it cannot run again.
 type Program struct {
@@ -34,6 +38,9 @@ type Program struct {
 	Argv []string `json:"argv,omitzero"`
 	// RankArgv replaces Argv under --multi-prog, with a command for each rank.
 	RankArgv [][]string `json:"rank_argv,omitzero"`
+	// TaskProlog and TaskEpilog are programs that run before and after each task of a step, as its user.
+	TaskProlog string `json:"task_prolog,omitzero" format:"2"`
+	TaskEpilog string `json:"task_epilog,omitzero" format:"2"`
 	// Env is the submitter's environment as --export left it. The node adds the SLURM_* variables.
 	Env Environ `json:"env,omitzero"`
 	// LoginEnv adds the user's HOME, USER, LOGNAME, SHELL and a standard PATH where Env lacks them.
@@ -61,6 +68,9 @@ type EnvOptions struct {
 	ContainerAssigned []string `json:"container_assigned,omitzero"`
 }
 
+// HasTaskHooks reports whether the tasks have a prolog or an epilog. It accepts nil.
+func (p *Program) HasTaskHooks() bool { return p != nil && (p.TaskProlog != "" || p.TaskEpilog != "") }
+
 // IsRelay reports whether the program is one of skerry's relays, which run nothing of the user's.
 func (p *Program) IsRelay() bool { return p.isOwnCommand(AttachRelay) || p.isOwnCommand(ForwardRelay) }
 
@@ -69,6 +79,25 @@ func (p *Program) IsSSHServer() bool { return p.isOwnCommand(SSHServer) }
 
 func (p *Program) isOwnCommand(name string) bool {
 	return p.Script == "" && len(p.RankArgv) == 0 && slices.Equal(p.Argv, []string{OwnBinary, name})
+}
+
+// StandardPath is the PATH of a process that has been given no other.
+const StandardPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+// ProgramPaths lists where a task's program may be, on the PATH that lookupEnv gives. As in Slurm, the working
+// directory comes last.
+func ProgramPaths(name string, lookupEnv func(string) (string, bool)) (paths []string) {
+	if name == "" || strings.Contains(name, "/") {
+		return []string{name}
+	}
+	search, found := lookupEnv("PATH")
+	if !found {
+		search = StandardPath
+	}
+	for dir := range strings.SplitSeq(search+":.", ":") {
+		paths = append(paths, cmp.Or(dir, ".")+"/"+name)
+	}
+	return paths
 }
 
 // Rlimit is one soft ulimit.

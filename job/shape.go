@@ -1,6 +1,9 @@
 package job
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Shape is the resources that a job or a step asks for. Most fields stand for the sbatch or srun option of the same
 // name. A zero always means that the option was not given.
@@ -17,8 +20,6 @@ type Shape struct {
 	CPUsPerGPU   int `json:"cpus_per_gpu,omitzero"`
 	// MinCPUs is the fewest CPUs that will do on each node.
 	MinCPUs int `json:"min_cpus,omitzero"`
-	// Overcommit allows more tasks than CPUs.
-	Overcommit bool `json:"overcommit,omitzero"`
 	// ThreadsPerCore limits the threads that tasks use on each core. With 1, which --hint=nomultithread also sets,
 	// whole cores are booked and each counts as one CPU.
 	ThreadsPerCore int `json:"threads_per_core,omitzero"`
@@ -28,6 +29,8 @@ type Shape struct {
 	MemPerGPU  Bytes `json:"mem_per_gpu,omitzero"`
 	// AllMemory asks for all the memory of each node, as --mem=0 does.
 	AllMemory bool `json:"all_memory,omitzero"`
+	// Overcommit allows more tasks than CPUs.
+	Overcommit bool `json:"overcommit,omitzero"`
 
 	// GPUs is the total over all nodes.
 	GPUs int `json:"gpus,omitzero"`
@@ -42,6 +45,7 @@ type Shape struct {
 	Resources Quantities `json:"resources,omitzero" format:"2"`
 
 	// Constraint names the features that the nodes must have, joined by &, | and parentheses.
+	// With [a|b], all of them must have the same one.
 	Constraint string `json:"constraint,omitzero"`
 	// Nodes lists nodes that must all be used (--nodelist).
 	Nodes []string `json:"nodes,omitzero"`
@@ -52,12 +56,12 @@ type Shape struct {
 
 	// SpanIslands allows the job's nodes to be in more than one island.
 	SpanIslands bool `json:"span_islands,omitzero"`
+	// Spread asks for the tasks to be spread over as many nodes as possible (--spread-job).
+	Spread bool `json:"spread,omitzero"`
 	// Switches is the most leaf switches that the job's nodes may be spread over.
 	Switches int `json:"switches,omitzero"`
 	// SwitchWait is how long the job waits before it gives up on Switches. With zero it waits for ever.
 	SwitchWait time.Duration `json:"switch_wait,omitzero"`
-	// Spread asks for the tasks to be spread over as many nodes as possible (--spread-job).
-	Spread bool `json:"spread,omitzero"`
 	// Layout is set by --distribution (-m).
 	Layout Layout `json:"layout,omitzero"`
 }
@@ -69,7 +73,18 @@ type Layout struct {
 	Plane int `json:"plane,omitzero"`
 	// Hosts has the node of each rank, if Kind is Arbitrary.
 	Hosts []string `json:"hosts,omitzero"`
+	// Suffix is the rest of the option, such as ":cyclic,pack". The parts after colons are only passed on to the tasks.
+	Suffix string `json:"suffix,omitzero" format:"2,optional"`
 }
+
+// PackSuffix ends the Suffix of a layout that Packs.
+const PackSuffix = ",pack"
+
+// Packs reports whether a step fills each of its nodes in turn, where it would otherwise spread its tasks evenly.
+func (l *Layout) Packs() bool { return strings.HasSuffix(l.Suffix, PackSuffix) }
+
+// Text is the value of $SLURM_DISTRIBUTION. It is empty if --distribution was not given.
+func (l *Layout) Text() string { return strings.TrimPrefix(string(l.Kind)+l.Suffix, ",") }
 
 // LayoutKind is the first part of Slurm's --distribution. Empty means Block.
 type LayoutKind string

@@ -68,6 +68,8 @@ type StepOptions struct {
 	NoMPI bool `json:"no_mpi,omitzero"`
 	// CPUBind is the text of --cpu-bind, which ParseCPUBind reads.
 	CPUBind string `json:"cpu_bind,omitzero"`
+	// PreserveEnv leaves the job's counts of nodes and tasks in the variables that the step's would replace.
+	PreserveEnv bool `json:"preserve_env,omitzero" format:"2"`
 	// InputRank, OutputRank and ErrorRank connect one of srun's own streams to a single task, as in --input=0.
 	InputRank  *int `json:"input_rank,omitzero"`
 	OutputRank *int `json:"output_rank,omitzero"`

@@ -152,6 +152,12 @@ func (c *Client) Live(ctx context.Context, run job.Run) (contract.LiveUsage, err
 	return answer.Live, err
 }
 
+// Processes lists the processes that a run has now.
+func (c *Client) Processes(ctx context.Context, run job.Run) ([]contract.Process, error) {
+	answer, err := c.slotOf(run).ask(ctx, protocol.Command{Verb: protocol.AskProcesses, Run: run})
+	return answer.Processes, err
+}
+
 // Adopt moves a process into the run's job.ExternStep, which ends with the run.
 func (c *Client) Adopt(ctx context.Context, run job.Run, pid int) error {
 	_, err := c.slotOf(run).ask(ctx, protocol.Command{Verb: protocol.AskAdopt, Run: run, PID: pid})

@@ -101,7 +101,9 @@ func (s *slotClient) takeCommands() []protocol.Command {
 		case command.Question != 0:
 			s.conn.asked = append(s.conn.asked, command.Question)
 		case command.Step != nil && command.Step.Options.Container.NamesImage() && !s.conn.welcome.RunsContainers:
-			command = s.refuseContainer(&command)
+			command = s.refuseStep(&command, "which has no containers; use --container-image in a new job")
+		case command.Program.HasTaskHooks() && !s.conn.welcome.RunsContainers:
+			command = s.refuseStep(&command, "which has no --task-prolog or --task-epilog; use them in a new job")
 		case s.conn.welcome.KeepsScript:
 			s.conn.script.Omit(&command)
 		}
@@ -110,14 +112,14 @@ func (s *slotClient) takeCommands() []protocol.Command {
 	return batch
 }
 
-// refuseContainer returns the command that ends a step in place of starting it outside its image. Only a step can meet
-// such a supervisor, since new runs go to one of this binary.
-func (s *slotClient) refuseContainer(start *protocol.Command) protocol.Command {
+// refuseStep returns the command that ends a step in place of starting it without what it asked for. Only a step can
+// meet such a supervisor, since new runs go to one of this binary.
+func (s *slotClient) refuseStep(start *protocol.Command, lacking string) protocol.Command {
 	cause := &job.Cause{
 		Kind:   job.ByBadLaunch,
 		Node:   s.client.config.Node,
 		Step:   &start.Step.ID,
-		Detail: "its job began under an older skerry, which has no containers; use --container-image in a new job",
+		Detail: "its job began under an older skerry, " + lacking,
 	}
 	return protocol.Command{
 		Verb:   protocol.StopStep,

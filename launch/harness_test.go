@@ -25,7 +25,6 @@ import (
 	"skerry/launch/identity"
 	"skerry/launch/protocol"
 	"skerry/launch/supervisor"
-	"skerry/launch/supervisor/task"
 	"skerry/topology"
 )
 
@@ -206,7 +205,7 @@ func (n *node) job() *job.Job {
 }
 
 func program(script string, argv ...string) *job.Program {
-	return &job.Program{Script: script, Argv: argv, Env: "PATH=" + task.StandardPath, Umask: 0o022}
+	return &job.Program{Script: script, Argv: argv, Env: "PATH=" + job.StandardPath, Umask: 0o022}
 }
 
 func (n *node) startProgram(j *job.Job, control contract.RunControl, p *job.Program) {

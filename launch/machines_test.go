@@ -12,7 +12,6 @@ import (
 	"skerry/internal/testneed"
 	"skerry/job"
 	"skerry/launch/contract"
-	"skerry/launch/supervisor/task"
 	"skerry/topology"
 )
 
@@ -62,7 +61,7 @@ func TestWithoutRoot(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			cmd := exec.Command(self, "-test.v", "-test.parallel=4", "-test.run", anywhere+"|OnThisMachine/rootless")
-			cmd.Env = []string{"PATH=" + task.StandardPath, machineVariable + "=rootless"}
+			cmd.Env = []string{"PATH=" + job.StandardPath, machineVariable + "=rootless"}
 			cmd.SysProcAttr = attributes
 			rerun(t, cmd)
 		})

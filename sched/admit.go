@@ -33,6 +33,7 @@ func Admit(now time.Time, s Snapshot, j *job.Job) (partition string, limit time.
 		err := t.admit(j, p)
 		if err == nil && c.countsQueued {
 			err = cmp.Or(c.checkQueuedJobs(s.Pending, j, p), c.checkQueuedInAccount(s.Pending, j))
+			err = job.WithPhrase(job.OverLimit, err)
 		}
 		if err == nil {
 			return p.Name, orZero(p.timeFor(j).limit), nil // A deadline cuts the limit only once the start is known.
@@ -52,7 +53,7 @@ func (t *timeline) admit(j *job.Job, p *partition) error {
 		return refused.err
 	}
 	if err := t.checkTimes(d); err != nil {
-		return err
+		return job.WithPhrase(job.InvalidTimeLimit, err)
 	}
 	if d.SwitchWait > 0 { // In the end it will take any switches.
 		d.maxSwitches = many
@@ -60,14 +61,14 @@ func (t *timeline) admit(j *job.Job, p *partition) error {
 	w := emptyClusterWindow()
 	placement := t.place(d, w)
 	if placement == nil {
-		return t.whyInfeasible(d)
+		return job.WithPhrase(job.UnavailableNodes, t.whyInfeasible(d))
 	}
 	quota := t.emptyQuota(d)
 	if quota == nil {
 		return nil
 	}
 	if _, reason := t.grantWithinQuota(quota, d, w, placement); reason != "" {
-		return t.whyOverLimit(d, quota)
+		return job.WithPhrase(job.OverLimit, t.whyOverLimit(d, quota))
 	}
 	return nil
 }
@@ -76,8 +77,9 @@ func (t *timeline) admit(j *job.Job, p *partition) error {
 func (t *timeline) checkTimes(d *demand) error {
 	request := &d.job.Request
 	if limit := d.partition.timeFor(d.job).limit; request.TimeMin > limit {
-		return fmt.Errorf("--time-min=%s is over the time limit of %s; lower it, or raise --time",
+		err := fmt.Errorf("--time-min=%s is over the time limit of %s; lower it, or raise --time",
 			timeText(request.TimeMin), timeText(limit))
+		return job.WithPhrase(job.InvalidTimeMin, err)
 	}
 	start := t.now
 	if request.Begin.After(start) {

@@ -57,7 +57,7 @@ func (t *timeline) nodesToClaim(d *demand, claimed, empty *window, everyIsland b
 	}
 	mostReady := -1
 	for island := range byIsland(candidates) {
-		if t.chooseIsland(d, slices.Clone(island)) == nil {
+		if t.chooseAlike(d, slices.Clone(island)) == nil {
 			continue
 		}
 		ready := 0

@@ -28,6 +28,10 @@ type demand struct {
 	eligible []int
 	// required has the nodes that it must use. The value is the units that an arbitrary layout puts there, or 0.
 	required map[int]int
+	// alternativeCount is how many features its constraint has in brackets, or zero if there is no choice.
+	// alternativesOf then says, by node, which of them the node has. All of the job's nodes need one in common.
+	alternativeCount int
+	alternativesOf   []alternatives
 	// gpuModels tells which of Cluster.gpuModels will do. If it is nil, any will.
 	gpuModels []bool
 	// maxGPUGrade, if it is set, keeps it off the cards of higher grades.
@@ -61,6 +65,14 @@ func refuse(reason job.Reason, format string, args ...any) *refusal {
 	return &refusal{fmt.Errorf(format, args...), reason}
 }
 
+// as adds Slurm's phrase to a refusal that has none. It accepts nil.
+func (r *refusal) as(phrase string) *refusal {
+	if r != nil {
+		r.err = job.WithPhrase(phrase, r.err)
+	}
+	return r
+}
+
 // partitionNames lists where a waiting job may run.
 func partitionNames(j *job.Job) []string {
 	if len(j.Request.Partitions) > 0 {
@@ -91,29 +103,29 @@ func (c *Cluster) demandOf(now time.Time, j *job.Job, partitionName string) (*de
 	}
 	d := &demand{Shape: &j.Request.Shape, job: j, partition: p, account: c.accountOf(j)}
 	if !p.admits(&j.User, d.account) {
-		return nil, c.whyNotAdmitted(p, &j.User)
+		return nil, c.whyNotAdmitted(p, &j.User).as(job.PartitionDenied)
 	}
 	if err := d.resolve(d.Shape); err != nil {
-		return nil, &refusal{err, BadConstraints}
+		return nil, &refusal{job.WithPhrase(job.UnavailableNodes, err), BadConstraints}
 	}
 	d.maxSwitches = maxSwitchesOf(now, j)
 	if refused := c.resolveDevices(d); refused != nil {
 		return nil, refused
 	}
 	if refused := c.resolveTime(now, d); refused != nil {
-		return nil, refused
+		return nil, refused.as(job.InvalidTimeLimit)
 	}
 	if refused := c.boundNodes(d); refused != nil {
-		return nil, refused
+		return nil, refused.as(job.InvalidNodeCount)
 	}
 	if refused := d.boundMemory(); refused != nil {
-		return nil, refused
+		return nil, refused.as(job.UnavailableMemory)
 	}
 	if refused := c.findReservation(now, d); refused != nil {
-		return nil, refused
+		return nil, refused.as(job.ReservationDenied)
 	}
 	if refused := c.findEligibleNodes(d); refused != nil {
-		return nil, refused
+		return nil, refused.as(job.UnavailableNodes)
 	}
 	return d, nil
 }
@@ -124,7 +136,7 @@ func (c *Cluster) noSuchPartition(name string) *refusal {
 		names = append(names, c.partitions[i].Name)
 	}
 	return refuse(PartitionConfig, "there is no partition %.40q; set --partition to one of %s",
-		name, strings.Join(names, ", "))
+		name, strings.Join(names, ", ")).as(job.InvalidPartition)
 }
 
 // maxSwitchesOf applies --switches, which lapses once the job has waited as long as it said that it would.
@@ -213,12 +225,12 @@ func (c *Cluster) boundNodes(d *demand) *refusal {
 	most := int(min(c.limitFor(&d.job.User, p, nodesPerJob).most, many))
 	if d.minNodes > most {
 		return refuse(NodeLimit, "the job needs %s, but %s may use %d in one job; lower --nodes",
-			job.Counted(d.minNodes, "node"), d.job.User.Name, most)
+			job.Counted(d.minNodes, "node"), d.job.User.Name, most).as(job.OverLimit)
 	}
 	ofAccount := int(min(d.account.limit(nodesPerJob).most, many))
 	if d.minNodes > ofAccount {
 		return refuse(AccountNodeLimit, "the job needs %s, but account %s may use %d in one job; lower --nodes",
-			job.Counted(d.minNodes, "node"), d.account.Name, ofAccount)
+			job.Counted(d.minNodes, "node"), d.account.Name, ofAccount).as(job.OverLimit)
 	}
 	d.maxNodes = min(d.maxNodes, most, ofAccount)
 	return nil
@@ -235,7 +247,7 @@ func (c *Cluster) findReservation(now time.Time, d *demand) *refusal {
 	case d.reservation == nil:
 		return refuse(ReservationDeleted,
 			"there is no reservation %.40q, or it is over; drop --reservation, or see `scontrol show reservation`",
-			name)
+			name).as(job.InvalidReservation)
 	case owner.UID == 0 || d.reservation.Admits(owner, d.account.name()):
 		return nil
 	case len(d.reservation.Accounts) > 0:

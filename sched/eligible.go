@@ -25,14 +25,8 @@ func (c *Cluster) findEligibleNodes(d *demand) *refusal {
 		}
 	}
 	if d.Constraint != "" {
-		accepts, err := parseConstraint(d.Constraint)
-		if err != nil {
-			return &refusal{err, BadConstraints}
-		}
-		d.eligible = filter(d.eligible, func(n int) bool { return accepts(c.nodes[n].Features) })
-		if len(d.eligible) == 0 {
-			return refuse(BadConstraints, "no node in partition %s has the features %.60q; "+
-				"change --constraint (`sinfo -o '%%N %%f'` lists them)", partitionName, d.Constraint)
+		if refused := c.applyConstraint(d); refused != nil {
+			return refused.as(job.InvalidFeature)
 		}
 	}
 	if d.job.Request.Container != nil {
@@ -51,7 +45,28 @@ func (c *Cluster) findEligibleNodes(d *demand) *refusal {
 		return refuse(BadConstraints, "its paths could not be used on %s, and it has no other node; "+
 			"mend them, and have an admin resume those nodes", topology.Compress(d.job.Avoid))
 	}
-	return c.findRequiredNodes(d)
+	return c.findRequiredNodes(d).as(job.InvalidNodeName)
+}
+
+// applyConstraint keeps the eligible nodes that have the job's features.
+func (c *Cluster) applyConstraint(d *demand) *refusal {
+	parsed, count, err := parseConstraint(d.Constraint)
+	if err != nil {
+		return &refusal{err, BadConstraints}
+	}
+	d.eligible = filter(d.eligible, func(n int) bool { return parsed(c.nodes[n].Features) != 0 })
+	if len(d.eligible) == 0 {
+		return refuse(BadConstraints, "no node in partition %s has the features %.60q; "+
+			"change --constraint (`sinfo -o '%%N %%f'` lists them)", d.partition.Name, d.Constraint)
+	}
+	if count > 1 {
+		d.alternativeCount = count
+		d.alternativesOf = make([]alternatives, len(c.nodes))
+		for _, n := range d.eligible {
+			d.alternativesOf[n] = parsed(c.nodes[n].Features)
+		}
+	}
+	return nil
 }
 
 func (c *Cluster) withoutNodes(nodes []int, names []string) []int {

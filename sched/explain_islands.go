@@ -23,6 +23,9 @@ type IslandOutlook struct {
 
 // sayIslands gives a sentence and an outlook for each island in which the job may run.
 func (x *explainer) sayIslands(d *demand) {
+	if d.alternativeCount > 0 && d.maxNodes > 1 {
+		x.say("All of its nodes must have the same one of the features in the brackets of its --constraint.")
+	}
 	for nodes := range groups(d.eligible, func(node *int) int { return x.nodes[*node].island }) {
 		inIsland := *d
 		inIsland.eligible = nodes

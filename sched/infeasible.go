@@ -39,6 +39,14 @@ func (t *timeline) whyInfeasible(d *demand) error {
 		}
 		return err
 	}
+	if d.alternativeCount > 0 {
+		anyFeatures := *d
+		anyFeatures.alternativeCount = 0
+		if t.fits(&anyFeatures, w) {
+			return fmt.Errorf("the job does not fit on nodes that all have the same one of the features in %.60q; "+
+				"ask for less, or write parentheses in place of the brackets", d.Constraint)
+		}
+	}
 	anySwitches := *d
 	anySwitches.maxSwitches = many
 	if t.fits(&anySwitches, w) {

@@ -39,7 +39,7 @@ func (c *Cluster) whyNoNodeFits(d *demand, nodes []int, where string) error {
 	}
 	memory := d.namedMemory(cpus, gpus)
 	if err := s.ofMemory(memory); err != nil {
-		return err
+		return job.WithPhrase(job.UnavailableMemory, err)
 	}
 	if d.ThreadsPerCore+d.TasksPerCore+d.TasksPerSock > 0 {
 		return fmt.Errorf("no node in %s has the cores and sockets for %s; "+
@@ -77,8 +77,8 @@ func (s *nodeShortfall) ofCountedDevices() error {
 		needed := q.Resource.Text(q.Amount)
 		switch {
 		case s.cluster.total.Of(q.Resource) == 0:
-			return fmt.Errorf("%s: no node has a resource %q (%s); change --gres",
-				job.InvalidGres, q.Resource.Name(), offeredText(s.cluster.nodeResources()))
+			return job.WithPhrase(job.InvalidGres, fmt.Errorf("no node has a resource %q (%s); change --gres",
+				q.Resource.Name(), offeredText(s.cluster.nodeResources())))
 		case has == 0:
 			return fmt.Errorf("the job needs %s on a node, but no node in %s has any; "+
 				"drop --gres, or change --partition", needed, s.where)

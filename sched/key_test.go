@@ -43,6 +43,7 @@ func TestEveryFieldThatBearsOnPlacementIsInTheKey(t *testing.T) {
 			"Request.QOS", "Request.WCKey", "Request.Comment", "Request.MailTypes",
 			"Request.MailUser", "Request.WorkDir", "Request.SubmitDir", "Request.SubmitHost", "Request.Files",
 			"Request.Command", "Request.SubmitLine", "Request.Unread", "Request.Shape.Layout.Plane",
+			"Request.Shape.Layout.Suffix",
 			// Only whether there is a container counts.
 			"Request.Container",
 		},

@@ -59,11 +59,11 @@ func (t *timeline) chooseSparingGPUs(d *demand, w *window, all []candidate) (cho
 	if t.total.GPUs > 0 && !d.usesGPUs() && w.cost == nil {
 		withoutGPUs := filter(all, func(c candidate) bool { return len(t.nodes[c.node].gpus) == 0 || c.required })
 		if len(withoutGPUs) < len(all) {
-			chosen = t.chooseIsland(d, withoutGPUs)
+			chosen = t.chooseAlike(d, withoutGPUs)
 		}
 	}
 	if d.wantsMoreThan(chosen) {
-		chosen = t.chooseIsland(d, all)
+		chosen = t.chooseAlike(d, all)
 	}
 	return chosen
 }
@@ -71,6 +71,24 @@ func (t *timeline) chooseSparingGPUs(d *demand, w *window, all []candidate) (cho
 // wantsMoreThan reports whether a search among more candidates could do better than these nodes, which may be none.
 func (d *demand) wantsMoreThan(chosen []candidate) bool {
 	return chosen == nil || d.wantsMostNodes && len(chosen) < d.maxNodes
+}
+
+// chooseAlike tries each of the features in the job's brackets, and returns the best nodes that it finds, or nil.
+// Of equal choices it takes the one that was named first.
+func (t *timeline) chooseAlike(d *demand, all []candidate) []candidate {
+	if d.alternativeCount == 0 {
+		return t.chooseIsland(d, all)
+	}
+	var best islandChoice
+	for place := range d.alternativeCount {
+		t.effort += len(all) / 4
+		alike := filter(all, func(c candidate) bool { return d.alternativesOf[c.node]&(1<<place) != 0 })
+		choice := islandChoice{nodes: t.chooseIsland(d, alike)}
+		if choice.nodes != nil && (best.nodes == nil || choice.isBetter(d, &best)) {
+			best = choice
+		}
+	}
+	return best.nodes
 }
 
 // islandChoice is the best nodes within one island, or across all of them.

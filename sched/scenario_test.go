@@ -134,6 +134,9 @@ func (s *script) addAccount(name string, o options) {
 func (o options) shape() job.Shape {
 	least, most, _ := strings.Cut(cmp.Or(o.text("N"), "0"), "-")
 	layout := job.Layout{Kind: job.LayoutKind(o.text("m")), Plane: o.number("plane"), Hosts: o.hosts("hosts")}
+	if o.on("pack") {
+		layout.Suffix = job.PackSuffix
+	}
 	return job.Shape{
 		MinNodes:       must(strconv.Atoi(least)),
 		MaxNodes:       must(strconv.Atoi(cmp.Or(most, least))),

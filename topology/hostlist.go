@@ -64,6 +64,9 @@ func cutPattern(list string) (pattern, rest string) {
 
 // expandPattern returns the names that a pattern such as "c[1-2]-a[01-10]" stands for, or fails if they are more
 // than limit. It works from left to right, and extends each name so far by each number of the next brackets.
+//
+// The order is Slurm's, by which ranks are dealt to hosts: the last number changes fastest, and then the others from
+// left to right.
 func expandPattern(pattern string, limit int) ([]string, error) {
 	names := []string{""}
 	for pattern != "" {
@@ -74,13 +77,18 @@ func expandPattern(pattern string, limit int) ([]string, error) {
 		if len(names)*len(numbers) > limit {
 			return nil, errTooManyHosts
 		}
-		extended := make([]string, 0, len(names)*len(numbers))
-		for _, name := range names {
-			for _, number := range numbers {
+		isLast := !strings.Contains(rest, "[")
+		extended := make([]string, len(names)*len(numbers))
+		for i, name := range names {
+			for n, number := range numbers {
 				if len(name)+len(text)+len(number) > maxHostName {
 					return nil, fmt.Errorf("a name is longer than %d characters", maxHostName)
 				}
-				extended = append(extended, name+text+number)
+				place := n*len(names) + i
+				if isLast {
+					place = i*len(numbers) + n
+				}
+				extended[place] = name + text + number
 			}
 		}
 		names = extended

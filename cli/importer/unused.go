@@ -50,6 +50,10 @@ var adviceTable = []struct{ prefixes, advice string }{
 		"prologslurmctld epilogslurmctld taskprolog taskepilog srunprolog srunepilog",
 		"the only hooks are prolog and epilog under [[nodes]]",
 	},
+	{"plugstack", "there are no SPANK plugins; the options of Pyxis are built in"},
+	{"burstbuffer", "there are no burst buffers"},
+	{"federation", "there is no federation"},
+	{"scron", "there is no scrontab"},
 	{"suspend resume", "nodes are not switched off and on"},
 }
 

@@ -51,6 +51,8 @@ type Signal struct {
 	Steps bool `json:"steps,omitzero"`
 	// Script sends it to the batch script. Together with Steps, it reaches the script's children too.
 	Script bool `json:"script,omitzero"`
+	// Message takes the place of a signal. It is shown in the script's error file, or else by each srun.
+	Message string `json:"message,omitzero" format:"2"`
 	// Serial rises with each signal of a run, from 1. One that is not above the last delivered is a repeat,
 	// and is dropped. Zero is always delivered.
 	Serial int `json:"serial,omitzero"`
@@ -105,6 +107,17 @@ type LiveUsage struct {
 	Samples []job.Sample             `json:"samples,omitzero"`
 	// SharedMemory includes the run's files in /dev/shm. It is nil without a memory controller.
 	SharedMemory *job.Bytes `json:"shared_memory,omitzero"`
+}
+
+// Process is one process of a run on this node.
+type Process struct {
+	PID  int        `json:"pid"`
+	Job  job.ID     `json:"job"`
+	Step job.StepID `json:"step"`
+	// IsTask is set for a task itself, and not for its children. Local and Rank are then its numbers.
+	IsTask bool `json:"is_task,omitzero"`
+	Local  int  `json:"local,omitzero"`
+	Rank   int  `json:"rank,omitzero"`
 }
 
 // UnenforcedLimit is a limit that this node cannot enforce.

@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-// These are the commands that are served. Any other is answered as not supported.
+// These are the commands that are known. Any other is answered as not supported.
 const (
 	commandJobInfo          = 0
 	commandAbort            = 1
@@ -18,6 +18,9 @@ const (
 	commandFence            = 3
 	commandGet              = 4
 	commandFinalize         = 5
+	commandPublish          = 6
+	commandLookup           = 7
+	commandSpawn            = 9
 	commandRegisterEvents   = 13
 	commandDeregisterEvents = 14
 	commandJobControl       = 18
@@ -69,11 +72,25 @@ func (s *Server) answerPMIx(r pmixRequest) error {
 		r.replyStatus(statusSuccess)
 	case commandRegisterEvents, commandDestructGroup: // The server sends no events, and keeps nothing of a group.
 		r.replyStatus(statusSuccess)
+	case commandSpawn:
+		s.refuseForMpirun(r, "MPI_Comm_spawn")
+	case commandPublish, commandLookup:
+		s.refuseForMpirun(r, "publishing or looking up a name")
 	case commandDeregisterEvents: // The client expects no reply.
 	default:
 		r.replyStatus(statusNotSupported)
 	}
 	return r.err
+}
+
+// refuseForMpirun refuses a request that only mpirun serves. It tells the user once, since the library's own message
+// names no remedy.
+func (s *Server) refuseForMpirun(r pmixRequest, what string) {
+	if !s.toldOfMpirun {
+		s.toldOfMpirun = true
+		s.config.Notify(what + " is not supported under srun; start the program with mpirun")
+	}
+	r.replyStatus(statusNotSupported)
 }
 
 // answerJobInfo may wait for the user's file system.

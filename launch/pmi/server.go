@@ -59,7 +59,9 @@ type Server struct {
 	closed bool
 	// failed says that the coordinator has been sent a Failure.
 	failed bool
-	conns  map[net.Conn]bool
+	// toldOfMpirun says that the user has been told of a request that only mpirun serves.
+	toldOfMpirun bool
+	conns        map[net.Conn]bool
 	// localRanks has an element for each rank on this node, and for no other.
 	localRanks map[int]*localRank
 	// reportedExits has the exits that the coordinator has told of.

@@ -53,7 +53,8 @@ type Welcome struct {
 	Unenforced []contract.UnenforcedLimit `json:"gaps,omitzero"`
 	// KeepsScript says that the supervisor keeps a [LastScript]. That of the first release does not.
 	KeepsScript bool `json:"keeps_script,omitzero"`
-	// RunsContainers says that it knows of containers. That of the first release would run their tasks on the node.
+	// RunsContainers says that it knows of containers, and of the tasks' prologs and epilogs. That of the first release
+	// would run the tasks without them.
 	RunsContainers bool `json:"runs_containers,omitzero"`
 }
 
@@ -83,6 +84,8 @@ const (
 	AskBusy     Verb = "busy"        // It asks whether the supervisor will stay when the daemon leaves.
 	AskGPUs     Verb = "gpus"        // It passes on the readings in GPUs, and asks whose their processes are.
 	AskShutdown Verb = "shutdown"    // It has the supervisor kill its runs and exit.
+	// AskProcesses asks for the processes of Run.
+	AskProcesses Verb = "processes"
 	// AskMemoryKill has a kill for memory made in step StepID of Run. It has EveryProcess.
 	AskMemoryKill Verb = "memory_kill"
 )
@@ -122,6 +125,8 @@ type Message struct {
 	Busy     bool               `json:"busy,omitzero"`
 	Problems []contract.Problem `json:"troubles,omitzero"`
 	GPUs     contract.GPUOwners `json:"gpus,omitzero"`
+
+	Processes []contract.Process `json:"processes,omitzero"`
 }
 
 // SupervisorLost is the cause of a run whose supervisor died. Whichever side notices that reports it.

@@ -57,7 +57,7 @@ func idsOf(j *job.Job) *job.Job {
 func (s *supervisor) hookEnvironment(j *job.Job, scratchDir string) []string {
 	var env task.Environment
 	env.SetPairs(j.Environment(s.self.Cluster))
-	env.Set("PATH", task.StandardPath)
+	env.Set("PATH", job.StandardPath)
 	env.Set("SLURMD_NODENAME", s.self.Node)
 	env.Set("SLURM_TMPDIR", scratchDir)
 	env.Set("SLURM_JOB_WORK_DIR", j.Request.WorkDir)

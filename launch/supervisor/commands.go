@@ -137,6 +137,8 @@ func (s *supervisor) answer(question *protocol.Command, r *run, hasStreams bool)
 		err = s.errNotRunning(question.Run)
 	case question.Verb == protocol.AskLive:
 		answer.Live = r.meter.Live()
+	case question.Verb == protocol.AskProcesses:
+		answer.Processes = r.listProcesses()
 	case question.Verb == protocol.AskAdopt:
 		err = r.adopt(question.PID)
 	case question.Verb == protocol.AskMemoryKill:

@@ -35,6 +35,18 @@ func (s *step) notifyAndFlush(line string) {
 	}
 }
 
+// showMessageLocked shows the text of `scontrol notify` in the batch script's error file or, in a job that has none,
+// by each srun. It has the time, without which srun would take a second one with the same words for a repeat.
+func (r *run) showMessageLocked(message string) {
+	line := "skerry: " + time.Now().Format(time.TimeOnly) + ": " + job.Printable(message)
+	for id, s := range r.steps {
+		speaksForStep := s.isFromSrun() && len(s.spec.Allocs) > 0 && s.spec.Allocs[0].Node == r.node
+		if id == job.BatchStep || speaksForStep && !r.job.Request.Batch {
+			s.notifyLocked(line)
+		}
+	}
+}
+
 // announceStopLocked tells the user why the step is being stopped, once for all of its nodes.
 func (s *step) announceStopLocked(cause *job.Cause) {
 	r := s.run

@@ -40,6 +40,10 @@ func (r *run) signal(signal contract.Signal) {
 }
 
 func (r *run) signalLocked(signal contract.Signal) {
+	if signal.Message != "" {
+		r.showMessageLocked(signal.Message)
+		return
+	}
 	for id, s := range r.steps {
 		if to, wanted := recipientsIn(id, signal); wanted {
 			s.signalLocked(unix.Signal(signal.Number), to)

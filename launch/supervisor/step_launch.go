@@ -105,7 +105,7 @@ func (s *step) startTask(process *task.Process) error {
 	if s.streams != nil {
 		s.streams.TaskStarted(process.Local)
 	}
-	go s.reap(process.Local, child)
+	go s.reap(process.Local, child, process.Epilog)
 	return nil
 }
 
@@ -132,8 +132,8 @@ func (s *step) spawn(command *spawn.Command) (*spawn.Process, error) {
 	return child, nil
 }
 
-// reap runs on a goroutine of its own until the task has exited.
-func (s *step) reap(local int, child *spawn.Process) {
+// reap runs on a goroutine of its own until the task has exited, and then its epilog, unless that is nil.
+func (s *step) reap(local int, child *spawn.Process, epilog *task.Process) {
 	status, usage := child.Wait()
 	exit := job.Exit{Code: status.ExitStatus()}
 	if status.Signaled() {
@@ -143,6 +143,9 @@ func (s *step) reap(local int, child *spawn.Process) {
 	s.noteExit(exit)
 	if s.streams != nil {
 		s.streams.TaskExited(local, exit)
+	}
+	if epilog != nil {
+		s.runTaskEpilog(epilog)
 	}
 	s.release()
 }

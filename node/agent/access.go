@@ -75,6 +75,18 @@ func (a *Agent) Running(id job.Run) bool {
 	return r != nil && r.result == nil
 }
 
+// RunsOf lists the runs here that the caller may look into.
+func (a *Agent) RunsOf(by state.Caller) (runs []job.Run) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, r := range a.core.allRuns() {
+		if r.alive() && (r.uid == by.UID || by.Admin) {
+			runs = append(runs, r.id)
+		}
+	}
+	return runs
+}
+
 // Adopt moves a login's process into its user's newest job on this node, and returns that job.
 func (a *Agent) Adopt(ctx context.Context, login api.Adoption) (job.ID, error) {
 	a.mu.Lock()

@@ -21,6 +21,8 @@ const (
 	Await Call[Awaited, JobList] = "await"
 	// Cancel ends or signals jobs and steps.
 	Cancel Call[Cancellation, Changed] = "cancel"
+	// Notify shows a message in the output of a running job.
+	Notify Call[Message, Changed] = "notify"
 	// Control holds, releases, requeues, suspends or resumes jobs.
 	Control Call[JobControl, Changed] = "control"
 	// Update edits the requests of jobs.
@@ -60,6 +62,12 @@ type Submitted struct {
 	Estimate *sched.Explanation `json:"estimate,omitzero"`
 	// Started is the job of an srun or salloc, without steps, if it did not have to wait. That saves an Await.
 	Started *job.Job `json:"started,omitzero"`
+}
+
+// Message is a line for a job, or for those elements of an array that run.
+type Message struct {
+	Job  job.Ref `json:"job"`
+	Text string  `json:"text"`
 }
 
 // JobList is jobs sorted by id. Other users' jobs lack their private parts, as [job.Job.Public] describes.

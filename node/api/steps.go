@@ -22,6 +22,9 @@ const (
 	Shortcut Call[Attachment, Offer] = "shortcut"
 	// Stats returns, by node, what a running job uses now. A node that does not answer is left out.
 	Stats Call[job.ID, map[string]contract.LiveUsage] = "stats"
+	// Processes lists the processes that some jobs, or with none named all, have on this node. Only an admin is told
+	// of other users' jobs.
+	Processes Call[[]job.ID, []contract.Process] = "processes"
 	// Adopt moves a login into its user's newest job on this node, and returns that job's id. Only root may call it.
 	Adopt Call[Adoption, job.ID] = "adopt"
 	// Script returns a job's batch script to its owner or an admin, for as long as the queue or history keeps it.

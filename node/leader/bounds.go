@@ -213,7 +213,7 @@ func checkShape(s *job.Shape) *api.Error {
 		checkTexts("--constraint", s.Constraint),
 		checkTexts("the type of GPU", s.GPUType),
 		checkTexts("--exclusive", string(s.Exclusive)),
-		checkTexts("--distribution", string(s.Layout.Kind)),
+		checkTexts("--distribution", string(s.Layout.Kind), s.Layout.Suffix),
 		checkTexts("--nodelist", s.Nodes...),
 		checkTexts("--exclude", s.Exclude...),
 		checkTexts("the host file", s.Layout.Hosts...),
@@ -241,7 +241,7 @@ func checkProgram(p *job.Program) *api.Error {
 
 // sizeOf is the bytes of a program's script, environment and arguments.
 func sizeOf(p *job.Program) int {
-	size := len(p.Script) + len(p.Env)
+	size := len(p.Script) + len(p.Env) + len(p.TaskProlog) + len(p.TaskEpilog)
 	if p.EnvOptions != nil {
 		size += wire.Size(p.EnvOptions)
 	}

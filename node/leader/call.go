@@ -84,6 +84,7 @@ func newHandlers() map[string]handler {
 	all := map[string]handler{}
 	register(all, api.Submit, (*Core).submit)
 	register(all, api.Cancel, (*Core).cancel)
+	register(all, api.Notify, (*Core).notify)
 	register(all, api.Control, (*Core).control)
 	register(all, api.Update, (*Core).update)
 	register(all, api.Release, (*Core).release)

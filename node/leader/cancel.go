@@ -15,6 +15,8 @@ const (
 	maxSignal = 64
 	// maxAbandoned bounds srun's reason for giving up, which every step that it stops carries to its nodes.
 	maxAbandoned = 200
+	// maxMessage bounds the bytes of `scontrol notify`, which stay in the state until the job's nodes have them.
+	maxMessage = 256
 )
 
 // cancel is scancel: it ends jobs or steps, or signals them.
@@ -24,6 +26,8 @@ func (c *Core) cancel(now time.Time, call *activeCall, request *api.Cancellation
 		return
 	}
 	switch {
+	case request.Message != "":
+		call.fail(invalid("a message is sent with the call %q", api.Notify))
 	case request.Signal < 0 || request.Signal > maxSignal:
 		call.fail(invalid("there is no signal %d", request.Signal))
 	case request.Signal == 0:
@@ -34,6 +38,22 @@ func (c *Core) cancel(now time.Time, call *activeCall, request *api.Cancellation
 		c.proposeFor(now, call, state.Entry{Signalled: request}, call.replyChanged)
 	default:
 		c.signalDirectly(now, call, request, func(changed api.Changed) { call.reply(changed) })
+	}
+}
+
+// notify is `scontrol notify`. Its message takes the way of a signal, and so is shown once whatever fails meanwhile.
+func (c *Core) notify(now time.Time, call *activeCall, message *api.Message) {
+	request := &api.Cancellation{Filter: api.JobFilter{Refs: []job.Ref{message.Job}}, Message: message.Text}
+	err := checkFilter(&request.Filter)
+	switch {
+	case err != nil:
+		call.fail(err)
+	case message.Text == "" || len(message.Text) > maxMessage:
+		call.fail(invalid("the message has %d bytes; write one of 1 to %d", len(message.Text), maxMessage))
+	case c.state.Format < 2:
+		call.fail(c.needsUpgrade("scontrol notify"))
+	default:
+		c.proposeFor(now, call, state.Entry{Signalled: request}, call.replyChanged)
 	}
 }
 

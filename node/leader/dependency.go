@@ -58,7 +58,7 @@ func (c *Core) checkElementsExist(dependency *job.Dependency) *api.Error {
 		on := condition.On
 		elements, isArray := c.state.ElementsOf(on.ID)
 		if isArray && len(on.Indexes) > 0 && !on.Indexes.Overlaps(elements) {
-			return invalid("Job dependency problem: there is no job %.60s to depend on; check --dependency", on)
+			return invalid("%s: there is no job %.60s to depend on; check --dependency", job.InvalidDependency, on)
 		}
 	}
 	return nil

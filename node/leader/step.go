@@ -88,7 +88,7 @@ func (c *Core) tryStep(now time.Time, call stepCall, timedOut bool) bool {
 	planned, blockedBy, err := step.Plan(inputs.cluster, j, call.step.Request)
 	switch {
 	case err != nil:
-		call.fail(invalid("%v", err))
+		call.fail(invalid("%s", job.PhrasedText(err)))
 	case planned != nil:
 		c.proposeStep(now, call, j, planned)
 	case timedOut:

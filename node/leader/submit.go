@@ -190,7 +190,7 @@ func (c *Core) admissionSnapshot(uid uint32) sched.Snapshot {
 func admit(now time.Time, snapshot sched.Snapshot, j *job.Job) *api.Error {
 	partition, limit, err := sched.Admit(now, snapshot, j)
 	if err != nil {
-		return invalid("%v", err)
+		return invalid("%s", job.PhrasedText(err))
 	}
 	j.Partition = partition
 	j.TimeLimit = limit

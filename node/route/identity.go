@@ -55,7 +55,7 @@ func (r *Router) identify(call *socket.Call) (lookupErr error) {
 // recordsCaller reports whether a call may put its caller's name on a job, a node or an audit record.
 func recordsCaller(op string) bool {
 	switch op {
-	case string(api.Cancel), string(api.Control), string(api.Update), string(api.UpdateNodes),
+	case string(api.Cancel), string(api.Notify), string(api.Control), string(api.Update), string(api.UpdateNodes),
 		string(api.Reserve), string(api.Reload), string(api.ConfirmedReload), string(api.Backup):
 		return true
 	}

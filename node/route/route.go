@@ -80,6 +80,8 @@ func (r *Router) answer(ctx context.Context, call *socket.Call) (any, error) {
 		return r.profile(ctx, call)
 	case string(api.Stats):
 		return r.stats(ctx, call)
+	case string(api.Processes):
+		return r.processes(ctx, call)
 	case string(api.ErrorTail):
 		return r.errorTail(ctx, call)
 	case string(api.Adopt):

@@ -18,6 +18,8 @@ type Cancellation struct {
 	Batch bool `json:"batch,omitzero"`
 	// Full sends the signal to the script, its children and the steps.
 	Full bool `json:"full,omitzero"`
+	// Message is set only in the log, for `scontrol notify`. It is shown to the jobs in place of a signal.
+	Message string `json:"message,omitzero" format:"2"`
 	// Abandoned is set when srun or salloc gives up for a reason that its user did not choose.
 	// It completes the sentence "Job 7 was ended because".
 	Abandoned string `json:"abandoned,omitzero"`

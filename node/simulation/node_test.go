@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -318,6 +320,9 @@ func (n *node) Signal(run job.Run, signal contract.Signal) {
 		return
 	}
 	r.lastSignal = signal.Serial
+	if _, text, isMessage := strings.Cut(signal.Message, ": "); isMessage {
+		signal.Number, _ = strconv.Atoi(text)
+	}
 	n.checkSignal(n, sentSignal{run.Job, signal.Number})
 	if core := n.core; !n.faultsOver && n.oneIn(30) { // The daemon dies before it can say that it has delivered this.
 		n.after(0, func() {

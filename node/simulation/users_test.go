@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -208,6 +209,11 @@ const respectsJobs = "careful"
 func (s *sim) signalOnce(run job.Run) sentSignal {
 	s.users.signalled[run.Job]++
 	sent := sentSignal{run.Job, 10 + s.users.signalled[run.Job]}
+	if sent.number%2 == int(run.Job%2) { // A message takes the same way, and has the number as its text.
+		message := api.Message{Job: job.Ref{ID: run.Job}, Text: strconv.Itoa(sent.number)}
+		s.after(s.upTo(5*time.Second), func() { do(s, pick(s, s.nodes), admin, api.Notify, message, ignore) })
+		return sent
+	}
 	request := api.Cancellation{Filter: api.JobFilter{Refs: []job.Ref{{ID: run.Job}}}, Signal: sent.number, Batch: true}
 	s.after(s.upTo(5*time.Second), func() { do(s, pick(s, s.nodes), admin, api.Cancel, request, ignore) })
 	return sent

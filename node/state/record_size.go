@@ -35,6 +35,7 @@ func unsharedBytes(j *job.Job) int {
 		r.Name, r.Reservation, r.Account, r.QOS, r.WCKey, r.Comment, r.MailUser, r.WorkDir, r.SubmitDir, r.SubmitHost,
 		r.Files.Stdin, r.Files.Stdout, r.Files.Stderr, r.Command, string(r.SubmitLine), string(r.Requeue),
 		r.Shape.Constraint, r.Shape.GPUType, string(r.Shape.Exclusive), string(r.Shape.Layout.Kind),
+		r.Shape.Layout.Suffix,
 	} {
 		bytes += len(text)
 	}

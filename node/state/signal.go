@@ -44,10 +44,33 @@ func SignalFor(c *schema.Cancellation, j *job.Job, step *job.StepID) (contract.S
 	return contract.Signal{Number: c.Signal, Step: step}, nil
 }
 
+// messageFor makes the signal that carries the text of `scontrol notify`, or says why nobody would see that.
+func messageFor(c *schema.Cancellation, j *job.Job, by Caller) (contract.Signal, *schema.Error) {
+	waitsInArray := j.State == job.Pending && j.Array != nil // The message is for the elements that run.
+	hasSrun := false
+	for step := range j.OpenSteps() {
+		hasSrun = hasSrun || step.ID >= 0
+	}
+	switch {
+	case waitsInArray:
+	case !j.State.Active():
+		return contract.Signal{}, invalid("job %s is %s, and only a running job can be shown a message", j.Label(), j.State)
+	case !j.Request.Batch && !hasSrun:
+		return contract.Signal{}, invalid("job %s runs neither a script nor a step that could show a message", j.Label())
+	}
+	return contract.Signal{Message: "message from " + by.Name + ": " + c.Message}, nil
+}
+
 func (s *State) signal(c *schema.Cancellation, by Caller) schema.Changed {
 	audit := newJobAudit(by, "signal", fmt.Sprint("signal ", c.Signal))
+	if c.Message != "" {
+		audit = newJobAudit(by, "signal", "a message") // Its text is only for the job's owner.
+	}
 	return s.eachAudited(&c.Filter, audit, func(j *job.Job, step *job.StepID) *schema.Error {
 		signal, err := SignalFor(c, j, step)
+		if c.Message != "" {
+			signal, err = messageFor(c, j, by)
+		}
 		if err != nil || !j.State.Active() {
 			return err
 		}

@@ -59,14 +59,10 @@ func (p *planner) mostTasks(s *slot) int {
 		least = s.fixedTasks
 		most = least
 	case p.Tasks == 0: // With no count in all, each node gets what the step or the job has for it.
-		least = cmp.Or(p.TasksPerNode, s.alloc.Tasks, 1)
+		least = cmp.Or(p.TasksPerNode, s.defaultTasks)
 		most = least
 	}
-	most = min(
-		most,
-		s.tasksAllowedBy(p.TasksPerCore, func(cpu topology.CPU) int { return cpu.Core }),
-		s.tasksAllowedBy(p.TasksPerSock, func(cpu topology.CPU) int { return cpu.Socket }),
-	)
+	most = min(most, p.tasksAllowedOn(s))
 	return arith.Largest(least, most, func(tasks int) bool {
 		_, ok := p.allocOf(s, tasks, p.gpusFor(tasks))
 		return ok
@@ -88,7 +84,8 @@ func (p *planner) doesNotFit(slots []slot, nodes int) error {
 	cpus := tasks * p.cpusPerTask()
 	needs := []string{fmt.Sprintf("%s of %s each", job.Counted(tasks, "task"), job.Counted(p.cpusPerTask(), "CPU"))}
 	flags := []string{"--ntasks", "--cpus-per-task"}
-	if gpus := max(p.GPUs, p.GPUsPerNode*nodes, p.gpusFor(tasks)); gpus > 0 {
+	gpus := max(p.GPUs, p.GPUsPerNode*nodes, p.gpusFor(tasks))
+	if gpus > 0 {
 		needs = append(needs, job.Counted(gpus, "GPU"))
 		flags = append(flags, "--gpus")
 	}
@@ -102,6 +99,13 @@ func (p *planner) doesNotFit(slots []slot, nodes int) error {
 	if cpus > has.CPUs {
 		remedy += ", or add --overcommit to share CPUs"
 	}
-	return fmt.Errorf("the step needs %s on %s, but job %d has %s on %s; %s",
+	err := fmt.Errorf("the step needs %s on %s, but job %d has %s on %s; %s",
 		job.JoinWords(needs, "and"), job.Counted(nodes, "node"), p.job.ID, has.Text(), topology.Compress(names), remedy)
+	switch {
+	case gpus > has.GPUs:
+		return job.WithPhrase(job.InvalidGres, err)
+	case memory > has.Memory:
+		return job.WithPhrase(job.UnavailableStepMemory, err)
+	}
+	return job.WithPhrase(job.TooManyCPUs, err)
 }

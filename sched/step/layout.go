@@ -166,8 +166,21 @@ func (p *planner) countTasks(chosen []candidate) (mostOnNode []int, total int) {
 		return mostOnNode, total
 	case planesReachEveryNode: // Dealing the planes decides the counts.
 		return mostOnNode, p.Tasks
+	case p.Layout.Packs():
+		return packTasks(p.Tasks, mostOnNode), p.Tasks
 	case p.Tasks == totalInJob && jobCountsFit:
 		return asInJob, p.Tasks
 	}
 	return arith.Spread(p.Tasks, mostOnNode), p.Tasks
+}
+
+// packTasks fills each node in turn, but leaves a task for each of those after it.
+func packTasks(tasks int, mostOnNode []int) []int {
+	counts := make([]int, len(mostOnNode))
+	for i, most := range mostOnNode {
+		nodesAfter := len(mostOnNode) - 1 - i
+		counts[i] = min(most, tasks-nodesAfter)
+		tasks -= counts[i]
+	}
+	return counts
 }

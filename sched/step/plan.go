@@ -24,6 +24,8 @@ type Cluster interface {
 	Hardware(node string) *topology.Hardware
 	// StepDefaults says whether a step is exact, and whether it overlaps others, unless srun says otherwise.
 	StepDefaults() (exact, overlap bool)
+	// Accepting returns a test for the nodes that have the features of a --constraint.
+	Accepting(constraint string) (accepts func(node string) bool, err error)
 }
 
 // Plan lays a step out in its job. It returns one of three things: the step with its Allocs, Layout, Overlap,
@@ -35,7 +37,7 @@ func Plan(c Cluster, j *job.Job, r job.StepRequest) (planned *job.Step, blockedB
 	}
 	slots, err := p.listSlots()
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, job.WithPhrase(job.UnavailableNodes, err)
 	}
 	alone, err := p.layOut(slots)
 	if err != nil {

@@ -66,7 +66,7 @@ func newPlanner(c Cluster, j *job.Job, r *job.StepRequest) (*planner, error) {
 	}
 	p.Nodes = topology.Distinct(p.Nodes)
 	p.inShare = slices.ContainsFunc(j.Allocation, func(alloc job.NodeAlloc) bool { return alloc.GPUShare() != nil })
-	return p, p.checkResources()
+	return p, job.WithPhrase(job.InvalidGres, p.checkResources())
 }
 
 // checkResources refuses a step that names more of a device than its job has on any node. It books none of them.
@@ -149,7 +149,7 @@ func (p *planner) inherit(ofJob *job.Shape) {
 func (p *planner) inheritLayout(ofJob *job.Shape) {
 	namesTasksOrNodes := p.Tasks+p.MinNodes+p.TasksPerNode+len(p.Nodes)+len(p.Exclude) > 0 || p.request.Relative != nil
 	switch {
-	case p.Layout.Kind != "":
+	case p.Layout.Text() != "":
 	case ofJob.Layout.Kind != job.Arbitrary:
 		p.Layout = ofJob.Layout
 	case !namesTasksOrNodes:

@@ -22,6 +22,7 @@ type slot struct {
 
 	required     bool // The step names this node.
 	fixedTasks   int  // An arbitrary layout puts this many here.
+	defaultTasks int  // A step that gives no count puts this many here.
 	runningTasks int  // The job's other steps have this many here.
 	partlyTaken  bool // A step that blocks others has some of the CPUs.
 }
@@ -36,6 +37,10 @@ func (p *planner) listSlots() ([]slot, error) {
 		}
 		allocs = allocs[*first:]
 	}
+	allocs, err := p.withFeatures(allocs)
+	if err != nil {
+		return nil, job.WithPhrase(job.InvalidFeature, err)
+	}
 	named, err := p.namedNodes(allocs)
 	if err != nil {
 		return nil, err
@@ -44,6 +49,7 @@ func (p *planner) listSlots() ([]slot, error) {
 	for i := range allocs {
 		if alloc := &allocs[i]; !slices.Contains(p.Exclude, alloc.Node) {
 			s := p.slotOf(alloc)
+			s.defaultTasks = p.defaultTasks(&s)
 			s.fixedTasks, s.required = named[alloc.Node]
 			slots = append(slots, s)
 		}
@@ -52,6 +58,23 @@ func (p *planner) listSlots() ([]slot, error) {
 		return nil, errors.New("--exclude leaves none of the job's nodes; exclude fewer")
 	}
 	return slots, p.countNodes(len(slots), len(named))
+}
+
+// withFeatures keeps the allocs whose nodes meet the step's own --constraint.
+func (p *planner) withFeatures(allocs job.Allocation) (job.Allocation, error) {
+	if p.Constraint == "" {
+		return allocs, nil
+	}
+	accepts, err := p.cluster.Accepting(p.Constraint)
+	if err != nil {
+		return nil, err
+	}
+	allocs = slices.DeleteFunc(slices.Clone(allocs), func(alloc job.NodeAlloc) bool { return !accepts(alloc.Node) })
+	if len(allocs) == 0 {
+		return nil, fmt.Errorf("none of the job's nodes (%s) has the features %.60q; change --constraint",
+			p.jobNodesText(), p.Constraint)
+	}
+	return allocs, nil
 }
 
 // namedNodes checks the nodes that the step names. It maps each to the tasks that an arbitrary layout puts there, or 0.
@@ -92,6 +115,9 @@ func (p *planner) countNodes(usable, named int) error {
 	case p.Tasks > 0 && p.TasksPerNode > 0:
 		least = arith.CeilDiv(p.Tasks, p.TasksPerNode)
 		preferred = least
+	case p.Tasks > 0 && p.Layout.Packs(): // It takes more nodes only if it must.
+		least = 1
+		preferred = 1
 	case p.Tasks > 0 && p.exact:
 		least = 1
 		preferred = all
@@ -134,6 +160,25 @@ func (p *planner) slotOf(alloc *job.NodeAlloc) slot {
 		s.gpus = gpusOfType(alloc, hardware.GPUs, p.GPUType)
 	}
 	return s
+}
+
+// defaultTasks is the job's count for a slot that no other step has taken from. Where -c raises that count, it does
+// so only as far as the step's other options allow.
+func (p *planner) defaultTasks(s *slot) int {
+	ofJob := max(1, s.alloc.Tasks)
+	if p.request.Launcher != nil || p.GPUsPerTask+p.TasksPerGPU > 0 {
+		return ofJob
+	}
+	byCPUs := min(p.job.DefaultStepTasks(s.alloc, p.CPUsPerTask), len(s.cpus)/p.cpusPerTask(), p.tasksAllowedOn(s))
+	return max(ofJob, byCPUs)
+}
+
+// tasksAllowedOn applies --ntasks-per-core and --ntasks-per-socket.
+func (p *planner) tasksAllowedOn(s *slot) int {
+	return min(
+		s.tasksAllowedBy(p.TasksPerCore, func(cpu topology.CPU) int { return cpu.Core }),
+		s.tasksAllowedBy(p.TasksPerSock, func(cpu topology.CPU) int { return cpu.Socket }),
+	)
 }
 
 // memoryOf is what a job's steps may divide among them. A job that books no memory is not capped.

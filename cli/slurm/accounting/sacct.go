@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"skerry/cli/slurm/command"
@@ -64,6 +65,11 @@ func runSacct(inv *command.Invocation) error {
 	if err := api.EachHistoryPage(inv.Ctx, inv.Client, filter, listing.addPage); err != nil {
 		return query.ContactError(err)
 	}
+	if len(listing.runs)+len(listing.waitingArrays) == 0 {
+		if err := query.CheckUsers(inv, &filter.JobFilter); err != nil {
+			return err
+		}
+	}
 	return listing.print(inv.Stdout)
 }
 
@@ -99,15 +105,15 @@ func (o *sacctOptions) finishPeriod() error {
 		filter.Until = filter.Since
 	case hasStart || len(filter.Refs) > 0: // Jobs that are named are listed whenever they ran.
 	case len(o.states) > 0:
-		filter.Since = end
+		filter.Since = o.now
 	default:
 		filter.Since = format.StartOfDay(end)
 	}
 	if filter.Until.IsZero() {
 		return nil
 	}
-	if filter.Until.Before(filter.Since) {
-		return fmt.Errorf("the start time, %s, is after the end time, %s",
+	if filter.Until.Before(filter.Since.Truncate(time.Second)) {
+		return fmt.Errorf("the start time, %s, is after the end time, %s; give an earlier --starttime",
 			filter.Since.Format(format.ISOTime), filter.Until.Format(format.ISOTime))
 	}
 	filter.Until = filter.Until.Add(time.Second) // Times are printed in whole seconds, and the end is inclusive.
@@ -124,7 +130,7 @@ func printBatchScripts(inv *command.Invocation, refs []job.Ref) error {
 		if err != nil {
 			return query.JobError(err)
 		}
-		fmt.Fprintf(inv.Stdout, "Batch Script for %s\n%s\n%s\n", ref, dashedLine(), script)
+		fmt.Fprintf(inv.Stdout, "Batch Script for %s\n%s\n%s\n", ref, dashedLine(), strings.TrimSuffix(script, "\n"))
 	}
 	return nil
 }

@@ -67,20 +67,13 @@ func identityFields() column.Fields[jobRow] {
 		field("JobIDRaw", -12, jobRow.RawID),
 		field("JobName", 10, jobRow.Name),
 		field("State", 10, stateText),
-		field("ExitCode", 8, exitCode),
+		field("ExitCode", 8, func(r jobRow) string { return format.ExitCode(r.ShownExit()) }),
 		field("Account", 10, func(r jobRow) string { return r.Request.Account }),
 		field("Cluster", 10, func(r jobRow) string { return r.Cluster }),
 		field("NodeList", 15, func(r jobRow) string { return cmp.Or(r.NodeList(), "None assigned") }),
 		field("SubmitLine", 20, jobRow.SubmitLine),
 		stepOnlyField("Layout", 9, func(r jobRow) string { return format.Distribution(r.Step) }),
 	}
-}
-
-func exitCode(r jobRow) string {
-	if r.Step != nil {
-		return format.ExitCode(r.Step.Exit)
-	}
-	return format.ExitCode(r.Exit)
 }
 
 func jobOnlyFields() column.Fields[jobRow] {

@@ -87,7 +87,7 @@ func describeRun(rows []jobRow, tres tresList) object {
 		"steps":             steps,
 		"time":              runTimes(r),
 		"state":             object{"current": document.List(accountedState(r.State)), "reason": waitReason(r)},
-		"exit_code":         document.Exit(r.Exit),
+		"exit_code":         document.Exit(r.ShownExit()),
 		"derived_exit_code": document.Exit(r.DerivedExit()),
 		"failed_node":       r.FailedNode(),
 		"kill_request_user": cancelledBy(r.Cause),
@@ -217,7 +217,7 @@ func describeStep(r jobRow, tres tresList) object {
 	return object{
 		"step":              object{"id": r.RawID(), "name": r.Name()},
 		"state":             document.List(accountedState(stepState(step))),
-		"exit_code":         document.Exit(step.Exit),
+		"exit_code":         document.Exit(r.ShownExit()),
 		"kill_request_user": cancelledBy(step.Cause),
 		"time":              times,
 		"nodes":             object{"count": len(nodes), "range": r.NodeList(), "list": document.List(nodes...)},

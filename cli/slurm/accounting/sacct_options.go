@@ -168,7 +168,7 @@ func (o *sacctOptions) outputOptions() option.Table {
 		option.Flag("--noconvert", &o.noConvert,
 			"Print requests in MiB and usage in bytes."),
 		option.Flag("-B --batch-script", &o.batchScript,
-			"Print the scripts of the jobs of -j, which must still be in the queue."),
+			"Print the scripts of the jobs of -j, for as long as they are kept."),
 	}
 }
 

@@ -69,14 +69,17 @@ func (o *sacctOptions) wasInState(r jobRow, state job.State) bool {
 	since := o.filter.Since
 	until := o.filter.Until
 	happenedByEnd := func(t time.Time) bool { return !t.IsZero() && (until.IsZero() || t.Before(until)) }
-	hasPeriod := !since.IsZero() || !until.IsZero()
+	// Slurm keeps whole seconds, and a state does not reach into the second in which it ends.
+	lastedPastStart := func(end time.Time) bool { return end.IsZero() || end.Truncate(time.Second).After(since) }
 	switch {
-	case hasPeriod && state == job.Pending:
-		return r.State == job.Pending || r.StartTime().After(since)
-	case hasPeriod && state == job.Running:
-		return r.State != job.Pending && happenedByEnd(r.Started)
-	case hasPeriod && state.Ended():
-		return r.State == state && happenedByEnd(r.Ended)
+	case state == job.Pending && r.State == job.Pending:
+		return !o.cannotStartYet(r)
+	case state == job.Pending:
+		return happenedByEnd(r.EligibleTime()) && lastedPastStart(r.WaitedUntil())
+	case state == job.Running:
+		return r.State != job.Pending && happenedByEnd(r.Started) && (!r.State.Ended() || lastedPastStart(r.Ended))
+	case state.Ended():
+		return r.State == state && (until.IsZero() || happenedByEnd(r.Ended))
 	}
 	return r.State == state || accountedState(r.State) == state
 }

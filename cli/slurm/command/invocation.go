@@ -14,6 +14,7 @@ import (
 
 	"skerry/job"
 	"skerry/node/api"
+	"skerry/node/users"
 )
 
 // stdoutBufferSize is that of a pipe, so that a long listing takes few writes.
@@ -28,6 +29,8 @@ type Invocation struct {
 	UID     uint32
 	Now     time.Time // Now is when the command started, on this machine's clock and in its time zone.
 	Client  api.Client
+	// LacksUser reports whether this machine surely has no user of some name. It may be slow, and may be nil.
+	LacksUser func(name string) bool
 
 	Stdin io.Reader
 	// Stdout is flushed by [Command.Main], which also reports a write that failed.
@@ -47,6 +50,7 @@ func FromProcess(name string, args []string) *Invocation {
 		UID:              uint32(os.Getuid()),
 		Now:              time.Now(),
 		Client:           api.Local(),
+		LacksUser:        lacksUser,
 		Stdin:            os.Stdin,
 		Stdout:           bufio.NewWriterSize(os.Stdout, stdoutBufferSize),
 		Stderr:           os.Stderr,
@@ -54,6 +58,11 @@ func FromProcess(name string, args []string) *Invocation {
 	}
 	inv.Client.Waiting = func(why string) { inv.Logf("%s", why) }
 	return inv
+}
+
+func lacksUser(name string) bool {
+	found, err := new(users.Directory).Name(users.Passwd, name)
+	return found == "" && err == nil
 }
 
 // LookupEnv is os.LookupEnv for the invocation's environment.

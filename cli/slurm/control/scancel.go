@@ -42,6 +42,9 @@ type scancelOptions struct {
 	interactive bool
 	quiet       bool
 	verbose     bool
+
+	// needsLiveJobs says that a job which has ended is an error, as it is for a signal.
+	needsLiveJobs bool
 }
 
 func (o *scancelOptions) table() option.Table {
@@ -76,11 +79,11 @@ func (o *scancelOptions) table() option.Table {
 		option.Append("-M --clusters=NAMES --cluster $SLURM_CLUSTERS", &o.clusters, parse.List,
 			"Must be this cluster's name, or all."),
 		option.Flag("-i --interactive $SCANCEL_INTERACTIVE", &o.interactive,
-			"Ask before each job."),
+			"Ask before each job or step."),
 		option.Flag("-Q --quiet", &o.quiet,
 			"Say nothing of jobs that are unknown."),
 		option.Flag("-v --verbose $SCANCEL_VERBOSE", &o.verbose,
-			"Say how many jobs were reached."),
+			"Name each job and step, and those that were over already."),
 		option.Ignore("--ctld", "Every request goes through the leader."),
 		option.Ignore("-H --hurry", "There are no burst buffers."),
 		option.Ignore("-c --cron", "There is no scrontab."),
@@ -104,15 +107,19 @@ func runScancel(inv *command.Invocation) error {
 		return err
 	}
 	cancellation := &o.cancellation
+	o.needsLiveJobs = cancellation.Signal != 0 || cancellation.Batch
 	killsWholeJobs := cancellation.Signal == int(syscall.SIGKILL) &&
 		!cancellation.Batch && !cancellation.Full && !query.AnyStep(cancellation.Filter.Refs)
 	if killsWholeJobs { // To Slurm, that is the same as no signal.
 		cancellation.Signal = 0
 	}
-	if o.filtersByLabel() || o.interactive {
+	if o.filtersByLabel() || o.interactive || o.verbose && len(cancellation.Filter.Refs) == 0 {
 		refs, err := o.pickJobs(inv)
-		if err != nil || len(refs) == 0 {
+		if err != nil {
 			return err
+		}
+		if len(refs) == 0 {
+			return o.explainNoMatch(inv)
 		}
 		cancellation.Filter.Refs = refs
 	}
@@ -176,16 +183,11 @@ func (o *scancelOptions) pickJobs(inv *command.Invocation) ([]job.Ref, error) {
 		if j.State.Ended() || !o.passesLabels(j) {
 			continue
 		}
-		if o.interactive {
-			agreed, err := o.ask(inv, answers, j)
-			if err != nil {
-				return nil, err
-			}
-			if !agreed {
-				continue
+		for _, ref := range refsWithin(j, selection) {
+			if !o.interactive || o.ask(inv, answers, j, ref) {
+				refs = append(refs, ref)
 			}
 		}
-		refs = append(refs, refsWithin(j, selection)...)
 	}
 	return refs, nil
 }
@@ -196,18 +198,27 @@ func (o *scancelOptions) passesLabels(j *job.Job) bool {
 		query.Allows(o.wckeys, j.Request.WCKey)
 }
 
-// ask puts Slurm's question about one job. The end of the input means no.
-func (o *scancelOptions) ask(inv *command.Invocation, answers *bufio.Scanner, j *job.Job) (bool, error) {
+// ask puts Slurm's question about a job or one of its steps, until it has an answer. The end of the input means no.
+func (o *scancelOptions) ask(inv *command.Invocation, answers *bufio.Scanner, j *job.Job, ref job.Ref) bool {
 	verb := "Cancel"
 	if o.cancellation.Signal != 0 {
 		verb = "Signal"
 	}
-	fmt.Fprintf(inv.Stdout, "%s job_id=%s name=%s partition=%s [y/n]? ",
-		verb, j.Label(), job.Printable(j.Request.Name), j.Partition)
-	if err := inv.Stdout.Flush(); err != nil {
-		return false, err
+	subject := "job_id=" + j.Label()
+	if ref.Step != nil {
+		subject = "step_id=" + ref.String()
 	}
-	return answers.Scan() && strings.HasPrefix(strings.ToLower(answers.Text()), "y"), nil
+	for {
+		fmt.Fprintf(inv.Stdout, "%s %s name=%s partition=%s [y/n]? ",
+			verb, subject, job.Printable(j.Request.Name), j.Partition)
+		if inv.Stdout.Flush() != nil || !answers.Scan() { // A failed write is reported as the command ends.
+			return false
+		}
+		answer := strings.ToLower(strings.TrimSpace(answers.Text()))
+		if strings.HasPrefix(answer, "y") || strings.HasPrefix(answer, "n") {
+			return answer[0] == 'y'
+		}
+	}
 }
 
 // refsWithin names the job j, or just those of its steps that the user named.
@@ -226,23 +237,25 @@ func refsWithin(j *job.Job, selection query.Selection) []job.Ref {
 
 // cancel makes the call, and prints what failed.
 func (o *scancelOptions) cancel(inv *command.Invocation) error {
+	refs := o.cancellation.Filter.Refs
+	var over []job.Ref
+	if o.verbose || o.needsLiveJobs {
+		var err error
+		over, err = notLive(inv, refs)
+		if err != nil {
+			return o.explainFailure(inv, err)
+		}
+	}
+	o.announce(inv)
 	outliveOwnJob(inv)
 	changed, err := api.Cancel.Do(inv.Ctx, inv.Client, o.cancellation)
 	if err != nil {
 		return o.explainFailure(inv, err)
 	}
-	if o.verbose {
-		inv.Logf("reached %d jobs", changed.Count)
+	if changed.Count == 0 && len(changed.Failures) == 0 {
+		return o.explainNoMatch(inv)
 	}
-	// Clients cancel jobs that may have ended long ago, and expect success.
-	// Only an id that no job ever had is an error.
-	isUnknownJob := func(failure *api.Error) bool { return failure.Code == api.UnknownJob }
-	anyUnknown := slices.ContainsFunc(changed.Failures, isUnknownJob)
-	failures := slices.DeleteFunc(changed.Failures, isUnknownJob)
-	if anyUnknown && !o.quiet {
-		failures = append(failures, neverSubmitted(inv, o.cancellation.Filter.Refs)...)
-	}
-	return printFailures(inv, failures)
+	return o.report(inv, changed.Failures, over)
 }
 
 // explainFailure words a failed call as Slurm does, which first loads the queue for all but a plain list of ids.
@@ -254,32 +267,4 @@ func (o *scancelOptions) explainFailure(inv *command.Invocation, err error) erro
 	}
 	prefix := fmt.Sprintf("scancel: error: Kill job error on job id %s", refs[0])
 	return query.NoAnswer(inv, err, prefix, statusOfNoAnswer)
-}
-
-// neverSubmitted returns an error for each id that history lacks too.
-func neverSubmitted(inv *command.Invocation, refs []job.Ref) []*api.Error {
-	var filter api.HistoryFilter
-	for _, ref := range refs {
-		filter.Refs = append(filter.Refs, job.Ref{ID: ref.ID})
-	}
-	filter.Brief = true
-	known := map[job.ID]bool{}
-	err := api.EachHistoryPage(inv.Ctx, inv.Client, filter, func(page api.JobList) {
-		for _, j := range page.Jobs {
-			known[j.ID] = true
-			if j.Array != nil {
-				known[j.Array.ID] = true
-			}
-		}
-	})
-	if err != nil {
-		return nil // The cancellation itself went through.
-	}
-	var failures []*api.Error
-	for _, ref := range refs {
-		if !known[ref.ID] {
-			failures = append(failures, api.Errorf(api.UnknownJob, "there is no job %d", ref.ID))
-		}
-	}
-	return failures
 }

@@ -43,11 +43,13 @@ func scontrolDetails() string {
   delete ReservationName=NAME | NodeName=HOSTS
   write batch_script JOB [FILE|-]
   wait_job JOB
+  notify JOB MESSAGE
+  listpids [JOB[.STEP]] | pidinfo PID   (on this node)
   top JOBS   (for admins)
   token [lifespan=SECONDS] [username=USER] [admin=yes]
   completing | ping | reconfigure | version
 Refused, as is any other command:
-  listpids | pidinfo | notify | shutdown
+  shutdown
 `
 	return subcommands +
 		command.HelpList("Keys of a job", new(jobChange).keys(time.Time{}).Names()) +
@@ -164,6 +166,9 @@ func (s *scontrol) runSubcommand(words []string) error {
 		option.Word("resume", 3, onJobs(api.Resume)),
 		option.Word("top", 3, s.top),
 		option.Word("token", 3, s.token),
+		option.Word("notify", 3, s.notify),
+		option.Word("listpids", 1, s.listProcesses),
+		option.Word("pidinfo", 3, s.describeProcess),
 		option.Word("completing", 3, s.listCompleting),
 		option.Word("ping", 3, s.ping),
 		option.Word("reconfigure", 3, s.reconfigure),
@@ -173,12 +178,7 @@ func (s *scontrol) runSubcommand(words []string) error {
 		option.Word("version", 4, func([]string) error { return s.inv.Print(command.VersionLine) }),
 		option.Word("help", 2, func([]string) error { return s.inv.Print(scontrolDetails()) }),
 
-		// Scripts use these commands of Slurm's, so each error says what to do instead.
-		option.Word("listpids", 1, unsupported("/proc/PID/cgroup names a process's job and step, "+
-			"and sstat has their totals")),
-		option.Word("pidinfo", 3, unsupported("/proc/PID/cgroup names a process's job and step")),
-		option.Word("notify", 3, unsupported("signal the job with scancel --signal, "+
-			"or leave a remark with scontrol update JobId=JOB Comment=TEXT")),
+		// Scripts use this command of Slurm's, so the error says what to do instead.
 		option.Word("shutdown", 8, unsupported("run systemctl stop skerry on the node; its jobs keep running")),
 	)
 	if !found {

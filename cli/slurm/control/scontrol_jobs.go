@@ -66,6 +66,25 @@ func (s *scontrol) top(args []string) error {
 	return s.updateJobs([]string{"JobId=" + strings.Join(args, ","), "Priority=TOP"})
 }
 
+// notify carries out "notify JOB WORD...".
+func (s *scontrol) notify(args []string) error {
+	if len(args) < 2 {
+		return errors.New("notify needs a job and a message, as in: scontrol notify 42 the disk is full")
+	}
+	ref, err := job.ParseRef(args[0])
+	if err != nil {
+		return err
+	}
+	ref.Step = nil // The message is for the whole job.
+	refs := []job.Ref{ref}
+	narrowToOwnElement(s.inv, refs, args[:1])
+	changed, err := api.Notify.Do(s.inv.Ctx, s.inv.Client, api.Message{Job: refs[0], Text: strings.Join(args[1:], " ")})
+	if err != nil {
+		return query.JobError(err)
+	}
+	return printFailures(s.inv, changed.Failures)
+}
+
 // listCompleting lists the jobs that have ended and are still being cleaned up, with the nodes that are not done.
 func (s *scontrol) listCompleting([]string) error {
 	rows, err := s.loadJobRows(api.JobFilter{States: []job.State{job.Completing}})

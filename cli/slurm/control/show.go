@@ -50,6 +50,8 @@ func (s *scontrol) show(args []string) error {
 		option.Word("hostlist", 5, s.textOnly(s.showHostList)),
 		option.Word("hostlistsorted", 9, s.textOnly(s.showSortedHostList)),
 		option.Word("licenses", 1, s.showCluster("licenses", s.showLicenses, document.Cluster.WriteLicenses)),
+		option.Word("federation", 2, func(string) error { return errors.New("there is no federation") }),
+		option.Word("burstbuffer", 2, func(string) error { return errors.New("there are no burst buffers") }),
 	)
 	if !found {
 		return fmt.Errorf("showing %.40q is not supported; --help lists what can be shown", entity)

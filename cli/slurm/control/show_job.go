@@ -91,7 +91,7 @@ func (d *description) addIdentity(r format.JobRow) {
 		r.EffectivePriority(), request.Nice, format.OrNull(request.Account), r.QOS(), wckey)
 	d.add("JobState=%s Reason=%s Dependency=%s", r.State, reason, format.OrNull(request.Dependency.String()))
 	d.add("Requeue=%s Restarts=%d BatchFlag=%s Reboot=0 ExitCode=%s",
-		format.Bit(mayRequeue), r.Attempt, format.Bit(request.Batch), format.ExitCode(r.Exit))
+		format.Bit(mayRequeue), r.Attempt, format.Bit(request.Batch), format.ExitCode(r.ShownExit()))
 }
 
 func (d *description) addTimes(r format.JobRow) {
@@ -135,7 +135,7 @@ func (d *description) addNodes(r format.JobRow) {
 func (d *description) addSize(r format.JobRow) {
 	shape := &r.Request.Shape
 	amount := r.Amount()
-	nodes := format.Int(amount.Nodes)
+	nodes := format.Int(r.NodeCount())
 	if !r.HasAllocation() && shape.MaxNodes > 0 {
 		nodes += "-" + format.Int(shape.MaxNodes)
 	}

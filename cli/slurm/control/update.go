@@ -56,6 +56,20 @@ func dropLeadingWord(args []string) []string {
 	return args[1:]
 }
 
+// joinLoneKeys reads "comment x" as "comment=x", as Slurm does for a job.
+func joinLoneKeys(args []string) (joined []string) {
+	for len(args) > 0 {
+		arg := args[0]
+		args = args[1:]
+		if !strings.Contains(arg, "=") && len(args) > 0 && !strings.Contains(args[0], "=") {
+			arg += "=" + args[0]
+			args = args[1:]
+		}
+		joined = append(joined, arg)
+	}
+	return joined
+}
+
 func (s *scontrol) update(args []string) error {
 	// Slurm also takes "update job 42 ..." for "update job=42 ...".
 	if len(args) > 1 && !strings.Contains(args[0], "=") && !strings.Contains(args[1], "=") {
@@ -63,7 +77,7 @@ func (s *scontrol) update(args []string) error {
 	}
 	switch entityOf(args) {
 	case jobEntity:
-		return s.updateJobs(args)
+		return s.updateJobs(joinLoneKeys(args))
 	case nodeEntity:
 		return s.updateNodes(args)
 	case reservationEntity:

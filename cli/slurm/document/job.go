@@ -63,7 +63,7 @@ func jobIdentity(r format.JobRow) Object {
 		"dependency":        request.Dependency.String(),
 		"requeue":           request.Requeue != job.RequeueNever,
 		"restart_cnt":       r.Attempt,
-		"exit_code":         Exit(r.Exit),
+		"exit_code":         Exit(r.ShownExit()),
 		"derived_exit_code": Exit(r.DerivedExit()),
 		"failed_node":       r.FailedNode(),
 		"mail_type":         mailTypes(request.MailTypes),

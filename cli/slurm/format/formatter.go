@@ -24,6 +24,8 @@ type Formatter struct {
 	// LoadCluster asks for the nodes and settings, so it is called only for what a job itself cannot say.
 	// Its result is empty if the cluster does not answer.
 	LoadCluster func() *api.ClusterView
+
+	mostCPUs map[string]int // It is by partition, and nil until it is needed.
 }
 
 // FormatTime writes a time in the user's format or, for the zero time, the word that the command has for none.

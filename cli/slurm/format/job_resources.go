@@ -24,6 +24,35 @@ func (r JobRow) Amount() job.Amount {
 	return sched.Need(r.Job)
 }
 
+// NodeCount is the nodes of Amount. For a job that waits, it allows for how many CPUs the largest node has.
+func (r JobRow) NodeCount() int {
+	amount := r.Amount()
+	shape := &r.Request.Shape
+	if r.Step != nil || r.State != job.Pending || amount.Tasks <= amount.Nodes || shape.MaxNodes == amount.Nodes {
+		return amount.Nodes
+	}
+	cpusPerTask := max(1, shape.CPUsPerTask)
+	tasksPerNode := r.mostCPUsIn(r.Partition) / cpusPerTask
+	if tasksPerNode == 0 || shape.Overcommit {
+		return amount.Nodes
+	}
+	return max(amount.Nodes, (amount.Tasks+tasksPerNode-1)/tasksPerNode)
+}
+
+// mostCPUsIn is the CPUs of a partition's largest node. It is worked out once for a listing.
+func (f *Formatter) mostCPUsIn(partition string) int {
+	if f.mostCPUs == nil {
+		f.mostCPUs = map[string]int{}
+		nodes := f.LoadCluster().Nodes
+		for i := range nodes {
+			for _, name := range nodes[i].Partitions {
+				f.mostCPUs[name] = max(f.mostCPUs[name], nodes[i].CPUs)
+			}
+		}
+	}
+	return f.mostCPUs[partition]
+}
+
 // Allocated is the Amount of a job or step that has started, with its GPUs counted by model too.
 // A step has all of its job's counted devices.
 func (r JobRow) Allocated() job.Amount {

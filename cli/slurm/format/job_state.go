@@ -77,6 +77,23 @@ func (r JobRow) pendingReason() string {
 // ExitCode writes "status:signal".
 func ExitCode(exit job.Exit) string { return Int(exit.Code) + ":" + Int(exit.Signal) }
 
+// outOfMemoryExit is Slurm's mark of a kill for memory, whatever the processes exited with.
+var outOfMemoryExit = job.Exit{Signal: 125}
+
+// ShownExit is the exit of the job or the step, as Slurm's listings have it.
+func (r JobRow) ShownExit() job.Exit {
+	state := r.State
+	exit := r.Exit
+	if r.Step != nil {
+		state = r.Step.State
+		exit = r.Step.Exit
+	}
+	if state == job.OutOfMemory {
+		return outOfMemoryExit
+	}
+	return exit
+}
+
 // DerivedExit is the worst exit of the job's numbered steps.
 func (r JobRow) DerivedExit() job.Exit {
 	var worst job.Exit

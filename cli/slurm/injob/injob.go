@@ -1,6 +1,7 @@
 // Package injob is the hidden commands that skerry runs inside a job, as its user, for `skerry shell`, `attach`,
 // `ssh-proxy` and `forward`. One is the batch script of a shell's job. Each of the others is the one task of a step,
-// whose standard streams are its connection to the command that the user typed.
+// whose standard streams are its connection to the command that the user typed. One more starts a task that has a
+// --task-prolog.
 //
 // They are started as /proc/self/exe. The process that looks that up is a copy of the node's supervisor, so it finds
 // that supervisor's binary wherever it lies, even after an upgrade has replaced the file. All steps of a run have one
@@ -12,8 +13,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"skerry/cli/slurm/injob/ports"
+	"skerry/cli/slurm/injob/prolog"
 	"skerry/cli/slurm/injob/shell"
 	"skerry/cli/slurm/injob/sshd"
 	"skerry/job"
@@ -25,6 +28,7 @@ const (
 	Attach  = job.AttachRelay
 	SSH     = job.SSHServer
 	Forward = job.ForwardRelay
+	Prolog  = job.TaskPrologRunner
 )
 
 // ShellScript is the batch script of a shell's job. Its arguments are those of [shell.Arguments].
@@ -32,7 +36,9 @@ const ShellScript = "#!" + job.OwnBinary + " " + Shell + "\n" +
 	"# This job is a terminal that `skerry shell` started. `skerry attach` returns to it.\n"
 
 // Has reports whether one of the commands has this name.
-func Has(name string) bool { return name == Shell || name == Attach || name == SSH || name == Forward }
+func Has(name string) bool {
+	return slices.Contains([]string{Shell, Attach, SSH, Forward, Prolog}, name)
+}
 
 // Run carries out the named command, and returns its exit status.
 func Run(name string, args []string) int {
@@ -40,7 +46,7 @@ func Run(name string, args []string) int {
 	status, err := run(name, args)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
-		return 1
+		return max(1, status)
 	}
 	return status
 }
@@ -52,6 +58,9 @@ func run(name string, args []string) (status int, err error) {
 		return 0, errors.New("this command is for skerry's own use, inside a job")
 	case name == Shell:
 		return shell.Host(scratch, args[min(1, len(args)):]) // The script's path comes first.
+	case name == Prolog:
+		status, err = prolog.Run(args)
+		return status, fmt.Errorf("skerry: error: %w", err)
 	case name == Attach:
 		return 0, shell.Relay(scratch, os.Stdin, os.Stdout)
 	case name == SSH:

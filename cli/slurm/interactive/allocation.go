@@ -86,6 +86,9 @@ func (c *jobClient) waitForStart(ctx context.Context, id job.ID) (ownJob, error)
 			if c.commandName == "salloc" {
 				c.inform("Pending job allocation %d", id)
 			}
+			if j.Hold != "" && c.commandName == "srun" {
+				c.inform("Job is in held state, pending scheduler release")
+			}
 			c.inform("job %d queued and waiting for resources", id)
 		}
 		awaited.Timeout = 0

@@ -1,6 +1,7 @@
 package interactive
 
 import (
+	"context"
 	"time"
 
 	"skerry/job"
@@ -35,6 +36,8 @@ type SrunOptions struct {
 	// MultiProg is set for --multi-prog. It gives each rank's command once the number of tasks is known.
 	// Its error names a rank that has none.
 	MultiProg func(tasks int) ([][]string, error)
+	// Broadcast is set for --bcast. It copies the program to the job's nodes, and returns its path there.
+	Broadcast func(context.Context, *job.Job) (string, error)
 	// Tasks is the count that srun itself was given or could work out. Zero leaves it to the job.
 	Tasks int
 
@@ -50,7 +53,7 @@ type SrunOptions struct {
 	// QuitOnInterrupt lets one SIGINT end the step. Otherwise the first prints the tasks' status, and only a second
 	// within a second ends it.
 	QuitOnInterrupt bool
-	// DisableStatus sends SIGINT straight to the tasks.
+	// DisableStatus sends SIGINT straight to the tasks. A second within a second still ends the step.
 	DisableStatus bool
 
 	// Prolog and Epilog are programs to run on this machine before and after the step.

@@ -68,6 +68,13 @@ func (c *jobClient) createStep(
 			return created, err
 		}
 	}
+	if options.Broadcast != nil {
+		copied, err := options.Broadcast(ctx, j)
+		if err != nil {
+			return created, fmt.Errorf("--bcast: %w", err)
+		}
+		newStep.Program.Argv = append([]string{copied}, newStep.Program.Argv[1:]...)
+	}
 	created, err = c.requestStep(ctx, newStep)
 	if err != nil {
 		return created, fmt.Errorf("Unable to create step for job %d: %w", j.ID, err)
@@ -82,7 +89,7 @@ func (c *jobClient) findJob(ctx context.Context, options *SrunOptions) (*job.Job
 	namesElement := len(ref.Indexes) > 0
 	isEnclosing := ref.String() == cmp.Or(os.Getenv("SLURM_JOB_ID"), os.Getenv("SLURM_JOBID"))
 	c.daemon.RetryForever = isEnclosing // Any other job may not exist, and so is not worth waiting for yet.
-	if isEnclosing && options.MultiProg == nil && !namesElement {
+	if isEnclosing && options.MultiProg == nil && options.Broadcast == nil && !namesElement {
 		return &job.Job{ID: ref.ID}, nil
 	}
 	filter := api.JobFilter{Refs: []job.Ref{{ID: ref.ID, Indexes: ref.Indexes}}}
@@ -112,10 +119,14 @@ func defaultTaskCount(j *job.Job, stepShape *job.Shape) int {
 	switch {
 	case tasksPerNode > 0:
 		return tasksPerNode * nodes
-	case j.Request.Shape.Tasks == 0 && nodes < len(j.Allocation):
-		return nodes
+	case j.Request.Shape.Tasks > 0:
+		return j.Allocation.Total().Tasks
 	}
-	return j.Allocation.Total().Tasks
+	tasks := 0
+	for i := range min(nodes, len(j.Allocation)) {
+		tasks += j.DefaultStepTasks(&j.Allocation[i], stepShape.CPUsPerTask)
+	}
+	return tasks
 }
 
 // requestStep first waits briefly for room. After that it says which steps are in the way and waits for ever, or with

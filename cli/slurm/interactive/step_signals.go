@@ -26,18 +26,22 @@ const (
 func (s *stepClient) handleSignal(sig unix.Signal) {
 	isCtrlC := sig == unix.SIGINT
 	switch {
-	case isUserSignal(sig) || isCtrlC && s.options.DisableStatus:
+	case isUserSignal(sig):
 		s.streams.Signal(int(sig))
-	case isCtrlC && s.ctrlCOnlyPrintsStatus():
+	case isCtrlC && s.isFirstOfTwoCtrlCs():
 		s.lastSignalAt = time.Now()
-		s.printTaskStatus()
+		if s.options.DisableStatus {
+			s.streams.Signal(int(sig))
+		} else {
+			s.printTaskStatus()
+		}
 	default:
 		s.handleEndingSignal(sig)
 	}
 }
 
-// ctrlCOnlyPrintsStatus reports whether a Ctrl-C now would be the first of the two that it takes to end a step.
-func (s *stepClient) ctrlCOnlyPrintsStatus() bool {
+// isFirstOfTwoCtrlCs reports whether a Ctrl-C now would be the first of the two that it takes to end a step.
+func (s *stepClient) isFirstOfTwoCtrlCs() bool {
 	needsTwo := !s.options.QuitOnInterrupt && !s.isMpirunHelper()
 	return needsTwo && !s.isCancelled() && time.Since(s.lastSignalAt) > interruptWindow
 }

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"fmt"
 	"slices"
 
 	"skerry/cli/slurm/command"
@@ -20,6 +21,18 @@ func JobFormatter(inv *command.Invocation, list api.JobList) *format.Formatter {
 	formatter := NewFormatter(inv, list.Now)
 	formatter.Cluster = list.Cluster
 	return formatter
+}
+
+// CheckUsers refuses the names in a filter that no user has. It is for a filter that has matched no job, since the
+// look-up is slow, and since the jobs of a user who has left are still to be found.
+func CheckUsers(inv *command.Invocation, filter *api.JobFilter) error {
+	const maxLookups = 10
+	for _, name := range filter.Users[:min(len(filter.Users), maxLookups)] {
+		if name != inv.Getenv("USER") && inv.LacksUser != nil && inv.LacksUser(name) {
+			return fmt.Errorf("Invalid user: %.60s; check the name", name)
+		}
+	}
+	return nil
 }
 
 // Allows reports whether a value passes an option that filters, such as --qos. An empty list allows every value.

@@ -203,6 +203,11 @@ func (o *squeueOptions) printQueue(
 	if err := o.checkUnknown(inv, list.Unknown); err != nil {
 		return err
 	}
+	if len(list.Jobs) == 0 {
+		if err := query.CheckUsers(inv, &o.filter); err != nil {
+			inv.PrintError(err) // As in Slurm, the listing still succeeds.
+		}
+	}
 	formatter := query.JobFormatter(inv, list)
 	formatter.NoConvert = o.noConvert
 	rows := o.rows(list.Jobs, formatter)

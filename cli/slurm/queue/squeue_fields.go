@@ -48,7 +48,7 @@ func commonFields() column.Fields[jobRow] {
 		column.Number('F', "ArrayJobID", "ARRAY_JOB_ID", jobRow.ArrayID),
 		column.Text('K', "ArrayTaskID", "ARRAY_TASK_ID", jobRow.ArrayIndexes),
 		column.Number('C', "NumCPUs", "CPUS", func(r jobRow) int { return r.Amount().CPUs }),
-		column.Number('D', "NumNodes", "NODES", func(r jobRow) int { return r.Amount().Nodes }),
+		column.Number('D', "NumNodes", "NODES", jobRow.NodeCount),
 		column.Text(0, "Cluster", "CLUSTER", func(r jobRow) string { return r.Cluster }),
 		column.Fixed[jobRow](0, "Network", "NETWORK", "(null)"),
 		column.Fixed[jobRow](0, "Container", "CONTAINER", "(null)"),
@@ -100,7 +100,7 @@ func timeLeft(r jobRow) time.Duration {
 func secondsPending(r jobRow) int64 { return int64(r.WaitedUntil().Sub(r.Submitted) / time.Second) }
 
 // waitStatus packs the job's exit as wait(2) does.
-func waitStatus(r jobRow) int { return r.Exit.Code<<8 | r.Exit.Signal }
+func waitStatus(r jobRow) int { return r.ShownExit().Code<<8 | r.ShownExit().Signal }
 
 // sizeFields count a job's tasks and resources.
 func sizeFields() column.Fields[jobRow] {
@@ -120,7 +120,7 @@ func sizeFields() column.Fields[jobRow] {
 		column.Number('c', "MinCpus", "MIN_CPUS", jobRow.MinCPUsPerNode),
 		column.Number(0, "MaxCPUs", "MAX_CPUS", func(r jobRow) int { return r.Amount().CPUs }),
 		column.Number(0, "MaxNodes", "MAX_NODES",
-			func(r jobRow) int { return max(r.Request.Shape.MaxNodes, r.Amount().Nodes) }),
+			func(r jobRow) int { return max(r.Request.Shape.MaxNodes, r.NodeCount()) }),
 		column.Text('m', "MinMemory", "MIN_MEMORY", func(r jobRow) string { return r.FormatMemory(minMemory(r)) }).
 			SortedBy(func(r jobRow) int64 { return int64(minMemory(r)) }),
 		column.Text(0, "tres-alloc", "TRES_ALLOC",

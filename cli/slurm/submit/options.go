@@ -1,6 +1,9 @@
 package submit
 
 import (
+	"cmp"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -55,9 +58,12 @@ type submitOptions struct {
 	exportInScript        bool // No stronger source than the script gives --export.
 
 	// Only srun has these.
-	srun      interactive.SrunOptions
-	multiProg bool
-	listMPI   bool
+	srun       interactive.SrunOptions
+	multiProg  bool
+	bcast      *string // It is the value of --bcast, which may be empty.
+	taskProlog string
+	taskEpilog string
+	listMPI    bool
 
 	// Only salloc has these.
 	salloc interactive.SallocOptions
@@ -100,4 +106,34 @@ func (o *submitOptions) jobOptions(prefix string) option.Table {
 		table[i].Env = slices.Compact(variables) // For srun, $SLURM_HINT and $*_HINT are the same.
 	}
 	return table
+}
+
+// withPhrase returns a parser whose errors start with one of Slurm's phrases.
+func withPhrase[V any](phrase string, parse func(string) (V, error)) func(string) (V, error) {
+	return func(text string) (V, error) {
+		value, err := parse(text)
+		if err != nil {
+			err = fmt.Errorf("%s: %w", phrase, err)
+		}
+		return value, err
+	}
+}
+
+// printOptionsInForce carries out --verbose, in Slurm's layout. Of an option that is given twice, the last counts.
+func (o *submitOptions) printOptionsInForce(inv *command.Invocation, sources ...[]option.Setting) {
+	const rule = "-------------------- --------------------"
+	if !o.common.Verbose {
+		return
+	}
+	values := map[string]string{}
+	for _, setting := range slices.Concat(sources...) {
+		values[strings.TrimLeft(setting.Name(), "-")] = cmp.Or(setting.Text, "set")
+	}
+	inv.Logf("defined options")
+	inv.Logf(rule)
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		inv.Logf("%-20s: %s", name, values[name])
+	}
+	inv.Logf(rule)
+	inv.Logf("end of defined options")
 }

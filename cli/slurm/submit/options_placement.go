@@ -2,6 +2,7 @@ package submit
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"skerry/cli/slurm/option"
@@ -26,12 +27,13 @@ func (o *submitOptions) placementOptions() option.Table {
 		option.Parsed("-x --exclude=HOSTS", &shape.Exclude, parse.ExcludedHosts,
 			"Nodes to stay off; a file if it holds a slash.").Costly(),
 		option.Text("-C --constraint=FEATURES $*_CONSTRAINT", &shape.Constraint,
-			"Features that the nodes must have, joined by & and |."),
+			"Features that the nodes must have, joined by & and |. With [a|b], all have the same one."),
 		option.Parsed("--exclusive[=user|numa] $*_EXCLUSIVE", &shape.Exclusive, parseExclusive,
 			"Take whole nodes. With user, share them only with your own jobs; with numa, take whole NUMA domains. "+
 				"For a step: --exact and no overlap."),
 		option.Parsed("-m --distribution=KIND $*_DISTRIBUTION", &shape.Layout, parseDistribution,
-			"How ranks go to nodes: block, cyclic, plane=SIZE or arbitrary. Parts after a colon have no effect."),
+			"How ranks go to nodes: block, cyclic, plane=SIZE or arbitrary. With ,pack a step fills its nodes in turn. "+
+				"Parts after a colon are only passed on."),
 		option.Flag("--spread-job $*_SPREAD_JOB", &shape.Spread,
 			"Use as many nodes as possible."),
 		option.Flag("--span-islands $*_SPAN_ISLANDS", &shape.SpanIslands,
@@ -70,23 +72,55 @@ func parseExclusive(text string) (job.Exclusive, error) {
 	return "", fmt.Errorf("%.40q is not supported; write --exclusive, --exclusive=user or --exclusive=numa", text)
 }
 
-// parseDistribution reads only the first part of its value. The others order the CPUs within a node, which skerry
-// does itself.
-func parseDistribution(text string) (job.Layout, error) {
-	first, _, _ := strings.Cut(strings.ToLower(text), ":")
-	first, _, _ = strings.Cut(first, ",")
+// parseDistribution reads "NODES[:SOCKETS[:CORES]][,pack|nopack]", in which "*" stands for a part's default.
+func parseDistribution(text string) (layout job.Layout, err error) {
+	levels := strings.ToLower(text)
+	for _, packing := range []string{",nopack", job.PackSuffix} {
+		if before, found := strings.CutSuffix(","+levels, packing); found {
+			layout.Suffix = packing
+			levels = strings.TrimPrefix(before, ",")
+		}
+	}
+	first, withinNode, hasMore := strings.Cut(levels, ":")
+	if hasMore {
+		withinNode, err = parseWithinNode(withinNode)
+		if err != nil {
+			return job.Layout{}, err
+		}
+		layout.Suffix = ":" + withinNode + layout.Suffix
+	}
 	if size, found := strings.CutPrefix(first, string(job.Plane)+"="); found {
-		plane, err := parse.Count(size)
-		return job.Layout{Kind: job.Plane, Plane: plane}, err
+		layout.Kind = job.Plane
+		layout.Plane, err = parse.Count(size)
+		return layout, err
 	}
 	kind := job.LayoutKind(first)
-	switch kind {
-	case job.Block, job.Cyclic, job.Plane, job.Arbitrary:
-		return job.Layout{Kind: kind}, nil
-	case "*", "pack", "nopack", "unknown": // These leave the default in place.
-		return job.Layout{}, nil
+	switch {
+	case slices.Contains([]job.LayoutKind{job.Block, job.Cyclic, job.Plane, job.Arbitrary}, kind):
+		layout.Kind = kind
+	case first == "*":
+		layout.Kind = job.Block
+	case first == "unknown" || levels == "" && layout.Suffix != "": // These leave the default in place.
+	default:
+		return layout, fmt.Errorf("%.40q is not a distribution; write block, cyclic, plane=SIZE or arbitrary", text)
 	}
-	return job.Layout{}, fmt.Errorf("%.40q is not a distribution; write block, cyclic, plane=SIZE or arbitrary", text)
+	return layout, nil
+}
+
+// parseWithinNode checks the order of tasks among sockets and among cores, and spells their defaults out.
+func parseWithinNode(text string) (string, error) {
+	parts := strings.Split(text, ":")
+	inherited := "cyclic"
+	for i, part := range parts {
+		if part == "*" {
+			parts[i] = inherited
+		}
+		inherited = parts[i]
+		if i > 1 || !slices.Contains([]string{"block", "cyclic", "fcyclic"}, parts[i]) {
+			return "", fmt.Errorf("%.40q is not an order for sockets and cores; write block, cyclic or fcyclic", text)
+		}
+	}
+	return strings.Join(parts, ":"), nil
 }
 
 // setSwitches sets the shape's Switches and, if the value has a time, its SwitchWait.

@@ -31,7 +31,8 @@ func (o *submitOptions) queueOptions() option.Table {
 			"Give up if the job cannot end by then."),
 		option.Parsed("--signal=[B:]SIGNAL[@SECONDS] $*_SIGNAL", &request.Warning, parseWarning,
 			"Signal the steps, or with B: the script, this long before the time limit (default 60)."),
-		option.Parsed("-d --dependency=LIST", &request.Dependency, job.ParseDependency,
+		option.Parsed("-d --dependency=LIST", &request.Dependency,
+			withPhrase(job.InvalidDependency, job.ParseDependency),
 			"Wait for other jobs: after, afterany, afterok, afternotok or aftercorr with ids, or singleton; "+
 				"joined by , (all) or ? (any)."),
 		option.Flag("-H --hold", &request.Hold,
@@ -84,7 +85,7 @@ func (o *submitOptions) reportingOptions() option.Table {
 		option.Flag("-Q --quiet", &o.common.Quiet,
 			"Print only errors and warnings."),
 		option.Flag("-v --verbose", &o.common.Verbose,
-			"Say more about what happens."),
+			"List the options in force, and say more about what happens."),
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 func (o *submitOptions) taskOptions() option.Table {
 	shape := &o.request.Shape
 	return option.Table{
-		option.Func("-N --nodes=MIN[-MAX]", option.SetBoth(&shape.MinNodes, &shape.MaxNodes, parse.CountRange),
+		option.Func("-N --nodes=MIN[-MAX]", option.SetBoth(&shape.MinNodes, &shape.MaxNodes, parseNodeCount),
 			"Number of nodes."),
 		option.Parsed("-n --ntasks=N", &shape.Tasks, parse.Count,
 			"Number of tasks."),
@@ -45,6 +45,14 @@ func (o *submitOptions) taskOptions() option.Table {
 		option.Flag("--use-min-nodes $*_USE_MIN_NODES", &o.useMinNodes,
 			"Take the low end of a range of nodes."),
 	}
+}
+
+// parseNodeCount also takes a range without its low end, such as "-4", which starts at one.
+func parseNodeCount(text string) (least, most int, err error) {
+	if most, err := parse.Count(strings.TrimPrefix(text, "-")); err == nil && strings.HasPrefix(text, "-") {
+		return 1, most, nil
+	}
+	return parse.CountRange(text)
 }
 
 func hintInto(threadsPerCore *int) option.Setter {

@@ -41,8 +41,10 @@ func TestOptionsMakeTheShape(t *testing.T) {
 			ThreadsPerCore: 1, Switches: 1, SwitchWait: 10 * time.Minute, SpanIslands: true,
 		},
 		"-m plane=2:cyclic -x 'n1 n2'": {
-			Layout: job.Layout{Kind: job.Plane, Plane: 2}, Exclude: []string{"n1", "n2"},
+			Layout: job.Layout{Kind: job.Plane, Plane: 2, Suffix: ":cyclic"}, Exclude: []string{"n1", "n2"},
 		},
+		"-m '*:Block:*,Pack'":  {Layout: job.Layout{Kind: job.Block, Suffix: ":block:block,pack"}},
+		"-m nopack --nodes=-4": {Layout: job.Layout{Suffix: ",nopack"}, MinNodes: 1, MaxNodes: 4},
 		"-m arbitrary -w ./hosts": {
 			Tasks: 4, Nodes: []string{"n2", "n3", "n4"}, Layout: job.Layout{
 				Kind: job.Arbitrary, Hosts: []string{"n2", "n2", "n3", "n4"},
@@ -166,6 +168,7 @@ func TestEveryFieldOfARequestHasAnOption(t *testing.T) {
 	// Each option accepts at least one of these.
 	values := []string{
 		"", "0", "2", "2@10", "noon", "USR1", "END", "a100:2", "plane=2", "append", "truncate", "after:1?after:2",
+		"pack",
 	}
 	o := &submitOptions{now: slurmtest.Noon}
 	table := o.sbatchTable()

@@ -52,9 +52,11 @@ func readSalloc(inv *command.Invocation) (*submitOptions, error) {
 	if err := checkLikelyMistakes(inv, given); err != nil {
 		return nil, err
 	}
-	if err := o.apply(table.Environment(inv.LookupEnv), given); err != nil {
+	inherited := table.Environment(inv.LookupEnv)
+	if err := o.apply(inherited, given); err != nil {
 		return nil, err
 	}
+	o.printOptionsInForce(inv, inherited, given)
 	if _, err := query.CheckClusters(inv, o.clusters); err != nil {
 		return nil, err
 	}

@@ -128,7 +128,11 @@ func (o *submitOptions) readSbatchOptions(inv *command.Invocation) (batchScript,
 	if err := checkLikelyMistakes(inv, slices.Concat(sources...)); err != nil {
 		return batchScript{}, err
 	}
-	return script, o.apply(sources...)
+	if err := o.apply(sources...); err != nil {
+		return batchScript{}, err
+	}
+	o.printOptionsInForce(inv, sources...)
+	return script, nil
 }
 
 // printJobID prints the line that clients parse. The cluster's name is empty unless --clusters was given.

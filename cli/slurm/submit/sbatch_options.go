@@ -19,7 +19,7 @@ func (o *submitOptions) sbatchTable() option.Table {
 func (o *submitOptions) sbatchOwnOptions() option.Table {
 	request := &o.request
 	return option.Table{
-		option.Parsed("-a --array=INDEXES $SBATCH_ARRAY_INX", &o.array, job.ParseArray,
+		option.Parsed("-a --array=INDEXES $SBATCH_ARRAY_INX", &o.array, withPhrase(job.InvalidArray, job.ParseArray),
 			"Submit an array, such as 1-100, 1,3,5 or 0-20:2; with %N, at most N run at once."),
 		option.Parsed("-o --output=PATTERN $SBATCH_OUTPUT", &request.Files.Stdout, parseFilePattern,
 			"File for standard output (default slurm-%j.out, or slurm-%A_%a.out)."),

@@ -2,11 +2,16 @@ package submit
 
 import (
 	"cmp"
+	"context"
+	"crypto/rand"
 	"errors"
+	"fmt"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"skerry/cli/slurm/broadcast"
 	"skerry/cli/slurm/command"
 	"skerry/cli/slurm/interactive"
 	"skerry/cli/slurm/option"
@@ -71,7 +76,7 @@ func readSrun(inv *command.Invocation) (*submitOptions, error) {
 		return o, nil
 	case len(argv) == 0 && !o.testOnly:
 		return nil, errors.New("No command given to execute; name a program, as in: srun hostname")
-	case len(argv) > 0 && argv[0] == ":":
+	case slices.Contains(argv, ":"): // To Slurm's srun, that starts the next part even among a program's arguments.
 		return nil, directive.ErrHeterogeneous
 	}
 	if o.srun.Job != nil {
@@ -88,6 +93,7 @@ func readSrun(inv *command.Invocation) (*submitOptions, error) {
 	if err := o.apply(inherited, given); err != nil {
 		return nil, err
 	}
+	o.printOptionsInForce(inv, inherited, given)
 	if _, err := query.CheckClusters(inv, o.clusters); err != nil {
 		return nil, err
 	}
@@ -114,9 +120,48 @@ func (o *submitOptions) finishSrun(inv *command.Invocation, argv []string) (err 
 			return err
 		}
 	}
+	if o.bcast != nil && len(argv) > 0 {
+		if err := o.useBcast(inv, argv[0]); err != nil {
+			return fmt.Errorf("--bcast: %w", err)
+		}
+	}
 	o.describeStep(inv, argv)
 	o.srun.Program, err = o.program(inv, argv, nil)
+	o.srun.Program.TaskProlog = o.taskProlog
+	o.srun.Program.TaskEpilog = o.taskEpilog
 	return err
+}
+
+// useBcast finds the program on this machine, and says how it is to reach the nodes once there is a job.
+func (o *submitOptions) useBcast(inv *command.Invocation, program string) error {
+	if o.multiProg {
+		return errors.New("it sends one program, so it cannot go with --multi-prog; copy each with sbcast")
+	}
+	workDir := o.request.WorkDir
+	source, found := findLocalProgram(inv, workDir, program)
+	if !found {
+		return fmt.Errorf("the program %.200q is not on this machine, or cannot be run; check its name", program)
+	}
+	namesFile := *o.bcast != "" && !strings.HasSuffix(*o.bcast, "/")
+	place := userfile.Resolve(workDir, *o.bcast)
+	o.srun.Broadcast = func(ctx context.Context, j *job.Job) (string, error) {
+		file := broadcast.File{Source: source, Destination: place, Replace: true}
+		if !namesFile {
+			file.Destination = filepath.Join(place, fmt.Sprintf("slurm_bcast_%d_%s", j.ID, rand.Text()[:8]))
+		}
+		return file.Destination, broadcast.Copy(ctx, inv, j, file)
+	}
+	return nil
+}
+
+// findLocalProgram looks for a program where its tasks would, but on this machine.
+func findLocalProgram(inv *command.Invocation, workDir, program string) (path string, found bool) {
+	for _, path := range job.ProgramPaths(program, inv.LookupEnv) {
+		if path, err := exec.LookPath(userfile.Resolve(workDir, path)); err == nil {
+			return path, true
+		}
+	}
+	return "", false
 }
 
 // useMultiProg reads the file that argv starts with. For a new job, that gives the number of tasks if no option does.

@@ -110,11 +110,20 @@ func (o *submitOptions) stepControlOptions() option.Table {
 		option.Flag("--quit-on-interrupt", &o.srun.QuitOnInterrupt,
 			"One Ctrl-C ends the step."),
 		option.Flag("-X --disable-status $SLURM_DISABLE_STATUS", &o.srun.DisableStatus,
-			"Ctrl-C goes straight to the tasks."),
+			"Ctrl-C goes straight to the tasks. A second within a second ends the step."),
 		option.Parsed("--prolog=PROGRAM $SLURM_PROLOG", &o.srun.Prolog, parseProgramOrNone,
 			"Run this here before the step."),
 		option.Parsed("--epilog=PROGRAM $SLURM_EPILOG", &o.srun.Epilog, parseProgramOrNone,
 			"Run this here after the step."),
+		option.Parsed("--task-prolog=PROGRAM $SLURM_TASK_PROLOG", &o.taskProlog, parseProgramOrNone,
+			"Run this before each task, and obey the export, unset and print lines of its output."),
+		option.Parsed("--task-epilog=PROGRAM $SLURM_TASK_EPILOG", &o.taskEpilog, parseProgramOrNone,
+			"Run this after each task."),
+		option.Parsed("--bcast[=PATH] $SLURM_BCAST", &o.bcast, func(text string) (*string, error) { return &text, nil },
+			"Copy the program to this path on the job's nodes, and run the copy. "+
+				"In a directory, written with a final / (default: the working one), it gets a new name."),
+		option.Flag("-E --preserve-env", &stepOptions.PreserveEnv,
+			"Leave the job's values in SLURM_NNODES, SLURM_NTASKS and SLURM_TASKS_PER_NODE."),
 	}
 }
 
@@ -144,22 +153,15 @@ func parseProgramOrNone(text string) (string, error) {
 }
 
 func unsupportedSrunOptions() option.Table {
-	const (
-		partOfBcast = "It belongs to --bcast."
-		useAScript  = "put it in a script that then runs the program"
-	)
+	const onlyTheProgram = "--bcast sends only the program, as it is."
 	return option.Table{
 		option.Ignore("--accel-bind=FLAGS", "A step's tasks all see its GPUs."),
-		option.Ignore("-E --preserve-env", "SLURM_NTASKS and SLURM_NNODES always describe the step."),
 		option.Ignore("--msg-timeout=SECONDS", "srun waits for a leader as long as it takes."),
 		option.Ignore("--slurmd-debug=LEVEL", "A node's faults are always reported."),
 		option.Ignore("-T --threads=N", "srun needs no tuning."),
-		option.Ignore("--compress[=KIND]", partOfBcast),
-		option.Ignore("--bcast-exclude=PATHS", partOfBcast),
-		option.Ignore("--send-libs[=yes|no]", partOfBcast),
-		option.Refuse("--bcast[=PATH]", "programs must be at the same path on every node"),
-		option.Refuse("--task-prolog=PROGRAM", useAScript),
-		option.Refuse("--task-epilog=PROGRAM", useAScript),
+		option.Ignore("--compress[=KIND]", onlyTheProgram),
+		option.Ignore("--bcast-exclude=PATHS", onlyTheProgram),
+		option.Ignore("--send-libs[=yes|no]", onlyTheProgram),
 		option.Refuse("--het-group=GROUPS --pack-group", "there are no heterogeneous jobs; use --multi-prog"),
 		option.Refuse("-Z --no-allocate", "every step runs inside a job"),
 	}

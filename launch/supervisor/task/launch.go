@@ -35,7 +35,9 @@ var stages = []stage{
 	{forStep: setTempDir}, // Its warning goes to the script's error file, which opening may have emptied.
 	{forStep: writeScript},
 	{forStep: enterContainer}, // It needs the script, and all variables but the tasks' own.
-	{forTask: findProgram},    // It needs the final command and PATH.
+	{forTask: planTaskEpilog}, // It needs the final variables, directory and container.
+	{forTask: runTaskProlog},
+	{forTask: findProgram}, // It needs the final command and PATH.
 }
 
 // Config is what a step's processes on this node are made from.

@@ -32,6 +32,9 @@ type Process struct {
 	Streams   [3]*os.File // The index is the descriptor.
 	Terminal  bool        // Its standard input becomes its controlling terminal.
 	connected bool        // The streams came from Config.OpenStreams.
+
+	// Epilog, unless it is nil, is to run once this one has exited. It has yet to get its Streams and its Cgroup.
+	Epilog *Process
 }
 
 func (p *Process) clone() *Process {

@@ -1,10 +1,10 @@
 package task
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
+	"skerry/job"
 	"skerry/launch/scratch"
 )
 
@@ -40,22 +40,14 @@ func interpreter(script string) []string {
 	return []string{line}
 }
 
-// findProgram lists where the program may be, on the task's own PATH. As in Slurm, the working directory comes last.
+// findProgram lists where the program may be, on the task's own PATH.
 // As in the kernel, a script's interpreter is not searched for.
 func findProgram(l *Launch, p *Process) error {
 	name := p.Argv[0]
-	if l.isScript() || name == "" || strings.Contains(name, "/") {
+	if l.isScript() {
 		p.Paths = []string{name}
 		return nil
 	}
-	search, found := p.Env.Lookup("PATH")
-	if !found {
-		search = StandardPath
-	}
-	var paths []string
-	for dir := range strings.SplitSeq(search+":.", ":") {
-		paths = append(paths, cmp.Or(dir, ".")+"/"+name)
-	}
-	p.Paths = paths
+	p.Paths = job.ProgramPaths(name, p.Env.Lookup)
 	return nil
 }

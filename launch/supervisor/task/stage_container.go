@@ -67,7 +67,7 @@ func setContainerVariables(l *Launch, env *Environment, wanted *job.Container, r
 		env.inherited = mergeImageVariables(env.inherited, withoutStale(l, ready.Env), wanted.Env)
 	}
 	search, _ := env.Lookup("PATH")
-	env.Set("PATH", ready.Commands+":"+cmp.Or(search, StandardPath)) // An image's own srun could not reach skerry.
+	env.Set("PATH", ready.Commands+":"+cmp.Or(search, job.StandardPath)) // An image's own srun could not reach skerry.
 	libraries, _ := env.Lookup("LD_LIBRARY_PATH")
 	if ready.Libraries != "" && !strings.Contains(libraries, ready.Libraries) {
 		env.Set("LD_LIBRARY_PATH", strings.TrimPrefix(libraries+":"+ready.Libraries, ":"))

@@ -1,8 +1,10 @@
 package task
 
 import (
+	"cmp"
 	"fmt"
 	"math/big"
+	"strings"
 
 	"skerry/job"
 )
@@ -14,7 +16,7 @@ type cpuBinding struct {
 }
 
 // planCPUBinding gives the batch script all of the job's threads, and srun's tasks what --cpu-bind says.
-func planCPUBinding(l *Launch, _ *Process) error {
+func planCPUBinding(l *Launch, template *Process) error {
 	if l.isScript() {
 		l.binding.threads = [][]int{l.StepGrant.Threads}
 		return nil
@@ -28,7 +30,28 @@ func planCPUBinding(l *Launch, _ *Process) error {
 		return userErrorf("%v", err)
 	}
 	l.binding = cpuBinding{threads: threads, verbose: bind.Verbose}
+	if text := l.Step.Options.CPUBind; text != "" {
+		describeCPUBinding(&template.Env, bind, text)
+	}
 	return nil
+}
+
+// describeCPUBinding sets Slurm's variables, except for $SLURM_CPU_BIND. That one would bind the steps of any job
+// that a task submits, to CPUs which that job may not have.
+func describeCPUBinding(env *Environment, bind job.CPUBind, text string) {
+	kind := cmp.Or(string(bind.To), "none")
+	list := ""
+	if bind.Form != "" {
+		kind = bind.Form + ":"
+		list = text[strings.LastIndexAny(text, ":=")+1:]
+	}
+	verbosity := "quiet"
+	if bind.Verbose {
+		verbosity = "verbose"
+	}
+	env.Set("SLURM_CPU_BIND_TYPE", kind)
+	env.Set("SLURM_CPU_BIND_LIST", list)
+	env.Set("SLURM_CPU_BIND_VERBOSE", verbosity)
 }
 
 func bindCPUs(l *Launch, p *Process) error {

@@ -2,6 +2,7 @@ package task
 
 import (
 	"os"
+	"path/filepath"
 
 	"skerry/launch/identity"
 )
@@ -10,13 +11,27 @@ import (
 func setDirectory(l *Launch, template *Process) error {
 	dir := l.files.workDir
 	template.Dir = dir
-	template.Env.Set("PWD", dir)
-	return identity.As(l.Job.User, func() error {
-		if _, err := os.Stat(dir + "/."); err != nil { // Looking up the dot takes the right to enter.
+	spelling, _ := template.Env.Lookup("PWD")
+	err := identity.As(l.Job.User, func() error {
+		info, err := os.Stat(dir + "/.") // Looking up the dot takes the right to enter.
+		if err != nil {
 			return unusableDirectory(dir, err)
+		}
+		if spelling == dir || !leadsTo(spelling, info) {
+			spelling = dir
 		}
 		return nil
 	})
+	template.Env.Set("PWD", spelling) // The submitter's stands if it is only another way there, through a link.
+	return err
+}
+
+func leadsTo(path string, dir os.FileInfo) bool {
+	if !filepath.IsAbs(path) {
+		return false
+	}
+	info, err := os.Stat(path)
+	return err == nil && os.SameFile(info, dir)
 }
 
 func unusableDirectory(dir string, err error) *UserError {

@@ -8,9 +8,6 @@ import (
 	"skerry/job"
 )
 
-// StandardPath is the PATH of a process that has been given no other.
-const StandardPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
 // inheritEnvironment starts from the submitter's variables, less those that would be wrong here.
 func inheritEnvironment(l *Launch, template *Process) error {
 	submitters := l.Program.Env
@@ -56,6 +53,6 @@ func loginVariables(user *job.User) []string {
 		"USER=" + user.Name,
 		"LOGNAME=" + user.Name,
 		"SHELL=" + cmp.Or(user.Shell, "/bin/sh"),
-		"PATH=" + StandardPath,
+		"PATH=" + job.StandardPath,
 	}
 }

@@ -16,6 +16,8 @@ func setStepVariables(l *Launch, template *Process) error {
 	env := &template.Env
 	env.SetPairs(l.Job.Environment(l.Cluster))
 	env.Set("SLURMD_NODENAME", l.Node)
+	env.Set("SLURM_TOPOLOGY_ADDR", l.Node)
+	env.Set("SLURM_TOPOLOGY_ADDR_PATTERN", "node")
 	env.Set("SLURM_TMPDIR", l.Scratch)
 	env.Set("SLURM_CPUS_ON_NODE", strconv.Itoa(l.StepGrant.CPUCount()))
 	if l.isScript() {
@@ -31,11 +33,6 @@ func setStepVariables(l *Launch, template *Process) error {
 
 // setLayoutVariables describes a step of srun's. Some of the names are the job's too, and get the step's values.
 func setLayoutVariables(env *Environment, step *job.Step, node string) {
-	setAll := func(value string, names ...string) {
-		for _, name := range names {
-			env.Set(name, value)
-		}
-	}
 	tasksPerNode := make([]int, len(step.Allocs))
 	for i := range step.Allocs {
 		alloc := &step.Allocs[i]
@@ -45,16 +42,28 @@ func setLayoutVariables(env *Environment, step *job.Step, node string) {
 			env.Set("SLURM_GTIDS", grant.CommaList(alloc.Ranks))
 		}
 	}
-	setAll(step.ID.String(), "SLURM_STEP_ID", "SLURM_STEPID")
-	setAll(topology.Compress(step.Nodes()), "SLURM_STEP_NODELIST")
-	setAll(strconv.Itoa(len(step.Allocs)), "SLURM_STEP_NUM_NODES", "SLURM_NNODES")
-	setAll(strconv.Itoa(step.Tasks()), "SLURM_STEP_NUM_TASKS", "SLURM_NTASKS", "SLURM_NPROCS")
-	setAll(job.RunLength(tasksPerNode), "SLURM_STEP_TASKS_PER_NODE", "SLURM_TASKS_PER_NODE")
+	env.Set("SLURM_STEP_ID", step.ID.String())
+	env.Set("SLURM_STEPID", step.ID.String())
+	env.Set("SLURM_STEP_NODELIST", topology.Compress(step.Nodes()))
+	setCount := func(value, stepsName string, jobsNames ...string) {
+		env.Set(stepsName, value)
+		for _, name := range jobsNames {
+			if step.Options.PreserveEnv {
+				if _, isSet := env.Lookup(name); isSet {
+					continue
+				}
+			}
+			env.Set(name, value)
+		}
+	}
+	setCount(strconv.Itoa(len(step.Allocs)), "SLURM_STEP_NUM_NODES", "SLURM_NNODES")
+	setCount(strconv.Itoa(step.Tasks()), "SLURM_STEP_NUM_TASKS", "SLURM_NTASKS", "SLURM_NPROCS")
+	setCount(job.RunLength(tasksPerNode), "SLURM_STEP_TASKS_PER_NODE", "SLURM_TASKS_PER_NODE")
 	if step.CPUsPerTask > 0 {
 		env.Set("SLURM_CPUS_PER_TASK", strconv.Itoa(step.CPUsPerTask))
 	}
-	if step.Layout.Kind != "" {
-		env.Set("SLURM_DISTRIBUTION", string(step.Layout.Kind))
+	if distribution := step.Layout.Text(); distribution != "" {
+		env.Set("SLURM_DISTRIBUTION", distribution)
 	}
 }
 

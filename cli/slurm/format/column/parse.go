@@ -20,7 +20,7 @@ func (fields Fields[R]) ParseLetters(spec string) (*Layout[R], error) {
 		literal, afterPercent, found := strings.Cut(spec, "%")
 		layout.addLiteral(literal)
 		var c Column[R]
-		afterWidth := c.readWidth(afterPercent)
+		afterWidth := c.readWidth(afterPercent, true)
 		if !found || afterWidth == "" {
 			break
 		}
@@ -51,9 +51,12 @@ func (l *Layout[R]) addLiteral(text string) {
 }
 
 // readWidth takes "[.][#][DIGITS]" off the front of text. A dot aligns right, and "#" makes the column grow to fit.
-func (c *Column[R]) readWidth(text string) (rest string) {
+// Where a column may not grow, a "#" starts the rest.
+func (c *Column[R]) readWidth(text string, mayGrow bool) (rest string) {
 	text, c.alignRight = strings.CutPrefix(text, ".")
-	text, c.growsToFit = strings.CutPrefix(text, "#")
+	if mayGrow {
+		text, c.growsToFit = strings.CutPrefix(text, "#")
+	}
 	rest = strings.TrimLeft(text, "0123456789")
 	width, _ := strconv.Atoi(strings.TrimSuffix(text, rest)) // No digits give 0, and too many give the largest int.
 	c.width = min(width, maxWidth)
@@ -91,7 +94,7 @@ func (fields Fields[R]) ParseNames(spec string) (*Layout[R], error) {
 		name, widthAndSuffix, hasColon := strings.Cut(item, ":")
 		c := Column[R]{Field: fields.byName(strings.TrimSpace(name)), width: defaultWidth}
 		if hasColon {
-			c.suffix = c.readWidth(widthAndSuffix)
+			c.suffix = c.readWidth(widthAndSuffix, false)
 		}
 		if c.Field == nil {
 			layout.Unknown = append(layout.Unknown, name)

@@ -83,3 +83,9 @@ func prefixResembling(word string) string {
 	}
 	return ""
 }
+
+// isBurstBufferDirective reports whether a line is for one of Slurm's plugins that stage data.
+func isBurstBufferDirective(line string) bool {
+	word, _, _ := strings.Cut(line, " ")
+	return word == "#BB" || word == "#DW" || word == "#BB_LUA"
+}

@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"strings"
 	"testing"
 
 	"skerry/integration/lab"
@@ -15,6 +16,9 @@ func TestSlurmsFaultsAreNotRepeated(t *testing.T) {
 	n1.Refuses("sbatch -d afterok:999 --wrap true", "no job 999")
 	n1.Refuses("scancel 999", "Invalid job id specified")
 	n1.Must("scancel --quiet 999")
+	array := n1.Submit("-H -a 1-3 --wrap true")
+	n1.Refuses("scancel "+array+"_4", "job id "+array+"_4: Invalid job id specified")
+	n1.Must("scancel " + array + "_[3-4] && scancel " + array + "_3 " + array)
 	n1.Refuses("scontrol show hostnames 'n[1-'", "has no ]")
 	n1.Refuses("squeue -j ''", "an argument is empty")
 
@@ -37,7 +41,7 @@ func TestSlurmsFaultsAreNotRepeated(t *testing.T) {
 	n1.Reaches(stepped, "COMPLETED")
 	n1.Prints("sacct -nP -o SubmitLine -j "+stepped+".0 | tail -1", "srun -n1 --label echo -n hi")
 	n1.As(4321).Prints("sacct -anP -o JobID,SubmitLine -j "+stepped+".0 | tail -1", stepped+".0|")
-	n1.Refuses("scontrol notify "+stepped+" hello", "notify is not supported: signal the job")
+	n1.Refuses("scontrol notify "+stepped+" hello", "only a running job can be shown a message")
 
 	again := n1.Submit(`--wrap '[ "$SLURM_RESTART_COUNT" ] || { scontrol requeue $SLURM_JOB_ID; sleep 600; }'`)
 	n1.Reaches(again, "COMPLETED")
@@ -57,4 +61,65 @@ func TestVariablesBeyondTheCases(t *testing.T) {
 	c.Host("n1").Prints("salloc -Q -n2 --gpus=2 --gpu-bind=single:1 sh -c '"+told+"'", "0: 0 1: 1")
 	c.Write("work/job.pbs", "#!/bin/sh\n#PBS -N fit -J 7-7 -o out\necho $PBS_JOBNAME $PBS_ARRAY_INDEX $PBS_O_WORKDIR\n")
 	c.Host("n1").Prints("sbatch -QW job.pbs; cat out", "fit 7 "+c.Path("work"))
+}
+
+// The cases run as one admin. These features must also keep users apart, and hold at their limits.
+func TestStepHooksAndMessagesKeepToTheirUser(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(1)})
+	root := c.Host("n1")
+	owner := root.As(4321)
+	other := root.As(4322)
+	owner.Must(`printf '#!/bin/sh\necho print prolog $(id -u)\n' >before && ` +
+		`printf '#!/bin/sh\necho $(id -u) $SLURM_STEP_ID >ended\n' >after && chmod +x before after`)
+	id := owner.Submit("-o out --wrap 'srun --task-prolog=before --task-epilog=./after sleep 600'")
+	owner.Becomes("cat out", "prolog 4321")
+
+	pid := owner.Must("scontrol listpids " + id + ".0 | awk 'NR == 2 { print $1 }'")
+	root.Prints("scontrol pidinfo "+pid, "Slurm JobId="+id+" has no time limit")
+	other.Refuses("scontrol listpids", "no process")
+	other.Refuses("scontrol pidinfo "+pid, "Failed to locate job")
+
+	other.Refuses("scontrol notify "+id+" hello", "permission denied")
+	owner.Refuses("scontrol notify "+id+" "+strings.Repeat("x", 257), "write one of 1 to 256")
+	owner.Refuses("scontrol notify "+id+" ''", "write one of 1 to 256")
+	root.Must("scontrol notify " + id + ` "$(printf 'two\nlines')"`)
+	owner.Becomes("grep -o 'message from.*' out", `message from root: two\nlines`)
+	root.Refuses("salloc -Q sh -c 'scontrol notify $SLURM_JOB_ID hello'", "neither a script nor a step")
+
+	owner.Must("scancel " + id) // The epilog follows a task that was cancelled too.
+	owner.Reaches(id, "CANCELLED")
+	owner.Prints("cat ended", "4321 0")
+
+	killed := root.Submit("--mem=20M --wrap 'tail /dev/zero'")
+	root.Reaches(killed, "OUT_OF_MEMORY")
+	root.Prints("sacct -nP -o ExitCode -j "+killed, "0:125\n0:125")
+}
+
+func TestWhatIsNotBuiltIsClearlyRefused(t *testing.T) {
+	t.Parallel()
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(1)})
+	n1 := c.Host("n1")
+	c.Write("work/staged.sh", "#!/bin/sh\n#DW jobdw capacity=1GB\ntrue\n")
+	c.Write("work/parts.sh", "#!/bin/sh\n#SBATCH -n1\n#SBATCH hetjob\n#SBATCH -n2\ntrue\n")
+	c.Write("work/slurm.conf", "ClusterName=c\nNodeName=n1 CPUs=1\nPlugStackConfig=/etc/slurm/plugstack.conf\n")
+	for command, why := range map[string]string{
+		"skerry scrontab -l":                          "there is no scrontab",
+		"ln -s $(command -v skerry) sview && ./sview": "there is no sview",
+		"scontrol show federation":                    "there is no federation",
+		"scancel --sibling=other 1":                   "there is no federation",
+		"sbatch -M other --wrap true":                 "no cluster is named",
+		"scontrol show burstbuffer":                   "there are no burst buffers",
+		"sbatch --bb=capacity=1G --wrap true":         "there are no burst buffers",
+		"sbatch parts.sh":                             "heterogeneous jobs",
+		"sbatch -n1 : -n2 staged.sh":                  "heterogeneous jobs",
+		"salloc -n1 : -n2 true":                       "heterogeneous jobs",
+		"srun -n1 hostname : -n2 hostname":            "heterogeneous jobs",
+		"srun --het-group=0 true":                     "heterogeneous jobs",
+		"srun --option-of-a-spank-plugin=1 true":      "unrecognized option",
+	} {
+		n1.Refuses(command, why)
+	}
+	n1.Says("sbatch staged.sh 2>&1", "line 2 is ignored: there are no burst buffers")
+	n1.Says("skerry import slurm.conf", "there are no SPANK plugins")
 }

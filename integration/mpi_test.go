@@ -78,6 +78,7 @@ func testLibraries(t *testing.T, uid int, libraries ...string) {
 			}
 			if strings.HasPrefix(library, "openmpi") {
 				checks["keys"] = checkKeys
+				checks["spawn"] = checkSpawn // Debian's MPICH fails a spawn by itself, and even under mpirun.
 			}
 			for name, check := range checks {
 				t.Run(name, func(t *testing.T) {
@@ -128,6 +129,10 @@ timeout, of a key never put: timeout
 second value, refreshed: 2
 put later, with no fence: 3`
 	h.Prints("srun -N2 -n4 keys-"+library, "map: (vector,(0,2,2))\nnodes: n1,n2\non n2: 2 3"+values)
+}
+
+func checkSpawn(_ *testing.T, h *lab.Host, library string) {
+	h.Refuses("srun -N2 fault-"+library+" 1 spawn", "not supported under srun; start the program with mpirun")
 }
 
 func checkMpirun(_ *testing.T, h *lab.Host, library string) {

@@ -1,10 +1,11 @@
 /*
  * fault: an MPI program in which one rank goes wrong while the others wait for it.
  *
- *   fault RANK abort|crash|quit
+ *   fault RANK abort|crash|quit|spawn
  *
- * The rank calls MPI_Abort with code 7, dies of SIGSEGV, or exits with 0 and no
- * MPI_Finalize. Just before, it prints "fault at SECONDS" by the real-time clock.
+ * The rank calls MPI_Abort with code 7, dies of SIGSEGV, exits with 0 and no
+ * MPI_Finalize, or asks for MPI_Comm_spawn. Just before, it prints
+ * "fault at SECONDS" by the real-time clock.
  */
 #define _POSIX_C_SOURCE 200809L
 
@@ -36,6 +37,11 @@ int main(int argc, char **argv)
         if (strcmp(argv[2], "crash") == 0) {
             signal(SIGSEGV, SIG_DFL); /* Some libraries turn it into an exit. */
             raise(SIGSEGV);
+        }
+        if (strcmp(argv[2], "spawn") == 0) {
+            MPI_Comm child;
+
+            MPI_Comm_spawn(argv[0], MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_SELF, &child, MPI_ERRCODES_IGNORE);
         }
         _exit(0);
     }

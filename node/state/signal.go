@@ -54,9 +54,11 @@ func messageFor(c *schema.Cancellation, j *job.Job, by Caller) (contract.Signal,
 	switch {
 	case waitsInArray:
 	case !j.State.Active():
-		return contract.Signal{}, invalid("job %s is %s, and only a running job can be shown a message", j.Label(), j.State)
+		return contract.Signal{}, invalid("job %s is %s, and only a running job can be shown a message",
+			j.Label(), j.State)
 	case !j.Request.Batch && !hasSrun:
-		return contract.Signal{}, invalid("job %s runs neither a script nor a step that could show a message", j.Label())
+		return contract.Signal{}, invalid("job %s runs neither a script nor a step that could show a message",
+			j.Label())
 	}
 	return contract.Signal{Message: "message from " + by.Name + ": " + c.Message}, nil
 }

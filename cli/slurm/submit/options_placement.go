@@ -32,8 +32,8 @@ func (o *submitOptions) placementOptions() option.Table {
 			"Take whole nodes. With user, share them only with your own jobs; with numa, take whole NUMA domains. "+
 				"For a step: --exact and no overlap."),
 		option.Parsed("-m --distribution=KIND $*_DISTRIBUTION", &shape.Layout, parseDistribution,
-			"How ranks go to nodes: block, cyclic, plane=SIZE or arbitrary. With ,pack a step fills its nodes in turn. "+
-				"Parts after a colon are only passed on."),
+			"How ranks go to nodes: block, cyclic, plane=SIZE or arbitrary. "+
+				"With ,pack a step fills its nodes in turn. Parts after a colon are only passed on."),
 		option.Flag("--spread-job $*_SPREAD_JOB", &shape.Spread,
 			"Use as many nodes as possible."),
 		option.Flag("--span-islands $*_SPAN_ISLANDS", &shape.SpanIslands,

@@ -1,0 +1,30 @@
+# What a period means beside --state, and what --truncate makes of it.
+submit A --wrap 'sleep 2'
+submit H -H --wrap true
+submit R --wrap 'gate go'
+accounted "$A"
+list() { sacct -X -n -P -o JobID "$@" | ids | paste -sd ' '; }
+becomes 'list -j $H,$R' 'H R'
+at() { date -d "@$(($(SLURM_TIME_FORMAT=%s sacct -X -n -P -j "$A" -o "$1") + $2))" +%FT%T; }
+t 'list -j $A -s R'
+t 'list -j $A -s CD'
+t 'list -j $A -s F'
+t 'list -j $A -s PD'
+t 'list -j $H -s PD'
+t 'list -j $H -s R'
+t 'list -j $R -s R'
+t 'list -j $H -S now-1hour'
+t 'list -j $H -S now-1hour -E now -s PD'
+t 'list -j $A -S $(at End -1)'
+t 'list -j $A -S $(at End 0)'
+t 'list -j $A -S $(at End 1)'
+t 'list -j $A -S now-1hour -E $(at Submit -1)'
+t 'list -j $A -S now-1hour -E $(at Start 1)'
+t 'list -j $A -s R -S $(at Start 1)'
+t 'list -j $A -s R -S $(at End 0)'
+t 'list -j $A -s R -S $(at End 1)'
+t 'list -j $A -s CD -S $(at Start 0) -E $(at End 0)'
+t 'list -j $A -s CD -S $(at End 0) -E $(at End 1)'
+t 'list -j $A -s CD -S $(at Start 0) -E $(at Start 1)'
+fails 'sacct -s R -E now-1hour'
+t 'sacct -X -n -P -j $A -T -S $(at End -1) -E now -o Elapsed'

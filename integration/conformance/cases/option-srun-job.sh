@@ -1,0 +1,18 @@
+# The options with which srun describes a job of its own.
+script show.sh <<<'[[ $SLURM_PROCID != 0 ]] || scontrol show job "$SLURM_JOB_ID"'
+t 'srun -A physics -q normal -J fit --comment=why --wckey=key ./show.sh | keys JobName Account QOS Comment'
+t 'srun -p main -t 10 --time-min=5 --nice=7 --deadline=now+1day ./show.sh | keys Partition TimeLimit TimeMin Nice'
+t 'srun --deadline=2099-01-02T03:04:05 -t 1 ./show.sh | keys Deadline'
+t 'srun --mail-type=END,FAIL --mail-user=nobody ./show.sh | keys MailUser MailType'
+t 'srun -N 2 --mincpus=3 --mem=300M -x "n[1-2]" ./show.sh | keys NodeList ExcNodeList MinCPUsNode MinMemoryNode NumCPUs'
+t 'srun --mem-per-cpu=100M -c 2 --switches=1@2 ./show.sh | keys MinMemoryCPU CPUs/Task Switches'
+t 'srun -M all hostname | grep -c ^n'
+t 'srun -A physics -q normal -J fit --mem=300M env | vars SLURM_JOB_ACCOUNT SLURM_JOB_QOS SLURM_JOB_NAME SLURM_MEM_PER_NODE'
+printf 'n4\nn2\n' >hosts
+t 'srun -F hosts hostname | sort'
+t 'srun -n 4 --spread-job hostname | sort'
+t 'srun -N 2-4 --use-min-nodes printenv SLURM_NNODES'
+t 'srun -N 1 -n 10 -O printenv SLURM_OVERCOMMIT | uniq -c'
+t 'srun --test-only -w n2 -n 3 true 2>&1 | dates | sed -E "s/Job [0-9]+/Job N/; s/using a /using /"'
+refused 'srun -M nowhere true'
+refused 'srun -t 10 --deadline=now+1minute true' 'Unable to allocate resources'

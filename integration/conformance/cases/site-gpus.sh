@@ -1,0 +1,16 @@
+# The options for GPUs, on nodes that have four each.
+script seen.sh <<<'echo "$SLURM_PROCID: $CUDA_VISIBLE_DEVICES, $SLURM_CPUS_ON_NODE CPUs"'
+seen() { srun "$@" ./seen.sh | sort; }
+t 'seen --gres=gpu:2 -c 1'
+t 'seen -N 1 -G 3 -c 1'
+t 'seen -N 2 --gpus-per-node=1 -c 1'
+t 'seen -N 1 --sockets-per-node=1 --gpus-per-socket=2 -c 1'
+t 'seen -N 1 -n 2 --gpus-per-task=2 -c 1'
+t 'seen -N 1 -G 2 --ntasks-per-gpu=2 -c 1'
+t 'seen -N 1 -G 2 --cpus-per-gpu=3'
+t 'seen -N 1 -n 2 -G 2 -c 1 --gpu-bind=map_gpu:1,0'
+t 'seen -N 1 -n 2 -G 2 -c 1 --gpu-bind=single:1'
+t 'seen -N 1 -n 2 --gpus-per-task=1 -c 1 --gpu-bind=none'
+t 'seen -N 1 -n 2 -G 4 -c 1 --tres-bind=gres/gpu:per_task:2'
+t 'srun -N 1 -G 2 --mem-per-gpu=100M printenv SLURM_MEM_PER_GPU SLURM_GPUS SLURM_GPUS_ON_NODE SLURM_STEP_GPUS'
+t 'salloc -Q -N 1 -G 2 srun --gres=none sh -c "echo \${CUDA_VISIBLE_DEVICES:-none}"'

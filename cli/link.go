@@ -30,9 +30,13 @@ func runLink(_ context.Context, cmd *cli.Command) error {
 	if err != nil {
 		return err
 	}
-	if err := slurm.Link(dir, binary, cmd.Bool("force")); err != nil {
+	linked, err := slurm.Link(dir, binary, cmd.Bool("force"))
+	if err != nil {
 		return err
 	}
-	fmt.Printf("Linked %d commands in %s.\n", len(slurm.Names()), dir)
+	fmt.Printf("Linked %d commands in %s.\n", len(linked), dir)
+	if len(linked) < len(slurm.Names()) {
+		fmt.Println("This machine has its own qsub, qstat or qdel, so those are left alone. `skerry qsub` is skerry's.")
+	}
 	return nil
 }

@@ -21,7 +21,7 @@ func (j *Job) Environment(cluster string) []string {
 		env.addArray(j.Array)
 	}
 	if j.Request.PBS {
-		env.addPBS(j)
+		env.addPBS(j, cluster)
 	}
 	env.addAllocation(j)
 	env.addShape(&j.Request.Shape)
@@ -99,22 +99,6 @@ func (e *environment) addArray(array *Array) {
 	e.setNumber("ARRAY_TASK_MIN", int64(array.Min))
 	e.setNumber("ARRAY_TASK_MAX", int64(array.Max))
 	e.setNumber("ARRAY_TASK_STEP", int64(array.Step))
-}
-
-// addPBS adds what a script with #PBS lines expects. It leaves out PBS_NODEFILE and PBS_ENVIRONMENT, which would make
-// MPI launchers look for a PBS.
-func (e *environment) addPBS(j *Job) {
-	e.entries = append(e.entries,
-		"PBS_JOBID="+strconv.FormatInt(int64(j.ID), 10),
-		"PBS_JOBNAME="+j.Request.Name,
-		"PBS_O_WORKDIR="+j.Request.SubmitDir,
-		"PBS_O_HOST="+j.Request.SubmitHost,
-		"PBS_QUEUE="+j.Partition,
-	)
-	if j.Array != nil {
-		index := strconv.Itoa(j.Array.Index)
-		e.entries = append(e.entries, "PBS_ARRAYID="+index, "PBS_ARRAY_INDEX="+index)
-	}
 }
 
 // addAllocation describes the nodes, CPUs and tasks that the job got.

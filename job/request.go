@@ -35,7 +35,7 @@ type Request struct {
 	Name string `json:"name,omitzero"`
 	// Batch says that the job is from sbatch, and not from srun or salloc.
 	Batch bool `json:"batch,omitzero"`
-	// PBS says that the script has #PBS lines, and so expects PBS's variables too.
+	// PBS says that the job is from qsub or has #PBS lines, and so expects PBS's variables too.
 	PBS   bool  `json:"pbs,omitzero"`
 	Shape Shape `json:"shape,omitzero"`
 

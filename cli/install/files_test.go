@@ -25,18 +25,19 @@ func holds(t *testing.T, path, want string) {
 func TestSlurmIsFoundWhereALinkWouldReplaceOrHideIt(t *testing.T) {
 	p := prefix(t.TempDir())
 	other := t.TempDir()
+	t.Setenv("PATH", other)
 	must(t, os.Symlink("/opt/skerry", filepath.Join(other, "sbatch")))
-	if found := p.findSlurm(other); found != "" {
+	if found := p.findSlurm(); found != "" {
 		t.Errorf("took %s, a link to a skerry, for Slurm's", found)
 	}
 	for _, path := range []string{filepath.Join(other, "squeue"), p.bin("srun")} {
 		must(t, replaceFile(path, nil, 0o755))
-		if found := p.findSlurm(other); found != path {
+		if found := p.findSlurm(); found != path {
 			t.Errorf("found %q, want %s", found, path)
 		}
 	}
 	must(t, p.link(p.bin("skerry")))
-	if found := p.findSlurm(other); found != "" {
+	if found := p.findSlurm(); found != "" {
 		t.Errorf("an upgrade would stop at %s, though the names were taken before", found)
 	}
 }

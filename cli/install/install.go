@@ -117,7 +117,7 @@ func placeBinary() (string, error) {
 
 // placeSlurmNames links sbatch and the others to the binary, unless Slurm has those names and force is not set.
 func placeSlurmNames(binary string, force bool) (linked bool, err error) {
-	if slurmCommand := usrLocal.findSlurm(os.Getenv("PATH")); slurmCommand != "" && !force {
+	if slurmCommand := usrLocal.findSlurm(); slurmCommand != "" && !force {
 		fmt.Printf("%s is not skerry's, so Slurm's names are left alone. "+
 			"Use `skerry sbatch` and so on, or take them with: sudo skerry install --force\n",
 			job.Printable(slurmCommand))

@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"skerry/cli/manual"
 	"skerry/cli/slurm"
@@ -51,28 +50,13 @@ func (p prefix) keepBinary() error {
 func isLinkToSkerry(path string) bool { return slurm.IsLink(path, packagedBinary) }
 
 // findSlurm returns the path of a command that one of the links would replace or hide, or "" if there is none.
-// It passes over the names that are links already, since an earlier install has taken those.
-func (p prefix) findSlurm(searchPath string) string {
-	dirs := slices.Concat([]string{p.binDir()}, filepath.SplitList(searchPath))
-	for _, name := range slurm.Names() {
-		if isLinkToSkerry(p.bin(name)) {
-			continue
-		}
-		for _, dir := range dirs {
-			path := filepath.Join(dir, name)
-			// Any error counts as no command. A directory that root may not search, as on NFS, is no sign of a Slurm.
-			_, err := os.Lstat(path)
-			if err == nil && filepath.IsAbs(dir) && !isLinkToSkerry(path) {
-				return path
-			}
-		}
-	}
-	return ""
+func (p prefix) findSlurm() string {
+	return slurm.FindOther(slurm.SlurmNames(), p.binDir(), packagedBinary)
 }
 
 // link takes Slurm's names for the binary, and sets aside the files that had them.
 func (p prefix) link(binary string) error {
-	for _, name := range slurm.Names() {
+	for _, name := range slurm.SlurmNames() {
 		path := p.bin(name)
 		if !exists(path) || isLinkToSkerry(path) {
 			continue
@@ -81,7 +65,8 @@ func (p prefix) link(binary string) error {
 			return err
 		}
 	}
-	return slurm.Link(p.binDir(), binary, false)
+	_, err := slurm.Link(p.binDir(), binary, false)
+	return err
 }
 
 // unlink undoes link. It goes on after an error.

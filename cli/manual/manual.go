@@ -50,6 +50,9 @@ func Files(root *cli.Command) (skerryNamed, slurmNamed Set) {
 
 	slurmNamed = Set{}
 	for _, command := range slurmCommands {
+		if !slices.Contains(slurm.SlurmNames(), command.Name) {
+			continue // A page for qsub could hide that of a site's own PBS.
+		}
 		slurmNamed[manDir+"/"+command.Name+".1"] = commandPage(command.Name, command)
 		slurmNamed.addCompletions(command, nil)
 	}

@@ -14,7 +14,13 @@ import (
 )
 
 // commands lists every command, in the order of the manual.
-func commands() []command.Command {
+func commands() []command.Command { return append(slurmCommands(), pbsCommands()...) }
+
+func pbsCommands() []command.Command {
+	return []command.Command{submit.Qsub(), queue.Qstat(), control.Qdel()}
+}
+
+func slurmCommands() []command.Command {
 	return []command.Command{
 		submit.Sbatch(),
 		submit.Srun(),
@@ -36,10 +42,15 @@ func commands() []command.Command {
 	}
 }
 
-// Names lists the commands.
-func Names() []string {
+// Names lists the commands, which are Slurm's and then PBS's.
+func Names() []string { return namesOf(commands()) }
+
+// SlurmNames leaves out PBS's commands, whose names are never taken from a site that has its own.
+func SlurmNames() []string { return namesOf(slurmCommands()) }
+
+func namesOf(commands []command.Command) []string {
 	var names []string
-	for _, c := range commands() {
+	for _, c := range commands {
 		names = append(names, c.Name)
 	}
 	return names

@@ -3,6 +3,8 @@ package slurm
 import (
 	"bytes"
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -64,7 +66,8 @@ func TestNodesAreNamedInAnyCase(t *testing.T) {
 func TestALinkReplacesNoData(t *testing.T) {
 	t.Chdir(t.TempDir())
 	slurmtest.WriteFile(t, "squeue", "notes")
-	if err := Link(".", "/usr/bin/skerry", true); err == nil || !strings.Contains(err.Error(), "is not a command") {
+	_, err := Link(".", "/usr/bin/skerry", true)
+	if err == nil || !strings.Contains(err.Error(), "is not a command") {
 		t.Errorf("a link in place of notes: %v", err)
 	}
 }
@@ -97,5 +100,24 @@ func TestDocumentsHaveGPUsDevicesAndLicences(t *testing.T) {
 		for _, phrase := range phrases {
 			slurmtest.Contains(t, line, compact.String(), phrase)
 		}
+	}
+}
+
+func TestLinkingLeavesASitesOwnPBSAlone(t *testing.T) {
+	site := t.TempDir()
+	t.Setenv("PATH", site)
+	linkIn := func(dir string) []string {
+		linked, err := Link(dir, "/usr/bin/skerry", true)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return linked
+	}
+	slurmtest.Equal(t, "without PBS", linkIn(t.TempDir()), Names())
+	slurmtest.WriteFile(t, filepath.Join(site, "qstat"), "#!/bin/sh")
+	slurmtest.Equal(t, "with PBS on the path", linkIn(t.TempDir()), SlurmNames())
+	slurmtest.Equal(t, "with PBS in the directory", linkIn(site), SlurmNames())
+	if text, _ := os.ReadFile(filepath.Join(site, "qstat")); string(text) != "#!/bin/sh" {
+		t.Errorf("qstat is now %q", text)
 	}
 }

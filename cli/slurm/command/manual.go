@@ -49,10 +49,10 @@ func (m Manual) help() string {
 		}
 	}
 	if len(ignored) > 0 {
-		text.WriteString("\n" + HelpList("Slurm's other options, without effect here", strings.Join(ignored, " ")))
+		text.WriteString("\n" + HelpList("Other options, without effect here", strings.Join(ignored, " ")))
 	}
 	if len(refused) > 0 {
-		text.WriteString("\n" + HelpList("Slurm's other options, refused here", strings.Join(refused, " ")))
+		text.WriteString("\n" + HelpList("Other options, refused here", strings.Join(refused, " ")))
 	}
 	if m.Details != "" {
 		text.WriteString("\n" + m.Details)

@@ -42,6 +42,13 @@ func HelpOptions(helpSpec string) option.Table {
 	}
 }
 
+// PBSHelpOptions are HelpOptions for PBS's commands, in which -h and -V mean something else.
+func PBSHelpOptions() option.Table {
+	table := HelpOptions("--help")
+	table[1].Short = ""
+	return table
+}
+
 // QueryOptions are HelpOptions and the others that most commands which list things have in common.
 func QueryOptions(helpSpec string, clusters *[]string) option.Table {
 	const (

@@ -50,3 +50,9 @@ func NoAnswer(inv *command.Invocation, err error, prefix string, status int) err
 	inv.PrintError(command.BareError(fmt.Sprintf("%s: %v", prefix, ContactError(err))))
 	return command.ExitStatus(status)
 }
+
+// These are the exit statuses of PBS's commands for a job that is unknown, and for one that has ended.
+const (
+	PBSUnknownJob  command.ExitStatus = 153
+	PBSFinishedJob command.ExitStatus = 35
+)

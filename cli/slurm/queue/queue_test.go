@@ -13,11 +13,11 @@ import (
 var update = flag.Bool("update", false, "rewrite the transcripts in testdata")
 
 func startDaemon(t testing.TB) *slurmtest.Daemon {
-	return slurmtest.Start(t, Squeue(), Sinfo(), Sprio())
+	return slurmtest.Start(t, Squeue(), Sinfo(), Sprio(), Qstat())
 }
 
 func TestTranscripts(t *testing.T) {
-	for _, name := range []string{"squeue", "sinfo", "sprio"} {
+	for _, name := range []string{"squeue", "sinfo", "sprio", "qstat"} {
 		t.Run(name, func(t *testing.T) { startDaemon(t).CheckTranscript(t, "testdata/"+name+".txt", *update) })
 	}
 }

@@ -14,7 +14,7 @@ func fakeLogin(*command.Invocation) ([]string, error) {
 }
 
 func startDaemon(t testing.TB) *slurmtest.Daemon {
-	return slurmtest.Start(t, sbatchCommand(fakeLogin), Srun(), Salloc())
+	return slurmtest.Start(t, sbatchCommand(fakeLogin), qsubCommand(fakeLogin), Srun(), Salloc())
 }
 
 // savedOnWindows is ASCII text as Notepad's "Unicode" saves it.

@@ -15,7 +15,7 @@ func TestPBSLines(t *testing.T) {
 	d := startDaemon(t)
 	for lines, want := range map[string]job.Shape{
 		"-l nodes=2:ppn=4:gpus=1,pmem=2gb": {
-			MinNodes: 2, MaxNodes: 2, Tasks: 8, GPUsPerNode: 1, MemPerCPU: 2 * topology.GiB,
+			MinNodes: 2, MaxNodes: 2, Tasks: 8, TasksPerNode: 4, GPUsPerNode: 1, MemPerCPU: 2 * topology.GiB,
 		},
 		"-l nodes=n1:ppn=2+n2:ppn=3": {
 			MinNodes: 2, MaxNodes: 2, Tasks: 5, Nodes: []string{"n1", "n2"},

@@ -71,6 +71,13 @@ func (o *submitOptions) readBatchJob(inv *command.Invocation, readLogin loginRea
 	if err != nil {
 		return api.Submission{}, err
 	}
+	return o.batchJobOf(inv, script, readLogin)
+}
+
+// batchJobOf makes the submission, once every setting has been applied.
+func (o *submitOptions) batchJobOf(
+	inv *command.Invocation, script batchScript, readLogin loginReader,
+) (api.Submission, error) {
 	if err := o.finishRequest(inv, filepath.Base(script.name)); err != nil {
 		return api.Submission{}, err
 	}
@@ -114,25 +121,32 @@ func (o *submitOptions) readSbatchOptions(inv *command.Invocation) (batchScript,
 			return batchScript{}, err
 		}
 	}
-	for _, unread := range directives.Unread {
-		inv.Warnf("%s", unread)
-	}
 
 	// The second reading starts afresh, since the script's settings go beneath the others.
 	o.reset()
 	o.exportInScript = !slices.ContainsFunc(slices.Concat(inherited, given), option.Named("--export"))
+	o.request.PBS = len(directives.Translated) > 0 && strings.Contains(script.text, "\n#PBS")
+	return script, o.applyDirectives(inv, directives, inherited, given)
+}
+
+// applyDirectives applies a batch script's settings, and then those that win over them.
+func (o *submitOptions) applyDirectives(
+	inv *command.Invocation, directives directive.Directives, overriding ...[]option.Setting,
+) error {
+	for _, unread := range directives.Unread {
+		inv.Warnf("%s", unread)
+	}
 	o.request.Batch = true
 	o.request.Unread = directives.Unread
-	o.request.PBS = len(directives.Translated) > 0 && strings.Contains(script.text, "\n#PBS")
-	sources := [][]option.Setting{directives.Sbatch, directives.Translated, inherited, given}
+	sources := append([][]option.Setting{directives.Sbatch, directives.Translated}, overriding...)
 	if err := checkLikelyMistakes(inv, slices.Concat(sources...)); err != nil {
-		return batchScript{}, err
+		return err
 	}
 	if err := o.apply(sources...); err != nil {
-		return batchScript{}, err
+		return err
 	}
 	o.printOptionsInForce(inv, sources...)
-	return script, nil
+	return nil
 }
 
 // printJobID prints the line that clients parse. The cluster's name is empty unless --clusters was given.

@@ -32,7 +32,7 @@ func Shell() command.Command {
 				"Without --time the job gets 8 hours, or what its partition gives if that is less.\n"
 		},
 		Options: func() option.Table { return new(submitOptions).shellTable(new(bool)) },
-		Run:     runShell,
+		Run:     func(inv *command.Invocation) error { return (&submitOptions{now: inv.Now}).runShell(inv) },
 	}
 }
 
@@ -56,9 +56,8 @@ func (o *submitOptions) shellTable(detach *bool) option.Table {
 // specOf spells an option's names and value, without its variables.
 func specOf(o option.Option) string { return strings.ReplaceAll(o.Synopsis(), ",", "") }
 
-func runShell(inv *command.Invocation) error {
+func (o *submitOptions) runShell(inv *command.Invocation) error {
 	var options interactive.ShellOptions
-	o := &submitOptions{now: inv.Now}
 	argv, err := o.readShellOptions(inv, &options.Detach)
 	if err != nil {
 		return err

@@ -24,6 +24,7 @@ var stages = []stage{
 	{forStep: setRlimits}, // It needs the cgroup's mark.
 	{forStep: inheritEnvironment},
 	{forStep: setStepVariables, forTask: setTaskVariables},
+	{forStep: describeAsPBS},
 	{forStep: describeGPUs, forTask: bindGPUs},
 	{forStep: joinGPUGroups}, // It needs the user.
 	{forStep: limitGPUMemory},

@@ -24,6 +24,10 @@ func inheritEnvironment(l *Launch, template *Process) error {
 
 // withoutStale changes the list that it is given.
 func withoutStale(l *Launch, pairs []string) []string {
+	isFromPBSJob := func(pair string) bool { return nameOf(pair) == "PBS_ENVIRONMENT" }
+	if l.isScript() && slices.ContainsFunc(pairs, isFromPBSJob) {
+		pairs = slices.DeleteFunc(pairs, job.DescribesPBSJob)
+	}
 	return slices.DeleteFunc(pairs, func(pair string) bool {
 		name := nameOf(pair)
 		return isStale(name, l.isScript()) || l.StepGrant.DecidesVariable(name)

@@ -14,6 +14,8 @@ import (
 // pbsTranslator turns the options of a script's #PBS lines into sbatch's, one line at a time.
 type pbsTranslator struct {
 	translation
+	// forQsub reads a bare time as seconds. For sbatch it is minutes, as in Slurm.
+	forQsub bool
 	// warnings tells of the parts of the present line that do not do what they say. The reader empties it.
 	warnings []string
 
@@ -21,6 +23,7 @@ type pbsTranslator struct {
 	variables    []string
 	dependencies []string
 	joinStreams  string // It is the value of -j.
+	shell        string // It is that of -S.
 }
 
 func (p *pbsTranslator) translate(words []string) ([]string, error) {
@@ -28,33 +31,48 @@ func (p *pbsTranslator) translate(words []string) ([]string, error) {
 }
 
 func (p *pbsTranslator) table() option.Table {
-	table := option.Table{
-		p.renamed("-A=NAME", "--account"),
-		p.renamed("-N=NAME", "--job-name"),
-		p.renamed("-M=ADDRESS", "--mail-user"),
-		p.renamed("-J=INDEXES", "--array"),
-		p.renamed("-t=INDEXES", "--array"),
-		p.renamed("-d=DIR", "--chdir"),
-		p.renamed("-w=DIR", "--chdir"),
-		p.converted("-o=FILE", "--output", func(path string) string { return pbsFile(path, "%x.o%j") }),
-		p.converted("-e=FILE", "--error", func(path string) string { return pbsFile(path, "%x.e%j") }),
-		p.renamedFlag("-h", "--hold"),
-		p.renamedFlag("-z", "--quiet"),
-		p.converted("-a=WHEN", "--begin", pbsTime),
-		p.converted("-q=QUEUE", "--partition", pbsQueue),
-		p.converted("-m=EVENTS", "--mail-type", pbsMailTypes),
-		option.Text("-j=STREAMS", &p.joinStreams, ""),
-		handled("-r=y|n", p.addRerun),
-		handled("-v=VARIABLES", func(list string) { p.variables = append(p.variables, list) }),
-		option.Func("-p=PRIORITY", p.addPriority, ""),
-		option.Func("-l=RESOURCES", p.addResources, ""),
-		handled("-W=ATTRIBUTES", p.addAttributes),
-		option.Refuse("-I", "use salloc or srun --pty for an interactive job"),
+	const noEffect = "It has no counterpart here."
+	return option.Table{
+		described(p.renamed("-A=NAME", "--account"), "The job's account."),
+		described(p.renamed("-N=NAME", "--job-name"), "The job's name."),
+		described(p.converted("-q=QUEUE", "--partition", pbsQueue), "The partition."),
+		option.Func("-l=RESOURCES", p.addResources, "What the job needs, as in nodes=2:ppn=8,walltime=1:00:00."),
+		described(p.renamed("-J=INDEXES", "--array"), "Submit an array, such as 1-100 or 0-20:2."),
+		described(p.renamed("-t=INDEXES", "--array"), "The same as -J."),
+		described(p.renamed("-d=DIR", "--chdir"), "The directory in which the job starts."),
+		described(p.renamed("-w=DIR", "--chdir"), "The same as -d."),
+		described(p.converted("-o=FILE", "--output", func(path string) string { return pbsFile(path, "%x.o%j") }),
+			"File for standard output, or a directory that ends in /."),
+		described(p.converted("-e=FILE", "--error", func(path string) string { return pbsFile(path, "%x.e%j") }),
+			"The same for standard error."),
+		option.Text("-j=oe|eo|n", &p.joinStreams, "Send both streams to the file of -o, or to that of -e."),
+		described(p.renamedFlag("-h", "--hold"), "Hold the job, until scontrol release."),
+		described(p.renamedFlag("-z", "--quiet"), "Do not print the job's id."),
+		described(p.converted("-a=WHEN", "--begin", pbsTime), "Start no sooner than [[[CC]YY]MMDD]hhmm[.SS]."),
+		described(p.converted("-m=EVENTS", "--mail-type", pbsMailTypes),
+			"Send mail when the job aborts (a), begins (b) or ends (e)."),
+		described(p.renamed("-M=ADDRESS", "--mail-user"), "Where mail goes."),
+		described(handled("-r=y|n", p.addRerun), "With n, never run the job again."),
+		described(handled("-v=VARIABLES", func(list string) { p.variables = append(p.variables, list) }),
+			"Set these variables, as in A=1,B=2."),
+		option.Func("-p=PRIORITY", p.addPriority, "A negative one moves the job back in the queue."),
+		described(handled("-W=ATTRIBUTES", p.addAttributes), "depend=afterok:JOB and its like, or block=true."),
+		option.Text("-S=SHELL", &p.shell, "The shell of a script that has no #! line (default $SHELL)."),
+		option.Refuse("-I", "use salloc, or give -I to qsub itself"),
+		option.Ignore("-V", "The job always gets your variables."),
+		option.Ignore("-k=STREAMS", "Output is always written in place."),
+		option.Ignore("-X", noEffect),
+		option.Ignore("-c=INTERVAL", noEffect),
+		option.Ignore("-C=PREFIX", noEffect),
+		option.Ignore("-P=PROJECT", noEffect),
+		option.Ignore("-R=STREAMS", noEffect),
+		option.Ignore("-u=USER", noEffect),
 	}
-	for _, spec := range []string{"-V", "-X", "-c=X", "-C=X", "-k=X", "-P=X", "-R=X", "-S=X", "-u=X"} {
-		table = append(table, option.Ignore(spec, ""))
-	}
-	return table
+}
+
+func described(o option.Option, help string) option.Option {
+	o.Help = help
+	return o
 }
 
 // accumulatedArgs returns the arguments that several lines may add up to.
@@ -72,7 +90,7 @@ func (p *pbsTranslator) accumulatedArgs() []string {
 
 // warnIgnored tells of an item in the value of a PBS option that has no effect.
 func (p *pbsTranslator) warnIgnored(pbsOption, item string) {
-	warning := fmt.Sprintf("%.60q of %s is ignored; sbatch --help lists what is read", item, pbsOption)
+	warning := fmt.Sprintf("%.60q of %s is ignored; qsub --help lists what is read", item, pbsOption)
 	p.warnings = append(p.warnings, warning)
 }
 
@@ -159,11 +177,24 @@ func (p *pbsTranslator) addAttributes(text string) {
 		}
 		switch {
 		case inDependency:
-			p.dependencies = append(p.dependencies, value)
+			p.dependencies = append(p.dependencies, pbsCondition(value))
 		case item == "block=true":
 			p.addFlag("--wait")
 		default:
 			p.warnIgnored("-W", item)
 		}
 	}
+}
+
+// pbsCondition turns a condition such as "afterokarray:7[].head:8" into one for --dependency. It leaves text that is
+// no job's id for that to judge.
+func pbsCondition(condition string) string {
+	words := strings.Split(condition, ":")
+	words[0] = strings.Replace(strings.TrimSuffix(words[0], "array"), "afterstart", "after", 1)
+	for i, word := range words[1:] {
+		if ref, err := parse.PBSRef(word); err == nil {
+			words[i+1] = ref.String()
+		}
+	}
+	return strings.Join(words, ":")
 }

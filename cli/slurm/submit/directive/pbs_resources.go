@@ -62,13 +62,17 @@ func (p *pbsTranslator) addResource(item string) error {
 	return nil
 }
 
-// addTimeLimit warns of a bare number, which PBS and Slurm read in different units.
+// addTimeLimit minds a bare number, which PBS and Slurm read in different units.
 func (p *pbsTranslator) addTimeLimit(sbatchOption, name, value string) {
-	p.add(sbatchOption, value)
-	if _, err := strconv.Atoi(value); err == nil {
+	_, err := strconv.Atoi(value)
+	isBare := err == nil
+	if isBare && p.forQsub {
+		value = "0:" + value
+	} else if isBare {
 		warning := name + "=" + value + " counts minutes here, as in Slurm, and not seconds; write HH:MM:SS"
 		p.warnings = append(p.warnings, warning)
 	}
+	p.add(sbatchOption, value)
 }
 
 // pbsChunk is PBS's word for some nodes that are all asked for in the same way. Its counts are for each of them.
@@ -87,6 +91,7 @@ func (p *pbsTranslator) addChunks(resource, text string) error {
 	var hosts []string
 	nodes := 0
 	tasks := 0
+	mostPerNode := 0
 	for chunkText := range strings.SplitSeq(text, "+") {
 		chunk, err := p.readChunk(chunkText)
 		if err != nil {
@@ -99,10 +104,14 @@ func (p *pbsTranslator) addChunks(resource, text string) error {
 		hosts = append(hosts, chunk.hosts...)
 		nodes += chunk.nodes
 		tasks += chunk.nodes * max(1, chunk.ppn)
+		mostPerNode = max(mostPerNode, chunk.ppn)
 	}
 	p.add("--nodes", strconv.Itoa(nodes))
 	if tasks > nodes {
 		p.add("--ntasks", strconv.Itoa(tasks))
+		if tasks == nodes*mostPerNode { // Otherwise the tasks could fall unevenly on the nodes.
+			p.add("--ntasks-per-node", strconv.Itoa(mostPerNode))
+		}
 	}
 	if len(hosts) > 0 {
 		p.add("--nodelist", strings.Join(hosts, ","))

@@ -32,21 +32,14 @@ type Directives struct {
 // Read reads a script's directives. The table is sbatch's, and nothing is applied to it.
 func Read(script string, table option.Table, ignorePBS bool) (Directives, error) {
 	r := reader{table: table, ignorePBS: ignorePBS}
-	for number, line := range userfile.NumberedLines(script) {
-		r.lineNumber = number
-		if err := r.readLine(line); err != nil {
-			return Directives{}, fmt.Errorf("line %d of the script: %w", number, err)
-		}
+	if err := r.readScript(script); err != nil {
+		return Directives{}, err
 	}
 	if !ignorePBS && slices.ContainsFunc(r.Sbatch, option.Named("--ignore-pbs")) {
 		return Read(script, table, true) // The option also covers the lines above it.
 	}
 	if r.errTranslated != nil {
 		return Directives{}, fmt.Errorf("%w (--ignore-pbs skips #PBS and #BSUB lines)", r.errTranslated)
-	}
-	if r.unreadCount > job.MaxUnread {
-		listed := job.MaxUnread - 1
-		r.Unread[listed] = fmt.Sprintf("%d more directives are ignored", r.unreadCount-listed)
 	}
 	err := r.finishPBS()
 	return r.Directives, err
@@ -65,6 +58,20 @@ type reader struct {
 	unreadCount      int  // It includes the lines that did not fit into Unread.
 	// errTranslated is the first fault in a #PBS or #BSUB line. It waits, since a later --ignore-pbs may excuse it.
 	errTranslated error
+}
+
+func (r *reader) readScript(script string) error {
+	for number, line := range userfile.NumberedLines(script) {
+		r.lineNumber = number
+		if err := r.readLine(line); err != nil {
+			return fmt.Errorf("line %d of the script: %w", number, err)
+		}
+	}
+	if r.unreadCount > job.MaxUnread {
+		listed := job.MaxUnread - 1
+		r.Unread[listed] = fmt.Sprintf("%d more directives are ignored", r.unreadCount-listed)
+	}
+	return nil
 }
 
 // noteUnread adds to Unread. The text follows "line N" directly, so it starts with a space or a colon.
@@ -238,6 +245,10 @@ func (r *reader) finishPBS() error {
 		}
 		r.Translated = slices.DeleteFunc(r.Translated, isErrorFile)
 	}
+	return r.addTranslated(args)
+}
+
+func (r *reader) addTranslated(args []string) error {
 	settings, _, err := r.table.Parse(args)
 	r.Translated = append(r.Translated, settings...)
 	return err

@@ -46,7 +46,7 @@ func (t *translation) renamedFlag(spec, sbatchOption string) option.Option {
 	return handled(spec, func(string) { t.addFlag(sbatchOption) })
 }
 
-// handled makes an option that cannot fail. Like the others here, it has no help, since no manual lists it.
+// handled makes an option that cannot fail. Like the others here, it has no help text.
 func handled(spec string, handle func(value string)) option.Option {
 	set := func(value string) error {
 		handle(value)

@@ -90,7 +90,7 @@ linters:
           list-mode: lax
           files: ["${base-path}/node/api/**", "!$test"]
           deny: *project
-          allow: [skerry/internal/, skerry/topology, skerry/job, skerry/sched$, skerry/launch/contract, skerry/node/config, skerry/node/schema]
+          allow: [skerry/internal/, skerry/topology, skerry/job, skerry/sched$, skerry/launch/contract, skerry/node/config, skerry/node/schema, skerry/node/usage]
         report:
           list-mode: lax
           files: ["${base-path}/node/report/**", "!$test"]
@@ -105,7 +105,7 @@ linters:
           list-mode: lax
           files: ["${base-path}/node/history/**", "!$test"]
           deny: *project
-          allow: [skerry/internal/, skerry/topology, skerry/job, skerry/node/api, skerry/node/state]
+          allow: [skerry/internal/, skerry/topology, skerry/job, skerry/node/api, skerry/node/state, skerry/node/usage]
         consensus:
           list-mode: lax
           files: ["${base-path}/node/consensus/**", "!$test"]
@@ -120,7 +120,7 @@ linters:
           list-mode: lax
           files: ["${base-path}/node/web/**", "!$test"]
           deny: *project
-          allow: [skerry/internal/, skerry/topology, skerry/job, skerry/launch/contract, skerry/node/api, skerry/node/report, skerry/node/token]
+          allow: [skerry/internal/, skerry/topology, skerry/job, skerry/launch/contract, skerry/node/api, skerry/node/report, skerry/node/token, skerry/node/usage, skerry/node/web/, skerry/sched$]
         node-parts:
           list-mode: lax
           files: ["${base-path}/node/*/**", "!$test"]

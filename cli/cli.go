@@ -149,6 +149,7 @@ func rootCommand() *cli.Command {
 			forwardCommand(),
 			usageCommand(),
 			eventsCommand(),
+			webCommand(),
 			sandbox.Command(runSandboxDaemon),
 			initCommand(),
 			install.Command(),

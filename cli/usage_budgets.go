@@ -6,65 +6,23 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"text/tabwriter"
-	"time"
 
 	"skerry/node/api"
-	"skerry/sched"
+	"skerry/node/report"
 )
 
-// budgetLine is one resource of one account's budget, in the present period. Its json names are a contract with users'
-// programs.
-type budgetLine struct {
-	Account  string       `json:"account"`
-	Resource string       `json:"resource"` // It is the key of the file: cpu_hours or gpu_hours.
-	Per      sched.Period `json:"per"`
-	Start    time.Time    `json:"start"`
-	End      time.Time    `json:"end"`
-
-	Budget float64 `json:"budget"`
-	Used   float64 `json:"used"`
-	// Promised is what the running jobs may still take.
-	Promised float64 `json:"promised"`
-	Left     float64 `json:"left"`
-}
-
 // readBudgets returns those of the named accounts, or of all.
-func readBudgets(ctx context.Context, accounts []string) ([]budgetLine, error) {
+func readBudgets(ctx context.Context, accounts []string) ([]report.Budget, error) {
 	budgets, err := api.Budgets.Do(ctx, api.Local(), api.None{})
 	if leaderLacksCall := api.Is(err, api.Invalid); leaderLacksCall {
 		return nil, nil
 	}
-	var lines []budgetLine
-	for _, b := range budgets {
-		if len(accounts) > 0 && !slices.Contains(accounts, b.Account) {
-			continue
-		}
-		add := func(resource string, most *float64, used, promised float64) {
-			if most == nil {
-				return
-			}
-			lines = append(lines, budgetLine{
-				Account:  b.Account,
-				Resource: resource,
-				Per:      b.Budget.Per,
-				Start:    b.Start.Local(),
-				End:      b.End.Local(),
-				Budget:   *most,
-				Used:     used,
-				Promised: promised,
-				Left:     max(0, *most-used-promised),
-			})
-		}
-		add("gpu_hours", b.Budget.GPUHours, b.Used.GPU, b.Promised.GPU)
-		add("cpu_hours", b.Budget.CPUHours, b.Used.CPU, b.Promised.CPU)
-	}
-	return lines, err
+	return report.Budgets(budgets, accounts), err
 }
 
-func writeBudgets(w io.Writer, lines []budgetLine) error {
+func writeBudgets(w io.Writer, lines []report.Budget) error {
 	if len(lines) == 0 {
 		return nil
 	}

@@ -4,17 +4,14 @@ package cli
 
 import (
 	"cmp"
-	"encoding/csv"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"skerry/job"
+	"skerry/node/report"
 	"skerry/node/usage"
 )
 
@@ -26,9 +23,10 @@ type usageReport struct {
 	Lines []usageLine `json:"rows"`
 	Total usageLine   `json:"total"`
 	// Budgets are of their own present periods, whatever that of the report.
-	Budgets []budgetLine `json:"budgets,omitzero"`
+	Budgets []report.Budget `json:"budgets,omitzero"`
 
 	dimensions []usage.Dimension
+	sums       []usage.Line
 }
 
 // usageLine is what the jobs used that have some names in common, such as those of one user.
@@ -64,6 +62,7 @@ func newUsageReport(period usage.Period, by []usage.Dimension, sums []usage.Line
 		Lines:      []usageLine{}, // JSON shows an empty list for it, where nil would be null.
 		Total:      newUsageLine(all),
 		dimensions: by,
+		sums:       sums,
 	}
 	r.By = strings.Join(r.headings(), ",")
 	hasOnlyName := r.By == string(usage.User) || r.By == string(usage.Account)
@@ -169,47 +168,4 @@ func percent(fraction *float64) string {
 	return fmt.Sprintf("%.0f%%", *fraction*100)
 }
 
-// writeCSV leaves out the total, so that a column can be summed.
-func (r usageReport) writeCSV(w io.Writer) error {
-	header := append(r.headings(),
-		"jobs", "cpu_hours", "gpu_hours", "memory_gib_hours", "cpu_efficiency", "memory_efficiency")
-	table := [][]string{header}
-	for _, line := range r.Lines {
-		var cells []string
-		for i, name := range line.names {
-			if r.dimensions[i] != usage.Month { // A spreadsheet may well take a month for a date.
-				name = asCellText(job.Printable(name))
-			}
-			cells = append(cells, name)
-		}
-		table = append(table, append(cells,
-			strconv.Itoa(line.Jobs),
-			asCellNumber(&line.CPUHours),
-			asCellNumber(&line.GPUHours),
-			asCellNumber(&line.GiBHours),
-			asCellNumber(line.CPUEfficiency),
-			asCellNumber(line.MemoryEfficiency),
-		))
-	}
-	return csv.NewWriter(w).WriteAll(table)
-}
-
-func asCellNumber(number *float64) string {
-	if number == nil {
-		return ""
-	}
-	return fmt.Sprintf("%.4f", *number)
-}
-
-// asCellText keeps a spreadsheet from taking a name for a formula, a number or a date, by an apostrophe before it.
-// Where the decimal mark is a comma, a semicolon starts a new cell, so each part between semicolons is treated so.
-func asCellText(name string) string {
-	parts := strings.Split(name, ";")
-	for i, part := range parts {
-		first, _ := utf8.DecodeRuneInString(part)
-		if part != "" && !unicode.IsLetter(first) {
-			parts[i] = "'" + part
-		}
-	}
-	return strings.Join(parts, ";")
-}
+func (r usageReport) writeCSV(w io.Writer) error { return usage.WriteCSV(w, r.dimensions, r.sums) }

@@ -292,6 +292,7 @@ func (d *daemon) startParts(ctx context.Context, fail context.CancelCauseFunc, p
 		Agent:      d.agent,
 		Reloader:   d.reloader,
 		Tokens:     route.Tokens{Key: d.tokenKey, ForRoot: d.TokensForRoot, Now: d.now},
+		Web:        d.fileAtStart.Local.Web,
 		FileAdmins: d.fileAtStart.Settings.Admins,
 		Membership: d.membership,
 		DaemonInfo: d.info,

@@ -50,6 +50,8 @@ type Options struct {
 	WithoutAgent bool
 	// SharesShm says that /dev/shm is not the node's own, so that what it holds is not counted against the node.
 	SharesShm bool
+	// WithoutPage leaves the address under [web] to another daemon of this machine.
+	WithoutPage bool
 	// TokensForRoot lets root have a token, which only a cluster for tests may.
 	TokensForRoot bool
 }

@@ -24,7 +24,7 @@ const pageRetryPause = 5 * time.Second
 // since the address may come up late. Jobs matter more than the page, so it never stops the daemon.
 func (d *daemon) servePage(ctx context.Context) {
 	address := d.fileAtStart.Local.Web.Listen
-	if address == "" {
+	if address == "" || d.WithoutPage {
 		return
 	}
 	for ctx.Err() == nil {

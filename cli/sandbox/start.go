@@ -38,6 +38,7 @@ func startFlags() []cli.Flag {
 	return append(shape.Flags(),
 		&cli.DurationFlag{Name: "start-delay", Usage: "keep every new job pending for this `TIME`, such as 2s"},
 		&cli.DurationFlag{Name: "accounting-lag", Usage: "have sacct show the state of this `TIME` ago, such as 5s"},
+		&cli.StringFlag{Name: "web", Usage: "serve the web page and the REST routes on `HOST:PORT`, with signing in"},
 	)
 }
 
@@ -85,6 +86,8 @@ func findIsolation() (attributes syscall.SysProcAttr, isolated bool) {
 type plan struct {
 	shape  *shape.Shape
 	record home.Record
+	// web is the address of the page, or empty.
+	web string
 }
 
 func planFromFlags(cmd *cli.Command) (*plan, error) {
@@ -105,6 +108,12 @@ func planFromFlags(cmd *cli.Command) (*plan, error) {
 		return nil, err
 	}
 	planned := &plan{shape: cluster}
+	if cmd.IsSet("web") {
+		planned.web, err = webAddress(cmd.String("web"))
+		if err != nil {
+			return nil, err
+		}
+	}
 	planned.record.StartDelay = cmd.Duration("start-delay")
 	planned.record.AccountingLag = cmd.Duration("accounting-lag")
 	for i, name := range cluster.Nodes {
@@ -128,6 +137,9 @@ func (p *plan) start(ctx context.Context, dir string, attributes syscall.SysProc
 		p.cleanUp(ctx, h)
 		return "", err
 	}
+	if p.web != "" {
+		note("the web page and the REST routes are at http://%s/ (`skerry web` signs you in)", p.web)
+	}
 	return h, nil
 }
 
@@ -139,7 +151,7 @@ func (p *plan) cleanUp(ctx context.Context, h home.Home) {
 }
 
 func (p *plan) configFile(h home.Home) string {
-	site := shape.Site{Cluster: h.Cluster(), Scratch: h.Scratch()}
+	site := shape.Site{Cluster: h.Cluster(), Scratch: h.Scratch(), Web: p.web}
 	if nodes := p.record.Nodes; len(nodes) > 1 {
 		site.Secret = config.NewSecret()
 		for _, n := range nodes[:min(maxPeers, len(nodes))] {

@@ -297,6 +297,16 @@ var limits = []limit{
 		load:  `get 20 /api/v1/jobs`,
 	},
 	{
+		name: "web-array-page", size: 40,
+		setUp: `held -a 1-1000000`,
+		load:  `get $N /jobs/$A`,
+	},
+	{
+		name: "web-search", size: 10_000,
+		setUp: `many jobs $N`,
+		load:  `get 40 '/jobs?q=nothing{}'`,
+	},
+	{
 		name: "rest-jobs-20-at-once", size: 10_000, admin: true,
 		setUp: `many jobs $N`,
 		load: `export $(scontrol token username=nobody)

@@ -28,6 +28,8 @@ func TestMain(m *testing.M) {
 	switch role {
 	case "simulate":
 		simulateNodes(args[0], args[1], args[2], must(strconv.Atoi(args[3])))
+	case "simulate-institute":
+		simulateMachines(args[0], args[1], args[2], instituteMachines())
 	case "bystander":
 		standBy()
 	case "cost":

@@ -36,6 +36,23 @@ const simulatedCPUs = 32
 
 // simulateNodes joins s1 to sCOUNT to a leader, and never returns.
 func simulateNodes(configPath, leaderAddress, listen string, count int) {
+	machines := map[string]topology.Machine{}
+	for i := range count {
+		machines[fmt.Sprint("s", i+1)] = simulatedMachine(simulatedCPUs, 128*topology.GiB)
+	}
+	simulateMachines(configPath, leaderAddress, listen, machines)
+}
+
+func simulatedMachine(cpus int, memory job.Bytes) topology.Machine {
+	machine := topology.Machine{Memory: memory}
+	for cpu := range cpus {
+		machine.Cores = append(machine.Cores, topology.Core{Threads: []int{cpu}})
+	}
+	return machine
+}
+
+// simulateMachines joins a node of each name to a leader, and never returns.
+func simulateMachines(configPath, leaderAddress, listen string, machines map[string]topology.Machine) {
 	secret := must(config.Load(configPath)).Local.Secret
 	port := must(bus.Listen(bus.Config{Secret: secret, ID: rand.Text(), Name: "simulator", Addr: listen}))
 	dial := func(ctx context.Context) (net.Conn, error) {
@@ -48,12 +65,7 @@ func simulateNodes(configPath, leaderAddress, listen string, count int) {
 		}
 		return conn, nil
 	}
-	machine := topology.Machine{Memory: 128 * topology.GiB}
-	for cpu := range simulatedCPUs {
-		machine.Cores = append(machine.Cores, topology.Core{Threads: []int{cpu}})
-	}
-	for i := range count {
-		name := fmt.Sprint("s", i+1)
+	for name, machine := range machines {
 		n := &simulatedNode{client: bus.NewClient(dial), born: time.Now()}
 		joined := state.Joined{Name: name, Journal: name, Machine: machine, Format: api.Format}
 		n.logic = agent.NewCore(n, protocol.Hello{Joined: joined}, nil)

@@ -2,6 +2,7 @@ package lab
 
 import (
 	"net"
+	"net/http"
 	"os"
 	"runtime"
 
@@ -18,6 +19,18 @@ func (h *Host) Listen(address string) (listener net.Listener) {
 	requireNoError(h.t, err)
 	h.t.Cleanup(func() { _ = listener.Close() })
 	return listener
+}
+
+// HTTP returns a client whose connections start on the host. It takes only addresses, and no names.
+func (h *Host) HTTP() *http.Client {
+	dial := func(network, address string) (conn net.Conn, err error) {
+		err = h.inNetwork(func() (err error) {
+			conn, err = net.Dial(network, address)
+			return err
+		})
+		return conn, err
+	}
+	return &http.Client{Transport: &http.Transport{Dial: dial, DisableKeepAlives: true}, Timeout: Timeout}
 }
 
 // inNetwork calls open on a thread that is in the host's network namespace, and then takes the thread back. It may be

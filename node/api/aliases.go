@@ -65,8 +65,13 @@ const (
 	CancelReboot = schema.CancelReboot
 )
 
-// AuditSettings is the kind of AuditRecord whose details are a reload's lines.
-const AuditSettings = schema.AuditSettings
+// These are kinds of AuditRecord. The details of AuditSettings are a reload's lines.
+const (
+	AuditSettings = schema.AuditSettings
+	AuditNode     = schema.AuditNode
+	AuditHealth   = schema.AuditHealth
+	AuditMember   = schema.AuditMember
+)
 
 // Errorf makes an Error with a formatted message.
 func Errorf(code Code, format string, args ...any) *Error {

@@ -25,6 +25,9 @@ const (
 	agesBucket    = "ages"
 	ownersBucket  = "owners"
 
+	// catalogBucket is made from the rows, and may lack any of its blocks.
+	catalogBucket = "catalog"
+
 	// sumsSuffix follows the name of an index in the name of the bucket with its checksums.
 	sumsSuffix = ".sums"
 )
@@ -45,6 +48,8 @@ type buckets struct {
 	digests index
 	ages    index
 	owners  index
+
+	catalog *bolt.Bucket
 }
 
 // unopenedBuckets describes the indexes, and opens nothing.
@@ -92,6 +97,7 @@ func openBuckets(tx *bolt.Tx) (buckets, error) {
 	b := unopenedBuckets()
 	b.rows = open(rowsBucket)
 	b.texts = open(textsBucket)
+	b.catalog = open(catalogBucket)
 	for _, x := range b.indexes() {
 		x.items = open(x.name)
 		x.sums = open(x.name + sumsSuffix)

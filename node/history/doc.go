@@ -44,6 +44,13 @@
 // The last three are indexes too. A text goes when [Store.PruneScripts] finds it old, or when its owner has too many
 // bytes, so a row may outlive its texts. Texts travel with the rows of [Store.Rows], and are not salvaged.
 //
+// # The catalog
+//
+// Decoding a million rows takes many seconds, which is too long for the web page's searches and sums. So the bucket
+// "catalog" has a [Summary] of each row, about 100 bytes, in blocks of 256 numbers that [Store.Scan] reads in one go.
+// A change to a row drops its block, and each flush makes some of those that are missing. A scan makes do with the
+// rows where a block is missing, so the catalog changes how long an answer takes and never what it is.
+//
 // # The gap
 //
 // The gap is one range of numbers in which the store may lack rows. It opens or widens when a snapshot skips entries

@@ -99,7 +99,8 @@ func (s *Store) writeBatch(extra func(buckets) error) error {
 		return nil
 	}
 
-	err := s.file.write(meta, func(b buckets) error {
+	var catalogLags bool
+	err := s.file.write(meta, func(b buckets) (err error) {
 		if s.rewoundTo != nil {
 			if err := b.removeAbove(*s.rewoundTo); err != nil {
 				return err
@@ -114,9 +115,12 @@ func (s *Store) writeBatch(extra func(buckets) error) error {
 			return err
 		}
 		if extra != nil {
-			return extra(b)
+			if err := extra(b); err != nil {
+				return err
+			}
 		}
-		return nil
+		catalogLags, err = b.extendCatalog(meta)
+		return err
 	})
 
 	s.mu.Lock()
@@ -126,6 +130,7 @@ func (s *Store) writeBatch(extra func(buckets) error) error {
 		s.dirty = true
 		return err
 	}
+	s.dirty = s.dirty || catalogLags
 	s.backloggedBytes = 0
 	s.unflushed = slices.Clone(s.unflushed[len(rows):]) // The copy lets the written rows be freed.
 	s.rewoundTo = nil

@@ -73,7 +73,7 @@ func classifyOpenError(err error) error {
 // metadata. Nobody else uses the file yet.
 func (f *file) load() (metadata, error) {
 	meta := metadata{Format: fileFormat}
-	var isNew, hasChecksums, hasTexts bool
+	var isNew, hasChecksums, hasLaterBuckets bool
 	err := f.transact(f.db.View, func(tx *bolt.Tx) (err error) {
 		f.lastTxID = tx.ID()
 		f.minSize = tx.Size()
@@ -85,7 +85,7 @@ func (f *file) load() (metadata, error) {
 		if isNew {
 			return nil
 		}
-		hasTexts = hasTextBuckets(tx)
+		hasLaterBuckets = hasTextBuckets(tx) && hasCatalog(tx)
 		hasChecksums, err = readMetadata(tx, &meta)
 		return err
 	})
@@ -96,7 +96,7 @@ func (f *file) load() (metadata, error) {
 		return meta, fmt.Errorf("it is in format %d, and this skerry reads up to %d; upgrade skerry on this node",
 			meta.Format, api.Format)
 	}
-	if hasChecksums && hasTexts {
+	if hasChecksums && hasLaterBuckets {
 		// Even a read of nothing finds out whether a bucket is missing.
 		return meta, f.read(func(buckets) error { return nil })
 	}
@@ -111,7 +111,7 @@ func (f *file) checkPagesOnOpen(tx *bolt.Tx) error {
 	return checker.checkFreeList()
 }
 
-// prepare completes a file that is new, or was last written by a release that keeps no checksums or no scripts.
+// prepare completes a file that is new, or was last written by a release that keeps no checksums, scripts or catalog.
 func (f *file) prepare(meta metadata, isNew bool) error {
 	err := f.commit(func(tx *bolt.Tx) error {
 		if isNew {
@@ -123,6 +123,10 @@ func (f *file) prepare(meta metadata, isNew bool) error {
 			if err := createEach(tx, textBucketNames()...); err != nil {
 				return err
 			}
+		}
+		// Such a release may have changed rows, and left their blocks as they were.
+		if err := recreateBucket(tx, catalogBucket); err != nil {
+			return asDamage(err)
 		}
 		if err := rebuildSums(tx); err != nil {
 			return err

@@ -75,6 +75,7 @@ func (s *Store) open() error {
 	if err != nil {
 		return err
 	}
+	s.dirty = s.meta.Last >= blockRows // The catalog may lack blocks, which the flushes then add.
 	if s.hasSalvageList {
 		// The last process set a file aside, and may have ended before it flushed that file's name.
 		s.meta.ToSalvage = toSalvage

@@ -38,6 +38,9 @@ func (s *Store) Verify(ctx context.Context) error {
 	if err := verifySlowly(ctx, f, buckets.verifyRows); err != nil {
 		return err
 	}
+	if err := verifySlowly(ctx, f, buckets.verifyCatalog); err != nil {
+		return err
+	}
 	return verifySlowly(ctx, f, buckets.verifyTexts)
 }
 

@@ -71,6 +71,9 @@ func (b buckets) insert(row state.Row) error {
 			return err
 		}
 	}
+	if err := b.dropBlockOf(row.Number); err != nil {
+		return err
+	}
 	return asDamage(b.rows.Put(pack(row.Number), encodeRow(row)))
 }
 
@@ -79,6 +82,9 @@ func (b buckets) remove(row state.Row) error {
 		if err := item.index.delete(item.key); err != nil {
 			return err
 		}
+	}
+	if err := b.dropBlockOf(row.Number); err != nil {
+		return err
 	}
 	return asDamage(b.rows.Delete(pack(row.Number)))
 }

@@ -7,6 +7,7 @@ import (
 	"skerry/internal/wire"
 	"skerry/job"
 	"skerry/node/api"
+	"skerry/node/history"
 	"skerry/node/protocol"
 	"skerry/node/state"
 )
@@ -18,6 +19,7 @@ const maxBacklog = 10_000
 // History is the ended jobs on disk. Reading it is slow, so it is handed only to code that runs without the lock.
 type History interface {
 	Query(filter *api.HistoryFilter, after uint64) (jobs []*job.Job, next uint64, err error)
+	Scan(history.Scan) (next uint64, err error)
 	Program(job.Run) (*job.Program, error)
 }
 
@@ -93,6 +95,11 @@ func newHandlers() map[string]handler {
 	register(all, api.AwaitStep, (*Core).awaitStep)
 	register(all, api.Jobs, (*Core).listJobs)
 	register(all, api.History, (*Core).listHistory)
+	register(all, api.Queue, (*Core).summarizeQueue)
+	register(all, api.Search, (*Core).search)
+	register(all, api.Elements, (*Core).mapElements)
+	register(all, api.Usage, (*Core).sumUsage)
+	register(all, api.NodeUse, (*Core).sumNodeUse)
 	register(all, api.Why, (*Core).why)
 	register(all, api.Script, (*Core).script)
 	register(all, api.Original, (*Core).original)
@@ -108,6 +115,8 @@ func newHandlers() map[string]handler {
 	register(all, protocol.Configure, (*Core).configure)
 	register(all, protocol.Preview, (*Core).preview)
 	register(all, api.Config, (*Core).showConfig)
+	register(all, protocol.ExpectLink, (*Core).expectLink)
+	register(all, protocol.UseLink, (*Core).useLink)
 	all[string(api.Backup)] = (*Core).allowBackup
 	return all
 }

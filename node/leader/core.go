@@ -88,6 +88,7 @@ type Core struct {
 	directSignals   directSignals
 
 	polls longPolls
+	links signInLinks
 	// creatingStep marks the jobs that have a new step on its way through the log.
 	creatingStep map[job.ID]bool
 	// lastBlocked is the last step that had to wait. It spares planning the thousand like it that a loop has started.
@@ -109,6 +110,7 @@ func NewCore(now time.Time, self Identity, s *state.State, driver Driver, clockO
 		counters:     api.Counters{Since: now},
 		staging:      staging{byCall: map[string]*stagedCall{}},
 		polls:        newLongPolls(),
+		links:        signInLinks{},
 		creatingStep: map[job.ID]bool{},
 	}
 	c.shiftClock(now, clockOffset)

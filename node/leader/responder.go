@@ -10,6 +10,7 @@ import (
 	"skerry/internal/wire"
 	"skerry/job"
 	"skerry/node/api"
+	"skerry/node/history"
 	"skerry/node/protocol"
 )
 
@@ -83,13 +84,25 @@ type gatedHistory struct {
 }
 
 func (h *gatedHistory) Query(filter *api.HistoryFilter, after uint64) ([]*job.Job, uint64, error) {
-	if h.hasRead {
-		if err := h.place.yield(); err != nil {
-			return nil, 0, err
-		}
+	if err := h.awaitTurn(); err != nil {
+		return nil, 0, err
 	}
-	h.hasRead = true
 	return h.History.Query(filter, after)
+}
+
+func (h *gatedHistory) Scan(scan history.Scan) (uint64, error) {
+	if err := h.awaitTurn(); err != nil {
+		return 0, err
+	}
+	return h.History.Scan(scan)
+}
+
+func (h *gatedHistory) awaitTurn() error {
+	if !h.hasRead {
+		h.hasRead = true
+		return nil
+	}
+	return h.place.yield()
 }
 
 // hubCall is the way back to a call that came over the hub, which carries one reply.

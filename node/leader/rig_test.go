@@ -251,6 +251,21 @@ func (h testHistory) Query(filter *api.HistoryFilter, after uint64) ([]*job.Job,
 	return nil, 0, nil
 }
 
+// Scan visits one job in each batch. The first job's row has the number 1.
+func (h testHistory) Scan(scan history.Scan) (uint64, error) {
+	row := cmp.Or(scan.Before, uint64(len(h))+1) - 1
+	if row == 0 {
+		return 0, nil
+	}
+	j := h[row-1]
+	summary := history.SummaryOf(j, j.Ended)
+	summary.Row = row
+	if more, err := scan.Visit(&summary, func() (*job.Job, error) { return j, nil }); !more {
+		return 0, err
+	}
+	return row, nil
+}
+
 // Program gives each job its comment for a script. A job without one has lost its script.
 func (h testHistory) Program(run job.Run) (*job.Program, error) {
 	for _, j := range h {

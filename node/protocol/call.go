@@ -30,6 +30,13 @@ const Configure api.Call[config.Settings, []string] = "configure"
 // Preview is the call behind api.PreviewReload. Only a daemon makes it.
 const Preview api.Call[config.Settings, api.ReloadPreview] = "preview"
 
+// These calls take the id of a link's token, and only a daemon makes them. The leader lets a link that it expects be
+// used once.
+const (
+	ExpectLink api.Call[string, api.None] = "expect_link"
+	UseLink    api.Call[string, api.None] = "use_link"
+)
+
 // Call is a user's request, with what their daemon has learned of them from the kernel.
 type Call struct {
 	api.Request

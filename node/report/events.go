@@ -60,6 +60,22 @@ func AuditForUsers(list api.AuditList) api.AuditList {
 	return list
 }
 
+// AuditForVisitors keeps only what happened to nodes, and that without the paths of jobs.
+func AuditForVisitors(list api.AuditList) api.AuditList {
+	public := api.AuditList{Recording: list.Recording}
+	for _, record := range AuditForUsers(list).Records {
+		if record.Kind != api.AuditNode && record.Kind != api.AuditHealth && record.Kind != api.AuditMember {
+			continue
+		}
+		copied := *record
+		if record.By == nil {
+			copied.Reason = cutAtPath(record.Reason)
+		}
+		public.Records = append(public.Records, &copied)
+	}
+	return public
+}
+
 // NewEvents gives all times in the local zone.
 func NewEvents(list api.AuditList) Events {
 	events := Events{

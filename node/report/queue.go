@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"skerry/job"
+	"skerry/node/api"
 )
 
 // maxRecoveredNamed bounds the jobs that the problem about a recovery names.
@@ -37,18 +38,20 @@ func (q *QueueSum) Add(jobs []*job.Job) {
 			q.byUser[j.User.Name] = &UserQueue{User: j.User.Name, Reasons: map[job.Reason]int{}}
 		}
 		q.byUser[j.User.Name].add(j)
-		q.noteProblems(j)
+		q.NoteProblems(j, j.Wait.Reason)
 	}
 }
 
-func (q *QueueSum) noteProblems(j *job.Job) {
+// NoteProblems is the part of Add that [QueueSum.Problems] needs. It takes the job's reason for waiting apart, since a
+// job in the state has none.
+func (q *QueueSum) NoteProblems(j *job.Job, reason job.Reason) {
 	if j.State == job.Completing && j.Cause != nil && j.Cause.Kind == job.ByPreemption {
 		q.preempted = append(q.preempted, j)
 	}
 	if j.State != job.Pending {
 		return
 	}
-	if isPermanent(j.Wait.Reason) {
+	if isPermanent(reason) {
 		q.stuck++
 		q.firstStuck = cmp.Or(q.firstStuck, j)
 	}
@@ -58,6 +61,19 @@ func (q *QueueSum) noteProblems(j *job.Job) {
 			q.recoveredLabels = append(q.recoveredLabels, labelOf(j))
 		}
 	}
+}
+
+// Problems lists those of a Status that come from the queue.
+func (q *QueueSum) Problems() []api.QueueProblem {
+	var found problemList
+	found.addPreemptions(q)
+	found.addJobsThatCannotStart(q)
+	found.addJobsHeldSinceRecovery(q)
+	var problems []api.QueueProblem
+	for _, problem := range found {
+		problems = append(problems, api.QueueProblem{What: problem.What, Remedy: problem.Remedy})
+	}
+	return problems
 }
 
 // users lists first the users with the most CPUs, and then those with the most waiting jobs.

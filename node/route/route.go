@@ -16,6 +16,7 @@ import (
 	"skerry/job"
 	"skerry/node/agent"
 	"skerry/node/api"
+	"skerry/node/config"
 	"skerry/node/forward"
 	"skerry/node/peer"
 	"skerry/node/protocol"
@@ -32,6 +33,7 @@ type Router struct {
 	Agent    *agent.Agent // It is nil on a node that runs no jobs.
 	Reloader *reload.Reloader
 	Tokens   Tokens
+	Web      config.Web
 	// FileAdmins is the admins' groups in the config file, which are the best guess until a leader has spoken.
 	FileAdmins []string
 	// Membership and DaemonInfo give the replies to the calls api.Members and api.Debug.
@@ -74,6 +76,12 @@ func (r *Router) answer(ctx context.Context, call *socket.Call) (any, error) {
 		return r.Membership(), nil
 	case string(api.IssueToken):
 		return r.issueToken(call)
+	case string(api.SignInLink):
+		return r.signInLink(ctx, call)
+	case string(api.SignIn):
+		return r.signIn(ctx, call)
+	case string(protocol.ExpectLink), string(protocol.UseLink):
+		return nil, api.Errorf(api.Denied, "only a daemon keeps track of links; use `skerry web`")
 	case string(api.Debug):
 		return r.debug(call)
 	case string(api.Profile):
@@ -105,7 +113,8 @@ func (r *Router) answer(ctx context.Context, call *socket.Call) (any, error) {
 		return r.Leader.CallInPages(call.UntilHangUp(ctx), call.Call, call.SendPage)
 	case string(api.Jobs), string(api.History), string(api.Why), string(api.Script), string(api.Budgets),
 		string(api.Cluster), string(api.Outages), string(api.Update), string(api.Audit), string(api.Original),
-		string(api.Statistics):
+		string(api.Statistics), string(api.Queue), string(api.Search), string(api.Elements), string(api.Usage),
+		string(api.NodeUse):
 		// These may wait at the leader's gate, and must not go on there once their caller has gone.
 		return r.Leader.CallInPages(call.UntilHangUp(ctx), call.Call, call.SendPage)
 	}

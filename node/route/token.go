@@ -89,7 +89,7 @@ func (r *Router) Authenticate(text, op string) (token.Claims, error) {
 	if err != nil {
 		return token.Claims{}, api.Errorf(api.BadToken, "%v; %s", err, remedy)
 	}
-	if claims.Purpose == token.Link {
+	if claims.Purpose == token.Link && op != string(api.SignIn) {
 		return token.Claims{}, api.Errorf(api.BadToken, "the token of a link cannot be used for %.40s; %s", op, remedy)
 	}
 	// An account may have been removed since, and its name or its number given to someone else.

@@ -18,7 +18,7 @@ func splitByMonth(j *job.Job, period Period, zone *time.Location, now time.Time)
 	inside := period.intersect(run)
 	var lines []Line
 	for start := inside.Start; len(lines) == 0 || start.Before(inside.End); {
-		month := Period{Start: start, End: startOfNextMonth(start.In(zone))}
+		month := Period{Start: start, End: StartOfNextMonth(start.In(zone))}
 		key := Key{Month: start.In(zone).Format("2006-01")}
 		lines = append(lines, Line{Key: key, Total: Clip(j, period.intersect(month), now)})
 		start = month.End
@@ -26,8 +26,8 @@ func splitByMonth(j *job.Job, period Period, zone *time.Location, now time.Time)
 	return lines
 }
 
-// startOfNextMonth goes by the zone of t.
-func startOfNextMonth(t time.Time) time.Time {
+// StartOfNextMonth goes by the zone of t.
+func StartOfNextMonth(t time.Time) time.Time {
 	start := time.Date(t.Year(), t.Month()+1, 1, 0, 0, 0, 0, t.Location())
 	if start.Month() == t.Month() { // The clocks skip that midnight, so the month begins when they change.
 		_, start = start.ZoneBounds()

@@ -1,14 +1,11 @@
 package web
 
 import (
-	"encoding/json"
-	"html/template"
-	"io"
 	"net/http"
 
 	"skerry/job"
 	"skerry/node/api"
-	"skerry/node/report"
+	"skerry/node/web/page"
 )
 
 // These bound the requests of each kind that are answered at once, so that visitors cannot use up the daemon's calls
@@ -16,54 +13,99 @@ import (
 const (
 	maxAboutCluster = 4
 	maxAboutOneJob  = 4
+	maxSearches     = 4
 	maxJobLists     = 2
+	maxActions      = 4
+	maxDownloads    = 8
 )
+
+const plainText = "text/plain; charset=utf-8"
 
 // handlers holds what the routes have in common.
 type handlers struct {
-	source    *source
-	templates *template.Template
+	options  Options
+	source   *source
+	renderer page.Renderer
+	pacer    pacer
 }
 
 // newRoutes returns the handler of all the paths that docs/web.md lists.
-func newRoutes(source *source) http.Handler {
-	h := &handlers{source: source, templates: parseTemplates()}
+func newRoutes(options Options) http.Handler {
+	h := &handlers{options: options, source: newSource(options.Client), renderer: page.NewRenderer()}
 	aboutCluster := make(limiter, maxAboutCluster)
 	aboutOneJob := make(limiter, maxAboutOneJob)
-	jobLists := make(limiter, maxJobLists)
+	searches := make(limiter, maxSearches)
+	actions := make(limiter, maxActions)
+	statuses := make(limiter, maxAboutCluster) // These may wait for a reading of the whole queue.
 	mux := http.NewServeMux()
-	mux.Handle("GET /{$}", aboutCluster.limit(h.serveClusterPage))
-	mux.Handle("GET /jobs/{id}", aboutOneJob.limit(h.serveJobPage))
-	mux.Handle("GET /api/v1/jobs", jobLists.limit(h.serveJobs))
-	mux.Handle("GET /api/v1/jobs/{id}", aboutOneJob.limit(h.serveJob))
-	mux.Handle("GET /api/v1/jobs/{id}/why", aboutOneJob.limit(h.serveWhy))
-	mux.Handle("GET /api/v1/nodes", aboutCluster.limit(h.serveNodes))
-	mux.Handle("GET /api/v1/status", aboutCluster.limit(h.serveStatus))
-	mux.Handle("GET /metrics", aboutCluster.limit(h.serveMetrics))
+	route := func(l limiter, handler http.HandlerFunc, patterns ...string) {
+		for _, pattern := range patterns {
+			mux.Handle(pattern, l.limit(handler))
+		}
+	}
+	route(aboutCluster, h.page(h.frontPage), "GET /{$}")
+	route(aboutCluster, h.page(h.nodePage), "GET /nodes", "GET /nodes/{$}", "GET /nodes/{name}")
+	route(aboutOneJob, h.page(h.jobPage), "GET /jobs/{id}")
+	route(searches, h.page(h.jobsPage), "GET /jobs", "GET /jobs/{$}")
+	route(searches, h.page(h.usagePage), "GET /usage", "GET /usage/{$}")
+	route(searches, h.data(h.serveUsageCSV), "GET /usage.csv")
+	route(aboutCluster, h.serveSignInPage, "GET /sign-in")
+	route(aboutCluster, h.serveNoSuchPage, "GET /")
+
+	route(actions, h.signIn, "POST /sign-in")
+	route(actions, h.data(act), "POST /jobs/{id}/{verb}")
+	route(make(limiter, maxDownloads), h.data(serveJobFile), "GET /jobs/{id}/{file}")
+
+	route(make(limiter, maxJobLists), h.data(h.serveJobs), "GET /api/v1/jobs")
+	route(aboutOneJob, h.data(h.serveJob), "GET /api/v1/jobs/{id}")
+	route(aboutOneJob, h.data(h.serveWhy), "GET /api/v1/jobs/{id}/why")
+	route(statuses, h.data(h.serveNodes), "GET /api/v1/nodes")
+	route(statuses, h.data(h.serveStatus), "GET /api/v1/status")
+	route(statuses, h.data(h.serveMetrics), "GET /metrics")
+	mux.Handle("GET /api/", http.NotFoundHandler())
 	// The health check is not limited, so that it answers while other requests wait for a leader.
 	mux.HandleFunc("GET /healthz", h.serveHealth)
-	mux.Handle("GET /style.css", serveAsset("assets/style.css"))
-	mux.Handle("GET /live.js", serveAsset("assets/live.js"))
-	return mux
+	for _, name := range []string{"style.css", "live.js", "icon.svg"} {
+		mux.HandleFunc("GET /"+name, func(w http.ResponseWriter, r *http.Request) {
+			http.ServeFileFS(w, r, page.Assets, "assets/"+name)
+		})
+	}
+	return http.NewCrossOriginProtection().Handler(mux)
 }
 
 // limiter is a semaphore, with a token for each request that is being answered.
 type limiter chan struct{}
 
-// limit makes a handler that waits for a token. If serve fails, the handler answers with the error.
-func (l limiter) limit(serve func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
+// limit makes a handler that waits for a token.
+func (l limiter) limit(serve http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		select {
 		case l <- struct{}{}:
 			defer func() { <-l }()
+			serve(pacedWriter{w}, r)
 		case <-r.Context().Done():
-			return
-		}
-		w = pacedWriter{w}
-		if err := serve(w, r); err != nil {
-			http.Error(w, job.Printable(err.Error()), httpStatusOf(err))
 		}
 	}
+}
+
+// data makes the handler of a route that is no page. It answers an error with a line of text.
+func (h *handlers) data(serve func(http.ResponseWriter, *http.Request, viewer) error) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		v, err := h.admit(r)
+		if err == nil {
+			err = serve(w, r, v)
+		}
+		if err != nil {
+			writeError(w, err)
+		}
+	}
+}
+
+func writeError(w http.ResponseWriter, err error) {
+	if api.Is(err, api.BadToken) {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
+	http.Error(w, job.Printable(err.Error()), httpStatusOf(err))
 }
 
 func httpStatusOf(err error) int {
@@ -72,122 +114,11 @@ func httpStatusOf(err error) int {
 		return http.StatusNotFound
 	case api.Is(err, api.Invalid):
 		return http.StatusBadRequest
+	case api.Is(err, api.BadToken):
+		return http.StatusUnauthorized
+	case api.Is(err, api.Denied):
+		return http.StatusForbidden
 	default:
 		return http.StatusServiceUnavailable
 	}
-}
-
-func (h *handlers) serveClusterPage(w http.ResponseWriter, r *http.Request) error {
-	overview, err := h.source.overview(r.Context())
-	if err != nil {
-		return err
-	}
-	return h.templates.ExecuteTemplate(w, "cluster.html", overview)
-}
-
-func (h *handlers) serveJobPage(w http.ResponseWriter, r *http.Request) error {
-	details, err := h.source.job(r.Context(), r.PathValue("id"))
-	if err != nil {
-		return err
-	}
-	return h.templates.ExecuteTemplate(w, "job.html", newJobPage(details))
-}
-
-// serveJobs writes one JSON list, a page at a time.
-func (h *handlers) serveJobs(w http.ResponseWriter, r *http.Request) error {
-	w.Header().Set("Content-Type", "application/json")
-	separator := "["
-	err := h.source.eachJobPage(r.Context(), func(jobs []report.Job) error {
-		for _, j := range jobs {
-			document, err := json.Marshal(j)
-			if err != nil {
-				return err
-			}
-			if _, err := w.Write(append([]byte(separator), job.PrintableJSON(document)...)); err != nil {
-				return err
-			}
-			separator = ","
-		}
-		return nil
-	})
-	hasBegun := separator == ","
-	switch {
-	case err != nil && hasBegun:
-		panic(http.ErrAbortHandler) // The status is sent, so only a broken connection can say that the list is cut.
-	case err != nil:
-		return err
-	case hasBegun:
-		_, err = io.WriteString(w, "]\n")
-	default:
-		_, err = io.WriteString(w, "[]\n")
-	}
-	return err
-}
-
-func (h *handlers) serveJob(w http.ResponseWriter, r *http.Request) error {
-	details, err := h.source.job(r.Context(), r.PathValue("id"))
-	if err != nil {
-		return err
-	}
-	if details.Array != nil {
-		return writeJSON(w, details.Array)
-	}
-	return writeJSON(w, details.Job)
-}
-
-func (h *handlers) serveWhy(w http.ResponseWriter, r *http.Request) error {
-	details, err := h.source.job(r.Context(), r.PathValue("id"))
-	if err != nil {
-		return err
-	}
-	return writeJSON(w, details.Why)
-}
-
-func (h *handlers) serveNodes(w http.ResponseWriter, r *http.Request) error {
-	view, err := h.source.clusterView(r.Context())
-	if err != nil {
-		return err
-	}
-	return writeJSON(w, report.Nodes(&view))
-}
-
-func (h *handlers) serveStatus(w http.ResponseWriter, r *http.Request) error {
-	overview, err := h.source.overview(r.Context())
-	if err != nil {
-		return err
-	}
-	return writeJSON(w, overview.Status)
-}
-
-func (h *handlers) serveMetrics(w http.ResponseWriter, r *http.Request) error {
-	overview, err := h.source.overview(r.Context())
-	if err != nil {
-		return err
-	}
-	return writeMetrics(w, overview.Status)
-}
-
-// serveHealth answers "ok" if this node knows of a leader.
-func (h *handlers) serveHealth(w http.ResponseWriter, r *http.Request) {
-	known, whyNot := h.source.knowsLeader(r.Context())
-	if !known {
-		http.Error(w, "no leader: "+whyNot, http.StatusServiceUnavailable)
-		return
-	}
-	_, _ = io.WriteString(w, "ok\n") // The visitor may be gone.
-}
-
-func serveAsset(path string) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, assets, path) }
-}
-
-// writeJSON answers with one line of JSON. It escapes what a terminal would act on, since curl may print the line.
-func writeJSON(w http.ResponseWriter, body any) error {
-	document, err := json.Marshal(body)
-	if err != nil {
-		return err
-	}
-	w.Header().Set("Content-Type", "application/json")
-	_, err = w.Write(append(job.PrintableJSON(document), '\n'))
-	return err
 }

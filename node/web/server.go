@@ -26,9 +26,10 @@ const (
 	writeChunk   = 64 << 10
 )
 
-// contentSecurityPolicy lets a page load nothing but this server's own style sheet, script and answers.
+// contentSecurityPolicy lets a page load nothing but this server's own files and answers, and lets no other page
+// frame it, which could trick a user into a click.
 const contentSecurityPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; " +
-	"img-src data:"
+	"img-src 'self'; base-uri 'self'; form-action 'self'; frame-ancestors 'none'"
 
 // Options says what to serve, and how.
 type Options struct {
@@ -50,7 +51,7 @@ type Options struct {
 // Serve answers HTTP requests on listener until ctx ends.
 func Serve(ctx context.Context, listener net.Listener, options Options) error {
 	routes := http.NewServeMux()
-	routes.Handle("/", newRoutes(&source{client: options.Client}))
+	routes.Handle("/", newRoutes(options))
 	if options.REST != nil {
 		routes.Handle("/slurm/", options.REST)
 		routes.Handle("/slurmdb/", options.REST)
@@ -83,6 +84,8 @@ func withCommonHeaders(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", contentSecurityPolicy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")
+		w.Header().Set("Referrer-Policy", "same-origin")
+		w.Header().Set("Cross-Origin-Opener-Policy", "same-origin")
 		w.Header().Set("Cache-Control", "no-store")
 		next.ServeHTTP(w, r)
 	})

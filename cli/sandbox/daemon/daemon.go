@@ -39,6 +39,7 @@ func Serve(ctx context.Context, h home.Home, options node.Options) error {
 	options.Throwaway = true
 	options.SharesShm = true
 	options.TokensForRoot = true
+	options.WithoutPage = index > 0
 
 	l := &launcher{home: h, node: name, graces: map[job.Run]time.Duration{}}
 	options.WrapLauncher = func(next agent.Launcher) agent.Launcher {

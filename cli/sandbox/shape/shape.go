@@ -119,6 +119,8 @@ type Site struct {
 	Peers  []string
 	// Scratch is the directory in which jobs get their $SLURM_TMPDIR.
 	Scratch string
+	// Web is the address of the web page, or empty for none.
+	Web string
 }
 
 // ConfigFile returns the text of the config file of a sandbox of this shape.
@@ -128,6 +130,9 @@ func (s *Shape) ConfigFile(site Site) string {
 		top["secret"] = site.Secret
 		top["peers"] = site.Peers
 	}
-	everyNode := table{"nodes": []table{{"scratch": site.Scratch}}}
-	return strings.Join([]string{encode(top), s.Tables, encode(everyNode)}, "\n")
+	lastTables := table{"nodes": []table{{"scratch": site.Scratch}}}
+	if site.Web != "" {
+		lastTables["web"] = table{"listen": site.Web, "sign_in": true}
+	}
+	return strings.Join([]string{encode(top), s.Tables, encode(lastTables)}, "\n")
 }

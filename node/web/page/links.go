@@ -1,0 +1,79 @@
+package page
+
+// This file finds the jobs and nodes that a sentence names, so that they can be links.
+
+import (
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"skerry/job"
+)
+
+// Text is a sentence in pieces.
+type Text []Span
+
+// Span is a piece of a sentence. It is a link if it has an Href.
+type Span struct {
+	Text   string
+	Href   string
+	IsCode bool
+}
+
+// wordPattern matches a command in backquotes, or a word that may have a range in brackets, as a host list has.
+var wordPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile("`[^`]+`" + `|\w(?:[\w.-]*\w)?(?:\[[\d,:%-]+\](?:[\w.-]*\w)?)*`)
+})
+
+// link takes a number for a job's id if it follows a word such as "job", or is in a list that follows "jobs".
+func (c *Cluster) link(sentence string) Text {
+	sentence = job.Printable(sentence)
+	var text Text
+	var written, previousEnd int
+	var expectsJob, inList bool
+	for _, at := range wordPattern().FindAllStringIndex(sentence, -1) {
+		word := sentence[at[0]:at[1]]
+		between := sentence[previousEnd:at[0]]
+		previousEnd = at[1]
+		span := Span{Text: word}
+		ref, err := job.ParseRef(word)
+		isJob := err == nil && expectsJob && strings.TrimPrefix(between, ",") == " " &&
+			!strings.HasPrefix(sentence[at[1]:], " more")
+		switch {
+		case isJob:
+			span.Href = jobHref(job.Ref{ID: ref.ID, Indexes: ref.Indexes})
+		case strings.HasPrefix(word, "`"):
+			span = Span{Text: strings.Trim(word, "`"), IsCode: true}
+		case c.namesNodes(word):
+			span.Href = "nodes/" + url.PathEscape(word)
+		}
+		lower := strings.ToLower(word)
+		inList = lower == "jobs" || inList && (isJob || word == "and")
+		expectsJob = inList || slices.Contains([]string{"job", "array", "element"}, lower)
+		if span.Href != "" || span.IsCode {
+			text = append(text, Span{Text: sentence[written:at[0]]}, span)
+			written = at[1]
+		}
+	}
+	return append(text, Span{Text: sentence[written:]})
+}
+
+// namesNodes reports whether a word is a node's name, or a host list that begins with one.
+func (c *Cluster) namesNodes(word string) bool {
+	before, inBrackets, isList := strings.Cut(word, "[")
+	if isList {
+		ranges, after, _ := strings.Cut(inBrackets, "]")
+		word = before + ranges[:strings.IndexAny(ranges+",", ",-")] + after
+	}
+	return c.byName[word] != nil
+}
+
+// jobHref leads to the whole array for any reference to several of its elements.
+func jobHref(ref job.Ref) string {
+	if ref.Indexes.Len() > 1 {
+		ref.Indexes = nil
+	}
+	return "jobs/" + ref.String()
+}

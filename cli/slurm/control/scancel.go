@@ -45,6 +45,8 @@ type scancelOptions struct {
 
 	// needsLiveJobs says that a job which has ended is an error, as it is for a signal.
 	needsLiveJobs bool
+	// pickedByFilter says that the user named no job, and that scancel has listed those which pass the filters.
+	pickedByFilter bool
 }
 
 func (o *scancelOptions) table() option.Table {
@@ -121,6 +123,7 @@ func runScancel(inv *command.Invocation) error {
 		if len(refs) == 0 {
 			return o.explainNoMatch(inv)
 		}
+		o.pickedByFilter = len(cancellation.Filter.Refs) == 0 && !o.interactive
 		cancellation.Filter.Refs = refs
 	}
 	return o.cancel(inv)
@@ -239,7 +242,7 @@ func refsWithin(j *job.Job, selection query.Selection) []job.Ref {
 func (o *scancelOptions) cancel(inv *command.Invocation) error {
 	refs := o.cancellation.Filter.Refs
 	var over []job.Ref
-	if o.verbose || o.needsLiveJobs {
+	if (o.verbose || o.needsLiveJobs) && !o.pickedByFilter {
 		var err error
 		over, err = notLive(inv, refs)
 		if err != nil {

@@ -48,7 +48,15 @@ func (o *scancelOptions) report(inv *command.Invocation, failures []*api.Error, 
 	if slices.ContainsFunc(failures, isUnknownJob) && !o.quiet {
 		unknown = neverSubmitted(inv, o.cancellation.Filter.Refs)
 	}
-	status := printFailures(inv, slices.DeleteFunc(failures, isUnknownJob))
+	failures = slices.DeleteFunc(failures, isUnknownJob)
+	if o.pickedByFilter { // A filter means only the jobs that its user may touch, as when the cluster applies it.
+		isDenial := func(failure *api.Error) bool { return failure.Code == api.Denied }
+		if o.verbose && slices.ContainsFunc(failures, isDenial) {
+			inv.Logf("other users' jobs among those were left alone")
+		}
+		failures = slices.DeleteFunc(failures, isDenial)
+	}
+	status := printFailures(inv, failures)
 	isReported := map[string]bool{}
 	for _, ref := range unknown {
 		inv.Logf("error: Kill job error on job id %s: Invalid job id specified: there is no such job or step", ref)

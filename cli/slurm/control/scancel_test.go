@@ -85,6 +85,14 @@ func TestCancelFailsOnlyForJobsThatExist(t *testing.T) {
 	}
 }
 
+func TestVerboseDoesNotMakeAFilterFailOnOthersJobs(t *testing.T) {
+	d := startDaemon(t)
+	d.Reply(string(api.Cancel), api.Changed{Count: 1, Failures: []*api.Error{api.Errorf(api.Denied, "not yours")}})
+	result := d.Run(t, "scancel -v -t PD", "")
+	slurmtest.Equal(t, "status", result.Status, 0)
+	slurmtest.Contains(t, "what it says", result.Stderr, "other users' jobs among those were left alone")
+}
+
 func TestSomeoneElsesArrayIsRefusedInAFewLines(t *testing.T) {
 	d := startDaemon(t)
 	denials := slices.Repeat([]*api.Error{api.Errorf(api.Denied, "not yours")}, 50)

@@ -179,6 +179,10 @@ func checkContainerOptions(t *testing.T, c *lab.Cluster, h *lab.Host) {
 	h.Prints(`cp -a root enroot; echo 'cd "/bin" && unset OLDPWD || exit 1' >enroot/etc/rc
 		echo A=enroot >enroot/etc/environment; A=mine srun --container-image=./enroot sh -c 'echo $A $PWD'`,
 		"enroot /bin")
+	h.Prints(`mkdir hooks; printf '#!/bin/sh\necho export SEEN=$A\n' >hooks/before
+		printf '#!/bin/sh\necho $A >/hooks/ended\n' >hooks/after; chmod +x hooks/*
+		srun`+box+`--container-mounts=./hooks:/hooks --task-prolog=/hooks/before --task-epilog=/hooks/after \
+		sh -c 'echo $SEEN'; cat hooks/ended`, "image\nimage")
 	const mounts = "--container-mounts=$(seq -s, -f ./root:/m/%%g %d) "
 	h.Prints("srun"+box+fmt.Sprintf(mounts, 256)+"ls /m | wc -l", "256")
 	h.Refuses("srun"+box+fmt.Sprintf(mounts, 257)+"true", "256 items")

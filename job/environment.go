@@ -29,6 +29,13 @@ func (j *Job) Environment(cluster string) []string {
 	return env.entries
 }
 
+// Variables lists those that repeat the shape's options, other than the options for memory, as NAME=VALUE.
+func (s *Shape) Variables() []string {
+	var env environment
+	env.addShape(s)
+	return env.entries
+}
+
 // environment collects variables. Its set methods put SLURM_ before the name.
 type environment struct {
 	entries []string

@@ -43,6 +43,8 @@ type Program struct {
 	TaskEpilog string `json:"task_epilog,omitzero" format:"2"`
 	// Env is the submitter's environment as --export left it. The node adds the SLURM_* variables.
 	Env Environ `json:"env,omitzero"`
+	// StepEnv repeats the options that srun was given for a step, and takes the place of the job's variables for them.
+	StepEnv Environ `json:"step_env,omitzero" format:"2,optional"`
 	// LoginEnv adds the user's HOME, USER, LOGNAME, SHELL and a standard PATH where Env lacks them.
 	LoginEnv bool `json:"login_env,omitzero"`
 	// Umask and Rlimits are the submitter's, which the tasks inherit.

@@ -241,7 +241,7 @@ func checkProgram(p *job.Program) *api.Error {
 
 // sizeOf is the bytes of a program's script, environment and arguments.
 func sizeOf(p *job.Program) int {
-	size := len(p.Script) + len(p.Env) + len(p.TaskProlog) + len(p.TaskEpilog)
+	size := len(p.Script) + len(p.Env) + len(p.StepEnv) + len(p.TaskProlog) + len(p.TaskEpilog)
 	if p.EnvOptions != nil {
 		size += wire.Size(p.EnvOptions)
 	}

@@ -73,6 +73,7 @@ func runSprio(inv *command.Invocation) error {
 	if err != nil {
 		return err
 	}
+	warnOfUnknownUsers(inv, &o.filter, list)
 	factors, err := loadPriorityFactors(inv)
 	if err != nil {
 		return err

@@ -203,11 +203,7 @@ func (o *squeueOptions) printQueue(
 	if err := o.checkUnknown(inv, list.Unknown); err != nil {
 		return err
 	}
-	if len(list.Jobs) == 0 {
-		if err := query.CheckUsers(inv, &o.filter); err != nil {
-			inv.PrintError(err) // As in Slurm, the listing still succeeds.
-		}
-	}
+	warnOfUnknownUsers(inv, &o.filter, list)
 	formatter := query.JobFormatter(inv, list)
 	formatter.NoConvert = o.noConvert
 	rows := o.rows(list.Jobs, formatter)
@@ -228,6 +224,16 @@ func (o *squeueOptions) checkUnknown(inv *command.Invocation, unknown []job.Ref)
 		return query.ErrUnknownJob
 	}
 	return nil
+}
+
+// warnOfUnknownUsers explains an empty listing. As in Slurm, that still succeeds.
+func warnOfUnknownUsers(inv *command.Invocation, filter *api.JobFilter, list api.JobList) {
+	if len(list.Jobs) > 0 {
+		return
+	}
+	if err := query.CheckUsers(inv, filter); err != nil {
+		inv.PrintError(err)
+	}
 }
 
 // isOfKnownArray reports whether an unknown element belongs to a known array, which Slurm takes for no error.

@@ -109,6 +109,7 @@ func (o *submitOptions) finishSrun(inv *command.Invocation, argv []string) (err 
 			return err
 		}
 	}
+	givenName := o.request.Name
 	if err := o.finishRequest(inv, name); err != nil {
 		return err
 	}
@@ -127,9 +128,22 @@ func (o *submitOptions) finishSrun(inv *command.Invocation, argv []string) (err 
 	}
 	o.describeStep(inv, argv)
 	o.srun.Program, err = o.program(inv, argv, nil)
+	o.srun.Program.StepEnv = o.stepVariables(givenName)
 	o.srun.Program.TaskProlog = o.taskProlog
 	o.srun.Program.TaskEpilog = o.taskEpilog
 	return err
+}
+
+// stepVariables repeats the options of a step in a job that exists. The name is empty unless --job-name gave it.
+func (o *submitOptions) stepVariables(name string) job.Environ {
+	if o.srun.Job == nil {
+		return "" // The new job's own variables say it all.
+	}
+	variables := o.srun.Step.Shape.Variables()
+	if name != "" {
+		variables = append(variables, "SLURM_JOB_NAME="+name)
+	}
+	return job.JoinEnviron(variables)
 }
 
 // useBcast finds the program on this machine, and says how it is to reach the nodes once there is a job.

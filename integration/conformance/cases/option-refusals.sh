@@ -19,3 +19,4 @@ refused 'salloc -Q -w n1 srun --mem=9G true' 'Memory required by task is not ava
 refused 'salloc -Q -w n1 srun -w n2 true' 'Requested node configuration is not available'
 refused 'salloc -Q -w n1 srun -C nosuch true' 'Invalid feature specification'
 refused 'squeue -h -u misspelt' 'Invalid user'
+refused 'sprio -h -u misspelt' 'Invalid user'

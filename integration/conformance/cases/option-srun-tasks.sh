@@ -29,6 +29,12 @@ srun -E -N 1 -n 1 printenv SLURM_NNODES SLURM_NTASKS SLURM_STEP_NUM_NODES
 srun -N 1 -n 1 printenv SLURM_NNODES SLURM_NTASKS
 END
 t 'salloc -Q -N 3 -n 6 -O ./job.sh'
+script steps.sh <<'END'
+srun -J step -n 1 --ntasks-per-node=1 -m plane=2 --threads-per-core=1 -O env |
+	grep -E '^SLURM_(JOB_NAME|NTASKS_PER_NODE|DIST_PLANESIZE|THREADS_PER_CORE|OVERCOMMIT)=' | sort
+srun -n 1 printenv SLURM_JOB_NAME
+END
+t 'salloc -Q -J job -N 1 -n 4 ./steps.sh'
 t 'salloc -Q -N 1 -n 4 srun -n 1 --whole printenv SLURM_CPUS_ON_NODE'
 t 'salloc -Q -w "n[2-4]" -N 3 srun -N 1 -n 1 -r 2 hostname'
 t 'salloc -Q -N 2 -n 4 srun --external-launcher -N 2 -n 2 printenv SLURM_CPUS_ON_NODE | wc -l'

@@ -15,6 +15,9 @@ import (
 func setStepVariables(l *Launch, template *Process) error {
 	env := &template.Env
 	env.SetPairs(l.Job.Environment(l.Cluster))
+	if l.Step.Launcher == nil { // The options for mpirun's helpers say nothing of the user's ranks.
+		env.SetPairs(l.Program.StepEnv.Entries())
+	}
 	env.Set("SLURMD_NODENAME", l.Node)
 	env.Set("SLURM_TOPOLOGY_ADDR", l.Node)
 	env.Set("SLURM_TOPOLOGY_ADDR_PATTERN", "node")

@@ -28,7 +28,8 @@ func (s *Shape) Equal(other *Shape) bool {
 		s.GPUType == other.GPUType && s.Constraint == other.Constraint && s.Exclusive == other.Exclusive &&
 		slices.Equal(s.Resources, other.Resources) &&
 		slices.Equal(s.Nodes, other.Nodes) && slices.Equal(s.Exclude, other.Exclude) &&
-		s.Layout.Kind == other.Layout.Kind && slices.Equal(s.Layout.Hosts, other.Layout.Hosts)
+		s.Layout.Kind == other.Layout.Kind && s.Layout.Suffix == other.Layout.Suffix &&
+		slices.Equal(s.Layout.Hosts, other.Layout.Hosts)
 }
 
 // CheckRanges refuses numbers whose products could overflow, and options for memory that exclude each other.

@@ -116,6 +116,7 @@ func StepBytes(step *job.Step) int {
 	}
 	bytes := usualStepBytes + len(step.Name) + len(step.Invocation) + stringsBytes(step.Command)
 	bytes += stringsBytes(step.Layout.Hosts) + elementBytes(step.Allocs) + containerBytes(step.Options.Container)
+	bytes += len(step.Layout.Suffix)
 	for i := range step.Allocs {
 		bytes += intBytes * (len(step.Allocs[i].Ranks) + len(step.Allocs[i].CPUs))
 	}

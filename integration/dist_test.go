@@ -70,6 +70,7 @@ func TestMakeDist(t *testing.T) {
 				"/skerry.fish",
 				"docs/setup.md",
 				"examples/sweep.sh",
+				"share/skerry/alerts.yml",
 			} {
 				if !strings.Contains(list, want+"\n") {
 					t.Errorf("the %s for %s lacks %s", format, arch.name, want)

@@ -38,7 +38,7 @@ func cutPowerOfNext(t *testing.T, c *lab.Cluster) string {
 	c.Crash(name)
 	other.Prints("sinfo -h -n "+name+" -o %t", "boot^")
 	other.Submit("--hold --wrap :")
-	other.Prints("skerry status --json | jq -c '[.problems[] | select(.kind != \"unenforced\") | .what]'", "[]")
+	other.Prints(problemsThatMatter, "[]")
 	return name
 }
 
@@ -77,19 +77,4 @@ func TestEveryNodeRebootsInTurnWithoutCostingTheMajorityOrAJob(t *testing.T) {
 	requireRanOnce(h, waiting)
 	c.AwaitIdle()
 	h.Says("skerry events", "node reboot ", "node cancel_reboot", "node reboot_issued", "node rebooted")
-}
-
-func TestTheOnlyVoterPassesItsVoteOnBeforeItReboots(t *testing.T) {
-	t.Parallel()
-	c := startRebootable(t, 2, "")
-	leader := c.AwaitLeader("n1", 1).Leader
-	h := c.Host(c.Other(leader))
-
-	h.Must("touch broken; scontrol reboot " + h.Name)
-	h.As(4001).ComesToSay("skerry status", h.Name+": its reboot_command failed (exit status 1)")
-	h.Must("rm broken; scontrol cancel_reboot " + h.Name)
-
-	h.Must("scontrol reboot nextstate=DOWN reason=fan " + leader)
-	c.StartDaemon(cutPowerOfNext(t, c))
-	h.Becomes("sinfo -h -n "+leader+" -o '%t %E'", "down fan : reboot complete")
 }

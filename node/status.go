@@ -3,12 +3,16 @@ package node
 // This file gathers from the daemon's parts what it says of itself, to the leader and to commands.
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"skerry/launch/contract"
 	"skerry/node/api"
+	"skerry/node/report"
 )
 
 // problems is what this node tells the leader is wrong with it, so that `skerry status` shows it on every node.
@@ -30,6 +34,17 @@ func (d *daemon) problems() []contract.Problem {
 		})
 	}
 	return all
+}
+
+// readClusterProblems returns the problems that `skerry status` shows to any user.
+func (d *daemon) readClusterProblems(ctx context.Context) ([]report.Problem, error) {
+	var queue report.QueueSum
+	overview, err := api.ReadOverviewInPages(ctx, api.Client{Socket: d.Socket}, false, queue.Add)
+	if err != nil || overview.View == nil {
+		return nil, cmp.Or(err, errors.New("the leader does not answer"))
+	}
+	overview.View = new(report.ViewForUsers(*overview.View))
+	return queue.Status(overview).Problems, nil
 }
 
 // membership is the reply to api.Members. It names a leader only if that can commit, and so takes up to 2 s when the

@@ -18,6 +18,7 @@ contents:
   - {src: "${STAGE}/share/zsh/site-functions/*", dst: /usr/share/zsh/vendor-completions/, expand: true, packager: deb}
   - {src: "${STAGE}/share/zsh/site-functions/*", dst: /usr/share/zsh/site-functions/, expand: true, packager: rpm}
   - {src: "${STAGE}/share/doc/skerry", dst: /usr/share/doc/skerry, expand: true, type: tree}
+  - {src: packaging/alerts.yml, dst: /usr/share/skerry/alerts.yml, file_info: {mode: 0644}}
   - {src: packaging/logind.conf, dst: /usr/lib/systemd/logind.conf.d/60-skerry.conf, file_info: {mode: 0644}}
 scripts:
   postinstall: packaging/postinstall

@@ -117,6 +117,7 @@ func newHandlers() map[string]handler {
 	register(all, api.Config, (*Core).showConfig)
 	register(all, protocol.ExpectLink, (*Core).expectLink)
 	register(all, protocol.UseLink, (*Core).useLink)
+	register(all, api.Count, (*Core).count)
 	all[string(api.Backup)] = (*Core).allowBackup
 	return all
 }

@@ -15,6 +15,9 @@ import (
 
 // compose returns a whole mail, or the JSON document of a post.
 func (n *Notifier) compose(ctx context.Context, notice *state.Notice) ([]byte, error) {
+	if notice.Queue().Problems {
+		return report.ProblemPost(n.settings().Cluster, notice.Problem, notice.Skipped), nil
+	}
 	isPost := notice.Queue().Posts
 	to := report.Recipient{Owner: notice.User.Name, Address: notice.Address}
 	if notice.Skipped > 0 {

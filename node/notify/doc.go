@@ -9,6 +9,9 @@
 //  3. gives that to the mail command (sendmail.go) or posts it (webhook.go), and
 //  4. commits what became of it.
 //
+// The leader also watches the problems of `skerry status`, and puts each new one into one more queue, whose posts go
+// to admin_webhook (watch.go).
+//
 // These must always hold:
 //
 //   - A notice leaves the outbox only when it was sent or given up, so it outlasts a restart and a change of leader.

@@ -13,6 +13,7 @@ import (
 	"skerry/node/api"
 	"skerry/node/config"
 	"skerry/node/forward"
+	"skerry/node/report"
 	"skerry/node/state"
 )
 
@@ -32,11 +33,13 @@ type Config struct {
 	Leader *forward.Leader
 	// ErrorTail reads the end of a job's error file.
 	ErrorTail func(context.Context, *job.Job) api.Tail
-	Now       func() time.Time
-	Log       *slog.Logger
+	// ReadProblems returns those of `skerry status`, as any user may read them.
+	ReadProblems func(context.Context) ([]report.Problem, error)
+	Now          func() time.Time
+	Log          *slog.Logger
 }
 
-// Notifier sends the messages about jobs while its node leads.
+// Notifier sends the messages about jobs and problems while its node leads.
 type Notifier struct {
 	config Config
 	// replicated is the state's outbox, and inMemory the one that stands in for it while the log is of format 1.
@@ -64,9 +67,10 @@ func New(config Config) *Notifier {
 
 // Run sends messages until ctx ends, and waits for its goroutines.
 func (n *Notifier) Run(ctx context.Context) {
-	var dispatcher sync.WaitGroup
-	defer dispatcher.Wait()
-	dispatcher.Go(func() { n.dispatch(ctx) })
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	workers.Go(func() { n.dispatch(ctx) })
+	workers.Go(func() { n.watchProblems(ctx) })
 
 	var marks timeMarks
 	for wake.After(ctx, checkEvery) {

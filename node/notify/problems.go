@@ -16,8 +16,9 @@ const (
 	// maxUsersNamed is how many users' failing webhooks get a problem each. The rest are counted.
 	maxUsersNamed = 5
 
-	mailRemedy = "check mail_command in the config file, or that node's sendmail; its log has the details"
-	postRemedy = "its owner should check the URL, and an admin should check that the leader can reach the server; " +
+	mailRemedy  = "check mail_command in the config file, or that node's sendmail; its log has the details"
+	adminRemedy = "check that URL in the config file, and that the leader can reach the server"
+	postRemedy  = "its owner should check the URL, and an admin should check that the leader can reach the server; " +
 		"a post is given up after a day"
 )
 
@@ -45,6 +46,11 @@ func problemsOf(outbox state.OutboxCopy, now time.Time) (problems []contract.Pro
 		failing := failingIn(queue)
 		if !queue.ID.Posts || len(failing) == 0 {
 			failingMail = append(failingMail, failing...)
+			continue
+		}
+		if queue.ID.Problems {
+			add(adminRemedy, "cannot post to admin_webhook, as %s, and keeps %s to try again",
+				failing[0].Failure, job.Counted(len(queue.Waiting), "post"))
 			continue
 		}
 		failingUsers++

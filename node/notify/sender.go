@@ -104,6 +104,9 @@ func (s *sender) try(ctx context.Context, notice *state.Notice) *failure {
 		s.text = text
 		s.textOf = notice.Number
 	}
+	if s.queue.Problems {
+		return s.notifier.webhooks.postToAdmins(ctx, s.settings, s.text)
+	}
 	if s.queue.Posts {
 		return s.notifier.webhooks.post(ctx, s.notifier.settings, notice.Address, s.text)
 	}
@@ -114,6 +117,9 @@ func (s *sender) try(ctx context.Context, notice *state.Notice) *failure {
 func (s *sender) noteFailure(ctx context.Context, notice *state.Notice, waiting []*state.Notice, failed *failure) {
 	noun := nounOf(s.queue)
 	log := s.notifier.config.Log.With("job", notice.Label, "user", notice.User.Name, "reason", failed.public)
+	if s.queue.Problems {
+		log = s.notifier.config.Log.With("to", "admin_webhook", "reason", failed.public)
+	}
 	detail := daemonlog.Private(failed.detail)
 	update := &state.OutboxUpdate{Queue: s.queue, Failure: failed.public}
 

@@ -64,6 +64,18 @@ func (p *poster) post(ctx context.Context, inForce func() *config.Settings, addr
 	if err != nil {
 		return &failure{public: err.Error()} // It never quotes the URL.
 	}
+	return p.send(ctx, target, document)
+}
+
+// postToAdmins waits behind no user's posts. It drops the document if the settings no longer have a URL for it.
+func (p *poster) postToAdmins(ctx context.Context, settings *config.Settings, document []byte) *failure {
+	if settings.AdminWebhook == "" {
+		return nil
+	}
+	return p.send(ctx, settings.AdminWebhook, document)
+}
+
+func (p *poster) send(ctx context.Context, target string, document []byte) *failure {
 	ctx, cancel := context.WithTimeout(ctx, p.timeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, target, bytes.NewReader(document))

@@ -12,7 +12,6 @@ import (
 	"skerry/job"
 	"skerry/node/api"
 	"skerry/sched"
-	"skerry/topology"
 )
 
 // Problem is something that is wrong, with what to do about it. It is listed once for all the nodes that have it.
@@ -22,6 +21,9 @@ type Problem struct {
 	Nodes  []string `json:"nodes,omitzero"`
 	What   string   `json:"what"`
 	Remedy string   `json:"remedy,omitzero"`
+
+	// remedyForAnyNodes is Remedy with the word NODES in place of their list.
+	remedyForAnyNodes string
 }
 
 // problemList collects problems, and merges those that are worded the same.
@@ -43,7 +45,7 @@ func (l *problemList) findOrAdd(kind ProblemKind, what, remedy string) *Problem 
 	index := slices.IndexFunc(*l, func(problem Problem) bool { return problem.What == what })
 	if index < 0 {
 		index = len(*l)
-		*l = append(*l, Problem{Kind: kind, What: what, Remedy: remedy})
+		*l = append(*l, Problem{Kind: kind, What: what, Remedy: remedy, remedyForAnyNodes: remedy})
 	}
 	return &(*l)[index]
 }
@@ -75,9 +77,8 @@ func findProblems(overview api.Overview, queue *QueueSum) []Problem {
 	}
 	problems.addJobsThatCannotStart(queue)
 	problems.addJobsHeldSinceRecovery(queue)
-	for i := range problems {
-		problem := &problems[i]
-		problem.Remedy = strings.ReplaceAll(problem.Remedy, "NODES", topology.Compress(problem.Nodes))
+	for i, problem := range problems {
+		problems[i] = problem.On(problem.Nodes)
 	}
 	// A leader can answer and still be unable to commit. Nothing is graver than that.
 	if members.Waiting != "" {

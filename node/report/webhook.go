@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"skerry/job"
+	"skerry/topology"
 )
 
 const (
@@ -116,4 +117,40 @@ func fitLines(lines []string, room int) (kept []string) {
 		kept = append(kept, line)
 	}
 	return kept
+}
+
+// PostText returns a problem as the lines that ProblemPost takes, which are few and short.
+func (p Problem) PostText() string {
+	text := wrapForPost(p.What)
+	if len(p.Nodes) > 0 {
+		text = wrapForPost(cutTo(topology.Compress(p.Nodes), maxPostLine) + ": " + p.What)
+	}
+	return text + wrapForPost(p.Remedy)
+}
+
+// wrapForPost breaks a text between words, since a post cuts long lines. It keeps only the start of a very long one.
+func wrapForPost(text string) (wrapped string) {
+	const width = maxPostLine / 2
+	line := ""
+	for word := range strings.FieldsSeq(cutTo(job.Printable(text), maxPostBytes/3)) {
+		if line != "" && len(line)+len(word) >= width {
+			wrapped += line + "\n"
+			line = ""
+		}
+		line = strings.TrimPrefix(line+" "+word, " ")
+	}
+	if line != "" {
+		wrapped += line + "\n"
+	}
+	return wrapped
+}
+
+// ProblemPost returns the document that tells the admins of a problem. If skipped is not zero, the problem is the last
+// of so many for which there was no room.
+func ProblemPost(cluster, text string, skipped int) []byte {
+	title := "A new problem"
+	if skipped > 1 {
+		title = fmt.Sprintf("%d new problems, which skerry status lists. The last is", skipped)
+	}
+	return newPost("["+cluster+"] "+title, text, nil)
 }

@@ -28,6 +28,8 @@ type log struct {
 	rows     map[job.Run]state.Row
 	onStart  func(*job.Job) // If set, it is told of each start.
 
+	endedRuns uint64 // History has got this many since the log has been of format 2.
+
 	stagedCalls map[string]bool // The state has pieces of these calls.
 
 	lastAudit    uint64          // This was the newest audit record after the previous entry.
@@ -62,6 +64,7 @@ func (l *log) apply(data []byte) *state.Effects {
 		text, _ := json.Marshal(entry)
 		l.t.Log(l.now, "committed", string(text))
 	}
+	l.noteEndedRuns(effects.Rows)
 	for _, row := range effects.Rows {
 		l.rows[row.Job.Run()] = row
 	}

@@ -41,6 +41,7 @@ func TestPromises(t *testing.T) {
 			s.finishAllWork()
 			s.checkOutcome()
 			s.checkNoticesWereSent()
+			s.log.checkCounters()
 			if len(s.log.stagedCalls) > 0 {
 				s.fatalf("the pieces of %v were never dropped", s.log.stagedCalls)
 			}

@@ -35,6 +35,9 @@ type Notice struct {
 	Index      int    `json:"index,omitzero"`
 	WholeArray bool   `json:"whole_array,omitzero"`
 
+	// Problem is the text of a notice for the admins, which has no user, address or job.
+	Problem string `json:"problem,omitzero"`
+
 	// Skipped is set on a notice that stands for so many for which there was no room. FirstSkipped is the label of the
 	// first, and the other fields are those of the last.
 	Skipped      int    `json:"skipped,omitzero"`

@@ -27,17 +27,23 @@ const (
 	LossShownFor = 24 * time.Hour
 )
 
-// QueueID names the queue of one user's mail, or of their posts to webhooks.
+// QueueID names the queue of one user's mail, or of their posts to webhooks, or of the posts about problems.
 type QueueID struct {
-	UID   uint32 `json:"uid,omitzero"`
-	Posts bool   `json:"posts,omitzero"`
+	UID      uint32 `json:"uid,omitzero"`
+	Posts    bool   `json:"posts,omitzero"`
+	Problems bool   `json:"problems,omitzero"`
 }
 
 // Queue returns the queue in which a notice waits.
-func (n *Notice) Queue() QueueID { return QueueID{UID: n.User.UID, Posts: job.IsWebhook(n.Address)} }
+func (n *Notice) Queue() QueueID {
+	if n.Problem != "" {
+		return QueueID{Posts: true, Problems: true}
+	}
+	return QueueID{UID: n.User.UID, Posts: job.IsWebhook(n.Address)}
+}
 
 func (n *Notice) size() int {
-	return noticeBytes + len(n.User.Name) + len(n.Address) + len(n.Label) + len(n.Name)
+	return noticeBytes + len(n.User.Name) + len(n.Address) + len(n.Label) + len(n.Name) + len(n.Problem)
 }
 
 // NoticeQueue is one queue of the outbox. Its list is only appended to, cut at the front or replaced, so a copy never
@@ -71,6 +77,8 @@ type OutboxHeader struct {
 	GivenUp   []*Notice `json:"given_up,omitzero"`
 	LostMail  Losses    `json:"lost_mail,omitzero"`
 	LostPosts Losses    `json:"lost_posts,omitzero"`
+	// Told is the problems that the admins have had a notice of, in rising order. It is replaced, and never changed.
+	Told []ProblemID `json:"told,omitzero"`
 }
 
 // Outbox is the notices that wait to be sent. Its zero value is empty. It is not safe for concurrent use.
@@ -84,6 +92,9 @@ type Outbox struct {
 type OutboxUpdate struct {
 	// Added has notices that no change to a job announces.
 	Added []Notice `json:"added,omitzero"`
+	// Arisen has problems to tell of, unless that has been done. Over has those that would be news again.
+	Arisen []ArisenProblem `json:"arisen,omitzero"`
+	Over   []ProblemID     `json:"over,omitzero"`
 	// The other fields name notices of Queue by their numbers. Those of Failed and GivenUp get Failure.
 	Queue   QueueID  `json:"queue,omitzero"`
 	Sent    []uint64 `json:"sent,omitzero"`
@@ -107,6 +118,7 @@ func (o *Outbox) Update(update *OutboxUpdate, now time.Time) {
 	for _, notice := range update.Added {
 		o.add(notice)
 	}
+	o.updateProblems(update, now)
 	queue, exists := o.queues[update.Queue]
 	if !exists {
 		return
@@ -202,7 +214,8 @@ func (o *Outbox) remove(queue *NoticeQueue, number uint64) *Notice {
 func (o *Outbox) giveUp(notice Notice, failure string, now time.Time) {
 	o.countLoss(notice.Queue(), now)
 	notice.Failure = failure
-	notice.Name = "" // Only `skerry why` reads it now, which needs no name.
+	notice.Name = "" // Only `skerry why` reads it now, which needs neither of these.
+	notice.Problem = ""
 	excess := max(0, len(o.GivenUp)+1-maxGivenUp)
 	o.GivenUp = append(slices.Clone(o.GivenUp[excess:]), &notice)
 }

@@ -35,6 +35,7 @@ func runsAgain(j *job.Job) bool {
 // requeue gives history an ended run, and queues the job's next attempt.
 func (s *State) requeue(ended *job.Job) {
 	s.addRow(ended, true)
+	s.count(s.jobs[ended.ID], ended)
 	next := &job.Job{
 		ID:           ended.ID,
 		Attempt:      ended.Attempt + 1,

@@ -17,7 +17,7 @@ import (
 const maxFrame = 1 << 30
 
 // snapshotFrame is each frame of a snapshot after the first, which is the Header.
-// It holds one node, text, job, array, staged program, audit log, outbox or answer, or else marks the end.
+// It holds one node, text, job, array, staged program, audit log, outbox, answer or the counters, or marks the end.
 type snapshotFrame struct {
 	Node *Node `json:"node,omitzero"`
 	// Text is a script or a piece of an environment. Each is written once, and programs refer to it by its number,
@@ -31,9 +31,10 @@ type snapshotFrame struct {
 
 	Array *storedArray `json:"array,omitzero"`
 	// Staged is all that has come of a call's program, as one piece.
-	Staged *Piece      `json:"staged,omitzero" format:"2"`
-	Audit  *AuditLog   `json:"audit,omitzero" format:"2"`
-	Outbox *OutboxCopy `json:"outbox,omitzero" format:"2"`
+	Staged   *Piece         `json:"staged,omitzero" format:"2"`
+	Audit    *AuditLog      `json:"audit,omitzero" format:"2"`
+	Outbox   *OutboxCopy    `json:"outbox,omitzero" format:"2"`
+	Counters *schema.Totals `json:"counters,omitzero" format:"2"`
 
 	// Answer is the one that Call was given.
 	Call   string `json:"call,omitzero"`
@@ -73,6 +74,7 @@ type capture struct {
 	staged       map[string][]byte
 	auditLogs    []AuditLog
 	outbox       OutboxCopy
+	counters     schema.Totals
 	answers      []answeredCall
 }
 
@@ -89,6 +91,7 @@ func (s *State) Snapshot() func(io.Writer) error {
 		staged:       maps.Clone(s.staged),
 		auditLogs:    s.AuditLogs(),
 		outbox:       s.outbox.Copy(),
+		counters:     s.Totals(),
 		answers:      s.answers.order,
 	}
 	for id, programs := range s.stepPrograms {
@@ -151,6 +154,9 @@ func (c *capture) write(to io.Writer) error {
 	}
 	if c.outbox.LastNumber > 0 {
 		w.write(snapshotFrame{Outbox: &c.outbox})
+	}
+	if c.counters.Partitions != nil {
+		w.write(snapshotFrame{Counters: &c.counters})
 	}
 	for _, answered := range c.answers {
 		w.write(snapshotFrame{Call: answered.call, Answer: answered.answer()})
@@ -231,6 +237,8 @@ func (s *State) restoreFrames(from io.Reader) error {
 			s.restoreAuditLog(frame.Audit)
 		case frame.Outbox != nil:
 			s.outbox.restore(frame.Outbox)
+		case frame.Counters != nil:
+			s.counters = *frame.Counters
 		default:
 			s.answers.remember(frame.Call, frame.Answer)
 		}

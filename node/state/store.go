@@ -27,6 +27,7 @@ func (s *State) put(j *job.Job) {
 		delete(s.signals, j.ID)
 	}
 	s.noteArrayResult(old, j)
+	s.count(old, j)
 	s.effects.Changes = append(s.effects.Changes, Change{Old: old, New: j})
 	if j.State.Ended() {
 		s.addRow(j, false)

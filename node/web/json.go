@@ -82,7 +82,7 @@ func (h *handlers) serveMetrics(w http.ResponseWriter, r *http.Request, _ viewer
 	if err != nil {
 		return err
 	}
-	return writeMetrics(w, status)
+	return writeMetrics(r.Context(), w, h.source.client, status)
 }
 
 // serveHealth answers "ok" if this node knows of a leader.

@@ -66,6 +66,9 @@ exit $status`
 func TestOnCgroupV2(t *testing.T) {
 	if os.Getenv(machineVariable) != "" {
 		t.Run("WipedUnderSystemd", testWipedUnderSystemd)
+		t.Run("WorkstationUnderSystemd", func(t *testing.T) {
+			runTool(t, t.TempDir(), "timeout", "120", "sh", "-ec", workstationScript)
+		})
 		return
 	}
 	t.Parallel()
@@ -107,3 +110,24 @@ func testWipedUnderSystemd(t *testing.T) {
 		t.Errorf("%v: %s", err, output)
 	}
 }
+
+// workstationScript has a job and a user's process spin on one CPU, and requires that the job gets under a tenth of it.
+const workstationScript = `export SKERRY_SOCKET=$PWD/socket PATH=$PWD:$PATH; "$SKERRY_BINARY" link . >/dev/null
+printf '[[nodes]]\nworkstation = true\n' >desk.toml
+systemd-run -q --collect --unit=desk -p DefaultDependencies=no -E SKERRY_SOCKET \
+	"$SKERRY_BINARY" serve --state "$PWD/state" --config "$PWD/desk.toml"
+until sinfo >/dev/null 2>&1; do sleep 0.1; done
+sbatch -Q --mem=50M --wrap 'echo $$ >pid; while :; do :; done'; until test -s pid; do sleep 0.1; done
+job=$(cat pid)
+ticks() { awk '{print $14 + $15}' /proc/$1/stat; }
+cat /proc/$job/cgroup
+systemd-run -q --scope --slice=user.slice taskset -c "$(taskset -cp $job | sed 's/.* //; s/[,-].*//')" \
+	sh -c 'echo $$ >user; while :; do :; done' &
+until test -s user; do sleep 0.1; done
+taskset -cp "$(taskset -cp $(cat user) | sed 's/.* //')" $job
+before=$(ticks $job)
+until test "$(ticks $(cat user))" -ge 300; do sleep 0.5; done
+got=$(($(ticks $job) - before))
+kill $(cat user); scancel -u root; until test -z "$(squeue -h)"; do sleep 0.1; done; systemctl stop desk
+echo "the job got $got ticks, and the user 300"
+test $got -lt 30`

@@ -3,6 +3,7 @@ package document
 // This file writes the documents about nodes, partitions, reservations and licences.
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -129,6 +130,7 @@ func (c Cluster) describeNode(n *api.Node) Object {
 		"tres_weighted":      n.UsedCPUs,
 		"weight":             1,
 	}
+	described["next_state_after_reboot"] = List(cmp.Or(format.NextState(n), "INVALID"))
 	maps.Copy(described, absentFromNodes())
 	return described
 }
@@ -148,7 +150,6 @@ func absentFromNodes() Object {
 		"instance_type":               "",
 		"last_busy":                   Set(0),
 		"mcs_label":                   "",
-		"next_state_after_reboot":     List("INVALID"),
 		"owner":                       "",
 		"power":                       Object{},
 		"res_cores_per_gpu":           0,

@@ -35,7 +35,7 @@ func TestANewSecretLosesNoJobAndLeavesTheOldOneUseless(t *testing.T) {
 		ann.Submit("-x n3 -d afterok:" + running[0] + " " + countingJob),
 		ann.Submit("-w n4 --exclusive " + countingJob),
 	}
-	const makeToken = "scontrol token | cut -d= -f2 >token; "
+	const makeToken = "scontrol token username=nobody | cut -d= -f2 >token; "
 	const useToken = `curl -s -o /dev/null -w '%{http_code}' -H "X-SLURM-USER-TOKEN: $(cat token)" ` +
 		"127.0.0.1:7681/slurm/v0.0.41/ping"
 	h.Prints(makeToken+useToken, "200")

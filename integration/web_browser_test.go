@@ -18,7 +18,7 @@ func (w webLab) testFrontPage(*testing.T) {
 	b.Visit(webAddress)
 	b.Reads("h1, h2", "1 thing to look at|Free now|Queue 5 running, 35 waiting|Recent ends|"+
 		"Timeline the jobs above, up to their time limits")
-	b.Reads(".gpus", "a100 GPUs 1 of 2 on gpu1")
+	b.Reads(".gpus", "a100 GPUs 1 free of 2 on gpu1")
 	b.Reads(".tile .head", "n1 full|n2 full|n3 memory full|gpu1 has room")
 	b.Says(".island h3", "Island east", "Island west 4 CPUs")
 	b.Says("#queue-"+w.wide, "Resources · should start")
@@ -31,6 +31,7 @@ func (w webLab) testFrontPage(*testing.T) {
 
 	w.root.Must("scontrol update nodename=n3 state=drain reason='a new disk'")
 	b.Reads("#node-n3", "n3 draining CPUs 1 of 8 in use a new disk")
+	b.Says("#verdict", "n3 being drained by root")
 	b.Click("#node-n3")
 	b.Says("#events", "by root: a new disk")
 	b.Reads("#jobs td.name", "assemble")

@@ -43,7 +43,8 @@ func (w webLab) testSigningIn(t *testing.T) {
 	b.Screenshots("own-job")
 
 	id := w.ann.Submit(`-J own -w gpu1 -t 5 --begin=now+1hour ` +
-		`--wrap 'echo "<b>$(id -un)</b>"; gate go-on; printf "1%%\r\033[1m9%%\033[0m\n"; sleep 1000'`)
+		`--wrap 'echo "<b>$(id -un)</b>"; ` + w.Path("bin/gate") + ` go-on; ` +
+		`printf "1%%\r\033[1m9%%\033[0m\n"; sleep 1000'`)
 	b.Visit(webAddress + "/jobs/" + id)
 	b.Click(`[data-post$="/hold"]`)
 	b.Says("#why", "JobHeldUser")

@@ -39,6 +39,8 @@ memory = "256G"
 names = "gpu[01-03]"
 cpus = 32
 memory = "384G"
+[partitions.main]
+default_time = "24h"
 [islands]
 north = "cpu[01-06]"
 south = "gpu[01-03]"
@@ -71,8 +73,9 @@ func instituteMachines() map[string]topology.Machine {
 	for i, model := range []string{"a100", "a100", "l40s"} {
 		machine := simulatedMachine(32, 384*topology.GiB)
 		for card := range 4 {
-			path := fmt.Sprint("/dev/nvidia", card)
-			machine.GPUs = append(machine.GPUs, topology.GPU{Path: path, Vendor: topology.NVIDIA, Model: model})
+			gpu := topology.GPU{Path: fmt.Sprint("/dev/nvidia", card), Vendor: topology.NVIDIA, Model: model}
+			gpu.Memory = map[string]job.Bytes{"a100": 80, "l40s": 48}[model] * topology.GiB
+			machine.GPUs = append(machine.GPUs, gpu)
 		}
 		machines[fmt.Sprintf("gpu%02d", i+1)] = machine
 	}
@@ -96,6 +99,7 @@ func startInstitute(t testing.TB, ended int, tables string) *lab.Cluster {
 	c.StartDaemons()
 	head := c.Host("head1")
 	head.Becomes("scontrol show node | grep -c ^NodeName", "3")
+	version := head.Must("curl -sSf " + instituteAddress + "/api/v1/nodes | jq -r '.[0].version'")
 	head.Must("skerry backup empty.backup")
 	for _, h := range c.Hosts() {
 		c.Signal(h.Name, syscall.SIGTERM)
@@ -109,7 +113,8 @@ func startInstitute(t testing.TB, ended int, tables string) *lab.Cluster {
 	c.StartDaemons()
 
 	h := c.AddHost("simulator")
-	simulator := roleOn(h, "simulate-institute", c.Path("etc/skerry.toml"), head.Address+":7680", h.Address+":7681")
+	simulator := roleOn(h, "simulate-institute", c.Path("etc/skerry.toml"), head.Address+":7680", h.Address+":7681",
+		version)
 	check(simulator.Start())
 	t.Cleanup(func() {
 		_ = simulator.Process.Kill() // The test may have killed it.

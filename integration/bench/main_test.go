@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 	case "simulate":
 		simulateNodes(args[0], args[1], args[2], must(strconv.Atoi(args[3])))
 	case "simulate-institute":
-		simulateMachines(args[0], args[1], args[2], instituteMachines())
+		simulateMachines(args[0], args[1], args[2], args[3], instituteMachines())
 	case "bystander":
 		standBy()
 	case "cost":

@@ -40,7 +40,7 @@ func simulateNodes(configPath, leaderAddress, listen string, count int) {
 	for i := range count {
 		machines[fmt.Sprint("s", i+1)] = simulatedMachine(simulatedCPUs, 128*topology.GiB)
 	}
-	simulateMachines(configPath, leaderAddress, listen, machines)
+	simulateMachines(configPath, leaderAddress, listen, "", machines)
 }
 
 func simulatedMachine(cpus int, memory job.Bytes) topology.Machine {
@@ -52,7 +52,7 @@ func simulatedMachine(cpus int, memory job.Bytes) topology.Machine {
 }
 
 // simulateMachines joins a node of each name to a leader, and never returns.
-func simulateMachines(configPath, leaderAddress, listen string, machines map[string]topology.Machine) {
+func simulateMachines(configPath, leaderAddress, listen, version string, machines map[string]topology.Machine) {
 	secret := must(config.Load(configPath)).Local.Secret
 	port := must(bus.Listen(bus.Config{Secret: secret, ID: rand.Text(), Name: "simulator", Addr: listen}))
 	dial := func(ctx context.Context) (net.Conn, error) {
@@ -67,7 +67,7 @@ func simulateMachines(configPath, leaderAddress, listen string, machines map[str
 	}
 	for name, machine := range machines {
 		n := &simulatedNode{client: bus.NewClient(dial), born: time.Now()}
-		joined := state.Joined{Name: name, Journal: name, Machine: machine, Format: api.Format}
+		joined := state.Joined{Name: name, Journal: name, Machine: machine, Format: api.Format, Version: version}
 		n.logic = agent.NewCore(n, protocol.Hello{Joined: joined}, nil)
 		go n.serve(name)
 	}

@@ -3,6 +3,7 @@
 package bench
 
 import (
+	"strings"
 	"testing"
 )
 
@@ -25,7 +26,9 @@ func TestWebPagesOfABusyCluster(t *testing.T) {
 	b := login.Browse()
 	b.Visit(instituteAddress)
 	b.Screenshots("cluster")
-	b.Reads("h1", "All is well")
+	if verdict := b.Run("document.querySelector('#verdict').innerText"); !strings.HasPrefix(verdict, "All is well") {
+		t.Error(verdict)
+	}
 	for name, path := range map[string]string{
 		"jobs": "/jobs", "usage": "/usage", "node": "/nodes/gpu01?days=7", "nodes": "/nodes", "large-array": "/jobs/1",
 		"waiting": "/jobs/" + waiting, "sign-in": "/sign-in",

@@ -48,7 +48,8 @@ func BenchmarkWeb(b *testing.B) {
 			figures := map[string]float64{}
 			var paths []string
 			for name, path := range pages {
-				took := timePage(login.HTTP(), path)
+				took, busy := timePage(c, path)
+				b.Logf("%s takes %v, with %v of CPU time", name, took, busy)
 				figures[name+"-ms"] = took.Seconds() * 1000
 				if name != "csv" { // Nobody keeps that open.
 					paths = append(paths, path)
@@ -109,18 +110,22 @@ func fetchPage(client *http.Client, path string) time.Duration {
 	return time.Duration(millis) * time.Millisecond
 }
 
-// timePage returns the median of five. Before each, it waits for as long as the server shares the last one's reading.
-func timePage(client *http.Client, path string) time.Duration {
-	var samples []time.Duration
+// timePage returns the median of five, and the least CPU time that the leader and the serving node took for one.
+// After each, it waits for as long as the server shares that one's reading.
+func timePage(c *lab.Cluster, path string) (median, busy time.Duration) {
+	client := c.Host("login").HTTP()
+	var samples, cpuTimes []time.Duration
 	for range 5 {
+		before := cpuTime(c.PID("head1"), c.PID("login"))
 		began := time.Now()
 		fetchPage(client, path)
 		took := time.Since(began)
+		cpuTimes = append(cpuTimes, cpuTime(c.PID("head1"), c.PID("login"))-before)
 		samples = append(samples, took)
 		time.Sleep(min(11*took, 5*time.Second))
 	}
 	slices.Sort(samples)
-	return samples[len(samples)/2]
+	return samples[len(samples)/2], slices.Min(cpuTimes)
 }
 
 // keepPagesOpen refreshes pages as their script does, and returns once each has been loaded.

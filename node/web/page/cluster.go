@@ -5,6 +5,7 @@ package page
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"skerry/job"
@@ -139,6 +140,9 @@ func (t *Tile) CPUBar() Bar { return barOf(float64(t.CPUs.Used), float64(t.CPUs.
 // MemoryBar is the booked part of its memory.
 func (t *Tile) MemoryBar() Bar { return barOf(float64(t.Memory.Used), float64(t.Memory.Total)) }
 
+// GPUBar is the booked part of its GPUs.
+func (t *Tile) GPUBar() Bar { return barOf(float64(t.GPUs.Used), float64(t.GPUs.Total)) }
+
 // Models names the models of its GPUs.
 func (t *Tile) Models() string { return job.JoinWords(t.GPUModels, "and") }
 
@@ -177,6 +181,11 @@ type Problem struct {
 }
 
 func (c *Cluster) linkProblem(problem report.Problem) Problem {
+	isDraining := func(name string) bool { return c.Has(name) && c.byName[name].Word == "draining" }
+	rest, isDrain := strings.CutPrefix(problem.What, "drained")
+	if isDrain && slices.ContainsFunc(problem.Nodes, isDraining) {
+		problem.What = "being drained" + rest
+	}
 	linked := Problem{What: c.link(problem.What)}
 	if len(problem.Nodes) > 0 {
 		linked.Nodes = c.link(topology.Compress(problem.Nodes))

@@ -173,8 +173,11 @@ func ActionsFor(s Standing) []Action {
 	case s.States[job.Pending] > 0:
 		add("Hold", "hold", "")
 	}
-	if unfinished > 0 {
-		add("Cancel", "cancel", "End "+job.Counted(unfinished, "job")+" now?")
+	switch {
+	case unfinished > 0 && all > 1:
+		add("Cancel", "cancel", "End "+job.Counted(unfinished, "element")+" now?")
+	case unfinished > 0:
+		add("Cancel", "cancel", "End this job now?")
 	}
 	if s.IsBatch && failed > 0 && all > 1 {
 		add("Rerun what failed", "rerun-failed", "Submit "+job.Counted(failed, "element")+" again?"+ofRerun)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"skerry/job"
 )
@@ -20,11 +21,19 @@ type Span struct {
 	Text   string
 	Href   string
 	IsCode bool
+	// Time is set for a moment, which the browser then gives in its own zone.
+	Time time.Time
 }
 
-// wordPattern matches a command in backquotes, or a word that may have a range in brackets, as a host list has.
+// wordPattern matches a command in backquotes, a moment, or a word that may have a range in brackets, as a host list
+// has.
 var wordPattern = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile("`[^`]+`" + `|\w(?:[\w.-]*\w)?(?:\[[\d,:%-]+\](?:[\w.-]*\w)?)*`)
+	const (
+		command = "`[^`]+`"
+		moment  = `\d{4}-\d\d-\d\d \d\d:\d\d(?::\d\d(?: (?:[A-Z]{3,5}\b|[+-]\d+))?)?`
+		word    = `\w(?:[\w.-]*\w)?(?:\[[\d,:%-]+\](?:[\w.-]*\w)?)*`
+	)
+	return regexp.MustCompile(command + "|" + moment + "|" + word)
 })
 
 // link takes a number for a job's id if it follows a word such as "job", or is in a list that follows "jobs".
@@ -46,18 +55,31 @@ func (c *Cluster) link(sentence string) Text {
 			span.Href = jobHref(job.Ref{ID: ref.ID, Indexes: ref.Indexes})
 		case strings.HasPrefix(word, "`"):
 			span = Span{Text: strings.Trim(word, "`"), IsCode: true}
+		case strings.Contains(word, " "):
+			span.Time = parseMoment(word)
 		case c.namesNodes(word):
 			span.Href = "nodes/" + url.PathEscape(word)
 		}
 		lower := strings.ToLower(word)
 		inList = lower == "jobs" || inList && (isJob || word == "and")
 		expectsJob = inList || slices.Contains([]string{"job", "array", "element"}, lower)
-		if span.Href != "" || span.IsCode {
+		if span != (Span{Text: word}) {
 			text = append(text, Span{Text: sentence[written:at[0]]}, span)
 			written = at[1]
 		}
 	}
 	return append(text, Span{Text: sentence[written:]})
+}
+
+// parseMoment reads a time as reports and the scheduler write it. It is zero for one in a zone that is not this node's.
+func parseMoment(text string) time.Time {
+	for _, layout := range []string{"2006-01-02 15:04", time.DateTime, time.DateTime + " MST"} {
+		moment, err := time.ParseInLocation(layout, text, time.Local)
+		if err == nil && (moment.Location() == time.Local || moment.Location() == time.UTC) {
+			return moment
+		}
+	}
+	return time.Time{}
 }
 
 // namesNodes reports whether a word is a node's name, or a host list that begins with one.

@@ -25,7 +25,6 @@ type Node struct {
 	Period   api.Period
 	Plots    []chart.Plot
 	Jobs     Table
-	HasMore  bool
 	// Events has the latest first.
 	Events []Event
 }
@@ -76,11 +75,10 @@ func (m Menu) choose(value string) (Menu, error) {
 // NewNode needs a node that the cluster has.
 func NewNode(c *Cluster, reading NodeReading) *Node {
 	n := &Node{
-		Tile:    c.byName[reading.Name],
-		Days:    reading.Days,
-		Period:  reading.Period,
-		Jobs:    c.newTable("jobs", reading.Jobs.Jobs),
-		HasMore: reading.Jobs.Next != nil,
+		Tile:   c.byName[reading.Name],
+		Days:   reading.Days,
+		Period: reading.Period,
+		Jobs:   c.newTable("jobs", reading.Jobs.Jobs),
 	}
 	for _, problem := range c.Problems {
 		if slices.Contains(problem.Nodes, n.Name) {
@@ -113,7 +111,9 @@ func (n *Node) addPlots(use []api.Booked, now time.Time) {
 		}
 		last := &series.Levels[len(use)-1]
 		last.Amount = min(series.Limit, last.Amount/passed)
-		n.Plots = append(n.Plots, chart.NewPlot(title, []chart.Series{series}, format))
+		plot := chart.NewPlot(title, []chart.Series{series}, format)
+		plot.Limits = nil // The scale ends there.
+		n.Plots = append(n.Plots, plot)
 	}
 	add("CPUs", n.CPUs.Total, func(b api.Booked) float64 { return b.CPUs }, formatAmount)
 	add("Memory", n.Memory.Total, func(b api.Booked) float64 { return b.Memory }, formatBytes)

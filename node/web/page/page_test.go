@@ -55,6 +55,18 @@ func TestSentencesLinkToJobsAndNodes(t *testing.T) {
 	}
 }
 
+func TestMomentsInSentencesCanBeGivenInTheBrowsersZone(t *testing.T) {
+	for _, layout := range []string{"2006-01-02 15:04", time.DateTime, time.DateTime + " MST"} {
+		text := clusterOf().link("It starts at " + now.Local().Format(layout) + " (in 5:00).")
+		if len(text) != 3 || !text[1].Time.Equal(now) {
+			t.Errorf("%s gives %v", layout, text)
+		}
+	}
+	if text := clusterOf().link("at 2030-01-01 10:00:00 XYZ"); len(text) != 1 {
+		t.Errorf("a time of an unknown zone gives %v", text)
+	}
+}
+
 func TestOnlyWhatAJobCouldGetIsFree(t *testing.T) {
 	node := func(name string, change func(*api.Node)) api.Node {
 		n := api.Node{Name: name, CPUs: 8, Memory: 8 * topology.GiB, GPUs: []topology.GPU{{Model: "a100"}}}

@@ -47,6 +47,9 @@ func (c *Cluster) newRow(j report.Job) Row {
 	if strings.ContainsAny(j.Label, "[*") {
 		row.Href = jobHref(job.Ref{ID: j.ArrayID})
 	}
+	if j.NodeList == "" && j.Nodes > 1 {
+		row.Size = job.Counted(j.Nodes, "node") + ", " + row.Size
+	}
 	if len(c.lostNodes(&j)) > 0 {
 		row.Word = "no contact"
 		row.Tone = "bad"

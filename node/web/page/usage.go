@@ -194,5 +194,14 @@ func (u *Usage) addMonths(lines []api.UsageLine, users []Ranked) {
 		labels = append(labels, month.Format("Jan"))
 		amounts = append(amounts, byMonth[month.Format("2006-01")])
 	}
-	u.Months = chart.NewColumns(labels, amounts, formatAmount)
+	u.Months = chart.NewColumns(labels, amounts, formatShort)
+}
+
+// formatShort keeps an amount narrow enough for a chart's margin.
+func formatShort(amount float64) string {
+	const million = 1e6
+	if amount >= million {
+		return formatAmount(amount/million) + " M"
+	}
+	return formatAmount(amount)
 }

@@ -38,7 +38,7 @@ async function request(address, { token = session(), ...options } = {}) {
 
 function say(text, tone) {
   const message = document.getElementById("message");
-  message.textContent = text;
+  message.textContent = text.charAt(0).toUpperCase() + text.slice(1).replaceAll("`", "");
   message.className = "banner " + tone;
   message.hidden = false;
   clearTimeout(message.timer);
@@ -50,7 +50,7 @@ function localizeTimes(root) {
   for (const element of root.querySelectorAll("time")) {
     const time = new Date(element.dateTime);
     const format = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
-    if (time.toDateString() !== now.toDateString()) {
+    if (time.toDateString() !== now.toDateString() || element.matches(".dated")) {
       format.day = "numeric";
       format.month = "short";
     }

@@ -53,7 +53,10 @@ func (w webLab) testSigningIn(t *testing.T) {
 	b.Reads("#output pre", "<b>ann</b>")
 	w.ann.Must("touch go-on")
 	b.Reads("#output pre", "<b>ann</b> 9%")
+	b.Resize(390, 800)
 	b.Click(".ask summary")
+	b.Shows("(box => box.left > 0 && box.right < 390)(document.querySelector('.ask .card').getBoundingClientRect())",
+		"true")
 	b.Screenshots("cancel")
 	b.Click(`[data-post$="/cancel"]`)
 	w.ann.Reaches(id, "CANCELLED")

@@ -15,6 +15,8 @@ const (
 	Queue Call[None, QueueSummary] = "queue"
 	// Search returns one page of the live and ended jobs that match.
 	Search Call[JobSearch, FoundJobs] = "search"
+	// QuickWhy is [Why], but for a long queue its Waiting has no lines, since those take several passes.
+	QuickWhy Call[job.Ref, Explained] = "quick_why"
 	// Elements says how the elements of an array stand, or those of them that the reference names.
 	Elements Call[job.Ref, ElementMap] = "elements"
 	// Usage sums up what was allocated and used in a period, by user, account and month.

@@ -96,6 +96,7 @@ func newHandlers() map[string]handler {
 	register(all, api.Jobs, (*Core).listJobs)
 	register(all, api.History, (*Core).listHistory)
 	register(all, api.Queue, (*Core).summarizeQueue)
+	register(all, api.QuickWhy, (*Core).quickWhy)
 	register(all, api.Search, (*Core).search)
 	register(all, api.Elements, (*Core).mapElements)
 	register(all, api.Usage, (*Core).sumUsage)

@@ -55,6 +55,20 @@ func (w waits) of(id job.ID) job.Wait {
 	return w.waits.At(i)
 }
 
+// reader returns [waits.of] for ids that never fall, which spares a walk through the whole queue its searches.
+func (w waits) reader() func(job.ID) job.Wait {
+	i := 0
+	return func(id job.ID) job.Wait {
+		for i < len(w.jobs) && w.jobs[i].ID < id {
+			i++
+		}
+		if i == len(w.jobs) || w.jobs[i].ID != id {
+			return job.Wait{}
+		}
+		return w.waits.At(i)
+	}
+}
+
 func (p *planner) jobsChanged() { p.stale = true }
 
 func (p *planner) nodesChanged() {

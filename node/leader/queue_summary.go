@@ -13,8 +13,8 @@ import (
 	"skerry/sched"
 )
 
-// maxEstimatedQueue is the longest queue for whose summary starts are estimated, which takes a pass of its own.
-// A longer one shows only the planned starts.
+// maxEstimatedQueue is the longest queue for which a web page gets passes of its own, to estimate starts or to explain
+// a job. With a longer one, it gets what the last pass said.
 const maxEstimatedQueue = 5000
 
 func (c *Core) summarizeQueue(now time.Time, call *activeCall, _ *api.None) {
@@ -42,9 +42,10 @@ func newQueueSummary(snapshot sched.Snapshot, reasons waits) api.QueueSummary {
 			problems.NoteProblems(j, "")
 		}
 	}
+	waitOf := reasons.reader()
 	for _, j := range snapshot.Pending {
 		summary.Waiting += j.Elements()
-		problems.NoteProblems(j, reasons.of(j.ID).Reason)
+		problems.NoteProblems(j, waitOf(j.ID).Reason)
 	}
 	summary.Running = len(running)
 	summary.Problems = problems.Problems()

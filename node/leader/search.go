@@ -148,8 +148,9 @@ func inQueueOrder(waiting []*job.Job, reasons waits) []*job.Job {
 		index    int
 	}
 	ranks := make([]ranked, len(waiting))
+	waitOf := reasons.reader()
 	for i, j := range waiting {
-		ranks[i] = ranked{priority: reasons.of(j.ID).Priority, index: i}
+		ranks[i] = ranked{priority: waitOf(j.ID).Priority, index: i}
 	}
 	slices.SortFunc(ranks, func(a, b ranked) int {
 		return cmp.Or(cmp.Compare(b.priority, a.priority), cmp.Compare(a.index, b.index))

@@ -96,6 +96,25 @@ func TestOneUsersManyJobsDoNotHideAnothers(t *testing.T) {
 	}
 }
 
+func TestAJobInALongQueueGetsItsReasonWithoutAPassOfItsOwn(t *testing.T) {
+	r := newRig(t, "n1")
+	r.submit(ann, batchJob())
+	ref := job.Ref{ID: r.submit(ann, batchJob())}
+	if waiting := start(r, bob, api.QuickWhy, ref).result().Waiting; len(waiting.Lines) == 0 {
+		t.Errorf("in a short queue, it gets %+v", waiting)
+	}
+	for range maxEstimatedQueue {
+		start(r, ann, api.Submit, batchJob())
+	}
+	r.settle()
+	if waiting := start(r, bob, api.QuickWhy, ref).result().Waiting; waiting.Lines != nil || waiting.Wait.Reason == "" {
+		t.Errorf("in a long queue, it gets %+v", waiting)
+	}
+	if waiting := start(r, bob, api.Why, ref).result().Waiting; len(waiting.Lines) == 0 {
+		t.Errorf("in full, it gets %+v", waiting)
+	}
+}
+
 func TestTheMapOfALargeArrayCountsEveryElement(t *testing.T) {
 	r := newRig(t, "n1")
 	submission := batchJob()

@@ -14,12 +14,27 @@ import (
 
 // why replies with all that `skerry why` and `skerry show` need of a job or an array, live or ended.
 func (c *Core) why(now time.Time, call *activeCall, ref *job.Ref) {
+	const inFull = true
+	c.describeJob(now, call, ref, inFull)
+}
+
+// quickWhy gives a job in a long queue only what the last pass said of it.
+func (c *Core) quickWhy(now time.Time, call *activeCall, ref *job.Ref) {
+	inFull := len(c.planner.waits.jobs) <= maxEstimatedQueue
+	c.describeJob(now, call, ref, inFull)
+}
+
+func (c *Core) describeJob(now time.Time, call *activeCall, ref *job.Ref, inFull bool) {
 	filter := &api.JobFilter{Refs: []job.Ref{*ref}, Steps: true}
 	if err := checkFilter(filter); err != nil {
 		call.fail(err)
 		return
 	}
-	c.planner.afterPass(now, func(now time.Time) {
+	awaitPass := c.planner.afterQuickPass
+	if inFull {
+		awaitPass = c.planner.afterPass
+	}
+	awaitPass(now, func(now time.Time) {
 		live := c.state.Select(*ref)
 		l := c.newListing(now, call, filter)
 		l.head.Obstacles = c.obstacles(live, call.by)
@@ -39,8 +54,12 @@ func (c *Core) why(now time.Time, call *activeCall, ref *job.Ref) {
 				l.liveElements[j.ID] = true
 			}
 			i := slices.IndexFunc(l.jobs, func(j *job.Job) bool { return j.State == job.Pending })
-			if i >= 0 && !call.needsStream(len(l.jobs)) {
+			switch {
+			case i < 0 || call.needsStream(len(l.jobs)):
+			case inFull:
 				l.head.Waiting = explain(now, snapshot, l.jobs[i].ID, redactor)
+			default:
+				l.head.Waiting = &sched.Explanation{Wait: l.reasons.of(l.jobs[i].ID)}
 			}
 		})
 	})

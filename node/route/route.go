@@ -114,7 +114,7 @@ func (r *Router) answer(ctx context.Context, call *socket.Call) (any, error) {
 	case string(api.Jobs), string(api.History), string(api.Why), string(api.Script), string(api.Budgets),
 		string(api.Cluster), string(api.Outages), string(api.Update), string(api.Audit), string(api.Original),
 		string(api.Statistics), string(api.Queue), string(api.Search), string(api.Elements), string(api.Usage),
-		string(api.NodeUse):
+		string(api.NodeUse), string(api.QuickWhy):
 		// These may wait at the leader's gate, and must not go on there once their caller has gone.
 		return r.Leader.CallInPages(call.UntilHangUp(ctx), call.Call, call.SendPage)
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -27,12 +26,8 @@ const (
 	outputTimeout = 2 * time.Second
 )
 
-func fileHref(ref job.Ref, name string) string {
-	return "jobs/" + url.PathEscape(ref.String()) + "/" + name
-}
-
 func readScript(v visit, ref job.Ref) page.File {
-	file := page.File{Title: "Script", Href: fileHref(ref, "script")}
+	file := page.File{Title: "Script", Href: page.Path(ref) + "/script"}
 	script, err := api.Script.Do(v.ctx, v.viewer.client, ref)
 	if err != nil {
 		file.Problem = err.Error()
@@ -50,9 +45,9 @@ func readOutputs(v visit, ref job.Ref, j *report.Job) []page.File {
 	}
 	ctx, cancel := context.WithTimeout(v.ctx, outputTimeout)
 	defer cancel()
-	files := []page.File{{Title: "Output", Path: j.Stdout, Href: fileHref(ref, "output")}}
+	files := []page.File{{Title: "Output", Path: j.Stdout, Href: page.Path(ref) + "/output"}}
 	if j.Stderr != j.Stdout {
-		files = append(files, page.File{Title: "Errors", Path: j.Stderr, Href: fileHref(ref, "errors")})
+		files = append(files, page.File{Title: "Errors", Path: j.Stderr, Href: page.Path(ref) + "/errors"})
 	}
 	for i := range files {
 		end, isCut, err := readEnd(ctx, v.viewer.client, api.LogsOf{Job: ref, Stderr: i > 0})

@@ -25,7 +25,7 @@ func (h *handlers) jobPage(v visit) (page.Page, error) {
 			return h.arrayPage(v, ref, elements)
 		}
 	}
-	details, err := h.source.job(v.ctx, v.viewer, ref)
+	details, err := h.details(v, ref)
 	if err != nil {
 		return nil, err
 	}
@@ -34,6 +34,7 @@ func (h *handlers) jobPage(v visit) (page.Page, error) {
 	}
 	j := details.First
 	content := page.NewJob(v.cluster, *details.Job, details.Why)
+	content.Why.FullHref = fullHref(details, ref)
 	content.Account = v.viewer.accountOf(j)
 	if v.viewer.owns(j) {
 		content.Own = ownPart(v, ref, j, map[job.State]int{j.State: 1})
@@ -48,16 +49,33 @@ func (h *handlers) arrayPage(v visit, ref job.Ref, elements api.ElementMap) (pag
 	content := page.NewArray(v.cluster, ref, elements)
 	content.Account = v.viewer.accountOf(elements.Example)
 	if content.PerCell == 1 {
-		details, err := h.source.job(v.ctx, v.viewer, ref)
+		details, err := h.details(v, ref)
 		if err != nil {
 			return nil, err
 		}
 		content.Explain(v.cluster, details.Array, details.Why)
+		content.Why.FullHref = fullHref(details, ref)
 	}
 	if v.viewer.owns(elements.Example) {
 		content.Own = ownPart(v, ref, elements.Example, page.CountStates(elements))
 	}
 	return content, nil
+}
+
+// details has the scheduler explain a job in a long queue only if the visitor has asked for that.
+func (h *handlers) details(v visit, ref job.Ref) (jobDetails, error) {
+	if v.URL.Query().Get("why") == "full" {
+		return h.source.job(v.ctx, v.viewer, api.Why, ref)
+	}
+	return h.source.job(v.ctx, v.viewer, api.QuickWhy, ref)
+}
+
+// fullHref is empty unless there is more to explain.
+func fullHref(details jobDetails, ref job.Ref) string {
+	if !details.IsAbridged {
+		return ""
+	}
+	return page.Path(ref) + "?why=full"
 }
 
 // accountOf is empty for a visitor.

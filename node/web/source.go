@@ -143,7 +143,12 @@ type jobDetails struct {
 	Job   *report.Job
 	Array *report.Array
 	Why   report.Why
+	// IsAbridged says that Why has only the reason of a job that waits.
+	IsAbridged bool
 }
+
+// whyCall is api.Why or api.QuickWhy.
+type whyCall = api.Call[job.Ref, api.Explained]
 
 // parseJob reads the id of a job, an array or some of its elements, as a visitor typed it.
 func parseJob(id string) (job.Ref, error) {
@@ -160,13 +165,15 @@ func (s *source) publicJob(ctx context.Context, id string) (jobDetails, error) {
 	if err != nil {
 		return jobDetails{}, err
 	}
-	return s.job(ctx, viewer{client: s.client}, ref)
+	return s.job(ctx, viewer{client: s.client}, api.Why, ref)
 }
 
 // job looks up a job that may have ended long ago. It keeps what is private only if the viewer owns the job.
-func (s *source) job(ctx context.Context, v viewer, ref job.Ref) (jobDetails, error) {
+func (s *source) job(ctx context.Context, v viewer, why whyCall, ref job.Ref) (jobDetails, error) {
 	var found report.Subject
-	err := api.Why.EachPage(ctx, v.client, ref, func(page api.Explained) error {
+	var isAbridged bool
+	err := why.EachPage(ctx, v.client, ref, func(page api.Explained) error {
+		isAbridged = isAbridged || page.Waiting != nil && len(page.Waiting.Lines) == 0
 		if len(page.Jobs) > 0 && !v.owns(page.Jobs[0]) {
 			page.Jobs = report.Public(page.Jobs)
 		}
@@ -185,7 +192,7 @@ func (s *source) job(ctx context.Context, v viewer, ref job.Ref) (jobDetails, er
 		}
 	}
 
-	details := jobDetails{First: found.First, Why: found.Why()}
+	details := jobDetails{First: found.First, Why: found.Why(), IsAbridged: isAbridged}
 	if found.IsArray() {
 		details.Array = new(found.Array())
 		return details, nil

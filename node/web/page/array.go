@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -31,7 +30,7 @@ type Array struct {
 	IsNumbered bool
 
 	// Why and Report are set only if each cell is one element.
-	Why    []Text
+	Why    Why
 	Report *report.Array
 	Own    *Own
 }
@@ -103,7 +102,7 @@ func newCell(id job.ID, cell api.MapCell) Cell {
 	}
 	return Cell{
 		First: cell.First,
-		Href:  "jobs/" + url.PathEscape(ref.String()),
+		Href:  Path(ref),
 		Tone:  toneOf(counts[0].State),
 		Title: ref.String() + ": " + strings.Join(states, ", "),
 	}

@@ -52,6 +52,8 @@ type Model struct {
 	Name  string
 	Free  int
 	Total int
+	// Unusable counts the cards that are out of service, or whose nodes are.
+	Unusable int
 	// Shares is the memory that is left on the cards that jobs share.
 	Shares int64
 	Where  Text
@@ -156,6 +158,8 @@ func (f *Front) addNode(tile *Tile) {
 		model := f.model(card.Model)
 		if tile.InService && card.State != "drained" {
 			model.Total++
+		} else {
+			model.Unusable++
 		}
 		if tile.Free.CPUs > 0 && card.State == "free" {
 			model.Free++

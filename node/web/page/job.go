@@ -3,7 +3,6 @@ package page
 import (
 	"cmp"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -23,7 +22,7 @@ const (
 // Job is the page of one job or element.
 type Job struct {
 	Row
-	Why []Text
+	Why Why
 	// Account is empty for a visitor.
 	Account  string
 	Steps    []Step
@@ -31,6 +30,13 @@ type Job struct {
 	Plots    []chart.Plot
 	// Own is nil unless the job's owner is looking.
 	Own *Own
+}
+
+// Why is the sentences of `skerry why`.
+type Why struct {
+	Lines []Text
+	// FullHref leads to the rest of them, if some were left out.
+	FullHref string
 }
 
 // Step is one with links to its nodes.
@@ -85,11 +91,11 @@ func NewJob(c *Cluster, j report.Job, why report.Why) *Job {
 	return page
 }
 
-func (c *Cluster) linkLines(lines []string) (linked []Text) {
+func (c *Cluster) linkLines(lines []string) (why Why) {
 	for _, line := range lines {
-		linked = append(linked, c.link(line))
+		why.Lines = append(why.Lines, c.link(line))
 	}
-	return linked
+	return why
 }
 
 // TimeBar is the part of its time limit that the job has used.
@@ -164,7 +170,7 @@ func ActionsFor(s Standing) []Action {
 	}
 	var actions []Action
 	add := func(label, verb, question string) {
-		href := "jobs/" + url.PathEscape(s.Ref.String()) + "/" + verb
+		href := Path(s.Ref) + "/" + verb
 		actions = append(actions, Action{Label: label, Href: href, Question: question})
 	}
 	switch {

@@ -97,5 +97,8 @@ func jobHref(ref job.Ref) string {
 	if ref.Indexes.Len() > 1 {
 		ref.Indexes = nil
 	}
-	return "jobs/" + ref.String()
+	return Path(ref)
 }
+
+// Path is that of the page of what a reference names, from the root.
+func Path(ref job.Ref) string { return "jobs/" + url.PathEscape(ref.String()) }

@@ -84,7 +84,7 @@ func TestOnlyWhatAJobCouldGetIsFree(t *testing.T) {
 	if want := (Room{CPUs: 5, Memory: 8 << 30, GPUs: 1}); front.Free != want || front.Models[0].Free != 1 {
 		t.Errorf("%+v is free, want %+v", front.Free, want)
 	}
-	expectHTML(t, front, "1 node is down", "24 more are out of service", "memory full", ">reserved<", ">drained<",
+	expectHTML(t, front, "1 node is down", "24 more out of service", "memory full", ">reserved<", ">drained<",
 		`href="jobs/9"`)
 	expectHTML(t, NewFront(clusterOf(), api.QueueSummary{}, nil), "All is well", "The queue is empty")
 }
@@ -99,7 +99,9 @@ func TestAJobsPageKeepsTheStepThatFailed(t *testing.T) {
 		Node: "n1", CPUs: 2, Usage: &report.Usage{},
 		Samples: []report.Sample{{At: 30, CPULoad: 1}, {At: 60, CPULoad: 2}},
 	}}
-	expectHTML(t, NewJob(clusterOf(), j, report.Why{}), `id="step-2"`, `id="step-129"`, "without 30 others",
+	page := NewJob(clusterOf(), j, report.Why{Lines: []string{"It waits."}})
+	page.Why.FullHref = "jobs/7?why=full"
+	expectHTML(t, page, `id="step-2"`, `id="step-129"`, "without 30 others", `href="jobs/7?why=full"`,
 		`points="0,100 0,50 50,50 50,0 100,0 100,100"`, "limit 2", ">1:00<")
 }
 

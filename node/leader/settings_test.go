@@ -10,6 +10,7 @@ import (
 	"skerry/node/api"
 	"skerry/node/config"
 	"skerry/node/protocol"
+	"skerry/node/state"
 )
 
 func settingsFrom(t *testing.T, text string) config.Settings {
@@ -74,4 +75,14 @@ func TestTheLatestVersionsOfTheSettingsAreKept(t *testing.T) {
 	}
 	start(r, ann, api.Config, request).expectRefusal("permission denied")
 	start(r, ann, api.Config, api.ConfigRequest{Number: 1}).expectRefusal("no version 1")
+}
+
+func TestTheFirstVersionIsTheWholeFileOfTheFounder(t *testing.T) {
+	r := &rig{t: t, now: time.Now(), state: state.New(), file: new(settingsFrom(t, "[licenses]\nmatlab = 1"))}
+	r.elect()
+	r.join("n1")
+	got := start(r, ann, api.Config, api.ConfigRequest{Number: 1}).result()
+	if len(got.Kept) != 1 || got.Settings.Digest() != r.file.Digest() {
+		t.Errorf("of %d versions, the first is %+v", len(got.Kept), got.Settings)
+	}
 }

@@ -2,7 +2,7 @@
 //
 // The settings in force are part of the replicated state. They change only when a daemon sends its file to the
 // leader, which it does for `skerry reload` and for SIGHUP. [File] is the node's copy of the file, and [Reloader]
-// sends it.
+// sends it. The leader first says what the file would do to jobs, which is all that `skerry reload --dry-run` asks.
 //
 // These must always hold:
 //

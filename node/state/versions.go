@@ -33,6 +33,10 @@ func (s *State) keepVersion(settings *config.Settings, by Caller) {
 	if s.Format < 2 || len(s.Versions) > 0 && settings.Digest() == s.Settings.Digest() {
 		return
 	}
+	// A new cluster begins in format 1, with only a part of its file. That part is not worth a version.
+	if len(s.Versions) == 1 && s.LastJob == 0 && by == (Caller{}) {
+		s.Versions = nil
+	}
 	version := SettingsVersion{Number: 1, At: s.now, By: shortened(by.Name), Settings: settings.WithoutWebhooks()}
 	version.Bytes = wire.Size(version.Settings)
 	if len(s.Versions) > 0 {

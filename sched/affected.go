@@ -9,6 +9,9 @@ import (
 	"skerry/job"
 )
 
+// maxAffectedEffort keeps a long queue of unlike jobs from holding up a reload.
+const maxAffectedEffort = 50 * maxEffort
+
 // AffectedJob is one that could run under only one of two settings.
 type AffectedJob struct {
 	Job *job.Job
@@ -17,8 +20,9 @@ type AffectedJob struct {
 }
 
 // Affected lists the jobs that could ever start in one of two clusters, and never in the other. A running job is judged
-// as if it were requeued, and left out unless that would strand it.
-func Affected(now time.Time, before, after *Cluster, jobs []*job.Job) (affected []AffectedJob) {
+// as if it were requeued, and left out unless that would strand it. Jobs are counted as unjudged once the effort is
+// used up, unless they are like one that was judged.
+func Affected(now time.Time, before, after *Cluster, jobs []*job.Job) (affected []AffectedJob, unjudged int) {
 	type verdict struct{ before, after error }
 	timelineBefore := &timeline{Cluster: before, now: now}
 	timelineAfter := &timeline{Cluster: after, now: now}
@@ -29,6 +33,10 @@ func Affected(now time.Time, before, after *Cluster, jobs []*job.Job) (affected 
 		}
 		key := admissionKey(j)
 		v, known := verdicts[key]
+		if !known && timelineBefore.effort+timelineAfter.effort > maxAffectedEffort {
+			unjudged += j.Elements()
+			continue
+		}
 		if !known {
 			v = verdict{before: timelineBefore.whyNever(j), after: timelineAfter.whyNever(j)}
 			verdicts[key] = v
@@ -39,7 +47,7 @@ func Affected(now time.Time, before, after *Cluster, jobs []*job.Job) (affected 
 			affected = append(affected, AffectedJob{Job: j, Refusal: v.after})
 		}
 	}
-	return affected
+	return affected, unjudged
 }
 
 // whyNever says why a job that has been accepted can run in none of its partitions, or returns nil.
@@ -50,6 +58,7 @@ func (t *timeline) whyNever(j *job.Job) (first error) {
 			first = cmp.Or(first, t.noSuchPartition(name).err)
 			continue
 		}
+		t.effort += 16 + len(t.byName) // Making the demand may look at every node.
 		err := t.admit(j, p)
 		if err == nil {
 			return nil

@@ -35,8 +35,8 @@ func (c *Core) preview(now time.Time, call *activeCall, settings *config.Setting
 	call.Respond(func(History) protocol.Reply {
 		preview := api.ReloadPreview{Differences: config.Differences(old, settings)}
 		if len(preview.Differences) > 0 {
-			affected := sched.Affected(now, before, after(), slices.Concat(pending, booked))
-			preview.Warnings, preview.Notes = report.AffectedJobs(affected)
+			affected, unjudged := sched.Affected(now, before, after(), slices.Concat(pending, booked))
+			preview.Warnings, preview.Notes = report.AffectedJobs(affected, unjudged)
 			preview.Warnings = append(preview.Warnings, warnOfNodes(nodes, settings)...)
 		}
 		return call.encode(preview)

@@ -51,7 +51,7 @@ func (a *affectedJobs) String() string {
 
 // AffectedJobs returns warnings of the waiting jobs that a reload strands, and notes on the other jobs that it affects.
 // Those that wait must come first in the list, so that they are the last to be left out.
-func AffectedJobs(affected []sched.AffectedJob) (warnings, notes []string) {
+func AffectedJobs(affected []sched.AffectedJob, unjudged int) (warnings, notes []string) {
 	var groups []affectedGroup
 	jobsOf := map[affectedGroup]*affectedJobs{}
 	var freed, otherWaiting, otherRunning affectedJobs
@@ -83,6 +83,10 @@ func AffectedJobs(affected []sched.AffectedJob) (warnings, notes []string) {
 	}
 	if otherWaiting.labels != nil {
 		warnings = append(warnings, fmt.Sprintf("%s %s either", &otherWaiting, stranded))
+	}
+	if unjudged > 0 {
+		warnings = append(warnings, fmt.Sprintf("the queue is too long to check %s; after the reload, "+
+			"`skerry status` tells of any that can never start", job.Counted(unjudged, "more job")))
 	}
 	if otherRunning.labels != nil {
 		notes = append(notes, fmt.Sprintf("%s %s", &otherRunning, runsOn))

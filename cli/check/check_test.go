@@ -100,6 +100,13 @@ func TestAPortInUseIsAFaultUnlessTheDaemonRuns(t *testing.T) {
 	expect(t, c, 1, "correct listen under [web]")
 }
 
+func TestAMissingCertificateIsAFault(t *testing.T) {
+	c := newChecker(t, `web = {listen = "127.0.0.1:7681", tls_cert = "/absent.crt", tls_key = "/absent.key"}`)
+	c.daemonRuns = true
+	c.checkPorts()
+	expect(t, c, 1, "/absent.crt", "correct tls_cert and tls_key")
+}
+
 func TestADifferenceFromTheSettingsInForceNamesTheDaemonsFile(t *testing.T) {
 	c := newChecker(t, `kill_wait = "9s"`)
 	c.filePath = "/draft.toml"

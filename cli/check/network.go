@@ -4,6 +4,7 @@ package check
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -31,8 +32,14 @@ func hasAddressIn(network netip.Prefix) bool {
 	})
 }
 
-// checkPorts checks that a daemon could listen where the file says.
+// checkPorts checks that a daemon could listen where and how the file says.
 func (c *checker) checkPorts() {
+	if web := c.file.Local.Web; web.TLSCert != "" {
+		if _, err := tls.LoadX509KeyPair(web.TLSCert, web.TLSKey); err != nil {
+			c.fault("ports", "the web listener has no certificate: "+err.Error(),
+				"correct tls_cert and tls_key under [web]")
+		}
+	}
 	if c.daemonRuns {
 		return // The daemon holds them.
 	}

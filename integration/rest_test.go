@@ -1,9 +1,16 @@
 package integration
 
 import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"skerry/integration/lab"
 	"skerry/internal/testneed"
@@ -75,4 +82,49 @@ func TestRESTActsAsItsUserAndOutlastsALeader(t *testing.T) {
 	owner.Prints("rest GET"+v41+"diag | jq -c '.statistics | [.jobs_submitted, .jobs_started]'", "[0,1]")
 	owner.Prints("rest DELETE"+v41+"job/"+held+" | jq .status", "200")
 	owner.Reaches(held, "CANCELLED")
+
+	checkTransportsOfREST(t, c, owner, leader)
+}
+
+// checkTransportsOfREST starts a stopped node with one [web] table after another, and calls it from the user's host.
+func checkTransportsOfREST(t *testing.T, c *lab.Cluster, user *lab.Host, node string) {
+	restartWith := func(web string) {
+		c.Configure(lab.Options{Tables: "[web]\nlisten = \"0.0.0.0:7681\"\n" + web})
+		c.Reboot(node)
+	}
+	status := func(scheme string) string {
+		return `curl -s -o /dev/null -w '%{http_code}' --cacert ../etc/web.crt ` +
+			`-H "Authorization: Bearer $(cat "token.$(id -u)")" ` + scheme + "://" + node + ":7681/slurm/v0.0.41/jobs"
+	}
+	restartWith("allow_plain_http = true")
+	user.Becomes(status("http"), "404")
+	restartWith("sign_in = true\nallow_plain_http = true")
+	user.Becomes(status("http"), "200")
+
+	// Without its certificate the node runs jobs, and does not fall back to plain HTTP.
+	restartWith(fmt.Sprintf("sign_in = true\ntls_cert = %q\ntls_key = %q", c.Path("etc/web.crt"), c.Path("etc/web.key")))
+	c.Host(node).ComesToSay("skerry status || true", node+" serves no web page", "web.crt: no such file")
+	user.Prints(status("http")+" || true", "000")
+	writeCertificate(t, c, node)
+	user.Becomes(status("https"), "200")
+	user.Prints(status("http"), "400")
+	writeCertificate(t, c, node) // A renewed one needs no restart.
+	user.Prints(status("https"), "200")
+}
+
+// writeCertificate writes etc/web.crt, which is signed with its own key, and etc/web.key.
+func writeCertificate(t *testing.T, c *lab.Cluster, host string) {
+	public, private, errGenerate := ed25519.GenerateKey(nil)
+	template := &x509.Certificate{
+		Subject:  pkix.Name{CommonName: host},
+		DNSNames: []string{host},
+		NotAfter: time.Now().Add(time.Hour),
+	}
+	certificate, errSign := x509.CreateCertificate(rand.Reader, template, template, public, private)
+	key, errEncode := x509.MarshalPKCS8PrivateKey(private)
+	if err := errors.Join(errGenerate, errSign, errEncode); err != nil {
+		t.Fatal(err)
+	}
+	c.Write("etc/web.key", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
+	c.Write("etc/web.crt", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})))
 }

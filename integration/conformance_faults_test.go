@@ -104,22 +104,26 @@ func TestWhatIsNotBuiltIsClearlyRefused(t *testing.T) {
 	c.Write("work/parts.sh", "#!/bin/sh\n#SBATCH -n1\n#SBATCH hetjob\n#SBATCH -n2\ntrue\n")
 	c.Write("work/slurm.conf", "ClusterName=c\nNodeName=n1 CPUs=1\nPlugStackConfig=/etc/slurm/plugstack.conf\n")
 	for command, why := range map[string]string{
-		"skerry scrontab -l":                          "there is no scrontab",
-		"ln -s $(command -v skerry) sview && ./sview": "there is no sview",
-		"scontrol show federation":                    "there is no federation",
-		"scancel --sibling=other 1":                   "there is no federation",
-		"sbatch -M other --wrap true":                 "no cluster is named",
-		"scontrol show burstbuffer":                   "there are no burst buffers",
-		"sbatch --bb=capacity=1G --wrap true":         "there are no burst buffers",
-		"sbatch parts.sh":                             "heterogeneous jobs",
-		"sbatch -n1 : -n2 staged.sh":                  "heterogeneous jobs",
-		"salloc -n1 : -n2 true":                       "heterogeneous jobs",
-		"srun -n1 hostname : -n2 hostname":            "heterogeneous jobs",
-		"srun --het-group=0 true":                     "heterogeneous jobs",
-		"srun --option-of-a-spank-plugin=1 true":      "unrecognized option",
+		"skerry scrontab -l":                              "there is no scrontab",
+		"ln -s $(command -v skerry) sview && ./sview":     "there is no sview",
+		"scontrol show federation":                        "there is no federation",
+		"scancel --sibling=other 1":                       "there is no federation",
+		"sbatch -M other --wrap true":                     "no cluster is named",
+		"scontrol show burstbuffer":                       "there are no burst buffers",
+		"sbatch --bb=capacity=1G --wrap true":             "there are no burst buffers",
+		"sbatch staged.sh":                                "line 2 of the script: #DW: there are no burst buffers",
+		"qsub staged.sh":                                  "there are no burst buffers",
+		"sbatch parts.sh":                                 "heterogeneous jobs",
+		"sbatch -n1 : -n2 staged.sh":                      "heterogeneous jobs",
+		"salloc -n1 : -n2 true":                           "heterogeneous jobs",
+		"srun -n1 hostname : -n2 hostname":                "heterogeneous jobs",
+		"srun --het-group=0 true":                         "heterogeneous jobs",
+		"srun --option-of-a-spank-plugin=1 true":          "there are no SPANK plugins",
+		"salloc --option-of-a-spank-plugin=1 true":        "there are no SPANK plugins",
+		"sbatch --option-of-a-spank-plugin=1 --wrap true": "there are no SPANK plugins",
 	} {
 		n1.Refuses(command, why)
 	}
-	n1.Says("sbatch staged.sh 2>&1", "line 2 is ignored: there are no burst buffers")
+	n1.Says("sbatch --help", "no SPANK plugins")
 	n1.Says("skerry import slurm.conf", "there are no SPANK plugins")
 }

@@ -27,6 +27,8 @@ sbatch -QW -o child --wrap 'echo "[$PBS_NODEFILE$PBS_JOBID]"'
 	h.Prints("qstat "+id+" 2>&1 || echo $?", "qstat: "+id+" Job has finished; -x lists it\n35")
 	h.Prints("qstat -xf "+id+".head | grep -E 'job_state|exec_host|Exit_status'",
 		"    job_state = F\n    exec_host = n1/0*2+n2/0*2\n    Exit_status = 0")
+	h.Must("mkdir logs; qsub -W block=true -o logs -l select=1:ncpus=4:mpiprocs=2 -- printenv OMP_NUM_THREADS")
+	h.Prints("cat logs/STDIN.o*", "2")
 	h.Prints("qstat 999 2>&1 || echo $?", "qstat: Unknown Job Id 999\n153")
 
 	array := h.Must("echo 'sleep 600' | qsub -N sweep -J 1-3%1")
@@ -43,6 +45,9 @@ sbatch -QW -o child --wrap 'echo "[$PBS_NODEFILE$PBS_JOBID]"'
 	h.Must("qdel " + array + "[2].head")
 	h.Becomes(states("-t"), withIDs("A[1] R\nA[3] Q\nZ H"))
 	h.Prints("qstat -Q | awk 'NR > 2 { print $4, $5, $6, $7 }'", "3 1 1 1")
+	h.Prints("qstat -a | tail -n +6 | awk '{ print $1, $10 }'", withIDs("A[] B\nZ H"))
+	h.Prints("qstat -f @$(qstat -B | awk 'NR > 2 { print $1 }') | grep -c job_state", "2")
+	h.Refuses("qstat nosuch", "Unknown queue")
 	h.Must("qdel all")
 	h.Becomes("qstat", "")
 

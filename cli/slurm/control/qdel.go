@@ -31,6 +31,8 @@ func qdelTable(indexes *job.Indexes) option.Table {
 		option.Parsed("-t=INDEXES", indexes, job.ParseIndexes, "Only these elements of the arrays."),
 		option.Ignore("-W=force", alwaysEnds),
 		option.Ignore("-p", alwaysEnds),
+		option.Ignore("-a", "The command never waits for the job to end."),
+		option.Ignore("-m=MESSAGE", "No message goes with the mail."),
 		option.Ignore("-x", "History is always kept."),
 	)
 }

@@ -1,12 +1,16 @@
 package option
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
 )
+
+// ErrUnknown ends the error for a long option that is like none in the table.
+var ErrUnknown = errors.New("--help lists the options")
 
 // Table is all the options of one command. Its order shows in the errors that list or suggest options.
 type Table []Option
@@ -79,7 +83,7 @@ func (t Table) findLong(name string) (*Option, error) {
 	}
 	switch len(candidates) {
 	case 0:
-		return nil, fmt.Errorf("unrecognized option '--%.60s'; %s", name, t.suggest(name))
+		return nil, fmt.Errorf("unrecognized option '--%.60s'; %w", name, t.suggest(name))
 	case 1:
 		return found, nil
 	}
@@ -87,18 +91,18 @@ func (t Table) findLong(name string) (*Option, error) {
 }
 
 // suggest gives advice for an unknown long name: the nearest option, if one is near enough to be a typing mistake.
-func (t Table) suggest(name string) string {
+func (t Table) suggest(name string) error {
 	const (
 		maxEdits    = 3
 		maxCompared = 60 // This bounds the cost of comparing a very long argument.
 	)
-	advice := "--help lists the options"
+	advice := ErrUnknown
 	nearest := min(maxEdits, len(name)/2) + 1
 	name = name[:min(len(name), maxCompared)]
 	for i := range t {
 		for _, long := range t[i].Long {
 			if distance := levenshtein.ComputeDistance(name, long); distance < nearest {
-				advice = "did you mean " + t[i].Name() + "?"
+				advice = fmt.Errorf("did you mean %s?", t[i].Name()) //nolint:staticcheck // It ends a sentence.
 				nearest = distance
 			}
 		}

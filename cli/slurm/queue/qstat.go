@@ -4,6 +4,7 @@ package queue
 
 import (
 	"cmp"
+	"fmt"
 	"iter"
 	"slices"
 	"strings"
@@ -45,6 +46,7 @@ type qstatOptions struct {
 	elements    bool
 	withEnded   bool
 	queues      bool
+	server      bool
 }
 
 func (o *qstatOptions) table() option.Table {
@@ -68,7 +70,10 @@ func (o *qstatOptions) table() option.Table {
 		option.Flag("-x", &o.withEnded, "List the jobs that ended lately too, and any job that is named."),
 		option.Flag("-Q", &o.queues, "List the partitions instead."),
 		option.Flag("-q", &o.queues, "The same as -Q."),
+		option.Flag("-B", &o.server, "Print the cluster's name and its counts of jobs instead."),
+		option.Flag("-s", &o.alternative, "The same as -a. With -f, a job's comment says why it waits."),
 		option.Ignore("-1", "No line is wrapped."),
+		option.Ignore("-e", "Every partition runs jobs."),
 		option.Refuse("-F=FORMAT", "use squeue --json or sacct --json"),
 	)
 }
@@ -85,12 +90,24 @@ func runQstat(inv *command.Invocation) error {
 	if err := o.readOperands(operands); err != nil {
 		return err
 	}
+	if o.server {
+		return printPBSServer(inv)
+	}
 	if o.queues {
 		return printPBSQueues(inv, filter.Partitions)
 	}
 	list, status, err := o.findJobs(inv)
 	if err != nil {
 		return err
+	}
+	if len(list.Jobs) == 0 && len(filter.Partitions) > 0 {
+		if _, err := findPBSQueues(inv, filter.Partitions); err != nil {
+			return err
+		}
+	}
+	if len(list.Jobs) > 0 && o.alternative && !o.full {
+		// PBS's header has five lines here, which scripts cut off by their number.
+		fmt.Fprintf(inv.Stdout, "\n%s:\n\n", list.Cluster)
 	}
 	o.printJobs(inv.Stdout, o.rows(list.Jobs, query.JobFormatter(inv, list)))
 	return status

@@ -1,22 +1,18 @@
 package queue
 
-// This file has what qstat prints.
+// This file has what qstat prints of jobs.
 
 import (
 	"bufio"
 	"cmp"
 	"fmt"
 	"iter"
-	"slices"
 	"strings"
 	"time"
 
-	"skerry/cli/slurm/command"
 	"skerry/cli/slurm/format"
 	"skerry/cli/slurm/format/column"
-	"skerry/cli/slurm/query"
 	"skerry/job"
-	"skerry/node/api"
 	"skerry/sched"
 	"skerry/topology"
 )
@@ -28,10 +24,7 @@ type pbsColumn[R any] struct {
 	text   func(R) string
 }
 
-type (
-	jobColumn   = pbsColumn[pbsRow]
-	queueColumn = pbsColumn[sched.Partition]
-)
+type jobColumn = pbsColumn[pbsRow]
 
 // printPBSTable prints nothing if there are no rows, as PBS does.
 func printPBSTable[R any](w *bufio.Writer, columns []pbsColumn[R], rows iter.Seq[R]) {
@@ -215,41 +208,4 @@ func pbsSize(size job.Bytes) string {
 		return format.Int(size/topology.MiB) + "mb"
 	}
 	return format.Int(size/topology.KiB) + "kb"
-}
-
-// printPBSQueues is qstat -Q, for the named partitions or for all.
-func printPBSQueues(inv *command.Invocation, names []string) error {
-	cluster, err := query.Cluster(inv)
-	if err != nil {
-		return err
-	}
-	partitions := cluster.Settings.Policy.Partitions
-	for _, name := range names {
-		if !slices.ContainsFunc(partitions, func(p sched.Partition) bool { return p.Name == name }) {
-			return fmt.Errorf("Unknown queue %.40q; qstat -Q lists them", name)
-		}
-	}
-	unfinished := []job.State{job.Pending, job.Running, job.Suspended, job.Completing}
-	list, err := query.Jobs(inv, api.JobFilter{States: unfinished, Brief: true})
-	if err != nil {
-		return err
-	}
-	type key struct{ partition, state string }
-	counts := map[key]int{}
-	for _, j := range list.Jobs {
-		counts[key{j.Partition, pbsState(j)}] += j.Elements()
-		counts[key{j.Partition, ""}] += j.Elements()
-	}
-	count := func(header, state string) queueColumn {
-		return queueColumn{header, -5, func(p sched.Partition) string { return format.Int(counts[key{p.Name, state}]) }}
-	}
-	columns := []queueColumn{
-		{"Queue", -16, func(p sched.Partition) string { return p.Name }},
-		{"Walltime", -9, func(p sched.Partition) string { return pbsLimit(p.MaxTime) }},
-		{"Ena", 3, func(p sched.Partition) string { return strings.ToLower(format.YesNo(!p.Closed)) }},
-		count("Tot", ""), count("Que", "Q"), count("Run", "R"), count("Hld", "H"), count("Wat", "W"), count("Ext", "E"),
-	}
-	isLeftOut := func(p sched.Partition) bool { return !query.Allows(names, p.Name) }
-	printPBSTable(inv.Stdout, columns, slices.Values(slices.DeleteFunc(partitions, isLeftOut)))
-	return nil
 }

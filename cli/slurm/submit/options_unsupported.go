@@ -1,6 +1,11 @@
 package submit
 
-import "skerry/cli/slurm/option"
+import (
+	"errors"
+	"fmt"
+
+	"skerry/cli/slurm/option"
+)
 
 // ignoredOptions are those of Slurm's without which a job still does what its owner meant.
 func ignoredOptions() option.Table {
@@ -52,4 +57,17 @@ func refusedOptions() option.Table {
 		option.Refuse("--reboot", "nodes are never rebooted for a job"),
 		option.Refuse("--segment=N", "there is no block topology; use --switches"),
 	}
+}
+
+// pluginDetails ends the manuals of the commands to which a site's plugins add options in Slurm.
+func pluginDetails() string {
+	return "There are no SPANK plugins, so the options that those add are refused. Those of Pyxis are built in.\n"
+}
+
+// explainUnknownOption adds that an unknown option cannot be a plugin's, as it may be at the user's last site.
+func explainUnknownOption(err error) error {
+	if errors.Is(err, option.ErrUnknown) {
+		return fmt.Errorf("%w, and there are no SPANK plugins to add others", err)
+	}
+	return err
 }

@@ -12,6 +12,7 @@ import (
 
 func TestQsubNamesItsFilesAsPBSDoes(t *testing.T) {
 	d := startDaemon(t)
+	logs := t.TempDir()
 	for _, test := range []struct {
 		line, directives string
 		want             job.Files
@@ -22,6 +23,10 @@ func TestQsubNamesItsFilesAsPBSDoes(t *testing.T) {
 		{"qsub", "#PBS -j eo\n", job.Files{Stdout: "%x.e%j"}},
 		{"qsub -j n -o mine", "#PBS -j oe -o theirs\n", job.Files{Stdout: "mine", Stderr: "%x.e%j"}},
 		{"qsub", "#SBATCH -o out\n", job.Files{Stdout: "out", Stderr: "%x.e%j"}},
+		{"qsub -o logs/", "#PBS -t 1-3\n", job.Files{Stdout: "logs/%x.o%A.%a", Stderr: "%x.e%A.%a"}},
+		{"qsub -j eo -e " + logs, "", job.Files{Stdout: logs + "/%x.e%j"}},
+		{"qsub -d " + logs + " -j oe -o .", "", job.Files{Stdout: "./%x.o%j"}},
+		{"qsub -j oe", "#PBS -o $PBS_O_WORKDIR/out.$PBS_JOBID\n", job.Files{Stdout: "./out.%j"}},
 	} {
 		d.MustRun(t, test.line, test.directives+"true\n")
 		slurmtest.Equal(t, test.line+" "+test.directives, slurmtest.Last(t, d, api.Submit).Request.Files, test.want)
@@ -56,4 +61,20 @@ func TestQsubTakesACommandAndScriptsAsPeopleSaveThem(t *testing.T) {
 	d.MustRefuse(t, "qsub", "empty")
 	d.MustRefuse(t, "qsub a.pbs b", "-F")
 	d.MustRefuse(t, "qsub -I a.pbs", "takes no script")
+}
+
+func TestQsubCountsResourcesAsPBSDoes(t *testing.T) {
+	d := startDaemon(t)
+	for line, want := range map[string][2]int{
+		"qsub -l mem=4gb -l nodes=2:ppn=2":                 {2048, 0},
+		"qsub -l nodes=3,mem=1000mb":                       {334, 0},
+		"qsub -l nodes=1:ppn=2,mem=4gb":                    {4096, 0},
+		"qsub -l mem=1gb -l select=2:mem=4gb":              {4096, 0},
+		"qsub -l select=2:ncpus=8:mpiprocs=2":              {0, 4},
+		"qsub -l select=2:ncpus=8:mpiprocs=2:ompthreads=3": {0, 3},
+	} {
+		d.MustRun(t, line, "true\n")
+		shape := slurmtest.Last(t, d, api.Submit).Request.Shape
+		slurmtest.Equal(t, line, [2]int{int(shape.MemPerNode.MiB()), shape.CPUsPerTask}, want)
+	}
 }

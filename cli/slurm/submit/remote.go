@@ -13,6 +13,7 @@ import (
 	"skerry/cli/slurm/command"
 	"skerry/cli/slurm/option"
 	"skerry/cli/slurm/query"
+	"skerry/cli/slurm/submit/directive"
 	"skerry/job"
 	"skerry/node/api"
 	"skerry/sched"
@@ -96,6 +97,9 @@ func (r Remote) program(inv *command.Invocation, o *submitOptions) (job.Program,
 	script, err := loadScript(&caller, nil, nil)
 	if err != nil {
 		return job.Program{}, fmt.Errorf("script: %w", err)
+	}
+	if err := directive.RefuseBurstBuffers(script.text); err != nil {
+		return job.Program{}, err
 	}
 	if strings.Contains(script.text, "\n#SBATCH") {
 		const unread = "the script's #SBATCH lines are not read, as in Slurm; give them as fields of the job"

@@ -20,8 +20,9 @@ func Salloc() command.Command {
 		Name:     "salloc",
 		Summary:  "run a command or a shell that holds an allocation",
 		Operands: "[COMMAND [ARGUMENT...]]",
+		Details:  pluginDetails,
 		Options:  func() option.Table { return new(submitOptions).sallocTable() },
-		Run:      runSalloc,
+		Run:      func(inv *command.Invocation) error { return explainUnknownOption(runSalloc(inv)) },
 	}
 }
 

@@ -34,7 +34,7 @@ func runSbatch(inv *command.Invocation, readLogin loginReader) error {
 	o := &submitOptions{now: inv.Now}
 	submission, err := o.readBatchJob(inv, readLogin)
 	if err != nil {
-		return err
+		return explainUnknownOption(err)
 	}
 	return o.submitBatchJob(inv, submission)
 }

@@ -83,5 +83,5 @@ These have no effect: -c -C -k -P -R -S -u -X. These #BSUB options are read: -cw
 Any other line that looks like a directive and is not read gets a warning, and skerry show lists it.
 File names may hold %j (job), %A and %a (array and index), %x (name), %u (user), %N (node) and %%, and may start with ~.
 A script may take 4 MiB, the environment and arguments 2 MiB, and an array 1,000,000 elements.
-`
+` + pluginDetails()
 }

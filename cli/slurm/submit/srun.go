@@ -28,8 +28,9 @@ func Srun() command.Command {
 		Name:     "srun",
 		Summary:  "run tasks in parallel, in a job or in a new one",
 		Operands: "PROGRAM [ARGUMENT...]",
+		Details:  pluginDetails,
 		Options:  func() option.Table { return new(submitOptions).srunTable() },
-		Run:      runSrun,
+		Run:      func(inv *command.Invocation) error { return explainUnknownOption(runSrun(inv)) },
 	}
 }
 

@@ -20,6 +20,15 @@ func Resolve(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
+// IsDirectory reports whether path names a directory. A relative one starts from base, and either may start with "~".
+func IsDirectory(base, path string) bool {
+	// A home that cannot be found is reported when the request's paths are expanded.
+	base, _ = ExpandHome(base)
+	path, _ = ExpandHome(path)
+	info, err := os.Stat(Resolve(base, path))
+	return err == nil && info.IsDir()
+}
+
 // ExpandPaths expands "~" in a request's working directory and files, and makes the working directory absolute.
 // It refuses a directory that only a shell could have expanded, since a job's missing directories are made for it.
 // A file's name of that kind does less harm, and only gets a warning.

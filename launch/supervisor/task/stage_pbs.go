@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strconv"
 )
 
 // nodeFileName is hidden, since the job expects its scratch directory to look empty.
@@ -23,6 +24,11 @@ func describeAsPBS(l *Launch, template *Process) error {
 	env.Set("PBS_TASKNUM", "1")
 	if searchPath, found := env.Lookup("PATH"); found {
 		env.Set("PBS_O_PATH", searchPath)
+	}
+	// PBS Pro sets it, and without it every rank would start a thread for each of the job's CPUs.
+	_, hasThreads := env.Lookup("OMP_NUM_THREADS")
+	if threads := l.Job.Request.Shape.CPUsPerTask; threads > 0 && !hasThreads {
+		env.Set("OMP_NUM_THREADS", strconv.Itoa(threads))
 	}
 	env.Set("PBS_ENVIRONMENT", "PBS_BATCH")
 	if l.Job.IsShell() {

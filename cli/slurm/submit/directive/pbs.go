@@ -14,7 +14,7 @@ import (
 // pbsTranslator turns the options of a script's #PBS lines into sbatch's, one line at a time.
 type pbsTranslator struct {
 	translation
-	// forQsub reads a bare time as seconds. For sbatch it is minutes, as in Slurm.
+	// forQsub follows PBS where Slurm reads a line otherwise, as with a bare time or the memory of several nodes.
 	forQsub bool
 	// warnings tells of the parts of the present line that do not do what they say. The reader empties it.
 	warnings []string
@@ -24,6 +24,8 @@ type pbsTranslator struct {
 	dependencies []string
 	joinStreams  string // It is the value of -j.
 	shell        string // It is that of -S.
+	nodes        int    // It is the count that "nodes" or "select" gave.
+	jobMemory    string // It is the resource "mem" outside a chunk, as a value for --mem.
 }
 
 func (p *pbsTranslator) translate(words []string) ([]string, error) {
@@ -41,9 +43,9 @@ func (p *pbsTranslator) table() option.Table {
 		described(p.renamed("-t=INDEXES", "--array"), "The same as -J."),
 		described(p.renamed("-d=DIR", "--chdir"), "The directory in which the job starts."),
 		described(p.renamed("-w=DIR", "--chdir"), "The same as -d."),
-		described(p.converted("-o=FILE", "--output", func(path string) string { return pbsFile(path, "%x.o%j") }),
-			"File for standard output, or a directory that ends in /."),
-		described(p.converted("-e=FILE", "--error", func(path string) string { return pbsFile(path, "%x.e%j") }),
+		described(p.converted("-o=FILE", "--output", func(path string) string { return p.file(path, "%x.o%j") }),
+			"File or directory for standard output."),
+		described(p.converted("-e=FILE", "--error", func(path string) string { return p.file(path, "%x.e%j") }),
 			"The same for standard error."),
 		option.Text("-j=oe|eo|n", &p.joinStreams, "Send both streams to the file of -o, or to that of -e."),
 		described(p.renamedFlag("-h", "--hold"), "Hold the job, until scontrol release."),
@@ -85,7 +87,7 @@ func (p *pbsTranslator) accumulatedArgs() []string {
 	if len(p.dependencies) > 0 {
 		args = append(args, "--dependency="+strings.Join(p.dependencies, ","))
 	}
-	return args
+	return append(args, p.memoryOfEachNode()...)
 }
 
 // warnIgnored tells of an item in the value of a PBS option that has no effect.
@@ -94,12 +96,13 @@ func (p *pbsTranslator) warnIgnored(pbsOption, item string) {
 	p.warnings = append(p.warnings, warning)
 }
 
-// pbsFile turns "[HOST:]PATH" into a pattern of Slurm's. A file in a directory gets the default name.
-func pbsFile(path, defaultName string) string {
+// file turns "[HOST:]PATH" into a pattern of Slurm's. A file in a directory gets the default name, which qsub adds
+// only once it knows whether the job is an array.
+func (p *pbsTranslator) file(path, defaultName string) string {
 	if host, rest, found := strings.Cut(path, ":"); found && !strings.Contains(host, "/") {
 		path = rest
 	}
-	if strings.HasSuffix(path, "/") {
+	if strings.HasSuffix(path, "/") && !p.forQsub {
 		path += defaultName
 	}
 	return strings.NewReplacer(
@@ -107,7 +110,11 @@ func pbsFile(path, defaultName string) string {
 		"${PBS_JOBID}", "%j",
 		"$PBS_JOBNAME", "%x",
 		"${PBS_JOBNAME}", "%x",
+		"$PBS_ARRAYID", "%a",
+		"${PBS_ARRAYID}", "%a",
 		"^array_index^", "%a",
+		"$PBS_O_WORKDIR/", "./",
+		"${PBS_O_WORKDIR}/", "./",
 	).Replace(path)
 }
 

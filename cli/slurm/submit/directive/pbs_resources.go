@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"skerry/cli/slurm/parse"
+	"skerry/job"
 )
 
 // addResources reads PBS's -l. Like Slurm, it passes over the resources that belong to one site, but it names them.
@@ -26,7 +27,8 @@ func (p *pbsTranslator) addResource(item string) error {
 	case "nodes", "select":
 		return p.addChunks(name, value)
 	case "mem":
-		p.add("--mem", pbsSize(value))
+		p.jobMemory = pbsSize(value)
+		p.add("--mem", p.jobMemory)
 	case "pmem", "mppmem":
 		p.add("--mem-per-cpu", pbsSize(value))
 	case "walltime":
@@ -60,6 +62,18 @@ func (p *pbsTranslator) addResource(item string) error {
 		p.warnIgnored("-l", item)
 	}
 	return nil
+}
+
+// memoryOfEachNode returns the argument that divides a job's memory among its nodes, if there is one. PBS counts the
+// resource "mem" for the whole job, and Slurm for each node.
+func (p *pbsTranslator) memoryOfEachNode() []string {
+	var shape job.Shape
+	err := parse.MemoryInto(&shape, &shape.MemPerNode)(p.jobMemory) // If it is wrong, --mem itself says so.
+	if !p.forQsub || p.nodes < 2 || err != nil || shape.MemPerNode == 0 {
+		return nil
+	}
+	nodes := int64(p.nodes)
+	return []string{fmt.Sprintf("--mem=%dM", (int64(shape.MemPerNode.MiB())+nodes-1)/nodes)} // This rounds up.
 }
 
 // addTimeLimit minds a bare number, which PBS and Slurm read in different units.
@@ -106,6 +120,7 @@ func (p *pbsTranslator) addChunks(resource, text string) error {
 		tasks += chunk.nodes * max(1, chunk.ppn)
 		mostPerNode = max(mostPerNode, chunk.ppn)
 	}
+	p.nodes = nodes
 	p.add("--nodes", strconv.Itoa(nodes))
 	if tasks > nodes {
 		p.add("--ntasks", strconv.Itoa(tasks))
@@ -133,6 +148,7 @@ func (p *pbsTranslator) readChunk(text string) (pbsChunk, error) {
 		case isCountOrHost || name == "host":
 			chunk.hosts = append(chunk.hosts, cmp.Or(value, name))
 		case name == "mem":
+			p.jobMemory = ""
 			p.add("--mem", pbsSize(value))
 		case name == "gpus" || name == "ngpus":
 			p.add("--gpus-per-node", value)
@@ -173,6 +189,9 @@ func (p *pbsTranslator) addChunkCPUs(chunk pbsChunk) {
 		if chunk.ncpus > chunk.mpiprocs && chunk.ncpus%chunk.mpiprocs == 0 {
 			cpusPerTask = chunk.ncpus / chunk.mpiprocs
 		}
+	}
+	if p.forQsub && chunk.ompthreads > 0 { // The job's $OMP_NUM_THREADS comes from this.
+		cpusPerTask = min(cpusPerTask, chunk.ompthreads)
 	}
 	if cpusPerTask > 0 {
 		p.add("--cpus-per-task", strconv.Itoa(cpusPerTask))

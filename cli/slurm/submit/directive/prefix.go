@@ -83,9 +83,3 @@ func prefixResembling(word string) string {
 	}
 	return ""
 }
-
-// isBurstBufferDirective reports whether a line is for one of Slurm's plugins that stage data.
-func isBurstBufferDirective(line string) bool {
-	word, _, _ := strings.Cut(line, " ")
-	return word == "#BB" || word == "#DW" || word == "#BB_LUA"
-}

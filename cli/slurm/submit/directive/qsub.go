@@ -3,10 +3,13 @@ package directive
 // This file reads qsub's command line. Its options are those of #PBS lines, and count as one more line after the last.
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"skerry/cli/slurm/option"
 	"skerry/cli/slurm/parse"
+	"skerry/cli/slurm/userfile"
 )
 
 // Qsub is one use of qsub.
@@ -28,6 +31,8 @@ func (q *Qsub) Table() option.Table {
 	return append(table,
 		option.Flag("-I", &q.Interactive, "Start a shell in the job, as skerry shell does."),
 		option.Func("-F=ARGUMENTS", q.setScriptArgs, "The script's arguments, as one word."),
+		option.Ignore("-b=SECONDS", "The command waits for the cluster as sbatch does."),
+		option.Ignore("-f", "No process is left in the background."),
 	)
 }
 
@@ -74,24 +79,38 @@ func (q *Qsub) Read(script string, table option.Table) (Directives, error) {
 	if err := r.addTranslated(r.pbs.args); err != nil {
 		return Directives{}, err
 	}
-	if err := r.addTranslated(defaultFiles(slices.Concat(r.Sbatch, r.Translated))); err != nil {
+	if err := cmp.Or(r.nameFile("--output", "%x.o"), r.nameFile("--error", "%x.e")); err != nil {
 		return Directives{}, err
 	}
 	err := r.finishPBS()
 	return r.Directives, err
 }
 
-// defaultFiles returns the arguments that give PBS's names to the files which no setting names.
-func defaultFiles(settings []option.Setting) (args []string) {
-	id := "%j"
-	if slices.ContainsFunc(settings, option.Named("--array")) {
-		id = "%A.%a"
+// nameFile gives PBS's name to the file of an option that is not given, or that names a directory.
+func (r *reader) nameFile(sbatchOption, name string) error {
+	if r.lastValue("--array") != "" {
+		name += "%A.%a"
+	} else {
+		name += "%j"
 	}
-	if !slices.ContainsFunc(settings, option.Named("--output")) {
-		args = append(args, "--output=%x.o"+id)
+	path := r.lastValue(sbatchOption)
+	switch {
+	case path == "" || strings.HasSuffix(path, "/"):
+	case userfile.IsDirectory(r.lastValue("--chdir"), path):
+		path += "/"
+	default:
+		return nil
 	}
-	if !slices.ContainsFunc(settings, option.Named("--error")) {
-		args = append(args, "--error=%x.e"+id)
+	r.Translated = slices.DeleteFunc(r.Translated, option.Named(sbatchOption))
+	return r.addTranslated([]string{sbatchOption + "=" + path + name})
+}
+
+// lastValue returns the value that wins for one of sbatch's options, or "" if it is not given.
+func (r *reader) lastValue(sbatchOption string) string {
+	for _, setting := range slices.Backward(slices.Concat(r.Sbatch, r.Translated)) {
+		if setting.Name() == sbatchOption {
+			return setting.Text
+		}
 	}
-	return args
+	return ""
 }

@@ -61,6 +61,9 @@ type reader struct {
 }
 
 func (r *reader) readScript(script string) error {
+	if err := RefuseBurstBuffers(script); err != nil {
+		return err
+	}
 	for number, line := range userfile.NumberedLines(script) {
 		r.lineNumber = number
 		if err := r.readLine(line); err != nil {
@@ -127,8 +130,6 @@ func (r *reader) readOtherLine(line string, afterBackslash bool) {
 	case intended != "" && !r.ignores(intended):
 		r.noteUnread(` is ignored: %.40q is no directive; start it with "%s -", or with ## to switch it off`,
 			line, intended)
-	case isBurstBufferDirective(line):
-		r.noteUnread(" is ignored: there are no burst buffers; copy the data in the script, as to $SLURM_TMPDIR")
 	case afterBackslash && startsWithOption(strings.TrimLeft(line, "# \t")):
 		r.noteUnread(" is ignored: a backslash does not continue a directive; give each line its own marker")
 	}

@@ -207,6 +207,13 @@ squeue -h -j $SLURM_JOB_ID -o %T
 	const once = "n1 2 script /results\nn2 2 script /results\nRUNNING"
 	h.Prints("grep -v '^slurmstepd\\|^skerry' train.out", once+"\n"+once)
 	h.Prints("cat results/* | uniq", "all\nn1\nn2")
+
+	c.Write("work/ranks.pbs", `#!/bin/sh
+#PBS -l nodes=2:ppn=2 -j oe -o ranks.out
+#SBATCH --container-image=n1:5000\#lab/box
+echo $(cat /version $PBS_NODEFILE) $PBS_NP
+`)
+	h.Prints("qsub -z -W block=true ranks.pbs; grep -v ^skerry ranks.out", "2 n1 n1 n2 n2 4")
 }
 
 func checkSignalsInContainers(t *testing.T, c *lab.Cluster, h *lab.Host) {

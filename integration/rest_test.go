@@ -102,7 +102,8 @@ func checkTransportsOfREST(t *testing.T, c *lab.Cluster, user *lab.Host, node st
 	user.Becomes(status("http"), "200")
 
 	// Without its certificate the node runs jobs, and does not fall back to plain HTTP.
-	restartWith(fmt.Sprintf("sign_in = true\ntls_cert = %q\ntls_key = %q", c.Path("etc/web.crt"), c.Path("etc/web.key")))
+	const withTLS = "sign_in = true\ntls_cert = %q\ntls_key = %q"
+	restartWith(fmt.Sprintf(withTLS, c.Path("etc/web.crt"), c.Path("etc/web.key")))
 	c.Host(node).ComesToSay("skerry status || true", node+" serves no web page", "web.crt: no such file")
 	user.Prints(status("http")+" || true", "000")
 	writeCertificate(t, c, node)

@@ -102,7 +102,7 @@ func (t Table) suggest(name string) error {
 	for i := range t {
 		for _, long := range t[i].Long {
 			if distance := levenshtein.ComputeDistance(name, long); distance < nearest {
-				advice = fmt.Errorf("did you mean %s?", t[i].Name()) //nolint:staticcheck // It ends a sentence.
+				advice = fmt.Errorf("did you mean %s?", t[i].Name())
 				nearest = distance
 			}
 		}

@@ -73,7 +73,7 @@ func (p *pbsTranslator) memoryOfEachNode() []string {
 		return nil
 	}
 	nodes := int64(p.nodes)
-	return []string{fmt.Sprintf("--mem=%dM", (int64(shape.MemPerNode.MiB())+nodes-1)/nodes)} // This rounds up.
+	return []string{fmt.Sprintf("--mem=%dM", (shape.MemPerNode.MiB()+nodes-1)/nodes)} // This rounds up.
 }
 
 // addTimeLimit minds a bare number, which PBS and Slurm read in different units.

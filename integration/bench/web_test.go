@@ -68,10 +68,15 @@ func BenchmarkWeb(b *testing.B) {
 				array := func() { user.Must(fmt.Sprint(submit, " -a 1-", elements)) }
 				figures["jobs/s-"+suffix] = elements * 1000 / medianMillis(array, nil)
 			}
-			schedule("alone")
+			schedule("before")
 			closePages := keepPagesOpen(login.HTTP(), paths)
 			schedule("watched")
+			const watching = 20 * time.Second
+			earlier := cpuTime(c.PID("head1"))
+			time.Sleep(watching)
+			figures["leader-%-of-core"] = 100 * (cpuTime(c.PID("head1")) - earlier).Seconds() / watching.Seconds()
 			closePages()
+			schedule("after")
 			b.Log(figures) // A benchmark that fails reports none.
 			report(b, figures)
 		})
@@ -144,7 +149,7 @@ func keepPagesOpen(client *http.Client, paths []string) (closePages func()) {
 				case <-time.After(tick):
 				}
 				if time.Now().Before(due) {
-					fetchPage(client, "/healthz")
+					fetchPage(client, "/icon.svg")
 				} else {
 					pause := fetchPage(client, path)
 					due = time.Now().Add(pause)

@@ -150,8 +150,8 @@ async function tick() {
   try {
     if (Date.now() >= dueAt && !isSelecting()) {
       await refresh();
-    } else if (!(await request("healthz", { token: null })).ok) {
-      dueAt = 0;
+    } else if (!(await request("icon.svg", { method: "HEAD", token: null })).ok) {
+      dueAt = 0; // That file costs the leader nothing.
     }
     hasFailed = false;
   } catch {

@@ -42,6 +42,8 @@ func TestMakeDist(t *testing.T) {
 	t.Parallel()
 	testneed.Programs(t, "make", "dpkg-deb", "rpm")
 	source, commit := clone(t)
+	runTool(t, source, "make", "dist", "VERSION=1.0.0")
+	runTool(t, source, "mv", "dist", "newer")
 	runTool(t, source, "make", "dist")
 	dist := filepath.Join(source, "dist")
 	runTool(t, dist, "sha256sum", "--check", "SHA256SUMS")
@@ -62,6 +64,7 @@ func TestMakeDist(t *testing.T) {
 			"deb":     runTool(t, dist, "dpkg-deb", "--contents", one("*"+commit+"*"+arch.name+".deb")),
 			"rpm":     runTool(t, dist, "rpm", "--query", "--list", "--package", one("*"+commit+"*"+arch.inRPM+".rpm")),
 		} {
+			requireLicenses(t, one("*"+arch.name+"/skerry"), "the "+format+" for "+arch.name, list)
 			for _, want := range []string{
 				"man1/skerry.1.gz",
 				"man1/skerry-sbatch.1.gz",
@@ -89,5 +92,7 @@ func TestMakeDist(t *testing.T) {
 			t.Errorf("the binary for %s is for %s, or is not static", arch.name, binary.Machine)
 		}
 	}
-	underSystemd(t, "deb", one("*amd64.deb"))
+	for _, pattern := range []string{"*amd64.deb", "*x86_64.rpm"} {
+		underSystemd(t, "package", one(pattern), one("../newer/"+pattern))
+	}
 }

@@ -47,6 +47,7 @@ func (s *Settings) tables() []*keyWriter {
 	top.set("node_timeout", s.NodeTimeout)
 	top.set("keep_ended", s.KeepEnded)
 	top.set("keep_history", s.KeepHistory)
+	top.set("first_job_id", s.FirstJobID)
 	top.set("mail_command", commandWords(s.MailCommand))
 	notify := top.within("notify")
 	notify.set("webhooks", describeWebhooks(s.Webhooks))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/shlex"
 
+	"skerry/job"
 	"skerry/sched"
 )
 
@@ -41,6 +42,8 @@ type Settings struct {
 	Webhooks []string `json:"webhooks,omitzero" format:"2"`
 	// AdminWebhook is the URL to which each new problem is posted. Whoever knows it can post there too.
 	AdminWebhook string `json:"admin_webhook,omitzero" format:"2"`
+	// FirstJobID is the least id that a new job may get.
+	FirstJobID job.ID `json:"first_job_id,omitzero" format:"2"`
 }
 
 // These apply where the file leaves a key out.
@@ -53,6 +56,11 @@ const (
 
 // minNodeTimeout keeps a short pause of a node from failing its jobs.
 const minNodeTimeout = 10 * time.Second
+
+// MaxFirstJobID is above any id that Slurm gives, and leaves room in the 32 bits in which its clients keep ids.
+const MaxFirstJobID = 1_000_000_000
+
+func parseFirstJobID(text string) (int, error) { return parseIntBetween(text, 1, MaxFirstJobID) }
 
 // readSettings reads the cluster's settings from the top table of a file. If the value of keep_history is unclear,
 // it is left out of the settings and returned beside them.
@@ -76,6 +84,7 @@ func readSettings(top *table) (Settings, *UnclearPeriod) {
 		MailCommand:  valueOr(readValue(top, "mail_command", shlex.Split), nil),
 		Webhooks:     readWebhooks(notify),
 		AdminWebhook: valueOr(readValue(notify, "admin_webhook", parseAdminWebhook), ""),
+		FirstJobID:   job.ID(valueOr(readValue(top, "first_job_id", parseFirstJobID), 0)),
 	}
 	for _, t := range top.tableArray("nodes") {
 		settings.Nodes = append(settings.Nodes, readNodeTable(t))

@@ -106,7 +106,7 @@ func (c *Core) decideStagedSubmission(now time.Time, call *submitCall, past stat
 // checkSubmitCall returns the admitted job, and what it adds to the queue. A test needs no room there.
 func (c *Core) checkSubmitCall(now time.Time, call *submitCall) (*job.Job, state.QueueSize, *api.Error) {
 	j := new(call.job)
-	j.ID = c.state.LastJob + 1 // This is only a guess, for explanations. Apply gives the real id.
+	j.ID = c.state.NextJob() // This is only a guess, for explanations. Apply gives the real id.
 	if err := c.checkNewJob(now, j); err != nil || call.submission.TestOnly {
 		return j, state.QueueSize{}, err
 	}

@@ -180,7 +180,7 @@ func (s *State) detach(j *job.Job, indexes job.Indexes) *job.Job {
 		return part
 	}
 	s.putRest(j, rest)
-	s.LastJob++
+	s.LastJob = s.NextJob()
 	part.ID = s.LastJob
 	s.shareScript(j.ID, part.ID)
 	return part

@@ -49,7 +49,7 @@ const recoverySkip = 100_000
 // begin applies the first entry of a leader's term.
 func (s *State) begin(b *Began) {
 	if s.Settings != nil && b.Epoch > s.Epoch {
-		s.LastJob += recoverySkip
+		s.LastJob = s.NextJob() - 1 + recoverySkip
 	}
 	if s.Epoch != 0 && b.Epoch > s.Epoch {
 		s.auditRecovery()

@@ -10,8 +10,11 @@ import (
 	"skerry/sched/step"
 )
 
+// NextJob is the id that the next job gets.
+func (s *State) NextJob() job.ID { return max(s.LastJob+1, s.Settings.FirstJobID) }
+
 func (s *State) submit(sub *Submission) job.ID {
-	s.LastJob++
+	s.LastJob = s.NextJob()
 	j := copyJob(&sub.Job)
 	j.ID = s.LastJob
 	j.State = job.Pending

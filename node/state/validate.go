@@ -42,6 +42,9 @@ func validateSettings(settings *config.Settings) error {
 	if settings == nil {
 		return errors.New("it has no settings")
 	}
+	if settings.FirstJobID > config.MaxFirstJobID {
+		return fmt.Errorf("job ids do not start at %d", settings.FirstJobID)
+	}
 	for _, table := range settings.Nodes {
 		if cpus := table.CPUs; cpus != nil && (*cpus < 0 || *cpus > job.MaxTasks) {
 			return fmt.Errorf("no node has %d CPUs", *cpus)

@@ -35,7 +35,8 @@ type omission struct {
 
 var omissions = []omission{
 	{
-		"cluster secret secret_file peers port network web pretend_hardware keep_history nodes.*.scratch nodes.*.voter",
+		"cluster secret secret_file peers port network web pretend_hardware keep_history first_job_id " +
+			"nodes.*.scratch nodes.*.voter",
 		"the sandbox has its own",
 	},
 	{

@@ -58,6 +58,7 @@ func configParameters(cluster *api.ClusterView) []configParameter {
 		{"ClusterName", settings.Cluster},
 		{"DefMemPerCPU", format.Int(defaultPartitionMemoryPerCPU(cluster).MiB())},
 		{"EnforcePartLimits", "ANY"},
+		{"FirstJobId", format.Int(max(1, settings.FirstJobID))},
 		{"GresTypes", strings.Join(format.GresTypes(cluster), ",")},
 		{"JobAcctGatherFrequency", "0"}, // Peaks and totals come from the kernel, and not from samples.
 		{"JobAcctGatherType", "jobacct_gather/cgroup"},

@@ -15,9 +15,14 @@ func TestMovingInFromSlurm(t *testing.T) {
 	n3 := c.Host("n3")
 	c.Write("work/slurm.conf",
 		"ClusterName="+c.Name+"\nSlurmctldHost=n1\nNodeName=n[2-3] CPUs=1 RealMemory=500 Feature=old\n"+
-			"PartitionName=short Nodes=n[2-3] Default=YES MaxTime=30\n")
+			"PartitionName=short Nodes=n[2-3] Default=YES MaxTime=30 AllowAccounts=root\n"+
+			"FirstJobId=5000\nSelectTypeParameters=CR_Core\nAccountingStorageEnforce=associations\n")
+	c.Write("work/lab.cfg", "Cluster - '"+c.Name+"'\nParent - 'root'\nUser - 'root':Fairshare=1\n")
+	n1.Refuses("skerry import missing.conf >failed.toml; skerry check --file-only failed.toml", "failed.toml, line 1")
+	n1.Says(": >empty.toml; ! skerry check --file-only empty.toml", "empty.toml is empty")
 	file := c.Path("etc/skerry.toml")
-	n1.Must("rm " + file + "; skerry import slurm.conf >" + file)
+	n1.Says("rm "+file+"; skerry import --accounts lab.cfg slurm.conf 2>&1 >"+file,
+		"What will behave differently", "line 6: SelectTypeParameters=CR_Core")
 	check := "skerry check --state " + c.Path("state/new") + " "
 	n1.Says(check+file, "7680 is free", "n[1-3] can be looked up", "no daemon listens on n[1-3]")
 	if r := n1.As(4321).Run("skerry check --state /proc/state"); r.Status != 1 ||
@@ -28,7 +33,12 @@ func TestMovingInFromSlurm(t *testing.T) {
 
 	c.StartDaemons()
 	n1.Becomes(`sinfo -h -o '%P %l %c %m %f %t %N'`, "short* 30:00 1 500 old idle n[2-3]")
-	n1.Prints("srun -C old -w n3 hostname", "n3")
+	n1.Prints("srun -C old -w n3 sh -c 'echo $(hostname) $SLURM_JOB_ID'", "n3 5000")
+	n1.As(4321).Refuses("srun true", "partition short")
+	leader := c.AwaitLeader("n1", 3).Leader
+	c.Reboot(leader)
+	c.AwaitIdle()
+	n1.Prints("sbatch --parsable --hold --wrap true", "5001")
 	n3.Says(check+file, "it runs with these settings", "answers on n[1-3]", "agrees with the leader's")
 	n3.Says("skerry check", file, c.Path("state/n3"), "it runs with these settings")
 	n3.Says("umask 077; sed s/old/new/ "+file+" >draft.toml; skerry check draft.toml",

@@ -106,6 +106,9 @@ func (c *checker) checkFile(given string) (err error) {
 	switch {
 	case err == nil && c.file.UnclearHistory != nil:
 		c.fault("file", c.file.UnclearHistory.Error(), "") // The message has the remedy.
+	case err == nil && isEmptyFile(c.filePath):
+		c.fault("file", c.filePath+" is empty, as after a command that failed to write it",
+			"write it again, or remove it to make this node a cluster of one")
 	case err == nil:
 		c.ok("file", c.filePath)
 	case errors.Is(err, fs.ErrNotExist) && given == "":
@@ -119,6 +122,11 @@ func (c *checker) checkFile(given string) (err error) {
 		return err
 	}
 	return nil
+}
+
+func isEmptyFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && info.Size() == 0
 }
 
 func (c *checker) checkNode(ctx context.Context) {

@@ -24,10 +24,17 @@ const (
 	maxSettings = 100_000
 	// maxSettingsOnLine also bounds the defaults in force. No kind of line has half as many keys in Slurm.
 	maxSettingsOnLine = 100
+	// maxAccounts bounds those of a dump, as the config file does.
+	maxAccounts = 1000
+	// maxPartitions is the config file's bound too.
+	maxPartitions = 1000
 )
 
 // maxListedAsLost keeps the comments about what was not carried over from making the file too large to load.
 const maxListedAsLost = 2000
+
+// maxExplanations bounds the differences under which one setting is listed, since a long list may have one an item.
+const maxExplanations = 10
 
 // maxExpandedSize bounds the work of converting. A short line can stand for much text, since it may have host lists,
 // node sets and defaults, and it holds for each node that it names.

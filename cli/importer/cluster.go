@@ -4,6 +4,7 @@ package importer
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -16,38 +17,84 @@ const (
 	maxPeers = 3
 	// minNodeTimeout is the least node_timeout that is written, whatever SlurmdTimeout was.
 	minNodeTimeout = 10 * time.Second
+	localhost      = "localhost"
 )
 
 // writeCluster writes the cluster's name, secret and peers, and finds out whether it is a single machine.
 func (c *converter) writeCluster() {
 	c.out.set("cluster", c.validName(c.global.useValue("ClusterName")))
 
-	peers := c.peers()
-	c.singleMachine = len(peers) == 1
+	c.singleMachine = len(c.nodes) == 1 && len(c.controllersWithoutJobs()) == 0
 	if !c.singleMachine {
 		c.out.set("secret", c.secret)
 		c.out.comment("Where a node knocks. The cluster is founded once all of these run skerry; " +
 			"after that, any one will do.")
-		c.out.set("peers", peers)
+		c.out.set("peers", c.peers())
 	}
 }
 
-// writeTimes writes the other keys at the top of the file.
+// nameLocalhost gives c.thisHost the name of the controller, if there is one. A node called localhost is that machine.
+func (c *converter) nameLocalhost() {
+	if names, _ := c.controllers(); len(names) > 0 {
+		c.thisHost = names[0]
+	}
+	for _, l := range c.nodeLines {
+		if l.head().value == localhost {
+			c.differs(fmt.Sprintf("a node takes its host's name, and localhost is taken to be %.70s; "+
+				"if it is not, correct the lists of nodes", c.thisHost), l.head())
+		}
+	}
+}
+
+// writeTimes writes the times at the top of the file.
 func (c *converter) writeTimes() {
-	c.out.set("kill_wait", c.seconds(c.global.use("KillWait")))
-	c.out.set("keep_ended", c.seconds(c.global.use("MinJobAge")))
-	if timeout := c.seconds(c.global.use("SlurmdTimeout")); timeout > 0 {
-		c.out.set("node_timeout", max(timeout, minNodeTimeout))
+	write := func(key, slurmKey string, least time.Duration) {
+		given := c.global.use(slurmKey)
+		value := c.seconds(given)
+		switch {
+		case given != nil && value == 0:
+			given.markDropped(key + " cannot be zero or endless, and has its default")
+		case given != nil && value < least:
+			given.markDropped(fmt.Sprintf("%s is at least %s", key, least))
+			value = least
+		}
+		c.out.set(key, value)
 	}
+	write("kill_wait", "KillWait", time.Second)
+	write("keep_ended", "MinJobAge", time.Second)
+	write("node_timeout", "SlurmdTimeout", minNodeTimeout)
 }
 
-// peers returns the addresses of the first few machines: Slurm's controllers, and then its other nodes.
+// writeFirstJobID carries over FirstJobId. How far Slurm has counted since then is in none of its files.
+func (c *converter) writeFirstJobID() {
+	given := c.global.use("FirstJobId")
+	c.out.set("first_job_id", c.number(given))
+	c.differs("job ids start over; set first_job_id above Slurm's last, or new jobs overwrite old slurm-ID.out files",
+		given)
+}
+
+// checkRequeue records how the default for running a job again differs, which it does from both of Slurm's.
+func (c *converter) checkRequeue() {
+	requeue := c.global.use("JobRequeue")
+	if requeue != nil && requeue.value == "0" {
+		c.differs("a batch job runs again after its node reboots or it is preempted, unless it says --no-requeue",
+			requeue)
+		return
+	}
+	c.differs("a job whose node falls silent runs again only if it says --requeue", requeue)
+}
+
+// peers returns the addresses of the first few machines: Slurm's controllers, and then its other nodes. Those that
+// were out of service are passed over, since the founding would wait for them.
 func (c *converter) peers() []string {
 	controllers, addresses := c.controllers()
 	for _, n := range c.nodes {
-		if len(addresses) < maxPeers && !slices.Contains(controllers, n.name) {
+		if len(addresses) < maxPeers && !slices.Contains(controllers, n.name) && isInService(n.line) {
 			addresses = append(addresses, n.address)
 		}
+	}
+	if len(addresses) == 0 {
+		return []string{c.nodes[0].address}
 	}
 	return addresses[:min(len(addresses), maxPeers)]
 }
@@ -55,7 +102,7 @@ func (c *converter) peers() []string {
 // controllers returns the machines that ran slurmctld, and the address at which each is reached.
 func (c *converter) controllers() (names, addresses []string) {
 	add := func(name, address string) {
-		if name != "" && name != "localhost" {
+		if name != "" && name != localhost {
 			names = append(names, topology.ShortName(name))
 			addresses = append(addresses, cmp.Or(address, name))
 		}
@@ -74,29 +121,13 @@ func (c *converter) controllers() (names, addresses []string) {
 	return c.spelling.Respell(names), addresses
 }
 
-// writeScheduling writes the [scheduling] table, if Slurm's policy differs from skerry's default.
-func (c *converter) writeScheduling() {
-	schedulerType := c.global.useValue("SchedulerType")
-	priorityType := c.global.useValue("PriorityType")
-
-	var keys tomlWriter
-	switch {
-	case strings.HasSuffix(schedulerType, "builtin"): // Slurm did not backfill.
-		keys.set("order", "fcfs")
-	case strings.HasSuffix(priorityType, "basic"): // Slurm backfilled, and ranked jobs by their age alone.
-		keys.set("order", "easy")
-	}
-	keys.set("cpus_per_gpu", c.number(c.global.use("DefCpuPerGPU")))
-	c.out.table("[scheduling]", keys.String())
-}
-
 // writeSteps carries over PrologFlags=Contain, which gives every job an extern step.
 func (c *converter) writeSteps() {
 	flags := c.global.use("PrologFlags")
 	if flags == nil {
 		return
 	}
-	if !strings.Contains(strings.ToLower(flags.value), "contain") {
+	if !flags.mentions("Contain") {
 		flags.markDropped("a prolog runs on each node before the job starts there")
 		return
 	}

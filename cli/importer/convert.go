@@ -19,6 +19,8 @@ type slurmConfig struct {
 	nodeSetLines   []line
 	gresLines      []line     // These are all the lines of gres.conf.
 	topologyLines  []line     // These are all the lines of topology.conf.
+	cgroup         line       // This joins all the lines of cgroup.conf.
+	dumpLines      []line     // These are all the lines of the output of sacctmgr dump.
 	settings       []*setting // These are the settings of all the lines, in the order in which they were read.
 }
 
@@ -28,14 +30,23 @@ type slurmConfig struct {
 // of the file in which the first one occurred.
 type converter struct {
 	slurmConfig
-	secret string
+	request
 	// forModel says that the file is for the sandbox, where no hardware is detected and no address is used.
 	forModel bool
 
 	nodes          []*node             // readNodes sets it.
 	spelling       topology.Spelling   // readNodes sets it. It gives a node's name the case that its NodeName line has.
 	nodesByFeature map[string][]string // readNodes sets it.
-	singleMachine  bool                // writeCluster sets it. One machine needs no secret, peers or lists of nodes.
+	singleMachine  bool                // writeCluster sets it. One machine needs no secret, peers or islands.
+	accounts       []*account          // readAccounts sets it. Root is the first, and it is nil without a dump.
+	accountRules   accountRules        // readAccounts sets it.
+	memory         memoryRules         // writeDefaultMemory sets it.
+	offersThreads  bool                // writeNodes sets it, if some node has several CPUs to a core.
+	preemptGrace   time.Duration       // writePartitions sets it.
+
+	// notes are the differences that differs has recorded, each once.
+	notes   []string
+	isNoted map[string]bool
 
 	expandedSize int // This many bytes have been counted towards maxExpandedSize.
 
@@ -43,25 +54,50 @@ type converter struct {
 	err error
 }
 
-// convert returns the config file's text for the slurm.conf at path, and how many settings that matter it leaves out.
-func convert(path, secret string) (text string, lost int, err error) {
-	slurm, err := readSlurmConfig(path)
+// request is what to convert.
+type request struct {
+	path     string // This is slurm.conf's.
+	dumpPath string // This is empty if there is no dump.
+	secret   string
+	thisHost string // It names a node that slurm.conf calls localhost, unless the controller has a name.
+}
+
+// result is a config file's text, and what to say of it on the terminal.
+type result struct {
+	text    string
+	summary string
+}
+
+func convert(r request) (result, error) {
+	slurm, err := readSlurmConfig(r.path, r.dumpPath)
 	if err != nil {
-		return "", 0, err
+		return result{}, err
 	}
-	c := &converter{slurmConfig: slurm, secret: secret}
+	c := &converter{slurmConfig: slurm, request: r, isNoted: map[string]bool{}}
 	c.out.comment("Made by `skerry import`. The same file goes on every node, as " + config.DefaultPath +
 		", at mode 600.")
-	err = c.writeParts(path, c.writeCluster, c.writeTimes, c.writeIslands, c.writeNodes, c.writePartitions,
-		c.writeLicenses, c.writeScheduling, c.writeSteps)
+	c.nameLocalhost()
+	err = c.writeParts(r.path, c.readAccounts, c.writeCluster, c.writeTimes, c.writeDefaultMemory, c.writeFirstJobID,
+		c.writeIslands, c.writeNodes, c.checkConfinement, c.checkRequeue, c.writePartitions, c.writeAccounts,
+		c.writeLicenses, c.writeScheduling, c.writeSteps, c.writeUnneeded)
 	if err != nil {
-		return "", 0, err
+		return result{}, err
 	}
-	lost = c.writeUnused()
 
-	text = c.out.String()
-	_, err = config.Parse("the file that "+path+" gives", []byte(text))
-	return text, lost, err
+	name := "the file that " + r.path + " gives"
+	file, err := config.Parse(name, []byte(c.out.String()))
+	if err != nil {
+		return result{}, err
+	}
+	for _, found := range file.Settings.Contradictions() {
+		c.differs(found.What + "; " + found.Remedy)
+	}
+	differences := c.differences()
+	text := differencesAsComments(differences) + c.out.String()
+	if _, err := config.Parse(name, []byte(text)); err != nil { // The comments may have made it too large.
+		return result{}, err
+	}
+	return result{text: text, summary: summarize(differences)}, nil
 }
 
 // writeParts reads the nodes of the slurm.conf at path, and then writes each part in turn until one meets a mistake.
@@ -78,17 +114,23 @@ func (c *converter) writeParts(path string, parts ...func()) error {
 	return c.err
 }
 
-// readSlurmConfig reads the slurm.conf at path, and the gres.conf and topology.conf beside it.
-func readSlurmConfig(path string) (slurmConfig, error) {
+// readSlurmConfig reads the slurm.conf at path, the files beside it, and the dump if one is named.
+func readSlurmConfig(path, dumpPath string) (slurmConfig, error) {
 	p := newParser(path)
 	lines, err := p.parseFile(path, 0)
 	if err != nil {
 		return slurmConfig{}, err
 	}
-	return p.sortLines(lines)
+	slurm, err := p.sortLines(lines)
+	if err != nil || dumpPath == "" {
+		return slurm, err
+	}
+	slurm.dumpLines, err = p.parseDump(dumpPath)
+	slurm.settings = p.settings
+	return slurm, err
 }
 
-// sortLines sorts the lines of slurm.conf by what they describe, and adds those of gres.conf and topology.conf.
+// sortLines sorts the lines of slurm.conf by what they describe, and adds those of the files beside it.
 func (p *parser) sortLines(lines []line) (slurm slurmConfig, err error) {
 	slurm.gresLines, err = p.parseOptional("gres.conf")
 	if err != nil {
@@ -98,6 +140,11 @@ func (p *parser) sortLines(lines []line) (slurm slurmConfig, err error) {
 	if err != nil {
 		return slurm, err
 	}
+	cgroupLines, err := p.parseOptional("cgroup.conf")
+	if err != nil {
+		return slurm, err
+	}
+	slurm.cgroup = slices.Concat(cgroupLines...)
 	slurm.settings = p.settings
 
 	for _, l := range lines {
@@ -167,21 +214,27 @@ func (c *converter) expandHosts(list string, reportedUnder *setting) []string {
 	}
 	for i := range names {
 		names[i] = topology.ShortName(names[i])
+		if names[i] == localhost && c.thisHost != "" {
+			names[i] = c.thisHost
+		}
 	}
 	return c.spelling.Respell(names)
 }
 
-// validName turns the name of a cluster, island or partition into one that skerry accepts.
-// If that changes it, validName writes a comment, so call it just before writing the name.
+// validName turns the name of a cluster, island, partition or account into one that skerry accepts.
 func (c *converter) validName(original string) string {
-	name := strings.Map(func(char rune) rune {
+	name := cleanName(original)
+	if name != original {
+		c.differs(fmt.Sprintf("%.70q is now %.70q, since a name has only letters, digits, - and _", original, name))
+	}
+	return name
+}
+
+func cleanName(name string) string {
+	return strings.Map(func(char rune) rune {
 		if config.CheckName(string(char)) != nil {
 			return '-'
 		}
 		return char
-	}, original)
-	if name != original {
-		c.out.comment(fmt.Sprintf("This was %q, but a name has only letters, digits, - and _.", original))
-	}
-	return name
+	}, name)
 }

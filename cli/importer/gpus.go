@@ -114,7 +114,9 @@ func (c *converter) gpusOf(n *node, gres gresConf) []string {
 	case len(devices) == 0 && namesAModel:
 		// The config file can give a model only together with a device.
 		devices = guessDevices(models, gres.isAMD[everyNode] || gres.isAMD[n.name])
-		declared.markDropped("carried over, but gres.conf names no devices, so check the paths in gpus")
+		declared.markDropped("gres.conf names no devices for these GPUs, so check the paths that gpus assumes")
+	case len(devices) == 0 && len(models) > 0:
+		declared.markDropped("gres.conf names no devices for these GPUs, so a node offers all that it has")
 	}
 
 	var gpus []string

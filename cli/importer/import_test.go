@@ -20,8 +20,9 @@ const testSecret = "AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA="
 var update = flag.Bool("update", false, "rewrite each testdata/*/skerry.toml")
 
 func TestSitesGiveTheirFiles(t *testing.T) {
-	for _, site := range []string{"islands", "workstation"} {
-		got, _, err := convert(filepath.Join("testdata", site, "slurm.conf"), testSecret)
+	for _, site := range []string{"islands", "workstation", "accounts"} {
+		converted, err := convert(requestFor(filepath.Join("testdata", site)))
+		got := converted.text
 		path := filepath.Join("testdata", site, "skerry.toml")
 		if err == nil && *update {
 			err = os.WriteFile(path, []byte(got), 0o644)
@@ -30,6 +31,15 @@ func TestSitesGiveTheirFiles(t *testing.T) {
 			t.Errorf("%s: %v\n%s", site, err, got)
 		}
 	}
+}
+
+// requestFor names the slurm.conf in a directory, and its accounts.cfg if it has one.
+func requestFor(dir string) request {
+	r := request{path: filepath.Join(dir, "slurm.conf"), secret: testSecret, thisHost: "desk"}
+	if _, err := os.Stat(filepath.Join(dir, "accounts.cfg")); err == nil {
+		r.dumpPath = filepath.Join(dir, "accounts.cfg")
+	}
+	return r
 }
 
 // imported converts files given as name, text, name, text. The first is slurm.conf, and has no name.
@@ -42,12 +52,12 @@ func imported(t *testing.T, slurmConf string, others ...string) (*config.File, s
 			t.Fatal(err)
 		}
 	}
-	text, _, err := convert(filepath.Join(dir, "slurm.conf"), testSecret)
+	converted, err := convert(requestFor(dir))
 	if err != nil {
 		return nil, "", err
 	}
-	file, err := config.Parse("the result", []byte(text))
-	return file, text, err
+	file, err := config.Parse("the result", []byte(converted.text))
+	return file, converted.text, err
 }
 
 func TestSwitchesBecomeIslands(t *testing.T) {

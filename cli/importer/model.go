@@ -29,9 +29,9 @@ func ReadModel(path string, data []byte) (Model, error) {
 	if err != nil {
 		return Model{}, err
 	}
-	c := &converter{slurmConfig: slurm, forModel: true}
-	err = c.writeParts(path, c.writeTimes, c.writeIslands, c.writeKindsOfNode, c.writePartitions, c.writeLicenses,
-		c.writeScheduling, c.writeSteps)
+	c := &converter{slurmConfig: slurm, forModel: true, isNoted: map[string]bool{}}
+	err = c.writeParts(path, c.writeTimes, c.writeDefaultMemory, c.writeIslands, c.writeKindsOfNode, c.writePartitions,
+		c.writeLicenses, c.writeScheduling, c.writeSteps, c.checkConfinement, c.checkRequeue)
 	if err != nil {
 		return Model{}, err
 	}
@@ -53,8 +53,8 @@ func (c *converter) unusedKeys() []string {
 			continue
 		}
 		text := job.Printable(fmt.Sprintf("%.40s", s.key))
-		if s.whyDropped != "" {
-			text += " (" + s.whyDropped + ")"
+		if len(s.whyDropped) > 0 {
+			text += " (" + strings.Join(s.whyDropped, "; ") + ")"
 		}
 		if !listed[strings.ToLower(text)] {
 			listed[strings.ToLower(text)] = true

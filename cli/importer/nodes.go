@@ -72,7 +72,7 @@ func (c *converter) addressesOf(l line, names []string) []string {
 	list := cmp.Or(nodeAddr, hostNames, l.head())
 	// A list that is malformed or of another length is no error, since a name will do as a peer's address.
 	addresses, _ := c.expand(list.value, list)
-	if len(addresses) != len(names) {
+	if len(addresses) != len(names) || slices.Contains(addresses, localhost) {
 		return names
 	}
 	return addresses
@@ -84,9 +84,10 @@ func splitFeatures(list string) []string {
 
 // writeNodes writes a table that holds for all nodes, one for each kind of node, and one for the controllers.
 func (c *converter) writeNodes() {
-	c.out.table("[[nodes]]", c.keysOfAllNodes())
+	keysOfAllNodes := c.keysOfAllNodes()
+	c.out.table("[[nodes]]", keysOfAllNodes)
 	c.writeKindsOfNode()
-	c.writeControllersWithoutJobs()
+	c.writeControllersWithoutJobs(keysOfAllNodes)
 }
 
 // writeKindsOfNode writes one table for all nodes whose keys come out the same, whichever lines defined them.
@@ -109,21 +110,24 @@ func (c *converter) writeKindsOfNode() {
 	}
 	for _, keys := range kinds {
 		c.out.section("[[nodes]]")
-		if !c.singleMachine {
-			c.out.set("names", topology.Compress(namesByKind[keys]))
-		}
+		c.out.set("names", topology.Compress(namesByKind[keys]))
 		c.out.WriteString(keys)
 	}
 }
 
-// writeControllersWithoutJobs keeps jobs off the machines that ran slurmctld and were not nodes.
-func (c *converter) writeControllersWithoutJobs() {
+// controllersWithoutJobs returns the machines that ran slurmctld and were not nodes.
+func (c *converter) controllersWithoutJobs() []string {
 	isNode := func(name string) bool {
 		_, found := c.spelling.Find(name)
 		return found
 	}
 	names, _ := c.controllers()
-	names = slices.DeleteFunc(names, isNode)
+	return slices.DeleteFunc(names, isNode)
+}
+
+// writeControllersWithoutJobs keeps jobs off those machines, and the commands that Slurm ran only on nodes.
+func (c *converter) writeControllersWithoutJobs(keysOfAllNodes string) {
+	names := c.controllersWithoutJobs()
 	if len(names) == 0 {
 		return
 	}
@@ -131,6 +135,11 @@ func (c *converter) writeControllersWithoutJobs() {
 	c.out.comment("These run no jobs. Add your login nodes: a machine that no table names offers all that it has.")
 	c.out.set("names", topology.Compress(names))
 	c.out.WriteString("cpus = 0\n") // The method set would leave out a zero.
+	for _, key := range []string{"health_command", "reboot_command"} {
+		if strings.Contains(keysOfAllNodes, key+" = ") {
+			c.out.WriteString(key + " = \"\"\n")
+		}
+	}
 }
 
 // keysOfAllNodes returns the TOML for the settings that Slurm has once, and skerry has for each node.
@@ -143,16 +152,35 @@ func (c *converter) keysOfAllNodes() string {
 		}
 		hasWildcard := strings.ContainsAny(path.value, "*?[")
 		if hasWildcard || !strings.HasPrefix(path.value, "/") {
-			path.markDropped("give " + key + " under [[nodes]] one absolute path")
+			path.markDropped(key + " is not set, since it takes one absolute path; give it one under [[nodes]]")
 			return
 		}
 		keys.set(key, path.value)
 	}
 	setPath("prolog", "Prolog")
 	setPath("epilog", "Epilog")
-	setPath("health_command", "HealthCheckProgram")
 	setPath("scratch", "TmpFS")
-	keys.set("health_interval", c.seconds(c.global.use("HealthCheckInterval")))
+
+	// Without an interval, Slurm does not repeat the check.
+	healthCheck := c.global.use("HealthCheckProgram")
+	if interval := c.seconds(c.global.use("HealthCheckInterval")); healthCheck != nil && interval > 0 {
+		keys.set("health_command", healthCheck.value)
+		keys.set("health_interval", interval)
+		c.differs("a node takes no work while its health_command fails, where Slurm ignored the exit status",
+			healthCheck)
+	} else if healthCheck != nil {
+		healthCheck.markDropped("it had no HealthCheckInterval; health_command under [[nodes]] would run it regularly")
+	}
+
+	reboot := c.global.use("RebootProgram")
+	if reboot != nil && c.global.find("SlurmctldParameters").mentions("reboot_from_controller") {
+		reboot.markDropped("it ran on the controller; give [[nodes]] a reboot_command that a node runs for itself")
+	} else if reboot != nil {
+		keys.set("reboot_command", reboot.value)
+	}
+	if c.memory.swapPercent > 0 {
+		keys.set("swap", fmt.Sprintf("%d%%", c.memory.swapPercent))
+	}
 	return keys.String()
 }
 
@@ -170,7 +198,7 @@ func (c *converter) keysOfNode(n *node, gres gresConf) string {
 		keys.WriteString("resources = " + resources.inline() + "\n")
 	}
 	keys.set("features", n.features)
-	checkNodeState(n.line)
+	c.checkNodeState(n.line)
 	return keys.String()
 }
 
@@ -198,6 +226,7 @@ func (c *converter) cpusOf(l line) (cpus int, cpusAreCores bool) {
 	if cpusAreCores {
 		cpusPerCore = 1
 	}
+	c.offersThreads = c.offersThreads || cpusPerCore > 1
 	if systemCPUs := systemCores * cpusPerCore; cpus > systemCPUs {
 		cpus -= systemCPUs
 	}
@@ -213,18 +242,18 @@ func (c *converter) memoryOf(l line) string {
 	if megabytes <= slurmDefault {
 		return ""
 	}
-	return fmt.Sprintf("%dM", megabytes)
+	return formatMegabytes(megabytes)
 }
 
-// checkNodeState lists a State that keeps jobs off a node as not carried over.
-func checkNodeState(l line) {
+// isInService reports whether the State of a node's line lets it run jobs.
+func isInService(l line) bool {
 	state := l.use("State")
-	if state == nil {
-		return
+	return state == nil || state.value == "" || state.mentions("UNKNOWN", "IDLE")
+}
+
+func (c *converter) checkNodeState(l line) {
+	if !isInService(l) {
+		c.differs("these nodes are listed and take work once skerry runs on them, and not before; "+
+			"keep one out of service with scontrol update State=DRAIN", l.find("State"))
 	}
-	switch strings.ToUpper(state.value) {
-	case "UNKNOWN", "IDLE", "FUTURE":
-		return
-	}
-	state.markDropped("a node takes work once it joins; take it out with scontrol update State=DRAIN")
 }

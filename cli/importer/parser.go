@@ -127,12 +127,17 @@ func (p *parser) parseLine(text, location string, depth int) ([]line, error) {
 			p.clusterName = strings.ToLower(s.value)
 		}
 	}
+	return []line{l}, p.keepSettings(l)
+}
+
+// keepSettings adds those of a line to p.settings.
+func (p *parser) keepSettings(l line) error {
 	p.settings = append(p.settings, l...)
 	if len(p.settings) > maxSettings {
 		const format = "%s: the files are over the limit of %d settings; give like nodes one line, as in n[1-100]"
-		return nil, fmt.Errorf(format, location, maxSettings)
+		return fmt.Errorf(format, l.head().location, maxSettings)
 	}
-	return []line{l}, nil
+	return nil
 }
 
 // include parses the files that an Include line names.

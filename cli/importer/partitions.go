@@ -3,7 +3,6 @@ package importer
 // This file turns Slurm's PartitionName lines into [partitions.NAME] tables.
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,55 +12,60 @@ import (
 	"skerry/topology"
 )
 
-// defaultPriorityTier is the tier of a partition whose line gives none.
-const defaultPriorityTier = 1
-
 // partition is a partition of Slurm's that is carried over.
 type partition struct {
 	name          string
 	line          line     // The defaults have been applied to it.
 	nodes         []string // This is nil for all nodes.
 	markedDefault bool     // Its line says Default=YES. If several do, the last counts.
-	tier          int      // This is its PriorityTier, or zero if tiers do not decide preemption.
+	tier          int      // This is its PriorityTier, or Slurm's default.
+	isPreemptible bool
 }
 
 func (c *converter) writePartitions() {
-	preemption := c.readPreemption()
-	partitions := c.readPartitions(preemption)
-	defaultIndex := 0
-	hasDefault := false
-	topTier := 0
+	partitions := c.readPartitions()
+	if c.err != nil {
+		return
+	}
+	if len(partitions) == 0 {
+		c.differs("there is a partition main with every node, since Slurm's files have none")
+		main := line{{key: "PartitionName", value: "main", location: "slurm.conf"}}
+		partitions = []partition{{name: "main", line: main, markedDefault: true}}
+	}
+	c.markPreemptible(partitions)
+	defaultIndex := -1
+	tiersDiffer := false
 	for i, p := range partitions {
 		if p.markedDefault {
 			defaultIndex = i
-			hasDefault = true
 		}
-		topTier = max(topTier, p.tier)
+		tiersDiffer = tiersDiffer || p.tier != partitions[0].tier
+	}
+	if defaultIndex < 0 {
+		defaultIndex = 0
+		c.differs(fmt.Sprintf("a job that names no partition goes to %.70s, where Slurm had no default and refused it",
+			partitions[0].name))
 	}
 
 	for i, p := range partitions {
-		c.out.WriteString("\n") // This goes before any comment that validName writes.
-		name := c.validName(p.name)
-		c.out.WriteString("[partitions." + name + "]\n")
-		if !c.singleMachine {
-			c.out.set("nodes", topology.Compress(p.nodes))
+		if !c.charge(p.line.sharedSize(), p.line.head()) {
+			return
 		}
-		if i == defaultIndex {
-			if !hasDefault {
-				c.out.comment("Slurm had no default partition, and skerry needs one.")
-			}
-			c.out.set("default", true)
+		c.out.section("[partitions." + c.validName(p.name) + "]")
+		c.out.set("nodes", topology.Compress(p.nodes))
+		c.out.set("default", i == defaultIndex)
+		c.writeBounds(p.line)
+		c.writePartitionMemory(p.line)
+		c.writeAccess(p.line)
+		if tiersDiffer {
+			c.out.set("priority", p.tier)
 		}
-		c.writeLimits(p.line)
-		c.out.set("preemptible", preemption.appliesTo(p, topTier))
-		if state := p.line.use("State"); state != nil && !strings.EqualFold(state.value, "UP") {
-			state.markDropped("a partition is always up; remove its table, or drain its nodes")
-		}
+		c.out.set("preemptible", p.isPreemptible)
 	}
 }
 
 // readPartitions returns the partitions that have nodes.
-func (c *converter) readPartitions(preemption preemption) []partition {
+func (c *converter) readPartitions() []partition {
 	nodeSets := c.nodeSetsByName()
 	isDefined := map[string]bool{}
 	var partitions []partition
@@ -69,11 +73,15 @@ func (c *converter) readPartitions(preemption preemption) []partition {
 		name := l.head().value
 		nodes, allNodes := c.partitionNodes(l, nodeSets)
 		if len(nodes) == 0 && !allNodes {
-			l.head().markDropped("it has no nodes")
+			l.head().markDropped("a partition without nodes is left out")
 			continue
 		}
 		if isDefined[name] {
 			c.fail(l.head().errorf("%.40q is defined twice; keep one line for it", name))
+		}
+		if len(partitions) == maxPartitions {
+			c.fail(l.head().errorf("there are over %d partitions; merge those that have the same nodes", maxPartitions))
+			return nil
 		}
 		isDefined[name] = true
 		partitions = append(partitions, partition{
@@ -81,7 +89,7 @@ func (c *converter) readPartitions(preemption preemption) []partition {
 			line:          l,
 			nodes:         nodes,
 			markedDefault: isYes(l.useValue("Default")),
-			tier:          c.priorityTier(l, preemption),
+			tier:          c.priorityTier(l),
 		})
 	}
 	return partitions
@@ -133,8 +141,8 @@ func (c *converter) nodesInSet(set line) []string {
 	return append(nodes, withFeature...)
 }
 
-// writeLimits writes how long and how large a partition's jobs may be, and who may submit them.
-func (c *converter) writeLimits(l line) {
+// writeBounds writes how long and how large a partition's jobs may be.
+func (c *converter) writeBounds(l line) {
 	defaultTime := c.timeLimit(l.use("DefaultTime"))
 	maxTime := c.timeLimit(l.use("MaxTime"))
 	// Without default_time a job gets the maximum, so the key is needed only for a shorter time.
@@ -149,10 +157,6 @@ func (c *converter) writeLimits(l line) {
 		c.out.set("min_nodes", minNodes)
 	}
 	c.out.set("max_nodes", c.number(l.use("MaxNodes")))
-
-	if groups := l.useValue("AllowGroups"); groups != "" && !strings.EqualFold(groups, "ALL") {
-		c.out.set("groups", strings.Split(groups, ","))
-	}
 }
 
 // timeLimit parses a setting as a time, and rounds that up to whole minutes as Slurm does.
@@ -177,52 +181,4 @@ func formatTimeLimit(limit time.Duration) string {
 		return fmt.Sprintf("0:%02d:00", int(limit.Minutes()))
 	}
 	return job.FormatDuration(limit)
-}
-
-// preemption is what slurm.conf says about preemption in the whole cluster.
-type preemption struct {
-	// byTier says that the jobs of a higher PriorityTier preempt those of a lower one. No other kind is carried over.
-	byTier bool
-	mode   *setting // This is the PreemptMode of partitions that give none. It may be nil.
-}
-
-// readPreemption marks the settings as used only if they are carried over.
-func (c *converter) readPreemption() preemption {
-	byTier := slices.ContainsFunc(c.global, func(s *setting) bool {
-		return s.hasKey("PreemptType") && strings.HasSuffix(s.value, "partition_prio")
-	})
-	if !byTier || len(c.partitionLines) == 0 {
-		return preemption{}
-	}
-	c.global.use("PreemptType")
-	return preemption{byTier: true, mode: c.global.use("PreemptMode")}
-}
-
-// priorityTier returns a partition's tier if that decides preemption. Otherwise it returns zero and leaves the
-// setting unused, since skerry has no other use for a tier.
-func (c *converter) priorityTier(l line, preemption preemption) int {
-	if !preemption.byTier {
-		return 0
-	}
-	tier := l.use("PriorityTier", "Priority")
-	if tier == nil {
-		return defaultPriorityTier
-	}
-	return c.number(tier)
-}
-
-// appliesTo reports whether Slurm could preempt a partition's jobs for those of a higher tier.
-func (cluster preemption) appliesTo(p partition, topTier int) bool {
-	if !cluster.byTier {
-		return false
-	}
-	ownMode := p.line.use("PreemptMode")
-	mode := cmp.Or(ownMode, cluster.mode)
-	if mode == nil || strings.EqualFold(mode.value, "OFF") || p.tier == topTier {
-		return false
-	}
-	if !strings.EqualFold(mode.value, "REQUEUE") {
-		mode.markDropped("a preempted job is requeued, unless it says --no-requeue")
-	}
-	return true
 }

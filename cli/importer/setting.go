@@ -13,8 +13,8 @@ type setting struct {
 	location string // This names its file and line, for messages.
 	subject  string // On the line of a node, partition or the like, this is the first setting, such as "NodeName=n1".
 
-	used       bool   // The setting has been carried over, and so is not listed at the end.
-	whyDropped string // If it is set, the setting was looked at but could not be carried over in full.
+	used       bool     // The setting has been carried over, and so is not listed as a difference.
+	whyDropped []string // If it has any, the setting was looked at but could not be carried over in full.
 }
 
 // hasKey reports whether the setting has one of the keys. As in Slurm, case does not matter.
@@ -30,7 +30,16 @@ func (s *setting) errorf(format string, args ...any) error {
 // markDropped has the setting listed as not carried over, with an explanation. No later look-up undoes that.
 func (s *setting) markDropped(why string) {
 	s.used = false
-	s.whyDropped = why
+	if len(s.whyDropped) < maxExplanations && !slices.Contains(s.whyDropped, why) {
+		s.whyDropped = append(s.whyDropped, why)
+	}
+}
+
+// mentions reports whether the value contains one of the words, in any case. The setting may be nil.
+func (s *setting) mentions(words ...string) bool {
+	return s != nil && slices.ContainsFunc(words, func(word string) bool {
+		return strings.Contains(strings.ToLower(s.value), strings.ToLower(word))
+	})
 }
 
 // line is settings that belong together, such as those of a NodeName line. Of several with one key, the last counts.
@@ -44,11 +53,21 @@ func (l line) use(keys ...string) *setting {
 	var last *setting
 	for _, s := range l {
 		if s.hasKey(keys...) {
-			s.used = s.whyDropped == ""
+			s.used = len(s.whyDropped) == 0
 			last = s
 		}
 	}
 	return last
+}
+
+// find is like use, but marks nothing.
+func (l line) find(key string) *setting {
+	for _, s := range slices.Backward(l) {
+		if s.hasKey(key) {
+			return s
+		}
+	}
+	return nil
 }
 
 // useValue is like use, but returns the setting's value, which is empty if there is no such setting.
@@ -74,7 +93,7 @@ func (c *converter) applyDefaults(lines []line) []line {
 	var resolved []line
 	var defaults line
 	for _, l := range lines {
-		l.head().used = true
+		l[:1].use(l.head().key)
 		if strings.EqualFold(l.head().value, "DEFAULT") {
 			defaults = overrideDefaults(defaults, l)
 		} else {

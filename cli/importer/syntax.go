@@ -17,6 +17,7 @@ const quoteMarks = `"'“”„‘’«»`
 // Other values may be free text, as a Reason is.
 var keysOfNames = []string{
 	"AllowGroups", "Feature", "Features", "ClusterName", "PartitionName", "Gres", "Type", "Default",
+	"AllowAccounts", "DenyAccounts",
 }
 
 // curlyQuoted matches a value, or the file of an Include, in a word processor's quotation marks. Its groups are what

@@ -1,12 +1,10 @@
 package importer
 
-// This file ends the config file with comments that list each setting that was not carried over. Those that would
-// make no difference are only named. The others are given in full, with what to do instead where that is known.
+// This file knows the settings that are never carried over: which make no difference, and what to do about the others.
 //
 // The tables here are lists of words in lower case, with white space between them.
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 )
@@ -16,38 +14,58 @@ const unneededKeysPerLine = 5
 
 // unneededPrefixes are the starts of the keys that configure the daemons and plugins that skerry does without.
 const unneededPrefixes = `
-	slurm auth cred crypto statesave accountingstorage jobacctgather jobcomp proctrack taskplugin selecttype
-	switchtype mpidefault returntoservice grestypes plugindir messagetimeout tcptimeout treewidth
+	slurm auth cred crypto jobcredential statesave accountingstorage jobacctgather jobcomp taskplugin
+	mpidefault grestypes plugindir messagetimeout tcptimeout treewidth maxjobid
 	communicationparameters fastschedule cachegroups debugflags logtimeformat schedulerport topologyplugin
-	topologyparam routeplugin launchtype linkspeed port boards maxjobcount maxarraysize maxstepcount
-	accountingstoreflags accountingstorejobcomment batchstarttimeout epilogmsgtime`
+	routeplugin launchtype linkspeed port boards
+	accountingstoreflags accountingstorejobcomment batchstarttimeout epilogmsgtime
+	cgroup ignoresystemd systemdtimeout enablecontrollers minramspace`
 
 // alreadyTrue are whole settings that ask for what skerry does anyway.
 const alreadyTrue = `
-	oversubscribe=no shared=no hidden=no rootonly=no disablerootjobs=no exclusiveuser=no lln=no reqresv=no
-	allowaccounts=all allowqos=all allocnodes=all preemptmode=off preempttype=preempt/none gracetime=0
-	inactivelimit=0 waittime=0 overtimelimit=0 jobrequeue=1 tmpdisk=0 weight=1 accountingstorageenforce=0
-	accountingstorageenforce=none enforcepartlimits=all enforcepartlimits=any enforcepartlimits=yes`
+	oversubscribe=no oversubscribe=force:1 shared=no shared=force:1 hidden=no rootonly=no disablerootjobs=no
+	exclusiveuser=no lln=no reqresv=no allowaccounts=all allowqos=all allocnodes=all preemptmode=off
+	preempttype=preempt/none gracetime=0 inactivelimit=0 waittime=0 overtimelimit=0 tmpdisk=0 weight=1
+	enforcepartlimits=all enforcepartlimits=any enforcepartlimits=yes jobcomptype=jobcomp/none switchtype=switch/none
+	proctracktype=proctrack/cgroup returntoservice=2 priorityjobfactor=1 prioritydecayhalflife=7-0
+	priorityusageresetperiod=none maxcpuspernode=unlimited propagateresourcelimitsexcept=memlock usepam=0
+	allowedramspace=100 maxrampercent=100 maxswappercent=100 constrainkmemspace=no taskaffinity=no
+	qos=normal defaultqos=normal adminlevel=none`
 
 // adviceTable says what skerry has in place of the keys that start with certain prefixes. The first match counts.
 var adviceTable = []struct{ prefixes, advice string }{
-	{"defmemper", "a job that names no memory gets its CPUs' share of each node's"},
-	{
-		"maxmemper maxcpusper qos allowqos denyqos accountingstorageenforce",
-		"set limits under [limits], or [partitions.NAME.limits]",
-	},
-	{"allowaccounts denyaccounts", "accounts are only labels; keep a partition to Unix groups with groups"},
+	{"defmemper maxmemper", "memory is set for each CPU, by default_memory and a partition's max_memory"},
+	{"allowqos denyqos", "a QOS keeps nobody out of a partition; give it users, groups or accounts"},
+	{"qos defaultqos", "a QOS is a free label; set its limits under [limits], or [partitions.NAME.limits]"},
+	{"allocnodes reqresv", "a partition takes jobs from any node, and without a reservation"},
+	{"allowaccounts denyaccounts rootonly", "give a partition users, groups or accounts"},
+	{"maxwall", "a time limit belongs to a partition; set its max_time"},
+	{"maxcpusper maxtres maxjobsaccrue grp", "there is no such limit; docs/configuration.md lists those that exist"},
+	{"maxjobcount maxarraysize maxstepcount", "the bounds are fixed; queued_jobs under [limits] bounds a user's queue"},
+	{"adminlevel coordinator", "only root and the Unix groups in admins may act on other users' jobs"},
+	{"priorityjobfactor", "a partition has no weight; its priority puts all of its jobs first"},
 	{"priority fairshare schedulerparameters", "order under [scheduling] picks how jobs are ranked"},
-	{"oversubscribe shared", "jobs share nodes and never CPUs; a job takes whole nodes with --exclusive"},
-	{"preempt", "mark a partition with preemptible = true"},
+	{"oversubscribe shared", "jobs share nodes and never CPUs; a job takes whole nodes only with --exclusive"},
+	{"exclusiveuser", "users share nodes, unless a job says --exclusive=user"},
+	{"preempt", "no job is preempted, unless you mark its partition with preemptible = true"},
 	{"gracetime", "set preempt_grace under [scheduling]"},
 	{"mail", "set mail_command, which takes a message as `sendmail -t` does"},
-	{"overtimelimit", "max_extension under [limits] lets owners add time"},
-	{"weight", "a job goes where it fits best"},
+	{"overtimelimit", "a job ends at its time limit; max_extension under [limits] lets owners add time"},
+	{"enforcepartlimits", "a job that is over its partition's limits is refused, and does not wait"},
+	{"weight lln", "a job goes to the fullest nodes that it fits, and nodes have no weight"},
 	{"cpuspeclist", "keep CPUs for the system by lowering cpus"},
 	{"downnodes", "take nodes out with scontrol update State=DRAIN"},
+	{"returntoservice", "a node that was down or has rebooted returns to service by itself"},
+	{"proctracktype", "the processes that a job leaves behind end with it, also those of nohup and tmux"},
+	{"jobcomptype", "nothing is run or written when a job ends; use sacct, or epilog under [[nodes]]"},
+	{"jobsubmit clifilter", "no plugin checks or changes the jobs that are submitted"},
+	{"privatedata", "every user sees which jobs there are, and their usage"},
+	{"authalttypes", "the REST routes are off until listen and sign_in are set under [web]"},
+	{"topologyparam", "no job spans islands unless it says --span-islands"},
+	{"allowedramspace maxrampercent", "a job is held to exactly the memory that it has booked"},
+	{"taskpluginparam", "tasks are bound as srun's --cpu-bind says"},
 	{
-		"prologslurmctld epilogslurmctld taskprolog taskepilog srunprolog srunepilog",
+		"prologslurmctld epilogslurmctld taskprolog taskepilog srunprolog srunepilog slurmctldprimary",
 		"the only hooks are prolog and epilog under [[nodes]]",
 	},
 	{"plugstack", "there are no SPANK plugins; the options of Pyxis are built in"},
@@ -57,79 +75,59 @@ var adviceTable = []struct{ prefixes, advice string }{
 	{"suspend resume", "nodes are not switched off and on"},
 }
 
-// writeUnused lists the settings that were not used, and returns how many of them matter.
-func (c *converter) writeUnused() int {
-	var lost []*setting
-	var unneededKeys []string
-	named := map[string]bool{} // Its keys are the unneeded ones, in lower case.
+// writeUnneeded names the settings that were not used, and make no difference.
+func (c *converter) writeUnneeded() {
+	var keys []string
+	named := map[string]bool{} // Its keys are in lower case.
 	for _, s := range c.settings {
 		key := strings.ToLower(s.key)
-		switch {
-		case s.used:
-			continue
-		case !isUnneeded(s):
-			lost = append(lost, s)
-		case !named[key]:
+		if !s.used && !named[key] && len(keys) < maxListedAsLost && isUnneeded(s) {
 			named[key] = true
-			unneededKeys = append(unneededKeys, s.key)
+			keys = append(keys, s.key)
 		}
 	}
-
-	if len(lost) > 0 {
-		c.out.section("# Not carried over:")
-		for _, s := range lost[:min(len(lost), maxListedAsLost)] {
-			c.out.comment("  " + describeLost(s))
-		}
-		if len(lost) > maxListedAsLost {
-			c.out.comment(fmt.Sprintf("  and %d more", len(lost)-maxListedAsLost))
-		}
+	if len(keys) == 0 {
+		return
 	}
-	if len(unneededKeys) > 0 {
-		c.out.section("# Not carried over, and not needed:")
-		for keys := range slices.Chunk(unneededKeys, unneededKeysPerLine) {
-			c.out.comment("  " + strings.Join(keys, " "))
-		}
+	c.out.section("# Not carried over, and not needed:")
+	for row := range slices.Chunk(keys, unneededKeysPerLine) {
+		c.out.comment("  " + strings.Join(row, " "))
 	}
-	return len(lost)
 }
 
 // isUnneeded reports whether leaving a setting out makes no difference to the cluster's users.
 func isUnneeded(s *setting) bool {
-	if slices.Contains(strings.Fields(alreadyTrue), strings.ToLower(s.key+"="+s.value)) {
-		return true
+	if len(s.whyDropped) > 0 {
+		return false
 	}
-	return explanationOf(s) == "" && keyHasPrefix(s, unneededPrefixes)
+	whole := strings.ToLower(s.key + "=" + s.value)
+	for word := range strings.FieldsSeq(alreadyTrue) {
+		if word == whole {
+			return true
+		}
+	}
+	return keyHasPrefix(s, unneededPrefixes) && explanationsOf(s) == nil
 }
 
-// describeLost gives a setting with its file and line, and any explanation.
-func describeLost(s *setting) string {
-	text := fmt.Sprintf("%.200s=%.200s", s.key, s.value)
-	if isPassword := strings.HasSuffix(strings.ToLower(s.key), "pass"); isPassword {
-		text = s.key + "=..."
-	}
-	text = strings.TrimSpace(fmt.Sprintf("%.200s %s", s.subject, text))
-	if explanation := explanationOf(s); explanation != "" {
-		text += " (" + explanation + ")"
-	}
-	return fmt.Sprintf("%s: %s", s.location, text)
-}
-
-// explanationOf says why a setting was not carried over, or what to do instead. It is empty if neither is known.
-func explanationOf(s *setting) string {
-	if s.whyDropped != "" {
+// explanationsOf says why a setting was not carried over, or what to do instead. It is nil if neither is known.
+func explanationsOf(s *setting) []string {
+	if len(s.whyDropped) > 0 {
 		return s.whyDropped
 	}
 	for _, row := range adviceTable {
 		if keyHasPrefix(s, row.prefixes) {
-			return row.advice
+			return []string{row.advice}
 		}
 	}
-	return ""
+	return nil
 }
 
 func keyHasPrefix(s *setting, prefixes string) bool {
 	key := strings.ToLower(s.key)
-	return slices.ContainsFunc(strings.Fields(prefixes), func(prefix string) bool {
-		return strings.HasPrefix(key, prefix)
-	})
+	for prefix := range strings.FieldsSeq(prefixes) {
+		if strings.HasPrefix(key, prefix) {
+			return true
+		}
+	}
+	return false
 }

@@ -17,7 +17,7 @@ const unneededPrefixes = `
 	slurm auth cred crypto jobcredential statesave accountingstorage jobacctgather jobcomp taskplugin
 	mpidefault grestypes plugindir messagetimeout tcptimeout treewidth maxjobid
 	communicationparameters fastschedule cachegroups debugflags logtimeformat schedulerport topologyplugin
-	routeplugin launchtype linkspeed port boards
+	routeplugin launchtype linkspeed port boards srunportrange getenvtimeout jobcheckpoint
 	accountingstoreflags accountingstorejobcomment batchstarttimeout epilogmsgtime
 	cgroup ignoresystemd systemdtimeout enablecontrollers minramspace`
 
@@ -30,7 +30,7 @@ const alreadyTrue = `
 	proctracktype=proctrack/cgroup returntoservice=2 priorityjobfactor=1 prioritydecayhalflife=7-0
 	priorityusageresetperiod=none maxcpuspernode=unlimited propagateresourcelimitsexcept=memlock usepam=0
 	allowedramspace=100 maxrampercent=100 maxswappercent=100 constrainkmemspace=no taskaffinity=no
-	qos=normal defaultqos=normal adminlevel=none`
+	qos=normal defaultqos=normal adminlevel=none propagateresourcelimits=all`
 
 // adviceTable says what skerry has in place of the keys that start with certain prefixes. The first match counts.
 var adviceTable = []struct{ prefixes, advice string }{

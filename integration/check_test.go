@@ -18,8 +18,9 @@ func TestMovingInFromSlurm(t *testing.T) {
 			"PartitionName=short Nodes=n[2-3] Default=YES MaxTime=30 AllowAccounts=root\n"+
 			"FirstJobId=5000\nSelectTypeParameters=CR_Core\nAccountingStorageEnforce=associations\n")
 	c.Write("work/lab.cfg", "Cluster - '"+c.Name+"'\nParent - 'root'\nUser - 'root':Fairshare=1\n")
-	n1.Refuses("skerry import missing.conf >failed.toml; skerry check --file-only failed.toml", "failed.toml, line 1")
-	n1.Says(": >empty.toml; ! skerry check --file-only empty.toml", "empty.toml is empty")
+	n1.Refuses("skerry import missing.conf >failed.toml", "no such file")
+	n1.Refuses("skerry check --file-only failed.toml", "failed.toml, line 1")
+	n1.Refuses(": >empty.toml; skerry check --file-only empty.toml >&2", "empty.toml is empty")
 	file := c.Path("etc/skerry.toml")
 	n1.Says("rm "+file+"; skerry import --accounts lab.cfg slurm.conf 2>&1 >"+file,
 		"What will behave differently", "line 6: SelectTypeParameters=CR_Core")

@@ -20,8 +20,8 @@ const (
 func TestWhatIsCarriedOverOrSaidToDiffer(t *testing.T) {
 	const none = `default_memory = "none"`
 	const partition = "PartitionName=p Nodes=ALL Default=YES "
-	const tiers = twoNodes + "PreemptType=preempt/partition_prio\nPreemptMode=REQUEUE\n" + partition + "GraceTime=90\n" +
-		"PartitionName=top Nodes=ALL PriorityTier=9\n"
+	const tiers = twoNodes + "PreemptType=preempt/partition_prio\nPreemptMode=REQUEUE\n" +
+		partition + "GraceTime=90\nPartitionName=top Nodes=ALL PriorityTier=9\n"
 	for _, test := range []struct{ slurm, cgroup, dump, has, lacks, says string }{
 		{slurm: heldToMemory + "SelectTypeParameters=CR_Core", cgroup: constrainsRAM, has: none, says: "=CR_Core"},
 		{slurm: heldToMemory + "SelectTypeParameters=CR_CPU", has: none, says: "=CR_CPU"},

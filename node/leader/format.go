@@ -22,6 +22,14 @@ func (c *Core) upgradeFormat(now time.Time) {
 		c.proposeOnce(now, "format", state.Entry{Upgraded: min(c.self.Format, c.state.CommonFormat())})
 	}
 	if c.fullSettings != nil && wire.FormatOf(c.fullSettings) <= c.state.Format {
+		// Calls that have waited for the format would otherwise be decided without the accounts and their like.
+		c.inTurn(now, always(exclusive), c.proposeFullSettings)
+	}
+}
+
+// proposeFullSettings does nothing if a reload or an earlier turn has made that needless.
+func (c *Core) proposeFullSettings(now time.Time) {
+	if c.fullSettings != nil {
 		c.propose(now, state.Entry{Configured: c.fullSettings}, nil)
 		c.fullSettings = nil
 	}

@@ -4,6 +4,10 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"skerry/node/api"
+	"skerry/node/config"
+	"skerry/node/state"
 )
 
 func TestANewFormatWaitsForEveryNode(t *testing.T) {
@@ -39,5 +43,21 @@ func TestANewFormatWaitsForEveryNode(t *testing.T) {
 	greet("n3", 1)
 	if refusal := r.take("n3").Refused; !strings.Contains(refusal, "upgrade skerry") {
 		t.Errorf("a node that went back is told %q", refusal)
+	}
+}
+
+func TestANewClustersFirstJobsMeetItsWholeFile(t *testing.T) {
+	file, err := config.Parse("the file", []byte("first_job_id = 500\n[partitions.main]\nusers = 'ann'"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := &rig{t: t, now: time.Now(), state: state.New(), file: &file.Settings}
+	r.elect()
+	refused := start(r, bob, api.Submit, batchJob())
+	taken := start(r, ann, api.Submit, batchJob())
+	r.sayHello(helloOf("n1"))
+	refused.expectRefusal("partition main")
+	if id := taken.result().ID; id != 500 {
+		t.Errorf("the first job is %d", id)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"regexp"
+	"sync"
 	"time"
 
 	"github.com/urfave/cli/v3"
@@ -45,7 +46,9 @@ func logsCommand() *cli.Command {
 }
 
 // attachedCount matches -n with its number in the same word, as people write it for tail.
-var attachedCount = regexp.MustCompile(`^(-[ef]*n)([0-9]+)$`)
+var attachedCount = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(-[ef]*n)([0-9]+)$`)
+})
 
 // detachCount turns the -n20 of `skerry logs` into two words, which is the only form that the library reads.
 func detachCount(args []string) []string {
@@ -54,7 +57,7 @@ func detachCount(args []string) []string {
 	}
 	var words []string
 	for _, arg := range args {
-		if parts := attachedCount.FindStringSubmatch(arg); parts != nil {
+		if parts := attachedCount().FindStringSubmatch(arg); parts != nil {
 			words = append(words, parts[1], parts[2])
 		} else {
 			words = append(words, arg)

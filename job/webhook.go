@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // hiddenAddress is what other users read in place of a webhook.
@@ -28,13 +29,15 @@ func ShownAddress(address string) string {
 }
 
 // webhookOption matches --mail-user or an abbreviation of it, with a URL, in a command line or in a directive.
-var webhookOption = regexp.MustCompile(`(--mail-u[a-z]*[=\x00\s]+)[^\x00\s]*/[^\x00\s]*`)
+var webhookOption = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(--mail-u[a-z]*[=\x00\s]+)[^\x00\s]*/[^\x00\s]*`)
+})
 
 func hideWebhooksIn[T ~string](line T) T {
 	if !strings.Contains(string(line), "--mail-u") {
 		return line // This spares most lines of a long listing the slower search.
 	}
-	return T(webhookOption.ReplaceAllString(string(line), "${1}"+hiddenAddress))
+	return T(webhookOption().ReplaceAllString(string(line), "${1}"+hiddenAddress))
 }
 
 // HideWebhook takes the URL out of a shallow copy of a job, for an admin, who may read its command lines otherwise.

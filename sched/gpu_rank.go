@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"sync"
 
 	"skerry/topology"
 )
@@ -27,11 +28,13 @@ var usualGibibytes = map[int][]string{
 }
 
 // sizeInModel matches the size in a name such as "nvidia_a100-sxm4-80gb".
-var sizeInModel = regexp.MustCompile(`(\d{1,4})gb`)
+var sizeInModel = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(\d{1,4})gb`)
+})
 
 // guessGibibytes is the size that a card's name suggests, or 0.
 func guessGibibytes(card topology.GPU) (guess int) {
-	if match := sizeInModel.FindStringSubmatch(card.Model); match != nil {
+	if match := sizeInModel().FindStringSubmatch(card.Model); match != nil {
 		guess, _ = strconv.Atoi(match[1]) // The pattern allows only a short number.
 		return guess
 	}

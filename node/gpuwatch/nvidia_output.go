@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"skerry/job"
 	"skerry/launch/contract"
@@ -42,12 +43,15 @@ var faultPhrases = []string{"GPU is lost", "GPU requires reset"}
 
 const addressPattern = `([0-9A-Fa-f]{4,8}):([0-9A-Fa-f]{2}:[0-9A-Fa-f]{2}\.[0-9A-Fa-f])`
 
+// These are compiled at their first use, since every command would otherwise pay for that as it starts.
 var (
-	wholeAddress = regexp.MustCompile(`^` + addressPattern + `$`)
+	wholeAddress = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^` + addressPattern + `$`) })
 	// lostCard matches the three ways in which drivers name such a card: "GPU 0000:0B:00.0", "GPU0000:0B:00.0" and
 	// "GPU1: 0000:0B:00.0".
-	lostCard = regexp.MustCompile(`Unable to determine the device handle for GPU(?:\d+: | )?` +
-		`(` + addressPattern + `): ([^.\n]{1,100})`)
+	lostCard = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`Unable to determine the device handle for GPU(?:\d+: | )?` +
+			`(` + addressPattern + `): ([^.\n]{1,100})`)
+	})
 )
 
 // parseCards reads the answer to a query of these fields. It passes over any line that is about no card.
@@ -70,7 +74,7 @@ func parseCards(output string, fields []string) []card {
 }
 
 func parseLostCards(output string) (cards []card) {
-	for _, match := range lostCard.FindAllStringSubmatch(output, -1) {
+	for _, match := range lostCard().FindAllStringSubmatch(output, -1) {
 		address, _ := kernelAddress(match[1])
 		phrase := contract.OneLine(match[len(match)-1])
 		// A daemon in a container gets this for the cards that are not its own, and those work.
@@ -171,7 +175,7 @@ func parseMebibytes(text string) (size job.Bytes, known bool) {
 
 // kernelAddress turns "00000000:0C:00.0" into the kernel's "0000:0c:00.0".
 func kernelAddress(text string) (address string, valid bool) {
-	match := wholeAddress.FindStringSubmatch(text)
+	match := wholeAddress().FindStringSubmatch(text)
 	if match == nil {
 		return "", false
 	}

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"skerry/job"
 	"skerry/topology"
@@ -74,7 +75,7 @@ func (g *GenericResources) add(name, typeAndCount string) error {
 	switch {
 	case err != nil:
 		return err
-	case name == "shard" && looksLikeSize.MatchString(typeAndCount):
+	case name == "shard" && looksLikeSize().MatchString(typeAndCount):
 		return fmt.Errorf("shards are counted, and each is 1 GiB; for a size, write --gpu-mem=%.40s", typeAndCount)
 	case name == "gpu":
 		g.GPUs = count
@@ -96,13 +97,17 @@ func (g *GenericResources) add(name, typeAndCount string) error {
 
 // These match what was meant as an amount, and so must not be taken for a type.
 var (
-	looksLikeCount = regexp.MustCompile(`^[-+]?[\d.]+$`)
-	looksLikeSize  = regexp.MustCompile(`(?i)^[\d.]+[mg](i?b)?$`)
+	looksLikeCount = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^[-+]?[\d.]+$`)
+	})
+	looksLikeSize = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)^[\d.]+[mg](i?b)?$`)
+	})
 )
 
 // typeAndCountOf reads what follows "NAME:". It differs from GPUs in that a missing count means one.
 func typeAndCountOf(text string) (itemType string, count int, err error) {
-	lacksCount := !looksLikeCount.MatchString(text) && !strings.Contains(text, ":")
+	lacksCount := !looksLikeCount().MatchString(text) && !strings.Contains(text, ":")
 	if lacksCount {
 		return text, 1, nil
 	}

@@ -4,12 +4,12 @@ package tuning
 const (
 	defaultGCPercent = 100
 	idleGCPercent    = 50
-	minGCPercent     = 6
+	minGCPercent     = 5
 
 	// idleCores is the load below which a process counts as idle.
 	idleCores = 0.01
 	// ampleGarbage is how many bytes of garbage a large heap gets, unless that is less than minGCPercent.
-	ampleGarbage = 20 << 20
+	ampleGarbage = 14 << 20
 )
 
 // gcPercentFor returns the GOGC for a load. Go's default suits a small heap that is in use. An idle process can

@@ -35,7 +35,7 @@ func TestAMappedFileIsNotReadOnTheOnlyThread(t *testing.T) {
 }
 
 func TestALargeHeapKeepsLittleGarbage(t *testing.T) {
-	for megabytes, want := range map[uint64]int{8: 100, 20: 100, 40: 50, 200: 10, 2000: 6} {
+	for megabytes, want := range map[uint64]int{8: 100, 14: 100, 28: 50, 140: 10, 2000: 5} {
 		if got := gcPercentFor(load{cores: 1, liveHeap: megabytes << 20}); got != want {
 			t.Errorf("a heap of %d MiB gets a GOGC of %d, not %d", megabytes, got, want)
 		}

@@ -98,7 +98,8 @@ func (k Key) Verify(text string, now time.Time) (Claims, error) {
 	case errors.Is(err, jwt.ErrTokenExpired):
 		return Claims{}, errors.New("the token has expired")
 	case errors.Is(err, jwt.ErrTokenSignatureInvalid):
-		return Claims{}, errors.New("the token is of another cluster, or from before the secret was changed")
+		return Claims{}, errors.New("the token is of another cluster, or from before the secret was changed " +
+			"or a cluster of one was restarted")
 	case err != nil || len(read.Audience) != 1:
 		return Claims{}, errors.New("the token is damaged or cut short")
 	}

@@ -163,8 +163,10 @@ func (c *Core) Call(now time.Time, message *protocol.Call, responder Responder) 
 }
 
 // ready reports whether calls can be answered. A new cluster must know at least its own node, and no call should
-// meet the rules of an older format than is needed.
-func (c *Core) ready() bool { return c.began && c.state.Node(c.self.Name) != nil && !c.upgradeDue() }
+// meet the rules of an older format than is needed, or settings that lack the file's accounts and their like.
+func (c *Core) ready() bool {
+	return c.began && c.state.Node(c.self.Name) != nil && !c.upgradeDue() && !c.fullSettingsDue()
+}
 
 func (c *Core) releaseEarlyCalls(now time.Time) {
 	if len(c.earlyCalls) == 0 || !c.ready() {

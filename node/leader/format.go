@@ -21,17 +21,22 @@ func (c *Core) upgradeFormat(now time.Time) {
 	if c.upgradeDue() {
 		c.proposeOnce(now, "format", state.Entry{Upgraded: min(c.self.Format, c.state.CommonFormat())})
 	}
-	if c.fullSettings != nil && wire.FormatOf(c.fullSettings) <= c.state.Format {
-		// Calls that have waited for the format would otherwise be decided without the accounts and their like.
+	if c.fullSettingsDue() {
 		c.inTurn(now, always(exclusive), c.proposeFullSettings)
 	}
+}
+
+// fullSettingsDue reports whether the format has risen, and the settings that waited for that are not yet in force.
+func (c *Core) fullSettingsDue() bool {
+	return c.fullSettings != nil && wire.FormatOf(c.fullSettings) <= c.state.Format
 }
 
 // proposeFullSettings does nothing if a reload or an earlier turn has made that needless.
 func (c *Core) proposeFullSettings(now time.Time) {
 	if c.fullSettings != nil {
-		c.propose(now, state.Entry{Configured: c.fullSettings}, nil)
-		c.fullSettings = nil
+		c.propose(now, state.Entry{Configured: c.fullSettings}, func(time.Time, *state.Effects) {
+			c.fullSettings = nil
+		})
 	}
 }
 

@@ -61,3 +61,21 @@ func TestANewClustersFirstJobsMeetItsWholeFile(t *testing.T) {
 		t.Errorf("the first job is %d", id)
 	}
 }
+
+func TestACallThatComesJustAsTheFormatRisesMeetsTheWholeFile(t *testing.T) {
+	file, err := config.Parse("the file", []byte("[partitions.main]\nusers = 'ann'"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := &rig{t: t, now: time.Now(), state: state.New(), file: &file.Settings}
+	r.elect()
+	var call *testCall[api.Submitted]
+	r.beforeCoreHears = func(entry *state.Entry) {
+		if entry.Upgraded != 0 {
+			call = start(r, bob, api.Submit, batchJob())
+		}
+	}
+	r.sayHello(helloOf("n1"))
+	r.settle()
+	call.expectRefusal("partition main")
+}

@@ -21,6 +21,9 @@ import (
 
 // rig is a Core with a real state. Its log applies entries, and its passes run, only when a test says so.
 type rig struct {
+	// beforeCoreHears, if set, is called when the state has applied an entry and the core has not been told yet.
+	beforeCoreHears func(*state.Entry)
+
 	t     *testing.T
 	now   time.Time
 	state *state.State
@@ -95,7 +98,11 @@ func (r *rig) settle() {
 		if len(r.proposals) > 0 {
 			next := r.proposals[0]
 			r.proposals = r.proposals[1:]
-			r.core.Applied(r.now, next.then, new(r.state.Apply(next.entry)))
+			effects := r.state.Apply(next.entry)
+			if r.beforeCoreHears != nil {
+				r.beforeCoreHears(next.entry)
+			}
+			r.core.Applied(r.now, next.then, &effects)
 			continue
 		}
 		snapshot, due := r.core.BeginPass(r.now)

@@ -37,9 +37,13 @@ func TestMovingInFromSlurm(t *testing.T) {
 	n1.Prints("srun -C old -w n3 sh -c 'echo $(hostname) $SLURM_JOB_ID'", "n3 5000")
 	n1.As(4321).Refuses("srun true", "partition short")
 	leader := c.AwaitLeader("n1", 3).Leader
-	c.Reboot(leader)
-	c.AwaitIdle()
-	n1.Prints("sbatch --parsable --hold --wrap true", "5001")
+	c.Crash(leader)
+	other := c.Other(leader)
+	c.AwaitLeader(other, 1, leader)
+	c.Host(other).Prints("sbatch --parsable --hold --wrap true", "5001")
+	c.StartDaemon(leader)
+	c.AwaitLeader(leader, 3)
+	n1.Becomes(`sinfo -h -o '%t %N'`, "idle n[2-3]")
 	n3.Says(check+file, "it runs with these settings", "answers on n[1-3]", "agrees with the leader's")
 	n3.Says("skerry check", file, c.Path("state/n3"), "it runs with these settings")
 	n3.Says("umask 077; sed s/old/new/ "+file+" >draft.toml; skerry check draft.toml",

@@ -35,7 +35,7 @@ func runAdopt(ctx context.Context, cmd *cli.Command) error {
 	stage := os.Getenv("PAM_TYPE")
 	if user == "" || stage == "" {
 		return errors.New("adopt is run by pam_exec, which sets PAM_USER and PAM_TYPE; " +
-			"docs/limits.md has the lines for /etc/pam.d/sshd")
+			"docs/ssh.md has the lines for /etc/pam.d/sshd")
 	}
 	var err error
 	switch stage {

@@ -10,16 +10,18 @@ import (
 	"skerry/internal/testneed"
 )
 
-// sshdSetUp gives the host's own mount namespace a user and a PAM stack, and starts sshd on its own loopback.
+// sshdSetUp gives the host's own mount namespace two users and a PAM stack, and starts sshd on its own loopback.
+// The stack has the manual's lines, from the file pam, and pam_permit stands for Debian's common-account after them.
+// eve is in Debian's group sudo.
 const sshdSetUp = `
 { cat /etc/passwd; echo "ann:*:4001:4001::$PWD:/bin/sh"; } >../etc/passwd
+echo "eve:*:4002:$(getent group sudo | cut -d: -f3)::$PWD:/bin/sh" >>../etc/passwd
 mount --bind ../etc/passwd /etc/passwd
 mount -t tmpfs -o mode=755 tmpfs /etc/pam.d
 cat >/etc/pam.d/sshd <<END
 auth    required pam_deny.so
-account [success=1 default=ignore] pam_succeed_if.so quiet user ingroup wheel
-account required pam_exec.so quiet stdout $(command -v skerry) adopt --require-job
-session required pam_exec.so quiet stdout $(command -v skerry) adopt
+$(sed "s|/usr/local/bin/skerry|$(command -v skerry)|" pam)
+account required pam_permit.so
 END
 ssh-keygen -q -t ed25519 -N '' -f ../etc/host-key
 ssh-keygen -q -t ed25519 -N '' -f ../etc/user-key
@@ -39,11 +41,14 @@ func TestSSHLoginJoinsItsUsersNewestJob(t *testing.T) {
 	c := lab.Start(t, lab.Options{Hosts: lab.Names(1)})
 	n1 := c.Host("n1")
 	ann := c.Host("n1").As(4001)
+	c.Write("work/pam", recipe(t, "ssh.md", "pam", "account")+recipe(t, "ssh.md", "pam", "session"))
 	n1.Must(sshdSetUp)
 	const ssh = "ssh -F /dev/null -o BatchMode=yes -o KexAlgorithms=curve25519-sha256 " +
 		"-o UserKnownHostsFile=../etc/known-hosts -i ../etc/user-key "
 	n1.Becomes(ssh+"root@127.0.0.1 'grep -c job_ /proc/self/cgroup || true'", "0")
-	n1.Refuses(ssh+"ann@127.0.0.1 true", "you have no job running on n1")
+	n1.Refuses(ssh+"ann@127.0.0.1 true",
+		"skerry: error: you have no job running on n1; start one with salloc or sbatch first")
+	n1.Prints(ssh+"eve@127.0.0.1 id -gn", "sudo")
 
 	older := ann.Submit("--wrap 'sleep 1000'")
 	ann.Reaches(older, "RUNNING")

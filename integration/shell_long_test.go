@@ -69,7 +69,7 @@ func TestJupyterIsReachedAsTheManualSays(t *testing.T) {
 	c := startWithLogins(t, func(*lab.Cluster) {})
 	c.Write("work/cell.py", runCell)
 	ann := c.Host("n1").As(annUID)
-	start, forward, _ := strings.Cut(recipe(t, "sh", "jupyter server"), "\n")
+	start, forward, _ := strings.Cut(recipe(t, "interactive.md", "sh", "jupyter server"), "\n")
 	start = strings.Replace(start, "-J", "-w n2 -J", 1)
 	ann.Must("PATH=" + c.Path("bin") + ":/usr/bin:/bin JUPYTER_TOKEN=secret " + start)
 	s := openScreen(t, ann)
@@ -88,7 +88,7 @@ func TestEachCommandReachesAJobInAnImage(t *testing.T) {
 		c.Host("n1").Must(makeRoot + "; ln -s " + apptainer + " ../bin")
 	})
 	c.Write("bin/serve", serveScript)
-	writeSSHConfig(c, "config", recipe(t, "sshconfig", "ProxyCommand skerry"))
+	writeSSHConfig(c, "config", recipe(t, "interactive.md", "sshconfig", "ProxyCommand skerry"))
 	ann := c.Host("n1").As(annUID)
 	ann.Must("mkdir -m 700 .ssh; ssh-keygen -q -t ed25519 -N '' -f .ssh/id_ed25519")
 	// The node's own programs stand in for those of an image that has perl and OpenSSH.

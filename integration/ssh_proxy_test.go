@@ -15,10 +15,10 @@ import (
 
 const annUID = 4001
 
-// recipe returns the block of docs/interactive.md that is in a language and holds a phrase.
-func recipe(t *testing.T, language, phrase string) string {
+// recipe returns the block of a page of the manual that is in a language and holds a phrase.
+func recipe(t *testing.T, name, language, phrase string) string {
 	t.Helper()
-	page, err := os.ReadFile("../docs/interactive.md")
+	page, err := os.ReadFile("../docs/" + name)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -27,7 +27,7 @@ func recipe(t *testing.T, language, phrase string) string {
 			return block[1]
 		}
 	}
-	t.Fatalf("the page has no block with %q", phrase)
+	t.Fatalf("%s has no block with %q", name, phrase)
 	return ""
 }
 
@@ -68,7 +68,7 @@ func TestSSHAndPortsReachIntoAJob(t *testing.T) {
 	}
 	c := startWithLogins(t, func(*lab.Cluster) {})
 	c.Write("bin/serve", serveScript)
-	writeSSHConfig(c, "config", recipe(t, "sshconfig", "ProxyCommand skerry"))
+	writeSSHConfig(c, "config", recipe(t, "interactive.md", "sshconfig", "ProxyCommand skerry"))
 	ann := c.Host("n1").As(annUID)
 	ann.Must("mkdir -m 700 .ssh; ssh-keygen -q -t ed25519 -N '' -f .ssh/id_ed25519")
 	id := ann.Must("FROM='the job' sbatch --parsable -J dev -w n2 -n2 --mem=100M --wrap 'serve 8888'")
@@ -98,7 +98,7 @@ func TestSSHAndPortsReachIntoAJob(t *testing.T) {
 		laptop := c.AddHost("laptop").In(t)
 		laptop.Must("mount --bind ../etc/passwd /etc/passwd")
 		login := "Host login\n  HostName " + c.Host("n1").Address + "\n  StrictHostKeyChecking accept-new\n"
-		writeSSHConfig(c, "laptop", recipe(t, "sshconfig", "ProxyCommand ssh login")+login)
+		writeSSHConfig(c, "laptop", recipe(t, "interactive.md", "sshconfig", "ProxyCommand ssh login")+login)
 		laptop = laptop.As(annUID)
 		laptop.Must("install -m 600 laptop .ssh/config")
 		laptop.Prints(`echo 'touch connected; gate fetched' | ssh -T -D 1080 dev.skerry sh &

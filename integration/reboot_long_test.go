@@ -66,3 +66,33 @@ func TestWorkstationsVoteOnlyUntilAnotherNodeJoins(t *testing.T) {
 	h.Must("scontrol release " + sentinel)
 	requireRanOnce(h, sentinel)
 }
+
+func TestAWaitingSrunDoesNotHoldUpTheRebootThatItWaitsFor(t *testing.T) {
+	t.Parallel()
+	c := startRebootable(t, 1, "")
+	h := c.Host("n1")
+	running := h.Submit("--exclusive --wrap 'echo ran >>ran.$SLURM_JOB_ID; gate go'")
+	h.Reaches(running, "RUNNING")
+	h.Must("scontrol reboot ASAP ALL; srun true >/dev/null 2>&1 &")
+	h.Becomes("squeue -h -t pending -o %j", "true")
+	waiting := h.Submit(countingJob)
+	h.Must("touch go")
+	h.Becomes("ls reboot.*", "reboot.n1")
+	c.Reboot("n1")
+	requireRanOnce(h, running, waiting)
+	h.Becomes("sacct -XnP --name true -o State", "CANCELLED")
+}
+
+func TestNoVoterRebootsUntilAnotherThatIsDownIsBack(t *testing.T) {
+	t.Parallel()
+	c := startRebootable(t, 3, "")
+	leader := c.AwaitLeader("n1", 3).Leader
+	down := c.Other(leader)
+	h := c.Host(c.Other(leader, down))
+	c.Crash(down)
+	h.Must("scontrol reboot " + h.Name)
+	h.ComesToSay("skerry status", h.Name+": its reboot waits, since the other voters that answer are no majority")
+	h.Prints("ls reboot.* 2>/dev/null || true", "")
+	c.StartDaemon(down)
+	h.Becomes("ls reboot.*", "reboot."+h.Name)
+}

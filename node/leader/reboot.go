@@ -42,17 +42,27 @@ func (c *Core) checkRebootUpdate(update *api.NodeUpdate) *api.Error {
 	case update.Verb == api.CancelReboot:
 		return nil
 	}
-	var lacking []string
-	for _, name := range update.Names {
+	return c.checkRebootCommands(update.Names)
+}
+
+func (c *Core) checkRebootCommands(names []string) *api.Error {
+	var lacking, others []string
+	for _, name := range names {
 		if n := c.state.Node(name); n != nil && n.Settings.RebootCommand == "" {
 			lacking = append(lacking, name)
+		} else {
+			others = append(others, name)
 		}
 	}
-	if len(lacking) > 0 {
-		return invalid(`there is no reboot_command for %s; write one such as reboot_command = "systemctl reboot" `+
-			"under [[nodes]] in the config file, and run `skerry reload`", topology.Compress(lacking))
+	if len(lacking) == 0 {
+		return nil
 	}
-	return nil
+	remedy := `write one such as reboot_command = "systemctl reboot" under [[nodes]] in the config file, ` +
+		"and run `skerry reload`"
+	if len(others) > 0 {
+		remedy = "name only " + topology.Compress(others) + ", or " + remedy
+	}
+	return invalid("there is no reboot_command for %s, so no node will reboot; %s", topology.Compress(lacking), remedy)
 }
 
 func rebootOrderFor(n *state.Node) *protocol.RebootOrder {
@@ -109,7 +119,7 @@ func (c *Core) decideReboots() *rebootRound {
 		switch {
 		case n.Reboot.IsIssued():
 			r.follow(n)
-		case !c.sessions[n.Name].responding() || !c.state.IsEmpty(n.Name):
+		case !c.sessions[n.Name].responding() || !c.state.IsEmptyForReboot(n.Name):
 		case n.Settings.RebootCommand == "":
 			r.obstacles[n.Name] = "it no longer has a reboot_command"
 		default:

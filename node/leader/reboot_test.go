@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"skerry/internal/wire"
 	"skerry/job"
 	"skerry/node/api"
 	"skerry/node/config"
@@ -150,6 +151,25 @@ func TestOnlyAnASAPRebootKeepsJobsOffABusyNode(t *testing.T) {
 	r.requireIssued()
 }
 
+func TestAnSrunHoldsUpAnASAPRebootOnlyOnceItsJobRuns(t *testing.T) {
+	r := newRebootRig(t, consensus.Votes{Voters: []string{"n1"}}, "n1", "n2", "n3")
+	srunOn := func(node string, request job.Request) {
+		call := &testCall[api.None]{rig: r.rig}
+		body := wire.Marshal(api.Submission{Request: request})
+		call.message.Request = api.Request{Op: string(api.Submit), ID: r.newID(), Body: body}
+		call.message.User = ann
+		call.message.Process = job.Process{Node: node, PID: 100}
+		call.send()
+		r.settle()
+	}
+	srunOn("n2", job.Request{Hold: true})
+	srunOn("n3", job.Request{Shape: job.Shape{Nodes: []string{"n1"}}})
+	r.request(api.NodeUpdate{}, "n2", "n3")
+	r.requireIssued()
+	r.request(api.NodeUpdate{ASAP: true}, "n2", "n3")
+	r.requireIssued("n2")
+}
+
 func TestAFailedRebootStaysUntilItIsCancelledOrHappensAfterAll(t *testing.T) {
 	r := newRebootRig(t, consensus.Votes{Voters: []string{"n1"}}, "n1", "n2")
 	cancel := api.NodeUpdate{Verb: api.CancelReboot, Names: []string{"n2"}}
@@ -178,8 +198,9 @@ func TestAFailedRebootStaysUntilItIsCancelledOrHappensAfterAll(t *testing.T) {
 }
 
 func TestARebootNeedsAnAdminAndACommand(t *testing.T) {
-	r := newRig(t, "n1")
-	update := api.NodeUpdate{Verb: api.RebootNode, Names: []string{"n1"}}
+	r := newRig(t, "n1", "n2")
+	start(r, root, protocol.Configure, settingsFrom(t, "[[nodes]]\nnames = 'n2'\nreboot_command = 'reboot'")).result()
+	update := api.NodeUpdate{Verb: api.RebootNode, Names: []string{"n1", "n2"}}
 	start(r, ann, api.UpdateNodes, update).expectRefusal("permission denied")
-	start(r, root, api.UpdateNodes, update).expectRefusal("no reboot_command for n1")
+	start(r, root, api.UpdateNodes, update).expectRefusal("for n1, so no node will reboot; name only n2,")
 }

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	"skerry/job"
 	"skerry/node/schema"
 	"skerry/topology"
 )
@@ -28,8 +29,18 @@ type RebootFailure struct {
 	How    string `json:"how"`
 }
 
-// IsEmpty reports whether no job has an alloc on a node, and no srun or salloc runs there.
-func (s *State) IsEmpty(node string) bool { return len(s.involved[node]) == 0 }
+// IsEmptyForReboot reports whether no job has an alloc on a node that has a reboot, and no srun or salloc runs there.
+// For an ASAP reboot, one whose job still waits does not count. That job may need this very node, and each would then
+// wait for the other.
+func (s *State) IsEmptyForReboot(node string) bool {
+	for id := range s.involved[node] {
+		j := s.jobs[id]
+		if !s.nodes[node].Reboot.ASAP || j.State != job.Pending || isBookedOn(j, node) {
+			return false
+		}
+	}
+	return true
+}
 
 // requestReboot changes a copy of a node. A reboot that is under way goes on, with the new reason and next state.
 func (n *Node) requestReboot(change *NodeChange, notice *schema.Notice) {
@@ -77,7 +88,7 @@ func (s *State) advanceReboots(progress *RebootProgress) {
 	}
 	var issued []string
 	for _, name := range slices.Sorted(maps.Keys(progress.Issue)) {
-		if r := s.rebootOf(name); r == nil || r.IsIssued() || !s.IsEmpty(name) {
+		if r := s.rebootOf(name); r == nil || r.IsIssued() || !s.IsEmptyForReboot(name) {
 			continue
 		}
 		s.changeReboot(name, func(r *schema.Reboot) {

@@ -95,7 +95,7 @@ func (c *Core) checkSettings(settings *config.Settings) *api.Error {
 			settings.Cluster, name)
 	}
 	if wire.FormatOf(settings) > c.state.Format {
-		return c.needsUpgrade("a setting of this file")
+		return c.needsUpgrade(newerSetting)
 	}
 	return nil
 }

@@ -150,6 +150,8 @@ func (c *Core) Call(now time.Time, message *protocol.Call, responder Responder) 
 	case call.Withdrawn:
 		c.polls.withdraw(call.key())
 		c.staging.withdraw(call.key())
+	case format > c.state.Format && (op == string(protocol.Configure) || op == string(protocol.Preview)):
+		call.fail(c.needsUpgrade(newerSetting))
 	case format > c.state.Format:
 		call.fail(c.needsUpgrade("an option of this request, such as --open-mode=truncate,"))
 	case len(c.turns.queue) >= maxBacklog:

@@ -57,6 +57,9 @@ func (c *Core) inLogFormat(e *state.Entry) *state.Entry {
 	return wire.InFormat(e, c.state.Format)
 }
 
+// newerSetting is the feature that is refused when a config file has a key that the log's format cannot hold.
+const newerSetting = "a setting of this file"
+
 // needsUpgrade is the refusal of a feature that the log's format cannot hold.
 func (c *Core) needsUpgrade(feature string) *api.Error {
 	var old []string

@@ -86,3 +86,19 @@ func TestTheFirstVersionIsTheWholeFileOfTheFounder(t *testing.T) {
 		t.Errorf("of %d versions, the first is %+v", len(got.Kept), got.Settings)
 	}
 }
+
+func TestANewerSettingIsRefusedAsOneInAnOldFormat(t *testing.T) {
+	r := newRig(t)
+	hello := helloOf("n1")
+	hello.Format = 1
+	r.sayHello(hello)
+	r.settle()
+	settings := settingsFrom(t, "[[nodes]]\nworkstation = true")
+	const words = "a setting of this file needs the newer skerry"
+	call := start(r, root, protocol.Preview, settings)
+	call.expectRefusal(words)
+	call.message.Format = 2
+	call.message = call.message.ForLeader()
+	call.send()
+	call.expectRefusal(words)
+}

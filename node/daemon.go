@@ -179,11 +179,11 @@ func (d *daemon) makeNotifier() {
 		Commit: func(ctx context.Context, update *state.OutboxUpdate) bool {
 			return d.candidate.UpdateOutbox(ctx, update)
 		},
-		Leader:       d.leader,
-		ErrorTail:    func(ctx context.Context, j *job.Job) api.Tail { return d.peers.ErrorTail(ctx, j) },
-		ReadProblems: d.readClusterProblems,
-		Now:          d.now,
-		Log:          d.log,
+		Leader:     d.leader,
+		ErrorTail:  func(ctx context.Context, j *job.Job) api.Tail { return d.peers.ErrorTail(ctx, j) },
+		ReadStatus: d.readClusterStatus,
+		Now:        d.now,
+		Log:        d.log,
 	})
 }
 

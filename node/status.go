@@ -36,15 +36,15 @@ func (d *daemon) problems() []contract.Problem {
 	return all
 }
 
-// readClusterProblems returns the problems that `skerry status` shows to any user.
-func (d *daemon) readClusterProblems(ctx context.Context) ([]report.Problem, error) {
+// readClusterStatus returns what `skerry status` shows to any user.
+func (d *daemon) readClusterStatus(ctx context.Context) (report.Status, error) {
 	var queue report.QueueSum
 	overview, err := api.ReadOverviewInPages(ctx, api.Client{Socket: d.Socket}, false, queue.Add)
 	if err != nil || overview.View == nil {
-		return nil, cmp.Or(err, errors.New("the leader does not answer"))
+		return report.Status{}, cmp.Or(err, errors.New("the leader does not answer"))
 	}
 	overview.View = new(report.ViewForUsers(*overview.View))
-	return queue.Status(overview).Problems, nil
+	return queue.Status(overview), nil
 }
 
 // membership is the reply to api.Members. It names a leader only if that can commit, and so takes up to 2 s when the

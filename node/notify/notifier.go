@@ -33,10 +33,10 @@ type Config struct {
 	Leader *forward.Leader
 	// ErrorTail reads the end of a job's error file.
 	ErrorTail func(context.Context, *job.Job) api.Tail
-	// ReadProblems returns those of `skerry status`, as any user may read them.
-	ReadProblems func(context.Context) ([]report.Problem, error)
-	Now          func() time.Time
-	Log          *slog.Logger
+	// ReadStatus returns what `skerry status` shows to any user.
+	ReadStatus func(context.Context) (report.Status, error)
+	Now        func() time.Time
+	Log        *slog.Logger
 }
 
 // Notifier sends the messages about jobs and problems while its node leads.

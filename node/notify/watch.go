@@ -51,11 +51,11 @@ func (n *Notifier) lookAtProblems(ctx context.Context, watch *problemWatch) {
 		}
 		return
 	}
-	problems, err := n.config.ReadProblems(ctx)
+	status, err := n.config.ReadStatus(ctx)
 	if err != nil {
 		return // The next look tries again.
 	}
-	if update := watch.look(problems, told, time.Now()); len(update.Arisen) > 0 || len(update.Over) > 0 {
+	if update := watch.look(&status, told, time.Now()); len(update.Arisen) > 0 || len(update.Over) > 0 {
 		n.replicated.update(ctx, update)
 		wake.Nudge(n.queued)
 	}
@@ -69,10 +69,10 @@ type problemWatch struct {
 }
 
 // look returns what is to be told or forgotten.
-func (w *problemWatch) look(problems []report.Problem, told []state.ProblemID, now time.Time) *state.OutboxUpdate {
+func (w *problemWatch) look(status *report.Status, told []state.ProblemID, now time.Time) *state.OutboxUpdate {
 	update := new(state.OutboxUpdate)
 	next := problemWatch{presentSince: map[state.ProblemID]time.Time{}, absentSince: map[state.ProblemID]time.Time{}}
-	for _, problem := range problems {
+	for _, problem := range status.Problems {
 		if !problem.IsNews() {
 			continue
 		}
@@ -95,8 +95,15 @@ func (w *problemWatch) look(problems []report.Problem, told []state.ProblemID, n
 		arisen.Text = problem.PostText()
 		update.Arisen = append(update.Arisen, arisen)
 	}
+	// A workstation's lasting problem would otherwise be news each morning.
+	isAway := map[state.ProblemID]bool{}
+	for i := range status.Nodes {
+		if n := &status.Nodes[i]; n.IsAway() {
+			isAway[hashOf(n.Name)&nodeBits] = true
+		}
+	}
 	for _, id := range told {
-		if _, isPresent := next.presentSince[id]; isPresent {
+		if _, isPresent := next.presentSince[id]; isPresent || isAway[id&nodeBits] {
 			continue
 		}
 		next.absentSince[id] = cmp.Or(w.absentSince[id], now)
@@ -116,7 +123,14 @@ func nodesOrCluster(problem report.Problem) []string {
 	return problem.Nodes
 }
 
+// nodeBits is the part of an id that depends only on the node, so that any leader can tell whose problem it is.
+const nodeBits state.ProblemID = 0xffff_ffff
+
 func idOf(problem report.Problem, node string) state.ProblemID {
-	sum := sha256.Sum256([]byte(node + "\n" + problem.Identity()))
+	return hashOf(node+"\n"+problem.Identity())&^nodeBits | hashOf(node)&nodeBits
+}
+
+func hashOf(text string) state.ProblemID {
+	sum := sha256.Sum256([]byte(text))
 	return state.ProblemID(binary.BigEndian.Uint64(sum[:]))
 }

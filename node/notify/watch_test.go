@@ -22,9 +22,9 @@ type watchRig struct {
 
 func (r *watchRig) show(span time.Duration, nodes ...api.Node) {
 	view := &api.ClusterView{Settings: config.Default().Settings, Nodes: nodes}
-	problems := report.NewStatus(api.Overview{View: view}).Problems
+	status := report.NewStatus(api.Overview{View: view})
 	for end := r.now.Add(span); r.now.Before(end); r.now = r.now.Add(checkEvery) {
-		update := r.watch.look(problems, r.outbox.Told, r.now)
+		update := r.watch.look(&status, r.outbox.Told, r.now)
 		r.outbox.Update(update, r.now)
 		r.outbox.Update(update, r.now) // An entry whose fate is unknown is proposed again.
 	}
@@ -68,4 +68,20 @@ func TestEachNewProblemIsToldOnce(t *testing.T) {
 	r.show(time.Minute, api.Node{Name: "n1", OffGPUs: []int{0}})
 	r.show(time.Minute, api.Node{Name: "n1", OffGPUs: []int{0, 1}})
 	r.requireNews("GPU 0 is out", "NodeName=n1 State=RESUME GPU=1")
+}
+
+func TestAWorkstationsLastingProblemIsNotToldEachMorning(t *testing.T) {
+	r := &watchRig{t: t, now: time.Now()}
+	on := api.Node{Name: "desk", Workstation: true, OffGPUs: []int{0}}
+	off := on
+	off.Silent = true
+	off.PathFault = &api.PathFault{Path: "/data"}
+	sick := api.Node{Name: "n1", Sick: &api.Notice{Reason: "too hot"}}
+
+	r.show(time.Minute, on, sick)
+	r.requireNews("desk: GPU 0", "n1: sick")
+	r.watch = problemWatch{} // Another node leads.
+	r.show(2*forgetAfter, off, api.Node{Name: "n1"})
+	r.show(time.Minute, on, sick)
+	r.requireNews("n1: sick")
 }

@@ -44,6 +44,9 @@ const (
 	nodeRebooting = "rebooting" // It has been told to reboot, and is not back yet.
 )
 
+// IsAway reports whether the node is off or rebooting, so that its problems are not listed although they may last.
+func (n *Node) IsAway() bool { return n.State == nodeOff || n.State == nodeRebooting }
+
 // Gauge says how much of a resource is allocated.
 type Gauge struct {
 	Used  int64 `json:"used"`

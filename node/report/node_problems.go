@@ -165,7 +165,7 @@ func groupByRemedy(limits []contract.UnenforcedLimit) [][]contract.UnenforcedLim
 func (l *problemList) addPathFaults(view *api.ClusterView) {
 	for _, n := range view.Nodes {
 		fault := n.PathFault
-		if fault == nil || view.Now.Sub(fault.At) >= pathFaultShownFor {
+		if fault == nil || n.IsOff() || view.Now.Sub(fault.At) >= pathFaultShownFor {
 			continue
 		}
 		l.addOn(kindNode, n.Name, fmt.Sprintf("job %d could not use %s there", fault.Job, fault.Path),

@@ -35,6 +35,9 @@ func (s *State) loseNode(name string) {
 	}
 	n := *s.nodes[name]
 	n.Lost = &schema.Notice{Reason: "Not responding", At: s.now}
+	if n.Settings.Workstation {
+		n.Lost.Reason = "Workstation is off"
+	}
 	s.putNode(n)
 	s.auditLoss(name)
 	s.eachBooked(name, func(j *job.Job) {

@@ -2,9 +2,9 @@ package integration
 
 import (
 	"fmt"
+	"slices"
 	"syscall"
 	"testing"
-	"time"
 
 	"skerry/integration/lab"
 	"skerry/internal/testneed"
@@ -14,12 +14,11 @@ import (
 // and runs on with the old file throughout.
 func TestANewSecretLosesNoJobAndLeavesTheOldOneUseless(t *testing.T) {
 	t.Parallel()
-	const nodeTimeout = 10 * time.Second
 	const stolen = "n3"
 	own := []string{"n1", "n2", "n4"}
 	testneed.Programs(t, "curl", "jq")
 	const tables = "[web]\nlisten = '127.0.0.1:7681'\nsign_in = true"
-	c := lab.Start(t, lab.Options{Top: fmt.Sprintf("node_timeout = '%s'", nodeTimeout), Tables: tables})
+	c := lab.Start(t, lab.Options{Top: "node_timeout = '10s'", Tables: tables})
 	c.AwaitLeader("n1", 3)
 	h := c.Host("n1")
 	ann := h.As(4001)
@@ -40,17 +39,17 @@ func TestANewSecretLosesNoJobAndLeavesTheOldOneUseless(t *testing.T) {
 		"127.0.0.1:7681/slurm/v0.0.41/ping"
 	h.Prints(makeToken+useToken, "200")
 
-	// Step 1, with the wait that it asks for.
+	// Step 1. Its wait is for n2 to renew its lease. A new job with --requeue starts only on such a renewed one.
 	h.Must(`sed -i "s/^node_timeout.*/node_timeout = '1h'/" ../etc/skerry.toml; skerry reload`)
-	time.Sleep(3 * time.Second)
+	renewed := ann.Submit("-w n2 --requeue " + countingJob)
+	requireRanOnce(h, renewed)
 	// Step 2.
 	for _, name := range own {
 		c.Signal(name, syscall.SIGTERM)
 	}
-	// Step 3, by an admin who takes longer than a lease lasted before step 1.
+	// Step 3.
 	h.Must(`secret=$(head -c 32 /dev/urandom | base64)
 		sed -i "s|^secret *=.*|secret = \"$secret\"|" ../etc/skerry.toml`)
-	time.Sleep(nodeTimeout/2 + time.Second)
 	// Step 4.
 	for _, name := range own {
 		c.StartDaemon(name)
@@ -62,7 +61,7 @@ func TestANewSecretLosesNoJobAndLeavesTheOldOneUseless(t *testing.T) {
 	h.Must(`sed -i "s/^node_timeout.*/node_timeout = '10s'/" ../etc/skerry.toml; skerry reload`)
 
 	h.Must("touch go")
-	all := append(running, waiting...)
+	all := slices.Concat(running, waiting, []string{renewed})
 	requireRanOnce(h, all...)
 	h.Becomes("cat srun.out", "before\nafter\nstatus 0")
 	h.Becomes("sacct -aXDnP -o State | sort | uniq -c | xargs", fmt.Sprint(len(all)+1, " COMPLETED"))

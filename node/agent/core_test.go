@@ -267,6 +267,21 @@ func TestALeaseCountsFromWhenItWasAskedFor(t *testing.T) {
 	r.expectCalls("start {7 0}", "renew 9s")
 }
 
+// The steps for a new secret raise node_timeout, and count on this to keep running jobs alive without a leader.
+func TestALongerLeaseReachesARunAtOnce(t *testing.T) {
+	r := newRig(t)
+	assignment := booked(0)
+	assignment.Job.Request.Requeue = job.RequeueLeased
+	r.assign(assignment)
+	r.send(protocol.Assignments{Lease: r.lastReport().Lease})
+	r.expectCalls("start {7 0}", "renew 10s")
+
+	r.now += protocol.ResendAfter
+	r.send(protocol.Assignments{Settings: &protocol.NodeSettings{Lease: time.Hour}})
+	r.send(protocol.Assignments{Lease: r.lastReport().Lease})
+	r.expectCalls("renew 1h0m0s")
+}
+
 func TestASignalIsPassedOnOnceAndReportedAfterATick(t *testing.T) {
 	r := newRig(t)
 	assignment := booked(0)

@@ -70,6 +70,7 @@ func standBy() {
 // callMany makes many calls of one kind, much faster than as many commands would. It exits at the first refusal.
 //
 //	jobs COUNT [AFTER]   submits held jobs, or jobs that wait for the dependency AFTER
+//	unlike-jobs COUNT    submits held jobs whose time limits are all different, and over a minute
 //	reservations COUNT   reserves n1 for an hour each, on the days from tomorrow
 func callMany(kind string, count int, args []string) {
 	const atOnce = 16
@@ -77,10 +78,13 @@ func callMany(kind string, count int, args []string) {
 	calls.SetLimit(atOnce)
 	for i := 0; i < count && ctx.Err() == nil; i++ {
 		calls.Go(func() error {
-			if kind == "reservations" {
+			switch kind {
+			case "reservations":
 				return reserveDay(ctx, i+1)
+			case "unlike-jobs":
+				return submitWaitingJob(ctx, time.Duration(i+2)*time.Minute, nil)
 			}
-			return submitWaitingJob(ctx, args)
+			return submitWaitingJob(ctx, 0, args)
 		})
 	}
 	if err := calls.Wait(); err != nil {
@@ -89,8 +93,8 @@ func callMany(kind string, count int, args []string) {
 	}
 }
 
-func submitWaitingJob(ctx context.Context, after []string) error {
-	request := job.Request{Batch: true, WorkDir: "/tmp", Hold: len(after) == 0}
+func submitWaitingJob(ctx context.Context, timeLimit time.Duration, after []string) error {
+	request := job.Request{Batch: true, WorkDir: "/tmp", Hold: len(after) == 0, TimeLimit: timeLimit}
 	if len(after) > 0 {
 		request.Dependency = must(job.ParseDependency(after[0]))
 	}

@@ -292,6 +292,11 @@ var limits = []limit{
 		load:  `together 20 skerry events --node 'n[1-65536]' --json`,
 	},
 	{
+		name: "dry-run-over-unlike-jobs", size: 100_000, admin: true, lasting: true,
+		setUp: `many unlike-jobs $N; printf '\n[partitions.main]\nmax_time = "1m"\n' >>~/../etc/skerry.toml`,
+		load:  `skerry reload --dry-run | grep 'can never start'`,
+	},
+	{
 		name: "web-jobs-20-at-once", size: 10_000,
 		setUp: `many jobs $N`,
 		load:  `get 20 /api/v1/jobs`,

@@ -41,7 +41,7 @@ func TestPromises(t *testing.T) {
 			s.finishAllWork()
 			s.checkOutcome()
 			s.checkNoticesWereSent()
-			s.log.checkCounters()
+			s.log.checkTotals()
 			if len(s.log.stagedCalls) > 0 {
 				s.fatalf("the pieces of %v were never dropped", s.log.stagedCalls)
 			}

@@ -122,7 +122,7 @@ func (s *State) dispatch(e *Entry) (answer Answer) {
 	case e.Forgotten != nil:
 		s.forget(e.Forgotten)
 	case e.Leads != "":
-		s.counters.Terms++
+		s.totals.Terms++
 		s.audit(schema.AuditRecord{Kind: schema.AuditLeader, Action: "elect"}, e.Leads)
 	case e.BackupBegan:
 		s.audit(schema.AuditRecord{Kind: schema.AuditBackup, Action: "start", By: e.By.forAudit()})

@@ -66,7 +66,7 @@ func (s *State) begin(b *Began) {
 func (s *State) configure(settings *config.Settings, by Caller) {
 	s.keepVersion(settings, by)
 	s.Settings = settings
-	s.keepCountersOfPartitions()
+	s.keepTotalsOfPartitions()
 	for _, n := range s.nodes {
 		s.storeNode(*n)
 	}

@@ -17,7 +17,7 @@ import (
 const maxFrame = 1 << 30
 
 // snapshotFrame is each frame of a snapshot after the first, which is the Header.
-// It holds one node, text, job, array, staged program, audit log, outbox, answer or the counters, or marks the end.
+// It holds one node, text, job, array, staged program, audit log, outbox, answer or the totals, or marks the end.
 type snapshotFrame struct {
 	Node *Node `json:"node,omitzero"`
 	// Text is a script or a piece of an environment. Each is written once, and programs refer to it by its number,
@@ -31,10 +31,10 @@ type snapshotFrame struct {
 
 	Array *storedArray `json:"array,omitzero"`
 	// Staged is all that has come of a call's program, as one piece.
-	Staged   *Piece         `json:"staged,omitzero" format:"2"`
-	Audit    *AuditLog      `json:"audit,omitzero" format:"2"`
-	Outbox   *OutboxCopy    `json:"outbox,omitzero" format:"2"`
-	Counters *schema.Totals `json:"counters,omitzero" format:"2"`
+	Staged *Piece         `json:"staged,omitzero" format:"2"`
+	Audit  *AuditLog      `json:"audit,omitzero" format:"2"`
+	Outbox *OutboxCopy    `json:"outbox,omitzero" format:"2"`
+	Totals *schema.Totals `json:"totals,omitzero" format:"2"`
 
 	// Answer is the one that Call was given.
 	Call   string `json:"call,omitzero"`
@@ -74,7 +74,7 @@ type capture struct {
 	staged       map[string][]byte
 	auditLogs    []AuditLog
 	outbox       OutboxCopy
-	counters     schema.Totals
+	totals       schema.Totals
 	answers      []answeredCall
 }
 
@@ -91,7 +91,7 @@ func (s *State) Snapshot() func(io.Writer) error {
 		staged:       maps.Clone(s.staged),
 		auditLogs:    s.AuditLogs(),
 		outbox:       s.outbox.Copy(),
-		counters:     s.Totals(),
+		totals:       s.Totals(),
 		answers:      s.answers.order,
 	}
 	for id, programs := range s.stepPrograms {
@@ -155,8 +155,8 @@ func (c *capture) write(to io.Writer) error {
 	if c.outbox.LastNumber > 0 {
 		w.write(snapshotFrame{Outbox: &c.outbox})
 	}
-	if c.counters.Partitions != nil {
-		w.write(snapshotFrame{Counters: &c.counters})
+	if c.totals.Partitions != nil {
+		w.write(snapshotFrame{Totals: &c.totals})
 	}
 	for _, answered := range c.answers {
 		w.write(snapshotFrame{Call: answered.call, Answer: answered.answer()})
@@ -237,8 +237,8 @@ func (s *State) restoreFrames(from io.Reader) error {
 			s.restoreAuditLog(frame.Audit)
 		case frame.Outbox != nil:
 			s.outbox.restore(frame.Outbox)
-		case frame.Counters != nil:
-			s.counters = *frame.Counters
+		case frame.Totals != nil:
+			s.totals = *frame.Totals
 		default:
 			s.answers.remember(frame.Call, frame.Answer)
 		}

@@ -46,7 +46,7 @@ type State struct {
 	// auditLogs has what `skerry events` lists.
 	auditLogs map[schema.AuditKind]AuditLog
 	outbox    Outbox
-	counters  schema.Totals
+	totals    schema.Totals
 
 	// scripts holds the programs of batch jobs, and stepPrograms those of live steps. They are counted in users.
 	scripts      map[job.ID]*internedProgram

@@ -17,8 +17,8 @@ func (l *log) noteEndedRuns(rows []state.Row) {
 	}
 }
 
-// checkCounters requires that each ended run was counted once, whatever was repeated or corrected later.
-func (l *log) checkCounters() {
+// checkTotals requires that each ended run was counted once, whatever was repeated or corrected later.
+func (l *log) checkTotals() {
 	counted := uint64(0)
 	for _, partition := range l.state.Totals().Partitions {
 		for _, count := range partition.Ended {

@@ -1,7 +1,7 @@
 package state
 
 // This file counts what has happened, for the metrics. The counts are replicated, so they are the same under every
-// leader. Nothing else in the state depends on them.
+// leader. Nothing else in the state depends on them. What sdiag prints is counted apart, by each leader for its term.
 
 import (
 	"maps"
@@ -16,25 +16,25 @@ const formerPartitions = ""
 
 // Totals returns a copy, which never changes.
 func (s *State) Totals() schema.Totals {
-	counters := s.counters
-	counters.Partitions = maps.Clone(counters.Partitions)
-	for name, partition := range counters.Partitions {
+	totals := s.totals
+	totals.Partitions = maps.Clone(totals.Partitions)
+	for name, partition := range totals.Partitions {
 		partition.Ended = maps.Clone(partition.Ended)
-		counters.Partitions[name] = partition
+		totals.Partitions[name] = partition
 	}
-	return counters
+	return totals
 }
 
-// keepCountersOfPartitions follows new settings. It drops the counters of a partition with it, which bounds them.
-func (s *State) keepCountersOfPartitions() {
+// keepTotalsOfPartitions follows new settings. It drops the totals of a partition with it, which bounds them.
+func (s *State) keepTotalsOfPartitions() {
 	if s.Format < 2 {
 		return
 	}
-	old := s.counters.Partitions
-	s.counters.Partitions = map[string]schema.PartitionTotals{formerPartitions: old[formerPartitions]}
+	old := s.totals.Partitions
+	s.totals.Partitions = map[string]schema.PartitionTotals{formerPartitions: old[formerPartitions]}
 	for i := range s.Settings.Policy.Partitions {
 		name := s.Settings.Policy.Partitions[i].Name
-		s.counters.Partitions[name] = old[name]
+		s.totals.Partitions[name] = old[name]
 	}
 }
 
@@ -42,40 +42,40 @@ func (s *State) keepCountersOfPartitions() {
 func (s *State) count(old, j *job.Job) {
 	hasEnded := j.State.Ended() && (old == nil || !old.State.Ended())
 	hasBegun := j.State == job.Running && j.Attempt == 0 && (old == nil || old.State == job.Pending)
-	if s.counters.Partitions == nil || !hasEnded && !hasBegun {
+	if s.totals.Partitions == nil || !hasEnded && !hasBegun {
 		return
 	}
 	name := j.Partition
-	if _, exists := s.counters.Partitions[name]; !exists {
+	if _, exists := s.totals.Partitions[name]; !exists {
 		name = formerPartitions
 	}
-	counters := s.counters.Partitions[name]
+	totals := s.totals.Partitions[name]
 	if hasEnded {
-		countEnd(&counters, j, s.now)
+		countEnd(&totals, j, s.now)
 	} else {
-		countWait(&counters, j)
+		countWait(&totals, j)
 	}
-	s.counters.Partitions[name] = counters
+	s.totals.Partitions[name] = totals
 }
 
-func countEnd(counters *schema.PartitionTotals, j *job.Job, now time.Time) {
-	if counters.Ended == nil {
-		counters.Ended = map[job.State]uint64{}
+func countEnd(totals *schema.PartitionTotals, j *job.Job, now time.Time) {
+	if totals.Ended == nil {
+		totals.Ended = map[job.State]uint64{}
 	}
-	counters.Ended[j.State] += uint64(j.Elements())
+	totals.Ended[j.State] += uint64(j.Elements())
 	millis := uint64(j.Elapsed(now).Milliseconds())
 	allocated := j.Allocation.Total()
-	counters.CPUMillis += millis * uint64(allocated.CPUs)
-	counters.GPUMillis += millis*uint64(allocated.GPUs) + millis*uint64(allocated.Others.Of(job.GPU))/job.WholeGPU
+	totals.CPUMillis += millis * uint64(allocated.CPUs)
+	totals.GPUMillis += millis*uint64(allocated.GPUs) + millis*uint64(allocated.Others.Of(job.GPU))/job.WholeGPU
 }
 
 // countWait counts from a job's submission, or from its --begin.
-func countWait(counters *schema.PartitionTotals, j *job.Job) {
+func countWait(totals *schema.PartitionTotals, j *job.Job) {
 	wait := max(0, min(j.Started.Sub(j.Submitted), j.Started.Sub(j.Request.Begin)))
 	bucket := 0
 	for bucket < len(schema.WaitBounds) && wait > time.Duration(schema.WaitBounds[bucket])*time.Second {
 		bucket++
 	}
-	counters.Waits[bucket]++
-	counters.WaitMillis += uint64(wait.Milliseconds())
+	totals.Waits[bucket]++
+	totals.WaitMillis += uint64(wait.Milliseconds())
 }

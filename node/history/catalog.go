@@ -121,6 +121,9 @@ type Scan struct {
 func (s *Store) Scan(scan Scan) (next uint64, err error) {
 	var scanErr error
 	err = s.readWhole(func(v view) error {
+		if v.isFilling {
+			return ErrIncomplete // A scan takes the unflushed rows for the newest.
+		}
 		// This is not tried again after a repair, since Visit would see some rows twice.
 		scanErr = v.file.read(func(b buckets) (err error) {
 			next, err = v.scan(b, scan)

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -83,6 +84,36 @@ func TestAScanSeesWhatAQueryDoes(t *testing.T) {
 		}
 		expectScanLikeQuery(t, s)
 	}
+}
+
+func TestAScanLeavesNothingOutWhileAGapCloses(t *testing.T) {
+	s := filled(t, 2, time.Hour)
+	s.Expect(3)
+	s.Add([]state.Row{rowOf(4, time.Hour)})
+	must(t, s.Flush())
+	missing := rowOf(3, time.Hour)
+	missing.Job.Request.Name = strings.Repeat("large", 1<<20)
+	s.file.db.MaxSize = 1 << 20
+	if s.Fill([]state.Row{missing}, s.Gap()) == nil {
+		t.Fatal("the row fits")
+	}
+	if all, _, err := scanned(s); !errors.Is(err, ErrIncomplete) {
+		t.Errorf("before the row is written, a scan gives %d of 4 rows and %v", len(all), err)
+	}
+	s.file.db.MaxSize = 0
+	must(t, s.Flush())
+	expectScanLikeQuery(t, s)
+}
+
+func TestBlocksAreNotTrustedOnceAnEarlierReleaseHasChangedRows(t *testing.T) {
+	s := filled(t, 2*blockRows, time.Minute)
+	corrected := rowOf(7, time.Minute)
+	corrected.Job.State = job.Failed
+	must(t, s.file.db.Update(func(tx *bolt.Tx) error {
+		return tx.Bucket([]byte(rowsBucket)).Put(pack(corrected.Number), encodeRow(corrected))
+	}))
+	must(t, s.Close())
+	expectScanLikeQuery(t, open(t, s.path))
 }
 
 func TestFlushesGiveAFileOfAnEarlierReleaseItsCatalog(t *testing.T) {

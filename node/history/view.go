@@ -8,12 +8,14 @@ type view struct {
 	file      *file
 	meta      metadata
 	unflushed []state.Row
+	// isFilling says that some unflushed rows are from a gap, and so may be older than those of the file.
+	isFilling bool
 }
 
 // view returns what there is to read. It waits for a flush only if the file cannot be read without one.
 func (s *Store) view() (view, error) {
 	s.mu.Lock()
-	v := view{file: s.file, meta: s.meta, unflushed: s.unflushed}
+	v := view{file: s.file, meta: s.meta, unflushed: s.unflushed, isFilling: s.isFilling}
 	isRewound := s.rewoundTo != nil
 	s.mu.Unlock()
 	if isRewound || v.file.knownDamage() != nil {
@@ -34,7 +36,7 @@ func (s *Store) flushedView() (view, error) {
 		return view{}, flushErr // The file still has rows that were dropped, so it must not be read.
 	}
 	// Any other failure leaves the rows readable in memory, and the periodic flush reports it.
-	return view{file: s.file, meta: s.meta, unflushed: s.unflushed}, nil
+	return view{file: s.file, meta: s.meta, unflushed: s.unflushed, isFilling: s.isFilling}, nil
 }
 
 // One read returns a batch of rows that ends at either of these bounds, so that memory and the length of a

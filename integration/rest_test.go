@@ -111,6 +111,12 @@ func checkTransportsOfREST(t *testing.T, c *lab.Cluster, user *lab.Host, node st
 	user.Prints(status("http"), "400")
 	writeCertificate(t, c, node) // A renewed one needs no restart.
 	user.Prints(status("https"), "200")
+
+	page := "https://" + node + ":7681"
+	_, link, _ := strings.Cut(user.Must("skerry web --address "+page), "#")
+	get := "curl -sSf --cacert ../etc/web.crt " + page
+	session := user.Must(get + "/sign-in -X POST" + bearing(link))
+	user.Says(get+"/jobs"+bearing(session), "Sign out")
 }
 
 // writeCertificate writes etc/web.crt, which is signed with its own key, and etc/web.key.

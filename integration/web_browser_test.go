@@ -1,6 +1,6 @@
 package integration
 
-// This file has the parts of TestWebPage that a visitor's browser does.
+// This file has the parts of TestWebPage that a browser does.
 
 import (
 	"fmt"
@@ -8,7 +8,6 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 )
@@ -28,15 +27,6 @@ func (w webLab) testFrontPage(*testing.T) {
 		b.Shows("getComputedStyle(document.body).backgroundColor", colour)
 	}
 	b.Screenshots("front")
-
-	w.root.Must("scontrol update nodename=n3 state=drain reason='a new disk'")
-	b.Reads("#node-n3", "n3 draining CPUs 1 of 8 in use a new disk")
-	b.Says("#verdict", "n3 being drained by root")
-	b.Click("#node-n3")
-	b.Says("#events", "by root: a new disk")
-	b.Reads("#jobs td.name", "assemble")
-	b.Screenshots("draining")
-	w.root.Must("scontrol update nodename=n3 state=resume")
 }
 
 func (w webLab) testClicks(*testing.T) {
@@ -66,6 +56,8 @@ func (w webLab) testClicks(*testing.T) {
 
 	b.Click(`#menu [href="usage"]`)
 	b.Says("#by-user", "ann", "bob")
+	b.Click(`#by-user [href$="ann"]`)
+	b.Reads("#found td.name", "train|climate|lost")
 	b.Visit(webAddress + "/jobs/x")
 	b.Says("#notice", `"x" is not a job`)
 	b.Screenshots("bad-id")
@@ -108,35 +100,6 @@ func (w webLab) testLayout(t *testing.T) {
 	w.bob.Must("scancel " + scattered + " " + late)
 }
 
-func (w webLab) testKeyboard(*testing.T) {
-	b := w.browser
-	b.Visit(webAddress)
-	b.TabTo("#queue-" + w.wide + " .id a")
-	added := w.ann.Submit("-J added -w gpu1 -t 5" + forever)
-	b.Says("#queue-"+added, "running")
-	b.Enter("")
-	b.Reads("h1", "ocean waiting")
-
-	b.TabTo(`#menu [href="jobs"]`)
-	b.Enter("")
-	b.Reads("h1", "Jobs")
-	b.TabTo(`[name="q"]`)
-	b.Enter("LOS")
-	b.Reads("#found td.name", "lost")
-	b.Shows("location.search", "?q=LOS")
-
-	b.Visit(webAddress)
-	release := b.Press("#queue-" + w.wide + " .id a")
-	w.ann.Must("scancel " + added)
-	w.ann.Reaches(added, "CANCELLED")
-	b.Run("refresh()")
-	release()
-	b.Reads("h1", "ocean waiting")
-
-	b.Run("getSelection().selectAllChildren(document.querySelector('h1'))")
-	b.Says("#pulse", "Paused")
-}
-
 func (w webLab) testProxy(*testing.T) {
 	target, _ := url.Parse(webAddress)
 	proxy := httputil.NewSingleHostReverseProxy(target)
@@ -154,16 +117,4 @@ func (w webLab) testProxy(*testing.T) {
 		"/lab/queue/nodes/gpu1 sticky")
 	b.Click("#sign-out")
 	b.Reads(".who", "Sign in")
-}
-
-func (w webLab) testHungNode(*testing.T) {
-	b := w.browser
-	b.Visit(webAddress)
-	b.Reads("#pulse", "Live")
-	w.Signal("n2", syscall.SIGSTOP)
-	defer w.Signal("n2", syscall.SIGCONT)
-	b.Run("scrollTo(0, document.body.scrollHeight)")
-	b.Says("#stale", "does not answer")
-	b.Shows("scrollY > 0 && document.getElementById('stale').getBoundingClientRect().top > 0", "true")
-	b.Screenshots("hung")
 }

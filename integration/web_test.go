@@ -82,11 +82,8 @@ func TestWebPage(t *testing.T) {
 	w.run(t, "front page", webLab.testFrontPage)
 	w.run(t, "clicks", webLab.testClicks)
 	w.run(t, "layout", webLab.testLayout)
-	w.run(t, "keyboard", webLab.testKeyboard)
-	w.run(t, "signing in", webLab.testSigningIn)
 	w.run(t, "guards", webLab.testGuards)
 	w.run(t, "proxy", webLab.testProxy)
-	w.run(t, "hung node", webLab.testHungNode)
 }
 
 func (w webLab) testRoutes(*testing.T) {

@@ -60,6 +60,7 @@ type JobSearch struct {
 	// What reads as an id matches only a whole name.
 	Text    string      `json:"text,omitzero"`
 	States  []job.State `json:"states,omitzero"`
+	User    string      `json:"user,omitzero"`
 	Account string      `json:"account,omitzero"`
 	Node    string      `json:"node,omitzero"`
 	// Period picks the jobs that were submitted before its end, and had not ended before its start.

@@ -10,7 +10,12 @@ import (
 const IssueToken Call[TokenRequest, string] = "issue_token"
 
 // Caller replies with the name and the uid of the user of Client.Token. The local daemon answers it.
+// The REST routes begin each request with it, and it refuses a browser's session. With those routes a session could
+// submit any script, and so get a token that outlasts it.
 const Caller Call[None, job.User] = "caller"
+
+// Viewer is [Caller] for the web page, and takes a session too.
+const Viewer Call[None, job.User] = "viewer"
 
 // TokenRequest says which token is wanted.
 type TokenRequest struct {

@@ -4,6 +4,7 @@ package leader
 // are still to be used, and not those that have been. So an election, which loses them all, revives none.
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
@@ -31,18 +32,20 @@ func (l signInLinks) find(uid uint32, id string) *signInLink {
 	return l[uid][i]
 }
 
-func (c *Core) expectLink(now time.Time, call *activeCall, id *string) {
+func (c *Core) expectLink(now time.Time, call *activeCall, _ *api.None) {
 	for uid, links := range c.links {
 		if now.After(links[len(links)-1].expires) {
 			delete(c.links, uid)
 		}
 	}
 	uid := call.User.UID
-	if c.links.find(uid, *id) == nil {
-		links := append(c.links[uid], &signInLink{id: *id, expires: now.Add(api.LinkLifetime)})
+	// A repeat of this call may reach another leader. It gets another id there, so no two leaders know one link.
+	id := fmt.Sprintf("%.32s-%x", call.ID, now.UnixNano())
+	if c.links.find(uid, id) == nil {
+		links := append(c.links[uid], &signInLink{id: id, expires: now.Add(api.LinkLifetime)})
 		c.links[uid] = links[max(0, len(links)-maxLinksOfUser):]
 	}
-	call.reply(api.None{})
+	call.reply(id)
 }
 
 func (c *Core) useLink(now time.Time, call *activeCall, id *string) {

@@ -88,7 +88,7 @@ func (s *search) mayMatch(h *history.Heading) bool {
 	switch {
 	case len(s.States) > 0 && !slices.Contains(s.States, h.State):
 		return false
-	case s.Account != "" && h.Account != s.Account:
+	case s.User != "" && h.User != s.User, s.Account != "" && h.Account != s.Account:
 		return false
 	case !s.Period.Until.IsZero() && h.Submitted > s.until, h.Ended != 0 && h.Ended < s.since:
 		return false

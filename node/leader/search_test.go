@@ -60,6 +60,7 @@ func TestASearchGivesEachJobOnceWhateverThePageSize(t *testing.T) {
 		"1 3 2 60_1 60_[2-4] 52 51 50": {},
 		"1 50":                         {Text: "aLIGN"},
 		"1 3 2 50":                     {Text: "ann"},
+		"60_1 60_[2-4] 52 51":          {User: "bob"},
 		"51 50":                        {Text: "50"},
 		"60_1 60_[2-4]":                {Text: "60"},
 		"60_3":                         {Text: "60_3"},
@@ -174,22 +175,36 @@ func TestTheLeadersSumsAreThoseOfSkerryUsage(t *testing.T) {
 	start(r, bob, api.Usage, api.Period{Until: r.now}).expectRefusal("20 years")
 }
 
+func TestARunThatEndsDuringASumCountsOnce(t *testing.T) {
+	r := newRig(t, "n1")
+	id := r.submit(ann, batchJob())
+	ended := *start(r, ann, api.Jobs, api.JobFilter{Refs: []job.Ref{{ID: id}}}).result().Jobs[0]
+	ended.State = job.Completed
+	ended.Ended = r.now // Its node gives this time, so it may be earlier than the call's.
+	r.history = testHistory{&ended}
+	period := api.Period{Since: r.now.Add(-time.Hour), Until: r.now.Add(time.Hour)}
+	if lines := start(r, bob, api.Usage, period).result(); len(lines) != 1 || lines[0].Total.Runs != 1 {
+		t.Errorf("the sums are %+v", lines)
+	}
+}
+
 func TestALinkWorksOnceAndNotAfterAnElection(t *testing.T) {
 	r := newRig(t, "n1")
-	for i := range maxLinksOfUser + 1 {
-		start(r, ann, protocol.ExpectLink, fmt.Sprint(i)).result()
+	var links []string
+	for range maxLinksOfUser + 1 {
+		links = append(links, start(r, ann, protocol.ExpectLink, api.None{}).result())
 	}
-	start(r, ann, protocol.UseLink, "0").expectRefusal("too old")
-	start(r, bob, protocol.UseLink, "1").expectRefusal("too old")
-	first := start(r, ann, protocol.UseLink, "1")
+	start(r, ann, protocol.UseLink, links[0]).expectRefusal("too old")
+	start(r, bob, protocol.UseLink, links[1]).expectRefusal("too old")
+	first := start(r, ann, protocol.UseLink, links[1])
 	first.result()
 	first.send() // The reply was lost.
 	first.result()
-	start(r, ann, protocol.UseLink, "1").expectRefusal("has been used")
+	start(r, ann, protocol.UseLink, links[1]).expectRefusal("has been used")
 
 	r.now = r.now.Add(api.LinkLifetime + time.Second)
-	start(r, ann, protocol.UseLink, "2").expectRefusal("too old")
-	start(r, ann, protocol.ExpectLink, "late").result()
+	start(r, ann, protocol.UseLink, links[2]).expectRefusal("too old")
+	late := start(r, ann, protocol.ExpectLink, api.None{}).result()
 	r.elect()
-	start(r, ann, protocol.UseLink, "late").expectRefusal("election")
+	start(r, ann, protocol.UseLink, late).expectRefusal("election")
 }

@@ -64,20 +64,23 @@ func (c *Core) replyWithSum(
 		}
 	}
 	call.Respond(func(store History) protocol.Reply {
+		// A run that has reached history since the state's list was taken counts once, as running.
+		startOfRunning := map[job.ID]int64{}
+		for _, j := range booked {
+			if !j.State.Ended() {
+				summary := history.SummaryOf(j, now)
+				startOfRunning[j.ID] = summary.Started
+				addIfInside(&summary)
+			}
+		}
 		visit := func(summary *history.Summary, _ func() (*job.Job, error)) (bool, error) {
-			// A run that has ended since the state's list was taken counts as running.
-			if summary.Ended <= now.UnixNano() {
+			if summary.Started != startOfRunning[summary.ID] {
 				addIfInside(summary)
 			}
 			return true, nil
 		}
 		if err := scanHistory(store, history.Scan{Since: period.Since, Visit: visit}); err != nil {
 			return failure(err)
-		}
-		for _, j := range booked {
-			if !j.State.Ended() {
-				addIfInside(new(history.SummaryOf(j, now)))
-			}
 		}
 		return call.encode(result())
 	})

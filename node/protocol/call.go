@@ -30,10 +30,10 @@ const Configure api.Call[config.Settings, []string] = "configure"
 // Preview is the call behind api.PreviewReload. Only a daemon makes it.
 const Preview api.Call[config.Settings, api.ReloadPreview] = "preview"
 
-// These calls take the id of a link's token, and only a daemon makes them. The leader lets a link that it expects be
-// used once.
+// Only a daemon makes these calls. The first replies with the id for a new link's token, and the second takes that
+// id once.
 const (
-	ExpectLink api.Call[string, api.None] = "expect_link"
+	ExpectLink api.Call[api.None, string] = "expect_link"
 	UseLink    api.Call[string, api.None] = "use_link"
 )
 

@@ -70,7 +70,7 @@ func (r *Router) Handle(ctx context.Context, call *socket.Call) {
 // answer returns the reply to a call that has nothing but a reply.
 func (r *Router) answer(ctx context.Context, call *socket.Call) (any, error) {
 	switch call.Op {
-	case string(api.Caller):
+	case string(api.Caller), string(api.Viewer):
 		return nameBearer(call)
 	case string(api.Members):
 		return r.Membership(), nil

@@ -18,18 +18,15 @@ func (r *Router) signInLink(ctx context.Context, call *socket.Call) (api.Link, e
 	if err != nil {
 		return api.Link{}, err
 	}
+	claims.ID, err = forward.Ask(ctx, r.Leader, call.Call, protocol.ExpectLink, api.None{})
+	if err != nil {
+		return api.Link{}, err
+	}
 	now := r.Tokens.Now()
 	claims.Purpose = token.Link
 	claims.Expires = now.Add(api.LinkLifetime)
 	text, err := r.Tokens.Key.Sign(claims, now)
 	if err != nil {
-		return api.Link{}, err
-	}
-	signed, err := r.Tokens.Key.Verify(text, now) // Only the token has its id.
-	if err != nil {
-		return api.Link{}, err
-	}
-	if _, err := forward.Ask(ctx, r.Leader, call.Call, protocol.ExpectLink, signed.ID); err != nil {
 		return api.Link{}, err
 	}
 	return api.Link{

@@ -92,6 +92,10 @@ func (r *Router) Authenticate(text, op string) (token.Claims, error) {
 	if claims.Purpose == token.Link && op != string(api.SignIn) {
 		return token.Claims{}, api.Errorf(api.BadToken, "the token of a link cannot be used for %.40s; %s", op, remedy)
 	}
+	if claims.Purpose == token.Session && op == string(api.Caller) {
+		return token.Claims{}, api.Errorf(api.BadToken, "a browser's session is only for the web page; "+
+			"get a token with `scontrol token`")
+	}
 	// An account may have been removed since, and its name or its number given to someone else.
 	user, err := r.findUser(claims.User)
 	if api.Is(err, api.Invalid) || (err == nil && user.UID != claims.UID) {
@@ -108,7 +112,7 @@ func addGroups(call *socket.Call) (err error) {
 	return err
 }
 
-// nameBearer serves api.Caller.
+// nameBearer serves api.Caller and api.Viewer.
 func nameBearer(call *socket.Call) (job.User, error) {
 	if call.Bearer == nil {
 		return job.User{}, api.Errorf(api.BadToken, "the call has no token")

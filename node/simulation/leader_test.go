@@ -3,7 +3,6 @@ package simulation
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"maps"
 	"reflect"
 	"slices"
@@ -121,9 +120,6 @@ func (l *log) Query(f *api.HistoryFilter, _ uint64) (jobs []*job.Job, _ uint64, 
 	}
 	return jobs, 0, nil
 }
-
-// Scan is only for the web page's reads, which change nothing, and which no simulated user makes.
-func (l *log) Scan(history.Scan) (uint64, error) { return 0, errors.ErrUnsupported }
 
 func (l *log) Program(run job.Run) (*job.Program, error) {
 	if kept := l.rows[run].Program; kept != nil {

@@ -60,7 +60,7 @@ func TestPromises(t *testing.T) {
 		"tried elsewhere", "never started", "upgraded under jobs", "staged program used", "staging cut short",
 		"booked " + string(fpga), "booked " + string(licence), "booked " + string(job.GPUMemory),
 		"shared a card", "met a floor", "started in pair", "started in funded", "audited", "notice due",
-		"rebooted on request", "reboot failed", "resigned",
+		"rebooted on request", "reboot failed", "resigned", "searched", "signed in",
 		"ended COMPLETED", "ended FAILED", "ended CANCELLED", "ended TIMEOUT", "ended NODE_FAIL", "ended PREEMPTED",
 	} {
 		if ran == seedCount() && tally[what] == 0 {
@@ -71,8 +71,11 @@ func TestPromises(t *testing.T) {
 
 // actUnderFaults has users act while faults strike.
 func (s *sim) actUnderFaults(actions int) {
-	for range actions {
+	for i := range actions {
 		s.act()
+		if i%10 == 9 {
+			s.useWeb()
+		}
 		if s.oneIn(4) {
 			s.fault()
 		}

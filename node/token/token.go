@@ -6,6 +6,7 @@
 package token
 
 import (
+	"cmp"
 	"crypto/hkdf"
 	"crypto/rand"
 	"crypto/sha256"
@@ -43,7 +44,7 @@ type Claims struct {
 	// Admin says that the user keeps an admin's rights, for as long as they have any.
 	Admin   bool
 	Expires time.Time
-	// ID is random. Sign sets it.
+	// ID is the leader's name for a link. Sign gives any other token a random one.
 	ID string
 }
 
@@ -75,7 +76,7 @@ func (k Key) Sign(claims Claims, now time.Time) (string, error) {
 			Audience:  jwt.ClaimStrings{string(claims.Purpose)},
 			IssuedAt:  jwt.NewNumericDate(now),
 			ExpiresAt: jwt.NewNumericDate(claims.Expires),
-			ID:        rand.Text(),
+			ID:        cmp.Or(claims.ID, rand.Text()),
 		},
 		User:  claims.User,
 		UID:   claims.UID,

@@ -4,7 +4,17 @@ import (
 	"errors"
 	"net/http"
 	"net/netip"
+	"strings"
 )
+
+// Bearer returns the token of a request's Authorization header. It is empty for another scheme, such as a proxy's.
+func Bearer(request *http.Request) string {
+	scheme, text, _ := strings.Cut(request.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return ""
+	}
+	return strings.TrimSpace(text)
+}
 
 // Transport is the rule for the connections over which a token may come.
 type Transport struct {

@@ -5,10 +5,10 @@ package web
 import (
 	"io"
 	"net/http"
-	"strings"
 
 	"skerry/job"
 	"skerry/node/api"
+	"skerry/node/token"
 )
 
 // viewer is who makes a request.
@@ -29,8 +29,8 @@ func notSignedIn() error {
 // clientFor passes on the request's token, if it has one and may have.
 func (h *handlers) clientFor(r *http.Request) (api.Client, error) {
 	client := h.options.Client
-	scheme, text, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") || !h.options.SignIn { // Any other is for a proxy.
+	text := token.Bearer(r)
+	if text == "" || !h.options.SignIn {
 		return client, nil
 	}
 	if err := h.options.Transport.Check(r); err != nil {
@@ -51,7 +51,7 @@ func (h *handlers) admit(r *http.Request) (viewer, error) {
 	case client.Token == "":
 		return viewer{client: client}, nil
 	}
-	user, err := api.Caller.Do(r.Context(), client, api.None{})
+	user, err := api.Viewer.Do(r.Context(), client, api.None{})
 	if err != nil {
 		return viewer{}, err
 	}

@@ -82,7 +82,7 @@ func (l limiter) limit(serve http.HandlerFunc) http.HandlerFunc {
 		select {
 		case l <- struct{}{}:
 			defer func() { <-l }()
-			serve(pacedWriter{w}, r)
+			serve(w, r)
 		case <-r.Context().Done():
 		}
 	}

@@ -57,7 +57,7 @@ func Serve(ctx context.Context, listener net.Listener, options Options) error {
 		routes.Handle("/slurmdb/", options.REST)
 	}
 	server := &http.Server{
-		Handler:        onlyForOwnHosts(options.Hosts, withCommonHeaders(routes)),
+		Handler:        onlyForOwnHosts(options.Hosts, withCommonHeaders(withPacedWrites(routes))),
 		BaseContext:    func(net.Listener) context.Context { return ctx },
 		ReadTimeout:    readTimeout,
 		WriteTimeout:   writeTimeout,
@@ -91,8 +91,16 @@ func withCommonHeaders(next http.Handler) http.Handler {
 	})
 }
 
+// withPacedWrites gives every route a pacedWriter.
+func withPacedWrites(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { next.ServeHTTP(pacedWriter{w}, r) })
+}
+
 // pacedWriter times the progress of an answer, and not its whole length or the wait before it.
 type pacedWriter struct{ http.ResponseWriter }
+
+// Unwrap lets a route set its own deadline for reading.
+func (w pacedWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 func (w pacedWriter) Write(data []byte) (written int, err error) {
 	controller := http.NewResponseController(w.ResponseWriter)

@@ -19,11 +19,8 @@ import (
 	"skerry/node/token"
 )
 
-const (
-	// A client must take each writeChunk bytes of an answer within writeTimeout.
-	writeChunk   = 64 << 10
-	writeTimeout = 30 * time.Second
-)
+// bufferSize is how much of an answer is held back, so that an error until then still gets its own status.
+const bufferSize = 64 << 10
 
 type handler struct {
 	client    api.Client
@@ -63,8 +60,8 @@ type call struct {
 func (h *handler) serve(w http.ResponseWriter, request *http.Request, r route) {
 	w.Header().Set("Content-Type", "application/json")
 	c := &call{request: request, controller: http.NewResponseController(w)}
-	body := &pacedWriter{to: w, controller: c.controller}
-	buffer := bufio.NewWriterSize(body, writeChunk)
+	body := &answerWriter{to: w}
+	buffer := bufio.NewWriterSize(body, bufferSize)
 	c.out = document.NewWriter(buffer, document.Meta{Plugin: pluginOf(request), Source: request.RemoteAddr})
 
 	err := h.signIn(c)
@@ -108,7 +105,7 @@ func (h *handler) signIn(c *call) (err error) {
 		return api.Errorf(api.Denied, "%v", err)
 	}
 	client := h.client
-	client.Token = cmp.Or(request.Header.Get("X-SLURM-USER-TOKEN"), bearerToken(request))
+	client.Token = cmp.Or(request.Header.Get("X-SLURM-USER-TOKEN"), token.Bearer(request))
 	if client.Token == "" {
 		return api.Errorf(api.BadToken, "the request has no token; get one with `scontrol token`, "+
 			"and send it in X-SLURM-USER-TOKEN or as a bearer")
@@ -133,14 +130,6 @@ func (h *handler) signIn(c *call) (err error) {
 	return nil
 }
 
-func bearerToken(request *http.Request) string {
-	scheme, text, _ := strings.Cut(request.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		return ""
-	}
-	return strings.TrimSpace(text)
-}
-
 // isUser reports whether a name or a number is the caller's.
 func (c *call) isUser(text string) bool { return text == c.user.Name || text == format.Int(c.user.UID) }
 
@@ -158,18 +147,13 @@ func (w warningWriter) Write(line []byte) (int, error) {
 	return len(line), nil
 }
 
-// pacedWriter times the progress of an answer, and not its whole length or the wait before it.
-type pacedWriter struct {
-	to         io.Writer
-	controller *http.ResponseController
-	hasSent    bool
+// answerWriter notes whether an answer has begun, after which its status cannot change.
+type answerWriter struct {
+	to      io.Writer
+	hasSent bool
 }
 
-func (w *pacedWriter) Write(data []byte) (int, error) {
+func (w *answerWriter) Write(data []byte) (int, error) {
 	w.hasSent = true
-	chunks := time.Duration(max(1, len(data)/writeChunk)) // The buffer passes a large item on whole.
-	if err := w.controller.SetWriteDeadline(time.Now().Add(chunks * writeTimeout)); err != nil {
-		return 0, err
-	}
 	return w.to.Write(data)
 }

@@ -49,7 +49,7 @@ func (c *Cluster) link(sentence string) Text {
 		span := Span{Text: word}
 		ref, err := job.ParseRef(word)
 		isJob := err == nil && expectsJob && strings.TrimPrefix(between, ",") == " " &&
-			!strings.HasPrefix(sentence[at[1]:], " more")
+			!strings.HasPrefix(sentence[at[1]:], " more") && !strings.HasSuffix(sentence[:at[0]], "no job ")
 		switch {
 		case isJob:
 			span.Href = jobHref(job.Ref{ID: ref.ID, Indexes: ref.Indexes})

@@ -41,6 +41,7 @@ func TestSentencesLinkToJobsAndNodes(t *testing.T) {
 		"It waits for jobs 4, 5_[1-9%2] and 6.": "jobs/4 jobs/5 jobs/6",
 		"jobs 4, 5 and 12 more":                 "jobs/4 jobs/5",
 		"Array 5, 40 elements: 3 failed on n2":  "jobs/5",
+		"there is no job 9":                     "",
 		"Step 0 of job 2 had `job 3`":           "jobs/2",
 	} {
 		var hrefs []string

@@ -65,6 +65,7 @@ func ParseSearch(query url.Values) (api.JobSearch, error) {
 	search := api.JobSearch{
 		Text:    strings.TrimSpace(query.Get("q")),
 		Account: strings.ToLower(strings.TrimSpace(query.Get("account"))),
+		User:    query.Get("user"),
 		Node:    query.Get("node"),
 		Limit:   jobsPerPage,
 	}

@@ -14,7 +14,8 @@ const countsSignals = `-o /dev/null --wrap 'trap "echo USR1 >>got.$SLURM_JOB_ID"
 
 func TestTheLastReleaseIsUpgradedNodeByNodeUnderJobs(t *testing.T) {
 	t.Parallel()
-	c := lab.Start(t, lab.Options{Hosts: lab.Names(3), Unstarted: true})
+	const tables = "[web]\nlisten = \"127.0.0.1:7681\""
+	c := lab.Start(t, lab.Options{Hosts: lab.Names(3), Tables: tables, Unstarted: true})
 	n1 := c.Host("n1")
 	old := []string{lab.Released(t)}
 	for _, name := range lab.Names(3) {
@@ -75,6 +76,7 @@ func TestTheLastReleaseIsUpgradedNodeByNodeUnderJobs(t *testing.T) {
 		leader := c.AwaitLeader("n1", 3).Leader
 		upgrade(leader)
 		n1.Becomes(history, want)
+		n1.Becomes(webGet+"/usage.csv | cut -d, -f1,2", n1.Must("skerry usage --csv | cut -d, -f1,2"))
 	}
 
 	c.Signal("n3", syscall.SIGTERM)

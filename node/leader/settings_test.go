@@ -102,3 +102,15 @@ func TestANewerSettingIsRefusedAsOneInAnOldFormat(t *testing.T) {
 	call.send()
 	call.expectRefusal(words)
 }
+
+func TestALostWorkstationIsSaidToBeOff(t *testing.T) {
+	r := newRig(t, "n1", "desk")
+	settings := settingsFrom(t, "node_timeout = '10s'\n[[nodes]]\nnames = 'desk'\nworkstation = true")
+	start(r, root, protocol.Configure, settings).result()
+	for range 20 {
+		r.tick(time.Second)
+	}
+	if got := r.state.Node("desk").Unavailable(); got != "down: Workstation is off" {
+		t.Errorf("the workstation is %q", got)
+	}
+}

@@ -35,6 +35,7 @@ func TestAWorkstationAndTheCountersThroughAFailover(t *testing.T) {
 	c.Host("n1").Becomes("skerry status --json | jq -c .voters", `["n1","n2","n3"]`)
 	leader := c.AwaitLeader("n1", 3).Leader
 	h := c.Host(c.Other("desk", leader))
+	c.AwaitIdle() // The new leader has to hear from the other nodes first.
 
 	const cpuCgroup = ` sh -c 'hostname; grep -E "^0::|[:,]cpu[:,]" /proc/self/cgroup | head -1'`
 	if ran := h.Must("srun" + cpuCgroup); strings.HasPrefix(ran, "desk") {

@@ -44,9 +44,21 @@ func (c *Core) proposeFullSettings(now time.Time) {
 // format lacks some of them, they are proposed again as soon as the format has risen.
 func (c *Core) keepFullSettings() {
 	takesEffect := c.state.Settings == nil || c.state.Alone
-	if takesEffect && wire.FormatOf(c.self.Settings) > c.state.Format {
+	if takesEffect && wire.FormatOf(c.self.Settings) > c.state.Format || c.hasPartOfFoundersFile() {
 		c.fullSettings = c.self.Settings
 	}
+}
+
+// hasPartOfFoundersFile reports whether a cluster that has had neither a job nor a reload has only the part of this
+// node's file that an older format holds. That happens if the founder loses the lead at once, as a workstation does.
+func (c *Core) hasPartOfFoundersFile() bool {
+	inForce := c.state.Settings
+	if inForce == nil || c.state.LastJob != 0 || len(c.state.Versions) > 1 {
+		return false
+	}
+	format := wire.FormatOf(inForce)
+	own := c.self.Settings
+	return wire.FormatOf(own) > format && wire.InFormat(own, format).Digest() == inForce.Digest()
 }
 
 // inLogFormat leaves out of an entry what the log's format lacks, so that voters of every release hold the same state.

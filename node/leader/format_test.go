@@ -5,8 +5,10 @@ import (
 	"testing"
 	"time"
 
+	"skerry/internal/wire"
 	"skerry/node/api"
 	"skerry/node/config"
+	"skerry/node/protocol"
 	"skerry/node/state"
 )
 
@@ -78,4 +80,28 @@ func TestACallThatComesJustAsTheFormatRisesMeetsTheWholeFile(t *testing.T) {
 	r.sayHello(helloOf("n1"))
 	r.settle()
 	call.expectRefusal("partition main")
+}
+
+func TestTheNextLeaderPutsTheFoundersWholeFileInForce(t *testing.T) {
+	for _, format := range []int{1, 2} {
+		file := settingsFrom(t, "[[nodes]]\nworkstation = true")
+		r := &rig{t: t, now: time.Now(), state: state.New(), file: wire.InFormat(&file, 1)}
+		r.elect()
+		if format == 2 {
+			r.join("n1")
+		}
+		r.file = &file
+		r.elect()
+		r.join("n1")
+		if r.state.Settings.Digest() != file.Digest() {
+			t.Errorf("after an election in format %d, the settings are %+v", format, r.state.Settings)
+		}
+
+		start(r, root, protocol.Configure, *wire.InFormat(&file, 1)).result()
+		r.elect()
+		r.join("n1")
+		if r.state.Node("n1").Settings.Workstation {
+			t.Error("a stale file has undone a reload")
+		}
+	}
 }

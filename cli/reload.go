@@ -61,7 +61,7 @@ func previewReload(ctx context.Context) error {
 	}
 	lines := preview.Differences
 	for _, effect := range slices.Concat(preview.Warnings, preview.Notes) {
-		lines = append(lines, "! "+effect)
+		lines = append(lines, api.ReloadWarning+effect)
 	}
 	for _, line := range lines {
 		fmt.Println(job.Printable(line))

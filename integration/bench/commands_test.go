@@ -38,7 +38,8 @@ func measures() []measure {
 			return medianMillis(func() { run("srun", "--jobid", id, "-N4", "true") }, nil)
 		}},
 		{"jobs", "per-s", func() float64 {
-			return jobsPerSecond(func(n int) { sbatchMany(n, "--wrap", announceStart) })
+			announce := func(int) []string { return []string{"--wrap", announceStart} }
+			return jobsPerSecond(func(n int) { sbatchMany(n, announce) })
 		}},
 		{"array", "per-s", func() float64 {
 			return jobsPerSecond(func(n int) { sbatch(fmt.Sprint("--array=1-", n), "--wrap", announceStart) })
@@ -49,7 +50,9 @@ func measures() []measure {
 		}},
 		{"squeue", "ms", func() float64 {
 			const depth = 5000
-			sbatchMany(depth, "--hold", "--wrap", "true")
+			sbatchMany(depth, func(i int) []string {
+				return strings.Fields(fmt.Sprintf("--hold -Jrun%d -c%d -t%d --wrap true", i, 1+i%7, 1+i%97))
+			})
 			if strings.Count(run("squeue"), "\n") != depth {
 				panic("squeue does not list every job")
 			}
@@ -93,13 +96,13 @@ func sbatch(args ...string) string {
 	return run(append([]string{"sbatch", "--parsable", "-o", os.DevNull, "-t", "5"}, args...)...)
 }
 
-func sbatchMany(count int, args ...string) {
+func sbatchMany(count int, argsOf func(i int) []string) {
 	const submitters = 4
 	var all sync.WaitGroup
-	for range submitters {
+	for first := range submitters {
 		all.Go(func() {
-			for range count / submitters {
-				sbatch(args...)
+			for i := first; i < count; i += submitters {
+				sbatch(argsOf(i)...)
 			}
 		})
 	}

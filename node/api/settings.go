@@ -47,3 +47,6 @@ type ReloadPreview struct {
 	Warnings []string `json:"warnings,omitzero"`
 	Notes    []string `json:"notes,omitzero"`
 }
+
+// ReloadWarning starts each line in the reply of a reload that is a warning, and not a difference.
+const ReloadWarning = "! "

@@ -77,7 +77,7 @@ func (r *Reloader) Reload(ctx context.Context, as protocol.Call, mayDelete bool)
 	r.saveRetention(file.Settings.KeepHistory)
 	r.Reloaded()
 	for _, warning := range preview.Warnings {
-		differences = append(differences, "! "+warning)
+		differences = append(differences, api.ReloadWarning+warning)
 	}
 	return differences, nil
 }

@@ -2,6 +2,7 @@ package control
 
 import (
 	"fmt"
+	"strings"
 
 	"skerry/cli/slurm/document"
 	"skerry/cli/slurm/query"
@@ -27,7 +28,11 @@ func (s *scontrol) ping([]string) error {
 func (s *scontrol) reconfigure([]string) error {
 	changes, err := api.Reload.Do(s.inv.Ctx, s.inv.Client, api.None{})
 	for _, change := range changes {
-		s.inv.Hintf("%s", change)
+		if warning, isWarning := strings.CutPrefix(change, api.ReloadWarning); isWarning {
+			s.inv.Warnf("%s", warning)
+		} else {
+			s.inv.Hintf("%s", change)
+		}
 	}
 	return query.ContactError(err)
 }

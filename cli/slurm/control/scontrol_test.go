@@ -164,3 +164,10 @@ func TestShardsDevicesAndLicencesAreListed(t *testing.T) {
 	d.UseGresSample()
 	d.CheckTranscript(t, "testdata/gres.txt", *update)
 }
+
+func TestReconfigureWarnsAScriptToo(t *testing.T) {
+	d := startDaemon(t)
+	d.Reply(string(api.Reload), []string{"- partitions.gpu", api.ReloadWarning + "job 8 could never start"})
+	result := d.Run(t, "scontrol reconfigure", "")
+	slurmtest.Equal(t, "errors", result.Stderr, "scontrol: warning: job 8 could never start\n")
+}

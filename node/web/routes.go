@@ -29,7 +29,7 @@ type handlers struct {
 	pacer    pacer
 }
 
-// newRoutes returns the handler of all the paths that docs/web.md lists.
+// newRoutes returns the handler of all the paths that docs/web.md and docs/web-setup.md list.
 func newRoutes(options Options) http.Handler {
 	h := &handlers{options: options, source: newSource(options.Client), renderer: page.NewRenderer()}
 	aboutCluster := make(limiter, maxAboutCluster)

@@ -24,7 +24,7 @@ func (j *Job) Environment(cluster string) []string {
 		env.addPBS(j, cluster)
 	}
 	env.addAllocation(j)
-	env.addShape(&j.Request.Shape)
+	env.addShape(j.Request.Shape())
 	env.addMemory(j)
 	return env.entries
 }
@@ -82,7 +82,7 @@ func (e *environment) addIdentity(j *Job, cluster string) {
 	e.setText("JOB_ACCOUNT", request.Account)
 	e.setText("JOB_QOS", cmp.Or(request.QOS, DefaultQOS))
 	e.setText("JOB_DEPENDENCY", request.Dependency.Text())
-	e.setText("JOB_LICENSES", request.Shape.Resources.Licenses())
+	e.setText("JOB_LICENSES", request.Shape().Resources.Licenses())
 	e.setText("JOB_RESERVATION", request.Reservation)
 	e.setText("SUBMIT_DIR", request.SubmitDir)
 	e.setText("SUBMIT_HOST", request.SubmitHost)
@@ -110,7 +110,7 @@ func (e *environment) addArray(array *Array) {
 
 // addAllocation describes the nodes, CPUs and tasks that the job got.
 func (e *environment) addAllocation(j *Job) {
-	shape := &j.Request.Shape
+	shape := j.Request.Shape()
 	var cpusByNode, tasksByNode []int
 	for i := range j.Allocation {
 		alloc := &j.Allocation[i]
@@ -149,7 +149,7 @@ func asksForCPUs(shape *Shape) bool {
 // DefaultStepTasks is how many tasks a step without a count of its own starts on one of the job's nodes. As in Slurm,
 // if the job has no count either, a -c fills the CPUs that the job asked for. The step's -c is zero if it has none.
 func (j *Job) DefaultStepTasks(alloc *NodeAlloc, stepCPUsPerTask int) int {
-	shape := &j.Request.Shape
+	shape := j.Request.Shape()
 	cpusPerTask := cmp.Or(stepCPUsPerTask, shape.CPUsPerTask)
 	if cpusPerTask == 0 || givesTaskCount(shape) || shape.GPUsPerTask != 0 {
 		return alloc.Tasks
@@ -191,7 +191,7 @@ func (e *environment) addShape(shape *Shape) {
 
 // addMemory sets one variable, in MiB: that of the option which was given, or else one that says what the job got.
 func (e *environment) addMemory(j *Job) {
-	shape := &j.Request.Shape
+	shape := j.Request.Shape()
 	switch {
 	case shape.MemPerNode > 0:
 		e.setNumber("MEM_PER_NODE", shape.MemPerNode.MiB())

@@ -44,7 +44,7 @@ func TestEnvironmentTellsOnlyWhatWasAsked(t *testing.T) {
 	j.Array = &Array{ID: 40, Count: 3, Max: 2, Step: 1}
 	j.Started = time.Unix(1000, 0)
 	j.TimeLimit = time.Minute
-	j.Request.Shape = Shape{
+	*j.Request.Shape() = Shape{
 		Tasks: 5, CPUsPerTask: 2, MemPerNode: 3 * topology.GiB, GPUsPerNode: 2, GPUType: "a100",
 		ThreadsPerCore: 1, Overcommit: true, Layout: Layout{Kind: Plane, Plane: 2},
 	}

@@ -28,7 +28,7 @@ func (c *Cause) nodeWasFull() bool {
 
 // hadWholeNode reports whether the limit was all that the node offers, which no option can raise.
 func (c *Cause) hadWholeNode(j *Job) bool {
-	shape := &j.Request.Shape
+	shape := j.Request.Shape()
 	if c.StepLimit {
 		return false
 	}
@@ -66,7 +66,7 @@ func (c *Cause) describeMemoryKill(j *Job) string {
 	if c.StepLimit {
 		limited = "step"
 	}
-	option, value := c.memoryOption(&j.Request.Shape)
+	option, value := c.memoryOption(j.Request.Shape())
 	return fmt.Sprintf("%s, against the %s's limit of %s; raise %s above %s",
 		killed, limited, c.Limit, option, max(value, topology.MiB))
 }

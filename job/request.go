@@ -1,6 +1,9 @@
 package job
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // These limits on one submission are set well above real use. The leader refuses what is over them.
 const (
@@ -36,8 +39,10 @@ type Request struct {
 	// Batch says that the job is from sbatch, and not from srun or salloc.
 	Batch bool `json:"batch,omitzero"`
 	// PBS says that the job is from qsub or has #PBS lines, and so expects PBS's variables too.
-	PBS   bool  `json:"pbs,omitzero"`
-	Shape Shape `json:"shape,omitzero"`
+	PBS bool `json:"pbs,omitzero"`
+	// SharedShape is behind a pointer, since it is a quarter of a job, and most jobs of a long queue have one of a few.
+	// It may be nil, and is never changed in place. Use [Request.Shape] and [Request.EditShape].
+	SharedShape *Shape `json:"shape,omitzero"`
 
 	// Partitions lists those that the job may run in. Empty means the default one.
 	Partitions  []string `json:"partitions,omitzero"`
@@ -91,6 +96,18 @@ type Request struct {
 	SubmitLine CommandLine `json:"submit_line,omitzero"`
 	// Unread lists the script's lines that look like directives but were not read, each with its number and why.
 	Unread []string `json:"unread,omitzero" format:"2,optional"`
+}
+
+// noShape is the shape of a request that asks for nothing in particular.
+var noShape Shape
+
+// Shape returns the resources that the request asks for. The caller must not change them.
+func (r *Request) Shape() *Shape { return cmp.Or(r.SharedShape, &noShape) }
+
+// EditShape gives the request a shape of its own, which the caller may change.
+func (r *Request) EditShape() *Shape {
+	r.SharedShape = new(*r.Shape())
+	return r.SharedShape
 }
 
 // Requeue says when a batch job may run again. Empty is the default, under which the job runs again only once its

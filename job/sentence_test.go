@@ -10,7 +10,7 @@ import (
 func TestEveryCauseHasItsSentence(t *testing.T) {
 	j := unevenJob()
 	step := new(StepID(0))
-	j.Request.Shape.MemPerCPU = topology.GiB
+	j.Request.EditShape().MemPerCPU = topology.GiB
 	const limit = 2 * topology.GiB
 	for _, c := range []struct {
 		cause Cause

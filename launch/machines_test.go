@@ -162,7 +162,7 @@ func testSMT(t *testing.T) {
 		must(t, err)
 		j := n.job()
 		j.Allocation[0].CPUs = c.cpus
-		j.Request.Shape.Exclusive = c.exclusive
+		j.Request.EditShape().Exclusive = c.exclusive
 		n.run(j, "taskset -pc 0-7 $$ >/dev/null; grep _allowed_list /proc/self/status")
 		equal(t, fmt.Sprint(c.smt, c.cpus), n.read("out"), "Cpus_allowed_list:\t"+c.want+"\nMems_allowed_list:\t0-1")
 	}

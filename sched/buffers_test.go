@@ -17,7 +17,7 @@ func TestAPassNeedsLittleMemoryForEachWaitingJob(t *testing.T) {
 	)
 	w := busyCluster(8, waiting)
 	for i, j := range w.pending { // They are three sweeps that were submitted at once.
-		j.Request.Shape = w.pending[i%3].Request.Shape
+		j.Request.SharedShape = w.pending[i%3].Request.SharedShape
 	}
 	s := w.snapshot()
 	Pass(w.now, Snapshot{})
@@ -41,8 +41,8 @@ func TestAPassNeedsLittleMemoryForEachWaitingJob(t *testing.T) {
 func TestOnlyJobsWithEqualNeedsShareThem(t *testing.T) {
 	w := busyCluster(8, 2000)
 	for i, j := range w.pending { // Neighbours differ in one thing at most.
-		j.Request.Shape = job.Shape{}
-		s := &j.Request.Shape
+		j.Request.SharedShape = &job.Shape{}
+		s := j.Request.EditShape()
 		switch i % 8 {
 		case 1:
 			s.Exclusive = job.ExclusiveNode
@@ -60,9 +60,9 @@ func TestOnlyJobsWithEqualNeedsShareThem(t *testing.T) {
 	}
 	p := newPass(w.now, w.snapshot())
 	for _, q := range p.jobs {
-		exclusive := q.job.Request.Shape.Exclusive == job.ExclusiveNode
+		exclusive := q.job.Request.Shape().Exclusive == job.ExclusiveNode
 		if !reflect.DeepEqual(q.need, Need(q.job)) || q.exclusive != exclusive || q.weight != p.weightOfNeed(&q.need) {
-			t.Fatalf("%+v needs %+v", q.job.Request.Shape, *q.needs)
+			t.Fatalf("%+v needs %+v", *q.job.Request.Shape(), *q.needs)
 		}
 	}
 	if len(p.jobs) != len(w.pending) || len(p.needs) != 7 {

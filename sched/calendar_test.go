@@ -59,7 +59,7 @@ func reservedWorld(reservations, width, jobs int) *world {
 		})
 	}
 	for range jobs {
-		request := job.Request{TimeLimit: 2 * day, Shape: job.Shape{MinNodes: 4, MaxNodes: 4}}
+		request := job.Request{TimeLimit: 2 * day, SharedShape: &job.Shape{MinNodes: 4, MaxNodes: 4}}
 		must(w.submit(job.Job{User: userNamed("ann"), Request: request}))
 	}
 	return w

@@ -101,7 +101,7 @@ func (c *Cluster) demandOf(now time.Time, j *job.Job, partitionName string) (*de
 	if p == nil {
 		return nil, c.noSuchPartition(partitionName)
 	}
-	d := &demand{Shape: &j.Request.Shape, job: j, partition: p, account: c.accountOf(j)}
+	d := &demand{Shape: j.Request.Shape(), job: j, partition: p, account: c.accountOf(j)}
 	if !p.admits(&j.User, d.account) {
 		return nil, c.whyNotAdmitted(p, &j.User).as(job.PartitionDenied)
 	}
@@ -141,7 +141,7 @@ func (c *Cluster) noSuchPartition(name string) *refusal {
 
 // maxSwitchesOf applies --switches, which lapses once the job has waited as long as it said that it would.
 func maxSwitchesOf(now time.Time, j *job.Job) int {
-	s := &j.Request.Shape
+	s := j.Request.Shape()
 	if s.Switches > 0 && (s.SwitchWait == 0 || timeWaited(now, j) < s.SwitchWait) {
 		return s.Switches
 	}

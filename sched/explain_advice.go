@@ -48,7 +48,7 @@ func (x *explainer) sayAlternatives(d *demand) {
 // wouldStart reports whether the job would start at its turn, in the demand's partition, if its shape were changed.
 func (x *explainer) wouldStart(d *demand, change func(*job.Shape)) bool {
 	trial := *x.job
-	change(&trial.Request.Shape)
+	change(trial.Request.EditShape())
 	changed, refused := x.demandOf(x.now, &trial, d.partition.Name)
 	if refused != nil {
 		return false

@@ -117,7 +117,7 @@ func drawTraceJobs(pods []traceRow, gpus int, seed uint64) (jobs []*job.Job) {
 			ID:        job.ID(len(jobs) + 1),
 			State:     job.Pending,
 			Submitted: epoch,
-			Request:   job.Request{Shape: s, TimeLimit: time.Hour},
+			Request:   job.Request{SharedShape: &s, TimeLimit: time.Hour},
 		})
 	}
 	return jobs

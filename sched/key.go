@@ -35,7 +35,7 @@ func (k key) texts(texts []string) key {
 // backfillKey is equal for the jobs of one backfill class: they may use the same nodes and GPUs, and ask for the same
 // kinds of resources. It lasts until the next key is made.
 func (p *pass) backfillKey(j *job.Job, first *partition, z *size) key {
-	s := &j.Request.Shape
+	s := j.Request.Shape()
 	var severalPartitions []string
 	if len(j.Request.Partitions) > 1 {
 		severalPartitions = j.Request.Partitions
@@ -54,7 +54,7 @@ func (p *pass) backfillKey(j *job.Job, first *partition, z *size) key {
 // It lasts until the next key is made.
 func (p *pass) equivalenceKey(q *queuedJob) key {
 	j := q.job
-	s := j.Request.Shape
+	s := *j.Request.Shape()
 	s.Switches = maxSwitchesOf(p.now, j)
 	s.Layout.Plane = 0 // It only numbers the ranks.
 	// Any job's --exclusive=user, even one that starts later in this pass, tells one owner from another.

@@ -16,9 +16,9 @@ func TestEveryFieldThatBearsOnPlacementIsInTheKey(t *testing.T) {
 	testfields.Rule[job.Job]{
 		Base: func() *job.Job {
 			// With a reservation the key takes in the times and the groups, and --switches gives its wait a meaning.
-			request := job.Request{Reservation: "r", Shape: job.Shape{Switches: 1}}
-			request.Shape.Resources = job.Quantities{{Resource: fpga, Amount: 1}}
-			request.Shape.Layout = job.Layout{Kind: job.Arbitrary, Hosts: []string{"n1"}}
+			request := job.Request{Reservation: "r", SharedShape: &job.Shape{Switches: 1}}
+			request.EditShape().Resources = job.Quantities{{Resource: fpga, Amount: 1}}
+			request.EditShape().Layout = job.Layout{Kind: job.Arbitrary, Hosts: []string{"n1"}}
 			array := must(job.ParseArray("1-9"))
 			return &job.Job{Submitted: epoch.Add(-24 * time.Hour), Request: request, Array: array}
 		},
@@ -42,8 +42,8 @@ func TestEveryFieldThatBearsOnPlacementIsInTheKey(t *testing.T) {
 			"Request.Name", "Request.Batch", "Request.PBS", "Request.CPUTime", "Request.Warning", "Request.Requeue",
 			"Request.QOS", "Request.WCKey", "Request.Comment", "Request.MailTypes",
 			"Request.MailUser", "Request.WorkDir", "Request.SubmitDir", "Request.SubmitHost", "Request.Files",
-			"Request.Command", "Request.SubmitLine", "Request.Unread", "Request.Shape.Layout.Plane",
-			"Request.Shape.Layout.Suffix",
+			"Request.Command", "Request.SubmitLine", "Request.Unread", "Request.SharedShape.Layout.Plane",
+			"Request.SharedShape.Layout.Suffix",
 			// Only whether there is a container counts.
 			"Request.Container",
 		},

@@ -80,7 +80,7 @@ func (t *timeline) inspectBookings(d *demand, node int, w *window, o *offer) boo
 				untaken--
 			}
 		}
-		eitherExcludes := d.Exclusive == job.ExclusiveUser || b.job.Request.Shape.Exclusive == job.ExclusiveUser
+		eitherExcludes := d.Exclusive == job.ExclusiveUser || b.job.Request.Shape().Exclusive == job.ExclusiveUser
 		if eitherExcludes && b.job.User.UID != d.job.User.UID {
 			allowed = false
 		}

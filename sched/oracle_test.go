@@ -94,7 +94,7 @@ func gpusWanted(s job.Shape, tasks int) int {
 func (w *world) licencesLeft(running []*job.Job) int64 {
 	left := w.policy.Resources.Of(matlab)
 	for _, j := range running {
-		left -= j.Request.Shape.Resources.Of(matlab)
+		left -= j.Request.Shape().Resources.Of(matlab)
 	}
 	return left
 }
@@ -156,7 +156,7 @@ func (w *world) node(name string) Node {
 
 // checkGrant holds a started job against its request.
 func (w *world) checkGrant(t *rapid.T, j *job.Job) {
-	s := j.Request.Shape
+	s := *j.Request.Shape()
 	var used []Node
 	for i, alloc := range j.Allocation {
 		n := w.node(alloc.Node)
@@ -179,7 +179,7 @@ func (w *world) checkGrant(t *rapid.T, j *job.Job) {
 
 // checkCards holds the cards of a job that has just started against what the other running jobs left.
 func (w *world) checkCards(t *rapid.T, j *job.Job) {
-	s := j.Request.Shape
+	s := *j.Request.Shape()
 	others, _ := remove(w.running, j.ID)
 	for _, alloc := range j.Allocation {
 		left := leftOn(w.node(alloc.Node), others)

@@ -69,7 +69,7 @@ func TestAGPUOutOfServiceIsWaitedFor(t *testing.T) {
 	w := newWorld()
 	w.nodes = []Node{{Name: "g1", Hardware: hardware(8, 1, 1, 2, ""), OffGPUs: []int{0}}}
 	for _, gpus := range []int{2, 1} {
-		must(w.submit(job.Job{Request: job.Request{Shape: job.Shape{GPUs: gpus}}}))
+		must(w.submit(job.Job{Request: job.Request{SharedShape: &job.Shape{GPUs: gpus}}}))
 	}
 	plan := Pass(w.now, w.snapshot())
 	startsOnGPU1 := len(plan.Starts) == 1 && slices.Equal(plan.Starts[0].Allocation[0].GPUs, []int{1})
@@ -82,9 +82,9 @@ func TestABookingFollowsItsCardWhenTheListShifts(t *testing.T) {
 	w := newWorld()
 	w.nodes = []Node{{Name: "g1", Hardware: hardware(8, 1, 1, 3, "a100"), OffGPUs: []int{0}}}
 	w.nodes[0].Hardware.GPUs[2].Model = "t4"
-	oneGPU := job.Job{Request: job.Request{Shape: job.Shape{GPUs: 1, CPUsPerTask: 1}}}
+	oneGPU := job.Job{Request: job.Request{SharedShape: &job.Shape{GPUs: 1, CPUsPerTask: 1}}}
 	oneA100 := oneGPU
-	oneA100.Request.Shape.GPUType = "a100"
+	oneA100.Request.EditShape().GPUType = "a100"
 	must(w.submit(oneA100))
 	first := w.commit(Pass(w.now, w.snapshot()))[0]
 
@@ -108,7 +108,7 @@ func TestALicenceIsBookedUntilEveryNodeHasReleasedItsJob(t *testing.T) {
 	w.nodes = append(w.nodes, Node{Name: "n2", Hardware: w.nodes[0].Hardware})
 	w.policy.Resources = listOf(0, 0, 1)
 	for _, nodes := range []int{2, 1} {
-		must(w.submit(job.Job{Request: job.Request{Shape: job.Shape{MinNodes: nodes, Resources: listOf(0, 0, 1)}}}))
+		must(w.submit(job.Job{Request: job.Request{SharedShape: &job.Shape{MinNodes: nodes, Resources: listOf(0, 0, 1)}}}))
 	}
 	w.commit(Pass(w.now, w.snapshot()))[0].Allocation[0].Released = true
 	if plan := Pass(w.now, w.snapshot()); len(plan.Starts) > 0 {
@@ -171,7 +171,7 @@ func TestNeed(t *testing.T) {
 			job.Amount{Nodes: 2, Tasks: 2, CPUs: 2, Others: listOf(2, 10, 3)},
 		},
 	} {
-		if got := Need(&job.Job{Request: job.Request{Shape: c.shape}}); !reflect.DeepEqual(got, c.want) {
+		if got := Need(&job.Job{Request: job.Request{SharedShape: &c.shape}}); !reflect.DeepEqual(got, c.want) {
 			t.Errorf("%+v needs %+v, not %+v", c.shape, c.want, got)
 		}
 	}
@@ -219,7 +219,7 @@ func busyClusterWith(gpus gpuLoad, nodes, waiting int) *world {
 		w.lastID++
 		w.pending = append(w.pending, &job.Job{
 			ID: w.lastID, State: job.Pending, Submitted: w.now, User: userNamed(fmt.Sprint("u", random.IntN(50))),
-			Request: job.Request{Shape: s, TimeLimit: time.Duration(10+random.IntN(2000)) * time.Minute},
+			Request: job.Request{SharedShape: &s, TimeLimit: time.Duration(10+random.IntN(2000)) * time.Minute},
 		})
 	}
 	for range 4 * nodes {

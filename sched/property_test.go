@@ -31,7 +31,7 @@ func TestAJobIsAdmittedAndStartedExactlyWhenItFits(t *testing.T) {
 				reserved = w.reservations[0].Nodes
 			}
 		}
-		s := j.Request.Shape
+		s := *j.Request.Shape()
 		id, err := w.submit(j)
 		ever := w.bruteForce(nil, s, anyNode)
 		if ever != (err == nil) {
@@ -82,7 +82,7 @@ func TestAJobGetsTheBestCardThatWillDo(t *testing.T) {
 		if len(possible) == 0 {
 			return
 		}
-		must(w.submit(job.Job{Request: job.Request{Shape: s}}))
+		must(w.submit(job.Job{Request: job.Request{SharedShape: &s}}))
 		alloc := Pass(w.now, w.snapshot()).Starts[0].Allocation[0]
 		if got := badness(w.node(alloc.Node), alloc.GPUs[0]); got != slices.Min(possible) {
 			t.Fatalf("it got GPU %d of %s, among %+v", alloc.GPUs[0], alloc.Node, w.nodes)
@@ -126,7 +126,7 @@ func TestBackfillNeverDelaysTheFirstJob(t *testing.T) {
 		}
 		for range 2 + d.upTo(10) {
 			j := d.job(w)
-			if s := &j.Request.Shape; d.upTo(1) == 0 && len(w.pending) > 0 {
+			if s := j.Request.Shape(); d.upTo(1) == 0 && len(w.pending) > 0 {
 				*s = job.Shape{CPUsPerTask: 1, GPUsPerNode: d.rarely(1), Resources: d.resources(w)}
 			} else {
 				s.ThreadsPerCore = d.rarely(1)
@@ -188,14 +188,14 @@ func TestPreemptionStopsTheFewestJobsThatMakeRoom(t *testing.T) {
 					rest, _ = remove(rest, w.running[i].ID)
 					allowed = allowed && w.running[i].Partition == "idle"
 				}
-				if allowed && w.bruteForce(rest, j.Request.Shape, anyNode) {
+				if allowed && w.bruteForce(rest, *j.Request.Shape(), anyNode) {
 					fewest = size
 				}
 			}
 		}
 		plan := Pass(w.now, w.snapshot())
 		if len(plan.Preempt) != max(0, fewest) {
-			t.Fatalf("%d jobs make room for %+v, but the plan is %+v", fewest, j.Request.Shape, plan)
+			t.Fatalf("%d jobs make room for %+v, but the plan is %+v", fewest, *j.Request.Shape(), plan)
 		}
 		// While the victims leave one by one, others would like their room.
 		w.commit(plan)
@@ -232,8 +232,8 @@ func TestALongQueueHidesNoJobThatFits(t *testing.T) {
 		}
 		w.commit(Pass(w.now, w.snapshot()))
 		for _, j := range w.pending {
-			if w.bruteForce(w.running, j.Request.Shape, anyNode) {
-				t.Fatalf("job %d fits, but waits: %+v", j.ID, j.Request.Shape)
+			if w.bruteForce(w.running, *j.Request.Shape(), anyNode) {
+				t.Fatalf("job %d fits, but waits: %+v", j.ID, *j.Request.Shape())
 			}
 		}
 	})

@@ -78,7 +78,7 @@ func (p *pass) collectJobs() {
 			continue
 		}
 		var z size
-		if z.resolve(&j.Request.Shape) != nil {
+		if z.resolve(j.Request.Shape()) != nil {
 			waits.setReason(i, BadConstraints)
 			continue
 		}
@@ -86,7 +86,7 @@ func (p *pass) collectJobs() {
 		q := p.addJob(j, first, &z)
 		q.pendingIndex = i
 		q.class = p.classOf(j, first, &z)
-		if s := &j.Request.Shape; s.Switches > 0 && s.SwitchWait > 0 {
+		if s := j.Request.Shape(); s.Switches > 0 && s.SwitchWait > 0 {
 			p.wakeIn(s.SwitchWait - timeWaited(p.now, j))
 		}
 	}
@@ -100,7 +100,7 @@ func (p *pass) addJob(j *job.Job, first *partition, z *size) *queuedJob {
 	q.member = p.memberOf(j)
 	q.elementsLeft = j.Elements()
 	p.setPartition(q, first)
-	q.needs = p.needsOf(&j.Request.Shape, z)
+	q.needs = p.needsOf(j.Request.Shape(), z)
 	q.throttled = j.Array != nil && j.Array.Limit > 0
 	q.hasOtherTerms = len(j.Request.Partitions) > 1 || j.Request.Reservation != ""
 	return q
@@ -125,7 +125,7 @@ func (p *pass) moveToLowerPartition(q *queuedJob) bool {
 		return false
 	}
 	var z size
-	_ = z.resolve(&q.job.Request.Shape) // It has passed in collectJobs.
+	_ = z.resolve(q.job.Request.Shape()) // It has passed in collectJobs.
 	p.setPartition(q, lower)
 	q.class = p.classOf(q.job, lower, &z)
 	q.hasMoved = true

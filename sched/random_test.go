@@ -132,7 +132,7 @@ func (t drawer) shape(w *world) job.Shape {
 
 func (t drawer) job(w *world) job.Job {
 	j := job.Job{User: userNamed(fmt.Sprint("u", t.upTo(2)))}
-	j.Request = job.Request{Shape: t.shape(w), TimeLimit: time.Duration(t.upTo(5)) * time.Hour}
+	j.Request = job.Request{SharedShape: new(t.shape(w)), TimeLimit: time.Duration(t.upTo(5)) * time.Hour}
 	return j
 }
 
@@ -140,7 +140,7 @@ func (t drawer) job(w *world) job.Job {
 func (t drawer) busyJob(w *world, shapes []job.Shape) job.Job {
 	j := t.job(w)
 	r := &j.Request
-	r.Shape = oneOf(t, shapes...)
+	r.SharedShape = new(oneOf(t, shapes...))
 	r.Partitions = []string{"main"}
 	if other := rarelyOneOf(t, []string{"idle"}, []string{"main", "idle"}); other != nil {
 		r.Partitions = other
@@ -163,7 +163,7 @@ func (t drawer) fill(w *world, partitions ...string) {
 	for range t.upTo(8) {
 		j := t.job(w)
 		if t.upTo(1) == 0 {
-			j.Request.Shape = job.Shape{CPUsPerTask: 1 + t.upTo(1), Resources: t.resources(w)}
+			j.Request.SharedShape = &job.Shape{CPUsPerTask: 1 + t.upTo(1), Resources: t.resources(w)}
 		}
 		j.Request.Partitions = []string{oneOf(t, partitions...)}
 		if _, err := w.submit(j); err == nil {

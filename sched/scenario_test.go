@@ -357,7 +357,7 @@ func (s *script) submitJobs(o options) {
 	}
 	j.Request = job.Request{
 		Batch:       !o.on("srun"),
-		Shape:       o.shape(),
+		SharedShape: new(o.shape()),
 		Partitions:  o.hosts("p"),
 		Reservation: o.text("reservation"),
 		Account:     o.text("A"),

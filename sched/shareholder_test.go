@@ -65,7 +65,7 @@ func TestAWideJobIsNotStarvedByAnotherAccountsSmallOnes(t *testing.T) {
 		must(w.submit(job.Job{User: userNamed("ann"), Request: request}))
 	}
 	w.commit(Pass(w.now, w.snapshot()))
-	wide := must(w.submit(job.Job{User: userNamed("eve"), Request: job.Request{Shape: job.Shape{Tasks: 8}}}))
+	wide := must(w.submit(job.Job{User: userNamed("eve"), Request: job.Request{SharedShape: &job.Shape{Tasks: 8}}}))
 	for findJob(w.pending, wide) >= 0 {
 		if w.now.Sub(epoch) > 24*time.Hour {
 			t.Fatal("the wide job has waited for a day")
@@ -94,7 +94,7 @@ func TestAMemberIsNotStarvedUnderTheAccountsLimit(t *testing.T) {
 			w.policy.Accounts = []Account{{Name: "vision", Users: []string{"ann", "bob"}, Limits: c.limits}}
 			submit := func(user string, gpus int, limit time.Duration) job.ID {
 				shape := job.Shape{GPUs: gpus, GPUType: c.gpuType}
-				request := job.Request{Shape: shape, TimeLimit: limit, Partitions: c.partitions}
+				request := job.Request{SharedShape: &shape, TimeLimit: limit, Partitions: c.partitions}
 				return must(w.submit(job.Job{User: userNamed(user), Request: request}))
 			}
 			for i := range 100 {
@@ -150,7 +150,7 @@ func TestAccountsGetTheirSharesInAStreamOfUnlikeJobs(t *testing.T) {
 			}
 			for range waitingEach - len(waiting) {
 				length := tick * time.Duration(1+random.IntN(4*u.hours))
-				request := job.Request{Shape: job.Shape{GPUsPerNode: 1 + random.IntN(u.gpus)}}
+				request := job.Request{SharedShape: &job.Shape{GPUsPerNode: 1 + random.IntN(u.gpus)}}
 				if random.IntN(5) > 0 {
 					request.TimeLimit = 2 * length
 				}

@@ -209,10 +209,10 @@ func (z *size) booksOnEachNode(r job.Resource) bool {
 // Need is the least that a waiting job asks for. Memory is zero unless the job names it.
 func Need(j *job.Job) job.Amount {
 	var z size
-	if z.resolve(&j.Request.Shape) != nil {
+	if z.resolve(j.Request.Shape()) != nil {
 		return job.Amount{Nodes: 1, Tasks: 1, CPUs: 1}
 	}
-	return z.need(&j.Request.Shape)
+	return z.need(j.Request.Shape())
 }
 
 // need is the least that any placement of the job books.

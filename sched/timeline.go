@@ -101,7 +101,7 @@ func (t *timeline) bookAlloc(b booking, alloc *job.NodeAlloc) {
 	b.cpuIDs = alloc.CPUs[:existing]
 	b.use = t.newVector(n)
 	b.use[job.CPUPool] = int64(existing)
-	if b.job.Request.Shape.Exclusive == job.ExclusiveNode { // It has all the CPUs even if the node has grown.
+	if b.job.Request.Shape().Exclusive == job.ExclusiveNode { // It has all the CPUs even if the node has grown.
 		b.use[job.CPUPool] = n.full[job.CPUPool]
 	}
 	b.use[job.MemoryPool] = int64(alloc.Memory)
@@ -133,7 +133,7 @@ func (t *timeline) book(b booking) {
 			planned.spare.subtract(b.use)
 		}
 	}
-	if b.job.Request.Shape.Exclusive == job.ExclusiveUser {
+	if b.job.Request.Shape().Exclusive == job.ExclusiveUser {
 		onNode.exclusiveUser = true
 	}
 	if b.start > 0 {

@@ -75,7 +75,7 @@ func (p *pass) noteLicenceWaits() {
 	}
 	for i, j := range p.snapshot.Pending {
 		reason := p.plan.Waits.reason(i)
-		if (reason == Resources || reason == Priority) && slices.ContainsFunc(j.Request.Shape.Resources, isShort) {
+		if (reason == Resources || reason == Priority) && slices.ContainsFunc(j.Request.Shape().Resources, isShort) {
 			p.plan.Waits.setReason(i, Licenses)
 		}
 	}

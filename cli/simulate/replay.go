@@ -100,7 +100,7 @@ func (r *replayer) endJobs(now int64) {
 		j.State = job.Completed
 		j.Ended = time.Unix(now, 0)
 		r.snapshot.Ledger = r.snapshot.Ledger.Charged(r.snapshot.Cluster, j)
-		r.freeProcessors += j.Request.Shape.Tasks
+		r.freeProcessors += j.Request.Shape().Tasks
 	}
 	r.snapshot.Running = stillRunning
 }
@@ -116,8 +116,8 @@ func (r *replayer) submitJobs(now int64) {
 			State:     job.Pending,
 			Submitted: time.Unix(now, 0),
 			Request: job.Request{
-				Shape:     job.Shape{Tasks: next.processors},
-				TimeLimit: time.Duration(next.timeLimit) * time.Second,
+				SharedShape: &job.Shape{Tasks: next.processors},
+				TimeLimit:   time.Duration(next.timeLimit) * time.Second,
 			},
 		})
 	}
@@ -161,7 +161,7 @@ func (r *replayer) startJob(start sched.Start, now int64) {
 
 	r.snapshot.Running = slices.Insert(r.snapshot.Running, searchByID(r.snapshot.Running, j.ID), j)
 	r.starts[j.ID-1] = now
-	r.freeProcessors -= j.Request.Shape.Tasks
+	r.freeProcessors -= j.Request.Shape().Tasks
 }
 
 // searchByID returns the index at which a job is, or belongs, in a list that is sorted by id.

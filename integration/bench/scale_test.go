@@ -93,7 +93,7 @@ func sampleJob(i int) api.Submission {
 	return api.Submission{
 		Request: job.Request{
 			Name: fmt.Sprint("sample-", i), Batch: true, WorkDir: "/tmp", TimeLimit: time.Duration(1+i%8) * time.Hour,
-			Shape: job.Shape{CPUsPerTask: simulatedCPUs >> (i % 3)}, Comment: fmt.Sprint(60+i%120, "s"),
+			SharedShape: &job.Shape{CPUsPerTask: simulatedCPUs >> (i % 3)}, Comment: fmt.Sprint(60+i%120, "s"),
 		},
 		Program: &job.Program{
 			Script: fmt.Sprint("#!/bin/sh\n./analyse ", i),

@@ -94,7 +94,7 @@ func fillQueue(b *testing.B, c *lab.Cluster, waiting int) int {
 		all.Go(func() {
 			for i := first; i < waiting; i += submitters {
 				submission := sampleJob(i)
-				submission.Request.Shape.CPUsPerTask += simulatedCPUs // No GPU node has that many.
+				submission.Request.EditShape().CPUsPerTask += simulatedCPUs // No GPU node has that many.
 				must(api.Submit.Do(b.Context(), client, submission))
 			}
 		})

@@ -13,7 +13,7 @@ import (
 )
 
 // Rule is something that holds for every field within a T, at any depth, apart from the exceptions.
-// A field is named by its path, such as "Request.Shape.Tasks". Lists and pointers add nothing to a path.
+// A field is named by its path, such as "Request.SharedShape.Tasks". Lists and pointers add nothing to a path.
 type Rule[T any] struct {
 	// Base makes the value that each trial starts from. If it is nil, that is the zero value.
 	Base func() *T

@@ -76,7 +76,7 @@ func canFold(j *job.Job) bool {
 func isLike(j, other *job.Job) bool {
 	a := &j.Request
 	b := &other.Request
-	return j.User.UID == other.User.UID && j.User.Name == other.User.Name && a.Shape.Equal(&b.Shape) &&
+	return j.User.UID == other.User.UID && j.User.Name == other.User.Name && a.Shape().Equal(b.Shape()) &&
 		j.Hold == other.Hold && j.Priority == other.Priority && j.Recovered == other.Recovered &&
 		j.Partition == other.Partition && j.Wait.Reason == other.Wait.Reason &&
 		a.Batch == b.Batch && slices.Equal(a.Partitions, b.Partitions) && a.Reservation == b.Reservation &&

@@ -20,7 +20,7 @@ func TestLikeJobsAreSentShortAndComeBackWhole(t *testing.T) {
 			State:     job.Pending,
 			Submitted: time.Unix(1e9, int64(i)),
 			Wait:      job.Wait{Priority: int64(100 - i)},
-			Request:   job.Request{Name: fmt.Sprint("sample-", i), Shape: job.Shape{CPUsPerTask: 1 + i%3}},
+			Request:   job.Request{Name: fmt.Sprint("sample-", i), SharedShape: &job.Shape{CPUsPerTask: 1 + i%3}},
 			TimeLimit: time.Duration(i) * time.Minute,
 		}
 		if i == 15 {

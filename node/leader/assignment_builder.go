@@ -271,9 +271,10 @@ func forLaunch(j *job.Job, node string) *job.Job {
 	slim.Avoid = nil
 	request := &slim.Request
 	request.Dependency = request.Dependency.Head()
-	request.Shape.Nodes = nil
-	request.Shape.Exclude = nil
-	request.Shape.Layout.Hosts = nil
+	shape := request.EditShape()
+	shape.Nodes = nil
+	shape.Exclude = nil
+	shape.Layout.Hosts = nil
 	request.Partitions = nil
 	request.MailTypes = nil
 	request.MailUser = ""

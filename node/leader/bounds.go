@@ -76,7 +76,7 @@ func checkArray(array *job.Array) *api.Error {
 func checkRequest(r *job.Request) *api.Error {
 	err := cmp.Or(
 		checkRequestTexts(r),
-		checkShape(&r.Shape),
+		checkShape(r.Shape()),
 		checkContainer(r.Container),
 		checkTimes(r.Begin, r.Deadline),
 	)

@@ -17,7 +17,7 @@ const largeScript = 3900 << 10
 
 // onNode makes a job take one of a node's two CPUs.
 func onNode(node string, submission api.Submission) api.Submission {
-	submission.Request.Shape = job.Shape{CPUsPerTask: 1, Nodes: []string{node}}
+	submission.Request.SharedShape = &job.Shape{CPUsPerTask: 1, Nodes: []string{node}}
 	return submission
 }
 

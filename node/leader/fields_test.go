@@ -21,7 +21,7 @@ import (
 
 // requestWithResource is valid, so that a trial which changes a part of its list is refused only for that change.
 func requestWithResource() *job.Request {
-	return &job.Request{Shape: job.Shape{Resources: job.Quantities{{Resource: "gres/fpga", Amount: 1}}}}
+	return &job.Request{SharedShape: &job.Shape{Resources: job.Quantities{{Resource: "gres/fpga", Amount: 1}}}}
 }
 
 // A request is in every user's listings, so a field that is added to it needs a bound too.
@@ -30,7 +30,7 @@ func TestEveryTextOfARequestIsBounded(t *testing.T) {
 		Base:       requestWithResource,
 		Change:     testfields.SetText(strings.Repeat("x", job.MaxText)),
 		Holds:      func(_, after *job.Request) bool { return checkRequest(after) == nil },
-		Exceptions: []string{"Shape.Resources.Resource"},
+		Exceptions: []string{"SharedShape.Resources.Resource"},
 		Decide:     "accept it at job.MaxText, or list it here if it has rules of its own",
 	}.Check(t)
 	testfields.Rule[job.Request]{
@@ -54,7 +54,7 @@ func TestEveryListOfARequestIsBounded(t *testing.T) {
 		},
 		Holds: func(_, after *job.Request) bool { return checkRequest(after) != nil || wire.Size(after) < tooMany },
 		// It has a host for each task, and the scheduler bounds it as it does the tasks.
-		Exceptions: []string{"Shape.Layout.Hosts"},
+		Exceptions: []string{"SharedShape.Layout.Hosts"},
 		Decide:     "bound its length in checkRequest",
 	}.Check(t)
 }
@@ -66,7 +66,7 @@ func requestAtBounds() *job.Request {
 	r.TimeLimit = longest
 	r.TimeMin = longest
 	r.CPUTime = longest
-	r.Shape.SwitchWait = longest
+	r.EditShape().SwitchWait = longest
 	r.Nice = math.MaxInt32
 	r.Warning = &job.Warning{Signal: 64, Before: 65535 * time.Second}
 	r.Dependency, _ = job.ParseDependency("after:1+16777215")
@@ -172,7 +172,7 @@ func TestEveryListOfAJobIsLeftOutOfALaunchOrKnownToBeNeeded(t *testing.T) {
 		},
 		Exceptions: []string{
 			"User.Groups", "User.GroupNames", "Array.Waiting", "Allocation", "Wait.Nodes",
-			"Request.Shape.Resources", "Request.Dependency.Conditions", "Request.Container",
+			"Request.SharedShape.Resources", "Request.Dependency.Conditions", "Request.Container",
 		},
 		Decide: "leave it out in forLaunch, or list it here if a launch needs it and it is always short",
 	}.Check(t)

@@ -68,7 +68,7 @@ func TestACardThatStopsAnsweringIsDrainedAlone(t *testing.T) {
 func TestAJobIsWarnedAndThenEndedOnlyWhileAllItsGPUsAreIdle(t *testing.T) {
 	r := rigWithGPUs(t, "[partitions.main]\ngpu_idle_limit = \"1h\"")
 	submission := gpuJob()
-	submission.Request.Shape = job.Shape{MinNodes: 2, MaxNodes: 2, GPUsPerNode: 1, CPUsPerTask: 1}
+	submission.Request.SharedShape = &job.Shape{MinNodes: 2, MaxNodes: 2, GPUsPerNode: 1, CPUsPerTask: 1}
 	id := r.submit(ann, submission)
 	// after lets time pass, and has each node say for how long its card has been idle.
 	after := func(minutes, first, second time.Duration) *job.Job {

@@ -23,7 +23,7 @@ func helloWithGPUs(addresses ...string) *protocol.Hello {
 
 func gpuJob() api.Submission {
 	submission := batchJob()
-	submission.Request.Shape = job.Shape{GPUs: 1, CPUsPerTask: 1}
+	submission.Request.SharedShape = &job.Shape{GPUs: 1, CPUsPerTask: 1}
 	return submission
 }
 
@@ -75,7 +75,7 @@ func TestANodeDescribesItsGPUsAgainAfterTheUpgrade(t *testing.T) {
 func TestBadResourcesAreRefused(t *testing.T) {
 	r := newRig(t, "n1")
 	submission := batchJob()
-	submission.Request.Shape.Resources = job.Quantities{{Resource: job.CPU, Amount: 1}}
+	submission.Request.EditShape().Resources = job.Quantities{{Resource: job.CPU, Amount: 1}}
 	start(r, ann, api.Submit, submission).expectRefusal("not a counted resource")
 
 	settings := config.Default().Settings

@@ -23,7 +23,7 @@ func TestHeldMemoryKeepsAJobWaitingAndOnlyItsChangesStartPasses(t *testing.T) {
 		t.Error("it is in the way of no job")
 	}
 	submission := batchJob()
-	submission.Request.Shape.MemPerNode = 500 * topology.MiB
+	submission.Request.EditShape().MemPerNode = 500 * topology.MiB
 	id := r.submit(ann, submission)
 	view := describe()
 	if r.state.Job(id).State != job.Pending || !view.Nodes[0].HeldMemoryInWay {

@@ -43,7 +43,7 @@ func briefRequest(r *job.Request) job.Request {
 	return job.Request{
 		Name:        r.Name,
 		Batch:       r.Batch,
-		Shape:       r.Shape,
+		SharedShape: r.SharedShape,
 		Partitions:  r.Partitions,
 		Reservation: r.Reservation,
 		Account:     r.Account,

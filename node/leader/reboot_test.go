@@ -137,7 +137,7 @@ func TestASoleVoterRebootsOnlyIfItCanPassItsVoteOrIsAlone(t *testing.T) {
 func TestOnlyAnASAPRebootKeepsJobsOffABusyNode(t *testing.T) {
 	r := newRebootRig(t, consensus.Votes{Voters: []string{"n1"}}, "n1", "n2")
 	small := batchJob()
-	small.Request.Shape = job.Shape{Nodes: []string{"n2"}}
+	small.Request.SharedShape = &job.Shape{Nodes: []string{"n2"}}
 	r.submit(ann, small)
 	r.request(api.NodeUpdate{ASAP: true}, "n2")
 	id := r.submit(ann, small)
@@ -163,7 +163,7 @@ func TestAnSrunHoldsUpAnASAPRebootOnlyOnceItsJobRuns(t *testing.T) {
 		r.settle()
 	}
 	srunOn("n2", job.Request{Hold: true})
-	srunOn("n3", job.Request{Shape: job.Shape{Nodes: []string{"n1"}}})
+	srunOn("n3", job.Request{SharedShape: &job.Shape{Nodes: []string{"n1"}}})
 	r.request(api.NodeUpdate{}, "n2", "n3")
 	r.requireIssued()
 	r.request(api.NodeUpdate{ASAP: true}, "n2", "n3")

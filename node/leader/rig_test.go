@@ -236,7 +236,7 @@ func (c *testCall[R]) expectRefusal(words string) {
 
 // batchJob asks for a whole node.
 func batchJob() api.Submission {
-	request := job.Request{Batch: true, Command: "secret.sh", Shape: job.Shape{CPUsPerTask: 2}}
+	request := job.Request{Batch: true, Command: "secret.sh", SharedShape: &job.Shape{CPUsPerTask: 2}}
 	return api.Submission{Request: request, Program: &job.Program{Script: "#!/bin/sh\n"}}
 }
 

@@ -99,7 +99,7 @@ func TestARepeatedEndIsAcknowledgedAgain(t *testing.T) {
 func TestASilentNodeGetsNoWorkAndKeepsItsJobs(t *testing.T) {
 	r := newRig(t, "n1")
 	submission := batchJob()
-	submission.Request.Shape.CPUsPerTask = 1
+	submission.Request.EditShape().CPUsPerTask = 1
 	running := r.submit(ann, submission)
 	r.receive("n1")
 	r.tick(silentAfter)

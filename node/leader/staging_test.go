@@ -101,8 +101,8 @@ func TestLongListsComeInPieces(t *testing.T) {
 	r := newRig(t, "n1")
 	shape := job.Shape{Tasks: tasks, Overcommit: true}
 	submission := batchJob()
-	submission.Request.Shape = shape
-	submission.Request.Shape.Layout = job.Layout{Kind: job.Arbitrary, Hosts: slices.Repeat([]string{"n1"}, tasks)}
+	submission.Request.SharedShape = new(shape)
+	submission.Request.EditShape().Layout = job.Layout{Kind: job.Arbitrary, Hosts: slices.Repeat([]string{"n1"}, tasks)}
 	submit := start(r, ann, api.Submit, submission)
 	r.applyUntil(submit.replied)
 	j := r.state.Job(submit.result().ID)

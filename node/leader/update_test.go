@@ -28,7 +28,7 @@ func (c *slowCall) WithHistory(func(History) func(time.Time)) {}
 func oneHourJob(cpus int) api.Submission {
 	submission := batchJob()
 	submission.Request.TimeLimit = time.Hour
-	submission.Request.Shape.CPUsPerTask = cpus
+	submission.Request.EditShape().CPUsPerTask = cpus
 	return submission
 }
 

@@ -131,9 +131,9 @@ func (a *advisor) addMemory(j *job.Job) {
 // memoryOption names the option with which a job asked for memory. Advice keeps to it, as sbatch takes only one.
 func memoryOption(j *job.Job) string {
 	switch {
-	case j.Request.Shape.MemPerCPU > 0:
+	case j.Request.Shape().MemPerCPU > 0:
 		return "--mem-per-cpu"
-	case j.Request.Shape.MemPerGPU > 0:
+	case j.Request.Shape().MemPerGPU > 0:
 		return "--mem-per-gpu"
 	}
 	return "--mem"
@@ -145,9 +145,9 @@ func asOptionValue(j *job.Job, alloc *job.NodeAlloc, memory job.Bytes) job.Bytes
 	asked := cmp.Or(alloc.Asked, alloc)
 	units := 1
 	switch {
-	case j.Request.Shape.MemPerCPU > 0:
+	case j.Request.Shape().MemPerCPU > 0:
 		units = len(asked.CPUs) - len(asked.Idle)
-	case j.Request.Shape.MemPerGPU > 0:
+	case j.Request.Shape().MemPerGPU > 0:
 		units = len(asked.GPUs)
 	}
 	return memory / job.Bytes(max(1, units))

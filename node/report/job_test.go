@@ -55,7 +55,7 @@ func TestAdviceFollowsHowTheJobEnded(t *testing.T) {
 	}{
 		"completed": {func(*job.Job) {}, "--mem=2600M --time=1:15:00"},
 		"by the CPU": {func(j *job.Job) {
-			j.Request.Shape.MemPerCPU = 2 * topology.GiB
+			j.Request.EditShape().MemPerCPU = 2 * topology.GiB
 		}, "--mem-per-cpu=700M --time=1:15:00"},
 		"failed": {func(j *job.Job) { j.State = job.Failed }, ""},
 		"out of time": {func(j *job.Job) {
@@ -82,7 +82,7 @@ func TestAdviceFollowsHowTheJobEnded(t *testing.T) {
 		}, ""},
 		"the whole node": {func(j *job.Job) {
 			killForMemory(j, whole)
-			j.Request.Shape.AllMemory = true
+			j.Request.EditShape().AllMemory = true
 		}, ""},
 	} {
 		j := completedJob()

@@ -101,10 +101,10 @@ func (l *log) checkPools(started *job.Job) {
 	licencesHeld := int64(0)
 	onNode := map[string]job.Quantities{}
 	for _, j := range l.state.Booked() {
-		licencesHeld += j.Request.Shape.Resources.Of(licence)
+		licencesHeld += j.Request.Shape().Resources.Of(licence)
 		for _, alloc := range j.Allocation {
 			if !alloc.Released {
-				onNode[alloc.Node] = onNode[alloc.Node].Plus(j.Request.Shape.Resources...)
+				onNode[alloc.Node] = onNode[alloc.Node].Plus(j.Request.Shape().Resources...)
 			}
 		}
 	}
@@ -127,7 +127,7 @@ func (l *log) checkCards(node string) {
 		if alloc == nil || alloc.Released {
 			continue
 		}
-		shape := &j.Request.Shape
+		shape := j.Request.Shape()
 		memory := job.Bytes(shape.Resources.Of(job.GPUMemory))
 		if wantsCard := shape.GPUsPerNode > 0 || memory > 0; wantsCard != (len(alloc.GPUs) == 1) {
 			l.fatalf("job %d asked for %+v, and has the GPUs %v", j.ID, shape, alloc.GPUs)

@@ -243,16 +243,16 @@ func (s *sim) disturbStaging() {
 func (s *sim) enlarge(sub *api.Submission, other job.Ref) {
 	if s.oneIn(2) {
 		sub.Program.Script += strings.Repeat("#", job.MaxScript-len(sub.Program.Script))
-		sub.Request.Shape.Exclude = slices.Repeat([]string{strings.Repeat("x", 200)}, 10_000)
+		sub.Request.EditShape().Exclude = slices.Repeat([]string{strings.Repeat("x", 200)}, 10_000)
 	} else {
 		condition := job.Condition{Kind: job.After, On: other}
 		sub.Request.Dependency.Conditions = slices.Repeat([]job.Condition{condition}, job.MaxConditions)
 	}
 	sub.Array, _ = job.ParseArray("1-6")
-	sub.Request.Shape.MinNodes = 1
-	sub.Request.Shape.MaxNodes = 1
-	sub.Request.Shape.CPUsPerTask = 1
-	sub.Request.Shape.GPUsPerNode = 0
+	sub.Request.EditShape().MinNodes = 1
+	sub.Request.EditShape().MaxNodes = 1
+	sub.Request.EditShape().CPUsPerTask = 1
+	sub.Request.EditShape().GPUsPerNode = 0
 	sub.Request.Comment = ""
 }
 
@@ -262,7 +262,7 @@ func (s *sim) submitAs(who protocol.Call, n *node, other job.Ref) {
 	sub := api.Submission{Request: job.Request{
 		Name:  fmt.Sprint("job", s.next()),
 		Batch: !s.oneIn(6),
-		Shape: job.Shape{
+		SharedShape: &job.Shape{
 			MinNodes:    nodes,
 			MaxNodes:    nodes,
 			CPUsPerTask: 1 + s.rand.IntN(4),
@@ -274,7 +274,7 @@ func (s *sim) submitAs(who protocol.Call, n *node, other job.Ref) {
 		MailTypes:  mailTypesFor(who.User),
 	}}
 	if s.oneIn(4) {
-		sub.Request.Shape.Resources = job.Quantities{pick(s, []job.Quantity{
+		sub.Request.EditShape().Resources = job.Quantities{pick(s, []job.Quantity{
 			{Resource: fpga, Amount: 1},
 			{Resource: licence, Amount: int64(1 + s.rand.IntN(licences))},
 			// Beside a whole GPU these are floors. A half is all of the small card, and the second needs the large one.

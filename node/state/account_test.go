@@ -18,7 +18,7 @@ func sweepJob(i int) *Submission {
 	}
 	env[70] = fmt.Sprint("SAMPLE=", i)
 	j := job.Job{User: job.User{UID: 1}, Request: job.Request{Batch: true}}
-	j.Request.Shape.Exclude = slices.Repeat([]string{"node"}, 1000)
+	j.Request.EditShape().Exclude = slices.Repeat([]string{"node"}, 1000)
 	return &Submission{Job: j, Program: &job.Program{Script: strings.Repeat("#", 1<<20), Env: job.JoinEnviron(env)}}
 }
 

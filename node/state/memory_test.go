@@ -25,6 +25,7 @@ func (r *rig) submitSample(i int) {
 			User: job.User{UID: owner.UID, Name: owner.Name, Group: "staff", Home: "/home/ann", Shell: "/bin/bash"},
 			Request: job.Request{
 				Name: fmt.Sprint("sample-", i), Batch: true, WorkDir: dir, SubmitDir: dir, Command: dir + "/run.sh",
+				SharedShape: &job.Shape{CPUsPerTask: 1 + i%7},
 			},
 		},
 		Program: &job.Program{Script: fmt.Sprint("#!/bin/sh\n./analyse ", i), Env: job.JoinEnviron(env)},
@@ -42,9 +43,9 @@ func (r *rig) submitSample(i int) {
 func TestAWaitingJobTakesLittleMemory(t *testing.T) {
 	const (
 		jobs = 3000
-		// The runtime rounds an allocation up: a record of over 1,528 bytes would take 1,792.
-		mostForRecord = 1528
-		mostInAll     = 2200
+		// The runtime rounds an allocation up: a record of over 1,144 bytes would take 1,280.
+		mostForRecord = 1144
+		mostInAll     = 1800
 		// A snapshot is written while the collector has little room to spare.
 		mostForSnapshot = 1800
 	)

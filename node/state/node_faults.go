@@ -52,7 +52,7 @@ func faultOf(node string, j *job.Job, result *contract.RunResult) string {
 // killedByFullNode reports whether the kernel killed in a job that was within its limit. One that has
 // the node to itself, or has no limit, may have filled it alone.
 func killedByFullNode(j *job.Job, node string) bool {
-	if j.Request.Shape.Exclusive == job.ExclusiveNode || j.Allocation.IsUncappedOn(node) {
+	if j.Request.Shape().Exclusive == job.ExclusiveNode || j.Allocation.IsUncappedOn(node) {
 		return false
 	}
 	return slices.ContainsFunc(j.Steps, func(step *job.Step) bool {

@@ -34,8 +34,8 @@ func unsharedBytes(j *job.Job) int {
 	for _, text := range [...]string{
 		r.Name, r.Reservation, r.Account, r.QOS, r.WCKey, r.Comment, r.MailUser, r.WorkDir, r.SubmitDir, r.SubmitHost,
 		r.Files.Stdin, r.Files.Stdout, r.Files.Stderr, r.Command, string(r.SubmitLine), string(r.Requeue),
-		r.Shape.Constraint, r.Shape.GPUType, string(r.Shape.Exclusive), string(r.Shape.Layout.Kind),
-		r.Shape.Layout.Suffix,
+		r.Shape().Constraint, r.Shape().GPUType, string(r.Shape().Exclusive), string(r.Shape().Layout.Kind),
+		r.Shape().Layout.Suffix,
 	} {
 		bytes += len(text)
 	}
@@ -45,22 +45,30 @@ func unsharedBytes(j *job.Job) int {
 	return bytes
 }
 
-// nameLists returns the places of a record's lists of strings.
-func nameLists(j *job.Job) [8]*[]string {
+// nameLists returns the places of a record's lists of strings, other than those of its shape.
+func nameLists(j *job.Job) [5]*[]string {
 	r := &j.Request
-	return [...]*[]string{
-		&j.User.GroupNames, &j.Avoid, &r.Partitions, &r.MailTypes, &r.Unread,
-		&r.Shape.Nodes, &r.Shape.Exclude, &r.Shape.Layout.Hosts,
-	}
+	return [...]*[]string{&j.User.GroupNames, &j.Avoid, &r.Partitions, &r.MailTypes, &r.Unread}
+}
+
+// hostLists returns the places of a shape's lists of nodes.
+func hostLists(s *job.Shape) [3]*[]string {
+	return [...]*[]string{&s.Nodes, &s.Exclude, &s.Layout.Hosts}
 }
 
 // eachList visits those of a record's lists that are not empty. The address of its first element tells a list from
 // others, so one that many records share is measured only once.
 func eachList(j *job.Job, visit func(first any, measure func() int)) {
-	for _, list := range nameLists(j) {
-		if names := *list; len(names) > 0 {
+	visitNames := func(names []string) {
+		if len(names) > 0 {
 			visit(&names[0], func() int { return stringsBytes(names) })
 		}
+	}
+	for _, list := range nameLists(j) {
+		visitNames(*list)
+	}
+	for _, list := range hostLists(j.Request.Shape()) {
+		visitNames(*list)
 	}
 	if groups := j.User.Groups; len(groups) > 0 {
 		visit(&groups[0], func() int { return elementBytes(groups) })

@@ -3,6 +3,7 @@ package state
 // This file is `scontrol update` of jobs.
 
 import (
+	"cmp"
 	"time"
 
 	"skerry/job"
@@ -71,7 +72,7 @@ func editStart(request *job.Request, change *schema.JobUpdate) bool {
 func editPlace(request *job.Request, change *schema.JobUpdate) bool {
 	set(&request.Partitions, change.Partitions)
 	set(&request.Reservation, change.Reservation)
-	set(&request.Shape, change.Shape)
+	request.SharedShape = cmp.Or(change.Shape, request.SharedShape)
 	set(&request.Files, change.Files)
 	set(&request.WorkDir, change.WorkDir)
 	editedNodes := change.Partitions != nil || change.Reservation != nil || change.Shape != nil

@@ -45,7 +45,7 @@ func TestEveryFieldOfAnUpdateIsRefusedForARunningJobOrKnownToApply(t *testing.T)
 func TestEveryFieldOfARequestCanBeUpdatedOrIsKnownToBeFixed(t *testing.T) {
 	testfields.Rule[job.Request]{
 		Holds: func(before, after *job.Request) bool {
-			var update schema.JobUpdate
+			update := schema.JobUpdate{Shape: after.SharedShape}
 			for field, value := range reflect.ValueOf(after).Elem().Fields() {
 				if twin := reflect.ValueOf(&update).Elem().FieldByName(field.Name); twin.IsValid() {
 					twin.Set(value.Addr())

@@ -52,6 +52,8 @@ type userState struct {
 	lists map[any]*sharedList
 	// latest is the newest record, with which the next one is likely to have much in common.
 	latest *job.Job
+	// shapes has the latest few that differ, oldest first.
+	shapes []*job.Shape
 }
 
 // sharedList is a list that several records may have, as the elements of an array do.
@@ -124,17 +126,43 @@ func (a *userState) shareWithLatest(j *job.Job) {
 			}
 		}
 	}
+	if j.Request.SharedShape != nil {
+		a.shareShape(&j.Request)
+	}
 	a.latest = j
 }
 
+// maxSharedShapes is more than the kinds of job that a workflow submits in turn.
+const maxSharedShapes = 32
+
+// shareShape makes a new record use an equal shape of the user's, or else at least the last record's lists of nodes.
+func (a *userState) shareShape(r *job.Request) {
+	if i := slices.IndexFunc(a.shapes, r.Shape().Equal); i >= 0 {
+		r.SharedShape = a.shapes[i]
+		return
+	}
+	// A shape with lists is not kept, since those may be long, and would outlast the jobs that they are counted for.
+	if shape := r.Shape(); len(shape.Nodes)+len(shape.Exclude)+len(shape.Layout.Hosts) == 0 {
+		a.shapes = append(a.shapes[max(0, len(a.shapes)+1-maxSharedShapes):], shape)
+		return
+	}
+	if a.latest == nil || a.latest.Request.SharedShape == r.SharedShape {
+		return
+	}
+	latestLists := hostLists(a.latest.Request.Shape())
+	for i, list := range hostLists(r.EditShape()) {
+		shareIfEqual(list, *latestLists[i])
+	}
+}
+
 // usualTexts returns the places of the strings that a user's jobs tend to have in common.
-func usualTexts(j *job.Job) [20]*string {
+func usualTexts(j *job.Job) [18]*string {
 	u := &j.User
 	r := &j.Request
 	return [...]*string{
 		&u.Name, &u.Group, &u.Home, &u.Shell, &j.Partition, (*string)(&j.State),
 		&r.Name, &r.Account, &r.QOS, &r.Comment, &r.MailUser, &r.WorkDir, &r.SubmitDir, &r.SubmitHost,
-		&r.Files.Stdout, &r.Files.Stderr, &r.Command, (*string)(&r.SubmitLine), &r.Shape.Constraint, &r.Shape.GPUType,
+		&r.Files.Stdout, &r.Files.Stderr, &r.Command, (*string)(&r.SubmitLine),
 	}
 }
 

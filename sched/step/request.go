@@ -3,7 +3,6 @@ package step
 import (
 	"cmp"
 	"fmt"
-	"reflect"
 	"slices"
 
 	"skerry/job"
@@ -40,12 +39,12 @@ func newPlanner(c Cluster, j *job.Job, r *job.StepRequest) (*planner, error) {
 		job:     j,
 		request: r,
 	}
-	ofJob := &j.Request.Shape
+	ofJob := j.Request.Shape()
 	exactByDefault, _ := c.StepDefaults()
 	p.exact = exactByDefault || p.CPUsPerTask+p.CPUsPerGPU > 0
 
 	// If srun made the job for this step, the allocation has already answered its request.
-	madeTheJob := !j.Request.Batch && !reflect.ValueOf(*ofJob).IsZero() && reflect.DeepEqual(r.Shape, *ofJob)
+	madeTheJob := !j.Request.Batch && !ofJob.Equal(&job.Shape{}) && r.Shape.Equal(ofJob)
 	if madeTheJob {
 		p.Shape = job.Shape{}
 		p.exact = false

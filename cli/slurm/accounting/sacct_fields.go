@@ -89,7 +89,7 @@ func jobOnlyFields() column.Fields[jobRow] {
 		jobOnlyField("QOS", 10, jobRow.QOS),
 		jobOnlyField("WCKey", 10, func(r jobRow) string { return r.Request.WCKey }),
 		jobOnlyField("Comment", 14, func(r jobRow) string { return r.Request.Comment }),
-		jobOnlyField("Constraints", 19, func(r jobRow) string { return r.Request.Shape.Constraint }),
+		jobOnlyField("Constraints", 19, func(r jobRow) string { return r.Request.Shape().Constraint }),
 		jobOnlyField("Reservation", 20, func(r jobRow) string { return r.Request.Reservation }),
 		jobOnlyField("Priority", 10, func(r jobRow) string { return format.Int(r.EffectivePriority()) }),
 		jobOnlyField("Reason", 22, waitReason),
@@ -184,7 +184,7 @@ func sizeFields() column.Fields[jobRow] {
 		field("ReqNodes", 8, func(r jobRow) string { return format.Int(needed(r).Nodes) }),
 		field("AllocNodes", 10, allocatedNodes),
 		field("AllocTRES", 10, allocatedTRES),
-		jobOnlyField("Licenses", 10, func(r jobRow) string { return r.Request.Shape.Resources.Licenses() }),
+		jobOnlyField("Licenses", 10, func(r jobRow) string { return r.Request.Shape().Resources.Licenses() }),
 		jobOnlyField("ReqTRES", 10, func(r jobRow) string { return sortedTRES(r, r.Requested()) }),
 		jobOnlyField("ReqMem", 10, func(r jobRow) string { return r.FormatMemory(r.Requested().Memory) }),
 	}

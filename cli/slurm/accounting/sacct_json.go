@@ -118,8 +118,8 @@ func runLabels(r jobRow) object {
 		"qos":         r.QOS(),
 		"wckey":       object{"wckey": request.WCKey, "flags": document.NoFlags()},
 		"comment":     object{"job": request.Comment, "administrator": "", "system": ""},
-		"constraints": request.Shape.Constraint,
-		"licenses":    request.Shape.Resources.Licenses(),
+		"constraints": request.Shape().Constraint,
+		"licenses":    request.Shape().Resources.Licenses(),
 		"reservation": object{"name": request.Reservation, "id": 0},
 		"submit_line": r.SubmitLine(),
 		"association": object{

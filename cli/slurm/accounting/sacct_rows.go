@@ -86,7 +86,7 @@ func (o *sacctOptions) wasInState(r jobRow, state job.State) bool {
 
 func (o *sacctOptions) passesLabels(r jobRow) bool {
 	for _, feature := range o.constraints {
-		if !strings.Contains(r.Request.Shape.Constraint, feature) {
+		if !strings.Contains(r.Request.Shape().Constraint, feature) {
 			return false
 		}
 	}

@@ -114,7 +114,7 @@ func (d *description) addTimes(r format.JobRow) {
 
 // addNodes says where the job came from, which nodes it asked for, and which it got or is planned to get.
 func (d *description) addNodes(r format.JobRow) {
-	shape := &r.Request.Shape
+	shape := r.Request.Shape()
 	ownerPID := 0 // The process of its srun or salloc stands in for Slurm's session id.
 	if r.Owner != nil {
 		ownerPID = r.Owner.PID
@@ -133,7 +133,7 @@ func (d *description) addNodes(r format.JobRow) {
 }
 
 func (d *description) addSize(r format.JobRow) {
-	shape := &r.Request.Shape
+	shape := r.Request.Shape()
 	amount := r.Amount()
 	nodes := format.Int(r.NodeCount())
 	if !r.HasAllocation() && shape.MaxNodes > 0 {
@@ -179,10 +179,10 @@ func (d *description) addConstraints(r format.JobRow) {
 		memoryKey = "MinMemoryCPU"
 	}
 	d.add("MinCPUsNode=%d %s=%s MinTmpDiskNode=0", r.MinCPUsPerNode(), memoryKey, r.FormatMemory(memory))
-	d.add("Features=%s DelayBoot=00:00:00", format.OrNull(r.Request.Shape.Constraint))
+	d.add("Features=%s DelayBoot=00:00:00", format.OrNull(r.Request.Shape().Constraint))
 	d.addUnlessEmpty("Reservation", r.Request.Reservation)
 	d.add("OverSubscribe=%s Contiguous=0 Licenses=%s Network=(null)",
-		r.OverSubscribe(), format.OrNull(r.Request.Shape.Resources.Licenses()))
+		r.OverSubscribe(), format.OrNull(r.Request.Shape().Resources.Licenses()))
 }
 
 func (d *description) addCommand(r format.JobRow) {
@@ -199,7 +199,7 @@ func (d *description) addCommand(r format.JobRow) {
 // addOptionalRequests adds the lines that Slurm prints only for a job that used their options.
 func (d *description) addOptionalRequests(r format.JobRow) {
 	request := &r.Request
-	shape := &request.Shape
+	shape := request.Shape()
 	if shape.Switches > 0 {
 		d.add("Switches=%d@%s", shape.Switches, format.Clock(shape.SwitchWait))
 	}

@@ -115,10 +115,10 @@ func (c *jobChange) updateFor(inv *command.Invocation, j *job.Job) (api.JobUpdat
 	update := c.update
 	update.Filter = api.JobFilter{Refs: []job.Ref{refTo(j)}}
 	if len(c.shapeEdits) > 0 {
-		if err := c.editShape(inv, &j.Request.Shape); err != nil {
+		if err := c.editShape(inv, j.Request.EditShape()); err != nil {
 			return api.JobUpdate{}, err
 		}
-		update.Shape = &j.Request.Shape
+		update.Shape = j.Request.Shape()
 	}
 	if len(c.fileEdits) > 0 {
 		if err := c.editFiles(inv, j); err != nil {

@@ -43,12 +43,12 @@ func describeAllocation(r format.JobRow, nodes *nodeIndex) Object {
 	return Object{
 		"select_type":      List("CORE"),
 		"cpus":             r.Amount().CPUs,
-		"threads_per_core": SetOr(r.Request.Shape.ThreadsPerCore, Unset),
+		"threads_per_core": SetOr(r.Request.Shape().ThreadsPerCore, Unset),
 		"nodes": Object{
 			"count":       len(allocs),
 			"list":        r.NodeList(),
 			"select_type": List("ONE_ROW"),
-			"whole":       r.Request.Shape.Exclusive == job.ExclusiveNode,
+			"whole":       r.Request.Shape().Exclusive == job.ExclusiveNode,
 			"allocation":  allocs,
 		},
 	}

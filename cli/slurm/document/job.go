@@ -74,7 +74,7 @@ func jobIdentity(r format.JobRow) Object {
 // jobFlags has those of Slurm's flags that follow from what the job asked for.
 func jobFlags(r format.JobRow) []string {
 	request := &r.Request
-	shape := &request.Shape
+	shape := request.Shape()
 	return trueFlags([]flag{
 		{"NO_KILL_INVALID_DEPENDENCY", request.Dependency.Keep},
 		{"SPREAD_JOB", shape.Spread},
@@ -177,14 +177,14 @@ func MinMemory(r format.JobRow) (perCPU, perNode Number[int64]) {
 	switch {
 	case isPerCPU:
 		return Set(size.MiB()), Unset
-	case r.Request.Shape.MemPerGPU > 0:
+	case r.Request.Shape().MemPerGPU > 0:
 		return Unset, Unset
 	}
 	return Unset, Set(size.MiB())
 }
 
 func jobSize(r format.JobRow) Object {
-	shape := &r.Request.Shape
+	shape := r.Request.Shape()
 	amount := r.Amount()
 	memoryPerCPU, memoryPerNode := MinMemory(r)
 	allocated := ""
@@ -245,7 +245,7 @@ func gresDetail(r format.JobRow) []string {
 }
 
 func jobPlacement(r format.JobRow) Object {
-	shape := &r.Request.Shape
+	shape := r.Request.Shape()
 	batchHost := ""
 	if r.HasAllocation() {
 		batchHost = r.BatchHost()

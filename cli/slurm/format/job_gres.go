@@ -19,12 +19,12 @@ func (r JobRow) FormatGPUs(count int) string {
 	if count == 0 {
 		return ""
 	}
-	return gresItem(string(job.GPU), r.Request.Shape.GPUType, int64(count))
+	return gresItem(string(job.GPU), r.Request.Shape().GPUType, int64(count))
 }
 
 // GresPerNode is what the job asked for on each node, as in "gres/shard:8,gres/fpga:1", or "" for nothing.
 func (r JobRow) GresPerNode() string {
-	shape := &r.Request.Shape
+	shape := r.Request.Shape()
 	var parts []string
 	if shape.GPUsPerNode > 0 {
 		parts = append(parts, r.FormatGPUs(shape.GPUsPerNode))
@@ -91,7 +91,7 @@ func (r JobRow) wholeGPUsByModel(alloc *job.NodeAlloc) map[string][]int {
 	}
 	numbers := map[string][]int{}
 	for i, number := range alloc.GPUs {
-		model := r.Request.Shape.GPUType
+		model := r.Request.Shape().GPUType
 		if i < len(alloc.Pools) {
 			model = cmp.Or(alloc.Pools[i].Model, model)
 		}

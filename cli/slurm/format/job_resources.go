@@ -27,7 +27,7 @@ func (r JobRow) Amount() job.Amount {
 // NodeCount is the nodes of Amount. For a job that waits, it allows for how many CPUs the largest node has.
 func (r JobRow) NodeCount() int {
 	amount := r.Amount()
-	shape := &r.Request.Shape
+	shape := r.Request.Shape()
 	if r.Step != nil || r.State != job.Pending || amount.Tasks <= amount.Nodes || shape.MaxNodes == amount.Nodes {
 		return amount.Nodes
 	}
@@ -71,7 +71,7 @@ func (r JobRow) Allocated() job.Amount {
 // Requested is what the job asked for, with the default memory filled in and the type of its GPUs.
 func (r JobRow) Requested() job.Amount {
 	need := sched.Need(r.Job)
-	shape := &r.Request.Shape
+	shape := r.Request.Shape()
 	need.Others = need.Others.Plus(typedGPUs(shape.GPUType, need.Of(job.GPU))...)
 	namesMemory := shape.MemPerNode+shape.MemPerCPU+shape.MemPerGPU != 0
 	switch {
@@ -103,7 +103,7 @@ func (r JobRow) defaultMemoryPerCPU() job.Bytes {
 
 // MinMemory is the memory option that the job gave or got by default, and whether that is for each CPU or each node.
 func (r JobRow) MinMemory() (size job.Bytes, perCPU bool) {
-	shape := &r.Request.Shape
+	shape := r.Request.Shape()
 	switch {
 	case shape.MemPerNode > 0 || shape.MemPerGPU > 0 || shape.AllMemory:
 		return shape.MemPerNode, false
@@ -115,7 +115,7 @@ func (r JobRow) MinMemory() (size job.Bytes, perCPU bool) {
 
 // MinCPUsPerNode is the fewest CPUs that the job needs on each of its nodes.
 func (r JobRow) MinCPUsPerNode() int {
-	shape := &r.Request.Shape
+	shape := r.Request.Shape()
 	return max(shape.MinCPUs, max(1, shape.CPUsPerTask)*max(1, shape.TasksPerNode))
 }
 
@@ -143,7 +143,7 @@ func (r JobRow) BatchHost() string {
 
 // OverSubscribe is Slurm's word for whose jobs may be on the same nodes.
 func (r JobRow) OverSubscribe() string {
-	switch r.Request.Shape.Exclusive {
+	switch r.Request.Shape().Exclusive {
 	case job.ExclusiveNode:
 		return "NO"
 	case job.ExclusiveUser:

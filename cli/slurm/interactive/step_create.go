@@ -115,11 +115,11 @@ func (c *jobClient) findJob(ctx context.Context, options *SrunOptions) (*job.Job
 // defaultTaskCount is how many tasks the leader will give a step of this shape, which has no count of its own.
 func defaultTaskCount(j *job.Job, stepShape *job.Shape) int {
 	nodes := cmp.Or(stepShape.MaxNodes, stepShape.MinNodes, len(j.Allocation))
-	tasksPerNode := cmp.Or(stepShape.TasksPerNode, j.Request.Shape.TasksPerNode)
+	tasksPerNode := cmp.Or(stepShape.TasksPerNode, j.Request.Shape().TasksPerNode)
 	switch {
 	case tasksPerNode > 0:
 		return tasksPerNode * nodes
-	case j.Request.Shape.Tasks > 0:
+	case j.Request.Shape().Tasks > 0:
 		return j.Allocation.Total().Tasks
 	}
 	tasks := 0

@@ -73,5 +73,5 @@ func normalizedPriorityField(letter byte, name string, digits int) jobField {
 
 // shapeField makes a field of something that the job asked for.
 func shapeField(letter byte, name, header string, text func(*job.Shape) string) jobField {
-	return column.Text(letter, name, header, func(r jobRow) string { return text(&r.Request.Shape) })
+	return column.Text(letter, name, header, func(r jobRow) string { return text(r.Request.Shape()) })
 }

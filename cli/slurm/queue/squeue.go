@@ -276,7 +276,7 @@ func (o *squeueOptions) rows(jobs []*job.Job, formatter *format.Formatter) []for
 // passes applies the filters that the cluster does not.
 func (o *squeueOptions) passes(row format.JobRow) bool {
 	wantsLicense := func(name string) bool {
-		return row.Request.Shape.Resources.Of(job.License(strings.ToLower(name))) > 0
+		return row.Request.Shape().Resources.Of(job.License(strings.ToLower(name))) > 0
 	}
 	return query.Allows(o.qos, row.QOS()) &&
 		query.Allows(o.reservations, row.Request.Reservation) &&

@@ -105,7 +105,7 @@ func waitStatus(r jobRow) int { return r.ShownExit().Code<<8 | r.ShownExit().Sig
 // sizeFields count a job's tasks and resources.
 func sizeFields() column.Fields[jobRow] {
 	gpus := func(letter byte, name, header string, count func(*job.Shape) int) jobField {
-		text := func(r jobRow) string { return cmp.Or(r.FormatGPUs(count(&r.Request.Shape)), "N/A") }
+		text := func(r jobRow) string { return cmp.Or(r.FormatGPUs(count(r.Request.Shape())), "N/A") }
 		return column.Text(letter, name, header, text)
 	}
 	perNode := func(r jobRow) string { return cmp.Or(r.GresPerNode(), "N/A") }
@@ -116,11 +116,11 @@ func sizeFields() column.Fields[jobRow] {
 	return column.Fields[jobRow]{
 		column.Number(0, "NumTasks", "TASKS", func(r jobRow) int { return r.Amount().Tasks }),
 		column.Number(0, "cpus-per-task", "CPUS_PER_TASK",
-			func(r jobRow) int { return max(1, r.Request.Shape.CPUsPerTask) }),
+			func(r jobRow) int { return max(1, r.Request.Shape().CPUsPerTask) }),
 		column.Number('c', "MinCpus", "MIN_CPUS", jobRow.MinCPUsPerNode),
 		column.Number(0, "MaxCPUs", "MAX_CPUS", func(r jobRow) int { return r.Amount().CPUs }),
 		column.Number(0, "MaxNodes", "MAX_NODES",
-			func(r jobRow) int { return max(r.Request.Shape.MaxNodes, r.NodeCount()) }),
+			func(r jobRow) int { return max(r.Request.Shape().MaxNodes, r.NodeCount()) }),
 		column.Text('m', "MinMemory", "MIN_MEMORY", func(r jobRow) string { return r.FormatMemory(minMemory(r)) }).
 			SortedBy(func(r jobRow) int64 { return int64(minMemory(r)) }),
 		column.Text(0, "tres-alloc", "TRES_ALLOC",
@@ -129,7 +129,7 @@ func sizeFields() column.Fields[jobRow] {
 		column.Text('b', "tres-per-node", "TRES_PER_NODE", perNode),
 		column.Text(0, "Gres", "TRES_PER_NODE", perNode),
 		nullableField('W', "Licenses", "LICENSES",
-			func(r jobRow) string { return r.Request.Shape.Resources.Licenses() }),
+			func(r jobRow) string { return r.Request.Shape().Resources.Licenses() }),
 		gpus(0, "tres-per-job", "TRES_PER_JOB", func(s *job.Shape) int { return s.GPUs }),
 		gpus(0, "tres-per-task", "TRES_PER_TASK", func(s *job.Shape) int { return s.GPUsPerTask }),
 	}

@@ -103,6 +103,7 @@ func TestAJobGetsNothingOfTheDaemonsProcess(t *testing.T) {
 	got := slurmtest.Last(t, r.Daemon, api.Submit)
 	slurmtest.Equal(t, "request", got.Request, job.Request{
 		Name: "sbatch", Batch: true, WorkDir: "/home/ada", SubmitDir: "/home/ada", Command: "run x y",
+		SharedShape: &job.Shape{},
 	})
 	slurmtest.Equal(t, "program", *got.Program, job.Program{
 		Script:  "#!/bin/sh\ntrue\n",

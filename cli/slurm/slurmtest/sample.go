@@ -86,7 +86,7 @@ func sampleJobs() []*job.Job {
 }
 
 func batchRequest(name string, shape job.Shape) job.Request {
-	return job.Request{Name: name, Batch: true, Shape: shape, WorkDir: "/home/work", SubmitHost: "n1"}
+	return job.Request{Name: name, Batch: true, SharedShape: &shape, WorkDir: "/home/work", SubmitHost: "n1"}
 }
 
 // twoNodeJob is a job of ada's with four tasks on n1 and n2.

@@ -27,7 +27,7 @@ func TestPBSLines(t *testing.T) {
 		"-l place=excl": {Exclusive: job.ExclusiveNode},
 	} {
 		d.MustRun(t, "sbatch", "#!/bin/sh\n#PBS "+lines+"\n")
-		slurmtest.Equal(t, lines, slurmtest.Last(t, d, api.Submit).Request.Shape, want)
+		slurmtest.Equal(t, lines, *new(slurmtest.Last(t, d, api.Submit).Request).Shape(), want)
 	}
 	d.MustRun(t, "sbatch",
 		"#!/bin/sh\n#PBS -e err -o host:logs/ -m abe\n#PBS -j oe -a 1530 -r n -W depend=afterok:7 -l cput=1:00:30\n")

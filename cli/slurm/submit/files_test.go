@@ -30,7 +30,7 @@ func TestHostFiles(t *testing.T) {
 	} {
 		slurmtest.WriteFile(t, "hosts", text)
 		d.MustRun(t, "sbatch --wrap true -m arbitrary -F hosts", "")
-		shape := slurmtest.Last(t, d, api.Submit).Request.Shape
+		shape := *new(slurmtest.Last(t, d, api.Submit).Request).Shape()
 		slurmtest.Equal(t, text, [][]string{shape.Nodes, shape.Layout.Hosts},
 			[][]string{{"n1", "n2"}, {"n1", "n1", "n2"}})
 	}

@@ -20,6 +20,7 @@ type submitOptions struct {
 
 	// Most options set a field of the request directly.
 	request  job.Request
+	ownShape job.Shape // It is the request's; see shape.
 	common   interactive.CommonOptions
 	clusters []string
 	testOnly bool
@@ -83,6 +84,12 @@ func (o *submitOptions) apply(sources ...[]option.Setting) error {
 
 // reset forgets the settings that were applied, so that the same table can serve for a second reading.
 func (o *submitOptions) reset() { *o = submitOptions{now: o.now} }
+
+// shape returns the request's shape for changing. Its place stays the same, since the tables point into it.
+func (o *submitOptions) shape() *job.Shape {
+	o.request.SharedShape = &o.ownShape
+	return &o.ownShape
+}
 
 // jobOptions is the part of the table that sbatch, srun and salloc have in common. In their specs, a variable that is
 // written $*_NAME starts with the given prefix: SBATCH, SLURM or SALLOC.

@@ -31,7 +31,7 @@ const (
 )
 
 func (o *submitOptions) gpuOptions() option.Table {
-	shape := &o.request.Shape
+	shape := o.shape()
 	return option.Table{
 		option.Func("--gres=NAME[:TYPE][:N],... $*_GRES", o.setGres,
 			"On each node: gpu for whole GPUs, shard for N GiB of one, a counted device such as fpga, or none."),
@@ -62,7 +62,7 @@ func (o *submitOptions) gpusInto(field *int) option.Setter {
 	return func(text string) error {
 		gpuType, count, err := parse.GPUs(text)
 		*field = count
-		o.request.Shape.GPUType = cmp.Or(gpuType, o.request.Shape.GPUType)
+		o.shape().GPUType = cmp.Or(gpuType, o.shape().GPUType)
 		// A step that names no GPUs gets those of its job, so a count of zero needs a field of its own.
 		o.srun.Step.NoGPUs = count == 0
 		return err
@@ -74,7 +74,7 @@ func (o *submitOptions) setGres(text string) error {
 	if err != nil {
 		return err
 	}
-	shape := &o.request.Shape
+	shape := o.shape()
 	shape.GPUsPerNode = gres.GPUs
 	shape.GPUType = cmp.Or(gres.GPUType, shape.GPUType)
 	o.srun.Step.NoGPUs = gres.IsNone()
@@ -118,7 +118,7 @@ func (r *resourceOptions) finish(shape *job.Shape) error {
 
 // setTRESPerTask sets the shape's CPUsPerTask and GPUsPerTask.
 func (o *submitOptions) setTRESPerTask(text string) (err error) {
-	shape := &o.request.Shape
+	shape := o.shape()
 	for _, item := range parse.SplitList(text) {
 		count, isCPU := strings.CutPrefix(strings.Replace(item, ":", "=", 1), "cpu=")
 		if isCPU {

@@ -14,7 +14,7 @@ import (
 // placementOptions say which nodes a job may get, and how its tasks go to them.
 func (o *submitOptions) placementOptions() option.Table {
 	request := &o.request
-	shape := &request.Shape
+	shape := o.shape()
 	return option.Table{
 		option.Parsed("-p --partition=NAMES $*_PARTITION", &request.Partitions, parse.List,
 			"Partitions, any one of which will do."),
@@ -125,7 +125,7 @@ func parseWithinNode(text string) (string, error) {
 
 // setSwitches sets the shape's Switches and, if the value has a time, its SwitchWait.
 func (o *submitOptions) setSwitches(text string) (err error) {
-	shape := &o.request.Shape
+	shape := o.shape()
 	count, wait, hasWait := strings.Cut(text, "@")
 	shape.Switches, err = parse.WholeNumber(count)
 	if err != nil || !hasWait {

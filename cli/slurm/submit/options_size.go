@@ -12,7 +12,7 @@ import (
 
 // taskOptions say how many nodes, tasks and CPUs a job wants.
 func (o *submitOptions) taskOptions() option.Table {
-	shape := &o.request.Shape
+	shape := o.shape()
 	return option.Table{
 		option.Func("-N --nodes=MIN[-MAX]", option.SetBoth(&shape.MinNodes, &shape.MaxNodes, parseNodeCount),
 			"Number of nodes."),
@@ -93,7 +93,7 @@ func nodeInfoInto(sockets, threadsPerCore *int) option.Setter {
 }
 
 func (o *submitOptions) memoryOptions() option.Table {
-	shape := &o.request.Shape
+	shape := o.shape()
 	return option.Table{
 		option.Func("--mem=SIZE $*_MEM_PER_NODE", o.memoryInto(&shape.MemPerNode),
 			"Memory on each node, in MiB or with K, M, G or T; 0 is all of it."),
@@ -111,6 +111,6 @@ func (o *submitOptions) memoryInto(field *job.Bytes) option.Setter {
 			return errors.New("--mem, --mem-per-cpu and --mem-per-gpu exclude each other; give just one")
 		}
 		o.memoryField = field
-		return parse.MemoryInto(&o.request.Shape, field)(text)
+		return parse.MemoryInto(o.shape(), field)(text)
 	}
 }

@@ -52,7 +52,7 @@ func TestOptionsMakeTheShape(t *testing.T) {
 		},
 	} {
 		d.MustRun(t, "sbatch --wrap true "+options, "")
-		slurmtest.Equal(t, options, slurmtest.Last(t, d, api.Submit).Request.Shape, want)
+		slurmtest.Equal(t, options, *new(slurmtest.Last(t, d, api.Submit).Request).Shape(), want)
 	}
 }
 
@@ -64,7 +64,7 @@ func TestStrongerSourcesWin(t *testing.T) {
 	s := slurmtest.Last(t, d, api.Submit)
 	slurmtest.Equal(t, "name, time and partition", []any{s.Request.Name, s.Request.TimeLimit, s.Request.Partitions},
 		[]any{"flag", 2 * time.Minute, []string{"line"}})
-	slurmtest.Equal(t, "shape", s.Request.Shape, job.Shape{MemPerCPU: 2 * topology.GiB, Exclusive: job.ExclusiveNode})
+	slurmtest.Equal(t, "shape", *s.Request.Shape(), job.Shape{MemPerCPU: 2 * topology.GiB, Exclusive: job.ExclusiveNode})
 	slurmtest.Equal(t, "warning", *s.Request.Warning,
 		job.Warning{Signal: int(syscall.SIGUSR2), Before: 30 * time.Second, Batch: true})
 	slurmtest.Equal(t, "array and script", []any{s.Array.Count, s.Array.Limit, s.Program.Script}, []any{10, 2, script})
@@ -78,7 +78,7 @@ func TestTooFewTasksShrinkTheJobWithAWarning(t *testing.T) {
 	} {
 		slurmtest.Contains(t, options, d.Run(t, "sbatch --wrap true "+options, "").Stderr,
 			"warning: 2 tasks cannot fill")
-		slurmtest.Equal(t, options, slurmtest.Last(t, d, api.Submit).Request.Shape, want)
+		slurmtest.Equal(t, options, *new(slurmtest.Last(t, d, api.Submit).Request).Shape(), want)
 	}
 }
 

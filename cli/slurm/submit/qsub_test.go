@@ -42,7 +42,7 @@ func TestQsubsCommandLineGoesOnTopOfTheScript(t *testing.T) {
 	s := slurmtest.Last(t, d, api.Submit)
 	r := s.Request
 	slurmtest.Equal(t, "request",
-		[]any{r.PBS, r.Name, r.TimeLimit, r.Shape.TasksPerNode, r.Dependency.Text(), s.Program.Argv},
+		[]any{r.PBS, r.Name, r.TimeLimit, r.Shape().TasksPerNode, r.Dependency.Text(), s.Program.Argv},
 		[]any{true, "mine", 3 * time.Minute, 3, "afterok:7,afterok:8_2", []string{"x", "y z"}})
 	slurmtest.Contains(t, "script", s.Program.Script, "#!/bin/zsh\n#PBS -N theirs")
 	slurmtest.Contains(t, "variables", strings.Join(s.Program.Env.Entries(), " "), " A=1 B=2")
@@ -74,7 +74,7 @@ func TestQsubCountsResourcesAsPBSDoes(t *testing.T) {
 		"qsub -l select=2:ncpus=8:mpiprocs=2:ompthreads=3": {0, 3},
 	} {
 		d.MustRun(t, line, "true\n")
-		shape := slurmtest.Last(t, d, api.Submit).Request.Shape
+		shape := *new(slurmtest.Last(t, d, api.Submit).Request).Shape()
 		slurmtest.Equal(t, line, [2]int{int(shape.MemPerNode.MiB()), shape.CPUsPerTask}, want)
 	}
 }

@@ -84,7 +84,7 @@ func (r Remote) applyOptions(inv *command.Invocation, o *submitOptions) error {
 	request.Command = shorten(strings.Join(r.Argv, " "))
 	if need := sched.Need(&job.Job{Request: *request}); need.CPUs < r.LeastCPUs {
 		tasks := max(1, need.Tasks)
-		request.Shape.CPUsPerTask = 1 + (r.LeastCPUs-1)/tasks // This rounds up.
+		request.EditShape().CPUsPerTask = 1 + (r.LeastCPUs-1)/tasks // This rounds up.
 	}
 	return nil
 }

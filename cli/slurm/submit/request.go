@@ -69,7 +69,7 @@ func (o *submitOptions) finishShape(inv *command.Invocation) error {
 	if err := o.finishLayout(inv); err != nil {
 		return err
 	}
-	shape := &o.request.Shape
+	shape := o.shape()
 	shape.Nodes = parse.Distinct(o.hosts)
 	hasTaskCount := shape.Tasks > 0
 	if o.request.Batch && hasTaskCount && shape.MinNodes == 0 && len(shape.Nodes) > shape.Tasks {
@@ -105,14 +105,14 @@ func (o *submitOptions) readHostFileVariable(inv *command.Invocation) (err error
 	if err != nil {
 		return fmt.Errorf("$SLURM_HOSTFILE: %w", err)
 	}
-	layout := &o.request.Shape.Layout
+	layout := &o.shape().Layout
 	layout.Kind = cmp.Or(layout.Kind, job.Arbitrary)
 	return nil
 }
 
 // finishLayout gives an arbitrary distribution its hosts, and a plane its size.
 func (o *submitOptions) finishLayout(inv *command.Invocation) error {
-	shape := &o.request.Shape
+	shape := o.shape()
 	layout := &shape.Layout
 	switch {
 	case layout.Kind == job.Arbitrary:

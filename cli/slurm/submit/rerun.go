@@ -165,16 +165,17 @@ func (r *rerun) givesThrottle() bool {
 // restoreRequest sets the options as they were before finishRequest made this request of them.
 func (r *rerun) restoreRequest(request job.Request) {
 	r.request = request
+	*r.shape() = *request.Shape()
 	r.hasMailType = job.IsWebhook(request.MailUser) // The default has been applied, or was turned down.
 	r.keepInvalidDependency = request.Dependency.Keep
 	if request.Container != nil {
 		r.container = *request.Container
 	}
-	r.hosts = request.Shape.Nodes
-	if request.Shape.Layout.Kind == job.Arbitrary {
-		r.hosts = request.Shape.Layout.Hosts
+	r.hosts = request.Shape().Nodes
+	if request.Shape().Layout.Kind == job.Arbitrary {
+		r.hosts = request.Shape().Layout.Hosts
 	}
-	for _, q := range request.Shape.Resources {
+	for _, q := range request.Shape().Resources {
 		switch {
 		case q.Resource == job.GPUMemory:
 			r.resources.gpuMemory = job.Bytes(q.Amount)

@@ -76,14 +76,14 @@ func TestARerunRepeatsEveryOptionAndLaysItsOwnOverThem(t *testing.T) {
 	slurmtest.Equal(t, "the program", got.Program, r.original.Program)
 
 	got, _ = r.rerun("rerun --mem=2G 7 -L none:1")
-	want.Shape.MemPerCPU = 0
-	want.Shape.MemPerNode = 2 << 30
-	want.Shape.Resources = job.Quantities{
+	want.EditShape().MemPerCPU = 0
+	want.EditShape().MemPerNode = 2 << 30
+	want.EditShape().Resources = job.Quantities{
 		{Resource: "gres/fpga", Amount: 2},
 		{Resource: job.GPUMemory, Amount: 4 << 30},
 		{Resource: job.License("none"), Amount: 1},
 	}
-	slurmtest.Equal(t, "the shape", got.Request.Shape, want.Shape)
+	slurmtest.Equal(t, "the shape", *got.Request.Shape(), *want.Shape())
 
 	r.refuses("rerun 7 --wrap true", "keeps its script")
 	r.refuses("rerun 7 8", "name one job")

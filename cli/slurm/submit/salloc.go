@@ -36,7 +36,7 @@ func runSalloc(inv *command.Invocation) error {
 			return err
 		}
 	}
-	if err := query.RespellShape(inv, &o.salloc.NewJob.Request.Shape); err != nil {
+	if err := query.RespellShape(inv, o.salloc.NewJob.Request.EditShape()); err != nil {
 		return err
 	}
 	return command.ExitStatus(interactive.Salloc(o.salloc))

@@ -70,7 +70,7 @@ func (o *submitOptions) runShell(inv *command.Invocation) error {
 	if o.testOnly {
 		return printEstimate(inv, options.NewJob)
 	}
-	if err := query.RespellShape(inv, &options.NewJob.Request.Shape); err != nil {
+	if err := query.RespellShape(inv, options.NewJob.Request.EditShape()); err != nil {
 		return err
 	}
 	return command.ExitStatus(interactive.Shell(options))

@@ -45,7 +45,7 @@ func runSrun(inv *command.Invocation) error {
 	case o.testOnly:
 		return printEstimate(inv, api.Submission{Request: o.request})
 	case o.srun.NewJob != nil:
-		err = query.RespellShape(inv, &o.srun.NewJob.Request.Shape)
+		err = query.RespellShape(inv, o.srun.NewJob.Request.EditShape())
 	default:
 		err = query.RespellStepShape(inv, &o.srun.Step.Shape, *o.srun.Job)
 	}
@@ -193,7 +193,7 @@ func (o *submitOptions) useMultiProg(inv *command.Invocation, argv []string) err
 		}
 		return commands, err
 	}
-	shape := &o.request.Shape
+	shape := o.shape()
 	if o.srun.Job == nil && shape.MinNodes == 0 && shape.TasksPerNode == 0 {
 		shape.Tasks = cmp.Or(shape.Tasks, len(file.lineOfRank))
 	}
@@ -205,7 +205,7 @@ func (o *submitOptions) describeStep(inv *command.Invocation, argv []string) {
 	request := &o.request
 	step := &o.srun.Step
 	o.srun.CommonOptions = o.common
-	o.srun.Tasks = request.Shape.Tasks
+	o.srun.Tasks = request.Shape().Tasks
 
 	optionArgs := inv.Args[:len(inv.Args)-len(argv)]
 	step.Name = request.Name
@@ -220,7 +220,7 @@ func (o *submitOptions) describeStep(inv *command.Invocation, argv []string) {
 		o.srun.NewJob = &api.Submission{Request: *request}
 		return
 	}
-	step.Shape = request.Shape
+	step.Shape = *request.Shape()
 	step.Options.Container = request.Container
 	step.Options.TimeLimit = max(0, request.TimeLimit)
 	if step.Shape.Exclusive != "" { // For a step, --exclusive means CPUs of its own, and not whole nodes.

@@ -60,7 +60,7 @@ func TestSrunOptions(t *testing.T) {
 		[]any{[]string{"/bin/sh", "-n", "2"}, time.Second, 0})
 
 	s = read("SLURM_NTASKS=3 srun --exclusive --pty bash").srun
-	slurmtest.Equal(t, "new job", []any{s.NewJob.Request.Name, s.NewJob.Request.Shape, s.Step.Shape, s.PTY},
+	slurmtest.Equal(t, "new job", []any{s.NewJob.Request.Name, *s.NewJob.Request.Shape(), s.Step.Shape, s.PTY},
 		[]any{"bash", job.Shape{Tasks: 3, Exclusive: job.ExclusiveNode}, job.Shape{}, true})
 
 	t.Chdir(t.TempDir())

@@ -13,7 +13,7 @@ import (
 
 // submitJob hands a job to the cluster.
 func submitJob(inv *command.Invocation, submission api.Submission) (api.Submitted, error) {
-	if err := query.RespellShape(inv, &submission.Request.Shape); err != nil {
+	if err := query.RespellShape(inv, submission.Request.EditShape()); err != nil {
 		return api.Submitted{}, err
 	}
 	submitted, err := api.Submit.Do(inv.Ctx, inv.Client, submission)

@@ -77,12 +77,12 @@ func ForJob(j *job.Job, node string, host *contract.HostSettings, detected []top
 		allocCPUs:   activeCPUs(alloc),
 	}
 	rule := sharedNode
-	if j.Request.Shape.Exclusive == job.ExclusiveNode {
+	if j.Request.Shape().Exclusive == job.ExclusiveNode {
 		rule = cmp.Or(policy(host.ExclusiveLimits), limitToNode)
 	}
 	cpus, memory := rule.limits(alloc, hardware)
 	for _, i := range cpus {
-		g.cpus = append(g.cpus, rule.usableThreads(hardware.CPUs[i], &j.Request.Shape))
+		g.cpus = append(g.cpus, rule.usableThreads(hardware.CPUs[i], j.Request.Shape()))
 	}
 	g.Limits.Processes = host.MaxProcesses
 	if rule != noLimits {

@@ -42,7 +42,7 @@ func granted(
 	t *testing.T, host *contract.HostSettings, shape job.Shape, alloc job.NodeAlloc, detected ...topology.GPU,
 ) *Grant {
 	alloc.Node = testNode
-	j := &job.Job{Request: job.Request{Shape: shape}, Allocation: job.Allocation{alloc}}
+	j := &job.Job{Request: job.Request{SharedShape: &shape}, Allocation: job.Allocation{alloc}}
 	g, err := ForJob(j, testNode, host, detected)
 	must(t, err)
 	return g

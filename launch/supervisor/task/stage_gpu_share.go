@@ -31,7 +31,7 @@ const (
 func limitGPUMemory(l *Launch, template *Process) error {
 	env := &template.Env
 	dropInheritedDefaults(env)
-	asked := l.Job.Request.Shape.GPUShare()
+	asked := l.Job.Request.Shape().GPUShare()
 	if asked == 0 || len(l.StepGrant.GPUs) == 0 {
 		return nil
 	}

@@ -20,7 +20,7 @@ func environmentOnCard(t *testing.T, shape job.Shape, gibibytes int64, inherited
 	card := job.Pool{Resource: job.GPU, Size: int64(80 * topology.GiB)}
 	alloc := job.NodeAlloc{GPUs: []int{0}, Pools: []job.PoolAlloc{{Pool: card, Amount: gibibytes << 30}}}
 	l := &Launch{Config: Config{
-		Job:       &job.Job{Request: job.Request{Shape: shape}, Allocation: job.Allocation{alloc}},
+		Job:       &job.Job{Request: job.Request{SharedShape: &shape}, Allocation: job.Allocation{alloc}},
 		StepGrant: &grant.Grant{GPUs: alloc.GPUs},
 	}}
 	template := Process{Env: Environment{inherited: slices.Clone(inherited)}}

@@ -17,7 +17,7 @@ func describeGPUs(l *Launch, template *Process) error {
 	}
 	if gpus := l.StepGrant.GPUs; len(gpus) > 0 {
 		template.Env.Set("SLURM_GPUS_ON_NODE", strconv.Itoa(len(gpus)))
-		if share := l.Job.Request.Shape.GPUShare(); share > 0 {
+		if share := l.Job.Request.Shape().GPUShare(); share > 0 {
 			template.Env.Set("SLURM_SHARDS_ON_NODE", strconv.FormatInt(topology.ShardsFor(share), 10))
 		}
 		if !l.isScript() {
@@ -46,5 +46,5 @@ func gpuBind(l *Launch) job.GPUBind {
 	if bind, _ := job.ParseGPUBind(text); bind != nil { // srun has refused a bad one.
 		return *bind
 	}
-	return job.GPUBind{PerTask: l.Step.GPUsPerTask, Sharing: l.Job.Request.Shape.TasksPerGPU}
+	return job.GPUBind{PerTask: l.Step.GPUsPerTask, Sharing: l.Job.Request.Shape().TasksPerGPU}
 }

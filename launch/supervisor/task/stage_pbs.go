@@ -27,7 +27,7 @@ func describeAsPBS(l *Launch, template *Process) error {
 	}
 	// PBS Pro sets it, and without it every rank would start a thread for each of the job's CPUs.
 	_, hasThreads := env.Lookup("OMP_NUM_THREADS")
-	if threads := l.Job.Request.Shape.CPUsPerTask; threads > 0 && !hasThreads {
+	if threads := l.Job.Request.Shape().CPUsPerTask; threads > 0 && !hasThreads {
 		env.Set("OMP_NUM_THREADS", strconv.Itoa(threads))
 	}
 	env.Set("PBS_ENVIRONMENT", "PBS_BATCH")

@@ -108,7 +108,8 @@ func TestALicenceIsBookedUntilEveryNodeHasReleasedItsJob(t *testing.T) {
 	w.nodes = append(w.nodes, Node{Name: "n2", Hardware: w.nodes[0].Hardware})
 	w.policy.Resources = listOf(0, 0, 1)
 	for _, nodes := range []int{2, 1} {
-		must(w.submit(job.Job{Request: job.Request{SharedShape: &job.Shape{MinNodes: nodes, Resources: listOf(0, 0, 1)}}}))
+		shape := &job.Shape{MinNodes: nodes, Resources: listOf(0, 0, 1)}
+		must(w.submit(job.Job{Request: job.Request{SharedShape: shape}}))
 	}
 	w.commit(Pass(w.now, w.snapshot()))[0].Allocation[0].Released = true
 	if plan := Pass(w.now, w.snapshot()); len(plan.Starts) > 0 {

@@ -64,7 +64,8 @@ func TestStrongerSourcesWin(t *testing.T) {
 	s := slurmtest.Last(t, d, api.Submit)
 	slurmtest.Equal(t, "name, time and partition", []any{s.Request.Name, s.Request.TimeLimit, s.Request.Partitions},
 		[]any{"flag", 2 * time.Minute, []string{"line"}})
-	slurmtest.Equal(t, "shape", *s.Request.Shape(), job.Shape{MemPerCPU: 2 * topology.GiB, Exclusive: job.ExclusiveNode})
+	slurmtest.Equal(t, "shape", *s.Request.Shape(),
+		job.Shape{MemPerCPU: 2 * topology.GiB, Exclusive: job.ExclusiveNode})
 	slurmtest.Equal(t, "warning", *s.Request.Warning,
 		job.Warning{Signal: int(syscall.SIGUSR2), Before: 30 * time.Second, Batch: true})
 	slurmtest.Equal(t, "array and script", []any{s.Array.Count, s.Array.Limit, s.Program.Script}, []any{10, 2, script})

@@ -4,6 +4,7 @@ COMMIT  := $(shell git describe --always --long --dirty --abbrev=12 2>/dev/null)
 BUILD   := go build -trimpath -ldflags '-s -w -X skerry/cli.commit=$(COMMIT)'
 LINTER  := .tools/golangci-lint-v2.12.2
 NFPM    := .tools/nfpm-v2.46.3
+PER_PROCESSOR := $(sort $(dir $(wildcard ./*/*_arm64.* ./*/*/*_arm64.* ./*/*/*/*_arm64.*)))
 
 .PHONY: skerry cross dist demo check test test-long test-gpu lint bench clean
 
@@ -11,9 +12,10 @@ NFPM    := .tools/nfpm-v2.46.3
 skerry:
 	$(BUILD) -o $@ .
 
+# These packages have the code that differs between processors. The long tests build and run the whole for arm64.
 cross:
-	GOARCH=amd64 $(BUILD) -o /dev/null .
-	GOARCH=arm64 $(BUILD) -o /dev/null .
+	GOARCH=amd64 go vet -trimpath $(PER_PROCESSOR)
+	GOARCH=arm64 go vet -trimpath $(PER_PROCESSOR)
 
 # VERSION=1.2.3 numbers the packages, which otherwise get the commit's time and hash.
 dist: skerry $(NFPM)
@@ -49,7 +51,7 @@ bench:
 lint: $(LINTER)
 	scripts/packages lint
 	go vet -trimpath -tags long ./...
-	GOFLAGS=-trimpath $(LINTER) run
+	GOFLAGS="-trimpath $(GOFLAGS)" $(LINTER) run
 	scripts/lint-scripts
 
 $(LINTER):
